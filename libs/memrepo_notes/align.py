@@ -1,0 +1,95 @@
+"""Where two sequences differ, by libgit2's diff, and the three-way line merge that rests on it."""
+
+from bisect import bisect_right
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+import pygit2
+
+T = TypeVar("T", bound=Hashable)
+
+
+class Slot(NamedTuple):
+    """`old[start:stop]` became `new[new_start:new_stop]`."""
+
+    start: int
+    stop: int
+    new_start: int
+    new_stop: int
+
+
+def common_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:
+    """The lengths of the common start and the common end, which do not overlap. Slices are compared, not items."""
+    low, high = 0, min(len(old), len(new))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if old[low:middle] == new[low:middle] else (low, middle - 1)
+    head = low
+    low, high = 0, min(len(old), len(new)) - head
+    while low < high:
+        middle = (low + high + 1) // 2
+        equal = old[len(old) - middle : len(old) - low] == new[len(new) - middle : len(new) - low]
+        low, high = (middle, high) if equal else (low, middle - 1)
+    return head, low
+
+
+def slots(old: Sequence[T], new: Sequence[T], offset: int = 0) -> list[Slot]:
+    head, tail = common_ends(old, new)
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    offset += head
+    if not old or not new or len(old) == len(new) == 1:
+        return [Slot(offset, offset + len(old), offset, offset + len(new))] if old or new else []
+    numbers: dict[T, int] = {}
+    lines = [b"".join([b"%d\n" % numbers.setdefault(item, len(numbers)) for item in side]) for side in (old, new)]
+    found = []
+    for hunk in pygit2.Patch.create_from(lines[0], lines[1], context_lines=0, interhunk_lines=0).hunks:
+        # A hunk counts lines from 1, but an empty side names the line before it.
+        start = offset + hunk.old_start - bool(hunk.old_lines)
+        new_start = offset + hunk.new_start - bool(hunk.new_lines)
+        found.append(Slot(start, start + hunk.old_lines, new_start, new_start + hunk.new_lines))
+    return found
+
+
+def kept(differences: Sequence[Slot], stop: int, start: int = 0) -> Iterator[tuple[int, int]]:
+    """The old and new position of each item from `start` to `stop` that is in no slot."""
+    shift = 0
+    for slot in (*differences, Slot(stop, stop, 0, 0)):
+        for at in range(start, slot.start):
+            yield at, at + shift
+        start, shift = slot.stop, slot.new_stop - slot.stop
+
+
+def new_position(differences: Sequence[Slot], at: int) -> int:
+    """Where the old position is in the new sequence: after what was added just there, or inside its slot."""
+    before = bisect_right(differences, at, key=lambda slot: slot.start)
+    if not before:
+        return at
+    slot = differences[before - 1]
+    return min(slot.new_start + at - slot.start, slot.new_stop) if at < slot.stop else slot.new_stop + at - slot.stop
+
+
+def merge_lines(base: Sequence[T], ours: Sequence[T], theirs: Sequence[T]) -> list[T] | None:
+    """Both sides' changes, or None where they touch the same lines or add at the same place."""
+    edits = {
+        (slot.start, slot.stop, tuple(side[slot.new_start : slot.new_stop])): None
+        for side in (ours, theirs)
+        for slot in slots(base, side)
+    }
+    merged: list[T] = []
+    at, last = 0, None
+    for start, stop, lines in sorted(edits, key=lambda edit: edit[:2]):
+        if start < at or (start, stop) == last:
+            return None
+        merged += (*base[at:start], *lines)
+        at, last = stop, (start, stop)
+    return [*merged, *base[at:]]
+
+
+def merge_text(base: str, ours: str, theirs: str) -> str | None:
+    """The same for text whose line ends are all LF."""
+    if base == ours or ours == theirs:
+        return theirs
+    if base == theirs:
+        return ours
+    merged = merge_lines(base.split("\n"), ours.split("\n"), theirs.split("\n"))
+    return None if merged is None else "\n".join(merged)

@@ -1,0 +1,161 @@
+"""Splices blocks into a note.
+
+Every function returns what parsing its result would return, and leaves all other lines as they were. An edited note
+is UTF-8, since its old encoding may have no way to write the new text.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from memrepo_notes import blocks
+from memrepo_notes.blocks import Block, Kind
+from memrepo_notes.encoding import UTF8
+from memrepo_notes.note import Note, Section
+from memrepo_notes.parse import parse, parse_heading
+
+# CommonMark's way to end a list, for an indented line that would otherwise be read as part of the bullet above it.
+_END_OF_LIST = "<!-- -->"
+
+
+def compose(like: Note, content: Iterable[Block]) -> Note:
+    """A note of these blocks, headings included, with the front matter, tail and line ends of `like`."""
+    parts = []
+    above: Block | None = None
+    for block in content:
+        if above and above.is_bullet and blocks.nests_under(block.raw, above.raw):
+            parts.append(_END_OF_LIST + like.eol)
+        parts += (block.gap, block.raw)
+        above = block
+    opening = next((line for line in like.tail.split("\n") if line.strip()), None)
+    if above and above.is_bullet and opening and blocks.nests_under(opening, above.raw):
+        parts.append(_END_OF_LIST + like.eol)
+    for lead in ("", like.eol):
+        body = Section(None, False, (), (), lead + "".join(parts), 0)
+        note = parse(replace(like, sections=(body,)).text)
+        # A rule that has come to be the first line would turn what follows it into front matter.
+        if like.front or not note.front:
+            break
+    return note
+
+
+def rewrite(note: Note, instead: Mapping[tuple[int, int], Sequence[Block]]) -> Note:
+    """Puts any number of blocks, or none, in the place of each one named by section and position."""
+    content: list[Block] = []
+    for number, section in enumerate(note.sections):
+        if section.heading:
+            content.append(section.heading)
+        content += close_gaps((block, instead.get((number, at), (block,))) for at, block in enumerate(section.body))
+    return compose(note, content)
+
+
+def close_gaps(rows: Iterable[tuple[Block, Sequence[Block]]]) -> list[Block]:
+    """The blocks that replace each block. The empty lines above one that goes pass to the next, if that has none."""
+    content: list[Block] = []
+    orphan = ""
+    for old, new in rows:
+        if not new:
+            orphan = orphan or old.gap
+            continue
+        content += (new[0] if new[0].gap or not orphan else new[0]._replace(gap=orphan), *new[1:])
+        orphan = ""
+    return content
+
+
+def rewrite_lines(note: Note, change: Callable[[Block], str]) -> Note:
+    """The same note if no block changes."""
+    content = []
+    changed = False
+    for section in note.sections:
+        for block in (section.heading, *section.body) if section.heading else section.body:
+            raw = change(block)
+            changed |= raw != block.raw
+            content.append(block._replace(raw=raw))
+    return compose(note, content) if changed else note
+
+
+def put(note: Note, number: int, position: int, block: Block) -> Note:
+    """Replaces a bullet by one with the same marker."""
+    section = note.sections[number]
+    block = blocks.bullet(block.gap, block.raw, in_index=section.in_index)
+    return _with_section(note, number, section.splice(position, position + 1, [block]))
+
+
+def remove(note: Note, number: int, position: int) -> Note:
+    section = note.sections[number]
+    gone, after = section.body[position], section.body[position + 1 : position + 2]
+    if after and after[0].is_bullet and after[0].raw[0] != " ":
+        kept = after[0]._replace(gap=after[0].gap or gone.gap)
+        return _with_section(note, number, section.splice(position, position + 2, [kept]))
+    if not after and position and section.body[position - 1].is_bullet and _next_stands_clear(note, number):
+        return _with_section(note, number, section.splice(position, position + 1, []))
+    return rewrite(note, {(number, position): []})
+
+
+def append(note: Note, number: int, line: str) -> Note:
+    """Adds a bullet after the last one of a section, in that list's style."""
+    section = note.sections[number]
+    body = section.body
+    last = next((at for at in range(len(body) - 1, -1, -1) if body[at].is_bullet), None)
+    if last is None:
+        position, marker = len(body), "- "
+        listed = section.in_index and not body
+        gap = "" if listed or not (body or section.heading or note.front) else note.eol
+    else:
+        position, marker, gap = last + 1, _marker_after(body[last]), ""
+        # Unindented lines right under a bullet are a part of it to the eye.
+        while position < len(body) and body[position].kind is Kind.PROSE and not body[position].gap:
+            position += 1
+    block = blocks.bullet(gap, marker + line + note.eol, in_index=section.in_index)
+    note = _with_section(note, number, section.splice(position, position, [block]))
+    if last is None:
+        note = _set_off(note, number + 1)
+    elif position == last + 1 == len(body) or (position == last + 1 and body[position].gap):
+        return note
+    return rewrite(note, {})
+
+
+def top_section(note: Note) -> int:
+    """Where an entry goes that names no section: under the title, above every other heading."""
+    title = note.sections[1] if len(note.sections) > 1 else None
+    if title is None or title.heading is None or title.heading.level > 1 or title.in_index:
+        return 0
+    return 0 if any(block.is_bullet for block in note.sections[0].body) else 1
+
+
+def with_section(note: Note, title: str) -> tuple[Note, int]:
+    """The number of the section with this title. One that is missing is added, above the index."""
+    heading = parse_heading(note.eol, f"## {title}{note.eol}")
+    found = [number for number, section in enumerate(note.sections) if section.key == heading.key]
+    if found:
+        return note, min(found, key=lambda number: note.sections[number].in_index)
+    number = next((at for at, section in enumerate(note.sections) if section.in_index), len(note.sections))
+    if number == 1 and not note.front and not note.sections[0].body:
+        heading = heading._replace(gap="")
+    sections = (*note.sections[:number], Section.of(heading, [], in_index=False), *note.sections[number:])
+    return rewrite(_set_off(replace(note, sections=sections), number + 1), {}), number
+
+
+def _with_section(note: Note, number: int, section: Section) -> Note:
+    return replace(note, sections=(*note.sections[:number], section, *note.sections[number + 1 :]), encoding=UTF8)
+
+
+def _set_off(note: Note, number: int) -> Note:
+    """Gives a section's heading an empty line above it."""
+    if number == len(note.sections) or (heading := note.sections[number].heading) is None or heading.gap:
+        return note
+    return _with_section(note, number, note.sections[number]._replace(heading=heading._replace(gap=note.eol)))
+
+
+def _next_stands_clear(note: Note, number: int) -> bool:
+    if number + 1 == len(note.sections):
+        return not note.tail.strip()
+    heading = note.sections[number + 1].heading
+    return heading is not None and heading.raw[0] != " "
+
+
+def _marker_after(block: Block) -> str:
+    marker = block.marker.rstrip()
+    sign = marker.lstrip()
+    if sign[0].isdigit():
+        return f"{marker.removesuffix(sign)}{min(int(sign[:-1]) + 1, 999_999_999)}{sign[-1]} "
+    return marker + " "

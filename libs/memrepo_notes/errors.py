@@ -1,0 +1,10 @@
+from typing import Literal
+
+
+class Refused(Exception):
+    """A change that cannot be made. The detail names the cause and the remedy."""
+
+    def __init__(self, code: Literal["invalid", "exists", "not_found", "too_large"], detail: str) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.detail = detail

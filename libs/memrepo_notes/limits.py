@@ -1,0 +1,12 @@
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Limits:
+    entry_chars: int = 2_000
+    file_bytes: int = 1 << 20
+    path_bytes: int = 1_024
+    path_levels: int = 16
+    drive_files: int = 10_000
+    drive_bytes: int = 64 << 20
+    context_bytes: int = 25_000

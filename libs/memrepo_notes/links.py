@@ -1,0 +1,116 @@
+"""Links between files: `[[path]]` from the root, and `[title](path)` from the note's folder."""
+
+import posixpath
+import re
+import unicodedata
+from collections.abc import Container, Iterator, Mapping
+from urllib.parse import quote, unquote
+
+from memrepo_notes import edit
+from memrepo_notes.blocks import Block, Kind
+from memrepo_notes.files import MEMORY, File, Files, note_at
+from memrepo_notes.note import Note
+
+# Code and comments are matched only to be passed over.
+_LINK = re.compile(
+    r"(?<!`)(?P<ticks>`{1,8})(?!`).*?(?<!`)(?P=ticks)(?!`)|^[ \t]*+~~~.*?(?:~~~|\Z)|<!--.*?(?:-->|\Z)"
+    r"|\[\[[ \t]*+(?P<wiki>[^\[\]|#\n]++)(?:[|#][^\[\]\n]*+)?\]\]"
+    r"|\]\((?:<(?P<angled>[^<>#\n]{1,1024}+)|(?P<inline>[^()<>#\s]++))(?=[)#>\s])",
+    re.DOTALL | re.MULTILINE,
+)
+_ELSEWHERE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
+_NOT_IN_WIKI_LINK = re.compile(r"[\[\]|#`]|<!--|^\s|\s$")
+
+
+def targets(path: str, block: Block, files: Container[str]) -> Iterator[str]:
+    """The paths that a block of the note at `path` links to, whether they exist or not."""
+    if block.kind is not Kind.CODE and ("[[" in block.raw or "](" in block.raw):
+        for found in _LINK.finditer(block.raw):
+            if target := _target(path, found, files):
+                yield target
+
+
+def link_to(path: str) -> str:
+    name = path.removesuffix(".md")
+    if not name or _NOT_IN_WIKI_LINK.search(name):
+        return f"[{re.sub(r'[][`<]', ' ', posixpath.basename(name))}]({quote(path)})"
+    return f"[[{name}]]"
+
+
+def follow(files: Files, moves: Mapping[str, str]) -> dict[str, File]:
+    """The notes, under their old paths, whose links must change when these files move."""
+    changed = {}
+    known = files.keys() | moves.keys()
+    for path in files:
+        note = note_at(files, path)
+        if note and ("[[" in note.text or "](" in note.text):
+            relinked = _relink(path, note, moves, known)
+            if relinked is not note:
+                changed[path] = File(relinked)
+    return changed
+
+
+def in_index(files: Files, path: str) -> list[tuple[int, int]]:
+    """The bullets of the index that are about this file."""
+    memory = note_at(files, MEMORY)
+    name = posixpath.basename(path).removesuffix(".md")
+    return [
+        (number, position)
+        for number, section in enumerate(memory.sections if memory else ())
+        if section.in_index
+        for position, block in enumerate(section.body)
+        if block.kind is Kind.LINK
+        and (name in block.raw or "%" in block.raw or not name.isascii())
+        and next(targets(MEMORY, block, files), None) == path
+    ]
+
+
+def add_to_index(files: Files, path: str) -> File:
+    """MEMORY.md, with a link to the file."""
+    memory = note_at(files, MEMORY)
+    assert memory is not None
+    if in_index(files, path):
+        return files[MEMORY]
+    return File(edit.append(*edit.with_section(memory, "Index"), link_to(path)))
+
+
+def _target(path: str, found: re.Match[str], files: Container[str]) -> str | None:
+    if found["wiki"]:
+        # In a table, the bar before a label is written `\|`.
+        name = unicodedata.normalize("NFC", found["wiki"].removesuffix("\\").strip()).removeprefix("./").lstrip("/")
+        if f"{name}.md" in files or (name not in files and "." not in posixpath.basename(name)):
+            return f"{name}.md"
+        return name
+    written = found["inline"] or found["angled"]
+    if not written or _ELSEWHERE.match(written):
+        return None
+    name = unicodedata.normalize("NFC", unquote(written))
+    target = posixpath.normpath(posixpath.join(posixpath.dirname(path), name)).lstrip("/")
+    return None if target.partition("/")[0] in ("..", ".") or name.endswith("/") else target
+
+
+def _relink(path: str, note: Note, moves: Mapping[str, str], files: Container[str]) -> Note:
+    folder = posixpath.dirname(moves.get(path, path))
+    changes_folder = folder != posixpath.dirname(path)
+
+    def renamed(found: re.Match[str]) -> str:
+        target = _target(path, found, files)
+        if target is None or not (target in moves or (changes_folder and not found["wiki"] and target in files)):
+            return found[0]
+        to = moves.get(target, target)
+        relative = posixpath.relpath(f"/{to}", f"/{folder}")
+        if found["wiki"]:
+            group, old = "wiki", found["wiki"].removesuffix("\\").rstrip()
+            if not link_to(to).startswith("[["):
+                return link_to(to).removesuffix(f"({quote(to)})") + f"({quote(relative)})"
+            new = to if old.endswith(".md") else to.removesuffix(".md")
+        else:
+            group = "inline" if found["inline"] else "angled"
+            old = found[group]
+            new = re.sub(r"[\s()<>#%:]", lambda char: quote(char[0]), f"/{to}" if old.startswith("/") else relative)
+        start = found.start(group) - found.start()
+        return found[0][:start] + new + found[0][start + len(old) :]
+
+    return edit.rewrite_lines(
+        note, lambda block: block.raw if block.kind is Kind.CODE else _LINK.sub(renamed, block.raw)
+    )

@@ -1,0 +1,99 @@
+"""The `[key: value; key: value]` at the end of an entry.
+
+For any one-line text and any pairs, `split(join(text, pairs)) == (text, pairs)`: no text can pose as metadata.
+"""
+
+import re
+
+Pairs = tuple[tuple[str, str], ...]
+
+SOURCE = "source"
+ADDED = "added"
+# A lesson that every session teaches again would otherwise outgrow the context on its own.
+MAX_SOURCES = 50
+
+_KEY = r"(?:(?:source|added):|[^\W\d][\w.-]{0,63}:(?=\s))"
+_OPENS_WITH_KEY = re.compile(rf"\s*{_KEY}")
+_OPENS_WITH_STAMP = re.compile(r"\s*(?:source|added):")
+# A semicolon that no key follows is part of a value, as in a URL.
+_BETWEEN_PAIRS = re.compile(rf";(?=\s*{_KEY})")
+_ESCAPES = {";": "%3B", "[": "%5B", "]": "%5D"}
+_UNESCAPES = {escape: char for char, escape in _ESCAPES.items()}
+_TO_ESCAPE = re.compile(r"[;\[\]]|%(?:25)*(?:3B|5B|5D)")
+_ESCAPED = re.compile(r"%(?:25)*(?:3B|5B|5D)")
+
+
+def split(line: str) -> tuple[str, Pairs]:
+    """An entry's text and its metadata, from its line without the bullet."""
+    text, groups = _peel(line)
+    pairs = []
+    for group in reversed(groups):
+        for pair in _BETWEEN_PAIRS.split(group):
+            key, _, value = pair.partition(":")
+            pairs.append((key.strip(), _ESCAPED.sub(_unescape, value.strip().removesuffix(";"))))
+    return text, tuple(pairs)
+
+
+def text_of(line: str) -> str:
+    return _peel(line)[0]
+
+
+def join(text: str, pairs: Pairs) -> str:
+    start = _group_start(text, len(text))
+    if start > 0 and (text[start - 1] == "\\" or _stands_apart(text, start)):
+        text = f"{text[:start]}\\{text[start:]}"
+    if not pairs:
+        return text
+    return f"{text} [{'; '.join(f'{key}: {_TO_ESCAPE.sub(_escape, value)}' for key, value in pairs)}]"
+
+
+def sources(pairs: Pairs) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(value for key, value in pairs if key == SOURCE and value))
+
+
+def with_sources(pairs: Pairs, more: tuple[str, ...]) -> Pairs:
+    """The same pairs if they name these sources already."""
+    known = sources(pairs)
+    together = tuple(dict.fromkeys(known + more))[: max(MAX_SOURCES, len(known))]
+    if together == known:
+        return pairs
+    return tuple((SOURCE, source) for source in together) + tuple(pair for pair in pairs if pair[0] != SOURCE)
+
+
+def _peel(line: str) -> tuple[str, list[str]]:
+    line = line.strip()
+    end = len(line)
+    groups: list[str] = []
+    while (start := _group_start(line, end)) > 0:
+        if line[start - 1] == "\\":
+            return line[: start - 1] + line[start:end], groups
+        if not _stands_apart(line, start):
+            break
+        groups.append(line[start + 1 : end - 1])
+        end = start
+        while line[end - 1].isspace():
+            end -= 1
+    return line[:end], groups
+
+
+def _group_start(line: str, end: int) -> int:
+    """Where the bracket that closes at `end` opens, if it reads as metadata; otherwise -1."""
+    if not line.endswith("]", 0, end):
+        return -1
+    start = line.rfind("[", 0, end)
+    if start < 0 or line.find("]", start, end - 1) >= 0 or not _OPENS_WITH_KEY.match(line, start + 1, end):
+        return -1
+    return start
+
+
+def _stands_apart(line: str, start: int) -> bool:
+    """`rows[a: b]` is text, but scripts without spaces put a source right after the last word."""
+    return line[start - 1].isspace() or line[start - 1] == "]" or bool(_OPENS_WITH_STAMP.match(line, start + 1))
+
+
+def _escape(found: re.Match[str]) -> str:
+    return _ESCAPES.get(found[0]) or "%25" + found[0][1:]
+
+
+def _unescape(found: re.Match[str]) -> str:
+    return _UNESCAPES.get(found[0]) or "%" + found[0][3:]

@@ -1,0 +1,107 @@
+"""What a drive keeps of its past beside git: tombstones, moves, and who taught the lines that name no source.
+
+With it a stale save is merged without walking the commits that it missed. It holds keys and paths, never text.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from memrepo_notes import metadata
+from memrepo_notes.entries import key_in
+from memrepo_notes.intent import Intent
+
+
+@dataclass(frozen=True, slots=True)
+class Tombstone:
+    """An entry that was forgotten, removed or revised."""
+
+    entry: str  # the id that it had
+    forgotten: bool = False
+    heirs: dict[str, bool] = field(default_factory=dict)  # the keys that it became, and whether that is sure
+    late: bool = False  # a stale writer's word on an entry that had left already
+
+
+@dataclass(frozen=True, slots=True)
+class Trail:
+    """What one save leaves behind. Commits are numbered from 0 by their serial."""
+
+    serial: int
+    parent: str  # the revision before it
+    at: float
+    session: str | None = None
+    tombstones: tuple[Tombstone, ...] = ()
+    moves: dict[str, str] = field(default_factory=dict)
+    source: str | None = None
+    taught: tuple[str, ...] = ()  # keys of new entries whose lines name no source
+    seconded: tuple[str, ...] = ()  # the same, for entries that were there already
+
+    def __bool__(self) -> bool:
+        return bool(self.tombstones or self.moves or self.taught or self.seconded)
+
+
+class Past:
+    def __init__(self, trails: Iterable[Trail] = ()) -> None:
+        self._departures: list[Trail] = []
+        self._moves: list[Trail] = []
+        self._by_entry: dict[str, tuple[Trail, Tombstone]] = {}
+        self._sources: dict[str, tuple[str, ...]] = {}
+        for trail in trails:
+            self.add(trail)
+
+    def add(self, trail: Trail) -> None:
+        if trail.tombstones:
+            self._departures.append(trail)
+        if trail.moves:
+            self._moves.append(trail)
+        for tombstone in (tombstone for tombstone in trail.tombstones if not tombstone.late):
+            self._by_entry[tombstone.entry] = self._by_entry[key_in(tombstone.entry)] = (trail, tombstone)
+        source = (trail.source,) if trail.source else ()
+        self._sources.update(dict.fromkeys(trail.taught, source))
+        for key in trail.seconded:
+            self._sources[key] = tuple(dict.fromkeys(self.sources(key) + source))[: metadata.MAX_SOURCES]
+
+    def sources(self, key: str) -> tuple[str, ...]:
+        """Of an entry whose line names none."""
+        return self._sources.get(key, ())
+
+    def tombstone(self, id_or_key: str) -> tuple[Trail, Tombstone] | None:
+        return self._by_entry.get(id_or_key)
+
+    def since(self, serial: int) -> Intent:
+        intent = Intent(moves=self.moves_since(serial))
+        for trail in _after(self._departures, serial):
+            for tombstone in trail.tombstones:
+                key = key_in(tombstone.entry)
+                intent.departed.add(key)
+                if tombstone.forgotten:
+                    intent.forget(key)
+                for heir, sure in tombstone.heirs.items():
+                    intent.revise(key, heir, sure=sure)
+        return intent
+
+    def moves_since(self, serial: int) -> dict[str, str]:
+        intent = Intent()
+        for trail in _after(self._moves, serial):
+            intent.move(trail.moves)
+        return intent.moves
+
+    def moved_unseen(self, path: str, serial: int, session: str | None) -> str | None:
+        """Where others have moved the file that was at this path at some time after that commit."""
+        now = path
+        for trail in _after(self._moves, serial):
+            if now in trail.moves:
+                if trail.session == session and now == path:
+                    return None
+                now = trail.moves[now]
+        return None if now == path else now
+
+    def former_paths(self, path: str) -> list[str]:
+        paths = [path]
+        for trail in reversed(self._moves):
+            paths += [old for old, new in trail.moves.items() if new == paths[-1]]
+        return paths
+
+
+def _after(trails: list[Trail], serial: int) -> list[Trail]:
+    return trails[bisect_right(trails, serial, key=lambda trail: trail.serial) :]

@@ -1,0 +1,125 @@
+"""The first half of a merge: decides, across all files, what each bullet that the later side touched becomes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from memrepo_notes import metadata
+from memrepo_notes.align import merge_text
+from memrepo_notes.blocks import Block, Kind
+from memrepo_notes.diff import Diff, Heir, Step
+from memrepo_notes.files import Spot, block_at
+from memrepo_notes.remarks import Remark, conflict
+
+_BOTH_EDITED = "An entry was edited in two ways at once. Both versions are kept, side by side."
+_REMOVED_AND_EDITED = "An entry was removed by one writer and edited by another. The edit is kept."
+_FORGOTTEN_AND_EDITED = "An entry was forgotten by one writer and edited by another. It is gone, with the edit."
+_BARRED = "An entry was left out, since it was removed after the base of this save. To teach it again, remember it."
+
+
+@dataclass(frozen=True)
+class Rules:
+    barred: Callable[[str], bool]  # whether the later side may not bring in the entry with this key
+    our_sources: Callable[[str], tuple[str, ...]]  # of an entry whose line names none
+    their_source: str | None
+    removals_win: bool
+
+    def fold(self, ours: Block, theirs: Block, old_details: str = "") -> Block:
+        """One bullet for two that say the same, with the sources and nested lines of both."""
+        known, more = metadata.sources(ours.pairs), metadata.sources(theirs.pairs)
+        if known or more:
+            more = more or ((self.their_source,) if self.their_source else ())
+            ours = ours.with_sources((() if known else self.our_sources(ours.key)) + more)
+        seen = {*ours.details.split("\n"), *old_details.split("\n")}
+        extra = "".join(f"{line}\n" for line in theirs.details.split("\n") if line not in seen)
+        return ours.with_details(ours.details + extra) if extra else ours
+
+
+@dataclass
+class Verdicts:
+    replace: dict[Spot, list[Block]] = field(default_factory=dict)  # what stands where one of our bullets stood
+    carry: dict[Spot, list[Block]] = field(default_factory=dict)  # what is brought in where one of theirs stands
+    anchors: dict[Spot, int] = field(default_factory=dict)  # the base position of a bullet that they edited in place
+    conflicts: list[Remark] = field(default_factory=list)
+
+    def report(self, spot: Spot, block: Block, detail: str) -> None:
+        if block.kind is Kind.ENTRY:
+            self.conflicts.append(conflict(spot.path, detail, block.key))
+
+
+def reconcile(our: Diff, their: Diff, rules: Rules) -> Verdicts:
+    verdicts = Verdicts()
+
+    def admit(spot: Spot, old_key: str | None = None) -> bool:
+        block = block_at(their.new, spot)
+        barred = block.key != old_key and rules.barred(block.key)
+        verdicts.carry[spot] = [] if barred else [block]
+        if barred:
+            verdicts.report(spot, block, _BARRED)
+        return not barred
+
+    for spot in their.added:
+        admit(spot)
+    for spot, step in their.steps.items():
+        old = block_at(their.old, spot)
+        verdicts.anchors.update({heir.spot: spot.position for heir in step.heirs if heir.in_place})
+        theirs = step._replace(heirs=tuple(heir for heir in step.heirs if admit(heir.spot, old.key)))
+        ours = our.step_of(spot)
+        if not theirs.heirs:
+            _meet_removal(verdicts, verdicts.replace, old, our, ours, theirs.forgotten)
+        elif not ours.heirs:
+            _meet_removal(verdicts, verdicts.carry, old, their, theirs, ours.forgotten or rules.removals_win)
+        else:
+            _meet(verdicts, old, our, ours, their, theirs.heirs[0], rules)
+    return verdicts
+
+
+def _meet_removal(
+    verdicts: Verdicts, instead: dict[Spot, list[Block]], old: Block, side: Diff, step: Step, forgotten: bool
+) -> None:
+    for heir in step.heirs:
+        block = block_at(side.new, heir.spot)
+        edited = _edited(old, block)
+        gone = not edited or (forgotten and heir.sure)
+        if gone:
+            instead[heir.spot] = []
+        if edited:
+            verdicts.report(heir.spot, block, _FORGOTTEN_AND_EDITED if gone else _REMOVED_AND_EDITED)
+
+
+def _meet(verdicts: Verdicts, old: Block, our: Diff, step: Step, their: Diff, heir: Heir, rules: Rules) -> None:
+    theirs = block_at(their.new, heir.spot)
+    partner = next((ours for ours in step.heirs if block_at(our.new, ours.spot).key == theirs.key), step.heirs[-1])
+    ours = block_at(our.new, partner.spot)
+    result, clash = _combine(old, ours, theirs, rules, sure=heir.sure and partner.sure)
+    if heir.in_place or (heir.in_section and not partner.in_section):
+        del verdicts.carry[heir.spot]
+        spot, gap, instead = partner.spot, ours.gap, verdicts.replace
+    else:
+        verdicts.replace[partner.spot] = []
+        spot, gap, instead = heir.spot, theirs.gap, verdicts.carry
+    instead[spot] = [result[0]._replace(gap=gap), *(block._replace(gap="") for block in result[1:])]
+    if clash:
+        verdicts.report(spot, result[-1], _BOTH_EDITED)
+
+
+def _combine(old: Block, ours: Block, theirs: Block, rules: Rules, *, sure: bool) -> tuple[list[Block], bool]:
+    """The line and what is nested under it merge apart, so that one side may reword and the other add a detail."""
+    reworded_apart = len({old.key, ours.key, theirs.key}) == 3
+    if reworded_apart or (not sure and ours.key != theirs.key and _edited(old, ours) and _edited(old, theirs)):
+        return [ours, theirs], True
+    details = merge_text(old.details, ours.details, theirs.details)
+    both = rules.fold(ours, theirs, old.details)
+    if ours.key != theirs.key:
+        line = theirs if ours.key == old.key else ours
+    elif old.head in (ours.head, theirs.head):
+        line = theirs if ours.head == old.head else ours
+    else:
+        line = both
+    # Lines that both sides only added are no conflict.
+    clash = details is None and not (ours.details.startswith(old.details) and theirs.details.startswith(old.details))
+    return [line.with_details(both.details if details is None else details)], clash
+
+
+def _edited(old: Block, new: Block) -> bool:
+    """Another source or another marker is no edit."""
+    return old.key != new.key or old.details != new.details

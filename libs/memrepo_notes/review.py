@@ -1,0 +1,160 @@
+"""Looks over a save before it is committed: refuses what a drive may not hold, and works out its warnings and trail."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from memrepo_notes import links, metadata, paths
+from memrepo_notes.blocks import Kind
+from memrepo_notes.diff import Diff, compare
+from memrepo_notes.encoding import UTF8
+from memrepo_notes.entries import entries_at, entry_at
+from memrepo_notes.errors import Refused
+from memrepo_notes.files import MEMORY, Files, block_at, note_at, same
+from memrepo_notes.intent import Intent
+from memrepo_notes.limits import Limits
+from memrepo_notes.past import Tombstone, Trail
+from memrepo_notes.remarks import Remark
+from memrepo_notes.report import FileReport, report
+from memrepo_notes.save import Saved
+from memrepo_notes.similar import Similar
+
+# Of one kind, so that a large save is not answered with a larger card.
+_MAX_WARNINGS = 10
+
+
+@dataclass
+class Review:
+    paths: set[str]
+    size: int  # of the drive after the save
+    files: list[FileReport]
+    remarks: list[Remark]
+    trail: Trail
+    done: Intent  # enough to tell the same story again from the two trees
+
+
+def review(tip: Files, size: int, saved: Saved, trail: Trail, similar: Similar, limits: Limits) -> Review:
+    """`trail` comes with who saved and when, and is filled in."""
+    new = saved.files
+    changed = {path for path in saved.touched if not same(tip.get(path), new.get(path))}
+    size = _check(tip, new, changed, size, limits)
+    moves = {old: to for old, to in saved.intent.moves.items() if old in changed or to in changed}
+    diff = compare(tip, new, replace(saved.intent, moves=moves), changed)
+    files = report(diff)
+    trail = _trail(trail, diff, files, saved)
+    done = Intent(moves=diff.moves, complete=True)
+    for tombstone in trail.tombstones:
+        for heir in (heir for heir, sure in tombstone.heirs.items() if sure):
+            done.revise(tombstone.entry[: len(heir)], heir)
+    warnings = [
+        *_too_long(new, limits),
+        *islice(dict.fromkeys(_broken_links(diff)), _MAX_WARNINGS),
+        *islice(_similar_entries(new, files, similar), _MAX_WARNINGS),
+        *islice(_converted(tip, new, changed), _MAX_WARNINGS),
+    ]
+    return Review(changed, size, files, saved.conflicts + warnings, trail, done)
+
+
+def learn(similar: Similar, new: Files, files: list[FileReport]) -> None:
+    """Brings the index up to a save that was committed."""
+    for file in files:
+        for entry in (*file.removed, *(before for before, _ in file.revised)):
+            similar.discard(entry.path, entry.key)
+        for entry in (*file.added, *(after for _, after in file.revised)):
+            similar.add(entry.path, entry.block)
+        if file.status == "renamed":
+            similar.add_file(new, file.path)
+
+
+def _check(tip: Files, new: Files, changed: set[str], size: int, limits: Limits) -> int:
+    """A drive or file that is over a limit may still shrink, or lowering the limit would stop every forget."""
+    total = size
+    for path in changed:
+        before, after = (len(files[path].data) if path in files else 0 for files in (tip, new))
+        total += after - before
+        if after > max(before, limits.file_bytes):
+            detail = f"'{path}' would be over {limits.file_bytes:,} bytes. Use another note, or forget some entries."
+            raise Refused("too_large", detail)
+        if path in new:
+            paths.check_content(path, new[path].data)
+    if total > max(size, limits.drive_bytes):
+        raise Refused("too_large", f"The drive would be over {limits.drive_bytes:,} bytes. Delete some files first.")
+    if len(new) > max(len(tip), limits.drive_files):
+        raise Refused("too_large", f"The drive would have over {limits.drive_files:,} files. Delete some first.")
+    if made := {path for path in changed if path in new and path not in tip}:
+        paths.check_room(made, new)
+    return total
+
+
+def _trail(trail: Trail, diff: Diff, files: list[FileReport], saved: Saved) -> Trail:
+    tombstones = list(saved.late)
+    departed = [spot for spot in diff.steps if block_at(diff.old, spot).kind is Kind.ENTRY]
+    for spot, entry in entries_at(diff.old, departed).items():
+        step = diff.steps[spot]
+        heirs = {block_at(diff.new, heir.spot).key: heir.sure for heir in step.heirs}
+        if entry.key not in heirs:
+            tombstones.append(Tombstone(entry.id, step.forgotten, heirs))
+    removed = {entry.key for file in files for entry in file.removed}
+    arrived = [entry for file in files for entry in file.added if entry.key not in removed]
+    arrived += [after for file in files for before, after in file.revised if before.key != after.key]
+    taught = tuple(entry.key for entry in arrived if not metadata.sources(entry.block.pairs))
+    seconded = tuple(sorted(saved.seconded - {entry.key for entry in arrived})) if trail.source else ()
+    return replace(trail, tombstones=tuple(tombstones), moves=diff.moves, taught=taught, seconded=seconded)
+
+
+def _too_long(files: Files, limits: Limits) -> Iterator[Remark]:
+    memory = files[MEMORY]
+    note = memory.note
+    assert note is not None
+    size = (len(memory.data) if note.encoding == UTF8 else len(note.text.encode())) - len(note.bom.encode())
+    if size > limits.context_bytes:
+        detail = (
+            f"{MEMORY} has {size:,} bytes, and a session loads only {limits.context_bytes:,}. "
+            "Move entries that not every session needs into notes, and link those from the index."
+        )
+        yield Remark("context_too_long", MEMORY, detail)
+
+
+def _broken_links(diff: Diff) -> Iterator[Remark]:
+    new = diff.new
+
+    def broken(path: str, target: str) -> Remark:
+        return Remark(
+            "broken_link", path, f"'{path}' links to '{target}', which does not exist. Fix or remove the link."
+        )
+
+    for pair in diff.files:
+        note = note_at(new, pair.new)
+        for section in pair.sections if note else ():
+            for slot in section.slots:
+                assert note is not None
+                assert pair.new is not None
+                for block in note.sections[section.new or 0].body[slot.new_start : slot.new_stop]:
+                    yield from (broken(pair.new, to) for to in links.targets(pair.new, block, new) if to not in new)
+    if deleted := {pair.old for pair in diff.files if pair.old and pair.new is None and pair.old not in new}:
+        for path in new:
+            note = note_at(new, path)
+            for _, _, block in note.numbered() if note and ("[[" in note.text or "](" in note.text) else ():
+                yield from (broken(path, to) for to in links.targets(path, block, diff.old) if to in deleted)
+
+
+def _similar_entries(new: Files, files: list[FileReport], similar: Similar) -> Iterator[Remark]:
+    for entry in islice((entry for file in files for entry in file.added), 10 * _MAX_WARNINGS):
+        for path, key in similar.like(entry.block.text):
+            note = note_at(new, path)
+            places = note.find(key) if note else ()
+            other = next((found for at in places if note and (found := entry_at(path, note, *at)).id != entry.id), None)
+            if other:
+                detail = (
+                    f"The new entry {entry.id} is like entry {other.id} in '{path}'. "
+                    "If it replaces that one, revise or forget the older."
+                )
+                yield Remark("similar_entry", path, detail, key)
+                break
+
+
+def _converted(tip: Files, new: Files, changed: set[str]) -> Iterator[Remark]:
+    for path in sorted(changed):
+        before, after = note_at(tip, path), note_at(new, path)
+        if before and after and before.encoding != UTF8 == after.encoding:
+            yield Remark("converted", path, f"'{path}' was in {before.encoding} and is now in UTF-8.")

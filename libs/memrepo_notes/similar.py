@@ -1,0 +1,49 @@
+"""Finds an entry that a new one may be meant to replace, in time that does not grow with the drive."""
+
+from collections import Counter
+
+from memrepo_notes.blocks import Block, Kind
+from memrepo_notes.files import Files, note_at
+from memrepo_notes.words import likeness, words
+
+_ALIKE = 0.6
+# A word in more entries than this says little, so only its latest are looked at.
+_PER_WORD = 12
+_CANDIDATES = 3
+
+
+class Similar:
+    """A hint for the writer. Alike is not the same ("always" and "never" differ by a word), so it decides nothing."""
+
+    def __init__(self, files: Files) -> None:
+        self._texts: dict[tuple[str, str], str] = {}
+        self._by_word: dict[str, list[tuple[str, str]]] = {}
+        for path in files:
+            self.add_file(files, path)
+
+    def add_file(self, files: Files, path: str) -> None:
+        note = note_at(files, path)
+        for section in note.sections if note else ():
+            for block in section.body:
+                if block.kind is Kind.ENTRY:
+                    self.add(path, block)
+
+    def add(self, path: str, block: Block) -> None:
+        name = (path, block.key)
+        self._texts[name] = block.text
+        for word in set(words(block.text)):
+            holders = self._by_word.setdefault(word, [])
+            holders.append(name)
+            del holders[:-_PER_WORD]
+
+    def discard(self, path: str, key: str) -> None:
+        self._texts.pop((path, key), None)
+
+    def like(self, text: str) -> list[tuple[str, str]]:
+        """Paths and keys, the most alike first. The caller checks that they are still there."""
+        own = frozenset(words(text))
+        shared = Counter(name for word in sorted(own) for name in self._by_word.get(word, ()) if name in self._texts)
+        scored = [
+            (likeness(own, frozenset(words(self._texts[name]))), name) for name, _ in shared.most_common(_CANDIDATES)
+        ]
+        return [name for score, name in sorted(scored, reverse=True) if score >= _ALIKE]

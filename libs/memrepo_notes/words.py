@@ -1,0 +1,31 @@
+"""The words of a text, in any script."""
+
+import re
+import unicodedata
+
+_UNSPACED = "\u0e00-\u0eff\u1100-\u11ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
+# Indic vowel signs are marks, which `\w` leaves out although they are a part of the word.
+_WORD = re.compile(rf"(?P<run>[{_UNSPACED}]+)|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+(?:(?:\+\+|#)(?!\w))?")
+_ASCII_WORD = re.compile(r"[a-z0-9]+(?:(?:\+\+|#)(?!\w))?")
+_ACCENT = re.compile("[\u0300-\u036f]")
+
+
+def words(text: str) -> list[str]:
+    """Without case or accents. Scripts that put no space between words give each pair of characters."""
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    folded = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text))).casefold()
+    found: list[str] = []
+    for word in _WORD.finditer(folded):
+        run = word["run"]
+        found += [run[at : at + 2] for at in range(len(run) - 1)] if run and len(run) > 1 else [word[0]]
+    return found
+
+
+def unspaced_characters(text: str) -> list[str]:
+    return [] if text.isascii() else re.findall(f"[{_UNSPACED}]", unicodedata.normalize("NFKC", text))
+
+
+def likeness(one: frozenset[str], other: frozenset[str]) -> float:
+    """From 0, no word shared, to 1, the same words."""
+    return 2 * len(one & other) / (len(one) + len(other)) if one or other else 0.0

@@ -1,0 +1,81 @@
+"""A drive with no storage, for tests of what saves do to notes."""
+
+from memrepo_notes import changes
+from memrepo_notes.draft import Stamp
+from memrepo_notes.entries import entries_of
+from memrepo_notes.files import MEMORY, NEW_MEMORY, File, note_at
+from memrepo_notes.limits import Limits
+from memrepo_notes.past import Past, Trail
+from memrepo_notes.review import learn, review
+from memrepo_notes.save import Revision, Saver, Writer
+from memrepo_notes.similar import Similar
+
+
+def tree(files):
+    return {path: File(text if isinstance(text, bytes) else text.encode()) for path, text in files.items()}
+
+
+def entries(files):
+    return [entry for path in sorted(files) if (note := note_at(files, path)) for entry in entries_of(path, note)]
+
+
+def texts(files):
+    return [entry.block.text for entry in entries(files)]
+
+
+class Drive:
+    def __init__(self, files=None, **limits):
+        self.revisions = [tree({MEMORY: NEW_MEMORY} | (files or {}))]
+        self.reviews = [None]
+        self.past = Past()
+        self.similar = Similar(self.files)
+        self.limits = Limits(**limits)
+
+    @property
+    def files(self):
+        return self.revisions[-1]
+
+    @property
+    def serial(self):
+        return len(self.revisions) - 1
+
+    @property
+    def texts(self):
+        return texts(self.files)
+
+    def read(self, path=MEMORY):
+        return self.files[path].data.decode()
+
+    def entry(self, text, path=None):
+        return next(entry for entry in entries(self.files) if entry.block.text == text and path in (None, entry.path))
+
+    def save(self, *wanted, base=None, by="a", loaded=None):
+        cleaned = [changes.clean(change, self.limits) for change in wanted]
+        revision = None if base is None else Revision(str(base), base)
+        return self._commit(self._saver(by, loaded).save(cleaned, revision, stale=base != self.serial), by)
+
+    def undo(self, serial):
+        saved = self._saver("a", None).undo(Revision(str(serial), serial), str(serial - 1), self.reviews[serial].done)
+        return self._commit(saved, "a")
+
+    def _saver(self, by, loaded):
+        writer = Writer(Stamp(f"s://{by}", "2026-01-02"), by, loaded)
+        return Saver(self.files, self.past, lambda revision: self.revisions[int(revision)], writer)
+
+    def _commit(self, saved, by):
+        size = sum(len(file.data) for file in self.files.values())
+        trail = Trail(self.serial + 1, str(self.serial), 0, by, source=f"s://{by}")
+        result = review(self.files, size, saved, trail, self.similar, self.limits)
+        self.past.add(result.trail)
+        self.revisions.append(saved.files)
+        self.reviews.append(result)
+        learn(self.similar, saved.files, result.files)
+        return result
+
+
+def codes(result):
+    return [remark.code for remark in result.remarks]
+
+
+def conflicts(result):
+    return [remark for remark in result.remarks if remark.code == "conflict"]

@@ -1,0 +1,249 @@
+"""The merge table, row by row and in both orders."""
+
+import pytest
+
+from memrepo_notes.changes import Delete, Forget, Move, Remember, Revise, Write
+from memrepo_notes.files import MEMORY
+from tests.notes.drives import Drive, conflicts
+
+NOTE = "# Tools\n\n- Prefers npm for installs\n- Deploys on Fridays\n  - never after noon\n\nSome prose.\nMore prose.\n\n## Editor\n\n- Uses vim\n"
+NPM, FRIDAYS, VIM = "Prefers npm for installs", "Deploys on Fridays", "Uses vim"
+BUN, PNPM = "Prefers bun for installs", "Prefers pnpm for installs"
+FILES = {
+    MEMORY: "# Memory\n\n- See [[a]] first\n\n## Index\n- [[a]]\n",
+    "a.md": NOTE,
+    "b.md": "# B\n\n- Other\n",
+    "q.sql": "one\ntwo\nthree\n",
+}
+
+
+def write(old, new, path="a.md"):
+    assert old in FILES[path]
+    return Write(path, FILES[path].replace(old, new).encode())
+
+
+def entry(text):
+    return Drive(FILES).entry(text).id
+
+
+@pytest.fixture(params=["in order", "swapped"])
+def both(request):
+    def run(one, other):
+        drive = Drive(FILES)
+        sides = [("one", one), ("other", other)]
+        for name, wanted in sides if request.param == "in order" else sides[::-1]:
+            result = drive.save(*(wanted if isinstance(wanted, list) else [wanted]), base=0, by=name)
+        assert not any(b"<<<<<<<" in file.data for file in drive.files.values())
+        return drive, conflicts(result)
+
+    return run
+
+
+def in_a(drive, path="a.md"):
+    return sorted(text for text in drive.texts if drive.entry(text).path == path)
+
+
+def test_two_additions_are_both_kept(both):
+    drive, clashes = both(write("- Uses vim\n", "- Uses vim\n- One\n"), write("- Uses vim\n", "- Uses vim\n- Two\n"))
+    assert drive.read("a.md") in (NOTE + "- One\n- Two\n", NOTE + "- Two\n- One\n")
+    assert not clashes
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        Remember("Same", "a.md", "Editor"),
+        write("vim\n", "vim\n- Same [source: s://other]\n"),
+        write("vim\n", "vim\n- Same\n"),
+    ],
+)
+def test_the_same_addition_stands_once_with_both_sources(both, other):
+    drive, clashes = both(Remember("Same", "a.md", "Editor"), other)
+    assert drive.texts.count("Same") == 1
+    assert set(drive.entry("Same").stamp()[0]) == {"s://one", "s://other"}
+    assert not clashes
+
+
+def test_the_same_line_without_a_source_is_credited_to_both(both):
+    drive, _ = both(write("vim\n", "vim\n- Same\n"), write("vim\n", "vim\n- Same\n"))
+    assert drive.read("a.md") == NOTE + "- Same\n"
+    assert set(drive.past.sources(drive.entry("Same").key)) == {"s://one", "s://other"}
+
+
+def test_additions_stay_in_their_sections(both):
+    drive, clashes = both(
+        write("vim\n", "vim\n\n## Shell\n\n- Uses fish\n"), write("vim\n", "vim\n- Tabs\n\n## Shell\n\n- No aliases\n")
+    )
+    assert [drive.entry(text).section for text in ("Tabs", "Uses fish", "No aliases")] == ["Editor", "Shell", "Shell"]
+    assert drive.read("a.md").count("## Shell") == 1
+    assert not clashes
+
+
+def test_an_addition_follows_a_renamed_section(both):
+    drive, _ = both(write("## Editor", "## Editors"), write("vim\n", "vim\n- Tabs\n"))
+    assert drive.read("a.md") == NOTE.replace("## Editor", "## Editors") + "- Tabs\n"
+
+
+def test_an_edit_and_a_removal_pass_a_side_that_left_them(both):
+    drive, clashes = both([Revise(entry(NPM), "Bun only"), Forget(entry(VIM))], write("More prose.", "Other prose."))
+    assert in_a(drive) == ["Bun only", FRIDAYS]
+    assert "Some prose.\nOther prose.\n" in drive.read("a.md")
+    assert not clashes
+
+
+@pytest.mark.parametrize("edit", [lambda text: write(NPM, text), lambda text: Revise(entry(NPM), text)])
+@pytest.mark.parametrize("words", [(BUN, PNPM), ("Entirely new", "Something else")])
+def test_two_edits_stand_side_by_side(both, edit, words):
+    drive, clashes = both(edit(words[0]), edit(words[1]))
+    assert in_a(drive) == sorted([*words, FRIDAYS, VIM])
+    assert abs(drive.entry(words[0]).line - drive.entry(words[1]).line) == 1
+    assert [clash.path for clash in clashes] == ["a.md"]
+
+
+def test_the_same_edit_is_no_conflict(both):
+    drive, clashes = both(Revise(entry(NPM), BUN), Revise(entry(NPM), BUN))
+    assert in_a(drive) == [FRIDAYS, BUN, VIM]
+    assert set(drive.entry(BUN).stamp()[0]) == {"s://one", "s://other"}
+    assert not clashes
+
+
+def test_a_rewording_and_a_nested_line_merge(both):
+    drive, clashes = both(write("Fridays", "Mondays"), write("noon\n", "noon\n  - with a canary\n"))
+    assert "- Deploys on Mondays\n  - never after noon\n  - with a canary\n\n" in drive.read("a.md")
+    assert not clashes
+
+
+@pytest.mark.parametrize("edit", [write(NPM, BUN), Revise(entry(NPM), BUN)])
+def test_an_edit_outlives_a_removed_line(both, edit):
+    drive, clashes = both(write(f"- {NPM}\n", ""), edit)
+    assert in_a(drive) == [FRIDAYS, BUN, VIM]
+    assert len(clashes) == 1
+
+
+@pytest.mark.parametrize("edit", [write(NPM, BUN), Revise(entry(NPM), "Wholly different words")])
+def test_a_forget_outlives_an_edit(both, edit):
+    drive, clashes = both(Forget(entry(NPM)), edit)
+    assert in_a(drive) == [FRIDAYS, VIM]
+    assert len(clashes) == 1
+
+
+MOVE_ENTRY = [write(f"- {NPM}\n", ""), write("- Other\n", f"- Other\n- {NPM}\n", "b.md")]
+
+
+@pytest.mark.parametrize("move", [MOVE_ENTRY, Move("a.md", "c.md")])
+def test_a_forget_outlives_a_move(both, move):
+    drive, clashes = both(Forget(entry(NPM)), move)
+    assert NPM not in drive.texts
+    assert FRIDAYS in drive.texts
+    assert not clashes
+
+
+@pytest.mark.parametrize(
+    "new", [[Forget(entry(VIM)), Remember("Uses emacs", "a.md", "Editor")], write(VIM, "Ships weekly")]
+)
+def test_a_new_entry_in_the_place_of_a_forgotten_one_is_not_forgotten_with_it(both, new):
+    drive, _ = both(Forget(entry(VIM)), new)
+    assert VIM not in drive.texts
+    assert len(in_a(drive)) == 3
+
+
+@pytest.mark.parametrize("edit", [write(NPM, BUN), Revise(entry(NPM), BUN)])
+def test_an_edit_follows_a_moved_entry(both, edit):
+    drive, clashes = both(MOVE_ENTRY, edit)
+    assert (in_a(drive), in_a(drive, "b.md")) == ([FRIDAYS, VIM], ["Other", BUN])
+    assert not clashes
+
+
+@pytest.mark.parametrize("move", [Move("a.md", "x/c.md"), [Write("x/c.md", NOTE.encode()), Delete("a.md")]])
+@pytest.mark.parametrize("change", [Remember("New", "a.md"), write("vim\n", "vim\n- New\n"), Revise(entry(VIM), "New")])
+def test_a_change_follows_a_moved_file(both, move, change):
+    drive, clashes = both(move, change)
+    assert "a.md" not in drive.files
+    assert drive.entry("New").path == "x/c.md"
+    assert not clashes
+
+
+def test_links_follow_a_move_also_in_what_was_written_meanwhile(both):
+    drive, clashes = both(Move("a.md", "c.md"), write("first\n", "first of all\n- And [[a#Editor|this]]\n", MEMORY))
+    assert drive.read() == "# Memory\n\n- See [[c]] first of all\n- And [[c#Editor|this]]\n\n## Index\n- [[c]]\n"
+    assert not clashes
+
+
+def test_two_moves_to_one_path_lose_nothing(both):
+    drive, clashes = both(Move("a.md", "c.md"), Move("b.md", "c.md"))
+    assert in_a(drive, "c.md") == [FRIDAYS, "Other", NPM, VIM]
+    assert clashes
+
+
+@pytest.mark.parametrize("add", [Remember("New", "a.md", "Editor"), write("vim\n", "vim\n- New\n")])
+def test_a_deleted_file_stays_with_only_the_new_entries(both, add):
+    drive, _ = both(Delete("a.md"), add)
+    assert in_a(drive) == ["New"]
+    assert "prose" not in drive.read("a.md")
+    assert "## Index\n- [[a]]\n" in drive.read()
+
+
+def test_a_deleted_file_stays_deleted_if_the_other_side_only_removed(both):
+    drive, clashes = both(Delete("a.md"), Forget(entry(VIM)))
+    assert "a.md" not in drive.files
+    assert not clashes
+
+
+def test_prose_and_other_files_merge_by_line(both):
+    drive, clashes = both(
+        [write("Some prose.", "First."), write("one", "1", "q.sql")],
+        [write("More prose.", "Second."), write("three", "3", "q.sql")],
+    )
+    assert drive.read("a.md") == NOTE.replace("Some prose.\nMore prose.", "First.\nSecond.")
+    assert drive.read("q.sql") == "1\ntwo\n3\n"
+    assert not clashes
+
+
+@pytest.mark.parametrize(("path", "line"), [("a.md", "Some prose."), ("q.sql", "two")])
+def test_where_the_line_merge_fails_the_later_version_is_a_sibling(path, line):
+    drive = Drive(FILES)
+    drive.save(write(line, "earlier", path), base=0)
+    for _ in range(2):
+        result = drive.save(write(line, "later", path), base=0)
+    (sibling,) = drive.files.keys() - FILES.keys()
+    assert drive.read(path) == FILES[path].replace(line, "earlier")
+    assert "later" in drive.read(sibling)
+    assert sibling in conflicts(result)[0].detail
+    assert drive.texts.count(NPM) == 1
+
+
+def test_entries_merge_even_where_the_prose_does_not(both):
+    other = Write("a.md", NOTE.replace("Some", "Little").replace("- Uses vim", "- Tabs\n\n## New\n\n- Fish").encode())
+    drive, clashes = both(write("Some", "Much"), other)
+    assert in_a(drive) == [FRIDAYS, "Fish", NPM, "Tabs"]
+    assert len(clashes) == 1
+
+
+def test_binary_files_are_both_kept(both):
+    drive, clashes = both(Write("p.png", b"\x89\0\0\1"), Write("p.png", b"\x89\0\0\2"))
+    assert {file.data for path, file in drive.files.items() if path.endswith(".png")} == {b"\x89\0\0\1", b"\x89\0\0\2"}
+    assert len(clashes) == 1
+
+
+def test_lines_of_a_fence_and_of_front_matter_merge():
+    text = "---\na: 1\nb: 2\nc: 3\n---\n```\nx\ny\nz\n```\n"
+    drive = Drive({"f.md": text})
+    drive.save(Write("f.md", text.replace("1", "4").replace("x", "X").encode()), base=0)
+    drive.save(Write("f.md", text.replace("3", "5").replace("z", "Z").encode()), base=0)
+    assert drive.read("f.md") == "---\na: 4\nb: 2\nc: 5\n---\n```\nX\ny\nZ\n```\n"
+
+
+def test_a_change_of_line_ends_edits_no_entry(both):
+    drive, clashes = both(
+        write("\n", "\r\n"), Write("a.md", NOTE.replace(NPM, BUN).replace("- Uses vim", "- Tabs").encode())
+    )
+    assert drive.read("a.md") == NOTE.replace(NPM, BUN).replace("- Uses vim", "- Tabs").replace("\n", "\r\n")
+    assert not clashes
+
+
+def test_untouched_lines_keep_their_bytes():
+    text = "\ufeff# T  \r\n\n*   odd   spacing \r\n- b\n \t\n\nprose\t\r\n"
+    drive = Drive({"f.md": text})
+    drive.save(Write("f.md", text.replace("- b\n", "- b\n- c\n").encode()), base=0)
+    drive.save(Write("f.md", text.replace("- b\n", "- b\n- d\n").encode()), base=0)
+    assert drive.read("f.md") == text.replace("- b\n", "- b\n- c\n- d\n")
