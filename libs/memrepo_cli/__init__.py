@@ -1,0 +1,1 @@
+"""The `memrepo` command. It alone starts services."""

@@ -2,6 +2,7 @@
 
 import posixpath
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 from memrepo_notes import blocks, edit, links, metadata
 from memrepo_notes.changes import Change, Delete, Forget, Move, Remember, Revise, Write
@@ -26,6 +27,10 @@ class Stamp:
         return ((metadata.SOURCE, self.source), *added) if self.source else added
 
 
+def day_of(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).date().isoformat()
+
+
 class Draft:
     def __init__(self, files: Files, stamp: Stamp, past: Past) -> None:
         self.files = dict(files)
@@ -44,7 +49,7 @@ class Draft:
             case Forget(entry):
                 self._forget(self._require(entry))
             case Write(path, data):
-                self._put(path, File(data))
+                self._put(path, File(data, like=self.files.get(path)))
             case Move(path, to):
                 self._move(path, to)
             case Delete(path):

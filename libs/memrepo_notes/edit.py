@@ -83,6 +83,9 @@ def put(note: Note, number: int, position: int, block: Block) -> Note:
 def remove(note: Note, number: int, position: int) -> Note:
     section = note.sections[number]
     gone, after = section.body[position], section.body[position + 1 : position + 2]
+    if not after and number + 1 == len(note.sections) and not note.tail:
+        # The line that becomes the last keeps its end.
+        note = replace(note, ends_bare=False)
     if after and after[0].is_bullet and after[0].raw[0] != " ":
         kept = after[0]._replace(gap=after[0].gap or gone.gap)
         return _with_section(note, number, section.splice(position, position + 2, [kept]))

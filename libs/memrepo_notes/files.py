@@ -9,6 +9,7 @@ from memrepo_notes import encoding
 from memrepo_notes.blocks import Block
 from memrepo_notes.note import Note
 from memrepo_notes.parse import parse
+from memrepo_notes.reparse import reparse
 
 MEMORY = "MEMORY.md"
 NEW_MEMORY = b"# Memory\n\n## Index\n"
@@ -17,8 +18,10 @@ NEW_MEMORY = b"# Memory\n\n## Index\n"
 class File:
     """Content that never changes. It keeps its parse, and a changed note is not parsed again."""
 
-    def __init__(self, content: bytes | Note) -> None:
+    def __init__(self, content: bytes | Note, like: "File | None" = None) -> None:
+        """`like` is another version, whose parse is put to use if it has one."""
         self._content = content
+        self._like = like and (like._content if isinstance(like._content, Note) else vars(like).get("note"))
 
     @cached_property
     def data(self) -> bytes:
@@ -38,7 +41,10 @@ class File:
         if isinstance(self._content, Note):
             return self._content
         decoded = encoding.decode(self._content)
-        return parse(*decoded) if decoded else None
+        like, self._like = self._like, None
+        if decoded is None:
+            return None
+        return (like and reparse(like, *decoded)) or parse(*decoded)
 
 
 Files = Mapping[str, File]

@@ -28,7 +28,7 @@ def parse(text: str, encoding: str = UTF8) -> Note:
     cr_only = "\r" in text and "\n" not in text
     if cr_only:
         text = text.replace("\r", "\n")
-    eol = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
+    eol = usual_eol(text)
     ends_bare = bool(text) and not text.endswith("\n")
     if ends_bare:
         text += "\r\n" if text.endswith("\r") else eol
@@ -36,6 +36,10 @@ def parse(text: str, encoding: str = UTF8) -> Note:
     start = _front_matter_end(lines)
     sections, end = _sections(lines, start)
     return Note(bom, "".join(lines[:start]), sections, "".join(lines[end:]), eol, ends_bare, cr_only, encoding)
+
+
+def usual_eol(text: str) -> str:
+    return "\r\n" if "\r" in text and text.count("\r\n") * 2 > text.count("\n") else "\n"
 
 
 def parse_heading(gap: str, line: str) -> Block:

@@ -5,7 +5,7 @@ With it a stale save is merged without walking the commits that it missed. It ho
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from memrepo_notes import metadata
 from memrepo_notes.entries import key_in
@@ -36,6 +36,10 @@ class Trail:
     taught: tuple[str, ...] = ()  # keys of new entries whose lines name no source
     seconded: tuple[str, ...] = ()  # the same, for entries that were there already
 
+    def without_commit(self) -> "Trail":
+        """For a save that changed no file, and so belongs to the commit before it."""
+        return replace(self, serial=self.serial - 1)
+
     def __bool__(self) -> bool:
         return bool(self.tombstones or self.moves or self.taught or self.seconded)
 
@@ -48,6 +52,9 @@ class Past:
         self._sources: dict[str, tuple[str, ...]] = {}
         for trail in trails:
             self.add(trail)
+
+    def __len__(self) -> int:
+        return len(self._by_entry) + len(self._sources) + len(self._moves)
 
     def add(self, trail: Trail) -> None:
         if trail.tombstones:

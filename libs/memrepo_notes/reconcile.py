@@ -104,6 +104,8 @@ def _meet(verdicts: Verdicts, old: Block, our: Diff, step: Step, their: Diff, he
 
 def _combine(old: Block, ours: Block, theirs: Block, rules: Rules, *, sure: bool) -> tuple[list[Block], bool]:
     """The line and what is nested under it merge apart, so that one side may reword and the other add a detail."""
+    if ours.raw == old.raw:
+        return [theirs], False
     reworded_apart = len({old.key, ours.key, theirs.key}) == 3
     if reworded_apart or (not sure and ours.key != theirs.key and _edited(old, ours) and _edited(old, theirs)):
         return [ours, theirs], True

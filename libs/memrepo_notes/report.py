@@ -26,6 +26,10 @@ class FileReport:
     removed: list[Entry] = field(default_factory=list)
     revised: list[tuple[Entry, Entry]] = field(default_factory=list)
 
+    @property
+    def entries(self) -> list[Entry]:
+        return [*self.added, *self.removed, *(entry for pair in self.revised for entry in pair)]
+
 
 def report(diff: Diff) -> list[FileReport]:
     files, by_old, by_new = [], {}, {}

@@ -1,0 +1,1 @@
+"""The dreaming service. It joins the bus and answers its probes; it takes no work yet."""

@@ -9,6 +9,7 @@ from memrepo_notes.changes import Forget, Remember
 from memrepo_notes.entries import entries_of, entry_at
 from memrepo_notes.files import MEMORY, File
 from memrepo_notes.parse import parse
+from memrepo_notes.reparse import reparse
 from tests.notes.drives import Drive, entries, texts, tree
 from tests.notes.samples import SAMPLES, as_saved
 
@@ -144,3 +145,23 @@ def test_other_encodings_are_read_and_become_utf8_when_edited(encoding):
 def test_removing_the_first_bullet_does_not_turn_a_rule_into_front_matter():
     note = edit.remove(parse("- a\n---\nk: v\n- b\n---\n"), 0, 0)
     assert [entry.block.text for entry in entries_of("a.md", note)] == ["b"]
+
+
+@given(NOTES, NOTES, NOTES, NOTES)
+def test_a_note_parsed_as_a_change_to_another_is_parsed_the_same(head, old, new, tail):
+    before, after = (f"{head}\n- first\n{middle}\n{tail}" for middle in (old, new))
+    assert reparse(parse(before), after, "utf-8") in (None, parse(after))
+
+
+def test_a_change_in_a_long_note_leaves_the_other_blocks_unparsed():
+    text = "# T\n\n" + "".join(f"- Entry {n}\n" for n in range(50)) + "\n## Index\n"
+    before = File(text.encode())
+    first = before.note.sections[1].body[0]
+    for changed in (
+        text.replace("Entry 25", "Edited"),
+        text.replace("49\n", "49\n- Added\n"),
+        text.replace("- Entry 49\n", ""),
+    ):
+        after = File(changed.encode(), like=before).note
+        assert after == parse(changed)
+        assert after.sections[1].body[0] is first

@@ -1,0 +1,46 @@
+PYTHON ?= python3
+PORT ?= 8080
+DATA_DIR ?= .memrepo
+BIN := .venv/bin
+
+.PHONY: help install run demo test test-long test-packaging lint format bench
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' Makefile
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("memrepo needs Python 3.11 or later. Name one with PYTHON=...")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+install: .venv/installed ## Install the command in .venv, and a nats-server if there is none
+	@$(BIN)/memrepo install-nats >/dev/null
+
+run: install ## Start memrepo (PORT=8080, DATA_DIR=.memrepo)
+	@exec $(BIN)/memrepo serve --data-dir '$(DATA_DIR)' --port $(PORT)
+
+demo: install ## Two sessions learn at once, and a third starts with both lessons
+	@$(BIN)/python -m scripts.demo
+
+test: install ## Run the tests, against a real nats-server and real git
+	$(BIN)/pytest -q $(ARGS)
+
+test-long: install ## Run the property tests with EXAMPLES cases each (10,000)
+	HYPOTHESIS_EXAMPLES=$(or $(EXAMPLES),10000) $(BIN)/pytest -q --timeout 3600 -m hypothesis
+
+test-packaging: install ## Install from a wheel and from git, and run the loop outside the checkout
+	$(BIN)/pytest -q --timeout 900 -m packaging
+
+lint: .venv/installed ## Check style, types and layers
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/installed ## Format the code
+	$(BIN)/ruff check --fix --quiet --exit-zero
+	$(BIN)/ruff format
+
+bench: install ## Measure saves a second beside plain git (DURATION=10 for each figure)
+	@$(BIN)/python -m scripts.bench --seconds $(or $(DURATION),10)

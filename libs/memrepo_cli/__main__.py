@@ -1,0 +1,3 @@
+from memrepo_cli.main import main
+
+main()

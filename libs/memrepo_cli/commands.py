@@ -1,0 +1,96 @@
+"""`serve` and `run`."""
+
+import os
+import shlex
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import uvloop
+from pydantic import ValidationError
+
+from memrepo_cli import data_dir, nats_program, process
+from memrepo_cli.nats_server import NatsServer
+from memrepo_runtime.errors import CannotStart
+from memrepo_runtime.logs import configure_logs
+from memrepo_runtime.service import Service
+
+# In the order in which they start.
+_PACKAGES = {
+    "policy": "memrepo_policy",
+    "drive": "memrepo_drive",
+    "dreaming": "memrepo_dreaming",
+    "session-gateway": "memrepo_gateway",
+}
+
+
+def serve(folder: Path, host: str, port: int) -> None:
+    program = nats_program.require()
+    folder = folder.absolute()
+    nats = NatsServer(program, folder / "nats")
+    # Checked first, with stand-ins for the secrets, so that a bad setting leaves no folder and no key behind.
+    for name in _PACKAGES:
+        _settings(name, nats_url=nats.url, **dict.fromkeys(_unset("api_key", "token_secret"), "unset"))
+    with process.listen(host, port) as listener, data_dir.locked(folder):
+        given: dict[str, Any] = {
+            "nats_url": nats.url,
+            "nats_replicas": 1,
+            "instance": "serve",
+            "cache_dir": folder / "cache",
+        }
+        key = "$MEMREPO_API_KEY"
+        if _unset("token_secret"):
+            given["token_secret"] = data_dir.kept_secret(folder / "token-secret")[0]
+        if _unset("api_key"):
+            given["api_key"], is_new = data_dir.kept_secret(folder / "api-key", "mrk_")
+            key = f"$(cat {shlex.quote(str(folder / 'api-key'))})"
+            if is_new:
+                print(
+                    f"Platform key, shown once and kept in {folder / 'api-key'}:\n\n  {given['api_key']}\n",
+                    flush=True,
+                )
+        services = [_create(name, **given) for name in _PACKAGES]
+        welcome = _welcome(process.address_of(listener), key)
+        uvloop.run(process.run(services, listener, lambda: print(welcome, flush=True), [nats.running()]))
+
+
+def run(name: str, folder: Path | None, host: str, port: int) -> None:
+    service = _create(name, **({"cache_dir": folder / "cache"} if folder else {}))
+    with process.listen(host, port) as listener:
+        address = process.address_of(listener)
+        service.telemetry.log.info("listening", address=address)
+        uvloop.run(process.run([service], listener, lambda: service.telemetry.log.info("ready")))
+
+
+def _create(name: str, **given: Any) -> Service:
+    settings = _settings(name, **given)
+    configure_logs(settings.log_level)
+    service: Service = import_module(f"{_PACKAGES[name]}.app").create(settings)
+    return service
+
+
+def _settings(name: str, **given: Any) -> Any:
+    """From the environment, but for those of `given` that the service has."""
+    model = import_module(f"{_PACKAGES[name]}.settings").Settings
+    try:
+        return model(**{field: value for field, value in given.items() if field in model.model_fields})
+    except ValidationError as error:
+        faults = (
+            f"MEMREPO_{str(fault['loc'][0]).upper()}"
+            + (" is not set" if fault["type"] == "missing" else f": {fault['msg']}")
+            for fault in error.errors()
+        )
+        raise CannotStart(f"{'; '.join(faults)}. The {name} service cannot start until that is put right.") from None
+
+
+def _unset(*fields: str) -> list[str]:
+    return [field for field in fields if not os.environ.get(f"MEMREPO_{field.upper()}")]
+
+
+def _welcome(address: str, key: str) -> str:
+    return f"""\
+memrepo is ready at {address}, and its API is described at {address}/docs. Open a session:
+
+  curl {address}/v1/sessions -H "Authorization: Bearer {key}" \\
+    -d '{{"org": "acme", "user": "ada", "origin": "user"}}'
+"""

@@ -1,0 +1,60 @@
+"""The folder of `serve`. One process has it at a time."""
+
+import fcntl
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from memrepo_runtime.errors import CannotStart
+
+_FORMAT = "1"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = (folder / "lock").open("a")
+    except OSError as error:
+        raise CannotStart(f"Cannot use the folder {folder} ({error.strerror}). Choose another --data-dir.") from error
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise CannotStart(
+                f"Another `memrepo serve` is already using the folder {folder}. Stop it, or choose another --data-dir."
+            ) from error
+        if (found := _read(folder / "format")) is None:
+            _write(folder / "format", _FORMAT)
+        elif found != _FORMAT:
+            raise CannotStart(
+                f"The folder {folder} is in format {found[:20]}, which is newer than this memrepo. Upgrade it."
+            )
+        yield
+
+
+def kept_secret(file: Path, prefix: str = "") -> tuple[str, bool]:
+    """The secret in the file, and whether it was made just now."""
+    if secret := _read(file):
+        return secret, False
+    secret = prefix + secrets.token_hex(24)
+    _write(file, secret)
+    return secret, True
+
+
+def _read(file: Path) -> str | None:
+    try:
+        return file.read_text(encoding="utf-8-sig", errors="replace").strip() or None
+    except FileNotFoundError:
+        return None
+
+
+def _write(file: Path, text: str) -> None:
+    partial = file.with_suffix(".partial")
+    with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as out:
+        out.write(f"{text}\n")
+        out.flush()
+        os.fsync(out.fileno())
+    partial.replace(file)

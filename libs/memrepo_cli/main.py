@@ -1,0 +1,85 @@
+"""The command line. Each command imports what it needs, so that `--help` is quick."""
+
+import sys
+from enum import StrEnum
+from importlib.metadata import version as version_of
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="Memory for agent platforms. Settings are MEMREPO_* environment variables.",
+    no_args_is_help=True,
+    add_completion=False,
+    # A traceback with local variables would print notes and keys.
+    pretty_exceptions_enable=False,
+)
+
+
+class ServiceName(StrEnum):
+    GATEWAY = "session-gateway"
+    POLICY = "policy"
+    DRIVE = "drive"
+    DREAMING = "dreaming"
+
+
+Host = Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 for all.")]
+Port = Annotated[int, typer.Option(min=0, max=65_535, help="The HTTP port; 0 for any that is free.")]
+
+
+@app.command()
+def serve(
+    data_dir: Annotated[Path, typer.Option(help="Where all memory is kept.")] = Path(".memrepo"),
+    port: Port = 8080,
+    host: Host = "127.0.0.1",
+) -> None:
+    """Run all four services and a nats-server on this machine."""
+    from memrepo_cli import commands
+
+    commands.serve(data_dir, host, port)
+
+
+@app.command()
+def run(
+    service: ServiceName,
+    port: Port = 8080,
+    host: Host = "127.0.0.1",
+    data_dir: Annotated[Path | None, typer.Option(help="For caches only; a temporary folder by default.")] = None,
+) -> None:
+    """Run one service against MEMREPO_NATS_URL."""
+    from memrepo_cli import commands
+
+    commands.run(service.value, data_dir, host, port)
+
+
+@app.command()
+def install_nats() -> None:
+    """Get a nats-server through the system's package manager, unless there is one. Prints its path."""
+    from memrepo_cli import nats_install
+
+    print(nats_install.ensure())
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"memrepo {version_of('memrepo')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    from memrepo_runtime.errors import CannotStart
+
+    try:
+        app(prog_name="memrepo")
+    except CannotStart as error:
+        sys.exit(f"memrepo: {error}")

@@ -1,0 +1,108 @@
+"""A nats-server for `serve`: on loopback, behind a token, syncing every write, and started again if it dies."""
+
+import asyncio
+import fcntl
+import json
+import os
+import secrets
+import socket
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from memrepo_runtime.errors import CannotStart
+from memrepo_runtime.logs import logger
+
+# The server takes the shell's place, and a watcher stops it once our end of stdin closes, as it does even on SIGKILL.
+_TIED_TO_US = 'exec 3<&0; (read -r _ <&3; kill "$$") >/dev/null 2>&1 & exec "$@" </dev/null 3<&-'
+_START_SECONDS = 120
+_STOP_SECONDS = 15
+
+
+class NatsServer:
+    def __init__(self, program: Path, folder: Path) -> None:
+        self._program = program
+        self._folder = folder
+        self._token = secrets.token_hex(24)
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self._port: int = free.getsockname()[1]
+        self._process: asyncio.subprocess.Process | None = None
+
+    @property
+    def url(self) -> str:
+        return f"nats://{self._token}@127.0.0.1:{self._port}"
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        with (self._folder / "lock").open("w") as lock:
+            await self._wait_for_the_last(lock.fileno())
+            supervisor = None
+            try:
+                await self._start(lock.fileno())
+                supervisor = asyncio.create_task(self._supervise(lock.fileno()))
+                yield
+            finally:
+                if supervisor:
+                    supervisor.cancel()
+                await self._stop()
+
+    async def _wait_for_the_last(self, lock: int) -> None:
+        """The server inherits the lock, so one that outlived its `serve` is gone before ours opens the same files."""
+        deadline = time.monotonic() + _STOP_SECONDS
+        while time.monotonic() < deadline:
+            with suppress(BlockingIOError):
+                return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            await asyncio.sleep(0.05)
+        raise CannotStart(
+            f"An earlier nats-server still uses {self._folder}. Stop it; its id is in the file 'pid' there."
+        )
+
+    async def _start(self, lock: int) -> None:
+        config = {
+            "listen": f"127.0.0.1:{self._port}",
+            "authorization": {"token": self._token},
+            # By default NATS syncs every two minutes, and a power cut loses what it has acknowledged since.
+            "jetstream": {"store_dir": ".", "sync_interval": "always"},
+            "log_file": "server.log",
+            "logfile_size_limit": 10 << 20,
+            "logfile_max_num": 2,
+            "pid_file": "pid",
+        }
+        with open(os.open(self._folder / "server.conf", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:  # noqa: ASYNC230
+            json.dump(config, file, indent=2)
+        process = self._process = await asyncio.create_subprocess_exec(
+            *("/bin/sh", "-c", _TIED_TO_US, "sh", self._program, "--config", "server.conf"),
+            cwd=self._folder,
+            env={name: value for name, value in os.environ.items() if not name.startswith("MEMREPO_")},
+            stdin=asyncio.subprocess.PIPE,
+            pass_fds=[lock],
+            # Out of reach of Ctrl-C, so that the services stop first.
+            start_new_session=True,
+        )
+        deadline = time.monotonic() + _START_SECONDS
+        while process.returncode is None and time.monotonic() < deadline:
+            with suppress(OSError):
+                _, writer = await asyncio.open_connection("127.0.0.1", self._port)
+                return writer.close()
+            await asyncio.sleep(0.02)
+        raise CannotStart(f"nats-server did not start. Its reason is in {self._folder / 'server.log'}.")
+
+    async def _supervise(self, lock: int) -> None:
+        log = logger("nats-server")
+        while self._process:
+            log.error("nats-server ended; starting it again", status=await self._process.wait())
+            await self._stop()
+            await asyncio.sleep(0.5)
+            with suppress(CannotStart):
+                await self._start(lock)
+
+    async def _stop(self) -> None:
+        if process := self._process:
+            assert process.stdin is not None
+            process.stdin.close()
+            try:
+                await asyncio.wait_for(process.wait(), _STOP_SECONDS)
+            except TimeoutError:
+                process.kill()

@@ -1,0 +1,91 @@
+"""Runs services behind one HTTP port until a signal says to stop."""
+
+import asyncio
+import gc
+import signal
+import socket
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager, suppress
+
+import uvicorn
+
+from memrepo_runtime.errors import CannotStart
+from memrepo_runtime.service import Service, with_probes
+
+_DRAIN_SECONDS = 8
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """We catch the signals, since the services have to stop after the port does."""
+        yield
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=4_096
+        )
+    except OSError as error:
+        cause = (error.strerror or "").partition(" (")[0].lower()
+        raise CannotStart(f"Cannot listen on {host} port {port}: {cause}. Choose another --port or --host.") from error
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+async def run(
+    services: Sequence[Service],
+    listener: socket.socket,
+    on_ready: Callable[[], None],
+    beside: Sequence[AbstractAsyncContextManager[None]] = (),
+) -> None:
+    """`beside` starts first, then the services in order. The probes answer from the start."""
+    config = uvicorn.Config(
+        with_probes(services),
+        http="httptools",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        backlog=4_096,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+    )
+    server = _Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    async with AsyncExitStack() as stack:
+
+        async def start() -> None:
+            for other in beside:
+                await stack.enter_async_context(other)
+            for service in services:
+                stack.callback(service.telemetry.close)
+                await stack.enter_async_context(service.running())
+            # What lives as long as the process need not be looked at by every collection.
+            gc.freeze()
+            while not all([await service.ready() for service in services]):  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
+            on_ready()
+
+        starting = asyncio.create_task(start())
+
+        def stop() -> None:
+            starting.cancel()
+            server.should_exit = True
+
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop)
+        try:
+            with suppress(asyncio.CancelledError):
+                await starting
+        except BaseException:
+            stop()
+            raise
+        finally:
+            await serving

@@ -1,0 +1,70 @@
+"""Entries, and the "Updated memory" card that tells what a commit did."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from memrepo_contracts.messages import ActorKind
+
+
+class Text(BaseModel):
+    path: str
+    line: int
+    section: str | None = Field(description="The title of the nearest heading above.")
+    text: str
+    sources: list[str] = []
+    added: str | None = None
+    meta: dict[str, str] = {}
+    details: str = Field("", description="The nested bullets and continuation lines.")
+
+
+class Entry(Text):
+    id: str
+
+
+class Hit(Text):
+    id: str | None = Field(description="Null for a line that is not an entry.")
+    score: float
+
+
+class Revised(BaseModel):
+    before: Entry
+    after: Entry
+
+
+class FileChange(BaseModel):
+    path: str
+    status: Literal["added", "modified", "deleted", "renamed"]
+    old_path: str | None = Field(description="Where a renamed file was.")
+    added: list[Entry]
+    removed: list[Entry]
+    revised: list[Revised]
+    diff: str
+
+
+class Conflict(BaseModel):
+    path: str
+    detail: str
+    entry: Entry | None = None
+
+
+class Advice(Conflict):
+    code: str = Field(description="`context_too_long`, `broken_link`, `similar_entry` or `converted`.")
+
+
+class Card(BaseModel):
+    revision: str
+    changed: bool
+    actor: ActorKind
+    session: str | None
+    at: datetime
+    summary: str
+    files: list[FileChange]
+    conflicts: list[Conflict]
+    warnings: list[Advice]
+
+
+class Cards(BaseModel):
+    cards: list[Card]
+    next: str | None

@@ -1,0 +1,64 @@
+"""The changes that a save is made of."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from memrepo_contracts.messages import Body
+
+
+class Remember(Body):
+    """Adds an entry, unless its section has that text already."""
+
+    op: Literal["remember"]
+    text: str
+    path: str | None = Field(None, description="MEMORY.md by default. A new note is linked from the index.")
+    section: str | None = Field(None, description="The title of a heading, which is added if it is missing.")
+
+
+class Revise(Body):
+    """Replaces an entry's text."""
+
+    op: Literal["revise"]
+    entry: str
+    text: str
+
+
+class Forget(Body):
+    """Removes an entry, whatever others did to it meanwhile."""
+
+    op: Literal["forget"]
+    entry: str
+
+
+class Write(Body):
+    """A whole file, merged from `base`. Without `base` it only creates."""
+
+    op: Literal["write"]
+    path: str
+    content: str
+    encoding: Literal["utf-8", "base64"] = "utf-8"
+
+
+class Move(Body):
+    """Moves a file. Links follow."""
+
+    op: Literal["move"]
+    path: str
+    to: str
+
+
+class Delete(Body):
+    """Deletes a file and its link in the index."""
+
+    op: Literal["delete"]
+    path: str
+
+
+Change = Annotated[Remember | Revise | Forget | Write | Move | Delete, Field(discriminator="op")]
+
+
+class ChangeSet(Body):
+    changes: list[Change] = Field(min_length=1)
+    base: str | None = Field(None, description="The revision that the writer read.")
+    message: str | None = Field(None, description="The commit message, whose first line is the card's summary.")

@@ -1,0 +1,66 @@
+"""Ids. The platform's own may be any text, so subjects, keys and logs only ever hold their digests.
+
+What is stored is filed under these digests, so none of them may change.
+"""
+
+import json
+import re
+from base64 import b32encode
+from hashlib import sha256
+from typing import Annotated
+from zlib import crc32
+
+from pydantic import AfterValidator, StringConstraints
+
+PARTITIONS = 64
+
+_ORG_LENGTH = 16
+MEMBER_LENGTH = 20
+DRIVE_PATTERN = rf"^[a-z2-7]{{{_ORG_LENGTH + MEMBER_LENGTH}}}$"
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
+
+
+def no_control_characters(text: str) -> str:
+    if _CONTROL.search(text):
+        raise ValueError("must not hold control characters")
+    return text
+
+
+def _not_dots(text: str) -> str:
+    if text in (".", ".."):
+        raise ValueError("must not be '.' or '..'")
+    return text
+
+
+PlatformId = Annotated[
+    str,
+    StringConstraints(min_length=1, max_length=256),
+    AfterValidator(no_control_characters),
+    AfterValidator(_not_dots),
+]
+DriveId = Annotated[str, StringConstraints(pattern=DRIVE_PATTERN)]
+
+
+def digest(*parts: str, length: int) -> str:
+    return b32encode(sha256(json.dumps(parts).encode()).digest()[:20]).decode().lower()[:length]
+
+
+def enterprise_key(enterprise: str) -> str:
+    return digest("enterprise", enterprise, length=_ORG_LENGTH)
+
+
+def org_key(org: str) -> str:
+    return digest("org", org, length=_ORG_LENGTH)
+
+
+def drive_of(org: str, user: str) -> str:
+    return org_key(org) + digest("member", org, user, length=MEMBER_LENGTH)
+
+
+def split_drive(drive: str) -> tuple[str, str]:
+    """The keys of the organization and of the member."""
+    return drive[:_ORG_LENGTH], drive[_ORG_LENGTH:]
+
+
+def partition_of(drive: str) -> int:
+    return crc32(drive.encode()) % PARTITIONS

@@ -1,0 +1,52 @@
+"""What every message on the bus has."""
+
+from typing import ClassVar, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Origin = Literal["user", "automation"]
+Access = Literal["write", "read", "none"]
+ActorKind = Literal["session", "dream", "platform", "viewer"]
+
+Reply = TypeVar("Reply", bound=BaseModel | bytes)
+
+
+class Body(BaseModel):
+    """Sent by a caller. A misspelt field is refused, since ignoring `bsae` would change what a save means."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Actor(BaseModel):
+    """Who a message is from, as the gateway has established it."""
+
+    kind: ActorKind
+    session: str | None = None
+    ancestors: tuple[str, ...] = Field((), description="The session's parent, its parent, and so on.")
+    origins: tuple[Origin, ...] = Field((), description="Of the session and its ancestors.")
+    access: Access = "write"
+    source: str | None = Field(None, description="The link that stamps what the session learns.")
+    loaded: int | None = Field(None, description="The serial of the revision that the session started from.")
+
+
+PLATFORM = Actor(kind="platform")
+
+
+class Message(BaseModel):
+    channel: ClassVar[str]  # the subject, with its parameters in braces
+
+    actor: Actor
+
+    @property
+    def subject(self) -> str:
+        return self.channel
+
+
+class Request(Message, Generic[Reply]):
+    """Published again until it is answered, so handling it twice must do no harm."""
+
+    reply: ClassVar[type[BaseModel] | type[bytes]]
+
+
+class Readiness(BaseModel):
+    ready: bool

@@ -1,0 +1,114 @@
+"""Requests to the policy service, and its event."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from memrepo_contracts.ids import DriveId, PlatformId
+from memrepo_contracts.messages import Message, Readiness, Request
+from memrepo_contracts.problems import Reason
+
+Mode = Literal["default_on", "always_on", "always_off"]
+Action = Literal["read", "write", "export"]
+
+
+class Enterprise(BaseModel):
+    enterprise: str
+    mode: Mode
+
+
+class Org(BaseModel):
+    org: str
+    enterprise: str | None
+    enabled: bool = Field(description="As it takes effect.")
+    locked: bool = Field(description="The enterprise is always on or always off.")
+
+
+class Orgs(BaseModel):
+    orgs: list[Org]
+    next: str | None
+
+
+class Member(BaseModel):
+    drive: str
+    personal: bool
+    enabled: bool
+    reason: Reason | None
+    tab_visible: bool
+
+
+class Permit(BaseModel):
+    """A yes. A no is a problem."""
+
+
+class Decide(Request[Permit]):
+    """Whether the actor may do this with the drive, now."""
+
+    channel = "memrepo.policy.decide"
+    reply = Permit
+
+    drive: DriveId
+    action: Action
+
+
+class SetEnterprise(Request[Enterprise]):
+    """Sets what is given, and answers with the enterprise."""
+
+    channel = "memrepo.policy.enterprise"
+    reply = Enterprise
+
+    enterprise: PlatformId
+    mode: Mode | None = None
+
+
+class ListOrgs(Request[Orgs]):
+    """The organizations of an enterprise."""
+
+    channel = "memrepo.policy.orgs"
+    reply = Orgs
+
+    enterprise: PlatformId
+    limit: int
+    cursor: str | None
+
+
+class SetOrg(Request[Org]):
+    """Sets what is given, and answers with the organization."""
+
+    channel = "memrepo.policy.org"
+    reply = Org
+
+    org: PlatformId
+    enterprise: PlatformId | None = None
+    enabled: bool | None = None
+
+
+class SetMember(Request[Member]):
+    """Sets what is given, and answers with whether the user has memory, for this actor."""
+
+    channel = "memrepo.policy.member"
+    reply = Member
+
+    org: PlatformId
+    user: PlatformId
+    personal: bool | None = None
+    enterprise: PlatformId | None = Field(None, description="Links the organization if it has no enterprise yet.")
+
+
+class CheckPolicy(Request[Readiness]):
+    """Whether the switches can be read."""
+
+    channel = "memrepo.policy.ready"
+    reply = Readiness
+
+
+class PolicyChanged(Message):
+    """A switch was set. Only a hint to ask again sooner: no yes is kept for over a second anyway."""
+
+    channel = "memrepo.events.policy.changed"
+
+    level: Literal["enterprise", "org", "user"]
+    key: str = Field(description="The digest of the enterprise or organization, or the drive.")
+
+
+REQUESTS: tuple[type[Request[Any]], ...] = (Decide, SetEnterprise, ListOrgs, SetOrg, SetMember, CheckPolicy)

@@ -1,0 +1,64 @@
+"""The one error type. It crosses the bus as it is, and becomes a problem document at the HTTP edge."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+Code = Literal[
+    "unauthenticated",
+    "token_expired",
+    "memory_off",
+    "forbidden",
+    "not_found",
+    "method_not_allowed",
+    "exists",
+    "policy_locked",
+    "unknown_base",
+    "session_ended",
+    "mismatch",
+    "too_large",
+    "invalid",
+    "busy",
+    "internal",
+    "unavailable",
+]
+
+Reason = Literal["automation", "enterprise_off", "org_off", "user_off"]
+
+STATUS: dict[Code, int] = {
+    "unauthenticated": 401,
+    "token_expired": 401,
+    "memory_off": 403,
+    "forbidden": 403,
+    "not_found": 404,
+    "method_not_allowed": 405,
+    "exists": 409,
+    "policy_locked": 409,
+    "unknown_base": 409,
+    "session_ended": 409,
+    "mismatch": 409,
+    "too_large": 413,
+    "invalid": 422,
+    "busy": 429,
+    "internal": 500,
+    "unavailable": 503,
+}
+
+
+class Failure(BaseModel):
+    code: Code
+    detail: str = Field(description="The cause and the remedy.")
+    reason: Reason | None = Field(None, description="With `memory_off`: why.")
+
+
+class Problem(Exception):
+    def __init__(self, code: Code, detail: str, reason: Reason | None = None) -> None:
+        # The detail may quote a path or an id, so it stays out of what a traceback would print.
+        super().__init__(code)
+        self.code: Code = code
+        self.detail = detail
+        self.reason = reason
+
+    @property
+    def failure(self) -> Failure:
+        return Failure(code=self.code, detail=self.detail, reason=self.reason)

@@ -1,0 +1,60 @@
+"""Logs: one JSON object a line on stderr, with the id of the current trace.
+
+An exception is logged by its type and its stack, never by its message, which may quote a note.
+"""
+
+import logging
+import sys
+import traceback
+
+import structlog
+from opentelemetry import trace
+from structlog.typing import EventDict, FilteringBoundLogger, Processor, WrappedLogger
+
+
+def configure_logs(level: str) -> None:
+    shared: list[Processor] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso", utc=True),
+        _trace_id,
+        _exception,
+    ]
+    renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
+    structlog.configure(
+        processors=[*shared, renderer],
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        cache_logger_on_first_use=True,
+    )
+    handler = logging.StreamHandler()
+    handler.setFormatter(structlog.stdlib.ProcessorFormatter(renderer, foreign_pre_chain=[_first_line, *shared]))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+
+
+def logger(service: str) -> FilteringBoundLogger:
+    log: FilteringBoundLogger = structlog.get_logger(service=service)
+    return log
+
+
+def _trace_id(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
+    context = trace.get_current_span().get_span_context()
+    if context.is_valid:
+        event.setdefault("trace_id", trace.format_trace_id(context.trace_id))
+    return event
+
+
+def _first_line(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
+    """asyncio follows its message with the repr of a task, result or exception."""
+    event["event"] = str(event["event"]).partition("\n")[0]
+    return event
+
+
+def _exception(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
+    info = event.pop("exc_info", None)
+    error = (
+        info if isinstance(info, BaseException) else info[1] if isinstance(info, tuple) else info and sys.exception()
+    )
+    if error:
+        event["error"] = type(error).__qualname__
+        event["stack"] = [f"{at.filename}:{at.lineno} {at.name}" for at in traceback.extract_tb(error.__traceback__)]
+    return event

@@ -1,0 +1,86 @@
+"""A service's tracer, metrics and log. Each service has its own, since `serve` runs four in one process."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+
+from opentelemetry import context, trace
+from opentelemetry.context import Context
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.sdk.trace.sampling import DEFAULT_OFF
+from opentelemetry.trace import Link, Span, SpanKind, StatusCode
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+from memrepo_contracts.problems import STATUS, Problem
+from memrepo_runtime.logs import logger
+
+VERSION = version("memrepo")
+
+_PROPAGATOR = TraceContextTextMapPropagator()
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+
+
+class Telemetry:
+    def __init__(self, service: str) -> None:
+        self.service = service
+        self.log = logger(service)
+        self.registry = CollectorRegistry()
+        self._prefix = f"memrepo_{service.replace('-', '_')}"
+        exported = os.environ.get("OTEL_TRACES_EXPORTER", "otlp") == "otlp" and any(
+            os.environ.get(name) for name in ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+        )
+        # With nowhere to send them, spans are not recorded; they still get the ids that tie the logs together.
+        self._provider = TracerProvider(
+            sampler=None if exported else DEFAULT_OFF,
+            resource=Resource.create({"service.name": f"memrepo-{service}", "service.version": VERSION}),
+            shutdown_on_exit=False,
+        )
+        if exported:
+            from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+
+            self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+        self._tracer = self._provider.get_tracer("memrepo", VERSION)
+
+    @contextmanager
+    def span(
+        self, name: str, kind: SpanKind = SpanKind.INTERNAL, parent: Context | None = None, links: Sequence[Link] = ()
+    ) -> Iterator[Span]:
+        """A failure is recorded by its code or type alone."""
+        span = self._tracer.start_span(name, parent, kind, links=links)
+        token = context.attach(trace.set_span_in_context(span, parent))
+        try:
+            yield span
+        except Exception as error:
+            span.set_attribute("error.type", error.code if isinstance(error, Problem) else type(error).__qualname__)
+            if not isinstance(error, Problem) or STATUS[error.code] >= 500:
+                span.set_status(StatusCode.ERROR)
+            raise
+        finally:
+            context.detach(token)
+            span.end()
+
+    def counter(self, name: str, about: str, *labels: str) -> Counter:
+        return Counter(name, about, labels, namespace=self._prefix, registry=self.registry)
+
+    def gauge(self, name: str, about: str) -> Gauge:
+        return Gauge(name, about, namespace=self._prefix, registry=self.registry)
+
+    def seconds(self, name: str, about: str, *labels: str) -> Histogram:
+        return Histogram(name, about, labels, self._prefix, unit="seconds", registry=self.registry, buckets=_SECONDS)
+
+    def close(self) -> None:
+        self._provider.shutdown()
+
+
+def trace_headers(of: Context | None = None) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    _PROPAGATOR.inject(headers, of)
+    return headers
+
+
+def trace_in(headers: Mapping[str, str]) -> Context:
+    return _PROPAGATOR.extract(headers)

@@ -1,0 +1,69 @@
+import shutil
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from uuid import uuid4
+
+from memrepo_contracts.drive import PARTITIONED, CheckDrives
+from memrepo_contracts.messages import Readiness
+from memrepo_contracts.policy import PolicyChanged
+from memrepo_drive.cache import open_cache
+from memrepo_drive.drives import Drives
+from memrepo_drive.leases import Leases
+from memrepo_drive.log import Log
+from memrepo_drive.ownership import BUCKET, Ownership
+from memrepo_drive.permits import Permits
+from memrepo_drive.settings import Settings
+from memrepo_drive.writer import Shared
+from memrepo_runtime.bus import Bus, Stop
+from memrepo_runtime.errors import CannotStart
+from memrepo_runtime.service import Clock, Service
+from memrepo_runtime.stores import Table
+from memrepo_runtime.telemetry import Telemetry
+
+
+def create(settings: Settings, clock: Clock = time.time) -> Service:
+    if not shutil.which("git"):
+        raise CannotStart("The drive service needs the git program. Install git, and put it on PATH.")
+    telemetry = Telemetry("drive")
+    bus = Bus(settings, telemetry)
+    started: list[Ownership] = []
+
+    @asynccontextmanager
+    async def running() -> AsyncIterator[None]:
+        with open_cache(settings.cache_dir) as cache:
+            async with bus.running():
+                permits = Permits(bus)
+                shared = Shared(settings, await Log.open(bus.stores), cache, permits, clock, telemetry)
+                stops: dict[int, Stop] = {}
+
+                async def take(partition: int) -> None:
+                    stops[partition] = await bus.answer(f"memrepo.drive.{partition}.*", PARTITIONED, drives.handle)
+
+                async def leave(partition: int) -> None:
+                    drives.leave(partition)
+                    await stops.pop(partition)()
+
+                async def check(_: CheckDrives) -> Readiness:
+                    return Readiness(ready=ownership.all_served)
+
+                table = Table(await bus.stores.bucket(BUCKET), Leases)
+                ownership = Ownership(
+                    table, settings.instance or uuid4().hex[:12], settings.lease_seconds, take, leave, telemetry
+                )
+                drives = Drives(shared, ownership.holds)
+                await bus.listen(PolicyChanged, permits.on_change)
+                await bus.answer(CheckDrives.channel, [CheckDrives], check, queue="drive")
+                keeper = shared.tasks.start(ownership.keep())
+                started.append(ownership)
+                try:
+                    yield
+                finally:
+                    keeper.cancel()
+                    await ownership.resign()
+                    await shared.tasks.close(grace=3)
+
+    async def ready() -> bool:
+        return bus.connected and any(ownership.all_served for ownership in started)
+
+    return Service(telemetry, running, ready)

@@ -1,0 +1,103 @@
+"""Makes the card of a commit. It is the same when the save is answered, retried or listed in the history."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+
+from memrepo_contracts import cards
+from memrepo_drive.commits import About, Commit
+from memrepo_drive.drive import Drive
+from memrepo_notes.diff import compare
+from memrepo_notes.entries import Entry, entry_at
+from memrepo_notes.files import File, Files, is_markdown
+from memrepo_notes.past import Past
+from memrepo_notes.remarks import Remark
+from memrepo_notes.report import FileReport, report, summarise, unified
+
+Story = tuple[list[FileReport], Files, Files]  # the reports, and at least their files before and after
+
+
+def entry_of(entry: Entry, past: Past) -> cards.Entry:
+    sources, added, meta = entry.stamp()
+    return cards.Entry(
+        id=entry.id,
+        path=entry.path,
+        line=entry.line,
+        section=entry.section,
+        text=entry.block.text,
+        sources=list(sources or past.sources(entry.key)),
+        added=added,
+        meta=meta,
+        details=entry.block.details,
+    )
+
+
+def story_of(drive: Drive, commit: Commit) -> Story:
+    repository = drive.repository
+    parent = repository.commit_at(commit.parent).tree if commit.parent else None
+    changes = repository.changes(parent, commit.tree)
+    new = {path: repository.file(path, oid) for path, (_, oid) in changes.items() if oid}
+    for path in filter(is_markdown, new):
+        # Parsed first, so that the version before it can be parsed as a change to it.
+        _ = new[path].note
+    old = {path: repository.file(path, oid, new.get(path)) for path, (oid, _) in changes.items() if oid}
+    return report(compare(old, new, commit.about.intent, changes.keys())), old, new
+
+
+def card_of(drive: Drive, commit: Commit, story: Story | None = None) -> cards.Card:
+    files, old, new = story or story_of(drive, commit)
+    changes = [
+        cards.FileChange(
+            path=file.path,
+            status=file.status,
+            old_path=file.old_path if file.status == "renamed" else None,
+            added=[entry_of(entry, drive.past) for entry in file.added],
+            removed=[entry_of(entry, drive.past) for entry in file.removed],
+            revised=[
+                cards.Revised(before=entry_of(before, drive.past), after=entry_of(after, drive.past))
+                for before, after in file.revised
+            ],
+            diff=unified(
+                file,
+                old[file.old_path] if file.old_path else None,
+                None if file.status == "deleted" else new[file.path],
+            ),
+        )
+        for file in files
+    ]
+    return _card(drive, commit, commit.about, commit.summary, changes)
+
+
+def unchanged_card(drive: Drive, tip: Commit, about: About) -> cards.Card:
+    return _card(drive, tip, about, summarise([]), [])
+
+
+def _card(drive: Drive, commit: Commit, about: About, summary: str, files: list[cards.FileChange]) -> cards.Card:
+    conflicts, warnings = _remarks(about.remarks, lambda path: drive.repository.file_at(commit, path), drive.past)
+    return cards.Card(
+        revision=commit.id,
+        changed=bool(files),
+        actor=about.actor,
+        session=about.session,
+        at=datetime.fromtimestamp(about.at, UTC),
+        summary=summary,
+        files=files,
+        conflicts=conflicts,
+        warnings=warnings,
+    )
+
+
+def _remarks(
+    remarks: Sequence[Remark], file_at: Callable[[str], File | None], past: Past
+) -> tuple[list[cards.Conflict], list[cards.Advice]]:
+    conflicts, warnings = [], []
+    for code, path, detail, key in remarks:
+        file = file_at(path) if key else None
+        note = file.note if file else None
+        place = next(note.find(key), None) if note and key else None
+        entry = entry_of(entry_at(path, note, *place), past) if note and place else None
+        if code == "conflict":
+            conflicts.append(cards.Conflict(path=path, detail=detail, entry=entry))
+        else:
+            quoted = f"{detail} It says: {entry.text}" if entry else detail
+            warnings.append(cards.Advice(code=code, path=path, detail=quoted, entry=entry))
+    return conflicts, warnings

@@ -1,0 +1,118 @@
+"""One open drive: all that its log and snapshot say, in memory. Only its writer's task touches it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from memrepo_drive.cache import Folder
+from memrepo_drive.commits import About
+from memrepo_drive.log import Tail
+from memrepo_drive.objects import Objects, Piece
+from memrepo_drive.records import Ledger, Receipt, Record
+from memrepo_drive.repository import Repository
+from memrepo_drive.search import Index
+from memrepo_notes.files import MEMORY, NEW_MEMORY, File
+from memrepo_notes.past import Past, Trail
+from memrepo_notes.similar import Similar
+
+# Rough bytes of memory: for a byte of notes with its parse and indexes, for a receipt, trail or piece, and for a drive.
+_PER_BYTE, _PER_ITEM, _PER_DRIVE = 16, 400, 20_000
+_QUICK_TO_PARSE = 32 << 10
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A part of the snapshot: a pack, and the ledger of the same records."""
+
+    name: str
+    size: int
+    ledger: Ledger
+
+
+class Drive:
+    def __init__(self, drive_id: str, folder: Folder, segments: list[Segment], tail: Tail, now: float) -> None:
+        self.id = drive_id
+        self.folder = folder
+        self.sequence = tail.sequence
+        self.objects = Objects()
+        self.use_segments(segments)
+        self.recent = [record for record, _ in tail.records]  # those that the snapshot does not cover
+        for _, pieces in tail.records:
+            for oid, piece in pieces.items():
+                self.objects.keep(oid, piece)
+        self.past = Past(trail for ledger in self._ledgers() for trail in ledger.trails)
+        self.expire_receipts(now)
+        self.repository = Repository(self.objects, self.recent[-1].tip if self.recent else None)
+        self._next = Ledger(format=1)
+        self.context: tuple[File, str, bool] | None = None
+        if not self.recent:
+            about = About(format=1, serial=0, at=now, actor="platform", drive=drive_id)
+            self.repository.commit({MEMORY: File(NEW_MEMORY)}, [MEMORY], "Start a memory", about)
+
+    @cached_property
+    def similar(self) -> Similar:
+        return Similar(self.repository.files)
+
+    @cached_property
+    def index(self) -> Index:
+        return Index()
+
+    @property
+    def warm(self) -> bool:
+        """Whether a small save can be made without parsing much first."""
+        return "similar" in vars(self) or self.repository.size < _QUICK_TO_PARSE
+
+    @property
+    def memory_bytes(self) -> int:
+        items = len(self.receipts) + len(self.objects.recent) + len(self.past)
+        notes = self.repository.size * _PER_BYTE + self.repository.former_bytes * 4
+        return _PER_DRIVE + notes + self.objects.recent_bytes + items * _PER_ITEM
+
+    @property
+    def disk_bytes(self) -> int:
+        return sum(segment.size for segment in self.segments)
+
+    @property
+    def has_unlogged(self) -> bool:
+        return bool(self._next.receipts or self.repository.unlogged)
+
+    def note(self, receipt: Receipt, trail: Trail) -> None:
+        self.receipts[receipt.operation] = receipt
+        self._next.receipts.append(receipt)
+        if trail:
+            self.past.add(trail)
+            self._next.trails.append(trail)
+
+    def next_record(self) -> tuple[Record, dict[bytes, Piece]]:
+        """All that is not in the log yet. If the append fails, this drive is ahead of it and must be dropped."""
+        ledger, pieces = self._next, self.repository.unlogged
+        self._next, self.repository.unlogged = Ledger(format=1), {}
+        record = Record(format=1, previous=self.sequence, tip=self.repository.tip.id)
+        record.receipts, record.trails = ledger.receipts, ledger.trails
+        return record, pieces
+
+    def appended(self, record: Record, sequence: int) -> None:
+        self.sequence = sequence
+        record.pieces, record.traces = [], []
+        self.recent.append(record)
+
+    def use_segments(self, segments: list[Segment]) -> None:
+        self.segments = segments
+        if segments:
+            files = [file for segment in segments for file in self.folder.files(segment.name)]
+            self.objects.use_packs(self.folder.path, files)
+
+    def expire_receipts(self, now: float) -> None:
+        self.receipts = {
+            receipt.operation: receipt
+            for ledger in self._ledgers()
+            for receipt in ledger.receipts
+            if receipt.expires > now
+        }
+
+    def close(self) -> None:
+        if "index" in vars(self):
+            self.index.close()
+        self.folder.remove()
+
+    def _ledgers(self) -> list[Ledger]:
+        return [*(segment.ledger for segment in self.segments), *self.recent]

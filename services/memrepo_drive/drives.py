@@ -1,0 +1,105 @@
+"""The open drives of this copy: finds each request its writer, and closes those least recently used."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import BaseModel
+
+from memrepo_contracts.cards import Card
+from memrepo_contracts.drive import DriveRequest, ExportBundle, Learning, LoadContext
+from memrepo_contracts.ids import partition_of
+from memrepo_drive import git, reads
+from memrepo_drive.drive import Drive
+from memrepo_drive.packs import pack_recent
+from memrepo_drive.rate import SaveRate
+from memrepo_drive.writer import Job, Shared, Writer
+from memrepo_runtime.bus import AskAgain
+
+
+class Drives:
+    def __init__(self, shared: Shared, holds: Callable[[int], bool]) -> None:
+        self._shared = shared
+        self._holds = holds
+        self._limits = shared.settings.limits
+        self._rate = SaveRate(shared.settings.max_saves_per_minute)
+        self._writers: OrderedDict[str, Writer] = OrderedDict()
+        self._weights: dict[str, tuple[int, int]] = {}
+        self._memory = self._disk = 0
+        gauge = shared.telemetry.gauge
+        gauge("open_drives", "Drives in memory.").set_function(lambda: len(self._writers))
+        gauge("cache_bytes", "Disk that the open drives use.").set_function(lambda: self._disk)
+
+    async def handle(self, request: DriveRequest[Any]) -> BaseModel | bytes:
+        await self._shared.permits.require(request)
+        partition = partition_of(request.drive)
+        if not self._holds(partition):
+            raise AskAgain
+        if isinstance(request, Learning) and request.actor.session:
+            self._rate.spend(request.actor.session)
+        try:
+            result: BaseModel | bytes = await self._writer(request.drive).submit(self._job(request))
+        finally:
+            # Not even a refusal leaves a copy that may have been replaced meanwhile.
+            if not self._holds(partition):
+                raise AskAgain
+        if isinstance(result, Card):
+            self._shared.telemetry.log.info(
+                "saved", drive=request.drive, session=result.session, revision=result.revision, changed=result.changed
+            )
+        return result
+
+    def leave(self, partition: int) -> None:
+        for drive in [drive for drive in self._writers if partition_of(drive) == partition]:
+            self._close(drive)
+
+    def _job(self, request: DriveRequest[Any]) -> Job:
+        if isinstance(request, Learning):
+            return Job(request, None)
+        if isinstance(request, ExportBundle):
+            return Job(request, _bundle)
+        is_load = isinstance(request, LoadContext)
+        return Job(
+            request, lambda drive: reads.read(drive, request, self._limits), lambda drive: is_load and drive.warm
+        )
+
+    def _writer(self, drive: str) -> Writer:
+        if drive in self._writers:
+            self._writers.move_to_end(drive)
+        else:
+            self._writers[drive] = Writer(drive, self._shared, self._on_idle)
+        return self._writers[drive]
+
+    def _on_idle(self, writer: Writer) -> None:
+        if self._writers.get(writer.id) is not writer:
+            return
+        self._weigh(writer.id, (writer.drive.memory_bytes, writer.drive.disk_bytes) if writer.drive else None)
+        # The drive that was just used stays, even if it is over a bound by itself: it would only be loaded again.
+        while self._over_bounds and (
+            oldest := next((other for other in self._writers.values() if other.idle and other is not writer), None)
+        ):
+            self._close(oldest.id)
+
+    @property
+    def _over_bounds(self) -> bool:
+        settings = self._shared.settings
+        return (
+            len(self._writers) > settings.max_open_drives
+            or self._memory > settings.max_memory_bytes
+            or self._disk > settings.max_cache_bytes
+        )
+
+    def _weigh(self, drive: str, weight: tuple[int, int] | None) -> None:
+        old, new = self._weights.pop(drive, (0, 0)), weight or (0, 0)
+        self._memory += new[0] - old[0]
+        self._disk += new[1] - old[1]
+        if weight:
+            self._weights[drive] = weight
+
+    def _close(self, drive: str) -> None:
+        self._weigh(drive, None)
+        self._writers.pop(drive).close()
+
+
+def _bundle(drive: Drive) -> bytes:
+    return git.bundle(drive.folder, drive.objects.pack_files(), pack_recent(drive.objects), drive.repository.tip.id)

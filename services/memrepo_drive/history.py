@@ -1,0 +1,63 @@
+"""The history as cards, narrowed to a session, a path or an entry."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from memrepo_contracts.cards import Card, Cards
+from memrepo_contracts.drive import ListCards
+from memrepo_contracts.problems import Problem
+from memrepo_drive.cards import card_of, story_of
+from memrepo_drive.commits import Commit
+from memrepo_drive.drive import Drive
+from memrepo_notes.entries import key_in
+
+# A page ends early once its diffs are this large.
+_PAGE_BYTES = 4 << 20
+
+
+def cards(drive: Drive, newest: Commit, request: ListCards, path: str | None) -> Cards:
+    first = drive.repository.find(request.cursor) if request.cursor else newest
+    if first is None:
+        raise Problem("invalid", "The cursor is not one of this list. Use the 'next' of the page before.")
+    # A path and an entry are followed back through moves and revisions, also through those on earlier pages.
+    found = drive.repository.back_from(newest if path or request.entry else first)
+    found = takewhile(lambda commit: commit.about.serial > request.after, found)
+    if request.entry:
+        found = _of_entry(drive, found, key_in(request.entry))
+    if path:
+        found = _of_path(drive, found, path)
+    page: list[Card] = []
+    size = 0
+    for commit in found:
+        about = commit.about
+        if about.serial > first.about.serial or (
+            request.session and request.session not in (about.session, *about.ancestors)
+        ):
+            continue
+        if len(page) == request.limit or size > _PAGE_BYTES:
+            return Cards(cards=page, next=commit.id)
+        page.append(card_of(drive, commit))
+        size += sum(len(file.diff) for file in page[-1].files)
+    return Cards(cards=page, next=None)
+
+
+def _of_path(drive: Drive, commits: Iterator[Commit], path: str) -> Iterator[Commit]:
+    repository = drive.repository
+    for commit in commits:
+        about = commit.about
+        paths = about.paths or repository.changes(repository.commit_at(commit.parent or commit.id).tree, commit.tree)
+        if path in paths:
+            yield commit
+            path = next((old for old, new in about.moves.items() if new == path), path)
+
+
+def _of_entry(drive: Drive, commits: Iterator[Commit], key: str) -> Iterator[Commit]:
+    fate = drive.past.since(0).fate(key)
+    keys = {key, *(heir for heir, sure in (fate.heirs if fate else {}).items() if sure)}
+    for commit in commits:
+        touched = commit.about.keys
+        if touched is None:
+            touched = [entry.key for file in story_of(drive, commit)[0] for entry in file.entries]
+        if not keys.isdisjoint(touched):
+            yield commit
+            keys |= {old for old, heirs in commit.about.revised.items() if not keys.isdisjoint(heirs)}

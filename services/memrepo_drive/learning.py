@@ -1,0 +1,177 @@
+"""Applies a save or a revert to an open drive, once."""
+
+import base64
+import binascii
+import re
+from dataclasses import dataclass
+from hashlib import blake2b
+
+from memrepo_contracts import changes as asked
+from memrepo_contracts.cards import Card
+from memrepo_contracts.drive import Learning, RevertCommit, SaveChanges
+from memrepo_contracts.problems import Problem
+from memrepo_drive.cards import card_of, unchanged_card
+from memrepo_drive.commits import About
+from memrepo_drive.drive import Drive
+from memrepo_drive.records import Receipt
+from memrepo_drive.settings import Settings
+from memrepo_notes import changes
+from memrepo_notes.draft import Stamp, day_of
+from memrepo_notes.files import MEMORY
+from memrepo_notes.past import Trail
+from memrepo_notes.report import summarise
+from memrepo_notes.review import Review, learn, review
+from memrepo_notes.save import Revision, Saved, Saver, Writer
+
+# Far longer than the gateway goes on publishing a save to which it gave the id itself.
+_UNKEYED_SECONDS = 3_600
+_MAX_LISTED = 64
+_QUICK_CHANGES = 8
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f]")
+
+
+@dataclass
+class Learner:
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        self._limits = self.settings.limits
+
+    def learn(self, drive: Drive, request: Learning, now: float) -> Card:
+        """Leaves the drive ahead of its log. A refusal leaves it as it was."""
+        fingerprint = _fingerprint(request)
+        receipt = drive.receipts.get(request.operation)
+        if receipt and receipt.expires > now:
+            return _answer_again(drive, request, receipt, fingerprint)
+        repository, actor = drive.repository, request.actor
+        tip, before = repository.tip, repository.files
+        message = self._message(request)
+        saved = self._merge(drive, request, now)
+        trail = Trail(tip.about.serial + 1, tip.id, now, actor.session, source=actor.source)
+        result = review(before, repository.size, saved, trail, drive.similar, self._limits)
+        expires = int(now) + 1 + (self.settings.idempotency_seconds if request.keyed else _UNKEYED_SECONDS)
+        if not result.paths:
+            receipt = Receipt(request.operation, fingerprint, expires, tip.id, now, tuple(result.remarks))
+            drive.note(receipt, result.trail.without_commit())
+            return _answer_again(drive, request, receipt, fingerprint)
+        commit = repository.commit(
+            saved.files, result.paths, message or summarise(result.files), _about(request, result)
+        )
+        drive.note(Receipt(request.operation, fingerprint, expires, commit.id), result.trail)
+        learn(drive.similar, saved.files, result.files)
+        return card_of(drive, commit, (result.files, before, saved.files))
+
+    def _merge(self, drive: Drive, request: Learning, now: float) -> Saved:
+        repository, actor = drive.repository, request.actor
+        writer = Writer(Stamp(actor.source, day_of(now)), actor.session, actor.loaded)
+        saver = Saver(repository.files, drive.past, lambda at: repository.files_at(repository.commit_at(at)), writer)
+        if isinstance(request, RevertCommit):
+            commit = repository.find(request.revision)
+            if commit is None:
+                raise Problem("not_found", "The drive has no such revision. Take one from its history.")
+            if commit.parent is None:
+                raise Problem(
+                    "invalid", "That revision started the drive and cannot be undone. Take one from its history."
+                )
+            return saver.undo(Revision(commit.id, commit.about.serial), commit.parent, commit.about.intent)
+        assert isinstance(request, SaveChanges)
+        if len(request.save.changes) > self.settings.max_changes:
+            raise Problem("too_large", f"A save has at most {self.settings.max_changes:,} changes. Send several.")
+        wanted = [changes.clean(_translate(change), self._limits) for change in request.save.changes]
+        if request.save.base is None:
+            return saver.save(wanted, None, stale=False)
+        base = repository.find(request.save.base)
+        if base is None:
+            raise Problem(
+                "unknown_base",
+                "'base' is not a revision of this drive. Read again, and send the 'revision' of that answer.",
+            )
+        return saver.save(wanted, Revision(base.id, base.about.serial), stale=base.id != repository.tip.id)
+
+    def _message(self, request: Learning) -> str:
+        if isinstance(request, RevertCommit):
+            return f"Undid {request.revision[:12]}"
+        message = (request.save.message or "" if isinstance(request, SaveChanges) else "").replace("\r\n", "\n").strip()
+        if len(message) > self._limits.entry_chars:
+            raise Problem("too_large", f"The message is over {self._limits.entry_chars:,} characters. Shorten it.")
+        if _CONTROL.search(message):
+            raise Problem("invalid", "The message holds a control character. Leave it out.")
+        return message
+
+
+def is_quick(drive: Drive, request: Learning) -> bool:
+    """Whether it can run on the event loop without holding up other drives."""
+    return (
+        drive.warm
+        and isinstance(request, SaveChanges)
+        and len(request.save.changes) <= _QUICK_CHANGES
+        and all(
+            isinstance(change, asked.Remember)
+            or (isinstance(change, asked.Revise | asked.Forget) and request.save.base is None)
+            for change in request.save.changes
+        )
+    )
+
+
+def _answer_again(drive: Drive, request: Learning, receipt: Receipt, fingerprint: str) -> Card:
+    if receipt.fingerprint != fingerprint:
+        raise Problem("mismatch", "This Idempotency-Key was used for another request. Use a new key for each save.")
+    commit = drive.repository.find(receipt.revision)
+    assert commit is not None
+    if receipt.unchanged_at is None:
+        return card_of(drive, commit)
+    actor = request.actor
+    about = About(
+        format=1,
+        serial=commit.about.serial,
+        at=receipt.unchanged_at,
+        actor=actor.kind,
+        session=actor.session,
+        remarks=list(receipt.remarks),
+    )
+    return unchanged_card(drive, commit, about)
+
+
+def _fingerprint(request: Learning) -> str:
+    if not request.keyed:
+        return ""
+    asked_for = request.model_dump_json(include={"save", "revision"}, exclude_defaults=True)
+    return blake2b(asked_for.encode(), digest_size=8).hexdigest()
+
+
+def _about(request: Learning, result: Review) -> About:
+    keys = {entry.key for file in result.files for entry in file.entries}
+    return About(
+        format=1,
+        serial=result.trail.serial,
+        at=result.trail.at,
+        actor=request.actor.kind,
+        session=request.actor.session,
+        ancestors=request.actor.ancestors,
+        revised={key: list(heirs) for key, heirs in result.done.heirs.items()},
+        moves=result.done.moves,
+        remarks=result.remarks,
+        paths=sorted(result.paths) if len(result.paths) <= _MAX_LISTED else None,
+        keys=sorted(keys) if len(keys) <= _MAX_LISTED else None,
+    )
+
+
+def _translate(change: asked.Change) -> changes.Change:
+    match change:
+        case asked.Remember():
+            return changes.Remember(change.text, MEMORY if change.path is None else change.path, change.section)
+        case asked.Revise():
+            return changes.Revise(change.entry, change.text)
+        case asked.Forget():
+            return changes.Forget(change.entry)
+        case asked.Move():
+            return changes.Move(change.path, change.to)
+        case asked.Delete():
+            return changes.Delete(change.path)
+        case asked.Write(encoding="utf-8"):
+            return changes.Write(change.path, change.content.encode())
+        case _:
+            try:
+                return changes.Write(change.path, base64.b64decode("".join(change.content.split()), validate=True))
+            except (binascii.Error, ValueError) as error:
+                raise Problem("invalid", "A file's content is not base64, although its encoding says so.") from error

@@ -1,0 +1,105 @@
+"""A drive's log in JetStream: one subject, in one of 16 streams.
+
+Every append names the sequence of the record before it, and the server refuses it if that is not the newest. So of
+two writers only one wins, whatever the leases say. The newest record is never removed, or that fence would fall.
+"""
+
+import asyncio
+from dataclasses import dataclass, field
+from uuid import uuid4
+
+from nats.js import JetStreamContext, errors
+
+from memrepo_contracts.ids import partition_of
+from memrepo_drive.objects import Piece
+from memrepo_drive.records import Record, Snapshot, decode_record, encode_record
+from memrepo_runtime.stores import INLINE_BYTES, Shelf, Stores
+
+STREAMS = 16
+SHELF = "memrepo-drives"
+
+_WRONG_SEQUENCE = (10071, 10164)
+_NO_MESSAGE = 10037
+
+
+class Fenced(Exception):
+    """Another append came first."""
+
+
+@dataclass
+class Tail:
+    """The records that no snapshot covers, oldest first."""
+
+    sequence: int = 0
+    snapshot: Snapshot | None = None
+    records: list[tuple[Record, dict[bytes, Piece]]] = field(default_factory=list)
+
+
+class Log:
+    def __init__(self, js: JetStreamContext, shelf: Shelf) -> None:
+        self._js = js
+        self.shelf = shelf
+
+    @classmethod
+    async def open(cls, stores: Stores) -> "Log":
+        await asyncio.gather(*(stores.stream(f"MEMREPO_LOG_{n}", f"memrepo.log.{n}.*") for n in range(STREAMS)))
+        return cls(stores.js, await stores.shelf(SHELF))
+
+    async def append(self, drive: str, record: Record, pieces: dict[bytes, Piece]) -> int:
+        """Returns the sequence. After any error but `Fenced`, the record may be in the log or not."""
+        data = encode_record(record, pieces)
+        if len(data) > INLINE_BYTES:
+            record.reference = object_name(drive, "record", record.previous)
+            await self.shelf.put(record.reference, data)
+            data = encode_record(
+                Record(format=1, previous=record.previous, tip=record.tip, reference=record.reference), {}
+            )
+        # No Nats-Msg-Id: in a cluster, a loser that sends its id again is told that it has won.
+        fence = {"Nats-Expected-Last-Subject-Sequence": str(record.previous)}
+        try:
+            sequence = (await self._js.publish(subject_of(drive), data, headers=fence)).seq
+        except errors.APIError as error:
+            if error.err_code not in _WRONG_SEQUENCE:
+                raise
+            sequence = 0
+        if not sequence:
+            raise Fenced
+        return sequence
+
+    async def read(self, drive: str) -> Tail:
+        """Follows the records' pointers back, which is several times faster than scanning the stream by subject."""
+        stream = stream_of(drive)
+        try:
+            message = await self._js.get_last_msg(stream, subject_of(drive))
+        except errors.NotFoundError as error:
+            # A missing stream is not an empty drive.
+            if error.err_code != _NO_MESSAGE:
+                raise
+            return Tail()
+        tail = Tail(message.seq or 0)
+        while True:
+            record, pieces = decode_record(message.data or b"")
+            if reference := record.reference:
+                record, pieces = decode_record(await self.shelf.get(reference))
+                record.reference = reference
+            tail.records.append((record, pieces))
+            tail.snapshot = tail.snapshot or record.snapshot
+            if record.previous <= (tail.snapshot.covers if tail.snapshot else 0):
+                tail.records.reverse()
+                return tail
+            message = await self._js.get_msg(stream, record.previous)
+
+    async def trim(self, drive: str, covered: int) -> None:
+        await self._js.purge_stream(stream_of(drive), seq=covered + 1, subject=subject_of(drive))
+
+
+def stream_of(drive: str) -> str:
+    return f"MEMREPO_LOG_{partition_of(drive) % STREAMS}"
+
+
+def subject_of(drive: str) -> str:
+    return f"memrepo.log.{partition_of(drive) % STREAMS}.{drive}"
+
+
+def object_name(drive: str, kind: str, sequence: int) -> str:
+    return f"{drive}-{kind}-{sequence}-{uuid4().hex[:12]}"

@@ -1,0 +1,110 @@
+"""Answers the requests that change nothing, from an open drive."""
+
+import base64
+from typing import Any
+
+from pydantic import BaseModel
+
+from memrepo_contracts.cards import Hit
+from memrepo_contracts.drive import (
+    DriveRequest,
+    FileContent,
+    FileList,
+    FileSize,
+    Hits,
+    ListCards,
+    ListFiles,
+    LoadContext,
+    Loaded,
+    ReadFile,
+    Search,
+)
+from memrepo_contracts.problems import Problem
+from memrepo_drive import history
+from memrepo_drive.cards import entry_of
+from memrepo_drive.commits import Commit
+from memrepo_drive.drive import Drive
+from memrepo_notes import encoding, paths
+from memrepo_notes.context import context_of
+from memrepo_notes.entries import entries_of, entry_at
+from memrepo_notes.files import MEMORY, note_at
+from memrepo_notes.limits import Limits
+
+
+def read(drive: Drive, request: DriveRequest[Any], limits: Limits) -> BaseModel:
+    match request:
+        case LoadContext():
+            return _load(drive, limits)
+        case ListFiles():
+            return _list(drive, request)
+        case ReadFile():
+            return _file(drive, _revision(drive, request.revision), paths.clean(request.path, limits))
+        case Search():
+            return _search(drive, request, limits)
+        case ListCards():
+            path = None if request.path is None else paths.clean(request.path, limits)
+            return history.cards(drive, _revision(drive, request.revision), request, path)
+    raise NotImplementedError(type(request))
+
+
+def _revision(drive: Drive, revision: str | None) -> Commit:
+    commit = drive.repository.tip if revision is None else drive.repository.find(revision)
+    if commit is None:
+        raise Problem("not_found", "The drive has no such revision. Take one from its history, or name none.")
+    return commit
+
+
+def _load(drive: Drive, limits: Limits) -> Loaded:
+    memory, tip = drive.repository.files[MEMORY], drive.repository.tip
+    if drive.context is None or drive.context[0] is not memory:
+        assert memory.note is not None
+        drive.context = (memory, *context_of(memory.note, limits.context_bytes))
+    return Loaded(
+        revision=tip.id, serial=tip.about.serial, context=drive.context[1], context_truncated=drive.context[2]
+    )
+
+
+def _list(drive: Drive, request: ListFiles) -> FileList:
+    # The cursor holds the revision, so that the pages are of one drive however it changes between them.
+    revision, _, skip = (request.cursor or "").partition(".")
+    commit = drive.repository.find(revision) if request.cursor else _revision(drive, request.revision)
+    if commit is None or (request.cursor and not (skip.isascii() and skip.isdigit() and len(skip) < 10)):
+        raise Problem("invalid", "The cursor is not one of this list. Use the 'next' of the page before.")
+    files = drive.repository.files_at(commit)
+    start = int(skip or 0)
+    stop = start + request.limit
+    return FileList(
+        revision=commit.id,
+        files=[FileSize(path=path, size=len(files[path].data)) for path in sorted(files)[start:stop]],
+        next=f"{commit.id}.{stop}" if stop < len(files) else None,
+    )
+
+
+def _file(drive: Drive, commit: Commit, path: str) -> FileContent:
+    file = drive.repository.file_at(commit, path)
+    if file is None:
+        raise Problem("not_found", f"There is no file '{path}'. List the drive's files for their paths.")
+    text, charset = encoding.decode(file.data) or ("", None)
+    note = note_at({path: file}, path)
+    return FileContent(
+        revision=commit.id,
+        path=path,
+        content=text if charset == encoding.UTF8 else base64.b64encode(file.data).decode(),
+        encoding="utf-8" if charset == encoding.UTF8 else "base64",
+        charset=charset,
+        entries=[entry_of(entry, drive.past) for entry in entries_of(path, note)] if note else [],
+    )
+
+
+def _search(drive: Drive, request: Search, limits: Limits) -> Hits:
+    commit = _revision(drive, request.revision)
+    files = drive.repository.files_at(commit)
+    hits = []
+    for path, line, score in drive.index.search(files, request.query, request.limit):
+        note = note_at(files, path)
+        if note and line.place:
+            hits.append(Hit(**dict(entry_of(entry_at(path, note, *line.place), drive.past)), score=score))
+        else:
+            text = line.text.strip()[: limits.entry_chars]
+            hits.append(Hit(id=None, path=path, line=line.number, section=line.section, text=text, score=score))
+    return Hits(revision=commit.id, hits=hits)

@@ -1,0 +1,105 @@
+"""What a drive stores: the records of its log and the segments of its snapshot.
+
+Both are a four-byte length, a JSON head of that length with the format version, and raw bytes.
+"""
+
+import struct
+from typing import Literal, NamedTuple, TypeVar
+
+from pydantic import BaseModel
+
+from memrepo_drive.objects import Kind, Piece
+from memrepo_drive.packs import Pack
+from memrepo_notes.past import Trail
+from memrepo_notes.remarks import Remark
+
+
+class Receipt(NamedTuple):
+    """That an operation was applied, whether it changed anything or not."""
+
+    operation: str
+    fingerprint: str  # of the request, to notice a key that is used for another
+    expires: int
+    revision: str
+    unchanged_at: float | None = None  # when it was found to change nothing; otherwise the revision is its commit
+    remarks: tuple[Remark, ...] = ()
+
+
+class Ledger(BaseModel):
+    """What a drive knows beside its git objects."""
+
+    format: Literal[1]
+    receipts: list[Receipt] = []
+    trails: list[Trail] = []
+
+
+class Snapshot(BaseModel):
+    covers: int  # the sequence of the last record that the segments make needless
+    segments: list[str]
+
+
+class Record(Ledger):
+    previous: int  # the sequence of the drive's record before this one, or 0
+    tip: str
+    traces: list[str] = []  # the `traceparent` of each save
+    snapshot: Snapshot | None = None
+    reference: str | None = None  # the object that holds this record, if it is too large for a message
+    # Id, kind, size, base, head, cut and tail of each piece that follows the head.
+    pieces: list[tuple[str, Kind, int, str | None, int, int, int]] = []
+
+
+class _SegmentHead(Ledger):
+    pack_bytes: int
+
+
+Head = TypeVar("Head", bound=Ledger)
+
+
+def encode_record(record: Record, pieces: dict[bytes, Piece]) -> bytes:
+    record.pieces = [
+        (
+            oid.hex(),
+            piece.kind,
+            len(piece.data),
+            piece.base.hex() if piece.base else None,
+            piece.head,
+            piece.cut,
+            piece.tail,
+        )
+        for oid, piece in pieces.items()
+    ]
+    return _frame(record, *(piece.data for piece in pieces.values()))
+
+
+def decode_record(data: bytes) -> tuple[Record, dict[bytes, Piece]]:
+    record, at = _head(Record, data)
+    pieces = {}
+    for oid, kind, size, base, head, cut, tail in record.pieces:
+        pieces[bytes.fromhex(oid)] = Piece(
+            kind, data[at : at + size], bytes.fromhex(base) if base else None, head, cut, tail
+        )
+        at += size
+    if at != len(data):
+        raise ValueError("the record's length is not that of its pieces")
+    return record, pieces
+
+
+def encode_segment(ledger: Ledger, pack: Pack) -> bytes:
+    return _frame(
+        _SegmentHead(format=1, receipts=ledger.receipts, trails=ledger.trails, pack_bytes=len(pack.data)), *pack
+    )
+
+
+def decode_segment(data: bytes) -> tuple[Ledger, Pack]:
+    head, at = _head(_SegmentHead, data)
+    return head, Pack(data[at : at + head.pack_bytes], data[at + head.pack_bytes :])
+
+
+def _frame(head: Ledger, *parts: bytes) -> bytes:
+    encoded = head.model_dump_json(exclude_defaults=True).encode()
+    return b"".join((struct.pack(">I", len(encoded)), encoded, *parts))
+
+
+def _head(model: type[Head], data: bytes) -> tuple[Head, int]:
+    end = 4 + int.from_bytes(data[:4], "big")
+    return model.model_validate_json(data[4:end]), end

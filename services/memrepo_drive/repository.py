@@ -1,0 +1,151 @@
+"""A drive as a git repository: the tip's files in memory, and any other revision on request."""
+
+import re
+from collections import OrderedDict
+from collections.abc import Collection, Iterator
+
+from memrepo_drive import commits, trees
+from memrepo_drive.commits import About, Commit
+from memrepo_drive.objects import Kind, Objects, Piece, object_id
+from memrepo_notes.files import File, Files
+
+_REVISION = re.compile(r"[0-9a-f]{40}")
+# Versions that have just left the tip are the likeliest bases of the next saves, so they keep their parse.
+_FORMER_FILES = 64
+_FORMER_BYTES = 1 << 20
+
+Changes = dict[str, tuple[bytes | None, bytes | None]]  # the blob before and after, by path
+
+
+class Repository:
+    tip: Commit
+
+    def __init__(self, objects: Objects, tip: str | None) -> None:
+        self.objects = objects
+        self.files: Files = {}
+        self.size = 0
+        self.unlogged: dict[bytes, Piece] = {}
+        self._folders: dict[str, tuple[bytes, bytes]] = {}  # the id and content of the tip's trees
+        self._former: OrderedDict[bytes, File] = OrderedDict()
+        self.former_bytes = 0
+        if tip:
+            self.tip = self.commit_at(tip)
+            self.files = dict(self._check_out("", self.tip.tree))
+            self.size = sum(len(file.data) for file in self.files.values())
+
+    def commit_at(self, revision: str) -> Commit:
+        return commits.decode(revision, self.objects.read(bytes.fromhex(revision)))
+
+    def find(self, revision: str) -> Commit | None:
+        """The commit that a caller names."""
+        if revision == self.tip.id:
+            return self.tip
+        if _REVISION.fullmatch(revision) and self.objects.kind_of(bytes.fromhex(revision)) == "commit":
+            return self.commit_at(revision)
+        return None
+
+    def back_from(self, commit: Commit) -> Iterator[Commit]:
+        """Every commit but the first, which is no save."""
+        while commit.parent:
+            yield commit
+            commit = self.commit_at(commit.parent)
+
+    def files_at(self, commit: Commit) -> Files:
+        if commit.tree == self.tip.tree:
+            return self.files
+        files = dict(self.files)
+        for path, (_, oid) in self.changes(self.tip.tree, commit.tree).items():
+            if oid:
+                files[path] = self.file(path, oid)
+            else:
+                del files[path]
+        return files
+
+    def file_at(self, commit: Commit, path: str) -> File | None:
+        if commit.tree == self.tip.tree:
+            return self.files.get(path)
+        item: trees.Item | None = (trees.FOLDER, commit.tree)
+        for name in path.encode().split(b"/"):
+            item = trees.items_of(self.objects.read(item[1])).get(name) if item and item[0] == trees.FOLDER else None
+        return self.file(path, item[1]) if item and item[0] != trees.FOLDER else None
+
+    def file(self, path: str, oid: bytes, like: File | None = None) -> File:
+        newest = self.files.get(path)
+        if newest and newest.id == oid:
+            return newest
+        file = self._former.get(oid) or File(self.objects.read(oid), like=like or newest)
+        self._remember(oid, file)
+        return file
+
+    def changes(self, old: bytes | None, new: bytes | None, prefix: str = "") -> Changes:
+        before, after = (trees.items_of(self.objects.read(tree)) if tree else {} for tree in (old, new))
+        found: Changes = {}
+        for name in {name for name, _ in before.items() ^ after.items()}:
+            items = before.get(name), after.get(name)
+            was, now = (item[1] if item and item[0] != trees.FOLDER else None for item in items)
+            if was != now:
+                found[prefix + name.decode()] = was, now
+            was, now = (item[1] if item and item[0] == trees.FOLDER else None for item in items)
+            if was != now:
+                found |= self.changes(was, now, f"{prefix}{name.decode()}/")
+        return found
+
+    def commit(self, files: Files, paths: Collection[str], message: str, about: About) -> Commit:
+        """Moves the tip to these files, of which `paths` differ. The new objects wait in `unlogged`."""
+        by_folder: dict[str, dict[bytes, tuple[bytes | None, trees.Item | None]]] = {"": {}}
+        for path in paths:
+            old, new = self.files.get(path), files.get(path)
+            self.size += (len(new.data) if new else 0) - (len(old.data) if old else 0)
+            if old:
+                self._remember(old.id, old)
+            if new:
+                self._add(new.id, "blob", new.data, (old.id, old.data) if old else None)
+            folder, _, name = path.rpartition("/")
+            by_folder.setdefault(folder, {})[name.encode()] = (
+                old.id if old else None,
+                (trees.FILE, new.id) if new else None,
+            )
+            while folder := folder.rpartition("/")[0]:
+                by_folder.setdefault(folder, {})
+        # A folder's name is longer than its parent's, so this goes from the leaves to the root.
+        for folder in sorted(by_folder, key=len, reverse=True):
+            before = self._folders.pop(folder, None)
+            tree = trees.with_items(before[1] if before else b"", by_folder[folder])
+            oid = object_id("tree", tree)
+            if tree:
+                self._folders[folder] = oid, tree
+                self._add(oid, "tree", tree, before)
+            parent, _, name = folder.rpartition("/")
+            # A file may have taken the name of a folder that is now empty.
+            if folder and (tree or folder not in files):
+                by_folder[parent][name.encode()] = (
+                    before[0] if before else None,
+                    (trees.FOLDER, oid) if tree else None,
+                )
+        root, parent_id = self._folders[""][0], self.tip.id if self.files else None
+        data = commits.encode(root, parent_id, message, about)
+        oid = object_id("commit", data)
+        self._add(oid, "commit", data)
+        self.tip, self.files = Commit(oid.hex(), root, parent_id, message, about), files
+        return self.tip
+
+    def _add(self, oid: bytes, kind: Kind, data: bytes, like: tuple[bytes, bytes] | None = None) -> None:
+        if piece := self.objects.add(oid, kind, data, like):
+            self.unlogged[oid] = piece
+
+    def _check_out(self, folder: str, oid: bytes) -> Iterator[tuple[str, File]]:
+        tree = self.objects.read(oid)
+        self._folders[folder] = oid, tree
+        for name, (mode, child) in trees.items_of(tree).items():
+            path = f"{folder}/{name.decode()}" if folder else name.decode()
+            if mode == trees.FOLDER:
+                yield from self._check_out(path, child)
+            else:
+                yield path, File(self.objects.read(child))
+
+    def _remember(self, oid: bytes, file: File) -> None:
+        if self._former.pop(oid, None) is None:
+            self.former_bytes += len(file.data)
+        self._former[oid] = file
+        while len(self._former) > _FORMER_FILES or (self.former_bytes > _FORMER_BYTES and len(self._former) > 2):
+            self.former_bytes -= len(self._former.popitem(last=False)[1].data)

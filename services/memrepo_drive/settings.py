@@ -1,0 +1,45 @@
+from pathlib import Path
+
+from pydantic import Field, PositiveInt
+
+from memrepo_notes.limits import Limits
+from memrepo_runtime.settings import RuntimeSettings
+
+_DEFAULT = Limits()
+
+
+class Settings(RuntimeSettings):
+    cache_dir: Path | None = None
+    # A copy that restarts under the same name takes its partitions back at once. No two running copies may share one.
+    instance: str | None = None
+    lease_seconds: float = Field(5, ge=0.5)
+
+    max_open_drives: PositiveInt = 1_000
+    max_memory_bytes: PositiveInt = 256 << 20
+    max_cache_bytes: PositiveInt = 2 << 30
+    max_cold_loads: PositiveInt = 2
+    max_queued_requests: PositiveInt = 8_192
+    snapshot_records: PositiveInt = 256
+
+    max_entry_chars: PositiveInt = _DEFAULT.entry_chars
+    max_file_bytes: PositiveInt = _DEFAULT.file_bytes
+    max_path_bytes: PositiveInt = _DEFAULT.path_bytes
+    max_path_levels: PositiveInt = _DEFAULT.path_levels
+    max_drive_files: PositiveInt = _DEFAULT.drive_files
+    max_drive_bytes: PositiveInt = _DEFAULT.drive_bytes
+    max_context_bytes: int = Field(_DEFAULT.context_bytes, ge=300)
+    max_changes: PositiveInt = 1_000
+    max_saves_per_minute: PositiveInt = 6_000
+    idempotency_seconds: PositiveInt = 86_400
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            self.max_entry_chars,
+            self.max_file_bytes,
+            self.max_path_bytes,
+            self.max_path_levels,
+            self.max_drive_files,
+            self.max_drive_bytes,
+            self.max_context_bytes,
+        )

@@ -1,0 +1,119 @@
+"""Snapshots, and loading a drive from one.
+
+A snapshot is a list of segments in the object store. Each new one adds a segment with the records since the last, so
+its cost does not grow with the history; now and then the newest segments are folded into one. It takes effect with a
+fenced record that names it, and only then is anything removed.
+"""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+
+from memrepo_drive import git
+from memrepo_drive.cache import Folder
+from memrepo_drive.drive import Drive, Segment
+from memrepo_drive.log import Log, object_name
+from memrepo_drive.objects import Objects
+from memrepo_drive.packs import pack_recent
+from memrepo_drive.records import Ledger, Record, Snapshot, decode_segment, encode_segment
+
+_MAX_RECENT_BYTES = 4 << 20
+_MAX_RECENT_OBJECTS = 8_192
+_MAX_SEGMENTS = 8
+
+
+async def load(log: Log, cache: Path, drive_id: str, now: float) -> Drive:
+    tail = await log.read(drive_id)
+    folder = Folder(cache, drive_id)
+
+    def unpack(name: str, data: bytes) -> Segment:
+        ledger, pack = decode_segment(data)
+        folder.write(name, pack)
+        return Segment(name, len(data), ledger)
+
+    try:
+        names = tail.snapshot.segments if tail.snapshot else []
+        segments = [await asyncio.to_thread(unpack, name, await log.shelf.get(name)) for name in names]
+        if not tail.records:
+            return Drive(drive_id, folder, [], tail, now)
+        return await asyncio.to_thread(Drive, drive_id, folder, segments, tail, now)
+    except BaseException:
+        folder.remove()
+        raise
+
+
+def is_due(drive: Drive, records: int) -> bool:
+    objects = drive.objects
+    # The record that names a snapshot is never covered by it, and does not count.
+    return (
+        len(drive.recent) > records
+        or objects.recent_bytes > _MAX_RECENT_BYTES
+        or len(objects.recent) > _MAX_RECENT_OBJECTS
+    )
+
+
+@dataclass
+class Attempt:
+    """A snapshot in the making. It starts from a copy, so saves go on meanwhile."""
+
+    drive: Drive
+    covers: int
+    records: list[Record]
+    objects: Objects
+    before: list[Segment]
+    after: list[Segment]
+
+    @classmethod
+    def of(cls, drive: Drive) -> "Attempt":
+        return cls(drive, drive.sequence, list(drive.recent), drive.objects.frozen(), drive.segments, [])
+
+    async def upload(self, log: Log, now: float) -> None:
+        await log.shelf.put(*await asyncio.to_thread(self._build, now))
+
+    def _build(self, now: float) -> tuple[str, bytes]:
+        pack = pack_recent(self.objects)
+        keep = len(self.before)
+        if keep >= _MAX_SEGMENTS:
+            # A segment is folded only with others that add up to half its size, so each byte is rewritten few times.
+            size = len(pack.data)
+            while keep and (keep > _MAX_SEGMENTS - 2 or self.before[keep - 1].size < 2 * size):
+                keep -= 1
+                size += self.before[keep].size
+            files = [file for segment in self.before[keep:] for file in self.drive.folder.files(segment.name)]
+            pack = git.fold(self.drive.folder, files, pack)
+        ledgers = [*(segment.ledger for segment in self.before[keep:]), *self.records]
+        ledger = Ledger(format=1)
+        ledger.receipts = [receipt for part in ledgers for receipt in part.receipts if receipt.expires > now]
+        ledger.trails = [trail for part in ledgers for trail in part.trails]
+        name, data = object_name(self.drive.id, "segment", self.covers), encode_segment(ledger, pack)
+        self.drive.folder.write(name, pack)
+        self.after = [*self.before[:keep], Segment(name, len(data), ledger)]
+        return name, data
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return Snapshot(covers=self.covers, segments=[segment.name for segment in self.after])
+
+    def take_effect(self, now: float) -> None:
+        """Once the log names the snapshot."""
+        for name in self._folded:
+            self.drive.folder.discard(name)
+        self.drive.use_segments(self.after)
+        self.drive.objects.forget(self.objects.recent)
+        del self.drive.recent[: len(self.records)]
+        self.drive.expire_receipts(now)
+
+    async def clean_up(self, log: Log) -> None:
+        await log.trim(self.drive.id, self.covers)
+        for name in (*self._folded, *(record.reference for record in self.records if record.reference)):
+            await log.shelf.discard(name)
+
+    async def abandon(self, log: Log) -> None:
+        """Only if the log cannot name the snapshot."""
+        for segment in self.after[-1:]:
+            self.drive.folder.discard(segment.name)
+            await log.shelf.discard(segment.name)
+
+    @property
+    def _folded(self) -> list[str]:
+        return [segment.name for segment in self.before[len(self.after) - 1 :]]

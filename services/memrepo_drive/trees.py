@@ -1,0 +1,32 @@
+"""git's tree objects."""
+
+import re
+from collections.abc import Mapping
+
+FOLDER = b"40000"
+FILE = b"100644"
+
+_ITEM = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
+
+Item = tuple[bytes, bytes]  # the mode and the id
+
+
+def items_of(tree: bytes) -> dict[bytes, Item]:
+    return {name: (mode, oid) for mode, name, oid in _ITEM.findall(tree)}
+
+
+def with_items(tree: bytes, changes: Mapping[bytes, tuple[bytes | None, Item | None]]) -> bytes:
+    """`changes` has, for each name, the id that it had and the item that it gets."""
+    if len(changes) == 1:
+        # Most saves change one file, whose id can be replaced without reading the folder's other items.
+        ((name, (old, new)),) = changes.items()
+        if old and new and tree.count(before := b"%s %s\0%s" % (new[0], name, old)) == 1:
+            return tree.replace(before, before[:-20] + new[1])
+    items = items_of(tree)
+    for name, (_, new) in changes.items():
+        if new:
+            items[name] = new
+        else:
+            items.pop(name, None)
+    ordered = sorted(items.items(), key=lambda item: item[0] + b"/" if item[1][0] == FOLDER else item[0])
+    return b"".join([b"%s %s\0%s" % (mode, name, oid) for name, (mode, oid) in ordered])

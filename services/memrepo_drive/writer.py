@@ -1,0 +1,270 @@
+"""The one task that touches a drive.
+
+It takes what has queued up, answers the reads, gives each save its own commit, and appends them as one record. No
+answer leaves, and no reader sees a commit, before that append is acknowledged. If an append fails in any way, the
+drive in memory is dropped; the saves are tried again on what the log really holds, where their receipts may be.
+"""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from opentelemetry import context, trace
+from opentelemetry.context import Context
+
+from memrepo_contracts.cards import Card
+from memrepo_contracts.drive import DriveRequest, Learning
+from memrepo_contracts.problems import Problem
+from memrepo_drive import snapshots
+from memrepo_drive.drive import Drive
+from memrepo_drive.learning import Learner, is_quick
+from memrepo_drive.log import Fenced, Log
+from memrepo_drive.objects import CacheLost
+from memrepo_drive.permits import Permits
+from memrepo_drive.records import Snapshot
+from memrepo_drive.settings import Settings
+from memrepo_notes.errors import Refused
+from memrepo_runtime.bus import AskAgain
+from memrepo_runtime.service import Clock
+from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.tasks import Tasks
+from memrepo_runtime.telemetry import Telemetry, trace_headers
+
+_GROUP = 64
+_GROUP_BYTES = 8 << 20
+_ATTEMPTS = 3
+_SNAPSHOT_RETRY_SECONDS = 5
+
+
+class Shared:
+    """What all writers of a process use."""
+
+    def __init__(
+        self, settings: Settings, log: Log, cache: Path, permits: Permits, clock: Clock, telemetry: Telemetry
+    ) -> None:
+        self.settings = settings
+        self.log = log
+        self.cache = cache
+        self.permits = permits
+        self.clock = clock
+        self.telemetry = telemetry
+        self.learner = Learner(settings)
+        self.tasks = Tasks(telemetry.log)
+        self.loads = asyncio.Semaphore(settings.max_cold_loads)
+        self.snapshots = asyncio.Semaphore(2)
+        self.append_seconds = telemetry.seconds("append", "Appends to the log, each of a group of saves.")
+        self.load_seconds = telemetry.seconds("load", "Loads of a drive from its snapshot and log.")
+        self.saves = telemetry.counter("saves", "Saves and reverts that were acknowledged.")
+
+
+@dataclass
+class Job:
+    request: DriveRequest[Any]
+    read: Callable[[Drive], Any] | None  # None for a save
+    quick: Callable[[Drive], bool] = lambda _: False
+    trace: Context = field(default_factory=context.get_current)
+    answer: asyncio.Future[Any] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
+    attempts: int = 0
+
+    def finish(self, result: object) -> None:
+        if self.answer.done():
+            return
+        if isinstance(result, Exception):
+            self.answer.set_exception(result)
+        else:
+            self.answer.set_result(result)
+
+
+class Writer:
+    def __init__(self, drive_id: str, shared: Shared, on_idle: Callable[["Writer"], None]) -> None:
+        self.id = drive_id
+        self.drive: Drive | None = None
+        self._shared = shared
+        self._on_idle = on_idle
+        self._log = shared.telemetry.log.bind(drive=drive_id)
+        self._queue: deque[Job] = deque()
+        self._task: asyncio.Task[None] | None = None
+        self._closed = False
+        self._snapshotting: asyncio.Task[None] | None = None
+        self._uploaded: snapshots.Attempt | None = None
+        self._next_snapshot = 0.0
+
+    @property
+    def idle(self) -> bool:
+        return self._task is None and self._snapshotting is None
+
+    def submit(self, job: Job) -> asyncio.Future[Any]:
+        if len(self._queue) >= self._shared.settings.max_queued_requests:
+            raise Problem("busy", "Too many requests are waiting for this drive. Try again shortly.")
+        self._queue.append(job)
+        self._wake()
+        return job.answer
+
+    def close(self) -> None:
+        """What is under way ends by itself; what waits is sent back, for whoever holds the drive next."""
+        self._closed = True
+        while self._queue:
+            self._queue.popleft().finish(AskAgain())
+        if self._task is None:
+            self._drop()
+
+    def _wake(self) -> None:
+        self._task = self._task or self._shared.tasks.start(self._run())
+
+    def _drop(self) -> None:
+        if self.drive:
+            self.drive.close()
+        self.drive = None
+
+    async def _run(self) -> None:
+        try:
+            while self._queue or self._uploaded:
+                jobs = [self._queue.popleft() for _ in range(min(len(self._queue), _GROUP))]
+                try:
+                    await self._name_snapshot()
+                    await self._serve(jobs)
+                except Exception as error:
+                    self._recover(jobs, error)
+                # Those that the group had no room for, or that are to be tried again.
+                self._queue.extendleft(job for job in reversed(jobs) if not job.answer.done())
+                if self._closed:
+                    self.close()
+                self._consider_snapshot()
+        finally:
+            self._task = None
+            if self._closed:
+                self._drop()
+            self._on_idle(self)
+
+    def _recover(self, jobs: list[Job], error: Exception) -> None:
+        self._drop()
+        expected = isinstance(error, (Fenced, CacheLost, *OUTAGE))
+        self._log.warning(
+            "loading the drive again", **{"error": type(error).__name__} if expected else {"exc_info": error}
+        )
+        for job in jobs:
+            job.attempts += 1
+            if isinstance(error, OUTAGE):
+                job.finish(AskAgain())
+            elif job.attempts >= _ATTEMPTS:
+                job.finish(
+                    Problem(
+                        "unavailable", "The drive cannot be loaded now, and nothing of it is lost. Try again shortly."
+                    )
+                )
+
+    async def _serve(self, jobs: list[Job]) -> None:
+        if not jobs:
+            return
+        drive = self.drive = self.drive or await self._load(jobs[0].trace)
+        if drive.has_unlogged:
+            await self._append(drive, jobs[:1])
+        for job in jobs:
+            if job.read and await self._permitted(job):
+                job.finish(await self._attempt(job, drive, job.read, job.quick(drive)))
+        outcomes = []
+        for job in jobs:
+            if not job.read and await self._permitted(job):
+                outcomes.append((job, await self._learn(job, drive)))
+                if sum(len(piece.data) for piece in drive.repository.unlogged.values()) > _GROUP_BYTES:
+                    break
+        if drive.has_unlogged:
+            await self._append(drive, [job for job, outcome in outcomes if isinstance(outcome, Card)])
+        for job, outcome in outcomes:
+            job.finish(outcome)
+
+    async def _permitted(self, job: Job) -> bool:
+        """Asked again here, since the job may have waited for longer than a yes holds."""
+        try:
+            await self._shared.permits.require(job.request)
+        except Problem as problem:
+            job.finish(problem)
+        return not job.answer.done()
+
+    async def _learn(self, job: Job, drive: Drive) -> object:
+        request, shared = job.request, self._shared
+        assert isinstance(request, Learning)
+        with shared.telemetry.span("commit", parent=job.trace) as span:
+            now = round(shared.clock(), 3)
+            outcome = await self._attempt(
+                job, drive, lambda _: shared.learner.learn(drive, request, now), is_quick(drive, request)
+            )
+            if isinstance(outcome, Card):
+                span.set_attributes({"memrepo.drive": self.id, "memrepo.revision": outcome.revision})
+            return outcome
+
+    async def _attempt(self, job: Job, drive: Drive, work: Callable[[Drive], object], quick: bool) -> object:
+        """The result or the refusal. Any other error may have left the drive half changed, and ends the group."""
+        try:
+            return work(drive) if quick else await asyncio.to_thread(work, drive)
+        except Refused as refusal:
+            return Problem(refusal.code, refusal.detail)
+        except Problem as problem:
+            return problem
+        except CacheLost:
+            raise
+        except Exception as error:
+            job.finish(error)
+            raise
+
+    async def _load(self, parent: Context) -> Drive:
+        shared = self._shared
+        with shared.telemetry.span("load", parent=parent):
+            async with shared.loads:
+                with shared.load_seconds.time():
+                    return await snapshots.load(shared.log, shared.cache, self.id, round(shared.clock(), 3))
+
+    async def _append(self, drive: Drive, jobs: list[Job], snapshot: Snapshot | None = None) -> None:
+        shared = self._shared
+        record, pieces = drive.next_record()
+        record.snapshot = snapshot
+        record.traces = [trace_headers(job.trace).get("traceparent", "") for job in jobs]
+        # The append is a child of the group's first save, and linked from there to the others.
+        links = [trace.Link(trace.get_current_span(job.trace).get_span_context()) for job in jobs[1:]]
+        with (
+            shared.telemetry.span("append", parent=jobs[0].trace if jobs else None, links=links),
+            shared.append_seconds.time(),
+        ):
+            drive.appended(record, await shared.log.append(self.id, record, pieces))
+        shared.saves.inc(len(record.receipts))
+
+    def _consider_snapshot(self) -> None:
+        drive = self.drive
+        busy = self._closed or self._snapshotting or self._uploaded or time.monotonic() < self._next_snapshot
+        if drive and not busy and snapshots.is_due(drive, self._shared.settings.snapshot_records):
+            self._snapshotting = self._shared.tasks.start(self._upload(snapshots.Attempt.of(drive)))
+
+    async def _upload(self, attempt: snapshots.Attempt) -> None:
+        shared = self._shared
+        try:
+            async with shared.snapshots:
+                await attempt.upload(shared.log, shared.clock())
+            self._uploaded = attempt
+        except Exception as error:
+            self._log.warning("snapshot failed", exc_info=error)
+            self._next_snapshot = time.monotonic() + _SNAPSHOT_RETRY_SECONDS
+            if isinstance(error, CacheLost):
+                attempt.after = []
+                self._uploaded = attempt
+        finally:
+            self._snapshotting = None
+            self._wake()
+
+    async def _name_snapshot(self) -> None:
+        attempt, self._uploaded = self._uploaded, None
+        if attempt is None:
+            return
+        shared = self._shared
+        if attempt.drive is not self.drive or self._closed:
+            attempt.drive.folder.remove()
+            shared.tasks.start(attempt.abandon(shared.log))
+        elif not attempt.after:
+            self._drop()
+        else:
+            await self._append(attempt.drive, [], attempt.snapshot)
+            shared.tasks.start(attempt.clean_up(shared.log))
+            attempt.take_effect(shared.clock())

@@ -1,0 +1,1 @@
+"""Credentials and sessions, with no web framework."""

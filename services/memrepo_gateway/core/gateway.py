@@ -1,0 +1,19 @@
+from dataclasses import dataclass
+
+from memrepo_gateway.core.credentials import Credentials
+from memrepo_gateway.core.opening import Opener
+from memrepo_gateway.core.sessions import Sessions
+from memrepo_runtime.bus import Bus
+from memrepo_runtime.service import Clock
+
+
+@dataclass(frozen=True)
+class Gateway:
+    """What a way in works with, once the bus is up."""
+
+    bus: Bus
+    credentials: Credentials
+    sessions: Sessions
+    opener: Opener
+    clock: Clock
+    public_url: str | None

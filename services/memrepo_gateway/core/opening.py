@@ -1,0 +1,185 @@
+"""Opens or resumes a session: asks for the decision, loads the context, stores the session and signs its token."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, StringConstraints, model_validator
+
+from memrepo_contracts import ids
+from memrepo_contracts.drive import LoadContext, Loaded
+from memrepo_contracts.messages import Access, Actor, Body, Origin
+from memrepo_contracts.policy import SetMember
+from memrepo_contracts.problems import Problem, Reason
+from memrepo_gateway.core.credentials import Credentials
+from memrepo_gateway.core.instructions import Interface, instructions
+from memrepo_gateway.core.sessions import Lineage, Session, Sessions, new_id
+from memrepo_runtime.bus import Bus
+from memrepo_runtime.service import Clock
+
+_MAX_DEPTH = 32
+
+
+def _one_line(text: str) -> str:
+    if len(text.splitlines()) > 1:
+        raise ValueError("must be one line")
+    return ids.no_control_characters(text)
+
+
+_Line = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2_048), AfterValidator(_one_line)
+]
+
+
+class OpenSession(Body):
+    org: ids.PlatformId
+    user: ids.PlatformId
+    origin: Origin = Field(description="`user` where a person asked; `automation` where a schedule or an event did.")
+    external_id: Annotated[str, StringConstraints(min_length=1, max_length=1_024)] | None = Field(
+        None, description="The platform's name for the session. Sending it again resumes the session."
+    )
+    url: _Line | None = Field(None, description="Becomes the source of what the session learns.")
+    enterprise: ids.PlatformId | None = Field(None, description="Links the organization on first sight.")
+    parent: str | None = Field(None, description="A session of the same user, which bounds this one.")
+    access: Access | None = Field(None, description="`write` for a new session; unchanged for a resumed one.")
+    interface: Interface | None = None
+    checkout_path: _Line | None = None
+    backfill: bool = False
+    started_at: AwareDatetime | None = Field(None, strict=False)
+
+    @model_validator(mode="after")
+    def _backfill_has_a_time(self) -> Self:
+        if self.backfill and self.started_at is None:
+            raise ValueError("'backfill' needs 'started_at'")
+        if self.started_at and not 1970 <= self.started_at.year < 9999:
+            raise ValueError("'started_at' is out of range")
+        return self
+
+
+class Opened(BaseModel):
+    session: str
+    enabled: bool
+    reason: Reason | None
+    access: Access
+    source: str
+    token: str | None = None
+    expires_at: datetime | None = None
+    drive: str | None = None
+    revision: str | None = None
+    context: str | None = Field(None, description="MEMORY.md, cut to its budget.")
+    context_truncated: bool = False
+    instructions: str | None = Field(None, description="For the system prompt.")
+    git_url: str | None = None
+    mcp_url: str | None = None
+
+
+@dataclass
+class Opener:
+    bus: Bus
+    sessions: Sessions
+    credentials: Credentials
+    clock: Clock
+
+    async def open(self, asked: OpenSession, base_url: str) -> Opened:
+        drive = ids.drive_of(asked.org, asked.user)
+        session_id = new_id(drive, asked.external_id)
+        while True:
+            old, revision = await self.sessions.in_slot_of(session_id) if asked.external_id else (None, 0)
+            lineage = await (self._resume(old, asked) if old else self._start(session_id, drive, asked, base_url))
+            actor = lineage.actor
+            reason, loaded = await self._decide_and_load(asked, actor)
+            session = _after_opening(lineage.session, reason, loaded, is_new=old is None)
+            if session == old or await self.sessions.store(session, revision):
+                return self._answer(session, actor, loaded, asked, base_url)
+
+    async def _start(self, session_id: str, drive: str, asked: OpenSession, base_url: str) -> Lineage:
+        parent = None if asked.parent is None else await self.sessions.find(asked.parent)
+        if asked.parent is not None and (parent is None or parent.session.drive != drive):
+            raise Problem("not_found", "'parent' is not a session of this user in this organization.")
+        if parent and parent.ended:
+            raise Problem("session_ended", "The parent session has ended. Open this one without it.")
+        if parent and len(parent.ancestors) >= _MAX_DEPTH:
+            raise Problem("too_large", f"Sessions nest at most {_MAX_DEPTH} deep. Name a parent that is higher up.")
+        session = Session(
+            id=session_id,
+            org=asked.org,
+            user=asked.user,
+            drive=drive,
+            origin=asked.origin,
+            external_id=asked.external_id,
+            source=asked.url or f"{base_url}/v1/sessions/{session_id}",
+            access=asked.access or "write",
+            ancestors=(parent.session.id, *parent.session.ancestors) if parent else (),
+            backfill=asked.backfill,
+            started_at=asked.started_at.astimezone(UTC)
+            if asked.started_at
+            else datetime.fromtimestamp(self.clock(), UTC),
+        )
+        return Lineage(session, (parent.session, *parent.ancestors) if parent else ())
+
+    async def _resume(self, old: Session, asked: OpenSession) -> Lineage:
+        lineage = await self.sessions.lineage(
+            old.model_copy(update={"access": asked.access or old.access, "source": asked.url or old.source})
+        )
+        if lineage.ended:
+            raise Problem(
+                "session_ended", "The session with this 'external_id' has ended. Use another for a new session."
+            )
+        if asked.origin != old.origin:
+            raise Problem(
+                "mismatch", f"The session with this 'external_id' has the origin '{old.origin}'. Send that one."
+            )
+        if asked.parent is not None and (asked.parent,) != old.ancestors[:1]:
+            raise Problem("mismatch", "The session with this 'external_id' has another parent. Send that one, or none.")
+        return lineage
+
+    async def _decide_and_load(self, asked: OpenSession, actor: Actor) -> tuple[Reason | None, Loaded | None]:
+        member = await self.bus.ask(SetMember(actor=actor, org=asked.org, user=asked.user, enterprise=asked.enterprise))
+        if member.reason or actor.access == "none":
+            return member.reason, None
+        try:
+            return None, await self.bus.ask(LoadContext(actor=actor, drive=member.drive))
+        except Problem as problem:
+            if problem.code != "memory_off":
+                raise
+            return problem.reason, None
+
+    def _answer(
+        self, session: Session, actor: Actor, loaded: Loaded | None, asked: OpenSession, base_url: str
+    ) -> Opened:
+        answer = Opened(
+            session=session.id,
+            enabled=not session.reason,
+            reason=session.reason,
+            access=actor.access,
+            source=session.source,
+        )
+        if session.reason:
+            return answer
+        answer.token, expires = self.credentials.issue(session.id)
+        answer.expires_at = datetime.fromtimestamp(expires, UTC)
+        answer.drive = session.drive
+        answer.git_url, answer.mcp_url = f"{base_url}/git/{session.drive}.git", f"{base_url}/mcp"
+        if loaded:
+            answer.revision, answer.context, answer.context_truncated = (
+                loaded.revision,
+                loaded.context,
+                loaded.context_truncated,
+            )
+            answer.instructions = instructions(
+                asked.interface,
+                writable=actor.access == "write",
+                drive_url=f"{base_url}/v1/drives/{session.drive}",
+                checkout=asked.checkout_path,
+                source=session.source,
+            )
+        return answer
+
+
+def _after_opening(session: Session, reason: Reason | None, loaded: Loaded | None, *, is_new: bool) -> Session:
+    update: dict[str, object] = {"reason": reason}
+    if loaded:
+        update |= {"revision": loaded.revision, "serial": loaded.serial}
+    if loaded and is_new:
+        update["first_serial"] = loaded.serial
+    return session.model_copy(update=update)

@@ -1,0 +1,154 @@
+"""The stored sessions.
+
+A session's id is its member's key, a slot and a salt. The slot comes from `external_id`, so opening the same one twice
+finds one record. The salt is new each time that a slot is filled, so the tokens and children of a deleted session do
+not come back with its successor.
+"""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+from uuid import uuid4
+
+from pydantic import BaseModel
+
+from memrepo_contracts import ids
+from memrepo_contracts.messages import Access, Actor, Origin
+from memrepo_contracts.problems import Problem, Reason
+from memrepo_runtime.stores import Table
+
+BUCKET = "memrepo-sessions"
+
+_SLOT, _SALT = 13, 5
+_ID = re.compile(rf"([a-z2-7]{{{ids.MEMBER_LENGTH}}})([a-z2-7]{{{_SLOT}}})[a-z2-7]{{{_SALT}}}")
+# A change made through another gateway must be seen here within a second.
+_FRESH_SECONDS = 0.8
+_MAX_KNOWN = 10_000
+_LEAST_FIRST: tuple[Access, ...] = ("none", "read", "write")
+
+
+class Session(BaseModel, frozen=True):
+    format: Literal[1] = 1
+    id: str
+    org: str
+    user: str
+    drive: str
+    origin: Origin
+    external_id: str | None
+    source: str
+    access: Access
+    ancestors: tuple[str, ...]
+    backfill: bool
+    started_at: datetime
+    ended_at: datetime | None = None
+    reason: Reason | None = None  # why memory was off when it was last opened
+    first_serial: int = 0  # its commits, and its children's, all come after this one
+    revision: str | None = None  # what it last loaded
+    serial: int | None = None
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """A session with its ancestors, which bound what it may do."""
+
+    session: Session
+    ancestors: tuple[Session | None, ...]  # None for one that was deleted
+
+    @property
+    def ended(self) -> bool:
+        return any(session is None or session.ended_at for session in (self.session, *self.ancestors))
+
+    @property
+    def actor(self) -> Actor:
+        own = self.session
+        everyone = [own, *filter(None, self.ancestors)]
+        return Actor(
+            kind="session",
+            session=own.id,
+            ancestors=own.ancestors,
+            origins=tuple(sorted({session.origin for session in everyone})),
+            access=min((session.access for session in everyone), key=_LEAST_FIRST.index),
+            source=own.source,
+            loaded=own.serial,
+        )
+
+
+def new_id(drive: str, external_id: str | None) -> str:
+    slot = ids.digest("session", uuid4().hex if external_id is None else external_id, length=_SLOT)
+    return ids.split_drive(drive)[1] + slot + ids.digest(uuid4().hex, length=_SALT)
+
+
+class Sessions:
+    def __init__(self, table: Table[Session]) -> None:
+        self._table = table
+        self._known: dict[str, tuple[float, Session | None]] = {}
+
+    async def in_slot_of(self, session_id: str) -> tuple[Session | None, int]:
+        return await self._table.read(_key(session_id))
+
+    async def store(self, session: Session, revision: int) -> bool:
+        """False if another request wrote the slot first."""
+        asked = time.monotonic()
+        if stored := await self._table.swap(_key(session.id), session, revision):
+            self._know(session.id, session, asked)
+        return stored
+
+    async def find(self, session_id: str, *, fresh: bool = True) -> Lineage | None:
+        session = await self._get(session_id, fresh)
+        return await self.lineage(session, fresh=fresh) if session else None
+
+    async def require(self, session_id: str) -> Lineage:
+        if found := await self.find(session_id):
+            return found
+        raise no_such_session()
+
+    async def lineage(self, session: Session, *, fresh: bool = True) -> Lineage:
+        return Lineage(session, tuple([await self._get(ancestor, fresh) for ancestor in session.ancestors]))
+
+    async def change(self, session_id: str, change: Callable[[Session], Session]) -> Session:
+        def checked(old: Session | None) -> Session:
+            if old is None or old.id != session_id:
+                raise no_such_session()
+            return change(old)
+
+        asked = time.monotonic()
+        session = await self._table.change(_key(session_id), checked)
+        self._know(session_id, session, asked)
+        return session
+
+    async def delete(self, session_id: str) -> None:
+        await self.require(session_id)
+        await self._table.delete(_key(session_id))
+        self._know(session_id, None, time.monotonic())
+
+    async def _get(self, session_id: str, fresh: bool) -> Session | None:
+        asked = time.monotonic()
+        if not fresh and (known := self._known.get(session_id)) and asked - known[0] < _FRESH_SECONDS:
+            return known[1]
+        if not _ID.fullmatch(session_id):
+            return None
+        session = await self._table.get(_key(session_id))
+        session = session if session and session.id == session_id else None
+        self._know(session_id, session, asked)
+        return session
+
+    def _know(self, session_id: str, session: Session | None, asked: float) -> None:
+        if len(self._known) >= _MAX_KNOWN:
+            self._known.clear()
+        # A slow read must not replace what a later write has put here.
+        if asked >= self._known.get(session_id, (0, None))[0]:
+            self._known[session_id] = (asked, session)
+
+
+def no_such_session() -> Problem:
+    return Problem("not_found", "There is no such session. Use the 'session' of the answer that opened it.")
+
+
+def _key(session_id: str) -> str:
+    found = _ID.fullmatch(session_id)
+    if found is None:
+        raise no_such_session()
+    return f"{found[1]}.{found[2]}"

@@ -1,0 +1,57 @@
+"""The FastAPI application, and the documents that describe it and the bus."""
+
+from functools import cache
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
+from starlette.exceptions import HTTPException
+
+from memrepo_contracts import drive as to_drive
+from memrepo_contracts import policy as to_policy
+from memrepo_gateway.http import drives, policy, problems, sessions
+from memrepo_gateway.http.edge import Edge
+from memrepo_runtime.asyncapi import describe
+from memrepo_runtime.telemetry import VERSION, Telemetry
+
+_ABOUT = """\
+Memory for agent platforms. A backend opens a session with its platform key; the agent reads and saves with the \
+session's token. Ids of enterprises, organizations and users are the platform's own, percent-encoded in paths. \
+The bus is described at [/asyncapi.json](/asyncapi.json)."""
+
+
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        bearer = {"type": "http", "scheme": "bearer", "description": "A platform key or a session token."}
+        document["components"]["securitySchemes"] = {"bearer": bearer}
+        document["security"] = [{"bearer": []}]
+        return document
+
+
+def build(telemetry: Telemetry, max_request_bytes: int) -> FastAPI:
+    """It answers 503 until `state.gateway` is set."""
+    api = _Api(
+        title="memrepo",
+        version=VERSION,
+        description=_ABOUT,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        # FastAPI's own spans and logs would record paths and queries, that is, user ids and search text.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers={RequestValidationError: problems.on_invalid, HTTPException: problems.on_unrouted},
+    )
+    api.state.gateway, api.state.max_request_bytes = None, max_request_bytes
+    api.add_middleware(Edge, telemetry=telemetry)
+    for module in (drives, sessions, policy):
+        api.include_router(module.routes)
+    api.get("/asyncapi.json", include_in_schema=False)(lambda: _bus())
+    api.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))
+    return api
+
+
+@cache
+def _bus() -> dict[str, Any]:
+    return describe([*to_drive.PARTITIONED, to_drive.CheckDrives, *to_policy.REQUESTS, to_policy.PolicyChanged])

@@ -1,0 +1,99 @@
+"""What the routes of the API share: who is calling, the JSON body, and the parameters that recur."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+from urllib.parse import unquote_to_bytes
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BeforeValidator
+from pydantic_core import from_json
+
+from memrepo_contracts.ids import PlatformId
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.core.callers import Caller, identify
+from memrepo_gateway.core.gateway import Gateway
+from memrepo_gateway.http.problems import DOCUMENTED
+
+
+class Call(Request):
+    """An authenticated request, with its body read and parsed."""
+
+    gateway: Gateway
+    caller: Caller
+    raw_body = b""
+    parsed_body: Any = None
+
+    async def body(self) -> bytes:
+        return self.raw_body
+
+    async def json(self) -> Any:
+        return self.parsed_body
+
+    @property
+    def public_url(self) -> str:
+        return (self.gateway.public_url or str(self.base_url)).rstrip("/")
+
+
+class _Route(APIRoute):
+    """Authenticates before it reads a byte of the body, so that a stranger costs nothing."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            state = request.app.state
+            if state.gateway is None:
+                raise Problem("unavailable", "The gateway is starting or stopping. Try again shortly.")
+            scheme, _, credential = request.headers.get("authorization", "").partition(" ")
+            bearer = credential.strip() if scheme.lower() == "bearer" else None
+            caller = await identify(bearer, state.gateway.credentials, state.gateway.sessions)
+            # A body is JSON whatever it is labelled; `curl -d` labels it as a form.
+            headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+            request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+            call = Call(request.scope, request.receive)
+            call.gateway, call.caller = state.gateway, caller
+            if self.body_field:
+                call.raw_body = await _read(request, state.max_request_bytes)
+                call.parsed_body = _parse(call.raw_body)
+            return await handler(call)
+
+        return handle
+
+
+def router(tag: str) -> APIRouter:
+    return APIRouter(prefix="/v1", tags=[tag], route_class=_Route, responses=DOCUMENTED)
+
+
+async def _read(request: Request, limit: int) -> bytes:
+    declared = int(request.headers.get("content-length") or 0)
+    body = bytearray()
+    if declared <= limit:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                break
+    if max(declared, len(body)) > limit:
+        raise Problem("too_large", f"The request is over {limit:,} bytes. Send it as several.")
+    return bytes(body)
+
+
+def _parse(body: bytes) -> Any:
+    try:
+        return from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+    except ValueError as error:
+        raise Problem("invalid", f"The body is not JSON in UTF-8: {error}. Send a JSON object.") from error
+
+
+def _decoded(raw: str) -> str:
+    try:
+        return unquote_to_bytes(raw.encode("latin-1")).decode()
+    except UnicodeError as error:
+        raise ValueError("must be percent-encoded UTF-8") from error
+
+
+Decoded = Annotated[str, BeforeValidator(_decoded)]
+Id = Annotated[PlatformId, BeforeValidator(_decoded)]
+Limit = Annotated[int, Query(ge=1, description="A page may hold fewer.")]
+Cursor = Annotated[str | None, Query(max_length=256, description="The `next` of the page before.")]
+MAX_PAGE = 1_000

@@ -1,0 +1,130 @@
+from typing import Annotated
+from uuid import uuid4
+
+from fastapi import Header, Query, Response
+
+from memrepo_contracts import ids
+from memrepo_contracts.cards import Card, Cards
+from memrepo_contracts.changes import ChangeSet
+from memrepo_contracts.drive import (
+    ExportBundle,
+    FileContent,
+    FileList,
+    Hits,
+    ListCards,
+    ListFiles,
+    ReadFile,
+    RevertCommit,
+    SaveChanges,
+    Search,
+)
+from memrepo_contracts.messages import Actor, Body
+from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Decoded, Limit, router
+
+routes = router("Drives")
+
+_BUNDLE = "application/x-git-bundle"
+
+Revision = Annotated[str | None, Query(description="The newest by default.")]
+Key = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        min_length=1,
+        max_length=1_024,
+        description="Sent again within a day, it gets the same card.",
+    ),
+]
+
+
+class Revert(Body):
+    revision: str
+
+
+@routes.post("/drives/{drive}/changes")
+async def save_changes(call: Call, drive: str, body: ChangeSet, key: Key = None) -> Card:
+    """Saves all of the changes as one commit, or none. A save from an older `base` is merged, never refused."""
+    actor = call.caller.on_drive(drive)
+    return await call.gateway.bus.ask(
+        SaveChanges(actor=actor, drive=drive, save=body, operation=_operation(actor, key), keyed=bool(key))
+    )
+
+
+@routes.get("/drives/{drive}/search")
+async def search(
+    call: Call, drive: str, q: Annotated[str, Query(max_length=8_000)], limit: Limit = 10, revision: Revision = None
+) -> Hits:
+    """Entries, and lines of prose and other text files, best first."""
+    actor = call.caller.on_drive(drive)
+    return await call.gateway.bus.ask(
+        Search(actor=actor, drive=drive, query=q, limit=min(limit, MAX_PAGE), revision=revision)
+    )
+
+
+@routes.get("/drives/{drive}/files")
+async def list_files(
+    call: Call, drive: str, revision: Revision = None, limit: Limit = 10_000, cursor: Cursor = None
+) -> FileList:
+    """Every file's path and size."""
+    actor = call.caller.on_drive(drive)
+    return await call.gateway.bus.ask(
+        ListFiles(actor=actor, drive=drive, revision=revision, limit=min(limit, 10_000), cursor=cursor)
+    )
+
+
+@routes.get("/drives/{drive}/files/{path:path}")
+async def read_file(call: Call, drive: str, path: Decoded, revision: Revision = None) -> FileContent:
+    """A file, byte for byte, and its entries. What is not UTF-8 comes as base64."""
+    return await call.gateway.bus.ask(
+        ReadFile(actor=call.caller.on_drive(drive), drive=drive, path=path, revision=revision)
+    )
+
+
+@routes.get("/drives/{drive}/history")
+async def list_history(
+    call: Call,
+    drive: str,
+    path: str | None = None,
+    entry: str | None = None,
+    revision: Revision = None,
+    limit: Limit = 100,
+    cursor: Cursor = None,
+) -> Cards:
+    """A card for each commit, newest first. A `path` is followed through moves, an `entry` through revisions."""
+    actor = call.caller.on_drive(drive)
+    return await call.gateway.bus.ask(
+        ListCards(
+            actor=actor,
+            drive=drive,
+            path=path,
+            entry=entry,
+            revision=revision,
+            limit=min(limit, MAX_PAGE),
+            cursor=cursor,
+        )
+    )
+
+
+@routes.post("/drives/{drive}/revert")
+async def revert(call: Call, drive: str, body: Revert, key: Key = None) -> Card:
+    """Undoes a commit, merged with what came after it."""
+    call.caller.on_drive(drive)
+    actor = call.caller.as_platform()
+    return await call.gateway.bus.ask(
+        RevertCommit(
+            actor=actor, drive=drive, revision=body.revision, operation=_operation(actor, key), keyed=bool(key)
+        )
+    )
+
+
+@routes.get("/drives/{drive}/export", response_class=Response, responses={200: {"content": {_BUNDLE: {}}}})
+async def export(call: Call, drive: str) -> Response:
+    """The drive with its history, as a bundle that `git clone` takes. It works while memory is off."""
+    call.caller.on_drive(drive)
+    bundle = await call.gateway.bus.ask(ExportBundle(actor=call.caller.as_platform(), drive=drive))
+    return Response(bundle, media_type=_BUNDLE, headers={"Content-Disposition": 'attachment; filename="memory.bundle"'})
+
+
+def _operation(actor: Actor, key: str | None) -> str:
+    """Each session has keys of its own, so that two which both count from 1 do not swallow each other's saves."""
+    return ids.digest(actor.kind, actor.session or "", key, length=24) if key else uuid4().hex[:24]

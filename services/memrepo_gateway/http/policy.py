@@ -1,0 +1,68 @@
+from memrepo_contracts.ids import PlatformId
+from memrepo_contracts.messages import Body
+from memrepo_contracts.policy import Enterprise, ListOrgs, Member, Mode, Org, Orgs, SetEnterprise, SetMember, SetOrg
+from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Id, Limit, router
+
+routes = router("Policy")
+
+
+class EnterprisePatch(Body):
+    mode: Mode | None = None
+
+
+class OrgPatch(Body):
+    enterprise: PlatformId | None = None
+    enabled: bool | None = None
+
+
+class MemberPatch(Body):
+    personal: bool | None = None
+
+
+@routes.get("/enterprises/{enterprise}")
+async def read_enterprise(call: Call, enterprise: Id) -> Enterprise:
+    """An enterprise's mode."""
+    return await set_enterprise(call, enterprise, EnterprisePatch())
+
+
+@routes.patch("/enterprises/{enterprise}")
+async def set_enterprise(call: Call, enterprise: Id, body: EnterprisePatch) -> Enterprise:
+    """`always_on` and `always_off` lock the switches of its organizations."""
+    return await call.gateway.bus.ask(
+        SetEnterprise(actor=call.caller.as_platform(), enterprise=enterprise, mode=body.mode)
+    )
+
+
+@routes.get("/enterprises/{enterprise}/orgs")
+async def list_orgs(call: Call, enterprise: Id, limit: Limit = 100, cursor: Cursor = None) -> Orgs:
+    """The organizations that are linked to an enterprise."""
+    actor = call.caller.as_platform()
+    return await call.gateway.bus.ask(
+        ListOrgs(actor=actor, enterprise=enterprise, limit=min(limit, MAX_PAGE), cursor=cursor)
+    )
+
+
+@routes.get("/orgs/{org}")
+async def read_org(call: Call, org: Id) -> Org:
+    """An organization's switch as it takes effect."""
+    return await set_org(call, org, OrgPatch())
+
+
+@routes.patch("/orgs/{org}")
+async def set_org(call: Call, org: Id, body: OrgPatch) -> Org:
+    """Sets the switch, unless the enterprise has locked it, or links the organization to an enterprise."""
+    return await call.gateway.bus.ask(SetOrg(actor=call.caller.as_platform(), org=org, **dict(body)))
+
+
+@routes.get("/orgs/{org}/users/{user}")
+async def read_user(call: Call, org: Id, user: Id) -> Member:
+    """A user's drive, and whether they have memory."""
+    return await set_user(call, org, user, MemberPatch())
+
+
+@routes.patch("/orgs/{org}/users/{user}")
+async def set_user(call: Call, org: Id, user: Id, body: MemberPatch) -> Member:
+    """The user's own switch. While it is off, the notes are kept."""
+    return await call.gateway.bus.ask(
+        SetMember(actor=call.caller.as_platform(), org=org, user=user, personal=body.personal)
+    )

@@ -1,0 +1,62 @@
+"""Turns every failure into an RFC 9457 problem document."""
+
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from opentelemetry import trace
+from starlette.exceptions import HTTPException
+
+from memrepo_contracts.problems import STATUS, Failure, Problem
+
+MEDIA_TYPE = "application/problem+json"
+
+_MAX_NAMED = 5
+
+
+class ProblemDocument(Failure):
+    type: str = "about:blank"
+    title: str
+    status: int
+    trace_id: str
+
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    status: {
+        "description": about,
+        "content": {MEDIA_TYPE: {"schema": ProblemDocument.model_json_schema(mode="serialization")}},
+    }
+    for status, about in (
+        ("4XX", "Refused. Nothing has changed."),
+        ("5XX", "Failed. Send a save again with the same Idempotency-Key."),
+    )
+}
+
+
+def respond(problem: Problem) -> Response:
+    status = STATUS[problem.code]
+    trace_id = trace.format_trace_id(trace.get_current_span().get_span_context().trace_id)
+    document = ProblemDocument(
+        **dict(problem.failure), title=HTTPStatus(status).phrase, status=status, trace_id=trace_id
+    )
+    headers = {"Retry-After": "1"} if status in (429, 503) else {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    return Response(document.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
+
+
+async def on_invalid(request: Request, error: Exception) -> Response:
+    assert isinstance(error, RequestValidationError)
+    faults = [
+        f"{'.'.join(str(part)[:64] for part in fault['loc'])}: {fault['msg'].removeprefix('Value error, ')[:200]}"
+        for fault in error.errors()[:_MAX_NAMED]
+    ]
+    return respond(Problem("invalid", f"{'; '.join(faults)}. See /docs for this route's shape."))
+
+
+async def on_unrouted(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    if error.status_code == 405:
+        response = respond(Problem("method_not_allowed", f"This route does not take {request.method}. See /docs."))
+        response.headers.update(error.headers or {})
+        return response
+    return respond(Problem("not_found", "There is no such route. See /docs. A '/' inside an id is written %2F."))

@@ -1,0 +1,105 @@
+from datetime import UTC, datetime
+
+from pydantic import BaseModel
+
+from memrepo_contracts.cards import Cards
+from memrepo_contracts.drive import ListCards
+from memrepo_contracts.messages import Access, Body, Origin
+from memrepo_contracts.problems import Problem, Reason
+from memrepo_gateway.core.opening import Opened, OpenSession
+from memrepo_gateway.core.sessions import Lineage
+from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Limit, router
+
+routes = router("Sessions")
+
+
+class SessionPatch(Body):
+    access: Access
+
+
+class SessionState(BaseModel):
+    session: str
+    org: str
+    user: str
+    origin: Origin
+    external_id: str | None
+    parent: str | None
+    access: Access
+    source: str
+    reason: Reason | None
+    revision: str | None
+    started_at: datetime
+    ended: bool
+
+
+@routes.post("/sessions", status_code=201)
+async def open_session(call: Call, body: OpenSession) -> Opened:
+    """Opens a session, or resumes the one with this `external_id`. Where memory is off, `enabled` is false."""
+    call.caller.as_platform()
+    return await call.gateway.opener.open(body, call.public_url)
+
+
+@routes.get("/sessions/{session}")
+async def read_session(call: Call, session: str) -> SessionState:
+    """The session as it was last opened, with its access as it takes effect."""
+    call.caller.on_session(session)
+    return _state(await call.gateway.sessions.require(session))
+
+
+@routes.patch("/sessions/{session}")
+async def set_access(call: Call, session: str, body: SessionPatch) -> SessionState:
+    """Changes the access of the session, and with it the most that its children have."""
+    call.caller.as_platform()
+    sessions = call.gateway.sessions
+    if (await sessions.require(session)).ended:
+        raise Problem("session_ended", "The session has ended. Open a new one.")
+    return _state(
+        await sessions.lineage(
+            await sessions.change(session, lambda old: old.model_copy(update={"access": body.access}))
+        )
+    )
+
+
+@routes.post("/sessions/{session}/end", status_code=204)
+async def end_session(call: Call, session: str) -> None:
+    """Ends the session and its children. Their tokens stop working within a second."""
+    call.caller.as_platform()
+    now = datetime.fromtimestamp(call.gateway.clock(), UTC)
+    await call.gateway.sessions.change(session, lambda old: old.model_copy(update={"ended_at": old.ended_at or now}))
+
+
+@routes.delete("/sessions/{session}", status_code=204)
+async def delete_session(call: Call, session: str) -> None:
+    """Ends the session and removes its record. What it learned stays in the drive."""
+    call.caller.as_platform()
+    await call.gateway.sessions.delete(session)
+
+
+@routes.get("/sessions/{session}/cards")
+async def list_cards(call: Call, session: str, limit: Limit = 100, cursor: Cursor = None) -> Cards:
+    """What this session and its children changed, newest first."""
+    actor = call.caller.on_session(session)
+    found = (await call.gateway.sessions.require(session)).session
+    if "automation" in (found.origin, found.reason):
+        return Cards(cards=[], next=None)
+    return await call.gateway.bus.ask(
+        ListCards(
+            actor=actor,
+            drive=found.drive,
+            session=session,
+            after=found.first_serial,
+            limit=min(limit, MAX_PAGE),
+            cursor=cursor,
+        )
+    )
+
+
+def _state(lineage: Lineage) -> SessionState:
+    session = lineage.session
+    return SessionState(
+        **session.model_dump(include=SessionState.model_fields.keys() - {"access"}),
+        session=session.id,
+        parent=next(iter(session.ancestors), None),
+        access=lineage.actor.access,
+        ended=lineage.ended,
+    )

@@ -1,0 +1,27 @@
+from pydantic import Field, PositiveInt, SecretStr, field_validator
+
+from memrepo_runtime.settings import RuntimeSettings
+
+
+class Settings(RuntimeSettings):
+    api_key: SecretStr  # several, separated by commas, for rotation
+    token_secret: SecretStr
+    # Where callers reach the gateway. Unset, links are made from the address that each request came to.
+    public_url: str | None = Field(None, pattern=r"^https?://\S+$")
+    token_seconds: PositiveInt = 86_400
+    max_request_bytes: PositiveInt = 8 << 20
+
+    @property
+    def api_keys(self) -> list[str]:
+        return _keys(self.api_key)
+
+    @field_validator("api_key")
+    @classmethod
+    def _holds_a_key(cls, value: SecretStr) -> SecretStr:
+        if not _keys(value):
+            raise ValueError("holds no key")
+        return value
+
+
+def _keys(listed: SecretStr) -> list[str]:
+    return [key for part in listed.get_secret_value().split(",") if (key := part.strip())]

@@ -1,0 +1,5 @@
+from memrepo_runtime.settings import RuntimeSettings
+
+
+class Settings(RuntimeSettings):
+    pass

@@ -1,0 +1,76 @@
+"""The switches, in a key-value bucket. Every read goes to the bucket, so each copy sees a change at once."""
+
+import asyncio
+from typing import Literal
+
+from nats.js.kv import KeyValue
+from pydantic import BaseModel
+
+from memrepo_contracts import ids
+from memrepo_contracts.policy import Mode
+from memrepo_policy.rules import Switches
+from memrepo_runtime.stores import Table
+
+BUCKET = "memrepo-policy"
+
+
+class Stored(BaseModel, frozen=True):
+    format: Literal[1] = 1
+
+
+class StoredEnterprise(Stored, frozen=True):
+    mode: Mode = "default_on"
+
+
+class StoredOrg(Stored, frozen=True):
+    org: str
+    enterprise: str | None = None
+    enabled: bool = True
+
+
+class StoredMember(Stored, frozen=True):
+    user: str
+    personal: bool = True
+
+
+class Store:
+    def __init__(self, bucket: KeyValue) -> None:
+        self.enterprises = Table(bucket, StoredEnterprise)
+        self.orgs = Table(bucket, StoredOrg)
+        self.members = Table(bucket, StoredMember)
+        self._links = Table(bucket, Stored)
+
+    async def mode(self, enterprise: str | None) -> Mode:
+        stored = await self.enterprises.get(enterprise_key(enterprise)) if enterprise else None
+        return (stored or StoredEnterprise()).mode
+
+    async def of_drive(self, drive: str) -> tuple[StoredOrg | None, StoredMember | None]:
+        return await asyncio.gather(
+            self.orgs.get(f"org.{ids.split_drive(drive)[0]}"), self.members.get(member_key(drive))
+        )
+
+    async def switches(self, org: StoredOrg | None, member: StoredMember | None = None) -> Switches:
+        mode = await self.mode(org.enterprise if org else None)
+        return Switches(mode, org is None or org.enabled, member is None or member.personal)
+
+    async def link(self, enterprise: str, org: str) -> None:
+        """Written before the organization names the enterprise, so the links may be too many but never too few."""
+        await self._links.change(f"link.{ids.enterprise_key(enterprise)}.{ids.org_key(org)}", lambda _: Stored())
+
+    async def linked(self, enterprise: str) -> list[str]:
+        """The keys of the organizations that may be in an enterprise, in order."""
+        return [
+            f"org.{key.rpartition('.')[2]}" for key in await self._links.keys(f"link.{ids.enterprise_key(enterprise)}")
+        ]
+
+
+def enterprise_key(enterprise: str) -> str:
+    return f"enterprise.{ids.enterprise_key(enterprise)}"
+
+
+def org_key(org: str) -> str:
+    return f"org.{ids.org_key(org)}"
+
+
+def member_key(drive: str) -> str:
+    return "member.{}.{}".format(*ids.split_drive(drive))
