@@ -97,10 +97,9 @@ def unified(file: FileReport, before: File | None, after: File | None) -> str:
         stop = old.find(b"\n", stop) + 1 or len(old)
     start += old.count(b"\n", 0, head) > _CONTEXT
     skipped = old.count(b"\n", 0, start)
-    patch = pygit2.Patch.create_from(
-        old[start:stop], new[start : len(new) - len(old) + stop], flag=pygit2.enums.DiffOption.FORCE_TEXT
-    )
-    text = patch.data.decode()
+    # The patch points into these buffers and does not keep them alive, so they need names until it has been read.
+    old, new = old[start:stop], new[start : len(new) - len(old) + stop]
+    text = pygit2.Patch.create_from(old, new, flag=pygit2.enums.DiffOption.FORCE_TEXT).data.decode()
     hunks = text[text.find("\n@@") + 1 :] if "\n@@" in text else ""
     return header + _HUNK.sub(
         lambda at: f"@@ -{int(at[1]) + skipped}{at[2] or ''} +{int(at[3]) + skipped}{at[4] or ''} @@", hunks

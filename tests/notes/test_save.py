@@ -226,7 +226,9 @@ def test_a_context_keeps_to_its_budget_with_whole_lines_and_the_index(budget, en
         assert links * 11 + 250 > budget or shown[-links - 1 :] == lines[-links - 1 :]
 
 
-TEXTS = st.lists(st.sampled_from(["a\n", "b\n", "\n", "é\r\n", "ab\n", "@@ -1 +1 @@\n", "z"]), max_size=25).map("".join)
+TEXTS = st.lists(
+    st.sampled_from(["a\n", "b\n", "\n", "é\r\n", "ab\n", "@@ -1 +1 @@\n", "z", "long " * 200 + "\n"]), max_size=25
+).map("".join)
 
 
 @given(TEXTS, TEXTS, TEXTS, TEXTS)

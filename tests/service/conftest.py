@@ -1,0 +1,30 @@
+import pytest
+
+from scripts.launch import serving
+from tests.service.cluster import Cluster
+from tests.service.platform import Platform
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One `memrepo serve` for the tests that do it no harm. It snapshots often, so that they all meet snapshots."""
+    with serving(tmp_path_factory.mktemp("serve"), {"MEMREPO_SNAPSHOT_RECORDS": "3"}) as process:
+        yield process
+    assert '"level": "error"' not in process.log.read_text()
+
+
+@pytest.fixture
+def platform(server):
+    with Platform(server.url) as platform:
+        yield platform
+
+
+@pytest.fixture
+def session(platform):
+    return platform.open(url="https://agents.example/s/1")
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    with Cluster(tmp_path) as cluster:
+        yield cluster

@@ -1,0 +1,123 @@
+"""A platform's backend and its agents, as plain HTTP callers."""
+
+import subprocess
+import time
+from urllib.parse import quote
+from uuid import uuid4
+
+import httpx
+
+from scripts.launch import KEY
+
+
+def remember(text, **more):
+    return {"op": "remember", "text": text, **more}
+
+
+def write(path, content, **more):
+    return {"op": "write", "path": path, "content": content, **more}
+
+
+def forget(entry):
+    return {"op": "forget", "entry": entry}
+
+
+def ok(response, status=200):
+    assert response.status_code == status, response.text
+    return response.json() if response.content else None
+
+
+def refused(response, status, code):
+    assert (response.status_code, response.json().get("code")) == (status, code), response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    assert response.json()["status"] == status
+    assert response.json()["detail"]
+    return response.json()
+
+
+def eventually(check, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+def git(folder, *arguments):
+    return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True, check=True).stdout
+
+
+class Platform:
+    def __init__(self, url):
+        self.http = httpx.Client(base_url=url, timeout=60, trust_env=False, limits=httpx.Limits(max_connections=None))
+        self.org = uuid4().hex
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+
+    def call(self, method, path, body=None, credential=KEY, headers=None, **more):
+        headers = {"Authorization": f"Bearer {credential}", **(headers or {})}
+        return self.http.request(method, f"/v1{path}", json=body, headers=headers, **more)
+
+    def opening(self, **given):
+        return self.call("POST", "/sessions", {"org": self.org, "user": "ada", "origin": "user", **given})
+
+    def open(self, **given):
+        return Session(self, ok(self.opening(**given), 201))
+
+    def switch(self, body, user=None):
+        return self.call("PATCH", f"/orgs/{self.org}" + (f"/users/{user}" if user else ""), body)
+
+    def clone(self, drive, folder):
+        """The drive as stock git sees it, after its strictest check."""
+        folder = folder / uuid4().hex
+        folder.mkdir()
+        response = self.call("GET", f"/drives/{drive}/export")
+        assert response.status_code == 200, response.text
+        (folder / "bundle").write_bytes(response.content)
+        git(folder, "-c", "core.autocrlf=false", "clone", "--quiet", "bundle", "clone")
+        git(folder / "clone", "fsck", "--strict", "--full")
+        return folder / "clone"
+
+
+class Session:
+    def __init__(self, platform, answer):
+        self.platform = platform
+        self.answer = answer
+        vars(self).update(answer)
+
+    def get(self, route, **params):
+        return self.platform.call("GET", f"/drives/{self.drive}{route}", credential=self.token, params=params)
+
+    def saving(self, *changes, key=None, headers=None, **more):
+        headers = {**({"Idempotency-Key": key} if key else {}), **(headers or {})}
+        return self.platform.call(
+            "POST", f"/drives/{self.drive}/changes", {"changes": changes, **more}, self.token, headers
+        )
+
+    def save(self, *changes, **more):
+        return ok(self.saving(*changes, **more))
+
+    def read(self, path="MEMORY.md", **params):
+        return ok(self.get(f"/files/{quote(path)}", **params))
+
+    def texts(self, path="MEMORY.md"):
+        return [entry["text"] for entry in self.read(path)["entries"]]
+
+    def id_of(self, text, path="MEMORY.md"):
+        return next(entry["id"] for entry in self.read(path)["entries"] if entry["text"] == text)
+
+    def paths(self):
+        return [file["path"] for file in ok(self.get("/files"))["files"]]
+
+    def tip(self):
+        return ok(self.get("/files"))["revision"]
+
+    def history(self, **params):
+        return ok(self.get("/history", **params))["cards"]
+
+    def search(self, query, **params):
+        return [hit["text"] for hit in ok(self.get("/search", q=query, **params))["hits"]]
