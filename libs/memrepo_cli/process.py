@@ -4,6 +4,7 @@ import asyncio
 import gc
 import signal
 import socket
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager, suppress
 
@@ -38,6 +39,14 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+def _tune_interpreter() -> None:
+    # Open drives are many small objects that live long and hold no cycles, so collecting often finds nothing.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
+    # After every system call, the event loop waits this long for a thread that is parsing or packing.
+    sys.setswitchinterval(0.001)
+
+
 async def run(
     services: Sequence[Service],
     listener: socket.socket,
@@ -67,8 +76,7 @@ async def run(
             for service in services:
                 stack.callback(service.telemetry.close)
                 await stack.enter_async_context(service.running())
-            # What lives as long as the process need not be looked at by every collection.
-            gc.freeze()
+            _tune_interpreter()
             while not all([await service.ready() for service in services]):  # noqa: ASYNC110
                 await asyncio.sleep(0.05)
             on_ready()

@@ -10,7 +10,8 @@ from memrepo_notes import metadata
 
 KEY_LENGTH = 16
 
-BULLET = re.compile(r"( {0,3})([-*+]|[0-9]{1,9}[.)])[ \t]+(?=\S)")
+# Some keyboards and editors put a no-break space after the sign.
+BULLET = re.compile(r"( {0,3})([-*+]|[0-9]{1,9}[.)])[ \t\xa0]+(?=\S)")
 _STARTS_WITH_LINK = re.compile(r"[*_]{0,2}(?:\[\[[^\[\]]+\]\]|\[[^\[\]]*\]\([^()]+\))")
 
 

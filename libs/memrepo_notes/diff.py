@@ -3,13 +3,13 @@
 from collections import deque
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from memrepo_notes.align import kept, new_position
 from memrepo_notes.blocks import Block, plain
 from memrepo_notes.files import Files, Spot, changed_paths, note_at
 from memrepo_notes.intent import Intent
+from memrepo_notes.lazy import lazy
 from memrepo_notes.pairing import FilePair, SectionPair, pair_files
 from memrepo_notes.words import likeness, words
 
@@ -43,11 +43,11 @@ class Diff:
     def moves(self) -> dict[str, str]:
         return {pair.old: pair.new for pair in self.files if pair.old and pair.new and pair.old != pair.new}
 
-    @cached_property
+    @lazy
     def by_old_path(self) -> dict[str, FilePair]:
         return {pair.old: pair for pair in self.files if pair.old}
 
-    @cached_property
+    @lazy
     def _by_old_section(self) -> dict[tuple[str | None, int | None], SectionPair]:
         return {(pair.old, section.old): section for pair in self.files for section in pair.sections}
 

@@ -108,6 +108,8 @@ def append(note: Note, number: int, line: str) -> Note:
         # Unindented lines right under a bullet are a part of it to the eye.
         while position < len(body) and body[position].kind is Kind.PROSE and not body[position].gap:
             position += 1
+    if position == len(body) and number + 1 == len(note.sections) and not note.tail:
+        note = replace(note, ends_bare=False)
     block = blocks.bullet(gap, marker + line + note.eol, in_index=section.in_index)
     note = _with_section(note, number, section.splice(position, position, [block]))
     if last is None:

@@ -1,12 +1,12 @@
 """A drive's files at one revision."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from hashlib import sha1
 from typing import NamedTuple
 
 from memrepo_notes import encoding
 from memrepo_notes.blocks import Block
+from memrepo_notes.lazy import lazy
 from memrepo_notes.note import Note
 from memrepo_notes.parse import parse
 from memrepo_notes.reparse import reparse
@@ -23,19 +23,19 @@ class File:
         self._content = content
         self._like = like and (like._content if isinstance(like._content, Note) else vars(like).get("note"))
 
-    @cached_property
+    @lazy
     def data(self) -> bytes:
         content = self._content
         return content if isinstance(content, bytes) else content.text.encode(content.encoding)
 
-    @cached_property
+    @lazy
     def id(self) -> bytes:
         """git's name for this content."""
         digest = sha1(b"blob %d\0" % len(self.data), usedforsecurity=False)
         digest.update(self.data)
         return digest.digest()
 
-    @cached_property
+    @lazy
     def note(self) -> Note | None:
         """The content read as Markdown; None if it is not text."""
         if isinstance(self._content, Note):

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from memrepo_notes.blocks import Block, Kind
 from memrepo_notes.encoding import UTF8
+from memrepo_notes.lazy import lazy
 
 INDEX_KEY = "#index"
 
@@ -71,7 +71,7 @@ class Note:
     cr_only: bool = False  # the file has CR where the blocks have LF
     encoding: str = UTF8
 
-    @cached_property
+    @lazy
     def text(self) -> str:
         parts = [self.front]
         for section in self.sections:
@@ -82,7 +82,7 @@ class Note:
             text = text.removesuffix("\n").removesuffix("\r")
         return self.bom + (text.replace("\n", "\r") if self.cr_only else text)
 
-    @cached_property
+    @lazy
     def first_lines(self) -> tuple[int, ...]:
         """The number of the line at which each section's body starts."""
         starts = []

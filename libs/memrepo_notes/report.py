@@ -95,7 +95,7 @@ def unified(file: FileReport, before: File | None, after: File | None) -> str:
     for _ in range(_CONTEXT + 1):
         start = max(old.rfind(b"\n", 0, start), 0)
         stop = old.find(b"\n", stop) + 1 or len(old)
-    start += old.count(b"\n", 0, head) > _CONTEXT
+    start += old.count(b"\n", start, head) > _CONTEXT
     skipped = old.count(b"\n", 0, start)
     # The patch points into these buffers and does not keep them alive, so they need names until it has been read.
     old, new = old[start:stop], new[start : len(new) - len(old) + stop]

@@ -26,6 +26,7 @@ _PLACEMENT_SECONDS = 60
 _NAME_IN_USE = 10058
 _PASSING = (10005, 10008)
 _TRANSFER_SECONDS = 120
+_READ_SECONDS = 5
 
 T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
@@ -87,11 +88,19 @@ class Table(Generic[Model]):
         self._model = model
 
     async def read(self, key: str) -> Versioned[Model]:
-        try:
-            entry = await self._bucket.get(key)
-        except errors.KeyNotFoundError as missing:
-            return Versioned(None, missing.entry.revision if missing.entry else 0)
-        return Versioned(self._model.model_validate_json(entry.value or b""), entry.revision or 0)
+        """Waits out a restart of NATS or the choice of a new leader."""
+        deadline = time.monotonic() + _READ_SECONDS
+        while True:
+            try:
+                entry = await self._bucket.get(key)
+            except errors.KeyNotFoundError as missing:
+                return Versioned(None, missing.entry.revision if missing.entry else 0)
+            except OUTAGE:
+                if time.monotonic() > deadline:
+                    raise
+                await asyncio.sleep(0.1)
+            else:
+                return Versioned(self._model.model_validate_json(entry.value or b""), entry.revision or 0)
 
     async def get(self, key: str) -> Model | None:
         return (await self.read(key)).value

@@ -9,7 +9,7 @@ import uvloop
 from rich.console import Console
 from rich.table import Table
 
-from scripts.bench import over_http, plain_git
+from scripts.bench import over_http, parsing, plain_git
 from scripts.bench.workload import WORKLOADS
 from scripts.launch import serving
 
@@ -35,6 +35,8 @@ def main() -> None:
                 )
                 lost += ours.lost
     Console(width=110).print(table)
+    ours_ms, theirs_ms = (seconds * 1000 for seconds in parsing.measure())
+    print(f"Parsing {parsing.ENTRIES:,} entries: {ours_ms:.1f} ms, markdown-it-py {theirs_ms:.1f} ms")
     if lost:
         sys.exit("memrepo lost acknowledged saves.")
 

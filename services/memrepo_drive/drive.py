@@ -1,7 +1,6 @@
 """One open drive: all that its log and snapshot say, in memory. Only its writer's task touches it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from memrepo_drive.cache import Folder
 from memrepo_drive.commits import About
@@ -11,6 +10,7 @@ from memrepo_drive.records import Ledger, Receipt, Record
 from memrepo_drive.repository import Repository
 from memrepo_drive.search import Index
 from memrepo_notes.files import MEMORY, NEW_MEMORY, File
+from memrepo_notes.lazy import lazy
 from memrepo_notes.past import Past, Trail
 from memrepo_notes.similar import Similar
 
@@ -48,11 +48,11 @@ class Drive:
             about = About(format=1, serial=0, at=now, actor="platform", drive=drive_id)
             self.repository.commit({MEMORY: File(NEW_MEMORY)}, [MEMORY], "Start a memory", about)
 
-    @cached_property
+    @lazy
     def similar(self) -> Similar:
         return Similar(self.repository.files)
 
-    @cached_property
+    @lazy
     def index(self) -> Index:
         return Index()
 

@@ -63,6 +63,8 @@ class Log:
                 raise
             sequence = 0
         if not sequence:
+            if record.reference:
+                await self.shelf.discard(record.reference)
             raise Fenced
         return sequence
 

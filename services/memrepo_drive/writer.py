@@ -265,6 +265,10 @@ class Writer:
         elif not attempt.after:
             self._drop()
         else:
-            await self._append(attempt.drive, [], attempt.snapshot)
+            try:
+                await self._append(attempt.drive, [], attempt.snapshot)
+            except Fenced:
+                shared.tasks.start(attempt.abandon(shared.log))
+                raise
             shared.tasks.start(attempt.clean_up(shared.log))
             attempt.take_effect(shared.clock())

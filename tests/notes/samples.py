@@ -43,6 +43,7 @@ SAMPLES = {
         ["发布前先跑测试", "Семья 👨‍👩‍👧 و سلام"],
     ),
     "underlined": ("Memory\n======\n\n- One\n\nIndex\n-----\n- [[a]]\n\n* * *\n", ["One"]),
+    "no-break space": ("-\u00a0Typed on a Mac\n", ["Typed on a Mac"]),
     "empty": ("", []),
 }
 
