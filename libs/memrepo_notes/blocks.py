@@ -1,12 +1,12 @@
 """The pieces that a note is cut into. Each keeps its own characters, so joining them gives the note back."""
 
 import re
-import unicodedata
 from enum import Enum, auto
 from hashlib import blake2b
 from typing import NamedTuple
 
 from memrepo_notes import metadata
+from memrepo_notes.words import normalised
 
 KEY_LENGTH = 16
 
@@ -72,6 +72,13 @@ class Block(NamedTuple):
         first = self.raw[: self.raw.index("\n") + 1]
         return self._replace(raw=first + with_eol(details, "\r\n" if first.endswith("\r\n") else "\n"))
 
+    def with_other_pairs(self, others: metadata.Pairs) -> "Block":
+        """Keeps the source and the date, and replaces the rest of the metadata."""
+        stamp = tuple(pair for pair in self.pairs if pair[0] in (metadata.SOURCE, metadata.ADDED))
+        if set(self.pairs) == {*stamp, *others}:
+            return self
+        return self.with_head(self.marker + metadata.join(self.text, stamp + others))
+
     def with_sources(self, sources: tuple[str, ...]) -> "Block":
         pairs = self.pairs
         together = metadata.with_sources(pairs, sources)
@@ -118,4 +125,4 @@ def nests_under(line: str, above: str) -> bool:
 
 
 def _normal(text: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(text.split()))
+    return normalised("NFC", " ".join(text.split()))

@@ -1,20 +1,18 @@
 """What became of each bullet between two revisions. Cards, tombstones and the merge all start from this."""
 
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from memrepo_notes import guessing
 from memrepo_notes.align import kept, new_position
-from memrepo_notes.blocks import Block, plain
-from memrepo_notes.files import Files, Spot, changed_paths, note_at
-from memrepo_notes.intent import Intent
+from memrepo_notes.blocks import Block, Kind, plain
+from memrepo_notes.entries import entries_at, key_in
+from memrepo_notes.files import Files, Spot, block_at, changed_paths, find, note_at
+from memrepo_notes.intent import Fate, Intent, Tombstone
 from memrepo_notes.lazy import lazy
 from memrepo_notes.pairing import FilePair, SectionPair, pair_files
-from memrepo_notes.words import likeness, words
-
-# How many lines ahead the edit of a line is looked for.
-_REACH = 50
 
 
 class Heir(NamedTuple):
@@ -50,6 +48,25 @@ class Diff:
     @lazy
     def _by_old_section(self) -> dict[tuple[str | None, int | None], SectionPair]:
         return {(pair.old, section.old): section for pair in self.files for section in pair.sections}
+
+    def tombstones(self) -> list[Tombstone]:
+        """Of the entries whose text is no longer where it was, nor anywhere that it moved to."""
+        departed = {
+            spot: step
+            for spot, step in self.steps.items()
+            if (old := block_at(self.old, spot)).kind is Kind.ENTRY
+            and all(block_at(self.new, heir.spot).key != old.key for heir in step.heirs)
+        }
+        spots = [heir.spot for step in departed.values() for heir in step.heirs]
+        heirs = entries_at(self.new, [spot for spot in spots if block_at(self.new, spot).kind is Kind.ENTRY])
+        return [
+            Tombstone(
+                entry.id,
+                departed[spot].forgotten,
+                {heirs[heir.spot].id: heir.sure for heir in departed[spot].heirs if heir.spot in heirs},
+            )
+            for spot, entry in entries_at(self.old, departed).items()
+        ]
 
     def step_of(self, spot: Spot) -> Step:
         """Also for a bullet that was left alone, which is its own heir."""
@@ -114,56 +131,70 @@ def _explain(diff: Diff, gone: list[_Loose], made: list[_Loose], intent: Intent)
         in_place = old.where == new.where and old.block.key != new.block.key
         return Heir(new.spot, in_place, old.where[:2] == new.where[:2], sure)
 
-    # The same text in the same section, then in the same file, then anywhere.
-    for depth in (2, 1, 0):
+    def pair_same_text(depth: int) -> list[_Loose]:
         waiting: dict[tuple[object, ...], deque[_Loose]] = {}
         for new in free.values():
             waiting.setdefault((new.block.key, *new.where[:depth]), deque()).append(new)
         for old in gone:
-            if twins := waiting.get((old.block.key, *old.where[:depth])):
+            if old.spot not in diff.steps and (twins := waiting.get((old.block.key, *old.where[:depth]))):
                 diff.steps[old.spot] = Step((inherit(old, twins.popleft()),))
-        gone = [old for old in gone if old.spot not in diff.steps]
+        return [old for old in gone if old.spot not in diff.steps]
 
-    by_key: dict[str, list[_Loose]] = {}
-    for new in free.values():
-        by_key.setdefault(new.block.key, []).append(new)
-    unknown: dict[tuple[int, int, int], tuple[list[_Loose], list[_Loose]]] = {}
-    for old in gone:
-        fate = intent.fate(old.block.key)
-        if fate is None:
-            unknown.setdefault(old.where, ([], []))[0].append(old)
-            diff.steps[old.spot] = Step(())
-            continue
-        heirs = []
-        for key, sure in fate.heirs.items():
-            if twins_ := [new for new in by_key.get(key, ()) if new.spot in free]:
-                heirs.append(inherit(old, min(twins_, key=lambda new: new.where[:2] != old.where[:2]), sure))
-        diff.steps[old.spot] = Step(tuple(heirs), fate.forgotten and not any(heir.sure for heir in heirs))
+    # The same text in the same section; what an entry is known to have become; the same text in the file, anywhere.
+    gone = pair_same_text(2)
+    fates = _fates(diff, gone, intent)
+    for old, heirs in _known_heirs(diff, gone, fates, free):
+        diff.steps[old.spot] = Step(
+            tuple(inherit(old, new, sure) for new, sure in heirs),
+            fates[old.spot].forgotten and not any(sure for _, sure in heirs),
+        )
+    gone = pair_same_text(1)
+    gone = pair_same_text(0)
 
-    for new in free.values():
-        if new.where in unknown and new.block.key not in intent.taught:
-            unknown[new.where][1].append(new)
-    for olds, news in unknown.values():
-        for old, new, sure in _guess_edits(olds, news):
-            diff.steps[old.spot] = Step((inherit(old, new, sure),))
+    diff.steps.update({old.spot: Step((), old.spot in fates and fates[old.spot].forgotten) for old in gone})
+    unknown = [old for old in gone if old.spot not in fates and not intent.complete]
+    for depth, guess in ((3, guessing.alike), (1, guessing.extended), (3, guessing.by_order)):
+        groups: dict[tuple[int, ...], tuple[list[_Loose], list[_Loose]]] = {}
+        for old in (old for old in unknown if not diff.steps[old.spot].heirs):
+            groups.setdefault(old.where[:depth], ([], []))[0].append(old)
+        for new in free.values() if groups else ():
+            if new.where[:depth] in groups and new.block.key not in intent.taught:
+                groups[new.where[:depth]][1].append(new)
+        for olds, news in groups.values():
+            for at, to in guess([old.block.text for old in olds], [new.block.text for new in news]):
+                diff.steps[olds[at].spot] = Step((inherit(olds[at], news[to], guess is not guessing.by_order),))
     return list(free.values())
 
 
-def _guess_edits(olds: list[_Loose], news: list[_Loose]) -> Iterator[tuple[_Loose, _Loose, bool]]:
-    """Pairs lines of one slot, the most alike first. Lines that share too little are paired only by their order."""
-    old_words = [frozenset(words(old.block.text)) for old in olds] if news else []
-    new_words = [frozenset(words(new.block.text)) for new in news]
-    scores = []
-    for at, before in enumerate(old_words):
-        near = at * len(news) // len(olds)
-        for to in range(max(0, near - _REACH), min(len(news), near + _REACH)):
-            score = likeness(before, new_words[to])
-            if score >= 0.5 or (score >= 0.3 and before <= new_words[to]):
-                scores.append((-score, abs(at - to), at, to))
-    old_left, new_left = dict(enumerate(olds)), dict(enumerate(news))
-    for _, _, at, to in sorted(scores):
-        if at in old_left and to in new_left:
-            yield old_left.pop(at), new_left.pop(to), True
-    if len(old_left) == len(new_left):
-        for old, new in zip(old_left.values(), new_left.values(), strict=True):
-            yield old, new, False
+def _fates(diff: Diff, gone: list[_Loose], intent: Intent) -> dict[Spot, Fate]:
+    named = [old.spot for old in gone if old.block.key in intent.tombstones and old.block.kind is Kind.ENTRY]
+    ids: dict[str, set[str]] = {}
+
+    def is_another(entry_id: str) -> bool:
+        key = key_in(entry_id)
+        if key not in ids:
+            ids[key] = {entry.id for entry in entries_at(diff.old, find(diff.old, key)).values()}
+        return entry_id in ids[key]
+
+    entries = entries_at(diff.old, named)
+    return {spot: fate for spot, entry in entries.items() if (fate := intent.fate(entry.id, is_another))}
+
+
+def _known_heirs(
+    diff: Diff, gone: list[_Loose], fates: dict[Spot, Fate], free: dict[Spot, _Loose]
+) -> list[tuple[_Loose, list[tuple[_Loose, bool]]]]:
+    """An heir is looked for by its id, and only then, since it may have moved, by its text."""
+    keys = {key_in(heir) for fate in fates.values() for heir in fate.heirs}
+    waiting: dict[str, dict[str, _Loose]] = {}
+    spots = [spot for spot, new in free.items() if new.block.key in keys and new.block.kind is Kind.ENTRY]
+    for spot, entry in entries_at(diff.new, spots).items():
+        waiting.setdefault(entry.key, {})[entry.id] = free[spot]
+    found: dict[Spot, dict[str, tuple[_Loose, bool]]] = {}
+    for exactly in (True, False):
+        for spot, fate in fates.items():
+            for heir, sure in fate.heirs.items():
+                twins = waiting.get(key_in(heir), {})
+                name = heir if exactly else next(iter(twins), None)
+                if name in twins and key_in(heir) not in found.get(spot, ()):
+                    found.setdefault(spot, {})[key_in(heir)] = twins.pop(name), sure
+    return [(old, list(found[old.spot].values())) for old in gone if old.spot in found]

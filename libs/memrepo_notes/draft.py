@@ -1,16 +1,17 @@
 """Applies changes, one after another, to one revision."""
 
 import posixpath
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from memrepo_notes import blocks, edit, links, metadata
 from memrepo_notes.changes import Change, Delete, Forget, Move, Remember, Revise, Write
-from memrepo_notes.entries import entry_at, key_in
+from memrepo_notes.entries import Entry, entry_at
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import MEMORY, File, Files, Spot, block_at, find, note_at, note_of
-from memrepo_notes.intent import Intent
-from memrepo_notes.merge import relinked_keys
+from memrepo_notes.files import MEMORY, File, Files, Spot, block_at, note_at, note_of
+from memrepo_notes.intent import Intent, Tombstone
+from memrepo_notes.locating import Handles
 from memrepo_notes.note import Note
 from memrepo_notes.parse import parse
 from memrepo_notes.past import Past
@@ -32,63 +33,37 @@ def day_of(seconds: float) -> str:
 
 
 class Draft:
-    def __init__(self, files: Files, stamp: Stamp, past: Past) -> None:
+    def __init__(self, files: Files, stamp: Stamp, past: Past, located: Mapping[str, tuple[Spot, Entry]]) -> None:
+        """`located` has every entry that the changes will name."""
         self.files = dict(files)
         self.touched: set[str] = set()
         self.intent = Intent()
-        self.remembered: list[Remember] = []
+        self.repeated: list[Remember] = []  # those that found their text there already
         self._stamp = stamp
         self._past = past
+        self._handles = Handles(files, located)
 
     def apply(self, change: Change) -> None:
         match change:
             case Remember():
                 self._remember(change)
-            case Revise(entry, text):
-                self._revise(self._require(entry), text)
-            case Forget(entry):
-                self._forget(self._require(entry))
+            case Revise():
+                self._revise(change)
+            case Forget():
+                self._forget(change)
             case Write(path, data):
-                self._put(path, File(data, like=self.files.get(path)))
+                self._write(path, data)
             case Move(path, to):
                 self._move(path, to)
             case Delete(path):
                 self._delete(path)
 
-    def locate(self, entry_id: str, *, exactly: bool = False) -> Spot | None:
-        """The entry with this id, or with `exactly` off, where it has moved to."""
-        spots = find(self.files, key_in(entry_id))
-        for spot in spots:
-            if self._id(spot, spot.path) == entry_id:
-                return spot
-        grave = self._past.tombstone(entry_id)
-        # Its twin elsewhere is another entry, and must not pay for a second forget.
-        if exactly or not spots or (grave and (grave[1].forgotten or any(grave[1].heirs.values()))):
-            return None
-        if len(spots) == 1:
-            return spots[0]
-        origins = {new: old for old, new in self.intent.moves.items()}
-        for spot in spots:
-            if any(
-                self._id(spot, path) == entry_id for path in self._past.former_paths(origins.get(spot.path, spot.path))
-            ):
-                return spot
-        places = ", ".join(sorted({spot.path for spot in spots})[:5])
-        raise Refused(
-            "invalid", f"The entry {entry_id} has moved, and its text is in several places ({places}). Read its new id."
-        )
-
-    def _id(self, spot: Spot, path: str) -> str:
-        return entry_at(path, note_of(self.files, spot), spot.section, spot.position).id
-
-    def _require(self, entry_id: str) -> Spot:
-        if spot := self.locate(entry_id):
-            return spot
-        raise Refused("not_found", f"There is no entry '{entry_id[:64]}'. Read the note or search for the entry's id.")
-
     def _put(self, path: str, file: File | Note) -> None:
         self.files[path] = file if isinstance(file, File) else File(file)
         self.touched.add(path)
+
+    def _entry(self, spot: Spot) -> Entry:
+        return entry_at(spot.path, note_of(self.files, spot), spot.section, spot.position)
 
     def _remember(self, change: Remember) -> None:
         path = change.path
@@ -99,8 +74,8 @@ class Draft:
         note, number = edit.with_section(note, change.section) if change.section else (note, edit.top_section(note))
         key = blocks.key_of(change.text)
         self.intent.taught.add(key)
-        self.remembered.append(change)
         if key in note.sections[number].keys:
+            self.repeated.append(change)
             self._second(Spot(path, number, note.sections[number].keys.index(key)))
             return
         self._put(path, edit.append(note, number, metadata.join(change.text, self._stamp.pairs)))
@@ -110,33 +85,55 @@ class Draft:
     def _second(self, spot: Spot) -> None:
         """Names this writer as a source of an entry that is there already."""
         block = block_at(self.files, spot)
-        known = metadata.sources(block.pairs) or self._past.sources(block.key)
+        known = metadata.sources(block.pairs) or self._past.sources(self._entry(spot).id)
         if self._stamp.source and self._stamp.source not in known:
             self._replace(spot, block.with_sources((*known, self._stamp.source)))
 
     def _replace(self, spot: Spot, block: blocks.Block) -> None:
         self._put(spot.path, edit.put(note_of(self.files, spot), spot.section, spot.position, block))
 
-    def _revise(self, spot: Spot, text: str) -> None:
-        old, key = block_at(self.files, spot), blocks.key_of(text)
+    def _remove(self, spot: Spot) -> None:
+        self._put(spot.path, edit.remove(note_of(self.files, spot), spot.section, spot.position))
+
+    def _revise(self, change: Revise) -> None:
+        handle = self._handles.by_id[change.entry]
+        spot = handle.spot(self.files)
+        if spot is None:
+            raise Refused(
+                "not_found", f"An earlier change of this save removes the entry {change.entry}. Drop one of them."
+            )
+        old, key = block_at(self.files, spot), blocks.key_of(change.text)
         keys = note_of(self.files, spot).sections[spot.section].keys
-        if key != old.key:
-            self.intent.revise(old.key, key)
-            self.intent.taught.discard(old.key)
         self.intent.taught.add(key)
         if key != old.key and key in keys and not old.details:
             self._second(spot._replace(position=keys.index(key)))
             self._remove(spot)
+            self.intent.add(Tombstone(handle.first_id))
+            self._handles.left(handle, self.files, None)
             return
         others = tuple(pair for pair in old.pairs if pair[0] not in (metadata.SOURCE, metadata.ADDED))
-        self._replace(spot, old.with_head(old.marker + metadata.join(text, self._stamp.pairs + others)))
+        self._replace(spot, old.with_head(old.marker + metadata.join(change.text, self._stamp.pairs + others)))
+        if key != old.key:
+            is_entry = block_at(self.files, spot).kind is blocks.Kind.ENTRY
+            self.intent.revise(handle.first_id, self._entry(spot).id)
+            self._handles.left(handle, self.files, spot if is_entry else None)
 
-    def _forget(self, spot: Spot) -> None:
-        self.intent.forget(block_at(self.files, spot).key)
-        self._remove(spot)
+    def _forget(self, change: Forget) -> None:
+        handle = self._handles.by_id[change.entry]
+        self.intent.add(Tombstone(handle.first_id, forgotten=True))
+        if spot := handle.spot(self.files):
+            self.repeated = [
+                made for made in self.repeated if (made.path, blocks.key_of(made.text)) != (spot.path, handle.key)
+            ]
+            self._remove(spot)
+            self._handles.left(handle, self.files, None)
 
-    def _remove(self, spot: Spot) -> None:
-        self._put(spot.path, edit.remove(note_of(self.files, spot), spot.section, spot.position))
+    def _write(self, path: str, data: bytes) -> None:
+        old = self.files.get(path)
+        self._put(path, File(data, like=old))
+        self.repeated = [made for made in self.repeated if made.path != path]
+        if old:
+            self._handles.rewritten(path, {path: old}, {path: self.files[path]})
 
     def _move(self, path: str, to: str) -> None:
         self._require_file(path)
@@ -145,30 +142,34 @@ class Draft:
         if to in self.files:
             raise Refused("exists", f"'{to}' exists. Move to another path, or delete that file first.")
         relinked = links.follow(self.files, {path: to})
-        for old, new in relinked_keys(self.files, relinked):
-            self.intent.revise(old, new)
+        for before, after in links.relinked_entries(self.files, relinked):
+            self.intent.revise(before.id, after.id)
+            self.intent.relinked.add(after.key)
+            self._handles.relinked(before.path, before.key, after.key)
+            self.repeated = [
+                replace(made, text=after.block.text) if blocks.key_of(made.text) == before.key else made
+                for made in self.repeated
+            ]
         for other, file in relinked.items():
             self._put(other, file)
         self._put(to, self.files.pop(path))
         self.touched.add(path)
         self.intent.move({path: to})
-        self.remembered = [replace(made, path=to) if made.path == path else made for made in self.remembered]
+        self._handles.moved(path, to)
+        self.repeated = [replace(made, path=to) if made.path == path else made for made in self.repeated]
 
     def _delete(self, path: str) -> None:
         self._require_file(path)
-        # A line of the index that also names other files stays for their sake.
-        memory = note_at(self.files, MEMORY)
-        own = [
-            (number, at)
-            for number, at in links.in_index(self.files, path)
-            if set(links.targets(MEMORY, block_at(self.files, Spot(MEMORY, number, at)), self.files)) == {path}
-        ]
-        if memory and own:
-            self._put(MEMORY, edit.rewrite(memory, dict.fromkeys(own, ())))
+        for place in reversed(links.in_index(self.files, path)):
+            spot = Spot(MEMORY, *place)
+            # A line of the index that also names other files stays for their sake.
+            if set(links.targets(MEMORY, block_at(self.files, spot), self.files)) == {path}:
+                self._remove(spot)
         del self.files[path]
         self.touched.add(path)
         self.intent.moves = {old: new for old, new in self.intent.moves.items() if new != path}
-        self.remembered = [made for made in self.remembered if made.path != path]
+        self._handles.moved(path, None)
+        self.repeated = [made for made in self.repeated if made.path != path]
 
     def _require_file(self, path: str) -> None:
         if path not in self.files:

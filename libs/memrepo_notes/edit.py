@@ -10,7 +10,7 @@ from dataclasses import replace
 from memrepo_notes import blocks
 from memrepo_notes.blocks import Block, Kind
 from memrepo_notes.encoding import UTF8
-from memrepo_notes.note import Note, Section
+from memrepo_notes.note import INDEX_KEY, Note, Section
 from memrepo_notes.parse import parse, parse_heading
 
 # CommonMark's way to end a list, for an indented line that would otherwise be read as part of the bullet above it.
@@ -62,15 +62,26 @@ def close_gaps(rows: Iterable[tuple[Block, Sequence[Block]]]) -> list[Block]:
 
 
 def rewrite_lines(note: Note, change: Callable[[Block], str]) -> Note:
-    """The same note if no block changes."""
-    content = []
-    changed = False
-    for section in note.sections:
-        for block in (section.heading, *section.body) if section.heading else section.body:
-            raw = change(block)
-            changed |= raw != block.raw
-            content.append(block._replace(raw=raw))
-    return compose(note, content) if changed else note
+    """For changes inside lines, which leave every block the kind that it was. The same note if there are none."""
+    for number, section in enumerate(note.sections):
+        heading, changed = section.heading, section
+        if heading and (raw := change(heading)) != heading.raw:
+            title = raw.partition("\n")[0].strip() if heading.details else parse_heading("", raw).text
+            changed = changed._replace(heading=blocks.heading(heading.gap, raw, title))
+        instead = {at: raw for at, block in enumerate(section.body) if (raw := change(block)) != block.raw}
+        if instead:
+            first, last = min(instead), max(instead) + 1
+            body = [_reread(section.body[at], instead.get(at), section.in_index) for at in range(first, last)]
+            changed = changed.splice(first, last, body)
+        if changed is not section:
+            note = _with_section(note, number, changed)
+    return note
+
+
+def _reread(block: Block, raw: str | None, in_index: bool) -> Block:
+    if raw is None:
+        return block
+    return blocks.bullet(block.gap, raw, in_index=in_index) if block.is_bullet else blocks.prose(block.gap, raw)
 
 
 def put(note: Note, number: int, position: int, block: Block) -> Note:
@@ -86,7 +97,7 @@ def remove(note: Note, number: int, position: int) -> Note:
     if not after and number + 1 == len(note.sections) and not note.tail:
         # The line that becomes the last keeps its end.
         note = replace(note, ends_bare=False)
-    if after and after[0].is_bullet and after[0].raw[0] != " ":
+    if after and after[0].is_bullet and blocks.indent_of(after[0].raw) in (0, blocks.indent_of(gone.raw)):
         kept = after[0]._replace(gap=after[0].gap or gone.gap)
         return _with_section(note, number, section.splice(position, position + 2, [kept]))
     if not after and position and section.body[position - 1].is_bullet and _next_stands_clear(note, number):
@@ -114,9 +125,10 @@ def append(note: Note, number: int, line: str) -> Note:
     note = _with_section(note, number, section.splice(position, position, [block]))
     if last is None:
         note = _set_off(note, number + 1)
-    elif position == last + 1 == len(body) or (position == last + 1 and body[position].gap):
-        return note
-    return rewrite(note, {})
+        is_safe = _next_stands_clear(note, number)
+    else:
+        is_safe = position == last + 1 and (position == len(body) or bool(body[position].gap))
+    return note if is_safe else rewrite(note, {})
 
 
 def top_section(note: Note) -> int:
@@ -136,8 +148,9 @@ def with_section(note: Note, title: str) -> tuple[Note, int]:
     number = next((at for at, section in enumerate(note.sections) if section.in_index), len(note.sections))
     if number == 1 and not note.front and not note.sections[0].body:
         heading = heading._replace(gap="")
-    sections = (*note.sections[:number], Section.of(heading, [], in_index=False), *note.sections[number:])
-    return rewrite(_set_off(replace(note, sections=sections), number + 1), {}), number
+    section = Section.of(heading, [], in_index=heading.key == INDEX_KEY)
+    sections = (*note.sections[:number], section, *note.sections[number:])
+    return _set_off(replace(note, sections=sections, encoding=UTF8), number + 1), number
 
 
 def _with_section(note: Note, number: int, section: Section) -> Note:

@@ -1,10 +1,14 @@
-"""Bytes to text. Whatever `decode` accepts, `encode` gives back byte for byte."""
+"""Bytes to text. Whatever `decode` accepts, `encode` gives back byte for byte, unless it mixes two encodings."""
 
 import codecs
+import re
 
 BOM = "\ufeff"
 UTF8 = "utf-8"
+# UTF-8 into which a program has written a few bytes of the older encoding.
+MIXED = "utf-8 and windows-1252"
 
+_STRAY = re.compile("[\udc80-\udcff]")
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -18,11 +22,23 @@ def decode(data: bytes) -> tuple[str, str] | None:
     """The text, with its byte order mark if it has one, and the encoding. None for a binary file."""
     for encoding in _candidates(data):
         try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
+            text = _mixed(data) if encoding == MIXED else data.decode(encoding)
+        except UnicodeError:
             continue
         return None if "\0" in text else (text, encoding)
     return None
+
+
+def encode(text: str, encoding: str) -> bytes:
+    return text.encode(UTF8 if encoding == MIXED else encoding)
+
+
+def _mixed(data: bytes) -> str:
+    text = data.decode(UTF8, "surrogateescape")
+    stray = len(_STRAY.findall(text))
+    if len(text) - len(text.encode("ascii", "ignore")) <= 2 * stray:
+        raise UnicodeError
+    return _STRAY.sub(lambda byte: byte[0].encode(UTF8, "surrogateescape").decode("windows-1252", "replace"), text)
 
 
 def _candidates(data: bytes) -> tuple[str, ...]:
@@ -30,7 +46,7 @@ def _candidates(data: bytes) -> tuple[str, ...]:
         if data.startswith(mark):
             return (encoding,)
     if b"\0" not in data:
-        return (UTF8, "windows-1252", "latin-1")
+        return (UTF8, MIXED, "windows-1252", "latin-1")
     # UTF-16 without a mark shows in the ASCII of Markdown: the zero bytes are all on one side.
     even, odd = data[0::2].count(0), data[1::2].count(0)
     if max(even, odd) > 4 * min(even, odd) and max(even, odd) * 8 >= len(data):

@@ -26,7 +26,7 @@ class File:
     @lazy
     def data(self) -> bytes:
         content = self._content
-        return content if isinstance(content, bytes) else content.text.encode(content.encoding)
+        return content if isinstance(content, bytes) else encoding.encode(content.text, content.encoding)
 
     @lazy
     def id(self) -> bytes:

@@ -4,38 +4,46 @@ Two revisions alone cannot tell a revised entry from one forgotten and another a
 were asked for can, so they are carried along, and only written files are left to guessing.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+
+from memrepo_notes.entries import key_in
+
+
+@dataclass(frozen=True, slots=True)
+class Tombstone:
+    """An entry that was forgotten, removed or revised."""
+
+    entry: str  # the id that it had
+    forgotten: bool = False
+    heirs: dict[str, bool] = field(default_factory=dict)  # the ids that it became, and whether that is sure
+    late: bool = False  # a stale writer's word on an entry that had left already
 
 
 class Fate(NamedTuple):
     forgotten: bool
-    heirs: dict[str, bool]  # the keys that the entry became, and whether that is sure
+    heirs: dict[str, bool]
 
 
 @dataclass
 class Intent:
-    departed: set[str] = field(default_factory=set)  # keys of entries whose fate is known
-    forgotten: set[str] = field(default_factory=set)
-    heirs: dict[str, dict[str, bool]] = field(default_factory=dict)
+    # By key, each with the number of the step that made it.
+    tombstones: dict[str, list[tuple[int, Tombstone]]] = field(default_factory=dict)
     taught: set[str] = field(default_factory=set)  # keys of entries that were asked for in so many words
+    relinked: set[str] = field(default_factory=set)  # keys that entries got when a link in them followed a move
     moves: dict[str, str] = field(default_factory=dict)  # the old path of a file to its new one
     complete: bool = False  # nothing is left to guess
+    count: int = 0
 
-    def forget(self, key: str) -> None:
-        self.departed.add(key)
-        self.forgotten.add(key)
-        self.taught.discard(key)
+    def add(self, *tombstones: Tombstone) -> None:
+        """Those of one call happen at once, so none is about what another became."""
+        self.count += 1
+        for tombstone in tombstones:
+            self.tombstones.setdefault(key_in(tombstone.entry), []).append((self.count, tombstone))
 
-    def revise(self, key: str, heir: str, *, sure: bool = True) -> None:
-        self.departed.add(key)
-        self.heirs.setdefault(key, {})[heir] = sure
-
-    def alias(self, one: str, other: str) -> None:
-        """Two keys of the same entry, before and after a link in it followed a move."""
-        self.heirs.setdefault(one, {})[other] = True
-        self.heirs.setdefault(other, {})[one] = True
+    def revise(self, entry: str, heir: str) -> None:
+        self.add(Tombstone(entry, heirs={heir: True}))
 
     def move(self, moves: Mapping[str, str]) -> None:
         """Adds moves that happen at once, after the earlier ones."""
@@ -44,18 +52,46 @@ class Intent:
             if old in origins or old not in self.moves:
                 self.moves[origins.get(old, old)] = new
 
-    def fate(self, key: str) -> Fate | None:
-        reached = {key: True}
-        pending = [key] if key in self.heirs else []
+    def all(self) -> list[Tombstone]:
+        return [tombstone for rows in self.tombstones.values() for _, tombstone in rows]
+
+    def rekeyed(self, keys: Mapping[str, str]) -> "Intent":
+        """The same, for revisions in which these keys have become others."""
+
+        def renamed(entry: str) -> str:
+            key = key_in(entry)
+            return keys.get(key, key) + entry[len(key) :]
+
+        if not keys:
+            return self
+        other = replace(self, tombstones={}, taught={keys.get(key, key) for key in self.taught})
+        for number, stone in (row for rows in self.tombstones.values() for row in rows):
+            entry, heirs = renamed(stone.entry), {renamed(heir): sure for heir, sure in stone.heirs.items()}
+            if {key_in(heir) for heir in heirs} != {key_in(entry)}:
+                other.tombstones.setdefault(key_in(entry), []).append(
+                    (number, replace(stone, entry=entry, heirs=heirs))
+                )
+        return other
+
+    def fate(self, entry: str, is_another: Callable[[str], bool] = lambda _: False) -> Fate | None:
+        """Follows an entry through its revisions, in the order in which they were made.
+
+        One that moved before it left has a tombstone under another id, so failing its own id its text will do.
+        `is_another` rules out the ids that are known to be of other entries with that text.
+        """
+        forgotten, known = False, self.complete
+        heirs: dict[str, bool] = {}
+        pending = [(entry, True, 0)]
+        seen = set()
         while pending:
-            earlier = pending.pop()
-            for heir, sure in self.heirs.get(earlier, {}).items():
-                sure = sure and reached[earlier]
-                if heir not in reached or sure > reached[heir]:
-                    reached[heir] = sure
-                    pending.append(heir)
-        if not self.complete and self.departed.isdisjoint(reached):
-            return None
-        forgotten = any(sure and other in self.forgotten for other, sure in reached.items())
-        del reached[key]
-        return Fate(forgotten, reached)
+            name, sure, since = pending.pop()
+            later = [row for row in self.tombstones.get(key_in(name), ()) if row[0] > since]
+            own = [row for row in later if row[1].entry == name]
+            for number, stone in own or [row for row in later if not is_another(row[1].entry)]:
+                if (number, sure) not in seen:
+                    seen.add((number, sure))
+                    known, forgotten = True, forgotten or (sure and stone.forgotten)
+                    for heir, is_sure in stone.heirs.items():
+                        heirs[heir] = heirs.get(heir, False) or (sure and is_sure)
+                        pending.append((heir, sure and is_sure, number))
+        return Fate(forgotten, heirs) if known else None

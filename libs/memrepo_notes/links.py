@@ -2,14 +2,15 @@
 
 import posixpath
 import re
-import unicodedata
 from collections.abc import Container, Iterator, Mapping
 from urllib.parse import quote, unquote
 
 from memrepo_notes import edit
 from memrepo_notes.blocks import Block, Kind
-from memrepo_notes.files import MEMORY, File, Files, note_at
+from memrepo_notes.entries import Entry, entries_at
+from memrepo_notes.files import MEMORY, File, Files, Spot, note_at
 from memrepo_notes.note import Note
+from memrepo_notes.words import normalised
 
 # Code and comments are matched only to be passed over.
 _LINK = re.compile(
@@ -18,13 +19,14 @@ _LINK = re.compile(
     r"|\]\((?:<(?P<angled>[^<>#\n]{1,1024}+)|(?P<inline>[^()<>#\s]++))(?=[)#>\s])",
     re.DOTALL | re.MULTILINE,
 )
+_FEW = 8
 _ELSEWHERE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
 _NOT_IN_WIKI_LINK = re.compile(r"[\[\]|#`]|<!--|^\s|\s$")
 
 
 def targets(path: str, block: Block, files: Container[str]) -> Iterator[str]:
     """The paths that a block of the note at `path` links to, whether they exist or not."""
-    if block.kind is not Kind.CODE and ("[[" in block.raw or "](" in block.raw):
+    if block.kind is not Kind.CODE and may_hold(block.raw):
         for found in _LINK.finditer(block.raw):
             if target := _target(path, found, files):
                 yield target
@@ -40,28 +42,63 @@ def link_to(path: str) -> str:
 def follow(files: Files, moves: Mapping[str, str]) -> dict[str, File]:
     """The notes, under their old paths, whose links must change when these files move."""
     changed = {}
-    known = files.keys() | moves.keys()
+    known = files if all(path in files for path in moves) else files.keys() | moves.keys()
+    names = [_name(path) for path in moves] if len(moves) <= _FEW else [""]
     for path in files:
         note = note_at(files, path)
-        if note and ("[[" in note.text or "](" in note.text):
-            relinked = _relink(path, note, moves, known)
+        wanted = [""] if path in moves else names
+        if note and _may_name(note.text, wanted):
+            relinked = _relink(path, note, moves, known, wanted)
             if relinked is not note:
                 changed[path] = File(relinked)
     return changed
 
 
+def relinked_entries(files: Files, changed: Files) -> list[tuple[Entry, Entry]]:
+    """Before and after, for the entries whose text `follow` has changed."""
+    spots = []
+    for path in changed:
+        before, after = note_at(files, path), note_at(changed, path)
+        for number, (old, new) in enumerate(
+            zip(before.sections, after.sections, strict=True) if before and after else ()
+        ):
+            if old is not new:
+                spots += [
+                    Spot(path, number, at)
+                    for at, (was, now) in enumerate(zip(old.body, new.body, strict=True))
+                    if was.key != now.key and was.kind is now.kind is Kind.ENTRY
+                ]
+    return list(zip(entries_at(files, spots).values(), entries_at(changed, spots).values(), strict=True))
+
+
+def may_hold(text: str) -> bool:
+    return "[[" in text or "](" in text
+
+
+def _name(path: str) -> str:
+    """What any link to the file has in it, unless it is percent-encoded."""
+    name = posixpath.basename(path).removesuffix(".md")
+    return name if name.isascii() else ""
+
+
+def _may_name(text: str, names: list[str]) -> bool:
+    """A quick test that spares most lines the search for links."""
+    for name in (*names, "%"):
+        if name in text:
+            return may_hold(text)
+    return False
+
+
 def in_index(files: Files, path: str) -> list[tuple[int, int]]:
     """The bullets of the index that are about this file."""
     memory = note_at(files, MEMORY)
-    name = posixpath.basename(path).removesuffix(".md")
+    names = [_name(path)]
     return [
         (number, position)
         for number, section in enumerate(memory.sections if memory else ())
         if section.in_index
         for position, block in enumerate(section.body)
-        if block.kind is Kind.LINK
-        and (name in block.raw or "%" in block.raw or not name.isascii())
-        and next(targets(MEMORY, block, files), None) == path
+        if block.kind is Kind.LINK and _may_name(block.raw, names) and next(targets(MEMORY, block, files), None) == path
     ]
 
 
@@ -77,19 +114,19 @@ def add_to_index(files: Files, path: str) -> File:
 def _target(path: str, found: re.Match[str], files: Container[str]) -> str | None:
     if found["wiki"]:
         # In a table, the bar before a label is written `\|`.
-        name = unicodedata.normalize("NFC", found["wiki"].removesuffix("\\").strip()).removeprefix("./").lstrip("/")
+        name = normalised("NFC", found["wiki"].removesuffix("\\").strip()).removeprefix("./").lstrip("/")
         if f"{name}.md" in files or (name not in files and "." not in posixpath.basename(name)):
             return f"{name}.md"
         return name
     written = found["inline"] or found["angled"]
     if not written or _ELSEWHERE.match(written):
         return None
-    name = unicodedata.normalize("NFC", unquote(written))
+    name = normalised("NFC", unquote(written))
     target = posixpath.normpath(posixpath.join(posixpath.dirname(path), name)).lstrip("/")
     return None if target.partition("/")[0] in ("..", ".") or name.endswith("/") else target
 
 
-def _relink(path: str, note: Note, moves: Mapping[str, str], files: Container[str]) -> Note:
+def _relink(path: str, note: Note, moves: Mapping[str, str], files: Container[str], names: list[str]) -> Note:
     folder = posixpath.dirname(moves.get(path, path))
     changes_folder = folder != posixpath.dirname(path)
 
@@ -112,5 +149,8 @@ def _relink(path: str, note: Note, moves: Mapping[str, str], files: Container[st
         return found[0][:start] + new + found[0][start + len(old) :]
 
     return edit.rewrite_lines(
-        note, lambda block: block.raw if block.kind is Kind.CODE else _LINK.sub(renamed, block.raw)
+        note,
+        lambda block: (
+            _LINK.sub(renamed, block.raw) if _may_name(block.raw, names) and block.kind is not Kind.CODE else block.raw
+        ),
     )

@@ -7,21 +7,23 @@ bytes.
 
 import posixpath
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
-from memrepo_notes import edit, encoding, links
+from memrepo_notes import edit, encoding, links, nested
 from memrepo_notes.align import merge_text
 from memrepo_notes.blocks import Block, Kind, plain, with_eol
 from memrepo_notes.diff import Diff, compare
-from memrepo_notes.files import MEMORY, File, Files, Spot, changed_paths, find, note_at, same
+from memrepo_notes.entries import Entry
+from memrepo_notes.files import MEMORY, File, Files, Spot, changed_paths, note_at, same
 from memrepo_notes.intent import Intent
 from memrepo_notes.note import Note
 from memrepo_notes.pairing import FilePair, find_moves, pair_sections
-from memrepo_notes.parse import parse
+from memrepo_notes.parse import parse, usual_eol
+from memrepo_notes.paths import NAME_BYTES
+from memrepo_notes.prose import Side
 from memrepo_notes.reconcile import Rules, Verdicts, reconcile
 from memrepo_notes.remarks import Remark, conflict
-from memrepo_notes.weave import Side, weave
+from memrepo_notes.weave import weave
 
 _EMPTY = parse("")
 _DELETED_AND_CHANGED = "The file was deleted by one writer and changed by another. It is kept."
@@ -36,6 +38,8 @@ class Merged:
     theirs: Diff  # what the later side did to the base
     moves: dict[str, str]  # from our paths to the result's
     paths: dict[str, str]  # from their paths to the result's
+    keys: dict[str, str] = field(default_factory=dict)  # of entries whose links followed a move, before and after
+    relinked: list[tuple[str, str]] = field(default_factory=list)  # the same for the ids of our entries
 
 
 def merge(
@@ -47,52 +51,60 @@ def merge(
     *,
     their_source: str | None = None,
     our_sources: Callable[[str], tuple[str, ...]] = lambda key: (),
-    removals_win: bool = False,
+    is_undo: bool = False,
 ) -> Merged:
-    """With `removals_win`, whatever we removed counts as forgotten, as undoing a commit needs."""
     mine, other = our_intent or Intent(), their_intent or Intent()
     our_paths, their_paths = changed_paths(base, ours), changed_paths(base, theirs)
     our_moves, their_moves = find_moves(base, ours, our_paths, mine), find_moves(base, theirs, their_paths, other)
+    relinked: list[list[tuple[Entry, Entry]]] = [[], [], []]
     if our_moves or their_moves:
-        mine, other = replace(deepcopy(mine), moves=our_moves), replace(deepcopy(other), moves=their_moves)
-        base, ours, theirs = _relinked(base, ours, theirs, mine, other)
+        (base, ours, theirs), relinked = _relinked(base, ours, theirs, our_moves, their_moves)
         our_paths, their_paths = changed_paths(base, ours), changed_paths(base, theirs)
-    elif our_paths.isdisjoint(their_paths):
+    elif our_paths.isdisjoint(their_paths) and not is_undo:
         our_paths = set()
-
-    def barred(key: str) -> bool:
-        return key in mine.departed and key not in other.taught and not find(ours, key)
-
+    keys = {before.key: after.key for pairs in relinked for before, after in pairs}
+    mine, other = replace(mine.rekeyed(keys), moves=our_moves), replace(other.rekeyed(keys), moves=their_moves)
     our, their = compare(base, ours, mine, our_paths), compare(base, theirs, other, their_paths)
-    rules = Rules(barred, our_sources, their_source, removals_win)
-    return _Merger(our, their, reconcile(our, their, rules), rules).merged()
+
+    # Indenting an entry under another is a move like any other, and a forget outlives it.
+    if ours_without := _without_forgotten(our, other):
+        our = compare(base, {**ours, **ours_without}, mine, our_paths)
+    if theirs_without := _without_forgotten(their, mine):
+        their = compare(base, {**theirs, **theirs_without}, other, their_paths)
+    origins = {new: old for old, new in their_moves.items()}
+
+    def barred(key: str, path: str) -> bool:
+        if key not in mine.tombstones or key in other.taught:
+            return False
+        path = origins.get(path, path)
+        note = note_at(ours, our_moves.get(path, path))
+        return not (note and any(note.find(key)))
+
+    rules = Rules(barred, our_sources, their_source, is_undo)
+    merged = _Merger(our, their, reconcile(our, their, rules), rules).merged()
+    merged.keys, merged.relinked = keys, [(before.id, after.id) for before, after in relinked[1]]
+    return merged
 
 
-def _relinked(base: Files, ours: Files, theirs: Files, mine: Intent, other: Intent) -> tuple[Files, Files, Files]:
+def _relinked(
+    base: Files, ours: Files, theirs: Files, our_moves: dict[str, str], their_moves: dict[str, str]
+) -> tuple[list[Files], list[list[tuple[Entry, Entry]]]]:
     """All three with their links at the final paths, so that following a move is nobody's edit."""
-    final = mine.moves | other.moves
+    final = our_moves | their_moves
     trees: list[Files] = []
-    for files, done in ((base, {}), (ours, mine.moves), (theirs, other.moves)):
+    entries = []
+    for files, done in ((base, {}), (ours, our_moves), (theirs, their_moves)):
         moves = {done.get(path, path): to for path, to in final.items()}
         moves |= {path: final[path] for path in done if path not in files}
         changed = links.follow(files, {path: to for path, to in moves.items() if path != to})
-        for before, after in relinked_keys(files, changed):
-            mine.alias(before, after)
-            other.alias(before, after)
+        entries.append(links.relinked_entries(files, changed))
         trees.append({**files, **changed})
-    return trees[0], trees[1], trees[2]
+    return trees, entries
 
 
-def relinked_keys(files: Files, changed: Files) -> list[tuple[str, str]]:
-    keys = []
-    for path in changed:
-        before, after = (_bullet_keys(note_at(tree, path) or _EMPTY) for tree in (files, changed))
-        keys += [(old, new) for old, new in zip(before, after, strict=False) if old != new]
-    return keys
-
-
-def _bullet_keys(note: Note) -> list[str]:
-    return [block.key for section in note.sections for block in section.body if block.is_bullet]
+def _without_forgotten(side: Diff, other: Intent) -> dict[str, File]:
+    keys = {key for key, rows in other.tombstones.items() if any(stone.forgotten for _, stone in rows)}
+    return nested.without_newly_nested(side, keys) if keys else {}
 
 
 @dataclass
@@ -228,7 +240,10 @@ class _Merger:
     def _keep_beside(self, path: str, file: File) -> None:
         # Named by content, so that the same save sent again makes no second sibling.
         stem, extension = posixpath.splitext(path)
-        sibling = f"{stem}.conflict-{file.id.hex()[:8]}{extension}"
+        mark = f".conflict-{file.id.hex()[:8]}"
+        if len(posixpath.basename(path).encode()) + len(mark) > NAME_BYTES:
+            stem, extension = stem[: max(len(stem) - len(mark), stem.rfind("/") + 1)], extension[:32]
+        sibling = f"{stem}{mark}{extension}"
         self.beside.append((sibling, file))
         detail = f"The same lines were changed in two ways at once. The later version is kept as '{sibling}'."
         self.verdicts.conflicts.append(conflict(path, detail))
@@ -238,11 +253,11 @@ def _merge_lines(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     old, mine, other = (encoding.decode(data) for data in (base, ours, theirs))
     if not (old and mine and other):
         return None
-    merged = merge_text(plain(old[0]), plain(mine[0]), plain(other[0]))
-    if merged is None:
-        return None
-    crlf = "\r\n" in (other[0] if ("\r\n" in old[0]) == ("\r\n" in mine[0]) else mine[0])
-    return with_eol(merged, "\r\n" if crlf else "\n").encode(mine[1] if mine[1] == other[1] else encoding.UTF8)
+    merged = merge_text(old[0], mine[0], other[0])
+    # A side that changed the line ends has changed every line, and yet none.
+    if merged is None and (merged := merge_text(plain(old[0]), plain(mine[0]), plain(other[0]))) is not None:
+        merged = with_eol(merged, usual_eol(other[0] if usual_eol(old[0]) == usual_eol(mine[0]) else mine[0]))
+    return None if merged is None else encoding.encode(merged, mine[1] if mine[1] == other[1] else encoding.UTF8)
 
 
 def _without_bullets(note: Note) -> Note:

@@ -60,6 +60,15 @@ def with_sources(pairs: Pairs, more: tuple[str, ...]) -> Pairs:
     return tuple((SOURCE, source) for source in together) + tuple(pair for pair in pairs if pair[0] != SOURCE)
 
 
+def merge(old: Pairs, ours: Pairs, theirs: Pairs) -> tuple[Pairs, bool]:
+    """Both sides' changes to the pairs other than the stamp, and whether they gave one key different values."""
+    before, mine, other = ([pair for pair in pairs if pair[0] not in (SOURCE, ADDED)] for pairs in (old, ours, theirs))
+    was, has, gets = set(before), set(mine), set(other)
+    added = [pair for pair in other if pair not in was and pair not in has]
+    clash = not {key for key, _ in added}.isdisjoint(key for key, _ in has - was - gets)
+    return (*(pair for pair in mine if pair in gets or pair not in was), *added), clash
+
+
 def _peel(line: str) -> tuple[str, list[str]]:
     line = line.strip()
     end = len(line)

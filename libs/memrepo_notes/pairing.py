@@ -1,6 +1,6 @@
 """Which file of a new revision is which of the old one, and the same for their sections."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -70,18 +70,24 @@ def _content(files: Files, path: str) -> set[object]:
 def pair_sections(old: Note | None, new: Note | None) -> list[SectionPair]:
     """In the new note's order, and then the sections that are gone."""
     before, after = old.sections if old else (), new.sections if new else ()
-    differences = slots([section.key for section in before], [section.key for section in after])
+    if [section.key for section in before] == [section.key for section in after]:
+        return [_pair(before, at, after, at, False) for at in range(len(after))]
+    names = outline(before), outline(after)
+    differences = slots(*names)
     origin = {now: was for was, now in kept(differences, len(before))}
-    left: dict[str, list[int]] = {}
-    for slot in differences:
-        for was in range(slot.start, slot.stop):
-            left.setdefault(before[was].key, []).append(was)
     reordered = set()
-    for slot in differences:
-        for now in range(slot.new_start, slot.new_stop):
-            if left.get(after[now].key):
-                origin[now] = left[after[now].key].pop(0)
-                reordered.add(now)
+    for old_names, new_names in (names, ([(s.key,) for s in before], [(s.key,) for s in after])):
+        taken = set(origin.values())
+        left: dict[tuple[str, ...], deque[tuple[int, Slot]]] = {}
+        for slot in differences:
+            for was in (was for was in range(slot.start, slot.stop) if was not in taken):
+                left.setdefault(old_names[was], deque()).append((was, slot))
+        for slot in differences:
+            for now in range(slot.new_start, slot.new_stop):
+                if now not in origin and left.get(new_names[now]):
+                    origin[now], came_from = left[new_names[now]].popleft()
+                    if came_from != slot:
+                        reordered.add(now)
     taken = set(origin.values())
     for slot in differences:
         gone = [was for was in range(slot.start, slot.stop) if was not in taken]
@@ -92,6 +98,17 @@ def pair_sections(old: Note | None, new: Note | None) -> list[SectionPair]:
         *(_pair(before, origin.get(now), after, now, now in reordered) for now in range(len(after))),
         *(_pair(before, was, after, None, False) for was in range(len(before)) if was not in taken),
     ]
+
+
+def outline(sections: tuple[Section, ...]) -> list[tuple[str, ...]]:
+    """Each section's key after those of the headings that it is under, but for the title."""
+    names = []
+    above: list[tuple[int, str]] = []
+    for section in sections:
+        level = section.heading.level if section.heading else 0
+        above = [parent for parent in above if 1 < parent[0] < level] + [(level, section.key)]
+        names.append(tuple(key for _, key in above))
+    return names
 
 
 def _renamed(

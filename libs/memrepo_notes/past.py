@@ -1,6 +1,6 @@
 """What a drive keeps of its past beside git: tombstones, moves, and who taught the lines that name no source.
 
-With it a stale save is merged without walking the commits that it missed. It holds keys and paths, never text.
+With it a stale save is merged without walking the commits that it missed. It holds ids and paths, never text.
 """
 
 from bisect import bisect_right
@@ -9,17 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from memrepo_notes import metadata
 from memrepo_notes.entries import key_in
-from memrepo_notes.intent import Intent
-
-
-@dataclass(frozen=True, slots=True)
-class Tombstone:
-    """An entry that was forgotten, removed or revised."""
-
-    entry: str  # the id that it had
-    forgotten: bool = False
-    heirs: dict[str, bool] = field(default_factory=dict)  # the keys that it became, and whether that is sure
-    late: bool = False  # a stale writer's word on an entry that had left already
+from memrepo_notes.intent import Intent, Tombstone
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +23,8 @@ class Trail:
     tombstones: tuple[Tombstone, ...] = ()
     moves: dict[str, str] = field(default_factory=dict)
     source: str | None = None
-    taught: tuple[str, ...] = ()  # keys of new entries whose lines name no source
-    seconded: tuple[str, ...] = ()  # the same, for entries that were there already
+    taught: tuple[str, ...] = ()  # ids of new entries whose lines name no source
+    seconded: tuple[str, ...] = ()  # keys of such entries that were there already
 
     def without_commit(self) -> "Trail":
         """For a save that changed no file, and so belongs to the commit before it."""
@@ -49,7 +39,8 @@ class Past:
         self._departures: list[Trail] = []
         self._moves: list[Trail] = []
         self._by_entry: dict[str, tuple[Trail, Tombstone]] = {}
-        self._sources: dict[str, tuple[str, ...]] = {}
+        self._sources: dict[str, tuple[str, ...]] = {}  # by id, and by key for an entry that has moved since
+        self._seconders: dict[str, tuple[str, ...]] = {}
         for trail in trails:
             self.add(trail)
 
@@ -63,14 +54,20 @@ class Past:
             self._moves.append(trail)
         for tombstone in (tombstone for tombstone in trail.tombstones if not tombstone.late):
             self._by_entry[tombstone.entry] = self._by_entry[key_in(tombstone.entry)] = (trail, tombstone)
+            for heir in tombstone.heirs if (inherited := self.sources(tombstone.entry)) else ():
+                self._sources[heir] = self._sources[key_in(heir)] = inherited
         source = (trail.source,) if trail.source else ()
-        self._sources.update(dict.fromkeys(trail.taught, source))
+        for entry in trail.taught:
+            self._sources[entry] = self._sources[key_in(entry)] = source
+            self._seconders.pop(key_in(entry), None)
         for key in trail.seconded:
-            self._sources[key] = tuple(dict.fromkeys(self.sources(key) + source))[: metadata.MAX_SOURCES]
+            self._seconders[key] = tuple(dict.fromkeys(self._seconders.get(key, ()) + source))[: metadata.MAX_SOURCES]
 
-    def sources(self, key: str) -> tuple[str, ...]:
+    def sources(self, id_or_key: str) -> tuple[str, ...]:
         """Of an entry whose line names none."""
-        return self._sources.get(key, ())
+        key = key_in(id_or_key)
+        first = self._sources.get(id_or_key, self._sources.get(key, ()))
+        return tuple(dict.fromkeys(first + self._seconders.get(key, ())))
 
     def tombstone(self, id_or_key: str) -> tuple[Trail, Tombstone] | None:
         return self._by_entry.get(id_or_key)
@@ -78,13 +75,7 @@ class Past:
     def since(self, serial: int) -> Intent:
         intent = Intent(moves=self.moves_since(serial))
         for trail in _after(self._departures, serial):
-            for tombstone in trail.tombstones:
-                key = key_in(tombstone.entry)
-                intent.departed.add(key)
-                if tombstone.forgotten:
-                    intent.forget(key)
-                for heir, sure in tombstone.heirs.items():
-                    intent.revise(key, heir, sure=sure)
+            intent.add(*trail.tombstones)
         return intent
 
     def moves_since(self, serial: int) -> dict[str, str]:

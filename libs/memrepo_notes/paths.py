@@ -1,13 +1,13 @@
 """Which paths a drive may hold: those that git accepts and that every file system can check out."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterable
 
 from memrepo_notes.errors import Refused
 from memrepo_notes.limits import Limits
+from memrepo_notes.words import normalised
 
-_NAME_BYTES = 255
+NAME_BYTES = 255
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 # macOS skips these characters in a name, and Windows has short names and streams. git's fsck knows both.
 _SKIPPED = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
@@ -21,7 +21,7 @@ def clean(path: str, limits: Limits) -> str:
     """The path in NFC, or a refusal."""
     if _CONTROL.search(path):
         raise Refused("invalid", "The path holds a control character. Leave it out.")
-    path = unicodedata.normalize("NFC", path)
+    path = normalised("NFC", path)
     if len(path.encode()) > limits.path_bytes:
         raise Refused("too_large", f"The path is longer than {limits.path_bytes:,} bytes. Use a shorter one.")
     if "\\" in path:
@@ -34,8 +34,8 @@ def clean(path: str, limits: Limits) -> str:
     if len(names) > limits.path_levels:
         raise Refused("too_large", f"The path '{path}' has over {limits.path_levels} levels. Use fewer folders.")
     for level, name in enumerate(names, 1):
-        if len(name.encode()) > _NAME_BYTES:
-            raise Refused("too_large", f"A name in '{path}' is over {_NAME_BYTES} bytes, too long for a checkout.")
+        if len(name.encode()) > NAME_BYTES:
+            raise Refused("too_large", f"A name in '{path}' is over {NAME_BYTES} bytes, too long for a checkout.")
         seen = _as_git_sees(name)
         if _GIT.fullmatch(seen) or _SUBMODULES.fullmatch(seen) or (level < len(names) and _ATTRIBUTES.fullmatch(seen)):
             raise Refused("invalid", f"The name '{name}' is git's own (.git, submodules). Choose another.")
@@ -77,7 +77,7 @@ def _levels(path: str) -> Iterable[tuple[str, bool]]:
 
 
 def _fold(name: str) -> str:
-    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name.casefold())
+    return name.lower() if name.isascii() else normalised("NFC", name.casefold())
 
 
 def _as_git_sees(name: str) -> str:

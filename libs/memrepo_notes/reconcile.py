@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from memrepo_notes import metadata
+from memrepo_notes import metadata, nested
 from memrepo_notes.align import merge_text
 from memrepo_notes.blocks import Block, Kind
 from memrepo_notes.diff import Diff, Heir, Step
-from memrepo_notes.files import Spot, block_at
+from memrepo_notes.files import Spot, block_at, is_markdown
 from memrepo_notes.remarks import Remark, conflict
 
 _BOTH_EDITED = "An entry was edited in two ways at once. Both versions are kept, side by side."
@@ -18,10 +18,10 @@ _BARRED = "An entry was left out, since it was removed after the base of this sa
 
 @dataclass(frozen=True)
 class Rules:
-    barred: Callable[[str], bool]  # whether the later side may not bring in the entry with this key
+    barred: Callable[[str, str], bool]  # whether the later side may not bring an entry, by its key, into this note
     our_sources: Callable[[str], tuple[str, ...]]  # of an entry whose line names none
     their_source: str | None
-    removals_win: bool
+    is_undo: bool  # then all that we removed stays removed, and what we have brought back does not come twice
 
     def fold(self, ours: Block, theirs: Block, old_details: str = "") -> Block:
         """One bullet for two that say the same, with the sources and nested lines of both."""
@@ -29,9 +29,9 @@ class Rules:
         if known or more:
             more = more or ((self.their_source,) if self.their_source else ())
             ours = ours.with_sources((() if known else self.our_sources(ours.key)) + more)
-        seen = {*ours.details.split("\n"), *old_details.split("\n")}
-        extra = "".join(f"{line}\n" for line in theirs.details.split("\n") if line not in seen)
-        return ours.with_details(ours.details + extra) if extra else ours
+        ours = ours.with_other_pairs(metadata.merge((), ours.pairs, theirs.pairs)[0])
+        details = nested.joined(ours.details, theirs.details, old_details)
+        return ours if details == ours.details else ours.with_details(details)
 
 
 @dataclass
@@ -51,15 +51,21 @@ def reconcile(our: Diff, their: Diff, rules: Rules) -> Verdicts:
 
     def admit(spot: Spot, old_key: str | None = None) -> bool:
         block = block_at(their.new, spot)
-        barred = block.key != old_key and rules.barred(block.key)
+        barred = block.key != old_key and rules.barred(block.key, spot.path)
         verdicts.carry[spot] = [] if barred else [block]
         if barred:
             verdicts.report(spot, block, _BARRED)
         return not barred
 
+    back = {block_at(our.new, spot).key for spot in our.added} if rules.is_undo else set()
     for spot in their.added:
-        admit(spot)
+        if admit(spot) and (block := block_at(their.new, spot)).key in back and block.kind is Kind.ENTRY:
+            verdicts.carry[spot] = []
+    # A note that either side has made into another kind of file is merged by line.
+    no_longer_notes = {old for side in (our, their) for old, new in side.moves.items() if not is_markdown(new)}
     for spot, step in their.steps.items():
+        if spot.path in no_longer_notes:
+            continue
         old = block_at(their.old, spot)
         verdicts.anchors.update({heir.spot: spot.position for heir in step.heirs if heir.in_place})
         theirs = step._replace(heirs=tuple(heir for heir in step.heirs if admit(heir.spot, old.key)))
@@ -67,7 +73,7 @@ def reconcile(our: Diff, their: Diff, rules: Rules) -> Verdicts:
         if not theirs.heirs:
             _meet_removal(verdicts, verdicts.replace, old, our, ours, theirs.forgotten)
         elif not ours.heirs:
-            _meet_removal(verdicts, verdicts.carry, old, their, theirs, ours.forgotten or rules.removals_win)
+            _meet_removal(verdicts, verdicts.carry, old, their, theirs, ours.forgotten or rules.is_undo)
         else:
             _meet(verdicts, old, our, ours, their, theirs.heirs[0], rules)
     return verdicts
@@ -119,7 +125,10 @@ def _combine(old: Block, ours: Block, theirs: Block, rules: Rules, *, sure: bool
         line = both
     # Lines that both sides only added are no conflict.
     clash = details is None and not (ours.details.startswith(old.details) and theirs.details.startswith(old.details))
-    return [line.with_details(both.details if details is None else details)], clash
+    pairs, pairs_clash = metadata.merge(old.pairs, ours.pairs, theirs.pairs)
+    return [
+        line.with_other_pairs(pairs).with_details(both.details if details is None else details)
+    ], clash or pairs_clash
 
 
 def _edited(old: Block, new: Block) -> bool:

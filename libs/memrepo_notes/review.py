@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from memrepo_notes import links, metadata, paths
-from memrepo_notes.blocks import Kind
 from memrepo_notes.diff import Diff, compare
 from memrepo_notes.encoding import UTF8
-from memrepo_notes.entries import entries_at, entry_at
+from memrepo_notes.entries import entry_at
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import MEMORY, Files, block_at, note_at, same
-from memrepo_notes.intent import Intent
+from memrepo_notes.files import MEMORY, Files, note_at, same
+from memrepo_notes.intent import Intent, Tombstone
 from memrepo_notes.limits import Limits
-from memrepo_notes.past import Tombstone, Trail
+from memrepo_notes.past import Trail
 from memrepo_notes.remarks import Remark
 from memrepo_notes.report import FileReport, report
 from memrepo_notes.save import Saved
@@ -43,9 +42,10 @@ def review(tip: Files, size: int, saved: Saved, trail: Trail, similar: Similar, 
     files = report(diff)
     trail = _trail(trail, diff, files, saved)
     done = Intent(moves=diff.moves, complete=True)
-    for tombstone in trail.tombstones:
-        for heir in (heir for heir, sure in tombstone.heirs.items() if sure):
-            done.revise(tombstone.entry[: len(heir)], heir)
+    sure = {
+        stone.entry: [heir for heir in stone.heirs if stone.heirs[heir]] for stone in trail.tombstones if not stone.late
+    }
+    done.add(*(Tombstone(entry, heirs=dict.fromkeys(heirs, True)) for entry, heirs in sure.items() if heirs))
     warnings = [
         *_too_long(new, limits),
         *islice(dict.fromkeys(_broken_links(diff)), _MAX_WARNINGS),
@@ -87,19 +87,21 @@ def _check(tip: Files, new: Files, changed: set[str], size: int, limits: Limits)
 
 
 def _trail(trail: Trail, diff: Diff, files: list[FileReport], saved: Saved) -> Trail:
-    tombstones = list(saved.late)
-    departed = [spot for spot in diff.steps if block_at(diff.old, spot).kind is Kind.ENTRY]
-    for spot, entry in entries_at(diff.old, departed).items():
-        step = diff.steps[spot]
-        heirs = {block_at(diff.new, heir.spot).key: heir.sure for heir in step.heirs}
-        if entry.key not in heirs:
-            tombstones.append(Tombstone(entry.id, step.forgotten, heirs))
     removed = {entry.key for file in files for entry in file.removed}
     arrived = [entry for file in files for entry in file.added if entry.key not in removed]
     arrived += [after for file in files for before, after in file.revised if before.key != after.key]
-    taught = tuple(entry.key for entry in arrived if not metadata.sources(entry.block.pairs))
-    seconded = tuple(sorted(saved.seconded - {entry.key for entry in arrived})) if trail.source else ()
-    return replace(trail, tombstones=tuple(tombstones), moves=diff.moves, taught=taught, seconded=seconded)
+    # An entry that is restored, or whose link follows a move, keeps the sources that it had.
+    taught = tuple(
+        entry.id
+        for entry in arrived
+        if not (saved.is_undo or entry.key in saved.intent.relinked or metadata.sources(entry.block.pairs))
+    )
+    seconded = (
+        tuple(sorted(saved.seconded - {entry.key for entry in arrived})) if trail.source and not saved.is_undo else ()
+    )
+    return replace(
+        trail, tombstones=(*saved.late, *diff.tombstones()), moves=diff.moves, taught=taught, seconded=seconded
+    )
 
 
 def _too_long(files: Files, limits: Limits) -> Iterator[Remark]:
@@ -134,7 +136,7 @@ def _broken_links(diff: Diff) -> Iterator[Remark]:
     if deleted := {pair.old for pair in diff.files if pair.old and pair.new is None and pair.old not in new}:
         for path in new:
             note = note_at(new, path)
-            for _, _, block in note.numbered() if note and ("[[" in note.text or "](" in note.text) else ():
+            for _, _, block in note.numbered() if note and links.may_hold(note.text) else ():
                 yield from (broken(path, to) for to in links.targets(path, block, diff.old) if to in deleted)
 
 

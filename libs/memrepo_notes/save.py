@@ -1,18 +1,19 @@
 """A save: changes that were made against any revision, brought to the tip."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from memrepo_notes import blocks
+from memrepo_notes import blocks, links
 from memrepo_notes.changes import Change, Forget, Move, Remember, Revise, Write
 from memrepo_notes.draft import Draft, Stamp
-from memrepo_notes.entries import entries_at, key_in
+from memrepo_notes.entries import key_in
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import Files, block_at, changed_paths, note_at
-from memrepo_notes.intent import Intent
+from memrepo_notes.files import Files, block_at, changed_paths, is_markdown, note_at
+from memrepo_notes.intent import Intent, Tombstone
+from memrepo_notes.locating import locate
 from memrepo_notes.merge import Merged, merge
-from memrepo_notes.past import Past, Tombstone
+from memrepo_notes.past import Past
 from memrepo_notes.remarks import Remark
 
 
@@ -33,11 +34,12 @@ class Saved:
     """The drive after a save, and what the two trees alone would not tell."""
 
     files: Files
-    touched: set[str]
-    intent: Intent
+    touched: set[str] = field(default_factory=set)
+    intent: Intent = field(default_factory=Intent)
     conflicts: list[Remark] = field(default_factory=list)
     late: list[Tombstone] = field(default_factory=list)  # for entries that had already left the tip
     seconded: set[str] = field(default_factory=set)  # keys of entries that it added and that were there already
+    is_undo: bool = False
 
 
 class Saver:
@@ -47,128 +49,147 @@ class Saver:
         self._past = past
         self._files_at = files_at
         self._writer = writer
-        self._draft = Draft(tip, writer.stamp, past)
-        self._saved = Saved(self._draft.files, self._draft.touched, self._draft.intent)
+        self._saved = Saved(tip)
 
     def save(self, changes: Sequence[Change], base: Revision | None, *, stale: bool) -> Saved:
         if base is None:
-            for change in changes:
-                self._apply_unbased(change)
+            self._at_tip(changes, self._without_base)
         elif not stale:
-            for change in changes:
-                self._apply(change)
-        elif all(self._needs_no_merge(change) for change in changes):
+            self._at_tip(changes)
+        elif self._needs_no_merge(changes, base):
             moves = self._past.moves_since(base.serial)
-            for change in changes:
-                if isinstance(change, Remember) and moves.get(change.path) in self._draft.files:
-                    change = replace(change, path=moves[change.path])
-                self._apply(change)
+            self._at_tip(changes, lambda change, draft: _follow(change, moves, draft))
         else:
-            for change in self._merge_from(base, changes):
-                self._apply(change)
+            self._at_tip(self._merge_from(base, changes))
         return self._saved
 
     def undo(self, commit: Revision, parent: str, done: Intent) -> Saved:
         """Takes back a commit, which did what `done` says."""
         inverse = Intent(moves={new: old for old, new in done.moves.items()}, complete=True)
-        for key, heirs in done.heirs.items():
-            for heir in heirs:
-                inverse.revise(heir, key)
-        self._merge(commit, self._files_at(commit.id), self._files_at(parent), inverse, removals_win=True)
+        inverse.add(*(Tombstone(heir, heirs={stone.entry: True}) for stone in done.all() for heir in stone.heirs))
+        self._saved.is_undo = True
+        self._merge(commit, self._files_at(commit.id), self._files_at(parent), inverse)
         return self._saved
 
-    def _needs_no_merge(self, change: Change) -> bool:
-        if isinstance(change, Revise | Forget):
-            return self._draft.locate(change.entry, exactly=True) is not None and not self._past.tombstone(change.entry)
-        return isinstance(change, Remember)
+    def _needs_no_merge(self, changes: Sequence[Change], base: Revision) -> bool:
+        """Whether the changes are to entries, all of which the tip has as the base had them."""
+        if not all(isinstance(change, Remember | Revise | Forget) for change in changes):
+            return False
+        has_links = any(isinstance(change, Remember | Revise) and links.may_hold(change.text) for change in changes)
+        if has_links and self._past.moves_since(base.serial):
+            return False
+        ids = _ids(changes)
+        departed = self._past.since(base.serial).tombstones if ids else {}
+        found = locate(self._saved.files, ids, self._past, exactly=True)
+        return all(entry in found and key_in(entry) not in departed for entry in ids)
 
-    def _apply_unbased(self, change: Change) -> None:
-        files, writer = self._draft.files, self._writer
-        if isinstance(change, Write) and change.path in files:
+    def _without_base(self, change: Change, draft: Draft) -> Change:
+        if isinstance(change, Write) and change.path in draft.files:
             detail = f"'{change.path}' exists. To change it, read it and send the revision that you read as 'base'."
             raise Refused("exists", detail)
-        if isinstance(change, Remember | Move) and change.path not in files and writer.loaded is not None:
-            moved = self._past.moved_unseen(change.path, writer.loaded, writer.session)
-            if moved is not None and moved in files and change.path not in self._draft.touched:
-                change = replace(change, path=moved)
-        self._apply(change)
+        writer = self._writer
+        if isinstance(change, Remember | Move) and change.path not in draft.files and change.path not in draft.touched:
+            moved = (
+                None if writer.loaded is None else self._past.moved_unseen(change.path, writer.loaded, writer.session)
+            )
+            if moved is not None and moved in draft.files and (isinstance(change, Move) or is_markdown(moved)):
+                return replace(change, path=moved)
+        return change
 
-    def _apply(self, change: Change) -> None:
-        if isinstance(change, Revise | Forget) and not self._draft.locate(change.entry):
+    def _at_tip(
+        self, changes: Sequence[Change], adapt: Callable[[Change, Draft], Change] = lambda change, _: change
+    ) -> None:
+        if not changes:
+            return
+        saved = self._saved
+        located = locate(saved.files, _ids(changes), self._past)
+        draft = Draft(saved.files, self._writer.stamp, self._past, located)
+        draft.touched, draft.intent = saved.touched, saved.intent
+        by_base: dict[Revision, list[Change]] = {}
+        for change in changes:
+            if not isinstance(change, Revise | Forget) or change.entry in located:
+                draft.apply(adapt(change, draft))
+                continue
+            grave = self._past.tombstone(change.entry) or self._past.tombstone(key_in(change.entry))
+            if grave is None:
+                raise _no_entry(change.entry)
             # The id was good once, so the writer is merely stale: its base is the last revision with that entry.
-            if grave := self._past.tombstone(change.entry) or self._past.tombstone(key_in(change.entry)):
-                trail = grave[0]
-                if not self._merge_from(Revision(trail.parent, trail.serial - 1), [change]):
-                    return
-            if isinstance(change, Forget) and (grave or key_in(change.entry) in self._draft.intent.forgotten):
-                return
-        self._draft.apply(change)
+            trail, tombstone = grave
+            if not (tombstone.forgotten and isinstance(change, Forget)):
+                by_base.setdefault(Revision(trail.parent, trail.serial - 1), []).append(change)
+        saved.files = draft.files
+        for base, stale in by_base.items():
+            for change in self._merge_from(base, stale):
+                if isinstance(change, Revise):
+                    raise _no_entry(change.entry)
 
     def _merge_from(self, base: Revision, changes: Sequence[Change]) -> list[Change]:
-        """Returns the changes to entries that the base does not have, for the tip to take."""
+        """Returns what is left for the tip to take."""
         old = self._files_at(base.id)
-        theirs = Draft(old, self._writer.stamp, Past())
-        later: list[Change] = []
+        located = locate(old, _ids(changes), self._past, at=base.serial)
+        theirs = Draft(old, self._writer.stamp, self._past, located)
+        left: list[Change] = []
         for change in changes:
-            if isinstance(change, Revise | Forget) and not theirs.locate(change.entry):
-                if not (isinstance(change, Forget) and key_in(change.entry) in theirs.intent.forgotten):
-                    later.append(change)
+            if isinstance(change, Revise | Forget) and change.entry not in located:
+                left.append(change)
             else:
                 theirs.apply(change)
         merged = self._merge(base, old, theirs.files, theirs.intent)
-        self._draft.intent.taught |= theirs.intent.taught
-        for change in theirs.remembered:
-            # The base had this text, so it was no change there; but it has been removed since, and is taught again.
+        for change in theirs.repeated:
+            # The base had this text, so it was no change there. If it has been removed since, it is taught again.
             key, path = blocks.key_of(change.text), merged.paths.get(change.path, change.path)
-            note = note_at(self._draft.files, path)
-            if key in theirs.intent.taught and not (note and any(note.find(key))):
-                self._draft.apply(replace(change, path=path))
-        return later
+            note = note_at(merged.files, path)
+            if is_markdown(path) and not (note and any(note.find(merged.keys.get(key, key)))):
+                left.insert(0, replace(change, path=path))
+        return left
 
-    def _merge(
-        self, base: Revision, old: Files, theirs: Files, intent: Intent, *, removals_win: bool = False
-    ) -> Merged:
-        draft, saved = self._draft, self._saved
+    def _merge(self, base: Revision, old: Files, theirs: Files, intent: Intent) -> Merged:
+        saved = self._saved
         ours = self._past.since(base.serial)
-        ours.move(draft.intent.moves)
+        ours.add(*saved.intent.all())
+        ours.move(saved.intent.moves)
+        source = self._writer.stamp.source
         merged = merge(
             old,
-            draft.files,
+            saved.files,
             theirs,
             ours,
             intent,
-            their_source=self._writer.stamp.source,
+            their_source=source,
             our_sources=self._past.sources,
-            removals_win=removals_win,
+            is_undo=saved.is_undo,
         )
-        draft.touched |= changed_paths(draft.files, merged.files)
-        draft.files.clear()
-        draft.files.update(merged.files)
-        draft.intent.move(merged.moves)
+        saved.touched |= changed_paths(saved.files, merged.files)
+        saved.files = merged.files
         saved.conflicts += merged.conflicts
         saved.seconded |= {block_at(merged.theirs.new, spot).key for spot in merged.theirs.added}
-        self._record_fates(merged, ours)
-        for key, heirs in intent.heirs.items():
-            for heir in heirs:
-                draft.intent.revise(key, heir)
+        saved.intent.move(merged.moves)
+        saved.intent.taught |= {merged.keys.get(key, key) for key in intent.taught}
+        saved.intent.relinked |= intent.relinked | set(merged.keys.values())
+        for before, after in merged.relinked:
+            saved.intent.revise(before, after)
+        tombstones = merged.theirs.tombstones()
+        saved.intent.add(*tombstones)
+        for tombstone in tombstones:
+            # What they did to an entry of the base, they did to what it has become at the tip.
+            fate = ours.fate(tombstone.entry)
+            if fate and tombstone.forgotten:
+                for heir in (heir for heir, sure in fate.heirs.items() if sure):
+                    saved.intent.add(Tombstone(heir, forgotten=True))
+            if fate and not fate.forgotten and (tombstone.heirs or tombstone.forgotten):
+                saved.late.append(replace(tombstone, late=True))
         return merged
 
-    def _record_fates(self, merged: Merged, ours: Intent) -> None:
-        their, intent = merged.theirs, self._draft.intent
-        steps = {
-            spot: step for spot, step in their.steps.items() if block_at(their.old, spot).kind is blocks.Kind.ENTRY
-        }
-        for spot, entry in entries_at(their.old, steps).items():
-            step = steps[spot]
-            heirs = {block_at(their.new, heir.spot).key: heir.sure for heir in step.heirs}
-            if entry.key in heirs:
-                continue
-            fate = ours.fate(entry.key)
-            intent.departed.add(entry.key)
-            for heir, sure in heirs.items():
-                intent.revise(entry.key, heir, sure=sure)
-            if step.forgotten:
-                for key in (entry.key, *(heir for heir, sure in (fate.heirs if fate else {}).items() if sure)):
-                    intent.forget(key)
-            if fate and not fate.forgotten and (heirs or step.forgotten):
-                self._saved.late.append(Tombstone(entry.id, step.forgotten, heirs, late=True))
+
+def _ids(changes: Sequence[Change]) -> set[str]:
+    return {change.entry for change in changes if isinstance(change, Revise | Forget)}
+
+
+def _follow(change: Change, moves: Mapping[str, str], draft: Draft) -> Change:
+    if isinstance(change, Remember) and (to := moves.get(change.path)) and to in draft.files and is_markdown(to):
+        return replace(change, path=to)
+    return change
+
+
+def _no_entry(entry_id: str) -> Refused:
+    return Refused("not_found", f"There is no entry '{entry_id[:64]}'. Read the note or search for the entry's id.")

@@ -10,24 +10,14 @@ from typing import NamedTuple
 
 from memrepo_notes import edit
 from memrepo_notes.align import Slot, kept, merge_text, new_position, slots
-from memrepo_notes.blocks import Block, Kind, plain, prose, with_eol
+from memrepo_notes.blocks import Block, plain, with_eol
 from memrepo_notes.files import Spot
 from memrepo_notes.note import Note, Section
-from memrepo_notes.pairing import SectionPair
-from memrepo_notes.parse import parse
+from memrepo_notes.pairing import SectionPair, outline
+from memrepo_notes.prose import Clash, Settled, Side, settle
 from memrepo_notes.reconcile import Rules, Verdicts
 
 _NOTHING = Section.of(None, [], in_index=False)
-
-
-class Side(NamedTuple):
-    path: str
-    note: Note
-    sections: list[SectionPair]  # against the base
-
-
-class _Clash(Exception):
-    """Both sides changed the same prose."""
 
 
 class _Row(NamedTuple):
@@ -44,6 +34,7 @@ class _Part:
     ours: Section = _NOTHING
     slots: list[Slot] = field(default_factory=list)  # from the base to ours
     new: bool = False  # only we have it
+    number: int | None = None  # in our note
     optional: bool = False  # one side removed it, so it stays only if something is in it
     instead: dict[int, list[Block]] = field(default_factory=dict)
     before: dict[int, list[_Row]] = field(default_factory=dict)
@@ -52,9 +43,9 @@ class _Part:
 def weave(base: Note, ours: Side, theirs: Side, verdicts: Verdicts, rules: Rules) -> tuple[Note, bool]:
     """The note, and whether it has their prose."""
     try:
-        return _Weaver(base, ours, theirs, verdicts, rules, with_prose=True).note(), True
-    except _Clash:
-        return _Weaver(base, ours, theirs, verdicts, rules, with_prose=False).note(), False
+        return _Weaver(base, ours, theirs, verdicts, rules, settle(base, ours, theirs)).note(), True
+    except Clash:
+        return _Weaver(base, ours, theirs, verdicts, rules, None).note(), False
 
 
 @dataclass
@@ -64,11 +55,12 @@ class _Weaver:
     theirs: Side
     verdicts: Verdicts
     rules: Rules
-    with_prose: bool
+    prose: Settled | None  # None to leave their prose out
 
     def note(self) -> Note:
         ours, theirs = self.ours.note, self.theirs.note
-        eol = theirs.eol if self.base.text and theirs.eol != self.base.eol else ours.eol
+        converted = theirs.eol != self.base.eol and theirs.text == with_eol(theirs.text, theirs.eol)
+        eol = theirs.eol if converted and self.base.text else ours.eol
         content: list[Block] = []
         for part in self._parts():
             rows = self._fold(list(_rows(part)))
@@ -85,9 +77,9 @@ class _Weaver:
         return edit.compose(replace(ours, front=front, tail=tail, eol=eol, bom=bom, ends_bare=bare), content)
 
     def _merge_frame(self, base: str, ours: str, theirs: str, eol: str) -> str:
-        merged = merge_text(plain(base), plain(ours), plain(theirs)) if self.with_prose else plain(ours)
+        merged = merge_text(plain(base), plain(ours), plain(theirs)) if self.prose else plain(ours)
         if merged is None and (ours + theirs).strip():
-            raise _Clash
+            raise Clash
         if merged is None or merged == plain(ours):
             return ours if eol == self.ours.note.eol else with_eol(ours, eol)
         return with_eol(merged, eol)
@@ -98,13 +90,16 @@ class _Weaver:
         for pair in self.ours.sections:
             if pair.new is not None:
                 section = self.ours.note.sections[pair.new]
-                parts.append(_Part(section.heading, section, pair.slots, new=pair.old is None))
+                parts.append(_Part(section.heading, section, pair.slots, new=pair.old is None, number=pair.new))
                 if pair.old is not None:
                     by_base[pair.old] = parts[-1]
         for spot, blocks in self.verdicts.replace.items():
             if spot.path == self.ours.path:
                 parts[spot.section].instead[spot.position] = blocks
-        unclaimed = {part.ours.key: part for part in reversed(parts) if part.new}
+        for (number, at), blocks in self.prose.replace.items() if self.prose else ():
+            parts[number].instead[at] = blocks
+        our_names, their_names = outline(self.ours.note.sections), outline(self.theirs.note.sections)
+        unclaimed = {name: part for name, part in zip(our_names[::-1], parts[::-1], strict=True) if part.new}
         last = parts[0]
         for pair in self.theirs.sections:
             old = _NOTHING if pair.old is None else self.base.sections[pair.old]
@@ -115,12 +110,12 @@ class _Weaver:
                 if pair.reordered:
                     parts.remove(part)
                     _place(parts, part, last)
-            elif pair.new is not None and new.key in unclaimed:
-                part = unclaimed.pop(new.key)
+            elif pair.new is not None and their_names[pair.new] in unclaimed:
+                part = unclaimed.pop(their_names[pair.new])
                 part.new, part.slots = False, [Slot(0, len(old.body), 0, len(part.ours.body))]
             else:
                 part = _Part(new.heading, slots=[Slot(0, len(old.body), 0, 0)])
-                part.optional = pair.old is not None or not self.with_prose
+                part.optional = pair.old is not None or self.prose is None
                 if pair.new is not None:
                     _place(parts, part, last)
             self._bring(part, pair, old, new)
@@ -128,7 +123,7 @@ class _Weaver:
         return parts
 
     def _merge_heading(self, part: _Part, old: Section, new: Section) -> None:
-        if not (self.with_prose and old.heading and part.heading):
+        if not (self.prose and old.heading and part.heading):
             return
         if new.heading is None:
             part.optional = True
@@ -136,14 +131,14 @@ class _Weaver:
             unchanged = plain(new.opening) == plain(old.opening)
             part.heading = part.heading if unchanged else new.heading
         elif plain(new.heading.raw) not in (plain(old.heading.raw), plain(part.heading.raw)):
-            raise _Clash
+            raise Clash
 
     def _bring(self, part: _Part, pair: SectionPair, old: Section, new: Section) -> None:
         """Notes in the part what they removed from the section and added to it."""
         if not pair.slots:
             return
         stayed = dict(kept(part.slots, len(old.body)))
-        present = self._merge_prose(part, pair, old, new, stayed) if self.with_prose else {}
+        present = self._present(part, pair, new)
         for at, to in kept(pair.slots, pair.window[1], pair.window[0]):
             if at in stayed and plain(old.body[at].gap) != plain(new.body[to].gap):
                 ours = part.instead.get(stayed[at], [part.ours.body[stayed[at]]])
@@ -171,37 +166,28 @@ class _Weaver:
                 if spot in self.verdicts.anchors:
                     place = max(place, new_position(part.slots, self.verdicts.anchors[spot]))
                 block = new.body[at]
-                blocks = self.verdicts.carry.get(spot, []) if block.is_bullet else [block] * self.with_prose
+                blocks = self._carried(spot, block)
                 follows_bullet = at > 0 and new.body[at - 1].is_bullet
                 part.before.setdefault(place, []).extend(_Row(block, follows_bullet, True) for block in blocks)
                 if spot in self.verdicts.anchors:
                     place = max(place, new_position(part.slots, self.verdicts.anchors[spot] + 1))
 
-    def _merge_prose(
-        self, part: _Part, pair: SectionPair, old: Section, new: Section, stayed: dict[int, int]
-    ) -> dict[int, int]:
-        """Drops the prose that they replaced. Returns where we already have what they added."""
-        mine, others = _prose_in(part.slots, part.ours), _prose_in(pair.slots, new)
+    def _present(self, part: _Part, pair: SectionPair, new: Section) -> dict[int, int]:
+        """Where this section of ours already has the prose that they added to it."""
+        if self.prose is None:
+            return {}
+        settled = {at: self.prose.present.get((pair.new or 0, at)) for at in _prose_in(pair.slots, new)}
+        present = {at: place[1] for at, place in settled.items() if place and place[0] == part.number}
+        taken = set(present.values())
+        mine = [at for at in _prose_in(part.slots, part.ours) if at not in taken and at not in part.instead]
+        others = [at for at, place in settled.items() if place is None and (pair.new, at) not in self.prose.carry]
         differences = slots([part.ours.keys[at] for at in mine], [new.keys[at] for at in others])
-        present = {others[to]: mine[at] for at, to in kept(differences, len(mine))}
-        ours = _replacements(part.slots, old, part.ours)
-        agreed = set()
-        for at, theirs in _replacements(pair.slots, old, new).items():
-            if at in stayed:
-                part.instead[stayed[at]] = []
-            elif (id(ours[at]), id(theirs)) in agreed:
-                continue
-            elif [part.ours.keys[to] for to in ours[at]] == [new.keys[to] for to in theirs]:
-                agreed.add((id(ours[at]), id(theirs)))
-                present.update(zip(theirs, ours[at], strict=True))
-            elif len(ours[at]) == len(theirs) == 1 and old.body[at].kind is Kind.CODE:
-                part.instead[ours[at][0]] = [
-                    _merge_code(old.body[at], part.ours.body[ours[at][0]], new.body[theirs[0]])
-                ]
-                present[theirs[0]] = ours[at][0]
-            else:
-                raise _Clash
-        return present
+        return present | {others[to]: mine[at] for at, to in kept(differences, len(mine))}
+
+    def _carried(self, spot: Spot, block: Block) -> list[Block]:
+        if block.is_bullet:
+            return self.verdicts.carry.get(spot, [])
+        return [] if self.prose is None or spot[1:] in self.prose.present else self.prose.carry.get(spot[1:], [block])
 
     def _fold(self, rows: list[_Row]) -> list[_Row]:
         """The same text in the same section stands once."""
@@ -215,7 +201,7 @@ class _Weaver:
 
 def _place(parts: list[_Part], part: _Part, after: _Part) -> None:
     """After the section that it follows for them, and after those that we added there first."""
-    at = parts.index(after) + 1
+    at = next(at for at in range(len(parts), 0, -1) if parts[at - 1] is after)
     level = part.heading.level if part.heading else 0
     while at < len(parts) and parts[at].new and not parts[at].ours.in_index:
         heading = parts[at].heading
@@ -227,24 +213,6 @@ def _place(parts: list[_Part], part: _Part, after: _Part) -> None:
 
 def _prose_in(differences: list[Slot], section: Section) -> list[int]:
     return [at for slot in differences for at in range(slot.new_start, slot.new_stop) if not section.body[at].is_bullet]
-
-
-def _replacements(differences: list[Slot], old: Section, new: Section) -> dict[int, list[int]]:
-    """For each block of prose that is gone, the positions of the prose in its place."""
-    found = {}
-    for slot in differences:
-        gone = [at for at in range(slot.start, slot.stop) if not old.body[at].is_bullet]
-        made = _prose_in([slot], new)
-        found.update({at: [made[nth]] if len(gone) == len(made) else made for nth, at in enumerate(gone)})
-    return found
-
-
-def _merge_code(old: Block, ours: Block, theirs: Block) -> Block:
-    merged = merge_text(old.key, ours.key, theirs.key)
-    # Two sound edits can add up to a fence that ends early, or never.
-    if merged is None or parse(merged).sections[0].keys != (merged,):
-        raise _Clash
-    return prose(ours.gap, merged, Kind.CODE)
 
 
 def _rows(part: _Part) -> Iterator[_Row]:

@@ -2,19 +2,29 @@
 
 import re
 import unicodedata
+from typing import Literal
 
 _UNSPACED = "\u0e00-\u0eff\u1100-\u11ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 # Indic vowel signs are marks, which `\w` leaves out although they are a part of the word.
 _WORD = re.compile(rf"(?P<run>[{_UNSPACED}]+)|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+(?:(?:\+\+|#)(?!\w))?")
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:(?:\+\+|#)(?!\w))?")
+_RUN = 256
+_LONG_RUN = re.compile(f"([^\x00-\u02ff]{{{_RUN}}})")
 _ACCENT = re.compile("[\u0300-\u036f]")
+
+
+def normalised(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
+    """Sorting combining marks takes time with the square of their number, so a very long run is taken in pieces."""
+    if len(text) <= _RUN or text.isascii():
+        return unicodedata.normalize(form, text)
+    return "".join([unicodedata.normalize(form, piece) for piece in _LONG_RUN.split(text)])
 
 
 def words(text: str) -> list[str]:
     """Without case or accents. Scripts that put no space between words give each pair of characters."""
     if text.isascii():
         return _ASCII_WORD.findall(text.lower())
-    folded = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text))).casefold()
+    folded = normalised("NFC", _ACCENT.sub("", normalised("NFKD", text))).casefold()
     found: list[str] = []
     for word in _WORD.finditer(folded):
         run = word["run"]
@@ -23,7 +33,7 @@ def words(text: str) -> list[str]:
 
 
 def unspaced_characters(text: str) -> list[str]:
-    return [] if text.isascii() else re.findall(f"[{_UNSPACED}]", unicodedata.normalize("NFKC", text))
+    return [] if text.isascii() else re.findall(f"[{_UNSPACED}]", normalised("NFKC", text))
 
 
 def likeness(one: frozenset[str], other: frozenset[str]) -> float:

@@ -13,6 +13,9 @@ from memrepo_notes.past import Past
 from memrepo_notes.remarks import Remark
 from memrepo_notes.report import FileReport, report, summarise, unified
 
+# Conflicts that come with their entry.
+_MAX_SHOWN = 50
+
 Story = tuple[list[FileReport], Files, Files]  # the reports, and at least their files before and after
 
 
@@ -24,7 +27,7 @@ def entry_of(entry: Entry, past: Past) -> cards.Entry:
         line=entry.line,
         section=entry.section,
         text=entry.block.text,
-        sources=list(sources or past.sources(entry.key)),
+        sources=list(sources or past.sources(entry.id)),
         added=added,
         meta=meta,
         details=entry.block.details,
@@ -33,13 +36,17 @@ def entry_of(entry: Entry, past: Past) -> cards.Entry:
 
 def story_of(drive: Drive, commit: Commit) -> Story:
     repository = drive.repository
-    parent = repository.commit_at(commit.parent).tree if commit.parent else None
-    changes = repository.changes(parent, commit.tree)
+    parent = repository.commit_at(commit.parent or commit.id)
+    changes = repository.changes(parent.tree, commit.tree)
     new = {path: repository.file(path, oid) for path, (_, oid) in changes.items() if oid}
     for path in filter(is_markdown, new):
         # Parsed first, so that the version before it can be parsed as a change to it.
         _ = new[path].note
     old = {path: repository.file(path, oid, new.get(path)) for path, (oid, _) in changes.items() if oid}
+    for path in {*commit.about.moves, *commit.about.moves.values()} - changes.keys():
+        # A file has moved from or to a path whose content is the same as before.
+        if file := repository.file_at(commit, path):
+            old[path] = new[path] = file
     return report(compare(old, new, commit.about.intent, changes.keys())), old, new
 
 
@@ -89,9 +96,10 @@ def _card(drive: Drive, commit: Commit, about: About, summary: str, files: list[
 def _remarks(
     remarks: Sequence[Remark], file_at: Callable[[str], File | None], past: Past
 ) -> tuple[list[cards.Conflict], list[cards.Advice]]:
-    conflicts, warnings = [], []
+    conflicts: list[cards.Conflict] = []
+    warnings = []
     for code, path, detail, key in remarks:
-        file = file_at(path) if key else None
+        file = file_at(path) if key and (code != "conflict" or len(conflicts) < _MAX_SHOWN) else None
         note = file.note if file else None
         place = next(note.find(key), None) if note and key else None
         entry = entry_of(entry_at(path, note, *place), past) if note and place else None

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel
 
 from memrepo_contracts.messages import ActorKind
-from memrepo_notes.intent import Intent
+from memrepo_notes.intent import Intent, Tombstone
 from memrepo_notes.remarks import Remark
 
 _TRAILER = b"\n\nMemrepo: "
@@ -19,7 +19,7 @@ class About(BaseModel):
     session: str | None = None
     ancestors: tuple[str, ...] = ()
     drive: str | None = None  # in the first commit, so that no two drives share a revision
-    revised: dict[str, list[str]] = {}  # from the key of an entry to those that it became
+    revised: dict[str, list[str]] = {}  # from the id of an entry to those that it became
     moves: dict[str, str] = {}
     remarks: list[Remark] = []
     # These narrow the history without reading trees. A commit that touched very many lists none.
@@ -28,8 +28,9 @@ class About(BaseModel):
 
     @property
     def intent(self) -> Intent:
-        heirs = {key: dict.fromkeys(keys, True) for key, keys in self.revised.items()}
-        return Intent(heirs=heirs, moves=self.moves, complete=True)
+        intent = Intent(moves=self.moves, complete=True)
+        intent.add(*(Tombstone(entry, heirs=dict.fromkeys(heirs, True)) for entry, heirs in self.revised.items()))
+        return intent
 
 
 class Commit(NamedTuple):

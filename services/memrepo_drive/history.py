@@ -23,7 +23,7 @@ def cards(drive: Drive, newest: Commit, request: ListCards, path: str | None) ->
     found = drive.repository.back_from(newest if path or request.entry else first)
     found = takewhile(lambda commit: commit.about.serial > request.after, found)
     if request.entry:
-        found = _of_entry(drive, found, key_in(request.entry))
+        found = _of_entry(drive, found, request.entry)
     if path:
         found = _of_path(drive, found, path)
     page: list[Card] = []
@@ -51,13 +51,15 @@ def _of_path(drive: Drive, commits: Iterator[Commit], path: str) -> Iterator[Com
             path = next((old for old, new in about.moves.items() if new == path), path)
 
 
-def _of_entry(drive: Drive, commits: Iterator[Commit], key: str) -> Iterator[Commit]:
-    fate = drive.past.since(0).fate(key)
-    keys = {key, *(heir for heir, sure in (fate.heirs if fate else {}).items() if sure)}
+def _of_entry(drive: Drive, commits: Iterator[Commit], entry: str) -> Iterator[Commit]:
+    fate = drive.past.since(0).fate(entry)
+    keys = {key_in(entry), *(key_in(heir) for heir, sure in (fate.heirs if fate else {}).items() if sure)}
     for commit in commits:
         touched = commit.about.keys
         if touched is None:
-            touched = [entry.key for file in story_of(drive, commit)[0] for entry in file.entries]
+            touched = [found.key for file in story_of(drive, commit)[0] for found in file.entries]
         if not keys.isdisjoint(touched):
             yield commit
-            keys |= {old for old, heirs in commit.about.revised.items() if not keys.isdisjoint(heirs)}
+            keys |= {
+                key_in(old) for old, heirs in commit.about.revised.items() if not keys.isdisjoint(map(key_in, heirs))
+            }

@@ -148,7 +148,7 @@ def _about(request: Learning, result: Review) -> About:
         actor=request.actor.kind,
         session=request.actor.session,
         ancestors=request.actor.ancestors,
-        revised={key: list(heirs) for key, heirs in result.done.heirs.items()},
+        revised={tombstone.entry: list(tombstone.heirs) for tombstone in result.done.all()},
         moves=result.done.moves,
         remarks=result.remarks,
         paths=sorted(result.paths) if len(result.paths) <= _MAX_LISTED else None,

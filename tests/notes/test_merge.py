@@ -67,7 +67,7 @@ def test_the_same_addition_stands_once_with_both_sources(both, other):
 def test_the_same_line_without_a_source_is_credited_to_both(both):
     drive, _ = both(write("vim\n", "vim\n- Same\n"), write("vim\n", "vim\n- Same\n"))
     assert drive.read("a.md") == NOTE + "- Same\n"
-    assert set(drive.past.sources(drive.entry("Same").key)) == {"s://one", "s://other"}
+    assert set(drive.past.sources(drive.entry("Same").id)) == {"s://one", "s://other"}
 
 
 def test_additions_stay_in_their_sections(both):
@@ -247,3 +247,75 @@ def test_untouched_lines_keep_their_bytes():
     drive.save(Write("f.md", text.replace("- b\n", "- b\n- c\n").encode()), base=0)
     drive.save(Write("f.md", text.replace("- b\n", "- b\n- d\n").encode()), base=0)
     assert drive.read("f.md") == text.replace("- b\n", "- b\n- c\n- d\n")
+
+
+def merged(base, one, other, path="f.md"):
+    """The file in both orders, and whether there was a conflict."""
+    results = []
+    for sides in ((one, other), (other, one)):
+        drive = Drive({path: base})
+        for side in sides:
+            result = drive.save(Write(path, side.encode()), base=0)
+        results.append((drive.read(path), bool(conflicts(result))))
+    return results
+
+
+@pytest.mark.parametrize(
+    ("base", "one", "other", "result"),
+    [
+        ("- k [a: 1; b: 1]\n", "- k [a: 2; b: 1]\n", "- k [a: 1]\n", "- k [a: 2]\n"),
+        ("- k x [a: 1]\n", "- k x y [a: 1]\n", "- k x [a: 2]\n", "- k x y [a: 2]\n"),
+        ("- u\n\nP secret\n", "- u\n", "- u\n\n## B\n\nP secret\n", None),
+        (
+            "- u\n\nP one\nP two\n",
+            "- u\n\nP one\nP 2\n",
+            "- u\n\n## B\n\nP one\nP two\n",
+            "- u\n\n## B\n\nP one\nP 2\n",
+        ),
+        ("a\r\n\n- b\n", "a\r\n\n- b\n- c\n", "x\r\ny\r\nz\r\na\r\n\n- b\n", None),
+    ],
+)
+def test_metadata_and_prose_merge_wherever_they_stand(base, one, other, result):
+    for text, clashed in merged(base, one, other):
+        assert not clashed
+        assert "secret" not in text
+        assert text == result if result else ("- u\n" in text or "a\r\n\n- b\n- c" in text)
+
+
+def test_two_values_for_one_key_are_both_kept():
+    for text, clashed in merged("- k [owner: a]\n", "- k [owner: b]\n", "- k [owner: c]\n"):
+        assert (clashed, "owner: a" in text, "owner: b" in text, "owner: c" in text) == (True, False, True, True)
+
+
+def test_a_subheading_belongs_to_the_heading_above_it():
+    a, b, c, d = (f"## {name}\n### Notes\n- {name}\n" for name in "abcd")
+    for text, _ in merged(a + b, a + b + c, a + b + d):
+        assert text.replace("\n\n", "\n") in (a + b + c + d, a + b + d + c)
+    for text, _ in merged(a + b, b + a, a + b + "- more\n"):
+        assert text == b + "- more\n" + a
+
+
+def test_nested_fences_stay_whole():
+    one, other = (f"  ```\n  {word}\n  ```\n" for word in "ab")
+    assert {text for text, _ in merged("- k\n", f"- k\n{one}", f"- k\n{other}")} == {
+        f"- k\n{one}{other}",
+        f"- k\n{other}{one}",
+    }
+
+
+def test_other_files_keep_mixed_line_ends():
+    assert merged("a\nb\r\nc\n", "A\nb\r\nc\n", "a\nb\r\nC\n", "f.csv") == [("A\nb\r\nC\n", False)] * 2
+
+
+def test_a_note_that_becomes_another_kind_of_file_loses_nothing(both):
+    drive, _ = both(Remember("New", "a.md"), Move("a.md", "a.txt"))
+    assert drive.read("a.txt").count("\n- ") >= 3
+    assert any(b"- New" in file.data for file in drive.files.values())
+
+
+def test_a_sibling_has_a_name_that_can_be_deleted():
+    drive = Drive()
+    for content in (b"one", b"two"):
+        drive.save(Write("x" * 250 + ".txt", content), base=0)
+    drive.save(*(Delete(path) for path in drive.files if path != MEMORY))
+    assert list(drive.files) == [MEMORY]

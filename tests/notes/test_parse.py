@@ -6,6 +6,7 @@ from markdown_it import MarkdownIt
 from memrepo_notes import edit, metadata
 from memrepo_notes.blocks import Kind
 from memrepo_notes.changes import Forget, Remember
+from memrepo_notes.encoding import MIXED
 from memrepo_notes.entries import entries_of, entry_at
 from memrepo_notes.files import MEMORY, File
 from memrepo_notes.parse import parse
@@ -28,7 +29,12 @@ NOTES = st.builds(
 @given(st.binary() | st.text().map(str.encode) | NOTES.map(str.encode) | NOTES.map(lambda text: text.encode("utf-16")))
 def test_parsing_loses_no_byte(data):
     note = File(data).note
-    assert (b"\0" in data) if note is None else (File(note).data == data)
+    if note is None:
+        assert b"\0" in data
+    elif note.encoding == MIXED:
+        assert len(note.text) == len(data.decode(errors="surrogateescape"))
+    else:
+        assert File(note).data == data
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -165,3 +171,9 @@ def test_a_change_in_a_long_note_leaves_the_other_blocks_unparsed():
         after = File(changed.encode(), like=before).note
         assert after == parse(changed)
         assert after.sections[1].body[0] is first
+
+
+def test_one_stray_byte_does_not_garble_a_utf8_note():
+    drive = Drive({MEMORY: "- Grüße 发布\n".encode() + b"- caf\xe9\n"})
+    drive.save(Remember("New"))
+    assert drive.read().startswith("- Grüße 发布\n- café\n")

@@ -1,0 +1,113 @@
+"""An entry stays itself among entries with the same text, and through whatever a save does around it."""
+
+import pytest
+
+from memrepo_notes.changes import Delete, Forget, Move, Remember, Revise, Write
+from tests.notes.drives import Drive, conflicts, entries
+
+
+def start(files):
+    drive = Drive(files)
+    return drive, *(entry.id for entry in entries(drive.files))
+
+
+def placed(drive):
+    return [(entry.path, entry.block.text) for entry in entries(drive.files)]
+
+
+@pytest.mark.parametrize("removal", [Write("a.md", b""), Delete("a.md")])
+def test_the_id_of_a_removed_entry_does_not_reach_its_twin(removal):
+    drive, x, _ = start({"a.md": "- T\n", "b.md": "- T\n"})
+    drive.save(removal, base=0)
+    drive.save(Revise(x, "U"))
+    assert placed(drive) == [("a.md", "U"), ("b.md", "T")]
+    drive.save(Forget(x))
+    assert placed(drive) == [("b.md", "T")]
+
+
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize("which", [0, 1])
+def test_twins_that_were_revised_apart_have_their_own_fates(together, which):
+    drive, *ids = start({"a.md": "- T\n", "b.md": "- T\n"})
+    changes = [Revise(ids[0], "A"), Revise(ids[1], "B")]
+    for wanted in [changes] if together else [changes[:1], changes[1:]]:
+        assert all(len(file.revised) == 1 for file in drive.save(*wanted).files)
+    assert conflicts(drive.save(Forget(ids[which]), base=0))
+    assert drive.texts == [["B"], ["A"]][which]
+
+
+def test_an_entry_that_takes_anothers_old_text_is_still_itself():
+    drive, x, y = start({"a.md": "- port 1\n## B\n- port 2\n"})
+    revised = drive.save(Revise(y, "port 3"), Revise(x, "port 2")).files[0].revised
+    assert [(old.block.text, new.block.text) for old, new in revised] == [("port 1", "port 2"), ("port 2", "port 3")]
+    drive.save(Forget(y), base=0)
+    assert drive.texts == ["port 2"]
+
+
+@pytest.mark.parametrize("stale", [False, True])
+@pytest.mark.parametrize(
+    ("changes", "left"),
+    [
+        (lambda x, y, z: [Forget(x), Forget(y)], "- see [[b]]\n- T\n  3\n"),
+        (lambda x, y, z: [Forget(x), Forget(x), Revise(y, "U"), Revise(y, "V"), Forget(y)], "- see [[b]]\n- T\n  3\n"),
+        (lambda x, y, z: [Move("b.md", "c.md"), Forget(z), Forget(y)], "- T\n  1\n- T\n  3\n"),
+        (lambda x, y, z: [Write("a.md", b"- see [[b]] first\n"), Forget(z), Forget(x)], ""),
+    ],
+)
+def test_ids_mean_what_they_meant_when_the_save_began(changes, left, stale):
+    drive, z, x, y, *_ = start({"a.md": "- see [[b]]\n- T\n  1\n- T\n  2\n- T\n  3\n", "b.md": "- T\n"})
+    if stale:
+        drive.save(Remember("Other"))
+    drive.save(*changes(x, y, z), base=0)
+    assert drive.read("a.md") == left
+    assert len([path for path, text in placed(drive) if text == "T" and path != "a.md"]) == 1
+
+
+@pytest.mark.parametrize("forget_first", [True, False])
+@pytest.mark.parametrize("written", [b"- k\n- the secret word, still\n", b"- k\n  - the secret word\n"])
+def test_a_forget_outlives_an_edit_that_also_moves_or_nests_the_entry(written, forget_first):
+    drive, x, _ = start({"a.md": "- the secret word\n- k\n"})
+    for change in [Forget(x), Write("a.md", written)][:: 1 if forget_first else -1]:
+        drive.save(change, base=0)
+    assert drive.read("a.md") == "- k\n"
+
+
+@pytest.mark.parametrize("text", ["T", "see [[q]]"])
+def test_neither_a_twin_nor_a_moved_link_lets_a_stale_file_bring_an_entry_back(text):
+    drive, _ = start({"b.md": "- T\n", "q.md": "x"})
+    stale = Write("a.md", f"- {text}\n".encode())
+    drive.save(stale, base=0)
+    drive.save(Forget(drive.entry(text, "a.md").id))
+    drive.save(Move("q.md", "r.md"))
+    assert conflicts(drive.save(stale, base=0))
+    assert placed(drive) == [("b.md", "T")]
+
+
+def test_a_remembered_link_follows_a_move_and_stands_once():
+    drive = Drive({"b.md": "x"})
+    drive.save(Remember("z"))
+    drive.save(Remember("see [[b]]"), Move("b.md", "c.md"), base=0)
+    drive.save(Remember("and [[b]]"), base=0)
+    assert drive.texts == ["z", "see [[c]]", "and [[c]]"]
+
+
+def test_an_undo_does_not_double_what_is_back_already():
+    drive, x = start({"a.md": "- X\n"})
+    drive.save(Forget(x))
+    drive.save(Remember("X", "b.md"))
+    drive.undo(1)
+    assert placed(drive) == [("b.md", "X")]
+
+
+def test_a_line_without_a_source_keeps_its_teacher():
+    drive = Drive({"q.md": "x"})
+    drive.save(Write("a.md", b"- X\n- see [[q]]\n"), by="one")
+    drive.save(Write("b.md", b"- X\n"), by="two")
+    drive.save(Move("q.md", "r.md"), by="mover")
+    drive.save(Delete("b.md"))
+    drive.undo(4)
+    assert [drive.past.sources(entry.id) for entry in entries(drive.files)] == [
+        ("s://one",),
+        ("s://one",),
+        ("s://two",),
+    ]
