@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -28,9 +29,10 @@ def serve(folder: Path, host: str, port: int) -> None:
     program = nats_program.require()
     folder = folder.absolute()
     nats = NatsServer(program, folder / "nats")
-    # Checked first, with stand-ins for the secrets, so that a bad setting leaves no folder and no key behind.
+    # Checked first, with stand-ins for the secrets, so that a failure leaves no folder and no key behind.
     for name in _PACKAGES:
         _settings(name, nats_url=nats.url, **dict.fromkeys(_unset("api_key", "token_secret"), "unset"))
+    _require_git()
     with process.listen(host, port) as listener, data_dir.locked(folder):
         given: dict[str, Any] = {
             "nats_url": nats.url,
@@ -55,6 +57,8 @@ def serve(folder: Path, host: str, port: int) -> None:
 
 
 def run(name: str, folder: Path | None, host: str, port: int) -> None:
+    if name == "drive":
+        _require_git()
     service = _create(name, **({"cache_dir": folder / "cache"} if folder else {}))
     with process.listen(host, port) as listener:
         address = process.address_of(listener)
@@ -77,10 +81,15 @@ def _settings(name: str, **given: Any) -> Any:
     except ValidationError as error:
         faults = (
             f"MEMREPO_{str(fault['loc'][0]).upper()}"
-            + (" is not set" if fault["type"] == "missing" else f": {fault['msg']}")
+            + (" is not set" if fault["type"] == "missing" else f": {fault['msg'].removeprefix('Value error, ')}")
             for fault in error.errors()
         )
         raise CannotStart(f"{'; '.join(faults)}. The {name} service cannot start until that is put right.") from None
+
+
+def _require_git() -> None:
+    if not shutil.which("git"):
+        raise CannotStart("The drive service needs the git program. Install git, and put it on PATH.")
 
 
 def _unset(*fields: str) -> list[str]:

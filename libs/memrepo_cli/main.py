@@ -83,3 +83,9 @@ def main() -> None:
         app(prog_name="memrepo")
     except CannotStart as error:
         sys.exit(f"memrepo: {error}")
+    except OSError as error:
+        if error.filename is None:
+            raise
+        sys.exit(
+            f"memrepo: Cannot use {error.filename} ({error.strerror}). Put that right, or choose another --data-dir."
+        )

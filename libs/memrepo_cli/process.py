@@ -70,7 +70,7 @@ async def run(
     serving = asyncio.create_task(server.serve([listener]))
     async with AsyncExitStack() as stack:
 
-        async def start() -> None:
+        async def work() -> None:
             for other in beside:
                 await stack.enter_async_context(other)
             for service in services:
@@ -80,18 +80,25 @@ async def run(
             while not all([await service.ready() for service in services]):  # noqa: ASYNC110
                 await asyncio.sleep(0.05)
             on_ready()
+            watchers = [asyncio.ensure_future(service.broken()) for service in services]
+            try:
+                done, _ = await asyncio.wait(watchers, return_when=asyncio.FIRST_COMPLETED)
+                raise CannotStart(done.pop().result())
+            finally:
+                for watcher in watchers:
+                    watcher.cancel()
 
-        starting = asyncio.create_task(start())
+        working = asyncio.create_task(work())
 
         def stop() -> None:
-            starting.cancel()
+            working.cancel()
             server.should_exit = True
 
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stop)
         try:
             with suppress(asyncio.CancelledError):
-                await starting
+                await working
         except BaseException:
             stop()
             raise

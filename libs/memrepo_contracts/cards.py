@@ -41,6 +41,7 @@ class FileChange(BaseModel):
     removed: list[Entry]
     revised: list[Revised]
     diff: str
+    truncated: bool = Field(False, description="The card had no room for all of the entries. The diff is whole.")
 
 
 class Conflict(BaseModel):

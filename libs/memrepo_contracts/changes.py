@@ -59,6 +59,6 @@ Change = Annotated[Remember | Revise | Forget | Write | Move | Delete, Field(dis
 
 
 class ChangeSet(Body):
-    changes: list[Change] = Field(min_length=1)
+    changes: list[Change] = Field(min_length=1, fail_fast=True)
     base: str | None = Field(None, description="The revision that the writer read.")
     message: str | None = Field(None, description="The commit message, whose first line is the card's summary.")

@@ -62,6 +62,7 @@ class Learning(DriveRequest[Card]):
     """Makes at most one commit, however often it arrives."""
 
     reply = Card
+    writes = True
 
     operation: str
     keyed: bool = Field(description="The caller chose the id and may send it again for a day.")

@@ -2,11 +2,13 @@
 
 from typing import ClassVar, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Origin = Literal["user", "automation"]
 Access = Literal["write", "read", "none"]
 ActorKind = Literal["session", "dream", "platform", "viewer"]
+
+_MAX_FIELDS = 64
 
 Reply = TypeVar("Reply", bound=BaseModel | bytes)
 
@@ -15,6 +17,14 @@ class Body(BaseModel):
     """Sent by a caller. A misspelt field is refused, since ignoring `bsae` would change what a save means."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_fields(cls, given: object) -> object:
+        # Each unknown field would otherwise cost an error of its own.
+        if isinstance(given, dict) and len(given) > _MAX_FIELDS:
+            raise ValueError("has far more fields than this takes")
+        return given
 
 
 class Actor(BaseModel):
@@ -46,6 +56,7 @@ class Request(Message, Generic[Reply]):
     """Published again until it is answered, so handling it twice must do no harm."""
 
     reply: ClassVar[type[BaseModel] | type[bytes]]
+    writes: ClassVar[bool] = False
 
 
 class Readiness(BaseModel):

@@ -1,6 +1,6 @@
 """Requests to the policy service, and its event."""
 
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
@@ -41,6 +41,20 @@ class Permit(BaseModel):
     """A yes. A no is a problem."""
 
 
+Value = TypeVar("Value", bound=BaseModel)
+
+
+class Switched(BaseModel, Generic[Value]):
+    value: Value | None = Field(None, description="Null if nothing was done, for want of the right version.")
+    version: int = 0
+
+
+class Switch(Request[Switched[Value]], Generic[Value]):
+    """Changes a switch only if it names the stored version, so a copy that is handled late undoes no later change."""
+
+    version: int | None = None
+
+
 class Decide(Request[Permit]):
     """Whether the actor may do this with the drive, now."""
 
@@ -51,11 +65,11 @@ class Decide(Request[Permit]):
     action: Action
 
 
-class SetEnterprise(Request[Enterprise]):
+class SetEnterprise(Switch[Enterprise]):
     """Sets what is given, and answers with the enterprise."""
 
     channel = "memrepo.policy.enterprise"
-    reply = Enterprise
+    reply = Switched[Enterprise]
 
     enterprise: PlatformId
     mode: Mode | None = None
@@ -72,22 +86,22 @@ class ListOrgs(Request[Orgs]):
     cursor: str | None
 
 
-class SetOrg(Request[Org]):
+class SetOrg(Switch[Org]):
     """Sets what is given, and answers with the organization."""
 
     channel = "memrepo.policy.org"
-    reply = Org
+    reply = Switched[Org]
 
     org: PlatformId
     enterprise: PlatformId | None = None
     enabled: bool | None = None
 
 
-class SetMember(Request[Member]):
+class SetMember(Switch[Member]):
     """Sets what is given, and answers with whether the user has memory, for this actor."""
 
     channel = "memrepo.policy.member"
-    reply = Member
+    reply = Switched[Member]
 
     org: PlatformId
     user: PlatformId

@@ -10,7 +10,6 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar, cast
-from urllib.parse import urlsplit
 from uuid import uuid4
 
 from faststream.message import StreamMessage
@@ -32,6 +31,9 @@ _REFERENCE = "Memrepo-Reference"
 _OUTCOME = "Memrepo-Outcome"
 _FAILED, _WORKING, _AGAIN = "failed", "working", "again"
 
+# These refuse a request without looking whether an earlier copy of it was applied, and a 4xx promises that it was not.
+_REFUSED_UNSEEN = ("memory_off", "forbidden", "busy")
+
 _CONNECT_SECONDS = 5
 _REPUBLISH_SECONDS = 1
 _LONGEST_SECONDS = 300
@@ -40,6 +42,7 @@ _TRANSIT_SECONDS = 600
 Event = TypeVar("Event", bound=Message)
 Handler = Callable[[Any], Awaitable[BaseModel | bytes]]
 Stop = Callable[[], Awaitable[None]]
+Check = Callable[[], Awaitable[None]]
 
 
 class AskAgain(Exception):
@@ -63,6 +66,7 @@ class Bus:
             ping_interval=2,
             pending_size=32 << 20,
             error_cb=self._on_error,
+            closed_cb=self._on_closed,
             logger=None,
             apply_types=False,
         )
@@ -73,11 +77,22 @@ class Bus:
         self._answering: set[str] = set()
         self._last_error = "no answer"
         self._open = False
+        self._failed = asyncio.Event()
         self._handled = telemetry.seconds("bus_request", "Requests answered on the bus.", "request", "outcome")
 
     @property
     def connected(self) -> bool:
         return self._open and self._client.is_connected
+
+    def fail(self, why: str) -> None:
+        """The service cannot go on, and its process should end so that it is started again."""
+        if self._open:
+            self._last_error = why
+            self._failed.set()
+
+    async def broken(self) -> str:
+        await self._failed.wait()
+        return self._last_error
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -85,9 +100,7 @@ class Bus:
             async with asyncio.timeout(_CONNECT_SECONDS):
                 self._client = await self._broker.connect()
         except (*OUTAGE, OSError) as error:
-            hosts = ", ".join(
-                urlsplit(url if "//" in url else f"//{url}").netloc.rpartition("@")[2] for url in self._servers
-            )
+            hosts = ", ".join(url.rpartition("@")[2] for url in self._servers)
             raise CannotStart(
                 f"Cannot reach NATS at {hosts} ({self._last_error}). Start it, or correct MEMREPO_NATS_URL."
             ) from error
@@ -106,7 +119,8 @@ class Bus:
                     await self._broker.stop()
             await self._client.close()
 
-    async def ask(self, request: Request[Reply], timeout: float | None = None) -> Reply:
+    async def ask(self, request: Request[Reply], timeout: float | None = None, recheck: Check | None = None) -> Reply:
+        """`recheck` runs before the request is published again, and may raise to withdraw it."""
         timeout = timeout or self._settings.request_timeout_seconds
         with self._telemetry.span(f"send {type(request).__name__}", SpanKind.CLIENT) as span:
             span.set_attributes({"messaging.system": "nats", "messaging.destination.template": request.channel})
@@ -114,7 +128,7 @@ class Bus:
                 headers = trace_headers()
                 body = await self._pack(request.model_dump_json().encode(), headers)
                 try:
-                    answer = await self._until_answered(request.subject, body, headers, timeout)
+                    answer, maybe_twice = await self._until_answered(request.subject, body, headers, timeout, recheck)
                 finally:
                     self._release(headers)
                 data = await self._unpack(answer)
@@ -124,6 +138,10 @@ class Bus:
                 raise Problem("unavailable", f"The {service} service did not answer. Try again shortly.") from error
             if answer.headers and answer.headers.get(_OUTCOME) == _FAILED:
                 failure = Failure.model_validate_json(data)
+                if maybe_twice and request.writes and failure.code in _REFUSED_UNSEEN:
+                    raise Problem(
+                        "unavailable", "The service was interrupted, and may or may not have done this. Send it again."
+                    )
                 raise Problem(failure.code, failure.detail, failure.reason)
             return cast(
                 Reply, request.reply.model_validate_json(data) if issubclass(request.reply, BaseModel) else data
@@ -157,38 +175,45 @@ class Bus:
         subscriber = self._broker.subscriber(subject, queue, decoder=_as_it_came, no_reply=True, persistent=False)
         subscriber(receive)
         await subscriber.start()
-        return subscriber.stop
 
-    async def _until_answered(self, subject: str, body: bytes, headers: dict[str, str], timeout: float) -> Msg:
+        async def stop() -> None:
+            with suppress(*OUTAGE):
+                await subscriber.stop()
+
+        return stop
+
+    async def _until_answered(
+        self, subject: str, body: bytes, headers: dict[str, str], timeout: float, recheck: Check | None
+    ) -> tuple[Msg, bool]:
+        """The answer, and whether another copy of the request may have been handled too."""
         loop = asyncio.get_running_loop()
         inbox = f"{self._inbox}.{next(self._numbers)}"
         replies = self._waiting[inbox] = asyncio.Queue()
         started = heard = loop.time()
-        pause, due = 0.01, True
-        timer = None
+        pause, delivered = 0.01, 0
+        timer: asyncio.TimerHandle | None = None
         try:
             while True:
                 left = min(heard + timeout, started + _LONGEST_SECONDS) - loop.time()
                 if left <= 0:
                     raise TimeoutError
-                if due:
-                    if self._client.is_connected:
-                        await self._client.publish(subject, body, inbox, headers)
-                    timer = loop.call_later(min(left, _REPUBLISH_SECONDS), replies.put_nowait, None)
-                reply = await replies.get()
-                due = reply is None
-                if reply is None:
-                    continue
-                status = reply.headers or {}
-                if status.get(_OUTCOME) == _WORKING:
-                    heard = loop.time()
-                elif status.get(_OUTCOME) == _AGAIN or status.get("Status") == "503":
-                    if timer:
+                if timer and recheck:
+                    await recheck()
+                if self._client.is_connected:
+                    await self._client.publish(subject, body, inbox, headers)
+                    delivered += 1
+                timer = loop.call_later(min(left, _REPUBLISH_SECONDS), replies.put_nowait, None)
+                while (reply := await replies.get()) is not None:
+                    status = reply.headers or {}
+                    nobody = status.get("Status") == "503"
+                    if status.get(_OUTCOME) == _WORKING:
+                        heard, delivered = loop.time(), delivered - 1
+                    elif nobody or status.get(_OUTCOME) == _AGAIN:
                         timer.cancel()
-                    timer = loop.call_later(min(left, pause), replies.put_nowait, None)
-                    pause = min(pause * 2, 0.25)
-                else:
-                    return reply
+                        timer = loop.call_later(min(left, pause), replies.put_nowait, None)
+                        pause, delivered = min(pause * 2, 0.25), delivered - nobody
+                    else:
+                        return reply, delivered > 1
         finally:
             del self._waiting[inbox]
             if timer:
@@ -242,7 +267,17 @@ class Bus:
 
     def _release(self, headers: dict[str, str] | None) -> None:
         if headers and _REFERENCE in headers:
-            self._tasks.start(self._transit.discard(headers[_REFERENCE]))
+            self._tasks.start(self._discard(headers[_REFERENCE]))
+
+    async def _discard(self, name: str) -> None:
+        # If this fails, the object expires.
+        with suppress(*OUTAGE):
+            await self._transit.delete(name)
+
+    async def _on_closed(self) -> None:
+        self.fail(
+            f"NATS has closed the connection for good ({self._client.last_error}). Check MEMREPO_NATS_URL and its log."
+        )
 
     async def _on_error(self, error: Exception) -> None:
         described = str(error) if isinstance(error, OSError) or "Authorization" in str(error) else type(error).__name__

@@ -1,2 +1,2 @@
 class CannotStart(Exception):
-    """Shown to the operator as one line, which names the cause and the remedy."""
+    """Ends the process, and is shown to the operator as one line, which names the cause and the remedy."""

@@ -29,6 +29,8 @@ def configure_logs(level: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(renderer, foreign_pre_chain=[_first_line, *shared]))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    # It quotes a caller's malformed `tracestate` header.
+    logging.getLogger("opentelemetry.trace.span").setLevel(logging.ERROR)
 
 
 def logger(service: str) -> FilteringBoundLogger:

@@ -21,6 +21,7 @@ class Service:
     telemetry: Telemetry
     running: Callable[[], AbstractAsyncContextManager[None]]
     ready: Callable[[], Awaitable[bool]]
+    broken: Callable[[], Awaitable[str]]  # returns why, once the service cannot go on
     http: Asgi | None = None
 
 

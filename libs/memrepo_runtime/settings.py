@@ -1,6 +1,7 @@
 from typing import Literal
+from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -12,3 +13,18 @@ class RuntimeSettings(BaseSettings):
     nats_replicas: int = Field(1, ge=1, le=5)
     request_timeout_seconds: float = Field(10, gt=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @field_validator("nats_url")
+    @classmethod
+    def _is_addresses(cls, value: SecretStr) -> SecretStr:
+        for url in value.get_secret_value().split(","):
+            try:
+                parts = urlsplit(url.strip() if "://" in url else f"nats://{url.strip()}")
+                is_good = (
+                    bool(parts.hostname) and parts.port != 0 and "@" not in parts.path + parts.query + parts.fragment
+                )
+            except ValueError:
+                is_good = False
+            if not is_good:
+                raise ValueError("must be like nats://host:4222 or nats://user:password@host:4222")
+        return value

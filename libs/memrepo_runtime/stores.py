@@ -3,6 +3,7 @@
 import asyncio
 import io
 import time
+from base64 import urlsafe_b64encode
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Generic, NamedTuple, TypeVar
@@ -51,10 +52,16 @@ class Stores:
     async def shelf(self, name: str, ttl: float | None = None) -> "Shelf":
         config = api.ObjectStoreConfig(bucket=name, replicas=self._replicas, ttl=ttl)
         return Shelf(
+            self.js,
+            name,
             await self._open(
                 name, lambda: self.js.object_store(name), lambda: self.js.create_object_store(name, config)
-            )
+            ),
         )
+
+    async def subjects(self, stream: str, pattern: str) -> list[str]:
+        """Those that have a message, in order."""
+        return sorted((await self.js.stream_info(stream, subjects_filter=pattern)).state.subjects or ())
 
     async def _open(self, name: str, find: Callable[[], Awaitable[T]], make: Callable[[], Awaitable[T]]) -> T:
         deadline = time.monotonic() + _PLACEMENT_SECONDS
@@ -123,21 +130,13 @@ class Table(Generic[Model]):
     async def delete(self, key: str) -> None:
         await self._bucket.purge(key)
 
-    async def keys(self, prefix: str) -> list[str]:
-        watcher = await self._bucket.watch(f"{prefix}.*", ignore_deletes=True, meta_only=True)
-        try:
-            found = []
-            while entry := await watcher.updates():  # type: ignore[no-untyped-call]
-                found.append(entry.key)
-            return sorted(set(found))
-        finally:
-            await watcher.stop()  # type: ignore[no-untyped-call]
-
 
 class Shelf:
     """Large payloads. A name is used once, since a late put would replace a newer one."""
 
-    def __init__(self, store: ObjectStore) -> None:
+    def __init__(self, js: JetStreamContext, name: str, store: ObjectStore) -> None:
+        self._js = js
+        self._name = name
         self._store = store
 
     async def put(self, name: str, data: bytes) -> None:
@@ -153,6 +152,9 @@ class Shelf:
             await self._store.get(name, buffer)
         return buffer.getvalue()
 
-    async def discard(self, name: str) -> None:
-        with suppress(*OUTAGE):
+    async def delete(self, name: str) -> None:
+        with suppress(errors.NotFoundError):
             await self._store.delete(name)
+        # The store would keep a marker for ever, which a name that is used once does not need.
+        marker = f"$O.{self._name}.M.{urlsafe_b64encode(name.encode()).decode()}"
+        await self._js.purge_stream(f"OBJ_{self._name}", subject=marker)

@@ -11,4 +11,4 @@ def create(settings: Settings) -> Service:
     async def ready() -> bool:
         return bus.connected
 
-    return Service(telemetry, bus.running, ready)
+    return Service(telemetry, bus.running, ready, bus.broken)

@@ -1,4 +1,4 @@
-import shutil
+import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -16,18 +16,19 @@ from memrepo_drive.permits import Permits
 from memrepo_drive.settings import Settings
 from memrepo_drive.writer import Shared
 from memrepo_runtime.bus import Bus, Stop
-from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.stores import Table
 from memrepo_runtime.telemetry import Telemetry
 
 
 def create(settings: Settings, clock: Clock = time.time) -> Service:
-    if not shutil.which("git"):
-        raise CannotStart("The drive service needs the git program. Install git, and put it on PATH.")
     telemetry = Telemetry("drive")
     bus = Bus(settings, telemetry)
     started: list[Ownership] = []
+
+    def stop_if_failed(keeper: asyncio.Task[None]) -> None:
+        if not keeper.cancelled():
+            bus.fail("The drive service cannot keep its leases. The log has the cause.")
 
     @asynccontextmanager
     async def running() -> AsyncIterator[None]:
@@ -55,6 +56,7 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
                 await bus.listen(PolicyChanged, permits.on_change)
                 await bus.answer(CheckDrives.channel, [CheckDrives], check, queue="drive")
                 keeper = shared.tasks.start(ownership.keep())
+                keeper.add_done_callback(stop_if_failed)
                 started.append(ownership)
                 try:
                     yield
@@ -66,4 +68,4 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
     async def ready() -> bool:
         return bus.connected and any(ownership.all_served for ownership in started)
 
-    return Service(telemetry, running, ready)
+    return Service(telemetry, running, ready, bus.broken)

@@ -13,6 +13,8 @@ from memrepo_notes.past import Past
 from memrepo_notes.remarks import Remark
 from memrepo_notes.report import FileReport, report, summarise, unified
 
+# A megabyte of short bullets would otherwise be answered with a card of fifty.
+_MAX_ENTRIES = 20_000
 # Conflicts that come with their entry.
 _MAX_SHOWN = 50
 
@@ -52,25 +54,32 @@ def story_of(drive: Drive, commit: Commit) -> Story:
 
 def card_of(drive: Drive, commit: Commit, story: Story | None = None) -> cards.Card:
     files, old, new = story or story_of(drive, commit)
-    changes = [
-        cards.FileChange(
-            path=file.path,
-            status=file.status,
-            old_path=file.old_path if file.status == "renamed" else None,
-            added=[entry_of(entry, drive.past) for entry in file.added],
-            removed=[entry_of(entry, drive.past) for entry in file.removed],
-            revised=[
-                cards.Revised(before=entry_of(before, drive.past), after=entry_of(after, drive.past))
-                for before, after in file.revised
-            ],
-            diff=unified(
-                file,
-                old[file.old_path] if file.old_path else None,
-                None if file.status == "deleted" else new[file.path],
-            ),
+    changes = []
+    room = _MAX_ENTRIES
+    for file in files:
+        added = file.added[:room]
+        removed = file.removed[: room - len(added)]
+        revised = file.revised[: room - len(added) - len(removed)]
+        room -= len(added) + len(removed) + len(revised)
+        before, after = (
+            old[file.old_path] if file.old_path else None,
+            None if file.status == "deleted" else new[file.path],
         )
-        for file in files
-    ]
+        changes.append(
+            cards.FileChange(
+                path=file.path,
+                status=file.status,
+                old_path=file.old_path if file.status == "renamed" else None,
+                added=[entry_of(entry, drive.past) for entry in added],
+                removed=[entry_of(entry, drive.past) for entry in removed],
+                revised=[
+                    cards.Revised(before=entry_of(was, drive.past), after=entry_of(now, drive.past))
+                    for was, now in revised
+                ],
+                diff=unified(file, before, after),
+                truncated=len(added) + len(removed) + 2 * len(revised) < len(file.entries),
+            )
+        )
     return _card(drive, commit, commit.about, commit.summary, changes)
 
 

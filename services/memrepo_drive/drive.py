@@ -6,6 +6,7 @@ from memrepo_drive.cache import Folder
 from memrepo_drive.commits import About
 from memrepo_drive.log import Tail
 from memrepo_drive.objects import Objects, Piece
+from memrepo_drive.rate import SaveRate
 from memrepo_drive.records import Ledger, Receipt, Record
 from memrepo_drive.repository import Repository
 from memrepo_drive.search import Index
@@ -43,6 +44,7 @@ class Drive:
         self.expire_receipts(now)
         self.repository = Repository(self.objects, self.recent[-1].tip if self.recent else None)
         self._next = Ledger(format=1)
+        self.rate = SaveRate()
         self.context: tuple[File, str, bool] | None = None
         if not self.recent:
             about = About(format=1, serial=0, at=now, actor="platform", drive=drive_id)

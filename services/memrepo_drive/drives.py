@@ -12,7 +12,6 @@ from memrepo_contracts.ids import partition_of
 from memrepo_drive import git, reads
 from memrepo_drive.drive import Drive
 from memrepo_drive.packs import pack_recent
-from memrepo_drive.rate import SaveRate
 from memrepo_drive.writer import Job, Shared, Writer
 from memrepo_runtime.bus import AskAgain
 
@@ -22,7 +21,6 @@ class Drives:
         self._shared = shared
         self._holds = holds
         self._limits = shared.settings.limits
-        self._rate = SaveRate(shared.settings.max_saves_per_minute)
         self._writers: OrderedDict[str, Writer] = OrderedDict()
         self._weights: dict[str, tuple[int, int]] = {}
         self._memory = self._disk = 0
@@ -35,8 +33,6 @@ class Drives:
         partition = partition_of(request.drive)
         if not self._holds(partition):
             raise AskAgain
-        if isinstance(request, Learning) and request.actor.session:
-            self._rate.spend(request.actor.session)
         try:
             result: BaseModel | bytes = await self._writer(request.drive).submit(self._job(request))
         finally:

@@ -11,8 +11,9 @@ from memrepo_drive.commits import Commit
 from memrepo_drive.drive import Drive
 from memrepo_notes.entries import key_in
 
-# A page ends early once its diffs are this large.
+# A page ends early once it is about this large.
 _PAGE_BYTES = 4 << 20
+_ENTRY_BYTES = 250
 
 
 def cards(drive: Drive, newest: Commit, request: ListCards, path: str | None) -> Cards:
@@ -37,7 +38,9 @@ def cards(drive: Drive, newest: Commit, request: ListCards, path: str | None) ->
         if len(page) == request.limit or size > _PAGE_BYTES:
             return Cards(cards=page, next=commit.id)
         page.append(card_of(drive, commit))
-        size += sum(len(file.diff) for file in page[-1].files)
+        size += sum(
+            len(file.diff) + _ENTRY_BYTES * len([*file.added, *file.removed, *file.revised]) for file in page[-1].files
+        )
     return Cards(cards=page, next=None)
 
 

@@ -44,6 +44,8 @@ class Learner:
         if receipt and receipt.expires > now:
             return _answer_again(drive, request, receipt, fingerprint)
         repository, actor = drive.repository, request.actor
+        if actor.session:
+            drive.rate.spend(actor.session, self.settings.max_saves_per_minute)
         tip, before = repository.tip, repository.files
         message = self._message(request)
         saved = self._merge(drive, request, now)
@@ -75,8 +77,6 @@ class Learner:
                 )
             return saver.undo(Revision(commit.id, commit.about.serial), commit.parent, commit.about.intent)
         assert isinstance(request, SaveChanges)
-        if len(request.save.changes) > self.settings.max_changes:
-            raise Problem("too_large", f"A save has at most {self.settings.max_changes:,} changes. Send several.")
         wanted = [changes.clean(_translate(change), self._limits) for change in request.save.changes]
         if request.save.base is None:
             return saver.save(wanted, None, stale=False)

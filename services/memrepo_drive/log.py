@@ -6,17 +6,16 @@ two writers only one wins, whatever the leases say. The newest record is never r
 
 import asyncio
 from dataclasses import dataclass, field
-from uuid import uuid4
 
 from nats.js import JetStreamContext, errors
 
 from memrepo_contracts.ids import partition_of
+from memrepo_drive.attachments import Attachments, new_name
 from memrepo_drive.objects import Piece
 from memrepo_drive.records import Record, Snapshot, decode_record, encode_record
-from memrepo_runtime.stores import INLINE_BYTES, Shelf, Stores
+from memrepo_runtime.stores import INLINE_BYTES, Stores
 
 STREAMS = 16
-SHELF = "memrepo-drives"
 
 _WRONG_SEQUENCE = (10071, 10164)
 _NO_MESSAGE = 10037
@@ -36,24 +35,22 @@ class Tail:
 
 
 class Log:
-    def __init__(self, js: JetStreamContext, shelf: Shelf) -> None:
+    def __init__(self, js: JetStreamContext, attachments: Attachments) -> None:
         self._js = js
-        self.shelf = shelf
+        self.attachments = attachments
 
     @classmethod
     async def open(cls, stores: Stores) -> "Log":
         await asyncio.gather(*(stores.stream(f"MEMREPO_LOG_{n}", f"memrepo.log.{n}.*") for n in range(STREAMS)))
-        return cls(stores.js, await stores.shelf(SHELF))
+        return cls(stores.js, await Attachments.open(stores))
 
     async def append(self, drive: str, record: Record, pieces: dict[bytes, Piece]) -> int:
         """Returns the sequence. After any error but `Fenced`, the record may be in the log or not."""
         data = encode_record(record, pieces)
         if len(data) > INLINE_BYTES:
-            record.reference = object_name(drive, "record", record.previous)
-            await self.shelf.put(record.reference, data)
-            data = encode_record(
-                Record(format=1, previous=record.previous, tip=record.tip, reference=record.reference), {}
-            )
+            name = new_name(drive, "record", record.previous)
+            await self.attachments.put(name, data)
+            data = encode_record(Record(format=1, previous=record.previous, tip=record.tip, reference=name), {})
         # No Nats-Msg-Id: in a cluster, a loser that sends its id again is told that it has won.
         fence = {"Nats-Expected-Last-Subject-Sequence": str(record.previous)}
         try:
@@ -63,8 +60,6 @@ class Log:
                 raise
             sequence = 0
         if not sequence:
-            if record.reference:
-                await self.shelf.discard(record.reference)
             raise Fenced
         return sequence
 
@@ -81,9 +76,8 @@ class Log:
         tail = Tail(message.seq or 0)
         while True:
             record, pieces = decode_record(message.data or b"")
-            if reference := record.reference:
-                record, pieces = decode_record(await self.shelf.get(reference))
-                record.reference = reference
+            if record.reference:
+                record, pieces = decode_record(await self.attachments.get(record.reference))
             tail.records.append((record, pieces))
             tail.snapshot = tail.snapshot or record.snapshot
             if record.previous <= (tail.snapshot.covers if tail.snapshot else 0):
@@ -101,7 +95,3 @@ def stream_of(drive: str) -> str:
 
 def subject_of(drive: str) -> str:
     return f"memrepo.log.{partition_of(drive) % STREAMS}.{drive}"
-
-
-def object_name(drive: str, kind: str, sequence: int) -> str:
-    return f"{drive}-{kind}-{sequence}-{uuid4().hex[:12]}"

@@ -3,15 +3,17 @@
 A yes is kept for less than a second and a no not at all. Without an answer, the answer is no.
 """
 
-import asyncio
 import time
+from collections.abc import Hashable
 from typing import Any
 
 from memrepo_contracts.drive import DriveRequest, ExportBundle, Learning
 from memrepo_contracts.policy import Action, Decide, PolicyChanged
+from memrepo_contracts.problems import Problem
 from memrepo_runtime.bus import Bus
+from memrepo_runtime.flights import Flights
 
-_YES_SECONDS = 0.8
+_YES_SECONDS = 0.75
 _ASK_SECONDS = 3
 _SWEEP_AT = 4_096
 
@@ -19,34 +21,44 @@ _SWEEP_AT = 4_096
 class Permits:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
-        self._until: dict[object, float] = {}
-        self._asking: dict[object, asyncio.Event] = {}
+        self._until: dict[Hashable, float] = {}
+        self._flights = Flights[tuple[float, Problem | None]]()
+
+    def has_yes(self, request: DriveRequest[Any]) -> bool:
+        return time.monotonic() < self._until.get(_key(request), 0)
 
     async def require(self, request: DriveRequest[Any]) -> None:
-        actor = request.actor
-        action: Action = (
-            "write" if isinstance(request, Learning) else "export" if isinstance(request, ExportBundle) else "read"
-        )
-        # All of the actor that the rules look at.
-        key = (request.drive, action, actor.kind, actor.origins, actor.access)
-        if time.monotonic() < self._until.get(key, 0):
+        if self.has_yes(request):
             return
-        if asking := self._asking.get(key):
-            await asking.wait()
-            if time.monotonic() < self._until.get(key, 0):
-                return
-        done = self._asking[key] = asyncio.Event()
-        until, asked = self._until, time.monotonic()
-        try:
-            await self._bus.ask(Decide(actor=actor, drive=request.drive, action=action), _ASK_SECONDS)
-            # If a switch changed meanwhile, this goes into a table that has been dropped.
-            until[key] = asked + _YES_SECONDS
-        finally:
-            if self._asking.get(key) is done:
-                del self._asking[key]
-            done.set()
-        if len(self._until) > _SWEEP_AT:
-            self._until = {}
+        key, now = _key(request), time.monotonic()
+        asked, refusal = await self._flights.share(key, lambda: self._ask(request), not_before=now - _YES_SECONDS)
+        if refusal and refusal.code != "unavailable" and asked < now:
+            # That no is from before this request, and memory may have been turned on in between.
+            _, refusal = await self._flights.share(key, lambda: self._ask(request), not_before=now)
+        if refusal:
+            raise Problem(refusal.code, refusal.detail, refusal.reason)
 
     def on_change(self, _: PolicyChanged) -> None:
         self._until = {}
+
+    async def _ask(self, request: DriveRequest[Any]) -> tuple[float, Problem | None]:
+        if len(self._until) > _SWEEP_AT:
+            self._until = {}
+        until, asked = self._until, time.monotonic()
+        try:
+            await self._bus.ask(Decide(actor=request.actor, drive=request.drive, action=_action(request)), _ASK_SECONDS)
+        except Problem as refusal:
+            return asked, refusal
+        # If a switch changed meanwhile, this goes into a table that has been dropped.
+        until[_key(request)] = asked + _YES_SECONDS
+        return asked, None
+
+
+def _action(request: DriveRequest[Any]) -> Action:
+    return "write" if isinstance(request, Learning) else "export" if isinstance(request, ExportBundle) else "read"
+
+
+def _key(request: DriveRequest[Any]) -> Hashable:
+    """All of the request that the rules look at."""
+    actor = request.actor
+    return request.drive, _action(request), actor.kind, actor.origins, actor.access

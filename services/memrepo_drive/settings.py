@@ -28,7 +28,6 @@ class Settings(RuntimeSettings):
     max_drive_files: PositiveInt = _DEFAULT.drive_files
     max_drive_bytes: PositiveInt = _DEFAULT.drive_bytes
     max_context_bytes: int = Field(_DEFAULT.context_bytes, ge=300)
-    max_changes: PositiveInt = 1_000
     max_saves_per_minute: PositiveInt = 6_000
     idempotency_seconds: PositiveInt = 86_400
 

@@ -6,16 +6,19 @@ fenced record that names it, and only then is anything removed.
 """
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from memrepo_drive import git
+from memrepo_drive.attachments import new_name
 from memrepo_drive.cache import Folder
 from memrepo_drive.drive import Drive, Segment
-from memrepo_drive.log import Log, object_name
+from memrepo_drive.log import Log
 from memrepo_drive.objects import Objects
 from memrepo_drive.packs import pack_recent
 from memrepo_drive.records import Ledger, Record, Snapshot, decode_segment, encode_segment
+from memrepo_runtime.stores import OUTAGE
 
 _MAX_RECENT_BYTES = 4 << 20
 _MAX_RECENT_OBJECTS = 8_192
@@ -33,7 +36,7 @@ async def load(log: Log, cache: Path, drive_id: str, now: float) -> Drive:
 
     try:
         names = tail.snapshot.segments if tail.snapshot else []
-        segments = [await asyncio.to_thread(unpack, name, await log.shelf.get(name)) for name in names]
+        segments = [await asyncio.to_thread(unpack, name, await log.attachments.get(name)) for name in names]
         if not tail.records:
             return Drive(drive_id, folder, [], tail, now)
         return await asyncio.to_thread(Drive, drive_id, folder, segments, tail, now)
@@ -68,7 +71,7 @@ class Attempt:
         return cls(drive, drive.sequence, list(drive.recent), drive.objects.frozen(), drive.segments, [])
 
     async def upload(self, log: Log, now: float) -> None:
-        await log.shelf.put(*await asyncio.to_thread(self._build, now))
+        await log.attachments.put(*await asyncio.to_thread(self._build, now))
 
     def _build(self, now: float) -> tuple[str, bytes]:
         pack = pack_recent(self.objects)
@@ -85,7 +88,7 @@ class Attempt:
         ledger = Ledger(format=1)
         ledger.receipts = [receipt for part in ledgers for receipt in part.receipts if receipt.expires > now]
         ledger.trails = [trail for part in ledgers for trail in part.trails]
-        name, data = object_name(self.drive.id, "segment", self.covers), encode_segment(ledger, pack)
+        name, data = new_name(self.drive.id, "segment", self.covers), encode_segment(ledger, pack)
         self.drive.folder.write(name, pack)
         self.after = [*self.before[:keep], Segment(name, len(data), ledger)]
         return name, data
@@ -96,24 +99,15 @@ class Attempt:
 
     def take_effect(self, now: float) -> None:
         """Once the log names the snapshot."""
-        for name in self._folded:
-            self.drive.folder.discard(name)
+        for folded in self.before[len(self.after) - 1 :]:
+            self.drive.folder.discard(folded.name)
         self.drive.use_segments(self.after)
         self.drive.objects.forget(self.objects.recent)
         del self.drive.recent[: len(self.records)]
         self.drive.expire_receipts(now)
 
     async def clean_up(self, log: Log) -> None:
-        await log.trim(self.drive.id, self.covers)
-        for name in (*self._folded, *(record.reference for record in self.records if record.reference)):
-            await log.shelf.discard(name)
-
-    async def abandon(self, log: Log) -> None:
-        """Only if the log cannot name the snapshot."""
-        for segment in self.after[-1:]:
-            self.drive.folder.discard(segment.name)
-            await log.shelf.discard(segment.name)
-
-    @property
-    def _folded(self) -> list[str]:
-        return [segment.name for segment in self.before[len(self.after) - 1 :]]
+        # What this leaves undone, the next snapshot's does.
+        with suppress(*OUTAGE):
+            await log.trim(self.drive.id, self.covers)
+            await log.attachments.sweep(self.drive.id, self.covers, self.snapshot.segments)

@@ -1,6 +1,6 @@
 """The one task that touches a drive.
 
-It takes what has queued up, answers the reads, gives each save its own commit, and appends them as one record. No
+It takes what has queued up, gives each save its own commit, and appends them as one record. No
 answer leaves, and no reader sees a commit, before that append is acknowledged. If an append fails in any way, the
 drive in memory is dropped; the saves are tried again on what the log really holds, where their receipts may be.
 """
@@ -35,7 +35,8 @@ from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry, trace_headers
 
 _GROUP = 64
-_GROUP_BYTES = 8 << 20
+# With the life of a yes from the policy service, this stays under a second.
+_GROUP_SECONDS = 0.2
 _ATTEMPTS = 3
 _SNAPSHOT_RETRY_SECONDS = 5
 
@@ -77,6 +78,12 @@ class Job:
             self.answer.set_exception(result)
         else:
             self.answer.set_result(result)
+
+
+def _in_turn(jobs: list[Job]) -> list[Job]:
+    """No read may follow a save, whose commit is not in the log yet. The oldest job is never passed over."""
+    saves = [job for job in jobs if not job.read]
+    return [job for job in jobs if job.read] + saves if jobs and jobs[0].read else saves
 
 
 class Writer:
@@ -163,27 +170,28 @@ class Writer:
         drive = self.drive = self.drive or await self._load(jobs[0].trace)
         if drive.has_unlogged:
             await self._append(drive, jobs[:1])
-        for job in jobs:
-            if job.read and await self._permitted(job):
-                job.finish(await self._attempt(job, drive, job.read, job.quick(drive)))
+        # A job may have waited for longer than a yes holds.
+        if doubtful := [job for job in jobs if not self._shared.permits.has_yes(job.request)]:
+            await asyncio.gather(*map(self._permit, doubtful))
+        deadline = time.monotonic() + _GROUP_SECONDS
         outcomes = []
-        for job in jobs:
-            if not job.read and await self._permitted(job):
+        for job in _in_turn([job for job in jobs if not job.answer.done()]):
+            if job.read:
+                job.finish(await self._attempt(job, drive, job.read, job.quick(drive)))
+            else:
                 outcomes.append((job, await self._learn(job, drive)))
-                if sum(len(piece.data) for piece in drive.repository.unlogged.values()) > _GROUP_BYTES:
-                    break
+            if time.monotonic() > deadline:
+                break
         if drive.has_unlogged:
             await self._append(drive, [job for job, outcome in outcomes if isinstance(outcome, Card)])
         for job, outcome in outcomes:
             job.finish(outcome)
 
-    async def _permitted(self, job: Job) -> bool:
-        """Asked again here, since the job may have waited for longer than a yes holds."""
+    async def _permit(self, job: Job) -> None:
         try:
             await self._shared.permits.require(job.request)
         except Problem as problem:
             job.finish(problem)
-        return not job.answer.done()
 
     async def _learn(self, job: Job, drive: Drive) -> object:
         request, shared = job.request, self._shared
@@ -261,14 +269,9 @@ class Writer:
         shared = self._shared
         if attempt.drive is not self.drive or self._closed:
             attempt.drive.folder.remove()
-            shared.tasks.start(attempt.abandon(shared.log))
         elif not attempt.after:
             self._drop()
         else:
-            try:
-                await self._append(attempt.drive, [], attempt.snapshot)
-            except Fenced:
-                shared.tasks.start(attempt.abandon(shared.log))
-                raise
+            await self._append(attempt.drive, [], attempt.snapshot)
             shared.tasks.start(attempt.clean_up(shared.log))
             attempt.take_effect(shared.clock())

@@ -10,6 +10,7 @@ from memrepo_gateway.core.credentials import Credentials
 from memrepo_gateway.core.gateway import Gateway
 from memrepo_gateway.core.opening import Opener
 from memrepo_gateway.core.sessions import BUCKET, Session, Sessions
+from memrepo_gateway.core.turns import Turns
 from memrepo_gateway.http.api import build
 from memrepo_gateway.settings import Settings
 from memrepo_runtime.bus import Bus
@@ -23,7 +24,7 @@ _PROBE_SECONDS = 0.4
 def create(settings: Settings, clock: Clock = time.time) -> Service:
     telemetry = Telemetry("session-gateway")
     bus = Bus(settings, telemetry)
-    api = build(telemetry, settings.max_request_bytes)
+    api = build(telemetry)
     credentials = Credentials(
         settings.api_keys, settings.token_secret.get_secret_value(), settings.token_seconds, clock
     )
@@ -33,7 +34,9 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
         async with bus.running():
             sessions = Sessions(Table(await bus.stores.bucket(BUCKET), Session))
             opener = Opener(bus, sessions, credentials, clock)
-            api.state.gateway = Gateway(bus, credentials, sessions, opener, clock, settings.public_url)
+            api.state.gateway = Gateway(
+                bus, credentials, sessions, opener, clock, Turns(settings.max_queued_requests), settings
+            )
             yield
             api.state.gateway = None
 
@@ -46,4 +49,4 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
         except Problem:
             return False
 
-    return Service(telemetry, running, ready, api)
+    return Service(telemetry, running, ready, bus.broken, api)

@@ -10,6 +10,8 @@ class Settings(RuntimeSettings):
     public_url: str | None = Field(None, pattern=r"^https?://\S+$")
     token_seconds: PositiveInt = 86_400
     max_request_bytes: PositiveInt = 8 << 20
+    max_changes: PositiveInt = 1_000
+    max_queued_requests: PositiveInt = 8_192
 
     @property
     def api_keys(self) -> list[str]:

@@ -19,7 +19,7 @@ def create(settings: Settings) -> Service:
     async def running() -> AsyncIterator[None]:
         nonlocal answering
         async with bus.running():
-            handlers = Handlers(Store(await bus.stores.bucket(BUCKET)), bus, telemetry)
+            handlers = Handlers(Store(bus.stores, await bus.stores.bucket(BUCKET)), bus, telemetry)
             stop = await bus.answer("memrepo.policy.*", REQUESTS, handlers.handle, queue="policy")
             answering = True
             yield
@@ -28,4 +28,4 @@ def create(settings: Settings) -> Service:
     async def ready() -> bool:
         return answering and bus.connected
 
-    return Service(telemetry, running, ready)
+    return Service(telemetry, running, ready, bus.broken)

@@ -16,6 +16,7 @@ from memrepo_contracts.policy import (
     SetEnterprise,
     SetMember,
     SetOrg,
+    Switched,
 )
 from memrepo_contracts.problems import Problem
 from memrepo_policy import rules
@@ -46,19 +47,24 @@ class Handlers:
         return Readiness(ready=True)
 
     async def _decide(self, request: Decide) -> Permit:
-        org, member = await self._store.of_drive(request.drive)
+        org, (member, _) = await self._store.of_drive(request.drive)
         if member is None:
             raise Problem("not_found", "There is no such drive. A session's answer names the user's drive.")
         rules.check(await self._store.switches(org, member), request.actor, request.action)
         return Permit()
 
-    async def _set_enterprise(self, request: SetEnterprise) -> Enterprise:
-        if request.mode is None:
-            return Enterprise(enterprise=request.enterprise, mode=await self._store.mode(request.enterprise))
-        stored = StoredEnterprise(mode=request.mode)
-        await self._store.enterprises.change(enterprise_key(request.enterprise), lambda _: stored)
-        await self._changed(request.actor, "enterprise", ids.enterprise_key(request.enterprise))
-        return Enterprise(enterprise=request.enterprise, mode=request.mode)
+    async def _set_enterprise(self, request: SetEnterprise) -> Switched[Enterprise]:
+        key = enterprise_key(request.enterprise)
+        old, version = await self._store.enterprises.read(key)
+        mode = (old or StoredEnterprise()).mode
+        if request.mode not in (None, mode):
+            mode = request.mode or mode
+            if request.version != version or not await self._store.enterprises.swap(
+                key, StoredEnterprise(mode=mode), version
+            ):
+                return Switched[Enterprise](version=version)
+            await self._changed(request.actor, "enterprise", ids.enterprise_key(request.enterprise))
+        return Switched[Enterprise](value=Enterprise(enterprise=request.enterprise, mode=mode))
 
     async def _list_orgs(self, request: ListOrgs) -> Orgs:
         mode = await self._store.mode(request.enterprise)
@@ -73,44 +79,42 @@ class Handlers:
                 orgs.append(_org(org, rules.Switches(mode, org.enabled)))
         return Orgs(orgs=orgs, next=None)
 
-    async def _set_org(self, request: SetOrg) -> Org:
-        given = request.model_dump(include={"enterprise", "enabled"}, exclude_none=True)
-        while True:
-            old, revision = await self._store.orgs.read(org_key(request.org))
-            new = (old or StoredOrg(org=request.org)).model_copy(update=given)
-            switches = await self._store.switches(new)
-            if request.enabled is not None and switches.locked:
-                detail = f"The enterprise is '{switches.mode}', which locks this. Set its mode to 'default_on' first."
-                raise Problem("policy_locked", detail)
-            if not given or new == old:
-                return _org(new, switches)
-            if request.enterprise:
+    async def _set_org(self, request: SetOrg) -> Switched[Org]:
+        stored, version = await self._store.orgs.read(org_key(request.org))
+        old = stored or StoredOrg(org=request.org)
+        new = old.model_copy(update=request.model_dump(include={"enterprise", "enabled"}, exclude_none=True))
+        switches = await self._store.switches(new)
+        if request.enabled is not None and switches.locked:
+            detail = f"The enterprise is '{switches.mode}', which locks this. Set its mode to 'default_on' first."
+            raise Problem("policy_locked", detail)
+        if new != old:
+            if request.enterprise and request.version == version:
                 await self._store.link(request.enterprise, request.org)
-            if await self._store.orgs.swap(org_key(request.org), new, revision):
-                await self._changed(request.actor, "org", ids.org_key(request.org))
-                return _org(new, switches)
+            if request.version != version or not await self._store.orgs.swap(org_key(request.org), new, version):
+                return Switched[Org](version=version)
+            await self._changed(request.actor, "org", ids.org_key(request.org))
+        return Switched[Org](value=_org(new, switches))
 
-    async def _set_member(self, request: SetMember) -> Member:
+    async def _set_member(self, request: SetMember) -> Switched[Member]:
         drive = ids.drive_of(request.org, request.user)
-        org, member = await self._store.of_drive(drive)
+        org, (member, version) = await self._store.of_drive(drive)
         if request.enterprise and (org is None or org.enterprise != request.enterprise):
             org = await self._link_on_first_sight(request.actor, request.org, request.enterprise)
-        if member is None or request.personal not in (None, member.personal):
-            given = request.model_dump(include={"personal"}, exclude_none=True)
-            member = await self._store.members.change(
-                member_key(drive), lambda old: (old or StoredMember(user=request.user)).model_copy(update=given)
-            )
-            if given:
-                await self._changed(request.actor, "user", drive)
+        if request.personal not in (None, member is None or member.personal):
+            member = StoredMember(user=request.user, personal=bool(request.personal))
+            if request.version != version or not await self._store.members.swap(member_key(drive), member, version):
+                return Switched[Member](version=version)
+            await self._changed(request.actor, "user", drive)
+        # The answer names the drive, so from now on requests for it must find whose it is.
+        member = member or await self._store.members.change(
+            member_key(drive), lambda old: old or StoredMember(user=request.user)
+        )
         switches = await self._store.switches(org, member)
         reason = rules.why_off(switches, request.actor)
-        return Member(
-            drive=drive,
-            personal=member.personal,
-            enabled=reason is None,
-            reason=reason,
-            tab_visible=switches.org_enabled,
+        answer = Member(
+            drive=drive, personal=member.personal, enabled=not reason, reason=reason, tab_visible=switches.org_enabled
         )
+        return Switched[Member](value=answer)
 
     async def _link_on_first_sight(self, actor: Actor, org: str, enterprise: str) -> StoredOrg:
         def link(old: StoredOrg | None) -> StoredOrg:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from memrepo_contracts import ids
 from memrepo_contracts.policy import Mode
 from memrepo_policy.rules import Switches
-from memrepo_runtime.stores import Table
+from memrepo_runtime.stores import Stores, Table, Versioned
 
 BUCKET = "memrepo-policy"
 
@@ -34,7 +34,8 @@ class StoredMember(Stored, frozen=True):
 
 
 class Store:
-    def __init__(self, bucket: KeyValue) -> None:
+    def __init__(self, stores: Stores, bucket: KeyValue) -> None:
+        self._stores = stores
         self.enterprises = Table(bucket, StoredEnterprise)
         self.orgs = Table(bucket, StoredOrg)
         self.members = Table(bucket, StoredMember)
@@ -44,9 +45,9 @@ class Store:
         stored = await self.enterprises.get(enterprise_key(enterprise)) if enterprise else None
         return (stored or StoredEnterprise()).mode
 
-    async def of_drive(self, drive: str) -> tuple[StoredOrg | None, StoredMember | None]:
+    async def of_drive(self, drive: str) -> tuple[StoredOrg | None, Versioned[StoredMember]]:
         return await asyncio.gather(
-            self.orgs.get(f"org.{ids.split_drive(drive)[0]}"), self.members.get(member_key(drive))
+            self.orgs.get(f"org.{ids.split_drive(drive)[0]}"), self.members.read(member_key(drive))
         )
 
     async def switches(self, org: StoredOrg | None, member: StoredMember | None = None) -> Switches:
@@ -59,9 +60,8 @@ class Store:
 
     async def linked(self, enterprise: str) -> list[str]:
         """The keys of the organizations that may be in an enterprise, in order."""
-        return [
-            f"org.{key.rpartition('.')[2]}" for key in await self._links.keys(f"link.{ids.enterprise_key(enterprise)}")
-        ]
+        links = await self._stores.subjects(f"KV_{BUCKET}", f"$KV.{BUCKET}.link.{ids.enterprise_key(enterprise)}.*")
+        return [f"org.{link.rpartition('.')[2]}" for link in links]
 
 
 def enterprise_key(enterprise: str) -> str:

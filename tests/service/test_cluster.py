@@ -1,13 +1,15 @@
 """`memrepo run`: the services apart, in several copies."""
 
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
 from memrepo_contracts.ids import PARTITIONS
-from memrepo_drive import log
+from memrepo_drive import attachments, log
 from memrepo_drive.records import decode_record
+from memrepo_runtime.stores import Stores
 from tests.service.cluster import metric
 from tests.service.platform import Platform, eventually, forget, git, ok, refused, remember, write
 
@@ -108,7 +110,7 @@ def test_snapshots_trim_the_log_and_a_drive_with_a_missing_part_is_not_served(cl
 
         async def stored(js):
             info = await js.stream_info(log.stream_of(session.drive), subjects_filter=log.subject_of(session.drive))
-            objects = await (await js.object_store(log.SHELF)).list(ignore_deletes=True)
+            objects = await (await js.object_store(attachments.SHELF)).list(ignore_deletes=True)
             return sum(info.state.subjects.values()), [found.name for found in objects]
 
         def close_it():
@@ -127,7 +129,7 @@ def test_snapshots_trim_the_log_and_a_drive_with_a_missing_part_is_not_served(cl
         assert git(platform.clone(session.drive, tmp_path), "rev-list", "--count", "main") == "62\n"
 
         async def lose_one(js):
-            await (await js.object_store(log.SHELF)).delete(names[0])
+            await (await js.object_store(attachments.SHELF)).delete(names[0])
 
         close_it()
         cluster.inspect(lose_one)
@@ -160,3 +162,68 @@ def test_a_record_is_as_large_as_its_change_and_saves_share_appends(cluster):
         drive.child.send_signal(signal.SIGCONT)
         assert len({save.result()["revision"] for save in saves}) == 32
         assert metric(drive, "memrepo_drive_append_seconds_count") - appends < 32
+
+
+def test_a_switch_that_a_paused_copy_handles_late_undoes_no_later_change(cluster):
+    paused = cluster.start("policy")
+    gateway, *_ = cluster.start_all()
+    paused.wait_until_ready()
+    users = [str(number) for number in range(12)]
+    with Platform(gateway.url) as platform, ThreadPoolExecutor(len(users)) as pool:
+
+        def switch_all(personal):
+            list(pool.map(lambda user: ok(platform.switch({"personal": personal}, user)), users))
+
+        switch_all(False)
+        handled = metric(paused, "memrepo_policy_bus_request_seconds_count")
+        paused.child.send_signal(signal.SIGSTOP)
+        switch_all(True)
+        switch_all(False)
+        paused.child.send_signal(signal.SIGCONT)
+        eventually(lambda: metric(paused, "memrepo_policy_bus_request_seconds_count") > handled + 4)
+        assert {platform.open(user=user).reason for user in users} == {"user_off"}
+
+
+def test_a_request_that_waits_outlives_neither_its_session_nor_a_doubt(cluster):
+    gateway, _, drive = cluster.start_all()
+    with Platform(gateway.url) as platform, ThreadPoolExecutor(2) as pool:
+        ending, doubted = platform.open(), platform.open(user="bob")
+        drive.child.send_signal(signal.SIGSTOP)
+        read, save = pool.submit(ending.get, "/files/MEMORY.md"), pool.submit(doubted.saving, remember("Maybe"))
+        time.sleep(0.5)
+        ok(platform.call("POST", f"/sessions/{ending.session}/end"), 204)
+        ok(platform.switch({"personal": False}, "bob"))
+        drive.child.kill()
+        cluster.start("drive")
+        assert read.result().status_code in (401, 503)
+        # The first copy might have made this save, so a 4xx, which says that nothing changed, would be a guess.
+        refused(save.result(), 503, "unavailable")
+        refused(doubted.saving(remember("Maybe")), 403, "memory_off")
+
+
+def test_a_snapshot_removes_what_a_crash_left_behind(cluster):
+    gateway, *_ = cluster.start_all(snapshot_records=2)
+    with Platform(gateway.url) as platform:
+        session = platform.open()
+        orphan = attachments.new_name(session.drive, "segment", 1)
+
+        async def leave(js):
+            await (await attachments.Attachments.open(Stores(js, 1))).put(orphan, b"never named")
+
+        async def names(js):
+            return [found.name for found in await (await js.object_store(attachments.SHELF)).list()]
+
+        cluster.inspect(leave)
+        assert cluster.inspect(names) == [orphan]
+        for number in range(4):
+            session.save(remember(f"Lesson {number}"))
+        eventually(lambda: orphan not in cluster.inspect(names))
+
+
+def test_a_service_that_nats_has_shut_out_ends_and_says_why(cluster):
+    policy = cluster.start("policy").wait_until_ready()
+    with (cluster.folder / "nats.conf").open("a") as config:
+        config.write("authorization {token: another}\n")
+    cluster.nats.send_signal(signal.SIGHUP)
+    assert policy.child.wait(30) == 1
+    assert "NATS has closed the connection" in policy.log.read_text().splitlines()[-1]

@@ -71,6 +71,8 @@ def test_a_taken_port_is_named(tmp_path):
         (["serve"], {"MEMREPO_NATS_SERVER": "true"}, "2.10 or later"),
         (["serve"], {"MEMREPO_MAX_FILE_BYTES": "lots"}, "MEMREPO_MAX_FILE_BYTES"),
         (["serve", "--data-dir", "/dev/null/data"], {}, "--data-dir"),
+        (["run", "policy"], {"MEMREPO_NATS_URL": "nats://me:pa/ss@[::1"}, "MEMREPO_NATS_URL: must be like"),
+        (["run", "drive"], {"PATH": "/nowhere"}, "git"),
         (["run", "policy"], {}, "MEMREPO_NATS_URL is not set"),
         (["run", "session-gateway"], {"MEMREPO_NATS_URL": "nats://127.0.0.1"}, "MEMREPO_TOKEN_SECRET is not set"),
     ],

@@ -41,6 +41,9 @@ def test_one_trace_follows_a_save_to_its_commit_and_nothing_private_is_in_it(tmp
         session.search("zebra"), session.read("zebra.md"), session.get("/zebra")
         session.saving(write("../zebra", "zebra")), session.saving({"op": "zebra"})
         platform.switch({"personal": False}, "zebra@acme.example")
+        session.saving(
+            remember("Two"), headers={"traceparent": f"00-{'1' * 32}-{CALLER}-01", "tracestate": "Zebra text"}
+        )
         metrics = platform.http.get("/metrics").text
     assert response.headers["trace-id"] == TRACE
 
@@ -78,7 +81,7 @@ def test_one_trace_follows_a_save_to_its_commit_and_nothing_private_is_in_it(tmp
     lines = [json.loads(line) for line in log.splitlines() if TRACE in line]
     assert [(line["service"], line["event"]) for line in lines] == [("drive", "saved"), ("session-gateway", "request")]
     assert lines[0]["revision"] == ok(response)["revision"]
-    assert "memrepo_drive_saves_total 1.0" in metrics
+    assert "memrepo_drive_append_seconds_count" in metrics
     everything = (b"".join(bodies).decode("latin-1") + log + metrics).lower()
     for private in ("zebra", KEY, session.token.lower(), platform.org):
         assert private not in everything

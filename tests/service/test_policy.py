@@ -122,6 +122,7 @@ def test_an_enterprise_lists_the_organizations_that_it_has_now(platform):
 
 def test_a_switch_takes_nothing_but_its_own_values(platform):
     refused(platform.switch({"personal": "no"}, "ada"), 422, "invalid")
+    refused(platform.switch({"enterprise": None}), 422, "invalid")
     refused(platform.switch({"enable": False}), 422, "invalid")
     refused(platform.call("PATCH", "/enterprises/e", {"mode": "off"}), 422, "invalid")
     assert platform.open().enabled

@@ -1,9 +1,11 @@
+import asyncio
 import base64
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import pytest
 
+from scripts.bench.over_http import Connection
 from tests.service.platform import forget, git, ok, refused, remember, write
 
 
@@ -210,6 +212,8 @@ def test_a_request_and_an_answer_of_several_megabytes_cross_the_bus(session):
         ({"changes": [write("../a", "")]}, 422, "invalid", ".."),
         ({"changes": [write("a", "é!", encoding="base64")]}, 422, "invalid", "base64"),
         ({"changes": [remember("x" * 2001)]}, 413, "too_large", "2,000"),
+        ({"changes": [1] * 100_000}, 413, "too_large", "1,000"),
+        ({"changes": [remember("a")], **dict.fromkeys(map(str, range(999)))}, 422, "invalid", "fields"),
         ({"changes": [remember("a")] * 1001}, 413, "too_large", "1,000"),
         ({"changes": [write("a", "x" * (2**20 + 1))]}, 413, "too_large", "1,048,576"),
         ({"changes": [write(str(n), "x" * 2**20) for n in range(8)]}, 413, "too_large", "8,388,608"),
@@ -238,3 +242,23 @@ def test_a_message_cannot_forge_who_saved(platform, session):
     assert [(card["summary"], card["actor"]) for card in session.history()] == [("Tidy up", "session")]
     card = ok(platform.call("POST", f"/drives/{session.drive}/changes", {"changes": [remember("Two")]}))
     assert (card["actor"], card["session"], card["files"][0]["added"][0]["sources"]) == ("platform", None, [])
+
+
+def test_a_burst_on_more_connections_than_are_let_through_is_saved_whole(server, session):
+    async def save(number):
+        connection = await Connection.to(server.port)
+        try:
+            body = {"changes": [remember(f"Lesson{number}")]}
+            return await connection.call(f"/v1/drives/{session.drive}/changes", session.token, body)
+        finally:
+            connection.close()
+
+    async def burst():
+        return await asyncio.gather(*map(save, range(400)))
+
+    assert len({card["revision"] for card in asyncio.run(burst())}) == len(session.texts()) == 400
+
+
+def test_a_card_of_very_many_entries_says_that_it_is_cut(session):
+    (file,) = session.save(write("a.md", "".join(f"- {number}\n" for number in range(20_001))))["files"]
+    assert (len(file["added"]), file["truncated"], file["diff"].count("\n+- ")) == (20_000, True, 20_001)

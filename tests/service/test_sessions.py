@@ -168,4 +168,6 @@ def test_what_does_not_exist_is_a_problem_document(platform, session):
         refused(platform.call("GET", path), 404, "not_found")
     for path in ("/orgs/%2E%2E", "/orgs/%FF", "/orgs/a/users/%00", f"/drives/{session.drive}/files/%2E%2E%2Fx"):
         refused(platform.call("GET", path), 422, "invalid")
-    refused(platform.call("PUT", "/sessions"), 405, "method_not_allowed")
+    response = platform.call("PUT", "/orgs/a")
+    refused(response, 405, "method_not_allowed")
+    assert response.headers["Allow"] == "GET, PATCH"

@@ -1,21 +1,43 @@
 """Who is calling, and what is theirs. What belongs to someone else is answered as if it did not exist."""
 
 import re
+import time
 from dataclasses import dataclass
 
 from memrepo_contracts.ids import DRIVE_PATTERN
-from memrepo_contracts.messages import PLATFORM, Actor
+from memrepo_contracts.messages import PLATFORM, Actor, Reply, Request
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.core.credentials import Credentials
-from memrepo_gateway.core.sessions import Sessions, no_such_session
+from memrepo_gateway.core.gateway import Gateway
+from memrepo_gateway.core.sessions import no_such_session
 
+# After this long, who is calling is established again.
+SLOW_SECONDS = 0.2
 _DRIVE = re.compile(DRIVE_PATTERN)
 
 
 @dataclass(frozen=True)
 class Caller:
+    gateway: Gateway
     actor: Actor
     drive: str | None = None  # the only one that it may reach; None for the platform
+
+    async def ask(self, request: Request[Reply]) -> Reply:
+        """A request that has to wait does not outlive its session or its access."""
+        if self.actor.session is None:
+            return await self.gateway.bus.ask(request)
+        started = time.monotonic()
+        answer = await self.gateway.bus.ask(request, recheck=self._recheck)
+        if not request.writes and time.monotonic() - started > SLOW_SECONDS:
+            await self._recheck()
+        return answer
+
+    async def _recheck(self) -> None:
+        lineage = await self.gateway.sessions.find(self.actor.session or "", fresh=False)
+        if lineage is None or lineage.ended or lineage.actor.access != self.actor.access:
+            # Not a refusal, since a save may have been made before the change.
+            raise Problem(
+                "unavailable", "The session ended or its access changed while this request waited. Send it again."
+            )
 
     def as_platform(self) -> Actor:
         if self.actor.kind != "platform":
@@ -33,12 +55,12 @@ class Caller:
         return self.actor
 
 
-async def identify(credential: str | None, credentials: Credentials, sessions: Sessions) -> Caller:
+async def identify(credential: str | None, gateway: Gateway) -> Caller:
     if not credential:
         raise Problem("unauthenticated", "Send 'Authorization: Bearer' with the platform key or a session token.")
-    if credentials.is_platform_key(credential):
-        return Caller(PLATFORM)
-    lineage = await sessions.find(credentials.session_of(credential), fresh=False)
+    if gateway.credentials.is_platform_key(credential):
+        return Caller(gateway, PLATFORM)
+    lineage = await gateway.sessions.find(gateway.credentials.session_of(credential), fresh=False)
     if lineage is None or lineage.ended:
         raise Problem("unauthenticated", "This token's session has ended. Open a new session.")
-    return Caller(lineage.actor, lineage.session.drive)
+    return Caller(gateway, lineage.actor, lineage.session.drive)

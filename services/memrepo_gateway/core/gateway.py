@@ -3,6 +3,8 @@ from dataclasses import dataclass
 from memrepo_gateway.core.credentials import Credentials
 from memrepo_gateway.core.opening import Opener
 from memrepo_gateway.core.sessions import Sessions
+from memrepo_gateway.core.turns import Turns
+from memrepo_gateway.settings import Settings
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.service import Clock
 
@@ -16,4 +18,5 @@ class Gateway:
     sessions: Sessions
     opener: Opener
     clock: Clock
-    public_url: str | None
+    turns: Turns
+    settings: Settings

@@ -14,6 +14,7 @@ from memrepo_contracts.problems import Problem, Reason
 from memrepo_gateway.core.credentials import Credentials
 from memrepo_gateway.core.instructions import Interface, instructions
 from memrepo_gateway.core.sessions import Lineage, Session, Sessions, new_id
+from memrepo_gateway.core.switching import settle
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.service import Clock
 
@@ -134,7 +135,9 @@ class Opener:
         return lineage
 
     async def _decide_and_load(self, asked: OpenSession, actor: Actor) -> tuple[Reason | None, Loaded | None]:
-        member = await self.bus.ask(SetMember(actor=actor, org=asked.org, user=asked.user, enterprise=asked.enterprise))
+        member = await settle(
+            self.bus, SetMember(actor=actor, org=asked.org, user=asked.user, enterprise=asked.enterprise)
+        )
         if member.reason or actor.access == "none":
             return member.reason, None
         try:

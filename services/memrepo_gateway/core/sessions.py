@@ -18,6 +18,7 @@ from pydantic import BaseModel
 from memrepo_contracts import ids
 from memrepo_contracts.messages import Access, Actor, Origin
 from memrepo_contracts.problems import Problem, Reason
+from memrepo_runtime.flights import Flights
 from memrepo_runtime.stores import Table
 
 BUCKET = "memrepo-sessions"
@@ -25,7 +26,7 @@ BUCKET = "memrepo-sessions"
 _SLOT, _SALT = 13, 5
 _ID = re.compile(rf"([a-z2-7]{{{ids.MEMBER_LENGTH}}})([a-z2-7]{{{_SLOT}}})[a-z2-7]{{{_SALT}}}")
 # A change made through another gateway must be seen here within a second.
-_FRESH_SECONDS = 0.8
+_FRESH_SECONDS = 0.75
 _MAX_KNOWN = 10_000
 _LEAST_FIRST: tuple[Access, ...] = ("none", "read", "write")
 
@@ -85,6 +86,7 @@ class Sessions:
     def __init__(self, table: Table[Session]) -> None:
         self._table = table
         self._known: dict[str, tuple[float, Session | None]] = {}
+        self._flights = Flights[Session | None]()
 
     async def in_slot_of(self, session_id: str) -> tuple[Session | None, int]:
         return await self._table.read(_key(session_id))
@@ -130,6 +132,11 @@ class Sessions:
             return known[1]
         if not _ID.fullmatch(session_id):
             return None
+        oldest = asked if fresh else asked - _FRESH_SECONDS
+        return await self._flights.share(session_id, lambda: self._read(session_id), not_before=oldest)
+
+    async def _read(self, session_id: str) -> Session | None:
+        asked = time.monotonic()
         session = await self._table.get(_key(session_id))
         session = session if session and session.id == session_id else None
         self._know(session_id, session, asked)

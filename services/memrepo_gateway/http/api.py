@@ -30,7 +30,7 @@ class _Api(FastAPI):
         return document
 
 
-def build(telemetry: Telemetry, max_request_bytes: int) -> FastAPI:
+def build(telemetry: Telemetry) -> FastAPI:
     """It answers 503 until `state.gateway` is set."""
     api = _Api(
         title="memrepo",
@@ -43,7 +43,7 @@ def build(telemetry: Telemetry, max_request_bytes: int) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={RequestValidationError: problems.on_invalid, HTTPException: problems.on_unrouted},
     )
-    api.state.gateway, api.state.max_request_bytes = None, max_request_bytes
+    api.state.gateway = None
     api.add_middleware(Edge, telemetry=telemetry)
     for module in (drives, sessions, policy):
         api.include_router(module.routes)

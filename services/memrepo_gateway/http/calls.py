@@ -1,6 +1,8 @@
 """What the routes of the API share: who is calling, the JSON body, and the parameters that recur."""
 
+import time
 from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
 from typing import Annotated, Any
 from urllib.parse import unquote_to_bytes
 
@@ -11,7 +13,7 @@ from pydantic_core import from_json
 
 from memrepo_contracts.ids import PlatformId
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.core.callers import Caller, identify
+from memrepo_gateway.core.callers import SLOW_SECONDS, Caller, identify
 from memrepo_gateway.core.gateway import Gateway
 from memrepo_gateway.http.problems import DOCUMENTED
 
@@ -32,7 +34,7 @@ class Call(Request):
 
     @property
     def public_url(self) -> str:
-        return (self.gateway.public_url or str(self.base_url)).rstrip("/")
+        return (self.gateway.settings.public_url or str(self.base_url)).rstrip("/")
 
 
 class _Route(APIRoute):
@@ -42,21 +44,25 @@ class _Route(APIRoute):
         handler = super().get_route_handler()
 
         async def handle(request: Request) -> Response:
-            state = request.app.state
-            if state.gateway is None:
+            gateway: Gateway | None = request.app.state.gateway
+            if gateway is None:
                 raise Problem("unavailable", "The gateway is starting or stopping. Try again shortly.")
             scheme, _, credential = request.headers.get("authorization", "").partition(" ")
             bearer = credential.strip() if scheme.lower() == "bearer" else None
-            caller = await identify(bearer, state.gateway.credentials, state.gateway.sessions)
-            # A body is JSON whatever it is labelled; `curl -d` labels it as a form.
-            headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
-            request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
-            call = Call(request.scope, request.receive)
-            call.gateway, call.caller = state.gateway, caller
-            if self.body_field:
-                call.raw_body = await _read(request, state.max_request_bytes)
-                call.parsed_body = _parse(call.raw_body)
-            return await handler(call)
+            caller = await identify(bearer, gateway)
+            drive = caller.drive or request.path_params.get("drive")
+            async with gateway.turns.on(drive) if drive else nullcontext(False) as waited:
+                # A body is JSON whatever it is labelled; `curl -d` labels it as a form.
+                headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+                request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+                call = Call(request.scope, request.receive)
+                started = time.monotonic()
+                if self.body_field:
+                    call.raw_body = await _read(request, gateway.settings.max_request_bytes)
+                    call.parsed_body = _parse(call.raw_body, gateway.settings.max_changes)
+                is_late = waited or time.monotonic() - started > SLOW_SECONDS
+                call.gateway, call.caller = gateway, await identify(bearer, gateway) if is_late else caller
+                return await handler(call)
 
         return handle
 
@@ -78,11 +84,15 @@ async def _read(request: Request, limit: int) -> bytes:
     return bytes(body)
 
 
-def _parse(body: bytes) -> Any:
+def _parse(body: bytes, max_changes: int) -> Any:
     try:
-        return from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+        parsed = from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
     except ValueError as error:
         raise Problem("invalid", f"The body is not JSON in UTF-8: {error}. Send a JSON object.") from error
+    # Counted before any of them is checked, which is the costly part.
+    if isinstance(parsed, dict) and isinstance(changes := parsed.get("changes"), list) and len(changes) > max_changes:
+        raise Problem("too_large", f"A save has at most {max_changes:,} changes. Send several.")
+    return parsed
 
 
 def _decoded(raw: str) -> str:

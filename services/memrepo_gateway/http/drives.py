@@ -45,7 +45,7 @@ class Revert(Body):
 async def save_changes(call: Call, drive: str, body: ChangeSet, key: Key = None) -> Card:
     """Saves all of the changes as one commit, or none. A save from an older `base` is merged, never refused."""
     actor = call.caller.on_drive(drive)
-    return await call.gateway.bus.ask(
+    return await call.caller.ask(
         SaveChanges(actor=actor, drive=drive, save=body, operation=_operation(actor, key), keyed=bool(key))
     )
 
@@ -56,7 +56,7 @@ async def search(
 ) -> Hits:
     """Entries, and lines of prose and other text files, best first."""
     actor = call.caller.on_drive(drive)
-    return await call.gateway.bus.ask(
+    return await call.caller.ask(
         Search(actor=actor, drive=drive, query=q, limit=min(limit, MAX_PAGE), revision=revision)
     )
 
@@ -67,7 +67,7 @@ async def list_files(
 ) -> FileList:
     """Every file's path and size."""
     actor = call.caller.on_drive(drive)
-    return await call.gateway.bus.ask(
+    return await call.caller.ask(
         ListFiles(actor=actor, drive=drive, revision=revision, limit=min(limit, 10_000), cursor=cursor)
     )
 
@@ -75,9 +75,7 @@ async def list_files(
 @routes.get("/drives/{drive}/files/{path:path}")
 async def read_file(call: Call, drive: str, path: Decoded, revision: Revision = None) -> FileContent:
     """A file, byte for byte, and its entries. What is not UTF-8 comes as base64."""
-    return await call.gateway.bus.ask(
-        ReadFile(actor=call.caller.on_drive(drive), drive=drive, path=path, revision=revision)
-    )
+    return await call.caller.ask(ReadFile(actor=call.caller.on_drive(drive), drive=drive, path=path, revision=revision))
 
 
 @routes.get("/drives/{drive}/history")
@@ -92,7 +90,7 @@ async def list_history(
 ) -> Cards:
     """A card for each commit, newest first. A `path` is followed through moves, an `entry` through revisions."""
     actor = call.caller.on_drive(drive)
-    return await call.gateway.bus.ask(
+    return await call.caller.ask(
         ListCards(
             actor=actor,
             drive=drive,
@@ -110,7 +108,7 @@ async def revert(call: Call, drive: str, body: Revert, key: Key = None) -> Card:
     """Undoes a commit, merged with what came after it."""
     call.caller.on_drive(drive)
     actor = call.caller.as_platform()
-    return await call.gateway.bus.ask(
+    return await call.caller.ask(
         RevertCommit(
             actor=actor, drive=drive, revision=body.revision, operation=_operation(actor, key), keyed=bool(key)
         )
@@ -121,7 +119,7 @@ async def revert(call: Call, drive: str, body: Revert, key: Key = None) -> Card:
 async def export(call: Call, drive: str) -> Response:
     """The drive with its history, as a bundle that `git clone` takes. It works while memory is off."""
     call.caller.on_drive(drive)
-    bundle = await call.gateway.bus.ask(ExportBundle(actor=call.caller.as_platform(), drive=drive))
+    bundle = await call.caller.ask(ExportBundle(actor=call.caller.as_platform(), drive=drive))
     return Response(bundle, media_type=_BUNDLE, headers={"Content-Disposition": 'attachment; filename="memory.bundle"'})
 
 

@@ -1,6 +1,8 @@
 from memrepo_contracts.ids import PlatformId
 from memrepo_contracts.messages import Body
 from memrepo_contracts.policy import Enterprise, ListOrgs, Member, Mode, Org, Orgs, SetEnterprise, SetMember, SetOrg
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.core.switching import settle
 from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Id, Limit, router
 
 routes = router("Policy")
@@ -28,8 +30,8 @@ async def read_enterprise(call: Call, enterprise: Id) -> Enterprise:
 @routes.patch("/enterprises/{enterprise}")
 async def set_enterprise(call: Call, enterprise: Id, body: EnterprisePatch) -> Enterprise:
     """`always_on` and `always_off` lock the switches of its organizations."""
-    return await call.gateway.bus.ask(
-        SetEnterprise(actor=call.caller.as_platform(), enterprise=enterprise, mode=body.mode)
+    return await settle(
+        call.gateway.bus, SetEnterprise(actor=call.caller.as_platform(), enterprise=enterprise, mode=body.mode)
     )
 
 
@@ -51,7 +53,9 @@ async def read_org(call: Call, org: Id) -> Org:
 @routes.patch("/orgs/{org}")
 async def set_org(call: Call, org: Id, body: OrgPatch) -> Org:
     """Sets the switch, unless the enterprise has locked it, or links the organization to an enterprise."""
-    return await call.gateway.bus.ask(SetOrg(actor=call.caller.as_platform(), org=org, **dict(body)))
+    if "enterprise" in body.model_fields_set and body.enterprise is None:
+        raise Problem("invalid", "An organization cannot leave its enterprise. Name another, or leave the field out.")
+    return await settle(call.gateway.bus, SetOrg(actor=call.caller.as_platform(), org=org, **dict(body)))
 
 
 @routes.get("/orgs/{org}/users/{user}")
@@ -63,6 +67,6 @@ async def read_user(call: Call, org: Id, user: Id) -> Member:
 @routes.patch("/orgs/{org}/users/{user}")
 async def set_user(call: Call, org: Id, user: Id, body: MemberPatch) -> Member:
     """The user's own switch. While it is off, the notes are kept."""
-    return await call.gateway.bus.ask(
-        SetMember(actor=call.caller.as_platform(), org=org, user=user, personal=body.personal)
+    return await settle(
+        call.gateway.bus, SetMember(actor=call.caller.as_platform(), org=org, user=user, personal=body.personal)
     )

@@ -57,6 +57,7 @@ async def on_unrouted(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     if error.status_code == 405:
         response = respond(Problem("method_not_allowed", f"This route does not take {request.method}. See /docs."))
-        response.headers.update(error.headers or {})
+        route = getattr(request.scope.get("route"), "path_format", None)
+        response.headers["Allow"] = ", ".join(request.app.openapi()["paths"].get(route, ["get"])).upper()
         return response
     return respond(Problem("not_found", "There is no such route. See /docs. A '/' inside an id is written %2F."))

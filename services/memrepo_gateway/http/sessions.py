@@ -82,7 +82,7 @@ async def list_cards(call: Call, session: str, limit: Limit = 100, cursor: Curso
     found = (await call.gateway.sessions.require(session)).session
     if "automation" in (found.origin, found.reason):
         return Cards(cards=[], next=None)
-    return await call.gateway.bus.ask(
+    return await call.caller.ask(
         ListCards(
             actor=actor,
             drive=found.drive,
