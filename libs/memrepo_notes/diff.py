@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from memrepo_notes import guessing
@@ -36,6 +36,7 @@ class Diff:
     files: list[FilePair]
     steps: dict[Spot, Step]
     added: list[Spot]
+    _old_ids: dict[str, set[str]] = field(default_factory=dict)
 
     @property
     def moves(self) -> dict[str, str]:
@@ -67,6 +68,13 @@ class Diff:
             )
             for spot, entry in entries_at(self.old, departed).items()
         ]
+
+    def had(self, entry_id: str) -> bool:
+        """Whether the old revision has an entry with this id."""
+        key = key_in(entry_id)
+        if key not in self._old_ids:
+            self._old_ids[key] = {entry.id for entry in entries_at(self.old, find(self.old, key)).values()}
+        return entry_id in self._old_ids[key]
 
     def step_of(self, spot: Spot) -> Step:
         """Also for a bullet that was left alone, which is its own heir."""
@@ -168,16 +176,8 @@ def _explain(diff: Diff, gone: list[_Loose], made: list[_Loose], intent: Intent)
 
 def _fates(diff: Diff, gone: list[_Loose], intent: Intent) -> dict[Spot, Fate]:
     named = [old.spot for old in gone if old.block.key in intent.tombstones and old.block.kind is Kind.ENTRY]
-    ids: dict[str, set[str]] = {}
-
-    def is_another(entry_id: str) -> bool:
-        key = key_in(entry_id)
-        if key not in ids:
-            ids[key] = {entry.id for entry in entries_at(diff.old, find(diff.old, key)).values()}
-        return entry_id in ids[key]
-
     entries = entries_at(diff.old, named)
-    return {spot: fate for spot, entry in entries.items() if (fate := intent.fate(entry.id, is_another))}
+    return {spot: fate for spot, entry in entries.items() if (fate := intent.fate(entry.id, diff.had))}
 
 
 def _known_heirs(

@@ -4,11 +4,15 @@ Two revisions alone cannot tell a revised entry from one forgotten and another a
 were asked for can, so they are carried along, and only written files are left to guessing.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import NamedTuple
 
 from memrepo_notes.entries import key_in
+
+# How many entries with the same text may each be the one that moved.
+_MAX_TWINS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,18 +22,20 @@ class Tombstone:
     entry: str  # the id that it had
     forgotten: bool = False
     heirs: dict[str, bool] = field(default_factory=dict)  # the ids that it became, and whether that is sure
+    relinked: bool = False  # all that happened is that a link in it followed a move
     late: bool = False  # a stale writer's word on an entry that had left already
 
 
 class Fate(NamedTuple):
+    entry: str  # the id under which it left
     forgotten: bool
     heirs: dict[str, bool]
 
 
 @dataclass
 class Intent:
-    # By key, each with the number of the step that made it.
-    tombstones: dict[str, list[tuple[int, Tombstone]]] = field(default_factory=dict)
+    # By key and id, each with the number of the step that made it.
+    tombstones: dict[str, dict[str, list[tuple[int, Tombstone]]]] = field(default_factory=dict)
     taught: set[str] = field(default_factory=set)  # keys of entries that were asked for in so many words
     relinked: set[str] = field(default_factory=set)  # keys that entries got when a link in them followed a move
     moves: dict[str, str] = field(default_factory=dict)  # the old path of a file to its new one
@@ -40,7 +46,14 @@ class Intent:
         """Those of one call happen at once, so none is about what another became."""
         self.count += 1
         for tombstone in tombstones:
-            self.tombstones.setdefault(key_in(tombstone.entry), []).append((self.count, tombstone))
+            self._file(self.count, tombstone)
+
+    def _file(self, number: int, tombstone: Tombstone) -> None:
+        by_id = self.tombstones.setdefault(key_in(tombstone.entry), {})
+        by_id.setdefault(tombstone.entry, []).append((number, tombstone))
+
+    def _rows(self) -> Iterator[tuple[int, Tombstone]]:
+        return (row for by_id in self.tombstones.values() for rows in by_id.values() for row in rows)
 
     def revise(self, entry: str, heir: str) -> None:
         self.add(Tombstone(entry, heirs={heir: True}))
@@ -53,7 +66,7 @@ class Intent:
                 self.moves[origins.get(old, old)] = new
 
     def all(self) -> list[Tombstone]:
-        return [tombstone for rows in self.tombstones.values() for _, tombstone in rows]
+        return [tombstone for _, tombstone in self._rows()]
 
     def rekeyed(self, keys: Mapping[str, str]) -> "Intent":
         """The same, for revisions in which these keys have become others."""
@@ -65,12 +78,10 @@ class Intent:
         if not keys:
             return self
         other = replace(self, tombstones={}, taught={keys.get(key, key) for key in self.taught})
-        for number, stone in (row for rows in self.tombstones.values() for row in rows):
+        for number, stone in self._rows():
             entry, heirs = renamed(stone.entry), {renamed(heir): sure for heir, sure in stone.heirs.items()}
             if {key_in(heir) for heir in heirs} != {key_in(entry)}:
-                other.tombstones.setdefault(key_in(entry), []).append(
-                    (number, replace(stone, entry=entry, heirs=heirs))
-                )
+                other._file(number, replace(stone, entry=entry, heirs=heirs))
         return other
 
     def fate(self, entry: str, is_another: Callable[[str], bool] = lambda _: False) -> Fate | None:
@@ -79,19 +90,20 @@ class Intent:
         One that moved before it left has a tombstone under another id, so failing its own id its text will do.
         `is_another` rules out the ids that are known to be of other entries with that text.
         """
-        forgotten, known = False, self.complete
+        forgotten, left_as = False, None
         heirs: dict[str, bool] = {}
         pending = [(entry, True, 0)]
         seen = set()
         while pending:
             name, sure, since = pending.pop()
-            later = [row for row in self.tombstones.get(key_in(name), ()) if row[0] > since]
-            own = [row for row in later if row[1].entry == name]
-            for number, stone in own or [row for row in later if not is_another(row[1].entry)]:
-                if (number, sure) not in seen:
-                    seen.add((number, sure))
-                    known, forgotten = True, forgotten or (sure and stone.forgotten)
+            by_id = self.tombstones.get(key_in(name), {})
+            own = [row for row in by_id.get(name, ()) if row[0] > since]
+            others = (by_id[other] for other in islice(by_id, _MAX_TWINS) if not is_another(other))
+            for number, stone in own or [row for rows in others for row in rows if row[0] > since]:
+                if (number, id(stone), sure) not in seen:
+                    seen.add((number, id(stone), sure))
+                    left_as, forgotten = left_as or stone.entry, forgotten or (sure and stone.forgotten)
                     for heir, is_sure in stone.heirs.items():
                         heirs[heir] = heirs.get(heir, False) or (sure and is_sure)
                         pending.append((heir, sure and is_sure, number))
-        return Fate(forgotten, heirs) if known else None
+        return Fate(left_as, forgotten, heirs) if left_as else None

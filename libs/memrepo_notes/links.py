@@ -43,7 +43,7 @@ def follow(files: Files, moves: Mapping[str, str]) -> dict[str, File]:
     """The notes, under their old paths, whose links must change when these files move."""
     changed = {}
     known = files if all(path in files for path in moves) else files.keys() | moves.keys()
-    names = [_name(path) for path in moves] if len(moves) <= _FEW else [""]
+    names = _names(*moves) if len(moves) <= _FEW else [""]
     for path in files:
         note = note_at(files, path)
         wanted = [""] if path in moves else names
@@ -71,14 +71,18 @@ def relinked_entries(files: Files, changed: Files) -> list[tuple[Entry, Entry]]:
     return list(zip(entries_at(files, spots).values(), entries_at(changed, spots).values(), strict=True))
 
 
+def without_links(text: str) -> str:
+    return _LINK.sub(lambda found: "" if found["wiki"] or found["inline"] or found["angled"] else found[0], text)
+
+
 def may_hold(text: str) -> bool:
     return "[[" in text or "](" in text
 
 
-def _name(path: str) -> str:
-    """What any link to the file has in it, unless it is percent-encoded."""
-    name = posixpath.basename(path).removesuffix(".md")
-    return name if name.isascii() else ""
+def _names(*paths: str) -> list[str]:
+    """One of these is in any link to the files, unless it is percent-encoded."""
+    names = [posixpath.basename(path).removesuffix(".md") for path in paths]
+    return list({*names, *(normalised("NFD", name) for name in names)})
 
 
 def _may_name(text: str, names: list[str]) -> bool:
@@ -92,7 +96,7 @@ def _may_name(text: str, names: list[str]) -> bool:
 def in_index(files: Files, path: str) -> list[tuple[int, int]]:
     """The bullets of the index that are about this file."""
     memory = note_at(files, MEMORY)
-    names = [_name(path)]
+    names = _names(path)
     return [
         (number, position)
         for number, section in enumerate(memory.sections if memory else ())

@@ -13,7 +13,7 @@ from memrepo_notes import edit, encoding, links, nested
 from memrepo_notes.align import merge_text
 from memrepo_notes.blocks import Block, Kind, plain, with_eol
 from memrepo_notes.diff import Diff, compare
-from memrepo_notes.entries import Entry
+from memrepo_notes.entries import Entry, key_in
 from memrepo_notes.files import MEMORY, File, Files, Spot, changed_paths, note_at, same
 from memrepo_notes.intent import Intent
 from memrepo_notes.note import Note
@@ -80,7 +80,7 @@ def merge(
         note = note_at(ours, our_moves.get(path, path))
         return not (note and any(note.find(key)))
 
-    rules = Rules(barred, our_sources, their_source, is_undo)
+    rules = Rules(barred, our_sources, their_source, mine.relinked | other.relinked, is_undo)
     merged = _Merger(our, their, reconcile(our, their, rules), rules).merged()
     merged.keys, merged.relinked = keys, [(before.id, after.id) for before, after in relinked[1]]
     return merged
@@ -103,7 +103,7 @@ def _relinked(
 
 
 def _without_forgotten(side: Diff, other: Intent) -> dict[str, File]:
-    keys = {key for key, rows in other.tombstones.items() if any(stone.forgotten for _, stone in rows)}
+    keys = {key_in(tombstone.entry) for tombstone in other.all() if tombstone.forgotten}
     return nested.without_newly_nested(side, keys) if keys else {}
 
 

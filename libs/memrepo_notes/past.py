@@ -76,6 +76,7 @@ class Past:
         intent = Intent(moves=self.moves_since(serial))
         for trail in _after(self._departures, serial):
             intent.add(*trail.tombstones)
+            intent.relinked |= {key_in(heir) for stone in trail.tombstones if stone.relinked for heir in stone.heirs}
         return intent
 
     def moves_since(self, serial: int) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from memrepo_notes import metadata, nested
+from memrepo_notes import links, metadata, nested
 from memrepo_notes.align import merge_text
 from memrepo_notes.blocks import Block, Kind
 from memrepo_notes.diff import Diff, Heir, Step
@@ -21,7 +21,16 @@ class Rules:
     barred: Callable[[str, str], bool]  # whether the later side may not bring an entry, by its key, into this note
     our_sources: Callable[[str], tuple[str, ...]]  # of an entry whose line names none
     their_source: str | None
+    relinked: set[str]  # keys that entries got when a link in them followed a move
     is_undo: bool  # then all that we removed stays removed, and what we have brought back does not come twice
+
+    def edited(self, old: Block, new: Block) -> bool:
+        return self.reworded(old, new) or old.details != new.details
+
+    def reworded(self, old: Block, new: Block) -> bool:
+        """Another source, another marker or a link that followed a move is no edit."""
+        only_relinked = new.key in self.relinked and links.without_links(old.text) == links.without_links(new.text)
+        return old.key != new.key and not only_relinked
 
     def fold(self, ours: Block, theirs: Block, old_details: str = "") -> Block:
         """One bullet for two that say the same, with the sources and nested lines of both."""
@@ -71,20 +80,26 @@ def reconcile(our: Diff, their: Diff, rules: Rules) -> Verdicts:
         theirs = step._replace(heirs=tuple(heir for heir in step.heirs if admit(heir.spot, old.key)))
         ours = our.step_of(spot)
         if not theirs.heirs:
-            _meet_removal(verdicts, verdicts.replace, old, our, ours, theirs.forgotten)
+            _meet_removal(verdicts, verdicts.replace, old, our, ours, rules, theirs.forgotten)
         elif not ours.heirs:
-            _meet_removal(verdicts, verdicts.carry, old, their, theirs, ours.forgotten or rules.is_undo)
+            _meet_removal(verdicts, verdicts.carry, old, their, theirs, rules, ours.forgotten or rules.is_undo)
         else:
             _meet(verdicts, old, our, ours, their, theirs.heirs[0], rules)
     return verdicts
 
 
 def _meet_removal(
-    verdicts: Verdicts, instead: dict[Spot, list[Block]], old: Block, side: Diff, step: Step, forgotten: bool
+    verdicts: Verdicts,
+    instead: dict[Spot, list[Block]],
+    old: Block,
+    side: Diff,
+    step: Step,
+    rules: Rules,
+    forgotten: bool,
 ) -> None:
     for heir in step.heirs:
         block = block_at(side.new, heir.spot)
-        edited = _edited(old, block)
+        edited = rules.edited(old, block)
         gone = not edited or (forgotten and heir.sure)
         if gone:
             instead[heir.spot] = []
@@ -112,13 +127,15 @@ def _combine(old: Block, ours: Block, theirs: Block, rules: Rules, *, sure: bool
     """The line and what is nested under it merge apart, so that one side may reword and the other add a detail."""
     if ours.raw == old.raw:
         return [theirs], False
-    reworded_apart = len({old.key, ours.key, theirs.key}) == 3
-    if reworded_apart or (not sure and ours.key != theirs.key and _edited(old, ours) and _edited(old, theirs)):
+    reworded_apart = ours.key != theirs.key and rules.reworded(old, ours) and rules.reworded(old, theirs)
+    if reworded_apart or (
+        not sure and ours.key != theirs.key and rules.edited(old, ours) and rules.edited(old, theirs)
+    ):
         return [ours, theirs], True
     details = merge_text(old.details, ours.details, theirs.details)
     both = rules.fold(ours, theirs, old.details)
     if ours.key != theirs.key:
-        line = theirs if ours.key == old.key else ours
+        line = theirs if ours.key == old.key or rules.reworded(old, theirs) else ours
     elif old.head in (ours.head, theirs.head):
         line = theirs if ours.head == old.head else ours
     else:
@@ -129,8 +146,3 @@ def _combine(old: Block, ours: Block, theirs: Block, rules: Rules, *, sure: bool
     return [
         line.with_other_pairs(pairs).with_details(both.details if details is None else details)
     ], clash or pairs_clash
-
-
-def _edited(old: Block, new: Block) -> bool:
-    """Another source or another marker is no edit."""
-    return old.key != new.key or old.details != new.details

@@ -7,7 +7,7 @@ from itertools import islice
 from memrepo_notes import links, metadata, paths
 from memrepo_notes.diff import Diff, compare
 from memrepo_notes.encoding import UTF8
-from memrepo_notes.entries import entry_at
+from memrepo_notes.entries import entry_at, key_in
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, Files, note_at, same
 from memrepo_notes.intent import Intent, Tombstone
@@ -87,6 +87,10 @@ def _check(tip: Files, new: Files, changed: set[str], size: int, limits: Limits)
 
 
 def _trail(trail: Trail, diff: Diff, files: list[FileReport], saved: Saved) -> Trail:
+    tombstones = [
+        replace(tombstone, relinked=not saved.intent.relinked.isdisjoint(map(key_in, tombstone.heirs)))
+        for tombstone in diff.tombstones()
+    ]
     removed = {entry.key for file in files for entry in file.removed}
     arrived = [entry for file in files for entry in file.added if entry.key not in removed]
     arrived += [after for file in files for before, after in file.revised if before.key != after.key]
@@ -99,9 +103,7 @@ def _trail(trail: Trail, diff: Diff, files: list[FileReport], saved: Saved) -> T
     seconded = (
         tuple(sorted(saved.seconded - {entry.key for entry in arrived})) if trail.source and not saved.is_undo else ()
     )
-    return replace(
-        trail, tombstones=(*saved.late, *diff.tombstones()), moves=diff.moves, taught=taught, seconded=seconded
-    )
+    return replace(trail, tombstones=(*saved.late, *tombstones), moves=diff.moves, taught=taught, seconded=seconded)
 
 
 def _too_long(files: Files, limits: Limits) -> Iterator[Remark]:

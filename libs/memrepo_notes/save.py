@@ -172,12 +172,12 @@ class Saver:
         saved.intent.add(*tombstones)
         for tombstone in tombstones:
             # What they did to an entry of the base, they did to what it has become at the tip.
-            fate = ours.fate(tombstone.entry)
+            fate = ours.fate(tombstone.entry, merged.theirs.had)
             if fate and tombstone.forgotten:
                 for heir in (heir for heir, sure in fate.heirs.items() if sure):
                     saved.intent.add(Tombstone(heir, forgotten=True))
             if fate and not fate.forgotten and (tombstone.heirs or tombstone.forgotten):
-                saved.late.append(replace(tombstone, late=True))
+                saved.late.append(replace(tombstone, entry=fate.entry, late=True))
         return merged
 
 

@@ -13,7 +13,7 @@ _LONG_RUN = re.compile(f"([^\x00-\u02ff]{{{_RUN}}})")
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 
-def normalised(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
+def normalised(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
     """Sorting combining marks takes time with the square of their number, so a very long run is taken in pieces."""
     if len(text) <= _RUN or text.isascii():
         return unicodedata.normalize(form, text)

@@ -114,7 +114,8 @@ class Bus:
         finally:
             self._open = False
             await self._tasks.close(grace=3)
-            with suppress(*OUTAGE):
+            # FastStream reports a connection that is gone as a group of errors, one for each subscriber.
+            with suppress(ExceptionGroup, *OUTAGE):
                 async with asyncio.timeout(3):
                     await self._broker.stop()
             await self._client.close()

@@ -111,3 +111,21 @@ def test_a_line_without_a_source_keeps_its_teacher():
         ("s://one",),
         ("s://two",),
     ]
+
+
+def test_a_link_that_followed_a_file_newer_than_the_base_is_no_edit():
+    drive = Drive({"a.md": "- see [[b]]\n"})
+    drive.save(Write("b.md", b"x"))
+    drive.save(Move("b.md", "c.md"))
+    assert not conflicts(drive.save(Delete("a.md"), base=0))
+    assert drive.texts == []
+
+
+def test_a_late_forget_from_before_a_move_outlives_an_edit_from_after_it():
+    drive, x = start({"a.md": "- X\n"})
+    drive.save(Move("a.md", "b.md"))
+    moved = drive.entry("X").id
+    drive.save(Write("b.md", b""), base=1)
+    drive.save(Forget(x), base=0)
+    drive.save(Revise(moved, "Y"), base=1)
+    assert drive.texts == []

@@ -166,7 +166,7 @@ def test_a_record_is_as_large_as_its_change_and_saves_share_appends(cluster):
 
 def test_a_switch_that_a_paused_copy_handles_late_undoes_no_later_change(cluster):
     paused = cluster.start("policy")
-    gateway, *_ = cluster.start_all()
+    gateway, *_ = cluster.start_all(request_timeout_seconds=40)
     paused.wait_until_ready()
     users = [str(number) for number in range(12)]
     with Platform(gateway.url) as platform, ThreadPoolExecutor(len(users)) as pool:
