@@ -11,7 +11,7 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.sampling import DEFAULT_OFF
-from opentelemetry.trace import Link, Span, SpanKind, StatusCode
+from opentelemetry.trace import Link, NonRecordingSpan, Span, SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
@@ -30,7 +30,7 @@ class Telemetry:
         self.log = logger(service)
         self.registry = CollectorRegistry()
         self._prefix = f"memrepo_{service.replace('-', '_')}"
-        exported = os.environ.get("OTEL_TRACES_EXPORTER", "otlp") == "otlp" and any(
+        exported = self._exported = os.environ.get("OTEL_TRACES_EXPORTER", "otlp") == "otlp" and any(
             os.environ.get(name) for name in ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
         )
         # With nowhere to send them, spans are not recorded; they still get the ids that tie the logs together.
@@ -50,7 +50,10 @@ class Telemetry:
         self, name: str, kind: SpanKind = SpanKind.INTERNAL, parent: Context | None = None, links: Sequence[Link] = ()
     ) -> Iterator[Span]:
         """A failure is recorded by its code or type alone."""
-        span = self._tracer.start_span(name, parent, kind, links=links)
+        above = trace.get_current_span(parent).get_span_context()
+        # Where nothing is exported, only the first span of a trace is needed, for its id.
+        inherits = above.is_valid and not self._exported
+        span = NonRecordingSpan(above) if inherits else self._tracer.start_span(name, parent, kind, links=links)
         token = context.attach(trace.set_span_in_context(span, parent))
         try:
             yield span
