@@ -210,6 +210,8 @@ class Bus:
                     if status.get(_OUTCOME) == _WORKING:
                         heard, delivered = loop.time(), delivered - 1
                     elif nobody or status.get(_OUTCOME) == _AGAIN:
+                        # Work that came to nothing has earned no more time.
+                        heard = started
                         timer.cancel()
                         timer = loop.call_later(min(left, pause), replies.put_nowait, None)
                         pause, delivered = min(pause * 2, 0.25), delivered - nobody

@@ -1,11 +1,11 @@
 """JetStream's streams, key-value buckets and object stores, as the services use them."""
 
 import asyncio
-import io
 import time
 from base64 import urlsafe_b64encode
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from hashlib import sha256
 from typing import Generic, NamedTuple, TypeVar
 
 import nats.errors
@@ -26,7 +26,6 @@ INLINE_BYTES = 512 << 10
 _PLACEMENT_SECONDS = 60
 _NAME_IN_USE = 10058
 _PASSING = (10005, 10008)
-_TRANSFER_SECONDS = 120
 _READ_SECONDS = 5
 
 T = TypeVar("T")
@@ -144,13 +143,23 @@ class Shelf:
         await self._store.put(name, data, chunks)
 
     async def get(self, name: str) -> bytes:
-        buffer = io.BytesIO()
-        # The client waits for ever for the chunks of an object that is deleted under it.
-        async with asyncio.timeout(_TRANSFER_SECONDS) as limit:
-            size = (await self._store.get_info(name)).size or 0
-            limit.reschedule(asyncio.get_running_loop().time() + 5 + size / (2 << 20))
-            await self._store.get(name, buffer)
-        return buffer.getvalue()
+        """Asks the stream's leader for each chunk.
+
+        The client's own get makes a consumer, which a cluster keeps placing on a node that has just died, and waits
+        for ever on an object that is deleted under it.
+        """
+        info = await self._store.get_info(name)
+        chunks, sequence = [], 0
+        for _ in range(info.chunks or 0):
+            chunk = await self._js.get_msg(
+                f"OBJ_{self._name}", sequence + 1, f"$O.{self._name}.C.{info.nuid}", next=True
+            )
+            chunks.append(chunk.data or b"")
+            sequence = chunk.seq or 0
+        data = b"".join(chunks)
+        if info.digest != f"SHA-256={urlsafe_b64encode(sha256(data).digest()).decode()}":
+            raise errors.DigestMismatchError
+        return data
 
     async def delete(self, name: str) -> None:
         with suppress(errors.NotFoundError):

@@ -22,7 +22,7 @@ from memrepo_contracts.problems import Problem
 from memrepo_drive import snapshots
 from memrepo_drive.drive import Drive
 from memrepo_drive.learning import Learner, is_quick
-from memrepo_drive.log import Fenced, Log
+from memrepo_drive.log import Log
 from memrepo_drive.objects import CacheLost
 from memrepo_drive.permits import Permits
 from memrepo_drive.records import Snapshot
@@ -149,10 +149,7 @@ class Writer:
 
     def _recover(self, jobs: list[Job], error: Exception) -> None:
         self._drop()
-        expected = isinstance(error, (Fenced, CacheLost, *OUTAGE))
-        self._log.warning(
-            "loading the drive again", **{"error": type(error).__name__} if expected else {"exc_info": error}
-        )
+        self._log.warning("loading the drive again", exc_info=error)
         for job in jobs:
             job.attempts += 1
             if isinstance(error, OUTAGE):
