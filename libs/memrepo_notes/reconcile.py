@@ -1,4 +1,4 @@
-"""The first half of a merge: decides, across all files, what each bullet that the later side touched becomes."""
+"""The first step of a merge: decides, across all files, what each bullet that the later side touched becomes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

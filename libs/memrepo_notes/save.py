@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from memrepo_notes import blocks, links
+from memrepo_notes.assemble import Merged
 from memrepo_notes.changes import Change, Forget, Move, Remember, Revise, Write
 from memrepo_notes.draft import Draft, Stamp
 from memrepo_notes.entries import key_in
@@ -12,7 +13,7 @@ from memrepo_notes.errors import Refused
 from memrepo_notes.files import Files, block_at, changed_paths, is_markdown, note_at
 from memrepo_notes.intent import Intent, Tombstone
 from memrepo_notes.locating import locate
-from memrepo_notes.merge import Merged, merge
+from memrepo_notes.merge import merge
 from memrepo_notes.past import Past
 from memrepo_notes.remarks import Remark
 

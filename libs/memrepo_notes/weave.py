@@ -1,4 +1,4 @@
-"""The second half of a merge: lays out one note that both sides changed.
+"""Lays out one note that both sides of a merge changed.
 
 It starts from our note and brings in what they did, section by section. Bullets follow the verdicts. Prose is merged
 by line; if any of it cannot be, none of theirs is taken, and the caller keeps their version beside ours.

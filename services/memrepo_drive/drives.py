@@ -13,7 +13,7 @@ from memrepo_drive import git, reads
 from memrepo_drive.drive import Drive
 from memrepo_drive.packs import pack_recent
 from memrepo_drive.writer import Job, Shared, Writer
-from memrepo_runtime.bus import AskAgain
+from memrepo_runtime.answering import AskAgain
 
 
 class Drives:

@@ -28,7 +28,7 @@ from memrepo_drive.permits import Permits
 from memrepo_drive.records import Snapshot
 from memrepo_drive.settings import Settings
 from memrepo_notes.errors import Refused
-from memrepo_runtime.bus import AskAgain
+from memrepo_runtime.answering import AskAgain
 from memrepo_runtime.service import Clock
 from memrepo_runtime.stores import OUTAGE
 from memrepo_runtime.tasks import Tasks

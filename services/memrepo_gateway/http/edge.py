@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.http.problems import respond
-from memrepo_runtime.bus import internal_problem
+from memrepo_runtime.answering import internal_problem
 from memrepo_runtime.stores import OUTAGE
 from memrepo_runtime.telemetry import Telemetry, trace_in
 

@@ -1,0 +1,77 @@
+"""Each request runs in a task of its own, so a slow one holds up no other, and its every outcome is answered."""
+
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from nats.aio.msg import Msg
+from opentelemetry.trace import SpanKind
+from pydantic import BaseModel, ValidationError
+
+from memrepo_contracts.messages import Request
+from memrepo_contracts.problems import Problem
+from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.telemetry import Telemetry, trace_in
+from memrepo_runtime.wire import AGAIN, FAILED, OUTCOME, WORKING, Wire
+
+Handler = Callable[[Any], Awaitable[BaseModel | bytes]]
+
+
+class AskAgain(Exception):
+    """This copy cannot answer now. Another can, or this one in a moment."""
+
+
+class Answerer:
+    def __init__(self, wire: Wire, telemetry: Telemetry) -> None:
+        self._wire = wire
+        self._telemetry = telemetry
+        self._answering: set[str] = set()
+        self._handled = telemetry.seconds("bus_request", "Requests answered on the bus.", "request", "outcome")
+
+    async def take(self, message: Msg, request: type[Request[Any]], handler: Handler) -> None:
+        if message.reply in self._answering:
+            await self._wire.client.publish(message.reply, headers={OUTCOME: WORKING})
+        else:
+            self._answering.add(message.reply)
+            self._wire.tasks.start(self._handle(message, request, handler))
+
+    async def _handle(self, message: Msg, request: type[Request[Any]], handler: Handler) -> None:
+        started = time.perf_counter()
+        headers: dict[str, str] = {}
+        outcome, body = "ok", b""
+        log = self._telemetry.log
+        with self._telemetry.span(
+            f"process {request.__name__}", SpanKind.SERVER, trace_in(message.headers or {})
+        ) as span:
+            try:
+                result = await handler(_parse(request, await self._wire.unpack(message)))
+                body = await self._wire.pack(
+                    result if isinstance(result, bytes) else result.model_dump_json().encode(), headers
+                )
+            except (AskAgain, *OUTAGE):
+                outcome, headers = AGAIN, {OUTCOME: AGAIN}
+            except Exception as error:
+                if not isinstance(error, Problem):
+                    log.error("request failed", request=request.__name__, exc_info=error)
+                problem = error if isinstance(error, Problem) else internal_problem()
+                outcome, headers = problem.code, {OUTCOME: FAILED}
+                body = problem.failure.model_dump_json().encode()
+            finally:
+                self._answering.discard(message.reply)
+            if outcome != "ok":
+                span.set_attribute("error.type", outcome)
+            with suppress(*OUTAGE):
+                await self._wire.client.publish(message.reply, body, headers=headers or None)
+        self._handled.labels(request.__name__, outcome).observe(time.perf_counter() - started)
+
+
+def internal_problem() -> Problem:
+    return Problem("internal", "memrepo failed. Try again; its log has the cause under this request's trace id.")
+
+
+def _parse(request: type[Request[Any]], data: bytes) -> Request[Any]:
+    try:
+        return request.model_validate_json(data)
+    except ValidationError as error:
+        raise Problem("invalid", f"This is not a {request.__name__} request. See the AsyncAPI document.") from error

@@ -1,0 +1,108 @@
+"""A request is published again and again, with one reply address, until it is answered or its time is up."""
+
+import asyncio
+import itertools
+from collections.abc import Awaitable, Callable
+from typing import cast
+from uuid import uuid4
+
+from nats.aio.msg import Msg
+from opentelemetry.trace import SpanKind
+from pydantic import BaseModel
+
+from memrepo_contracts.messages import Reply, Request
+from memrepo_contracts.problems import Failure, Problem
+from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.telemetry import Telemetry, trace_headers
+from memrepo_runtime.wire import AGAIN, FAILED, OUTCOME, WORKING, Wire
+
+# These refuse a request without looking whether an earlier copy of it was applied, and a 4xx promises that it was not.
+_REFUSED_UNSEEN = ("memory_off", "forbidden", "busy")
+
+_REPUBLISH_SECONDS = 1
+_LONGEST_SECONDS = 300
+
+Check = Callable[[], Awaitable[None]]
+
+
+class Asker:
+    def __init__(self, wire: Wire, telemetry: Telemetry) -> None:
+        self._wire = wire
+        self._telemetry = telemetry
+        self._inbox = f"_INBOX.{uuid4().hex}"
+        self._numbers = itertools.count()
+        self._waiting: dict[str, asyncio.Queue[Msg | None]] = {}
+
+    async def listen(self) -> None:
+        await self._wire.client.subscribe(f"{self._inbox}.*", cb=self._on_reply)
+
+    async def ask(self, request: Request[Reply], timeout: float, recheck: Check | None) -> Reply:
+        with self._telemetry.span(f"send {type(request).__name__}", SpanKind.CLIENT) as span:
+            span.set_attributes({"messaging.system": "nats", "messaging.destination.template": request.channel})
+            try:
+                headers = trace_headers()
+                body = await self._wire.pack(request.model_dump_json().encode(), headers)
+                try:
+                    answer, maybe_twice = await self._until_answered(request.subject, body, headers, timeout, recheck)
+                finally:
+                    self._wire.release(headers)
+                data = await self._wire.unpack(answer)
+                self._wire.release(answer.headers)
+            except OUTAGE as error:
+                service = request.channel.split(".")[1].removesuffix("s")
+                raise Problem("unavailable", f"The {service} service did not answer. Try again shortly.") from error
+            if answer.headers and answer.headers.get(OUTCOME) == FAILED:
+                failure = Failure.model_validate_json(data)
+                if maybe_twice and request.writes and failure.code in _REFUSED_UNSEEN:
+                    raise Problem(
+                        "unavailable", "The service was interrupted, and may or may not have done this. Send it again."
+                    )
+                raise Problem(failure.code, failure.detail, failure.reason)
+            return cast(
+                Reply, request.reply.model_validate_json(data) if issubclass(request.reply, BaseModel) else data
+            )
+
+    async def _until_answered(
+        self, subject: str, body: bytes, headers: dict[str, str], timeout: float, recheck: Check | None
+    ) -> tuple[Msg, bool]:
+        """The answer, and whether another copy of the request may have been handled too."""
+        loop = asyncio.get_running_loop()
+        inbox = f"{self._inbox}.{next(self._numbers)}"
+        replies = self._waiting[inbox] = asyncio.Queue()
+        started = heard = loop.time()
+        pause, delivered = 0.01, 0
+        timer: asyncio.TimerHandle | None = None
+        try:
+            while True:
+                left = min(heard + timeout, started + _LONGEST_SECONDS) - loop.time()
+                if left <= 0:
+                    raise TimeoutError
+                if timer and recheck:
+                    await recheck()
+                if self._wire.client.is_connected:
+                    await self._wire.client.publish(subject, body, inbox, headers)
+                    delivered += 1
+                timer = loop.call_later(min(left, _REPUBLISH_SECONDS), replies.put_nowait, None)
+                while (reply := await replies.get()) is not None:
+                    status = reply.headers or {}
+                    nobody = status.get("Status") == "503"
+                    if status.get(OUTCOME) == WORKING:
+                        heard, delivered = loop.time(), delivered - 1
+                    elif nobody or status.get(OUTCOME) == AGAIN:
+                        # Work that came to nothing has earned no more time.
+                        heard = started
+                        timer.cancel()
+                        timer = loop.call_later(min(left, pause), replies.put_nowait, None)
+                        pause, delivered = min(pause * 2, 0.25), delivered - nobody
+                    else:
+                        return reply, delivered > 1
+        finally:
+            del self._waiting[inbox]
+            if timer:
+                timer.cancel()
+
+    async def _on_reply(self, message: Msg) -> None:
+        if replies := self._waiting.get(message.subject):
+            replies.put_nowait(message)
+        else:
+            self._wire.release(message.headers)

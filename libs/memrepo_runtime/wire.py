@@ -1,0 +1,43 @@
+"""How requests and replies look on the bus. A body of over 512 KiB travels through the object store."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from uuid import uuid4
+
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+
+from memrepo_runtime.stores import INLINE_BYTES, OUTAGE, Shelf
+from memrepo_runtime.tasks import Tasks
+
+OUTCOME = "Memrepo-Outcome"
+FAILED, WORKING, AGAIN = "failed", "working", "again"
+
+_REFERENCE = "Memrepo-Reference"
+
+
+@dataclass(frozen=True)
+class Wire:
+    client: Client
+    transit: Shelf
+    tasks: Tasks
+
+    async def pack(self, body: bytes, headers: dict[str, str]) -> bytes:
+        if len(body) <= INLINE_BYTES:
+            return body
+        headers[_REFERENCE] = uuid4().hex
+        await self.transit.put(headers[_REFERENCE], body)
+        return b""
+
+    async def unpack(self, message: Msg) -> bytes:
+        name = (message.headers or {}).get(_REFERENCE)
+        return await self.transit.get(name) if name else message.data
+
+    def release(self, headers: dict[str, str] | None) -> None:
+        if headers and _REFERENCE in headers:
+            self.tasks.start(self._discard(headers[_REFERENCE]))
+
+    async def _discard(self, name: str) -> None:
+        # If this fails, the object expires.
+        with suppress(*OUTAGE):
+            await self.transit.delete(name)
