@@ -29,7 +29,7 @@ def main() -> None:
                 print(f"Measuring {workload.name}…", file=sys.stderr)
                 ours = uvloop.run(over_http.measure(server.port, workload, seconds))
                 theirs = plain_git.measure(folder / f"git-{number}", workload, seconds)
-                figures = (f"{ours.rate:,.0f}", f"{theirs.rate:,.1f}", f"{ours.rate / theirs.rate:,.0f}×")
+                figures = (f"{ours.rate:,.0f}", f"{theirs.rate:,.1f}", f"{ours.rate / theirs.rate:,.1f}×")
                 table.add_row(
                     workload.name, *figures, f"{ours.lost} of {ours.saves:,}", f"{theirs.lost} of {theirs.saves:,}"
                 )
