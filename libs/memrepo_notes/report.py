@@ -1,20 +1,12 @@
-"""A diff as people read it: the entries added, removed and revised in each file, and the unified diff."""
+"""A diff as people read it: the entries added, removed and revised in each file."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-import pygit2
-
-from memrepo_notes import encoding
-from memrepo_notes.align import common_ends
 from memrepo_notes.blocks import Kind
 from memrepo_notes.diff import Diff
 from memrepo_notes.entries import Entry, entries_at
-from memrepo_notes.files import File, Files, Spot, block_at
-
-_CONTEXT = 3
-_HUNK = re.compile(r"^@@ -(\d+)(,\d+)? \+(\d+)(,\d+)? @@.*", re.MULTILINE)
+from memrepo_notes.files import Files, Spot, block_at
 
 
 @dataclass
@@ -80,37 +72,6 @@ def summarise(files: list[FileReport]) -> str:
     else:
         line = f"wrote {_names(files)}"
     return line[0].upper() + line[1:]
-
-
-def unified(file: FileReport, before: File | None, after: File | None) -> str:
-    header = (
-        f"--- {f'a/{file.old_path}' if before else '/dev/null'}\n+++ {f'b/{file.path}' if after else '/dev/null'}\n"
-    )
-    old, new = (_as_utf8(side.data if side else b"") for side in (before, after))
-    if old is None or new is None:
-        return header + ("" if before and after and before.id == after.id else "Binary files differ\n")
-    # Only the part that differs goes to the diff, which would otherwise hash every line of a long note.
-    head, tail = common_ends(old, new)
-    start, stop = head, len(old) - tail
-    for _ in range(_CONTEXT + 1):
-        start = max(old.rfind(b"\n", 0, start), 0)
-        stop = old.find(b"\n", stop) + 1 or len(old)
-    start += old.count(b"\n", start, head) > _CONTEXT
-    skipped = old.count(b"\n", 0, start)
-    # The patch points into these buffers and does not keep them alive, so they need names until it has been read.
-    old, new = old[start:stop], new[start : len(new) - len(old) + stop]
-    text = pygit2.Patch.create_from(old, new, flag=pygit2.enums.DiffOption.FORCE_TEXT).data.decode()
-    hunks = text[text.find("\n@@") + 1 :] if "\n@@" in text else ""
-    return header + _HUNK.sub(
-        lambda at: f"@@ -{int(at[1]) + skipped}{at[2] or ''} +{int(at[3]) + skipped}{at[4] or ''} @@", hunks
-    )
-
-
-def _as_utf8(data: bytes) -> bytes | None:
-    if data.isascii() and b"\0" not in data:
-        return data
-    decoded = encoding.decode(data)
-    return None if decoded is None else data if decoded[1] == encoding.UTF8 else decoded[0].encode()
 
 
 def _entries(files: Files, spots: list[Spot]) -> dict[Spot, Entry]:

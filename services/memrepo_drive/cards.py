@@ -11,7 +11,8 @@ from memrepo_notes.entries import Entry, entry_at
 from memrepo_notes.files import File, Files, is_markdown
 from memrepo_notes.past import Past
 from memrepo_notes.remarks import Remark
-from memrepo_notes.report import FileReport, report, summarise, unified
+from memrepo_notes.report import FileReport, report, summarise
+from memrepo_notes.unified import unified
 
 # A megabyte of short bullets would otherwise be answered with a card of fifty.
 _MAX_ENTRIES = 20_000

@@ -1,7 +1,7 @@
 import subprocess
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from memrepo_notes.changes import Delete, Forget, Move, Remember, Revise, Write
@@ -9,7 +9,8 @@ from memrepo_notes.context import context_of
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, File
 from memrepo_notes.parse import parse
-from memrepo_notes.report import FileReport, unified
+from memrepo_notes.report import FileReport
+from memrepo_notes.unified import unified
 from tests.notes.drives import Drive, codes, conflicts
 
 STAMP = " [source: s://a; added: 2026-01-02]"
@@ -232,6 +233,7 @@ TEXTS = st.lists(
 
 
 @given(TEXTS, TEXTS, TEXTS, TEXTS)
+@example(head="", old="z", new="a\nzza\na\na\na\n", tail="za\na\na\na\na\n")
 def test_git_applies_a_unified_diff(tmp_path_factory, head, old, new, tail):
     before, after = (f"{head}{middle}{tail}".encode() for middle in (old, new))
     patch = unified(FileReport("f", "modified", "f"), File(before), File(after))

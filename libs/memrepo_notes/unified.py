@@ -1,0 +1,49 @@
+"""The unified diff of a file, which `git apply` takes."""
+
+import re
+
+import pygit2
+
+from memrepo_notes import encoding
+from memrepo_notes.align import common_ends
+from memrepo_notes.files import File
+from memrepo_notes.report import FileReport
+
+_CONTEXT = 3
+_HUNK = re.compile(r"^@@ -(\d+)(,\d+)? \+(\d+)(,\d+)? @@.*", re.MULTILINE)
+
+
+def unified(file: FileReport, before: File | None, after: File | None) -> str:
+    old_name, new_name = f"a/{file.old_path}" if before else "/dev/null", f"b/{file.path}" if after else "/dev/null"
+    header = f"--- {old_name}\n+++ {new_name}\n"
+    old, new = (_as_utf8(side.data if side else b"") for side in (before, after))
+    if old is None or new is None:
+        return header + ("" if before and after and before.id == after.id else "Binary files differ\n")
+    # Only the part that differs goes to the diff, which would otherwise hash every line of a long note.
+    head, tail = common_ends(old, new)
+    start, stop = head, len(old) - tail
+    for _ in range(_CONTEXT + 1):
+        start = max(old.rfind(b"\n", 0, start), 0)
+        stop = old.find(b"\n", stop) + 1 or len(old)
+    start += old.count(b"\n", start, head) > _CONTEXT
+    hunks = _hunks(old[start:stop], new[start : len(new) - len(old) + stop], old.count(b"\n", 0, start))
+    # Among repeated lines a change can slide to the end of that part, where it lacks the lines of context after it.
+    if stop < len(old) and not all(line.startswith(" ") for line in hunks.rsplit("\n", _CONTEXT + 1)[1:-1]):
+        hunks = _hunks(old, new, 0)
+    return header + hunks
+
+
+def _hunks(old: bytes, new: bytes, skipped: int) -> str:
+    # The patch points into the two buffers and does not keep them alive, so it is read while they have names.
+    text = pygit2.Patch.create_from(old, new, flag=pygit2.enums.DiffOption.FORCE_TEXT).data.decode()
+    return _HUNK.sub(
+        lambda at: f"@@ -{int(at[1]) + skipped}{at[2] or ''} +{int(at[3]) + skipped}{at[4] or ''} @@",
+        text[text.find("\n@@") + 1 :] if "\n@@" in text else "",
+    )
+
+
+def _as_utf8(data: bytes) -> bytes | None:
+    if data.isascii() and b"\0" not in data:
+        return data
+    decoded = encoding.decode(data)
+    return None if decoded is None else data if decoded[1] == encoding.UTF8 else decoded[0].encode()
