@@ -1,5 +1,6 @@
 """Each request runs in a task of its own, so a slow one holds up no other, and its every outcome is answered."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -14,6 +15,8 @@ from memrepo_contracts.problems import Problem
 from memrepo_runtime.stores import OUTAGE
 from memrepo_runtime.telemetry import Telemetry, trace_in
 from memrepo_runtime.wire import AGAIN, FAILED, OUTCOME, WORKING, Wire
+
+_CROSSING_SECONDS = 0.5
 
 Handler = Callable[[Any], Awaitable[BaseModel | bytes]]
 
@@ -58,7 +61,11 @@ class Answerer:
                 outcome, headers = problem.code, {OUTCOME: FAILED}
                 body = problem.failure.model_dump_json().encode()
             finally:
-                self._answering.discard(message.reply)
+                if headers.get(OUTCOME) == FAILED:
+                    # A copy that crosses this refusal on the wire must not be done after the caller was told no.
+                    asyncio.get_running_loop().call_later(_CROSSING_SECONDS, self._answering.discard, message.reply)
+                else:
+                    self._answering.discard(message.reply)
             if outcome != "ok":
                 span.set_attribute("error.type", outcome)
             with suppress(*OUTAGE):
