@@ -27,7 +27,7 @@ def locked(folder: Path) -> Iterator[None]:
                 f"Another `memrepo serve` is already using the folder {folder}. Stop it, or choose another --data-dir."
             ) from error
         if (found := _read(folder / "format")) is None:
-            _write(folder / "format", _FORMAT)
+            write_private(folder / "format", _FORMAT)
         elif found != _FORMAT:
             raise CannotStart(
                 f"The folder {folder} is in format {found[:20]}, which is newer than this memrepo. Upgrade it."
@@ -40,7 +40,7 @@ def kept_secret(file: Path, prefix: str = "") -> tuple[str, bool]:
     if secret := _read(file):
         return secret, False
     secret = prefix + secrets.token_hex(24)
-    _write(file, secret)
+    write_private(file, secret)
     return secret, True
 
 
@@ -51,7 +51,7 @@ def _read(file: Path) -> str | None:
         return None
 
 
-def _write(file: Path, text: str) -> None:
+def write_private(file: Path, text: str) -> None:
     partial = file.with_suffix(".partial")
     with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as out:
         out.write(f"{text}\n")

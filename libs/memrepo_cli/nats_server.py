@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from memrepo_cli.data_dir import write_private
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.logs import logger
 
@@ -70,8 +71,7 @@ class NatsServer:
             "logfile_max_num": 2,
             "pid_file": "pid",
         }
-        with open(os.open(self._folder / "server.conf", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:  # noqa: ASYNC230
-            json.dump(config, file, indent=2)
+        write_private(self._folder / "server.conf", json.dumps(config, indent=2))
         process = self._process = await asyncio.create_subprocess_exec(
             *("/bin/sh", "-c", _TIED_TO_US, "sh", self._program, "--config", "server.conf"),
             cwd=self._folder,

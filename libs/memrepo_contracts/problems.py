@@ -62,3 +62,16 @@ class Problem(Exception):
     @property
     def failure(self) -> Failure:
         return Failure(code=self.code, detail=self.detail, reason=self.reason)
+
+
+def no_such_drive() -> Problem:
+    """The same words for a drive that is someone else's as for one that does not exist."""
+    return Problem("not_found", "There is no such drive. A session's answer names the user's drive.")
+
+
+def drive_is_busy() -> Problem:
+    return Problem("busy", "Too many requests are waiting for this drive. Try again shortly.")
+
+
+def bad_cursor() -> Problem:
+    return Problem("invalid", "The cursor is not one of this list. Use the 'next' of the page before.")

@@ -4,7 +4,7 @@ Two revisions alone cannot tell a revised entry from one forgotten and another a
 were asked for can, so they are carried along, and only written files are left to guessing.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple
@@ -41,6 +41,12 @@ class Intent:
     moves: dict[str, str] = field(default_factory=dict)  # the old path of a file to its new one
     complete: bool = False  # nothing is left to guess
     count: int = 0
+
+    @classmethod
+    def of_commit(cls, revised: Mapping[str, Sequence[str]], moves: dict[str, str]) -> "Intent":
+        intent = cls(moves=moves, complete=True)
+        intent.add(*(Tombstone(entry, heirs=dict.fromkeys(heirs, True)) for entry, heirs in revised.items()))
+        return intent
 
     def add(self, *tombstones: Tombstone) -> None:
         """Those of one call happen at once, so none is about what another became."""

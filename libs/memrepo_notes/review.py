@@ -10,7 +10,6 @@ from memrepo_notes.encoding import UTF8
 from memrepo_notes.entries import entry_at, key_in
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, Files, note_at, same
-from memrepo_notes.intent import Intent, Tombstone
 from memrepo_notes.limits import Limits
 from memrepo_notes.past import Trail
 from memrepo_notes.remarks import Remark
@@ -25,34 +24,33 @@ _MAX_WARNINGS = 10
 @dataclass
 class Review:
     paths: set[str]
-    size: int  # of the drive after the save
     files: list[FileReport]
     remarks: list[Remark]
     trail: Trail
-    done: Intent  # enough to tell the same story again from the two trees
+
+    @property
+    def revised(self) -> dict[str, list[str]]:
+        """From the id of an entry to those that it surely became. With the moves, it tells the story of two trees."""
+        heirs = {stone.entry: stone.heirs for stone in self.trail.tombstones if not stone.late}
+        return {entry: sure for entry, all_of in heirs.items() if (sure := [heir for heir in all_of if all_of[heir]])}
 
 
 def review(tip: Files, size: int, saved: Saved, trail: Trail, similar: Similar, limits: Limits) -> Review:
     """`trail` comes with who saved and when, and is filled in."""
     new = saved.files
     changed = {path for path in saved.touched if not same(tip.get(path), new.get(path))}
-    size = _check(tip, new, changed, size, limits)
+    _check(tip, new, changed, size, limits)
     moves = {old: to for old, to in saved.intent.moves.items() if old in changed or to in changed}
     diff = compare(tip, new, replace(saved.intent, moves=moves), changed)
     files = report(diff)
     trail = _trail(trail, diff, files, saved)
-    done = Intent(moves=diff.moves, complete=True)
-    sure = {
-        stone.entry: [heir for heir in stone.heirs if stone.heirs[heir]] for stone in trail.tombstones if not stone.late
-    }
-    done.add(*(Tombstone(entry, heirs=dict.fromkeys(heirs, True)) for entry, heirs in sure.items() if heirs))
     warnings = [
         *_too_long(new, limits),
         *islice(dict.fromkeys(_broken_links(diff)), _MAX_WARNINGS),
         *islice(_similar_entries(new, files, similar), _MAX_WARNINGS),
         *islice(_converted(tip, new, changed), _MAX_WARNINGS),
     ]
-    return Review(changed, size, files, saved.conflicts + warnings, trail, done)
+    return Review(changed, files, saved.conflicts + warnings, trail)
 
 
 def learn(similar: Similar, new: Files, files: list[FileReport]) -> None:
@@ -66,7 +64,7 @@ def learn(similar: Similar, new: Files, files: list[FileReport]) -> None:
             similar.add_file(new, file.path)
 
 
-def _check(tip: Files, new: Files, changed: set[str], size: int, limits: Limits) -> int:
+def _check(tip: Files, new: Files, changed: set[str], size: int, limits: Limits) -> None:
     """A drive or file that is over a limit may still shrink, or lowering the limit would stop every forget."""
     total = size
     for path in changed:
@@ -83,7 +81,6 @@ def _check(tip: Files, new: Files, changed: set[str], size: int, limits: Limits)
         raise Refused("too_large", f"The drive would have over {limits.drive_files:,} files. Delete some first.")
     if made := {path for path in changed if path in new and path not in tip}:
         paths.check_room(made, new)
-    return total
 
 
 def _trail(trail: Trail, diff: Diff, files: list[FileReport], saved: Saved) -> Trail:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel
 
 from memrepo_contracts.messages import ActorKind
-from memrepo_notes.intent import Intent, Tombstone
+from memrepo_notes.intent import Intent
 from memrepo_notes.remarks import Remark
 
 _TRAILER = b"\n\nMemrepo: "
@@ -28,9 +28,7 @@ class About(BaseModel):
 
     @property
     def intent(self) -> Intent:
-        intent = Intent(moves=self.moves, complete=True)
-        intent.add(*(Tombstone(entry, heirs=dict.fromkeys(heirs, True)) for entry, heirs in self.revised.items()))
-        return intent
+        return Intent.of_commit(self.revised, self.moves)
 
 
 class Commit(NamedTuple):

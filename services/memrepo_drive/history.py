@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.drive import ListCards
-from memrepo_contracts.problems import Problem
+from memrepo_contracts.problems import bad_cursor
 from memrepo_drive.cards import card_of, story_of
 from memrepo_drive.commits import Commit
 from memrepo_drive.drive import Drive
@@ -19,7 +19,7 @@ _ENTRY_BYTES = 250
 def cards(drive: Drive, newest: Commit, request: ListCards, path: str | None) -> Cards:
     first = drive.repository.find(request.cursor) if request.cursor else newest
     if first is None:
-        raise Problem("invalid", "The cursor is not one of this list. Use the 'next' of the page before.")
+        raise bad_cursor()
     # A path and an entry are followed back through moves and revisions, also through those on earlier pages.
     found = drive.repository.back_from(newest if path or request.entry else first)
     found = takewhile(lambda commit: commit.about.serial > request.after, found)

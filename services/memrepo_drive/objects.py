@@ -10,7 +10,8 @@ from memrepo_notes.align import common_ends
 
 Kind = Literal["commit", "tree", "blob"]
 
-_KINDS: dict[int, Kind] = {1: "commit", 2: "tree", 3: "blob"}
+TYPE_NUMBERS: dict[Kind, int] = {"commit": 1, "tree": 2, "blob": 3}
+_KINDS = {number: kind for kind, number in TYPE_NUMBERS.items()}
 
 
 class CacheLost(Exception):

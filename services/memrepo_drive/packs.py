@@ -6,9 +6,8 @@ from hashlib import sha1
 from itertools import accumulate
 from typing import NamedTuple
 
-from memrepo_drive.objects import Objects, Piece
+from memrepo_drive.objects import TYPE_NUMBERS, Objects, Piece
 
-_TYPES = {"commit": 1, "tree": 2, "blob": 3}
 _REF_DELTA = 7
 # Reading an object applies every delta below it.
 _MAX_DEPTH = 100
@@ -33,7 +32,7 @@ def pack_recent(objects: Objects) -> Pack:
             entry = _header(_REF_DELTA, len(delta)) + piece.base + zlib.compress(delta, 1)
         else:
             depths[oid], data = 0, objects.read(oid)
-            entry = _header(_TYPES[piece.kind], len(data)) + zlib.compress(data, 1)
+            entry = _header(TYPE_NUMBERS[piece.kind], len(data)) + zlib.compress(data, 1)
         rows.append((oid, zlib.crc32(entry), offset))
         parts.append(entry)
         offset += len(entry)

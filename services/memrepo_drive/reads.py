@@ -19,7 +19,7 @@ from memrepo_contracts.drive import (
     ReadFile,
     Search,
 )
-from memrepo_contracts.problems import Problem
+from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_drive import history
 from memrepo_drive.cards import entry_of
 from memrepo_drive.commits import Commit
@@ -69,7 +69,7 @@ def _list(drive: Drive, request: ListFiles) -> FileList:
     revision, _, skip = (request.cursor or "").partition(".")
     commit = drive.repository.find(revision) if request.cursor else _revision(drive, request.revision)
     if commit is None or (request.cursor and not (skip.isascii() and skip.isdigit() and len(skip) < 10)):
-        raise Problem("invalid", "The cursor is not one of this list. Use the 'next' of the page before.")
+        raise bad_cursor()
     files = drive.repository.files_at(commit)
     start = int(skip or 0)
     stop = start + request.limit

@@ -18,7 +18,7 @@ from opentelemetry.context import Context
 
 from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import DriveRequest, Learning
-from memrepo_contracts.problems import Problem
+from memrepo_contracts.problems import Problem, drive_is_busy
 from memrepo_drive import snapshots
 from memrepo_drive.drive import Drive
 from memrepo_drive.learning import Learner, is_quick
@@ -106,7 +106,7 @@ class Writer:
 
     def submit(self, job: Job) -> asyncio.Future[Any]:
         if len(self._queue) >= self._shared.settings.max_queued_requests:
-            raise Problem("busy", "Too many requests are waiting for this drive. Try again shortly.")
+            raise drive_is_busy()
         self._queue.append(job)
         self._wake()
         return job.answer

@@ -18,7 +18,7 @@ from memrepo_contracts.policy import (
     SetOrg,
     Switched,
 )
-from memrepo_contracts.problems import Problem
+from memrepo_contracts.problems import Problem, no_such_drive
 from memrepo_policy import rules
 from memrepo_policy.store import Store, StoredEnterprise, StoredMember, StoredOrg, enterprise_key, member_key, org_key
 from memrepo_runtime.bus import Bus
@@ -49,7 +49,7 @@ class Handlers:
     async def _decide(self, request: Decide) -> Permit:
         org, (member, _) = await self._store.of_drive(request.drive)
         if member is None:
-            raise Problem("not_found", "There is no such drive. A session's answer names the user's drive.")
+            raise no_such_drive()
         rules.check(await self._store.switches(org, member), request.actor, request.action)
         return Permit()
 
@@ -99,7 +99,7 @@ class Handlers:
         drive = ids.drive_of(request.org, request.user)
         org, (member, version) = await self._store.of_drive(drive)
         if request.enterprise and (org is None or org.enterprise != request.enterprise):
-            org = await self._link_on_first_sight(request.actor, request.org, request.enterprise)
+            org = await self._link_on_first_sight(request.actor, request.org, request.enterprise, org)
         if request.personal not in (None, member is None or member.personal):
             member = StoredMember(user=request.user, personal=bool(request.personal))
             if request.version != version or not await self._store.members.swap(member_key(drive), member, version):
@@ -116,14 +116,15 @@ class Handlers:
         )
         return Switched[Member](value=answer)
 
-    async def _link_on_first_sight(self, actor: Actor, org: str, enterprise: str) -> StoredOrg:
+    async def _link_on_first_sight(self, actor: Actor, org: str, enterprise: str, seen: StoredOrg | None) -> StoredOrg:
         def link(old: StoredOrg | None) -> StoredOrg:
             if old and old.enterprise not in (None, enterprise):
                 detail = "The organization belongs to another enterprise. To move it, PATCH its 'enterprise'."
                 raise Problem("mismatch", detail)
             return (old or StoredOrg(org=org)).model_copy(update={"enterprise": enterprise})
 
-        link(await self._store.orgs.get(org_key(org)))
+        # A mismatch is refused before anything is written.
+        link(seen)
         await self._store.link(enterprise, org)
         linked = await self._store.orgs.change(org_key(org), link)
         await self._changed(actor, "org", ids.org_key(org))

@@ -4,6 +4,7 @@ from memrepo_notes import changes
 from memrepo_notes.draft import Stamp
 from memrepo_notes.entries import entries_of
 from memrepo_notes.files import MEMORY, NEW_MEMORY, File, note_at
+from memrepo_notes.intent import Intent
 from memrepo_notes.limits import Limits
 from memrepo_notes.past import Past, Trail
 from memrepo_notes.review import learn, review
@@ -55,7 +56,8 @@ class Drive:
         return self._commit(self._saver(by, loaded).save(cleaned, revision, stale=base != self.serial), by)
 
     def undo(self, serial):
-        saved = self._saver("a", None).undo(Revision(str(serial), serial), str(serial - 1), self.reviews[serial].done)
+        done = Intent.of_commit(self.reviews[serial].revised, self.reviews[serial].trail.moves)
+        saved = self._saver("a", None).undo(Revision(str(serial), serial), str(serial - 1), done)
         return self._commit(saved, "a")
 
     def _saver(self, by, loaded):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from memrepo_contracts.ids import DRIVE_PATTERN
 from memrepo_contracts.messages import PLATFORM, Actor, Reply, Request
-from memrepo_contracts.problems import Problem
+from memrepo_contracts.problems import Problem, no_such_drive
 from memrepo_gateway.core.gateway import Gateway
 from memrepo_gateway.core.sessions import no_such_session
 
@@ -46,7 +46,7 @@ class Caller:
 
     def on_drive(self, drive: str) -> Actor:
         if self.drive not in (None, drive) or not _DRIVE.fullmatch(drive):
-            raise Problem("not_found", "There is no such drive. A session's answer names the user's drive.")
+            raise no_such_drive()
         return self.actor
 
     def on_session(self, session: str) -> Actor:

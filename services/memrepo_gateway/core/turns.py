@@ -3,7 +3,7 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from memrepo_contracts.problems import Problem
+from memrepo_contracts.problems import drive_is_busy
 
 # Two of the drive's groups, so that it never runs dry.
 _AT_ONCE = 128
@@ -21,7 +21,7 @@ class Turns:
     async def on(self, drive: str) -> AsyncIterator[bool]:
         """Yields whether the request had to wait."""
         if self._present[drive] >= self._max_waiting:
-            raise Problem("busy", "Too many requests are waiting for this drive. Try again shortly.")
+            raise drive_is_busy()
         gate = self._gates.get(drive) or self._gates.setdefault(drive, asyncio.Semaphore(_AT_ONCE))
         self._present[drive] += 1
         try:
