@@ -44,7 +44,11 @@ def join(text: str, pairs: Pairs) -> str:
         text = f"{text[:start]}\\{text[start:]}"
     if not pairs:
         return text
-    return f"{text} [{'; '.join(f'{key}: {_TO_ESCAPE.sub(_escape, value)}' for key, value in pairs)}]"
+    return f"{text} [{'; '.join(f'{key}: {escaped(value)}' for key, value in pairs)}]"
+
+
+def escaped(value: str) -> str:
+    return _TO_ESCAPE.sub(_escape, value)
 
 
 def sources(pairs: Pairs) -> tuple[str, ...]:

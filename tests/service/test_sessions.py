@@ -23,6 +23,7 @@ def test_a_new_session_has_all_that_an_agent_needs(platform):
         ({"interface": "mcp"}, "memory_remember", "git push"),
         ({"interface": "rest"}, "/changes", "memory_remember"),
         ({"interface": "git", "checkout_path": "/srv/{mem}"}, "/srv/{mem}", "/changes"),
+        ({"interface": "git", "url": "https://a.example/;%3B"}, "[source: https://a.example/%3B%253B; ", "/changes"),
         ({"interface": "mcp", "access": "read"}, "read-only", "memory_remember"),
     ],
 )

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from memrepo_notes import metadata
+
 Interface = Literal["mcp", "git", "rest"]
 
 _READING = """\
@@ -51,7 +53,6 @@ def instructions(
 ) -> str:
     parts = [_READING, _WRITING if writable else _READ_ONLY]
     if interface := interface or ("git" if checkout else None):
-        stamp = source.replace(";", "%3B").replace("[", "%5B").replace("]", "%5D")
         how = " ".join(_HOW[interface][: 1 + writable])
-        parts.append(how.format(url=drive_url, checkout=checkout or "./memory", source=stamp))
+        parts.append(how.format(url=drive_url, checkout=checkout or "./memory", source=metadata.escaped(source)))
     return "\n\n".join(parts) + "\n"
