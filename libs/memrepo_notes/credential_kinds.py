@@ -1,0 +1,330 @@
+"""What credentials look like, as RE2 patterns. Where two kinds claim the same text, the earlier one names it."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Evidence(Enum):
+    """What a match proves, which decides how much its value has to look like a secret."""
+
+    # The match holds the value: it is the one group that took part, or else all of it.
+    CERTAIN = auto()
+    FORMAT = auto()  # a vendor's format, unless it is filled with x
+    POSITION = auto()  # a place where only a password goes, unless it is a placeholder
+    # The value follows the match.
+    PASSWORD_SET = auto()  # password=
+    PASSWORD_TOLD = auto()  # my password is
+    PASSWORD_NEAR = auto()  # with password
+    KEY_SET = auto()  # api_key=
+    KEY_NEAR = auto()  # the token is
+
+
+class Kind(NamedTuple):
+    name: str
+    cue: str  # In every match. All cues are sought in one pass, so long counted repeats are kept out of them.
+    pattern: str
+    evidence: Evidence
+
+
+# Not \b: a token also begins after an underscore, a JSON escape, a percent escape or a terminal's colour code.
+_EDGE = r"(?:^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-F]{2}|\[[0-9;]*m)"
+_ALNUM = "[A-Za-z0-9]"
+_HEX = "[0-9a-fA-F]"
+_B64 = "[A-Za-z0-9+/=]"
+_URL64 = "[A-Za-z0-9_-]"
+_JWT = rf"{_URL64}{{8,}}\.{_URL64}{{2,}}\.{_URL64}{{8,}}(?:\.{_URL64}{{8,}}\.{_URL64}{{16,}})?"
+
+
+def _token(name: str, prefix: str, rest: str, then: str = "") -> Kind:
+    return Kind(name, f"{_EDGE}(?:{prefix})", f"{_EDGE}((?:{prefix})(?:{rest})){then}", Evidence.FORMAT)
+
+
+def _after(name: str, lead: str, value: str, then: str = "", evidence: Evidence = Evidence.FORMAT) -> Kind:
+    return Kind(name, lead, f"(?:{lead})({value}){then}", evidence)
+
+
+def _lead(name: str, evidence: Evidence, *leads: str) -> Kind:
+    pattern = f"(?i:{'|'.join(leads)})"
+    return Kind(name, pattern, pattern, evidence)
+
+
+# Between the lines of a key stands whatever JSON, source code, a quotation, a diff or a numbered listing puts there.
+_GAP = r"""(?:[\s"'+,>#*]|\\+[nrt]?|\n-|[0-9]+[\t:|→]|<br>|&#10;)"""
+_LABEL = r"[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)? ?-{4,5}"
+_BEGIN = f"-{{4,5}} ?BEGIN {_LABEL}"
+_END = f"-{{4,5}} ?END {_LABEL}"
+_ARMOR = r"(?:Proc-Type|DEK-Info|Version|Comment|Charset|Hash):(?:-?[^\n\\\x00-])*"
+_LINES = f"{_B64}{{16,}}(?:{_GAP}+{_B64}{{16,}})*"
+_NEWLINE = r"(?:\r?\n[ \t]*|(?:\\+r)?\\+n)"
+_PUTTY = "PuTTY-User-Key-File-[0-9]: "
+
+_PRIVATE_KEYS = (
+    Kind(
+        "private key",
+        _BEGIN,
+        rf"{_BEGIN}(?:{_GAP}*{_ARMOR})*{_GAP}*"
+        rf"(?:{_LINES}(?:(?:{_GAP}|{_B64}|[.…])*{_END}|{_NEWLINE}{_B64}+(?m:$))?"
+        rf"|{_B64}{{8,}}{_GAP}*{_END})",
+        Evidence.CERTAIN,
+    ),
+    # A key whose beginning is cut off.
+    Kind(
+        "private key",
+        _END,
+        rf"{_B64}{{40,}}(?:{_NEWLINE}{_B64}+)*{_NEWLINE}{_END}",
+        Evidence.CERTAIN,
+    ),
+    Kind(
+        "private key",
+        _PUTTY,
+        rf"{_PUTTY}[\w@.-]+(?:{_GAP}+(?:Comment:[^\n\\:]*(?::[^\n\\:]*){{0,3}}?"
+        rf"|(?:Encryption|Key-Derivation|Argon2-\w+|(?:Public|Private)-(?:Lines|MAC|Hash)): [\w-]+"
+        rf"|{_B64}{{16,}}|{_B64}+{_GAP}+(?:Private-(?:Lines|MAC|Hash)|Key-Derivation): \w+))+",
+        Evidence.CERTAIN,
+    ),
+    # A whole PEM file in base64, as Kubernetes keeps it: "-----BEGIN ", then "PRIVATE", "RSA PRIV", "EC PRIV"...
+    _token("private key", "LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJV|FQyBQUklW|PUEVOU1NIIFBS)", f"{_B64}{{40,}}"),
+)
+
+# Lengths have no upper end where the prefix is telling enough: vendors lengthen their tokens, and no tail may be left.
+_TOKENS = (
+    _token("memrepo session token", "mrs_eyJ", _JWT),
+    _token("memrepo platform key", "mrk_", f"{_ALNUM}{{24,}}"),
+    _token("GitHub token", "gh[pousr]_", rf"[0-9]+_eyJ{_JWT}|{_ALNUM}{{30,}}"),
+    _token("GitHub token", "github_pat_", rf"{_ALNUM}{{20,}}_?{_ALNUM}{{20,}}"),
+    _token(
+        "GitLab token",
+        "gl(?:pat|dt|rt|rtr|cbt|ptt|ft|imt|agent|oas|soat|ffct|wt)-|GR1348941",
+        rf"{_URL64}{{20,}}(?:\.[0-9a-z]{{2}}\.[0-9a-z]{{9}}|\.[0-9a-z]{{9}}\b)?",
+    ),
+    _token("AWS access key", "AKIA|ASIA|ABIA|ACCA", "[A-Z0-9]{16}", then=r"(?:\b|_)"),
+    _after(
+        "AWS secret key",
+        r"""(?i:aws[ _.-]?secret(?:[ _.-]?key)?|secret[ _.-]?access[ _.-]?key)(?: is)?[\s\\"'`*:=>]+""",
+        "[A-Za-z0-9+/]{40,}",
+    ),
+    # It has no prefix of its own, but is often pasted right after its id.
+    Kind(
+        "AWS secret key",
+        "A[KS]IA",
+        r"""A[KS]IA[A-Z0-9]{16}(?:[\s"'`,:;|/]| and | secret )+([A-Za-z0-9+/]{40})(?:$|[^A-Za-z0-9+/])""",
+        Evidence.FORMAT,
+    ),
+    _token("AWS session token", "(?:IQoJb3JpZ2lu|FwoGZXIvYXdz|FQoGZXIvYXdz)", f"{_B64}{{80,}}"),
+    _token("AWS Bedrock key", "ABSKQmVkcm9ja|bedrock-api-key-YmVk", f"{_B64}{{60,}}"),
+    _token("Google API key", "AIza", f"{_URL64}{{35,}}"),
+    _token("Google OAuth secret", "GOCSPX-", f"{_URL64}{{24,}}"),
+    _token("Google OAuth token", r"ya29\.(?:[a-z]\.)?|1//0", f"{_URL64}{{30,}}"),
+    _after("Azure key", "(?:Account|SharedAccess|Access)Key=", f"{_B64}{{40,}}"),
+    _after("Azure signature", "[?&;]sig=", "[A-Za-z0-9%+/=]{40,}"),
+    Kind(
+        "Azure client secret",
+        "[78]Q~",
+        rf"{_EDGE}([\w~.-]{{3}}[78]Q~[\w~.-]{{31,34}}(?:[\w~.-]*[\w~-])?)",
+        Evidence.FORMAT,
+    ),
+    Kind("Azure key", "JQQJ9[9DH]", f"{_ALNUM}{{52}}JQQJ9[9DH]{_ALNUM}{{18,}}={{0,2}}", Evidence.FORMAT),
+    _token("Slack token", r"(?:xoxe\.)?xox[abceoprs]-[0-9]|xapp-[0-9]", "[A-Za-z0-9-]{16,}"),
+    _token("Slack token", "xoxd-", "[A-Za-z0-9%+/=]{40,}"),
+    _after("Slack webhook", r"hooks\.slack\.com/(?:services|workflows|triggers)/", f"(?:[A-Z0-9]+/)+{_ALNUM}{{20,}}"),
+    _after("Discord webhook", r"discord(?:app)?\.com/api/(?:v[0-9]+/)?webhooks/", f"[0-9]+/{_URL64}{{40,}}"),
+    _after("Teams webhook", r"webhook\.office\.com/webhookb2/", r"[\w@-]{36,}/IncomingWebhook/[\w/-]{32,}"),
+    _token("Discord token", f"[MNO]{_ALNUM}{{23,27}}\\.", rf"{_URL64}{{6}}\.{_URL64}{{27,}}"),
+    Kind("Telegram token", "[0-9]:AA", f"[0-9]{{6,12}}:AA{_URL64}{{32,}}", Evidence.FORMAT),
+    _token("Stripe key", "[sr]k_(?:live|test|prod)_", f"{_ALNUM}{{16,}}"),
+    _token("webhook secret", "whsec_", f"{_B64}{{24,}}"),
+    _token("Anthropic key", "sk-ant-", f"{_URL64}{{32,}}"),
+    _token("OpenRouter key", "sk-or-v1-", f"{_ALNUM}{{32,}}"),
+    _token("OpenAI key", "sk-", f"(?:proj|svcacct|admin|None)-{_URL64}{{32,}}|{_ALNUM}{{32,}}"),
+    _token("Langfuse key", "sk-lf-", "[0-9a-f-]{36,}"),
+    _token("Hugging Face token", "hf_|api_org_", f"{_ALNUM}{{30,}}"),
+    _token("Groq key", "gsk_", f"{_ALNUM}{{40,}}"),
+    _token("xAI key", "xai-", f"{_ALNUM}{{60,}}"),
+    _token("Perplexity key", "pplx-", f"{_ALNUM}{{40,}}"),
+    _token("Replicate token", "r8_", f"{_ALNUM}{{35,}}"),
+    _token("NVIDIA key", "nvapi-", f"{_URL64}{{50,}}"),
+    _token("Pinecone key", "pcsk_", r"\w{50,}"),
+    _token("LangSmith key", "lsv2_(?:pt|sk)_", f"{_HEX}{{32}}_{_HEX}{{10,}}"),
+    _token("npm token", "npm_", f"{_ALNUM}{{36,}}"),
+    _token("PyPI token", "pypi-Ag", f"{_URL64}{{40,}}"),
+    _token("RubyGems key", "rubygems_", f"{_HEX}{{48,}}"),
+    _token("NuGet key", "oy2", "[a-z0-9]{43}", then=r"\b"),
+    _token("JFrog token", "AKCp|cmVmdGtu", f"{_ALNUM}{{56,}}"),
+    _token("Docker token", "dckr_(?:pat|oat)_", f"{_URL64}{{24,}}"),
+    _token("SendGrid key", r"SG\.", rf"{_URL64}{{16,}}\.{_URL64}{{32,}}"),
+    _token("Twilio key", "SK", f"{_HEX}{{32}}", then=r"(?:\b|_)"),
+    _token("Mailgun key", "key-", "[0-9a-z]{32}", then=r"(?:\b|_)"),
+    _token("Mailgun key", f"{_HEX}{{32}}-", f"{_HEX}{{8}}-{_HEX}{{8}}", then=r"(?:\b|_)"),
+    _token("Mailchimp key", f"{_HEX}{{32}}-us", "[0-9]{1,2}", then=r"(?:\b|_)"),
+    _token("Brevo key", "x(?:key|smtp)sib-", f"{_HEX}{{64}}-{_ALNUM}{{16,}}"),
+    _token("Resend key", "re_", f"{_ALNUM}{{8}}_{_ALNUM}{{24}}", then=r"\b"),
+    _token("Shopify token", "shp(?:at|ca|pa|ss)_", f"{_HEX}{{32,}}"),
+    _token("Square token", "sq0(?:atp|csp)-", f"{_URL64}{{22,}}"),
+    _token("DigitalOcean token", "do[opr]_v1_", f"{_HEX}{{64,}}"),
+    _token("Databricks token", "dapi", f"{_HEX}{{32,}}(?:-[0-9]+)?"),
+    _token("Vault token", r"hv[sbr]\.", f"{_URL64}{{24,}}"),
+    _token("Terraform token", rf"{_ALNUM}{{14}}\.atlasv1\.", r"[\w=-]{60,}"),
+    _token("Pulumi token", "pul-", f"{_HEX}{{40,}}"),
+    _token("Doppler token", r"dp\.(?:pt|st|sa|said|ct|scim|audit)\.", rf"(?:[\w-]{{2,35}}\.)?{_ALNUM}{{40,}}"),
+    _token("service account token", "ops_eyJ", r"[\w+/=-]{60,}"),
+    _token("Linear key", "lin_(?:api|oauth)_", f"{_ALNUM}{{32,}}"),
+    _token("Notion token", "ntn_|secret_", f"{_ALNUM}{{43,}}"),
+    _token("Atlassian token", "AT[AC]TT3|ATBB", r"[\w=-]{28,}"),
+    _token("Airtable token", rf"pat{_ALNUM}{{14}}\.", f"{_HEX}{{64,}}"),
+    _token("Figma token", "figd_", f"{_URL64}{{36,}}"),
+    _token("Postman key", "PMAK-", f"{_HEX}{{24}}-{_HEX}{{34,}}"),
+    _token("HubSpot token", "pat-(?:na|eu|ap)[0-9]-", "[0-9a-f-]{36,}"),
+    _token("Grafana token", "glsa_", f"{_ALNUM}{{32}}_{_HEX}{{8,}}"),
+    _token("Grafana token", "glc_|eyJrIjoi", f"{_B64}{{32,}}"),
+    _token("Sentry token", "sntry[uai]_", f"{_HEX}{{64,}}"),
+    _token("Sentry token", "sntrys_", r"[\w+/=]{50,}"),
+    _token("New Relic key", "NR(?:AK|AA|II|IQ)-", f"{_URL64}{{27,}}"),
+    _token("Sonar token", "sq[uap]_", f"{_HEX}{{40,}}"),
+    _token("Supabase key", "sbp_(?:v0_|oauth_)?", f"{_ALNUM}{{40,}}"),
+    _token("Supabase key", "sb_secret_", f"{_URL64}{{24,}}"),
+    _token("PlanetScale token", "pscale_(?:tkn|pw|oauth)_", r"[\w=-]{32,}"),
+    _token("Netlify token", "nf[pcoub]_", f"{_ALNUM}{{36,}}"),
+    _token("Heroku key", "HRKU-", f"{_URL64}{{36,}}"),
+    _token("Fly token", "fo1_|fm[12][ar]?_", r"[\w+/=-]{40,}"),
+    _token("CircleCI token", "CCI(?:PAT|PRJ)_", r"\w{40,}"),
+    _token("Buildkite token", "bk[uac][at]_", f"{_HEX}{{40,}}"),
+    _token("Tailscale key", "tskey-", f"(?:[a-z]+-)?{_ALNUM}{{6,}}-{_ALNUM}{{16,}}"),
+    _token("age key", "AGE-SECRET-KEY-(?:PQ-)?1", "[A-Z0-9]{58,}"),
+    _token("NATS seed", "S[OAUNCX][A-P][A-Z2-7]{8}", "[A-Z2-7]{47}", then=r"(?:\b|_)"),
+    _token("JWT", "eyJ", rf"{_JWT}|{_URL64}{{8,}}\.\.{_URL64}{{8,}}\.{_URL64}{{8,}}\.{_URL64}{{16,}}"),
+)
+
+_IN_URL = r"""\s"`\\\x00"""
+_OTHER_ARGUMENTS = r"(?:[^\n|\x00]|\\\n)*?"
+_USER = r"""\s(?:-u *|--(?:proxy-)?user[ =])"""
+
+_POSITIONS = (
+    Kind(
+        "password",
+        f"://[^{_IN_URL}/:]*:[^{_IN_URL}]*@",
+        # A password may hold a raw @. It may hold a raw slash too, unless what precedes the slash could be a port.
+        rf"://(?:[^{_IN_URL}/:\[]*:([^{_IN_URL}/]+)"
+        rf"|[^{_IN_URL}/:\[@]*:([0-9]*[A-Za-z+][^{_IN_URL}@:]*))@[\w\[$<{{/]",
+        Evidence.POSITION,
+    ),
+    Kind("password", r"@(?:tcp|unix)\(", rf"\w:([^{_IN_URL}:]+)@(?:tcp|unix)\(", Evidence.POSITION),
+    _after("password", r"jdbc:oracle:\w+:\w+/", f"[^{_IN_URL}@:]+", "@", Evidence.POSITION),
+    Kind(
+        "password",
+        _USER,
+        rf"""\bcurl\b{_OTHER_ARGUMENTS}{_USER}(?:"[^\s:"]*:([^"\n]+)"|'[^\s:']*:([^'\n]+)'"""
+        rf"""|[^\s:]*:([^\s"'`\x00\x{{2000}}-\x{{10ffff}}]*"""
+        r"""[^\s"'`\\\x00.,)\]\x{2000}-\x{10ffff}]))""",
+        Evidence.POSITION,
+    ),
+    _after("password", r"(?i:<(?:\w+:)?(?:password|passphrase)>)", r"[^<\n]+", "</", Evidence.POSITION),
+    _after(
+        "basic credentials",
+        r"""(?i:authorization[\\"'\]]*\s*[:=,][\s\\"'`]*basic +)""",
+        f"{_B64}{{8,}}",
+        evidence=Evidence.POSITION,
+    ),
+    _after("basic credentials", r'"auth": ?"|\b_auth ?= ?"?', f"{_B64}{{16,}}", evidence=Evidence.POSITION),
+)
+
+_PASSWORD = r"(?:pass(?:word|wd|phrase|code)|(?:\b|_)(?:pwd|pw)|[_.-]pass)"
+_KEY = (
+    r"(?:secret|token|credentials?|secret_key_base|(?:api|access|secret|private|auth|signing|encryption|master"
+    r"|license|app|client|service|admin|subscription|shared|preshared|role)[ _.-]?key)"
+)
+_STAGE = r"(?:[_-](?:prod|production|staging|dev|live|value))?_?[0-9]?"
+_SET = r"""[\\"'`*\]]*(?:: ?&?(?:str|string|SecretStr) *=|[ \t]*(?::=|=>|[:=：]))[ \t]*"""
+_OF = r"(?: (?:for|of|to|on|in|at|from|I|we|you)(?: [^\s\x00]*[^\s\x00.,;!?]){1,5}?)?"
+_IS = r"(?:'s|’s| (?:is|was|will be|should be|remains))(?: (?:now|still|just|currently|actually|set to|changed to))*"
+_THEN = r"(?: *[:=] *| +)"
+
+_FOREIGN_PASSWORD = (
+    "passwort|kennwort|mot de passe|contraseña|clave|senha|palavra-passe|wachtwoord|hasło|lösenord(?:et)?|passord(?:et)?"
+    "|adgangskode|salasana(?:ni)?|heslo|şifre(?:m|si)?|parola(?:m|sı)?|kata sandi|mật khẩu|пароль|κωδικός"
+    "|पासवर्ड|كلمة (?:المرور|السر)|סיסמה|รหัสผ่าน"
+)
+_FOREIGN_IS = "ist|lautet|est|c'est|es|é|è|is|to|jest|är|er|on|je|adalah|là|это|είναι|هي|היא|คือ|[—–-]"
+_CJK_PASSWORD = "密码|密碼|口令|パスワード|暗証番号|비밀번호|암호|패스워드|รหัสผ่าน"
+_CJK_IS = " *(?:就?是|为|為|改[成为為]|设[置为]+|は、?|[는은가]|คือ)? *[:：=]? *"
+
+_LEADS = (
+    _lead(
+        "bearer token",
+        Evidence.KEY_SET,
+        r"""authorization[\\"'\]]*\s*[:=,][ \\"'`]*(?:bearer|token|bot|api-?key) +""",
+    ),
+    _lead("bearer token", Evidence.KEY_NEAR, r"\bbearer +", f"authorization{_SET}"),
+    _lead(
+        "password",
+        Evidence.PASSWORD_SET,
+        f"{_PASSWORD}{_STAGE}{_SET}",
+        r"--(?:[a-z]+-)*pass(?:word|wd|phrase)? +",
+        r"\bsshpass +-p *",
+        r"\bidentified (?:with \w+ )?by +",
+    ),
+    _lead(
+        "password",
+        Evidence.PASSWORD_TOLD,
+        rf"(?:\b|_)(?:pass ?(?:word|phrase|code)|passwd|pwd?)[`*]*{_OF}{_IS}{_THEN}",
+    ),
+    _lead(
+        "password",
+        Evidence.PASSWORD_NEAR,
+        rf"(?:\b|_)(?:pass(?:word|phrase|code)|passwd|pw)(?:{_OF}(?: to | as |: *| [—–-] )| +)",
+        rf"\bpass{_SET}",
+        r"\brequirepass +",
+        rf"(?:{_FOREIGN_PASSWORD}|password)(?: [^\s\x00]*[^\s\x00.,;!?]){{0,4}}? (?:{_FOREIGN_IS}){_THEN}",
+        rf"(?:{_FOREIGN_PASSWORD}){_THEN}",
+        rf"(?:{_CJK_PASSWORD}){_CJK_IS}",
+    ),
+    # Tools that take a password as -p or -a. Case matters: -P is a port.
+    Kind(
+        "password",
+        r"mysql|mariadb|mongo|redis-cli| login ",
+        r"\b(?:mysql\w*|mariadb)(?: [^\s|]+){0,8}? -p|\b(?:mongo\w*|\w+ login)(?: [^\s|]+){0,8}? -p +"
+        r"|\bredis-cli(?: [^\s|]+){0,8}? -a +",
+        Evidence.PASSWORD_NEAR,
+    ),
+    _lead("secret", Evidence.KEY_SET, f"{_KEY}{_STAGE}{_SET}", f"--(?:[a-z]+-)*{_KEY} +"),
+    _lead(
+        "secret",
+        Evidence.KEY_NEAR,
+        rf"{_KEY}[`*]*(?:{_OF}(?:{_IS}{_THEN}|: *| to )| +)",
+        f"(?-i:[A-Z0-9]_KEY){_SET}",
+        r"\b(?:my|our) (?:\w+ )?key is +",
+        f"(?:密钥|秘钥|令牌|APIキー|トークン){_CJK_IS}",
+    ),
+)
+
+KINDS = (*_PRIVATE_KEYS, *_TOKENS, *_POSITIONS, *_LEADS)
+
+# Words that a placeholder or the name of a variable is made of: YOUR_API_KEY, new_password, changeme.
+FILLER = frozenset(
+    """
+    a access account actual admin api app auth bar baz bearer change changeme client code confirm contraseña credential
+    credentials current database db de default dummy empty enter env example fake false foo goes here hidden id insert
+    kennwort key masked me mock mot my mypass mypassword name new nil no none not null old omitted pass passe passphrase
+    passwd password passwort placeholder private pw pwd redacted refresh removed replace sample secret senha set sk some
+    string tbd test the this todo token true undefined unset user username value with yes пароль
+    """.split()  # noqa: SIM905
+)
+
+# Words that describe a password where one could stand. Those with a telling ending (-ed, -ing, -able) need no entry.
+ORDINARY = frozenset(
+    """
+    about above absent again all already also always ambiguous an and any anything are argon as ask at auto available
+    bad base bcrypt be because been before being below best better blank bool boolean both broken but by bytes can
+    cannot case char clear cleartext common complex confidential correct critical different down due dynamic easy either
+    else elsewhere enough equal error essential expire fail field file fine first for forgotten found fresh from garbage
+    gibberish given gone good great guess hard has hash have hex how identical if important in incomplete incorrect
+    input insecure inside int integer invalid irrelevant is it its just keychain kept known later leak less like local
+    long longer lost lowercase mandatory manual may maybe md mine more must necessary needs never next nothing now number
+    numeric object obsolete of off ok okay on once one only open optional or other our ours out over part per personal
+    plain plaintext please poor present prompt public random read ready really reset right safe same scrypt secure see
+    sent separate sha shall short should shown simple so something somewhere special stale standard static still stolen
+    str strong stronger sufficient taken temporary terrible text than that their theirs then there these they to too
+    trivial type unique unknown unnecessary unsafe up uppercase use utf valid varchar vault very via was weak what
+    whatever when where which why will without worse written wrong you your yours
+    aes bit bitwarden char character characters chars day days digit digits keepass lastpass oauth pbkdf rsa
+    """.split()  # noqa: SIM905
+)

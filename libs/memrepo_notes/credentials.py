@@ -1,0 +1,385 @@
+"""Finds credentials in text, and masks them.
+
+Invariants:
+- Time is linear. Only RE2 searches the text; Python's `re` reads what RE2 pointed at, and cannot backtrack far there.
+- Nothing is found in masked text. A mask counts as one NUL, which no value holds, and the search is repeated with what
+  it has found counted the same way until it finds no more.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import re2
+
+from memrepo_notes.credential_kinds import FILLER, KINDS, ORDINARY, Evidence
+
+_EXTRA = "credential"
+_ROUNDS = 6
+_WINDOW = 200  # A value is judged by this many characters, since a rejected one is searched again for leads.
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+_NAMES = sorted({_EXTRA, *(kind.name for kind in KINDS)})
+_MASK = re.compile(rf"\[redacted (?:{'|'.join(_NAMES)})\]")
+_UNMASKED = re.compile(r"[^\0]+")
+
+
+class Found(NamedTuple):
+    """A credential. The offsets count characters, and enclose the secret value alone."""
+
+    kind: str
+    start: int
+    end: int
+
+
+class _Rule(NamedTuple):
+    kind: str
+    regex: Any
+    groups: Sequence[int]  # The first of these that took part in a match is its value.
+    evidence: Evidence
+
+
+class Finder:
+    """Threads can share one."""
+
+    def __init__(self, extra: Sequence[str] = ()) -> None:
+        """`extra` are RE2 patterns. The value is the group named `secret` if there is one, or else the whole match."""
+        self._cues, self._rules = _built_in()
+        self._extra = [_extra_rule(position, pattern) for position, pattern in enumerate(extra, 1)]
+
+    def find(self, text: str) -> list[Found]:
+        """In order, and not overlapping."""
+        masks = [Found("", *mask.span()) for mask in _MASK.finditer(text)] if "[redacted " in text else []
+        found: list[Found] = []
+        for _ in range(_ROUNDS):
+            if not (more := self._outside(text, _in_order(masks + found))):
+                return found
+            found = _in_order(found + more)
+        # Each mask uncovers another value. Following the chain would take quadratic time, so all the rest goes.
+        rest = _gaps(text, _in_order(masks + found))
+        return _in_order(found + [Found(_EXTRA, start, end) for start, end in rest if start < end])
+
+    def mask(self, text: str) -> str:
+        """The text with `[redacted <kind>]` in place of each value."""
+        found = self.find(text)
+        masks = [f"[redacted {one.kind}]" for one in found]
+        return "".join(text[a:b] + mask for (a, b), mask in zip(_gaps(text, found), [*masks, ""], strict=True))
+
+    def _outside(self, text: str, hidden: list[Found]) -> list[Found]:
+        if not hidden:
+            return self._search(text)
+        gaps = _gaps(text, hidden)
+        starts = list(accumulate((end - start + 1 for start, end in gaps), initial=0))
+        found = []
+        for kind, start, end in self._search("\0".join(text[start:end] for start, end in gaps)):
+            gap = bisect_right(starts, start) - 1
+            shift = gaps[gap][0] - starts[gap]
+            found.append(Found(kind, start + shift, end + shift))
+        return found
+
+    def _search(self, text: str) -> list[Found]:
+        # Encoded once, as re2 would do it for each call. A lone surrogate becomes "?", so characters still line up.
+        data = text.encode(errors="replace")
+        rules = [self._rules[index] for index in sorted(self._cues.Match(data) or ())] + self._extra
+        claims = [(*span, rank) for rank, rule in enumerate(rules) for span in _values(rule, text, data)]
+        if not claims:
+            return []
+        return [
+            Found(rules[rank].kind, *part.span())
+            for start, end, rank in _united(claims)
+            for part in _UNMASKED.finditer(text, start, end)
+        ]
+
+
+def _options() -> Any:
+    options = re2.Options()
+    options.log_errors = False  # It would print the pattern, and an operator's pattern may spell out a secret.
+    return options
+
+
+@cache
+def _built_in() -> tuple[Any, list[_Rule]]:
+    options = _options()
+    cues = re2.Set.SearchSet(options)
+    rules = []
+    for kind in KINDS:
+        cues.Add(kind.cue)
+        regex = re2.compile(kind.pattern.encode(), options)
+        rules.append(_Rule(kind.name, regex, range(regex.groups, -1, -1), kind.evidence))
+    cues.Compile()
+    return cues, rules
+
+
+def _extra_rule(position: int, pattern: str) -> _Rule:
+    try:
+        regex = re2.compile(pattern.encode(errors="replace"), _options())
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace").partition(":")[0]
+        raise ValueError(f"Credential pattern {position} is not valid RE2 ({reason}). Correct it.") from None
+    if regex.search(b""):
+        raise ValueError(f"Credential pattern {position} matches empty text. Make it more specific.")
+    return _Rule(_EXTRA, regex, (regex.groupindex.get(b"secret", 0), 0), Evidence.CERTAIN)
+
+
+def _in_order(found: list[Found]) -> list[Found]:
+    return sorted(found, key=lambda one: one.start) if found else found
+
+
+def _gaps(text: str, found: list[Found]) -> list[tuple[int, int]]:
+    return list(zip([0, *(one.end for one in found)], [*(one.start for one in found), len(text)], strict=True))
+
+
+def _united(claims: Iterable[tuple[int, int, int]]) -> list[tuple[int, int, int]]:
+    """Claims that overlap become one, of the best rank among them, so that no part of either stays readable."""
+    united: list[tuple[int, int, int]] = []
+    for start, end, rank in sorted(claims):
+        if united and start < united[-1][1]:
+            first, last, best = united[-1]
+            united[-1] = first, max(last, end), min(best, rank)
+        else:
+            united.append((start, end, rank))
+    return united
+
+
+def _matches(rule: _Rule, text: str, data: bytes) -> Iterator[tuple[int, int]]:
+    """Where the rule matches, in characters."""
+    is_ascii = len(data) == len(text)
+    byte = character = 0
+    for match in rule.regex.finditer(data):
+        start, end = next(span for span in map(match.span, rule.groups) if span[0] >= 0)
+        if is_ascii:
+            yield start, end
+        else:
+            first = character + len(data[byte:start].translate(None, _CONTINUATION_BYTES))
+            byte, character = end, first + len(data[start:end].translate(None, _CONTINUATION_BYTES))
+            yield first, character
+
+
+def _values(rule: _Rule, text: str, data: bytes) -> Iterator[tuple[int, int]]:
+    judge = _JUDGES.get(rule.evidence)
+    taken = 0
+    for start, end in _matches(rule, text, data):
+        if judge is None:
+            if _stands(rule.evidence, text, start, end):
+                yield start, end
+        elif end >= taken and (value := _value_after(text, start, end)) and judge(value):
+            taken = value.end if value.quoted or len(value.text) < _WINDOW // 2 else _end_of(text, value)
+            yield value.start, taken
+
+
+# Reading the value after a lead.
+
+_QUOTED = re.compile(
+    r"""(?:\*\*\ ?)?[bru]?(?:
+        \\"([^"\\\n\0]++)\\" | "{1,3}((?:[^"\\\n\0]|\\.)++)" | '{1,3}((?:[^'\\\n\0]|\\.)++)' | `{1,3}([^`\n\0]++)`
+        | [“„‘«「『]\ ?([^“”‘’«»「」『』\n\0]+?)\ ?[”“’»」』] | \*\*([^\s*\0]++)\*\*
+    )""",
+    re.VERBOSE,
+)
+_OPENING = re.compile(r"""(?:\*\* ?)?(?:\\?["'`]|[(\[](?=[^\s)\]]++[)\]](?!\w)))?""")
+# A bare value ends at a space, a quote, a JSON escape, the next parameter, or a script that is written without spaces.
+_BARE = re.compile(r"""(?:(?![&;,]\w[\w ]{0,24}=[^=\s]|\\[nrt"]|</|['`](?!\w))[!#-~\u00c0-\u052f])++""")
+_TRAILING = ".,;:?)]}\\"
+
+
+class _Value(NamedTuple):
+    text: str
+    start: int
+    end: int
+    quoted: bool
+    lead: str  # with a few characters before it
+    after: str
+
+
+def _value_after(text: str, lead: int, at: int) -> _Value | None:
+    if quoted := _QUOTED.match(text, at, at + _WINDOW):
+        start, end = quoted.span(quoted.lastindex or 0)
+    else:
+        start = opening.end() if (opening := _OPENING.match(text, at, at + _WINDOW)) else at
+        if not (bare := _BARE.match(text, start, start + _WINDOW)):
+            return None
+        end = start + len(bare[0].rstrip(_TRAILING))
+    if end - start < 4:
+        return None
+    return _Value(text[start:end], start, end, bool(quoted), text[max(lead - 16, 0) : at], text[end : end + 16])
+
+
+def _end_of(text: str, value: _Value) -> int:
+    bare = _BARE.match(text, value.start)
+    return value.start + len(bare[0].rstrip(_TRAILING)) if bare else value.end
+
+
+# Judging a value.
+
+_BLANKED = re.compile(r"(?i:x{8}|your[_-]|[_-]here$)|0{16}")
+_PLACEHOLDER = re.compile(
+    r"""
+      \$(?:[A-Z_][A-Z0-9_]*+|[a-z_]++[0-9]?|[a-z]++(?:[A-Z][a-z]++)++|[0-9])(?:$|[/.:\[-]) | \$[({] | %\w++%$
+    | %(?:\(\w++\))?[sdvr]$ | [#%]?\{[\w\ .:'"()\[\]{-]*+(?:\}|$) | <[\w\ .:/'%=-]*+(?:>|$) | \[[A-Za-z\ _-]++\]$
+    | .*?(?:\$\{|\{\{|\.\.\.|…|\*\*\*|•••|[xX]{4}(?![A-Za-z0-9])|[xX]{6}) | [xX]++$ | [\W_]++$
+    | (?i:(?:your|insert|replace|enter)[a-z_\ -]*+$)
+    """,
+    re.VERBOSE,
+)
+_ELSEWHERE = re.compile(
+    r"""
+      (?:~|\.\.?)/ | /[a-z._-]{2,}+(?:/[\w.-]++)*+/?$ | [A-Z]:\\ | [a-z][a-z0-9+]*+:// | (?:arn|vault|env|file|ref):
+    | [a-z._-]{2,}+(?:/[a-z._-]++[0-9]{0,2})++$ | [\w./-]+\.(?:txt|json|ya?ml|env|pem|key|md|py|[jt]s|toml|conf|ini)$
+    | \.env | [A-Z]++[0-9]?(?:_[A-Z]++[0-9]{0,2})++$ | [\w.+-]++@[a-z0-9.-]+\.(?:com|org|net|io)$ | ENC[\[(]
+    | \$(?:2[aby]|argon2\w*+|[156y]|pbkdf2[\w-]*+|scrypt)\$ | (?:pbkdf2_)?sha(?:1|256|512)[:$-] | 0x[0-9a-fA-F]{40}$
+    | pk_(?:live|test)_ | (?:ssh|ecdsa)-\w++[\ -] | age1[a-z0-9]{58}$ | --?[a-z][a-z-]*+(?:=|$)
+    | \d{4}-\d\d-\d\d(?:T|$) | v?\d++(?:\.\d++)++$
+    """,
+    re.VERBOSE,
+)
+_CODE = re.compile(r"[*&@!:(\[]{0,2}[A-Za-z_]\w*+(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*+)*+!?(?:[(\[<,;=]|\)\W|$)")
+_PIECE = re.compile(r"[A-Z]?[a-zß-ÿā-ԯ]+|[A-ZÀ-Þ]+(?![a-z])|[0-9]+")
+_WORDS = re.compile(r"[^\W\d]++(?:[-'’/.][^\W\d]++)*+[!*]*")
+_DESCRIBES = re.compile(r"(?i)..(?:ed|ing|[ai]ble|ly|ive|ous|less|ful|[ts]ion|ment|[ae]nt|ary|ory|ic|al|ity|ness)$")
+_CLAUSE_ENDS = re.compile(r"""[.,;!)\]"'`]*(?:[ \t]*(?:$|[\r\n#]|\\n)|(?<=[.,;)"'`]) | (?:and|but) )""")
+_LINE_ENDS = re.compile(r"[ \t]*(?:$|[\r\n#]|\\n)")
+_NOT_SECRET = re.compile(
+    r"(?i)(?:public|publishable|pub|page|next|continuation|sync|cancel|cache|idempotency|primary|foreign|sort"
+    r"|partition|site|gpg)[ _-]?(?:api[ _-]?)?(?:token|key)"
+)
+_SHELL = re.compile(r"(?:[A-Z][A-Z0-9]=|; ?\w+=|--[a-z-]+[ =]+|-p *|(?i:by) +)$")
+
+
+def _stands(evidence: Evidence, text: str, start: int, end: int) -> bool:
+    """Whether a match that holds its value is a credential."""
+    value = text[start : min(end, start + _WINDOW)]
+    if evidence is Evidence.FORMAT:
+        return not _BLANKED.search(value)
+    if evidence is Evidence.POSITION:
+        return not ("\0" in value or _is_stand_in(value) or text.startswith("@sha256:", end))
+    return True
+
+
+def _is_stand_in(value: str) -> bool:
+    """Whether it stands for a secret, or says where one is."""
+    if _PLACEHOLDER.match(value) or _ELSEWHERE.match(value):
+        return True
+    return value.lower() != "admin" and all(piece.lower() in FILLER for piece in _PIECE.findall(value))
+
+
+def _is_jumbled(value: str) -> bool:
+    """Whether it breaks into shorter runs than words do. Entropy cannot tell, at these lengths."""
+    pieces = _PIECE.findall(value)
+    if any(len(piece) >= 20 for piece in pieces):
+        return True
+    return len(pieces) >= 4 and (sum(map(len, pieces)) < 2.8 * len(pieces) or sum(map(str.isdigit, pieces)) >= 3)
+
+
+def _is_ordinary(word: str) -> bool:
+    return word.lower() in ORDINARY or word.lower() in FILLER or bool(_DESCRIBES.search(word))
+
+
+def _is_code(value: _Value) -> bool:
+    """Whether it is a call, an index, an attribute or a variable."""
+    if value.quoted or not (code := _CODE.match(value.text)):
+        return False
+    name = code[0].rstrip("([<,;=)")
+    if _is_jumbled(name) or len(name) < 3:
+        return bool(re.match(r"[a-z_]\w?[.(\[][a-z_]*(?:$|[.(\[)])", value.text))
+    if name != value.text:
+        return not re.search(r"[#$%^@~]", value.text) or name.islower()
+    pieces = _PIECE.findall(name)
+    if "." in name or "::" in name or "->" in name:
+        return not re.search(r"\d{3}", name)
+    return len(pieces) > 1 and pieces[-1].isdigit() and len(pieces[-1]) == 1 and pieces[-2].lower() in FILLER
+
+
+def _is_words(value: str) -> bool:
+    return bool(_WORDS.fullmatch(value)) and not (len(value) >= 8 and _is_jumbled(value))
+
+
+def _is_phrase(value: str) -> bool:
+    """Whether text with spaces is a passphrase, and not a label or a message."""
+    words = value.split()
+    return len(words) >= 3 and all(word.isalnum() for word in words) and sum(map(_is_ordinary, words)) * 4 <= len(words)
+
+
+def _is_near_password(value: _Value) -> bool:
+    text = value.text
+    if _is_stand_in(text) or _is_code(value):
+        return False
+    if " " in text:
+        return _is_phrase(text) and text.isascii()
+    if _is_words(text):
+        pieces = _PIECE.findall(text)
+        return value.quoted and "_" not in text and not any(map(_is_ordinary, pieces))
+    if text.isdigit():
+        return len(text) >= 6 or not re.match(r" [a-z]+s\b", value.after)
+    if value.quoted:
+        return not (text.endswith("()") or re.match(r"[\w.]+[(\[][\"']", text))
+    # "1Password", "base64-encoded", "12-character" and "SHA256" describe a password.
+    words = [piece for piece in _PIECE.findall(text) if not piece.isdigit()]
+    if all(word.lower() in ORDINARY or word.endswith("ed") for word in words) and re.fullmatch(r"[\w+/-]+", text):
+        return False
+    return len(text) >= 5 and not re.match(r"(?i)1password|[a-z]{2,8}-\d{1,5}$(?<![a-z]-\d{4})|#\d+$", text)
+
+
+def _is_told_password(value: _Value) -> bool:
+    text = value.text
+    if value.quoted and not _is_stand_in(text) and re.fullmatch(r"[a-z]+(?:-[a-z]+){2,}", text):
+        return True
+    if value.quoted or not _is_words(text):
+        return _is_near_password(value)
+    # Only the end of the clause tells "is swordfish" from "is kept by Ann".
+    if _is_stand_in(text) or _is_code(value) or len(text) < 5 or not _CLAUSE_ENDS.match(value.after):
+        return False
+    pieces = _PIECE.findall(text)
+    return "_" not in text and sum(map(_is_ordinary, pieces)) * 3 <= len(pieces)
+
+
+def _is_set_password(value: _Value) -> bool:
+    text = value.text
+    if _is_stand_in(text):
+        return False
+    if value.quoted and " " not in text:
+        return (
+            text.lower() not in ORDINARY
+            and not (_is_words(text) and "passw" in text.lower())
+            and bool(re.search(r"[!-~]", text))
+        )
+    if not value.quoted and _SHELL.search(value.lead):
+        if _is_words(text):
+            return "_" not in text and not _is_code(value) and (text == "admin" or not _is_ordinary(text))
+        return not (_is_code(value) and re.search(r"[.(\[]", text))
+    if value.quoted or not _is_words(text):
+        return _is_near_password(value)
+    # A word after "password = " is a variable, and a capitalised one after "password: " is a type.
+    return (
+        text.islower()
+        and not value.lead.endswith("= ")
+        and bool(_LINE_ENDS.match(value.after))
+        and _is_told_password(value)
+    )
+
+
+def _is_set_key(value: _Value) -> bool:
+    text = value.text
+    if len(text) < 8 or " " in text or not text.isascii() or _NOT_SECRET.search(value.lead):
+        return False
+    if _is_stand_in(text) or _is_code(value):
+        return False
+    if _is_jumbled(text):
+        return len(text) >= 12 or not _is_words(text)
+    if value.quoted or _SHELL.search(value.lead):
+        return bool(re.search(r"[A-Za-z]\d|\d[A-Za-z]|\d{4}", text))
+    return len(text) >= 12 and text.isalnum() and bool(re.search(r"\d\D+\d|\d{3}", text))
+
+
+def _is_near_key(value: _Value) -> bool:
+    return len(value.text) >= 16 and _is_jumbled(value.text) and _is_set_key(value)
+
+
+_JUDGES: dict[Evidence, Callable[[_Value], bool]] = {
+    Evidence.PASSWORD_SET: _is_set_password,
+    Evidence.PASSWORD_TOLD: _is_told_password,
+    Evidence.PASSWORD_NEAR: _is_near_password,
+    Evidence.KEY_SET: _is_set_key,
+    Evidence.KEY_NEAR: _is_near_key,
+}
