@@ -1,0 +1,158 @@
+"""The lessons of one session.
+
+Only the user teaches, and only in their own voice. A lesson is one line of their words that stands alone, and holds
+no masked credential. What comes out is in the order of saying, so of two that contradict the later one is last.
+"""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
+
+from memrepo_dreaming.lessons import english, forgetting, other_languages
+from memrepo_dreaming.lessons.dates import with_dates
+from memrepo_dreaming.lessons.lead_ins import Cue, trimmed
+from memrepo_dreaming.lessons.patterns import one_of, pattern
+from memrepo_dreaming.lessons.sentences import sentences
+from memrepo_dreaming.lessons.shapes import Setting, orders_a_change
+from memrepo_dreaming.lessons.standing_alone import LONGEST, shortened
+from memrepo_dreaming.lessons.voice import own_words
+
+
+class Turn(NamedTuple):
+    role: str  # "user", "assistant", "tool", "system" or "other" (another person)
+    text: str
+    day: date  # when it was said
+
+
+class Lesson(NamedTuple):
+    turn: int
+    text: str
+    asked: bool  # the user said "remember…" or "from now on…" in so many words
+
+
+class Retraction(NamedTuple):
+    turn: int
+    about: str
+
+
+_TERSE = 200
+_MOST_SENTENCES = 200
+_MASKED_CREDENTIAL = "[redacted"
+_POINTS_BACK = pattern(
+    r"(?:remember|don'?t forget|keep|note|save) (?:that|this|it)(?: in mind| for (?:later|next time|the future))?$",
+    one_of("""
+        recu[eé]rda(?:lo|_eso) lembre-se_disso retiens[-_](?:le|ça) merke?_dir_das ricordalo onthoud_d(?:at|it)
+        zapamiętaj_to запомни(?:_это)? запам'ятай_це bunu_unutma याद_रखना ingat_itu 请?[记記]住
+        覚えて(?:おいて)?(?:ください|ね)? 기억해_?(?:줘|주세요)?
+    """)
+    + "$",
+)
+_PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)?(?:[ ,:]|$)")
+# A bare name that opens a choice or a statement may be a command's, which is spelt as it is typed.
+_OPENS_WITH_NAME = re.compile(r"[a-z]+(?:,? (?:not|over|instead of)\b| (?:is|runs|needs)\b)")
+_ORDINARY = pattern(r"\w+(?:[^s]s|ing|tion)\b|(?:do|it|metric|there)\b")
+_TOKEN = re.compile(r"[^\s,;:!\"'`]+")
+_SAYS_NOTHING = frozenset({"always", "please", "the", "an", "all", "your", "just", "here"})
+
+
+def draw(turns: Sequence[Turn]) -> list[Lesson | Retraction]:
+    session = _Session()
+    for index, turn in enumerate(turns):
+        if turn.role == "user":
+            session.hear(index, own_words(turn.text), turn.day)
+    return session.found
+
+
+class _Session:
+    def __init__(self) -> None:
+        self._found: dict[int, Lesson | Retraction] = {}
+        self._count = 0
+        self._said: dict[tuple[str, ...], int] = {}  # where in `_found` each rule is
+        self._last: Lesson | None = None  # what a bare "scratch that" would mean
+        self._before = ""
+
+    @property
+    def found(self) -> list[Lesson | Retraction]:
+        return list(self._found.values())
+
+    def hear(self, turn: int, message: str, day: date) -> None:
+        said = list(sentences(message))
+        if len(said) > _MOST_SENTENCES:
+            said = said[: _MOST_SENTENCES // 2] + said[-_MOST_SENTENCES // 2 :]
+        private = forgetting.PRIVATE.search(message) or other_languages.PRIVATE.search(message)
+        setting = Setting(terse=len(message) <= _TERSE, in_task=False)
+        carried = heading = Cue.NONE
+        taught = False
+        for sentence, listed in said:
+            if len(sentence) > 3 * LONGEST or _MASKED_CREDENTIAL in sentence.lower():
+                self._before, self._last = "", None
+                continue
+            body, cues = trimmed(sentence)
+            rest = self._retract(turn, sentence)
+            lesson = (
+                None if private or not rest else self._read(rest, carried | (heading if listed else Cue.NONE), setting)
+            )
+            if lesson and (text := shortened(lesson.text)):
+                self._learn(Lesson(turn, _capitalised(with_dates(text, day)), lesson.asked))
+                taught = True
+            elif orders_a_change(body):
+                setting = setting._replace(in_task=True)
+            carried = Cue.NONE if body else cues | carried
+            if not listed:
+                heading = cues if sentence.endswith(":") else Cue.NONE
+            if body:
+                self._before = "" if private else sentence
+        if not taught:
+            self._last = None
+
+    def _retract(self, turn: int, sentence: str) -> str:
+        """What is left of the sentence to learn from."""
+        if forgetting.takes_back(sentence):
+            about, rest = self._last.text if self._last else "", sentence.partition(", ")[2]
+        else:
+            about, rest = forgetting.forgotten(sentence) or (other_languages.forgotten(sentence) or "", "")
+            if not about:
+                return sentence
+        if about:
+            self._add(Retraction(turn, about))
+            self._said.clear()
+            self._last = None
+        return rest
+
+    def _read(self, sentence: str, carried: Cue, setting: Setting) -> english.Reading | None:
+        if _POINTS_BACK.match(trimmed(sentence)[0]) and "?" not in sentence:
+            return english.read(self._before, "", Cue.REMEMBER, setting)
+        return english.read(sentence, self._before, carried, setting) or other_languages.lesson(sentence, setting.terse)
+
+    def _learn(self, lesson: Lesson) -> None:
+        gist = _gist(lesson.text)
+        self._last = lesson
+        at = self._said.get(gist)
+        if at is not None and isinstance(earlier := self._found[at], Lesson):
+            self._last = earlier._replace(asked=earlier.asked or lesson.asked)
+            if at == self._count:
+                self._found[at] = self._last
+                return
+            # Something else was said since, perhaps the opposite, so the rule moves to where it was last said.
+            del self._found[at]
+            self._last = lesson._replace(asked=self._last.asked)
+        self._add(self._last)
+        self._said[gist] = self._count
+
+    def _add(self, item: Lesson | Retraction) -> None:
+        self._count += 1
+        self._found[self._count] = item
+
+
+def _gist(text: str) -> tuple[str, ...]:
+    """In order and with their signs: "tabs, not spaces" is not "spaces, not tabs", nor `_x` `x_`."""
+    tokens = _TOKEN.findall(text[0].lower() + text[1:].replace("'t ", "t "))
+    return tuple(token for token in tokens if token not in _SAYS_NOTHING)
+
+
+def _capitalised(text: str) -> str:
+    first = _PLAIN_WORD.match(text)
+    if not first or not first[0].islower() or (_OPENS_WITH_NAME.match(text) and not _ORDINARY.match(text)):
+        return text
+    return text[0].upper() + text[1:]

@@ -1,0 +1,32 @@
+"""The parts that the other modules build their patterns from."""
+
+import re
+
+CJK = "\u3040-\u30ff\u3400-\u9fff"
+# `\b` fails in scripts without spaces and after an Indic vowel sign, which `\w` leaves out.
+_LETTER = "0-9A-Za-z_\u00c0-\u024f\u0400-\u04ff\u0620-\u0669\u0900-\u0963\u1e00-\u1eff"
+START = rf"(?:(?<![{_LETTER}])|(?=[{CJK}]))"
+END = rf"(?:(?![{_LETTER}])|(?<=[{CJK}]))"
+MARK = r"(?:[,:;!.，：、،]|[–—]|-+(?= ))"
+PAUSE = rf"(?: ?{MARK}+ ?|$)"
+GAP = rf"(?:{PAUSE}| )"
+QUOTED = r"""`[^`\n]{1,200}`|"[^"\n]{1,300}"|(?<!\w)'[^'\n]{1,200}'(?!\w)|«[^»\n]{1,200}»|「[^」\n]{1,200}」"""
+_QUOTED = re.compile(QUOTED)
+
+
+def one_of(choices: str) -> str:
+    """A group of alternatives that are written with white space between them, and with `_` for a space inside one."""
+    return f"(?:{'|'.join(choice.replace('_', ' ') for choice in choices.split())})"
+
+
+def pattern(*alternatives: str) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{alternative})" for alternative in alternatives), re.IGNORECASE | re.MULTILINE)
+
+
+def any_word(choices: str) -> re.Pattern[str]:
+    return pattern(f"{START}{one_of(choices)}{END}")
+
+
+def masked(text: str) -> str:
+    """Of the same length, with what is quoted blanked out: those words are named, not meant."""
+    return _QUOTED.sub(lambda quote: f'"{"x" * (len(quote[0]) - 2)}"', text)
