@@ -43,9 +43,9 @@ def _after(name: str, lead: str, value: str, then: str = "", evidence: Evidence 
     return Kind(name, lead, f"(?:{lead})({value}){then}", evidence)
 
 
-def _lead(name: str, evidence: Evidence, *leads: str) -> Kind:
-    pattern = f"(?i:{'|'.join(leads)})"
-    return Kind(name, pattern, pattern, evidence)
+def _leads(name: str, evidence: Evidence, *leads: str) -> list[Kind]:
+    """A kind for each lead: in one pattern, a lead whose value is rejected would hide another that starts with it."""
+    return [Kind(name, f"(?i:{lead})", f"(?i:{lead})", evidence) for lead in leads]
 
 
 # Between the lines of a key stands whatever JSON, source code, a quotation, a diff or a numbered listing puts there.
@@ -77,7 +77,7 @@ _PRIVATE_KEYS = (
     Kind(
         "private key",
         _PUTTY,
-        rf"{_PUTTY}[\w@.-]+(?:{_GAP}+(?:Comment:[^\n\\:]*(?::[^\n\\:]*){{0,3}}?"
+        rf"{_PUTTY}[\w@.-]+(?:{_GAP}+(?:Comment:[^\n\\:]* Public-Lines: [0-9]+|Comment:[^\n\\]*"
         rf"|(?:Encryption|Key-Derivation|Argon2-\w+|(?:Public|Private)-(?:Lines|MAC|Hash)): [\w-]+"
         rf"|{_B64}{{16,}}|{_B64}+{_GAP}+(?:Private-(?:Lines|MAC|Hash)|Key-Derivation): \w+))+",
         Evidence.CERTAIN,
@@ -90,7 +90,7 @@ _PRIVATE_KEYS = (
 _TOKENS = (
     _token("memrepo session token", "mrs_eyJ", _JWT),
     _token("memrepo platform key", "mrk_", f"{_ALNUM}{{24,}}"),
-    _token("GitHub token", "gh[pousr]_", rf"[0-9]+_eyJ{_JWT}|{_ALNUM}{{30,}}"),
+    _token("GitHub token", "gh[pousr]_", rf"[0-9]{{1,20}}_eyJ{_JWT}|{_ALNUM}{{30,}}"),
     _token("GitHub token", "github_pat_", rf"{_ALNUM}{{20,}}_?{_ALNUM}{{20,}}"),
     _token(
         "GitLab token",
@@ -195,8 +195,10 @@ _TOKENS = (
 )
 
 _IN_URL = r"""\s"`\\\x00"""
-_OTHER_ARGUMENTS = r"(?:[^\n|\x00]|\\\n)*?"
-_USER = r"""\s(?:-u *|--(?:proxy-)?user[ =])"""
+_ARGUMENTS = r"(?:[^\n|\x00]|\\\r?\n)*?"
+_USER = r"\s(?:-[sSLkv]*u *|--(?:proxy-)?user[ =])"
+_UNQUOTED = r"""\s"'`\x00\x{2000}-\x{10ffff}"""
+_AUTHORIZATION = r"""authorization[\\"'\]]*\s*[:=,][ \\"'`]*"""
 
 _POSITIONS = (
     Kind(
@@ -212,70 +214,59 @@ _POSITIONS = (
     Kind(
         "password",
         _USER,
-        rf"""\bcurl\b{_OTHER_ARGUMENTS}{_USER}(?:"[^\s:"]*:([^"\n]+)"|'[^\s:']*:([^'\n]+)'"""
-        rf"""|[^\s:]*:([^\s"'`\x00\x{{2000}}-\x{{10ffff}}]*"""
-        r"""[^\s"'`\\\x00.,)\]\x{2000}-\x{10ffff}]))""",
+        rf"""\bcurl\b{_ARGUMENTS}{_USER}(?:"[^\s:"]*:([^"\n]+)"|'[^\s:']*:([^'\n]+)'"""
+        rf"|(?:[0-9]*[^\s:0-9][^\s:]*)?:([^{_UNQUOTED}]*[^{_UNQUOTED}\\.,;)\]]))",
         Evidence.POSITION,
     ),
     _after("password", r"(?i:<(?:\w+:)?(?:password|passphrase)>)", r"[^<\n]+", "</", Evidence.POSITION),
-    _after(
-        "basic credentials",
-        r"""(?i:authorization[\\"'\]]*\s*[:=,][\s\\"'`]*basic +)""",
-        f"{_B64}{{8,}}",
-        evidence=Evidence.POSITION,
-    ),
-    _after("basic credentials", r'"auth": ?"|\b_auth ?= ?"?', f"{_B64}{{16,}}", evidence=Evidence.POSITION),
+    _after("password", r"(?i:\bidentified (?:with \w+ )?by )['\"]", r"[^\s'\"]+", "['\"]", Evidence.POSITION),
+    # Base64 of "user:password", unlike a word, has a capital or a digit inside.
+    _after("basic credentials", f"(?i:{_AUTHORIZATION}basic +)", f"{_B64}{{3,}}[A-Z0-9]{_B64}*"),
+    _after("basic credentials", r'"auth": ?"|(?:^|[\n:])_auth ?= ?"?', f"{_B64}{{12,}}[A-Z0-9=]{_B64}*"),
 )
 
-_PASSWORD = r"(?:pass(?:word|wd|phrase|code)|(?:\b|_)(?:pwd|pw)|[_.-]pass)"
+_START = r"(?:\b|_|\\[nrt])"
+_PASSWORD = rf"(?:pass(?:word|wd|phrase|code)|{_START}pwd?|[_.-]pass)"
+_SAID_PASSWORD = rf"{_START}(?:pass ?(?:word|phrase|code)|passwd|pwd?)[`*]*"
 _KEY = (
     r"(?:secret|token|credentials?|secret_key_base|(?:api|access|secret|private|auth|signing|encryption|master"
     r"|license|app|client|service|admin|subscription|shared|preshared|role)[ _.-]?key)"
 )
 _STAGE = r"(?:[_-](?:prod|production|staging|dev|live|value))?_?[0-9]?"
 _SET = r"""[\\"'`*\]]*(?:: ?&?(?:str|string|SecretStr) *=|[ \t]*(?::=|=>|[:=：]))[ \t]*"""
-_OF = r"(?: (?:for|of|to|on|in|at|from|I|we|you)(?: [^\s\x00]*[^\s\x00.,;!?]){1,5}?)?"
+_WORD = r"(?: [^\s\x00]*[^\s\x00.,;!?])"
+_OF = f"(?: (?:for|of|to|on|in|at|from|I|we|you){_WORD}{{1,5}}?)?"
 _IS = r"(?:'s|’s| (?:is|was|will be|should be|remains))(?: (?:now|still|just|currently|actually|set to|changed to))*"
 _THEN = r"(?: *[:=] *| +)"
 
 _FOREIGN_PASSWORD = (
-    "passwort|kennwort|mot de passe|contraseña|clave|senha|palavra-passe|wachtwoord|hasło|lösenord(?:et)?|passord(?:et)?"
-    "|adgangskode|salasana(?:ni)?|heslo|şifre(?:m|si)?|parola(?:m|sı)?|kata sandi|mật khẩu|пароль|κωδικός"
-    "|पासवर्ड|كلمة (?:المرور|السر)|סיסמה|รหัสผ่าน"
+    r"(?:passwort|kennwort|mot de passe|contraseña|\bclave|\bsenha|palavra-passe|wachtwoord|hasło|lösenord(?:et)?"
+    r"|passord(?:et)?|adgangskode|salasana(?:ni)?|\bheslo|şifre(?:m|si)?|\bparola(?:m|sı)?|kata sandi|mật khẩu"
+    "|пароль|κωδικός|पासवर्ड|كلمة (?:المرور|السر)|סיסמה)"
 )
-_FOREIGN_IS = "ist|lautet|est|c'est|es|é|è|is|to|jest|är|er|on|je|adalah|là|это|είναι|هي|היא|คือ|[—–-]"
-_CJK_PASSWORD = "密码|密碼|口令|パスワード|暗証番号|비밀번호|암호|패스워드|รหัสผ่าน"
-_CJK_IS = " *(?:就?是|为|為|改[成为為]|设[置为]+|は、?|[는은가]|คือ)? *[:：=]? *"
+_FOREIGN_IS = "(?:ist|lautet|est|es|é|è|is|to|jest|är|er|on|je|adalah|là|это|είναι|هي|היא|[—–-])"
+_UNSPACED_PASSWORD = "(?:密码|密碼|口令|パスワード|暗証番号|비밀번호|암호|패스워드|รหัสผ่าน)"
+_UNSPACED_IS = " *(?:就?是|为|為|改[成为為]|设[置为]+|は、?|[는은가]|คือ)? *[:：=]? *"
 
 _LEADS = (
-    _lead(
-        "bearer token",
-        Evidence.KEY_SET,
-        r"""authorization[\\"'\]]*\s*[:=,][ \\"'`]*(?:bearer|token|bot|api-?key) +""",
-    ),
-    _lead("bearer token", Evidence.KEY_NEAR, r"\bbearer +", f"authorization{_SET}"),
-    _lead(
+    *_leads("bearer token", Evidence.KEY_SET, f"{_AUTHORIZATION}(?:bearer|token|bot|api-?key) +"),
+    *_leads("bearer token", Evidence.KEY_NEAR, f"{_START}bearer +", f"authorization{_SET}"),
+    *_leads(
         "password",
         Evidence.PASSWORD_SET,
         f"{_PASSWORD}{_STAGE}{_SET}",
-        r"--(?:[a-z]+-)*pass(?:word|wd|phrase)? +",
-        r"\bsshpass +-p *",
-        r"\bidentified (?:with \w+ )?by +",
+        r"--(?:[a-z]+-)*pass(?:word|wd|phrase)? +|\bsshpass +-p *",
     ),
-    _lead(
-        "password",
-        Evidence.PASSWORD_TOLD,
-        rf"(?:\b|_)(?:pass ?(?:word|phrase|code)|passwd|pwd?)[`*]*{_OF}{_IS}{_THEN}",
-    ),
-    _lead(
+    *_leads("password", Evidence.PASSWORD_TOLD, f"{_SAID_PASSWORD}{_OF}{_IS}{_THEN}"),
+    *_leads(
         "password",
         Evidence.PASSWORD_NEAR,
-        rf"(?:\b|_)(?:pass(?:word|phrase|code)|passwd|pw)(?:{_OF}(?: to | as |: *| [—–-] )| +)",
-        rf"\bpass{_SET}",
-        r"\brequirepass +",
-        rf"(?:{_FOREIGN_PASSWORD}|password)(?: [^\s\x00]*[^\s\x00.,;!?]){{0,4}}? (?:{_FOREIGN_IS}){_THEN}",
-        rf"(?:{_FOREIGN_PASSWORD}){_THEN}",
-        rf"(?:{_CJK_PASSWORD}){_CJK_IS}",
+        rf"{_SAID_PASSWORD} +|\brequirepass +",
+        f"{_SAID_PASSWORD}{_OF}(?: to | as |: *| [—–-] | -> )",
+        r"""\bpass["']?(?:: +|=)""",
+        f"{_FOREIGN_PASSWORD}{_THEN}",
+        f"{_FOREIGN_PASSWORD}{_WORD}{{0,4}}?(?: {_FOREIGN_IS}{_THEN}|: *)|password{_WORD}{{0,4}}? (?:è|ist){_THEN}",
+        f"{_UNSPACED_PASSWORD}{_UNSPACED_IS}",
     ),
     # Tools that take a password as -p or -a. Case matters: -P is a port.
     Kind(
@@ -285,14 +276,13 @@ _LEADS = (
         r"|\bredis-cli(?: [^\s|]+){0,8}? -a +",
         Evidence.PASSWORD_NEAR,
     ),
-    _lead("secret", Evidence.KEY_SET, f"{_KEY}{_STAGE}{_SET}", f"--(?:[a-z]+-)*{_KEY} +"),
-    _lead(
+    *_leads("secret", Evidence.KEY_SET, f"{_KEY}{_STAGE}{_SET}|--(?:[a-z]+-)*{_KEY} +"),
+    *_leads(
         "secret",
         Evidence.KEY_NEAR,
-        rf"{_KEY}[`*]*(?:{_OF}(?:{_IS}{_THEN}|: *| to )| +)",
-        f"(?-i:[A-Z0-9]_KEY){_SET}",
-        r"\b(?:my|our) (?:\w+ )?key is +",
-        f"(?:密钥|秘钥|令牌|APIキー|トークン){_CJK_IS}",
+        f"{_KEY}[`*]*(?:{_OF}(?:{_IS}{_THEN}|: *| to )| +)",
+        rf"(?-i:[A-Z0-9]_KEY){_SET}|\b(?:my|our) (?:\w+ )?key(?: is|:) +",
+        f"(?:密钥|秘钥|令牌|APIキー|トークン){_UNSPACED_IS}",
     ),
 )
 
@@ -312,19 +302,20 @@ FILLER = frozenset(
 # Words that describe a password where one could stand. Those with a telling ending (-ed, -ing, -able) need no entry.
 ORDINARY = frozenset(
     """
-    about above absent again all already also always ambiguous an and any anything are argon as ask at auto available
-    bad base bcrypt be because been before being below best better blank bool boolean both broken but by bytes can
-    cannot case char clear cleartext common complex confidential correct critical different down due dynamic easy either
-    else elsewhere enough equal error essential expire fail field file fine first for forgotten found fresh from garbage
-    gibberish given gone good great guess hard has hash have hex how identical if important in incomplete incorrect
-    input insecure inside int integer invalid irrelevant is it its just keychain kept known later leak less like local
-    long longer lost lowercase mandatory manual may maybe md mine more must necessary needs never next nothing now number
-    numeric object obsolete of off ok okay on once one only open optional or other our ours out over part per personal
-    plain plaintext please poor present prompt public random read ready really reset right safe same scrypt secure see
-    sent separate sha shall short should shown simple so something somewhere special stale standard static still stolen
-    str strong stronger sufficient taken temporary terrible text than that their theirs then there these they to too
-    trivial type unique unknown unnecessary unsafe up uppercase use utf valid varchar vault very via was weak what
-    whatever when where which why will without worse written wrong you your yours
-    aes bit bitwarden char character characters chars day days digit digits keepass lastpass oauth pbkdf rsa
+    about above absent again all already also always ambiguous an and any anything anywhere are argument as ask at auto
+    available awful bad bcrypt be because been before being below best better bitwarden blank bool boolean both broken
+    but by bytes can cannot case char character clear cleartext common complex confidential correct critical day
+    different digit down due dumb dynamic easier easy either else elsewhere enough equal error essential everywhere
+    expire fail field file fine first flag for forgotten found fresh from fun garbage gibberish given gone good great
+    guess hard harder has hash have hex how identical if important in incomplete incorrect input insecure inside int
+    integer invalid irrelevant is issue it its just keepass kept keychain known lame lastpass later leak lengthy less
+    like local long longer lost lowercase mandatory manual may maybe mine more must necessary needs never next nothing
+    now nowhere number numeric object obsolete of off offline ok okay on once one online only open optional or other our
+    ours out over overdue parameter part per personal plain plaintext please policy poor present problem prompt public
+    random read ready really reset right safe safer same scrypt secure see sent separate shall short shorter should
+    shown simple so something somewhere special stale standard static still stolen str strong stronger stupid sufficient
+    taken temporary terrible text than that their theirs then there these they to too tricky trivial type unique unknown
+    unnecessary unsafe up uppercase upstairs use valid varchar vault very via was weak weaker weird what whatever when
+    where which why will without worse written wrong you your yours
     """.split()  # noqa: SIM905
 )

@@ -165,7 +165,7 @@ def _values(rule: _Rule, text: str, data: bytes) -> Iterator[tuple[int, int]]:
             if _stands(rule.evidence, text, start, end):
                 yield start, end
         elif end >= taken and (value := _value_after(text, start, end)) and judge(value):
-            taken = value.end if value.quoted or len(value.text) < _WINDOW // 2 else _end_of(text, value)
+            taken = value.end if value.quoted else _bare_end(text, value.start, len(text))
             yield value.start, taken
 
 
@@ -181,7 +181,7 @@ _QUOTED = re.compile(
 _OPENING = re.compile(r"""(?:\*\* ?)?(?:\\?["'`]|[(\[](?=[^\s)\]]++[)\]](?!\w)))?""")
 # A bare value ends at a space, a quote, a JSON escape, the next parameter, or a script that is written without spaces.
 _BARE = re.compile(r"""(?:(?![&;,]\w[\w ]{0,24}=[^=\s]|\\[nrt"]|</|['`](?!\w))[!#-~\u00c0-\u052f])++""")
-_TRAILING = ".,;:?)]}\\"
+_TRAILING = ".,;:?)]}>\\"
 
 
 class _Value(NamedTuple):
@@ -198,17 +198,18 @@ def _value_after(text: str, lead: int, at: int) -> _Value | None:
         start, end = quoted.span(quoted.lastindex or 0)
     else:
         start = opening.end() if (opening := _OPENING.match(text, at, at + _WINDOW)) else at
-        if not (bare := _BARE.match(text, start, start + _WINDOW)):
-            return None
-        end = start + len(bare[0].rstrip(_TRAILING))
+        end = _bare_end(text, start, start + _WINDOW)
     if end - start < 4:
         return None
     return _Value(text[start:end], start, end, bool(quoted), text[max(lead - 16, 0) : at], text[end : end + 16])
 
 
-def _end_of(text: str, value: _Value) -> int:
-    bare = _BARE.match(text, value.start)
-    return value.start + len(bare[0].rstrip(_TRAILING)) if bare else value.end
+def _bare_end(text: str, start: int, limit: int) -> int:
+    if not (bare := _BARE.match(text, start, limit)):
+        return start
+    value = bare[0].rstrip(_TRAILING)
+    # Two stars close bold text, and more hide a value.
+    return start + len(value if value.endswith("***") else value.removesuffix("**").rstrip(_TRAILING))
 
 
 # Judging a value.
@@ -217,7 +218,7 @@ _BLANKED = re.compile(r"(?i:x{8}|your[_-]|[_-]here$)|0{16}")
 _PLACEHOLDER = re.compile(
     r"""
       \$(?:[A-Z_][A-Z0-9_]*+|[a-z_]++[0-9]?|[a-z]++(?:[A-Z][a-z]++)++|[0-9])(?:$|[/.:\[-]) | \$[({] | %\w++%$
-    | %(?:\(\w++\))?[sdvr]$ | [#%]?\{[\w\ .:'"()\[\]{-]*+(?:\}|$) | <[\w\ .:/'%=-]*+(?:>|$) | \[[A-Za-z\ _-]++\]$
+    | %(?:\(\w++\))?[sdvr]$ | [#%]?\{[\w\ .:!'"()\[\]{-]*+(?:\}|$) | <[\w\ .:/'%=-]*+(?:>|$) | \[[A-Za-z\ _-]++\]$
     | .*?(?:\$\{|\{\{|\.\.\.|…|\*\*\*|•••|[xX]{4}(?![A-Za-z0-9])|[xX]{6}) | [xX]++$ | [\W_]++$
     | (?i:(?:your|insert|replace|enter)[a-z_\ -]*+$)
     """,
@@ -238,13 +239,18 @@ _CODE = re.compile(r"[*&@!:(\[]{0,2}[A-Za-z_]\w*+(?:(?:[?!]?\.|::|->)[A-Za-z_]\w
 _PIECE = re.compile(r"[A-Z]?[a-zß-ÿā-ԯ]+|[A-ZÀ-Þ]+(?![a-z])|[0-9]+")
 _WORDS = re.compile(r"[^\W\d]++(?:[-'’/.][^\W\d]++)*+[!*]*")
 _DESCRIBES = re.compile(r"(?i)..(?:ed|ing|[ai]ble|ly|ive|ous|less|ful|[ts]ion|ment|[ae]nt|ary|ory|ic|al|ity|ness)$")
+# Said of passwords, and no plain words: 1Password, base64-encoded, 12-character, TICKET-123, the start of a link.
+_TERM = re.compile(
+    r"(?i:1password|(?:\d++\+?|(?:sha|md|aes|rsa|utf|base|argon|pbkdf|oauth)-?\d++(?:id)?)(?:[-/][a-z]++\d*+)*+$)"
+    r"|[A-Z]{2,8}-\d{1,4}$|#\d++$|\d++-\d{1,3}$|[\w-]++\]\("
+)
 _CLAUSE_ENDS = re.compile(r"""[.,;!)\]"'`]*(?:[ \t]*(?:$|[\r\n#]|\\n)|(?<=[.,;)"'`]) | (?:and|but) )""")
 _LINE_ENDS = re.compile(r"[ \t]*(?:$|[\r\n#]|\\n)")
 _NOT_SECRET = re.compile(
     r"(?i)(?:public|publishable|pub|page|next|continuation|sync|cancel|cache|idempotency|primary|foreign|sort"
     r"|partition|site|gpg)[ _-]?(?:api[ _-]?)?(?:token|key)"
 )
-_SHELL = re.compile(r"(?:[A-Z][A-Z0-9]=|; ?\w+=|--[a-z-]+[ =]+|-p *|(?i:by) +)$")
+_SHELL = re.compile(r"(?:[A-Z][A-Z0-9]=|; ?\w+=|--[a-z-]+[ =]+|-p *)$")
 
 
 def _stands(evidence: Evidence, text: str, start: int, end: int) -> bool:
@@ -253,7 +259,8 @@ def _stands(evidence: Evidence, text: str, start: int, end: int) -> bool:
     if evidence is Evidence.FORMAT:
         return not _BLANKED.search(value)
     if evidence is Evidence.POSITION:
-        return not ("\0" in value or _is_stand_in(value) or text.startswith("@sha256:", end))
+        is_port_or_tag = re.match(r"\d{2,5}[?,]", value) or text.startswith("@sha256:", end)
+        return not ("\0" in value or is_port_or_tag or _is_stand_in(value))
     return True
 
 
@@ -273,7 +280,8 @@ def _is_jumbled(value: str) -> bool:
 
 
 def _is_ordinary(word: str) -> bool:
-    return word.lower() in ORDINARY or word.lower() in FILLER or bool(_DESCRIBES.search(word))
+    forms = word.lower(), word.lower().removesuffix("s")
+    return any(form in ORDINARY or form in FILLER for form in forms) or bool(_DESCRIBES.search(word))
 
 
 def _is_code(value: _Value) -> bool:
@@ -283,7 +291,7 @@ def _is_code(value: _Value) -> bool:
     name = code[0].rstrip("([<,;=)")
     if _is_jumbled(name) or len(name) < 3:
         return bool(re.match(r"[a-z_]\w?[.(\[][a-z_]*(?:$|[.(\[)])", value.text))
-    if name != value.text:
+    if name != value.text or name[0] in "([:":
         return not re.search(r"[#$%^@~]", value.text) or name.islower()
     pieces = _PIECE.findall(name)
     if "." in name or "::" in name or "->" in name:
@@ -314,11 +322,7 @@ def _is_near_password(value: _Value) -> bool:
         return len(text) >= 6 or not re.match(r" [a-z]+s\b", value.after)
     if value.quoted:
         return not (text.endswith("()") or re.match(r"[\w.]+[(\[][\"']", text))
-    # "1Password", "base64-encoded", "12-character" and "SHA256" describe a password.
-    words = [piece for piece in _PIECE.findall(text) if not piece.isdigit()]
-    if all(word.lower() in ORDINARY or word.endswith("ed") for word in words) and re.fullmatch(r"[\w+/-]+", text):
-        return False
-    return len(text) >= 5 and not re.match(r"(?i)1password|[a-z]{2,8}-\d{1,5}$(?<![a-z]-\d{4})|#\d+$", text)
+    return len(text) >= 5 and not _TERM.match(text)
 
 
 def _is_told_password(value: _Value) -> bool:
@@ -363,13 +367,14 @@ def _is_set_key(value: _Value) -> bool:
     text = value.text
     if len(text) < 8 or " " in text or not text.isascii() or _NOT_SECRET.search(value.lead):
         return False
-    if _is_stand_in(text) or _is_code(value):
+    if _is_stand_in(text) or _is_code(value) or "a-z" in text.partition("[")[2]:  # a lexer's token
         return False
     if _is_jumbled(text):
         return len(text) >= 12 or not _is_words(text)
     if value.quoted or _SHELL.search(value.lead):
         return bool(re.search(r"[A-Za-z]\d|\d[A-Za-z]|\d{4}", text))
-    return len(text) >= 12 and text.isalnum() and bool(re.search(r"\d\D+\d|\d{3}", text))
+    is_type = text.endswith(("Key", "Token", "Secret"))
+    return len(text) >= 12 and text.isalnum() and not is_type and bool(re.search(r"\d\D+\d|\d{3}", text))
 
 
 def _is_near_key(value: _Value) -> bool:

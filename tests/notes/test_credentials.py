@@ -1,0 +1,263 @@
+import json
+import time
+from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
+from random import Random
+
+import pytest
+
+from memrepo_notes.credential_kinds import KINDS
+from memrepo_notes.credentials import Finder, Found
+from tests.notes.made_up_credentials import FORMATS, filled, key_lines, password, private_key, token
+
+FINDER = Finder()
+
+# § stands for the credential.
+SURROUNDINGS = [
+    *("§", "Use § for now", "It is §.", "Try §, then deploy", "(see §)", '"§"', "'§'", "`§`", "[§]", "<§>", "x=§"),
+    *("here:§", "**§**", "| § |", "请用§登录", "これは§です。", "é §; ü", '{"out": "done\\n§\\n"}', "Is it §?"),
+]
+
+PASSWORD_PLACES = [
+    *("my password is §", "My password is §.", "the staging db password is `§`", "log in with password §, then wait"),
+    *("The password for the admin account is §.", "I changed the password to §", "(the wifi password's §)"),
+    *("user ann, password: §", "**Password:** §", "- **Password**: `§`", "the passphrase is “§”", "pw: §"),
+    *("DB_PASSWORD=§", "export PGPASSWORD='§'", '{"password": "§"}', '"{\\"password\\": \\"§\\"}"', "  password: §\n"),
+    *('password = "§"', 'password: str = "§"', 'config["password"] = "§"', "connect(user='a', password='§')"),
+    *("Server=db;User Id=sa;Password=§;Encrypt=true", "jdbc:mysql://db/shop?password=§&ssl=true", "<password>§</password>"),
+    *("postgres://app:§@db:5432/shop", "redis://:§@cache", "https://ann@example.com:§@example.com/a", "app:§@tcp(db)/shop"),
+    *("curl -s -u ann:§ https://example.com", "curl --user 'ann:§' example.com", "tool --password §", "tool --password=§ -v"),
+    *("mysql -u root -p§ shop", "sshpass -p § ssh db", "docker login -u ann -p §", "CREATE USER a WITH PASSWORD '§';"),
+    *("CREATE USER a IDENTIFIED BY '§';", "redis-cli -h cache -a § ping", "requirepass §"),
+    *("Mein Passwort ist §.", "mon mot de passe est §", "Mot de passe : §", "mi contraseña es §", "a minha senha é §"),
+    *("la mia password è §", "mijn wachtwoord is §", "мой пароль §", "Пароль от базы: §", "我的密码是§。", "密码：§"),
+    *("パスワードは§です", "비밀번호는 §입니다", "मेरा पासवर्ड § है", "كلمة المرور هي §", "şifrem §", "moje hasło to §"),
+]  # fmt: skip
+
+HARMLESS = """
+fixed in <h40>, see also <h7>
+id <h8>-<h4>-<h4>-<h4>-<h12>
+image: shop@sha256:<h64>
+docker://alpine:edge@sha256:<h64>
+integrity sha512-<b86>==
+the token bug was fixed in <h40>
+the password reset broke in <h40>
+ssh-ed25519 AAAAC3NzaC1lZDI1NTE5<b48> ann@laptop
+-----BEGIN PUBLIC KEY-----\\n<b64>\\n-----END PUBLIC KEY-----
+The file starts with -----BEGIN RSA PRIVATE KEY----- and has to be kept safe.
+PUBLIC_KEY=<b43>=
+STRIPE_KEY=pk_live_<a24>
+next_page_token: <a32>
+password_hash = "$2b$12$<a53>"
+DB_PASSWORD=$DB_PASSWORD
+DB_PASSWORD=${DB_PASSWORD:-}
+DB_PASSWORD=$(cat /run/secrets/db)
+DB_PASSWORD_FILE=/run/secrets/db
+PWD=/home/ann/shop2
+password: {{ vault_password }}
+password: "${{ secrets.DB_PASSWORD }}"
+postgres://app:${PASSWORD}@db/shop
+postgres://user:password@localhost/db
+postgres://app:****@db/shop
+http://localhost:8080/users/ann@example.com
+ssh://git@example.com:shop/api@v2
+Authorization: Bearer <your-token>
+Authorization: Bearer $TOKEN
+Authorization: Basic authentication is off
+curl -u "$USER:$TOKEN" example.com
+docker run -u 1000:1000 shop
+OPENAI_API_KEY=sk-xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx
+api_key = "YOUR_API_KEY_HERE"
+password: xxxx
+password: ********
+api_key = os.environ["API_KEY"]
+password = os.getenv("PASSWORD")
+password = get_password()
+password = args.password
+password = form.password2
+token = base64.b64encode(raw)
+connect(password=password, token=oauth2_token)
+def login(password: str, token: Optional[str] = None) -> None:
+password: SecretStr
+password: string;
+{"password": "Enter your password"}
+max_tokens=4096, token_count = 123456789
+the password is in the vault
+the token is expired
+password is required
+The password is wrong.
+The password is case-sensitive.
+The password is base64-encoded.
+The password is 12 characters long.
+The password is `DB_PASSWORD` in the environment.
+the API key is stored in 1Password
+Password: 1Password
+The password policy is in SEC-123.
+password (bool, optional): hide the input
+private_key: Ed25519PrivateKey
+Each event is identified by `source`.
+http://localhost:8080?user=ann@example.com
+Password: ask Ann
+The password reset flow uses the `password` field.
+Use --password to give one.
+The private key is ~/.ssh/id_ed25519
+secret: prod/shop/db
+Das Passwort ist abgelaufen.
+密码是必填项
+task-management-and-risk-assessment-for-the-team
+""".strip().splitlines()
+
+
+def values(text: str, finder: Finder = FINDER) -> list[str]:
+    return [text[start:end] for _, start, end in finder.find(text)]
+
+
+def test_every_kind_has_a_made_up_credential():
+    assert {kind.name for kind in KINDS} == {*FORMATS, "password", "private key"}
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_token_is_found_whole_whatever_surrounds_it(kind):
+    random = Random(kind)
+    for template in FORMATS[kind]:
+        for surrounding in SURROUNDINGS:
+            lead, secret = token(template, random)
+            text = surrounding.replace("§", lead + secret)
+            start = text.index(secret)
+            assert FINDER.find(text) == [Found(kind, start, start + len(secret))], text
+
+
+def test_nearly_every_password_is_found_whole_in_each_place():
+    random = Random(1)
+    missed = {}
+    for place in PASSWORD_PLACES:
+        secrets = [password(random) for _ in range(20)]
+        missed[place] = [secret for secret in secrets if values(place.replace("§", secret)) != [secret]]
+    assert {place: secrets for place, secrets in missed.items() if len(secrets) > 2} == {}
+    assert sum(map(len, missed.values())) < 0.01 * 20 * len(PASSWORD_PLACES)
+
+
+@pytest.mark.parametrize(
+    ("place", "secret"),
+    [
+        ("my password is §.", "swordfish"),
+        ("DB_PASSWORD=§", "swordfish"),
+        ("password: §", "swordfish"),
+        ('the passphrase is "§"', "correct horse battery staple"),
+        ("the passcode is §", "4821"),
+        ("amqp://app:§@queue", "aB3/cd"),
+    ],
+)
+def test_a_password_of_plain_words_is_found_where_nothing_else_could_stand(place, secret):
+    assert values(place.replace("§", secret)) == [secret]
+
+
+def test_a_long_value_is_found_to_its_end():
+    secret = filled("<a5000>", Random(1))
+    assert values(f'token="{secret}" and password={secret}.') == [secret, secret]
+
+
+@pytest.mark.parametrize("line", HARMLESS)
+def test_what_only_resembles_or_mentions_a_credential_passes(line):
+    assert values(filled(line, Random(line))) == []
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", " ", "", "\\n", "\\\\n", "\n    ", "\n> ", "\n-", '\\n" +\n  "'])
+@pytest.mark.parametrize(
+    ("label", "headers"),
+    [
+        ("PRIVATE KEY", ()),
+        ("OPENSSH PRIVATE KEY", ()),
+        ("RSA PRIVATE KEY", ("Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,0F1E", "")),
+        ("PGP PRIVATE KEY BLOCK", ("Version: GnuPG v2", "")),
+    ],
+)
+def test_a_private_key_is_masked_as_one_block(label, headers, newline):
+    key = newline.join(private_key(Random(1), label, headers))
+    assert FINDER.mask(f"Here: {key} Thanks.") == "Here: [redacted private key] Thanks."
+
+
+@pytest.mark.parametrize("part", [slice(0, 3), slice(0, -1), slice(3, None)])
+def test_a_private_key_that_is_cut_off_is_masked_and_the_prose_stays(part):
+    key = "\n".join(private_key(Random(1))[part])
+    assert FINDER.mask(f"Here:\n{key}\nWhy does it fail?") == "Here:\n[redacted private key]\nWhy does it fail?"
+
+
+def test_a_private_key_in_json_leaves_valid_json():
+    account = json.dumps({"private_key": "\n".join(private_key(Random(1))) + "\n", "project": "shop"})
+    assert json.loads(FINDER.mask(account)) == {"private_key": "[redacted private key]\n", "project": "shop"}
+
+
+def test_a_private_key_in_base64_is_masked():
+    key = b64encode("\n".join(private_key(Random(1), "RSA PRIVATE KEY")).encode()).decode()
+    assert values(f"tls.key: {key}\n") == [key]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\\n", " "])
+def test_a_putty_key_is_masked_as_one_block(newline):
+    random = Random(1)
+    head = ["PuTTY-User-Key-File-3" + ": ssh-rsa", "Encryption: none", "Comment: ann's key"]
+    body = ["Public-Lines: 3", *key_lines(random, 100), "Private-Lines: 3", *key_lines(random, 100)]
+    key = newline.join([*head, *body, filled("Private-MAC: <h64>", random)])
+    assert values(f"{key}\nIs it valid?") == [key]
+
+
+def test_an_aws_secret_key_is_found_beside_its_id():
+    pair = filled("AKIA<316>,<b40>", Random(1))
+    assert FINDER.mask(pair) == "[redacted AWS access key],[redacted AWS secret key]"
+
+
+def test_offsets_count_characters_despite_surrogates_and_nuls():
+    secret = filled("ghp_<a36>", Random(1))
+    before = "\ud800 😀 \0 é\udfff "
+    assert FINDER.mask(f"{before}{secret}\0{before}{secret}") == "\0".join([f"{before}[redacted GitHub token]"] * 2)
+
+
+def test_masked_text_holds_nothing_to_find_or_to_mask():
+    random = Random(1)
+    finder = Finder([r"\bpin.{0,9}\d\d", r"[a-z]{8} \w+\]", r"\S{70,}"])
+    templates = [template for group in FORMATS.values() for template in group]
+    scraps = ["pin", "42", " ", "\0", "é", "[redacted password]", "[redacted ", "]", ": ", '"', "password", " is ", "@"]
+    for _ in range(300):
+        parts = [*random.choices(scraps, k=8), "".join(token(random.choice(templates), random))]
+        parts.append(random.choice(PASSWORD_PLACES).replace("§", password(random)))
+        text = "".join(random.sample(parts, len(parts)))
+        edges = [edge for _, start, end in finder.find(text) for edge in (start, end)]
+        assert edges == sorted(edges)
+        assert finder.find(finder.mask(text)) == []
+
+
+def test_a_credential_cannot_hide_in_a_mask():
+    secret = filled("ghp_<a36>", Random(1))
+    assert values(f"[redacted {secret}]") == [secret]
+
+
+def test_an_endless_chain_of_values_is_masked_all_the_same():
+    finder = Finder([r"(?:^|\x00)(?P<secret>ab)"])
+    assert "ab" not in finder.mask("ab" * 10_000)
+
+
+def test_an_operator_adds_patterns_and_may_mark_the_value():
+    finder = Finder([r"ACME-(\d{6})", r"door code (?P<secret>\d+)"])
+    assert finder.mask("é ACME-123456, door code 42") == "é [redacted credential], door code [redacted credential]"
+
+
+@pytest.mark.parametrize("bad", ["(hidden", r"(?<=hidden)b", "(hidden)*", ""])
+def test_a_bad_pattern_is_named_by_position_and_not_repeated(bad, capfd):
+    with pytest.raises(ValueError, match="pattern 2 ") as refusal:
+        Finder(["fine", bad])
+    assert "hidden" not in str(refusal.value) + capfd.readouterr().err
+
+
+def test_threads_share_a_finder():
+    random = Random(1)
+    texts = [" é ".join("".join(token(group[0], random)) for group in FORMATS.values()) for _ in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(FINDER.mask, texts)) == [FINDER.mask(text) for text in texts]
+
+
+@pytest.mark.parametrize("unit", ["password=", "é token: '", "://a:", "-----BEGIN PRIVATE KEY----- Comment: ", "é sk-"])
+def test_repeated_leads_take_no_long_time(unit):
+    started = time.process_time()
+    FINDER.find(unit * (30_000 // len(unit)))
+    assert time.process_time() - started < 1
