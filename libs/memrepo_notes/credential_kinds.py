@@ -21,7 +21,9 @@ class Evidence(Enum):
 
 class Kind(NamedTuple):
     name: str
-    cue: str  # In every match. All cues are sought in one pass, so long counted repeats are kept out of them.
+    # A part of every match. All cues are sought in one pass, which stays fast only while they are little more than
+    # words: gaps and long repeats multiply the states of RE2's automaton until it has to keep rebuilding them.
+    cue: str
     pattern: str
     evidence: Evidence
 
@@ -35,17 +37,19 @@ _URL64 = "[A-Za-z0-9_-]"
 _JWT = rf"{_URL64}{{8,}}\.{_URL64}{{2,}}\.{_URL64}{{8,}}(?:\.{_URL64}{{8,}}\.{_URL64}{{16,}})?"
 
 
-def _token(name: str, prefix: str, rest: str, then: str = "") -> Kind:
-    return Kind(name, f"{_EDGE}(?:{prefix})", f"{_EDGE}((?:{prefix})(?:{rest})){then}", Evidence.FORMAT)
+def _token(name: str, prefix: str, rest: str, then: str = "", cue: str = "") -> Kind:
+    return Kind(name, cue or f"{_EDGE}(?:{prefix})", f"{_EDGE}((?:{prefix})(?:{rest})){then}", Evidence.FORMAT)
 
 
-def _after(name: str, lead: str, value: str, then: str = "", evidence: Evidence = Evidence.FORMAT) -> Kind:
-    return Kind(name, lead, f"(?:{lead})({value}){then}", evidence)
+def _after(
+    name: str, lead: str, value: str, then: str = "", evidence: Evidence = Evidence.FORMAT, cue: str = ""
+) -> Kind:
+    return Kind(name, cue or lead, f"(?:{lead})({value}){then}", evidence)
 
 
-def _leads(name: str, evidence: Evidence, *leads: str) -> list[Kind]:
+def _leads(name: str, evidence: Evidence, cue: str, *leads: str) -> list[Kind]:
     """A kind for each lead: in one pattern, a lead whose value is rejected would hide another that starts with it."""
-    return [Kind(name, f"(?i:{lead})", f"(?i:{lead})", evidence) for lead in leads]
+    return [Kind(name, f"(?i:{cue})", f"(?i:{lead})", evidence) for lead in leads]
 
 
 # Between the lines of a key stands whatever JSON, source code, a quotation, a diff or a numbered listing puts there.
@@ -86,6 +90,7 @@ _PRIVATE_KEYS = (
     _token("private key", "LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJV|FQyBQUklW|PUEVOU1NIIFBS)", f"{_B64}{{40,}}"),
 )
 
+# A prefix that is common in code takes in the first characters of the rest, so that its cue seldom fires.
 # Lengths have no upper end where the prefix is telling enough: vendors lengthen their tokens, and no tail may be left.
 _TOKENS = (
     _token("memrepo session token", "mrs_eyJ", _JWT),
@@ -102,6 +107,7 @@ _TOKENS = (
         "AWS secret key",
         r"""(?i:aws[ _.-]?secret(?:[ _.-]?key)?|secret[ _.-]?access[ _.-]?key)(?: is)?[\s\\"'`*:=>]+""",
         "[A-Za-z0-9+/]{40,}",
+        cue="(?i:aws[ _.-]?secret|secret[ _.-]?access)",
     ),
     # It has no prefix of its own, but is often pasted right after its id.
     Kind(
@@ -129,7 +135,12 @@ _TOKENS = (
     _after("Slack webhook", r"hooks\.slack\.com/(?:services|workflows|triggers)/", f"(?:[A-Z0-9]+/)+{_ALNUM}{{20,}}"),
     _after("Discord webhook", r"discord(?:app)?\.com/api/(?:v[0-9]+/)?webhooks/", f"[0-9]+/{_URL64}{{40,}}"),
     _after("Teams webhook", r"webhook\.office\.com/webhookb2/", r"[\w@-]{36,}/IncomingWebhook/[\w/-]{32,}"),
-    _token("Discord token", f"[MNO]{_ALNUM}{{23,27}}\\.", rf"{_URL64}{{6}}\.{_URL64}{{27,}}"),
+    _token(
+        "Discord token",
+        f"[MNO]{_ALNUM}{{23,27}}\\.",
+        rf"{_URL64}{{6}}\.{_URL64}{{27,}}",
+        cue=rf"\.{_URL64}{{6}}\.{_URL64}",
+    ),
     Kind("Telegram token", "[0-9]:AA", f"[0-9]{{6,12}}:AA{_URL64}{{32,}}", Evidence.FORMAT),
     _token("Stripe key", "[sr]k_(?:live|test|prod)_", f"{_ALNUM}{{16,}}"),
     _token("webhook secret", "whsec_", f"{_B64}{{24,}}"),
@@ -152,25 +163,25 @@ _TOKENS = (
     _token("JFrog token", "AKCp|cmVmdGtu", f"{_ALNUM}{{56,}}"),
     _token("Docker token", "dckr_(?:pat|oat)_", f"{_URL64}{{24,}}"),
     _token("SendGrid key", r"SG\.", rf"{_URL64}{{16,}}\.{_URL64}{{32,}}"),
-    _token("Twilio key", "SK", f"{_HEX}{{32}}", then=r"(?:\b|_)"),
-    _token("Mailgun key", "key-", "[0-9a-z]{32}", then=r"(?:\b|_)"),
-    _token("Mailgun key", f"{_HEX}{{32}}-", f"{_HEX}{{8}}-{_HEX}{{8}}", then=r"(?:\b|_)"),
-    _token("Mailchimp key", f"{_HEX}{{32}}-us", "[0-9]{1,2}", then=r"(?:\b|_)"),
+    _token("Twilio key", f"SK{_HEX}{{4}}", f"{_HEX}{{28}}", then=r"(?:\b|_)"),
+    _token("Mailgun key", "key-[0-9a-z]{16}", "[0-9a-z]{16}", then=r"(?:\b|_)"),
+    _token("Mailgun key", f"{_HEX}{{32}}-", f"{_HEX}{{8}}-{_HEX}{{8}}", then=r"(?:\b|_)", cue=f"-{_HEX}{{8}}-"),
+    _token("Mailchimp key", f"{_HEX}{{32}}-us", "[0-9]{1,2}", then=r"(?:\b|_)", cue="-us[0-9]"),
     _token("Brevo key", "x(?:key|smtp)sib-", f"{_HEX}{{64}}-{_ALNUM}{{16,}}"),
-    _token("Resend key", "re_", f"{_ALNUM}{{8}}_{_ALNUM}{{24}}", then=r"\b"),
+    _token("Resend key", f"re_{_ALNUM}{{8}}_", f"{_ALNUM}{{24}}", then=r"\b"),
     _token("Shopify token", "shp(?:at|ca|pa|ss)_", f"{_HEX}{{32,}}"),
     _token("Square token", "sq0(?:atp|csp)-", f"{_URL64}{{22,}}"),
     _token("DigitalOcean token", "do[opr]_v1_", f"{_HEX}{{64,}}"),
     _token("Databricks token", "dapi", f"{_HEX}{{32,}}(?:-[0-9]+)?"),
     _token("Vault token", r"hv[sbr]\.", f"{_URL64}{{24,}}"),
-    _token("Terraform token", rf"{_ALNUM}{{14}}\.atlasv1\.", r"[\w=-]{60,}"),
+    _token("Terraform token", rf"{_ALNUM}{{14}}\.atlasv1\.", r"[\w=-]{60,}", cue="atlasv1"),
     _token("Pulumi token", "pul-", f"{_HEX}{{40,}}"),
     _token("Doppler token", r"dp\.(?:pt|st|sa|said|ct|scim|audit)\.", rf"(?:[\w-]{{2,35}}\.)?{_ALNUM}{{40,}}"),
     _token("service account token", "ops_eyJ", r"[\w+/=-]{60,}"),
     _token("Linear key", "lin_(?:api|oauth)_", f"{_ALNUM}{{32,}}"),
-    _token("Notion token", "ntn_|secret_", f"{_ALNUM}{{43,}}"),
+    _token("Notion token", f"(?:ntn|secret)_{_ALNUM}{{16}}", f"{_ALNUM}{{27,}}"),
     _token("Atlassian token", "AT[AC]TT3|ATBB", r"[\w=-]{28,}"),
-    _token("Airtable token", rf"pat{_ALNUM}{{14}}\.", f"{_HEX}{{64,}}"),
+    _token("Airtable token", rf"pat{_ALNUM}{{14}}\.", f"{_HEX}{{64,}}", cue=rf"\.{_HEX}{{12}}"),
     _token("Figma token", "figd_", f"{_URL64}{{36,}}"),
     _token("Postman key", "PMAK-", f"{_HEX}{{24}}-{_HEX}{{34,}}"),
     _token("HubSpot token", "pat-(?:na|eu|ap)[0-9]-", "[0-9a-f-]{36,}"),
@@ -190,7 +201,7 @@ _TOKENS = (
     _token("Buildkite token", "bk[uac][at]_", f"{_HEX}{{40,}}"),
     _token("Tailscale key", "tskey-", f"(?:[a-z]+-)?{_ALNUM}{{6,}}-{_ALNUM}{{16,}}"),
     _token("age key", "AGE-SECRET-KEY-(?:PQ-)?1", "[A-Z0-9]{58,}"),
-    _token("NATS seed", "S[OAUNCX][A-P][A-Z2-7]{8}", "[A-Z2-7]{47}", then=r"(?:\b|_)"),
+    _token("NATS seed", "S[OAUNCX][A-P][A-Z2-7]{15}", "[A-Z2-7]{40}", then=r"(?:\b|_)"),
     _token("JWT", "eyJ", rf"{_JWT}|{_URL64}{{8,}}\.\.{_URL64}{{8,}}\.{_URL64}{{8,}}\.{_URL64}{{16,}}"),
 )
 
@@ -203,40 +214,68 @@ _AUTHORIZATION = r"""authorization[\\"'\]]*\s*[:=,][ \\"'`]*"""
 _POSITIONS = (
     Kind(
         "password",
-        f"://[^{_IN_URL}/:]*:[^{_IN_URL}]*@",
+        f"://[^{_IN_URL}/:]*:",
         # A password may hold a raw @. It may hold a raw slash too, unless what precedes the slash could be a port.
         rf"://(?:[^{_IN_URL}/:\[]*:([^{_IN_URL}/]+)"
         rf"|[^{_IN_URL}/:\[@]*:([0-9]*[A-Za-z+][^{_IN_URL}@:]*))@[\w\[$<{{/]",
         Evidence.POSITION,
     ),
     Kind("password", r"@(?:tcp|unix)\(", rf"\w:([^{_IN_URL}:]+)@(?:tcp|unix)\(", Evidence.POSITION),
-    _after("password", r"jdbc:oracle:\w+:\w+/", f"[^{_IN_URL}@:]+", "@", Evidence.POSITION),
+    _after("password", r"jdbc:oracle:\w+:\w+/", f"[^{_IN_URL}@:]+", "@", Evidence.POSITION, "jdbc:oracle"),
     Kind(
         "password",
-        _USER,
+        "curl",
         rf"""\bcurl\b{_ARGUMENTS}{_USER}(?:"[^\s:"]*:([^"\n]+)"|'[^\s:']*:([^'\n]+)'"""
         rf"|(?:[0-9]*[^\s:0-9][^\s:]*)?:([^{_UNQUOTED}]*[^{_UNQUOTED}\\.,;)\]]))",
         Evidence.POSITION,
     ),
-    _after("password", r"(?i:<(?:\w+:)?(?:password|passphrase)>)", r"[^<\n]+", "</", Evidence.POSITION),
-    _after("password", r"(?i:\bidentified (?:with \w+ )?by )['\"]", r"[^\s'\"]+", "['\"]", Evidence.POSITION),
+    _after(
+        "password",
+        r"(?i:<(?:\w+:)?(?:password|passphrase)>)",
+        r"[^<\n]+",
+        "</",
+        Evidence.POSITION,
+        "(?i:pass(?:word|phrase)>)",
+    ),
+    _after(
+        "password",
+        r"(?i:\bidentified (?:with \w+ )?by )['\"]",
+        r"[^\s'\"]+",
+        "['\"]",
+        Evidence.POSITION,
+        """(?i: by )['"]""",
+    ),
+    _after("password", r"\b(?:PIN|(?i:pin code))(?: is|:) +", "[0-9]{4,8}", r"\b", Evidence.POSITION),
+    Kind(
+        "password",
+        r"password(?:$|[\n.,;!)]| for )",
+        r"""(?:^|[\s"'`])([A-Za-z][!#-&*-_a-~]{3,}[0-9][!#-&*-_a-~]*)["'`]? is (?:my|our|the) (?:\w+ ){0,2}password"""
+        r"(?:$|[\n.,;!)]| for )",
+        Evidence.POSITION,
+    ),
     # Base64 of "user:password", unlike a word, has a capital or a digit inside.
-    _after("basic credentials", f"(?i:{_AUTHORIZATION}basic +)", f"{_B64}{{3,}}[A-Z0-9]{_B64}*"),
+    _after(
+        "basic credentials", f"(?i:{_AUTHORIZATION}basic +)", f"{_B64}{{3,}}[A-Z0-9]{_B64}*", cue="(?i:authorization)"
+    ),
     _after("basic credentials", r'"auth": ?"|(?:^|[\n:])_auth ?= ?"?', f"{_B64}{{12,}}[A-Z0-9=]{_B64}*"),
 )
 
+_ACCOUNTS = "db|sql|pg|redis|user|admin|root|smtp|mail|ftp|ssh|proxy|auth|store|key|become"
 _START = r"(?:\b|_|\\[nrt])"
-_PASSWORD = rf"(?:pass(?:word|wd|phrase|code)|{_START}pwd?|[_.-]pass)"
+_PASSWORD = rf"(?:pass(?:word|wd|phrase|code)|{_START}pwd?|(?-i:_PASS)|(?:{_ACCOUNTS})[_.-]?pass)"
 _SAID_PASSWORD = rf"{_START}(?:pass ?(?:word|phrase|code)|passwd|pwd?)[`*]*"
 _KEY = (
     r"(?:secret|token|credentials?|secret_key_base|(?:api|access|secret|private|auth|signing|encryption|master"
     r"|license|app|client|service|admin|subscription|shared|preshared|role)[ _.-]?key)"
 )
 _STAGE = r"(?:[_-](?:prod|production|staging|dev|live|value))?_?[0-9]?"
-_SET = r"""[\\"'`*\]]*(?:: ?&?(?:str|string|SecretStr) *=|[ \t]*(?::=|=>|[:=：]))[ \t]*"""
+_SET = r"""[\\"'`*\]]*(?:: ?&?(?:str|string|SecretStr) *=|[ \t]*(?::=|=>|[:=：])|,?\s+"?value"?:)[ \t]*"""
 _WORD = r"(?: [^\s\x00]*[^\s\x00.,;!?])"
 _OF = f"(?: (?:for|of|to|on|in|at|from|I|we|you){_WORD}{{1,5}}?)?"
-_IS = r"(?:'s|’s| (?:is|was|will be|should be|remains))(?: (?:now|still|just|currently|actually|set to|changed to))*"
+_IS = (
+    r"(?:'s|’s| (?:is|was|has been|will be|should be|remains))"
+    r"(?: (?:now|still|just|currently|actually|been|(?:set|reset|changed) to))*"
+)
 _THEN = r"(?: *[:=] *| +)"
 
 _FOREIGN_PASSWORD = (
@@ -246,43 +285,50 @@ _FOREIGN_PASSWORD = (
 )
 _FOREIGN_IS = "(?:ist|lautet|est|es|é|è|is|to|jest|är|er|on|je|adalah|là|это|είναι|هي|היא|[—–-])"
 _UNSPACED_PASSWORD = "(?:密码|密碼|口令|パスワード|暗証番号|비밀번호|암호|패스워드|รหัสผ่าน)"
+_UNSPACED_KEY = "(?:密钥|秘钥|令牌|APIキー|トークン)"
 _UNSPACED_IS = " *(?:就?是|为|為|改[成为為]|设[置为]+|は、?|[는은가]|คือ)? *[:：=]? *"
 
 _LEADS = (
-    *_leads("bearer token", Evidence.KEY_SET, f"{_AUTHORIZATION}(?:bearer|token|bot|api-?key) +"),
-    *_leads("bearer token", Evidence.KEY_NEAR, f"{_START}bearer +", f"authorization{_SET}"),
+    *_leads("bearer token", Evidence.KEY_SET, "authorization", f"{_AUTHORIZATION}(?:bearer|token|bot|api-?key) +"),
+    *_leads("bearer token", Evidence.KEY_NEAR, "bearer |authorization", f"{_START}bearer +|authorization{_SET}"),
     *_leads(
         "password",
         Evidence.PASSWORD_SET,
-        f"{_PASSWORD}{_STAGE}{_SET}",
-        r"--(?:[a-z]+-)*pass(?:word|wd|phrase)? +|\bsshpass +-p *",
+        f"pass|{_START}pw",
+        rf"{_PASSWORD}{_STAGE}{_SET}|--(?:[a-z]+-)*pass(?:word|wd|phrase)? +|\bsshpass +-p *",
     ),
-    *_leads("password", Evidence.PASSWORD_TOLD, f"{_SAID_PASSWORD}{_OF}{_IS}{_THEN}"),
+    *_leads("password", Evidence.PASSWORD_TOLD, _SAID_PASSWORD, f"{_SAID_PASSWORD}{_OF}{_IS}{_THEN}"),
     *_leads(
         "password",
         Evidence.PASSWORD_NEAR,
-        rf"{_SAID_PASSWORD} +|\brequirepass +",
-        f"{_SAID_PASSWORD}{_OF}(?: to | as |: *| [—–-] | -> )",
-        r"""\bpass["']?(?:: +|=)""",
-        f"{_FOREIGN_PASSWORD}{_THEN}",
-        f"{_FOREIGN_PASSWORD}{_WORD}{{0,4}}?(?: {_FOREIGN_IS}{_THEN}|: *)|password{_WORD}{{0,4}}? (?:è|ist){_THEN}",
-        f"{_UNSPACED_PASSWORD}{_UNSPACED_IS}",
+        f"""{_SAID_PASSWORD}|requirepass|pass["']?[:=]""",
+        rf"""{_SAID_PASSWORD} +|\brequirepass +|\bpass["']?(?:: +|=)""",
+        f"{_SAID_PASSWORD}(?:{_OF}(?: to | as |: *| [—–-] | -> )|{_WORD}{{0,4}}? (?:è|ist){_THEN})",
     ),
+    *_leads(
+        "password",
+        Evidence.PASSWORD_NEAR,
+        _FOREIGN_PASSWORD,
+        f"{_FOREIGN_PASSWORD}{_THEN}",
+        f"{_FOREIGN_PASSWORD}{_WORD}{{0,4}}?(?: {_FOREIGN_IS}{_THEN}|: *)",
+    ),
+    *_leads("password", Evidence.PASSWORD_NEAR, _UNSPACED_PASSWORD, f"{_UNSPACED_PASSWORD}{_UNSPACED_IS}"),
     # Tools that take a password as -p or -a. Case matters: -P is a port.
     Kind(
         "password",
-        r"mysql|mariadb|mongo|redis-cli| login ",
+        "mysql|mariadb|mongo|redis-cli| login ",
         r"\b(?:mysql\w*|mariadb)(?: [^\s|]+){0,8}? -p|\b(?:mongo\w*|\w+ login)(?: [^\s|]+){0,8}? -p +"
         r"|\bredis-cli(?: [^\s|]+){0,8}? -a +",
         Evidence.PASSWORD_NEAR,
     ),
-    *_leads("secret", Evidence.KEY_SET, f"{_KEY}{_STAGE}{_SET}|--(?:[a-z]+-)*{_KEY} +"),
+    *_leads("secret", Evidence.KEY_NEAR, "cookie: ", r"cookie: (?:[^\s;]+; ){0,8}?[\w.-]*(?:sess|sid)\w*="),
+    *_leads("secret", Evidence.KEY_SET, _KEY, f"{_KEY}{_STAGE}{_SET}|--(?:[a-z]+-)*{_KEY} +"),
+    *_leads("secret", Evidence.KEY_NEAR, _KEY, f"{_KEY}[`*]*(?:{_OF}(?:{_IS}{_THEN}|: *| to )| +)"),
     *_leads(
         "secret",
         Evidence.KEY_NEAR,
-        f"{_KEY}[`*]*(?:{_OF}(?:{_IS}{_THEN}|: *| to )| +)",
-        rf"(?-i:[A-Z0-9]_KEY){_SET}|\b(?:my|our) (?:\w+ )?key(?: is|:) +",
-        f"(?:密钥|秘钥|令牌|APIキー|トークン){_UNSPACED_IS}",
+        f"(?-i:_KEY)| key(?: is|:)|{_UNSPACED_KEY}",
+        rf"(?-i:[A-Z0-9]_KEY){_SET}|\b(?:my|our) (?:\w+ )?key(?: is|:) +|{_UNSPACED_KEY}{_UNSPACED_IS}",
     ),
 )
 
@@ -291,31 +337,32 @@ KINDS = (*_PRIVATE_KEYS, *_TOKENS, *_POSITIONS, *_LEADS)
 # Words that a placeholder or the name of a variable is made of: YOUR_API_KEY, new_password, changeme.
 FILLER = frozenset(
     """
-    a access account actual admin api app auth bar baz bearer change changeme client code confirm contraseña credential
-    credentials current database db de default dummy empty enter env example fake false foo goes here hidden id insert
-    kennwort key masked me mock mot my mypass mypassword name new nil no none not null old omitted pass passe passphrase
-    passwd password passwort placeholder private pw pwd redacted refresh removed replace sample secret senha set sk some
-    string tbd test the this todo token true undefined unset user username value with yes пароль
+    a access account actual admin api app auth bar baz bearer change changeme client code confirm contraseña
+    credential credentials current database db de default dummy empty enter env example fake false foo goes here
+    hidden id insert kennwort key masked me mock mot my mypass mypassword name new nil no none not null old omitted
+    pass passe passphrase passwd password passwort placeholder private pw pwd redacted refresh removed replace sample
+    secret senha set sk some string tbd test the this todo token true undefined unset user username value with yes
+    пароль
     """.split()  # noqa: SIM905
 )
 
 # Words that describe a password where one could stand. Those with a telling ending (-ed, -ing, -able) need no entry.
 ORDINARY = frozenset(
     """
-    about above absent again all already also always ambiguous an and any anything anywhere are argument as ask at auto
-    available awful bad bcrypt be because been before being below best better bitwarden blank bool boolean both broken
-    but by bytes can cannot case char character clear cleartext common complex confidential correct critical day
-    different digit down due dumb dynamic easier easy either else elsewhere enough equal error essential everywhere
-    expire fail field file fine first flag for forgotten found fresh from fun garbage gibberish given gone good great
-    guess hard harder has hash have hex how identical if important in incomplete incorrect input insecure inside int
-    integer invalid irrelevant is issue it its just keepass kept keychain known lame lastpass later leak lengthy less
-    like local long longer lost lowercase mandatory manual may maybe mine more must necessary needs never next nothing
-    now nowhere number numeric object obsolete of off offline ok okay on once one online only open optional or other our
-    ours out over overdue parameter part per personal plain plaintext please policy poor present problem prompt public
-    random read ready really reset right safe safer same scrypt secure see sent separate shall short shorter should
-    shown simple so something somewhere special stale standard static still stolen str strong stronger stupid sufficient
-    taken temporary terrible text than that their theirs then there these they to too tricky trivial type unique unknown
-    unnecessary unsafe up uppercase upstairs use valid varchar vault very via was weak weaker weird what whatever when
-    where which why will without worse written wrong you your yours
+    about above absent again all already also always ambiguous an and any anything anywhere are argument as ask at
+    auto available awful bad bcrypt be because been before being below best better bitwarden blank bool boolean both
+    broken but by bytes can cannot case char character clear cleartext common complex confidential correct critical
+    day different digit down due dumb dynamic easier easy either else elsewhere enough equal error essential
+    everywhere expire fail field file fine first flag for forgotten found fresh from fun garbage gibberish given gone
+    good great guess hard harder has hash have hex how identical if important in incomplete incorrect input insecure
+    inside int integer invalid irrelevant is issue it its just keepass kept keychain known lame lastpass later leak
+    lengthy less like local long longer lost lowercase mandatory manual may maybe mine more must necessary needs never
+    next nonsense nothing now nowhere number numeric object obsolete of off offline ok okay on once one online only
+    open optional or other our ours out over overdue parameter part per personal plain plaintext please policy poor
+    present problem prompt public random read ready really reset right safe safer same scrypt secure see sent separate
+    shall short shorter should shown simple so something somewhere special stale standard static still stolen str
+    strong stronger stupid sufficient taken temporary terrible text than that their theirs then there these they to
+    too tricky trivial type unique unknown unnecessary unsafe up uppercase upstairs use valid varchar vault very via
+    was weak weaker weird what whatever when where which why will without worse written wrong you your yours
     """.split()  # noqa: SIM905
 )

@@ -102,11 +102,12 @@ def _options() -> Any:
 @cache
 def _built_in() -> tuple[Any, list[_Rule]]:
     options = _options()
+    options.max_mem = 32 << 20  # A ceiling, with room for all the states that the cues can reach.
     cues = re2.Set.SearchSet(options)
     rules = []
     for kind in KINDS:
         cues.Add(kind.cue)
-        regex = re2.compile(kind.pattern.encode(), options)
+        regex = re2.compile(kind.pattern.encode(), _options())
         rules.append(_Rule(kind.name, regex, range(regex.groups, -1, -1), kind.evidence))
     cues.Compile()
     return cues, rules
@@ -220,7 +221,7 @@ _PLACEHOLDER = re.compile(
       \$(?:[A-Z_][A-Z0-9_]*+|[a-z_]++[0-9]?|[a-z]++(?:[A-Z][a-z]++)++|[0-9])(?:$|[/.:\[-]) | \$[({] | %\w++%$
     | %(?:\(\w++\))?[sdvr]$ | [#%]?\{[\w\ .:!'"()\[\]{-]*+(?:\}|$) | <[\w\ .:/'%=-]*+(?:>|$) | \[[A-Za-z\ _-]++\]$
     | .*?(?:\$\{|\{\{|\.\.\.|…|\*\*\*|•••|[xX]{4}(?![A-Za-z0-9])|[xX]{6}) | [xX]++$ | [\W_]++$
-    | (?i:(?:your|insert|replace|enter)[a-z_\ -]*+$)
+    | (?i:(?:your|(?:insert|replace|enter)[_\ -])[a-z_\ -]*+$) | ![A-Za-z][a-z]++$
     """,
     re.VERBOSE,
 )
@@ -238,11 +239,14 @@ _ELSEWHERE = re.compile(
 _CODE = re.compile(r"[*&@!:(\[]{0,2}[A-Za-z_]\w*+(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*+)*+!?(?:[(\[<,;=]|\)\W|$)")
 _PIECE = re.compile(r"[A-Z]?[a-zß-ÿā-ԯ]+|[A-ZÀ-Þ]+(?![a-z])|[0-9]+")
 _WORDS = re.compile(r"[^\W\d]++(?:[-'’/.][^\W\d]++)*+[!*]*")
+# Random letters without a digit give themselves away by a part without a vowel, or by stray capitals.
+_NO_WORD = re.compile(r"[A-Z][b-df-hj-np-tv-xz]{2,}+(?:[A-Z]|$)|[A-Z][a-z][A-Z]{2}|[A-Z]{2}[a-z][A-Z]")
 _DESCRIBES = re.compile(r"(?i)..(?:ed|ing|[ai]ble|ly|ive|ous|less|ful|[ts]ion|ment|[ae]nt|ary|ory|ic|al|ity|ness)$")
 # Said of passwords, and no plain words: 1Password, base64-encoded, 12-character, TICKET-123, the start of a link.
 _TERM = re.compile(
-    r"(?i:1password|(?:\d++\+?|(?:sha|md|aes|rsa|utf|base|argon|pbkdf|oauth)-?\d++(?:id)?)(?:[-/][a-z]++\d*+)*+$)"
-    r"|[A-Z]{2,8}-\d{1,4}$|#\d++$|\d++-\d{1,3}$|[\w-]++\]\("
+    r"(?i:1password|(?:\d++\+?|(?:(?:scram-)?sha|md|aes|rsa|utf|base|argon|pbkdf|oauth)-?\d++(?:id)?)"
+    r"(?:[-/][a-z]++\d*+)*+$)"
+    r"|[A-Z]{2,8}-\d{1,4}$|#\d++$|\d++[-/]\d{1,3}$|[\w-]++\]\("
 )
 _CLAUSE_ENDS = re.compile(r"""[.,;!)\]"'`]*(?:[ \t]*(?:$|[\r\n#]|\\n)|(?<=[.,;)"'`]) | (?:and|but) )""")
 _LINE_ENDS = re.compile(r"[ \t]*(?:$|[\r\n#]|\\n)")
@@ -250,6 +254,8 @@ _NOT_SECRET = re.compile(
     r"(?i)(?:public|publishable|pub|page|next|continuation|sync|cancel|cache|idempotency|primary|foreign|sort"
     r"|partition|site|gpg)[ _-]?(?:api[ _-]?)?(?:token|key)"
 )
+_RESOURCE = re.compile(r"[a-z]++\d?(?:[-_](?:[a-z]{1,12}+\d?|\d{1,4}+))++")  # shop-db-v2
+# After these a bare word is a value, and not a variable: NAME=, ;Name=, --option.
 _SHELL = re.compile(r"(?:[A-Z][A-Z0-9]=|; ?\w+=|--[a-z-]+[ =]+|-p *)$")
 
 
@@ -281,7 +287,7 @@ def _is_jumbled(value: str) -> bool:
 
 def _is_ordinary(word: str) -> bool:
     forms = word.lower(), word.lower().removesuffix("s")
-    return any(form in ORDINARY or form in FILLER for form in forms) or bool(_DESCRIBES.search(word))
+    return any(form in ORDINARY or form in FILLER or _DESCRIBES.search(form) for form in forms)
 
 
 def _is_code(value: _Value) -> bool:
@@ -289,7 +295,7 @@ def _is_code(value: _Value) -> bool:
     if value.quoted or not (code := _CODE.match(value.text)):
         return False
     name = code[0].rstrip("([<,;=)")
-    if _is_jumbled(name) or len(name) < 3:
+    if _is_jumbled(name) or len(name) < 3 or re.fullmatch(r"[A-Z][A-Za-z]*+\d\w*+", name):
         return bool(re.match(r"[a-z_]\w?[.(\[][a-z_]*(?:$|[.(\[)])", value.text))
     if name != value.text or name[0] in "([:":
         return not re.search(r"[#$%^@~]", value.text) or name.islower()
@@ -300,12 +306,20 @@ def _is_code(value: _Value) -> bool:
 
 
 def _is_words(value: str) -> bool:
-    return bool(_WORDS.fullmatch(value)) and not (len(value) >= 8 and _is_jumbled(value))
+    if not _WORDS.fullmatch(value):
+        return False
+    if len(value) < 8:
+        return True
+    if _NO_WORD.search(value) and not any(len(piece) > 2 and _is_ordinary(piece) for piece in _PIECE.findall(value)):
+        return False
+    return not _is_jumbled(value)
 
 
 def _is_phrase(value: str) -> bool:
     """Whether text with spaces is a passphrase, and not a label or a message."""
     words = value.split()
+    if re.search(r"[A-Za-z][!@#$%&*]?\d|[A-Za-z][@$][a-z]", value):
+        return len(words) <= 4 and not any(map(_is_ordinary, words))
     return len(words) >= 3 and all(word.isalnum() for word in words) and sum(map(_is_ordinary, words)) * 4 <= len(words)
 
 
@@ -317,9 +331,11 @@ def _is_near_password(value: _Value) -> bool:
         return _is_phrase(text) and text.isascii()
     if _is_words(text):
         pieces = _PIECE.findall(text)
-        return value.quoted and "_" not in text and not any(map(_is_ordinary, pieces))
+        is_name = "_" in text or (value.lead.endswith("password ") and re.match("[a-z]+[A-Z]", text))
+        return value.quoted and not is_name and not any(map(_is_ordinary, pieces))
     if text.isdigit():
-        return len(text) >= 6 or not re.match(r" [a-z]+s\b", value.after)
+        is_count = value.lead.lower().endswith(("pass: ", "pass=")) or re.match(r" [a-z]+s\b", value.after)
+        return len(text) >= 6 or not is_count
     if value.quoted:
         return not (text.endswith("()") or re.match(r"[\w.]+[(\[][\"']", text))
     return len(text) >= 5 and not _TERM.match(text)
@@ -335,7 +351,7 @@ def _is_told_password(value: _Value) -> bool:
     if _is_stand_in(text) or _is_code(value) or len(text) < 5 or not _CLAUSE_ENDS.match(value.after):
         return False
     pieces = _PIECE.findall(text)
-    return "_" not in text and sum(map(_is_ordinary, pieces)) * 3 <= len(pieces)
+    return not text.endswith("'s") and "_" not in text and sum(map(_is_ordinary, pieces)) * 3 <= len(pieces)
 
 
 def _is_set_password(value: _Value) -> bool:
@@ -369,9 +385,12 @@ def _is_set_key(value: _Value) -> bool:
         return False
     if _is_stand_in(text) or _is_code(value) or "a-z" in text.partition("[")[2]:  # a lexer's token
         return False
+    is_literal = value.quoted or _SHELL.search(value.lead)
+    if not is_literal and _RESOURCE.fullmatch(text):
+        return False
     if _is_jumbled(text):
         return len(text) >= 12 or not _is_words(text)
-    if value.quoted or _SHELL.search(value.lead):
+    if is_literal:
         return bool(re.search(r"[A-Za-z]\d|\d[A-Za-z]|\d{4}", text))
     is_type = text.endswith(("Key", "Token", "Secret"))
     return len(text) >= 12 and text.isalnum() and not is_type and bool(re.search(r"\d\D+\d|\d{3}", text))

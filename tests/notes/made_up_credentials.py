@@ -103,6 +103,7 @@ FORMATS = {
         "the API key is |<l32>",
         "--token |<u24>",
         "X-Api-Key: |<h32>",
+        "Cookie: theme=dark; sessionid=|<l32>",
     ],
 }
 
