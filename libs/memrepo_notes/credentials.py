@@ -282,7 +282,8 @@ def _is_jumbled(value: str) -> bool:
     pieces = _PIECE.findall(value)
     if any(len(piece) >= 20 for piece in pieces):
         return True
-    return len(pieces) >= 4 and (sum(map(len, pieces)) < 2.8 * len(pieces) or sum(map(str.isdigit, pieces)) >= 3)
+    run = 3.8 if len(value) >= 20 and _NO_WORD.search(value) else 2.8
+    return len(pieces) >= 4 and (sum(map(len, pieces)) < run * len(pieces) or sum(map(str.isdigit, pieces)) >= 3)
 
 
 def _is_ordinary(word: str) -> bool:
