@@ -4,9 +4,8 @@ A match only keeps a lesson out, and a miss brings back what the user had us for
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
-from itertools import chain
 
 from memrepo_notes.words import words
 
@@ -52,6 +51,8 @@ _EVERYDAY = listed("""
     thing time work write
 """)
 _REJECTED = re.compile(r"\b(?:over|instead of|rather than|statt|gegenüber|plutôt que|au lieu de|en vez de)\b|, not\b")
+_CROWD = 100  # a word that more removed entries hold says little about any of them
+_SLAVIC_ENDING = re.compile("(?<=...)(?:[еи]т|[аеиоуыюя])$")
 _VOWEL = re.compile("[aeiouy]")
 _NOT_PLURAL = listed("news windows rails pandas canvas")
 
@@ -82,14 +83,16 @@ def content(text: str) -> frozenset[str]:
 
 def _key(word: str) -> str:
     # Other languages have many more endings; the start of a word stands for all its forms.
-    return stem(word)[:7] if word.isascii() and word.isalpha() else word[:5] if word.isalpha() else word
+    if word.isascii():
+        return stem(word)[:6] if word.isalpha() else word
+    return _SLAVIC_ENDING.sub("", word)[:5]
 
 
 _INCIDENTAL = frozenset(map(_key, _EVERYDAY))
 
 
 def _chosen(text: str) -> frozenset[str]:
-    """ "Bun over npm" is about bun."""
+    """Without what it turns down: a preference for bun over npm is about bun."""
     return content(_REJECTED.split(text, maxsplit=1)[0])
 
 
@@ -105,6 +108,10 @@ class Echoes:
         for index, (terms, _) in enumerate(self._removed):
             for term in terms:
                 self._holders[term].append(index)
+        self._filed: defaultdict[str, list[int]] = defaultdict(list)
+        for index, (terms, _) in enumerate(self._removed):
+            for term in self._rare(terms):
+                self._filed[term].append(index)
 
     def of(self, text: str, *, loosely: bool = False) -> list[int]:
         """The indexes of the removed entries that `text` may restate.
@@ -112,21 +119,29 @@ class Echoes:
         `loosely` is for a text from the session that taught the entry: one distinctive word in common is enough.
         """
         terms, chosen = _terms(text), _chosen(text)
-        counts = Counter(chain.from_iterable(self._holders.get(term, ()) for term in terms))
-        found = {index for index, shared in counts.items() if _restates(terms, chosen, *self._removed[index], shared)}
-        if loosely:
-            found.update(*(self._holders.get(term, ()) for term in terms - _INCIDENTAL))
-        return sorted(found)
+        near = {index for term in terms for index in self._filed.get(term, ())}
+        near.update(*(self._holders.get(term, ()) for term in self._rare(terms)))
+        return sorted(
+            index
+            for index in near
+            if _restates(terms, chosen, *self._removed[index])
+            or (loosely and not terms & self._removed[index][0] <= _INCIDENTAL)
+        )
+
+    def _rare(self, terms: frozenset[str]) -> list[str]:
+        """At least one of the terms, so that every text can be found."""
+        counted = sorted((len(self._holders.get(term, ())), term) for term in terms)
+        return [term for holders, term in counted if holders <= _CROWD] or [counted[0][1]]
 
 
-def _restates(
-    terms: frozenset[str], chosen: frozenset[str], old: frozenset[str], old_chosen: frozenset[str], shared: int
-) -> bool:
-    if shared == len(old):
-        # A single word is incidental in a text that has much else to say.
-        return shared > 1 or len(terms - _INCIDENTAL) <= (0 if old <= _INCIDENTAL else 2) or chosen == old
-    if shared == 1:
-        common = terms & old
-        alone = chosen - _INCIDENTAL == common == old_chosen - _INCIDENTAL
-        return alone or (common == terms and len(old) == 2 and not common <= _INCIDENTAL)
-    return 5 * shared >= 3 * min(len(terms), len(old)) and not terms & old <= _INCIDENTAL
+def _restates(terms: frozenset[str], chosen: frozenset[str], old: frozenset[str], old_chosen: frozenset[str]) -> bool:
+    shared = terms & old
+    if shared <= _INCIDENTAL:
+        return terms == old or (shared == old and len(old) > 1)
+    if shared == terms and len(old) <= 2:
+        return True
+    if len(shared) > 1:
+        return 5 * len(shared) >= 3 * min(len(terms), len(old)) or old_chosen == shared or chosen == shared
+    # One word is enough only where it is all that one of them is about, and the other says little else.
+    fewer, more = sorted((chosen - _INCIDENTAL, old_chosen - _INCIDENTAL), key=len)
+    return fewer == shared and shared <= more and len(more) <= (3 if old_chosen == shared else 2)

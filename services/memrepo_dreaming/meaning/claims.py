@@ -13,6 +13,7 @@ from memrepo_notes.echo import listed
 Words = tuple[str, ...]
 
 HERE = "here"
+OURSELVES = frozenset({("team",), ("project",), ("repo",), ("this", "project"), ("this", "repo")})
 CHOOSING = listed("use prefer")
 QUALIFIERS = listed("""
     in on at for with without when whenever while if unless except before after during until as inside within under
@@ -22,14 +23,17 @@ REASONS = listed("because since")
 
 _PLAINER = phrases("""
     in this repo | in this repository | in this project | in this codebase | for this project | for this repo = here
-    on this project = here; no longer | stopped = no-longer; from now on | going forward | these days = now
+    on this project = here; no longer = no-longer; from now on | going forward | these days = now
     stopped using | quit using | has stopped using | have stopped using = no-longer use; avoid using = not use
-    dislike | dislikes | hate | hates = not like; and not | but not = , not; back to = to; over to = to
+    dislike | dislikes | hate | hates = not like; and not | but not = , not
+    switched back | moved back | switched over | moved over | moved away = switched; back to = to
 """)
 _VERBS = {
     **{form: verb for verb in ("use", "prefer", "like", "want", "live", "work", "need") for form in (verb, verb + "s")},
     **dict.fromkeys(("moved", "switched", "migrated", "changed", "upgraded", "transitioned"), "switched"),
     **{verb: verb for verb in AUXILIARIES},
+    **dict.fromkeys(("love", "loves", "enjoy", "enjoys"), "like"),
+    "replaced": "replaced",
     "has": "have",
 }
 _EMPHASIS = listed("always really strongly definitely actually still also currently")
@@ -65,7 +69,7 @@ def clauses(said: list[str]) -> list[list[str]]:
             found.append([word] if word.isalpha() else [])
         else:
             found[-1].append(word)
-    return [without_user(clause) if at else clause for at, clause in enumerate(found) if clause]
+    return [clause for clause in (found[0], *map(without_user, found[1:])) if clause]
 
 
 def claim(said: list[str]) -> Claim:
@@ -75,7 +79,11 @@ def claim(said: list[str]) -> Claim:
     elif said[0] in ("now", HERE) and len(said) > 2:
         said = [*without_user(said[1:]), said[0]]
     subject, adverbs, verb, rest = _around_verb(said)
-    while rest and (rest[-1] in _CHANGE or rest[-1] in (",", "instead", "always")):
+    if "now" in rest[:-1] and "for" not in rest:
+        adverbs.append(rest.pop(rest.index("now")))
+    if subject and not _OBLIGATION.isdisjoint(adverbs):
+        subject += ("must",)  # what the API should do and what it does are two facts
+    while rest[-2:] != ["for", "now"] and rest and (rest[-1] in _CHANGE or rest[-1] in (",", "instead", "always")):
         adverbs.append(rest.pop())
     negations = adverbs.count("not") + adverbs.count("no-longer")
     if negations > 1 or (negations and "always" in adverbs):
@@ -83,9 +91,8 @@ def claim(said: list[str]) -> Claim:
     changed = not _CHANGE.isdisjoint(adverbs)
     if verb == "avoid" and not negations:
         verb, negations = "use", 1
-    if verb == "switched" and not negations and rest[:1] == ["from"] and rest.count("to") == 1:
-        at = rest.index("to")
-        (thing, scope), (rejected, other) = _scoped(rest[at + 1 :]), _scoped(rest[1:at])
+    if not negations and (sides := _change(verb, rest)):
+        (thing, scope), (rejected, other) = map(_scoped, sides)
         return Claim(subject, False, "use", thing, rejected, other + scope, True)
     chosen, unwanted = _sides(rest)
     (thing, scope), (rejected, other) = _scoped(chosen), _scoped(unwanted)
@@ -107,9 +114,8 @@ def _around_verb(said: list[str]) -> tuple[Words, list[str], str, list[str]]:
     at = start
     while at < len(said) - 1:
         word, following = said[at], said[at + 1]
-        helps = following == "switched" or (
-            word in ("have", "has", "is", "are") and _VERBS.get(following) == "switched"
-        )
+        helps = word in ("have", "has") and _VERBS.get(following) in ("switched", "replaced")
+        helps = helps or (word == "is" and following == "switched")  # "ist gewechselt", "est passé"
         if not (word in _BEFORE_VERB or word in _OBLIGATION or helps):
             break
         adverbs.append(word)
@@ -124,6 +130,16 @@ def _around_verb(said: list[str]) -> tuple[Words, list[str], str, list[str]]:
         at += 1
     subject = tuple([word for word in said[:start] if word not in ARTICLES and word != "you"])
     return subject, adverbs, _VERBS.get(verb, verb), said[at:]
+
+
+def _change(verb: str, rest: list[str]) -> tuple[list[str], list[str]] | None:
+    """The new and the old."""
+    if verb == "replaced" and rest.count("with") == 1:
+        return rest[rest.index("with") + 1 :], rest[: rest.index("with")]
+    if verb != "switched" or rest[:1] not in (["from"], ["to"]) or not rest.count("from") == rest.count("to") == 1:
+        return None
+    at = max(rest.index("from"), rest.index("to"))
+    return (rest[at + 1 :], rest[1:at]) if rest[0] == "from" else (rest[1:at], rest[at + 1 :])
 
 
 def _sides(rest: list[str]) -> tuple[list[str], list[str]]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Hashable
 from typing import NamedTuple
 
-from memrepo_dreaming.meaning.claims import CHOOSING, QUALIFIERS, REASONS, Claim, Words, claim, clauses
+from memrepo_dreaming.meaning.claims import CHOOSING, OURSELVES, QUALIFIERS, REASONS, Claim, Words, claim, clauses
 from memrepo_dreaming.meaning.slots import Slot, differ, slot
 from memrepo_dreaming.meaning.wording import worded
 from memrepo_notes.echo import listed, singular
@@ -18,8 +18,11 @@ _UNSURE = listed("""
     just only yet was were did had will today yesterday tomorrow tonight temporarily ago said says ? [ [x] [X]
 """)
 _DATED = re.compile(r"\d{4}-\d\d-\d\d|\b(?:in|on|of) (?:\w+ ){0,2}(?:19|20)\d\d\b|~~")
+_SOMEONE = listed("it he she they these those his her its")  # two entries need not mean the same one
 _JOINS = listed("and or also plus ( which so & +")
-_OURSELVES = frozenset({("team",), ("project",), ("repo",), ("this", "project"), ("this", "repo")})
+# When a change was made does not narrow it.
+_A_CHANGE = re.compile(r"\b(?:moved|switched|migrated)\b", re.IGNORECASE)
+_WHEN = re.compile(r"\b(?:just|recently) | (?:recently|yesterday|today|last (?:week|month)|on \d{4}-\d\d-\d\d)\b", re.I)
 _LONGEST = 400  # no plain contradiction takes more characters
 
 
@@ -35,11 +38,7 @@ def matters(text: str) -> Collection[Hashable]:
     if reading is None:
         return ()
     said = reading.claim
-    keys: set[Hashable] = {_statement(said, said.thing)}
-    if said.rejected:
-        keys.add(_statement(said, said.rejected))
-        if said.changed and not said.scope:
-            keys.add(_statement(said._replace(verb="live", scope=("in", *said.rejected)), ()))
+    keys: set[Hashable] = {tuple(map(singular, it)) for it in (_statement(said), *_denied(said))}
     if reading.slot:
         keys.add(reading.slot.name)
     return keys
@@ -60,16 +59,17 @@ def announces_change(newer: str, older: str) -> bool:
 def _read(text: str) -> _Reading | None:
     if len(text) > _LONGEST:
         return None
+    text, times = _WHEN.subn("", text) if _A_CHANGE.search(text) else (text, 0)
     parts = clauses(worded(text))
     if not parts or not _UNSURE.isdisjoint(first := parts[0]) or not all(map(_leaves_standing, parts[1:])):
         return None
     if _DATED.search(text):
         return None
     said = claim(first)
-    if said.negated and said.rejected:
+    if (said.negated and said.rejected) or first[0] in _SOMEONE or said.subject in (("this",), ("that",)):
         return None
     commas = first.count(",") - (2 if said.rejected else first[0] in QUALIFIERS)
-    single = len(parts) == 1 and commas <= 0 and _JOINS.isdisjoint(first)
+    single = len(parts) == 1 and not times and commas <= 0 and _JOINS.isdisjoint(first)
     return _Reading(said, slot(said, first, text), single)
 
 
@@ -81,28 +81,48 @@ def _leaves_standing(clause: list[str]) -> bool:
     return len(rest) > 1 and (rest[0] in CHOOSING or rest[0] == "only") and QUALIFIERS.isdisjoint(rest[1:])
 
 
-def _statement(said: Claim, thing: Words) -> Hashable:
-    subject = () if said.subject in _OURSELVES else said.subject
-    return subject, "use" if said.verb in CHOOSING else singular(said.verb), thing, said.scope
+def _statement(said: Claim) -> Words:
+    """All in a row, since the verb of "Kim leads billing" is only found once there is a "not" before it."""
+    subject = () if said.subject in OURSELVES else said.subject
+    return (*subject, "use" if said.verb in CHOOSING else said.verb, *said.thing, *said.scope)
+
+
+def _denied(said: Claim) -> list[Words]:
+    """The statements that "Y instead of X" and "moved from X to Y" make untrue."""
+    if not (said.rejected and said.thing and differ(said.thing, said.rejected)):
+        return []
+    before = [said._replace(thing=said.rejected)]
+    if said.changed and said.verb == "use":
+        before.append(said._replace(verb="live", thing=("in", *said.rejected)))
+        if said.subject:
+            before.append(said._replace(verb="is", thing=said.rejected))
+    return [_statement(it) for it in before]
+
+
+def _opposed(new: Claim, old: Claim) -> bool:
+    """Of two claims of which one is negated, whether they are otherwise the same."""
+    one, other = _statement(new), _statement(old)
+    at = max(len(new.subject), len(old.subject))
+    same = one[:at] == other[:at] and one[at + 1 :] == other[at + 1 :]
+    same = same and [*map(singular, one[at : at + 1])] == [*map(singular, other[at : at + 1])]
+    # One may use what one does not prefer.
+    return same and (new.verb == old.verb or (new if new.negated else old).verb != "prefer")
 
 
 def _replaces(newer: _Reading, older: _Reading) -> bool:
     new, old = newer.claim, older.claim
-    if not older.single or (new.subject != old.subject and not new.changed):
+    # What the user prefers does not change what the project uses.
+    if not older.single or ((new.subject in OURSELVES) != (old.subject in OURSELVES) and not new.changed):
         return False
     # "Prefers npm over yarn" still says something of yarn when bun is preferred over npm.
     if old.rejected and old.rejected != new.thing:
         return False
-    before = _statement(old, old.thing)
     if new.negated != old.negated:
-        return _statement(new, new.thing) == before and (new.verb == old.verb or old.verb != "use" or old.negated)
+        return _opposed(new, old)
     if new.negated:
         return False
-    if new.rejected and new.thing and differ(new.thing, new.rejected):
-        if _statement(new, new.rejected) == before:
-            return True
-        if new.changed and not new.scope and old.verb == "live":
-            return _statement(new._replace(verb="live", scope=("in", *new.rejected)), ()) == before
+    if _statement(old) in _denied(new):
+        return True
     if newer.slot and older.slot and newer.slot[:2] == older.slot[:2]:
         return _JOINS.isdisjoint(newer.slot.value) and differ(newer.slot.value, older.slot.value)
     return False

@@ -36,14 +36,17 @@ _FORMS = [
         rf"{_MONTH} (?:de )?{_YEAR}",
     )
 ]
+_DIGIT = re.compile(r"\d")
 MARK = "@@"
-# A date without a year that lies a little before the entry was written is late, not eleven months ahead.
-_LATE = timedelta(days=31)
+# A date without a year that lies just before the entry was written is late, not a year ahead.
+_LATE = timedelta(days=7)
 
 
 def marked(text: str, added: date | None) -> tuple[str, list[date | None]]:
     """The lower-case text with `MARK` for each date, and the dates: None for one that cannot be told."""
     found: list[date | None] = []
+    if not _DIGIT.search(text):
+        return text, found
 
     def note(match: re.Match[str]) -> str:
         try:

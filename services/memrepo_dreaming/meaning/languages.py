@@ -59,7 +59,7 @@ _FRENCH = """
 """
 _SPANISH = """
     el | la | los | las = the; un | una = a; yo | el usuario | la usuaria = i; nosotros = we; por favor = ; mi = my
-    uso | usa | usamos | usar | uses | utilizo | utiliza | utilizamos = use; prefiero | prefiere | preferimos = prefer
+    uso | usa | usamos | usar | utilizo | utiliza | utilizamos = use; prefiero | prefiere | preferimos = prefer
     me gusta | le gusta | me gustan | le gustan = like; vivo | vive | vivimos = live; trabajo en | trabaja en = work in
     soy | es = is; y = and; pero = but; no | nunca | jamás = not; ya no = no longer; siempre = always; ahora = now
     en vez de | en lugar de = instead of; a = to; para = for; en = in; aquí = here; porque = because; como = as
@@ -86,18 +86,24 @@ _RUSSIAN = """
     использую | использует | используем | используй = use; предпочитаю | предпочитает = prefer; люблю | любит = like
     не | никогда не = not; больше не = no longer; всегда = always; вместо = instead of; в = in; для = for; и = and
 """
+_VERBS = listed("use prefer like live work")
 _TABLES = [phrases(table) for table in (_GERMAN, _FRENCH, _SPANISH, _PORTUGUESE, _ITALIAN, _DUTCH, _RUSSIAN)]
-_ENGLISH = listed("the is are and of to for with at on that this from by it use prefer prefers i we always never not")
-_ALSO_ENGLISH = listed("a as no in me per uses die hat bin den y o os io ya de se he ha à s' vit vis lo mon est ai")
-_MARKERS = frozenset(word for table in _TABLES for word in table) - _ALSO_ENGLISH
+_VOCABULARIES = [frozenset(word for rows in table.values() for way, _ in rows for word in way) for table in _TABLES]
+_ENGLISH = listed("""
+    the is are and of to for with at on that this from by it use uses prefer prefers likes has i we always never not
+""")
+_ALSO_ENGLISH = listed("a as no in me per hat bin y o os io favor place van lieu")
+_MARKERS = frozenset[str]().union(*_VOCABULARIES) - _ALSO_ENGLISH
 
 
 def in_english(said: list[str]) -> list[str]:
-    if _MARKERS.isdisjoint(said) and said[:1] != ["die"]:
+    if _MARKERS.isdisjoint(said):
         return said
     distinct = set(said)
-    table = max(_TABLES, key=lambda table: len(table.keys() & distinct))
-    if len(table.keys() & distinct) <= len(_ENGLISH & distinct):
+    known, table = max(zip((it & distinct for it in _VOCABULARIES), _TABLES, strict=True), key=lambda it: len(it[0]))
+    # One short word may be anything, as in "locale: el".
+    is_sure = said[0] in known or len(known - _ALSO_ENGLISH) > 1 or any(len(word) > 3 for word in known)
+    if not is_sure or len(known) <= len(_ENGLISH & distinct):
         return said
     return _in_english_order(rewritten(said, table))
 
@@ -117,6 +123,8 @@ def _in_english_order(said: list[str]) -> list[str]:
     if len(rest) > 1 and rest[-1] in _VERBS and _VERBS.isdisjoint(rest[:-1]):
         rest = [rest[-1], *rest[:-1]]  # "dass ich npm bevorzuge", "immer Tabs verwenden"
     if rest and rest[0] in _VERBS:
+        if rest[1:2] == ["here"]:
+            rest = [rest[0], *rest[2:], "here"]
         for adverb in (["no", "longer"], ["not"], ["always"], ["now"]):
             size = len(adverb)
             if rest[1 : 1 + size] == adverb:
@@ -124,6 +132,3 @@ def _in_english_order(said: list[str]) -> list[str]:
             if rest[-size:] == adverb and "," not in rest:
                 return [*subject, *adverb, *rest[:-size]]
     return [*subject, *rest]
-
-
-_VERBS = listed("use prefer like live work")

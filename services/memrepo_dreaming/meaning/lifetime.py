@@ -24,28 +24,39 @@ _UNTIL = _any_of("""
 _EVENT = _any_of("""
     demo, meeting, call, interview, appointment, review, release, launch, deadline, flight, trip, conference, workshop,
     talk, presentation, exam, offsite, retro, webinar, party, dinner, lunch, visit, maintenance, freeze, migration,
-    audit, training, hackathon, kickoff, cutover, deploy, deployment, vacation, holiday, leave, out of office, ooo, away,
+    audit, training, hackathon, kickoff, cutover, deploy, deployment, vacation, leave, out of office, ooo, away,
     termin, frist, abgabe, besprechung, urlaub, réunion, démo, rendez-vous, date limite, reunión, cita, fecha límite
 """)
 _SCHEDULED = _any_of(
     "due(?: on| by)?, (?:scheduled|planned|booked) (?:for|on), (?:takes place|happens|will be held) on"
 )
-_ON = rf"(?:\b(?:is|are|on|ist|est|es|am|le|el)|:|{MARK} (?:to|-|–))"
+_WHICH = r"(?: date| day| window| (?:with|for|to|in|at|of|mit|avec|con) [^:]{1,40}?)?"
+_IS_ON = rf" (?:is|are|will be|ist|findet|est|aura lieu|es|será)(?: on| from {MARK} to)?"
 _BOUND = re.compile(
-    rf"(?:{_UNTIL}|{_SCHEDULED}|{_EVENT}.{{0,40}}?{_ON}|\bdeadline){_THE_DATE}"
-    rf"|{MARK} ?(?:まで|까지|为止|截止)|(?:截止到?|截至|直到|締め?切りは|期限は) ?{MARK}|到{MARK}"
+    rf"(?:{_UNTIL}|{_SCHEDULED}|{_EVENT}{_WHICH}{_IS_ON}|\b(?:deadline|frist|date limite|fecha límite) ?){_THE_DATE}$"
+    rf"|(?:截止到?|截止日期是|直到|締め?切りは|期限は) ?{MARK}$"
 )
+_BOUND_AFTER = re.compile(" ?(?:まで|까지|为止|截止)")
+# With no verb it may be a record, so it counts only if it was written before its date.
+_APPOINTMENT = re.compile(rf"{_EVENT}{_WHICH}(?: on| from {MARK} to)?{_THE_DATE}$")
+_PASSING = re.compile(rf"{_EVENT}|{_SCHEDULED}|\b(?:expires|valid|is|are)\b")
 # What may follow the date: a time of day or a place, but no second statement.
 _TAIL = re.compile(
     r"(?:,? (?:at |um |à |a las )?\d\d?(?:[:h]\d\d)? ?(?:am|pm|uhr|h)?(?: [a-z]{1,2}[ct]| utc)?)?"
     r"(?: (?:in|with|for|at) [\w' -]{1,30}| inclusive| eod| statt| ab| im urlaub| abwesend|[^\x00-\u2fff]{1,12})?\W*"
 )
+_IRREGULAR_PAST = """
+    was, were, had, did, been, ran, went, took, (?<!be )held, led, made, wrote, met, left, got, kept, built, taught,
+    gave, broke, sold, bought, paid, sent, spent, told, said, saw, knew, drove, flew, grew, won, lost, found, became,
+    began, came, threw
+"""
 _LASTING = re.compile(
-    _any_of("""
-        was, were, had, did, been, since, ago, every, each, annual(?:ly)?, yearly, monthly, weekly, daily, recurring,
+    _any_of(f"""
+        {_IRREGULAR_PAST}, since, ago, every, each, annual(?:ly)?, yearly, monthly, weekly, daily, recurring,
         birthday, born, anniversary, wedding, always, never, usually, because, after, afterwards, then, before, not,
-        fiscal, tax, taxes, year, data, logs, records, history, covers, contains, includes, ran, went, took, held, led,
-        made, wrote, met, left, got, kept, built, passport, visa, lease, support, supported, released?\\s+date,
+        last, latest, first, previous, version, quarter, season, rent,
+        fiscal, tax, taxes, year, data, logs, records, history, covers, contains, includes,
+        passport, visa, lease, support, supported,
         war, waren, wurde, hatte, seit, jede[nrs]?, jährlich, geburtstag, danach, était, été, depuis, chaque,
         anniversaire, fue, era, estuvo, cada, cumpleaños, aniversario, был[аи]?, кажд\\w+
     """)
@@ -60,62 +71,78 @@ _SECOND_FACT = re.compile(
     r"[;(—，；]|[.!。] ?[^\W\d]{2,} |。.| - |, |\b(?:and|but|so|which|who|und|aber|et|mais|y|pero)\b"
 )
 
-_DOING = _any_of("""
-    debugging, investigating, fixing, refactoring, implementing, reviewing, rebasing, troubleshooting, bisecting,
-    waiting (?:for|on), blocked (?:on|by), stuck on, looking into, trying to (?:fix|reproduce|debug|get|find)
+_DOING = _any_of("debugging, refactoring, implementing, rebasing, troubleshooting, bisecting")
+# These are said of a novel or a boat too, so they need a work item.
+_BUSY = _any_of("""
+    working on, investigating, fixing, reviewing, waiting (?:for|on), blocked (?:on|by), stuck on, looking into,
+    trying to (?:fix|reproduce|debug), writing, migrating, testing, in the middle of
 """)
-_WORK_ITEM = r"(?:\b(?:pr|mr|pull request|issue|ticket|bug|branch|fix|tests?|build|ci|merge|review|pipeline)\b|#\d)"
-_NOW = "(?:currently|right now|now|still|today)"
+_WORK_ITEM = _any_of("""
+    pr, mr, pull request, issue, ticket, bug, branch, fix, tests?, build, ci, merge, review, pipeline, refactor(?:ing)?,
+    migration, feature, endpoint, deploy, failure, error, crash, leak, rebase, [a-z]+-\\d+
+""")
+# It ends its phrase: "CI infrastructure" is a job.
+_AN_ITEM = rf"#\d|{_WORK_ITEM}(?! (?!(?:in|on|for|to|from|of|with|before|results?|run)\b)[a-z])"
+_LABEL = _any_of("""
+    wip, work in progress, in progress, next steps?, next up, current task, nächster schritt, prochaine étape,
+    próximo paso, siguiente paso
+""")
+_ME = r"(?:(?:i am|i['’]m|we are|we['’]re|(?:the )?user is|is) )?"
+_NOW = "(?:currently|right now|now|still|today),? "
 _TASK = re.compile(
-    r"\W*(?:(?:i am|i['’]m|we are|we['’]re|(?:the )?user is|is) )?(?:"
-    rf"{_NOW},? (?:(?:i am|i['’]m|we are) )?{_DOING}"
-    rf"|(?P<bare>(?:{_NOW} )?(?:working on|{_DOING})(?=.{{0,60}}?{_WORK_ITEM}))"
-    r"|(?:wip|work in progress|in progress|next steps?|next up|current task|todo (?:for )?(?:today|tomorrow))\b\**(?::|$| -)"
-    r"|wip\b|todo (?:for )?(?:today|tomorrow)\b|(?:(?:i|we) )?left off (?:at|on|in|with)\b|in the middle of \w+ing\b"
-    r"|(?:arbeitet?|debuggt) gerade\b|wartet? auf (?:die )?(?:ci|review)|nächster schritt ?:|prochaine étape ?:"
-    r"|en train de (?:déboguer|corriger)|(?:próximo|siguiente) paso ?:|(?:actualmente )?depurando\b|正在(?:调试|修复|排查))"
+    rf"[\[(]?{_ME}(?:{_NOW}{_ME}{_DOING}"
+    rf"|(?P<bare>{_DOING}(?= (?:the|an?|why) )|(?:{_NOW}{_ME})?(?:{_BUSY}|{_DOING})(?=.{{0,60}}?(?:{_AN_ITEM})))"
+    rf"|{_LABEL}(?: ?:|$| -| on\b|[\])])|todo:? (?:for )?(?:today|tomorrow)\b"
+    r"|(?:(?:i|we) )?left off (?:at|on|in|with)\b"
+    r"|debuggt gerade\b|wartet? auf (?:die )?(?:ci|review)|en train de déboguer|(?:actualmente )?depurando\b"
+    r"|正在(?:调试|修复|排查))"
 )
-# "Debugging the build is slow" is a lesson, though it opens like a task.
+_MORE = re.compile(r";|[.!] \w|—| - |\[\[|, (?:which|but|and|the|it)\b|" + _any_of("always, never, because, means"))
+# "Debugging the build needs Docker" opens like a task, but a verb follows.
 _A_LESSON = re.compile(
-    _any_of("""
-        is, are, takes, needs, requires, means, causes, breaks, works, helps, uses, fails, has, can, will, must, should,
-        always, never, usually, every, because, since, visa, surgery
-    """)
+    _any_of(f"{_IRREGULAR_PAST}, is, are, has, can, will, must, should, usually, every, since, fails, helps, works")
+    + r"|\b(?!tests|this|its)[a-z]{2,}[^\Ws]s (?!(?:in|on|for|to|from|of)\b)\w|(?<!the )\b[a-z]{3,}ed\b|: "
 )
 
 
 def is_preference(text: str) -> bool:
     """Whether the text is an explicit preference, rule or correction. In doubt it is."""
-    return states_a_preference(text)
+    plain = _plain(text)
+    passing = _is_task_state(plain) or _holds_only_until(marked(plain, None)[0], ahead=True)
+    return states_a_preference(text, passing=passing)
 
 
 def why_over(text: str, added: date | None, today: date) -> str | None:
     """Why the entry is no longer worth keeping, in a sentence that quotes none of it."""
-    if len(text) > _LONGEST:
-        return None
-    text = " ".join(text.lower().replace("*", "").split())
-    if any(map(str.isdigit, text)):
-        sentence, dates = marked(text, added)
-        known = [day for day in dates if day]
-        if len(known) < len(dates) or (known and (today - max(known)).days <= _GRACE_DAYS):
+    text = _plain(text)
+    sentence, dates = marked(text, added)
+    if dates:
+        last = max(day or date.max for day in dates)
+        if (today - last).days <= _GRACE_DAYS:
             return None
-        # A date that had long passed when it was written down is history.
-        if known and not (added and (added - max(known)).days > 366) and _holds_only_until(sentence):
-            return f"Its date, {max(known).isoformat()}, has passed."
+        # Written long after its date, "Lead at Acme until March 2019" is history.
+        history = added is not None and (added - last).days > 366 and not _PASSING.search(sentence)
+        if not history and _holds_only_until(sentence, ahead=added is not None and added < last):
+            return f"Its date, {last.isoformat()}, has passed."
     if added and (today - added).days >= _TASK_DAYS and _is_task_state(text):
         return f"It was the state of a task on {added.isoformat()}."
     return None
 
 
-def _holds_only_until(sentence: str) -> bool:
+def _plain(text: str) -> str:
+    return " ".join(text.lower().replace("*", "").split()) if len(text) <= _LONGEST else ""
+
+
+def _holds_only_until(sentence: str, *, ahead: bool) -> bool:
     start, mark, tail = sentence.rpartition(MARK)
-    if not _TAIL.fullmatch(tail) or _LASTING.search(sentence) or _SECOND_FACT.search(tail.lstrip(",")):
+    if not mark or not _TAIL.fullmatch(tail) or _LASTING.search(sentence) or _SECOND_FACT.search(tail.lstrip(",")):
         return False
-    if _SECOND_FACT.search(re.sub(rf"{_WEEKDAY}{MARK}", MARK, start + mark)):
+    head = start + mark
+    if _SECOND_FACT.search(re.sub(_WEEKDAY + MARK, MARK, head)):
         return False
     if any(word[0] not in _STATES and not _IS.search(start[: word.start()]) for word in _PAST.finditer(start)):
         return False
-    return any(found.end() >= len(start) + len(mark) for found in _BOUND.finditer(sentence))
+    return bool(_BOUND.search(head) or _BOUND_AFTER.match(tail) or (ahead and _APPOINTMENT.search(head)))
 
 
 def _is_task_state(text: str) -> bool:
@@ -123,4 +150,4 @@ def _is_task_state(text: str) -> bool:
     if found is None:
         return False
     rest = text[found.end() :]
-    return not _A_LESSON.search(rest) and not re.search(r";|[.!] \w|—| - ", rest)
+    return not (_MORE.search(rest) or (found["bare"] and _A_LESSON.search(rest)))

@@ -27,20 +27,27 @@ _ROOTS = (
     *("предпочит", "предпочт", "аллерг", "вегетариан"),
 )
 _OTHER_SCRIPTS = re.compile(
-    "喜欢|喜歡|喜爱|偏好|偏爱|讨厌|討厭|总是|總是|始终|永远|从不|不要|必须|必須|务必|禁止|请|請|希望|过敏|過敏|素食|不吃|叫我"
-    "|好き|好む|好み|嫌い|苦手|常に|必ず|いつも|絶対|ないで|ください|べき|ほしい|アレルギー|ベジタリアン|こと。?$"
-    "|선호|좋아|싫어|항상|절대|반드시|마세요|주세요|알레르기|채식|पसंद|हमेशा|कभी नहीं|[يأ]فضّ?ل|[يأ]حب|دائم|أبد|מעדי|תמיד|ชอบ"
+    "喜欢|喜歡|喜爱|偏好|偏爱|讨厌|討厭|总是|總是|始终|永远|从不|不要|必须|必須|务必|禁止"
+    "|请|請|希望|过敏|過敏|素食|不吃|叫我"
+    "|好き|好む|好み|嫌い|苦手|常に|必ず|いつも|絶対|ないで|ください|べき|ほしい"
+    "|アレルギー|ベジタリアン|こと。?$|선호|좋아|싫어|항상|절대|반드시|마세요|주세요|알레르기|채식"
+    "|पसंद|हमेशा|कभी नहीं|[يأ]فضّ?ل|[يأ]حب|دائم|أبد|מעדי|תמיד|ชอบ"
 )
 _COMMANDS = listed("""
-    use keep write run ask answer reply respond call address be make put add include follow stick ensure check prefix
-    name indent format speak talk explain show give tell treat skip stop start end remember only no do commit push
-    test sort wrap limit omit leave take import return pin squash rebase sign document mention cite confirm go
-    communicate work deploy review log store set send create mark match split verify refer lint update read
-    verwendet nutzt benutzt antworte schreibe schreib nenn nenne sprich kein keine utilise utiliser reponds ecris
-    appelle ne pas usa usar utiliza responde escribe non nao gebruik используи отвечаи пиши не
+    use uses keep write ask answer reply respond be make put add include follow stick ensure indent speak explain give
+    tell treat skip remember only do wrap omit take squash rebase mention cite confirm communicate send create verify
+    refer
+    verwendet nutzt benutzt antworte schreibe schreib nenn nenne sprich utilise utiliser reponds ecris appelle ne usa
+    usar utiliza responde escribe gebruik используи отвечаи пиши не
 """)
-# After these the first word was a noun, or the command is a deadline.
-_AS_A_NOUN = listed("is are was were has have had runs takes fails failed expires ends freeze of deadline due access")
+# These also open what is no command: "Call with Kim on 5 March", "No deploys until Friday".
+_PERHAPS_COMMANDS = listed("""
+    run call address check prefix name format talk show stop start end no commit push test sort limit leave import
+    return pin sign document go work deploy review log store set mark match split lint update read kein keine pas non
+    nao
+""")
+# After these the first word was a noun.
+_AS_A_NOUN = listed("is are was were has have had runs takes fails failed expires ends of")
 _PHRASES = re.compile(
     r"\b(?:(?:i|we|user|team) (?:\w+ )?(?:use|uses|like|need|needs|require|requires|value|values|only)"
     r"|do not|d like|would like|(?:does not|doesn t|can t|cannot|won t|will not|no longer) (?:eat|drink|like|use|stand)"
@@ -52,7 +59,8 @@ _SENTENCE = re.compile(r"[.;:!—] | - ")
 _CORRECTION = re.compile(r", not \w")
 
 
-def states_a_preference(text: str) -> bool:
+def states_a_preference(text: str, *, passing: bool) -> bool:
+    """A `passing` text has the form of a task or an appointment, in which a bare verb is no rule."""
     said = words(text)
     if not _ANYWHERE.isdisjoint(said) or any(word.startswith(_ROOTS) for word in said if len(word) > 5):
         return True
@@ -60,12 +68,12 @@ def states_a_preference(text: str) -> bool:
         return True
     if not text.isascii() and _OTHER_SCRIPTS.search(text):
         return True
+    if passing:
+        return not _COMMANDS.isdisjoint(said[:1])
     sentences = _SENTENCE.split(text)
-    # What follows "Next step:" is a task, although it has the form of a command.
-    if said[:1] in (["todo"], ["next"], ["wip"]):
-        return False
-    return _commands(said) or (len(sentences) > 1 and any(_commands(words(it)) for it in sentences[1:]))
+    return _commands(said) or any(_commands(words(it)) for it in sentences[1:])
 
 
 def _commands(said: list[str]) -> bool:
-    return len(said) > 1 and (said[0] in _COMMANDS or said[0] == "uses") and _AS_A_NOUN.isdisjoint(said[1:3])
+    opens = len(said) > 1 and (said[0] in _COMMANDS or said[0] in _PERHAPS_COMMANDS)
+    return opens and _AS_A_NOUN.isdisjoint(said[1:3])

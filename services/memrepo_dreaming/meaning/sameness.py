@@ -1,24 +1,24 @@
 """Whether two entries say the same. Likeness never decides: every word is matched, or known to add nothing."""
 
+import re
 from collections.abc import Hashable
 
-from memrepo_dreaming.meaning.claims import CHOOSING, HERE, REASONS, Claim, Words, claim, clauses
-from memrepo_dreaming.meaning.tokens import STOP
+from memrepo_dreaming.meaning.claims import HERE, OURSELVES, REASONS, Claim, Words, claim, clauses
+from memrepo_dreaming.meaning.tokens import tokens
 from memrepo_dreaming.meaning.wording import ARTICLES, worded
 from memrepo_notes.echo import content, listed, stem
 
-_PAUSES = listed(f", {STOP}")
 _NEGATIONS = listed("no not")
 _IGNORED = ARTICLES | {","}
-_STANCES = {
-    **dict.fromkeys(("use", "prefer", "want", "keep", "favor", "favour"), "use"),
-    **dict.fromkeys(("like", "love", "enjoy"), "like"),
-}
-_OURSELVES = frozenset({("team",), ("project",), ("repo",), ("this", "project"), ("this", "repo")})
-_FILLERS = listed(f"{HERE} my our their")
-_EVERY = listed("all every each any")
+_STANCES = listed("use prefer want keep like")
+# To want a thing is not to use it, but either may be called a preference.
+_ALIKE = [{"prefer", "use"}, {"prefer", "want"}, {"prefer", "favor"}, {"prefer", "favour"}]
+_FILLERS = listed(f"{HERE} my our")
+_EVERY = listed("every each")
 _EXCEPTIONS = listed("but except unless only if when until however otherwise ?")
 _MOST_CLAUSES = 12
+_CODE = re.compile(r"`[^`]++`")
+AN_ADDRESS = re.compile(r"(?:I |The user |User )?[Ll]ives? at \d")
 
 
 def gist(text: str) -> Hashable:
@@ -35,7 +35,7 @@ def gist(text: str) -> Hashable:
 
 def terms(text: str) -> frozenset[str]:
     """Stemmed content words. A text shares one with any that it covers, or that a retraction of it means."""
-    return content(text) or frozenset([str(gist(text))])
+    return content(f"{text} address" if AN_ADDRESS.match(text) else text) or frozenset([str(gist(text))])
 
 
 def covers(known: str, new: str) -> bool:
@@ -49,6 +49,8 @@ def _implies(known: str, new: str) -> bool:
         return False
     if any(not _EXCEPTIONS.isdisjoint(clause) for clause in had[1:] if clause[0] not in REASONS):
         return False
+    if not set(tokens(" ".join(_CODE.findall(new)))) <= set(tokens(known)):
+        return False  # `order` is not a form of `orders`
     claims = [plain(claim(clause)) for clause in had]
     # A later clause may hold only under the first one's condition or heading.
     if claims[0].scope or not (claims[0].thing and len(had[0]) > 1) or ":" in had[0]:
@@ -57,7 +59,7 @@ def _implies(known: str, new: str) -> bool:
 
 
 def plain(said: Claim) -> Claim:
-    """Without number, the strength of a liking, or a "here" that narrows nothing."""
+    """Without number, or a "here" that narrows nothing."""
 
     def stems(part: Words) -> Words:
         kept = (word for word in part if word not in _FILLERS and (said.negated or word not in _EVERY))
@@ -65,24 +67,28 @@ def plain(said: Claim) -> Claim:
 
     thing, scope = stems(said.thing), stems(said.scope)
     if said.verb in _STANCES and scope[:2] == ("to", "be"):
-        thing, scope = thing + scope[2:], ()
-    verb = said.verb if said.negated and said.verb in CHOOSING else _STANCES.get(said.verb, said.verb)
-    subject = () if said.subject in _OURSELVES else said.subject
-    return Claim(subject, said.negated, verb, thing, stems(said.rejected), scope, said.changed)
+        thing, scope = scope[2:] + thing, ()
+    subject = () if said.subject in OURSELVES else said.subject
+    return Claim(subject, said.negated, said.verb, thing, stems(said.rejected), scope, said.changed)
+
+
+def alike(one: Claim, other: Claim) -> bool:
+    """Whether two claims have the same subject and stance."""
+    same_verb = one.verb == other.verb or (not one.negated and {one.verb, other.verb} in _ALIKE)
+    return same_verb and one.subject == other.subject and one.negated == other.negated
 
 
 def _says(known: Claim, new: Claim) -> bool:
-    if known.subject != new.subject or known.verb != new.verb or known.scope != new.scope:
+    if known.scope != new.scope:
         return False
-    if known.negated != new.negated:
-        return new.negated and new.verb == "use" and not new.rejected and new.thing == known.rejected != ()
+    if known.rejected and not known.negated and new.negated and not new.rejected:
+        return (new.subject, new.verb, new.thing) == (known.subject, known.verb, known.rejected)
     if new.rejected != known.rejected and (new.rejected or new.negated):
         return False
-    if new.thing == known.thing:
-        return True
-    if new.verb not in _STANCES or new.negated:
+    if len(new.thing) == 2 and {known.verb, new.verb} in ({"keep", "prefer"}, {"keep", "want"}):
+        # "Prefers short answers", "Keep answers short"
+        return new.thing[::-1] == known.thing and alike(known._replace(verb=new.verb), new)
+    if not alike(known, new):
         return False
-    # "Prefers short answers", "Keep answers short"
-    if len(new.thing) == 2 and new.thing[::-1] == known.thing:
-        return all(word.isalpha() for word in new.thing)
-    return len(known.thing) == 3 and known.thing[1] == "and" and new.thing in (known.thing[:1], known.thing[2:])
+    is_a_pair = len(known.thing) == 3 and known.thing[1] == "and" and new.verb in _STANCES and not new.negated
+    return new.thing == known.thing or (is_a_pair and new.thing in (known.thing[:1], known.thing[2:]))

@@ -5,20 +5,29 @@ from typing import NamedTuple
 
 from memrepo_dreaming.meaning.claims import CHOOSING, QUALIFIERS, Claim, Words
 from memrepo_notes.echo import COMMON, listed, singular
+from memrepo_notes.words import words
 
 _ONLY_ONE = listed("default main primary preferred favorite current")
 _SETTINGS = listed("""
     timezone port version timeout limit length width size ttl threshold budget quota locale currency age retention
     interval hostname url
 """)
-_HAS_MANY = listed("goal concern problem issue reason risk task focus point thing benefit feature priority blocker bug")
+_DEFINITE = _ONLY_ONE | listed("the my our their")
+_CHOSEN = listed("default preferred favorite")
+_TONGUES = listed("english german french spanish italian portuguese dutch russian chinese japanese korean hindi arabic")
+_HAS_MANY = listed("""
+    goal concern problem issue reason risk task focus point thing benefit feature priority blocker bug project
+    reference example guide template basis inspiration say suggest recommend
+""")
 _WRITTEN = listed("name message title subject branch file filename email line comment heading commit tag key id path")
 _ENDS = {"start": "start", "begin": "start", "prefix": "start", "end": "end", "suffix": "end"}
-_COUNT = re.compile(r"(\d+|one|two|three|four|five|six|seven|eight)(-[a-z]+)?")
+_COUNT = re.compile(r"(\d+|one|two|three|four|five|six|seven|eight)(-space)?")
 _NUMBER = re.compile(r"v?\d[\d.,]*")
 _CASE_STYLE = re.compile(r"(?:all ?)?(?:camel|pascal|snake|kebab|upper|lower|title|screaming[ _-]snake)[ _-]?case")
 # "The default branch is protected" describes the branch and does not name it.
-_DESCRIBES = re.compile(r".{3,}(?:ed|ing|ble|ive|ous|ful|less|ly|al|ic|ent|ant|ary|ory)|.*-only")
+_DESCRIBES = re.compile(
+    r".{3,}(?:ed|ing|ble|ive|ous|ful|less|ly|al|ic|ent|ant|ar|y|ish|ate|ile|en)|(?:un|non)...+|.*-(?:only|free|based)"
+)
 _QUALITIES = listed("""
     slow fast big small large huge tiny old new good bad fine great wrong right broken down up off on out open empty
     full busy flaky stale ready safe unsafe secure insecure public private long short high low hard easy simple clean
@@ -33,7 +42,7 @@ _REGIONS = listed("""
     zealand nigeria norway pakistan peru philippines poland portugal romania russia scotland spain sweden switzerland
     taiwan thailand turkey uk ukraine united US usa vietnam wales arizona california colorado florida georgia illinois
     massachusetts michigan ohio oregon texas virginia washington ontario quebec bavaria catalonia deutschland
-    österreich schweiz bayern frankreich spanien italien allemagne espagne suisse belgique españa méxico alemania francia
+    österreich schweiz bayern frankreich spanien italien allemagne espagne suisse belgique españa méxico alemania
 """)
 
 
@@ -64,6 +73,8 @@ def differ(one: Words, other: Words) -> bool:
     short, long = sorted(("".join(one), "".join(other)), key=len)
     if set(one) <= set(other) or set(other) <= set(one):
         return False
+    if not long.isascii() or not short.isascii():
+        return words(short) != words(long)
     if short.isdigit() and long.isdigit():
         return True
     return not long.lower().startswith(short.lower()) or (len(short) == len(long) and short != long)
@@ -75,27 +86,25 @@ def _attribute(name: Words, value: Words, scope: Words, text: str) -> Slot | Non
     head = name[next((at - 1 for at, word in enumerate(name) if word in QUALIFIERS or word == "of"), -1)]
     if head in _HAS_MANY or (head not in _SETTINGS and _ONLY_ONE.isdisjoint(name)) or name[0] in ("one", "another"):
         return None
-    if _NUMBER.fullmatch(value[0]):
-        kind = " ".join(["number", *map(singular, value[1:] if head not in _SETTINGS else ())])
-    elif all(_is_name(word, text) for word in value) or (len(value) == 1 and not value[0].isalpha()):
-        kind = "name" if head == "timezone" or value[0].isalpha() else "word"
-        if _DESCRIBES.fullmatch(value[0]) and not _is_name(value[0], text):
-            return None
-    elif len(value) == 1 and head not in _SETTINGS and not _describes(value[0], name):
-        kind = "word"
-    else:
+    kind = _kind(value, name, head, text)
+    return Slot((*name, "is", *scope), kind, value) if kind else None
+
+
+def _kind(value: Words, name: Words, head: str, text: str) -> str | None:
+    first = value[0]
+    if _NUMBER.fullmatch(first):
+        return " ".join(["number", *map(singular, value[1:])])
+    if first in _TONGUES:
+        return "tongue"
+    if first.isalpha() and all(word not in text or not word.islower() for word in value):
+        return "name"
+    if len(value) > 1:
         return None
-    return Slot((*name, "is", *scope), kind, value)
-
-
-def _describes(word: str, name: Words) -> bool:
-    is_colour = "color" in name or "colour" in name
-    return bool(_DESCRIBES.fullmatch(word)) or (word in _QUALITIES and not is_colour)
-
-
-def _is_name(word: str, text: str) -> bool:
-    """Whether the text writes it with a capital, or as code."""
-    return word not in text or not word.islower() or f"`{word}`" in text
+    if f"`{first}`" not in text and first.replace("-", "").isalpha():
+        describes = head not in ("color", "colour") and (first in _QUALITIES or _DESCRIBES.fullmatch(first))
+        if describes or head in _SETTINGS or _CHOSEN.isdisjoint(name):
+            return None
+    return "name" if head == "timezone" else "word"
 
 
 def _home(said: Claim, text: str) -> Slot | None:
@@ -103,7 +112,7 @@ def _home(said: Claim, text: str) -> Slot | None:
     if said.thing or said.scope[:1] != ("in",) or not 0 < len(place) <= 3 or not _VAGUE_PLACES.isdisjoint(place):
         return None
     # Code "lives in" several places at once, so the subject is the user or has a name of one word.
-    if len(said.subject) > 1 or (said.subject and (said.subject[0].endswith("s") or text[:4].lower() == "the ")):
+    if len(said.subject) > 1 or (said.subject and (" lives " not in text or text[:4].lower() == "the ")):
         return None
     if not all(word.isalpha() and word not in text for word in place):
         return None
@@ -128,18 +137,12 @@ def _choice(said: Claim, clause: list[str]) -> Slot | None:
         return None
     if scope[:1] == ("as",) and len(scope) > 1:
         role = scope[2:] if scope[1] in ("my", "our", "their") else scope[1:]
-        is_the = clause[clause.index("as") + 1 :][:1] in (
-            ["the"],
-            ["my"],
-            ["our"],
-            ["their"],
-            *([it] for it in _ONLY_ONE),
-        )
-        if role and is_the and singular(role[-1]) == role[-1]:
+        is_the = clause[clause.index("as") + 1] in _DEFINITE
+        if role and is_the and singular(role[-1]) == role[-1] and role[-1] not in _HAS_MANY:
             return Slot((*said.subject, "as", *role), "role", thing)
     elif _CASE_STYLE.fullmatch(style := " ".join(thing).lower()) and scope:
         return Slot((*said.subject, "case", *scope), "case", (re.sub("^all|[ _-]", "", style),))
-    elif len(thing) > 1 and (count := _COUNT.fullmatch(thing[0])):
+    elif len(thing) == 2 and (count := _COUNT.fullmatch(thing[0])) and (count[2] or thing[1].endswith("s")):
         counted = (count[2] or "", *map(singular, thing[1:]))
         return Slot((*said.subject, "count", *counted, *scope), "digits" if count[1].isdigit() else "word", (count[1],))
     return None
