@@ -2,12 +2,12 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from memrepo_contracts.cards import Card, Cards, Entry, Hit
 from memrepo_contracts.changes import ChangeSet
 from memrepo_contracts.ids import DriveId, partition_of
-from memrepo_contracts.messages import Readiness, Reply, Request
+from memrepo_contracts.messages import ActorKind, Readiness, Reply, Request
 
 
 class Loaded(BaseModel):
@@ -43,6 +43,43 @@ class Hits(BaseModel):
     indexing: bool = False
 
 
+class Notes(BaseModel):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    revision: str
+    serial: int
+    limits: dict[str, int]
+    files: dict[str, bytes] = Field({}, description="In order. A file that is not Markdown comes empty.")
+    sources: dict[str, list[str]] = Field({}, description="Of the entries whose lines name none, by id.")
+    more: bool = False
+
+
+class Removed(BaseModel):
+    text: str
+    sources: list[str]
+    forgotten: bool
+
+
+class Outline(BaseModel):
+    serial: int
+    at: float
+    actor: ActorKind
+    undoes: str | None
+    paths: list[str]
+    keys: list[str] = Field(description="Of the entries that it touched; none if they are very many.")
+    removed: list[Removed]
+
+
+class Outlines(BaseModel):
+    commits: list[Outline]
+    next: str | None
+
+
+class Tidied(BaseModel):
+    card: Card
+    skipped: list[int] = Field(description="The steps that came to nothing, counted through all rounds.")
+
+
 class DriveRequest(Request[Reply]):
     drive: DriveId
 
@@ -58,30 +95,62 @@ class LoadContext(DriveRequest[Loaded]):
     reply = Loaded
 
 
-class Learning(DriveRequest[Card]):
+class Learning(DriveRequest[Reply]):
     """Makes at most one commit, however often it arrives."""
 
-    reply = Card
     writes = True
 
     operation: str
     keyed: bool = Field(description="The caller chose the id and may send it again for a day.")
 
 
-class SaveChanges(Learning):
+class SaveChanges(Learning[Card]):
     """Merges a set of changes into the drive."""
 
     channel = "memrepo.drive.{partition}.save"
+    reply = Card
 
     save: ChangeSet
 
 
-class RevertCommit(Learning):
+class RevertCommit(Learning[Card]):
     """Undoes a commit, merged with what came after it."""
 
     channel = "memrepo.drive.{partition}.revert"
+    reply = Card
 
     revision: str
+
+
+class ApplyPlan(Learning[Tidied]):
+    """Merges a dream's steps into the drive."""
+
+    channel = "memrepo.drive.{partition}.apply"
+    reply = Tidied
+
+    base: int = Field(description="The serial of the revision that the dream read.")
+    message: str
+    rounds: list[list[dict[str, Any]]] = Field(description="Each step is a `memrepo_notes.steps.Step`.")
+
+
+class ListNotes(DriveRequest[Notes]):
+    """The content of the notes whose paths come after this one, for a dream."""
+
+    channel = "memrepo.drive.{partition}.notes"
+    reply = Notes
+
+    revision: str | None
+    after: str
+
+
+class ListCommits(DriveRequest[Outlines]):
+    """The history in outline, back from a revision, for a dream."""
+
+    channel = "memrepo.drive.{partition}.commits"
+    reply = Outlines
+
+    revision: str
+    removed_since: float | None = Field(description="Commits from this time on come with the entries they removed.")
 
 
 class ListFiles(DriveRequest[FileList]):
@@ -147,4 +216,5 @@ class CheckDrives(Request[Readiness]):
 
 PARTITIONED: tuple[type[DriveRequest[Any]], ...] = (
     LoadContext, SaveChanges, RevertCommit, ListFiles, ReadFile, Search, ListCards, ExportBundle,
+    ApplyPlan, ListNotes, ListCommits,
 )  # fmt: skip

@@ -60,6 +60,11 @@ class Problem(Exception):
         self.reason = reason
 
     @property
+    def is_refusal(self) -> bool:
+        """Nothing was changed, and asking again will not help."""
+        return STATUS[self.code] < 500 and self.code != "busy"
+
+    @property
     def failure(self) -> Failure:
         return Failure(code=self.code, detail=self.detail, reason=self.reason)
 

@@ -68,7 +68,7 @@ class Draft:
     def _remember(self, change: Remember) -> None:
         path = change.path
         is_new = path not in self.files
-        note = _new_note(path) if is_new else note_at(self.files, path)
+        note = new_note(path) if is_new else note_at(self.files, path)
         if note is None:
             raise Refused("invalid", f"'{path}' is in no known text encoding. Write it again as UTF-8.")
         note, number = edit.with_section(note, change.section) if change.section else (note, edit.top_section(note))
@@ -176,7 +176,7 @@ class Draft:
             raise Refused("not_found", f"There is no file '{path}'. List the drive's files for their paths.")
 
 
-def _new_note(path: str) -> Note:
+def new_note(path: str) -> Note:
     title = " ".join(posixpath.splitext(posixpath.basename(path))[0].replace("_", " ").replace("-", " ").split())
     # A note headed "Index" would be read as one.
     return parse(f"# {title[:1].upper()}{title[1:]}\n" if title and title.casefold() != "index" else "")

@@ -10,7 +10,7 @@ from dataclasses import replace
 from memrepo_notes import blocks
 from memrepo_notes.blocks import Block, Kind
 from memrepo_notes.encoding import UTF8
-from memrepo_notes.note import INDEX_KEY, Note, Section
+from memrepo_notes.note import HEADING, INDEX_KEY, Note, Section
 from memrepo_notes.parse import parse, parse_heading
 
 # CommonMark's way to end a list, for an indented line that would otherwise be read as part of the bullet above it.
@@ -39,13 +39,37 @@ def compose(like: Note, content: Iterable[Block]) -> Note:
 
 
 def rewrite(note: Note, instead: Mapping[tuple[int, int], Sequence[Block]]) -> Note:
-    """Puts any number of blocks, or none, in the place of each one named by section and position."""
+    """Puts any number of blocks, or none, in the place of each one named by section and position.
+
+    A heading that is named goes, but only if nothing is left under it.
+    """
+    parts: list[list[Block]] = []
+    below = 0  # the rank of the next heading that stays
+    for number, section in reversed(list(enumerate(note.sections))):
+        body = close_gaps((block, instead.get((number, at), (block,))) for at, block in enumerate(section.body))
+        heading = section.heading
+        if heading and (body or (number, HEADING) not in instead or below > heading.level):
+            body, below = [heading, *body], heading.level
+        parts.append(body)
+    return compose(note, (block for part in reversed(parts) for block in part))
+
+
+def extend(note: Note, more: Mapping[int, Sequence[Block]]) -> Note:
+    """Adds blocks from other notes at the ends of the sections with these numbers."""
     content: list[Block] = []
     for number, section in enumerate(note.sections):
-        if section.heading:
-            content.append(section.heading)
-        content += close_gaps((block, instead.get((number, at), (block,))) for at, block in enumerate(section.body))
-    return compose(note, content)
+        own = [block for block in (section.heading, *section.body) if block]
+        if own and more.get(number - 1):
+            own[0] = own[0]._replace(gap=own[0].gap or note.eol)
+        content += own
+        for at, block in enumerate(more.get(number, ())):
+            above = content[-1] if content else None
+            if (above is None and not note.front) or (above and above.is_bullet and block.is_bullet):
+                gap = ""
+            else:
+                gap = block.gap if at else note.eol
+            content.append(block._replace(gap=gap).with_eol(note.eol))
+    return compose(replace(note, ends_bare=False), content)
 
 
 def close_gaps(rows: Iterable[tuple[Block, Sequence[Block]]]) -> list[Block]:

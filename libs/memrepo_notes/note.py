@@ -9,6 +9,7 @@ from memrepo_notes.encoding import UTF8
 from memrepo_notes.lazy import lazy
 
 INDEX_KEY = "#index"
+HEADING = -1  # the position of a section's heading
 
 
 class Section(NamedTuple):

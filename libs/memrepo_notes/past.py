@@ -3,7 +3,7 @@
 With it a stale save is merged without walking the commits that it missed. It holds ids and paths, never text.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
@@ -25,6 +25,7 @@ class Trail:
     source: str | None = None
     taught: tuple[str, ...] = ()  # ids of new entries whose lines name no source
     seconded: tuple[str, ...] = ()  # keys of such entries that were there already
+    absorbed: dict[str, str] = field(default_factory=dict)  # from the id of an entry to the one it was merged into
 
     def without_commit(self) -> "Trail":
         """For a save that changed no file, and so belongs to the commit before it."""
@@ -71,6 +72,16 @@ class Past:
 
     def tombstone(self, id_or_key: str) -> tuple[Trail, Tombstone] | None:
         return self._by_entry.get(id_or_key)
+
+    def absorber(self, entry: str) -> str | None:
+        """The entry that a dream merged this one into, if that is how it last left."""
+        grave = self._by_entry.get(entry)
+        return grave[0].absorbed.get(entry) if grave else None
+
+    def departures(self, serial: int) -> Trail | None:
+        """The trail of this commit, if an entry left with it."""
+        at = bisect_left(self._departures, serial, key=lambda trail: trail.serial)
+        return next((trail for trail in self._departures[at : at + 1] if trail.serial == serial), None)
 
     def since(self, serial: int) -> Intent:
         intent = Intent(moves=self.moves_since(serial))

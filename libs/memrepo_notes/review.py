@@ -100,7 +100,14 @@ def _trail(trail: Trail, diff: Diff, files: list[FileReport], saved: Saved) -> T
     seconded = (
         tuple(sorted(saved.seconded - {entry.key for entry in arrived})) if trail.source and not saved.is_undo else ()
     )
-    return replace(trail, tombstones=(*saved.late, *tombstones), moves=diff.moves, taught=taught, seconded=seconded)
+    return replace(
+        trail,
+        tombstones=(*saved.late, *tombstones),
+        moves=diff.moves,
+        taught=taught,
+        seconded=seconded,
+        absorbed=saved.absorbed,
+    )
 
 
 def _too_long(files: Files, limits: Limits) -> Iterator[Remark]:

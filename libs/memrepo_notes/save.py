@@ -40,6 +40,7 @@ class Saved:
     conflicts: list[Remark] = field(default_factory=list)
     late: list[Tombstone] = field(default_factory=list)  # for entries that had already left the tip
     seconded: set[str] = field(default_factory=set)  # keys of entries that it added and that were there already
+    absorbed: dict[str, str] = field(default_factory=dict)  # from the id of an entry to the one it was merged into
     is_undo: bool = False
 
 
@@ -53,6 +54,7 @@ class Saver:
         self._saved = Saved(tip)
 
     def save(self, changes: Sequence[Change], base: Revision | None, *, stale: bool) -> Saved:
+        absorbers = self._absorbers({change.entry for change in changes if isinstance(change, Forget)})
         if base is None:
             self._at_tip(changes, self._without_base)
         elif not stale:
@@ -62,6 +64,7 @@ class Saver:
             self._at_tip(changes, lambda change, draft: _follow(change, moves, draft))
         else:
             self._at_tip(self._merge_from(base, changes))
+        self._at_tip([Forget(entry) for entry in absorbers])
         return self._saved
 
     def undo(self, commit: Revision, parent: str, done: Intent) -> Saved:
@@ -71,6 +74,15 @@ class Saver:
         self._saved.is_undo = True
         self._merge(commit, self._files_at(commit.id), self._files_at(parent), inverse)
         return self._saved
+
+    def _absorbers(self, ids: set[str]) -> set[str]:
+        """What a dream has merged these entries into. It says what they said, so it is forgotten with them."""
+        found: set[str] = set()
+        while merged := {entry for entry in ids if self._past.absorber(entry)}:
+            merged -= locate(self._saved.files, merged, self._past, exactly=True).keys()
+            ids = {heir for entry in merged if (heir := self._past.absorber(entry))} - found
+            found |= ids
+        return found
 
     def _needs_no_merge(self, changes: Sequence[Change], base: Revision) -> bool:
         """Whether the changes are to entries, all of which the tip has as the base had them."""
@@ -148,6 +160,9 @@ class Saver:
         saved = self._saved
         ours = self._past.since(base.serial)
         ours.add(*saved.intent.all())
+        if saved.is_undo and (undone := self._past.departures(base.serial)):
+            # What was merged into an entry that has left since would bring that entry's meaning back.
+            ours.add(*(Tombstone(entry) for entry, heir in undone.absorbed.items() if ours.fate(heir)))
         ours.move(saved.intent.moves)
         source = self._writer.stamp.source
         merged = merge(
@@ -177,7 +192,7 @@ class Saver:
             if fate and tombstone.forgotten:
                 for heir in (heir for heir, sure in fate.heirs.items() if sure):
                     saved.intent.add(Tombstone(heir, forgotten=True))
-            if fate and not fate.forgotten and (tombstone.heirs or tombstone.forgotten):
+            if fate and not fate.forgotten and (tombstone.heirs or not saved.is_undo):
                 saved.late.append(replace(tombstone, entry=fate.entry, late=True))
         return merged
 

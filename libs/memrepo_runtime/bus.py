@@ -64,6 +64,10 @@ class Bus:
             self._last_error = why
             self._failed.set()
 
+    def depend_on(self, task: asyncio.Task[None], why: str) -> None:
+        """The service cannot go on if this task ends by itself."""
+        task.add_done_callback(lambda done: None if done.cancelled() else self.fail(f"{why} The log has the cause."))
+
     async def broken(self) -> str:
         await self._failed.wait()
         return self._last_error

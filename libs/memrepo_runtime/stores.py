@@ -15,6 +15,7 @@ from nats.js.object_store import ObjectStore
 from pydantic import BaseModel
 
 from memrepo_runtime.errors import CannotStart
+from memrepo_runtime.sequences import Stream
 
 # What a call to NATS raises when NATS is away, slow, or choosing a leader.
 OUTAGE = (nats.errors.Error, TimeoutError)
@@ -39,9 +40,23 @@ class Stores:
         self.js = js
         self._replicas = replicas
 
-    async def stream(self, name: str, subjects: str) -> None:
-        config = api.StreamConfig(name=name, subjects=[subjects], num_replicas=self._replicas)
-        await self._open(name, lambda: self.js.stream_info(name), lambda: self.js.add_stream(config))
+    async def stream(
+        self, name: str, subjects: str, *, newest_only: bool = False, queue: bool = False, seconds: float | None = None
+    ) -> Stream:
+        """A `queue` keeps a message until it is done. `seconds` is our setting, so an old stream takes it too."""
+        config = api.StreamConfig(
+            name=name,
+            subjects=[subjects],
+            num_replicas=self._replicas,
+            max_msgs_per_subject=1 if newest_only else -1,
+            retention=api.RetentionPolicy.WORK_QUEUE if queue else api.RetentionPolicy.LIMITS,
+            max_age=seconds,
+        )
+        found = (await self._open(name, lambda: self.js.stream_info(name), lambda: self.js.add_stream(config))).config
+        if seconds and found.max_age != seconds:
+            changed = found.evolve(max_age=seconds, duplicate_window=min(seconds, found.duplicate_window))
+            await self._open(name, lambda: self.js.update_stream(changed), lambda: self.js.add_stream(config))
+        return Stream(self.js, name)
 
     async def bucket(self, name: str) -> KeyValue:
         # Direct gets may be answered by a replica that is behind.
@@ -57,10 +72,6 @@ class Stores:
                 name, lambda: self.js.object_store(name), lambda: self.js.create_object_store(name, config)
             ),
         )
-
-    async def subjects(self, stream: str, pattern: str) -> list[str]:
-        """Those that have a message, in order."""
-        return sorted((await self.js.stream_info(stream, subjects_filter=pattern)).state.subjects or ())
 
     async def _open(self, name: str, find: Callable[[], Awaitable[T]], make: Callable[[], Awaitable[T]]) -> T:
         deadline = time.monotonic() + _PLACEMENT_SECONDS

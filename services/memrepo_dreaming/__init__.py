@@ -1,1 +1,1 @@
-"""The dreaming service. It joins the bus and answers its probes; it takes no work yet."""
+"""The dreaming service: plans a dream for each digest, and saves it as any other writer would."""

@@ -1,14 +1,58 @@
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from memrepo_contracts.activity import DIGESTS, Digest
+from memrepo_contracts.dreams import REQUESTS
+from memrepo_dreaming.desk import QUEUE, AskedDream, Desk
+from memrepo_dreaming.dreamer import Dreamer
+from memrepo_dreaming.saving import Saver
 from memrepo_dreaming.settings import Settings
+from memrepo_dreaming.store import Store
 from memrepo_runtime.bus import Bus
-from memrepo_runtime.service import Service
+from memrepo_runtime.jobs import Jobs
+from memrepo_runtime.service import Clock, Service
+from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry
 
 
-def create(settings: Settings) -> Service:
+def create(settings: Settings, clock: Clock = time.time) -> Service:
     telemetry = Telemetry("dreaming")
     bus = Bus(settings, telemetry)
+    advisor = None
+    if settings.dream_model:
+        from memrepo_dreaming.model.advisor import Advisor
+
+        advisor = Advisor(settings, telemetry)
+    answering = False
+
+    @asynccontextmanager
+    async def running() -> AsyncIterator[None]:
+        nonlocal answering
+        async with bus.running():
+            stores, tasks = bus.stores, Tasks(telemetry.log)
+            dreamer = Dreamer(Saver(bus, await Store.open(stores), clock), advisor, settings, telemetry)
+            digests = await stores.stream(*DIGESTS, newest_only=True)
+            desk = Desk(dreamer, await stores.stream(QUEUE, AskedDream.channel, queue=True))
+            room = asyncio.Semaphore(settings.max_dreams_at_once)
+            for jobs in (
+                Jobs(stores.js, digests.name, Digest, desk.on_digest, telemetry),
+                Jobs(stores.js, QUEUE, AskedDream, desk.on_asked, telemetry),
+            ):
+                working = tasks.start(jobs.work(room, settings.dream_lease_seconds))
+                bus.depend_on(working, "The dreaming service cannot take work.")
+            stop = await bus.answer("memrepo.dreaming.*", REQUESTS, desk.handle, queue="dreaming")
+            answering = True
+            try:
+                yield
+            finally:
+                await stop()
+                await tasks.close()
+                if advisor:
+                    await advisor.close()
 
     async def ready() -> bool:
-        return bus.connected
+        return answering and bus.connected
 
-    return Service(telemetry, bus.running, ready, bus.broken)
+    return Service(telemetry, running, ready, bus.broken)

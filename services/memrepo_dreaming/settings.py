@@ -1,5 +1,18 @@
+from pydantic import Field, PositiveInt, SecretStr
+
+from memrepo_contracts.activity import MAX_COUNTED
 from memrepo_runtime.settings import RuntimeSettings
 
 
 class Settings(RuntimeSettings):
-    pass
+    dream_stale_days: float = Field(90, ge=0, le=MAX_COUNTED)
+    dream_stale_sessions: int = Field(20, ge=0, le=MAX_COUNTED)
+    max_dreams_at_once: PositiveInt = 4
+    # A worker that is silent for this long counts as dead.
+    dream_lease_seconds: float = Field(10, ge=1)
+
+    dream_model: str | None = None
+    dream_base_url: str | None = Field(None, pattern=r"^https?://\S+$")
+    dream_api_key: SecretStr | None = None
+    dream_max_tokens: PositiveInt = 300_000
+    dream_max_seconds: float = Field(300, gt=0)

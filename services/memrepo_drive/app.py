@@ -1,4 +1,3 @@
-import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -26,10 +25,6 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
     bus = Bus(settings, telemetry)
     started: list[Ownership] = []
 
-    def stop_if_failed(keeper: asyncio.Task[None]) -> None:
-        if not keeper.cancelled():
-            bus.fail("The drive service cannot keep its leases. The log has the cause.")
-
     @asynccontextmanager
     async def running() -> AsyncIterator[None]:
         with open_cache(settings.cache_dir) as cache:
@@ -56,7 +51,7 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
                 await bus.listen(PolicyChanged, permits.on_change)
                 await bus.answer(CheckDrives.channel, [CheckDrives], check, queue="drive")
                 keeper = shared.tasks.start(ownership.keep())
-                keeper.add_done_callback(stop_if_failed)
+                bus.depend_on(keeper, "The drive service cannot keep its leases.")
                 started.append(ownership)
                 try:
                     yield

@@ -7,6 +7,7 @@ That is how one is found again if a crash leaves it with no record that names it
 from collections.abc import Container
 from uuid import uuid4
 
+from memrepo_runtime.sequences import Stream
 from memrepo_runtime.stores import Shelf, Stores
 
 SHELF = "memrepo-drives"
@@ -21,17 +22,16 @@ def new_name(drive: str, kind: str, sequence: int) -> str:
 
 
 class Attachments:
-    def __init__(self, stores: Stores, shelf: Shelf) -> None:
-        self._stores = stores
+    def __init__(self, stream: Stream, shelf: Shelf) -> None:
+        self._stream = stream
         self._shelf = shelf
 
     @classmethod
     async def open(cls, stores: Stores) -> "Attachments":
-        await stores.stream(_STREAM, f"{_SUBJECT}.*.*")
-        return cls(stores, await stores.shelf(SHELF))
+        return cls(await stores.stream(_STREAM, f"{_SUBJECT}.*.*"), await stores.shelf(SHELF))
 
     async def put(self, name: str, data: bytes) -> None:
-        await self._stores.js.publish(_subject(name), b'{"format":1}')
+        await self._stream.append(_subject(name), b'{"format":1}')
         await self._shelf.put(name, data)
 
     async def get(self, name: str) -> bytes:
@@ -39,11 +39,11 @@ class Attachments:
 
     async def sweep(self, drive: str, covers: int, keep: Container[str]) -> None:
         """Removes what a snapshot has left behind. No later record can name an object that was begun before it."""
-        for subject in await self._stores.subjects(_STREAM, f"{_SUBJECT}.{drive}.*"):
+        for subject in await self._stream.subjects(f"{_SUBJECT}.{drive}.*"):
             name = subject.rpartition(".")[2]
             if name not in keep and int(name.split("-")[2]) < covers:
                 await self._shelf.delete(name)
-                await self._stores.js.purge_stream(_STREAM, subject=subject)
+                await self._stream.purge(subject)
 
 
 def _subject(name: str) -> str:

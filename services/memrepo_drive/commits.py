@@ -19,6 +19,8 @@ class About(BaseModel):
     session: str | None = None
     ancestors: tuple[str, ...] = ()
     drive: str | None = None  # in the first commit, so that no two drives share a revision
+    undoes: str | None = None  # a revision
+    skipped: list[int] = []  # the steps of a dream that came to nothing
     revised: dict[str, list[str]] = {}  # from the id of an entry to those that it became
     moves: dict[str, str] = {}
     remarks: list[Remark] = []

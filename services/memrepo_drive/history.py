@@ -45,13 +45,10 @@ def cards(drive: Drive, newest: Commit, request: ListCards, path: str | None) ->
 
 
 def _of_path(drive: Drive, commits: Iterator[Commit], path: str) -> Iterator[Commit]:
-    repository = drive.repository
     for commit in commits:
-        about = commit.about
-        paths = about.paths or repository.changes(repository.commit_at(commit.parent or commit.id).tree, commit.tree)
-        if path in paths:
+        if path in drive.repository.paths_of(commit):
             yield commit
-            path = next((old for old, new in about.moves.items() if new == path), path)
+            path = next((old for old, new in commit.about.moves.items() if new == path), path)
 
 
 def _of_entry(drive: Drive, commits: Iterator[Commit], entry: str) -> Iterator[Commit]:

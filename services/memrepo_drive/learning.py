@@ -1,15 +1,21 @@
-"""Applies a save or a revert to an open drive, once."""
+"""Applies a save, a revert or a dream's plan to an open drive, once."""
 
 import base64
 import binascii
 import re
 from dataclasses import dataclass
+from functools import cache
 from hashlib import blake2b
+from typing import Any
+
+from memrepo_notes.echo import Echoes
+from pydantic import TypeAdapter
 
 from memrepo_contracts import changes as asked
 from memrepo_contracts.cards import Card
-from memrepo_contracts.drive import Learning, RevertCommit, SaveChanges
+from memrepo_contracts.drive import ApplyPlan, Learning, RevertCommit, SaveChanges, Tidied
 from memrepo_contracts.problems import Problem
+from memrepo_drive import survey
 from memrepo_drive.cards import card_of, unchanged_card
 from memrepo_drive.commits import About
 from memrepo_drive.drive import Drive
@@ -22,11 +28,14 @@ from memrepo_notes.past import Trail
 from memrepo_notes.report import summarise
 from memrepo_notes.review import Review, learn, review
 from memrepo_notes.save import Revision, Saved, Saver, Writer
+from memrepo_notes.steps import Rounds
+from memrepo_notes.tidy import tidy
 
 # Far longer than the gateway goes on publishing a save to which it gave the id itself.
 _UNKEYED_SECONDS = 3_600
 _MAX_LISTED = 64
 _QUICK_CHANGES = 8
+_ROUNDS = TypeAdapter(Rounds)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f]")
 
 
@@ -37,8 +46,17 @@ class Learner:
     def __post_init__(self) -> None:
         self._limits = self.settings.limits
 
-    def learn(self, drive: Drive, request: Learning, now: float) -> Card:
+    def learn(self, drive: Drive, request: Learning[Any], now: float) -> Card | Tidied:
         """Leaves the drive ahead of its log. A refusal leaves it as it was."""
+        card = self._learn(drive, request, now)
+        if not isinstance(request, ApplyPlan):
+            return card
+        every = list(range(sum(map(len, request.rounds))))
+        return Tidied(
+            card=card, skipped=drive.repository.commit_at(card.revision).about.skipped if card.changed else every
+        )
+
+    def _learn(self, drive: Drive, request: Learning[Any], now: float) -> Card:
         fingerprint = _fingerprint(request)
         receipt = drive.receipts.get(request.operation)
         if receipt and receipt.expires > now:
@@ -48,7 +66,9 @@ class Learner:
             drive.rate.spend(actor.session, self.settings.max_saves_per_minute)
         tip, before = repository.tip, repository.files
         message = self._message(request)
-        saved = self._merge(drive, request, now)
+        saved, skipped = (
+            _tidy(drive, request) if isinstance(request, ApplyPlan) else (self._merge(drive, request, now), [])
+        )
         trail = Trail(tip.about.serial + 1, tip.id, now, actor.session, source=actor.source)
         result = review(before, repository.size, saved, trail, drive.similar, self._limits)
         expires = int(now) + 1 + (self.settings.idempotency_seconds if request.keyed else _UNKEYED_SECONDS)
@@ -57,13 +77,13 @@ class Learner:
             drive.note(receipt, result.trail.without_commit())
             return _answer_again(drive, request, receipt, fingerprint)
         commit = repository.commit(
-            saved.files, result.paths, message or summarise(result.files), _about(request, result)
+            saved.files, result.paths, message or summarise(result.files), _about(request, result, skipped)
         )
         drive.note(Receipt(request.operation, fingerprint, expires, commit.id), result.trail)
         learn(drive.similar, saved.files, result.files)
         return card_of(drive, commit, (result.files, before, saved.files))
 
-    def _merge(self, drive: Drive, request: Learning, now: float) -> Saved:
+    def _merge(self, drive: Drive, request: Learning[Any], now: float) -> Saved:
         repository, actor = drive.repository, request.actor
         writer = Writer(Stamp(actor.source, day_of(now)), actor.session, actor.loaded)
         saver = Saver(repository.files, drive.past, lambda at: repository.files_at(repository.commit_at(at)), writer)
@@ -88,10 +108,13 @@ class Learner:
             )
         return saver.save(wanted, Revision(base.id, base.about.serial), stale=base.id != repository.tip.id)
 
-    def _message(self, request: Learning) -> str:
+    def _message(self, request: Learning[Any]) -> str:
         if isinstance(request, RevertCommit):
             return f"Undid {request.revision[:12]}"
-        message = (request.save.message or "" if isinstance(request, SaveChanges) else "").replace("\r\n", "\n").strip()
+        if isinstance(request, ApplyPlan):
+            return request.message
+        assert isinstance(request, SaveChanges)
+        message = (request.save.message or "").replace("\r\n", "\n").strip()
         if len(message) > self._limits.entry_chars:
             raise Problem("too_large", f"The message is over {self._limits.entry_chars:,} characters. Shorten it.")
         if _CONTROL.search(message):
@@ -99,7 +122,13 @@ class Learner:
         return message
 
 
-def is_quick(drive: Drive, request: Learning) -> bool:
+def _tidy(drive: Drive, request: ApplyPlan) -> tuple[Saved, list[int]]:
+    # The dream has looked at what was removed before it read the drive. What was removed since, only we know.
+    echoes = cache(lambda: Echoes(removed.text for removed in survey.removed_after(drive, request.base)))
+    return tidy(drive.repository.files, _ROUNDS.validate_python(request.rounds), lambda text: bool(echoes().of(text)))
+
+
+def is_quick(drive: Drive, request: Learning[Any]) -> bool:
     """Whether it can run on the event loop without holding up other drives."""
     return (
         drive.warm
@@ -113,7 +142,7 @@ def is_quick(drive: Drive, request: Learning) -> bool:
     )
 
 
-def _answer_again(drive: Drive, request: Learning, receipt: Receipt, fingerprint: str) -> Card:
+def _answer_again(drive: Drive, request: Learning[Any], receipt: Receipt, fingerprint: str) -> Card:
     if receipt.fingerprint != fingerprint:
         raise Problem("mismatch", "This Idempotency-Key was used for another request. Use a new key for each save.")
     commit = drive.repository.find(receipt.revision)
@@ -132,14 +161,14 @@ def _answer_again(drive: Drive, request: Learning, receipt: Receipt, fingerprint
     return unchanged_card(drive, commit, about)
 
 
-def _fingerprint(request: Learning) -> str:
+def _fingerprint(request: Learning[Any]) -> str:
     if not request.keyed:
         return ""
     asked_for = request.model_dump_json(include={"save", "revision"}, exclude_defaults=True)
     return blake2b(asked_for.encode(), digest_size=8).hexdigest()
 
 
-def _about(request: Learning, result: Review) -> About:
+def _about(request: Learning[Any], result: Review, skipped: list[int]) -> About:
     keys = {entry.key for file in result.files for entry in file.entries}
     return About(
         format=1,
@@ -148,6 +177,8 @@ def _about(request: Learning, result: Review) -> About:
         actor=request.actor.kind,
         session=request.actor.session,
         ancestors=request.actor.ancestors,
+        undoes=request.revision if isinstance(request, RevertCommit) else None,
+        skipped=skipped,
         revised=result.revised,
         moves=result.trail.moves,
         remarks=result.remarks,

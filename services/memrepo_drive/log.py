@@ -13,16 +13,10 @@ from memrepo_contracts.ids import partition_of
 from memrepo_drive.attachments import Attachments, new_name
 from memrepo_drive.objects import Piece
 from memrepo_drive.records import Record, Snapshot, decode_record, encode_record
+from memrepo_runtime.sequences import Stream
 from memrepo_runtime.stores import INLINE_BYTES, Stores
 
 STREAMS = 16
-
-_WRONG_SEQUENCE = (10071, 10164)
-_NO_MESSAGE = 10037
-
-
-class Fenced(Exception):
-    """Another append came first."""
 
 
 @dataclass
@@ -51,31 +45,17 @@ class Log:
             name = new_name(drive, "record", record.previous)
             await self.attachments.put(name, data)
             data = encode_record(Record(format=1, previous=record.previous, tip=record.tip, reference=name), {})
-        # No Nats-Msg-Id: in a cluster, a loser that sends its id again is told that it has won.
-        fence = {"Nats-Expected-Last-Subject-Sequence": str(record.previous)}
-        try:
-            sequence = (await self._js.publish(subject_of(drive), data, headers=fence)).seq
-        except errors.APIError as error:
-            if error.err_code not in _WRONG_SEQUENCE:
-                raise
-            sequence = 0
-        if not sequence:
-            raise Fenced
-        return sequence
+        return await self._stream(drive).append(subject_of(drive), data, record.previous)
 
     async def read(self, drive: str) -> Tail:
         """Follows the records' pointers back, which is several times faster than scanning the stream by subject."""
-        stream = stream_of(drive)
-        try:
-            message = await self._js.get_last_msg(stream, subject_of(drive))
-        except errors.NotFoundError as error:
-            # A missing stream is not an empty drive.
-            if error.err_code != _NO_MESSAGE:
-                raise
+        stream = self._stream(drive)
+        stored = await stream.newest(subject_of(drive))
+        if stored is None:
             return Tail()
-        tail = Tail(message.seq or 0)
-        while True:
-            record, pieces = decode_record(message.data or b"")
+        tail = Tail(stored.sequence)
+        while stored:
+            record, pieces = decode_record(stored.data)
             if record.reference:
                 record, pieces = decode_record(await self.attachments.get(record.reference))
             tail.records.append((record, pieces))
@@ -83,10 +63,15 @@ class Log:
             if record.previous <= (tail.snapshot.covers if tail.snapshot else 0):
                 tail.records.reverse()
                 return tail
-            message = await self._js.get_msg(stream, record.previous)
+            stored = await stream.at(record.previous)
+        # A snapshot of another copy may have trimmed it just now, so this is one more reason to ask again.
+        raise errors.NotFoundError
 
     async def trim(self, drive: str, covered: int) -> None:
-        await self._js.purge_stream(stream_of(drive), seq=covered + 1, subject=subject_of(drive))
+        await self._stream(drive).purge(subject_of(drive), below=covered + 1)
+
+    def _stream(self, drive: str) -> Stream:
+        return Stream(self._js, stream_of(drive))
 
 
 def stream_of(drive: str) -> str:

@@ -13,14 +13,16 @@ from memrepo_contracts.drive import (
     FileSize,
     Hits,
     ListCards,
+    ListCommits,
     ListFiles,
+    ListNotes,
     LoadContext,
     Loaded,
     ReadFile,
     Search,
 )
 from memrepo_contracts.problems import Problem, bad_cursor
-from memrepo_drive import history
+from memrepo_drive import history, survey
 from memrepo_drive.cards import entry_of
 from memrepo_drive.commits import Commit
 from memrepo_drive.drive import Drive
@@ -44,6 +46,10 @@ def read(drive: Drive, request: DriveRequest[Any], limits: Limits) -> BaseModel:
         case ListCards():
             path = None if request.path is None else paths.clean(request.path, limits)
             return history.cards(drive, _revision(drive, request.revision), request, path)
+        case ListNotes():
+            return survey.notes(drive, _revision(drive, request.revision), request, limits)
+        case ListCommits():
+            return survey.outlines(drive, _revision(drive, request.revision), request)
     raise NotImplementedError(type(request))
 
 

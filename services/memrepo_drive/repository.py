@@ -90,6 +90,10 @@ class Repository:
                 found |= self.changes(was, now, f"{prefix}{name.decode()}/")
         return found
 
+    def paths_of(self, commit: Commit) -> Collection[str]:
+        """Those that it changed."""
+        return commit.about.paths or self.changes(self.commit_at(commit.parent or commit.id).tree, commit.tree)
+
     def commit(self, files: Files, paths: Collection[str], message: str, about: About) -> Commit:
         """Moves the tip to these files, of which `paths` differ. The new objects wait in `unlogged`."""
         by_folder: dict[str, dict[bytes, tuple[bytes | None, trees.Item | None]]] = {"": {}}

@@ -180,7 +180,7 @@ class Writer:
             if time.monotonic() > deadline:
                 break
         if drive.has_unlogged:
-            await self._append(drive, [job for job, outcome in outcomes if isinstance(outcome, Card)])
+            await self._append(drive, [job for job, outcome in outcomes if not isinstance(outcome, Problem)])
         for job, outcome in outcomes:
             job.finish(outcome)
 

@@ -1,21 +1,31 @@
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
+from memrepo_contracts import activity
 from memrepo_contracts.drive import CheckDrives
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.policy import CheckPolicy
 from memrepo_contracts.problems import Problem
+from memrepo_gateway.core import usage
 from memrepo_gateway.core.credentials import Credentials
+from memrepo_gateway.core.due import Due
 from memrepo_gateway.core.gateway import Gateway
 from memrepo_gateway.core.opening import Opener
+from memrepo_gateway.core.periods import Periods
 from memrepo_gateway.core.sessions import BUCKET, Session, Sessions
+from memrepo_gateway.core.transcripts import Transcripts
 from memrepo_gateway.core.turns import Turns
 from memrepo_gateway.http.api import build
 from memrepo_gateway.settings import Settings
+from memrepo_gateway.workers.answers import answer
+from memrepo_gateway.workers.digests import Sweeper
+from memrepo_notes.credentials import Finder
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.stores import Table
+from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry
 
 _PROBE_SECONDS = 0.4
@@ -32,13 +42,34 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
     @asynccontextmanager
     async def running() -> AsyncIterator[None]:
         async with bus.running():
-            sessions = Sessions(Table(await bus.stores.bucket(BUCKET), Session))
-            opener = Opener(bus, sessions, credentials, clock)
-            api.state.gateway = Gateway(
-                bus, credentials, sessions, opener, clock, Turns(settings.max_queued_requests), settings
+            stores, tasks = bus.stores, Tasks(telemetry.log)
+            sessions = Sessions(Table(await stores.bucket(BUCKET), Session))
+            due = await Due.open(stores, Periods(settings.dream_interval_seconds), clock)
+            recorder = usage.Recorder(Table(await stores.bucket(usage.BUCKET), activity.Usage), due, tasks, clock)
+            gateway = Gateway(
+                bus,
+                credentials,
+                sessions,
+                Opener(bus, sessions, credentials, recorder, clock),
+                await Transcripts.open(stores, settings.max_transcript_bytes, settings.transcript_seconds),
+                recorder,
+                due,
+                Finder(),
+                clock,
+                Turns(settings.max_queued_requests),
+                settings,
             )
-            yield
-            api.state.gateway = None
+            sweeper = Sweeper(due, await stores.stream(*activity.DIGESTS, newest_only=True), clock, telemetry)
+            bus.depend_on(tasks.start(sweeper.keep()), "The gateway cannot publish digests.")
+            stop = await bus.answer("memrepo.gateway.*", activity.REQUESTS, partial(answer, gateway), queue="gateway")
+            api.state.gateway = gateway
+            try:
+                yield
+            finally:
+                api.state.gateway = None
+                await stop()
+                await recorder.close()
+                await tasks.close()
 
     async def ready() -> bool:
         if api.state.gateway is None or not bus.connected:

@@ -12,6 +12,9 @@ class Settings(RuntimeSettings):
     max_request_bytes: PositiveInt = 8 << 20
     max_changes: PositiveInt = 1_000
     max_queued_requests: PositiveInt = 8_192
+    max_transcript_bytes: PositiveInt = 16 << 20
+    transcript_seconds: PositiveInt = 30 * 86_400
+    dream_interval_seconds: int = Field(86_400, ge=1, le=10**9)
 
     @property
     def api_keys(self) -> list[str]:

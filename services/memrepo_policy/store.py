@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from memrepo_contracts import ids
 from memrepo_contracts.policy import Mode
 from memrepo_policy.rules import Switches
+from memrepo_runtime.sequences import Stream
 from memrepo_runtime.stores import Stores, Table, Versioned
 
 BUCKET = "memrepo-policy"
@@ -35,7 +36,7 @@ class StoredMember(Stored, frozen=True):
 
 class Store:
     def __init__(self, stores: Stores, bucket: KeyValue) -> None:
-        self._stores = stores
+        self._keys = Stream(stores.js, f"KV_{BUCKET}")
         self.enterprises = Table(bucket, StoredEnterprise)
         self.orgs = Table(bucket, StoredOrg)
         self.members = Table(bucket, StoredMember)
@@ -60,7 +61,7 @@ class Store:
 
     async def linked(self, enterprise: str) -> list[str]:
         """The keys of the organizations that may be in an enterprise, in order."""
-        links = await self._stores.subjects(f"KV_{BUCKET}", f"$KV.{BUCKET}.link.{ids.enterprise_key(enterprise)}.*")
+        links = await self._keys.subjects(f"$KV.{BUCKET}.link.{ids.enterprise_key(enterprise)}.*")
         return [f"org.{link.rpartition('.')[2]}" for link in links]
 
 

@@ -4,6 +4,7 @@ import re
 import time
 from dataclasses import dataclass
 
+from memrepo_contracts.drive import DriveRequest
 from memrepo_contracts.ids import DRIVE_PATTERN
 from memrepo_contracts.messages import PLATFORM, Actor, Reply, Request
 from memrepo_contracts.problems import Problem, no_such_drive
@@ -22,6 +23,12 @@ class Caller:
     drive: str | None = None  # the only one that it may reach; None for the platform
 
     async def ask(self, request: Request[Reply]) -> Reply:
+        answer = await self._ask(request)
+        if isinstance(request, DriveRequest):
+            self.gateway.usage.saw(request.drive, answer)
+        return answer
+
+    async def _ask(self, request: Request[Reply]) -> Reply:
         """A request that has to wait does not outlive its session or its access."""
         if self.actor.session is None:
             return await self.gateway.bus.ask(request)

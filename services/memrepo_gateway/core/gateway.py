@@ -1,10 +1,14 @@
 from dataclasses import dataclass
 
 from memrepo_gateway.core.credentials import Credentials
+from memrepo_gateway.core.due import Due
 from memrepo_gateway.core.opening import Opener
 from memrepo_gateway.core.sessions import Sessions
+from memrepo_gateway.core.transcripts import Transcripts
 from memrepo_gateway.core.turns import Turns
+from memrepo_gateway.core.usage import Recorder
 from memrepo_gateway.settings import Settings
+from memrepo_notes.credentials import Finder
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.service import Clock
 
@@ -17,6 +21,10 @@ class Gateway:
     credentials: Credentials
     sessions: Sessions
     opener: Opener
+    transcripts: Transcripts
+    usage: Recorder
+    due: Due
+    finder: Finder
     clock: Clock
     turns: Turns
     settings: Settings

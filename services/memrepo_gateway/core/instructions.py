@@ -52,7 +52,7 @@ def instructions(
     interface: Interface | None, *, writable: bool, drive_url: str, checkout: str | None, source: str
 ) -> str:
     parts = [_READING, _WRITING if writable else _READ_ONLY]
-    if interface := interface or ("git" if checkout else None):
+    if interface:
         how = " ".join(_HOW[interface][: 1 + writable])
         parts.append(how.format(url=drive_url, checkout=checkout or "./memory", source=metadata.escaped(source)))
     return "\n\n".join(parts) + "\n"

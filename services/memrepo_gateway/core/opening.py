@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
 
 from memrepo_contracts import ids
 from memrepo_contracts.drive import LoadContext, Loaded
@@ -13,8 +13,10 @@ from memrepo_contracts.policy import SetMember
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_gateway.core.credentials import Credentials
 from memrepo_gateway.core.instructions import Interface, instructions
+from memrepo_gateway.core.messages import Moment
 from memrepo_gateway.core.sessions import Lineage, Session, Sessions, new_id
 from memrepo_gateway.core.switching import settle
+from memrepo_gateway.core.usage import Recorder
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.service import Clock
 
@@ -46,15 +48,17 @@ class OpenSession(Body):
     interface: Interface | None = None
     checkout_path: _Line | None = None
     backfill: bool = False
-    started_at: AwareDatetime | None = Field(None, strict=False)
+    started_at: Moment | None = None
 
     @model_validator(mode="after")
     def _backfill_has_a_time(self) -> Self:
         if self.backfill and self.started_at is None:
             raise ValueError("'backfill' needs 'started_at'")
-        if self.started_at and not 1970 <= self.started_at.year < 9999:
-            raise ValueError("'started_at' is out of range")
         return self
+
+    @property
+    def way_in(self) -> Interface | None:
+        return self.interface or ("git" if self.checkout_path else None)
 
 
 class Opened(BaseModel):
@@ -79,6 +83,7 @@ class Opener:
     bus: Bus
     sessions: Sessions
     credentials: Credentials
+    usage: Recorder
     clock: Clock
 
     async def open(self, asked: OpenSession, base_url: str) -> Opened:
@@ -91,6 +96,8 @@ class Opener:
             reason, loaded = await self._decide_and_load(asked, actor)
             session = _after_opening(lineage.session, reason, loaded, is_new=old is None)
             if session == old or await self.sessions.store(session, revision):
+                if loaded:
+                    self.usage.opened(session, is_watched=old is None and asked.way_in != "git")
                 return self._answer(session, actor, loaded, asked, base_url)
 
     async def _start(self, session_id: str, drive: str, asked: OpenSession, base_url: str) -> Lineage:
@@ -112,9 +119,8 @@ class Opener:
             access=asked.access or "write",
             ancestors=(parent.session.id, *parent.session.ancestors) if parent else (),
             backfill=asked.backfill,
-            started_at=asked.started_at.astimezone(UTC)
-            if asked.started_at
-            else datetime.fromtimestamp(self.clock(), UTC),
+            started_at=asked.started_at or datetime.fromtimestamp(self.clock(), UTC),
+            start_given=asked.started_at is not None,
         )
         return Lineage(session, (parent.session, *parent.ancestors) if parent else ())
 
@@ -170,7 +176,7 @@ class Opener:
                 loaded.context_truncated,
             )
             answer.instructions = instructions(
-                asked.interface,
+                asked.way_in,
                 writable=actor.access == "write",
                 drive_url=f"{base_url}/v1/drives/{session.drive}",
                 checkout=asked.checkout_path,

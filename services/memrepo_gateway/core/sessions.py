@@ -44,6 +44,7 @@ class Session(BaseModel, frozen=True):
     ancestors: tuple[str, ...]
     backfill: bool
     started_at: datetime
+    start_given: bool = False  # by the platform, so it also dates the messages that have no time
     ended_at: datetime | None = None
     reason: Reason | None = None  # why memory was off when it was last opened
     first_serial: int = 0  # its commits, and its children's, all come after this one
@@ -61,6 +62,10 @@ class Lineage:
     @property
     def ended(self) -> bool:
         return any(session is None or session.ended_at for session in (self.session, *self.ancestors))
+
+    @property
+    def orphaned(self) -> bool:
+        return None in self.ancestors
 
     @property
     def actor(self) -> Actor:

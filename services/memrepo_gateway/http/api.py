@@ -8,9 +8,11 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 
+from memrepo_contracts import activity
+from memrepo_contracts import dreams as to_dreaming
 from memrepo_contracts import drive as to_drive
 from memrepo_contracts import policy as to_policy
-from memrepo_gateway.http import drives, policy, problems, sessions
+from memrepo_gateway.http import dreams, drives, policy, problems, sessions
 from memrepo_gateway.http.edge import Edge
 from memrepo_runtime.asyncapi import describe
 from memrepo_runtime.telemetry import VERSION, Telemetry
@@ -45,7 +47,7 @@ def build(telemetry: Telemetry) -> FastAPI:
     )
     api.state.gateway = None
     api.add_middleware(Edge, telemetry=telemetry)
-    for module in (drives, sessions, policy):
+    for module in (drives, sessions, dreams, policy):
         api.include_router(module.routes)
     api.get("/asyncapi.json", include_in_schema=False)(lambda: _bus())
     api.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))
@@ -54,4 +56,14 @@ def build(telemetry: Telemetry) -> FastAPI:
 
 @cache
 def _bus() -> dict[str, Any]:
-    return describe([*to_drive.PARTITIONED, to_drive.CheckDrives, *to_policy.REQUESTS, to_policy.PolicyChanged])
+    return describe(
+        [
+            *to_drive.PARTITIONED,
+            to_drive.CheckDrives,
+            *to_policy.REQUESTS,
+            to_policy.PolicyChanged,
+            *to_dreaming.REQUESTS,
+            *activity.REQUESTS,
+            activity.Digest,
+        ]
+    )

@@ -6,6 +6,8 @@ from memrepo_contracts.cards import Cards
 from memrepo_contracts.drive import ListCards
 from memrepo_contracts.messages import Access, Body, Origin
 from memrepo_contracts.problems import Problem, Reason
+from memrepo_gateway.core import intake
+from memrepo_gateway.core.messages import Messages
 from memrepo_gateway.core.opening import Opened, OpenSession
 from memrepo_gateway.core.sessions import Lineage
 from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Limit, router
@@ -15,6 +17,10 @@ routes = router("Sessions")
 
 class SessionPatch(Body):
     access: Access
+
+
+class Accepted(BaseModel):
+    accepted: int
 
 
 class SessionState(BaseModel):
@@ -60,6 +66,13 @@ async def set_access(call: Call, session: str, body: SessionPatch) -> SessionSta
     )
 
 
+@routes.post("/sessions/{session}/messages", status_code=202)
+async def add_messages(call: Call, session: str, body: Messages) -> Accepted:
+    """The transcript, for dreaming. Credentials are masked. Where the session may not save, nothing is stored."""
+    call.caller.as_platform()
+    return Accepted(accepted=await intake.accept(call.gateway, session, body))
+
+
 @routes.post("/sessions/{session}/end", status_code=204)
 async def end_session(call: Call, session: str) -> None:
     """Ends the session and its children. Their tokens stop working within a second."""
@@ -70,9 +83,9 @@ async def end_session(call: Call, session: str) -> None:
 
 @routes.delete("/sessions/{session}", status_code=204)
 async def delete_session(call: Call, session: str) -> None:
-    """Ends the session and removes its record. What it learned stays in the drive."""
+    """Ends the session and removes its record and its transcript. What it learned stays in the drive."""
     call.caller.as_platform()
-    await call.gateway.sessions.delete(session)
+    await intake.delete(call.gateway, session)
 
 
 @routes.get("/sessions/{session}/cards")
@@ -97,7 +110,8 @@ async def list_cards(call: Call, session: str, limit: Limit = 100, cursor: Curso
 def _state(lineage: Lineage) -> SessionState:
     session = lineage.session
     return SessionState(
-        **session.model_dump(include=SessionState.model_fields.keys() - {"access"}),
+        **session.model_dump(include=SessionState.model_fields.keys() - {"access", "started_at"}),
+        started_at=session.started_at.astimezone(UTC),
         session=session.id,
         parent=next(iter(session.ancestors), None),
         access=lineage.actor.access,

@@ -1,0 +1,111 @@
+"""What the gateway knows of a drive's sessions, as the dreaming service asks for it, and the digest that says when."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from memrepo_contracts.ids import DriveId, digest
+from memrepo_contracts.messages import Message, Request
+
+Role = Literal["user", "assistant", "tool", "system", "other"]
+
+# How many of a drive's latest sessions, and days with a session, are known.
+MAX_COUNTED = 1_000
+
+
+class Said(BaseModel):
+    number: int = Field(description="Counts a session's messages from 0.")
+    role: Role = Field(description="`other` is anyone but the session's user and its agent.")
+    text: str
+    at: datetime
+    not_before: datetime = Field(description="The session's start, where the platform gave the message no time.")
+
+
+class Transcript(BaseModel):
+    session: str
+    source: str
+    messages: list[Said]
+
+
+class Transcripts(BaseModel):
+    parts: list[Transcript] = Field(description="As they came. One session, and one long message, may have several.")
+    through: int
+    more: bool
+
+
+class Usage(BaseModel):
+    format: Literal[1] = 1
+    sessions: dict[str, float] = Field({}, description="When those began whose reads we would have seen.")
+    days: list[int] = Field([], description="Those since 1970 on which such a session began, in order.")
+    notes: dict[str, float] = Field({}, description="When each was last used, by `note_key`.")
+    others: float = Field(0, description="The latest use that there was no room to keep.")
+
+
+class Standing(BaseModel):
+    sessions: list[str]
+
+
+class Done(BaseModel):
+    pass
+
+
+class Digest(Message):
+    """The drive was active in the period that has just ended. There is one for a drive and a period."""
+
+    channel = "memrepo.digests.{drive}"
+
+    format: Literal[1] = 1
+    drive: DriveId
+    due: int = Field(description="The end of the period, in seconds since 1970.")
+
+    @property
+    def subject(self) -> str:
+        return self.channel.format(drive=self.drive)
+
+
+class ReadTranscripts(Request[Transcripts]):
+    """A page of the messages that came after a position."""
+
+    channel = "memrepo.gateway.transcripts"
+    reply = Transcripts
+
+    drive: DriveId
+    after: int
+    with_tools: bool = Field(description="Whether to send tool output, which is cut short.")
+
+
+class ReadUsage(Request[Usage]):
+    """Which notes were used when, and the sessions in which they could have been."""
+
+    channel = "memrepo.gateway.usage"
+    reply = Usage
+
+    drive: DriveId
+
+
+class CheckSessions(Request[Standing]):
+    """Those of the sessions that have not been deleted."""
+
+    channel = "memrepo.gateway.sessions"
+    reply = Standing
+
+    sessions: list[str]
+
+
+class AskForDigest(Request[Done]):
+    """A dream has left something unread, so the drive counts as active in this period."""
+
+    channel = "memrepo.gateway.due"
+    reply = Done
+
+    drive: DriveId
+
+
+def note_key(path: str) -> str:
+    """Short enough that a drive's 10,000 fit into one value. Two that collide are both kept."""
+    return digest("note", path, length=8)
+
+
+DIGESTS = ("MEMREPO_DIGESTS", "memrepo.digests.*")  # the stream and its subjects
+REQUESTS: tuple[type[Request[Any]], ...] = (ReadTranscripts, ReadUsage, CheckSessions, AskForDigest)

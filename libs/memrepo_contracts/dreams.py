@@ -1,0 +1,116 @@
+"""Dreams as callers see them, and the requests to the dreaming service."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from memrepo_contracts.cards import Card, Entry
+from memrepo_contracts.ids import DriveId
+from memrepo_contracts.messages import Reply, Request
+
+Status = Literal["queued", "running", "applied", "unchanged", "held", "discarded", "undone", "failed"]
+Trigger = Literal["digest", "manual"]
+Kind = Literal["merge", "supersede", "prune", "add", "move", "index"]
+
+
+class Evidence(BaseModel):
+    """A message. It is named and not quoted, so that deleting its session leaves none of it here."""
+
+    session: str
+    source: str
+    message: int = Field(description="Counts the session's messages from 0.")
+    at: datetime
+
+
+class Action(BaseModel):
+    kind: Kind
+    reason: str
+    before: list[Entry] = []
+    after: list[Entry] = []
+    paths: list[str] = Field([], description="The notes that it changes, makes, deletes or links.")
+    evidence: list[Evidence] = Field([], description="The messages that it rests on, beside the entries in `before`.")
+    by: Literal["rules", "model"] = "rules"
+
+
+class Spent(BaseModel):
+    requests: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0
+
+
+class DreamHead(BaseModel):
+    """A dream without anything that a user wrote."""
+
+    id: str
+    status: Status
+    trigger: Trigger
+    review: bool = Field(False, description="It was asked to wait for review.")
+    started_at: datetime
+    finished_at: datetime | None = None
+    model: str | None = None
+    usage: Spent = Spent()
+    error: str | None = Field(None, description="Why it failed, or why it went on without the model.")
+    held_because: str | None = None
+
+
+class Dream(DreamHead):
+    sessions: list[str] = Field([], description="Those whose messages it read.")
+    actions: list[Action] = []
+    skipped: list[Action] = Field([], description="Planned, and left out since a session or a deletion came first.")
+    refused: list[str] = Field([], description="Why the checks turned down what the model proposed.")
+    card: Card | None = None
+
+
+class DreamPage(BaseModel):
+    dreams: list[Dream]
+    next: str | None
+
+
+class DreamRequest(Request[Reply]):
+    drive: DriveId
+
+
+class StartDream(DreamRequest[Dream]):
+    """Queues a dream, unless one like it is waiting to start."""
+
+    channel = "memrepo.dreaming.start"
+    reply = Dream
+    writes = True
+
+    dream: str
+    review: bool
+
+
+class ListDreams(DreamRequest[DreamPage]):
+    """The recent dreams, newest first."""
+
+    channel = "memrepo.dreaming.list"
+    reply = DreamPage
+
+    limit: int
+    cursor: str | None
+
+
+class ReadDream(DreamRequest[Dream]):
+    """One dream."""
+
+    channel = "memrepo.dreaming.read"
+    reply = Dream
+
+    dream: str
+
+
+class ReviewDream(DreamRequest[Dream]):
+    """Approves or discards a held dream, or undoes an applied one."""
+
+    channel = "memrepo.dreaming.review"
+    reply = Dream
+    writes = True
+
+    dream: str
+    verdict: Literal["approve", "discard", "undo"]
+
+
+REQUESTS: tuple[type[Request[Any]], ...] = (StartDream, ListDreams, ReadDream, ReviewDream)

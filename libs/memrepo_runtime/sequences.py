@@ -1,0 +1,72 @@
+"""A stream's messages, read from its leader and appended behind a fence."""
+
+from collections.abc import AsyncGenerator
+from typing import NamedTuple
+
+from nats.js import JetStreamContext, errors
+
+_WRONG_SEQUENCE = (10071, 10164)
+_NO_MESSAGE = 10037
+
+
+class Fenced(Exception):
+    """Another append came first."""
+
+
+class Stored(NamedTuple):
+    sequence: int
+    subject: str
+    data: bytes
+
+
+class Stream:
+    def __init__(self, js: JetStreamContext, name: str) -> None:
+        self._js = js
+        self.name = name
+
+    async def append(
+        self, subject: str, data: bytes, after: int | None = None, headers: dict[str, str] | None = None
+    ) -> int:
+        """Returns the sequence. With `after`, only if that is the subject's newest; 0 stands for none.
+
+        After any error but `Fenced`, the message may be in the stream or not.
+        """
+        # No Nats-Msg-Id: in a cluster, a loser that sends its id again is told that it has won.
+        fence = {} if after is None else {"Nats-Expected-Last-Subject-Sequence": str(after)}
+        try:
+            sequence = (await self._js.publish(subject, data, headers=fence | (headers or {}) or None)).seq
+        except errors.APIError as error:
+            if error.err_code not in _WRONG_SEQUENCE:
+                raise
+            raise Fenced from error
+        if not sequence:
+            raise Fenced
+        return sequence
+
+    async def at(self, sequence: int) -> Stored | None:
+        return await self._get(sequence, None, is_next=False)
+
+    async def newest(self, subject: str) -> Stored | None:
+        return await self._get(None, subject, is_next=False)
+
+    async def after(self, sequence: int, pattern: str) -> AsyncGenerator[Stored, None]:
+        while stored := await self._get(sequence + 1, pattern, is_next=True):
+            yield stored
+            sequence = stored.sequence
+
+    async def subjects(self, pattern: str) -> list[str]:
+        """Those that have a message, in order. The server lists the first 100,000."""
+        return sorted((await self._js.stream_info(self.name, subjects_filter=pattern)).state.subjects or ())
+
+    async def purge(self, pattern: str, below: int | None = None) -> None:
+        await self._js.purge_stream(self.name, seq=below, subject=pattern)
+
+    async def _get(self, sequence: int | None, subject: str | None, *, is_next: bool) -> Stored | None:
+        try:
+            message = await self._js.get_msg(self.name, sequence, subject, next=is_next)
+        except errors.NotFoundError as error:
+            # A missing stream is no empty one.
+            if error.err_code != _NO_MESSAGE:
+                raise
+            return None
+        return Stored(message.seq or 0, message.subject or "", message.data or b"")

@@ -1,0 +1,78 @@
+"""Asks the gateway and the drive for what a dream needs."""
+
+from dataclasses import dataclass
+
+from memrepo_contracts.activity import CheckSessions, ReadTranscripts, ReadUsage, Said, Transcript, Usage
+from memrepo_contracts.drive import ListCommits, ListNotes, Notes, Outline
+from memrepo_contracts.messages import Actor
+from memrepo_runtime.bus import Bus
+
+DREAM = Actor(kind="dream")
+
+# What is over this is left for the next dream.
+_MAX_CHARS = 64 << 20
+# Past this, the history is read only for what it has removed.
+_MAX_COMMITS = 20_000
+
+
+@dataclass
+class Unread:
+    transcripts: list[Transcript]
+    through: int
+    more: bool
+
+
+@dataclass(frozen=True)
+class Gatherer:
+    bus: Bus
+    drive: str
+
+    async def unread(self, after: int, *, with_tools: bool) -> Unread:
+        by_session: dict[str, tuple[Transcript, dict[tuple[int, str], list[Said]]]] = {}
+        size, more = 0, True
+        while more and size < _MAX_CHARS:
+            page = await self.bus.ask(
+                ReadTranscripts(actor=DREAM, drive=self.drive, after=after, with_tools=with_tools)
+            )
+            after, more = page.through, page.more
+            for part in page.parts:
+                _, pieces = by_session.setdefault(part.session, (part, {}))
+                for said in part.messages:
+                    pieces.setdefault((said.number, said.role), []).append(said)
+                    size += len(said.text)
+        for transcript, pieces in by_session.values():
+            transcript.messages = [
+                own[0].model_copy(update={"text": "".join(said.text for said in own)}) for own in pieces.values()
+            ]
+        return Unread([transcript for transcript, _ in by_session.values()], after, more)
+
+    async def notes(self) -> Notes:
+        notes = await self.bus.ask(ListNotes(actor=DREAM, drive=self.drive, revision=None, after=""))
+        while notes.more:
+            request = ListNotes(
+                actor=DREAM, drive=self.drive, revision=notes.revision, after=next(reversed(notes.files))
+            )
+            page = await self.bus.ask(request)
+            notes.files |= page.files
+            notes.sources |= page.sources
+            notes.more = page.more
+        return notes
+
+    async def commits(self, revision: str, transcripts: list[Transcript]) -> list[Outline]:
+        since = min((said.not_before.timestamp() for one in transcripts for said in one.messages), default=None)
+        commits: list[Outline] = []
+        cursor: str | None = revision
+        while cursor and (len(commits) < _MAX_COMMITS or (since is not None and commits[-1].at >= since)):
+            page = await self.bus.ask(ListCommits(actor=DREAM, drive=self.drive, revision=cursor, removed_since=since))
+            commits += page.commits
+            cursor = page.next
+        return commits
+
+    async def usage(self) -> Usage:
+        return await self.bus.ask(ReadUsage(actor=DREAM, drive=self.drive))
+
+    async def standing(self, sessions: set[str]) -> set[str]:
+        """Those that have not been deleted."""
+        if not sessions:
+            return set()
+        return set((await self.bus.ask(CheckSessions(actor=DREAM, sessions=sorted(sessions)))).sessions)

@@ -1,0 +1,1 @@
+"""From a drive and its transcripts to a plan. Pure. Start at `cautious.py`."""

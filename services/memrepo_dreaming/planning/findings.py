@@ -1,0 +1,42 @@
+"""What the transcripts teach, or take back, with the messages that say so."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from memrepo_contracts.activity import Said, Transcript
+from memrepo_contracts.dreams import Evidence
+from memrepo_dreaming.lessons.drawing import Lesson, Turn, draw
+from memrepo_dreaming.planning.plan import By
+from memrepo_dreaming.planning.recency import Span
+from memrepo_notes.files import MEMORY
+
+
+@dataclass
+class Finding:
+    text: str  # the lesson, or what is to be forgotten
+    evidence: list[Evidence]
+    said: Span
+    reason: str
+    retracts: bool = False
+    asked: bool = False  # the user said in so many words that it is to be kept
+    by: By = "rules"
+    quotes: list[str] = field(default_factory=list)  # the words that a model has put otherwise
+    path: str = MEMORY
+    section: str | None = None
+
+
+def cite(transcript: Transcript, said: Said) -> tuple[list[Evidence], Span]:
+    evidence = Evidence(session=transcript.session, source=transcript.source, message=said.number, at=said.at)
+    return [evidence], Span((said.not_before.timestamp(), 0), (said.at.timestamp(), 1 << 62))
+
+
+def by_rules(transcript: Transcript) -> Iterator[Finding]:
+    """In the order in which they were said."""
+    for found in draw([Turn(said.role, said.text, said.at.date()) for said in transcript.messages]):
+        evidence, said = cite(transcript, transcript.messages[found.turn])
+        if not isinstance(found, Lesson):
+            yield Finding(found.about, evidence, said, "The user asked for this to be forgotten.", retracts=True)
+        elif found.asked:
+            yield Finding(found.text, evidence, said, "The user asked for this to be remembered.", asked=True)
+        else:
+            yield Finding(found.text, evidence, said, "The user stated this as a lasting rule or correction.")

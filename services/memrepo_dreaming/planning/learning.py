@@ -1,0 +1,118 @@
+"""Adds the lessons that memory lacks: each once, and none that a later word has overruled."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+
+from memrepo_dreaming.meaning.contradiction import replaces
+from memrepo_dreaming.meaning.lifetime import why_over
+from memrepo_dreaming.meaning.sameness import covers
+from memrepo_dreaming.planning.checks import Unfit
+from memrepo_dreaming.planning.consolidating import prevails
+from memrepo_dreaming.planning.findings import Finding
+from memrepo_dreaming.planning.forgetting import Removals, retract
+from memrepo_dreaming.planning.items import Item
+from memrepo_dreaming.planning.lookup import Lookup
+from memrepo_dreaming.planning.material import day_at
+from memrepo_dreaming.planning.plan import Plan, Why, said_mark
+from memrepo_notes.echo import Echoes
+from memrepo_notes.words import likeness
+
+_RAREST = 3
+
+
+@dataclass
+class _Lesson:
+    finding: Finding
+    is_wanted: bool  # one that is not still overrules what was said before it
+
+
+def learn(plan: Plan, findings: Sequence[Finding]) -> None:
+    # The sort is stable, so those of one message stay in their order.
+    lessons = retract(plan, sorted(findings, key=lambda finding: finding.said.latest))
+    plan.settle()
+    if not lessons:
+        return
+    items = [item for item in plan.items() if not item.stands_apart]
+    by_terms, by_matter = Lookup[Item](), Lookup[Item]()
+    for item in items:
+        by_terms.add(_keys(plan, item.text), item)
+        if not item.scope and not item.is_step:
+            by_matter.add(plan.matters(item.text), item)
+    saved = _saved_in_other_words(plan, items, lessons)
+    wanted = [lesson for lesson in _latest_word(plan, lessons) if lesson.text not in saved]
+    for lesson in wanted:
+        if not any(covers(item.text, lesson.text) for item in by_terms.sharing(_keys(plan, lesson.text), _RAREST)):
+            try:
+                _add(plan, lesson, by_matter.sharing(plan.matters(lesson.text)))
+            except Unfit as unfit:
+                if lesson.by == "model":
+                    plan.refused.append(str(unfit))
+
+
+def _add(plan: Plan, lesson: Finding, rivals: list[Item]) -> None:
+    day = day_at(lesson.said.latest[0])
+    if any(prevails(item.text, item.taught, lesson.text, lesson.said) for item in rivals):
+        return
+    if not lesson.asked and why_over(lesson.text, day, plan.material.today):
+        return
+    outdated = []
+    for item in rivals:
+        if prevails(lesson.text, lesson.said, item.text, item.taught):
+            outdated += [item] if plan.is_free(item) and not item.entry.block.details else []
+        elif item.added and not lesson.said.is_after(item.taught) and replaces(lesson.text, item.text):
+            # Nobody knows which came first, so their dates must not seem to tell the next dream.
+            day = min(day, item.added)
+    reason = f"{lesson.reason} It replaces what memory said." if outdated else lesson.reason
+    plan.add(lesson.text, day, Why(reason, lesson.by, lesson.evidence), lesson.path, lesson.section, outdated)
+
+
+def _latest_word(plan: Plan, findings: Sequence[Finding]) -> list[Finding]:
+    """One for each lesson, with every message that taught it, in the order in which they were last said."""
+    removals = Removals(plan.material)
+    lessons: list[_Lesson] = []
+    by_terms, by_matter = Lookup[_Lesson](), Lookup[_Lesson]()
+    for finding in reversed(findings):
+        text = finding.text
+        if any(replaces(later.finding.text, text) for later in by_matter.sharing(plan.matters(text))):
+            continue
+        is_wanted = not removals.bar(finding) and plan.material.declined.isdisjoint(map(said_mark, finding.evidence))
+        same = next(
+            (
+                later.finding
+                for later in by_terms.sharing(_keys(plan, text), _RAREST)
+                if later.is_wanted and (covers(later.finding.text, text) or covers(text, later.finding.text))
+            ),
+            None,
+        )
+        if same is None:
+            lessons.append(_Lesson(replace(finding), is_wanted))
+            by_terms.add(_keys(plan, text), lessons[-1])
+            by_matter.add(plan.matters(text), lessons[-1])
+        elif is_wanted:
+            same.text = same.text if covers(same.text, text) else text
+            same.evidence = [*(one for one in finding.evidence if one not in same.evidence), *same.evidence]
+            same.asked |= finding.asked
+    return [lesson.finding for lesson in reversed(lessons) if lesson.is_wanted]
+
+
+def _saved_in_other_words(plan: Plan, items: Sequence[Item], lessons: Sequence[Finding]) -> set[str]:
+    """An entry that a session saved itself stands for the one lesson of that session that is most like it."""
+    by_source: dict[str, list[Finding]] = {}
+    for lesson in lessons:
+        by_source.setdefault(lesson.evidence[0].source, []).append(lesson)
+    echoes = {source: Echoes(lesson.text for lesson in own) for source, own in by_source.items()}
+    saved = set()
+    for item in items:
+        terms = plan.terms(item.text)
+        touch = plan.recency.last_touch(item.entry.key)
+        for source in item.sources if touch and touch.actor == "session" else ():
+            near = [by_source[source][at].text for at in echoes[source].of(item.text)] if source in echoes else []
+            best = max(near, key=lambda text: likeness(terms, plan.terms(text)), default=None)
+            # One that differs from the entry in a name or a noun is another rule.
+            if best and not replaces(best, item.text) and (terms <= plan.terms(best) or plan.terms(best) <= terms):
+                saved.add(best)
+    return saved
+
+
+def _keys(plan: Plan, text: str) -> list[Hashable]:
+    return [("gist", plan.gist(text)), *plan.terms(text)]

@@ -1,0 +1,36 @@
+"""What is stored of a dream beside its page in the journal, and how the two make the dream that callers see."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from memrepo_contracts.dreams import Dream, DreamHead
+from memrepo_contracts.drive import Tidied
+from memrepo_dreaming.journal import Page
+from memrepo_dreaming.planning.plan import Planned
+
+
+class Report(BaseModel):
+    format: Literal[1] = 1
+    sessions: list[str] = []
+    planned: list[Planned] = []
+    refused: list[str] = []
+
+    def marks(self, *, only_losses: bool = False) -> list[str]:
+        return [mark for planned in self.planned if planned.lost or not only_losses for mark in planned.marks]
+
+
+class Outcome(Tidied):
+    format: Literal[1] = 1
+
+
+def shown(page: Page, report: Report, outcome: Outcome | None) -> Dream:
+    skipped = set(outcome.skipped if outcome else ())
+    return Dream(
+        **{name: getattr(page, name) for name in DreamHead.model_fields},
+        sessions=report.sessions,
+        actions=[planned.action for at, planned in enumerate(report.planned) if at not in skipped],
+        skipped=[report.planned[at].action for at in sorted(skipped)],
+        refused=report.refused,
+        card=outcome.card if outcome and outcome.card.changed else None,
+    )

@@ -1,0 +1,43 @@
+"""Takes a session's messages, if they may feed a dream, and removes them with the session."""
+
+import asyncio
+from datetime import UTC, datetime
+
+from memrepo_contracts.policy import Decide
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.core.gateway import Gateway
+from memrepo_gateway.core.messages import Messages, plain
+from memrepo_gateway.core.sessions import no_such_session
+
+
+async def accept(gateway: Gateway, session_id: str, body: Messages) -> int:
+    lineage = await gateway.sessions.require(session_id)
+    session, actor = lineage.session, lineage.actor
+    if session.reason or lineage.orphaned:
+        return 0
+    try:
+        await gateway.bus.ask(Decide(actor=actor, drive=session.drive, action="read"))
+    except Problem as problem:
+        if problem.code not in ("memory_off", "forbidden"):
+            raise
+        return 0
+    await gateway.usage.reported(session, body.used)
+    # What a session may not save itself, it may not save by way of a dream.
+    if actor.access != "write" or not body.messages:
+        return 0
+    mask = gateway.finder.mask
+    messages = await asyncio.to_thread(lambda: [plain(message, session.user, mask) for message in body.messages])
+    accepted = await gateway.transcripts.add(session, messages, datetime.fromtimestamp(gateway.clock(), UTC))
+    if await gateway.sessions.find(session_id) is None:
+        await gateway.transcripts.delete(session)
+        raise no_such_session()
+    await gateway.due.mark(session.drive)
+    return accepted
+
+
+async def delete(gateway: Gateway, session_id: str) -> None:
+    session = (await gateway.sessions.require(session_id)).session
+    # First, so that a failure leaves a session to delete again; and last, for messages that came meanwhile.
+    await gateway.transcripts.delete(session)
+    await gateway.sessions.delete(session_id)
+    await gateway.transcripts.delete(session)

@@ -1,0 +1,210 @@
+"""The stored transcripts: two subjects for each session, in one stream.
+
+`talk` has every message, and is appended behind a fence, so a repeated id counts once however many gateways run. The
+text of tool output is in `output`, where it can be removed first. A position in the stream says what a dream has read.
+"""
+
+import asyncio
+from collections import OrderedDict, deque
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from memrepo_contracts.activity import Role, Said
+from memrepo_gateway.core.messages import Plain
+from memrepo_gateway.core.sessions import Session
+from memrepo_runtime.sequences import Fenced, Stream
+from memrepo_runtime.stores import INLINE_BYTES, Stores
+
+STREAM = "MEMREPO_TRANSCRIPTS"
+
+_SUBJECT = "memrepo.transcripts"
+# A character takes at most six bytes in JSON.
+_PIECE_CHARS = INLINE_BYTES // 8
+_TOOL_CHARS = 2_000
+_MAX_INDEXES = 1_000
+
+
+class Piece(BaseModel):
+    """What one role said in a message, or a part of that."""
+
+    number: int
+    role: Role
+    text: str = ""
+    id: str | None = None
+    at: datetime | None = None
+    output: int | None = None  # the sequence of the record that has its text
+
+
+class Talk(BaseModel):
+    format: Literal[1]
+    accepted: datetime
+    pieces: list[Piece]
+    outputs: dict[int, int] = {}  # the sizes of the records that they name
+
+
+class Output(BaseModel):
+    format: Literal[1]
+    pieces: list[Piece]
+
+
+@dataclass
+class _Index:
+    """What an append needs to know of a transcript. It follows from the records, so every gateway comes to the same."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    sequence: int = 0
+    count: int = 0
+    size: int = 0
+    ids: set[str | None] = field(default_factory=set)
+    records: dict[str, deque[tuple[int, int]]] = field(default_factory=lambda: {"output": deque(), "talk": deque()})
+
+    def take(self, talk: Talk, sequence: int, size: int) -> None:
+        self.sequence, self.count = sequence, talk.pieces[-1].number + 1
+        self.ids.update(piece.id for piece in talk.pieces)
+        self.records["output"] += talk.outputs.items()
+        self.records["talk"].append((sequence, size))
+        self.size += size + sum(talk.outputs.values())
+
+    def shed(self, limit: int) -> dict[str, int]:
+        """The newest record of each kind that has to go. The last of the talk is the fence, and stays."""
+        gone = {}
+        for kind, records in self.records.items():
+            while self.size > limit and len(records) > (kind == "talk"):
+                gone[kind], size = records.popleft()
+                self.size -= size
+        return gone
+
+
+class Transcripts:
+    def __init__(self, stream: Stream, max_bytes: int) -> None:
+        self._stream = stream
+        self._max_bytes = max_bytes
+        self._indexes: OrderedDict[str, _Index] = OrderedDict()
+
+    @classmethod
+    async def open(cls, stores: Stores, max_bytes: int, seconds: float) -> "Transcripts":
+        return cls(await stores.stream(STREAM, f"{_SUBJECT}.*.*.*", seconds=seconds), max_bytes)
+
+    async def add(self, session: Session, messages: Sequence[Plain], now: datetime) -> int:
+        """Returns how many were new."""
+        index = self._indexes.pop(session.id, None) or _Index()
+        self._indexes[session.id] = index
+        if len(self._indexes) > _MAX_INDEXES:
+            self._indexes.popitem(last=False)
+        accepted, waiting = 0, deque(messages)
+        async with index.lock:
+            await self._catch_up(session, index)
+            while waiting:
+                batch = _next_batch(waiting, index.ids)
+                try:
+                    await self._append(session, index, batch, now)
+                    accepted += len(batch)
+                except Fenced:
+                    waiting.extendleft(reversed(batch))
+                    if not await self._catch_up(session, index):
+                        # Its newest record has expired.
+                        index.sequence = 0
+            for kind, sequence in index.shed(self._max_bytes).items():
+                await self._stream.purge(_subject(session, kind), below=sequence + 1)
+        return accepted
+
+    async def delete(self, session: Session) -> None:
+        self._indexes.pop(session.id, None)
+        await self._stream.purge(_subject(session, "*"))
+
+    async def after(self, drive: str, position: int) -> AsyncGenerator[tuple[int, str, Talk], None]:
+        """The drive's records, each with its position and its session."""
+        async for stored in self._stream.after(position, f"{_SUBJECT}.{drive}.*.talk"):
+            yield stored.sequence, stored.subject.split(".")[-2], Talk.model_validate_json(stored.data)
+
+    async def said_in(self, talk: Talk, session: Session, *, with_tools: bool) -> list[Said]:
+        outputs: dict[int, str] = {}
+        for sequence in talk.outputs if with_tools else ():
+            stored = await self._stream.at(sequence)
+            for piece in Output.model_validate_json(stored.data).pieces if stored else ():
+                outputs.setdefault(piece.number, piece.text[:_TOOL_CHARS])
+        undated = session.started_at if session.start_given else talk.accepted
+        return [
+            Said(
+                number=piece.number,
+                role=piece.role,
+                text=outputs.pop(piece.number) if piece.output else piece.text,
+                at=min(piece.at or undated, talk.accepted),
+                not_before=min(piece.at or session.started_at, talk.accepted),
+            )
+            for piece in talk.pieces
+            if not piece.output or piece.number in outputs
+        ]
+
+    async def _catch_up(self, session: Session, index: _Index) -> bool:
+        before = index.sequence
+        async for stored in self._stream.after(before, _subject(session, "talk")):
+            index.take(Talk.model_validate_json(stored.data), stored.sequence, len(stored.data))
+        return index.sequence != before
+
+    async def _append(self, session: Session, index: _Index, batch: list[Plain], now: datetime) -> None:
+        pieces = [
+            Piece(number=number, role=role, text=text[at : at + _PIECE_CHARS], id=message.id, at=message.at)
+            for number, message in enumerate(batch, index.count)
+            for role, text in message.texts.items()
+            for at in range(0, len(text) or 1, _PIECE_CHARS)
+        ]
+        sizes: dict[int, int] = {}
+        for group in _in_records([piece for piece in pieces if piece.role == "tool"]):
+            data = _encode(Output(format=1, pieces=group))
+            sequence = await self._stream.append(_subject(session, "output"), data)
+            sizes[sequence] = len(data)
+            for piece in group:
+                piece.text, piece.output = "", sequence
+        groups = list(_in_records(pieces))
+        for group in groups:
+            if group is not groups[-1]:
+                # Only the last part of a message that fills several records has its id, so a retry completes it.
+                group = [piece.model_copy(update={"id": None}) for piece in group]
+            outputs = {piece.output: sizes.pop(piece.output) for piece in group if piece.output in sizes}
+            talk = Talk(format=1, accepted=now, pieces=group, outputs=outputs)
+            data = _encode(talk)
+            index.take(talk, await self._stream.append(_subject(session, "talk"), data, index.sequence), len(data))
+
+
+def _next_batch(waiting: deque[Plain], known: set[str | None]) -> list[Plain]:
+    """New messages that fit into one record together, or one that is larger."""
+    batch: list[Plain] = []
+    taken: set[str | None] = set()
+    size = 0
+    while waiting:
+        message = waiting[0]
+        if message.id is None or (message.id not in known and message.id not in taken):
+            size += sum(32 + (len(text) if role != "tool" else 0) for role, text in message.texts.items())
+            if batch and size > _PIECE_CHARS:
+                break
+            batch.append(message)
+            taken.add(message.id)
+        waiting.popleft()
+    return batch
+
+
+def _in_records(pieces: list[Piece]) -> Iterator[list[Piece]]:
+    group: list[Piece] = []
+    size = 0
+    for piece in pieces:
+        weight = len(_encode(piece))
+        if group and size + weight > INLINE_BYTES:
+            yield group
+            group, size = [], 0
+        group.append(piece)
+        size += weight
+    if group:
+        yield group
+
+
+def _encode(record: BaseModel) -> bytes:
+    return record.model_dump_json(exclude_defaults=True).encode()
+
+
+def _subject(session: Session, kind: str) -> str:
+    return f"{_SUBJECT}.{session.drive}.{session.id}.{kind}"

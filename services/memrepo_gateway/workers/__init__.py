@@ -1,0 +1,1 @@
+"""What the gateway does unasked, and for the other services."""

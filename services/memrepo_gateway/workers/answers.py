@@ -1,0 +1,63 @@
+"""Answers the dreaming service, which cannot open the gateway's stores."""
+
+from contextlib import aclosing
+from typing import Any
+
+from pydantic import BaseModel
+
+from memrepo_contracts.activity import (
+    AskForDigest,
+    CheckSessions,
+    Done,
+    ReadTranscripts,
+    ReadUsage,
+    Standing,
+    Transcript,
+    Transcripts,
+)
+from memrepo_contracts.messages import Request
+from memrepo_contracts.policy import Decide
+from memrepo_gateway.core.gateway import Gateway
+from memrepo_gateway.core.sessions import Session
+
+_PAGE_CHARS = 200_000
+_PAGE_RECORDS = 500
+
+
+async def answer(gateway: Gateway, request: Request[Any]) -> BaseModel:
+    match request:
+        case ReadTranscripts():
+            await gateway.bus.ask(Decide(actor=request.actor, drive=request.drive, action="read"))
+            return await _page(gateway, request)
+        case ReadUsage():
+            return await gateway.usage.read(request.drive)
+        case CheckSessions():
+            return Standing(sessions=[session for session in request.sessions if await _standing(gateway, session)])
+        case AskForDigest():
+            await gateway.due.mark(request.drive)
+            return Done()
+    raise NotImplementedError(type(request))
+
+
+async def _page(gateway: Gateway, request: ReadTranscripts) -> Transcripts:
+    page = Transcripts(parts=[], through=request.after, more=False)
+    sessions: dict[str, Session | None] = {}
+    size = count = 0
+    async with aclosing(gateway.transcripts.after(request.drive, request.after)) as records:
+        async for position, session_id, talk in records:
+            if size > _PAGE_CHARS or count == _PAGE_RECORDS:
+                page.more = True
+                break
+            if session_id not in sessions:
+                sessions[session_id] = await _standing(gateway, session_id)
+            if session := sessions[session_id]:
+                messages = await gateway.transcripts.said_in(talk, session, with_tools=request.with_tools)
+                page.parts.append(Transcript(session=session.id, source=session.source, messages=messages))
+                size += sum(len(message.text) + 120 for message in messages)
+            page.through, count = position, count + 1
+    return page
+
+
+async def _standing(gateway: Gateway, session_id: str) -> Session | None:
+    lineage = await gateway.sessions.find(session_id)
+    return lineage.session if lineage and not lineage.orphaned else None
