@@ -21,10 +21,12 @@ _ENGLISH = pattern(
     r"(?! of\b))(?P<owns>'s)?(?![\w/(=-]|\.\w)"
 )
 # In a habit, "today" is whichever day it is then.
-_HABIT = any_word("""
-    always never every each whenever when_(?:i|you) daily usually siempre sempre toujours immer altijd zawsze всегда
+_HABITUAL = one_of("""
+    always never every each whenever when_(?:i|you)_(?:ask|say) daily usually siempre sempre
+    toujours immer altijd zawsze всегда
     завжди her_zaman دائما हमेशा selalu luôn 总是 總是 每 いつも 毎 항상
 """)
+_HABIT = pattern(f"{START}{_HABITUAL}{END}")
 # "In two days" is a length of time unless something is still to come.
 _TO_COME = any_word(r"""
     will \w+'ll am is are i'?m we'?re due going starts? ends? expires? leaves? launch(?:es)? ships? moves? begins? have
@@ -123,9 +125,7 @@ def _is_habit(found: re.Match[str]) -> bool:
 
 def _english(found: re.Match[str], day: date) -> str | None:
     ahead = found["ahead"] or found["ahead_too"]
-    if found["ahead"] and not _TO_COME.search(
-        found.string, max(0, found.start() - 80), found.end("before") + 1 or found.start()
-    ):
+    if found["ahead"] and not _TO_COME.search(found.string, max(0, found.start() - 80), found.start("ahead")):
         return None
     if found["owns"] and _ABOUT_THE_DATE.match(found.string, found.end()):
         return None

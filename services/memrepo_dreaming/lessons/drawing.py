@@ -16,7 +16,7 @@ from memrepo_dreaming.lessons.patterns import one_of, pattern
 from memrepo_dreaming.lessons.sentences import sentences
 from memrepo_dreaming.lessons.shapes import Setting, orders_a_change
 from memrepo_dreaming.lessons.standing_alone import LONGEST, shortened
-from memrepo_dreaming.lessons.voice import own_words
+from memrepo_dreaming.lessons.voice import LEFT_OUT, own_words
 
 
 class Turn(NamedTuple):
@@ -50,7 +50,7 @@ _POINTS_BACK = pattern(
 )
 _PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)?(?:[ ,:]|$)")
 # A bare name that opens a choice or a statement may be a command's, which is spelt as it is typed.
-_OPENS_WITH_NAME = re.compile(r"[a-z]+(?:,? (?:not|over|instead of)\b| (?:is|runs|needs)\b)")
+_OPENS_WITH_NAME = re.compile(r"[a-z]+,? (?:not|over|instead of)\b")
 _ORDINARY = pattern(r"\w+(?:[^s]s|ing|tion)\b|(?:do|it|metric|there)\b")
 _TOKEN = re.compile(r"[^\s,;:!\"'`]+")
 _SAYS_NOTHING = frozenset({"always", "please", "the", "an", "all", "your", "just", "here"})
@@ -85,20 +85,19 @@ class _Session:
         carried = heading = Cue.NONE
         taught = False
         for sentence, listed in said:
-            if len(sentence) > 3 * LONGEST or _MASKED_CREDENTIAL in sentence.lower():
+            if len(sentence) > 3 * LONGEST or _MASKED_CREDENTIAL in sentence.lower() or LEFT_OUT in sentence:
                 self._before, self._last = "", None
                 continue
             body, cues = trimmed(sentence)
             rest = self._retract(turn, sentence)
-            lesson = (
-                None if private or not rest else self._read(rest, carried | (heading if listed else Cue.NONE), setting)
-            )
+            given = carried | (heading if listed else Cue.NONE)
+            lesson = self._read(rest, given, setting) if rest and not private else None
             if lesson and (text := shortened(lesson.text)):
                 self._learn(Lesson(turn, _capitalised(with_dates(text, day)), lesson.asked))
                 taught = True
             elif orders_a_change(body):
                 setting = setting._replace(in_task=True)
-            carried = Cue.NONE if body else cues | carried
+            carried = english.complaint(body) if body else cues | carried
             if not listed:
                 heading = cues if sentence.endswith(":") else Cue.NONE
             if body:
@@ -121,8 +120,10 @@ class _Session:
         return rest
 
     def _read(self, sentence: str, carried: Cue, setting: Setting) -> english.Reading | None:
-        if _POINTS_BACK.match(trimmed(sentence)[0]) and "?" not in sentence:
+        if _POINTS_BACK.match(trimmed(sentence)[0]) and not sentence.endswith(("?", ":")):
             return english.read(self._before, "", Cue.REMEMBER, setting)
+        if sentence.endswith((":", "：")):  # what it is about comes below, in a list or a block
+            return None
         return english.read(sentence, self._before, carried, setting) or other_languages.lesson(sentence, setting.terse)
 
     def _learn(self, lesson: Lesson) -> None:

@@ -8,7 +8,8 @@ from memrepo_dreaming.lessons.patterns import masked, one_of, pattern
 from memrepo_dreaming.lessons.vocabulary import TEMPORARY, VERB
 
 _MAY = r"(?:you (?:can|may) )?"
-_SAID = r"(?:what|everything|anything|all|whatever) (?:that )?(?:i(?:'ve)? (?:\w+ )?(?:said|told you)|you (?:know|remember))"
+_KNOWN = r"(?:i(?:'ve)? (?:\w+ )?(?:said|told you)|you (?:know|remember))"
+_SAID = rf"(?:what|everything|anything|all|whatever) (?:that )?{_KNOWN}"
 _MEMORY = r"(?:your |the |my )?(?:long-term )?memor(?:y|ies)|your notes"
 _DELETE = one_of("delete remove erase drop wipe clear purge take")
 _REQUESTS = tuple(
@@ -23,7 +24,8 @@ _REQUESTS = tuple(
         r"forget (?P<about>(?:i|i'?m|where i|where we) .+)",
         r"forget (?:about )?the (?:rule|note|preference|memory|thing) (?:about|that|on) (?P<about>.+)",
         r"(?:stop remembering|unlearn|no longer remember) (?:that )?(?P<about>.+)",
-        rf"(?:forget|{_DELETE}) (?:the (?:fact|note) (?:that|about) |that )?(?P<about>.+?) (?:from|out of) (?:{_MEMORY})$",
+        rf"(?:forget|{_DELETE}) (?:the (?:fact|note) (?:that|about) |that )?"
+        rf"(?P<about>.+?) (?:from|out of) (?:{_MEMORY})$",
         rf"{_DELETE} from (?:{_MEMORY}):? (?:that )?(?P<about>.+)",
         rf"{_DELETE} (?:the|your) memory (?:about|of|that) (?P<about>.+)",
     )
@@ -33,14 +35,15 @@ _GOES_ON = pattern(r"[,;] | [-–—] | and (?:remember|just|use)\b")
 _OF_A_PROGRAM = pattern(r"(?<!your )(?<!my )\bmemory$")
 _PERSONAL = pattern(r"\b(?:i|my|our|we|note|fact)\b")
 _TAKES_BACK = pattern(
-    r"(?:(?:forget|scratch|strike|disregard) (?:about )?(?:that|this|it)(?: last (?:one|part|bit|rule))?"
-    r"|forget (?:what i just said|i said that)|(?:never ?mind|nvm),? (?:forget|scratch) (?:that|it)|i take (?:that|it) back"
-    r"|(?:don'?t|do not) (?:remember|save|store) (?:that|this))$"
+    r"(?:(?:never ?mind|nvm),? )?(?:forget|scratch|strike|disregard) (?:about )?(?:that|this|it)(?: last \w+)?$",
+    r"(?:forget (?:what i just said|i said that)|i take (?:that|it) back)$",
+    r"(?:don'?t|do not) (?:remember|save|store) (?:that|this)$",
 )
+_KEEP = one_of("remember memori[sz]e save store record note")
 _SCRATCHES = pattern(r"scratch that[,:;]")
 PRIVATE = pattern(
-    r"(?<!\bi )(?<!\bwe )(?<!\byou )(?<!\breally )\b(?:don'?t|do not|never) (?:remember|memori[sz]e|save|store|record|note) "
-    r"(?:any of )?(?:this|that|it)(?=$|[.,:;!]| (?:but|though|please|in (?:your )?memory|to (?:your )?memory|i)\b| -)",
+    rf"(?<!\bi )(?<!\bwe )(?<!\byou )(?<!\breally )\b(?:don'?t|do not|never) {_KEEP} (?:any of )?(?:this|that|it)"
+    r"(?=$|[.,:;!]| (?:but|though|please|(?:in|to) (?:your )?memory|i|my)\b| [-–—])",
     r"\boff the record\b|\bbetween (?:you and me|us)[,:]|\bkeep this out of (?:your )?memory\b",
 )
 
@@ -48,7 +51,7 @@ PRIVATE = pattern(
 def forgotten(sentence: str) -> tuple[str, str] | None:
     """What is to be forgotten, and what the sentence goes on to say."""
     body, cues = trimmed(sentence)
-    if ("?" in sentence[-3:] and not cues & Cue.REQUEST) or cues & Cue.REPEATS or TEMPORARY.search(body):
+    if ("?" in sentence[-3:] and not cues & Cue.REQUEST) or TEMPORARY.search(body):
         return None
     if _OF_A_PROGRAM.search(body) and not _PERSONAL.search(body):
         return None

@@ -42,8 +42,9 @@ LANGUAGES = {
         remember=f"(?:lembr[ae](?:-se|-te)?|não_(?:se_|te_)?esqueças?|tenha_em_mente)(?:(?:_de)?_que|(?:_disso)?{_THEN})",
         henceforth="(?:de_agora|daqui|de_hoje)_(?:em_diante|p(?:a)?ra_(?:a_)?frente) a_partir_de_(?:agora|hoje)",
         standing="(?:eu_)?prefiro (?:sempre|nunca)_(?:us[ae]|responda|escreva|faça) (?:use|responda|escreva)_sempre",
-        forget="esque[cç][ae](?:-se)?(?:_de)?_(?:que|o_que_(?:eu_)?(?:te_)?(?:disse|falei)_sobre|(?=(?:o_)?meu_|(?:a_)?minha_))",
-        temporary="por_enquanto por_agora de[s]+[ts]a_vez só_hoje",
+        forget="esque[cç][ae](?:-se)?(?:_de)?_(?:que|o_que_(?:eu_)?(?:te_)?(?:disse|falei)_sobre"
+        "|(?=(?:o_)?meu_|(?:a_)?minha_))",
+        temporary="por_enquanto por_agora des[ts]a_vez só_hoje",
         unsaid="isso isto faça_(?:isso|assim)",
     ),
     "French": Language(
@@ -51,8 +52,8 @@ LANGUAGES = {
         remember="(?:souviens[-_]toi|souvenez[-_]vous|rappelle[-_]toi|rappelez[-_]vous|retiens|retenez|n'oubliez?_pas"
         f"|gardez?_en_tête)(?:_bien)?(?:_que|_qu'|(?:_ceci)?{_THEN})",
         henceforth="désormais dorénavant [àa]_partir_d(?:e_maintenant|'aujourd'hui) [àa]_l'avenir",
-        standing="je_préfère (?:utilisez?|réponds|répondez|écris|écrivez)(?:-moi)?_toujours n(?:'|e_)\\w+(?:ez|e|s)_jamais "
-        "(?:ici_)?on_utilise nous_utilisons",
+        standing="je_préfère (?:utilisez?|réponds|répondez|écris|écrivez)(?:-moi)?_toujours "
+        "n(?:'|e_)\\w+(?:ez|e|s)_jamais (?:ici_)?on_utilise nous_utilisons",
         forget="oubliez?_(?:que|qu'|ce_que_(?:j'ai|je_t'ai|je_vous_ai)_dit_(?:sur|à_propos_de)|(?=m(?:on|a|es)_))",
         temporary="pour_l'instant pour_le_moment cette_fois",
         unsaid="ça cela fais[-_](?:le|ça|comme_ça)",
@@ -70,6 +71,7 @@ LANGUAGES = {
         forget="(?:vergiss|vergessen_sie)(?:_bitte)?,?_(?:dass|was_ich_(?:dir_)?(?:über|zu)|(?=meine?n?_))",
         temporary="vorerst diesmal dieses_mal nur_heute erst_?mal",
         unsaid="das(?=$) mach_(?:das|es)",
+        asks="^(?:wie|was|wer|warum|wird|werden)",
         private="merke?_dir_das_nicht",
     ),
     "Italian": Language(
@@ -104,7 +106,8 @@ LANGUAGES = {
         polite="пожалуйста и а кстати ещ[её] нет(?=,)",
         remember="(?:запомни|помни|учти|имей(?:те)?_в_виду|не_забудь|не_забывай)(?:те)?(?:,?_пожалуйста)?"
         f"(?:,?_что|{_THEN}|_[-—])",
-        henceforth="отныне впредь с_(?:этого_момента|этих_пор|сегодняшнего_дня) в_дальнейшем на_будущее теперь(?=_всегда)",
+        henceforth="отныне впредь с_(?:этого_момента|этих_пор|сегодняшнего_дня) в_дальнейшем "
+        "на_будущее теперь(?=_всегда)",
         standing="(?:я_)?предпочитаю (?:всегда|никогда_не)_\\w+(?:й|и|ь)(?:те)? мы_используем",
         forget="забудь(?:те)?(?:,?_пожалуйста)?(?:_о_том|_то)?,?_(?:что_я_говорила?_(?:об?|про)|что|(?:про|о)(?=_мо)|(?=мо[йюеёи]_))",
         temporary="пока_что на_этот_раз в_этот_раз только_сегодня",
@@ -128,7 +131,7 @@ LANGUAGES = {
         remember_last=",_(?:bunu_)?(?:unutma(?:yın)?|hatırla(?:yın)?|aklında_tut)",
         henceforth="bundan_(?:sonra|böyle) şu_andan_itibaren bugünden_itibaren",
         standing=r"(?:her_zaman|daima|asla)_.+(?:kullan|yaz|ver|yap|m[ae])(?:y?[ıi]n)?$ .+_tercih_ed(?:erim|iyorum)$",
-        forget_last="(?<=[ıiuü])_(?:lütfen_)?unut(?:un)?",
+        forget_last="(?<=[ıiuü])(?<![bş]unu)(?<!onu)_(?:lütfen_)?unut(?:un)?",
         temporary="şimdilik bu_sefer(?:lik)? sadece_bugün",
         unsaid="bunu onu şunu böyle_yap",
         asks="m[ıiuü](?:s[ıiuü]n(?:[ıiuü]z)?)?$",
@@ -182,9 +185,12 @@ LANGUAGES = {
         remember="(?:[帮幫]我)?(?:[记記](?:住(?![了的])|一下|下(?=[：:，,]))|牢[记記]|(?:[别別]|不要)忘(?:了|[记記]))"
         "(?:[这這]一?[点點])? [记記]得(?=[，,：:]|我)",
         remember_last="[，,][请請]?你?[记記]住(?:[这這]一?[点點]|了|哦)?",
-        henceforth="[从從](?:现在|現在|今天)(?:开始|開始|起) [从從]今(?:以|往)[后後] (?<![^，,请請你])(?:以|今|往)[后後](?!再[说說])",
-        standing="我(?:更喜[欢歡]|偏好) (?:始[终終]|一律|[总總]是)(?:使?用) 永[远遠](?:不要|[别別]|使?用) 我[们們](?:都|只|一直|统一)使?用",
-        forget="忘(?:掉|[记記](?!了))(?:我(?:之前)?[说說][过過]?的)?(?:[关關][于於])? 忘了(?=我.+吧$) 不要再[记記][住得]",
+        henceforth="[从從](?:现在|現在|今天)(?:开始|開始|起) [从從]今(?:以|往)[后後] "
+        "(?<![^，,请請你])(?:以|今|往)[后後](?!再[说說]|[的のはとも、])",
+        standing="我(?:更喜[欢歡]|偏好) (?:始[终終]|一律|[总總]是)(?:使?用) 永[远遠](?:不要|[别別]|使?用) "
+        "我[们們](?:都|只|一直|统一)使?用",
+        forget="忘(?:掉|[记記](?!了))(?:我(?:之前)?[说說][过過]?的)?(?:[关關][于於])? "
+        "忘了(?=我.+吧$) 不要再[记記][住得]",
         forget_last="(?:忘掉|忘了)吧 [从從]你?的?[记記][忆憶][中里裡][删刪][除掉]",
         temporary="[暂暫][时時] [这這]一?次",
         unsaid="[这這那][个個样樣些]?(?:[吧做]|件事)?$ 它 都?[这這那][样樣么麼]",
@@ -194,10 +200,12 @@ LANGUAGES = {
     "Japanese": Language(
         polite="あと(?=、) それと いいえ いや どうか",
         remember="(?:覚えて|おぼえて|記憶して)(?:おいて|いて)?(?:ください|下さい|ね)?[：:、,]",
-        remember_whole=".+(?:ことを?|のを|を)、?(?:覚えて|記憶して|忘れないで)(?:おいて|いて|といて)?(?:ください|下さい|ね|ほしい)?$",
+        remember_whole=".+(?:ことを?|のを|を)、?(?:覚えて|記憶して|忘れないで)"
+        "(?:おいて|いて|といて)?(?:ください|下さい|ね|ほしい)?$",
         remember_last="(?:(?<=[だすたるい])(?:ということを?|と|って)、?|(?:ので|から)?、|_)"
         "(?:覚えて|おぼえて|記憶して|忘れないで)(?:おいて|いて|といて)?(?:ください|下さい|ね|ほしい)?",
-        henceforth="今後(?![のと])は? これからは これから(?=.+(?:ください|して)$) 今から(?:は|ずっと) 次回?からは? 以後は?",
+        henceforth="今後は 今後(?![のとは]) これからは これから(?=.+(?:ください|して)$) "
+        "今から(?:は|ずっと) 次回?からは? 以後は?",
         standing="(?:常に|いつも|必ず|絶対に).+(?:ください|[しっえい][てで])$",
         forget_last="(?:という|って)?(?:こと|の|件|話)?[はを]、?(?:もう)?忘れて(?:ください|下さい|ね|ほしい)?",
         temporary="今回は とりあえず 今だけ 今日だけ",
@@ -208,9 +216,10 @@ LANGUAGES = {
     "Korean": Language(
         polite="그리고 제발 아니(?:요)?(?=,)",
         remember="(?:기억해(?:_?(?:줘|둬|주세요|두세요))?|기억하세요|잊지_?마(?:세요)?)[:,]",
-        remember_whole=".+(?:[을를걸거점것]|[다라]고)_(?:꼭_)?(?:기억해(?:_?(?:줘요?|둬|주세요|두세요|주십시오))?|기억하세요|잊지_?마(?:세요)?)$",
-        remember_last=",?_(?:꼭_)?(?:기억해(?:_?(?:줘요?|둬|주세요|두세요))?|기억하세요)",
-        henceforth="앞으로(?:는|도)?(?!의) 이제부터는? 지금부터는? 다음부터는?",
+        remember_whole=".+(?:[을를걸거점것]|[다라]고)_(?:꼭_)?"
+        "(?:기억해(?:_?(?:줘요?|둬|주세요|두세요|주십시오))?|기억하세요|잊지_?마(?:세요)?)$",
+        remember_last="(?:(?<=[야요다어해])|,)_(?:꼭_)?(?:기억해(?:_?(?:줘요?|둬|주세요|두세요))?|기억하세요)",
+        henceforth="앞으로(?:는|도)?(?!의|_가) 이제부터는? 지금부터는? 다음부터는?",
         standing="(?:항상|절대로?|언제나)_.+(?:줘|세요|마|해)$",
         forget_last="(?:[은는을를]|_건|_걸|_거)_(?:이제_)?(?:잊어(?:_?(?:줘요?|버려|주세요|버리세요))?|잊으세요)",
         temporary="이번만 이번에는 일단 오늘만",

@@ -12,11 +12,14 @@ from memrepo_notes.words import words
 # An elided word, as in "qu'il", and a cue that ends in a mark or a space need no boundary after them.
 _AFTER = rf"(?:{END}|(?<=[' :,]))"
 _SKIP = rf"(?:{MARK}| )*"
-_ANY = "(?!)"
+_MOST_WORDS_BEFORE = 5
+_NEVER = "(?!)"
+_SUBJECT = one_of(r"ich wir du er sie es der die das mein\w* ik we wij je jij de het mijn")
+_INVERTED = pattern(rf"(?!bitte|graag|immer|altijd|nur|keine?)\w+ {_SUBJECT}\b")
 
 
 def _cue(choices: str, before: str = "", after: str = _AFTER) -> re.Pattern[str]:
-    return pattern(f"{before}{one_of(choices)}{after}" if choices else _ANY)
+    return pattern(f"{before}{one_of(choices)}{after}" if choices else _NEVER)
 
 
 class _Reader:
@@ -44,7 +47,7 @@ class _Reader:
             body = text[: cue.start()]
         elif self._remember_whole.match(seen):
             body = text
-        elif cue := self._henceforth.search(seen):
+        elif (cue := self._henceforth.search(seen)) and _in_main_clause(cue):
             cut = cue.start() == 0 and not (self._inverts and _INVERTED.match(seen, cue.end()))
             body = text[cue.end() :] if cut else text
         elif terse and self._standing.match(seen):
@@ -74,11 +77,14 @@ class _Reader:
         return len(words(body)) > 1 and not self._unsaid.match(body) and not self._not_meant.search(sentence)
 
 
-_INVERTED = pattern(
-    r"(?!bitte|graag|immer|altijd|nur|keine?)\w+ (?:ich|wir|du|er|sie|es|der|die|das|mein\w*|ik|we|wij|je|jij)\b"
-)
 PRIVATE = _cue(" ".join(language.private for language in LANGUAGES.values()), START, "")
 _QUESTION = re.compile(r"^¿|[?？؟]\W{0,3}$")
+
+
+def _in_main_clause(cue: re.Match[str]) -> bool:
+    """Deep in a sentence, "in future" is its subject matter and not its cue."""
+    before = cue.string[: cue.start()].strip(" ,，")
+    return cue.end() == len(cue.string) or ("," not in before and len(before.split()) <= _MOST_WORDS_BEFORE)
 
 
 @cache

@@ -5,8 +5,10 @@ import re
 CJK = "\u3040-\u30ff\u3400-\u9fff"
 # `\b` fails in scripts without spaces and after an Indic vowel sign, which `\w` leaves out.
 _LETTER = "0-9A-Za-z_\u00c0-\u024f\u0400-\u04ff\u0620-\u0669\u0900-\u0963\u1e00-\u1eff"
-START = rf"(?:(?<![{_LETTER}])|(?=[{CJK}]))"
-END = rf"(?:(?![{_LETTER}])|(?<=[{CJK}]))"
+# Wide ranges are slow to compile, above all without regard to case, so the unspaced scripts are given by negation.
+_UNSPACED = "[^\x00-\u303f]"
+START = rf"(?-i:(?<![{_LETTER}])|(?={_UNSPACED})(?=\w))"
+END = rf"(?-i:(?![{_LETTER}])|(?<={_UNSPACED}))"
 MARK = r"(?:[,:;!.，：、،]|[–—]|-+(?= ))"
 PAUSE = rf"(?: ?{MARK}+ ?|$)"
 GAP = rf"(?:{PAUSE}| )"
@@ -24,7 +26,13 @@ def pattern(*alternatives: str) -> re.Pattern[str]:
 
 
 def any_word(choices: str) -> re.Pattern[str]:
-    return pattern(f"{START}{one_of(choices)}{END}")
+    """In a script that puts spaces between words."""
+    return pattern(rf"\b{one_of(choices)}\b")
+
+
+def line_of(*alternatives: str) -> re.Pattern[str]:
+    """Anchored once and not in each alternative, which is several times faster on a long text."""
+    return pattern(f"^(?=.)(?:{'|'.join(alternatives)})")
 
 
 def masked(text: str) -> str:

@@ -8,7 +8,7 @@ from memrepo_dreaming.lessons.patterns import CJK, masked, one_of
 from memrepo_notes.words import normalised
 
 _LOOKALIKES = (
-    (re.compile("\r\n?|[\x85\u2028\u2029]"), "\n"),
+    (re.compile("[\r\x85\u2028\u2029]"), "\n"),
     (re.compile("[\x00\ufeff\u200b\u200e\u200f\u2060\xad]+"), ""),
     (re.compile("[\xa0\u2000-\u200a\u202f\u3000\x0b\x0c\x1c-\x1f]"), " "),
     (re.compile("[‘’‚ʼ]"), "'"),
@@ -33,6 +33,7 @@ class Sentence(NamedTuple):
 
 
 def cleaned(text: str) -> str:
+    text = text.replace("\r\n", "\n")
     for lookalike, plain in _LOOKALIKES:
         text = lookalike.sub(plain, text)
     if text.isascii():

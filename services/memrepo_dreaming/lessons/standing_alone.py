@@ -8,8 +8,10 @@ _LASTING_PLACE = one_of("""
     year month week morning evening quarter summer winter spring autumn fall \\w+day app service house
 """)
 _POINTS_AWAY = pattern(
-    r"\b(?:the (?:above|former|latter|following)|the same (?:thing|way|for)|do the same|as (?:above|before|discussed))\b",
-    r"\b(?:like (?:this|that|so)(?:$|,)|(?:this|that) way$|(?:do|does|doing) (?:so|this|that)(?: again)?$)",
+    r"\b(?:the (?:above|former|latter|following)|the same (?:thing|way|for)|do the same)\b",
+    r"\bas (?:above|before|discussed)\b",
+    r"\b(?:like (?:this|that|so)(?:$|,)|(?:this|that) way$)",
+    r"^[^,]*\b(?:do|does|doing) (?:so|this|that)(?: again)?$",
     r"\b(?:the other|the (?:first|second|last|new|old)) ones?\b|\b(?:option|approach|version) (?:[a-c]|one|two)\b",
     r"^(?:use|prefer|i prefer) \S+ instead$",
 )
@@ -17,25 +19,26 @@ _DEMONSTRATIVE = pattern(
     rf"\b(?:these|those|this(?! {_LASTING_PLACE}\b))\b|(?:^|(?<=\b\w\w ))that (?:one|way|again|approach|style|format)\b"
 )
 _PRONOUN = pattern(
-    r"\b(?:them|they|their|he|she|him|her|his|it|its)\b",
-    rf"\bthat(?=$|,| (?:is|was|again|for|in|to|with|when|unless)\b)|\bthat'?s\b|^(?:\S+ ){{1,2}}that (?!{FUNCTION_WORD}\b)\w+$",
+    r"\b(?:them|they|their|he|she|him|her|his|it|its)\b(?!/)",
+    r"\bthat(?=$|,| (?:is|was|again|for|in|to|with|when|unless)\b)|\bthat'?s\b|^that\b",
+    rf"(?<=\w )that(?= (?!{FUNCTION_WORD}\b)\w+$)",
 )
 # "It" that stands for nothing.
 _EMPTY_IT = pattern(
-    r"\bkeep it (?:short|brief|simple|concise|casual|formal)|\b(?:like|hate|prefer|love) it (?:when|if)\b|\bmake it a\b",
-    r"\bit(?:'?s| is) (?:\w+ ){1,2}(?:to|that)\b|^it'?s [^,]{1,40},? not \S",
+    r"\bkeep it (?:short|brief|simple|concise|casual|formal)|\bmake it a\b",
+    r"^this is an? (?:\S+ ){0,2}(?:repo|project|monorepo|codebase)\b|^spell it \w",
+    r"\b(?:like|hate|prefer|love) it (?:when|if)\b|^we call (?:it|them) [^,]{1,40},? not \S",
+    r"\bit(?:'?s| is) (?:\w+ ){1,2}(?:to|that|who)\b|^it'?s [^,]{1,40},? (?:not|never) \S",
 )
 _NO_MEANING = pattern(rf"{FUNCTION_WORD}$")
-_PLURAL = (
-    r"(?!(?:this|these|those|its|us)\b)(?:(?!(?:the|of|to|for|and|is|are|your|our)\b)[\w-]+ ){0,2}[\w-]{2,}[^\Wsui]s"
-)
+_PLURAL = rf"(?:(?!(?:{FUNCTION_WORD}|these|those|some)\b)[\w-]+ ){{0,2}}[\w-]{{2,}}[^\Wsui]s"
 _TOPIC = pattern(
     r"\b(?:for|regarding|about|when it comes to|(?:when|on) (?:naming|writing)|(?:moving )?on to) "
     rf"(?:all )?(?:the |your |our |my )?(?P<topic>{_PLURAL})(?=[,.:;!?]|$)",
     rf"^(?:the |your |our |my )?(?P<subject>{_PLURAL}) (?:are|should|must|need|have)\b",
     rf"\b(?:start|end|begin|prefix) (?:all )?(?:your |our )?(?P<object>{_PLURAL}) with\b",
 )
-_NAMED = pattern(r"^(?:we|i) (?:use|have|switched to|moved to) (?P<name>(?!an?\b|the\b)[\w.+#-]+)(?: here| now)?[.!]?$")
+_NAMED = pattern(r"^(?:we|i) (?:use|switched to|moved to) (?P<name>[\w.+#-]*[\w+#])(?: here| now)?[.!]?$")
 _REASON = pattern(r",? (?:because|since|so that|as (?:it|this|they)|which|to (?:ensure|avoid|keep|help))\b")
 LONGEST = 300
 
@@ -48,7 +51,7 @@ def alone(text: str, before: str) -> str | None:
     if (pointer := _DEMONSTRATIVE.search(seen)) and not _follows_a_clause(seen[: pointer.start()]):
         return None
     pronoun = _PRONOUN.search(seen)
-    if not pronoun or _meanings(seen[: pronoun.start()]) > (0 if "," in seen[: pronoun.start()] else 1):
+    if not pronoun or _holds_a_noun(seen[: pronoun.start()]):
         return text
     meant = _antecedent(pronoun[0].lower(), before)
     return f"{text[: pronoun.start()]}{meant}{text[pronoun.end() :]}" if meant else None
@@ -66,8 +69,12 @@ def _follows_a_clause(before: str) -> bool:
     return _meanings(before) > 2 and before.rstrip().endswith((",", ";", "as", "because", "since", "and", "-"))
 
 
+def _holds_a_noun(before: str) -> bool:
+    """One word of meaning is the verb, unless it is a name; a second can be what a pronoun stands for."""
+    return _meanings(before) > 1 or "," in before or any(word[0].isupper() for word in before.split()[1:])
+
+
 def _meanings(text: str) -> int:
-    """One is the verb; a second can be what a pronoun stands for."""
     return sum(not _NO_MEANING.match(word) for word in text.replace(",", " ").split())
 
 
