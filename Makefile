@@ -3,7 +3,7 @@ PORT ?= 8080
 DATA_DIR ?= .memrepo
 BIN := .venv/bin
 
-.PHONY: help install run demo test test-long test-packaging lint format bench
+.PHONY: help install run demo test test-long test-packaging lint format bench eval
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' Makefile
@@ -42,5 +42,9 @@ format: .venv/installed ## Format the code
 	$(BIN)/ruff check --fix --quiet --exit-zero
 	$(BIN)/ruff format
 
-bench: install ## Measure saves a second beside plain git (DURATION=10 for each figure)
+bench: install ## Measure saves beside plain git, and a large dream (DURATION=10 for each figure)
 	@$(BIN)/python -m scripts.bench --seconds $(or $(DURATION),10)
+
+eval: install ## Score dreaming (DATA=folder, MODEL=openai:…, LIMIT=rows of each set, ENTRIES=file to write)
+	@$(BIN)/python -m scripts.evaluate $(if $(DATA),--data '$(DATA)') $(if $(MODEL),--model '$(MODEL)') \
+		$(if $(LIMIT),--limit '$(LIMIT)') $(if $(ENTRIES),--entries '$(ENTRIES)')

@@ -78,10 +78,10 @@ class Past:
         grave = self._by_entry.get(entry)
         return grave[0].absorbed.get(entry) if grave else None
 
-    def departures(self, serial: int) -> Trail | None:
-        """The trail of this commit, if an entry left with it."""
-        at = bisect_left(self._departures, serial, key=lambda trail: trail.serial)
-        return next((trail for trail in self._departures[at : at + 1] if trail.serial == serial), None)
+    def departures(self, serial: int) -> list[Trail]:
+        """The trails with tombstones of this commit, and of the saves after it that changed no file."""
+        start = bisect_left(self._departures, serial, key=lambda trail: trail.serial)
+        return self._departures[start : bisect_right(self._departures, serial, key=lambda trail: trail.serial)]
 
     def since(self, serial: int) -> Intent:
         intent = Intent(moves=self.moves_since(serial))

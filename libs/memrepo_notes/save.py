@@ -160,9 +160,12 @@ class Saver:
         saved = self._saved
         ours = self._past.since(base.serial)
         ours.add(*saved.intent.all())
-        if saved.is_undo and (undone := self._past.departures(base.serial)):
+        for trail in self._past.departures(base.serial) if saved.is_undo else ():
+            if trail.parent == base.id:
+                # A stale writer has removed what the commit had removed already, and the undo comes after that too.
+                ours.add(*trail.tombstones)
             # What was merged into an entry that has left since would bring that entry's meaning back.
-            ours.add(*(Tombstone(entry) for entry, heir in undone.absorbed.items() if ours.fate(heir)))
+            ours.add(*(Tombstone(entry) for entry, heir in trail.absorbed.items() if ours.fate(heir)))
         ours.move(saved.intent.moves)
         source = self._writer.stamp.source
         merged = merge(

@@ -64,6 +64,9 @@ class Jobs(Generic[Job]):
                     tasks.start(self._do(message, room, admitted, patience))
                     await admitted.wait()
         finally:
+            if pull:
+                with suppress(*OUTAGE):
+                    await pull.unsubscribe()
             await tasks.close()
 
     async def _do(self, message: Msg, room: asyncio.Semaphore, admitted: asyncio.Event, patience: float) -> None:

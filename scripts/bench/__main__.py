@@ -9,7 +9,7 @@ import uvloop
 from rich.console import Console
 from rich.table import Table
 
-from scripts.bench import over_http, parsing, plain_git
+from scripts.bench import dreaming, over_http, parsing, plain_git
 from scripts.bench.workload import WORKLOADS
 from scripts.launch import serving
 
@@ -34,9 +34,16 @@ def main() -> None:
                     workload.name, *figures, f"{ours.lost} of {ours.saves:,}", f"{theirs.lost} of {theirs.saves:,}"
                 )
                 lost += ours.lost
+            print("Measuring dreams…", file=sys.stderr)
+            small, large = (dreaming.measure(server.url, entries) for entries in (1_000, 10_000))
     Console(width=110).print(table)
     ours_ms, theirs_ms = (seconds * 1000 for seconds in parsing.measure())
     print(f"Parsing {parsing.ENTRIES:,} entries: {ours_ms:.1f} ms, markdown-it-py {theirs_ms:.1f} ms")
+    print(
+        f"A dream over 10,000 entries: {large['seconds']:.1f} s, {large['seconds'] / small['seconds']:.1f}× one over 1,000. "
+        f"Saves meanwhile: {large['during'] * 1000:.0f} ms, {large['during'] / large['before']:.1f}× those before; "
+        f"the slowest {large['slowest'] * 1000:.0f} ms"
+    )
     if lost:
         sys.exit("memrepo lost acknowledged saves.")
 

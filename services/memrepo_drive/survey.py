@@ -64,12 +64,14 @@ def removed_after(drive: Drive, serial: int) -> Iterator[Removed]:
 
 def _removed_by(drive: Drive, commit: Commit) -> Iterator[Removed]:
     """The entries that it forgot, removed or reworded. One that it moved, or merged into another, lives on."""
-    trail = drive.past.departures(commit.about.serial)
-    if trail is None:
-        return
-    stones = {stone.entry: stone for stone in trail.tombstones if not stone.relinked and not stone.late}
-    for file in story_of(drive, commit)[0]:
+    stones = {
+        stone.entry: stone
+        for trail in drive.past.departures(commit.about.serial)
+        for stone in trail.tombstones
+        if not (stone.relinked or stone.late or stone.entry in trail.absorbed)
+    }
+    for file in story_of(drive, commit)[0] if stones else ():
         for entry in (*file.removed, *(before for before, _ in file.revised)):
-            if entry.id in stones and entry.id not in trail.absorbed:
+            if entry.id in stones:
                 sources = entry_of(entry, drive.past).sources
                 yield Removed(text=entry.block.text, sources=sources, forgotten=stones[entry.id].forgotten)

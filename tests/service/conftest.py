@@ -8,7 +8,8 @@ from tests.service.platform import Platform
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """One `memrepo serve` for the tests that do it no harm. It snapshots often, so that they all meet snapshots."""
-    with serving(tmp_path_factory.mktemp("serve"), {"MEMREPO_SNAPSHOT_RECORDS": "3"}) as process:
+    settings = {"MEMREPO_SNAPSHOT_RECORDS": "3", "MEMREPO_DREAM_INTERVAL_SECONDS": str(10**9)}
+    with serving(tmp_path_factory.mktemp("serve"), settings) as process:
         yield process
     assert '"level": "error"' not in process.log.read_text()
 

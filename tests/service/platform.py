@@ -22,6 +22,10 @@ def forget(entry):
     return {"op": "forget", "entry": entry}
 
 
+def said(role, content, **more):
+    return {"role": role, "content": content, **more}
+
+
 def ok(response, status=200):
     assert response.status_code == status, response.text
     return response.json() if response.content else None
@@ -39,7 +43,7 @@ def eventually(check, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := check()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
+        time.sleep(0.02)
     return result
 
 
@@ -48,8 +52,9 @@ def git(folder, *arguments):
 
 
 class Platform:
-    def __init__(self, url):
-        self.http = httpx.Client(base_url=url, timeout=60, trust_env=False, limits=httpx.Limits(max_connections=None))
+    def __init__(self, url, transport=None):
+        limits = httpx.Limits(max_connections=None)
+        self.http = httpx.Client(base_url=url, timeout=60, trust_env=False, limits=limits, transport=transport)
         self.org = uuid4().hex
 
     def __enter__(self):
@@ -121,3 +126,33 @@ class Session:
 
     def search(self, query, **params):
         return [hit["text"] for hit in ok(self.get("/search", q=query, **params))["hits"]]
+
+    def telling(self, *messages, **more):
+        """Text stands for a message of the user."""
+        messages = [said("user", message) if isinstance(message, str) else message for message in messages]
+        return self.platform.call("POST", f"/sessions/{self.session}/messages", {"messages": messages, **more})
+
+    def tell(self, *messages, **more):
+        return ok(self.telling(*messages, **more), 202)["accepted"]
+
+    def dreams(self, **params):
+        return ok(self.platform.call("GET", f"/drives/{self.drive}/dreams", params=params))
+
+    def start_dream(self, **body):
+        return ok(self.platform.call("POST", f"/drives/{self.drive}/dreams", body or None), 202)
+
+    def dreamed(self, dream):
+        def ended():
+            found = ok(self.platform.call("GET", f"/drives/{self.drive}/dreams/{dream['id']}"))
+            return found["status"] not in ("queued", "running") and found
+
+        return eventually(ended, 60)
+
+    def dream(self, **body):
+        return self.dreamed(self.start_dream(**body))
+
+    def reviewing(self, dream, verdict):
+        return self.platform.call("POST", f"/drives/{self.drive}/dreams/{dream['id']}/{verdict}")
+
+    def review(self, dream, verdict):
+        return ok(self.reviewing(dream, verdict))

@@ -66,11 +66,19 @@ class _Mover:
         ]
         liked = {item.ref for item in self._plan.items(MEMORY) if is_preference(item.text)}
         for preferences in (False, True):
+            if preferences and self._fits:
+                return
             for part in parts:
                 if (2 * len(liked.intersection(part.lines)) > len(part.items)) == preferences and self._excess > 0:
                     self._move(part.title, part.items, part.lines, part.size, f"The section '{part.title}'")
             self._move_entries([item for item in loose if (item.ref in liked) == preferences], preferences)
-        self._move_rest(held | {item.ref for item in loose})
+        if not self._fits:
+            self._move_rest(held | {item.ref for item in loose})
+
+    @property
+    def _fits(self) -> bool:
+        """Room to spare is not worth a preference that sessions no longer load."""
+        return self._excess <= self._plan.material.limits.context_bytes * (1 - _TARGET)
 
     def _move_links(self) -> None:
         over, moved = -index_room(self._plan), []
@@ -89,7 +97,7 @@ class _Mover:
             if excess > 0:
                 chosen.add(item.ref)
                 excess -= _size(item.entry.block)
-        for topic, own in by_topic([item for item in items if item.ref in chosen]).items():
+        for topic, own in by_topic([item for item in items if item.ref in chosen], items).items():
             what = f"What it said about '{topic}'" if topic else "What was oldest in it"
             size = sum(_size(item.entry.block) for item in own)
             self._move(topic or ("preferences" if preferences else "more notes"), own, (), size, what)
@@ -99,7 +107,7 @@ class _Mover:
         indexed = {ref for ref, _, _ in index_of(self._plan.files, MEMORY)}
         lines: list[Ref] = []
         size = 0
-        for ref, block in reversed(list(lines_of(self._plan.files, MEMORY))) if self._excess > 0 else ():
+        for ref, block in reversed(list(lines_of(self._plan.files, MEMORY))):
             if ref not in others and ref not in indexed:
                 lines.append(ref)
                 size += _size(block)

@@ -1,6 +1,6 @@
 """The dream that needs no model. A dream with one does its own part between `take_in` and `keep_house`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from memrepo_dreaming.planning import budget, consolidating, indexing, learning, pruning
 from memrepo_dreaming.planning.findings import Finding, by_rules
@@ -19,18 +19,17 @@ def dream(material: Material, finder: Finder) -> Plan:
 
 
 def take_in(plan: Plan, findings: Sequence[Finding]) -> None:
-    _rounds(plan, consolidating.settle_contradictions, pruning.prune_expired)
+    plan.run(consolidating.settle_contradictions, pruning.prune_expired)
     learning.learn(plan, findings)
     plan.settle()
-    _rounds(plan, consolidating.settle_contradictions, consolidating.merge_same)
+    plan.run(consolidating.settle_contradictions, consolidating.merge_same)
 
 
 def keep_house(plan: Plan) -> None:
-    _rounds(plan, indexing.repair_links, pruning.prune_unused)
+    plan.run(indexing.repair_links, pruning.prune_unused)
     # One job can make work for another, and none may be left for a second dream.
     for _ in range(_MAX_PASSES):
-        if not _rounds(
-            plan,
+        if not plan.run(
             indexing.repair_links,
             indexing.drop_dead_links,
             indexing.link_orphans,
@@ -39,11 +38,3 @@ def keep_house(plan: Plan) -> None:
             budget.keep_within_budget,
         ):
             break
-
-
-def _rounds(plan: Plan, *jobs: Callable[[Plan], None]) -> bool:
-    changed = False
-    for job in jobs:
-        job(plan)
-        changed |= plan.settle()
-    return changed

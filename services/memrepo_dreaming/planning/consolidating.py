@@ -23,17 +23,17 @@ def settle_contradictions(plan: Plan) -> None:
         lookup.add(own, item)
     for old, own in zip(items, keys, strict=True):
         for new in () if old.entry.block.details else lookup.sharing(own):
-            if new is not old and plan.is_free(new) and prevails(new.text, new.taught, old.text, old.taught):
+            if new is not old and plan.is_free(new) and prevails(plan, new.text, new.taught, old.text, old.taught):
                 with suppress(Unfit):
                     plan.supersede(old, new, Why("A later entry says otherwise."))
                 break
 
 
-def prevails(text: str, taught: Span, other: str, other_taught: Span) -> bool:
+def prevails(plan: Plan, text: str, taught: Span, other: str, other_taught: Span) -> bool:
     """It plainly replaces the other, and either the times or its own words say that it is the later."""
     if taught.is_after(other_taught):
-        return replaces(text, other)
-    return not other_taught.is_after(taught) and announces_change(text, other) and not announces_change(other, text)
+        return replaces(text, other, plan.read)
+    return not other_taught.is_after(taught) and announces_change(text, other, plan.read)
 
 
 def merge_same(plan: Plan) -> None:

@@ -51,15 +51,15 @@ def learn(plan: Plan, findings: Sequence[Finding]) -> None:
 
 def _add(plan: Plan, lesson: Finding, rivals: list[Item]) -> None:
     day = day_at(lesson.said.latest[0])
-    if any(prevails(item.text, item.taught, lesson.text, lesson.said) for item in rivals):
+    if any(prevails(plan, item.text, item.taught, lesson.text, lesson.said) for item in rivals):
         return
     if not lesson.asked and why_over(lesson.text, day, plan.material.today):
         return
     outdated = []
     for item in rivals:
-        if prevails(lesson.text, lesson.said, item.text, item.taught):
+        if prevails(plan, lesson.text, lesson.said, item.text, item.taught):
             outdated += [item] if plan.is_free(item) and not item.entry.block.details else []
-        elif item.added and not lesson.said.is_after(item.taught) and replaces(lesson.text, item.text):
+        elif item.added and not lesson.said.is_after(item.taught) and replaces(lesson.text, item.text, plan.read):
             # Nobody knows which came first, so their dates must not seem to tell the next dream.
             day = min(day, item.added)
     reason = f"{lesson.reason} It replaces what memory said." if outdated else lesson.reason
@@ -73,7 +73,7 @@ def _latest_word(plan: Plan, findings: Sequence[Finding]) -> list[Finding]:
     by_terms, by_matter = Lookup[_Lesson](), Lookup[_Lesson]()
     for finding in reversed(findings):
         text = finding.text
-        if any(replaces(later.finding.text, text) for later in by_matter.sharing(plan.matters(text))):
+        if any(replaces(later.finding.text, text, plan.read) for later in by_matter.sharing(plan.matters(text))):
             continue
         is_wanted = not removals.bar(finding) and plan.material.declined.isdisjoint(map(said_mark, finding.evidence))
         same = next(

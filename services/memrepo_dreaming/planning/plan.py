@@ -4,10 +4,10 @@ Sources and dates are written here, from the entries and messages that an action
 one round touch no line twice; `settle` ends the round and shows their result to the next.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 from pydantic import BaseModel
@@ -57,7 +57,10 @@ class Plan:
         self.planned: list[Planned] = []
         self.refused: list[str] = []
         self.recency = Recency(material.commits)
-        self.gist, self.terms, self.matters = cache(sameness.gist), cache(sameness.terms), cache(contradiction.matters)
+        # What is worked out of a text is kept for this plan, and goes with it.
+        self.gist, self.terms, self.read = cache(sameness.gist), cache(sameness.terms), cache(contradiction.reading_of)
+        self.matters = cache(partial(contradiction.matters, read=self.read))
+        self._idle: dict[object, int] = {}  # jobs that found nothing to do, and in which round
         self._finder = finder
         self._implied = {key_in(entry): sources for entry, sources in material.sources.items()} | {**material.sources}
         self._items: dict[str, tuple[File, list[Item]]] = {}
@@ -75,6 +78,16 @@ class Plan:
         if note and (path not in self._items or self._items[path][0] is not self.files[path]):
             self._items[path] = self.files[path], items_of(path, note, self._implied, self.recency)
         return self._items[path][1] if note else []
+
+    def run(self, *jobs: Callable[["Plan"], None]) -> bool:
+        """Gives each job a round of its own, and says whether any changed anything."""
+        first = self._round
+        for job in jobs:
+            if self._idle.get(job) != self._round:
+                job(self)
+                if not self.settle():
+                    self._idle[job] = self._round
+        return self._round > first
 
     def is_free(self, item: Item) -> bool:
         return item.ref not in self._touched
@@ -189,7 +202,8 @@ class Plan:
             del self.planned[first + number], self._results[first + number]
         self.files = saved.files
         self._show_results(saved.touched, first)
-        self._round, self._settled = self._round + 1, len(self.planned)
+        self._settled = len(self.planned)
+        self._round += self._settled > first
         self._touched, self._needed, self._new_notes = set(), set(), {}
         return self._settled > first
 

@@ -12,14 +12,15 @@ _MAX_TOPICS = 24
 _MIN_ENTRIES = 5
 
 
-def by_topic(items: Sequence[Item]) -> dict[str | None, list[Item]]:
+def by_topic(items: Sequence[Item], among: Sequence[Item]) -> dict[str | None, list[Item]]:
     """Those that fit no topic are under None."""
     is_topic = cache(_is_topic)
     left = {at: set(filter(is_topic, words(item.text))) for at, item in enumerate(items)}
     counts = Counter(word for own in left.values() for word in own)
-    # A word that nearly all of them have tells none apart.
-    most = max(_MIN_ENTRIES, len(items) * 2 // 3)
-    counts = Counter({word: count for word, count in counts.items() if count <= most})
+    # A word that nearly every entry has tells none apart.
+    for word, count in Counter(word for item in among for word in set(words(item.text))).items():
+        if count * 3 > len(among) * 2:
+            del counts[word]
     topics: dict[str | None, list[Item]] = {}
     while len(topics) < _MAX_TOPICS and counts:
         word = min(counts, key=lambda word: (-counts[word], word))

@@ -1,0 +1,1 @@
+"""Scores dreaming on public data: `make eval`."""

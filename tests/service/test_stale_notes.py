@@ -1,0 +1,116 @@
+"""Which notes a dream takes for unused, over months of a scripted clock."""
+
+import pytest
+
+from tests.service.platform import ok, remember, write
+from tests.service.world import DAY, running
+
+OLD = "# Old\n\n- The importer read CSV files\n"
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    with running(tmp_path_factory.mktemp("world"), dream_stale_sessions=5, token_seconds=1_000 * DAY) as world:
+        yield world
+
+
+@pytest.fixture
+def session(world):
+    session = world.platform().open()
+    session.save(remember("The office has 3 floors"), remember("The importer read CSV files", path="old"))
+    return session
+
+
+def live(world, session, sessions, pause, used=None, **how):
+    for _ in range(sessions):
+        world.now += pause * DAY
+        later = session.platform.open(**how)
+        if used is not None:
+            later.tell(used=used)
+    return later
+
+
+def test_a_note_goes_with_its_link_once_both_the_days_and_the_sessions_have_passed(world, session):
+    live(world, session, 8, 11)
+    assert session.dream()["status"] == "unchanged"
+    live(world, session, 1, 3)
+    session.save(remember("The exporter writes Parquet", path="new"))
+    [action] = session.dream()["actions"]
+    assert (action["kind"], action["paths"]) == ("prune", ["MEMORY.md", "old.md"])
+    assert (session.paths(), session.texts()) == (["MEMORY.md", "new.md"], ["The office has 3 floors"])
+    assert "[[old]]" not in session.read()["content"]
+
+
+@pytest.mark.parametrize("use", ["read", "search", "used", "write"])
+def test_any_use_keeps_a_note(world, session, use):
+    later = live(world, session, 9, 10)
+    match use:
+        case "read":
+            later.read("old.md")
+        case "search":
+            assert later.search("importer")
+        case "used":
+            later.tell(used=["/home/agent/memory/old.md"])
+        case "write":
+            later.save(remember("It also read TSV files", path="old"))
+    live(world, session, 6, 1)
+    assert session.dream()["status"] == "unchanged"
+
+
+@pytest.mark.parametrize("sessions_before", [0, 6])
+def test_a_user_who_is_back_from_three_months_away_has_lost_nothing(world, session, sessions_before):
+    if sessions_before:
+        live(world, session, sessions_before, 0.1)
+    live(world, session, 1, 100)
+    live(world, session, 6, 0.1)
+    assert session.dream()["status"] == "unchanged"
+
+
+@pytest.mark.parametrize(
+    ("how", "status"),
+    [
+        ({"interface": "git"}, "unchanged"),
+        ({"checkout_path": "/memory", "used": []}, "unchanged"),
+        ({"interface": "git", "used": ["MEMORY.md"]}, "applied"),
+        ({"backfill": True, "started_at": "2031-01-01T00:00:00Z"}, "unchanged"),
+        ({"origin": "automation"}, "unchanged"),
+        ({"access": "none"}, "unchanged"),
+        ({"external_id": "resumed again and again"}, "unchanged"),
+    ],
+)
+def test_only_a_session_whose_reads_we_would_know_of_is_evidence(world, session, how, status):
+    live(world, session, 10, 10, **how)
+    assert session.dream()["status"] == status
+
+
+def test_preferences_and_what_a_used_note_refers_to_are_never_stale(world, session):
+    session.save(
+        remember("Prefers small commits", path="old"),
+        remember("The schema is in [[schema]]"),
+        write("schema.md", OLD),
+        write("feedback.md", "- Short answers\n"),
+        write("prose.md", "Never deploy on a Friday.\n"),
+        write("query.sql", "select 1\n"),
+    )
+    live(world, session, 10, 10)
+    pruned = [action for action in session.dream()["actions"] if action["kind"] == "prune"]
+    assert [[entry["text"] for entry in action["before"]] for action in pruned] == [["The importer read CSV files"]]
+    assert (len(session.paths()), session.texts("old.md")) == (6, ["Prefers small commits"])
+
+
+def test_a_note_that_is_read_while_its_removal_waits_for_review_stays(world, session):
+    later = live(world, session, 10, 10)
+    held = session.dream(review=True)
+    later.read("old.md")
+    assert (session.review(held, "approve")["status"], session.paths()) == ("unchanged", ["MEMORY.md", "old.md"])
+
+
+def test_task_state_goes_after_a_week_and_never_from_memory_md(world, session):
+    state = "Currently debugging the flaky login test"
+    session.save(remember(state), remember("Waiting for CI on PR #12", path="work"))
+    assert session.dream()["status"] == "unchanged"
+    world.now += 8 * DAY
+    ok(session.platform.call("POST", f"/sessions/{session.session}/end"), 204)
+    session.dream()
+    later = session.platform.open()
+    assert (later.texts("work.md"), later.texts()[-1]) == ([], state)
