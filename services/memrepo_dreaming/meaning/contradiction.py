@@ -4,7 +4,7 @@ The earlier one must be a single claim about the present, or something else in i
 """
 
 import re
-from collections.abc import Collection, Hashable
+from collections.abc import Callable, Collection, Hashable
 from typing import NamedTuple
 
 from memrepo_dreaming.meaning.claims import CHOOSING, OURSELVES, QUALIFIERS, REASONS, Claim, Words, claim, clauses
@@ -32,31 +32,11 @@ class _Reading(NamedTuple):
     single: bool  # the entry says nothing else
 
 
-def matters(text: str) -> Collection[Hashable]:
-    """Keys of which two entries share one if either replaces the other."""
-    reading = _read(text)
-    if reading is None:
-        return ()
-    said = reading.claim
-    keys: set[Hashable] = {tuple(map(singular, it)) for it in (_statement(said), *_denied(said))}
-    if reading.slot:
-        keys.add(reading.slot.name)
-    return keys
+# A caller that compares a text many times passes one that remembers.
+Reader = Callable[[str], _Reading | None]
 
 
-def replaces(newer: str, older: str) -> bool:
-    """Given that `newer` is the later, whether it plainly makes all of `older` untrue."""
-    new, old = _read(newer), _read(older)
-    return new is not None and old is not None and _replaces(new, old)
-
-
-def announces_change(newer: str, older: str) -> bool:
-    """Whether `newer` replaces `older`, and the wording alone tells that it is the later."""
-    new, old = _read(newer), _read(older)
-    return new is not None and old is not None and new.claim.changed and not old.claim.changed and _replaces(new, old)
-
-
-def _read(text: str) -> _Reading | None:
+def reading_of(text: str) -> _Reading | None:
     if len(text) > _LONGEST:
         return None
     text, times = _WHEN.subn("", text) if _A_CHANGE.search(text) else (text, 0)
@@ -71,6 +51,30 @@ def _read(text: str) -> _Reading | None:
     commas = first.count(",") - (2 if said.rejected else first[0] in QUALIFIERS)
     single = len(parts) == 1 and not times and commas <= 0 and _JOINS.isdisjoint(first)
     return _Reading(said, slot(said, first, text), single)
+
+
+def matters(text: str, read: Reader = reading_of) -> Collection[Hashable]:
+    """Keys of which two entries share one if either replaces the other."""
+    reading = read(text)
+    if reading is None:
+        return ()
+    said = reading.claim
+    keys: set[Hashable] = {tuple(map(singular, it)) for it in (_statement(said), *_denied(said))}
+    if reading.slot:
+        keys.add(reading.slot.name)
+    return keys
+
+
+def replaces(newer: str, older: str, read: Reader = reading_of) -> bool:
+    """Given that `newer` is the later, whether it plainly makes all of `older` untrue."""
+    new, old = read(newer), read(older)
+    return new is not None and old is not None and _replaces(new, old)
+
+
+def announces_change(newer: str, older: str, read: Reader = reading_of) -> bool:
+    """Whether `newer` replaces `older`, and the wording alone tells that it is the later."""
+    new, old = read(newer), read(older)
+    return new is not None and old is not None and new.claim.changed and not old.claim.changed and _replaces(new, old)
 
 
 def _leaves_standing(clause: list[str]) -> bool:
