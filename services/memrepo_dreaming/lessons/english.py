@@ -16,7 +16,7 @@ _SCOPES = one_of("""
 _SCOPE = pattern(
     rf"{_SCOPES}\b[^,]{{0,120}}, ",
     r"(?:(?:in|for|on|at) (?:this|our|my) \w+|(?:around )?here|at work) (?=(?:we|i|always|never|use|don'?t)\b)",
-    r"(?:for|in) (?!the\b|now\b)[\w+#.]+ (?=use\b)|in (?:this|our) (?:repo|project|codebase|team) ",
+    r"(?:for|in|when \w+ing) (?!the\b|now\b)[\w+#.]+ (?=use\b)|in (?:this|our) (?:repo|project|codebase|team) ",
     rf"{_SCOPES} (?:\S+ ){{1,6}}?(?=(?:always|never)\b)",
     rf"(?:when(?:ever)?|every time) (?:you|i) \w+ (?:\S+ ){{0,5}}?(?=(?:{kind.VERB}|don'?t) (?!is\b))",
 )

@@ -57,6 +57,7 @@ _IN_GENERAL = pattern(
     rf"(?!(?:the|these|those|some|both|two|\d+|{VERB})\b)(?:\w+ ){{0,2}}{THINGS}\b",
 )
 _FOR_A_KIND = pattern(r"\bfor (?:all|\w+ing)\b")
+_IN_ONE_PLACE = pattern(r"\b(?:in|from|inside) \w+(?:_\w+|\()(?![\w.]*/)")
 _SHAPES_THEM = pattern(r"(?:start|end|begin|prefix|suffix|name|keep|write|format|squash|sign|indent|use|store|put)\b")
 _MUST = pattern(
     rf"(?:all |every |new |our |your )?(?:(?!the )\w+ ){{0,2}}(?:{THINGS}|commit|pr) "
@@ -74,11 +75,12 @@ _MUSES = one_of("forget wonder think know enjoy appreciate find get feel say tel
 _I_PREFER = pattern(
     rf"i(?: {OFTEN}| much| strongly| do)* prefer\b",
     rf"i (?:always|never|usually) (?!(?:{_NO_COMMAND}|{_MUSES})\b)",
-    rf"i(?: {OFTEN}| {NOT})* (?:like|want|love|hate) (?:it when|when you|(?:\w+ )?{MANNER_WORDS})\b",
+    rf"i(?: {OFTEN}| {NOT})* (?:like|want|love|hate) (?:it when|when you|(?:\w+ )?{MANNER_WORDS}(?! to))\b",
     r"my preference is\b|i'?d (?:rather|prefer) you\b",
 )
 _MUSING = pattern(r"(?:it|it'?s|there|you'?ll|i (?:think|hope|believe)|we(?:'ll| can| need| should| want))\b")
-_FOR_A_LANGUAGE = pattern(r"for (?!the\b|this\b|that\b)\S+ $")
+_FOR_A_LANGUAGE = pattern(r"(?:for|when \w+ing) (?!the\b|this\b|that\b)\S+ $")
+_ABOUT_US = pattern(r"\b(?:you|your|i|my|our|this (?:repo|project))\b")
 _PERSONAL = pattern(r"\b(?:my|i)\b")
 
 
@@ -133,6 +135,8 @@ def _is_rule(scope: str, body: str, cues: Cue, setting: Setting, definite: bool)
             general = _IN_GENERAL.search(whole) or _EVERY_TIME.search(whole) or kind.MANNER.search(whole)
             named = kind.CRAFT.search(whole) or cues & (Cue.WISH | Cue.REPEATS) or '"' in whole
             return bool(general or (named and not kind.IDENTIFIER.search(whole)))
+        if _IN_ONE_PLACE.search(whole) and kind.IDENTIFIER.search(whole) and not _IN_GENERAL.search(whole):
+            return False
         return definite or bool(_USES.match(body)) or (setting.terse and not setting.in_task)
     begins_habit = _BEGINS_HABIT.match(body)
     if _MUST.match(body) and not _SHAPES_THEM.match(body) and not kind.TROUBLE.search(body):
@@ -154,6 +158,9 @@ def _is_general(whole: str, body: str, cues: Cue, setting: Setting, definite: bo
     if kind.PROGRAM.search(whole) and not duty:
         return False
     if _EVERY_TIME.search(whole):
+        # "Show a warning whenever the disk is full" describes a feature.
+        if setting.terse and not duty and (orders_a_change(body) or setting.in_task):
+            return bool(_ABOUT_US.search(whole))
         return definite or setting.terse or duty
     if _ONE_OFF.match(body) and not cues & (Cue.REMINDS | Cue.REPEATS | Cue.CORRECTS):
         return False
@@ -163,6 +170,6 @@ def _is_general(whole: str, body: str, cues: Cue, setting: Setting, definite: bo
             return duty or brisk or not setting.terse or "your " in whole
         if brisk and _SHAPES_THEM.match(body):
             return True
-    if _ON_OCCASION.search(whole):
+    if _ON_OCCASION.search(whole) and not setting.in_task:
         return bool(brisk and (definite or len(whole) < 50)) or bool(duty and _USES.match(body))
     return bool(cues & Cue.WISH and _USES.match(body) and (kind.CONCRETE.search(body) or _FOR_A_KIND.search(body)))

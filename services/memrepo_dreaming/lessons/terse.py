@@ -70,6 +70,7 @@ _FORBIDS = pattern(
 )
 _CONDUCT = any_word(r"""
     ask(?:ing)? me my explain(?:ing)? summari[sz](?:e|ing) repeat(?:ing)? guess(?:ing)? assum(?:e|ing) say(?:ing)?
+    mention(?:ing)? sign(?:ing)?_off (?:whole|entire)_files?
     suggest(?:ing)? recommend(?:ing)? without_\w+ing unless_i making_(?:stuff|things)_up every(?:thing|where)? anywhere
 """)
 _KEEPS_OUT = pattern(
@@ -99,6 +100,7 @@ _CHOICE = pattern(
     rf"not (?!yet|really|quite|bad|good|\w+ing){_TERM}, (?:use |it'?s )?{_TERM}$",
     rf"(?:only use|prefer) {_TERM}|use {_TERM}(?: {_TERM})? (?:for (?:all |every|{CRAFT_WORDS})|only\b|here$)",
     rf"(?:run|install|build|deploy|format|lint) (?:\w+ )?(?:with|via|through|using) {_TERM}{_MORE}?{_RATHER}",
+    rf"(?:lint|format|deploy) with {_TERM}$|use {_TERM}, no {_TERM}",
 )
 _FRAGMENT = pattern(
     rf"no (?!(?:\w+ ){{1,2}}(?:are|were|is|was|found|ran|changed)\b|changes)(?:\S+ ){{0,3}}{CRAFT_WORDS}\b",
@@ -116,7 +118,7 @@ _USE = pattern(rf"use {_TERM}(?: {_TERM}){{0,3}}(?:$|,)")
 _NAMES_A_WAY = pattern(rf"(?!{VERB}\b)(?:\w+ )?(?:{MANNER_WORDS}|{STYLE_WORDS}|{THINGS})$")
 _PARTICULAR = any_word(r"""
     the(?!_(?:user|team|repo|code|codebase|end|point|time|linter|formatter|tests)\b) it(?!'?s) them
-    this(?!_(?:repo|project)) that these those there today tomorrow tonight
+    this(?!_(?:repo|project|box|machine|laptop)) that these those there today tomorrow tonight
 """)
 _ORDERS = pattern(rf"{VERB}\b")
 _ORDERS_THE = pattern(rf"{VERB} (?:the|an?|sure|all|that|it)\b")

@@ -38,7 +38,7 @@ MANNER_WORDS = one_of(r"""
 THINGS = one_of(r"""
     names functions methods classes variables attributes arguments parameters constants commits commit_messages prs
     pull_requests branches dates times timestamps prices answers replies responses emails components migrations
-    filenames
+    filenames routes exports
 """)
 # How such things are written.
 STYLE_WORDS = one_of(r"""
@@ -52,7 +52,7 @@ CRAFT_WORDS = one_of(rf"""
     exceptions tests commit committing branch pr (?:force[-_])?push(?:es|ing)? merg(?:e|es|ing) rebas(?:e|ing) squash
     deploy\w* releases dependenc(?:y|ies) deps packages libraries lint\w* formatter files scripts queries endpoints
     logging logs changelog docs git main master prod(?:uction)? staging ci repo sudo secrets configs? mocks globals
-    fixtures debugger editor ide terminal shell recipes examples diffs
+    fixtures debugger editor ide terminal shell recipes examples diffs? routes
 """)
 MANNER = pattern(rf"\b{MANNER_WORDS}\b")
 STYLE = pattern(rf"\b{STYLE_WORDS}\b")
@@ -107,7 +107,7 @@ _PIECE = one_of("""
 """)
 # The piece of work at hand.
 AT_HAND = pattern(
-    rf"\b(?:this|(?<!sure )that|these|those) "
+    rf"\b(?:this(?! box| machine)|(?<!sure )(?<!mention )that|these|those) "
     rf"(?!(?:all|every|your|particular|repo|project) )(?:\w+ )?{_PIECE}\b(?! names)",
     r"\bline \d|\byet\b|\bthis$|(?<!out )(?<!over )\bthere$",
 )
@@ -123,11 +123,12 @@ _DATA = one_of("""
 PROGRAM = pattern(
     rf"^(?:always|never|don'?t|do not|stop) {_RUNS}(?:t?ing)?\b",
     r"\b(?:if|when|unless) (?:it|they|the (?!tests|build|ci)|there)",
-    rf"\b(?:param|args?|flag|null|undefined|if (?:present|empty|missing)|(?:the|an?) (?:\w+ )?{_DATA})\b",
+    r"\b(?:param|args?|flag|null|undefined|index|if (?:present|empty|missing))\b",
+    rf"\b(?:the|an?) (?:\w+ )?{_DATA}\b",
 )
 IDENTIFIER = re.compile(r"[A-Za-z0-9]_(?!case)[A-Za-z]|\w\(|\w=|\bself\b|\b[A-Z][a-z]+[A-Z][a-z]+[A-Z]|(?<!\w)--\w")
 TROUBLE = any_word(r"""
     down broken failing fails? failed slow stuck crash\w* wrong missing empty done ready fine ok working not_\w+ing
     (?:is|are)_(?:red|green|locked|behind|ahead|back|up|out|full|getting) returning throwing giving showing still_\w+ing
-    dead dying sick late acting bugs? problem issue question same_error out_of pass passing on_fire timing_out
+    dead dying sick late acting bugs? problem issue question same_error out_of pass passing on_fire timing_out hangs
 """)
