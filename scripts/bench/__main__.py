@@ -40,7 +40,8 @@ def main() -> None:
     ours_ms, theirs_ms = (seconds * 1000 for seconds in parsing.measure())
     print(f"Parsing {parsing.ENTRIES:,} entries: {ours_ms:.1f} ms, markdown-it-py {theirs_ms:.1f} ms")
     print(
-        f"A dream over 10,000 entries: {large['seconds']:.1f} s, {large['seconds'] / small['seconds']:.1f}× one over 1,000. "
+        f"A dream over 10,000 entries: {large['seconds']:.1f} s, "
+        f"{large['seconds'] / small['seconds']:.1f}× one over 1,000. "
         f"Saves meanwhile: {large['during'] * 1000:.0f} ms, {large['during'] / large['before']:.1f}× those before; "
         f"the slowest {large['slowest'] * 1000:.0f} ms"
     )

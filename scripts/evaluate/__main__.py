@@ -85,7 +85,7 @@ async def _evaluate(settings: Settings, work: list[tuple[Set, list[Row]]], entri
         print(f"{spent.requests:,} requests, {spent.input_tokens:,} tokens in and {spent.output_tokens:,} out.")
     if dreams.failures:
         sys.exit(
-            f"The model failed in {len(dreams.failures):,} dreams, which count as changing nothing. The first: {dreams.failures[0]}"
+            f"The model failed in {len(dreams.failures):,} dreams, scored as changing nothing. {dreams.failures[0]}"
         )
 
 

@@ -59,7 +59,8 @@ class _Route(APIRoute):
                 started = time.monotonic()
                 if self.body_field:
                     call.raw_body = await _read(request, gateway.settings.max_request_bytes)
-                    call.parsed_body = _parse(call.raw_body or b"null", gateway.settings.max_changes)
+                    if call.raw_body or self.body_field.field_info.is_required():
+                        call.parsed_body = _parse(call.raw_body, gateway.settings.max_changes)
                 is_late = waited or time.monotonic() - started > SLOW_SECONDS
                 call.gateway, call.caller = gateway, await identify(bearer, gateway) if is_late else caller
                 return await handler(call)
