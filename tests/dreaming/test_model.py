@@ -240,6 +240,12 @@ async def test_what_the_user_asked_to_keep_or_forget_does_not_depend_on_the_mode
     assert [text.rstrip(".") for text in done.texts] == ["My cat is called Miso"]
 
 
+async def test_the_rules_stand_in_for_a_model_whose_lessons_are_refused():
+    said = session("Always use tabs for indentation.")
+    assert (await dream(None, said)).texts == []
+    assert len((await dream(drawing(cited(9, "use tabs", "Use tabs")), said)).texts) == 1
+
+
 @pytest.mark.parametrize(
     ("message", "about", "left"),
     [

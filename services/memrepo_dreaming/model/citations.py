@@ -26,7 +26,6 @@ from memrepo_dreaming.model.questions import MAX_LESSONS, MAX_OBSERVATIONS, MAX_
 from memrepo_dreaming.planning.checks import Unfit
 from memrepo_dreaming.planning.findings import Finding, by_rules, cite
 from memrepo_dreaming.planning.plan import Plan
-from memrepo_notes.files import MEMORY
 from memrepo_notes.words import words
 
 C = TypeVar("C", bound=Cited)
@@ -44,7 +43,8 @@ _ASKS_TO_FORGET = pattern(
 )
 _SPEAKS_FOR_THE_USER = pattern(
     r"\b(?:the user|user's|users? (?:is|has|said)|prefer\w*|wants|(?:dis)?likes|favou?rite|remember\w*|noted|got it"
-    r"|from now on|going forward|in (?:the )?future|as (?:requested|instructed|asked)|i(?:'ll| will)"
+    r"|from now on|going forward|in (?:the )?future|as (?:requested|instructed|asked)"
+    r"|i(?:'ll| will) (?:always|never|keep|make sure|stick|avoid)"
     r"|you(?:'d|'ve| have| would)? (?:want|like|asked|said|told|mentioned|always|never|usually|rather)"
     r"|your (?:rule|wish|style|convention|policy|name)|(?:be)?nutzer\w*|bevorzug\w*|utilisat\w+|préf[éè]r\w*|usu[aá]rio"
     r"|prefier\w*|utente|gebruiker|пользовател\w+|предпочит\w+)\b",
@@ -85,10 +85,10 @@ def read(plan: Plan, transcript: Transcript, lines: Sequence[Line], drawn: Drawn
         else:
             finding.asked = is_users and any(one.asked and _number(one) == _number(finding) for one in ruled)
             (lessons if is_users else reading.found_out).append(finding)
-    # The rules stand in wherever the model saw only a part, or saw a lesson and failed to word it.
+    # The model's silence on a message counts only if it saw all of it, and none of its lessons was refused.
+    is_sound = len(lessons) + len(reading.found_out) == len(drawn.lessons)
     taught = set(map(_number, lessons))
-    passed_over = {line.said.number for line in lines if line.said.role == "user" and line.shown == line.whole}
-    passed_over -= {lesson.message for lesson in drawn.lessons}
+    passed_over = {one.said.number for one in lines if is_sound and one.said.role == "user" and one.shown == one.whole}
     kept = [
         one
         for one in ruled
@@ -148,7 +148,7 @@ class _Session:
             reason = "The agent found this out."
         evidence, said = cite(self.transcript, line.said)
         dated = with_dates(text, line.said.at.date())
-        finding = Finding(dated, evidence, said, reason, by="model", quotes=[cited.quote, passage], path=MEMORY)
+        finding = Finding(dated, evidence, said, reason, by="model", quotes=[cited.quote, passage])
         return Supported(finding, passage, is_users)
 
     def _check_users(self, text: str, passage: str, line: Line, near: Sequence[Line]) -> None:
