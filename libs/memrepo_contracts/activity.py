@@ -37,6 +37,7 @@ class Transcripts(BaseModel):
 class Usage(BaseModel):
     format: Literal[1] = 1
     sessions: dict[str, float] = Field({}, description="When those began whose reads we would have seen.")
+    unseen: dict[str, bool] = Field({}, description="Of those, the ones that fetched with git and reported no use.")
     days: list[int] = Field([], description="Those since 1970 on which such a session began, in order.")
     notes: dict[str, float] = Field({}, description="When each was last used, by `note_key`.")
     others: float = Field(0, description="The latest use that there was no room to keep.")

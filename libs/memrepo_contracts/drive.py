@@ -9,6 +9,8 @@ from memrepo_contracts.changes import ChangeSet
 from memrepo_contracts.ids import DriveId, partition_of
 from memrepo_contracts.messages import ActorKind, Readiness, Reply, Request
 
+_BINARY = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
 
 class Loaded(BaseModel):
     revision: str
@@ -43,8 +45,13 @@ class Hits(BaseModel):
     indexing: bool = False
 
 
+class Tips(BaseModel):
+    tip: str
+    known: list[str] = Field(description="For a push: commits that need not be sent.")
+
+
 class Notes(BaseModel):
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+    model_config = _BINARY
 
     revision: str
     serial: int
@@ -207,6 +214,38 @@ class ExportBundle(DriveRequest[bytes]):
     reply = bytes
 
 
+class Advertise(DriveRequest[Tips]):
+    """The start of a fetch or a push."""
+
+    channel = "memrepo.drive.{partition}.advertise"
+    reply = Tips
+
+    to_push: bool
+
+
+class Fetch(DriveRequest[bytes]):
+    """One round of `git upload-pack --stateless-rpc`."""
+
+    model_config = _BINARY
+    channel = "memrepo.drive.{partition}.fetch"
+    reply = bytes
+
+    negotiation: bytes
+
+
+class Push(DriveRequest[Card]):
+    """Merges a commit into the drive. One that the drive has already changes nothing."""
+
+    model_config = _BINARY
+    channel = "memrepo.drive.{partition}.push"
+    reply = Card
+    writes = True
+
+    operation: str
+    head: str = Field(pattern="^[0-9a-f]{40}$")
+    pack: bytes
+
+
 class CheckDrives(Request[Readiness]):
     """Whether every partition has a live owner. Any copy answers."""
 
@@ -216,5 +255,5 @@ class CheckDrives(Request[Readiness]):
 
 PARTITIONED: tuple[type[DriveRequest[Any]], ...] = (
     LoadContext, SaveChanges, RevertCommit, ListFiles, ReadFile, Search, ListCards, ExportBundle,
-    ApplyPlan, ListNotes, ListCommits,
+    ApplyPlan, ListNotes, ListCommits, Advertise, Fetch, Push,
 )  # fmt: skip

@@ -61,6 +61,11 @@ class Finder:
         rest = _gaps(text, _in_order(masks + found))
         return _in_order(found + [Found(_EXTRA, start, end) for start, end in rest if start < end])
 
+    def first_new(self, text: str, old: str) -> tuple[str, int] | None:
+        """The kind and the line of the first credential that an earlier version did not hold."""
+        found = next((one for one in self.find(text) if text[one.start : one.end] not in old), None)
+        return (found.kind, text.count("\n", 0, found.start) + 1) if found else None
+
     def mask(self, text: str) -> str:
         """The text with `[redacted <kind>]` in place of each value."""
         found = self.find(text)

@@ -4,12 +4,22 @@ With it a stale save is merged without walking the commits that it missed. It ho
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from memrepo_notes import metadata
 from memrepo_notes.entries import key_in
 from memrepo_notes.intent import Intent, Tombstone
+
+
+class Pushed(NamedTuple):
+    """A commit that came with a push, as the second parent of ours or behind that."""
+
+    revision: str
+    merged: int  # the serial of our commit that brought it in
+    base: str | None  # the newest of our commits that it descends from
+    serial: int  # of that one; 0 with none
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,17 +36,19 @@ class Trail:
     taught: tuple[str, ...] = ()  # ids of new entries whose lines name no source
     seconded: tuple[str, ...] = ()  # keys of such entries that were there already
     absorbed: dict[str, str] = field(default_factory=dict)  # from the id of an entry to the one it was merged into
+    pushed: tuple[Pushed, ...] = ()
 
     def without_commit(self) -> "Trail":
         """For a save that changed no file, and so belongs to the commit before it."""
         return replace(self, serial=self.serial - 1)
 
     def __bool__(self) -> bool:
-        return bool(self.tombstones or self.moves or self.taught or self.seconded)
+        return bool(self.tombstones or self.moves or self.taught or self.seconded or self.pushed)
 
 
 class Past:
     def __init__(self, trails: Iterable[Trail] = ()) -> None:
+        self.pushed: dict[str, Pushed] = {}
         self._departures: list[Trail] = []
         self._moves: list[Trail] = []
         self._by_entry: dict[str, tuple[Trail, Tombstone]] = {}
@@ -46,9 +58,10 @@ class Past:
             self.add(trail)
 
     def __len__(self) -> int:
-        return len(self._by_entry) + len(self._sources) + len(self._moves)
+        return len(self._by_entry) + len(self._sources) + len(self._moves) + len(self.pushed)
 
     def add(self, trail: Trail) -> None:
+        self.pushed.update((commit.revision, commit) for commit in trail.pushed)
         if trail.tombstones:
             self._departures.append(trail)
         if trail.moves:
@@ -83,10 +96,11 @@ class Past:
         start = bisect_left(self._departures, serial, key=lambda trail: trail.serial)
         return self._departures[start : bisect_right(self._departures, serial, key=lambda trail: trail.serial)]
 
-    def since(self, serial: int) -> Intent:
+    def since(self, serial: int, but: Container[int] = ()) -> Intent:
+        """`but` has the serials of commits that the writer knows of, since they merged its own pushes."""
         intent = Intent(moves=self.moves_since(serial))
         for trail in _after(self._departures, serial):
-            intent.add(*trail.tombstones)
+            intent.add(*(stone for stone in trail.tombstones if stone.late or trail.serial not in but))
             intent.relinked |= {key_in(heir) for stone in trail.tombstones if stone.relinked for heir in stone.heirs}
         return intent
 

@@ -1,6 +1,6 @@
 """A save: changes that were made against any revision, brought to the tip."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -73,6 +73,12 @@ class Saver:
         inverse.add(*(Tombstone(heir, heirs={stone.entry: True}) for stone in done.all() for heir in stone.heirs))
         self._saved.is_undo = True
         self._merge(commit, self._files_at(commit.id), self._files_at(parent), inverse)
+        return self._saved
+
+    def push(self, base: Files, theirs: Files, serial: int, *, oldest: int, own: Container[int]) -> Saved:
+        """`base` has all up to `serial`. Work that began at `oldest` may not bring back what left after that."""
+        ours = replace(self._past.since(oldest, but=own), moves=self._past.moves_since(serial))
+        self._merge(Revision("", serial), base, theirs, Intent(), ours)
         return self._saved
 
     def _absorbers(self, ids: set[str]) -> set[str]:
@@ -156,9 +162,9 @@ class Saver:
                 left.insert(0, replace(change, path=path))
         return left
 
-    def _merge(self, base: Revision, old: Files, theirs: Files, intent: Intent) -> Merged:
+    def _merge(self, base: Revision, old: Files, theirs: Files, intent: Intent, ours: Intent | None = None) -> Merged:
         saved = self._saved
-        ours = self._past.since(base.serial)
+        ours = ours or self._past.since(base.serial)
         ours.add(*saved.intent.all())
         for trail in self._past.departures(base.serial) if saved.is_undo else ():
             if trail.parent == base.id:
@@ -195,7 +201,10 @@ class Saver:
             if fate and tombstone.forgotten:
                 for heir in (heir for heir, sure in fate.heirs.items() if sure):
                     saved.intent.add(Tombstone(heir, forgotten=True))
-            if fate and not fate.forgotten and (tombstone.heirs or not saved.is_undo):
+            if fate and fate.forgotten:
+                # Their edit is gone with the entry. A checkout still has it, and may edit it again.
+                saved.late += [Tombstone(heir, True, late=True) for heir, sure in tombstone.heirs.items() if sure]
+            elif fate and (tombstone.heirs or not saved.is_undo):
                 saved.late.append(replace(tombstone, entry=fate.entry, late=True))
         return merged
 

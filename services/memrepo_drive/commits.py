@@ -1,5 +1,7 @@
 """Commits. The last line of each message holds what a card needs and the two trees do not tell."""
 
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -45,11 +47,11 @@ class Commit(NamedTuple):
         return self.message.partition("\n")[0]
 
 
-def encode(tree: bytes, parent: str | None, message: str, about: About) -> bytes:
+def encode(tree: bytes, parents: Sequence[str], message: str, about: About) -> bytes:
     when = f"<memrepo@localhost> {int(about.at)} +0000"
     lines = [
         f"tree {tree.hex()}",
-        *([f"parent {parent}"] if parent else []),
+        *(f"parent {parent}" for parent in parents),
         f"author {about.actor} {when}",
         f"committer memrepo {when}",
     ]
@@ -57,16 +59,16 @@ def encode(tree: bytes, parent: str | None, message: str, about: About) -> bytes
     return "\n".join([*lines, "", message]).encode() + _TRAILER + trailer + b"\n"
 
 
+def links_of(data: bytes) -> tuple[bytes, list[str]]:
+    """The tree and the parents of any commit."""
+    tree, *rest = data.partition(b"\n\n")[0].split(b"\n")
+    parents = [line[7:].decode().lower() for line in takewhile(lambda line: line.startswith(b"parent "), rest)]
+    return bytes.fromhex(tree.removeprefix(b"tree ").decode()), parents
+
+
 def decode(revision: str, data: bytes) -> Commit:
-    head, _, body = data.partition(b"\n\n")
-    # Ours is always the last line, whatever the writer's message holds.
-    message, _, trailer = body.rpartition(_TRAILER)
-    tree, second = head.decode().split("\n")[:2]
-    parent = second.removeprefix("parent ") if second.startswith("parent ") else None
-    return Commit(
-        revision,
-        bytes.fromhex(tree.removeprefix("tree ")),
-        parent,
-        message.decode(),
-        About.model_validate_json(trailer),
-    )
+    """One of ours."""
+    # The trailer is always the last line, whatever the writer's message holds.
+    message, _, trailer = data.partition(b"\n\n")[2].rpartition(_TRAILER)
+    tree, parents = links_of(data)
+    return Commit(revision, tree, next(iter(parents), None), message.decode(), About.model_validate_json(trailer))

@@ -1,17 +1,16 @@
 """The open drives of this copy: finds each request its writer, and closes those least recently used."""
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from pydantic import BaseModel
 
 from memrepo_contracts.cards import Card
-from memrepo_contracts.drive import DriveRequest, ExportBundle, Learning, LoadContext
+from memrepo_contracts.drive import DriveRequest, ExportBundle, Fetch, Learning, LoadContext, Push
 from memrepo_contracts.ids import partition_of
-from memrepo_drive import git, reads
-from memrepo_drive.drive import Drive
-from memrepo_drive.packs import pack_recent
+from memrepo_drive import reads
+from memrepo_drive.remote import Remote
 from memrepo_drive.writer import Job, Shared, Writer
 from memrepo_runtime.answering import AskAgain
 
@@ -21,6 +20,7 @@ class Drives:
         self._shared = shared
         self._holds = holds
         self._limits = shared.settings.limits
+        self._remote = Remote(shared.settings, self._submit)
         self._writers: OrderedDict[str, Writer] = OrderedDict()
         self._weights: dict[str, tuple[int, int]] = {}
         self._memory = self._disk = 0
@@ -31,10 +31,8 @@ class Drives:
     async def handle(self, request: DriveRequest[Any]) -> BaseModel | bytes:
         await self._shared.permits.require(request)
         partition = partition_of(request.drive)
-        if not self._holds(partition):
-            raise AskAgain
         try:
-            result: BaseModel | bytes = await self._writer(request.drive).submit(self._job(request))
+            result = await self._answer(request)
         finally:
             # Not even a refusal leaves a copy that may have been replaced meanwhile.
             if not self._holds(partition):
@@ -49,11 +47,25 @@ class Drives:
         for drive in [drive for drive in self._writers if partition_of(drive) == partition]:
             self._close(drive)
 
+    async def _answer(self, request: DriveRequest[Any]) -> BaseModel | bytes:
+        match request:
+            case Fetch():
+                return await self._remote.fetch(request)
+            case ExportBundle():
+                return await self._remote.bundle(request)
+            case Push():
+                request = await self._remote.check(request)
+        result: BaseModel = await self._submit(self._job(request))
+        return result
+
+    def _submit(self, job: Job) -> Awaitable[Any]:
+        if not self._holds(partition_of(job.request.drive)):
+            raise AskAgain
+        return self._writer(job.request.drive).submit(job)
+
     def _job(self, request: DriveRequest[Any]) -> Job:
         if isinstance(request, Learning):
             return Job(request, None)
-        if isinstance(request, ExportBundle):
-            return Job(request, _bundle)
         is_load = isinstance(request, LoadContext)
         return Job(
             request, lambda drive: reads.read(drive, request, self._limits), lambda drive: is_load and drive.warm
@@ -95,7 +107,3 @@ class Drives:
     def _close(self, drive: str) -> None:
         self._weigh(drive, None)
         self._writers.pop(drive).close()
-
-
-def _bundle(drive: Drive) -> bytes:
-    return git.bundle(drive.folder, drive.objects.pack_files(), pack_recent(drive.objects), drive.repository.tip.id)

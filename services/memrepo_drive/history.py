@@ -17,7 +17,7 @@ _ENTRY_BYTES = 250
 
 
 def cards(drive: Drive, newest: Commit, request: ListCards, path: str | None) -> Cards:
-    first = drive.repository.find(request.cursor) if request.cursor else newest
+    first = drive.repository.find(request.cursor, drive.past.pushed) if request.cursor else newest
     if first is None:
         raise bad_cursor()
     # A path and an entry are followed back through moves and revisions, also through those on earlier pages.
@@ -37,7 +37,11 @@ def cards(drive: Drive, newest: Commit, request: ListCards, path: str | None) ->
             continue
         if len(page) == request.limit or size > _PAGE_BYTES:
             return Cards(cards=page, next=commit.id)
-        page.append(card_of(drive, commit))
+        card = card_of(drive, commit)
+        if not card.changed:
+            # It only ties in a push that had nothing new.
+            continue
+        page.append(card)
         size += sum(
             len(file.diff) + _ENTRY_BYTES * len([*file.added, *file.removed, *file.revised]) for file in page[-1].files
         )

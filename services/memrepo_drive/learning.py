@@ -1,14 +1,13 @@
-"""Applies a save, a revert or a dream's plan to an open drive, once."""
+"""Applies a save, a push, a revert or a dream's plan to an open drive, once."""
 
 import base64
 import binascii
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from hashlib import blake2b
 from typing import Any
 
-from memrepo_notes.echo import Echoes
 from pydantic import TypeAdapter
 
 from memrepo_contracts import changes as asked
@@ -19,10 +18,12 @@ from memrepo_drive import survey
 from memrepo_drive.cards import card_of, unchanged_card
 from memrepo_drive.commits import About
 from memrepo_drive.drive import Drive
+from memrepo_drive.pushes import CheckedPush, Pushing
 from memrepo_drive.records import Receipt
 from memrepo_drive.settings import Settings
 from memrepo_notes import changes
 from memrepo_notes.draft import Stamp, day_of
+from memrepo_notes.echo import Echoes
 from memrepo_notes.files import MEMORY
 from memrepo_notes.past import Trail
 from memrepo_notes.report import summarise
@@ -65,30 +66,39 @@ class Learner:
         if actor.session:
             drive.rate.spend(actor.session, self.settings.max_saves_per_minute)
         tip, before = repository.tip, repository.files
-        message = self._message(request)
-        saved, skipped = (
-            _tidy(drive, request) if isinstance(request, ApplyPlan) else (self._merge(drive, request, now), [])
-        )
+        writer = Writer(Stamp(actor.source, day_of(now)), actor.session, actor.loaded)
+        saver = Saver(before, drive.past, lambda at: repository.files_at(repository.commit_at(at)), writer)
+        push = Pushing(drive, request.incoming, self._limits) if isinstance(request, CheckedPush) else None
+        message = push.message if push else self._message(request)
+        skipped: list[int] = []
+        if isinstance(request, ApplyPlan):
+            saved, skipped = _tidy(drive, request)
+        else:
+            saved = push.merge(saver) if push else self._merge(drive, saver, request)
         trail = Trail(tip.about.serial + 1, tip.id, now, actor.session, source=actor.source)
         result = review(before, repository.size, saved, trail, drive.similar, self._limits)
         expires = int(now) + 1 + (self.settings.idempotency_seconds if request.keyed else _UNKEYED_SECONDS)
+        message, about = message or summarise(result.files), _about(request, result, skipped)
+        if push and push.head:
+            # Even one that changes nothing becomes a parent, or its writer's next pull would not be a fast-forward.
+            trail = replace(result.trail, pushed=tuple(push.keep()))
+            tip = repository.commit(saved.files, result.paths, message, about, push.head, push.executables)
+        elif result.paths:
+            trail, tip = result.trail, repository.commit(saved.files, result.paths, message, about)
+        else:
+            trail = result.trail.without_commit()
         if not result.paths:
             receipt = Receipt(request.operation, fingerprint, expires, tip.id, now, tuple(result.remarks))
-            drive.note(receipt, result.trail.without_commit())
+            drive.note(receipt, trail)
             return _answer_again(drive, request, receipt, fingerprint)
-        commit = repository.commit(
-            saved.files, result.paths, message or summarise(result.files), _about(request, result, skipped)
-        )
-        drive.note(Receipt(request.operation, fingerprint, expires, commit.id), result.trail)
+        drive.note(Receipt(request.operation, fingerprint, expires, tip.id), trail)
         learn(drive.similar, saved.files, result.files)
-        return card_of(drive, commit, (result.files, before, saved.files))
+        return card_of(drive, tip, (result.files, before, saved.files))
 
-    def _merge(self, drive: Drive, request: Learning[Any], now: float) -> Saved:
-        repository, actor = drive.repository, request.actor
-        writer = Writer(Stamp(actor.source, day_of(now)), actor.session, actor.loaded)
-        saver = Saver(repository.files, drive.past, lambda at: repository.files_at(repository.commit_at(at)), writer)
+    def _merge(self, drive: Drive, saver: Saver, request: Learning[Any]) -> Saved:
+        repository = drive.repository
         if isinstance(request, RevertCommit):
-            commit = repository.find(request.revision)
+            commit = repository.find(request.revision, drive.past.pushed)
             if commit is None:
                 raise Problem("not_found", "The drive has no such revision. Take one from its history.")
             if commit.parent is None:
@@ -100,7 +110,7 @@ class Learner:
         wanted = [changes.clean(_translate(change), self._limits) for change in request.save.changes]
         if request.save.base is None:
             return saver.save(wanted, None, stale=False)
-        base = repository.find(request.save.base)
+        base = repository.find(request.save.base, drive.past.pushed)
         if base is None:
             raise Problem(
                 "unknown_base",
@@ -145,8 +155,7 @@ def is_quick(drive: Drive, request: Learning[Any]) -> bool:
 def _answer_again(drive: Drive, request: Learning[Any], receipt: Receipt, fingerprint: str) -> Card:
     if receipt.fingerprint != fingerprint:
         raise Problem("mismatch", "This Idempotency-Key was used for another request. Use a new key for each save.")
-    commit = drive.repository.find(receipt.revision)
-    assert commit is not None
+    commit = drive.repository.commit_at(receipt.revision)
     if receipt.unchanged_at is None:
         return card_of(drive, commit)
     actor = request.actor

@@ -11,7 +11,7 @@ from memrepo_notes.align import common_ends
 Kind = Literal["commit", "tree", "blob"]
 
 TYPE_NUMBERS: dict[Kind, int] = {"commit": 1, "tree": 2, "blob": 3}
-_KINDS = {number: kind for kind, number in TYPE_NUMBERS.items()}
+KINDS = {number: kind for kind, number in TYPE_NUMBERS.items()}
 
 
 class CacheLost(Exception):
@@ -116,4 +116,4 @@ class Objects:
             kind, data = self._packs.read(pygit2.Oid(raw=oid))
         except (KeyError, OSError, ValueError, pygit2.GitError) as error:
             raise CacheLost from error
-        return _KINDS[kind], data
+        return KINDS[kind], data

@@ -7,7 +7,7 @@ import time
 from collections.abc import Hashable
 from typing import Any
 
-from memrepo_contracts.drive import DriveRequest, ExportBundle, Learning
+from memrepo_contracts.drive import Advertise, DriveRequest, ExportBundle
 from memrepo_contracts.policy import Action, Decide, PolicyChanged
 from memrepo_contracts.problems import Problem
 from memrepo_runtime.bus import Bus
@@ -55,7 +55,9 @@ class Permits:
 
 
 def _action(request: DriveRequest[Any]) -> Action:
-    return "write" if isinstance(request, Learning) else "export" if isinstance(request, ExportBundle) else "read"
+    if request.writes or (isinstance(request, Advertise) and request.to_push):
+        return "write"
+    return "export" if isinstance(request, ExportBundle) else "read"
 
 
 def _key(request: DriveRequest[Any]) -> Hashable:

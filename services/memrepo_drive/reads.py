@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from memrepo_contracts.cards import Hit
 from memrepo_contracts.drive import (
+    Advertise,
     DriveRequest,
     FileContent,
     FileList,
@@ -22,7 +23,7 @@ from memrepo_contracts.drive import (
     Search,
 )
 from memrepo_contracts.problems import Problem, bad_cursor
-from memrepo_drive import history, survey
+from memrepo_drive import history, remote, survey
 from memrepo_drive.cards import entry_of
 from memrepo_drive.commits import Commit
 from memrepo_drive.drive import Drive
@@ -46,6 +47,8 @@ def read(drive: Drive, request: DriveRequest[Any], limits: Limits) -> BaseModel:
         case ListCards():
             path = None if request.path is None else paths.clean(request.path, limits)
             return history.cards(drive, _revision(drive, request.revision), request, path)
+        case Advertise():
+            return remote.advertise(drive, request)
         case ListNotes():
             return survey.notes(drive, _revision(drive, request.revision), request, limits)
         case ListCommits():
@@ -54,7 +57,7 @@ def read(drive: Drive, request: DriveRequest[Any], limits: Limits) -> BaseModel:
 
 
 def _revision(drive: Drive, revision: str | None) -> Commit:
-    commit = drive.repository.tip if revision is None else drive.repository.find(revision)
+    commit = drive.repository.tip if revision is None else drive.repository.find(revision, drive.past.pushed)
     if commit is None:
         raise Problem("not_found", "The drive has no such revision. Take one from its history, or name none.")
     return commit
@@ -73,7 +76,9 @@ def _load(drive: Drive, limits: Limits) -> Loaded:
 def _list(drive: Drive, request: ListFiles) -> FileList:
     # The cursor holds the revision, so that the pages are of one drive however it changes between them.
     revision, _, skip = (request.cursor or "").partition(".")
-    commit = drive.repository.find(revision) if request.cursor else _revision(drive, request.revision)
+    commit = (
+        drive.repository.find(revision, drive.past.pushed) if request.cursor else _revision(drive, request.revision)
+    )
     if commit is None or (request.cursor and not (skip.isascii() and skip.isdigit() and len(skip) < 10)):
         raise bad_cursor()
     files = drive.repository.files_at(commit)

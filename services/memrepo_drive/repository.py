@@ -2,7 +2,7 @@
 
 import re
 from collections import OrderedDict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 
 from memrepo_drive import commits, trees
 from memrepo_drive.commits import About, Commit
@@ -23,6 +23,8 @@ class Repository:
     def __init__(self, objects: Objects, tip: str | None) -> None:
         self.objects = objects
         self.files: Files = {}
+        self.executables: frozenset[str] = frozenset()
+        self.offered: dict[str, None] = {}  # the latest tips that were shown to a fetch
         self.size = 0
         self.unlogged: dict[bytes, Piece] = {}
         self._folders: dict[str, tuple[bytes, bytes]] = {}  # the id and content of the tip's trees
@@ -30,17 +32,23 @@ class Repository:
         self.former_bytes = 0
         if tip:
             self.tip = self.commit_at(tip)
-            self.files = dict(self._check_out("", self.tip.tree))
+            found = list(self._check_out("", self.tip.tree))
+            self.files = {path: file for path, _, file in found}
+            self.executables = frozenset(path for path, mode, _ in found if mode == trees.EXECUTABLE)
             self.size = sum(len(file.data) for file in self.files.values())
 
     def commit_at(self, revision: str) -> Commit:
         return commits.decode(revision, self.objects.read(bytes.fromhex(revision)))
 
-    def find(self, revision: str) -> Commit | None:
-        """The commit that a caller names."""
+    def find(self, revision: str, pushed: Container[str]) -> Commit | None:
+        """The commit that a caller names, if it is one of ours."""
         if revision == self.tip.id:
             return self.tip
-        if _REVISION.fullmatch(revision) and self.objects.kind_of(bytes.fromhex(revision)) == "commit":
+        if (
+            revision not in pushed
+            and _REVISION.fullmatch(revision)
+            and self.objects.kind_of(bytes.fromhex(revision)) == "commit"
+        ):
             return self.commit_at(revision)
         return None
 
@@ -94,8 +102,19 @@ class Repository:
         """Those that it changed."""
         return commit.about.paths or self.changes(self.commit_at(commit.parent or commit.id).tree, commit.tree)
 
-    def commit(self, files: Files, paths: Collection[str], message: str, about: About) -> Commit:
+    def commit(
+        self,
+        files: Files,
+        paths: Collection[str],
+        message: str,
+        about: About,
+        push: str | None = None,
+        executables: frozenset[str] | None = None,
+    ) -> Commit:
         """Moves the tip to these files, of which `paths` differ. The new objects wait in `unlogged`."""
+        if executables is None:
+            executables = frozenset(to for path in self.executables if (to := about.moves.get(path, path)) in files)
+        paths, self.executables = {*paths, *(executables ^ self.executables)}, executables
         by_folder: dict[str, dict[bytes, tuple[bytes | None, trees.Item | None]]] = {"": {}}
         for path in paths:
             old, new = self.files.get(path), files.get(path)
@@ -103,11 +122,11 @@ class Repository:
             if old:
                 self._remember(old.id, old)
             if new:
-                self._add(new.id, "blob", new.data, (old.id, old.data) if old else None)
+                self.add(new.id, "blob", new.data, (old.id, old.data) if old else None)
             folder, _, name = path.rpartition("/")
             by_folder.setdefault(folder, {})[name.encode()] = (
                 old.id if old else None,
-                (trees.FILE, new.id) if new else None,
+                (trees.EXECUTABLE if path in executables else trees.FILE, new.id) if new else None,
             )
             while folder := folder.rpartition("/")[0]:
                 by_folder.setdefault(folder, {})
@@ -118,7 +137,7 @@ class Repository:
             oid = object_id("tree", tree)
             if tree:
                 self._folders[folder] = oid, tree
-                self._add(oid, "tree", tree, before)
+                self.add(oid, "tree", tree, before)
             parent, _, name = folder.rpartition("/")
             # A file may have taken the name of a folder that is now empty.
             if folder and (tree or folder not in files):
@@ -127,17 +146,17 @@ class Repository:
                     (trees.FOLDER, oid) if tree else None,
                 )
         root, parent_id = self._folders[""][0], self.tip.id if self.files else None
-        data = commits.encode(root, parent_id, message, about)
+        data = commits.encode(root, [parent for parent in (parent_id, push) if parent], message, about)
         oid = object_id("commit", data)
-        self._add(oid, "commit", data)
+        self.add(oid, "commit", data)
         self.tip, self.files = Commit(oid.hex(), root, parent_id, message, about), files
         return self.tip
 
-    def _add(self, oid: bytes, kind: Kind, data: bytes, like: tuple[bytes, bytes] | None = None) -> None:
+    def add(self, oid: bytes, kind: Kind, data: bytes, like: tuple[bytes, bytes] | None = None) -> None:
         if piece := self.objects.add(oid, kind, data, like):
             self.unlogged[oid] = piece
 
-    def _check_out(self, folder: str, oid: bytes) -> Iterator[tuple[str, File]]:
+    def _check_out(self, folder: str, oid: bytes) -> Iterator[tuple[str, bytes, File]]:
         tree = self.objects.read(oid)
         self._folders[folder] = oid, tree
         for name, (mode, child) in trees.items_of(tree).items():
@@ -145,7 +164,7 @@ class Repository:
             if mode == trees.FOLDER:
                 yield from self._check_out(path, child)
             else:
-                yield path, File(self.objects.read(child))
+                yield path, mode, File(self.objects.read(child))
 
     def _remember(self, oid: bytes, file: File) -> None:
         if self._former.pop(oid, None) is None:

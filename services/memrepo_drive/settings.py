@@ -27,6 +27,7 @@ class Settings(RuntimeSettings):
     max_path_levels: PositiveInt = _DEFAULT.path_levels
     max_drive_files: PositiveInt = _DEFAULT.drive_files
     max_drive_bytes: PositiveInt = _DEFAULT.drive_bytes
+    max_push_bytes: PositiveInt = 64 << 20
     max_context_bytes: int = Field(_DEFAULT.context_bytes, ge=300)
     max_saves_per_minute: PositiveInt = 6_000
     idempotency_seconds: PositiveInt = 86_400

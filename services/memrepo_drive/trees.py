@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 FOLDER = b"40000"
 FILE = b"100644"
+EXECUTABLE = b"100755"
+FILES = (FILE, EXECUTABLE)
 
 _ITEM = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
 

@@ -10,6 +10,7 @@ class Settings(RuntimeSettings):
     public_url: str | None = Field(None, pattern=r"^https?://\S+$")
     token_seconds: PositiveInt = 86_400
     max_request_bytes: PositiveInt = 8 << 20
+    max_push_bytes: PositiveInt = 64 << 20
     max_changes: PositiveInt = 1_000
     max_queued_requests: PositiveInt = 8_192
     max_transcript_bytes: PositiveInt = 16 << 20

@@ -28,7 +28,8 @@ def unused_notes(material: Material) -> set[str]:
 
 
 def _by_sessions(material: Material) -> float:
-    starts = [inf, *sorted(material.usage.sessions.values(), reverse=True)]
+    usage = material.usage
+    starts = [inf, *sorted((at for name, at in usage.sessions.items() if not usage.unseen.get(name)), reverse=True)]
     return starts[material.stale_sessions] if material.stale_sessions < len(starts) else -inf
 
 

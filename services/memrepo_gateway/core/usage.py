@@ -7,6 +7,7 @@ from contextlib import suppress
 from memrepo_contracts.activity import MAX_COUNTED, Usage, note_key
 from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import FileContent, Hits
+from memrepo_contracts.messages import Actor
 from memrepo_gateway.core.due import Due
 from memrepo_gateway.core.sessions import Session
 from memrepo_notes.files import MEMORY, is_markdown
@@ -38,6 +39,10 @@ class Recorder:
         if is_watched:
             self._count(session)
 
+    def checked_out(self, drive: str, actor: Actor) -> None:
+        """Whatever its session was opened for, we no longer see what it reads."""
+        self._news(drive).unseen.setdefault(_name((actor.session or "", *actor.ancestors)[-1]), True)
+
     def saw(self, drive: str, answer: object) -> None:
         if isinstance(answer, FileContent):
             self._use(drive, [answer.path])
@@ -50,6 +55,7 @@ class Recorder:
         if paths:
             self._use(session.drive, {guess for path in paths for guess in _guesses(path)})
             self._count(session)
+            self._news(session.drive).unseen[_name(session.id)] = False
             await self.flush(session.drive)
 
     async def read(self, drive: str) -> Usage:
@@ -80,7 +86,7 @@ class Recorder:
     def _count(self, session: Session) -> None:
         # One task that fans out into twenty children is still one occasion on which a note was not needed.
         if not session.backfill and not session.ancestors:
-            self._news(session.drive).sessions[session.id[-12:]] = min(session.started_at.timestamp(), self._clock())
+            self._news(session.drive).sessions[_name(session.id)] = min(session.started_at.timestamp(), self._clock())
 
     def _use(self, drive: str, paths: Iterable[str]) -> None:
         if keys := [note_key(path) for path in paths if path != MEMORY]:
@@ -110,12 +116,18 @@ def _joined(old: Usage, news: Usage) -> Usage:
     sessions = sorted((news.sessions | old.sessions).items(), key=lambda item: item[1])
     latest = old.notes | {key: max(at, old.notes.get(key, 0)) for key, at in news.notes.items()}
     notes = sorted(latest.items(), key=lambda item: item[1])
+    unseen = old.unseen | {name: flag and old.unseen.get(name, True) for name, flag in news.unseen.items()}
     return Usage(
+        unseen=dict(list(unseen.items())[-MAX_COUNTED:]),
         sessions=dict(sessions[-MAX_COUNTED:]),
         days=sorted({*old.days, *(int(at // _DAY) for at in news.sessions.values())})[-MAX_COUNTED:],
         notes=dict(notes[-_MAX_NOTES:]),
         others=max([old.others, *(at for _, at in notes[:-_MAX_NOTES])]),
     )
+
+
+def _name(session: str) -> str:
+    return session[-12:]
 
 
 def _guesses(path: str) -> list[str]:

@@ -12,7 +12,7 @@ from memrepo_contracts import activity
 from memrepo_contracts import dreams as to_dreaming
 from memrepo_contracts import drive as to_drive
 from memrepo_contracts import policy as to_policy
-from memrepo_gateway.http import dreams, drives, policy, problems, sessions
+from memrepo_gateway.http import dreams, drives, git, policy, problems, sessions
 from memrepo_gateway.http.edge import Edge
 from memrepo_runtime.asyncapi import describe
 from memrepo_runtime.telemetry import VERSION, Telemetry
@@ -47,7 +47,7 @@ def build(telemetry: Telemetry) -> FastAPI:
     )
     api.state.gateway = None
     api.add_middleware(Edge, telemetry=telemetry)
-    for module in (drives, sessions, dreams, policy):
+    for module in (drives, sessions, dreams, policy, git):
         api.include_router(module.routes)
     api.get("/asyncapi.json", include_in_schema=False)(lambda: _bus())
     api.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))

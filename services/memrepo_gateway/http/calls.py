@@ -44,11 +44,7 @@ class _Route(APIRoute):
         handler = super().get_route_handler()
 
         async def handle(request: Request) -> Response:
-            gateway: Gateway | None = request.app.state.gateway
-            if gateway is None:
-                raise Problem("unavailable", "The gateway is starting or stopping. Try again shortly.")
-            scheme, _, credential = request.headers.get("authorization", "").partition(" ")
-            bearer = credential.strip() if scheme.lower() == "bearer" else None
+            gateway, bearer = gateway_of(request), bearer_of(request)
             caller = await identify(bearer, gateway)
             drive = caller.drive or request.path_params.get("drive")
             async with gateway.turns.on(drive) if drive else nullcontext(False) as waited:
@@ -66,6 +62,18 @@ class _Route(APIRoute):
                 return await handler(call)
 
         return handle
+
+
+def gateway_of(request: Request) -> Gateway:
+    gateway: Gateway | None = request.app.state.gateway
+    if gateway is None:
+        raise Problem("unavailable", "The gateway is starting or stopping. Try again shortly.")
+    return gateway
+
+
+def bearer_of(request: Request) -> str | None:
+    scheme, _, credential = request.headers.get("authorization", "").partition(" ")
+    return credential.strip() if scheme.lower() == "bearer" else None
 
 
 def router(tag: str) -> APIRouter:

@@ -1,0 +1,137 @@
+"""The commits of a push, checked one by one. They are kept as they came, so what none may hold, none of them may."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from memrepo_contracts.problems import Problem
+from memrepo_drive import commits, trees
+from memrepo_drive.objects import Kind, Objects
+from memrepo_notes import encoding, paths
+from memrepo_notes.credentials import Finder
+from memrepo_notes.errors import Refused
+from memrepo_notes.limits import Limits
+
+_MAX_COMMITS = 10_000
+# A few trees that name each other many times make a checkout of any size.
+_MAX_VISITS = 1_000_000
+_REWRITE = (
+    "Every commit is kept, so a later one cannot put it right: run `git fetch`, then "
+    "`git reset --soft $(git merge-base HEAD origin/main)`, mend it, commit, and push again."
+)
+
+Read = Callable[[bytes], tuple[Kind, bytes]]
+
+
+class New(NamedTuple):
+    kind: Kind
+    data: bytes
+    like: bytes | None  # the id of its version in the parent
+
+
+@dataclass
+class Incoming:
+    head: str
+    parents: dict[str, list[str]] = field(default_factory=dict)  # of the new commits, each after its parents
+    objects: dict[bytes, New] = field(default_factory=dict)  # each after the one that it is like
+
+
+@dataclass
+class Inspector:
+    known: Objects
+    read: Read  # from the pack and the drive
+    limits: Limits
+    finder: Finder
+    _visits: int = 0
+
+    def inspect(self, head: str) -> Incoming:
+        self._incoming = incoming = Incoming(head)
+        for revision in self._new_commits(head):
+            data = self.read(bytes.fromhex(revision))[1]
+            tree, parents = commits.links_of(data)
+            try:
+                self._no_credential(data, b"", "Its message")
+                self._folder("", tree, [commits.links_of(self.read(bytes.fromhex(one))[1])[0] for one in parents])
+            except (Refused, Problem) as refusal:
+                raise Problem(refusal.code, f"Commit {revision[:12]}: {refusal.detail} {_REWRITE}") from refusal
+            incoming.parents[revision] = parents
+            incoming.objects[bytes.fromhex(revision)] = New("commit", data, None)
+        return incoming
+
+    def _new_commits(self, head: str) -> Iterator[str]:
+        seen: set[str] = set()
+        pending = [(head, False)]
+        while pending:
+            revision, is_ready = pending.pop()
+            if is_ready:
+                yield revision
+            elif revision not in seen and self.known.kind_of(bytes.fromhex(revision)) != "commit":
+                seen.add(revision)
+                kind, data = self.read(bytes.fromhex(revision))
+                if kind != "commit":
+                    raise Problem("invalid", "What was pushed is not a commit. Run `git push origin HEAD:main`.")
+                if len(seen) > _MAX_COMMITS:
+                    raise Problem("too_large", f"The push has over {_MAX_COMMITS:,} commits. Push fewer at a time.")
+                pending += [(revision, True), *((parent, False) for parent in commits.links_of(data)[1])]
+
+    def _folder(self, prefix: str, oid: bytes, olds: list[bytes]) -> None:
+        """What a parent has at the same path has been checked there."""
+        if oid in olds:
+            return
+        items = trees.items_of(self._take(oid, olds))
+        before = [trees.items_of(self.read(old)[1]) for old in olds]
+        self._visits += len(items) + sum(map(len, before))
+        if self._visits > _MAX_VISITS:
+            raise Refused("too_large", "The push changes too many files.")
+        for name, (mode, child) in items.items():
+            earlier = [old[name] for old in before if name in old]
+            if (mode, child) in earlier:
+                continue
+            path = self._path(prefix, name)
+            if mode == trees.FOLDER:
+                self._folder(f"{path}/", child, [old for kind, old in earlier if kind == mode])
+            elif mode in trees.FILES:
+                self._file(path, child, [old for kind, old in earlier if kind in trees.FILES])
+            else:
+                raise Refused("invalid", f"'{path}' is a symlink or a submodule, and a drive holds only files.")
+        if not any(items.keys() <= old.keys() for old in before):
+            names = [prefix + name.decode() for name in items]
+            paths.check_room(names, ())
+
+    def _path(self, prefix: str, name: bytes) -> str:
+        try:
+            path = prefix + name.decode()
+        except UnicodeError as error:
+            raise Refused("invalid", "A file's name is not UTF-8.") from error
+        self._no_credential(path.encode(), b"", "A file's name")
+        return paths.clean(path, self.limits)
+
+    def _file(self, path: str, oid: bytes, olds: list[bytes]) -> None:
+        is_new = self._is_new(oid)
+        data = self._take(oid, olds)
+        old = self.read(olds[0])[1] if olds else b""
+        if len(data) > max(self.limits.file_bytes, len(old)):
+            raise Refused("too_large", f"'{path}' is over {self.limits.file_bytes:,} bytes.")
+        self._visits += len(data) >> 10
+        paths.check_content(path, data)
+        if is_new:
+            self._no_credential(data, old, f"'{path}'")
+
+    def _no_credential(self, data: bytes, old: bytes, where: str) -> None:
+        if found := self.finder.first_new(_text(data), _text(old)):
+            kind, line = found
+            raise Problem("secret_detected", f"{where} holds a credential ({kind}, line {line}), and none is stored.")
+
+    def _is_new(self, oid: bytes) -> bool:
+        return oid not in self._incoming.objects and self.known.kind_of(oid) is None
+
+    def _take(self, oid: bytes, olds: list[bytes]) -> bytes:
+        kind, data = self.read(oid)
+        if self._is_new(oid):
+            self._incoming.objects[oid] = New(kind, data, next(iter(olds), None))
+        return data
+
+
+def _text(data: bytes) -> str:
+    decoded = encoding.decode(data)
+    return decoded[0] if decoded else data.decode("latin-1")

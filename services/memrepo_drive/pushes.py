@@ -1,0 +1,158 @@
+"""Merges a push like any other stale save: from what its writer had of the drive to what it has now."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pydantic import ConfigDict, SkipValidation
+
+from memrepo_contracts.cards import Card
+from memrepo_contracts.drive import Learning
+from memrepo_contracts.problems import Problem
+from memrepo_drive import ancestry, commits, trees
+from memrepo_drive.drive import Drive
+from memrepo_drive.incoming import Incoming
+from memrepo_notes import markers
+from memrepo_notes.files import MEMORY, File, Files
+from memrepo_notes.limits import Limits
+from memrepo_notes.merge import merge
+from memrepo_notes.past import Pushed
+from memrepo_notes.save import Saved, Saver
+from memrepo_notes.words import normalised
+
+_MAX_BASES = 8
+_SUMMARY_CHARS = 200
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+
+
+class CheckedPush(Learning[Card]):
+    """A push that has been unpacked and checked beside the drive's writer. It never crosses the bus."""
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    incoming: SkipValidation[Incoming]
+
+
+class _Checkout(NamedTuple):
+    files: Files
+    executables: frozenset[str]
+
+
+@dataclass
+class Pushing:
+    drive: Drive
+    incoming: Incoming
+    limits: Limits
+
+    def __post_init__(self) -> None:
+        self._repository = self.drive.repository
+        # Another push may have brought some of them since they were checked.
+        pushed = self.drive.past.pushed
+        self._parents = {revision: own for revision, own in self.incoming.parents.items() if revision not in pushed}
+        self.executables = self._repository.executables
+
+    @property
+    def head(self) -> str | None:
+        """None if the drive has it already."""
+        return self.incoming.head if self._parents else None
+
+    @property
+    def message(self) -> str:
+        body = self._read(bytes.fromhex(self.incoming.head)).partition(b"\n\n")[2].decode(errors="replace")
+        return _UNPRINTABLE.sub(" ", body.strip().partition("\n")[0][:_SUMMARY_CHARS]).strip()
+
+    def merge(self, saver: Saver) -> Saved:
+        """Changes nothing of the drive."""
+        if self.head is None:
+            return Saved(self._repository.files)
+        known = {parent for own in self._parents.values() for parent in own} - self._parents.keys()
+        start = ancestry.start_of(
+            map(self._place, known), lambda revision: [*map(self._place, self._links(revision)[1])]
+        )
+        base, theirs = self._base(start.bases), self._check_out(self.head)
+        self._check(base.files, theirs.files)
+        serial = start.bases[0].serial if start.bases else 0
+        saved = saver.push(base.files, theirs.files, serial, oldest=start.oldest, own=start.own)
+        kept = {saved.intent.moves.get(path, path) for path in self.executables}
+        cleared = (base.executables - theirs.executables) & theirs.files.keys()
+        self.executables = frozenset((kept - cleared | (theirs.executables - base.executables)) & saved.files.keys())
+        return saved
+
+    def keep(self) -> list[Pushed]:
+        """Adds its objects, for a commit that is about to name it as a parent."""
+        placed = ancestry.place_all(self._parents, self._repository.tip.about.serial + 1, self._place)
+        for oid, new in self.incoming.objects.items():
+            self._repository.add(oid, new.kind, new.data, (new.like, self._read(new.like)) if new.like else None)
+        return list(placed.values())
+
+    def _base(self, bases: list[Pushed]) -> _Checkout:
+        """Where the writer has merged several lines of the drive's history, the base is their merge."""
+        if len(bases) > _MAX_BASES:
+            raise Problem("invalid", "The push merges too many earlier pushes. Rebase it on origin/main.")
+        base = self._check_out(bases[0].revision if bases else None)
+        for other in bases[1:]:
+            more = self._check_out(other.revision)
+            files = merge(self._check_out(other.base).files, base.files, more.files).files
+            base = _Checkout(files, base.executables | more.executables)
+        return base
+
+    def _check(self, base: Files, theirs: Files) -> None:
+        memory = theirs.get(MEMORY)
+        if memory.note is None if memory else MEMORY in base:
+            raise Problem(
+                "invalid",
+                f"{MEMORY} must stay, as text. Run `git checkout origin/main -- {MEMORY}`, commit, and push.",
+            )
+        for path, file in theirs.items():
+            if file is not base.get(path) and (line := markers.first_new(path, file, base.get(path))):
+                raise Problem(
+                    "invalid",
+                    f"'{path}' has a conflict marker on line {line}. Keep both sides, remove the markers, commit, and "
+                    "push again. Next time push before you pull: a push is merged for you.",
+                )
+
+    def _check_out(self, revision: str | None) -> _Checkout:
+        files: dict[str, File] = {}
+        executables = set()
+        by_id: dict[bytes, File] = {}
+        size = folders = 0
+        pending = [("", self._links(revision)[0])] if revision else []
+        # A drive that is over a limit may still shrink.
+        max_files = max(self.limits.drive_files, len(self._repository.files))
+        max_bytes = max(self.limits.drive_bytes, self._repository.size)
+        while pending:
+            prefix, tree = pending.pop()
+            for name, (mode, oid) in trees.items_of(self._read(tree)).items():
+                path = normalised("NFC", prefix + name.decode())
+                if mode == trees.FOLDER:
+                    pending.append((f"{path}/", oid))
+                    folders += 1
+                else:
+                    files[path] = by_id[oid] = self._file(path, oid, by_id)
+                    size += len(files[path].data)
+                    executables |= {path} if mode == trees.EXECUTABLE else set()
+            is_over = len(files) > max_files or size > max_bytes or folders > max_files * self.limits.path_levels
+            if is_over and revision == self.head:
+                detail = f"The drive would be over {max_files:,} files or {max_bytes:,} bytes. Remove some, and push."
+                raise Problem("too_large", detail)
+        return _Checkout(files, frozenset(executables))
+
+    def _file(self, path: str, oid: bytes, seen: dict[bytes, File]) -> File:
+        newest = self._repository.files.get(path)
+        if newest and newest.id == oid:
+            return newest
+        new = self.incoming.objects.get(oid)
+        return seen.get(oid) or (File(new.data, like=newest) if new else self._repository.file(path, oid))
+
+    def _place(self, revision: str) -> Pushed:
+        if pushed := self.drive.past.pushed.get(revision):
+            return pushed
+        serial = self._repository.commit_at(revision).about.serial
+        return Pushed(revision, serial, revision, serial)
+
+    def _links(self, revision: str) -> tuple[bytes, list[str]]:
+        return commits.links_of(self._read(bytes.fromhex(revision)))
+
+    def _read(self, oid: bytes) -> bytes:
+        new = self.incoming.objects.get(oid)
+        return new.data if new else self._repository.objects.read(oid)

@@ -1,0 +1,81 @@
+"""A drive as git's remote. The git program works on a copy, beside the drive's writer, so saves go on meanwhile."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from itertools import islice
+from typing import Any, TypeVar
+
+from memrepo_contracts.drive import Advertise, DriveRequest, ExportBundle, Fetch, Push, Tips
+from memrepo_drive import git
+from memrepo_drive.drive import Drive
+from memrepo_drive.incoming import Incoming, Inspector
+from memrepo_drive.objects import CacheLost
+from memrepo_drive.pushes import CheckedPush
+from memrepo_drive.settings import Settings
+from memrepo_drive.unpacking import check_size
+from memrepo_drive.writer import Job
+from memrepo_notes.credentials import Finder
+
+_AT_ONCE = 4
+_MAX_OFFERED = 256
+_MAX_WALK = 4_096
+
+T = TypeVar("T")
+
+
+class Remote:
+    def __init__(self, settings: Settings, submit: Callable[[Job], Awaitable[Any]]) -> None:
+        self._settings = settings
+        self._submit = submit
+        self._finder = Finder()
+        self._room = asyncio.Semaphore(_AT_ONCE)
+
+    async def fetch(self, request: Fetch) -> bytes:
+        return await self._on_copy(request, lambda copy: git.upload_pack(copy, request.negotiation))
+
+    async def bundle(self, request: ExportBundle) -> bytes:
+        return await self._on_copy(request, git.bundle)
+
+    async def check(self, request: Push) -> CheckedPush:
+        def inspect(copy: git.Copy) -> Incoming:
+            count = check_size(request.pack, self._settings.max_push_bytes)
+            with git.unpacked(copy, request.pack if count else None) as read:
+                return Inspector(copy.objects, read, self._settings.limits, self._finder).inspect(request.head)
+
+        incoming = await self._on_copy(request, inspect)
+        return CheckedPush(
+            actor=request.actor, drive=request.drive, operation=request.operation, keyed=False, incoming=incoming
+        )
+
+    async def _on_copy(self, request: DriveRequest[Any], work: Callable[[git.Copy], T]) -> T:
+        async with self._room:
+            copy = await self._submit(Job(request, _copy_of, lambda _: True))
+            try:
+                return await asyncio.to_thread(work, copy)
+            except CacheLost:
+                # A snapshot has replaced a pack, or the cache is damaged. The writer can tell, and load it again.
+                result: T = await self._submit(Job(request, lambda drive: work(_copy_of(drive))))
+                return result
+
+
+def advertise(drive: Drive, request: Advertise) -> Tips:
+    """A pusher sends what is not behind one of `known`, so these are the commits that a checkout is likely to have."""
+    repository = drive.repository
+    tip = repository.tip
+    if not request.to_push:
+        repository.offered[tip.id] = None
+        if len(repository.offered) > _MAX_OFFERED:
+            del repository.offered[next(iter(repository.offered))]
+        return Tips(tip=tip.id, known=[])
+    known = [tip.id, *repository.offered, *islice(reversed(drive.past.pushed), _MAX_OFFERED)]
+    # For a checkout from before the drive was last loaded: ever sparser ancestors, and where its session started.
+    loaded = request.actor.loaded
+    reach = _MAX_WALK if loaded is None else min(tip.about.serial - loaded + 64, 4 * _MAX_WALK)
+    for back, commit in enumerate(islice(repository.back_from(tip), reach), 1):
+        if commit.parent and (back % (1 << max(back.bit_length() - 3, 0)) == 0 or commit.about.serial - 1 == loaded):
+            known.append(commit.parent)
+    return Tips(tip=tip.id, known=list(dict.fromkeys(known)))
+
+
+def _copy_of(drive: Drive) -> git.Copy:
+    return git.Copy(drive.folder, drive.objects.pack_files(), drive.objects.frozen(), drive.repository.tip.id)

@@ -1,0 +1,60 @@
+"""Takes a push, and tells the agent in git's own output what came of it."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from uuid import uuid4
+
+from memrepo_contracts.cards import Card
+from memrepo_contracts.drive import Push
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.core import git_wire
+from memrepo_gateway.core.callers import Caller
+from memrepo_gateway.core.git_wire import BRANCH, NO_COMMIT, Commands
+
+_MAX_SHOWN = 20
+_LINE_CHARS = 400
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f]")
+_ONLY_MAIN = "A drive has only the branch main, which cannot be deleted. Run `git push origin HEAD:main`."
+
+
+async def push(caller: Caller, drive: str, commands: Commands) -> bytes:
+    refusals = {ref: "only main" for ref, head in commands.heads.items() if ref != BRANCH or head == NO_COMMIT}
+    lines = [_ONLY_MAIN] if refusals else []
+    if BRANCH in commands.heads.keys() - refusals:
+        head, operation = commands.heads[BRANCH], uuid4().hex[:24]
+        card = await caller.ask(
+            Push(actor=caller.actor, drive=drive, operation=operation, head=head, pack=commands.pack)
+        )
+        lines += _told(card)
+    return git_wire.report(commands, refusals, _printable(lines))
+
+
+def refuse(commands: Commands, problem: Problem) -> bytes:
+    """git shows nothing of an HTTP error's body at this point, so a refusal goes where it does look."""
+    opening = "Memory was not updated" if problem.is_refusal else "Push again"
+    message = _printable([f"{opening} ({problem.code}). {problem.detail}"])
+    return git_wire.report(commands, dict.fromkeys(commands.heads, problem.code), message)
+
+
+def _told(card: Card) -> list[str]:
+    entries = list(islice(_entries(card), _MAX_SHOWN + 1))
+    return [
+        f"Updated memory: {card.summary}" if card.changed else "Memory is unchanged.",
+        *entries[:_MAX_SHOWN],
+        *(["  and more"] if len(entries) > _MAX_SHOWN else []),
+        *(f"Conflict in {one.path}: {one.detail}" for one in card.conflicts[:_MAX_SHOWN]),
+        *(f"Warning ({one.code}): {one.detail}" for one in card.warnings),
+        "Run `git pull --ff-only` to catch up.",
+    ]
+
+
+def _entries(card: Card) -> Iterator[str]:
+    for file in card.files:
+        yield f"  {file.path} ({file.status})"
+        for sign, entries in (("+", file.added), ("-", file.removed), ("~", [one.after for one in file.revised])):
+            yield from (f"    {sign} {entry.text[:_LINE_CHARS]}" for entry in entries)
+
+
+def _printable(lines: list[str]) -> str:
+    return "".join(f"{_UNPRINTABLE.sub(' ', line)}\n" for line in lines)
