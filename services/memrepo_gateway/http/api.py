@@ -14,6 +14,7 @@ from memrepo_contracts import drive as to_drive
 from memrepo_contracts import policy as to_policy
 from memrepo_gateway.http import dreams, drives, git, policy, problems, sessions
 from memrepo_gateway.http.edge import Edge
+from memrepo_gateway.http.mcp import endpoint as mcp
 from memrepo_runtime.asyncapi import describe
 from memrepo_runtime.telemetry import VERSION, Telemetry
 
@@ -49,6 +50,7 @@ def build(telemetry: Telemetry) -> FastAPI:
     api.add_middleware(Edge, telemetry=telemetry)
     for module in (drives, sessions, dreams, policy, git):
         api.include_router(module.routes)
+    mcp.mount(api, telemetry)
     api.get("/asyncapi.json", include_in_schema=False)(lambda: _bus())
     api.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))
     return api

@@ -55,7 +55,7 @@ class Edge:
             except ClientDisconnect:
                 status = _CLIENT_LEFT
             except Exception as error:
-                problem = self._as_problem(error)
+                problem = as_problem(error, self._telemetry)
                 fields["code"] = problem.code
                 if not status:
                     await respond(problem)(scope, receive, send_marked)
@@ -72,10 +72,11 @@ class Edge:
                 "request", method=method, route=route, status=status, ms=round(seconds * 1000, 1), **fields
             )
 
-    def _as_problem(self, error: Exception) -> Problem:
-        if isinstance(error, Problem):
-            return error
-        if isinstance(error, OUTAGE):
-            return Problem("unavailable", "NATS did not answer. Try again shortly.")
-        self._telemetry.log.error("request failed", exc_info=error)
-        return internal_problem()
+
+def as_problem(error: Exception, telemetry: Telemetry) -> Problem:
+    if isinstance(error, Problem):
+        return error
+    if isinstance(error, OUTAGE):
+        return Problem("unavailable", "NATS did not answer. Try again shortly.")
+    telemetry.log.error("request failed", exc_info=error)
+    return internal_problem()

@@ -1,0 +1,74 @@
+"""The route. It authenticates before it reads a byte of the body or loads the SDK, so that a stranger costs nothing."""
+
+import asyncio
+import time
+from typing import TYPE_CHECKING
+
+from fastapi import FastAPI, Request
+from starlette.routing import Route
+from starlette.types import Message, Receive, Scope, Send
+
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.core.callers import SLOW_SECONDS, identify
+from memrepo_gateway.core.gateway import Gateway
+from memrepo_gateway.http.calls import _read
+from memrepo_gateway.http.problems import respond
+from memrepo_runtime.telemetry import Telemetry
+
+if TYPE_CHECKING:
+    from memrepo_gateway.http.mcp.protocol import Protocol
+
+
+def mount(api: FastAPI, telemetry: Telemetry) -> None:
+    endpoint = _Endpoint(telemetry)
+    api.router.routes += [endpoint.route, Route("/mcp/", endpoint)]
+
+
+class _Endpoint:
+    def __init__(self, telemetry: Telemetry) -> None:
+        self.route = Route("/mcp", self)
+        self._telemetry = telemetry
+        self._protocol: Protocol | None = None
+        self._loading = asyncio.Lock()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["route"] = self.route  # for the edge's labels; FastAPI names only its own kind of route
+        request = Request(scope, receive)
+        gateway: Gateway | None = request.app.state.gateway
+        if gateway is None:
+            raise Problem("unavailable", "The gateway is starting or stopping. Try again shortly.")
+        scheme, _, credential = request.headers.get("authorization", "").partition(" ")
+        bearer = credential.strip() if scheme.lower() == "bearer" else None
+        if not bearer:
+            raise Problem("unauthenticated", "Send 'Authorization: Bearer' with a session's token.")
+        caller = await identify(bearer, gateway)
+        if caller.actor.kind != "session" or caller.drive is None:
+            raise Problem("forbidden", "MCP takes only a session's token. Open a session, and send its 'token'.")
+        if request.method != "POST":
+            refusal = respond(Problem("method_not_allowed", "MCP is stateless streamable HTTP here. Send a POST."))
+            refusal.headers["Allow"] = "POST"
+            await refusal(scope, receive, send)
+            return
+        started = time.monotonic()
+        async with gateway.turns.on(caller.drive):
+            unread = [await _read(request, gateway.settings.max_request_bytes)]
+
+            async def replay() -> Message:
+                return {"type": "http.request", "body": unread.pop()} if unread else await receive()
+
+            protocol = self._protocol or await self._load()
+            if time.monotonic() - started > SLOW_SECONDS:
+                caller = await identify(bearer, gateway)
+            await protocol.serve(caller, scope, replay, send)
+
+    async def _load(self) -> "Protocol":
+        """The SDK takes a second to import. One thread does that, and only MCP's callers wait for it."""
+
+        def load() -> "Protocol":
+            from memrepo_gateway.http.mcp.protocol import Protocol
+
+            self._protocol = self._protocol or Protocol(self._telemetry)
+            return self._protocol
+
+        async with self._loading:
+            return self._protocol or await asyncio.to_thread(load)

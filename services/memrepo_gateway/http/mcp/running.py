@@ -1,0 +1,75 @@
+"""Turns a tool's arguments into the request that REST would make."""
+
+import re
+
+from memrepo_contracts.cards import Card
+from memrepo_contracts.changes import ChangeSet
+from memrepo_contracts.drive import FileContent, ListFiles, ReadFile, SaveChanges, Search
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.core.callers import Caller
+from memrepo_gateway.http.drives import _operation
+from memrepo_gateway.http.mcp import results, tools
+from memrepo_notes.files import is_markdown
+
+_MAX_FILES = 1_000
+_MAX_HITS = 100
+_LINK = re.compile(r"\s*\[\[([^\[\]|#]++)(?:[|#][^\[\]]*+)?\]\]\s*")
+_OPS: dict[type[tools.Arguments], str] = {
+    tools.Remember: "remember",
+    tools.Revise: "revise",
+    tools.Forget: "forget",
+    tools.Write: "write",
+    tools.Move: "move",
+    tools.Delete: "delete",
+}
+
+
+async def run(caller: Caller, asked: tools.Arguments, key: str | None) -> tuple[str, Card | None]:
+    """The text for the model, and the card if it was a save."""
+    actor, drive = caller.actor, caller.drive
+    assert drive is not None
+    match asked:
+        case tools.List():
+            limit = min(asked.limit, _MAX_FILES)
+            listing = ListFiles(actor=actor, drive=drive, revision=asked.revision, limit=limit, cursor=asked.cursor)
+            return results.files(await caller.ask(listing)), None
+        case tools.Read():
+            return results.file(await _read(caller, drive, asked), asked.offset), None
+        case tools.Search():
+            limit = min(asked.limit, _MAX_HITS)
+            search = Search(actor=actor, drive=drive, query=asked.query, limit=limit, revision=asked.revision)
+            return results.hits(await caller.ask(search), limit), None
+    assert isinstance(asked, tools.Saving)
+    change = asked.model_dump(exclude={"base", "message"}, exclude_none=True) | {"op": _OPS[type(asked)]}
+    for name in change.keys() & {"path", "to"}:
+        if linked := _linked(change[name]):
+            change[name] = _as_note(linked)
+    save = ChangeSet.model_validate({"changes": [change], "base": asked.base, "message": asked.message})
+    card = await caller.ask(
+        SaveChanges(actor=actor, drive=drive, save=save, operation=_operation(actor, key), keyed=bool(key))
+    )
+    return results.card(card, asked), card
+
+
+async def _read(caller: Caller, drive: str, asked: tools.Read) -> FileContent:
+    linked = _linked(asked.path)
+    name = linked or asked.path.removeprefix("./")
+    missing = []
+    for path in dict.fromkeys((_as_note(name), name) if linked else (name, _as_note(name))):
+        try:
+            return await caller.ask(ReadFile(actor=caller.actor, drive=drive, path=path, revision=asked.revision))
+        except Problem as problem:
+            if problem.code != "not_found":
+                raise
+            missing.append(problem)
+    raise missing[0]
+
+
+def _linked(path: str) -> str | None:
+    """What a `[[link]]` names."""
+    link = _LINK.fullmatch(path)
+    return link[1].strip().removeprefix("./").lstrip("/") if link else None
+
+
+def _as_note(name: str) -> str:
+    return name if is_markdown(name) else f"{name}.md"
