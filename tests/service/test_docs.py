@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import memrepo_dreaming.settings
 import memrepo_drive.settings
 import memrepo_gateway.settings
 from scripts.launch import KEY
@@ -21,7 +22,8 @@ def test_the_readmes_example_runs(server, tmp_path):
 
 def test_the_manual_has_every_setting_and_route(platform):
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    settings = {*memrepo_drive.settings.Settings.model_fields, *memrepo_gateway.settings.Settings.model_fields}
+    services = (memrepo_drive, memrepo_gateway, memrepo_dreaming)
+    settings = {name for service in services for name in service.settings.Settings.model_fields}
     assert [name for name in settings if f"`{name.upper()}`" not in manual] == []
     routes = platform.http.get("/openapi.json").json()["paths"]
     assert [route for route in routes if route not in manual] == []
