@@ -24,7 +24,7 @@ demo: install ## Two sessions learn at once, and a third starts with both lesson
 	@$(BIN)/python -m scripts.demo
 
 test: install ## Run the tests, against a real nats-server and real git
-	$(BIN)/pytest -q $(ARGS)
+	$(BIN)/pytest -q --numprocesses 3 --dist loadfile $(ARGS)
 
 test-long: install ## Run the property tests with EXAMPLES cases each (10,000)
 	HYPOTHESIS_EXAMPLES=$(or $(EXAMPLES),10000) $(BIN)/pytest -q --timeout 3600 -m hypothesis

@@ -3,9 +3,10 @@
 import re
 import time
 from dataclasses import dataclass
+from uuid import uuid4
 
 from memrepo_contracts.drive import DriveRequest
-from memrepo_contracts.ids import DRIVE_PATTERN
+from memrepo_contracts.ids import DRIVE_PATTERN, digest
 from memrepo_contracts.messages import PLATFORM, Actor, Reply, Request
 from memrepo_contracts.problems import Problem, no_such_drive
 from memrepo_gateway.core.gateway import Gateway
@@ -45,6 +46,16 @@ class Caller:
             raise Problem(
                 "unavailable", "The session ended or its access changed while this request waited. Send it again."
             )
+
+    def operation(self, key: str | None = None) -> str:
+        """Each session has keys of its own, so that two which both count from 1 do not swallow each other's saves."""
+        return digest(self.actor.kind, self.actor.session or "", key, length=24) if key else uuid4().hex[:24]
+
+    def own_drive(self) -> str:
+        """For the ways in that are an agent's alone."""
+        if self.actor.kind != "session" or self.drive is None:
+            raise Problem("forbidden", "This takes a session's token, not the platform key. Open a session for one.")
+        return self.drive
 
     def as_platform(self) -> Actor:
         if self.actor.kind != "platform":

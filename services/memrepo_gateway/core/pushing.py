@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from uuid import uuid4
 
 from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import Push
@@ -22,7 +21,7 @@ async def push(caller: Caller, drive: str, commands: Commands) -> bytes:
     refusals = {ref: "only main" for ref, head in commands.heads.items() if ref != BRANCH or head == NO_COMMIT}
     lines = [_ONLY_MAIN] if refusals else []
     if BRANCH in commands.heads.keys() - refusals:
-        head, operation = commands.heads[BRANCH], uuid4().hex[:24]
+        head, operation = commands.heads[BRANCH], caller.operation()
         card = await caller.ask(
             Push(actor=caller.actor, drive=drive, operation=operation, head=head, pack=commands.pack)
         )

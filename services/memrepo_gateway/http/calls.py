@@ -54,7 +54,7 @@ class _Route(APIRoute):
                 call = Call(request.scope, request.receive)
                 started = time.monotonic()
                 if self.body_field:
-                    call.raw_body = await _read(request, gateway.settings.max_request_bytes)
+                    call.raw_body = await read_body(request, gateway.settings.max_request_bytes)
                     if call.raw_body or self.body_field.field_info.is_required():
                         call.parsed_body = _parse(call.raw_body, gateway.settings.max_changes)
                 is_late = waited or time.monotonic() - started > SLOW_SECONDS
@@ -80,7 +80,7 @@ def router(tag: str) -> APIRouter:
     return APIRouter(prefix="/v1", tags=[tag], route_class=_Route, responses=DOCUMENTED)
 
 
-async def _read(request: Request, limit: int) -> bytes:
+async def read_body(request: Request, limit: int) -> bytes:
     declared = int(request.headers.get("content-length") or 0)
     body = bytearray()
     if declared <= limit:

@@ -1,9 +1,7 @@
 from typing import Annotated
-from uuid import uuid4
 
 from fastapi import Header, Query, Response
 
-from memrepo_contracts import ids
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.changes import ChangeSet
 from memrepo_contracts.drive import (
@@ -18,7 +16,7 @@ from memrepo_contracts.drive import (
     SaveChanges,
     Search,
 )
-from memrepo_contracts.messages import Actor, Body
+from memrepo_contracts.messages import Body
 from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Decoded, Limit, router
 
 routes = router("Drives")
@@ -46,7 +44,7 @@ async def save_changes(call: Call, drive: str, body: ChangeSet, key: Key = None)
     """Saves all of the changes as one commit, or none. A save from an older `base` is merged, never refused."""
     actor = call.caller.on_drive(drive)
     return await call.caller.ask(
-        SaveChanges(actor=actor, drive=drive, save=body, operation=_operation(actor, key), keyed=bool(key))
+        SaveChanges(actor=actor, drive=drive, save=body, operation=call.caller.operation(key), keyed=bool(key))
     )
 
 
@@ -110,7 +108,7 @@ async def revert(call: Call, drive: str, body: Revert, key: Key = None) -> Card:
     actor = call.caller.as_platform()
     return await call.caller.ask(
         RevertCommit(
-            actor=actor, drive=drive, revision=body.revision, operation=_operation(actor, key), keyed=bool(key)
+            actor=actor, drive=drive, revision=body.revision, operation=call.caller.operation(key), keyed=bool(key)
         )
     )
 
@@ -121,8 +119,3 @@ async def export(call: Call, drive: str) -> Response:
     call.caller.on_drive(drive)
     bundle = await call.caller.ask(ExportBundle(actor=call.caller.as_platform(), drive=drive))
     return Response(bundle, media_type=_BUNDLE, headers={"Content-Disposition": 'attachment; filename="memory.bundle"'})
-
-
-def _operation(actor: Actor, key: str | None) -> str:
-    """Each session has keys of its own, so that two which both count from 1 do not swallow each other's saves."""
-    return ids.digest(actor.kind, actor.session or "", key, length=24) if key else uuid4().hex[:24]

@@ -92,8 +92,7 @@ async def _caller(request: Request) -> Caller:
     if not token:
         raise Problem("unauthenticated", "Give the session's token as the password, with any user name.")
     caller = await identify(token, gateway_of(request))
-    if caller.actor.kind != "session":
-        raise Problem("forbidden", "git takes a session's token, not the platform key. Open a session for one.")
+    caller.own_drive()
     caller.on_drive(request.path_params["drive"])
     return caller
 

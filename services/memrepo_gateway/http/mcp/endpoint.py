@@ -10,8 +10,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.callers import SLOW_SECONDS, identify
-from memrepo_gateway.core.gateway import Gateway
-from memrepo_gateway.http.calls import _read
+from memrepo_gateway.http.calls import bearer_of, gateway_of, read_body
 from memrepo_gateway.http.problems import respond
 from memrepo_runtime.telemetry import Telemetry
 
@@ -34,24 +33,19 @@ class _Endpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope["route"] = self.route  # for the edge's labels; FastAPI names only its own kind of route
         request = Request(scope, receive)
-        gateway: Gateway | None = request.app.state.gateway
-        if gateway is None:
-            raise Problem("unavailable", "The gateway is starting or stopping. Try again shortly.")
-        scheme, _, credential = request.headers.get("authorization", "").partition(" ")
-        bearer = credential.strip() if scheme.lower() == "bearer" else None
+        gateway, bearer = gateway_of(request), bearer_of(request)
         if not bearer:
             raise Problem("unauthenticated", "Send 'Authorization: Bearer' with a session's token.")
         caller = await identify(bearer, gateway)
-        if caller.actor.kind != "session" or caller.drive is None:
-            raise Problem("forbidden", "MCP takes only a session's token. Open a session, and send its 'token'.")
+        drive = caller.own_drive()
         if request.method != "POST":
             refusal = respond(Problem("method_not_allowed", "MCP is stateless streamable HTTP here. Send a POST."))
             refusal.headers["Allow"] = "POST"
             await refusal(scope, receive, send)
             return
         started = time.monotonic()
-        async with gateway.turns.on(caller.drive):
-            unread = [await _read(request, gateway.settings.max_request_bytes)]
+        async with gateway.turns.on(drive):
+            unread = [await read_body(request, gateway.settings.max_request_bytes)]
 
             async def replay() -> Message:
                 return {"type": "http.request", "body": unread.pop()} if unread else await receive()

@@ -7,7 +7,6 @@ from memrepo_contracts.changes import ChangeSet
 from memrepo_contracts.drive import FileContent, ListFiles, ReadFile, SaveChanges, Search
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.callers import Caller
-from memrepo_gateway.http.drives import _operation
 from memrepo_gateway.http.mcp import results, tools
 from memrepo_notes.files import is_markdown
 
@@ -26,8 +25,7 @@ _OPS: dict[type[tools.Arguments], str] = {
 
 async def run(caller: Caller, asked: tools.Arguments, key: str | None) -> tuple[str, Card | None]:
     """The text for the model, and the card if it was a save."""
-    actor, drive = caller.actor, caller.drive
-    assert drive is not None
+    actor, drive = caller.actor, caller.own_drive()
     match asked:
         case tools.List():
             limit = min(asked.limit, _MAX_FILES)
@@ -46,7 +44,7 @@ async def run(caller: Caller, asked: tools.Arguments, key: str | None) -> tuple[
             change[name] = _as_note(linked)
     save = ChangeSet.model_validate({"changes": [change], "base": asked.base, "message": asked.message})
     card = await caller.ask(
-        SaveChanges(actor=actor, drive=drive, save=save, operation=_operation(actor, key), keyed=bool(key))
+        SaveChanges(actor=actor, drive=drive, save=save, operation=caller.operation(key), keyed=bool(key))
     )
     return results.card(card, asked), card
 
