@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from memrepo_contracts import ids
+from memrepo_contracts.answers import Opened
 from memrepo_contracts.drive import LoadContext, Loaded
 from memrepo_contracts.messages import Access, Actor, Body, Origin
 from memrepo_contracts.policy import SetMember
@@ -59,23 +60,6 @@ class OpenSession(Body):
     @property
     def way_in(self) -> Interface | None:
         return self.interface or ("git" if self.checkout_path else None)
-
-
-class Opened(BaseModel):
-    session: str
-    enabled: bool
-    reason: Reason | None
-    access: Access
-    source: str
-    token: str | None = None
-    expires_at: datetime | None = None
-    drive: str | None = None
-    revision: str | None = None
-    context: str | None = Field(None, description="MEMORY.md, cut to its budget.")
-    context_truncated: bool = False
-    instructions: str | None = Field(None, description="For the system prompt.")
-    git_url: str | None = None
-    mcp_url: str | None = None
 
 
 @dataclass

@@ -4,7 +4,8 @@ from uuid import uuid4
 
 from pydantic import Field
 
-from memrepo_contracts.dreams import Dream, DreamPage, ListDreams, ReadDream, ReviewDream, StartDream
+from memrepo_contracts.answers import Dreams
+from memrepo_contracts.dreams import Dream, ListDreams, ReadDream, ReviewDream, StartDream
 from memrepo_contracts.messages import Actor, Body
 from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Limit, router
 
@@ -13,11 +14,6 @@ routes = router("Dreams")
 
 class DreamNow(Body):
     review: bool = Field(False, description="Hold the plan until it is approved.")
-
-
-class Dreams(DreamPage):
-    next_at: datetime | None
-    waiting_for: Literal["activity"] | None = Field(description="Why no dream is due.")
 
 
 @routes.post("/drives/{drive}/dreams", status_code=202)

@@ -1,14 +1,13 @@
 from datetime import UTC, datetime
 
-from pydantic import BaseModel
-
+from memrepo_contracts.answers import Accepted, Opened, SessionState
 from memrepo_contracts.cards import Cards
 from memrepo_contracts.drive import ListCards
-from memrepo_contracts.messages import Access, Body, Origin
-from memrepo_contracts.problems import Problem, Reason
+from memrepo_contracts.messages import Access, Body
+from memrepo_contracts.problems import Problem
 from memrepo_gateway.core import intake
 from memrepo_gateway.core.messages import Messages
-from memrepo_gateway.core.opening import Opened, OpenSession
+from memrepo_gateway.core.opening import OpenSession
 from memrepo_gateway.core.sessions import Lineage
 from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Limit, router
 
@@ -17,25 +16,6 @@ routes = router("Sessions")
 
 class SessionPatch(Body):
     access: Access
-
-
-class Accepted(BaseModel):
-    accepted: int
-
-
-class SessionState(BaseModel):
-    session: str
-    org: str
-    user: str
-    origin: Origin
-    external_id: str | None
-    parent: str | None
-    access: Access
-    source: str
-    reason: Reason | None
-    revision: str | None
-    started_at: datetime
-    ended: bool
 
 
 @routes.post("/sessions", status_code=201)

@@ -1,0 +1,88 @@
+"""The calls on a session by its id, for a backend that keeps nothing else between its requests."""
+
+from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
+from typing import Any
+from uuid import uuid4
+
+from memrepo_client._connection import Connection
+from memrepo_client._modes import call, listing
+from memrepo_client._wire import encode, route
+from memrepo_client.errors import MemrepoError
+from memrepo_contracts.answers import Accepted, SessionState
+from memrepo_contracts.cards import Card, Cards
+from memrepo_contracts.messages import Access
+
+_BATCH_BYTES = 1 << 20
+
+
+class Backend:
+    _connection: Connection
+
+    @call
+    async def get_session(self, session: str) -> SessionState:
+        """A session, with its access as it takes effect."""
+        return await self._connection.ask(SessionState, "GET", route("sessions", session))
+
+    @call
+    async def set_access(self, session: str, access: Access) -> SessionState:
+        """Changes what a session and its children may do."""
+        return await self._connection.ask(SessionState, "PATCH", route("sessions", session), {"access": access})
+
+    @call
+    async def add_messages(
+        self, session: str, messages: Iterable[Mapping[str, Any]], *, used: Iterable[str] = ()
+    ) -> int:
+        """Sends a transcript of any length for dreaming, and returns how many of its messages were new.
+
+        Each has a `role` and a `content`. Give it an `id` if a later call may send it again.
+        """
+        path, accepted = route("sessions", session, "messages"), 0
+        for batch in _batches(messages):
+            accepted += await self._send_batch(path, batch)
+        if paths := list(used):
+            await self._connection.send("POST", path, {"used": paths})
+        return accepted
+
+    async def _send_batch(self, path: str, batch: list[bytes]) -> int:
+        try:
+            return (
+                await self._connection.ask(Accepted, "POST", path, b'{"messages":[%b]}' % b",".join(batch))
+            ).accepted
+        except MemrepoError as error:
+            if error.code != "too_large" or len(batch) == 1:
+                raise
+        half = len(batch) // 2
+        return await self._send_batch(path, batch[:half]) + await self._send_batch(path, batch[half:])
+
+    @listing
+    async def cards(self, session: str, *, page_size: int = 50) -> AsyncGenerator[Card, None]:
+        """What a session and its children changed, newest first."""
+        async for page in self._connection.pages(Cards, route("sessions", session, "cards"), limit=page_size):
+            for card in page.cards:
+                yield card
+
+    @call
+    async def end_session(self, session: str) -> None:
+        """Ends a session and its children."""
+        await self._connection.send("POST", route("sessions", session, "end"))
+
+    @call
+    async def delete_session(self, session: str) -> None:
+        """Ends a session and removes its transcript. What it learned stays."""
+        await self._connection.send("DELETE", route("sessions", session))
+
+
+def _batches(messages: Iterable[Mapping[str, Any]]) -> Iterator[list[bytes]]:
+    batch: list[bytes] = []
+    size = 0
+    for message in messages:
+        # The id is what lets a batch be sent again.
+        named = {"id": uuid4().hex} if message.get("id") is None else {}
+        encoded = encode({"content": None, **message, **named}, lossy=True)
+        if batch and size + len(encoded) > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(encoded)
+        size += len(encoded) + 1
+    if batch:
+        yield batch

@@ -1,0 +1,149 @@
+"""A drive as a folder, with stock git.
+
+It always pushes before it pulls: the server merges by entry, where git would leave conflict markers. The token reaches
+git through the environment alone, and no credential helper of the user's gets to store it.
+"""
+
+import os
+import subprocess
+from os import PathLike
+from pathlib import Path
+from typing import TypeVar
+
+from memrepo_client._connection import Patience
+from memrepo_client._modes import Blocking, call
+from memrepo_client._notes import Notes
+from memrepo_client.errors import MemrepoError
+
+_HELPER = '!f() { test "$1" = get && echo username=session && echo "password=$MEMREPO_TOKEN"; }; f'
+# Kept in the clone, so that they also hold for an agent that runs git itself.
+_CONFIG = {
+    "user.name": "memrepo session",
+    "user.email": "session@memrepo.invalid",
+    "core.autocrlf": "false",
+    "core.hooksPath": os.devnull,
+    "core.excludesFile": os.devnull,
+    "core.fsmonitor": "false",
+    "commit.gpgSign": "false",
+    "push.gpgSign": "false",
+    "merge.verifySignatures": "false",
+    "pull.rebase": "false",
+    "pull.ff": "only",
+    "http.followRedirects": "false",
+}
+_AS_THEY_ARE = "* -text -filter -ident -working-tree-encoding\n"
+# Set when git itself started this process, as in a hook. They would point at that other repository.
+_ELSEWHERE = (
+    "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_CONFIG_PARAMETERS", "GIT_CONFIG",
+)  # fmt: skip
+_PASSING = ("unable to access", "RPC failed", "hung up unexpectedly", "early EOF")
+
+
+class _Checkout:
+    def __init__(self, notes: Notes, path: str | PathLike[str]) -> None:
+        self.path = Path(path).absolute()
+        self._notes = notes
+        self._connection = notes._connection
+        self._url = f"{self._connection.url}/git/{notes._drive_id()}.git"
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self.path)!r})"
+
+    @call
+    async def sync(self, message: str = "Update memory") -> str:
+        """Commits what has changed in the folder, pushes, and pulls. Returns what the server said of the push.
+
+        After a failure the commit is still in the folder, and the next sync pushes it.
+        """
+        await self._git("add", "--all")
+        if (await self._git("diff", "--cached", "--name-only")).stdout:
+            await self._git("commit", "--quiet", "--cleanup=whitespace", "--file=-", given=message)
+        said = ""
+        if (await self._git("rev-list", "-1", "origin/main..HEAD")).stdout:
+            said = _said_by_server((await self._remote("push", "origin", "HEAD:refs/heads/main")).stderr)
+        await self._remote("fetch", "--quiet", "origin")
+        await self._git("merge", "--quiet", "--ff-only", "--no-autostash", "origin/main")
+        return said
+
+    async def _clone(self) -> None:
+        if (self.path / ".git").exists():
+            found = await self._git("config", "--local", "--default=", "remote.origin.url")
+            if found.stdout.strip() != self._url:
+                raise MemrepoError("exists", f"{self.path} is a checkout of something else. Choose another folder.")
+            await _Checkout.sync(self)
+            return
+        settings = [*_CONFIG.items(), ("credential.helper", ""), (f"credential.{self._url}.helper", _HELPER)]
+        self.path.mkdir(parents=True, exist_ok=True)
+        options = [f"--config={name}={value}" for name, value in settings]
+        await self._remote(
+            "clone", "--quiet", "--no-checkout", "--template=", "--origin=origin", *options, self._url, "."
+        )
+        (self.path / ".git/info").mkdir(exist_ok=True)
+        (self.path / ".git/info/attributes").write_text(_AS_THEY_ARE)
+        await self._git("reset", "--quiet", "--hard")
+
+    async def _remote(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        """Each of these can be run twice: a commit that the drive has already changes nothing."""
+        patience = Patience(self._connection.io, self._connection.retry_seconds)
+        while True:
+            token = self._connection.credential
+            try:
+                return await self._git(*arguments)
+            except MemrepoError as error:
+                # git tells little of a refusal. The API names it, renews a token and waits for a server that is away.
+                await self._connection.send("GET", self._notes._route("files"), query={"limit": 1})
+                if "error: 403" in error.detail:
+                    raise MemrepoError("forbidden", error.detail, status=403) from None
+                if token == self._connection.credential:
+                    if "error: 4" in error.detail.replace("error: 429", "") or not _may_pass(error):
+                        raise
+                    await patience.wait_or_raise(error)
+
+    async def _git(self, *arguments: str, given: str = "") -> subprocess.CompletedProcess[str]:
+        environment = {name: value for name, value in os.environ.items() if name not in _ELSEWHERE} | {
+            "MEMREPO_TOKEN": self._connection.credential,
+            "GIT_TERMINAL_PROMPT": "0",
+            "GIT_CEILING_DIRECTORIES": str(self.path.resolve().parent),
+            "GIT_HTTP_LOW_SPEED_LIMIT": "1",
+            "GIT_HTTP_LOW_SPEED_TIME": str(max(1, round(self._connection.timeout))),
+            "LC_ALL": "C",
+        }
+        command = ["git", "-C", str(self.path), *arguments]
+        try:
+            done = await self._connection.io.run(
+                lambda: subprocess.run(
+                    command, input=given, env=environment, capture_output=True, encoding="utf-8", errors="replace"
+                )
+            )
+        except FileNotFoundError as error:
+            raise MemrepoError("not_configured", "A checkout needs git. Install it, and put it on PATH.") from error
+        if done.returncode:
+            told = " ".join((done.stderr or done.stdout).split()).replace(self._connection.credential, "…")
+            raise MemrepoError("git_failed", f"git {arguments[0]} failed: {told}")
+        return done
+
+
+def _may_pass(error: MemrepoError) -> bool:
+    return any(words in error.detail for words in _PASSING)
+
+
+def _said_by_server(output: str) -> str:
+    lines = [line.removeprefix("remote: ").rstrip() for line in output.splitlines() if line.startswith("remote: ")]
+    return "\n".join(lines).strip()
+
+
+C = TypeVar("C", bound=_Checkout)
+
+
+async def clone(checkout: C) -> C:
+    await checkout._clone()
+    return checkout
+
+
+class Checkout(_Checkout, Blocking):
+    """From `Session.checkout` or `Drive.checkout`. The notes are the files in `path`."""
+
+
+class AsyncCheckout(_Checkout):
+    """From `AsyncSession.checkout` or `AsyncDrive.checkout`. The notes are the files in `path`."""

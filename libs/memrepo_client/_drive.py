@@ -1,0 +1,103 @@
+"""A drive. Beyond reading and saving, its calls need the platform key."""
+
+import time
+from collections.abc import AsyncGenerator
+from os import PathLike
+
+from memrepo_client._checkout import AsyncCheckout, Checkout, clone
+from memrepo_client._connection import Connection
+from memrepo_client._modes import Blocking, call, finish, listing
+from memrepo_client._notes import Notes, keyed
+from memrepo_contracts.answers import Dreams, Schedule
+from memrepo_contracts.cards import Card
+from memrepo_contracts.dreams import Dream
+
+_LONGEST_POLL = 1.0
+
+
+class BlockingNotes(Notes, Blocking):
+    def checkout(self, path: str | PathLike[str]) -> Checkout:
+        """Clones the drive into the folder, or syncs the clone that is there. It takes a session's token."""
+        return finish(clone(Checkout(self, path)))
+
+
+class AsyncNotes(Notes):
+    async def checkout(self, path: str | PathLike[str]) -> AsyncCheckout:
+        """Clones the drive into the folder, or syncs the clone that is there. It takes a session's token."""
+        return await clone(AsyncCheckout(self, path))
+
+
+class _Drive(Notes):
+    def __init__(self, connection: Connection, drive: str) -> None:
+        self._connection = connection
+        self.id = drive
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.id!r})"
+
+    def _drive_id(self) -> str:
+        return self.id
+
+    @call
+    async def revert(self, revision: str, *, idempotency_key: str | None = None) -> Card:
+        """Undoes a commit, merged with what came after it."""
+        return await self._connection.ask(
+            Card, "POST", self._route("revert"), {"revision": revision}, headers=keyed(idempotency_key)
+        )
+
+    @call
+    async def export(self) -> bytes:
+        """The drive with its history, as a git bundle."""
+        return (await self._connection.send("GET", self._route("export"))).content
+
+    @call
+    async def start_dream(self, *, review: bool = False) -> Dream:
+        """Queues a dream. With `review` its plan is held until it is approved."""
+        return await self._connection.ask(Dream, "POST", self._route("dreams"), {"review": review}, repeatable=False)
+
+    @call
+    async def get_dream(self, dream: str, *, wait: float = 0) -> Dream:
+        """A dream. One that is queued or running is waited for, for up to `wait` seconds."""
+        deadline, pause = time.monotonic() + wait, 0.05
+        while True:
+            found = await self._connection.ask(Dream, "GET", self._route("dreams", dream))
+            left = deadline - time.monotonic()
+            if found.status not in ("queued", "running") or left <= 0:
+                return found
+            await self._connection.io.sleep(min(pause, left))
+            pause = min(2 * pause, _LONGEST_POLL)
+
+    @listing
+    async def dreams(self, *, page_size: int = 20) -> AsyncGenerator[Dream, None]:
+        """The recent dreams, newest first."""
+        async for page in self._connection.pages(Dreams, self._route("dreams"), limit=page_size):
+            for dream in page.dreams:
+                yield dream
+
+    @call
+    async def dream_schedule(self) -> Schedule:
+        """When the next dream is due, or why none is."""
+        return await self._connection.ask(Schedule, "GET", self._route("dreams"), query={"limit": 1})
+
+    @call
+    async def approve_dream(self, dream: str) -> Dream:
+        """Saves a held dream."""
+        return await self._connection.ask(Dream, "POST", self._route("dreams", dream, "approve"))
+
+    @call
+    async def discard_dream(self, dream: str) -> Dream:
+        """Drops a held dream."""
+        return await self._connection.ask(Dream, "POST", self._route("dreams", dream, "discard"))
+
+    @call
+    async def undo_dream(self, dream: str) -> Dream:
+        """Takes back an applied dream."""
+        return await self._connection.ask(Dream, "POST", self._route("dreams", dream, "undo"))
+
+
+class Drive(_Drive, BlockingNotes):
+    """One user's notes, from `Memrepo.drive`."""
+
+
+class AsyncDrive(_Drive, AsyncNotes):
+    """One user's notes, from `AsyncMemrepo.drive`."""

@@ -1,0 +1,113 @@
+"""Reading and saving: what a session and the platform can both do with a drive."""
+
+import base64
+from collections.abc import AsyncGenerator, Mapping
+from typing import Any, TypedDict, Unpack
+from uuid import uuid4
+
+from memrepo_client._connection import Connection
+from memrepo_client._modes import call, listing
+from memrepo_client._wire import given, route
+from memrepo_contracts.cards import Card, Cards
+from memrepo_contracts.drive import FileContent, FileList, Hits
+
+
+class SaveOptions(TypedDict, total=False):
+    base: str | None  # the revision that the writer read
+    message: str | None
+    idempotency_key: str | None  # made for each call, unless the caller retries too
+
+
+def keyed(key: str | None) -> dict[str, str]:
+    return {"Idempotency-Key": key or uuid4().hex}
+
+
+def bytes_of(file: FileContent) -> bytes:
+    return base64.b64decode(file.content) if file.encoding == "base64" else file.content.encode()
+
+
+class Notes:
+    _connection: Connection
+
+    def _drive_id(self) -> str:
+        raise NotImplementedError
+
+    def _route(self, *parts: str) -> str:
+        return route("drives", self._drive_id(), *parts)
+
+    @call
+    async def files(self, *, revision: str | None = None) -> FileList:
+        """Every file's path and size, all of one revision."""
+        pages = [page async for page in self._connection.pages(FileList, self._route("files"), revision=revision)]
+        return FileList(revision=pages[0].revision, files=[file for page in pages for file in page.files], next=None)
+
+    @call
+    async def read(self, path: str = "MEMORY.md", *, revision: str | None = None) -> FileContent:
+        """A file with its entries. Its `revision` is the `base` for writing it back."""
+        return await self._connection.ask(
+            FileContent, "GET", self._route("files", *path.split("/")), query={"revision": revision}
+        )
+
+    @call
+    async def read_bytes(self, path: str, *, revision: str | None = None) -> bytes:
+        """A file, byte for byte."""
+        return bytes_of(await Notes.read(self, path, revision=revision))
+
+    @call
+    async def search(self, query: str, *, limit: int | None = None, revision: str | None = None) -> Hits:
+        """Entries and other lines, best first."""
+        return await self._connection.ask(
+            Hits, "GET", self._route("search"), query={"q": query, "limit": limit, "revision": revision}
+        )
+
+    @listing
+    async def history(
+        self, *, path: str | None = None, entry: str | None = None, revision: str | None = None, page_size: int = 50
+    ) -> AsyncGenerator[Card, None]:
+        """A card for each commit, newest first."""
+        query = given(path=path, entry=entry, revision=revision, limit=page_size)
+        async for page in self._connection.pages(Cards, self._route("history"), **query):
+            for card in page.cards:
+                yield card
+
+    @call
+    async def save(self, *changes: Mapping[str, Any], **options: Unpack[SaveOptions]) -> Card:
+        """Makes one commit of all the changes, or none. Each is as the API has it: `{"op": "remember", …}`."""
+        headers = keyed(options.pop("idempotency_key", None))
+        body = given(changes=changes, **options)
+        return await self._connection.ask(Card, "POST", self._route("changes"), body, headers=headers)
+
+    @call
+    async def remember(
+        self, text: str, *, path: str | None = None, section: str | None = None, **options: Unpack[SaveOptions]
+    ) -> Card:
+        """Adds an entry, to MEMORY.md unless `path` names another note."""
+        return await Notes.save(self, given(op="remember", text=text, path=path, section=section), **options)
+
+    @call
+    async def revise(self, entry: str, text: str, **options: Unpack[SaveOptions]) -> Card:
+        """Replaces the text of the entry with this id."""
+        return await Notes.save(self, given(op="revise", entry=entry, text=text), **options)
+
+    @call
+    async def forget(self, entry: str, **options: Unpack[SaveOptions]) -> Card:
+        """Removes the entry with this id."""
+        return await Notes.save(self, given(op="forget", entry=entry), **options)
+
+    @call
+    async def write(self, path: str, content: str | bytes, **options: Unpack[SaveOptions]) -> Card:
+        """Stores a whole file, merged from `base`. Without `base` it only creates."""
+        change = given(op="write", path=path, content=content)
+        if isinstance(content, bytes):
+            change |= {"content": base64.b64encode(content).decode(), "encoding": "base64"}
+        return await Notes.save(self, change, **options)
+
+    @call
+    async def move(self, path: str, to: str, **options: Unpack[SaveOptions]) -> Card:
+        """Moves a file. Links follow."""
+        return await Notes.save(self, given(op="move", path=path, to=to), **options)
+
+    @call
+    async def delete(self, path: str, **options: Unpack[SaveOptions]) -> Card:
+        """Deletes a file."""
+        return await Notes.save(self, given(op="delete", path=path), **options)

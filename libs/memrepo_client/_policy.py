@@ -1,0 +1,51 @@
+"""The switches at their three levels."""
+
+from collections.abc import AsyncGenerator
+
+from memrepo_client._connection import Connection
+from memrepo_client._modes import call, listing
+from memrepo_client._wire import given, route
+from memrepo_contracts.policy import Enterprise, Member, Mode, Org, Orgs
+
+
+class Policy:
+    _connection: Connection
+
+    @call
+    async def get_enterprise(self, enterprise: str) -> Enterprise:
+        """An enterprise's mode."""
+        return await self._connection.ask(Enterprise, "GET", route("enterprises", enterprise))
+
+    @call
+    async def set_enterprise(self, enterprise: str, *, mode: Mode) -> Enterprise:
+        """`always_on` and `always_off` lock the switches of its organizations."""
+        return await self._connection.ask(Enterprise, "PATCH", route("enterprises", enterprise), {"mode": mode})
+
+    @listing
+    async def orgs(self, enterprise: str, *, page_size: int = 100) -> AsyncGenerator[Org, None]:
+        """The organizations of an enterprise."""
+        async for page in self._connection.pages(Orgs, route("enterprises", enterprise, "orgs"), limit=page_size):
+            for org in page.orgs:
+                yield org
+
+    @call
+    async def get_org(self, org: str) -> Org:
+        """An organization's switch as it takes effect."""
+        return await self._connection.ask(Org, "GET", route("orgs", org))
+
+    @call
+    async def set_org(self, org: str, *, enabled: bool | None = None, enterprise: str | None = None) -> Org:
+        """Sets an organization's switch, or links it to an enterprise."""
+        return await self._connection.ask(
+            Org, "PATCH", route("orgs", org), given(enabled=enabled, enterprise=enterprise)
+        )
+
+    @call
+    async def get_user(self, org: str, user: str) -> Member:
+        """A user's drive, and whether they have memory."""
+        return await self._connection.ask(Member, "GET", route("orgs", org, "users", user))
+
+    @call
+    async def set_user(self, org: str, user: str, *, personal: bool) -> Member:
+        """Sets a user's own switch."""
+        return await self._connection.ask(Member, "PATCH", route("orgs", org, "users", user), {"personal": personal})

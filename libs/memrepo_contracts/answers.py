@@ -1,0 +1,55 @@
+"""The gateway's own answers, which the client reads too."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from memrepo_contracts.dreams import DreamPage
+from memrepo_contracts.messages import Access, Origin
+from memrepo_contracts.problems import Reason
+
+
+class Opened(BaseModel):
+    session: str
+    enabled: bool
+    reason: Reason | None
+    access: Access
+    source: str
+    token: str | None = Field(None, repr=False)
+    expires_at: datetime | None = None
+    drive: str | None = None
+    revision: str | None = None
+    context: str | None = Field(None, description="MEMORY.md, cut to its budget.")
+    context_truncated: bool = False
+    instructions: str | None = Field(None, description="For the system prompt.")
+    git_url: str | None = None
+    mcp_url: str | None = None
+
+
+class Accepted(BaseModel):
+    accepted: int
+
+
+class SessionState(BaseModel):
+    session: str
+    org: str
+    user: str
+    origin: Origin
+    external_id: str | None
+    parent: str | None
+    access: Access
+    source: str
+    reason: Reason | None
+    revision: str | None
+    started_at: datetime
+    ended: bool
+
+
+class Schedule(BaseModel):
+    next_at: datetime | None
+    waiting_for: Literal["activity"] | None = Field(description="Why no dream is due.")
+
+
+class Dreams(Schedule, DreamPage):
+    pass
