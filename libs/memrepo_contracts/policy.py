@@ -4,6 +4,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
+from memrepo_contracts.events import Level
 from memrepo_contracts.ids import DriveId, PlatformId
 from memrepo_contracts.messages import Message, Readiness, Request
 from memrepo_contracts.problems import Reason
@@ -109,6 +110,25 @@ class SetMember(Switch[Member]):
     enterprise: PlatformId | None = Field(None, description="Links the organization if it has no enterprise yet.")
 
 
+class Name(BaseModel):
+    enterprise: str | None = None
+    org: str | None = None
+    user: str | None = None
+
+
+class Names(BaseModel):
+    names: list[Name] = Field(description="In the order asked. Empty for one that is not known, or no longer.")
+
+
+class LookUpNames(Request[Names]):
+    """The platform's ids behind our digests, for events that are going out."""
+
+    channel = "memrepo.policy.names"
+    reply = Names
+
+    keys: list[tuple[Level, str]] = Field(description="Each as in `PolicyChanged`.")
+
+
 class CheckPolicy(Request[Readiness]):
     """Whether the switches can be read."""
 
@@ -121,8 +141,16 @@ class PolicyChanged(Message):
 
     channel = "memrepo.events.policy.changed"
 
-    level: Literal["enterprise", "org", "user"]
+    level: Level
     key: str = Field(description="The digest of the enterprise or organization, or the drive.")
 
 
-REQUESTS: tuple[type[Request[Any]], ...] = (Decide, SetEnterprise, ListOrgs, SetOrg, SetMember, CheckPolicy)
+REQUESTS: tuple[type[Request[Any]], ...] = (
+    Decide,
+    SetEnterprise,
+    ListOrgs,
+    SetOrg,
+    SetMember,
+    LookUpNames,
+    CheckPolicy,
+)

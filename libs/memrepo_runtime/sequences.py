@@ -49,10 +49,18 @@ class Stream:
     async def newest(self, subject: str) -> Stored | None:
         return await self._get(None, subject, is_next=False)
 
+    async def next(self, sequence: int, pattern: str) -> Stored | None:
+        return await self._get(sequence + 1, pattern, is_next=True)
+
     async def after(self, sequence: int, pattern: str) -> AsyncGenerator[Stored, None]:
-        while stored := await self._get(sequence + 1, pattern, is_next=True):
+        while stored := await self.next(sequence, pattern):
             yield stored
             sequence = stored.sequence
+
+    async def bounds(self) -> tuple[int, int]:
+        """The oldest sequence that is kept, or the next to come if none is, and the last that was given out."""
+        state = (await self._js.stream_info(self.name)).state
+        return state.first_seq if state.messages else state.last_seq + 1, state.last_seq
 
     async def subjects(self, pattern: str) -> list[str]:
         """Those that have a message, in order. The server lists the first 100,000."""

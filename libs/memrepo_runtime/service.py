@@ -21,7 +21,8 @@ class Service:
     telemetry: Telemetry
     running: Callable[[], AbstractAsyncContextManager[None]]
     ready: Callable[[], Awaitable[bool]]
-    broken: Callable[[], Awaitable[str]]  # returns why, once the service cannot go on
+    # Returns why, once the service cannot go on. It is cancelled when the process is to stop, before requests drain.
+    broken: Callable[[], Awaitable[str]]
     http: Asgi | None = None
 
 

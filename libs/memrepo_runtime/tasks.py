@@ -1,9 +1,27 @@
 import asyncio
 from collections.abc import Coroutine
+from contextlib import suppress
 from contextvars import Context
 from typing import Any
 
 from structlog.typing import FilteringBoundLogger
+
+# Long enough for a cancelled task to clean up.
+_CANCEL_AGAIN_SECONDS = 3
+
+
+def heed_cancel() -> None:
+    """On Python 3.11 a call to NATS swallows a cancellation that comes together with its answer."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
+
+
+async def wait_for(event: asyncio.Event, seconds: float | None) -> None:
+    """Until the event is set or the time is up."""
+    heed_cancel()
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
 
 
 class Tasks:
@@ -23,9 +41,10 @@ class Tasks:
     async def close(self, grace: float = 0) -> None:
         if self._running and grace:
             await asyncio.wait(self._running, timeout=grace)
-        for task in self._running:
-            task.cancel()
-        await asyncio.gather(*self._running, return_exceptions=True)
+        while self._running:
+            for task in self._running:
+                task.cancel()
+            await asyncio.wait(self._running, timeout=_CANCEL_AGAIN_SECONDS)
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         self._running.discard(task)

@@ -85,5 +85,9 @@ def trace_headers(of: Context | None = None) -> dict[str, str]:
     return headers
 
 
+def traceparent() -> str | None:
+    return trace_headers().get("traceparent")
+
+
 def trace_in(headers: Mapping[str, str]) -> Context:
     return _PROPAGATOR.extract(headers)

@@ -9,8 +9,9 @@ from memrepo_dreaming.desk import QUEUE, AskedDream, Desk
 from memrepo_dreaming.dreamer import Dreamer
 from memrepo_dreaming.saving import Saver
 from memrepo_dreaming.settings import Settings
-from memrepo_dreaming.store import Store
+from memrepo_dreaming.store import BUCKET, Store
 from memrepo_runtime.bus import Bus
+from memrepo_runtime.events import Outbox
 from memrepo_runtime.jobs import Jobs
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.tasks import Tasks
@@ -32,7 +33,11 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
         nonlocal answering
         async with bus.running():
             stores, tasks = bus.stores, Tasks(telemetry.log)
-            dreamer = Dreamer(Saver(bus, await Store.open(stores), clock), advisor, settings, telemetry)
+            outbox = await Outbox.open(
+                bus, BUCKET, telemetry, lambda drive, event: event.model_copy(update={"drive": drive})
+            )
+            bus.depend_on(tasks.start(outbox.keep()), "The dreaming service cannot publish events.")
+            dreamer = Dreamer(Saver(bus, await Store.open(stores), outbox, clock), advisor, settings, telemetry)
             digests = await stores.stream(*DIGESTS, newest_only=True)
             desk = Desk(dreamer, await stores.stream(QUEUE, AskedDream.channel, queue=True))
             room = asyncio.Semaphore(settings.max_dreams_at_once)

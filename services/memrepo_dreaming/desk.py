@@ -78,6 +78,8 @@ class Desk:
                 page = await self._discard(request, journal.require(request.dream))
             case ReviewDream():
                 page = await self._undo(request, journal.require(request.dream))
+        if request.writes:
+            await self._saver.outbox.tell(request.drive)
         return await self._store.dream(page)
 
     async def _is_on(self, drive: str) -> bool:
@@ -139,7 +141,7 @@ class Desk:
                 )
             if page.status not in ("held", "discarded"):
                 raise _not_now(page, "held", "discarded")
-            page.status = "discarded"
+            journal.discard(page, self._saver.now())
             journal.set_aside(marks)
             return page
 

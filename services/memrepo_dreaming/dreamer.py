@@ -52,6 +52,7 @@ class Dreamer:
         """Safe to run twice. Raises `Later` while another dream of the drive runs."""
         page = await _Run(self, drive, dream).to_end()
         if page:
+            await self.saver.outbox.tell(drive)
             trace.get_current_span().set_attributes({"memrepo.drive": drive, "memrepo.dream.status": page.status})
             self._dreams.labels(page.status).inc()
             self._tokens.labels("input").inc(page.usage.input_tokens)

@@ -11,10 +11,12 @@ whoever finds a dream that was cut off can tell whether to finish it or to fail 
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
+from uuid import uuid4
 
 from pydantic import BaseModel
 
 from memrepo_contracts.dreams import DreamHead, Status
+from memrepo_contracts.events import Happening
 from memrepo_contracts.problems import Problem
 
 _MAX_HELD = 10
@@ -53,6 +55,7 @@ class Journal(BaseModel):
     due: int = 0  # of the last digest
     undone: list[str] = []  # the marks of actions that no dream takes again
     aside: list[str] = []  # and of those that only a dream that is asked for does: held or discarded
+    untold: list[Happening] = []  # for the outbox
 
     def find(self, dream: str) -> Page | None:
         return next((page for page in self.pages if page.id == dream), None)
@@ -85,12 +88,32 @@ class Journal(BaseModel):
 
     def end(self, page: Page, status: Status, now: datetime) -> None:
         page.status, page.finished_at, page.saving = status, now, False
+        self._announce(page, now)
         if status in ("applied", "unchanged"):
             self.read = max(self.read, page.through)
             if page.model and not page.error:
                 self.reviewed = max(self.reviewed, page.base)
         for old in [page for page in self.pages if page.status == "held" and not page.saving][_MAX_HELD:]:
-            old.status, old.error = "discarded", f"It was not reviewed before {_MAX_HELD} later dreams were held."
+            old.error = f"It was not reviewed before {_MAX_HELD} later dreams were held."
+            self.discard(old, now)
+
+    def discard(self, page: Page, now: datetime) -> None:
+        if page.status != "discarded":
+            page.status = "discarded"
+            self._announce(page, now)
+
+    def _announce(self, page: Page, now: datetime) -> None:
+        self.untold.append(
+            Happening(
+                id=f"evt_{uuid4().hex}",
+                type="dream.finished",
+                at=round(now.timestamp(), 3),
+                revision=page.revision,
+                actor="dream",
+                dream=page.id,
+                status=page.status,
+            )
+        )
 
     def set_aside(self, marks: Sequence[str]) -> None:
         self.aside = _newest(self.aside, marks)

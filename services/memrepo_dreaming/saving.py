@@ -15,6 +15,7 @@ from memrepo_dreaming.planning.plan import Planned
 from memrepo_dreaming.reports import Outcome
 from memrepo_dreaming.store import Store
 from memrepo_runtime.bus import Bus
+from memrepo_runtime.events import Outbox
 from memrepo_runtime.service import Clock
 
 _DONE: dict[Kind, str] = {
@@ -31,6 +32,7 @@ _DONE: dict[Kind, str] = {
 class Saver:
     bus: Bus
     store: Store
+    outbox: Outbox
     clock: Clock
 
     def now(self) -> datetime:

@@ -12,9 +12,11 @@ from memrepo_drive.leases import Leases
 from memrepo_drive.log import Log
 from memrepo_drive.ownership import BUCKET, Ownership
 from memrepo_drive.permits import Permits
+from memrepo_drive.relay import PARTITION, Relay
 from memrepo_drive.settings import Settings
 from memrepo_drive.writer import Shared
 from memrepo_runtime.bus import Bus, Stop
+from memrepo_runtime.events import EventLog
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.stores import Table
 from memrepo_runtime.telemetry import Telemetry
@@ -30,15 +32,21 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
         with open_cache(settings.cache_dir) as cache:
             async with bus.running():
                 permits = Permits(bus)
-                shared = Shared(settings, await Log.open(bus.stores), cache, permits, clock, telemetry)
+                log = await Log.open(bus.stores)
+                relay = Relay(await EventLog.open(bus), log, telemetry)
+                shared = Shared(settings, log, relay, cache, permits, clock, telemetry)
                 stops: dict[int, Stop] = {}
 
                 async def take(partition: int) -> None:
                     stops[partition] = await bus.answer(f"memrepo.drive.{partition}.*", PARTITIONED, drives.handle)
+                    if partition == PARTITION:
+                        await relay.lead()
 
                 async def leave(partition: int) -> None:
                     drives.leave(partition)
                     await stops.pop(partition)()
+                    if partition == PARTITION:
+                        await relay.follow()
 
                 async def check(_: CheckDrives) -> Readiness:
                     return Readiness(ready=ownership.all_served)
@@ -52,11 +60,14 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
                 await bus.answer(CheckDrives.channel, [CheckDrives], check, queue="drive")
                 keeper = shared.tasks.start(ownership.keep())
                 bus.depend_on(keeper, "The drive service cannot keep its leases.")
+                relaying = shared.tasks.start(relay.keep())
+                bus.depend_on(relaying, "The drive service cannot publish events.")
                 started.append(ownership)
                 try:
                     yield
                 finally:
                     keeper.cancel()
+                    relaying.cancel()
                     await ownership.resign()
                     await shared.tasks.close(grace=3)
 

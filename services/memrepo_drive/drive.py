@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from memrepo_contracts.events import Happening
 from memrepo_drive.cache import Folder
-from memrepo_drive.commits import About
+from memrepo_drive.commits import About, Commit
 from memrepo_drive.log import Tail
 from memrepo_drive.objects import Objects, Piece
 from memrepo_drive.rate import SaveRate
@@ -14,6 +15,7 @@ from memrepo_notes.files import MEMORY, NEW_MEMORY, File
 from memrepo_notes.lazy import lazy
 from memrepo_notes.past import Past, Trail
 from memrepo_notes.similar import Similar
+from memrepo_runtime.telemetry import traceparent
 
 # Rough bytes of memory: for a byte of notes with its parse and indexes, for a receipt, trail or piece, and for a drive.
 _PER_BYTE, _PER_ITEM, _PER_DRIVE = 16, 400, 20_000
@@ -44,6 +46,7 @@ class Drive:
         self.expire_receipts(now)
         self.repository = Repository(self.objects, self.recent[-1].tip if self.recent else None)
         self._next = Ledger(format=1)
+        self._happenings: list[Happening] = []
         self.rate = SaveRate()
         self.context: tuple[File, str, bool] | None = None
         if not self.recent:
@@ -78,8 +81,11 @@ class Drive:
         return bool(self._next.receipts or self.repository.unlogged)
 
     def note(self, receipt: Receipt, trail: Trail) -> None:
+        """Of the operation that was applied last: its commit, if it made one, is the tip."""
         self.receipts[receipt.operation] = receipt
         self._next.receipts.append(receipt)
+        if receipt.unchanged_at is None:
+            self._happenings.append(_updated(self.id, self.repository.tip))
         if trail:
             self.past.add(trail)
             self._next.trails.append(trail)
@@ -90,11 +96,12 @@ class Drive:
         self._next, self.repository.unlogged = Ledger(format=1), {}
         record = Record(format=1, previous=self.sequence, tip=self.repository.tip.id)
         record.receipts, record.trails = ledger.receipts, ledger.trails
+        record.happenings, self._happenings = self._happenings, []
         return record, pieces
 
     def appended(self, record: Record, sequence: int) -> None:
         self.sequence = sequence
-        record.pieces, record.traces = [], []
+        record.pieces, record.happenings = [], []
         self.recent.append(record)
 
     def use_segments(self, segments: list[Segment]) -> None:
@@ -118,3 +125,18 @@ class Drive:
 
     def _ledgers(self) -> list[Ledger]:
         return [*(segment.ledger for segment in self.segments), *self.recent]
+
+
+def _updated(drive: str, commit: Commit) -> Happening:
+    about = commit.about
+    return Happening(
+        id=f"evt_{commit.id[:32]}",
+        type="memory.updated",
+        at=about.at,
+        trace=traceparent(),
+        drive=drive,
+        session=about.session,
+        ancestors=about.ancestors,
+        revision=commit.id,
+        actor=about.actor,
+    )

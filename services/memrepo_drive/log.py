@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from nats.js import JetStreamContext, errors
 
+from memrepo_contracts.events import Happening
 from memrepo_contracts.ids import partition_of
 from memrepo_drive.attachments import Attachments, new_name
 from memrepo_drive.objects import Piece
@@ -30,7 +31,7 @@ class Tail:
 
 class Log:
     def __init__(self, js: JetStreamContext, attachments: Attachments) -> None:
-        self._js = js
+        self._streams = [Stream(js, f"MEMREPO_LOG_{n}") for n in range(STREAMS)]
         self.attachments = attachments
 
     @classmethod
@@ -44,7 +45,10 @@ class Log:
         if len(data) > INLINE_BYTES:
             name = new_name(drive, "record", record.previous)
             await self.attachments.put(name, data)
-            data = encode_record(Record(format=1, previous=record.previous, tip=record.tip, reference=name), {})
+            # The events stay in the log itself, so the relay needs no object that a snapshot may have removed.
+            stub = Record(format=1, previous=record.previous, tip=record.tip, reference=name)
+            stub.happenings = record.happenings
+            data = encode_record(stub, {})
         return await self._stream(drive).append(subject_of(drive), data, record.previous)
 
     async def read(self, drive: str) -> Tail:
@@ -67,16 +71,29 @@ class Log:
         # A snapshot of another copy may have trimmed it just now, so this is one more reason to ask again.
         raise errors.NotFoundError
 
+    async def ends(self) -> list[int]:
+        """The last sequence of each stream."""
+        return [last for _, last in await asyncio.gather(*(stream.bounds() for stream in self._streams))]
+
+    async def happenings_after(self, stream: int, sequence: int) -> tuple[int, list[Happening]] | None:
+        """The sequence and the events of a stream's next record, whichever drive's it is."""
+        stored = await self._streams[stream].next(sequence, f"memrepo.log.{stream}.*")
+        return (stored.sequence, decode_record(stored.data)[0].happenings) if stored else None
+
     async def trim(self, drive: str, covered: int) -> None:
         await self._stream(drive).purge(subject_of(drive), below=covered + 1)
 
     def _stream(self, drive: str) -> Stream:
-        return Stream(self._js, stream_of(drive))
+        return self._streams[number_of(drive)]
+
+
+def number_of(drive: str) -> int:
+    return partition_of(drive) % STREAMS
 
 
 def stream_of(drive: str) -> str:
-    return f"MEMREPO_LOG_{partition_of(drive) % STREAMS}"
+    return f"MEMREPO_LOG_{number_of(drive)}"
 
 
 def subject_of(drive: str) -> str:
-    return f"memrepo.log.{partition_of(drive) % STREAMS}.{drive}"
+    return f"memrepo.log.{number_of(drive)}.{drive}"

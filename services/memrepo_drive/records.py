@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
+from memrepo_contracts.events import Happening
 from memrepo_drive.objects import Kind, Piece
 from memrepo_drive.packs import Pack
 from memrepo_notes.past import Trail
@@ -41,7 +42,7 @@ class Snapshot(BaseModel):
 class Record(Ledger):
     previous: int  # the sequence of the drive's record before this one, or 0
     tip: str
-    traces: list[str] = []  # the `traceparent` of each save
+    happenings: list[Happening] = []  # an event for each commit, with its save's trace
     snapshot: Snapshot | None = None
     reference: str | None = None  # the object that holds this record, if it is too large for a message
     # Id, kind, size, base, head, cut and tail of each piece that follows the head.

@@ -2,7 +2,7 @@
 
 A snapshot is a list of segments in the object store. Each new one adds a segment with the records since the last, so
 its cost does not grow with the history; now and then the newest segments are folded into one. It takes effect with a
-fenced record that names it, and only then is anything removed.
+fenced record that names it, and only then is anything removed: of the log, no more than the relay has published.
 """
 
 import asyncio
@@ -18,6 +18,7 @@ from memrepo_drive.log import Log
 from memrepo_drive.objects import Objects
 from memrepo_drive.packs import pack_recent
 from memrepo_drive.records import Ledger, Record, Snapshot, decode_segment, encode_segment
+from memrepo_drive.relay import Relay
 from memrepo_runtime.stores import OUTAGE
 
 _MAX_RECENT_BYTES = 4 << 20
@@ -106,8 +107,10 @@ class Attempt:
         del self.drive.recent[: len(self.records)]
         self.drive.expire_receipts(now)
 
-    async def clean_up(self, log: Log) -> None:
+    async def clean_up(self, log: Log, relay: Relay) -> None:
         # What this leaves undone, the next snapshot's does.
         with suppress(*OUTAGE):
-            await log.trim(self.drive.id, self.covers)
             await log.attachments.sweep(self.drive.id, self.covers, self.snapshot.segments)
+            # A purge below sequence 1 would be taken for one without a bound.
+            if published := await relay.passed(self.drive.id, self.covers):
+                await log.trim(self.drive.id, published)

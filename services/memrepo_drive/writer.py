@@ -26,13 +26,14 @@ from memrepo_drive.log import Log
 from memrepo_drive.objects import CacheLost
 from memrepo_drive.permits import Permits
 from memrepo_drive.records import Snapshot
+from memrepo_drive.relay import Relay
 from memrepo_drive.settings import Settings
 from memrepo_notes.errors import Refused
 from memrepo_runtime.answering import AskAgain
 from memrepo_runtime.service import Clock
 from memrepo_runtime.stores import OUTAGE
 from memrepo_runtime.tasks import Tasks
-from memrepo_runtime.telemetry import Telemetry, trace_headers
+from memrepo_runtime.telemetry import Telemetry
 
 _GROUP = 64
 # With the life of a yes from the policy service, this stays under a second.
@@ -45,10 +46,18 @@ class Shared:
     """What all writers of a process use."""
 
     def __init__(
-        self, settings: Settings, log: Log, cache: Path, permits: Permits, clock: Clock, telemetry: Telemetry
+        self,
+        settings: Settings,
+        log: Log,
+        relay: Relay,
+        cache: Path,
+        permits: Permits,
+        clock: Clock,
+        telemetry: Telemetry,
     ) -> None:
         self.settings = settings
         self.log = log
+        self.relay = relay
         self.cache = cache
         self.permits = permits
         self.clock = clock
@@ -227,14 +236,15 @@ class Writer:
         shared = self._shared
         record, pieces = drive.next_record()
         record.snapshot = snapshot
-        record.traces = [trace_headers(job.trace).get("traceparent", "") for job in jobs]
         # The append is a child of the group's first save, and linked from there to the others.
         links = [trace.Link(trace.get_current_span(job.trace).get_span_context()) for job in jobs[1:]]
         with (
             shared.telemetry.span("append", parent=jobs[0].trace if jobs else None, links=links),
             shared.append_seconds.time(),
         ):
-            drive.appended(record, await shared.log.append(self.id, record, pieces))
+            sequence = await shared.log.append(self.id, record, pieces)
+        shared.relay.appended(self.id, sequence, record.happenings)
+        drive.appended(record, sequence)
         shared.saves.inc(len(record.receipts))
 
     def _consider_snapshot(self) -> None:
@@ -270,5 +280,5 @@ class Writer:
             self._drop()
         else:
             await self._append(attempt.drive, [], attempt.snapshot)
-            shared.tasks.start(attempt.clean_up(shared.log))
+            shared.tasks.start(attempt.clean_up(shared.log, shared.relay))
             attempt.take_effect(shared.clock())

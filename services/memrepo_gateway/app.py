@@ -11,16 +11,19 @@ from memrepo_contracts.problems import Problem
 from memrepo_gateway.core import usage
 from memrepo_gateway.core.credentials import Credentials
 from memrepo_gateway.core.due import Due
+from memrepo_gateway.core.feed import Feed
 from memrepo_gateway.core.gateway import Gateway
 from memrepo_gateway.core.opening import Opener
 from memrepo_gateway.core.periods import Periods
 from memrepo_gateway.core.sessions import BUCKET, Session, Sessions
 from memrepo_gateway.core.transcripts import Transcripts
 from memrepo_gateway.core.turns import Turns
+from memrepo_gateway.core.webhooks import Registry
 from memrepo_gateway.http.api import build
 from memrepo_gateway.settings import Settings
 from memrepo_gateway.workers.answers import answer
 from memrepo_gateway.workers.digests import Sweeper
+from memrepo_gateway.workers.dispatch import Dispatch
 from memrepo_notes.credentials import Finder
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.service import Clock, Service
@@ -46,6 +49,8 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
             sessions = Sessions(Table(await stores.bucket(BUCKET), Session))
             due = await Due.open(stores, Periods(settings.dream_interval_seconds), clock)
             recorder = usage.Recorder(Table(await stores.bucket(usage.BUCKET), activity.Usage), due, tasks, clock)
+            feed = await Feed.open(bus, settings.event_seconds)
+            webhooks = await Registry.open(bus, feed, settings)
             gateway = Gateway(
                 bus,
                 credentials,
@@ -58,9 +63,13 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
                 clock,
                 Turns(settings.max_queued_requests),
                 settings,
+                feed,
+                webhooks,
             )
             sweeper = Sweeper(due, await stores.stream(*activity.DIGESTS, newest_only=True), clock, telemetry)
             bus.depend_on(tasks.start(sweeper.keep()), "The gateway cannot publish digests.")
+            dispatch = Dispatch(bus, webhooks, feed, settings, telemetry)
+            bus.depend_on(tasks.start(dispatch.keep()), "The gateway cannot deliver to webhooks.")
             stop = await bus.answer("memrepo.gateway.*", activity.REQUESTS, partial(answer, gateway), queue="gateway")
             api.state.gateway = gateway
             try:
@@ -80,4 +89,12 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
         except Problem:
             return False
 
-    return Service(telemetry, running, ready, bus.broken, api)
+    async def broken() -> str:
+        try:
+            return await bus.broken()
+        finally:
+            # The process is about to wait for its requests, and an event stream would never end by itself.
+            if api.state.gateway:
+                api.state.gateway.feed.closed.set()
+
+    return Service(telemetry, running, ready, broken, api)

@@ -1,5 +1,6 @@
 from pydantic import Field, PositiveInt, SecretStr, field_validator
 
+from memrepo_gateway.core.destinations import Destinations
 from memrepo_runtime.settings import RuntimeSettings
 
 
@@ -16,10 +17,20 @@ class Settings(RuntimeSettings):
     max_transcript_bytes: PositiveInt = 16 << 20
     transcript_seconds: PositiveInt = 30 * 86_400
     dream_interval_seconds: int = Field(86_400, ge=1, le=10**9)
+    event_seconds: int = Field(7 * 86_400, ge=1, le=10**9)
+    webhook_allowed_hosts: str = ""  # separated by commas
+    webhook_timeout_seconds: float = Field(10, gt=0)
+    max_webhooks: int = Field(1_000, ge=1, le=5_000)
 
     @property
     def api_keys(self) -> list[str]:
         return _keys(self.api_key)
+
+    @field_validator("webhook_allowed_hosts")
+    @classmethod
+    def _is_hosts(cls, value: str) -> str:
+        Destinations(value)
+        return value
 
     @field_validator("api_key")
     @classmethod

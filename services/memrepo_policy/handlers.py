@@ -1,14 +1,20 @@
-from typing import Any, Literal
+import asyncio
+import time
+from typing import Any, TypeVar
+from uuid import uuid4
 
 from pydantic import BaseModel
 
 from memrepo_contracts import ids
+from memrepo_contracts.events import Happening
 from memrepo_contracts.messages import Actor, Readiness, Request
 from memrepo_contracts.policy import (
     Decide,
     Enterprise,
     ListOrgs,
+    LookUpNames,
     Member,
+    Names,
     Org,
     Orgs,
     Permit,
@@ -20,14 +26,27 @@ from memrepo_contracts.policy import (
 )
 from memrepo_contracts.problems import Problem, no_such_drive
 from memrepo_policy import rules
-from memrepo_policy.store import Store, StoredEnterprise, StoredMember, StoredOrg, enterprise_key, member_key, org_key
+from memrepo_policy.store import (
+    Store,
+    StoredEnterprise,
+    StoredMember,
+    StoredOrg,
+    StoredSwitch,
+    enterprise_key,
+    member_key,
+    org_key,
+)
 from memrepo_runtime.bus import Bus
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.events import Outbox
+from memrepo_runtime.telemetry import Telemetry, traceparent
+
+Value = TypeVar("Value", bound=StoredSwitch)
 
 
 class Handlers:
-    def __init__(self, store: Store, bus: Bus, telemetry: Telemetry) -> None:
+    def __init__(self, store: Store, outbox: Outbox, bus: Bus, telemetry: Telemetry) -> None:
         self._store = store
+        self._outbox = outbox
         self._bus = bus
         self._log = telemetry.log
 
@@ -43,6 +62,8 @@ class Handlers:
                 return await self._set_org(request)
             case SetMember():
                 return await self._set_member(request)
+            case LookUpNames():
+                return Names(names=await asyncio.gather(*(self._store.name(*key) for key in request.keys)))
         await self._store.enterprises.get("enterprise.none")
         return Readiness(ready=True)
 
@@ -59,11 +80,13 @@ class Handlers:
         mode = (old or StoredEnterprise()).mode
         if request.mode not in (None, mode):
             mode = request.mode or mode
+            change = PolicyChanged(actor=request.actor, level="enterprise", key=ids.enterprise_key(request.enterprise))
+            new = StoredEnterprise(enterprise=request.enterprise, mode=mode)
             if request.version != version or not await self._store.enterprises.swap(
-                key, StoredEnterprise(mode=mode), version
+                key, _with_event(new, old, change), version
             ):
                 return Switched[Enterprise](version=version)
-            await self._changed(request.actor, "enterprise", ids.enterprise_key(request.enterprise))
+            await self._changed(change, key)
         return Switched[Enterprise](value=Enterprise(enterprise=request.enterprise, mode=mode))
 
     async def _list_orgs(self, request: ListOrgs) -> Orgs:
@@ -90,9 +113,15 @@ class Handlers:
         if new != old:
             if request.enterprise and request.version == version:
                 await self._store.link(request.enterprise, request.org)
-            if request.version != version or not await self._store.orgs.swap(org_key(request.org), new, version):
+            key, change = (
+                org_key(request.org),
+                PolicyChanged(actor=request.actor, level="org", key=ids.org_key(request.org)),
+            )
+            if request.version != version or not await self._store.orgs.swap(
+                key, _with_event(new, old, change), version
+            ):
                 return Switched[Org](version=version)
-            await self._changed(request.actor, "org", ids.org_key(request.org))
+            await self._changed(change, key)
         return Switched[Org](value=_org(new, switches))
 
     async def _set_member(self, request: SetMember) -> Switched[Member]:
@@ -101,14 +130,18 @@ class Handlers:
         if request.enterprise and (org is None or org.enterprise != request.enterprise):
             org = await self._link_on_first_sight(request.actor, request.org, request.enterprise, org)
         if request.personal not in (None, member is None or member.personal):
-            member = StoredMember(user=request.user, personal=bool(request.personal))
+            change = PolicyChanged(actor=request.actor, level="user", key=drive)
+            new = StoredMember(org=request.org, user=request.user, personal=bool(request.personal))
+            member = _with_event(new, member, change)
             if request.version != version or not await self._store.members.swap(member_key(drive), member, version):
                 return Switched[Member](version=version)
-            await self._changed(request.actor, "user", drive)
+            await self._changed(change, member_key(drive))
         # The answer names the drive, so from now on requests for it must find whose it is.
-        member = member or await self._store.members.change(
-            member_key(drive), lambda old: old or StoredMember(user=request.user)
-        )
+        if member is None or member.org is None:
+            member = await self._store.members.change(
+                member_key(drive),
+                lambda old: (old or StoredMember(user=request.user)).model_copy(update={"org": request.org}),
+            )
         switches = await self._store.switches(org, member)
         reason = rules.why_off(switches, request.actor)
         answer = Member(
@@ -117,22 +150,41 @@ class Handlers:
         return Switched[Member](value=answer)
 
     async def _link_on_first_sight(self, actor: Actor, org: str, enterprise: str, seen: StoredOrg | None) -> StoredOrg:
+        change = PolicyChanged(actor=actor, level="org", key=ids.org_key(org))
+
         def link(old: StoredOrg | None) -> StoredOrg:
             if old and old.enterprise not in (None, enterprise):
                 detail = "The organization belongs to another enterprise. To move it, PATCH its 'enterprise'."
                 raise Problem("mismatch", detail)
-            return (old or StoredOrg(org=org)).model_copy(update={"enterprise": enterprise})
+            new = (old or StoredOrg(org=org)).model_copy(update={"enterprise": enterprise})
+            return new if new == old else _with_event(new, old, change)
 
         # A mismatch is refused before anything is written.
         link(seen)
         await self._store.link(enterprise, org)
         linked = await self._store.orgs.change(org_key(org), link)
-        await self._changed(actor, "org", ids.org_key(org))
+        await self._changed(change, org_key(org))
         return linked
 
-    async def _changed(self, actor: Actor, level: Literal["enterprise", "org", "user"], key: str) -> None:
-        self._log.info("policy changed", switch=level, key=key)
-        await self._bus.announce(PolicyChanged(actor=actor, level=level, key=key))
+    async def _changed(self, change: PolicyChanged, stored_as: str) -> None:
+        self._log.info("policy changed", switch=change.level, key=change.key)
+        await self._bus.announce(change)
+        await self._outbox.tell(stored_as)
+
+
+def _with_event(new: Value, old: Value | None, change: PolicyChanged) -> Value:
+    happening = Happening(
+        id=f"evt_{uuid4().hex}",
+        type="policy.changed",
+        at=round(time.time(), 3),
+        trace=traceparent(),
+        enterprise=change.key if change.level == "enterprise" else None,
+        org=change.key if change.level == "org" else None,
+        drive=change.key if change.level == "user" else None,
+        actor=change.actor.kind,
+        level=change.level,
+    )
+    return new.model_copy(update={"untold": (*(old.untold if old else ()), happening)})
 
 
 def _org(stored: StoredOrg, switches: rules.Switches) -> Org:

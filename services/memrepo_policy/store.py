@@ -7,7 +7,8 @@ from nats.js.kv import KeyValue
 from pydantic import BaseModel
 
 from memrepo_contracts import ids
-from memrepo_contracts.policy import Mode
+from memrepo_contracts.events import Happening, Level
+from memrepo_contracts.policy import Mode, Name
 from memrepo_policy.rules import Switches
 from memrepo_runtime.sequences import Stream
 from memrepo_runtime.stores import Stores, Table, Versioned
@@ -19,17 +20,23 @@ class Stored(BaseModel, frozen=True):
     format: Literal[1] = 1
 
 
-class StoredEnterprise(Stored, frozen=True):
+class StoredSwitch(Stored, frozen=True):
+    untold: tuple[Happening, ...] = ()  # for the outbox
+
+
+class StoredEnterprise(StoredSwitch, frozen=True):
+    enterprise: str | None = None
     mode: Mode = "default_on"
 
 
-class StoredOrg(Stored, frozen=True):
+class StoredOrg(StoredSwitch, frozen=True):
     org: str
     enterprise: str | None = None
     enabled: bool = True
 
 
-class StoredMember(Stored, frozen=True):
+class StoredMember(StoredSwitch, frozen=True):
+    org: str | None = None
     user: str
     personal: bool = True
 
@@ -54,6 +61,14 @@ class Store:
     async def switches(self, org: StoredOrg | None, member: StoredMember | None = None) -> Switches:
         mode = await self.mode(org.enterprise if org else None)
         return Switches(mode, org is None or org.enabled, member is None or member.personal)
+
+    async def name(self, level: Level, key: str) -> Name:
+        stored: BaseModel | None
+        if level == "user":
+            stored = await self.members.get(member_key(key))
+        else:
+            stored = await (self.orgs if level == "org" else self.enterprises).get(f"{level}.{key}")
+        return Name.model_validate(stored, from_attributes=True) if stored else Name()
 
     async def link(self, enterprise: str, org: str) -> None:
         """Written before the organization names the enterprise, so the links may be too many but never too few."""

@@ -9,6 +9,7 @@ from tests.service.platform import Platform
 def server(tmp_path_factory):
     """One `memrepo serve` for the tests that do it no harm. It snapshots often, so that they all meet snapshots."""
     settings = {"MEMREPO_SNAPSHOT_RECORDS": "3", "MEMREPO_DREAM_INTERVAL_SECONDS": str(10**9)}
+    settings["MEMREPO_WEBHOOK_ALLOWED_HOSTS"] = "localhost"
     with serving(tmp_path_factory.mktemp("serve"), settings) as process:
         yield process
     assert '"level": "error"' not in process.log.read_text()

@@ -2,11 +2,13 @@ from dataclasses import dataclass
 
 from memrepo_gateway.core.credentials import Credentials
 from memrepo_gateway.core.due import Due
+from memrepo_gateway.core.feed import Feed
 from memrepo_gateway.core.opening import Opener
 from memrepo_gateway.core.sessions import Sessions
 from memrepo_gateway.core.transcripts import Transcripts
 from memrepo_gateway.core.turns import Turns
 from memrepo_gateway.core.usage import Recorder
+from memrepo_gateway.core.webhooks import Registry
 from memrepo_gateway.settings import Settings
 from memrepo_notes.credentials import Finder
 from memrepo_runtime.bus import Bus
@@ -28,3 +30,5 @@ class Gateway:
     clock: Clock
     turns: Turns
     settings: Settings
+    feed: Feed
+    webhooks: Registry

@@ -11,8 +11,9 @@ from starlette.exceptions import HTTPException
 from memrepo_contracts import activity
 from memrepo_contracts import dreams as to_dreaming
 from memrepo_contracts import drive as to_drive
+from memrepo_contracts import events as of_events
 from memrepo_contracts import policy as to_policy
-from memrepo_gateway.http import dreams, drives, git, policy, problems, sessions
+from memrepo_gateway.http import dreams, drives, events, git, policy, problems, sessions, webhooks
 from memrepo_gateway.http.edge import Edge
 from memrepo_gateway.http.mcp import endpoint as mcp
 from memrepo_runtime.asyncapi import describe
@@ -48,7 +49,7 @@ def build(telemetry: Telemetry) -> FastAPI:
     )
     api.state.gateway = None
     api.add_middleware(Edge, telemetry=telemetry)
-    for module in (drives, sessions, dreams, policy, git):
+    for module in (drives, sessions, dreams, policy, git, events, webhooks):
         api.include_router(module.routes)
     mcp.mount(api, telemetry)
     api.get("/asyncapi.json", include_in_schema=False)(lambda: _bus())
@@ -67,5 +68,6 @@ def _bus() -> dict[str, Any]:
             *to_dreaming.REQUESTS,
             *activity.REQUESTS,
             activity.Digest,
+            *of_events.MESSAGES,
         ]
     )

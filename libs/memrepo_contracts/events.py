@@ -1,0 +1,141 @@
+"""Events and webhooks as callers see them, and events as they are stored and passed on the bus."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from memrepo_contracts.activity import Done
+from memrepo_contracts.dreams import Status
+from memrepo_contracts.messages import ActorKind, Message, Request
+
+EventType = Literal["memory.updated", "memory.erased", "dream.finished", "policy.changed"]
+Level = Literal["enterprise", "org", "user"]
+DeliveryError = Literal["status", "timeout", "connection", "host_not_allowed"]
+
+# On the answer that opens an event stream: the `Last-Event-ID` that stands for its start.
+POSITION_HEADER = "Memrepo-Position"
+
+
+class EventData(BaseModel):
+    """A field that does not apply is left out, as are the ids of a user who has been deleted."""
+
+    enterprise: str | None = None
+    org: str | None = None
+    user: str | None = None
+    drive: str | None = None
+    session: str | None = None
+    revision: str | None = None
+    actor: ActorKind | None = None
+    dream: str | None = None
+    status: Status | None = None
+    level: Level | None = Field(None, description="Which switch changed.")
+
+
+class Event(BaseModel):
+    """A CloudEvent. It holds ids, and nothing that a user or an agent wrote."""
+
+    specversion: Literal["1.0"] = "1.0"
+    id: str = Field(description="The same in every delivery of the event.")
+    source: str = "/memrepo"
+    type: EventType
+    subject: str | None = Field(None, description="The drive.")
+    time: datetime
+    datacontenttype: Literal["application/json"] = "application/json"
+    traceparent: str | None = None
+    data: EventData
+
+
+class Webhook(BaseModel):
+    id: str
+    url: str
+    types: list[EventType] | None = Field(description="Null for all, those of later releases too.")
+    created_at: datetime
+    paused: bool = Field(description="The receiver fails on everything, so events wait while a few probe it.")
+    missed_at: datetime | None = Field(description="When events last expired before they could be tried.")
+
+
+class CreatedWebhook(Webhook):
+    secret: str = Field(description="Verifies the signatures. No other answer shows it.")
+
+
+class Webhooks(BaseModel):
+    webhooks: list[Webhook]
+    next: str | None
+
+
+class FailedDelivery(BaseModel):
+    event: str = Field(description="The event's id.")
+    type: EventType
+    attempts: int
+    error: DeliveryError
+    status: int | None = Field(description="Of the last answer, where the error is `status`.")
+    tried_at: datetime
+    next_at: datetime | None = Field(description="It is not tried before this. Null once it has been given up.")
+
+
+class FailedDeliveries(BaseModel):
+    failures: list[FailedDelivery]
+    next: str | None
+
+
+class Happening(BaseModel, frozen=True):
+    """An event as it is stored. It names people by digest, so one who is deleted does not linger in it."""
+
+    id: str
+    type: EventType
+    at: float
+    trace: str | None = None
+    enterprise: str | None = None
+    org: str | None = None
+    drive: str | None = None
+    session: str | None = None
+    ancestors: tuple[str, ...] = ()
+    revision: str | None = None
+    actor: ActorKind | None = None
+    dream: str | None = None
+    status: Status | None = None
+    level: Level | None = None
+
+
+class Batch(BaseModel):
+    """One message of the stream of events."""
+
+    format: Literal[1]
+    happenings: list[Happening]
+    through: list[int] = Field([], description="From the relay: how far it has come in each stream of logs.")
+
+
+class EventsStored(Message):
+    """The stream of events has grown. Only a hint: its readers also look by themselves."""
+
+    channel = "memrepo.events.stored"
+
+    sequence: int
+
+
+class RecordsAppended(Message):
+    """Spares the relay reading back what another copy of the drive service has appended. Only a hint."""
+
+    channel = "memrepo.relay.appended"
+
+    records: list[tuple[int, int, list[Happening]]] = Field(description="The stream, sequence and events of each.")
+
+
+class FlushRelay(Request[Done]):
+    """Publishes the events of every save that has been acknowledged."""
+
+    channel = "memrepo.relay.flush"
+    reply = Done
+
+
+class WebhookChanged(Message):
+    """A hint to the gateway that delivers to this webhook."""
+
+    channel = "memrepo.events.webhook.changed"
+
+    webhook: str
+    deleted: bool
+
+
+MESSAGES: tuple[type[Message], ...] = (EventsStored, RecordsAppended, FlushRelay, WebhookChanged)
