@@ -20,6 +20,7 @@ class Said(BaseModel):
     text: str
     at: datetime
     not_before: datetime = Field(description="The session's start, where the platform gave the message no time.")
+    previous: datetime | None = Field(None, description="When the session's request before this one was accepted.")
 
 
 class Transcript(BaseModel):

@@ -65,6 +65,7 @@ class Removed(BaseModel):
     text: str
     sources: list[str]
     forgotten: bool
+    revised: bool = False
 
 
 class Outline(BaseModel):

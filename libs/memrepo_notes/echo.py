@@ -9,6 +9,10 @@ from collections.abc import Iterable
 
 from memrepo_notes.words import words
 
+_TOKEN = re.compile(r"\w+")
+# A word that opens a sentence has a capital too. If it is a verb, it ends in -s, -ed or -ing.
+_NAME = re.compile(r"\w*\d\w*|[A-Z][a-z]++(?<!s)(?<!ed)(?<!ing)")
+
 
 def listed(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -103,7 +107,8 @@ def _terms(text: str) -> frozenset[str]:
 
 class Echoes:
     def __init__(self, removed: Iterable[str]) -> None:
-        self._removed = [(_terms(text), _chosen(text)) for text in removed]
+        self._texts = list(removed)
+        self._removed = [(_terms(text), _chosen(text)) for text in self._texts]
         self._holders: defaultdict[str, list[int]] = defaultdict(list)
         for index, (terms, _) in enumerate(self._removed):
             for term in terms:
@@ -124,14 +129,24 @@ class Echoes:
         return sorted(
             index
             for index in near
-            if _restates(terms, chosen, *self._removed[index])
-            or (loosely and not terms & self._removed[index][0] <= _INCIDENTAL)
+            if (
+                _restates(terms, chosen, *self._removed[index])
+                or (loosely and not terms & self._removed[index][0] <= _INCIDENTAL)
+            )
+            and not _names_another(text, self._texts[index])
         )
 
     def _rare(self, terms: frozenset[str]) -> list[str]:
         """At least one of the terms, so that every text can be found."""
         counted = sorted((len(self._holders.get(term, ())), term) for term in terms)
         return [term for holders, term in counted if holders <= _CROWD] or [counted[0][1]]
+
+
+def _names_another(one: str, other: str) -> bool:
+    """The same words with another name or number in them: Kim or Lee, port 5432 or 5433."""
+    own, others = (_TOKEN.findall(text) for text in (one, other))
+    extra = [[token for token in a if not content(token) <= content(b)] for a, b in ((own, other), (others, one))]
+    return all(len(tokens) == 1 and _NAME.fullmatch(tokens[0]) for tokens in extra)
 
 
 def _restates(terms: frozenset[str], chosen: frozenset[str], old: frozenset[str], old_chosen: frozenset[str]) -> bool:

@@ -72,6 +72,8 @@ def _removed_by(drive: Drive, commit: Commit) -> Iterator[Removed]:
     }
     for file in story_of(drive, commit)[0] if stones else ():
         for entry in (*file.removed, *(before for before, _ in file.revised)):
-            if entry.id in stones:
+            if stone := stones.get(entry.id):
                 sources = entry_of(entry, drive.past).sources
-                yield Removed(text=entry.block.text, sources=sources, forgotten=stones[entry.id].forgotten)
+                yield Removed(
+                    text=entry.block.text, sources=sources, forgotten=stone.forgotten, revised=any(stone.heirs.values())
+                )

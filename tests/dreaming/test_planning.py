@@ -199,3 +199,12 @@ def test_whatever_a_session_does_during_a_dream_stands(files, budget, data):
     assert (both["Added"], both["Revised"]) == (theirs["Added"], theirs["Revised"])
     assert not any(count > theirs[text] for text, count in both.items() if "[[" not in text)
     assert all(both[text] for text in ("Kim leads billing", "Kim runs the CI") if theirs[text])
+
+
+@pytest.mark.parametrize("paths", [("a.md", "b.md"), ("work.md", "notes.md"), ("team.md", MEMORY)])
+def test_the_same_entry_in_two_notes_is_merged_if_one_of_them_has_no_subject(paths):
+    assert texts(plan_for(dict.fromkeys(paths, "- Kim leads billing\n")).files) == ["Kim leads billing"]
+
+
+def test_a_line_of_the_index_that_states_a_rule_stays_although_its_note_is_gone():
+    assert plan_for({MEMORY: INDEX + "- [[billing]]: never refund without asking\n"}).planned == []

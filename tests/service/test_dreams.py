@@ -360,3 +360,70 @@ def test_dreams_and_transcripts_are_not_for_a_session_or_another_drive(platform,
 def test_a_bad_message_is_refused_by_name_with_all_of_its_request(session, message, cause):
     assert cause in refused(session.telling("Remember that the office is in Porto.", message), 422, "invalid")["detail"]
     assert session.dream()["sessions"] == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Uses npm", "I have moved from npm to bun"),
+        ("Kim leads billing", "Lee leads billing"),
+        ("The staging database is on port 5432", "The staging database is on port 5433"),
+        ("Always use tabs", "Never use tabs"),
+    ],
+)
+def test_forgetting_an_outdated_entry_does_not_keep_out_what_replaces_it(session, old, new):
+    session.save(remember(old))
+    session.tell(f"Remember: {new}.")
+    session.save(forget(session.id_of(old)))
+    session.dream()
+    assert session.texts() == [new]
+
+
+@pytest.mark.parametrize("by", ["the same session", "another"])
+def test_what_a_dream_learned_gives_way_on_the_same_day(platform, session, by):
+    session.tell("From now on, always use tabs.")
+    session.dream()
+    (platform.open() if by == "another" else session).tell("From now on, never use tabs.")
+    assert (kinds(session.dream()), session.texts()) == (["supersede"], ["Never use tabs"])
+
+
+def test_a_session_that_sends_its_messages_as_they_come_can_teach_again(session):
+    for words, left in (("Remember", 1), ("Forget", 0), ("Remember", 1)):
+        session.tell(f"{words} that I live in Berlin.")
+        session.dream()
+        assert len(session.texts()) == left
+
+
+def test_a_forget_means_the_users_own_entry_or_the_subject_that_it_names(platform, session):
+    later = platform.open()
+    notes = {"people/kim": "Lives in Berlin", "projects/billing": "Uses Postgres", "projects/search": "Uses Postgres"}
+    session.save(remember("Lives in Berlin"), *(remember(text, path=path) for path, text in notes.items()))
+    later.tell("Forget that I live in Berlin.", "Forget that billing uses Postgres.")
+    session.dream()
+    assert [len(session.texts(f"{path}.md")) for path in ("MEMORY", *notes)] == [0, 1, 0, 1]
+
+
+def test_a_forget_holds_against_a_session_that_is_backfilled_after_it(platform, session):
+    for day, words in ((9, "Forget"), (2, "Remember")):
+        platform.open(backfill=True, started_at=f"2024-03-0{day}T09:00:00Z").tell(f"{words} that I live in Berlin.")
+        assert session.dream()["status"] == "unchanged"
+
+
+def test_a_fact_that_is_taught_again_gains_a_source_and_one_projects_rule_can_become_general(platform, session):
+    session.save(
+        remember("The zebra cluster is in Oslo", path="infra"), remember("Never deploy on Fridays", path="legacy")
+    )
+    later = platform.open()
+    later.tell("Remember that the zebra cluster is in Oslo.", "From now on, never deploy on Fridays.")
+    session.dream()
+    assert session.read("infra.md")["entries"][0]["sources"] == [session.source, later.source]
+    assert session.texts() == ["Never deploy on Fridays"]
+
+
+def test_only_as_much_of_a_long_section_moves_as_must_and_an_undo_is_not_worked_around(platform, session):
+    facts = [f"The service has a quirk with code {n} in region {n * 7}" for n in range(240)]
+    session.save(*(remember(text, section="Project") for text in ["Never push to main", *facts]))
+    dream = session.dream()
+    assert (session.texts()[0], 40 < len(session.texts("project.md")) < 100) == ("Never push to main", True)
+    session.review(dream, "undo")
+    assert session.dream()["status"] == "unchanged"

@@ -10,7 +10,7 @@ from itertools import count
 from typing import NamedTuple
 
 from memrepo_dreaming.meaning.lifetime import is_preference
-from memrepo_dreaming.planning.checks import Unfit
+from memrepo_dreaming.planning.checks import Declined, Unfit
 from memrepo_dreaming.planning.indexing import INDEX, MORE, index_of, index_room, lines_of
 from memrepo_dreaming.planning.items import Item, is_general
 from memrepo_dreaming.planning.plan import Plan, Why
@@ -36,6 +36,7 @@ class _Part(NamedTuple):
     lines: list[Ref]
     items: list[Item]
     size: int
+    listed: set[Ref]  # the lines of those of its sections that hold only bullets
 
 
 def keep_within_budget(plan: Plan) -> None:
@@ -51,6 +52,7 @@ class _Mover:
         self._plan = plan
         self._note = note
         self._excess = excess
+        self._has_moved = False
         self._sizes = {path: len(file.data) for path, file in plan.files.items()}
         self._taken = {path.partition("/")[0].casefold() for path in plan.files}
         self._by_name: dict[str, list[str]] = {}
@@ -65,13 +67,19 @@ class _Mover:
             item for item in self._plan.items(MEMORY) if item.ref not in held and not item.place and not item.is_step
         ]
         liked = {item.ref for item in self._plan.items(MEMORY) if is_preference(item.text)}
-        for preferences in (False, True):
-            if preferences and self._fits:
-                return
-            for part in parts:
-                if (2 * len(liked.intersection(part.lines)) > len(part.items)) == preferences and self._excess > 0:
-                    self._move(part.title, part.items, part.lines, part.size, f"The section '{part.title}'")
-            self._move_entries([item for item in loose if (item.ref in liked) == preferences], preferences)
+        for part in parts:
+            if self._excess > 0 and liked.isdisjoint(part.lines) and part.size <= 2 * self._excess:
+                self._move_whole(part)
+            else:
+                self._move_some(part, [item for item in part.items if item.ref not in liked])
+        self._move_entries([item for item in loose if item.ref not in liked], preferences=False)
+        # The next pass goes on from what this one leaves.
+        if self._fits or self._has_moved:
+            return
+        for part in sorted(parts, key=lambda part: len(liked.intersection(part.lines)) / part.size):
+            if self._excess > 0 and not (part.size > 2 * self._excess and self._move_some(part, part.items)):
+                self._move_whole(part)
+        self._move_entries([item for item in loose if item.ref in liked], preferences=True)
         if not self._fits:
             self._move_rest(held | {item.ref for item in loose})
 
@@ -91,13 +99,31 @@ class _Mover:
                 why = Why(f"{_TOO_LONG} The end of its index is now in '{MORE}'.")
                 self._plan.move([], MORE, INDEX, why, moved[::-1])
 
-    def _move_entries(self, items: list[Item], preferences: bool) -> None:
+    def _move_whole(self, part: _Part) -> None:
+        self._move(part.title, part.items, part.lines, part.size, f"The section '{part.title}'")
+
+    def _move_some(self, part: _Part, items: list[Item]) -> bool:
+        """Only from plain lists, whose entries need no line above them but their heading."""
+        by_section: dict[str | None, list[Item]] = {}
+        for item in self._oldest([item for item in items if item.ref in part.listed and not item.is_step]):
+            by_section.setdefault(item.entry.section, []).append(item)
+        for section, own in by_section.items():
+            size = sum(_size(item.entry.block) for item in own)
+            under = None if section == part.title else section
+            self._move(part.title, own, (), size, f"What was oldest under '{section}'", under)
+        return bool(by_section)
+
+    def _oldest(self, items: list[Item]) -> list[Item]:
+        """As many as are needed, in their order."""
         chosen, excess = set(), self._excess
         for item in sorted(items, key=lambda item: item.taught.earliest):
             if excess > 0:
                 chosen.add(item.ref)
                 excess -= _size(item.entry.block)
-        for topic, own in by_topic([item for item in items if item.ref in chosen], items).items():
+        return [item for item in items if item.ref in chosen]
+
+    def _move_entries(self, items: list[Item], *, preferences: bool) -> None:
+        for topic, own in by_topic(self._oldest(items), items).items():
             what = f"What it said about '{topic}'" if topic else "What was oldest in it"
             size = sum(_size(item.entry.block) for item in own)
             self._move(topic or ("preferences" if preferences else "more notes"), own, (), size, what)
@@ -117,12 +143,19 @@ class _Mover:
             items = [item for item in self._plan.items(MEMORY) if item.ref in moved]
             self._move("background", items, lines[::-1], size, "The end of its text")
 
-    def _move(self, title: str, items: Sequence[Item], lines: Sequence[Ref], size: int, what: str) -> None:
+    def _move(
+        self, title: str, items: Sequence[Item], lines: Sequence[Ref], size: int, what: str, section: str | None = None
+    ) -> None:
         is_portable = not lines and not any("](" in item.entry.block.raw for item in items)
         path = self._note_for(title, size, is_portable=is_portable)
         with suppress(Unfit):
-            self._plan.move(items, path, None, Why(f"{_TOO_LONG} {what} is now in '{path}'."), lines)
+            # What the user has moved back counts as moved, or its neighbours would go in its place.
+            with suppress(Declined):
+                self._plan.move(items, path, section, Why(f"{_TOO_LONG} {what} is now in '{path}'."), lines)
             self._excess -= size - _LINK_BYTES
+            self._has_moved = True
+            if path not in self._sizes:
+                self._by_name.setdefault(path, []).append(path)
             self._sizes[path] = self._sizes.get(path, 0) + size
             self._taken.add(path.casefold())
 
@@ -165,7 +198,14 @@ class _Mover:
             ]
             if any(section.body for section in sections):
                 size = sum(len((section.opening + section.text).encode()) for section in sections)
-                yield _Part(sections[0].title or "", lines, [items[ref] for ref in lines if ref in items], size)
+                listed = {
+                    Ref(MEMORY, marks[number, at])
+                    for number in run
+                    if all(block.is_bullet for block in note.sections[number].body)
+                    for at in range(len(note.sections[number].body))
+                }
+                own = [items[ref] for ref in lines if ref in items]
+                yield _Part(sections[0].title or "", lines, own, size, listed)
 
 
 def _size(block: Block) -> int:

@@ -8,7 +8,7 @@ from memrepo_dreaming.planning.material import Material
 from memrepo_dreaming.planning.plan import Plan
 from memrepo_notes.credentials import Finder
 
-_MAX_PASSES = 4
+_MAX_PASSES = 6
 
 
 def dream(material: Material, finder: Finder) -> Plan:

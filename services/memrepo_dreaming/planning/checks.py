@@ -29,6 +29,10 @@ class Unfit(Exception):
     """An action that may not be taken. It says why in words that quote nothing."""
 
 
+class Declined(Unfit):
+    pass
+
+
 def check_prunable(item: Item, files: Files) -> None:
     if item.path == MEMORY:
         raise Unfit(f"An entry of {MEMORY} is never pruned.")

@@ -42,12 +42,14 @@ def merge_same(plan: Plan) -> None:
         if not item.is_step and plan.terms(item.text):
             groups.setdefault(plan.gist(item.text), []).append(item)
     for group in (group for group in groups.values() if len(group) > 1):
-        # What every session loads holds everywhere, so no note on a topic needs it again.
-        is_global = any(item.path == MEMORY and not item.scope for item in group)
+        # What is said of no subject in particular holds everywhere, so no note on a topic needs it again.
+        is_global = any(not item.scope for item in group)
         by_scope: dict[frozenset[str], list[Item]] = {}
         for item in group:
             by_scope.setdefault(frozenset() if is_global and not item.stands_apart else item.scope, []).append(item)
         for same in (same for same in by_scope.values() if len(same) > 1):
-            keep = max(same, key=lambda item: (item.path == MEMORY, not item.scope, item.taught))
+            keep = max(same, key=lambda item: (not item.scope, item.path == MEMORY, item.taught))
+            # One that every session loads stays where it is.
+            others = [item for item in same if item is not keep and (item.path != MEMORY or keep.path == MEMORY)]
             with suppress(Unfit):
-                plan.merge(keep, [item for item in same if item is not keep], Why("These entries say the same."))
+                plan.merge(keep, others, Why("These entries say the same."))

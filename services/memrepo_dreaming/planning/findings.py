@@ -18,9 +18,11 @@ class Finding:
     said: Span
     reason: str
     retracts: bool = False
+    is_old: bool = False  # an earlier dream has acted on it, and it only takes back what was said before it
     asked: bool = False  # the user said in so many words that it is to be kept
     by: By = "rules"
     quotes: list[str] = field(default_factory=list)  # the words that a model has put otherwise
+    previous: float | None = None  # with no time of its own: when its session's request before it came
     path: str = MEMORY
     section: str | None = None
 
@@ -33,10 +35,14 @@ def cite(transcript: Transcript, said: Said) -> tuple[list[Evidence], Span]:
 def by_rules(transcript: Transcript) -> Iterator[Finding]:
     """In the order in which they were said."""
     for found in draw([Turn(said.role, said.text, said.at.date()) for said in transcript.messages]):
-        evidence, said = cite(transcript, transcript.messages[found.turn])
+        message = transcript.messages[found.turn]
+        evidence, said = cite(transcript, message)
         if not isinstance(found, Lesson):
             yield Finding(found.about, evidence, said, "The user asked for this to be forgotten.", retracts=True)
         elif found.asked:
-            yield Finding(found.text, evidence, said, "The user asked for this to be remembered.", asked=True)
+            reason, previous = "The user asked for this to be remembered.", message.previous
+            yield Finding(
+                found.text, evidence, said, reason, asked=True, previous=previous.timestamp() if previous else None
+            )
         else:
             yield Finding(found.text, evidence, said, "The user stated this as a lasting rule or correction.")

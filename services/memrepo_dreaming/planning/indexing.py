@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from memrepo_dreaming.meaning.lifetime import is_preference
 from memrepo_dreaming.planning.checks import Unfit
 from memrepo_dreaming.planning.plan import Plan, Why, mark_of
 from memrepo_notes import links
@@ -69,13 +70,13 @@ def drop_dead_links(plan: Plan) -> None:
     for path in sorted(plan.files):
         seen: set[tuple[str, str]] = set()
         for ref, block, targets in index_of(plan.files, path):
-            if len(targets) != 1 or block.details:
+            if len(targets) != 1 or block.details or is_preference(links.without_links(block.text).strip(" :-–—")):
                 continue
             target = targets.pop()
             is_bare = block.text == links.link_to(target)
             with suppress(Unfit):
                 if target not in plan.files and is_markdown(target):
-                    why = Why(f"The index linked to '{target}', which does not exist.")
+                    why = Why(f"The index linked to '{target}', which does not exist: {block.text}")
                     step = Step(remove=(ref,), missing=target)
                     plan.take("index", why, step, [mark_of("unlink", target)], lost=int(not is_bare))
                 elif (target, block.key) in seen:

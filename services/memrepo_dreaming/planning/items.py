@@ -21,16 +21,19 @@ _GENERAL = frozenset(
         "md markdown memory memories note notes more misc miscellaneous other general common global topics index "
         "user me my about profile personal preference preferences prefs feedback rule rules convention conventions "
         "style coding code tool tools tooling workflow workflows habits setup environment facts lessons learned "
-        "learnings decisions and the of important"
+        "learnings decisions and the of important editor info context dev development stuff todo todos scratch"
     )
 )
-# Under these, a line is about someone else, or means the opposite of what it says.
-_APART = frozenset(
+# Under these, a line with no subject of its own is about someone else.
+_OTHERS = frozenset(
     words(
-        "people person persons contacts colleagues team teams family friends clients customers "
-        "not no never don dont avoid wrong bad anti mistakes rejected old deprecated obsolete"
+        "people person persons contacts colleagues team teams family friends clients customers manager boss "
+        "sister brother mother father mum mom dad parents wife husband partner son daughter kids children"
     )
 )
+# And under these it means the opposite of what it says.
+_OPPOSITE = frozenset(words("not no never don dont avoid wrong bad anti mistakes rejected old deprecated obsolete"))
+_NO_SUBJECT = re.compile(r"(?:[^\W\d]+s|[Ii]s|[Hh]as|[Hh]e|[Ss]he|[Tt]hey|[Hh]is|[Hh]er|[Tt]heir)\b|(?!\w+ [a-z]+s\b)")
 _LEAD_IN = re.compile(r"[:：][*_]*$|^(\*\*|__).*\1$")
 
 
@@ -52,7 +55,9 @@ class Item(NamedTuple):
 
     @property
     def place(self) -> frozenset[str]:
-        return self.titles - _GENERAL
+        place = self.titles - _GENERAL
+        # `a.md` and `notes-2.md` are about nothing, but `projects/a.md` is.
+        return place if any(len(word) > 1 or not word.isascii() for word in place) else frozenset()
 
     @property
     def scope(self) -> frozenset[str]:
@@ -63,7 +68,8 @@ class Item(NamedTuple):
     @property
     def stands_apart(self) -> bool:
         """The same words elsewhere say nothing of it."""
-        return not _APART.isdisjoint(self.scope)
+        scope = self.scope
+        return bool(scope & _OPPOSITE or (scope & _OTHERS and _NO_SUBJECT.match(self.text)))
 
     @property
     def is_step(self) -> bool:

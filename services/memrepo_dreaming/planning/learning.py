@@ -4,17 +4,19 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from memrepo_dreaming.meaning.contradiction import replaces
-from memrepo_dreaming.meaning.lifetime import why_over
+from memrepo_dreaming.meaning.lifetime import is_preference, why_over
 from memrepo_dreaming.meaning.sameness import covers
 from memrepo_dreaming.planning.checks import Unfit
 from memrepo_dreaming.planning.consolidating import prevails
-from memrepo_dreaming.planning.findings import Finding
+from memrepo_dreaming.planning.findings import Finding, by_rules
 from memrepo_dreaming.planning.forgetting import Removals, retract
 from memrepo_dreaming.planning.items import Item
 from memrepo_dreaming.planning.lookup import Lookup
 from memrepo_dreaming.planning.material import day_at
 from memrepo_dreaming.planning.plan import Plan, Why, said_mark
+from memrepo_dreaming.planning.recency import Span
 from memrepo_notes.echo import Echoes
+from memrepo_notes.files import MEMORY
 from memrepo_notes.words import likeness
 
 _RAREST = 3
@@ -27,8 +29,10 @@ class _Lesson:
 
 
 def learn(plan: Plan, findings: Sequence[Finding]) -> None:
+    earlier = (found for transcript in plan.material.earlier for found in by_rules(transcript))
+    old = [replace(found, is_old=True) for found in earlier if found.retracts]
     # The sort is stable, so those of one message stay in their order.
-    lessons = retract(plan, sorted(findings, key=lambda finding: finding.said.latest))
+    lessons = retract(plan, sorted([*old, *findings], key=lambda finding: finding.said.latest))
     plan.settle()
     if not lessons:
         return
@@ -41,12 +45,23 @@ def learn(plan: Plan, findings: Sequence[Finding]) -> None:
     saved = _saved_in_other_words(plan, items, lessons)
     wanted = [lesson for lesson in _latest_word(plan, lessons) if lesson.text not in saved]
     for lesson in wanted:
-        if not any(covers(item.text, lesson.text) for item in by_terms.sharing(_keys(plan, lesson.text), _RAREST)):
-            try:
+        near = by_terms.sharing(_keys(plan, lesson.text), _RAREST)
+        known = [item for item in near if covers(item.text, lesson.text) and _holds_for(item, lesson)]
+        try:
+            if not known:
                 _add(plan, lesson, by_matter.sharing(plan.matters(lesson.text)))
-            except Unfit as unfit:
-                if lesson.by == "model":
-                    plan.refused.append(str(unfit))
+            elif lesson.asked or known[0].path != MEMORY:
+                # Otherwise it may be no more than the loaded memory, quoted.
+                plan.second(known[0], Why("The user said this again.", lesson.by, lesson.evidence))
+        except Unfit as unfit:
+            if lesson.by == "model":
+                plan.refused.append(str(unfit))
+
+
+def _holds_for(item: Item, lesson: Finding) -> bool:
+    """One project's rule is not the user's for all, unless the session that heard it filed it there."""
+    is_own = any(evidence.source in item.sources for evidence in lesson.evidence)
+    return not item.scope or is_own or item.path in (MEMORY, lesson.path) or not is_preference(lesson.text)
 
 
 def _add(plan: Plan, lesson: Finding, rivals: list[Item]) -> None:
@@ -57,7 +72,10 @@ def _add(plan: Plan, lesson: Finding, rivals: list[Item]) -> None:
         return
     outdated = []
     for item in rivals:
-        if prevails(plan, lesson.text, lesson.said, item.text, item.taught):
+        # What a dream drew from this session, it drew from an earlier message.
+        is_earlier = item.sources == (lesson.evidence[0].source,) and not plan.recency.last_touch(item.entry.key)
+        said = Span(lesson.said.latest, lesson.said.latest) if is_earlier else lesson.said
+        if prevails(plan, lesson.text, said, item.text, item.taught):
             outdated += [item] if plan.is_free(item) and not item.entry.block.details else []
         elif item.added and not lesson.said.is_after(item.taught) and replaces(lesson.text, item.text, plan.read):
             # Nobody knows which came first, so their dates must not seem to tell the next dream.

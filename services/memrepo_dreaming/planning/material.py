@@ -15,6 +15,7 @@ class Material:
     files: Files
     now: float
     transcripts: Sequence[Transcript] = ()  # one for each session, with its unread messages
+    earlier: Sequence[Transcript] = ()  # those that were read already, if an unread message is dated before them
     commits: Sequence[Outline] = ()  # newest first
     sources: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of entries whose lines name none, by id
     usage: Usage = field(default_factory=Usage)

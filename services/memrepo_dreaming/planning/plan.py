@@ -130,6 +130,14 @@ class Plan:
         lost = sum(self.gist(item.text) != self.gist(keep.text) for item in others)
         self.take("merge", why, step, [mark_of("merge", *_keys(items))], items, [(keep.path, text)], lost=lost)
 
+    def second(self, item: Item, why: Why) -> None:
+        """Names the sessions that taught an entry again as its sources."""
+        block, sources = item.entry.block, (*item.sources, *(evidence.source for evidence in why.evidence))
+        lines = blocks.plain(block.with_sources(sources).raw)
+        if set(sources) != set(item.sources) and lines != blocks.plain(block.raw):
+            marks = [said_mark(evidence) for evidence in why.evidence]
+            self.take("merge", why, Step(keep=item.ref, lines=lines), marks, [item], [(item.path, item.text)], lost=0)
+
     def supersede(self, old: Item, new: Item, why: Why) -> None:
         if old.ref == new.ref or old.taught.is_after(new.taught):
             raise Unfit("An entry is never replaced by an older one.")
@@ -144,7 +152,7 @@ class Plan:
     def forget(self, items: Sequence[Item], why: Why) -> None:
         """For what the user has asked to have forgotten, which no entry is safe from."""
         marks = [said_mark(evidence) for evidence in why.evidence]
-        self.take("prune", why, Step(remove=_refs(items), removal="forgotten"), marks, items)
+        self.take("prune", why, Step(remove=_refs(items), removal="forgotten"), marks, items, lost=0)
 
     def move(self, items: Sequence[Item], path: str, section: str | None, why: Why, lines: Sequence[Ref] = ()) -> None:
         """`lines` names all that moves, if that is more than the entries."""
@@ -172,7 +180,7 @@ class Plan:
         """For the methods above, and for the steps on whole notes and links, which only the rules make."""
         touched = {*step.remove, *step.move, *([step.keep] if step.keep else [])}
         if not self.material.declined.isdisjoint(marks):
-            raise Unfit("The user has undone or set aside the same action.")
+            raise checks.Declined("The user has undone or set aside the same action.")
         if touched & self._touched or touched & self._needed or not self._touched.isdisjoint(step.needs):
             raise Unfit("Another action of this dream has the same entry.")
         self._touched |= touched

@@ -22,8 +22,11 @@ class Span(NamedTuple):
 class Recency:
     def __init__(self, commits: Sequence[Outline]) -> None:
         self._touches: dict[str, list[Outline]] = {}
+        self._dreamed: dict[str, Moment] = {}  # when a dream first had it
         for commit in commits:
-            if commit.actor != "dream" and not commit.undoes:
+            if commit.actor == "dream":
+                self._dreamed.update(dict.fromkeys(commit.keys, (commit.at, commit.serial)))
+            elif not commit.undoes:
                 for key in commit.keys:
                     self._touches.setdefault(key, []).append(commit)
 
@@ -40,5 +43,7 @@ class Recency:
             return Span(saved, saved)
         start = datetime.combine(added, time(), UTC).timestamp()
         end = (start + 86_400, -1)
+        if last is None and (dreamed := self._dreamed.get(key)) and dreamed[0] >= start:
+            return Span((start, 0), min(end, dreamed))
         # An entry that is taught again gains a source and keeps its date.
         return Span((start, 0), max(end, saved) if len(self._touches.get(key, ())) > 1 else end)

@@ -42,6 +42,7 @@ class Piece(BaseModel):
 class Talk(BaseModel):
     format: Literal[1]
     accepted: datetime
+    previous: datetime | None = None  # when the request before this one was
     pieces: list[Piece]
     outputs: dict[int, int] = {}  # the sizes of the records that they name
 
@@ -58,12 +59,14 @@ class _Index:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     sequence: int = 0
     count: int = 0
+    accepted: datetime | None = None
     size: int = 0
     ids: set[str | None] = field(default_factory=set)
     records: dict[str, deque[tuple[int, int]]] = field(default_factory=lambda: {"output": deque(), "talk": deque()})
 
     def take(self, talk: Talk, sequence: int, size: int) -> None:
         self.sequence, self.count = sequence, talk.pieces[-1].number + 1
+        self.accepted = talk.accepted
         self.ids.update(piece.id for piece in talk.pieces)
         self.records["output"] += talk.outputs.items()
         self.records["talk"].append((sequence, size))
@@ -98,10 +101,11 @@ class Transcripts:
         accepted, waiting = 0, deque(messages)
         async with index.lock:
             await self._catch_up(session, index)
+            previous = index.accepted
             while waiting:
                 batch = _next_batch(waiting, index.ids)
                 try:
-                    await self._append(session, index, batch, now)
+                    await self._append(session, index, batch, now, previous)
                     accepted += len(batch)
                 except Fenced:
                     waiting.extendleft(reversed(batch))
@@ -135,6 +139,7 @@ class Transcripts:
                 text=outputs.pop(piece.number) if piece.output else piece.text,
                 at=min(piece.at or undated, talk.accepted),
                 not_before=min(piece.at or session.started_at, talk.accepted),
+                previous=None if piece.at or session.start_given else talk.previous,
             )
             for piece in talk.pieces
             if not piece.output or piece.number in outputs
@@ -146,7 +151,9 @@ class Transcripts:
             index.take(Talk.model_validate_json(stored.data), stored.sequence, len(stored.data))
         return index.sequence != before
 
-    async def _append(self, session: Session, index: _Index, batch: list[Plain], now: datetime) -> None:
+    async def _append(
+        self, session: Session, index: _Index, batch: list[Plain], now: datetime, previous: datetime | None
+    ) -> None:
         pieces = [
             Piece(number=number, role=role, text=text[at : at + _PIECE_CHARS], id=message.id, at=message.at)
             for number, message in enumerate(batch, index.count)
@@ -166,7 +173,7 @@ class Transcripts:
                 # Only the last part of a message that fills several records has its id, so a retry completes it.
                 group = [piece.model_copy(update={"id": None}) for piece in group]
             outputs = {piece.output: sizes.pop(piece.output) for piece in group if piece.output in sizes}
-            talk = Talk(format=1, accepted=now, pieces=group, outputs=outputs)
+            talk = Talk(format=1, accepted=now, previous=previous, pieces=group, outputs=outputs)
             data = _encode(talk)
             index.take(talk, await self._stream.append(_subject(session, "talk"), data, index.sequence), len(data))
 
