@@ -1,11 +1,11 @@
 """What became of each bullet between two revisions. Cards, tombstones and the merge all start from this."""
 
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from memrepo_notes import guessing
+from memrepo_notes import guessing, metadata
 from memrepo_notes.align import kept, new_position
 from memrepo_notes.blocks import Block, Kind, plain
 from memrepo_notes.entries import entries_at, key_in
@@ -96,6 +96,21 @@ class _Loose(NamedTuple):
     where: tuple[int, int, int]  # the number of its pair of files, pair of sections and slot
 
 
+def _stamp(bullet: _Loose) -> object:
+    """A line that is edited and moved at once still has its stamp, which a new line seldom shares."""
+    pairs = bullet.block.pairs
+    return metadata.sources(pairs) and pairs
+
+
+# Among which lines each guess is made, in turn.
+_GUESSES: tuple[tuple[Callable[[_Loose], object], Callable[[list[str], list[str]], Iterator[tuple[int, int]]]], ...] = (
+    (lambda bullet: bullet.where, guessing.alike),
+    (lambda bullet: bullet.where[:1], guessing.extended),
+    (_stamp, guessing.alike),
+    (lambda bullet: bullet.where, guessing.by_order),
+)
+
+
 def compare(old: Files, new: Files, intent: Intent, paths: Collection[str] | None = None) -> Diff:
     """`paths`, where the caller knows them, are those that differ."""
     diff = Diff(old, new, pair_files(old, new, changed_paths(old, new) if paths is None else paths, intent), {}, [])
@@ -161,13 +176,14 @@ def _explain(diff: Diff, gone: list[_Loose], made: list[_Loose], intent: Intent)
 
     diff.steps.update({old.spot: Step((), old.spot in fates and fates[old.spot].forgotten) for old in gone})
     unknown = [old for old in gone if old.spot not in fates and not intent.complete]
-    for depth, guess in ((3, guessing.alike), (1, guessing.extended), (3, guessing.by_order)):
-        groups: dict[tuple[int, ...], tuple[list[_Loose], list[_Loose]]] = {}
+    for group_of, guess in _GUESSES:
+        groups: dict[object, tuple[list[_Loose], list[_Loose]]] = {}
         for old in (old for old in unknown if not diff.steps[old.spot].heirs):
-            groups.setdefault(old.where[:depth], ([], []))[0].append(old)
+            if group := group_of(old):
+                groups.setdefault(group, ([], []))[0].append(old)
         for new in free.values() if groups else ():
-            if new.where[:depth] in groups and new.block.key not in intent.taught:
-                groups[new.where[:depth]][1].append(new)
+            if (group := group_of(new)) in groups and new.block.key not in intent.taught:
+                groups[group][1].append(new)
         for olds, news in groups.values():
             for at, to in guess([old.block.text for old in olds], [new.block.text for new in news]):
                 diff.steps[olds[at].spot] = Step((inherit(olds[at], news[to], guess is not guessing.by_order),))

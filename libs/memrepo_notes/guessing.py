@@ -9,7 +9,7 @@ _REACH = 50
 
 
 def alike(olds: list[str], news: list[str]) -> Iterator[tuple[int, int]]:
-    """For lines that stand in the same place: those that share about half their words, the most alike first."""
+    """For lines with the same place or stamp: those that share about half their words, the most alike first."""
     old_words = [frozenset(words(old)) for old in olds] if news else []
     new_words = [frozenset(words(new)) for new in news]
     scores = []

@@ -5,7 +5,7 @@ import re
 from memrepo_notes.blocks import Kind
 from memrepo_notes.files import File, note_at
 
-_MARKER = re.compile(rb"^(?:<{7}|>{7}) [^\r\n]*", re.MULTILINE)
+_MARKER = re.compile(rb"^(?:(?:<{7}|>{7}) [^\r\n]*|<{7}(?![^\r\n]))", re.MULTILINE)
 # What git itself writes after the signs. A note that explains conflicts has "branch" there.
 _MADE_BY_GIT = re.compile(rb">{7} (?:[0-9a-f]{7,40}\b|(?:refs/remotes/)?origin/main|Stashed changes)")
 

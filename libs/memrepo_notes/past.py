@@ -104,6 +104,11 @@ class Past:
             intent.relinked |= {key_in(heir) for stone in trail.tombstones if stone.relinked for heir in stone.heirs}
         return intent
 
+    def serial_before(self, at: float, otherwise: int) -> int:
+        """One from which `since` has every removal from that time on."""
+        first = bisect_left(self._departures, at, key=lambda trail: trail.at)
+        return self._departures[first].serial - 1 if first < len(self._departures) else otherwise
+
     def moves_since(self, serial: int) -> dict[str, str]:
         intent = Intent()
         for trail in _after(self._moves, serial):

@@ -75,10 +75,12 @@ class Saver:
         self._merge(commit, self._files_at(commit.id), self._files_at(parent), inverse)
         return self._saved
 
-    def push(self, base: Files, theirs: Files, serial: int, *, oldest: int, own: Container[int]) -> Saved:
-        """`base` has all up to `serial`. Work that began at `oldest` may not bring back what left after that."""
+    def push(
+        self, base: Files, theirs: Files, serial: int, *, oldest: int, own: Container[int], taught: set[str]
+    ) -> Saved:
+        """`base` has all up to `serial`. Of what left after `oldest`, only `taught` may come back."""
         ours = replace(self._past.since(oldest, but=own), moves=self._past.moves_since(serial))
-        self._merge(Revision("", serial), base, theirs, Intent(), ours)
+        self._merge(Revision("", serial), base, theirs, Intent(taught=taught), ours)
         return self._saved
 
     def _absorbers(self, ids: set[str]) -> set[str]:

@@ -1,6 +1,8 @@
 """Commits. The last line of each message holds what a card needs and the two trees do not tell."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
@@ -10,6 +12,8 @@ from memrepo_contracts.messages import ActorKind
 from memrepo_notes.intent import Intent
 from memrepo_notes.remarks import Remark
 
+_TIME = re.compile(rb"^(?:author|committer) .*> +(\d+) [-+]\d+$", re.MULTILINE)
+_ENCODING = re.compile(rb"^encoding ([\w-]{1,32})$", re.MULTILINE)
 _TRAILER = b"\n\nMemrepo: "
 
 
@@ -64,6 +68,20 @@ def links_of(data: bytes) -> tuple[bytes, list[str]]:
     tree, *rest = data.partition(b"\n\n")[0].split(b"\n")
     parents = [line[7:].decode().lower() for line in takewhile(lambda line: line.startswith(b"parent "), rest)]
     return bytes.fromhex(tree.removeprefix(b"tree ").decode()), parents
+
+
+def times_of(data: bytes) -> tuple[int, int]:
+    """When any commit was written, and when it was last changed."""
+    authored, committed = map(int, _TIME.findall(data.partition(b"\n\n")[0])[:2])
+    return authored, committed
+
+
+def subject_of(data: bytes) -> str:
+    head, _, body = data.partition(b"\n\n")
+    line, named = body.strip().partition(b"\n")[0], _ENCODING.search(head)
+    with suppress(LookupError, ValueError):
+        return line.decode(named[1].decode() if named else "utf-8").encode(errors="replace").decode()
+    return line.decode("windows-1252", "replace")
 
 
 def decode(revision: str, data: bytes) -> Commit:

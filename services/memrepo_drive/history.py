@@ -38,7 +38,7 @@ def cards(drive: Drive, newest: Commit, request: ListCards, path: str | None) ->
         if len(page) == request.limit or size > _PAGE_BYTES:
             return Cards(cards=page, next=commit.id)
         card = card_of(drive, commit)
-        if not card.changed:
+        if not card.changed and not card.conflicts:
             # It only ties in a push that had nothing new.
             continue
         page.append(card)

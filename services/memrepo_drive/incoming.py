@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 from memrepo_contracts.problems import Problem
 from memrepo_drive import commits, trees
+from memrepo_drive.guard import Guard
 from memrepo_drive.objects import Kind, Objects
-from memrepo_notes import encoding, paths
-from memrepo_notes.credentials import Finder
+from memrepo_drive.unpacking import check_total
+from memrepo_notes import paths
 from memrepo_notes.errors import Refused
 from memrepo_notes.limits import Limits
 
 _MAX_COMMITS = 10_000
 # A few trees that name each other many times make a checkout of any size.
-_MAX_VISITS = 1_000_000
+_MAX_VISITS = 20_000_000
+_PER_CHANGE = 100
 _REWRITE = (
     "Every commit is kept, so a later one cannot put it right: run `git fetch`, then "
     "`git reset --soft $(git merge-base HEAD origin/main)`, mend it, commit, and push again."
@@ -41,8 +43,10 @@ class Inspector:
     known: Objects
     read: Read  # from the pack and the drive
     limits: Limits
-    finder: Finder
+    guard: Guard
+    max_bytes: int
     _visits: int = 0
+    _size: int = 0
 
     def inspect(self, head: str) -> Incoming:
         self._incoming = incoming = Incoming(head)
@@ -50,9 +54,11 @@ class Inspector:
             data = self.read(bytes.fromhex(revision))[1]
             tree, parents = commits.links_of(data)
             try:
-                self._no_credential(data, b"", "Its message")
+                self.guard.check_file(data, b"", "Its message")
                 self._folder("", tree, [commits.links_of(self.read(bytes.fromhex(one))[1])[0] for one in parents])
             except (Refused, Problem) as refusal:
+                if self._size > self.max_bytes:
+                    raise
                 raise Problem(refusal.code, f"Commit {revision[:12]}: {refusal.detail} {_REWRITE}") from refusal
             incoming.parents[revision] = parents
             incoming.objects[bytes.fromhex(revision)] = New("commit", data, None)
@@ -87,6 +93,7 @@ class Inspector:
             earlier = [old[name] for old in before if name in old]
             if (mode, child) in earlier:
                 continue
+            self._visits += _PER_CHANGE
             path = self._path(prefix, name)
             if mode == trees.FOLDER:
                 self._folder(f"{path}/", child, [old for kind, old in earlier if kind == mode])
@@ -103,7 +110,7 @@ class Inspector:
             path = prefix + name.decode()
         except UnicodeError as error:
             raise Refused("invalid", "A file's name is not UTF-8.") from error
-        self._no_credential(path.encode(), b"", "A file's name")
+        self.guard.check_text(path, "A file's name")
         return paths.clean(path, self.limits)
 
     def _file(self, path: str, oid: bytes, olds: list[bytes]) -> None:
@@ -112,15 +119,10 @@ class Inspector:
         old = self.read(olds[0])[1] if olds else b""
         if len(data) > max(self.limits.file_bytes, len(old)):
             raise Refused("too_large", f"'{path}' is over {self.limits.file_bytes:,} bytes.")
-        self._visits += len(data) >> 10
+        self._visits += len(data) >> 8
         paths.check_content(path, data)
         if is_new:
-            self._no_credential(data, old, f"'{path}'")
-
-    def _no_credential(self, data: bytes, old: bytes, where: str) -> None:
-        if found := self.finder.first_new(_text(data), _text(old)):
-            kind, line = found
-            raise Problem("secret_detected", f"{where} holds a credential ({kind}, line {line}), and none is stored.")
+            self.guard.check_file(data, old, f"'{path}'")
 
     def _is_new(self, oid: bytes) -> bool:
         return oid not in self._incoming.objects and self.known.kind_of(oid) is None
@@ -128,10 +130,7 @@ class Inspector:
     def _take(self, oid: bytes, olds: list[bytes]) -> bytes:
         kind, data = self.read(oid)
         if self._is_new(oid):
+            self._size += len(data)
+            check_total(self._size, self.max_bytes)
             self._incoming.objects[oid] = New(kind, data, next(iter(olds), None))
         return data
-
-
-def _text(data: bytes) -> str:
-    decoded = encoding.decode(data)
-    return decoded[0] if decoded else data.decode("latin-1")

@@ -68,7 +68,7 @@ class Learner:
         tip, before = repository.tip, repository.files
         writer = Writer(Stamp(actor.source, day_of(now)), actor.session, actor.loaded)
         saver = Saver(before, drive.past, lambda at: repository.files_at(repository.commit_at(at)), writer)
-        push = Pushing(drive, request.incoming, self._limits) if isinstance(request, CheckedPush) else None
+        push = Pushing(drive, request.incoming, actor, self._limits) if isinstance(request, CheckedPush) else None
         message = push.message if push else self._message(request)
         skipped: list[int] = []
         if isinstance(request, ApplyPlan):

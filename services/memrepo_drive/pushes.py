@@ -2,25 +2,29 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from pydantic import ConfigDict, SkipValidation
 
 from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import Learning
+from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem
 from memrepo_drive import ancestry, commits, trees
 from memrepo_drive.drive import Drive
 from memrepo_drive.incoming import Incoming
+from memrepo_drive.teaching import Teaching
 from memrepo_notes import markers
-from memrepo_notes.files import MEMORY, File, Files
+from memrepo_notes.files import MEMORY, File, Files, same
 from memrepo_notes.limits import Limits
 from memrepo_notes.merge import merge
 from memrepo_notes.past import Pushed
 from memrepo_notes.save import Saved, Saver
 from memrepo_notes.words import normalised
 
-_MAX_BASES = 8
+_MAX_BASES = 64
+_MAX_SIBLINGS = 64
 _SUMMARY_CHARS = 200
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 
@@ -42,6 +46,7 @@ class _Checkout(NamedTuple):
 class Pushing:
     drive: Drive
     incoming: Incoming
+    actor: Actor
     limits: Limits
 
     def __post_init__(self) -> None:
@@ -49,6 +54,7 @@ class Pushing:
         # Another push may have brought some of them since they were checked.
         pushed = self.drive.past.pushed
         self._parents = {revision: own for revision, own in self.incoming.parents.items() if revision not in pushed}
+        self._placed = ancestry.place_all(self._parents, self._repository.tip.about.serial + 1, self._place)
         self.executables = self._repository.executables
 
     @property
@@ -58,8 +64,8 @@ class Pushing:
 
     @property
     def message(self) -> str:
-        body = self._read(bytes.fromhex(self.incoming.head)).partition(b"\n\n")[2].decode(errors="replace")
-        return _UNPRINTABLE.sub(" ", body.strip().partition("\n")[0][:_SUMMARY_CHARS]).strip()
+        subject = commits.subject_of(self._read(bytes.fromhex(self.incoming.head)))
+        return _UNPRINTABLE.sub(" ", subject[:_SUMMARY_CHARS]).strip()
 
     def merge(self, saver: Saver) -> Saved:
         """Changes nothing of the drive."""
@@ -72,7 +78,10 @@ class Pushing:
         base, theirs = self._base(start.bases), self._check_out(self.head)
         self._check(base.files, theirs.files)
         serial = start.bases[0].serial if start.bases else 0
-        saved = saver.push(base.files, theirs.files, serial, oldest=start.oldest, own=start.own)
+        teaching = Teaching(self.drive.past, self._read, self.actor, self._placed, start.own)
+        oldest = teaching.oldest(start.oldest)
+        had = {**base.files, **self._pushed_before(known, base.files, theirs.files)}
+        saved = saver.push(had, theirs.files, serial, oldest=oldest, own=start.own, taught=teaching.taught(oldest))
         kept = {saved.intent.moves.get(path, path) for path in self.executables}
         cleared = (base.executables - theirs.executables) & theirs.files.keys()
         self.executables = frozenset((kept - cleared | (theirs.executables - base.executables)) & saved.files.keys())
@@ -80,10 +89,22 @@ class Pushing:
 
     def keep(self) -> list[Pushed]:
         """Adds its objects, for a commit that is about to name it as a parent."""
-        placed = ancestry.place_all(self._parents, self._repository.tip.about.serial + 1, self._place)
         for oid, new in self.incoming.objects.items():
             self._repository.add(oid, new.kind, new.data, (new.like, self._read(new.like)) if new.like else None)
-        return list(placed.values())
+        return list(self._placed.values())
+
+    def _pushed_before(self, parents: set[str], base: Files, theirs: Files) -> Files:
+        """The files that this session has pushed just so, in a commit that it has since amended."""
+        repository, found = self._repository, {}
+        for earlier in islice(reversed(self.drive.past.pushed.values()), _MAX_SIBLINGS):
+            tree, own = self._links(earlier.revision)
+            if own and own[0] in parents and earlier.revision not in parents:
+                if repository.commit_at(repository.line()[earlier.merged]).about.session != self.actor.session:
+                    continue
+                for path, (_, oid) in repository.changes(self._links(own[0])[0], tree).items():
+                    if path in theirs and theirs[path].id == oid and not same(base.get(path), theirs[path]):
+                        found[path] = theirs[path]
+        return found
 
     def _base(self, bases: list[Pushed]) -> _Checkout:
         """Where the writer has merged several lines of the drive's history, the base is their merge."""

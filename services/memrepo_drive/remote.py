@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from memrepo_contracts.drive import Advertise, DriveRequest, ExportBundle, Fetch, Push, Tips
 from memrepo_drive import git
 from memrepo_drive.drive import Drive
+from memrepo_drive.guard import Guard
 from memrepo_drive.incoming import Incoming, Inspector
 from memrepo_drive.objects import CacheLost
 from memrepo_drive.pushes import CheckedPush
@@ -18,7 +19,7 @@ from memrepo_notes.credentials import Finder
 
 _AT_ONCE = 4
 _MAX_OFFERED = 256
-_MAX_WALK = 4_096
+_DENSITY = 32
 
 T = TypeVar("T")
 
@@ -27,7 +28,7 @@ class Remote:
     def __init__(self, settings: Settings, submit: Callable[[Job], Awaitable[Any]]) -> None:
         self._settings = settings
         self._submit = submit
-        self._finder = Finder()
+        self._guard = Guard(Finder())
         self._room = asyncio.Semaphore(_AT_ONCE)
 
     async def fetch(self, request: Fetch) -> bytes:
@@ -40,7 +41,9 @@ class Remote:
         def inspect(copy: git.Copy) -> Incoming:
             count = check_size(request.pack, self._settings.max_push_bytes)
             with git.unpacked(copy, request.pack if count else None) as read:
-                return Inspector(copy.objects, read, self._settings.limits, self._finder).inspect(request.head)
+                return Inspector(
+                    copy.objects, read, self._settings.limits, self._guard, self._settings.max_push_bytes
+                ).inspect(request.head)
 
         incoming = await self._on_copy(request, inspect)
         return CheckedPush(
@@ -69,11 +72,11 @@ def advertise(drive: Drive, request: Advertise) -> Tips:
         return Tips(tip=tip.id, known=[])
     known = [tip.id, *repository.offered, *islice(reversed(drive.past.pushed), _MAX_OFFERED)]
     # For a checkout from before the drive was last loaded: ever sparser ancestors, and where its session started.
-    loaded = request.actor.loaded
-    reach = _MAX_WALK if loaded is None else min(tip.about.serial - loaded + 64, 4 * _MAX_WALK)
-    for back, commit in enumerate(islice(repository.back_from(tip), reach), 1):
-        if commit.parent and (back % (1 << max(back.bit_length() - 3, 0)) == 0 or commit.about.serial - 1 == loaded):
-            known.append(commit.parent)
+    line, back = repository.line(), 1
+    while back < len(line):
+        known.append(line[-1 - back])
+        back += 1 + back // _DENSITY
+    known += [line[0], line[min(request.actor.loaded or 0, len(line) - 1)]]
     return Tips(tip=tip.id, known=list(dict.fromkeys(known)))
 
 

@@ -28,6 +28,7 @@ class Repository:
         self.size = 0
         self.unlogged: dict[bytes, Piece] = {}
         self._folders: dict[str, tuple[bytes, bytes]] = {}  # the id and content of the tip's trees
+        self._line: list[str] = []
         self._former: OrderedDict[bytes, File] = OrderedDict()
         self.former_bytes = 0
         if tip:
@@ -85,18 +86,21 @@ class Repository:
         self._remember(oid, file)
         return file
 
-    def changes(self, old: bytes | None, new: bytes | None, prefix: str = "") -> Changes:
-        before, after = (trees.items_of(self.objects.read(tree)) if tree else {} for tree in (old, new))
-        found: Changes = {}
-        for name in {name for name, _ in before.items() ^ after.items()}:
-            items = before.get(name), after.get(name)
-            was, now = (item[1] if item and item[0] != trees.FOLDER else None for item in items)
-            if was != now:
-                found[prefix + name.decode()] = was, now
-            was, now = (item[1] if item and item[0] == trees.FOLDER else None for item in items)
-            if was != now:
-                found |= self.changes(was, now, f"{prefix}{name.decode()}/")
-        return found
+    def changes(self, old: bytes, new: bytes) -> Changes:
+        found = trees.differences(self.objects.read, old, new).items()
+        blobs = {path: (was and was[1], now and now[1]) for path, (was, now) in found}
+        return {path: (was, now) for path, (was, now) in blobs.items() if was != now}
+
+    def line(self) -> list[str]:
+        """Our commits, by serial."""
+        newer, commit = [], self.tip
+        while commit.about.serial >= len(self._line):
+            newer.append(commit.id)
+            if commit.parent is None:
+                break
+            commit = self.commit_at(commit.parent)
+        self._line += reversed(newer)
+        return self._line
 
     def paths_of(self, commit: Commit) -> Collection[str]:
         """Those that it changed."""

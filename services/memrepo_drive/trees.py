@@ -1,7 +1,7 @@
 """git's tree objects."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 FOLDER = b"40000"
 FILE = b"100644"
@@ -15,6 +15,23 @@ Item = tuple[bytes, bytes]  # the mode and the id
 
 def items_of(tree: bytes) -> dict[bytes, Item]:
     return {name: (mode, oid) for mode, name, oid in _ITEM.findall(tree)}
+
+
+def differences(
+    read: Callable[[bytes], bytes], old: bytes | None, new: bytes | None, prefix: str = ""
+) -> dict[str, tuple[Item | None, Item | None]]:
+    """The files that differ between two trees, before and after, by path."""
+    before, after = (items_of(read(tree)) if tree else {} for tree in (old, new))
+    found = {}
+    for name in sorted({name for name, _ in before.items() ^ after.items()}):
+        items = before.get(name), after.get(name)
+        was, now = (item if item and item[0] != FOLDER else None for item in items)
+        if was != now:
+            found[prefix + name.decode()] = was, now
+        inner = [item[1] if item and item[0] == FOLDER else None for item in items]
+        if any(inner):
+            found |= differences(read, inner[0], inner[1], f"{prefix}{name.decode()}/")
+    return found
 
 
 def with_items(tree: bytes, changes: Mapping[bytes, tuple[bytes | None, Item | None]]) -> bytes:

@@ -9,6 +9,8 @@ _OFFSET_DELTA, _REF_DELTA = 6, 7
 _CHUNK = 4 << 10
 # What an object costs beside its bytes, so that a million empty ones are too large as well.
 _PER_OBJECT = 256
+# git may send again, as deltas, versions that the drive has. What is new is counted when it is known which those are.
+_RESENT = 16
 
 
 def check_size(pack: bytes, limit: int) -> int:
@@ -17,22 +19,23 @@ def check_size(pack: bytes, limit: int) -> int:
         sign, version, count = struct.unpack_from(">4sII", pack)
         if sign != b"PACK" or version not in (2, 3):
             raise ValueError
-        at, total = 12, 0
+        at, total, work = 12, 0, 0
         for _ in range(count):
             kind, size, at = _header(pack, at)
-            _check(total + size, limit)
+            check_total(total + size, limit)
             start, at = _inflate(pack, at, size)
+            total += size + _PER_OBJECT
             if kind in (_OFFSET_DELTA, _REF_DELTA):
                 # A delta opens with the size of its base, and then that of its result.
                 size = max(size, _number(start, _number(start, 0)[1])[0])
-            total += size + _PER_OBJECT
-            _check(total, limit)
+            work += size
+            check_total(max(total, size, work // _RESENT), limit)
     except (ValueError, IndexError, struct.error, zlib.error) as error:
         raise Problem("invalid", "The push is not a whole git pack. Push again.") from error
     return int(count)
 
 
-def _check(size: int, limit: int) -> None:
+def check_total(size: int, limit: int) -> None:
     if size > limit:
         raise Problem("too_large", f"The push is over {limit:,} bytes unpacked. Push fewer commits at a time.")
 

@@ -136,9 +136,9 @@ def test_moves_modes_and_names_come_through(session, clone):
 
 
 def test_large_packs_go_both_ways_and_a_long_negotiation_is_unzipped(session, clone, tmp_path):
-    chance = random.Random(1)
+    chance = random.Random(8)
     for number in range(3):
-        clone.write(f"{number}.bin", chance.randbytes(900_000))
+        clone.write(f"{number}.bin", chance.randbytes(1_000_000))
     clone.commit().push()
     assert (Clone(session, tmp_path).path / "2.bin").read_bytes() == (clone.path / "2.bin").read_bytes()
     tip = session.tip()
@@ -150,6 +150,53 @@ def test_large_packs_go_both_ways_and_a_long_negotiation_is_unzipped(session, cl
         auth=("any", session.token),
     )
     assert (response.content[:12], len(response.content) > 2_700_000) == (b"0008NAK\nPACK", True)
+
+
+@pytest.mark.parametrize("to", ["MEMORY.md", "notes/a.md"])
+def test_a_forgotten_entry_stays_gone_when_its_line_is_edited_and_moved(session, clone, to):
+    session.save(remember("Deploys the billing service on Fridays only"), remember("Last"))
+    line = next(line for line in clone.pull().read().splitlines(True) if "Fridays" in line)
+    session.save(forget(session.id_of("Deploys the billing service on Fridays only")))
+    clone.drop("Fridays").replace(
+        "\n- " + ("Old" if to == "MEMORY.md" else "In a"), f"\n{line}- {'Old' if to == 'MEMORY.md' else 'In a'}", to
+    )
+    assert "forgotten by one writer" in clone.replace("Fridays", "Mondays", to).commit().push()
+    assert (session.search("Mondays"), len(session.history()[0]["conflicts"])) == ([], 1)
+
+
+def test_a_rebase_brings_back_no_forgotten_line(platform, session, clone, tmp_path):
+    other = Clone(platform.open(), tmp_path)
+    other.write(".git/info/attributes", "*.md merge=union\n").add("Appended").commit()
+    clone.add("Mine").git("commit", "--all", "-m", "Mine", "--date", "5 seconds ago")
+    clone.push()
+    session.save(forget(session.id_of("Kept")), forget(session.id_of("Mine")))
+    clone.write("b.md", "").git("add", "b.md")
+    clone.git("commit", "--amend", "--no-edit")
+    clone.write(".git/info/attributes", "*.md merge=union\n")
+    for one, kept in ((other, "Kept"), (clone, "Mine")):
+        one.git("fetch")
+        one.git("rebase", "--no-fork-point", "origin/main")
+        assert kept in one.read()
+        one.push()
+    assert session.texts() == ["Old", "Appended"]
+
+
+def test_an_entry_can_be_taught_again_after_a_pull_that_merged(session, clone):
+    clone.write("b.md", "").commit()
+    session.save(forget(session.id_of("Old")))
+    clone.git("pull", "--no-rebase", "--no-edit")
+    clone.add("Old").commit().push()
+    assert session.texts() == ["Kept", "Old"]
+
+
+def test_amending_a_pushed_commit_makes_no_second_note(session, clone):
+    clone.write("b.md", "- Once\n").commit().push()
+    session.save({"op": "move", "path": "b.md", "to": "c.md"})
+    clone.git("commit", "--amend", "-m", "Other words")
+    assert ("Memory is unchanged" in clone.push("--atomic"), session.paths()) == (
+        True,
+        ["MEMORY.md", "c.md", "notes/a.md"],
+    )
 
 
 def staged(mode, path):

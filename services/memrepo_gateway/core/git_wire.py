@@ -18,7 +18,7 @@ _FETCH = (
     "multi_ack multi_ack_detailed no-done thin-pack side-band side-band-64k ofs-delta shallow deepen-since deepen-not "
     f"deepen-relative no-progress allow-reachable-sha1-in-want symref=HEAD:{BRANCH} object-format=sha1 agent=memrepo"
 )
-_PUSH = "report-status side-band-64k quiet ofs-delta object-format=sha1 agent=memrepo"
+_PUSH = "report-status side-band-64k quiet atomic ofs-delta object-format=sha1 agent=memrepo"
 _LENGTH = re.compile(rb"[0-9a-fA-F]{4}")
 _COMMAND = re.compile(rb"[0-9a-f]{40} ([0-9a-f]{40}) ([^\0\n ]{1,1024})(?:\0(.*))?\n?")
 _MAX_LINES = 10_000

@@ -19,6 +19,8 @@ _ONLY_MAIN = "A drive has only the branch main, which cannot be deleted. Run `gi
 
 async def push(caller: Caller, drive: str, commands: Commands) -> bytes:
     refusals = {ref: "only main" for ref, head in commands.heads.items() if ref != BRANCH or head == NO_COMMIT}
+    if refusals and b"atomic" in commands.capabilities:
+        refusals = dict.fromkeys(commands.heads, "only main")
     lines = [_ONLY_MAIN] if refusals else []
     if BRANCH in commands.heads.keys() - refusals:
         head, operation = commands.heads[BRANCH], caller.operation()

@@ -1,0 +1,53 @@
+"""Refuses a save that holds a credential. A refusal names its kind and its line, never its value."""
+
+import re
+
+from memrepo_contracts.problems import Problem
+from memrepo_notes import changes, encoding
+from memrepo_notes.credentials import Finder
+from memrepo_notes.files import Files
+
+# In a binary file. Among shorter runs, chance would spell "pw:" now and then.
+_READABLE = re.compile(rb"[ -~]{16,}")
+_REMEDY = "Memory stores none: say where it is kept instead."
+
+
+class Guard:
+    def __init__(self, finder: Finder) -> None:
+        self._finder = finder
+
+    def check_change(self, change: changes.Change, number: int, files: Files) -> None:
+        """Before any other check, whose refusal might quote a path."""
+        where = f"change {number}"
+        match change:
+            case changes.Remember(text, path, section):
+                # Line breaks become spaces, which may bring a password next to its name.
+                self.check_text(text, f"The text of {where}")
+                self.check_text(" ".join(text.split()), f"The text of {where}")
+                self.check_text(section or "", f"The section of {where}")
+                self._check_name(path, where, files)
+            case changes.Revise(_, text):
+                self.check_text(text, f"The text of {where}")
+                self.check_text(" ".join(text.split()), f"The text of {where}")
+            case changes.Write(path, data):
+                self._check_name(path, where, files)
+                self.check_file(data, files[path].data if path in files else b"", f"The content of {where}")
+            case changes.Move(_, to):
+                self._check_name(to, where, files)
+
+    def check_file(self, data: bytes, old: bytes, where: str) -> None:
+        """What the old version held is let through, or a file from before a new pattern could never be edited."""
+        self.check_text(_text(data), where, _text(old))
+
+    def check_text(self, text: str, where: str, old: str = "") -> None:
+        if found := self._finder.first_new(text, old):
+            raise Problem("secret_detected", f"{where} holds a credential ({found[0]}, line {found[1]}). {_REMEDY}")
+
+    def _check_name(self, path: str, where: str, files: Files) -> None:
+        if path not in files:
+            self.check_text(path, f"The path of {where}")
+
+
+def _text(data: bytes) -> str:
+    decoded = encoding.decode(data)
+    return decoded[0] if decoded else b"\n".join(_READABLE.findall(data)).decode()
