@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from opentelemetry import trace
 
-from memrepo_contracts.activity import AskForDigest
+from memrepo_contracts.activity import AskForDigest, Transcript
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
 from memrepo_dreaming.gathering import DREAM, Gatherer
@@ -139,6 +139,7 @@ class _Run:
             files={path: File(data) for path, data in notes.files.items()},
             now=self.dreamer.saver.clock(),
             transcripts=unread.transcripts,
+            earlier=await self._earlier(journal, unread.transcripts),
             commits=commits,
             sources=notes.sources,
             usage=await gatherer.usage(),
@@ -156,6 +157,13 @@ class _Run:
         if unread.more or (page.held_because and not page.review and report.sessions):
             await self._ask_for_digest()
         return await self._write(page, lambda journal, stored: self._decide(journal, stored, report))
+
+    async def _earlier(self, journal: Journal, unread: list[Transcript]) -> list[Transcript]:
+        """A session that is backfilled may teach what one that was read already has taken back."""
+        last = max((page.started_at for page in journal.pages if 0 < page.through <= journal.read), default=None)
+        if last and any(said.at < last for transcript in unread for said in transcript.messages):
+            return (await self._gatherer.unread(0, with_tools=False)).transcripts
+        return []
 
     async def _with_model(self, journal: Journal, page: Page, material: Material) -> Plan | None:
         advisor = self.dreamer.advisor

@@ -44,7 +44,7 @@ class Drive:
                 self.objects.keep(oid, piece)
         self.past = Past(trail for ledger in self._ledgers() for trail in ledger.trails)
         self.expire_receipts(now)
-        self.repository = Repository(self.objects, self.recent[-1].tip if self.recent else None)
+        self.repository = Repository(self.objects, self.recent[-1].tip if self.recent else None, self.past.pushed)
         self._next = Ledger(format=1)
         self._happenings: list[Happening] = []
         self.rate = SaveRate()

@@ -17,7 +17,7 @@ _ENTRY_BYTES = 250
 
 
 def cards(drive: Drive, newest: Commit, request: ListCards, path: str | None) -> Cards:
-    first = drive.repository.find(request.cursor, drive.past.pushed) if request.cursor else newest
+    first = drive.repository.find(request.cursor) if request.cursor else newest
     if first is None:
         raise bad_cursor()
     # A path and an entry are followed back through moves and revisions, also through those on earlier pages.

@@ -98,7 +98,7 @@ class Learner:
     def _merge(self, drive: Drive, saver: Saver, request: Learning[Any]) -> Saved:
         repository = drive.repository
         if isinstance(request, RevertCommit):
-            commit = repository.find(request.revision, drive.past.pushed)
+            commit = repository.find(request.revision)
             if commit is None:
                 raise Problem("not_found", "The drive has no such revision. Take one from its history.")
             if commit.parent is None:
@@ -110,7 +110,7 @@ class Learner:
         wanted = [changes.clean(_translate(change), self._limits) for change in request.save.changes]
         if request.save.base is None:
             return saver.save(wanted, None, stale=False)
-        base = repository.find(request.save.base, drive.past.pushed)
+        base = repository.find(request.save.base)
         if base is None:
             raise Problem(
                 "unknown_base",

@@ -57,7 +57,7 @@ def read(drive: Drive, request: DriveRequest[Any], limits: Limits) -> BaseModel:
 
 
 def _revision(drive: Drive, revision: str | None) -> Commit:
-    commit = drive.repository.tip if revision is None else drive.repository.find(revision, drive.past.pushed)
+    commit = drive.repository.tip if revision is None else drive.repository.find(revision)
     if commit is None:
         raise Problem("not_found", "The drive has no such revision. Take one from its history, or name none.")
     return commit
@@ -76,9 +76,7 @@ def _load(drive: Drive, limits: Limits) -> Loaded:
 def _list(drive: Drive, request: ListFiles) -> FileList:
     # The cursor holds the revision, so that the pages are of one drive however it changes between them.
     revision, _, skip = (request.cursor or "").partition(".")
-    commit = (
-        drive.repository.find(revision, drive.past.pushed) if request.cursor else _revision(drive, request.revision)
-    )
+    commit = drive.repository.find(revision) if request.cursor else _revision(drive, request.revision)
     if commit is None or (request.cursor and not (skip.isascii() and skip.isdigit() and len(skip) < 10)):
         raise bad_cursor()
     files = drive.repository.files_at(commit)

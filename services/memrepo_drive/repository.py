@@ -20,7 +20,8 @@ Changes = dict[str, tuple[bytes | None, bytes | None]]  # the blob before and af
 class Repository:
     tip: Commit
 
-    def __init__(self, objects: Objects, tip: str | None) -> None:
+    def __init__(self, objects: Objects, tip: str | None, pushed: Container[str] = ()) -> None:
+        self._pushed = pushed
         self.objects = objects
         self.files: Files = {}
         self.executables: frozenset[str] = frozenset()
@@ -41,12 +42,12 @@ class Repository:
     def commit_at(self, revision: str) -> Commit:
         return commits.decode(revision, self.objects.read(bytes.fromhex(revision)))
 
-    def find(self, revision: str, pushed: Container[str]) -> Commit | None:
+    def find(self, revision: str) -> Commit | None:
         """The commit that a caller names, if it is one of ours."""
         if revision == self.tip.id:
             return self.tip
         if (
-            revision not in pushed
+            revision not in self._pushed
             and _REVISION.fullmatch(revision)
             and self.objects.kind_of(bytes.fromhex(revision)) == "commit"
         ):

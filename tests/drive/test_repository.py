@@ -64,7 +64,7 @@ def test_every_revision_reads_back_from_the_log_from_packs_and_in_git(tmp_path, 
 
     for reader in (repository, Repository(replayed, commit.id)):
         for revision, files in expected.items():
-            assert {path: file.data for path, file in reader.files_at(reader.find(revision, ())).items()} == files
+            assert {path: file.data for path, file in reader.files_at(reader.find(revision)).items()} == files
     recent = pack_recent(repository.objects)
     folder.write("recent", recent)
     folder.write("folded", fold(folder, packs, recent))
