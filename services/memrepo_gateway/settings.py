@@ -17,6 +17,8 @@ class Settings(RuntimeSettings):
     max_transcript_bytes: PositiveInt = 16 << 20
     transcript_seconds: PositiveInt = 30 * 86_400
     dream_interval_seconds: int = Field(86_400, ge=1, le=10**9)
+    # A copy that restarts under the same name takes its webhooks back at once. No two running copies may share one.
+    instance: str | None = None
     event_seconds: int = Field(7 * 86_400, ge=1, le=10**9)
     webhook_allowed_hosts: str = ""  # separated by commas
     webhook_timeout_seconds: float = Field(10, gt=0)

@@ -60,7 +60,7 @@ class Dispatch:
         self._feed = feed
         self._post = Post(registry.destinations, settings.webhook_timeout_seconds, telemetry)
         self._owners = Table(registry.bucket, Owners)
-        self._name = uuid4().hex[:12]
+        self._name = settings.instance or uuid4().hex[:12]
         self._log = telemetry.log
         self._tasks = Tasks(telemetry.log)
         self._couriers: dict[str, tuple[asyncio.Task[None], asyncio.Event]] = {}
