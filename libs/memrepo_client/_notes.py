@@ -6,6 +6,7 @@ from typing import Any, TypedDict, Unpack
 from uuid import uuid4
 
 from memrepo_client._connection import Connection
+from memrepo_client._content import bytes_of
 from memrepo_client._modes import call, listing
 from memrepo_client._wire import given, route
 from memrepo_contracts.cards import Card, Cards
@@ -20,10 +21,6 @@ class SaveOptions(TypedDict, total=False):
 
 def keyed(key: str | None) -> dict[str, str]:
     return {"Idempotency-Key": key or uuid4().hex}
-
-
-def bytes_of(file: FileContent) -> bytes:
-    return base64.b64decode(file.content) if file.encoding == "base64" else file.content.encode()
 
 
 class Notes:

@@ -1,0 +1,19 @@
+"""Opens or resumes the session of a conversation."""
+
+from typing import Any, cast
+
+from memrepo_client._client import Memrepo
+from memrepo_client._environment import setting
+from memrepo_client._session import Session
+from memrepo_client.claude_code._state import Settings, State
+
+
+def open_session(memrepo: Memrepo, settings: Settings, state: State) -> Session:
+    # The server checks the two settings. Access is only set at first, so that a later change to it holds.
+    return memrepo.open_session(
+        settings.org,
+        settings.user,
+        origin=cast(Any, setting("ORIGIN") or "user"),
+        access=cast(Any, None if state.session else setting("ACCESS")),
+        external_id=state.external_id,
+    )

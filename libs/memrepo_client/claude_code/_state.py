@@ -1,0 +1,73 @@
+"""What the hooks of one conversation leave for each other, in the user's state folder. No credential and no text."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from hashlib import sha256
+from pathlib import Path
+
+from memrepo_client._environment import find_key, find_url, setting
+from memrepo_client.errors import MemrepoError
+
+_FORMAT = 1
+
+
+def folder() -> Path:
+    found = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "memrepo/hooks")
+    found.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return found
+
+
+@dataclass(frozen=True)
+class Settings:
+    url: str
+    org: str
+    user: str
+
+    @classmethod
+    def find(cls) -> "Settings | None":
+        """None in a sandbox that was given a session's token: its platform opens, feeds and ends that session."""
+        if setting("TOKEN"):
+            return None
+        url, org, user = find_url(), setting("ORG"), setting("USER")
+        if not (org and user):
+            raise MemrepoError("not_configured", "The hook does not know the user. Set MEMREPO_ORG and MEMREPO_USER.")
+        find_key(url)
+        return cls(url, org, user)
+
+
+@dataclass(frozen=True)
+class State:
+    name: str
+    external_id: str
+    session: str | None = None  # unknown while the server has not answered
+    may_learn: bool = True
+    ended: bool = False
+    offset: int = 0  # what the transcript has before this byte is not to be sent
+    since: float = 0  # nor what was said before this time
+    format: int = _FORMAT
+
+    @classmethod
+    def new(cls, settings: Settings, conversation: str, *, offset: int = 0, since: float = 0) -> "State":
+        # A conversation can be resumed after its end and a session cannot, so one conversation may have several.
+        external_id = f"claude-code:{conversation[:200]}:{os.urandom(4).hex()}"
+        return cls(_name(settings, conversation), external_id, offset=offset, since=since)
+
+    @classmethod
+    def load(cls, settings: Settings, conversation: str) -> "State | None":
+        try:
+            found = json.loads((folder() / f"{_name(settings, conversation)}.json").read_bytes())
+            if found["format"] != _FORMAT:
+                raise MemrepoError("not_configured", "A later memrepo began this conversation. Upgrade this one.")
+            return cls(**found)
+        except (FileNotFoundError, ValueError, TypeError, KeyError):
+            return None
+
+    def store(self) -> None:
+        partial = folder() / f"{self.name}.{os.getpid()}"
+        partial.write_text(json.dumps(asdict(self)))
+        partial.replace(folder() / f"{self.name}.json")
+
+
+def _name(settings: Settings, conversation: str) -> str:
+    return sha256(json.dumps([settings.url, settings.org, settings.user, conversation]).encode()).hexdigest()[:32]

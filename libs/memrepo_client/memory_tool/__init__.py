@@ -1,0 +1,10 @@
+"""Anthropic's memory tool, `memory_20250818`, on a drive. It needs the `anthropic` extra."""
+
+try:
+    from memrepo_client.memory_tool._tools import AsyncMemoryTool, MemoryTool
+except ModuleNotFoundError as error:
+    if error.name != "anthropic":
+        raise
+    raise ModuleNotFoundError("The memory tool needs the anthropic package: pip install anthropic") from error
+
+__all__ = ["AsyncMemoryTool", "MemoryTool"]

@@ -1,0 +1,221 @@
+"""The six commands, for one conversation.
+
+A model edits the file that it has in mind: what it last viewed, with its own edits since. Line numbers and `old_str`
+are read against that, carried over to a real revision, and saved with that revision as the base. So an edit lands where
+it was meant, and removes no line that the model has not seen.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from memrepo_client._notes import Notes
+from memrepo_client._wire import given
+from memrepo_client.errors import MemrepoError
+from memrepo_client.memory_tool import _text
+from memrepo_client.memory_tool._text import ROOT, Mistake, Version, inside, is_under
+from memrepo_contracts.cards import Card
+
+_ARGUMENTS: dict[str, dict[str, type]] = {
+    "view": {"path": str},
+    "create": {"path": str, "file_text": str},
+    "str_replace": {"path": str, "old_str": str, "new_str": str},
+    "insert": {"path": str, "insert_line": int, "insert_text": str},
+    "delete": {"path": str},
+    "rename": {"old_path": str, "new_path": str},
+}
+_MAX_CHANGES = 1_000
+
+
+@dataclass
+class _Open:
+    seen: str  # the file as the model has it in mind
+    viewed: Version
+    latest: Version  # after the model's last edit, with what others had saved by then
+
+
+class Editor:
+    def __init__(self, notes: Notes) -> None:
+        self._notes = notes
+        self._open: dict[str, _Open] = {}
+        self._listed_folders: set[str] = set()
+        self._listed: dict[str, str] = {}  # the revision at which the model last learned of each file
+
+    async def run(self, command: object) -> str:
+        fields = command if isinstance(command, Mapping) else {}
+        name = fields.get("command")
+        if not isinstance(name, str) or name not in _ARGUMENTS:
+            raise Mistake(f"Error: Unknown command {name}. The commands are {', '.join(_ARGUMENTS)}.")
+        for argument, kind in _ARGUMENTS[name].items():
+            if type(fields.get(argument)) is not kind:
+                raise Mistake(f"Error: {name} needs `{argument}`, as {'an integer' if kind is int else 'a string'}.")
+        arguments = [fields[argument] for argument in _ARGUMENTS[name]]
+        if name == "view":
+            arguments.append(fields.get("view_range"))
+        try:
+            result: str = await getattr(self, f"_{name}")(*arguments)
+        except MemrepoError as error:
+            if error.code == "unknown_base":
+                self._open, self._listed, self._listed_folders = {}, {}, set()
+            raise
+        return result
+
+    async def _read(self, path: str, revision: str | None = None) -> Version | None:
+        try:
+            return _text.version_of(await Notes.read(self._notes, path, revision=revision)) if path else None
+        except MemrepoError as error:
+            if error.code != "not_found":
+                raise
+            return None
+
+    async def _sizes(self) -> tuple[str, dict[str, int]]:
+        found = await Notes.files(self._notes)
+        return found.revision, {file.path: file.size for file in found.files}
+
+    async def _view(self, shown: str, view_range: Any) -> str:
+        path = inside(shown)
+        if view_range and not (isinstance(view_range, list) and [*map(type, view_range)] == [int, int]):
+            raise Mistake("Error: Invalid `view_range` parameter. It should be [first, last], with -1 for the end.")
+        if version := await self._read(path):
+            page = _text.page(shown, version.text, view_range)
+            self._open[path] = _Open(version.text, version, version)
+            return page
+        self._open.pop(path, None)
+        revision, sizes = await self._sizes()
+        sizes = {file: size for file, size in sizes.items() if is_under(file, path)}
+        if not sizes:
+            raise Mistake(f"The path {shown} does not exist. Please provide a valid path.")
+        self._listed_folders.add(path)
+        self._listed |= dict.fromkeys(sizes, revision)
+        return _text.listing(path, sizes)
+
+    async def _create(self, shown: str, text: str) -> str:
+        path = inside(shown)
+        revision, sizes = await self._sizes()
+        if any(is_under(file, path) for file in sizes):
+            raise Mistake(f"Error: File {shown} already exists. View it, then use str_replace or insert.")
+        changes = [given(op="write", path=path, content=text)]
+        if path.lower().endswith(".md"):
+            # Only `remember` links a new note from the index, for later sessions. The write replaces its text.
+            changes.insert(0, given(op="remember", path=path, text="…"))
+        card = await Notes.save(self._notes, *changes, base=revision)
+        empty = Version(revision, path, "")
+        self._open[path] = _Open(text, empty, empty)
+        linked = "\nIt is linked from the index of MEMORY.md." if len(card.files) > 1 else ""
+        return f"File created successfully at: {shown}{linked}{await self._after(path, text, card)}"
+
+    async def _opened(self, shown: str, *, afresh: bool = False) -> _Open:
+        path = inside(shown)
+        if not afresh and path in self._open:
+            return self._open[path]
+        if version := await self._read(path):
+            return _Open(version.text, version, version)
+        raise Mistake(f"Error: The path {shown} does not exist. Please provide a valid path.")
+
+    async def _str_replace(self, shown: str, old: str, new: str) -> str:
+        if not old:
+            raise Mistake("No replacement was performed, old_str is empty. Use insert to add text.")
+        file = await self._opened(shown)
+        if old not in file.seen:
+            file = await self._opened(shown, afresh=True)
+        at = _text.only_place(shown, file.seen, old)
+        for version in (file.latest, file.viewed):
+            if (place := _text.place_in(version.text, file.seen, old, at)) is not None:
+                seen = file.seen[:at] + new + file.seen[at + len(old) :]
+                edited = version.text[:place] + new + version.text[place + len(old) :]
+                remarks = await self._write(shown, file, version, edited, seen)
+                return (
+                    "The memory file has been edited. Here is the snippet showing the change (with line numbers):\n"
+                    f"{_text.snippet(seen, at, len(new))}{remarks}"
+                )
+        raise Mistake(f"No replacement was performed, old_str `{old}` has been changed in {shown}. View it again.")
+
+    async def _insert(self, shown: str, line: int, text: str) -> str:
+        file = await self._opened(shown)
+        if not 0 <= line <= (count := len(_text.lines_of(file.seen))):
+            raise Mistake(
+                f"Error: Invalid `insert_line` parameter: {line}. "
+                f"It should be within the range of lines of the file: [0, {count}]"
+            )
+        now = file.latest.text
+        edited = _text.inserted(now, _text.line_in(now, file.seen, line), text)
+        remarks = await self._write(shown, file, file.latest, edited, _text.inserted(file.seen, line, text))
+        return f"The file {shown} has been edited.{remarks}"
+
+    async def _write(self, shown: str, file: _Open, version: Version, edited: str, seen: str) -> str:
+        card = await Notes.write(self._notes, version.path, version.content(edited), base=version.revision)
+        self._open[inside(shown)] = file
+        return await self._after(inside(shown), seen, card)
+
+    async def _after(self, path: str, seen: str, card: Card) -> str:
+        """Takes note of what the save has made of the file, and returns what the model should know of it."""
+        remarks = _remarks(card)
+        file = self._open.pop(path)
+        try:
+            latest = await self._read(path, card.revision)
+        except (MemrepoError, Mistake):
+            # The save was made, so this is no failure of the command.
+            return f"{remarks}\nNote: View the file before you edit it again."
+        if latest is None:
+            return f"{remarks}\nNote: Another session has moved or deleted this file. View {ROOT} before you go on."
+        if latest.text == seen or latest.content(latest.text) == seen:
+            self._open[path] = _Open(latest.text, latest, latest)
+            return remarks
+        self._open[path] = _Open(seen, file.viewed, latest)
+        return f"{remarks}\nNote: The file also has changes that you have not viewed. Yours was merged with them."
+
+    async def _delete(self, shown: str) -> str:
+        path = inside(shown)
+        if path in ("", "MEMORY.md"):
+            raise Mistake(f"Error: {shown} cannot be deleted. Remove what it holds instead.")
+        revision, sizes = await self._sizes()
+        files = [file for file in sizes if is_under(file, path)]
+        if not files:
+            raise Mistake(f"Error: The path {shown} does not exist")
+        is_listed = path not in sizes and any(is_under(path, folder) for folder in self._listed_folders)
+        by_base: dict[str, list[dict[str, Any]]] = {}
+        for name in files:
+            if file := self._open.get(name):
+                latest, rest = file.latest, _text.unseen(file.latest.text, file.seen)
+                change = given(op="write", content=latest.content(rest)) if rest else given(op="delete")
+                by_base.setdefault(latest.revision, []).append(change | {"path": latest.path})
+            elif name in self._listed or not is_listed:
+                by_base.setdefault(self._listed.get(name, revision), []).append(given(op="delete", path=name))
+        remarks = _remarks(*[card for base, changes in by_base.items() for card in await self._save(changes, base)])
+        for name in files:
+            self._open.pop(name, None)
+            self._listed.pop(name, None)
+        if kept := [f"{ROOT}/{file}" for file in (await self._sizes())[1] if is_under(file, path)]:
+            remarks += f"\nNote: What others have added since you looked was kept, in {', '.join(kept[:20])}."
+        return f"Successfully deleted {shown}{remarks}"
+
+    async def _rename(self, old_shown: str, new_shown: str) -> str:
+        old, new = inside(old_shown), inside(new_shown)
+        revision, sizes = await self._sizes()
+        moves = {file: new + file.removeprefix(old) for file in sizes if is_under(file, old)}
+        if not moves:
+            raise Mistake(f"Error: The path {old_shown} does not exist")
+        if any(is_under(file, new) for file in sizes):
+            raise Mistake(f"Error: The destination {new_shown} already exists")
+        if is_under(new, old):
+            raise Mistake(f"Error: {old_shown} cannot be moved into itself. Choose a destination outside it.")
+        cards = await self._save([given(op="move", path=path, to=to) for path, to in moves.items()], revision)
+        for path, to in moves.items():
+            # A version keeps its old path, which the server follows from its revision.
+            self._open.pop(to, None)
+            if path in self._open:
+                self._open[to] = self._open.pop(path)
+            self._listed.pop(path, None)
+        self._listed |= dict.fromkeys(moves.values(), cards[-1].revision)
+        return f"Successfully renamed {old_shown} to {new_shown}{_remarks(*cards)}"
+
+    async def _save(self, changes: list[dict[str, Any]], base: str) -> list[Card]:
+        return [
+            await Notes.save(self._notes, *changes[start : start + _MAX_CHANGES], base=base)
+            for start in range(0, len(changes), _MAX_CHANGES)
+        ]
+
+
+def _remarks(*cards: Card) -> str:
+    remarks = [remark for card in cards for remark in (*card.conflicts, *card.warnings)]
+    return "".join(f"\nNote on {ROOT}/{remark.path}: {remark.detail}" for remark in remarks[:20])
