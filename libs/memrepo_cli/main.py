@@ -2,11 +2,12 @@
 
 import sys
 from enum import StrEnum
-from importlib.metadata import version as version_of
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from memrepo_cli import dream_commands, history_commands, note_commands, policy_commands, session_commands
 
 app = typer.Typer(
     help="Memory for agent platforms. Settings are MEMREPO_* environment variables.",
@@ -61,8 +62,34 @@ def install_nats() -> None:
     print(nats_install.ensure())
 
 
+for _command in (
+    note_commands.remember,
+    note_commands.revise,
+    note_commands.forget,
+    note_commands.ls,
+    note_commands.cat,
+    note_commands.search,
+    history_commands.log,
+    history_commands.diff,
+    dream_commands.dream,
+):
+    app.command(rich_help_panel="Notes")(_command)
+app.add_typer(session_commands.app, name="session", rich_help_panel="Sessions and switches")
+app.add_typer(policy_commands.app, name="policy", rich_help_panel="Sessions and switches")
+
+
+@app.command(rich_help_panel="Sessions and switches")
+def hook() -> None:
+    """Give Claude Code a memory. `memrepo hook --settings` prints what to add to its settings."""
+    from memrepo_client.claude_code import hook
+
+    hook.main(sys.argv[2:], subcommand=["hook"])
+
+
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version as version_of
+
         print(f"memrepo {version_of('memrepo')}")
         raise typer.Exit
 
@@ -79,6 +106,10 @@ def _options(
 def main() -> None:
     from memrepo_runtime.errors import CannotStart
 
+    if sys.argv[1:2] == ["hook"]:
+        # Past the parser, whose status for a usage error would block Claude Code.
+        hook()
+        return
     try:
         app(prog_name="memrepo")
     except CannotStart as error:

@@ -5,6 +5,7 @@ git through the environment alone, and no credential helper of the user's gets t
 """
 
 import os
+import re
 import subprocess
 from os import PathLike
 from pathlib import Path
@@ -37,7 +38,13 @@ _ELSEWHERE = (
     "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE",
     "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_CONFIG_PARAMETERS", "GIT_CONFIG",
 )  # fmt: skip
-_PASSING = ("unable to access", "RPC failed", "hung up unexpectedly", "early EOF")
+_PASSING = re.compile(r"unable to access|RPC failed|hung up unexpectedly|early EOF")
+# How the server words a refusal: of a push that it has read, and of anything else.
+_REFUSALS = (
+    re.compile(r"(?:Memory was not updated|Push again) \((?P<code>[a-z_]+)\)\. (?P<detail>.+)"),
+    re.compile(r"(?P<detail>.+) \((?P<code>[a-z_]+)\)$", re.MULTILINE),
+)
+_TO_MEND = ("invalid", "too_large", "secret_detected")
 
 
 class _Checkout:
@@ -54,17 +61,29 @@ class _Checkout:
     async def sync(self, message: str = "Update memory") -> str:
         """Commits what has changed in the folder, pushes, and pulls. Returns what the server said of the push.
 
-        After a failure the commit is still in the folder, and the next sync pushes it.
+        After a failure the changes are still in the folder, and the next sync pushes them.
         """
         await self._git("add", "--all")
         if (await self._git("diff", "--cached", "--name-only")).stdout:
             await self._git("commit", "--quiet", "--cleanup=whitespace", "--file=-", given=message)
         said = ""
         if (await self._git("rev-list", "-1", "origin/main..HEAD")).stdout:
-            said = _said_by_server((await self._remote("push", "origin", "HEAD:refs/heads/main")).stderr)
+            said = await self._push()
         await self._remote("fetch", "--quiet", "origin")
         await self._git("merge", "--quiet", "--ff-only", "--no-autostash", "origin/main")
         return said
+
+    async def _push(self) -> str:
+        try:
+            said = _said_by_server((await self._remote("push", "origin", "HEAD:refs/heads/main")).stderr)
+        except MemrepoError as error:
+            if error.code in _TO_MEND:
+                # A refused commit would be refused with every later one. Its changes stay, to be mended.
+                base = await self._git("merge-base", "HEAD", "origin/main")
+                await self._git("reset", "--quiet", "--soft", base.stdout.strip())
+            raise
+        # The pull that the server advises is made here.
+        return re.sub(r"\nRun `git pull.*$", "", said)
 
     async def _clone(self) -> None:
         if (self.path / ".git").exists():
@@ -91,14 +110,16 @@ class _Checkout:
             try:
                 return await self._git(*arguments)
             except MemrepoError as error:
-                # git tells little of a refusal. The API names it, renews a token and waits for a server that is away.
-                await self._connection.send("GET", self._notes._route("files"), query={"limit": 1})
-                if "error: 403" in error.detail:
-                    raise MemrepoError("forbidden", error.detail, status=403) from None
-                if token == self._connection.credential:
-                    if "error: 4" in error.detail.replace("error: 429", "") or not _may_pass(error):
-                        raise
-                    await patience.wait_or_raise(error)
+                if error.code in ("git_failed", "token_expired"):
+                    # The API names what git could not, renews a token, and waits for a server that is away.
+                    await self._connection.send("GET", self._notes._route("files"), query={"limit": 1})
+                if token != self._connection.credential:
+                    continue
+                is_passing = error.code == "git_failed" and _PASSING.search(error.detail)
+                if not (is_passing or error.code in ("busy", "unavailable")):
+                    raise
+                error.retry_after = 1
+                await patience.wait_or_raise(error)
 
     async def _git(self, *arguments: str, given: str = "") -> subprocess.CompletedProcess[str]:
         environment = {name: value for name, value in os.environ.items() if name not in _ELSEWHERE} | {
@@ -119,13 +140,16 @@ class _Checkout:
         except FileNotFoundError as error:
             raise MemrepoError("not_configured", "A checkout needs git. Install it, and put it on PATH.") from error
         if done.returncode:
-            told = " ".join((done.stderr or done.stdout).split()).replace(self._connection.credential, "…")
-            raise MemrepoError("git_failed", f"git {arguments[0]} failed: {told}")
+            raise _error_in(arguments[0], (done.stderr or done.stdout).replace(self._connection.credential, "…"))
         return done
 
 
-def _may_pass(error: MemrepoError) -> bool:
-    return any(words in error.detail for words in _PASSING)
+def _error_in(command: str, output: str) -> MemrepoError:
+    said = _said_by_server(output.replace("fatal: remote error: ", "remote: "))
+    for refusal in _REFUSALS:
+        if found := refusal.search(said):
+            return MemrepoError(found["code"], found["detail"])
+    return MemrepoError("git_failed", f"git {command} failed: {' '.join(output.split())}")
 
 
 def _said_by_server(output: str) -> str:

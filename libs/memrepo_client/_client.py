@@ -10,6 +10,7 @@ from memrepo_client._backend import Backend
 from memrepo_client._connection import Connection
 from memrepo_client._drive import AsyncDrive, Drive
 from memrepo_client._environment import find_credential, find_url, setting
+from memrepo_client._events import Events
 from memrepo_client._io import AsyncIo, BlockingIo, Io
 from memrepo_client._modes import Blocking, call, finish
 from memrepo_client._policy import Policy
@@ -22,7 +23,7 @@ from memrepo_contracts.messages import Origin
 S = TypeVar("S", Session, AsyncSession)
 
 
-class _Memrepo(Backend, Policy):
+class _Memrepo(Backend, Policy, Events):
     def _connect(
         self, io: Callable[[], Io], url: str | None, credential: str | None, timeout: float, retry_seconds: float
     ) -> None:

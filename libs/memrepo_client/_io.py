@@ -23,11 +23,11 @@ class BlockingIo:
         return response
 
     async def chunks(self, response: httpx.Response) -> AsyncGenerator[bytes, None]:
-        try:
-            for chunk in response.iter_bytes():
-                yield chunk
-        finally:
-            response.close()
+        for chunk in response.iter_bytes():
+            yield chunk
+
+    async def drop(self, response: httpx.Response) -> None:
+        response.close()
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)  # noqa: ASYNC251
@@ -52,12 +52,12 @@ class AsyncIo:
         return response
 
     async def chunks(self, response: httpx.Response) -> AsyncGenerator[bytes, None]:
-        try:
-            async with aclosing(cast(AsyncGenerator[bytes, None], response.aiter_bytes())) as chunks:
-                async for chunk in chunks:
-                    yield chunk
-        finally:
-            await response.aclose()
+        async with aclosing(cast(AsyncGenerator[bytes, None], response.aiter_bytes())) as chunks:
+            async for chunk in chunks:
+                yield chunk
+
+    async def drop(self, response: httpx.Response) -> None:
+        await response.aclose()
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)

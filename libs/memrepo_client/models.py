@@ -1,12 +1,14 @@
 """The types of the client's answers. A field that lists its values may hold another, from a later server."""
 
+from memrepo_client._events import CreatedWebhook, Event
 from memrepo_contracts.answers import Opened, Schedule, SessionState
 from memrepo_contracts.cards import Card, Entry, FileChange, Hit
 from memrepo_contracts.dreams import Action, Dream
 from memrepo_contracts.drive import FileContent, FileList, Hits
+from memrepo_contracts.events import FailedDelivery, Webhook
 from memrepo_contracts.policy import Enterprise, Member, Org
 
 __all__ = [
-    "Action", "Card", "Dream", "Enterprise", "Entry", "FileChange", "FileContent", "FileList", "Hit", "Hits",
-    "Member", "Opened", "Org", "Schedule", "SessionState",
+    "Action", "Card", "CreatedWebhook", "Dream", "Enterprise", "Entry", "Event", "FailedDelivery", "FileChange",
+    "FileContent", "FileList", "Hit", "Hits", "Member", "Opened", "Org", "Schedule", "SessionState", "Webhook",
 ]  # fmt: skip

@@ -1,7 +1,8 @@
 import pickle
 import time
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 from datetime import UTC, datetime
+from itertools import islice
 from uuid import uuid4
 
 import httpx
@@ -27,7 +28,7 @@ class Wire(httpx.HTTPTransport):
             return response
 
         self.requests.append(request)
-        return self.faults.pop(0)(pass_on) if self.faults else pass_on()
+        return self.faults.pop(0)(pass_on) if self.faults else super().handle_request(request)
 
 
 def lose_answer(pass_on):
@@ -245,6 +246,44 @@ def test_a_later_servers_fields_values_and_codes_are_taken(ada, wire):
     assert card.model_dump(mode="json")["actor"] == "importer"
     with refusal("held_for_court"):
         ada.read()
+
+
+def test_a_stream_that_breaks_inside_an_event_is_resumed_with_nothing_missed_or_repeated(memrepo, org, ada, wire):
+    start = memrepo.event_position()
+    revisions = [ada.remember(text).revision for text in ("One", "Two", "Three")]
+
+    def broken():
+        with httpx.stream("GET", wire.requests[-1].url, headers=wire.requests[-1].headers, verify=False) as real:
+            read, chunks = b"", real.iter_bytes()
+            while read.count(b"data:") < 2:
+                read += next(chunks)
+        yield read[: read.index(revisions[1].encode())]
+        raise httpx.ReadError("Connection reset")
+
+    wire.faults = [lambda _: httpx.Response(200, headers={"Memrepo-Position": start}, content=broken())]
+    events = list(islice(memrepo.events(org=org, after=start), 3))
+    assert [event.data.revision for event in events] == revisions
+    assert wire.requests[-1].headers["last-event-id"] == events[0].position
+
+
+async def test_the_asynchronous_client_reads_a_sessions_events(server, memrepo, ada):
+    start, card = memrepo.event_position(), ada.remember("One")
+    async with AsyncMemrepo(server.url, KEY) as other, aclosing(other.events(session=ada.id, after=start)) as events:
+        assert (await anext(events)).data.revision == card.revision
+
+
+def test_a_webhook_is_made_listed_retried_and_deleted(memrepo, org):
+    made = memrepo.create_webhook(f"http://localhost:{free_port()}/hook", types=["policy.changed"])
+    try:
+        assert made.secret not in repr(made)
+        assert memrepo.get_webhook(made.id).url in [webhook.url for webhook in memrepo.webhooks()]
+        memrepo.set_org(org, enabled=False)
+        assert eventually(lambda: list(memrepo.webhook_failures(made.id)))[0].error == "connection"
+        assert memrepo.retry_webhook(made.id).id == made.id
+    finally:
+        memrepo.delete_webhook(made.id)
+    with refusal("not_found"):
+        memrepo.get_webhook(made.id)
 
 
 def test_the_trace_goes_on_in_the_server(ada):

@@ -33,14 +33,18 @@ def scripted_model():
         else:
             stop, block = "end_turn", {"type": "text", "text": json.dumps(heard[1:])}
         reply = {"id": f"m{turn}", "type": "message", "role": "assistant", "model": "scripted", "content": [block]}
-        return httpx2.Response(200, json=reply | {"stop_reason": stop, "usage": {"input_tokens": 1, "output_tokens": 1}})
+        return httpx2.Response(
+            200, json=reply | {"stop_reason": stop, "usage": {"input_tokens": 1, "output_tokens": 1}}
+        )
 
     return httpx2.MockTransport(answer)
 
 
 def run(claude, tool):
     asked = [{"role": "user", "content": "Remember my tools"}]
-    return claude.beta.messages.tool_runner(model="scripted", max_tokens=9, max_iterations=9, messages=asked, tools=[tool]).until_done()
+    return claude.beta.messages.tool_runner(
+        model="scripted", max_tokens=9, max_iterations=9, messages=asked, tools=[tool]
+    ).until_done()
 
 
 def check_script(last, platform):

@@ -1,0 +1,68 @@
+"""`dream`."""
+
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from memrepo_cli import screen, showing
+from memrepo_cli.calling import Call, command
+from memrepo_client import MemrepoError
+
+if TYPE_CHECKING:
+    from memrepo_client import Drive
+    from memrepo_client.models import Dream
+
+Action = Literal["now", "list", "show", "approve", "discard", "undo"]
+
+
+@command
+def dream(
+    call: Call,
+    action: Annotated[Action, typer.Argument()] = "now",
+    id: Annotated[str | None, typer.Argument(help="The dream; for show, the newest by default.")] = None,
+    review: Annotated[bool, typer.Option("--review", help="Hold the new dream until it is approved.")] = False,
+    wait: Annotated[bool, typer.Option(help="Wait for the new dream to finish.")] = True,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="For list.")] = 20,
+) -> None:
+    """Tidy the notes and learn from transcripts now, or list, show, approve, discard or undo dreams."""
+    if id and action in ("now", "list"):
+        raise MemrepoError("not_configured", f"`dream {action}` takes no id. See `memrepo dream --help`.")
+    drive = call.notes(as_platform=True)
+    if action == "now":
+        found = drive.start_dream(review=review)
+        found = _waited(drive, found) if wait else found
+    elif action == "list":
+        return _list(call, drive, limit)
+    elif action == "show":
+        newest = drive.get_dream(id) if id else next(drive.dreams(page_size=1), None)
+        if newest is None:
+            raise MemrepoError("not_found", "The drive has had no dream. Start one with `memrepo dream`.")
+        found = newest
+    elif id:
+        found = {"approve": drive.approve_dream, "discard": drive.discard_dream, "undo": drive.undo_dream}[action](id)
+    else:
+        raise MemrepoError("not_configured", f"Name the dream to {action}. `memrepo dream list` has the ids.")
+    call.answer(found, showing.dream)
+    if action == "now" and found.status == "failed":
+        raise MemrepoError("dream_failed", f"The dream failed. {found.error}")
+    return None
+
+
+def _waited(drive: "Drive", dream: "Dream") -> "Dream":
+    with screen.progress(f"Dream {dream.id}") as tell:
+        while dream.status in ("queued", "running"):
+            tell(dream.status)
+            dream = drive.get_dream(dream.id, wait=1)
+    return dream
+
+
+def _list(call: Call, drive: "Drive", limit: int) -> None:
+    dreams, schedule = list(islice(drive.dreams(page_size=limit), limit)), drive.dream_schedule()
+    if call.json:
+        print(screen.as_json({"dreams": dreams, **schedule.model_dump(mode="json")}))
+        return
+    rows = ((one.id, showing.when(one.started_at), one.status, one.trigger, len(one.actions)) for one in dreams)
+    screen.table(("ID", "TIME", "STATUS", "TRIGGER", "ACTIONS"), rows, empty="The drive has had no dream.")
+    due = schedule.next_at
+    screen.hint(f"The next is due at {showing.when(due)}." if due else f"The next waits for {schedule.waiting_for}.")

@@ -1,0 +1,102 @@
+"""`log` and `diff`."""
+
+import difflib
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memrepo_cli import screen, showing
+from memrepo_cli.calling import Call, command
+from memrepo_client import MemrepoError
+
+if TYPE_CHECKING:
+    from memrepo_client import Drive
+
+Revision = Annotated[str | None, typer.Option("--revision", "-r", help="As it was then; the start of its id will do.")]
+
+_WHOLE, _SHORTEST = 40, 4
+
+
+def resolve(notes: "Drive", revision: str | None) -> str | None:
+    if revision is None or len(revision) >= _WHOLE:
+        return revision
+    if len(revision) < _SHORTEST:
+        raise MemrepoError("invalid", f"Give at least {_SHORTEST} characters of the revision.")
+    for card in notes.history(page_size=200):
+        if card.revision.startswith(revision):
+            return card.revision
+    raise MemrepoError("not_found", f"The drive has no revision {revision}. Take one from `memrepo log`.")
+
+
+@command
+def log(
+    call: Call,
+    path: Annotated[str | None, typer.Argument(help="Only this file, through its moves.")] = None,
+    entry: Annotated[str | None, typer.Option(help="Only the entry with this id, through its revisions.")] = None,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1)] = 20,
+) -> None:
+    """List what has changed, newest first."""
+    cards = list(islice(call.notes().history(path=path, entry=entry, page_size=limit), limit))
+    rows = ((card.revision[: showing.SHORT], showing.when(card.at), card.actor, card.summary) for card in cards)
+    call.answer(
+        {"cards": cards}, lambda _: screen.table(("REVISION", "TIME", "BY", "SUMMARY"), rows, empty="Nothing changed.")
+    )
+
+
+@command
+def diff(
+    call: Call,
+    revision: Annotated[str | None, typer.Argument(help="The newest by default.")] = None,
+    to: Annotated[str | None, typer.Argument(help="Compare the first revision with this one.")] = None,
+) -> None:
+    """Show what a commit changed, or the difference between two revisions."""
+    notes = call.notes()
+    first, second = resolve(notes, revision), resolve(notes, to)
+    if first and second:
+        diffs = dict(_between(notes, first, second))
+    else:
+        card = next(notes.history(revision=first, page_size=1))
+        first, second, diffs = None, card.revision, {file.path: file.diff for file in card.files}
+    files = [{"path": path, "diff": text} for path, text in diffs.items()]
+    call.answer({"from": first, "revision": second, "files": files}, lambda _: [*map(screen.diff, diffs.values())])
+
+
+def _between(notes: "Drive", first: str, second: str) -> Iterator[tuple[str, str]]:
+    from memrepo_client._content import text_of
+
+    sides = [(revision, {file.path for file in notes.files(revision=revision).files}) for revision in (first, second)]
+    for path in sorted(_touched(notes, first, second)):
+        files = [notes.read(path, revision=revision) if path in paths else None for revision, paths in sides]
+        old, new = (file.content if file else None for file in files)
+        if old == new:
+            continue
+        names = [f"{side}/{path}" if file else "/dev/null" for side, file in zip("ab", files, strict=True)]
+        before, after = (text_of(file) if file else "" for file in files)
+        if before is None or after is None:
+            yield path, f"Binary files {names[0]} and {names[1]} differ\n"
+            continue
+        lines = difflib.unified_diff(_lines(before), _lines(after), names[0], names[1])
+        yield (
+            path,
+            "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines),
+        )
+
+
+def _touched(notes: "Drive", first: str, second: str) -> set[str]:
+    """The paths of the commits between the two, whichever is the older."""
+    paths: set[str] = set()
+    ahead = {first, second}
+    for card in notes.history(page_size=200):
+        ahead.discard(card.revision)
+        if not ahead:
+            break
+        if len(ahead) == 1:
+            paths |= {path for file in card.files for path in (file.path, file.old_path) if path}
+    return paths
+
+
+def _lines(text: str) -> list[str]:
+    *whole, last = text.split("\n")
+    return [f"{line}\n" for line in whole] + ([last] if last else [])

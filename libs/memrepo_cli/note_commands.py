@@ -1,0 +1,107 @@
+"""The commands that read and change notes."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memrepo_cli import screen, showing
+from memrepo_cli.calling import Call, command
+from memrepo_cli.history_commands import Revision, resolve
+from memrepo_client import MemrepoError
+
+if TYPE_CHECKING:
+    from memrepo_client import Drive
+
+Words = Annotated[list[str], typer.Argument(metavar="TEXT", show_default=False)]
+
+
+@command
+def remember(
+    call: Call,
+    text: Words,
+    path: Annotated[str | None, typer.Option(help="The note; MEMORY.md by default.")] = None,
+    section: Annotated[str | None, typer.Option(help="The heading to put it under.")] = None,
+) -> None:
+    """Add an entry. With - for the text, it is read from standard input."""
+    call.answer(call.notes().remember(_text(text), path=path, section=section), showing.card)
+
+
+@command
+def revise(call: Call, entry: Annotated[str, typer.Argument(help="Its id, or its whole text.")], text: Words) -> None:
+    """Replace an entry's text."""
+    notes, new = call.notes(), _text(text)
+    call.answer(notes.save(*({"op": "revise", "entry": id, "text": new} for id in _ids(notes, entry))), showing.card)
+
+
+@command
+def forget(call: Call, entries: Annotated[list[str], typer.Argument(help="Their ids, or whole texts.")]) -> None:
+    """Remove entries. The history keeps them."""
+    notes = call.notes()
+    ids = dict.fromkeys(id for entry in entries for id in _ids(notes, entry))
+    call.answer(notes.save(*({"op": "forget", "entry": id} for id in ids)), showing.card)
+
+
+@command
+def ls(call: Call, folder: Annotated[str, typer.Argument()] = "", revision: Revision = None) -> None:
+    """List the files."""
+    notes, folder = call.notes(), folder.strip("/")
+    found = notes.files(revision=resolve(notes, revision))
+    if folder not in ("", "."):
+        found.files = [file for file in found.files if f"{file.path}/".startswith(f"{folder}/")]
+        if not found.files:
+            raise MemrepoError("not_found", f"There is no folder '{folder}'. `memrepo ls` lists every file.")
+    rows = ((file.path, file.size) for file in found.files)
+    call.answer(found, lambda _: screen.table(("PATH", "BYTES"), rows, empty="There are no files."))
+
+
+@command
+def cat(call: Call, path: Annotated[str, typer.Argument()] = "MEMORY.md", revision: Revision = None) -> None:
+    """Print a file, byte for byte. On a terminal it is shown as text, with control characters spelt out."""
+    from memrepo_client._content import bytes_of, text_of
+
+    notes = call.notes()
+    revision = resolve(notes, revision)
+    try:
+        file = notes.read(path, revision=revision)
+    except MemrepoError as error:
+        if error.code != "not_found" or "." in path.rpartition("/")[2]:
+            raise
+        # As a link names it.
+        file = notes.read(f"{path}.md", revision=revision)
+    if call.json:
+        print(screen.as_json(file))
+    elif not sys.stdout.isatty():
+        sys.stdout.buffer.write(bytes_of(file))
+    elif (text := text_of(file)) is None:
+        raise MemrepoError("invalid", f"'{path}' is a binary file. Redirect the output to a file.")
+    else:
+        screen.say(text.removesuffix("\n"))
+
+
+@command
+def search(
+    call: Call,
+    text: Words,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1)] = 10,
+    revision: Revision = None,
+) -> None:
+    """Find entries and other lines, best first."""
+    notes = call.notes()
+    found = notes.search(" ".join(text), limit=limit, revision=resolve(notes, revision))
+    rows = ((hit.id or "-", f"{hit.path}:{hit.line}", hit.text) for hit in found.hits)
+    call.answer(found, lambda _: screen.table(("ID", "WHERE", "TEXT"), rows, empty="Nothing was found."))
+
+
+def _text(words: list[str]) -> str:
+    return sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if words == ["-"] else " ".join(words)
+
+
+def _ids(notes: "Drive", entry: str) -> list[str]:
+    """Only a whole text counts, since a near miss would change the wrong entry."""
+    hits = notes.search(entry, limit=100).hits if entry.strip() else []
+    if ids := [hit.id for hit in hits if hit.id and hit.text.casefold().split() == entry.casefold().split()]:
+        return ids
+    if not entry.isalnum():
+        raise MemrepoError("not_found", "No entry has that whole text. Find its id with `memrepo search`.")
+    return [entry]

@@ -1,0 +1,49 @@
+"""Cards and dreams, for people."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from memrepo_cli.screen import one_line, say
+
+if TYPE_CHECKING:
+    from memrepo_client.models import Card, Dream, Entry
+
+SHORT = 10
+
+
+def when(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}"
+
+
+def card(card: "Card") -> None:
+    say(f"{one_line(card.summary)} ({card.revision[:SHORT]})")
+    for file in card.files:
+        _entries(
+            [*file.removed, *(pair.before for pair in file.revised)],
+            [*file.added, *(pair.after for pair in file.revised)],
+        )
+    for kind, remarks in (("Conflict", card.conflicts), ("Warning", card.warnings)):
+        for remark in remarks:
+            say(
+                f"{kind} in {remark.path}: {remark.detail}" + (f" [{remark.entry.id}]" if remark.entry else ""),
+                "yellow",
+            )
+
+
+def dream(dream: "Dream") -> None:
+    say(f"Dream {dream.id}: {dream.status} ({when(dream.started_at)}, sessions read: {len(dream.sessions)})")
+    for prefix, actions in (("", dream.actions), ("skipped ", dream.skipped)):
+        for action in actions:
+            say(f"{prefix}{action.kind}: {action.reason}", "cyan")
+            _entries(action.before, action.after)
+    for remark in filter(None, (*dream.refused, dream.error, dream.held_because)):
+        say(remark, "yellow")
+    if dream.status == "held":
+        say(f"Go on with `memrepo dream approve {dream.id}` or `memrepo dream discard {dream.id}`.")
+
+
+def _entries(before: list["Entry"], after: list["Entry"]) -> None:
+    for entry in before:
+        say(f"  - {entry.text}  ({entry.path})", "red")
+    for entry in after:
+        say(f"  + {entry.text}  ({entry.path}, {entry.id})", "green")
