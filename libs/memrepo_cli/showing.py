@@ -24,10 +24,7 @@ def card(card: "Card") -> None:
         )
     for kind, remarks in (("Conflict", card.conflicts), ("Warning", card.warnings)):
         for remark in remarks:
-            say(
-                f"{kind} in {remark.path}: {remark.detail}" + (f" [{remark.entry.id}]" if remark.entry else ""),
-                "yellow",
-            )
+            say(f"{kind} in {remark.path}: {remark.detail}", "yellow")
 
 
 def dream(dream: "Dream") -> None:

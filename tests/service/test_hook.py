@@ -145,6 +145,11 @@ def test_nothing_is_sent_of_a_read_only_an_ended_or_a_switched_off_session_even_
     claude.hears("Ended")
     claude.fire("SessionEnd")
 
+    claude.fire("SessionStart", source="resume")
+    claude.hears("Deleted")
+    ok(platform.call("DELETE", f"/sessions/{claude.shell['MEMREPO_SESSION']}"), 204)
+    claude.fire("SessionEnd")
+
     ok(platform.switch({"personal": False}, "ada"))
     out, error = claude.fire("SessionStart", source="resume")
     assert (out, "user_off" in error) == ("", True)

@@ -40,20 +40,24 @@ def start(conversation: str, transcript: str, source: object) -> str:
     with Memrepo(settings.url, find_key(settings.url), timeout=_TIMEOUT, retry_seconds=_RETRY_SECONDS) as memrepo:
         if not state.ended:
             try:
-                return _begin(memrepo, settings, state)
+                return _begin(memrepo, settings, state, size)
             except MemrepoError as error:
                 # A compaction is no new beginning: a session that was ended under it stays ended.
                 if error.code != "session_ended" or source == "compact":
                     raise
                 state = replace(state, offset=size)
-        return _begin(memrepo, settings, State.new(settings, conversation, offset=state.offset, since=state.since))
+        return _begin(
+            memrepo, settings, State.new(settings, conversation, offset=state.offset, since=state.since), size
+        )
 
 
-def _begin(memrepo: Memrepo, settings: Settings, state: State) -> str:
+def _begin(memrepo: Memrepo, settings: Settings, state: State, size: int) -> str:
     state.store()
     session = open_session(memrepo, settings, state)
     writable = session.enabled and session.opened.access == "write"
-    replace(state, session=session.id, may_learn=writable).store()
+    # Another id means that the session was deleted, and what it had not sent yet goes with it.
+    offset = state.offset if state.session in (None, session.id) else size
+    replace(state, session=session.id, may_learn=writable, offset=offset).store()
     if not session.enabled:
         raise MemrepoError("memory_off", f"Memory is off for this session ({session.reason}).")
     is_exported = _export(session.environment)

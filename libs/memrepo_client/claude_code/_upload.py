@@ -19,6 +19,8 @@ from memrepo_client.claude_code._opening import open_session
 from memrepo_client.claude_code._state import Settings, State, folder
 from memrepo_client.claude_code._transcript import message_in
 from memrepo_client.claude_code.hook import describe
+from memrepo_client.errors import MemrepoError
+from memrepo_contracts.answers import SessionState
 
 _TIMEOUT, _RETRY_SECONDS = 30, 120
 _KEPT_SECONDS = 90 * 86_400
@@ -54,9 +56,9 @@ def upload(settings: Settings, state: State, transcript: Path) -> None:
         sent = 0
         with suppress(ValueError, KeyError):
             sent = json.load(progress)["offset"]
-        session = memrepo.get_session(state.session or open_session(memrepo, settings, state).id)
+        session = _standing(memrepo, state.session or open_session(memrepo, settings, state).id)
         lines = _Lines(transcript, max(sent, state.offset), state.since)
-        if state.may_learn and session.access == "write" and not (session.ended or session.reason):
+        if session and state.may_learn and session.access == "write" and not session.reason:
             memrepo.add_messages(session.session, lines)
         elif transcript.exists():
             # What was said without memory is not sent by a later session that has it.
@@ -64,8 +66,19 @@ def upload(settings: Settings, state: State, transcript: Path) -> None:
         progress.truncate(0)
         progress.write(json.dumps({"format": 1, "offset": lines.offset}))
         progress.flush()
-        if state.ended:
+        if session and state.ended:
             memrepo.end_session(session.session)
+
+
+def _standing(memrepo: Memrepo, session: str) -> SessionState | None:
+    """None once it has been ended or deleted."""
+    try:
+        found = memrepo.get_session(session)
+    except MemrepoError as error:
+        if error.code != "not_found":
+            raise
+        return None
+    return None if found.ended else found
 
 
 def _log(error: Exception) -> None:
