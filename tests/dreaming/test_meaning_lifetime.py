@@ -71,6 +71,19 @@ def test_an_entry_ends_with_its_date(text: str) -> None:
         "Working on CI infrastructure at Acme",
         "Refactoring the parser broke the importer",
         "Currently debugging login; the staging host is stg1",
+        "Dev server is running on port 3001",
+        "Prod is currently running Postgres 15",
+        "The app runs as pid 1",
+        "CI is down right now; Kim owns the runners",
+        "The default due date is tomorrow",
+        "Interview with USA Today",
+        "The report runs through today",
+        "Standup meeting on Monday",
+        "The shop is closed Saturday until Monday",
+        "Reads tomorrow's agenda in the evening",
+        "Met Bob today",
+        "Starts at Acme tomorrow",
+        "Meeting with Bob tomorrow; he owns billing",
     ],
 )
 def test_a_record_or_a_lasting_fact_never_ends(text: str) -> None:
@@ -92,11 +105,32 @@ def test_a_record_or_a_lasting_fact_never_ends(text: str) -> None:
         "TODO today: update the changelog",
         "Left off at the retry logic",
         "Nächster Schritt: Tests anpassen",
+        "Dev server is running on port 3001 right now (pid 4411)",
+        "The worker is running in the background, pid 9120",
+        "Staging is down at the moment",
+        "CI is currently failing",
     ],
 )
 def test_the_state_of_a_task_ends_after_a_week(text: str) -> None:
     assert why_over(text, ADDED, date(2026, 2, 17)) == "It was the state of a task on 2026-02-10."
     assert not why_over(text, ADDED, date(2026, 2, 16))
+    assert not why_over(text, None, LATER)
+    assert not is_preference(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        ("Meeting with Bob tomorrow at 3pm", date(2026, 2, 11)),
+        ("Call with Kim this afternoon", ADDED),
+        ("The demo is next Friday", date(2026, 2, 20)),
+        ("Out of office until Friday", date(2026, 2, 13)),
+        ("On vacation next week", date(2026, 2, 22)),
+    ],
+)
+def test_a_relative_date_counts_from_when_the_entry_was_added(text: str, day: date) -> None:
+    assert why_over(text, ADDED, LATER) == f"Its date, {day}, has passed."
+    assert not why_over(text, ADDED, day)
     assert not why_over(text, None, LATER)
     assert not is_preference(text)
 
@@ -138,6 +172,18 @@ def test_a_date_without_a_year_is_the_next_after_the_entry_was_added() -> None:
         "喜欢简短的回答",
         "短い回答が好き",
         "짧은 답변을 선호함",
+        "用中文回答",
+        "Duze mich",
+        "Fasse dich kurz",
+        "Tutoie-moi",
+        "Háblame de tú",
+        "Odpowiadaj po polsku",
+        "Vastaa suomeksi",
+        "Пишіть коротко",
+        "Απάντα στα ελληνικά",
+        "敬語で答えて",
+        "반말로 해",
+        "ตอบเป็นภาษาไทย",
     ],
 )
 def test_a_preference_is_known(text: str) -> None:
@@ -154,6 +200,11 @@ def test_a_preference_is_known(text: str) -> None:
         "Kim leads billing",
         "Der alte Cluster hat drei Knoten",
         "旧集群有三个节点",
+        "Legacy importer",
+        "The café is in Zürich",
+        "Kim visits Zürich",
+        "Старый кластер был в Риге",
+        "旧サーバーは東京にあった",
     ],
 )
 def test_a_plain_fact_is_no_preference(text: str) -> None:

@@ -26,6 +26,11 @@ from memrepo_dreaming.meaning.sameness import covers, gist, terms
         ("Я предпочитаю чай", "предпочитает чай."),
         ("我喜欢用 uv。", "喜欢用uv"),
         ("Käytä aina sarkaimia.", "käytä aina  sarkaimia"),
+        ("Wir deployen immer dienstags", "Wir deployen dienstags immer"),
+        ("Ich trinke immer morgens Tee", "Ich trinke morgens immer Tee"),
+        ("Nous déployons toujours le mardi", "Nous déployons le mardi toujours"),
+        ("Ich trinke gern Tee", "Ich trinke gerne Tee"),
+        ("Trinkt gern Tee", "Trinkt gerne Tee"),
     ],
 )
 def test_two_wordings_of_one_thing_have_one_gist(one: str, other: str) -> None:
@@ -75,6 +80,9 @@ def test_two_wordings_of_one_thing_have_one_gist(one: str, other: str) -> None:
         ("Mag Kaffee", "Mag keinen Kaffee"),
         ("我喜欢茶", "我不喜欢茶"),
         ("👍", "👎"),
+        ("Wir deployen nicht immer dienstags", "Wir deployen immer nicht dienstags"),
+        ("Wir testen immer und deployen", "Wir testen und deployen immer"),
+        ("Ich trinke gern Tee", "Ich trinke ungern Tee"),
     ],
 )
 def test_a_difference_in_meaning_is_kept(one: str, other: str) -> None:
@@ -100,6 +108,10 @@ def test_a_difference_in_meaning_is_kept(one: str, other: str) -> None:
         ("Dislikes emoji", "I don't like emoji"),
         ("Uses uv. Never commit secrets.", "Don't commit secrets"),
         ("Verwendet uv statt pip", "Wir nutzen hier uv"),
+        ("Staging DB port: 5433", "The staging database is on port 5433"),
+        ("The prod API listens on port 443", "The production API port is 443"),
+        ("The user's cat is named Miso", "My cat is called Miso"),
+        ("Cat's name: Miso", "My cat is called Miso"),
     ],
 )
 def test_a_lesson_that_adds_nothing_is_covered(known: str, new: str) -> None:
@@ -131,6 +143,12 @@ def test_a_lesson_that_adds_nothing_is_covered(known: str, new: str) -> None:
         ("Run a test", "Run all tests"),
         ("The API should validate input", "The API validates input"),
         ("No longer uses npm", "Uses npm"),
+        ("Staging DB port: 5433", "The staging database is on port 5434"),
+        ("Staging DB port: 5433", "The prod database is on port 5433"),
+        ("Old staging DB port: 5433", "The staging database is on port 5433"),
+        ("Staging DB port: 5433", "The staging database is not on port 5433"),
+        ("Kim's cat is named Miso", "My cat is called Miso"),
+        ("The user's cat is named Miso", "My dog is called Miso"),
     ],
 )
 def test_a_lesson_that_says_more_is_not_covered(known: str, new: str) -> None:

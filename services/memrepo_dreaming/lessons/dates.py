@@ -18,7 +18,8 @@ _ENGLISH = pattern(
     rf"|(?P<ago>{_COUNT} {_UNIT})s? ago|in (?P<ahead>{_COUNT} {_UNIT})s?(?:'s?)?(?: time)?"
     rf"|(?P<ahead_too>{_COUNT} {_UNIT})s? from (?:now|today)"
     rf"|(?<!the )(?<!my )(?<!our )(?<!her )(?<!his )(?P<side>last|next) (?P<span>week|month|year|{'|'.join(_WEEKDAYS)})"
-    r"(?! of\b))(?P<owns>'s)?(?![\w/(=-]|\.\w)"
+    rf"(?! of\b)|(?P<this>this )?(?P<weekday>{'|'.join(_WEEKDAYS)})(?!,? (?:the )?\d|,? \w+ \d| (?:and|or|to)\b))"
+    r"(?P<owns>'s)?(?![\w/(=-]|\.\w)"
 )
 # In a habit, "today" is whichever day it is then.
 _HABITUAL = one_of("""
@@ -31,6 +32,15 @@ _HABIT = pattern(f"{START}{_HABITUAL}{END}")
 _TO_COME = any_word(r"""
     will \w+'ll am is are i'?m we'?re due going starts? ends? expires? leaves? launch(?:es)? ships? moves? begins? have
 """)
+# A bare weekday is any such day, unless the clause speaks of one occasion that is still to come.
+_WILL = any_word(r"will \w+'ll won'?t (?:i'?m|i_am|we'?re|we_are)_\w+ing")
+_ONE_OCCASION = {
+    "on": _WILL,
+    "by": pattern(_WILL.pattern, r"\bis due\b|\b(?:i|we) (?:need|have) to\b"),
+    "until": pattern(_WILL.pattern, r"\b(?:i'?m|am|is|\w+'re|are|away|out|off)\b"),
+}
+_NOT_ONCE = any_word("was were had did been every each weekly always never usually normally if when")
+_A_WEEKDAY = pattern(*_WEEKDAYS)
 _ABOUT_THE_DATE = re.compile(r" date\b")
 _NOT_WORDS = re.compile(rf"{QUOTED}|https?://\S+")
 _CLAUSE_END = re.compile(r"((?<=[.!?;]) |\n)")
@@ -133,6 +143,11 @@ def _english(found: re.Match[str], day: date) -> str | None:
         on, when = _shifted(day, _DAYS.get(found["day"].lower(), 0), "day")
         if part := found["part"] or ("night" if "night" in found["day"].lower() else ""):
             when = f"the {part} of {when}"
+    elif found["weekday"]:
+        if not _is_coming(found):
+            return None
+        ahead_by = (_WEEKDAYS.index(found["weekday"].lower()) - day.weekday()) % 7
+        on, when = _shifted(day, ahead_by or (0 if found["this"] else 7), "day")
     elif found["side"]:
         step, span = -1 if found["side"].lower() == "last" else 1, found["span"].lower()
         if span in _WEEKDAYS:
@@ -149,6 +164,17 @@ def _english(found: re.Match[str], day: date) -> str | None:
     is_subject = not before and found.start() == 0 and found.string.startswith((" is ", " was "), found.end())
     bare = is_subject or before.lower() not in ("", "is ", "was ")
     return before + when if bare else f"{before}{on} {when}"
+
+
+def _is_coming(found: re.Match[str]) -> bool:
+    clause = found.string
+    if found["owns"] or _NOT_ONCE.search(clause) or len(_A_WEEKDAY.findall(clause)) > 1:
+        return False
+    before = (found["before"] or "").strip().lower()
+    if found["this"]:
+        return before != "since" and bool(_TO_COME.search(clause))
+    occasion = _ONE_OCCASION.get("until" if before in ("till", "til", "through") else before)
+    return bool(occasion and occasion.search(clause, 0, found.start()))
 
 
 def _shifted(day: date, count: int, unit: str) -> tuple[str, str]:

@@ -32,6 +32,10 @@ _CONDITION = any_word("if unless when(?:ever)? only")
 _NAGS = pattern(r"(?:you keep \w+ing|you always|why (?:do you keep|did you|are you)|wrong \w+$)\b")
 _ENOUGH = pattern(r"you keep (?P<doing>\w+ing [^,]+), (?:please |just )?(?:stop|don'?t)(?: it| that)?$")
 _UNFINISHED = pattern(r"\b(?:the|an|and|or|as|like|such as)$|^\S+ \S+ (?:in|with)$")
+_ELLIPTIC = pattern(r"(?:i|we|you|they)(?: \w+)? (?:do|don'?t|do not|did|have|are|will|can|should|must)$")
+# Alone it speaks of answers; in a long message, of whatever was just named.
+_KEEP_IT = pattern(r"keep it \w+(?:,? (?:and )?\w+){0,2}$")
+_AND_THAT = pattern(r" and that (?=(?:i|we|they|he|she|it|my|our|the)\b)")
 _ASKED = Cue.REMEMBER | Cue.HENCEFORTH
 _MOST_CLAUSES = 4
 _SHORT = 80
@@ -86,9 +90,11 @@ def _clause(body: str, cues: Cue, before: str, setting: Setting) -> Reading | No
         cues |= Cue.HENCEFORTH
     if not body or (len(words(scope + body)) < 2 and not cues & Cue.REQUEST) or _ASKS.match(body):
         return None
-    if _UNFINISHED.search(body):
+    if _UNFINISHED.search(body) or _ELLIPTIC.match(body) or (not setting.terse and _KEEP_IT.match(body)):
         return None
     if not (lasts(scope, body, cues, setting) or (scope and lasts("", scope + body, cues, setting))):
         return None
+    if cues & Cue.REMEMBER and " that " not in _AND_THAT.sub(" ", body) and masked(body) == body:
+        body = _AND_THAT.sub(" and ", body)
     text = alone(scope + body, before)
     return Reading(text, bool(cues & (_ASKED | Cue.REMINDS))) if text else None

@@ -4,7 +4,7 @@ A mistake here removes a note, so only a request that names what was known count
 """
 
 from memrepo_dreaming.lessons.lead_ins import Cue, trimmed
-from memrepo_dreaming.lessons.patterns import masked, one_of, pattern
+from memrepo_dreaming.lessons.patterns import any_word, masked, one_of, pattern
 from memrepo_dreaming.lessons.vocabulary import TEMPORARY, VERB
 
 _MAY = r"(?:you (?:can|may) )?"
@@ -31,14 +31,23 @@ _REQUESTS = tuple(
     )
 )
 _NOTHING = pattern(r"(?:it|that|this|them|anything|everything|all)(?: all| please)?$")
-_GOES_ON = pattern(r"[,;] | [-–—] | and (?:remember|just|use)\b")
+_A_CLAUSE = r"(?=(?:i|we|my|our|the|(?-i:[A-Z])\w*)(?:'\w+)? \S)"
+_AND_THAT = rf"(?:,? and (?:also )?(?:forget )?|, )that {_A_CLAUSE}"
+_AND_ELSEWHERE = one_of("und_dass y_(?:de_)?que et_que e_(?:de_)?que e_che en_dat i_że и_что і_що dan_bahwa")
+_NEXT_FACT = pattern(_AND_THAT, rf",? {_AND_ELSEWHERE} | et qu'")
+_NEXT_THING = pattern(r" and (?=(?:my|our) )")
+_MINE = pattern(r"(?:my|our) (?:\w+ ){1,2}and (?:my|our)(?: \w+){1,2}$")
+# What follows may be a part of what is reported.
+_REPORTS = any_word("says? said thinks? thought believes? knows? told claims? sagte? denkt glaubt dice dijo dit pense")
+_GOES_ON = pattern(rf"(?!{_AND_THAT})[,;] | [-–—] | and (?:remember|just|use)\b")
 _OF_A_PROGRAM = pattern(r"(?<!your )(?<!my )\bmemory$")
 _PERSONAL = pattern(r"\b(?:i|my|our|we|note|fact)\b")
 _TAKES_BACK = pattern(
-    r"(?:(?:never ?mind|nvm),? )?(?:forget|scratch|strike|disregard) (?:about )?(?:that|this|it)(?: last \w+)?$",
+    r"(?:forget|scratch|strike|disregard) (?:about )?(?:that|this|it)(?: last \w+)?$|ignore that$",
     r"(?:forget (?:what i just said|i said that)|i take (?:that|it) back)$",
-    r"(?:don'?t|do not) (?:remember|save|store) (?:that|this)$",
+    r"(?:don'?t|do not|no need to|you don'?t (?:need|have) to) (?:remember|save|store) (?:that|this|it)$",
 )
+_NEVER_MIND = pattern(r"^(?:never ?mind|nvm|oops|whoops)\W+")
 _KEEP = one_of("remember memori[sz]e save store record note")
 _SCRATCHES = pattern(r"scratch that[,:;]")
 PRIVATE = pattern(
@@ -64,6 +73,13 @@ def forgotten(sentence: str) -> tuple[str, str] | None:
     return None
 
 
+def each_of(about: str) -> list[str]:
+    """The things that one request names."""
+    if _REPORTS.search(about) or masked(about) != about:
+        return [about]
+    return (_NEXT_THING if _MINE.match(about) else _NEXT_FACT).split(about)
+
+
 def takes_back(sentence: str) -> bool:
-    body, _ = trimmed(sentence)
+    body, _ = trimmed(_NEVER_MIND.sub("", trimmed(sentence)[0]))
     return bool(_TAKES_BACK.match(body) or _SCRATCHES.match(body))

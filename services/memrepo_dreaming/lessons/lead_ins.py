@@ -98,6 +98,8 @@ _LEAD_INS = tuple(
         (rf"{_LATER}(?:{PAUSE}| (?=(?:{VERB}|please|always|never|don'?t|just|no)\b))", Cue.LATER, ""),
         (rf"{_REPEATS},? (?:not to|to not) ", Cue.REPEATS, "don't "),
         (rf"{_REPEATS}{GAP}(?:to |that )?(?!\d)|again{PAUSE}|again (?={_AFTER_NO}\b)", Cue.REPEATS, ""),
+        (rf"(?:no+ wait|wait no+|on second thoughts?|i changed my mind){GAP}", Cue.CORRECTS, ""),
+        (rf"(?:oops{GAP})?i meant(?: to say)?{GAP}(?=(?:always|never|we|i|use|don'?t)\b)", Cue.CORRECTS, ""),
         (rf"{_OBJECTS}{GAP}|{_OBJECTS_BEFORE_PAUSE}{PAUSE}|no+ (?={_AFTER_NO}\b)", Cue.CORRECTS, ""),
         (rf"{_WISH} not (?:to )?(?!only)", Cue.WISH, "don't "),
         (r"(?:can|could|would|will) (?:you|u) (?:please )?not ", Cue.REQUEST, "don't "),

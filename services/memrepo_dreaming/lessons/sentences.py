@@ -24,6 +24,11 @@ _ABBREVIATION = re.compile(
     r"|\b[zp]|(?:\b(?:am|den|der|dem|vom|zum) \d\d?)|\.)\.$",
     re.IGNORECASE,
 )
+# These may also end a sentence, so what follows decides.
+_GOES_ON = re.compile(
+    rf"(?i:\b{one_of('inc ltd corp co llc plc bros jr dept univ ave blvd rd esp excl resp usw ggf evtl')})\. [a-z\d(&]"
+    rf"|(?i:\b{one_of('jan feb mar apr jun jul aug sept? oct nov dec min max fig vol ext tel apt')}|\w no)\. \d"
+)
 _WRAPPED_AT = 60
 
 
@@ -47,8 +52,9 @@ def sentences(text: str) -> Iterator[Sentence]:
         bullet = _BULLET.match(line)
         line = _BOLD.sub(r"\1", line[bullet.end() :] if bullet else line)
         start = 0
+        inner = {found.end() - 2 for found in _GOES_ON.finditer(line)}
         for stop in _STOP.finditer(masked(line)):
-            if not _ABBREVIATION.search(line[max(start, stop.end() - 9) : stop.end()]):
+            if stop.end() not in inner and not _ABBREVIATION.search(line[max(start, stop.end() - 9) : stop.end()]):
                 yield Sentence(line[start : stop.end()].strip(), bool(bullet))
                 start = stop.end()
         if rest := line[start:].strip():

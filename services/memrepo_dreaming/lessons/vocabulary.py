@@ -88,6 +88,11 @@ ANNOUNCES = pattern(
     r"\b(?:a|some|few|two|these) (?:specific|particular|certain|new|consistent) (?:\w+ ){0,2}"
     r"(?:conventions?|formats?|guidelines?|practices?|instructions?|rules?|standards?)\b(?!.*[\"`:])",
     r"\bi(?: also| just)? want(?:ed)? to (?:talk|discuss|touch|update|give you|go over|emphasi[sz]e|introduce)\b",
+    r"^i(?: also| just)?(?: want(?:ed)?| need|'d like| would like) to (?:clarify|outline|mention|share|set|address)\b",
+    r"\b(?:a few|a couple of|some|several|two|three) (?:\w+ ){0,2}"
+    r"(?:things|points|areas|expectations|changes|adjustments|updates|aspects)(?: in mind| for you)?$",
+    r"^(?:update|change|adjust|adapt|improve|modify) (?:your|our) (?:\w+ )?"
+    r"(?:style|approach|habits|practices|conventions|workflow)(?: a bit| slightly)?$",
     r"\baccordingly$|^use one$|^pay (?:\w+ )?attention|^get familiar|^make it a habit$",
 )
 

@@ -25,7 +25,7 @@ _PLAINER = phrases("""
     in this repo | in this repository | in this project | in this codebase | for this project | for this repo = here
     on this project = here; no longer = no-longer; from now on | going forward | these days = now
     stopped using | quit using | has stopped using | have stopped using = no-longer use; avoid using = not use
-    dislike | dislikes | hate | hates = not like; and not | but not = , not
+    dislike | dislikes | hate | hates = not like; and not | but not = , not; and no longer = , no-longer
     switched back | moved back | switched over | moved over | moved away = switched; back to = to
 """)
 _VERBS = {
@@ -89,6 +89,8 @@ def claim(said: list[str]) -> Claim:
     if negations > 1 or (negations and "always" in adverbs):
         return Claim((), False, "", tuple(said), (), (), False)  # "not always" is neither yes nor no
     changed = not _CHANGE.isdisjoint(adverbs)
+    if "no-longer" in rest[1:-1] and rest[(at := rest.index("no-longer", 1)) - 1] == "," and _is_name(rest[at + 1 :]):
+        rest, changed = [*rest[:at], "not", *rest[at + 1 :]], True
     if verb == "avoid" and not negations:
         verb, negations = "use", 1
     if not negations and (sides := _change(verb, rest)):
@@ -99,6 +101,10 @@ def claim(said: list[str]) -> Claim:
     if unwanted and not rejected:  # "in tests, not in scripts"
         (thing, scope), rejected, other = _scoped(rest), (), ()
     return Claim(subject, bool(negations), verb, thing, rejected, scope + other, changed)
+
+
+def _is_name(said: list[str]) -> bool:
+    return len(said) <= 2 and said[0] not in _VERBS and said[0] not in QUALIFIERS
 
 
 def _around_verb(said: list[str]) -> tuple[Words, list[str], str, list[str]]:

@@ -7,8 +7,9 @@ import re
 from collections.abc import Callable, Collection, Hashable
 from typing import NamedTuple
 
-from memrepo_dreaming.meaning.claims import CHOOSING, OURSELVES, QUALIFIERS, REASONS, Claim, Words, claim, clauses
+from memrepo_dreaming.meaning.claims import CHOOSING, HERE, OURSELVES, QUALIFIERS, REASONS, Claim, Words, claim, clauses
 from memrepo_dreaming.meaning.slots import Slot, differ, slot
+from memrepo_dreaming.meaning.unspaced import as_english
 from memrepo_dreaming.meaning.wording import worded
 from memrepo_notes.echo import listed, singular
 
@@ -23,6 +24,14 @@ _JOINS = listed("and or also plus ( which so & +")
 # When a change was made does not narrow it.
 _A_CHANGE = re.compile(r"\b(?:moved|switched|migrated)\b", re.IGNORECASE)
 _WHEN = re.compile(r"\b(?:just|recently) | (?:recently|yesterday|today|last (?:week|month)|on \d{4}-\d\d-\d\d)\b", re.I)
+# What a tool is for. Any other word may name a project or a place, where the tool may still be in use.
+_ROLES = listed("""
+    my our main primary default package packages dependency dependencies manager management managing ci cd ci/cd
+    continuous integration build builds building bundler bundling test tests testing unit runner framework lint linter
+    linting formatter formatting type checker checking editor editing ide shell terminal browser database orm version
+    control issue issues tracker tracking ticket tickets chat messaging hosting deploys deployment deployments
+    monitoring logging tool system server provider runtime
+""")
 _LONGEST = 400  # no plain contradiction takes more characters
 
 
@@ -39,6 +48,7 @@ Reader = Callable[[str], _Reading | None]
 def reading_of(text: str) -> _Reading | None:
     if len(text) > _LONGEST:
         return None
+    text = as_english(text)
     text, times = _WHEN.subn("", text) if _A_CHANGE.search(text) else (text, 0)
     parts = clauses(worded(text))
     if not parts or not _UNSURE.isdisjoint(first := parts[0]) or not all(map(_leaves_standing, parts[1:])):
@@ -59,7 +69,9 @@ def matters(text: str, read: Reader = reading_of) -> Collection[Hashable]:
     if reading is None:
         return ()
     said = reading.claim
-    keys: set[Hashable] = {tuple(map(singular, it)) for it in (_statement(said), *_denied(said))}
+    keys: set[Hashable] = {
+        tuple(map(singular, it)) for it in (_statement(said), _statement(_without_role(said)), *_denied(said))
+    }
     if reading.slot:
         keys.add(reading.slot.name)
     return keys
@@ -96,11 +108,18 @@ def _denied(said: Claim) -> list[Words]:
     if not (said.rejected and said.thing and differ(said.thing, said.rejected)):
         return []
     before = [said._replace(thing=said.rejected)]
+    if said.scope == (HERE,):
+        before.append(said._replace(thing=said.rejected, scope=()))
     if said.changed and said.verb == "use":
         before.append(said._replace(verb="live", thing=("in", *said.rejected)))
         if said.subject:
             before.append(said._replace(verb="is", thing=said.rejected))
     return [_statement(it) for it in before]
+
+
+def _without_role(said: Claim) -> Claim:
+    is_role = said.scope[:1] in (("as",), ("for",)) and _ROLES.issuperset(map(str.lower, said.scope[1:]))
+    return said._replace(scope=()) if is_role and said.verb in CHOOSING and not said.negated else said
 
 
 def _opposed(new: Claim, old: Claim) -> bool:
@@ -121,6 +140,9 @@ def _replaces(newer: _Reading, older: _Reading) -> bool:
     # "Prefers npm over yarn" still says something of yarn when bun is preferred over npm.
     if old.rejected and old.rejected != new.thing:
         return False
+    # "Now uses npm" announces no move away from anything.
+    if new.changed and not new.scope and (new.negated or new.rejected):
+        old = _without_role(old)
     if new.negated != old.negated:
         return _opposed(new, old)
     if new.negated:

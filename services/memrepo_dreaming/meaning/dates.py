@@ -36,6 +36,15 @@ _FORMS = [
         rf"{_MONTH} (?:de )?{_YEAR}",
     )
 ]
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_DAYS = {"today": 0, "tonight": 0, "this morning": 0, "this afternoon": 0, "this evening": 0, "tomorrow": 1}
+_DAYS |= {"the day after tomorrow": 2, "demain": 1, "aujourd'hui": 0, "heute": 0, "übermorgen": 2}
+# "On Friday" may be every Friday, and "until today" whichever day it is.
+_RELATIVE = re.compile(
+    rf"{_START}(?:(?<!until )(?<!through )(?=to(?:day|night))|(?!to(?:day|night)))"
+    rf"(?:(?P<day>{'|'.join(_DAYS)})|(?:this |next |(?<=until )|(?<=till ))(?P<weekday>{'|'.join(_WEEKDAYS)})"
+    rf"|(?:this|next) week(?:end)?)(?: morning| afternoon| evening| night)?(?!['’]){_END}"
+)
 _DIGIT = re.compile(r"\d")
 MARK = "@@"
 # A date without a year that lies just before the entry was written is late, not a year ahead.
@@ -58,6 +67,27 @@ def marked(text: str, added: date | None) -> tuple[str, list[date | None]]:
     for form in _FORMS:
         text = form.sub(note, text)
     return text, found
+
+
+def marked_relative(text: str, added: date | None) -> tuple[str, list[date | None]]:
+    """As `marked`, for the days that are counted from when the entry was added. Of several readings, the latest."""
+    found: list[date | None] = []
+
+    def note(match: re.Match[str]) -> str:
+        try:
+            found.append(added + timedelta(_days_ahead(match, added)) if added else None)
+        except OverflowError:
+            found.append(None)
+        return MARK
+
+    return _RELATIVE.sub(note, text), found
+
+
+def _days_ahead(match: re.Match[str], added: date) -> int:
+    if match["day"]:
+        return _DAYS[match["day"]]
+    weekday = _WEEKDAYS.index(match["weekday"]) if match["weekday"] else 6
+    return ((weekday - added.weekday()) % 7 or 7) + (7 if match[0].startswith("next") else 0)
 
 
 def _date(parts: dict[str, str], added: date | None) -> date | None:

@@ -45,7 +45,7 @@ _GERMAN = """
     nicht | nie | niemals | kein | keine | keinen = not; nicht mehr = no longer; immer | stets = always; jetzt = now
     statt | anstatt | anstelle von = instead of; gegenüber = over; für = for; im = in; hier = here; weil = because
     von = from; zu = to; gewechselt | umgestiegen | umgestellt | migriert | umgezogen = switched; als = as
-    zeitzone = timezone
+    zeitzone = timezone; gern | gerne = gern
 """
 _FRENCH = """
     le | la | les | l' = the; un | une = a; je | j' | l' utilisateur | l' utilisatrice = i; nous = we
@@ -86,6 +86,11 @@ _RUSSIAN = """
     использую | использует | используем | используй = use; предпочитаю | предпочитает = prefer; люблю | любит = like
     не | никогда не = not; больше не = no longer; всегда = always; вместо = instead of; в = in; для = for; и = and
 """
+# With one of these, "always" may belong to a part of the sentence, or be a part of another adverb.
+_BINDS_ALWAYS = listed("""
+    , ; : ( - and or but not no because instead wenn dass ob als as fast noch wieder mehr nur schon for que qu' si quand
+    presque casi cuando e o ou ma mas se che quando quase quasi en of maar dat bijna nog если что когда но или почти
+""")
 _VERBS = listed("use prefer like live work")
 _TABLES = [phrases(table) for table in (_GERMAN, _FRENCH, _SPANISH, _PORTUGUESE, _ITALIAN, _DUTCH, _RUSSIAN)]
 _VOCABULARIES = [frozenset(word for rows in table.values() for way, _ in rows for word in way) for table in _TABLES]
@@ -120,6 +125,9 @@ def _in_english_order(said: list[str]) -> list[str]:
         return [*said[:at], "switched", *("to" if word in ("auf", "nach") else word for word in said[at:-1])]
     start = 1 if said[:1] in (["i"], ["we"]) else 0
     subject, rest = said[:start], said[start:]
+    if subject and rest.count("always") == 1 and 2 < len(rest) <= 6 and _BINDS_ALWAYS.isdisjoint(rest):
+        rest.remove("always")
+        subject = [*subject, "always"]
     if len(rest) > 1 and rest[-1] in _VERBS and _VERBS.isdisjoint(rest[:-1]):
         rest = [rest[-1], *rest[:-1]]  # "dass ich npm bevorzuge", "immer Tabs verwenden"
     if rest and rest[0] in _VERBS:

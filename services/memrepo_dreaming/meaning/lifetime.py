@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from memrepo_dreaming.meaning.dates import MARK, marked
+from memrepo_dreaming.meaning.dates import MARK, marked, marked_relative
 from memrepo_dreaming.meaning.preferences import states_a_preference
 
 _GRACE_DAYS = 1  # it may still be that day where the user is
@@ -97,6 +97,16 @@ _TASK = re.compile(
     r"|debuggt gerade\b|wartet? auf (?:die )?(?:ci|review)|en train de déboguer|(?:actualmente )?depurando\b"
     r"|正在(?:调试|修复|排查))"
 )
+_NOW_ONLY = re.compile(_any_of("right now, at the moment, currently, for now, pid:? ?\\d{3}\\d*"))
+# What a process or a service is doing. "Is running Postgres 15" is what it is made of.
+_RUNNING = re.compile(
+    r"(?:[\w./`-]+ ){1,4}(?:(?:is|are) )?(?:currently |still )?"
+    r"(?:(?:running|listening|up)(?: (?:on|at) (?:port |localhost:|:)\d+| in the background| locally)?"
+    r"|down|failing|broken|red|in progress)"
+    r"(?:,? (?:right now|at the moment|for now|(?:with |as |\()?pid:? ?\d+\)?))*\.?"
+)
+# These make a relative day a rule, or no day at all.
+_ANY_DAY = re.compile(rf"{_any_of('default, defaults, if, when, from, means, usa, only, open, works')}|day\b")
 _MORE = re.compile(r";|[.!] \w|—| - |\[\[|, (?:which|but|and|the|it)\b|" + _any_of("always, never, because, means"))
 # "Debugging the build needs Docker" opens like a task, but a verb follows.
 _A_LESSON = re.compile(
@@ -108,25 +118,34 @@ _A_LESSON = re.compile(
 def is_preference(text: str) -> bool:
     """Whether the text is an explicit preference, rule or correction. In doubt it is."""
     plain = _plain(text)
-    passing = _is_task_state(plain) or _holds_only_until(marked(plain, None)[0], ahead=True)
+    passing = _is_task_state(plain) or _holds_only_until(_dated(plain, None)[0], ahead=True)
     return states_a_preference(text, passing=passing)
 
 
 def why_over(text: str, added: date | None, today: date) -> str | None:
     """Why the entry is no longer worth keeping, in a sentence that quotes none of it."""
     text = _plain(text)
-    sentence, dates = marked(text, added)
+    sentence, dates, is_relative = _dated(text, added)
     if dates:
         last = max(day or date.max for day in dates)
         if (today - last).days <= _GRACE_DAYS:
             return None
         # Written long after its date, "Lead at Acme until March 2019" is history.
         history = added is not None and (added - last).days > 366 and not _PASSING.search(sentence)
-        if not history and _holds_only_until(sentence, ahead=added is not None and added < last):
+        if not history and _holds_only_until(sentence, ahead=is_relative or (added is not None and added < last)):
             return f"Its date, {last.isoformat()}, has passed."
     if added and (today - added).days >= _TASK_DAYS and _is_task_state(text):
         return f"It was the state of a task on {added.isoformat()}."
     return None
+
+
+def _dated(text: str, added: date | None) -> tuple[str, list[date | None], bool]:
+    """Also whether its dates count from `added`, which they do only where it names no other."""
+    sentence, dates = marked(text, added)
+    if dates or _is_task_state(text):
+        return sentence, dates, False
+    relative, dates = marked_relative(text, added)
+    return (text, [], False) if _ANY_DAY.search(relative) else (relative, dates, True)
 
 
 def _plain(text: str) -> str:
@@ -146,6 +165,8 @@ def _holds_only_until(sentence: str, *, ahead: bool) -> bool:
 
 
 def _is_task_state(text: str) -> bool:
+    if _NOW_ONLY.search(text) and _RUNNING.fullmatch(text):
+        return not (_LASTING.search(text) or _SECOND_FACT.search(text.partition("pid")[0].rstrip("(, ")))
     found = _TASK.match(text)
     if found is None:
         return False

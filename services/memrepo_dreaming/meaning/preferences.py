@@ -2,6 +2,7 @@
 
 import re
 
+from memrepo_dreaming.meaning.unread import may_be_a_command
 from memrepo_notes.echo import listed
 from memrepo_notes.words import words
 
@@ -14,9 +15,9 @@ _ANYWHERE = listed("""
     pronouns forbidden prohibited banned mandatory rule rules convention conventions policy correction aversion averse
 
     immer nie niemals stets bitte lieber mag mochte mochten liebt liebe hasst hasse muss mussen soll sollen sollte darf
-    statt anstatt verwende benutze nutze vermeide vermeidet duzen siezen geduzt gesiezt
+    statt anstatt verwende benutze nutze vermeide vermeidet duze duz sieze duzen siezen geduzt gesiezt
     toujours jamais aime adore deteste veut veux souhaite doit doivent faut plutot evite eviter evitez utilisez
-    utilisons tutoyer vouvoyer
+    utilisons tutoyer vouvoyer tutoie vouvoie
     siempre nunca jamas gusta gustan encanta odia odio quiere quiero debe deben evita evitar usamos llamame
     sempre gosta gosto odeia quer quero deve piace vuole voglio usiamo altijd nooit liever voorkeur graag
     alltid aldrig zawsze nigdy woli wole lubi lubie asla tercih daima
@@ -70,6 +71,8 @@ def states_a_preference(text: str, *, passing: bool) -> bool:
         return True
     if passing:
         return not _COMMANDS.isdisjoint(said[:1])
+    if may_be_a_command(text):
+        return True
     sentences = _SENTENCE.split(text)
     return _commands(said) or any(_commands(words(it)) for it in sentences[1:])
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable
 
 from memrepo_dreaming.meaning.claims import HERE, OURSELVES, REASONS, Claim, Words, claim, clauses
+from memrepo_dreaming.meaning.languages import phrases, rewritten
 from memrepo_dreaming.meaning.tokens import tokens
 from memrepo_dreaming.meaning.wording import ARTICLES, worded
 from memrepo_notes.echo import content, listed, stem
@@ -18,6 +19,12 @@ _EVERY = listed("every each")
 _EXCEPTIONS = listed("but except unless only if when until however otherwise ?")
 _MOST_CLAUSES = 12
 _CODE = re.compile(r"`[^`]++`")
+_IN_FULL = phrases("""
+    db = database; repo = repository; env = environment; prod = production; config = configuration
+    is named | is called = name is; is on port | runs on port | listens on port | is running on port = port is
+    is on version | is at version = version is
+""")
+_LABELS = listed("name port version timezone address email url host branch")
 AN_ADDRESS = re.compile(r"(?:I |The user |User )?[Ll]ives? at \d")
 
 
@@ -40,7 +47,22 @@ def terms(text: str) -> frozenset[str]:
 
 def covers(known: str, new: str) -> bool:
     """Whether `known` already says all that `new` says."""
-    return (gist(known) == gist(new) or _implies(known, new)) and not terms(known).isdisjoint(terms(new))
+    says = gist(known) == gist(new) or _implies(known, new) or _same_value(known, new)
+    return says and not terms(known).isdisjoint(terms(new))
+
+
+def _same_value(known: str, new: str) -> bool:
+    labelled = _labelled(known)
+    return labelled is not None and labelled == _labelled(new)
+
+
+def _labelled(text: str) -> tuple[Words, str] | None:
+    """The label and the one word of "Cat's name: Miso", and of "The cat is called Miso"."""
+    said = [word for word in worded(text) if word not in ARTICLES]
+    label = rewritten(said[:-1], _IN_FULL)
+    if len(label) < 2 or label[-1] not in ("is", ":") or label[-2] not in _LABELS:
+        return None
+    return tuple(word.removesuffix("'s") for word in label[:-1]), said[-1]
 
 
 def _implies(known: str, new: str) -> bool:
