@@ -41,6 +41,7 @@ class Usage(BaseModel):
     unseen: dict[str, bool] = Field({}, description="Of those, the ones that fetched with git and reported no use.")
     days: list[int] = Field([], description="Those since 1970 on which such a session began, in order.")
     notes: dict[str, float] = Field({}, description="When each was last used, by `note_key`.")
+    erased: float = Field(0, description="When something was last erased.")
     others: float = Field(0, description="The latest use that there was no room to keep.")
 
 
@@ -73,6 +74,7 @@ class ReadTranscripts(Request[Transcripts]):
     reply = Transcripts
 
     drive: DriveId
+    since: int = Field(description="Where the reading began.")
     after: int
     with_tools: bool = Field(description="Whether to send tool output, which is cut short.")
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from memrepo_contracts.cards import Card, Entry
+from memrepo_contracts.erasure import Count, Target
 from memrepo_contracts.ids import DriveId
 from memrepo_contracts.messages import Reply, Request
 
@@ -113,4 +114,30 @@ class ReviewDream(DreamRequest[Dream]):
     verdict: Literal["approve", "discard", "undo"]
 
 
-REQUESTS: tuple[type[Request[Any]], ...] = (StartDream, ListDreams, ReadDream, ReviewDream)
+class EraseFromDreams(DreamRequest[Count]):
+    """Stops a dream that is under way, and takes what is erased out of the reports. Counts those that held it."""
+
+    channel = "memrepo.dreaming.erase"
+    reply = Count
+
+    target: Target
+    dry_run: bool = False
+    is_new_epoch: bool = Field(False, description="Then no held dream can be saved any more.")
+    revisions: dict[int, str] = Field({}, description="What the dreams' commits are called now, by serial.")
+
+
+class DeleteDreams(DreamRequest[Count]):
+    """Stops a dream that is under way, and deletes the drive's journal and reports."""
+
+    channel = "memrepo.dreaming.delete"
+    reply = Count
+
+
+REQUESTS: tuple[type[Request[Any]], ...] = (
+    StartDream,
+    ListDreams,
+    ReadDream,
+    ReviewDream,
+    EraseFromDreams,
+    DeleteDreams,
+)

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from memrepo_contracts.cards import Card, Cards, Entry, Hit
 from memrepo_contracts.changes import ChangeSet
+from memrepo_contracts.erasure import Found, Rewritten, Target
 from memrepo_contracts.ids import DriveId, partition_of
 from memrepo_contracts.messages import ActorKind, Readiness, Reply, Request
 
@@ -55,6 +56,7 @@ class Notes(BaseModel):
 
     revision: str
     serial: int
+    epoch: int
     limits: dict[str, int]
     files: dict[str, bytes] = Field({}, description="In order. A file that is not Markdown comes empty.")
     sources: dict[str, list[str]] = Field({}, description="Of the entries whose lines name none, by id.")
@@ -85,6 +87,7 @@ class Outlines(BaseModel):
 
 class Tidied(BaseModel):
     card: Card
+    serial: int
     skipped: list[int] = Field(description="The steps that came to nothing, counted through all rounds.")
 
 
@@ -137,6 +140,7 @@ class ApplyPlan(Learning[Tidied]):
     reply = Tidied
 
     base: int = Field(description="The serial of the revision that the dream read.")
+    epoch: int
     message: str
     rounds: list[list[dict[str, Any]]] = Field(description="Each step is a `memrepo_notes.steps.Step`.")
 
@@ -247,6 +251,34 @@ class Push(DriveRequest[Card]):
     pack: bytes
 
 
+class FindInDrive(DriveRequest[Found]):
+    """What an erasure would take out of the drive's history."""
+
+    channel = "memrepo.drive.{partition}.find"
+    reply = Found
+
+    target: Target
+
+
+class EraseFromDrive(DriveRequest[Rewritten]):
+    """Rewrites the history, and answers once the old one is gone from the log, the snapshots and the cache."""
+
+    channel = "memrepo.drive.{partition}.erase"
+    reply = Rewritten
+
+    operation: str
+    target: Target
+
+
+class DeleteDrive(DriveRequest[Rewritten]):
+    """The same, for everything. An empty drive stays, since its newest record is the log's fence."""
+
+    channel = "memrepo.drive.{partition}.delete"
+    reply = Rewritten
+
+    operation: str
+
+
 class CheckDrives(Request[Readiness]):
     """Whether every partition has a live owner. Any copy answers."""
 
@@ -256,5 +288,5 @@ class CheckDrives(Request[Readiness]):
 
 PARTITIONED: tuple[type[DriveRequest[Any]], ...] = (
     LoadContext, SaveChanges, RevertCommit, ListFiles, ReadFile, Search, ListCards, ExportBundle,
-    ApplyPlan, ListNotes, ListCommits, Advertise, Fetch, Push,
+    ApplyPlan, ListNotes, ListCommits, Advertise, Fetch, Push, FindInDrive, EraseFromDrive, DeleteDrive,
 )  # fmt: skip

@@ -10,7 +10,7 @@ from memrepo_contracts.messages import Message, Readiness, Request
 from memrepo_contracts.problems import Reason
 
 Mode = Literal["default_on", "always_on", "always_off"]
-Action = Literal["read", "write", "export"]
+Action = Literal["read", "write", "export", "erase"]
 
 
 class Enterprise(BaseModel):

@@ -82,3 +82,11 @@ def drive_is_busy() -> Problem:
 
 def bad_cursor() -> Problem:
     return Problem("invalid", "The cursor is not one of this list. Use the 'next' of the page before.")
+
+
+def erased_history() -> Problem:
+    return Problem(
+        "unknown_base",
+        "This checkout is from before something was erased from the drive. Delete it, clone the drive again, and make "
+        "your change there.",
+    )

@@ -48,9 +48,10 @@ class Answerer:
             f"process {request.__name__}", SpanKind.SERVER, trace_in(message.headers or {})
         ) as span:
             try:
-                result = await handler(_parse(request, await self._wire.unpack(message)))
+                asked = _parse(request, await self._wire.unpack(message))
+                result = await handler(asked)
                 body = await self._wire.pack(
-                    result if isinstance(result, bytes) else result.model_dump_json().encode(), headers
+                    result if isinstance(result, bytes) else result.model_dump_json().encode(), headers, asked
                 )
             except (AskAgain, *OUTAGE):
                 outcome, headers = AGAIN, {OUTCOME: AGAIN}

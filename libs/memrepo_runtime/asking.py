@@ -41,7 +41,7 @@ class Asker:
             span.set_attributes({"messaging.system": "nats", "messaging.destination.template": request.channel})
             try:
                 headers = trace_headers()
-                body = await self._wire.pack(request.model_dump_json().encode(), headers)
+                body = await self._wire.pack(request.model_dump_json().encode(), headers, request)
                 try:
                     answer, maybe_twice = await self._until_answered(request.subject, body, headers, timeout, recheck)
                 finally:

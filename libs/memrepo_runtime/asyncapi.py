@@ -14,7 +14,7 @@ from memrepo_runtime.telemetry import VERSION
 _ABOUT = """\
 A request carries a reply address and a `traceparent` header, and is published again until it is answered. A reply with
 the header `Memrepo-Outcome: failed` is a Failure; `working` and `again` have no body and mean wait and ask again. With
-the header `Memrepo-Reference`, the body is the object of that name in the object store `memrepo-transit`."""
+the header `Memrepo-Reference`, the body is in the stream `MEMREPO_SHELF_TRANSIT`, under that name."""
 
 
 def describe(messages: Sequence[type[Message]]) -> dict[str, Any]:

@@ -85,7 +85,8 @@ class Bus:
         try:
             await self._broker.start()
             self.stores = Stores(self._client.jetstream(timeout=3), self._settings.nats_replicas)
-            wire = Wire(self._client, await self.stores.shelf("memrepo-transit", ttl=_TRANSIT_SECONDS), self._tasks)
+            self._transit = await self.stores.shelf("transit", _TRANSIT_SECONDS)
+            wire = Wire(self._client, self._transit, self._tasks)
             self._asker, self._answerer = Asker(wire, self._telemetry), Answerer(wire, self._telemetry)
             await self._asker.listen()
             self._open = True
@@ -114,6 +115,10 @@ class Bus:
                 await self._answerer.take(message, request, handler)
 
         return await self._subscribe(subject, queue, receive)
+
+    async def discard_staged(self, drive: str) -> None:
+        """Its large requests and replies. Whoever still waits for one is told to try again."""
+        await self._transit.delete(f"{drive}.*")
 
     async def announce(self, event: Message) -> None:
         await self._client.publish(event.subject, event.model_dump_json().encode(), headers=trace_headers())

@@ -66,6 +66,11 @@ class Stream:
         """Those that have a message, in order. The server lists the first 100,000."""
         return sorted((await self._js.stream_info(self.name, subjects_filter=pattern)).state.subjects or ())
 
+    async def delete(self, sequence: int) -> None:
+        """The server overwrites its bytes."""
+        if await self.at(sequence):
+            await self._js.delete_msg(self.name, sequence)
+
     async def purge(self, pattern: str, below: int | None = None) -> None:
         await self._js.purge_stream(self.name, seq=below, subject=pattern)
 

@@ -4,6 +4,8 @@ from urllib.parse import urlsplit
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from memrepo_runtime.credentials import Finder
+
 
 class RuntimeSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="MEMREPO_", env_ignore_empty=True)
@@ -13,6 +15,19 @@ class RuntimeSettings(BaseSettings):
     nats_replicas: int = Field(1, ge=1, le=5)
     request_timeout_seconds: float = Field(10, gt=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    credential_guard: bool = True
+    credential_patterns: SecretStr = SecretStr("")  # more of them, in RE2, one on each line
+
+    @property
+    def finder(self) -> Finder:
+        return Finder(_lines(self.credential_patterns), is_on=self.credential_guard)
+
+    @field_validator("credential_patterns")
+    @classmethod
+    def _are_patterns(cls, value: SecretStr) -> SecretStr:
+        Finder(_lines(value))
+        return value
 
     @field_validator("nats_url")
     @classmethod
@@ -28,3 +43,7 @@ class RuntimeSettings(BaseSettings):
             if not is_good:
                 raise ValueError("must be like nats://host:4222 or nats://user:password@host:4222")
         return value
+
+
+def _lines(value: SecretStr) -> list[str]:
+    return [line for line in value.get_secret_value().splitlines() if line.strip()]

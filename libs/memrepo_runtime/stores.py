@@ -1,27 +1,21 @@
-"""JetStream's streams, key-value buckets and object stores, as the services use them."""
+"""JetStream's streams and key-value buckets, as the services use them."""
 
 import asyncio
 import time
-from base64 import urlsafe_b64encode
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from hashlib import sha256
 from typing import Generic, NamedTuple, TypeVar
 
 import nats.errors
 from nats.js import JetStreamContext, api, errors
 from nats.js.kv import KeyValue
-from nats.js.object_store import ObjectStore
 from pydantic import BaseModel
 
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.sequences import Stream
+from memrepo_runtime.shelf import Shelf
 
 # What a call to NATS raises when NATS is away, slow, or choosing a leader.
 OUTAGE = (nats.errors.Error, TimeoutError)
-
-# A message may have 1 MiB with its headers, and going over that closes the connection.
-INLINE_BYTES = 512 << 10
 
 # A new cluster can take 25 seconds before it places its first stream.
 _PLACEMENT_SECONDS = 60
@@ -63,15 +57,9 @@ class Stores:
         config = api.KeyValueConfig(bucket=name, replicas=self._replicas, direct=False)
         return await self._open(name, lambda: self.js.key_value(name), lambda: self.js.create_key_value(config))
 
-    async def shelf(self, name: str, ttl: float | None = None) -> "Shelf":
-        config = api.ObjectStoreConfig(bucket=name, replicas=self._replicas, ttl=ttl)
-        return Shelf(
-            self.js,
-            name,
-            await self._open(
-                name, lambda: self.js.object_store(name), lambda: self.js.create_object_store(name, config)
-            ),
-        )
+    async def shelf(self, name: str, seconds: float | None = None) -> Shelf:
+        prefix = f"memrepo.shelf.{name}"
+        return Shelf(await self.stream(f"MEMREPO_SHELF_{name.upper()}", f"{prefix}.*.*", seconds=seconds), prefix)
 
     async def _open(self, name: str, find: Callable[[], Awaitable[T]], make: Callable[[], Awaitable[T]]) -> T:
         deadline = time.monotonic() + _PLACEMENT_SECONDS
@@ -139,42 +127,3 @@ class Table(Generic[Model]):
 
     async def delete(self, key: str) -> None:
         await self._bucket.purge(key)
-
-
-class Shelf:
-    """Large payloads. A name is used once, since a late put would replace a newer one."""
-
-    def __init__(self, js: JetStreamContext, name: str, store: ObjectStore) -> None:
-        self._js = js
-        self._name = name
-        self._store = store
-
-    async def put(self, name: str, data: bytes) -> None:
-        chunks = api.ObjectMeta(options=api.ObjectMetaOptions(max_chunk_size=INLINE_BYTES))
-        await self._store.put(name, data, chunks)
-
-    async def get(self, name: str) -> bytes:
-        """Asks the stream's leader for each chunk.
-
-        The client's own get makes a consumer, which a cluster keeps placing on a node that has just died, and waits
-        for ever on an object that is deleted under it.
-        """
-        info = await self._store.get_info(name)
-        chunks, sequence = [], 0
-        for _ in range(info.chunks or 0):
-            chunk = await self._js.get_msg(
-                f"OBJ_{self._name}", sequence + 1, f"$O.{self._name}.C.{info.nuid}", next=True
-            )
-            chunks.append(chunk.data or b"")
-            sequence = chunk.seq or 0
-        data = b"".join(chunks)
-        if info.digest != f"SHA-256={urlsafe_b64encode(sha256(data).digest()).decode()}":
-            raise errors.DigestMismatchError
-        return data
-
-    async def delete(self, name: str) -> None:
-        with suppress(errors.NotFoundError):
-            await self._store.delete(name)
-        # The store would keep a marker for ever, which a name that is used once does not need.
-        marker = f"$O.{self._name}.M.{urlsafe_b64encode(name.encode()).decode()}"
-        await self._js.purge_stream(f"OBJ_{self._name}", subject=marker)

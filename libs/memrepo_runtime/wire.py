@@ -1,13 +1,16 @@
-"""How requests and replies look on the bus. A body of over 512 KiB travels through the object store."""
+"""How requests and replies look on the bus. A body of over 512 KiB travels over a shelf."""
 
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 from uuid import uuid4
 
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
-from memrepo_runtime.stores import INLINE_BYTES, OUTAGE, Shelf
+from memrepo_contracts.messages import Request
+from memrepo_runtime.shelf import INLINE_BYTES, Shelf
+from memrepo_runtime.stores import OUTAGE
 from memrepo_runtime.tasks import Tasks
 
 OUTCOME = "Memrepo-Outcome"
@@ -22,10 +25,11 @@ class Wire:
     transit: Shelf
     tasks: Tasks
 
-    async def pack(self, body: bytes, headers: dict[str, str]) -> bytes:
+    async def pack(self, body: bytes, headers: dict[str, str], request: Request[Any]) -> bytes:
+        """It is filed under the request's drive, so that an erasure finds it."""
         if len(body) <= INLINE_BYTES:
             return body
-        headers[_REFERENCE] = uuid4().hex
+        headers[_REFERENCE] = f"{getattr(request, 'drive', 'none')}.{uuid4().hex}"
         await self.transit.put(headers[_REFERENCE], body)
         return b""
 

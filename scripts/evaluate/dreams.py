@@ -14,7 +14,6 @@ from memrepo_dreaming.planning.material import Material
 from memrepo_dreaming.planning.plan import Plan
 from memrepo_dreaming.settings import Settings
 from memrepo_notes.blocks import key_of
-from memrepo_notes.credentials import Finder
 from memrepo_notes.files import MEMORY, File
 from memrepo_runtime.telemetry import Telemetry
 
@@ -25,7 +24,7 @@ class Dreams:
     def __init__(self, settings: Settings) -> None:
         self.spent = Spent()
         self.failures: list[str] = []
-        self._finder = Finder()
+        self._finder = settings.finder
         self._room = asyncio.Semaphore(settings.max_dreams_at_once)
         self._advisor = None
         if settings.dream_model:

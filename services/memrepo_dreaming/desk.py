@@ -5,13 +5,25 @@ from typing import Any, Literal
 
 from memrepo_contracts import ids
 from memrepo_contracts.activity import Digest
-from memrepo_contracts.dreams import Dream, DreamPage, DreamRequest, ListDreams, ReadDream, ReviewDream, StartDream
+from memrepo_contracts.dreams import (
+    DeleteDreams,
+    Dream,
+    DreamPage,
+    DreamRequest,
+    EraseFromDreams,
+    ListDreams,
+    ReadDream,
+    ReviewDream,
+    StartDream,
+)
 from memrepo_contracts.drive import RevertCommit
+from memrepo_contracts.erasure import Count
 from memrepo_contracts.ids import DriveId
 from memrepo_contracts.messages import Message
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_dreaming.dreamer import Dreamer
+from memrepo_dreaming.erasing import Eraser
 from memrepo_dreaming.gathering import DREAM
 from memrepo_dreaming.journal import Journal, Page
 from memrepo_runtime.sequences import Stream
@@ -61,7 +73,11 @@ class Desk:
     async def on_asked(self, asked: AskedDream) -> None:
         await self.dreamer.dream(asked.drive, asked.dream)
 
-    async def handle(self, request: DreamRequest[Any]) -> Dream | DreamPage:
+    async def handle(self, request: DreamRequest[Any]) -> Dream | DreamPage | Count:
+        if isinstance(request, EraseFromDreams | DeleteDreams):
+            await self._bus.ask(Decide(actor=request.actor, drive=request.drive, action="erase"))
+            eraser = Eraser(self._saver)
+            return await (eraser.erase(request) if isinstance(request, EraseFromDreams) else eraser.delete(request))
         action: Literal["read", "write"] = "write" if request.writes else "read"
         await self._bus.ask(Decide(actor=request.actor, drive=request.drive, action=action))
         if isinstance(request, StartDream):

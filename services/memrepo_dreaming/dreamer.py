@@ -22,7 +22,6 @@ from memrepo_dreaming.planning.plan import Plan
 from memrepo_dreaming.reports import Report
 from memrepo_dreaming.saving import Saver
 from memrepo_dreaming.settings import Settings
-from memrepo_notes.credentials import Finder
 from memrepo_notes.files import File
 from memrepo_notes.limits import Limits
 from memrepo_runtime.jobs import Later
@@ -41,7 +40,7 @@ class Dreamer:
         self.saver = saver
         self.advisor = advisor
         self.settings = settings
-        self.finder = Finder()
+        self.finder = settings.finder
         self.log = telemetry.log
         # Planning holds the interpreter, so several at once would only slow the rest of the process.
         self.thinking = asyncio.Lock()
@@ -152,7 +151,7 @@ class _Run:
         report.planned, report.refused = plan.planned, list(dict.fromkeys(plan.refused))
         if report.planned or report.refused:
             await self._keep(page, report)
-        page.through, page.base = unread.through, notes.serial
+        page.through, page.base, page.epoch = unread.through, notes.serial, notes.epoch
         page.held_because = await self._why_hold(plan, page)
         if unread.more or (page.held_because and not page.review and report.sessions):
             await self._ask_for_digest()
@@ -212,7 +211,12 @@ class _Run:
 
     async def _keep(self, page: Page, report: Report) -> None:
         old, page.report = page.report, await self._store.put(self.drive, report)
-        await self._write(page)
+        try:
+            await self._write(page)
+        except Later:
+            # An erasure has stopped the dream, and may have looked for its objects already.
+            await self._store.discard(page.report)
+            raise
         await self._store.discard(*filter(None, [old]))
 
     async def _fail(self, page: Page, why: str) -> Page:

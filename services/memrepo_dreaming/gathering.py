@@ -29,10 +29,10 @@ class Gatherer:
 
     async def unread(self, after: int, *, with_tools: bool) -> Unread:
         by_session: dict[str, tuple[Transcript, dict[tuple[int, str], list[Said]]]] = {}
-        size, more = 0, True
+        since, size, more = after, 0, True
         while more and size < _MAX_CHARS:
             page = await self.bus.ask(
-                ReadTranscripts(actor=DREAM, drive=self.drive, after=after, with_tools=with_tools)
+                ReadTranscripts(actor=DREAM, drive=self.drive, since=since, after=after, with_tools=with_tools)
             )
             after, more = page.through, page.more
             for part in page.parts:
@@ -42,7 +42,8 @@ class Gatherer:
                     size += len(said.text)
         for transcript, pieces in by_session.values():
             transcript.messages = [
-                own[0].model_copy(update={"text": "".join(said.text for said in own)}) for own in pieces.values()
+                own[0].model_copy(update={"text": "".join(said.text for said in own)})
+                for _, own in sorted(pieces.items(), key=lambda item: item[0][0])
             ]
         return Unread([transcript for transcript, _ in by_session.values()], after, more)
 

@@ -32,6 +32,8 @@ class Page(DreamHead):
     saving: bool = False  # its plan may be in the drive
     outcome: str | None = None  # the name of the object with its card
     revision: str | None = None
+    serial: int = 0  # of that revision
+    epoch: int = 0
     through: int = 0  # the position of the last message that it read
     base: int = 0  # the serial of the revision that it read
     capped: bool = False

@@ -54,6 +54,7 @@ class Saver:
                 operation=ids.digest("dream", page.id, length=24),
                 keyed=True,
                 base=page.base,
+                epoch=page.epoch,
                 message=_summary([planned[at] for at in sorted(wanted)]),
                 rounds=rounds,
             )
@@ -64,6 +65,7 @@ class Saver:
             stored = journal.require(page.id)
             if stored.saving:
                 stored.outcome, stored.revision = outcome, tidied.card.revision if tidied.card.changed else None
+                stored.serial = tidied.serial if stored.revision else 0
                 journal.end(stored, "applied" if stored.revision else "unchanged", self.now())
             return stored
 

@@ -1,4 +1,4 @@
-"""The journals in a bucket, and the reports in an object store."""
+"""The journals in a bucket, and the reports on a shelf."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,10 +10,11 @@ from pydantic import BaseModel
 from memrepo_contracts.dreams import Dream
 from memrepo_dreaming.journal import Journal, Page
 from memrepo_dreaming.reports import Outcome, Report, shown
-from memrepo_runtime.stores import OUTAGE, Shelf, Stores, Table
+from memrepo_runtime.shelf import Shelf
+from memrepo_runtime.stores import OUTAGE, Stores, Table
 
 BUCKET = "memrepo-dreams"
-SHELF = "memrepo-dream-reports"
+SHELF = "dreams"
 
 T = TypeVar("T")
 
@@ -42,18 +43,33 @@ class Store:
                 return result
 
     async def put(self, drive: str, value: BaseModel) -> str:
-        name = f"{drive}-{uuid4().hex[:16]}"
+        name = f"{drive}.{uuid4().hex[:16]}"
         await self._shelf.put(name, value.model_dump_json().encode())
         return name
 
-    async def discard(self, *names: str) -> None:
+    async def objects(self, drive: str) -> list[str]:
+        return await self._shelf.names(drive)
+
+    async def delete(self, *names: str) -> None:
         for name in names:
-            with suppress(*OUTAGE):
-                await self._shelf.delete(name)
+            await self._shelf.delete(name)
+
+    async def discard(self, *names: str) -> None:
+        """What this leaves behind, an erasure still finds."""
+        with suppress(*OUTAGE):
+            await self.delete(*names)
+
+    async def delete_all(self, drive: str) -> int:
+        count = len((await self.journal(drive)).pages)
+        await self._journals.delete(drive)
+        await self._shelf.delete(f"{drive}.*")
+        return count
 
     async def report(self, page: Page) -> Report:
         return Report.model_validate_json(await self._shelf.get(page.report)) if page.report else Report()
 
+    async def outcome(self, page: Page) -> Outcome | None:
+        return Outcome.model_validate_json(await self._shelf.get(page.outcome)) if page.outcome else None
+
     async def dream(self, page: Page) -> Dream:
-        outcome = Outcome.model_validate_json(await self._shelf.get(page.outcome)) if page.outcome else None
-        return shown(page, await self.report(page), outcome)
+        return shown(page, await self.report(page), await self.outcome(page))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from memrepo_contracts.messages import ActorKind
 from memrepo_notes.intent import Intent
@@ -24,6 +24,7 @@ class About(BaseModel):
     actor: ActorKind
     session: str | None = None
     ancestors: tuple[str, ...] = ()
+    epoch: int = 0  # how often the history has been rewritten
     drive: str | None = None  # in the first commit, so that no two drives share a revision
     undoes: str | None = None  # a revision
     skipped: list[int] = []  # the steps of a dream that came to nothing
@@ -68,6 +69,14 @@ def links_of(data: bytes) -> tuple[bytes, list[str]]:
     tree, *rest = data.partition(b"\n\n")[0].split(b"\n")
     parents = [line[7:].decode().lower() for line in takewhile(lambda line: line.startswith(b"parent "), rest)]
     return bytes.fromhex(tree.removeprefix(b"tree ").decode()), parents
+
+
+def epoch_claimed_by(data: bytes) -> int | None:
+    """Of any commit that carries the last line of one of ours, as a copy of it does."""
+    _, found, trailer = data.rpartition(_TRAILER)
+    with suppress(ValidationError):
+        return About.model_validate_json(trailer).epoch if found else None
+    return None
 
 
 def times_of(data: bytes) -> tuple[int, int]:

@@ -36,13 +36,14 @@ class Drive:
         self.id = drive_id
         self.folder = folder
         self.sequence = tail.sequence
+        self.covered = tail.snapshot.covers if tail.snapshot else 0  # by the snapshot that it was loaded from
         self.objects = Objects()
         self.use_segments(segments)
         self.recent = [record for record, _ in tail.records]  # those that the snapshot does not cover
         for _, pieces in tail.records:
             for oid, piece in pieces.items():
                 self.objects.keep(oid, piece)
-        self.past = Past(trail for ledger in self._ledgers() for trail in ledger.trails)
+        self.past = Past(trail for ledger in self.ledgers for trail in ledger.trails)
         self.expire_receipts(now)
         self.repository = Repository(self.objects, self.recent[-1].tip if self.recent else None, self.past.pushed)
         self._next = Ledger(format=1)
@@ -50,8 +51,7 @@ class Drive:
         self.rate = SaveRate()
         self.context: tuple[File, str, bool] | None = None
         if not self.recent:
-            about = About(format=1, serial=0, at=now, actor="platform", drive=drive_id)
-            self.repository.commit({MEMORY: File(NEW_MEMORY)}, [MEMORY], "Start a memory", about)
+            start(self.repository, drive_id, now)
 
     @lazy
     def similar(self) -> Similar:
@@ -113,7 +113,7 @@ class Drive:
     def expire_receipts(self, now: float) -> None:
         self.receipts = {
             receipt.operation: receipt
-            for ledger in self._ledgers()
+            for ledger in self.ledgers
             for receipt in ledger.receipts
             if receipt.expires > now
         }
@@ -123,8 +123,14 @@ class Drive:
             self.index.close()
         self.folder.remove()
 
-    def _ledgers(self) -> list[Ledger]:
+    @property
+    def ledgers(self) -> list[Ledger]:
         return [*(segment.ledger for segment in self.segments), *self.recent]
+
+
+def start(repository: Repository, drive: str, now: float, epoch: int = 0) -> None:
+    about = About(format=1, serial=0, at=now, actor="platform", epoch=epoch, drive=drive)
+    repository.commit({MEMORY: File(NEW_MEMORY)}, [MEMORY], "Start a memory", about)
 
 
 def _updated(drive: str, commit: Commit) -> Happening:

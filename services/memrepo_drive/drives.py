@@ -10,6 +10,7 @@ from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import DriveRequest, ExportBundle, Fetch, Learning, LoadContext, Push
 from memrepo_contracts.ids import partition_of
 from memrepo_drive import reads
+from memrepo_drive.epochs import Replacement
 from memrepo_drive.remote import Remote
 from memrepo_drive.writer import Job, Shared, Writer
 from memrepo_runtime.answering import AskAgain
@@ -64,7 +65,7 @@ class Drives:
         return self._writer(job.request.drive).submit(job)
 
     def _job(self, request: DriveRequest[Any]) -> Job:
-        if isinstance(request, Learning):
+        if isinstance(request, Learning | Replacement):
             return Job(request, None)
         is_load = isinstance(request, LoadContext)
         return Job(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import pygit2
 
-from memrepo_contracts.problems import Problem
+from memrepo_contracts.problems import Problem, erased_history
 from memrepo_drive.cache import Folder
 from memrepo_drive.objects import KINDS, CacheLost, Kind, Objects
 from memrepo_drive.packs import Pack, ids_in, pack_recent
@@ -31,6 +31,7 @@ class Copy(NamedTuple):
     files: list[Path]
     objects: Objects
     tip: str
+    epoch: int
 
 
 def bundle(copy: Copy) -> bytes:
@@ -57,6 +58,8 @@ def unpacked(copy: Copy, pack: bytes | None) -> Iterator[Callable[[bytes], tuple
         except subprocess.CalledProcessError as error:
             _check_packs(copy)
             faults = ", ".join(sorted({fault.decode() for fault in _FAULT.findall(error.stderr)})) or "not whole"
+            if copy.epoch and not _FAULT.search(error.stderr):
+                raise erased_history() from error
             raise Problem(
                 "invalid",
                 f"git's own checks refuse these commits ({faults}). Commit your change in a fresh clone.",

@@ -4,8 +4,8 @@ import re
 
 from memrepo_contracts.problems import Problem
 from memrepo_notes import changes, encoding
-from memrepo_notes.credentials import Finder
 from memrepo_notes.files import Files
+from memrepo_runtime.credentials import Finder
 
 # In a binary file. Among shorter runs, chance would spell "pw:" now and then.
 _READABLE = re.compile(rb"[ -~]{16,}")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from memrepo_contracts.problems import Problem
+from memrepo_contracts.problems import Problem, erased_history
 from memrepo_drive import commits, trees
 from memrepo_drive.guard import Guard
 from memrepo_drive.objects import Kind, Objects
@@ -34,6 +34,7 @@ class New(NamedTuple):
 @dataclass
 class Incoming:
     head: str
+    epoch: int  # of the drive that they were checked against
     parents: dict[str, list[str]] = field(default_factory=dict)  # of the new commits, each after its parents
     objects: dict[bytes, New] = field(default_factory=dict)  # each after the one that it is like
 
@@ -48,8 +49,8 @@ class Inspector:
     _visits: int = 0
     _size: int = 0
 
-    def inspect(self, head: str) -> Incoming:
-        self._incoming = incoming = Incoming(head)
+    def inspect(self, head: str, epoch: int) -> Incoming:
+        self._incoming = incoming = Incoming(head, epoch)
         for revision in self._new_commits(head):
             data = self.read(bytes.fromhex(revision))[1]
             tree, parents = commits.links_of(data)
@@ -78,6 +79,12 @@ class Inspector:
                     raise Problem("invalid", "What was pushed is not a commit. Run `git push origin HEAD:main`.")
                 if len(seen) > _MAX_COMMITS:
                     raise Problem("too_large", f"The push has over {_MAX_COMMITS:,} commits. Push fewer at a time.")
+                # After an erasure, a history with a start of its own can only be the old one, or a copy of its files.
+                claimed = commits.epoch_claimed_by(data)
+                if self._incoming.epoch and (
+                    claimed not in (None, self._incoming.epoch) or not commits.links_of(data)[1]
+                ):
+                    raise erased_history()
                 pending += [(revision, True), *((parent, False) for parent in commits.links_of(data)[1])]
 
     def _folder(self, prefix: str, oid: bytes, olds: list[bytes]) -> None:

@@ -18,6 +18,7 @@ from memrepo_drive import survey
 from memrepo_drive.cards import card_of, unchanged_card
 from memrepo_drive.commits import About
 from memrepo_drive.drive import Drive
+from memrepo_drive.guard import Guard
 from memrepo_drive.pushes import CheckedPush, Pushing
 from memrepo_drive.records import Receipt
 from memrepo_drive.settings import Settings
@@ -46,16 +47,15 @@ class Learner:
 
     def __post_init__(self) -> None:
         self._limits = self.settings.limits
+        self._guard = Guard(self.settings.finder)
 
     def learn(self, drive: Drive, request: Learning[Any], now: float) -> Card | Tidied:
         """Leaves the drive ahead of its log. A refusal leaves it as it was."""
         card = self._learn(drive, request, now)
         if not isinstance(request, ApplyPlan):
             return card
-        every = list(range(sum(map(len, request.rounds))))
-        return Tidied(
-            card=card, skipped=drive.repository.commit_at(card.revision).about.skipped if card.changed else every
-        )
+        about, every = drive.repository.commit_at(card.revision).about, list(range(sum(map(len, request.rounds))))
+        return Tidied(card=card, serial=about.serial, skipped=about.skipped if card.changed else every)
 
     def _learn(self, drive: Drive, request: Learning[Any], now: float) -> Card:
         fingerprint = _fingerprint(request)
@@ -78,7 +78,7 @@ class Learner:
         trail = Trail(tip.about.serial + 1, tip.id, now, actor.session, source=actor.source)
         result = review(before, repository.size, saved, trail, drive.similar, self._limits)
         expires = int(now) + 1 + (self.settings.idempotency_seconds if request.keyed else _UNKEYED_SECONDS)
-        message, about = message or summarise(result.files), _about(request, result, skipped)
+        message, about = message or summarise(result.files), _about(request, result, skipped, tip.about.epoch)
         if push and push.head:
             # Even one that changes nothing becomes a parent, or its writer's next pull would not be a fast-forward.
             trail = replace(result.trail, pushed=tuple(push.keep()))
@@ -107,14 +107,18 @@ class Learner:
                 )
             return saver.undo(Revision(commit.id, commit.about.serial), commit.parent, commit.about.intent)
         assert isinstance(request, SaveChanges)
-        wanted = [changes.clean(_translate(change), self._limits) for change in request.save.changes]
+        wanted = []
+        for number, change in enumerate(map(_translate, request.save.changes), 1):
+            self._guard.check_change(change, number, repository.files)
+            wanted.append(changes.clean(change, self._limits))
         if request.save.base is None:
             return saver.save(wanted, None, stale=False)
         base = repository.find(request.save.base)
         if base is None:
             raise Problem(
                 "unknown_base",
-                "'base' is not a revision of this drive. Read again, and send the 'revision' of that answer.",
+                "'base' is not a revision of this drive, or is from before an erasure. Read again, and send the "
+                "'revision' of that answer.",
             )
         return saver.save(wanted, Revision(base.id, base.about.serial), stale=base.id != repository.tip.id)
 
@@ -129,10 +133,13 @@ class Learner:
             raise Problem("too_large", f"The message is over {self._limits.entry_chars:,} characters. Shorten it.")
         if _CONTROL.search(message):
             raise Problem("invalid", "The message holds a control character. Leave it out.")
+        self._guard.check_text(message, "The message")
         return message
 
 
 def _tidy(drive: Drive, request: ApplyPlan) -> tuple[Saved, list[int]]:
+    if request.epoch != drive.repository.tip.about.epoch:
+        raise Problem("unknown_base", "Something was erased from the drive after this dream read it. Dream again.")
     # The dream has looked at what was removed before it read the drive. What was removed since, only we know.
     echoes = cache(lambda: Echoes(removed.text for removed in survey.removed_after(drive, request.base)))
     return tidy(drive.repository.files, _ROUNDS.validate_python(request.rounds), lambda text: bool(echoes().of(text)))
@@ -153,7 +160,7 @@ def is_quick(drive: Drive, request: Learning[Any]) -> bool:
 
 
 def _answer_again(drive: Drive, request: Learning[Any], receipt: Receipt, fingerprint: str) -> Card:
-    if receipt.fingerprint != fingerprint:
+    if receipt.fingerprint not in (fingerprint, ""):
         raise Problem("mismatch", "This Idempotency-Key was used for another request. Use a new key for each save.")
     commit = drive.repository.commit_at(receipt.revision)
     if receipt.unchanged_at is None:
@@ -177,7 +184,7 @@ def _fingerprint(request: Learning[Any]) -> str:
     return blake2b(asked_for.encode(), digest_size=8).hexdigest()
 
 
-def _about(request: Learning[Any], result: Review, skipped: list[int]) -> About:
+def _about(request: Learning[Any], result: Review, skipped: list[int], epoch: int) -> About:
     keys = {entry.key for file in result.files for entry in file.entries}
     return About(
         format=1,
@@ -188,6 +195,7 @@ def _about(request: Learning[Any], result: Review, skipped: list[int]) -> About:
         ancestors=request.actor.ancestors,
         undoes=request.revision if isinstance(request, RevertCommit) else None,
         skipped=skipped,
+        epoch=epoch,
         revised=result.revised,
         moves=result.trail.moves,
         remarks=result.remarks,

@@ -11,11 +11,12 @@ from nats.js import JetStreamContext, errors
 
 from memrepo_contracts.events import Happening
 from memrepo_contracts.ids import partition_of
-from memrepo_drive.attachments import Attachments, new_name
+from memrepo_drive.attachments import SHELF, new_name
 from memrepo_drive.objects import Piece
 from memrepo_drive.records import Record, Snapshot, decode_record, encode_record
 from memrepo_runtime.sequences import Stream
-from memrepo_runtime.stores import INLINE_BYTES, Stores
+from memrepo_runtime.shelf import INLINE_BYTES, Shelf
+from memrepo_runtime.stores import Stores
 
 STREAMS = 16
 
@@ -30,21 +31,21 @@ class Tail:
 
 
 class Log:
-    def __init__(self, js: JetStreamContext, attachments: Attachments) -> None:
+    def __init__(self, js: JetStreamContext, shelf: Shelf) -> None:
         self._streams = [Stream(js, f"MEMREPO_LOG_{n}") for n in range(STREAMS)]
-        self.attachments = attachments
+        self.shelf = shelf
 
     @classmethod
     async def open(cls, stores: Stores) -> "Log":
         await asyncio.gather(*(stores.stream(f"MEMREPO_LOG_{n}", f"memrepo.log.{n}.*") for n in range(STREAMS)))
-        return cls(stores.js, await Attachments.open(stores))
+        return cls(stores.js, await stores.shelf(SHELF))
 
     async def append(self, drive: str, record: Record, pieces: dict[bytes, Piece]) -> int:
         """Returns the sequence. After any error but `Fenced`, the record may be in the log or not."""
         data = encode_record(record, pieces)
         if len(data) > INLINE_BYTES:
             name = new_name(drive, "record", record.previous)
-            await self.attachments.put(name, data)
+            await self.shelf.put(name, data)
             # The events stay in the log itself, so the relay needs no object that a snapshot may have removed.
             stub = Record(format=1, previous=record.previous, tip=record.tip, reference=name)
             stub.happenings = record.happenings
@@ -61,7 +62,7 @@ class Log:
         while stored:
             record, pieces = decode_record(stored.data)
             if record.reference:
-                record, pieces = decode_record(await self.attachments.get(record.reference))
+                record, pieces = decode_record(await self.shelf.get(record.reference))
             tail.records.append((record, pieces))
             tail.snapshot = tail.snapshot or record.snapshot
             if record.previous <= (tail.snapshot.covers if tail.snapshot else 0):

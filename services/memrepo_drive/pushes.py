@@ -10,7 +10,7 @@ from pydantic import ConfigDict, SkipValidation
 from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import Learning
 from memrepo_contracts.messages import Actor
-from memrepo_contracts.problems import Problem
+from memrepo_contracts.problems import Problem, erased_history
 from memrepo_drive import ancestry, commits, trees
 from memrepo_drive.drive import Drive
 from memrepo_drive.incoming import Incoming
@@ -51,6 +51,8 @@ class Pushing:
 
     def __post_init__(self) -> None:
         self._repository = self.drive.repository
+        if self.incoming.epoch != self._repository.tip.about.epoch:
+            raise erased_history()
         # Another push may have brought some of them since they were checked.
         pushed = self.drive.past.pushed
         self._parents = {revision: own for revision, own in self.incoming.parents.items() if revision not in pushed}

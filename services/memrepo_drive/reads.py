@@ -12,6 +12,7 @@ from memrepo_contracts.drive import (
     FileContent,
     FileList,
     FileSize,
+    FindInDrive,
     Hits,
     ListCards,
     ListCommits,
@@ -27,6 +28,7 @@ from memrepo_drive import history, remote, survey
 from memrepo_drive.cards import entry_of
 from memrepo_drive.commits import Commit
 from memrepo_drive.drive import Drive
+from memrepo_drive.rewriting import Rewriter
 from memrepo_notes import encoding, paths
 from memrepo_notes.context import context_of
 from memrepo_notes.entries import entries_of, entry_at
@@ -47,6 +49,8 @@ def read(drive: Drive, request: DriveRequest[Any], limits: Limits) -> BaseModel:
         case ListCards():
             path = None if request.path is None else paths.clean(request.path, limits)
             return history.cards(drive, _revision(drive, request.revision), request, path)
+        case FindInDrive():
+            return Rewriter(drive, request.target, limits).find()
         case Advertise():
             return remote.advertise(drive, request)
         case ListNotes():

@@ -15,7 +15,6 @@ from memrepo_drive.pushes import CheckedPush
 from memrepo_drive.settings import Settings
 from memrepo_drive.unpacking import check_size
 from memrepo_drive.writer import Job
-from memrepo_notes.credentials import Finder
 
 _AT_ONCE = 4
 _MAX_OFFERED = 256
@@ -28,7 +27,7 @@ class Remote:
     def __init__(self, settings: Settings, submit: Callable[[Job], Awaitable[Any]]) -> None:
         self._settings = settings
         self._submit = submit
-        self._guard = Guard(Finder())
+        self._guard = Guard(settings.finder)
         self._room = asyncio.Semaphore(_AT_ONCE)
 
     async def fetch(self, request: Fetch) -> bytes:
@@ -43,7 +42,7 @@ class Remote:
             with git.unpacked(copy, request.pack if count else None) as read:
                 return Inspector(
                     copy.objects, read, self._settings.limits, self._guard, self._settings.max_push_bytes
-                ).inspect(request.head)
+                ).inspect(request.head, copy.epoch)
 
         incoming = await self._on_copy(request, inspect)
         return CheckedPush(
@@ -81,4 +80,10 @@ def advertise(drive: Drive, request: Advertise) -> Tips:
 
 
 def _copy_of(drive: Drive) -> git.Copy:
-    return git.Copy(drive.folder, drive.objects.pack_files(), drive.objects.frozen(), drive.repository.tip.id)
+    return git.Copy(
+        drive.folder,
+        drive.objects.pack_files(),
+        drive.objects.frozen(),
+        drive.repository.tip.id,
+        drive.repository.tip.about.epoch,
+    )

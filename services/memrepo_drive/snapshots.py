@@ -1,6 +1,6 @@
 """Snapshots, and loading a drive from one.
 
-A snapshot is a list of segments in the object store. Each new one adds a segment with the records since the last, so
+A snapshot is a list of segments on a shelf. Each new one adds a segment with the records since the last, so
 its cost does not grow with the history; now and then the newest segments are folded into one. It takes effect with a
 fenced record that names it, and only then is anything removed: of the log, no more than the relay has published.
 """
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memrepo_drive import git
-from memrepo_drive.attachments import new_name
+from memrepo_drive.attachments import new_name, sweep
 from memrepo_drive.cache import Folder
 from memrepo_drive.drive import Drive, Segment
 from memrepo_drive.log import Log
@@ -37,7 +37,7 @@ async def load(log: Log, cache: Path, drive_id: str, now: float) -> Drive:
 
     try:
         names = tail.snapshot.segments if tail.snapshot else []
-        segments = [await asyncio.to_thread(unpack, name, await log.attachments.get(name)) for name in names]
+        segments = [await asyncio.to_thread(unpack, name, await log.shelf.get(name)) for name in names]
         if not tail.records:
             return Drive(drive_id, folder, [], tail, now)
         return await asyncio.to_thread(Drive, drive_id, folder, segments, tail, now)
@@ -72,7 +72,7 @@ class Attempt:
         return cls(drive, drive.sequence, list(drive.recent), drive.objects.frozen(), drive.segments, [])
 
     async def upload(self, log: Log, now: float) -> None:
-        await log.attachments.put(*await asyncio.to_thread(self._build, now))
+        await log.shelf.put(*await asyncio.to_thread(self._build, now))
 
     def _build(self, now: float) -> tuple[str, bytes]:
         pack = pack_recent(self.objects)
@@ -110,7 +110,7 @@ class Attempt:
     async def clean_up(self, log: Log, relay: Relay) -> None:
         # What this leaves undone, the next snapshot's does.
         with suppress(*OUTAGE):
-            await log.attachments.sweep(self.drive.id, self.covers, self.snapshot.segments)
+            await sweep(log.shelf, self.drive.id, self.covers, self.snapshot.segments)
             # A purge below sequence 1 would be taken for one without a bound.
             if published := await relay.passed(self.drive.id, self.covers):
                 await log.trim(self.drive.id, published)

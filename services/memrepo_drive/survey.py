@@ -20,7 +20,7 @@ _PAGE_SECONDS = 0.02
 
 def notes(drive: Drive, commit: Commit, request: ListNotes, limits: Limits) -> Notes:
     files = drive.repository.files_at(commit)
-    page = Notes(revision=commit.id, serial=commit.about.serial, limits=asdict(limits))
+    page = Notes(revision=commit.id, serial=commit.about.serial, epoch=commit.about.epoch, limits=asdict(limits))
     size = 0
     for path in sorted(path for path in files if path > request.after):
         if size > _PAGE_BYTES:

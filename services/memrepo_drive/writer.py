@@ -10,6 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from opentelemetry.context import Context
 from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import DriveRequest, Learning
 from memrepo_contracts.problems import Problem, drive_is_busy
-from memrepo_drive import snapshots
+from memrepo_drive import epochs, snapshots
 from memrepo_drive.drive import Drive
 from memrepo_drive.learning import Learner, is_quick
 from memrepo_drive.log import Log
@@ -74,11 +75,15 @@ class Shared:
 @dataclass
 class Job:
     request: DriveRequest[Any]
-    read: Callable[[Drive], Any] | None  # None for a save
+    read: Callable[[Drive], Any] | None  # None for a save or an erasure
     quick: Callable[[Drive], bool] = lambda _: False
     trace: Context = field(default_factory=context.get_current)
     answer: asyncio.Future[Any] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
     attempts: int = 0
+
+    @property
+    def replaces(self) -> bool:
+        return isinstance(self.request, epochs.Replacement)
 
     def finish(self, result: object) -> None:
         if self.answer.done():
@@ -91,6 +96,7 @@ class Job:
 
 def _in_turn(jobs: list[Job]) -> list[Job]:
     """No read may follow a save, whose commit is not in the log yet. The oldest job is never passed over."""
+    jobs = list(takewhile(lambda job: not job.replaces, jobs))
     saves = [job for job in jobs if not job.read]
     return [job for job in jobs if job.read] + saves if jobs and jobs[0].read else saves
 
@@ -161,7 +167,7 @@ class Writer:
         self._log.warning("loading the drive again", exc_info=error)
         for job in jobs:
             job.attempts += 1
-            if isinstance(error, OUTAGE):
+            if isinstance(error, (AskAgain, *OUTAGE)):
                 job.finish(AskAgain())
             elif job.attempts >= _ATTEMPTS:
                 job.finish(
@@ -179,6 +185,9 @@ class Writer:
         # A job may have waited for longer than a yes holds.
         if doubtful := [job for job in jobs if not self._shared.permits.has_yes(job.request)]:
             await asyncio.gather(*map(self._permit, doubtful))
+        if jobs[0].replaces and not jobs[0].answer.done():
+            await self._replace(jobs[0], drive)
+            return
         deadline = time.monotonic() + _GROUP_SECONDS
         outcomes = []
         for job in _in_turn([job for job in jobs if not job.answer.done()]):
@@ -192,6 +201,22 @@ class Writer:
             await self._append(drive, [job for job, outcome in outcomes if not isinstance(outcome, Problem)])
         for job, outcome in outcomes:
             job.finish(outcome)
+
+    async def _replace(self, job: Job, drive: Drive) -> None:
+        request, shared = job.request, self._shared
+        assert isinstance(request, epochs.Replacement)
+        # A snapshot that is on its way holds the old history.
+        if self._snapshotting:
+            await asyncio.wait([self._snapshotting])
+        if self._uploaded:
+            self._uploaded.drive.folder.remove()
+            self._uploaded = None
+        with shared.telemetry.span("erase", parent=job.trace):
+            if request.operation not in drive.receipts:
+                await epochs.replace(drive, request, shared.log, shared.relay, shared.settings.limits, shared.clock())
+            self._drop()
+            self.drive = await self._load(job.trace)
+            job.finish(await epochs.clean_up(self.drive, shared.log, shared.relay))
 
     async def _permit(self, job: Job) -> None:
         try:

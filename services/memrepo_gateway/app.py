@@ -1,3 +1,4 @@
+import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -8,7 +9,7 @@ from memrepo_contracts.drive import CheckDrives
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.policy import CheckPolicy
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.core import usage
+from memrepo_gateway.core import erasing, usage
 from memrepo_gateway.core.credentials import Credentials
 from memrepo_gateway.core.due import Due
 from memrepo_gateway.core.feed import Feed
@@ -24,14 +25,15 @@ from memrepo_gateway.settings import Settings
 from memrepo_gateway.workers.answers import answer
 from memrepo_gateway.workers.digests import Sweeper
 from memrepo_gateway.workers.dispatch import Dispatch
-from memrepo_notes.credentials import Finder
 from memrepo_runtime.bus import Bus
+from memrepo_runtime.jobs import Jobs
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.stores import Table
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry
 
 _PROBE_SECONDS = 0.4
+_JOB_SECONDS = 5
 
 
 def create(settings: Settings, clock: Clock = time.time) -> Service:
@@ -51,21 +53,26 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
             recorder = usage.Recorder(Table(await stores.bucket(usage.BUCKET), activity.Usage), due, tasks, clock)
             feed = await Feed.open(bus, settings.event_seconds)
             webhooks = await Registry.open(bus, feed, settings)
+            transcripts = await Transcripts.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)
+            eraser = await erasing.Eraser.open(bus, transcripts, recorder)
             gateway = Gateway(
                 bus,
                 credentials,
                 sessions,
-                Opener(bus, sessions, credentials, recorder, clock),
-                await Transcripts.open(stores, settings.max_transcript_bytes, settings.transcript_seconds),
+                Opener(bus, sessions, credentials, recorder, settings.finder, clock),
+                transcripts,
                 recorder,
                 due,
-                Finder(),
+                settings.finder,
                 clock,
                 Turns(settings.max_queued_requests),
                 settings,
                 feed,
                 webhooks,
+                eraser,
             )
+            erasures = Jobs(stores.js, erasing.QUEUE, erasing.Erasure, eraser.work, telemetry)
+            bus.depend_on(tasks.start(erasures.work(asyncio.Semaphore(4), _JOB_SECONDS)), "The gateway cannot erase.")
             sweeper = Sweeper(due, await stores.stream(*activity.DIGESTS, newest_only=True), clock, telemetry)
             bus.depend_on(tasks.start(sweeper.keep()), "The gateway cannot publish digests.")
             dispatch = Dispatch(bus, webhooks, feed, settings, telemetry)

@@ -39,10 +39,10 @@ def why_off(switches: Switches, actor: Actor) -> Reason | None:
 
 
 def check(switches: Switches, actor: Actor, action: Action) -> None:
-    if action == "export":
-        # People can take their notes along even while memory is off. A sandbox never can.
+    if action in ("export", "erase"):
+        # People can take their notes along, or erase them, even while memory is off. A sandbox never can.
         if actor.kind == "session":
-            raise Problem("forbidden", "A session cannot export a drive. Use the platform key.")
+            raise Problem("forbidden", f"A session cannot {action} a drive. Use the platform key.")
         return
     if reason := why_off(switches, actor):
         raise Problem("memory_off", _REMEDY[reason], reason)

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from memrepo_contracts.activity import Said, Transcript
 from memrepo_dreaming.planning import cautious
 from memrepo_dreaming.planning.material import Material
-from memrepo_notes.credentials import Finder
 from memrepo_notes.files import MEMORY, NEW_MEMORY
+from memrepo_runtime.credentials import Finder
 from tests.notes.drives import tree
 
 NOW = datetime(2030, 3, 14, 12, tzinfo=UTC)

@@ -23,8 +23,8 @@ from memrepo_dreaming.planning.material import Material
 from memrepo_dreaming.planning.plan import Plan
 from memrepo_dreaming.settings import Settings
 from memrepo_notes.blocks import key_of
-from memrepo_notes.credentials import Finder
 from memrepo_notes.limits import Limits
+from memrepo_runtime.credentials import Finder
 from memrepo_runtime.telemetry import Telemetry
 from tests.notes.drives import entries, texts, tree
 from tests.service.stand_in import ids, nothing

@@ -9,6 +9,7 @@ import httpx
 import nats
 
 from memrepo_cli import nats_program
+from memrepo_runtime.sequences import Stream
 from scripts.launch import Process, free_port
 from tests.service.platform import eventually
 
@@ -42,20 +43,25 @@ class Cluster:
         self.nats.terminate()
         self.nats.wait()
 
-    def start(self, service, **settings):
+    def start(self, service, folder=None, port=None, **settings):
         settings = {"nats_url": self.url, "token_secret": "a secret", "lease_seconds": 2, **settings}
         name = f"{service}-{len(self.processes)}"
         process = Process(
-            ["run", service, "--data-dir", name],
+            ["run", service, "--data-dir", folder or name],
             self.folder / f"{name}.log",
             {f"MEMREPO_{name.upper()}": str(value) for name, value in settings.items()},
+            port,
         )
+        process.folder = folder or name
         self.processes.append(process)
         return process
 
     def start_all(self, **settings):
         started = [self.start(service, **settings) for service in ("session-gateway", "policy", "drive")]
         return [process.wait_until_ready() for process in started]
+
+    def subjects(self, stream):
+        return self.inspect(lambda js: Stream(js, stream).subjects(">"))
 
     def inspect(self, look):
         """Runs an async function on JetStream."""

@@ -47,8 +47,8 @@ def eventually(check, seconds=30):
     return result
 
 
-def git(folder, *arguments):
-    return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True, check=True).stdout
+def git(folder, *arguments, text=True):
+    return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=text, check=True).stdout
 
 
 class Platform:
@@ -156,3 +156,9 @@ class Session:
 
     def review(self, dream, verdict):
         return ok(self.reviewing(dream, verdict))
+
+    def erasing(self, **body):
+        return self.platform.call("POST", f"/drives/{self.drive}/erase", body)
+
+    def erase(self, **body):
+        return ok(self.erasing(**body))

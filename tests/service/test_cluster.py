@@ -22,6 +22,10 @@ def probe(process, path):
     return httpx.get(process.url + path, trust_env=False).status_code
 
 
+def shelf(js):
+    return Stores(js, 1).shelf(attachments.SHELF)
+
+
 def test_partitions_move_when_a_copy_joins_is_paused_stops_or_dies(cluster, tmp_path):
     gateway, _, first = cluster.start_all(request_timeout_seconds=30)
     with Platform(gateway.url) as platform, ThreadPoolExecutor(8) as pool:
@@ -110,8 +114,7 @@ def test_snapshots_trim_the_log_and_a_drive_with_a_missing_part_is_not_served(cl
 
         async def stored(js):
             info = await js.stream_info(log.stream_of(session.drive), subjects_filter=log.subject_of(session.drive))
-            objects = await (await js.object_store(attachments.SHELF)).list(ignore_deletes=True)
-            return sum(info.state.subjects.values()), [found.name for found in objects]
+            return sum(info.state.subjects.values()), await (await shelf(js)).names(session.drive)
 
         def close_it():
             for number in range(3):
@@ -123,13 +126,13 @@ def test_snapshots_trim_the_log_and_a_drive_with_a_missing_part_is_not_served(cl
         close_it()
         assert not list(tmp_path.glob("drive-*/cache/*/*"))
         names = eventually(lambda: (names := cluster.inspect(stored)[1]) and len(names) <= 8 and names)
-        assert all("-segment-" in name for name in names)
+        assert all(".segment-" in name for name in names)
         assert session.history()[:-1] == cards[:0:-1]
         assert session.save(remember("Lesson 0"), key="0") == cards[1]
         assert git(platform.clone(session.drive, tmp_path), "rev-list", "--count", "main") == "62\n"
 
         async def lose_one(js):
-            await (await js.object_store(attachments.SHELF)).delete(names[0])
+            await (await shelf(js)).delete(names[0])
 
         close_it()
         cluster.inspect(lose_one)
@@ -208,10 +211,10 @@ def test_a_snapshot_removes_what_a_crash_left_behind(cluster):
         orphan = attachments.new_name(session.drive, "segment", 1)
 
         async def leave(js):
-            await (await attachments.Attachments.open(Stores(js, 1))).put(orphan, b"never named")
+            await (await shelf(js)).put(orphan, b"never named")
 
         async def names(js):
-            return [found.name for found in await (await js.object_store(attachments.SHELF)).list()]
+            return await (await shelf(js)).names(session.drive)
 
         cluster.inspect(leave)
         assert cluster.inspect(names) == [orphan]

@@ -35,6 +35,7 @@ class World(httpx.BaseTransport):
         return self.run(ask())
 
     async def _start(self, stack, folder, given):
+        folder.mkdir(exist_ok=True)
         nats = NatsServer(nats_program.require(), folder / "nats")
         await stack.enter_async_context(nats.running())
         given = {"nats_url": nats.url, "api_key": KEY, "token_secret": "s", "dream_interval_seconds": 10**9, **given}

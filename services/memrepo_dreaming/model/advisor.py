@@ -24,7 +24,6 @@ from memrepo_dreaming.planning.findings import Finding, by_rules
 from memrepo_dreaming.planning.lookup import Lookup
 from memrepo_dreaming.planning.plan import Plan
 from memrepo_dreaming.settings import Settings
-from memrepo_notes.credentials import Finder
 from memrepo_runtime.telemetry import Telemetry
 
 # The shares of a dream's tokens and time by which each part is to be done. The rest is for retries and bad estimates.
@@ -38,7 +37,7 @@ class Advisor:
         keep_quiet()
         self._settings, self._telemetry = settings, telemetry
         self._connection = Connection(model) if model else connect(settings)
-        self._finder = Finder()
+        self._finder = settings.finder
 
     async def dream(self, plan: Plan, since: int, spent: Spent, may_read: MayRead) -> None:
         """Fills a fresh plan. Raises `ModelFailed` or `OverCap`, after which the plan is of no use."""

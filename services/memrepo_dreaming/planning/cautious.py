@@ -6,7 +6,7 @@ from memrepo_dreaming.planning import budget, consolidating, indexing, learning,
 from memrepo_dreaming.planning.findings import Finding, by_rules
 from memrepo_dreaming.planning.material import Material
 from memrepo_dreaming.planning.plan import Plan
-from memrepo_notes.credentials import Finder
+from memrepo_runtime.credentials import Finder
 
 _MAX_PASSES = 6
 

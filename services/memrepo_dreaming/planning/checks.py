@@ -5,11 +5,11 @@ import re
 from memrepo_dreaming.meaning.lifetime import is_preference
 from memrepo_dreaming.planning.items import Item
 from memrepo_notes import changes, paths
-from memrepo_notes.credentials import Finder
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, Files, note_at
 from memrepo_notes.limits import Limits
 from memrepo_notes.words import words
+from memrepo_runtime.credentials import Finder
 
 _HOLD_SHARE = 0.3
 _HOLD_LINES = 5

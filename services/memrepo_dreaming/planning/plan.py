@@ -21,11 +21,11 @@ from memrepo_dreaming.planning.items import Item, items_of
 from memrepo_dreaming.planning.material import Material
 from memrepo_dreaming.planning.recency import Recency
 from memrepo_notes import blocks, metadata, nested
-from memrepo_notes.credentials import Finder
 from memrepo_notes.entries import key_in
 from memrepo_notes.files import MEMORY, File, note_at
 from memrepo_notes.steps import Ref, Step
 from memrepo_notes.tidy import tidy
+from memrepo_runtime.credentials import Finder
 
 By = Literal["rules", "model"]
 

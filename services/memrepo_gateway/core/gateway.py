@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 from memrepo_gateway.core.credentials import Credentials
 from memrepo_gateway.core.due import Due
+from memrepo_gateway.core.erasing import Eraser
 from memrepo_gateway.core.feed import Feed
 from memrepo_gateway.core.opening import Opener
 from memrepo_gateway.core.sessions import Sessions
@@ -10,8 +11,8 @@ from memrepo_gateway.core.turns import Turns
 from memrepo_gateway.core.usage import Recorder
 from memrepo_gateway.core.webhooks import Registry
 from memrepo_gateway.settings import Settings
-from memrepo_notes.credentials import Finder
 from memrepo_runtime.bus import Bus
+from memrepo_runtime.credentials import Finder
 from memrepo_runtime.service import Clock
 
 
@@ -32,3 +33,4 @@ class Gateway:
     settings: Settings
     feed: Feed
     webhooks: Registry
+    eraser: Eraser

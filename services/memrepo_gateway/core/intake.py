@@ -25,8 +25,11 @@ async def accept(gateway: Gateway, session_id: str, body: Messages) -> int:
     # What a session may not save itself, it may not save by way of a dream.
     if actor.access != "write" or not body.messages:
         return 0
+    # A message from before an erasure may hold what was erased, and we have kept nothing to know it by.
+    erased = (await gateway.usage.read(session.drive)).erased
+    later = [message for message in body.messages if (message.at or session.started_at).timestamp() >= erased]
     mask = gateway.finder.mask
-    messages = await asyncio.to_thread(lambda: [plain(message, session.user, mask) for message in body.messages])
+    messages = await asyncio.to_thread(lambda: [plain(message, session.user, mask) for message in later])
     accepted = await gateway.transcripts.add(session, messages, datetime.fromtimestamp(gateway.clock(), UTC))
     if await gateway.sessions.find(session_id) is None:
         await gateway.transcripts.delete(session)

@@ -19,6 +19,7 @@ from memrepo_gateway.core.sessions import Lineage, Session, Sessions, new_id
 from memrepo_gateway.core.switching import settle
 from memrepo_gateway.core.usage import Recorder
 from memrepo_runtime.bus import Bus
+from memrepo_runtime.credentials import Finder
 from memrepo_runtime.service import Clock
 
 _MAX_DEPTH = 32
@@ -68,9 +69,12 @@ class Opener:
     sessions: Sessions
     credentials: Credentials
     usage: Recorder
+    finder: Finder
     clock: Clock
 
     async def open(self, asked: OpenSession, base_url: str) -> Opened:
+        # It is stamped on every entry, and the session should not fail for a signed link.
+        asked = asked.model_copy(update={"url": asked.url and self.finder.mask(asked.url)})
         drive = ids.drive_of(asked.org, asked.user)
         session_id = new_id(drive, asked.external_id)
         while True:

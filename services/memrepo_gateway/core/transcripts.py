@@ -17,7 +17,8 @@ from memrepo_contracts.activity import Role, Said
 from memrepo_gateway.core.messages import Plain
 from memrepo_gateway.core.sessions import Session
 from memrepo_runtime.sequences import Fenced, Stream
-from memrepo_runtime.stores import INLINE_BYTES, Stores
+from memrepo_runtime.shelf import INLINE_BYTES
+from memrepo_runtime.stores import Stores
 
 STREAM = "MEMREPO_TRANSCRIPTS"
 
@@ -37,19 +38,20 @@ class Piece(BaseModel):
     id: str | None = None
     at: datetime | None = None
     output: int | None = None  # the sequence of the record that has its text
-
-
-class Talk(BaseModel):
-    format: Literal[1]
-    accepted: datetime
-    previous: datetime | None = None  # when the request before this one was
-    pieces: list[Piece]
-    outputs: dict[int, int] = {}  # the sizes of the records that they name
+    mute: bool = False  # it is like something that was erased
 
 
 class Output(BaseModel):
     format: Literal[1]
     pieces: list[Piece]
+    replaces: int | None = None  # the record that this is a copy of, less what was erased
+
+
+class Talk(Output):
+    position: int | None = None  # of a copy: where its messages first stood
+    accepted: datetime
+    previous: datetime | None = None  # when the request before this one was
+    outputs: dict[int, int] = {}  # the sizes of the records that its pieces name
 
 
 @dataclass
@@ -65,8 +67,8 @@ class _Index:
     records: dict[str, deque[tuple[int, int]]] = field(default_factory=lambda: {"output": deque(), "talk": deque()})
 
     def take(self, talk: Talk, sequence: int, size: int) -> None:
-        self.sequence, self.count = sequence, talk.pieces[-1].number + 1
-        self.accepted = talk.accepted
+        self.sequence, self.count = sequence, max(self.count, talk.pieces[-1].number + 1)
+        self.accepted = max(self.accepted or talk.accepted, talk.accepted)
         self.ids.update(piece.id for piece in talk.pieces)
         self.records["output"] += talk.outputs.items()
         self.records["talk"].append((sequence, size))
@@ -84,7 +86,7 @@ class _Index:
 
 class Transcripts:
     def __init__(self, stream: Stream, max_bytes: int) -> None:
-        self._stream = stream
+        self.stream = stream
         self._max_bytes = max_bytes
         self._indexes: OrderedDict[str, _Index] = OrderedDict()
 
@@ -113,22 +115,22 @@ class Transcripts:
                         # Its newest record has expired.
                         index.sequence = 0
             for kind, sequence in index.shed(self._max_bytes).items():
-                await self._stream.purge(_subject(session, kind), below=sequence + 1)
+                await self.stream.purge(_subject(session, kind), below=sequence + 1)
         return accepted
 
     async def delete(self, session: Session) -> None:
         self._indexes.pop(session.id, None)
-        await self._stream.purge(_subject(session, "*"))
+        await self.stream.purge(_subject(session, "*"))
 
     async def after(self, drive: str, position: int) -> AsyncGenerator[tuple[int, str, Talk], None]:
         """The drive's records, each with its position and its session."""
-        async for stored in self._stream.after(position, f"{_SUBJECT}.{drive}.*.talk"):
+        async for stored in self.stream.after(position, f"{_SUBJECT}.{drive}.*.talk"):
             yield stored.sequence, stored.subject.split(".")[-2], Talk.model_validate_json(stored.data)
 
     async def said_in(self, talk: Talk, session: Session, *, with_tools: bool) -> list[Said]:
         outputs: dict[int, str] = {}
         for sequence in talk.outputs if with_tools else ():
-            stored = await self._stream.at(sequence)
+            stored = await self.stream.at(sequence)
             for piece in Output.model_validate_json(stored.data).pieces if stored else ():
                 outputs.setdefault(piece.number, piece.text[:_TOOL_CHARS])
         undated = session.started_at if session.start_given else talk.accepted
@@ -142,12 +144,12 @@ class Transcripts:
                 previous=None if piece.at or session.start_given else talk.previous,
             )
             for piece in talk.pieces
-            if not piece.output or piece.number in outputs
+            if not piece.mute and (not piece.output or piece.number in outputs)
         ]
 
     async def _catch_up(self, session: Session, index: _Index) -> bool:
         before = index.sequence
-        async for stored in self._stream.after(before, _subject(session, "talk")):
+        async for stored in self.stream.after(before, _subject(session, "talk")):
             index.take(Talk.model_validate_json(stored.data), stored.sequence, len(stored.data))
         return index.sequence != before
 
@@ -162,8 +164,8 @@ class Transcripts:
         ]
         sizes: dict[int, int] = {}
         for group in _in_records([piece for piece in pieces if piece.role == "tool"]):
-            data = _encode(Output(format=1, pieces=group))
-            sequence = await self._stream.append(_subject(session, "output"), data)
+            data = encode(Output(format=1, pieces=group))
+            sequence = await self.stream.append(_subject(session, "output"), data)
             sizes[sequence] = len(data)
             for piece in group:
                 piece.text, piece.output = "", sequence
@@ -174,8 +176,8 @@ class Transcripts:
                 group = [piece.model_copy(update={"id": None}) for piece in group]
             outputs = {piece.output: sizes.pop(piece.output) for piece in group if piece.output in sizes}
             talk = Talk(format=1, accepted=now, previous=previous, pieces=group, outputs=outputs)
-            data = _encode(talk)
-            index.take(talk, await self._stream.append(_subject(session, "talk"), data, index.sequence), len(data))
+            data = encode(talk)
+            index.take(talk, await self.stream.append(_subject(session, "talk"), data, index.sequence), len(data))
 
 
 def _next_batch(waiting: deque[Plain], known: set[str | None]) -> list[Plain]:
@@ -199,7 +201,7 @@ def _in_records(pieces: list[Piece]) -> Iterator[list[Piece]]:
     group: list[Piece] = []
     size = 0
     for piece in pieces:
-        weight = len(_encode(piece))
+        weight = len(encode(piece))
         if group and size + weight > INLINE_BYTES:
             yield group
             group, size = [], 0
@@ -209,8 +211,12 @@ def _in_records(pieces: list[Piece]) -> Iterator[list[Piece]]:
         yield group
 
 
-def _encode(record: BaseModel) -> bytes:
+def encode(record: BaseModel) -> bytes:
     return record.model_dump_json(exclude_defaults=True).encode()
+
+
+def subjects_of(drive: str) -> str:
+    return f"{_SUBJECT}.{drive}.*.*"
 
 
 def _subject(session: Session, kind: str) -> str:

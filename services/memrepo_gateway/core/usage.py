@@ -58,6 +58,9 @@ class Recorder:
             self._news(session.drive).unseen[_name(session.id)] = False
             await self.flush(session.drive)
 
+    async def erased(self, drive: str) -> None:
+        await self._table.change(drive, lambda old: _joined(old or Usage(), Usage(erased=self._clock())))
+
     async def read(self, drive: str) -> Usage:
         await self.flush(drive)
         return await self._table.get(drive) or Usage()
@@ -122,6 +125,7 @@ def _joined(old: Usage, news: Usage) -> Usage:
         sessions=dict(sessions[-MAX_COUNTED:]),
         days=sorted({*old.days, *(int(at // _DAY) for at in news.sessions.values())})[-MAX_COUNTED:],
         notes=dict(notes[-_MAX_NOTES:]),
+        erased=max(old.erased, news.erased),
         others=max([old.others, *(at for _, at in notes[:-_MAX_NOTES])]),
     )
 

@@ -13,6 +13,7 @@ from memrepo_contracts import dreams as to_dreaming
 from memrepo_contracts import drive as to_drive
 from memrepo_contracts import events as of_events
 from memrepo_contracts import policy as to_policy
+from memrepo_gateway.core.erasing import Erasure
 from memrepo_gateway.http import dreams, drives, events, git, policy, problems, sessions, webhooks
 from memrepo_gateway.http.edge import Edge
 from memrepo_gateway.http.mcp import endpoint as mcp
@@ -68,6 +69,7 @@ def _bus() -> dict[str, Any]:
             *to_dreaming.REQUESTS,
             *activity.REQUESTS,
             activity.Digest,
+            Erasure,
             *of_events.MESSAGES,
         ]
     )

@@ -16,7 +16,9 @@ from memrepo_contracts.drive import (
     SaveChanges,
     Search,
 )
+from memrepo_contracts.erasure import Erased
 from memrepo_contracts.messages import Body
+from memrepo_gateway.core.erasing import Erase
 from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Decoded, Limit, router
 
 routes = router("Drives")
@@ -119,3 +121,10 @@ async def export(call: Call, drive: str) -> Response:
     call.caller.on_drive(drive)
     bundle = await call.caller.ask(ExportBundle(actor=call.caller.as_platform(), drive=drive))
     return Response(bundle, media_type=_BUNDLE, headers={"Content-Disposition": 'attachment; filename="memory.bundle"'})
+
+
+@routes.post("/drives/{drive}/erase")
+async def erase(call: Call, drive: str, body: Erase) -> Erased:
+    """Answers once it is gone from all history, cards, transcripts and dreams. It works while memory is off."""
+    call.caller.on_drive(drive)
+    return await call.gateway.eraser.erase(call.caller.as_platform(), drive, body)

@@ -50,7 +50,7 @@ async def _page(gateway: Gateway, request: ReadTranscripts) -> Transcripts:
                 break
             if session_id not in sessions:
                 sessions[session_id] = await _standing(gateway, session_id)
-            if session := sessions[session_id]:
+            if (session := sessions[session_id]) and (talk.position or position) > request.since:
                 messages = await gateway.transcripts.said_in(talk, session, with_tools=request.with_tools)
                 page.parts.append(Transcript(session=session.id, source=session.source, messages=messages))
                 size += sum(len(message.text) + 120 for message in messages)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import re2
 
-from memrepo_notes.credential_kinds import FILLER, KINDS, ORDINARY, Evidence
+from memrepo_runtime.credential_kinds import FILLER, KINDS, ORDINARY, Evidence
 
 _EXTRA = "credential"
 _ROUNDS = 6
@@ -44,13 +44,16 @@ class _Rule(NamedTuple):
 class Finder:
     """Threads can share one."""
 
-    def __init__(self, extra: Sequence[str] = ()) -> None:
+    def __init__(self, extra: Sequence[str] = (), *, is_on: bool = True) -> None:
         """`extra` are RE2 patterns. The value is the group named `secret` if there is one, or else the whole match."""
+        self._is_on = is_on
         self._cues, self._rules = _built_in()
         self._extra = [_extra_rule(position, pattern) for position, pattern in enumerate(extra, 1)]
 
     def find(self, text: str) -> list[Found]:
         """In order, and not overlapping."""
+        if not self._is_on:
+            return []
         masks = [Found("", *mask.span()) for mask in _MASK.finditer(text)] if "[redacted " in text else []
         found: list[Found] = []
         for _ in range(_ROUNDS):

@@ -6,9 +6,9 @@ from random import Random
 
 import pytest
 
-from memrepo_notes.credential_kinds import KINDS
-from memrepo_notes.credentials import Finder, Found
-from tests.notes.made_up_credentials import FORMATS, filled, key_lines, password, private_key, token
+from memrepo_runtime.credential_kinds import KINDS
+from memrepo_runtime.credentials import Finder, Found
+from tests.runtime.made_up_credentials import FORMATS, filled, key_lines, password, private_key, token
 
 FINDER = Finder()
 

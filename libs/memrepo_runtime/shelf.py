@@ -1,0 +1,50 @@
+"""Large payloads, in chunks on one subject each.
+
+NATS's object store files chunks under a random id, so it cannot list one drive's objects, nor find the chunks of an
+upload that was cut off. An erasure has to do both. A name is `owner.name`, and is used once.
+"""
+
+from contextlib import aclosing
+from hashlib import sha256
+
+from nats.js import errors
+
+from memrepo_runtime.sequences import Stream
+
+# A message may have 1 MiB with its headers, and going over that closes the connection.
+INLINE_BYTES = 512 << 10
+
+_FORMAT = b"\1"
+_HEAD = 1 + 8 + 32
+
+
+class Shelf:
+    def __init__(self, stream: Stream, prefix: str) -> None:
+        self._stream = stream
+        self._prefix = prefix
+
+    async def put(self, name: str, data: bytes) -> None:
+        head = _FORMAT + len(data).to_bytes(8) + sha256(data).digest()
+        for at in range(0, len(data) or 1, INLINE_BYTES):
+            await self._stream.append(f"{self._prefix}.{name}", (b"" if at else head) + data[at : at + INLINE_BYTES])
+
+    async def get(self, name: str) -> bytes:
+        """One that is missing or not whole is an outage: it may have been replaced, and asking again finds out."""
+        data = bytearray()
+        async with aclosing(self._stream.after(0, f"{self._prefix}.{name}")) as chunks:
+            async for chunk in chunks:
+                data += chunk.data
+                if len(data) - _HEAD >= int.from_bytes(data[1:9]):
+                    break
+        body = bytes(memoryview(data)[_HEAD:])
+        if data[:1] != _FORMAT or data[9:_HEAD] != sha256(body).digest():
+            raise errors.ObjectNotFoundError
+        return body
+
+    async def names(self, owner: str) -> list[str]:
+        subjects = await self._stream.subjects(f"{self._prefix}.{owner}.*")
+        return [subject.removeprefix(f"{self._prefix}.") for subject in subjects]
+
+    async def delete(self, name: str) -> None:
+        """`owner.*` deletes all of an owner's."""
+        await self._stream.purge(f"{self._prefix}.{name}")

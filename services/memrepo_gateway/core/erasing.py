@@ -1,0 +1,138 @@
+"""An erasure is a job that any gateway takes up, and takes up again if it was cut off. Each step can be done twice.
+
+The job holds the text until its last step, which is why a caller is answered only once the job itself is gone.
+"""
+
+import asyncio
+import re
+import time
+from dataclasses import dataclass
+from typing import Literal, Self
+from uuid import uuid4
+
+from pydantic import BaseModel, Field, model_validator
+
+from memrepo_contracts.dreams import EraseFromDreams
+from memrepo_contracts.drive import EraseFromDrive, FindInDrive
+from memrepo_contracts.erasure import Erased, Found, Target
+from memrepo_contracts.ids import DriveId
+from memrepo_contracts.messages import Actor, Body, Message
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.core.scrubbing import Scrubber
+from memrepo_gateway.core.transcripts import Transcripts
+from memrepo_gateway.core.usage import Recorder
+from memrepo_notes.echo import Echoes
+from memrepo_notes.needles import Needles
+from memrepo_runtime.bus import Bus
+from memrepo_runtime.sequences import Stream
+from memrepo_runtime.shelf import Shelf
+from memrepo_runtime.telemetry import trace_headers
+
+QUEUE = "MEMREPO_ERASURES"
+
+_WAIT_SECONDS = 300
+# A shorter line of an erased file would match messages that have nothing to do with it.
+_QUOTABLE = re.compile(r"(?!#)(?=.*[^\W\d_]).{6,}")
+
+
+class Erase(Body):
+    text: str | None = Field(None, max_length=2_000, description="Every line that holds exactly this goes.")
+    path: str | None = Field(None, max_length=4_096, description="A file, under its former names too, or a folder.")
+    dry_run: bool = Field(False, description="Only count.")
+
+    @model_validator(mode="after")
+    def _one_target(self) -> Self:
+        if (self.text is None) == (self.path is None):
+            raise ValueError("must have either 'text' or 'path'")
+        if self.text is not None and (not self.text.strip() or len(self.text.strip().splitlines()) > 1):
+            raise ValueError("'text' must be one line that is not blank; erase several one by one")
+        return self
+
+
+class Erasure(Message):
+    """Erases from a drive and all that is held beside it. What it erases is on the shelf, under its id."""
+
+    channel = "memrepo.erasures.waiting"
+
+    format: Literal[1] = 1
+    drive: DriveId
+    id: str
+
+
+class _Order(BaseModel):
+    format: Literal[1] = 1
+    target: Target
+    found: Found
+
+
+@dataclass(frozen=True)
+class Eraser:
+    bus: Bus
+    queue: Stream
+    shelf: Shelf
+    transcripts: Transcripts
+    usage: Recorder
+
+    @classmethod
+    async def open(cls, bus: Bus, transcripts: Transcripts, usage: Recorder) -> "Eraser":
+        queue = await bus.stores.stream(QUEUE, Erasure.channel, queue=True)
+        # An order whose job was never queued expires.
+        return cls(bus, queue, await bus.stores.shelf("erasures", seconds=7 * 86_400), transcripts, usage)
+
+    async def erase(self, actor: Actor, drive: str, asked: Erase) -> Erased:
+        target = Target(text=asked.text and asked.text.strip("\r\n"), path=asked.path)
+        found = await self.bus.ask(FindInDrive(actor=actor, drive=drive, target=target))
+        if asked.path is not None:
+            target.names, target.quotes = found.paths, list(filter(_QUOTABLE.match, found.lines))
+        order = _Order(target=target, found=found)
+        scrubber = await asyncio.to_thread(self._scrubber, drive, order)
+        await scrubber.find()
+        dreams = await self.bus.ask(EraseFromDreams(actor=actor, drive=drive, target=target, dry_run=True))
+        if not asked.dry_run:
+            await self._run(Erasure(actor=actor, drive=drive, id=uuid4().hex), order)
+        return Erased(
+            dry_run=asked.dry_run,
+            lines=len(found.lines),
+            files=found.files,
+            commits=found.commits,
+            messages=len(scrubber.messages),
+            dreams=dreams.count,
+        )
+
+    async def work(self, job: Erasure) -> None:
+        actor, drive, name = job.actor, job.drive, f"{job.drive}.{job.id}"
+        if name not in await self.shelf.names(drive):
+            return
+        order = _Order.model_validate_json(await self.shelf.get(name))
+        scrubber = await asyncio.to_thread(self._scrubber, drive, order)
+        dreams = EraseFromDreams(actor=actor, drive=drive, target=order.target, is_new_epoch=order.found.commits > 0)
+        try:
+            # Transcripts and dreams first, so that nothing is left that could write the text into the new history.
+            await scrubber.scrub()
+            if order.found.commits or scrubber.messages:
+                await self.usage.erased(drive)
+            await self.bus.ask(dreams)
+            rewritten = await self.bus.ask(
+                EraseFromDrive(actor=actor, drive=drive, operation=job.id, target=order.target)
+            )
+            await self.bus.ask(dreams.model_copy(update={"revisions": rewritten.dreams}))
+            await scrubber.scrub()
+        except Problem as problem:
+            # Its user has been deleted meanwhile, with all of this.
+            if problem.code != "not_found":
+                raise
+        await self.bus.discard_staged(drive)
+        await self.shelf.delete(name)
+
+    def _scrubber(self, drive: str, order: _Order) -> Scrubber:
+        needles = Needles(order.target.texts, order.target.names)
+        return Scrubber(self.transcripts.stream, drive, needles, Echoes(order.found.lines))
+
+    async def _run(self, job: Erasure, order: _Order) -> None:
+        await self.shelf.put(f"{job.drive}.{job.id}", order.model_dump_json().encode())
+        sequence = await self.queue.append(job.subject, job.model_dump_json().encode(), headers=trace_headers())
+        deadline, pause = time.monotonic() + _WAIT_SECONDS, 0.01
+        while await self.queue.at(sequence):
+            if time.monotonic() > deadline:
+                raise Problem("unavailable", "The erasure is not done yet, and goes on. Send it again to wait for it.")
+            await asyncio.sleep(pause := min(pause * 1.5, 0.5))

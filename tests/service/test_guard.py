@@ -1,0 +1,48 @@
+import base64
+
+import pytest
+
+from tests.service.platform import ok, refused, remember, write
+from tests.service.world import running
+
+TOKEN = "ghp_" + "a1B2" * 9
+
+
+@pytest.mark.parametrize(
+    ("change", "more", "told"),
+    [
+        (remember(f"The key is {TOKEN}."), {}, "text of change 2 holds a credential (GitHub token, line 1)"),
+        (remember("The staging password is\nhunter2!x"), {}, "password"),
+        (remember("Fine", section=TOKEN), {}, "section"),
+        (remember("Fine", path=f"../{TOKEN}"), {}, "path"),
+        (remember("Fine"), {"message": f"Rotate\n{TOKEN}"}, "message holds a credential (GitHub token, line 2)"),
+        ({"op": "revise", "entry": "none", "text": f"({TOKEN})"}, {}, "text"),
+        ({"op": "move", "path": "a.md", "to": f"{TOKEN}.md"}, {}, "path"),
+        (write("b.md", f"a\n\n{TOKEN}\n"), {}, "line 3"),
+        (write("b.md", base64.b64encode(f"- {TOKEN}".encode("utf-16")).decode(), encoding="base64"), {}, "content"),
+        (write("b.bin", base64.b64encode(b"\0\xff%s\0" % TOKEN.encode()).decode(), encoding="base64"), {}, "content"),
+    ],
+)
+def test_a_credential_is_refused_by_its_kind_and_line_with_all_of_its_save(session, change, more, told):
+    detail = refused(session.saving(write("a.md", ""), change, **more), 422, "secret_detected")["detail"]
+    assert (told in detail, TOKEN in detail, "hunter2" in detail, session.history()) == (True, False, False, [])
+
+
+def test_our_own_tokens_are_refused_and_what_only_looks_like_one_is_not(session):
+    refused(session.saving(remember(f"Use {session.token}, it works")), 422, "secret_detected")
+    harmless = [f"Fixed in {session.revision}", "The password is in the vault", "Send $GITHUB_TOKEN as the token"]
+    session.save(*map(remember, harmless))
+    assert session.texts() == harmless
+
+
+def test_a_sessions_link_is_stamped_without_its_credential(platform):
+    session = platform.open(url=f"https://agents.example/s/1?token={TOKEN}")
+    session.save(remember("Fine"))
+    assert TOKEN not in session.read()["content"] + session.source
+
+
+def test_an_operator_can_add_patterns_or_turn_the_guard_off(tmp_path):
+    with running(tmp_path / "more", credential_patterns="acme-[0-9]{6}\n\nother-[a-z]+") as world:
+        refused(world.platform().open().saving(remember("It is acme-123456")), 422, "secret_detected")
+    with running(tmp_path / "off", credential_guard=False) as world:
+        ok(world.platform().open().saving(remember(TOKEN)))
