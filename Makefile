@@ -3,7 +3,7 @@ PORT ?= 8080
 DATA_DIR ?= .memrepo
 BIN := .venv/bin
 
-.PHONY: help install run demo test test-long test-packaging lint format bench eval
+.PHONY: help install run demo test test-long test-packaging lint format bench eval fuzz
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' Makefile
@@ -20,7 +20,7 @@ install: .venv/installed ## Install the command in .venv, and a nats-server if t
 run: install ## Start memrepo (PORT=8080, DATA_DIR=.memrepo)
 	@exec $(BIN)/memrepo serve --data-dir '$(DATA_DIR)' --port $(PORT)
 
-demo: install ## Two sessions learn at once, and a third starts with both lessons
+demo: install ## Two sessions learn at once, a dream adds what they missed, and a third has it all
 	@$(BIN)/python -m scripts.demo
 
 test: install ## Run the tests, against a real nats-server and real git
@@ -48,3 +48,8 @@ bench: install ## Measure saves beside plain git, and a large dream (DURATION=10
 eval: install ## Score dreaming (DATA=folder, MODEL=openai:…, LIMIT=rows of each set, ENTRIES=file to write)
 	@$(BIN)/python -m scripts.evaluate $(if $(DATA),--data '$(DATA)') $(if $(MODEL),--model '$(MODEL)') \
 		$(if $(LIMIT),--limit '$(LIMIT)') $(if $(ENTRIES),--entries '$(ENTRIES)')
+
+fuzz: .venv/installed ## Fuzz our own parsers (DURATION=600 seconds each; Linux)
+	$(BIN)/python -m pip install --quiet 'atheris==3.0.0'
+	@for target in $$($(BIN)/python -c 'from scripts.fuzz.targets import TARGETS; print(*TARGETS)'); do \
+		echo "Fuzzing $$target"; $(BIN)/python -m scripts.fuzz $$target --seconds $(or $(DURATION),600) || exit; done

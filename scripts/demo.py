@@ -1,6 +1,7 @@
-"""Two sessions learn at the same time, from the same revision, and a third starts with both lessons."""
+"""Two sessions learn at the same time, a dream adds what they missed, and a third has it all."""
 
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,17 @@ def main() -> None:
         with ThreadPoolExecutor() as pool:
             for number, card in enumerate(pool.map(learn, sessions, LESSONS), 1):
                 console.print(_card(card, f"Session {number}: Updated memory"))
+        said = [
+            {"role": "assistant", "content": "I'll install it with pip."},
+            {"role": "user", "content": "no, we use uv here"},
+        ]
+        post(f"/v1/sessions/{sessions[0]['session']}/messages", KEY, {"messages": said})
+        dreams = f"/v1/drives/{sessions[0]['drive']}/dreams"
+        dream = post(dreams, KEY, {})
+        while dream["status"] in ("queued", "running"):
+            time.sleep(0.05)
+            dream = http.get(f"{dreams}/{dream['id']}", headers={"Authorization": f"Bearer {KEY}"}).json()
+        console.print(_card(dream["card"], 'A dream reads "no, we use uv here" in session 1'))
         console.print(
             Panel(Text(open_session(3)["context"].rstrip()), title="Session 3 starts with", title_align="left")
         )

@@ -14,6 +14,7 @@ from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.service import Service, with_probes
 
 _DRAIN_SECONDS = 8
+_STALLED_SECONDS = 2
 
 
 class _Server(uvicorn.Server):
@@ -21,6 +22,16 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         """We catch the signals, since the services have to stop after the port does."""
         yield
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        asyncio.get_running_loop().call_later(_STALLED_SECONDS, self._drop_stalled)
+        await super().shutdown(sockets)
+
+    def _drop_stalled(self) -> None:
+        """A caller that has stopped reading, an event stream say, would hold up the stop for all of the drain."""
+        for connection in list(self.server_state.connections):
+            if (flow := getattr(connection, "flow", None)) and flow.write_paused:
+                connection.transport.abort()
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -55,7 +55,7 @@ class Dreams:
             {MEMORY: File(f"# Memory\n\n{''.join(lines)}\n## Index\n".encode())},
             _NOW.timestamp(),
             [Transcript(session="s", source="s://s", messages=said)] if said else [],
-            commits[::-1],
+            commits=commits[::-1],
         )
         async with self._room:
             try:

@@ -6,7 +6,7 @@ from pathlib import Path
 import memrepo_dreaming.settings
 import memrepo_drive.settings
 import memrepo_gateway.settings
-from scripts.launch import KEY
+from scripts.launch import KEY, environment
 
 ROOT = Path(__file__).parents[2]
 
@@ -16,7 +16,9 @@ def test_the_readmes_example_runs(server, tmp_path):
     (tmp_path / ".memrepo").mkdir()
     (tmp_path / ".memrepo" / "api-key").write_text(KEY)
     command = [sys.executable, "-c", example.replace("http://127.0.0.1:8080", server.url)]
-    printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    printed = subprocess.run(
+        command, cwd=tmp_path, env=environment({"MEMREPO_API_KEY": ""}), capture_output=True, text=True, check=True
+    ).stdout
     assert printed.startswith("Remembered 1 entry in MEMORY.md\n# Memory\n\n- Prefers bun over npm [source: ")
 
 

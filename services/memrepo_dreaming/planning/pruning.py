@@ -51,7 +51,7 @@ def prune_unused(plan: Plan) -> None:
             continue
         doomed = [item for item in items if _may_go(plan, item)]
         rest = [block.raw for _, _, block in note.numbered() if block.kind is not Kind.ENTRY]
-        titles = [section.title or "" for section in note.sections]
+        titles = [section.opening for section in note.sections]
         with suppress(Unfit):
             if len(doomed) == len(items) and not any(map(_is_kept, (*rest, *titles, note.front, note.tail))):
                 step = Step(delete=(path, plan.files[path].id.hex()), remove=tuple(listed.get(path, ())))

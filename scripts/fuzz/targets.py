@@ -1,0 +1,77 @@
+"""Each target takes any bytes, and raises only if a promise of its parser is broken."""
+
+import struct
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from memrepo_contracts.problems import Problem
+from memrepo_drive.unpacking import check_size
+from memrepo_gateway.core import git_wire
+from memrepo_notes import edit, encoding, links, markers, metadata
+from memrepo_notes.context import context_of
+from memrepo_notes.entries import entries_of
+from memrepo_notes.files import MEMORY, File
+from memrepo_notes.parse import parse
+
+
+class Target(NamedTuple):
+    run: Callable[[bytes], None]
+    seeds: list[bytes]
+
+
+def _notes(data: bytes) -> None:
+    file = File(data)
+    markers.first_new(MEMORY, file, None)
+    if (note := file.note) is None:
+        return
+    assert note.encoding == encoding.MIXED or File(note).data == data, "it does not come back byte for byte"
+    assert len(context_of(note, 300).text.encode()) <= 300, "its context is over the budget"
+    for _, _, block in note.numbered():
+        list(links.targets(MEMORY, block, ()))
+    old = [entry.block.text for entry in entries_of(MEMORY, note)]
+    added = edit.append(note, edit.top_section(note), "A new entry")
+    new = [entry.block.text for entry in entries_of(MEMORY, parse(added.text))]
+    assert sorted(new) == sorted([*old, "A new entry"]), "adding an entry loses one, or is not read back"
+    assert File(File(added).data, like=file).note == File(File(added).data).note, "parsing a change differs"
+
+
+def _metadata(data: bytes) -> None:
+    text, _, value = (" ".join(part.split()) for part in data.decode(errors="replace").partition("|"))
+    metadata.split(f"{text} {value}")
+    if text and value:
+        pairs = (("source", value), ("added", "2030-01-02"))
+        assert metadata.split(metadata.join(text, pairs)) == (text, pairs), "text poses as metadata"
+        assert metadata.split(metadata.join(text, ())) == (text, ()), "text poses as metadata"
+
+
+def _git(data: bytes) -> None:
+    pack = data
+    with suppress(Problem):
+        commands = git_wire.commands_in(data)
+        git_wire.report(commands, {}, "")
+        pack = commands.pack
+    with suppress(Problem):
+        assert check_size(pack, 1 << 16) <= 1 << 8, "more objects pass than the limit has room for"
+
+
+_NOTE = (
+    "---\nname: a\n---\n# Memory\n\n- One [source: s://a; added: 2030-01-02]\n  - nested\n1. Two [[a|b]]\n"
+    "\nTitle\n===\n"
+    "```\n- [[no]]\n```\n<!-- - x -->\n| a |\n|---|\n\n## Index\n- [[a]]: words\n* [B](b.md)\n"
+)
+_COMMAND = b"%s %s refs/heads/main\0report-status side-band-64k" % (b"0" * 40, b"1" * 40)
+_PACK = b"PACK%s\x31%s\x64\x01%s\x74%s%s" % (
+    struct.pack(">II", 2, 3),
+    zlib.compress(b"x", 0),
+    zlib.compress(b"\1\1\1y", 0),
+    bytes(20),
+    zlib.compress(b"\1\1\1z", 0),
+)
+
+TARGETS = {
+    "notes": Target(_notes, [_NOTE.encode(), _NOTE.replace("\n", "\r\n").encode("utf-16"), b"- caf\xe9\r- b"]),
+    "metadata": Target(_metadata, [b"Text [key: a; b: c] \\[source: x]|https://a/b;c=%3B[d]"]),
+    "git": Target(_git, [b"%04x%s0000%s" % (len(_COMMAND) + 4, _COMMAND, _PACK), _PACK]),
+}
