@@ -1,11 +1,13 @@
-from pydantic import Field, PositiveInt, SecretStr, field_validator
+from pydantic import Field, PositiveInt, SecretStr, ValidationInfo, field_validator
 
 from memrepo_gateway.core.destinations import Destinations
+from memrepo_gateway.core.keys import PlatformKey, read_keys
 from memrepo_runtime.settings import RuntimeSettings
 
 
 class Settings(RuntimeSettings):
     api_key: SecretStr  # several, separated by commas, for rotation
+    platform_keys: SecretStr = SecretStr("")  # more of them, with names and limits, as JSON
     token_secret: SecretStr
     # Where callers reach the gateway. Unset, links are made from the address that each request came to.
     public_url: str | None = Field(None, pattern=r"^https?://\S+$")
@@ -25,8 +27,8 @@ class Settings(RuntimeSettings):
     max_webhooks: int = Field(1_000, ge=1, le=5_000)
 
     @property
-    def api_keys(self) -> list[str]:
-        return _keys(self.api_key)
+    def api_keys(self) -> dict[str, PlatformKey]:
+        return read_keys(_keys(self.api_key), self.platform_keys.get_secret_value())
 
     @field_validator("webhook_allowed_hosts")
     @classmethod
@@ -39,6 +41,12 @@ class Settings(RuntimeSettings):
     def _holds_a_key(cls, value: SecretStr) -> SecretStr:
         if not _keys(value):
             raise ValueError("holds no key")
+        return value
+
+    @field_validator("platform_keys")
+    @classmethod
+    def _are_keys(cls, value: SecretStr, info: ValidationInfo) -> SecretStr:
+        read_keys(_keys(info.data.get("api_key", SecretStr(""))), value.get_secret_value())
         return value
 
 

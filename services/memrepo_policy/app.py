@@ -1,15 +1,20 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from memrepo_contracts import audit
 from memrepo_contracts.policy import REQUESTS
 from memrepo_policy.handlers import Handlers
 from memrepo_policy.settings import Settings
 from memrepo_policy.store import BUCKET, Store
+from memrepo_policy.trail import Trail
+from memrepo_policy.witness import Witness
 from memrepo_runtime.bus import Bus
-from memrepo_runtime.events import Outbox
+from memrepo_runtime.events import EventLog, Outbox
 from memrepo_runtime.service import Service
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry
+
+_AUDIT_SECONDS = 365 * 86_400
 
 
 def create(settings: Settings) -> Service:
@@ -22,14 +27,21 @@ def create(settings: Settings) -> Service:
         nonlocal answering
         async with bus.running():
             outbox, tasks = await Outbox.open(bus, BUCKET, telemetry), Tasks(telemetry.log)
-            handlers = Handlers(Store(bus.stores, await bus.stores.bucket(BUCKET)), outbox, bus, telemetry)
-            stop = await bus.answer("memrepo.policy.*", REQUESTS, handlers.handle, queue="policy")
+            bucket = await bus.stores.bucket(BUCKET)
+            store = Store(bus.stores, bucket)
+            trail = await Trail.open(bus.stores, store, _AUDIT_SECONDS)
+            witness = Witness(bucket, store, trail, await EventLog.open(bus), telemetry)
+            handlers = Handlers(store, outbox, bus, telemetry)
+            stop_trail = await bus.answer("memrepo.audit.*", audit.REQUESTS, trail.handle, queue="policy")
+            stop = await bus.answer("memrepo.policy.*", REQUESTS, witness.watching(handlers.handle), queue="policy")
             bus.depend_on(tasks.start(outbox.keep()), "The policy service cannot publish events.")
+            bus.depend_on(tasks.start(witness.keep()), "The policy service cannot write the audit trail.")
             answering = True
             try:
                 yield
             finally:
                 await stop()
+                await stop_trail()
                 await tasks.close()
 
     async def ready() -> bool:

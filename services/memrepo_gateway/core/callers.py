@@ -1,20 +1,41 @@
-"""Who is calling, and what is theirs. What belongs to someone else is answered as if it did not exist."""
+"""Who is calling, and what is theirs. What belongs to someone else is answered as if it did not exist.
+
+A limited key reaches nothing until `within` has admitted it to one organization or enterprise, which is done for every
+route whose path names one, a drive or a session. A key without content is refused unless the route says that it shows
+none. So a route that forgets a limit refuses the key.
+"""
 
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import uuid4
 
-from memrepo_contracts.drive import DriveRequest
-from memrepo_contracts.ids import DRIVE_PATTERN, digest
+from pydantic import BaseModel
+
+from memrepo_contracts import ids
+from memrepo_contracts.audit import AuditKind, RecordDeed, Via
+from memrepo_contracts.cards import Card, Cards
+from memrepo_contracts.dreams import Dream, DreamPage, DreamRequest
+from memrepo_contracts.drive import DriveRequest, FileContent, FileList, Hits
 from memrepo_contracts.messages import PLATFORM, Actor, Reply, Request
 from memrepo_contracts.problems import Problem, no_such_drive
 from memrepo_gateway.core.gateway import Gateway
+from memrepo_gateway.core.keys import EVERYTHING, PlatformKey, Scope
 from memrepo_gateway.core.sessions import no_such_session
 
 # After this long, who is calling is established again.
 SLOW_SECONDS = 0.2
-_DRIVE = re.compile(DRIVE_PATTERN)
+_DRIVE = re.compile(ids.DRIVE_PATTERN)
+# The answers that show notes.
+_SHOWN: dict[type[BaseModel], Via] = {
+    FileList: "files",
+    FileContent: "files",
+    Hits: "search",
+    Cards: "history",
+    Card: "card",
+    Dream: "dreams",
+    DreamPage: "dreams",
+}
 
 
 @dataclass(frozen=True)
@@ -22,11 +43,115 @@ class Caller:
     gateway: Gateway
     actor: Actor
     drive: str | None = None  # the only one that it may reach; None for the platform
+    key: PlatformKey | None = None
+    admitted: Scope | None = None  # what this request is about, once that is known to be the limited key's
+
+    @property
+    def scope(self) -> Scope:
+        return self.key.scope if self.key else EVERYTHING
+
+    async def within(
+        self,
+        *,
+        enterprise: str | None = None,
+        org: str | None = None,
+        drive: str | None = None,
+        session: str | None = None,
+    ) -> "Caller":
+        """The caller, admitted to what is named if all of it is inside its key's limit."""
+        if self.scope == EVERYTHING:
+            return self
+        admitted = self.admitted
+        if enterprise is not None:
+            if self.scope.org:
+                raise Problem("forbidden", "This key is limited to an organization. Use its enterprise's key.")
+            if (admitted := Scope(enterprise=ids.enterprise_key(enterprise))) != self.scope:
+                raise Problem("not_found", "There is no such enterprise for this key. Use the one that it is for.")
+        if org is not None:
+            detail = "There is no such organization for this key. A key without a limit links one to an enterprise."
+            admitted = await self._admit(ids.org_key(org), Problem("not_found", detail))
+        if drive is not None:
+            admitted = await self._admit(ids.split_drive(drive)[0] if _DRIVE.fullmatch(drive) else "", no_such_drive())
+        if session is not None:
+            found = (await self.gateway.sessions.require(session)).session
+            admitted = await self._admit(ids.org_key(found.org), no_such_session())
+        return replace(self, admitted=admitted)
+
+    async def _admit(self, org_key: str, otherwise: Problem) -> Scope:
+        if not org_key or not await self.scope.holds(org_key, self.gateway.feed.names.enterprise_of):
+            raise otherwise
+        return Scope(org=org_key)
+
+    def as_platform(self, *, content: bool = True) -> Actor:
+        """`content=False` says that the answer shows nothing of notes or transcripts, and tells nothing of them."""
+        if self.key is None:
+            raise Problem("forbidden", "A session token cannot do this. Use the platform key.")
+        if self.scope != EVERYTHING and self.admitted is None:
+            raise Problem("forbidden", "This key is limited to an enterprise or an organization. Use one that is not.")
+        if content and not self.key.content:
+            raise Problem("forbidden", "This key is limited to routes that show no content. Use one that is not.")
+        return self.actor
+
+    def as_watcher(self) -> Scope:
+        """For events, which show no content. The route must narrow them to what this returns."""
+        replace(self, admitted=self.scope).as_platform(content=False)
+        return self.scope
+
+    def on_drive(self, drive: str, *, content: bool = True) -> Actor:
+        is_admitted = self.scope == EVERYTHING or self.admitted == Scope(org=ids.split_drive(drive)[0])
+        if self.drive not in (None, drive) or not _DRIVE.fullmatch(drive) or not is_admitted:
+            raise no_such_drive()
+        return self.as_platform(content=content) if self.key else self.actor
+
+    def on_session(self, session: str, *, content: bool = True) -> Actor:
+        if self.actor.session not in (None, session):
+            raise no_such_session()
+        return self.as_platform(content=content) if self.key else self.actor
+
+    def own_drive(self) -> str:
+        """For the ways in that are an agent's alone."""
+        if self.actor.kind != "session" or self.drive is None:
+            raise Problem("forbidden", "This takes a session's token, not the platform key. Open a session for one.")
+        return self.drive
+
+    async def audit(
+        self,
+        kind: AuditKind,
+        *,
+        drive: str | None = None,
+        org: str | None = None,
+        via: Via | None = None,
+        operation: str | None = None,
+    ) -> None:
+        """Returns once the entry is stored. Call it before a change that cannot be refused any more, or after a read.
+
+        The same `operation` makes one entry. Reads and openings make one a minute for each key and drive.
+        """
+        is_routine = kind in ("notes.read", "session.opened")
+        await self.gateway.bus.ask(
+            RecordDeed(
+                actor=self.actor,
+                key=self.key.name if self.key else None,
+                org_key=ids.org_key(org) if org else ids.split_drive(drive or "")[0],
+                kind=kind,
+                drive=drive,
+                via=via,
+                operation=None if is_routine else operation or uuid4().hex,
+            )
+        )
 
     async def ask(self, request: Request[Reply]) -> Reply:
-        answer = await self._ask(request)
+        """Notes that it shows to a platform key are in the audit trail before it returns."""
+        if not isinstance(request, DriveRequest | DreamRequest):
+            return await self._ask(request)
+        drive = request.drive
+        via = next((via for shown, via in _SHOWN.items() if issubclass(request.reply, shown)), None)
+        self.on_drive(drive, content=bool(via) or request.reply is bytes)
+        answer: Reply = await self._ask(request)
         if isinstance(request, DriveRequest):
-            self.gateway.usage.saw(request.drive, answer)
+            self.gateway.usage.saw(drive, answer)
+        if self.key and via:
+            await self.audit("notes.read", drive=drive, via=via)
         return answer
 
     async def _ask(self, request: Request[Reply]) -> Reply:
@@ -49,35 +174,14 @@ class Caller:
 
     def operation(self, key: str | None = None) -> str:
         """Each session has keys of its own, so that two which both count from 1 do not swallow each other's saves."""
-        return digest(self.actor.kind, self.actor.session or "", key, length=24) if key else uuid4().hex[:24]
-
-    def own_drive(self) -> str:
-        """For the ways in that are an agent's alone."""
-        if self.actor.kind != "session" or self.drive is None:
-            raise Problem("forbidden", "This takes a session's token, not the platform key. Open a session for one.")
-        return self.drive
-
-    def as_platform(self) -> Actor:
-        if self.actor.kind != "platform":
-            raise Problem("forbidden", "A session token cannot do this. Use the platform key.")
-        return self.actor
-
-    def on_drive(self, drive: str) -> Actor:
-        if self.drive not in (None, drive) or not _DRIVE.fullmatch(drive):
-            raise no_such_drive()
-        return self.actor
-
-    def on_session(self, session: str) -> Actor:
-        if self.actor.session not in (None, session):
-            raise no_such_session()
-        return self.actor
+        return ids.digest(self.actor.kind, self.actor.session or "", key, length=24) if key else uuid4().hex[:24]
 
 
 async def identify(credential: str | None, gateway: Gateway) -> Caller:
     if not credential:
         raise Problem("unauthenticated", "Send 'Authorization: Bearer' with the platform key or a session token.")
-    if gateway.credentials.is_platform_key(credential):
-        return Caller(gateway, PLATFORM)
+    if key := gateway.credentials.platform_key(credential):
+        return Caller(gateway, PLATFORM, key=key)
     lineage = await gateway.sessions.find(gateway.credentials.session_of(credential), fresh=False)
     if lineage is None or lineage.ended:
         raise Problem("unauthenticated", "This token's session has ended. Open a new session.")

@@ -1,6 +1,6 @@
 """Platform keys and session tokens. A token is signed and names its session; nothing of it is stored."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 from hashlib import sha256
 from secrets import token_hex
@@ -8,6 +8,7 @@ from secrets import token_hex
 import jwt
 
 from memrepo_contracts.problems import Problem
+from memrepo_gateway.core.keys import PlatformKey
 from memrepo_runtime.service import Clock
 
 _AUDIENCE = "memrepo:session"
@@ -15,16 +16,16 @@ _PREFIX = "mrs_"
 
 
 class Credentials:
-    def __init__(self, platform_keys: Sequence[str], secret: str, token_seconds: int, clock: Clock) -> None:
+    def __init__(self, keys: Mapping[str, PlatformKey], secret: str, token_seconds: int, clock: Clock) -> None:
         # Digests are compared, so the time that a comparison takes says nothing of a key.
-        self._platform = {sha256(key.encode()).digest() for key in platform_keys}
+        self._platform = {sha256(key.encode()).digest(): keys[key] for key in keys}
         self._secret = sha256(b"memrepo tokens\0" + secret.encode()).digest()
         self._seconds = token_seconds
         self._clock = clock
         self._verified = lru_cache(4_096)(self._verify)
 
-    def is_platform_key(self, credential: str) -> bool:
-        return sha256(credential.encode()).digest() in self._platform
+    def platform_key(self, credential: str) -> PlatformKey | None:
+        return self._platform.get(sha256(credential.encode()).digest())
 
     def issue(self, session: str) -> tuple[str, int]:
         """A token, and when it expires."""

@@ -9,15 +9,19 @@ from memrepo_contracts import ids
 from memrepo_contracts.events import Happening
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.feed import Expired, Feed, Position
+from memrepo_gateway.core.keys import EVERYTHING, Scope
 from memrepo_runtime.stores import OUTAGE
 from memrepo_runtime.tasks import heed_cancel
 
 _KEEP_ALIVE_SECONDS = 9
 
+Found = list[tuple[Happening, Position]]
+
 
 @dataclass(frozen=True)
 class Watch:
     feed: Feed
+    scope: Scope
     org_key: str | None
     session: str | None
 
@@ -40,19 +44,35 @@ class Watch:
 
     async def _next(self, at: Position) -> tuple[str, Position]:
         found, after = await self.feed.read(at)
-        found = [(happening, position) for happening, position in found if await self._wants(happening)]
+        if self.session:
+            found = [
+                (event, position) for event, position in found if self.session in (event.session, *event.ancestors)
+            ]
+        for scope in (Scope(org=self.org_key), self.scope):
+            found = await narrowed(found, scope, self.feed)
         events = await self.feed.names.events([happening for happening, _ in found])
         return "".join(
             f"id: {position}\nevent: {event.type}\ndata: {event.model_dump_json(exclude_none=True)}\n\n"
             for event, (_, position) in zip(events, found, strict=True)
         ), after
 
-    async def _wants(self, happening: Happening) -> bool:
-        if self.session and self.session not in (happening.session, *happening.ancestors):
-            return False
-        if self.org_key is None:
-            return True
-        if happening.enterprise:
-            enterprise = await self.feed.names.enterprise_of(self.org_key)
-            return enterprise is not None and ids.enterprise_key(enterprise) == happening.enterprise
-        return self.org_key == (happening.org or ids.split_drive(happening.drive or "")[0])
+
+async def narrowed(found: Found, scope: Scope, feed: Feed) -> Found:
+    """Those inside a scope as it is now. An organization's has the policy changes of its enterprise."""
+    if scope == EVERYTHING:
+        return found
+    known: dict[str, str | None] = {}
+
+    async def enterprise_of(org_key: str) -> str | None:
+        if org_key not in known:
+            known[org_key] = await feed.names.enterprise_of(org_key)
+        return known[org_key]
+
+    async def is_inside(happening: Happening) -> bool:
+        if happening.enterprise is None:
+            return await scope.holds(happening.org or ids.split_drive(happening.drive or "")[0], enterprise_of)
+        if scope.org:
+            return await Scope(enterprise=happening.enterprise).holds(scope.org, enterprise_of)
+        return scope.enterprise == happening.enterprise
+
+    return [(happening, position) for happening, position in found if await is_inside(happening)]

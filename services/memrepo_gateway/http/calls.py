@@ -15,7 +15,10 @@ from memrepo_contracts.ids import PlatformId
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.callers import SLOW_SECONDS, Caller, identify
 from memrepo_gateway.core.gateway import Gateway
+from memrepo_gateway.core.keys import EVERYTHING
 from memrepo_gateway.http.problems import DOCUMENTED
+
+_LEVELS = ("enterprise", "org", "drive", "session")
 
 
 class Call(Request):
@@ -44,8 +47,7 @@ class _Route(APIRoute):
         handler = super().get_route_handler()
 
         async def handle(request: Request) -> Response:
-            gateway, bearer = gateway_of(request), bearer_of(request)
-            caller = await identify(bearer, gateway)
+            gateway, caller = gateway_of(request), await caller_of(request)
             drive = caller.drive or request.path_params.get("drive")
             async with gateway.turns.on(drive) if drive else nullcontext(False) as waited:
                 # A body is JSON whatever it is labelled; `curl -d` labels it as a form.
@@ -58,10 +60,23 @@ class _Route(APIRoute):
                     if call.raw_body or self.body_field.field_info.is_required():
                         call.parsed_body = _parse(call.raw_body, gateway.settings.max_changes)
                 is_late = waited or time.monotonic() - started > SLOW_SECONDS
-                call.gateway, call.caller = gateway, await identify(bearer, gateway) if is_late else caller
+                call.gateway, call.caller = gateway, await caller_of(request) if is_late else caller
                 return await handler(call)
 
         return handle
+
+
+async def caller_of(request: Request) -> Caller:
+    """Who is calling, admitted to what the path names."""
+    caller = await identify(bearer_of(request), gateway_of(request))
+    if caller.scope == EVERYTHING:
+        return caller
+    named = {name: raw for name, raw in request.path_params.items() if name in _LEVELS}
+    try:
+        named |= {name: _decoded(named[name]) for name in ("enterprise", "org") if name in named}
+    except ValueError as error:
+        raise Problem("invalid", f"An id in the path {error}.") from error
+    return await caller.within(**named)
 
 
 def gateway_of(request: Request) -> Gateway:

@@ -120,6 +120,7 @@ async def export(call: Call, drive: str) -> Response:
     """The drive with its history, as a bundle that `git clone` takes. It works while memory is off."""
     call.caller.on_drive(drive)
     bundle = await call.caller.ask(ExportBundle(actor=call.caller.as_platform(), drive=drive))
+    await call.caller.audit("drive.exported", drive=drive)
     return Response(bundle, media_type=_BUNDLE, headers={"Content-Disposition": 'attachment; filename="memory.bundle"'})
 
 
@@ -127,4 +128,12 @@ async def export(call: Call, drive: str) -> Response:
 async def erase(call: Call, drive: str, body: Erase) -> Erased:
     """Answers once it is gone from all history, cards, transcripts and dreams. It works while memory is off."""
     call.caller.on_drive(drive)
-    return await call.gateway.eraser.erase(call.caller.as_platform(), drive, body)
+    # The counts say whether the notes hold a text, so this is for keys with content, and is a read if nothing goes.
+    actor, eraser = call.caller.as_platform(), call.gateway.eraser
+    found = await eraser.erase(actor, drive, body.model_copy(update={"dry_run": True}))
+    if body.dry_run or not (found.commits or found.messages or found.dreams):
+        await call.caller.audit("notes.read", drive=drive, via="erase")
+    else:
+        # Before it starts, since from then on it finishes even if this gateway does not live to answer.
+        await call.caller.audit("drive.erased", drive=drive)
+    return found if body.dry_run else await eraser.erase(actor, drive, body)

@@ -57,8 +57,9 @@ async def watch_events(
     last_event_id: Annotated[str | None, Header(description="The last `id:` that was read, or 0.")] = None,
 ) -> Response:
     """Server-sent events, from now on or from after `Last-Event-ID`."""
-    call.caller.as_platform()
+    scope = call.caller.as_watcher()
+    await call.caller.within(org=org, session=session)
     feed = call.gateway.feed
     start = await (feed.resume(last_event_id) if last_event_id else feed.now())
-    lines = Watch(feed, ids.org_key(org) if org else None, session).lines(start)
+    lines = Watch(feed, scope, ids.org_key(org) if org else None, session).lines(start)
     return _EventStream(lines, feed.closed, {POSITION_HEADER: str(start), "X-Accel-Buffering": "no"})

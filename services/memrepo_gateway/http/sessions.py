@@ -6,6 +6,7 @@ from memrepo_contracts.drive import ListCards
 from memrepo_contracts.messages import Access, Body
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core import intake
+from memrepo_gateway.core.linking import enterprise_to_link
 from memrepo_gateway.core.messages import Messages
 from memrepo_gateway.core.opening import OpenSession
 from memrepo_gateway.core.sessions import Lineage
@@ -21,21 +22,27 @@ class SessionPatch(Body):
 @routes.post("/sessions", status_code=201)
 async def open_session(call: Call, body: OpenSession) -> Opened:
     """Opens a session, or resumes the one with this `external_id`. Where memory is off, `enabled` is false."""
-    call.caller.as_platform()
-    return await call.gateway.opener.open(body, call.public_url)
+    caller = await call.caller.within(org=body.org)
+    caller.as_platform()
+    enterprise = await enterprise_to_link(caller, body.org, body.enterprise, may_move=False)
+    opened = await call.gateway.opener.open(body.model_copy(update={"enterprise": enterprise}), call.public_url)
+    # Whoever holds the token reads the notes, and those reads are not recorded.
+    if opened.token:
+        await caller.audit("session.opened", drive=opened.drive)
+    return opened
 
 
 @routes.get("/sessions/{session}")
 async def read_session(call: Call, session: str) -> SessionState:
     """The session as it was last opened, with its access as it takes effect."""
-    call.caller.on_session(session)
+    call.caller.on_session(session, content=False)
     return _state(await call.gateway.sessions.require(session))
 
 
 @routes.patch("/sessions/{session}")
 async def set_access(call: Call, session: str, body: SessionPatch) -> SessionState:
     """Changes the access of the session, and with it the most that its children have."""
-    call.caller.as_platform()
+    call.caller.as_platform(content=False)
     sessions = call.gateway.sessions
     if (await sessions.require(session)).ended:
         raise Problem("session_ended", "The session has ended. Open a new one.")
@@ -49,14 +56,14 @@ async def set_access(call: Call, session: str, body: SessionPatch) -> SessionSta
 @routes.post("/sessions/{session}/messages", status_code=202)
 async def add_messages(call: Call, session: str, body: Messages) -> Accepted:
     """The transcript, for dreaming. Credentials are masked. Where the session may not save, nothing is stored."""
-    call.caller.as_platform()
+    call.caller.as_platform(content=False)
     return Accepted(accepted=await intake.accept(call.gateway, session, body))
 
 
 @routes.post("/sessions/{session}/end", status_code=204)
 async def end_session(call: Call, session: str) -> None:
     """Ends the session and its children. Their tokens stop working within a second."""
-    call.caller.as_platform()
+    call.caller.as_platform(content=False)
     now = datetime.fromtimestamp(call.gateway.clock(), UTC)
     await call.gateway.sessions.change(session, lambda old: old.model_copy(update={"ended_at": old.ended_at or now}))
 
@@ -64,7 +71,7 @@ async def end_session(call: Call, session: str) -> None:
 @routes.delete("/sessions/{session}", status_code=204)
 async def delete_session(call: Call, session: str) -> None:
     """Ends the session and removes its record and its transcript. What it learned stays in the drive."""
-    call.caller.as_platform()
+    call.caller.as_platform(content=False)
     await intake.delete(call.gateway, session)
 
 

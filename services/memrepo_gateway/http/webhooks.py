@@ -57,5 +57,5 @@ async def retry_failures(call: Call, webhook: str) -> Webhook:
 
 
 def _registry(call: Call) -> Registry:
-    call.caller.as_platform()
+    call.caller.as_platform(content=False)
     return call.gateway.webhooks

@@ -1,0 +1,85 @@
+"""The audit trail as callers see it, and the requests to the policy service, which keeps it."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from memrepo_contracts.activity import Done
+from memrepo_contracts.events import Level
+from memrepo_contracts.ids import DriveId
+from memrepo_contracts.messages import ActorKind, Request
+
+AuditKind = Literal[
+    "policy.changed",
+    "session.opened",
+    "notes.read",
+    "drive.exported",
+    "drive.erased",
+    "user.exported",
+    "user.deleted",
+    "org.deleted",
+    "viewer.created",
+]
+Via = Literal["files", "search", "history", "card", "dreams", "erase"]
+
+
+class Deed(BaseModel, frozen=True):
+    """It has no field that could hold a note, a path, a query or a user's id."""
+
+    id: str
+    at: datetime
+    kind: AuditKind
+    actor: ActorKind
+    key: str | None = Field(None, description="The name of the platform key, if it has one.")
+    drive: str | None = None
+    via: Via | None = Field(None, description="With `notes.read`: what showed them.")
+    level: Level | None = Field(None, description="With `policy.changed`: whose switch.")
+    change: dict[str, bool | str] | None = Field(None, description="With `policy.changed`: what was set, and to what.")
+
+
+class AuditEntry(Deed, frozen=True):
+    user: str | None = Field(None, description="Whose drive it is. Null once the user has been deleted.")
+
+
+class AuditPage(BaseModel):
+    entries: list[AuditEntry]
+    next: str | None
+
+
+class TrailRequest(BaseModel):
+    org_key: str = Field(pattern="^[a-z2-7]+$", description="The digest of the organization.")
+
+
+class RecordDeed(TrailRequest, Request[Done]):
+    """Answers once the entry is stored."""
+
+    channel = "memrepo.audit.record"
+    reply = Done
+
+    kind: AuditKind
+    key: str | None = None
+    drive: DriveId | None = None
+    via: Via | None = None
+    operation: str | None = Field(description="Makes one entry ever. Without it, the like make one a minute.")
+
+
+class ListAudit(TrailRequest, Request[AuditPage]):
+    """An organization's trail, newest first."""
+
+    channel = "memrepo.audit.list"
+    reply = AuditPage
+
+    kind: AuditKind | None
+    limit: int
+    cursor: str | None
+
+
+class DeleteAudit(TrailRequest, Request[Done]):
+    """Deletes an organization's trail."""
+
+    channel = "memrepo.audit.delete"
+    reply = Done
+
+
+REQUESTS: tuple[type[Request[Any]], ...] = (RecordDeed, ListAudit, DeleteAudit)

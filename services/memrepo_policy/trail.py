@@ -1,0 +1,116 @@
+"""The audit trail: a stream in which each organization has subjects of its own. Entries name users by digest."""
+
+import asyncio
+import re
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from memrepo_contracts import ids
+from memrepo_contracts.activity import Done
+from memrepo_contracts.audit import AuditEntry, AuditPage, Deed, DeleteAudit, ListAudit, RecordDeed
+from memrepo_contracts.problems import bad_cursor
+from memrepo_policy.store import Store
+from memrepo_runtime.answering import AskAgain
+from memrepo_runtime.sequences import Fenced, Stored, Stream
+from memrepo_runtime.stores import Stores
+
+STREAM = "MEMREPO_AUDIT"
+
+_PREFIX = "memrepo.trail"
+
+
+class _StoredDeed(BaseModel):
+    format: Literal[1]
+    deed: Deed
+
+
+class Trail:
+    def __init__(self, stream: Stream, store: Store) -> None:
+        self._stream = stream
+        self._store = store
+
+    @classmethod
+    async def open(cls, stores: Stores, store: Store, seconds: int) -> "Trail":
+        return cls(await stores.stream(STREAM, f"{_PREFIX}.>", seconds=seconds), store)
+
+    async def handle(self, request: RecordDeed | ListAudit | DeleteAudit) -> BaseModel:
+        match request:
+            case ListAudit():
+                return await self._page(request)
+            case RecordDeed():
+                await self._record(request)
+            case DeleteAudit():
+                await self.delete(request.org_key)
+        return Done()
+
+    async def add(self, org_key: str, deed: Deed) -> None:
+        """Once, however often it is called: the subject is the deed's own, and must be empty."""
+        subject = f"{_PREFIX}.{org_key}.{deed.kind}.{deed.id}"
+        with suppress(Fenced):
+            await self._stream.append(subject, _packed(deed), after=0)
+            return
+        # In a cluster, the append that came first may not be stored yet, and may never be.
+        if await self._stream.newest(subject) is None:
+            raise TimeoutError
+
+    async def delete(self, org_key: str) -> None:
+        await self._stream.purge(f"{_PREFIX}.{org_key}.>")
+
+    async def _record(self, request: RecordDeed) -> None:
+        now = datetime.now(UTC)
+        what = request.model_dump(include={"kind", "key", "drive", "via"}) | {"actor": request.actor.kind}
+        when = request.operation or f"{now:%F %R}"
+        deed = Deed(id=f"aud_{ids.digest(request.org_key, when, *map(str, what.values()), length=24)}", at=now, **what)
+        if request.operation:
+            await self.add(request.org_key, deed)
+            return
+        # NATS knows a message's id for two minutes, and answers a repeat without writing. These are many, so they
+        # share a subject: the server keeps every subject in memory.
+        subject = f"{_PREFIX}.{request.org_key}.{deed.kind}.any"
+        try:
+            await self._stream.append(subject, _packed(deed), headers={"Nats-Msg-Id": deed.id})
+        except Fenced as error:
+            raise AskAgain from error
+
+    async def _page(self, request: ListAudit) -> AuditPage:
+        if request.cursor and not re.fullmatch("[0-9]{1,18}", request.cursor):
+            raise bad_cursor()
+        first, last = await self._stream.bounds()
+        below = min(int(request.cursor or last + 1), last + 1)
+        pattern = f"{_PREFIX}.{request.org_key}.{f'{request.kind}.*' if request.kind else '>'}"
+        found: list[Stored] = []
+        async with aclosing(self._newest_first(pattern, first, below)) as messages:
+            async for message in messages:
+                found.append(message)
+                if len(found) > request.limit:
+                    break
+        deeds = [_StoredDeed.model_validate_json(message.data).deed for message in found[: request.limit]]
+        drives = list({deed.drive for deed in deeds if deed.drive})
+        names = await asyncio.gather(*(self._store.name("user", drive) for drive in drives))
+        users = {drive: name.user for drive, name in zip(drives, names, strict=True)}
+        return AuditPage(
+            entries=[AuditEntry(**dict(deed), user=users.get(deed.drive or "")) for deed in deeds],
+            next=str(found[-2].sequence) if len(found) > request.limit else None,
+        )
+
+    async def _newest_first(self, pattern: str, start: int, below: int) -> AsyncGenerator[Stored, None]:
+        """A stream is only read forwards. Halving the range takes about two reads for each message, however sparse."""
+        todo: list[Stored | tuple[int, int]] = [(start, below)]
+        while todo:
+            top = todo.pop()
+            if isinstance(top, Stored):
+                yield top
+                continue
+            start, below = top
+            oldest = await self._stream.next(start - 1, pattern) if start < below else None
+            if oldest and oldest.sequence < below:
+                middle = (oldest.sequence + 1 + below) // 2
+                todo += [oldest, (oldest.sequence + 1, middle), (middle, below)]
+
+
+def _packed(deed: Deed) -> bytes:
+    return _StoredDeed(format=1, deed=deed).model_dump_json(exclude_none=True).encode()

@@ -1,0 +1,150 @@
+"""Puts every change of a switch into the audit trail, whichever handler makes it.
+
+A change and its entry are one write: the stored value holds the entry in `unaudited` until the trail has it. What a
+crash leaves there, `keep` finds by following the bucket's stream.
+"""
+
+import asyncio
+from contextlib import suppress
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from nats.js.kv import KeyValue
+from pydantic import BaseModel
+
+from memrepo_contracts import ids
+from memrepo_contracts.audit import Deed
+from memrepo_contracts.events import Level
+from memrepo_contracts.messages import PLATFORM, Actor, Request
+from memrepo_policy.store import BUCKET, Store, StoredEnterprise, StoredMember, StoredOrg
+from memrepo_policy.trail import Trail
+from memrepo_runtime.answering import Handler
+from memrepo_runtime.events import EventLog
+from memrepo_runtime.sequences import Stream
+from memrepo_runtime.stores import OUTAGE, Table
+from memrepo_runtime.tasks import heed_cancel
+from memrepo_runtime.telemetry import Telemetry
+
+_MARK = "audit"
+_SWEEP_SECONDS = 5
+_AT_ONCE = 32
+# Each level's switches, as they stand until they are first set.
+_UNSET: dict[Level, dict[str, object]] = {
+    "enterprise": {"mode": "default_on"},
+    "org": {"enabled": True, "enterprise": None},
+    "user": {"personal": True},
+}
+
+_actor: ContextVar[Actor] = ContextVar("actor", default=PLATFORM)
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class _Value(BaseModel, extra="allow"):
+    unaudited: list[Deed] = []
+
+
+class Witness:
+    def __init__(self, bucket: KeyValue, store: Store, trail: Trail, events: EventLog, telemetry: Telemetry) -> None:
+        """From here on, the store's switches are written through it."""
+        self._values = Table(bucket, _Value)
+        self._store = store
+        self._trail = trail
+        self._events = events
+        self._writes = Stream(events.bus.stores.js, f"KV_{BUCKET}")
+        self._log = telemetry.log
+        store.enterprises = _Witnessed(bucket, StoredEnterprise, "enterprise", self)
+        store.orgs = _Witnessed(bucket, StoredOrg, "org", self)
+        store.members = _Witnessed(bucket, StoredMember, "user", self)
+
+    def watching(self, handler: Handler) -> Handler:
+        async def handle(request: Request[Any]) -> BaseModel | bytes:
+            # Each request has a task, and so a context, of its own.
+            _actor.set(request.actor)
+            return await handler(request)
+
+        return handle
+
+    async def swap(self, level: Level, key: str, value: BaseModel, revision: int) -> bool:
+        old, found = await self._values.read(key) if revision else (None, 0)
+        if found != revision:
+            return False
+        old, new = old or _Value(), value.model_dump()
+        deeds = [*old.unaudited, *_deeds(level, key, old.model_dump(), new)]
+        if not await self._values.swap(key, _Value(**new, unaudited=deeds), revision):
+            return False
+        if deeds:
+            # The change has been made, so its caller must not hear of a failure here. `keep` tries again.
+            with suppress(*OUTAGE):
+                await self._enter(key)
+        return True
+
+    async def keep(self) -> None:
+        while True:
+            try:
+                await self._sweep()
+            except OUTAGE as error:
+                self._log.warning("cannot write the audit trail", error=type(error).__name__)
+            heed_cancel()
+            await asyncio.sleep(_SWEEP_SECONDS)
+
+    async def _sweep(self) -> None:
+        mark, prefix = await self._events.marks.get(_MARK), f"$KV.{BUCKET}."
+        start = through = mark.through[0] if mark else 0
+        async for stored in self._writes.after(start, f"{prefix}>"):
+            if stored.data and _Value.model_validate_json(stored.data).unaudited:
+                await self._enter(stored.subject.removeprefix(prefix))
+            through = stored.sequence
+        if through > start:
+            await self._events.mark(_MARK, [through])
+
+    async def _enter(self, key: str) -> None:
+        while True:
+            value, revision = await self._values.read(key)
+            if value is None or not value.unaudited:
+                return
+            orgs = await self._orgs(key, value)
+            for deed in value.unaudited:
+                for at in range(0, len(orgs), _AT_ONCE):
+                    await asyncio.gather(*(self._trail.add(org, deed) for org in orgs[at : at + _AT_ONCE]))
+            if await self._values.swap(key, value.model_copy(update={"unaudited": []}), revision):
+                return
+
+    async def _orgs(self, key: str, value: _Value) -> list[str]:
+        """An enterprise's change goes to those that are in it now, and stays in their trails if they move."""
+        level, owner, *_ = key.split(".")
+        if level != "enterprise":
+            return [owner]
+        enterprise = value.model_dump()["enterprise"]
+        linked = [await self._store.orgs.get(org) for org in await self._store.linked(enterprise)]
+        return [ids.org_key(org.org) for org in linked if org and org.enterprise == enterprise]
+
+
+class _Witnessed(Table[Model]):
+    def __init__(self, bucket: KeyValue, model: type[Model], level: Level, witness: Witness) -> None:
+        super().__init__(bucket, model)
+        self._level: Level = level
+        self._witness = witness
+
+    async def swap(self, key: str, value: Model, revision: int) -> bool:
+        return await self._witness.swap(self._level, key, value, revision)
+
+
+def _deeds(level: Level, key: str, old: dict[str, Any], new: dict[str, Any]) -> list[Deed]:
+    change = {name: new[name] for name, unset in _UNSET[level].items() if new[name] not in (None, old.get(name, unset))}
+    if not change:
+        return []
+    actor = _actor.get()
+    deed = Deed(
+        id=f"aud_{uuid4().hex[:24]}",
+        at=datetime.now(UTC),
+        kind="policy.changed",
+        # A session sets no switch: its opening, which the platform asks for, may link its organization.
+        actor="platform" if actor.kind == "session" else actor.kind,
+        drive="".join(key.split(".")[1:]) if level == "user" else None,
+        level=level,
+        change=change,
+    )
+    return [deed]
