@@ -18,6 +18,7 @@ from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_gateway.core.destinations import Destinations
 from memrepo_gateway.core.failures import Failures
 from memrepo_gateway.core.feed import Feed, Position
+from memrepo_gateway.core.keys import EVERYTHING, Scope
 from memrepo_gateway.settings import Settings
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.sequences import Stream
@@ -25,6 +26,7 @@ from memrepo_runtime.stores import Table
 
 BUCKET = "memrepo-webhooks"
 
+_AT_ONCE = 128
 _ID = re.compile(r"wh_[0-9a-f]{24}")
 
 
@@ -33,6 +35,7 @@ class StoredWebhook(BaseModel, frozen=True):
     id: str
     url: str
     types: list[EventType] | None
+    scope: Scope = EVERYTHING  # of the key that made it, so that the key's successor takes it over
     created_at: datetime
     position: Position  # every event before it has been delivered, or is among the failures
     resend: int = 0  # the failures up to this sequence are due at once
@@ -42,6 +45,9 @@ class StoredWebhook(BaseModel, frozen=True):
     @property
     def shown(self) -> Webhook:
         return Webhook.model_validate(self, from_attributes=True)
+
+    def belongs_to(self, scope: Scope) -> bool:
+        return scope in (EVERYTHING, self.scope)
 
 
 class Registry:
@@ -64,15 +70,21 @@ class Registry:
         key = self._settings.token_secret.get_secret_value().encode()
         return "whsec_" + b64encode(hmac.digest(key, b"memrepo webhooks\0" + webhook.encode(), "sha256")).decode()
 
-    async def create(self, url: str, types: list[EventType] | None) -> CreatedWebhook:
+    async def create(self, url: str, types: list[EventType] | None, scope: Scope) -> CreatedWebhook:
+        if scope != EVERYTHING:
+            raise Problem("forbidden", "Deliveries are not narrowed to a key's limit. Use GET /v1/events.")
         self.destinations.check(url)
         if len(await self.ids()) >= (most := self._settings.max_webhooks):
             raise Problem("too_large", f"There are {most:,} webhooks. Delete one, or raise MEMREPO_MAX_WEBHOOKS.")
+        # One tenant must not use up the room of all.
+        if scope != EVERYTHING and len((await self.page(most, None, scope)).webhooks) >= (share := -(-most // 50)):
+            raise Problem("too_large", f"This key's limit has {share:,} webhooks, its whole share. Delete one.")
         webhook = StoredWebhook(
             # The time comes first, so that they are listed in the order of their creation.
             id=f"wh_{int(time.time() * 1000):012x}{token_hex(6)}",
             url=url,
             types=list(dict.fromkeys(types)) if types else None,
+            scope=scope,
             created_at=datetime.now(UTC),
             position=await self._feed.now(),
         )
@@ -83,19 +95,21 @@ class Registry:
     async def ids(self) -> list[str]:
         return [subject.rpartition(".")[2] for subject in await self._keys.subjects(f"$KV.{BUCKET}.hook.*")]
 
-    async def require(self, webhook: str) -> StoredWebhook:
-        if found := await self._table.get(_key(webhook)):
+    async def require(self, webhook: str, scope: Scope = EVERYTHING) -> StoredWebhook:
+        if (found := await self._table.get(_key(webhook))) and found.belongs_to(scope):
             return found
         raise _no_such_webhook()
 
-    async def page(self, limit: int, cursor: str | None) -> Webhooks:
+    async def page(self, limit: int, cursor: str | None, scope: Scope) -> Webhooks:
         if cursor and not _ID.fullmatch(cursor):
             raise bad_cursor()
         rest = [webhook for webhook in await self.ids() if webhook > (cursor or "")]
-        found = await asyncio.gather(*(self._table.get(_key(webhook)) for webhook in rest[:limit]))
-        return Webhooks(
-            webhooks=[webhook.shown for webhook in found if webhook], next=rest[limit - 1] if rest[limit:] else None
-        )
+        own: list[Webhook] = []
+        while rest and len(own) <= limit:
+            found = await asyncio.gather(*(self._table.get(_key(webhook)) for webhook in rest[:_AT_ONCE]))
+            own += [webhook.shown for webhook in found if webhook and webhook.belongs_to(scope)]
+            del rest[:_AT_ONCE]
+        return Webhooks(webhooks=own[:limit], next=own[limit - 1].id if own[limit:] else None)
 
     async def update(self, webhook: str, **fields: Any) -> StoredWebhook:
         def change(old: StoredWebhook | None) -> StoredWebhook:

@@ -1,0 +1,192 @@
+"""Every route, with every kind of credential. A new route is a row of ROUTES, a new credential one of CREDENTIALS."""
+
+from collections.abc import Callable
+from functools import cached_property
+from hashlib import sha1
+from string import Formatter
+from typing import NamedTuple
+from uuid import uuid4
+
+from scripts.launch import KEY
+from tests.service.keyring import ENTERPRISE, KEYS, ORG, ORG_PATH
+from tests.service.platform import ok, remember
+
+NOTE = "Sees Dr Zorblatt on Mondays"
+YES, NO, GONE, WHO = "served", (403, "forbidden"), (404, "not_found"), (401, "unauthenticated")
+
+
+class Target:
+    """A new user, with one of each thing that a path can name."""
+
+    enterprise, org, path = ENTERPRISE, ORG_PATH.removeprefix("/orgs/"), "MEMORY.md"
+
+    def __init__(self, platform):
+        self.platform, self.user = platform, uuid4().hex
+        self.opened = self.open()
+        self.session, self.drive = self.opened.session, self.opened.drive
+        self.revision = self.opened.save(remember(NOTE))["revision"]
+
+    def open(self, **given):
+        return self.platform.open(**{"user": self.user, **given})
+
+    def ended(self):
+        session = self.open()
+        ok(self.platform.call("POST", f"/sessions/{session.session}/end"), 204)
+        return session
+
+    @cached_property
+    def dream(self):
+        self.opened.tell("Remember that the office is in Porto.")
+        return self.opened.dream(review=True)["id"]
+
+    def approve(self):
+        self.opened.review({"id": self.dream}, "approve")
+
+    @cached_property
+    def webhook(self):
+        return ok(self.platform.call("POST", "/webhooks", {"url": "http://localhost:9/", "types": ERASED}), 201)["id"]
+
+    @cached_property
+    def credentials(self):
+        return {name: make(self) for name, (make, _) in CREDENTIALS.items()}
+
+
+class Route(NamedTuple):
+    about: str  # one of LEVELS
+    content: bool = False  # it shows notes, or tells of them
+    session: str | None = None  # the access with which a session's token is served
+    body: object = None
+    status: int = 200
+    query: str = ""
+    spends: bool = False  # it can be served only once for a target
+    before: Callable = lambda target: None
+    headers: dict | None = None
+
+
+# What a route is about. "own" is what each key has of its own, "operator" is an unlimited key's webhook, and "agent"
+# is a way in that takes no key.
+LEVELS = ("own", "operator", "enterprise", "org", "session", "drive", "agent", "mcp")
+ERASED = ["memory.erased"]
+CALL = {"name": "memory_read", "arguments": {"path": "MEMORY.md"}}
+
+ROUTES = {
+    "POST /v1/sessions": Route(
+        "org", True, status=201, body=lambda target: {"org": ORG, "user": target.user, "origin": "user"}
+    ),
+    "GET /v1/sessions/{session}": Route("session", session="none"),
+    "PATCH /v1/sessions/{session}": Route("session", body={"access": "write"}),
+    "POST /v1/sessions/{session}/messages": Route("session", body={"messages": []}, status=202),
+    "POST /v1/sessions/{session}/end": Route("session", status=204, spends=True),
+    "DELETE /v1/sessions/{session}": Route("session", status=204, spends=True),
+    "GET /v1/sessions/{session}/cards": Route("session", True, "read"),
+    "GET /v1/drives/{drive}/files": Route("drive", True, "read"),
+    "GET /v1/drives/{drive}/files/{path}": Route("drive", True, "read"),
+    "GET /v1/drives/{drive}/search": Route("drive", True, "read", query="q=Mondays"),
+    "GET /v1/drives/{drive}/history": Route("drive", True, "read"),
+    "POST /v1/drives/{drive}/changes": Route("drive", True, "write", {"changes": [remember("Likes tea")]}),
+    "POST /v1/drives/{drive}/revert": Route(
+        "drive", True, body=lambda target: {"revision": target.revision}, spends=True
+    ),
+    "GET /v1/drives/{drive}/export": Route("drive", True),
+    "POST /v1/drives/{drive}/erase": Route("drive", True, body={"text": "Zorblatt", "dry_run": True}),
+    "POST /v1/drives/{drive}/dreams": Route("drive", True, status=202, spends=True),
+    "GET /v1/drives/{drive}/dreams": Route("drive", True),
+    "GET /v1/drives/{drive}/dreams/{dream}": Route("drive", True),
+    "POST /v1/drives/{drive}/dreams/{dream}/approve": Route("drive", True, spends=True),
+    "POST /v1/drives/{drive}/dreams/{dream}/discard": Route("drive", True, spends=True),
+    "POST /v1/drives/{drive}/dreams/{dream}/undo": Route("drive", True, spends=True, before=Target.approve),
+    "GET /v1/enterprises/{enterprise}": Route("enterprise"),
+    "PATCH /v1/enterprises/{enterprise}": Route("enterprise", body={"mode": "default_on"}),
+    "GET /v1/enterprises/{enterprise}/orgs": Route("enterprise"),
+    "GET /v1/orgs/{org}": Route("org"),
+    "PATCH /v1/orgs/{org}": Route("org", body={"enabled": True}),
+    "GET /v1/orgs/{org}/audit": Route("org", query="limit=3"),
+    "GET /v1/orgs/{org}/users/{user}": Route("org"),
+    "PATCH /v1/orgs/{org}/users/{user}": Route("org", body={"personal": True}),
+    # The stream would never end. Its position is looked at only once the caller has been let in.
+    "GET /v1/events": Route("org", query="org={org}", headers={"Last-Event-ID": "none"}, status=422),
+    "POST /v1/webhooks": Route("own", body={"url": "http://localhost:9/", "types": ERASED}, status=201),
+    "GET /v1/webhooks": Route("own"),
+    "GET /v1/webhooks/{webhook}": Route("operator"),
+    "DELETE /v1/webhooks/{webhook}": Route("operator", status=204, spends=True),
+    "GET /v1/webhooks/{webhook}/failures": Route("operator"),
+    "POST /v1/webhooks/{webhook}/retry": Route("operator", status=202),
+    "GET /git/{drive}.git/info/refs": Route("agent", True, "read", query="service=git-upload-pack"),
+    "POST /git/{drive}.git/git-upload-pack": Route("agent", True, "read", b"0000"),
+    "POST /git/{drive}.git/git-receive-pack": Route("agent", True, "write", lambda target: push_of(target.revision)),
+    "POST /mcp": Route("mcp", True, "read", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": CALL}),
+}
+
+
+def push_of(revision):
+    command = f"{'0' * 40} {revision} refs/heads/main\0report-status\n"
+    pack = b"PACK\0\0\0\2\0\0\0\0"
+    return f"{len(command) + 4:04x}{command}0000".encode() + pack + sha1(pack).digest()
+
+
+def key(*, operator=GONE, enterprise=YES, org=YES, content=YES):
+    def expected(route):
+        if route.about in ("agent", "mcp"):
+            return NO
+        reach = {"own": YES, "operator": operator, "enterprise": enterprise}.get(route.about, org)
+        return content if route.content and reach == YES else reach
+
+    return expected
+
+
+def token(access="write", *, session=True, drive=True):
+    """Whether the target's session, and its drive, are the token's own."""
+
+    def expected(route):
+        if route.about in ("drive", "agent") and not drive:
+            return GONE
+        if route.about == "session" and route.session and not session:
+            return GONE
+        ranks = ["none", "read", "write", None]
+        return YES if ranks.index(access) >= ranks.index(route.session) else NO
+
+    return expected
+
+
+CREDENTIALS = {
+    "none": (lambda _: None, lambda _: WHO),
+    "garbage": (lambda _: KEY[:-1], lambda _: WHO),
+    "forged token": (lambda target: target.opened.token.rpartition(".")[0] + ".AAAA", lambda _: WHO),
+    "ended session": (lambda target: target.ended().token, lambda _: WHO),
+    "full key": (lambda _: KEY, key(operator=YES)),
+    "enterprise's key": (lambda _: KEYS["enterprise"], key()),
+    "organization's key": (lambda _: KEYS["org"], key(enterprise=NO)),
+    "key without content": (lambda _: KEYS["blind"], key(operator=YES, content=NO)),
+    "enterprise's key without content": (lambda _: KEYS["blind-enterprise"], key(content=NO)),
+    "organization's key without content": (lambda _: KEYS["blind-org"], key(enterprise=NO, content=NO)),
+    "other enterprise's key": (lambda _: KEYS["others"], key(enterprise=GONE, org=GONE)),
+    "sister organization's key": (lambda _: KEYS["sister"], key(enterprise=NO, org=GONE)),
+    "other organization's key": (lambda _: KEYS["rival"], key(enterprise=NO, org=GONE)),
+    "other organization's key without content": (lambda _: KEYS["blind-rival"], key(enterprise=NO, org=GONE)),
+    "own session": (lambda target: target.opened.token, token()),
+    "child session": (lambda target: target.open(parent=target.session).token, token(session=False)),
+    "session that reads": (lambda target: target.open(access="read").token, token("read", session=False)),
+    "session without access": (lambda target: target.open(access="none").token, token("none", session=False)),
+    "other user's session": (lambda target: target.open(user="bob").token, token(session=False, drive=False)),
+    "namesake's session": (lambda target: target.open(org="rival").token, token(session=False, drive=False)),
+}
+
+
+def call(name, target, credential):
+    route, (method, path) = ROUTES[name], name.split()
+    path += f"?{route.query}" * bool(route.query)
+    path = path.format(**{field: getattr(target, field) for _, field, _, _ in Formatter().parse(path) if field})
+    body = route.body(target) if callable(route.body) else route.body
+    headers = {"Accept": "application/json, text/event-stream", **(route.headers or {})}
+    headers |= {"Authorization": f"Bearer {credential}"} if credential else {}
+    return target.platform.http.request(
+        method, path, headers=headers, **{"content" if isinstance(body, bytes) else "json": body}
+    )
+
+
+def outcome(route, response):
+    if route.about == "mcp" and response.is_success and response.json()["result"]["isError"]:
+        return NO
+    if response.status_code == route.status:
+        return YES
+    return response.status_code, response.json().get("code") if response.is_error else None

@@ -1,0 +1,213 @@
+"""Every route with every credential, the ways around a key's limit, and the setting that gives the keys."""
+
+import json
+from contextlib import contextmanager, suppress
+from uuid import uuid4
+
+import pytest
+
+from memrepo_cli.commands import run
+from memrepo_contracts import ids
+from memrepo_contracts.drive import ListFiles
+from memrepo_contracts.messages import PLATFORM
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.core.callers import Caller
+from memrepo_gateway.core.keys import PlatformKey, Scope, read_keys
+from memrepo_runtime.errors import CannotStart
+from scripts.launch import KEY, serving
+from tests.service.access_table import CREDENTIALS, LEVELS, NO, NOTE, ROUTES, YES, Target, call, outcome
+from tests.service.checkouts import Clone
+from tests.service.keyring import ENTERPRISE, KEYS, ORG, ORG_PATH, SETTING, link, trail
+from tests.service.platform import Platform, ok, refused, remember, said
+from tests.service.receivers import Stream
+from tests.service.traces import holding, in_routes
+
+SECRET = "hush-hush-hush-hush"
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    settings = {"MEMREPO_PLATFORM_KEYS": SETTING, "MEMREPO_WEBHOOK_ALLOWED_HOSTS": "localhost"}
+    with serving(tmp_path_factory.mktemp("keys"), settings | {"MEMREPO_MAX_WEBHOOKS": "100"}) as process:
+        yield process
+    assert not [word for word in ('"level": "error"', *KEYS.values()) if word in process.log.read_text()]
+
+
+@pytest.fixture
+def platform(server):
+    with Platform(server.url) as platform:
+        yield link(platform)
+
+
+def opening(platform, key, **given):
+    return platform.call("POST", "/sessions", {"org": ORG, "user": "ada", "origin": "user", **given}, KEYS[key])
+
+
+@contextmanager
+def watching(platform, key, **params):
+    headers = {"Authorization": f"Bearer {KEYS[key]}"}
+    with platform.http.stream("GET", "/v1/events", params=params, headers=headers) as response:
+        assert response.status_code == 200, response.read()
+        yield Stream(response)
+
+
+@pytest.fixture(scope="module")
+def shared(server):
+    with Platform(server.url) as platform:
+        yield Target(link(platform))
+
+
+def test_the_table_has_every_route(platform):
+    paths = ok(platform.http.get("/openapi.json"))["paths"]
+    assert {f"{method.upper()} {path}" for path in paths for method in paths[path]} | {"POST /mcp"} == set(ROUTES)
+    assert {route.about for route in ROUTES.values()} == set(LEVELS)
+
+
+@pytest.mark.parametrize("name", ROUTES)
+def test_a_route_serves_whom_it_should_and_audits_what_it_shows_to_a_key(shared, name):
+    route, found = ROUTES[name], {}
+    expected = {who: expect(route) for who, (_, expect) in CREDENTIALS.items()}
+    if name == "POST /v1/webhooks":
+        expected = {who: NO if "'s key" in who else answer for who, answer in expected.items()}
+    for who, (make, _) in CREDENTIALS.items():
+        is_served = expected[who] == YES
+        # On a drive of its own, an entry cannot be another route's.
+        is_audited = is_served and route.content and who == "organization's key"
+        target = shared
+        if is_audited or (is_served and route.spends):
+            route.before(target := Target(shared.platform))
+        response = call(name, target, shared.credentials[who] if target is shared else make(target))
+        found[who] = outcome(route, response)
+        if not (is_served and route.content) or who in ("other user's session", "namesake's session"):
+            assert b"Zorblatt" not in response.content, who
+        if is_audited:
+            (newest,) = trail(shared.platform, limit=1)
+            assert (newest["key"], newest["drive"]) == ("org", target.drive)
+    assert found == expected
+    assert NOTE in shared.opened.texts()
+
+
+def test_a_limited_key_links_and_moves_no_organization(platform):
+    alone, unseen = platform.open(org=uuid4().hex), uuid4().hex
+    for org in (ok(platform.call("GET", f"/sessions/{alone.session}"))["org"], unseen, "rival"):
+        before = ok(platform.call("GET", f"/orgs/{org}"))
+        refused(opening(platform, "enterprise", org=org, enterprise=ENTERPRISE), 404, "not_found")
+        body = {"enterprise": ENTERPRISE}
+        refused(platform.call("PATCH", f"/orgs/{org}", body, KEYS["enterprise"]), 404, "not_found")
+        assert ok(platform.call("GET", f"/orgs/{org}")) == before
+    for key in ("enterprise", "org"):
+        refused(
+            platform.call("PATCH", ORG_PATH, {"enterprise": "others", "enabled": False}, KEYS[key]), 403, "forbidden"
+        )
+        refused(opening(platform, key, enterprise="others"), 409, "mismatch")
+        assert ok(opening(platform, key, enterprise=ENTERPRISE), 201)["enabled"]
+        assert ok(platform.call("PATCH", ORG_PATH, {"enterprise": ENTERPRISE}, KEYS[key]))["enterprise"] == ENTERPRISE
+
+
+def test_what_is_anothers_is_refused_in_the_words_for_what_does_not_exist(platform):
+    theirs = platform.open(org="rival")
+    unknown = theirs.session[:-5] + "aaaaa"
+
+    def told(key, path):
+        return refused(platform.call("GET", path, credential=KEYS[key]), 404, "not_found")["detail"]
+
+    for key in ("org", "enterprise"):
+        assert told(key, f"/sessions/{theirs.session}") == told(key, f"/sessions/{unknown}")
+        assert told(key, f"/events?session={theirs.session}") == told(key, f"/events?session={unknown}")
+        assert told(key, "/orgs/rival") == told(key, "/orgs/nobody")
+        drives = (theirs.drive, ids.drive_of(ORG, "nobody"), ids.org_key(ORG), "%ff")
+        assert len({told(key, f"/drives/{drive}/files") for drive in drives}) == 1
+        refused(opening(platform, key, parent=theirs.session), 404, "not_found")
+        refused(platform.call("GET", "/orgs/%ff", credential=KEYS[key]), 422, "invalid")
+
+
+def test_an_organization_that_moves_changes_hands_at_once(platform):
+    session = platform.open(org=(org := uuid4().hex), enterprise=ENTERPRISE)
+    paths = (f"/drives/{session.drive}/files", f"/sessions/{session.session}", f"/orgs/{org}/audit")
+
+    def statuses(key):
+        return {platform.call("GET", path, credential=KEYS[key]).status_code for path in paths}
+
+    assert (statuses("enterprise"), statuses("others")) == ({200}, {404})
+    with watching(platform, "enterprise", org=org), watching(platform, "enterprise") as stream:
+        card = session.save(remember("Before"))
+        assert stream.revisions(1) == [card["revision"]]
+        ok(platform.call("PATCH", f"/orgs/{org}", {"enterprise": "others"}))
+        assert (statuses("enterprise"), statuses("others")) == ({404}, {200})
+        session.save(remember("After"))
+        card = platform.open(user=uuid4().hex).save(remember("Still ours"))
+        assert stream.revisions(1) == [card["revision"]]
+
+
+def test_the_event_stream_is_narrowed_to_the_key(platform):
+    rival, sister, own = (platform.open(org=org, user=uuid4().hex) for org in ("rival", "sister", ORG))
+    with watching(platform, "blind-org") as of_org, watching(platform, "enterprise") as of_enterprise:
+        for enterprise in ("others", ENTERPRISE):
+            for mode in ("always_on", "default_on"):
+                ok(platform.call("PATCH", f"/enterprises/{enterprise}", {"mode": mode}))
+        _, second, third = (session.save(remember("One"))["revision"] for session in (rival, sister, own))
+        for stream in (of_org, of_enterprise):
+            assert [event["data"]["enterprise"] for event in stream.take(2)] == [ENTERPRISE] * 2
+        assert (of_org.revisions(1), set(of_enterprise.revisions(2))) == ([third], {second, third})
+
+
+async def test_a_route_that_forgets_a_limit_refuses_the_key():
+    drive = ids.drive_of(ORG, "ada")
+    listing = ListFiles(actor=PLATFORM, drive=drive, revision=None, limit=1, cursor=None)
+    for key in (PlatformKey(scope=Scope(org=ids.org_key(ORG))), PlatformKey(content=False)):
+        caller = Caller(None, PLATFORM, key=key)
+        for check, given in ((caller.as_platform, ()), (caller.on_drive, (drive,)), (caller.on_session, ("s",))):
+            with pytest.raises(Problem):
+                check(*given)
+        with pytest.raises(Problem):
+            await caller.ask(listing)
+
+
+def test_a_pasted_token_is_in_no_git_object_log_event_or_stored_byte(server, platform, tmp_path):
+    token, session = "ghp_" + "q7W3" * 9, platform.open(user=uuid4().hex)
+    with watching(platform, "org") as stream:
+        refused(session.saving(remember(f"Deploy with {token}.")), 422, "secret_detected")
+        Clone(session, tmp_path).add(f"Deploy with {token}").commit().push(fails=True)
+        session.tell(f"Remember that the office is in Porto. Remember that I deploy with {token}", said("tool", token))
+        assert session.dream()["status"] == "applied"
+        stream.take(2)
+    stored = {}
+    for file in server.log.parent.rglob("*"):
+        with suppress(FileNotFoundError, IsADirectoryError):
+            stored[str(file)] = file.read_bytes()
+    assert holding("Porto", stored)
+    assert holding(token[4:], stored, in_routes(session, tmp_path), {"events": stream.text.encode()}) == []
+
+
+@pytest.mark.parametrize(
+    ("listed", "told"),
+    [
+        (SECRET, "is not JSON at line 1"),
+        ({"key": SECRET}, "must be a list"),
+        ([SECRET], "entry 1 must be an object"),
+        ([{SECRET: "acme"}], "entry 1 needs 'key'"),
+        ([{"key": "hush"}], "entry 1 needs 'key' to be 16 to"),
+        ([{"key": SECRET, "orgs": "acme"}], "has a field that is none of"),
+        ([{"key": SECRET, "org": None}], "needs 'org'"),
+        ([{"key": SECRET, "enterprise": ""}], "needs 'enterprise'"),
+        ([{"key": SECRET, "content": "false"}], "true or false"),
+        ([{"key": SECRET, "org": "a", "enterprise": "b"}], "has both"),
+        ([{"key": SECRET, "name": SECRET}], "its key in its name"),
+        ([{"key": SECRET}, {"key": SECRET, "org": "a"}], "entry 2 repeats"),
+        ([{"key": KEY, "org": "a"}], "also in MEMREPO_API_KEY"),
+        (f'[{{"key": "{SECRET}", "content": false, "content": true}}]', "same field twice"),
+    ],
+)
+def test_bad_keys_stop_the_start_with_a_line_that_holds_none_of_them(monkeypatch, listed, told):
+    given = {"NATS_URL": "nats://127.0.0.1:9", "API_KEY": KEY, "TOKEN_SECRET": "s"}
+    for name, value in (given | {"PLATFORM_KEYS": listed if isinstance(listed, str) else json.dumps(listed)}).items():
+        monkeypatch.setenv(f"MEMREPO_{name}", value)
+    with pytest.raises(CannotStart, match=r"^MEMREPO_PLATFORM_KEYS: ") as stopped:
+        run("session-gateway", None, "127.0.0.1", 0)
+    line = str(stopped.value)
+    assert (told in line, "hush" in line, KEY in line, "\n" in line) == (True, False, False, False), line
+
+
+def test_a_plain_key_can_be_given_a_name():
+    keys = read_keys([KEY, "old"], json.dumps([{"key": KEY, "name": "backend"}]))
+    assert keys == {KEY: PlatformKey(name="backend"), "old": PlatformKey()}
