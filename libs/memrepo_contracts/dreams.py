@@ -94,6 +94,12 @@ class ListDreams(DreamRequest[DreamPage]):
     cursor: str | None
 
 
+class ExportDreams(ListDreams):
+    """The same, for a user's export, which works while memory is off."""
+
+    channel = "memrepo.dreaming.export"
+
+
 class ReadDream(DreamRequest[Dream]):
     """One dream."""
 
@@ -136,6 +142,7 @@ class DeleteDreams(DreamRequest[Count]):
 REQUESTS: tuple[type[Request[Any]], ...] = (
     StartDream,
     ListDreams,
+    ExportDreams,
     ReadDream,
     ReviewDream,
     EraseFromDreams,

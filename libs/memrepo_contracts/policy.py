@@ -1,5 +1,6 @@
 """Requests to the policy service, and its event."""
 
+from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field
@@ -7,6 +8,7 @@ from pydantic import BaseModel, Field
 from memrepo_contracts.events import Level
 from memrepo_contracts.ids import DriveId, PlatformId
 from memrepo_contracts.messages import Message, Readiness, Request
+from memrepo_contracts.people import Users
 from memrepo_contracts.problems import Reason
 
 Mode = Literal["default_on", "always_on", "always_off"]
@@ -48,6 +50,7 @@ Value = TypeVar("Value", bound=BaseModel)
 class Switched(BaseModel, Generic[Value]):
     value: Value | None = Field(None, description="Null if nothing was done, for want of the right version.")
     version: int = 0
+    life: str | None = Field(None, description="Of a member, as in `Membership`.")
 
 
 class Switch(Request[Switched[Value]], Generic[Value]):
@@ -129,6 +132,107 @@ class LookUpNames(Request[Names]):
     keys: list[tuple[Level, str]] = Field(description="Each as in `PolicyChanged`.")
 
 
+class SwitchesHeld(BaseModel):
+    """As they were set, whether they take effect or not."""
+
+    enterprise: str | None
+    mode: Mode
+    org_enabled: bool
+    personal: bool
+
+
+class Membership(BaseModel):
+    life: str | None = Field(description="Null for a stranger. One who is deleted and comes back has another.")
+    deleting: bool
+    has_drive: bool
+    switches: SwitchesHeld
+
+
+class LookUpMember(Request[Membership]):
+    """What is known of a member. Unlike `SetMember`, it stores nothing."""
+
+    channel = "memrepo.policy.membership"
+    reply = Membership
+
+    drive: DriveId
+
+
+class ListUsers(Request[Users]):
+    """The members of an organization who have a drive."""
+
+    channel = "memrepo.policy.users"
+    reply = Users
+
+    org: PlatformId
+    limit: int
+    cursor: str | None
+
+
+class Marked(BaseModel):
+    state: Literal["held", "taken", "gone"] = Field(description="By this deleter, by another, or deleted.")
+
+
+class MarkMember(Request[Marked]):
+    """Closes a member's drive to all but its deletion, or with `finish` forgets the member."""
+
+    channel = "memrepo.policy.mark"
+    reply = Marked
+
+    drive: DriveId
+    life: str
+    deleter: str
+    finish: bool = False
+
+
+class Deletion(BaseModel, frozen=True):
+    """An organization's latest."""
+
+    number: int = Field(0, description="Counts them from 1.")
+    enterprise_key: str | None = Field(None, description="Of the enterprise that the organization was in.")
+    through: int = Field(0, description="The position up to which its members are deleted.")
+    users: int = 0
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+
+    @property
+    def running(self) -> bool:
+        return self.started_at is not None and self.finished_at is None
+
+
+class AdvanceOrgDeletion(Request[Deletion]):
+    """Begins the deletion with this number if it is the next, or notes its progress. Without a number, only reads."""
+
+    channel = "memrepo.policy.deletion"
+    reply = Deletion
+
+    org_key: str
+    number: int | None = None
+    through: int = 0
+    finish: bool = False
+
+
+class Leaver(BaseModel):
+    drive: DriveId
+    life: str
+
+
+class Leavers(BaseModel):
+    members: list[Leaver]
+    through: int = Field(description="Where the page began, if there is no more.")
+
+
+class ListLeavers(Request[Leavers]):
+    """A page of the members that an organization's deletion has yet to reach."""
+
+    channel = "memrepo.policy.leavers"
+    reply = Leavers
+
+    org_key: str
+    number: int
+    after: int
+    limit: int
+
+
 class CheckPolicy(Request[Readiness]):
     """Whether the switches can be read."""
 
@@ -152,5 +256,10 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     SetOrg,
     SetMember,
     LookUpNames,
+    LookUpMember,
+    ListUsers,
+    MarkMember,
+    AdvanceOrgDeletion,
+    ListLeavers,
     CheckPolicy,
 )

@@ -11,6 +11,7 @@ from memrepo_contracts.dreams import (
     DreamPage,
     DreamRequest,
     EraseFromDreams,
+    ExportDreams,
     ListDreams,
     ReadDream,
     ReviewDream,
@@ -20,7 +21,7 @@ from memrepo_contracts.drive import RevertCommit
 from memrepo_contracts.erasure import Count
 from memrepo_contracts.ids import DriveId
 from memrepo_contracts.messages import Message
-from memrepo_contracts.policy import Decide
+from memrepo_contracts.policy import Action, Decide
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_dreaming.dreamer import Dreamer
 from memrepo_dreaming.erasing import Eraser
@@ -78,7 +79,7 @@ class Desk:
             await self._bus.ask(Decide(actor=request.actor, drive=request.drive, action="erase"))
             eraser = Eraser(self._saver)
             return await (eraser.erase(request) if isinstance(request, EraseFromDreams) else eraser.delete(request))
-        action: Literal["read", "write"] = "write" if request.writes else "read"
+        action: Action = "export" if isinstance(request, ExportDreams) else "write" if request.writes else "read"
         await self._bus.ask(Decide(actor=request.actor, drive=request.drive, action=action))
         if isinstance(request, StartDream):
             return await self._store.dream(await self._start(request))

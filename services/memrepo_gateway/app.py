@@ -7,16 +7,18 @@ from functools import partial
 from memrepo_contracts import activity
 from memrepo_contracts.drive import CheckDrives
 from memrepo_contracts.messages import PLATFORM
-from memrepo_contracts.policy import CheckPolicy
+from memrepo_contracts.policy import CheckPolicy, PolicyChanged
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.core import erasing, usage
+from memrepo_gateway.core import deleting, erasing, usage
+from memrepo_gateway.core.counting import Tally
 from memrepo_gateway.core.credentials import Credentials
 from memrepo_gateway.core.due import Due
+from memrepo_gateway.core.errands import Errands
 from memrepo_gateway.core.feed import Feed
 from memrepo_gateway.core.gateway import Gateway
 from memrepo_gateway.core.opening import Opener
 from memrepo_gateway.core.periods import Periods
-from memrepo_gateway.core.sessions import BUCKET, Session, Sessions
+from memrepo_gateway.core.sessions import Sessions
 from memrepo_gateway.core.transcripts import Transcripts
 from memrepo_gateway.core.turns import Turns
 from memrepo_gateway.core.webhooks import Registry
@@ -25,6 +27,7 @@ from memrepo_gateway.settings import Settings
 from memrepo_gateway.workers.answers import answer
 from memrepo_gateway.workers.digests import Sweeper
 from memrepo_gateway.workers.dispatch import Dispatch
+from memrepo_gateway.workers.expiry import Expiry
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.jobs import Jobs
 from memrepo_runtime.service import Clock, Service
@@ -48,13 +51,19 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
     async def running() -> AsyncIterator[None]:
         async with bus.running():
             stores, tasks = bus.stores, Tasks(telemetry.log)
-            sessions = Sessions(Table(await stores.bucket(BUCKET), Session))
+            sessions = await Sessions.open(stores)
+            tally = Tally(sessions, tasks, clock)
             due = await Due.open(stores, Periods(settings.dream_interval_seconds), clock)
             recorder = usage.Recorder(Table(await stores.bucket(usage.BUCKET), activity.Usage), due, tasks, clock)
             feed = await Feed.open(bus, settings.event_seconds)
             webhooks = await Registry.open(bus, feed, settings)
             transcripts = await Transcripts.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)
             eraser = await erasing.Eraser.open(bus, transcripts, recorder)
+            digests = await stores.stream(*activity.DIGESTS, newest_only=True)
+            users = await Errands.open(stores, deleting.USERS, deleting.DeleteUser)
+            orgs = await Errands.open(stores, deleting.ORGS, deleting.DeleteOrg)
+            deleter = deleting.Deleter(bus, users, orgs, sessions, eraser, due, digests)
+            await bus.listen(PolicyChanged, lambda change: due.forget(change.key))
             gateway = Gateway(
                 bus,
                 credentials,
@@ -70,10 +79,19 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
                 feed,
                 webhooks,
                 eraser,
+                deleter,
+                tally,
             )
-            erasures = Jobs(stores.js, erasing.QUEUE, erasing.Erasure, eraser.work, telemetry)
-            bus.depend_on(tasks.start(erasures.work(asyncio.Semaphore(4), _JOB_SECONDS)), "The gateway cannot erase.")
-            sweeper = Sweeper(due, await stores.stream(*activity.DIGESTS, newest_only=True), clock, telemetry)
+            for jobs, at_once in (
+                (Jobs(stores.js, erasing.QUEUE, erasing.Erasure, eraser.work, telemetry), 4),
+                (Jobs(stores.js, deleting.USERS, deleting.DeleteUser, deleter.work_on_user, telemetry), 64),
+                (Jobs(stores.js, deleting.ORGS, deleting.DeleteOrg, deleter.work_on_org, telemetry), 4),
+            ):
+                working = tasks.start(jobs.work(asyncio.Semaphore(at_once), _JOB_SECONDS))
+                bus.depend_on(working, "The gateway cannot erase or delete.")
+            expiry = Expiry(sessions, transcripts, settings, clock, telemetry)
+            bus.depend_on(tasks.start(expiry.keep()), "The gateway cannot expire sessions.")
+            sweeper = Sweeper(due, digests, clock, telemetry)
             bus.depend_on(tasks.start(sweeper.keep()), "The gateway cannot publish digests.")
             dispatch = Dispatch(bus, webhooks, feed, settings, telemetry)
             bus.depend_on(tasks.start(dispatch.keep()), "The gateway cannot deliver to webhooks.")
@@ -84,7 +102,7 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
             finally:
                 api.state.gateway = None
                 await stop()
-                await recorder.close()
+                await asyncio.gather(recorder.close(), tally.close())
                 await tasks.close()
 
     async def ready() -> bool:

@@ -17,6 +17,7 @@ class Settings(RuntimeSettings):
     max_changes: PositiveInt = 1_000
     max_queued_requests: PositiveInt = 8_192
     max_transcript_bytes: PositiveInt = 16 << 20
+    session_seconds: PositiveInt = 90 * 86_400
     transcript_seconds: PositiveInt = 30 * 86_400
     dream_interval_seconds: int = Field(86_400, ge=1, le=10**9)
     # A copy that restarts under the same name takes its webhooks back at once. No two running copies may share one.

@@ -9,10 +9,15 @@ from memrepo_contracts import ids
 from memrepo_contracts.events import Happening
 from memrepo_contracts.messages import Actor, Readiness, Request
 from memrepo_contracts.policy import (
+    AdvanceOrgDeletion,
     Decide,
     Enterprise,
+    ListLeavers,
     ListOrgs,
+    ListUsers,
+    LookUpMember,
     LookUpNames,
+    MarkMember,
     Member,
     Names,
     Org,
@@ -26,6 +31,7 @@ from memrepo_contracts.policy import (
 )
 from memrepo_contracts.problems import Problem, no_such_drive
 from memrepo_policy import rules
+from memrepo_policy.people import People
 from memrepo_policy.store import (
     Store,
     StoredEnterprise,
@@ -42,12 +48,16 @@ from memrepo_runtime.telemetry import Telemetry, traceparent
 
 Value = TypeVar("Value", bound=StoredSwitch)
 
+# How long a user who comes back during their deletion waits for its end.
+_RETURN_SECONDS = 8
+
 
 class Handlers:
     def __init__(self, store: Store, outbox: Outbox, bus: Bus, telemetry: Telemetry) -> None:
         self._store = store
         self._outbox = outbox
         self._bus = bus
+        self._people = People(store, bus)
         self._log = telemetry.log
 
     async def handle(self, request: Request[Any]) -> BaseModel:
@@ -62,17 +72,34 @@ class Handlers:
                 return await self._set_org(request)
             case SetMember():
                 return await self._set_member(request)
+            case LookUpMember():
+                return await self._people.look_up(request)
+            case ListUsers():
+                return await self._people.users(request)
+            case MarkMember():
+                return await self._people.mark(request)
+            case AdvanceOrgDeletion():
+                return await self._people.advance(request)
+            case ListLeavers():
+                return await self._people.leavers(request)
             case LookUpNames():
                 return Names(names=await asyncio.gather(*(self._store.name(*key) for key in request.keys)))
         await self._store.enterprises.get("enterprise.none")
         return Readiness(ready=True)
 
     async def _decide(self, request: Decide) -> Permit:
-        org, (member, _) = await self._store.of_drive(request.drive)
-        if member is None:
-            raise no_such_drive()
-        rules.check(await self._store.switches(org, member), request.actor, request.action)
-        return Permit()
+        while True:
+            org, (member, version) = await self._store.of_drive(request.drive)
+            if member is None or member.user is None or (_is_leaving(org, member) and request.action != "erase"):
+                raise no_such_drive()
+            rules.check(await self._store.switches(org, member), request.actor, request.action)
+            if member.has_drive or request.action not in ("read", "write"):
+                return Permit()
+            # A drive comes to be with the first yes to its use.
+            await self._store.enlist(request.drive)
+            using = member.model_copy(update={"has_drive": True})
+            if await self._store.members.swap(member_key(request.drive), using, version):
+                return Permit()
 
     async def _set_enterprise(self, request: SetEnterprise) -> Switched[Enterprise]:
         key = enterprise_key(request.enterprise)
@@ -96,20 +123,22 @@ class Handlers:
             if key <= f"org.{request.cursor or ''}":
                 continue
             org = await self._store.orgs.get(key)
-            if org and org.enterprise == request.enterprise:
+            if org and org.org and org.enterprise == request.enterprise:
                 if len(orgs) == request.limit:
                     return Orgs(orgs=orgs, next=ids.org_key(orgs[-1].org))
-                orgs.append(_org(org, rules.Switches(mode, org.enabled)))
+                orgs.append(_org(org.org, org, rules.Switches(mode, org.enabled)))
         return Orgs(orgs=orgs, next=None)
 
     async def _set_org(self, request: SetOrg) -> Switched[Org]:
         stored, version = await self._store.orgs.read(org_key(request.org))
-        old = stored or StoredOrg(org=request.org)
+        old = (stored or StoredOrg()).model_copy(update={"org": request.org})
         new = old.model_copy(update=request.model_dump(include={"enterprise", "enabled"}, exclude_none=True))
         switches = await self._store.switches(new)
         if request.enabled is not None and switches.locked:
             detail = f"The enterprise is '{switches.mode}', which locks this. Set its mode to 'default_on' first."
             raise Problem("policy_locked", detail)
+        if old.deleting and (request.enterprise or request.enabled is not None):
+            raise _being_deleted()
         if new != old:
             if request.enterprise and request.version == version:
                 await self._store.link(request.enterprise, request.org)
@@ -122,32 +151,35 @@ class Handlers:
             ):
                 return Switched[Org](version=version)
             await self._changed(change, key)
-        return Switched[Org](value=_org(new, switches))
+        return Switched[Org](value=_org(request.org, new, switches))
 
     async def _set_member(self, request: SetMember) -> Switched[Member]:
         drive = ids.drive_of(request.org, request.user)
         org, (member, version) = await self._store.of_drive(drive)
+        deadline = time.monotonic() + _RETURN_SECONDS
+        while _is_leaving(org, member):
+            if time.monotonic() > deadline:
+                raise _being_deleted()
+            await asyncio.sleep(0.1)
+            org, (member, version) = await self._store.of_drive(drive)
         if request.enterprise and (org is None or org.enterprise != request.enterprise):
             org = await self._link_on_first_sight(request.actor, request.org, request.enterprise, org)
         if request.personal not in (None, member is None or member.personal):
             change = PolicyChanged(actor=request.actor, level="user", key=drive)
-            new = StoredMember(org=request.org, user=request.user, personal=bool(request.personal))
+            new = _named(member, request).model_copy(update={"personal": request.personal})
             member = _with_event(new, member, change)
             if request.version != version or not await self._store.members.swap(member_key(drive), member, version):
                 return Switched[Member](version=version)
             await self._changed(change, member_key(drive))
         # The answer names the drive, so from now on requests for it must find whose it is.
         if member is None or member.org is None:
-            member = await self._store.members.change(
-                member_key(drive),
-                lambda old: (old or StoredMember(user=request.user)).model_copy(update={"org": request.org}),
-            )
+            member = await self._store.members.change(member_key(drive), lambda old: _named(old, request))
         switches = await self._store.switches(org, member)
         reason = rules.why_off(switches, request.actor)
         answer = Member(
             drive=drive, personal=member.personal, enabled=not reason, reason=reason, tab_visible=switches.org_enabled
         )
-        return Switched[Member](value=answer)
+        return Switched[Member](value=answer, life=member.life)
 
     async def _link_on_first_sight(self, actor: Actor, org: str, enterprise: str, seen: StoredOrg | None) -> StoredOrg:
         change = PolicyChanged(actor=actor, level="org", key=ids.org_key(org))
@@ -156,7 +188,7 @@ class Handlers:
             if old and old.enterprise not in (None, enterprise):
                 detail = "The organization belongs to another enterprise. To move it, PATCH its 'enterprise'."
                 raise Problem("mismatch", detail)
-            new = (old or StoredOrg(org=org)).model_copy(update={"enterprise": enterprise})
+            new = (old or StoredOrg()).model_copy(update={"org": org, "enterprise": enterprise})
             return new if new == old else _with_event(new, old, change)
 
         # A mismatch is refused before anything is written.
@@ -187,5 +219,18 @@ def _with_event(new: Value, old: Value | None, change: PolicyChanged) -> Value:
     return new.model_copy(update={"untold": (*(old.untold if old else ()), happening)})
 
 
-def _org(stored: StoredOrg, switches: rules.Switches) -> Org:
-    return Org(org=stored.org, enterprise=stored.enterprise, enabled=switches.org_enabled, locked=switches.locked)
+def _named(member: StoredMember | None, request: SetMember) -> StoredMember:
+    life = member.life if member and member.user else uuid4().hex[:16]
+    return (member or StoredMember()).model_copy(update={"org": request.org, "user": request.user, "life": life})
+
+
+def _is_leaving(org: StoredOrg | None, member: StoredMember | None) -> bool:
+    return bool((org and org.deleting) or (member and member.deleter))
+
+
+def _being_deleted() -> Problem:
+    return Problem("unavailable", "This user or organization is being deleted. Try again once that is done.")
+
+
+def _org(org: str, stored: StoredOrg, switches: rules.Switches) -> Org:
+    return Org(org=org, enterprise=stored.enterprise, enabled=switches.org_enabled, locked=switches.locked)

@@ -1,6 +1,7 @@
 """The switches, in a key-value bucket. Every read goes to the bucket, so each copy sees a change at once."""
 
 import asyncio
+from collections.abc import AsyncGenerator
 from typing import Literal
 
 from nats.js.kv import KeyValue
@@ -8,7 +9,7 @@ from pydantic import BaseModel
 
 from memrepo_contracts import ids
 from memrepo_contracts.events import Happening, Level
-from memrepo_contracts.policy import Mode, Name
+from memrepo_contracts.policy import Deletion, Mode, Name
 from memrepo_policy.rules import Switches
 from memrepo_runtime.sequences import Stream
 from memrepo_runtime.stores import Stores, Table, Versioned
@@ -30,15 +31,26 @@ class StoredEnterprise(StoredSwitch, frozen=True):
 
 
 class StoredOrg(StoredSwitch, frozen=True):
-    org: str
+    org: str = ""  # empty once it is deleted
     enterprise: str | None = None
     enabled: bool = True
+    deletion: Deletion | None = None
+
+    @property
+    def deleting(self) -> bool:
+        return self.deletion is not None and self.deletion.running
 
 
 class StoredMember(StoredSwitch, frozen=True):
+    """Of one who was deleted, only the switch is left."""
+
     org: str | None = None
-    user: str
+    user: str | None = None
     personal: bool = True
+    life: str = ""
+    has_drive: bool = False
+    deleter: str | None = None  # the job that is deleting them
+    held_until: float = 0
 
 
 class Store:
@@ -68,7 +80,7 @@ class Store:
             stored = await self.members.get(member_key(key))
         else:
             stored = await (self.orgs if level == "org" else self.enterprises).get(f"{level}.{key}")
-        return Name.model_validate(stored, from_attributes=True) if stored else Name()
+        return Name.model_validate(stored.model_dump(exclude_defaults=True)) if stored else Name()
 
     async def link(self, enterprise: str, org: str) -> None:
         """Written before the organization names the enterprise, so the links may be too many but never too few."""
@@ -79,6 +91,26 @@ class Store:
         links = await self._keys.subjects(f"$KV.{BUCKET}.link.{ids.enterprise_key(enterprise)}.*")
         return [f"org.{link.rpartition('.')[2]}" for link in links]
 
+    async def unlink(self, enterprise: str, org_key: str) -> None:
+        await self._keys.purge(f"$KV.{BUCKET}.link.{ids.enterprise_key(enterprise)}.{org_key}")
+
+    async def enlist(self, drive: str) -> None:
+        """The key is written once, so its position in the bucket's stream is a cursor that no later change moves."""
+        await self._links.change(_listed_key(drive), lambda _: Stored())
+
+    async def unlist(self, drive: str) -> None:
+        await self._keys.purge(f"$KV.{BUCKET}.{_listed_key(drive)}")
+
+    async def with_drives(self, org_key: str, after: int) -> AsyncGenerator[tuple[int, str], None]:
+        async for stored in self._keys.after(after, f"$KV.{BUCKET}.drive.{org_key}.*"):
+            yield stored.sequence, org_key + stored.subject.rpartition(".")[2]
+
+    async def members_of(self, org_key: str, after: int) -> AsyncGenerator[tuple[int, str, StoredMember], None]:
+        """Each with its position and its drive. One that changes meanwhile comes again, and none is missed."""
+        async for stored in self._keys.after(after, f"$KV.{BUCKET}.member.{org_key}.*"):
+            drive = org_key + stored.subject.rpartition(".")[2]
+            yield stored.sequence, drive, StoredMember.model_validate_json(stored.data or b"{}")
+
 
 def enterprise_key(enterprise: str) -> str:
     return f"enterprise.{ids.enterprise_key(enterprise)}"
@@ -86,6 +118,10 @@ def enterprise_key(enterprise: str) -> str:
 
 def org_key(org: str) -> str:
     return f"org.{ids.org_key(org)}"
+
+
+def _listed_key(drive: str) -> str:
+    return "drive.{}.{}".format(*ids.split_drive(drive))
 
 
 def member_key(drive: str) -> str:

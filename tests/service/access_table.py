@@ -7,6 +7,7 @@ from string import Formatter
 from typing import NamedTuple
 from uuid import uuid4
 
+from memrepo_contracts import ids
 from scripts.launch import KEY
 from tests.service.keyring import ENTERPRISE, KEYS, ORG, ORG_PATH
 from tests.service.platform import ok, remember
@@ -19,6 +20,7 @@ class Target:
     """A new user, with one of each thing that a path can name."""
 
     enterprise, org, path = ENTERPRISE, ORG_PATH.removeprefix("/orgs/"), "MEMORY.md"
+    deletion = ids.org_key(ORG)
 
     def __init__(self, platform):
         self.platform, self.user = platform, uuid4().hex
@@ -59,6 +61,7 @@ class Route(NamedTuple):
     status: int = 200
     query: str = ""
     spends: bool = False  # it can be served only once for a target
+    destroys: bool = False  # only its refusals are tried here; test_people*.py have it served
     before: Callable = lambda target: None
     headers: dict | None = None
 
@@ -103,6 +106,12 @@ ROUTES = {
     "GET /v1/orgs/{org}/audit": Route("org", query="limit=3"),
     "GET /v1/orgs/{org}/users/{user}": Route("org"),
     "PATCH /v1/orgs/{org}/users/{user}": Route("org", body={"personal": True}),
+    "GET /v1/orgs/{org}/users": Route("org", query="limit=3"),
+    "GET /v1/orgs/{org}/users/{user}/sessions": Route("org"),
+    "GET /v1/orgs/{org}/users/{user}/export": Route("org", True),
+    "DELETE /v1/orgs/{org}/users/{user}": Route("org", status=204, destroys=True),
+    "DELETE /v1/orgs/{org}": Route("org", status=202, destroys=True),
+    "GET /v1/deletions/{deletion}": Route("org", destroys=True),
     # The stream would never end. Its position is looked at only once the caller has been let in.
     "GET /v1/events": Route("org", query="org={org}", headers={"Last-Event-ID": "none"}, status=422),
     "POST /v1/webhooks": Route("own", body={"url": "http://localhost:9/", "types": ERASED}, status=201),

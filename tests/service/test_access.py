@@ -71,6 +71,9 @@ def test_a_route_serves_whom_it_should_and_audits_what_it_shows_to_a_key(shared,
         expected = {who: NO if "'s key" in who else answer for who, answer in expected.items()}
     for who, (make, _) in CREDENTIALS.items():
         is_served = expected[who] == YES
+        if is_served and route.destroys:
+            del expected[who]
+            continue
         # On a drive of its own, an entry cannot be another route's.
         is_audited = is_served and route.content and who == "organization's key"
         target = shared

@@ -171,4 +171,4 @@ def test_what_does_not_exist_is_a_problem_document(platform, session):
         refused(platform.call("GET", path), 422, "invalid")
     response = platform.call("PUT", "/orgs/a")
     refused(response, 405, "method_not_allowed")
-    assert response.headers["Allow"] == "GET, PATCH"
+    assert response.headers["Allow"] == "GET, PATCH, DELETE"

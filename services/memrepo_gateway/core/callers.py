@@ -147,7 +147,8 @@ class Caller:
         drive = request.drive
         via = next((via for shown, via in _SHOWN.items() if issubclass(request.reply, shown)), None)
         self.on_drive(drive, content=bool(via) or request.reply is bytes)
-        answer: Reply = await self._ask(request)
+        with self.gateway.tally.counting(request):
+            answer: Reply = await self._ask(request)
         if isinstance(request, DriveRequest):
             self.gateway.usage.saw(drive, answer)
         if self.key and via:

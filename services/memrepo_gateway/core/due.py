@@ -41,6 +41,14 @@ class Due:
         found = [subject.split(".") for subject in await self._stream.subjects(_subject(end, drive))]
         return sorted((int(parts[-2]), parts[-1]) for parts in found)
 
+    def forget(self, drive: str) -> None:
+        """Its marker may have been deleted through another gateway."""
+        self._marked.pop(drive, None)
+
+    async def delete(self, drive: str) -> None:
+        await self._stream.purge(_subject("*", drive))
+        self.forget(drive)
+
     async def clear(self, end: int, drive: str) -> None:
         await self._stream.purge(_subject(end, drive))
 

@@ -5,7 +5,6 @@ The job holds the text until its last step, which is why a caller is answered on
 
 import asyncio
 import re
-import time
 from dataclasses import dataclass
 from typing import Literal, Self
 from uuid import uuid4
@@ -18,19 +17,17 @@ from memrepo_contracts.erasure import Erased, Found, Target
 from memrepo_contracts.ids import DriveId
 from memrepo_contracts.messages import Actor, Body, Message
 from memrepo_contracts.problems import Problem
+from memrepo_gateway.core.errands import Errands
 from memrepo_gateway.core.scrubbing import Scrubber
 from memrepo_gateway.core.transcripts import Transcripts
 from memrepo_gateway.core.usage import Recorder
 from memrepo_notes.echo import Echoes
 from memrepo_notes.needles import Needles
 from memrepo_runtime.bus import Bus
-from memrepo_runtime.sequences import Stream
 from memrepo_runtime.shelf import Shelf
-from memrepo_runtime.telemetry import trace_headers
 
 QUEUE = "MEMREPO_ERASURES"
 
-_WAIT_SECONDS = 300
 # A shorter line of an erased file would match messages that have nothing to do with it.
 _QUOTABLE = re.compile(r"(?!#)(?=.*[^\W\d_]).{6,}")
 
@@ -68,14 +65,14 @@ class _Order(BaseModel):
 @dataclass(frozen=True)
 class Eraser:
     bus: Bus
-    queue: Stream
+    queue: Errands
     shelf: Shelf
     transcripts: Transcripts
     usage: Recorder
 
     @classmethod
     async def open(cls, bus: Bus, transcripts: Transcripts, usage: Recorder) -> "Eraser":
-        queue = await bus.stores.stream(QUEUE, Erasure.channel, queue=True)
+        queue = await Errands.open(bus.stores, QUEUE, Erasure)
         # An order whose job was never queued expires.
         return cls(bus, queue, await bus.stores.shelf("erasures", seconds=7 * 86_400), transcripts, usage)
 
@@ -124,15 +121,14 @@ class Eraser:
         await self.bus.discard_staged(drive)
         await self.shelf.delete(name)
 
+    async def call_off(self, drive: str) -> None:
+        """The drive is being deleted, and its erasures hold text of it."""
+        await self.shelf.delete(f"{drive}.*")
+
     def _scrubber(self, drive: str, order: _Order) -> Scrubber:
         needles = Needles(order.target.texts, order.target.names)
         return Scrubber(self.transcripts.stream, drive, needles, Echoes(order.found.lines))
 
     async def _run(self, job: Erasure, order: _Order) -> None:
         await self.shelf.put(f"{job.drive}.{job.id}", order.model_dump_json().encode())
-        sequence = await self.queue.append(job.subject, job.model_dump_json().encode(), headers=trace_headers())
-        deadline, pause = time.monotonic() + _WAIT_SECONDS, 0.01
-        while await self.queue.at(sequence):
-            if time.monotonic() > deadline:
-                raise Problem("unavailable", "The erasure is not done yet, and goes on. Send it again to wait for it.")
-            await asyncio.sleep(pause := min(pause * 1.5, 0.5))
+        await self.queue.run(job, "erasure")

@@ -1,6 +1,8 @@
 from dataclasses import dataclass
 
+from memrepo_gateway.core.counting import Tally
 from memrepo_gateway.core.credentials import Credentials
+from memrepo_gateway.core.deleting import Deleter
 from memrepo_gateway.core.due import Due
 from memrepo_gateway.core.erasing import Eraser
 from memrepo_gateway.core.feed import Feed
@@ -34,3 +36,5 @@ class Gateway:
     feed: Feed
     webhooks: Registry
     eraser: Eraser
+    deleter: Deleter
+    tally: Tally

@@ -34,6 +34,7 @@ async def accept(gateway: Gateway, session_id: str, body: Messages) -> int:
     if await gateway.sessions.find(session_id) is None:
         await gateway.transcripts.delete(session)
         raise no_such_session()
+    gateway.tally.add(session_id, "messages", accepted)
     await gateway.due.mark(session.drive)
     return accepted
 

@@ -10,13 +10,12 @@ from memrepo_contracts import ids
 from memrepo_contracts.answers import Opened
 from memrepo_contracts.drive import LoadContext, Loaded
 from memrepo_contracts.messages import Access, Actor, Body, Origin
-from memrepo_contracts.policy import SetMember
+from memrepo_contracts.policy import LookUpMember, Member, SetMember
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_gateway.core.credentials import Credentials
 from memrepo_gateway.core.instructions import Interface, instructions
 from memrepo_gateway.core.messages import Moment
 from memrepo_gateway.core.sessions import Lineage, Session, Sessions, new_id
-from memrepo_gateway.core.switching import settle
 from memrepo_gateway.core.usage import Recorder
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.credentials import Finder
@@ -81,12 +80,41 @@ class Opener:
             old, revision = await self.sessions.in_slot_of(session_id) if asked.external_id else (None, 0)
             lineage = await (self._resume(old, asked) if old else self._start(session_id, drive, asked, base_url))
             actor = lineage.actor
-            reason, loaded = await self._decide_and_load(asked, actor)
-            session = _after_opening(lineage.session, reason, loaded, is_new=old is None)
-            if session == old or await self.sessions.store(session, revision):
+            joined = await self.bus.ask(
+                SetMember(actor=actor, org=asked.org, user=asked.user, enterprise=asked.enterprise)
+            )
+            assert joined.value, "only the setting of a switch needs a version"
+            try:
+                reason, loaded = await self._load(joined.value, actor)
+                await self._keep_alive(lineage.ancestors)
+            except Problem as problem:
+                # The user's deletion has begun, or an ancestor is gone. The next round finds out which.
+                if problem.code != "not_found":
+                    raise
+                continue
+            session = _after_opening(lineage.session, reason, loaded, is_new=old is None).active(self.clock())
+            is_stored = session == old or await self.sessions.store(session, revision)
+            if is_stored and await self._stands(session, actor, joined.life, is_new=old is None):
                 if loaded:
                     self.usage.opened(session, is_watched=old is None and asked.way_in != "git")
                 return self._answer(session, actor, loaded, asked, base_url)
+
+    async def _keep_alive(self, ancestors: tuple[Session | None, ...]) -> None:
+        now = self.clock()
+        for ancestor in ancestors:
+            if ancestor:
+                await self.sessions.change(ancestor.id, lambda old: old.active(now))
+
+    async def _stands(self, session: Session, actor: Actor, life: str | None, *, is_new: bool) -> bool:
+        """Asked once it is stored: a deletion that begins later finds it, and one that began earlier is seen here."""
+        member = await self.bus.ask(LookUpMember(actor=actor, drive=session.drive))
+        if member.deleting or member.life != life:
+            stored, revision = await self.sessions.in_slot_of(session.id)
+            if stored and stored.id == session.id:
+                await self.sessions.expire(session.id, revision)
+            return False
+        # What it resumes may have been deleted while it waited for the decision.
+        return is_new or await self.sessions.find(session.id) is not None
 
     async def _start(self, session_id: str, drive: str, asked: OpenSession, base_url: str) -> Lineage:
         parent = None if asked.parent is None else await self.sessions.find(asked.parent)
@@ -128,10 +156,7 @@ class Opener:
             raise Problem("mismatch", "The session with this 'external_id' has another parent. Send that one, or none.")
         return lineage
 
-    async def _decide_and_load(self, asked: OpenSession, actor: Actor) -> tuple[Reason | None, Loaded | None]:
-        member = await settle(
-            self.bus, SetMember(actor=actor, org=asked.org, user=asked.user, enterprise=asked.enterprise)
-        )
+    async def _load(self, member: Member, actor: Actor) -> tuple[Reason | None, Loaded | None]:
         if member.reason or actor.access == "none":
             return member.reason, None
         try:

@@ -7,7 +7,7 @@ not come back with its successor.
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -19,9 +19,12 @@ from memrepo_contracts import ids
 from memrepo_contracts.messages import Access, Actor, Origin
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_runtime.flights import Flights
-from memrepo_runtime.stores import Table
+from memrepo_runtime.sequences import Stream
+from memrepo_runtime.stores import Stores, Table
 
 BUCKET = "memrepo-sessions"
+# `active_at` may be behind by this much, so that resuming a session again and again writes nothing.
+ACTIVE_SECONDS = 60
 
 _SLOT, _SALT = 13, 5
 _ID = re.compile(rf"([a-z2-7]{{{ids.MEMBER_LENGTH}}})([a-z2-7]{{{_SLOT}}})[a-z2-7]{{{_SALT}}}")
@@ -50,6 +53,13 @@ class Session(BaseModel, frozen=True):
     first_serial: int = 0  # its commits, and its children's, all come after this one
     revision: str | None = None  # what it last loaded
     serial: int | None = None
+    active_at: float = 0
+    messages: int = 0
+    saves: int = 0
+    refusals: int = 0
+
+    def active(self, now: float) -> "Session":
+        return self if now - self.active_at < ACTIVE_SECONDS else self.model_copy(update={"active_at": now})
 
 
 @dataclass(frozen=True)
@@ -87,11 +97,20 @@ def new_id(drive: str, external_id: str | None) -> str:
     return ids.split_drive(drive)[1] + slot + ids.digest(uuid4().hex, length=_SALT)
 
 
+def is_of(session_id: str, drive: str) -> bool:
+    return session_id.startswith(ids.split_drive(drive)[1])
+
+
 class Sessions:
-    def __init__(self, table: Table[Session]) -> None:
+    def __init__(self, table: Table[Session], writes: Stream) -> None:
         self._table = table
+        self._writes = writes
         self._known: dict[str, tuple[float, Session | None]] = {}
         self._flights = Flights[Session | None]()
+
+    @classmethod
+    async def open(cls, stores: Stores) -> "Sessions":
+        return cls(Table(await stores.bucket(BUCKET), Session), Stream(stores.js, f"KV_{BUCKET}"))
 
     async def in_slot_of(self, session_id: str) -> tuple[Session | None, int]:
         return await self._table.read(_key(session_id))
@@ -131,6 +150,27 @@ class Sessions:
         await self._table.delete(_key(session_id))
         self._know(session_id, None, time.monotonic())
 
+    async def delete_all(self, drive: str) -> None:
+        """Gateways may go on knowing them for less than a second."""
+        await self._writes.purge(_subjects_of(drive))
+
+    async def expire(self, session_id: str, revision: int) -> None:
+        """Unless it has been written since this revision."""
+        await self._writes.purge(f"$KV.{BUCKET}.{_key(session_id)}", below=revision + 1)
+
+    async def of_drive(self, drive: str) -> list[tuple[Session, int]]:
+        """Each with its revision."""
+        slots = {stored.subject: stored async for stored in self._writes.after(0, _subjects_of(drive))}
+        return [(Session.model_validate_json(one.data), one.sequence) for one in slots.values() if one.data]
+
+    async def oldest_first(self) -> AsyncGenerator[Session, None]:
+        """By their last write. On its way it removes the markers that deleted ones have left."""
+        async for stored in self._writes.after(0, f"$KV.{BUCKET}.>"):
+            if stored.data:
+                yield Session.model_validate_json(stored.data)
+            else:
+                await self._writes.purge(stored.subject, below=stored.sequence + 1)
+
     async def _get(self, session_id: str, fresh: bool) -> Session | None:
         asked = time.monotonic()
         if not fresh and (known := self._known.get(session_id)) and asked - known[0] < _FRESH_SECONDS:
@@ -157,6 +197,10 @@ class Sessions:
 
 def no_such_session() -> Problem:
     return Problem("not_found", "There is no such session. Use the 'session' of the answer that opened it.")
+
+
+def _subjects_of(drive: str) -> str:
+    return f"$KV.{BUCKET}.{ids.split_drive(drive)[1]}.*"
 
 
 def _key(session_id: str) -> str:

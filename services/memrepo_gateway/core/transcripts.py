@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from memrepo_contracts.activity import Role, Said
 from memrepo_gateway.core.messages import Plain
 from memrepo_gateway.core.sessions import Session
-from memrepo_runtime.sequences import Fenced, Stream
+from memrepo_runtime.sequences import Fenced, Stored, Stream
 from memrepo_runtime.shelf import INLINE_BYTES
 from memrepo_runtime.stores import Stores
 
@@ -52,6 +52,16 @@ class Talk(Output):
     accepted: datetime
     previous: datetime | None = None  # when the request before this one was
     outputs: dict[int, int] = {}  # the sizes of the records that its pieces name
+
+
+class Spoken(BaseModel):
+    """What one role said in a message, whole."""
+
+    number: int
+    role: Role
+    text: str | None  # None for tool output that has made room, or expired
+    at: datetime | None
+    accepted: datetime
 
 
 @dataclass
@@ -122,6 +132,15 @@ class Transcripts:
         self._indexes.pop(session.id, None)
         await self.stream.purge(_subject(session, "*"))
 
+    async def delete_all(self, drive: str) -> None:
+        await self.stream.purge(subjects_of(drive))
+
+    async def has(self, session: Session) -> bool:
+        return await self.stream.newest(_subject(session, "talk")) is not None
+
+    async def records(self, session: Session) -> list[Stored]:
+        return [stored async for stored in self.stream.after(0, _subject(session, "*"))]
+
     async def after(self, drive: str, position: int) -> AsyncGenerator[tuple[int, str, Talk], None]:
         """The drive's records, each with its position and its session."""
         async for stored in self.stream.after(position, f"{_SUBJECT}.{drive}.*.talk"):
@@ -178,6 +197,30 @@ class Transcripts:
             talk = Talk(format=1, accepted=now, previous=previous, pieces=group, outputs=outputs)
             data = encode(talk)
             index.take(talk, await self.stream.append(_subject(session, "talk"), data, index.sequence), len(data))
+
+
+def whole(records: Sequence[Stored]) -> list[Spoken]:
+    """A session's messages, from all of its records."""
+    talks: dict[int, Talk] = {}
+    outputs: dict[int, deque[Piece]] = {}
+    for stored in records:
+        if stored.subject.endswith(".talk"):
+            talk = Talk.model_validate_json(stored.data)
+            talks[talk.position or stored.sequence] = talk
+        else:
+            outputs[stored.sequence] = deque(Output.model_validate_json(stored.data).pieces)
+    parts: dict[tuple[int, Role], tuple[Piece, Talk, list[str]]] = {}
+    for _, talk in sorted(talks.items()):
+        for piece in talk.pieces:
+            texts = parts.setdefault((piece.number, piece.role), (piece, talk, []))[2]
+            if piece.output is None:
+                texts.append(piece.text)
+            elif output := outputs.get(piece.output):
+                texts.append(output.popleft().text)
+    return [
+        Spoken(number=number, role=role, text="".join(texts) if texts else None, at=piece.at, accepted=talk.accepted)
+        for (number, role), (piece, talk, texts) in parts.items()
+    ]
 
 
 def _next_batch(waiting: deque[Plain], known: set[str | None]) -> list[Plain]:

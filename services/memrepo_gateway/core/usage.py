@@ -61,6 +61,11 @@ class Recorder:
     async def erased(self, drive: str) -> None:
         await self._table.change(drive, lambda old: _joined(old or Usage(), Usage(erased=self._clock())))
 
+    async def delete(self, drive: str) -> None:
+        self._active.discard(drive)
+        self._unwritten.pop(drive, None)
+        await self._table.delete(drive)
+
     async def read(self, drive: str) -> Usage:
         await self.flush(drive)
         return await self._table.get(drive) or Usage()

@@ -13,8 +13,9 @@ from memrepo_contracts import dreams as to_dreaming
 from memrepo_contracts import drive as to_drive
 from memrepo_contracts import events as of_events
 from memrepo_contracts import policy as to_policy
+from memrepo_gateway.core.deleting import DeleteOrg, DeleteUser
 from memrepo_gateway.core.erasing import Erasure
-from memrepo_gateway.http import dreams, drives, events, git, policy, problems, sessions, webhooks
+from memrepo_gateway.http import dreams, drives, events, git, people, policy, problems, sessions, webhooks
 from memrepo_gateway.http.edge import Edge
 from memrepo_gateway.http.mcp import endpoint as mcp
 from memrepo_runtime.asyncapi import describe
@@ -50,7 +51,7 @@ def build(telemetry: Telemetry) -> FastAPI:
     )
     api.state.gateway = None
     api.add_middleware(Edge, telemetry=telemetry)
-    for module in (drives, sessions, dreams, policy, git, events, webhooks):
+    for module in (drives, sessions, dreams, policy, people, git, events, webhooks):
         api.include_router(module.routes)
     mcp.mount(api, telemetry)
     api.get("/asyncapi.json", include_in_schema=False)(lambda: _bus())
@@ -70,6 +71,8 @@ def _bus() -> dict[str, Any]:
             *activity.REQUESTS,
             activity.Digest,
             Erasure,
+            DeleteUser,
+            DeleteOrg,
             *of_events.MESSAGES,
         ]
     )

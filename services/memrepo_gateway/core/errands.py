@@ -1,0 +1,34 @@
+"""A queue of jobs that any gateway takes up, and takes up again if one was cut off. A caller can wait for its own."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+
+from memrepo_contracts.messages import Message
+from memrepo_contracts.problems import Problem
+from memrepo_runtime.sequences import Stream
+from memrepo_runtime.stores import Stores
+from memrepo_runtime.telemetry import trace_headers
+
+_WAIT_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Errands:
+    stream: Stream
+
+    @classmethod
+    async def open(cls, stores: Stores, name: str, job: type[Message]) -> "Errands":
+        return cls(await stores.stream(name, job.channel, queue=True))
+
+    async def start(self, job: Message) -> int:
+        return await self.stream.append(job.subject, job.model_dump_json().encode(), headers=trace_headers())
+
+    async def run(self, job: Message, what: str) -> None:
+        """Returns once the job is done and has left the queue."""
+        sequence = await self.start(job)
+        deadline, pause = time.monotonic() + _WAIT_SECONDS, 0.01
+        while await self.stream.at(sequence):
+            if time.monotonic() > deadline:
+                raise Problem("unavailable", f"The {what} is not done yet, and goes on. Send it again to wait for it.")
+            await asyncio.sleep(pause := min(pause * 1.2, 0.5))

@@ -1,0 +1,148 @@
+"""Lists an organization's members, and keeps the marks under which a member or an organization is deleted.
+
+While a mark stands, the drives under it are not found and nobody joins, so a deletion never meets anything new. Each
+step names the life or the number that it is for, so one that comes twice, or late, cannot touch whoever came back.
+"""
+
+import time
+from contextlib import aclosing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from memrepo_contracts import ids
+from memrepo_contracts.people import User, Users
+from memrepo_contracts.policy import (
+    AdvanceOrgDeletion,
+    Deletion,
+    Leaver,
+    Leavers,
+    ListLeavers,
+    ListUsers,
+    LookUpMember,
+    Marked,
+    MarkMember,
+    Membership,
+    PolicyChanged,
+    SwitchesHeld,
+)
+from memrepo_contracts.problems import bad_cursor
+from memrepo_policy.store import Store, StoredMember, StoredOrg, member_key
+from memrepo_runtime.bus import Bus
+
+# A job is tried again far sooner than this, so its mark is taken over only if it has been given up.
+_HELD_SECONDS = 900
+
+
+@dataclass(frozen=True)
+class People:
+    store: Store
+    bus: Bus
+
+    async def look_up(self, request: LookUpMember) -> Membership:
+        org, (member, _) = await self.store.of_drive(request.drive)
+        switches = await self.store.switches(org, member)
+        return Membership(
+            life=member.life if member and member.user else None,
+            deleting=bool((member and member.deleter) or (org and org.deleting)),
+            has_drive=bool(member and member.has_drive),
+            switches=SwitchesHeld(
+                enterprise=org.enterprise if org else None,
+                mode=switches.mode,
+                org_enabled=switches.org,
+                personal=switches.personal,
+            ),
+        )
+
+    async def users(self, request: ListUsers) -> Users:
+        cursor = request.cursor or "0"
+        if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
+            raise bad_cursor()
+        users: list[User] = []
+        async with aclosing(self.store.with_drives(ids.org_key(request.org), int(cursor))) as listed:
+            async for position, drive in listed:
+                member = await self.store.members.get(member_key(drive))
+                if member and member.user and member.has_drive:
+                    if len(users) == request.limit:
+                        return Users(users=users, next=cursor)
+                    users.append(User(user=member.user, drive=drive, personal=member.personal))
+                cursor = str(position)
+        return Users(users=users, next=None)
+
+    async def mark(self, request: MarkMember) -> Marked:
+        key = member_key(request.drive)
+        while True:
+            member, version = await self.store.members.read(key)
+            if member is None or member.user is None or member.life != request.life:
+                return Marked(state="gone")
+            if member.deleter not in (None, request.deleter) and member.held_until > time.time():
+                return Marked(state="taken")
+            if request.finish:
+                await self.store.unlist(request.drive)
+                new = StoredMember(personal=member.personal, untold=member.untold)
+            else:
+                new = member.model_copy(update={"deleter": request.deleter, "held_until": time.time() + _HELD_SECONDS})
+            if await self.store.members.swap(key, new, version):
+                await self.bus.announce(PolicyChanged(actor=request.actor, level="user", key=request.drive))
+                if request.finish:
+                    await self._count(ids.split_drive(request.drive)[0])
+                return Marked(state="gone" if request.finish else "held")
+
+    async def leavers(self, request: ListLeavers) -> Leavers:
+        page = Leavers(members=[], through=request.after)
+        seen = 0
+        async with aclosing(self.store.members_of(request.org_key, request.after)) as members:
+            async for page.through, drive, member in members:
+                if member.user:
+                    page.members.append(Leaver(drive=drive, life=member.life))
+                if (seen := seen + 1) == request.limit:
+                    break
+        # Read last: if the mark still stands, none of these has joined since.
+        org = await self.store.orgs.get(f"org.{request.org_key}")
+        if org and org.deletion and org.deleting and org.deletion.number == request.number:
+            return page
+        return Leavers(members=[], through=request.after)
+
+    async def advance(self, request: AdvanceOrgDeletion) -> Deletion:
+        key = f"org.{request.org_key}"
+        while True:
+            stored, version = await self.store.orgs.read(key)
+            old = stored or StoredOrg()
+            new = _advanced(old, request)
+            if new != old:
+                if not await self.store.orgs.swap(key, new, version):
+                    continue
+                await self.bus.announce(PolicyChanged(actor=request.actor, level="org", key=request.org_key))
+                if old.enterprise and not new.enterprise:
+                    await self._unlink(old.enterprise, request.org_key)
+            return new.deletion or Deletion()
+
+    async def _count(self, org_key: str) -> None:
+        while True:
+            org, version = await self.store.orgs.read(f"org.{org_key}")
+            if not (org and org.deletion and org.deleting):
+                return
+            deletion = org.deletion.model_copy(update={"users": org.deletion.users + 1})
+            if await self.store.orgs.swap(f"org.{org_key}", org.model_copy(update={"deletion": deletion}), version):
+                return
+
+    async def _unlink(self, enterprise: str, org_key: str) -> None:
+        await self.store.unlink(enterprise, org_key)
+        # The links may be too many but never too few, and the organization may be back already.
+        org = await self.store.orgs.get(f"org.{org_key}")
+        if org and org.org and org.enterprise == enterprise:
+            await self.store.link(enterprise, org.org)
+
+
+def _advanced(org: StoredOrg, request: AdvanceOrgDeletion) -> StoredOrg:
+    deletion, now = org.deletion or Deletion(), datetime.now(UTC)
+    if request.number == deletion.number + 1:
+        enterprise = org.enterprise and ids.enterprise_key(org.enterprise)
+        begun = Deletion(number=request.number, enterprise_key=enterprise, started_at=now)
+        return org.model_copy(update={"deletion": begun})
+    if request.number != deletion.number or not org.deleting:
+        return org
+    if request.finish:
+        return StoredOrg(untold=org.untold, deletion=deletion.model_copy(update={"finished_at": now}))
+    if request.through > deletion.through:
+        return org.model_copy(update={"deletion": deletion.model_copy(update={"through": request.through})})
+    return org
