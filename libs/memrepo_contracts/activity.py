@@ -42,6 +42,7 @@ class Usage(BaseModel):
     days: list[int] = Field([], description="Those since 1970 on which such a session began, in order.")
     notes: dict[str, float] = Field({}, description="When each was last used, by `note_key`.")
     erased: float = Field(0, description="When something was last erased.")
+    fingerprints: list[str] = Field([], description="Keyed digests of what was, the latest last.")
     others: float = Field(0, description="The latest use that there was no room to keep.")
 
 

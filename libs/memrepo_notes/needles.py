@@ -8,6 +8,7 @@ from memrepo_notes import encoding, metadata
 from memrepo_notes.words import normalised
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_FENCE = re.compile(r"[ \t]*+(?:`{3,}+(?![^`]*`)|~{3,})")
 _FEW = 256
 _ANCHOR = 8
 
@@ -38,10 +39,15 @@ class Needles:
         if not self.are_in(text):
             return text, []
         bom = encoding.BOM if text.startswith(encoding.BOM) else ""
-        lines: tuple[list[str], list[str]] = ([bom], [])
+        kept, gone = [bom], []
         for line in _LINE.findall(text, len(bom)):
-            lines[self.are_in(line)].append(line)
-        return "".join(lines[0]), [line.rstrip("\r\n") for line in lines[1]]
+            if not self.are_in(line):
+                kept.append(line)
+                continue
+            gone.append(line.rstrip("\r\n"))
+            if (sign := _sign_in(line)) and not self.are_in(sign):
+                kept.append(sign + line[len(gone[-1]) :])
+        return "".join(kept), gone
 
     def without(self, text: str) -> str:
         return self.split(text)[0]
@@ -54,6 +60,20 @@ class Needles:
             return (b"", [""]) if any(map(self.are_in, views)) else (data, [])
         text, lines = self.split(decoded[0])
         return (encoding.encode(text, decoded[1]) if lines else data), lines
+
+
+def _sign_in(line: str) -> str:
+    """That opens or closes a fence or a comment. Without it, the rest of the note would read differently."""
+    if fence := _FENCE.match(line):
+        return fence[0]
+    opens, closes = line.lstrip().startswith("<!--"), "-->" in line
+    return (
+        "<!--"
+        if opens and not closes
+        else "-->"
+        if closes and "<!--" not in line and line.rstrip().endswith("-->")
+        else ""
+    )
 
 
 def _spellings(given: str) -> Iterator[str]:

@@ -12,6 +12,9 @@ from memrepo_notes.steps import Step
 
 Model = TypeVar("Model", bound=BaseModel)
 
+# Fields that hold our own words and ids.
+_OURS = ("kind", "by", "removal", "code", "id", "session")
+
 
 def report_without(report: Report, needles: Needles) -> Report:
     """Every action keeps its place, since the skipped ones are known by their number."""
@@ -33,12 +36,13 @@ def card_without(card: Card, needles: Needles, revision: str) -> Card:
 
 def _planned(planned: Planned, needles: Needles) -> Planned:
     action = planned.action
-    if not _holds(planned.model_dump(include={"step", "unused"}), needles) and not _holds(action.model_dump(), needles):
+    may_quote = action.by == "model" or action.kind in ("move", "index")
+    if not _holds(planned.model_dump(include={"step", "unused"}), needles) and not _holds(
+        action.model_dump(exclude=None if may_quote else {"reason"}), needles
+    ):
         return planned
     update = {
-        "reason": "What this was about has been erased."
-        if action.by == "model" or needles.are_in(action.reason)
-        else action.reason,
+        "reason": "What this was about has been erased." if may_quote else action.reason,
         "before": _clean(action.before, needles),
         "after": _clean(action.after, needles),
         "evidence": _clean(action.evidence, needles),
@@ -53,7 +57,7 @@ def _clean(items: list[Model], needles: Needles) -> list[Model]:
 
 def _holds(value: object, needles: Needles) -> bool:
     if isinstance(value, dict):
-        return _holds([*value.values(), *value.get("meta", ())], needles)
+        return _holds([*(one for name, one in value.items() if name not in _OURS), *value.get("meta", ())], needles)
     if isinstance(value, list | tuple):
         return any(_holds(one, needles) for one in value)
     return isinstance(value, str) and needles.are_in(value)

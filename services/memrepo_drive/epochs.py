@@ -72,4 +72,6 @@ async def clean_up(drive: Drive, log: Log, relay: Relay) -> Rewritten:
 def _empty(drive: Drive, now: float) -> History:
     repository = Repository(Objects(), None)
     start(repository, drive.id, now, drive.repository.tip.about.epoch + 1)
-    return History(repository.objects, repository.tip.id, Ledger(format=1))
+    # The receipts stay, or a retry would bring a save back. Their fingerprints are digests of what was saved.
+    receipts = [Receipt(old.operation, "", old.expires, repository.tip.id, now) for old in drive.receipts.values()]
+    return History(repository.objects, repository.tip.id, Ledger(format=1, receipts=receipts))

@@ -1,51 +1,49 @@
 """What an erasure takes out of a drive's paths, files and messages."""
 
 import posixpath
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable
+from itertools import count
 
 from memrepo_contracts.erasure import Target
+from memrepo_drive.lineage import Lineage, When
 from memrepo_notes import blocks, encoding, links, metadata
 from memrepo_notes.files import MEMORY
 from memrepo_notes.needles import Needles
 
-_FOREVER = 1 << 62
-_CONFLICT = re.compile(r"\.conflict-[0-9a-f]{8}")
-
 
 class Eraser:
-    def __init__(self, target: Target, moves: Iterable[tuple[int, Mapping[str, str]]], epoch: int) -> None:
-        """`moves` are the drive's, each with its commit's serial, newest first."""
+    def __init__(self, target: Target, lineage: Lineage | None, epoch: int, taken: Container[str]) -> None:
+        """`lineage` is that of the target's path, and `taken` the paths that a renamed file may not get."""
         self.needles = Needles(target.texts, target.names)  # for messages and whatever else may quote
         self._in_files = Needles([target.text] if target.text else [])
-        self._epoch = epoch
-        self._folder = f"{target.path}/" if target.path else None
-        # A file's former name is its own only until the move. Another file may have had the name since.
-        self._until = {target.path: _FOREVER} if target.path else {}
-        for serial, moved in moves if target.path else ():
-            self._until |= {
-                old: serial for old, new in moved.items() if self._is_doomed(new, serial) and old not in self._until
-            }
+        self._lineage = lineage
+        self._free = (f"erased-{epoch}-{number}" for number in count(1))
+        self._taken = taken
         self._renamed: dict[str, str] = {}
         self.paths: set[str] = set()  # those that held any of it
+        self.names: set[str] = set()  # those that went whole
         self.lines: dict[str, None] = {}
 
-    def path(self, path: str, serial: int) -> str | None:
-        """What a file is called from now on; None if it goes. `serial` is of the commit that has it, or of its base."""
-        if self._is_doomed(path, serial):
+    def path(self, path: str, when: When) -> str | None:
+        """What a file is called from now on; None if it goes."""
+        if self._lineage and self._lineage.has(path, when):
+            self.names.add(path)
             return None
         if path == MEMORY or not self._in_files.are_in(path):
             return path
-        extension = posixpath.splitext(path)[1]
-        name = f"erased-{self._epoch}-{len(self._renamed) + 1}{'' if self._in_files.are_in(extension) else extension}"
-        return self._renamed.setdefault(path, name)
+        if path not in self._renamed:
+            extension = posixpath.splitext(path)[1]
+            names = (stem + ("" if self._in_files.are_in(extension) else extension) for stem in self._free)
+            self._renamed[path] = next(name for name in names if name not in self._taken)
+        return self._renamed[path]
 
-    def content(self, path: str, data: bytes, serial: int) -> bytes:
+    def content(self, path: str, data: bytes, when: When) -> bytes:
         data, lines = self._in_files.split_file(data)
         self._note(lines)
-        if self._until and path == MEMORY and (decoded := encoding.decode(data)):
-            listed = [line for line in decoded[0].splitlines() if self._lists_doomed(line, serial)]
-            data = Needles(listed).split_file(data)[0] if listed else data
+        if self._lineage and path == MEMORY and (decoded := encoding.decode(data)):
+            lines = decoded[0].splitlines(True)
+            kept = [line for line in lines if not _lists(line, self._lineage, when)]
+            data = data if kept == lines else encoding.encode("".join(kept), decoded[1])
         return data
 
     def drop(self, data: bytes) -> None:
@@ -66,19 +64,12 @@ class Eraser:
     def _note(self, lines: Iterable[str]) -> None:
         self.lines.update(dict.fromkeys(lines))
 
-    def _is_doomed(self, path: str, serial: int) -> bool:
-        if self._folder is None:
-            return False
-        return path.startswith(self._folder) or any(
-            serial < self._until.get(name, 0) for name in (path, _CONFLICT.sub("", path))
-        )
 
-    def _lists_doomed(self, line: str, serial: int) -> bool:
-        if not links.may_hold(line) or not blocks.BULLET.match(line):
-            return False
-        block = blocks.bullet("", f"{line}\n", in_index=True)
-        first = next(links.targets(MEMORY, block, self._until), "")
-        return block.kind is blocks.Kind.LINK and self._is_doomed(first, serial)
+def _lists(line: str, lineage: Lineage, when: When) -> bool:
+    if not links.may_hold(line) or not blocks.BULLET.match(line):
+        return False
+    block = blocks.bullet("", f"{line.rstrip()}\n", in_index=True)
+    return block.kind is blocks.Kind.LINK and lineage.has(next(links.targets(MEMORY, block, lineage.names), ""), when)
 
 
 def _text_of(line: str) -> str:

@@ -15,6 +15,7 @@ from memrepo_drive import commits, trees
 from memrepo_drive.commits import About
 from memrepo_drive.drive import Drive
 from memrepo_drive.erasing import Eraser
+from memrepo_drive.lineage import Lineage, When
 from memrepo_drive.objects import Kind, Objects, object_id
 from memrepo_drive.records import Ledger, Receipt
 from memrepo_notes import paths
@@ -51,7 +52,8 @@ class Rewriter:
         while ours[-1].parent:
             ours.append(drive.repository.commit_at(ours[-1].parent))
         self._ours = {commit.id: commit for commit in reversed(ours)}
-        self._eraser = Eraser(target, ((commit.about.serial, commit.about.moves) for commit in ours), self._epoch + 1)
+        lineage = Lineage(drive, target.path) if target.path else None
+        self._eraser = Eraser(target, lineage, self._epoch + 1, drive.repository.files)
         self._objects = Objects()
         self._latest: dict[str, tuple[bytes, bytes]] = {}  # the id and content last written at a path
         self._blobs: dict[tuple[str, bytes], bytes] = {}
@@ -64,8 +66,7 @@ class Rewriter:
         for revision in self._in_order():
             self._rewrite_tree(revision)
         eraser = self._eraser
-        names = sorted(path for path in eraser.paths if eraser.path(path, 0) is None)
-        return Found(commits=len(self._held), files=len(eraser.paths), lines=eraser.texts, paths=names)
+        return Found(commits=len(self._held), files=len(eraser.paths), lines=eraser.texts, paths=sorted(eraser.names))
 
     def rewrite(self) -> History:
         self.find()
@@ -94,12 +95,14 @@ class Rewriter:
         data = self._read(bytes.fromhex(revision))
         tree, parents = commits.links_of(data)
         ours, eraser = self._ours.get(revision), self._eraser
-        serial = ours.about.serial if ours else self._drive.past.pushed[revision].serial
+        pushed = self._drive.past.pushed
+        when = _at(ours.about.serial) if ours else When(pushed[revision].serial, pushed[revision].merged)
         before = commits.links_of(self._read(bytes.fromhex(parents[0])))[0] if parents else None
         changes: Changes = {}
         for path, (_, item) in trees.differences(self._read, before, tree).items():
-            name = eraser.path(path, serial)
-            oid = self._blob(path, name, item[1], serial) if item else None
+            # A file that is removed had its name in the commit before.
+            name = eraser.path(path, when) if item else eraser.path(path, when._replace(base=when.base - 1))
+            oid = self._blob(path, name, item[1], when) if item else None
             changes[name or path] = (item[0], oid) if item and oid else None
             if item and (name != path or oid != item[1]):
                 self._held.add(revision)
@@ -111,12 +114,12 @@ class Rewriter:
             "tree", b""
         )
 
-    def _blob(self, path: str, name: str | None, oid: bytes, serial: int) -> bytes | None:
+    def _blob(self, path: str, name: str | None, oid: bytes, when: When) -> bytes | None:
         if name is None:
             self._eraser.drop(self._read(oid))
             return None
         if (path, oid) not in self._blobs:
-            self._blobs[path, oid] = self._add("blob", self._eraser.content(path, self._read(oid), serial), name)
+            self._blobs[path, oid] = self._add("blob", self._eraser.content(path, self._read(oid), when), name)
         return self._blobs[path, oid]
 
     def _tree(self, prefix: str, old: bytes | None, changes: Changes) -> bytes | None:
@@ -172,7 +175,7 @@ class Rewriter:
     def _about(self, about: About) -> About:
         serial = about.serial
         revised = {entry: self._kept(heirs) for entry, heirs in about.revised.items() if self._kept([entry])}
-        names = filter(None, (self._eraser.path(path, serial - 1) for path in about.paths or ()))
+        names = filter(None, (self._eraser.path(path, When(serial - 1, serial)) for path in about.paths or ()))
         return about.model_copy(
             update={
                 "epoch": self._epoch,
@@ -187,8 +190,11 @@ class Rewriter:
 
     def _receipt(self, receipt: Receipt) -> Receipt:
         """It stays, or a retry would bring the text back. Its fingerprint is a digest of what was saved."""
+        is_clean = receipt.unchanged_at is None and receipt.revision not in self._held
         return receipt._replace(
-            fingerprint="", revision=self._ids[receipt.revision], remarks=tuple(self._remarks(receipt.remarks))
+            fingerprint=receipt.fingerprint if is_clean else "",
+            revision=self._ids[receipt.revision],
+            remarks=tuple(self._remarks(receipt.remarks)),
         )
 
     def _trail(self, trail: Trail) -> Trail:
@@ -215,7 +221,9 @@ class Rewriter:
         return [entry for entry in entries if key_in(entry) not in self._keys]
 
     def _moves(self, moves: dict[str, str], serial: int) -> dict[str, str]:
-        pairs = ((self._eraser.path(old, serial - 1), self._eraser.path(new, serial)) for old, new in moves.items())
+        pairs = (
+            (self._eraser.path(old, _at(serial - 1)), self._eraser.path(new, _at(serial))) for old, new in moves.items()
+        )
         return {old: new for old, new in pairs if old and new}
 
     def _remarks(self, remarks: Iterable[Remark]) -> list[Remark]:
@@ -224,6 +232,10 @@ class Rewriter:
             for remark in remarks
             if remark.entry not in self._keys and not self._eraser.needles.are_in(f"{remark.path}\n{remark.detail}")
         ]
+
+
+def _at(serial: int) -> When:
+    return When(serial, serial)
 
 
 def _free_text(commit: bytes) -> str:

@@ -58,7 +58,7 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
             feed = await Feed.open(bus, settings.event_seconds)
             webhooks = await Registry.open(bus, feed, settings)
             transcripts = await Transcripts.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)
-            eraser = await erasing.Eraser.open(bus, transcripts, recorder)
+            eraser = await erasing.Eraser.open(bus, transcripts, recorder, settings.token_secret.get_secret_value())
             digests = await stores.stream(*activity.DIGESTS, newest_only=True)
             users = await Errands.open(stores, deleting.USERS, deleting.DeleteUser)
             orgs = await Errands.open(stores, deleting.ORGS, deleting.DeleteOrg)

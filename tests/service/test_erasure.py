@@ -82,9 +82,9 @@ def test_after_an_erasure_the_text_is_nowhere_and_the_rest_is_whole(cluster, tmp
         session.save(remember("Prefers tabs"), remember(ENTRY), message=f"Learn of {NAME}\n\nKept line", key="first")
         assert "clone the drive again" in clone.add("More").commit().push("--force", fails=True)
         refused(session.reviewing(held, "approve"), 409, "mismatch")
-        assert session.tell(f"Remember that {NAME} is the vet.") == 0
+        assert session.tell(f"Remember that {NAME} is the vet.\nRemember that Kim is on call.") == 1
         session.dream()
-        assert "Never use sudo" in session.texts()
+        assert session.texts()[-2:] == ["Never use sudo", "Kim is on call"]
         assert session.review(dream, "undo")["status"] == "undone"
         assert "The office is in Porto" not in session.texts()
         Clone(session, tmp_path).add("Afresh").commit().push()
@@ -159,3 +159,29 @@ def test_an_erasure_must_name_one_thing(session, body):
 
 def test_a_session_cannot_erase(platform, session):
     refused(platform.call("POST", f"/drives/{session.drive}/erase", {"text": "a"}, session.token), 403, "forbidden")
+
+
+def test_names_that_a_file_had_only_inside_a_push_are_erased_and_an_earlier_file_of_its_name_is_not(session, tmp_path):
+    session.save(write("a.md", "- Unrelated and old\n"))
+    session.save({"op": "delete", "path": "a.md"})
+    clone = (
+        Clone(session, tmp_path)
+        .write("a.md", f"# {NAME} results\n\n- {ENTRY}\n- 4711 0815\n")
+        .commit(f"{NAME} results\n\n4711 0815")
+    )
+    for old, new in (("a.md", "m.md"), ("m.md", "b.md")):
+        clone.git("mv", old, new)
+        clone.commit()
+    clone.push()
+    session.erase(path="b.md")
+    places = in_routes(session, tmp_path)
+    assert [bool(holding(text, places)) for text in (NAME, "4711 0815", "Unrelated and old")] == [False, False, True]
+
+
+def test_an_erasure_leaves_the_notes_and_keys_around_it_as_they_were(session):
+    note = f"- a\n<!-- note\n{NAME} -->\n- b\n```{NAME}\n- no\n```\n- c\n"
+    session.save(write("erased-1-1.md", "- Mine\n"), key="k")
+    session.save(write("a.md", note), write(f"{NAME}.md", "- Renamed\n"))
+    session.erase(text=NAME)
+    assert [session.texts(path) for path in session.paths()[1:]] == [["a", "b", "c"], ["Mine"], ["Renamed"]]
+    refused(session.saving(remember("Other"), key="k"), 409, "mismatch")

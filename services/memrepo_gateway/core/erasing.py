@@ -18,6 +18,7 @@ from memrepo_contracts.ids import DriveId
 from memrepo_contracts.messages import Actor, Body, Message
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.errands import Errands
+from memrepo_gateway.core.fingerprints import Fingerprints
 from memrepo_gateway.core.scrubbing import Scrubber
 from memrepo_gateway.core.transcripts import Transcripts
 from memrepo_gateway.core.usage import Recorder
@@ -28,8 +29,8 @@ from memrepo_runtime.shelf import Shelf
 
 QUEUE = "MEMREPO_ERASURES"
 
-# A shorter line of an erased file would match messages that have nothing to do with it.
-_QUOTABLE = re.compile(r"(?!#)(?=.*[^\W\d_]).{6,}")
+# A shorter line of an erased file, or a heading of one word, would match messages that have nothing to do with it.
+_QUOTABLE = re.compile(r"(?:#++ ++(?=\S+ )|(?!#))((?=.*[^\W_]).{6,})")
 
 
 class Erase(Body):
@@ -69,18 +70,21 @@ class Eraser:
     shelf: Shelf
     transcripts: Transcripts
     usage: Recorder
+    fingerprints: Fingerprints
 
     @classmethod
-    async def open(cls, bus: Bus, transcripts: Transcripts, usage: Recorder) -> "Eraser":
+    async def open(cls, bus: Bus, transcripts: Transcripts, usage: Recorder, secret: str) -> "Eraser":
         queue = await Errands.open(bus.stores, QUEUE, Erasure)
         # An order whose job was never queued expires.
-        return cls(bus, queue, await bus.stores.shelf("erasures", seconds=7 * 86_400), transcripts, usage)
+        return cls(
+            bus, queue, await bus.stores.shelf("erasures", seconds=7 * 86_400), transcripts, usage, Fingerprints(secret)
+        )
 
     async def erase(self, actor: Actor, drive: str, asked: Erase) -> Erased:
         target = Target(text=asked.text and asked.text.strip("\r\n"), path=asked.path)
         found = await self.bus.ask(FindInDrive(actor=actor, drive=drive, target=target))
         if asked.path is not None:
-            target.names, target.quotes = found.paths, list(filter(_QUOTABLE.match, found.lines))
+            target.names, target.quotes = found.paths, [line[1] for line in map(_QUOTABLE.match, found.lines) if line]
         order = _Order(target=target, found=found)
         scrubber = await asyncio.to_thread(self._scrubber, drive, order)
         await scrubber.find()
@@ -105,9 +109,8 @@ class Eraser:
         dreams = EraseFromDreams(actor=actor, drive=drive, target=order.target, is_new_epoch=order.found.commits > 0)
         try:
             # Transcripts and dreams first, so that nothing is left that could write the text into the new history.
+            await self.usage.erased(drive, await asyncio.to_thread(self.fingerprints.of, drive, order.target.texts))
             await scrubber.scrub()
-            if order.found.commits or scrubber.messages:
-                await self.usage.erased(drive)
             await self.bus.ask(dreams)
             rewritten = await self.bus.ask(
                 EraseFromDrive(actor=actor, drive=drive, operation=job.id, target=order.target)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.gateway import Gateway
-from memrepo_gateway.core.messages import Messages, plain
+from memrepo_gateway.core.messages import Message, Messages, Plain, plain
 from memrepo_gateway.core.sessions import no_such_session
 
 
@@ -25,11 +25,19 @@ async def accept(gateway: Gateway, session_id: str, body: Messages) -> int:
     # What a session may not save itself, it may not save by way of a dream.
     if actor.access != "write" or not body.messages:
         return 0
-    # A message from before an erasure may hold what was erased, and we have kept nothing to know it by.
-    erased = (await gateway.usage.read(session.drive)).erased
-    later = [message for message in body.messages if (message.at or session.started_at).timestamp() >= erased]
-    mask = gateway.finder.mask
-    messages = await asyncio.to_thread(lambda: [plain(message, session.user, mask) for message in later])
+    usage = await gateway.usage.read(session.drive)
+    erased = set(usage.fingerprints)
+
+    def clean(message: Message) -> Plain:
+        def mask(text: str) -> str:
+            is_older = (message.at or session.started_at).timestamp() < usage.erased
+            return gateway.finder.mask(
+                gateway.eraser.fingerprints.without(session.drive, erased, text) if is_older else text
+            )
+
+        return plain(message, session.user, mask)
+
+    messages = await asyncio.to_thread(lambda: list(map(clean, body.messages)))
     accepted = await gateway.transcripts.add(session, messages, datetime.fromtimestamp(gateway.clock(), UTC))
     if await gateway.sessions.find(session_id) is None:
         await gateway.transcripts.delete(session)

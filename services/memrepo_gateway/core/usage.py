@@ -21,6 +21,7 @@ BUCKET = "memrepo-usage"
 _GATHER_SECONDS = 0.2
 _RETRY_SECONDS = 2
 _MAX_NOTES = 15_000
+_MAX_FINGERPRINTS = 5_000
 _DAY = 86_400
 
 
@@ -58,8 +59,9 @@ class Recorder:
             self._news(session.drive).unseen[_name(session.id)] = False
             await self.flush(session.drive)
 
-    async def erased(self, drive: str) -> None:
-        await self._table.change(drive, lambda old: _joined(old or Usage(), Usage(erased=self._clock())))
+    async def erased(self, drive: str, fingerprints: Iterable[str]) -> None:
+        news = Usage(erased=self._clock(), fingerprints=sorted(fingerprints))
+        await self._table.change(drive, lambda old: _joined(old or Usage(), news))
 
     async def delete(self, drive: str) -> None:
         self._active.discard(drive)
@@ -131,6 +133,7 @@ def _joined(old: Usage, news: Usage) -> Usage:
         days=sorted({*old.days, *(int(at // _DAY) for at in news.sessions.values())})[-MAX_COUNTED:],
         notes=dict(notes[-_MAX_NOTES:]),
         erased=max(old.erased, news.erased),
+        fingerprints=list(dict.fromkeys(old.fingerprints + news.fingerprints))[-_MAX_FINGERPRINTS:],
         others=max([old.others, *(at for _, at in notes[:-_MAX_NOTES])]),
     )
 

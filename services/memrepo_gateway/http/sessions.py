@@ -5,11 +5,10 @@ from memrepo_contracts.cards import Cards
 from memrepo_contracts.drive import ListCards
 from memrepo_contracts.messages import Access, Body
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.core import intake
+from memrepo_gateway.core import intake, roster
 from memrepo_gateway.core.linking import enterprise_to_link
 from memrepo_gateway.core.messages import Messages
 from memrepo_gateway.core.opening import OpenSession
-from memrepo_gateway.core.sessions import Lineage
 from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Limit, router
 
 routes = router("Sessions")
@@ -36,7 +35,7 @@ async def open_session(call: Call, body: OpenSession) -> Opened:
 async def read_session(call: Call, session: str) -> SessionState:
     """The session as it was last opened, with its access as it takes effect."""
     call.caller.on_session(session, content=False)
-    return _state(await call.gateway.sessions.require(session))
+    return roster.state(await call.gateway.sessions.require(session))
 
 
 @routes.patch("/sessions/{session}")
@@ -46,7 +45,7 @@ async def set_access(call: Call, session: str, body: SessionPatch) -> SessionSta
     sessions = call.gateway.sessions
     if (await sessions.require(session)).ended:
         raise Problem("session_ended", "The session has ended. Open a new one.")
-    return _state(
+    return roster.state(
         await sessions.lineage(
             await sessions.change(session, lambda old: old.model_copy(update={"access": body.access}))
         )
@@ -91,16 +90,4 @@ async def list_cards(call: Call, session: str, limit: Limit = 100, cursor: Curso
             limit=min(limit, MAX_PAGE),
             cursor=cursor,
         )
-    )
-
-
-def _state(lineage: Lineage) -> SessionState:
-    session = lineage.session
-    return SessionState(
-        **session.model_dump(include=SessionState.model_fields.keys() - {"access", "started_at"}),
-        started_at=session.started_at.astimezone(UTC),
-        session=session.id,
-        parent=next(iter(session.ancestors), None),
-        access=lineage.actor.access,
-        ended=lineage.ended,
     )

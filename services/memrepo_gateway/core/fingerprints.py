@@ -1,0 +1,35 @@
+"""Knows erased text in messages that come later, without keeping it.
+
+A session that was open during an erasure may send its transcript afterwards. What is kept is a digest of the text's
+first words, made with a key that is not in NATS, so that it cannot be guessed from there.
+"""
+
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b, sha256
+
+from memrepo_notes.words import words
+
+_MAX_WORDS = 6
+
+
+class Fingerprints:
+    def __init__(self, secret: str) -> None:
+        self._key = sha256(b"memrepo erasures\0" + secret.encode()).digest()
+
+    def of(self, drive: str, texts: Iterable[str]) -> set[str]:
+        return {self._digest(drive, own) for text in texts if (own := words(text)[:_MAX_WORDS])}
+
+    def without(self, drive: str, known: set[str], text: str) -> str:
+        """The text less the lines that hold one of them."""
+        lengths = {int(digest[0]) for digest in known}
+
+        def holds(line: str) -> bool:
+            own = words(line)
+            runs = (own[at : at + length] for length in lengths for at in range(len(own) - length + 1))
+            return any(self._digest(drive, run) in known for run in runs)
+
+        return "".join(line for line in text.splitlines(True) if not holds(line)) if known else text
+
+    def _digest(self, drive: str, run: Sequence[str]) -> str:
+        data = " ".join([drive, *run]).encode(errors="replace")
+        return f"{len(run)}{blake2b(data, key=self._key, digest_size=6).hexdigest()}"
