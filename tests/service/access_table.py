@@ -9,8 +9,8 @@ from uuid import uuid4
 
 from memrepo_contracts import ids
 from scripts.launch import KEY
-from tests.service.keyring import ENTERPRISE, KEYS, ORG, ORG_PATH
-from tests.service.platform import ok, remember
+from tests.service.keyring import ENTERPRISE, KEYS, ORG, ORG_PATH, link
+from tests.service.platform import eventually, ok, remember
 
 NOTE = "Sees Dr Zorblatt on Mondays"
 YES, NO, GONE, WHO = "served", (403, "forbidden"), (404, "not_found"), (401, "unauthenticated")
@@ -61,7 +61,8 @@ class Route(NamedTuple):
     status: int = 200
     query: str = ""
     spends: bool = False  # it can be served only once for a target
-    destroys: bool = False  # only its refusals are tried here; test_people*.py have it served
+    slow: bool = False  # of those that it serves, only one limited key is tried
+    ends_org: bool = False
     before: Callable = lambda target: None
     headers: dict | None = None
 
@@ -73,6 +74,8 @@ ERASED = ["memory.erased"]
 CALL = {"name": "memory_read", "arguments": {"path": "MEMORY.md"}}
 
 ROUTES = {
+    # First, while the organization has few users.
+    "DELETE /v1/orgs/{org}": Route("org", status=202, slow=True, ends_org=True),
     "POST /v1/sessions": Route(
         "org", True, status=201, body=lambda target: {"org": ORG, "user": target.user, "origin": "user"}
     ),
@@ -109,9 +112,8 @@ ROUTES = {
     "GET /v1/orgs/{org}/users": Route("org", query="limit=3"),
     "GET /v1/orgs/{org}/users/{user}/sessions": Route("org"),
     "GET /v1/orgs/{org}/users/{user}/export": Route("org", True),
-    "DELETE /v1/orgs/{org}/users/{user}": Route("org", status=204, destroys=True),
-    "DELETE /v1/orgs/{org}": Route("org", status=202, destroys=True),
-    "GET /v1/deletions/{deletion}": Route("org", destroys=True),
+    "DELETE /v1/orgs/{org}/users/{user}": Route("org", status=204, spends=True, slow=True),
+    "GET /v1/deletions/{deletion}": Route("org"),
     # The stream would never end. Its position is looked at only once the caller has been let in.
     "GET /v1/events": Route("org", query="org={org}", headers={"Last-Event-ID": "none"}, status=422),
     "POST /v1/webhooks": Route("own", body={"url": "http://localhost:9/", "types": ERASED}, status=201),
@@ -125,6 +127,12 @@ ROUTES = {
     "POST /git/{drive}.git/git-receive-pack": Route("agent", True, "write", lambda target: push_of(target.revision)),
     "POST /mcp": Route("mcp", True, "read", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": CALL}),
 }
+
+
+def revive(platform):
+    """Links the organization again once its deletion is done."""
+    eventually(lambda: ok(platform.call("GET", f"/deletions/{Target.deletion}"))["status"] == "done")
+    return link(platform)
 
 
 def push_of(revision):

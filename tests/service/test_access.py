@@ -15,7 +15,7 @@ from memrepo_gateway.core.callers import Caller
 from memrepo_gateway.core.keys import PlatformKey, Scope, read_keys
 from memrepo_runtime.errors import CannotStart
 from scripts.launch import KEY, serving
-from tests.service.access_table import CREDENTIALS, LEVELS, NO, NOTE, ROUTES, YES, Target, call, outcome
+from tests.service.access_table import CREDENTIALS, LEVELS, NO, NOTE, ROUTES, YES, Target, call, outcome, revive
 from tests.service.checkouts import Clone
 from tests.service.keyring import ENTERPRISE, KEYS, ORG, ORG_PATH, SETTING, link, trail
 from tests.service.platform import Platform, ok, refused, remember, said
@@ -52,9 +52,11 @@ def watching(platform, key, **params):
 
 
 @pytest.fixture(scope="module")
-def shared(server):
+def targets(server):
+    """The newest is shared by the requests that leave it as it is. Its organization has been deleted once before."""
     with Platform(server.url) as platform:
-        yield Target(link(platform))
+        ok(link(platform).call("DELETE", ORG_PATH), 202)
+        yield [Target(revive(platform))]
 
 
 def test_the_table_has_every_route(platform):
@@ -64,16 +66,15 @@ def test_the_table_has_every_route(platform):
 
 
 @pytest.mark.parametrize("name", ROUTES)
-def test_a_route_serves_whom_it_should_and_audits_what_it_shows_to_a_key(shared, name):
-    route, found = ROUTES[name], {}
+def test_a_route_serves_whom_it_should_and_audits_what_it_shows_to_a_key(targets, name):
+    route, shared, found = ROUTES[name], targets[-1], {}
     expected = {who: expect(route) for who, (_, expect) in CREDENTIALS.items()}
     if name == "POST /v1/webhooks":
         expected = {who: NO if "'s key" in who else answer for who, answer in expected.items()}
-    for who, (make, _) in CREDENTIALS.items():
-        is_served = expected[who] == YES
-        if is_served and route.destroys:
-            del expected[who]
-            continue
+    if route.slow:
+        expected = {who: it for who, it in expected.items() if it != YES or who == "enterprise's key without content"}
+    for who in sorted(expected, key=lambda who: expected[who] == YES):
+        is_served, make = expected[who] == YES, CREDENTIALS[who][0]
         # On a drive of its own, an entry cannot be another route's.
         is_audited = is_served and route.content and who == "organization's key"
         target = shared
@@ -86,8 +87,12 @@ def test_a_route_serves_whom_it_should_and_audits_what_it_shows_to_a_key(shared,
         if is_audited:
             (newest,) = trail(shared.platform, limit=1)
             assert (newest["key"], newest["drive"]) == ("org", target.drive)
+        if route.ends_org and is_served:
+            revive(shared.platform)
+    if route.ends_org:
+        targets.append(Target(shared.platform))
     assert found == expected
-    assert NOTE in shared.opened.texts()
+    assert route.ends_org or NOTE in shared.opened.texts()
 
 
 def test_a_limited_key_links_and_moves_no_organization(platform):

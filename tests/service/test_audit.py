@@ -129,6 +129,20 @@ def test_it_pages_newest_first_among_other_organizations_and_is_deleted_alone(cl
     assert (trail(platform), len(trail(platform, other))) == ([], 9)
 
 
+def test_a_deleted_user_is_no_longer_named_and_a_deleted_organization_leaves_one_entry(platform):
+    session = platform.open()
+    ok(platform.switch({"enabled": False}))
+    ok(platform.call("DELETE", f"/orgs/{platform.org}/users/ada", credential=KEYS["blind"]), 204)
+    assert brief(trail(platform), "kind", "key", "drive", "user") == [
+        ("user.deleted", "blind", session.drive, None),
+        ("policy.changed", None, None, None),
+        ("session.opened", None, session.drive, None),
+    ]
+    location = platform.call("DELETE", f"/orgs/{platform.org}", credential=KEYS["named"]).headers["Location"]
+    eventually(lambda: ok(platform.call("GET", location.partition("/v1")[2]))["status"] == "done")
+    assert brief(trail(platform), "kind", "key") == [("org.deleted", "named")]
+
+
 def test_an_enterprises_change_stays_with_the_organizations_that_it_was_made_for(platform):
     old, new = uuid4().hex, uuid4().hex
     for enterprise, changed in ((old, old), (old, new), (new, new), (new, old)):
