@@ -7,7 +7,14 @@ from typing import Annotated
 
 import typer
 
-from memrepo_cli import dream_commands, history_commands, note_commands, policy_commands, session_commands
+from memrepo_cli import (
+    dream_commands,
+    drive_commands,
+    history_commands,
+    note_commands,
+    policy_commands,
+    session_commands,
+)
 
 app = typer.Typer(
     help="Memory for agent platforms. Settings are MEMREPO_* environment variables.",
@@ -74,6 +81,12 @@ for _command in (
     dream_commands.dream,
 ):
     app.command(rich_help_panel="Notes")(_command)
+for _name, _command in (
+    ("export", drive_commands.export),
+    ("import", drive_commands.import_),
+    ("erase", drive_commands.erase),
+):
+    app.command(_name, rich_help_panel="The whole drive")(_command)
 app.add_typer(session_commands.app, name="session", rich_help_panel="Sessions and switches")
 app.add_typer(policy_commands.app, name="policy", rich_help_panel="Sessions and switches")
 

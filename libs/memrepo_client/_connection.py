@@ -117,7 +117,7 @@ class Connection:
             if not _HEADER.fullmatch(value):
                 raise MemrepoError("invalid", f"The value for {name} must be one line of ASCII. Check it.")
         if content is not None:
-            sent["Content-Type"] = "application/json"
+            sent.setdefault("Content-Type", "application/json")
         _trace_injector()(sent)
         timeout = httpx.Timeout(self.timeout, connect=min(self.timeout, _CONNECT_SECONDS))
         try:

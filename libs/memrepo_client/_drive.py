@@ -2,17 +2,23 @@
 
 import time
 from collections.abc import AsyncGenerator
+from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 
+from memrepo_client._archives import archive_of, write_whole
 from memrepo_client._checkout import AsyncCheckout, Checkout, clone
 from memrepo_client._connection import Connection
 from memrepo_client._modes import Blocking, call, finish, listing
 from memrepo_client._notes import Notes, keyed
+from memrepo_client._wire import given
 from memrepo_contracts.answers import Dreams, Schedule
-from memrepo_contracts.cards import Card
+from memrepo_contracts.cards import Card, Imported
 from memrepo_contracts.dreams import Dream
+from memrepo_contracts.erasure import Erased
 
 _LONGEST_POLL = 1.0
+_LONGEST_WORK = 300.0
 
 
 class BlockingNotes(Notes, Blocking):
@@ -38,6 +44,11 @@ class _Drive(Notes):
     def _drive_id(self) -> str:
         return self.id
 
+    @property
+    def _patient(self) -> Connection:
+        """For work that takes as long as the drive is large."""
+        return replace(self._connection, timeout=max(self._connection.timeout, _LONGEST_WORK))
+
     @call
     async def revert(self, revision: str, *, idempotency_key: str | None = None) -> Card:
         """Undoes a commit, merged with what came after it."""
@@ -46,9 +57,35 @@ class _Drive(Notes):
         )
 
     @call
-    async def export(self) -> bytes:
-        """The drive with its history, as a git bundle."""
-        return (await self._connection.send("GET", self._route("export"))).content
+    async def export(self, to: str | PathLike[str] | None = None) -> bytes:
+        """The drive with its history, as a git bundle. It is also written `to` a file, whole or not at all."""
+        bundle = (await self._connection.send("GET", self._route("export"))).content
+        if to is not None:
+            await self._connection.io.run(lambda: write_whole(Path(to), bundle))
+        return bundle
+
+    @call
+    async def import_notes(
+        self,
+        source: bytes | str | PathLike[str],
+        *,
+        prefix: str | None = None,
+        dry_run: bool = False,
+        skip_secrets: bool = False,
+    ) -> Imported:
+        """Merges in a git bundle or a zip, or the folder or file at a path. It follows no symlink in a folder."""
+        archive = (
+            source if isinstance(source, bytes) else await self._connection.io.run(lambda: archive_of(Path(source)))
+        )
+        query = {"prefix": prefix, "dry_run": dry_run, "on_secret": "skip" if skip_secrets else None}
+        headers = {"Content-Type": "application/octet-stream"}
+        return await self._patient.ask(Imported, "POST", self._route("import"), archive, query=query, headers=headers)
+
+    @call
+    async def erase(self, *, text: str | None = None, path: str | None = None, dry_run: bool = False) -> Erased:
+        """Removes every line with this text, or a file or folder, from all history, transcripts and dreams."""
+        body = given(text=text, path=path, dry_run=dry_run)
+        return await self._patient.ask(Erased, "POST", self._route("erase"), body)
 
     @call
     async def start_dream(self, *, review: bool = False) -> Dream:

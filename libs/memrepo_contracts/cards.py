@@ -51,7 +51,10 @@ class Conflict(BaseModel):
 
 
 class Advice(Conflict):
-    code: str = Field(description="`context_too_long`, `broken_link`, `similar_entry` or `converted`.")
+    code: str = Field(
+        description="`context_too_long`, `broken_link`, `similar_entry` or `converted`; of an import also "
+        "`history_dropped` or `imported_before`."
+    )
 
 
 class Card(BaseModel):
@@ -64,6 +67,16 @@ class Card(BaseModel):
     files: list[FileChange]
     conflicts: list[Conflict]
     warnings: list[Advice]
+
+
+class Skipped(BaseModel):
+    path: str
+    reason: str
+
+
+class Imported(Card):
+    skipped: list[Skipped] = Field(description="What was left out, in whole or in part.")
+    dry_run: bool
 
 
 class Cards(BaseModel):

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from memrepo_contracts.cards import Card, Cards, Entry, Hit
+from memrepo_contracts.cards import Card, Cards, Entry, Hit, Imported
 from memrepo_contracts.changes import ChangeSet
 from memrepo_contracts.erasure import Found, Rewritten, Target
 from memrepo_contracts.ids import DriveId, partition_of
@@ -251,6 +251,21 @@ class Push(DriveRequest[Card]):
     pack: bytes
 
 
+class Import(DriveRequest[Imported]):
+    """Merges a git bundle or a zip into the drive."""
+
+    model_config = _BINARY
+    channel = "memrepo.drive.{partition}.import"
+    reply = Imported
+    writes = True
+
+    operation: str
+    archive: bytes
+    prefix: str
+    dry_run: bool
+    skip_secrets: bool
+
+
 class FindInDrive(DriveRequest[Found]):
     """What an erasure would take out of the drive's history."""
 
@@ -288,5 +303,5 @@ class CheckDrives(Request[Readiness]):
 
 PARTITIONED: tuple[type[DriveRequest[Any]], ...] = (
     LoadContext, SaveChanges, RevertCommit, ListFiles, ReadFile, Search, ListCards, ExportBundle,
-    ApplyPlan, ListNotes, ListCommits, Advertise, Fetch, Push, FindInDrive, EraseFromDrive, DeleteDrive,
+    ApplyPlan, ListNotes, ListCommits, Advertise, Fetch, Push, Import, FindInDrive, EraseFromDrive, DeleteDrive,
 )  # fmt: skip

@@ -81,15 +81,19 @@ def card_of(drive: Drive, commit: Commit, story: Story | None = None) -> cards.C
                 truncated=len(added) + len(removed) + 2 * len(revised) < len(file.entries),
             )
         )
-    return _card(drive, commit, commit.about, commit.summary, changes)
+    return _card(drive, commit, commit.about, commit.summary, changes, new)
 
 
 def unchanged_card(drive: Drive, tip: Commit, about: About) -> cards.Card:
-    return _card(drive, tip, about, summarise([]), [])
+    return _card(drive, tip, about, summarise([]), [], {})
 
 
-def _card(drive: Drive, commit: Commit, about: About, summary: str, files: list[cards.FileChange]) -> cards.Card:
-    conflicts, warnings = _remarks(about.remarks, lambda path: drive.repository.file_at(commit, path), drive.past)
+def _card(
+    drive: Drive, commit: Commit, about: About, summary: str, files: list[cards.FileChange], known: Files
+) -> cards.Card:
+    conflicts, warnings = _remarks(
+        about.remarks, lambda path: known.get(path) or drive.repository.file_at(commit, path), drive.past
+    )
     return cards.Card(
         revision=commit.id,
         changed=bool(files),

@@ -11,9 +11,11 @@ from pydantic import BaseModel, ValidationError
 from memrepo_contracts.messages import ActorKind
 from memrepo_notes.intent import Intent
 from memrepo_notes.remarks import Remark
+from memrepo_notes.review import Review
 
 _TIME = re.compile(rb"^(?:author|committer) .*> +(\d+) [-+]\d+$", re.MULTILINE)
 _ENCODING = re.compile(rb"^encoding ([\w-]{1,32})$", re.MULTILINE)
+_MAX_LISTED = 64
 _TRAILER = b"\n\nMemrepo: "
 
 
@@ -27,6 +29,7 @@ class About(BaseModel):
     epoch: int = 0  # how often the history has been rewritten
     drive: str | None = None  # in the first commit, so that no two drives share a revision
     undoes: str | None = None  # a revision
+    imported: str | None = None  # a digest of the files that an import brought
     skipped: list[int] = []  # the steps of a dream that came to nothing
     revised: dict[str, list[str]] = {}  # from the id of an entry to those that it became
     moves: dict[str, str] = {}
@@ -52,6 +55,23 @@ class Commit(NamedTuple):
         return self.message.partition("\n")[0]
 
 
+def about_of(result: Review, actor: ActorKind, epoch: int) -> About:
+    keys = {entry.key for file in result.files for entry in file.entries}
+    return About(
+        format=1,
+        serial=result.trail.serial,
+        at=result.trail.at,
+        actor=actor,
+        session=result.trail.session,
+        epoch=epoch,
+        revised=result.revised,
+        moves=result.trail.moves,
+        remarks=result.remarks,
+        paths=sorted(result.paths) if len(result.paths) <= _MAX_LISTED else None,
+        keys=sorted(keys) if len(keys) <= _MAX_LISTED else None,
+    )
+
+
 def encode(tree: bytes, parents: Sequence[str], message: str, about: About) -> bytes:
     when = f"<memrepo@localhost> {int(about.at)} +0000"
     lines = [
@@ -71,11 +91,11 @@ def links_of(data: bytes) -> tuple[bytes, list[str]]:
     return bytes.fromhex(tree.removeprefix(b"tree ").decode()), parents
 
 
-def epoch_claimed_by(data: bytes) -> int | None:
+def about_claimed_by(data: bytes) -> About | None:
     """Of any commit that carries the last line of one of ours, as a copy of it does."""
     _, found, trailer = data.rpartition(_TRAILER)
     with suppress(ValidationError):
-        return About.model_validate_json(trailer).epoch if found else None
+        return About.model_validate_json(trailer) if found else None
     return None
 
 

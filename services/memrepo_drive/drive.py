@@ -86,6 +86,9 @@ class Drive:
         self._next.receipts.append(receipt)
         if receipt.unchanged_at is None:
             self._happenings.append(_updated(self.id, self.repository.tip))
+        self.leave(trail)
+
+    def leave(self, trail: Trail) -> None:
         if trail:
             self.past.add(trail)
             self._next.trails.append(trail)

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from memrepo_contracts.cards import Card
-from memrepo_contracts.drive import DriveRequest, ExportBundle, Fetch, Learning, LoadContext, Push
+from memrepo_contracts.drive import DriveRequest, ExportBundle, Fetch, Import, Learning, LoadContext, Push
 from memrepo_contracts.ids import partition_of
 from memrepo_drive import reads
 from memrepo_drive.epochs import Replacement
@@ -56,6 +56,8 @@ class Drives:
                 return await self._remote.bundle(request)
             case Push():
                 request = await self._remote.check(request)
+            case Import():
+                request = await self._remote.unpack(request)
         result: BaseModel = await self._submit(self._job(request))
         return result
 

@@ -16,6 +16,7 @@ from memrepo_drive.cache import Folder
 from memrepo_drive.objects import KINDS, CacheLost, Kind, Objects
 from memrepo_drive.packs import Pack, ids_in, pack_recent
 
+SOURCES = "refs/memrepo/sources"
 _BRANCH = "main"
 _SECONDS = 240
 # The tip may have moved on since it was advertised. Every object of a drive is in its history.
@@ -34,9 +35,14 @@ class Copy(NamedTuple):
     epoch: int
 
 
-def bundle(copy: Copy) -> bytes:
+def bundle(copy: Copy, sources: bytes | None) -> bytes:
     with _at_tip(copy) as path:
-        return _git(path, "bundle", "create", "--quiet", "-", "HEAD", _BRANCH)
+        refs = ["HEAD", _BRANCH]
+        if sources:
+            blob = _git(path, "hash-object", "-w", "--stdin", stdin=sources)
+            _git(path, "update-ref", SOURCES, blob.decode().strip())
+            refs.append(SOURCES)
+        return _git(path, "bundle", "create", "--quiet", "-", *refs)
 
 
 def upload_pack(copy: Copy, negotiation: bytes) -> bytes:

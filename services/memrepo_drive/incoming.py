@@ -46,6 +46,8 @@ class Inspector:
     limits: Limits
     guard: Guard
     max_bytes: int
+    remedy: str = _REWRITE
+    max_commits: int = _MAX_COMMITS
     _visits: int = 0
     _size: int = 0
 
@@ -60,7 +62,9 @@ class Inspector:
             except (Refused, Problem) as refusal:
                 if self._size > self.max_bytes:
                     raise
-                raise Problem(refusal.code, f"Commit {revision[:12]}: {refusal.detail} {_REWRITE}") from refusal
+                raise Problem(
+                    refusal.code, f"Commit {revision[:12]}: {refusal.detail} {self.remedy}".strip()
+                ) from refusal
             incoming.parents[revision] = parents
             incoming.objects[bytes.fromhex(revision)] = New("commit", data, None)
         return incoming
@@ -77,12 +81,12 @@ class Inspector:
                 kind, data = self.read(bytes.fromhex(revision))
                 if kind != "commit":
                     raise Problem("invalid", "What was pushed is not a commit. Run `git push origin HEAD:main`.")
-                if len(seen) > _MAX_COMMITS:
-                    raise Problem("too_large", f"The push has over {_MAX_COMMITS:,} commits. Push fewer at a time.")
+                if len(seen) > self.max_commits:
+                    raise Problem("too_large", f"The push has over {self.max_commits:,} commits. Push fewer at a time.")
                 # After an erasure, a history with a start of its own can only be the old one, or a copy of its files.
-                claimed = commits.epoch_claimed_by(data)
+                claimed = commits.about_claimed_by(data)
                 if self._incoming.epoch and (
-                    claimed not in (None, self._incoming.epoch) or not commits.links_of(data)[1]
+                    (claimed and claimed.epoch != self._incoming.epoch) or not commits.links_of(data)[1]
                 ):
                     raise erased_history()
                 pending += [(revision, True), *((parent, False) for parent in commits.links_of(data)[1])]

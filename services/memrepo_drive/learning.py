@@ -1,4 +1,4 @@
-"""Applies a save, a push, a revert or a dream's plan to an open drive, once."""
+"""Applies a save, a push, an import, a revert or a dream's plan to an open drive, once."""
 
 import base64
 import binascii
@@ -16,9 +16,10 @@ from memrepo_contracts.drive import ApplyPlan, Learning, RevertCommit, SaveChang
 from memrepo_contracts.problems import Problem
 from memrepo_drive import survey
 from memrepo_drive.cards import card_of, unchanged_card
-from memrepo_drive.commits import About
+from memrepo_drive.commits import About, about_of
 from memrepo_drive.drive import Drive
 from memrepo_drive.guard import Guard
+from memrepo_drive.imports import CheckedImport, Importing
 from memrepo_drive.pushes import CheckedPush, Pushing
 from memrepo_drive.records import Receipt
 from memrepo_drive.settings import Settings
@@ -35,7 +36,6 @@ from memrepo_notes.tidy import tidy
 
 # Far longer than the gateway goes on publishing a save to which it gave the id itself.
 _UNKEYED_SECONDS = 3_600
-_MAX_LISTED = 64
 _QUICK_CHANGES = 8
 _ROUNDS = TypeAdapter(Rounds)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f]")
@@ -51,6 +51,8 @@ class Learner:
 
     def learn(self, drive: Drive, request: Learning[Any], now: float) -> Card | Tidied:
         """Leaves the drive ahead of its log. A refusal leaves it as it was."""
+        if isinstance(request, CheckedImport):
+            return Importing(drive, request, self._limits, now).apply(int(now) + 1 + _UNKEYED_SECONDS)
         card = self._learn(drive, request, now)
         if not isinstance(request, ApplyPlan):
             return card
@@ -185,23 +187,10 @@ def _fingerprint(request: Learning[Any]) -> str:
 
 
 def _about(request: Learning[Any], result: Review, skipped: list[int], epoch: int) -> About:
-    keys = {entry.key for file in result.files for entry in file.entries}
-    return About(
-        format=1,
-        serial=result.trail.serial,
-        at=result.trail.at,
-        actor=request.actor.kind,
-        session=request.actor.session,
-        ancestors=request.actor.ancestors,
-        undoes=request.revision if isinstance(request, RevertCommit) else None,
-        skipped=skipped,
-        epoch=epoch,
-        revised=result.revised,
-        moves=result.trail.moves,
-        remarks=result.remarks,
-        paths=sorted(result.paths) if len(result.paths) <= _MAX_LISTED else None,
-        keys=sorted(keys) if len(keys) <= _MAX_LISTED else None,
-    )
+    about = about_of(result, request.actor.kind, epoch)
+    about.ancestors, about.skipped = request.actor.ancestors, skipped
+    about.undoes = request.revision if isinstance(request, RevertCommit) else None
+    return about
 
 
 def _translate(change: asked.Change) -> changes.Change:

@@ -37,6 +37,13 @@ class CheckedPush(Learning[Card]):
     incoming: SkipValidation[Incoming]
 
 
+def place_of(drive: Drive, revision: str) -> Pushed:
+    if pushed := drive.past.pushed.get(revision):
+        return pushed
+    serial = drive.repository.commit_at(revision).about.serial
+    return Pushed(revision, serial, revision, serial)
+
+
 class _Checkout(NamedTuple):
     files: Files
     executables: frozenset[str]
@@ -168,10 +175,7 @@ class Pushing:
         return seen.get(oid) or (File(new.data, like=newest) if new else self._repository.file(path, oid))
 
     def _place(self, revision: str) -> Pushed:
-        if pushed := self.drive.past.pushed.get(revision):
-            return pushed
-        serial = self._repository.commit_at(revision).about.serial
-        return Pushed(revision, serial, revision, serial)
+        return place_of(self.drive, revision)
 
     def _links(self, revision: str) -> tuple[bytes, list[str]]:
         return commits.links_of(self._read(bytes.fromhex(revision)))

@@ -5,10 +5,12 @@ from collections.abc import Awaitable, Callable
 from itertools import islice
 from typing import Any, TypeVar
 
-from memrepo_contracts.drive import Advertise, DriveRequest, ExportBundle, Fetch, Push, Tips
-from memrepo_drive import git
+from memrepo_contracts.drive import Advertise, DriveRequest, ExportBundle, Fetch, Import, Push, Tips
+from memrepo_drive import git, sources
+from memrepo_drive.arrivals import Unpacker
 from memrepo_drive.drive import Drive
 from memrepo_drive.guard import Guard
+from memrepo_drive.imports import CheckedImport
 from memrepo_drive.incoming import Incoming, Inspector
 from memrepo_drive.objects import CacheLost
 from memrepo_drive.pushes import CheckedPush
@@ -34,7 +36,10 @@ class Remote:
         return await self._on_copy(request, lambda copy: git.upload_pack(copy, request.negotiation))
 
     async def bundle(self, request: ExportBundle) -> bytes:
-        return await self._on_copy(request, git.bundle)
+        epoch, known = await self._submit(
+            Job(request, lambda drive: (drive.repository.tip.about.epoch, sources.encode(drive)))
+        )
+        return await self._on_copy(request, lambda copy: git.bundle(copy, known if copy.epoch == epoch else None))
 
     async def check(self, request: Push) -> CheckedPush:
         def inspect(copy: git.Copy) -> Incoming:
@@ -47,6 +52,17 @@ class Remote:
         incoming = await self._on_copy(request, inspect)
         return CheckedPush(
             actor=request.actor, drive=request.drive, operation=request.operation, keyed=False, incoming=incoming
+        )
+
+    async def unpack(self, request: Import) -> CheckedImport:
+        unpacker = Unpacker(request, self._settings.limits, self._guard, self._settings.max_push_bytes)
+        return CheckedImport(
+            actor=request.actor,
+            drive=request.drive,
+            operation=request.operation,
+            keyed=False,
+            arrival=await self._on_copy(request, unpacker.unpack),
+            dry_run=request.dry_run,
         )
 
     async def _on_copy(self, request: DriveRequest[Any], work: Callable[[git.Copy], T]) -> T:

@@ -94,6 +94,8 @@ ROUTES = {
         "drive", True, body=lambda target: {"revision": target.revision}, spends=True
     ),
     "GET /v1/drives/{drive}/export": Route("drive", True),
+    # The body is looked at only once the caller has been let in.
+    "POST /v1/drives/{drive}/import": Route("drive", True, body={}, status=422),
     "POST /v1/drives/{drive}/erase": Route("drive", True, body={"text": "Zorblatt", "dry_run": True}),
     "POST /v1/drives/{drive}/dreams": Route("drive", True, status=202, spends=True),
     "GET /v1/drives/{drive}/dreams": Route("drive", True),

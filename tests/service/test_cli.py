@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import pty
@@ -178,3 +179,28 @@ def test_a_closed_pipe_ends_the_command_quietly(settings):
     with open(writing, "wb") as closed:
         result = subprocess.run([*COMMAND, "cat"], env=environment(settings), stdout=closed, stderr=subprocess.PIPE)
     assert (result.returncode, result.stderr) == (141, b"")
+
+
+def test_a_folder_is_imported_without_following_its_symlinks_and_its_export_is_imported_again(memrepo, tmp_path):
+    (tmp_path / "notes" / "people").mkdir(parents=True)
+    (tmp_path / "notes" / "people" / "kim.md").write_text("- Leads billing\n")
+    (tmp_path / "private.md").write_text("- Is private\n")
+    (tmp_path / "notes" / "people" / "link.md").symlink_to(tmp_path / "private.md")
+    (tmp_path / "notes" / "people" / "loop").symlink_to(tmp_path)
+    assert memrepo("import", "notes", "--dry-run").out.startswith("Dry run: Remembered 1 entry in people/kim.md")
+    card = memrepo("import", "notes", "--json").json
+    assert [one["path"] for one in card["skipped"]] == ["people/link.md", "people/loop"]
+    memrepo("export", "ada.bundle")
+    memrepo("import", "ada.bundle", "--user", "bob")
+    assert memrepo("cat", "people/kim", "--user", "bob").out == "- Leads billing\n"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["ada.bundle", "notes", "private.md"]
+
+
+def test_erase_reads_its_text_from_standard_input_and_does_nothing_unasked(memrepo, monkeypatch):
+    memrepo("remember", "Sees Dr Zorblatt")
+    monkeypatch.setattr(sys, "stdin", io.StringIO("Zorblatt\n"))
+    assert "1 line, 1 file, 1 commit. Pass --yes" in memrepo("erase", "--text", "-", status=2).error
+    assert "Zorblatt" in memrepo("cat").out
+    sys.stdin.seek(0)
+    assert memrepo("erase", "--text", "-", "--yes").out == "Erased 1 line, 1 file, 1 commit.\n"
+    assert "Zorblatt" not in memrepo("cat").out
