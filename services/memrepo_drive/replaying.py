@@ -36,7 +36,7 @@ def replay(drive: Drive, history: Incoming, sources: dict[str, str], now: float)
         return history.objects[oid].data if oid in history.objects else repository.objects.read(oid)
 
     limits = Limits(drive_files=sys.maxsize, drive_bytes=sys.maxsize, context_bytes=sys.maxsize)
-    done, at = None, 0.0
+    done, latest = None, 0.0
     for revision in reversed(line):
         data, tip = read(bytes.fromhex(revision)), repository.tip
         tree, claim = commits.links_of(data)[0], commits.about_claimed_by(data)
@@ -52,7 +52,7 @@ def replay(drive: Drive, history: Incoming, sources: dict[str, str], now: float)
                 files.pop(path, None)
         if files[MEMORY].note is None:
             continue
-        at = max(at, min(now, claim.at if claim and claim.at >= 0 else commits.times_of(data)[1]))
+        at = max(latest, min(now, claim.at if claim and claim.at >= 0 else commits.times_of(data)[1]))
         trail = Trail(tip.about.serial + 1, tip.id, at, claim.session if claim else None, source=sources.get(revision))
         saved = Saved(files, touched, _intent(claim, repository.files, files) if claim else Intent())
         try:
@@ -69,6 +69,7 @@ def replay(drive: Drive, history: Incoming, sources: dict[str, str], now: float)
                 files, result.paths, message or summarise(result.files), about, None, frozenset(executables)
             )
             drive.leave(result.trail)
+            latest = at
 
 
 def _intent(claim: About, before: Files, after: Files) -> Intent:

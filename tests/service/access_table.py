@@ -70,6 +70,7 @@ class Route(NamedTuple):
 # What a route is about. "own" is what each key has of its own, "operator" is an unlimited key's webhook, and "agent"
 # is a way in that takes no key.
 LEVELS = ("own", "operator", "enterprise", "org", "session", "drive", "agent", "mcp")
+EMPTY_ZIP = b"PK\x05\x06" + bytes(18)
 ERASED = ["memory.erased"]
 CALL = {"name": "memory_read", "arguments": {"path": "MEMORY.md"}}
 
@@ -94,8 +95,7 @@ ROUTES = {
         "drive", True, body=lambda target: {"revision": target.revision}, spends=True
     ),
     "GET /v1/drives/{drive}/export": Route("drive", True),
-    # The body is looked at only once the caller has been let in.
-    "POST /v1/drives/{drive}/import": Route("drive", True, body={}, status=422),
+    "POST /v1/drives/{drive}/import": Route("drive", True, body=EMPTY_ZIP),
     "POST /v1/drives/{drive}/erase": Route("drive", True, body={"text": "Zorblatt", "dry_run": True}),
     "POST /v1/drives/{drive}/dreams": Route("drive", True, status=202, spends=True),
     "GET /v1/drives/{drive}/dreams": Route("drive", True),
