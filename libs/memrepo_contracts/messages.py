@@ -31,6 +31,7 @@ class Actor(BaseModel):
     """Who a message is from, as the gateway has established it."""
 
     kind: ActorKind
+    key: str | None = Field(None, description="The name of the platform key, for the audit trail.")
     session: str | None = None
     ancestors: tuple[str, ...] = Field((), description="The session's parent, its parent, and so on.")
     origins: tuple[Origin, ...] = Field((), description="Of the session and its ancestors.")

@@ -14,8 +14,6 @@ from memrepo_runtime.service import Service
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry
 
-_AUDIT_SECONDS = 365 * 86_400
-
 
 def create(settings: Settings) -> Service:
     telemetry = Telemetry("policy")
@@ -29,7 +27,7 @@ def create(settings: Settings) -> Service:
             outbox, tasks = await Outbox.open(bus, BUCKET, telemetry), Tasks(telemetry.log)
             bucket = await bus.stores.bucket(BUCKET)
             store = Store(bus.stores, bucket)
-            trail = await Trail.open(bus.stores, store, _AUDIT_SECONDS)
+            trail = await Trail.open(bus.stores, store, settings.audit_seconds)
             witness = Witness(bucket, store, trail, await EventLog.open(bus), telemetry)
             handlers = Handlers(store, outbox, bus, telemetry)
             stop_trail = await bus.answer("memrepo.audit.*", audit.REQUESTS, trail.handle, queue="policy")

@@ -1,5 +1,7 @@
+from pydantic import Field
+
 from memrepo_runtime.settings import RuntimeSettings
 
 
 class Settings(RuntimeSettings):
-    pass
+    audit_seconds: int = Field(365 * 86_400, ge=1, le=10**9)

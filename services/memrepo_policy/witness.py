@@ -144,6 +144,7 @@ def _deeds(level: Level, key: str, old: dict[str, Any], new: dict[str, Any]) -> 
         kind="policy.changed",
         # A session sets no switch: its opening, which the platform asks for, may link its organization.
         actor="platform" if actor.kind == "session" else actor.kind,
+        key=actor.key,
         drive="".join(key.split(".")[1:]) if level == "user" else None,
         level=level,
         change=change,

@@ -15,11 +15,11 @@ from memrepo_gateway.core.callers import Caller
 from memrepo_gateway.core.keys import PlatformKey, Scope, read_keys
 from memrepo_runtime.errors import CannotStart
 from scripts.launch import KEY, serving
-from tests.service.access_table import CREDENTIALS, LEVELS, NO, NOTE, ROUTES, YES, Target, call, outcome, revive
+from tests.service.access_table import CREDENTIALS, LEVELS, NOTE, ROUTES, YES, Target, call, outcome, revive
 from tests.service.checkouts import Clone
 from tests.service.keyring import ENTERPRISE, KEYS, ORG, ORG_PATH, SETTING, link, trail
 from tests.service.platform import Platform, ok, refused, remember, said
-from tests.service.receivers import Stream
+from tests.service.receivers import Receiver, Stream
 from tests.service.traces import holding, in_routes
 
 SECRET = "hush-hush-hush-hush"
@@ -28,7 +28,7 @@ SECRET = "hush-hush-hush-hush"
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     settings = {"MEMREPO_PLATFORM_KEYS": SETTING, "MEMREPO_WEBHOOK_ALLOWED_HOSTS": "localhost"}
-    with serving(tmp_path_factory.mktemp("keys"), settings | {"MEMREPO_MAX_WEBHOOKS": "100"}) as process:
+    with serving(tmp_path_factory.mktemp("keys"), settings | {"MEMREPO_MAX_WEBHOOKS": "200"}) as process:
         yield process
     assert not [word for word in ('"level": "error"', *KEYS.values()) if word in process.log.read_text()]
 
@@ -69,8 +69,6 @@ def test_the_table_has_every_route(platform):
 def test_a_route_serves_whom_it_should_and_audits_what_it_shows_to_a_key(targets, name):
     route, shared, found = ROUTES[name], targets[-1], {}
     expected = {who: expect(route) for who, (_, expect) in CREDENTIALS.items()}
-    if name == "POST /v1/webhooks":
-        expected = {who: NO if "'s key" in who else answer for who, answer in expected.items()}
     if route.slow:
         expected = {who: it for who, it in expected.items() if it != YES or who == "enterprise's key without content"}
     for who in sorted(expected, key=lambda who: expected[who] == YES):
@@ -157,6 +155,37 @@ def test_the_event_stream_is_narrowed_to_the_key(platform):
         for stream in (of_org, of_enterprise):
             assert [event["data"]["enterprise"] for event in stream.take(2)] == [ENTERPRISE] * 2
         assert (of_org.revisions(1), set(of_enterprise.revisions(2))) == ([third], {second, third})
+
+
+def test_a_webhook_is_narrowed_to_its_keys_limit_and_seen_by_no_other(platform):
+    def seen(key):
+        return {hook["id"] for hook in ok(platform.call("GET", "/webhooks", credential=KEYS[key]))["webhooks"]}
+
+    rival, sister, own = (platform.open(org=org, user=uuid4().hex) for org in ("rival", "sister", ORG))
+    with Receiver() as of_org, Receiver() as of_enterprise:
+        first, second = (
+            ok(platform.call("POST", "/webhooks", {"url": receiver.url}, KEYS[key]), 201)["id"]
+            for key, receiver in (("org", of_org), ("enterprise", of_enterprise))
+        )
+        _, *cards = (session.save(remember("One")) for session in (rival, sister, own))
+        of_org.wait_for(cards[1])
+        of_enterprise.wait_for(*cards)
+        views = {key: seen(key) & {first, second} for key in ("org-next", "enterprise", "rival", "others", "named")}
+        assert list(views.values()) == [{first}, {second}, set(), set(), {first, second}]
+        for key, webhook in (("org-next", first), ("enterprise", second)):
+            refused(platform.call("DELETE", f"/webhooks/{webhook}", credential=KEYS["sister"]), 404, "not_found")
+            ok(platform.call("DELETE", f"/webhooks/{webhook}", credential=KEYS[key]), 204)
+    assert (len(of_org.accepted), len(of_enterprise.accepted)) == (1, 2)
+
+
+def test_one_tenant_cannot_use_up_the_webhooks_of_all(platform):
+    body = {"url": "http://localhost:9/", "types": ["memory.erased"]}
+    answers = [platform.call("POST", "/webhooks", body, KEYS["sister"]) for _ in range(5)]
+    refused(answers[-1], 413, "too_large")
+    ok(platform.call("POST", "/webhooks", body, KEYS["others"]), 201)
+    page = ok(platform.call("GET", "/webhooks?limit=3", credential=KEYS["sister"]))
+    rest = ok(platform.call("GET", f"/webhooks?cursor={page['next']}", credential=KEYS["sister"]))
+    assert (len(page["webhooks"]), len(rest["webhooks"]), rest["next"]) == (3, 1, None)
 
 
 async def test_a_route_that_forgets_a_limit_refuses_the_key():

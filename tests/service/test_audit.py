@@ -68,7 +68,7 @@ def test_it_says_who_did_what_to_whose_drive_and_nothing_of_the_notes(cluster, p
         ("session.opened", None, None, None, user),
         ("policy.changed", None, "org", {"enterprise": enterprise}, None),
     ]
-    assert brief(entries[3:], "actor", "key") == [("platform", "named")] * 5 + [("platform", None)] * 2
+    assert brief(entries, "actor", "key") == [("platform", "named")] * 8 + [("platform", None)] * 2
     assert {entry["drive"] for entry in entries if entry["user"]} == {session.drive}
     stored = {subject: data for subject, data in in_nats(cluster).items() if subject.startswith("memrepo.trail.")}
     assert holding(session.drive, stored)
@@ -151,6 +151,12 @@ def test_an_enterprises_change_stays_with_the_organizations_that_it_was_made_for
         ok(platform.call("PATCH", f"/enterprises/{changed}", {"mode": mode}))
     changes = [{"mode": "always_off"}, {"enterprise": new}, {"mode": "always_on"}, {"enterprise": old}]
     assert [entry["change"] for entry in trail(platform)] == changes
+
+
+def test_entries_are_kept_as_long_as_the_setting_says(cluster, monkeypatch):
+    monkeypatch.setenv("MEMREPO_AUDIT_SECONDS", "86400")
+    with hosting(cluster, "policy"):
+        assert cluster.inspect(lambda js: js.stream_info(STREAM)).config.max_age == 86_400
 
 
 def test_while_the_trail_takes_nothing_no_note_is_shown_and_a_switch_keeps_its_entry_through_a_restart(cluster):

@@ -17,7 +17,7 @@ from memrepo_contracts.audit import AuditKind, RecordDeed, Via
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.dreams import Dream, DreamPage, DreamRequest
 from memrepo_contracts.drive import DriveRequest, FileContent, FileList, Hits
-from memrepo_contracts.messages import PLATFORM, Actor, Reply, Request
+from memrepo_contracts.messages import Actor, Reply, Request
 from memrepo_contracts.problems import Problem, no_such_drive
 from memrepo_gateway.core.gateway import Gateway
 from memrepo_gateway.core.keys import EVERYTHING, PlatformKey, Scope
@@ -182,7 +182,7 @@ async def identify(credential: str | None, gateway: Gateway) -> Caller:
     if not credential:
         raise Problem("unauthenticated", "Send 'Authorization: Bearer' with the platform key or a session token.")
     if key := gateway.credentials.platform_key(credential):
-        return Caller(gateway, PLATFORM, key=key)
+        return Caller(gateway, Actor(kind="platform", key=key.name), key=key)
     lineage = await gateway.sessions.find(gateway.credentials.session_of(credential), fresh=False)
     if lineage is None or lineage.ended:
         raise Problem("unauthenticated", "This token's session has ended. Open a new session.")

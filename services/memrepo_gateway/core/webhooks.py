@@ -71,8 +71,6 @@ class Registry:
         return "whsec_" + b64encode(hmac.digest(key, b"memrepo webhooks\0" + webhook.encode(), "sha256")).decode()
 
     async def create(self, url: str, types: list[EventType] | None, scope: Scope) -> CreatedWebhook:
-        if scope != EVERYTHING:
-            raise Problem("forbidden", "Deliveries are not narrowed to a key's limit. Use GET /v1/events.")
         self.destinations.check(url)
         if len(await self.ids()) >= (most := self._settings.max_webhooks):
             raise Problem("too_large", f"There are {most:,} webhooks. Delete one, or raise MEMREPO_MAX_WEBHOOKS.")

@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 
-from memrepo_contracts import activity
+from memrepo_contracts import activity, audit
 from memrepo_contracts import dreams as to_dreaming
 from memrepo_contracts import drive as to_drive
 from memrepo_contracts import events as of_events
@@ -67,6 +67,7 @@ def _bus() -> dict[str, Any]:
             to_drive.CheckDrives,
             *to_policy.REQUESTS,
             to_policy.PolicyChanged,
+            *audit.REQUESTS,
             *to_dreaming.REQUESTS,
             *activity.REQUESTS,
             activity.Digest,

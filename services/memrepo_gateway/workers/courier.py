@@ -15,6 +15,7 @@ from memrepo_contracts.events import Event, Happening
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.failures import Failure
 from memrepo_gateway.core.feed import Expired, Feed, Position
+from memrepo_gateway.core.watching import narrowed
 from memrepo_gateway.core.webhooks import Registry, StoredWebhook
 from memrepo_gateway.workers.breaker import Breaker
 from memrepo_gateway.workers.posting import Post, Receiver
@@ -98,6 +99,7 @@ class Courier:
                 found, end, self._missed_at = [], expired.oldest, datetime.now(UTC)
             # The names of a batch are looked up together, and are then at hand for each event.
             wanted = [(happening, after) for happening, after in found if not types or happening.type in types]
+            wanted = await narrowed(wanted, self._stored.scope, self._feed)
             await self._feed.names.events([happening for happening, _ in wanted])
             for happening, after in wanted:
                 while len(self._flying) >= _AT_ONCE or happening.drive in self._flying:
@@ -156,6 +158,9 @@ class Courier:
 
     async def _attempt(self, happening: Happening, attempts: int, step: int) -> bool:
         """If it fails, it goes on to `step`."""
+        # Its organization may have left the webhook's enterprise while it waited.
+        if not await narrowed([(happening, self._next)], self._stored.scope, self._feed):
+            return True
         refusal = await self._receiver.send(await self._event(happening))
         if refusal is None:
             if self._breaker.paused:
