@@ -13,6 +13,7 @@ from memrepo_client._environment import find_credential, find_url, setting
 from memrepo_client._events import Events
 from memrepo_client._io import AsyncIo, BlockingIo, Io
 from memrepo_client._modes import Blocking, call, finish
+from memrepo_client._people import People
 from memrepo_client._policy import Policy
 from memrepo_client._session import AsyncSession, Session, SessionOptions
 from memrepo_client._wire import given, route
@@ -23,7 +24,7 @@ from memrepo_contracts.messages import Origin
 S = TypeVar("S", Session, AsyncSession)
 
 
-class _Memrepo(Backend, Policy, Events):
+class _Memrepo(Backend, People, Policy, Events):
     def _connect(
         self, io: Callable[[], Io], url: str | None, credential: str | None, timeout: float, retry_seconds: float
     ) -> None:

@@ -2,15 +2,17 @@
 
 from memrepo_client._events import CreatedWebhook, Event
 from memrepo_contracts.answers import Opened, Schedule, SessionState
+from memrepo_contracts.audit import AuditEntry
 from memrepo_contracts.cards import Card, Entry, FileChange, Hit, Imported
 from memrepo_contracts.dreams import Action, Dream
 from memrepo_contracts.drive import FileContent, FileList, Hits
 from memrepo_contracts.erasure import Erased
 from memrepo_contracts.events import FailedDelivery, Webhook
+from memrepo_contracts.people import SessionSummary, User
 from memrepo_contracts.policy import Enterprise, Member, Org
 
 __all__ = [
-    "Action", "Card", "CreatedWebhook", "Dream", "Enterprise", "Entry", "Erased", "Event", "FailedDelivery",
-    "FileChange", "FileContent", "FileList", "Hit", "Hits", "Imported", "Member", "Opened", "Org", "Schedule",
-    "SessionState", "Webhook",
+    "Action", "AuditEntry", "Card", "CreatedWebhook", "Dream", "Enterprise", "Entry", "Erased", "Event",
+    "FailedDelivery", "FileChange", "FileContent", "FileList", "Hit", "Hits", "Imported", "Member", "Opened", "Org",
+    "Schedule", "SessionState", "SessionSummary", "User", "Webhook",
 ]  # fmt: skip

@@ -53,7 +53,7 @@ class Conflict(BaseModel):
 class Advice(Conflict):
     code: str = Field(
         description="`context_too_long`, `broken_link`, `similar_entry` or `converted`; of an import also "
-        "`history_dropped` or `imported_before`."
+        "`not_text`, `history_dropped` or `imported_before`."
     )
 
 

@@ -15,7 +15,7 @@ from memrepo_drive.incoming import Incoming, Inspector, Read
 from memrepo_drive.unpacking import check_size
 from memrepo_notes import folders, paths, zips
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import MEMORY, note_at
+from memrepo_notes.files import MEMORY, is_markdown
 from memrepo_notes.folders import Folder
 from memrepo_notes.limits import Limits
 
@@ -68,7 +68,9 @@ class Unpacker:
         for path in sorted(files):
             digest.update(path.encode() + b"\0" + files[path].id)
             # Parsed here, so that the writer need not.
-            note_at(files, path)
+            if is_markdown(path) and files[path].note is None:
+                detail = f"'{path}' is not text (it has a NUL byte), so it is kept as a file without entries."
+                arrival.warnings.append(Advice(code="not_text", path=path, detail=detail))
         arrival.digest = digest.hexdigest()
         arrival.warnings += [
             Advice(code="converted", path=path, detail=f"'{path}' was in {was} and is now in UTF-8.")

@@ -330,3 +330,11 @@ def test_an_expired_token_is_renewed_without_raising_access_or_reviving_a_sessio
         wire.faults = [expired]
         with refusal(code):
             notes.save(remember("Two"))
+
+
+def test_a_user_is_listed_exported_and_deleted_and_the_audit_trail_says_so(memrepo, org, ada):
+    assert [user.user for user in memrepo.users(org)] == ["ada"]
+    assert [one.session for one in memrepo.user_sessions(org, "ada")] == [ada.id]
+    assert memrepo.export_user(org, "ada").startswith(b"PK")
+    memrepo.delete_user(org, "ada")
+    assert (list(memrepo.users(org)), len(list(memrepo.audit(org, kind="user.deleted")))) == ([], 1)

@@ -74,6 +74,11 @@ def test_a_zip_from_a_mac_or_windows_is_read_as_a_clean_folder(session):
     assert [one["path"] for one in card["skipped"]] == skipped
 
 
+def test_a_note_that_is_not_text_is_kept_with_a_warning(session):
+    card = imported(session, zipped({"a.md": "- Leads billing\0\n"}))
+    assert (codes(card), session.paths()) == (["not_text"], ["MEMORY.md", "a.md"])
+
+
 def test_it_merges_into_what_is_there_and_a_dry_run_shows_the_same_card(session):
     session.save(remember("Likes tea"), remember("Has a cat"), write("a.txt", "ours\n"), write("b.md", "Ours.\n"))
     body, tip = zipped({**NOTES, "a.txt": "theirs\n", "b.md": "Theirs.\n"}), session.tip()
