@@ -42,8 +42,6 @@ class Dreamer:
         self.settings = settings
         self.finder = settings.finder
         self.log = telemetry.log
-        # Planning holds the interpreter, so several at once would only slow the rest of the process.
-        self.thinking = asyncio.Lock()
         self._dreams = telemetry.counter("dreams", "Dreams that ended, by how.", "status")
         self._tokens = telemetry.counter("model_tokens", "Tokens that dreams used.", "kind")
 
@@ -147,7 +145,8 @@ class _Run:
             stale_days=settings.dream_stale_days,
             stale_sessions=settings.dream_stale_sessions,
         )
-        plan = await self._with_model(journal, page, material) or await self._cautiously(material)
+        plan = await self._with_model(journal, page, material)
+        plan = plan or await asyncio.to_thread(cautious.dream, material, self.dreamer.finder)
         report.planned, report.refused = plan.planned, list(dict.fromkeys(plan.refused))
         if report.planned or report.refused:
             await self._keep(page, report)
@@ -177,10 +176,6 @@ class _Run:
             page.error = f"{failure} The cautious dream ran instead."
             return None
         return plan
-
-    async def _cautiously(self, material: Material) -> Plan:
-        async with self.dreamer.thinking:
-            return await asyncio.to_thread(cautious.dream, material, self.dreamer.finder)
 
     async def _why_hold(self, plan: Plan, page: Page) -> str | None:
         if not plan.planned:

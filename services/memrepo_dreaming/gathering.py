@@ -11,6 +11,7 @@ DREAM = Actor(kind="dream")
 
 # What is over this is left for the next dream.
 _MAX_CHARS = 64 << 20
+_PER_MESSAGE = 1_000
 # Past this, the history is read only for what it has removed.
 _MAX_COMMITS = 20_000
 
@@ -39,7 +40,7 @@ class Gatherer:
                 _, pieces = by_session.setdefault(part.session, (part, {}))
                 for said in part.messages:
                     pieces.setdefault((said.number, said.role), []).append(said)
-                    size += len(said.text)
+                    size += len(said.text) + _PER_MESSAGE
         for transcript, pieces in by_session.values():
             transcript.messages = [
                 own[0].model_copy(update={"text": "".join(said.text for said in own)})

@@ -101,6 +101,8 @@ def test_deleting_a_user_touches_nobody_else_and_nothing_old_comes_back(platform
         one.save(remember("Likes tea"))
         one.tell("Remember that the office is in Porto.")
     session.dream()
+    retried = ("POST", f"/drives/{session.drive}/changes", {"changes": [remember("Likes jazz")]})
+    ok(platform.call(*retried, headers={"Idempotency-Key": "k"}))
     clone, base = Clone(session, tmp_path), session.tip()
     ok(platform.switch({"personal": False}, "a"))
 
@@ -119,6 +121,7 @@ def test_deleting_a_user_touches_nobody_else_and_nothing_old_comes_back(platform
     ok(platform.switch({"personal": True}, "a"))
     back = platform.open(user="a", external_id="run")
     assert (back.drive, back.texts(), back.history(), back.dreams()["dreams"]) == (session.drive, [], [], [])
+    assert not ok(platform.call(*retried, headers={"Idempotency-Key": "k"}))["changed"]
     assert eventually(lambda: back.dreams()["next_at"])
     refused(session.saving(remember("Likes tea")), 401, "unauthenticated")
     refused(back.saving(write("MEMORY.md", "- Likes tea\n"), base=base), 409, "unknown_base")

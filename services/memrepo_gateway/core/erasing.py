@@ -57,7 +57,7 @@ class Erasure(Message):
     id: str
 
 
-class _Order(BaseModel):
+class Order(BaseModel):
     format: Literal[1] = 1
     target: Target
     found: Found
@@ -80,18 +80,15 @@ class Eraser:
             bus, queue, await bus.stores.shelf("erasures", seconds=7 * 86_400), transcripts, usage, Fingerprints(secret)
         )
 
-    async def erase(self, actor: Actor, drive: str, asked: Erase) -> Erased:
+    async def find(self, actor: Actor, drive: str, asked: Erase) -> tuple[Order, Erased]:
         target = Target(text=asked.text and asked.text.strip("\r\n"), path=asked.path)
         found = await self.bus.ask(FindInDrive(actor=actor, drive=drive, target=target))
         if asked.path is not None:
             target.names, target.quotes = found.paths, [line[1] for line in map(_QUOTABLE.match, found.lines) if line]
-        order = _Order(target=target, found=found)
-        scrubber = await asyncio.to_thread(self._scrubber, drive, order)
+        scrubber = await asyncio.to_thread(self._scrubber, drive, target, [])
         await scrubber.find()
         dreams = await self.bus.ask(EraseFromDreams(actor=actor, drive=drive, target=target, dry_run=True))
-        if not asked.dry_run:
-            await self._run(Erasure(actor=actor, drive=drive, id=uuid4().hex), order)
-        return Erased(
+        return Order(target=target, found=found), Erased(
             dry_run=asked.dry_run,
             lines=len(found.lines),
             files=found.files,
@@ -100,12 +97,17 @@ class Eraser:
             dreams=dreams.count,
         )
 
+    async def erase(self, actor: Actor, drive: str, order: Order) -> None:
+        job = Erasure(actor=actor, drive=drive, id=uuid4().hex)
+        await self.shelf.put(f"{drive}.{job.id}", order.model_dump_json().encode())
+        await self.queue.run(job, "erasure")
+
     async def work(self, job: Erasure) -> None:
         actor, drive, name = job.actor, job.drive, f"{job.drive}.{job.id}"
         if name not in await self.shelf.names(drive):
             return
-        order = _Order.model_validate_json(await self.shelf.get(name))
-        scrubber = await asyncio.to_thread(self._scrubber, drive, order)
+        order = Order.model_validate_json(await self.shelf.get(name))
+        scrubber = await asyncio.to_thread(self._scrubber, drive, order.target, order.found.lines)
         dreams = EraseFromDreams(actor=actor, drive=drive, target=order.target, is_new_epoch=order.found.commits > 0)
         try:
             # Transcripts and dreams first, so that nothing is left that could write the text into the new history.
@@ -128,10 +130,6 @@ class Eraser:
         """The drive is being deleted, and its erasures hold text of it."""
         await self.shelf.delete(f"{drive}.*")
 
-    def _scrubber(self, drive: str, order: _Order) -> Scrubber:
-        needles = Needles(order.target.texts, order.target.names)
-        return Scrubber(self.transcripts.stream, drive, needles, Echoes(order.found.lines))
-
-    async def _run(self, job: Erasure, order: _Order) -> None:
-        await self.shelf.put(f"{job.drive}.{job.id}", order.model_dump_json().encode())
-        await self.queue.run(job, "erasure")
+    def _scrubber(self, drive: str, target: Target, lines: list[str]) -> Scrubber:
+        needles = Needles(target.texts, target.names)
+        return Scrubber(self.transcripts.stream, drive, needles, Echoes(lines) if lines else None)

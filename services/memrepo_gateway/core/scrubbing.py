@@ -22,7 +22,7 @@ class Scrubber:
     stream: Stream
     drive: str
     needles: Needles
-    echoes: Echoes  # of the lines that are erased from notes
+    echoes: Echoes | None  # of the lines that are erased from notes
     messages: set[tuple[str, int]] = field(default_factory=set)  # those that held any of it
     _through: int = 0
     _ends: dict[str, tuple[int, str]] = field(default_factory=dict)  # of each subject's last piece
@@ -68,6 +68,10 @@ class Scrubber:
             if text != piece.text:
                 self.messages.add((subject.split(".")[-2], piece.number))
             # It stays, but no dream may learn from it in other words what was erased.
-            mute = piece.mute or (piece.role != "tool" and any(map(self.echoes.of, _SENTENCE.findall(text))))
-            clean.append(piece.model_copy(update={"text": text, "mute": mute}))
+            mute = piece.mute or (piece.role != "tool" and self._echoes(text))
+            is_same = (text, mute) == (piece.text, piece.mute)
+            clean.append(piece if is_same else piece.model_copy(update={"text": text, "mute": mute}))
         return clean
+
+    def _echoes(self, text: str) -> bool:
+        return self.echoes is not None and any(map(self.echoes.of, set(_SENTENCE.findall(text))))

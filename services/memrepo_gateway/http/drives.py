@@ -130,10 +130,12 @@ async def erase(call: Call, drive: str, body: Erase) -> Erased:
     call.caller.on_drive(drive)
     # The counts say whether the notes hold a text, so this is for keys with content, and is a read if nothing goes.
     actor, eraser = call.caller.as_platform(), call.gateway.eraser
-    found = await eraser.erase(actor, drive, body.model_copy(update={"dry_run": True}))
-    if body.dry_run or not (found.commits or found.messages or found.dreams):
+    order, counts = await eraser.find(actor, drive, body)
+    if body.dry_run or not (counts.commits or counts.messages or counts.dreams):
         await call.caller.audit("notes.read", drive=drive, via="erase")
     else:
         # Before it starts, since from then on it finishes even if this gateway does not live to answer.
         await call.caller.audit("drive.erased", drive=drive)
-    return found if body.dry_run else await eraser.erase(actor, drive, body)
+    if not body.dry_run:
+        await eraser.erase(actor, drive, order)
+    return counts
