@@ -57,8 +57,9 @@ def diff(
     if first and second:
         diffs = dict(_between(notes, first, second))
     else:
-        card = next(notes.history(revision=first, page_size=1))
-        first, second, diffs = None, card.revision, {file.path: file.diff for file in card.files}
+        card = next(notes.history(revision=first, page_size=1), None)
+        first, second = None, card.revision if card else first
+        diffs = {file.path: file.diff for file in card.files} if card else {}
     files = [{"path": path, "diff": text} for path, text in diffs.items()]
     call.answer({"from": first, "revision": second, "files": files}, lambda _: [*map(screen.diff, diffs.values())])
 

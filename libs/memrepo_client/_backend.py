@@ -76,6 +76,8 @@ def _batches(messages: Iterable[Mapping[str, Any]]) -> Iterator[list[bytes]]:
     batch: list[bytes] = []
     size = 0
     for message in messages:
+        if not isinstance(message, Mapping):
+            raise MemrepoError("invalid", "A message is a mapping with a 'role' and a 'content'. Send it as one.")
         # The id is what lets a batch be sent again.
         named = {"id": uuid4().hex} if message.get("id") is None else {}
         encoded = encode({"content": None, **message, **named}, lossy=True)

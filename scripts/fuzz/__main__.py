@@ -5,7 +5,7 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["memrepo_notes", "memrepo_drive", "memrepo_gateway"]):
+with atheris.instrument_imports(include=["memrepo_notes", "memrepo_drive", "memrepo_gateway", "zipfile"]):
     from scripts.fuzz.targets import TARGETS
 
 

@@ -1,18 +1,23 @@
 """Each target takes any bytes, and raises only if a promise of its parser is broken."""
 
+import io
 import struct
+import zipfile
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
 from memrepo_contracts.problems import Problem
+from memrepo_drive import bundles, sources
 from memrepo_drive.unpacking import check_size
 from memrepo_gateway.core import git_wire
-from memrepo_notes import edit, encoding, links, markers, metadata
+from memrepo_notes import edit, encoding, folders, links, markers, metadata, paths, zips
 from memrepo_notes.context import context_of
 from memrepo_notes.entries import entries_of
+from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, File
+from memrepo_notes.limits import Limits
 from memrepo_notes.parse import parse
 
 
@@ -53,9 +58,35 @@ def _git(data: bytes) -> None:
         git_wire.report(commands, {}, "")
         pack = commands.pack
     with suppress(Problem):
-        assert check_size(pack, 1 << 16) <= 1 << 8, "more objects pass than the limit has room for"
+        assert check_size(pack, _MAX_BYTES) <= 1 << 8, "more objects pass than the limit has room for"
 
 
+def _archives(data: bytes) -> None:
+    sources.decode(data)
+    with suppress(Problem, Refused):
+        if bundles.is_bundle(data):
+            check_size(bundles.parse(data).pack, _MAX_BYTES)
+        elif zips.is_zip(data):
+            folder = folders.unpack(zips.members_of(data, Limits()), Limits(), _MAX_BYTES, is_zip=True, verbatim=False)
+            assert sum(len(file.data) for file in folder.files.values()) <= 3 * _MAX_BYTES, "it is over the limit"
+            assert all(_is_allowed(path) for path in folder.files), "it has a path that a drive may not hold"
+
+
+def _is_allowed(path: str) -> bool:
+    with suppress(Refused):
+        return paths.clean(path, Limits()) == path
+    return False
+
+
+def _zip(method: int) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", method) as archive:
+        for name in ("w/memory.md", "w/é/a.md", "__MACOSX/._a", "w/b\\c.txt"):
+            archive.writestr(name, "- é [[a]]".encode("utf-16"))
+    return buffer.getvalue()
+
+
+_MAX_BYTES = 1 << 16
 _NOTE = (
     "---\nname: a\n---\n# Memory\n\n- One [source: s://a; added: 2030-01-02]\n  - nested\n1. Two [[a|b]]\n"
     "\nTitle\n===\n"
@@ -74,4 +105,8 @@ TARGETS = {
     "notes": Target(_notes, [_NOTE.encode(), _NOTE.replace("\n", "\r\n").encode("utf-16"), b"- caf\xe9\r- b"]),
     "metadata": Target(_metadata, [b"Text [key: a; b: c] \\[source: x]|https://a/b;c=%3B[d]"]),
     "git": Target(_git, [b"%04x%s0000%s" % (len(_COMMAND) + 4, _COMMAND, _PACK), _PACK]),
+    "archives": Target(
+        _archives,
+        [_zip(zipfile.ZIP_STORED), _zip(zipfile.ZIP_DEFLATED), b"# v2 git bundle\n%s HEAD\n\n%s" % (b"1" * 40, _PACK)],
+    ),
 }

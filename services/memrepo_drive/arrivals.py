@@ -95,7 +95,8 @@ class Unpacker:
                     raise bundles.damaged()
                 listed = read(bytes.fromhex(bundle.sources))[1] if bundle.sources else b""
                 starts = list(_starts(copy, read, bundle.head))
-            if any(start.drive == self.request.drive and start.epoch < copy.epoch for start in starts):
+            own = (self.request.drive, copy.started)
+            if any((start.drive, start.at) == own and start.epoch < copy.epoch for start in starts):
                 raise Problem(
                     "unknown_base",
                     "This bundle is from before something was erased from the drive, and would bring it back. "

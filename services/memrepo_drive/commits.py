@@ -99,6 +99,10 @@ def about_claimed_by(data: bytes) -> About | None:
     return None
 
 
+def without_trailer(data: bytes) -> bytes:
+    return data.rpartition(_TRAILER)[0] + b"\n" if about_claimed_by(data) else data
+
+
 def times_of(data: bytes) -> tuple[int, int]:
     """When any commit was written, and when it was last changed."""
     authored, committed = map(int, _TIME.findall(data.partition(b"\n\n")[0])[:2])

@@ -33,6 +33,7 @@ class Copy(NamedTuple):
     objects: Objects
     tip: str
     epoch: int
+    started: float  # an erasure keeps the time of the first commit, and a deletion does not
 
 
 def bundle(copy: Copy, sources: bytes | None) -> bytes:

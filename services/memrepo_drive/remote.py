@@ -67,7 +67,7 @@ class Remote:
 
     async def _on_copy(self, request: DriveRequest[Any], work: Callable[[git.Copy], T]) -> T:
         async with self._room:
-            copy = await self._submit(Job(request, _copy_of, lambda _: True))
+            copy = await self._submit(Job(request, _copy_of, lambda drive: not drive.repository.tip.about.epoch))
             try:
                 return await asyncio.to_thread(work, copy)
             except CacheLost:
@@ -96,10 +96,6 @@ def advertise(drive: Drive, request: Advertise) -> Tips:
 
 
 def _copy_of(drive: Drive) -> git.Copy:
-    return git.Copy(
-        drive.folder,
-        drive.objects.pack_files(),
-        drive.objects.frozen(),
-        drive.repository.tip.id,
-        drive.repository.tip.about.epoch,
-    )
+    repository, epoch = drive.repository, drive.repository.tip.about.epoch
+    started = repository.commit_at(repository.line()[0]).about.at if epoch else 0
+    return git.Copy(drive.folder, drive.objects.pack_files(), drive.objects.frozen(), repository.tip.id, epoch, started)

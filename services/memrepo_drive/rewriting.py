@@ -161,8 +161,8 @@ class Rewriter:
         if ours := self._ours.get(revision):
             message = needles.without(ours.message).strip() or _NO_MESSAGE
             return commits.encode(self._trees[revision], parents, message, self._about(ours.about))
-        # A signature would no longer hold, so only the headers that git needs are kept.
-        head, _, body = data.partition(b"\n\n")
+        # A signature would no longer hold, and the trailer of an imported commit has digests of entries.
+        head, _, body = commits.without_trailer(data).partition(b"\n\n")
         lines = [b"tree " + self._trees[revision].hex().encode(), *(b"parent " + parent.encode() for parent in parents)]
         for role, who, when in _IDENTITY.findall(head)[:2]:
             lines.append(b" ".join((role, b"erased <>" if needles.split_file(who)[1] else who, when)))

@@ -8,9 +8,11 @@ import zipfile
 import pytest
 
 from memrepo_notes import folders, zips
+from memrepo_notes.blocks import key_of
 from memrepo_notes.errors import Refused
 from memrepo_notes.limits import Limits
 from tests.service.platform import forget, git, ok, refused, remember, write
+from tests.service.traces import holding, in_routes
 
 TOKEN = "ghp_" + "a1B2" * 9
 NOTES = {
@@ -203,3 +205,20 @@ def test_a_zip_with_any_byte_changed_is_read_or_refused():
             except Refused:
                 refusals += 1
     assert refusals > len(whole)
+
+
+def test_a_deleted_user_gets_their_export_back_and_can_erase_from_its_history(platform, session, tmp_path):
+    session.save(remember("Likes tea"), remember("Sees Dr Zorblatt"))
+    bundle = exported(session)
+    ok(platform.call("DELETE", f"/orgs/{platform.org}/users/ada"), 204)
+    back = platform.open()
+    imported(back, bundle)
+    back.erase(text="Zorblatt")
+    places = in_routes(back, tmp_path)
+    assert (back.texts(), holding("Zorblatt", places), holding(key_of("Sees Dr Zorblatt"), places)) == (
+        ["Likes tea"],
+        [],
+        [],
+    )
+    imported(back, bundle)
+    assert holding("Zorblatt", in_routes(back, tmp_path)) == []

@@ -215,3 +215,8 @@ def test_a_read_only_an_ended_and_a_switched_off_session_are_told_to_go_on_witho
     for refused in (tool, caller(memrepo.open_session(platform.org, "ada", origin="user"))):
         with pytest.raises(ToolError, match="switched off"):
             refused("create", file_text="- One\n")
+
+
+def test_a_line_before_the_first_is_a_mistake(tool):
+    with pytest.raises(ToolError, match="range of lines"):
+        tool("insert", "/memories/MEMORY.md", insert_line=-1, insert_text="- a\n")

@@ -132,7 +132,8 @@ class Editor:
 
     async def _insert(self, shown: str, line: int, text: str) -> str:
         file = await self._opened(shown)
-        if not 0 <= line <= (count := len(_text.lines_of(file.seen))):
+        count = len(_text.lines_of(file.seen))
+        if not 0 <= line <= count:
             raise Mistake(
                 f"Error: Invalid `insert_line` parameter: {line}. "
                 f"It should be within the range of lines of the file: [0, {count}]"
