@@ -3,7 +3,7 @@ PORT ?= 8080
 DATA_DIR ?= .memrepo
 BIN := .venv/bin
 
-.PHONY: help install run demo test test-long test-packaging lint format bench eval fuzz
+.PHONY: help install run demo test test-processes test-long test-packaging lint format bench eval fuzz
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' Makefile
@@ -16,6 +16,7 @@ help: ## List the targets
 
 install: .venv/installed ## Install the command in .venv, and a nats-server if there is none
 	@$(BIN)/memrepo install-nats >/dev/null
+	@$(BIN)/python -m compileall -q libs services
 
 run: install ## Start memrepo (PORT=8080, DATA_DIR=.memrepo)
 	@exec $(BIN)/memrepo serve --data-dir '$(DATA_DIR)' --port $(PORT)
@@ -25,6 +26,9 @@ demo: install ## Two sessions learn at once, a dream adds what they missed, and 
 
 test: install ## Run the tests, against a real nats-server and real git
 	$(BIN)/pytest -q --numprocesses 3 --dist loadfile $(ARGS)
+
+test-processes: install ## Run the tests that start the services apart, and kill and pause them
+	$(BIN)/pytest -q --numprocesses 2 --timeout 300 -m processes $(ARGS)
 
 test-long: install ## Run the property tests with EXAMPLES cases each (10,000)
 	HYPOTHESIS_EXAMPLES=$(or $(EXAMPLES),10000) $(BIN)/pytest -q --timeout 3600 -m hypothesis

@@ -11,3 +11,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_itemcollected(item):
+    if "cluster" in item.fixturenames or item.path.stem in ("test_crashes", "test_events_durability"):
+        item.add_marker("processes")

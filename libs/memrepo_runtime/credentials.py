@@ -8,18 +8,18 @@ Invariants:
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 import re2
 
-from memrepo_runtime.credential_kinds import FILLER, KINDS, ORDINARY, Evidence
+from memrepo_runtime.credential_kinds import KINDS, Evidence
+from memrepo_runtime.credential_values import JUDGES, bare_end, stands, value_after
 
 _EXTRA = "credential"
 _ROUNDS = 6
-_WINDOW = 200  # A value is judged by this many characters, since a rejected one is searched again for leads.
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _NAMES = sorted({_EXTRA, *(kind.name for kind in KINDS)})
 _MASK = re.compile(rf"\[redacted (?:{'|'.join(_NAMES)})\]")
@@ -167,252 +167,12 @@ def _matches(rule: _Rule, text: str, data: bytes) -> Iterator[tuple[int, int]]:
 
 
 def _values(rule: _Rule, text: str, data: bytes) -> Iterator[tuple[int, int]]:
-    judge = _JUDGES.get(rule.evidence)
+    judge = JUDGES.get(rule.evidence)
     taken = 0
     for start, end in _matches(rule, text, data):
         if judge is None:
-            if _stands(rule.evidence, text, start, end):
+            if stands(rule.evidence, text, start, end):
                 yield start, end
-        elif end >= taken and (value := _value_after(text, start, end)) and judge(value):
-            taken = value.end if value.quoted else _bare_end(text, value.start, len(text))
+        elif end >= taken and (value := value_after(text, start, end)) and judge(value):
+            taken = value.end if value.quoted else bare_end(text, value.start, len(text))
             yield value.start, taken
-
-
-# Reading the value after a lead.
-
-_QUOTED = re.compile(
-    r"""(?:\*\*\ ?)?[bru]?(?:
-        \\"([^"\\\n\0]++)\\" | "{1,3}((?:[^"\\\n\0]|\\.)++)" | '{1,3}((?:[^'\\\n\0]|\\.)++)' | `{1,3}([^`\n\0]++)`
-        | [“„‘«「『]\ ?([^“”‘’«»「」『』\n\0]+?)\ ?[”“’»」』] | \*\*([^\s*\0]++)\*\*
-    )""",
-    re.VERBOSE,
-)
-_OPENING = re.compile(r"""(?:\*\* ?)?(?:\\?["'`]|[(\[](?=[^\s)\]]++[)\]](?!\w)))?""")
-# A bare value ends at a space, a quote, a JSON escape, the next parameter, or a script that is written without spaces.
-_BARE = re.compile(r"""(?:(?![&;,]\w[\w ]{0,24}=[^=\s]|\\[nrt"]|</|['`](?!\w))[!#-~\u00c0-\u052f])++""")
-_TRAILING = ".,;:?)]}>\\"
-
-
-class _Value(NamedTuple):
-    text: str
-    start: int
-    end: int
-    quoted: bool
-    lead: str  # with a few characters before it
-    after: str
-
-
-def _value_after(text: str, lead: int, at: int) -> _Value | None:
-    if quoted := _QUOTED.match(text, at, at + _WINDOW):
-        start, end = quoted.span(quoted.lastindex or 0)
-    else:
-        start = opening.end() if (opening := _OPENING.match(text, at, at + _WINDOW)) else at
-        end = _bare_end(text, start, start + _WINDOW)
-    if end - start < 4:
-        return None
-    return _Value(text[start:end], start, end, bool(quoted), text[max(lead - 16, 0) : at], text[end : end + 16])
-
-
-def _bare_end(text: str, start: int, limit: int) -> int:
-    if not (bare := _BARE.match(text, start, limit)):
-        return start
-    value = bare[0].rstrip(_TRAILING)
-    # Two stars close bold text, and more hide a value.
-    return start + len(value if value.endswith("***") else value.removesuffix("**").rstrip(_TRAILING))
-
-
-# Judging a value.
-
-_BLANKED = re.compile(r"(?i:x{8}|your[_-]|[_-]here$)|0{16}")
-_PLACEHOLDER = re.compile(
-    r"""
-      \$(?:[A-Z_][A-Z0-9_]*+|[a-z_]++[0-9]?|[a-z]++(?:[A-Z][a-z]++)++|[0-9])(?:$|[/.:\[-]) | \$[({] | %\w++%$
-    | %(?:\(\w++\))?[sdvr]$ | [#%]?\{[\w\ .:!'"()\[\]{-]*+(?:\}|$) | <[\w\ .:/'%=-]*+(?:>|$) | \[[A-Za-z\ _-]++\]$
-    | .*?(?:\$\{|\{\{|\.\.\.|…|\*\*\*|•••|[xX]{4}(?![A-Za-z0-9])|[xX]{6}) | [xX]++$ | [\W_]++$
-    | (?i:(?:your|(?:insert|replace|enter)[_\ -])[a-z_\ -]*+$) | ![A-Za-z][a-z]++$
-    """,
-    re.VERBOSE,
-)
-_ELSEWHERE = re.compile(
-    r"""
-      (?:~|\.\.?)/ | /[a-z._-]{2,}+(?:/[\w.-]++)*+/?$ | [A-Z]:\\ | [a-z][a-z0-9+]*+:// | (?:arn|vault|env|file|ref):
-    | [a-z._-]{2,}+(?:/[a-z._-]++[0-9]{0,2})++$ | [\w./-]+\.(?:txt|json|ya?ml|env|pem|key|md|py|[jt]s|toml|conf|ini)$
-    | \.env | [A-Z]++[0-9]?(?:_[A-Z]++[0-9]{0,2})++$ | [\w.+-]++@[a-z0-9.-]+\.(?:com|org|net|io)$ | ENC[\[(]
-    | \$(?:2[aby]|argon2\w*+|[156y]|pbkdf2[\w-]*+|scrypt)\$ | (?:pbkdf2_)?sha(?:1|256|512)[:$-] | 0x[0-9a-fA-F]{40}$
-    | pk_(?:live|test)_ | (?:ssh|ecdsa)-\w++[\ -] | age1[a-z0-9]{58}$ | --?[a-z][a-z-]*+(?:=|$)
-    | \d{4}-\d\d-\d\d(?:T|$) | v?\d++(?:\.\d++)++$
-    """,
-    re.VERBOSE,
-)
-_CODE = re.compile(r"[*&@!:(\[]{0,2}[A-Za-z_]\w*+(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*+)*+!?(?:[(\[<,;=]|\)\W|$)")
-_PIECE = re.compile(r"[A-Z]?[a-zß-ÿā-ԯ]+|[A-ZÀ-Þ]+(?![a-z])|[0-9]+")
-_WORDS = re.compile(r"[^\W\d]++(?:[-'’/.][^\W\d]++)*+[!*]*")
-# Random letters without a digit give themselves away by a part without a vowel, or by stray capitals.
-_NO_WORD = re.compile(r"[A-Z][b-df-hj-np-tv-xz]{2,}+(?:[A-Z]|$)|[A-Z][a-z][A-Z]{2}|[A-Z]{2}[a-z][A-Z]")
-_DESCRIBES = re.compile(r"(?i)..(?:ed|ing|[ai]ble|ly|ive|ous|less|ful|[ts]ion|ment|[ae]nt|ary|ory|ic|al|ity|ness)$")
-# Said of passwords, and no plain words: 1Password, base64-encoded, 12-character, TICKET-123, the start of a link.
-_TERM = re.compile(
-    r"(?i:1password|(?:\d++\+?|(?:(?:scram-)?sha|md|aes|rsa|utf|base|argon|pbkdf|oauth)-?\d++(?:id)?)"
-    r"(?:[-/][a-z]++\d*+)*+$)"
-    r"|[A-Z]{2,8}-\d{1,4}$|#\d++$|\d++[-/]\d{1,3}$|[\w-]++\]\("
-)
-_CLAUSE_ENDS = re.compile(r"""[.,;!)\]"'`]*(?:[ \t]*(?:$|[\r\n#]|\\n)|(?<=[.,;)"'`]) | (?:and|but) )""")
-_LINE_ENDS = re.compile(r"[ \t]*(?:$|[\r\n#]|\\n)")
-_NOT_SECRET = re.compile(
-    r"(?i)(?:public|publishable|pub|page|next|continuation|sync|cancel|cache|idempotency|primary|foreign|sort"
-    r"|partition|site|gpg)[ _-]?(?:api[ _-]?)?(?:token|key)"
-)
-_RESOURCE = re.compile(r"[a-z]++\d?(?:[-_](?:[a-z]{1,12}+\d?|\d{1,4}+))++")  # shop-db-v2
-# After these a bare word is a value, and not a variable: NAME=, ;Name=, --option.
-_SHELL = re.compile(r"(?:[A-Z][A-Z0-9]=|; ?\w+=|--[a-z-]+[ =]+|-p *)$")
-
-
-def _stands(evidence: Evidence, text: str, start: int, end: int) -> bool:
-    """Whether a match that holds its value is a credential."""
-    value = text[start : min(end, start + _WINDOW)]
-    if evidence is Evidence.FORMAT:
-        return not _BLANKED.search(value)
-    if evidence is Evidence.POSITION:
-        is_port_or_tag = re.match(r"\d{2,5}[?,]", value) or text.startswith("@sha256:", end)
-        return not ("\0" in value or is_port_or_tag or _is_stand_in(value))
-    return True
-
-
-def _is_stand_in(value: str) -> bool:
-    """Whether it stands for a secret, or says where one is."""
-    if _PLACEHOLDER.match(value) or _ELSEWHERE.match(value):
-        return True
-    return value.lower() != "admin" and all(piece.lower() in FILLER for piece in _PIECE.findall(value))
-
-
-def _is_jumbled(value: str) -> bool:
-    """Whether it breaks into shorter runs than words do. Entropy cannot tell, at these lengths."""
-    pieces = _PIECE.findall(value)
-    if any(len(piece) >= 20 for piece in pieces):
-        return True
-    run = 3.8 if len(value) >= 20 and _NO_WORD.search(value) else 2.8
-    return len(pieces) >= 4 and (sum(map(len, pieces)) < run * len(pieces) or sum(map(str.isdigit, pieces)) >= 3)
-
-
-def _is_ordinary(word: str) -> bool:
-    forms = word.lower(), word.lower().removesuffix("s")
-    return any(form in ORDINARY or form in FILLER or _DESCRIBES.search(form) for form in forms)
-
-
-def _is_code(value: _Value) -> bool:
-    """Whether it is a call, an index, an attribute or a variable."""
-    if value.quoted or not (code := _CODE.match(value.text)):
-        return False
-    name = code[0].rstrip("([<,;=)")
-    if _is_jumbled(name) or len(name) < 3 or re.fullmatch(r"[A-Z][A-Za-z]*+\d\w*+", name):
-        return bool(re.match(r"[a-z_]\w?[.(\[][a-z_]*(?:$|[.(\[)])", value.text))
-    if name != value.text or name[0] in "([:":
-        return not re.search(r"[#$%^@~]", value.text) or name.islower()
-    pieces = _PIECE.findall(name)
-    if "." in name or "::" in name or "->" in name:
-        return not re.search(r"\d{3}", name)
-    return len(pieces) > 1 and pieces[-1].isdigit() and len(pieces[-1]) == 1 and pieces[-2].lower() in FILLER
-
-
-def _is_words(value: str) -> bool:
-    if not _WORDS.fullmatch(value):
-        return False
-    if len(value) < 8:
-        return True
-    if _NO_WORD.search(value) and not any(len(piece) > 2 and _is_ordinary(piece) for piece in _PIECE.findall(value)):
-        return False
-    return not _is_jumbled(value)
-
-
-def _is_phrase(value: str) -> bool:
-    """Whether text with spaces is a passphrase, and not a label or a message."""
-    words = value.split()
-    if re.search(r"[A-Za-z][!@#$%&*]?\d|[A-Za-z][@$][a-z]", value):
-        return len(words) <= 4 and not any(map(_is_ordinary, words))
-    return len(words) >= 3 and all(word.isalnum() for word in words) and sum(map(_is_ordinary, words)) * 4 <= len(words)
-
-
-def _is_near_password(value: _Value) -> bool:
-    text = value.text
-    if _is_stand_in(text) or _is_code(value):
-        return False
-    if " " in text:
-        return _is_phrase(text) and text.isascii()
-    if _is_words(text):
-        pieces = _PIECE.findall(text)
-        is_name = "_" in text or (value.lead.endswith("password ") and re.match("[a-z]+[A-Z]", text))
-        return value.quoted and not is_name and not any(map(_is_ordinary, pieces))
-    if text.isdigit():
-        is_count = value.lead.lower().endswith(("pass: ", "pass=")) or re.match(r" [a-z]+s\b", value.after)
-        return len(text) >= 6 or not is_count
-    if value.quoted:
-        return not (text.endswith("()") or re.match(r"[\w.]+[(\[][\"']", text))
-    return len(text) >= 5 and not _TERM.match(text)
-
-
-def _is_told_password(value: _Value) -> bool:
-    text = value.text
-    if value.quoted and not _is_stand_in(text) and re.fullmatch(r"[a-z]+(?:-[a-z]+){2,}", text):
-        return True
-    if value.quoted or not _is_words(text):
-        return _is_near_password(value)
-    # Only the end of the clause tells "is swordfish" from "is kept by Ann".
-    if _is_stand_in(text) or _is_code(value) or len(text) < 5 or not _CLAUSE_ENDS.match(value.after):
-        return False
-    pieces = _PIECE.findall(text)
-    return not text.endswith("'s") and "_" not in text and sum(map(_is_ordinary, pieces)) * 3 <= len(pieces)
-
-
-def _is_set_password(value: _Value) -> bool:
-    text = value.text
-    if _is_stand_in(text):
-        return False
-    if value.quoted and " " not in text:
-        return (
-            text.lower() not in ORDINARY
-            and not (_is_words(text) and "passw" in text.lower())
-            and bool(re.search(r"[!-~]", text))
-        )
-    if not value.quoted and _SHELL.search(value.lead):
-        if _is_words(text):
-            return "_" not in text and not _is_code(value) and (text == "admin" or not _is_ordinary(text))
-        return not (_is_code(value) and re.search(r"[.(\[]", text))
-    if value.quoted or not _is_words(text):
-        return _is_near_password(value)
-    # A word after "password = " is a variable, and a capitalised one after "password: " is a type.
-    return (
-        text.islower()
-        and not value.lead.endswith("= ")
-        and bool(_LINE_ENDS.match(value.after))
-        and _is_told_password(value)
-    )
-
-
-def _is_set_key(value: _Value) -> bool:
-    text = value.text
-    if len(text) < 8 or " " in text or not text.isascii() or _NOT_SECRET.search(value.lead):
-        return False
-    if _is_stand_in(text) or _is_code(value) or "a-z" in text.partition("[")[2]:  # a lexer's token
-        return False
-    is_literal = value.quoted or _SHELL.search(value.lead)
-    if not is_literal and _RESOURCE.fullmatch(text):
-        return False
-    if _is_jumbled(text):
-        return len(text) >= 12 or not _is_words(text)
-    if is_literal:
-        return bool(re.search(r"[A-Za-z]\d|\d[A-Za-z]|\d{4}", text))
-    is_type = text.endswith(("Key", "Token", "Secret"))
-    return len(text) >= 12 and text.isalnum() and not is_type and bool(re.search(r"\d\D+\d|\d{3}", text))
-
-
-def _is_near_key(value: _Value) -> bool:
-    return len(value.text) >= 16 and _is_jumbled(value.text) and _is_set_key(value)
-
-
-_JUDGES: dict[Evidence, Callable[[_Value], bool]] = {
-    Evidence.PASSWORD_SET: _is_set_password,
-    Evidence.PASSWORD_TOLD: _is_told_password,
-    Evidence.PASSWORD_NEAR: _is_near_password,
-    Evidence.KEY_SET: _is_set_key,
-    Evidence.KEY_NEAR: _is_near_key,
-}
