@@ -57,7 +57,7 @@ def serve(folder: Path, host: str, port: int) -> None:
 
 
 def run(name: str, folder: Path | None, host: str, port: int) -> None:
-    if name == "drive":
+    if name in ("drive", "session-gateway"):
         _require_git()
     service = _create(name, **({"cache_dir": folder / "cache"} if folder else {}))
     with process.listen(host, port) as listener:
@@ -89,7 +89,7 @@ def _settings(name: str, **given: Any) -> Any:
 
 def _require_git() -> None:
     if not shutil.which("git"):
-        raise CannotStart("The drive service needs the git program. Install git, and put it on PATH.")
+        raise CannotStart("The drive service and the gateway need the git program. Install git, and put it on PATH.")
 
 
 def _unset(*fields: str) -> list[str]:
