@@ -22,10 +22,8 @@ def free_port() -> int:
 
 def environment(settings: Mapping[str, str]) -> dict[str, str]:
     """The caller's own memrepo and tracing settings stay out. An empty value unsets."""
-    own = ("MEMREPO_", "OTEL_")
-    inherited = {
-        name: value for name, value in os.environ.items() if not name.startswith(own) or name == "MEMREPO_NATS_SERVER"
-    }
+    own, installed = ("MEMREPO_", "OTEL_"), ("MEMREPO_NATS_SERVER", "MEMREPO_SEARCH_MODEL")
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(own) or name in installed}
     return {name: value for name, value in (inherited | {"MEMREPO_API_KEY": KEY} | dict(settings)).items() if value}
 
 

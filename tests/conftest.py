@@ -12,6 +12,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Every server inherits this, so only the tests of search by meaning need the model.
+os.environ["MEMREPO_SEARCH_MODEL"] = "off"
+
 
 def pytest_itemcollected(item):
     if "cluster" in item.fixturenames or item.path.stem in ("test_crashes", "test_events_durability"):

@@ -11,6 +11,7 @@ from memrepo_cli import (
     dream_commands,
     drive_commands,
     history_commands,
+    model_install,
     note_commands,
     policy_commands,
     session_commands,
@@ -69,6 +70,7 @@ def install_nats() -> None:
     print(nats_install.ensure())
 
 
+app.command()(model_install.install_model)
 for _command in (
     note_commands.remember,
     note_commands.revise,

@@ -10,7 +10,7 @@ from memrepo_drive.objects import Objects, Piece
 from memrepo_drive.rate import SaveRate
 from memrepo_drive.records import Ledger, Receipt, Record
 from memrepo_drive.repository import Repository
-from memrepo_drive.search import Index
+from memrepo_drive.search.index import Index
 from memrepo_notes.files import MEMORY, NEW_MEMORY, File
 from memrepo_notes.lazy import lazy
 from memrepo_notes.past import Past, Trail

@@ -6,6 +6,7 @@ from memrepo_notes.limits import Limits
 from memrepo_runtime.settings import RuntimeSettings
 
 _DEFAULT = Limits()
+SEARCH_MODEL, NO_SEARCH_MODEL = "Xenova/all-MiniLM-L6-v2", "off"
 
 
 class Settings(RuntimeSettings):
@@ -20,6 +21,7 @@ class Settings(RuntimeSettings):
     max_cold_loads: PositiveInt = 2
     max_queued_requests: PositiveInt = 8_192
     snapshot_records: PositiveInt = 256
+    search_model: str = SEARCH_MODEL  # a name at Hugging Face, a folder, or "off"
 
     max_entry_chars: PositiveInt = _DEFAULT.entry_chars
     max_file_bytes: PositiveInt = _DEFAULT.file_bytes
