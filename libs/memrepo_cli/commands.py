@@ -31,12 +31,11 @@ def serve(folder: Path, host: str, port: int) -> None:
     nats = NatsServer(program, folder / "nats")
     # Checked first, with stand-ins for the secrets, so that a failure leaves no folder and no key behind.
     for name in _PACKAGES:
-        _settings(name, nats_url=nats.url, **dict.fromkeys(_unset("api_key", "token_secret"), "unset"))
+        _settings(name, **nats.settings, **dict.fromkeys(_unset("api_key", "token_secret"), "unset"))
     _require_git()
     with process.listen(host, port) as listener, data_dir.locked(folder):
         given: dict[str, Any] = {
-            "nats_url": nats.url,
-            "nats_replicas": 1,
+            **nats.settings,
             "instance": "serve",
             "cache_dir": folder / "cache",
         }

@@ -10,6 +10,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from memrepo_cli.data_dir import write_private
 from memrepo_runtime.errors import CannotStart
@@ -19,6 +20,12 @@ from memrepo_runtime.logs import logger
 _TIED_TO_US = 'exec 3<&0; (read -r _ <&3; kill "$$") >/dev/null 2>&1 & exec "$@" </dev/null 3<&-'
 _START_SECONDS = 120
 _STOP_SECONDS = 15
+
+
+def _settings(url: str) -> dict[str, Any]:
+    """What the environment says of another NATS does not apply to this one."""
+    files = ("nats_credentials_file", "nats_ca_file", "nats_cert_file", "nats_key_file")
+    return {"nats_url": url, "nats_replicas": 1, **dict.fromkeys(files)}
 
 
 class NatsServer:
@@ -33,6 +40,10 @@ class NatsServer:
     @property
     def url(self) -> str:
         return f"nats://{self._token}@127.0.0.1:{self._port}"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return _settings(self.url)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -11,16 +11,15 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from memrepo_contracts.messages import Message, Reply, Request
+from memrepo_runtime import connection
 from memrepo_runtime.answering import Answerer, Handler
 from memrepo_runtime.asking import Asker, Check
-from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.settings import RuntimeSettings
 from memrepo_runtime.stores import OUTAGE, Stores
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry, trace_headers
 from memrepo_runtime.wire import Wire
 
-_CONNECT_SECONDS = 5
 _TRANSIT_SECONDS = 600
 
 Event = TypeVar("Event", bound=Message)
@@ -36,9 +35,9 @@ class Bus:
     def __init__(self, settings: RuntimeSettings, telemetry: Telemetry) -> None:
         self._settings = settings
         self._telemetry = telemetry
-        self._servers = [url.strip() for url in settings.nats_url.get_secret_value().split(",")]
         self._broker = NatsBroker(
-            self._servers,
+            connection.servers(settings),
+            security=connection.security(settings),
             name=f"memrepo-{telemetry.service}",
             max_reconnect_attempts=-1,
             reconnect_time_wait=1,
@@ -75,13 +74,10 @@ class Bus:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         try:
-            async with asyncio.timeout(_CONNECT_SECONDS):
+            async with asyncio.timeout(connection.CONNECT_SECONDS):
                 self._client = await self._broker.connect()
         except (*OUTAGE, OSError) as error:
-            hosts = ", ".join(url.rpartition("@")[2] for url in self._servers)
-            raise CannotStart(
-                f"Cannot reach NATS at {hosts} ({self._last_error}). Start it, or correct MEMREPO_NATS_URL."
-            ) from error
+            raise connection.unreachable(self._settings, self._last_error) from error
         try:
             await self._broker.start()
             self.stores = Stores(self._client.jetstream(timeout=3), self._settings.nats_replicas)
@@ -146,7 +142,7 @@ class Bus:
         )
 
     async def _on_error(self, error: Exception) -> None:
-        described = str(error) if isinstance(error, OSError) or "Authorization" in str(error) else type(error).__name__
+        described = connection.describe(error)
         if self._open and described != self._last_error:
             self._telemetry.log.warning("trouble with NATS", error=described)
         self._last_error = described

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -12,6 +13,10 @@ class RuntimeSettings(BaseSettings):
 
     # It may hold a password or a token.
     nats_url: SecretStr
+    nats_credentials_file: Path | None = None  # a .creds file, or an NKey seed
+    nats_ca_file: Path | None = None
+    nats_cert_file: Path | None = None
+    nats_key_file: Path | None = None
     nats_replicas: int = Field(1, ge=1, le=5)
     request_timeout_seconds: float = Field(10, gt=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
