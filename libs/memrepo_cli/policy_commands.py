@@ -1,4 +1,4 @@
-"""`policy show`, `policy set` and `policy link`."""
+"""`policy show`, `policy set`, `policy link` and `policy viewer`."""
 
 from typing import Annotated, Any, Literal, cast
 
@@ -60,6 +60,19 @@ def set_switch(
 def link(call: Call, enterprise: Enterprise = None) -> None:
     """Put an organization in an enterprise."""
     _answer(call, {"org": call.connect().set_org(call.need("org"), enterprise=required("enterprise", enterprise))})
+
+
+@app.command()
+@command
+def viewer(
+    call: Call,
+    role: Annotated[
+        Literal["member", "org_admin", "enterprise_admin"], typer.Option(help="An admin also gets the switches.")
+    ] = "member",
+) -> None:
+    """Print a link that opens a user's Memory page. It works once, within an hour."""
+    made = call.connect().create_viewer(call.need("org"), call.need("user"), role=role)
+    call.answer(made, lambda _: print(made.url))
 
 
 def _answer(call: Call, levels: dict[str, Any]) -> None:

@@ -1,11 +1,12 @@
-"""The switches at their three levels."""
+"""The switches at their three levels, and viewers."""
 
 from collections.abc import AsyncGenerator
 
 from memrepo_client._connection import Connection
 from memrepo_client._modes import call, listing
 from memrepo_client._wire import given, route
-from memrepo_contracts.policy import Enterprise, Member, Mode, Org, Orgs
+from memrepo_contracts.answers import ViewerLink
+from memrepo_contracts.policy import Enterprise, Member, Mode, Org, Orgs, Role
 
 
 class Policy:
@@ -49,3 +50,8 @@ class Policy:
     async def set_user(self, org: str, user: str, *, personal: bool) -> Member:
         """Sets a user's own switch."""
         return await self._connection.ask(Member, "PATCH", route("orgs", org, "users", user), {"personal": personal})
+
+    @call
+    async def create_viewer(self, org: str, user: str, *, role: Role = "member") -> ViewerLink:
+        """A URL that signs a browser in to a person's Memory page once, and a token. Both last an hour."""
+        return await self._connection.ask(ViewerLink, "POST", route("viewers"), given(org=org, user=user, role=role))

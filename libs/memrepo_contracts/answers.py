@@ -27,6 +27,13 @@ class Opened(BaseModel):
     mcp_url: str | None = None
 
 
+class ViewerLink(BaseModel):
+    url: str = Field(repr=False, description="Signs a browser in to the pages, once.")
+    token: str = Field(repr=False)
+    expires_at: datetime
+    drive: str
+
+
 class Accepted(BaseModel):
     accepted: int
 

@@ -12,6 +12,7 @@ from memrepo_contracts.people import Users
 from memrepo_contracts.problems import Reason
 
 Mode = Literal["default_on", "always_on", "always_off"]
+Role = Literal["member", "org_admin", "enterprise_admin"]
 Action = Literal["read", "write", "export", "erase"]
 
 
@@ -157,6 +158,27 @@ class LookUpMember(Request[Membership]):
     drive: DriveId
 
 
+class Person(BaseModel):
+    org: str
+    user: str
+    enterprise: str | None
+    life: str
+    member: Member
+
+
+class Identified(BaseModel):
+    person: Person | None = Field(description="Null for a stranger, and from the start of a deletion.")
+
+
+class LookUpPerson(Request[Identified]):
+    """Whose drive this is, and whether they have memory. It stores nothing."""
+
+    channel = "memrepo.policy.person"
+    reply = Identified
+
+    drive: DriveId
+
+
 class ListUsers(Request[Users]):
     """The members of an organization who have a drive."""
 
@@ -257,6 +279,7 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     SetMember,
     LookUpNames,
     LookUpMember,
+    LookUpPerson,
     ListUsers,
     MarkMember,
     AdvanceOrgDeletion,

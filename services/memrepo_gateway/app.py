@@ -21,6 +21,7 @@ from memrepo_gateway.core.periods import Periods
 from memrepo_gateway.core.sessions import Sessions
 from memrepo_gateway.core.transcripts import Transcripts
 from memrepo_gateway.core.turns import Turns
+from memrepo_gateway.core.viewers import Viewers
 from memrepo_gateway.core.webhooks import Registry
 from memrepo_gateway.http.api import build
 from memrepo_gateway.settings import Settings
@@ -43,9 +44,7 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
     telemetry = Telemetry("session-gateway")
     bus = Bus(settings, telemetry)
     api = build(telemetry)
-    credentials = Credentials(
-        settings.api_keys, settings.token_secret.get_secret_value(), settings.token_seconds, clock
-    )
+    credentials = Credentials(settings.api_keys, settings.token_secrets, settings.token_seconds, clock)
 
     @asynccontextmanager
     async def running() -> AsyncIterator[None]:
@@ -58,7 +57,7 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
             feed = await Feed.open(bus, settings.event_seconds)
             webhooks = await Registry.open(bus, feed, settings)
             transcripts = await Transcripts.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)
-            eraser = await erasing.Eraser.open(bus, transcripts, recorder, settings.token_secret.get_secret_value())
+            eraser = await erasing.Eraser.open(bus, transcripts, recorder, settings.token_secrets)
             digests = await stores.stream(*activity.DIGESTS, newest_only=True)
             users = await Errands.open(stores, deleting.USERS, deleting.DeleteUser)
             orgs = await Errands.open(stores, deleting.ORGS, deleting.DeleteOrg)
@@ -81,6 +80,7 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
                 eraser,
                 deleter,
                 tally,
+                await Viewers.open(bus, credentials, clock),
             )
             for jobs, at_once in (
                 (Jobs(stores.js, erasing.QUEUE, erasing.Erasure, eraser.work, telemetry), 4),

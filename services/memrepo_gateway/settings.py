@@ -9,6 +9,7 @@ class Settings(RuntimeSettings):
     api_key: SecretStr  # several, separated by commas, for rotation
     platform_keys: SecretStr = SecretStr("")  # more of them, with names and limits, as JSON
     token_secret: SecretStr
+    previous_token_secrets: SecretStr = SecretStr("")  # still accepted, separated by commas
     # Where callers reach the gateway. Unset, links are made from the address that each request came to.
     public_url: str | None = Field(None, pattern=r"^https?://\S+$")
     token_seconds: PositiveInt = 86_400
@@ -30,6 +31,11 @@ class Settings(RuntimeSettings):
     @property
     def api_keys(self) -> dict[str, PlatformKey]:
         return read_keys(_keys(self.api_key), self.platform_keys.get_secret_value())
+
+    @property
+    def token_secrets(self) -> list[str]:
+        """The one that signs comes first."""
+        return list(dict.fromkeys([self.token_secret.get_secret_value(), *_keys(self.previous_token_secrets)]))
 
     @field_validator("webhook_allowed_hosts")
     @classmethod

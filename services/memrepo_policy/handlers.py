@@ -12,17 +12,20 @@ from memrepo_contracts.policy import (
     AdvanceOrgDeletion,
     Decide,
     Enterprise,
+    Identified,
     ListLeavers,
     ListOrgs,
     ListUsers,
     LookUpMember,
     LookUpNames,
+    LookUpPerson,
     MarkMember,
     Member,
     Names,
     Org,
     Orgs,
     Permit,
+    Person,
     PolicyChanged,
     SetEnterprise,
     SetMember,
@@ -74,6 +77,8 @@ class Handlers:
                 return await self._set_member(request)
             case LookUpMember():
                 return await self._people.look_up(request)
+            case LookUpPerson():
+                return Identified(person=await self._person(request))
             case ListUsers():
                 return await self._people.users(request)
             case MarkMember():
@@ -174,12 +179,20 @@ class Handlers:
         # The answer names the drive, so from now on requests for it must find whose it is.
         if member is None or member.org is None:
             member = await self._store.members.change(member_key(drive), lambda old: _named(old, request))
-        switches = await self._store.switches(org, member)
-        reason = rules.why_off(switches, request.actor)
-        answer = Member(
-            drive=drive, personal=member.personal, enabled=not reason, reason=reason, tab_visible=switches.org_enabled
-        )
+        answer = _member(drive, await self._store.switches(org, member), request.actor)
         return Switched[Member](value=answer, life=member.life)
+
+    async def _person(self, request: LookUpPerson) -> Person | None:
+        org, (member, _) = await self._store.of_drive(request.drive)
+        if member is None or member.org is None or member.user is None or _is_leaving(org, member):
+            return None
+        return Person(
+            org=member.org,
+            user=member.user,
+            enterprise=org.enterprise if org else None,
+            life=member.life,
+            member=_member(request.drive, await self._store.switches(org, member), request.actor),
+        )
 
     async def _link_on_first_sight(self, actor: Actor, org: str, enterprise: str, seen: StoredOrg | None) -> StoredOrg:
         change = PolicyChanged(actor=actor, level="org", key=ids.org_key(org))
@@ -230,6 +243,13 @@ def _is_leaving(org: StoredOrg | None, member: StoredMember | None) -> bool:
 
 def _being_deleted() -> Problem:
     return Problem("unavailable", "This user or organization is being deleted. Try again once that is done.")
+
+
+def _member(drive: str, switches: rules.Switches, actor: Actor) -> Member:
+    reason = rules.why_off(switches, actor)
+    return Member(
+        drive=drive, personal=switches.personal, enabled=not reason, reason=reason, tab_visible=switches.org_enabled
+    )
 
 
 def _org(org: str, stored: StoredOrg, switches: rules.Switches) -> Org:

@@ -44,7 +44,9 @@ def check(switches: Switches, actor: Actor, action: Action) -> None:
         if actor.kind == "session":
             raise Problem("forbidden", f"A session cannot {action} a drive. Use the platform key.")
         return
-    if reason := why_off(switches, actor):
+    reason = why_off(switches, actor)
+    # Someone who has turned their own memory off can still see what is kept.
+    if reason and (reason, actor.kind, action) != ("user_off", "viewer", "read"):
         raise Problem("memory_off", _REMEDY[reason], reason)
     if actor.access == "none" or (actor.access == "read" and action == "write"):
         raise Problem("forbidden", f"This session's access is '{actor.access}'. The platform can change that.")

@@ -18,6 +18,7 @@ ALPHABETS = {
 
 # <a36> is 36 characters of alphabet "a". What precedes a | comes before the secret and is no part of it.
 FORMATS = {
+    "memrepo viewer token": ["mrv_eyJ<u33>.eyJ<u220>.<u43>", "mrl_eyJ<u33>.eyJ<u220>.<u43>"],
     "memrepo session token": ["mrs_eyJ<u33>.eyJ<u120>.<u43>"],
     "memrepo platform key": ["mrk_<h48>"],
     "GitHub token": ["ghp_<a36>", "gho_<a36>", "ghs_<a36>", "ghr_<a76>", "github_pat_<a22>_<a59>"],

@@ -31,6 +31,10 @@ class Target:
     def open(self, **given):
         return self.platform.open(**{"user": self.user, **given})
 
+    def viewer(self, role="member", **given):
+        body = {"org": ORG, "user": self.user, "role": role, **given}
+        return ok(self.platform.call("POST", "/viewers", body), 201)
+
     def ended(self):
         session = self.open()
         ok(self.platform.call("POST", f"/sessions/{session.session}/end"), 204)
@@ -65,6 +69,8 @@ class Route(NamedTuple):
     ends_org: bool = False
     before: Callable = lambda target: None
     headers: dict | None = None
+    names_org: bool = True
+    viewer: str | None = None  # "own" for a person's own, or the least admin role that is served
 
 
 # What a route is about. "own" is what each key has of its own, "operator" is an unlimited key's webhook, and "agent"
@@ -80,6 +86,7 @@ ROUTES = {
     "POST /v1/sessions": Route(
         "org", True, status=201, body=lambda target: {"org": ORG, "user": target.user, "origin": "user"}
     ),
+    "POST /v1/viewers": Route("org", True, status=201, body=lambda target: {"org": ORG, "user": target.user}),
     "GET /v1/sessions/{session}": Route("session", session="none"),
     "PATCH /v1/sessions/{session}": Route("session", body={"access": "write"}),
     "POST /v1/sessions/{session}/messages": Route("session", body={"messages": []}, status=202),
@@ -115,9 +122,9 @@ ROUTES = {
     "GET /v1/orgs/{org}/users/{user}/sessions": Route("org"),
     "GET /v1/orgs/{org}/users/{user}/export": Route("org", True),
     "DELETE /v1/orgs/{org}/users/{user}": Route("org", status=204, spends=True, slow=True),
-    "GET /v1/deletions/{deletion}": Route("org"),
+    "GET /v1/deletions/{deletion}": Route("org", names_org=False),
     # The stream would never end. Its position is looked at only once the caller has been let in.
-    "GET /v1/events": Route("org", query="org={org}", headers={"Last-Event-ID": "none"}, status=422),
+    "GET /v1/events": Route("org", query="org={org}", headers={"Last-Event-ID": "none"}, status=422, names_org=False),
     "POST /v1/webhooks": Route("own", body={"url": "http://localhost:9/", "types": ERASED}, status=201),
     "GET /v1/webhooks": Route("own"),
     "GET /v1/webhooks/{webhook}": Route("operator"),
@@ -129,6 +136,17 @@ ROUTES = {
     "POST /git/{drive}.git/git-receive-pack": Route("agent", True, "write", lambda target: push_of(target.revision)),
     "POST /mcp": Route("mcp", True, "read", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": CALL}),
 }
+
+_DRIVE = "/v1/drives/{drive}"
+_VIEWERS = {
+    "own": [
+        *(name for name in ROUTES if _DRIVE in name and not name.endswith(("/changes", "/import"))),
+        *(name for name in ROUTES if name.endswith(("/users/{user}", "/users/{user}/export"))),
+    ],
+    "org_admin": ["GET /v1/orgs/{org}", "PATCH /v1/orgs/{org}", "GET /v1/orgs/{org}/audit"],
+    "enterprise_admin": [name for name in ROUTES if "/enterprises/" in name],
+}
+ROUTES |= {name: ROUTES[name]._replace(viewer=who) for who, names in _VIEWERS.items() for name in names}
 
 
 def revive(platform):
@@ -167,6 +185,25 @@ def token(access="write", *, session=True, drive=True):
     return expected
 
 
+def viewer(role="member", *, own=False, org=True, enterprise=True):
+    """Whether the target's drive is the token's own, and its organization and enterprise are in the token's reach."""
+
+    def expected(route):
+        if route.about == "enterprise":
+            return NO if role != "enterprise_admin" else YES if enterprise else GONE
+        if (route.about == "drive" or route.viewer == "own") and not own:
+            return GONE
+        if route.about == "org" and not org and route.names_org:
+            return GONE
+        return YES if route.viewer == "own" or (route.viewer and role != "member") else NO
+
+    return expected
+
+
+def viewing(role="member", **given):
+    return lambda target: target.viewer(role, **given)["token"]
+
+
 CREDENTIALS = {
     "none": (lambda _: None, lambda _: WHO),
     "garbage": (lambda _: KEY[:-1], lambda _: WHO),
@@ -188,6 +225,17 @@ CREDENTIALS = {
     "session without access": (lambda target: target.open(access="none").token, token("none", session=False)),
     "other user's session": (lambda target: target.open(user="bob").token, token(session=False, drive=False)),
     "namesake's session": (lambda target: target.open(org="rival").token, token(session=False, drive=False)),
+    "sign-in link": (lambda target: target.viewer()["url"].rpartition("=")[2], lambda _: WHO),
+    "own viewer": (viewing(), viewer(own=True)),
+    "own viewer as an admin": (viewing("enterprise_admin"), viewer("enterprise_admin", own=True)),
+    "other user's viewer": (viewing(user="bob"), viewer()),
+    "organization's admin": (viewing("org_admin", user="bob"), viewer("org_admin")),
+    "sister organization's admin": (viewing("org_admin", org="sister"), viewer("org_admin", org=False)),
+    "enterprise's admin": (viewing("enterprise_admin", org="sister"), viewer("enterprise_admin")),
+    "other enterprise's admin": (
+        viewing("enterprise_admin", org="rival"),
+        viewer("enterprise_admin", org=False, enterprise=False),
+    ),
 }
 
 

@@ -248,3 +248,10 @@ def test_bad_keys_stop_the_start_with_a_line_that_holds_none_of_them(monkeypatch
 def test_a_plain_key_can_be_given_a_name():
     keys = read_keys([KEY, "old"], json.dumps([{"key": KEY, "name": "backend"}]))
     assert keys == {KEY: PlatformKey(name="backend"), "old": PlatformKey()}
+
+
+def test_an_organizations_key_makes_no_enterprise_admin(platform):
+    body = {"org": ORG, "user": "ada", "role": "enterprise_admin"}
+    refused(platform.call("POST", "/viewers", body, KEYS["org"]), 403, "forbidden")
+    ok(platform.call("POST", "/viewers", body, KEYS["enterprise"]), 201)
+    ok(platform.call("POST", "/viewers", body | {"role": "org_admin"}, KEYS["org"]), 201)

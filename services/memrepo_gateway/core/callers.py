@@ -2,7 +2,7 @@
 
 A limited key reaches nothing until `within` has admitted it to one organization or enterprise, which is done for every
 route whose path names one, a drive or a session. A key without content is refused unless the route says that it shows
-none. So a route that forgets a limit refuses the key.
+none. So a route that forgets a limit refuses the key. An admin's viewer token is admitted in the same way.
 """
 
 import re
@@ -16,9 +16,11 @@ from memrepo_contracts import ids
 from memrepo_contracts.audit import AuditKind, RecordDeed, Via
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.dreams import Dream, DreamPage, DreamRequest
-from memrepo_contracts.drive import DriveRequest, FileContent, FileList, Hits
+from memrepo_contracts.drive import DriveRequest, FileContent, FileList, Hits, SaveChanges
 from memrepo_contracts.messages import Actor, Reply, Request
 from memrepo_contracts.problems import Problem, no_such_drive
+from memrepo_gateway.core import viewers
+from memrepo_gateway.core.credentials import VIEWER
 from memrepo_gateway.core.gateway import Gateway
 from memrepo_gateway.core.keys import EVERYTHING, PlatformKey, Scope
 from memrepo_gateway.core.sessions import no_such_session
@@ -44,11 +46,13 @@ class Caller:
     actor: Actor
     drive: str | None = None  # the only one that it may reach; None for the platform
     key: PlatformKey | None = None
-    admitted: Scope | None = None  # what this request is about, once that is known to be the limited key's
+    admitted: Scope | None = None  # what this request is about, once that is known to be inside the limit
+    viewer: viewers.Viewer | None = None
 
     @property
     def scope(self) -> Scope:
-        return self.key.scope if self.key else EVERYTHING
+        holder = self.key or self.viewer
+        return holder.scope if holder else EVERYTHING
 
     async def within(
         self,
@@ -58,21 +62,21 @@ class Caller:
         drive: str | None = None,
         session: str | None = None,
     ) -> "Caller":
-        """The caller, admitted to what is named if all of it is inside its key's limit."""
+        """The caller, admitted to what is named if all of it is inside its limit."""
         if self.scope == EVERYTHING:
             return self
         admitted = self.admitted
         if enterprise is not None:
             if self.scope.org:
-                raise Problem("forbidden", "This key is limited to an organization. Use its enterprise's key.")
+                raise Problem("forbidden", "This credential is limited to an organization. Use its enterprise's.")
             if (admitted := Scope(enterprise=ids.enterprise_key(enterprise))) != self.scope:
-                raise Problem("not_found", "There is no such enterprise for this key. Use the one that it is for.")
+                raise Problem("not_found", "There is no such enterprise for this credential. Use its own.")
         if org is not None:
-            detail = "There is no such organization for this key. A key without a limit links one to an enterprise."
+            detail = "There is no such organization for this credential. A key without a limit links one."
             admitted = await self._admit(ids.org_key(org), Problem("not_found", detail))
         if drive is not None:
             admitted = await self._admit(ids.split_drive(drive)[0] if _DRIVE.fullmatch(drive) else "", no_such_drive())
-        if session is not None:
+        if session is not None and self.key:
             found = (await self.gateway.sessions.require(session)).session
             admitted = await self._admit(ids.org_key(found.org), no_such_session())
         return replace(self, admitted=admitted)
@@ -85,12 +89,33 @@ class Caller:
     def as_platform(self, *, content: bool = True) -> Actor:
         """`content=False` says that the answer shows nothing of notes or transcripts, and tells nothing of them."""
         if self.key is None:
-            raise Problem("forbidden", "A session token cannot do this. Use the platform key.")
+            raise Problem("forbidden", f"A {self.actor.kind} token cannot do this. Use the platform key.")
         if self.scope != EVERYTHING and self.admitted is None:
             raise Problem("forbidden", "This key is limited to an enterprise or an organization. Use one that is not.")
         if content and not self.key.content:
             raise Problem("forbidden", "This key is limited to routes that show no content. Use one that is not.")
         return self.actor
+
+    def as_admin(self) -> Actor:
+        """For the switches and the audit trail of what it has been admitted to."""
+        if self.viewer is None:
+            return self.as_platform(content=False)
+        if self.viewer.role == "member" or self.admitted is None:
+            raise Problem("forbidden", "This viewer token is no admin's. Use one that is, or the platform key.")
+        return self.actor
+
+    def as_user(self, org: str, user: str, *, content: bool = True) -> Actor:
+        """For what is a person's own, which their admin does not reach."""
+        if self.viewer is None:
+            return self.as_platform(content=content)
+        if ids.drive_of(org, user) != self.drive:
+            raise Problem("not_found", "There is no such user for this token. Use the one that it was made for.")
+        return self.actor
+
+    def as_owner(self, drive: str) -> Actor:
+        """For what the platform and the person may do with a drive, and an agent may not."""
+        actor = self.on_drive(drive)
+        return actor if self.viewer else self.as_platform()
 
     def as_watcher(self) -> Scope:
         """For events, which show no content. The route must narrow them to what this returns."""
@@ -98,7 +123,7 @@ class Caller:
         return self.scope
 
     def on_drive(self, drive: str, *, content: bool = True) -> Actor:
-        is_admitted = self.scope == EVERYTHING or self.admitted == Scope(org=ids.split_drive(drive)[0])
+        is_admitted = not self.key or self.scope == EVERYTHING or self.admitted == Scope(org=ids.split_drive(drive)[0])
         if self.drive not in (None, drive) or not _DRIVE.fullmatch(drive) or not is_admitted:
             raise no_such_drive()
         return self.as_platform(content=content) if self.key else self.actor
@@ -106,12 +131,12 @@ class Caller:
     def on_session(self, session: str, *, content: bool = True) -> Actor:
         if self.actor.session not in (None, session):
             raise no_such_session()
-        return self.as_platform(content=content) if self.key else self.actor
+        return self.actor if self.actor.session else self.as_platform(content=content)
 
     def own_drive(self) -> str:
         """For the ways in that are an agent's alone."""
         if self.actor.kind != "session" or self.drive is None:
-            raise Problem("forbidden", "This takes a session's token, not the platform key. Open a session for one.")
+            raise Problem("forbidden", "This takes a session's token and no other. Open a session for one.")
         return self.drive
 
     async def audit(
@@ -147,9 +172,12 @@ class Caller:
         drive = request.drive
         via = next((via for shown, via in _SHOWN.items() if issubclass(request.reply, shown)), None)
         self.on_drive(drive, content=bool(via) or request.reply is bytes)
+        if self.viewer and isinstance(request, SaveChanges):
+            raise Problem("forbidden", "A viewer token cannot save. Ask the agent, or use the platform key.")
         with self.gateway.tally.counting(request):
             answer: Reply = await self._ask(request)
-        if isinstance(request, DriveRequest):
+        # A person who looks at a note has not shown that an agent needs it.
+        if isinstance(request, DriveRequest) and (request.writes or not self.viewer):
             self.gateway.usage.saw(drive, answer)
         if self.key and via:
             await self.audit("notes.read", drive=drive, via=via)
@@ -178,11 +206,17 @@ class Caller:
         return ids.digest(self.actor.kind, self.actor.session or "", key, length=24) if key else uuid4().hex[:24]
 
 
+def viewing(viewer: viewers.Viewer, gateway: Gateway) -> Caller:
+    return Caller(gateway, viewers.ACTOR, viewer.drive, viewer=viewer)
+
+
 async def identify(credential: str | None, gateway: Gateway) -> Caller:
     if not credential:
-        raise Problem("unauthenticated", "Send 'Authorization: Bearer' with the platform key or a session token.")
+        raise Problem("unauthenticated", "Send 'Authorization: Bearer' with the platform key or a token.")
     if key := gateway.credentials.platform_key(credential):
         return Caller(gateway, Actor(kind="platform", key=key.name), key=key)
+    if credential.startswith(VIEWER.prefix):
+        return viewing(await gateway.viewers.find(credential), gateway)
     lineage = await gateway.sessions.find(gateway.credentials.session_of(credential), fresh=False)
     if lineage is None or lineage.ended:
         raise Problem("unauthenticated", "This token's session has ended. Open a new session.")

@@ -1,9 +1,14 @@
-"""Platform keys and session tokens. A token is signed and names its session; nothing of it is stored."""
+"""Platform keys and the tokens that we sign. Nothing of a token is stored, and one kind never passes for another.
 
-from collections.abc import Mapping
+The first secret signs and every secret verifies, which is what lets one be rotated.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from hashlib import sha256
 from secrets import token_hex
+from typing import Any, NamedTuple
 
 import jwt
 
@@ -11,15 +16,25 @@ from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.keys import PlatformKey
 from memrepo_runtime.service import Clock
 
-_AUDIENCE = "memrepo:session"
-_PREFIX = "mrs_"
+
+class Kind(NamedTuple):
+    prefix: str
+    audience: str
+    expired: str
+
+
+SESSION = Kind("mrs_", "memrepo:session", "The session token has expired. Resume the session for a fresh one.")
+VIEWER = Kind("mrv_", "memrepo:viewer", "The viewer token has expired. POST /v1/viewers makes a fresh one.")
+LINK = Kind("mrl_", "memrepo:link", "The link has expired. POST /v1/viewers makes a fresh one.")
 
 
 class Credentials:
-    def __init__(self, keys: Mapping[str, PlatformKey], secret: str, token_seconds: int, clock: Clock) -> None:
+    def __init__(
+        self, keys: Mapping[str, PlatformKey], secrets: Sequence[str], token_seconds: int, clock: Clock
+    ) -> None:
         # Digests are compared, so the time that a comparison takes says nothing of a key.
         self._platform = {sha256(key.encode()).digest(): keys[key] for key in keys}
-        self._secret = sha256(b"memrepo tokens\0" + secret.encode()).digest()
+        self._secrets = [sha256(b"memrepo tokens\0" + secret.encode()).digest() for secret in secrets]
         self._seconds = token_seconds
         self._clock = clock
         self._verified = lru_cache(4_096)(self._verify)
@@ -28,30 +43,31 @@ class Credentials:
         return self._platform.get(sha256(credential.encode()).digest())
 
     def issue(self, session: str) -> tuple[str, int]:
-        """A token, and when it expires."""
+        """A session's token, and when it expires."""
         expires = int(self._clock()) + self._seconds
-        claims = {"aud": _AUDIENCE, "sub": session, "exp": expires, "jti": token_hex(4)}
-        return _PREFIX + jwt.encode(claims, self._secret, "HS256"), expires
+        return self.sign(SESSION, {"sub": session, "exp": expires, "jti": token_hex(4)}), expires
 
     def session_of(self, token: str) -> str:
-        session, expires = self._verified(token)
-        if self._clock() >= expires:
-            raise Problem("token_expired", "The session token has expired. Resume the session for a fresh one.")
+        session: str = self.claims(SESSION, token)["sub"]
         return session
 
-    def _verify(self, token: str) -> tuple[str, int]:
-        try:
-            if not token.startswith(_PREFIX):
-                raise jwt.InvalidTokenError
-            claims = jwt.decode(
-                token.removeprefix(_PREFIX),
-                self._secret,
-                ["HS256"],
-                {"verify_exp": False, "require": ["exp", "sub"]},
-                audience=_AUDIENCE,
-            )
-        except jwt.InvalidTokenError as error:
-            raise Problem(
-                "unauthenticated", "The credential is neither a platform key nor a session token. Check it."
-            ) from error
-        return claims["sub"], claims["exp"]
+    def sign(self, kind: Kind, claims: Mapping[str, Any]) -> str:
+        return kind.prefix + jwt.encode({"aud": kind.audience, **claims}, self._secrets[0], "HS256")
+
+    def claims(self, kind: Kind, token: str) -> Mapping[str, Any]:
+        claims = self._verified(kind, token)
+        if self._clock() >= claims["exp"]:
+            raise Problem("token_expired", kind.expired)
+        return claims
+
+    def _verify(self, kind: Kind, token: str) -> Mapping[str, Any]:
+        for secret in self._secrets if token.startswith(kind.prefix) else ():
+            with suppress(jwt.InvalidTokenError):
+                return jwt.decode(
+                    token.removeprefix(kind.prefix),
+                    secret,
+                    ["HS256"],
+                    {"verify_exp": False, "require": ["exp", "sub"]},
+                    audience=kind.audience,
+                )
+        raise Problem("unauthenticated", "The credential is no platform key, session token or viewer token. Check it.")

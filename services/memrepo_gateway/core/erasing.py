@@ -73,11 +73,16 @@ class Eraser:
     fingerprints: Fingerprints
 
     @classmethod
-    async def open(cls, bus: Bus, transcripts: Transcripts, usage: Recorder, secret: str) -> "Eraser":
+    async def open(cls, bus: Bus, transcripts: Transcripts, usage: Recorder, secrets: list[str]) -> "Eraser":
         queue = await Errands.open(bus.stores, QUEUE, Erasure)
         # An order whose job was never queued expires.
         return cls(
-            bus, queue, await bus.stores.shelf("erasures", seconds=7 * 86_400), transcripts, usage, Fingerprints(secret)
+            bus,
+            queue,
+            await bus.stores.shelf("erasures", seconds=7 * 86_400),
+            transcripts,
+            usage,
+            Fingerprints(secrets),
         )
 
     async def find(self, actor: Actor, drive: str, asked: Erase) -> tuple[Order, Erased]:

@@ -13,11 +13,12 @@ _MAX_WORDS = 6
 
 
 class Fingerprints:
-    def __init__(self, secret: str) -> None:
-        self._key = sha256(b"memrepo erasures\0" + secret.encode()).digest()
+    def __init__(self, secrets: Sequence[str]) -> None:
+        """The first makes digests. Those that the others made are still known."""
+        self._keys = [sha256(b"memrepo erasures\0" + secret.encode()).digest() for secret in secrets]
 
     def of(self, drive: str, texts: Iterable[str]) -> set[str]:
-        return {self._digest(drive, own) for text in texts if (own := words(text)[:_MAX_WORDS])}
+        return {_digest(self._keys[0], drive, own) for text in texts if (own := words(text)[:_MAX_WORDS])}
 
     def without(self, drive: str, known: set[str], text: str) -> str:
         """The text less the lines that hold one of them."""
@@ -26,10 +27,11 @@ class Fingerprints:
         def holds(line: str) -> bool:
             own = words(line)
             runs = (own[at : at + length] for length in lengths for at in range(len(own) - length + 1))
-            return any(self._digest(drive, run) in known for run in runs)
+            return any(_digest(key, drive, run) in known for run in runs for key in self._keys)
 
         return "".join(line for line in text.splitlines(True) if not holds(line)) if known else text
 
-    def _digest(self, drive: str, run: Sequence[str]) -> str:
-        data = " ".join([drive, *run]).encode(errors="replace")
-        return f"{len(run)}{blake2b(data, key=self._key, digest_size=6).hexdigest()}"
+
+def _digest(key: bytes, drive: str, run: Sequence[str]) -> str:
+    data = " ".join([drive, *run]).encode(errors="replace")
+    return f"{len(run)}{blake2b(data, key=key, digest_size=6).hexdigest()}"

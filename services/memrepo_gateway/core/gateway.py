@@ -11,6 +11,7 @@ from memrepo_gateway.core.sessions import Sessions
 from memrepo_gateway.core.transcripts import Transcripts
 from memrepo_gateway.core.turns import Turns
 from memrepo_gateway.core.usage import Recorder
+from memrepo_gateway.core.viewers import Viewers
 from memrepo_gateway.core.webhooks import Registry
 from memrepo_gateway.settings import Settings
 from memrepo_runtime.bus import Bus
@@ -38,3 +39,4 @@ class Gateway:
     eraser: Eraser
     deleter: Deleter
     tally: Tally
+    viewers: Viewers

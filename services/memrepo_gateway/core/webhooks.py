@@ -66,9 +66,11 @@ class Registry:
         failures = await Failures.open(bus.stores, settings.event_seconds)
         return cls(bus, await bus.stores.bucket(BUCKET), failures, feed, settings)
 
-    def secret(self, webhook: str) -> str:
-        key = self._settings.token_secret.get_secret_value().encode()
-        return "whsec_" + b64encode(hmac.digest(key, b"memrepo webhooks\0" + webhook.encode(), "sha256")).decode()
+    def secrets(self, webhook: str) -> list[str]:
+        """One for each token secret, since the receiver may have been given any of them. The current one is first."""
+        data = b"memrepo webhooks\0" + webhook.encode()
+        digests = (hmac.digest(key.encode(), data, "sha256") for key in self._settings.token_secrets)
+        return [f"whsec_{b64encode(digest).decode()}" for digest in digests]
 
     async def create(self, url: str, types: list[EventType] | None, scope: Scope) -> CreatedWebhook:
         self.destinations.check(url)
@@ -88,7 +90,7 @@ class Registry:
         )
         await self._table.change(_key(webhook.id), lambda _: webhook)
         await self._changed(webhook.id)
-        return CreatedWebhook(**dict(webhook.shown), secret=self.secret(webhook.id))
+        return CreatedWebhook(**dict(webhook.shown), secret=self.secrets(webhook.id)[0])
 
     async def ids(self) -> list[str]:
         return [subject.rpartition(".")[2] for subject in await self._keys.subjects(f"$KV.{BUCKET}.hook.*")]

@@ -15,7 +15,19 @@ from memrepo_contracts import events as of_events
 from memrepo_contracts import policy as to_policy
 from memrepo_gateway.core.deleting import DeleteOrg, DeleteUser
 from memrepo_gateway.core.erasing import Erasure
-from memrepo_gateway.http import dreams, drives, events, git, importing, people, policy, problems, sessions, webhooks
+from memrepo_gateway.http import (
+    dreams,
+    drives,
+    events,
+    git,
+    importing,
+    people,
+    policy,
+    problems,
+    sessions,
+    viewers,
+    webhooks,
+)
 from memrepo_gateway.http.edge import Edge
 from memrepo_gateway.http.mcp import endpoint as mcp
 from memrepo_runtime.asyncapi import describe
@@ -30,7 +42,7 @@ The bus is described at [/asyncapi.json](/asyncapi.json)."""
 class _Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
-        bearer = {"type": "http", "scheme": "bearer", "description": "A platform key or a session token."}
+        bearer = {"type": "http", "scheme": "bearer", "description": "A platform key, or a session or viewer token."}
         document["components"]["securitySchemes"] = {"bearer": bearer}
         document["security"] = [{"bearer": []}]
         return document
@@ -51,7 +63,7 @@ def build(telemetry: Telemetry) -> FastAPI:
     )
     api.state.gateway = None
     api.add_middleware(Edge, telemetry=telemetry)
-    for module in (drives, importing, sessions, dreams, policy, people, git, events, webhooks):
+    for module in (drives, importing, sessions, dreams, policy, viewers, people, git, events, webhooks):
         api.include_router(module.routes)
     mcp.mount(api, telemetry)
     api.get("/asyncapi.json", include_in_schema=False)(lambda: _bus())

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from memrepo_contracts.answers import Dreams
 from memrepo_contracts.dreams import Dream, ListDreams, ReadDream, ReviewDream, StartDream
-from memrepo_contracts.messages import Actor, Body
+from memrepo_contracts.messages import Body
 from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Limit, router
 
 routes = router("Dreams")
@@ -19,7 +19,7 @@ class DreamNow(Body):
 @routes.post("/drives/{drive}/dreams", status_code=202)
 async def dream_now(call: Call, drive: str, body: DreamNow | None = None) -> Dream:
     """Queues a dream over every message that has been accepted and not yet read."""
-    actor = _owner(call, drive)
+    actor = call.caller.as_owner(drive)
     await call.gateway.usage.flush(drive)
     return await call.caller.ask(
         StartDream(actor=actor, drive=drive, dream=uuid4().hex[:20], review=bool(body and body.review))
@@ -30,7 +30,7 @@ async def dream_now(call: Call, drive: str, body: DreamNow | None = None) -> Dre
 async def list_dreams(call: Call, drive: str, limit: Limit = 100, cursor: Cursor = None) -> Dreams:
     """The recent dreams, newest first, and when the next is due."""
     page = await call.caller.ask(
-        ListDreams(actor=_owner(call, drive), drive=drive, limit=min(limit, MAX_PAGE), cursor=cursor)
+        ListDreams(actor=call.caller.as_owner(drive), drive=drive, limit=min(limit, MAX_PAGE), cursor=cursor)
     )
     await call.gateway.usage.flush(drive)
     due = await call.gateway.due.next_at(drive)
@@ -42,7 +42,7 @@ async def list_dreams(call: Call, drive: str, limit: Limit = 100, cursor: Cursor
 @routes.get("/drives/{drive}/dreams/{dream}")
 async def read_dream(call: Call, drive: str, dream: str) -> Dream:
     """A dream, with the reason for each of its actions."""
-    return await call.caller.ask(ReadDream(actor=_owner(call, drive), drive=drive, dream=dream))
+    return await call.caller.ask(ReadDream(actor=call.caller.as_owner(drive), drive=drive, dream=dream))
 
 
 @routes.post("/drives/{drive}/dreams/{dream}/approve")
@@ -64,9 +64,6 @@ async def undo_dream(call: Call, drive: str, dream: str) -> Dream:
 
 
 async def _review(call: Call, drive: str, dream: str, verdict: Literal["approve", "discard", "undo"]) -> Dream:
-    return await call.caller.ask(ReviewDream(actor=_owner(call, drive), drive=drive, dream=dream, verdict=verdict))
-
-
-def _owner(call: Call, drive: str) -> Actor:
-    call.caller.on_drive(drive)
-    return call.caller.as_platform()
+    return await call.caller.ask(
+        ReviewDream(actor=call.caller.as_owner(drive), drive=drive, dream=dream, verdict=verdict)
+    )

@@ -106,8 +106,7 @@ async def list_history(
 @routes.post("/drives/{drive}/revert")
 async def revert(call: Call, drive: str, body: Revert, key: Key = None) -> Card:
     """Undoes a commit, merged with what came after it."""
-    call.caller.on_drive(drive)
-    actor = call.caller.as_platform()
+    actor = call.caller.as_owner(drive)
     return await call.caller.ask(
         RevertCommit(
             actor=actor, drive=drive, revision=body.revision, operation=call.caller.operation(key), keyed=bool(key)
@@ -118,8 +117,7 @@ async def revert(call: Call, drive: str, body: Revert, key: Key = None) -> Card:
 @routes.get("/drives/{drive}/export", response_class=Response, responses={200: {"content": {_BUNDLE: {}}}})
 async def export(call: Call, drive: str) -> Response:
     """The drive with its history, as a bundle that `git clone` takes. It works while memory is off."""
-    call.caller.on_drive(drive)
-    bundle = await call.caller.ask(ExportBundle(actor=call.caller.as_platform(), drive=drive))
+    bundle = await call.caller.ask(ExportBundle(actor=call.caller.as_owner(drive), drive=drive))
     await call.caller.audit("drive.exported", drive=drive)
     return Response(bundle, media_type=_BUNDLE, headers={"Content-Disposition": 'attachment; filename="memory.bundle"'})
 
@@ -127,15 +125,14 @@ async def export(call: Call, drive: str) -> Response:
 @routes.post("/drives/{drive}/erase")
 async def erase(call: Call, drive: str, body: Erase) -> Erased:
     """Answers once it is gone from all history, cards, transcripts and dreams. It works while memory is off."""
-    call.caller.on_drive(drive)
     # The counts say whether the notes hold a text, so this is for keys with content, and is a read if nothing goes.
-    actor, eraser = call.caller.as_platform(), call.gateway.eraser
+    actor, eraser = call.caller.as_owner(drive), call.gateway.eraser
     order, counts = await eraser.find(actor, drive, body)
-    if body.dry_run or not (counts.commits or counts.messages or counts.dreams):
-        await call.caller.audit("notes.read", drive=drive, via="erase")
-    else:
+    if not body.dry_run and (counts.commits or counts.messages or counts.dreams):
         # Before it starts, since from then on it finishes even if this gateway does not live to answer.
         await call.caller.audit("drive.erased", drive=drive)
+    elif call.caller.key:
+        await call.caller.audit("notes.read", drive=drive, via="erase")
     if not body.dry_run:
         await eraser.erase(actor, drive, order)
     return counts

@@ -38,7 +38,7 @@ async def list_sessions(call: Call, org: Id, user: Id, limit: Limit = 100, curso
 @routes.get("/orgs/{org}/users/{user}/export", response_class=Response, responses={200: {"content": {_ZIP: {}}}})
 async def export_user(call: Call, org: Id, user: Id) -> Response:
     """A zip of all that is held: notes, history, sessions, transcripts, dreams, switches. Also while memory is off."""
-    actor = call.caller.as_platform()
+    actor = call.caller.as_user(org, user)
     with ExitStack() as unless_sent:
         # It is whole before its first byte is sent, so that a failure is an error and not a short file.
         file = unless_sent.enter_context(TemporaryFile())
@@ -52,7 +52,7 @@ async def export_user(call: Call, org: Id, user: Id) -> Response:
 @routes.delete("/orgs/{org}/users/{user}", status_code=204)
 async def delete_user(call: Call, org: Id, user: Id) -> None:
     """Answers once the drive, sessions, transcripts, dreams and tokens are gone. It cannot be undone."""
-    actor, drive = call.caller.as_platform(content=False), ids.drive_of(org, user)
+    actor, drive = call.caller.as_user(org, user, content=False), ids.drive_of(org, user)
     await call.caller.audit("user.deleted", drive=drive)
     await call.gateway.deleter.delete_user(actor, drive)
 

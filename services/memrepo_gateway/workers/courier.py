@@ -47,7 +47,7 @@ class Courier:
         self._holds = holds
         self._changed = changed
         self._log = post.telemetry.log.bind(webhook=webhook.id)
-        self._receiver = Receiver(post, webhook.url, registry.secret(webhook.id))
+        self._receiver = Receiver(post, webhook.url, registry.secrets(webhook.id))
         self._breaker = Breaker()
         self._group = asyncio.TaskGroup()
         self._next = webhook.position

@@ -40,9 +40,9 @@ class Post:
 class Receiver:
     """It has connections of its own, so that it takes none from another."""
 
-    def __init__(self, post: Post, url: str, secret: str) -> None:
+    def __init__(self, post: Post, url: str, secrets: list[str]) -> None:
         self._post = post
-        self._signer = Signer(secret)
+        self._signers = list(map(Signer, secrets))
         self._url: httpx.URL | None = None
         # The list may have been narrowed since the webhook was made.
         with suppress(Problem):
@@ -72,7 +72,7 @@ class Receiver:
             "user-agent": f"memrepo/{VERSION}",
             "webhook-id": event.id,
             "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": self._signer.sign(event.id, now, body),
+            "webhook-signature": " ".join(signer.sign(event.id, now, body) for signer in self._signers),
         }
         try:
             async with asyncio.timeout(self._post.seconds):
