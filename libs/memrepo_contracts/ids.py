@@ -7,6 +7,7 @@ import json
 import re
 from base64 import b32encode
 from hashlib import sha256
+from secrets import token_bytes
 from typing import Annotated
 from zlib import crc32
 
@@ -17,6 +18,7 @@ PARTITIONS = 64
 _ORG_LENGTH = 16
 MEMBER_LENGTH = 20
 DRIVE_PATTERN = rf"^[a-z2-7]{{{_ORG_LENGTH + MEMBER_LENGTH}}}$"
+_LETTERS = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 
 
@@ -43,6 +45,11 @@ DriveId = Annotated[str, StringConstraints(pattern=DRIVE_PATTERN)]
 
 def digest(*parts: str, length: int) -> str:
     return b32encode(sha256(json.dumps(parts).encode()).digest()[:20]).decode().lower()[:length]
+
+
+def random(length: int) -> str:
+    """In the letters of a digest."""
+    return token_bytes(length).translate(_LETTERS).decode()
 
 
 def enterprise_key(enterprise: str) -> str:

@@ -1,6 +1,7 @@
 """Finds an entry that a new one may be meant to replace, in time that does not grow with the drive."""
 
 from collections import Counter
+from itertools import chain
 
 from memrepo_notes.blocks import Block, Kind
 from memrepo_notes.files import Files, note_at
@@ -42,7 +43,8 @@ class Similar:
     def like(self, text: str) -> list[tuple[str, str]]:
         """Paths and keys, the most alike first. The caller checks that they are still there."""
         own = frozenset(words(text))
-        shared = Counter(name for word in sorted(own) for name in self._by_word.get(word, ()) if name in self._texts)
+        holders = chain.from_iterable(filter(None, map(self._by_word.get, sorted(own))))
+        shared = Counter(filter(self._texts.__contains__, holders))
         scored = [
             (likeness(own, frozenset(words(self._texts[name]))), name) for name, _ in shared.most_common(_CANDIDATES)
         ]

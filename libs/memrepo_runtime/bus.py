@@ -14,6 +14,7 @@ from memrepo_contracts.messages import Message, Reply, Request
 from memrepo_runtime import connection
 from memrepo_runtime.answering import Answerer, Handler
 from memrepo_runtime.asking import Asker, Check
+from memrepo_runtime.jetstream import JetStream
 from memrepo_runtime.settings import RuntimeSettings
 from memrepo_runtime.stores import OUTAGE, Stores
 from memrepo_runtime.tasks import Tasks
@@ -52,6 +53,7 @@ class Bus:
         self._last_error = "no answer"
         self._open = False
         self._failed = asyncio.Event()
+        telemetry.gauge("nats_connected", "1 while NATS is reachable.").set_function(lambda: self.connected)
 
     @property
     def connected(self) -> bool:
@@ -80,7 +82,7 @@ class Bus:
             raise connection.unreachable(self._settings, self._last_error) from error
         try:
             await self._broker.start()
-            self.stores = Stores(self._client.jetstream(timeout=3), self._settings.nats_replicas)
+            self.stores = Stores(await JetStream.on(self._client, timeout=3), self._settings.nats_replicas)
             self._transit = await self.stores.shelf("transit", _TRANSIT_SECONDS)
             wire = Wire(self._client, self._transit, self._tasks)
             self._asker, self._answerer = Asker(wire, self._telemetry), Answerer(wire, self._telemetry)
@@ -110,7 +112,14 @@ class Bus:
             if message.reply and (request := by_verb.get(message.subject.rpartition(".")[2])):
                 await self._answerer.take(message, request, handler)
 
-        return await self._subscribe(subject, queue, receive)
+        # Not through FastStream, whose middleware would add a fifth to the cost of a small request.
+        subscription = await self._client.subscribe(subject, queue, receive)
+
+        async def stop() -> None:
+            with suppress(*OUTAGE):
+                await subscription.unsubscribe()
+
+        return stop
 
     async def discard_staged(self, drive: str) -> None:
         """Its large requests and replies. Whoever still waits for one is told to try again."""
@@ -120,13 +129,10 @@ class Bus:
         await self._client.publish(event.subject, event.model_dump_json().encode(), headers=trace_headers())
 
     async def listen(self, event: type[Event], handler: Callable[[Event], None]) -> Stop:
-        async def receive(message: Msg) -> None:
+        async def receive(message: Any) -> None:
             handler(event.model_validate_json(message.data))
 
-        return await self._subscribe(event.channel, "", receive)
-
-    async def _subscribe(self, subject: str, queue: str, receive: Callable[[Any], Awaitable[None]]) -> Stop:
-        subscriber = self._broker.subscriber(subject, queue, decoder=_as_it_came, no_reply=True, persistent=False)
+        subscriber = self._broker.subscriber(event.channel, decoder=_as_it_came, no_reply=True, persistent=False)
         subscriber(receive)
         await subscriber.start()
 

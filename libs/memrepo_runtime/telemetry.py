@@ -1,17 +1,18 @@
 """A service's tracer, metrics and log. Each service has its own, since `serve` runs four in one process."""
 
 import os
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.metadata import version
+from random import getrandbits
 
 from opentelemetry import context, trace
 from opentelemetry.context import Context
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
-from opentelemetry.sdk.trace.sampling import DEFAULT_OFF
-from opentelemetry.trace import Link, NonRecordingSpan, Span, SpanKind, StatusCode
+from opentelemetry.trace import Link, NonRecordingSpan, Span, SpanContext, SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
@@ -33,9 +34,7 @@ class Telemetry:
         exported = self._exported = os.environ.get("OTEL_TRACES_EXPORTER", "otlp") == "otlp" and any(
             os.environ.get(name) for name in ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
         )
-        # With nowhere to send them, spans are not recorded; they still get the ids that tie the logs together.
         self._provider = TracerProvider(
-            sampler=None if exported else DEFAULT_OFF,
             resource=Resource.create({"service.name": f"memrepo-{service}", "service.version": VERSION}),
             shutdown_on_exit=False,
         )
@@ -45,26 +44,28 @@ class Telemetry:
             self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
         self._tracer = self._provider.get_tracer("memrepo", VERSION)
 
-    @contextmanager
     def span(
-        self, name: str, kind: SpanKind = SpanKind.INTERNAL, parent: Context | None = None, links: Sequence[Link] = ()
-    ) -> Iterator[Span]:
-        """A failure is recorded by its code or type alone."""
+        self,
+        name: str,
+        kind: SpanKind = SpanKind.INTERNAL,
+        parent: Context | None = None,
+        links: Sequence[Link] = (),
+        *,
+        from_outside: bool = False,
+    ) -> AbstractContextManager[Span]:
+        """The sampler is asked where a trace starts or comes in. Under a span that it left out, this costs nothing."""
         above = trace.get_current_span(parent).get_span_context()
-        # Where nothing is exported, only the first span of a trace is needed, for its id.
-        inherits = above.is_valid and not self._exported
-        span = NonRecordingSpan(above) if inherits else self._tracer.start_span(name, parent, kind, links=links)
-        token = context.attach(trace.set_span_in_context(span, parent))
-        try:
-            yield span
-        except Exception as error:
-            span.set_attribute("error.type", error.code if isinstance(error, Problem) else type(error).__qualname__)
-            if not isinstance(error, Problem) or STATUS[error.code] >= 500:
-                span.set_status(StatusCode.ERROR)
-            raise
-        finally:
-            context.detach(token)
-            span.end()
+        if self._exported and (from_outside or not above.is_valid or above.trace_flags.sampled):
+            return _entered(self._tracer.start_span(name, parent, kind, links=links), parent)
+        if not above.is_valid:
+            # With nowhere to send it, a trace still gets the id that ties the logs together.
+            return _entered(NonRecordingSpan(SpanContext(getrandbits(128) | 1, getrandbits(64) | 1, False)), parent)
+        return nullcontext(NonRecordingSpan(above)) if parent is None else _Within(parent)
+
+    def waited(self, name: str, parent: Context, seconds: float) -> None:
+        """A span for a wait that ends now."""
+        if self._exported and trace.get_current_span(parent).is_recording():
+            self._tracer.start_span(name, parent, start_time=time.time_ns() - int(seconds * 1e9)).end()
 
     def counter(self, name: str, about: str, *labels: str) -> Counter:
         return Counter(name, about, labels, namespace=self._prefix, registry=self.registry)
@@ -79,6 +80,34 @@ class Telemetry:
         self._provider.shutdown()
 
 
+class _Within:
+    def __init__(self, parent: Context) -> None:
+        self._parent = parent
+
+    def __enter__(self) -> Span:
+        self._token = context.attach(self._parent)
+        return trace.get_current_span(self._parent)
+
+    def __exit__(self, *_: object) -> None:
+        context.detach(self._token)
+
+
+@contextmanager
+def _entered(span: Span, parent: Context | None) -> Iterator[Span]:
+    """A failure is recorded by its code or type alone."""
+    token = context.attach(trace.set_span_in_context(span, parent))
+    try:
+        yield span
+    except Exception as error:
+        span.set_attribute("error.type", error.code if isinstance(error, Problem) else type(error).__qualname__)
+        if not isinstance(error, Problem) or STATUS[error.code] >= 500:
+            span.set_status(StatusCode.ERROR)
+        raise
+    finally:
+        context.detach(token)
+        span.end()
+
+
 def trace_headers(of: Context | None = None) -> dict[str, str]:
     headers: dict[str, str] = {}
     _PROPAGATOR.inject(headers, of)
@@ -90,4 +119,4 @@ def traceparent() -> str | None:
 
 
 def trace_in(headers: Mapping[str, str]) -> Context:
-    return _PROPAGATOR.extract(headers)
+    return _PROPAGATOR.extract(headers) if headers else Context()

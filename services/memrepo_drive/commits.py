@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from memrepo_contracts.messages import ActorKind
 from memrepo_notes.intent import Intent
@@ -30,7 +30,7 @@ class About(BaseModel):
     drive: str | None = None  # in the first commit, so that no two drives share a revision
     undoes: str | None = None  # a revision
     imported: str | None = None  # a digest of the files that an import brought
-    skipped: list[int] = []  # the steps of a dream that came to nothing
+    skipped: list[int] = Field(default_factory=list)  # the steps of a dream that came to nothing
     revised: dict[str, list[str]] = {}  # from the id of an entry to those that it became
     moves: dict[str, str] = {}
     remarks: list[Remark] = []

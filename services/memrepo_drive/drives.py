@@ -27,6 +27,7 @@ class Drives:
         self._memory = self._disk = 0
         gauge = shared.telemetry.gauge
         gauge("open_drives", "Drives in memory.").set_function(lambda: len(self._writers))
+        gauge("memory_bytes", "Memory that the open drives use, by estimate.").set_function(lambda: self._memory)
         gauge("cache_bytes", "Disk that the open drives use.").set_function(lambda: self._disk)
 
     async def handle(self, request: DriveRequest[Any]) -> BaseModel | bytes:

@@ -6,7 +6,7 @@ Both are a four-byte length, a JSON head of that length with the format version,
 import struct
 from typing import Literal, NamedTuple, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from memrepo_contracts.events import Happening
 from memrepo_drive.objects import Kind, Piece
@@ -30,8 +30,9 @@ class Ledger(BaseModel):
     """What a drive knows beside its git objects."""
 
     format: Literal[1]
-    receipts: list[Receipt] = []
-    trails: list[Trail] = []
+    # A factory, since pydantic makes a deep copy of any other default, for every save.
+    receipts: list[Receipt] = Field(default_factory=list)
+    trails: list[Trail] = Field(default_factory=list)
 
 
 class Snapshot(BaseModel):
@@ -42,11 +43,11 @@ class Snapshot(BaseModel):
 class Record(Ledger):
     previous: int  # the sequence of the drive's record before this one, or 0
     tip: str
-    happenings: list[Happening] = []  # an event for each commit, with its save's trace
+    happenings: list[Happening] = Field(default_factory=list)  # an event for each commit, with its save's trace
     snapshot: Snapshot | None = None
     reference: str | None = None  # the object that holds this record, if it is too large for a message
     # Id, kind, size, base, head, cut and tail of each piece that follows the head.
-    pieces: list[tuple[str, Kind, int, str | None, int, int, int]] = []
+    pieces: list[tuple[str, Kind, int, str | None, int, int, int]] = Field(default_factory=list)
 
 
 class _SegmentHead(Ledger):

@@ -69,6 +69,9 @@ class Shared:
         self.snapshots = asyncio.Semaphore(2)
         self.append_seconds = telemetry.seconds("append", "Appends to the log, each of a group of saves.")
         self.load_seconds = telemetry.seconds("load", "Loads of a drive from its snapshot and log.")
+        self.queue_seconds = telemetry.seconds("queue_wait", "Waits of saves for their drive's writer.")
+        self.load_failures = telemetry.counter("load_failures", "Loads of a drive that failed.")
+        self.snapshot_failures = telemetry.counter("snapshot_failures", "Snapshots that could not be stored.")
         self.saves = telemetry.counter("saves", "Saves and reverts that were acknowledged.")
 
 
@@ -80,6 +83,7 @@ class Job:
     trace: Context = field(default_factory=context.get_current)
     answer: asyncio.Future[Any] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
     attempts: int = 0
+    queued: float = field(default_factory=time.monotonic)
 
     @property
     def replaces(self) -> bool:
@@ -227,7 +231,10 @@ class Writer:
     async def _learn(self, job: Job, drive: Drive) -> object:
         request, shared = job.request, self._shared
         assert isinstance(request, Learning)
-        with shared.telemetry.span("commit", parent=job.trace) as span:
+        waited = time.monotonic() - job.queued
+        shared.queue_seconds.observe(waited)
+        shared.telemetry.waited("queue", job.trace, waited)
+        with shared.telemetry.span("merge", parent=job.trace) as span:
             now = round(shared.clock(), 3)
             outcome = await self._attempt(
                 job, drive, lambda _: shared.learner.learn(drive, request, now), is_quick(drive, request)
@@ -254,7 +261,7 @@ class Writer:
         shared = self._shared
         with shared.telemetry.span("load", parent=parent):
             async with shared.loads:
-                with shared.load_seconds.time():
+                with shared.load_seconds.time(), shared.load_failures.count_exceptions():
                     return await snapshots.load(shared.log, shared.cache, self.id, round(shared.clock(), 3))
 
     async def _append(self, drive: Drive, jobs: list[Job], snapshot: Snapshot | None = None) -> None:
@@ -286,6 +293,7 @@ class Writer:
             self._uploaded = attempt
         except Exception as error:
             self._log.warning("snapshot failed", exc_info=error)
+            shared.snapshot_failures.inc()
             self._next_snapshot = time.monotonic() + _SNAPSHOT_RETRY_SECONDS
             if isinstance(error, CacheLost):
                 attempt.after = []

@@ -73,7 +73,7 @@ def test_one_trace_follows_a_save_to_its_commit_and_nothing_private_is_in_it(tmp
         "session-gateway: send SaveChanges",
         "drive: process SaveChanges",
     ]
-    assert way_to("commit") == [*to_drive, "drive: commit"]
+    assert way_to("merge") == [*to_drive, "drive: merge"]
     assert way_to("append") == [*to_drive, "drive: append"]
     assert way_to("process Decide") == [*to_drive, "drive: send Decide", "policy: process Decide"]
 

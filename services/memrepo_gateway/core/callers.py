@@ -153,6 +153,10 @@ class Caller:
         The same `operation` makes one entry. Reads and openings make one a minute for each key and drive.
         """
         is_routine = kind in ("notes.read", "session.opened")
+        audited, minute = self.gateway.audited, int(time.time() // 60)
+        deed = kind, self.actor.kind, self.key and self.key.name, drive, via
+        if deed in audited.get(minute, ()):
+            return
         await self.gateway.bus.ask(
             RecordDeed(
                 actor=self.actor,
@@ -164,6 +168,10 @@ class Caller:
                 operation=None if is_routine else operation or uuid4().hex,
             )
         )
+        if is_routine:
+            if minute not in audited:
+                audited.clear()
+            audited.setdefault(minute, set()).add(deed)
 
     async def ask(self, request: Request[Reply]) -> Reply:
         """Notes that it shows to a platform key are in the audit trail before it returns."""

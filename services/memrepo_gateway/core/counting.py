@@ -18,7 +18,8 @@ from memrepo_runtime.service import Clock
 from memrepo_runtime.stores import OUTAGE
 from memrepo_runtime.tasks import Tasks
 
-_GATHER_SECONDS = 0.5
+# Each write is synced, so a busy session must not make many.
+_GATHER_SECONDS = 3
 _MAX_SEEN = 20_000
 
 Counted = Literal["messages", "saves", "refusals"]

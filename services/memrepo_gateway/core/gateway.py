@@ -1,4 +1,5 @@
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 
 from memrepo_gateway.core.counting import Tally
 from memrepo_gateway.core.credentials import Credentials
@@ -40,3 +41,5 @@ class Gateway:
     deleter: Deleter
     tally: Tally
     viewers: Viewers
+    # The routine deeds that this gateway has seen into the audit trail, by the minute.
+    audited: dict[int, set[Hashable]] = field(default_factory=dict)

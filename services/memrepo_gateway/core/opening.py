@@ -1,6 +1,6 @@
 """Opens or resumes a session: asks for the decision, loads the context, stores the session and signs its token."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Annotated, Self
 
@@ -10,7 +10,7 @@ from memrepo_contracts import ids
 from memrepo_contracts.answers import Opened
 from memrepo_contracts.drive import LoadContext, Loaded
 from memrepo_contracts.messages import Access, Actor, Body, Origin
-from memrepo_contracts.policy import LookUpMember, Member, SetMember
+from memrepo_contracts.policy import LookUpMember, SetMember
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_gateway.core.credentials import Credentials
 from memrepo_gateway.core.instructions import Interface, instructions
@@ -22,6 +22,7 @@ from memrepo_runtime.credentials import Finder
 from memrepo_runtime.service import Clock
 
 _MAX_DEPTH = 32
+_MAX_KNOWN = 50_000
 
 
 def _one_line(text: str) -> str:
@@ -70,22 +71,27 @@ class Opener:
     usage: Recorder
     finder: Finder
     clock: Clock
+    # The life of each member whose memory was on when this gateway last asked, by drive and enterprise.
+    _lives: dict[tuple[str, str | None], str | None] = field(default_factory=dict)
 
     async def open(self, asked: OpenSession, base_url: str) -> Opened:
         # It is stamped on every entry, and the session should not fail for a signed link.
-        asked = asked.model_copy(update={"url": asked.url and self.finder.mask(asked.url)})
+        if asked.url and (masked := self.finder.mask(asked.url)) != asked.url:
+            asked = asked.model_copy(update={"url": masked})
         drive = ids.drive_of(asked.org, asked.user)
         session_id = new_id(drive, asked.external_id)
+        known_as = drive, asked.enterprise
+        known = self._lives.get(known_as)
         while True:
             old, revision = await self.sessions.in_slot_of(session_id) if asked.external_id else (None, 0)
             lineage = await (self._resume(old, asked) if old else self._start(session_id, drive, asked, base_url))
             actor = lineage.actor
-            joined = await self.bus.ask(
-                SetMember(actor=actor, org=asked.org, user=asked.user, enterprise=asked.enterprise)
-            )
-            assert joined.value, "only the setting of a switch needs a version"
+            joining = SetMember(actor=actor, org=asked.org, user=asked.user, enterprise=asked.enterprise)
+            # The policy service is asked after the session is stored in any case. A known member skips asking before.
+            presumed, known = None if old or "automation" in actor.origins else known, None
+            reason, life = (None, presumed) if presumed else await self._join(joining)
             try:
-                reason, loaded = await self._load(joined.value, actor)
+                reason, loaded = (reason, None) if reason else await self._load(drive, actor)
                 await self._keep_alive(lineage.ancestors)
             except Problem as problem:
                 # The user's deletion has begun, or an ancestor is gone. The next round finds out which.
@@ -93,11 +99,23 @@ class Opener:
                     raise
                 continue
             session = _after_opening(lineage.session, reason, loaded, is_new=old is None).active(self.clock())
-            is_stored = session == old or await self.sessions.store(session, revision)
-            if is_stored and await self._stands(session, actor, joined.life, is_new=old is None):
+            if session != old and not await self.sessions.store(session, revision):
+                continue
+            if await (self._holds(session, joining, life) if presumed else self._stands(session, actor, life, old)):
                 if loaded:
                     self.usage.opened(session, is_watched=old is None and asked.way_in != "git")
+                self._know(known_as, life if loaded else None)
                 return self._answer(session, actor, loaded, asked, base_url)
+
+    async def _join(self, joining: SetMember) -> tuple[Reason | None, str | None]:
+        joined = await self.bus.ask(joining)
+        assert joined.value, "only the setting of a switch needs a version"
+        return joined.value.reason, joined.life
+
+    def _know(self, member: tuple[str, str | None], life: str | None) -> None:
+        if len(self._lives) >= _MAX_KNOWN:
+            self._lives.clear()
+        self._lives[member] = life
 
     async def _keep_alive(self, ancestors: tuple[Session | None, ...]) -> None:
         now = self.clock()
@@ -105,16 +123,29 @@ class Opener:
             if ancestor:
                 await self.sessions.change(ancestor.id, lambda old: old.active(now))
 
-    async def _stands(self, session: Session, actor: Actor, life: str | None, *, is_new: bool) -> bool:
+    async def _stands(self, session: Session, actor: Actor, life: str | None, resumed: Session | None) -> bool:
         """Asked once it is stored: a deletion that begins later finds it, and one that began earlier is seen here."""
         member = await self.bus.ask(LookUpMember(actor=actor, drive=session.drive))
         if member.deleting or member.life != life:
-            stored, revision = await self.sessions.in_slot_of(session.id)
-            if stored and stored.id == session.id:
-                await self.sessions.expire(session.id, revision)
+            await self._withdraw(session)
             return False
         # What it resumes may have been deleted while it waited for the decision.
-        return is_new or await self.sessions.find(session.id) is not None
+        return resumed is None or await self.sessions.find(session.id) is not None
+
+    async def _holds(self, session: Session, joining: SetMember, life: str | None) -> bool:
+        """The same for a new session that was opened on a presumption: here it also gets its decision."""
+        holds = False
+        try:
+            holds = await self._join(joining) == (session.reason, life)
+        finally:
+            if not holds:
+                await self._withdraw(session)
+        return holds
+
+    async def _withdraw(self, session: Session) -> None:
+        stored, revision = await self.sessions.in_slot_of(session.id)
+        if stored and stored.id == session.id:
+            await self.sessions.expire(session.id, revision)
 
     async def _start(self, session_id: str, drive: str, asked: OpenSession, base_url: str) -> Lineage:
         parent = None if asked.parent is None else await self.sessions.find(asked.parent)
@@ -156,11 +187,11 @@ class Opener:
             raise Problem("mismatch", "The session with this 'external_id' has another parent. Send that one, or none.")
         return lineage
 
-    async def _load(self, member: Member, actor: Actor) -> tuple[Reason | None, Loaded | None]:
-        if member.reason or actor.access == "none":
-            return member.reason, None
+    async def _load(self, drive: str, actor: Actor) -> tuple[Reason | None, Loaded | None]:
+        if actor.access == "none":
+            return None, None
         try:
-            return None, await self.bus.ask(LoadContext(actor=actor, drive=member.drive))
+            return None, await self.bus.ask(LoadContext(actor=actor, drive=drive))
         except Problem as problem:
             if problem.code != "memory_off":
                 raise

@@ -11,7 +11,6 @@ from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
-from uuid import uuid4
 
 from pydantic import BaseModel
 
@@ -93,8 +92,10 @@ class Lineage:
 
 
 def new_id(drive: str, external_id: str | None) -> str:
-    slot = ids.digest("session", uuid4().hex if external_id is None else external_id, length=_SLOT)
-    return ids.split_drive(drive)[1] + slot + ids.digest(uuid4().hex, length=_SALT)
+    salted = ids.random(_SLOT + _SALT)
+    if external_id is not None:
+        salted = ids.digest("session", external_id, length=_SLOT) + salted[_SLOT:]
+    return ids.split_drive(drive)[1] + salted
 
 
 def is_of(session_id: str, drive: str) -> bool:

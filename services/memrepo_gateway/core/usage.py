@@ -18,7 +18,7 @@ from memrepo_runtime.tasks import Tasks
 
 BUCKET = "memrepo-usage"
 
-_GATHER_SECONDS = 0.2
+_GATHER_SECONDS = 1
 _RETRY_SECONDS = 2
 _MAX_NOTES = 15_000
 _MAX_FINGERPRINTS = 5_000

@@ -6,6 +6,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
+from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from memrepo_contracts import activity, audit
@@ -29,6 +30,7 @@ from memrepo_gateway.http import (
     webhooks,
 )
 from memrepo_gateway.http.edge import Edge
+from memrepo_gateway.http.express import Express
 from memrepo_gateway.http.mcp import endpoint as mcp
 from memrepo_runtime.asyncapi import describe
 from memrepo_runtime.telemetry import VERSION, Telemetry
@@ -37,6 +39,8 @@ _ABOUT = """\
 Memory for agent platforms. A backend opens a session with its platform key; the agent reads and saves with the \
 session's token. Ids of enterprises, organizations and users are the platform's own, percent-encoded in paths. \
 The bus is described at [/asyncapi.json](/asyncapi.json)."""
+
+_AWAITED = (drives.save_changes, drives.search, sessions.open_session)
 
 
 class _Api(FastAPI):
@@ -62,6 +66,8 @@ def build(telemetry: Telemetry) -> FastAPI:
         exception_handlers={RequestValidationError: problems.on_invalid, HTTPException: problems.on_unrouted},
     )
     api.state.gateway = None
+    routes = [route for route in (*drives.routes.routes, *sessions.routes.routes) if isinstance(route, APIRoute)]
+    api.add_middleware(Express, routes=[route for route in routes if route.endpoint in _AWAITED])
     api.add_middleware(Edge, telemetry=telemetry)
     for module in (drives, importing, sessions, dreams, policy, viewers, people, git, events, webhooks):
         api.include_router(module.routes)

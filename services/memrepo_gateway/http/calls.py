@@ -1,7 +1,7 @@
 """What the routes of the API share: who is calling, the JSON body, and the parameters that recur."""
 
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import nullcontext
 from typing import Annotated, Any
 from urllib.parse import unquote_to_bytes
@@ -41,29 +41,32 @@ class Call(Request):
 
 
 class _Route(APIRoute):
-    """Authenticates before it reads a byte of the body, so that a stranger costs nothing."""
-
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler = super().get_route_handler()
 
         async def handle(request: Request) -> Response:
-            gateway, caller = gateway_of(request), await caller_of(request)
-            drive = caller.drive or request.path_params.get("drive")
-            async with gateway.turns.on(drive) if drive else nullcontext(False) as waited:
-                # A body is JSON whatever it is labelled; `curl -d` labels it as a form.
-                headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
-                request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
-                call = Call(request.scope, request.receive)
-                started = time.monotonic()
-                if self.body_field:
-                    call.raw_body = await read_body(request, gateway.settings.max_request_bytes)
-                    if call.raw_body or self.body_field.field_info.is_required():
-                        call.parsed_body = _parse(call.raw_body, gateway.settings.max_changes)
-                is_late = waited or time.monotonic() - started > SLOW_SECONDS
-                call.gateway, call.caller = gateway, await caller_of(request) if is_late else caller
-                return await handler(call)
+            # A body is JSON whatever it is labelled; `curl -d` labels it as a form.
+            headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+            request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+            return await authenticated(request, self, handler)
 
         return handle
+
+
+async def authenticated(request: Request, route: APIRoute, handler: Callable[[Call], Awaitable[Response]]) -> Response:
+    """Authenticates before it reads a byte of the body, so that a stranger costs nothing."""
+    gateway, caller = gateway_of(request), await caller_of(request)
+    drive = caller.drive or request.path_params.get("drive")
+    async with gateway.turns.on(drive) if drive else nullcontext(False) as waited:
+        call = Call(request.scope, request.receive)
+        started = time.monotonic()
+        if route.body_field:
+            call.raw_body = await read_body(request, gateway.settings.max_request_bytes)
+            if call.raw_body or route.body_field.field_info.is_required():
+                call.parsed_body = _parse(call.raw_body, gateway.settings.max_changes)
+        is_late = waited or time.monotonic() - started > SLOW_SECONDS
+        call.gateway, call.caller = gateway, await caller_of(request) if is_late else caller
+        return await handler(call)
 
 
 async def caller_of(request: Request) -> Caller:

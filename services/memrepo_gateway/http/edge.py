@@ -35,7 +35,7 @@ class Edge:
             if name in (b"traceparent", b"tracestate")
         }
         status = 0
-        with self._telemetry.span(method, SpanKind.SERVER, trace_in(carried)) as span:
+        with self._telemetry.span(method, SpanKind.SERVER, trace_in(carried), from_outside=True) as span:
             trace_id = trace.format_trace_id(span.get_span_context().trace_id)
 
             async def send_marked(message: Message) -> None:
