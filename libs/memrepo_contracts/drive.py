@@ -43,7 +43,7 @@ class FileContent(BaseModel):
 class Hits(BaseModel):
     revision: str
     hits: list[Hit]
-    indexing: bool = False
+    indexing: bool = Field(False, description="True while ranking by meaning is still catching up.")
 
 
 class Tips(BaseModel):

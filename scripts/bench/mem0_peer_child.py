@@ -22,7 +22,9 @@ class Embedder:
         self._encoder = encoder
 
     def embed(self, text: str, memory_action: str | None = None) -> list[float]:
-        return self._encoder.encode(text).tolist()
+        vector = self._encoder.encode(text)
+        assert vector is not None, "The model can read none of a text."
+        return vector.tolist()
 
 
 def _open(encoder: Encoder) -> Any:

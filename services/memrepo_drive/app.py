@@ -13,6 +13,7 @@ from memrepo_drive.log import Log
 from memrepo_drive.ownership import BUCKET, Ownership
 from memrepo_drive.permits import Permits
 from memrepo_drive.relay import PARTITION, Relay
+from memrepo_drive.search.searcher import Searcher
 from memrepo_drive.settings import Settings
 from memrepo_drive.writer import Shared
 from memrepo_runtime.bus import Bus, Stop
@@ -29,8 +30,9 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
 
     @asynccontextmanager
     async def running() -> AsyncIterator[None]:
+        searcher = Searcher(settings, telemetry)
         with open_cache(settings.cache_dir) as cache:
-            async with bus.running():
+            async with searcher.running(), bus.running():
                 permits = Permits(bus)
                 log = await Log.open(bus.stores)
                 relay = Relay(await EventLog.open(bus), log, telemetry)
@@ -55,7 +57,7 @@ def create(settings: Settings, clock: Clock = time.time) -> Service:
                 ownership = Ownership(
                     table, settings.instance or uuid4().hex[:12], settings.lease_seconds, take, leave, telemetry
                 )
-                drives = Drives(shared, ownership.holds)
+                drives = Drives(shared, ownership.holds, searcher)
                 await bus.listen(PolicyChanged, permits.on_change)
                 await bus.answer(CheckDrives.channel, [CheckDrives], check, queue="drive")
                 keeper = shared.tasks.start(ownership.keep())

@@ -70,6 +70,7 @@ class Drive:
     def memory_bytes(self) -> int:
         items = len(self.receipts) + len(self.objects.recent) + len(self.past)
         notes = self.repository.size * _PER_BYTE + self.repository.former_bytes * 4
+        notes += self.index.memory_bytes if "index" in vars(self) else 0
         return _PER_DRIVE + notes + self.objects.recent_bytes + items * _PER_ITEM
 
     @property

@@ -7,17 +7,19 @@ from typing import Any
 from pydantic import BaseModel
 
 from memrepo_contracts.cards import Card
-from memrepo_contracts.drive import DriveRequest, ExportBundle, Fetch, Import, Learning, LoadContext, Push
+from memrepo_contracts.drive import DriveRequest, ExportBundle, Fetch, Import, Learning, LoadContext, Push, Search
 from memrepo_contracts.ids import partition_of
 from memrepo_drive import reads
 from memrepo_drive.epochs import Replacement
 from memrepo_drive.remote import Remote
+from memrepo_drive.search.searcher import Searcher
 from memrepo_drive.writer import Job, Shared, Writer
 from memrepo_runtime.answering import AskAgain
 
 
 class Drives:
-    def __init__(self, shared: Shared, holds: Callable[[int], bool]) -> None:
+    def __init__(self, shared: Shared, holds: Callable[[int], bool], searcher: Searcher) -> None:
+        self._searcher = searcher
         self._shared = shared
         self._holds = holds
         self._limits = shared.settings.limits
@@ -51,6 +53,8 @@ class Drives:
 
     async def _answer(self, request: DriveRequest[Any]) -> BaseModel | bytes:
         match request:
+            case Search():
+                return await self._searcher.search(request, self._submit)
             case Fetch():
                 return await self._remote.fetch(request)
             case ExportBundle():

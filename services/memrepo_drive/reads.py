@@ -5,7 +5,6 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from memrepo_contracts.cards import Hit
 from memrepo_contracts.drive import (
     Advertise,
     DriveRequest,
@@ -13,7 +12,6 @@ from memrepo_contracts.drive import (
     FileList,
     FileSize,
     FindInDrive,
-    Hits,
     ListCards,
     ListCommits,
     ListFiles,
@@ -21,7 +19,6 @@ from memrepo_contracts.drive import (
     LoadContext,
     Loaded,
     ReadFile,
-    Search,
 )
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_drive import history, remote, survey
@@ -31,7 +28,7 @@ from memrepo_drive.drive import Drive
 from memrepo_drive.rewriting import Rewriter
 from memrepo_notes import encoding, paths
 from memrepo_notes.context import context_of
-from memrepo_notes.entries import entries_of, entry_at
+from memrepo_notes.entries import entries_of
 from memrepo_notes.files import MEMORY, note_at
 from memrepo_notes.limits import Limits
 
@@ -43,24 +40,22 @@ def read(drive: Drive, request: DriveRequest[Any], limits: Limits) -> BaseModel:
         case ListFiles():
             return _list(drive, request)
         case ReadFile():
-            return _file(drive, _revision(drive, request.revision), paths.clean(request.path, limits))
-        case Search():
-            return _search(drive, request, limits)
+            return _file(drive, commit_named(drive, request.revision), paths.clean(request.path, limits))
         case ListCards():
             path = None if request.path is None else paths.clean(request.path, limits)
-            return history.cards(drive, _revision(drive, request.revision), request, path)
+            return history.cards(drive, commit_named(drive, request.revision), request, path)
         case FindInDrive():
             return Rewriter(drive, request.target, limits).find()
         case Advertise():
             return remote.advertise(drive, request)
         case ListNotes():
-            return survey.notes(drive, _revision(drive, request.revision), request, limits)
+            return survey.notes(drive, commit_named(drive, request.revision), request, limits)
         case ListCommits():
-            return survey.outlines(drive, _revision(drive, request.revision), request)
+            return survey.outlines(drive, commit_named(drive, request.revision), request)
     raise NotImplementedError(type(request))
 
 
-def _revision(drive: Drive, revision: str | None) -> Commit:
+def commit_named(drive: Drive, revision: str | None) -> Commit:
     commit = drive.repository.tip if revision is None else drive.repository.find(revision)
     if commit is None:
         raise Problem("not_found", "The drive has no such revision. Take one from its history, or name none.")
@@ -80,7 +75,7 @@ def _load(drive: Drive, limits: Limits) -> Loaded:
 def _list(drive: Drive, request: ListFiles) -> FileList:
     # The cursor holds the revision, so that the pages are of one drive however it changes between them.
     revision, _, skip = (request.cursor or "").partition(".")
-    commit = drive.repository.find(revision) if request.cursor else _revision(drive, request.revision)
+    commit = drive.repository.find(revision) if request.cursor else commit_named(drive, request.revision)
     if commit is None or (request.cursor and not (skip.isascii() and skip.isdigit() and len(skip) < 10)):
         raise bad_cursor()
     files = drive.repository.files_at(commit)
@@ -107,17 +102,3 @@ def _file(drive: Drive, commit: Commit, path: str) -> FileContent:
         charset=charset,
         entries=[entry_of(entry, drive.past) for entry in entries_of(path, note)] if note else [],
     )
-
-
-def _search(drive: Drive, request: Search, limits: Limits) -> Hits:
-    commit = _revision(drive, request.revision)
-    files = drive.repository.files_at(commit)
-    hits = []
-    for path, line, score in drive.index.search(files, request.query, request.limit):
-        note = note_at(files, path)
-        if note and line.place:
-            hits.append(Hit(**dict(entry_of(entry_at(path, note, *line.place), drive.past)), score=score))
-        else:
-            text = line.text.strip()[: limits.entry_chars]
-            hits.append(Hit(id=None, path=path, line=line.number, section=line.section, text=text, score=score))
-    return Hits(revision=commit.id, hits=hits)

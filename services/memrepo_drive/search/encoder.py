@@ -4,19 +4,22 @@ Texts go through one at a time. An int8 model scales its activations by the whol
 would depend on its neighbours; and on one thread a batch is no faster.
 """
 
+import unicodedata
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
-from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
+from tokenizers.models import WordPiece
 
+from memrepo_drive.search.arrays import Floats
 from memrepo_drive.search.fetching import TOKENIZER, graph_in
-
-Floats = NDArray[np.float32]
 
 _MAX_TOKENS = 128
 _MAX_CHARS = 2_000
+# With fewer pieces than this in a script, a model only spells its words out, and finds all text in it alike.
+_PIECES_OF_A_SCRIPT = 600
 
 
 class Encoder:
@@ -27,6 +30,10 @@ class Encoder:
         tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         tokenizer.padding, tokenizer.truncation = None, Truncation(_MAX_TOKENS)
         self._tokenizer = tokenizer.compile()
+        self._scripts: set[str] | None = None  # those that it can read; None for all
+        if isinstance(tokenizer.model, WordPiece):
+            pieces = Counter(_script(piece[-1]) for piece in self._tokenizer.get_vocab() if piece)
+            self._scripts = {script for script, count in pieces.items() if count >= _PIECES_OF_A_SCRIPT}
         options = onnxruntime.SessionOptions()
         # It runs on the caller's thread, so there is no pool to spin while saves want the cores.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -34,12 +41,31 @@ class Encoder:
         self._session = onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._outputs = [self._session.get_outputs()[0].name]
-        self.size = len(self.encode("A trial."))
+        self.size = len(self._run("A trial."))
 
-    def encode(self, text: str) -> Floats:
-        """Of length 1."""
-        ids = np.array([self._tokenizer.encode(text[:_MAX_CHARS]).ids], np.int64)
+    def encode(self, text: str) -> Floats | None:
+        """Of length 1. None if the model can read none of it."""
+        text = self.readable(text)
+        return self._run(text) if any(map(str.isalnum, text)) else None
+
+    def readable(self, text: str) -> str:
+        text, scripts = text[:_MAX_CHARS], self._scripts
+        if scripts is None or text.isascii():
+            return text
+        return "".join([char if char.isascii() or _script(char) in scripts else " " for char in text])
+
+    def pieces(self, text: str) -> int:
+        return len(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+    def _run(self, text: str) -> Floats:
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         tokens = self._session.run(self._outputs, {name: given[name] for name in self._inputs})[0][0]
         vector: Floats = tokens.sum(axis=0)
         return vector / np.float32(np.linalg.norm(vector))
+
+
+def _script(char: str) -> str:
+    """Punctuation and accents go with Latin. An emoji's "script" is some word of its name, which no model reads."""
+    is_plain = unicodedata.category(char).startswith("P") or unicodedata.combining(char)
+    return "LATIN" if is_plain else unicodedata.name(char, "").partition(" ")[0]

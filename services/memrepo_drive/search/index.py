@@ -1,123 +1,133 @@
-"""Search by words: BM25 in SQLite's FTS5, fed with our own terms.
+"""One drive's index. It is in memory alone, and goes with its drive: at an eviction, a restart or an erasure.
 
-The index catches up with the files when it is asked, by the lines that changed. So saves pay nothing for it, and it
-can never answer with an entry that is gone.
+It catches up with the files when it is asked, by the lines that changed, so saves pay nothing for it. Each distinct
+text has a row, with its terms and its vector. A search ranks only the rows of the revision that it is given, so it can
+never answer with an entry that is gone.
 """
 
-import re
-import sqlite3
-from collections.abc import Iterator
+import asyncio
+import posixpath
+from bisect import bisect_right
+from itertools import accumulate, compress
 from typing import NamedTuple
 
-import Stemmer
+import numpy as np
 
-from memrepo_notes import encoding
-from memrepo_notes.blocks import Kind
-from memrepo_notes.files import MEMORY, File, Files, changed_paths, is_markdown
-from memrepo_notes.note import INDEX_KEY, Note
-from memrepo_notes.words import unspaced_characters, words
+from memrepo_drive.search import terms
+from memrepo_drive.search.arrays import Ints
+from memrepo_drive.search.lines import Line, lines_of
+from memrepo_drive.search.postings import Postings
+from memrepo_drive.search.ranking import Meaning, Space, rank
+from memrepo_drive.search.vectors import Vectors
+from memrepo_notes.files import MEMORY, File, Files, is_markdown
 
-_MAX_QUERY_TERMS = 64
-_CAMEL_CASE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-_BARE_LINK = re.compile(r"\[\[[^\[\]|]*\]\]")
-_LINE_END = re.compile(r"\r\n?|\n")
-_COMMON = frozenset(
-    words(
-        "a an and are as at be by did do does for from had has have how i in is it me my of on or s that the this to "
-        "was we were what when where which who why with you your"
-    )
-)
+# Rough bytes of memory, beside the arrays and the texts.
+_PER_INDEX, _PER_FILE, _PER_ROW, _PER_LINE = 6_000, 500, 150, 220
+_SPARE_ROWS = 256
+
+Found = tuple[str, Line, float]  # with its path and its score
 
 
-class Line(NamedTuple):
-    text: str
-    number: int
-    section: str | None
-    place: tuple[int, int] | None = None  # of an entry in its note
+class _Part(NamedTuple):
+    file: File
+    lines: list[Line]
+    rows: Ints  # two for each line: that of its text, and that of its path and heading
+
+
+class View:
+    """The lines of one revision, in the order of their files."""
+
+    def __init__(self, tree: bytes, parts: dict[str, _Part]) -> None:
+        self.tree, self.parts = tree, parts
+        self.rows, self.contexts = np.concatenate([part.rows for part in parts.values()]).T.copy()
+        self.space: Space | None = None
+        self._paths = list(parts)
+        self._starts = list(accumulate((len(part.lines) for part in parts.values()), initial=0))
+
+    def line(self, position: int) -> tuple[str, Line]:
+        at = bisect_right(self._starts, position) - 1
+        return self._paths[at], self.parts[self._paths[at]].lines[position - self._starts[at]]
 
 
 class Index:
     def __init__(self) -> None:
-        # Used by one thread at a time, though not always the same one.
-        self._db = sqlite3.connect(":memory:", check_same_thread=False)
-        self._db.execute("""create virtual table lines using fts5(terms, tokenize="ascii tokenchars '+#'")""")
-        self._stemmer = Stemmer.Stemmer("english", 0)
-        self._files: Files = {}
-        self._rows: dict[str, dict[str, list[int]]] = {}  # by path and text
-        self._lines: dict[int, tuple[str, Line]] = {}
-        self._last_row = 0
+        self.lock = asyncio.Lock()  # held around every use but `close` and `memory_bytes`
+        self.vectors = Vectors()
+        self._postings = Postings()
+        self._texts: list[str] = []
+        self._row_of: dict[str, int] = {}
+        self._views: dict[bool, View] = {}  # the tip's under True, and the older revision that was last asked for
+        self._bytes = _PER_INDEX
 
-    def search(self, files: Files, query: str, limit: int) -> list[tuple[str, Line, float]]:
-        if files is not self._files:
-            with self._db:
-                for path in sorted(changed_paths(self._files, files), key=lambda path: (path != MEMORY, path)):
-                    self._update(path, files.get(path))
-            self._files = files
-        asked = words(query)
-        asked = [word for word in asked if word not in _COMMON] or asked
-        terms = list(dict.fromkeys(self._stemmer.stemWords(asked)))[:_MAX_QUERY_TERMS]
-        if not terms:
+    @property
+    def memory_bytes(self) -> int:
+        return self._bytes + self.vectors.memory_bytes
+
+    def view(self, tree: bytes, files: Files, *, is_tip: bool) -> View:
+        before = self._views.get(is_tip) or self._views.get(not is_tip)
+        if before and before.tree == tree:
+            return before
+        known, added = before.parts if before else {}, dict[str, int]()
+        parts = {
+            path: known[path]
+            if path in known and known[path].file.id == files[path].id
+            else self._part(path, files[path], added)
+            # Notes first, since only so many rows get a vector.
+            for path in sorted(files, key=lambda path: (path != MEMORY, not is_markdown(path), path))
+        }
+        if added:
+            self._postings.add(added)
+            self._texts += added
+            self._row_of |= added
+        self._views[is_tip] = View(tree, parts)
+        self._drop_unused()
+        self._weigh()
+        return self._views[is_tip]
+
+    def ask_for_vectors(self, view: View) -> None:
+        self.vectors.ask_for(view.rows, self._texts)
+
+    def search(self, view: View, query: str, meaning: Meaning | None, limit: int) -> list[Found]:
+        vectors = self.vectors
+        vectors.collect(self._row_of)
+        if not len(view.rows):
             return []
-        # Terms hold no quotes, so nothing in a query is read as FTS5's syntax.
-        match = " OR ".join(f'"{term}"' for term in terms)
-        rows = self._db.execute(
-            "select rowid, -rank from lines where lines match ? order by rank limit ?", (match, limit)
-        )
-        return [(*self._lines[row], score) for row, score in rows]
+        if meaning and not (view.space and view.space.version == vectors.version) and vectors.has(view.rows).any():
+            view.space = Space(vectors, view.rows)
+        words = self._postings.match(terms.of_query(query), view.rows, view.contexts)
+        return [(*view.line(position), score) for position, score in rank(words, meaning, view.space, limit)]
 
     def close(self) -> None:
-        self._db.close()
+        self.vectors.backlog.is_closed = True
 
-    def _update(self, path: str, file: File | None) -> None:
-        old, new = self._rows.pop(path, {}), dict[str, list[int]]()
-        added = []
-        for line in _lines(path, file) if file else ():
-            if known := old.get(line.text):
-                row = known.pop()
-            else:
-                row = self._last_row = self._last_row + 1
-                added.append((row, self._terms(line.text)))
-            new.setdefault(line.text, []).append(row)
-            self._lines[row] = (path, line)
-        gone = [row for rows in old.values() for row in rows]
-        for row in gone:
-            del self._lines[row]
-        self._db.executemany("delete from lines where rowid = ?", [(row,) for row in gone])
-        self._db.executemany("insert into lines (rowid, terms) values (?, ?)", added)
-        if new:
-            self._rows[path] = new
+    def _part(self, path: str, file: File, added: dict[str, int]) -> _Part:
+        def row(text: str) -> int:
+            known = self._row_of.get(text)
+            return added.setdefault(text, len(self._texts) + len(added)) if known is None else known
 
-    def _terms(self, text: str) -> str:
-        found = words(text)
-        if (apart := _CAMEL_CASE.sub(" ", text)) != text:
-            found += set(words(apart)).difference(found)
-        return " ".join([*self._stemmer.stemWords(found), *unspaced_characters(text)])
+        lines = list(lines_of(path, file))
+        name = "" if path == MEMORY else posixpath.splitext(path)[0]
+        contexts = {title: row(f"{name} {title or ''}") for title in dict.fromkeys(line.section for line in lines)}
+        rows = np.empty((len(lines), 2), np.int32)
+        rows[:, 0], rows[:, 1] = [row(line.text) for line in lines], [contexts[line.section] for line in lines]
+        return _Part(file, lines, rows)
 
+    def _drop_unused(self) -> None:
+        kept = np.zeros(len(self._texts), np.bool_)
+        for view in self._views.values():
+            kept[view.rows] = kept[view.contexts] = True
+        if len(kept) <= np.count_nonzero(kept) * 1.25 + _SPARE_ROWS:
+            return
+        new_rows = kept.cumsum(dtype=np.int32) - 1
+        self._postings.keep(kept, new_rows)
+        self.vectors.keep(kept)
+        self._texts = list(compress(self._texts, kept))
+        self._row_of = {text: row for row, text in enumerate(self._texts)}
+        for is_tip, view in self._views.items():
+            parts = {path: part._replace(rows=new_rows[part.rows]) for path, part in view.parts.items()}
+            self._views[is_tip] = View(view.tree, parts)
 
-def _lines(path: str, file: File) -> Iterator[Line]:
-    if is_markdown(path) and file.note:
-        yield from _note_lines(file.note)
-    elif decoded := encoding.decode(file.data):
-        yield from _plain_lines(decoded[0].removeprefix(encoding.BOM), 1, None)
-
-
-def _note_lines(note: Note) -> Iterator[Line]:
-    yield from _plain_lines(note.front, 1, None)
-    number = 1
-    for at, (section, number) in enumerate(zip(note.sections, note.first_lines, strict=True)):
-        title = section.title
-        if section.heading and section.key not in (INDEX_KEY, "#memory"):
-            yield Line(section.heading.text, number - section.heading.raw.count("\n"), title)
-        for position, block in enumerate(section.body):
-            number += block.gap.count("\n")
-            size = block.raw.count("\n")
-            if block.kind is Kind.ENTRY:
-                yield Line(f"{block.text}\n{block.details}" if size > 1 else block.text, number, title, (at, position))
-            elif size > 1 or not _BARE_LINK.fullmatch(block.text):
-                yield from _plain_lines(block.raw, number, title)
-            number += size
-    yield from _plain_lines(note.tail, number, note.sections[-1].title)
-
-
-def _plain_lines(text: str, first: int, section: str | None) -> Iterator[Line]:
-    return (Line(line, number, section) for number, line in enumerate(_LINE_END.split(text), first) if line.strip())
+    def _weigh(self) -> None:
+        views = sum(len(view.rows) * _PER_LINE + len(view.parts) * _PER_FILE for view in self._views.values())
+        texts = len(self._texts) * _PER_ROW + sum(map(len, self._texts))
+        self._bytes = _PER_INDEX + views + texts + self._postings.memory_bytes

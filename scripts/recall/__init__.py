@@ -1,0 +1,1 @@
+"""Measures how much of what is asked for a search finds."""

@@ -1,0 +1,49 @@
+"""What can be found in a file: its entries and headings, and each line of any other text."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memrepo_notes import encoding
+from memrepo_notes.blocks import Kind
+from memrepo_notes.files import File, is_markdown
+from memrepo_notes.note import INDEX_KEY, Note
+
+_BARE_LINK = re.compile(r"\[\[[^\[\]|]*\]\]")
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+class Line(NamedTuple):
+    text: str
+    number: int
+    section: str | None
+    place: tuple[int, int] | None = None  # of an entry in its note
+
+
+def lines_of(path: str, file: File) -> Iterator[Line]:
+    if is_markdown(path) and file.note:
+        yield from _note_lines(file.note)
+    elif decoded := encoding.decode(file.data):
+        yield from _plain_lines(decoded[0].removeprefix(encoding.BOM), 1, None)
+
+
+def _note_lines(note: Note) -> Iterator[Line]:
+    yield from _plain_lines(note.front, 1, None)
+    number = 1
+    for at, (section, number) in enumerate(zip(note.sections, note.first_lines, strict=True)):
+        title = section.title
+        if section.heading and section.key not in (INDEX_KEY, "#memory"):
+            yield Line(section.heading.text, number - section.heading.raw.count("\n"), title)
+        for position, block in enumerate(section.body):
+            number += block.gap.count("\n")
+            size = block.raw.count("\n")
+            if block.kind is Kind.ENTRY:
+                yield Line(f"{block.text}\n{block.details}" if size > 1 else block.text, number, title, (at, position))
+            elif size > 1 or not _BARE_LINK.fullmatch(block.text):
+                yield from _plain_lines(block.raw, number, title)
+            number += size
+    yield from _plain_lines(note.tail, number, note.sections[-1].title)
+
+
+def _plain_lines(text: str, first: int, section: str | None) -> Iterator[Line]:
+    return (Line(line, number, section) for number, line in enumerate(_LINE_END.split(text), first) if line.strip())

@@ -1,0 +1,103 @@
+"""Which lines answer a query, and in what order. docs/search.md gives the reasons and what they measure."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from memrepo_drive.search.arrays import Flags, Floats, Ints
+from memrepo_drive.search.postings import Words
+from memrepo_drive.search.vectors import Vectors
+
+# Weights, beside a cosine's 1.
+_WORD = 0.11
+_AROUND = 0.6  # of a word, where it is in the heading or the path
+_ALL_WORDS = 2.0  # more than meaning can make up
+_COMMON = 0.6
+_FEEDBACK, _FEEDBACK_LINES, _FEEDBACK_SOFTNESS = 0.17, 10, 0.1
+_NEIGHBOURS = np.array([0.05, 0.05, 0, 0.05, 0.05], np.float32)
+
+# The cosine that the nearest line must reach for any line to be found by meaning alone. A long query is near to nothing
+# in particular, and words that the model has to spell out are near to each other.
+_FLOOR, _FLOOR_IF_LONG, _FLOOR_IF_STRANGE = 0.25, 0.2, 0.45
+_LONG_WORDS, _STRANGE_PIECES = 10, 2.5
+# And what each such line must reach, outright and as a share of the nearest.
+_LEAST, _LEAST_SHARE = 0.15, 0.55
+
+
+class Meaning(NamedTuple):
+    """Of a query."""
+
+    vector: Floats
+    words: int
+    pieces: int  # that the model cuts those words into
+
+    @property
+    def floor(self) -> float:
+        if self.pieces > _STRANGE_PIECES * self.words:
+            return _FLOOR_IF_STRANGE
+        return _FLOOR_IF_LONG if self.words >= _LONG_WORDS else _FLOOR
+
+
+class Space:
+    """The vectors of some lines, of which one at least has one, and what they all have in common."""
+
+    def __init__(self, vectors: Vectors, rows: Ints) -> None:
+        self.version = vectors.version
+        self._vectors, self._rows = vectors, rows
+        self.has = vectors.has(rows)
+        self.mean = vectors.mean(rows)
+        self.shared = vectors.times(self.mean, rows)
+        self._distances = np.sqrt(np.maximum(1 - 2 * self.shared + self.mean @ self.mean, 1e-4))
+
+    def near(self, vector: Floats) -> Floats:
+        return self._vectors.times(vector, self._rows)
+
+    def like(self, lines: Ints, weights: Floats) -> Floats:
+        """How like these lines each line is, in what sets them apart from the mean."""
+        direction = (weights / self._distances[lines]) @ (self._vectors.of(self._rows[lines]) - self.mean)
+        direction /= max(np.linalg.norm(direction), 1e-2)
+        likeness: Floats = (self.near(direction) - direction @ self.mean) / self._distances * self.has
+        return likeness
+
+
+def rank(words: Words, meaning: Meaning | None, space: Space | None, limit: int) -> list[tuple[int, float]]:
+    """The best lines by their position, each with a score between 0 and 1."""
+    scores = _WORD * (words.own + _AROUND * words.around)
+    found = words.own > 0
+    if meaning and space:
+        near = space.near(meaning.vector)
+        found |= _found_by_meaning(near, meaning.floor, words)
+        if found.any():
+            scores = _blended(scores, near, meaning, space)
+    scores[words.has_all] += _ALL_WORDS
+    best = _best(scores, found, limit)
+    return list(zip(best.tolist(), (1 / (1 + np.exp(1 - 2 * scores[best]))).tolist(), strict=True))
+
+
+def _found_by_meaning(near: Floats, floor: float, words: Words) -> Flags:
+    nearest = float(near.max())
+    # "Likes tea" under "Priya" is far less near to "what does Priya drink" than the heading is.
+    return (near >= _LEAST) & (nearest >= floor) & ((near >= _LEAST_SHARE * nearest) | (words.around > 0))
+
+
+def _blended(by_words: Floats, near: Floats, meaning: Meaning, space: Space) -> Floats:
+    # What all lines are about, their owner say, tells none from another.
+    common = float(meaning.vector @ space.mean) / max(float(space.mean @ space.mean), 1e-4)
+    by_meaning = near - _COMMON * common * space.shared
+    # A line that has no vector yet is taken to be as near as its words suggest.
+    by_meaning[~space.has] = max(by_meaning.max(), 0) * by_words[~space.has] / max(by_words.max(), 1e-4)
+    scores: Floats = by_words + by_meaning
+    best = _best(scores, space.has, _FEEDBACK_LINES)
+    weights = np.exp((scores[best] - scores[best[0]]) / _FEEDBACK_SOFTNESS)
+    # Lines that stand together are mostly on one subject.
+    around = np.convolve(scores - scores.mean(), _NEIGHBOURS)[2:-2]
+    scores += _FEEDBACK * space.like(best, weights) + around
+    return scores
+
+
+def _best(scores: Floats, among: Flags, limit: int) -> Ints:
+    """Of equals, the first."""
+    lines = np.flatnonzero(among)
+    if len(lines) > limit:
+        lines = lines[scores[lines] >= np.partition(scores[lines], -limit)[-limit]]
+    return lines[np.argsort(-scores[lines], kind="stable")[:limit]].astype(np.int32)
