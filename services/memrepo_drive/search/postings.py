@@ -18,7 +18,7 @@ _SATURATION, _LENGTH = 0.9, 0.5  # BM25's k1 and b
 
 
 class Words(NamedTuple):
-    """How each line matches a query's words. A term that only one line has scores about 1."""
+    """How each line matches a query's words. A query of one term, which one line has, scores about 1 there."""
 
     own: Floats
     around: Floats  # for the terms that only its heading or its path has
@@ -59,13 +59,15 @@ class Postings:
         has_all = np.full(count, bool(asked))
         lengths = self._lengths[rows]
         damping = _SATURATION * (1 - _LENGTH + _LENGTH * lengths / max(lengths.mean(), 1))
+        # The longer a query, the likelier that one of its words matches by chance.
+        share = max(len(asked), 1) ** -0.5
         for term in asked:
             by_row = np.bincount(self._rows[self._terms == hash(term)], minlength=len(self._lengths))
             times = by_row[rows]
             has = times > 0
-            weight = _rarity(int(np.count_nonzero(has)), count) / _rarity(1, count)
+            weight = share * _rarity(int(np.count_nonzero(has)), count) / _rarity(1, count)
             own += weight * (_SATURATION + 1) * times / (times + damping)
-            around[(by_row[contexts] > 0) & ~has] += min(weight, 1)
+            around[(by_row[contexts] > 0) & ~has] += min(weight, share)
             has_all &= has
         return Words(own, around, has_all)
 

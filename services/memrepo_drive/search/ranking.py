@@ -9,19 +9,19 @@ from memrepo_drive.search.postings import Words
 from memrepo_drive.search.vectors import Vectors
 
 # Weights, beside a cosine's 1.
-_WORD = 0.11
+_WORD = 0.25
 _AROUND = 0.6  # of a word, where it is in the heading or the path
 _ALL_WORDS = 2.0  # more than meaning can make up
 _COMMON = 0.6
 _FEEDBACK, _FEEDBACK_LINES, _FEEDBACK_SOFTNESS = 0.17, 10, 0.1
-_NEIGHBOURS = np.array([0.05, 0.05, 0, 0.05, 0.05], np.float32)
+_NEIGHBOURS = np.array([0.03, 0.08, 0, 0.08, 0.03], np.float32)
 
 # The cosine that the nearest line must reach for any line to be found by meaning alone. A long query is near to nothing
 # in particular, and words that the model has to spell out are near to each other.
-_FLOOR, _FLOOR_IF_LONG, _FLOOR_IF_STRANGE = 0.25, 0.2, 0.45
-_LONG_WORDS, _STRANGE_PIECES = 10, 2.5
+_FLOOR, _FLOOR_IF_LONG, _FLOOR_IF_STRANGE = 0.25, 0.18, 0.45
+_SHORT_WORDS, _LONG_WORDS, _STRANGE_PIECES = 6, 12, 2.5
 # And what each such line must reach, outright and as a share of the nearest.
-_LEAST, _LEAST_SHARE = 0.15, 0.55
+_LEAST, _LEAST_SHARE = 0.12, 0.5
 
 
 class Meaning(NamedTuple):
@@ -35,7 +35,7 @@ class Meaning(NamedTuple):
     def floor(self) -> float:
         if self.pieces > _STRANGE_PIECES * self.words:
             return _FLOOR_IF_STRANGE
-        return _FLOOR_IF_LONG if self.words >= _LONG_WORDS else _FLOOR
+        return float(np.interp(self.words, (_SHORT_WORDS, _LONG_WORDS), (_FLOOR, _FLOOR_IF_LONG)))
 
 
 class Space:
@@ -55,14 +55,14 @@ class Space:
     def like(self, lines: Ints, weights: Floats) -> Floats:
         """How like these lines each line is, in what sets them apart from the mean."""
         direction = (weights / self._distances[lines]) @ (self._vectors.of(self._rows[lines]) - self.mean)
-        direction /= max(np.linalg.norm(direction), 1e-2)
+        direction /= max(float(np.linalg.norm(direction)), 1e-2)
         likeness: Floats = (self.near(direction) - direction @ self.mean) / self._distances * self.has
         return likeness
 
 
 def rank(words: Words, meaning: Meaning | None, space: Space | None, limit: int) -> list[tuple[int, float]]:
     """The best lines by their position, each with a score between 0 and 1."""
-    scores = _WORD * (words.own + _AROUND * words.around)
+    scores: Floats = _WORD * (words.own + _AROUND * words.around)
     found = words.own > 0
     if meaning and space:
         near = space.near(meaning.vector)
