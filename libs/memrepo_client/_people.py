@@ -1,12 +1,15 @@
 """An organization's users, and its audit trail."""
 
+import time
 from collections.abc import AsyncGenerator
 
 from memrepo_client._connection import Connection
 from memrepo_client._modes import call, listing
-from memrepo_client._wire import route
+from memrepo_client._wire import decode, route
 from memrepo_contracts.audit import AuditEntry, AuditKind, AuditPage
-from memrepo_contracts.people import SessionSummary, User, Users, UserSessions
+from memrepo_contracts.people import OrgDeletion, SessionSummary, User, Users, UserSessions
+
+_POLL_SECONDS = 0.25
 
 
 class People:
@@ -36,6 +39,19 @@ class People:
     async def delete_user(self, org: str, user: str) -> None:
         """Removes a user's drive, sessions, transcripts and dreams. It cannot be undone."""
         await self._connection.send("DELETE", route("orgs", org, "users", user))
+
+    @call
+    async def delete_org(self, org: str, *, wait: float = 0) -> OrgDeletion:
+        """Starts to delete an organization with all of its users, and waits for up to `wait` seconds for the end."""
+        connection, deadline = self._connection, time.monotonic() + wait
+        response = await connection.send("DELETE", route("orgs", org))
+        deletion = decode(OrgDeletion, response.content)
+        # Only its last part, so that the key goes to no other host than the client's.
+        path = route("deletions", response.headers.get("Location", "").rpartition("/")[2])
+        while deletion.status == "running" and (left := deadline - time.monotonic()) > 0:
+            await connection.io.sleep(min(_POLL_SECONDS, left))
+            deletion = await connection.ask(OrgDeletion, "GET", path)
+        return deletion
 
     @listing
     async def audit(

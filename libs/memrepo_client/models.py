@@ -8,11 +8,11 @@ from memrepo_contracts.dreams import Action, Dream
 from memrepo_contracts.drive import FileContent, FileList, Hits
 from memrepo_contracts.erasure import Erased
 from memrepo_contracts.events import FailedDelivery, Webhook
-from memrepo_contracts.people import SessionSummary, User
+from memrepo_contracts.people import OrgDeletion, SessionSummary, User
 from memrepo_contracts.policy import Enterprise, Member, Org
 
 __all__ = [
     "Action", "AuditEntry", "Card", "CreatedWebhook", "Dream", "Enterprise", "Entry", "Erased", "Event",
     "FailedDelivery", "FileChange", "FileContent", "FileList", "Hit", "Hits", "Imported", "Member", "Opened", "Org",
-    "Schedule", "SessionState", "SessionSummary", "User", "Webhook",
+    "OrgDeletion", "Schedule", "SessionState", "SessionSummary", "User", "Webhook",
 ]  # fmt: skip

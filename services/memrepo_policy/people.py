@@ -78,7 +78,7 @@ class People:
                 return Marked(state="taken")
             if request.finish:
                 await self.store.unlist(request.drive)
-                new = StoredMember(personal=member.personal, untold=member.untold)
+                new = StoredMember(personal=member.personal, untold=member.untold, deleted_at=time.time())
             else:
                 new = member.model_copy(update={"deleter": request.deleter, "held_until": time.time() + _HELD_SECONDS})
             if await self.store.members.swap(key, new, version):
@@ -94,13 +94,12 @@ class People:
             async for page.through, drive, member in members:
                 if member.user:
                     page.members.append(Leaver(drive=drive, life=member.life))
+                elif not member.personal:
+                    await self._drop_switch(drive, request)
                 if (seen := seen + 1) == request.limit:
                     break
         # Read last: if the mark still stands, none of these has joined since.
-        org = await self.store.orgs.get(f"org.{request.org_key}")
-        if org and org.deletion and org.deleting and org.deletion.number == request.number:
-            return page
-        return Leavers(members=[], through=request.after)
+        return page if await self._is_running(request) else Leavers(members=[], through=request.after)
 
     async def advance(self, request: AdvanceOrgDeletion) -> Deletion:
         key = f"org.{request.org_key}"
@@ -115,6 +114,19 @@ class People:
                 if old.enterprise and not new.enterprise:
                     await self._unlink(old.enterprise, request.org_key)
             return new.deletion or Deletion()
+
+    async def _is_running(self, request: ListLeavers) -> bool:
+        org = await self.store.orgs.get(f"org.{request.org_key}")
+        return bool(org and org.deletion and org.deleting and org.deletion.number == request.number)
+
+    async def _drop_switch(self, drive: str, request: ListLeavers) -> None:
+        """A deleted user's switch goes with their organization. One who has just been deleted is listed again."""
+        while True:
+            member, version = await self.store.members.read(member_key(drive))
+            if member is None or member.user or not await self._is_running(request):
+                return
+            if await self.store.members.swap(member_key(drive), member.model_copy(update={"personal": True}), version):
+                return
 
     async def _count(self, org_key: str) -> None:
         while True:

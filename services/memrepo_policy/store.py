@@ -51,6 +51,7 @@ class StoredMember(StoredSwitch, frozen=True):
     has_drive: bool = False
     deleter: str | None = None  # the job that is deleting them
     held_until: float = 0
+    deleted_at: float = 0  # the audit trail names them in nothing from before
 
 
 class Store:

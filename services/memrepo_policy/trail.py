@@ -13,7 +13,7 @@ from memrepo_contracts import ids
 from memrepo_contracts.activity import Done
 from memrepo_contracts.audit import AuditEntry, AuditPage, Deed, DeleteAudit, ListAudit, RecordDeed
 from memrepo_contracts.problems import bad_cursor
-from memrepo_policy.store import Store
+from memrepo_policy.store import Store, member_key
 from memrepo_runtime.answering import AskAgain
 from memrepo_runtime.sequences import Fenced, Stored, Stream
 from memrepo_runtime.stores import Stores
@@ -90,10 +90,16 @@ class Trail:
                     break
         deeds = [_StoredDeed.model_validate_json(message.data).deed for message in found[: request.limit]]
         drives = list({deed.drive for deed in deeds if deed.drive})
-        names = await asyncio.gather(*(self._store.name("user", drive) for drive in drives))
-        users = {drive: name.user for drive, name in zip(drives, names, strict=True)}
+        stored = await asyncio.gather(*(self._store.members.get(member_key(drive)) for drive in drives))
+        members = dict(zip(drives, stored, strict=True))
+
+        def user(deed: Deed) -> str | None:
+            """The id is stored again when a deleted user is asked for, or comes back."""
+            member = members.get(deed.drive or "")
+            return member.user if member and deed.at.timestamp() > member.deleted_at else None
+
         return AuditPage(
-            entries=[AuditEntry(**dict(deed), user=users.get(deed.drive or "")) for deed in deeds],
+            entries=[AuditEntry(**dict(deed), user=user(deed)) for deed in deeds],
             next=str(found[-2].sequence) if len(found) > request.limit else None,
         )
 

@@ -134,8 +134,8 @@ class _Witnessed(Table[Model]):
 
 def _deeds(level: Level, key: str, old: dict[str, Any], new: dict[str, Any]) -> list[Deed]:
     change = {name: new[name] for name, unset in _UNSET[level].items() if new[name] not in (None, old.get(name, unset))}
-    # An organization that is deleted loses its id, and nobody has set its switch.
-    if not change or new.get("org") == "":
+    # An organization or a user that is deleted loses its id, and nobody has set its switch.
+    if not change or (level != "enterprise" and not new["org"]):
         return []
     actor = _actor.get()
     deed = Deed(

@@ -338,3 +338,8 @@ def test_a_user_is_listed_exported_and_deleted_and_the_audit_trail_says_so(memre
     assert memrepo.export_user(org, "ada").startswith(b"PK")
     memrepo.delete_user(org, "ada")
     assert (list(memrepo.users(org)), len(list(memrepo.audit(org, kind="user.deleted")))) == ([], 1)
+
+
+def test_an_organization_is_deleted_and_its_end_waited_for(memrepo, org, ada):
+    deletion = memrepo.delete_org(org, wait=60)
+    assert (deletion.status, deletion.deleted_users, list(memrepo.users(org))) == ("done", 1, [])

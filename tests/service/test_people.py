@@ -117,6 +117,9 @@ def test_deleting_a_user_touches_nobody_else_and_nothing_old_comes_back(platform
         other.dream()
         assert other.texts() == ["Likes tea", "The office is in Porto"]
 
+    ok(of_user(platform, "a"))
+    trail = [entry for entry in paged(platform, "/audit", "entries") if entry["drive"] == session.drive]
+    assert ({entry["user"] for entry in trail}, [entry["kind"] for entry in trail].count("user.deleted")) == ({None}, 1)
     assert platform.open(user="a").reason == "user_off"
     ok(platform.switch({"personal": True}, "a"))
     back = platform.open(user="a", external_id="run")
@@ -128,6 +131,16 @@ def test_deleting_a_user_touches_nobody_else_and_nothing_old_comes_back(platform
     remote = back.git_url.replace("://", f"://agent:{back.token}@")
     assert "clone the drive again" in clone.add("More").commit().push("--force", remote, "main", fails=True)
     assert back.dream()["status"] == "unchanged"
+
+
+def test_no_users_switch_outlives_their_organization(platform):
+    for user in ("gone before", "still here"):
+        ok(platform.switch({"personal": False}, user))
+    ok(of_user(platform, "gone before", method="DELETE"), 204)
+    location = platform.call("DELETE", f"/orgs/{platform.org}").headers["location"].partition("/v1")[2]
+    eventually(lambda: ok(platform.call("GET", location))["status"] == "done")
+    assert [entry["kind"] for entry in paged(platform, "/audit", "entries")] == ["org.deleted"]
+    assert [ok(of_user(platform, user))["personal"] for user in ("gone before", "still here")] == [True, True]
 
 
 def test_a_session_opened_during_a_deletion_is_whole_or_gone(platform, session):

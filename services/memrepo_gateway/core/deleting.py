@@ -70,6 +70,13 @@ class Deleter:
     async def delete_user(self, actor: Actor, drive: str) -> None:
         life = (await self.bus.ask(LookUpMember(actor=actor, drive=drive))).life
         if life is not None:
+            # One entry for each life, however often its deletion is asked for.
+            org_key = ids.split_drive(drive)[0]
+            await self.bus.ask(
+                RecordDeed(
+                    actor=actor, org_key=org_key, kind="user.deleted", key=actor.key, drive=drive, operation=life
+                )
+            )
             await self.users.run(DeleteUser(actor=actor, id=uuid4().hex, drive=drive, life=life), "deletion")
 
     async def delete_org(self, actor: Actor, org_key: str, key: str | None) -> Deletion:
