@@ -43,6 +43,7 @@ class Usage(BaseModel):
     notes: dict[str, float] = Field({}, description="When each was last used, by `note_key`.")
     erased: float = Field(0, description="When something was last erased.")
     fingerprints: list[str] = Field([], description="Keyed digests of what was, the latest last.")
+    marks: list[str] = Field([], description="The same, as an import is screened by them.")
     others: float = Field(0, description="The latest use that there was no room to keep.")
 
 

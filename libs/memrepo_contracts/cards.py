@@ -41,7 +41,9 @@ class FileChange(BaseModel):
     removed: list[Entry]
     revised: list[Revised]
     diff: str
-    truncated: bool = Field(False, description="The card had no room for all of the entries. The diff is whole.")
+    truncated: bool = Field(
+        False, description="The card had no room for all of the entries; with an empty `diff`, nor for that."
+    )
 
 
 class Conflict(BaseModel):

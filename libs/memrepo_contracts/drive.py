@@ -264,6 +264,9 @@ class Import(DriveRequest[Imported]):
     prefix: str
     dry_run: bool
     skip_secrets: bool
+    epoch: int = Field(description="Of the drive, before the marks were read.")
+    marks: list[str] = Field(description="Keyed digests of what was erased from the drive.")
+    mark_keys: list[bytes] = Field(description="Their keys, which are for this drive alone.")
 
 
 class FindInDrive(DriveRequest[Found]):

@@ -21,6 +21,7 @@ class Found(BaseModel):
     files: int
     lines: list[str] = Field(description="The different ones, as plain text.")
     paths: list[str] = Field(description="With a path: every name that its files have had.")
+    blobs: list[str] = Field([], description="With a path: git's ids of the versions of its files.")
 
 
 class Rewritten(BaseModel):

@@ -1,22 +1,25 @@
-"""Merges an imported folder into a drive, with which it shares no base.
+"""Merges an imported folder into a drive.
 
-Nothing of the drive is removed, and nothing that has left it comes back.
+Nothing of the drive is removed, since another folder may have brought it. Nothing that has left a file comes back into
+it, and whatever is left out for that reason is named in `skipped`.
 """
 
-from collections.abc import Callable, Container
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from memrepo_notes import blocks, edit, links
 from memrepo_notes.blocks import Block, Kind
+from memrepo_notes.departed import Departed, Part, frame_of, parts_of, version_of
 from memrepo_notes.files import MEMORY, NEW_MEMORY, File, Files, changed_paths, is_markdown, note_at, same
 from memrepo_notes.lazy import lazy
 from memrepo_notes.merge import merge
-from memrepo_notes.note import Note
+from memrepo_notes.note import HEADING, Note, Section
 from memrepo_notes.past import Past
 from memrepo_notes.remarks import conflict
 from memrepo_notes.save import Saved
 
 _GONE = "The drive had this file, and it was deleted. To have it back, revert that or write it again."
+_OLDER = "The drive had this version of the file, and it was changed. To have it back, revert that or write it again."
 _BOTH = "The imported note has other prose than the drive's. Both are kept in it, side by side."
 
 
@@ -24,25 +27,17 @@ _BOTH = "The imported note has other prose than the drive's. Both are kept in it
 class Adoption:
     tip: Files
     past: Past
-    written: Container[str]  # every path that the drive has had
     undoings: Container[int]  # the serials of commits that took an import back, and so forgot nothing
-    has_had: Callable[[File], bool]
+    departed_from: Callable[[Mapping[str, set[str]]], Mapping[str, Departed]]  # files, given the names of each
     skipped: dict[str, str] = field(default_factory=dict)
 
     def adopt(self, files: Files, index: str) -> Saved:
         """`index` is the path of the folder's own MEMORY.md, if it has one."""
-        moves = {old: to for old, to in self.past.moves_since(0).items() if old in files and old not in self.tip}
-        relinked = links.follow(files, moves) if moves else {}
-        known = {path for path, file in files.items() if path in self.written and self.has_had(file)}
-        gone = {path for path in known if moves.get(path, path) not in self.tip}
-        self.skipped |= dict.fromkeys(sorted(gone), _GONE)
         saved = Saved({})
         result, new = dict(self.tip), []
-        for source in sorted(files.keys() - known):
-            path = moves.get(source, source)
-            file = self._news(source, path, relinked.get(source, files[source]), gone)
+        for path, file in self._news(files):
             ours = result.get(path)
-            if ours is None or (path == MEMORY and ours.data == NEW_MEMORY):
+            if ours is None or (path == MEMORY and ours.data == NEW_MEMORY and file is files.get(path)):
                 result[path] = file
                 new.append(path)
             elif not same(ours, file):
@@ -56,50 +51,151 @@ class Adoption:
         saved.files, saved.touched = result, changed_paths(self.tip, result)
         return saved
 
-    def _news(self, source: str, path: str, file: File, gone: set[str]) -> File:
-        """Without the entries that have left the drive, or that it keeps in another place by now."""
+    def _news(self, files: Files) -> Iterator[tuple[str, File]]:
+        """Each file at the path that it has by now, less what has left the drive."""
+        every_move = self.past.moves_since(0)
+        moves = {old: to for old, to in every_move.items() if old in files and old not in self.tip}
+        files = {**files, **(links.follow(files, moves) if moves else {})}
+        paths = {source: moves.get(source, source) for source in sorted(files)}
+        paths = {source: path for source, path in paths.items() if not same(self.tip.get(path), files[source])}
+        moved = set(every_move.values())
+        departed = self.departed_from(
+            {source: set(self.past.former_paths(path) if path in moved else [path]) for source, path in paths.items()}
+        )
+        news = {source: self._new_in(files[source], path, departed[source]) for source, path in paths.items()}
+        gone = {source for source, file in news.items() if file is None and paths[source] not in self.tip}
+        for source, file in news.items():
+            if file:
+                yield paths[source], _without_links(paths[source], file, gone) if gone else file
+
+    def _new_in(self, file: File, path: str, departed: Departed) -> File | None:
         note, ours = note_at({path: file}, path), note_at(self.tip, path)
+        if version_of(file) in departed and not (note and ours):
+            self.skipped[path] = _OLDER if path in self.tip else _GONE
+            return None
         if note is None:
             return file
-        in_place = {(section.key, key) for section in (ours.sections if ours else ()) for key in section.keys}
-        is_familiar = ours is not None or source in self.written
-        dropped: dict[tuple[int, int], list[Block]] = {}
+        in_place = parts_of(ours) if ours else set()
+        laid_out = note
+        if ours and self.tip[path].data != NEW_MEMORY:
+            laid_out = _laid_out(path, note, ours, lambda part: part in in_place or part in departed)
+        kept, left = self._without(laid_out, ours, in_place, lambda part: part not in in_place and part in departed)
+        if left and ours is None and not kept.text.strip():
+            self.skipped[path] = _GONE
+            return None
+        if left:
+            self.skipped[path] = f"{left:,} of its lines had been moved, changed or removed here, and stay so."
+        return file if kept is note else File(kept)
+
+    def _without(
+        self, note: Note, ours: Note | None, in_place: set[Part], has_left: Callable[[Part], bool]
+    ) -> tuple[Note, int]:
+        """The note without what has left, and how many lines that is."""
+        instead: dict[tuple[int, int], Sequence[Block]] = {}
         left = 0
         for number, section in enumerate(note.sections):
+            key = section.key
+            if section.heading and has_left((key, key, "")):
+                instead[number, HEADING] = []
+            for at in _prose_that_left(section, has_left):
+                instead[number, at], left = [], left + 1
             for at, block in enumerate(section.body):
-                if not block.is_bullet or (section.key, block.key) in in_place:
+                if not block.is_bullet:
                     continue
-                if block.key in self._bullets:
-                    if is_familiar and block.details in ("", self._bullets[block.key].details):
-                        dropped[number, at] = []
-                elif self._has_left(block.key):
-                    dropped[number, at], left = [], left + 1
-                elif block.kind is Kind.LINK and next(links.targets(path, block, gone), None) in gone:
-                    dropped[number, at] = []
-        if left:
-            self.skipped[path] = f"{left:,} of its entries had been forgotten or revised here, and stay so."
-        return File(edit.rewrite(note, dropped)) if dropped else file
+                part, lines = (key, block.key, ""), block.details.splitlines()
+                details = [line for line in lines if not (line.strip() and has_left((key, block.key, line)))]
+                is_forgotten = part not in in_place and self._is_forgotten(block.key)
+                if is_forgotten or (has_left(part) and not ("".join(details).strip() and block.key in self._keys)):
+                    instead[number, at], left = [], left + 1 + len(lines)
+                elif details != lines:
+                    instead[number, at] = [block.with_details("".join(f"{line}\n" for line in details))]
+                    left += len(lines) - len(details)
+        front, tail = map(has_left, frame_of(note))
+        if front and note.front:
+            note, left = replace(note, front=ours.front if ours else ""), left + note.front.count("\n")
+        if tail and note.tail.strip():
+            note, left = replace(note, tail=ours.tail if ours else ""), left + note.tail.count("\n")
+        return edit.rewrite(note, instead) if instead else note, left
 
-    def _has_left(self, key: str) -> bool:
+    def _is_forgotten(self, key: str) -> bool:
         grave = self.past.tombstone(key)
-        return grave is not None and grave[0].serial not in self.undoings
+        return grave is not None and grave[0].serial not in self.undoings and key not in self._keys
 
     @lazy
-    def _bullets(self) -> dict[str, Block]:
+    def _keys(self) -> set[str]:
         notes = filter(None, (note_at(self.tip, path) for path in self.tip))
-        return {block.key: block for note in notes for block in _blocks(note) if block.is_bullet}
+        return {key for note in notes for section in note.sections for key in section.keys}
+
+
+def _prose_that_left(section: Section, has_left: Callable[[Part], bool]) -> Iterator[int]:
+    """A table's frame, or a rule, goes only with all of its paragraph."""
+    paragraphs: list[list[int]] = []
+    for at, block in enumerate(section.body):
+        if not block.is_bullet:
+            if block.gap or not paragraphs or paragraphs[-1][-1] != at - 1:
+                paragraphs.append([])
+            paragraphs[-1].append(at)
+    for paragraph in paragraphs:
+        gone = [at for at in paragraph if has_left((section.key, section.keys[at], ""))]
+        yield from (at for at in gone if len(gone) == len(paragraph) or any(map(str.isalnum, section.keys[at])))
+
+
+def _laid_out(path: str, note: Note, ours: Note, is_known: Callable[[Part], bool]) -> Note:
+    """What stands above its first title goes under ours, and the links among that into the index."""
+    top, *rest = note.sections
+    title = ours.sections[edit.top_section(ours)].heading
+    stay, under, listed = list[Block](), list[Block](), list[Block]()
+    for block in top.body:
+        is_link = path == MEMORY and block.is_bullet and _is_link(block)
+        (stay if is_known(("", block.key, "")) else listed if is_link else under if title else stay).append(block)
+    lacks_title = title and rest and rest[0].heading and rest[0].heading.level > 1
+    if not (under or listed or lacks_title):
+        return note
+    content = [block for section in rest for block in (section.heading, *section.body) if block]
+    if title and (under or lacks_title):
+        at = next((at for at, block in enumerate(content) if block.key == title.key), None)
+        under = [block._replace(gap=block.gap or ("" if at else note.eol)) for at, block in enumerate(under)]
+        if at is None:
+            content[:0] = [title.with_eol(note.eol), *under]
+        else:
+            content[at + 1 : at + 1] = under
+    note = edit.compose(note, [*stay, *content])
+    return _indexed(note, listed) if listed else note
+
+
+def _is_link(block: Block) -> bool:
+    """To a file, and at the start of the bullet."""
+    is_listed = blocks.bullet("", block.raw, in_index=True).kind is Kind.LINK
+    return is_listed and next(links.targets(MEMORY, block, ()), None) is not None
+
+
+def _without_links(path: str, file: File, gone: set[str]) -> File:
+    note = note_at({path: file}, path)
+    dropped: dict[tuple[int, int], Sequence[Block]] = {
+        (number, at): []
+        for number, section in enumerate(note.sections if note else ())
+        for at, block in enumerate(section.body)
+        if block.kind is Kind.LINK and next(links.targets(path, block, gone), None) in gone
+    }
+    return File(edit.rewrite(note, dropped)) if note and dropped else file
 
 
 def _with_links(files: Files, paths: list[str]) -> File:
     memory = files[MEMORY].note
     assert memory is not None
     linked = {target for block in _blocks(memory) for target in links.targets(MEMORY, block, files)}
-    lines = [f"- {links.link_to(path)}\n" for path in paths if path not in linked]
-    if not lines:
-        return files[MEMORY]
-    memory, number = edit.with_section(memory, "Index")
-    memory = edit.append(memory, number, lines[0][2:-1])
-    return File(edit.extend(memory, {number: [blocks.bullet("", line, in_index=True) for line in lines[1:]]}))
+    lines = [blocks.bullet("", f"- {links.link_to(path)}\n", in_index=True) for path in paths if path not in linked]
+    return File(_indexed(memory, lines)) if lines else files[MEMORY]
+
+
+def _indexed(note: Note, bullets: list[Block]) -> Note:
+    note, number = edit.with_section(note, "Index")
+    first, *rest = bullets
+    note = edit.append(note, number, first.head[len(first.marker) :])
+    if first.details:
+        at = note.sections[number].keys.index(first.key)
+        note = edit.put(note, number, at, note.sections[number].body[at].with_details(first.details))
+    return edit.extend(note, {number: rest})
 
 
 def _prose(files: Files, path: str) -> set[str]:

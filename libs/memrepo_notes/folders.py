@@ -11,6 +11,8 @@ from memrepo_notes.limits import Limits
 
 # Folders, litter and the objects in `.git` are members too.
 _MEMBERS_PER_FILE = 10
+# A note in UTF-32 is this many times as large as it will be.
+_WIDEST = 4
 _LITTER = frozenset({"__macosx", ".ds_store", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", ".trashes"})
 _IS_LITTER = "It is an archiver's or a file manager's own."
 _IS_GIT = "It is git's own. To keep the history, import a bundle: `git bundle create memory.bundle HEAD`."
@@ -52,6 +54,8 @@ def unpack(members: Sequence[Member], limits: Limits, max_bytes: int, *, is_zip:
     depth = _wrapping([names for names, _ in kept], is_zip=is_zip)
     folder.is_moved = depth > 0
     named = _named([("/".join(names[depth:]), member) for names, member in kept], folder.skipped, limits)
+    if not named:
+        raise _nothing_in(folder.skipped)
     if len(named) > limits.drive_files:
         raise _too_many(limits)
     if sum(member.size for _, member in named) > max_bytes:
@@ -60,6 +64,8 @@ def unpack(members: Sequence[Member], limits: Limits, max_bytes: int, *, is_zip:
         data = member.read()
         if not verbatim and is_markdown(path) and (text := encoding.decode(data)) and text[1] != encoding.UTF8:
             data, folder.converted[path] = text[0].removeprefix(encoding.BOM).encode(), text[1]
+        if len(data) > limits.file_bytes:
+            raise _too_large(path, limits)
         if folder.files.setdefault(path, File(data)).data != data:
             raise Refused("invalid", f"The import has two different files named '{path}'. Rename one.")
         if member.is_executable and not (is_zip and not data.startswith(b"#!")):
@@ -97,8 +103,8 @@ def _named(members: list[tuple[str, Member]], skipped: dict[str, str], limits: L
             continue
         if member.fault:
             skipped[path] = member.fault
-        elif member.size > limits.file_bytes:
-            raise Refused("too_large", f"'{path}' is over {limits.file_bytes:,} bytes. Split it, or leave it out.")
+        elif member.size > limits.file_bytes * (_WIDEST if is_markdown(path) else 1):
+            raise _too_large(path, limits)
         else:
             named.append((path, member))
     return named
@@ -122,6 +128,17 @@ def _wrapping(members: list[list[str]], *, is_zip: bool) -> int:
     if any(len(names) == depth + 1 and names[depth].lower() == MEMORY.lower() for names in members):
         return depth
     return min(depth, int(is_zip))
+
+
+def _too_large(path: str, limits: Limits) -> Refused:
+    return Refused("too_large", f"'{path}' is over {limits.file_bytes:,} bytes. Split it, or leave it out.")
+
+
+def _nothing_in(skipped: dict[str, str]) -> Refused:
+    """Litter is named last, since it is never what its sender meant."""
+    path, reason = min(skipped.items(), key=lambda one: one[1] == _IS_LITTER, default=("", ""))
+    why = f"Of '{path[:200]}': {reason}" if skipped else "Send a zip or a bundle of the folder with the notes."
+    return Refused("invalid", f"The import has no file that a drive can hold. {why}")
 
 
 def _too_many(limits: Limits) -> Refused:

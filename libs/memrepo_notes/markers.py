@@ -3,11 +3,19 @@
 import re
 
 from memrepo_notes.blocks import Kind
-from memrepo_notes.files import File, note_at
+from memrepo_notes.errors import Refused
+from memrepo_notes.files import File, Files, note_at
 
 _MARKER = re.compile(rb"^(?:(?:<{7}|>{7}) [^\r\n]*|<{7}(?![^\r\n]))", re.MULTILINE)
 # What git itself writes after the signs. A note that explains conflicts has "branch" there.
 _MADE_BY_GIT = re.compile(rb">{7} (?:[0-9a-f]{7,40}\b|(?:refs/remotes/)?origin/main|Stashed changes)")
+
+
+def check(files: Files, olds: Files, then: str) -> None:
+    for path, file in files.items():
+        if file is not olds.get(path) and (line := first_new(path, file, olds.get(path))):
+            detail = f"'{path}' has a conflict marker on line {line}. Keep both sides, remove the markers, {then}"
+            raise Refused("invalid", detail)
 
 
 def first_new(path: str, file: File, old: File | None) -> int | None:

@@ -2,13 +2,16 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 
-from memrepo_notes import encoding, metadata
+from memrepo_notes import blocks, encoding, links, metadata
+from memrepo_notes.files import MEMORY
 from memrepo_notes.words import normalised
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _FENCE = re.compile(r"[ \t]*+(?:`{3,}+(?![^`]*`)|~{3,})")
+# A shorter line of an erased file, or a heading of one word, would match what has nothing to do with it.
+_QUOTABLE = re.compile(r"(?:#++ ++(?=\S+ )|(?!#))((?=.*[^\W_]).{6,})")
 _FEW = 256
 _ANCHOR = 8
 
@@ -16,9 +19,10 @@ _ANCHOR = 8
 class Needles:
     def __init__(self, texts: Iterable[str], names: Collection[str] = ()) -> None:
         """A text is also found as a note or JSON spells it, in either Unicode form; a file's name only whole."""
+        names = {normalised(form, name) for name in names for form in ("NFC", "NFD")} | set(names)
         whole = "|".join(rf"{re.escape(name)}|\[\[{re.escape(name.removesuffix('.md'))}(?=[]|#])" for name in names)
         self._name = re.compile(rf"(?<![\w.-])(?:{whole})(?![\w-])") if names else None
-        spellings = {spelling for text in texts if text for spelling in _spellings(text)}
+        spellings = {spelling for text in texts if text for spelling in spellings_of(text)}
         # Very many are looked up by their first characters, so that the time does not grow with their number.
         indexed = {text for text in spellings if len(text) >= _ANCHOR} if len(spellings) > _FEW else set()
         self._plain = sorted(spellings - indexed)
@@ -62,6 +66,34 @@ class Needles:
         return (encoding.encode(text, decoded[1]) if lines else data), lines
 
 
+def text_of(line: str) -> str:
+    """Without a bullet and a stamp."""
+    line = line.removeprefix(encoding.BOM).strip()
+    bullet = blocks.BULLET.match(line)
+    return metadata.text_of(line[bullet.end() :]) if bullet else line
+
+
+def quote_in(text: str) -> str | None:
+    """By which a line of an erased file is known elsewhere."""
+    found = _QUOTABLE.match(text)
+    return found[1] if found else None
+
+
+def without_listed(data: bytes, names: Container[str], goes: Callable[[str], bool]) -> tuple[bytes, list[str]]:
+    """MEMORY.md without the bullets that are about a file that goes, and those."""
+    text, charset = encoding.decode(data) or ("", "")
+    lines = text.splitlines(True)
+    gone = {line for line in lines if (path := _listed_in(line, names)) and goes(path)}
+    return (encoding.encode("".join(line for line in lines if line not in gone), charset) if gone else data), [*gone]
+
+
+def _listed_in(line: str, names: Container[str]) -> str | None:
+    if not links.may_hold(line) or not blocks.BULLET.match(line):
+        return None
+    block = blocks.bullet("", f"{line.rstrip()}\n", in_index=True)
+    return next(links.targets(MEMORY, block, names), None) if block.kind is blocks.Kind.LINK else None
+
+
 def _sign_in(line: str) -> str:
     """That opens or closes a fence or a comment. Without it, the rest of the note would read differently."""
     if fence := _FENCE.match(line):
@@ -76,7 +108,7 @@ def _sign_in(line: str) -> str:
     )
 
 
-def _spellings(given: str) -> Iterator[str]:
+def spellings_of(given: str) -> Iterator[str]:
     for text in {given, normalised("NFC", given), normalised("NFD", given)}:
         before, bracket, after = text.rpartition("[")
         yield from (text, metadata.escaped(text), f"{before}\\{bracket}{after}" if bracket else text)

@@ -4,13 +4,15 @@ from collections import Counter
 from itertools import chain
 
 from memrepo_notes.blocks import Block, Kind
-from memrepo_notes.files import Files, note_at
+from memrepo_notes.files import MEMORY, Files, note_at
 from memrepo_notes.words import likeness, words
 
 _ALIKE = 0.6
 # A word in more entries than this says little, so only its latest are looked at.
 _PER_WORD = 12
 _CANDIDATES = 3
+# Of a larger drive, the largest notes are left out. What is saved later is always in.
+_AT_FIRST = 20_000
 
 
 class Similar:
@@ -19,8 +21,11 @@ class Similar:
     def __init__(self, files: Files) -> None:
         self._texts: dict[tuple[str, str], str] = {}
         self._by_word: dict[str, list[tuple[str, str]]] = {}
-        for path in files:
-            self.add_file(files, path)
+        # Every note is parsed, since a save that has this index counts on that.
+        notes = [path for path in files if note_at(files, path)]
+        for path in sorted(notes, key=lambda path: (path != MEMORY, len(files[path].data))):
+            if len(self._texts) < _AT_FIRST:
+                self.add_file(files, path)
 
     def add_file(self, files: Files, path: str) -> None:
         note = note_at(files, path)

@@ -16,10 +16,14 @@ from memrepo_drive.unpacking import check_size
 from memrepo_notes import folders, paths, zips
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, is_markdown
-from memrepo_notes.folders import Folder
+from memrepo_notes.folders import Folder, Member
 from memrepo_notes.limits import Limits
+from memrepo_notes.sieve import Sieve
+from memrepo_notes.takeouts import takeout_in
 
 _MAX_COMMITS = 100_000
+# A note that has grown to 1 MiB in 10,000 saves has 5 GiB in all of its versions.
+_MAX_RATIO = 128
 _OR_SKIP = "Or import with on_secret=skip, which leaves it out."
 _HIDDEN = "(a name that holds a credential)"
 
@@ -30,6 +34,7 @@ class Arrival:
     folder: Folder = field(default_factory=Folder)
     index: str = MEMORY  # where the folder's own MEMORY.md goes
     digest: str = ""  # of its files, by which a second import of them is known
+    is_export: bool = False
     history: Incoming | None = None
     sources: dict[str, str] = field(default_factory=dict)  # of its commits
     warnings: list[Advice] = field(default_factory=list)
@@ -42,6 +47,9 @@ class Unpacker:
     guard: Guard
     max_bytes: int
 
+    def __post_init__(self) -> None:
+        self._sieve = Sieve(self.request.mark_keys, self.request.marks)
+
     def unpack(self, copy: git.Copy) -> Arrival:
         try:
             return self._unpack(copy)
@@ -50,18 +58,17 @@ class Unpacker:
             raise Problem(refusal.code, refusal.detail) from refusal
 
     def _unpack(self, copy: git.Copy) -> Arrival:
-        data, limits, arrival = self.request.archive, self.limits, Arrival(copy.epoch)
+        data, limits, arrival = self.request.archive, self.limits, Arrival(self.request.epoch)
         if prefix := self.request.prefix.removesuffix("/"):
             self.guard.check_text(prefix, "The prefix")
             arrival.index = paths.clean(f"{prefix}/{MEMORY}", limits)
         if bundles.is_bundle(data):
             self._bundle(arrival, copy, bundles.parse(data))
         elif zips.is_zip(data):
-            members = zips.members_of(data, limits)
-            arrival.folder = folders.unpack(members, limits, self.max_bytes, is_zip=True, verbatim=False)
-            self._screen(arrival.folder)
+            self._zip(arrival, copy, zips.members_of(data, limits))
         else:
             raise Problem("invalid", "The body is neither a git bundle nor a zip. Send one as it is, not in a form.")
+        self._screen_skipped(arrival.folder)
         if prefix:
             arrival.folder = folders.under(prefix, arrival.folder, limits)
         files, digest = arrival.folder.files, blake2b(digest_size=12)
@@ -79,6 +86,17 @@ class Unpacker:
         ]
         return arrival
 
+    def _zip(self, arrival: Arrival, copy: git.Copy, members: list[Member]) -> None:
+        bundle, members, skipped = takeout_in(members) or (None, members, {})
+        if bundle and bundle.size > self.max_bytes:
+            raise self._too_large()
+        if bundle:
+            self._bundle(arrival, copy, bundles.parse(bundle.read()))
+        else:
+            arrival.folder = folders.unpack(members, self.limits, self.max_bytes, is_zip=True, verbatim=False)
+            self._screen(arrival.folder)
+        arrival.folder.skipped |= skipped
+
     def _bundle(self, arrival: Arrival, copy: git.Copy, bundle: bundles.Bundle) -> None:
         if any(copy.objects.kind_of(bytes.fromhex(one)) != "commit" for one in bundle.prerequisites):
             raise Problem(
@@ -88,7 +106,7 @@ class Unpacker:
             )
         with ExitStack() as stack:
             with self._in_our_words():
-                count = check_size(bundle.pack, self.max_bytes)
+                count = check_size(bundle.pack, self.max_bytes, _MAX_RATIO)
                 read = stack.enter_context(git.unpacked(copy._replace(epoch=0), bundle.pack if count else None))
                 kind, head = read(bytes.fromhex(bundle.head))
                 if kind != "commit":
@@ -103,19 +121,26 @@ class Unpacker:
                     "Export the drive again.",
                 )
             members = bundles.members_of(commits.links_of(head)[0], read, self.limits, self.max_bytes)
-            is_export = commits.about_claimed_by(head) is not None
+            arrival.is_export = is_export = commits.about_claimed_by(head) is not None
             arrival.folder = folders.unpack(members, self.limits, self.max_bytes, is_zip=False, verbatim=is_export)
             self._screen(arrival.folder)
             if found := sources.decode(listed):
                 self.guard.check_text("\n".join(set(found.values())), "The bundle's list of sources")
-                arrival.sources = found
+                arrival.sources = {at: source for at, source in found.items() if not self._sieve.are_in(source)}
             if why := self._history(arrival, copy, read, bundle.head):
                 detail = f"The files are imported without the bundle's history. {why}"
                 arrival.warnings.append(Advice(code="history_dropped", path=arrival.index, detail=detail.strip()))
 
     def _history(self, arrival: Arrival, copy: git.Copy, read: Read, head: str) -> str | None:
         """Keeps it, or says why not."""
-        inspector = Inspector(copy.objects, read, self.limits, self.guard, self.max_bytes, "", _MAX_COMMITS)
+
+        def screen(path: str, oid: bytes, news: bytes) -> None:
+            if self._sieve.holds(path, oid, news) if path else self._sieve.split_file(news)[1]:
+                raise Problem("unknown_base", "It holds what was erased from the drive.")
+
+        inspector = Inspector(copy.objects, read, self.limits, self.guard, self.max_bytes, "", _MAX_COMMITS, _MAX_RATIO)
+        if self.request.marks:
+            inspector.screen = screen
         try:
             history = inspector.inspect(head, 0)
         except Problem as problem:
@@ -128,7 +153,9 @@ class Unpacker:
         return None
 
     def _screen(self, folder: Folder) -> None:
-        """Refuses the files that hold a credential, or takes them out."""
+        """Refuses the files that hold a credential, or takes them out. What was erased is always taken out."""
+        if self.request.marks:
+            self._sieve.sift(folder)
         for path, file in list(folder.files.items()):
             try:
                 self.guard.check_text(path, "A file's name")
@@ -138,6 +165,8 @@ class Unpacker:
                     raise Problem(problem.code, f"{problem.detail} {_OR_SKIP}") from problem
                 del folder.files[path]
                 folder.skipped[path] = problem.detail
+
+    def _screen_skipped(self, folder: Folder) -> None:
         for path in list(folder.skipped):
             try:
                 self.guard.check_text(path, "Its name")
@@ -151,10 +180,16 @@ class Unpacker:
         try:
             yield
         except Problem as problem:
-            if problem.code != "too_large":
-                raise bundles.damaged() from problem
-            detail = f"The bundle is over {self.max_bytes:,} bytes unpacked. Import its newest files as a zip."
-            raise Problem("too_large", detail) from problem
+            if problem.code == "too_large":
+                raise self._too_large() from problem
+            # git's words for a sound pack that names an object which it lacks.
+            if b"did not receive expected object" in getattr(problem.__cause__, "stderr", b""):
+                raise bundles.shallow() from problem
+            raise bundles.damaged() from problem
+
+    def _too_large(self) -> Problem:
+        detail = f"The bundle is over {self.max_bytes:,} bytes unpacked. Import its newest files as a zip."
+        return Problem("too_large", detail)
 
 
 def _starts(copy: git.Copy, read: Read, head: str) -> Iterator[About]:

@@ -74,6 +74,14 @@ def damaged() -> Problem:
     return Problem("invalid", f"The bundle is cut short or damaged, or fails git's own checks. {_REMEDY}")
 
 
+def shallow() -> Problem:
+    return Problem(
+        "invalid",
+        "The bundle lacks a part of its history, as that of a shallow clone does. Run `git fetch --unshallow` and make "
+        "it again, or import the files as a zip.",
+    )
+
+
 def _walk(tree: bytes, read: Read, limits: Limits) -> Iterator[tuple[bytes, bytes, bytes]]:
     pending = [(b"", tree)]
     while pending:

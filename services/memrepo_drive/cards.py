@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from memrepo_contracts import cards
 from memrepo_drive.commits import About, Commit
 from memrepo_drive.drive import Drive
+from memrepo_drive.repository import Changes
 from memrepo_notes.diff import compare
 from memrepo_notes.entries import Entry, entry_at
 from memrepo_notes.files import File, Files, is_markdown
@@ -16,6 +17,8 @@ from memrepo_notes.unified import unified
 
 # A megabyte of short bullets would otherwise be answered with a card of fifty.
 _MAX_ENTRIES = 20_000
+# Once its diffs have this many bytes, a card only names the files that follow.
+_MAX_DIFF_BYTES = 4 << 20
 # Conflicts that come with their entry.
 _MAX_SHOWN = 50
 
@@ -37,10 +40,14 @@ def entry_of(entry: Entry, past: Past) -> cards.Entry:
     )
 
 
-def story_of(drive: Drive, commit: Commit) -> Story:
+def story_of(drive: Drive, commit: Commit, *, whole: bool = True) -> Story:
+    """Unless it is `whole`, the added and deleted files that a card has no room for are only named."""
     repository = drive.repository
     parent = repository.commit_at(commit.parent or commit.id)
     changes = repository.changes(parent.tree, commit.tree)
+    named = [] if whole else _beyond_room(drive, commit, changes)
+    for one in named:
+        del changes[one.path]
     new = {path: repository.file(path, oid) for path, (_, oid) in changes.items() if oid}
     for path in filter(is_markdown, new):
         # Parsed first, so that the version before it can be parsed as a change to it.
@@ -50,14 +57,44 @@ def story_of(drive: Drive, commit: Commit) -> Story:
         # A file has moved from or to a path whose content is the same as before.
         if file := repository.file_at(commit, path):
             old[path] = new[path] = file
-    return report(compare(old, new, commit.about.intent, changes.keys())), old, new
+    files = report(compare(old, new, commit.about.intent, changes.keys()))
+    return sorted([*files, *named], key=lambda file: file.path), old, new
+
+
+def _beyond_room(drive: Drive, commit: Commit, changes: Changes) -> list[FileReport]:
+    """The diff of a text that comes or goes whole is no shorter than it, so this is known without parsing."""
+    moved = {*commit.about.moves, *commit.about.moves.values()}
+    named, size = [], 0
+    for path, (was, now) in sorted(changes.items()) if len(changes) > 1 else ():
+        if path in moved or (was and now):
+            continue
+        if size > _MAX_DIFF_BYTES:
+            named.append(FileReport(path, "added", None) if now else FileReport(path, "deleted", path))
+        elif b"\0" not in (data := drive.repository.file(path, was or now or b"").data):
+            size += len(data)
+    return named
 
 
 def card_of(drive: Drive, commit: Commit, story: Story | None = None) -> cards.Card:
-    files, old, new = story or story_of(drive, commit)
-    changes = []
-    room = _MAX_ENTRIES
+    files, old, new = story or story_of(drive, commit, whole=False)
+    changes: list[cards.FileChange] = []
+    room, size = _MAX_ENTRIES, 0
     for file in files:
+        old_path = file.old_path if file.status == "renamed" else None
+        if size > _MAX_DIFF_BYTES:
+            changes.append(
+                cards.FileChange(
+                    path=file.path,
+                    status=file.status,
+                    old_path=old_path,
+                    added=[],
+                    removed=[],
+                    revised=[],
+                    diff="",
+                    truncated=True,
+                )
+            )
+            continue
         added = file.added[:room]
         removed = file.removed[: room - len(added)]
         revised = file.revised[: room - len(added) - len(removed)]
@@ -70,7 +107,7 @@ def card_of(drive: Drive, commit: Commit, story: Story | None = None) -> cards.C
             cards.FileChange(
                 path=file.path,
                 status=file.status,
-                old_path=file.old_path if file.status == "renamed" else None,
+                old_path=old_path,
                 added=[entry_of(entry, drive.past) for entry in added],
                 removed=[entry_of(entry, drive.past) for entry in removed],
                 revised=[
@@ -81,6 +118,7 @@ def card_of(drive: Drive, commit: Commit, story: Story | None = None) -> cards.C
                 truncated=len(added) + len(removed) + 2 * len(revised) < len(file.entries),
             )
         )
+        size += len(changes[-1].diff.encode())
     return _card(drive, commit, commit.about, commit.summary, changes, new)
 
 

@@ -15,6 +15,7 @@ from memrepo_notes.review import Review
 
 _TIME = re.compile(rb"^(?:author|committer) .*> +(\d+) [-+]\d+$", re.MULTILINE)
 _ENCODING = re.compile(rb"^encoding ([\w-]{1,32})$", re.MULTILINE)
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _MAX_LISTED = 64
 _TRAILER = b"\n\nMemrepo: "
 
@@ -30,6 +31,7 @@ class About(BaseModel):
     drive: str | None = None  # in the first commit, so that no two drives share a revision
     undoes: str | None = None  # a revision
     imported: str | None = None  # a digest of the files that an import brought
+    replayed: bool = False  # that import also made every commit before this one
     skipped: list[int] = Field(default_factory=list)  # the steps of a dream that came to nothing
     revised: dict[str, list[str]] = {}  # from the id of an entry to those that it became
     moves: dict[str, str] = {}
@@ -109,7 +111,12 @@ def times_of(data: bytes) -> tuple[int, int]:
     return authored, committed
 
 
-def subject_of(data: bytes) -> str:
+def summary_of(data: bytes, chars: int) -> str:
+    """The subject of any commit, as one printable line."""
+    return _UNPRINTABLE.sub(" ", _subject_of(data)[:chars]).strip()
+
+
+def _subject_of(data: bytes) -> str:
     head, _, body = data.partition(b"\n\n")
     line, named = body.strip().partition(b"\n")[0], _ENCODING.search(head)
     with suppress(LookupError, ValueError):

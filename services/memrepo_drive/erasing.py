@@ -6,9 +6,10 @@ from itertools import count
 
 from memrepo_contracts.erasure import Target
 from memrepo_drive.lineage import Lineage, When
-from memrepo_notes import blocks, encoding, links, metadata
+from memrepo_notes import blocks, encoding
 from memrepo_notes.files import MEMORY
-from memrepo_notes.needles import Needles
+from memrepo_notes.needles import Needles, text_of, without_listed
+from memrepo_notes.words import normalised
 
 
 class Eraser:
@@ -22,14 +23,15 @@ class Eraser:
         self._renamed: dict[str, str] = {}
         self.paths: set[str] = set()  # those that held any of it
         self.names: set[str] = set()  # those that went whole
+        self.blobs: dict[str, None] = {}  # the ids of their versions
         self.lines: dict[str, None] = {}
 
     def path(self, path: str, when: When) -> str | None:
         """What a file is called from now on; None if it goes."""
         if self._lineage and self._lineage.has(path, when):
-            self.names.add(path)
+            self.names.add(normalised("NFC", path))
             return None
-        if path == MEMORY or not self._in_files.are_in(path):
+        if path == MEMORY or not self._in_files.are_in(f"{path}\n{normalised('NFC', path)}"):
             return path
         if path not in self._renamed:
             extension = posixpath.splitext(path)[1]
@@ -40,21 +42,21 @@ class Eraser:
     def content(self, path: str, data: bytes, when: When) -> bytes:
         data, lines = self._in_files.split_file(data)
         self._note(lines)
-        if self._lineage and path == MEMORY and (decoded := encoding.decode(data)):
-            lines = decoded[0].splitlines(True)
-            kept = [line for line in lines if not _lists(line, self._lineage, when)]
-            data = data if kept == lines else encoding.encode("".join(kept), decoded[1])
+        if (lineage := self._lineage) and path == MEMORY:
+            return without_listed(data, lineage.names, lambda listed: lineage.has(listed, when))[0]
         return data
 
-    def drop(self, data: bytes) -> None:
+    def drop(self, oid: bytes, data: bytes) -> None:
         """Takes note of a file that goes whole."""
         decoded = encoding.decode(data)
         self._note(decoded[0].splitlines() if decoded else [])
+        if data.strip():
+            self.blobs[oid.hex()] = None
 
     @property
     def texts(self) -> list[str]:
         """Of the lines that went, without bullets and stamps."""
-        return list(dict.fromkeys(filter(None, map(_text_of, self.lines))))
+        return list(dict.fromkeys(filter(None, map(text_of, self.lines))))
 
     @property
     def keys(self) -> set[str]:
@@ -63,16 +65,3 @@ class Eraser:
 
     def _note(self, lines: Iterable[str]) -> None:
         self.lines.update(dict.fromkeys(lines))
-
-
-def _lists(line: str, lineage: Lineage, when: When) -> bool:
-    if not links.may_hold(line) or not blocks.BULLET.match(line):
-        return False
-    block = blocks.bullet("", f"{line.rstrip()}\n", in_index=True)
-    return block.kind is blocks.Kind.LINK and lineage.has(next(links.targets(MEMORY, block, lineage.names), ""), when)
-
-
-def _text_of(line: str) -> str:
-    line = line.removeprefix(encoding.BOM).strip()
-    bullet = blocks.BULLET.match(line)
-    return metadata.text_of(line[bullet.end() :]) if bullet else line

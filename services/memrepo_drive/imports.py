@@ -1,6 +1,9 @@
 """Applies an import that has been unpacked and checked. A bundle's commits are kept as a push's are."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from pydantic import ConfigDict, SkipValidation
 
@@ -9,20 +12,25 @@ from memrepo_contracts.drive import Learning
 from memrepo_contracts.problems import Problem
 from memrepo_drive import ancestry, commits
 from memrepo_drive.arrivals import Arrival
-from memrepo_drive.cards import card_of
+from memrepo_drive.cards import card_of, story_of
 from memrepo_drive.commits import Commit
 from memrepo_drive.drive import Drive
 from memrepo_drive.incoming import Incoming
+from memrepo_drive.lineage import original_of
 from memrepo_drive.pushes import place_of
 from memrepo_drive.records import Receipt
 from memrepo_drive.replaying import replay
+from memrepo_drive.repository import Repository
+from memrepo_notes import markers
 from memrepo_notes.adopting import Adoption
+from memrepo_notes.departed import Departed
 from memrepo_notes.files import MEMORY, NEW_MEMORY, changed_paths
 from memrepo_notes.limits import Limits
 from memrepo_notes.past import Trail
 from memrepo_notes.report import summarise
 from memrepo_notes.review import review
 from memrepo_notes.save import Saved
+from memrepo_notes.similar import Similar
 
 _AGAIN = "These files were imported before. What has been done to them since stays as it is."
 
@@ -54,7 +62,10 @@ class Importing:
         if self._arrival.epoch != tip.about.epoch:
             raise Problem("unknown_base", "Something was erased from the drive during this import. Import again.")
         if (receipt := drive.receipts.get(self.request.operation)) and receipt.unchanged_at is None:
-            return self._answer(card_of(drive, repository.commit_at(receipt.revision)))
+            made = repository.commit_at(receipt.revision)
+            return self._answer(
+                card_of(drive, made, story_of(drive, made._replace(parent=before_of(repository, made))))
+            )
         saved = self._merge()
         result = review(before, repository.size, saved, self._trail(), drive.similar, self.limits)
         message, remarks = summarise(result.files), result.remarks
@@ -76,7 +87,7 @@ class Importing:
             saved = Saved(saved.files, changed_paths(repository.files, saved.files))
             result = review(repository.files, repository.size, saved, self._trail(), drive.similar, self.limits)
             about = commits.about_of(result, self.request.actor.kind, tip.about.epoch)
-            about.remarks = remarks if result.paths else []
+            about.remarks, about.replayed = remarks if result.paths else [], True
         about.imported = self._arrival.digest
         placed = ancestry.place_all(new, about.serial, lambda revision: place_of(drive, revision))
         head = history.head if history else None
@@ -84,7 +95,7 @@ class Importing:
         drive.note(
             Receipt(self.request.operation, "", expires, tip.id), replace(result.trail, pushed=(*placed.values(),))
         )
-        del drive.similar
+        drive.similar = Similar(repository.files)
         return self._answer(card.model_copy(update={"revision": tip.id}))
 
     def _merge(self) -> Saved:
@@ -92,27 +103,19 @@ class Importing:
         repository = self.drive.repository
         line = list(repository.back_from(repository.tip))
         undone, undoings = _undone(line)
-        line = [commit for commit in line if commit.id not in undone and commit.about.serial not in undoings]
-        if any(commit.about.imported == self._arrival.digest for commit in line):
+        if any(commit.about.imported == self._arrival.digest and commit.id not in undone for commit in line):
             self._warnings = [Advice(code="imported_before", path=self._arrival.index, detail=_AGAIN)]
             return Saved(repository.files)
-        adoption = Adoption(
-            repository.files,
-            self.drive.past,
-            {path for commit in line for path in repository.paths_of(commit)},
-            undoings,
-            lambda file: repository.objects.kind_of(file.id) is not None,
-            self._skipped,
-        )
-        return adoption.adopt(self._arrival.folder.files, self._arrival.index)
+        files = self._arrival.folder.files
+        # A drive of ours has them only where a session wrote them on purpose.
+        markers.check({} if self._arrival.is_export else files, repository.files, "and import again.")
+        departed = partial(_departed_from, repository, line, undoings)
+        adoption = Adoption(repository.files, self.drive.past, undoings, departed, self._skipped)
+        return adoption.adopt(files, self._arrival.index)
 
     def _keep(self, history: Incoming) -> dict[str, list[str]]:
         """Adds its objects, and returns the parents of the commits that no push has brought meanwhile."""
-        repository = self.drive.repository
-        for oid, new in history.objects.items():
-            earlier = history.objects.get(new.like or b"")
-            like = (new.like, earlier.data if earlier else repository.objects.read(new.like)) if new.like else None
-            repository.add(oid, new.kind, new.data, like)
+        history.objects.add_to(self.drive.repository)
         return {revision: own for revision, own in history.parents.items() if revision not in self.drive.past.pushed}
 
     def _trail(self) -> Trail:
@@ -125,6 +128,37 @@ class Importing:
             skipped=[Skipped(path=path, reason=reason) for path, reason in sorted(self._skipped.items())],
             dry_run=self.request.dry_run,
         )
+
+
+def before_of(repository: Repository, commit: Commit) -> str:
+    """The revision that undoing it goes back to. An import that replayed a history is all of those commits."""
+    return repository.line()[0] if commit.about.replayed else commit.parent or commit.id
+
+
+def _departed_from(
+    repository: Repository, line: list[Commit], undoings: set[int], names: Mapping[str, set[str]]
+) -> Mapping[str, Departed]:
+    """What has left each file, under any of its names and in its conflict copies. `line` has the newest first."""
+    departed: dict[str, Departed] = defaultdict(Departed)
+    by_name: dict[str, list[str]] = {}
+    for source, own in names.items():
+        for name in own:
+            by_name.setdefault(name, []).append(source)
+
+    def sources(path: str) -> list[str]:
+        return by_name.get(path) or by_name.get(original_of(path), [])
+
+    for commit in line if by_name else ():
+        if commit.about.paths and not any(map(sources, commit.about.paths)):
+            continue
+        parent = repository.commit_at(commit.parent or commit.id)
+        for path, (was, now) in repository.changes(parent.tree, commit.tree).items():
+            for source in sources(path):
+                if was:
+                    after = repository.file(path, now) if now else None
+                    before = repository.file(path, was, after)
+                    departed[source].add(path, before, after, stays_out=commit.about.serial not in undoings)
+    return departed
 
 
 def _undone(line: list[Commit]) -> tuple[set[str], set[int]]:

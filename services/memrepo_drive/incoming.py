@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from memrepo_contracts.problems import Problem, erased_history
 from memrepo_drive import commits, trees
 from memrepo_drive.guard import Guard
 from memrepo_drive.objects import Kind, Objects
 from memrepo_drive.unpacking import check_total
+from memrepo_drive.versions import Versions
 from memrepo_notes import paths
+from memrepo_notes.align import common_ends
 from memrepo_notes.errors import Refused
 from memrepo_notes.limits import Limits
 
@@ -17,6 +18,8 @@ _MAX_COMMITS = 10_000
 # A few trees that name each other many times make a checkout of any size.
 _MAX_VISITS = 20_000_000
 _PER_CHANGE = 100
+# Around a change, for a credential that starts or ends outside it.
+_AROUND = 4 << 10
 _REWRITE = (
     "Every commit is kept, so a later one cannot put it right: run `git fetch`, then "
     "`git reset --soft $(git merge-base HEAD origin/main)`, mend it, commit, and push again."
@@ -25,18 +28,12 @@ _REWRITE = (
 Read = Callable[[bytes], tuple[Kind, bytes]]
 
 
-class New(NamedTuple):
-    kind: Kind
-    data: bytes
-    like: bytes | None  # the id of its version in the parent
-
-
 @dataclass
 class Incoming:
     head: str
     epoch: int  # of the drive that they were checked against
     parents: dict[str, list[str]] = field(default_factory=dict)  # of the new commits, each after its parents
-    objects: dict[bytes, New] = field(default_factory=dict)  # each after the one that it is like
+    objects: Versions = field(default_factory=Versions)
 
 
 @dataclass
@@ -48,6 +45,8 @@ class Inspector:
     max_bytes: int
     remedy: str = _REWRITE
     max_commits: int = _MAX_COMMITS
+    max_ratio: int = 1  # how many times `max_bytes` it may have with every version counted whole
+    screen: Callable[[str, bytes, bytes], None] = lambda path, oid, news: None  # has a commit under the path ""
     _visits: int = 0
     _size: int = 0
 
@@ -58,16 +57,21 @@ class Inspector:
             tree, parents = commits.links_of(data)
             try:
                 self.guard.check_file(data, b"", "Its message")
+                self.screen("", b"", data)
                 self._folder("", tree, [commits.links_of(self.read(bytes.fromhex(one))[1])[0] for one in parents])
             except (Refused, Problem) as refusal:
-                if self._size > self.max_bytes:
+                if self._counted > self.max_bytes:
                     raise
                 raise Problem(
                     refusal.code, f"Commit {revision[:12]}: {refusal.detail} {self.remedy}".strip()
                 ) from refusal
             incoming.parents[revision] = parents
-            incoming.objects[bytes.fromhex(revision)] = New("commit", data, None)
+            incoming.objects.add(bytes.fromhex(revision), "commit", data, None)
         return incoming
+
+    @property
+    def _counted(self) -> int:
+        return max(self._size // self.max_ratio, self._incoming.objects.size)
 
     def _new_commits(self, head: str) -> Iterator[str]:
         seen: set[str] = set()
@@ -98,7 +102,7 @@ class Inspector:
         items = trees.items_of(self._take(oid, olds))
         before = [trees.items_of(self.read(old)[1]) for old in olds]
         self._visits += len(items) + sum(map(len, before))
-        if self._visits > _MAX_VISITS:
+        if self._visits > _MAX_VISITS * min(self.max_ratio, 5):
             raise Refused("too_large", "The push changes too many files.")
         for name, (mode, child) in items.items():
             earlier = [old[name] for old in before if name in old]
@@ -132,8 +136,14 @@ class Inspector:
             raise Refused("too_large", f"'{path}' is over {self.limits.file_bytes:,} bytes.")
         self._visits += len(data) >> 8
         paths.check_content(path, data)
+        # A note that grows line by line would otherwise take time with the square of its length.
+        news = _changed_part(old, data)
+        self.screen(path, oid, news)
         if is_new:
-            self.guard.check_file(data, old, f"'{path}'")
+            try:
+                self.guard.check_file(news, b"", "")
+            except Problem:
+                self.guard.check_file(data, old, f"'{path}'")
 
     def _is_new(self, oid: bytes) -> bool:
         return oid not in self._incoming.objects and self.known.kind_of(oid) is None
@@ -142,6 +152,15 @@ class Inspector:
         kind, data = self.read(oid)
         if self._is_new(oid):
             self._size += len(data)
-            check_total(self._size, self.max_bytes)
-            self._incoming.objects[oid] = New(kind, data, next(iter(olds), None))
+            self._incoming.objects.add(oid, kind, data, (olds[0], self.read(olds[0])[1]) if olds else None)
+            check_total(self._counted, self.max_bytes)
         return data
+
+
+def _changed_part(old: bytes, data: bytes) -> bytes:
+    """In whole lines. With a NUL in either version, a part might be read in another encoding than the whole."""
+    if b"\0" in data or b"\0" in old:
+        return data
+    head, tail = common_ends(old, data)
+    start = data.rfind(b"\n", 0, max(head - _AROUND, 0)) + 1
+    return data[start : data.find(b"\n", len(data) - tail + _AROUND) + 1 or None]

@@ -19,7 +19,7 @@ from memrepo_drive.cards import card_of, unchanged_card
 from memrepo_drive.commits import About, about_of
 from memrepo_drive.drive import Drive
 from memrepo_drive.guard import Guard
-from memrepo_drive.imports import CheckedImport, Importing
+from memrepo_drive.imports import CheckedImport, Importing, before_of
 from memrepo_drive.pushes import CheckedPush, Pushing
 from memrepo_drive.records import Receipt
 from memrepo_drive.settings import Settings
@@ -107,7 +107,9 @@ class Learner:
                 raise Problem(
                     "invalid", "That revision started the drive and cannot be undone. Take one from its history."
                 )
-            return saver.undo(Revision(commit.id, commit.about.serial), commit.parent, commit.about.intent)
+            return saver.undo(
+                Revision(commit.id, commit.about.serial), before_of(repository, commit), commit.about.intent
+            )
         assert isinstance(request, SaveChanges)
         wanted = []
         for number, change in enumerate(map(_translate, request.save.changes), 1):

@@ -9,6 +9,7 @@ from memrepo_drive.drive import Drive
 from memrepo_notes.files import File
 from memrepo_notes.intent import Intent
 from memrepo_notes.pairing import find_moves
+from memrepo_notes.words import normalised
 
 _CONFLICT = re.compile(r"\.conflict-[0-9a-f]{8}")
 
@@ -49,13 +50,20 @@ class Lineage:
         return {self._path, *(name for name, _, _ in self._spans)}
 
     def has(self, path: str, when: When) -> bool:
-        path = _CONFLICT.sub("", path) if path != self._path else path
+        """Pushed and imported commits are kept as they came, so their names may be in any Unicode form."""
+        path = normalised("NFC", path)
+        path = original_of(path) if path != self._path else path
         return self._is_named(path) or any(
             name == path and when.merged >= first and when.base < last for name, first, last in self._spans
         )
 
     def _is_named(self, path: str) -> bool:
         return path == self._path or path.startswith(f"{self._path}/")
+
+
+def original_of(path: str) -> str:
+    """Of a conflict copy."""
+    return _CONFLICT.sub("", path)
 
 
 def _moves_of(drive: Drive, revision: str) -> dict[str, str]:
@@ -68,4 +76,5 @@ def _moves_of(drive: Drive, revision: str) -> dict[str, str]:
     def files(side: int) -> Iterator[tuple[str, File]]:
         return ((path, File(read(oid))) for path, pair in changes.items() if (oid := pair[side]))
 
-    return find_moves(dict(files(0)), dict(files(1)), changes, Intent()) if len(changes) > 1 else {}
+    moves = find_moves(dict(files(0)), dict(files(1)), changes, Intent()) if len(changes) > 1 else {}
+    return {normalised("NFC", old): normalised("NFC", new) for old, new in moves.items()}

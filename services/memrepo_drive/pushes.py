@@ -1,6 +1,5 @@
 """Merges a push like any other stale save: from what its writer had of the drive to what it has now."""
 
-import re
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -26,7 +25,6 @@ from memrepo_notes.words import normalised
 _MAX_BASES = 64
 _MAX_SIBLINGS = 64
 _SUMMARY_CHARS = 200
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 
 
 class CheckedPush(Learning[Card]):
@@ -73,8 +71,7 @@ class Pushing:
 
     @property
     def message(self) -> str:
-        subject = commits.subject_of(self._read(bytes.fromhex(self.incoming.head)))
-        return _UNPRINTABLE.sub(" ", subject[:_SUMMARY_CHARS]).strip()
+        return commits.summary_of(self._read(bytes.fromhex(self.incoming.head)), _SUMMARY_CHARS)
 
     def merge(self, saver: Saver) -> Saved:
         """Changes nothing of the drive."""
@@ -98,8 +95,7 @@ class Pushing:
 
     def keep(self) -> list[Pushed]:
         """Adds its objects, for a commit that is about to name it as a parent."""
-        for oid, new in self.incoming.objects.items():
-            self._repository.add(oid, new.kind, new.data, (new.like, self._read(new.like)) if new.like else None)
+        self.incoming.objects.add_to(self._repository)
         return list(self._placed.values())
 
     def _pushed_before(self, parents: set[str], base: Files, theirs: Files) -> Files:
@@ -133,13 +129,8 @@ class Pushing:
                 "invalid",
                 f"{MEMORY} must stay, as text. Run `git checkout origin/main -- {MEMORY}`, commit, and push.",
             )
-        for path, file in theirs.items():
-            if file is not base.get(path) and (line := markers.first_new(path, file, base.get(path))):
-                raise Problem(
-                    "invalid",
-                    f"'{path}' has a conflict marker on line {line}. Keep both sides, remove the markers, commit, and "
-                    "push again. Next time push before you pull: a push is merged for you.",
-                )
+        remedy = "commit, and push again. Next time push before you pull: a push is merged for you."
+        markers.check(theirs, base, remedy)
 
     def _check_out(self, revision: str | None) -> _Checkout:
         files: dict[str, File] = {}
@@ -171,8 +162,8 @@ class Pushing:
         newest = self._repository.files.get(path)
         if newest and newest.id == oid:
             return newest
-        new = self.incoming.objects.get(oid)
-        return seen.get(oid) or (File(new.data, like=newest) if new else self._repository.file(path, oid))
+        is_new = oid in self.incoming.objects
+        return seen.get(oid) or (File(self._read(oid), like=newest) if is_new else self._repository.file(path, oid))
 
     def _place(self, revision: str) -> Pushed:
         return place_of(self.drive, revision)
@@ -181,5 +172,4 @@ class Pushing:
         return commits.links_of(self._read(bytes.fromhex(revision)))
 
     def _read(self, oid: bytes) -> bytes:
-        new = self.incoming.objects.get(oid)
-        return new.data if new else self._repository.objects.read(oid)
+        return self.incoming.objects.read(oid, self._repository.objects)

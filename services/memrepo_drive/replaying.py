@@ -3,7 +3,6 @@
 An imported commit can claim anything. Its claims only label the change, which is worked out from the trees.
 """
 
-import re
 import sys
 
 from memrepo_drive import commits, trees
@@ -21,7 +20,6 @@ from memrepo_notes.save import Saved
 from memrepo_notes.similar import Similar
 from memrepo_notes.words import normalised
 
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _SUMMARY_CHARS = 2_000
 
 
@@ -33,7 +31,7 @@ def replay(drive: Drive, history: Incoming, sources: dict[str, str], now: float)
         line.append(parents[0])
 
     def read(oid: bytes) -> bytes:
-        return history.objects[oid].data if oid in history.objects else repository.objects.read(oid)
+        return history.objects.read(oid, repository.objects)
 
     limits = Limits(drive_files=sys.maxsize, drive_bytes=sys.maxsize, context_bytes=sys.maxsize)
     done, latest = None, 0.0
@@ -64,7 +62,7 @@ def replay(drive: Drive, history: Incoming, sources: dict[str, str], now: float)
         if result.paths or executables != repository.executables:
             about = commits.about_of(result, claim.actor if claim else "platform", tip.about.epoch)
             about.remarks = []
-            message = _UNPRINTABLE.sub(" ", commits.subject_of(data)[:_SUMMARY_CHARS]).strip()
+            message = commits.summary_of(data, _SUMMARY_CHARS)
             repository.commit(
                 files, result.paths, message or summarise(result.files), about, None, frozenset(executables)
             )

@@ -24,6 +24,7 @@ from memrepo_notes.files import MEMORY
 from memrepo_notes.limits import Limits
 from memrepo_notes.past import Pushed, Trail
 from memrepo_notes.remarks import Remark
+from memrepo_notes.words import normalised
 
 _IDENTITY = re.compile(rb"^(author|committer) (.*) (\d+ [-+]\d+)$", re.MULTILINE)
 _NO_MESSAGE = "Erased"
@@ -66,7 +67,13 @@ class Rewriter:
         for revision in self._in_order():
             self._rewrite_tree(revision)
         eraser = self._eraser
-        return Found(commits=len(self._held), files=len(eraser.paths), lines=eraser.texts, paths=sorted(eraser.names))
+        return Found(
+            commits=len(self._held),
+            files=len(eraser.paths),
+            lines=eraser.texts,
+            paths=sorted(eraser.names),
+            blobs=list(eraser.blobs),
+        )
 
     def rewrite(self) -> History:
         self.find()
@@ -106,7 +113,7 @@ class Rewriter:
             changes[name or path] = (item[0], oid) if item and oid else None
             if item and (name != path or oid != item[1]):
                 self._held.add(revision)
-                eraser.paths.add(path)
+                eraser.paths.add(normalised("NFC", path))
         quoted = f"{ours.message}\n{self._about_text(ours.about)}" if ours else _free_text(data)
         if eraser.needles.are_in(quoted):
             self._held.add(revision)
@@ -116,7 +123,7 @@ class Rewriter:
 
     def _blob(self, path: str, name: str | None, oid: bytes, when: When) -> bytes | None:
         if name is None:
-            self._eraser.drop(self._read(oid))
+            self._eraser.drop(oid, self._read(oid))
             return None
         if (path, oid) not in self._blobs:
             self._blobs[path, oid] = self._add("blob", self._eraser.content(path, self._read(oid), when), name)

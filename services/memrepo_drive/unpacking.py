@@ -13,8 +13,8 @@ _PER_OBJECT = 256
 _RESENT = 16
 
 
-def check_size(pack: bytes, limit: int) -> int:
-    """Returns the number of its objects."""
+def check_size(pack: bytes, limit: int, max_ratio: int = _RESENT) -> int:
+    """Returns the number of its objects. With every delta applied, it may have `max_ratio` times the limit."""
     try:
         sign, version, count = struct.unpack_from(">4sII", pack)
         if sign != b"PACK" or version not in (2, 3):
@@ -29,7 +29,7 @@ def check_size(pack: bytes, limit: int) -> int:
                 # A delta opens with the size of its base, and then that of its result.
                 size = max(size, _number(start, _number(start, 0)[1])[0])
             work += size
-            check_total(max(total, size, work // _RESENT), limit)
+            check_total(max(total, size, work // max_ratio), limit)
     except (ValueError, IndexError, struct.error, zlib.error) as error:
         raise Problem("invalid", "The push is not a whole git pack. Push again.") from error
     return int(count)

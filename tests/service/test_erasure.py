@@ -37,6 +37,16 @@ def leave_traces(platform, folder):
     return session, clone, dream, session.dream(review=True)
 
 
+def take_segments(cluster, does):
+    """While NATS does not, an erasure cannot get past the transcripts and the dreams."""
+
+    async def update(js):
+        config = (await js.stream_info("MEMREPO_SHELF_DRIVES")).config
+        await js.update_stream(config.evolve(max_msg_size=-1 if does else 1))
+
+    cluster.inspect(update)
+
+
 def test_after_an_erasure_the_text_is_nowhere_and_the_rest_is_whole(cluster, tmp_path):
     gateway, _, drive, _ = [*cluster.start_all(snapshot_records=2), cluster.start("dreaming").wait_until_ready()]
     with Platform(gateway.url) as platform:
@@ -57,13 +67,15 @@ def test_after_an_erasure_the_text_is_nowhere_and_the_rest_is_whole(cluster, tmp
         assert session.history() == history
 
         # The drive service dies with the job half done, and so does the gateway that took it.
+        take_segments(cluster, False)
         with ThreadPoolExecutor() as pool:
             asked = pool.submit(session.erasing, text=NAME)
-            eventually(lambda: cluster.subjects("MEMREPO_ERASURES"))
+            eventually(lambda: not any("transcripts" in subject for subject in holding(NAME, in_nats(cluster))))
             for process in (drive, gateway):
                 process.child.kill()
             assert asked.exception()
-        assert holding(NAME, in_nats(cluster))
+        assert any("log" in subject or "drives" in subject for subject in holding(NAME, in_nats(cluster)))
+        take_segments(cluster, True)
         cluster.start("drive", folder=drive.folder)
         cluster.start("session-gateway", port=gateway.port).wait_until_ready()
         eventually(lambda: not cluster.subjects("MEMREPO_ERASURES"))
@@ -185,3 +197,12 @@ def test_an_erasure_leaves_the_notes_and_keys_around_it_as_they_were(session):
     session.erase(text=NAME)
     assert [session.texts(path) for path in session.paths()[1:]] == [["a", "b", "c"], ["Mine"], ["Renamed"]]
     refused(session.saving(remember("Other"), key="k"), 409, "mismatch")
+
+
+def test_a_path_is_erased_in_whichever_unicode_form_it_was_pushed(session, tmp_path):
+    clone = Clone(session, tmp_path).write("cafe\u0301.md", f"- {ENTRY}\n").commit("Add cafe\u0301.md")
+    clone.git("mv", "cafe\u0301.md", "Zoe\u0308.md")
+    clone.commit().push()
+    assert session.erase(path="Zo\xeb.md")["files"] == 2
+    places = in_routes(session, tmp_path)
+    assert (holding(NAME, places), holding("cafe\u0301", places)) == ([], [])

@@ -76,6 +76,39 @@ def test_a_zip_from_a_mac_or_windows_is_read_as_a_clean_folder(session):
     assert [one["path"] for one in card["skipped"]] == skipped
 
 
+def test_a_note_is_measured_once_it_is_converted(session):
+    imported(session, zipped({"a.md": (("word " * 20 + "\n") * 6_000).encode("utf-16")}))
+    refused(importing(session, zipped({"b.md": (b"\xe9" * 99 + b"\n") * 6_000})), 413, "too_large")
+    assert session.paths() == ["MEMORY.md", "a.md"]
+
+
+def test_conflict_markers_are_refused_unless_a_drive_was_exported_with_them(platform, session):
+    note = "<<<<<<< HEAD\n- A\n=======\n- B\n>>>>>>> other\n"
+    assert "line 1" in refused(importing(session, zipped({"a.md": note})), 422, "invalid")["detail"]
+    session.save(write("a.md", note))
+    assert imported(platform.open(user="bob"), exported(session))["changed"]
+
+
+def test_a_users_export_brings_its_notes_and_history_and_no_transcript(platform, session):
+    session.save(remember("Likes tea", path="a"), message="Learn")
+    session.tell("Hello")
+    body = platform.call("GET", f"/orgs/{platform.org}/users/ada/export").content
+    with zipfile.ZipFile(io.BytesIO(body)) as archive:
+        files = {f"export/{name}": archive.read(name) for name in archive.namelist()}
+    without_bundle = {name: data for name, data in files.items() if not name.endswith(".bundle")}
+    for number, (one, has_history) in enumerate([(body, True), (zipped(files), True), (zipped(without_bundle), False)]):
+        other = platform.open(user=f"other {number}")
+        assert "transcripts" in [one["path"] for one in imported(other, one)["skipped"]]
+        assert (other.paths(), other.history()[0]["summary"] == "Learn") == (["MEMORY.md", "a.md"], has_history)
+
+
+def test_a_large_card_only_names_its_last_files_and_is_the_same_in_the_history(session):
+    card = imported(session, zipped({f"{number}.md": f"- Is {number}\n\n{'x' * 900_000}\n" for number in range(7)}))
+    shown = [(bool(file["diff"]), len(file["added"]), file["truncated"]) for file in card["files"]]
+    assert shown == [(True, 1, False)] * 5 + [(False, 0, True)] * 3
+    assert session.history()[0]["files"] == card["files"]
+
+
 def test_a_note_that_is_not_text_is_kept_with_a_warning(session):
     card = imported(session, zipped({"a.md": "- Leads billing\0\n"}))
     assert (codes(card), session.paths()) == (["not_text"], ["MEMORY.md", "a.md"])
@@ -182,6 +215,11 @@ def test_what_is_damaged_partial_or_too_large_is_refused_and_changes_nothing(ses
         clash,
     ):
         refused(importing(session, body), 422, "invalid")
+    for empty in (zipped({}), zipped({".DS_Store": ""}), zipped(NOTES, zipfile.ZIP_BZIP2)):
+        assert "no file" in refused(importing(session, empty), 422, "invalid")["detail"]
+    git(tmp_path, "clone", "--quiet", "--depth=1", tmp_path.as_uri(), "shallow")
+    shallow = git(tmp_path / "shallow", "bundle", "create", "--quiet", "-", "HEAD", text=False)
+    assert "--unshallow" in refused(importing(session, shallow), 422, "invalid")["detail"]
     refused(importing(session, zipped(NOTES), prefix="../up"), 422, "invalid")
     for files in ({"a.md": "a" * (2 << 20)}, {"a/" * 20 + "b.md": "", "c.md": ""}):
         refused(importing(session, zipped(files)), 413, "too_large")

@@ -4,7 +4,6 @@ The job holds the text until its last step, which is why a caller is answered on
 """
 
 import asyncio
-import re
 from dataclasses import dataclass
 from typing import Literal, Self
 from uuid import uuid4
@@ -23,14 +22,12 @@ from memrepo_gateway.core.scrubbing import Scrubber
 from memrepo_gateway.core.transcripts import Transcripts
 from memrepo_gateway.core.usage import Recorder
 from memrepo_notes.echo import Echoes
-from memrepo_notes.needles import Needles
+from memrepo_notes.needles import Needles, quote_in
+from memrepo_notes.sieve import marks_of
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.shelf import Shelf
 
 QUEUE = "MEMREPO_ERASURES"
-
-# A shorter line of an erased file, or a heading of one word, would match messages that have nothing to do with it.
-_QUOTABLE = re.compile(r"(?:#++ ++(?=\S+ )|(?!#))((?=.*[^\W_]).{6,})")
 
 
 class Erase(Body):
@@ -89,7 +86,7 @@ class Eraser:
         target = Target(text=asked.text and asked.text.strip("\r\n"), path=asked.path)
         found = await self.bus.ask(FindInDrive(actor=actor, drive=drive, target=target))
         if asked.path is not None:
-            target.names, target.quotes = found.paths, [line[1] for line in map(_QUOTABLE.match, found.lines) if line]
+            target.names, target.quotes = found.paths, list(filter(None, map(quote_in, found.lines)))
         scrubber = await asyncio.to_thread(self._scrubber, drive, target, [])
         await scrubber.find()
         dreams = await self.bus.ask(EraseFromDreams(actor=actor, drive=drive, target=target, dry_run=True))
@@ -116,7 +113,7 @@ class Eraser:
         dreams = EraseFromDreams(actor=actor, drive=drive, target=order.target, is_new_epoch=order.found.commits > 0)
         try:
             # Transcripts and dreams first, so that nothing is left that could write the text into the new history.
-            await self.usage.erased(drive, await asyncio.to_thread(self.fingerprints.of, drive, order.target.texts))
+            await self.usage.erased(drive, *await asyncio.to_thread(self._digests, drive, order))
             await scrubber.scrub()
             await self.bus.ask(dreams)
             rewritten = await self.bus.ask(
@@ -134,6 +131,12 @@ class Eraser:
     async def call_off(self, drive: str) -> None:
         """The drive is being deleted, and its erasures hold text of it."""
         await self.shelf.delete(f"{drive}.*")
+
+    def _digests(self, drive: str, order: Order) -> tuple[set[str], list[str]]:
+        """For the messages and the imports that come later."""
+        target, key = order.target, self.fingerprints.mark_keys(drive)[0]
+        marks = marks_of(key, target.text, target.names, order.found.blobs, target.quotes)
+        return self.fingerprints.of(drive, target.texts), marks
 
     def _scrubber(self, drive: str, target: Target, lines: list[str]) -> Scrubber:
         needles = Needles(target.texts, target.names)

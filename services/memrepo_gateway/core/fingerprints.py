@@ -20,6 +20,10 @@ class Fingerprints:
     def of(self, drive: str, texts: Iterable[str]) -> set[str]:
         return {_digest(self._keys[0], drive, own) for text in texts if (own := words(text)[:_MAX_WORDS])}
 
+    def mark_keys(self, drive: str) -> list[bytes]:
+        """For the digests by which the drive service screens an import."""
+        return [blake2b(drive.encode(), key=key, person=b"marks", digest_size=16).digest() for key in self._keys]
+
     def without(self, drive: str, known: set[str], text: str) -> str:
         """The text less the lines that hold one of them."""
         lengths = {int(digest[0]) for digest in known}

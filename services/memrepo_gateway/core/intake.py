@@ -25,7 +25,7 @@ async def accept(gateway: Gateway, session_id: str, body: Messages) -> int:
     # What a session may not save itself, it may not save by way of a dream.
     if actor.access != "write" or not body.messages:
         return 0
-    usage = await gateway.usage.read(session.drive)
+    usage = await gateway.usage.written(session.drive)
     erased = set(usage.fingerprints)
 
     def clean(message: Message) -> Plain:

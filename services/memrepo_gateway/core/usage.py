@@ -11,6 +11,7 @@ from memrepo_contracts.messages import Actor
 from memrepo_gateway.core.due import Due
 from memrepo_gateway.core.sessions import Session
 from memrepo_notes.files import MEMORY, is_markdown
+from memrepo_notes.sieve import TEXT
 from memrepo_notes.words import normalised
 from memrepo_runtime.service import Clock
 from memrepo_runtime.stores import OUTAGE, Table
@@ -22,6 +23,7 @@ _GATHER_SECONDS = 1
 _RETRY_SECONDS = 2
 _MAX_NOTES = 15_000
 _MAX_FINGERPRINTS = 5_000
+_MAX_MARKS = 10_000
 _DAY = 86_400
 
 
@@ -59,8 +61,8 @@ class Recorder:
             self._news(session.drive).unseen[_name(session.id)] = False
             await self.flush(session.drive)
 
-    async def erased(self, drive: str, fingerprints: Iterable[str]) -> None:
-        news = Usage(erased=self._clock(), fingerprints=sorted(fingerprints))
+    async def erased(self, drive: str, fingerprints: Iterable[str], marks: list[str]) -> None:
+        news = Usage(erased=self._clock(), fingerprints=sorted(fingerprints), marks=marks)
         await self._table.change(drive, lambda old: _joined(old or Usage(), news))
 
     async def delete(self, drive: str) -> None:
@@ -70,6 +72,10 @@ class Recorder:
 
     async def read(self, drive: str) -> Usage:
         await self.flush(drive)
+        return await self.written(drive)
+
+    async def written(self, drive: str) -> Usage:
+        """It may lack the latest uses, but never an erasure."""
         return await self._table.get(drive) or Usage()
 
     async def flush(self, drive: str) -> None:
@@ -134,6 +140,8 @@ def _joined(old: Usage, news: Usage) -> Usage:
         notes=dict(notes[-_MAX_NOTES:]),
         erased=max(old.erased, news.erased),
         fingerprints=list(dict.fromkeys(old.fingerprints + news.fingerprints))[-_MAX_FINGERPRINTS:],
+        # One large file must not push out the texts.
+        marks=sorted(dict.fromkeys(old.marks + news.marks), key=lambda mark: mark[0] == TEXT)[-_MAX_MARKS:],
         others=max([old.others, *(at for _, at in notes[:-_MAX_NOTES])]),
     )
 

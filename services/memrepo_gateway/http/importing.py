@@ -3,12 +3,13 @@ from typing import Annotated, Literal
 from fastapi import Query
 
 from memrepo_contracts.cards import Imported
-from memrepo_contracts.drive import Import
+from memrepo_contracts.drive import Import, ListNotes
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.http.calls import Call, read_body, router
 
 routes = router("Drives")
 
+_PAST_ALL_PATHS = "\U0010ffff"
 _ARCHIVE = {"schema": {"type": "string", "format": "binary"}}
 _BODY = {"required": True, "content": dict.fromkeys(("application/zip", "application/x-git-bundle"), _ARCHIVE)}
 
@@ -28,6 +29,9 @@ async def import_notes(
         archive = await read_body(call, limit)
     except Problem as problem:
         raise Problem(problem.code, f"The import is over {limit:,} bytes. Import less at a time.") from problem
+    # An erasure writes its marks before it starts an epoch, so these are all of this epoch's.
+    epoch = (await call.caller.ask(ListNotes(actor=actor, drive=drive, revision=None, after=_PAST_ALL_PATHS))).epoch
+    marks = (await call.gateway.usage.written(drive)).marks
     return await call.caller.ask(
         Import(
             actor=actor,
@@ -37,5 +41,8 @@ async def import_notes(
             prefix=prefix,
             dry_run=dry_run,
             skip_secrets=on_secret == "skip",
+            epoch=epoch,
+            marks=marks,
+            mark_keys=call.gateway.eraser.fingerprints.mark_keys(drive) if marks else [],
         )
     )

@@ -1,0 +1,62 @@
+"""What has left a file over its history, so that an import does not bring it back."""
+
+from collections.abc import Iterable, Iterator
+
+from memrepo_notes.blocks import Block, plain
+from memrepo_notes.files import File, note_at
+from memrepo_notes.note import Note, Section
+
+# The keys of a section and of a block in it, and one of the lines under that block or nothing.
+Part = tuple[str, str, str]
+
+
+class Departed:
+    def __init__(self) -> None:
+        self._stays_out: dict[Part, bool] = {}
+
+    def __contains__(self, part: Part) -> bool:
+        """It may have come back since."""
+        return self._stays_out.get(part, False)
+
+    def add(self, path: str, before: File, after: File | None, *, stays_out: bool) -> None:
+        """The newest change comes first, and has the last word."""
+        new, old = (note_at({path: file}, path) if file else None for file in (after, before))
+        parts = {version_of(before)}
+        if old:
+            shared = {id(section) for section in old.sections} & {id(it) for it in (new.sections if new else ())}
+            parts |= {*frame_of(old), *_parts(old, new, shared)}
+            parts -= {*frame_of(new), *_parts(new, old, shared)} if new else set()
+        for part in parts:
+            self._stays_out.setdefault(part, stays_out)
+
+
+def version_of(file: File) -> Part:
+    return "version", file.id.hex(), ""
+
+
+def frame_of(note: Note) -> tuple[Part, Part]:
+    return ("front", plain(note.front), ""), ("tail", plain(note.tail), "")
+
+
+def parts_of(note: Note) -> set[Part]:
+    return {*frame_of(note), *_parts(note, None, set())}
+
+
+def _parts(note: Note, other: Note | None, shared: set[int]) -> Iterator[Part]:
+    """Less those of the blocks that the other version has just so, which in a long note are nearly all."""
+    same: dict[str, set[str]] = {}
+    for section in other.sections if other else ():
+        if id(section) not in shared:
+            same.setdefault(section.key, set()).update([block.raw for block in section.body])
+    for section in note.sections:
+        if id(section) not in shared:
+            known = same.get(section.key, set())
+            yield section.key, section.key, ""
+            yield from _of_blocks(section, [block for block in section.body if block.raw not in known])
+
+
+def _of_blocks(section: Section, blocks: Iterable[Block]) -> Iterator[Part]:
+    for block in blocks:
+        yield section.key, block.key, ""
+        if block.is_bullet:
+            yield from ((section.key, block.key, line) for line in block.details.splitlines() if line.strip())
