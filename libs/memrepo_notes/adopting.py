@@ -6,6 +6,7 @@ it, and whatever is left out for that reason is named in `skipped`.
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from memrepo_notes import blocks, edit, links
 from memrepo_notes.blocks import Block, Kind
@@ -73,7 +74,7 @@ class Adoption:
         if version_of(file) in departed and not (note and ours):
             self.skipped[path] = _OLDER if path in self.tip else _GONE
             return None
-        if note is None:
+        if note is None or not (ours or departed or any(map(self._is_forgotten, _keys_of(note)))):
             return file
         in_place = parts_of(ours) if ours else set()
         laid_out = note
@@ -124,7 +125,7 @@ class Adoption:
     @lazy
     def _keys(self) -> set[str]:
         notes = filter(None, (note_at(self.tip, path) for path in self.tip))
-        return {key for note in notes for section in note.sections for key in section.keys}
+        return {key for note in notes for key in _keys_of(note)}
 
 
 def _prose_that_left(section: Section, has_left: Callable[[Part], bool]) -> Iterator[int]:
@@ -201,6 +202,10 @@ def _indexed(note: Note, bullets: list[Block]) -> Note:
 def _prose(files: Files, path: str) -> set[str]:
     note = note_at(files, path)
     return {block.key for block in _blocks(note) if not block.is_bullet} if note else set()
+
+
+def _keys_of(note: Note) -> Iterator[str]:
+    return chain.from_iterable(section.keys for section in note.sections)
 
 
 def _blocks(note: Note) -> list[Block]:

@@ -14,6 +14,9 @@ class Departed:
     def __init__(self) -> None:
         self._stays_out: dict[Part, bool] = {}
 
+    def __bool__(self) -> bool:
+        return bool(self._stays_out)
+
     def __contains__(self, part: Part) -> bool:
         """It may have come back since."""
         return self._stays_out.get(part, False)
