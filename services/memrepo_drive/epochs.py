@@ -39,6 +39,7 @@ async def replace(drive: Drive, request: Replacement, log: Log, relay: Relay, li
         history.ledger.receipts.append(Receipt(request.operation, "", int(now) + _RECEIPT_SECONDS, history.tip, now))
         return history.tip, encode_segment(history.ledger, pack_recent(history.objects))
 
+    drive.expire_receipts(now)
     tip, segment = await asyncio.to_thread(build)
     name = attachments.new_name(drive.id, "segment", drive.sequence)
     await log.shelf.put(name, segment)
