@@ -3,7 +3,7 @@ PORT ?= 8080
 DATA_DIR ?= .memrepo
 BIN := .venv/bin
 
-.PHONY: help install run demo test test-processes test-long test-packaging lint format bench eval fuzz
+.PHONY: help install run demo test test-processes test-long test-packaging lint format bench scale eval fuzz
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' Makefile
@@ -46,8 +46,11 @@ format: .venv/installed ## Format the code
 	$(BIN)/ruff check --fix --quiet --exit-zero
 	$(BIN)/ruff format
 
-bench: install ## Measure saves beside plain git, and a large dream (DURATION=10 for each figure)
-	@$(BIN)/python -m scripts.bench --seconds $(or $(DURATION),10)
+bench: install ## Measure beside git, mem0 and a bare append (DURATION=10 for each rate, CHART=an SVG to write)
+	@$(BIN)/python -m scripts.bench --seconds $(or $(DURATION),10) $(if $(CHART),--chart '$(CHART)')
+
+scale: install ## Measure many drives, a busy neighbour and a cold start (SIZE=10000; Linux)
+	@$(BIN)/python -m scripts.bench.scale --size $(or $(SIZE),10000)
 
 eval: install ## Score dreaming (DATA=folder, MODEL=openai:…, LIMIT=rows of each set, ENTRIES=file to write)
 	@$(BIN)/python -m scripts.evaluate $(if $(DATA),--data '$(DATA)') $(if $(MODEL),--model '$(MODEL)') \

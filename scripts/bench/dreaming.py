@@ -1,31 +1,20 @@
 """What a dream over a large drive costs, and what it does to that drive's saves meanwhile."""
 
-import random
 import statistics
 import time
 from typing import Any
 
 import httpx
 
+from scripts.bench.workload import facts
 from scripts.launch import KEY
 
 _PER_NOTE = 100
-_SUBJECTS = ("billing", "search", "login", "export", "mail", "queue", "cache", "report", "upload", "audit")
-_FACTS = (
-    "The {subject} job {n} reads from shard {m} and retries {k} times",
-    "Prefers the {subject} dashboard {n} to be sorted by column {m}",
-    "The owner of {subject} component {n} is team {m}",
-    "Never restart {subject} worker {n} while batch {m} is running",
-)
 
 
 def measure(url: str, entries: int) -> dict[str, float]:
     """One entry in twenty says what another does. The drive's saves are timed before the dream and during it."""
-    chance = random.Random(entries)
-    texts = [
-        chance.choice(_FACTS).format(subject=chance.choice(_SUBJECTS), n=n, m=chance.randrange(99), k=n % 5)
-        for n in range(entries)
-    ]
+    texts = facts(entries)
     for at in range(1, entries, 20):
         texts[at] = f"{texts[at - 1]}."
     with httpx.Client(

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from itertools import count
+from collections.abc import Sequence
 from typing import Any
 from uuid import uuid4
 
@@ -25,6 +25,9 @@ class Connection:
         return cls(*await asyncio.open_connection("127.0.0.1", port))
 
     async def call(self, path: str, credential: str, body: Any = None) -> Any:
+        return json.loads(await self.fetch(path, credential, body))
+
+    async def fetch(self, path: str, credential: str, body: Any = None) -> bytes:
         data = b"" if body is None else json.dumps(body).encode()
         head = (
             f"{'POST' if data else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {credential}\r\n"
@@ -34,44 +37,76 @@ class Connection:
         content = await self._reader.readexactly(int(answer.split(b"content-length:")[1].split()[0]))
         if not answer.startswith(b"http/1.1 20"):
             raise RuntimeError(f"{path}: {content.decode()}")
-        return json.loads(content)
+        return content
 
-    async def open_session(self, user: str) -> Any:
-        body = {"org": "bench", "user": user, "origin": "user", "url": "https://agents.example/s/1"}
+    async def open_session(self, user: str, **more: str) -> Any:
+        body = {"org": "bench", "user": user, "origin": "user", "url": "https://a.example/1", **more}
         return await self.call("/v1/sessions", KEY, body)
 
     def close(self) -> None:
         self._writer.close()
 
 
+class Writer:
+    """A session on a connection of its own."""
+
+    def __init__(self, connection: Connection, user: str, session: Any) -> None:
+        self.connection, self.user, self._session = connection, user, session
+        self.drive: str = session["drive"]
+        self.acknowledged: list[str] = []
+
+    @classmethod
+    async def of(cls, port: int, user: str) -> "Writer":
+        connection = await Connection.to(port)
+        return cls(connection, user, await connection.open_session(user))
+
+    @classmethod
+    async def of_new_user(cls, port: int) -> "Writer":
+        return await cls.of(port, uuid4().hex)
+
+    async def call(self, route: str, body: Any = None) -> Any:
+        return await self.connection.call(f"/v1/drives/{self.drive}/{route}", self._session["token"], body)
+
+    async def remember(self, text: str, path: str) -> float:
+        """Returns the seconds that it took."""
+        if len(self.acknowledged) % _SAVES_PER_SESSION == _SAVES_PER_SESSION - 1:
+            self._session = await self.connection.open_session(self.user)
+        started = time.perf_counter()
+        await self.call("changes", {"changes": [{"op": "remember", "text": text, "path": path}]})
+        self.acknowledged.append(text)
+        return time.perf_counter() - started
+
+    async def fill(self, texts: Sequence[str], per_note: int) -> None:
+        """In one save, as whole notes."""
+        notes = ["".join(f"- {text}\n" for text in texts[at : at + per_note]) for at in range(0, len(texts), per_note)]
+        changes = [{"op": "write", "path": f"notes/{at}.md", "content": note} for at, note in enumerate(notes)]
+        await self.call("changes", {"changes": changes})
+
+    async def lost(self, others: Sequence["Writer"] = ()) -> int:
+        notes = [(await self.call(f"files/{file['path']}"))["content"] for file in (await self.call("files"))["files"]]
+        return count_lost([text for writer in (self, *others) for text in writer.acknowledged], "".join(notes))
+
+    async def bundle(self) -> bytes:
+        return await self.connection.fetch(f"/v1/drives/{self.drive}/export", KEY)
+
+    def close(self) -> None:
+        self.connection.close()
+
+
 async def measure(port: int, workload: Workload, seconds: float) -> Result:
     users = [uuid4().hex for _ in range(workload.drives)]
-    writers = []
-    for user in users:
-        for number in range(workload.writers):
-            connection = await Connection.to(port)
-            writers.append((connection, user, number, await connection.open_session(user)))
-    acknowledged: dict[str, list[str]] = {session["drive"]: [] for *_, session in writers}
+    drives = [[await Writer.of(port, user) for _ in range(workload.writers)] for user in users]
+    writers = [writer for drive in drives for writer in drive]
     started = time.perf_counter()
 
-    async def write(connection: Connection, user: str, writer: int, session: Any) -> None:
-        for number in count():
-            if time.perf_counter() - started > seconds:
-                return
-            if number and not number % _SAVES_PER_SESSION:
-                session = await connection.open_session(user)
-            path, text = lesson(writer, number)
-            body = {"changes": [{"op": "remember", "text": text, "path": path}]}
-            await connection.call(f"/v1/drives/{session['drive']}/changes", session["token"], body)
-            acknowledged[session["drive"]].append(text)
+    async def write(number: int, writer: Writer) -> None:
+        while time.perf_counter() - started < seconds:
+            path, text = lesson(number, len(writer.acknowledged))
+            await writer.remember(text, path)
 
-    await asyncio.gather(*(write(*writer) for writer in writers))
+    await asyncio.gather(*(write(*numbered) for drive in drives for numbered in enumerate(drive)))
     elapsed = time.perf_counter() - started
-    reader, lost = writers[0][0], 0
-    for drive, texts in acknowledged.items():
-        files = (await reader.call(f"/v1/drives/{drive}/files", KEY))["files"]
-        notes = [(await reader.call(f"/v1/drives/{drive}/files/{file['path']}", KEY))["content"] for file in files]
-        lost += count_lost(texts, "".join(notes))
-    for connection, *_ in writers:
-        connection.close()
-    return Result(sum(map(len, acknowledged.values())), elapsed, lost)
+    lost = sum([await first.lost(others) for first, *others in drives])
+    for writer in writers:
+        writer.close()
+    return Result(sum(len(writer.acknowledged) for writer in writers), elapsed, lost)

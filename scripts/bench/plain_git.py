@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
+from uuid import uuid4
 
 from scripts.bench.workload import Result, Workload, count_lost, lesson
 
@@ -29,7 +30,7 @@ def measure(folder: Path, workload: Workload, seconds: float) -> Result:
             path, text = lesson(writer, number)
             is_new = not (clone / path).exists()
             with (clone / path).open("a") as note:
-                note.write(f"- {text} [source: https://agents.example/s/1; added: 2026-01-01]\n")
+                note.write(f"- {text} [source: https://a.example/1; added: 2026-01-01]\n")
             if is_new:
                 _git(clone, "add", path)
             _git(clone, "commit", "--quiet", "--all", "--message", "Remember")
@@ -50,6 +51,21 @@ def measure(folder: Path, workload: Workload, seconds: float) -> Result:
         for origin, texts in acknowledged.items()
     )
     return Result(sum(map(len, acknowledged.values())), elapsed, lost)
+
+
+def from_bundle(folder: Path, bundle: bytes) -> Path:
+    """A bare repository, in one pack."""
+    folder.mkdir()
+    (folder / "drive.bundle").write_bytes(bundle)
+    _git(folder, "clone", "--quiet", "--bare", "drive.bundle", "origin.git")
+    return folder / "origin.git"
+
+
+def time_clone(origin: Path) -> float:
+    """From a path on the same disk, where git only links the pack: its best case."""
+    started = time.perf_counter()
+    _clone(origin, uuid4().hex)
+    return time.perf_counter() - started
 
 
 def _origin(folder: Path) -> Path:

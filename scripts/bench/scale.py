@@ -1,0 +1,133 @@
+"""How one copy of the drive service bears many drives, a busy neighbour and a long history. Linux only."""
+
+import argparse
+import asyncio
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+import uvloop
+from rich.console import Console
+
+from memrepo_cli import nats_program
+from memrepo_cli.nats_server import NatsServer
+from scripts.bench import over_http
+from scripts.bench.figures import Figure, table
+from scripts.bench.machine import workspace
+from scripts.bench.over_http import Connection, Writer
+from scripts.bench.workload import WORKLOADS, facts
+from scripts.launch import Process
+
+_AT_ONCE = 16
+_COLD_LOADS = 7
+
+
+class Services:
+    def __init__(self, folder: Path, nats_url: str) -> None:
+        self._folder = folder
+        self._settings = {"MEMREPO_NATS_URL": nats_url, "MEMREPO_TOKEN_SECRET": "bench", "MEMREPO_INSTANCE": "bench"}
+        self._running = {name: self._start(name) for name in ("policy", "drive", "session-gateway")}
+        self.port = self._running["session-gateway"].port
+
+    @property
+    def drive_pid(self) -> int:
+        return self._running["drive"].child.pid
+
+    def wait(self) -> None:
+        for process in self._running.values():
+            process.wait_until_ready()
+
+    def restart_drive(self) -> None:
+        """With nothing on its disk."""
+        self._running["drive"].stop()
+        self._running["drive"] = self._start("drive")
+        self.wait()
+
+    def stop(self) -> None:
+        for process in self._running.values():
+            process.stop()
+
+    def _start(self, name: str) -> Process:
+        return Process(["run", name], self._folder / f"{name}.log", self._settings)
+
+
+async def many_drives(services: Services, drives: int) -> tuple[float, int]:
+    """The most memory and open files of the drive service, while each drive is opened, saved to and searched."""
+    users, proc, most_files = iter(range(drives)), Path(f"/proc/{services.drive_pid}"), 0
+
+    async def use(connection: Connection) -> None:
+        nonlocal most_files
+        for user in users:
+            writer = Writer(connection, f"many-{user}", await connection.open_session(f"many-{user}"))
+            await writer.fill(facts(20, start=user), 20)
+            await writer.call("search?q=billing")
+            most_files = max(most_files, len(list((proc / "fd").iterdir())))
+        connection.close()
+
+    await asyncio.gather(*[use(await Connection.to(services.port)) for _ in range(_AT_ONCE)])
+    return int((proc / "status").read_text().partition("VmHWM:")[2].split()[0]) * 1_024 / 1e6, most_files
+
+
+async def neighbour(port: int, seconds: float) -> Figure:
+    quiet, texts = await Writer.of_new_user(port), iter(facts(5_000))
+
+    async def saves() -> float:
+        times, end = [], time.monotonic() + seconds
+        while time.monotonic() < end:
+            times.append(await quiet.remember(next(texts), "notes/0.md"))
+            await asyncio.sleep(0.02)
+        return median(times) * 1000
+
+    alone = await saves()
+    # In a thread with a loop of its own, so that the quiet writer does not wait for the busy ones' client.
+    busy = asyncio.create_task(asyncio.to_thread(uvloop.run, over_http.measure(port, WORKLOADS[1], seconds + 2)))
+    await asyncio.sleep(1)
+    beside = await saves()
+    await busy
+    quiet.close()
+    return Figure("a save beside 32 writers on another drive", "ms", beside, "alone", alone, 3, is_own=True)
+
+
+async def cold_load(services: Services, commits: int) -> Figure:
+    users = []
+    for count in (commits // 10, commits):
+        writer = await Writer.of_new_user(services.port)
+        for at, text in enumerate(facts(count)):
+            await writer.remember(text, f"notes/{at // 100}.md")
+        users.append(writer.user)
+        writer.close()
+    times: dict[str, list[float]] = {user: [] for user in users}
+    for turn in range(_COLD_LOADS):
+        await asyncio.to_thread(services.restart_drive)
+        await asyncio.sleep(3)  # for the model to load
+        first = await Writer.of_new_user(services.port)
+        for user in users[:: 1 if turn % 2 else -1]:
+            started = time.perf_counter()
+            await first.connection.open_session(user)
+            times[user].append((time.perf_counter() - started) * 1000)
+        first.close()
+    short, long = (median(times[user]) for user in users)
+    return Figure(f"a cold start at {commits:,} commits", "ms", long, f"at {commits // 10:,}", short, 2, is_own=True)
+
+
+async def measure(folder: Path, drives: int) -> None:
+    nats = NatsServer(nats_program.require(), folder / "nats")
+    async with nats.running():
+        services = Services(folder, nats.url)
+        try:
+            await asyncio.to_thread(services.wait)
+            print("Measuring a busy neighbour, cold starts and many drives…", file=sys.stderr)
+            figures = [await neighbour(services.port, max(1, drives / 1_000)), await cold_load(services, drives)]
+            megabytes, files = await many_drives(services, drives)
+        finally:
+            services.stop()
+    Console(width=130).print(table("The services as separate processes", figures))
+    print(f"With {drives:,} drives in use, the drive service had at most {megabytes:.0f} MB and {files} open files")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="scale")
+    parser.add_argument("--size", type=int, default=10_000, help="drives, and commits of the longer history")
+    with workspace() as space:
+        uvloop.run(measure(space, parser.parse_args().size))
