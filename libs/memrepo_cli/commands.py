@@ -14,6 +14,7 @@ from memrepo_cli import data_dir, nats_program, process
 from memrepo_cli.nats_server import NatsServer
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.logs import configure_logs
+from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Service
 
 # In the order in which they start.
@@ -50,7 +51,8 @@ def serve(folder: Path, host: str, port: int) -> None:
                     f"Platform key, shown once and kept in {folder / 'api-key'}:\n\n  {given['api_key']}\n",
                     flush=True,
                 )
-        services = [_create(name, **given) for name in _PACKAGES]
+        neighbours = Neighbours()
+        services = [_create(name, neighbours, **given) for name in _PACKAGES]
         welcome = _welcome(process.address_of(listener), key)
         uvloop.run(process.run(services, listener, lambda: print(welcome, flush=True), [nats.running()]))
 
@@ -58,17 +60,17 @@ def serve(folder: Path, host: str, port: int) -> None:
 def run(name: str, folder: Path | None, host: str, port: int) -> None:
     if name in ("drive", "session-gateway"):
         _require_git()
-    service = _create(name, **({"cache_dir": folder / "cache"} if folder else {}))
+    service = _create(name, None, **({"cache_dir": folder / "cache"} if folder else {}))
     with process.listen(host, port) as listener:
         address = process.address_of(listener)
         service.telemetry.log.info("listening", address=address)
         uvloop.run(process.run([service], listener, lambda: service.telemetry.log.info("ready")))
 
 
-def _create(name: str, **given: Any) -> Service:
+def _create(name: str, neighbours: Neighbours | None, **given: Any) -> Service:
     settings = _settings(name, **given)
     configure_logs(settings.log_level)
-    service: Service = import_module(f"{_PACKAGES[name]}.app").create(settings)
+    service: Service = import_module(f"{_PACKAGES[name]}.app").create(settings, neighbours=neighbours)
     return service
 
 

@@ -34,7 +34,7 @@ class Answerer:
 
     async def take(self, message: Msg, request: type[Request[Any]], handler: Handler) -> None:
         if message.reply in self._answering:
-            await self._wire.client.publish(message.reply, headers={OUTCOME: WORKING})
+            await self._wire.send(message.reply, b"", {OUTCOME: WORKING})
         else:
             self._answering.add(message.reply)
             self._wire.tasks.start(self._handle(message, request, handler))
@@ -70,7 +70,7 @@ class Answerer:
             if outcome != "ok":
                 span.set_attribute("error.type", outcome)
             with suppress(*OUTAGE):
-                await self._wire.client.publish(message.reply, body, headers=headers or None)
+                await self._wire.send(message.reply, body, headers or None)
         self._handled.labels(request.__name__, outcome).observe(time.perf_counter() - started)
 
 

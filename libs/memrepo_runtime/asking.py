@@ -34,7 +34,7 @@ class Asker:
         self._waiting: dict[str, asyncio.Queue[Msg | None]] = {}
 
     async def listen(self) -> None:
-        await self._wire.client.subscribe(f"{self._inbox}.*", cb=self._on_reply)
+        await self._wire.listen(f"{self._inbox}.*", "", self._on_reply)
 
     async def ask(self, request: Request[Reply], timeout: float, recheck: Check | None) -> Reply:
         with self._telemetry.span(f"send {type(request).__name__}", SpanKind.CLIENT) as span:
@@ -80,7 +80,7 @@ class Asker:
                 if timer and recheck:
                     await recheck()
                 if self._wire.client.is_connected:
-                    await self._wire.client.publish(subject, body, inbox, headers)
+                    await self._wire.send(subject, body, headers, inbox)
                     delivered += 1
                 timer = loop.call_later(min(left, _REPUBLISH_SECONDS), replies.put_nowait, None)
                 while (reply := await replies.get()) is not None:

@@ -1,7 +1,7 @@
 """A service's connection to NATS: its requests, its subscriptions and its stores."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
@@ -15,16 +15,17 @@ from memrepo_runtime import connection
 from memrepo_runtime.answering import Answerer, Handler
 from memrepo_runtime.asking import Asker, Check
 from memrepo_runtime.jetstream import JetStream
+from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.settings import RuntimeSettings
 from memrepo_runtime.stores import OUTAGE, Stores
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry, trace_headers
+from memrepo_runtime.wire import Stop as Stop
 from memrepo_runtime.wire import Wire
 
 _TRANSIT_SECONDS = 600
 
 Event = TypeVar("Event", bound=Message)
-Stop = Callable[[], Awaitable[None]]
 
 
 class Bus:
@@ -33,7 +34,8 @@ class Bus:
     _asker: Asker
     _answerer: Answerer
 
-    def __init__(self, settings: RuntimeSettings, telemetry: Telemetry) -> None:
+    def __init__(self, settings: RuntimeSettings, telemetry: Telemetry, neighbours: Neighbours | None = None) -> None:
+        self._neighbours = neighbours
         self._settings = settings
         self._telemetry = telemetry
         self._broker = NatsBroker(
@@ -84,7 +86,7 @@ class Bus:
             await self._broker.start()
             self.stores = Stores(await JetStream.on(self._client, timeout=3), self._settings.nats_replicas)
             self._transit = await self.stores.shelf("transit", _TRANSIT_SECONDS)
-            wire = Wire(self._client, self._transit, self._tasks)
+            wire = self._wire = Wire(self._client, self._transit, self._tasks, self._neighbours)
             self._asker, self._answerer = Asker(wire, self._telemetry), Answerer(wire, self._telemetry)
             await self._asker.listen()
             self._open = True
@@ -112,14 +114,7 @@ class Bus:
             if message.reply and (request := by_verb.get(message.subject.rpartition(".")[2])):
                 await self._answerer.take(message, request, handler)
 
-        # Not through FastStream, whose middleware would add a fifth to the cost of a small request.
-        subscription = await self._client.subscribe(subject, queue, receive)
-
-        async def stop() -> None:
-            with suppress(*OUTAGE):
-                await subscription.unsubscribe()
-
-        return stop
+        return await self._wire.listen(subject, queue, receive)
 
     async def discard_staged(self, drive: str) -> None:
         """Its large requests and replies. Whoever still waits for one is told to try again."""

@@ -13,14 +13,15 @@ from memrepo_dreaming.store import BUCKET, Store
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.events import Outbox
 from memrepo_runtime.jobs import Jobs
+from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry
 
 
-def create(settings: Settings, clock: Clock = time.time) -> Service:
+def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbours | None = None) -> Service:
     telemetry = Telemetry("dreaming")
-    bus = Bus(settings, telemetry)
+    bus = Bus(settings, telemetry, neighbours)
     advisor = None
     if settings.dream_model:
         from memrepo_dreaming.model.advisor import Advisor

@@ -18,14 +18,15 @@ from memrepo_drive.settings import Settings
 from memrepo_drive.writer import Shared
 from memrepo_runtime.bus import Bus, Stop
 from memrepo_runtime.events import EventLog
+from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.stores import Table
 from memrepo_runtime.telemetry import Telemetry
 
 
-def create(settings: Settings, clock: Clock = time.time) -> Service:
+def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbours | None = None) -> Service:
     telemetry = Telemetry("drive")
-    bus = Bus(settings, telemetry)
+    bus = Bus(settings, telemetry, neighbours)
     started: list[Ownership] = []
 
     @asynccontextmanager

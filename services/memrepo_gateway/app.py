@@ -31,6 +31,7 @@ from memrepo_gateway.workers.dispatch import Dispatch
 from memrepo_gateway.workers.expiry import Expiry
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.jobs import Jobs
+from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.stores import Table
 from memrepo_runtime.tasks import Tasks
@@ -40,9 +41,9 @@ _PROBE_SECONDS = 0.4
 _JOB_SECONDS = 5
 
 
-def create(settings: Settings, clock: Clock = time.time) -> Service:
+def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbours | None = None) -> Service:
     telemetry = Telemetry("session-gateway")
-    bus = Bus(settings, telemetry)
+    bus = Bus(settings, telemetry, neighbours)
     api = build(telemetry)
     credentials = Credentials(settings.api_keys, settings.token_secrets, settings.token_seconds, clock)
 

@@ -10,14 +10,15 @@ from memrepo_policy.trail import Trail
 from memrepo_policy.witness import Witness
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.events import EventLog, Outbox
+from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Service
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry
 
 
-def create(settings: Settings) -> Service:
+def create(settings: Settings, *, neighbours: Neighbours | None = None) -> Service:
     telemetry = Telemetry("policy")
-    bus = Bus(settings, telemetry)
+    bus = Bus(settings, telemetry, neighbours)
     answering = False
 
     @asynccontextmanager

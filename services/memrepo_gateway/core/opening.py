@@ -1,5 +1,7 @@
 """Opens or resumes a session: asks for the decision, loads the context, stores the session and signs its token."""
 
+import asyncio
+import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Annotated, Self
@@ -23,6 +25,10 @@ from memrepo_runtime.service import Clock
 
 _MAX_DEPTH = 32
 _MAX_KNOWN = 50_000
+# A deletion sweeps the sessions again over a second after its mark, so it finds one stored this soon after a decision.
+_QUICK_SECONDS = 0.5
+
+_Made = tuple[Session, Loaded | None]
 
 
 def _one_line(text: str) -> str:
@@ -71,8 +77,7 @@ class Opener:
     usage: Recorder
     finder: Finder
     clock: Clock
-    # The life of each member whose memory was on when this gateway last asked, by drive and enterprise.
-    _lives: dict[tuple[str, str | None], str | None] = field(default_factory=dict)
+    _known: set[tuple[str, str | None]] = field(default_factory=set)  # by drive and enterprise
 
     async def open(self, asked: OpenSession, base_url: str) -> Opened:
         # It is stamped on every entry, and the session should not fail for a signed link.
@@ -80,42 +85,66 @@ class Opener:
             asked = asked.model_copy(update={"url": masked})
         drive = ids.drive_of(asked.org, asked.user)
         session_id = new_id(drive, asked.external_id)
-        known_as = drive, asked.enterprise
-        known = self._lives.get(known_as)
+        member = drive, asked.enterprise
+        # A new session of a member who had memory a while ago is loaded and stored while its decision is on the way.
+        is_eager = member in self._known and not asked.parent and not self.sessions.has_seen_slot(session_id)
+        is_vacant = is_eager or not asked.external_id
         while True:
-            old, revision = await self.sessions.in_slot_of(session_id) if asked.external_id else (None, 0)
+            old, revision = (None, 0) if is_vacant else await self.sessions.in_slot_of(session_id)
             lineage = await (self._resume(old, asked) if old else self._start(session_id, drive, asked, base_url))
-            actor = lineage.actor
-            joining = SetMember(actor=actor, org=asked.org, user=asked.user, enterprise=asked.enterprise)
-            # The policy service is asked after the session is stored in any case. A known member skips asking before.
-            presumed, known = None if old or "automation" in actor.origins else known, None
-            reason, life = (None, presumed) if presumed else await self._join(joining)
-            try:
-                reason, loaded = (reason, None) if reason else await self._load(drive, actor)
-                await self._keep_alive(lineage.ancestors)
-            except Problem as problem:
-                # The user's deletion has begun, or an ancestor is gone. The next round finds out which.
-                if problem.code != "not_found":
-                    raise
-                continue
-            session = _after_opening(lineage.session, reason, loaded, is_new=old is None).active(self.clock())
-            if session != old and not await self.sessions.store(session, revision):
-                continue
-            if await (self._holds(session, joining, life) if presumed else self._stands(session, actor, life, old)):
+            made = await (self._eagerly if is_eager else self._in_turn)(asked, lineage, old, revision)
+            if made:
+                session, loaded = made
                 if loaded:
-                    self.usage.opened(session, is_watched=old is None and asked.way_in != "git")
-                self._know(known_as, life if loaded else None)
-                return self._answer(session, actor, loaded, asked, base_url)
+                    self.usage.opened(session, is_watched=session.id == session_id and asked.way_in != "git")
+                self._know(member, has_memory=loaded is not None)
+                return self._answer(session, lineage.actor, loaded, asked, base_url)
+            is_eager = is_vacant = False
 
-    async def _join(self, joining: SetMember) -> tuple[Reason | None, str | None]:
-        joined = await self.bus.ask(joining)
+    async def _in_turn(self, asked: OpenSession, lineage: Lineage, old: Session | None, revision: int) -> _Made | None:
+        started = time.monotonic()
+        reason, life = await self._join(asked, lineage.actor)
+        made = await self._make(lineage, reason, old, revision)
+        is_quick = time.monotonic() - started < _QUICK_SECONDS
+        return made if made and (is_quick or await self._stands(made[0], lineage.actor, life)) else None
+
+    async def _eagerly(self, asked: OpenSession, lineage: Lineage, old: Session | None, revision: int) -> _Made | None:
+        """If it comes to nothing, the next round resumes what it has stored."""
+        started = time.monotonic()
+        joining = asyncio.create_task(self._join(asked, lineage.actor))
+        try:
+            made = await self._make(lineage, None, old, revision)
+            reason, _ = await joining
+        except Exception:
+            joining.cancel()
+            await asyncio.gather(joining, return_exceptions=True)
+            await self._withdraw(lineage.session)
+            raise
+        return made if made and made[0].reason == reason and time.monotonic() - started < _QUICK_SECONDS else None
+
+    async def _make(self, lineage: Lineage, reason: Reason | None, old: Session | None, revision: int) -> _Made | None:
+        try:
+            reason, loaded = (reason, None) if reason else await self._load(lineage.session.drive, lineage.actor)
+            await self._keep_alive(lineage.ancestors)
+        except Problem as problem:
+            # The user's deletion has begun, or an ancestor is gone. The next round finds out which.
+            if problem.code != "not_found":
+                raise
+            return None
+        session = _after_opening(lineage.session, reason, loaded, is_new=old is None).active(self.clock())
+        # What it resumes may have been deleted while it waited for the decision.
+        is_stored = await (self.sessions.find(session.id) if session == old else self.sessions.store(session, revision))
+        return (session, loaded) if is_stored else None
+
+    async def _join(self, asked: OpenSession, actor: Actor) -> tuple[Reason | None, str | None]:
+        joined = await self.bus.ask(SetMember(actor=actor, org=asked.org, user=asked.user, enterprise=asked.enterprise))
         assert joined.value, "only the setting of a switch needs a version"
         return joined.value.reason, joined.life
 
-    def _know(self, member: tuple[str, str | None], life: str | None) -> None:
-        if len(self._lives) >= _MAX_KNOWN:
-            self._lives.clear()
-        self._lives[member] = life
+    def _know(self, member: tuple[str, str | None], *, has_memory: bool) -> None:
+        if len(self._known) >= _MAX_KNOWN:
+            self._known.clear()
+        (self._known.add if has_memory else self._known.discard)(member)
 
     async def _keep_alive(self, ancestors: tuple[Session | None, ...]) -> None:
         now = self.clock()
@@ -123,24 +152,13 @@ class Opener:
             if ancestor:
                 await self.sessions.change(ancestor.id, lambda old: old.active(now))
 
-    async def _stands(self, session: Session, actor: Actor, life: str | None, resumed: Session | None) -> bool:
+    async def _stands(self, session: Session, actor: Actor, life: str | None) -> bool:
         """Asked once it is stored: a deletion that begins later finds it, and one that began earlier is seen here."""
         member = await self.bus.ask(LookUpMember(actor=actor, drive=session.drive))
         if member.deleting or member.life != life:
             await self._withdraw(session)
             return False
-        # What it resumes may have been deleted while it waited for the decision.
-        return resumed is None or await self.sessions.find(session.id) is not None
-
-    async def _holds(self, session: Session, joining: SetMember, life: str | None) -> bool:
-        """The same for a new session that was opened on a presumption: here it also gets its decision."""
-        holds = False
-        try:
-            holds = await self._join(joining) == (session.reason, life)
-        finally:
-            if not holds:
-                await self._withdraw(session)
-        return holds
+        return await self.sessions.find(session.id) is not None
 
     async def _withdraw(self, session: Session) -> None:
         stored, revision = await self.sessions.in_slot_of(session.id)

@@ -107,11 +107,16 @@ class Sessions:
         self._table = table
         self._writes = writes
         self._known: dict[str, tuple[float, Session | None]] = {}
+        self._slots: set[str] = set()
         self._flights = Flights[Session | None]()
 
     @classmethod
     async def open(cls, stores: Stores) -> "Sessions":
         return cls(Table(await stores.bucket(BUCKET), Session), Stream(stores.js, f"KV_{BUCKET}"))
+
+    def has_seen_slot(self, session_id: str) -> bool:
+        """Whether this gateway has lately met a session in the same slot."""
+        return session_id[:-_SALT] in self._slots
 
     async def in_slot_of(self, session_id: str) -> tuple[Session | None, int]:
         return await self._table.read(_key(session_id))
@@ -191,6 +196,8 @@ class Sessions:
     def _know(self, session_id: str, session: Session | None, asked: float) -> None:
         if len(self._known) >= _MAX_KNOWN:
             self._known.clear()
+            self._slots.clear()
+        self._slots.add(session_id[:-_SALT])
         # A slow read must not replace what a later write has put here.
         if asked >= self._known.get(session_id, (0, None))[0]:
             self._known[session_id] = (asked, session)
