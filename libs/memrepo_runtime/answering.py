@@ -58,6 +58,7 @@ class Answerer:
             except Exception as error:
                 if not isinstance(error, Problem):
                     log.error("request failed", request=request.__name__, exc_info=error)
+                    self._telemetry.internal_errors.inc()
                 problem = error if isinstance(error, Problem) else internal_problem()
                 outcome, headers = problem.code, {OUTCOME: FAILED}
                 body = problem.failure.model_dump_json().encode()

@@ -10,10 +10,11 @@ from nats.aio.msg import Msg
 from opentelemetry.trace import SpanKind
 from pydantic import BaseModel
 
-from memrepo_contracts.messages import Reply, Request
+from memrepo_contracts.messages import Readiness, Reply, Request
 from memrepo_contracts.problems import Failure, Problem
+from memrepo_runtime import memory_spans
 from memrepo_runtime.stores import OUTAGE
-from memrepo_runtime.telemetry import Telemetry, trace_headers
+from memrepo_runtime.telemetry import Telemetry, trace_headers, untraced
 from memrepo_runtime.wire import AGAIN, FAILED, OUTCOME, WORKING, Wire
 
 # These refuse a request without looking whether an earlier copy of it was applied, and a 4xx promises that it was not.
@@ -37,8 +38,13 @@ class Asker:
         await self._wire.listen(f"{self._inbox}.*", "", self._on_reply)
 
     async def ask(self, request: Request[Reply], timeout: float, recheck: Check | None) -> Reply:
-        with self._telemetry.span(f"send {type(request).__name__}", SpanKind.CLIENT) as span:
-            span.set_attributes({"messaging.system": "nats", "messaging.destination.template": request.channel})
+        name = memory_spans.OPERATIONS.get(type(request)) or f"send {type(request).__name__}"
+        # Each probe would otherwise be a trace, and they would crowd out the rest.
+        parent = untraced() if request.reply is Readiness else None
+        with self._telemetry.span(name, SpanKind.CLIENT, parent) as span:
+            if span.is_recording():
+                span.set_attributes({"messaging.system": "nats", "messaging.destination.template": request.channel})
+                span.set_attributes(memory_spans.attributes(request))
             try:
                 headers = trace_headers()
                 body = await self._wire.pack(request.model_dump_json().encode(), headers, request)

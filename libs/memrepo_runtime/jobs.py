@@ -11,6 +11,7 @@ from opentelemetry import trace
 
 from memrepo_contracts.messages import Message
 from memrepo_contracts.problems import Problem
+from memrepo_runtime.backlog import Backlog
 from memrepo_runtime.stores import OUTAGE
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry, trace_in
@@ -42,11 +43,13 @@ class Jobs(Generic[Job]):
         self._job = job
         self._handler = handler
         self._telemetry = telemetry
+        self._backlog = Backlog(js, stream, job.__name__, telemetry)
 
     async def work(self, room: asyncio.Semaphore, patience: float) -> None:
         """Runs until it is cancelled. A worker that is silent for `patience` seconds counts as dead."""
         config = api.ConsumerConfig(ack_wait=patience, max_ack_pending=-1, ack_policy=api.AckPolicy.EXPLICIT)
         tasks = Tasks(self._telemetry.log)
+        tasks.start(self._backlog.keep())
         pull: JetStreamContext.PullSubscription | None = None
         try:
             while True:
@@ -80,12 +83,17 @@ class Jobs(Generic[Job]):
                 with self._telemetry.span(f"process {self._job.__name__}", trace.SpanKind.CONSUMER, links=[link]):
                     await self._handler(self._job.model_validate_json(message.data))
             pause = None
+            self._backlog.done.inc()
         except Later:
             pause = _LATER_SECONDS
         except Exception as error:
             pause = min(2.0 ** min(deliveries, 10), _LONGEST_PAUSE) if deliveries < _MAX_DELIVERIES else None
+            (self._backlog.failed if pause else self._backlog.given_up).inc()
+            is_expected = isinstance(error, (Problem, *OUTAGE))
+            if not is_expected:
+                self._telemetry.internal_errors.inc()
             log = self._telemetry.log
-            say = log.warning if pause and isinstance(error, (Problem, *OUTAGE)) else log.error
+            say = log.warning if pause and is_expected else log.error
             say("job failed" if pause else "job given up", job=self._job.__name__, exc_info=error)
         finally:
             beating.cancel()

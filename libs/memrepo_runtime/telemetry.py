@@ -23,6 +23,7 @@ VERSION = version("memrepo")
 
 _PROPAGATOR = TraceContextTextMapPropagator()
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+_SLOW_SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600)
 
 
 class Telemetry:
@@ -43,6 +44,7 @@ class Telemetry:
 
             self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
         self._tracer = self._provider.get_tracer("memrepo", VERSION)
+        self.internal_errors = self.counter("internal_errors", "Errors that the code did not expect. Each is logged.")
 
     def span(
         self,
@@ -59,7 +61,7 @@ class Telemetry:
             return _entered(self._tracer.start_span(name, parent, kind, links=links), parent)
         if not above.is_valid:
             # With nowhere to send it, a trace still gets the id that ties the logs together.
-            return _entered(NonRecordingSpan(SpanContext(getrandbits(128) | 1, getrandbits(64) | 1, False)), parent)
+            return _entered(_unsampled(), parent)
         return nullcontext(NonRecordingSpan(above)) if parent is None else _Within(parent)
 
     def waited(self, name: str, parent: Context, seconds: float) -> None:
@@ -70,11 +72,12 @@ class Telemetry:
     def counter(self, name: str, about: str, *labels: str) -> Counter:
         return Counter(name, about, labels, namespace=self._prefix, registry=self.registry)
 
-    def gauge(self, name: str, about: str) -> Gauge:
-        return Gauge(name, about, namespace=self._prefix, registry=self.registry)
+    def gauge(self, name: str, about: str, *labels: str) -> Gauge:
+        return Gauge(name, about, labels, namespace=self._prefix, registry=self.registry)
 
-    def seconds(self, name: str, about: str, *labels: str) -> Histogram:
-        return Histogram(name, about, labels, self._prefix, unit="seconds", registry=self.registry, buckets=_SECONDS)
+    def seconds(self, name: str, about: str, *labels: str, slow: bool = False) -> Histogram:
+        buckets = _SLOW_SECONDS if slow else _SECONDS
+        return Histogram(name, about, labels, self._prefix, unit="seconds", registry=self.registry, buckets=buckets)
 
     def close(self) -> None:
         self._provider.shutdown()
@@ -106,6 +109,15 @@ def _entered(span: Span, parent: Context | None) -> Iterator[Span]:
     finally:
         context.detach(token)
         span.end()
+
+
+def _unsampled() -> Span:
+    return NonRecordingSpan(SpanContext(getrandbits(128) | 1, getrandbits(64) | 1, False))
+
+
+def untraced() -> Context:
+    """A parent under which no service records a span."""
+    return trace.set_span_in_context(_unsampled())
 
 
 def trace_headers(of: Context | None = None) -> dict[str, str]:

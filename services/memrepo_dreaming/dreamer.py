@@ -44,11 +44,20 @@ class Dreamer:
         self.log = telemetry.log
         self._dreams = telemetry.counter("dreams", "Dreams that ended, by how.", "status")
         self._tokens = telemetry.counter("model_tokens", "Tokens that dreams used.", "kind")
+        self._seconds = telemetry.seconds("dream", "Dreams, from their start to their end.", slow=True)
+        self.fallbacks = telemetry.counter("model_fallbacks", "Dreams that ran without the model, since it failed.")
+        self.internal_errors = telemetry.internal_errors
+        for status in ("applied", "unchanged", "held", "failed"):
+            self._dreams.labels(status)
+        for kind in ("input", "output"):
+            self._tokens.labels(kind)
 
     async def dream(self, drive: str, dream: str) -> None:
         """Safe to run twice. Raises `Later` while another dream of the drive runs."""
+        started = time.monotonic()
         page = await _Run(self, drive, dream).to_end()
         if page:
+            self._seconds.observe(time.monotonic() - started)
             await self.saver.outbox.tell(drive)
             trace.get_current_span().set_attributes({"memrepo.drive": drive, "memrepo.dream.status": page.status})
             self._dreams.labels(page.status).inc()
@@ -119,6 +128,7 @@ class _Run:
                 raise
             if not isinstance(error, (Problem, *OUTAGE)):
                 self.dreamer.log.error("dream failed", exc_info=error)
+                self.dreamer.internal_errors.inc()
             why = error.detail if isinstance(error, Problem) else "memrepo failed. Its log has the cause."
             return await self._fail(page, why)
 
@@ -174,6 +184,7 @@ class _Run:
             await advisor.dream(plan, journal.reviewed, page.usage, self._may_read)
         except ModelFailed as failure:
             page.error = f"{failure} The cautious dream ran instead."
+            self.dreamer.fallbacks.inc()
             return None
         return plan
 

@@ -52,12 +52,18 @@ class Relay:
         self._fence = 0
         self._next_look = 0.0
         self._published = telemetry.counter("events", "Events that this copy's relay published.")
+        self._lag = telemetry.seconds("relay_lag", "From a save to its event, for the oldest of each batch.", slow=True)
+        self._checked = 0.0
+        self._is_whole = True  # whether this round has read every record
+        telemetry.gauge(
+            "relay_unchecked_seconds", "Since the relay last found every event published. 0 in the other copies."
+        ).set_function(lambda: time.monotonic() - self._checked if self._stops else 0)
 
     def appended(self, drive: str, sequence: int, happenings: list[Happening]) -> None:
         self._take(number_of(drive), sequence, happenings)
 
     async def lead(self) -> None:
-        bus = self._events.bus
+        bus, self._checked = self._events.bus, time.monotonic()
         self._stops = [
             await bus.listen(RecordsAppended, self._on_hint),
             await bus.answer(FlushRelay.channel, [FlushRelay], self._flush),
@@ -138,6 +144,7 @@ class Relay:
             self._fence, self._through = await self._stored()
         ends = await self._log.ends() if look else [0] * STREAMS
         batch: list[Happening] = []
+        self._is_whole = True
         for stream in range(STREAMS):
             async for sequence, happenings in self._records(stream, ends[stream]):
                 self._through[stream] = sequence
@@ -149,6 +156,8 @@ class Relay:
             await self._append(batch)
         if look:
             self._next_look = time.monotonic() + _LOOK_SECONDS
+            if self._is_whole:
+                self._checked = time.monotonic()
             # The batches expire, and records without events are in none.
             if self._through != self._marked:
                 await self._events.mark(_SOURCE, self._through)
@@ -173,12 +182,14 @@ class Relay:
         except ValueError as error:
             # Nothing is skipped: this stream waits for a release that can read the record, and the others go on.
             self._say.error("cannot read a record for its events", stream=stream, after=after, exc_info=error)
+            self._is_whole = False
             return None
 
     async def _append(self, happenings: list[Happening]) -> None:
         batch = Batch(format=1, happenings=happenings, through=self._through)
         self._fence = await self._events.append(_SOURCE, batch, self._fence)
         self._published.inc(len(happenings))
+        self._lag.observe(max(time.time() - min(happening.at for happening in happenings), 0))
 
     async def _stored(self) -> tuple[int, list[int]]:
         """The fence, and how far each stream has been published."""

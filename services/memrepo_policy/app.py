@@ -12,6 +12,7 @@ from memrepo_runtime.bus import Bus
 from memrepo_runtime.events import EventLog, Outbox
 from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Service
+from memrepo_runtime.stream_health import watch_streams
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry
 
@@ -35,6 +36,7 @@ def create(settings: Settings, *, neighbours: Neighbours | None = None) -> Servi
             stop = await bus.answer("memrepo.policy.*", REQUESTS, witness.watching(handlers.handle), queue="policy")
             bus.depend_on(tasks.start(outbox.keep()), "The policy service cannot publish events.")
             bus.depend_on(tasks.start(witness.keep()), "The policy service cannot write the audit trail.")
+            tasks.start(watch_streams(bus.stores.js, telemetry))
             answering = True
             try:
                 yield

@@ -79,4 +79,5 @@ def as_problem(error: Exception, telemetry: Telemetry) -> Problem:
     if isinstance(error, OUTAGE):
         return Problem("unavailable", "NATS did not answer. Try again shortly.")
     telemetry.log.error("request failed", exc_info=error)
+    telemetry.internal_errors.inc()
     return internal_problem()

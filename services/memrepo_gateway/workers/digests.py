@@ -8,6 +8,8 @@ import asyncio
 import random
 from contextlib import suppress
 
+from opentelemetry.trace import SpanKind
+
 from memrepo_contracts.activity import Digest
 from memrepo_contracts.messages import PLATFORM
 from memrepo_gateway.core.due import Due
@@ -57,7 +59,7 @@ class Sweeper:
         digest = Digest(actor=PLATFORM, drive=drive, due=end)
         newest = await self._digests.newest(digest.subject)
         if newest is None or Digest.model_validate_json(newest.data).due < end:
-            with self._telemetry.span("send Digest"), suppress(Fenced):
+            with self._telemetry.span("send Digest", SpanKind.PRODUCER), suppress(Fenced):
                 data = digest.model_dump_json().encode()
                 await self._digests.append(digest.subject, data, newest.sequence if newest else 0, trace_headers())
                 self._sent.inc()

@@ -35,6 +35,8 @@ class Post:
         self.telemetry = telemetry
         self.attempts = telemetry.seconds("webhook_attempt", "Attempts to deliver an event.", "outcome")
         self.lost = telemetry.counter("webhook_losses", "Events given up, and stretches that expired untried.", "cause")
+        for cause in ("given_up", "expired"):
+            self.lost.labels(cause)
 
 
 class Receiver:

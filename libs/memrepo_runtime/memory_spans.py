@@ -1,0 +1,24 @@
+"""The requests that are memory operations in OpenTelemetry's GenAI conventions.
+
+Nothing is `delete_memory`. Without an entry's id that reads as "delete all", and the id is a digest of the text.
+"""
+
+from memrepo_contracts import drive
+
+# A save may add, revise, merge and forget at once, which is what the conventions call an upsert.
+OPERATIONS: dict[type, str] = {
+    drive.SaveChanges: "upsert_memory",
+    drive.Push: "upsert_memory",
+    drive.Import: "upsert_memory",
+    drive.ApplyPlan: "upsert_memory",
+    drive.RevertCommit: "update_memory",
+    drive.Search: "search_memory",
+    drive.DeleteDrive: "delete_memory_store",
+}
+
+
+def attributes(request: object) -> dict[str, str]:
+    if type(request) not in OPERATIONS or not isinstance(request, drive.DriveRequest):
+        return {}
+    session = {"gen_ai.conversation.id": request.actor.session} if request.actor.session else {}
+    return {"gen_ai.operation.name": OPERATIONS[type(request)], "gen_ai.memory.store.id": request.drive, **session}
