@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     from memrepo_drive.search.encoder import Encoder
 
 # A model that is on the disk loads within this time, and a search waits for it.
-_START_SECONDS = 5
+_START_SECONDS = 4
 # After this long search no longer says that it is catching up, though a download goes on.
 _PATIENCE_SECONDS, _DOWNLOAD_SECONDS = 30, 600
-_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 2, 900
+_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1, 900
 _TURN_SECONDS = 0.05
 # Any nicer, and it would be kept off the core while it holds the interpreter's lock, which saves wait for.
 _NICENESS = 5
@@ -99,12 +99,15 @@ class Embedder:
         pause = _FIRST_RETRY_SECONDS
         try:
             while True:
+                began = time.monotonic()
                 try:
                     return await asyncio.to_thread(_open, await fetch(self._model, _DOWNLOAD_SECONDS))
                 except (NoModel, OSError) as error:
                     self._do_without(str(error))
+                # Trying takes no more than a tenth of the time.
+                pause = min(max(pause, 10 * (time.monotonic() - began)), _LAST_RETRY_SECONDS)
                 await asyncio.sleep(pause)
-                pause = min(pause * 4, _LAST_RETRY_SECONDS)
+                pause *= 2
         finally:
             patience.cancel()
 

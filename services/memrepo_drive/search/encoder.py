@@ -58,7 +58,7 @@ class Encoder:
         return len(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def _run(self, text: str) -> Floats:
-        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        ids = np.array([self._tokenizer.encode(text, encode_special_tokens=True).ids], np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         tokens = self._session.run(self._outputs, {name: given[name] for name in self._inputs})[0][0]
         vector: Floats = tokens.sum(axis=0)

@@ -16,10 +16,12 @@ _COMMON = 0.6
 _FEEDBACK, _FEEDBACK_LINES, _FEEDBACK_SOFTNESS = 0.17, 10, 0.1
 _NEIGHBOURS = np.array([0.03, 0.08, 0, 0.08, 0.03], np.float32)
 
-# The cosine that the nearest line must reach for any line to be found by meaning alone. A long query is near to nothing
-# in particular, and words that the model has to spell out are near to each other.
-_FLOOR, _FLOOR_IF_LONG, _FLOOR_IF_STRANGE = 0.25, 0.18, 0.45
-_SHORT_WORDS, _LONG_WORDS, _STRANGE_PIECES = 6, 12, 2.5
+# The cosine that the nearest line must reach for any line to be found by meaning alone. It slides between these ends:
+# among many lines one is near by chance, and a long query is near to nothing in particular.
+_FLOOR_BY_LINES = ((10, 60), (0.21, 0.25))
+_FLOOR_BY_WORDS = ((6, 12), (0.25, 0.18))
+# Words that the model has to spell out are all near to each other.
+_STRANGE_PIECES, _FLOOR_IF_STRANGE = 2.5, 0.45
 # And what each such line must reach, outright and as a share of the nearest.
 _LEAST, _LEAST_SHARE = 0.12, 0.5
 
@@ -31,11 +33,10 @@ class Meaning(NamedTuple):
     words: int
     pieces: int  # that the model cuts those words into
 
-    @property
-    def floor(self) -> float:
+    def floor(self, lines: int) -> float:
         if self.pieces > _STRANGE_PIECES * self.words:
             return _FLOOR_IF_STRANGE
-        return float(np.interp(self.words, (_SHORT_WORDS, _LONG_WORDS), (_FLOOR, _FLOOR_IF_LONG)))
+        return float(min(np.interp(lines, *_FLOOR_BY_LINES), np.interp(self.words, *_FLOOR_BY_WORDS)))
 
 
 class Space:
@@ -66,7 +67,7 @@ def rank(words: Words, meaning: Meaning | None, space: Space | None, limit: int)
     found = words.own > 0
     if meaning and space:
         near = space.near(meaning.vector)
-        found |= _found_by_meaning(near, meaning.floor, words)
+        found |= _found_by_meaning(near, meaning.floor(len(near)), words)
         if found.any():
             scores = _blended(scores, near, meaning, space)
     scores[words.has_all] += _ALL_WORDS

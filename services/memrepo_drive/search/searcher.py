@@ -103,7 +103,7 @@ class Searcher:
     def _hit(self, drive: Drive, files: Files, path: str, line: Line, score: float) -> Hit:
         note = note_at(files, path)
         if note and line.place:
-            return Hit(**dict(entry_of(entry_at(path, note, *line.place), drive.past)), score=score)
+            return Hit(**vars(entry_of(entry_at(path, note, *line.place), drive.past)), score=score)
         text = line.text.strip()[: self._max_chars]
         return Hit(id=None, path=path, line=line.number, section=line.section, text=text, score=score)
 
