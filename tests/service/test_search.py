@@ -7,6 +7,8 @@ import subprocess
 import pytest
 
 from memrepo_drive.search.fetching import NoModel, fetch
+from memrepo_drive.search.index import Index
+from memrepo_notes.files import File
 from scripts.launch import COMMAND, environment, serving
 from tests.service.cluster import metric
 from tests.service.platform import Platform, eventually, forget, ok, refused, remember, write
@@ -117,7 +119,17 @@ def test_a_large_drive_catches_up_by_itself_while_saves_and_other_drives_go_on(s
     # The rows of what is gone are dropped, and those that stay keep their vectors.
     large.save(write("numbers.md", f"- {FERRET}\n"), base=large.tip())
     assert (large.search(PET)[0], large.search("zither")[0], large.search("499")) == (FERRET, "Owns a zither", [])
-    assert metric(server, "memrepo_drive_memory_bytes") < before + 500 * 384
+
+
+def test_an_index_does_not_grow_with_what_has_left_its_drive():
+    index, sizes = Index(), []
+    for version in range(20):
+        file = File("".join(f"- Build {version}x{number}\n" for number in range(300)).encode())
+        view = index.view(file.id, {"MEMORY.md": file}, is_tip=True)
+        index.ask_for_vectors(view)
+        assert index.search(view, f"{version}x7", None, 1)[0][1].number == 8
+        sizes.append(index.memory_bytes)
+    assert max(sizes) < 2 * sizes[0]
 
 
 def test_a_score_does_not_depend_on_what_was_indexed_with_the_line_or_before_it(platform, known):

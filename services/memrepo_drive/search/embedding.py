@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _START_SECONDS = 4
 # After this long search no longer says that it is catching up, though a download goes on.
 _PATIENCE_SECONDS, _DOWNLOAD_SECONDS = 30, 600
-_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1, 900
+_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1.0, 900.0
 _TURN_SECONDS = 0.05
 # Any nicer, and it would be kept off the core while it holds the interpreter's lock, which saves wait for.
 _NICENESS = 5
