@@ -3,9 +3,10 @@
 import os
 import shlex
 import shutil
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import uvloop
 from pydantic import ValidationError
@@ -13,9 +14,12 @@ from pydantic import ValidationError
 from memrepo_cli import data_dir, nats_program, process
 from memrepo_cli.nats_server import NatsServer
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.logs import configure_logs
+from memrepo_runtime.logs import configure_logs, logger
 from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Service
+from memrepo_runtime.settings import RuntimeSettings
+
+Settings = TypeVar("Settings", bound=RuntimeSettings)
 
 # In the order in which they start.
 _PACKAGES = {
@@ -41,8 +45,6 @@ def serve(folder: Path, host: str, port: int) -> None:
             "cache_dir": folder / "cache",
         }
         key = "$MEMREPO_API_KEY"
-        if _unset("token_secret"):
-            given["token_secret"] = data_dir.kept_secret(folder / "token-secret")[0]
         if _unset("api_key"):
             given["api_key"], is_new = data_dir.kept_secret(folder / "api-key", "mrk_")
             key = f"$(cat {shlex.quote(str(folder / 'api-key'))})"
@@ -51,20 +53,28 @@ def serve(folder: Path, host: str, port: int) -> None:
                     f"Platform key, shown once and kept in {folder / 'api-key'}:\n\n  {given['api_key']}\n",
                     flush=True,
                 )
-        neighbours = Neighbours()
-        services = [_create(name, neighbours, **given) for name in _PACKAGES]
+
+        def create() -> list[Service]:
+            # Read each time, since a restore brings its own.
+            if _unset("token_secret"):
+                given["token_secret"] = data_dir.kept_secret(folder / data_dir.TOKEN_SECRET)[0]
+            neighbours = Neighbours()
+            return [_create(name, neighbours, **given) for name in _PACKAGES]
+
         welcome = _welcome(process.address_of(listener), key)
-        uvloop.run(process.run(services, listener, lambda: print(welcome, flush=True), [nats.running()]))
+        settings = _settings("policy", **given)
+        uvloop.run(process.run(create, settings, listener, lambda: print(welcome, flush=True), [nats.running()]))
 
 
 def run(name: str, folder: Path | None, host: str, port: int) -> None:
     if name in ("drive", "session-gateway"):
         _require_git()
-    service = _create(name, None, **({"cache_dir": folder / "cache"} if folder else {}))
+    given = {"cache_dir": folder / "cache"} if folder else {}
+    settings, log = _settings(name, **given), logger(name)
+    configure_logs(settings.log_level)
     with process.listen(host, port) as listener:
-        address = process.address_of(listener)
-        service.telemetry.log.info("listening", address=address)
-        uvloop.run(process.run([service], listener, lambda: service.telemetry.log.info("ready")))
+        log.info("listening", address=process.address_of(listener))
+        uvloop.run(process.run(lambda: [_create(name, None, **given)], settings, listener, lambda: log.info("ready")))
 
 
 def _create(name: str, neighbours: Neighbours | None, **given: Any) -> Service:
@@ -75,8 +85,11 @@ def _create(name: str, neighbours: Neighbours | None, **given: Any) -> Service:
 
 
 def _settings(name: str, **given: Any) -> Any:
-    """From the environment, but for those of `given` that the service has."""
-    model = import_module(f"{_PACKAGES[name]}.settings").Settings
+    return settings_of(import_module(f"{_PACKAGES[name]}.settings").Settings, f"The {name} service", given)
+
+
+def settings_of(model: type[Settings], whose: str, given: Mapping[str, Any]) -> Settings:
+    """From the environment, but for those of `given` that the model has."""
     try:
         return model(**{field: value for field, value in given.items() if field in model.model_fields})
     except ValidationError as error:
@@ -85,7 +98,7 @@ def _settings(name: str, **given: Any) -> Any:
             + (" is not set" if fault["type"] == "missing" else f": {fault['msg'].removeprefix('Value error, ')}")
             for fault in error.errors()
         )
-        raise CannotStart(f"{'; '.join(faults)}. The {name} service cannot start until that is put right.") from None
+        raise CannotStart(f"{'; '.join(faults)}. {whose} cannot start until that is put right.") from None
 
 
 def _require_git() -> None:

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from memrepo_runtime.errors import CannotStart
 
+TOKEN_SECRET = "token-secret"
+
 _FORMAT = "1"
 
 
@@ -26,7 +28,7 @@ def locked(folder: Path) -> Iterator[None]:
             raise CannotStart(
                 f"Another `memrepo serve` is already using the folder {folder}. Stop it, or choose another --data-dir."
             ) from error
-        if (found := _read(folder / "format")) is None:
+        if (found := read(folder / "format")) is None:
             write_private(folder / "format", _FORMAT)
         elif found != _FORMAT:
             raise CannotStart(
@@ -35,16 +37,25 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
+def is_in_use(folder: Path) -> bool:
+    try:
+        with (folder / "lock").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (BlockingIOError, FileNotFoundError) as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
 def kept_secret(file: Path, prefix: str = "") -> tuple[str, bool]:
     """The secret in the file, and whether it was made just now."""
-    if secret := _read(file):
+    if secret := read(file):
         return secret, False
     secret = prefix + secrets.token_hex(24)
     write_private(file, secret)
     return secret, True
 
 
-def _read(file: Path) -> str | None:
+def read(file: Path) -> str | None:
     try:
         return file.read_text(encoding="utf-8-sig", errors="replace").strip() or None
     except FileNotFoundError:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from memrepo_cli import (
+    cluster_commands,
     dream_commands,
     drive_commands,
     history_commands,
@@ -71,6 +72,8 @@ def install_nats() -> None:
 
 
 app.command()(model_install.install_model)
+for _operation in (cluster_commands.backup, cluster_commands.restore, cluster_commands.doctor):
+    app.command()(_operation)
 for _command in (
     note_commands.remember,
     note_commands.revise,

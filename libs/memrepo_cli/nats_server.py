@@ -22,6 +22,17 @@ _START_SECONDS = 120
 _STOP_SECONDS = 15
 
 
+def config_in(folder: Path) -> dict[str, Any]:
+    config: dict[str, Any] = json.loads((folder / "server.conf").read_text())
+    return config
+
+
+def settings_in(folder: Path) -> dict[str, Any]:
+    """For the server that another process runs there."""
+    config = config_in(folder)
+    return _settings(f"nats://{config['authorization']['token']}@{config['listen']}")
+
+
 def _settings(url: str) -> dict[str, Any]:
     """What the environment says of another NATS does not apply to this one."""
     files = ("nats_credentials_file", "nats_ca_file", "nats_cert_file", "nats_key_file")

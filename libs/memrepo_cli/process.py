@@ -5,16 +5,23 @@ import gc
 import signal
 import socket
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager, suppress
+from typing import Any, TypeVar
 
 import uvicorn
 
+from memrepo_cli.presence import Presence
+from memrepo_runtime import connection
 from memrepo_runtime.errors import CannotStart
+from memrepo_runtime.logs import logger
 from memrepo_runtime.service import Service, with_probes
+from memrepo_runtime.settings import RuntimeSettings
 
 _DRAIN_SECONDS = 8
 _STALLED_SECONDS = 2
+
+T = TypeVar("T")
 
 
 class _Server(uvicorn.Server):
@@ -29,9 +36,9 @@ class _Server(uvicorn.Server):
 
     def _drop_stalled(self) -> None:
         """A caller that has stopped reading, an event stream say, would hold up the stop for all of the drain."""
-        for connection in list(self.server_state.connections):
-            if (flow := getattr(connection, "flow", None)) and flow.write_paused:
-                connection.transport.abort()
+        for caller in list(self.server_state.connections):
+            if (flow := getattr(caller, "flow", None)) and flow.write_paused:
+                caller.transport.abort()
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -58,15 +65,68 @@ def _tune_interpreter() -> None:
     sys.setswitchinterval(0.001)
 
 
+class _Services:
+    """Runs the services, and makes them afresh after a restore, since all that they knew is then void."""
+
+    def __init__(self, create: Callable[[], Sequence[Service]], on_ready: Callable[[], None]) -> None:
+        self._create = create
+        self._on_ready = on_ready
+        self._renew()
+
+    async def http(self, scope: Any, receive: Any, send: Any) -> None:
+        await self._http(scope, receive, send)
+
+    async def keep(self, stack: AsyncExitStack, settings: RuntimeSettings) -> None:
+        """When it is cancelled they go on, until the stack is closed."""
+        names = [service.telemetry.service for service in self._services]
+        client = await stack.enter_async_context(connection.connected(settings, "process"))
+        presence = await Presence(client, names).answer()
+        running = await stack.enter_async_context(AsyncExitStack())
+        while True:
+            if not await presence.must_stand_aside():
+                for service in self._services:
+                    running.callback(service.telemetry.close)
+                    await running.enter_async_context(service.running())
+                _tune_interpreter()
+                await _first_of(presence.until_restore(), self._watch())
+                await running.aclose()
+            logger(names[0]).warning("standing aside until a restore is finished")
+            await presence.stand_aside()
+            self._renew()
+
+    def _renew(self) -> None:
+        self._services = self._create()
+        self._http = with_probes(self._services)
+
+    async def _watch(self) -> None:
+        while not all([await service.ready() for service in self._services]):  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        self._on_ready()
+        raise CannotStart(await _first_of(*(service.broken() for service in self._services)))
+
+
+async def _first_of(*calls: Awaitable[T]) -> T:
+    tasks = list(map(asyncio.ensure_future, calls))
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        return done.pop().result()
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
 async def run(
-    services: Sequence[Service],
+    create: Callable[[], Sequence[Service]],
+    settings: RuntimeSettings,
     listener: socket.socket,
     on_ready: Callable[[], None],
     beside: Sequence[AbstractAsyncContextManager[None]] = (),
 ) -> None:
     """`beside` starts first, then the services in order. The probes answer from the start."""
+    services = _Services(create, on_ready)
     config = uvicorn.Config(
-        with_probes(services),
+        services.http,
+        interface="asgi3",
         http="httptools",
         ws="none",
         lifespan="off",
@@ -84,20 +144,7 @@ async def run(
         async def work() -> None:
             for other in beside:
                 await stack.enter_async_context(other)
-            for service in services:
-                stack.callback(service.telemetry.close)
-                await stack.enter_async_context(service.running())
-            _tune_interpreter()
-            while not all([await service.ready() for service in services]):  # noqa: ASYNC110
-                await asyncio.sleep(0.05)
-            on_ready()
-            watchers = [asyncio.ensure_future(service.broken()) for service in services]
-            try:
-                done, _ = await asyncio.wait(watchers, return_when=asyncio.FIRST_COMPLETED)
-                raise CannotStart(done.pop().result())
-            finally:
-                for watcher in watchers:
-                    watcher.cancel()
+            await services.keep(stack, settings)
 
         working = asyncio.create_task(work())
 

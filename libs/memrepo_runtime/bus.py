@@ -78,8 +78,7 @@ class Bus:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         try:
-            async with asyncio.timeout(connection.CONNECT_SECONDS):
-                self._client = await self._broker.connect()
+            self._client = await connection.in_time(self._broker.connect())
         except (*OUTAGE, OSError) as error:
             raise connection.unreachable(self._settings, self._last_error) from error
         try:

@@ -1,11 +1,12 @@
 """How to reach NATS: its addresses, our credentials and TLS."""
 
 import asyncio
+import logging
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import nats.errors
 import nkeys  # type: ignore[import-untyped]
@@ -15,7 +16,9 @@ from nats.aio.client import Client
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.settings import RuntimeSettings
 
-CONNECT_SECONDS = 5
+_CONNECT_SECONDS = 5
+
+T = TypeVar("T")
 
 
 class _Tls(ssl.SSLContext):
@@ -44,6 +47,7 @@ def servers(settings: RuntimeSettings) -> list[str]:
 
 
 def security(settings: RuntimeSettings) -> NatsSecurity:
+    logging.getLogger("asyncio").addFilter(_is_news)
     tls = _tls(settings)
     file = settings.nats_credentials_file
     if file is None:
@@ -72,6 +76,19 @@ def unreachable(settings: RuntimeSettings, why: str) -> CannotStart:
     return CannotStart(f"Cannot reach NATS at {hosts} ({why}). {remedy}")
 
 
+async def in_time(connecting: Awaitable[T]) -> T:
+    """nats-py tries for ever, and on Python 3.11 swallows a cancellation that comes together with a refusal."""
+    task = asyncio.ensure_future(connecting)
+    try:
+        await asyncio.wait([task], timeout=_CONNECT_SECONDS)
+    finally:
+        while task.cancel():
+            await asyncio.wait([task], timeout=0.1)
+    if task.cancelled():
+        raise TimeoutError
+    return task.result()
+
+
 @asynccontextmanager
 async def connected(settings: RuntimeSettings, name: str) -> AsyncIterator[Client]:
     """A plain connection, for what is no service."""
@@ -83,8 +100,8 @@ async def connected(settings: RuntimeSettings, name: str) -> AsyncIterator[Clien
 
     try:
         try:
-            async with asyncio.timeout(CONNECT_SECONDS):
-                await client.connect(
+            await in_time(
+                client.connect(
                     servers(settings),
                     on_error,
                     name=f"memrepo-{name}",
@@ -93,12 +110,18 @@ async def connected(settings: RuntimeSettings, name: str) -> AsyncIterator[Clien
                     ping_interval=2,
                     **parse_security(security(settings)),
                 )
+            )
         except (nats.errors.Error, OSError) as error:
             raise unreachable(settings, why) from error
         yield client
     finally:
         with suppress(nats.errors.Error, OSError):
             await client.close()
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """nats-py earns this warning whenever a connection over TLS ends."""
+    return not str(record.msg).startswith("returning true from eof_received")
 
 
 def _tls(settings: RuntimeSettings) -> ssl.SSLContext | None:

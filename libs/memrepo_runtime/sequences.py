@@ -6,7 +6,7 @@ from typing import NamedTuple
 from nats.js import JetStreamContext, errors
 
 _WRONG_SEQUENCE = (10071, 10164)
-_NO_MESSAGE = 10037
+NO_MESSAGE = 10037
 
 
 class Fenced(Exception):
@@ -79,7 +79,7 @@ class Stream:
             message = await self._js.get_msg(self.name, sequence, subject, next=is_next)
         except errors.NotFoundError as error:
             # A missing stream is no empty one.
-            if error.err_code != _NO_MESSAGE:
+            if error.err_code != NO_MESSAGE:
                 raise
             return None
         return Stored(message.seq or 0, message.subject or "", message.data or b"")

@@ -7,7 +7,7 @@ upload that was cut off. An erasure has to do both. A name is `owner.name`, and 
 from contextlib import aclosing
 from hashlib import sha256
 
-from nats.js import errors
+from nats.js import JetStreamContext, errors
 
 from memrepo_runtime.sequences import Stream
 
@@ -20,18 +20,22 @@ _HEAD = 1 + 8 + 32
 
 class Shelf:
     def __init__(self, stream: Stream, prefix: str) -> None:
-        self._stream = stream
-        self._prefix = prefix
+        self.stream = stream
+        self.prefix = prefix
+
+    @classmethod
+    def named(cls, js: JetStreamContext, name: str) -> "Shelf":
+        return cls(Stream(js, f"MEMREPO_SHELF_{name.upper()}"), f"memrepo.shelf.{name}")
 
     async def put(self, name: str, data: bytes) -> None:
         head = _FORMAT + len(data).to_bytes(8) + sha256(data).digest()
         for at in range(0, len(data) or 1, INLINE_BYTES):
-            await self._stream.append(f"{self._prefix}.{name}", (b"" if at else head) + data[at : at + INLINE_BYTES])
+            await self.stream.append(f"{self.prefix}.{name}", (b"" if at else head) + data[at : at + INLINE_BYTES])
 
     async def get(self, name: str) -> bytes:
         """One that is missing or not whole is an outage: it may have been replaced, and asking again finds out."""
         data = bytearray()
-        async with aclosing(self._stream.after(0, f"{self._prefix}.{name}")) as chunks:
+        async with aclosing(self.stream.after(0, f"{self.prefix}.{name}")) as chunks:
             async for chunk in chunks:
                 data += chunk.data
                 if len(data) - _HEAD >= int.from_bytes(data[1:9]):
@@ -42,9 +46,9 @@ class Shelf:
         return body
 
     async def names(self, owner: str) -> list[str]:
-        subjects = await self._stream.subjects(f"{self._prefix}.{owner}.*")
-        return [subject.removeprefix(f"{self._prefix}.") for subject in subjects]
+        subjects = await self.stream.subjects(f"{self.prefix}.{owner}.*")
+        return [subject.removeprefix(f"{self.prefix}.") for subject in subjects]
 
     async def delete(self, name: str) -> None:
         """`owner.*` deletes all of an owner's."""
-        await self._stream.purge(f"{self._prefix}.{name}")
+        await self.stream.purge(f"{self.prefix}.{name}")

@@ -1,11 +1,13 @@
 """JetStream's streams and key-value buckets, as the services use them."""
 
 import asyncio
+import json
 import time
-from collections.abc import Awaitable, Callable
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import nats.errors
+from nats.aio.client import Client
 from nats.js import JetStreamContext, api, errors
 from nats.js.kv import KeyValue
 from pydantic import BaseModel
@@ -27,8 +29,28 @@ T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 
 
+async def patiently(call: Callable[[], Awaitable[T]], seconds: float = _PLACEMENT_SECONDS) -> T:
+    """Waits out a restart of NATS or the choice of a new leader. The call must be safe to make twice."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return await call()
+        except OUTAGE:
+            if time.monotonic() > deadline:
+                raise
+            await asyncio.sleep(0.1)
+
+
+async def ask_jetstream(client: Client, what: str, body: Mapping[str, object]) -> dict[str, Any]:
+    """For what nats-py has no call for."""
+    answer: dict[str, Any] = json.loads((await client.request(f"$JS.API.{what}", json.dumps(body).encode(), 5)).data)
+    if "error" in answer:
+        raise errors.APIError.from_error(answer["error"])
+    return answer
+
+
 class Stores:
-    """Opens what a service keeps, making it if it is new. What exists is left as the operator has set it."""
+    """Opens what a service keeps, making it if it is new. What exists is left as it is, or given more replicas."""
 
     def __init__(self, js: JetStreamContext, replicas: int) -> None:
         self.js = js
@@ -41,25 +63,37 @@ class Stores:
         config = api.StreamConfig(
             name=name,
             subjects=[subjects],
-            num_replicas=self._replicas,
             max_msgs_per_subject=1 if newest_only else -1,
             retention=api.RetentionPolicy.WORK_QUEUE if queue else api.RetentionPolicy.LIMITS,
             max_age=seconds,
         )
-        found = (await self._open(name, lambda: self.js.stream_info(name), lambda: self.js.add_stream(config))).config
-        if seconds and found.max_age != seconds:
-            changed = found.evolve(max_age=seconds, duplicate_window=min(seconds, found.duplicate_window))
-            await self._open(name, lambda: self.js.update_stream(changed), lambda: self.js.add_stream(config))
+        await self.make(config, seconds)
         return Stream(self.js, name)
 
     async def bucket(self, name: str) -> KeyValue:
         # Direct gets may be answered by a replica that is behind.
         config = api.KeyValueConfig(bucket=name, replicas=self._replicas, direct=False)
-        return await self._open(name, lambda: self.js.key_value(name), lambda: self.js.create_key_value(config))
+        bucket = await self._open(name, lambda: self.js.key_value(name), lambda: self.js.create_key_value(config))
+        if self._replicas > 1:
+            await self.make(api.StreamConfig(name=f"KV_{name}"))
+        return bucket
 
     async def shelf(self, name: str, seconds: float | None = None) -> Shelf:
-        prefix = f"memrepo.shelf.{name}"
-        return Shelf(await self.stream(f"MEMREPO_SHELF_{name.upper()}", f"{prefix}.*.*", seconds=seconds), prefix)
+        shelf = Shelf.named(self.js, name)
+        await self.stream(shelf.stream.name, f"{shelf.prefix}.*.*", seconds=seconds)
+        return shelf
+
+    async def make(self, config: api.StreamConfig, seconds: float | None = None) -> api.StreamConfig:
+        """Returns how the stream is set."""
+        name, config = config.name or "", config.evolve(num_replicas=self._replicas)
+        found = (await self._open(name, lambda: self.js.stream_info(name), lambda: self.js.add_stream(config))).config
+        # Never fewer: a copy that starts with an old setting must not take away what a newer one has added.
+        wanted = found.evolve(num_replicas=max(found.num_replicas or 1, self._replicas))
+        if seconds and found.max_age != seconds:
+            wanted = wanted.evolve(max_age=seconds, duplicate_window=min(seconds, found.duplicate_window))
+        if wanted != found:
+            await self._open(name, lambda: self.js.update_stream(wanted), lambda: self.js.add_stream(config))
+        return wanted
 
     async def _open(self, name: str, find: Callable[[], Awaitable[T]], make: Callable[[], Awaitable[T]]) -> T:
         deadline = time.monotonic() + _PLACEMENT_SECONDS

@@ -15,9 +15,8 @@ from memrepo_drive.leases import Leases
 from memrepo_runtime.stores import OUTAGE, Table
 from memrepo_runtime.telemetry import Telemetry
 
-BUCKET = "memrepo-leases"
+BUCKET, KEY = "memrepo-leases", "partitions"
 
-_KEY = "partitions"
 _BEATS_PER_LEASE = 5
 _TRUSTED_SHARE = 0.8
 
@@ -70,14 +69,14 @@ class Ownership:
             )
 
     async def renew(self) -> bool:
-        stored, revision = await self._table.read(_KEY)
+        stored, revision = await self._table.read(KEY)
         old = stored or Leases()
         # The revision is a beat that never repeats, even for a copy that was dropped and has come back.
         new = old.without(self._dead(old)).renewed(self._name, revision + 1)
         # What was taken from us, and what we are about to give up, stops before anyone else can start on it.
         await self._drop(self._held - (old.held_by(self._name) & new.held_by(self._name)))
         asked = time.monotonic()
-        if not await self._table.swap(_KEY, new, revision):
+        if not await self._table.swap(KEY, new, revision):
             return False
         self._deadline = asked + self._lease * _TRUSTED_SHARE
         self._leases = new
@@ -92,7 +91,7 @@ class Ownership:
         await self._drop(set(self._held))
         with suppress(*OUTAGE):
             async with asyncio.timeout(2):
-                await self._table.change(_KEY, lambda old: (old or Leases()).without({self._name}))
+                await self._table.change(KEY, lambda old: (old or Leases()).without({self._name}))
 
     async def _drop(self, partitions: set[int]) -> None:
         if partitions:

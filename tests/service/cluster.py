@@ -1,4 +1,4 @@
-"""The services as separate processes around one nats-server."""
+"""The services as separate processes around one nats-server, or several."""
 
 import asyncio
 import signal
@@ -10,26 +10,58 @@ import nats
 
 from memrepo_cli import nats_program
 from memrepo_runtime.sequences import Stream
-from scripts.launch import Process, free_port
+from scripts.launch import COMMAND, Process, environment, free_port
 from tests.service.platform import eventually
 
 
-class Cluster:
-    def __init__(self, folder):
+class Node:
+    """A nats-server."""
+
+    def __init__(self, folder, config):
         self.folder = folder
-        self.processes = []
-        port = free_port()
-        self.url = f"nats://127.0.0.1:{port}"
+        self.port, self.monitor = free_port(), free_port()
+        folder.mkdir(exist_ok=True)
         (folder / "nats.conf").write_text(
-            f'listen: "127.0.0.1:{port}"\njetstream {{store_dir: ".", sync_interval: always}}\n'
+            f'listen: "127.0.0.1:{self.port}"\nhttp: "127.0.0.1:{self.monitor}"\n'
+            f'jetstream {{store_dir: ".", sync_interval: always}}\n{config}\n'
         )
-        self.nats = subprocess.Popen([nats_program.require(), "-c", "nats.conf", "-l", "nats.log"], cwd=folder)
+        self.start()
+
+    def start(self):
+        self.child = subprocess.Popen([nats_program.require(), "-c", "nats.conf", "-l", "nats.log"], cwd=self.folder)
 
         def listening():
             with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", port)) == 0
+                return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
         eventually(listening)
+
+    def kill(self):
+        self.child.kill()
+        self.child.wait()
+
+
+class Cluster:
+    def __init__(self, folder, nodes=1, config=""):
+        self.folder = folder
+        self.processes = []
+        self.settings = {}
+        if nodes == 1:
+            self.nodes = [Node(folder, config)]
+        else:
+            folder.mkdir(exist_ok=True)
+            self.settings["nats_replicas"] = nodes
+            ports = [free_port() for _ in range(nodes)]
+            routes = ", ".join(f'"nats://127.0.0.1:{port}"' for port in ports)
+            self.nodes = [
+                Node(
+                    folder / f"n{number}",
+                    f'server_name: n{number}\ncluster {{name: test, listen: "127.0.0.1:{port}", routes: [{routes}]}}',
+                )
+                for number, port in enumerate(ports)
+            ]
+        self.nats = self.nodes[0].child
+        self.url = self.settings["nats_url"] = ",".join(f"nats://127.0.0.1:{node.port}" for node in self.nodes)
 
     def __enter__(self):
         return self
@@ -40,16 +72,19 @@ class Cluster:
             process.child.terminate()
         for process in self.processes:
             process.stop()
-        self.nats.terminate()
-        self.nats.wait()
+        for node in self.nodes:
+            node.kill()
+
+    def environment(self, **settings):
+        return {f"MEMREPO_{name.upper()}": str(value) for name, value in (self.settings | settings).items()}
 
     def start(self, service, folder=None, port=None, **settings):
-        settings = {"nats_url": self.url, "token_secret": "a secret", "lease_seconds": 2, **settings}
+        settings = {"token_secret": "a secret", "lease_seconds": 2, **settings}
         name = f"{service}-{len(self.processes)}"
         process = Process(
             ["run", service, "--data-dir", folder or name],
             self.folder / f"{name}.log",
-            {f"MEMREPO_{name.upper()}": str(value) for name, value in settings.items()},
+            self.environment(**settings),
             port,
         )
         process.folder = folder or name
@@ -67,13 +102,22 @@ class Cluster:
         """Runs an async function on JetStream."""
 
         async def connected():
-            client = await nats.connect(self.url)
+            client = await nats.connect(self.url.split(","))
             try:
                 return await look(client.jetstream())
             finally:
                 await client.close()
 
         return asyncio.run(connected())
+
+
+def memrepo(*arguments, settings=None, status=0):
+    """Runs the command to its end, and returns what it printed."""
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], env=environment(settings or {}), capture_output=True, text=True, timeout=200
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
 
 
 def metric(process, name):

@@ -1,0 +1,1 @@
+"""Backups: their layout on disk, taking one, and restoring one."""

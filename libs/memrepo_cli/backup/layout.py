@@ -1,0 +1,180 @@
+"""A backup on disk. It is made under another name, its manifest is written last, and only then is it renamed."""
+
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from memrepo_contracts.ids import DriveId
+from memrepo_runtime.errors import CannotStart
+
+MESSAGES, INDEX, TOKEN_SECRET = "stores.sqlite", "index.jsonl", "token-secret"
+
+_MANIFEST, _SUMS = "manifest.json", "SHA256SUMS"
+_NAME = re.compile(r"\d{8}T\d{6}\.\d{3}Z")
+_PARTIAL = ".partial"
+
+Progress = Callable[[str, int, int], None]  # what is being done, how much of it is, and of how much
+
+
+class Store(BaseModel):
+    config: dict[str, Any]
+    end: int  # the last sequence that it had given out
+
+
+class Manifest(BaseModel):
+    format: Literal[1]
+    version: str
+    started_at: datetime
+    finished_at: datetime
+    drives: int
+    unreadable: list[DriveId]
+    messages: int
+    stores: dict[str, Store]
+    checksums: str = ""  # the digest of the file that has those of all others
+
+
+class Indexed(BaseModel):
+    """A line of the index. A drive that is no user's, as after a deletion, has no names."""
+
+    drive: DriveId
+    org: str | None
+    user: str | None
+    revision: str
+    bundle: str
+
+
+def bundle_of(drive: str) -> str:
+    # An id begins with its organization's digest, so its end spreads them better.
+    return f"drives/{drive[-2:]}/{drive}.bundle"
+
+
+def ledger_of(drive: str) -> str:
+    return bundle_of(drive).removesuffix("bundle") + "json"
+
+
+class Draft:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def write(self, name: str, data: bytes) -> None:
+        file = self.path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(data)
+        self.add(name)
+
+    def append(self, name: str, line: str) -> None:
+        with (self.path / name).open("a", encoding="utf-8") as file:
+            file.write(f"{line}\n")
+
+    def add(self, name: str) -> None:
+        """A file that is finished."""
+        _sync(self.path / name)
+        self.append(_SUMS, f"{_digest(self.path / name)}  {name}")
+
+    def finish(self, manifest: Manifest) -> Path:
+        for path in (*self.path.glob("drives/*"), *self.path.glob("drives"), self.path / _SUMS):
+            _sync(path)
+        manifest.checksums = _digest(self.path / _SUMS)
+        (self.path / _MANIFEST).write_text(manifest.model_dump_json(indent=2))
+        _sync(self.path / _MANIFEST)
+        _sync(self.path)
+        done = self.path.rename(self.path.with_suffix(""))
+        _sync(done.parent)
+        return done
+
+
+@contextmanager
+def drafting(parent: Path) -> Iterator[Draft]:
+    """One at a time in a folder, which is why what another has left half done can go."""
+    mask = os.umask(0o077)
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        with (parent / ".lock").open("a") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise CannotStart(f"Another backup is being written to {parent}. Wait for it to end.") from None
+            for path in parent.glob(f"*{_PARTIAL}"):
+                if _NAME.fullmatch(path.stem):
+                    shutil.rmtree(path)
+            draft = Draft(parent / f"{f'{datetime.now(UTC):%Y%m%dT%H%M%S.%f}'[:-3]}Z{_PARTIAL}")
+            draft.path.mkdir()
+            try:
+                yield draft
+            finally:
+                shutil.rmtree(draft.path, ignore_errors=True)
+    finally:
+        os.umask(mask)
+
+
+def prune(parent: Path, keep: int) -> None:
+    for old in _finished(parent)[:-keep]:
+        shutil.rmtree(old.rename(f"{old}{_PARTIAL}"))
+
+
+def find(path: Path) -> tuple[Path, Manifest]:
+    """The backup at this path, or the newest in it."""
+    if not (path / _MANIFEST).is_file():
+        if not (found := _finished(path)):
+            raise CannotStart(
+                f"There is no finished backup in {path}. Name a folder with a {_MANIFEST}, or the one above it."
+            )
+        path = found[-1]
+    try:
+        return path, Manifest.model_validate_json((path / _MANIFEST).read_bytes())
+    except ValidationError as error:
+        if any(fault["loc"] == ("format",) and fault["type"] == "literal_error" for fault in error.errors()):
+            raise CannotStart(f"The backup {path} is in a format newer than this memrepo. Upgrade it.") from None
+        raise _damaged(path, _MANIFEST) from None
+
+
+def verify(path: Path, manifest: Manifest, progress: Progress) -> None:
+    def check(name: str, digest: str) -> None:
+        if not (path / name).is_file() or _digest(path / name) != digest:
+            raise _damaged(path, name)
+
+    check(_SUMS, manifest.checksums)
+    with (path / _SUMS).open() as lines:
+        total = sum(1 for _ in lines)
+        lines.seek(0)
+        for count, line in enumerate(lines, 1):
+            digest, _, name = line.rstrip("\n").partition("  ")
+            check(name, digest)
+            progress("Checking files", count, total)
+
+
+def index(path: Path) -> Iterator[Indexed]:
+    with (path / INDEX).open("rb") as lines:
+        yield from map(Indexed.model_validate_json, lines)
+
+
+def _finished(parent: Path) -> list[Path]:
+    return sorted(file.parent for file in parent.glob(f"*/{_MANIFEST}") if _NAME.fullmatch(file.parent.name))
+
+
+def _damaged(path: Path, name: str) -> CannotStart:
+    return CannotStart(
+        f"The backup {path} is damaged: {name} is missing or has changed. Nothing was restored. Use another copy."
+    )
+
+
+def _digest(file: Path) -> str:
+    with file.open("rb") as data:
+        return hashlib.file_digest(data, "sha256").hexdigest()
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

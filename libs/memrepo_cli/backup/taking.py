@@ -1,0 +1,97 @@
+"""Takes a backup while the services run. It only reads.
+
+The stores are copied first and the drives after them, so a drive has all that its dreams and sessions speak of. If a
+drive has been erased from in between, its member's part of the stores is copied again, and then the drive.
+"""
+
+import asyncio
+import itertools
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from nats.aio.client import Client
+
+from memrepo_cli import inventory, presence
+from memrepo_cli.backup import layout, messages
+from memrepo_cli.backup.copying import Copier
+from memrepo_cli.backup.layout import Draft, Indexed, Manifest, Progress, Store
+from memrepo_contracts.ids import split_drive
+from memrepo_drive.backups import Reader, Unreadable, each
+from memrepo_policy import store as policy
+from memrepo_runtime.errors import CannotStart
+from memrepo_runtime.jetstream import JetStream
+from memrepo_runtime.stores import patiently
+from memrepo_runtime.telemetry import VERSION
+
+
+async def take(client: Client, draft: Draft, token_secret: str | None, progress: Progress) -> tuple[Path, Manifest]:
+    js, started = await JetStream.on(client, timeout=5), datetime.now(UTC)
+    streams = {name: info for name, info in (await inventory.streams(client)).items() if not inventory.is_passing(name)}
+    if await patiently(lambda: presence.is_restoring(js)):
+        raise CannotStart("A restore into this NATS is not finished. Finish it before you take a backup.")
+    if not any(map(inventory.is_of_drives, streams)):
+        raise CannotStart("This NATS holds no memrepo. Check MEMREPO_NATS_URL, and the account of its credentials.")
+    copied = {name: info.config for name, info in streams.items() if not inventory.is_of_drives(name)}
+    total, done = sum(streams[name].state.messages for name in copied), itertools.count(1)
+    async with Reader.open(client) as reader:
+        with messages.writing(draft.path / layout.MESSAGES) as kept:
+            copier = Copier(js, copied, kept)
+            await copier.copy(lambda: progress("Copying messages", min(next(done), total), total))
+            drives = _Drives(reader, copier, kept, draft)
+            await drives.copy(progress)
+            count = kept.count()
+    if token_secret:
+        draft.write(layout.TOKEN_SECRET, f"{token_secret}\n".encode())
+    draft.add(layout.MESSAGES)
+    draft.add(layout.INDEX)
+    ends = {name: info.state.last_seq for name, info in (await inventory.streams(client)).items()} | copier.ends
+    manifest = Manifest(
+        format=1,
+        version=VERSION,
+        started_at=started,
+        finished_at=datetime.now(UTC),
+        drives=drives.count,
+        unreadable=drives.unreadable,
+        messages=count,
+        stores={name: Store(config=info.config.as_dict(), end=ends[name]) for name, info in streams.items()},
+    )
+    return draft.finish(manifest), manifest
+
+
+@dataclass
+class _Drives:
+    reader: Reader
+    copier: Copier
+    kept: messages.Messages
+    draft: Draft
+    count: int = 0
+    unreadable: list[str] = field(default_factory=list)
+
+    async def copy(self, progress: Progress) -> None:
+        (self.draft.path / layout.INDEX).touch()
+        total = await self.reader.count()
+
+        async def one(drive: str) -> None:
+            try:
+                await self._copy(drive)
+                self.count += 1
+            except Unreadable:
+                self.unreadable.append(drive)
+            progress("Copying drives", min(self.count + len(self.unreadable), total), total)
+
+        await each(self.reader.drives(), one)
+
+    async def _copy(self, drive: str) -> None:
+        owner, epoch = split_drive(drive)[1], 0
+        if self.kept.changed_for(owner):
+            await self.copier.read_again(owner)
+        while (copy := await self.reader.read(drive)).has_moved and copy.epoch != epoch:
+            epoch = copy.epoch
+            await self.copier.read_again(owner)
+        await asyncio.to_thread(self.draft.write, layout.bundle_of(drive), copy.bundle)
+        await asyncio.to_thread(self.draft.write, layout.ledger_of(drive), copy.ledger)
+        value = self.kept.value(f"$KV.{policy.BUCKET}.{policy.member_key(drive)}")
+        member = policy.StoredMember.model_validate_json(value or b"{}")
+        line = Indexed(drive=drive, org=member.org, user=member.user, revision=copy.tip, bundle=layout.bundle_of(drive))
+        self.draft.append(layout.INDEX, line.model_dump_json())

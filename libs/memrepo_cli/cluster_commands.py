@@ -1,0 +1,148 @@
+"""`backup`, `restore` and `doctor`."""
+
+import shutil
+import sys
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from memrepo_cli import screen
+from memrepo_runtime.errors import CannotStart
+
+T = TypeVar("T")
+
+DataDir = Annotated[
+    Path | None, typer.Option(help="The folder of `memrepo serve`, running or not, in place of MEMREPO_NATS_URL.")
+]
+
+
+def backup(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="Each backup is a new folder in it, named by its time.")
+    ],
+    data_dir: DataDir = None,
+    keep: Annotated[int | None, typer.Option(min=1, help="Afterwards, remove all but this many backups.")] = None,
+) -> None:
+    """Back up everything, while memrepo runs. Prints the backup's path."""
+    from memrepo_cli import data_dir as served
+    from memrepo_cli import meter, target
+    from memrepo_cli.backup import layout, taking
+
+    source = target.folder_of(data_dir)
+
+    async def work() -> tuple[Path, layout.Manifest]:
+        async with target.reaching(source, "backup") as (client, _):
+            with layout.drafting(folder) as draft, meter.showing() as progress:
+                secret = served.read(source / served.TOKEN_SECRET) if source else None
+                path, manifest = await taking.take(client, draft, secret, progress)
+                if keep and not manifest.unreadable:
+                    layout.prune(folder, keep)
+                return path, manifest
+
+    path, manifest = _run(work(), "No backup was made.")
+    screen.hint(f"Backed up {manifest.drives:,} drives and {manifest.messages:,} other messages.")
+    screen.say(str(path))
+    if manifest.unreadable:
+        raise CannotStart(
+            f"The backup lacks {len(manifest.unreadable):,} drives that cannot be read; its manifest names them. "
+            "No older backup was removed. Run `memrepo doctor --all-drives`."
+        )
+
+
+def restore(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A backup, or a folder of them for its newest.")],
+    data_dir: DataDir = None,
+    check: Annotated[bool, typer.Option("--check", help="Only check the backup's files.")] = False,
+    partial: Annotated[bool, typer.Option("--partial", help="Accept a backup that lacks drives.")] = False,
+) -> None:
+    """Restore a backup into an empty cluster. Services that run there stand aside until it is done."""
+    from memrepo_cli import data_dir as served
+    from memrepo_cli import meter, target
+    from memrepo_cli.backup import layout, restoring
+
+    goal = None if check else target.folder_of(data_dir)
+    path, manifest = layout.find(folder)
+    if manifest.unreadable and not partial:
+        raise CannotStart(
+            f"The backup {path} lacks {len(manifest.unreadable):,} drives, which would come back empty. "
+            "Name an older one, or add --partial."
+        )
+    secret = served.read(path / layout.TOKEN_SECRET)
+
+    def keep_secret() -> None:
+        if goal and secret:
+            served.write_private(goal / served.TOKEN_SECRET, secret)
+
+    async def work() -> None:
+        with meter.showing() as progress:
+            layout.verify(path, manifest, progress)
+            if not check:
+                async with target.reaching(goal, "restore", may_be_new=True) as (client, replicas):
+                    await restoring.restore(client, replicas, path, manifest, progress, keep_secret)
+
+    _run(work(), "Run the restore again: the services stand aside until one is finished.")
+    what = f"{manifest.drives:,} drives and {manifest.messages:,} other messages"
+    screen.say(f"{'Checked' if check else 'Restored'} {what}, as of {manifest.started_at:%F %T} UTC, from {path}.")
+    if not check and not (goal and secret):
+        where = f"the one in {path / layout.TOKEN_SECRET}" if secret else "the one that the old cluster had"
+        screen.hint(f"Sessions' tokens and webhooks' signatures hold only if MEMREPO_TOKEN_SECRET is {where}.")
+
+
+def doctor(
+    data_dir: DataDir = None,
+    monitor: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", help="A NATS server's monitoring port, such as http://nats-0:8222; one for each."),
+    ] = None,
+    all_drives: Annotated[bool, typer.Option("--all-drives", help="Read every drive, and not 100 of them.")] = False,
+) -> None:
+    """Check NATS, the services and the drives, and say what to fix. Exits with 1 on a fault, 3 if it cannot tell."""
+    from memrepo_cli import target
+    from memrepo_cli.doctor import examining
+
+    async def work() -> set[str]:
+        verdicts: set[str] = set()
+        async for finding in examining.examine(target.folder_of(data_dir), monitor or [], all_drives):
+            colour = {"ok": "green", "fault": "red"}.get(finding.verdict, "yellow")
+            screen.say(f"{finding.verdict:8}{finding.check:14}{screen.one_line(finding.detail)}", colour)
+            verdicts.add(finding.verdict)
+        return verdicts
+
+    verdicts = _run(work(), "The checks were not finished.")
+    sys.exit(1 if "fault" in verdicts else 3 if "unknown" in verdicts else 0)
+
+
+def _run(work: Coroutine[Any, Any, T], outcome: str) -> T:
+    """SIGTERM ends it as Ctrl-C does, so that it cleans up."""
+    import asyncio
+    import signal
+    import sqlite3
+
+    import uvloop
+
+    from memrepo_runtime.stores import OUTAGE
+
+    async def stoppable() -> T:
+        if not shutil.which("git"):
+            work.close()
+            raise CannotStart("This command needs the git program. Install git, and put it on PATH.")
+        task = asyncio.ensure_future(work)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        try:
+            return await task
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+
+    try:
+        return uvloop.run(stoppable())
+    except asyncio.CancelledError:
+        raise CannotStart(f"Stopped. {outcome}") from None
+    except OUTAGE as error:
+        raise CannotStart(
+            f"NATS failed ({str(error) or 'no answer'}); `memrepo doctor` may say why. {outcome}"
+        ) from None
+    except (OSError, sqlite3.Error) as error:
+        raise CannotStart(f"Cannot use a file ({error}). Check its folder's room and rights. {outcome}") from None

@@ -1,0 +1,1 @@
+"""What `memrepo doctor` looks at, and what it makes of it."""
