@@ -8,7 +8,7 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from memrepo_notes import blocks, edit, links
+from memrepo_notes import blocks, edit, fitting, links
 from memrepo_notes.blocks import Block, Kind
 from memrepo_notes.departed import Departed, Part, frame_of, parts_of, version_of
 from memrepo_notes.files import MEMORY, NEW_MEMORY, File, Files, changed_paths, is_markdown, note_at, same
@@ -77,16 +77,17 @@ class Adoption:
         if note is None or not (ours or departed or any(map(self._is_forgotten, _keys_of(note)))):
             return file
         in_place = parts_of(ours) if ours else set()
-        laid_out = note
-        if ours and self.tip[path].data != NEW_MEMORY:
-            laid_out = _laid_out(path, note, ours, lambda part: part in in_place or part in departed)
+        laid_out, is_untouched = note, path == MEMORY and self.tip[path].data == NEW_MEMORY
+        if ours and not is_untouched:
+            laid_out = fitting.laid_out(path, note, ours, lambda part: part in in_place or part in departed)
         kept, left = self._without(laid_out, ours, in_place, lambda part: part not in in_place and part in departed)
         if left and ours is None and not kept.text.strip():
             self.skipped[path] = _GONE
             return None
         if left:
             self.skipped[path] = f"{left:,} of its lines had been moved, changed or removed here, and stay so."
-        return file if kept is note else File(kept)
+        news = fitting.news_for(ours, kept) if ours and not is_untouched else kept
+        return news and (file if news is note else File(news))
 
     def _without(
         self, note: Note, ours: Note | None, in_place: set[Part], has_left: Callable[[Part], bool]
@@ -97,7 +98,7 @@ class Adoption:
         for number, section in enumerate(note.sections):
             key = section.key
             if section.heading and has_left((key, key, "")):
-                instead[number, HEADING] = []
+                instead[number, HEADING], left = [], left + (not section.body)
             for at in _prose_that_left(section, has_left):
                 instead[number, at], left = [], left + 1
             for at, block in enumerate(section.body):
@@ -141,35 +142,6 @@ def _prose_that_left(section: Section, has_left: Callable[[Part], bool]) -> Iter
         yield from (at for at in gone if len(gone) == len(paragraph) or any(map(str.isalnum, section.keys[at])))
 
 
-def _laid_out(path: str, note: Note, ours: Note, is_known: Callable[[Part], bool]) -> Note:
-    """What stands above its first title goes under ours, and the links among that into the index."""
-    top, *rest = note.sections
-    title = ours.sections[edit.top_section(ours)].heading
-    stay, under, listed = list[Block](), list[Block](), list[Block]()
-    for block in top.body:
-        is_link = path == MEMORY and block.is_bullet and _is_link(block)
-        (stay if is_known(("", block.key, "")) else listed if is_link else under if title else stay).append(block)
-    lacks_title = title and rest and rest[0].heading and rest[0].heading.level > 1
-    if not (under or listed or lacks_title):
-        return note
-    content = [block for section in rest for block in (section.heading, *section.body) if block]
-    if title and (under or lacks_title):
-        at = next((at for at, block in enumerate(content) if block.key == title.key), None)
-        under = [block._replace(gap=block.gap or ("" if at else note.eol)) for at, block in enumerate(under)]
-        if at is None:
-            content[:0] = [title.with_eol(note.eol), *under]
-        else:
-            content[at + 1 : at + 1] = under
-    note = edit.compose(note, [*stay, *content])
-    return _indexed(note, listed) if listed else note
-
-
-def _is_link(block: Block) -> bool:
-    """To a file, and at the start of the bullet."""
-    is_listed = blocks.bullet("", block.raw, in_index=True).kind is Kind.LINK
-    return is_listed and next(links.targets(MEMORY, block, ()), None) is not None
-
-
 def _without_links(path: str, file: File, gone: set[str]) -> File:
     note = note_at({path: file}, path)
     dropped: dict[tuple[int, int], Sequence[Block]] = {
@@ -186,17 +158,7 @@ def _with_links(files: Files, paths: list[str]) -> File:
     assert memory is not None
     linked = {target for block in _blocks(memory) for target in links.targets(MEMORY, block, files)}
     lines = [blocks.bullet("", f"- {links.link_to(path)}\n", in_index=True) for path in paths if path not in linked]
-    return File(_indexed(memory, lines)) if lines else files[MEMORY]
-
-
-def _indexed(note: Note, bullets: list[Block]) -> Note:
-    note, number = edit.with_section(note, "Index")
-    first, *rest = bullets
-    note = edit.append(note, number, first.head[len(first.marker) :])
-    if first.details:
-        at = note.sections[number].keys.index(first.key)
-        note = edit.put(note, number, at, note.sections[number].body[at].with_details(first.details))
-    return edit.extend(note, {number: rest})
+    return File(fitting.indexed(memory, lines)) if lines else files[MEMORY]
 
 
 def _prose(files: Files, path: str) -> set[str]:

@@ -51,6 +51,15 @@ def test_what_was_removed_changed_or_moved_in_a_note_stays_so_when_more_is_impor
     assert (changed(card), skipped(card), card["conflicts"]) == (["a.md"], ["a.md"], [])
 
 
+def test_a_note_with_a_repeated_heading_gains_nothing_twice(session):
+    session.save(remember("Own", path="a"))
+    note = "## Log\n- One\n\n## Log\n- Two\n"
+    imported(session, zipped({"a.md": note}))
+    assert changed(imported(session, zipped({"a.md": note, "b.txt": ""}))) == ["b.txt"]
+    imported(session, zipped({"a.md": f"{note}- Three\n"}))
+    assert sorted(session.texts("a.md")) == ["One", "Own", "Three", "Two"]
+
+
 def test_what_has_gone_to_another_note_or_was_deleted_is_not_imported_again(session):
     session.save(write("c.txt", "ours\n"))
     files = {"a.md": "- One\n- Two\n", "b.md": "Prose.\n", "c.txt": "theirs\n"}
@@ -127,4 +136,4 @@ def test_a_history_is_measured_by_its_changes(session, tmp_path):
     run_git(tmp_path, "fast-import", stdin="\n".join(stream))
     run_git(tmp_path, "bundle", "create", "bundle", "main")
     assert codes(imported(session, (tmp_path / "bundle").read_bytes())) == []
-    assert len(ok(session.get("/history", limit=100))["cards"]) == 90
+    assert ok(session.get("/history", limit=1))["cards"][0]["files"][0]["diff"].endswith("+89\n")
