@@ -87,7 +87,7 @@ class Adoption:
         if left:
             self.skipped[path] = f"{left:,} of its lines had been moved, changed or removed here, and stay so."
         news = fitting.news_for(ours, kept) if ours and not is_untouched else kept
-        return news and (file if news is note else File(news))
+        return None if news is None else file if news is note else File(news)
 
     def _without(
         self, note: Note, ours: Note | None, in_place: set[Part], has_left: Callable[[Part], bool]

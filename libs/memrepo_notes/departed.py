@@ -1,10 +1,14 @@
 """What has left a file over its history, so that an import does not bring it back."""
 
+import re
 from collections.abc import Iterable, Iterator
 
+from memrepo_notes.align import common_ends
 from memrepo_notes.blocks import Block, plain
-from memrepo_notes.files import File, note_at
+from memrepo_notes.files import File, is_markdown, note_at
 from memrepo_notes.note import Note, Section
+
+_BULLETS = re.compile(rb"(?:- [^\n]*+\n)++")
 
 # The keys of a section and of a block in it, and one of the lines under that block or nothing.
 Part = tuple[str, str, str]
@@ -23,7 +27,10 @@ class Departed:
 
     def add(self, path: str, before: File, after: File | None, *, stays_out: bool) -> None:
         """The newest change comes first, and has the last word."""
-        new, old = (note_at({path: file}, path) if file else None for file in (after, before))
+        if after and is_markdown(path) and _only_gained_bullets(before.data, after.data):
+            return
+        new = note_at({path: after}, path) if after else None
+        old = note_at({path: File(before.data, like=after)}, path)
         parts = {version_of(before)}
         if old:
             shared = {id(section) for section in old.sections} & {id(it) for it in (new.sections if new else ())}
@@ -43,6 +50,14 @@ def frame_of(note: Note) -> tuple[Part, Part]:
 
 def parts_of(note: Note) -> set[Part]:
     return {*frame_of(note), *_parts(note, None, set())}
+
+
+def _only_gained_bullets(old: bytes, new: bytes) -> bool:
+    """As in most saves, which then need not be parsed."""
+    head, tail = common_ends(old, new)
+    start = old.rfind(b"\n", 0, head) + 1
+    stop = start + len(new) - len(old)
+    return head + tail == len(old) and new[stop:] == old[start:] and bool(_BULLETS.fullmatch(new, start, stop))
 
 
 def _parts(note: Note, other: Note | None, shared: set[int]) -> Iterator[Part]:

@@ -156,7 +156,7 @@ def _departed_from(
             for source in sources(path):
                 if was:
                     after = repository.file(path, now) if now else None
-                    before = repository.file(path, was, after)
+                    before = repository.file(path, was)
                     departed[source].add(path, before, after, stays_out=commit.about.serial not in undoings)
     return departed
 
