@@ -1,7 +1,10 @@
-"""Two sessions learn at the same time, a dream adds what they missed, and a third has it all."""
+"""Two sessions learn at the same time, a dream adds what they missed, and a third has it all.
 
-import tempfile
-import time
+It leaves that memory, with more notes and history, in a folder of its own, to be looked at in the browser.
+"""
+
+import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -11,59 +14,51 @@ from rich.console import Console, Group
 from rich.panel import Panel
 from rich.text import Text
 
-from scripts.launch import KEY, serving
+from memrepo_cli import data_dir
+from memrepo_runtime.errors import CannotStart
+from scripts.launch import serving
+from scripts.sample import FIRST_LESSONS, Caller, furnish
 
-LESSONS = [
-    [{"op": "remember", "text": "Prefers bun over npm"}],
-    [
-        {"op": "remember", "text": "Wants a test with every bug fix"},
-        {"op": "remember", "text": "Invoices are in cents, never floats", "path": "projects/billing.md"},
-    ],
-]
+FOLDER = Path(".memrepo/demo")
+# Where `make run` listens, so that the entries' source links lead there.
+ADDRESS = "http://127.0.0.1:8080"
 
 
 def main() -> None:
     console = Console(highlight=False)
+    _start_afresh()
     with (
-        tempfile.TemporaryDirectory() as folder,
-        serving(Path(folder)) as server,
-        httpx.Client(base_url=server.url, trust_env=False) as http,
+        serving(FOLDER.absolute(), {"MEMREPO_PUBLIC_URL": ADDRESS}) as server,
+        httpx.Client(base_url=server.url, trust_env=False, timeout=60) as http,
     ):
-
-        def post(path: str, credential: str, body: dict[str, Any]) -> Any:
-            return (
-                http.post(path, json=body, headers={"Authorization": f"Bearer {credential}"}).raise_for_status().json()
-            )
-
-        def open_session(number: int) -> Any:
-            url = f"https://agents.example/s/{number}"
-            return post("/v1/sessions", KEY, {"org": "acme", "user": "ada", "origin": "user", "url": url})
-
-        def learn(session: Any, changes: list[dict[str, str]]) -> Any:
-            body = {"base": session["revision"], "changes": changes}
-            return post(f"/v1/drives/{session['drive']}/changes", session["token"], body)
-
-        sessions = [open_session(1), open_session(2)]
-        console.print(
-            Panel(Text(sessions[0]["context"].rstrip()), title="Sessions 1 and 2 start with", title_align="left")
-        )
+        call = Caller(http)
+        sessions = [call.open(url=f"https://agents.example/s/{number}") for number in (1, 2)]
+        console.print(_context(sessions[0], "Sessions 1 and 2 start with"))
         with ThreadPoolExecutor() as pool:
-            for number, card in enumerate(pool.map(learn, sessions, LESSONS), 1):
+            lessons = (FIRST_LESSONS[:1], FIRST_LESSONS[1:])
+            cards = pool.map(lambda session, changes: call.save(session, *changes), sessions, lessons)
+            for number, card in enumerate(cards, 1):
                 console.print(_card(card, f"Session {number}: Updated memory"))
-        said = [
-            {"role": "assistant", "content": "I'll install it with pip."},
-            {"role": "user", "content": "no, we use uv here"},
-        ]
-        post(f"/v1/sessions/{sessions[0]['session']}/messages", KEY, {"messages": said})
-        dreams = f"/v1/drives/{sessions[0]['drive']}/dreams"
-        dream = post(dreams, KEY, {})
-        while dream["status"] in ("queued", "running"):
-            time.sleep(0.05)
-            dream = http.get(f"{dreams}/{dream['id']}", headers={"Authorization": f"Bearer {KEY}"}).json()
+        dream = call.dream(sessions[0], ("assistant", "I'll install it with pip."), ("user", "no, we use uv here"))
         console.print(_card(dream["card"], 'A dream reads "no, we use uv here" in session 1'))
-        console.print(
-            Panel(Text(open_session(3)["context"].rstrip()), title="Session 3 starts with", title_align="left")
-        )
+        console.print(_context(call.open(url="https://agents.example/s/3"), "Session 3 starts with"))
+        furnish(call)
+    console.print("\nTo see this memory in the browser, with more notes and dreams, open the link that this prints:\n")
+    console.print(f"  make run DATA_DIR={FOLDER / 'data'}\n", style="bold")
+
+
+def _start_afresh() -> None:
+    FOLDER.parent.mkdir(mode=0o700, exist_ok=True)
+    try:
+        with data_dir.locked(FOLDER / "data"):
+            shutil.rmtree(FOLDER)
+    except CannotStart as error:
+        sys.exit(f"The demo cannot start afresh. {error}")
+    FOLDER.mkdir()
+
+
+def _context(session: Any, title: str) -> Panel:
+    return Panel(Text(session["context"].rstrip()), title=title, title_align="left")
 
 
 def _card(card: Any, title: str) -> Panel:

@@ -61,9 +61,13 @@ def serve(folder: Path, host: str, port: int) -> None:
             neighbours = Neighbours()
             return [_create(name, neighbours, **given) for name in _PACKAGES]
 
-        welcome = _welcome(process.address_of(listener), key)
+        def welcome() -> None:
+            address, gateway = process.address_of(listener), _settings("session-gateway", **given)
+            page = import_module("memrepo_gateway.app").page_url(gateway, address, "acme", "ada")
+            print(_welcome(address, key, page), flush=True)
+
         settings = _settings("policy", **given)
-        uvloop.run(process.run(create, settings, listener, lambda: print(welcome, flush=True), [nats.running()]))
+        uvloop.run(process.run(create, settings, listener, welcome, [nats.running()]))
 
 
 def run(name: str, folder: Path | None, host: str, port: int) -> None:
@@ -110,10 +114,14 @@ def _unset(*fields: str) -> list[str]:
     return [field for field in fields if not os.environ.get(f"MEMREPO_{field.upper()}")]
 
 
-def _welcome(address: str, key: str) -> str:
+def _welcome(address: str, key: str, page: str) -> str:
     return f"""\
 memrepo is ready at {address}, and its API is described at {address}/docs. Open a session:
 
   curl {address}/v1/sessions -H "Authorization: Bearer {key}" \\
     -d '{{"org": "acme", "user": "ada", "origin": "user"}}'
+
+See that user's Memory page. The link works once, within an hour; `memrepo policy viewer` makes more:
+
+  {page}
 """

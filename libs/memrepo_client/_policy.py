@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator
 from memrepo_client._connection import Connection
 from memrepo_client._modes import call, listing
 from memrepo_client._wire import given, route
-from memrepo_contracts.answers import ViewerLink
+from memrepo_contracts.answers import Page, ViewerLink
 from memrepo_contracts.policy import Enterprise, Member, Mode, Org, Orgs, Role
 
 
@@ -52,6 +52,12 @@ class Policy:
         return await self._connection.ask(Member, "PATCH", route("orgs", org, "users", user), {"personal": personal})
 
     @call
-    async def create_viewer(self, org: str, user: str, *, role: Role = "member") -> ViewerLink:
-        """A URL that signs a browser in to a person's Memory page once, and a token. Both last an hour."""
-        return await self._connection.ask(ViewerLink, "POST", route("viewers"), given(org=org, user=user, role=role))
+    async def create_viewer(
+        self, org: str, user: str, *, role: Role = "member", page: Page | None = None, card: str | None = None
+    ) -> ViewerLink:
+        """A URL that signs a browser in to a person's Memory page once, and a token. Both last an hour.
+
+        With `card`, a revision, the URL opens on that card alone, for a frame in a chat.
+        """
+        body = given(org=org, user=user, role=role, page=page, card=card)
+        return await self._connection.ask(ViewerLink, "POST", route("viewers"), body)

@@ -9,6 +9,8 @@ from memrepo_contracts.dreams import DreamPage
 from memrepo_contracts.messages import Access, Origin
 from memrepo_contracts.problems import Reason
 
+Page = Literal["files", "history", "dreams", "admin"]
+
 
 class Opened(BaseModel):
     session: str
@@ -55,7 +57,7 @@ class SessionState(BaseModel):
 
 class Schedule(BaseModel):
     next_at: datetime | None
-    waiting_for: Literal["activity"] | None = Field(description="Why no dream is due.")
+    waiting_for: Literal["activity", "memory_on"] | None = Field(description="Why no dream is due.")
 
 
 class Dreams(Schedule, DreamPage):

@@ -94,7 +94,7 @@ _PRIVATE_KEYS = (
 # Lengths have no upper end where the prefix is telling enough: vendors lengthen their tokens, and no tail may be left.
 _TOKENS = (
     _token("memrepo session token", "mrs_eyJ", _JWT),
-    _token("memrepo viewer token", "mr[vl]_eyJ", _JWT),
+    _token("memrepo viewer token", "mr[vlw]_eyJ", _JWT),
     _token("memrepo platform key", "mrk_", f"{_ALNUM}{{24,}}"),
     _token("GitHub token", "gh[pousr]_", rf"[0-9]{{1,20}}_eyJ{_JWT}|{_ALNUM}{{30,}}"),
     _token("GitHub token", "github_pat_", rf"{_ALNUM}{{20,}}_?{_ALNUM}{{20,}}"),

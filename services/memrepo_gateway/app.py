@@ -4,12 +4,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-from memrepo_contracts import activity
+from memrepo_contracts import activity, ids
 from memrepo_contracts.drive import CheckDrives
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.policy import CheckPolicy, PolicyChanged
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core import deleting, erasing, usage
+from memrepo_gateway.core.backlinks import Backlinks
 from memrepo_gateway.core.counting import Tally
 from memrepo_gateway.core.credentials import Credentials
 from memrepo_gateway.core.due import Due
@@ -21,9 +22,10 @@ from memrepo_gateway.core.periods import Periods
 from memrepo_gateway.core.sessions import Sessions
 from memrepo_gateway.core.transcripts import Transcripts
 from memrepo_gateway.core.turns import Turns
-from memrepo_gateway.core.viewers import Viewers
+from memrepo_gateway.core.viewers import Viewers, welcome_link
 from memrepo_gateway.core.webhooks import Registry
 from memrepo_gateway.http.api import build
+from memrepo_gateway.http.pages.addresses import sign_in_url
 from memrepo_gateway.settings import Settings
 from memrepo_gateway.workers.answers import answer
 from memrepo_gateway.workers.digests import Sweeper
@@ -41,10 +43,17 @@ _PROBE_SECONDS = 0.4
 _JOB_SECONDS = 5
 
 
+def page_url(settings: Settings, address: str, org: str, user: str) -> str:
+    """Opens a user's Memory page, once."""
+    credentials = Credentials({}, settings.token_secrets, settings.token_seconds, time.time)
+    link = welcome_link(credentials, org, user, time.time())
+    return sign_in_url((settings.public_url or address).rstrip("/"), ids.drive_of(org, user), link)
+
+
 def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbours | None = None) -> Service:
     telemetry = Telemetry("session-gateway")
     bus = Bus(settings, telemetry, neighbours)
-    api = build(telemetry)
+    api = build(telemetry, settings)
     credentials = Credentials(settings.api_keys, settings.token_secrets, settings.token_seconds, clock)
 
     @asynccontextmanager
@@ -82,6 +91,7 @@ def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbou
                 deleter,
                 tally,
                 await Viewers.open(bus, credentials, clock),
+                Backlinks(),
             )
             for jobs, at_once in (
                 (Jobs(stores.js, erasing.QUEUE, erasing.Erasure, eraser.work, telemetry), 4),

@@ -2,6 +2,7 @@ from pydantic import Field, PositiveInt, SecretStr, ValidationInfo, field_valida
 
 from memrepo_gateway.core.destinations import Destinations
 from memrepo_gateway.core.keys import PlatformKey, read_keys
+from memrepo_gateway.core.origins import read_origins
 from memrepo_runtime.settings import RuntimeSettings
 
 
@@ -12,6 +13,7 @@ class Settings(RuntimeSettings):
     previous_token_secrets: SecretStr = SecretStr("")  # still accepted, separated by commas
     # Where callers reach the gateway. Unset, links are made from the address that each request came to.
     public_url: str | None = Field(None, pattern=r"^https?://\S+$")
+    allowed_origins: str = ""  # may frame the pages and call the API from a browser; separated by commas
     token_seconds: PositiveInt = 86_400
     max_request_bytes: PositiveInt = 8 << 20
     max_push_bytes: PositiveInt = 64 << 20
@@ -36,6 +38,16 @@ class Settings(RuntimeSettings):
     def token_secrets(self) -> list[str]:
         """The one that signs comes first."""
         return list(dict.fromkeys([self.token_secret.get_secret_value(), *_keys(self.previous_token_secrets)]))
+
+    @property
+    def origins(self) -> list[str]:
+        return read_origins(self.allowed_origins)
+
+    @field_validator("allowed_origins")
+    @classmethod
+    def _is_origins(cls, value: str) -> str:
+        read_origins(value)
+        return value
 
     @field_validator("webhook_allowed_hosts")
     @classmethod

@@ -26,6 +26,10 @@ class Kind(NamedTuple):
 SESSION = Kind("mrs_", "memrepo:session", "The session token has expired. Resume the session for a fresh one.")
 VIEWER = Kind("mrv_", "memrepo:viewer", "The viewer token has expired. POST /v1/viewers makes a fresh one.")
 LINK = Kind("mrl_", "memrepo:link", "The link has expired. POST /v1/viewers makes a fresh one.")
+# The link that `serve` prints. It names a user, of whom nothing is stored until it is followed.
+WELCOME = Kind("mrw_", "memrepo:welcome", LINK.expired)
+# Shows that a form came from one of our pages. It is no credential.
+FORM = Kind("mrf_", "memrepo:form", "The form has expired. Reload its page.")
 
 
 class Credentials:

@@ -1,6 +1,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from memrepo_gateway.core.backlinks import Backlinks
 from memrepo_gateway.core.counting import Tally
 from memrepo_gateway.core.credentials import Credentials
 from memrepo_gateway.core.deleting import Deleter
@@ -41,5 +42,6 @@ class Gateway:
     deleter: Deleter
     tally: Tally
     viewers: Viewers
+    backlinks: Backlinks
     # The routine deeds that this gateway has seen into the audit trail, by the minute.
     audited: dict[int, set[Hashable]] = field(default_factory=dict)

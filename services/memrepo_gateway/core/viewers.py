@@ -12,10 +12,11 @@ from uuid import uuid4
 from pydantic import BaseModel
 
 from memrepo_contracts import ids
-from memrepo_contracts.messages import Actor
+from memrepo_contracts.audit import RecordDeed
+from memrepo_contracts.messages import PLATFORM, Actor
 from memrepo_contracts.policy import LookUpPerson, Person, Role, SetMember
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.core.credentials import LINK, VIEWER, Credentials, Kind
+from memrepo_gateway.core.credentials import LINK, VIEWER, WELCOME, Credentials, Kind
 from memrepo_gateway.core.keys import Scope
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.sequences import Fenced, Stream
@@ -76,13 +77,13 @@ class Viewers:
         # Twice as long as a link lasts, in case the gateways' clocks differ.
         return cls(bus, credentials, await bus.stores.stream(_STREAM, f"{_SUBJECT}.*", seconds=2 * SECONDS), clock)
 
-    async def grant(self, actor: Actor, org: str, user: str, role: Role) -> Grant:
+    async def create(self, actor: Actor, org: str, user: str, role: Role) -> Viewer:
         person = None
         while person is None:
             # This waits for a deletion that is under way. One may also begin between the two requests.
             await self.bus.ask(SetMember(actor=actor, org=org, user=user))
             person = (await self.bus.ask(LookUpPerson(actor=actor, drive=ids.drive_of(org, user)))).person
-        return Grant(
+        grant = Grant(
             sub=person.member.drive,
             jti=uuid4().hex[:16],
             exp=int(self.clock()) + SECONDS,
@@ -90,6 +91,7 @@ class Viewers:
             role=role,
             enterprise=_enterprise_key(person) if role == "enterprise_admin" else None,
         )
+        return Viewer(grant, person)
 
     def sign(self, kind: Kind, grant: Grant) -> str:
         return self.credentials.sign(kind, grant.model_dump(exclude_none=True))
@@ -101,14 +103,34 @@ class Viewers:
             raise Problem("unauthenticated", "This token's user has been deleted. POST /v1/viewers makes a fresh one.")
         return Viewer(grant, person)
 
-    async def spend(self, link: str) -> str | None:
-        """The link's viewer token, the first time."""
-        grant = (await self.find(link, LINK)).grant
-        try:
-            await self.spent.append(f"{_SUBJECT}.{grant.jti}", b'{"format":1}', after=0)
-        except Fenced:
+    async def spend(self, link: str) -> Viewer | None:
+        """Whom the link signs in, the first time."""
+        if link.startswith(WELCOME.prefix):
+            return await self._welcome(link)
+        viewer = await self.find(link, LINK)
+        return viewer if await self._is_first(viewer.grant.jti) else None
+
+    async def _welcome(self, link: str) -> Viewer | None:
+        claims = self.credentials.claims(WELCOME, link)
+        if not await self._is_first(claims["jti"]):
             return None
-        return self.sign(VIEWER, grant)
+        viewer = await self.create(PLATFORM, claims["org"], claims["sub"], "member")
+        org_key, drive = ids.org_key(claims["org"]), viewer.drive
+        await self.bus.ask(
+            RecordDeed(actor=PLATFORM, org_key=org_key, kind="viewer.created", drive=drive, operation=claims["jti"])
+        )
+        return viewer
+
+    async def _is_first(self, link_id: str) -> bool:
+        try:
+            await self.spent.append(f"{_SUBJECT}.{link_id}", b'{"format":1}', after=0)
+        except Fenced:
+            return False
+        return True
+
+
+def welcome_link(credentials: Credentials, org: str, user: str, now: float) -> str:
+    return credentials.sign(WELCOME, {"sub": user, "org": org, "jti": uuid4().hex[:16], "exp": int(now) + SECONDS})
 
 
 def _enterprise_key(person: Person) -> str | None:

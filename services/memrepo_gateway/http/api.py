@@ -32,6 +32,8 @@ from memrepo_gateway.http import (
 from memrepo_gateway.http.edge import Edge
 from memrepo_gateway.http.express import Express
 from memrepo_gateway.http.mcp import endpoint as mcp
+from memrepo_gateway.http.pages import front as pages
+from memrepo_gateway.settings import Settings
 from memrepo_runtime.asyncapi import describe
 from memrepo_runtime.telemetry import VERSION, Telemetry
 
@@ -52,7 +54,7 @@ class _Api(FastAPI):
         return document
 
 
-def build(telemetry: Telemetry) -> FastAPI:
+def build(telemetry: Telemetry, settings: Settings) -> FastAPI:
     """It answers 503 until `state.gateway` is set."""
     api = _Api(
         title="memrepo",
@@ -74,6 +76,7 @@ def build(telemetry: Telemetry) -> FastAPI:
     mcp.mount(api, telemetry)
     api.get("/asyncapi.json", include_in_schema=False)(lambda: _bus())
     api.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))
+    pages.mount(api, settings)
     return api
 
 

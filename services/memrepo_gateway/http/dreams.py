@@ -32,6 +32,9 @@ async def list_dreams(call: Call, drive: str, limit: Limit = 100, cursor: Cursor
     page = await call.caller.ask(
         ListDreams(actor=call.caller.as_owner(drive), drive=drive, limit=min(limit, MAX_PAGE), cursor=cursor)
     )
+    # Only a viewer gets this far while memory is off. The drive may be marked as due, and no dream would run.
+    if call.caller.viewer and not call.caller.viewer.person.member.enabled:
+        return Dreams(**dict(page), next_at=None, waiting_for="memory_on")
     await call.gateway.usage.flush(drive)
     due = await call.gateway.due.next_at(drive)
     return Dreams(
@@ -48,22 +51,22 @@ async def read_dream(call: Call, drive: str, dream: str) -> Dream:
 @routes.post("/drives/{drive}/dreams/{dream}/approve")
 async def approve_dream(call: Call, drive: str, dream: str) -> Dream:
     """Saves a held dream, without the actions that sessions have overtaken."""
-    return await _review(call, drive, dream, "approve")
+    return await review(call, drive, dream, "approve")
 
 
 @routes.post("/drives/{drive}/dreams/{dream}/discard")
 async def discard_dream(call: Call, drive: str, dream: str) -> Dream:
     """Drops a held dream. No scheduled dream does what it proposed."""
-    return await _review(call, drive, dream, "discard")
+    return await review(call, drive, dream, "discard")
 
 
 @routes.post("/drives/{drive}/dreams/{dream}/undo")
 async def undo_dream(call: Call, drive: str, dream: str) -> Dream:
     """Takes back an applied dream, merged with what came after it. No later dream does the same again."""
-    return await _review(call, drive, dream, "undo")
+    return await review(call, drive, dream, "undo")
 
 
-async def _review(call: Call, drive: str, dream: str, verdict: Literal["approve", "discard", "undo"]) -> Dream:
+async def review(call: Call, drive: str, dream: str, verdict: Literal["approve", "discard", "undo"]) -> Dream:
     return await call.caller.ask(
         ReviewDream(actor=call.caller.as_owner(drive), drive=drive, dream=dream, verdict=verdict)
     )

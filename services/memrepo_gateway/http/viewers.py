@@ -1,12 +1,16 @@
 from datetime import UTC, datetime
+from typing import Self
 
-from memrepo_contracts.answers import ViewerLink
+from pydantic import Field, model_validator
+
+from memrepo_contracts.answers import Page, ViewerLink
 from memrepo_contracts.ids import PlatformId
 from memrepo_contracts.messages import Body
 from memrepo_contracts.policy import Role
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.credentials import LINK, VIEWER
 from memrepo_gateway.http.calls import Call, router
+from memrepo_gateway.http.pages.addresses import sign_in_url
 
 routes = router("Policy")
 
@@ -15,6 +19,16 @@ class NewViewer(Body):
     org: PlatformId
     user: PlatformId
     role: Role = "member"
+    page: Page | None = Field(None, description="Where the URL opens: `files` for a member and `admin` for an admin.")
+    card: str | None = Field(None, pattern="^[0-9a-f]{40}$", description="A revision. The URL opens on its card alone.")
+
+    @model_validator(mode="after")
+    def _opens_somewhere(self) -> Self:
+        if self.page and self.card:
+            raise ValueError("has both 'page' and 'card'; give one")
+        if self.page == "admin" and self.role == "member":
+            raise ValueError("the page 'admin' needs an admin's 'role'")
+        return self
 
 
 @routes.post("/viewers", status_code=201)
@@ -25,13 +39,13 @@ async def create_viewer(call: Call, body: NewViewer) -> ViewerLink:
     actor = caller.as_platform()
     if body.role == "enterprise_admin" and caller.scope.org:
         raise Problem("forbidden", "This key is limited to an organization. Use its enterprise's key for this role.")
-    grant = await viewers.grant(actor, body.org, body.user, body.role)
+    grant = (await viewers.create(actor, body.org, body.user, body.role)).grant
     # The organization may have moved since the key was admitted to it.
     if grant.enterprise and caller.scope.enterprise not in (None, grant.enterprise):
         raise Problem("not_found", "The organization has left this key's enterprise. Use the key of its new one.")
     await caller.audit("viewer.created", drive=grant.sub)
     return ViewerLink(
-        url=f"{call.public_url}/memory/enter?link={viewers.sign(LINK, grant)}",
+        url=sign_in_url(call.public_url, grant.sub, viewers.sign(LINK, grant), body.card or body.page),
         token=viewers.sign(VIEWER, grant),
         expires_at=datetime.fromtimestamp(grant.exp, UTC),
         drive=grant.sub,

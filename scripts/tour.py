@@ -1,0 +1,93 @@
+"""Walks a browser through every page, in every state that looks different."""
+
+from collections.abc import Iterator
+
+from playwright.sync_api import Page
+
+from scripts import sample
+
+
+def tour(page: Page, call: sample.Caller) -> Iterator[str]:
+    """Yields a name at each stop. It begins with a user who has no notes, and ends by erasing them."""
+
+    def follow(name: str, *, exact: bool = True) -> None:
+        with page.expect_navigation():
+            page.get_by_role("link", name=name, exact=exact).first.click()
+
+    def press(name: str) -> None:
+        with page.expect_navigation():
+            page.get_by_role("button", name=name).first.click()
+
+    def open_menu() -> None:
+        page.get_by_role("button", name="More options").click()
+
+    page.goto(used := call.link())
+    yield "empty-files"
+    for tab in ("History", "Dreams"):
+        follow(tab)
+        yield f"empty-{tab.lower()}"
+
+    session = call.open()
+    call.save(session, *sample.FIRST_LESSONS)
+    sample.furnish(call)
+    follow("Files")
+    yield "files"
+    open_menu()
+    yield "menu"
+    page.keyboard.press("Escape")
+    follow("Source")
+    yield "session"
+    follow("Files")
+    follow("Details of this entry")
+    yield "entry"
+    press("Erase…")
+    yield "erase-confirm"
+    follow("Cancel")
+    follow("projects/billing")
+    yield "note"
+    follow("View source")
+    yield "source"
+    follow("projects")
+    yield "folder"
+    with page.expect_navigation():
+        page.get_by_role("searchbox").fill("deploys on tuesdays")
+        page.keyboard.press("Enter")
+    yield "search"
+    follow("History")
+    yield "history"
+    with page.expect_navigation():
+        page.locator(".card:has(.conflict) time").click()
+    yield "card"
+    revision = page.url.rpartition("/")[2]
+    follow("Dreams")
+    yield "dreams"
+    page.goto(call.link(card=revision))
+    yield "embedded-card"
+
+    page.goto(call.link())
+    for item, name in (("Erase an entry…", "erase"), ("Erase everything…", "erase-everything")):
+        open_menu()
+        follow(item)
+        yield name
+    open_menu()
+    press("Turn memory off")
+    yield "memory-off"
+    press("Turn on")
+
+    page.goto(call.link(role="enterprise_admin"))
+    yield "admin"
+    page.get_by_role("radio", name="Always off").check()
+    press("Save mode")
+    follow("The whole audit trail")
+    yield "audit"
+    page.goto(call.link(role="org_admin"))
+    yield "admin-locked"
+    page.goto(call.link())
+    yield "organization-off"
+    open_menu()
+    follow("Erase everything…")
+    page.get_by_label("to confirm").fill("erase")
+    press("Erase everything")
+    yield "erased"
+    page.goto(used)
+    yield "dead-link"

@@ -1,0 +1,53 @@
+"""Where each page is.
+
+Every address names its person, and the cookie is limited to that path. So several people can be signed in to one
+browser, and a page that was left open never acts for whoever signed in last.
+"""
+
+from dataclasses import dataclass
+from urllib.parse import quote, urlencode, urlsplit
+
+from memrepo_contracts import ids
+from memrepo_notes.files import MEMORY
+
+PREFIX = "/memory"
+PERSONAL = "personal"
+OF_DRIVE = "/drives/{mount}"
+
+
+def root_of(public_url: str | None) -> str:
+    """A proxy may serve the gateway under a path."""
+    return urlsplit(public_url or "").path.rstrip("/") + PREFIX
+
+
+def sign_in_url(public_url: str, drive: str, link: str, to: str | None = None) -> str:
+    return Addresses(public_url + PREFIX, ids.split_drive(drive)[1]).own("enter", to=to, link=link)
+
+
+@dataclass(frozen=True)
+class Addresses:
+    root: str
+    person: str
+    mount: str = PERSONAL  # the name of the drive that is being looked at
+
+    @property
+    def base(self) -> str:
+        return f"{self.root}/{self.person}"
+
+    @property
+    def home(self) -> str:
+        return self.file(MEMORY)
+
+    def own(self, page: str, /, **query: object) -> str:
+        """A page that is about the person, whichever drive they look at."""
+        given = urlencode({name: value for name, value in query.items() if value is not None})
+        return f"{self.base}/{quote(page)}" + (f"?{given}" if given else "")
+
+    def page(self, page: str, /, **query: object) -> str:
+        return self.own(f"drives/{self.mount}/{page}", **query)
+
+    def file(self, path: str, /, **query: object) -> str:
+        return self.page(f"files/{path}", **query)
+
+    def line(self, path: str, line: int) -> str:
+        return f"{self.file(path, line=line)}#L{line}"

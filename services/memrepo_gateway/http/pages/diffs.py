@@ -1,0 +1,14 @@
+"""A unified diff as the lines that a card shows."""
+
+_KINDS = {"+": "added", "-": "removed", "@": "hunk", "\\": "hunk"}
+_MAX_CHARS = 4_000
+
+
+def diff_lines(diff: str, most: int) -> tuple[list[tuple[str, str]], int]:
+    """The kind and text of the first lines after the header, and how many more there are."""
+    lines = diff.removesuffix("\n").split("\n")
+    lines = lines[next((at for at, line in enumerate(lines) if line.startswith("@@")), 0) :]
+    shown = [
+        (_KINDS.get(line[:1], "same"), line[:_MAX_CHARS] + "…" * (len(line) > _MAX_CHARS)) for line in lines[:most]
+    ]
+    return shown, len(lines) - len(shown)

@@ -1,0 +1,93 @@
+"""Notes, folders and search."""
+
+import asyncio
+import re
+from base64 import b64decode
+from collections.abc import Mapping
+from typing import Annotated, NamedTuple
+
+from fastapi import Query, Response
+
+from memrepo_contracts.drive import FileContent
+from memrepo_gateway.core.backlinks import Graph
+from memrepo_gateway.http import drives
+from memrepo_gateway.http.calls import Decoded
+from memrepo_gateway.http.pages import layout, tree
+from memrepo_gateway.http.pages.addresses import OF_DRIVE
+from memrepo_gateway.http.pages.markdown import Renderer
+from memrepo_gateway.http.pages.visits import Visit, router
+from memrepo_notes import encoding
+from memrepo_notes.files import MEMORY, NEW_MEMORY, is_markdown
+
+routes = router()
+
+_HITS = 30
+_MAX_MARKED = 12
+
+
+class _Listing(NamedTuple):
+    revision: str
+    sizes: Mapping[str, int]
+    graph: Graph
+
+    def beside(self, current: str) -> dict[str, object]:
+        """What the side of every page here shows."""
+        return {
+            "path": current,
+            "sizes": self.sizes,
+            "tree": tree.tree(self.sizes, current),
+            "used": self.sizes[MEMORY],
+            "budget": self.graph.context_bytes,
+        }
+
+
+@routes.get(OF_DRIVE + "/files/{path:path}")
+async def show_file(visit: Visit, path: Decoded, view: str = "", line: int = 1) -> Response:
+    listing = await _list(visit)
+    if path not in listing.sizes:
+        folder = path and path.removesuffix("/") + "/"
+        if inside := [other for other in listing.sizes if other.startswith(folder)]:
+            return visit.show("folder.html", nodes=tree.children(folder, inside), **listing.beside(folder))
+    file = await drives.read_file(visit, visit.drive, path, listing.revision)
+    content = _text_of(file)
+    lines = re.split(r"\r?\n" if "\n" in (content or "") else "\r", (content or "").rstrip("\r\n"))
+    shown, pieces = layout.page_of(line, len(lines)), None
+    if content is not None and is_markdown(file.path) and view != "source":
+        renderer = Renderer(visit.at, visit.public_url, listing.sizes)
+        pieces = await asyncio.to_thread(layout.pieces, content, file.path, file.entries, shown, renderer)
+    return visit.show(
+        "file.html",
+        is_text=content is not None,
+        is_note=content is not None and is_markdown(file.path),
+        is_new=len(listing.sizes) == 1 and (content or "").split() == NEW_MEMORY.decode().split(),
+        pieces=pieces,
+        lines=lines,
+        shown=shown,
+        backlinks=listing.graph.linking_to(file.path, listing.sizes),
+        **listing.beside(file.path),
+    )
+
+
+@routes.get(OF_DRIVE + "/search")
+async def show_hits(visit: Visit, q: Annotated[str, Query(max_length=1_000)] = "") -> Response:
+    listing = await _list(visit)
+    found = await drives.search(visit, visit.drive, q, _HITS) if q.strip() else None
+    words = sorted(set(re.findall(r"\w{2,}", q)), key=len, reverse=True)[:_MAX_MARKED]
+    marked = re.compile(rf"((?<![a-z])(?:{'|'.join(words)}))", re.IGNORECASE) if words else None
+    text = Renderer(visit.at, visit.public_url, listing.sizes, marked)
+    return visit.show("search.html", query=q, found=found, text=text, **listing.beside(""))
+
+
+async def _list(visit: Visit) -> _Listing:
+    pages = [await drives.list_files(visit, visit.drive)]
+    while pages[-1].next:
+        pages.append(await drives.list_files(visit, visit.drive, cursor=pages[-1].next))
+    revision, sizes = pages[0].revision, {file.path: file.size for page in pages for file in page.files}
+    return _Listing(revision, sizes, await visit.gateway.backlinks.graph(visit.caller, visit.drive, revision, sizes))
+
+
+def _text_of(file: FileContent) -> str | None:
+    if file.encoding == "utf-8":
+        return file.content
+    decoded = encoding.decode(b64decode(file.content))
+    return decoded[0] if decoded else None

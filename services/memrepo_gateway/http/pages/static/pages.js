@@ -1,0 +1,57 @@
+// Comforts only: every page works without this file.
+"use strict";
+
+const moments = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+for (const time of document.querySelectorAll("time[data-moment]")) {
+  time.title = time.textContent;
+  time.textContent = moments.format(new Date(time.dateTime));
+}
+
+// A notice is about what was just done, so a reload should not repeat it.
+const address = new URL(location);
+if (address.searchParams.has("done")) {
+  address.searchParams.delete("done");
+  history.replaceState(null, "", address);
+}
+
+addEventListener("keydown", (event) => {
+  const search = document.querySelector("input[type=search]");
+  if (event.key === "/" && search && !event.target.matches("input") && !event.ctrlKey && !event.metaKey) {
+    event.preventDefault();
+    search.select();
+  }
+});
+
+// An erasure can take a while, and should be sent once. A download leaves the page as it is.
+addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.method !== "post" || form.action.endsWith("/export")) return;
+  if (form.ariaBusy) event.preventDefault();
+  form.ariaBusy = "true";
+});
+addEventListener("pageshow", () => {
+  for (const form of document.forms) form.ariaBusy = null;
+});
+
+async function follow(dream, wait) {
+  await new Promise((resolve) => setTimeout(resolve, wait));
+  const response = await fetch(dream.dataset.pending).catch(() => null);
+  if (response && response.status < 500) {
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    const now = page.querySelector("[data-pending]");
+    if (!now) return location.reload();
+    for (const part of [".badge", "[data-progress]"]) {
+      const [shown, text] = [dream.querySelector(part), now.querySelector(part).textContent];
+      if (shown.textContent !== text) shown.textContent = text;
+    }
+  }
+  return follow(dream, Math.min(wait * 1.5, 3000));
+}
+for (const dream of document.querySelectorAll("[data-pending]")) follow(dream, 300);
+
+// Lets a platform fit its frame to the page. Only allowed origins can be the parent, and a height tells them nothing.
+if (parent !== window) {
+  new ResizeObserver(() => {
+    parent.postMessage({ type: "memrepo:height", height: Math.ceil(document.body.getBoundingClientRect().height) }, "*");
+  }).observe(document.body);
+}

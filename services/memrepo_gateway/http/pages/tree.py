@@ -1,0 +1,50 @@
+"""The file tree. Of a large drive it holds only the way to the open file, and the rest is a click away."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from memrepo_notes.files import MEMORY
+
+_WHOLE_UP_TO = 200
+_OPEN_UP_TO = 24
+_MAX_SIBLINGS = 40
+
+
+class Node(NamedTuple):
+    name: str
+    path: str  # a folder's ends in a slash
+    inside: Sequence[str]  # a folder's files, at any depth
+
+
+class Branch(NamedTuple):
+    folder: str
+    rows: list[tuple[Node, "Branch | None"]]
+    left_out: int
+    is_open: bool
+
+
+def children(folder: str, paths: Iterable[str]) -> list[Node]:
+    """MEMORY.md, then the folders, then the files. All of `paths` are in the folder."""
+    nodes: dict[str, list[str]] = {}
+    for path in paths:
+        name, slash, _ = path[len(folder) :].partition("/")
+        nodes.setdefault(name + slash, []).append(path)
+    order = sorted(nodes, key=lambda name: (folder + name != MEMORY, not name.endswith("/"), name.casefold()))
+    return [Node(name.rstrip("/"), folder + name, nodes[name] if name.endswith("/") else ()) for name in order]
+
+
+def tree(paths: Collection[str], current: str) -> Branch:
+    def branch(folder: str, inside: Iterable[str]) -> Branch:
+        nodes = children(folder, inside)
+        shown = [node for at, node in enumerate(nodes) if at < _MAX_SIBLINGS or _leads_to(node, current)]
+        rows = [(node, branch(node.path, node.inside) if has_branch(node) else None) for node in shown]
+        return Branch(folder, rows, len(nodes) - len(shown), current.startswith(folder) or len(paths) <= _OPEN_UP_TO)
+
+    def has_branch(node: Node) -> bool:
+        return bool(node.inside) and (len(paths) <= _WHOLE_UP_TO or _leads_to(node, current))
+
+    return branch("", paths)
+
+
+def _leads_to(node: Node, current: str) -> bool:
+    return current.startswith(node.path) if node.inside else current == node.path

@@ -1,0 +1,144 @@
+"""A page's route runs only for the person whom its address names, and a POST only from their own form."""
+
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from copy import copy
+from functools import cached_property
+from typing import Any
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
+
+from memrepo_contracts import ids
+from memrepo_contracts.problems import STATUS, Problem, no_such_drive
+from memrepo_gateway.core.callers import viewing
+from memrepo_gateway.core.credentials import FORM
+from memrepo_gateway.core.viewers import Viewer
+from memrepo_gateway.http.calls import Call, gateway_of, read_body
+from memrepo_gateway.http.pages import cookies, views, wording
+from memrepo_gateway.http.pages.addresses import PERSONAL, PREFIX, Addresses, root_of
+from memrepo_gateway.http.pages.markdown import Renderer
+from memrepo_runtime.stores import OUTAGE
+
+_MAX_FORM_BYTES = 64 << 10
+
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+
+class Visit(Call):
+    """A signed-in request. The routes of the API take it as they take any call."""
+
+    viewer: Viewer
+    fields: dict[str, str]
+
+    @cached_property
+    def at(self) -> Addresses:
+        return addresses_of(self)
+
+    @property
+    def drive(self) -> str:
+        if self.at.mount != PERSONAL:
+            raise no_such_drive()
+        return self.viewer.drive
+
+    def field(self, name: str) -> str:
+        if name not in self.fields:
+            raise Problem("invalid", "The form is incomplete. Go back, reload the page and send it again.")
+        return self.fields[name]
+
+    async def within(self, **named: str) -> "Visit":
+        admitted = copy(self)
+        admitted.caller = await self.caller.within(**named)
+        return admitted
+
+    def show(self, template: str, status: int = 200, /, **values: object) -> Response:
+        grant = self.viewer.grant
+        shared = {
+            "at": self.at,
+            "person": self.viewer.person,
+            "role": self.viewer.role,
+            "form_token": self.gateway.credentials.sign(FORM, {"sub": grant.sub, "exp": grant.exp}),
+            "notice": wording.NOTICES.get(self.query_params.get("done", "")),
+            "text": Renderer(self.at, self.public_url),
+        }
+        return views.show(self, template, status, shared | values)
+
+
+def addresses_of(request: Request) -> Addresses:
+    named = request.path_params
+    return Addresses(root_of(request.app.state.settings.public_url), named["person"], named.get("mount", PERSONAL))
+
+
+def go(address: str) -> Response:
+    return RedirectResponse(address, 303)
+
+
+async def signed_in(request: Request) -> Viewer:
+    token = cookies.token_in(request)
+    viewer = await gateway_of(request).viewers.find(token) if token else None
+    if viewer is None or ids.split_drive(viewer.drive)[1] != request.path_params["person"]:
+        raise Problem("unauthenticated", "Nobody is signed in.")
+    return viewer
+
+
+class OpenRoute(APIRoute):
+    """Shows a failure as a page."""
+
+    def get_route_handler(self) -> Handler:
+        handler = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            try:
+                return await self.run(handler, request)
+            except _FAILURES as error:
+                problem = _as_problem(error)
+                return views.show(request, "failure.html", STATUS[problem.code], {"told": wording.failure(problem)})
+
+        return handle
+
+    async def run(self, handler: Handler, request: Request) -> Response:
+        return await handler(request)
+
+
+class _Route(OpenRoute):
+    async def run(self, handler: Handler, request: Request) -> Response:
+        visit = Visit(request.scope, request.receive)
+        visit.gateway, visit.viewer = gateway_of(request), await signed_in(request)
+        visit.caller = viewing(visit.viewer, visit.gateway)
+        try:
+            if request.method == "POST":
+                visit.fields = dict(parse_qsl((await read_body(request, _MAX_FORM_BYTES)).decode(errors="replace")))
+                _check_form(visit)
+            async with visit.gateway.turns.on(visit.viewer.drive):
+                return await handler(visit)
+        except _FAILURES as error:
+            problem = _as_problem(error)
+            is_embedded = self.path.endswith("/embed")
+            return visit.show("failure.html", STATUS[problem.code], told=wording.failure(problem), bare=is_embedded)
+
+
+def router(route_class: type[APIRoute] = _Route) -> APIRouter:
+    return APIRouter(prefix=f"{PREFIX}/{{person}}", route_class=route_class, include_in_schema=False)
+
+
+def _check_form(visit: Visit) -> None:
+    if visit.headers.get("sec-fetch-site", "same-origin") == "same-origin":
+        with suppress(Problem):
+            if visit.gateway.credentials.claims(FORM, visit.fields.get("csrf", ""))["sub"] == visit.viewer.drive:
+                return
+    raise Problem("forbidden", "The form is too old, or is not from this page. Nothing was changed. Reload and retry.")
+
+
+_FAILURES = (Problem, RequestValidationError, ValidationError, *OUTAGE)
+
+
+def _as_problem(error: Exception) -> Problem:
+    if isinstance(error, Problem):
+        return error
+    if isinstance(error, RequestValidationError | ValidationError):
+        return Problem("invalid", f"{error.errors()[0]['msg'].removeprefix('Value error, ')[:200]}.")
+    return Problem("unavailable", "NATS did not answer. Try again shortly.")
