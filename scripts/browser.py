@@ -20,13 +20,20 @@ _AXE_VERSION = "4.14.1"
 _AXE_DIGEST = "FHfa+lmNjQZfJz1q8wKqIDwC6DExcHt/pkjNQb09a3NPjCKg2rhu5qb2S4r76ASyFNNtuFooJpZe37OgudVGtQ=="
 AXE = nats_program.cached().with_name(f"axe-core-{_AXE_VERSION}.js")
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome")
+_NAMES = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 def find_chromium() -> str | None:
     if named := os.environ.get("MEMREPO_CHROMIUM"):
-        return shutil.which(named) or sys.exit(f"MEMREPO_CHROMIUM is '{named}', which is no program. Correct or unset it.")
+        return shutil.which(named) or sys.exit(
+            f"MEMREPO_CHROMIUM is '{named}', which is no program. Correct or unset it."
+        )
     return next(filter(None, map(shutil.which, _NAMES)), None)
 
 

@@ -51,7 +51,7 @@ _SEARCH = """\
 - Ranking changes need a run of the offline benchmark first {8}
 """
 _PREFERENCES = {
-    "How I work": ["Likes small pull requests, one idea in each", "Wants the answer first and the reasoning after"],
+    "How I work": ["likes small pull requests, one idea in each.", "Wants the answer first and the reasoning after"],
     "Team": ["Deploys on Tuesdays", "Money questions start at [[projects/billing]]"],
 }
 
@@ -90,9 +90,7 @@ class Caller:
 def furnish(call: Caller) -> None:
     """Goes on from `FIRST_LESSONS`."""
     session = call.open()
-    stamps = [
-        f"[source: {session['source']}; added: {datetime.now(UTC) - timedelta(days):%F}]" for days in range(50)
-    ]
+    stamps = [f"[source: {session['source']}; added: {datetime.now(UTC) - timedelta(days):%F}]" for days in range(50)]
     notes = {"projects/billing.md": _BILLING, "projects/search.md": _SEARCH, "howto/release.md": _RELEASE}
     first_lesson = call("GET", f"/drives/{session['drive']}/files/projects/billing.md")["content"].splitlines()[-1]
     for path, template in notes.items():
@@ -105,7 +103,7 @@ def furnish(call: Caller) -> None:
     call.save(first, {"op": "revise", "entry": entry, "text": "Deploys on Tuesdays, before 15:00"})
     call.save(second, {"op": "revise", "entry": entry, "text": "Deploys on Tuesdays, with a second reviewer"})
 
-    call.save(call.open(), {"op": "remember", "text": "likes small pull requests, one idea in each."})
+    call.save(call.open(), {"op": "remember", "text": "Likes small pull requests, one idea in each"})
     call.dream(call.open(), ("user", "From now on, write commit messages in the imperative."))
     call.dream(call.open(), ("user", "Remember that the staging database is reset every Sunday."), review=True)
 

@@ -10,11 +10,8 @@ from standardwebhooks import Webhook
 from tests.service.keyring import trail
 from tests.service.platform import ok, refused, remember, said
 from tests.service.receivers import Receiver
+from tests.service.visitor import Visitor, viewer
 from tests.service.world import running
-
-
-def viewer(platform, role="member", **given):
-    return ok(platform.call("POST", "/viewers", {"org": platform.org, "user": "ada", "role": role, **given}), 201)
 
 
 def calls(platform, made):
@@ -78,11 +75,13 @@ def test_an_admin_links_no_organization_and_follows_none_into_another_enterprise
         refused(admin("GET", path), 403, "forbidden")
 
 
-def test_a_rotation_keeps_tokens_webhooks_and_erasures_and_a_viewer_lasts_an_hour(tmp_path):
-    hosts = {"webhook_allowed_hosts": "localhost"}
+def test_a_restart_with_a_new_secret_keeps_tokens_spent_links_webhooks_and_erasures_for_their_time(tmp_path):
+    hosts = {"webhook_allowed_hosts": "localhost", "allowed_origins": "https://*.app.example"}
     with Receiver() as receiver:
         with running(tmp_path, token_secret="old", **hosts) as world, world.platform() as platform:
             session, made, org = platform.open(), viewer(platform), platform.org
+            assert "SameSite=None; Partitioned" in platform.http.get(made["url"]).headers["set-cookie"]
+            unused = viewer(platform)["url"]
             session.save(remember("Sees Dr Zorblatt on Mondays"))
             world.now += 60
             session.erase(text="Zorblatt")
@@ -91,6 +90,12 @@ def test_a_rotation_keeps_tokens_webhooks_and_erasures_and_a_viewer_lasts_an_hou
         with rotated as world, world.platform() as platform:
             session.platform, platform.org, call = platform, org, calls(platform, made)
             world.now += 3_599
+            page = Visitor(platform, world).open(made["url"])
+            assert "has been used" in page.text
+            assert page.response.headers["content-security-policy"].endswith("ancestors https://*.app.example")
+            for origin, status in (("https://eu.app.example", 200), ("https://eu.app.example.other", 400)):
+                asked = {"Origin": origin, "Access-Control-Request-Method": "PATCH"}
+                assert platform.http.options(f"/v1/orgs/{org}", headers=asked).status_code == status
             receiver.wait_for(session.save(remember("Likes tea")))
             session.tell(said("user", "I see Dr Zorblatt\nI like tea"))
             export = ZipFile(BytesIO(call("GET", f"/orgs/{org}/users/ada/export").content))
@@ -98,5 +103,6 @@ def test_a_rotation_keeps_tokens_webhooks_and_erasures_and_a_viewer_lasts_an_hou
             assert (b"like tea" in transcript, b"Zorblatt" in transcript) == (True, False)
             world.now += 1
             refused(call("GET", f"/drives/{session.drive}/files"), 401, "token_expired")
+            assert "This link has expired" in Visitor(platform, world).open(unused).text
     headers, body = receiver.requests[-1][-2:]
     assert Webhook(secret).verify(body, dict(headers))["type"] == "memory.updated"

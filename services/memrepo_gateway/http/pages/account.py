@@ -7,6 +7,7 @@ from memrepo_gateway.http import drives, people, policy
 from memrepo_gateway.http.pages import cookies, wording
 from memrepo_gateway.http.pages.addresses import OF_DRIVE
 from memrepo_gateway.http.pages.visits import Visit, go, router
+from memrepo_notes.files import MEMORY
 
 routes = router()
 
@@ -17,7 +18,7 @@ _CONFIRMATION = "erase"
 async def set_personal(visit: Visit) -> Response:
     person, is_on = visit.viewer.person, visit.field("memory") == "on"
     await policy.set_user(visit, person.org, person.user, policy.MemberPatch(personal=is_on))
-    return go(visit.at.file("MEMORY.md", done="on" if is_on else None))
+    return go(visit.at.file(MEMORY, done="on" if is_on else None))
 
 
 @routes.post("/export")
@@ -37,7 +38,7 @@ async def erase(visit: Visit) -> Response:
     if "confirmed" in visit.fields:
         await drives.erase(visit, visit.drive, asked)
         is_shown = visit.viewer.person.member.tab_visible
-        return go(visit.at.file("MEMORY.md", done="erased") if is_shown else visit.at.page("erase", done="erased"))
+        return go(visit.at.file(MEMORY, done="erased") if is_shown else visit.at.page("erase", done="erased"))
     order, counts = await visit.gateway.eraser.find(visit.caller.as_owner(visit.drive), visit.drive, asked)
     # Where the organization has turned memory off, no page shows a note.
     lines = order.found.lines if visit.viewer.person.member.tab_visible else []

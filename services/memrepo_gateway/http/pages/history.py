@@ -1,7 +1,5 @@
 """Cards: all of them, those of a session or an entry, and one by itself."""
 
-from dataclasses import replace
-
 from fastapi import Response
 
 from memrepo_contracts.cards import Card
@@ -67,7 +65,7 @@ async def show_card(visit: Visit, revision: str) -> Response:
 @routes.get(OF_DRIVE + "/cards/{revision}/embed")
 async def embed_card(visit: Visit, revision: str) -> Response:
     """It leads to no other page, since the frame around it is a card's size."""
-    text = replace(Renderer(visit.at, visit.public_url), links_files=False)
+    text = Renderer(visit.at, visit.public_url, links_files=False)
     return visit.show("embed.html", card=await _card(visit, revision), text=text, bare=True)
 
 

@@ -41,7 +41,8 @@ class Visit(Call):
 
     @property
     def drive(self) -> str:
-        if self.at.mount != PERSONAL:
+        """The one that the address names. A person has only their own."""
+        if self.path_params.get("mount", PERSONAL) != self.at.mount:
             raise no_such_drive()
         return self.viewer.drive
 
@@ -69,8 +70,7 @@ class Visit(Call):
 
 
 def addresses_of(request: Request) -> Addresses:
-    named = request.path_params
-    return Addresses(root_of(request.app.state.settings.public_url), named["person"], named.get("mount", PERSONAL))
+    return Addresses(root_of(request.app.state.settings.public_url), request.path_params["person"])
 
 
 def go(address: str) -> Response:

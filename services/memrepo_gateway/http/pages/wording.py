@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from memrepo_contracts.audit import AuditEntry, AuditKind
 from memrepo_contracts.dreams import Kind, Status
+from memrepo_contracts.erasure import Erased
 from memrepo_contracts.messages import ActorKind
 from memrepo_contracts.policy import Mode
 from memrepo_contracts.problems import Problem
@@ -64,7 +65,7 @@ class Told(NamedTuple):
 
 
 _AGAIN = "Open Memory again from your agent platform, which signs you in."
-_KEPT = "Your agent neither reads nor saves notes. Any that you had are kept, and you can export or erase them."
+_KEPT = "Your agent neither reads nor saves notes. Any that you had are kept, and the ⋯ menu exports or erases them."
 LINK_USED = Told("This link has been used", f"A sign-in link works only once. {_AGAIN}")
 LINK_EXPIRED = Told("This link has expired", f"A sign-in link lasts an hour. {_AGAIN}")
 LINK_BAD = Told("This link does not work", f"It may have been cut short when it was copied. {_AGAIN}")
@@ -111,6 +112,12 @@ def doer(entry: AuditEntry) -> str:
     if entry.actor == "viewer":
         return "The user" if entry.drive else "An admin"
     return f"Platform key {entry.key}" if entry.key else "The platform"
+
+
+def places(held: Erased) -> str:
+    counts = {"file": held.files, "past change": held.commits, "message": held.messages, "dream": held.dreams}
+    *others, last = (counted(count, what) for what, count in counts.items() if count)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

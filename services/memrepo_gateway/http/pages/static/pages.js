@@ -6,6 +6,11 @@ for (const time of document.querySelectorAll("time[data-moment]")) {
   time.title = time.textContent;
   time.textContent = moments.format(new Date(time.dateTime));
 }
+const days = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
+for (const time of document.querySelectorAll("time:not([data-moment])")) {
+  const day = new Date(time.dateTime);
+  if (/^\d{4}-\d\d-\d\d$/.test(time.dateTime) && !isNaN(day)) time.textContent = days.format(day);
+}
 
 // A notice is about what was just done, so a reload should not repeat it.
 const address = new URL(location);
