@@ -39,6 +39,7 @@ from memrepo_runtime.telemetry import Telemetry
 _GROUP = 64
 # With the life of a yes from the policy service, this stays under a second.
 _GROUP_SECONDS = 0.2
+_WAY_SECONDS = 0.002
 _ATTEMPTS = 3
 _SNAPSHOT_RETRY_SECONDS = 5
 
@@ -63,6 +64,7 @@ class Shared:
         self.permits = permits
         self.clock = clock
         self.telemetry = telemetry
+        self.at_work = 0  # writers
         self.learner = Learner(settings)
         self.tasks = Tasks(telemetry.log)
         self.loads = asyncio.Semaphore(settings.max_cold_loads)
@@ -73,6 +75,10 @@ class Shared:
         self.load_failures = telemetry.counter("load_failures", "Loads of a drive that failed.")
         self.snapshot_failures = telemetry.counter("snapshot_failures", "Snapshots that could not be stored.")
         self.saves = telemetry.counter("saves", "Saves and reverts that were acknowledged.")
+
+    async def give_way(self) -> None:
+        """Between the jobs of a group, so that a busy drive's neighbour waits for one of them and not for all."""
+        await asyncio.sleep(_WAY_SECONDS if self.at_work > 1 else 0)
 
 
 @dataclass
@@ -147,6 +153,7 @@ class Writer:
         self.drive = None
 
     async def _run(self) -> None:
+        self._shared.at_work += 1
         try:
             while self._queue or self._uploaded:
                 jobs = [self._queue.popleft() for _ in range(min(len(self._queue), _GROUP))]
@@ -161,6 +168,7 @@ class Writer:
                     self.close()
                 self._consider_snapshot()
         finally:
+            self._shared.at_work -= 1
             self._task = None
             if self._closed:
                 self._drop()
@@ -194,7 +202,9 @@ class Writer:
             return
         deadline = time.monotonic() + _GROUP_SECONDS
         outcomes = []
-        for job in _in_turn([job for job in jobs if not job.answer.done()]):
+        for number, job in enumerate(_in_turn([job for job in jobs if not job.answer.done()])):
+            if number:
+                await self._shared.give_way()
             if job.read:
                 job.finish(await self._attempt(job, drive, job.read, job.quick(drive)))
             else:
@@ -203,7 +213,9 @@ class Writer:
                 break
         if drive.has_unlogged:
             await self._append(drive, [job for job, outcome in outcomes if not isinstance(outcome, Problem)])
-        for job, outcome in outcomes:
+        for number, (job, outcome) in enumerate(outcomes):
+            if number:
+                await self._shared.give_way()
             job.finish(outcome)
 
     async def _replace(self, job: Job, drive: Drive) -> None:
