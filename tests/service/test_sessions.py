@@ -172,3 +172,25 @@ def test_what_does_not_exist_is_a_problem_document(platform, session):
     response = platform.call("PUT", "/orgs/a")
     refused(response, 405, "method_not_allowed")
     assert response.headers["Allow"] == "GET, PATCH, DELETE"
+
+
+def test_a_member_whose_last_session_had_memory_gets_a_fresh_decision_and_one_session_each_time(platform):
+    def listed():
+        return ok(platform.call("GET", f"/orgs/{platform.org}/users/ada/sessions"))["sessions"]
+
+    first, second = f"{platform.org}-1", f"{platform.org}-2"
+    platform.open(enterprise=first)
+    ok(platform.switch({"personal": False}, "ada"))
+    # With no access nothing is loaded, so only the decision can tell that memory is off.
+    assert platform.open(enterprise=first, access="none").reason == "user_off"
+    ok(platform.switch({"personal": True}, "ada"))
+    with ThreadPoolExecutor(6) as pool:
+        platform.open(enterprise=first)
+        opened = list(pool.map(lambda _: platform.open(enterprise=first, external_id="run"), range(6)))
+    for session in opened:
+        ok(session.get("/files"))
+    assert sorted(str(session["reason"]) for session in listed()) == ["None", "None", "None", "user_off"]
+
+    ok(platform.switch({"enterprise": second}))
+    refused(platform.opening(enterprise=first), 409, "mismatch")
+    assert len(listed()) == 4
