@@ -8,7 +8,7 @@ from memrepo_drive.commits import About, Commit
 from memrepo_drive.log import Tail
 from memrepo_drive.objects import Objects, Piece
 from memrepo_drive.rate import SaveRate
-from memrepo_drive.records import Ledger, Receipt, Record
+from memrepo_drive.records import Ledger, Receipt, Record, Snapshot
 from memrepo_drive.repository import Repository
 from memrepo_drive.search.index import Index
 from memrepo_notes.files import MEMORY, NEW_MEMORY, File
@@ -37,6 +37,7 @@ class Drive:
         self.folder = folder
         self.sequence = tail.sequence
         self.covered = tail.snapshot.covers if tail.snapshot else 0  # by the snapshot that it was loaded from
+        self.shallow: Snapshot | None = None  # while it has only this snapshot's front in place of its segments
         self.objects = Objects()
         self.use_segments(segments)
         self.recent = [record for record, _ in tail.records]  # those that the snapshot does not cover
@@ -113,6 +114,15 @@ class Drive:
         if segments:
             files = [file for segment in segments for file in self.folder.files(segment.name)]
             self.objects.use_packs(self.folder.path, files)
+
+    def deepen(self, segments: list[Segment], now: float) -> None:
+        (front,), self.shallow = self.segments, None
+        self.folder.discard(front.name)
+        self.use_segments(segments)
+        self.expire_receipts(now)
+        if not front.ledger.trails:
+            self.past = Past(trail for ledger in self.ledgers for trail in ledger.trails)
+            self.repository.pushed = self.past.pushed
 
     def expire_receipts(self, now: float) -> None:
         self.receipts = {

@@ -35,9 +35,15 @@ class Ledger(BaseModel):
     trails: list[Trail] = Field(default_factory=list)
 
 
+class Front(BaseModel):
+    name: str
+    has_trails: bool
+
+
 class Snapshot(BaseModel):
     covers: int  # the sequence of the last record that the segments make needless
     segments: list[str]
+    front: Front | None = None
 
 
 class Record(Ledger):

@@ -21,7 +21,7 @@ class Repository:
     tip: Commit
 
     def __init__(self, objects: Objects, tip: str | None, pushed: Container[str] = ()) -> None:
-        self._pushed = pushed
+        self.pushed = pushed
         self.objects = objects
         self.files: Files = {}
         self.executables: frozenset[str] = frozenset()
@@ -47,7 +47,7 @@ class Repository:
         if revision == self.tip.id:
             return self.tip
         if (
-            revision not in self._pushed
+            revision not in self.pushed
             and _REVISION.fullmatch(revision)
             and self.objects.kind_of(bytes.fromhex(revision)) == "commit"
         ):
@@ -91,6 +91,13 @@ class Repository:
         found = trees.differences(self.objects.read, old, new).items()
         blobs = {path: (was and was[1], now and now[1]) for path, (was, now) in found}
         return {path: (was, now) for path, (was, now) in blobs.items() if was != now}
+
+    def tip_objects(self) -> list[tuple[bytes, Kind, bytes]]:
+        """Its commit, trees and files."""
+        commit = bytes.fromhex(self.tip.id)
+        found: list[tuple[bytes, Kind, bytes]] = [(commit, "commit", self.objects.read(commit))]
+        found += [(oid, "tree", tree) for oid, tree in self._folders.values()]
+        return found + [(file.id, "blob", file.data) for file in self.files.values()]
 
     def line(self) -> list[str]:
         """Our commits, by serial."""

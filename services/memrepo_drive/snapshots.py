@@ -6,18 +6,21 @@ fenced record that names it, and only then is anything removed: of the log, no m
 """
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from memrepo_drive import git
+from nats.js.errors import ObjectNotFoundError
+
+from memrepo_drive import fronts, git
 from memrepo_drive.attachments import new_name, sweep
 from memrepo_drive.cache import Folder
 from memrepo_drive.drive import Drive, Segment
 from memrepo_drive.log import Log
-from memrepo_drive.objects import Objects
+from memrepo_drive.objects import Kind, Objects
 from memrepo_drive.packs import pack_recent
-from memrepo_drive.records import Ledger, Record, Snapshot, decode_segment, encode_segment
+from memrepo_drive.records import Front, Ledger, Record, Snapshot, decode_segment, encode_segment
 from memrepo_drive.relay import Relay
 from memrepo_runtime.stores import OUTAGE
 
@@ -26,24 +29,41 @@ _MAX_RECENT_OBJECTS = 8_192
 _MAX_SEGMENTS = 8
 
 
-async def load(log: Log, cache: Path, drive_id: str, now: float) -> Drive:
+async def load(
+    log: Log, cache: Path, drive_id: str, now: float, front_will_do: Callable[[Front], bool] = lambda _: False
+) -> Drive:
     tail = await log.read(drive_id)
-    folder = Folder(cache, drive_id)
+    folder, snapshot = Folder(cache, drive_id), tail.snapshot
+    try:
+        front = []
+        if snapshot and snapshot.front and front_will_do(snapshot.front):
+            # The segments hold all that it does.
+            with suppress(ObjectNotFoundError):
+                front = await _fetch(log, folder, [snapshot.front.name])
+        segments = front or await _fetch(log, folder, snapshot.segments if snapshot else [])
+        if not tail.records:
+            return Drive(drive_id, folder, [], tail, now)
+        drive = await asyncio.to_thread(Drive, drive_id, folder, segments, tail, now)
+    except BaseException:
+        folder.remove()
+        raise
+    drive.shallow = snapshot if front else None
+    return drive
 
+
+async def deepen(log: Log, drive: Drive, now: float) -> None:
+    """Fetches the history of a drive that was loaded from its front."""
+    assert drive.shallow is not None
+    await asyncio.to_thread(drive.deepen, await _fetch(log, drive.folder, drive.shallow.segments), now)
+
+
+async def _fetch(log: Log, folder: Folder, names: list[str]) -> list[Segment]:
     def unpack(name: str, data: bytes) -> Segment:
         ledger, pack = decode_segment(data)
         folder.write(name, pack)
         return Segment(name, len(data), ledger)
 
-    try:
-        names = tail.snapshot.segments if tail.snapshot else []
-        segments = [await asyncio.to_thread(unpack, name, await log.shelf.get(name)) for name in names]
-        if not tail.records:
-            return Drive(drive_id, folder, [], tail, now)
-        return await asyncio.to_thread(Drive, drive_id, folder, segments, tail, now)
-    except BaseException:
-        folder.remove()
-        raise
+    return [await asyncio.to_thread(unpack, name, await log.shelf.get(name)) for name in names]
 
 
 def is_due(drive: Drive, records: int) -> bool:
@@ -66,13 +86,22 @@ class Attempt:
     objects: Objects
     before: list[Segment]
     after: list[Segment]
+    tip: list[tuple[bytes, Kind, bytes]]  # for the front; empty if there is to be none
+    front: Front | None = None
 
     @classmethod
     def of(cls, drive: Drive) -> "Attempt":
-        return cls(drive, drive.sequence, list(drive.recent), drive.objects.frozen(), drive.segments, [])
+        has_front = fronts.is_worth_it(drive.repository.size, drive.disk_bytes + drive.objects.recent_bytes)
+        tip = drive.repository.tip_objects() if has_front else []
+        return cls(drive, drive.sequence, list(drive.recent), drive.objects.frozen(), drive.segments, [], tip)
 
     async def upload(self, log: Log, now: float) -> None:
         await log.shelf.put(*await asyncio.to_thread(self._build, now))
+        if self.tip:
+            name = new_name(self.drive.id, "front", self.covers)
+            trails = [trail for segment in self.after for trail in segment.ledger.trails]
+            self.front, data = await asyncio.to_thread(fronts.build, name, self.tip, trails)
+            await log.shelf.put(name, data)
 
     def _build(self, now: float) -> tuple[str, bytes]:
         pack = pack_recent(self.objects)
@@ -96,7 +125,7 @@ class Attempt:
 
     @property
     def snapshot(self) -> Snapshot:
-        return Snapshot(covers=self.covers, segments=[segment.name for segment in self.after])
+        return Snapshot(covers=self.covers, segments=[segment.name for segment in self.after], front=self.front)
 
     def take_effect(self, now: float) -> None:
         """Once the log names the snapshot."""

@@ -8,7 +8,8 @@ drive in memory is dropped; the saves are tried again on what the log really hol
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
@@ -20,13 +21,13 @@ from opentelemetry.context import Context
 from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import DriveRequest, Learning
 from memrepo_contracts.problems import Problem, drive_is_busy
-from memrepo_drive import epochs, snapshots
+from memrepo_drive import epochs, fronts, snapshots
 from memrepo_drive.drive import Drive
 from memrepo_drive.learning import Learner, is_quick
 from memrepo_drive.log import Log
 from memrepo_drive.objects import CacheLost
 from memrepo_drive.permits import Permits
-from memrepo_drive.records import Snapshot
+from memrepo_drive.records import Front, Snapshot
 from memrepo_drive.relay import Relay
 from memrepo_drive.settings import Settings
 from memrepo_notes.errors import Refused
@@ -42,6 +43,9 @@ _GROUP_SECONDS = 0.2
 _WAY_SECONDS = 0.002
 _ATTEMPTS = 3
 _SNAPSHOT_RETRY_SECONDS = 5
+# A drive that comes to rest gets a snapshot sooner, since its next load reads the records after that one by one.
+_REST_SECONDS = 20
+_RECORDS_AT_REST = 16
 
 
 class Shared:
@@ -124,6 +128,7 @@ class Writer:
         self._snapshotting: asyncio.Task[None] | None = None
         self._uploaded: snapshots.Attempt | None = None
         self._next_snapshot = 0.0
+        self._rest: asyncio.TimerHandle | None = None
 
     @property
     def idle(self) -> bool:
@@ -139,6 +144,8 @@ class Writer:
     def close(self) -> None:
         """What is under way ends by itself; what waits is sent back, for whoever holds the drive next."""
         self._closed = True
+        if self._rest:
+            self._rest.cancel()
         while self._queue:
             self._queue.popleft().finish(AskAgain())
         if self._task is None:
@@ -191,7 +198,14 @@ class Writer:
     async def _serve(self, jobs: list[Job]) -> None:
         if not jobs:
             return
-        drive = self.drive = self.drive or await self._load(jobs[0].trace)
+
+        def front_will_do(front: Front) -> bool:
+            return all(fronts.can_answer(front, job.request) for job in jobs)
+
+        drive = self.drive = self.drive or await self._load(jobs[0].trace, front_will_do)
+        if drive.shallow and drive.shallow.front and not front_will_do(drive.shallow.front):
+            async with self._loading(jobs[0].trace):
+                await snapshots.deepen(self._shared.log, drive, round(self._shared.clock(), 3))
         if drive.has_unlogged:
             await self._append(drive, jobs[:1])
         # A job may have waited for longer than a yes holds.
@@ -269,12 +283,18 @@ class Writer:
             job.finish(error)
             raise
 
-    async def _load(self, parent: Context) -> Drive:
+    async def _load(self, parent: Context, front_will_do: Callable[[Front], bool] = lambda _: False) -> Drive:
+        shared = self._shared
+        async with self._loading(parent):
+            return await snapshots.load(shared.log, shared.cache, self.id, round(shared.clock(), 3), front_will_do)
+
+    @asynccontextmanager
+    async def _loading(self, parent: Context) -> AsyncIterator[None]:
         shared = self._shared
         with shared.telemetry.span("load", parent=parent):
             async with shared.loads:
                 with shared.load_seconds.time(), shared.load_failures.count_exceptions():
-                    return await snapshots.load(shared.log, shared.cache, self.id, round(shared.clock(), 3))
+                    yield
 
     async def _append(self, drive: Drive, jobs: list[Job], snapshot: Snapshot | None = None) -> None:
         shared = self._shared
@@ -291,11 +311,21 @@ class Writer:
         drive.appended(record, sequence)
         shared.saves.inc(len(record.receipts))
 
-    def _consider_snapshot(self) -> None:
-        drive = self.drive
+    def _consider_snapshot(self, *, is_at_rest: bool = False) -> None:
+        drive, records = self.drive, self._shared.settings.snapshot_records
         busy = self._closed or self._snapshotting or self._uploaded or time.monotonic() < self._next_snapshot
-        if drive and not busy and snapshots.is_due(drive, self._shared.settings.snapshot_records):
+        if not drive or drive.shallow or busy:
+            return
+        if snapshots.is_due(drive, _RECORDS_AT_REST if is_at_rest else records):
             self._snapshotting = self._shared.tasks.start(self._upload(snapshots.Attempt.of(drive)))
+        elif not self._rest and len(drive.recent) > _RECORDS_AT_REST:
+            self._rest = asyncio.get_running_loop().call_later(_REST_SECONDS, self._on_rest, drive.sequence)
+
+    def _on_rest(self, sequence: int) -> None:
+        self._rest = None
+        # A task that is at work may be ahead of the log, and looks again when it ends.
+        if self.drive and self._task is None:
+            self._consider_snapshot(is_at_rest=self.drive.sequence == sequence)
 
     async def _upload(self, attempt: snapshots.Attempt) -> None:
         shared = self._shared

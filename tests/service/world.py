@@ -38,12 +38,13 @@ class World(httpx.BaseTransport):
         folder.mkdir(exist_ok=True)
         nats = NatsServer(nats_program.require(), folder / "nats")
         await stack.enter_async_context(nats.running())
+        self.nats_url, self.services = nats.url, {}
         given = {"nats_url": nats.url, "api_key": KEY, "token_secret": "s", "dream_interval_seconds": 10**9, **given}
         for name in ("policy", "drive", "dreaming", "gateway"):
             model = import_module(f"memrepo_{name}.settings").Settings
             settings = model(**{field: value for field, value in given.items() if field in model.model_fields})
             clock = () if name == "policy" else (lambda: self.now,)
-            service = import_module(f"memrepo_{name}.app").create(settings, *clock)
+            service = self.services[name] = import_module(f"memrepo_{name}.app").create(settings, *clock)
             await stack.enter_async_context(service.running())
         self._gateway = httpx.ASGITransport(service.http)
 

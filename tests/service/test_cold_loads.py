@@ -1,0 +1,80 @@
+"""A drive that is loaded from its snapshot's front reads and saves as one that was loaded whole."""
+
+import random
+
+import nats
+import pytest
+
+from memrepo_runtime.sequences import Stream
+from tests.service.platform import eventually, forget, ok, remember, write
+from tests.service.world import running
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    with running(tmp_path_factory.mktemp("cold"), snapshot_records=2, max_open_drives=1) as world:
+        yield world
+
+
+def on_shelf(world, work):
+    async def connected():
+        async with await nats.connect(world.nats_url) as client:
+            return await work(Stream(client.jetstream(), "MEMREPO_SHELF_DRIVES"))
+
+    return world.run(connected())
+
+
+def with_long_history(world, platform):
+    session, chance = platform.open(url="https://agents.example/s/1"), random.Random(1)
+    first = session.save(write("plain.md", "- Has no stamp\n- Goes away\n"), key="first")
+    session.save(forget(first["files"][0]["added"][1]["id"]))
+    session.save(write("old.txt", " ".join(str(chance.random()) for _ in range(40_000))))
+    session.save({"op": "delete", "path": "old.txt"})
+
+    def front():
+        session.save(remember(f"Filler {chance.random()}", path="filler.md"))
+        names = on_shelf(world, lambda shelf: shelf.subjects(f"memrepo.shelf.drives.{session.drive}.*"))
+        return [name for name in names if ".front-" in name]
+
+    # The first may be from before the deletion.
+    seen = set()
+    eventually(lambda: seen.update(front()) or len(seen) > 2)
+    return session, first
+
+
+def evict(world, platform):
+    def is_alone():
+        platform.open(user="bob").save(remember("Something"))
+        return world.services["drive"].telemetry.registry.get_sample_value("memrepo_drive_open_drives") == 1
+
+    eventually(is_alone)
+
+
+def test_the_tip_is_read_without_the_history_and_the_rest_waits_for_it(world):
+    with world.platform() as platform:
+        session, _ = with_long_history(world, platform)
+        revision = session.save(remember("The newest"))["revision"]
+        evict(world, platform)
+        segments = f"memrepo.shelf.drives.{session.drive}.*"
+        for name in on_shelf(world, lambda shelf: shelf.subjects(segments)):
+            if ".segment-" in name:
+                on_shelf(world, lambda shelf, name=name: shelf.purge(name))
+        again = platform.open()
+        assert (again.revision, "The newest" in again.context) == (revision, True)
+        assert again.read("plain.md")["entries"][0]["sources"] == ["https://agents.example/s/1"]
+
+
+@pytest.mark.parametrize("front", ["kept", "lost"])
+def test_retries_stale_saves_and_history_work_after_a_cold_start(world, front, tmp_path):
+    with world.platform() as platform:
+        session, first = with_long_history(world, platform)
+        evict(world, platform)
+        for name in on_shelf(world, lambda shelf: shelf.subjects(f"memrepo.shelf.drives.{session.drive}.*")):
+            if front == "lost" and ".front-" in name:
+                on_shelf(world, lambda shelf, name=name: shelf.purge(name))
+        assert {file["path"] for file in ok(session.get("/files"))["files"]} == {"MEMORY.md", "filler.md", "plain.md"}
+        assert session.save(write("plain.md", "- Has no stamp\n- Goes away\n"), key="first") == first
+        session.save(write("plain.md", "- Has no stamp\n- Goes away\n- New\n"), base=first["revision"])
+        assert session.read("plain.md")["content"] == "- Has no stamp\n- New\n"
+        assert ok(session.get("/history"))["cards"][-1]["revision"] == first["revision"]
+        platform.clone(session.drive, tmp_path)
