@@ -27,6 +27,7 @@ class Transcript(BaseModel):
     session: str
     source: str
     messages: list[Said]
+    shared: bool = Field(False, description="It had other drives mounted, so its agent may repeat what they hold.")
 
 
 class Transcripts(BaseModel):
@@ -41,6 +42,7 @@ class Usage(BaseModel):
     unseen: dict[str, bool] = Field({}, description="Of those, the ones that fetched with git and reported no use.")
     days: list[int] = Field([], description="Those since 1970 on which such a session began, in order.")
     notes: dict[str, float] = Field({}, description="When each was last used, by `note_key`.")
+    fetched: float = Field(0, description="Of a team's drive: when git last fetched it, which may be for any note.")
     erased: float = Field(0, description="When something was last erased.")
     fingerprints: list[str] = Field([], description="Keyed digests of what was, the latest last.")
     marks: list[str] = Field([], description="The same, as an import is screened by them.")

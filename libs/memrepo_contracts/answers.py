@@ -10,6 +10,26 @@ from memrepo_contracts.messages import Access, Origin
 from memrepo_contracts.problems import Reason
 
 Page = Literal["files", "history", "dreams", "admin"]
+MountKind = Literal["team", "guest"]
+
+
+class Mount(BaseModel):
+    name: str = Field(description="The team's or the guest's id, with a prefix where another mount has that name.")
+    kind: MountKind
+    drive: str
+    access: Access
+    revision: str | None
+    context: str | None = Field(description="The drive's own MEMORY.md, cut to its budget. Null without access.")
+    context_truncated: bool
+    git_url: str
+
+
+class Mounts(BaseModel):
+    mounts: list[Mount]
+
+
+class GuestMount(Mount):
+    instructions: str | None = Field(description="To add to the system prompt, with the context.")
 
 
 class Opened(BaseModel):
@@ -27,6 +47,7 @@ class Opened(BaseModel):
     instructions: str | None = Field(None, description="For the system prompt.")
     git_url: str | None = None
     mcp_url: str | None = None
+    mounts: list[Mount] = []
 
 
 class ViewerLink(BaseModel):

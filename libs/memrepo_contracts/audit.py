@@ -20,6 +20,10 @@ AuditKind = Literal[
     "user.deleted",
     "org.deleted",
     "viewer.created",
+    "team.changed",
+    "team.deleted",
+    "guest.mounted",
+    "guest.removed",
 ]
 Via = Literal["files", "search", "history", "card", "dreams", "erase"]
 
@@ -35,11 +39,13 @@ class Deed(BaseModel, frozen=True):
     drive: str | None = None
     via: Via | None = Field(None, description="With `notes.read`: what showed them.")
     level: Level | None = Field(None, description="With `policy.changed`: whose switch.")
-    change: dict[str, bool | str] | None = Field(None, description="With `policy.changed`: what was set, and to what.")
+    session: str | None = Field(None, description="With a guest's drive: the session that it is shared with.")
+    change: dict[str, bool | int | str] | None = Field(None, description="What was set, and to what.")
 
 
 class AuditEntry(Deed, frozen=True):
     user: str | None = Field(None, description="Whose drive it is. Null once the user has been deleted.")
+    team: str | None = Field(None, description="The same, for a team's drive.")
 
 
 class AuditPage(BaseModel):
@@ -61,6 +67,8 @@ class RecordDeed(TrailRequest, Request[Done]):
     key: str | None = None
     drive: DriveId | None = None
     via: Via | None = None
+    session: str | None = None
+    change: dict[str, str] | None = None
     operation: str | None = Field(description="Makes one entry ever. Without it, the like make one a minute.")
 
 

@@ -64,6 +64,9 @@ class Card(BaseModel):
     changed: bool
     actor: ActorKind
     session: str | None
+    drive: str | None = None
+    author: str | None = Field(None, description="Who changed a drive that is not their own. Null once deleted.")
+    author_drive: str | None = Field(None, description="That person's own drive, which is all that the commit says.")
     at: datetime
     summary: str
     files: list[FileChange]

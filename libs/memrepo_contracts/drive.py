@@ -210,6 +210,7 @@ class ListCards(DriveRequest[Cards]):
     entry: str | None = None
     session: str | None = Field(None, description="Only what this session and its children saved.")
     after: int = Field(0, description="The serial below which there is nothing to find.")
+    before: float | None = Field(None, description="Passes over the newest commits, down to this time.")
 
 
 class ExportBundle(DriveRequest[bytes]):

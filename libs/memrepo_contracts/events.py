@@ -10,7 +10,7 @@ from memrepo_contracts.dreams import Status
 from memrepo_contracts.messages import ActorKind, Message, Request
 
 EventType = Literal["memory.updated", "memory.erased", "dream.finished", "policy.changed"]
-Level = Literal["enterprise", "org", "user"]
+Level = Literal["enterprise", "org", "user", "team"]
 DeliveryError = Literal["status", "timeout", "connection", "host_not_allowed"]
 
 # On the answer that opens an event stream: the `Last-Event-ID` that stands for its start.
@@ -23,13 +23,14 @@ class EventData(BaseModel):
     enterprise: str | None = None
     org: str | None = None
     user: str | None = None
+    team: str | None = None
     drive: str | None = None
     session: str | None = None
     revision: str | None = None
     actor: ActorKind | None = None
     dream: str | None = None
     status: Status | None = None
-    level: Level | None = Field(None, description="Which switch changed.")
+    level: Level | None = Field(None, description="Which switch changed, or that a team's members did.")
 
 
 class Event(BaseModel):

@@ -17,7 +17,9 @@ PARTITIONS = 64
 
 _ORG_LENGTH = 16
 MEMBER_LENGTH = 20
-DRIVE_PATTERN = rf"^[a-z2-7]{{{_ORG_LENGTH + MEMBER_LENGTH}}}$"
+# No digest has this letter, so a team's drive is never a user's.
+_TEAM = "0"
+DRIVE_PATTERN = rf"^[a-z2-7]{{{_ORG_LENGTH}}}[a-z2-7{_TEAM}][a-z2-7]{{{MEMBER_LENGTH - 1}}}$"
 _LETTERS = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 
@@ -64,8 +66,16 @@ def drive_of(org: str, user: str) -> str:
     return org_key(org) + digest("member", org, user, length=MEMBER_LENGTH)
 
 
+def team_drive_of(org: str, team: str) -> str:
+    return org_key(org) + _TEAM + digest("team", org, team, length=MEMBER_LENGTH - 1)
+
+
+def is_team(drive: str) -> bool:
+    return drive.startswith(_TEAM, _ORG_LENGTH)
+
+
 def split_drive(drive: str) -> tuple[str, str]:
-    """The keys of the organization and of the member."""
+    """The keys of the organization and of the member or team."""
     return drive[:_ORG_LENGTH], drive[_ORG_LENGTH:]
 
 

@@ -9,8 +9,13 @@ Access = Literal["write", "read", "none"]
 ActorKind = Literal["session", "dream", "platform", "viewer"]
 
 _MAX_FIELDS = 64
+_LEAST_FIRST: tuple[Access, ...] = ("none", "read", "write")
 
 Reply = TypeVar("Reply", bound=BaseModel | bytes)
+
+
+def least(*accesses: Access) -> Access:
+    return min(accesses, key=_LEAST_FIRST.index)
 
 
 class Body(BaseModel):
@@ -32,12 +37,14 @@ class Actor(BaseModel):
 
     kind: ActorKind
     key: str | None = Field(None, description="The name of the platform key, for the audit trail.")
+    home: str | None = Field(None, description="Of a session or a viewer: their person's own drive.")
+    mounted: str | None = Field(None, description="On another drive: the life that it had when the session mounted it.")
     session: str | None = None
     ancestors: tuple[str, ...] = Field((), description="The session's parent, its parent, and so on.")
     origins: tuple[Origin, ...] = Field((), description="Of the session and its ancestors.")
     access: Access = "write"
     source: str | None = Field(None, description="The link that stamps what the session learns.")
-    loaded: int | None = Field(None, description="The serial of the revision that the session started from.")
+    loaded: int | None = Field(None, description="The serial of this drive's revision that the session started from.")
 
 
 PLATFORM = Actor(kind="platform")

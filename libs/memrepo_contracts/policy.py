@@ -7,13 +7,13 @@ from pydantic import BaseModel, Field
 
 from memrepo_contracts.events import Level
 from memrepo_contracts.ids import DriveId, PlatformId
-from memrepo_contracts.messages import Message, Readiness, Request
+from memrepo_contracts.messages import Access, Message, Readiness, Request
 from memrepo_contracts.people import Users
 from memrepo_contracts.problems import Reason
 
 Mode = Literal["default_on", "always_on", "always_off"]
 Role = Literal["member", "org_admin", "enterprise_admin"]
-Action = Literal["read", "write", "export", "erase"]
+Action = Literal["read", "write", "export", "erase", "mount"]
 
 
 class Enterprise(BaseModel):
@@ -43,6 +43,9 @@ class Member(BaseModel):
 
 class Permit(BaseModel):
     """A yes. A no is a problem."""
+
+    life: str = Field("", description="Of the drive, as in `Membership`.")
+    access: Access = Field("none", description="To `mount`: what the session may do there, now.")
 
 
 Value = TypeVar("Value", bound=BaseModel)
@@ -118,6 +121,8 @@ class Name(BaseModel):
     enterprise: str | None = None
     org: str | None = None
     user: str | None = None
+    team: str | None = None
+    deleted_at: float = Field(0, description="What is from before this was a namesake's, who has been deleted.")
 
 
 class Names(BaseModel):
@@ -150,7 +155,7 @@ class Membership(BaseModel):
 
 
 class LookUpMember(Request[Membership]):
-    """What is known of a member. Unlike `SetMember`, it stores nothing."""
+    """What is known of a member or a team. Unlike `SetMember`, it stores nothing."""
 
     channel = "memrepo.policy.membership"
     reply = Membership
@@ -195,7 +200,7 @@ class Marked(BaseModel):
 
 
 class MarkMember(Request[Marked]):
-    """Closes a member's drive to all but its deletion, or with `finish` forgets the member."""
+    """Closes a member's or a team's drive to all but its deletion, or with `finish` forgets whose it was."""
 
     channel = "memrepo.policy.mark"
     reply = Marked

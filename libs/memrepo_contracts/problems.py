@@ -73,7 +73,7 @@ class Problem(Exception):
 
 def no_such_drive() -> Problem:
     """The same words for a drive that is someone else's as for one that does not exist."""
-    return Problem("not_found", "There is no such drive. A session's answer names the user's drive.")
+    return Problem("not_found", "There is no such drive. A session's answer names its drives.")
 
 
 def drive_is_busy() -> Problem:

@@ -137,6 +137,8 @@ def _card(
         changed=bool(files),
         actor=about.actor,
         session=about.session,
+        drive=drive.id,
+        author_drive=about.author,
         at=datetime.fromtimestamp(about.at, UTC),
         summary=summary,
         files=files,

@@ -27,6 +27,7 @@ class About(BaseModel):
     actor: ActorKind
     session: str | None = None
     ancestors: tuple[str, ...] = ()
+    author: str | None = None  # the own drive of a person who changed another
     epoch: int = 0  # how often the history has been rewritten
     drive: str | None = None  # in the first commit, so that no two drives share a revision
     undoes: str | None = None  # a revision

@@ -1,7 +1,7 @@
 """The history as cards, narrowed to a session, a path or an entry."""
 
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.drive import ListCards
@@ -23,6 +23,8 @@ def cards(drive: Drive, newest: Commit, request: ListCards, path: str | None) ->
     # A path and an entry are followed back through moves and revisions, also through those on earlier pages.
     found = drive.repository.back_from(newest if path or request.entry else first)
     found = takewhile(lambda commit: commit.about.serial > request.after, found)
+    if (before := request.before) is not None:
+        found = dropwhile(lambda commit: commit.about.at >= before, found)
     if request.entry:
         found = _of_entry(drive, found, request.entry)
     if path:

@@ -176,6 +176,7 @@ def _answer_again(drive: Drive, request: Learning[Any], receipt: Receipt, finger
         at=receipt.unchanged_at,
         actor=actor.kind,
         session=actor.session,
+        author=_author(request),
         remarks=list(receipt.remarks),
     )
     return unchanged_card(drive, commit, about)
@@ -190,9 +191,13 @@ def _fingerprint(request: Learning[Any]) -> str:
 
 def _about(request: Learning[Any], result: Review, skipped: list[int], epoch: int) -> About:
     about = about_of(result, request.actor.kind, epoch)
-    about.ancestors, about.skipped = request.actor.ancestors, skipped
+    about.ancestors, about.author, about.skipped = request.actor.ancestors, _author(request), skipped
     about.undoes = request.revision if isinstance(request, RevertCommit) else None
     return about
+
+
+def _author(request: Learning[Any]) -> str | None:
+    return None if request.actor.home == request.drive else request.actor.home
 
 
 def _translate(change: asked.Change) -> changes.Change:

@@ -65,4 +65,4 @@ def _action(request: DriveRequest[Any]) -> Action:
 def _key(request: DriveRequest[Any]) -> Hashable:
     """All of the request that the rules look at."""
     actor = request.actor
-    return request.drive, _action(request), actor.kind, actor.origins, actor.access
+    return request.drive, _action(request), actor.kind, actor.origins, actor.access, actor.home, actor.mounted

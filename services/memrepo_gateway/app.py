@@ -17,6 +17,8 @@ from memrepo_gateway.core.due import Due
 from memrepo_gateway.core.errands import Errands
 from memrepo_gateway.core.feed import Feed
 from memrepo_gateway.core.gateway import Gateway
+from memrepo_gateway.core.hosts import Hosts
+from memrepo_gateway.core.mounting import Mounter
 from memrepo_gateway.core.opening import Opener
 from memrepo_gateway.core.periods import Periods
 from memrepo_gateway.core.sessions import Sessions
@@ -61,13 +63,14 @@ def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbou
         async with bus.running():
             stores, tasks = bus.stores, Tasks(telemetry.log)
             sessions = await Sessions.open(stores)
+            hosts = await Hosts.open(stores, sessions)
             tally = Tally(sessions, tasks, clock)
             due = await Due.open(stores, Periods(settings.dream_interval_seconds), clock)
             recorder = usage.Recorder(Table(await stores.bucket(usage.BUCKET), activity.Usage), due, tasks, clock)
             feed = await Feed.open(bus, settings.event_seconds)
             webhooks = await Registry.open(bus, feed, settings)
             transcripts = await Transcripts.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)
-            eraser = await erasing.Eraser.open(bus, transcripts, recorder, settings.token_secrets)
+            eraser = await erasing.Eraser.open(bus, transcripts, recorder, hosts, settings.token_secrets)
             digests = await stores.stream(*activity.DIGESTS, newest_only=True)
             users = await Errands.open(stores, deleting.USERS, deleting.DeleteUser)
             orgs = await Errands.open(stores, deleting.ORGS, deleting.DeleteOrg)
@@ -77,7 +80,7 @@ def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbou
                 bus,
                 credentials,
                 sessions,
-                Opener(bus, sessions, credentials, recorder, settings.finder, clock),
+                Opener(bus, sessions, credentials, recorder, Mounter(bus, hosts), settings.finder, clock),
                 transcripts,
                 recorder,
                 due,

@@ -1,11 +1,14 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from memrepo_contracts import audit
+from memrepo_contracts import audit, teams
 from memrepo_contracts.policy import REQUESTS
+from memrepo_policy.changes import Herald
 from memrepo_policy.handlers import Handlers
+from memrepo_policy.rosters import Rosters
 from memrepo_policy.settings import Settings
 from memrepo_policy.store import BUCKET, Store
+from memrepo_policy.teams import Teams
 from memrepo_policy.trail import Trail
 from memrepo_policy.witness import Witness
 from memrepo_runtime.bus import Bus
@@ -31,7 +34,9 @@ def create(settings: Settings, *, neighbours: Neighbours | None = None) -> Servi
             store = Store(bus.stores, bucket)
             trail = await Trail.open(bus.stores, store, settings.audit_seconds)
             witness = Witness(bucket, store, trail, await EventLog.open(bus), telemetry)
-            handlers = Handlers(store, outbox, bus, telemetry)
+            rosters, herald = Rosters(bus.stores, bucket), Herald(bus, outbox, telemetry)
+            handlers, on_teams = Handlers(store, rosters, herald), Teams(store, rosters, herald).handle
+            stop_teams = await bus.answer("memrepo.teams.*", teams.REQUESTS, witness.watching(on_teams), queue="policy")
             stop_trail = await bus.answer("memrepo.audit.*", audit.REQUESTS, trail.handle, queue="policy")
             stop = await bus.answer("memrepo.policy.*", REQUESTS, witness.watching(handlers.handle), queue="policy")
             bus.depend_on(tasks.start(outbox.keep()), "The policy service cannot publish events.")
@@ -42,6 +47,7 @@ def create(settings: Settings, *, neighbours: Neighbours | None = None) -> Servi
                 yield
             finally:
                 await stop()
+                await stop_teams()
                 await stop_trail()
                 await tasks.close()
 

@@ -1,12 +1,10 @@
 import asyncio
-import time
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 from pydantic import BaseModel
 
 from memrepo_contracts import ids
-from memrepo_contracts.events import Happening
 from memrepo_contracts.messages import Actor, Readiness, Request
 from memrepo_contracts.policy import (
     AdvanceOrgDeletion,
@@ -34,34 +32,28 @@ from memrepo_contracts.policy import (
 )
 from memrepo_contracts.problems import Problem, no_such_drive
 from memrepo_policy import rules
+from memrepo_policy.changes import Herald, with_event
 from memrepo_policy.people import People
+from memrepo_policy.rosters import Rosters
 from memrepo_policy.store import (
     Store,
     StoredEnterprise,
     StoredMember,
     StoredOrg,
-    StoredSwitch,
+    being_deleted,
     enterprise_key,
+    is_leaving,
     member_key,
     org_key,
 )
-from memrepo_runtime.bus import Bus
-from memrepo_runtime.events import Outbox
-from memrepo_runtime.telemetry import Telemetry, traceparent
-
-Value = TypeVar("Value", bound=StoredSwitch)
-
-# How long a user who comes back during their deletion waits for its end.
-_RETURN_SECONDS = 8
 
 
 class Handlers:
-    def __init__(self, store: Store, outbox: Outbox, bus: Bus, telemetry: Telemetry) -> None:
+    def __init__(self, store: Store, rosters: Rosters, herald: Herald) -> None:
         self._store = store
-        self._outbox = outbox
-        self._bus = bus
-        self._people = People(store, bus)
-        self._log = telemetry.log
+        self._rosters = rosters
+        self._herald = herald
+        self._people = People(store, rosters, herald.bus)
 
     async def handle(self, request: Request[Any]) -> BaseModel:
         match request:
@@ -95,16 +87,29 @@ class Handlers:
     async def _decide(self, request: Decide) -> Permit:
         while True:
             org, (member, version) = await self._store.of_drive(request.drive)
-            if member is None or member.user is None or (_is_leaving(org, member) and request.action != "erase"):
+            if member is None or not member.exists or (is_leaving(org, member) and request.action != "erase"):
                 raise no_such_drive()
-            rules.check(await self._store.switches(org, member), request.actor, request.action)
+            switches, actor, permit = await self._store.switches(org, member), request.actor, Permit(life=member.life)
+            if rules.is_visit(actor, request.drive):
+                visit = await self._visit(request.drive, member, switches, actor.home or "")
+                permit.access = rules.check_visit(switches, visit, actor, request.action)
+            else:
+                rules.check(switches, actor, request.action)
             if member.has_drive or request.action not in ("read", "write"):
-                return Permit()
+                return permit
             # A drive comes to be with the first yes to its use.
             await self._store.enlist(request.drive)
             using = member.model_copy(update={"has_drive": True})
             if await self._store.members.swap(member_key(request.drive), using, version):
-                return Permit()
+                return permit
+
+    async def _visit(self, drive: str, owner: StoredMember, switches: rules.Switches, home: str) -> rules.Visit:
+        is_colleague = ids.split_drive(home)[0] == ids.split_drive(drive)[0]
+        visitor = await self._store.members.get(member_key(home)) if is_colleague else None
+        if visitor is None or not visitor.exists or visitor.deleter:
+            raise no_such_drive()
+        seat = await self._rosters.seat(drive, owner.roster, home) if owner.roster else None
+        return rules.Visit(owner.life, switches._replace(personal=visitor.personal), ids.is_team(drive), seat)
 
     async def _set_enterprise(self, request: SetEnterprise) -> Switched[Enterprise]:
         key = enterprise_key(request.enterprise)
@@ -115,10 +120,10 @@ class Handlers:
             change = PolicyChanged(actor=request.actor, level="enterprise", key=ids.enterprise_key(request.enterprise))
             new = StoredEnterprise(enterprise=request.enterprise, mode=mode)
             if request.version != version or not await self._store.enterprises.swap(
-                key, _with_event(new, old, change), version
+                key, with_event(new, old, change), version
             ):
                 return Switched[Enterprise](version=version)
-            await self._changed(change, key)
+            await self._herald.changed(change, key)
         return Switched[Enterprise](value=Enterprise(enterprise=request.enterprise, mode=mode))
 
     async def _list_orgs(self, request: ListOrgs) -> Orgs:
@@ -143,7 +148,7 @@ class Handlers:
             detail = f"The enterprise is '{switches.mode}', which locks this. Set its mode to 'default_on' first."
             raise Problem("policy_locked", detail)
         if old.deleting and (request.enterprise or request.enabled is not None):
-            raise _being_deleted()
+            raise being_deleted()
         if new != old:
             if request.enterprise and request.version == version:
                 await self._store.link(request.enterprise, request.org)
@@ -152,30 +157,24 @@ class Handlers:
                 PolicyChanged(actor=request.actor, level="org", key=ids.org_key(request.org)),
             )
             if request.version != version or not await self._store.orgs.swap(
-                key, _with_event(new, old, change), version
+                key, with_event(new, old, change), version
             ):
                 return Switched[Org](version=version)
-            await self._changed(change, key)
+            await self._herald.changed(change, key)
         return Switched[Org](value=_org(request.org, new, switches))
 
     async def _set_member(self, request: SetMember) -> Switched[Member]:
         drive = ids.drive_of(request.org, request.user)
-        org, (member, version) = await self._store.of_drive(drive)
-        deadline = time.monotonic() + _RETURN_SECONDS
-        while _is_leaving(org, member):
-            if time.monotonic() > deadline:
-                raise _being_deleted()
-            await asyncio.sleep(0.1)
-            org, (member, version) = await self._store.of_drive(drive)
+        org, (member, version) = await self._store.settled(drive)
         if request.enterprise and (org is None or org.enterprise != request.enterprise):
             org = await self._link_on_first_sight(request.actor, request.org, request.enterprise, org)
         if request.personal not in (None, member is None or member.personal):
             change = PolicyChanged(actor=request.actor, level="user", key=drive)
             new = _named(member, request).model_copy(update={"personal": request.personal})
-            member = _with_event(new, member, change)
+            member = with_event(new, member, change)
             if request.version != version or not await self._store.members.swap(member_key(drive), member, version):
                 return Switched[Member](version=version)
-            await self._changed(change, member_key(drive))
+            await self._herald.changed(change, member_key(drive))
         # The answer names the drive, so from now on requests for it must find whose it is.
         if member is None or member.org is None:
             member = await self._store.members.change(member_key(drive), lambda old: _named(old, request))
@@ -184,7 +183,7 @@ class Handlers:
 
     async def _person(self, request: LookUpPerson) -> Person | None:
         org, (member, _) = await self._store.of_drive(request.drive)
-        if member is None or member.org is None or member.user is None or _is_leaving(org, member):
+        if member is None or member.org is None or member.user is None or is_leaving(org, member):
             return None
         return Person(
             org=member.org,
@@ -202,47 +201,19 @@ class Handlers:
                 detail = "The organization belongs to another enterprise. To move it, PATCH its 'enterprise'."
                 raise Problem("mismatch", detail)
             new = (old or StoredOrg()).model_copy(update={"org": org, "enterprise": enterprise})
-            return new if new == old else _with_event(new, old, change)
+            return new if new == old else with_event(new, old, change)
 
         # A mismatch is refused before anything is written.
         link(seen)
         await self._store.link(enterprise, org)
         linked = await self._store.orgs.change(org_key(org), link)
-        await self._changed(change, org_key(org))
+        await self._herald.changed(change, org_key(org))
         return linked
-
-    async def _changed(self, change: PolicyChanged, stored_as: str) -> None:
-        self._log.info("policy changed", switch=change.level, key=change.key)
-        await self._bus.announce(change)
-        await self._outbox.tell(stored_as)
-
-
-def _with_event(new: Value, old: Value | None, change: PolicyChanged) -> Value:
-    happening = Happening(
-        id=f"evt_{uuid4().hex}",
-        type="policy.changed",
-        at=round(time.time(), 3),
-        trace=traceparent(),
-        enterprise=change.key if change.level == "enterprise" else None,
-        org=change.key if change.level == "org" else None,
-        drive=change.key if change.level == "user" else None,
-        actor=change.actor.kind,
-        level=change.level,
-    )
-    return new.model_copy(update={"untold": (*(old.untold if old else ()), happening)})
 
 
 def _named(member: StoredMember | None, request: SetMember) -> StoredMember:
     life = member.life if member and member.user else uuid4().hex[:16]
     return (member or StoredMember()).model_copy(update={"org": request.org, "user": request.user, "life": life})
-
-
-def _is_leaving(org: StoredOrg | None, member: StoredMember | None) -> bool:
-    return bool((org and org.deleting) or (member and member.deleter))
-
-
-def _being_deleted() -> Problem:
-    return Problem("unavailable", "This user or organization is being deleted. Try again once that is done.")
 
 
 def _member(drive: str, switches: rules.Switches, actor: Actor) -> Member:

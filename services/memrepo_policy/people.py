@@ -26,6 +26,7 @@ from memrepo_contracts.policy import (
     SwitchesHeld,
 )
 from memrepo_contracts.problems import bad_cursor
+from memrepo_policy.rosters import Rosters
 from memrepo_policy.store import Store, StoredMember, StoredOrg, member_key
 from memrepo_runtime.bus import Bus
 
@@ -36,13 +37,14 @@ _HELD_SECONDS = 900
 @dataclass(frozen=True)
 class People:
     store: Store
+    rosters: Rosters
     bus: Bus
 
     async def look_up(self, request: LookUpMember) -> Membership:
         org, (member, _) = await self.store.of_drive(request.drive)
         switches = await self.store.switches(org, member)
         return Membership(
-            life=member.life if member and member.user else None,
+            life=member.life if member and member.exists else None,
             deleting=bool((member and member.deleter) or (org and org.deleting)),
             has_drive=bool(member and member.has_drive),
             switches=SwitchesHeld(
@@ -72,18 +74,20 @@ class People:
         key = member_key(request.drive)
         while True:
             member, version = await self.store.members.read(key)
-            if member is None or member.user is None or member.life != request.life:
+            if member is None or not member.exists or member.life != request.life:
                 return Marked(state="gone")
             if member.deleter not in (None, request.deleter) and member.held_until > time.time():
                 return Marked(state="taken")
             if request.finish:
                 await self.store.unlist(request.drive)
+                if member.team:
+                    await self.rosters.sweep(request.drive, None, version)
                 new = StoredMember(personal=member.personal, untold=member.untold, deleted_at=time.time())
             else:
                 new = member.model_copy(update={"deleter": request.deleter, "held_until": time.time() + _HELD_SECONDS})
             if await self.store.members.swap(key, new, version):
                 await self.bus.announce(PolicyChanged(actor=request.actor, level="user", key=request.drive))
-                if request.finish:
+                if request.finish and member.user:
                     await self._count(ids.split_drive(request.drive)[0])
                 return Marked(state="gone" if request.finish else "held")
 
@@ -92,7 +96,7 @@ class People:
         seen = 0
         async with aclosing(self.store.members_of(request.org_key, request.after)) as members:
             async for page.through, drive, member in members:
-                if member.user:
+                if member.exists:
                     page.members.append(Leaver(drive=drive, life=member.life))
                 elif not member.personal:
                     await self._drop_switch(drive, request)

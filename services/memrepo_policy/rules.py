@@ -1,10 +1,11 @@
-"""Every rule of who has memory. Nothing else in memrepo decides it."""
+"""Every rule of who has memory, and of who may do what with whose drive. Nothing else in memrepo decides it."""
 
 from typing import NamedTuple
 
-from memrepo_contracts.messages import Actor
+from memrepo_contracts.ids import is_team
+from memrepo_contracts.messages import Access, Actor, least
 from memrepo_contracts.policy import Action, Mode
-from memrepo_contracts.problems import Problem, Reason
+from memrepo_contracts.problems import Problem, Reason, no_such_drive
 
 _REMEDY: dict[Reason, str] = {
     "automation": "An automation's session has no memory. Open the session with origin 'user' where a person asked.",
@@ -28,6 +29,15 @@ class Switches(NamedTuple):
         return self.mode == "always_on" if self.locked else self.org
 
 
+class Visit(NamedTuple):
+    """What is known when a person comes to a drive that is not their own: a team's, or a guest's."""
+
+    life: str  # of that drive
+    visitor: Switches
+    is_team: bool
+    seat: Access | None  # in the team
+
+
 def why_off(switches: Switches, actor: Actor) -> Reason | None:
     if "automation" in actor.origins:
         return "automation"
@@ -48,5 +58,25 @@ def check(switches: Switches, actor: Actor, action: Action) -> None:
     # Someone who has turned their own memory off can still see what is kept.
     if reason and (reason, actor.kind, action) != ("user_off", "viewer", "read"):
         raise Problem("memory_off", _REMEDY[reason], reason)
-    if actor.access == "none" or (actor.access == "read" and action == "write"):
+    if action != "mount" and (actor.access == "none" or (actor.access == "read" and action == "write")):
         raise Problem("forbidden", f"This session's access is '{actor.access}'. The platform can change that.")
+
+
+def is_visit(actor: Actor, drive: str) -> bool:
+    return actor.kind in ("session", "viewer") and (is_team(drive) or actor.home not in (None, drive))
+
+
+def check_visit(switches: Switches, visit: Visit, actor: Actor, action: Action) -> Access:
+    """Returns the access that the visitor has. `switches` are those of the drive."""
+    # A session comes by way of a mount, which ends with the drive's life. A viewer comes only to a team, as a member.
+    is_mounted = actor.mounted == visit.life or (action == "mount" and actor.mounted is None)
+    if (visit.is_team and visit.seat is None) or not (is_mounted if actor.kind == "session" else visit.is_team):
+        raise no_such_drive()
+    check(visit.visitor, actor, action)
+    if not switches.personal:
+        raise Problem("memory_off", "The guest has turned their memory off. They can turn it on again.", "user_off")
+    if action == "erase":
+        raise Problem("forbidden", "Erasing from a team's drive cannot be undone for anyone. Use the platform key.")
+    if visit.seat == "read" and action == "write":
+        raise Problem("forbidden", "This member's access to the team is 'read'. The platform can change that.")
+    return least(actor.access, visit.seat or "write")

@@ -1,6 +1,7 @@
 """The switches, in a key-value bucket. Every read goes to the bucket, so each copy sees a change at once."""
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator
 from typing import Literal
 
@@ -10,11 +11,15 @@ from pydantic import BaseModel
 from memrepo_contracts import ids
 from memrepo_contracts.events import Happening, Level
 from memrepo_contracts.policy import Deletion, Mode, Name
+from memrepo_contracts.problems import Problem
 from memrepo_policy.rules import Switches
 from memrepo_runtime.sequences import Stream
 from memrepo_runtime.stores import Stores, Table, Versioned
 
 BUCKET = "memrepo-policy"
+
+# How long a user who comes back during their deletion waits for its end.
+_RETURN_SECONDS = 8
 
 
 class Stored(BaseModel, frozen=True):
@@ -41,17 +46,35 @@ class StoredOrg(StoredSwitch, frozen=True):
         return self.deletion is not None and self.deletion.running
 
 
+class Roster(BaseModel, frozen=True):
+    """Names the pages that hold a team's members."""
+
+    id: str
+    pages: int
+    members: int  # when it was written
+
+
 class StoredMember(StoredSwitch, frozen=True):
-    """Of one who was deleted, only the switch is left."""
+    """A user or a team: whoever has a drive. Of one who was deleted, only the switch is left."""
 
     org: str | None = None
     user: str | None = None
+    team: str | None = None
+    roster: Roster | None = None
     personal: bool = True
     life: str = ""
     has_drive: bool = False
     deleter: str | None = None  # the job that is deleting them
     held_until: float = 0
     deleted_at: float = 0  # the audit trail names them in nothing from before
+
+    @property
+    def exists(self) -> bool:
+        return self.user is not None or self.team is not None
+
+
+def is_leaving(org: StoredOrg | None, member: StoredMember | None) -> bool:
+    return bool((org and org.deleting) or (member and member.deleter))
 
 
 class Store:
@@ -71,13 +94,24 @@ class Store:
             self.orgs.get(f"org.{ids.split_drive(drive)[0]}"), self.members.read(member_key(drive))
         )
 
+    async def settled(self, drive: str) -> tuple[StoredOrg | None, Versioned[StoredMember]]:
+        """The same, once a deletion that is under way has ended."""
+        deadline = time.monotonic() + _RETURN_SECONDS
+        while True:
+            org, member = await self.of_drive(drive)
+            if not is_leaving(org, member.value):
+                return org, member
+            if time.monotonic() > deadline:
+                raise being_deleted()
+            await asyncio.sleep(0.1)
+
     async def switches(self, org: StoredOrg | None, member: StoredMember | None = None) -> Switches:
         mode = await self.mode(org.enterprise if org else None)
         return Switches(mode, org is None or org.enabled, member is None or member.personal)
 
     async def name(self, level: Level, key: str) -> Name:
         stored: BaseModel | None
-        if level == "user":
+        if level in ("user", "team"):
             stored = await self.members.get(member_key(key))
         else:
             stored = await (self.orgs if level == "org" else self.enterprises).get(f"{level}.{key}")
@@ -111,6 +145,10 @@ class Store:
         async for stored in self._keys.after(after, f"$KV.{BUCKET}.member.{org_key}.*"):
             drive = org_key + stored.subject.rpartition(".")[2]
             yield stored.sequence, drive, StoredMember.model_validate_json(stored.data or b"{}")
+
+
+def being_deleted() -> Problem:
+    return Problem("unavailable", "This user, team or organization is being deleted. Try again once that is done.")
 
 
 def enterprise_key(enterprise: str) -> str:

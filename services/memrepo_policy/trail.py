@@ -65,6 +65,7 @@ class Trail:
         what = request.model_dump(include={"kind", "key", "drive", "via"}) | {"actor": request.actor.kind}
         when = request.operation or f"{now:%F %R}"
         deed = Deed(id=f"aud_{ids.digest(request.org_key, when, *map(str, what.values()), length=24)}", at=now, **what)
+        deed = deed.model_copy(update={"session": request.session, "change": request.change})
         if request.operation:
             await self.add(request.org_key, deed)
             return
@@ -93,13 +94,15 @@ class Trail:
         stored = await asyncio.gather(*(self._store.members.get(member_key(drive)) for drive in drives))
         members = dict(zip(drives, stored, strict=True))
 
-        def user(deed: Deed) -> str | None:
+        def entry(deed: Deed) -> AuditEntry:
             """The id is stored again when a deleted user is asked for, or comes back."""
             member = members.get(deed.drive or "")
-            return member.user if member and deed.at.timestamp() > member.deleted_at else None
+            if member is None or deed.at.timestamp() <= member.deleted_at:
+                return AuditEntry(**dict(deed))
+            return AuditEntry(**dict(deed), user=member.user, team=member.team)
 
         return AuditPage(
-            entries=[AuditEntry(**dict(deed), user=user(deed)) for deed in deeds],
+            entries=list(map(entry, deeds)),
             next=str(found[-2].sequence) if len(found) > request.limit else None,
         )
 

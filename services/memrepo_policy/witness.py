@@ -15,7 +15,7 @@ from nats.js.kv import KeyValue
 from pydantic import BaseModel
 
 from memrepo_contracts import ids
-from memrepo_contracts.audit import Deed
+from memrepo_contracts.audit import AuditKind, Deed
 from memrepo_contracts.events import Level
 from memrepo_contracts.messages import PLATFORM, Actor, Request
 from memrepo_policy.store import BUCKET, Store, StoredEnterprise, StoredMember, StoredOrg
@@ -134,6 +134,9 @@ class _Witnessed(Table[Model]):
 
 def _deeds(level: Level, key: str, old: dict[str, Any], new: dict[str, Any]) -> list[Deed]:
     change = {name: new[name] for name, unset in _UNSET[level].items() if new[name] not in (None, old.get(name, unset))}
+    kind: AuditKind = "policy.changed"
+    if (roster := new.get("roster")) and roster != old.get("roster"):
+        kind, change = "team.changed", {"members": roster["members"]}
     # An organization or a user that is deleted loses its id, and nobody has set its switch.
     if not change or (level != "enterprise" and not new["org"]):
         return []
@@ -141,12 +144,12 @@ def _deeds(level: Level, key: str, old: dict[str, Any], new: dict[str, Any]) -> 
     deed = Deed(
         id=f"aud_{uuid4().hex[:24]}",
         at=datetime.now(UTC),
-        kind="policy.changed",
+        kind=kind,
         # A session sets no switch: its opening, which the platform asks for, may link its organization.
         actor="platform" if actor.kind == "session" else actor.kind,
         key=actor.key,
         drive="".join(key.split(".")[1:]) if level == "user" else None,
-        level=level,
+        level=level if kind == "policy.changed" else None,
         change=change,
     )
     return [deed]

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from functools import cached_property
 from hashlib import sha1
+from io import BytesIO
 from string import Formatter
 from typing import NamedTuple
 from uuid import uuid4
+from zipfile import ZipFile
 
 from memrepo_contracts import ids
 from scripts.launch import KEY
@@ -40,6 +42,19 @@ class Target:
         ok(self.platform.call("POST", f"/sessions/{session.session}/end"), 204)
         return session
 
+    def hosted(self, access="write"):
+        """Another user's session, with which this one has shared their drive."""
+        session = self.open(user="bob")
+        session.invite(self.user, access or "write")
+        if access is None:
+            session.dismiss(self.user)
+        return session
+
+    @cached_property
+    def team(self):
+        ok(self.platform.call("PUT", f"{ORG_PATH}/teams/{self.user}", MEMBERS))
+        return self.user
+
     @cached_property
     def dream(self):
         self.opened.tell("Remember that the office is in Porto.")
@@ -57,6 +72,33 @@ class Target:
         return {name: make(self) for name, (make, _) in CREDENTIALS.items()}
 
 
+class TeamTarget(Target):
+    """The same with a team's drive, in which the user writes and "bob" reads."""
+
+    def __init__(self, platform):
+        self.platform, self.user = platform, uuid4().hex
+        self.seat(**{self.user: "write", "bob": "read", "left": "write"})
+        self.opened, self.left = (self.open(user=user).on(self.user) for user in (self.user, "left"))
+        self.seat(**{self.user: "write", "bob": "read"})
+        self.session, self.drive = self.opened.session, self.opened.drive
+        self.revision = self.opened.save(remember(NOTE))["revision"]
+
+    def seat(self, **members):
+        ok(self.platform.call("PUT", f"{ORG_PATH}/teams/{self.user}", {"members": members}))
+
+    def open(self, **given):
+        return super().open(**{"teams": [self.user], **given})
+
+    @cached_property
+    def dream(self):
+        self.opened.save(remember("The office is in Porto"), remember("The office is in Porto", section="Again"))
+        return self.opened.dream(review=True)["id"]
+
+    @cached_property
+    def credentials(self):
+        return {name: make(self) for name, (make, _) in TEAM_CREDENTIALS.items()}
+
+
 class Route(NamedTuple):
     about: str  # one of LEVELS
     content: bool = False  # it shows notes, or tells of them
@@ -70,14 +112,16 @@ class Route(NamedTuple):
     before: Callable = lambda target: None
     headers: dict | None = None
     names_org: bool = True
+    audited: bool = True  # under the target's drive, if it shows content
+    guest: bool = False  # its user is not the target
     viewer: str | None = None  # "own" for a person's own, or the least admin role that is served
 
 
 # What a route is about. "own" is what each key has of its own, "operator" is an unlimited key's webhook, and "agent"
 # is a way in that takes no key.
 LEVELS = ("own", "operator", "enterprise", "org", "session", "drive", "agent", "mcp")
-EMPTY_ZIP = b"PK\x05\x06" + bytes(18)
 ERASED = ["memory.erased"]
+MEMBERS = {"members": {"carol": "read"}}
 CALL = {"name": "memory_read", "arguments": {"path": "MEMORY.md"}}
 
 ROUTES = {
@@ -93,6 +137,11 @@ ROUTES = {
     "POST /v1/sessions/{session}/end": Route("session", status=204, spends=True),
     "DELETE /v1/sessions/{session}": Route("session", status=204, spends=True),
     "GET /v1/sessions/{session}/cards": Route("session", True, "read"),
+    "GET /v1/sessions/{session}/mounts": Route("session", True, "none", audited=False),
+    "PUT /v1/sessions/{session}/guests/{user}": Route(
+        "session", True, body={"access": "read"}, audited=False, guest=True
+    ),
+    "DELETE /v1/sessions/{session}/guests/{user}": Route("session", status=204, guest=True),
     "GET /v1/drives/{drive}/files": Route("drive", True, "read"),
     "GET /v1/drives/{drive}/files/{path}": Route("drive", True, "read"),
     "GET /v1/drives/{drive}/search": Route("drive", True, "read", query="q=Mondays"),
@@ -102,7 +151,7 @@ ROUTES = {
         "drive", True, body=lambda target: {"revision": target.revision}, spends=True
     ),
     "GET /v1/drives/{drive}/export": Route("drive", True),
-    "POST /v1/drives/{drive}/import": Route("drive", True, body=EMPTY_ZIP),
+    "POST /v1/drives/{drive}/import": Route("drive", True, body=lambda _: zip_of_a_note()),
     "POST /v1/drives/{drive}/erase": Route("drive", True, body={"text": "Zorblatt", "dry_run": True}),
     "POST /v1/drives/{drive}/dreams": Route("drive", True, status=202, spends=True),
     "GET /v1/drives/{drive}/dreams": Route("drive", True),
@@ -122,6 +171,11 @@ ROUTES = {
     "GET /v1/orgs/{org}/users/{user}/sessions": Route("org"),
     "GET /v1/orgs/{org}/users/{user}/export": Route("org", True),
     "DELETE /v1/orgs/{org}/users/{user}": Route("org", status=204, spends=True, slow=True),
+    "GET /v1/orgs/{org}/users/{user}/teams": Route("org"),
+    "GET /v1/orgs/{org}/teams": Route("org", query="limit=3"),
+    "GET /v1/orgs/{org}/teams/{team}": Route("org"),
+    "PUT /v1/orgs/{org}/teams/{team}": Route("org", body=MEMBERS),
+    "DELETE /v1/orgs/{org}/teams/{team}": Route("org", status=204, spends=True, slow=True),
     "GET /v1/deletions/{deletion}": Route("org", names_org=False),
     # The stream would never end. Its position is looked at only once the caller has been let in.
     "GET /v1/events": Route("org", query="org={org}", headers={"Last-Event-ID": "none"}, status=422, names_org=False),
@@ -141,7 +195,7 @@ _DRIVE = "/v1/drives/{drive}"
 _VIEWERS = {
     "own": [
         *(name for name in ROUTES if _DRIVE in name and not name.endswith(("/changes", "/import"))),
-        *(name for name in ROUTES if name.endswith(("/users/{user}", "/users/{user}/export"))),
+        *(name for name in ROUTES if name.endswith(("/users/{user}", "/users/{user}/export", "/users/{user}/teams"))),
     ],
     "org_admin": ["GET /v1/orgs/{org}", "PATCH /v1/orgs/{org}", "GET /v1/orgs/{org}/audit"],
     "enterprise_admin": [name for name in ROUTES if "/enterprises/" in name],
@@ -153,6 +207,12 @@ def revive(platform):
     """Links the organization again once its deletion is done."""
     eventually(lambda: ok(platform.call("GET", f"/deletions/{Target.deletion}"))["status"] == "done")
     return link(platform)
+
+
+def zip_of_a_note():
+    with ZipFile(data := BytesIO(), "w") as archive:
+        archive.writestr("tea.md", "- Likes green tea\n")
+    return data.getvalue()
 
 
 def push_of(revision):
@@ -225,6 +285,9 @@ CREDENTIALS = {
     "session without access": (lambda target: target.open(access="none").token, token("none", session=False)),
     "other user's session": (lambda target: target.open(user="bob").token, token(session=False, drive=False)),
     "namesake's session": (lambda target: target.open(org="rival").token, token(session=False, drive=False)),
+    "host's session": (lambda target: target.hosted().token, token(session=False)),
+    "host's session that reads": (lambda target: target.hosted("read").token, token("read", session=False)),
+    "former host's session": (lambda target: target.hosted(None).token, token(session=False, drive=False)),
     "sign-in link": (lambda target: target.viewer()["url"].rpartition("=")[2], lambda _: WHO),
     "own viewer": (viewing(), viewer(own=True)),
     "own viewer as an admin": (viewing("enterprise_admin"), viewer("enterprise_admin", own=True)),
@@ -239,8 +302,52 @@ CREDENTIALS = {
 }
 
 
+def member(access):
+    """A viewer's. Only the platform saves, imports and erases."""
+
+    def expected(name, route):
+        writes = name.startswith("POST")
+        is_served = route.viewer and not name.endswith("/erase") and (access == "write" or not writes)
+        return YES if is_served else NO
+
+    return expected
+
+
+def as_on_any_drive(expect):
+    return lambda _, route: expect(route)
+
+
+def stranger(name, route):
+    """A viewer's. What no viewer may do is refused before the drive is looked at."""
+    return GONE if route.viewer else NO
+
+
+TEAM_ROUTES = [name for name, route in ROUTES.items() if route.about in ("drive", "agent")]
+TEAM_CREDENTIALS = {
+    **{
+        name: (CREDENTIALS[name][0], as_on_any_drive(CREDENTIALS[name][1]))
+        for name in (
+            "organization's key", "key without content", "other organization's key",
+            "own session", "child session", "session that reads", "session without access", "namesake's session",
+        )
+    },
+    "reader's session": (lambda target: target.open(user="bob").token, as_on_any_drive(token("read"))),
+    "member's session without the team": (
+        lambda target: target.open(teams=[]).token, as_on_any_drive(token(drive=False))
+    ),
+    "stranger's session": (lambda target: target.open(user="eve").token, as_on_any_drive(token(drive=False))),
+    "former member's session": (
+        lambda target: target.left.token, lambda _, route: GONE if route.session else NO
+    ),
+    "writer's viewer": (viewing(), member("write")),
+    "reader's viewer": (viewing(user="bob"), member("read")),
+    "admin who is no member": (viewing("org_admin", user="eve"), stranger),
+}  # fmt: skip
+
+
 def call(name, target, credential):
     route, (method, path) = ROUTES[name], name.split()
+    path = path.replace("{user}", "guest") if route.guest else path
     path += f"?{route.query}" * bool(route.query)
     path = path.format(**{field: getattr(target, field) for _, field, _, _ in Formatter().parse(path) if field})
     body = route.body(target) if callable(route.body) else route.body

@@ -76,6 +76,13 @@ class Platform:
     def switch(self, body, user=None):
         return self.call("PATCH", f"/orgs/{self.org}" + (f"/users/{user}" if user else ""), body)
 
+    def teaming(self, team, members=None, method="PUT"):
+        body = None if members is None else {"members": members}
+        return self.call(method, f"/orgs/{self.org}/teams/{quote(team, safe='')}", body)
+
+    def team(self, team, **members):
+        return ok(self.teaming(team, members))["drive"]
+
     def clone(self, drive, folder):
         """The drive as stock git sees it, after its strictest check."""
         folder = folder / uuid4().hex
@@ -93,6 +100,22 @@ class Session:
         self.platform = platform
         self.answer = answer
         vars(self).update(answer)
+
+    def on(self, mount):
+        """The same session, on a mount or on the one with this name."""
+        if isinstance(mount, str):
+            (mount,) = (one for one in self.mounts if one["name"] == mount)
+        return Session(self.platform, self.answer | mount)
+
+    def inviting(self, user, access="write", method="PUT", **more):
+        body = {"access": access, **more} if method == "PUT" else None
+        return self.platform.call(method, f"/sessions/{self.session}/guests/{quote(user, safe='')}", body)
+
+    def invite(self, user, access="write", **more):
+        return self.on(ok(self.inviting(user, access, **more)))
+
+    def dismiss(self, user):
+        ok(self.inviting(user, method="DELETE"), 204)
 
     def get(self, route, **params):
         return self.platform.call("GET", f"/drives/{self.drive}{route}", credential=self.token, params=params)

@@ -15,7 +15,20 @@ from memrepo_gateway.core.callers import Caller
 from memrepo_gateway.core.keys import PlatformKey, Scope, read_keys
 from memrepo_runtime.errors import CannotStart
 from scripts.launch import KEY, serving
-from tests.service.access_table import CREDENTIALS, LEVELS, NOTE, ROUTES, YES, Target, call, outcome, revive
+from tests.service.access_table import (
+    CREDENTIALS,
+    LEVELS,
+    NOTE,
+    ROUTES,
+    TEAM_CREDENTIALS,
+    TEAM_ROUTES,
+    YES,
+    Target,
+    TeamTarget,
+    call,
+    outcome,
+    revive,
+)
 from tests.service.checkouts import Clone
 from tests.service.keyring import ENTERPRISE, KEYS, ORG, ORG_PATH, SETTING, link, trail
 from tests.service.platform import Platform, ok, refused, remember, said
@@ -74,7 +87,7 @@ def test_a_route_serves_whom_it_should_and_audits_what_it_shows_to_a_key(targets
     for who in sorted(expected, key=lambda who: expected[who] == YES):
         is_served, make = expected[who] == YES, CREDENTIALS[who][0]
         # On a drive of its own, an entry cannot be another route's.
-        is_audited = is_served and route.content and who == "organization's key"
+        is_audited = is_served and route.content and route.audited and who == "organization's key"
         target = shared
         if is_audited or (is_served and route.spends):
             route.before(target := Target(shared.platform))
@@ -91,6 +104,20 @@ def test_a_route_serves_whom_it_should_and_audits_what_it_shows_to_a_key(targets
         targets.append(Target(shared.platform))
     assert found == expected
     assert route.ends_org or NOTE in shared.opened.texts()
+
+
+def test_a_teams_drive_serves_its_members_and_its_platform_and_nobody_else(platform, targets):
+    shared, found, expected = TeamTarget(platform), {}, {}
+    for name in TEAM_ROUTES:
+        route = ROUTES[name]
+        for who, (make, expect) in TEAM_CREDENTIALS.items():
+            expected[name, who], target = expect(name, route), shared
+            if route.spends and expected[name, who] == YES:
+                route.before(target := TeamTarget(platform))
+            response = call(name, target, shared.credentials[who] if target is shared else make(target))
+            found[name, who] = outcome(route, response)
+            assert found[name, who] == YES or b"Zorblatt" not in response.content
+    assert found == expected
 
 
 def test_a_limited_key_links_and_moves_no_organization(platform):

@@ -114,3 +114,24 @@ def test_task_state_goes_after_a_week_and_never_from_memory_md(world, session):
     session.dream()
     later = session.platform.open()
     assert (later.texts("work.md"), later.texts()[-1]) == ([], state)
+
+
+@pytest.mark.parametrize(("use", "is_kept"), [(None, False), ("read", True), ("used", True), ("fetch", True)])
+def test_a_teams_note_stays_while_any_member_may_be_using_it(world, use, is_kept):
+    platform = world.platform()
+    platform.team("support", ada="write", bob="read")
+    team = platform.open(teams=["support"]).on("support")
+    team.save(remember("The office has 3 floors"), remember("The importer read CSV files", path="old"))
+    live(world, team, 9, 10, teams=["support"])
+    bob = platform.open(user="bob", teams=["support"], interface="git").on("support")
+    match use:
+        case "read":
+            bob.read("old.md")
+        case "used":
+            bob.tell(used=["support/old.md"])
+        case "fetch":
+            headers = {"Authorization": f"Bearer {bob.token}"}
+            platform.http.get(f"{bob.git_url}/info/refs?service=git-upload-pack", headers=headers).raise_for_status()
+    live(world, team, 6, 10, teams=["support"])
+    team.dream()
+    assert ("old.md" in team.paths()) == is_kept

@@ -198,7 +198,8 @@ class _Session:
 
     @cached_property
     def _spoken(self) -> list[Line]:
-        return [line for line in self.lines if line.said.role in ("user", "assistant")]
+        speakers = ("user",) if self.transcript.shared else ("user", "assistant")
+        return [line for line in self.lines if line.said.role in speakers]
 
     @cached_property
     def _hearsay(self) -> Hearsay:

@@ -23,7 +23,7 @@ def unused_notes(material: Material) -> set[str]:
         for path in material.files
         if path != MEMORY
         and is_markdown(path)
-        and max(written.get(path, oldest), usage.notes.get(note_key(path), usage.others)) < before
+        and max(written.get(path, oldest), usage.notes.get(note_key(path), usage.others), usage.fetched) < before
     }
 
 

@@ -8,6 +8,7 @@ none. So a route that forgets a limit refuses the key. An admin's viewer token i
 import re
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 from uuid import uuid4
 
 from pydantic import BaseModel
@@ -19,11 +20,12 @@ from memrepo_contracts.dreams import Dream, DreamPage, DreamRequest
 from memrepo_contracts.drive import DriveRequest, FileContent, FileList, Hits, SaveChanges
 from memrepo_contracts.messages import Actor, Reply, Request
 from memrepo_contracts.problems import Problem, no_such_drive
-from memrepo_gateway.core import viewers
+from memrepo_gateway.core import authors, viewers
 from memrepo_gateway.core.credentials import VIEWER
 from memrepo_gateway.core.gateway import Gateway
 from memrepo_gateway.core.keys import EVERYTHING, PlatformKey, Scope
-from memrepo_gateway.core.sessions import no_such_session
+from memrepo_gateway.core.mounts import Mounted
+from memrepo_gateway.core.sessions import Lineage, no_such_session
 
 # After this long, who is calling is established again.
 SLOW_SECONDS = 0.2
@@ -44,15 +46,20 @@ _SHOWN: dict[type[BaseModel], Via] = {
 class Caller:
     gateway: Gateway
     actor: Actor
-    drive: str | None = None  # the only one that it may reach; None for the platform
+    drive: str | None = None  # its person's own; None for the platform
     key: PlatformKey | None = None
     admitted: Scope | None = None  # what this request is about, once that is known to be inside the limit
     viewer: viewers.Viewer | None = None
+    lineage: Lineage | None = None
 
     @property
     def scope(self) -> Scope:
         holder = self.key or self.viewer
         return holder.scope if holder else EVERYTHING
+
+    @property
+    def mounts(self) -> list[Mounted]:
+        return self.lineage.mounts if self.lineage else []
 
     async def within(
         self,
@@ -124,9 +131,26 @@ class Caller:
 
     def on_drive(self, drive: str, *, content: bool = True) -> Actor:
         is_admitted = not self.key or self.scope == EVERYTHING or self.admitted == Scope(org=ids.split_drive(drive)[0])
-        if self.drive not in (None, drive) or not _DRIVE.fullmatch(drive) or not is_admitted:
+        if not _DRIVE.fullmatch(drive) or not is_admitted:
             raise no_such_drive()
-        return self.as_platform(content=content) if self.key else self.actor
+        if self.key:
+            return self.as_platform(content=content)
+        # Whether a viewer is a member, and what a mount allows by now, the policy service says to the drive.
+        if drive == self.drive or (self.viewer and ids.is_team(drive)):
+            return self.actor
+        if self.lineage and (actor := _on_mount(self.lineage, drive)):
+            return actor
+        raise no_such_drive()
+
+    def turn_of(self, drive: str | None) -> str | None:
+        """The drive whose turn a request waits for. Nobody takes up the turns of a drive that is not theirs."""
+        return drive if self.drive in (None, drive) or any(one.drive == drive for one in self.mounts) else self.drive
+
+    async def knowing(self, drive: str | None) -> "Caller":
+        """With its session read again if it has no drive of this id or name: another gateway may just have added it."""
+        if self.lineage is None or drive in (None, self.drive) or any(drive in (m.drive, m.name) for m in self.mounts):
+            return self
+        return await _in_session(self.lineage.session.id, self.gateway, fresh=True)
 
     def on_session(self, session: str, *, content: bool = True) -> Actor:
         if self.actor.session not in (None, session):
@@ -146,6 +170,8 @@ class Caller:
         drive: str | None = None,
         org: str | None = None,
         via: Via | None = None,
+        session: str | None = None,
+        change: dict[str, str] | None = None,
         operation: str | None = None,
     ) -> None:
         """Returns once the entry is stored. Call it before a change that cannot be refused any more, or after a read.
@@ -165,6 +191,8 @@ class Caller:
                 kind=kind,
                 drive=drive,
                 via=via,
+                session=session,
+                change=change,
                 operation=None if is_routine else operation or uuid4().hex,
             )
         )
@@ -176,14 +204,16 @@ class Caller:
     async def ask(self, request: Request[Reply]) -> Reply:
         """Notes that it shows to a platform key are in the audit trail before it returns."""
         if not isinstance(request, DriveRequest | DreamRequest):
-            return await self._ask(request)
+            return await self._ask(request, self.drive)
         drive = request.drive
         via = next((via for shown, via in _SHOWN.items() if issubclass(request.reply, shown)), None)
-        self.on_drive(drive, content=bool(via) or request.reply is bytes)
+        # On a mount a session has another access, and started from another serial, than on its own drive.
+        request.actor = self.on_drive(drive, content=bool(via) or request.reply is bytes)
         if self.viewer and isinstance(request, SaveChanges):
             raise Problem("forbidden", "A viewer token cannot save. Ask the agent, or use the platform key.")
         with self.gateway.tally.counting(request):
-            answer: Reply = await self._ask(request)
+            answer: Reply = await self._ask(request, drive)
+        await self._name_authors(answer)
         # A person who looks at a note has not shown that an agent needs it.
         if isinstance(request, DriveRequest) and (request.writes or not self.viewer):
             self.gateway.usage.saw(drive, answer)
@@ -191,31 +221,47 @@ class Caller:
             await self.audit("notes.read", drive=drive, via=via)
         return answer
 
-    async def _ask(self, request: Request[Reply]) -> Reply:
-        """A request that has to wait does not outlive its session or its access."""
+    async def _name_authors(self, answer: object) -> None:
+        if isinstance(answer, Cards):
+            await authors.name(self.gateway.bus, answer.cards)
+        elif isinstance(answer, Card) and answer.author_drive:
+            # The card of a save is the caller's own.
+            person = self.lineage.session if self.lineage else self.viewer.person if self.viewer else None
+            answer.author = person.user if person else None
+
+    async def _ask(self, request: Request[Reply], drive: str | None) -> Reply:
+        """A request that has to wait does not outlive its session, its mount or its access."""
         if self.actor.session is None:
             return await self.gateway.bus.ask(request)
-        started = time.monotonic()
-        answer = await self.gateway.bus.ask(request, recheck=self._recheck)
+        started, recheck = time.monotonic(), partial(self._recheck, request.actor, drive)
+        answer = await self.gateway.bus.ask(request, recheck=recheck)
         if not request.writes and time.monotonic() - started > SLOW_SECONDS:
-            await self._recheck()
+            await recheck()
         return answer
 
-    async def _recheck(self) -> None:
+    async def _recheck(self, actor: Actor, drive: str | None) -> None:
         lineage = await self.gateway.sessions.find(self.actor.session or "", fresh=False)
-        if lineage is None or lineage.ended or lineage.actor.access != self.actor.access:
+        now = None
+        if lineage and not lineage.ended:
+            now = lineage.actor if drive == self.drive else _on_mount(lineage, drive)
+        if now is None or now.access != actor.access:
             # Not a refusal, since a save may have been made before the change.
             raise Problem(
                 "unavailable", "The session ended or its access changed while this request waited. Send it again."
             )
 
     def operation(self, key: str | None = None) -> str:
-        """Each session has keys of its own, so that two which both count from 1 do not swallow each other's saves."""
-        return ids.digest(self.actor.kind, self.actor.session or "", key, length=24) if key else uuid4().hex[:24]
+        """Each session and viewer has keys of its own, so two which count from 1 do not swallow each other's saves."""
+        whose = self.actor.session or self.drive or ""
+        return ids.digest(self.actor.kind, whose, key, length=24) if key else uuid4().hex[:24]
+
+
+def _on_mount(lineage: Lineage, drive: str | None) -> Actor | None:
+    return next((lineage.actor_on(mount) for mount in lineage.mounts if mount.drive == drive), None)
 
 
 def viewing(viewer: viewers.Viewer, gateway: Gateway) -> Caller:
-    return Caller(gateway, viewers.ACTOR, viewer.drive, viewer=viewer)
+    return Caller(gateway, Actor(kind="viewer", home=viewer.drive), viewer.drive, viewer=viewer)
 
 
 async def identify(credential: str | None, gateway: Gateway) -> Caller:
@@ -225,7 +271,11 @@ async def identify(credential: str | None, gateway: Gateway) -> Caller:
         return Caller(gateway, Actor(kind="platform", key=key.name), key=key)
     if credential.startswith(VIEWER.prefix):
         return viewing(await gateway.viewers.find(credential), gateway)
-    lineage = await gateway.sessions.find(gateway.credentials.session_of(credential), fresh=False)
+    return await _in_session(gateway.credentials.session_of(credential), gateway, fresh=False)
+
+
+async def _in_session(session: str, gateway: Gateway, *, fresh: bool) -> Caller:
+    lineage = await gateway.sessions.find(session, fresh=fresh)
     if lineage is None or lineage.ended:
         raise Problem("unauthenticated", "This token's session has ended. Open a new session.")
-    return Caller(gateway, lineage.actor, lineage.session.drive)
+    return Caller(gateway, lineage.actor, lineage.session.drive, lineage=lineage)

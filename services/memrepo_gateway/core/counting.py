@@ -37,7 +37,7 @@ class Tally:
         self._tasks = tasks
         self._clock = clock
         self._unwritten: dict[str, _Unwritten] = {}
-        self._seen: OrderedDict[tuple[str, str], None] = OrderedDict()
+        self._seen: OrderedDict[tuple[str, str, str], None] = OrderedDict()
 
     @contextmanager
     def counting(self, request: Request[Any]) -> Iterator[None]:
@@ -71,9 +71,9 @@ class Tally:
     def _is_repeat(self, session: str, request: Request[Any]) -> bool:
         """As far as this gateway has seen."""
         if isinstance(request, Push):
-            key = session, request.head
+            key = session, request.drive, request.head
         elif isinstance(request, Learning) and request.keyed:
-            key = session, request.operation
+            key = session, request.drive, request.operation
         else:
             return False
         if key in self._seen:

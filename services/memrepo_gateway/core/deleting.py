@@ -1,4 +1,4 @@
-"""Deletes a user, or an organization, in a job whose steps can each be done twice.
+"""Deletes a user, a team or an organization, in a job whose steps can each be done twice.
 
 The policy service marks the member first and forgets them last. In between, their drive is not found and no session of
 theirs opens, so all that the job removes is from before. A job holds digests, never an id of the platform's.
@@ -11,11 +11,12 @@ from uuid import uuid4
 
 from memrepo_contracts import ids
 from memrepo_contracts.activity import Digest
-from memrepo_contracts.audit import DeleteAudit, RecordDeed
+from memrepo_contracts.audit import AuditKind, DeleteAudit, RecordDeed
 from memrepo_contracts.dreams import DeleteDreams
 from memrepo_contracts.drive import DeleteDrive
 from memrepo_contracts.messages import Actor, Message
 from memrepo_contracts.policy import AdvanceOrgDeletion, Deletion, ListLeavers, LookUpMember, MarkMember
+from memrepo_contracts.teams import LeaveTeams
 from memrepo_gateway.core.due import Due
 from memrepo_gateway.core.erasing import Eraser
 from memrepo_gateway.core.errands import Errands
@@ -32,7 +33,7 @@ _PAGE = 128
 
 
 class DeleteUser(Message):
-    """Deletes all that is held on a member, unless they have been deleted since and have come back."""
+    """Deletes all that is held on a member or a team, unless they have been deleted since and have come back."""
 
     channel = "memrepo.deletions.users"
 
@@ -43,7 +44,7 @@ class DeleteUser(Message):
 
 
 class DeleteOrg(Message):
-    """Deletes every member of an organization, and then its audit trail, its switch and its link."""
+    """Deletes every member and team of an organization, and then its audit trail, its switch and its link."""
 
     channel = "memrepo.deletions.orgs"
 
@@ -67,17 +68,20 @@ class Deleter:
     def __post_init__(self) -> None:
         self._room = asyncio.Semaphore(8)
 
-    async def delete_user(self, actor: Actor, drive: str) -> None:
+    async def delete_owner(self, actor: Actor, drive: str) -> None:
+        """The user or the team whose drive this is."""
         life = (await self.bus.ask(LookUpMember(actor=actor, drive=drive))).life
-        if life is not None:
-            # One entry for each life, however often its deletion is asked for.
-            org_key = ids.split_drive(drive)[0]
-            await self.bus.ask(
-                RecordDeed(
-                    actor=actor, org_key=org_key, kind="user.deleted", key=actor.key, drive=drive, operation=life
-                )
-            )
-            await self.users.run(DeleteUser(actor=actor, id=uuid4().hex, drive=drive, life=life), "deletion")
+        if life is None:
+            # A team may list someone who has never had a session.
+            await self._leave_teams(actor, drive)
+            return
+        # One entry for each life, however often its deletion is asked for.
+        kind: AuditKind = "team.deleted" if ids.is_team(drive) else "user.deleted"
+        org_key = ids.split_drive(drive)[0]
+        await self.bus.ask(
+            RecordDeed(actor=actor, org_key=org_key, kind=kind, key=actor.key, drive=drive, operation=life)
+        )
+        await self.users.run(DeleteUser(actor=actor, id=uuid4().hex, drive=drive, life=life), "deletion")
 
     async def delete_org(self, actor: Actor, org_key: str, key: str | None) -> Deletion:
         """Returns once it has begun, or with the one that is under way."""
@@ -131,8 +135,14 @@ class Deleter:
         await self.bus.ask(DeleteAudit(actor=actor, org_key=org_key))
         await self.bus.ask(RecordDeed(actor=actor, org_key=org_key, kind="org.deleted", key=job.key, operation=job.id))
 
+    async def _leave_teams(self, actor: Actor, drive: str) -> None:
+        if not ids.is_team(drive):
+            await self.bus.ask(LeaveTeams(actor=actor, member=drive))
+
     async def _remove(self, job: DeleteUser) -> None:
         actor, drive, eraser = job.actor, job.drive, self.eraser
+        await self._leave_teams(actor, drive)
+        await eraser.hosts.forget(drive)
         await eraser.call_off(drive)
         await self.bus.ask(DeleteDreams(actor=actor, drive=drive))
         await self.bus.ask(DeleteDrive(actor=actor, drive=drive, operation=ids.digest(drive, job.life, length=24)))

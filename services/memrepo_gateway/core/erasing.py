@@ -13,13 +13,14 @@ from pydantic import BaseModel, Field, model_validator
 from memrepo_contracts.dreams import EraseFromDreams
 from memrepo_contracts.drive import EraseFromDrive, FindInDrive
 from memrepo_contracts.erasure import Erased, Found, Target
-from memrepo_contracts.ids import DriveId
+from memrepo_contracts.ids import DriveId, is_team
 from memrepo_contracts.messages import Actor, Body, Message
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.errands import Errands
 from memrepo_gateway.core.fingerprints import Fingerprints
+from memrepo_gateway.core.hosts import Hosts
 from memrepo_gateway.core.scrubbing import Scrubber
-from memrepo_gateway.core.transcripts import Transcripts
+from memrepo_gateway.core.transcripts import Transcripts, subjects_of
 from memrepo_gateway.core.usage import Recorder
 from memrepo_notes.echo import Echoes
 from memrepo_notes.needles import Needles, quote_in
@@ -67,10 +68,13 @@ class Eraser:
     shelf: Shelf
     transcripts: Transcripts
     usage: Recorder
+    hosts: Hosts
     fingerprints: Fingerprints
 
     @classmethod
-    async def open(cls, bus: Bus, transcripts: Transcripts, usage: Recorder, secrets: list[str]) -> "Eraser":
+    async def open(
+        cls, bus: Bus, transcripts: Transcripts, usage: Recorder, hosts: Hosts, secrets: list[str]
+    ) -> "Eraser":
         queue = await Errands.open(bus.stores, QUEUE, Erasure)
         # An order whose job was never queued expires.
         return cls(
@@ -79,6 +83,7 @@ class Eraser:
             await bus.stores.shelf("erasures", seconds=7 * 86_400),
             transcripts,
             usage,
+            hosts,
             Fingerprints(secrets),
         )
 
@@ -87,15 +92,17 @@ class Eraser:
         found = await self.bus.ask(FindInDrive(actor=actor, drive=drive, target=target))
         if asked.path is not None:
             target.names, target.quotes = found.paths, list(filter(None, map(quote_in, found.lines)))
-        scrubber = await asyncio.to_thread(self._scrubber, drive, target, [])
-        await scrubber.find()
+        # A count would tell a guest what their host's transcripts hold.
+        scrubbers = await self._scrubbers(drive, target, [], with_hosts=is_team(drive))
+        for scrubber in scrubbers:
+            await scrubber.find()
         dreams = await self.bus.ask(EraseFromDreams(actor=actor, drive=drive, target=target, dry_run=True))
         return Order(target=target, found=found), Erased(
             dry_run=asked.dry_run,
             lines=len(found.lines),
             files=found.files,
             commits=found.commits,
-            messages=len(scrubber.messages),
+            messages=sum(len(scrubber.messages) for scrubber in scrubbers),
             dreams=dreams.count,
         )
 
@@ -109,18 +116,22 @@ class Eraser:
         if name not in await self.shelf.names(drive):
             return
         order = Order.model_validate_json(await self.shelf.get(name))
-        scrubber = await asyncio.to_thread(self._scrubber, drive, order.target, order.found.lines)
+        # Of a host's transcripts, a guest erases only what was in their own drive.
+        with_hosts = is_team(drive) or order.found.commits > 0
+        scrubbers = await self._scrubbers(drive, order.target, order.found.lines, with_hosts=with_hosts)
         dreams = EraseFromDreams(actor=actor, drive=drive, target=order.target, is_new_epoch=order.found.commits > 0)
         try:
             # Transcripts and dreams first, so that nothing is left that could write the text into the new history.
             await self.usage.erased(drive, *await asyncio.to_thread(self._digests, drive, order))
-            await scrubber.scrub()
+            for scrubber in scrubbers:
+                await scrubber.scrub()
             await self.bus.ask(dreams)
             rewritten = await self.bus.ask(
                 EraseFromDrive(actor=actor, drive=drive, operation=job.id, target=order.target)
             )
             await self.bus.ask(dreams.model_copy(update={"revisions": rewritten.dreams}))
-            await scrubber.scrub()
+            for scrubber in scrubbers:
+                await scrubber.scrub()
         except Problem as problem:
             # Its user has been deleted meanwhile, with all of this.
             if problem.code != "not_found":
@@ -138,6 +149,11 @@ class Eraser:
         marks = marks_of(key, target.text, target.names, order.found.blobs, target.quotes)
         return self.fingerprints.of(drive, target.texts), marks
 
-    def _scrubber(self, drive: str, target: Target, lines: list[str]) -> Scrubber:
-        needles = Needles(target.texts, target.names)
-        return Scrubber(self.transcripts.stream, drive, needles, Echoes(lines) if lines else None)
+    async def _scrubbers(self, drive: str, target: Target, lines: list[str], *, with_hosts: bool) -> list[Scrubber]:
+        """For the drive's own transcripts, and for those of the sessions that mounted it."""
+        needles, echoes = await asyncio.to_thread(
+            lambda: (Needles(target.texts, target.names), Echoes(lines) if lines else None)
+        )
+        hosts = await self.hosts.sessions_of(drive) if with_hosts else []
+        subjects = [subjects_of(drive), *(subjects_of(session.drive, session.id) for session in hosts)]
+        return [Scrubber(self.transcripts.stream, own, needles, echoes) for own in subjects]

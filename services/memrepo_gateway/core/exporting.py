@@ -1,6 +1,7 @@
 """Gathers all that is held on a user into a zip. One transcript, or one page of dreams, is in memory at a time."""
 
 import asyncio
+import sys
 from datetime import UTC, datetime
 from typing import IO
 
@@ -10,6 +11,7 @@ from memrepo_contracts.dreams import ExportDreams
 from memrepo_contracts.drive import ExportBundle
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.policy import LookUpMember
+from memrepo_contracts.teams import ListTeams
 from memrepo_gateway.core import roster
 from memrepo_gateway.core.gateway import Gateway
 from memrepo_gateway.core.takeout import Takeout
@@ -45,6 +47,9 @@ async def export(gateway: Gateway, actor: Actor, org: str, user: str, into: IO[b
         for session in (lineage.session for lineage in lineages):
             if records := await gateway.transcripts.records(session):
                 await add(f"transcripts/{session.id}.json", await asyncio.to_thread(whole, records))
+        teams = await gateway.bus.ask(ListTeams(actor=actor, org=org, member=drive, limit=sys.maxsize, cursor=None))
+        if teams.teams:
+            await add("teams.json", teams.teams)
         await add("switches.json", member.switches)
         await add(
             "export.json",

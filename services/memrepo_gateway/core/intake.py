@@ -7,7 +7,7 @@ from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.gateway import Gateway
 from memrepo_gateway.core.messages import Message, Messages, Plain, plain
-from memrepo_gateway.core.sessions import no_such_session
+from memrepo_gateway.core.sessions import Session, no_such_session
 
 
 async def accept(gateway: Gateway, session_id: str, body: Messages) -> int:
@@ -25,17 +25,22 @@ async def accept(gateway: Gateway, session_id: str, body: Messages) -> int:
     # What a session may not save itself, it may not save by way of a dream.
     if actor.access != "write" or not body.messages:
         return 0
-    usage = await gateway.usage.written(session.drive)
-    erased = set(usage.fingerprints)
+    erasures = []
+    for drive in (session.drive, *(mount.drive for mount in session.mounts)):
+        usage = await gateway.usage.written(drive)
+        erasures.append((drive, usage.erased, set(usage.fingerprints)))
+    hears_others = lineage.hears_others
+    if hears_others:
+        await _note_authors(gateway, session, body)
 
     def clean(message: Message) -> Plain:
         def mask(text: str) -> str:
-            is_older = (message.at or session.started_at).timestamp() < usage.erased
-            return gateway.finder.mask(
-                gateway.eraser.fingerprints.without(session.drive, erased, text) if is_older else text
-            )
+            for drive, at, erased in erasures:
+                if (message.at or session.started_at).timestamp() < at:
+                    text = gateway.eraser.fingerprints.without(drive, erased, text)
+            return gateway.finder.mask(text)
 
-        return plain(message, session.user, mask)
+        return plain(message, session.user, mask)._replace(unnamed=hears_others and message.author is None)
 
     messages = await asyncio.to_thread(lambda: list(map(clean, body.messages)))
     accepted = await gateway.transcripts.add(session, messages, datetime.fromtimestamp(gateway.clock(), UTC))
@@ -45,6 +50,13 @@ async def accept(gateway: Gateway, session_id: str, body: Messages) -> int:
     gateway.tally.add(session_id, "messages", accepted)
     await gateway.due.mark(session.drive)
     return accepted
+
+
+async def _note_authors(gateway: Gateway, session: Session, body: Messages) -> None:
+    named = {message.author for message in body.messages if message.role == "user"} - {None}
+    seen = {"names_user": session.user in named, "names_others": bool(named - {session.user})}
+    if news := {name: True for name, is_so in seen.items() if is_so and not getattr(session, name)}:
+        await gateway.sessions.change(session.id, lambda old: old.model_copy(update=news))
 
 
 async def delete(gateway: Gateway, session_id: str) -> None:

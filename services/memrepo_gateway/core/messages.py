@@ -49,6 +49,7 @@ class Plain(NamedTuple):
     id: str | None  # a digest
     at: datetime | None
     texts: dict[Role, str]
+    unnamed: bool = False  # it has no author, in a session where that need not mean its user
 
 
 def plain(message: Message, user: str, mask: Callable[[str], str]) -> Plain:

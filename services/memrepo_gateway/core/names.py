@@ -30,7 +30,7 @@ class Namer:
         if missing := list(set(keys) - names.keys()):
             names.update(zip(missing, await self._ask(missing), strict=True))
             # A drive's user never changes, while an organization may move to another enterprise.
-            self._known.update((key, names[key]) for key in missing if names[key].user)
+            self._known.update((key, names[key]) for key in missing if names[key].user or names[key].team)
         return [_event(happening, names[key]) for happening, key in zip(happenings, keys, strict=True)]
 
     async def enterprise_of(self, org_key: str) -> str | None:
@@ -57,6 +57,7 @@ def _event(happening: Happening, name: Name) -> Event:
             enterprise=name.enterprise,
             org=name.org,
             user=name.user,
+            team=name.team,
             drive=happening.drive,
             session=happening.session,
             revision=happening.revision,

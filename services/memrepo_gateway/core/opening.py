@@ -15,8 +15,9 @@ from memrepo_contracts.messages import Access, Actor, Body, Origin
 from memrepo_contracts.policy import LookUpMember, SetMember
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_gateway.core.credentials import Credentials
-from memrepo_gateway.core.instructions import Interface, instructions
+from memrepo_gateway.core.instructions import Interface, about_mounts, instructions
 from memrepo_gateway.core.messages import Moment
+from memrepo_gateway.core.mounting import Admitted, Mounter, git_url
 from memrepo_gateway.core.sessions import Lineage, Session, Sessions, new_id
 from memrepo_gateway.core.usage import Recorder
 from memrepo_runtime.bus import Bus
@@ -25,10 +26,11 @@ from memrepo_runtime.service import Clock
 
 _MAX_DEPTH = 32
 _MAX_KNOWN = 50_000
+_MAX_TEAMS = 100
 # A deletion sweeps the sessions again over a second after its mark, so it finds one stored this soon after a decision.
 _QUICK_SECONDS = 0.5
 
-_Made = tuple[Session, Loaded | None]
+_Made = tuple[Session, Loaded | None, list[Admitted]]
 
 
 def _one_line(text: str) -> str:
@@ -53,6 +55,12 @@ class OpenSession(Body):
     enterprise: ids.PlatformId | None = Field(None, description="Links the organization on first sight.")
     parent: str | None = Field(None, description="A session of the same user, which bounds this one.")
     access: Access | None = Field(None, description="`write` for a new session; unchanged for a resumed one.")
+    teams: list[ids.PlatformId] | None = Field(
+        None,
+        max_length=_MAX_TEAMS,
+        fail_fast=True,
+        description="Mounted where the user is a member. Without it, a resumed session's own or a child's parent's.",
+    )
     interface: Interface | None = None
     checkout_path: _Line | None = None
     backfill: bool = False
@@ -68,6 +76,9 @@ class OpenSession(Body):
     def way_in(self) -> Interface | None:
         return self.interface or ("git" if self.checkout_path else None)
 
+    def teams_or(self, otherwise: tuple[str, ...]) -> tuple[str, ...]:
+        return otherwise if self.teams is None else tuple(dict.fromkeys(self.teams))
+
 
 @dataclass
 class Opener:
@@ -75,6 +86,7 @@ class Opener:
     sessions: Sessions
     credentials: Credentials
     usage: Recorder
+    mounter: Mounter
     finder: Finder
     clock: Clock
     _known: set[tuple[str, str | None]] = field(default_factory=set)  # by drive and enterprise
@@ -94,11 +106,12 @@ class Opener:
             lineage = await (self._resume(old, asked) if old else self._start(session_id, drive, asked, base_url))
             made = await (self._eagerly if is_eager else self._in_turn)(asked, lineage, old, revision)
             if made:
-                session, loaded = made
+                session, loaded, mounts = made
                 if loaded:
-                    self.usage.opened(session, is_watched=session.id == session_id and asked.way_in != "git")
+                    teams = [one.mount.drive for one in mounts if one.loaded and one.mount.kind == "team"]
+                    self.usage.opened(session, teams, is_watched=session.id == session_id and asked.way_in != "git")
                 self._know(member, has_memory=loaded is not None)
-                return self._answer(session, lineage.actor, loaded, asked, base_url)
+                return self._answer(session, lineage.actor, loaded, mounts, asked, base_url)
             is_eager = is_vacant = False
 
     async def _in_turn(self, asked: OpenSession, lineage: Lineage, old: Session | None, revision: int) -> _Made | None:
@@ -132,9 +145,12 @@ class Opener:
                 raise
             return None
         session = _after_opening(lineage.session, reason, loaded, is_new=old is None).active(self.clock())
+        mounts: list[Admitted] = []
+        if session.mounts or (session.teams and not reason):
+            session, mounts = await self.mounter.opening(Lineage(session, lineage.ancestors))
         # What it resumes may have been deleted while it waited for the decision.
         is_stored = await (self.sessions.find(session.id) if session == old else self.sessions.store(session, revision))
-        return (session, loaded) if is_stored else None
+        return (session, loaded, mounts) if is_stored else None
 
     async def _join(self, asked: OpenSession, actor: Actor) -> tuple[Reason | None, str | None]:
         joined = await self.bus.ask(SetMember(actor=actor, org=asked.org, user=asked.user, enterprise=asked.enterprise))
@@ -183,6 +199,7 @@ class Opener:
             source=asked.url or f"{base_url}/v1/sessions/{session_id}",
             access=asked.access or "write",
             ancestors=(parent.session.id, *parent.session.ancestors) if parent else (),
+            teams=asked.teams_or(parent.session.teams if parent else ()),
             backfill=asked.backfill,
             started_at=asked.started_at or datetime.fromtimestamp(self.clock(), UTC),
             start_given=asked.started_at is not None,
@@ -190,9 +207,8 @@ class Opener:
         return Lineage(session, (parent.session, *parent.ancestors) if parent else ())
 
     async def _resume(self, old: Session, asked: OpenSession) -> Lineage:
-        lineage = await self.sessions.lineage(
-            old.model_copy(update={"access": asked.access or old.access, "source": asked.url or old.source})
-        )
+        update = {"access": asked.access or old.access, "source": asked.url or old.source}
+        lineage = await self.sessions.lineage(old.model_copy(update={**update, "teams": asked.teams_or(old.teams)}))
         if lineage.ended:
             raise Problem(
                 "session_ended", "The session with this 'external_id' has ended. Use another for a new session."
@@ -216,7 +232,13 @@ class Opener:
             return problem.reason, None
 
     def _answer(
-        self, session: Session, actor: Actor, loaded: Loaded | None, asked: OpenSession, base_url: str
+        self,
+        session: Session,
+        actor: Actor,
+        loaded: Loaded | None,
+        mounts: list[Admitted],
+        asked: OpenSession,
+        base_url: str,
     ) -> Opened:
         answer = Opened(
             session=session.id,
@@ -230,7 +252,8 @@ class Opener:
         answer.token, expires = self.credentials.issue(session.id)
         answer.expires_at = datetime.fromtimestamp(expires, UTC)
         answer.drive = session.drive
-        answer.git_url, answer.mcp_url = f"{base_url}/git/{session.drive}.git", f"{base_url}/mcp"
+        answer.git_url, answer.mcp_url = git_url(base_url, session.drive), f"{base_url}/mcp"
+        answer.mounts = [one.shown(base_url) for one in mounts]
         if loaded:
             answer.revision, answer.context, answer.context_truncated = (
                 loaded.revision,
@@ -244,6 +267,8 @@ class Opener:
                 checkout=asked.checkout_path,
                 source=session.source,
             )
+            if shared := about_mounts(asked.way_in, answer.mounts, base_url):
+                answer.instructions += f"\n{shared}"
         return answer
 
 

@@ -25,7 +25,7 @@ async def push(caller: Caller, drive: str, commands: Commands) -> bytes:
     if BRANCH in commands.heads.keys() - refusals:
         head, operation = commands.heads[BRANCH], caller.operation()
         card = await caller.ask(
-            Push(actor=caller.actor, drive=drive, operation=operation, head=head, pack=commands.pack)
+            Push(actor=caller.on_drive(drive), drive=drive, operation=operation, head=head, pack=commands.pack)
         )
         lines += _told(card)
     return git_wire.report(commands, refusals, _printable(lines))

@@ -8,7 +8,7 @@ import asyncio
 import re
 from dataclasses import dataclass, field
 
-from memrepo_gateway.core.transcripts import Output, Piece, Talk, encode, subjects_of
+from memrepo_gateway.core.transcripts import Output, Piece, Talk, encode
 from memrepo_notes.echo import Echoes
 from memrepo_notes.needles import Needles
 from memrepo_runtime.sequences import Stored, Stream
@@ -20,7 +20,7 @@ _OVERLAP = 4_000
 @dataclass
 class Scrubber:
     stream: Stream
-    drive: str
+    subjects: str
     needles: Needles
     echoes: Echoes | None  # of the lines that are erased from notes
     messages: set[tuple[str, int]] = field(default_factory=set)  # those that held any of it
@@ -31,7 +31,7 @@ class Scrubber:
         """The records that have come since the last look and need a copy, each with that copy."""
         found: dict[int, tuple[Stored, Talk | Output]] = {}
         outputs: set[int] = set()
-        async for stored in self.stream.after(self._through, subjects_of(self.drive)):
+        async for stored in self.stream.after(self._through, self.subjects):
             self._through = stored.sequence
             old = (Talk if stored.subject.endswith(".talk") else Output).model_validate_json(stored.data)
             new = old.model_copy(update={"pieces": await asyncio.to_thread(self._clean, stored.subject, old.pieces)})

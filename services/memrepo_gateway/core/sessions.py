@@ -15,8 +15,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from memrepo_contracts import ids
-from memrepo_contracts.messages import Access, Actor, Origin
+from memrepo_contracts.messages import Access, Actor, Origin, least
 from memrepo_contracts.problems import Problem, Reason
+from memrepo_gateway.core.mounts import Mounted
 from memrepo_runtime.flights import Flights
 from memrepo_runtime.sequences import Stream
 from memrepo_runtime.stores import Stores, Table
@@ -30,7 +31,6 @@ _ID = re.compile(rf"([a-z2-7]{{{ids.MEMBER_LENGTH}}})([a-z2-7]{{{_SLOT}}})[a-z2-
 # A change made through another gateway must be seen here within a second.
 _FRESH_SECONDS = 0.75
 _MAX_KNOWN = 10_000
-_LEAST_FIRST: tuple[Access, ...] = ("none", "read", "write")
 
 
 class Session(BaseModel, frozen=True):
@@ -56,6 +56,11 @@ class Session(BaseModel, frozen=True):
     messages: int = 0
     saves: int = 0
     refusals: int = 0
+    teams: tuple[str, ...] = ()  # as they were last asked for
+    mounts: tuple[Mounted, ...] = ()  # all that it has had
+    had_guest: bool = False
+    names_user: bool = False  # whom the platform has given as the `author` of a message, since it was shared
+    names_others: bool = False
 
     def active(self, now: float) -> "Session":
         return self if now - self.active_at < ACTIVE_SECONDS else self.model_copy(update={"active_at": now})
@@ -82,13 +87,37 @@ class Lineage:
         everyone = [own, *filter(None, self.ancestors)]
         return Actor(
             kind="session",
+            home=own.drive,
             session=own.id,
             ancestors=own.ancestors,
             origins=tuple(sorted({session.origin for session in everyone})),
-            access=min((session.access for session in everyone), key=_LEAST_FIRST.index),
+            access=least(*(session.access for session in everyone)),
             source=own.source,
             loaded=own.serial,
         )
+
+    @property
+    def mounts(self) -> list[Mounted]:
+        """Those in effect: a guest's that was shared with this very session, and a team's that all of them have."""
+        return [mount for mount in self.session.mounts if mount.is_mounted and self.may_have(mount)]
+
+    def may_have(self, mount: Mounted) -> bool:
+        wanted = mount.drive, mount.life, True
+        return mount.kind == "guest" or all(
+            ancestor and any((one.drive, one.life, one.is_mounted) == wanted for one in ancestor.mounts)
+            for ancestor in self.ancestors
+        )
+
+    def actor_on(self, mount: Mounted) -> Actor:
+        actor = self.actor
+        return actor.model_copy(
+            update={"mounted": mount.life, "access": least(actor.access, mount.access), "loaded": mount.serial}
+        )
+
+    @property
+    def hears_others(self) -> bool:
+        """A message without an author may be a guest's, or a parent's agent quoting another drive."""
+        return self.session.had_guest or any(one.had_guest or one.mounts for one in filter(None, self.ancestors))
 
 
 def new_id(drive: str, external_id: str | None) -> str:
@@ -201,6 +230,10 @@ class Sessions:
         # A slow read must not replace what a later write has put here.
         if asked >= self._known.get(session_id, (0, None))[0]:
             self._known[session_id] = (asked, session)
+
+
+def session_ended() -> Problem:
+    return Problem("session_ended", "The session has ended. Open a new one.")
 
 
 def no_such_session() -> Problem:

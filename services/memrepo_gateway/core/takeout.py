@@ -24,6 +24,7 @@ sessions.json    the sessions, newest first
 transcripts/     the messages of each session, with credentials masked
 dreams/          what each tidying of the notes changed, and why
 usage.json       when each note was last used
+teams.json       the teams that they are in; a team's notes are the team's, and are not here
 switches.json    the settings that turn memory on or off
 """
 

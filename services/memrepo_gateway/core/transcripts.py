@@ -39,6 +39,7 @@ class Piece(BaseModel):
     at: datetime | None = None
     output: int | None = None  # the sequence of the record that has its text
     mute: bool = False  # it is like something that was erased
+    unnamed: bool = False
 
 
 class Output(BaseModel):
@@ -153,10 +154,12 @@ class Transcripts:
             for piece in Output.model_validate_json(stored.data).pieces if stored else ():
                 outputs.setdefault(piece.number, piece.text[:_TOOL_CHARS])
         undated = session.started_at if session.start_given else talk.accepted
+        # Only where the platform names the others and never the user is a message without an author the user's.
+        unnamed: Role = "user" if session.names_others and not session.names_user else "other"
         return [
             Said(
                 number=piece.number,
-                role=piece.role,
+                role=unnamed if piece.unnamed else piece.role,
                 text=outputs.pop(piece.number) if piece.output else piece.text,
                 at=min(piece.at or undated, talk.accepted),
                 not_before=min(piece.at or session.started_at, talk.accepted),
@@ -176,7 +179,14 @@ class Transcripts:
         self, session: Session, index: _Index, batch: list[Plain], now: datetime, previous: datetime | None
     ) -> None:
         pieces = [
-            Piece(number=number, role=role, text=text[at : at + _PIECE_CHARS], id=message.id, at=message.at)
+            Piece(
+                number=number,
+                role=role,
+                text=text[at : at + _PIECE_CHARS],
+                id=message.id,
+                at=message.at,
+                unnamed=message.unnamed and role == "user",
+            )
             for number, message in enumerate(batch, index.count)
             for role, text in message.texts.items()
             for at in range(0, len(text) or 1, _PIECE_CHARS)
@@ -258,8 +268,8 @@ def encode(record: BaseModel) -> bytes:
     return record.model_dump_json(exclude_defaults=True).encode()
 
 
-def subjects_of(drive: str) -> str:
-    return f"{_SUBJECT}.{drive}.*.*"
+def subjects_of(drive: str, session: str = "*") -> str:
+    return f"{_SUBJECT}.{drive}.{session}.*"
 
 
 def _subject(session: Session, kind: str) -> str:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from memrepo_contracts.activity import MAX_COUNTED, Usage, note_key
 from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import FileContent, Hits
+from memrepo_contracts.ids import is_team
 from memrepo_contracts.messages import Actor
 from memrepo_gateway.core.due import Due
 from memrepo_gateway.core.sessions import Session
@@ -36,15 +37,19 @@ class Recorder:
         self._unwritten: dict[str, Usage] = {}
         self._active: set[str] = set()
 
-    def opened(self, session: Session, *, is_watched: bool) -> None:
+    def opened(self, session: Session, teams: Iterable[str], *, is_watched: bool) -> None:
         """A session that reads in a checkout is not watched, and says nothing of a note until it reports its use."""
-        self._mark(session.drive)
-        if is_watched:
-            self._count(session)
+        for drive in (session.drive, *teams):
+            self._mark(drive)
+            if is_watched:
+                self._count(session, drive)
 
     def checked_out(self, drive: str, actor: Actor) -> None:
         """Whatever its session was opened for, we no longer see what it reads."""
         self._news(drive).unseen.setdefault(_name((actor.session or "", *actor.ancestors)[-1]), True)
+        if is_team(drive):
+            # What one member reads in a checkout, the sessions of the others say nothing of.
+            self._news(drive).fetched = self._clock()
 
     def saw(self, drive: str, answer: object) -> None:
         if isinstance(answer, FileContent):
@@ -56,8 +61,10 @@ class Recorder:
 
     async def reported(self, session: Session, paths: list[str]) -> None:
         if paths:
-            self._use(session.drive, {guess for path in paths for guess in _guesses(path)})
-            self._count(session)
+            guesses = {guess for path in paths for guess in _guesses(path)}
+            for drive in (session.drive, *(mount.drive for mount in session.mounts if mount.is_mounted)):
+                self._use(drive, guesses)
+            self._count(session, session.drive)
             self._news(session.drive).unseen[_name(session.id)] = False
             await self.flush(session.drive)
 
@@ -99,10 +106,10 @@ class Recorder:
             self._write_soon(drive)
             self._active.add(drive)
 
-    def _count(self, session: Session) -> None:
+    def _count(self, session: Session, drive: str) -> None:
         # One task that fans out into twenty children is still one occasion on which a note was not needed.
         if not session.backfill and not session.ancestors:
-            self._news(session.drive).sessions[_name(session.id)] = min(session.started_at.timestamp(), self._clock())
+            self._news(drive).sessions[_name(session.id)] = min(session.started_at.timestamp(), self._clock())
 
     def _use(self, drive: str, paths: Iterable[str]) -> None:
         if keys := [note_key(path) for path in paths if path != MEMORY]:
@@ -138,6 +145,7 @@ def _joined(old: Usage, news: Usage) -> Usage:
         sessions=dict(sessions[-MAX_COUNTED:]),
         days=sorted({*old.days, *(int(at // _DAY) for at in news.sessions.values())})[-MAX_COUNTED:],
         notes=dict(notes[-_MAX_NOTES:]),
+        fetched=max(old.fetched, news.fetched),
         erased=max(old.erased, news.erased),
         fingerprints=list(dict.fromkeys(old.fingerprints + news.fingerprints))[-_MAX_FINGERPRINTS:],
         # One large file must not push out the texts.

@@ -14,6 +14,7 @@ from memrepo_contracts import dreams as to_dreaming
 from memrepo_contracts import drive as to_drive
 from memrepo_contracts import events as of_events
 from memrepo_contracts import policy as to_policy
+from memrepo_contracts import teams as of_teams
 from memrepo_gateway.core.deleting import DeleteOrg, DeleteUser
 from memrepo_gateway.core.erasing import Erasure
 from memrepo_gateway.http import (
@@ -26,6 +27,7 @@ from memrepo_gateway.http import (
     policy,
     problems,
     sessions,
+    teams,
     viewers,
     webhooks,
 )
@@ -71,7 +73,7 @@ def build(telemetry: Telemetry, settings: Settings) -> FastAPI:
     routes = [route for route in (*drives.routes.routes, *sessions.routes.routes) if isinstance(route, APIRoute)]
     api.add_middleware(Express, routes=[route for route in routes if route.endpoint in _AWAITED])
     api.add_middleware(Edge, telemetry=telemetry)
-    for module in (drives, importing, sessions, dreams, policy, viewers, people, git, events, webhooks):
+    for module in (drives, importing, sessions, dreams, policy, viewers, people, teams, git, events, webhooks):
         api.include_router(module.routes)
     mcp.mount(api, telemetry)
     api.get("/asyncapi.json", include_in_schema=False)(lambda: _bus())
@@ -88,6 +90,7 @@ def _bus() -> dict[str, Any]:
             to_drive.CheckDrives,
             *to_policy.REQUESTS,
             to_policy.PolicyChanged,
+            *of_teams.REQUESTS,
             *audit.REQUESTS,
             *to_dreaming.REQUESTS,
             *activity.REQUESTS,

@@ -56,7 +56,7 @@ class _Route(APIRoute):
 async def authenticated(request: Request, route: APIRoute, handler: Callable[[Call], Awaitable[Response]]) -> Response:
     """Authenticates before it reads a byte of the body, so that a stranger costs nothing."""
     gateway, caller = gateway_of(request), await caller_of(request)
-    drive = caller.drive or request.path_params.get("drive")
+    drive = caller.turn_of(request.path_params.get("drive"))
     async with gateway.turns.on(drive) if drive else nullcontext(False) as waited:
         call = Call(request.scope, request.receive)
         started = time.monotonic()
@@ -73,7 +73,7 @@ async def caller_of(request: Request) -> Caller:
     """Who is calling, admitted to what the path names."""
     caller = await identify(bearer_of(request), gateway_of(request))
     if caller.scope == EVERYTHING:
-        return caller
+        return await caller.knowing(request.path_params.get("drive"))
     named = {name: raw for name, raw in request.path_params.items() if name in _LEVELS}
     try:
         named |= {name: _decoded(named[name]) for name in ("enterprise", "org") if name in named}

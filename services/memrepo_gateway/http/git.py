@@ -47,7 +47,7 @@ async def advertise_refs(request: Request, drive: str, service: str = "") -> Res
     if service not in ("git-upload-pack", "git-receive-pack"):
         raise Problem("forbidden", "Only git's smart protocol is served. Use `git clone` on the session's 'git_url'.")
     caller, to_push = await _caller(request), service == "git-receive-pack"
-    tips = await caller.ask(Advertise(actor=caller.actor, drive=drive, to_push=to_push))
+    tips = await caller.ask(Advertise(actor=caller.on_drive(drive), drive=drive, to_push=to_push))
     if not to_push:
         caller.gateway.usage.checked_out(drive, caller.actor)
     return _answer(git_wire.for_push(tips) if to_push else git_wire.for_fetch(tips), f"{service}-advertisement")
@@ -62,7 +62,8 @@ async def fetch(request: Request, drive: str) -> Response:
         raise Problem("too_large", f"The request is over {limit:,} bytes. Clone the drive afresh.")
     caller = await _caller(request)
     return _answer(
-        await caller.ask(Fetch(actor=caller.actor, drive=drive, negotiation=negotiation)), "git-upload-pack-result"
+        await caller.ask(Fetch(actor=caller.on_drive(drive), drive=drive, negotiation=negotiation)),
+        "git-upload-pack-result",
     )
 
 
@@ -91,7 +92,7 @@ async def _caller(request: Request) -> Caller:
             token = base64.b64decode(encoded).partition(b":")[2].decode()
     if not token:
         raise Problem("unauthenticated", "Give the session's token as the password, with any user name.")
-    caller = await identify(token, gateway_of(request))
+    caller = await (await identify(token, gateway_of(request))).knowing(request.path_params["drive"])
     caller.own_drive()
     caller.on_drive(request.path_params["drive"])
     return caller

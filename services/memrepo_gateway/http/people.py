@@ -53,7 +53,7 @@ async def export_user(call: Call, org: Id, user: Id) -> Response:
 async def delete_user(call: Call, org: Id, user: Id) -> None:
     """Answers once the drive, sessions, transcripts, dreams and tokens are gone. It cannot be undone."""
     actor, drive = call.caller.as_user(org, user, content=False), ids.drive_of(org, user)
-    await call.gateway.deleter.delete_user(actor, drive)
+    await call.gateway.deleter.delete_owner(actor, drive)
 
 
 @routes.delete("/orgs/{org}", status_code=202)

@@ -1,21 +1,29 @@
+from dataclasses import replace
 from datetime import UTC, datetime
 
-from memrepo_contracts.answers import Accepted, Opened, SessionState
+from pydantic import Field
+
+from memrepo_contracts.answers import Accepted, GuestMount, Mounts, Opened, SessionState
 from memrepo_contracts.cards import Cards
-from memrepo_contracts.drive import ListCards
 from memrepo_contracts.messages import Access, Body
-from memrepo_contracts.problems import Problem
-from memrepo_gateway.core import intake, roster
+from memrepo_gateway.core import guests, intake, roster, session_cards
+from memrepo_gateway.core.instructions import Interface, about_mounts
 from memrepo_gateway.core.linking import enterprise_to_link
 from memrepo_gateway.core.messages import Messages
 from memrepo_gateway.core.opening import OpenSession
-from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Limit, router
+from memrepo_gateway.core.sessions import session_ended
+from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Id, Limit, router
 
 routes = router("Sessions")
 
 
 class SessionPatch(Body):
     access: Access
+
+
+class Guest(Body):
+    access: Access
+    interface: Interface | None = Field(None, description="Shapes the `instructions`.")
 
 
 @routes.post("/sessions", status_code=201)
@@ -28,6 +36,8 @@ async def open_session(call: Call, body: OpenSession) -> Opened:
     # Whoever holds the token reads the notes, and those reads are not recorded.
     if opened.token:
         await caller.audit("session.opened", drive=opened.drive)
+    for mount in opened.mounts:
+        await caller.audit("session.opened", drive=mount.drive)
     return opened
 
 
@@ -44,7 +54,7 @@ async def set_access(call: Call, session: str, body: SessionPatch) -> SessionSta
     call.caller.as_platform(content=False)
     sessions = call.gateway.sessions
     if (await sessions.require(session)).ended:
-        raise Problem("session_ended", "The session has ended. Open a new one.")
+        raise session_ended()
     return roster.state(
         await sessions.lineage(
             await sessions.change(session, lambda old: old.model_copy(update={"access": body.access}))
@@ -76,18 +86,38 @@ async def delete_session(call: Call, session: str) -> None:
 
 @routes.get("/sessions/{session}/cards")
 async def list_cards(call: Call, session: str, limit: Limit = 100, cursor: Cursor = None) -> Cards:
-    """What this session and its children changed, newest first."""
-    actor = call.caller.on_session(session)
-    found = (await call.gateway.sessions.require(session)).session
-    if "automation" in (found.origin, found.reason):
+    """What this session and its children changed, in its mounts too. The newest come first."""
+    call.caller.on_session(session)
+    lineage = await call.gateway.sessions.require(session)
+    if "automation" in (lineage.session.origin, lineage.session.reason):
         return Cards(cards=[], next=None)
-    return await call.caller.ask(
-        ListCards(
-            actor=actor,
-            drive=found.drive,
-            session=session,
-            after=found.first_serial,
-            limit=min(limit, MAX_PAGE),
-            cursor=cursor,
-        )
-    )
+    caller = replace(call.caller, lineage=lineage) if call.caller.lineage else call.caller
+    return await session_cards.page(caller, lineage, min(limit, MAX_PAGE), cursor)
+
+
+@routes.get("/sessions/{session}/mounts")
+async def list_mounts(call: Call, session: str) -> Mounts:
+    """The teams' and guests' drives that the session may use now, each with its newest context."""
+    call.caller.on_session(session)
+    lineage = await call.gateway.sessions.require(session)
+    found = await call.gateway.opener.mounter.each(lineage, [] if lineage.ended else lineage.mounts)
+    for one in found if call.caller.key else ():
+        await call.caller.audit("notes.read", drive=one.mount.drive, via="files")
+    return Mounts(mounts=[one.shown(call.public_url) for one in found])
+
+
+@routes.put("/sessions/{session}/guests/{user}")
+async def mount_guest(call: Call, session: str, user: Id, body: Guest) -> GuestMount:
+    """Mounts the drive of someone of the same organization who has chosen to share it. The token stays the same."""
+    call.caller.as_platform()
+    lineage = await call.gateway.sessions.require(session)
+    mount = (await guests.mount(call.caller, lineage, user, body.access)).shown(call.public_url)
+    await call.caller.audit("session.opened", drive=mount.drive)
+    return GuestMount(**dict(mount), instructions=about_mounts(body.interface, [mount], call.public_url))
+
+
+@routes.delete("/sessions/{session}/guests/{user}", status_code=204)
+async def remove_guest(call: Call, session: str, user: Id) -> None:
+    """Takes the guest's drive back. The session is refused there within a second."""
+    call.caller.as_platform(content=False)
+    await guests.take_back(call.caller, await call.gateway.sessions.require(session), user)

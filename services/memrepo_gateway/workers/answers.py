@@ -18,7 +18,7 @@ from memrepo_contracts.activity import (
 from memrepo_contracts.messages import Request
 from memrepo_contracts.policy import Decide
 from memrepo_gateway.core.gateway import Gateway
-from memrepo_gateway.core.sessions import Session
+from memrepo_gateway.core.sessions import Lineage
 
 _PAGE_CHARS = 200_000
 _PAGE_RECORDS = 500
@@ -41,7 +41,7 @@ async def answer(gateway: Gateway, request: Request[Any]) -> BaseModel:
 
 async def _page(gateway: Gateway, request: ReadTranscripts) -> Transcripts:
     page = Transcripts(parts=[], through=request.after, more=False)
-    sessions: dict[str, Session | None] = {}
+    sessions: dict[str, Lineage | None] = {}
     size = count = 0
     async with aclosing(gateway.transcripts.after(request.drive, request.after)) as records:
         async for position, session_id, talk in records:
@@ -50,14 +50,17 @@ async def _page(gateway: Gateway, request: ReadTranscripts) -> Transcripts:
                 break
             if session_id not in sessions:
                 sessions[session_id] = await _standing(gateway, session_id)
-            if (session := sessions[session_id]) and (talk.position or position) > request.since:
+            if (lineage := sessions[session_id]) and (talk.position or position) > request.since:
+                session, shared = lineage.session, bool(lineage.session.mounts) or lineage.hears_others
                 messages = await gateway.transcripts.said_in(talk, session, with_tools=request.with_tools)
-                page.parts.append(Transcript(session=session.id, source=session.source, messages=messages))
+                page.parts.append(
+                    Transcript(session=session.id, source=session.source, messages=messages, shared=shared)
+                )
                 size += sum(len(message.text) + 120 for message in messages)
             page.through, count = position, count + 1
     return page
 
 
-async def _standing(gateway: Gateway, session_id: str) -> Session | None:
+async def _standing(gateway: Gateway, session_id: str) -> Lineage | None:
     lineage = await gateway.sessions.find(session_id)
-    return lineage.session if lineage and not lineage.orphaned else None
+    return lineage if lineage and not lineage.orphaned else None

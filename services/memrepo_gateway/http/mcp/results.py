@@ -5,6 +5,7 @@ remove what others saved in between.
 """
 
 import base64
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -23,6 +24,8 @@ _MAX_LISTED = 20
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 _GO_ON = "Do not try again. If the user asked for this, tell them that it was not done."
+# How every refusal begins that is of a drive, and not of a file or an entry in it.
+_NO_DRIVE = "There is no such drive"
 _NEXT = {
     "forbidden": _GO_ON,
     "memory_off": _GO_ON,
@@ -37,11 +40,22 @@ _IF_MISSING = {
 }
 
 
-def files(found: FileList) -> str:
+def files(found: FileList, mounts: list[str]) -> str:
     lines = [f"{file.path} ({file.size:,} bytes)" for file in found.files]
     if found.next:
         lines.append(f'\nThere are more. Call memory_list with cursor="{found.next}", or use memory_search.')
+    if mounts:
+        lines.append(f"\nShared drives, for the `drive` argument: {_quoted(mounts)}.")
     return "\n".join(["Files in memory:", *lines])
+
+
+def no_such_mount(mounts: list[str]) -> str:
+    others = f", or use one of {_quoted(mounts)}" if mounts else ""
+    return f"{_NO_DRIVE} mounted in this session. Leave `drive` out for this user's own memory{others}."
+
+
+def _quoted(names: list[str]) -> str:
+    return ", ".join(json.dumps(name, ensure_ascii=False) for name in names)
 
 
 def file(found: FileContent, offset: int) -> str:
@@ -173,7 +187,7 @@ def _short(text: str, most: int) -> str:
 
 def refusal(problem: Problem, tool: tools.Tool) -> str:
     parts = [f"Error ({problem.code}): {problem.detail}"]
-    if problem.code == "not_found":
+    if problem.code == "not_found" and not problem.detail.startswith(_NO_DRIVE):
         parts.append(_IF_MISSING.get(tool.name, ""))
     if issubclass(tool.arguments, tools.Saving):
         is_sure = problem.is_refusal or problem.code == "busy"

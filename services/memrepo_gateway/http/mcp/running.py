@@ -7,6 +7,7 @@ from memrepo_contracts.changes import ChangeSet
 from memrepo_contracts.drive import FileContent, ListFiles, ReadFile, SaveChanges, Search
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.callers import Caller
+from memrepo_gateway.core.mounts import OWN
 from memrepo_gateway.http.mcp import results, tools
 from memrepo_notes.files import is_markdown
 
@@ -25,12 +26,15 @@ _OPS: dict[type[tools.Arguments], str] = {
 
 async def run(caller: Caller, asked: tools.Arguments, key: str | None) -> tuple[str, Card | None]:
     """The text for the model, and the card if it was a save."""
-    actor, drive = caller.actor, caller.own_drive()
+    caller = await caller.knowing(asked.drive)
+    drive = _drive(caller, asked.drive)
+    actor = caller.on_drive(drive)
     match asked:
         case tools.List():
             limit = min(asked.limit, _MAX_FILES)
             listing = ListFiles(actor=actor, drive=drive, revision=asked.revision, limit=limit, cursor=asked.cursor)
-            return results.files(await caller.ask(listing)), None
+            others = _names(caller) if drive == caller.drive else []
+            return results.files(await caller.ask(listing), others), None
         case tools.Read():
             return results.file(await _read(caller, drive, asked), asked.offset), None
         case tools.Search():
@@ -38,7 +42,7 @@ async def run(caller: Caller, asked: tools.Arguments, key: str | None) -> tuple[
             search = Search(actor=actor, drive=drive, query=asked.query, limit=limit, revision=asked.revision)
             return results.hits(await caller.ask(search), limit), None
     assert isinstance(asked, tools.Saving)
-    change = asked.model_dump(exclude={"base", "message"}, exclude_none=True) | {"op": _OPS[type(asked)]}
+    change = asked.model_dump(exclude={"base", "message", "drive"}, exclude_none=True) | {"op": _OPS[type(asked)]}
     for name in change.keys() & {"path", "to"}:
         if linked := _linked(change[name]):
             change[name] = _as_note(linked)
@@ -49,13 +53,31 @@ async def run(caller: Caller, asked: tools.Arguments, key: str | None) -> tuple[
     return results.card(card, asked), card
 
 
+def _drive(caller: Caller, name: str | None) -> str:
+    """A mount's name, or any of the session's drives by its id."""
+    own = caller.own_drive()
+    if name in (None, OWN, own):
+        return own
+    mounts = caller.mounts
+    drives = {mount.drive: mount.drive for mount in mounts} | {mount.name: mount.drive for mount in mounts}
+    if name not in drives:
+        raise Problem("not_found", results.no_such_mount(_names(caller)))
+    return drives[name]
+
+
+def _names(caller: Caller) -> list[str]:
+    return [mount.name for mount in caller.mounts]
+
+
 async def _read(caller: Caller, drive: str, asked: tools.Read) -> FileContent:
     linked = _linked(asked.path)
     name = linked or asked.path.removeprefix("./")
     missing = []
     for path in dict.fromkeys((_as_note(name), name) if linked else (name, _as_note(name))):
         try:
-            return await caller.ask(ReadFile(actor=caller.actor, drive=drive, path=path, revision=asked.revision))
+            return await caller.ask(
+                ReadFile(actor=caller.on_drive(drive), drive=drive, path=path, revision=asked.revision)
+            )
         except Problem as problem:
             if problem.code != "not_found":
                 raise

@@ -18,6 +18,8 @@ class Arguments(Body):
     # A model may write a number as text.
     model_config = ConfigDict(strict=False)
 
+    drive: str | None = Field(None, description="A shared drive's name. Leave it out for this user's own memory.")
+
 
 class Reading(Arguments):
     # What is skipped is taken as in REST, but a model has no use for it and is not told of it.
@@ -102,7 +104,7 @@ class Tool:
                 for word, value in (field | field.get("anyOf", [{}])[0]).items()
                 if word in ("type", "enum", "description")
             }
-            for name, field in full["properties"].items()
+            for name, field in sorted(full["properties"].items(), key=lambda item: item[0] == "drive")
         }
         return {"type": "object", "properties": properties, "required": full.get("required", [])}
 

@@ -1,0 +1,83 @@
+"""Makes, shows and lists teams. A team is stored as a member is, so it is deleted as one, and with its organization."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+from uuid import uuid4
+
+from pydantic import BaseModel
+
+from memrepo_contracts import ids
+from memrepo_contracts.activity import Done
+from memrepo_contracts.policy import PolicyChanged, Switched
+from memrepo_contracts.problems import Problem, bad_cursor
+from memrepo_contracts.teams import LeaveTeams, ListedTeam, ListTeams, SetTeam, Team, TeamAccess
+from memrepo_contracts.teams import Teams as Page
+from memrepo_policy.changes import Herald, with_event
+from memrepo_policy.rosters import Rosters
+from memrepo_policy.store import Store, StoredMember, is_leaving, member_key
+
+_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Teams:
+    store: Store
+    rosters: Rosters
+    herald: Herald
+
+    async def handle(self, request: SetTeam | ListTeams | LeaveTeams) -> BaseModel:
+        match request:
+            case SetTeam(members=None):
+                return Switched[Team](value=await self._read(request))
+            case SetTeam():
+                return await self._set(request, request.members or {})
+            case ListTeams():
+                return await self._list(request)
+        await self.rosters.unseat(request.member)
+        return Done()
+
+    async def _read(self, request: SetTeam) -> Team:
+        drive = ids.team_drive_of(request.org, request.team)
+        org, (team, _) = await self.store.of_drive(drive)
+        if team is None or team.roster is None or is_leaving(org, team):
+            raise Problem("not_found", "There is no such team. PUT its members to make it.")
+        return Team(team=request.team, drive=drive, members=await self.rosters.members(drive, team.roster))
+
+    async def _set(self, request: SetTeam, members: dict[str, TeamAccess]) -> Switched[Team]:
+        drive = ids.team_drive_of(request.org, request.team)
+        _, (old, version) = await self.store.settled(drive)
+        if not (old and old.roster and await self.rosters.members(drive, old.roster) == members):
+            if request.version != version:
+                return Switched[Team](version=version)
+            roster = await self.rosters.write(drive, request.org, members)
+            named = {"org": request.org, "team": request.team, "roster": roster, "has_drive": True}
+            life = old.life if old and old.exists else uuid4().hex[:16]
+            new = (old or StoredMember()).model_copy(update=named | {"life": life})
+            change = PolicyChanged(actor=request.actor, level="team", key=drive)
+            if not await self.store.members.swap(member_key(drive), with_event(new, old, change), version):
+                await self.rosters.discard(drive, roster)
+                return Switched[Team](version=version)
+            await self.herald.changed(change, member_key(drive))
+        stored, version = await self.store.members.read(member_key(drive))
+        await self.rosters.sweep(drive, stored.roster if stored else None, version)
+        return Switched[Team](value=Team(team=request.team, drive=drive, members=dict(sorted(members.items()))))
+
+    async def _list(self, request: ListTeams) -> Page:
+        if request.cursor and not re.fullmatch(ids.DRIVE_PATTERN, request.cursor):
+            raise bad_cursor()
+        drives = [one for one in await self.rosters.teams(ids.org_key(request.org)) if one > (request.cursor or "")]
+        teams: list[ListedTeam] = []
+        for at in range(0, len(drives), _AT_ONCE):
+            found = await asyncio.gather(*(self._listed(drive, request.member) for drive in drives[at : at + _AT_ONCE]))
+            teams += filter(None, found)
+            if len(teams) > request.limit:
+                return Page(teams=teams[: request.limit], next=teams[request.limit - 1].drive)
+        return Page(teams=teams, next=None)
+
+    async def _listed(self, drive: str, member: str | None) -> ListedTeam | None:
+        team = await self.store.members.get(member_key(drive))
+        if team is None or team.team is None or team.roster is None or team.deleter:
+            return None
+        access = await self.rosters.seat(drive, team.roster, member) if member else None
+        return ListedTeam(team=team.team, drive=drive, access=access) if access or not member else None
