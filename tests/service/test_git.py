@@ -266,7 +266,7 @@ def test_git_is_refused_to_whoever_may_not_and_says_why(platform, session, clone
         done = run_git(tmp_path, "ls-remote", url_of(session, token))
         return done.stderr if done.returncode else ""
 
-    assert "neither a platform key nor" in cloning("wrong")
+    assert "no platform key" in cloning("wrong")
     assert "takes a session's token" in cloning(KEY)
     assert "no such drive" in cloning(platform.open(user="bob").token)
     clone.add("Refused").commit()
