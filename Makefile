@@ -3,7 +3,7 @@ PORT ?= 8080
 DATA_DIR ?= .memrepo
 BIN := .venv/bin
 
-.PHONY: help install run demo test test-processes test-long test-packaging lint format bench scale eval fuzz
+.PHONY: help install run demo test test-processes test-long test-packaging lint format bench scale recall eval fuzz
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' Makefile
@@ -14,8 +14,9 @@ help: ## List the targets
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@
 
-install: .venv/installed ## Install the command in .venv, and a nats-server if there is none
+install: .venv/installed ## Install the command in .venv, a nats-server if there is none, and the model for search
 	@$(BIN)/memrepo install-nats >/dev/null
+	@$(BIN)/memrepo install-model --optional >/dev/null
 	@$(BIN)/python -m compileall -q libs services
 
 run: install ## Start memrepo (PORT=8080, DATA_DIR=.memrepo)
@@ -51,6 +52,9 @@ bench: install ## Measure beside git, mem0 and a bare append (DURATION=10 for ea
 
 scale: install ## Measure many drives, a busy neighbour and a cold start (SIZE=10000; Linux)
 	@$(BIN)/python -m scripts.bench.scale --size $(or $(SIZE),10000)
+
+recall: install ## Score search (DATA=folder)
+	@$(BIN)/python -m scripts.recall $(if $(DATA),--data '$(DATA)')
 
 eval: install ## Score dreaming (DATA=folder, MODEL=openai:…, LIMIT=rows of each set, ENTRIES=file to write)
 	@$(BIN)/python -m scripts.evaluate $(if $(DATA),--data '$(DATA)') $(if $(MODEL),--model '$(MODEL)') \
