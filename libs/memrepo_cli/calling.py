@@ -3,6 +3,7 @@
 import inspect
 import io
 import os
+import re
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -44,7 +45,8 @@ class Call:
 
     org: Annotated[str | None, _option("The organization, or MEMREPO_ORG.")] = None
     user: Annotated[str | None, _option("The user, or MEMREPO_USER.")] = None
-    drive: Annotated[str | None, _option("The drive's id in place of those two, or MEMREPO_DRIVE.")] = None
+    team: Annotated[list[str] | None, _option("A team's drive in place of the user's. A session mounts it.")] = None
+    drive: Annotated[str | None, _option("A drive's id, or a mount's name in a session; or MEMREPO_DRIVE.")] = None
     url: Annotated[str | None, _option("The server, or MEMREPO_URL; http://127.0.0.1:8080 by default.")] = None
     token: Annotated[str | None, _option("A session's token, or MEMREPO_TOKEN.")] = None
     api_key: Annotated[str | None, _option("The platform key, or MEMREPO_API_KEY.")] = None
@@ -71,12 +73,24 @@ class Call:
 
     def notes(self, *, as_platform: bool = False) -> "Drive":
         """No session is opened for it: one would count toward notes going stale."""
+        from memrepo_contracts.ids import DRIVE_PATTERN, team_drive_of
+
         memrepo = self.connect(as_platform=as_platform)
+        as_session = self.token or (setting("TOKEN") and not (as_platform or self.api_key or self.data_dir))
+        if self.team:
+            if len(self.team) > 1 or self.drive:
+                raise MemrepoError("not_configured", "This works on one drive. Give one --team, or --drive.")
+            if not as_session:
+                return memrepo.drive(memrepo.get_team(self.need("org"), self.team[0]).drive)
+            session = memrepo.get_session(session_id(None))
+            return memrepo.drive(team_drive_of(session.org, self.team[0]))
         if drive := self.drive or (None if self.org or self.user else setting("DRIVE")):
+            if as_session and setting("SESSION") and not re.fullmatch(DRIVE_PATTERN, drive):
+                drive = next((mount.drive for mount in memrepo.mounts(session_id(None)) if mount.name == drive), drive)
             return memrepo.drive(drive)
-        if self.token or (setting("TOKEN") and not (as_platform or self.api_key or self.data_dir)):
+        if as_session:
             raise MemrepoError(
-                "not_configured", "A session's token reaches its own drive only. Name that with --drive, and no user."
+                "not_configured", "A session's token reaches its own drives only. Name one with --drive, and no user."
             )
         return memrepo.drive(memrepo.get_user(self.need("org"), self.need("user")).drive)
 
@@ -94,6 +108,12 @@ def required(name: str, flag: str | None) -> str:
     if found := setting(name.upper()) if flag is None else flag:
         return found
     raise MemrepoError("not_configured", f"No {name} is named. Pass --{name}, or set MEMREPO_{name.upper()}.")
+
+
+def session_id(given: str | None) -> str:
+    if found := given or setting("SESSION"):
+        return found
+    raise MemrepoError("not_configured", "No session is named. Give its id, or set MEMREPO_SESSION.")
 
 
 def command(body: Callable[..., None]) -> Callable[..., None]:

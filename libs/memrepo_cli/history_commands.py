@@ -39,7 +39,10 @@ def log(
 ) -> None:
     """List what has changed, newest first."""
     cards = list(islice(call.notes().history(path=path, entry=entry, page_size=limit), limit))
-    rows = ((card.revision[: showing.SHORT], showing.when(card.at), card.actor, card.summary) for card in cards)
+    rows = (
+        (card.revision[: showing.SHORT], showing.when(card.at), card.author or card.actor, card.summary)
+        for card in cards
+    )
     call.answer(
         {"cards": cards}, lambda _: screen.table(("REVISION", "TIME", "BY", "SUMMARY"), rows, empty="Nothing changed.")
     )

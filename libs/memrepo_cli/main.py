@@ -16,6 +16,7 @@ from memrepo_cli import (
     note_commands,
     policy_commands,
     session_commands,
+    team_commands,
 )
 
 app = typer.Typer(
@@ -93,6 +94,7 @@ for _name, _command in (
 ):
     app.command(_name, rich_help_panel="The whole drive")(_command)
 app.add_typer(session_commands.app, name="session", rich_help_panel="Sessions and switches")
+app.add_typer(team_commands.app, name="team", rich_help_panel="Sessions and switches")
 app.add_typer(policy_commands.app, name="policy", rich_help_panel="Sessions and switches")
 
 

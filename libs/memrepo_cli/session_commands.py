@@ -1,4 +1,4 @@
-"""`session open` and `session end`."""
+"""`session open`, `session end`, `session mounts`, and a session's guests."""
 
 import shlex
 from typing import Annotated, Literal
@@ -6,11 +6,13 @@ from typing import Annotated, Literal
 import typer
 
 from memrepo_cli import screen
-from memrepo_cli.calling import Call, command
+from memrepo_cli.calling import Call, command, session_id
 from memrepo_client import MemrepoError
-from memrepo_client._environment import setting
 
-app = typer.Typer(help="Open or end a session.", no_args_is_help=True)
+app = typer.Typer(help="Open or end a session, or share a guest's drive with it.", no_args_is_help=True)
+
+Session = Annotated[str | None, typer.Argument(help="MEMREPO_SESSION by default.")]
+Guest = Annotated[str, typer.Argument(help="A user of the same organization.")]
 
 
 @app.command("open")
@@ -33,6 +35,7 @@ def open_session(
         external_id=external_id,
         url=source,
         interface=interface,
+        teams=call.team or None,
     )
     if call.json:
         print(screen.as_json(session.opened))
@@ -42,6 +45,8 @@ def open_session(
             f"Memory is off for this session ({session.reason}). `memrepo policy show` has the switches.",
             reason=session.reason,
         )
+    if (missing := len(set(call.team or ())) - sum(mount.kind == "team" for mount in session.mounts)) > 0:
+        screen.hint(f"Not mounted: {missing} of the teams. `memrepo team list --user USER` has those of a user.")
     if not call.json:
         for name, value in session.environment.items():
             screen.say(f"export {name}={shlex.quote(value)}")
@@ -51,9 +56,40 @@ def open_session(
 
 @app.command()
 @command
-def end(call: Call, session: Annotated[str | None, typer.Argument(help="MEMREPO_SESSION by default.")] = None) -> None:
+def end(call: Call, session: Session = None) -> None:
     """End a session. Its token stops working."""
-    if not (session := session or setting("SESSION")):
-        raise MemrepoError("not_configured", "No session is named. Give its id, or set MEMREPO_SESSION.")
+    session = session_id(session)
     call.connect().end_session(session)
     call.answer({"session": session, "ended": True}, lambda _: screen.say(f"Ended {session}"))
+
+
+@app.command()
+@command
+def mounts(call: Call, session: Session = None) -> None:
+    """List the teams' and guests' drives that a session may use."""
+    found = call.connect().mounts(session_id(session))
+    rows = ((mount.name, mount.kind, mount.access, mount.drive) for mount in found)
+    call.answer(
+        {"mounts": found}, lambda _: screen.table(("NAME", "KIND", "ACCESS", "ID"), rows, empty="Nothing is mounted.")
+    )
+
+
+@app.command()
+@command
+def add_guest(
+    call: Call,
+    guest: Guest,
+    session: Session = None,
+    access: Annotated[Literal["write", "read"], typer.Option(help="What the session may do there.")] = "read",
+) -> None:
+    """Mount the drive of someone who has joined the session and chosen to share it."""
+    mount = call.connect().add_guest(session_id(session), guest, access=access)
+    call.answer(mount, lambda _: screen.say(f"Mounted {screen.one_line(mount.name)} ({mount.access}): {mount.drive}"))
+
+
+@app.command()
+@command
+def remove_guest(call: Call, guest: Guest, session: Session = None) -> None:
+    """Take a guest's drive back."""
+    call.connect().remove_guest(session_id(session), guest)
+    call.answer({"guest": guest, "removed": True}, lambda _: screen.say(f"Removed {screen.one_line(guest)}"))

@@ -6,9 +6,9 @@ from uuid import uuid4
 
 from memrepo_client._connection import Connection
 from memrepo_client._modes import call, listing
-from memrepo_client._wire import encode, route
+from memrepo_client._wire import encode, given, route
 from memrepo_client.errors import MemrepoError
-from memrepo_contracts.answers import Accepted, SessionState
+from memrepo_contracts.answers import Accepted, GuestMount, Interface, Mount, Mounts, SessionState
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.messages import Access
 
@@ -60,6 +60,24 @@ class Backend:
         async for page in self._connection.pages(Cards, route("sessions", session, "cards"), limit=page_size):
             for card in page.cards:
                 yield card
+
+    @call
+    async def mounts(self, session: str) -> list[Mount]:
+        """The teams' and guests' drives that a session may use now."""
+        return (await self._connection.ask(Mounts, "GET", route("sessions", session, "mounts"))).mounts
+
+    @call
+    async def add_guest(
+        self, session: str, user: str, *, access: Access, interface: Interface | None = None
+    ) -> GuestMount:
+        """Mounts the drive of someone who has joined the session and chosen to share it, or changes its access."""
+        body = given(access=access, interface=interface)
+        return await self._connection.ask(GuestMount, "PUT", route("sessions", session, "guests", user), body)
+
+    @call
+    async def remove_guest(self, session: str, user: str) -> None:
+        """Takes a guest's drive back."""
+        await self._connection.send("DELETE", route("sessions", session, "guests", user))
 
     @call
     async def end_session(self, session: str) -> None:

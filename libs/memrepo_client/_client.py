@@ -16,6 +16,7 @@ from memrepo_client._modes import Blocking, call, finish
 from memrepo_client._people import People
 from memrepo_client._policy import Policy
 from memrepo_client._session import AsyncSession, Session, SessionOptions
+from memrepo_client._teams import Teams
 from memrepo_client._wire import given, route
 from memrepo_client.errors import MemrepoError
 from memrepo_contracts.answers import Opened
@@ -24,7 +25,7 @@ from memrepo_contracts.messages import Origin
 S = TypeVar("S", Session, AsyncSession)
 
 
-class _Memrepo(Backend, People, Policy, Events):
+class _Memrepo(Backend, People, Policy, Teams, Events):
     def _connect(
         self, io: Callable[[], Io], url: str | None, credential: str | None, timeout: float, retry_seconds: float
     ) -> None:

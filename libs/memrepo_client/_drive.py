@@ -133,8 +133,8 @@ class _Drive(Notes):
 
 
 class Drive(_Drive, BlockingNotes):
-    """One user's notes, from `Memrepo.drive`."""
+    """A user's or a team's notes, from `Memrepo.drive` or `Session.mount`."""
 
 
 class AsyncDrive(_Drive, AsyncNotes):
-    """One user's notes, from `AsyncMemrepo.drive`."""
+    """A user's or a team's notes, from `AsyncMemrepo.drive` or `AsyncSession.mount`."""

@@ -1,17 +1,19 @@
 """An open session. It reads and saves with its own token, so the server holds it to its own access."""
 
-from collections.abc import AsyncGenerator, Iterable, Mapping
+import json
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, Literal, Self, TypedDict
+from typing import Any, Self, TypedDict
 
 from memrepo_client._backend import Backend
-from memrepo_client._drive import AsyncNotes, BlockingNotes
+from memrepo_client._drive import AsyncDrive, AsyncNotes, BlockingNotes, Drive
 from memrepo_client._modes import call, finish, listing
 from memrepo_client._notes import Notes
 from memrepo_client._wire import route
 from memrepo_client.errors import MemrepoError
-from memrepo_contracts.answers import Opened
+from memrepo_contracts import ids
+from memrepo_contracts.answers import GuestMount, Interface, Mount, Opened
 from memrepo_contracts.cards import Card
 from memrepo_contracts.messages import Access
 
@@ -22,7 +24,8 @@ class SessionOptions(TypedDict, total=False):
     enterprise: str | None
     parent: str | None
     access: Access | None
-    interface: Literal["mcp", "git", "rest"] | None
+    interface: Interface | None
+    teams: Sequence[str] | None  # mounted where the user is a member
     checkout_path: str | None
     backfill: bool
     started_at: datetime | None
@@ -41,6 +44,8 @@ class _Session(Notes):
         self.drive = opened.drive
         self.instructions = opened.instructions or ""
         self.context = opened.context or ""
+        self.mounts: list[Mount] = list(opened.mounts)
+        self._interface: Interface | None = asked.get("interface") or ("git" if asked.get("checkout_path") else None)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.id!r}, enabled={self.enabled})"
@@ -51,8 +56,16 @@ class _Session(Notes):
 
     @property
     def prompt(self) -> str:
-        """The instructions and MEMORY.md, for the system prompt. Empty where the session has no memory."""
-        return f"{self.instructions}\nMEMORY.md:\n\n{self.context}" if self.instructions else ""
+        """The instructions and each drive's MEMORY.md, for the system prompt. Empty where there is no memory."""
+        if not self.instructions:
+            return ""
+        parts = [self.instructions, f"MEMORY.md:\n\n{self.context}"]
+        for mount in self.mounts:
+            if isinstance(mount, GuestMount) and mount.instructions:
+                parts.append(mount.instructions)
+            if mount.context is not None:
+                parts.append(f"MEMORY.md of {json.dumps(mount.name, ensure_ascii=False)}:\n\n{mount.context}")
+        return "\n".join(parts)
 
     @property
     def environment(self) -> dict[str, str]:
@@ -66,6 +79,14 @@ class _Session(Notes):
         if self.drive is None:
             raise _memory_off(self.reason)
         return self.drive
+
+    def _mounted(self, name: str) -> str:
+        for mount in self.mounts:
+            if mount.name == name:
+                return mount.drive
+        if not self.enabled:
+            raise _memory_off(self.reason)
+        raise MemrepoError("not_found", "The session has no mount of this name. Take one from its `mounts`.")
 
     async def _renew(self) -> str:
         # Resuming a session that was deleted would open a new one.
@@ -84,6 +105,20 @@ class _Session(Notes):
     async def set_access(self, access: Access) -> None:
         """Changes what the session and its children may do."""
         await Backend.set_access(self._backend, self.id, access)
+
+    @call
+    async def add_guest(self, user: str, *, access: Access) -> GuestMount:
+        """Mounts the drive of someone who has joined and chosen to share it. From then on `prompt` has it too."""
+        new = await Backend.add_guest(self._backend, self.id, user, access=access, interface=self._interface)
+        self.mounts = [*(mount for mount in self.mounts if mount.drive != new.drive), new]
+        return new
+
+    @call
+    async def remove_guest(self, user: str) -> None:
+        """Takes a guest's drive back."""
+        await Backend.remove_guest(self._backend, self.id, user)
+        drive = ids.drive_of(self._resumption["org"], user)
+        self.mounts = [mount for mount in self.mounts if mount.drive != drive]
 
     @listing
     async def cards(self) -> AsyncGenerator[Card, None]:
@@ -114,6 +149,10 @@ def _memory_off(reason: str | None) -> MemrepoError:
 class Session(_Session, BlockingNotes):
     """From `Memrepo.open_session`. As a context manager it ends on exit."""
 
+    def mount(self, name: str) -> Drive:
+        """A team's or a guest's drive, read and saved with the session's token."""
+        return Drive(self._connection, self._mounted(name))
+
     def __enter__(self) -> Self:
         return self
 
@@ -123,6 +162,10 @@ class Session(_Session, BlockingNotes):
 
 class AsyncSession(_Session, AsyncNotes):
     """From `AsyncMemrepo.open_session`. As a context manager it ends on exit."""
+
+    def mount(self, name: str) -> AsyncDrive:
+        """A team's or a guest's drive, read and saved with the session's token."""
+        return AsyncDrive(self._connection, self._mounted(name))
 
     async def __aenter__(self) -> Self:
         return self

@@ -1,7 +1,7 @@
 """The types of the client's answers. A field that lists its values may hold another, from a later server."""
 
 from memrepo_client._events import CreatedWebhook, Event
-from memrepo_contracts.answers import Opened, Schedule, SessionState
+from memrepo_contracts.answers import GuestMount, Mount, Opened, Schedule, SessionState
 from memrepo_contracts.audit import AuditEntry
 from memrepo_contracts.cards import Card, Entry, FileChange, Hit, Imported
 from memrepo_contracts.dreams import Action, Dream
@@ -10,9 +10,11 @@ from memrepo_contracts.erasure import Erased
 from memrepo_contracts.events import FailedDelivery, Webhook
 from memrepo_contracts.people import OrgDeletion, SessionSummary, User
 from memrepo_contracts.policy import Enterprise, Member, Org
+from memrepo_contracts.teams import ListedTeam, Team
 
 __all__ = [
     "Action", "AuditEntry", "Card", "CreatedWebhook", "Dream", "Enterprise", "Entry", "Erased", "Event",
-    "FailedDelivery", "FileChange", "FileContent", "FileList", "Hit", "Hits", "Imported", "Member", "Opened", "Org",
-    "OrgDeletion", "Schedule", "SessionState", "SessionSummary", "User", "Webhook",
+    "FailedDelivery", "FileChange", "FileContent", "FileList", "GuestMount", "Hit", "Hits", "Imported", "ListedTeam",
+    "Member", "Mount", "Opened", "Org", "OrgDeletion", "Schedule", "SessionState", "SessionSummary", "Team", "User",
+    "Webhook",
 ]  # fmt: skip

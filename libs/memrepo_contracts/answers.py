@@ -10,6 +10,7 @@ from memrepo_contracts.messages import Access, Origin
 from memrepo_contracts.problems import Reason
 
 Page = Literal["files", "history", "dreams", "admin"]
+Interface = Literal["mcp", "git", "rest"]
 MountKind = Literal["team", "guest"]
 
 

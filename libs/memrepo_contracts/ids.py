@@ -19,7 +19,8 @@ _ORG_LENGTH = 16
 MEMBER_LENGTH = 20
 # No digest has this letter, so a team's drive is never a user's.
 _TEAM = "0"
-DRIVE_PATTERN = rf"^[a-z2-7]{{{_ORG_LENGTH}}}[a-z2-7{_TEAM}][a-z2-7]{{{MEMBER_LENGTH - 1}}}$"
+OWNER_PATTERN = rf"[a-z2-7{_TEAM}][a-z2-7]{{{MEMBER_LENGTH - 1}}}"
+DRIVE_PATTERN = rf"^[a-z2-7]{{{_ORG_LENGTH}}}{OWNER_PATTERN}$"
 _LETTERS = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 

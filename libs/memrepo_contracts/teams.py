@@ -24,7 +24,7 @@ class ListedTeam(BaseModel):
     access: TeamAccess | None = Field(description="In a user's list: what they may do.")
 
 
-class Teams(BaseModel):
+class TeamPage(BaseModel):
     teams: list[ListedTeam]
     next: str | None
 
@@ -40,11 +40,11 @@ class SetTeam(Switch[Team]):
     members: dict[str, TeamAccess] | None = None
 
 
-class ListTeams(Request[Teams]):
+class ListTeams(Request[TeamPage]):
     """An organization's teams, or those of one member."""
 
     channel = "memrepo.teams.list"
-    reply = Teams
+    reply = TeamPage
 
     org: PlatformId
     member: DriveId | None = None

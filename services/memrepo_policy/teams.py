@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from uuid import uuid4
 
@@ -11,11 +12,11 @@ from memrepo_contracts import ids
 from memrepo_contracts.activity import Done
 from memrepo_contracts.policy import PolicyChanged, Switched
 from memrepo_contracts.problems import Problem, bad_cursor
-from memrepo_contracts.teams import LeaveTeams, ListedTeam, ListTeams, SetTeam, Team, TeamAccess
-from memrepo_contracts.teams import Teams as Page
+from memrepo_contracts.teams import LeaveTeams, ListedTeam, ListTeams, SetTeam, Team, TeamAccess, TeamPage
 from memrepo_policy.changes import Herald, with_event
 from memrepo_policy.rosters import Rosters
 from memrepo_policy.store import Store, StoredMember, is_leaving, member_key
+from memrepo_runtime.answering import AskAgain
 
 _AT_ONCE = 32
 
@@ -47,7 +48,7 @@ class Teams:
     async def _set(self, request: SetTeam, members: dict[str, TeamAccess]) -> Switched[Team]:
         drive = ids.team_drive_of(request.org, request.team)
         _, (old, version) = await self.store.settled(drive)
-        if not (old and old.roster and await self.rosters.members(drive, old.roster) == members):
+        if not await self._has(drive, old, members):
             if request.version != version:
                 return Switched[Team](version=version)
             roster = await self.rosters.write(drive, request.org, members)
@@ -63,7 +64,13 @@ class Teams:
         await self.rosters.sweep(drive, stored.roster if stored else None, version)
         return Switched[Team](value=Team(team=request.team, drive=drive, members=dict(sorted(members.items()))))
 
-    async def _list(self, request: ListTeams) -> Page:
+    async def _has(self, drive: str, team: StoredMember | None, members: dict[str, TeamAccess]) -> bool:
+        # TeamPages that are missing must not stand in the way of those that replace them.
+        with suppress(AskAgain):
+            return bool(team and team.roster and await self.rosters.members(drive, team.roster) == members)
+        return False
+
+    async def _list(self, request: ListTeams) -> TeamPage:
         if request.cursor and not re.fullmatch(ids.DRIVE_PATTERN, request.cursor):
             raise bad_cursor()
         drives = [one for one in await self.rosters.teams(ids.org_key(request.org)) if one > (request.cursor or "")]
@@ -72,8 +79,8 @@ class Teams:
             found = await asyncio.gather(*(self._listed(drive, request.member) for drive in drives[at : at + _AT_ONCE]))
             teams += filter(None, found)
             if len(teams) > request.limit:
-                return Page(teams=teams[: request.limit], next=teams[request.limit - 1].drive)
-        return Page(teams=teams, next=None)
+                return TeamPage(teams=teams[: request.limit], next=teams[request.limit - 1].drive)
+        return TeamPage(teams=teams, next=None)
 
     async def _listed(self, drive: str, member: str | None) -> ListedTeam | None:
         team = await self.store.members.get(member_key(drive))

@@ -273,6 +273,14 @@ async def test_what_was_forgotten_is_not_sent_and_stays_out_in_other_words():
     assert "Sees a therapist" not in done.sent
 
 
+@pytest.mark.parametrize("shared", [False, True])
+async def test_nothing_is_learned_from_an_agent_that_had_other_drives_to_read(shared):
+    fact = "The staging database listens on port 6543"
+    said = session(("assistant", f"{fact}.")).model_copy(update={"shared": shared})
+    done = await dream(drawing(cited(0, "listens on port 6543", fact)), said)
+    assert done.texts == ([] if shared else [fact])
+
+
 async def test_what_the_agent_found_out_replaces_no_preference():
     said = session(("assistant", "So: use bun instead of npm."))
     done = await dream(drawing(cited(0, "use bun", "Use bun instead of npm")), said, files=drive(["Use npm"]))

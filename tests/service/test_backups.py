@@ -143,7 +143,11 @@ def test_a_restored_cluster_is_the_same_and_goes_on(tmp_path, nodes):
             with watching(platform) as events:
                 last = ada.save(remember("Likes jam"))["revision"]
                 assert events.revisions(1) == [last]
-            before = seen_by(platform, [ada])
+            platform.team("support", ada="write")
+            host = platform.open(teams=["support"])
+            team, guest = host.on("support"), host.invite("bob")
+            team.save(remember("Refunds need a ticket"))
+            before = seen_by(platform, [ada, team])
 
             # An erasure and a deletion that cannot end yet.
             erased, leaving = platform.open(user="erased"), platform.open(org="leaving")
@@ -155,7 +159,7 @@ def test_a_restored_cluster_is_the_same_and_goes_on(tmp_path, nodes):
             before[f"/orgs/{platform.org}/users"] = ok(platform.call("GET", f"/orgs/{platform.org}/users"))
             assert "already holds memory" in memrepo("restore", backups, settings=old.environment(), status=1)
             assert ada.tip() == last
-        assert "Copying drives: 5 of 5" in printed
+        assert "Copying drives: 7 of 7" in printed
         path, _ = layout.find(backups)
         subprocess.run(["sha256sum", "--check", "--quiet", "SHA256SUMS"], cwd=path, check=True)
         assert not [name for name in (b"Zorblatt", b"Quuxley") if name in bytes_in(path)]
@@ -163,6 +167,7 @@ def test_a_restored_cluster_is_the_same_and_goes_on(tmp_path, nodes):
         git(tmp_path, "clone", "--quiet", path / line.bundle, "plain")
         git(tmp_path / "plain", "fsck", "--strict")
         assert "Kept while off" in (tmp_path / "plain/MEMORY.md").read_text()
+        assert [line.drive for line in layout.index(path) if line.team == "support"] == [team.drive]
 
         with Cluster(tmp_path / "new", nodes) as new:
             memrepo("restore", backups, settings=new.environment())
@@ -170,7 +175,8 @@ def test_a_restored_cluster_is_the_same_and_goes_on(tmp_path, nodes):
                 node.kill()
                 node.start()
             start_all(new, port)
-            assert seen_by(platform, [ada]) == before
+            assert seen_by(platform, [ada, team]) == before
+            assert (team.save(remember("Escalate after a day"))["author"], guest.texts()) == ("ada", [])
             assert {info.config.num_replicas for info in new.inspect(lambda js: js.streams_info())} == {nodes}
             refused(off.get("/files"), 403, "memory_off")
             with watching(platform, after=events.ids[-1], session=ada.session) as events:

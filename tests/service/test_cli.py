@@ -205,3 +205,29 @@ def test_erase_reads_its_text_from_standard_input_and_does_nothing_unasked(memre
     sys.stdin.seek(0)
     assert memrepo("erase", "--text", "-", "--yes").out == "Erased 1 line, 1 file, 1 commit.\n"
     assert "Zorblatt" not in memrepo("cat").out
+
+
+def test_teams_and_guests_are_set_mounted_and_used(memrepo):
+    memrepo("team", "set", "support", status=2)
+    assert memrepo("team", "set", "support", "--write", "ada", "--read", "b\u202eb").rows == [
+        ["ada", "write"],
+        ["b\\u202eb", "read"],
+    ]
+    memrepo("remember", "Refunds need a ticket", "--team", "support")
+    assert [row[::2] for row in memrepo("team", "list", "--user", "ada").rows] == [["support", "write"]]
+    opened = memrepo("session", "open", "--env", "--team", "support", "--team", "sales")
+    assert "Not mounted: 1" in opened.error
+    os.environ.update(line.removeprefix("export ").split("=", 1) for line in opened.out.splitlines())
+    memrepo("remember", "Escalate after a day", "--team", "support")
+    assert [row[2] for row in memrepo("log", "--drive", "support").rows] == ["ada", "platform"]
+    memrepo("session", "add-guest", "bob")
+    assert [row[:3] for row in memrepo("session", "mounts").rows] == [
+        ["support", "team", "write"],
+        ["bob", "guest", "read"],
+    ]
+    memrepo("remember", "No", "--drive", "bob", status=4)
+    memrepo("session", "remove-guest", "bob")
+    memrepo("ls", "--drive", "bob", status=3)
+    memrepo("team", "delete", "support", status=2)
+    memrepo("team", "delete", "support", "--yes")
+    memrepo("team", "show", "support", status=3)

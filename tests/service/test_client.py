@@ -343,3 +343,39 @@ def test_a_user_is_listed_exported_and_deleted_and_the_audit_trail_says_so(memre
 def test_an_organization_is_deleted_and_its_end_waited_for(memrepo, org, ada):
     deletion = memrepo.delete_org(org, wait=60)
     assert (deletion.status, deletion.deleted_users, list(memrepo.users(org))) == ("done", 1, [])
+
+
+def test_a_team_and_a_guest_are_mounted_read_checked_out_and_taken_back(memrepo, org, tmp_path):
+    team = memrepo.set_team(org, "a/b", {"ada": "write"})
+    memrepo.open_session(org, "bob", origin="user").remember("Likes tea")
+    session = memrepo.open_session(org, "ada", origin="user", teams=("a/b",), interface="mcp")
+    assert session.mount("a/b").remember("Refunds need a ticket").author == "ada"
+    checkout = session.mount("a/b").checkout(tmp_path)
+    (checkout.path / "rules.md").write_text("- Escalate after a day\n")
+    checkout.sync()
+    assert texts(memrepo.drive(team.drive), "rules.md") == ["Escalate after a day"]
+    assert (
+        'MEMORY.md of "a/b":\n\n# Memory\n\n- Refunds'
+        in memrepo.open_session(org, "ada", origin="user", teams=["a/b"]).prompt
+    )
+    session.add_guest("bob", access="read")
+    assert texts(session.mount("bob")) == ["Likes tea"]
+    assert [word in session.prompt for word in ('"bob" is the own memory', "Likes tea")] == [True, True]
+    session.remove_guest("bob")
+    assert "Likes tea" not in session.prompt
+    with refusal("not_found"):
+        session.mount("bob")
+    assert memrepo.get_team(org, "a/b") == team
+    assert [(one.team, one.access) for one in memrepo.teams(org, user="ada")] == [("a/b", "write")]
+
+
+async def test_the_asynchronous_client_has_teams_and_guests(server, org):
+    async with AsyncMemrepo(server.url, KEY) as memrepo:
+        await memrepo.set_team(org, "support", {"ada": "write"})
+        async with memrepo.open_session(org, "ada", origin="user", teams=["support"]) as session:
+            await session.add_guest("bob", access="write")
+            for name in ("support", "bob"):
+                await session.mount(name).remember("Meets on Mondays")
+            assert {card.drive async for card in session.cards()} == {
+                mount.drive for mount in await memrepo.mounts(session.id)
+            }

@@ -220,3 +220,29 @@ def test_only_an_origin_is_taken_for_one(origin):
     ]
     with pytest.raises(ValueError, match="entry 2 must be like"):
         read_origins(f"https://app.example,{origin}")
+
+
+def test_a_member_switches_to_a_teams_drive_and_sees_who_taught_what(platform, visitor):
+    platform.team(HOSTILE, ada="write", bob="read")
+    team = platform.open(teams=[HOSTILE]).on(HOSTILE)
+    team.save(remember("Refunds need a ticket"))
+    platform.open(user="bob").invite("ada").save(remember("Likes tea"))
+    pages = {}
+    for user in ("ada", "bob"):
+        own = visitor.enter(user=user, page="history")
+        assert "Refunds" not in own.text
+        (address,) = re.findall(rf'href="([^"]+/drives/{team.drive[16:]}/history)"', own.response.text)
+        pages[user] = own, visitor.open(address)
+        assert [words in pages[user][1].text for words in ("Refunds need a ticket", "ada, in a session")] == [True] * 2
+        assert "<script>alert" not in pages[user][1].response.text
+    assert "bob, in a session" in pages["ada"][0].text
+    assert ["Revert" in page.response.text.partition("</h2>")[2] for _, page in pages.values()] == [True, False]
+    assert "was reverted" in visitor.submit(pages["ada"][1], team.tip()).text
+    assert (team.texts(), team.history()[0]["author"]) == ([], "ada")
+    for rest in ("dreams", "files/MEMORY.md", "search?q=refunds"):
+        assert visitor.open(address.replace("history", rest)).status == 200
+    admin = visitor.enter("org_admin", user="eve")
+    assert "Drives" not in admin.response.text
+    theirs = str(admin.url).replace("/admin", f"/drives/{team.drive[16:]}/history")
+    assert visitor.open(theirs).status == 404
+    assert "Set a team’s members (2)" in visitor.open(f"{admin.url}/audit?org={platform.org}").text

@@ -48,6 +48,7 @@ class Indexed(BaseModel):
     drive: DriveId
     org: str | None
     user: str | None
+    team: str | None = None
     revision: str
     bundle: str
 

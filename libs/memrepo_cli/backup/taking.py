@@ -93,5 +93,6 @@ class _Drives:
         await asyncio.to_thread(self.draft.write, layout.ledger_of(drive), copy.ledger)
         value = self.kept.value(f"$KV.{policy.BUCKET}.{policy.member_key(drive)}")
         member = policy.StoredMember.model_validate_json(value or b"{}")
-        line = Indexed(drive=drive, org=member.org, user=member.user, revision=copy.tip, bundle=layout.bundle_of(drive))
+        whose = {"org": member.org, "user": member.user, "team": member.team}
+        line = Indexed(drive=drive, **whose, revision=copy.tip, bundle=layout.bundle_of(drive))
         self.draft.append(layout.INDEX, line.model_dump_json())

@@ -2,12 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from typing import Literal
 
-from memrepo_contracts.answers import Mount, MountKind
+from memrepo_contracts.answers import Interface, Mount, MountKind
 from memrepo_notes import metadata
-
-Interface = Literal["mcp", "git", "rest"]
 
 _READING = """\
 You have a memory of this user that lasts across sessions: Markdown notes, private to them. MEMORY.md is loaded for \

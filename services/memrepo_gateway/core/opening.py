@@ -9,13 +9,13 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from memrepo_contracts import ids
-from memrepo_contracts.answers import Opened
+from memrepo_contracts.answers import Interface, Opened
 from memrepo_contracts.drive import LoadContext, Loaded
 from memrepo_contracts.messages import Access, Actor, Body, Origin
 from memrepo_contracts.policy import LookUpMember, SetMember
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_gateway.core.credentials import Credentials
-from memrepo_gateway.core.instructions import Interface, about_mounts, instructions
+from memrepo_gateway.core.instructions import about_mounts, instructions
 from memrepo_gateway.core.messages import Moment
 from memrepo_gateway.core.mounting import Admitted, Mounter, git_url
 from memrepo_gateway.core.sessions import Lineage, Session, Sessions, new_id

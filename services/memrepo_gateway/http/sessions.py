@@ -3,11 +3,11 @@ from datetime import UTC, datetime
 
 from pydantic import Field
 
-from memrepo_contracts.answers import Accepted, GuestMount, Mounts, Opened, SessionState
+from memrepo_contracts.answers import Accepted, GuestMount, Interface, Mounts, Opened, SessionState
 from memrepo_contracts.cards import Cards
 from memrepo_contracts.messages import Access, Body
 from memrepo_gateway.core import guests, intake, roster, session_cards
-from memrepo_gateway.core.instructions import Interface, about_mounts
+from memrepo_gateway.core.instructions import about_mounts
 from memrepo_gateway.core.linking import enterprise_to_link
 from memrepo_gateway.core.messages import Messages
 from memrepo_gateway.core.opening import OpenSession

@@ -3,7 +3,7 @@ from pydantic import Field, field_validator
 from memrepo_contracts import ids
 from memrepo_contracts.messages import Body
 from memrepo_contracts.problems import Problem
-from memrepo_contracts.teams import ListTeams, SetTeam, Team, TeamAccess, Teams
+from memrepo_contracts.teams import ListTeams, SetTeam, Team, TeamAccess, TeamPage
 from memrepo_gateway.core.switching import settle
 from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Id, Limit, router
 
@@ -25,14 +25,14 @@ class TeamBody(Body):
 
 
 @routes.get("/orgs/{org}/teams")
-async def list_teams(call: Call, org: Id, limit: Limit = 100, cursor: Cursor = None) -> Teams:
+async def list_teams(call: Call, org: Id, limit: Limit = 100, cursor: Cursor = None) -> TeamPage:
     """An organization's teams."""
     actor = call.caller.as_platform(content=False)
     return await call.gateway.bus.ask(ListTeams(actor=actor, org=org, limit=min(limit, MAX_PAGE), cursor=cursor))
 
 
 @routes.get("/orgs/{org}/users/{user}/teams")
-async def list_memberships(call: Call, org: Id, user: Id, limit: Limit = 100, cursor: Cursor = None) -> Teams:
+async def list_memberships(call: Call, org: Id, user: Id, limit: Limit = 100, cursor: Cursor = None) -> TeamPage:
     """The teams that a user is in, each with their access."""
     actor, member = call.caller.as_user(org, user, content=False), ids.drive_of(org, user)
     return await call.gateway.bus.ask(

@@ -4,7 +4,7 @@ Every address names its person, and the cookie is limited to that path. So sever
 browser, and a page that was left open never acts for whoever signed in last.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote, urlencode, urlsplit
 
 from memrepo_contracts import ids
@@ -28,7 +28,7 @@ def sign_in_url(public_url: str, drive: str, link: str, to: str | None = None) -
 class Addresses:
     root: str
     person: str
-    mount: str = PERSONAL  # the name of the drive that is being looked at
+    mount: str = PERSONAL  # the drive that is being looked at: the person's own, or a team's by its key
 
     @property
     def base(self) -> str:
@@ -37,6 +37,10 @@ class Addresses:
     @property
     def home(self) -> str:
         return self.file(MEMORY)
+
+    def of(self, drive: str | None) -> "Addresses":
+        """The same for a team's drive, or with None for the person's own."""
+        return replace(self, mount=ids.split_drive(drive)[1] if drive else PERSONAL)
 
     def own(self, page: str, /, **query: object) -> str:
         """A page that is about the person, whichever drive they look at."""

@@ -1,9 +1,8 @@
 """A page's route runs only for the person whom its address names, and a POST only from their own form."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from copy import copy
-from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -15,10 +14,12 @@ from pydantic import ValidationError
 
 from memrepo_contracts import ids
 from memrepo_contracts.problems import STATUS, Problem, no_such_drive
+from memrepo_contracts.teams import ListedTeam
 from memrepo_gateway.core.callers import viewing
 from memrepo_gateway.core.credentials import FORM
 from memrepo_gateway.core.viewers import Viewer
-from memrepo_gateway.http.calls import Call, gateway_of, read_body
+from memrepo_gateway.http import teams
+from memrepo_gateway.http.calls import MAX_PAGE, Call, gateway_of, read_body
 from memrepo_gateway.http.pages import cookies, views, wording
 from memrepo_gateway.http.pages.addresses import PERSONAL, PREFIX, Addresses, root_of
 from memrepo_gateway.http.pages.markdown import Renderer
@@ -34,17 +35,24 @@ class Visit(Call):
 
     viewer: Viewer
     fields: dict[str, str]
+    teams: Sequence[ListedTeam] = ()  # those that the person is in
 
-    @cached_property
+    @property
+    def team(self) -> ListedTeam | None:
+        """The one that the address names."""
+        mount = self.path_params.get("mount")
+        return next((team for team in self.teams if ids.split_drive(team.drive)[1] == mount), None)
+
+    @property
     def at(self) -> Addresses:
-        return addresses_of(self)
+        return addresses_of(self).of(self.team.drive if self.team else None)
 
     @property
     def drive(self) -> str:
-        """The one that the address names. A person has only their own."""
+        """The one that the address names."""
         if self.path_params.get("mount", PERSONAL) != self.at.mount:
             raise no_such_drive()
-        return self.viewer.drive
+        return self.team.drive if self.team else self.viewer.drive
 
     def field(self, name: str) -> str:
         if name not in self.fields:
@@ -57,10 +65,13 @@ class Visit(Call):
         return admitted
 
     def show(self, template: str, status: int = 200, /, **values: object) -> Response:
-        grant = self.viewer.grant
+        grant, team = self.viewer.grant, self.team
         shared = {
             "at": self.at,
             "person": self.viewer.person,
+            "teams": self.teams,
+            "team": team,
+            "may_change": self.viewer.person.member.enabled and (team is None or team.access == "write"),
             "role": self.viewer.role,
             "form_token": self.gateway.credentials.sign(FORM, {"sub": grant.sub, "exp": grant.exp}),
             "notice": wording.NOTICES.get(self.query_params.get("done", "")),
@@ -114,6 +125,8 @@ class _Route(OpenRoute):
                 visit.fields = dict(parse_qsl((await read_body(request, _MAX_FORM_BYTES)).decode(errors="replace")))
                 _check_form(visit)
             async with visit.gateway.turns.on(visit.viewer.drive):
+                if (person := visit.viewer.person).member.tab_visible and "mount" in request.path_params:
+                    visit.teams = (await teams.list_memberships(visit, person.org, person.user, MAX_PAGE)).teams
                 return await handler(visit)
         except _FAILURES as error:
             problem = _as_problem(error)

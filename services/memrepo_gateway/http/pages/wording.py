@@ -7,6 +7,7 @@ from typing import NamedTuple
 from memrepo_contracts.audit import AuditEntry, AuditKind
 from memrepo_contracts.dreams import Kind, Status
 from memrepo_contracts.erasure import Erased
+from memrepo_contracts.ids import is_team
 from memrepo_contracts.messages import ActorKind
 from memrepo_contracts.policy import Mode
 from memrepo_contracts.problems import Problem
@@ -56,6 +57,10 @@ DEEDS: dict[AuditKind, str] = {
     "drive.erased": "Erased from notes",
     "user.deleted": "Deleted all data",
     "org.deleted": "Deleted the organization",
+    "team.changed": "Set a team’s members",
+    "team.deleted": "Deleted a team",
+    "guest.mounted": "Shared with a session",
+    "guest.removed": "Stopped sharing",
 }
 
 
@@ -96,6 +101,9 @@ def failure(problem: Problem) -> Told:
 
 
 def deed(entry: AuditEntry) -> str:
+    if entry.kind != "policy.changed":
+        details = [*filter(None, [entry.via]), *map(str, (entry.change or {}).values())]
+        return DEEDS[entry.kind] + (f" ({', '.join(details)})" if details else "")
     told = []
     for name, value in (entry.change or {}).items():
         if name == "mode":
@@ -105,12 +113,18 @@ def deed(entry: AuditEntry) -> str:
         else:
             whose = "personal memory" if name == "personal" else "the organization’s memory"
             told.append(f"Turned {whose} {'on' if value else 'off'}")
-    return ". ".join(told) or DEEDS[entry.kind] + (f" ({entry.via})" if entry.via else "")
+    return ". ".join(told) or DEEDS[entry.kind]
+
+
+def owner(entry: AuditEntry) -> str:
+    if is_team(entry.drive or ""):
+        return f"The team {entry.team}" if entry.team else "A deleted team"
+    return entry.user or "A deleted user"
 
 
 def doer(entry: AuditEntry) -> str:
     if entry.actor == "viewer":
-        return "The user" if entry.drive else "An admin"
+        return "An admin" if entry.drive is None else "A member" if is_team(entry.drive) else "The user"
     return f"Platform key {entry.key}" if entry.key else "The platform"
 
 
