@@ -53,11 +53,18 @@ class Policy:
 
     @call
     async def create_viewer(
-        self, org: str, user: str, *, role: Role = "member", page: Page | None = None, card: str | None = None
+        self,
+        org: str,
+        user: str,
+        *,
+        role: Role = "member",
+        page: Page | None = None,
+        card: str | None = None,
+        drive: str | None = None,
     ) -> ViewerLink:
         """A URL that signs a browser in to a person's Memory page once, and a token. Both last an hour.
 
-        With `card`, a revision, the URL opens on that card alone, for a frame in a chat.
+        With `card`, a revision, the URL opens on that card alone, for a frame in a chat. `drive` is a team's.
         """
-        body = given(org=org, user=user, role=role, page=page, card=card)
+        body = given(org=org, user=user, role=role, page=page, card=card, drive=drive)
         return await self._connection.ask(ViewerLink, "POST", route("viewers"), body)

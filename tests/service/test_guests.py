@@ -7,6 +7,7 @@ from tests.service.mcp_tools import Tools
 from tests.service.platform import Platform, eventually, ok, refused, remember, said
 from tests.service.test_people import exported, of_user
 from tests.service.test_teams import names, trail
+from tests.service.traces import holding, in_nats
 
 
 @pytest.fixture
@@ -104,7 +105,8 @@ def test_a_dream_learns_only_what_is_known_to_be_its_own_users_words(platform, s
 
 
 @pytest.mark.processes
-def test_what_one_gateway_takes_back_another_refuses(cluster):
+def test_what_one_gateway_takes_back_another_refuses_and_a_deleted_guest_is_named_nowhere(cluster):
+    cluster.start("dreaming")
     first, _, _ = cluster.start_all()
     second = cluster.start("session-gateway").wait_until_ready()
     with Platform(first.url) as one, Platform(second.url) as other:
@@ -122,3 +124,11 @@ def test_what_one_gateway_takes_back_another_refuses(cluster):
         one.team("support")
         for mount in (guest, team):
             eventually(lambda mount=mount: mount.get("/files").status_code == 404)
+        user = "grace@acme.example"
+        one.team("support", **{user: "write"})
+        one.open(user=user, teams=["support"]).on("support").save(remember("Refunds need a ticket"))
+        session.invite(user).save(remember("Likes tea"))
+        session.tell(said("user", "Hello", author=user))
+        assert holding(user, in_nats(cluster))
+        ok(of_user(one, user, method="DELETE"), 204)
+        assert holding(user, in_nats(cluster)) == []

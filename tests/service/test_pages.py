@@ -237,6 +237,7 @@ def test_a_member_switches_to_a_teams_drive_and_sees_who_taught_what(platform, v
         assert "<script>alert" not in pages[user][1].response.text
     assert "bob, in a session" in pages["ada"][0].text
     assert ["Revert" in page.response.text.partition("</h2>")[2] for _, page in pages.values()] == [True, False]
+    assert "Refunds need a ticket" in visitor.enter(card=team.tip(), drive=team.drive).text
     assert "was reverted" in visitor.submit(pages["ada"][1], team.tip()).text
     assert (team.texts(), team.history()[0]["author"]) == ([], "ada")
     for rest in ("dreams", "files/MEMORY.md", "search?q=refunds"):

@@ -4,7 +4,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from memrepo_contracts.answers import Page, ViewerLink
-from memrepo_contracts.ids import PlatformId
+from memrepo_contracts.ids import DriveId, PlatformId, drive_of, is_team
 from memrepo_contracts.messages import Body
 from memrepo_contracts.policy import Role
 from memrepo_contracts.problems import Problem
@@ -21,6 +21,7 @@ class NewViewer(Body):
     role: Role = "member"
     page: Page | None = Field(None, description="Where the URL opens: `files` for a member and `admin` for an admin.")
     card: str | None = Field(None, pattern="^[0-9a-f]{40}$", description="A revision. The URL opens on its card alone.")
+    drive: DriveId | None = Field(None, description="Of the page or the card: a team's, or the person's own.")
 
     @model_validator(mode="after")
     def _opens_somewhere(self) -> Self:
@@ -28,7 +29,13 @@ class NewViewer(Body):
             raise ValueError("has both 'page' and 'card'; give one")
         if self.page == "admin" and self.role == "member":
             raise ValueError("the page 'admin' needs an admin's 'role'")
+        if not self.team_drive and self.drive not in (None, drive_of(self.org, self.user)):
+            raise ValueError("'drive' must be a team's or this user's own")
         return self
+
+    @property
+    def team_drive(self) -> str | None:
+        return self.drive if self.drive and is_team(self.drive) else None
 
 
 @routes.post("/viewers", status_code=201)
@@ -45,7 +52,7 @@ async def create_viewer(call: Call, body: NewViewer) -> ViewerLink:
         raise Problem("not_found", "The organization has left this key's enterprise. Use the key of its new one.")
     await caller.audit("viewer.created", drive=grant.sub)
     return ViewerLink(
-        url=sign_in_url(call.public_url, grant.sub, viewers.sign(LINK, grant), body.card or body.page),
+        url=sign_in_url(call.public_url, grant.sub, viewers.sign(LINK, grant), body.card or body.page, body.team_drive),
         token=viewers.sign(VIEWER, grant),
         expires_at=datetime.fromtimestamp(grant.exp, UTC),
         drive=grant.sub,

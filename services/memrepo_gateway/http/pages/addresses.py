@@ -20,8 +20,8 @@ def root_of(public_url: str | None) -> str:
     return urlsplit(public_url or "").path.rstrip("/") + PREFIX
 
 
-def sign_in_url(public_url: str, drive: str, link: str, to: str | None = None) -> str:
-    return Addresses(public_url + PREFIX, ids.split_drive(drive)[1]).own("enter", to=to, link=link)
+def sign_in_url(public_url: str, drive: str, link: str, to: str | None = None, team: str | None = None) -> str:
+    return Addresses(public_url + PREFIX, ids.split_drive(drive)[1]).own("enter", to=to, team=team, link=link)
 
 
 @dataclass(frozen=True)

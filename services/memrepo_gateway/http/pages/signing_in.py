@@ -22,7 +22,7 @@ _REFUSALS = {"token_expired": wording.LINK_EXPIRED, "unauthenticated": wording.L
 
 
 @routes.api_route("/enter", methods=["GET", "HEAD", "POST"])
-async def enter(request: Request, link: str = "", to: str = "") -> Response:
+async def enter(request: Request, link: str = "", to: str = "", team: ids.DriveId | None = None) -> Response:
     if request.method != "POST" and _is_only_looking(request):
         return views.show(request, "enter.html", 200, {})
     gateway, at = gateway_of(request), addresses_of(request)
@@ -34,12 +34,12 @@ async def enter(request: Request, link: str = "", to: str = "") -> Response:
         viewer, told = None, _REFUSALS[problem.code]
     if viewer:
         at = Addresses(at.root, ids.split_drive(viewer.drive)[1])
-        response, seconds = go(_landing(at, viewer, to)), viewer.grant.exp - int(gateway.clock())
+        response, seconds = go(_landing(at.of(team), viewer, to)), viewer.grant.exp - int(gateway.clock())
         cookies.keep(response, request, at.base, gateway.viewers.sign(VIEWER, viewer.grant), seconds)
         return response
     # A frame that is reloaded asks for its link again.
     with suppress(Problem):
-        return go(_landing(at, await signed_in(request), to))
+        return go(_landing(at.of(team), await signed_in(request), to))
     return views.show(request, "failure.html", 401, {"told": told})
 
 
