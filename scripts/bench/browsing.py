@@ -23,26 +23,28 @@ FILES, COMMITS, _SESSIONS, _REPEATS = 1_000, 10_000, 20, 9
 def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
-        serving(Path(folder), {"MEMREPO_LOG_LEVEL": "warning"}) as server,
+        # The model would go on reading the notes, beside the pages that are being timed.
+        serving(Path(folder), {"MEMREPO_SEARCH_MODEL": "off"}) as server,
         httpx.Client(base_url=server.url, trust_env=False, timeout=120, follow_redirects=True) as http,
     ):
         print(f"Making {COMMITS:,} commits…", file=sys.stderr)
         call = Caller(http)
         sessions = [call.open() for _ in range(_SESSIONS)]
-        with ThreadPoolExecutor(16) as pool:
+        with ThreadPoolExecutor(48) as pool:
             list(pool.map(lambda number: _save(call, sessions[number * _SESSIONS // COMMITS], number), range(COMMITS)))
-        table = Table("Page", "first, ms", "median, ms", "kB")
+        table = Table("Page", "first, ms", "median, ms", "server's CPU, ms", "kB")
 
         def measure(name: str, address: str, *, after_a_save: bool = False) -> httpx.Response:
-            times = []
+            times, before = [], _cpu_seconds(http)
             for repeat in range(_REPEATS):
                 if after_a_save:
                     _save(call, sessions[0], COMMITS + repeat)
                 started = time.perf_counter()
                 response = http.get(address).raise_for_status()
                 times.append((time.perf_counter() - started) * 1000)
+            cpu = (_cpu_seconds(http) - before) * 1000 / _REPEATS
             table.add_row(
-                name, *(f"{n:,.0f}" for n in (times[0], statistics.median(times), len(response.content) / 1000))
+                name, *(f"{n:,.0f}" for n in (times[0], statistics.median(times), cpu, len(response.content) / 1000))
             )
             return response
 
@@ -57,6 +59,12 @@ def main() -> None:
         measure("the oldest session", f"{drive.partition('/drives/')[0]}/sessions/{sessions[0]['session']}")
         measure("dreams", f"{drive}/dreams")
     Console().print(table)
+
+
+def _cpu_seconds(http: httpx.Client) -> float:
+    """Only Linux tells."""
+    found = re.search(r"^process_cpu_seconds_total (\S+)", http.get("/metrics").text, re.MULTILINE)
+    return float(found[1]) if found else float("nan")
 
 
 def _path(number: int) -> str:

@@ -1,12 +1,14 @@
 """Viewer tokens, beyond the table of who may call what, and the rotation of the secret that signs them."""
 
 import json
+import subprocess
 from io import BytesIO
 from uuid import uuid4
 from zipfile import ZipFile
 
 from standardwebhooks import Webhook
 
+from scripts.launch import COMMAND, environment
 from tests.service.keyring import trail
 from tests.service.platform import ok, refused, remember, said
 from tests.service.receivers import Receiver
@@ -49,6 +51,13 @@ def test_what_a_viewer_does_is_put_down_to_it_and_what_it_reads_is_no_use_of_a_n
     ]
     for secret in (made["token"], made["url"]):
         refused(session.saving(remember(f"My memory is at {secret}.")), 422, "secret_detected")
+
+
+def test_the_command_line_prints_a_link(server, platform):
+    command = [*COMMAND, "policy", "viewer", "--url", server.url, "--org", platform.org, "--user", "ada"]
+    url = subprocess.check_output([*command, "--role", "org_admin"], env=environment({}), text=True)
+    with Visitor(platform) as visitor:
+        assert "Decide who has memory" in visitor.open(url.strip()).text
 
 
 def test_a_token_ends_with_its_user_or_organization_and_no_namesake_brings_it_back(platform):

@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from memrepo_contracts.drive import FileContent, ListCards, ListNotes, ReadFile
+from memrepo_contracts.drive import FileContent, ListCards, ListNotes, Notes, ReadFile
 from memrepo_contracts.messages import Actor, Reply, Request
 from memrepo_notes import links
 from memrepo_notes.files import File, is_markdown, note_at
@@ -31,6 +31,8 @@ class Asker(Protocol):
 @dataclass(frozen=True)
 class Graph:
     revision: str
+    epoch: int
+    serial: int
     context_bytes: int  # the drive's budget, which comes with its notes
     targets: Mapping[int, frozenset[int]]
 
@@ -66,40 +68,57 @@ class _Reader:
     paths: Collection[str]
 
     async def after(self, old: Graph | None) -> Graph:
-        changed = await self._changed_since(old.revision) if old else None
-        if old is None or changed is None:
-            return await self._whole()
+        # No path comes after the last, so this only says where the revision stands.
+        head = await self._notes(max(self.paths))
+        new = Graph(self.revision, head.epoch, head.serial, head.limits["context_bytes"], {})
+        changed = await self._changed(old, new) if old else None
+        if old is None or changed is None or len(changed) > _FEW:
+            return replace(new, targets=await self._whole())
         files = await asyncio.gather(*map(self._read, changed))
         found = await asyncio.to_thread(self._targets, {file.path: _bytes(file) for file in files})
-        return replace(old, revision=self.revision, targets={**old.targets, **found})
+        return replace(new, targets={**old.targets, **found})
 
-    async def _changed_since(self, revision: str) -> set[str] | None:
-        asked = ListCards(actor=self.asker.actor, drive=self.drive, revision=self.revision, limit=_FEW, cursor=None)
-        changed: set[str] = set()
-        for card in (await self.asker.ask(asked)).cards:
-            if card.revision == revision:
-                return changed if len(changed) <= _FEW else None
-            changed |= {file.path for file in card.files if file.path in self.paths and is_markdown(file.path)}
-        return None
+    async def _changed(self, old: Graph, new: Graph) -> set[str] | None:
+        if old.epoch != new.epoch or not 0 < new.serial - old.serial <= _FEW:
+            return None
+        page = await self.asker.ask(
+            ListCards(
+                actor=self.asker.actor,
+                drive=self.drive,
+                revision=self.revision,
+                after=old.serial,
+                limit=_FEW,
+                cursor=None,
+            )
+        )
+        paths = {file.path for card in page.cards for file in card.files}
+        return None if page.next else {path for path in paths if path in self.paths and is_markdown(path)}
 
     async def _read(self, path: str) -> FileContent:
         asked = ReadFile(actor=self.asker.actor, drive=self.drive, path=path, revision=self.revision)
         return await self.asker.ask(asked)
 
-    async def _whole(self) -> Graph:
-        asked = ListNotes(actor=self.asker.actor, drive=self.drive, revision=self.revision, after="")
+    async def _notes(self, after: str) -> Notes:
+        return await self.asker.ask(
+            ListNotes(actor=self.asker.actor, drive=self.drive, revision=self.revision, after=after)
+        )
+
+    async def _whole(self) -> dict[int, frozenset[int]]:
         targets: dict[int, frozenset[int]] = {}
+        after = ""
         while True:
-            page = await self.asker.ask(asked)
+            page = await self._notes(after)
             targets |= await asyncio.to_thread(self._targets, page.files)
             if not page.more:
-                return Graph(self.revision, page.limits["context_bytes"], targets)
-            asked = asked.model_copy(update={"after": max(page.files)})
+                return targets
+            after = max(page.files)
 
     def _targets(self, files: Mapping[str, bytes]) -> dict[int, frozenset[int]]:
         found = {}
         for path, data in files.items():
-            note = note_at({path: File(data)}, path)
+            # Most notes have no link, and need no parse. A zero byte may be UTF-16.
+            may_link = any(sign in data for sign in (b"[[", b"](", b"\0"))
+            note = note_at({path: File(data)}, path) if may_link else None
             blocks = (
                 block for part in (note.sections if note else ()) for block in (part.heading, *part.body) if block
             )
