@@ -137,6 +137,12 @@ def test_a_large_drive_and_a_long_note_come_in_parts_and_all_of_it_can_be_reache
     assert "number 777 " in visitor.open(hit).all("li", id=hit.partition("#")[2])[0]["text"]
 
 
+def test_a_note_that_is_costly_to_parse_is_shown_as_written_from_some_point_on(session, visitor):
+    session.save(write("costly.md", "- **First**\n" + f"- {'![' * 900}\n" * 200 + "- **Last**\n"))
+    text = visitor.follow(visitor.enter(), "costly.md").text
+    assert ("**First**" in text, "**Last**" in text) == (False, True)
+
+
 def test_a_default_source_leads_a_browser_to_what_the_session_learned(platform, visitor):
     session, bob = platform.open(), platform.open(user="bob")
     session.save(remember("Likes tea"))

@@ -4,7 +4,8 @@ HTML stays text, a link leads to http(s) or to a file of the drive, and an image
 """
 
 import re
-from collections.abc import Container, Sequence
+import time
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
@@ -18,9 +19,10 @@ from markupsafe import Markup, escape
 from memrepo_gateway.http.pages.addresses import Addresses
 from memrepo_notes import blocks, links
 
-# The parser is slower than linear on some text, and no note written for people has a longer paragraph.
+# The parser takes 20 seconds over a megabyte of brackets. Past any of these, text is shown as it was written.
 _MAX_INLINE_CHARS = 4_000
-_MAX_CHARS = 60_000
+_MAX_CHARS = 30_000
+_MAX_CPU_SECONDS = 0.5
 _WEB = re.compile(r"https?://(?:[^\s/?#\\@]*@)?([^\s/?#\\@]+)(?:[/?#]\S*)?", re.IGNORECASE)
 _BARE = re.compile(r"\b(https?://[^\s<>\"]*[^\s<>\".,;:!?')\]])")
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
@@ -38,23 +40,31 @@ def anchor(title: str) -> str:
     return "h-" + re.sub(r"\W+", "-", title.casefold()).strip("-")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Renderer:
+    """For one page."""
+
     at: Addresses
     public_url: str
     files: Container[str] | None = None  # given them, a link to a missing file is shown as one
     marked: re.Pattern[str] | None = None  # one group, around what a search highlights
     links_files: bool = True
+    _spent: float = 0
 
     def inline(self, text: str, path: str) -> Markup:
-        if len(text) > _MAX_INLINE_CHARS:
-            return escape(text)
-        return Markup(_PARSER.renderInline(text, {"renderer": self, "path": path, "closers": []}))
+        return self._render(_PARSER.renderInline, text, path) or escape(text)
 
     def block(self, text: str, path: str) -> Markup:
-        if len(text) > _MAX_CHARS or any(len(line) > _MAX_INLINE_CHARS for line in text.split("\n")):
-            return Markup('<p class="verbatim">{}</p>').format(text)
-        return Markup(_PARSER.render(text, {"renderer": self, "path": path, "closers": []}))
+        return self._render(_PARSER.render, text, path) or Markup('<p class="verbatim">{}</p>').format(text)
+
+    def _render(self, render: Callable[[str, dict[str, Any]], str], text: str, path: str) -> Markup | None:
+        is_long = len(text) > _MAX_CHARS or max(map(len, text.split("\n"))) > _MAX_INLINE_CHARS
+        if is_long or self._spent > _MAX_CPU_SECONDS:
+            return None
+        started = time.thread_time()
+        html = render(text, {"renderer": self, "path": path, "closers": []})
+        self._spent += time.thread_time() - started
+        return Markup(html)
 
     def source(self, text: str) -> Source:
         found = _WEB.fullmatch(text)
