@@ -1,0 +1,95 @@
+import argparse
+import random
+import shutil
+import signal
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import uvloop
+
+from scripts.faults import sandbox
+from scripts.faults.hosts import DISK, Stuck
+from scripts.faults.nemesis import FAULTS, needs_sandbox
+from scripts.faults.running import Plan, Run
+
+_SHORT = ("kill-drive", "pause-nats-leader", "cut-drive", "kill-session-gateway", "wipe-drive", "fill-drive")
+_UNFENCED = ("pause-drive", "cut-drive") * 2
+_INCOMPLETE = 3
+_SHOWN = 10
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m scripts.faults", description="Checks the promises under faults.")
+    add = parser.add_argument
+    add("--seed", type=int, default=random.randrange(10**6), help="chooses the faults and the operations")
+    add("--saves", type=int, default=0, help="go on until so many are acknowledged, and not just for one round")
+    add("--short", action="store_true", help="a round of six faults")
+    add("--only", nargs="+", choices=FAULTS, metavar="FAULT", help=f"a round of these: {', '.join(FAULTS)}")
+    add("--no-fence", action="store_true", help="take the fence out; it passes only if the checker finds violations")
+    add("--report", type=Path, help="where the logs and the history stay; otherwise they stay only after a failure")
+    add("--disks", type=Path, help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+def _run(options: argparse.Namespace, faults: list[str]) -> int:
+    try:
+        plan = Plan(options.seed, faults, options.saves, not options.no_fence)
+        violations = uvloop.run(Run(plan, options.disks, options.report).go())
+    except* Stuck as stuck:
+        sys.exit(f"FAILED: {stuck.exceptions[0]}")
+    for violation in violations[:_SHOWN]:
+        print(f"  {violation.kind}: drive {violation.drive}: {violation.detail}")
+    found = ", ".join(f"{times:,} {kind}" for kind, times in Counter(one.kind for one in violations).items())
+    if options.no_fence:
+        print(f"Without the fence, the checker found: {found}." if found else "FAILED: the checker found nothing.")
+        return 0 if found else 1
+    print(f"FAILED: {found}." if found else "No violation.")
+    return 1 if found else 0
+
+
+def _outside(options: argparse.Namespace, faults: list[str]) -> int:
+    if (why := sandbox.why_not()) is None:
+        given = ("--seed", options.seed, "--report", options.report, "--disks", options.disks)
+        return sandbox.enter([*sys.argv[1:], *map(str, given)])
+    left_out = ", ".join(filter(needs_sandbox, faults))
+    warning = f"\n{'!' * 80}\nNOT RUN: {left_out}.\nThey need namespaces, and {why}.\n{'!' * 80}\n" if left_out else ""
+    print(warning, file=sys.stderr, flush=True)
+    possible = [fault for fault in faults if not needs_sandbox(fault)]
+    status = _run(options, possible) if possible else 0
+    print(warning, file=sys.stderr)
+    return status or (_INCOMPLETE if left_out else 0)
+
+
+def main() -> int:
+    options = _options()
+    faults = list(options.only or (_UNFENCED if options.no_fence else _SHORT if options.short else FAULTS))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sandbox.is_inside():
+        sandbox.prepare()
+        sandbox.mount(options.disks, DISK)
+        return _run(options, faults)
+    print(f"Seed {options.seed}.", flush=True)
+    is_kept = options.report is not None
+    options.report = (options.report or Path(tempfile.mkdtemp(prefix="memrepo-faults-"))).absolute()
+    options.report.mkdir(parents=True, exist_ok=True)
+    status = 1
+    try:
+        with tempfile.TemporaryDirectory(prefix="memrepo-disks-") as disks:
+            options.disks = Path(disks)
+            status = _outside(options, faults)
+    except KeyboardInterrupt:
+        status = 130
+    finally:
+        if is_kept or status == 1:
+            print(f"The logs and the history are in {options.report}.")
+        else:
+            shutil.rmtree(options.report)
+    return status
+
+
+try:
+    sys.exit(main())
+except KeyboardInterrupt:
+    sys.exit(130)

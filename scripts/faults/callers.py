@@ -1,0 +1,124 @@
+"""Agents that save, forget and read through any gateway, send again what fails, and write down what they were told."""
+
+import asyncio
+import random
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, Literal, NamedTuple
+
+import httpx
+
+from scripts.faults.history import History, Read, Save
+from scripts.faults.hosts import Host, Stuck
+from scripts.launch import KEY
+
+_PATH = "notes.md"
+_ENTRIES = 20  # about so many stay in each drive
+_KEPT_FOR_REPEATS = 50
+_GIVE_UP_SECONDS = 180
+
+
+class Attempt(NamedTuple):
+    """An operation that took long or had to be sent again."""
+
+    sent: float
+    seconds: float
+    failures: list[str]
+
+
+@dataclass
+class Drive:
+    history: History
+    token: str
+    entries: dict[str, str] = field(default_factory=dict)  # the id of each text that nobody has begun to forget
+    recent: list[tuple[Save, dict[str, str]]] = field(default_factory=list)
+
+
+class Callers:
+    def __init__(self, gateways: Sequence[Host], http: httpx.AsyncClient) -> None:
+        self._gateways = gateways
+        self._http = http
+        self._numbers = count()
+        self.drives: list[Drive] = []
+        self.attempts: list[Attempt] = []
+        self.saves = 0
+        self.go_on = asyncio.Event()  # cleared for a lull
+        self.go_on.set()
+        self.is_over = False
+
+    async def open(self, user: str) -> None:
+        session = (await self.call("POST", "/sessions", KEY, {"org": "faults", "user": user, "origin": "user"})).json()
+        drive = Drive(History(session["drive"]), session["token"])
+        self.drives.append(drive)
+        await self._remember(drive, random.Random(user))
+
+    async def work(self, chance: random.Random) -> None:
+        while await self.go_on.wait() and not self.is_over:
+            # A few drives are busy, and their saves share appends. Most are not.
+            drive = self.drives[int(len(self.drives) * chance.random() ** 2)]
+            pick = chance.random()
+            if pick < 0.25:
+                await self.read(drive)
+            elif pick < 0.3:
+                await self._send(drive, *chance.choice(drive.recent))
+            elif len(drive.entries) > 1 + 2 * _ENTRIES * chance.random():
+                text = chance.choice(list(drive.entries))
+                await self._save(drive, "forget", text, {"op": "forget", "entry": drive.entries.pop(text)})
+            else:
+                await self._remember(drive, chance)
+
+    async def read(self, drive: Drive) -> None:
+        sent = time.time()
+        response = await self.call("GET", f"/drives/{drive.history.drive}/files/{_PATH}", drive.token)
+        note = response.json()
+        texts = [entry["text"] for entry in note["entries"]]
+        drive.history.reads.append(Read(sent, time.time(), note["revision"], texts))
+
+    async def call(
+        self, method: str, path: str, credential: str, body: object = None, key: str | None = None
+    ) -> httpx.Response:
+        """Until a gateway gives an answer that is final."""
+        headers = {"Authorization": f"Bearer {credential}"} | ({"Idempotency-Key": key} if key else {})
+        sent = time.time()
+        failures: list[str] = []
+        while time.time() - sent < _GIVE_UP_SECONDS:
+            gateway = random.choice([host for host in self._gateways if not host.is_leaving])
+            try:
+                response = await self._http.request(method, f"{gateway.url}/v1{path}", json=body, headers=headers)
+            except httpx.TransportError:
+                failures.append("no answer")
+            else:
+                if response.status_code < 500 and response.status_code != 429:
+                    if failures or time.time() - sent > 0.5:
+                        self.attempts.append(Attempt(sent, time.time() - sent, failures))
+                    return response
+                failures.append(f"{response.status_code} {response.json()['detail']}")
+            await asyncio.sleep(0.1)
+        raise Stuck(f"{method} {path} has failed for {_GIVE_UP_SECONDS} seconds, at last with: {failures[-1]}")
+
+    async def _remember(self, drive: Drive, chance: random.Random) -> None:
+        # No two are alike, so no dream merges them.
+        text = f"{chance.getrandbits(48):012x} {chance.getrandbits(48):012x}"
+        card = await self._save(drive, "remember", text, {"op": "remember", "text": text, "path": _PATH})
+        added = (entry for file in card.get("files", ()) for entry in file["added"])
+        drive.entries |= {entry["text"]: entry["id"] for entry in added}
+
+    async def _save(self, drive: Drive, kind: Literal["remember", "forget"], text: str, change: dict[str, str]) -> Any:
+        save = Save(f"save-{next(self._numbers)}", kind, text, time.time())
+        drive.history.saves.append(save)
+        card = await self._send(drive, save, change)
+        self.saves += bool(save.acknowledged)
+        drive.recent = [*drive.recent[-_KEPT_FOR_REPEATS:], (save, change)]
+        return card
+
+    async def _send(self, drive: Drive, save: Save, change: dict[str, str]) -> Any:
+        body = {"changes": [change], "message": save.key}
+        response = await self.call("POST", f"/drives/{drive.history.drive}/changes", drive.token, body, save.key)
+        if response.is_success:
+            save.acknowledged = save.acknowledged or time.time()
+            save.revisions.append(response.json()["revision"])
+        else:
+            self.attempts.append(Attempt(save.sent, 0, [f"{response.status_code} {response.json()['detail']}"]))
+        return response.json()

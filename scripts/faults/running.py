@@ -1,0 +1,139 @@
+"""One run: load under faults, then what the cluster holds, and the verdict."""
+
+import asyncio
+import json
+import random
+import signal
+import subprocess
+import time
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import httpx
+from nats.aio.client import Client
+
+from memrepo_contracts.activity import DIGESTS, Digest
+from memrepo_gateway.core.periods import Periods
+from memrepo_runtime.sequences import Stream
+from memrepo_runtime.stores import patiently
+from scripts.faults import checker
+from scripts.faults.callers import Callers, Drive
+from scripts.faults.checker import Violation
+from scripts.faults.hosts import PERIOD_SECONDS, Cluster
+from scripts.faults.nemesis import Nemesis
+from scripts.launch import KEY
+
+_DRIVES, _CALLERS = 48, 16
+_CALM_SECONDS = 2
+# A gateway notes activity a moment after it, or after an outage; and it looks for late markers every 30 seconds.
+_MARGIN_SECONDS, _SWEEP_SECONDS = 20, 35
+
+
+@dataclass(frozen=True)
+class Plan:
+    seed: int
+    faults: list[str]
+    saves: int
+    is_fenced: bool
+
+
+class Span(NamedTuple):
+    fault: str
+    start: float
+    end: float
+
+
+@dataclass
+class Run:
+    plan: Plan
+    disks: Path
+    report: Path
+    spans: list[Span] = field(default_factory=list)
+
+    async def go(self) -> list[Violation]:
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=None)
+        async with httpx.AsyncClient(trust_env=False, timeout=httpx.Timeout(90, connect=1), limits=limits) as http:
+            cluster = Cluster(self.disks, self.report, http, is_fenced=self.plan.is_fenced)
+            callers = Callers(cluster.of("session-gateway"), http)
+            try:
+                async with cluster.running() as bus:
+                    for number in range(_DRIVES):
+                        await callers.open(f"user-{number}")
+                    await self._load(cluster, bus, callers)
+                    return await self._judge(cluster, bus, callers)
+            finally:
+                with (self.report / "history.jsonl").open("w") as file:
+                    file.writelines(f"{json.dumps(asdict(drive.history))}\n" for drive in callers.drives)
+                (self.report / "faults.json").write_text(json.dumps({"faults": self.spans, "slow": callers.attempts}))
+
+    async def _load(self, cluster: Cluster, bus: Client, callers: Callers) -> None:
+        plan = self.plan
+        nemesis = Nemesis(cluster, bus, callers, random.Random(plan.seed))
+        print(f"{'FAULT':24}{'SAVES':>9}{'LONGEST WAIT':>14}  FAILED ATTEMPTS", flush=True)
+        async with asyncio.TaskGroup() as group:
+            for number in range(_CALLERS):
+                group.create_task(callers.work(random.Random(f"{plan.seed}-{number}")))
+            await asyncio.sleep(_CALM_SECONDS)
+            for fault in nemesis.rounds(plan.faults):
+                start, told = time.time(), len(callers.attempts)
+                await nemesis.do(fault)
+                await cluster.until_ready(cluster.hosts)
+                await asyncio.sleep(_CALM_SECONDS)
+                self.spans.append(Span(fault, start, time.time()))
+                attempts = callers.attempts[told:]
+                failures = Counter(failure.partition(".")[0] for one in attempts for failure in one.failures)
+                longest = max((one.seconds for one in attempts), default=0)
+                failed = "; ".join(f"{times} × {failure}" for failure, times in failures.most_common())
+                print(f"{fault:24}{callers.saves:>9,}{longest:>12.1f} s  {failed or 'none'}", flush=True)
+                if callers.saves >= plan.saves and len(self.spans) >= len(plan.faults):
+                    break
+            callers.is_over = True
+
+    async def _judge(self, cluster: Cluster, bus: Client, callers: Callers) -> list[Violation]:
+        # What the copies have in memory proves nothing: the last reads come from what NATS holds.
+        for host in cluster.of("drive"):
+            await host.stop(signal.SIGTERM)
+            host.start()
+        await cluster.until_ready(cluster.hosts)
+        until, periods = time.time() - _SWEEP_SECONDS, Periods(PERIOD_SECONDS)
+        violations: list[Violation] = []
+        due = 0
+        for drive in callers.drives:
+            history, end_of = drive.history, partial(periods.end, drive.history.drive)
+            await callers.read(drive)
+            history.commits = await self._commits(callers, drive)
+            history.digests = await patiently(partial(_digests, bus, history.drive))
+            violations += (*checker.of_saves(history), *checker.of_reads(history))
+            violations += checker.of_digests(history, end_of, _MARGIN_SECONDS, until)
+            due += len(checker.periods_due(history, end_of, _MARGIN_SECONDS, until))
+        reads = sum(len(drive.history.reads) for drive in callers.drives)
+        print(
+            f"\nChecked {callers.saves:,} saves, {reads:,} reads and {due:,} periods, under {len(self.spans)} faults."
+        )
+        return violations
+
+    async def _commits(self, callers: Callers, drive: Drive) -> list[tuple[str, str]]:
+        name = drive.history.drive
+        bundle = (await callers.call("GET", f"/drives/{name}/export", KEY)).raise_for_status().content
+
+        def git(*arguments: str) -> str:
+            return subprocess.run(
+                ["git", *arguments], cwd=self.disks, capture_output=True, text=True, check=True
+            ).stdout
+
+        def read() -> list[tuple[str, str]]:
+            (self.disks / "bundle").write_bytes(bundle)
+            git("clone", "--bare", "bundle", name)
+            git("-C", name, "fsck", "--strict")
+            lines = git("-C", name, "log", "--reverse", "--format=%H %s").splitlines()
+            return [(line[:40], line[41:]) for line in lines]
+
+        return await asyncio.to_thread(read)
+
+
+async def _digests(bus: Client, drive: str) -> list[int]:
+    stored = Stream(bus.jetstream(), DIGESTS[0]).after(0, Digest.channel.format(drive=drive))
+    return [Digest.model_validate_json(digest.data).due async for digest in stored]

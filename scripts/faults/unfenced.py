@@ -1,0 +1,17 @@
+"""The memrepo command, with the fence taken out of the drives' logs. It is there to be caught."""
+
+from typing import Any
+
+from memrepo_cli.main import main
+from memrepo_runtime.sequences import Stream
+
+_append = Stream.append
+
+
+async def _unfenced(self: Stream, subject: str, data: bytes, after: int | None = None, *more: Any, **named: Any) -> int:
+    return await _append(self, subject, data, None if self.name.startswith("MEMREPO_LOG_") else after, *more, **named)
+
+
+if __name__ == "__main__":
+    Stream.append = _unfenced  # type: ignore[method-assign]
+    main()
