@@ -21,6 +21,7 @@ from memrepo_runtime.settings import RuntimeSettings
 
 Settings = TypeVar("Settings", bound=RuntimeSettings)
 
+_LINGER_SECONDS = 1
 # In the order in which they start.
 _PACKAGES = {
     "policy": "memrepo_policy",
@@ -78,7 +79,8 @@ def run(name: str, folder: Path | None, host: str, port: int) -> None:
     configure_logs(settings.log_level)
     with process.listen(host, port) as listener:
         log.info("listening", address=process.address_of(listener))
-        uvloop.run(process.run(lambda: [_create(name, None, **given)], settings, listener, lambda: log.info("ready")))
+        create, linger = lambda: [_create(name, None, **given)], _LINGER_SECONDS if name == "session-gateway" else 0
+        uvloop.run(process.run(create, settings, listener, lambda: log.info("ready"), linger=linger))
 
 
 def _create(name: str, neighbours: Neighbours | None, **given: Any) -> Service:

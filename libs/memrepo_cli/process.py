@@ -71,10 +71,16 @@ class _Services:
     def __init__(self, create: Callable[[], Sequence[Service]], on_ready: Callable[[], None]) -> None:
         self._create = create
         self._on_ready = on_ready
+        self.is_stopping = False
         self._renew()
 
     async def http(self, scope: Any, receive: Any, send: Any) -> None:
-        await self._http(scope, receive, send)
+        async def send_last(message: Any) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], (b"connection", b"close")]
+            await send(message)
+
+        await self._http(scope, receive, send_last if self.is_stopping else send)
 
     async def keep(self, stack: AsyncExitStack, settings: RuntimeSettings) -> None:
         """When it is cancelled they go on, until the stack is closed."""
@@ -121,8 +127,13 @@ async def run(
     listener: socket.socket,
     on_ready: Callable[[], None],
     beside: Sequence[AbstractAsyncContextManager[None]] = (),
+    linger: float = 0,
 ) -> None:
-    """`beside` starts first, then the services in order. The probes answer from the start."""
+    """`beside` starts first, then the services in order. The probes answer from the start.
+
+    For `linger` seconds after a signal, each answer ends its connection. To close a busy one from our side would fail
+    the request that is on its way.
+    """
     services = _Services(create, on_ready)
     config = uvicorn.Config(
         services.http,
@@ -150,7 +161,8 @@ async def run(
 
         def stop() -> None:
             working.cancel()
-            server.should_exit = True
+            services.is_stopping = True
+            asyncio.get_running_loop().call_later(linger, setattr, server, "should_exit", True)
 
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stop)

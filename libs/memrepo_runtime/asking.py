@@ -2,8 +2,9 @@
 
 import asyncio
 import itertools
+import time
 from collections.abc import Awaitable, Callable
-from typing import cast
+from typing import Any, cast
 from uuid import uuid4
 
 from nats.aio.msg import Msg
@@ -13,6 +14,7 @@ from pydantic import BaseModel
 from memrepo_contracts.messages import Readiness, Reply, Request
 from memrepo_contracts.problems import Failure, Problem
 from memrepo_runtime import memory_spans
+from memrepo_runtime.elections import Patient
 from memrepo_runtime.stores import OUTAGE
 from memrepo_runtime.telemetry import Telemetry, trace_headers, untraced
 from memrepo_runtime.wire import AGAIN, FAILED, OUTCOME, WORKING, Wire
@@ -21,14 +23,20 @@ from memrepo_runtime.wire import AGAIN, FAILED, OUTCOME, WORKING, Wire
 _REFUSED_UNSEEN = ("memory_off", "forbidden", "busy")
 
 _REPUBLISH_SECONDS = 1
+# Until some copy is known to have the request. Each may go to a copy that is paused, so a short wait needs many.
+_TRIES, _SOONEST_SECONDS = 20, 0.25
+# How many times the usual timeout a request may wait for a partition to move, or for NATS to recover.
+_EXCUSED = 3
 _LONGEST_SECONDS = 300
 
 Check = Callable[[], Awaitable[None]]
 
 
 class Asker:
-    def __init__(self, wire: Wire, telemetry: Telemetry) -> None:
+    def __init__(self, wire: Wire, js: Patient, usual_timeout: float, telemetry: Telemetry) -> None:
         self._wire = wire
+        self._js = js
+        self._excused = _EXCUSED * usual_timeout
         self._telemetry = telemetry
         self._inbox = f"_INBOX.{uuid4().hex}"
         self._numbers = itertools.count()
@@ -49,7 +57,7 @@ class Asker:
                 headers = trace_headers()
                 body = await self._wire.pack(request.model_dump_json().encode(), headers, request)
                 try:
-                    answer, maybe_twice = await self._until_answered(request.subject, body, headers, timeout, recheck)
+                    answer, maybe_twice = await self._until_answered(request, body, headers, timeout, recheck)
                 finally:
                     self._wire.release(headers)
                 data = await self._wire.unpack(answer)
@@ -69,34 +77,40 @@ class Asker:
             )
 
     async def _until_answered(
-        self, subject: str, body: bytes, headers: dict[str, str], timeout: float, recheck: Check | None
+        self, request: Request[Any], body: bytes, headers: dict[str, str], timeout: float, recheck: Check | None
     ) -> tuple[Msg, bool]:
         """The answer, and whether another copy of the request may have been handled too."""
         loop = asyncio.get_running_loop()
         inbox = f"{self._inbox}.{next(self._numbers)}"
         replies = self._waiting[inbox] = asyncio.Queue()
         started = heard = loop.time()
-        pause, delivered = 0.01, 0
+        began, reconnects = time.monotonic(), self._wire.client.stats["reconnects"]
+        pause, delivered, is_excused = 0.01, 0, False
+        again = min(max(timeout / _TRIES, _SOONEST_SECONDS), _REPUBLISH_SECONDS)
         timer: asyncio.TimerHandle | None = None
         try:
             while True:
                 left = min(heard + timeout, started + _LONGEST_SECONDS) - loop.time()
+                if left <= 0 and request.reply is not Readiness:
+                    has_moved = self._wire.client.stats["reconnects"] != reconnects
+                    if is_excused or has_moved or self._js.has_had_trouble(began):
+                        left = started + self._excused - loop.time()
                 if left <= 0:
                     raise TimeoutError
                 if timer and recheck:
                     await recheck()
                 if self._wire.client.is_connected:
-                    await self._wire.send(subject, body, headers, inbox)
+                    await self._wire.send(request.subject, body, headers, inbox)
                     delivered += 1
-                timer = loop.call_later(min(left, _REPUBLISH_SECONDS), replies.put_nowait, None)
+                timer = loop.call_later(min(left, again), replies.put_nowait, None)
                 while (reply := await replies.get()) is not None:
                     status = reply.headers or {}
                     nobody = status.get("Status") == "503"
                     if status.get(OUTCOME) == WORKING:
-                        heard, delivered = loop.time(), delivered - 1
+                        heard, delivered, again = loop.time(), delivered - 1, _REPUBLISH_SECONDS
                     elif nobody or status.get(OUTCOME) == AGAIN:
-                        # Work that came to nothing has earned no more time.
-                        heard = started
+                        # Work that came to nothing has earned no more time than a copy that cannot begin yet.
+                        heard, is_excused = started, is_excused or not nobody
                         timer.cancel()
                         timer = loop.call_later(min(left, pause), replies.put_nowait, None)
                         pause, delivered = min(pause * 2, 0.25), delivered - nobody

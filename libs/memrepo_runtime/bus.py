@@ -14,7 +14,7 @@ from memrepo_contracts.messages import Message, Reply, Request
 from memrepo_runtime import connection
 from memrepo_runtime.answering import Answerer, Handler
 from memrepo_runtime.asking import Asker, Check
-from memrepo_runtime.jetstream import JetStream
+from memrepo_runtime.elections import Patient
 from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.settings import RuntimeSettings
 from memrepo_runtime.stores import OUTAGE, Stores
@@ -83,10 +83,12 @@ class Bus:
             raise connection.unreachable(self._settings, self._last_error) from error
         try:
             await self._broker.start()
-            self.stores = Stores(await JetStream.on(self._client, timeout=3), self._settings.nats_replicas)
+            js = await Patient.on(self._client, timeout=3)
+            self.stores = Stores(js, self._settings.nats_replicas)
             self._transit = await self.stores.shelf("transit", _TRANSIT_SECONDS)
             wire = self._wire = Wire(self._client, self._transit, self._tasks, self._neighbours)
-            self._asker, self._answerer = Asker(wire, self._telemetry), Answerer(wire, self._telemetry)
+            self._asker = Asker(wire, js, self._settings.request_timeout_seconds, self._telemetry)
+            self._answerer = Answerer(wire, self._telemetry)
             await self._asker.listen()
             self._open = True
             yield

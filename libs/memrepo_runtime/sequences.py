@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from nats.js import JetStreamContext, errors
 
-_WRONG_SEQUENCE = (10071, 10164)
+FENCE = "Nats-Expected-Last-Subject-Sequence"
+WRONG_SEQUENCE = (10071, 10164)
 NO_MESSAGE = 10037
 
 
@@ -32,11 +33,11 @@ class Stream:
         After any error but `Fenced`, the message may be in the stream or not.
         """
         # No Nats-Msg-Id: in a cluster, a loser that sends its id again is told that it has won.
-        fence = {} if after is None else {"Nats-Expected-Last-Subject-Sequence": str(after)}
+        fence = {} if after is None else {FENCE: str(after)}
         try:
             sequence = (await self._js.publish(subject, data, headers=fence | (headers or {}) or None)).seq
         except errors.APIError as error:
-            if error.err_code not in _WRONG_SEQUENCE:
+            if error.err_code not in WRONG_SEQUENCE:
                 raise
             raise Fenced from error
         if not sequence:

@@ -9,7 +9,7 @@ from hashlib import sha256
 
 from nats.js import JetStreamContext, errors
 
-from memrepo_runtime.sequences import Stream
+from memrepo_runtime.sequences import Fenced, Stream
 
 # A message may have 1 MiB with its headers, and going over that closes the connection.
 INLINE_BYTES = 512 << 10
@@ -29,8 +29,15 @@ class Shelf:
 
     async def put(self, name: str, data: bytes) -> None:
         head = _FORMAT + len(data).to_bytes(8) + sha256(data).digest()
+        last = 0
         for at in range(0, len(data) or 1, INLINE_BYTES):
-            await self.stream.append(f"{self.prefix}.{name}", (b"" if at else head) + data[at : at + INLINE_BYTES])
+            chunk = (b"" if at else head) + data[at : at + INLINE_BYTES]
+            try:
+                # Fenced, so that a chunk which is sent again is stored once.
+                last = await self.stream.append(f"{self.prefix}.{name}", chunk, last)
+            except Fenced as error:
+                # It was deleted while we wrote it.
+                raise errors.ObjectNotFoundError from error
 
     async def get(self, name: str) -> bytes:
         """One that is missing or not whole is an outage: it may have been replaced, and asking again finds out."""

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, Literal, NamedTuple
 
-import httpx
-
 from scripts.faults.history import History, Read, Save
 from scripts.faults.hosts import Host, Stuck
+from scripts.faults.http import NO_ANSWER, Answer, Http
 from scripts.launch import KEY
 
 _PATH = "notes.md"
@@ -37,9 +36,9 @@ class Drive:
 
 
 class Callers:
-    def __init__(self, gateways: Sequence[Host], http: httpx.AsyncClient) -> None:
+    def __init__(self, gateways: Sequence[Host]) -> None:
         self._gateways = gateways
-        self._http = http
+        self._http = Http()
         self._numbers = count()
         self.drives: list[Drive] = []
         self.attempts: list[Attempt] = []
@@ -47,6 +46,9 @@ class Callers:
         self.go_on = asyncio.Event()  # cleared for a lull
         self.go_on.set()
         self.is_over = False
+
+    def close(self) -> None:
+        self._http.close()
 
     async def open(self, user: str) -> None:
         session = (await self.call("POST", "/sessions", KEY, {"org": "faults", "user": user, "origin": "user"})).json()
@@ -78,7 +80,7 @@ class Callers:
 
     async def call(
         self, method: str, path: str, credential: str, body: object = None, key: str | None = None
-    ) -> httpx.Response:
+    ) -> Answer:
         """Until a gateway gives an answer that is final."""
         headers = {"Authorization": f"Bearer {credential}"} | ({"Idempotency-Key": key} if key else {})
         sent = time.time()
@@ -86,15 +88,15 @@ class Callers:
         while time.time() - sent < _GIVE_UP_SECONDS:
             gateway = random.choice([host for host in self._gateways if not host.is_leaving])
             try:
-                response = await self._http.request(method, f"{gateway.url}/v1{path}", json=body, headers=headers)
-            except httpx.TransportError:
+                response = await self._http.ask(gateway.address, gateway.port, f"{method} /v1{path}", headers, body)
+            except NO_ANSWER:
                 failures.append("no answer")
             else:
-                if response.status_code < 500 and response.status_code != 429:
+                if response.status < 500 and response.status != 429:
                     if failures or time.time() - sent > 0.5:
                         self.attempts.append(Attempt(sent, time.time() - sent, failures))
                     return response
-                failures.append(f"{response.status_code} {response.json()['detail']}")
+                failures.append(f"{response.status} {response.json()['detail']}")
             await asyncio.sleep(0.1)
         raise Stuck(f"{method} {path} has failed for {_GIVE_UP_SECONDS} seconds, at last with: {failures[-1]}")
 
@@ -116,9 +118,9 @@ class Callers:
     async def _send(self, drive: Drive, save: Save, change: dict[str, str]) -> Any:
         body = {"changes": [change], "message": save.key}
         response = await self.call("POST", f"/drives/{drive.history.drive}/changes", drive.token, body, save.key)
-        if response.is_success:
+        if response.status == 200:
             save.acknowledged = save.acknowledged or time.time()
             save.revisions.append(response.json()["revision"])
         else:
-            self.attempts.append(Attempt(save.sent, 0, [f"{response.status_code} {response.json()['detail']}"]))
+            self.attempts.append(Attempt(save.sent, 0, [f"{response.status} {response.json()['detail']}"]))
         return response.json()

@@ -136,7 +136,7 @@ class Cluster:
                     raise Stuck(f"{host.name} has ended by itself, with status {host.child.returncode}.")
                 if time.monotonic() > deadline:
                     raise Stuck(f"{host.name} is not ready after {_READY_SECONDS} seconds.")
-                await asyncio.sleep(0.25)
+                await asyncio.sleep(0.5)
 
     def _set_up_nats(self) -> str:
         nodes, program = self.of("nats"), nats_program.require()

@@ -54,10 +54,9 @@ class Run:
     spans: list[Span] = field(default_factory=list)
 
     async def go(self) -> list[Violation]:
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=None)
-        async with httpx.AsyncClient(trust_env=False, timeout=httpx.Timeout(90, connect=1), limits=limits) as http:
+        async with httpx.AsyncClient(trust_env=False) as http:
             cluster = Cluster(self.disks, self.report, http, is_fenced=self.plan.is_fenced)
-            callers = Callers(cluster.of("session-gateway"), http)
+            callers = Callers(cluster.of("session-gateway"))
             try:
                 async with cluster.running() as bus:
                     for number in range(_DRIVES):
@@ -65,6 +64,7 @@ class Run:
                     await self._load(cluster, bus, callers)
                     return await self._judge(cluster, bus, callers)
             finally:
+                callers.close()
                 with (self.report / "history.jsonl").open("w") as file:
                     file.writelines(f"{json.dumps(asdict(drive.history))}\n" for drive in callers.drives)
                 (self.report / "faults.json").write_text(json.dumps({"faults": self.spans, "slow": callers.attempts}))
@@ -117,7 +117,7 @@ class Run:
 
     async def _commits(self, callers: Callers, drive: Drive) -> list[tuple[str, str]]:
         name = drive.history.drive
-        bundle = (await callers.call("GET", f"/drives/{name}/export", KEY)).raise_for_status().content
+        bundle = (await callers.call("GET", f"/drives/{name}/export", KEY)).content
 
         def git(*arguments: str) -> str:
             return subprocess.run(

@@ -39,7 +39,8 @@ class Ownership:
         self._log = telemetry.log
         self._held: set[int] = set()
         self._deadline = 0.0
-        self._seen: dict[str, tuple[int, float]] = {}  # each copy's beat, and since when it has stood
+        self._seen: dict[str, tuple[int, float]] = {}  # each copy's beat, and for how long we have seen it stand
+        self._looked = 0.0
         self._alive: set[str] = {name}  # seen to beat
         self._leases = Leases()
         telemetry.gauge("partitions", "Partitions that this copy holds.").set_function(lambda: len(self._held))
@@ -100,14 +101,16 @@ class Ownership:
             self._log.info("left partitions", left=len(partitions), held=len(self._held), of=PARTITIONS)
 
     def _dead(self, leases: Leases) -> set[str]:
+        # While we could not look, NATS was likely away for all, and nobody could beat.
         now = time.monotonic()
+        watched, self._looked = min(now - self._looked, 2 * self._lease / _BEATS_PER_LEASE), now
         seen = {}
         for copy, beat in leases.beats.items():
-            last, since = self._seen.get(copy, (None, now))
-            seen[copy] = (beat, since if beat == last else now)
+            last, stood = self._seen.get(copy, (None, 0))
+            seen[copy] = (beat, stood + watched if beat == last else 0)
             if last not in (None, beat):
                 self._alive.add(copy)
         self._seen = seen
-        dead = {copy for copy, (_, since) in seen.items() if now - since > self._lease and copy != self._name}
+        dead = {copy for copy, (_, stood) in seen.items() if stood > self._lease and copy != self._name}
         self._alive = (self._alive & seen.keys()) - dead | {self._name}
         return dead

@@ -1,0 +1,102 @@
+"""JetStream for a service: a call waits while NATS chooses a leader, so that callers see a delay and not an error.
+
+An append that went unanswered is sent again. Behind a fence it is still stored once, and the caller is told whether it
+won. Without one it may be stored twice. While no server can be reached at all, a call soon fails.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, TypeVar, cast
+
+import nats.errors
+from nats.aio.client import Client
+from nats.js import api, errors
+
+from memrepo_runtime.jetstream import JetStream
+from memrepo_runtime.sequences import FENCE, WRONG_SEQUENCE
+from memrepo_runtime.tasks import heed_cancel
+
+_WAIT_SECONDS = 30
+_DISCONNECTED_SECONDS = 4
+# An election takes up to nine. After that, it is more likely our own server that is cut off from the others.
+_MOVE_SECONDS = 10
+_NO_LEADER = 10008
+
+T = TypeVar("T")
+
+
+class Patient(JetStream):
+    _troubled = _moved = -float("inf")
+
+    @classmethod
+    async def on(cls, client: Client, timeout: float) -> "Patient":
+        return cast(Patient, await super().on(client, timeout))
+
+    def has_had_trouble(self, since: float) -> bool:
+        """Since this monotonic time, and with a server that can be reached now."""
+        return self._nc.is_connected and self._troubled >= since
+
+    async def publish(
+        self,
+        subject: str,
+        payload: bytes = b"",
+        timeout: float | None = None,
+        stream: str | None = None,
+        headers: dict[str, Any] | None = None,
+        msg_ttl: float | None = None,
+    ) -> api.PubAck:
+        publish = partial(super().publish, subject, payload, timeout, stream, headers, msg_ttl)
+        is_in_doubt = False
+
+        async def attempt() -> api.PubAck:
+            nonlocal is_in_doubt
+            try:
+                return await publish()
+            except TimeoutError:
+                is_in_doubt = True
+                raise
+            except errors.APIError as error:
+                if is_in_doubt and headers and FENCE in headers and error.err_code in WRONG_SEQUENCE:
+                    return await self._own(subject, payload, int(headers[FENCE]), error)
+                raise
+
+        return await self._wait_out(attempt, errors.NoStreamResponseError)
+
+    async def get_msg(self, *arguments: Any, **named: Any) -> api.RawStreamMsg:
+        return await self._wait_out(partial(super().get_msg, *arguments, **named), errors.ServiceUnavailableError)
+
+    async def _api_request(self, req_subject: str, req: bytes = b"", timeout: float = 5) -> dict[str, Any]:
+        # Here, that nobody listens means that JetStream is off, which no waiting mends.
+        return await self._wait_out(partial(super()._api_request, req_subject, req, timeout), TimeoutError)
+
+    async def _own(self, subject: str, payload: bytes, after: int, refusal: Exception) -> api.PubAck:
+        """The message that came first may be our own earlier attempt."""
+        stream = await self.find_stream_name_by_subject(subject)
+        try:
+            first = await self.get_msg(stream, after + 1, subject, next=True)
+        except errors.NotFoundError:
+            # It is gone already, or not stored yet. Nobody can tell.
+            raise nats.errors.Error from None
+        if (first.data or b"") != payload:
+            raise refusal
+        return api.PubAck(stream=stream, seq=first.seq or 0)
+
+    async def _wait_out(self, call: Callable[[], Awaitable[T]], passing: type[Exception]) -> T:
+        started = connected = time.monotonic()
+        while True:
+            try:
+                return await call()
+            except (TimeoutError, nats.errors.Error) as error:
+                if not isinstance(error, TimeoutError | passing) and getattr(error, "err_code", 0) != _NO_LEADER:
+                    raise
+                now = self._troubled = time.monotonic()
+                connected = now if self._nc.is_connected else connected
+                if now - started > _WAIT_SECONDS or now - connected > _DISCONNECTED_SECONDS:
+                    raise
+            if now - max(started, self._moved) > _MOVE_SECONDS and len(self._nc.servers) > 1:
+                self._moved = now
+                await self._nc.force_reconnect()
+            heed_cancel()
+            await asyncio.sleep(0.2)
