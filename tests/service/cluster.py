@@ -4,6 +4,7 @@ import asyncio
 import signal
 import socket
 import subprocess
+from contextlib import suppress
 
 import httpx
 import nats
@@ -36,6 +37,17 @@ class Node:
 
         eventually(listening)
 
+    def join(self):
+        """Two servers that dial each other at once can each drop the other's route, until one of them starts again."""
+        for _ in range(3):
+            with suppress(AssertionError):
+                return eventually(
+                    lambda: httpx.get(f"http://127.0.0.1:{self.monitor}/healthz", trust_env=False).is_success
+                )
+            self.kill()
+            self.start()
+        raise AssertionError("it never joined its cluster")
+
     def kill(self):
         self.child.kill()
         self.child.wait()
@@ -60,6 +72,8 @@ class Cluster:
                 )
                 for number, port in enumerate(ports)
             ]
+            for node in self.nodes:
+                node.join()
         self.nats = self.nodes[0].child
         self.url = self.settings["nats_url"] = ",".join(f"nats://127.0.0.1:{node.port}" for node in self.nodes)
 

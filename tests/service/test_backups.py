@@ -174,6 +174,8 @@ def test_a_restored_cluster_is_the_same_and_goes_on(tmp_path, nodes):
             for node in new.nodes:
                 node.kill()
                 node.start()
+            for node in new.nodes:
+                node.join()
             start_all(new, port)
             assert seen_by(platform, [ada, team]) == before
             assert (team.save(remember("Escalate after a day"))["author"], guest.texts()) == ("ada", [])
