@@ -49,6 +49,7 @@ def test_what_a_viewer_does_is_put_down_to_it_and_what_it_reads_is_no_use_of_a_n
         ("user.exported", "viewer", "ada"),
         ("viewer.created", "platform", "ada"),
     ]
+    assert trail(platform, kind="viewer.created")[0]["change"] == {"role": "member"}
     for secret in (made["token"], made["url"]):
         refused(session.saving(remember(f"My memory is at {secret}.")), 422, "secret_detected")
 

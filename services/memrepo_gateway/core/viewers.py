@@ -117,7 +117,14 @@ class Viewers:
         viewer = await self.create(PLATFORM, claims["org"], claims["sub"], "member")
         org_key, drive = ids.org_key(claims["org"]), viewer.drive
         await self.bus.ask(
-            RecordDeed(actor=PLATFORM, org_key=org_key, kind="viewer.created", drive=drive, operation=claims["jti"])
+            RecordDeed(
+                actor=PLATFORM,
+                org_key=org_key,
+                kind="viewer.created",
+                drive=drive,
+                change={"role": "member"},
+                operation=claims["jti"],
+            )
         )
         return viewer
 

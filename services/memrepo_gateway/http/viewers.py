@@ -50,7 +50,7 @@ async def create_viewer(call: Call, body: NewViewer) -> ViewerLink:
     # The organization may have moved since the key was admitted to it.
     if grant.enterprise and caller.scope.enterprise not in (None, grant.enterprise):
         raise Problem("not_found", "The organization has left this key's enterprise. Use the key of its new one.")
-    await caller.audit("viewer.created", drive=grant.sub)
+    await caller.audit("viewer.created", drive=grant.sub, change={"role": body.role})
     return ViewerLink(
         url=sign_in_url(call.public_url, grant.sub, viewers.sign(LINK, grant), body.card or body.page, body.team_drive),
         token=viewers.sign(VIEWER, grant),
