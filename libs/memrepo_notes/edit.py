@@ -11,7 +11,7 @@ from memrepo_notes import blocks
 from memrepo_notes.blocks import Block, Kind
 from memrepo_notes.encoding import UTF8
 from memrepo_notes.note import HEADING, INDEX_KEY, Note, Section
-from memrepo_notes.parse import parse, parse_heading
+from memrepo_notes.parse import parse, parse_heading, underlines
 
 # CommonMark's way to end a list, for an indented line that would otherwise be read as part of the bullet above it.
 _END_OF_LIST = "<!-- -->"
@@ -21,9 +21,18 @@ def compose(like: Note, content: Iterable[Block]) -> Note:
     """A note of these blocks, headings included, with the front matter, tail and line ends of `like`."""
     parts = []
     above: Block | None = None
+    in_paragraph = False
     for block in content:
         if above and above.is_bullet and blocks.nests_under(block.raw, above.raw):
             parts.append(_END_OF_LIST + like.eol)
+        prose = above.raw if above and above.kind is Kind.PROSE and not block.gap else ""
+        # Right under prose, a rule would make a heading of it, and an underlined heading would be none.
+        if prose and (
+            block.details if block.kind is Kind.HEADING else not in_paragraph and underlines(block.raw, prose)
+        ):
+            parts.append(like.eol)
+            prose = ""
+        in_paragraph = bool(prose)
         parts += (block.gap, block.raw)
         above = block
     opening = next((line for line in like.tail.split("\n") if line.strip()), None)

@@ -42,7 +42,7 @@ def indexed(note: Note, bullets: list[Block]) -> Note:
     first, *rest = bullets
     note = edit.append(note, number, first.head[len(first.marker) :])
     if first.details:
-        at = note.sections[number].keys.index(first.key)
+        at = max(at for at, key in enumerate(note.sections[number].keys) if key == first.key)
         note = edit.put(note, number, at, note.sections[number].body[at].with_details(first.details))
     return edit.extend(note, {number: rest})
 

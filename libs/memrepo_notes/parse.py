@@ -48,6 +48,11 @@ def parse_heading(gap: str, line: str) -> Block:
     return blocks.heading(gap, line, bare.rstrip() if not bare or bare[-1] in " \t" else title)
 
 
+def underlines(line: str, above: str) -> bool:
+    """Whether it makes a heading of a paragraph's first line."""
+    return bool(_UNDERLINE.match(line) and _UNDERLINABLE.match(above) and not _RULE.match(above))
+
+
 def _front_matter_end(lines: list[str]) -> int:
     if not lines or lines[0].rstrip() != "---":
         return 0
@@ -98,7 +103,7 @@ def _block(lines: list[str], gap: str, at: int, in_paragraph: bool, *, in_index:
     if (fence := _FENCE.match(line)) or _COMMENT.match(line):
         end = _fence_end(lines, at, fence[1]) if fence else _comment_end(lines, at)
         return (blocks.prose(gap, "".join(lines[at:end]), Kind.CODE), end) if end else None
-    if not in_paragraph and at + 1 < len(lines) and _UNDERLINE.match(lines[at + 1]) and _UNDERLINABLE.match(line):
+    if not in_paragraph and at + 1 < len(lines) and underlines(lines[at + 1], line):
         return blocks.heading(gap, line + lines[at + 1], line.strip()), at + 2
     return blocks.prose(gap, line), at + 1
 

@@ -14,6 +14,7 @@ from memrepo_notes.blocks import Block, plain, with_eol
 from memrepo_notes.files import Spot
 from memrepo_notes.note import Note, Section
 from memrepo_notes.pairing import SectionPair, outline
+from memrepo_notes.parse import parse
 from memrepo_notes.prose import Clash, Settled, Side, settle
 from memrepo_notes.reconcile import Rules, Verdicts
 
@@ -72,6 +73,9 @@ class _Weaver:
         content = [block if eol == ours.eol and block.raw in own else block.with_eol(eol) for block in content]
         front = self._merge_frame(self.base.front, ours.front, theirs.front, eol)
         tail = self._merge_frame(self.base.tail, ours.tail, theirs.tail, eol)
+        # Of two fences that were never closed, one would close the other.
+        if ours.tail.strip() and theirs.tail.strip() and parse(tail).tail != tail:
+            raise Clash
         bom = theirs.bom if ours.bom == self.base.bom else ours.bom
         bare = theirs.ends_bare if ours.ends_bare == self.base.ends_bare else ours.ends_bare
         return edit.compose(replace(ours, front=front, tail=tail, eol=eol, bom=bom, ends_bare=bare), content)

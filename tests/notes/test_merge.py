@@ -319,3 +319,17 @@ def test_a_sibling_has_a_name_that_can_be_deleted():
         drive.save(Write("x" * 250 + ".txt", content), base=0)
     drive.save(*(Delete(path) for path in drive.files if path != MEMORY))
     assert list(drive.files) == [MEMORY]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "titles"),
+    [("Some prose.\n", "---\n- An entry\n", [None]), ("Some prose.\n", "Title\n=====\n", [None, "Title"])],
+)
+def test_lines_that_meet_in_a_merge_neither_make_a_heading_nor_lose_one(both, one, other, titles):
+    drive, _ = both(Write("new.md", one.encode()), Write("new.md", other.encode()))
+    assert [section.title for section in drive.files["new.md"].note.sections] == titles
+
+
+def test_a_fence_that_was_never_closed_is_not_closed_by_the_other_sides(both):
+    drive, found = both(Write("new.md", b"```\none\n"), Write("new.md", b"\n```\n- two\n"))
+    assert (drive.read("new.md").count("```"), len(found), len(drive.files)) == (1, 1, len(FILES) + 2)

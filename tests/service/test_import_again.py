@@ -60,6 +60,20 @@ def test_a_note_with_a_repeated_heading_gains_nothing_twice(session):
     assert sorted(session.texts("a.md")) == ["One", "Own", "Three", "Two"]
 
 
+@pytest.mark.parametrize(
+    ("own", "note"),
+    [
+        ("Some prose.\n", "---\n## B\n"),
+        ("- Own\n```\nnever closed\n", "\n```\nnor this\n"),
+        ("- Own\n", "- [R](r.md)\n  more\n\n## Index\n- [R](r.md)\n  more\n"),
+    ],
+)
+def test_lines_that_would_read_differently_side_by_side_are_not_imported_twice(session, own, note):
+    rewrite(session, MEMORY=own)
+    imported(session, zipped({"MEMORY.md": note}))
+    assert changed(imported(session, zipped({"MEMORY.md": note, "b.txt": ""}))) == ["b.txt"]
+
+
 def test_what_has_gone_to_another_note_or_was_deleted_is_not_imported_again(session):
     session.save(write("c.txt", "ours\n"))
     files = {"a.md": "- One\n- Two\n", "b.md": "Prose.\n", "c.txt": "theirs\n"}
