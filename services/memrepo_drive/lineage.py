@@ -27,6 +27,8 @@ class Lineage:
         self._path = path
         self._spans: list[tuple[str, int, int]] = []
         repository = drive.repository
+        # `[[people]]` leads to the note of that name, which stays when the folder `people` goes.
+        self._is_shadowed = f"{path}.md" in repository.files and path not in repository.files
         pushed: dict[int, list[str]] = {}
         for one in drive.past.pushed.values():
             pushed.setdefault(one.merged, []).append(one.revision)
@@ -47,7 +49,8 @@ class Lineage:
 
     @property
     def names(self) -> set[str]:
-        return {self._path, *(name for name, _, _ in self._spans)}
+        """Those that a link may lead to."""
+        return {name for name, _, _ in self._spans} | (set() if self._is_shadowed else {self._path})
 
     def has(self, path: str, when: When) -> bool:
         """Pushed and imported commits are kept as they came, so their names may be in any Unicode form."""

@@ -47,6 +47,7 @@ class Rewriter:
                 "invalid", f"{MEMORY} cannot be erased as a whole. Erase its lines by text, or delete the user."
             )
         self._drive = drive
+        self._path = target.path
         self._read = drive.objects.read
         self._epoch = drive.repository.tip.about.epoch
         ours = [drive.repository.tip]
@@ -64,9 +65,11 @@ class Rewriter:
         self._keys: set[str] = set()
 
     def find(self) -> Found:
-        for revision in self._in_order():
-            self._rewrite_tree(revision)
-        eraser = self._eraser
+        self._rewrite_trees()
+        eraser, note = self._eraser, f"{self._path}.md"
+        # Not taken for the note, as in a save: a folder's erasure that is sent twice would then erase that too.
+        if self._path and not eraser.names and note in self._drive.repository.files:
+            raise Problem("not_found", f"There is no file or folder '{self._path}'. To erase the note, name '{note}'.")
         return Found(
             commits=len(self._held),
             files=len(eraser.paths),
@@ -76,7 +79,7 @@ class Rewriter:
         )
 
     def rewrite(self) -> History:
-        self.find()
+        self._rewrite_trees()
         self._keys = self._eraser.keys
         self._epoch += bool(self._held)
         for revision in self._trees:
@@ -88,6 +91,10 @@ class Rewriter:
             trails=[self._trail(trail) for ledger in self._drive.ledgers for trail in ledger.trails],
         )
         return History(self._objects, self._ids[self._drive.repository.tip.id], ledger)
+
+    def _rewrite_trees(self) -> None:
+        for revision in self._in_order():
+            self._rewrite_tree(revision)
 
     def _in_order(self) -> Iterator[str]:
         """Each after its parents."""

@@ -118,6 +118,15 @@ def test_a_path_is_erased_under_its_former_names_with_its_link_and_its_quotes(pl
     assert session.read()["content"].endswith("## Index\n- [[data]]\n- [[a]]\n")
 
 
+def test_a_note_is_not_mistaken_for_a_folder_of_its_name(session):
+    session.save(remember("Kept", path="people"), remember(ENTRY, path="people/kim"))
+    session.erase(path="people")
+    tip = session.tip()
+    assert "'people.md'" in refused(session.erasing(path="people"), 404, "not_found")["detail"]
+    assert (session.paths(), session.tip()) == (["MEMORY.md", "people.md"], tip)
+    assert session.read()["content"].endswith("## Index\n- [[people]]\n")
+
+
 @pytest.mark.parametrize("how", ["shallow", "orphan", "rebased"])
 def test_no_form_of_an_old_checkout_is_taken(session, tmp_path, how):
     session.save(remember("Kept"))
