@@ -90,12 +90,14 @@ _PRIVATE_KEYS = (
     _token("private key", "LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJV|FQyBQUklW|PUEVOU1NIIFBS)", f"{_B64}{{40,}}"),
 )
 
+PLATFORM_KEY = "memrepo platform key"
+
 # A prefix that is common in code takes in the first characters of the rest, so that its cue seldom fires.
 # Lengths have no upper end where the prefix is telling enough: vendors lengthen their tokens, and no tail may be left.
 _TOKENS = (
     _token("memrepo session token", "mrs_eyJ", _JWT),
     _token("memrepo viewer token", "mr[vlw]_eyJ", _JWT),
-    _token("memrepo platform key", "mrk_", f"{_ALNUM}{{24,}}"),
+    _token(PLATFORM_KEY, "mrk_", f"{_ALNUM}{{24,}}"),
     _token("GitHub token", "gh[pousr]_", rf"[0-9]{{1,20}}_eyJ{_JWT}|{_ALNUM}{{30,}}"),
     _token("GitHub token", "github_pat_", rf"{_ALNUM}{{20,}}_?{_ALNUM}{{20,}}"),
     _token(

@@ -15,11 +15,13 @@ from typing import Any, NamedTuple
 
 import re2
 
-from memrepo_runtime.credential_kinds import KINDS, Evidence
+from memrepo_runtime.credential_kinds import KINDS, PLATFORM_KEY, Evidence
 from memrepo_runtime.credential_values import JUDGES, bare_end, stands, value_after
 
 _EXTRA = "credential"
 _ROUNDS = 6
+# A shorter key may be a common phrase, and the guard would let a sandbox try many guesses at it in one save.
+_LEAST_KEY_CHARS = 20
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _NAMES = sorted({_EXTRA, *(kind.name for kind in KINDS)})
 _MASK = re.compile(rf"\[redacted (?:{'|'.join(_NAMES)})\]")
@@ -44,11 +46,15 @@ class _Rule(NamedTuple):
 class Finder:
     """Threads can share one."""
 
-    def __init__(self, extra: Sequence[str] = (), *, is_on: bool = True) -> None:
-        """`extra` are RE2 patterns. The value is the group named `secret` if there is one, or else the whole match."""
+    def __init__(self, extra: Sequence[str] = (), *, keys: Sequence[str] = (), is_on: bool = True) -> None:
+        """`extra` are RE2 patterns. The value is the group named `secret` if there is one, or else the whole match.
+
+        `keys` are the platform's, which an operator may have given any form.
+        """
         self._is_on = is_on
         self._cues, self._rules = _built_in()
         self._extra = [_extra_rule(position, pattern) for position, pattern in enumerate(extra, 1)]
+        self._extra += [_key_rule(key) for key in keys if len(key) >= _LEAST_KEY_CHARS]
 
     def find(self, text: str) -> list[Found]:
         """In order, and not overlapping."""
@@ -130,6 +136,11 @@ def _extra_rule(position: int, pattern: str) -> _Rule:
     if regex.search(b""):
         raise ValueError(f"Credential pattern {position} matches empty text. Make it more specific.")
     return _Rule(_EXTRA, regex, (regex.groupindex.get(b"secret", 0), 0), Evidence.CERTAIN)
+
+
+def _key_rule(key: str) -> _Rule:
+    regex = re2.compile(re2.escape(key.encode(errors="replace")), _options())
+    return _Rule(PLATFORM_KEY, regex, (0,), Evidence.CERTAIN)
 
 
 def _in_order(found: list[Found]) -> list[Found]:

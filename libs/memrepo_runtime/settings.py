@@ -21,12 +21,14 @@ class RuntimeSettings(BaseSettings):
     request_timeout_seconds: float = Field(10, gt=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
+    api_key: SecretStr = SecretStr("")  # only the gateway needs it; the others keep it out of notes
     credential_guard: bool = True
     credential_patterns: SecretStr = SecretStr("")  # more of them, in RE2, one on each line
 
     @property
     def finder(self) -> Finder:
-        return Finder(_lines(self.credential_patterns), is_on=self.credential_guard)
+        keys = [key.strip() for key in self.api_key.get_secret_value().split(",")]
+        return Finder(_lines(self.credential_patterns), keys=keys, is_on=self.credential_guard)
 
     @field_validator("credential_patterns")
     @classmethod

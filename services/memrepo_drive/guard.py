@@ -50,4 +50,6 @@ class Guard:
 
 def _text(data: bytes) -> str:
     decoded = encoding.decode(data)
-    return decoded[0] if decoded else b"\n".join(_READABLE.findall(data)).decode()
+    text = decoded[0] if decoded else b"\n".join(_READABLE.findall(data)).decode()
+    # A lone CR ends a line only where nothing else does, as in a parsed note.
+    return text if "\n" in text else text.replace("\r", "\n")

@@ -2,6 +2,7 @@ import base64
 
 import pytest
 
+from scripts.launch import KEY
 from tests.service.platform import ok, refused, remember, write
 from tests.service.world import running
 
@@ -19,6 +20,7 @@ TOKEN = "ghp_" + "a1B2" * 9
         ({"op": "revise", "entry": "none", "text": f"({TOKEN})"}, {}, "text"),
         ({"op": "move", "path": "a.md", "to": f"{TOKEN}.md"}, {}, "path"),
         (write("b.md", f"a\n\n{TOKEN}\n"), {}, "line 3"),
+        (write("b.md", f"a\r\r{TOKEN}\r"), {}, "line 3"),
         (write("b.md", base64.b64encode(f"- {TOKEN}".encode("utf-16")).decode(), encoding="base64"), {}, "content"),
         (write("b.bin", base64.b64encode(b"\0\xff%s\0" % TOKEN.encode()).decode(), encoding="base64"), {}, "content"),
     ],
@@ -41,8 +43,21 @@ def test_a_sessions_link_is_stamped_without_its_credential(platform):
     assert TOKEN not in session.read()["content"] + session.source
 
 
-def test_an_operator_can_add_patterns_or_turn_the_guard_off(tmp_path):
-    with running(tmp_path / "more", credential_patterns="acme-[0-9]{6}\n\nother-[a-z]+") as world:
-        refused(world.platform().open().saving(remember("It is acme-123456")), 422, "secret_detected")
+def test_an_external_id_is_stored_without_its_credential_and_still_resumes(platform):
+    session = platform.open(external_id=f"run {TOKEN}")
+    assert ok(platform.call("GET", f"/sessions/{session.session}"))["external_id"] == "run [redacted GitHub token]"
+    assert platform.open(external_id=f"run {TOKEN}").session == session.session
+    assert platform.open(external_id=f"run {TOKEN.replace('a', 'b')}").session != session.session
+
+
+def test_an_operators_patterns_and_keys_are_refused_unless_the_guard_is_off(tmp_path):
+    key = "our (own) form+of.key"
+    with running(
+        tmp_path / "more", credential_patterns="acme-[0-9]{6}\n\nother-[a-z]+", api_key=f"{KEY}, {key}"
+    ) as world:
+        session = world.platform().open()
+        refused(session.saving(remember("It is acme-123456")), 422, "secret_detected")
+        assert "platform key" in refused(session.saving(remember(f"Use {key}.")), 422, "secret_detected")["detail"]
+        session.save(remember(f"Short enough to be guessed: {KEY}"))
     with running(tmp_path / "off", credential_guard=False) as world:
         ok(world.platform().open().saving(remember(TOKEN)))

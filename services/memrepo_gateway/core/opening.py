@@ -195,7 +195,7 @@ class Opener:
             user=asked.user,
             drive=drive,
             origin=asked.origin,
-            external_id=asked.external_id,
+            external_id=asked.external_id and self.finder.mask(asked.external_id),
             source=asked.url or f"{base_url}/v1/sessions/{session_id}",
             access=asked.access or "write",
             ancestors=(parent.session.id, *parent.session.ancestors) if parent else (),
