@@ -65,7 +65,6 @@ def test_a_note_with_a_repeated_heading_gains_nothing_twice(session):
     [
         ("Some prose.\n", "---\n## B\n"),
         ("- Own\n```\nnever closed\n", "\n```\nnor this\n"),
-        ("- Own\n", "- [R](r.md)\n  more\n\n## Index\n- [R](r.md)\n  more\n"),
     ],
 )
 def test_lines_that_would_read_differently_side_by_side_are_not_imported_twice(session, own, note):
@@ -92,6 +91,12 @@ def test_a_memory_without_a_heading_goes_under_the_title_and_its_links_into_the_
     assert content.startswith("# Memory\n\n- Own")
     assert content.endswith("\n- Likes tea\n\n## Index\n- [Style](s.md) - commits\n  short\n- [Role](r.md)\n")
     assert changed(imported(session, zipped({**files, "t.txt": ""}))) == ["t.txt"]
+
+
+def test_a_link_that_goes_into_the_index_keeps_its_own_nested_lines(session):
+    session.save(remember("Own"))
+    imported(session, zipped({"MEMORY.md": "- [R](r.md)\n  above\n\n## Index\n- [R](r.md)\n  below\n", "r.md": ""}))
+    assert all(f"  {line}\n" in session.read()["content"] for line in ("above", "below"))
 
 
 def test_reverting_a_bundles_import_into_a_new_drive_takes_all_of_it_back(platform, session, tmp_path):
