@@ -3,7 +3,7 @@ PORT ?= 8080
 DATA_DIR ?= .memrepo
 BIN := .venv/bin
 
-.PHONY: help install run demo test test-processes test-long test-packaging lint format bench scale recall eval fuzz
+.PHONY: help install run demo test test-processes test-long test-packaging test-browser test-deploy lint format bench scale recall eval fuzz
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' Makefile
@@ -36,6 +36,14 @@ test-long: install ## Run the property tests with EXAMPLES cases each (10,000)
 
 test-packaging: install ## Install from a wheel and from git, and run the loop outside the checkout
 	$(BIN)/pytest -q --timeout 900 -m packaging
+
+test-browser: install ## Drive the pages in Chromium, with axe-core
+	$(BIN)/python -m scripts.browser
+	$(BIN)/pytest -q -m browser $(ARGS)
+
+test-deploy: install ## Build the image, install the chart and check the alerts (root on Debian, micromamba)
+	$(BIN)/python -m scripts.deploy_tools
+	$(BIN)/pytest -q -m deploy tests/deploy $(ARGS)
 
 lint: .venv/installed ## Check style, types and layers
 	$(BIN)/ruff check

@@ -188,3 +188,8 @@ def test_a_session_expires_once_nothing_of_it_is_alive(tmp_path):
         assert listed() == {"resumed", "saving", "told", "parent", "child"}
         again = platform.open(external_id="idle")
         assert (again.session != sessions["idle"].session, again.texts()) == (True, ["Likes tea"])
+
+
+def test_a_user_whose_entries_have_their_sources_beside_git_is_exported(platform, session):
+    session.save(write("plain.md", "- Has no stamp\n"))
+    assert exported(platform, "ada")["notes/plain.md"] == b"- Has no stamp\n"

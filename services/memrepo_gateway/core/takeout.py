@@ -13,6 +13,8 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 import pygit2
 from pydantic_core import to_json
 
+from memrepo_gateway.core.git_wire import BRANCH
+
 _GIT_SECONDS = 240
 _README = """\
 This is all that memrepo holds on one user in one organization. What it does not hold is left out.
@@ -50,7 +52,7 @@ class Takeout:
         """The notes are taken from the bundle, so both are of one revision. Returns that, and their paths."""
         self._add("history.bundle", bundle, ZIP_STORED)
         head, _, pack = bundle.partition(b"\n\n")
-        revision, paths = head.splitlines()[-1].split()[0].decode(), []
+        revision, paths = next(line[:40] for line in head.decode().splitlines() if line.endswith(f" {BRANCH}")), []
         with TemporaryDirectory(prefix="memrepo-export-") as folder:
             repository = pygit2.init_repository(folder, bare=True)
             try:
