@@ -12,7 +12,7 @@ from opentelemetry.trace import SpanKind
 from pydantic import BaseModel
 
 from memrepo_contracts.messages import Readiness, Reply, Request
-from memrepo_contracts.problems import Failure, Problem
+from memrepo_contracts.problems import Failure, Problem, no_such_drive
 from memrepo_runtime import memory_spans
 from memrepo_runtime.elections import Patient
 from memrepo_runtime.stores import OUTAGE
@@ -21,6 +21,8 @@ from memrepo_runtime.wire import AGAIN, FAILED, OUTCOME, WORKING, Wire
 
 # These refuse a request without looking whether an earlier copy of it was applied, and a 4xx promises that it was not.
 _REFUSED_UNSEEN = ("memory_off", "forbidden", "busy")
+# So does this one, to a member who has just been removed. Any other `not_found` comes from a drive that has looked.
+_SHUT_OUT = no_such_drive().failure
 
 _REPUBLISH_SECONDS = 1
 # Until some copy is known to have the request. Each may go to a copy that is paused, so a short wait needs many.
@@ -67,7 +69,7 @@ class Asker:
                 raise Problem("unavailable", f"The {service} service did not answer. Try again shortly.") from error
             if answer.headers and answer.headers.get(OUTCOME) == FAILED:
                 failure = Failure.model_validate_json(data)
-                if maybe_twice and request.writes and failure.code in _REFUSED_UNSEEN:
+                if maybe_twice and request.writes and (failure.code in _REFUSED_UNSEEN or failure == _SHUT_OUT):
                     raise Problem(
                         "unavailable", "The service was interrupted, and may or may not have done this. Send it again."
                     )

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Annotated, Self
@@ -98,7 +99,7 @@ class Opener:
         drive = ids.drive_of(asked.org, asked.user)
         session_id = new_id(drive, asked.external_id)
         member = drive, asked.enterprise
-        # A new session of a member who had memory a while ago is loaded and stored while its decision is on the way.
+        # A new session of a member who had memory a while ago is loaded while its decision is on the way.
         is_eager = member in self._known and not asked.parent and not self.sessions.has_seen_slot(session_id)
         is_vacant = is_eager or not asked.external_id
         while True:
@@ -125,17 +126,30 @@ class Opener:
         """If it comes to nothing, the next round resumes what it has stored."""
         started = time.monotonic()
         joining = asyncio.create_task(self._join(asked, lineage.actor))
+
+        async def is_confirmed(session: Session) -> bool:
+            return (await joining)[0] == session.reason and time.monotonic() - started < _QUICK_SECONDS
+
         try:
-            made = await self._make(lineage, None, old, revision)
-            reason, _ = await joining
+            # Another request may resume a named session once it is stored, so it could not be withdrawn.
+            made = await self._make(lineage, None, old, revision, is_confirmed if asked.external_id else None)
+            await joining
         except Exception:
             joining.cancel()
             await asyncio.gather(joining, return_exceptions=True)
-            await self._withdraw(lineage.session)
+            if not asked.external_id:
+                await self._withdraw(lineage.session)
             raise
-        return made if made and made[0].reason == reason and time.monotonic() - started < _QUICK_SECONDS else None
+        return made if made and await is_confirmed(made[0]) else None
 
-    async def _make(self, lineage: Lineage, reason: Reason | None, old: Session | None, revision: int) -> _Made | None:
+    async def _make(
+        self,
+        lineage: Lineage,
+        reason: Reason | None,
+        old: Session | None,
+        revision: int,
+        may_store: Callable[[Session], Awaitable[bool]] | None = None,
+    ) -> _Made | None:
         try:
             reason, loaded = (reason, None) if reason else await self._load(lineage.session.drive, lineage.actor)
             await self._keep_alive(lineage.ancestors)
@@ -148,6 +162,8 @@ class Opener:
         mounts: list[Admitted] = []
         if session.mounts or (session.teams and not reason):
             session, mounts = await self.mounter.opening(Lineage(session, lineage.ancestors))
+        if may_store and not await may_store(session):
+            return None
         # What it resumes may have been deleted while it waited for the decision.
         is_stored = await (self.sessions.find(session.id) if session == old else self.sessions.store(session, revision))
         return (session, loaded, mounts) if is_stored else None

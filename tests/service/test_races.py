@@ -1,0 +1,71 @@
+"""Requests that overlap. One of them is held at a chosen step, so that the order is the same in every run."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import pytest
+
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.core.opening import Opener
+from memrepo_runtime.wire import Wire
+from tests.service.platform import eventually, ok, refused, remember
+from tests.service.world import running
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    with running(tmp_path_factory.mktemp("races"), search_model="off") as world:
+        yield world
+
+
+@pytest.fixture
+def platform(world):
+    with world.platform() as platform:
+        yield platform
+
+
+def test_a_save_whose_answer_was_lost_is_not_called_refused_once_its_member_is_removed(platform, monkeypatch):
+    drive = platform.team("support", ada="write", bob="read")
+    ada, bob = (platform.open(user=user, teams=["support"]).on("support") for user in ("ada", "bob"))
+    send = Wire.send
+
+    async def lose_cards(wire, subject, body, *more, **named):
+        if not (subject.startswith("_INBOX") and b'"summary"' in body):
+            await send(wire, subject, body, *more, **named)
+
+    monkeypatch.setattr(Wire, "send", lose_cards)
+    with ThreadPoolExecutor() as pool:
+        saving = pool.submit(ada.saving, remember("Refunds need a ticket"))
+        eventually(bob.texts)
+        assert platform.team("support", bob="read") == drive
+        refused(saving.result(), 503, "unavailable")
+    refused(ada.saving(remember("Refunds need a ticket")), 404, "not_found")
+
+
+@pytest.mark.parametrize("external_id", ["run", None])
+def test_an_opening_that_fails_leaves_no_session_and_takes_none_from_another(platform, monkeypatch, external_id):
+    first = platform.open()
+    join, load, loaded, may_fail = Opener._join, Opener._load, Event(), Event()
+
+    async def fail_late(*_):
+        monkeypatch.setattr(Opener, "_join", join)
+        await asyncio.to_thread(may_fail.wait, 30)
+        raise Problem("mismatch", "The organization has moved.")
+
+    async def tell_of_load(*given):
+        found = await load(*given)
+        loaded.set()
+        return found
+
+    monkeypatch.setattr(Opener, "_join", fail_late)
+    monkeypatch.setattr(Opener, "_load", tell_of_load)
+    with ThreadPoolExecutor() as pool:
+        failing = pool.submit(platform.opening, external_id=external_id)
+        assert loaded.wait(30)
+        first.tip()
+        second = platform.open(external_id=external_id)
+        may_fail.set()
+        refused(failing.result(), 409, "mismatch")
+    listed = ok(platform.call("GET", f"/orgs/{platform.org}/users/ada/sessions"))["sessions"]
+    assert {one["session"] for one in listed} == {first.session, second.session}
