@@ -36,6 +36,7 @@ class Deed(BaseModel, frozen=True):
     kind: AuditKind
     actor: ActorKind
     key: str | None = Field(None, description="The name of the platform key, if it has one.")
+    actor_drive: str | None = Field(None, description="Of a viewer: their own drive.")
     drive: str | None = None
     via: Via | None = Field(None, description="With `notes.read`: what showed them.")
     level: Level | None = Field(None, description="With `policy.changed`: whose switch.")
@@ -46,6 +47,7 @@ class Deed(BaseModel, frozen=True):
 class AuditEntry(Deed, frozen=True):
     user: str | None = Field(None, description="Whose drive it is. Null once the user has been deleted.")
     team: str | None = Field(None, description="The same, for a team's drive.")
+    actor_user: str | None = Field(None, description="The same, for `actor_drive`.")
 
 
 class AuditPage(BaseModel):

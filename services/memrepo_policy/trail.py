@@ -13,7 +13,7 @@ from memrepo_contracts import ids
 from memrepo_contracts.activity import Done
 from memrepo_contracts.audit import AuditEntry, AuditPage, Deed, DeleteAudit, ListAudit, RecordDeed
 from memrepo_contracts.problems import bad_cursor
-from memrepo_policy.store import Store, member_key
+from memrepo_policy.store import Store, StoredMember, member_key
 from memrepo_runtime.answering import AskAgain
 from memrepo_runtime.sequences import Fenced, Stored, Stream
 from memrepo_runtime.stores import Stores
@@ -65,7 +65,8 @@ class Trail:
         what = request.model_dump(include={"kind", "key", "drive", "via"}) | {"actor": request.actor.kind}
         when = request.operation or f"{now:%F %R}"
         deed = Deed(id=f"aud_{ids.digest(request.org_key, when, *map(str, what.values()), length=24)}", at=now, **what)
-        deed = deed.model_copy(update={"session": request.session, "change": request.change})
+        home = request.actor.home if request.actor.kind == "viewer" else None
+        deed = deed.model_copy(update={"actor_drive": home, "session": request.session, "change": request.change})
         if request.operation:
             await self.add(request.org_key, deed)
             return
@@ -90,16 +91,18 @@ class Trail:
                 if len(found) > request.limit:
                     break
         deeds = [_StoredDeed.model_validate_json(message.data).deed for message in found[: request.limit]]
-        drives = list({deed.drive for deed in deeds if deed.drive})
+        drives = list({drive for deed in deeds for drive in (deed.drive, deed.actor_drive) if drive})
         stored = await asyncio.gather(*(self._store.members.get(member_key(drive)) for drive in drives))
         members = dict(zip(drives, stored, strict=True))
 
-        def entry(deed: Deed) -> AuditEntry:
+        def owner(drive: str | None, at: datetime) -> StoredMember:
             """The id is stored again when a deleted user is asked for, or comes back."""
-            member = members.get(deed.drive or "")
-            if member is None or deed.at.timestamp() <= member.deleted_at:
-                return AuditEntry(**dict(deed))
-            return AuditEntry(**dict(deed), user=member.user, team=member.team)
+            member = members.get(drive or "")
+            return member if member and at.timestamp() > member.deleted_at else StoredMember()
+
+        def entry(deed: Deed) -> AuditEntry:
+            whose, doer = owner(deed.drive, deed.at), owner(deed.actor_drive, deed.at)
+            return AuditEntry(**dict(deed), user=whose.user, team=whose.team, actor_user=doer.user)
 
         return AuditPage(
             entries=list(map(entry, deeds)),

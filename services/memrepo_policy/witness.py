@@ -148,6 +148,7 @@ def _deeds(level: Level, key: str, old: dict[str, Any], new: dict[str, Any]) -> 
         # A session sets no switch: its opening, which the platform asks for, may link its organization.
         actor="platform" if actor.kind == "session" else actor.kind,
         key=actor.key,
+        actor_drive=actor.home if actor.kind == "viewer" else None,
         drive="".join(key.split(".")[1:]) if level == "user" else None,
         level=level if kind == "policy.changed" else None,
         change=change,

@@ -54,6 +54,18 @@ def test_what_a_viewer_does_is_put_down_to_it_and_what_it_reads_is_no_use_of_a_n
         refused(session.saving(remember(f"My memory is at {secret}.")), 422, "secret_detected")
 
 
+def test_the_trail_names_the_admin_until_they_are_deleted(platform, session):
+    org = f"/orgs/{platform.org}"
+    ok(calls(platform, viewer(platform, "org_admin", user="grace"))("PATCH", org, {"enabled": False}))
+    assert calls(platform, viewer(platform))("GET", f"/drives/{session.drive}/export").status_code == 200
+    assert [entry["actor_user"] for entry in trail(platform, limit=3)] == ["ada", None, "grace"]
+    with Visitor(platform) as visitor:
+        assert "memory off grace" in visitor.enter("org_admin").text
+        ok(platform.call("DELETE", f"{org}/users/grace"), 204)
+        platform.open(user="grace")
+        assert "memory off A deleted user" in visitor.enter("org_admin").text
+
+
 def test_the_command_line_prints_a_link(server, platform):
     command = [*COMMAND, "policy", "viewer", "--url", server.url, "--org", platform.org, "--user", "ada"]
     url = subprocess.check_output([*command, "--role", "org_admin"], env=environment({}), text=True)

@@ -124,7 +124,7 @@ def owner(entry: AuditEntry) -> str:
 
 def doer(entry: AuditEntry) -> str:
     if entry.actor == "viewer":
-        return "An admin" if entry.drive is None else "A member" if is_team(entry.drive) else "The user"
+        return entry.actor_user or "A deleted user"
     return f"Platform key {entry.key}" if entry.key else "The platform"
 
 
