@@ -126,6 +126,13 @@ def test_links_lead_to_notes_and_backlinks_follow_each_change(session, visitor):
         assert "There is nothing here" in visitor.open(missing).text
 
 
+def test_no_link_on_a_card_leads_out_of_the_drive(session, visitor):
+    session.save(remember("See [[../../../../../up]], [out](/../../../../../out.html) and [[tea]]"))
+    page = visitor.follow(visitor.enter(), "History")
+    assert page.link("tea").endswith("/files/tea.md")
+    assert [link["href"] for link in page.all("a") if ".." in link["href"]] == []
+
+
 def test_a_large_drive_and_a_long_note_come_in_parts_and_all_of_it_can_be_reached(session, visitor):
     long = "".join(f"- Fact number {number} is one of many\n" for number in range(1, 801))
     session.save(write("MEMORY.md", long), *(write(f"many/{n:03}.md", "") for n in range(210)), base=session.revision)

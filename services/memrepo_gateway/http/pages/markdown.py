@@ -77,6 +77,9 @@ class Renderer:
             return "", ""
         if self.files is not None and target not in self.files:
             return '<span class="missing" title="There is no such file">', "</span>"
+        # A browser would follow these out of the drive, to any address on this host.
+        if ".." in target.split("/"):
+            return "", ""
         address = self.at.file(target) + (f"#{quote(anchor(fragment))}" if fragment else "")
         return Markup('<a href="{}">').format(address), "</a>"
 
