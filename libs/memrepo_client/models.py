@@ -1,7 +1,7 @@
 """The types of the client's answers. A field that lists its values may hold another, from a later server."""
 
 from memrepo_client._events import CreatedWebhook, Event
-from memrepo_contracts.answers import GuestMount, Mount, Opened, Schedule, SessionState
+from memrepo_contracts.answers import GuestMount, Mount, Opened, Schedule, SessionState, ViewerLink
 from memrepo_contracts.audit import AuditEntry
 from memrepo_contracts.cards import Card, Entry, FileChange, Hit, Imported
 from memrepo_contracts.dreams import Action, Dream
@@ -16,5 +16,5 @@ __all__ = [
     "Action", "AuditEntry", "Card", "CreatedWebhook", "Dream", "Enterprise", "Entry", "Erased", "Event",
     "FailedDelivery", "FileChange", "FileContent", "FileList", "GuestMount", "Hit", "Hits", "Imported", "ListedTeam",
     "Member", "Mount", "Opened", "Org", "OrgDeletion", "Schedule", "SessionState", "SessionSummary", "Team", "User",
-    "Webhook",
+    "ViewerLink", "Webhook",
 ]  # fmt: skip
