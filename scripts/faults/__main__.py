@@ -9,6 +9,7 @@ from pathlib import Path
 
 import uvloop
 
+from memrepo_runtime.errors import CannotStart
 from scripts.faults import sandbox
 from scripts.faults.hosts import DISK, Stuck
 from scripts.faults.nemesis import FAULTS, needs_sandbox
@@ -37,7 +38,7 @@ def _run(options: argparse.Namespace, faults: list[str]) -> int:
     try:
         plan = Plan(options.seed, faults, options.saves, not options.no_fence)
         violations = uvloop.run(Run(plan, options.disks, options.report).go())
-    except* Stuck as stuck:
+    except* (Stuck, CannotStart) as stuck:
         sys.exit(f"FAILED: {stuck.exceptions[0]}")
     for violation in violations[:_SHOWN]:
         print(f"  {violation.kind}: drive {violation.drive}: {violation.detail}")

@@ -74,15 +74,20 @@ class Nemesis:
         await self._come_back(host, seconds, partial(sandbox.heal, host.name))
 
     async def _come_back(self, host: Host, seconds: float, undo: Callable[[], None]) -> None:
-        """A drive copy comes back into a lull. Otherwise the next save would cover up what it appends too late."""
         await asyncio.sleep(seconds)
-        if host.role == "drive":
-            self.callers.go_on.clear()
-            await asyncio.sleep(1)
+        if host.role != "drive":
+            return undo()
+        # It comes back into a lull, and then every drive is loaded again. Otherwise its successor's next save would
+        # cover up whatever it appends too late.
+        self.callers.go_on.clear()
+        await asyncio.sleep(1)
         undo()
-        if host.role == "drive":
-            await asyncio.sleep(_LULL_SECONDS)
-            self.callers.go_on.set()
+        await asyncio.sleep(_LULL_SECONDS)
+        for other in self.cluster.of("drive"):
+            if other is not host:
+                await other.stop(signal.SIGTERM)
+                other.start()
+        return self.callers.go_on.set()
 
     async def _wipe(self, host: Host, seconds: float) -> None:
         for _ in range(int(seconds / 2)):

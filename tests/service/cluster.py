@@ -1,6 +1,7 @@
 """The services as separate processes around one nats-server, or several."""
 
 import asyncio
+import random
 import signal
 import socket
 import subprocess
@@ -11,8 +12,15 @@ import nats
 
 from memrepo_cli import nats_program
 from memrepo_runtime.sequences import Stream
-from scripts.launch import COMMAND, Process, environment, free_port
+from scripts.launch import COMMAND, Process, environment
 from tests.service.platform import eventually
+
+
+def quiet_port():
+    """Below those that the kernel hands out, so no connection takes it before its server starts, or starts again."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", random.randrange(10_000, 32_000))) as listener:
+            return listener.getsockname()[1]
 
 
 class Node:
@@ -20,7 +28,7 @@ class Node:
 
     def __init__(self, folder, config):
         self.folder = folder
-        self.port, self.monitor = free_port(), free_port()
+        self.port, self.monitor = quiet_port(), quiet_port()
         folder.mkdir(exist_ok=True)
         (folder / "nats.conf").write_text(
             f'listen: "127.0.0.1:{self.port}"\nhttp: "127.0.0.1:{self.monitor}"\n'
@@ -38,15 +46,7 @@ class Node:
         eventually(listening)
 
     def join(self):
-        """Two servers that dial each other at once can each drop the other's route, until one of them starts again."""
-        for _ in range(3):
-            with suppress(AssertionError):
-                return eventually(
-                    lambda: httpx.get(f"http://127.0.0.1:{self.monitor}/healthz", trust_env=False).is_success
-                )
-            self.kill()
-            self.start()
-        raise AssertionError("it never joined its cluster")
+        eventually(lambda: httpx.get(f"http://127.0.0.1:{self.monitor}/healthz", trust_env=False).is_success, 90)
 
     def kill(self):
         self.child.kill()
@@ -63,17 +63,15 @@ class Cluster:
         else:
             folder.mkdir(exist_ok=True)
             self.settings["nats_replicas"] = nodes
-            ports = [free_port() for _ in range(nodes)]
+            ports = [quiet_port() for _ in range(nodes)]
             routes = ", ".join(f'"nats://127.0.0.1:{port}"' for port in ports)
-            self.nodes = [
-                Node(
-                    folder / f"n{number}",
-                    f'server_name: n{number}\ncluster {{name: test, listen: "127.0.0.1:{port}", routes: [{routes}]}}',
-                )
-                for number, port in enumerate(ports)
-            ]
-            for node in self.nodes:
-                node.join()
+            self.nodes = []
+            for number, port in enumerate(ports):
+                peers = f'cluster {{name: test, listen: "127.0.0.1:{port}", routes: [{routes}]}}'
+                self.nodes.append(Node(folder / f"n{number}", f"server_name: n{number}\n{peers}"))
+                # One that comes during the first election may never be counted in.
+                for node in self.nodes if number else ():
+                    node.join()
         self.nats = self.nodes[0].child
         self.url = self.settings["nats_url"] = ",".join(f"nats://127.0.0.1:{node.port}" for node in self.nodes)
 
