@@ -16,7 +16,7 @@ from scripts.faults.nemesis import FAULTS, needs_sandbox
 from scripts.faults.running import Plan, Run
 
 _SHORT = ("kill-drive", "pause-nats-leader", "cut-drive", "kill-session-gateway", "wipe-drive", "fill-drive")
-_UNFENCED = ("pause-drive", "cut-drive") * 2
+_UNFENCED = ("pause-drive", "cut-drive") * 4
 _INCOMPLETE = 3
 _SHOWN = 10
 
@@ -44,8 +44,9 @@ def _run(options: argparse.Namespace, faults: list[str]) -> int:
         print(f"  {violation.kind}: drive {violation.drive}: {violation.detail}")
     found = ", ".join(f"{times:,} {kind}" for kind, times in Counter(one.kind for one in violations).items())
     if options.no_fence:
-        print(f"Without the fence, the checker found: {found}." if found else "FAILED: the checker found nothing.")
-        return 0 if found else 1
+        is_caught = any(one.kind in ("lost", "doubled") for one in violations)
+        print(f"Without the fence, the checker found: {found}." if is_caught else "FAILED: the checker caught nothing.")
+        return 0 if is_caught else 1
     print(f"FAILED: {found}." if found else "No violation.")
     return 1 if found else 0
 

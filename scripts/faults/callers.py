@@ -16,7 +16,7 @@ from scripts.launch import KEY
 _PATH = "notes.md"
 _ENTRIES = 20  # about so many stay in each drive
 _KEPT_FOR_REPEATS = 50
-_GIVE_UP_SECONDS = 180
+_GIVE_UP_SECONDS = 80
 
 
 class Attempt(NamedTuple):
@@ -46,6 +46,7 @@ class Callers:
         self.go_on = asyncio.Event()  # cleared for a lull
         self.go_on.set()
         self.is_over = False
+        self.complaint: str | None = None  # no healthy cluster refuses or leaves unanswered what they ask
 
     def close(self) -> None:
         self._http.close()
@@ -57,6 +58,12 @@ class Callers:
         await self._remember(drive, random.Random(user))
 
     async def work(self, chance: random.Random) -> None:
+        try:
+            await self._work(chance)
+        except Stuck as stuck:
+            self.complaint = str(stuck)
+
+    async def _work(self, chance: random.Random) -> None:
         while await self.go_on.wait() and not self.is_over:
             # A few drives are busy, and their saves share appends. Most are not.
             drive = self.drives[int(len(self.drives) * chance.random() ** 2)]
@@ -74,6 +81,8 @@ class Callers:
     async def read(self, drive: Drive) -> None:
         sent = time.time()
         response = await self.call("GET", f"/drives/{drive.history.drive}/files/{_PATH}", drive.token)
+        if response.status != 200:
+            raise Stuck(f"A read was refused: {response.json()['detail']}")
         note = response.json()
         texts = [entry["text"] for entry in note["entries"]]
         drive.history.reads.append(Read(sent, time.time(), note["revision"], texts))
@@ -122,5 +131,5 @@ class Callers:
             save.acknowledged = save.acknowledged or time.time()
             save.revisions.append(response.json()["revision"])
         else:
-            self.attempts.append(Attempt(save.sent, 0, [f"{response.status} {response.json()['detail']}"]))
+            self.complaint = f"{save.key} was refused: {response.json()['detail']}"
         return response.json()

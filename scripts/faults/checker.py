@@ -15,7 +15,7 @@ from scripts.faults.history import History
 
 
 class Violation(NamedTuple):
-    kind: Literal["lost", "doubled", "resurrected", "stale", "digest"]
+    kind: Literal["lost", "doubled", "resurrected", "stale", "digest", "unavailable"]
     drive: str
     detail: str
 

@@ -26,7 +26,7 @@ SERVICES = ("session-gateway", "policy", "drive", "dreaming")
 PERIOD_SECONDS = 40
 DISK = "4g"
 
-_READY_SECONDS = 180
+_READY_SECONDS, _JOIN_SECONDS = 180, 60
 _ROOT = Path(__file__).parents[2]
 
 
@@ -112,6 +112,7 @@ class Cluster:
             for nodes in (self.of("nats")[:2], self.of("nats")[2:]):
                 for host in nodes:
                     host.start()
+                    await asyncio.sleep(0.5)
                 await self.until_ready(nodes)
             async with connection.connected(
                 RuntimeSettings.model_validate({"nats_url": self.nats_url}), "faults"
@@ -128,7 +129,7 @@ class Cluster:
     async def until_ready(self, hosts: Iterable[Host]) -> None:
         """A nats-server is ready once its replicas have caught up."""
         for host in hosts:
-            deadline = time.monotonic() + _READY_SECONDS
+            deadline, restart = time.monotonic() + _READY_SECONDS, time.monotonic() + _JOIN_SECONDS
             while True:
                 with suppress(httpx.TransportError):
                     probe = "/healthz" if host.role == "nats" else "/readyz"
@@ -138,6 +139,12 @@ class Cluster:
                     raise Stuck(f"{host.name} has ended by itself, with status {host.child.returncode}.")
                 if time.monotonic() > deadline:
                     raise Stuck(f"{host.name} is not ready after {_READY_SECONDS} seconds.")
+                if host.role == "nats" and time.monotonic() > restart:
+                    # Two servers that dial each other at once can each drop the other's route.
+                    print(f"{host.name} has not caught up in {_JOIN_SECONDS} seconds, and is restarted.", flush=True)
+                    await host.stop(signal.SIGKILL)
+                    host.start()
+                    restart = deadline
                 await asyncio.sleep(0.5)
 
     def _set_up_nats(self) -> str:

@@ -22,7 +22,7 @@ from memrepo_runtime.stores import patiently
 from scripts.faults import checker
 from scripts.faults.callers import Callers, Drive
 from scripts.faults.checker import Violation
-from scripts.faults.hosts import PERIOD_SECONDS, Cluster
+from scripts.faults.hosts import PERIOD_SECONDS, Cluster, Stuck
 from scripts.faults.nemesis import Nemesis
 from scripts.launch import KEY
 
@@ -88,7 +88,7 @@ class Run:
                 longest = max((one.seconds for one in attempts), default=0)
                 failed = "; ".join(f"{times} × {failure}" for failure, times in failures.most_common())
                 print(f"{fault:24}{callers.saves:>9,}{longest:>12.1f} s  {failed or 'none'}", flush=True)
-                if callers.saves >= plan.saves and len(self.spans) >= len(plan.faults):
+                if callers.complaint or (callers.saves >= plan.saves and len(self.spans) >= len(plan.faults)):
                     break
             callers.is_over = True
 
@@ -99,20 +99,26 @@ class Run:
             host.start()
         await cluster.until_ready(cluster.hosts)
         until, periods = time.time() - _SWEEP_SECONDS, Periods(PERIOD_SECONDS)
-        violations: list[Violation] = []
-        due = 0
-        for drive in callers.drives:
+        violations = [Violation("unavailable", "any", callers.complaint)] if callers.complaint else []
+        due: list[int] = []
+
+        async def judge(drive: Drive) -> None:
             history, end_of = drive.history, partial(periods.end, drive.history.drive)
-            await callers.read(drive)
+            try:
+                await callers.read(drive)
+            except Stuck as stuck:
+                violations.append(Violation("lost", history.drive, str(stuck)))
+                return
             history.commits = await self._commits(callers, drive)
             history.digests = await patiently(partial(_digests, bus, history.drive))
-            violations += (*checker.of_saves(history), *checker.of_reads(history))
-            violations += checker.of_digests(history, end_of, _MARGIN_SECONDS, until)
-            due += len(checker.periods_due(history, end_of, _MARGIN_SECONDS, until))
+            violations.extend((*checker.of_saves(history), *checker.of_reads(history)))
+            violations.extend(checker.of_digests(history, end_of, _MARGIN_SECONDS, until))
+            due.extend(checker.periods_due(history, end_of, _MARGIN_SECONDS, until))
+
+        await asyncio.gather(*map(judge, callers.drives))
         reads = sum(len(drive.history.reads) for drive in callers.drives)
-        print(
-            f"\nChecked {callers.saves:,} saves, {reads:,} reads and {due:,} periods, under {len(self.spans)} faults."
-        )
+        checked = f"{callers.saves:,} saves, {reads:,} reads and {len(due):,} periods"
+        print(f"\nChecked {checked}, under {len(self.spans)} faults.")
         return violations
 
     async def _commits(self, callers: Callers, drive: Drive) -> list[tuple[str, str]]:
@@ -125,8 +131,8 @@ class Run:
             ).stdout
 
         def read() -> list[tuple[str, str]]:
-            (self.disks / "bundle").write_bytes(bundle)
-            git("clone", "--bare", "bundle", name)
+            (self.disks / f"{name}.bundle").write_bytes(bundle)
+            git("clone", "--bare", f"{name}.bundle", name)
             git("-C", name, "fsck", "--strict")
             lines = git("-C", name, "log", "--reverse", "--format=%H %s").splitlines()
             return [(line[:40], line[41:]) for line in lines]
