@@ -82,7 +82,8 @@ def restore(
                 async with target.reaching(goal, "restore", may_be_new=True) as (client, replicas):
                     await restoring.restore(client, replicas, path, manifest, progress, keep_secret)
 
-    _run(work(), "Run the restore again: the services stand aside until one is finished.")
+    again = "Run the restore again: the services stand aside until one is finished."
+    _run(work(), "The check was not finished." if check else again)
     what = f"{manifest.drives:,} drives and {manifest.messages:,} other messages"
     screen.say(f"{'Checked' if check else 'Restored'} {what}, as of {manifest.started_at:%F %T} UTC, from {path}.")
     if not check and not (goal and secret):

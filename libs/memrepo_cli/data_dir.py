@@ -41,7 +41,7 @@ def is_in_use(folder: Path) -> bool:
     try:
         with (folder / "lock").open() as lock:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except (BlockingIOError, FileNotFoundError) as error:
+    except (BlockingIOError, FileNotFoundError, NotADirectoryError) as error:
         return isinstance(error, BlockingIOError)
     return False
 

@@ -116,6 +116,13 @@ def test_a_backup_that_has_changed_or_is_of_a_later_format_is_refused(tmp_path, 
 
 
 @processes
+def test_a_restore_into_a_file_asks_for_another_folder(tmp_path):
+    (tmp_path / "file").touch()
+    printed = memrepo("restore", made(tmp_path), "--data-dir", tmp_path / "file", status=1)
+    assert printed.endswith("Choose another --data-dir.\n")
+
+
+@processes
 @pytest.mark.parametrize("nodes", [1, 3])
 def test_a_restored_cluster_is_the_same_and_goes_on(tmp_path, nodes):
     port, backups = free_port(), tmp_path / "backups"

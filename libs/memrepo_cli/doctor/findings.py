@@ -80,7 +80,7 @@ def of_streams(streams: Mapping[str, api.StreamInfo], leaderless: Sequence[str],
         detail = f"Streams have {least}, so they need every server that holds one. Set MEMREPO_NATS_REPLICAS to 3."
         yield Finding("warning", "replicas", detail)
     elif not faults:
-        yield Finding("ok", "replicas", f"{len(streams)} streams, each with {least} or more, all up to date.")
+        yield Finding("ok", "replicas", f"{len(streams)} streams, all up to date. Fewest copies of one: {least}.")
 
 
 def _is_behind(peer: api.PeerInfo) -> bool:
@@ -104,4 +104,4 @@ def of_leases(before: Leases, after: Leases) -> Finding:
     if idle := sum(owner not in alive for owner in after.owners):
         detail = f"{idle} of {len(after.owners)} partitions have no live owner. Start a drive copy, or read its log."
         return Finding("fault", "leases", detail)
-    return Finding("ok", "leases", f"All {len(after.owners)} partitions have a live owner, among {len(alive)}.")
+    return Finding("ok", "leases", f"All {len(after.owners)} partitions have a live owner. Drive copies: {len(alive)}.")
