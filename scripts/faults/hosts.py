@@ -140,7 +140,7 @@ class Cluster:
                 if time.monotonic() > deadline:
                     raise Stuck(f"{host.name} is not ready after {_READY_SECONDS} seconds.")
                 if host.role == "nats" and time.monotonic() > restart:
-                    # Two servers that dial each other at once can each drop the other's route.
+                    # Now and then a new cluster of NATS 2.10 elects nobody.
                     print(f"{host.name} has not caught up in {_JOIN_SECONDS} seconds, and is restarted.", flush=True)
                     await host.stop(signal.SIGKILL)
                     host.start()
