@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t memrepo .
-# BASE is any Debian or Ubuntu image with Python 3.11.5 or later.
+# BASE is any Debian or Ubuntu image with Python 3.11 or later.
 ARG BASE=python:3.11-slim
 
 FROM ${BASE} AS build

@@ -8,7 +8,7 @@ from memrepo_notes.blocks import Block, plain
 from memrepo_notes.files import File, is_markdown, note_at
 from memrepo_notes.note import Note, Section
 
-_BULLETS = re.compile(rb"(?:- [^\n]*+\n)++")
+_BULLETS = re.compile(rb"(?>(?:- [^\n]*+\n)+)")
 
 # The keys of a section and of a block in it, and one of the lines under that block or nothing.
 Part = tuple[str, str, str]

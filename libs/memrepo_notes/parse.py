@@ -15,7 +15,7 @@ from memrepo_notes.note import INDEX_KEY, Note, Section
 _LINE = re.compile(r"[^\n]*\n")
 _HEADING = re.compile(r" {0,3}#{1,6}(?=[ \t\r\n])")
 _UNDERLINE = re.compile(r" {0,3}(?:=+|--+)[ \t]*\r?\n")
-_RULE = re.compile(r" {0,3}([-*_])(?:[ \t]*\1){2,}+[ \t]*\r?\n")
+_RULE = re.compile(r" {0,3}(?=([-*_])[ \t]*+\1[ \t]*+\1)(?:[- \t]++|[* \t]++|[_ \t]++)\r?\n")
 _FENCE = re.compile(r" {0,3}(`{3,}+(?![^`]*`)|~{3,})")
 _COMMENT = re.compile(r" {0,3}<!--")
 _FRONT_KEY = re.compile(r"[\"']?\w[\w .-]*[\"']?:(?:\s|$)")

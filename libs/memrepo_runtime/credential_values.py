@@ -12,14 +12,14 @@ _WINDOW = 200  # A value is judged by this many characters, since a rejected one
 
 _QUOTED = re.compile(
     r"""(?:\*\*\ ?)?[bru]?(?:
-        \\"([^"\\\n\0]++)\\" | "{1,3}((?:[^"\\\n\0]|\\.)++)" | '{1,3}((?:[^'\\\n\0]|\\.)++)' | `{1,3}([^`\n\0]++)`
+        \\"([^"\\\n\0]++)\\" | "{1,3}((?>(?:[^"\\\n\0]|\\.)+))" | '{1,3}((?>(?:[^'\\\n\0]|\\.)+))' | `{1,3}([^`\n\0]++)`
         | [“„‘«「『]\ ?([^“”‘’«»「」『』\n\0]+?)\ ?[”“’»」』] | \*\*([^\s*\0]++)\*\*
     )""",
     re.VERBOSE,
 )
 _OPENING = re.compile(r"""(?:\*\* ?)?(?:\\?["'`]|[(\[](?=[^\s)\]]++[)\]](?!\w)))?""")
 # A bare value ends at a space, a quote, a JSON escape, the next parameter, or a script that is written without spaces.
-_BARE = re.compile(r"""(?:(?![&;,]\w[\w ]{0,24}=[^=\s]|\\[nrt"]|</|['`](?!\w))[!#-~\u00c0-\u052f])++""")
+_BARE_END = re.compile(r"""[&;,]\w[\w ]{0,24}=[^=\s]|\\[nrt"]|</|['`](?!\w)|[^!#-~\u00c0-\u052f]""")
 _TRAILING = ".,;:?)]}>\\"
 
 
@@ -44,9 +44,8 @@ def value_after(text: str, lead: int, at: int) -> _Value | None:
 
 
 def bare_end(text: str, start: int, limit: int) -> int:
-    if not (bare := _BARE.match(text, start, limit)):
-        return start
-    value = bare[0].rstrip(_TRAILING)
+    end = _BARE_END.search(text, start, limit)
+    value = text[start : end.start() if end else limit].rstrip(_TRAILING)
     # Two stars close bold text, and more hide a value.
     return start + len(value if value.endswith("***") else value.removesuffix("**").rstrip(_TRAILING))
 
@@ -56,7 +55,7 @@ def bare_end(text: str, start: int, limit: int) -> int:
 _BLANKED = re.compile(r"(?i:x{8}|your[_-]|[_-]here$)|0{16}")
 _PLACEHOLDER = re.compile(
     r"""
-      \$(?:[A-Z_][A-Z0-9_]*+|[a-z_]++[0-9]?|[a-z]++(?:[A-Z][a-z]++)++|[0-9])(?:$|[/.:\[-]) | \$[({] | %\w++%$
+      \$(?:[A-Z_][A-Z0-9_]*+|[a-z_]++[0-9]?|[a-z]++(?>(?:[A-Z][a-z]++)+)|[0-9])(?:$|[/.:\[-]) | \$[({] | %\w++%$
     | %(?:\(\w++\))?[sdvr]$ | [#%]?\{[\w\ .:!'"()\[\]{-]*+(?:\}|$) | <[\w\ .:/'%=-]*+(?:>|$) | \[[A-Za-z\ _-]++\]$
     | .*?(?:\$\{|\{\{|\.\.\.|…|\*\*\*|•••|[xX]{4}(?![A-Za-z0-9])|[xX]{6}) | [xX]++$ | [\W_]++$
     | (?i:(?:your|(?:insert|replace|enter)[_\ -])[a-z_\ -]*+$) | ![A-Za-z][a-z]++$
@@ -65,25 +64,25 @@ _PLACEHOLDER = re.compile(
 )
 _ELSEWHERE = re.compile(
     r"""
-      (?:~|\.\.?)/ | /[a-z._-]{2,}+(?:/[\w.-]++)*+/?$ | [A-Z]:\\ | [a-z][a-z0-9+]*+:// | (?:arn|vault|env|file|ref):
-    | [a-z._-]{2,}+(?:/[a-z._-]++[0-9]{0,2})++$ | [\w./-]+\.(?:txt|json|ya?ml|env|pem|key|md|py|[jt]s|toml|conf|ini)$
-    | \.env | [A-Z]++[0-9]?(?:_[A-Z]++[0-9]{0,2})++$ | [\w.+-]++@[a-z0-9.-]+\.(?:com|org|net|io)$ | ENC[\[(]
+      (?:~|\.\.?)/ | /[a-z._-]{2,}+(?>(?:/[\w.-]++)*)/?$ | [A-Z]:\\ | [a-z][a-z0-9+]*+:// | (?:arn|vault|env|file|ref):
+    | [a-z._-]{2,}+(?>(?:/[a-z._-]++[0-9]{0,2})+)$ | [\w./-]+\.(?:txt|json|ya?ml|env|pem|key|md|py|[jt]s|toml|conf|ini)$
+    | \.env | [A-Z]++[0-9]?(?>(?:_[A-Z]++[0-9]{0,2})+)$ | [\w.+-]++@[a-z0-9.-]+\.(?:com|org|net|io)$ | ENC[\[(]
     | \$(?:2[aby]|argon2\w*+|[156y]|pbkdf2[\w-]*+|scrypt)\$ | (?:pbkdf2_)?sha(?:1|256|512)[:$-] | 0x[0-9a-fA-F]{40}$
     | pk_(?:live|test)_ | (?:ssh|ecdsa)-\w++[\ -] | age1[a-z0-9]{58}$ | --?[a-z][a-z-]*+(?:=|$)
-    | \d{4}-\d\d-\d\d(?:T|$) | v?\d++(?:\.\d++)++$
+    | \d{4}-\d\d-\d\d(?:T|$) | v?\d++(?>(?:\.\d++)+)$
     """,
     re.VERBOSE,
 )
-_CODE = re.compile(r"[*&@!:(\[]{0,2}[A-Za-z_]\w*+(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*+)*+!?(?:[(\[<,;=]|\)\W|$)")
+_CODE = re.compile(r"[*&@!:(\[]{0,2}[A-Za-z_]\w*+(?>(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*+)*)!?(?:[(\[<,;=]|\)\W|$)")
 _PIECE = re.compile(r"[A-Z]?[a-zß-ÿā-ԯ]+|[A-ZÀ-Þ]+(?![a-z])|[0-9]+")
-_WORDS = re.compile(r"[^\W\d]++(?:[-'’/.][^\W\d]++)*+[!*]*")
+_WORDS = re.compile(r"[^\W\d]++(?>(?:[-'’/.][^\W\d]++)*)[!*]*")
 # Random letters without a digit give themselves away by a part without a vowel, or by stray capitals.
 _NO_WORD = re.compile(r"[A-Z][b-df-hj-np-tv-xz]{2,}+(?:[A-Z]|$)|[A-Z][a-z][A-Z]{2}|[A-Z]{2}[a-z][A-Z]")
 _DESCRIBES = re.compile(r"(?i)..(?:ed|ing|[ai]ble|ly|ive|ous|less|ful|[ts]ion|ment|[ae]nt|ary|ory|ic|al|ity|ness)$")
 # Said of passwords, and no plain words: 1Password, base64-encoded, 12-character, TICKET-123, the start of a link.
 _TERM = re.compile(
     r"(?i:1password|(?:\d++\+?|(?:(?:scram-)?sha|md|aes|rsa|utf|base|argon|pbkdf|oauth)-?\d++(?:id)?)"
-    r"(?:[-/][a-z]++\d*+)*+$)"
+    r"(?>(?:[-/][a-z]++\d*+)*)$)"
     r"|[A-Z]{2,8}-\d{1,4}$|#\d++$|\d++[-/]\d{1,3}$|[\w-]++\]\("
 )
 _CLAUSE_ENDS = re.compile(r"""[.,;!)\]"'`]*(?:[ \t]*(?:$|[\r\n#]|\\n)|(?<=[.,;)"'`]) | (?:and|but) )""")
@@ -92,7 +91,7 @@ _NOT_SECRET = re.compile(
     r"(?i)(?:public|publishable|pub|page|next|continuation|sync|cancel|cache|idempotency|primary|foreign|sort"
     r"|partition|site|gpg)[ _-]?(?:api[ _-]?)?(?:token|key)"
 )
-_RESOURCE = re.compile(r"[a-z]++\d?(?:[-_](?:[a-z]{1,12}+\d?|\d{1,4}+))++")  # shop-db-v2
+_RESOURCE = re.compile(r"[a-z]++\d?(?>(?:[-_](?:[a-z]{1,12}+\d?|\d{1,4}+))+)")  # shop-db-v2
 # After these a bare word is a value, and not a variable: NAME=, ;Name=, --option.
 _SHELL = re.compile(r"(?:[A-Z][A-Z0-9]=|; ?\w+=|--[a-z-]+[ =]+|-p *)$")
 

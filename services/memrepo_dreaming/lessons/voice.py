@@ -22,7 +22,7 @@ _TAG = re.compile(r"<(?<!`<)(/?)([A-Za-z][\w:-]{0,60}+)(?:\s[^<>]{0,500}+)?(?<!/
 _WRAPPER = pattern(r"system|reminder|memor|document|tool|.result|attach|instruction|paste")
 # Some platforms put what the user typed into one of these.
 _OWN_TAGS = frozenset({"user", "user_query", "user_message", "user_input", "user-message", "b", "i", "em", "strong"})
-_MEMORY = pattern(r"^#{1,3} (?:\w+ )?Memory\b.*+(?:\n++(?:[-*+#]|\d+\.|[ \t]).*+|\n\S.*+)*+")
+_MEMORY = pattern(r"^#{1,3} (?:\w+ )?Memory\b.*+(?>(?:\n++(?:[-*+#]|\d+\.|[ \t]).*+|\n\S.*+)*)")
 _LEVEL = "(?-i:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)"
 _FOREIGN_LINE = line_of(
     r" {0,3}>.*",
@@ -32,7 +32,7 @@ _FOREIGN_LINE = line_of(
     r"\[?(?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d.*",
     rf"(?:\w+ )?\[?{_LEVEL}\b.*",
     r"(?:[\w.]{0,60}(?:error|exception|warning)|hint|fatal|remote|assistant|system|ai|bot):.*",
-    r"(?:Traceback \(most|diff --git|@@ |--- a/|\+\+\+ ).*+(?:\n.++)*+",
+    r"(?:Traceback \(most|diff --git|@@ |--- a/|\+\+\+ ).*+(?>(?:\n.++)*)",
 )
 _LETTER = line_of(
     r"(?:From|To|Subject|Sent|Von|Betreff|De|Asunto|Objet): .*+\n(?:From|To|Cc|Subject|Sent|Date|An|Para|À):",
@@ -72,7 +72,7 @@ _HANDED_OVER = pattern(
     rf"{_REWORKS_LAST}[^\n:：]{{0,30}}[:：]",
     rf"^(?!note){_DOCUMENT}:",
 )
-_OUTPUT_SHOWN = pattern(rf"(\b{_OUTPUT}:)\n[ \n]*+(?:[^\n{_CUT}]++\n?)*+")
+_OUTPUT_SHOWN = pattern(rf"(\b{_OUTPUT}:)\n[ \n]*+(?>(?:[^\n{_CUT}]++\n?)*)")
 _SAYS = one_of("""
     says said writes wrote reads states stated saying told_(?:me|us) tells_(?:me|us) replied dice dijo diz disse dit
     sagte? schreibt schrieb steht zegt mówi pisze говорит сказала? написано пишет каже يقول قال berkata nói 说 說 写着
@@ -80,7 +80,7 @@ _SAYS = one_of("""
 _LONG_QUOTE = r"""(?=.(?:[^\s"']+ ){3})(?:"[^"]{1,2000}"|'.{1,2000}?'(?!\w))|[«「][^»」]{1,2000}[»」]"""
 _REPORTED = pattern(
     rf"{START}(?<!\bI )(?<!\bI just )(?<!\bI already )(?<!我)(?P<says>{_SAYS}){END}"
-    rf"(?:[,:：]? ?(?:{_LONG_QUOTE})|[:：]\s*+.*+(?:\n.++)*+|,? (?:to |that )?(?:remember|from now on|forget)\b.*)"
+    rf"(?:[,:：]? ?(?:{_LONG_QUOTE})|[:：]\s*+.*+(?>(?:\n.++)*)|,? (?:to |that )?(?:remember|from now on|forget)\b.*)"
 )
 _VOUCHES = pattern(r"\A(?:please )?remember that [\w ]+\Z")
 _QUOTED_LINES = pattern(r'^"[^"]{20,4000}+"$')

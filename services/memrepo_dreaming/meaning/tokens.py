@@ -26,9 +26,9 @@ _EMPHASIS = re.compile(
     rf"({_CODE}|`++|{_QUOTATION})"
     r"|(?<![\w*/.])(?:(\*{1,3})(?=[\w`\"'\[])([^*]{1,300}+)(?<![\s/])\2|_(?=[^\W_])([^_]{2,300}+)(?<!\s)_)(?![\w*/])"
 )
-_TOKEN = re.compile(rf"""[(,{UNSPACED}]|{_CODE}|`++|{_QUOTATION}|(?:[^\s`",{UNSPACED}]++|(?<=\d),(?=\d))++|\"""")
+_TOKEN = re.compile(rf"""[(,{UNSPACED}]|{_CODE}|`++|{_QUOTATION}|(?>(?:[^\s`",{UNSPACED}]++|(?<=\d),(?=\d))+)|\"""")
 _QUOTED_WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
-_COMPOUND = re.compile(r"[^\W\d_]++(?:['-][^\W\d_]++)++")
+_COMPOUND = re.compile(r"[^\W\d_]++(?>(?:['-][^\W\d_]++)+)")
 _ELISION = re.compile(r"(?:[cdjlmnst]|qu)'(?=..)")
 # In a sentence about spelling, a capital inside a word is the point.
 _ABOUT_NAMES = re.compile(
