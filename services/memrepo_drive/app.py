@@ -15,7 +15,7 @@ from memrepo_drive.permits import Permits
 from memrepo_drive.relay import PARTITION, Relay
 from memrepo_drive.search.searcher import Searcher
 from memrepo_drive.settings import Settings
-from memrepo_drive.writer import Shared
+from memrepo_drive.shared import Shared
 from memrepo_runtime.bus import Bus, Stop
 from memrepo_runtime.events import EventLog
 from memrepo_runtime.neighbours import Neighbours

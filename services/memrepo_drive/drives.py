@@ -11,9 +11,11 @@ from memrepo_contracts.drive import DriveRequest, ExportBundle, Fetch, Import, L
 from memrepo_contracts.ids import partition_of
 from memrepo_drive import reads
 from memrepo_drive.epochs import Replacement
+from memrepo_drive.job import Job
 from memrepo_drive.remote import Remote
 from memrepo_drive.search.searcher import Searcher
-from memrepo_drive.writer import Job, Shared, Writer
+from memrepo_drive.shared import Shared
+from memrepo_drive.writer import Writer
 from memrepo_runtime.answering import AskAgain
 
 

@@ -12,11 +12,11 @@ from memrepo_drive.drive import Drive
 from memrepo_drive.guard import Guard
 from memrepo_drive.imports import CheckedImport
 from memrepo_drive.incoming import Incoming, Inspector
+from memrepo_drive.job import Job
 from memrepo_drive.objects import CacheLost
 from memrepo_drive.pushes import CheckedPush
 from memrepo_drive.settings import Settings
 from memrepo_drive.unpacking import check_size
-from memrepo_drive.writer import Job
 
 _AT_ONCE = 4
 _MAX_OFFERED = 256

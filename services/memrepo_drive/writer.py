@@ -10,102 +10,31 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
 from itertools import takewhile
-from pathlib import Path
 from typing import Any
 
-from opentelemetry import context, trace
+from opentelemetry import trace
 from opentelemetry.context import Context
 
 from memrepo_contracts.cards import Card
-from memrepo_contracts.drive import DriveRequest, Learning
+from memrepo_contracts.drive import Learning
 from memrepo_contracts.problems import Problem, drive_is_busy
 from memrepo_drive import epochs, fronts, snapshots
 from memrepo_drive.drive import Drive
-from memrepo_drive.learning import Learner, is_quick
-from memrepo_drive.log import Log
+from memrepo_drive.job import Job
+from memrepo_drive.learning import is_quick
 from memrepo_drive.objects import CacheLost
-from memrepo_drive.permits import Permits
 from memrepo_drive.records import Front, Snapshot
-from memrepo_drive.relay import Relay
-from memrepo_drive.settings import Settings
+from memrepo_drive.shared import Shared
+from memrepo_drive.snapshotting import Snapshotting
 from memrepo_notes.errors import Refused
 from memrepo_runtime.answering import AskAgain
-from memrepo_runtime.service import Clock
 from memrepo_runtime.stores import OUTAGE
-from memrepo_runtime.tasks import Tasks
-from memrepo_runtime.telemetry import Telemetry
 
 _GROUP = 64
 # With the life of a yes from the policy service, this stays under a second.
 _GROUP_SECONDS = 0.2
-_WAY_SECONDS = 0.002
 _ATTEMPTS = 3
-_SNAPSHOT_RETRY_SECONDS = 5
-# A drive that comes to rest gets a snapshot sooner, since its next load reads the records after that one by one.
-_REST_SECONDS = 20
-_RECORDS_AT_REST = 16
-
-
-class Shared:
-    """What all writers of a process use."""
-
-    def __init__(
-        self,
-        settings: Settings,
-        log: Log,
-        relay: Relay,
-        cache: Path,
-        permits: Permits,
-        clock: Clock,
-        telemetry: Telemetry,
-    ) -> None:
-        self.settings = settings
-        self.log = log
-        self.relay = relay
-        self.cache = cache
-        self.permits = permits
-        self.clock = clock
-        self.telemetry = telemetry
-        self.at_work = 0  # writers
-        self.learner = Learner(settings)
-        self.tasks = Tasks(telemetry.log)
-        self.loads = asyncio.Semaphore(settings.max_cold_loads)
-        self.snapshots = asyncio.Semaphore(2)
-        self.append_seconds = telemetry.seconds("append", "Appends to the log, each of a group of saves.")
-        self.load_seconds = telemetry.seconds("load", "Loads of a drive from its snapshot and log.")
-        self.queue_seconds = telemetry.seconds("queue_wait", "Waits of saves for their drive's writer.")
-        self.load_failures = telemetry.counter("load_failures", "Loads of a drive that failed.")
-        self.snapshot_failures = telemetry.counter("snapshot_failures", "Snapshots that could not be stored.")
-        self.saves = telemetry.counter("saves", "Saves and reverts that were acknowledged.")
-
-    async def give_way(self) -> None:
-        """Between the jobs of a group, so that a busy drive's neighbour waits for one of them and not for all."""
-        await asyncio.sleep(_WAY_SECONDS if self.at_work > 1 else 0)
-
-
-@dataclass
-class Job:
-    request: DriveRequest[Any]
-    read: Callable[[Drive], Any] | None  # None for a save or an erasure
-    quick: Callable[[Drive], bool] = lambda _: False
-    trace: Context = field(default_factory=context.get_current)
-    answer: asyncio.Future[Any] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
-    attempts: int = 0
-    queued: float = field(default_factory=time.monotonic)
-
-    @property
-    def replaces(self) -> bool:
-        return isinstance(self.request, epochs.Replacement)
-
-    def finish(self, result: object) -> None:
-        if self.answer.done():
-            return
-        if isinstance(result, Exception):
-            self.answer.set_exception(result)
-        else:
-            self.answer.set_result(result)
 
 
 def _in_turn(jobs: list[Job]) -> list[Job]:
@@ -125,14 +54,11 @@ class Writer:
         self._queue: deque[Job] = deque()
         self._task: asyncio.Task[None] | None = None
         self._closed = False
-        self._snapshotting: asyncio.Task[None] | None = None
-        self._uploaded: snapshots.Attempt | None = None
-        self._next_snapshot = 0.0
-        self._rest: asyncio.TimerHandle | None = None
+        self._snapshotting = Snapshotting(shared, self._resting, self._wake)
 
     @property
     def idle(self) -> bool:
-        return self._task is None and self._snapshotting is None
+        return self._task is None and self._snapshotting.uploading is None
 
     def submit(self, job: Job) -> asyncio.Future[Any]:
         if len(self._queue) >= self._shared.settings.max_queued_requests:
@@ -144,8 +70,7 @@ class Writer:
     def close(self) -> None:
         """What is under way ends by itself; what waits is sent back, for whoever holds the drive next."""
         self._closed = True
-        if self._rest:
-            self._rest.cancel()
+        self._snapshotting.close()
         while self._queue:
             self._queue.popleft().finish(AskAgain())
         if self._task is None:
@@ -153,6 +78,10 @@ class Writer:
 
     def _wake(self) -> None:
         self._task = self._task or self._shared.tasks.start(self._run())
+
+    def _resting(self) -> Drive | None:
+        """A task that is at work may be ahead of the log, and considers a snapshot itself when it ends."""
+        return None if self._task else self.drive
 
     def _drop(self) -> None:
         if self.drive:
@@ -162,7 +91,7 @@ class Writer:
     async def _run(self) -> None:
         self._shared.at_work += 1
         try:
-            while self._queue or self._uploaded:
+            while self._queue or self._snapshotting.uploaded:
                 jobs = [self._queue.popleft() for _ in range(min(len(self._queue), _GROUP))]
                 try:
                     await self._name_snapshot()
@@ -173,7 +102,7 @@ class Writer:
                 self._queue.extendleft(job for job in reversed(jobs) if not job.answer.done())
                 if self._closed:
                     self.close()
-                self._consider_snapshot()
+                self._snapshotting.consider(self.drive)
         finally:
             self._shared.at_work -= 1
             self._task = None
@@ -236,11 +165,7 @@ class Writer:
         request, shared = job.request, self._shared
         assert isinstance(request, epochs.Replacement)
         # A snapshot that is on its way holds the old history.
-        if self._snapshotting:
-            await asyncio.wait([self._snapshotting])
-        if self._uploaded:
-            self._uploaded.drive.folder.remove()
-            self._uploaded = None
+        await self._snapshotting.discard()
         with shared.telemetry.span("erase", parent=job.trace):
             if request.operation not in drive.receipts:
                 await epochs.replace(drive, request, shared.log, shared.relay, shared.settings.limits, shared.clock())
@@ -311,41 +236,8 @@ class Writer:
         drive.appended(record, sequence)
         shared.saves.inc(len(record.receipts))
 
-    def _consider_snapshot(self, *, is_at_rest: bool = False) -> None:
-        drive, records = self.drive, self._shared.settings.snapshot_records
-        busy = self._closed or self._snapshotting or self._uploaded or time.monotonic() < self._next_snapshot
-        if not drive or drive.shallow or busy:
-            return
-        if snapshots.is_due(drive, _RECORDS_AT_REST if is_at_rest else records):
-            self._snapshotting = self._shared.tasks.start(self._upload(snapshots.Attempt.of(drive)))
-        elif not self._rest and len(drive.recent) > _RECORDS_AT_REST:
-            self._rest = asyncio.get_running_loop().call_later(_REST_SECONDS, self._on_rest, drive.sequence)
-
-    def _on_rest(self, sequence: int) -> None:
-        self._rest = None
-        # A task that is at work may be ahead of the log, and looks again when it ends.
-        if self.drive and self._task is None:
-            self._consider_snapshot(is_at_rest=self.drive.sequence == sequence)
-
-    async def _upload(self, attempt: snapshots.Attempt) -> None:
-        shared = self._shared
-        try:
-            async with shared.snapshots:
-                await attempt.upload(shared.log, shared.clock())
-            self._uploaded = attempt
-        except Exception as error:
-            self._log.warning("snapshot failed", exc_info=error)
-            shared.snapshot_failures.inc()
-            self._next_snapshot = time.monotonic() + _SNAPSHOT_RETRY_SECONDS
-            if isinstance(error, CacheLost):
-                attempt.after = []
-                self._uploaded = attempt
-        finally:
-            self._snapshotting = None
-            self._wake()
-
     async def _name_snapshot(self) -> None:
-        attempt, self._uploaded = self._uploaded, None
+        attempt = self._snapshotting.take()
         if attempt is None:
             return
         shared = self._shared

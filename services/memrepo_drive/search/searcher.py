@@ -16,12 +16,12 @@ from memrepo_drive import reads
 from memrepo_drive.cards import entry_of
 from memrepo_drive.commits import Commit
 from memrepo_drive.drive import Drive
+from memrepo_drive.job import Job
 from memrepo_drive.search.embedding import Embedder
 from memrepo_drive.search.index import Found, Index
 from memrepo_drive.search.lines import Line
 from memrepo_drive.search.ranking import Meaning
 from memrepo_drive.settings import Settings
-from memrepo_drive.writer import Job
 from memrepo_notes.entries import entry_at
 from memrepo_notes.files import Files, note_at
 from memrepo_notes.words import words
