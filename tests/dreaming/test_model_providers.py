@@ -105,7 +105,7 @@ async def test_an_endpoint_that_is_gone_cannot_be_reached():
 async def test_each_call_has_a_span_with_its_tokens_and_no_content(model):
     telemetry, spans, provider = Telemetry("dreaming"), InMemorySpanExporter(), TracerProvider(shutdown_on_exit=False)
     provider.add_span_processor(SimpleSpanProcessor(spans))
-    telemetry._tracer = provider.get_tracer("test")
+    telemetry._tracer, telemetry._exported = provider.get_tracer("test"), True
     model.script = lambda call: Failure(503) if len(model.calls) == 1 else None
     await dream("openai:stand-in", f"{model.url}/v1", telemetry=telemetry)
     failed, answered = spans.get_finished_spans()

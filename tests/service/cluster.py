@@ -15,6 +15,8 @@ from memrepo_runtime.sequences import Stream
 from scripts.launch import COMMAND, Process, environment
 from tests.service.platform import eventually
 
+SERVICES = ("session-gateway", "policy", "drive", "dreaming")
+
 
 def quiet_port():
     """Below those that the kernel hands out, so no connection takes it before its server starts, or starts again."""
@@ -109,6 +111,12 @@ class Cluster:
 
     def subjects(self, stream):
         return self.inspect(lambda js: Stream(js, stream).subjects(">"))
+
+    def configure(self, stream, **changes):
+        async def update(js):
+            await js.update_stream((await js.stream_info(stream)).config.evolve(**changes))
+
+        self.inspect(update)
 
     def inspect(self, look):
         """Runs an async function on JetStream."""

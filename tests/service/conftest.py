@@ -1,6 +1,7 @@
 import pytest
 
-from scripts.launch import serving
+from memrepo_client import Memrepo
+from scripts.launch import KEY, serving
 from tests.service.cluster import Cluster
 from tests.service.platform import Platform
 
@@ -13,6 +14,12 @@ def server(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("serve"), settings) as process:
         yield process
     assert '"level": "error"' not in process.log.read_text()
+
+
+@pytest.fixture(scope="module")
+def memrepo(server):
+    with Memrepo(server.url, KEY) as memrepo:
+        yield memrepo
 
 
 @pytest.fixture

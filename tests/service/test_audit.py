@@ -160,17 +160,11 @@ def test_entries_are_kept_as_long_as_the_setting_says(cluster, monkeypatch):
 
 
 def test_while_the_trail_takes_nothing_no_note_is_shown_and_a_switch_keeps_its_entry_through_a_restart(cluster):
-    def configure(**changes):
-        async def update(js):
-            await js.update_stream((await js.stream_info(STREAM)).config.evolve(**changes))
-
-        cluster.inspect(update)
-
     with Platform(cluster.gateway.url) as platform, ThreadPoolExecutor() as pool:
         with hosting(cluster, "policy") as (metrics,):
             cluster.gateway.wait_until_ready()
             session = platform.open()
-            configure(max_msg_size=1)
+            cluster.configure(STREAM, max_msg_size=1)
             reads = [
                 pool.submit(platform.call, "GET", f"/drives/{session.drive}/{what}") for what in ("files", "export")
             ]
@@ -180,7 +174,7 @@ def test_while_the_trail_takes_nothing_no_note_is_shown_and_a_switch_keeps_its_e
                 ok(platform.switch({"personal": personal}, "ada"))
             assert trail(platform, kind="policy.changed") == []
         assert [read for read in reads if read.done() and read.result().is_success] == []
-        configure(max_msg_size=-1)
+        cluster.configure(STREAM, max_msg_size=-1)
         with hosting(cluster, "policy", "policy"):
             eventually(lambda: len(trail(platform, kind="policy.changed")) > 1)
             served = sum(read.result().is_success for read in reads)

@@ -26,12 +26,11 @@ from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.shelf import Shelf
 from scripts.launch import COMMAND, environment, free_port, serving
 from tests.service.checkouts import Clone
-from tests.service.cluster import Cluster, memrepo
+from tests.service.cluster import SERVICES, Cluster, memrepo
 from tests.service.platform import Platform, eventually, forget, git, ok, refused, remember, said, write
 from tests.service.receivers import Receiver, watching
 
 processes = pytest.mark.processes
-SERVICES = ("session-gateway", "policy", "drive", "dreaming")
 SETTINGS = {"snapshot_records": 3, "webhook_allowed_hosts": "localhost", "dream_interval_seconds": 10**9}
 
 

@@ -3,9 +3,8 @@ import shutil
 
 import pytest
 
-from memrepo_client import AsyncMemrepo, Memrepo, MemrepoError
+from memrepo_client import AsyncMemrepo, MemrepoError
 from memrepo_gateway.core.credentials import Credentials
-from scripts.launch import KEY
 from tests.service.platform import eventually, forget, git, ok, remember, write
 
 
@@ -26,12 +25,6 @@ def home(tmp_path, monkeypatch):
     )
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(home / "config"))
     return home
-
-
-@pytest.fixture(scope="module")
-def memrepo(server):
-    with Memrepo(server.url, KEY) as memrepo:
-        yield memrepo
 
 
 @pytest.fixture

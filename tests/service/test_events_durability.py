@@ -59,13 +59,6 @@ def hosting(cluster, *names):
         yield [service.telemetry.registry for service in services]
 
 
-def configure(cluster, **changes):
-    async def update(js):
-        await js.update_stream((await js.stream_info(STREAM)).config.evolve(**changes))
-
-    cluster.inspect(update)
-
-
 def records_of(cluster, drive):
     async def count(js):
         info = await js.stream_info(log.stream_of(drive), subjects_filter=log.subject_of(drive))
@@ -94,7 +87,7 @@ def test_events_wait_in_their_outboxes_and_hold_back_trimming_and_go_out_once_fr
             receiver.wait_for(*cards)
 
             # From here on the stream of events refuses everything.
-            configure(cluster, max_msg_size=1)
+            cluster.configure(STREAM, max_msg_size=1)
             session = platform.open()
             late = [session.save(write("large.txt", "".join(f"{n}\n" for n in range(140_000))))]
             late += [session.save(remember(f"Lesson {number}", path="a.md")) for number in range(9)]
@@ -102,7 +95,7 @@ def test_events_wait_in_their_outboxes_and_hold_back_trimming_and_go_out_once_fr
             ok(platform.switch({"personal": False}, "ada"))
         assert records_of(cluster, session.drive) > len(late) + 1
 
-        configure(cluster, max_msg_size=-1)
+        cluster.configure(STREAM, max_msg_size=-1)
         with hosting(cluster, "policy", "dreaming", "drive"), watching(elsewhere, stream.ids[-1]) as resumed:
             events = resumed.take(len(late) + 2)
             eventually(lambda: len(receiver.accepted) >= len(cards + events))
@@ -113,6 +106,6 @@ def test_events_wait_in_their_outboxes_and_hold_back_trimming_and_go_out_once_fr
         assert len({event["id"] for event in receiver.accepted}) == len(receiver.accepted)
         assert not {platform.org, "ada"} & set(cluster.inspect(stored).split('"'))
 
-        configure(cluster, max_msgs=1)
+        cluster.configure(STREAM, max_msgs=1)
         response = platform.call("GET", "/events", headers={"Last-Event-ID": stream.ids[0]})
         assert "no longer kept" in refused(response, 409, "unknown_base")["detail"]

@@ -16,11 +16,10 @@ from memrepo_runtime.elections import Patient
 from memrepo_runtime.sequences import Fenced
 from memrepo_runtime.stores import Stores
 from scripts.launch import KEY
-from tests.service.cluster import Cluster, metric
+from tests.service.cluster import SERVICES, Cluster, metric
 from tests.service.platform import Platform, eventually, ok, refused, remember
 
 pytestmark = [pytest.mark.processes, pytest.mark.timeout(600)]
-SERVICES = ("session-gateway", "policy", "drive", "dreaming")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import pytest
 from anthropic import Anthropic, AsyncAnthropic
 from anthropic.lib.tools import ToolError
 
-from memrepo_client import AsyncMemrepo, Memrepo
+from memrepo_client import AsyncMemrepo
 from memrepo_client.memory_tool import AsyncMemoryTool, MemoryTool
 from scripts.launch import KEY
 from tests.service.platform import eventually, forget, ok, remember, write
@@ -55,12 +55,6 @@ def check_script(last, platform):
     assert "- Likes short answers\n" in later.context
     assert "[[tools]]" in later.context
     assert later.read("tools.md")["content"] == "# Tools\n\n- Uses bun\n"
-
-
-@pytest.fixture(scope="module")
-def memrepo(server):
-    with Memrepo(server.url, KEY) as memrepo:
-        yield memrepo
 
 
 @pytest.fixture
