@@ -1,4 +1,4 @@
-"""A drive's segments and large records, on a shelf."""
+"""A drive's segments, fronts and large records, on a shelf."""
 
 from collections.abc import Container
 from uuid import uuid4

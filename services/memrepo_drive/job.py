@@ -17,7 +17,7 @@ from memrepo_drive.drive import Drive
 @dataclass
 class Job:
     request: DriveRequest[Any]
-    read: Callable[[Drive], Any] | None  # None for a save or an erasure
+    read: Callable[[Drive], Any] | None  # None for one that changes the drive
     quick: Callable[[Drive], bool] = lambda _: False
     trace: Context = field(default_factory=context.get_current)
     answer: asyncio.Future[Any] = field(default_factory=lambda: asyncio.get_running_loop().create_future())

@@ -4,8 +4,8 @@ import re
 from datetime import date, timedelta
 
 from memrepo_dreaming.lessons.patterns import CJK, END, QUOTED, START, any_word, one_of, pattern
+from memrepo_dreaming.meaning.dates import WEEKDAYS
 
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _DAYS = {"day before yesterday": -2, "yesterday": -1, "last night": -1, "today": 0, "tonight": 0, "tomorrow": 1}
 _DAYS |= {"day after tomorrow": 2}
@@ -17,8 +17,8 @@ _ENGLISH = pattern(
     rf"(?:the (?=day))?(?P<day>{'|'.join(_DAYS)})(?: (?P<part>morning|afternoon|evening|night))?"
     rf"|(?P<ago>{_COUNT} {_UNIT})s? ago|in (?P<ahead>{_COUNT} {_UNIT})s?(?:'s?)?(?: time)?"
     rf"|(?P<ahead_too>{_COUNT} {_UNIT})s? from (?:now|today)"
-    rf"|(?<!the )(?<!my )(?<!our )(?<!her )(?<!his )(?P<side>last|next) (?P<span>week|month|year|{'|'.join(_WEEKDAYS)})"
-    rf"(?! of\b)|(?P<this>this )?(?P<weekday>{'|'.join(_WEEKDAYS)})(?!,? (?:the )?\d|,? \w+ \d| (?:and|or|to)\b))"
+    rf"|(?<!the )(?<!my )(?<!our )(?<!her )(?<!his )(?P<side>last|next) (?P<span>week|month|year|{'|'.join(WEEKDAYS)})"
+    rf"(?! of\b)|(?P<this>this )?(?P<weekday>{'|'.join(WEEKDAYS)})(?!,? (?:the )?\d|,? \w+ \d| (?:and|or|to)\b))"
     r"(?P<owns>'s)?(?![\w/(=-]|\.\w)"
 )
 # In a habit, "today" is whichever day it is then.
@@ -40,7 +40,7 @@ _ONE_OCCASION = {
     "until": pattern(_WILL.pattern, r"\b(?:i'?m|am|is|\w+'re|are|away|out|off)\b"),
 }
 _NOT_ONCE = any_word("was were had did been every each weekly always never usually normally if when")
-_A_WEEKDAY = pattern(*_WEEKDAYS)
+_A_WEEKDAY = pattern(*WEEKDAYS)
 _ABOUT_THE_DATE = re.compile(r" date\b")
 _NOT_WORDS = re.compile(rf"{QUOTED}|https?://\S+")
 _CLAUSE_END = re.compile(r"((?<=[.!?;]) |\n)")
@@ -146,12 +146,12 @@ def _english(found: re.Match[str], day: date) -> str | None:
     elif found["weekday"]:
         if not _is_coming(found):
             return None
-        ahead_by = (_WEEKDAYS.index(found["weekday"].lower()) - day.weekday()) % 7
+        ahead_by = (WEEKDAYS.index(found["weekday"].lower()) - day.weekday()) % 7
         on, when = _shifted(day, ahead_by or (0 if found["this"] else 7), "day")
     elif found["side"]:
         step, span = -1 if found["side"].lower() == "last" else 1, found["span"].lower()
-        if span in _WEEKDAYS:
-            step, span = step * ((step * (_WEEKDAYS.index(span) - day.weekday())) % 7 or 7), "day"
+        if span in WEEKDAYS:
+            step, span = step * ((step * (WEEKDAYS.index(span) - day.weekday())) % 7 or 7), "day"
         on, when = _shifted(day, step, span)
     else:
         number, unit = (ahead or found["ago"]).lower().split()

@@ -36,13 +36,13 @@ _FORMS = [
         rf"{_MONTH} (?:de )?{_YEAR}",
     )
 ]
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAYS = {"today": 0, "tonight": 0, "this morning": 0, "this afternoon": 0, "this evening": 0, "tomorrow": 1}
 _DAYS |= {"the day after tomorrow": 2, "demain": 1, "aujourd'hui": 0, "heute": 0, "übermorgen": 2}
 # "On Friday" may be every Friday, and "until today" whichever day it is.
 _RELATIVE = re.compile(
     rf"{_START}(?:(?<!until )(?<!through )(?=to(?:day|night))|(?!to(?:day|night)))"
-    rf"(?:(?P<day>{'|'.join(_DAYS)})|(?:this |next |(?<=until )|(?<=till ))(?P<weekday>{'|'.join(_WEEKDAYS)})"
+    rf"(?:(?P<day>{'|'.join(_DAYS)})|(?:this |next |(?<=until )|(?<=till ))(?P<weekday>{'|'.join(WEEKDAYS)})"
     rf"|(?:this|next) week(?:end)?)(?: morning| afternoon| evening| night)?(?!['’]){_END}"
 )
 _DIGIT = re.compile(r"\d")
@@ -86,7 +86,7 @@ def marked_relative(text: str, added: date | None) -> tuple[str, list[date | Non
 def _days_ahead(match: re.Match[str], added: date) -> int:
     if match["day"]:
         return _DAYS[match["day"]]
-    weekday = _WEEKDAYS.index(match["weekday"]) if match["weekday"] else 6
+    weekday = WEEKDAYS.index(match["weekday"]) if match["weekday"] else 6
     return ((weekday - added.weekday()) % 7 or 7) + (7 if match[0].startswith("next") else 0)
 
 
