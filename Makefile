@@ -3,7 +3,7 @@ PORT ?= 8080
 DATA_DIR ?= .memrepo
 BIN := .venv/bin
 
-.PHONY: help install run demo test test-processes test-long test-packaging test-browser test-deploy lint format bench scale recall eval fuzz
+.PHONY: help install run demo test test-processes test-long test-packaging test-browser test-deploy faults lint format bench scale recall eval fuzz
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' Makefile
@@ -44,6 +44,9 @@ test-browser: install ## Drive the pages in Chromium, with axe-core
 test-deploy: install ## Build the image, install the chart and check the alerts (root on Debian, micromamba)
 	$(BIN)/python -m scripts.deploy_tools
 	$(BIN)/pytest -q -m deploy tests/deploy $(ARGS)
+
+faults: install ## Check the promises on a NATS cluster under faults (root on Linux; ARGS=--help)
+	$(BIN)/python -m scripts.faults $(ARGS)
 
 lint: .venv/installed ## Check style, types and layers
 	$(BIN)/ruff check

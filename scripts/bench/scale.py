@@ -12,49 +12,20 @@ from rich.console import Console
 
 from memrepo_cli import nats_program
 from memrepo_cli.nats_server import NatsServer
-from scripts.bench import over_http
+from scripts.bench import costs, over_http
 from scripts.bench.figures import Figure, table
 from scripts.bench.machine import workspace
 from scripts.bench.over_http import Connection, Writer
+from scripts.bench.services import Services
 from scripts.bench.workload import WORKLOADS, facts
-from scripts.launch import Process
 
 _AT_ONCE = 16
 _COLD_LOADS = 7
 
 
-class Services:
-    def __init__(self, folder: Path, nats_url: str) -> None:
-        self._folder = folder
-        self._settings = {"MEMREPO_NATS_URL": nats_url, "MEMREPO_TOKEN_SECRET": "bench", "MEMREPO_INSTANCE": "bench"}
-        self._running = {name: self._start(name) for name in ("policy", "drive", "session-gateway")}
-        self.port = self._running["session-gateway"].port
-
-    @property
-    def drive_pid(self) -> int:
-        return self._running["drive"].child.pid
-
-    def wait(self) -> None:
-        for process in self._running.values():
-            process.wait_until_ready()
-
-    def restart_drive(self) -> None:
-        """With nothing on its disk."""
-        self._running["drive"].stop()
-        self._running["drive"] = self._start("drive")
-        self.wait()
-
-    def stop(self) -> None:
-        for process in self._running.values():
-            process.stop()
-
-    def _start(self, name: str) -> Process:
-        return Process(["run", name], self._folder / f"{name}.log", self._settings)
-
-
 async def many_drives(services: Services, drives: int) -> tuple[float, int]:
     """The most memory and open files of the drive service, while each drive is opened, saved to and searched."""
-    users, proc, most_files = iter(range(drives)), Path(f"/proc/{services.drive_pid}"), 0
+    users, proc, most_files = iter(range(drives)), Path(f"/proc/{services.pids['drive']}"), 0
 
     async def use(connection: Connection) -> None:
         nonlocal most_files
@@ -117,7 +88,9 @@ async def measure(folder: Path, drives: int) -> None:
         services = Services(folder, nats.url)
         try:
             await asyncio.to_thread(services.wait)
-            print("Measuring a busy neighbour, cold starts and many drives…", file=sys.stderr)
+            print("Measuring costs, a busy neighbour, cold starts and many drives…", file=sys.stderr)
+            pids = services.pids | {"NATS": int((folder / "nats" / "pid").read_text())}
+            Console(width=130).print(await costs.measure(services.port, pids, nats.url, max(10, drives // 50)))
             figures = [await neighbour(services.port, max(1, drives / 1_000)), await cold_load(services, drives)]
             megabytes, files = await many_drives(services, drives)
         finally:
