@@ -104,6 +104,7 @@ class LoadContext(DriveRequest[Loaded]):
 
     channel = "memrepo.drive.{partition}.load"
     reply = Loaded
+    is_awaited = True
 
 
 class Learning(DriveRequest[Reply]):
@@ -120,6 +121,7 @@ class SaveChanges(Learning[Card]):
 
     channel = "memrepo.drive.{partition}.save"
     reply = Card
+    is_awaited = True
 
     save: ChangeSet
 
@@ -191,6 +193,7 @@ class Search(DriveRequest[Hits]):
 
     channel = "memrepo.drive.{partition}.search"
     reply = Hits
+    is_awaited = True
 
     query: str
     revision: str | None

@@ -68,6 +68,7 @@ class Decide(Request[Permit]):
 
     channel = "memrepo.policy.decide"
     reply = Permit
+    is_awaited = True
 
     drive: DriveId
     action: Action
@@ -110,6 +111,7 @@ class SetMember(Switch[Member]):
 
     channel = "memrepo.policy.member"
     reply = Switched[Member]
+    is_awaited = True
 
     org: PlatformId
     user: PlatformId

@@ -51,6 +51,6 @@ class Similar:
         holders = chain.from_iterable(filter(None, map(self._by_word.get, sorted(own))))
         shared = Counter(filter(self._texts.__contains__, holders))
         scored = [
-            (likeness(own, frozenset(words(self._texts[name]))), name) for name, _ in shared.most_common(_CANDIDATES)
+            (likeness(own, frozenset(words(self._texts[name]))), name) for name, _ in shared.most_common()[:_CANDIDATES]
         ]
         return [name for score, name in sorted(scored, reverse=True) if score >= _ALIKE]

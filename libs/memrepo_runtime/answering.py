@@ -34,16 +34,38 @@ class Answerer:
 
     async def take(self, message: Msg, request: type[Request[Any]], handler: Handler) -> None:
         if message.reply in self._answering:
-            await self._wire.send(message.reply, b"", {OUTCOME: WORKING})
+            await self._wire.client.publish(message.reply, headers={OUTCOME: WORKING})
         else:
             self._answering.add(message.reply)
             self._wire.tasks.start(self._handle(message, request, handler))
+
+    async def call(self, handler: Handler, request: Request[Any]) -> BaseModel | bytes:
+        """For a neighbour, in its own task. It raises `AskAgain` or a `Problem`."""
+        started, outcome, name = time.perf_counter(), "ok", type(request).__name__
+        with self._telemetry.span(f"process {name}", SpanKind.SERVER):
+            try:
+                return await handler(request)
+            except (AskAgain, *OUTAGE):
+                outcome = AGAIN
+                raise AskAgain from None
+            except Exception as error:
+                problem = self._as_problem(error, type(request))
+                outcome = problem.code
+                raise problem from None
+            finally:
+                self._handled.labels(name, outcome).observe(time.perf_counter() - started)
+
+    def _as_problem(self, error: Exception, request: type[Request[Any]]) -> Problem:
+        if isinstance(error, Problem):
+            return error
+        self._telemetry.log.error("request failed", request=request.__name__, exc_info=error)
+        self._telemetry.internal_errors.inc()
+        return internal_problem()
 
     async def _handle(self, message: Msg, request: type[Request[Any]], handler: Handler) -> None:
         started = time.perf_counter()
         headers: dict[str, str] = {}
         outcome, body = "ok", b""
-        log = self._telemetry.log
         with self._telemetry.span(
             f"process {request.__name__}", SpanKind.SERVER, trace_in(message.headers or {})
         ) as span:
@@ -56,10 +78,7 @@ class Answerer:
             except (AskAgain, *OUTAGE):
                 outcome, headers = AGAIN, {OUTCOME: AGAIN}
             except Exception as error:
-                if not isinstance(error, Problem):
-                    log.error("request failed", request=request.__name__, exc_info=error)
-                    self._telemetry.internal_errors.inc()
-                problem = error if isinstance(error, Problem) else internal_problem()
+                problem = self._as_problem(error, request)
                 outcome, headers = problem.code, {OUTCOME: FAILED}
                 body = problem.failure.model_dump_json().encode()
             finally:
@@ -71,7 +90,7 @@ class Answerer:
             if outcome != "ok":
                 span.set_attribute("error.type", outcome)
             with suppress(*OUTAGE):
-                await self._wire.send(message.reply, body, headers or None)
+                await self._wire.client.publish(message.reply, body, headers=headers or None)
         self._handled.labels(request.__name__, outcome).observe(time.perf_counter() - started)
 
 

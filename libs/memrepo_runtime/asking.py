@@ -14,7 +14,9 @@ from pydantic import BaseModel
 from memrepo_contracts.messages import Readiness, Reply, Request
 from memrepo_contracts.problems import Failure, Problem, no_such_drive
 from memrepo_runtime import memory_spans
+from memrepo_runtime.answering import AskAgain
 from memrepo_runtime.elections import Patient
+from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.stores import OUTAGE
 from memrepo_runtime.telemetry import Telemetry, trace_headers, untraced
 from memrepo_runtime.wire import AGAIN, FAILED, OUTCOME, WORKING, Wire
@@ -35,7 +37,10 @@ Check = Callable[[], Awaitable[None]]
 
 
 class Asker:
-    def __init__(self, wire: Wire, js: Patient, usual_timeout: float, telemetry: Telemetry) -> None:
+    def __init__(
+        self, wire: Wire, js: Patient, usual_timeout: float, telemetry: Telemetry, neighbours: Neighbours | None
+    ) -> None:
+        self._neighbours = neighbours
         self._wire = wire
         self._js = js
         self._excused = _EXCUSED * usual_timeout
@@ -45,7 +50,7 @@ class Asker:
         self._waiting: dict[str, asyncio.Queue[Msg | None]] = {}
 
     async def listen(self) -> None:
-        await self._wire.listen(f"{self._inbox}.*", "", self._on_reply)
+        await self._wire.client.subscribe(f"{self._inbox}.*", cb=self._on_reply)
 
     async def ask(self, request: Request[Reply], timeout: float, recheck: Check | None) -> Reply:
         name = memory_spans.OPERATIONS.get(type(request)) or f"send {type(request).__name__}"
@@ -55,6 +60,13 @@ class Asker:
             if span.is_recording():
                 span.set_attributes({"messaging.system": "nats", "messaging.destination.template": request.channel})
                 span.set_attributes(memory_spans.attributes(request))
+            handler = self._neighbours.handler(request.subject) if self._neighbours and request.is_awaited else None
+            if handler and self._wire.client.is_connected:
+                try:
+                    return cast(Reply, await handler(request))
+                except AskAgain:
+                    if recheck:
+                        await recheck()
             try:
                 headers = trace_headers()
                 body = await self._wire.pack(request.model_dump_json().encode(), headers, request)
@@ -69,7 +81,11 @@ class Asker:
                 raise Problem("unavailable", f"The {service} service did not answer. Try again shortly.") from error
             if answer.headers and answer.headers.get(OUTCOME) == FAILED:
                 failure = Failure.model_validate_json(data)
-                if maybe_twice and request.writes and (failure.code in _REFUSED_UNSEEN or failure == _SHUT_OUT):
+                if (
+                    (maybe_twice or handler)
+                    and request.writes
+                    and (failure.code in _REFUSED_UNSEEN or failure == _SHUT_OUT)
+                ):
                     raise Problem(
                         "unavailable", "The service was interrupted, and may or may not have done this. Send it again."
                     )
@@ -102,7 +118,7 @@ class Asker:
                 if timer and recheck:
                     await recheck()
                 if self._wire.client.is_connected:
-                    await self._wire.send(request.subject, body, headers, inbox)
+                    await self._wire.client.publish(request.subject, body, inbox, headers)
                     delivered += 1
                 timer = loop.call_later(min(left, again), replies.put_nowait, None)
                 while (reply := await replies.get()) is not None:

@@ -1,8 +1,9 @@
 """A service's connection to NATS: its requests, its subscriptions and its stores."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from faststream.message import StreamMessage
@@ -20,12 +21,12 @@ from memrepo_runtime.settings import RuntimeSettings
 from memrepo_runtime.stores import OUTAGE, Stores
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry, trace_headers
-from memrepo_runtime.wire import Stop as Stop
 from memrepo_runtime.wire import Wire
 
 _TRANSIT_SECONDS = 600
 
 Event = TypeVar("Event", bound=Message)
+Stop = Callable[[], Awaitable[None]]
 
 
 class Bus:
@@ -86,8 +87,8 @@ class Bus:
             js = await Patient.on(self._client, timeout=3)
             self.stores = Stores(js, self._settings.nats_replicas)
             self._transit = await self.stores.shelf("transit", _TRANSIT_SECONDS)
-            wire = self._wire = Wire(self._client, self._transit, self._tasks, self._neighbours)
-            self._asker = Asker(wire, js, self._settings.request_timeout_seconds, self._telemetry)
+            wire = Wire(self._client, self._transit, self._tasks)
+            self._asker = Asker(wire, js, self._settings.request_timeout_seconds, self._telemetry, self._neighbours)
             self._answerer = Answerer(wire, self._telemetry)
             await self._asker.listen()
             self._open = True
@@ -115,7 +116,18 @@ class Bus:
             if message.reply and (request := by_verb.get(message.subject.rpartition(".")[2])):
                 await self._answerer.take(message, request, handler)
 
-        return await self._wire.listen(subject, queue, receive)
+        # Not through FastStream, whose middleware would add a fifth to the cost of a small request.
+        subscription = await self._client.subscribe(subject, queue, receive)
+        if self._neighbours:
+            self._neighbours.join(subject, partial(self._answerer.call, handler))
+
+        async def stop() -> None:
+            if self._neighbours:
+                self._neighbours.leave(subject)
+            with suppress(*OUTAGE):
+                await subscription.unsubscribe()
+
+        return stop
 
     async def discard_staged(self, drive: str) -> None:
         """Its large requests and replies. Whoever still waits for one is told to try again."""

@@ -1,25 +1,21 @@
-"""Services that share a process hand each other their requests and replies, and spare them the way through NATS.
+"""Services that share a process call each other's handlers for the requests that an agent waits for.
 
-They are the same bytes under the same subjects. It is only for a process that is alone on its NATS, as `serve` is.
+It is only for a process that is alone on its NATS, as `serve` is. What cannot be answered now takes the bus.
 """
 
-from collections.abc import Awaitable, Callable
-
-from nats.aio.msg import Msg
-
-Receive = Callable[[Msg], Awaitable[None]]
+from memrepo_runtime.answering import Handler
 
 
 class Neighbours:
     def __init__(self) -> None:
-        self._receivers: dict[str, Receive] = {}
+        self._handlers: dict[str, Handler] = {}
 
-    def join(self, subject: str, receive: Receive) -> None:
-        """Only the last part of the subject may be a `*`."""
-        self._receivers[subject] = receive
+    def join(self, subject: str, handler: Handler) -> None:
+        """The subject ends in `*`."""
+        self._handlers[subject] = handler
 
     def leave(self, subject: str) -> None:
-        self._receivers.pop(subject, None)
+        self._handlers.pop(subject, None)
 
-    def receiver(self, subject: str) -> Receive | None:
-        return self._receivers.get(f"{subject.rpartition('.')[0]}.*") or self._receivers.get(subject)
+    def handler(self, subject: str) -> Handler | None:
+        return self._handlers.get(f"{subject.rpartition('.')[0]}.*")

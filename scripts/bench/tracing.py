@@ -11,7 +11,7 @@ from scripts.bench.figures import Figure
 from scripts.bench.workload import WORKLOADS
 from scripts.launch import serving
 
-_TURNS = 5
+_TURNS = 20
 
 
 def measure(folder: Path, seconds: float) -> Figure:

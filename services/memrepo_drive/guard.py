@@ -21,14 +21,11 @@ class Guard:
         where = f"change {number}"
         match change:
             case changes.Remember(text, path, section):
-                # Line breaks become spaces, which may bring a password next to its name.
-                self.check_text(text, f"The text of {where}")
-                self.check_text(" ".join(text.split()), f"The text of {where}")
+                self._check_entry(text, where)
                 self.check_text(section or "", f"The section of {where}")
                 self._check_name(path, where, files)
             case changes.Revise(_, text):
-                self.check_text(text, f"The text of {where}")
-                self.check_text(" ".join(text.split()), f"The text of {where}")
+                self._check_entry(text, where)
             case changes.Write(path, data):
                 self._check_name(path, where, files)
                 self.check_file(data, files[path].data if path in files else b"", f"The content of {where}")
@@ -40,8 +37,13 @@ class Guard:
         self.check_text(_text(data), where, _text(old))
 
     def check_text(self, text: str, where: str, old: str = "") -> None:
-        if found := self._finder.first_new(text, old):
+        if text and (found := self._finder.first_new(text, old)):
             raise Problem("secret_detected", f"{where} holds a credential ({found[0]}, line {found[1]}). {_REMEDY}")
+
+    def _check_entry(self, text: str, where: str) -> None:
+        # Line breaks become spaces, which may bring a password next to its name.
+        for form in dict.fromkeys((text, " ".join(text.split()))):
+            self.check_text(form, f"The text of {where}")
 
     def _check_name(self, path: str, where: str, files: Files) -> None:
         if path not in files:

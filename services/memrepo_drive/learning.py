@@ -3,8 +3,9 @@
 import base64
 import binascii
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from hashlib import blake2b
 from typing import Any
 
@@ -49,21 +50,32 @@ class Learner:
         self._limits = self.settings.limits
         self._guard = Guard(self.settings.finder)
 
+    def begin(self, drive: Drive, request: Learning[Any], now: float) -> Callable[[], Card]:
+        """All that the log needs of a save. What it returns makes the card, and must be called before the next."""
+        make, made = self._learn(drive, request, now), list[Card]()
+
+        def once() -> Card:
+            made[:] = made or [make()]
+            return made[0]
+
+        return once
+
     def learn(self, drive: Drive, request: Learning[Any], now: float) -> Card | Tidied:
         """Leaves the drive ahead of its log. A refusal leaves it as it was."""
         if isinstance(request, CheckedImport):
             return Importing(drive, request, self._limits, now).apply(int(now) + 1 + _UNKEYED_SECONDS)
-        card = self._learn(drive, request, now)
+        card = self._learn(drive, request, now)()
         if not isinstance(request, ApplyPlan):
             return card
         about, every = drive.repository.commit_at(card.revision).about, list(range(sum(map(len, request.rounds))))
         return Tidied(card=card, serial=about.serial, skipped=about.skipped if card.changed else every)
 
-    def _learn(self, drive: Drive, request: Learning[Any], now: float) -> Card:
+    def _learn(self, drive: Drive, request: Learning[Any], now: float) -> Callable[[], Card]:
         fingerprint = _fingerprint(request)
         receipt = drive.receipts.get(request.operation)
         if receipt and receipt.expires > now:
-            return _answer_again(drive, request, receipt, fingerprint)
+            again = _answer_again(drive, request, receipt, fingerprint)
+            return lambda: again
         repository, actor = drive.repository, request.actor
         if actor.session:
             drive.rate.spend(actor.session, self.settings.max_saves_per_minute)
@@ -92,10 +104,14 @@ class Learner:
         if not result.paths:
             receipt = Receipt(request.operation, fingerprint, expires, tip.id, now, tuple(result.remarks))
             drive.note(receipt, trail)
-            return _answer_again(drive, request, receipt, fingerprint)
+            return partial(_answer_again, drive, request, receipt, fingerprint)
         drive.note(Receipt(request.operation, fingerprint, expires, tip.id), trail)
-        learn(drive.similar, saved.files, result.files)
-        return card_of(drive, tip, (result.files, before, saved.files))
+
+        def finish() -> Card:
+            learn(drive.similar, saved.files, result.files)
+            return card_of(drive, tip, (result.files, before, saved.files))
+
+        return finish
 
     def _merge(self, drive: Drive, saver: Saver, request: Learning[Any]) -> Saved:
         repository = drive.repository

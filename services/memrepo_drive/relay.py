@@ -25,7 +25,7 @@ PARTITION = 0
 
 _SOURCE = "drive"
 # Between two batches, since each is a synced write.
-_LINGER_SECONDS = 0.1
+_LINGER_SECONDS = 0.2
 # How long a record waits for the hand-over of an earlier one, before that is read from the log.
 _GAP_SECONDS = 0.3
 # Between two looks for records that nobody has handed over, as when their writer was killed.

@@ -9,14 +9,13 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from itertools import takewhile
 from typing import Any
 
 from opentelemetry import trace
 from opentelemetry.context import Context
 
-from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import Learning
 from memrepo_contracts.problems import Problem, drive_is_busy
 from memrepo_drive import epochs, fronts, snapshots
@@ -42,6 +41,12 @@ def _in_turn(jobs: list[Job]) -> list[Job]:
     jobs = list(takewhile(lambda job: not job.replaces, jobs))
     saves = [job for job in jobs if not job.read]
     return [job for job in jobs if job.read] + saves if jobs and jobs[0].read else saves
+
+
+def _ahead(make_card: Callable[[], object]) -> None:
+    # A failure is met again by the writer, which calls it too.
+    with suppress(Exception):
+        make_card()
 
 
 class Writer:
@@ -151,7 +156,7 @@ class Writer:
             if job.read:
                 job.finish(await self._attempt(job, drive, job.read, job.quick(drive)))
             else:
-                outcomes.append((job, await self._learn(job, drive)))
+                outcomes.append((job, await self._learn(job, drive, is_alone=len(jobs) == 1)))
             if time.monotonic() > deadline:
                 break
         if drive.has_unlogged:
@@ -159,7 +164,7 @@ class Writer:
         for number, (job, outcome) in enumerate(outcomes):
             if number:
                 await self._shared.give_way()
-            job.finish(outcome)
+            job.finish(outcome() if callable(outcome) else outcome)
 
     async def _replace(self, job: Job, drive: Drive) -> None:
         request, shared = job.request, self._shared
@@ -179,20 +184,24 @@ class Writer:
         except Problem as problem:
             job.finish(problem)
 
-    async def _learn(self, job: Job, drive: Drive) -> object:
+    async def _learn(self, job: Job, drive: Drive, *, is_alone: bool) -> object:
+        """A small save that is alone comes back as a function, so that its card is made while the log syncs."""
         request, shared = job.request, self._shared
         assert isinstance(request, Learning)
         waited = time.monotonic() - job.queued
         shared.queue_seconds.observe(waited)
         shared.telemetry.waited("queue", job.trace, waited)
         with shared.telemetry.span("merge", parent=job.trace) as span:
-            now = round(shared.clock(), 3)
-            outcome = await self._attempt(
-                job, drive, lambda _: shared.learner.learn(drive, request, now), is_quick(drive, request)
-            )
-            if isinstance(outcome, Card):
-                span.set_attributes({"memrepo.drive": self.id, "memrepo.revision": outcome.revision})
-            return outcome
+            now, quick = round(shared.clock(), 3), is_quick(drive, request)
+            work = shared.learner.begin if quick and is_alone else shared.learner.learn
+            outcome = await self._attempt(job, drive, lambda _: work(drive, request, now), quick)
+            if span.is_recording() and not isinstance(outcome, Problem):
+                span.set_attributes({"memrepo.drive": self.id, "memrepo.revision": drive.repository.tip.id})
+        if callable(outcome):
+            # In the loop's next turn the append is sent, and this runs in the one after.
+            loop = asyncio.get_running_loop()
+            loop.call_soon(loop.call_soon, _ahead, outcome)
+        return outcome
 
     async def _attempt(self, job: Job, drive: Drive, work: Callable[[Drive], object], quick: bool) -> object:
         """The result or the refusal. Any other error may have left the drive half changed, and ends the group."""

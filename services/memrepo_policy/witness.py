@@ -61,7 +61,7 @@ class Witness:
 
     def watching(self, handler: Handler) -> Handler:
         async def handle(request: Request[Any]) -> BaseModel | bytes:
-            # Each request has a task, and so a context, of its own.
+            # No two requests are handled in one task at once.
             _actor.set(request.actor)
             return await handler(request)
 
