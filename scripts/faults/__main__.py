@@ -25,7 +25,7 @@ def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m scripts.faults", description="Checks the promises under faults.")
     add = parser.add_argument
     add("--seed", type=int, default=random.randrange(10**6), help="chooses the faults and the operations")
-    add("--saves", type=int, default=0, help="go on until so many are acknowledged, and not just for one round")
+    add("--saves", type=int, default=0, help="after each fault, go on until its share of so many is acknowledged")
     add("--short", action="store_true", help="a round of six faults")
     add("--only", nargs="+", choices=FAULTS, metavar="FAULT", help=f"a round of these: {', '.join(FAULTS)}")
     add("--no-fence", action="store_true", help="take the fence out; it passes only if the checker finds violations")

@@ -4,7 +4,7 @@ import asyncio
 import random
 import shutil
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -44,11 +44,6 @@ class Nemesis:
             self.chance.uniform(*_SECONDS),
         )
         return await acts[verb](await self._leader() if role == "nats-leader" else host, seconds)
-
-    def rounds(self, names: list[str]) -> Iterator[str]:
-        """Each comes once before any comes again."""
-        while True:
-            yield from self.chance.sample(names, len(names))
 
     async def _leader(self) -> Host:
         """Of the leases, which every drive depends on. Each node also leads about a third of the other streams."""

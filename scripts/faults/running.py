@@ -77,18 +77,22 @@ class Run:
             for number in range(_CALLERS):
                 group.create_task(callers.work(random.Random(f"{plan.seed}-{number}")))
             await asyncio.sleep(_CALM_SECONDS)
-            for fault in nemesis.rounds(plan.faults):
+            for fault in nemesis.chance.sample(plan.faults, len(plan.faults)):
                 start, told = time.time(), len(callers.attempts)
                 await nemesis.do(fault)
                 await cluster.until_ready(cluster.hosts)
                 await asyncio.sleep(_CALM_SECONDS)
+                # Few saves are made while a part is away, so the round's are spread evenly between its faults.
+                share = plan.saves * (len(self.spans) + 1) / len(plan.faults)
+                while callers.saves < share and not callers.complaint:  # noqa: ASYNC110
+                    await asyncio.sleep(0.2)
                 self.spans.append(Span(fault, start, time.time()))
                 attempts = callers.attempts[told:]
                 failures = Counter(failure.partition(".")[0] for one in attempts for failure in one.failures)
                 longest = max((one.seconds for one in attempts), default=0)
                 failed = "; ".join(f"{times} × {failure}" for failure, times in failures.most_common())
                 print(f"{fault:24}{callers.saves:>9,}{longest:>12.1f} s  {failed or 'none'}", flush=True)
-                if callers.complaint or (callers.saves >= plan.saves and len(self.spans) >= len(plan.faults)):
+                if callers.complaint:
                     break
             callers.is_over = True
 
