@@ -46,6 +46,7 @@ test-deploy: install ## Build the image, install the chart and check the alerts 
 	$(BIN)/pytest -q -m deploy tests/deploy $(ARGS)
 
 faults: install ## Check the promises on a NATS cluster under faults (root on Linux; ARGS=--help)
+	@$(BIN)/python -m scripts.packages ip=iproute2 nft=nftables
 	$(BIN)/python -m scripts.faults $(ARGS)
 
 lint: .venv/installed ## Check style, types and layers

@@ -15,6 +15,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, sync_playwright
 
 from memrepo_cli import nats_program
+from scripts import packages
 
 _AXE_VERSION = "4.14.1"
 _AXE_DIGEST = "FHfa+lmNjQZfJz1q8wKqIDwC6DExcHt/pkjNQb09a3NPjCKg2rhu5qb2S4r76ASyFNNtuFooJpZe37OgudVGtQ=="
@@ -48,20 +49,10 @@ def chromium() -> Iterator[Browser]:
 
 def main() -> None:
     if not find_chromium():
-        _install("chromium")
+        packages.require("chromium", "chromium")
     if not AXE.exists():
-        if not shutil.which("npm"):
-            _install("npm")
+        packages.require("npm", "npm")
         _fetch_axe()
-
-
-def _install(package: str) -> None:
-    if not shutil.which("apt-get"):
-        sys.exit(f"Install {package} and put it on PATH. It is only installed for you where there is apt-get.")
-    print(f"Installing {package}", file=sys.stderr)
-    apt = [*(["sudo"] if os.geteuid() else []), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
-    subprocess.run([*apt, "update"], check=True)
-    subprocess.run([*apt, "install", "--yes", package], check=True, stdout=subprocess.DEVNULL)
 
 
 def _fetch_axe() -> None:

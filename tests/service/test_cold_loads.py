@@ -78,3 +78,13 @@ def test_retries_stale_saves_and_history_work_after_a_cold_start(world, front, t
         assert session.read("plain.md")["content"] == "- Has no stamp\n- New\n"
         assert ok(session.get("/history"))["cards"][-1]["revision"] == first["revision"]
         platform.clone(session.drive, tmp_path)
+
+
+def test_a_drive_that_comes_to_rest_gets_a_snapshot(tmp_path, monkeypatch):
+    monkeypatch.setattr("memrepo_drive.snapshotting._REST_SECONDS", 0.1)
+    with running(tmp_path) as world, world.platform() as platform:
+        session = platform.open()
+        for number in range(20):
+            session.save(remember(f"Entry {number}"))
+        eventually(lambda: on_shelf(world, lambda shelf: shelf.subjects(f"memrepo.shelf.drives.{session.drive}.*")))
+        assert len(session.read()["entries"]) == 20

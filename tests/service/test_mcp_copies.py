@@ -7,11 +7,11 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from scripts.launch import Process
 from tests.service.mcp_tools import MODERN, Tools
 from tests.service.platform import ok
-from tests.service.test_observing import CALLER, TRACE, collector  # noqa: F401
+from tests.service.test_observing import CALLER, TRACE, collector
 
 
 @pytest.fixture
-def copy(server, collector, tmp_path):  # noqa: F811
+def copy(server, tmp_path):
     """A second gateway beside the shared server, which exports its spans and logs its imports."""
     data = server.log.parent / "data"
     nats = json.loads((data / "nats" / "server.conf").read_text())
@@ -20,12 +20,13 @@ def copy(server, collector, tmp_path):  # noqa: F811
         "MEMREPO_TOKEN_SECRET": (data / "token-secret").read_text().strip(),
         "MEMREPO_DREAM_INTERVAL_SECONDS": str(10**9),
         "MEMREPO_LOG_LEVEL": "debug",
-        "OTEL_EXPORTER_OTLP_ENDPOINT": collector[0],
         "PYTHONPROFILEIMPORTTIME": "1",
     }
-    process = Process(["run", "session-gateway"], tmp_path / "copy.log", settings)
-    yield process.wait_until_ready(), collector[1]
-    process.stop()
+    with collector() as (endpoint, exported):
+        settings["OTEL_EXPORTER_OTLP_ENDPOINT"] = endpoint
+        process = Process(["run", "session-gateway"], tmp_path / "copy.log", settings)
+        yield process.wait_until_ready(), exported
+        process.stop()
 
 
 def test_another_copy_takes_up_a_conversation_and_its_trace_and_records_nothing_private(session, copy):
@@ -60,10 +61,10 @@ def test_another_copy_takes_up_a_conversation_and_its_trace_and_records_nothing_
     names = {CALLER: "caller"} | {span.span_id.hex(): span.name for span in spans}
     assert {span.name: names[span.parent_span_id.hex()] for span in spans} == {
         "tools/call memory_remember": "caller",
-        "send SaveChanges": "tools/call memory_remember",
+        "upsert_memory": "tools/call memory_remember",
         "POST /mcp": "caller",
         "tools/call memory_search": "POST /mcp",
-        "send Search": "tools/call memory_search",
+        "search_memory": "tools/call memory_search",
     }
     log = gateway.log.read_text()
     assert "mcp_types" in log
