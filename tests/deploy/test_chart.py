@@ -60,6 +60,10 @@ def test_a_service_gets_every_secret_that_it_reads_and_no_variable_that_it_does_
         fields = import_module(f"memrepo_{service}.settings").Settings.model_fields
         secrets = {name for name, field in fields.items() if field.annotation in (SecretStr, SecretStr | None)}
         given = {name.removeprefix("MEMREPO_").lower() for name in variables(release, service) if "MEMREPO_" in name}
+        if service != "gateway":
+            # They would only look for the platform key in notes, which is not worth handing it out for.
+            assert "api_key" not in given
+            secrets.remove("api_key")
         assert secrets <= given <= {*fields, "instance"}
 
 
