@@ -24,7 +24,7 @@ _COLD_LOADS = 7
 
 
 async def many_drives(services: Services, drives: int) -> tuple[float, int]:
-    """The most memory and open files of the drive service, while each drive is opened, saved to and searched."""
+    """The most memory and open files of the drive service, while each drive is saved to and every tenth searched."""
     users, proc, most_files = iter(range(drives)), Path(f"/proc/{services.pids['drive']}"), 0
 
     async def use(connection: Connection) -> None:
@@ -32,7 +32,8 @@ async def many_drives(services: Services, drives: int) -> tuple[float, int]:
         for user in users:
             writer = Writer(connection, f"many-{user}", await connection.open_session(f"many-{user}"))
             await writer.fill(facts(20, start=user), 20)
-            await writer.call("search?q=billing")
+            if user % 10 == 0:
+                await writer.call("search?q=billing")
             most_files = max(most_files, len(list((proc / "fd").iterdir())))
         connection.close()
 
@@ -90,7 +91,7 @@ async def measure(folder: Path, drives: int) -> None:
             await asyncio.to_thread(services.wait)
             print("Measuring costs, a busy neighbour, cold starts and many drives…", file=sys.stderr)
             pids = services.pids | {"NATS": int((folder / "nats" / "pid").read_text())}
-            Console(width=130).print(await costs.measure(services.port, pids, nats.url, max(10, drives // 50)))
+            Console(width=130).print(await costs.measure(services.port, pids, nats.url, max(8, drives // 200)))
             figures = [await neighbour(services.port, max(1, drives / 1_000)), await cold_load(services, drives)]
             megabytes, files = await many_drives(services, drives)
         finally:
