@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import pytest
+from nats.aio.client import Client
 
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.opening import Opener
-from memrepo_runtime.wire import Wire
 from tests.service.platform import eventually, ok, refused, remember
 from tests.service.world import running
 
@@ -28,13 +28,13 @@ def platform(world):
 def test_a_save_whose_answer_was_lost_is_not_called_refused_once_its_member_is_removed(platform, monkeypatch):
     drive = platform.team("support", ada="write", bob="read")
     ada, bob = (platform.open(user=user, teams=["support"]).on("support") for user in ("ada", "bob"))
-    send = Wire.send
+    publish = Client.publish
 
-    async def lose_cards(wire, subject, body, *more, **named):
+    async def lose_cards(client, subject, body=b"", *more, **named):
         if not (subject.startswith("_INBOX") and b'"summary"' in body):
-            await send(wire, subject, body, *more, **named)
+            await publish(client, subject, body, *more, **named)
 
-    monkeypatch.setattr(Wire, "send", lose_cards)
+    monkeypatch.setattr(Client, "publish", lose_cards)
     with ThreadPoolExecutor() as pool:
         saving = pool.submit(ada.saving, remember("Refunds need a ticket"))
         eventually(bob.texts)
