@@ -40,7 +40,7 @@ class Answerer:
             self._wire.tasks.start(self._handle(message, request, handler))
 
     async def call(self, handler: Handler, request: Request[Any]) -> BaseModel | bytes:
-        """For a neighbour, in its own task. It raises `AskAgain` or a `Problem`."""
+        """For a neighbour, in the task that asks. It raises `AskAgain` or a `Problem`."""
         started, outcome, name = time.perf_counter(), "ok", type(request).__name__
         with self._telemetry.span(f"process {name}", SpanKind.SERVER):
             try:

@@ -1,11 +1,11 @@
 """What a save costs as a drive and a note grow."""
 
-import json
 from pathlib import Path
 from statistics import median
 
 import nats
 
+from memrepo_cli.nats_server import config_in
 from memrepo_drive.log import stream_of, subject_of
 from memrepo_runtime.sequences import Stream
 from scripts.bench.figures import Figure
@@ -27,7 +27,7 @@ async def save_cost(port: int, per_note: int, saves: int) -> Figure:
 
 
 async def log_bytes(port: int, data_dir: Path) -> Figure:
-    config = json.loads((data_dir / "nats" / "server.conf").read_text())
+    config = config_in(data_dir / "nats")
     sizes = []
     async with await nats.connect(config["listen"], token=config["authorization"]["token"]) as client:
         for lines in (100, 1_000):
