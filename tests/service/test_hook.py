@@ -169,6 +169,35 @@ def test_a_sandbox_with_a_token_only_loads(claude, platform, session):
     assert not has_ended(platform, session.session)
 
 
+def test_the_teams_that_are_named_are_loaded_and_can_be_saved_to_from_the_shell(claude, platform, session):
+    session.save(remember("Prefers bun"))
+    support, legal = platform.team("support", ada="write"), platform.team("legal", ada="read")
+    platform.team("board", bob="write")
+    lines = "".join(f"- Clause {number}\n" for number in range(3_000))
+    for team, change in ((support, remember("Refunds take a week")), (legal, write("MEMORY.md", lines))):
+        base = ok(platform.call("GET", f"/drives/{team}/files"))["revision"]
+        ok(platform.call("POST", f"/drives/{team}/changes", {"changes": [change], "base": base}))
+    os.environ["MEMREPO_TEAMS"] = "legal, support,board,"
+    told, error = claude.fire("SessionStart")
+    own, first, second = told.split("\n\nMEMORY.md of ")
+    assert ("- Prefers bun" in own, "Refunds" in second, "board" in told) == (True, True, False)
+    assert f'`--drive ID` to any of these:\n- "legal", read-only: {legal}\n- "support": {support}\n' in own
+    assert f"[{3_000 - first.count('- Clause')} lines were left out" in first
+    assert (9_900 < len(told) < 10_000, "1 of MEMREPO_TEAMS" in error) == (True, True)
+
+    os.environ.update(claude.shell)
+    run(b"", *COMMAND, "remember", "Escalate after a day", "--drive", support)
+    in_a_sandbox = claude.fire("SessionStart").out
+    assert "- Escalate after a day" in in_a_sandbox.partition('MEMORY.md of "support"')[2]
+    assert session.texts() == ["Prefers bun"]
+
+
+@pytest.mark.parametrize("teams", [1, 5, 60])
+def test_long_shared_memories_leave_the_users_own_half_of_the_room(teams):
+    told = briefing("Rules", "- Own\n" * 5_000, {f"team {number}": "- Shared\n" * 5_000 for number in range(teams)})
+    assert (len(told) < 10_000, told.count("- Own\n") * 6 > 4_800, "MEMORY.md of" in told) == (True, True, True)
+
+
 def test_a_failure_is_one_line_and_no_output(claude, monkeypatch):
     monkeypatch.setattr(_start, "_RETRY_SECONDS", 0)
     for name, value, named in [
@@ -189,7 +218,7 @@ def test_a_long_memory_is_cut_at_whole_entries_and_keeps_its_index(claude, sessi
     told = claude.fire("SessionStart").out
     assert 9_900 < len(told.encode("utf-16-le")) // 2 < 10_000
     assert ("- Fact 0 " in told, "  - its detail\n## Index\n- [[a]]\n\n[" in told) == (True, True)
-    crowded = briefing("Rules", f"- {'x' * 20_000}\n- Top\n## Index\n" + "- [[note]]\n" * 2_000)
+    crowded = briefing("Rules", f"- {'x' * 20_000}\n- Top\n## Index\n" + "- [[note]]\n" * 2_000, {})
     assert (len(crowded) < 10_000, "- Top\n## Index\n- [[note]]\n" in crowded) == (True, True)
 
 

@@ -9,11 +9,16 @@ from memrepo_client.claude_code._state import Settings, State
 
 
 def open_session(memrepo: Memrepo, settings: Settings, state: State) -> Session:
-    # The server checks the two settings. Access is only set at first, so that a later change to it holds.
+    # The server checks the settings. Access is only set at first, so that a later change to it holds.
     return memrepo.open_session(
         settings.org,
         settings.user,
         origin=cast(Any, setting("ORIGIN") or "user"),
         access=cast(Any, None if state.session else setting("ACCESS")),
+        teams=teams(),
         external_id=state.external_id,
     )
+
+
+def teams() -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, (setting("TEAMS") or "").split(",")))))

@@ -22,7 +22,8 @@ Gives Claude Code a memory. It reads a hook event as JSON on standard input.
 
   --settings   Print the hooks for Claude Code's settings.json.
 
-It needs MEMREPO_ORG and MEMREPO_USER, with MEMREPO_URL and MEMREPO_API_KEY or the MEMREPO_DATA_DIR of a local server.\
+It needs MEMREPO_ORG and MEMREPO_USER, with MEMREPO_URL and MEMREPO_API_KEY or the MEMREPO_DATA_DIR of a local server.
+MEMREPO_TEAMS names the teams whose drives it mounts, separated by commas.\
 """
 
 
