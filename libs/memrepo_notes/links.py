@@ -20,7 +20,7 @@ _LINK = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _FEW = 8
-_ELSEWHERE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
+ELSEWHERE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
 _NOT_IN_WIKI_LINK = re.compile(r"[\[\]|#`]|<!--|^\s|\s$")
 
 
@@ -123,7 +123,7 @@ def _target(path: str, found: re.Match[str], files: Container[str]) -> str | Non
             return f"{name}.md"
         return name
     written = found["inline"] or found["angled"]
-    if not written or _ELSEWHERE.match(written):
+    if not written or ELSEWHERE.match(written):
         return None
     name = normalised("NFC", unquote(written))
     target = posixpath.normpath(posixpath.join(posixpath.dirname(path), name)).lstrip("/")

@@ -4,6 +4,7 @@ import httpx
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from memrepo_cli.nats_server import settings_in
 from scripts.launch import Process
 from tests.service.mcp_tools import MODERN, Tools
 from tests.service.platform import ok
@@ -14,9 +15,8 @@ from tests.service.test_observing import CALLER, TRACE, collector
 def copy(server, tmp_path):
     """A second gateway beside the shared server, which exports its spans and logs its imports."""
     data = server.log.parent / "data"
-    nats = json.loads((data / "nats" / "server.conf").read_text())
     settings = {
-        "MEMREPO_NATS_URL": f"nats://{nats['authorization']['token']}@{nats['listen']}",
+        "MEMREPO_NATS_URL": settings_in(data / "nats")["nats_url"],
         "MEMREPO_TOKEN_SECRET": (data / "token-secret").read_text().strip(),
         "MEMREPO_DREAM_INTERVAL_SECONDS": str(10**9),
         "MEMREPO_LOG_LEVEL": "debug",

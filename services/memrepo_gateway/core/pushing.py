@@ -1,11 +1,11 @@
 """Takes a push, and tells the agent in git's own output what came of it."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 
 from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import Push
+from memrepo_contracts.ids import _CONTROL
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core import git_wire
 from memrepo_gateway.core.callers import Caller
@@ -13,7 +13,6 @@ from memrepo_gateway.core.git_wire import BRANCH, NO_COMMIT, Commands
 
 _MAX_SHOWN = 20
 _LINE_CHARS = 400
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f]")
 _ONLY_MAIN = "A drive has only the branch main, which cannot be deleted. Run `git push origin HEAD:main`."
 
 
@@ -58,4 +57,4 @@ def _entries(card: Card) -> Iterator[str]:
 
 
 def _printable(lines: list[str]) -> str:
-    return "".join(f"{_UNPRINTABLE.sub(' ', line)}\n" for line in lines)
+    return "".join(f"{_CONTROL.sub(' ', line)}\n" for line in lines)

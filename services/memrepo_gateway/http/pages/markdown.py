@@ -25,7 +25,6 @@ _MAX_CHARS = 30_000
 _MAX_CPU_SECONDS = 0.5
 _WEB = re.compile(r"https?://(?:[^\s/?#\\@]*@)?([^\s/?#\\@]+)(?:[/?#]\S*)?", re.IGNORECASE)
 _BARE = re.compile(r"\b(https?://[^\s<>\"]*[^\s<>\".,;:!?')\]])")
-_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
 _WIKI = re.compile(r"\[\[([^\[\]|#\n]++)(?:#([^\[\]|\n]*+))?(?:\|([^\[\]\n]*+))?\]\]")
 _OUTWARD = Markup('<a href="{}" target="_blank" rel="noopener noreferrer nofollow">')
 
@@ -152,7 +151,7 @@ class _Html(RendererHTML):
 
 class _Parser(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        return bool(_WEB.fullmatch(url)) or not _SCHEME.match(url)
+        return bool(_WEB.fullmatch(url)) or not links.ELSEWHERE.match(url)
 
 
 # A reference is defined in one block and used in another, and a note is rendered block by block.
