@@ -10,11 +10,12 @@ from itertools import chain
 
 from memrepo_notes import blocks, edit, fitting, links
 from memrepo_notes.blocks import Block, Kind
-from memrepo_notes.departed import Departed, Part, frame_of, parts_of, version_of
+from memrepo_notes.departed import Departed, Part, frame_of, lines_under, parts_of, version_of
 from memrepo_notes.files import MEMORY, NEW_MEMORY, File, Files, changed_paths, is_markdown, note_at, same
 from memrepo_notes.lazy import lazy
 from memrepo_notes.merge import merge
 from memrepo_notes.note import HEADING, Note, Section
+from memrepo_notes.pairing import outline
 from memrepo_notes.past import Past
 from memrepo_notes.remarks import conflict
 from memrepo_notes.save import Saved
@@ -80,7 +81,7 @@ class Adoption:
         laid_out, is_untouched = note, path == MEMORY and self.tip[path].data == NEW_MEMORY
         if ours and not is_untouched:
             laid_out = fitting.laid_out(path, note, ours, lambda part: part in in_place or part in departed)
-        kept, left = self._without(laid_out, ours, in_place, lambda part: part not in in_place and part in departed)
+        kept, left = self._without(laid_out, ours, in_place, departed)
         if left and ours is None and not kept.text.strip():
             self.skipped[path] = _GONE
             return None
@@ -89,22 +90,25 @@ class Adoption:
         news = fitting.news_for(ours, kept) if ours and not is_untouched else kept
         return None if news is None else file if news is note else File(news)
 
-    def _without(
-        self, note: Note, ours: Note | None, in_place: set[Part], has_left: Callable[[Part], bool]
-    ) -> tuple[Note, int]:
+    def _without(self, note: Note, ours: Note | None, in_place: set[Part], departed: Departed) -> tuple[Note, int]:
         """The note without what has left, and how many lines that is."""
+
+        def has_left(part: Part) -> bool:
+            return part not in in_place and part in departed
+
         instead: dict[tuple[int, int], Sequence[Block]] = {}
-        left = 0
-        for number, section in enumerate(note.sections):
+        left, our_outline = 0, set(outline(ours.sections if ours else ()))
+        for number, (name, section) in enumerate(zip(outline(note.sections), note.sections, strict=True)):
             key = section.key
-            if section.heading and has_left((key, key, "")):
+            # The same title under another heading is another section.
+            if section.heading and (key, key, "") in departed and name not in our_outline:
                 instead[number, HEADING], left = [], left + (not section.body)
             for at in _prose_that_left(section, has_left):
                 instead[number, at], left = [], left + 1
             for at, block in enumerate(section.body):
                 if not block.is_bullet:
                     continue
-                part, lines = (key, block.key, ""), block.details.splitlines()
+                part, lines = (key, block.key, ""), lines_under(block)
                 details = [line for line in lines if not (line.strip() and has_left((key, block.key, line)))]
                 is_forgotten = part not in in_place and self._is_forgotten(block.key)
                 if is_forgotten or (has_left(part) and not ("".join(details).strip() and block.key in self._keys)):

@@ -52,6 +52,11 @@ def parts_of(note: Note) -> set[Part]:
     return {*frame_of(note), *_parts(note, None, set())}
 
 
+def lines_under(block: Block) -> list[str]:
+    """Not `splitlines`, which also cuts at characters that end no line of a note."""
+    return block.details.split("\n")[:-1]
+
+
 def _only_gained_bullets(old: bytes, new: bytes) -> bool:
     """As in most saves, which then need not be parsed."""
     head, tail = common_ends(old, new)
@@ -77,4 +82,4 @@ def _of_blocks(section: Section, blocks: Iterable[Block]) -> Iterator[Part]:
     for block in blocks:
         yield section.key, block.key, ""
         if block.is_bullet:
-            yield from ((section.key, block.key, line) for line in block.details.splitlines() if line.strip())
+            yield from ((section.key, block.key, line) for line in lines_under(block) if line.strip())

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from memrepo_notes import blocks, edit, links, metadata
 from memrepo_notes.blocks import Block, Kind, plain
-from memrepo_notes.departed import Part
+from memrepo_notes.departed import Part, lines_under
 from memrepo_notes.files import MEMORY
 from memrepo_notes.note import HEADING, Note
 from memrepo_notes.pairing import outline
@@ -73,4 +73,4 @@ def _extras(block: Block) -> set[object]:
     """What a bullet has beside its text, and would add to another that says the same."""
     if not block.is_bullet:
         return set()
-    return {*(pair for pair in block.pairs if pair[0] != metadata.ADDED), *block.details.splitlines()}
+    return {*(pair for pair in block.pairs if pair[0] != metadata.ADDED), *lines_under(block)}

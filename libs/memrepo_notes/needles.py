@@ -42,9 +42,9 @@ class Needles:
         """The text without those lines, and the lines."""
         if not self.are_in(text):
             return text, []
-        bom = encoding.BOM if text.startswith(encoding.BOM) else ""
+        bom, lines = _lines(text)
         kept, gone = [bom], []
-        for line in _LINE.findall(text, len(bom)):
+        for line in lines:
             if not self.are_in(line):
                 kept.append(line)
                 continue
@@ -82,9 +82,16 @@ def quote_in(text: str) -> str | None:
 def without_listed(data: bytes, names: Container[str], goes: Callable[[str], bool]) -> tuple[bytes, list[str]]:
     """MEMORY.md without the bullets that are about a file that goes, and those."""
     text, charset = encoding.decode(data) or ("", "")
-    lines = text.splitlines(True)
+    bom, lines = _lines(text)
     gone = {line for line in lines if (path := _listed_in(line, names)) and goes(path)}
-    return (encoding.encode("".join(line for line in lines if line not in gone), charset) if gone else data), [*gone]
+    kept = bom + "".join(line for line in lines if line not in gone)
+    return (encoding.encode(kept, charset) if gone else data), [*gone]
+
+
+def _lines(text: str) -> tuple[str, list[str]]:
+    """The byte order mark, and the lines with their ends."""
+    bom = encoding.BOM if text.startswith(encoding.BOM) else ""
+    return bom, _LINE.findall(text, len(bom))
 
 
 def _listed_in(line: str, names: Container[str]) -> str | None:
@@ -98,14 +105,9 @@ def _sign_in(line: str) -> str:
     """That opens or closes a fence or a comment. Without it, the rest of the note would read differently."""
     if fence := _FENCE.match(line):
         return fence[0]
-    opens, closes = line.lstrip().startswith("<!--"), "-->" in line
-    return (
-        "<!--"
-        if opens and not closes
-        else "-->"
-        if closes and "<!--" not in line and line.rstrip().endswith("-->")
-        else ""
-    )
+    if line.lstrip().startswith("<!--") and "-->" not in line:
+        return "<!--"
+    return "-->" if line.rstrip().endswith("-->") and "<!--" not in line else ""
 
 
 def spellings_of(given: str) -> Iterator[str]:

@@ -77,7 +77,8 @@ class _Weaver:
         if ours.tail.strip() and theirs.tail.strip() and parse(tail).tail != tail:
             raise Clash
         bom = theirs.bom if ours.bom == self.base.bom else ours.bom
-        bare = theirs.ends_bare if ours.ends_bare == self.base.ends_bare else ours.ends_bare
+        # With no base, they have removed no line end.
+        bare = theirs.ends_bare if self.base.text and ours.ends_bare == self.base.ends_bare else ours.ends_bare
         return edit.compose(replace(ours, front=front, tail=tail, eol=eol, bom=bom, ends_bare=bare), content)
 
     def _merge_frame(self, base: str, ours: str, theirs: str, eol: str) -> str:

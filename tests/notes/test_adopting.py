@@ -1,0 +1,46 @@
+"""Corners of imports and erasures that need no server."""
+
+import pytest
+
+from memrepo_notes.adopting import Adoption
+from memrepo_notes.departed import Departed
+from memrepo_notes.files import MEMORY, NEW_MEMORY, File
+from memrepo_notes.needles import without_listed
+from memrepo_notes.past import Past
+
+
+def imported(note, *versions):
+    """What becomes of a note that has had these versions, and whether any of the import was skipped."""
+    files, departed = [File(version.encode()) for version in versions], Departed()
+    for after, before in zip(files[::-1], files[-2::-1], strict=False):
+        departed.add("a.md", before, after, stays_out=True)
+    adoption = Adoption({MEMORY: File(NEW_MEMORY), "a.md": files[-1]}, Past(), (), lambda _: {"a.md": departed})
+    return adoption.adopt({"a.md": File(note.encode())}, MEMORY).files["a.md"].data.decode(), bool(adoption.skipped)
+
+
+def test_an_import_leaves_the_last_line_end_as_the_drive_has_it():
+    assert imported("- Two", "- One\n") == ("- One\n- Two\n", False)
+    assert imported("```\ntheirs", "```\nours\n\n") == ("```\nours\n\n", False)
+
+
+def test_a_removed_heading_stays_out_although_its_title_is_used_elsewhere():
+    note, now = "## A\n### Log\n- One\n## B\n### Log\n", "## A\n### Log\n- One\n## B\n"
+    assert imported(note, "### Log\n", "## A\n", now) == (now, True)
+    assert imported(now, "### Log\n", "## A\n", now) == (now, False)
+
+
+@pytest.mark.parametrize("sign", ["\u2028", "\f", "\x85"])
+def test_only_a_line_end_ends_a_nested_line(sign):
+    note = f"- One\n  - gone\n  - new{sign}words\n"
+    assert imported(note, "- One\n  - gone\n", "- One\n") == (f"- One\n  - new{sign}words\n", True)
+
+
+@pytest.mark.parametrize(
+    ("memory", "left"),
+    [
+        ("\ufeff- [Health](a.md) doctors\n- [[b]]\n", "\ufeff- [[b]]\n"),
+        ("- [[a]] doctors\u2028and pills\n- [[b]]\n", "- [[b]]\n"),
+    ],
+)
+def test_the_whole_index_line_of_an_erased_file_goes(memory, left):
+    assert without_listed(memory.encode(), {"a.md"}, "a.md".__eq__)[0].decode() == left
