@@ -24,6 +24,10 @@ TUESDAY = date(2026, 3, 10)
         ("I move next week", "I move in the week of 2026-03-16"),
         ("we merged last month", "we merged in 2026-02"),
         ("I retire next year", "I retire in 2027"),
+        ("Tomorrow Kim arrives", "On 2026-03-11 Kim arrives"),
+        ("Until Tomorrow I am away", "Until 2026-03-11 I am away"),
+        ("I fly to Rome tomorrow", "I fly to Rome on 2026-03-11"),
+        ("we moved to v2 three days ago", "we moved to v2 on 2026-03-07"),
         ("migramos ayer", "migramos el 2026-03-09"),
         ("la reunión de ayer", "la reunión del 2026-03-09"),
         ("j'ai déménagé hier", "j'ai déménagé le 2026-03-09"),
@@ -52,6 +56,32 @@ def test_a_relative_date_is_written_out(said: str, written: str) -> None:
     ],
 )
 def test_what_is_no_particular_day_is_left_alone(said: str) -> None:
+    assert with_dates(said, TUESDAY) == said
+
+
+@pytest.mark.parametrize("said", ["I read USA Today", "I work at Tomorrow Labs", "we plan in Next Year Planner"])
+def test_a_name_is_no_date(said: str) -> None:
+    assert with_dates(said, TUESDAY) == said
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "we moved half a year ago",
+        "it broke twenty two days ago",
+        "it started 1,000 days ago",
+        "it broke two or three days ago",
+        "it broke 2 to 3 weeks ago",
+        "I will start in a day or two",
+        "I will retire in a year and a half",
+    ],
+)
+def test_a_part_of_a_count_is_no_date(said: str) -> None:
+    assert with_dates(said, TUESDAY) == said
+
+
+@pytest.mark.parametrize("said", ["I will be out until Frıday", "the demo is next FRİDAY", "it broke fıve days ago"])
+def test_a_word_with_a_turkish_i_is_not_taken_for_the_english_one(said: str) -> None:
     assert with_dates(said, TUESDAY) == said
 
 

@@ -42,6 +42,11 @@ _ONE_OCCASION = {
 _NOT_ONCE = any_word("was were had did been every each weekly always never usually normally if when")
 _A_WEEKDAY = pattern(*WEEKDAYS)
 _ABOUT_THE_DATE = re.compile(r" date\b")
+# What stands beside a name ("USA Today", "Tomorrow Labs"), or is the rest of a count ("half a year", "a day or two").
+_NAME_BEFORE, _NAME_AFTER = re.compile(r"(?:\w [A-Z]\w*|[A-Z]{2}) $"), re.compile(r" (?!I\b)[A-Z]")
+_LARGE = one_of("half twenty thirty forty fifty sixty seventy eighty ninety hundred(?:_and)? thousand")
+_COUNT_BEFORE = pattern(rf"(?:\d,|\b{_LARGE} |\b{_COUNT} (?:or|to) )$")
+_COUNT_AFTER = pattern(rf" (?:or {_COUNT}|and a half)\b")
 _NOT_WORDS = re.compile(rf"{QUOTED}|https?://\S+")
 _CLAUSE_END = re.compile(r"((?<=[.!?;]) |\n)")
 
@@ -134,13 +139,16 @@ def _is_habit(found: re.Match[str]) -> bool:
 
 
 def _english(found: re.Match[str], day: date) -> str | None:
+    # A pattern that ignores case also takes the Turkish ı and İ for an i.
+    if not found[0].isascii() or _is_a_part(found):
+        return None
     ahead = found["ahead"] or found["ahead_too"]
     if found["ahead"] and not _TO_COME.search(found.string, max(0, found.start() - 80), found.start("ahead")):
         return None
     if found["owns"] and _ABOUT_THE_DATE.match(found.string, found.end()):
         return None
     if found["day"]:
-        on, when = _shifted(day, _DAYS.get(found["day"].lower(), 0), "day")
+        on, when = _shifted(day, _DAYS[found["day"].lower()], "day")
         if part := found["part"] or ("night" if "night" in found["day"].lower() else ""):
             when = f"the {part} of {when}"
     elif found["weekday"]:
@@ -164,6 +172,16 @@ def _english(found: re.Match[str], day: date) -> str | None:
     is_subject = not before and found.start() == 0 and found.string.startswith((" is ", " was "), found.end())
     bare = is_subject or before.lower() not in ("", "is ", "was ")
     return before + when if bare else f"{before}{on} {when}"
+
+
+def _is_a_part(found: re.Match[str]) -> bool:
+    """Of a name, or of a longer count."""
+    start = found.end("before") if found["before"] else found.start()
+    before, after = found.string[max(0, start - 40) : start], found.string[found.end() :]
+    if word := found["day"] or found["side"]:
+        is_inside = before[-2:-1].isalnum()
+        return word.istitle() and is_inside and bool(_NAME_BEFORE.search(before) or _NAME_AFTER.match(after))
+    return not found["weekday"] and bool(_COUNT_BEFORE.search(before) or _COUNT_AFTER.match(after))
 
 
 def _is_coming(found: re.Match[str]) -> bool:
