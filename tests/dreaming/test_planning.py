@@ -97,6 +97,12 @@ def test_a_section_moves_whole_with_its_prose_and_facts_go_before_preferences():
     assert (read(plan, "billing.md"), read(plan)) == (section, f"# Memory\n\n{liked}{INDEX}- [[billing]]\n")
 
 
+def test_a_word_that_any_entry_may_hold_names_no_topic():
+    lines = "".join(f"- Host h{n} from r{n}\n- Disk d{n} from s{n}\n- Cable c{n} is red\n" for n in range(20))
+    plan = plan_for({MEMORY: f"# Memory\n\n{lines}"}, limits=Limits(context_bytes=400))
+    assert plan.files.keys() == {MEMORY, "host.md", "disk.md", "cable.md"}
+
+
 def test_an_index_that_is_too_long_goes_on_in_another_note():
     listed = "".join(f"- [[note-{n}]]\n" for n in range(100))
     plan = plan_for(

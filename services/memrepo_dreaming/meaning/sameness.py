@@ -41,7 +41,7 @@ def gist(text: str) -> Hashable:
 
 
 def terms(text: str) -> frozenset[str]:
-    """Stemmed content words. A text shares one with any that it covers, or that a retraction of it means."""
+    """Stemmed content words, or else its gist. A text shares one with any that it covers, or a retraction means."""
     return content(f"{text} address" if AN_ADDRESS.match(text) else text) or frozenset([str(gist(text))])
 
 

@@ -39,7 +39,7 @@ def prevails(plan: Plan, text: str, taught: Span, other: str, other_taught: Span
 def merge_same(plan: Plan) -> None:
     groups: dict[Hashable, list[Item]] = {}
     for item in plan.items():
-        if not item.is_step and plan.terms(item.text):
+        if not item.is_step:
             groups.setdefault(plan.gist(item.text), []).append(item)
     for group in (group for group in groups.values() if len(group) > 1):
         # What is said of no subject in particular holds everywhere, so no note on a topic needs it again.

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
-from memrepo_dreaming.meaning.sameness import terms
 from memrepo_dreaming.planning.items import Item, is_general
+from memrepo_notes.echo import content
 from memrepo_notes.words import words
 
 _MAX_TOPICS = 24
@@ -36,4 +36,4 @@ def by_topic(items: Sequence[Item], among: Sequence[Item]) -> dict[str | None, l
 
 
 def _is_topic(word: str) -> bool:
-    return word.isalpha() and (len(word) > 2 or not word.isascii()) and not is_general(word) and bool(terms(word))
+    return word.isalpha() and (len(word) > 2 or not word.isascii()) and not is_general(word) and bool(content(word))
