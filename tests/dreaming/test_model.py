@@ -240,6 +240,21 @@ async def test_what_the_user_asked_to_keep_or_forget_does_not_depend_on_the_mode
     assert [text.rstrip(".") for text in done.texts] == ["My cat is called Miso"]
 
 
+async def test_what_the_user_asked_to_keep_is_kept_when_the_model_draws_only_another_lesson_from_its_message():
+    said = session("Remember that my cat is called Miso. Remember that I live in Berlin.")
+    done = await dream(drawing(cited(0, "I live in Berlin", "Lives in Berlin")), said)
+    assert sorted(done.texts) == ["Lives in Berlin", "My cat is called Miso"]
+
+
+@pytest.mark.parametrize("script", [None, drawing(cited(0, "I live in Berlin", "Lives in Berlin"))])
+async def test_what_was_forgotten_can_be_taught_again_in_a_session_that_sends_no_times(script):
+    said = session("Remember that I live in Berlin.")
+    said.messages[0].previous, said.messages[0].at = SAID, SAID + timedelta(hours=2)
+    removed = [Removed(text="Lives in Berlin", sources=["s://b"], forgotten=True)]
+    done = await dream(script, said, commits=[commit(1, at=SAID.timestamp() + 3_600, removed=removed)])
+    assert len(done.texts) == 1
+
+
 async def test_the_rules_stand_in_for_a_model_whose_lessons_are_refused():
     said = session("Always use tabs for indentation.")
     assert (await dream(None, said)).texts == []

@@ -76,6 +76,7 @@ def read(plan: Plan, transcript: Transcript, lines: Sequence[Line], drawn: Drawn
     """`lines` are what the model was shown."""
     session, reading = _Session(plan, transcript, lines), Reading()
     ruled = list(by_rules(transcript))
+    asked = [one for one in ruled if one.asked]
     retractions = [one for one in ruled if one.retracts]
     retractions += [one.finding for one in session.each(drawn.forget, MAX_RETRACTIONS, session.retraction)]
     lessons: list[Finding] = []
@@ -83,16 +84,18 @@ def read(plan: Plan, transcript: Transcript, lines: Sequence[Line], drawn: Drawn
         if any(_is_what_it_forgets(finding, retraction) for retraction in retractions):
             plan.refused.append("A lesson was what its message asks to have forgotten.")
         else:
-            finding.asked = is_users and any(one.asked and _number(one) == _number(finding) for one in ruled)
+            finding.asked = is_users and any(_number(one) == _number(finding) for one in asked)
+            finding.previous = next((one.previous for one in asked if is_users and _stands_for(finding, one)), None)
             (lessons if is_users else reading.found_out).append(finding)
     # The model's silence on a message counts only if it saw all of it, and none of its lessons was refused.
     is_sound = len(lessons) + len(reading.found_out) == len(drawn.lessons)
-    taught = set(map(_number, lessons))
-    passed_over = {one.said.number for one in lines if is_sound and one.said.role == "user" and one.shown == one.whole}
+    judged = {one.said.number for one in lines if is_sound and one.said.role == "user" and one.shown == one.whole}
+    judged.update(map(_number, lessons))
     kept = [
         one
         for one in ruled
-        if one.retracts or (_number(one) not in taught and (one.asked or _number(one) not in passed_over))
+        if one.retracts
+        or (not any(_stands_for(lesson, one) for lesson in lessons) if one.asked else _number(one) not in judged)
     ]
     reading.findings = sorted([*(one for one in retractions if one.by == "model"), *kept, *lessons], key=_number)
     reading.observations = list(session.each(drawn.observations, MAX_OBSERVATIONS, session.supported))
@@ -228,6 +231,10 @@ def _passage(found: re.Match[str]) -> str:
 def _restates(terms: frozenset[str], said: frozenset[str]) -> bool:
     shared = len(terms & said)
     return shared > 0 and 2 * shared >= min(len(terms), len(said)) and 4 * shared >= len(terms)
+
+
+def _stands_for(lesson: Finding, ruled: Finding) -> bool:
+    return _number(lesson) == _number(ruled) and _restates(substance(lesson.text), substance(ruled.text))
 
 
 def _is_what_it_forgets(lesson: Finding, retraction: Finding) -> bool:
