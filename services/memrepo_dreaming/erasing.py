@@ -44,17 +44,19 @@ class Eraser:
         return Count(count=await self.saver.store.delete_all(request.drive))
 
     async def _stop(self, drive: str) -> None:
+        def fail(journal: Journal, page: Page) -> None:
+            page.error, journal.lease = _ERASED, None
+            journal.end(page, "failed", self.saver.now())
+
         def stop(journal: Journal) -> list[Page]:
             for page in journal.pages:
                 if page.status == "running" and not page.saving:
-                    page.error, journal.lease = _ERASED, None
-                    journal.end(page, "failed", self.saver.now())
+                    fail(journal, page)
             return [page for page in journal.pages if page.saving]
 
         def give_up(dream: str, journal: Journal) -> None:
             if (page := journal.require(dream)).saving:
-                page.error, journal.lease = _ERASED, None
-                journal.end(page, "failed", self.saver.now())
+                fail(journal, page)
 
         # One that is being saved may yet reach the drive, so it is seen through, and then erased from like any other.
         for page in await self.saver.store.change(drive, stop):

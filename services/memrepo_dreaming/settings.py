@@ -18,7 +18,8 @@ class Settings(RuntimeSettings):
     dream_api_key: SecretStr | None = None
     dream_max_tokens: PositiveInt = 300_000
     dream_max_seconds: float = Field(300, gt=0)
-    # Of one call: all that it holds, and the answer's part of that, which is never more than a quarter.
+    # Of one call: all that it holds, and the answer's part of that, which is at most a quarter of it and a tenth
+    # of the dream's tokens.
     dream_context_tokens: int = Field(32_000, ge=2_000)
     dream_answer_tokens: int = Field(8_000, ge=100)
     # How the model is made to answer in JSON. `auto` tries the other three in this order.

@@ -65,7 +65,7 @@ class Teams:
         return Switched[Team](value=Team(team=request.team, drive=drive, members=dict(sorted(members.items()))))
 
     async def _has(self, drive: str, team: StoredMember | None, members: dict[str, TeamAccess]) -> bool:
-        # TeamPages that are missing must not stand in the way of those that replace them.
+        # Pages that are missing must not stand in the way of those that replace them.
         with suppress(AskAgain):
             return bool(team and team.roster and await self.rosters.members(drive, team.roster) == members)
         return False

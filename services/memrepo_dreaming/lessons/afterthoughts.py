@@ -6,7 +6,7 @@ A lesson is never kept without a limit that was put on it. Where the two cannot 
 import re
 
 from memrepo_dreaming.lessons.lead_ins import bare, trimmed
-from memrepo_dreaming.lessons.patterns import CJK, END, MARK, any_word, masked, one_of, pattern
+from memrepo_dreaming.lessons.patterns import CJK_LETTER, END, MARK, any_word, masked, one_of, pattern
 from memrepo_dreaming.lessons.standing_alone import LONGEST
 from memrepo_dreaming.lessons.vocabulary import AT_HAND, FUNCTION_WORD, STYLE, TEMPORARY, VERB
 
@@ -32,7 +32,6 @@ _STATES_A_LIMIT = pattern(
 _HAS_A_MAIN_CLAUSE = pattern(rf", (?:i|we|you|let'?s|please|just|don'?t|always|never|{VERB})\b")
 _ONLY_NOW = pattern(rf"(?:but |just |only |at least )*(?:{TEMPORARY.pattern})(?:,? (?:only|though|anyway))?$")
 _POINTS = any_word("these those this(?!_(?:repo|project|machine)) (?:in|for|on)$")
-_IS_UNSPACED = re.compile(f"[{CJK}]")
 COMMENTS = pattern(r"(?:it|they|that)(?:'s|'re)?\b|because\b")
 
 _KIDDING = one_of("""
@@ -80,7 +79,7 @@ def limit(sentence: str, *, same_message: bool) -> str | None:
     if _STATES_A_LIMIT.match(said):
         mark = "; "
     elif (_EXCEPTS.match(said) or (same_message and _NARROWS.match(said))) and not _HAS_A_MAIN_CLAUSE.search(said):
-        mark = "，" if _IS_UNSPACED.match(said) else ", "
+        mark = "，" if CJK_LETTER.match(said) else ", "
     else:
         return None
     seen = masked(said)[5:]

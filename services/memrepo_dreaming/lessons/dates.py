@@ -139,7 +139,7 @@ def _is_habit(found: re.Match[str]) -> bool:
 
 
 def _english(found: re.Match[str], day: date) -> str | None:
-    # A pattern that ignores case also takes the Turkish ı and İ for an i.
+    # A pattern that ignores case also takes the Turkish dotless and dotted forms for an i.
     if not found[0].isascii() or _is_a_part(found):
         return None
     ahead = found["ahead"] or found["ahead_too"]

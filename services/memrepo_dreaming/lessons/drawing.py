@@ -73,6 +73,11 @@ def draw(turns: Sequence[Turn]) -> list[Lesson | Retraction]:
     return session.found
 
 
+def is_private(message: str) -> bool:
+    """The user asks for it not to be remembered."""
+    return bool(forgetting.PRIVATE.search(message) or other_languages.PRIVATE.search(message))
+
+
 class _Session:
     def __init__(self) -> None:
         self._found: dict[int, Lesson | Retraction] = {}
@@ -92,7 +97,7 @@ class _Session:
         said = list(sentences(message))
         if len(said) > _MOST_SENTENCES:
             said = said[: _MOST_SENTENCES // 2] + said[-_MOST_SENTENCES // 2 :]
-        private = forgetting.PRIVATE.search(message) or other_languages.PRIVATE.search(message)
+        private = is_private(message)
         setting = Setting(terse=len(message) <= _TERSE, in_task=False)
         carried = heading = Cue.NONE
         scope: str | None = None

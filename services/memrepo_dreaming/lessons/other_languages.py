@@ -89,7 +89,7 @@ def _in_main_clause(cue: re.Match[str]) -> bool:
 
 @cache
 def _readers() -> list[_Reader]:
-    """Compiled on first use, since every command of the program imports this module."""
+    """Compiled on first use, which keeps the service's start quick."""
     return [_Reader(language) for language in LANGUAGES.values()]
 
 

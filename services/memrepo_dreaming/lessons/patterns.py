@@ -14,6 +14,7 @@ PAUSE = rf"(?: ?{MARK}+ ?|$)"
 GAP = rf"(?:{PAUSE}| )"
 QUOTED = r"""`[^`\n]{1,200}`|"[^"\n]{1,300}"|(?<!\w)'[^'\n]{1,200}'(?!\w)|«[^»\n]{1,200}»|「[^」\n]{1,200}」"""
 _QUOTED = re.compile(QUOTED)
+CJK_LETTER = re.compile(f"[{CJK}]")
 
 
 def one_of(choices: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memrepo_dreaming.lessons.patterns import CJK, masked, one_of
+from memrepo_dreaming.lessons.patterns import CJK_LETTER, masked, one_of
 from memrepo_notes.words import normalised
 
 _LOOKALIKES = (
@@ -15,7 +15,6 @@ _LOOKALIKES = (
     (re.compile("[“”„]"), '"'),
 )
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("。"): ord(".")}
-_CJK = re.compile(f"[{CJK}]")
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,2}[.)]) ")
 _BOLD = re.compile(r"(?<![\w/*])\*\*(\w[^*]{0,200})\*\*(?![\w/])")
 _STOP = re.compile(r"""[.!?؟।]["')]?(?= )|[。！？]""")
@@ -44,7 +43,7 @@ def cleaned(text: str) -> str:
     if text.isascii():
         return text
     # In Chinese and Japanese, full-width marks are the user's own spelling.
-    return normalised("NFC", text if _CJK.search(text) else text.translate(_FULL_WIDTH))
+    return normalised("NFC", text if CJK_LETTER.search(text) else text.translate(_FULL_WIDTH))
 
 
 def sentences(text: str) -> Iterator[Sentence]:

@@ -52,7 +52,7 @@ CRAFT_WORDS = one_of(rf"""
     exceptions tests commit committing branch pr (?:force[-_])?push(?:es|ing)? merg(?:e|es|ing) rebas(?:e|ing) squash
     deploy\w* releases dependenc(?:y|ies) deps packages libraries lint\w* formatter files scripts queries endpoints
     logging logs changelog docs git main master prod(?:uction)? staging ci repo sudo secrets configs? mocks globals
-    fixtures debugger editor ide terminal shell recipes examples diffs? routes
+    fixtures debugger editor ide terminal shell recipes examples diffs?
 """)
 MANNER = pattern(rf"\b{MANNER_WORDS}\b")
 STYLE = pattern(rf"\b{STYLE_WORDS}\b")

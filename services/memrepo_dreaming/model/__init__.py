@@ -1,1 +1,1 @@
-"""A dream with a language model. Only `errors.py` may be imported without loading pydantic-ai, which takes seconds."""
+"""A dream with a language model. Start at `advisor.py`, but import it late: it loads pydantic-ai, in seconds."""

@@ -11,11 +11,11 @@ from memrepo_contracts.dreams import Spent
 from memrepo_dreaming.meaning.contradiction import replaces
 from memrepo_dreaming.meaning.lifetime import is_preference
 from memrepo_dreaming.model import citations, habits
-from memrepo_dreaming.model.batches import Batches, Mask, surroundings, unseen_commits
+from memrepo_dreaming.model.batches import Batches, surroundings, unseen_commits
 from memrepo_dreaming.model.calling import Caller, Deleted, MayRead
 from memrepo_dreaming.model.citations import Reading
 from memrepo_dreaming.model.connecting import Connection, connect, keep_quiet
-from memrepo_dreaming.model.excerpts import Line, fitted, lines_of
+from memrepo_dreaming.model.excerpts import Line, Mask, fitted, lines_of
 from memrepo_dreaming.model.proposals import Proposals
 from memrepo_dreaming.model.questions import CHANGES, LESSONS, PATTERNS
 from memrepo_dreaming.model.sizes import tokens_of

@@ -1,6 +1,6 @@
 """The entries that a model is shown: all of a small drive, or else those that have changed, beside their like."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from math import isfinite
@@ -8,10 +8,10 @@ from math import isfinite
 from memrepo_contracts.drive import Outline
 from memrepo_dreaming.lessons.sentences import sentences
 from memrepo_dreaming.model import places
-from memrepo_dreaming.model.excerpts import Line
+from memrepo_dreaming.model.excerpts import Line, Mask
 from memrepo_dreaming.model.sizes import cut, leading, tokens_of
 from memrepo_dreaming.planning.items import Item
-from memrepo_dreaming.planning.lookup import Lookup
+from memrepo_dreaming.planning.lookup import RAREST, Lookup
 from memrepo_dreaming.planning.material import Material
 from memrepo_dreaming.planning.plan import Plan
 from memrepo_dreaming.planning.recency import Span
@@ -23,12 +23,9 @@ from memrepo_notes.words import likeness
 # More would take more changes than one answer may hold.
 _MAX_ENTRIES = 120
 _NEIGHBOURS = 5
-_RAREST = 3
 _TEXT_TOKENS = 250
 _ASIDE_TOKENS = 80
 _LIST_TOKENS = 1_000
-
-Mask = Callable[[str], str]
 
 
 def unseen_commits(material: Material, since: int) -> list[Outline]:
@@ -105,7 +102,7 @@ class Batches:
     def _with_neighbours(self, item: Item) -> Iterator[Item]:
         plan, terms = self._plan, self._plan.terms(item.text)
         rivals = self._lookup.sharing(("matter", matter) for matter in plan.matters(item.text))
-        alike = self._lookup.sharing(sorted(terms), _RAREST)
+        alike = self._lookup.sharing(sorted(terms), RAREST)
         near = {other.ref: other for other in (*rivals, *alike) if other.ref != item.ref}
         first = {other.ref for other in rivals}
         ranked = sorted(near.values(), key=lambda it: (it.ref not in first, -likeness(terms, plan.terms(it.text))))

@@ -66,7 +66,7 @@ class Caller:
         settings = self._settings
         if self._seconds + 2 * self._slowest > share * settings.dream_max_seconds:
             return 0
-        left = min(settings.dream_context_tokens, int(share * settings.dream_max_tokens) - self._tokens)
+        left = min(settings.dream_context_tokens, self.tokens_left(share))
         return max(0, left - question.tokens - self._answer_tokens)
 
     def tokens_left(self, share: float) -> int:

@@ -12,8 +12,8 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from memrepo_contracts.activity import Transcript
-from memrepo_dreaming.lessons import forgetting, other_languages
 from memrepo_dreaming.lessons.dates import with_dates
+from memrepo_dreaming.lessons.drawing import is_private
 from memrepo_dreaming.lessons.patterns import pattern
 from memrepo_dreaming.lessons.sentences import cleaned
 from memrepo_dreaming.meaning.lifetime import is_preference
@@ -24,7 +24,7 @@ from memrepo_dreaming.model.hearsay import Hearsay
 from memrepo_dreaming.model.negation import denies
 from memrepo_dreaming.model.questions import MAX_LESSONS, MAX_OBSERVATIONS, MAX_RETRACTIONS, Cited, Drawn, Lesson
 from memrepo_dreaming.planning.checks import Unfit
-from memrepo_dreaming.planning.findings import Finding, by_rules, cite
+from memrepo_dreaming.planning.findings import Finding, by_rules, cite, retraction
 from memrepo_dreaming.planning.plan import Plan
 from memrepo_notes.words import words
 
@@ -81,7 +81,7 @@ def read(plan: Plan, transcript: Transcript, lines: Sequence[Line], drawn: Drawn
     retractions += [one.finding for one in session.each(drawn.forget, MAX_RETRACTIONS, session.retraction)]
     lessons: list[Finding] = []
     for finding, _, is_users in session.each(drawn.lessons, MAX_LESSONS, session.lesson):
-        if any(_is_what_it_forgets(finding, retraction) for retraction in retractions):
+        if any(_is_what_it_forgets(finding, one) for one in retractions):
             plan.refused.append("A lesson was what its message asks to have forgotten.")
         else:
             finding.asked = is_users and any(_number(one) == _number(finding) for one in asked)
@@ -131,9 +131,7 @@ class _Session:
         about = " ".join(cited.text.split())
         if not substance(about) or beyond(about, passage):
             raise Unfit("What was to be forgotten was not what the user named.")
-        evidence, said = cite(self.transcript, self._spoken[at].said)
-        reason = "The user asked for this to be forgotten."
-        return Supported(Finding(about, evidence, said, reason, retracts=True, by="model"), passage, True)
+        return Supported(retraction(about, self.transcript, self._spoken[at].said, "model"), passage, True)
 
     def supported(self, cited: Cited) -> Supported:
         at, passage = self._find(cited)
@@ -155,7 +153,7 @@ class _Session:
         return Supported(finding, passage, is_users)
 
     def _check_users(self, text: str, passage: str, line: Line, near: Sequence[Line]) -> None:
-        if forgetting.PRIVATE.search(line.whole) or other_languages.PRIVATE.search(line.whole):
+        if is_private(line.whole):
             raise Unfit("The user asked for a message not to be remembered.")
         terms, said = substance(text), substance(passage)
         # "Yes, always do that" takes its words from the message before.
@@ -237,8 +235,8 @@ def _stands_for(lesson: Finding, ruled: Finding) -> bool:
     return _number(lesson) == _number(ruled) and _restates(substance(lesson.text), substance(ruled.text))
 
 
-def _is_what_it_forgets(lesson: Finding, retraction: Finding) -> bool:
-    return _number(lesson) == _number(retraction) and substance(lesson.text) <= substance(retraction.text)
+def _is_what_it_forgets(lesson: Finding, request: Finding) -> bool:
+    return _number(lesson) == _number(request) and substance(lesson.text) <= substance(request.text)
 
 
 def _number(finding: Finding) -> int:

@@ -18,6 +18,8 @@ _FRAME = tokens_of({"n": 10_000, "role": "assistant", "text": ""})
 _STAGES = ((("tool", "other"), 20), (("assistant",), 60), (("user",), 120))
 _SHORTEST_FORGOTTEN = 8
 
+Mask = Callable[[str], str]
+
 
 class Line(NamedTuple):
     said: Said
@@ -28,7 +30,7 @@ class Line(NamedTuple):
         return {"n": self.said.number, "role": self.said.role, "text": self.shown}
 
 
-def lines_of(transcript: Transcript, material: Material, mask: Callable[[str], str]) -> list[Line]:
+def lines_of(transcript: Transcript, material: Material, mask: Mask) -> list[Line]:
     """Uncut, and without the text of an entry that has been forgotten since."""
     forgotten = [
         (commit.at, removed.text.rstrip("."))

@@ -18,7 +18,7 @@ from memrepo_dreaming.model.negation import denies, flips
 from memrepo_dreaming.model.questions import MAX_CHANGES, Change, Changes
 from memrepo_dreaming.planning import checks
 from memrepo_dreaming.planning.checks import Unfit
-from memrepo_dreaming.planning.items import Item
+from memrepo_dreaming.planning.items import GROUPS, Item
 from memrepo_dreaming.planning.plan import Plan, Why
 from memrepo_dreaming.planning.staleness import unused_notes
 from memrepo_notes.echo import content
@@ -40,7 +40,6 @@ _PASSING = pattern(
     r"|actualmente|hoy|сейчас|сегодня)\b",
     r"(?:\bPR|pull request|ticket|issue) #?\d|正在|暂时|今天",
 )
-_OF_PEOPLE = frozenset(words("people person persons contacts colleagues team teams family friends clients customers"))
 
 
 @dataclass
@@ -117,7 +116,8 @@ class Proposals:
                 raise Unfit("An entry with nested lines is not pruned on a model's word.")
             if why_over(item.text, item.added, material.today):
                 continue
-            if material.now - min(item.taught.latest[0], self._written.get(item.path, material.now)) < _FRESH_SECONDS:
+            last = material.last_commits.get(item.path)
+            if material.now - min(item.taught.latest[0], last.at if last else material.now) < _FRESH_SECONDS:
                 raise Unfit("A fresh entry is not pruned.")
             if not _PASSING.search(item.text) and item.path not in self._unused:
                 raise Unfit("Nothing showed that an entry was short-lived, or that its note is unused.")
@@ -136,7 +136,7 @@ class Proposals:
             is_rule = is_preference(item.text)
             if is_rule and item.path == MEMORY != path and room >= 0:
                 raise Unfit(f"A preference stays in {MEMORY} while there is room.")
-            there = item._replace(titles=titles if is_rule else titles - _OF_PEOPLE)
+            there = item._replace(titles=titles if is_rule else titles - GROUPS)
             if not item.scope <= titles or (there.stands_apart and not item.stands_apart):
                 raise Unfit("An entry would mean something else in its new place.")
             if "](" in item.entry.block.raw and posixpath.dirname(path) != posixpath.dirname(item.path):
@@ -147,10 +147,6 @@ class Proposals:
     @cached_property
     def _unused(self) -> set[str]:
         return unused_notes(self.plan.material)
-
-    @cached_property
-    def _written(self) -> dict[str, float]:
-        return {path: commit.at for commit in reversed(self.plan.material.commits) for path in commit.paths}
 
 
 def _in_one_scope(one: Item, other: Item) -> bool:

@@ -1,4 +1,4 @@
-"""The dream that needs no model. A dream with one does its own part between `take_in` and `keep_house`."""
+"""The dream that needs no model. A dream with one does its own part before and after `take_in`."""
 
 from collections.abc import Sequence
 

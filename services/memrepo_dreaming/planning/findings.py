@@ -32,13 +32,17 @@ def cite(transcript: Transcript, said: Said) -> tuple[list[Evidence], Span]:
     return [evidence], Span((said.not_before.timestamp(), 0), (said.at.timestamp(), 1 << 62))
 
 
+def retraction(about: str, transcript: Transcript, said: Said, by: By = "rules") -> Finding:
+    return Finding(about, *cite(transcript, said), "The user asked for this to be forgotten.", retracts=True, by=by)
+
+
 def by_rules(transcript: Transcript) -> Iterator[Finding]:
     """In the order in which they were said."""
     for found in draw([Turn(said.role, said.text, said.at.date()) for said in transcript.messages]):
         message = transcript.messages[found.turn]
         evidence, said = cite(transcript, message)
         if not isinstance(found, Lesson):
-            yield Finding(found.about, evidence, said, "The user asked for this to be forgotten.", retracts=True)
+            yield retraction(found.about, transcript, message)
         elif found.asked:
             reason, previous = "The user asked for this to be remembered.", message.previous
             yield Finding(

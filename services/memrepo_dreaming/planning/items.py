@@ -9,6 +9,7 @@ from typing import NamedTuple
 from memrepo_contracts import cards
 from memrepo_dreaming.planning.recency import Recency, Span
 from memrepo_notes.blocks import Block, Kind
+from memrepo_notes.echo import listed
 from memrepo_notes.entries import Entry, entries_of
 from memrepo_notes.files import MEMORY
 from memrepo_notes.note import Note
@@ -24,13 +25,11 @@ _GENERAL = frozenset(
         "learnings decisions and the of important editor info context dev development stuff todo todos scratch"
     )
 )
+GROUPS = listed("people person persons contacts colleagues team teams family friends clients customers")
 # Under these, a line with no subject of its own is about someone else.
-_OTHERS = frozenset(
-    words(
-        "people person persons contacts colleagues team teams family friends clients customers manager boss "
-        "sister brother mother father mum mom dad parents wife husband partner son daughter kids children"
-    )
-)
+_OTHERS = GROUPS | listed("""
+    manager boss sister brother mother father mum mom dad parents wife husband partner son daughter kids children
+""")
 # And under these it means the opposite of what it says.
 _OPPOSITE = frozenset(words("not no never don dont avoid wrong bad anti mistakes rejected old deprecated obsolete"))
 _NO_SUBJECT = re.compile(r"(?:[^\W\d]+s|[Ii]s|[Hh]as|[Hh]e|[Ss]he|[Tt]hey|[Hh]is|[Hh]er|[Tt]heir)\b|(?!\w+ [a-z]+s\b)")

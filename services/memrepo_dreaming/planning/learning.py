@@ -11,15 +11,13 @@ from memrepo_dreaming.planning.consolidating import prevails
 from memrepo_dreaming.planning.findings import Finding, by_rules
 from memrepo_dreaming.planning.forgetting import Removals, retract
 from memrepo_dreaming.planning.items import Item
-from memrepo_dreaming.planning.lookup import Lookup
+from memrepo_dreaming.planning.lookup import RAREST, Lookup
 from memrepo_dreaming.planning.material import day_at
 from memrepo_dreaming.planning.plan import Plan, Why, said_mark
 from memrepo_dreaming.planning.recency import Span
 from memrepo_notes.echo import Echoes
 from memrepo_notes.files import MEMORY
 from memrepo_notes.words import likeness
-
-_RAREST = 3
 
 
 @dataclass
@@ -45,7 +43,7 @@ def learn(plan: Plan, findings: Sequence[Finding]) -> None:
     saved = _saved_in_other_words(plan, items, lessons)
     wanted = [lesson for lesson in _latest_word(plan, lessons) if lesson.text not in saved]
     for lesson in wanted:
-        near = by_terms.sharing(_keys(plan, lesson.text), _RAREST)
+        near = by_terms.sharing(_keys(plan, lesson.text), RAREST)
         known = [item for item in near if covers(item.text, lesson.text) and _holds_for(item, lesson)]
         try:
             if not known:
@@ -97,7 +95,7 @@ def _latest_word(plan: Plan, findings: Sequence[Finding]) -> list[Finding]:
         same = next(
             (
                 later.finding
-                for later in by_terms.sharing(_keys(plan, text), _RAREST)
+                for later in by_terms.sharing(_keys(plan, text), RAREST)
                 if later.is_wanted and (covers(later.finding.text, text) or covers(text, later.finding.text))
             ),
             None,

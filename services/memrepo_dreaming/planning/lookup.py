@@ -6,7 +6,9 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 # However many share a key, a text is compared with no more than these.
-NEAREST = 40
+_NEAREST = 40
+# How many of a text's terms are enough to find what is like it.
+RAREST = 3
 
 
 class Lookup(Generic[T]):
@@ -22,5 +24,5 @@ class Lookup(Generic[T]):
     def sharing(self, keys: Iterable[Hashable], rarest: int | None = None) -> list[T]:
         """Those that have one of the keys, or one of the few rarest, in the order in which they were added."""
         lists = sorted(filter(None, map(self._by_key.get, keys)), key=lambda found: (len(found), found[0]))[:rarest]
-        half = NEAREST // 2
+        half = _NEAREST // 2
         return [self._values[at] for at in sorted({at for found in lists for at in (*found[:half], *found[-half:])})]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
+from functools import cached_property
 
 from memrepo_contracts.activity import Transcript, Usage
 from memrepo_contracts.drive import Outline
@@ -15,7 +16,7 @@ class Material:
     files: Files
     now: float
     transcripts: Sequence[Transcript] = ()  # one for each session, with its unread messages
-    earlier: Sequence[Transcript] = ()  # those that were read already, if an unread message is dated before them
+    earlier: Sequence[Transcript] = ()  # all that are stored, if an unread message is dated before the last dream
     commits: Sequence[Outline] = ()  # newest first
     sources: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of entries whose lines name none, by id
     usage: Usage = field(default_factory=Usage)
@@ -27,6 +28,11 @@ class Material:
     @property
     def today(self) -> date:
         return day_at(self.now)
+
+    @cached_property
+    def last_commits(self) -> dict[str, Outline]:
+        """By path."""
+        return {path: commit for commit in reversed(self.commits) for path in commit.paths}
 
 
 def day_at(seconds: float) -> date:

@@ -18,10 +18,9 @@ _SETTLING_SECONDS = 20 * 3_600
 
 def prune_expired(plan: Plan) -> None:
     material = plan.material
-    latest = {path: commit for commit in reversed(material.commits) for path in commit.paths}
     for path in sorted(material.files.keys() - {MEMORY}):
         # What a dream has just moved out of MEMORY.md was safe there, and is not pruned in the same breath.
-        last = latest.get(path)
+        last = material.last_commits.get(path)
         if last and last.actor == "dream" and material.now - last.at < _SETTLING_SECONDS:
             continue
         for item in plan.items(path):

@@ -14,7 +14,7 @@ _LONGEST_PAUSE = 14 * _DAY
 def unused_notes(material: Material) -> set[str]:
     """Writing to a note is a use of it."""
     before = min(_by_sessions(material), _by_days(material))
-    written = {path: commit.at for commit in reversed(material.commits) for path in commit.paths}
+    written = {path: commit.at for path, commit in material.last_commits.items()}
     # The history that a dream reads is bounded. A note that is not in it is no younger than its oldest commit.
     oldest = material.commits[-1].at if material.commits else inf
     usage = material.usage
