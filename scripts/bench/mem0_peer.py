@@ -8,11 +8,11 @@ import hashlib
 import json
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
-from statistics import median
-from typing import NamedTuple
+from typing import Any
 
 import memrepo_drive
 from memrepo_cli import nats_program
@@ -21,31 +21,52 @@ from scripts.launch import COMMAND, environment
 VERSION = "2.2.1"
 
 
-class Timings(NamedTuple):
-    adds: list[float]  # seconds, for each entry
-    searches: list[float]  # seconds, for each query, once all entries are there
-    lost: int  # added, and not there exactly once when the store is opened again
+class Mem0:
+    """It takes turns with memrepo, so that both meet the same machine."""
 
-    @property
-    def add(self) -> float:
-        return median(self.adds)
+    def __init__(self, child: subprocess.Popen[str], log: Path) -> None:
+        self._child = child
+        self._log = log
 
-    @property
-    def search(self) -> float:
-        return median(self.searches)
+    def add(self, entries: Sequence[str]) -> list[float]:
+        """One by one. Returns the seconds that each took."""
+        return list(self._ask("add", entries))
+
+    def search(self, queries: Sequence[str]) -> list[float]:
+        return list(self._ask("search", queries))
+
+    def lost(self, entries: Sequence[str]) -> int:
+        """How many are not there exactly once when the store is opened again."""
+        return int(self._ask("lost", entries))
+
+    def _ask(self, verb: str, texts: Sequence[str]) -> Any:
+        assert self._child.stdout is not None
+        with suppress(BrokenPipeError):
+            print(json.dumps([verb, list(texts)]), file=self._child.stdin, flush=True)
+        if line := self._child.stdout.readline():
+            return json.loads(line)
+        raise RuntimeError(f"mem0 cannot be measured, since it failed:\n{self._log.read_text()[-3000:]}")
 
 
-def measure(folder: Path, entries: Sequence[str], queries: Sequence[str], limit: int = 10) -> Timings:
-    """Adds the entries one by one to a new store in the folder, then asks each query."""
-    python = install()
+@contextmanager
+def running(folder: Path) -> Iterator[Mem0]:
+    """With a new store in the folder."""
+    program = [str(install()), "-P", str(Path(__file__).with_name("mem0_peer_child.py"))]
     model = _run([*COMMAND, "install-model"], env=environment({})).strip()
     folder.mkdir(parents=True, exist_ok=True)
     settings = {"MEM0_TELEMETRY": "False", "MEM0_DIR": str(folder.absolute())}
     settings["PYTHONPATH"] = str(Path(memrepo_drive.__file__).parents[1])
-    task = {"model": model, "entries": list(entries), "queries": list(queries), "limit": limit}
-    child = Path(__file__).with_name("mem0_peer_child.py")
-    printed = _run([str(python), "-P", str(child)], input=json.dumps(task), env=environment(settings))
-    return Timings(**json.loads(printed.splitlines()[-1]))
+    pipe, log = subprocess.PIPE, folder / "log"
+    with (
+        log.open("w") as errors,
+        subprocess.Popen(
+            [*program, model], stdin=pipe, stdout=pipe, stderr=errors, env=environment(settings), text=True
+        ) as child,
+    ):
+        mem0 = Mem0(child, log)
+        # Its start must not overlap what is measured.
+        mem0.add([])
+        yield mem0
 
 
 def install() -> Path:
@@ -63,8 +84,8 @@ def install() -> Path:
     return python
 
 
-def _run(command: list[str], input: str = "", env: dict[str, str] | None = None) -> str:
-    done = subprocess.run(command, input=input, env=env, capture_output=True, text=True)
+def _run(command: list[str], env: dict[str, str] | None = None) -> str:
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"mem0 cannot be measured, since `{' '.join(command)}` failed:\n{done.stderr[-3000:]}")
     return done.stdout

@@ -1,4 +1,4 @@
-"""Runs in mem0's environment: a task on the standard input, timings on the standard output."""
+"""Runs in mem0's environment: answers each line of JSON on the standard input with one on the standard output."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from mem0 import Memory
 from memrepo_drive.search.encoder import Encoder
 
 _USER = {"user_id": "ada"}
-_WARM_UP = 5
+_LIMIT = 10
 
 
 class Embedder:
@@ -53,20 +54,28 @@ def _time_each(call: Callable[[str], object], texts: list[str]) -> list[float]:
     return seconds
 
 
-def main() -> None:
-    task = json.load(sys.stdin)
-    entries, queries = task["entries"], task["queries"]
-    encoder = Encoder(Path(task["model"]))
-    memory = _open(encoder)
-    adds = _time_each(lambda text: memory.add(text, infer=False, **_USER), entries)
-    warm_up = queries[:_WARM_UP]
-    searches = _time_each(lambda text: memory.search(text, top_k=task["limit"], filters=_USER), warm_up + queries)
-    memory.vector_store.client.close()
-    memory = _open(encoder)
+def _count_lost(memory: Any, entries: list[str]) -> int:
     kept = Counter(found["memory"] for found in memory.get_all(filters=_USER, top_k=2 * len(entries))["results"])
+    return sum(abs(kept[text] - times) for text, times in Counter(entries).items())
+
+
+def main() -> None:
+    encoder = Encoder(Path(sys.argv[1]))
+    answers, sys.stdout = sys.stdout, sys.stderr
+    memory = _open(encoder)
+    for line in sys.stdin:
+        verb, texts = json.loads(line)
+        answer: object
+        if verb == "add":
+            answer = _time_each(partial(memory.add, infer=False, **_USER), texts)
+        elif verb == "search":
+            answer = _time_each(partial(memory.search, top_k=_LIMIT, filters=_USER), texts)
+        else:
+            memory.vector_store.client.close()
+            memory = _open(encoder)
+            answer = _count_lost(memory, texts)
+        print(json.dumps(answer), file=answers, flush=True)
     memory.vector_store.client.close()
-    lost = sum(abs(kept[text] - times) for text, times in Counter(entries).items())
-    print(json.dumps({"adds": adds, "searches": searches[len(warm_up) :], "lost": lost}))
 
 
 if __name__ == "__main__":

@@ -9,42 +9,63 @@ from uuid import uuid4
 
 from scripts.bench import mem0_peer, plain_git
 from scripts.bench.figures import Figure
+from scripts.bench.mem0_peer import Mem0
 from scripts.bench.over_http import Connection, Writer
 from scripts.bench.workload import facts, questions
 
 _IN_MEMORY_MD = 40
-_ROUNDS = 10
+_TURNS = 10
 _INDEXING_SECONDS = 300
 
 
 async def measure(port: int, folder: Path, entries: int) -> list[Figure]:
-    """All are of one drive, to which the entries are saved one by one."""
-    texts, queries = facts(entries), questions(entries // 5)
+    """All are of one drive, to which the entries are saved one by one. memrepo and its peer take turns."""
     writer = await Writer.of_new_user(port)
-    paths = ["MEMORY.md" if at < _IN_MEMORY_MD else f"notes/{at // 100}.md" for at in range(entries)]
-    saves = [await writer.remember(text, path) for text, path in zip(texts, paths, strict=True)]
-    lost = await writer.lost()
+    with mem0_peer.running(folder / "mem0") as mem0:
+        save = await _saves(writer, mem0, facts(entries))
+        start = await _starts(writer, folder / "clones", entries)
+        search = await _searches(writer, mem0, entries)
+    writer.close()
+    return [start, save, search]
 
-    origin = plain_git.from_bundle(folder / "clones", await writer.bundle())
-    starts, clones = list[float](), list[float]()
-    for _ in range(_ROUNDS):
-        starts += [await _start(writer.connection, writer.user) for _ in range(entries // 50)]
-        clones += [plain_git.time_clone(origin) for _ in range(max(1, entries // 200))]
 
+async def _saves(writer: Writer, mem0: Mem0, texts: list[str]) -> Figure:
+    ours, theirs = list[float](), list[float]()
+    for turn in _turns(texts):
+        for text in turn:
+            at = len(ours)
+            ours.append(await writer.remember(text, "MEMORY.md" if at < _IN_MEMORY_MD else f"notes/{at // 100}.md"))
+        theirs += mem0.add(turn)
+    lost = f"{await writer.lost()}, {mem0.lost(texts)}"
+    return Figure("one save", "ms", median(ours) * 1000, "mem0", median(theirs) * 1000, 3, lost)
+
+
+async def _starts(writer: Writer, folder: Path, entries: int) -> Figure:
+    origin = plain_git.from_bundle(folder, await writer.bundle())
+    ours, theirs = list[float](), list[float]()
+    for _ in range(_TURNS):
+        ours += [await _start(writer.connection, writer.user) for _ in range(entries // 50)]
+        theirs += [plain_git.time_clone(origin) for _ in range(max(1, entries // 200))]
+    return Figure("session start", "ms", median(ours) * 1000, "git clone", median(theirs) * 1000, 5)
+
+
+async def _searches(writer: Writer, mem0: Mem0, entries: int) -> Figure:
     deadline = time.monotonic() + _INDEXING_SECONDS
     while (await _search(writer, "ready"))[1]:
         if time.monotonic() > deadline:
             raise RuntimeError("The drive is still indexing, so a search by meaning cannot be measured.")
         await asyncio.sleep(0.2)
-    searches = [(await _search(writer, query))[0] for query in queries]
-    writer.close()
+    mem0.search(["ready"])
+    ours, theirs = list[float](), list[float]()
+    for turn in _turns(questions(entries // 5)):
+        ours += [(await _search(writer, query))[0] for query in turn]
+        theirs += mem0.search(turn)
+    return Figure(f"one search, {entries:,} entries", "ms", median(ours) * 1000, "mem0", median(theirs) * 1000, 2)
 
-    theirs = mem0_peer.measure(folder / "mem0", texts, queries)
-    return [
-        Figure("session start", "ms", median(starts) * 1000, "git clone", median(clones) * 1000, 5),
-        Figure("one save", "ms", median(saves) * 1000, "mem0", theirs.add * 1000, 3, f"{lost}, {theirs.lost}"),
-        Figure(f"one search, {entries:,} entries", "ms", median(searches) * 1000, "mem0", theirs.search * 1000, 2),
-    ]
+
+def _turns(texts: list[str]) -> list[list[str]]:
+    size = len(texts) // _TURNS
+    return [texts[at : at + size] for at in range(0, len(texts), size)]
 
 
 async def _start(connection: Connection, user: str) -> float:
