@@ -20,6 +20,8 @@ class Slot(NamedTuple):
 
 def common_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:
     """The lengths of the common start and the common end, which do not overlap. Slices are compared, not items."""
+    if new[: len(old)] == old:
+        return len(old), 0
     low, high = 0, min(len(old), len(new))
     while low < high:
         middle = (low + high + 1) // 2

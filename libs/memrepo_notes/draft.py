@@ -2,8 +2,10 @@
 
 import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
 
 from memrepo_notes import blocks, edit, links, metadata
 from memrepo_notes.changes import Change, Delete, Forget, Move, Remember, Revise, Write
@@ -17,8 +19,7 @@ from memrepo_notes.parse import parse
 from memrepo_notes.past import Past
 
 
-@dataclass(frozen=True)
-class Stamp:
+class Stamp(NamedTuple):
     source: str | None
     day: str
 
@@ -29,7 +30,12 @@ class Stamp:
 
 
 def day_of(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).date().isoformat()
+    return _day(int(seconds // 86_400))
+
+
+@lru_cache(4)
+def _day(number: int) -> str:
+    return datetime.fromtimestamp(number * 86_400, UTC).date().isoformat()
 
 
 class Draft:

@@ -19,10 +19,12 @@ def locate(
 
     `at` is the serial of the files' revision, if that is not the tip.
     """
+    if not ids:
+        return {}
     keys = {key_in(entry_id) for entry_id in ids}
     spots = [
         Spot(path, number, position)
-        for path in (files if keys else ())
+        for path in files
         if (note := note_at(files, path))
         for number, section in enumerate(note.sections)
         if not keys.isdisjoint(section.keys)

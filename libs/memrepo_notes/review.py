@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import compress, count, islice
+from operator import is_not
 
 from memrepo_notes import links, metadata, paths
+from memrepo_notes.blocks import Kind
 from memrepo_notes.diff import Diff, compare
 from memrepo_notes.encoding import UTF8
-from memrepo_notes.entries import entry_at, key_in
+from memrepo_notes.entries import Entry, entry_at, key_in
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, Files, note_at, same
 from memrepo_notes.limits import Limits
@@ -40,6 +42,11 @@ def review(tip: Files, size: int, saved: Saved, trail: Trail, similar: Similar, 
     new = saved.files
     changed = {path for path in saved.touched if not same(tip.get(path), new.get(path))}
     _check(tip, new, changed, size, limits)
+    if entry := _sole_addition(tip, saved, changed):
+        files = [FileReport(entry.path, "modified", entry.path, [entry])]
+        warnings = [*_too_long(new, limits), *_similar_entries(new, files, similar)]
+        is_sourced = metadata.sources(entry.block.pairs)
+        return Review(changed, files, warnings, trail if is_sourced else replace(trail, taught=(entry.id,)))
     moves = {old: to for old, to in saved.intent.moves.items() if old in changed or to in changed}
     diff = compare(tip, new, replace(saved.intent, moves=moves), changed)
     files = report(diff)
@@ -51,6 +58,28 @@ def review(tip: Files, size: int, saved: Saved, trail: Trail, similar: Similar, 
         *islice(_converted(tip, new, changed), _MAX_WARNINGS),
     ]
     return Review(changed, files, saved.conflicts + warnings, trail)
+
+
+def _sole_addition(tip: Files, saved: Saved, changed: set[str]) -> Entry | None:
+    """Most saves only put one entry without links at the end of a section, and need no comparing."""
+    intent = saved.intent
+    has_more = saved.conflicts or saved.late or saved.seconded or saved.absorbed or intent.moves or intent.relinked
+    if len(changed) != 1 or has_more or saved.is_undo:
+        return None
+    (path,) = changed
+    old, new = note_at(tip, path), note_at(saved.files, path)
+    if old is None or new is None or old.encoding != new.encoding or len(old.sections) != len(new.sections):
+        return None
+    differing = list(compress(count(), map(is_not, old.sections, new.sections)))
+    if len(differing) != 1:
+        return None
+    was, now = old.sections[differing[0]], new.sections[differing[0]]
+    if was.heading is not now.heading or not now.body or now.body[:-1] != was.body:
+        return None
+    block = now.body[-1]
+    if block.kind is not Kind.ENTRY or block.key in was.keys or links.may_hold(block.raw):
+        return None
+    return entry_at(path, new, differing[0], len(was.body))
 
 
 def learn(similar: Similar, new: Files, files: list[FileReport]) -> None:

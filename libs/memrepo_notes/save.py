@@ -23,8 +23,7 @@ class Revision(NamedTuple):
     serial: int
 
 
-@dataclass(frozen=True)
-class Writer:
+class Writer(NamedTuple):
     stamp: Stamp
     session: str | None = None
     loaded: int | None = None  # the serial of the revision that its session started from
@@ -86,7 +85,7 @@ class Saver:
     def _absorbers(self, ids: set[str]) -> set[str]:
         """What a dream has merged these entries into. It says what they said, so it is forgotten with them."""
         found: set[str] = set()
-        while merged := {entry for entry in ids if self._past.absorber(entry)}:
+        while merged := set(filter(self._past.absorber, ids)):
             merged -= locate(self._saved.files, merged, self._past, exactly=True).keys()
             ids = {heir for entry in merged if (heir := self._past.absorber(entry))} - found
             found |= ids

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from memrepo_contracts.messages import Request
 from memrepo_contracts.problems import Problem
 from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.tasks import after_the_answer
 from memrepo_runtime.telemetry import Telemetry, trace_in
 from memrepo_runtime.wire import AGAIN, FAILED, OUTCOME, WORKING, Wire
 
@@ -53,7 +54,10 @@ class Answerer:
                 outcome = problem.code
                 raise problem from None
             finally:
-                self._handled.labels(name, outcome).observe(time.perf_counter() - started)
+                after_the_answer(self._observe, name, outcome, time.perf_counter() - started)
+
+    def _observe(self, request: str, outcome: str, seconds: float) -> None:
+        self._handled.labels(request, outcome).observe(seconds)
 
     def _as_problem(self, error: Exception, request: type[Request[Any]]) -> Problem:
         if isinstance(error, Problem):
@@ -91,7 +95,7 @@ class Answerer:
                 span.set_attribute("error.type", outcome)
             with suppress(*OUTAGE):
                 await self._wire.client.publish(message.reply, body, headers=headers or None)
-        self._handled.labels(request.__name__, outcome).observe(time.perf_counter() - started)
+        self._observe(request.__name__, outcome, time.perf_counter() - started)
 
 
 def internal_problem() -> Problem:

@@ -61,38 +61,39 @@ class Asker:
                 span.set_attributes({"messaging.system": "nats", "messaging.destination.template": request.channel})
                 span.set_attributes(memory_spans.attributes(request))
             handler = self._neighbours.handler(request.subject) if self._neighbours and request.is_awaited else None
-            if handler and self._wire.client.is_connected:
-                try:
-                    return cast(Reply, await handler(request))
-                except AskAgain:
-                    if recheck:
-                        await recheck()
+            if handler is None or not self._wire.client.is_connected:
+                return await self._over_the_bus(request, timeout, recheck, was_tried=False)
             try:
-                headers = trace_headers()
-                body = await self._wire.pack(request.model_dump_json().encode(), headers, request)
-                try:
-                    answer, maybe_twice = await self._until_answered(request, body, headers, timeout, recheck)
-                finally:
-                    self._wire.release(headers)
-                data = await self._wire.unpack(answer)
-                self._wire.release(answer.headers)
-            except OUTAGE as error:
-                service = request.channel.split(".")[1].removesuffix("s")
-                raise Problem("unavailable", f"The {service} service did not answer. Try again shortly.") from error
-            if answer.headers and answer.headers.get(OUTCOME) == FAILED:
-                failure = Failure.model_validate_json(data)
-                if (
-                    (maybe_twice or handler)
-                    and request.writes
-                    and (failure.code in _REFUSED_UNSEEN or failure == _SHUT_OUT)
-                ):
-                    raise Problem(
-                        "unavailable", "The service was interrupted, and may or may not have done this. Send it again."
-                    )
-                raise Problem(failure.code, failure.detail, failure.reason)
-            return cast(
-                Reply, request.reply.model_validate_json(data) if issubclass(request.reply, BaseModel) else data
-            )
+                return cast(Reply, await handler(request))
+            except AskAgain:
+                if recheck:
+                    await recheck()
+            return await self._over_the_bus(request, timeout, recheck, was_tried=True)
+
+    async def _over_the_bus(
+        self, request: Request[Reply], timeout: float, recheck: Check | None, *, was_tried: bool
+    ) -> Reply:
+        try:
+            headers = trace_headers()
+            body = await self._wire.pack(request.model_dump_json().encode(), headers, request)
+            try:
+                answer, maybe_twice = await self._until_answered(request, body, headers, timeout, recheck)
+            finally:
+                self._wire.release(headers)
+            data = await self._wire.unpack(answer)
+            self._wire.release(answer.headers)
+        except OUTAGE as error:
+            service = request.channel.split(".")[1].removesuffix("s")
+            raise Problem("unavailable", f"The {service} service did not answer. Try again shortly.") from error
+        if answer.headers and answer.headers.get(OUTCOME) == FAILED:
+            failure = Failure.model_validate_json(data)
+            is_unseen = failure.code in _REFUSED_UNSEEN or failure == _SHUT_OUT
+            if (maybe_twice or was_tried) and request.writes and is_unseen:
+                raise Problem(
+                    "unavailable", "The service was interrupted, and may or may not have done this. Send it again."
+                )
+            raise Problem(failure.code, failure.detail, failure.reason)
+        return cast(Reply, request.reply.model_validate_json(data) if issubclass(request.reply, BaseModel) else data)
 
     async def _until_answered(
         self, request: Request[Any], body: bytes, headers: dict[str, str], timeout: float, recheck: Check | None

@@ -1,19 +1,26 @@
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from contextvars import Context
-from typing import Any
+from typing import Any, TypeVarTuple
 
 from structlog.typing import FilteringBoundLogger
 
 # Long enough for a cancelled task to clean up.
 _CANCEL_AGAIN_SECONDS = 3
 
+Arguments = TypeVarTuple("Arguments")
+
 
 def heed_cancel() -> None:
     """On Python 3.11 a call to NATS swallows a cancellation that comes together with its answer."""
     if (task := asyncio.current_task()) and task.cancelling():
         raise asyncio.CancelledError
+
+
+def after_the_answer(work: Callable[[*Arguments], object], *arguments: *Arguments) -> None:
+    """For bookkeeping that a caller should not wait for. It runs, in this trace, once this task next waits."""
+    asyncio.get_running_loop().call_soon(work, *arguments)
 
 
 async def wait_for(event: asyncio.Event, seconds: float | None) -> None:

@@ -56,13 +56,15 @@ class Telemetry:
         from_outside: bool = False,
     ) -> AbstractContextManager[Span]:
         """The sampler is asked where a trace starts or comes in. Under a span that it left out, this costs nothing."""
-        above = trace.get_current_span(parent).get_span_context()
+        current = trace.get_current_span(parent)
+        above = current.get_span_context()
         if self._exported and (from_outside or not above.is_valid or above.trace_flags.sampled):
             return _entered(self._tracer.start_span(name, parent, kind, links=links), parent)
         if not above.is_valid:
             # With nowhere to send it, a trace still gets the id that ties the logs together.
-            return _entered(_unsampled(), parent)
-        return nullcontext(NonRecordingSpan(above)) if parent is None else _Within(parent)
+            span = _unsampled()
+            return _Within(span, trace.set_span_in_context(span, parent))
+        return nullcontext(current) if parent is None else _Within(current, parent)
 
     def waited(self, name: str, parent: Context, seconds: float) -> None:
         """A span for a wait that ends now."""
@@ -84,12 +86,13 @@ class Telemetry:
 
 
 class _Within:
-    def __init__(self, parent: Context) -> None:
-        self._parent = parent
+    def __init__(self, span: Span, within: Context) -> None:
+        self._span = span
+        self._within = within
 
     def __enter__(self) -> Span:
-        self._token = context.attach(self._parent)
-        return trace.get_current_span(self._parent)
+        self._token = context.attach(self._within)
+        return self._span
 
     def __exit__(self, *_: object) -> None:
         context.detach(self._token)
@@ -127,7 +130,8 @@ def trace_headers(of: Context | None = None) -> dict[str, str]:
 
 
 def traceparent() -> str | None:
-    return trace_headers().get("traceparent")
+    at = trace.get_current_span().get_span_context()
+    return f"00-{at.trace_id:032x}-{at.span_id:016x}-{at.trace_flags:02x}" if at.is_valid else None
 
 
 def trace_in(headers: Mapping[str, str]) -> Context:

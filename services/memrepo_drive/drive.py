@@ -47,7 +47,8 @@ class Drive:
         self.past = Past(trail for ledger in self.ledgers for trail in ledger.trails)
         self.expire_receipts(now)
         self.repository = Repository(self.objects, self.recent[-1].tip if self.recent else None, self.past.pushed)
-        self._next = Ledger(format=1)
+        self._receipts: list[Receipt] = []  # these three are not in the log yet
+        self._trails: list[Trail] = []
         self._happenings: list[Happening] = []
         self.rate = SaveRate()
         self.context: tuple[File, str, bool] | None = None
@@ -80,12 +81,12 @@ class Drive:
 
     @property
     def has_unlogged(self) -> bool:
-        return bool(self._next.receipts or self.repository.unlogged)
+        return bool(self._receipts or self.repository.unlogged)
 
     def note(self, receipt: Receipt, trail: Trail) -> None:
         """Of the operation that was applied last: its commit, if it made one, is the tip."""
         self.receipts[receipt.operation] = receipt
-        self._next.receipts.append(receipt)
+        self._receipts.append(receipt)
         if receipt.unchanged_at is None:
             self._happenings.append(_updated(self.id, self.repository.tip))
         self.leave(trail)
@@ -93,20 +94,27 @@ class Drive:
     def leave(self, trail: Trail) -> None:
         if trail:
             self.past.add(trail)
-            self._next.trails.append(trail)
+            self._trails.append(trail)
 
-    def next_record(self) -> tuple[Record, dict[bytes, Piece]]:
+    def next_record(self, snapshot: Snapshot | None = None) -> tuple[Record, dict[bytes, Piece]]:
         """All that is not in the log yet. If the append fails, this drive is ahead of it and must be dropped."""
-        ledger, pieces = self._next, self.repository.unlogged
-        self._next, self.repository.unlogged = Ledger(format=1), {}
-        record = Record(format=1, previous=self.sequence, tip=self.repository.tip.id)
-        record.receipts, record.trails = ledger.receipts, ledger.trails
-        record.happenings, self._happenings = self._happenings, []
+        record = Record(
+            format=1,
+            previous=self.sequence,
+            tip=self.repository.tip.id,
+            receipts=self._receipts,
+            trails=self._trails,
+            happenings=self._happenings,
+            snapshot=snapshot,
+        )
+        pieces, self.repository.unlogged = self.repository.unlogged, {}
+        self._receipts, self._trails, self._happenings = [], [], []
         return record, pieces
 
     def appended(self, record: Record, sequence: int) -> None:
         self.sequence = sequence
-        record.pieces, record.happenings = [], []
+        record.pieces.clear()
+        record.happenings = []
         self.recent.append(record)
 
     def use_segments(self, segments: list[Segment]) -> None:

@@ -17,6 +17,7 @@ from memrepo_drive.search.searcher import Searcher
 from memrepo_drive.shared import Shared
 from memrepo_drive.writer import Writer
 from memrepo_runtime.answering import AskAgain
+from memrepo_runtime.tasks import after_the_answer
 
 
 class Drives:
@@ -24,6 +25,7 @@ class Drives:
         self._searcher = searcher
         self._shared = shared
         self._holds = holds
+        self._log = shared.telemetry.log.bind()
         self._limits = shared.settings.limits
         self._remote = Remote(shared.settings, self._submit)
         self._writers: OrderedDict[str, Writer] = OrderedDict()
@@ -44,10 +46,11 @@ class Drives:
             if not self._holds(partition):
                 raise AskAgain
         if isinstance(result, Card):
-            self._shared.telemetry.log.info(
-                "saved", drive=request.drive, session=result.session, revision=result.revision, changed=result.changed
-            )
+            after_the_answer(self._say_saved, result)
         return result
+
+    def _say_saved(self, card: Card) -> None:
+        self._log.info("saved", drive=card.drive, session=card.session, revision=card.revision, changed=card.changed)
 
     def leave(self, partition: int) -> None:
         for drive in [drive for drive in self._writers if partition_of(drive) == partition]:
@@ -78,7 +81,9 @@ class Drives:
             return Job(request, None)
         is_load = isinstance(request, LoadContext)
         return Job(
-            request, lambda drive: reads.read(drive, request, self._limits), lambda drive: is_load and drive.warm
+            request,
+            lambda drive: reads.read(drive, request, self._limits),
+            lambda drive: is_load and reads.has_context(drive),
         )
 
     def _writer(self, drive: str) -> Writer:

@@ -3,9 +3,9 @@
 import base64
 import binascii
 import re
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from hashlib import blake2b
 from typing import Any
 
@@ -16,8 +16,8 @@ from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import ApplyPlan, Learning, RevertCommit, SaveChanges, Tidied
 from memrepo_contracts.problems import Problem
 from memrepo_drive import survey
-from memrepo_drive.cards import card_of, unchanged_card
-from memrepo_drive.commits import About, about_of
+from memrepo_drive.cards import Story, card_of, unchanged_card
+from memrepo_drive.commits import About, Commit, about_of
 from memrepo_drive.drive import Drive
 from memrepo_drive.guard import Guard
 from memrepo_drive.imports import CheckedImport, Importing, before_of
@@ -28,6 +28,7 @@ from memrepo_notes import changes
 from memrepo_notes.draft import Stamp, day_of
 from memrepo_notes.echo import Echoes
 from memrepo_notes.files import MEMORY
+from memrepo_notes.lazy import lazy
 from memrepo_notes.past import Trail
 from memrepo_notes.report import summarise
 from memrepo_notes.review import Review, learn, review
@@ -43,6 +44,26 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f]")
 
 
 @dataclass
+class Committed:
+    """A save that has its commit. Its card must be taken before the drive's next save."""
+
+    drive: Drive
+    commit: Commit
+    story: Story
+
+    @lazy
+    def card(self) -> Card:
+        reports, _, files = self.story
+        learn(self.drive.similar, files, reports)
+        return card_of(self.drive, self.commit, self.story)
+
+    def prepare(self) -> None:
+        # A failure is met again by whoever takes the card.
+        with suppress(Exception):
+            _ = self.card
+
+
+@dataclass
 class Learner:
     settings: Settings
 
@@ -50,32 +71,23 @@ class Learner:
         self._limits = self.settings.limits
         self._guard = Guard(self.settings.finder)
 
-    def begin(self, drive: Drive, request: Learning[Any], now: float) -> Callable[[], Card]:
-        """All that the log needs of a save. What it returns makes the card, and must be called before the next."""
-        make, made = self._learn(drive, request, now), list[Card]()
-
-        def once() -> Card:
-            made[:] = made or [make()]
-            return made[0]
-
-        return once
-
     def learn(self, drive: Drive, request: Learning[Any], now: float) -> Card | Tidied:
         """Leaves the drive ahead of its log. A refusal leaves it as it was."""
         if isinstance(request, CheckedImport):
             return Importing(drive, request, self._limits, now).apply(int(now) + 1 + _UNKEYED_SECONDS)
-        card = self._learn(drive, request, now)()
+        begun = self.begin(drive, request, now)
+        card = begun.card if isinstance(begun, Committed) else begun
         if not isinstance(request, ApplyPlan):
             return card
         about, every = drive.repository.commit_at(card.revision).about, list(range(sum(map(len, request.rounds))))
         return Tidied(card=card, serial=about.serial, skipped=about.skipped if card.changed else every)
 
-    def _learn(self, drive: Drive, request: Learning[Any], now: float) -> Callable[[], Card]:
+    def begin(self, drive: Drive, request: Learning[Any], now: float) -> Committed | Card:
+        """All that the log needs of a save."""
         fingerprint = _fingerprint(request)
         receipt = drive.receipts.get(request.operation)
         if receipt and receipt.expires > now:
-            again = _answer_again(drive, request, receipt, fingerprint)
-            return lambda: again
+            return _answer_again(drive, request, receipt, fingerprint)
         repository, actor = drive.repository, request.actor
         if actor.session:
             drive.rate.spend(actor.session, self.settings.max_saves_per_minute)
@@ -104,14 +116,9 @@ class Learner:
         if not result.paths:
             receipt = Receipt(request.operation, fingerprint, expires, tip.id, now, tuple(result.remarks))
             drive.note(receipt, trail)
-            return partial(_answer_again, drive, request, receipt, fingerprint)
+            return _answer_again(drive, request, receipt, fingerprint)
         drive.note(Receipt(request.operation, fingerprint, expires, tip.id), trail)
-
-        def finish() -> Card:
-            learn(drive.similar, saved.files, result.files)
-            return card_of(drive, tip, (result.files, before, saved.files))
-
-        return finish
+        return Committed(drive, tip, (result.files, before, saved.files))
 
     def _merge(self, drive: Drive, saver: Saver, request: Learning[Any]) -> Saved:
         repository = drive.repository

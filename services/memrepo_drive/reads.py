@@ -62,6 +62,11 @@ def commit_named(drive: Drive, revision: str | None) -> Commit:
     return commit
 
 
+def has_context(drive: Drive) -> bool:
+    """Whether a session can start without much being parsed."""
+    return drive.warm or (drive.context is not None and drive.context[0] is drive.repository.files[MEMORY])
+
+
 def _load(drive: Drive, limits: Limits) -> Loaded:
     memory, tip = drive.repository.files[MEMORY], drive.repository.tip
     if drive.context is None or drive.context[0] is not memory:

@@ -9,19 +9,19 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from itertools import takewhile
 from typing import Any
 
 from opentelemetry import trace
 from opentelemetry.context import Context
 
-from memrepo_contracts.drive import Learning
+from memrepo_contracts.drive import Learning, LoadContext
 from memrepo_contracts.problems import Problem, drive_is_busy
 from memrepo_drive import epochs, fronts, snapshots
 from memrepo_drive.drive import Drive
 from memrepo_drive.job import Job
-from memrepo_drive.learning import is_quick
+from memrepo_drive.learning import Committed, is_quick
 from memrepo_drive.objects import CacheLost
 from memrepo_drive.records import Front, Snapshot
 from memrepo_drive.shared import Shared
@@ -43,12 +43,6 @@ def _in_turn(jobs: list[Job]) -> list[Job]:
     return [job for job in jobs if job.read] + saves if jobs and jobs[0].read else saves
 
 
-def _ahead(make_card: Callable[[], object]) -> None:
-    # A failure is met again by the writer, which calls it too.
-    with suppress(Exception):
-        make_card()
-
-
 class Writer:
     def __init__(self, drive_id: str, shared: Shared, on_idle: Callable[["Writer"], None]) -> None:
         self.id = drive_id
@@ -68,8 +62,13 @@ class Writer:
     def submit(self, job: Job) -> asyncio.Future[Any]:
         if len(self._queue) >= self._shared.settings.max_queued_requests:
             raise drive_is_busy()
-        self._queue.append(job)
-        self._wake()
+        drive = self._resting()
+        if drive and job.read and isinstance(job.request, LoadContext) and job.quick(drive):
+            # A resting drive is level with its log, and the caller has just had its yes.
+            job.finish(job.read(drive))
+        else:
+            self._queue.append(job)
+            self._wake()
         return job.answer
 
     def close(self) -> None:
@@ -103,6 +102,8 @@ class Writer:
                     await self._serve(jobs)
                 except Exception as error:
                     self._recover(jobs, error)
+                # The answers leave before the housekeeping.
+                await asyncio.sleep(0)
                 # Those that the group had no room for, or that are to be tried again.
                 self._queue.extendleft(job for job in reversed(jobs) if not job.answer.done())
                 if self._closed:
@@ -164,7 +165,7 @@ class Writer:
         for number, (job, outcome) in enumerate(outcomes):
             if number:
                 await self._shared.give_way()
-            job.finish(outcome() if callable(outcome) else outcome)
+            job.finish(outcome.card if isinstance(outcome, Committed) else outcome)
 
     async def _replace(self, job: Job, drive: Drive) -> None:
         request, shared = job.request, self._shared
@@ -185,7 +186,7 @@ class Writer:
             job.finish(problem)
 
     async def _learn(self, job: Job, drive: Drive, *, is_alone: bool) -> object:
-        """A small save that is alone comes back as a function, so that its card is made while the log syncs."""
+        """A small save that is alone comes back without its card, which is made while the log syncs."""
         request, shared = job.request, self._shared
         assert isinstance(request, Learning)
         waited = time.monotonic() - job.queued
@@ -197,10 +198,10 @@ class Writer:
             outcome = await self._attempt(job, drive, lambda _: work(drive, request, now), quick)
             if span.is_recording() and not isinstance(outcome, Problem):
                 span.set_attributes({"memrepo.drive": self.id, "memrepo.revision": drive.repository.tip.id})
-        if callable(outcome):
+        if isinstance(outcome, Committed):
             # In the loop's next turn the append is sent, and this runs in the one after.
             loop = asyncio.get_running_loop()
-            loop.call_soon(loop.call_soon, _ahead, outcome)
+            loop.call_soon(loop.call_soon, outcome.prepare)
         return outcome
 
     async def _attempt(self, job: Job, drive: Drive, work: Callable[[Drive], object], quick: bool) -> object:
@@ -232,8 +233,7 @@ class Writer:
 
     async def _append(self, drive: Drive, jobs: list[Job], snapshot: Snapshot | None = None) -> None:
         shared = self._shared
-        record, pieces = drive.next_record()
-        record.snapshot = snapshot
+        record, pieces = drive.next_record(snapshot)
         # The append is a child of the group's first save, and linked from there to the others.
         links = [trace.Link(trace.get_current_span(job.trace).get_span_context()) for job in jobs[1:]]
         with (

@@ -1,5 +1,7 @@
 """A drive with no storage, for tests of what saves do to notes."""
 
+from unittest.mock import patch
+
 from memrepo_notes import changes
 from memrepo_notes.draft import Stamp
 from memrepo_notes.entries import entries_of
@@ -68,6 +70,8 @@ class Drive:
         size = sum(len(file.data) for file in self.files.values())
         trail = Trail(self.serial + 1, str(self.serial), 0, by, source=f"s://{by}")
         result = review(self.files, size, saved, trail, self.similar, self.limits)
+        with patch("memrepo_notes.review._sole_addition", return_value=None):
+            assert review(self.files, size, saved, trail, self.similar, self.limits) == result, "the short cut differs"
         self.past.add(result.trail)
         self.revisions.append(saved.files)
         self.reviews.append(result)

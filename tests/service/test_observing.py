@@ -106,7 +106,9 @@ def test_the_callers_trace_follows_a_save_through_every_service_to_its_webhook(s
     assert [*to_drive, "drive: merge", "session-gateway: send webhook"] in ways
 
     assert seen.response.headers["trace-id"] == TRACE
-    lines = [json.loads(line) for line in seen.log.splitlines() if TRACE in line]
+    lines = sorted(
+        (json.loads(line) for line in seen.log.splitlines() if TRACE in line), key=lambda one: one["service"]
+    )
     assert [(line["service"], line["event"]) for line in lines] == [("drive", "saved"), ("session-gateway", "request")]
     assert lines[0]["revision"] == ok(seen.response)["revision"]
 

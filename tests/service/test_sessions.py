@@ -193,4 +193,8 @@ def test_a_member_whose_last_session_had_memory_gets_a_fresh_decision_and_one_se
 
     ok(platform.switch({"enterprise": second}))
     refused(platform.opening(enterprise=first), 409, "mismatch")
+    # Neither does a named one stay behind, nor does the refusal take with it the one that has this name already.
+    for name in ("another run", "run"):
+        refused(platform.opening(enterprise=first, external_id=name), 409, "mismatch")
     assert len(listed()) == 4
+    ok(opened[0].get("/files"))

@@ -7,8 +7,9 @@ none. So a route that forgets a limit refuses the key. An admin's viewer token i
 
 import re
 import time
-from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
+from hashlib import blake2b
+from typing import NamedTuple
 from uuid import uuid4
 
 from pydantic import BaseModel
@@ -42,8 +43,7 @@ _SHOWN: dict[type[BaseModel], Via] = {
 }
 
 
-@dataclass(frozen=True)
-class Caller:
+class Caller(NamedTuple):
     gateway: Gateway
     actor: Actor
     drive: str | None = None  # its person's own; None for the platform
@@ -58,6 +58,11 @@ class Caller:
         return holder.scope if holder else EVERYTHING
 
     @property
+    def is_limited(self) -> bool:
+        holder = self.key or self.viewer
+        return holder is not None and bool(holder.scope.org or holder.scope.enterprise)
+
+    @property
     def mounts(self) -> list[Mounted]:
         return self.lineage.mounts if self.lineage else []
 
@@ -70,7 +75,7 @@ class Caller:
         session: str | None = None,
     ) -> "Caller":
         """The caller, admitted to what is named if all of it is inside its limit."""
-        if self.scope == EVERYTHING:
+        if not self.is_limited:
             return self
         admitted = self.admitted
         if enterprise is not None:
@@ -86,7 +91,7 @@ class Caller:
         if session is not None and self.key:
             found = (await self.gateway.sessions.require(session)).session
             admitted = await self._admit(ids.org_key(found.org), no_such_session())
-        return replace(self, admitted=admitted)
+        return self._replace(admitted=admitted)
 
     async def _admit(self, org_key: str, otherwise: Problem) -> Scope:
         if not org_key or not await self.scope.holds(org_key, self.gateway.feed.names.enterprise_of):
@@ -97,7 +102,7 @@ class Caller:
         """`content=False` says that the answer shows nothing of notes or transcripts, and tells nothing of them."""
         if self.key is None:
             raise Problem("forbidden", f"A {self.actor.kind} token cannot do this. Use the platform key.")
-        if self.scope != EVERYTHING and self.admitted is None:
+        if self.is_limited and self.admitted is None:
             raise Problem("forbidden", "This key is limited to an enterprise or an organization. Use one that is not.")
         if content and not self.key.content:
             raise Problem("forbidden", "This key is limited to routes that show no content. Use one that is not.")
@@ -126,17 +131,19 @@ class Caller:
 
     def as_watcher(self) -> Scope:
         """For events, which show no content. The route must narrow them to what this returns."""
-        replace(self, admitted=self.scope).as_platform(content=False)
+        self._replace(admitted=self.scope).as_platform(content=False)
         return self.scope
 
     def on_drive(self, drive: str, *, content: bool = True) -> Actor:
-        is_admitted = not self.key or self.scope == EVERYTHING or self.admitted == Scope(org=ids.split_drive(drive)[0])
+        if drive == self.drive:
+            return self.actor
+        is_admitted = not self.key or not self.is_limited or self.admitted == Scope(org=ids.split_drive(drive)[0])
         if not _DRIVE.fullmatch(drive) or not is_admitted:
             raise no_such_drive()
         if self.key:
             return self.as_platform(content=content)
         # Whether a viewer is a member, and what a mount allows by now, the policy service says to the drive.
-        if drive == self.drive or (self.viewer and ids.is_team(drive)):
+        if self.viewer and ids.is_team(drive):
             return self.actor
         if self.lineage and (actor := _on_mount(self.lineage, drive)):
             return actor
@@ -206,13 +213,18 @@ class Caller:
         if not isinstance(request, DriveRequest | DreamRequest):
             return await self._ask(request, self.drive)
         drive = request.drive
-        via = next((via for shown, via in _SHOWN.items() if issubclass(request.reply, shown)), None)
+        via = _via(request.reply)
         # On a mount a session has another access, and started from another serial, than on its own drive.
-        request.actor = self.on_drive(drive, content=bool(via) or request.reply is bytes)
+        if (actor := self.on_drive(drive, content=bool(via) or request.reply is bytes)) is not request.actor:
+            request.actor = actor
         if self.viewer and isinstance(request, SaveChanges):
             raise Problem("forbidden", "A viewer token cannot save. Ask the agent, or use the platform key.")
-        with self.gateway.tally.counting(request):
+        try:
             answer: Reply = await self._ask(request, drive)
+        except Problem as problem:
+            self.gateway.tally.refused(request, problem)
+            raise
+        self.gateway.tally.answered(request)
         await self._name_authors(answer)
         # A person who looks at a note has not shown that an agent needs it.
         if isinstance(request, DriveRequest) and (request.writes or not self.viewer):
@@ -253,7 +265,14 @@ class Caller:
     def operation(self, key: str | None = None) -> str:
         """Each session and viewer has keys of its own, so two which count from 1 do not swallow each other's saves."""
         whose = self.actor.session or self.drive or ""
-        return ids.digest(self.actor.kind, whose, key, length=24) if key else uuid4().hex[:24]
+        return (
+            blake2b(f"{self.actor.kind} {whose} {key}".encode(), digest_size=12).hexdigest() if key else ids.random(24)
+        )
+
+
+@cache
+def _via(reply: type) -> Via | None:
+    return next((via for shown, via in _SHOWN.items() if issubclass(reply, shown)), None)
 
 
 def _on_mount(lineage: Lineage, drive: str | None) -> Actor | None:

@@ -5,8 +5,7 @@ The counts go into the session's own record, so they are deleted with it, and a 
 
 import asyncio
 from collections import Counter, OrderedDict
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -39,16 +38,13 @@ class Tally:
         self._unwritten: dict[str, _Unwritten] = {}
         self._seen: OrderedDict[tuple[str, str, str], None] = OrderedDict()
 
-    @contextmanager
-    def counting(self, request: Request[Any]) -> Iterator[None]:
-        """Around the asking of a request, by whichever way it came in."""
+    def refused(self, request: Request[Any], problem: Problem) -> None:
         session = request.actor.session
-        try:
-            yield
-        except Problem as problem:
-            if session and problem.is_refusal and (request.writes or STATUS[problem.code] == 403):
-                self.add(session, "refusals")
-            raise
+        if session and problem.is_refusal and (request.writes or STATUS[problem.code] == 403):
+            self.add(session, "refusals")
+
+    def answered(self, request: Request[Any]) -> None:
+        session = request.actor.session
         if session and request.writes and not self._is_repeat(session, request):
             self.add(session, "saves")
 

@@ -3,6 +3,7 @@
 The first secret signs and every secret verifies, which is what lets one be rotated.
 """
 
+import hmac
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -11,10 +12,14 @@ from secrets import token_hex
 from typing import Any, NamedTuple
 
 import jwt
+from jwt.utils import base64url_encode
+from pydantic_core import to_json
 
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.keys import PlatformKey
 from memrepo_runtime.service import Clock
+
+_HEADER = base64url_encode(b'{"alg":"HS256","typ":"JWT"}')
 
 
 class Kind(NamedTuple):
@@ -56,7 +61,9 @@ class Credentials:
         return session
 
     def sign(self, kind: Kind, claims: Mapping[str, Any]) -> str:
-        return kind.prefix + jwt.encode({"aud": kind.audience, **claims}, self._secrets[0], "HS256")
+        """PyJWT's own encoding would be a tenth of a session's start. It does all of the verifying."""
+        signed = b"%s.%s" % (_HEADER, base64url_encode(to_json({"aud": kind.audience, **claims})))
+        return kind.prefix + (signed + b"." + base64url_encode(hmac.digest(self._secrets[0], signed, sha256))).decode()
 
     def claims(self, kind: Kind, token: str) -> Mapping[str, Any]:
         claims = self._verified(kind, token)

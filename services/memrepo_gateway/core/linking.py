@@ -7,12 +7,11 @@ or claim an id before its owner comes. An organization's key could leave the ent
 from memrepo_contracts import ids
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.callers import Caller
-from memrepo_gateway.core.keys import EVERYTHING
 
 
 async def enterprise_to_link(caller: Caller, org: str, asked: str | None, *, may_move: bool) -> str | None:
     """A limited key may name the enterprise that is linked. That is not passed on, or it could undo a move."""
-    if asked is None or caller.scope == EVERYTHING:
+    if asked is None or not caller.is_limited:
         return asked
     linked = await caller.gateway.feed.names.enterprise_of(ids.org_key(org))
     if linked == asked:

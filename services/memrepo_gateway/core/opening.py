@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Annotated, Self
@@ -99,7 +98,7 @@ class Opener:
         drive = ids.drive_of(asked.org, asked.user)
         session_id = new_id(drive, asked.external_id)
         member = drive, asked.enterprise
-        # A new session of a member who had memory a while ago is loaded while its decision is on the way.
+        # A new session of a member who had memory a while ago is loaded and stored while its decision is on the way.
         is_eager = member in self._known and not asked.parent and not self.sessions.has_seen_slot(session_id)
         is_vacant = is_eager or not asked.external_id
         while True:
@@ -126,29 +125,18 @@ class Opener:
         """If it comes to nothing, the next round resumes what it has stored."""
         started = time.monotonic()
         joining = asyncio.create_task(self._join(asked, lineage.actor))
-
-        async def is_confirmed(session: Session) -> bool:
-            return (await joining)[0] == session.reason and time.monotonic() - started < _QUICK_SECONDS
-
         try:
-            # Another request may resume a named session once it is stored, so it could not be withdrawn.
-            made = await self._make(lineage, None, old, revision, is_confirmed if asked.external_id else None)
-            await joining
+            made = await self._make(lineage, None, old, revision, is_tentative=True)
+            reason, _ = await joining
         except Exception:
             joining.cancel()
             await asyncio.gather(joining, return_exceptions=True)
-            if not asked.external_id:
-                await self._withdraw(lineage.session)
+            await self._withdraw(lineage.session, unless_resumed=True)
             raise
-        return made if made and await is_confirmed(made[0]) else None
+        return made if made and made[0].reason == reason and time.monotonic() - started < _QUICK_SECONDS else None
 
     async def _make(
-        self,
-        lineage: Lineage,
-        reason: Reason | None,
-        old: Session | None,
-        revision: int,
-        may_store: Callable[[Session], Awaitable[bool]] | None = None,
+        self, lineage: Lineage, reason: Reason | None, old: Session | None, revision: int, *, is_tentative: bool = False
     ) -> _Made | None:
         try:
             reason, loaded = (reason, None) if reason else await self._load(lineage.session.drive, lineage.actor)
@@ -158,12 +146,11 @@ class Opener:
             if problem.code != "not_found":
                 raise
             return None
-        session = _after_opening(lineage.session, reason, loaded, is_new=old is None).active(self.clock())
+        update = _as_opened(reason, loaded, is_new=old is None) | {"is_tentative": is_tentative}
+        session = lineage.session.model_copy(update=update).active(self.clock())
         mounts: list[Admitted] = []
         if session.mounts or (session.teams and not reason):
             session, mounts = await self.mounter.opening(Lineage(session, lineage.ancestors))
-        if may_store and not await may_store(session):
-            return None
         # What it resumes may have been deleted while it waited for the decision.
         is_stored = await (self.sessions.find(session.id) if session == old else self.sessions.store(session, revision))
         return (session, loaded, mounts) if is_stored else None
@@ -192,9 +179,9 @@ class Opener:
             return False
         return await self.sessions.find(session.id) is not None
 
-    async def _withdraw(self, session: Session) -> None:
+    async def _withdraw(self, session: Session, *, unless_resumed: bool = False) -> None:
         stored, revision = await self.sessions.in_slot_of(session.id)
-        if stored and stored.id == session.id:
+        if stored and stored.id == session.id and (stored.is_tentative or not unless_resumed):
             await self.sessions.expire(session.id, revision)
 
     async def _start(self, session_id: str, drive: str, asked: OpenSession, base_url: str) -> Lineage:
@@ -205,6 +192,7 @@ class Opener:
             raise Problem("session_ended", "The parent session has ended. Open this one without it.")
         if parent and len(parent.ancestors) >= _MAX_DEPTH:
             raise Problem("too_large", f"Sessions nest at most {_MAX_DEPTH} deep. Name a parent that is higher up.")
+        now = self.clock()
         session = Session(
             id=session_id,
             org=asked.org,
@@ -217,8 +205,9 @@ class Opener:
             ancestors=(parent.session.id, *parent.session.ancestors) if parent else (),
             teams=asked.teams_or(parent.session.teams if parent else ()),
             backfill=asked.backfill,
-            started_at=asked.started_at or datetime.fromtimestamp(self.clock(), UTC),
+            started_at=asked.started_at or datetime.fromtimestamp(now, UTC),
             start_given=asked.started_at is not None,
+            active_at=now,
         )
         return Lineage(session, (parent.session, *parent.ancestors) if parent else ())
 
@@ -288,10 +277,10 @@ class Opener:
         return answer
 
 
-def _after_opening(session: Session, reason: Reason | None, loaded: Loaded | None, *, is_new: bool) -> Session:
+def _as_opened(reason: Reason | None, loaded: Loaded | None, *, is_new: bool) -> dict[str, object]:
     update: dict[str, object] = {"reason": reason}
     if loaded:
         update |= {"revision": loaded.revision, "serial": loaded.serial}
     if loaded and is_new:
         update["first_serial"] = loaded.serial
-    return session.model_copy(update=update)
+    return update

@@ -18,6 +18,7 @@ from memrepo_contracts import ids
 from memrepo_contracts.messages import Access, Actor, Origin, least
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_gateway.core.mounts import Mounted
+from memrepo_notes.lazy import lazy
 from memrepo_runtime.flights import Flights
 from memrepo_runtime.sequences import Stream
 from memrepo_runtime.stores import Stores, Table
@@ -49,6 +50,8 @@ class Session(BaseModel, frozen=True):
     start_given: bool = False  # by the platform, so it also dates the messages that have no time
     ended_at: datetime | None = None
     reason: Reason | None = None  # why memory was off when it was last opened
+    # Stored ahead of its decision, and withdrawn if that fails. To resume it is to write it without this.
+    is_tentative: bool = False
     first_serial: int = 0  # its commits, and its children's, all come after this one
     revision: str | None = None  # what it last loaded
     serial: int | None = None
@@ -73,7 +76,7 @@ class Lineage:
     session: Session
     ancestors: tuple[Session | None, ...]  # None for one that was deleted
 
-    @property
+    @lazy
     def ended(self) -> bool:
         return any(session is None or session.ended_at for session in (self.session, *self.ancestors))
 
@@ -81,7 +84,7 @@ class Lineage:
     def orphaned(self) -> bool:
         return None in self.ancestors
 
-    @property
+    @lazy
     def actor(self) -> Actor:
         own = self.session
         everyone = [own, *filter(None, self.ancestors)]
@@ -135,9 +138,9 @@ class Sessions:
     def __init__(self, table: Table[Session], writes: Stream) -> None:
         self._table = table
         self._writes = writes
-        self._known: dict[str, tuple[float, Session | None]] = {}
+        self._known: dict[str, tuple[float, Lineage | None]] = {}  # each without its ancestors
         self._slots: set[str] = set()
-        self._flights = Flights[Session | None]()
+        self._flights = Flights[Lineage | None]()
 
     @classmethod
     async def open(cls, stores: Stores) -> "Sessions":
@@ -158,8 +161,8 @@ class Sessions:
         return stored
 
     async def find(self, session_id: str, *, fresh: bool = True) -> Lineage | None:
-        session = await self._get(session_id, fresh)
-        return await self.lineage(session, fresh=fresh) if session else None
+        alone = await self._get(session_id, fresh)
+        return await self.lineage(alone.session, fresh=fresh) if alone and alone.session.ancestors else alone
 
     async def require(self, session_id: str) -> Lineage:
         if found := await self.find(session_id):
@@ -167,7 +170,8 @@ class Sessions:
         raise no_such_session()
 
     async def lineage(self, session: Session, *, fresh: bool = True) -> Lineage:
-        return Lineage(session, tuple([await self._get(ancestor, fresh) for ancestor in session.ancestors]))
+        ancestors = [await self._get(ancestor, fresh) for ancestor in session.ancestors]
+        return Lineage(session, tuple(one.session if one else None for one in ancestors))
 
     async def change(self, session_id: str, change: Callable[[Session], Session]) -> Session:
         def checked(old: Session | None) -> Session:
@@ -206,7 +210,7 @@ class Sessions:
             else:
                 await self._writes.purge(stored.subject, below=stored.sequence + 1)
 
-    async def _get(self, session_id: str, fresh: bool) -> Session | None:
+    async def _get(self, session_id: str, fresh: bool) -> Lineage | None:
         asked = time.monotonic()
         if not fresh and (known := self._known.get(session_id)) and asked - known[0] < _FRESH_SECONDS:
             return known[1]
@@ -215,21 +219,21 @@ class Sessions:
         oldest = asked if fresh else asked - _FRESH_SECONDS
         return await self._flights.share(session_id, lambda: self._read(session_id), not_before=oldest)
 
-    async def _read(self, session_id: str) -> Session | None:
+    async def _read(self, session_id: str) -> Lineage | None:
         asked = time.monotonic()
         session = await self._table.get(_key(session_id))
-        session = session if session and session.id == session_id else None
-        self._know(session_id, session, asked)
-        return session
+        return self._know(session_id, session if session and session.id == session_id else None, asked)
 
-    def _know(self, session_id: str, session: Session | None, asked: float) -> None:
+    def _know(self, session_id: str, session: Session | None, asked: float) -> Lineage | None:
         if len(self._known) >= _MAX_KNOWN:
             self._known.clear()
             self._slots.clear()
         self._slots.add(session_id[:-_SALT])
+        alone = Lineage(session, ()) if session else None
         # A slow read must not replace what a later write has put here.
         if asked >= self._known.get(session_id, (0, None))[0]:
-            self._known[session_id] = (asked, session)
+            self._known[session_id] = (asked, alone)
+        return alone
 
 
 def session_ended() -> Problem:

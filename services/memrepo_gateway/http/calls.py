@@ -3,22 +3,26 @@
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import nullcontext
-from typing import Annotated, Any
+from functools import lru_cache
+from typing import Annotated, Any, TypeVar
 from urllib.parse import unquote_to_bytes
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BeforeValidator
 from pydantic_core import from_json
+from starlette.datastructures import URL
+from starlette.requests import ClientDisconnect
 
 from memrepo_contracts.ids import PlatformId
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.callers import SLOW_SECONDS, Caller, identify
 from memrepo_gateway.core.gateway import Gateway
-from memrepo_gateway.core.keys import EVERYTHING
 from memrepo_gateway.http.problems import DOCUMENTED
 
 _LEVELS = ("enterprise", "org", "drive", "session")
+
+T = TypeVar("T")
 
 
 class Call(Request):
@@ -37,7 +41,12 @@ class Call(Request):
 
     @property
     def public_url(self) -> str:
-        return (self.gateway.settings.public_url or str(self.base_url)).rstrip("/")
+        scope = self.scope
+        return (
+            self.gateway.settings.public_url.rstrip("/")
+            if self.gateway.settings.public_url
+            else _base_url(scope["scheme"], header_of(self, b"host"), scope["server"])
+        )
 
 
 class _Route(APIRoute):
@@ -53,12 +62,12 @@ class _Route(APIRoute):
         return handle
 
 
-async def authenticated(request: Request, route: APIRoute, handler: Callable[[Call], Awaitable[Response]]) -> Response:
+async def authenticated(request: Request, route: APIRoute, handler: Callable[[Call], Awaitable[T]]) -> T:
     """Authenticates before it reads a byte of the body, so that a stranger costs nothing."""
     gateway, caller = gateway_of(request), await caller_of(request)
     drive = caller.turn_of(request.path_params.get("drive"))
     async with gateway.turns.on(drive) if drive else nullcontext(False) as waited:
-        call = Call(request.scope, request.receive)
+        call = request if isinstance(request, Call) else Call(request.scope, request.receive)
         started = time.monotonic()
         if route.body_field:
             call.raw_body = await read_body(request, gateway.settings.max_request_bytes)
@@ -72,7 +81,7 @@ async def authenticated(request: Request, route: APIRoute, handler: Callable[[Ca
 async def caller_of(request: Request) -> Caller:
     """Who is calling, admitted to what the path names."""
     caller = await identify(bearer_of(request), gateway_of(request))
-    if caller.scope == EVERYTHING:
+    if not caller.is_limited:
         return await caller.knowing(request.path_params.get("drive"))
     named = {name: raw for name, raw in request.path_params.items() if name in _LEVELS}
     try:
@@ -89,8 +98,22 @@ def gateway_of(request: Request) -> Gateway:
     return gateway
 
 
+def header_of(request: Request, name: bytes) -> str | None:
+    headers: list[tuple[bytes, bytes]] = request.scope["headers"]
+    for key, value in headers:
+        if key == name:
+            return value.decode("latin-1")
+    return None
+
+
+@lru_cache(16)
+def _base_url(scheme: str, host: str | None, server: tuple[str, int] | None) -> str:
+    headers = [] if host is None else [(b"host", host.encode("latin-1"))]
+    return str(URL(scope={"scheme": scheme, "server": server, "path": "", "headers": headers}))
+
+
 def bearer_of(request: Request) -> str | None:
-    scheme, _, credential = request.headers.get("authorization", "").partition(" ")
+    scheme, _, credential = (header_of(request, b"authorization") or "").partition(" ")
     return credential.strip() if scheme.lower() == "bearer" else None
 
 
@@ -99,13 +122,14 @@ def router(tag: str) -> APIRouter:
 
 
 async def read_body(request: Request, limit: int) -> bytes:
-    declared = int(request.headers.get("content-length") or 0)
-    body = bytearray()
-    if declared <= limit:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                break
+    declared = int(header_of(request, b"content-length") or 0)
+    body, has_more = bytearray(), declared <= limit
+    while has_more and len(body) <= limit:
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        body += message.get("body", b"")
+        has_more = message.get("more_body", False)
     if max(declared, len(body)) > limit:
         raise Problem("too_large", f"The request is over {limit:,} bytes. Send it as several.")
     return bytes(body)

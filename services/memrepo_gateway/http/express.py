@@ -8,12 +8,11 @@ import inspect
 from collections.abc import Iterable
 from typing import Any
 
-from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError, create_model
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memrepo_gateway.http.calls import Call, authenticated
+from memrepo_gateway.http.calls import Call, authenticated, header_of
 
 
 class _NotValid(Exception):
@@ -32,23 +31,23 @@ class _Lane:
         }
         self._arguments: type[BaseModel] = create_model(route.name, **fields)
         self._query = [field.alias for field in route.dependant.query_params]
-        self._headers = [field.alias for field in route.dependant.header_params]
+        self._headers = {field.alias: field.alias.lower().encode() for field in route.dependant.header_params}
         self._body = [field.name for field in route.dependant.body_params]
 
-    async def answer(self, call: Call) -> Response:
+    async def answer(self, call: Call) -> bytes:
         given = dict.fromkeys(self._body, call.parsed_body) | call.path_params
         for name in self._query:
             if name in call.query_params:
                 given[name] = call.query_params[name]
-        for name in self._headers:
-            if (value := call.headers.get(name)) is not None:
+        for name, as_sent in self._headers.items():
+            if (value := header_of(call, as_sent)) is not None:
                 given[name] = value
         try:
-            arguments = self._arguments.model_validate(given)
+            arguments = self._arguments.__pydantic_validator__.validate_python(given)
         except ValidationError:
             raise _NotValid(call.raw_body) from None
         result: BaseModel = await self.route.endpoint(call, **vars(arguments))
-        return Response(result.model_dump_json(), self.route.status_code or 200, media_type="application/json")
+        return result.__pydantic_serializer__.to_json(result)
 
 
 class Express:
@@ -62,11 +61,13 @@ class Express:
             if scope["method"] in (route.methods or ()) and (found := route.path_regex.match(scope["path"])):
                 scope["route"], scope["path_params"] = route, found.groupdict()
                 try:
-                    response = await authenticated(Request(scope, receive), route, lane.answer)
+                    body = await authenticated(Call(scope, receive), route, lane.answer)
                 except _NotValid as error:
                     receive = _replaying(error.body)
                     break
-                await response(scope, receive, send)
+                headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
+                await send({"type": "http.response.start", "status": route.status_code or 200, "headers": headers})
+                await send({"type": "http.response.body", "body": body})
                 return
         await self._app(scope, receive, send)
 

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from pydantic import Field
@@ -32,7 +31,9 @@ async def open_session(call: Call, body: OpenSession) -> Opened:
     caller = await call.caller.within(org=body.org)
     caller.as_platform()
     enterprise = await enterprise_to_link(caller, body.org, body.enterprise, may_move=False)
-    opened = await call.gateway.opener.open(body.model_copy(update={"enterprise": enterprise}), call.public_url)
+    if enterprise != body.enterprise:
+        body = body.model_copy(update={"enterprise": enterprise})
+    opened = await call.gateway.opener.open(body, call.public_url)
     # Whoever holds the token reads the notes, and those reads are not recorded.
     if opened.token:
         await caller.audit("session.opened", drive=opened.drive)
@@ -91,7 +92,7 @@ async def list_cards(call: Call, session: str, limit: Limit = 100, cursor: Curso
     lineage = await call.gateway.sessions.require(session)
     if "automation" in (lineage.session.origin, lineage.session.reason):
         return Cards(cards=[], next=None)
-    caller = replace(call.caller, lineage=lineage) if call.caller.lineage else call.caller
+    caller = call.caller._replace(lineage=lineage) if call.caller.lineage else call.caller
     return await session_cards.page(caller, lineage, min(limit, MAX_PAGE), cursor)
 
 
