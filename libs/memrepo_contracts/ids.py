@@ -22,11 +22,11 @@ _TEAM = "0"
 OWNER_PATTERN = rf"[a-z2-7{_TEAM}][a-z2-7]{{{MEMBER_LENGTH - 1}}}"
 DRIVE_PATTERN = rf"^[a-z2-7]{{{_ORG_LENGTH}}}{OWNER_PATTERN}$"
 _LETTERS = b"abcdefghijklmnopqrstuvwxyz234567" * 8
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
+CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 
 
 def no_control_characters(text: str) -> str:
-    if _CONTROL.search(text):
+    if CONTROL.search(text):
         raise ValueError("must not hold control characters")
     return text
 

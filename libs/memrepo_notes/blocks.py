@@ -74,7 +74,7 @@ class Block(NamedTuple):
 
     def with_other_pairs(self, others: metadata.Pairs) -> "Block":
         """Keeps the source and the date, and replaces the rest of the metadata."""
-        stamp = tuple(pair for pair in self.pairs if pair[0] in (metadata.SOURCE, metadata.ADDED))
+        stamp = tuple(pair for pair in self.pairs if pair[0] in metadata.STAMP)
         if set(self.pairs) == {*stamp, *others}:
             return self
         return self.with_head(self.marker + metadata.join(self.text, stamp + others))

@@ -77,7 +77,7 @@ class Draft:
         note = new_note(path) if is_new else note_at(self.files, path)
         if note is None:
             raise Refused("invalid", f"'{path}' is in no known text encoding. Write it again as UTF-8.")
-        note, number = edit.with_section(note, change.section) if change.section else (note, edit.top_section(note))
+        note, number = edit.section_for(note, change.section)
         key = blocks.key_of(change.text)
         self.intent.taught.add(key)
         if key in note.sections[number].keys:
@@ -117,7 +117,7 @@ class Draft:
             self.intent.add(Tombstone(handle.first_id))
             self._handles.left(handle, self.files, None)
             return
-        others = tuple(pair for pair in old.pairs if pair[0] not in (metadata.SOURCE, metadata.ADDED))
+        others = tuple(pair for pair in old.pairs if pair[0] not in metadata.STAMP)
         self._replace(spot, old.with_head(old.marker + metadata.join(change.text, self._stamp.pairs + others)))
         if key != old.key:
             is_entry = block_at(self.files, spot).kind is blocks.Kind.ENTRY

@@ -186,6 +186,11 @@ def with_section(note: Note, title: str) -> tuple[Note, int]:
     return _set_off(replace(note, sections=sections, encoding=UTF8), number + 1), number
 
 
+def section_for(note: Note, title: str | None) -> tuple[Note, int]:
+    """Without a title, that is the top of the note."""
+    return with_section(note, title) if title else (note, top_section(note))
+
+
 def _with_section(note: Note, number: int, section: Section) -> Note:
     return replace(note, sections=(*note.sections[:number], section, *note.sections[number + 1 :]), encoding=UTF8)
 

@@ -9,6 +9,7 @@ Pairs = tuple[tuple[str, str], ...]
 
 SOURCE = "source"
 ADDED = "added"
+STAMP = (SOURCE, ADDED)
 # A lesson that every session teaches again would otherwise outgrow the context on its own.
 MAX_SOURCES = 50
 
@@ -66,7 +67,7 @@ def with_sources(pairs: Pairs, more: tuple[str, ...]) -> Pairs:
 
 def merge(old: Pairs, ours: Pairs, theirs: Pairs) -> tuple[Pairs, bool]:
     """Both sides' changes to the pairs other than the stamp, and whether they gave one key different values."""
-    before, mine, other = ([pair for pair in pairs if pair[0] not in (SOURCE, ADDED)] for pairs in (old, ours, theirs))
+    before, mine, other = ([pair for pair in pairs if pair[0] not in STAMP] for pairs in (old, ours, theirs))
     was, has, gets = set(before), set(mine), set(other)
     added = [pair for pair in other if pair not in was and pair not in has]
     clash = not {key for key, _ in added}.isdisjoint(key for key, _ in has - was - gets)

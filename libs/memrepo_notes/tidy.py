@@ -119,7 +119,7 @@ class _Round:
             self._put(path, _with_arrivals(self._open(path, titled=not headed), sections))
         for step in self._additions:
             path = step.to or MEMORY
-            note, number = _with_section(self._open(path), step.section)
+            note, number = edit.section_for(self._open(path), step.section)
             self._put(path, edit.append(note, number, step.add or ""))
         for path in self._unlinked:
             self._files[MEMORY] = links.add_to_index(self._files, path)
@@ -149,18 +149,14 @@ class _Round:
         self._saved.touched.add(path)
 
 
-def _with_section(note: Note, title: str | None) -> tuple[Note, int]:
-    return edit.with_section(note, title) if title else (note, edit.top_section(note))
-
-
 def _with_arrivals(note: Note, arrivals: dict[str | None, list[Block]]) -> Note:
     for title in arrivals:
-        note = _with_section(note, title)[0]
+        note = edit.section_for(note, title)[0]
     more: dict[int, Sequence[Block]] = {}
     for title, content in arrivals.items():
         # What brings its own headings goes last, where they put nothing else under them.
         headed = any(block.kind is Kind.HEADING for block in content)
-        number = len(note.sections) - 1 if headed else _with_section(note, title)[1]
+        number = len(note.sections) - 1 if headed else edit.section_for(note, title)[1]
         more[number] = [*more.get(number, ()), *content] if headed else [*content, *more.get(number, ())]
     return edit.extend(note, more)
 

@@ -19,7 +19,7 @@ from memrepo_dreaming.lessons.shapes import Setting, orders_a_change
 from memrepo_dreaming.lessons.standing_alone import LONGEST, shortened
 from memrepo_dreaming.lessons.vocabulary import FUNCTION_WORD, VERB
 from memrepo_dreaming.lessons.voice import LEFT_OUT, own_words
-from memrepo_notes.echo import content
+from memrepo_notes.stems import content
 
 
 class Turn(NamedTuple):

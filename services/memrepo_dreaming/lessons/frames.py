@@ -3,7 +3,7 @@
 from memrepo_dreaming.lessons.lead_ins import bare, trimmed
 from memrepo_dreaming.lessons.patterns import END, START, any_word, masked, one_of, pattern
 from memrepo_dreaming.lessons.vocabulary import TEMPORARY, THINGS
-from memrepo_notes.echo import content
+from memrepo_notes.stems import content
 
 _NO_PLACE = one_of("""
     the_(?:record|future|meantime|end|most_part|sake) future general short summary addition particular fact example

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memrepo_dreaming.meaning.languages import phrases, rewritten
 from memrepo_dreaming.meaning.tokens import STOP
 from memrepo_dreaming.meaning.wording import ARTICLES, AUXILIARIES, INSTEAD, without_user
-from memrepo_notes.echo import listed
+from memrepo_notes.stems import listed
 
 Words = tuple[str, ...]
 

@@ -11,7 +11,7 @@ from memrepo_dreaming.meaning.claims import CHOOSING, HERE, OURSELVES, QUALIFIER
 from memrepo_dreaming.meaning.slots import Slot, differ, slot
 from memrepo_dreaming.meaning.unspaced import as_english
 from memrepo_dreaming.meaning.wording import worded
-from memrepo_notes.echo import listed, singular
+from memrepo_notes.stems import listed, singular
 
 # A claim with one of these and its opposite can both be true, or it is a record of what was.
 _UNSURE = listed("""

@@ -3,7 +3,7 @@
 A table applies only to a text that is plainly in its language: "die" and "plus" are English words too.
 """
 
-from memrepo_notes.echo import listed
+from memrepo_notes.stems import listed
 
 Phrases = dict[str, list[tuple[list[str], list[str]]]]
 

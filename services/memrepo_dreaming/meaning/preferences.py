@@ -3,7 +3,7 @@
 import re
 
 from memrepo_dreaming.meaning.unread import may_be_a_command
-from memrepo_notes.echo import listed
+from memrepo_notes.stems import listed
 from memrepo_notes.words import words
 
 # Spelled as `words` gives them: without accents.

@@ -6,7 +6,7 @@ from memrepo_dreaming.meaning.claims import QUALIFIERS, Claim, claim, clauses
 from memrepo_dreaming.meaning.sameness import AN_ADDRESS, alike, gist, plain, terms
 from memrepo_dreaming.meaning.tokens import STOP, UNSPACED
 from memrepo_dreaming.meaning.wording import ARTICLES, AUXILIARIES, INSTEAD, worded
-from memrepo_notes.echo import COMMON, content, listed, stem
+from memrepo_notes.stems import COMMON, content, listed, stem
 
 _TOPIC = re.compile(
     r"(?:(?:what|everything|anything|all|the (?:thing|bit|part|note|rule|stuff))(?: that)?"

@@ -7,7 +7,7 @@ from memrepo_dreaming.meaning.claims import HERE, OURSELVES, REASONS, Claim, Wor
 from memrepo_dreaming.meaning.languages import phrases, rewritten
 from memrepo_dreaming.meaning.tokens import tokens
 from memrepo_dreaming.meaning.wording import ARTICLES, worded
-from memrepo_notes.echo import content, listed, stem
+from memrepo_notes.stems import content, listed, stem
 
 _NEGATIONS = listed("no not")
 _IGNORED = ARTICLES | {","}

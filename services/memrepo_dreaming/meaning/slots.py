@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from memrepo_dreaming.meaning.claims import CHOOSING, QUALIFIERS, Claim, Words
-from memrepo_notes.echo import COMMON, listed, singular
+from memrepo_notes.stems import COMMON, listed, singular
 from memrepo_notes.words import words
 
 _ONLY_ONE = listed("default main primary preferred favorite current")

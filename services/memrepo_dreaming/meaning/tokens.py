@@ -5,7 +5,7 @@ No sign, number or accent is lost here, and code and quotations stay as they are
 
 import re
 
-from memrepo_notes.echo import listed
+from memrepo_notes.stems import listed
 from memrepo_notes.words import normalised
 
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"

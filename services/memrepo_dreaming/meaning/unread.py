@@ -2,7 +2,7 @@
 
 import re
 
-from memrepo_notes.echo import listed
+from memrepo_notes.stems import listed
 from memrepo_notes.words import words
 
 _MOST_WORDS = 8

@@ -5,7 +5,7 @@ Every step keeps the order of what is named, and its negation, tense and modalit
 
 from memrepo_dreaming.meaning.languages import in_english, phrases, rewritten
 from memrepo_dreaming.meaning.tokens import tokens
-from memrepo_notes.echo import listed, singular
+from memrepo_notes.stems import listed, singular
 
 ARTICLES = listed("a an the")
 AUXILIARIES = listed("is are was were have has had do does did can could will would shall should must may might")

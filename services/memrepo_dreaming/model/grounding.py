@@ -9,7 +9,7 @@ from memrepo_dreaming.lessons.sentences import cleaned
 from memrepo_dreaming.meaning.tokens import UNSPACED
 from memrepo_dreaming.model.negation import flips
 from memrepo_dreaming.planning.checks import Unfit
-from memrepo_notes.echo import content, listed
+from memrepo_notes.stems import content, listed
 from memrepo_notes.words import unspaced_characters, words
 
 # What it takes to make a sentence stand alone, and names nothing.

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from memrepo_dreaming.lessons.sentences import cleaned
-from memrepo_notes.echo import content, listed
+from memrepo_notes.stems import content, listed
 from memrepo_notes.words import words
 
 # Spelled as `words` gives them: without accents.

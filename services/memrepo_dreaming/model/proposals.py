@@ -21,8 +21,8 @@ from memrepo_dreaming.planning.checks import Unfit
 from memrepo_dreaming.planning.items import GROUPS, Item
 from memrepo_dreaming.planning.plan import Plan, Why
 from memrepo_dreaming.planning.staleness import unused_notes
-from memrepo_notes.echo import content
 from memrepo_notes.files import MEMORY
+from memrepo_notes.stems import content
 from memrepo_notes.words import words
 
 _MAX_MERGED = 8

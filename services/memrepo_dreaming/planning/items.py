@@ -9,10 +9,10 @@ from typing import NamedTuple
 from memrepo_contracts import cards
 from memrepo_dreaming.planning.recency import Recency, Span
 from memrepo_notes.blocks import Block, Kind
-from memrepo_notes.echo import listed
 from memrepo_notes.entries import Entry, entries_of
 from memrepo_notes.files import MEMORY
 from memrepo_notes.note import Note
+from memrepo_notes.stems import listed
 from memrepo_notes.steps import Ref, marks_of
 from memrepo_notes.words import words
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from memrepo_dreaming.planning.items import Item, is_general
-from memrepo_notes.echo import content
+from memrepo_notes.stems import content
 from memrepo_notes.words import words
 
 _MAX_TOPICS = 24

@@ -5,7 +5,7 @@ from itertools import islice
 
 from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import Push
-from memrepo_contracts.ids import _CONTROL
+from memrepo_contracts.ids import CONTROL
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core import git_wire
 from memrepo_gateway.core.callers import Caller
@@ -57,4 +57,4 @@ def _entries(card: Card) -> Iterator[str]:
 
 
 def _printable(lines: list[str]) -> str:
-    return "".join(f"{_CONTROL.sub(' ', line)}\n" for line in lines)
+    return "".join(f"{CONTROL.sub(' ', line)}\n" for line in lines)
