@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from memrepo_notes import encoding
 from memrepo_notes.blocks import Block, Kind
-from memrepo_notes.files import MEMORY
-from memrepo_notes.note import Note
+from memrepo_notes.files import MEMORY, File
 
 
 class Context(NamedTuple):
@@ -12,11 +12,15 @@ class Context(NamedTuple):
     truncated: bool
 
 
-def context_of(note: Note, budget: int) -> Context:
+def context_of(file: File, budget: int) -> Context:
     """Over budget, the index comes first, then the lines from the top. No line is cut, nor an entry or a fence."""
-    whole = note.text[len(note.bom) :]
+    decoded = encoding.decode(file.data)
+    assert decoded is not None
+    whole = decoded[0].removeprefix(encoding.BOM)
     if len(whole) <= budget and len(whole.encode()) <= budget:
         return Context(whole, False)
+    note = file.note
+    assert note is not None
     rows = [
         (section.in_index, block) for section in note.sections for block in (section.heading, *section.body) if block
     ]

@@ -20,7 +20,8 @@ from scripts.bench.services import Services
 from scripts.bench.workload import WORKLOADS, facts
 
 _AT_ONCE = 16
-_COLD_LOADS = 7
+_COLD_LOADS = 11
+_REST_SECONDS = 45
 
 
 async def many_drives(services: Services, drives: int) -> tuple[float, int]:
@@ -69,6 +70,8 @@ async def cold_load(services: Services, commits: int) -> Figure:
             await writer.remember(text, f"notes/{at // 100}.md")
         users.append(writer.user)
         writer.close()
+    # Both get the snapshot of a drive at rest, so that they differ in their history and not in the log after it.
+    await asyncio.sleep(_REST_SECONDS)
     times: dict[str, list[float]] = {user: [] for user in users}
     for turn in range(_COLD_LOADS):
         await asyncio.to_thread(services.restart_drive)

@@ -32,7 +32,7 @@ def _notes(data: bytes) -> None:
     if (note := file.note) is None:
         return
     assert note.encoding == encoding.MIXED or File(note).data == data, "it does not come back byte for byte"
-    assert len(context_of(note, 300).text.encode()) <= 300, "its context is over the budget"
+    assert len(context_of(file, 300).text.encode()) <= 300, "its context is over the budget"
     for _, _, block in note.numbered():
         list(links.targets(MEMORY, block, ()))
     old = [entry.block.text for entry in entries_of(MEMORY, note)]

@@ -6,7 +6,7 @@ from memrepo_contracts.events import Happening
 from memrepo_drive.cache import Folder
 from memrepo_drive.commits import About, Commit
 from memrepo_drive.log import Tail
-from memrepo_drive.objects import Objects, Piece
+from memrepo_drive.objects import Objects, Piece, Whole
 from memrepo_drive.rate import SaveRate
 from memrepo_drive.records import Ledger, Receipt, Record, Snapshot
 from memrepo_drive.repository import Repository
@@ -20,6 +20,8 @@ from memrepo_runtime.telemetry import traceparent
 # Rough bytes of memory: for a byte of notes with its parse and indexes, for a receipt, trail or piece, and for a drive.
 _PER_BYTE, _PER_ITEM, _PER_DRIVE = 16, 400, 20_000
 _QUICK_TO_PARSE = 32 << 10
+# A load fetches so many records at once, beside the one before.
+_EARLIER = 15
 
 
 @dataclass(frozen=True)
@@ -32,19 +34,33 @@ class Segment:
 
 
 class Drive:
-    def __init__(self, drive_id: str, folder: Folder, segments: list[Segment], tail: Tail, now: float) -> None:
+    def __init__(
+        self,
+        drive_id: str,
+        folder: Folder,
+        segments: list[Segment],
+        tail: Tail,
+        now: float,
+        front: tuple[Ledger, Whole] | None = None,
+    ) -> None:
         self.id = drive_id
         self.folder = folder
         self.sequence = tail.sequence
         self.covered = tail.snapshot.covers if tail.snapshot else 0  # by the snapshot that it was loaded from
-        self.shallow: Snapshot | None = None  # while it has only this snapshot's front in place of its segments
+        self.shallow = (
+            tail.snapshot if front else None
+        )  # while it has only this snapshot's front in place of its segments
         self.objects = Objects()
         self.use_segments(segments)
         self.recent = [record for record, _ in tail.records]  # those that the snapshot does not cover
         for _, pieces in tail.records:
             for oid, piece in pieces.items():
                 self.objects.keep(oid, piece)
-        self.past = Past(trail for ledger in self.ledgers for trail in ledger.trails)
+        ledgers = self.ledgers
+        if front:
+            ledgers.insert(0, front[0])
+            self.objects.front = front[1]
+        self.past = Past(trail for ledger in ledgers for trail in ledger.trails)
         self.expire_receipts(now)
         self.repository = Repository(self.objects, self.recent[-1].tip if self.recent else None, self.past.pushed)
         self._receipts: list[Receipt] = []  # these three are not in the log yet
@@ -101,6 +117,7 @@ class Drive:
         record = Record(
             format=1,
             previous=self.sequence,
+            earlier=[self.sequence - record.previous for record in self.recent[1:][-_EARLIER:]],
             tip=self.repository.tip.id,
             receipts=self._receipts,
             trails=self._trails,
@@ -114,6 +131,7 @@ class Drive:
     def appended(self, record: Record, sequence: int) -> None:
         self.sequence = sequence
         record.pieces.clear()
+        record.earlier.clear()
         record.happenings = []
         self.recent.append(record)
 
@@ -124,13 +142,11 @@ class Drive:
             self.objects.use_packs(self.folder.path, files)
 
     def deepen(self, segments: list[Segment], now: float) -> None:
-        (front,), self.shallow = self.segments, None
-        self.folder.discard(front.name)
+        self.shallow, self.objects.front = None, {}
         self.use_segments(segments)
         self.expire_receipts(now)
-        if not front.ledger.trails:
-            self.past = Past(trail for ledger in self.ledgers for trail in ledger.trails)
-            self.repository.pushed = self.past.pushed
+        self.past = Past(trail for ledger in self.ledgers for trail in ledger.trails)
+        self.repository.pushed = self.past.pushed
 
     def expire_receipts(self, now: float) -> None:
         self.receipts = {

@@ -6,9 +6,8 @@ It repeats what the segments hold, and nothing is ever written on the strength o
 from typing import Any
 
 from memrepo_contracts.drive import DriveRequest, ListFiles, LoadContext, ReadFile
-from memrepo_drive.objects import Kind, Objects, Piece
-from memrepo_drive.packs import pack_recent
-from memrepo_drive.records import Front, Ledger, encode_segment
+from memrepo_drive.objects import Whole
+from memrepo_drive.records import Front, encode_front
 from memrepo_notes.past import Trail
 
 # It is written again with every snapshot, so it has to be small, and smaller than the history that it stands in for.
@@ -21,13 +20,9 @@ def is_worth_it(tip_bytes: int, history_bytes: int) -> bool:
     return tip_bytes <= _MAX_BYTES and history_bytes > max(tip_bytes, _LEAST_HISTORY_BYTES)
 
 
-def build(name: str, tip: list[tuple[bytes, Kind, bytes]], trails: list[Trail]) -> tuple[Front, bytes]:
-    """Stored as a segment is."""
-    objects = Objects()
-    for oid, kind, data in tip:
-        objects.keep(oid, Piece(kind, data))
+def build(name: str, tip: Whole, trails: list[Trail]) -> tuple[Front, bytes]:
     front = Front(name=name, has_trails=len(trails) <= _MAX_TRAILS)
-    return front, encode_segment(Ledger(format=1, trails=trails if front.has_trails else []), pack_recent(objects))
+    return front, encode_front(trails if front.has_trails else [], tip)
 
 
 def can_answer(front: Front, request: DriveRequest[Any]) -> bool:

@@ -14,7 +14,7 @@ from memrepo_contracts.ids import partition_of
 from memrepo_drive.attachments import SHELF, new_name
 from memrepo_drive.objects import Piece
 from memrepo_drive.records import Record, Snapshot, decode_record, encode_record
-from memrepo_runtime.sequences import Stream
+from memrepo_runtime.sequences import Stored, Stream
 from memrepo_runtime.shelf import INLINE_BYTES, Shelf
 from memrepo_runtime.stores import Stores
 
@@ -59,16 +59,21 @@ class Log:
         if stored is None:
             return Tail()
         tail = Tail(stored.sequence)
+        fetched: dict[int, Stored | None] = {}
         while stored:
             record, pieces = decode_record(stored.data)
             if record.reference:
                 record, pieces = decode_record(await self.shelf.get(record.reference))
             tail.records.append((record, pieces))
             tail.snapshot = tail.snapshot or record.snapshot
-            if record.previous <= (tail.snapshot.covers if tail.snapshot else 0):
+            covered = tail.snapshot.covers if tail.snapshot else 0
+            if record.previous <= covered:
                 tail.records.reverse()
                 return tail
-            stored = await stream.at(record.previous)
+            if record.previous not in fetched:
+                wanted = [at for back in (0, *record.earlier) if (at := record.previous - back) > covered]
+                fetched = dict(zip(wanted, await asyncio.gather(*map(stream.at, wanted)), strict=True))
+            stored = fetched[record.previous]
         # A snapshot of another copy may have trimmed it just now, so this is one more reason to ask again.
         raise errors.NotFoundError
 

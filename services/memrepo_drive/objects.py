@@ -9,6 +9,7 @@ import pygit2
 from memrepo_notes.align import common_ends
 
 Kind = Literal["commit", "tree", "blob"]
+Whole = dict[bytes, tuple[Kind, bytes]]  # objects by id
 
 TYPE_NUMBERS: dict[Kind, int] = {"commit": 1, "tree": 2, "blob": 3}
 KINDS = {number: kind for kind, number in TYPE_NUMBERS.items()}
@@ -37,6 +38,7 @@ class Objects:
     def __init__(self) -> None:
         self.recent: dict[bytes, Piece] = {}
         self.recent_bytes = 0
+        self.front: Whole = {}  # stands in for the packs until they are fetched
         self._bases: set[bytes] = set()
         self._packs: pygit2.Odb | None = None
         self._pack_files: list[Path] = []
@@ -112,7 +114,7 @@ class Objects:
     def _packed(self, oid: bytes) -> tuple[Kind, bytes]:
         try:
             if self._packs is None:
-                raise KeyError
+                return self.front[oid]
             kind, data = self._packs.read(pygit2.Oid(raw=oid))
         except (KeyError, OSError, ValueError, pygit2.GitError) as error:
             raise CacheLost from error

@@ -70,8 +70,7 @@ def has_context(drive: Drive) -> bool:
 def _load(drive: Drive, limits: Limits) -> Loaded:
     memory, tip = drive.repository.files[MEMORY], drive.repository.tip
     if drive.context is None or drive.context[0] is not memory:
-        assert memory.note is not None
-        drive.context = (memory, *context_of(memory.note, limits.context_bytes))
+        drive.context = (memory, *context_of(memory, limits.context_bytes))
     return Loaded(
         revision=tip.id, serial=tip.about.serial, context=drive.context[1], context_truncated=drive.context[2]
     )

@@ -1,15 +1,16 @@
-"""What a drive stores: the records of its log and the segments of its snapshot.
+"""What a drive stores: the records of its log, and the segments and the front of its snapshot.
 
-Both are a four-byte length, a JSON head of that length with the format version, and raw bytes.
+Each is a four-byte length, a JSON head of that length with the format version, and raw bytes.
 """
 
 import struct
+import zlib
 from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field
 
 from memrepo_contracts.events import Happening
-from memrepo_drive.objects import Kind, Piece
+from memrepo_drive.objects import Kind, Piece, Whole
 from memrepo_drive.packs import Pack
 from memrepo_notes.past import Trail
 from memrepo_notes.remarks import Remark
@@ -48,6 +49,7 @@ class Snapshot(BaseModel):
 
 class Record(Ledger):
     previous: int  # the sequence of the drive's record before this one, or 0
+    earlier: list[int] = Field(default_factory=list)  # how far before that the next few are; only a hint
     tip: str
     happenings: list[Happening] = Field(default_factory=list)  # an event for each commit, with its save's trace
     snapshot: Snapshot | None = None
@@ -58,6 +60,10 @@ class Record(Ledger):
 
 class _SegmentHead(Ledger):
     pack_bytes: int
+
+
+class _FrontHead(Ledger):
+    objects: list[tuple[str, Kind, int]]  # the id, kind and size of each; one zlib stream of them all follows
 
 
 Head = TypeVar("Head", bound=Ledger)
@@ -101,6 +107,21 @@ def encode_segment(ledger: Ledger, pack: Pack) -> bytes:
 def decode_segment(data: bytes) -> tuple[Ledger, Pack]:
     head, at = _head(_SegmentHead, data)
     return head, Pack(data[at : at + head.pack_bytes], data[at + head.pack_bytes :])
+
+
+def encode_front(trails: list[Trail], objects: Whole) -> bytes:
+    listed = [(oid.hex(), kind, len(data)) for oid, (kind, data) in objects.items()]
+    body = zlib.compress(b"".join(data for _, data in objects.values()), 3)
+    return _frame(_FrontHead(format=1, trails=trails, objects=listed), body)
+
+
+def decode_front(data: bytes) -> tuple[Ledger, Whole]:
+    head, end = _head(_FrontHead, data)
+    body, at, objects = zlib.decompress(data[end:], bufsize=sum(size for *_, size in head.objects)), 0, {}
+    for oid, kind, size in head.objects:
+        objects[bytes.fromhex(oid)] = kind, body[at : at + size]
+        at += size
+    return head, objects
 
 
 def _frame(head: Ledger, *parts: bytes) -> bytes:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Container, Iterator
 
 from memrepo_drive import commits, trees
 from memrepo_drive.commits import About, Commit
-from memrepo_drive.objects import Kind, Objects, Piece, object_id
+from memrepo_drive.objects import Kind, Objects, Piece, Whole, object_id
 from memrepo_notes.files import File, Files
 
 _REVISION = re.compile(r"[0-9a-f]{40}")
@@ -92,12 +92,12 @@ class Repository:
         blobs = {path: (was and was[1], now and now[1]) for path, (was, now) in found}
         return {path: (was, now) for path, (was, now) in blobs.items() if was != now}
 
-    def tip_objects(self) -> list[tuple[bytes, Kind, bytes]]:
+    def tip_objects(self) -> Whole:
         """Its commit, trees and files."""
         commit = bytes.fromhex(self.tip.id)
-        found: list[tuple[bytes, Kind, bytes]] = [(commit, "commit", self.objects.read(commit))]
-        found += [(oid, "tree", tree) for oid, tree in self._folders.values()]
-        return found + [(file.id, "blob", file.data) for file in self.files.values()]
+        found: Whole = {commit: ("commit", self.objects.read(commit))}
+        found |= {oid: ("tree", tree) for oid, tree in self._folders.values()}
+        return found | {file.id: ("blob", file.data) for file in self.files.values()}
 
     def line(self) -> list[str]:
         """Our commits, by serial."""

@@ -18,9 +18,9 @@ from memrepo_drive.attachments import new_name, sweep
 from memrepo_drive.cache import Folder
 from memrepo_drive.drive import Drive, Segment
 from memrepo_drive.log import Log
-from memrepo_drive.objects import Kind, Objects
+from memrepo_drive.objects import CacheLost, Objects, Whole
 from memrepo_drive.packs import pack_recent
-from memrepo_drive.records import Front, Ledger, Record, Snapshot, decode_segment, encode_segment
+from memrepo_drive.records import Front, Ledger, Record, Snapshot, decode_front, decode_segment, encode_segment
 from memrepo_drive.relay import Relay
 from memrepo_runtime.stores import OUTAGE
 
@@ -34,21 +34,19 @@ async def load(
 ) -> Drive:
     tail = await log.read(drive_id)
     folder, snapshot = Folder(cache, drive_id), tail.snapshot
+    if not tail.records:
+        return Drive(drive_id, folder, [], tail, now)
+    if snapshot and snapshot.front and front_will_do(snapshot.front):
+        # The segments hold all that it does, and more: a save during its upload may have gone back to an older version.
+        with suppress(ObjectNotFoundError, CacheLost):
+            front = await log.shelf.get(snapshot.front.name)
+            return await asyncio.to_thread(lambda: Drive(drive_id, folder, [], tail, now, decode_front(front)))
     try:
-        front = []
-        if snapshot and snapshot.front and front_will_do(snapshot.front):
-            # The segments hold all that it does.
-            with suppress(ObjectNotFoundError):
-                front = await _fetch(log, folder, [snapshot.front.name])
-        segments = front or await _fetch(log, folder, snapshot.segments if snapshot else [])
-        if not tail.records:
-            return Drive(drive_id, folder, [], tail, now)
-        drive = await asyncio.to_thread(Drive, drive_id, folder, segments, tail, now)
+        segments = await _fetch(log, folder, snapshot.segments if snapshot else [])
+        return await asyncio.to_thread(Drive, drive_id, folder, segments, tail, now)
     except BaseException:
         folder.remove()
         raise
-    drive.shallow = snapshot if front else None
-    return drive
 
 
 async def deepen(log: Log, drive: Drive, now: float) -> None:
@@ -86,13 +84,13 @@ class Attempt:
     objects: Objects
     before: list[Segment]
     after: list[Segment]
-    tip: list[tuple[bytes, Kind, bytes]]  # for the front; empty if there is to be none
+    tip: Whole  # for the front; empty if there is to be none
     front: Front | None = None
 
     @classmethod
     def of(cls, drive: Drive) -> "Attempt":
         has_front = fronts.is_worth_it(drive.repository.size, drive.disk_bytes + drive.objects.recent_bytes)
-        tip = drive.repository.tip_objects() if has_front else []
+        tip = drive.repository.tip_objects() if has_front else {}
         return cls(drive, drive.sequence, list(drive.recent), drive.objects.frozen(), drive.segments, [], tip)
 
     async def upload(self, log: Log, now: float) -> None:

@@ -13,7 +13,7 @@ from memrepo_drive.shared import Shared
 from memrepo_drive.snapshots import Attempt, is_due
 
 _RETRY_SECONDS = 5
-# A drive that comes to rest gets a snapshot sooner, since its next load reads the records after that one by one.
+# A drive that comes to rest gets a snapshot sooner, since its next load has to read every record after that.
 _REST_SECONDS = 20
 _RECORDS_AT_REST = 16
 

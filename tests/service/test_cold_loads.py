@@ -1,10 +1,15 @@
 """A drive that is loaded from its snapshot's front reads and saves as one that was loaded whole."""
 
+import asyncio
+import itertools
 import random
+import threading
 
 import nats
 import pytest
 
+from memrepo_drive.snapshots import Attempt
+from memrepo_notes.files import File
 from memrepo_runtime.sequences import Stream
 from tests.service.platform import eventually, forget, ok, remember, write
 from tests.service.world import running
@@ -88,3 +93,29 @@ def test_a_drive_that_comes_to_rest_gets_a_snapshot(tmp_path, monkeypatch):
             session.save(remember(f"Entry {number}"))
         eventually(lambda: on_shelf(world, lambda shelf: shelf.subjects(f"memrepo.shelf.drives.{session.drive}.*")))
         assert len(session.read()["entries"]) == 20
+
+
+def test_a_save_that_goes_back_to_an_older_version_while_a_snapshot_is_uploaded_is_there_after_a_cold_start(
+    world, monkeypatch
+):
+    upload, begun, saved = Attempt.upload, [], threading.Event()
+
+    async def held_up(attempt, *arguments):
+        if attempt.drive.id == session.drive and all(blob in attempt.objects.recent for blob in blobs):
+            begun.append(attempt)
+            await asyncio.to_thread(saved.wait, 30)
+        await upload(attempt, *arguments)
+
+    with world.platform() as platform:
+        session, _ = with_long_history(world, platform)
+        blobs = [File(content).id for content in (b"0", b"1")]
+        monkeypatch.setattr(Attempt, "upload", held_up)
+        revision = None
+        for turn in itertools.count():
+            is_last = bool(begun)
+            revision = session.save(write("toggled.txt", str(turn % 2)), base=revision)["revision"]
+            if is_last and blobs[turn % 2] not in begun[0].tip:
+                break
+        saved.set()
+        evict(world, platform)
+        assert session.read("toggled.txt")["content"] == str(turn % 2)
