@@ -6,9 +6,9 @@ from memrepo_contracts.events import Happening
 from memrepo_drive.cache import Folder
 from memrepo_drive.commits import About, Commit
 from memrepo_drive.log import Tail
-from memrepo_drive.objects import Objects, Piece, Whole
+from memrepo_drive.objects import Objects, Piece
 from memrepo_drive.rate import SaveRate
-from memrepo_drive.records import Ledger, Receipt, Record, Snapshot
+from memrepo_drive.records import Front, Ledger, Receipt, Record, Snapshot, decode_front
 from memrepo_drive.repository import Repository
 from memrepo_drive.search.index import Index
 from memrepo_notes.files import MEMORY, NEW_MEMORY, File
@@ -41,15 +41,13 @@ class Drive:
         segments: list[Segment],
         tail: Tail,
         now: float,
-        front: tuple[Ledger, Whole] | None = None,
+        front: tuple[Front, bytes] | None = None,
     ) -> None:
         self.id = drive_id
         self.folder = folder
         self.sequence = tail.sequence
         self.covered = tail.snapshot.covers if tail.snapshot else 0  # by the snapshot that it was loaded from
-        self.shallow = (
-            tail.snapshot if front else None
-        )  # while it has only this snapshot's front in place of its segments
+        self.front = front[0] if front else None  # if it has only this in place of the snapshot's segments
         self.objects = Objects()
         self.use_segments(segments)
         self.recent = [record for record, _ in tail.records]  # those that the snapshot does not cover
@@ -58,11 +56,12 @@ class Drive:
                 self.objects.keep(oid, piece)
         ledgers = self.ledgers
         if front:
-            ledgers.insert(0, front[0])
-            self.objects.front = front[1]
+            ledger, self.objects.front = decode_front(front[1])
+            ledgers.insert(0, ledger)
         self.past = Past(trail for ledger in ledgers for trail in ledger.trails)
         self.expire_receipts(now)
-        self.repository = Repository(self.objects, self.recent[-1].tip if self.recent else None, self.past.pushed)
+        only = MEMORY if self.front and not self.front.has_all_files else None
+        self.repository = Repository(self.objects, self.recent[-1].tip if self.recent else None, self.past.pushed, only)
         self._receipts: list[Receipt] = []  # these three are not in the log yet
         self._trails: list[Trail] = []
         self._happenings: list[Happening] = []
@@ -140,13 +139,6 @@ class Drive:
         if segments:
             files = [file for segment in segments for file in self.folder.files(segment.name)]
             self.objects.use_packs(self.folder.path, files)
-
-    def deepen(self, segments: list[Segment], now: float) -> None:
-        self.shallow, self.objects.front = None, {}
-        self.use_segments(segments)
-        self.expire_receipts(now)
-        self.past = Past(trail for ledger in self.ledgers for trail in ledger.trails)
-        self.repository.pushed = self.past.pushed
 
     def expire_receipts(self, now: float) -> None:
         self.receipts = {

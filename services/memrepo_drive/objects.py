@@ -38,7 +38,7 @@ class Objects:
     def __init__(self) -> None:
         self.recent: dict[bytes, Piece] = {}
         self.recent_bytes = 0
-        self.front: Whole = {}  # stands in for the packs until they are fetched
+        self.front: Whole = {}  # of a drive that has no packs at hand
         self._bases: set[bytes] = set()
         self._packs: pygit2.Odb | None = None
         self._pack_files: list[Path] = []

@@ -1,4 +1,4 @@
-"""What a drive stores: the records of its log, and the segments and the front of its snapshot.
+"""What a drive stores: the records of its log, and the segments and the fronts of its snapshot.
 
 Each is a four-byte length, a JSON head of that length with the format version, and raw bytes.
 """
@@ -38,13 +38,14 @@ class Ledger(BaseModel):
 
 class Front(BaseModel):
     name: str
+    has_all_files: bool  # or else MEMORY.md alone
     has_trails: bool
 
 
 class Snapshot(BaseModel):
     covers: int  # the sequence of the last record that the segments make needless
     segments: list[str]
-    front: Front | None = None
+    fronts: list[Front] = Field(default_factory=list)  # the smallest first
 
 
 class Record(Ledger):

@@ -20,7 +20,8 @@ Changes = dict[str, tuple[bytes | None, bytes | None]]  # the blob before and af
 class Repository:
     tip: Commit
 
-    def __init__(self, objects: Objects, tip: str | None, pushed: Container[str] = ()) -> None:
+    def __init__(self, objects: Objects, tip: str | None, pushed: Container[str] = (), only: str | None = None) -> None:
+        """With `only`, that file at the top is all that it has, and all that it is good for."""
         self.pushed = pushed
         self.objects = objects
         self.files: Files = {}
@@ -34,7 +35,7 @@ class Repository:
         self.former_bytes = 0
         if tip:
             self.tip = self.commit_at(tip)
-            found = list(self._check_out("", self.tip.tree))
+            found = list(self._check_out("", self.tip.tree, only))
             self.files = {path: file for path, _, file in found}
             self.executables = frozenset(path for path, mode, _ in found if mode == trees.EXECUTABLE)
             self.size = sum(len(file.data) for file in self.files.values())
@@ -92,12 +93,12 @@ class Repository:
         blobs = {path: (was and was[1], now and now[1]) for path, (was, now) in found}
         return {path: (was, now) for path, (was, now) in blobs.items() if was != now}
 
-    def tip_objects(self) -> Whole:
+    def tip_objects(self, only: str | None = None) -> Whole:
         """Its commit, trees and files."""
         commit = bytes.fromhex(self.tip.id)
         found: Whole = {commit: ("commit", self.objects.read(commit))}
-        found |= {oid: ("tree", tree) for oid, tree in self._folders.values()}
-        return found | {file.id: ("blob", file.data) for file in self.files.values()}
+        found |= {oid: ("tree", tree) for folder, (oid, tree) in self._folders.items() if not (only and folder)}
+        return found | {file.id: ("blob", file.data) for path, file in self.files.items() if only in (None, path)}
 
     def line(self) -> list[str]:
         """Our commits, by serial."""
@@ -168,11 +169,13 @@ class Repository:
         if piece := self.objects.add(oid, kind, data, like):
             self.unlogged[oid] = piece
 
-    def _check_out(self, folder: str, oid: bytes) -> Iterator[tuple[str, bytes, File]]:
+    def _check_out(self, folder: str, oid: bytes, only: str | None = None) -> Iterator[tuple[str, bytes, File]]:
         tree = self.objects.read(oid)
         self._folders[folder] = oid, tree
         for name, (mode, child) in trees.items_of(tree).items():
             path = f"{folder}/{name.decode()}" if folder else name.decode()
+            if only not in (None, path):
+                continue
             if mode == trees.FOLDER:
                 yield from self._check_out(path, child)
             else:

@@ -8,7 +8,7 @@ fenced record that names it, and only then is anything removed: of the log, no m
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from nats.js.errors import ObjectNotFoundError
@@ -18,9 +18,9 @@ from memrepo_drive.attachments import new_name, sweep
 from memrepo_drive.cache import Folder
 from memrepo_drive.drive import Drive, Segment
 from memrepo_drive.log import Log
-from memrepo_drive.objects import CacheLost, Objects, Whole
+from memrepo_drive.objects import CacheLost, Objects
 from memrepo_drive.packs import pack_recent
-from memrepo_drive.records import Front, Ledger, Record, Snapshot, decode_front, decode_segment, encode_segment
+from memrepo_drive.records import Front, Ledger, Record, Snapshot, decode_segment, encode_segment
 from memrepo_drive.relay import Relay
 from memrepo_runtime.stores import OUTAGE
 
@@ -36,23 +36,17 @@ async def load(
     folder, snapshot = Folder(cache, drive_id), tail.snapshot
     if not tail.records:
         return Drive(drive_id, folder, [], tail, now)
-    if snapshot and snapshot.front and front_will_do(snapshot.front):
+    if snapshot and (front := next(filter(front_will_do, snapshot.fronts), None)):
         # The segments hold all that it does, and more: a save during its upload may have gone back to an older version.
         with suppress(ObjectNotFoundError, CacheLost):
-            front = await log.shelf.get(snapshot.front.name)
-            return await asyncio.to_thread(lambda: Drive(drive_id, folder, [], tail, now, decode_front(front)))
+            data = await log.shelf.get(front.name)
+            return await asyncio.to_thread(Drive, drive_id, folder, [], tail, now, (front, data))
     try:
         segments = await _fetch(log, folder, snapshot.segments if snapshot else [])
         return await asyncio.to_thread(Drive, drive_id, folder, segments, tail, now)
     except BaseException:
         folder.remove()
         raise
-
-
-async def deepen(log: Log, drive: Drive, now: float) -> None:
-    """Fetches the history of a drive that was loaded from its front."""
-    assert drive.shallow is not None
-    await asyncio.to_thread(drive.deepen, await _fetch(log, drive.folder, drive.shallow.segments), now)
 
 
 async def _fetch(log: Log, folder: Folder, names: list[str]) -> list[Segment]:
@@ -84,22 +78,22 @@ class Attempt:
     objects: Objects
     before: list[Segment]
     after: list[Segment]
-    tip: Whole  # for the front; empty if there is to be none
-    front: Front | None = None
+    copies: list[fronts.Copy]
+    built: list[Front] = field(default_factory=list)
 
     @classmethod
     def of(cls, drive: Drive) -> "Attempt":
-        has_front = fronts.is_worth_it(drive.repository.size, drive.disk_bytes + drive.objects.recent_bytes)
-        tip = drive.repository.tip_objects() if has_front else {}
-        return cls(drive, drive.sequence, list(drive.recent), drive.objects.frozen(), drive.segments, [], tip)
+        copies = fronts.worth_having(drive.repository, drive.disk_bytes + drive.objects.recent_bytes)
+        return cls(drive, drive.sequence, list(drive.recent), drive.objects.frozen(), drive.segments, [], copies)
 
     async def upload(self, log: Log, now: float) -> None:
         await log.shelf.put(*await asyncio.to_thread(self._build, now))
-        if self.tip:
+        trails = [trail for segment in self.after for trail in segment.ledger.trails]
+        for copy in self.copies:
             name = new_name(self.drive.id, "front", self.covers)
-            trails = [trail for segment in self.after for trail in segment.ledger.trails]
-            self.front, data = await asyncio.to_thread(fronts.build, name, self.tip, trails)
+            front, data = await asyncio.to_thread(fronts.build, name, copy, trails)
             await log.shelf.put(name, data)
+            self.built.append(front)
 
     def _build(self, now: float) -> tuple[str, bytes]:
         pack = pack_recent(self.objects)
@@ -123,7 +117,7 @@ class Attempt:
 
     @property
     def snapshot(self) -> Snapshot:
-        return Snapshot(covers=self.covers, segments=[segment.name for segment in self.after], front=self.front)
+        return Snapshot(covers=self.covers, segments=[segment.name for segment in self.after], fronts=self.built)
 
     def take_effect(self, now: float) -> None:
         """Once the log names the snapshot."""

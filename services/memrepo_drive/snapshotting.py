@@ -31,7 +31,7 @@ class Snapshotting:
 
     def consider(self, drive: Drive | None, *, is_at_rest: bool = False) -> None:
         busy = self._closed or self.uploading or self.uploaded or time.monotonic() < self._not_before
-        if not drive or drive.shallow or busy:
+        if not drive or drive.front or busy:
             return
         if is_due(drive, _RECORDS_AT_REST if is_at_rest else self._shared.settings.snapshot_records):
             self.uploading = self._shared.tasks.start(self._upload(Attempt.of(drive)))

@@ -8,8 +8,7 @@ drive in memory is dropped; the saves are tried again on what the log really hol
 import asyncio
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from itertools import takewhile
 from typing import Any
 
@@ -137,10 +136,9 @@ class Writer:
         def front_will_do(front: Front) -> bool:
             return all(fronts.can_answer(front, job.request) for job in jobs)
 
+        if self.drive and self.drive.front and not front_will_do(self.drive.front):
+            self._drop()
         drive = self.drive = self.drive or await self._load(jobs[0].trace, front_will_do)
-        if drive.shallow and drive.shallow.front and not front_will_do(drive.shallow.front):
-            async with self._loading(jobs[0].trace):
-                await snapshots.deepen(self._shared.log, drive, round(self._shared.clock(), 3))
         if drive.has_unlogged:
             await self._append(drive, jobs[:1])
         # A job may have waited for longer than a yes holds.
@@ -220,16 +218,11 @@ class Writer:
 
     async def _load(self, parent: Context, front_will_do: Callable[[Front], bool] = lambda _: False) -> Drive:
         shared = self._shared
-        async with self._loading(parent):
-            return await snapshots.load(shared.log, shared.cache, self.id, round(shared.clock(), 3), front_will_do)
-
-    @asynccontextmanager
-    async def _loading(self, parent: Context) -> AsyncIterator[None]:
-        shared = self._shared
         with shared.telemetry.span("load", parent=parent):
             async with shared.loads:
                 with shared.load_seconds.time(), shared.load_failures.count_exceptions():
-                    yield
+                    now = round(shared.clock(), 3)
+                    return await snapshots.load(shared.log, shared.cache, self.id, now, front_will_do)
 
     async def _append(self, drive: Drive, jobs: list[Job], snapshot: Snapshot | None = None) -> None:
         shared = self._shared

@@ -29,12 +29,12 @@ def on_shelf(world, work):
     return world.run(connected())
 
 
-def with_long_history(world, platform):
+def with_long_history(world, platform, *changes):
     session, chance = platform.open(url="https://agents.example/s/1"), random.Random(1)
     first = session.save(write("plain.md", "- Has no stamp\n- Goes away\n"), key="first")
     session.save(forget(first["files"][0]["added"][1]["id"]))
     session.save(write("old.txt", " ".join(str(chance.random()) for _ in range(40_000))))
-    session.save({"op": "delete", "path": "old.txt"})
+    session.save({"op": "delete", "path": "old.txt"}, *changes)
 
     def front():
         session.save(remember(f"Filler {chance.random()}", path="filler.md"))
@@ -43,14 +43,18 @@ def with_long_history(world, platform):
 
     # The first may be from before the deletion.
     seen = set()
-    eventually(lambda: seen.update(front()) or len(seen) > 2)
+    eventually(lambda: seen.update(front()) or len(seen) > 4)
     return session, first
+
+
+def sample(world, name):
+    return world.services["drive"].telemetry.registry.get_sample_value(f"memrepo_drive_{name}")
 
 
 def evict(world, platform):
     def is_alone():
         platform.open(user="bob").save(remember("Something"))
-        return world.services["drive"].telemetry.registry.get_sample_value("memrepo_drive_open_drives") == 1
+        return sample(world, "open_drives") == 1
 
     eventually(is_alone)
 
@@ -67,6 +71,22 @@ def test_the_tip_is_read_without_the_history_and_the_rest_waits_for_it(world):
         again = platform.open()
         assert (again.revision, "The newest" in again.context) == (revision, True)
         assert again.read("plain.md")["entries"][0]["sources"] == ["https://agents.example/s/1"]
+
+
+def test_a_session_starts_without_the_other_notes_which_come_when_they_are_asked_for(world):
+    with world.platform() as platform:
+        session, _ = with_long_history(world, platform, write("deep/large.txt", "word " * 10_000))
+        session.save(remember("The newest"))
+        evict(world, platform)
+        before = sample(world, "load_seconds_count")
+        again = platform.open()
+        assert "The newest" in again.context
+        assert "The newest" in again.read()["content"]
+        assert sample(world, "load_seconds_count") - before == 1
+        assert again.read("deep/large.txt")["content"] == "word " * 10_000
+        assert (len(ok(again.get("/files"))["files"]), sample(world, "load_seconds_count") - before) == (4, 2)
+        again.save(remember("After the start"))
+        assert (len(ok(again.get("/files"))["files"]), sample(world, "load_seconds_count") - before) == (4, 3)
 
 
 @pytest.mark.parametrize("front", ["kept", "lost"])
@@ -114,7 +134,7 @@ def test_a_save_that_goes_back_to_an_older_version_while_a_snapshot_is_uploaded_
         for turn in itertools.count():
             is_last = bool(begun)
             revision = session.save(write("toggled.txt", str(turn % 2)), base=revision)["revision"]
-            if is_last and blobs[turn % 2] not in begun[0].tip:
+            if is_last and blobs[turn % 2] not in begun[0].copies[-1].objects:
                 break
         saved.set()
         evict(world, platform)
