@@ -80,7 +80,7 @@ class Draft:
         note, number = edit.section_for(note, change.section)
         key = blocks.key_of(change.text)
         self.intent.taught.add(key)
-        if key in note.sections[number].keys:
+        if note.sections[number].repeats(key):
             self.repeated.append(change)
             self._second(Spot(path, number, note.sections[number].keys.index(key)))
             return

@@ -39,7 +39,7 @@ def compose(like: Note, content: Iterable[Block]) -> Note:
     if above and above.is_bullet and opening and blocks.nests_under(opening, above.raw):
         parts.append(_END_OF_LIST + like.eol)
     for lead in ("", like.eol):
-        body = Section(None, False, (), (), lead + "".join(parts), 0)
+        body = Section(None, False, (), (), lead + "".join(parts), 0, "")
         note = parse(replace(like, sections=(body,)).text)
         # A rule that has come to be the first line would turn what follows it into front matter.
         if like.front or not note.front:
@@ -152,7 +152,7 @@ def append(note: Note, number: int, line: str) -> Note:
         # Unindented lines right under a bullet are a part of it to the eye.
         while position < len(body) and body[position].kind is Kind.PROSE and not body[position].gap:
             position += 1
-    if position == len(body) and number + 1 == len(note.sections) and not note.tail:
+    if note.ends_bare and position == len(body) and number + 1 == len(note.sections) and not note.tail:
         note = replace(note, ends_bare=False)
     block = blocks.bullet(gap, marker + line + note.eol, in_index=section.in_index)
     note = _with_section(note, number, section.splice(position, position, [block]))
@@ -192,7 +192,8 @@ def section_for(note: Note, title: str | None) -> tuple[Note, int]:
 
 
 def _with_section(note: Note, number: int, section: Section) -> Note:
-    return replace(note, sections=(*note.sections[:number], section, *note.sections[number + 1 :]), encoding=UTF8)
+    sections = (*note.sections[:number], section, *note.sections[number + 1 :])
+    return Note(note.bom, note.front, sections, note.tail, note.eol, note.ends_bare, note.cr_only, UTF8)
 
 
 def _set_off(note: Note, number: int) -> Note:

@@ -50,8 +50,10 @@ def entries_of(path: str, note: Note) -> Iterator[Entry]:
 def entry_at(path: str, note: Note, number: int, position: int) -> Entry:
     section = note.sections[number]
     block = section.body[position]
-    repeat = section.keys[:position].count(block.key)
-    repeat += sum(above.keys.count(block.key) for above in note.sections[:number] if above.key == section.key)
+    repeat = section.repeats(block.key, position)
+    for above in note.sections[:number]:
+        if above.key == section.key:
+            repeat += above.repeats(block.key)
     line = note.first_lines[number] + section.lines_above(position) + block.gap.count("\n")
     return Entry(_id(block, path, section, repeat), path, line, section.title, block)
 

@@ -31,7 +31,8 @@ def split(line: str) -> tuple[str, Pairs]:
     for group in reversed(groups):
         for pair in _BETWEEN_PAIRS.split(group):
             key, _, value = pair.partition(":")
-            pairs.append((key.strip(), _ESCAPED.sub(_unescape, value.strip().removesuffix(";"))))
+            value = value.strip().removesuffix(";")
+            pairs.append((key.strip(), _ESCAPED.sub(_unescape, value) if "%" in value else value))
     return text, tuple(pairs)
 
 

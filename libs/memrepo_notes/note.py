@@ -21,11 +21,12 @@ class Section(NamedTuple):
     keys: tuple[str, ...]
     text: str  # of the body
     lines: int  # of the body
+    marks: str  # a character for each key, since a string is searched far faster than a tuple
 
     @classmethod
     def of(cls, heading: Block | None, body: Sequence[Block], *, in_index: bool) -> "Section":
-        text = _text(body)
-        return cls(heading, in_index, tuple(body), tuple(block.key for block in body), text, text.count("\n"))
+        text, keys = _text(body), tuple([block.key for block in body])
+        return cls(heading, in_index, tuple(body), keys, text, text.count("\n"), "".join(map(_mark, keys)))
 
     @property
     def title(self) -> str | None:
@@ -42,13 +43,27 @@ class Section(NamedTuple):
     def splice(self, start: int, stop: int, blocks: Sequence[Block]) -> "Section":
         """Replaces blocks without visiting the others, so that adding to a long section stays cheap."""
         offset = self._offset(start)
-        old, new = _text(self.body[start:stop]), _text(blocks)
-        return self._replace(
-            body=self.body[:start] + tuple(blocks) + self.body[stop:],
-            keys=self.keys[:start] + tuple(block.key for block in blocks) + self.keys[stop:],
-            text="".join((self.text[:offset], new, self.text[offset + len(old) :])),
-            lines=self.lines - old.count("\n") + new.count("\n"),
+        old, new = _text(self.body[start:stop]), Section.of(None, blocks, in_index=False)
+        return Section(
+            self.heading,
+            self.in_index,
+            self.body[:start] + new.body + self.body[stop:],
+            self.keys[:start] + new.keys + self.keys[stop:],
+            "".join((self.text[:offset], new.text, self.text[offset + len(old) :])),
+            self.lines - old.count("\n") + new.lines,
+            self.marks[:start] + new.marks + self.marks[stop:],
         )
+
+    def positions(self, key: str) -> Iterator[int]:
+        """Of the blocks with this key."""
+        mark, at = _mark(key), -1
+        while (at := self.marks.find(mark, at + 1)) >= 0:
+            if self.keys[at] == key:
+                yield at
+
+    def repeats(self, key: str, above: int | None = None) -> int:
+        """How many blocks have this key."""
+        return self.keys[:above].count(key) if self.marks.find(_mark(key), 0, above) >= 0 else 0
 
     def lines_above(self, index: int) -> int:
         if index * 2 < len(self.body):
@@ -94,6 +109,10 @@ class Note:
             line += section.lines
         return tuple(starts)
 
+    @property
+    def lines(self) -> int:
+        return self.first_lines[-1] - 1 + self.sections[-1].lines + self.tail.count("\n")
+
     def numbered(self) -> Iterator[tuple[int, Section, Block]]:
         """Every block but the headings, with the number of its first line."""
         for section, line in zip(self.sections, self.first_lines, strict=True):
@@ -105,11 +124,13 @@ class Note:
     def find(self, key: str) -> Iterator[tuple[int, int]]:
         """The section and position of each entry with this key."""
         for number, section in enumerate(self.sections):
-            index = -1
-            for _ in range(section.keys.count(key)):
-                index = section.keys.index(key, index + 1)
+            for index in section.positions(key):
                 if section.body[index].kind is Kind.ENTRY:
                     yield number, index
+
+
+def _mark(key: str) -> str:
+    return chr(hash(key) & 0xFFFFF)
 
 
 def _text(blocks: Sequence[Block]) -> str:

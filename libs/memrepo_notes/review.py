@@ -74,10 +74,12 @@ def _sole_addition(tip: Files, saved: Saved, changed: set[str]) -> Entry | None:
     if len(differing) != 1:
         return None
     was, now = old.sections[differing[0]], new.sections[differing[0]]
-    if was.heading is not now.heading or not now.body or now.body[:-1] != was.body:
+    if was.heading is not now.heading or len(now.body) != len(was.body) + 1:
         return None
     block = now.body[-1]
-    if block.kind is not Kind.ENTRY or block.key in was.keys or links.may_hold(block.raw):
+    if len(now.text) != len(was.text) + len(block.gap + block.raw) or not now.text.startswith(was.text):
+        return None
+    if block.kind is not Kind.ENTRY or was.repeats(block.key) or links.may_hold(block.raw):
         return None
     return entry_at(path, new, differing[0], len(was.body))
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import chain
 
-from memrepo_notes.blocks import Block, Kind
+from memrepo_notes.blocks import KEY_LENGTH, Block, Kind
 from memrepo_notes.files import MEMORY, Files, note_at
 from memrepo_notes.words import likeness, words
 
@@ -19,8 +19,9 @@ class Similar:
     """A hint for the writer. Alike is not the same ("always" and "never" differ by a word), so it decides nothing."""
 
     def __init__(self, files: Files) -> None:
-        self._texts: dict[tuple[str, str], str] = {}
-        self._by_word: dict[str, list[tuple[str, str]]] = {}
+        # An entry's name is its path and its key in one string, which keeps its hash as a tuple does not.
+        self._texts: dict[str, str] = {}
+        self._by_word: dict[str, list[str]] = {}
         # Every note is parsed, since a save that has this index counts on that.
         notes = [path for path in files if note_at(files, path)]
         for path in sorted(notes, key=lambda path: (path != MEMORY, len(files[path].data))):
@@ -35,7 +36,7 @@ class Similar:
                     self.add(path, block)
 
     def add(self, path: str, block: Block) -> None:
-        name = (path, block.key)
+        name = path + block.key
         self._texts[name] = block.text
         for word in set(words(block.text)):
             holders = self._by_word.setdefault(word, [])
@@ -43,7 +44,7 @@ class Similar:
             del holders[:-_PER_WORD]
 
     def discard(self, path: str, key: str) -> None:
-        self._texts.pop((path, key), None)
+        self._texts.pop(path + key, None)
 
     def like(self, text: str) -> list[tuple[str, str]]:
         """Paths and keys, the most alike first. The caller checks that they are still there."""
@@ -53,4 +54,5 @@ class Similar:
         scored = [
             (likeness(own, frozenset(words(self._texts[name]))), name) for name, _ in shared.most_common()[:_CANDIDATES]
         ]
-        return [name for score, name in sorted(scored, reverse=True) if score >= _ALIKE]
+        alike = [name for score, name in sorted(scored, reverse=True) if score >= _ALIKE]
+        return [(name[:-KEY_LENGTH], name[-KEY_LENGTH:]) for name in alike]

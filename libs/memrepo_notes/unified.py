@@ -16,6 +16,8 @@ _HUNK = re.compile(r"^@@ -(\d+)(,\d+)? \+(\d+)(,\d+)? @@.*", re.MULTILINE)
 def unified(file: FileReport, before: File | None, after: File | None) -> str:
     old_name, new_name = f"a/{file.old_path}" if before else "/dev/null", f"b/{file.path}" if after else "/dev/null"
     header = f"--- {old_name}\n+++ {new_name}\n"
+    if before and after and file.status == "modified" and file.added and (hunk := _insertion(before, after)):
+        return header + hunk
     old, new = (_as_utf8(side.data if side else b"") for side in (before, after))
     if old is None or new is None:
         return header + ("" if before and after and before.id == after.id else "Binary files differ\n")
@@ -31,6 +33,25 @@ def unified(file: FileReport, before: File | None, after: File | None) -> str:
     if stop < len(old) and not all(line.startswith(" ") for line in hunks.rsplit("\n", _CONTEXT + 1)[1:-1]):
         hunks = _hunks(old, new, 0)
     return header + hunks
+
+
+def _insertion(before: File, after: File) -> str | None:
+    """The hunk, if all that happened is that whole lines came into a note. Most saves are so."""
+    old, new, was, now = before.data, after.data, before.note, after.note
+    if not (was and now and was.encoding == now.encoding == encoding.UTF8 and len(new) > len(old)):
+        return None
+    at = old.rfind(b"\n", 0, common_ends(old, new)[0]) + 1
+    added = new[at : at + len(new) - len(old)]
+    if not (old.endswith(b"\n") and added.endswith(b"\n") and new.endswith(old[at:])):
+        return None
+    start, stop = at, at
+    for _ in range(_CONTEXT):
+        start = old.rfind(b"\n", 0, max(start - 1, 0)) + 1
+        stop = old.find(b"\n", stop) + 1 or stop
+    above, came, below = (part.decode().split("\n")[:-1] for part in (old[start:at], added, old[at:stop]))
+    first, kept = was.lines - old.count(b"\n", start) + 1, len(above) + len(below)
+    lines = [f"{sign}{line}\n" for sign, part in zip(" + ", (above, came, below), strict=True) for line in part]
+    return f"@@ -{first}{f',{kept}' if kept > 1 else ''} +{first},{kept + len(came)} @@\n{''.join(lines)}"
 
 
 def _hunks(old: bytes, new: bytes, skipped: int) -> str:

@@ -3,6 +3,7 @@
 An exception is logged by its type and its stack, never by its message, which may quote a note.
 """
 
+import json
 import logging
 import sys
 import traceback
@@ -10,6 +11,9 @@ import traceback
 import structlog
 from opentelemetry import trace
 from structlog.typing import EventDict, FilteringBoundLogger, Processor, WrappedLogger
+
+# structlog's renderer would make an encoder for each line.
+_JSON = json.JSONEncoder(check_circular=False, default=repr)
 
 
 def configure_logs(level: str) -> None:
@@ -19,7 +23,7 @@ def configure_logs(level: str) -> None:
         _trace_id,
         _exception,
     ]
-    renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
+    renderer: Processor = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else _as_json
     structlog.configure(
         processors=[*shared, renderer],
         wrapper_class=structlog.make_filtering_bound_logger(level),
@@ -36,6 +40,10 @@ def configure_logs(level: str) -> None:
 def logger(service: str) -> FilteringBoundLogger:
     log: FilteringBoundLogger = structlog.get_logger(service=service)
     return log
+
+
+def _as_json(_: WrappedLogger, __: str, event: EventDict) -> str:
+    return _JSON.encode(event)
 
 
 def _trace_id(_: WrappedLogger, __: str, event: EventDict) -> EventDict:

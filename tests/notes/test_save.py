@@ -4,10 +4,13 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from memrepo_notes.align import common_ends
 from memrepo_notes.changes import Delete, Forget, Move, Remember, Revise, Write
 from memrepo_notes.context import context_of
+from memrepo_notes.entries import entries_of
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, File
+from memrepo_notes.parse import parse
 from memrepo_notes.report import FileReport
 from memrepo_notes.unified import unified
 from tests.notes.drives import Drive, codes, conflicts
@@ -236,8 +239,32 @@ TEXTS = st.lists(
 def test_git_applies_a_unified_diff(tmp_path_factory, head, old, new, tail):
     before, after = (f"{head}{middle}{tail}".encode() for middle in (old, new))
     patch = unified(FileReport("f", "modified", "f"), File(before), File(after))
-    folder = tmp_path_factory.mktemp("patch")
+    assert before == after or applied(patch, before, tmp_path_factory.mktemp("patch")) == after
+
+
+LINES = st.lists(
+    st.sampled_from(["- a\n", "- é\r\n", "- New one\n", "\n", "## b\n", "---\n", "```\n", "z\n"]), max_size=8
+).map("".join)
+
+
+@given(st.sampled_from(["", "\ufeff", "---\na: b\n---\n"]), LINES, LINES, LINES, st.sampled_from(["", "z"]))
+def test_git_applies_the_diff_of_lines_that_came_into_a_note(tmp_path_factory, start, head, more, tail, end):
+    before, after = (File(f"{start}{head}{middle}{tail}{end}".encode()) for middle in ("", f"- New\n{more}"))
+    patch = unified(FileReport("f", "modified", "f", list(entries_of("f", parse("- New\n")))), before, after)
+    assert applied(patch, before.data, tmp_path_factory.mktemp("patch")) == after.data
+
+
+def applied(patch, before, folder):
     (folder / "f").write_bytes(before)
-    if before != after:
-        subprocess.run(["git", "apply", "--whitespace=nowarn", "-"], input=patch.encode(), cwd=folder, check=True)
-    assert (folder / "f").read_bytes() == after
+    command = ["git", "apply", "--verbose", "--whitespace=nowarn", "-"]
+    said = subprocess.run(command, input=patch.encode(), cwd=folder, check=True, capture_output=True).stderr
+    assert b"offset" not in said
+    return (folder / "f").read_bytes()
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(b"\0\1\x80"), st.sampled_from(b"\0\1\x80")), max_size=6), st.binary(max_size=1)
+)
+def test_bytes_have_the_common_ends_of_any_sequence(pairs, more):
+    old, new = bytes(was for was, _ in pairs), bytes(now for _, now in pairs) + more
+    assert common_ends(old, new) == common_ends(list(old), list(new))
