@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.metadata import version
 from random import getrandbits
@@ -51,7 +51,7 @@ class Telemetry:
         name: str,
         kind: SpanKind = SpanKind.INTERNAL,
         parent: Context | None = None,
-        links: Sequence[Link] = (),
+        links: Iterable[Link] = (),
         *,
         from_outside: bool = False,
     ) -> AbstractContextManager[Span]:
@@ -59,7 +59,9 @@ class Telemetry:
         current = trace.get_current_span(parent)
         above = current.get_span_context()
         if self._exported and (from_outside or not above.is_valid or above.trace_flags.sampled):
-            return _entered(self._tracer.start_span(name, parent, kind, links=links), parent)
+            span = self._tracer.start_span(name, parent, kind, links=list(links))
+            within = trace.set_span_in_context(span, parent)
+            return _recorded(span, within) if span.is_recording() else _Within(span, within)
         if not above.is_valid:
             # With nowhere to send it, a trace still gets the id that ties the logs together.
             span = _unsampled()
@@ -99,9 +101,9 @@ class _Within:
 
 
 @contextmanager
-def _entered(span: Span, parent: Context | None) -> Iterator[Span]:
+def _recorded(span: Span, within: Context) -> Iterator[Span]:
     """A failure is recorded by its code or type alone."""
-    token = context.attach(trace.set_span_in_context(span, parent))
+    token = context.attach(within)
     try:
         yield span
     except Exception as error:

@@ -62,7 +62,7 @@ async def neighbour(port: int, seconds: float) -> Figure:
     return Figure("a save beside 32 writers on another drive", "ms", beside, "alone", alone, 3, is_own=True)
 
 
-async def cold_load(services: Services, commits: int) -> Figure:
+async def cold_load(services: Services, commits: int) -> list[Figure]:
     users = []
     for count in (commits // 10, commits):
         writer = await Writer.of_new_user(services.port)
@@ -72,18 +72,26 @@ async def cold_load(services: Services, commits: int) -> Figure:
         writer.close()
     # Both get the snapshot of a drive at rest, so that they differ in their history and not in the log after it.
     await asyncio.sleep(_REST_SECONDS)
-    times: dict[str, list[float]] = {user: [] for user in users}
-    for turn in range(_COLD_LOADS):
+    starts: dict[str, list[float]] = {user: [] for user in users}
+    saves: dict[str, list[float]] = {user: [] for user in users}
+    for turn, text in enumerate(facts(_COLD_LOADS, start=commits)):
         await asyncio.to_thread(services.restart_drive)
         await asyncio.sleep(3)  # for the model to load
         first = await Writer.of_new_user(services.port)
+        writers = []
         for user in users[:: 1 if turn % 2 else -1]:
             started = time.perf_counter()
-            await first.connection.open_session(user)
-            times[user].append((time.perf_counter() - started) * 1000)
+            writers.append(Writer(first.connection, user, await first.connection.open_session(user)))
+            starts[user].append(time.perf_counter() - started)
+        for writer in writers:
+            saves[writer.user].append(await writer.remember(text, "notes/0.md"))
         first.close()
-    short, long = (median(times[user]) for user in users)
-    return Figure(f"a cold start at {commits:,} commits", "ms", long, f"at {commits // 10:,}", short, 2, is_own=True)
+
+    def figure(name: str, times: dict[str, list[float]], target: float | None) -> Figure:
+        short, long = (median(times[user]) * 1000 for user in users)
+        return Figure(name, "ms", long, f"at {commits // 10:,}", short, target, is_own=True)
+
+    return [figure(f"a cold start at {commits:,} commits", starts, 2), figure("the first save after it", saves, None)]
 
 
 async def measure(folder: Path, drives: int) -> None:
@@ -95,7 +103,7 @@ async def measure(folder: Path, drives: int) -> None:
             print("Measuring costs, a busy neighbour, cold starts and many drives…", file=sys.stderr)
             pids = services.pids | {"NATS": int((folder / "nats" / "pid").read_text())}
             Console(width=130).print(await costs.measure(services.port, pids, nats.url, max(8, drives // 200)))
-            figures = [await neighbour(services.port, max(1, drives / 1_000)), await cold_load(services, drives)]
+            figures = [await neighbour(services.port, max(1, drives / 1_000)), *await cold_load(services, drives)]
             megabytes, files = await many_drives(services, drives)
         finally:
             services.stop()

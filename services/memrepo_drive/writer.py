@@ -228,7 +228,7 @@ class Writer:
         shared = self._shared
         record, pieces = drive.next_record(snapshot)
         # The append is a child of the group's first save, and linked from there to the others.
-        links = [trace.Link(trace.get_current_span(job.trace).get_span_context()) for job in jobs[1:]]
+        links = (trace.Link(trace.get_current_span(job.trace).get_span_context()) for job in jobs[1:])
         with (
             shared.telemetry.span("append", parent=jobs[0].trace if jobs else None, links=links),
             shared.append_seconds.time(),
