@@ -13,6 +13,8 @@ from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry
 
 _WAY_SECONDS = 0.002
+# Of the event loop. A request takes about so many from the socket to its writer, and an answer as many back.
+_TURNS = 6
 
 
 class Shared:
@@ -47,4 +49,7 @@ class Shared:
 
     async def give_way(self) -> None:
         """Between the jobs of a group, so that a busy drive's neighbour waits for one of them and not for all."""
-        await asyncio.sleep(_WAY_SECONDS if self.at_work > 1 else 0)
+        for _ in range(_TURNS):
+            await asyncio.sleep(0)
+        if self.at_work > 1:
+            await asyncio.sleep(_WAY_SECONDS)
