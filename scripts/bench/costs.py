@@ -36,7 +36,9 @@ async def measure(port: int, pids: Mapping[str, int], nats_url: str, users: int)
         await writer.remember(next(texts), "notes/0.md")
 
     async def search(writer: Writer) -> None:
-        await writer.call(f"search?q={quote(questions(1)[0])}")
+        # Indexing that went on in the background would be booked to the next step.
+        while (await writer.call(f"search?q={quote(questions(1)[0])}"))["indexing"]:  # noqa: ASYNC110
+            await asyncio.sleep(1)
 
     async def tell(writer: Writer) -> None:
         await writer.connection.call(f"/v1/sessions/{sessions[writer]}/messages", KEY, {"messages": _TURNS})
