@@ -62,8 +62,9 @@ class Writer:
         if len(self._queue) >= self._shared.settings.max_queued_requests:
             raise drive_is_busy()
         drive = self._resting()
-        if drive and job.read and isinstance(job.request, LoadContext) and job.quick(drive):
-            # A resting drive is level with its log, and the caller has just had its yes.
+        may_start = isinstance(job.request, LoadContext) and self._shared.permits.has_yes(job.request)
+        if drive and job.read and may_start and job.quick(drive):
+            # A resting drive is level with its log.
             job.finish(job.read(drive))
         else:
             self._queue.append(job)

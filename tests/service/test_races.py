@@ -1,6 +1,7 @@
 """Requests that overlap. One of them is held at a chosen step, so that the order is the same in every run."""
 
 import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -8,6 +9,7 @@ import pytest
 from nats.aio.client import Client
 
 from memrepo_contracts.problems import Problem
+from memrepo_drive.permits import Permits
 from memrepo_gateway.core.opening import Opener
 from tests.service.platform import eventually, ok, refused, remember
 from tests.service.world import running
@@ -69,3 +71,26 @@ def test_an_opening_that_fails_leaves_no_session_and_takes_none_from_another(pla
         refused(failing.result(), 409, "mismatch")
     listed = ok(platform.call("GET", f"/orgs/{platform.org}/users/ada/sessions"))["sessions"]
     assert {one["session"] for one in listed} == {first.session, second.session}
+
+
+def test_a_yes_that_was_long_on_its_way_shows_no_context_once_memory_is_off(platform, monkeypatch):
+    platform.open(external_id="run").save(remember("Likes tea"))
+    ask, decided, may_arrive = Permits._ask, Event(), Event()
+
+    async def late(*given):
+        monkeypatch.setattr(Permits, "_ask", ask)
+        answer = await ask(*given)
+        decided.set()
+        await asyncio.to_thread(may_arrive.wait, 30)
+        return answer
+
+    time.sleep(1)  # for the yes of the first opening to lapse
+    monkeypatch.setattr(Permits, "_ask", late)
+    with ThreadPoolExecutor() as pool:
+        resuming = pool.submit(platform.opening, external_id="run")
+        assert decided.wait(30)
+        ok(platform.switch({"personal": False}, "ada"))
+        time.sleep(1)  # the time that a switch has to take effect
+        may_arrive.set()
+        resumed = resuming.result().json()
+    assert (resumed["enabled"], resumed["reason"], resumed["context"]) == (False, "user_off", None)
