@@ -8,7 +8,6 @@ none. So a route that forgets a limit refuses the key. An admin's viewer token i
 import re
 import time
 from functools import cache, partial
-from hashlib import blake2b
 from typing import NamedTuple
 from uuid import uuid4
 
@@ -265,9 +264,7 @@ class Caller(NamedTuple):
     def operation(self, key: str | None = None) -> str:
         """Each session and viewer has keys of its own, so two which count from 1 do not swallow each other's saves."""
         whose = self.actor.session or self.drive or ""
-        return (
-            blake2b(f"{self.actor.kind} {whose} {key}".encode(), digest_size=12).hexdigest() if key else ids.random(24)
-        )
+        return ids.digest(self.actor.kind, whose, key, length=24) if key else ids.random(24)
 
 
 @cache
