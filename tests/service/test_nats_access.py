@@ -111,3 +111,10 @@ def test_files_that_cannot_serve_are_refused_before_any_connection(tmp_path, mon
     with pytest.raises(CannotStart, match=complaint) as refusal:
         connection.security(RuntimeSettings(**{"nats_url": "nats://127.0.0.1:1"} | given))
     assert "Zorblatt" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("why", ["[Errno 32] Broken pipe", "[Errno 104] Connection reset by peer"])
+def test_a_server_that_hangs_up_is_put_down_to_tls_only_where_that_is_on(why):
+    plain = RuntimeSettings(nats_url="nats://127.0.0.1:1")
+    assert "CERT_FILE" not in str(connection.unreachable(plain, why))
+    assert "CERT_FILE" in str(connection.unreachable(plain.model_copy(update={"nats_ca_file": "ca.pem"}), why))
