@@ -114,7 +114,8 @@ def test_snapshots_trim_the_log_and_a_drive_with_a_missing_part_is_not_served(cl
 
         async def stored(js):
             info = await js.stream_info(log.stream_of(session.drive), subjects_filter=log.subject_of(session.drive))
-            return sum(info.state.subjects.values()), await (await shelf(js)).names(session.drive)
+            names = await (await shelf(js)).names(session.drive)
+            return sum(info.state.subjects.values()), [name for name in names if ".front-" not in name]
 
         def close_it():
             for number in range(3):
