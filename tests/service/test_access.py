@@ -1,7 +1,7 @@
 """Every route with every credential, the ways around a key's limit, and the setting that gives the keys."""
 
 import json
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from uuid import uuid4
 
 import pytest
@@ -33,7 +33,7 @@ from tests.service.checkouts import Clone
 from tests.service.keyring import ENTERPRISE, KEYS, ORG, ORG_PATH, SETTING, link, trail
 from tests.service.platform import Platform, ok, refused, remember, said
 from tests.service.receivers import Receiver, Stream
-from tests.service.traces import holding, in_routes
+from tests.service.traces import files_under, holding, in_routes
 
 SECRET = "hush-hush-hush-hush"
 
@@ -235,10 +235,7 @@ def test_a_pasted_token_is_in_no_git_object_log_event_or_stored_byte(server, pla
         session.tell(f"Remember that the office is in Porto. Remember that I deploy with {token}", said("tool", token))
         assert session.dream()["status"] == "applied"
         stream.take(2)
-    stored = {}
-    for file in server.log.parent.rglob("*"):
-        with suppress(FileNotFoundError, IsADirectoryError):
-            stored[str(file)] = file.read_bytes()
+    stored = files_under(server.log.parent)
     assert holding("Porto", stored)
     assert holding(token[4:], stored, in_routes(session, tmp_path), {"events": stream.text.encode()}) == []
 

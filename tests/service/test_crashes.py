@@ -7,6 +7,8 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from glob import glob
 
 import httpx
 import pytest
@@ -73,19 +75,24 @@ def test_every_acknowledged_save_is_there_exactly_once(tmp_path, cache):
 
 def test_the_cache_can_be_deleted_or_damaged_at_any_time(tmp_path):
     cache = tmp_path / "data" / "cache"
+
+    def packs():
+        # Unlike `Path.glob`, this bears a folder that the server removes meanwhile.
+        return glob(f"{cache}/*/*/pack/*.pack")
+
     with serving(tmp_path, SETTINGS) as server, Platform(server.url) as platform:
         session = platform.open()
         cards = []
         for number in range(60):
             cards.append(session.save(remember(f"Lesson {number}")))
             if number % 15 == 9:
-                eventually(lambda: list(cache.rglob("*.pack")))
+                eventually(packs)
                 shutil.rmtree(cache, ignore_errors=True)
                 assert session.history() == cards[::-1]
                 platform.clone(session.drive, tmp_path)
-        for pack in cache.glob("*/*/pack/*.pack"):
-            with pack.open("r+b") as file:
-                file.write(bytes(pack.stat().st_size))
+        for pack in eventually(packs):
+            with suppress(FileNotFoundError), open(pack, "r+b") as file:
+                file.write(bytes(os.fstat(file.fileno()).st_size))
         assert int(git(platform.clone(session.drive, tmp_path), "rev-list", "--count", "main")) == 61
         assert session.history() == cards[::-1]
 

@@ -1,9 +1,11 @@
 """Looks for a text wherever memrepo keeps or shows anything, through every encoding that it uses."""
 
 import base64
+import os
 import re
 import zlib
 from contextlib import suppress
+from pathlib import Path
 
 from memrepo_runtime.sequences import Stream
 from tests.service.platform import git
@@ -37,8 +39,18 @@ def in_nats(cluster):
     return {subject: subject.encode() + unpacked(data) for subject, data in cluster.inspect(read).items()}
 
 
+def files_under(folder):
+    """Of a server that is running, and may remove any of them meanwhile."""
+    found = {}
+    for at, _, names in os.walk(folder):
+        for file in (Path(at, name) for name in names):
+            with suppress(FileNotFoundError):
+                found[str(file)] = file.read_bytes()
+    return found
+
+
 def in_caches(folder):
-    return {str(file): unpacked(file.read_bytes()) for file in folder.glob("*/cache/**/*") if file.is_file()}
+    return {name: unpacked(data) for cache in folder.glob("*/cache") for name, data in files_under(cache).items()}
 
 
 def in_routes(session, folder):
