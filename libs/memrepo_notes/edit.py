@@ -192,8 +192,7 @@ def section_for(note: Note, title: str | None) -> tuple[Note, int]:
 
 
 def _with_section(note: Note, number: int, section: Section) -> Note:
-    sections = (*note.sections[:number], section, *note.sections[number + 1 :])
-    return Note(note.bom, note.front, sections, note.tail, note.eol, note.ends_bare, note.cr_only, UTF8)
+    return replace(note, sections=(*note.sections[:number], section, *note.sections[number + 1 :]), encoding=UTF8)
 
 
 def _set_off(note: Note, number: int) -> Note:
