@@ -115,7 +115,8 @@ def test_snapshots_trim_the_log_and_a_drive_with_a_missing_part_is_not_served(cl
         async def stored(js):
             info = await js.stream_info(log.stream_of(session.drive), subjects_filter=log.subject_of(session.drive))
             names = await (await shelf(js)).names(session.drive)
-            return sum(info.state.subjects.values()), [name for name in names if ".front-" not in name]
+            fronts = [name for name in names if ".front-" in name]
+            return sum(info.state.subjects.values()), [name for name in names if name not in fronts], fronts
 
         def close_it():
             for number in range(3):
@@ -128,6 +129,7 @@ def test_snapshots_trim_the_log_and_a_drive_with_a_missing_part_is_not_served(cl
         assert not list(tmp_path.glob("drive-*/cache/*/*"))
         names = eventually(lambda: (names := cluster.inspect(stored)[1]) and len(names) <= 8 and names)
         assert all(".segment-" in name for name in names)
+        eventually(lambda: len(cluster.inspect(stored)[2]) == 1)
         assert session.history()[:-1] == cards[:0:-1]
         assert session.save(remember("Lesson 0"), key="0") == cards[1]
         assert git(platform.clone(session.drive, tmp_path), "rev-list", "--count", "main") == "62\n"
