@@ -23,6 +23,7 @@ class Words(NamedTuple):
     own: Floats
     around: Floats  # for the terms that only its heading or its path has
     has_all: Flags
+    matched: Ints  # how many of the terms the line itself has
 
 
 class Postings:
@@ -56,7 +57,7 @@ class Postings:
         """Only these lines count toward a term's rarity, so a text that is gone leaves no trace in a score."""
         count = len(rows)
         own, around = np.zeros((2, count), np.float32)
-        has_all = np.full(count, bool(asked))
+        matched = np.zeros(count, np.int32)
         lengths = self._lengths[rows]
         damping = _SATURATION * (1 - _LENGTH + _LENGTH * lengths / max(lengths.mean(), 1))
         # The longer a query, the likelier that one of its words matches by chance.
@@ -68,8 +69,8 @@ class Postings:
             weight = share * _rarity(int(np.count_nonzero(has)), count) / _rarity(1, count)
             own += weight * (_SATURATION + 1) * times / (times + damping)
             around[(by_row[contexts] > 0) & ~has] += min(weight, share)
-            has_all &= has
-        return Words(own, around, has_all)
+            matched += has
+        return Words(own, around, matched == max(len(asked), 1), matched)
 
 
 def _rarity(having: int, count: int) -> float:
