@@ -16,11 +16,12 @@ class Settings(RuntimeSettings):
     dream_model: str | None = None
     dream_base_url: str | None = Field(None, pattern=r"^https?://\S+$")
     dream_api_key: SecretStr | None = None
-    dream_max_tokens: PositiveInt = 300_000
-    dream_max_seconds: float = Field(300, gt=0)
-    # Of one call: all that it holds, and the answer's part of that, which is at most a quarter of it and a tenth
-    # of the dream's tokens.
-    dream_context_tokens: int = Field(32_000, ge=2_000)
-    dream_answer_tokens: int = Field(8_000, ge=100)
-    # How the model is made to answer in JSON. `auto` tries the other three in this order.
+    dream_max_tokens: PositiveInt = 400_000
+    dream_max_seconds: float = Field(900, gt=0)
+    # All the tokens of one call, and the answer's share of them, which is at most a quarter.
+    dream_context_tokens: int = Field(100_000, ge=2_000)
+    dream_answer_tokens: int = Field(16_000, ge=100)
+    # How hard the model thinks. If it is not set, the model decides.
+    dream_reasoning: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    # How the model is made to answer in JSON. `auto` starts with the way that suits the model, and falls back.
     dream_output_mode: Literal["auto", "tool", "native", "prompted"] = "auto"

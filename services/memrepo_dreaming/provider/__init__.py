@@ -1,0 +1,1 @@
+"""Calls to a language model. Only `errors` and `tokens` import without pydantic-ai, which takes seconds to load."""
