@@ -20,6 +20,7 @@ class Said(BaseModel):
     text: str
     at: datetime
     not_before: datetime = Field(description="The session's start, where the platform gave the message no time.")
+    project: str | None = Field(None, description="The one that the session had at the time.")
     previous: datetime | None = Field(None, description="When the session's request before this one was accepted.")
 
 

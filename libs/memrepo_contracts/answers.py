@@ -5,7 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from memrepo_contracts.cards import Entry
 from memrepo_contracts.dreams import DreamPage
+from memrepo_contracts.drive import Project
 from memrepo_contracts.messages import Access, Origin
 from memrepo_contracts.problems import Reason
 
@@ -20,8 +22,9 @@ class Mount(BaseModel):
     drive: str
     access: Access
     revision: str | None
-    context: str | None = Field(description="The drive's own MEMORY.md, cut to its budget. Null without access.")
+    context: str | None = Field(description="The drive's own MEMORY.md and project's note. Null without access.")
     context_truncated: bool
+    project: Project | None = Field(None, description="The session's project, with its note in this drive.")
     git_url: str
 
 
@@ -31,6 +34,15 @@ class Mounts(BaseModel):
 
 class GuestMount(Mount):
     instructions: str | None = Field(description="To add to the system prompt, with the context.")
+
+
+class RecalledEntry(Entry):
+    drive: str = Field(description="The session's own drive, or a mount.")
+
+
+class Recalled(BaseModel):
+    context: str = Field(description="To add to the conversation. Empty where nothing new bears on the query.")
+    entries: list[RecalledEntry]
 
 
 class Opened(BaseModel):
@@ -43,8 +55,10 @@ class Opened(BaseModel):
     expires_at: datetime | None = None
     drive: str | None = None
     revision: str | None = None
-    context: str | None = Field(None, description="MEMORY.md, cut to its budget.")
+    context: str | None = Field(None, description="MEMORY.md, the project's note and what was recalled.")
     context_truncated: bool = False
+    project: Project | None = None
+    recalled: list[RecalledEntry] = Field([], description="What `task` has added to the context.")
     instructions: str | None = Field(None, description="For the system prompt.")
     git_url: str | None = None
     mcp_url: str | None = None
@@ -75,6 +89,16 @@ class SessionState(BaseModel):
     revision: str | None
     started_at: datetime
     ended: bool
+    project: Project | None = None
+
+
+class ChangedSession(SessionState):
+    """The fields that follow the state are as in `Opened`, and are set only where `project` was sent."""
+
+    context: str | None = None
+    context_truncated: bool = False
+    instructions: str | None = None
+    mounts: list[Mount] = []
 
 
 class Schedule(BaseModel):

@@ -4,7 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from memrepo_contracts.ids import ProjectId
 from memrepo_contracts.messages import Body
+
+Description = Annotated[str | None, Field(description="One line on what the note holds, for its link in the index.")]
 
 
 class Remember(Body):
@@ -12,8 +15,12 @@ class Remember(Body):
 
     op: Literal["remember"]
     text: str
-    path: str | None = Field(None, description="MEMORY.md by default. A new note is linked from the index.")
+    path: str | None = Field(None, description="It comes before `scope`. A new note is linked from the index.")
+    scope: Literal["project", "user"] | None = Field(
+        None, description="The project's note, which is the default where there is a project, or else MEMORY.md."
+    )
     section: str | None = Field(None, description="The title of a heading, which is added if it is missing.")
+    description: Description = None
 
 
 class Revise(Body):
@@ -38,6 +45,7 @@ class Write(Body):
     path: str
     content: str
     encoding: Literal["utf-8", "base64"] = "utf-8"
+    description: Description = None
 
 
 class Move(Body):
@@ -62,3 +70,4 @@ class ChangeSet(Body):
     changes: list[Change] = Field(min_length=1, fail_fast=True)
     base: str | None = Field(None, description="The revision that the writer read.")
     message: str | None = Field(None, description="The commit message, whose first line is the card's summary.")
+    project: ProjectId | None = Field(None, description="The project to save in. A session's own by default.")

@@ -10,7 +10,23 @@ from memrepo_contracts.erasure import Found, Rewritten, Target
 from memrepo_contracts.ids import DriveId, partition_of
 from memrepo_contracts.messages import ActorKind, Readiness, Reply, Request
 
+ALL_PROJECTS = "*"
+
 _BINARY = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+
+class Project(BaseModel):
+    id: str
+    path: str | None = Field(description="Its note, which the first save to it makes. Null without access.")
+
+
+class ListedProject(Project):
+    entries: int = Field(description="In its note and in the folder of the same name.")
+
+
+class ProjectList(BaseModel):
+    revision: str
+    projects: list[ListedProject]
 
 
 class Loaded(BaseModel):
@@ -18,6 +34,22 @@ class Loaded(BaseModel):
     serial: int
     context: str
     context_truncated: bool
+    keys: list[str] = Field(description="Of the entries in the context.")
+    room: int = Field(description="The bytes of the budget that are kept for what is recalled.")
+    project: Project | None
+    notes: list[str] = Field(description="The project's notes that are in the context.")
+    awaits_adoption: bool = Field(description="The project's note does not name the project yet.")
+
+
+class Relevant(BaseModel):
+    entry: Entry
+    score: float
+    place: str = Field(description="This and `lines` are a `memrepo_notes.recall.Excerpt`.")
+    lines: str
+
+
+class RelevantEntries(BaseModel):
+    found: list[Relevant]
 
 
 class FileSize(BaseModel):
@@ -106,6 +138,8 @@ class LoadContext(DriveRequest[Loaded]):
     reply = Loaded
     is_awaited = True
 
+    has_task: bool = False
+
 
 class Learning(DriveRequest[Reply]):
     """Makes at most one commit, however often it arrives."""
@@ -124,6 +158,13 @@ class SaveChanges(Learning[Card]):
     is_awaited = True
 
     save: ChangeSet
+
+
+class AdoptNote(Learning[Card]):
+    """Writes the actor's project into the note that an agent had already made for it."""
+
+    channel = "memrepo.drive.{partition}.adopt"
+    reply = Card
 
 
 class RevertCommit(Learning[Card]):
@@ -198,6 +239,26 @@ class Search(DriveRequest[Hits]):
     query: str
     revision: str | None
     limit: int
+    path: str | None = Field(None, description="A prefix of the paths to search.")
+    project: str | None = Field(None, description="In place of the actor's own, or `*` for all.")
+
+
+class FindRelevant(DriveRequest[RelevantEntries]):
+    """The entries that bear on a task, of those that the actor's project may be given."""
+
+    channel = "memrepo.drive.{partition}.recall"
+    reply = RelevantEntries
+    is_awaited = True
+
+    query: str
+    limit: int
+
+
+class ListProjects(DriveRequest[ProjectList]):
+    """The projects that have a note."""
+
+    channel = "memrepo.drive.{partition}.projects"
+    reply = ProjectList
 
 
 class ListCards(DriveRequest[Cards]):
@@ -310,5 +371,6 @@ class CheckDrives(Request[Readiness]):
 
 PARTITIONED: tuple[type[DriveRequest[Any]], ...] = (
     LoadContext, SaveChanges, RevertCommit, ListFiles, ReadFile, Search, ListCards, ExportBundle,
+    AdoptNote, FindRelevant, ListProjects,
     ApplyPlan, ListNotes, ListCommits, Advertise, Fetch, Push, Import, FindInDrive, EraseFromDrive, DeleteDrive,
 )  # fmt: skip

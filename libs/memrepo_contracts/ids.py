@@ -43,6 +43,7 @@ PlatformId = Annotated[
     AfterValidator(no_control_characters),
     AfterValidator(_not_dots),
 ]
+ProjectId = Annotated[str, StringConstraints(min_length=1, max_length=256), AfterValidator(no_control_characters)]
 DriveId = Annotated[str, StringConstraints(pattern=DRIVE_PATTERN)]
 
 

@@ -44,6 +44,7 @@ class Actor(BaseModel):
     origins: tuple[Origin, ...] = Field((), description="Of the session and its ancestors.")
     access: Access = "write"
     source: str | None = Field(None, description="The link that stamps what the session learns.")
+    project: str | None = Field(None, description="The session's project.")
     loaded: int | None = Field(None, description="The serial of this drive's revision that the session started from.")
 
 

@@ -12,7 +12,7 @@ KEY_LENGTH = 16
 
 # Some keyboards and editors put a no-break space after the sign.
 BULLET = re.compile(r"( {0,3})([-*+]|[0-9]{1,9}[.)])[ \t\xa0]+(?=\S)")
-_STARTS_WITH_LINK = re.compile(r"[*_]{0,2}(?:\[\[[^\[\]]+\]\]|\[[^\[\]]*\]\([^()]+\))")
+STARTS_WITH_LINK = re.compile(r"[*_]{0,2}(?:\[\[[^\[\]]+\]\]|\[[^\[\]]*\]\([^()]+\))[*_]{0,2}")
 
 
 class Kind(Enum):
@@ -89,7 +89,7 @@ def bullet(gap: str, raw: str, *, in_index: bool) -> Block:
     found = BULLET.match(raw)
     assert found is not None
     text = metadata.text_of(raw[found.end() : raw.index("\n")])
-    kind = Kind.LINK if in_index and _STARTS_WITH_LINK.match(text) else Kind.ENTRY
+    kind = Kind.LINK if in_index and STARTS_WITH_LINK.match(text) else Kind.ENTRY
     return Block(kind, gap, raw, text, key_of(text))
 
 

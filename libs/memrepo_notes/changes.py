@@ -9,6 +9,8 @@ from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, is_markdown
 from memrepo_notes.limits import Limits
 
+DESCRIPTION_CHARS = 200
+
 _LINE_BREAK = re.compile("[\n\r\v\f\x85\u2028\u2029]")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 
@@ -48,7 +50,15 @@ class Delete:
     path: str
 
 
-Change = Remember | Revise | Forget | Write | Move | Delete
+@dataclass(frozen=True)
+class Describe:
+    """Sets what the index says of a note."""
+
+    path: str
+    text: str
+
+
+Change = Remember | Revise | Forget | Write | Move | Delete | Describe
 
 
 def clean(change: Change, limits: Limits) -> Change:
@@ -76,6 +86,10 @@ def clean(change: Change, limits: Limits) -> Change:
             return Move(_movable(path, limits), _movable(to, limits))
         case Delete(path):
             return Delete(_movable(path, limits))
+        case Describe(path, text):
+            if path == MEMORY:
+                raise Refused("invalid", f"{MEMORY} is not in its own index, so it takes no 'description'.")
+            return Describe(path, _line(text, "description", replace(limits, entry_chars=DESCRIPTION_CHARS)))
 
 
 def _line(text: str, name: str, limits: Limits) -> str:

@@ -1,6 +1,7 @@
 """Applies changes, one after another, to one revision."""
 
 import posixpath
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -8,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from memrepo_notes import blocks, edit, links, metadata
-from memrepo_notes.changes import Change, Delete, Forget, Move, Remember, Revise, Write
+from memrepo_notes.changes import Change, Delete, Describe, Forget, Move, Remember, Revise, Write
 from memrepo_notes.entries import Entry, entry_at
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, File, Files, Spot, block_at, note_at, note_of
@@ -17,6 +18,9 @@ from memrepo_notes.locating import Handles
 from memrepo_notes.note import Note
 from memrepo_notes.parse import parse
 from memrepo_notes.past import Past
+
+# What keeps the notes of two projects with one name apart.
+_CHECKSUM = re.compile("--[0-9a-f]{6,}$")
 
 
 class Stamp(NamedTuple):
@@ -63,6 +67,8 @@ class Draft:
                 self._move(path, to)
             case Delete(path):
                 self._delete(path)
+            case Describe(path, text) if path in self.files:
+                self._put(MEMORY, links.described(self.files, path, text))
 
     def _put(self, path: str, file: File | Note) -> None:
         self.files[path] = file if isinstance(file, File) else File(file)
@@ -183,6 +189,7 @@ class Draft:
 
 
 def new_note(path: str) -> Note:
-    title = " ".join(posixpath.splitext(posixpath.basename(path))[0].replace("_", " ").replace("-", " ").split())
+    name = _CHECKSUM.sub("", posixpath.splitext(posixpath.basename(path))[0])
+    title = " ".join(name.replace("_", " ").replace("-", " ").split())
     # A note headed "Index" would be read as one.
     return parse(f"# {title[:1].upper()}{title[1:]}\n" if title and title.casefold() != "index" else "")

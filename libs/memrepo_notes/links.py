@@ -5,10 +5,10 @@ import re
 from collections.abc import Container, Iterator, Mapping
 from urllib.parse import quote, unquote
 
-from memrepo_notes import edit
-from memrepo_notes.blocks import Block, Kind
+from memrepo_notes import edit, metadata
+from memrepo_notes.blocks import STARTS_WITH_LINK, Block, Kind
 from memrepo_notes.entries import Entry, entries_at
-from memrepo_notes.files import MEMORY, File, Files, Spot, note_at
+from memrepo_notes.files import MEMORY, File, Files, Spot, block_at, note_at, note_of
 from memrepo_notes.note import Note
 from memrepo_notes.words import normalised
 
@@ -113,6 +113,25 @@ def add_to_index(files: Files, path: str) -> File:
     if in_index(files, path):
         return files[MEMORY]
     return File(edit.append(*edit.with_section(memory, "Index"), link_to(path)))
+
+
+def described(files: Files, path: str, description: str) -> File:
+    """Return MEMORY.md with this description after the file's link in the index. A missing link is added."""
+    files = {**files, MEMORY: add_to_index(files, path)}
+    spot = Spot(MEMORY, *in_index(files, path)[0])
+    return File(edit.put(note_of(files, spot), *spot[1:], with_description(block_at(files, spot), description)))
+
+
+def with_description(line: Block, description: str) -> Block:
+    """Return a line of the index with this text after its link."""
+    return line.with_head(line.marker + metadata.join(f"{leading_link(line.text)}: {description}", line.pairs))
+
+
+def leading_link(text: str) -> str:
+    """Return the link that a line of the index begins with, with any emphasis around it."""
+    found = STARTS_WITH_LINK.match(text)
+    assert found is not None
+    return found[0]
 
 
 def _target(path: str, found: re.Match[str], files: Container[str]) -> str | None:

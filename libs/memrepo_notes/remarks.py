@@ -1,6 +1,6 @@
 from typing import Literal, NamedTuple
 
-Code = Literal["conflict", "context_too_long", "broken_link", "similar_entry", "converted"]
+Code = Literal["conflict", "context_too_long", "broken_link", "similar_entry", "converted", "no_project"]
 
 
 class Remark(NamedTuple):

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import compress, count, islice
 from operator import is_not
 
-from memrepo_notes import links, metadata, paths
+from memrepo_notes import links, metadata, paths, project_ids
 from memrepo_notes.blocks import Kind
+from memrepo_notes.context import is_longer
 from memrepo_notes.diff import Diff, compare
 from memrepo_notes.encoding import UTF8
 from memrepo_notes.entries import Entry, entry_at, key_in
@@ -44,7 +45,7 @@ def review(tip: Files, size: int, saved: Saved, trail: Trail, similar: Similar, 
     _check(tip, new, changed, size, limits)
     if entry := _sole_addition(tip, saved, changed):
         files = [FileReport(entry.path, "modified", entry.path, [entry])]
-        warnings = [*_too_long(new, limits), *_similar_entries(new, files, similar)]
+        warnings = [*_too_long(new, changed, limits), *_similar_entries(new, files, similar)]
         is_sourced = metadata.sources(entry.block.pairs)
         return Review(changed, files, warnings, trail if is_sourced else replace(trail, taught=(entry.id,)))
     moves = {old: to for old, to in saved.intent.moves.items() if old in changed or to in changed}
@@ -52,7 +53,7 @@ def review(tip: Files, size: int, saved: Saved, trail: Trail, similar: Similar, 
     files = report(diff)
     trail = _trail(trail, diff, files, saved)
     warnings = [
-        *_too_long(new, limits),
+        *_too_long(new, changed, limits),
         *islice(dict.fromkeys(_broken_links(diff)), _MAX_WARNINGS),
         *islice(_similar_entries(new, files, similar), _MAX_WARNINGS),
         *islice(_converted(tip, new, changed), _MAX_WARNINGS),
@@ -141,17 +142,15 @@ def _trail(trail: Trail, diff: Diff, files: list[FileReport], saved: Saved) -> T
     )
 
 
-def _too_long(files: Files, limits: Limits) -> Iterator[Remark]:
-    memory = files[MEMORY]
-    note = memory.note
-    assert note is not None
-    size = (len(memory.data) if note.encoding == UTF8 else len(note.text.encode())) - len(note.bom.encode())
-    if size > limits.context_bytes:
-        detail = (
-            f"{MEMORY} has {size:,} bytes, and a session loads only {limits.context_bytes:,}. "
-            "Move entries that not every session needs into notes, and link those from the index."
-        )
-        yield Remark("context_too_long", MEMORY, detail)
+def _too_long(files: Files, changed: set[str], limits: Limits) -> Iterator[Remark]:
+    for path in sorted({MEMORY, *changed}):
+        note = note_at(files, path)
+        if note and (path == MEMORY or project_ids.named_in(note.front)) and is_longer(note, limits.context_bytes):
+            detail = (
+                f"{path} is longer than the {limits.context_bytes:,} bytes that a session loads. "
+                "Move entries that not every session needs into notes, and link those from the index."
+            )
+            yield Remark("context_too_long", path, detail)
 
 
 def _broken_links(diff: Diff) -> Iterator[Remark]:

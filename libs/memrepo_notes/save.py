@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memrepo_notes import blocks, links
 from memrepo_notes.assemble import Merged
-from memrepo_notes.changes import Change, Forget, Move, Remember, Revise, Write
+from memrepo_notes.changes import Change, Describe, Forget, Move, Remember, Revise, Write
 from memrepo_notes.draft import Draft, Stamp
 from memrepo_notes.entries import key_in
 from memrepo_notes.errors import Refused
@@ -53,6 +53,9 @@ class Saver:
         self._saved = Saved(tip)
 
     def save(self, changes: Sequence[Change], base: Revision | None, *, stale: bool) -> Saved:
+        # The last description wins, so these are not merged: they are set at the tip once all else is done.
+        descriptions = [change for change in changes if isinstance(change, Describe)]
+        changes = [change for change in changes if not isinstance(change, Describe)]
         absorbers = self._absorbers({change.entry for change in changes if isinstance(change, Forget)})
         if base is None:
             self._at_tip(changes, self._without_base)
@@ -64,6 +67,7 @@ class Saver:
         else:
             self._at_tip(self._merge_from(base, changes))
         self._at_tip([Forget(entry) for entry in absorbers])
+        self._at_tip(descriptions)
         return self._saved
 
     def undo(self, commit: Revision, parent: str, done: Intent) -> Saved:

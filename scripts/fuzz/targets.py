@@ -19,6 +19,7 @@ from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, File
 from memrepo_notes.limits import Limits
 from memrepo_notes.parse import parse
+from memrepo_notes.projects import Projects, Scope
 
 
 class Target(NamedTuple):
@@ -32,7 +33,9 @@ def _notes(data: bytes) -> None:
     if (note := file.note) is None:
         return
     assert note.encoding == encoding.MIXED or File(note).data == data, "it does not come back byte for byte"
-    assert len(context_of(file, 300).text.encode()) <= 300, "its context is over the budget"
+    assert len(context_of(Scope(Projects({MEMORY: file}), None), 300).text.encode()) <= 300, (
+        "its context is over the budget"
+    )
     for _, _, block in note.numbered():
         list(links.targets(MEMORY, block, ()))
     old = [entry.block.text for entry in entries_of(MEMORY, note)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from memrepo_contracts.events import Happening
 from memrepo_drive.cache import Folder
 from memrepo_drive.commits import About, Commit
+from memrepo_drive.contexts import Contexts
 from memrepo_drive.log import Tail
 from memrepo_drive.objects import Objects, Piece
 from memrepo_drive.rate import SaveRate
@@ -66,7 +67,7 @@ class Drive:
         self._trails: list[Trail] = []
         self._happenings: list[Happening] = []
         self.rate = SaveRate()
-        self.context: tuple[File, str, bool] | None = None
+        self.contexts = Contexts(self.repository)
         if not self.recent:
             start(self.repository, drive_id, now)
 
@@ -88,7 +89,7 @@ class Drive:
         items = len(self.receipts) + len(self.objects.recent) + len(self.past)
         notes = self.repository.size * _PER_BYTE + self.repository.former_bytes * 4
         notes += self.index.memory_bytes if "index" in vars(self) else 0
-        return _PER_DRIVE + notes + self.objects.recent_bytes + items * _PER_ITEM
+        return _PER_DRIVE + notes + self.contexts.memory_bytes + self.objects.recent_bytes + items * _PER_ITEM
 
     @property
     def disk_bytes(self) -> int:

@@ -7,7 +7,17 @@ from typing import Any
 from pydantic import BaseModel
 
 from memrepo_contracts.cards import Card
-from memrepo_contracts.drive import DriveRequest, ExportBundle, Fetch, Import, Learning, LoadContext, Push, Search
+from memrepo_contracts.drive import (
+    DriveRequest,
+    ExportBundle,
+    Fetch,
+    FindRelevant,
+    Import,
+    Learning,
+    LoadContext,
+    Push,
+    Search,
+)
 from memrepo_contracts.ids import partition_of
 from memrepo_drive import reads
 from memrepo_drive.epochs import Replacement
@@ -60,6 +70,8 @@ class Drives:
         match request:
             case Search():
                 return await self._searcher.search(request, self._submit)
+            case FindRelevant():
+                return await self._searcher.find_relevant(request, self._submit)
             case Fetch():
                 return await self._remote.fetch(request)
             case ExportBundle():
@@ -79,11 +91,10 @@ class Drives:
     def _job(self, request: DriveRequest[Any]) -> Job:
         if isinstance(request, Learning | Replacement):
             return Job(request, None)
-        is_load = isinstance(request, LoadContext)
         return Job(
             request,
             lambda drive: reads.read(drive, request, self._limits),
-            lambda drive: is_load and reads.has_context(drive),
+            lambda drive: isinstance(request, LoadContext) and reads.has_context(drive, request),
         )
 
     def _writer(self, drive: str) -> Writer:

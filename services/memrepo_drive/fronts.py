@@ -46,7 +46,7 @@ def build(name: str, copy: Copy, trails: list[Trail]) -> tuple[Front, bytes]:
 def can_answer(front: Front, request: DriveRequest[Any]) -> bool:
     match request:
         case LoadContext():
-            return True
+            return front.has_all_files or request.actor.project is None
         case ListFiles(revision=None, cursor=None):
             return front.has_all_files
         case ReadFile(revision=None):

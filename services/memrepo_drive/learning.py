@@ -1,7 +1,5 @@
 """Applies a save, a push, an import, a revert or a dream's plan to an open drive, once."""
 
-import base64
-import binascii
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,7 +11,7 @@ from pydantic import TypeAdapter
 
 from memrepo_contracts import changes as asked
 from memrepo_contracts.cards import Card
-from memrepo_contracts.drive import ApplyPlan, Learning, RevertCommit, SaveChanges, Tidied
+from memrepo_contracts.drive import AdoptNote, ApplyPlan, Learning, RevertCommit, SaveChanges, Tidied
 from memrepo_contracts.problems import Problem
 from memrepo_drive import survey
 from memrepo_drive.cards import Story, card_of, unchanged_card
@@ -24,12 +22,12 @@ from memrepo_drive.imports import CheckedImport, Importing, before_of
 from memrepo_drive.pushes import CheckedPush, Pushing
 from memrepo_drive.records import Receipt
 from memrepo_drive.settings import Settings
-from memrepo_notes import changes
+from memrepo_drive.translating import Translator, remarks_without_project
 from memrepo_notes.draft import Stamp, day_of
 from memrepo_notes.echo import Echoes
-from memrepo_notes.files import MEMORY
 from memrepo_notes.lazy import lazy
 from memrepo_notes.past import Trail
+from memrepo_notes.projects import Scope
 from memrepo_notes.report import summarise
 from memrepo_notes.review import Review, learn, review
 from memrepo_notes.save import Revision, Saved, Saver, Writer
@@ -70,6 +68,7 @@ class Learner:
     def __post_init__(self) -> None:
         self._limits = self.settings.limits
         self._guard = Guard(self.settings.finder)
+        self._translator = Translator(self._guard, self._limits)
 
     def learn(self, drive: Drive, request: Learning[Any], now: float) -> Card | Tidied:
         """Leaves the drive ahead of its log. A refusal leaves it as it was."""
@@ -97,10 +96,16 @@ class Learner:
         push = Pushing(drive, request.incoming, actor, self._limits) if isinstance(request, CheckedPush) else None
         message = push.message if push else self._message(request)
         skipped: list[int] = []
+        named = request.save.project if isinstance(request, SaveChanges) else None
+        scope = Scope(drive.contexts.projects, named or actor.project)
         if isinstance(request, ApplyPlan):
             saved, skipped = _tidy(drive, request)
+        elif isinstance(request, AdoptNote):
+            saved = Saved(before, {scope.path} if scope.path else set())
         else:
-            saved = push.merge(saver) if push else self._merge(drive, saver, request)
+            saved = push.merge(saver) if push else self._merge(drive, saver, request, scope)
+        if claimed := scope.claim(saved.files, saved.touched):
+            saved.files, saved.touched = {**saved.files, **claimed}, saved.touched | claimed.keys()
         trail = Trail(tip.about.serial + 1, tip.id, now, actor.session, source=actor.source)
         result = review(before, repository.size, saved, trail, drive.similar, self._limits)
         expires = int(now) + 1 + (self.settings.idempotency_seconds if request.keyed else _UNKEYED_SECONDS)
@@ -120,7 +125,7 @@ class Learner:
         drive.note(Receipt(request.operation, fingerprint, expires, tip.id), trail)
         return Committed(drive, tip, (result.files, before, saved.files))
 
-    def _merge(self, drive: Drive, saver: Saver, request: Learning[Any]) -> Saved:
+    def _merge(self, drive: Drive, saver: Saver, request: Learning[Any], scope: Scope) -> Saved:
         repository = drive.repository
         if isinstance(request, RevertCommit):
             commit = repository.find(request.revision)
@@ -134,26 +139,28 @@ class Learner:
                 Revision(commit.id, commit.about.serial), before_of(repository, commit), commit.about.intent
             )
         assert isinstance(request, SaveChanges)
-        wanted = []
-        for number, change in enumerate(map(_translate, request.save.changes), 1):
-            self._guard.check_change(change, number, repository.files)
-            wanted.append(changes.clean(change, self._limits))
-        if request.save.base is None:
-            return saver.save(wanted, None, stale=False)
-        base = repository.find(request.save.base)
+        base = repository.tip if request.save.base is None else repository.find(request.save.base)
         if base is None:
             raise Problem(
                 "unknown_base",
                 "'base' is not a revision of this drive, or is from before an erasure. Read again, and send the "
                 "'revision' of that answer.",
             )
-        return saver.save(wanted, Revision(base.id, base.about.serial), stale=base.id != repository.tip.id)
+        writes = any(isinstance(change, asked.Write) for change in request.save.changes)
+        as_read = repository.files_at(base) if writes else repository.files
+        wanted = list(self._translator.changes(request.save, scope, as_read))
+        revision = None if request.save.base is None else Revision(base.id, base.about.serial)
+        saved = saver.save(wanted, revision, stale=base.id != repository.tip.id)
+        saved.conflicts += [] if scope.project else remarks_without_project(request.save)
+        return saved
 
     def _message(self, request: Learning[Any]) -> str:
         if isinstance(request, RevertCommit):
             return f"Undid {request.revision[:12]}"
         if isinstance(request, ApplyPlan):
             return request.message
+        if isinstance(request, AdoptNote):
+            return "Linked a note to its project"
         assert isinstance(request, SaveChanges)
         message = (request.save.message or "").replace("\r\n", "\n").strip()
         if len(message) > self._limits.entry_chars:
@@ -221,24 +228,3 @@ def _about(request: Learning[Any], result: Review, skipped: list[int], epoch: in
 
 def _author(request: Learning[Any]) -> str | None:
     return None if request.actor.home == request.drive else request.actor.home
-
-
-def _translate(change: asked.Change) -> changes.Change:
-    match change:
-        case asked.Remember():
-            return changes.Remember(change.text, MEMORY if change.path is None else change.path, change.section)
-        case asked.Revise():
-            return changes.Revise(change.entry, change.text)
-        case asked.Forget():
-            return changes.Forget(change.entry)
-        case asked.Move():
-            return changes.Move(change.path, change.to)
-        case asked.Delete():
-            return changes.Delete(change.path)
-        case asked.Write(encoding="utf-8"):
-            return changes.Write(change.path, change.content.encode())
-        case _:
-            try:
-                return changes.Write(change.path, base64.b64decode("".join(change.content.split()), validate=True))
-            except (binascii.Error, ValueError) as error:
-                raise Problem("invalid", "A file's content is not base64, although its encoding says so.") from error

@@ -16,8 +16,8 @@ from memrepo_contracts.drive import (
     ListCommits,
     ListFiles,
     ListNotes,
+    ListProjects,
     LoadContext,
-    Loaded,
     ReadFile,
 )
 from memrepo_contracts.problems import Problem, bad_cursor
@@ -27,16 +27,17 @@ from memrepo_drive.commits import Commit
 from memrepo_drive.drive import Drive
 from memrepo_drive.rewriting import Rewriter
 from memrepo_notes import encoding, paths
-from memrepo_notes.context import context_of
 from memrepo_notes.entries import entries_of
-from memrepo_notes.files import MEMORY, note_at
+from memrepo_notes.files import note_at
 from memrepo_notes.limits import Limits
 
 
 def read(drive: Drive, request: DriveRequest[Any], limits: Limits) -> BaseModel:
     match request:
         case LoadContext():
-            return _load(drive, limits)
+            return drive.contexts.load(request, limits.context_bytes)
+        case ListProjects():
+            return drive.contexts.listing()
         case ListFiles():
             return _list(drive, request)
         case ReadFile():
@@ -62,18 +63,9 @@ def commit_named(drive: Drive, revision: str | None) -> Commit:
     return commit
 
 
-def has_context(drive: Drive) -> bool:
+def has_context(drive: Drive, request: LoadContext) -> bool:
     """Whether a session can start without much being parsed."""
-    return drive.warm or (drive.context is not None and drive.context[0] is drive.repository.files[MEMORY])
-
-
-def _load(drive: Drive, limits: Limits) -> Loaded:
-    memory, tip = drive.repository.files[MEMORY], drive.repository.tip
-    if drive.context is None or drive.context[0] is not memory:
-        drive.context = (memory, *context_of(memory, limits.context_bytes))
-    return Loaded(
-        revision=tip.id, serial=tip.about.serial, context=drive.context[1], context_truncated=drive.context[2]
-    )
+    return drive.warm or drive.contexts.is_kept(request)
 
 
 def _list(drive: Drive, request: ListFiles) -> FileList:

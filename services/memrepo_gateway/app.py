@@ -21,6 +21,7 @@ from memrepo_gateway.core.hosts import Hosts
 from memrepo_gateway.core.mounting import Mounter
 from memrepo_gateway.core.opening import Opener
 from memrepo_gateway.core.periods import Periods
+from memrepo_gateway.core.recall import Recaller
 from memrepo_gateway.core.sessions import Sessions
 from memrepo_gateway.core.transcripts import Transcripts
 from memrepo_gateway.core.turns import Turns
@@ -80,7 +81,16 @@ def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbou
                 bus,
                 credentials,
                 sessions,
-                Opener(bus, sessions, credentials, recorder, Mounter(bus, hosts), settings.finder, clock),
+                Opener(
+                    bus,
+                    sessions,
+                    credentials,
+                    recorder,
+                    Mounter(bus, hosts),
+                    Recaller(bus, sessions, recorder),
+                    settings.finder,
+                    clock,
+                ),
                 transcripts,
                 recorder,
                 due,

@@ -11,6 +11,7 @@ from memrepo_notes.entries import entries_of
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, File
 from memrepo_notes.parse import parse
+from memrepo_notes.projects import Projects, Scope
 from memrepo_notes.report import FileReport
 from memrepo_notes.unified import unified
 from tests.notes.drives import Drive, codes, conflicts
@@ -219,7 +220,7 @@ def test_a_full_drive_refuses_to_grow_and_can_still_shrink():
 def test_a_context_keeps_to_its_budget_with_whole_lines_and_the_index(budget, entries, links):
     lines = ["# Memory", *(f"- Entrée {n}" for n in range(entries)), "## Index", *(f"- [[n{n}]]" for n in range(links))]
     text = "\n".join(lines) + "\n"
-    context = context_of(File(text.encode()), budget)
+    context = context_of(Scope(Projects({MEMORY: File(text.encode())}), None), budget)
     assert len(context.text.encode()) <= budget
     assert context.truncated == (len(text.encode()) > budget)
     if context.truncated:

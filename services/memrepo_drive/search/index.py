@@ -8,18 +8,21 @@ never answer with an entry that is gone.
 import asyncio
 import posixpath
 from bisect import bisect_right
+from collections.abc import Callable
 from itertools import accumulate, compress
 from typing import NamedTuple
 
 import numpy as np
 
 from memrepo_drive.search import terms
-from memrepo_drive.search.arrays import Ints
+from memrepo_drive.search.arrays import Flags, Ints
 from memrepo_drive.search.lines import Line, lines_of
-from memrepo_drive.search.postings import Postings
+from memrepo_drive.search.postings import Postings, Words
 from memrepo_drive.search.ranking import Meaning, Space, rank
+from memrepo_drive.search.relevance import relevant
 from memrepo_drive.search.vectors import Vectors
 from memrepo_notes.files import MEMORY, File, Files, is_markdown
+from memrepo_notes.projects import Projects
 
 # Rough bytes of memory, beside the arrays and the texts.
 _PER_INDEX, _PER_FILE, _PER_ROW, _PER_LINE = 6_000, 500, 150, 220
@@ -32,6 +35,8 @@ class _Part(NamedTuple):
     file: File
     lines: list[Line]
     rows: Ints  # two for each line: that of its text, and that of its path and heading
+    is_entry: Flags
+    described: dict[int, str]  # the files that the lines of its index describe, by position
 
 
 class View:
@@ -41,8 +46,19 @@ class View:
         self.tree, self.parts = tree, parts
         self.rows, self.contexts = np.concatenate([part.rows for part in parts.values()]).T.copy()
         self.space: Space | None = None
+        self.is_entry = np.concatenate([part.is_entry for part in parts.values()])
+        self.projects = Projects({path: part.file for path, part in parts.items()})
         self._paths = list(parts)
         self._starts = list(accumulate((len(part.lines) for part in parts.values()), initial=0))
+
+    def lines_in(self, is_wanted: Callable[[str], bool], is_hidden: Callable[[str], bool]) -> Flags:
+        """Flag the lines of the wanted files, but not those of a hidden file or those that describe one."""
+        wanted = [is_wanted(path) and not is_hidden(path) for path in self._paths]
+        flags = np.repeat(wanted, np.diff(self._starts))
+        for start, part in zip(self._starts, self.parts.values(), strict=False):
+            for at, path in part.described.items():
+                flags[start + at] &= not is_hidden(path)
+        return flags
 
     def line(self, position: int) -> tuple[str, Line]:
         at = bisect_right(self._starts, position) - 1
@@ -71,7 +87,7 @@ class Index:
         parts = {
             path: known[path]
             if path in known and known[path].file.id == files[path].id
-            else self._part(path, files[path], added)
+            else self._part(path, files, added)
             # Notes first, since only so many rows get a vector.
             for path in sorted(files, key=lambda path: (path != MEMORY, not is_markdown(path), path))
         }
@@ -87,30 +103,45 @@ class Index:
     def ask_for_vectors(self, view: View) -> None:
         self.vectors.ask_for(view.rows, self._texts)
 
-    def search(self, view: View, query: str, meaning: Meaning | None, limit: int) -> list[Found]:
+    def search(self, view: View, query: str, meaning: Meaning | None, among: Flags, limit: int) -> list[Found]:
+        """Return the best of the flagged lines."""
+        words = self._match(view, terms.of_query(query), meaning, among)
+        ranked = rank(words, meaning, view.space, limit, among) if words else []
+        return [(*view.line(position), score) for position, score in ranked]
+
+    def recall(self, view: View, task: str, meaning: Meaning | None, among: Flags, limit: int) -> list[Found]:
+        """Return those of the flagged entries that bear on a task."""
+        asked, among = terms.of_query(task), among & view.is_entry
+        words = self._match(view, asked, meaning, among)
+        ranked = relevant(words, meaning, view.space, among, len(asked), limit) if words else []
+        return [(*view.line(position), score) for position, score in ranked]
+
+    def _match(self, view: View, asked: list[str], meaning: Meaning | None, among: Flags) -> Words | None:
+        """Also brings the view's vectors up to date. None if there is no line to find."""
         vectors = self.vectors
         vectors.collect(self._row_of)
-        if not len(view.rows):
-            return []
+        if not among.any():
+            return None
         if meaning and not (view.space and view.space.version == vectors.version) and vectors.has(view.rows).any():
             view.space = Space(vectors, view.rows)
-        words = self._postings.match(terms.of_query(query), view.rows, view.contexts)
-        return [(*view.line(position), score) for position, score in rank(words, meaning, view.space, limit)]
+        return self._postings.match(asked, view.rows, view.contexts)
 
     def close(self) -> None:
         self.vectors.backlog.is_closed = True
 
-    def _part(self, path: str, file: File, added: dict[str, int]) -> _Part:
+    def _part(self, path: str, files: Files, added: dict[str, int]) -> _Part:
         def row(text: str) -> int:
             known = self._row_of.get(text)
             return added.setdefault(text, len(self._texts) + len(added)) if known is None else known
 
-        lines = list(lines_of(path, file))
+        lines = list(lines_of(path, files))
         name = "" if path == MEMORY else posixpath.splitext(path)[0]
         contexts = {title: row(f"{name} {title or ''}") for title in dict.fromkeys(line.section for line in lines)}
         rows = np.empty((len(lines), 2), np.int32)
         rows[:, 0], rows[:, 1] = [row(line.text) for line in lines], [contexts[line.section] for line in lines]
-        return _Part(file, lines, rows)
+        is_entry = np.array([line.place is not None for line in lines], np.bool_)
+        described = {at: line.about for at, line in enumerate(lines) if line.about}
+        return _Part(files[path], lines, rows, is_entry, described)
 
     def _drop_unused(self) -> None:
         kept = np.zeros(len(self._texts), np.bool_)

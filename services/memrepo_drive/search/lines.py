@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memrepo_notes import encoding
+from memrepo_notes import encoding, links
 from memrepo_notes.blocks import Kind
-from memrepo_notes.files import File, is_markdown
+from memrepo_notes.files import Files, is_markdown
 from memrepo_notes.note import INDEX_KEY, Note
 
 _BARE_LINK = re.compile(r"\[\[[^\[\]|]*\]\]")
@@ -18,16 +18,18 @@ class Line(NamedTuple):
     number: int
     section: str | None
     place: tuple[int, int] | None = None  # of an entry in its note
+    about: str | None = None  # the file that a line of an index describes
 
 
-def lines_of(path: str, file: File) -> Iterator[Line]:
+def lines_of(path: str, files: Files) -> Iterator[Line]:
+    file = files[path]
     if is_markdown(path) and file.note:
-        yield from _note_lines(file.note)
+        yield from _note_lines(path, file.note, files)
     elif decoded := encoding.decode(file.data):
         yield from _plain_lines(decoded[0].removeprefix(encoding.BOM), 1, None)
 
 
-def _note_lines(note: Note) -> Iterator[Line]:
+def _note_lines(path: str, note: Note, files: Files) -> Iterator[Line]:
     yield from _plain_lines(note.front, 1, None)
     number = 1
     for at, (section, number) in enumerate(zip(note.sections, note.first_lines, strict=True)):
@@ -40,7 +42,8 @@ def _note_lines(note: Note) -> Iterator[Line]:
             if block.kind is Kind.ENTRY:
                 yield Line(f"{block.text}\n{block.details}" if size > 1 else block.text, number, title, (at, position))
             elif size > 1 or not _BARE_LINK.fullmatch(block.text):
-                yield from _plain_lines(block.raw, number, title)
+                about = next(links.targets(path, block, files), None) if block.kind is Kind.LINK else None
+                yield from (line._replace(about=about) for line in _plain_lines(block.raw, number, title))
             number += size
     yield from _plain_lines(note.tail, number, note.sections[-1].title)
 

@@ -61,13 +61,15 @@ class Space:
         return likeness
 
 
-def rank(words: Words, meaning: Meaning | None, space: Space | None, limit: int) -> list[tuple[int, float]]:
-    """The best lines by their position, each with a score between 0 and 1."""
+def rank(
+    words: Words, meaning: Meaning | None, space: Space | None, limit: int, among: Flags
+) -> list[tuple[int, float]]:
+    """The best of the flagged lines by their position, each with a score between 0 and 1."""
     scores: Floats = _WORD * (words.own + _AROUND * words.around)
-    found = words.own > 0
+    found = (words.own > 0) & among
     if meaning and space:
         near = space.near(meaning.vector)
-        found |= _found_by_meaning(near, meaning.floor(len(near)), words)
+        found |= _found_by_meaning(near * among, meaning.floor(int(among.sum())), words)
         if found.any():
             scores = _blended(scores, near, meaning, space)
     scores[words.has_all] += _ALL_WORDS

@@ -17,7 +17,7 @@ from memrepo_contracts import ids
 from memrepo_contracts.audit import AuditKind, RecordDeed, Via
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.dreams import Dream, DreamPage, DreamRequest
-from memrepo_contracts.drive import DriveRequest, FileContent, FileList, Hits, SaveChanges
+from memrepo_contracts.drive import DriveRequest, FileContent, FileList, Hits, ProjectList, SaveChanges
 from memrepo_contracts.messages import Actor, Reply, Request
 from memrepo_contracts.problems import Problem, no_such_drive
 from memrepo_gateway.core import authors, viewers
@@ -34,6 +34,7 @@ _DRIVE = re.compile(ids.DRIVE_PATTERN)
 _SHOWN: dict[type[BaseModel], Via] = {
     FileList: "files",
     FileContent: "files",
+    ProjectList: "files",
     Hits: "search",
     Cards: "history",
     Card: "card",

@@ -26,7 +26,8 @@ async def mount(caller: Caller, lineage: Lineage, user: str, access: Access) -> 
 
     def with_guest(old: Session) -> Session:
         new = mounts.placed(old.mounts, old.drive, admitted.mount)
-        return old.model_copy(update={"mounts": mounts.replaced(old.mounts, new), "had_guest": True})
+        given = old.having(admitted.loaded.keys if admitted.loaded else ())
+        return given.model_copy(update={"mounts": mounts.replaced(old.mounts, new), "had_guest": True})
 
     with_guest(session)  # raises before anything is written, if there is no room
     if all((one.drive, one.access) != (drive, access) for one in lineage.mounts):

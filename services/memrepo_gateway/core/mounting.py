@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from memrepo_contracts import ids
 from memrepo_contracts.answers import Mount
-from memrepo_contracts.drive import LoadContext, Loaded
+from memrepo_contracts.drive import Loaded
 from memrepo_contracts.messages import Access
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core import mounts
 from memrepo_gateway.core.hosts import Hosts
 from memrepo_gateway.core.mounts import Mounted
+from memrepo_gateway.core.projects import load_context
 from memrepo_gateway.core.sessions import Lineage, Session
 from memrepo_runtime.bus import Bus
 
@@ -33,6 +34,7 @@ class Admitted(NamedTuple):
             revision=loaded.revision if loaded else None,
             context=loaded.context if loaded else None,
             context_truncated=bool(loaded and loaded.context_truncated),
+            project=loaded.project if loaded else None,
             git_url=git_url(base_url, mount.drive),
         )
 
@@ -48,7 +50,7 @@ class Mounter:
         mount = mount.model_copy(update={"life": permit.life, "is_mounted": True})
         if permit.access == "none":
             return Admitted(mount, permit.access, None)
-        loaded = await self.bus.ask(LoadContext(actor=lineage.actor_on(mount), drive=mount.drive))
+        loaded = await load_context(self.bus, lineage.actor_on(mount), mount.drive)
         return Admitted(mount.model_copy(update={"serial": loaded.serial}), permit.access, loaded)
 
     async def each(self, lineage: Lineage, wanted: Iterable[Mounted]) -> list[Admitted]:

@@ -4,21 +4,23 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from memrepo_contracts import ids
-from memrepo_contracts.answers import Interface, Opened
-from memrepo_contracts.drive import LoadContext, Loaded
-from memrepo_contracts.messages import Access, Actor, Body, Origin
+from memrepo_contracts.answers import Opened, Recalled
+from memrepo_contracts.drive import Loaded, Project
+from memrepo_contracts.messages import Access, Actor, Origin
 from memrepo_contracts.policy import LookUpMember, SetMember
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_gateway.core.credentials import Credentials
-from memrepo_gateway.core.instructions import about_mounts, instructions
+from memrepo_gateway.core.instructions import Line, WayIn, instructions
 from memrepo_gateway.core.messages import Moment
 from memrepo_gateway.core.mounting import Admitted, Mounter, git_url
-from memrepo_gateway.core.sessions import Lineage, Session, Sessions, new_id
+from memrepo_gateway.core.projects import checked_project, load_context
+from memrepo_gateway.core.recall import Candidate, Recaller, chosen
+from memrepo_gateway.core.sessions import Lineage, Session, Sessions, mark_of, new_id
 from memrepo_gateway.core.usage import Recorder
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.credentials import Finder
@@ -30,28 +32,22 @@ _MAX_TEAMS = 100
 # A deletion sweeps the sessions again over a second after its mark, so it finds one stored this soon after a decision.
 _QUICK_SECONDS = 0.5
 
-_Made = tuple[Session, Loaded | None, list[Admitted]]
+
+class _Made(NamedTuple):
+    session: Session
+    loaded: Loaded | None
+    mounts: list[Admitted]
+    recalled: Recalled
 
 
-def _one_line(text: str) -> str:
-    if len(text.splitlines()) > 1:
-        raise ValueError("must be one line")
-    return ids.no_control_characters(text)
-
-
-_Line = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2_048), AfterValidator(_one_line)
-]
-
-
-class OpenSession(Body):
+class OpenSession(WayIn):
     org: ids.PlatformId
     user: ids.PlatformId
     origin: Origin = Field(description="`user` where a person asked; `automation` where a schedule or an event did.")
     external_id: Annotated[str, StringConstraints(min_length=1, max_length=1_024)] | None = Field(
         None, description="The platform's name for the session. Sending it again resumes the session."
     )
-    url: _Line | None = Field(None, description="Becomes the source of what the session learns.")
+    url: Line | None = Field(None, description="Becomes the source of what the session learns.")
     enterprise: ids.PlatformId | None = Field(None, description="Links the organization on first sight.")
     parent: str | None = Field(None, description="A session of the same user, which bounds this one.")
     access: Access | None = Field(None, description="`write` for a new session; unchanged for a resumed one.")
@@ -61,8 +57,13 @@ class OpenSession(Body):
         fail_fast=True,
         description="Mounted where the user is a member. Without it, a resumed session's own or a child's parent's.",
     )
-    interface: Interface | None = None
-    checkout_path: _Line | None = None
+    project: ids.ProjectId | None = Field(
+        None,
+        description="Your id for it, or its git remote. Without it, a resumed session's own or a child's parent's.",
+    )
+    task: str | None = Field(
+        None, description="What the user asked for. What bears on it is recalled; it is not stored."
+    )
     backfill: bool = False
     started_at: Moment | None = None
 
@@ -71,10 +72,6 @@ class OpenSession(Body):
         if self.backfill and self.started_at is None:
             raise ValueError("'backfill' needs 'started_at'")
         return self
-
-    @property
-    def way_in(self) -> Interface | None:
-        return self.interface or ("git" if self.checkout_path else None)
 
     def teams_or(self, otherwise: tuple[str, ...]) -> tuple[str, ...]:
         return otherwise if self.teams is None else tuple(dict.fromkeys(self.teams))
@@ -87,6 +84,7 @@ class Opener:
     credentials: Credentials
     usage: Recorder
     mounter: Mounter
+    recaller: Recaller
     finder: Finder
     clock: Clock
     _known: set[tuple[str, str | None]] = field(default_factory=set)  # by drive and enterprise
@@ -95,6 +93,8 @@ class Opener:
         # It is stamped on every entry, and the session should not fail for a signed link.
         if asked.url and (masked := self.finder.mask(asked.url)) != asked.url:
             asked = asked.model_copy(update={"url": masked})
+        if asked.project:
+            asked = asked.model_copy(update={"project": checked_project(asked.project, self.finder)})
         drive = ids.drive_of(asked.org, asked.user)
         session_id = new_id(drive, asked.external_id)
         member = drive, asked.enterprise
@@ -106,40 +106,45 @@ class Opener:
             lineage = await (self._resume(old, asked) if old else self._start(session_id, drive, asked, base_url))
             made = await (self._eagerly if is_eager else self._in_turn)(asked, lineage, old, revision)
             if made:
-                session, loaded, mounts = made
-                if loaded:
-                    teams = [one.mount.drive for one in mounts if one.loaded and one.mount.kind == "team"]
-                    self.usage.opened(session, teams, is_watched=session.id == session_id and asked.way_in != "git")
-                self._know(member, has_memory=loaded is not None)
-                return self._answer(session, lineage.actor, loaded, mounts, asked, base_url)
+                self._count_use(made, is_watched=made.session.id == session_id and asked.way_in != "git")
+                self._know(member, has_memory=made.loaded is not None)
+                return self._answer(made, lineage.actor, asked, base_url)
             is_eager = is_vacant = False
 
     async def _in_turn(self, asked: OpenSession, lineage: Lineage, old: Session | None, revision: int) -> _Made | None:
         started = time.monotonic()
         reason, life = await self._join(asked, lineage.actor)
-        made = await self._make(lineage, reason, old, revision)
+        made = await self._make(asked, lineage, reason, old, revision)
         is_quick = time.monotonic() - started < _QUICK_SECONDS
-        return made if made and (is_quick or await self._stands(made[0], lineage.actor, life)) else None
+        return made if made and (is_quick or await self._stands(made.session, lineage.actor, life)) else None
 
     async def _eagerly(self, asked: OpenSession, lineage: Lineage, old: Session | None, revision: int) -> _Made | None:
         """If it comes to nothing, the next round resumes what it has stored."""
         started = time.monotonic()
         joining = asyncio.create_task(self._join(asked, lineage.actor))
         try:
-            made = await self._make(lineage, None, old, revision, is_tentative=True)
+            made = await self._make(asked, lineage, None, old, revision, is_tentative=True)
             reason, _ = await joining
         except Exception:
             joining.cancel()
             await asyncio.gather(joining, return_exceptions=True)
             await self._withdraw(lineage.session, unless_resumed=True)
             raise
-        return made if made and made[0].reason == reason and time.monotonic() - started < _QUICK_SECONDS else None
+        return made if made and made.session.reason == reason and time.monotonic() - started < _QUICK_SECONDS else None
 
     async def _make(
-        self, lineage: Lineage, reason: Reason | None, old: Session | None, revision: int, *, is_tentative: bool = False
+        self,
+        asked: OpenSession,
+        lineage: Lineage,
+        reason: Reason | None,
+        old: Session | None,
+        revision: int,
+        *,
+        is_tentative: bool = False,
     ) -> _Made | None:
+        task = (asked.task or "").strip()
         try:
-            reason, loaded = (reason, None) if reason else await self._load(lineage.session.drive, lineage.actor)
+            reason, loaded = (reason, None) if reason else await self.load(lineage, has_task=bool(task))
             await self._keep_alive(lineage.ancestors)
         except Problem as problem:
             # The user's deletion has begun, or an ancestor is gone. The next round finds out which.
@@ -151,9 +156,37 @@ class Opener:
         mounts: list[Admitted] = []
         if session.mounts or (session.teams and not reason):
             session, mounts = await self.mounter.opening(Lineage(session, lineage.ancestors))
+        recalled = Recalled(context="", entries=[])
+        if loaded:
+            # A resumed session's context takes the place of its last, so only what this one holds is not recalled.
+            keys = [*loaded.keys, *(key for one in mounts if one.loaded for key in one.loaded.keys)]
+            if task:
+                found = await self._find(Lineage(session, lineage.ancestors), task, loaded.room)
+                recalled = chosen(found, map(mark_of, keys), loaded.room)
+            session = session.having([*keys, *(entry.id for entry in recalled.entries)]).with_note(loaded.project)
         # What it resumes may have been deleted while it waited for the decision.
         is_stored = await (self.sessions.find(session.id) if session == old else self.sessions.store(session, revision))
-        return (session, loaded, mounts) if is_stored else None
+        return _Made(session, loaded, mounts, recalled) if is_stored else None
+
+    async def _find(self, lineage: Lineage, task: str, room: int) -> list[Candidate]:
+        try:
+            return await self.recaller.find(lineage, task, room)
+        except Problem as problem:
+            # Memory has been switched off since the context was loaded. The session's next request is told.
+            if not problem.is_refusal:
+                raise
+            return []
+
+    def _count_use(self, made: _Made, *, is_watched: bool) -> None:
+        if made.loaded is None:
+            return
+        mounted = [(one.mount, one.loaded) for one in made.mounts if one.loaded]
+        teams = [mount.drive for mount, _ in mounted if mount.kind == "team"]
+        self.usage.opened(made.session, teams, is_watched=is_watched)
+        self.usage.use(made.session.drive, made.loaded.notes)
+        for mount, loaded in mounted:
+            self.usage.use(mount.drive, loaded.notes)
+        self.recaller.count_as_used(made.recalled)
 
     async def _join(self, asked: OpenSession, actor: Actor) -> tuple[Reason | None, str | None]:
         joined = await self.bus.ask(SetMember(actor=actor, org=asked.org, user=asked.user, enterprise=asked.enterprise))
@@ -204,6 +237,7 @@ class Opener:
             access=asked.access or "write",
             ancestors=(parent.session.id, *parent.session.ancestors) if parent else (),
             teams=asked.teams_or(parent.session.teams if parent else ()),
+            project=asked.project or (parent.session.project if parent else None),
             backfill=asked.backfill,
             started_at=asked.started_at or datetime.fromtimestamp(now, UTC),
             start_given=asked.started_at is not None,
@@ -213,7 +247,8 @@ class Opener:
 
     async def _resume(self, old: Session, asked: OpenSession) -> Lineage:
         update = {"access": asked.access or old.access, "source": asked.url or old.source}
-        lineage = await self.sessions.lineage(old.model_copy(update={**update, "teams": asked.teams_or(old.teams)}))
+        moved = old.in_project(asked.project or old.project, self.clock())
+        lineage = await self.sessions.lineage(moved.model_copy(update={**update, "teams": asked.teams_or(old.teams)}))
         if lineage.ended:
             raise Problem(
                 "session_ended", "The session with this 'external_id' has ended. Use another for a new session."
@@ -226,25 +261,19 @@ class Opener:
             raise Problem("mismatch", "The session with this 'external_id' has another parent. Send that one, or none.")
         return lineage
 
-    async def _load(self, drive: str, actor: Actor) -> tuple[Reason | None, Loaded | None]:
-        if actor.access == "none":
+    async def load(self, lineage: Lineage, *, has_task: bool = False) -> tuple[Reason | None, Loaded | None]:
+        """Return why memory is off, or else the context of the session's own drive if it has any access."""
+        if lineage.actor.access == "none":
             return None, None
         try:
-            return None, await self.bus.ask(LoadContext(actor=actor, drive=drive))
+            return None, await load_context(self.bus, lineage.actor, lineage.session.drive, has_task=has_task)
         except Problem as problem:
             if problem.code != "memory_off":
                 raise
             return problem.reason, None
 
-    def _answer(
-        self,
-        session: Session,
-        actor: Actor,
-        loaded: Loaded | None,
-        mounts: list[Admitted],
-        asked: OpenSession,
-        base_url: str,
-    ) -> Opened:
+    def _answer(self, made: _Made, actor: Actor, asked: OpenSession, base_url: str) -> Opened:
+        session, loaded, mounts, recalled = made
         answer = Opened(
             session=session.id,
             enabled=not session.reason,
@@ -259,21 +288,13 @@ class Opener:
         answer.drive = session.drive
         answer.git_url, answer.mcp_url = git_url(base_url, session.drive), f"{base_url}/mcp"
         answer.mounts = [one.shown(base_url) for one in mounts]
+        answer.project = (
+            Project(id=session.project, path=session.project_path if loaded else None) if session.project else None
+        )
         if loaded:
-            answer.revision, answer.context, answer.context_truncated = (
-                loaded.revision,
-                loaded.context,
-                loaded.context_truncated,
-            )
-            answer.instructions = instructions(
-                asked.way_in,
-                writable=actor.access == "write",
-                drive_url=f"{base_url}/v1/drives/{session.drive}",
-                checkout=asked.checkout_path,
-                source=session.source,
-            )
-            if shared := about_mounts(asked.way_in, answer.mounts, base_url):
-                answer.instructions += f"\n{shared}"
+            answer.revision, answer.context_truncated = loaded.revision, loaded.context_truncated
+            answer.context, answer.recalled = loaded.context + recalled.context, recalled.entries
+            answer.instructions = instructions(asked, session, actor.access, answer.mounts, base_url)
         return answer
 
 

@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from memrepo_contracts.answers import SessionState
+from memrepo_contracts.drive import Project
 from memrepo_contracts.people import SessionSummary, UserSessions
 from memrepo_contracts.problems import bad_cursor
 from memrepo_gateway.core.gateway import Gateway
@@ -35,7 +36,8 @@ async def page(gateway: Gateway, drive: str, limit: int, cursor: str | None) -> 
 def state(lineage: Lineage) -> SessionState:
     session = lineage.session
     return SessionState(
-        **session.model_dump(include=SessionState.model_fields.keys() - {"access", "started_at"}),
+        **session.model_dump(include=SessionState.model_fields.keys() - {"access", "started_at", "project"}),
+        project=Project(id=session.project, path=session.project_path) if session.project else None,
         started_at=session.started_at.astimezone(UTC),
         session=session.id,
         parent=next(iter(session.ancestors), None),

@@ -7,7 +7,7 @@ not come back with its successor.
 
 import re
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -15,6 +15,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from memrepo_contracts import ids
+from memrepo_contracts.drive import Project
 from memrepo_contracts.messages import Access, Actor, Origin, least
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_gateway.core.mounts import Mounted
@@ -32,6 +33,8 @@ _ID = re.compile(rf"([a-z2-7]{{{ids.MEMBER_LENGTH}}})([a-z2-7]{{{_SLOT}}})[a-z2-
 # A change made through another gateway must be seen here within a second.
 _FRESH_SECONDS = 0.75
 _MAX_KNOWN = 10_000
+# These keep a record far below what one message of NATS holds.
+_MAX_PROJECTS, _MAX_GIVEN, _MARK = 500, 20_000, 8
 
 
 class Session(BaseModel, frozen=True):
@@ -64,9 +67,44 @@ class Session(BaseModel, frozen=True):
     had_guest: bool = False
     names_user: bool = False  # whom the platform has given as the `author` of a message, since it was shared
     names_others: bool = False
+    project: str | None = None
+    project_path: str | None = None  # of its note, when that was last loaded
+    earlier_projects: tuple[tuple[str | None, float], ...] = ()  # each with the time at which the session left it
+    given: str = ""  # the marks of the entries that it has had in a context or by recall, one after another
 
     def active(self, now: float) -> "Session":
         return self if now - self.active_at < ACTIVE_SECONDS else self.model_copy(update={"active_at": now})
+
+    def in_project(self, project: str | None, now: float) -> "Session":
+        if project == self.project:
+            return self
+        if len(self.earlier_projects) >= _MAX_PROJECTS:
+            raise Problem("too_large", f"A session changes 'project' at most {_MAX_PROJECTS} times. Open a new one.")
+        earlier = (*self.earlier_projects, (self.project, now))
+        return self.model_copy(update={"project": project, "project_path": None, "earlier_projects": earlier})
+
+    def with_note(self, project: Project | None) -> "Session":
+        return (
+            self.model_copy(update={"project_path": project.path}) if project and project.id == self.project else self
+        )
+
+    @property
+    def projects(self) -> list[str | None]:
+        """All that it has had, in order. A stored message names its project by its place here."""
+        return [*(project for project, _ in self.earlier_projects), self.project]
+
+    def project_at(self, at: datetime | None) -> int:
+        """Return the place in `projects` of the one that it had at this time, or has now."""
+        return sum(at is None or left <= at.timestamp() for _, left in self.earlier_projects)
+
+    @property
+    def marks(self) -> list[str]:
+        return [self.given[at : at + _MARK] for at in range(0, len(self.given), _MARK)]
+
+    def having(self, entries: Iterable[str]) -> "Session":
+        """Return the session once it has been given the entries with these ids or keys."""
+        given = "".join(dict.fromkeys([*self.marks, *map(mark_of, entries)]))[-_MAX_GIVEN * _MARK :]
+        return self if given == self.given else self.model_copy(update={"given": given})
 
 
 @dataclass(frozen=True)
@@ -96,6 +134,7 @@ class Lineage:
             origins=tuple(sorted({session.origin for session in everyone})),
             access=least(*(session.access for session in everyone)),
             source=own.source,
+            project=own.project,
             loaded=own.serial,
         )
 
@@ -128,6 +167,11 @@ def new_id(drive: str, external_id: str | None) -> str:
     if external_id is not None:
         salted = ids.digest("session", external_id, length=_SLOT) + salted[_SLOT:]
     return ids.split_drive(drive)[1] + salted
+
+
+def mark_of(entry: str) -> str:
+    """An entry's id and its key both begin with a hash of its text, so a mark outlasts a move but not a revision."""
+    return entry[:_MARK]
 
 
 def is_of(session_id: str, drive: str) -> bool:

@@ -40,6 +40,7 @@ class Piece(BaseModel):
     output: int | None = None  # the sequence of the record that has its text
     mute: bool = False  # it is like something that was erased
     unnamed: bool = False
+    project: int = 0  # its place in `Session.projects`
 
 
 class Output(BaseModel):
@@ -156,6 +157,7 @@ class Transcripts:
         undated = session.started_at if session.start_given else talk.accepted
         # Only where the platform names the others and never the user is a message without an author the user's.
         unnamed: Role = "user" if session.names_others and not session.names_user else "other"
+        projects = session.projects
         return [
             Said(
                 number=piece.number,
@@ -163,6 +165,7 @@ class Transcripts:
                 text=outputs.pop(piece.number) if piece.output else piece.text,
                 at=min(piece.at or undated, talk.accepted),
                 not_before=min(piece.at or session.started_at, talk.accepted),
+                project=projects[piece.project],
                 previous=None if piece.at or session.start_given else talk.previous,
             )
             for piece in talk.pieces
@@ -186,6 +189,7 @@ class Transcripts:
                 id=message.id,
                 at=message.at,
                 unnamed=message.unnamed and role == "user",
+                project=session.project_at(message.at),
             )
             for number, message in enumerate(batch, index.count)
             for role, text in message.texts.items()

@@ -53,9 +53,9 @@ class Recorder:
 
     def saw(self, drive: str, answer: object) -> None:
         if isinstance(answer, FileContent):
-            self._use(drive, [answer.path])
+            self.use(drive, [answer.path])
         elif isinstance(answer, Hits):
-            self._use(drive, {hit.path for hit in answer.hits})
+            self.use(drive, {hit.path for hit in answer.hits})
         elif isinstance(answer, Card) and answer.changed:
             self._mark(drive)
 
@@ -63,7 +63,7 @@ class Recorder:
         if paths:
             guesses = {guess for path in paths for guess in _guesses(path)}
             for drive in (session.drive, *(mount.drive for mount in session.mounts if mount.is_mounted)):
-                self._use(drive, guesses)
+                self.use(drive, guesses)
             self._count(session, session.drive)
             self._news(session.drive).unseen[_name(session.id)] = False
             await self.flush(session.drive)
@@ -111,7 +111,7 @@ class Recorder:
         if not session.backfill and not session.ancestors:
             self._news(drive).sessions[_name(session.id)] = min(session.started_at.timestamp(), self._clock())
 
-    def _use(self, drive: str, paths: Iterable[str]) -> None:
+    def use(self, drive: str, paths: Iterable[str]) -> None:
         if keys := [note_key(path) for path in paths if path != MEMORY]:
             self._news(drive).notes.update(dict.fromkeys(keys, round(self._clock() + 0.0005, 3)))
 

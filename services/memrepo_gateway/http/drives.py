@@ -11,14 +11,18 @@ from memrepo_contracts.drive import (
     Hits,
     ListCards,
     ListFiles,
+    ListProjects,
+    ProjectList,
     ReadFile,
     RevertCommit,
     SaveChanges,
     Search,
 )
 from memrepo_contracts.erasure import Erased
+from memrepo_contracts.ids import ProjectId
 from memrepo_contracts.messages import Body
 from memrepo_gateway.core.erasing import Erase
+from memrepo_gateway.core.projects import checked_project
 from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Decoded, Limit, router
 
 routes = router("Drives")
@@ -45,6 +49,8 @@ class Revert(Body):
 async def save_changes(call: Call, drive: str, body: ChangeSet, key: Key = None) -> Card:
     """Saves all of the changes as one commit, or none. A save from an older `base` is merged, never refused."""
     actor = call.caller.on_drive(drive)
+    if body.project:
+        body.project = checked_project(body.project, call.gateway.finder)
     return await call.caller.ask(
         SaveChanges(actor=actor, drive=drive, save=body, operation=call.caller.operation(key), keyed=bool(key))
     )
@@ -52,13 +58,27 @@ async def save_changes(call: Call, drive: str, body: ChangeSet, key: Key = None)
 
 @routes.get("/drives/{drive}/search")
 async def search(
-    call: Call, drive: str, q: Annotated[str, Query(max_length=8_000)], limit: Limit = 10, revision: Revision = None
+    call: Call,
+    drive: str,
+    q: Annotated[str, Query(max_length=8_000)],
+    limit: Limit = 10,
+    revision: Revision = None,
+    path: Annotated[str | None, Query(max_length=4_096, description="Only in files whose path begins so.")] = None,
+    project: Annotated[ProjectId | None, Query(description="As a session in it would, or `*` for all.")] = None,
 ) -> Hits:
-    """Entries, and lines of prose and other text files, best first."""
-    actor = call.caller.on_drive(drive)
+    """Entries, and lines of prose and other text files, best first. A session finds no other project's notes."""
+    actor, project = call.caller.on_drive(drive), checked_project(project, call.gateway.finder)
     return await call.caller.ask(
-        Search(actor=actor, drive=drive, query=q, limit=min(limit, MAX_PAGE), revision=revision)
+        Search(
+            actor=actor, drive=drive, query=q, limit=min(limit, MAX_PAGE), revision=revision, path=path, project=project
+        )
     )
+
+
+@routes.get("/drives/{drive}/projects")
+async def list_projects(call: Call, drive: str) -> ProjectList:
+    """The projects that have a note, by id."""
+    return await call.caller.ask(ListProjects(actor=call.caller.on_drive(drive), drive=drive))
 
 
 @routes.get("/drives/{drive}/files")

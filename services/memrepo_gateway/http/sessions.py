@@ -2,22 +2,34 @@ from datetime import UTC, datetime
 
 from pydantic import Field
 
-from memrepo_contracts.answers import Accepted, GuestMount, Interface, Mounts, Opened, SessionState
+from memrepo_contracts import ids
+from memrepo_contracts.answers import (
+    Accepted,
+    ChangedSession,
+    GuestMount,
+    Interface,
+    Mounts,
+    Opened,
+    Recalled,
+    SessionState,
+)
 from memrepo_contracts.cards import Cards
 from memrepo_contracts.messages import Access, Body
-from memrepo_gateway.core import guests, intake, roster, session_cards
+from memrepo_gateway.core import changing, guests, intake, roster, session_cards
+from memrepo_gateway.core.changing import SessionPatch
 from memrepo_gateway.core.instructions import about_mounts
 from memrepo_gateway.core.linking import enterprise_to_link
 from memrepo_gateway.core.messages import Messages
 from memrepo_gateway.core.opening import OpenSession
-from memrepo_gateway.core.sessions import session_ended
 from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Id, Limit, router
+from memrepo_notes.recall import DEFAULT_BYTES
 
 routes = router("Sessions")
 
 
-class SessionPatch(Body):
-    access: Access
+class Recall(Body):
+    query: str = Field(description="What the user has just said. It is not stored.")
+    max_bytes: int = Field(DEFAULT_BYTES, ge=0, le=100_000, description="The most that `context` may hold.")
 
 
 class Guest(Body):
@@ -50,17 +62,24 @@ async def read_session(call: Call, session: str) -> SessionState:
 
 
 @routes.patch("/sessions/{session}")
-async def set_access(call: Call, session: str, body: SessionPatch) -> SessionState:
-    """Changes the access of the session, and with it the most that its children have."""
-    call.caller.as_platform(content=False)
-    sessions = call.gateway.sessions
-    if (await sessions.require(session)).ended:
-        raise session_ended()
-    return roster.state(
-        await sessions.lineage(
-            await sessions.change(session, lambda old: old.model_copy(update={"access": body.access}))
-        )
-    )
+async def set_access(call: Call, session: str, body: SessionPatch) -> ChangedSession:
+    """Changes the session's access, and with it the most that its children have; or its project."""
+    call.caller.as_platform(content=body.sets_project)
+    changed = await changing.change(call.gateway, session, body, call.public_url)
+    if changed.context is not None:
+        for drive in (ids.drive_of(changed.org, changed.user), *(mount.drive for mount in changed.mounts)):
+            await call.caller.audit("notes.read", drive=drive, via="files")
+    return changed
+
+
+@routes.post("/sessions/{session}/recall")
+async def recall(call: Call, session: str, body: Recall) -> Recalled:
+    """The entries that bear on the query, from the session's drive and its mounts, and that it has not had yet."""
+    call.caller.on_session(session)
+    recalled = await call.gateway.opener.recaller.recall(session, body.query, body.max_bytes)
+    for drive in {entry.drive for entry in recalled.entries} if call.caller.key else ():
+        await call.caller.audit("notes.read", drive=drive, via="search")
+    return recalled
 
 
 @routes.post("/sessions/{session}/messages", status_code=202)

@@ -48,7 +48,8 @@ async def _page(gateway: Gateway, request: ReadTranscripts) -> Transcripts:
             if size > _PAGE_CHARS or count == _PAGE_RECORDS:
                 page.more = True
                 break
-            if session_id not in sessions:
+            # A message in a later project than the first may have come since its session was read.
+            if session_id not in sessions or any(piece.project for piece in talk.pieces):
                 sessions[session_id] = await _standing(gateway, session_id)
             if (lineage := sessions[session_id]) and (talk.position or position) > request.since:
                 session, shared = lineage.session, bool(lineage.session.mounts) or lineage.hears_others

@@ -10,8 +10,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from memrepo_contracts.answers import Recalled
 from memrepo_contracts.cards import Card, Entry, FileChange, Hit
-from memrepo_contracts.drive import FileContent, FileList, Hits
+from memrepo_contracts.drive import FileContent, FileList, Hits, ListedProject
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.http.mcp import tools
 from memrepo_notes import encoding
@@ -40,10 +41,13 @@ _IF_MISSING = {
 }
 
 
-def files(found: FileList, mounts: list[str]) -> str:
+def files(found: FileList, projects: list[ListedProject], mounts: list[str]) -> str:
     lines = [f"{file.path} ({file.size:,} bytes)" for file in found.files]
     if found.next:
         lines.append(f'\nThere are more. Call memory_list with cursor="{found.next}", or use memory_search.')
+    if projects:
+        listed = (f"{_quoted([one.id])}: {one.path} ({one.entries:,} entries)" for one in projects)
+        lines += ["\nProjects, by the id that memory_search takes:", *_fitting(listed)]
     if mounts:
         lines.append(f"\nShared drives, for the `drive` argument: {_quoted(mounts)}.")
     return "\n".join(["Files in memory:", *lines])
@@ -127,6 +131,13 @@ def hits(found: Hits, limit: int) -> str:
     if found.indexing:
         paragraphs.append("Some notes are found only by their words for now, not yet by their meaning.")
     return "\n\n".join(paragraphs)
+
+
+def recalled(found: Recalled) -> str:
+    if not found.entries:
+        return "Memory has nothing on this that you have not been given already."
+    ids = [f"{entry.id}: {_short(entry.text, _OPENING // 2)}" for entry in found.entries]
+    return "\n".join([found.context.lstrip("\n"), "Ids for memory_revise and memory_forget:", *ids])
 
 
 def _hit(hit: Hit) -> str:

@@ -4,10 +4,11 @@ import re
 
 from memrepo_contracts.cards import Card
 from memrepo_contracts.changes import ChangeSet
-from memrepo_contracts.drive import FileContent, ListFiles, ReadFile, SaveChanges, Search
+from memrepo_contracts.drive import FileContent, ListFiles, ListProjects, ReadFile, SaveChanges, Search
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.callers import Caller
 from memrepo_gateway.core.mounts import OWN
+from memrepo_gateway.core.projects import checked_project
 from memrepo_gateway.http.mcp import results, tools
 from memrepo_notes.files import is_markdown
 
@@ -34,12 +35,25 @@ async def run(caller: Caller, asked: tools.Arguments, key: str | None) -> tuple[
             limit = min(asked.limit, _MAX_FILES)
             listing = ListFiles(actor=actor, drive=drive, revision=asked.revision, limit=limit, cursor=asked.cursor)
             others = _names(caller) if drive == caller.drive else []
-            return results.files(await caller.ask(listing), others), None
+            files = await caller.ask(listing)
+            projects = [] if asked.cursor else (await caller.ask(ListProjects(actor=actor, drive=drive))).projects
+            return results.files(files, projects, others), None
+        case tools.Recall():
+            recaller = caller.gateway.opener.recaller
+            return results.recalled(await recaller.recall(actor.session or "", asked.query, asked.max_bytes)), None
         case tools.Read():
             return results.file(await _read(caller, drive, asked), asked.offset), None
         case tools.Search():
             limit = min(asked.limit, _MAX_HITS)
-            search = Search(actor=actor, drive=drive, query=asked.query, limit=limit, revision=asked.revision)
+            search = Search(
+                actor=actor,
+                drive=drive,
+                query=asked.query,
+                limit=limit,
+                revision=asked.revision,
+                path=asked.path and (_linked(asked.path) or asked.path),
+                project=checked_project(asked.project, caller.gateway.finder),
+            )
             return results.hits(await caller.ask(search), limit), None
     assert isinstance(asked, tools.Saving)
     change = asked.model_dump(exclude={"base", "message", "drive"}, exclude_none=True) | {"op": _OPS[type(asked)]}

@@ -1,0 +1,175 @@
+"""Which notes of a drive belong to which project.
+
+A project is a note under `projects/` whose front matter names it, with any notes in the folder of the same name. No
+note belongs to two projects, and one that is in the archive belongs where it did before.
+"""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import replace
+
+from memrepo_notes import links, project_ids
+from memrepo_notes.draft import new_note
+from memrepo_notes.files import MEMORY, File, Files, is_markdown, note_at
+from memrepo_notes.lazy import lazy
+from memrepo_notes.note import Note
+from memrepo_notes.parse import parse
+
+FOLDER = "projects/"
+ARCHIVE = "archive/"
+
+
+class Projects:
+    """It reads no note until it is asked, so a session without a project pays nothing for it."""
+
+    def __init__(self, files: Files) -> None:
+        self.files = files
+
+    @lazy
+    def notes(self) -> dict[str, list[str]]:
+        """The notes that name each project. A project has several only after an import or a copy."""
+        notes: dict[str, list[str]] = {}
+        for path, project in self._by_path.items():
+            notes.setdefault(project, []).append(path)
+        return notes
+
+    @lazy
+    def _paths(self) -> list[str]:
+        """Those that may belong to a project. An import with a prefix puts its `projects/` further down."""
+        return sorted((path for path in self.files if f"/{FOLDER}" in f"/{path.lower()}"), key=_rank)
+
+    @lazy
+    def _by_path(self) -> dict[str, str]:
+        notes = {path: note for path in self._paths if (note := note_at(self.files, path))}
+        return {path: project for path, note in notes.items() if (project := project_ids.named_in(note.front))}
+
+    @lazy
+    def _by_folder(self) -> dict[str, str]:
+        return {_folder_of(path): project for path, project in reversed(self._by_path.items())}
+
+    def owner(self, path: str) -> str | None:
+        """Return the project that a file belongs to, whether the file exists or not."""
+        if path in self._by_path:
+            return self._by_path[path]
+        folder = path.removeprefix(ARCHIVE).casefold()
+        while folder := folder.rpartition("/")[0]:
+            if folder in self._by_folder:
+                return self._by_folder[folder]
+        return None
+
+    def is_inside_one(self, prefix: str) -> bool:
+        """Whether a prefix of paths spells out the note or the folder of a project."""
+        stem = prefix.rstrip("/")
+        return any(_is_under_projects(path) and path in self.files for path in (stem, f"{stem}.md")) or bool(
+            self.owner(prefix)
+        )
+
+    def note_of(self, project: str) -> str:
+        """Return the path of the project's note: the one that names it, else one to adopt, else a new one."""
+        if project in self.notes:
+            return self.notes[project][0]
+        free: dict[str, str] = {}
+        for note in self._unnamed():
+            free.setdefault(_name_of(note), note)
+        new_names = project_ids.new_names(project)
+        for name in (*project_ids.known_as(project), *map(project_ids.folded, new_names)):
+            if name in free:
+                return free[name]
+        # The folder may be spelt with capitals already, and a drive holds only one spelling.
+        root = next((path[: len(FOLDER)] for path in self._paths if path.lower().startswith(FOLDER)), FOLDER)
+        return next(f"{root}{name}.md" for name in new_names if f"{FOLDER}{name}" not in self._by_folder)
+
+    def awaits_adoption(self, project: str) -> bool:
+        """Whether the project has no note yet, and an agent has left a note or a folder of its name."""
+        if project in self.notes:
+            return False
+        folder = _folder_of(self.note_of(project))
+        return any(_is_at(path, folder) for path in self._paths)
+
+    def _unnamed(self) -> Iterator[str]:
+        """Yield the notes under `projects/` that belong to no project, then a note's path for each such folder."""
+        free = [path for path in self._paths if _is_under_projects(path) and self.owner(path) is None]
+        yield from (path for path in free if note_at(self.files, path))
+        for folder in dict.fromkeys(posixpath.dirname(path) for path in free):
+            if "/" in folder.removeprefix(ARCHIVE) and f"{folder}.md" not in self.files:
+                yield f"{folder}.md"
+
+
+class Scope:
+    """What a session in one project, or in none, is given of a drive."""
+
+    def __init__(self, projects: Projects, project: str | None) -> None:
+        self.projects = projects
+        self.project = project
+        self.path = projects.note_of(project) if project else None
+
+    @property
+    def notes(self) -> list[str]:
+        """The project's notes that a session starts with."""
+        if self.project is None or self.path is None or self.path not in self.projects.files:
+            return []
+        return self.projects.notes.get(self.project, [self.path])
+
+    def is_own(self, path: str) -> bool:
+        if self.path is None:
+            return False
+        owner = self.projects.owner(path)
+        return owner == self.project if owner else _is_at(path, _folder_of(self.path))
+
+    def is_foreign(self, path: str) -> bool:
+        """Whether a file is another project's. To a session with a project, so is all else under `projects/`."""
+        if self.project is None:
+            return self.projects.owner(path) is not None
+        return (_is_under_projects(path) or self.projects.owner(path) is not None) and not self.is_own(path)
+
+    def claim(self, files: Files, touched: set[str]) -> dict[str, File]:
+        """Return what must change after a save, so that each note that it wrote for the project names the project."""
+        project, main = self.project, self.path
+        if project is None or main is None:
+            return {}
+        names = project_ids.known_as(project)
+        new = [path for path in touched if path in files and path not in self.projects.files]
+        wanted = {path for path in new if _is_under_projects(path) and _name_of(path) in names}
+        # A folder of notes that has no note beside it gets one, since only a note can name the project.
+        needs_note = project not in self.projects.notes and any(map(self.is_own, touched))
+        if (main in touched and main in files) or (needs_note and any(map(self.is_own, files))):
+            wanted.add(main)
+        changed: dict[str, File] = {}
+        for path in sorted(wanted):
+            note = note_at(files, path) if path in files else new_note(path)
+            if note and not project_ids.named_in(note.front) and self.projects.owner(path) in (None, project):
+                changed[path] = File(naming(note, project))
+                if path not in self.projects.files:
+                    changed[MEMORY] = links.add_to_index({**files, **changed}, path)
+        return changed
+
+
+def naming(note: Note, project: str) -> Note:
+    """Return the note with front matter that names the project."""
+    return parse(replace(note, front=project_ids.with_name(note.front, project, note.eol)).text)
+
+
+def is_archived(path: str) -> bool:
+    return path.startswith(ARCHIVE)
+
+
+def _is_under_projects(path: str) -> bool:
+    return path.removeprefix(ARCHIVE).lower().startswith(FOLDER)
+
+
+def _folder_of(note: str) -> str:
+    return posixpath.splitext(note.removeprefix(ARCHIVE))[0].casefold()
+
+
+def _is_at(path: str, folder: str) -> bool:
+    """Whether a file is the folder's note, or is in the folder."""
+    is_note = is_markdown(path) and _folder_of(path) == folder
+    return is_note or path.removeprefix(ARCHIVE).casefold().startswith(f"{folder}/")
+
+
+def _name_of(note: str) -> str:
+    return project_ids.folded(_folder_of(note).removeprefix(FOLDER))
+
+
+def _rank(path: str) -> tuple[bool, bool, str]:
+    return is_archived(path), not _is_under_projects(path), path

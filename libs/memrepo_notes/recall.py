@@ -1,0 +1,44 @@
+"""How recalled entries are written into a prompt: under the note that each is from, within a budget."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memrepo_notes.blocks import plain
+from memrepo_notes.context import RECALLED, introduces, without_sources
+from memrepo_notes.note import Note
+from memrepo_notes.words import words
+
+DEFAULT_BYTES = 1_500
+
+_TITLE_CHARS = 80
+_MORE = "  - (The note has more lines under this entry.)\n"
+
+
+class Excerpt(NamedTuple):
+    place: str  # its note, and what it stands under if that adds to the note's name
+    lines: str
+
+
+def excerpt(path: str, note: Note, number: int, position: int) -> Excerpt:
+    section = note.sections[number]
+    above = next((block for block in reversed(section.body[:position]) if not block.is_bullet), None)
+    titles = [section.title or "", above.raw.strip() if above and introduces(above) else ""]
+    telling = [f'"{title[:_TITLE_CHARS]}"' for title in titles if not set(words(title)) <= set(words(path))]
+    place = f"{path}, under {', '.join(telling)}" if telling else path
+    return Excerpt(place, plain(without_sources(section.body[position].raw)))
+
+
+def within(excerpts: Sequence[Excerpt], budget: int) -> tuple[str, list[int]]:
+    """Return the text for as many excerpts as fit, tried in their order, and the indexes of those that it holds."""
+    by_title: dict[str, list[str]] = {}
+    taken = []
+    for at, (place, whole) in enumerate(excerpts):
+        title = f"\n{RECALLED}{place}]\n"
+        room = budget - (0 if title in by_title else len(title.encode()))
+        first, _, rest = whole.partition("\n")
+        forms = (whole, f"{first}\n{_MORE}") if rest else (whole,)
+        if lines := next((form for form in forms if len(form.encode()) <= room), None):
+            by_title.setdefault(title, []).append(lines)
+            budget = room - len(lines.encode())
+            taken.append(at)
+    return "".join(title + "".join(lines) for title, lines in by_title.items()), taken

@@ -1,0 +1,36 @@
+"""A session's project: checks the id that a platform gives, and loads what a session in that project starts with."""
+
+from contextlib import suppress
+from typing import overload
+
+from memrepo_contracts import ids
+from memrepo_contracts.drive import AdoptNote, LoadContext, Loaded
+from memrepo_contracts.messages import Actor
+from memrepo_contracts.problems import Problem
+from memrepo_notes.project_ids import canonical
+from memrepo_runtime.bus import Bus
+from memrepo_runtime.credentials import Finder
+
+
+@overload
+def checked_project(given: str, finder: Finder) -> str: ...
+@overload
+def checked_project(given: str | None, finder: Finder) -> str | None: ...
+def checked_project(given: str | None, finder: Finder) -> str | None:
+    """Return the id in its one spelling. It is written into a note, so it must hold no credential."""
+    project = given and canonical(given)
+    if project and finder.find(project):
+        raise Problem("secret_detected", "'project' holds a credential. Name the project without it.")
+    return project
+
+
+async def load_context(bus: Bus, actor: Actor, drive: str, *, has_task: bool = False) -> Loaded:
+    """A note that is adopted is marked at once, or a second project of the same name would be given it too."""
+    request = LoadContext(actor=actor, drive=drive, has_task=has_task)
+    loaded = await bus.ask(request)
+    if loaded.awaits_adoption and actor.access == "write":
+        # A session that may only read a team's drive is given the note without marking it.
+        with suppress(Problem):
+            await bus.ask(AdoptNote(actor=actor, drive=drive, operation=ids.random(24), keyed=False))
+        loaded = await bus.ask(request)
+    return loaded
