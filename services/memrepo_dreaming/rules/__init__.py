@@ -1,0 +1,29 @@
+"""What a dream can tell without a language model.
+
+These are pure functions over word lists. Each does only what is certain: in doubt nothing is learned, merged or
+removed, and in doubt about privacy nothing is kept.
+"""
+
+from memrepo_dreaming.rules.comparing import meant, same_words, says_no_more
+from memrepo_dreaming.rules.dates import has_expired
+from memrepo_dreaming.rules.privacy import banned_topic, is_off_the_record, touches
+from memrepo_dreaming.rules.reading import ForgetRequest, Lesson, Passed, Reading, Turn, read
+from memrepo_dreaming.rules.voice import is_injected, own_words
+
+__all__ = [
+    "ForgetRequest",
+    "Lesson",
+    "Passed",
+    "Reading",
+    "Turn",
+    "banned_topic",
+    "has_expired",
+    "is_injected",
+    "is_off_the_record",
+    "meant",
+    "own_words",
+    "read",
+    "same_words",
+    "says_no_more",
+    "touches",
+]

@@ -1,0 +1,69 @@
+"""The shapes of sentence with which a user marks something as lasting, or asks to have it forgotten."""
+
+from dataclasses import dataclass
+
+from memrepo_dreaming.rules.sentences import masked
+from memrepo_dreaming.rules.vocabulary import Language, english, languages
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A sentence that has the shape of a lesson. It may yet be refused, as a question for instance."""
+
+    text: str
+    language: Language
+    is_asked: bool = False
+    is_order: bool = False
+    needs_project: bool = False
+
+
+def candidate(sentence: str) -> Candidate | None:
+    """Return the sentence, without its filler, if it has the shape of a lesson in some language."""
+    for language in languages():
+        text = language.after("filler", sentence)
+        seen = masked(text)
+        if slot := language.slot("remember", seen):
+            return Candidate(text[slot].strip(" ,，、:："), language, is_asked=True)
+        if language.slot("remember_whole", seen):
+            return Candidate(text, language, is_asked=True)
+        if language is english():
+            if found := _english_shape(text, seen):
+                return found
+        elif language.find("henceforth", seen) or language.opening("standing_order", seen):
+            return Candidate(text, language)
+    return None
+
+
+def to_forget(sentence: str) -> str | None:
+    """Return what the sentence asks to have forgotten, or None."""
+    for language in languages():
+        text = language.after("filler", sentence)
+        seen = masked(text)
+        if (slot := language.slot("forget", seen)) and not language.find("temporary", seen):
+            about = text[slot].strip(" ,，、")
+            is_doubtful = language.has("pointer", about) or language.find("question", seen)
+            return None if is_doubtful and not language.opening("polite_question", seen) else about
+    return None
+
+
+def _english_shape(text: str, seen: str) -> Candidate | None:
+    words = english()
+    main = words.after("lead_in", seen)
+    order = words.after("before_order", seen)
+    is_order = _is_order(words.after("always", order))
+    if is_order and (words.opening("always", order) or words.find("habitual", seen)):
+        return Candidate(text, words, is_asked=bool(words.opening("remember_cue", main)), is_order=True)
+    if words.find("henceforth", seen):
+        return Candidate(text, words, is_order=is_order)
+    if words.opening("custom", main) or words.opening("about_oneself", main):
+        return Candidate(text, words)
+    if words.opening("project_fact", main) or (words.opening("we_use", main) and words.find("settled", seen)):
+        return Candidate(text, words, needs_project=True)
+    return None
+
+
+def _is_order(text: str) -> bool:
+    """Return whether the text begins with a verb in its plain form, as far as that shows without a dictionary."""
+    first, _, rest = text.partition(" ")
+    has_subject = english().opening("auxiliary", rest) and not english().opening("do_not", text)
+    return first[:1].isalpha() and bool(rest) and not english().opening("no_verb", text) and not has_subject
