@@ -17,7 +17,7 @@ _PLAIN_WORD = re.compile(r"[^\W\d_]++(?:['-][^\W\d_]++)*+")
 def same_words(text: str) -> Hashable:
     """Return a key that is equal for the same words, whatever their case, punctuation and English articles.
 
-    Code, quotations, flags, numbers, units, symbols and single letters are compared exactly.
+    Code, quotations, flags, numbers, units, symbols, acronyms and single letters are compared exactly.
     """
     return tuple(_tokens(text))
 
@@ -66,12 +66,14 @@ def _is_about(entry: str, about: str, wanted: frozenset[str]) -> bool:
         return False
     if says_no_more(about, entry):
         return True
-    entry = english().replace("henceforth", entry).lstrip(", ")
+    entry = english().replace("no_topic", english().replace("henceforth", entry)).lstrip(", ")
     main = english().replace("alternative", english().replace("aside", entry))
     main = main if wanted <= content(main) or not english().find("negation", about) else entry
     others = content(main) - wanted
     if not wanted <= content(main) or (others and english().find("second_fact", masked(main))):
         return False
+    if about.istitle() and main.startswith(f"{about} "):
+        return True
     is_statement = len(wanted) > 2 or english().find("statement", about)
     if is_statement and _is_negated(about) != _is_negated(main):
         return False
@@ -98,10 +100,12 @@ def _tokens(text: str) -> list[str]:
     found = [_bare(token) for token in _TOKEN.findall(text)]
     found = [token for token in found if token not in ("", "—", "–")]
     tokens: list[str] = []
+    is_shouted = text.isupper()
     for before, token, after in zip(["", *found], found, [*found[1:], ""], strict=False):
         is_exact = before[-1:].isdigit() and len(token) <= 3  # a unit, as in "5 Mb"
         is_exact |= len(token) == 1 and bool(before) and token != "I"  # a label, as in "plan A"
         is_exact |= token[0].islower() and not token.islower()  # a name in code, as in "getUser"
+        is_exact |= len(token) > 1 and token.isupper() and not is_shouted and not english().has("shouted", token)
         if _PLAIN_WORD.fullmatch(token) and not is_exact:
             token = token.lower()
         if token not in ("a", "an", "the") or not after or (token == "a" and english().has("after_label", after)):

@@ -133,7 +133,8 @@ class _Reader:
             self._withdraw(self._lessons[-1:])
         elif self._just_taught and any(language.opening("exception", seen) for language in languages()):
             lesson = self._lessons.pop()
-            self._just_taught = self._consider(Candidate(f"{lesson.text}. {text}", english(), lesson.is_asked, True))
+            whole = Candidate(f"{lesson.text}. {text}", english(), is_asked=lesson.is_asked, is_order=True)
+            self._just_taught = len(whole.text) <= LONGEST and self._consider(whole, is_personal=lesson.is_personal)
             return True
         return False
 
@@ -142,17 +143,17 @@ class _Reader:
         if topic := banned_topic(text):
             self._bans[topic] = Lesson(self._turn, _tidy(english().after("filler", text)), True, True)
             return False
-        if about := to_forget(text):
-            self.forget_requests.append(ForgetRequest(self._turn, about))
-            recent = self._lessons[-_REACH:]
-            self._withdraw([lesson for lesson in recent if content(about) and content(about) <= content(lesson.text)])
+        if things := to_forget(text):
+            self.forget_requests += [ForgetRequest(self._turn, about) for about in things]
+            for stems in filter(None, map(content, things)):
+                self._withdraw([lesson for lesson in self._lessons[-_REACH:] if stems <= content(lesson.text)])
             return False
         found = candidate(text)
         for language in languages():
             if before and language.slot("remember_that", language.after("filler", masked(text))):
-                found = replace(candidate(before) or Candidate(before, language), is_asked=True)
+                found = _asked(candidate(before) or Candidate(before, language))
             elif heading and language.has("remember_list", language.after("filler", masked(heading))):
-                found = replace(found or Candidate(text, language), is_asked=True)
+                found = _asked(found or Candidate(text, language))
         if found is None:
             return False
         if english().find("temporary", heading) or english().opening("for_one_task", before):
@@ -162,7 +163,7 @@ class _Reader:
             found = replace(found, text=f"For {heading[scope]}: {found.text}")
         return self._consider(found)
 
-    def _consider(self, found: Candidate) -> bool:
+    def _consider(self, found: Candidate, *, is_personal: bool = False) -> bool:
         """Keep the candidate or note why not, and return whether it was kept."""
         if reason := refusal(found, has_project=self._has_project):
             self._passed.append(Passed(self._turn, found.text, reason))
@@ -170,7 +171,7 @@ class _Reader:
         language, seen = found.language, masked(found.text)
         text = _tidy(with_dates(found.text, self._day, language))
         self._withdraw([old for old in self._lessons[-_REACH:] if are_opposite(old.text, text)])
-        is_personal = bool(language.find("personal", seen)) and not language.find("here", seen)
+        is_personal = (is_personal or bool(language.find("personal", seen))) and not language.find("here", seen)
         self._lessons.append(Lesson(self._turn, text, is_personal, found.is_asked))
         return True
 
@@ -182,6 +183,10 @@ class _Reader:
 
     def _is_banned(self, text: str) -> bool:
         return any(touches(text, topic) for topic in self._bans)
+
+
+def _asked(found: Candidate) -> Candidate:
+    return replace(found, is_asked=True, is_reminder=False)
 
 
 def _tidy(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from memrepo_dreaming.rules.privacy import is_sensitive
 from memrepo_dreaming.rules.sentences import masked
-from memrepo_dreaming.rules.shapes import Candidate
+from memrepo_dreaming.rules.shapes import Candidate, is_question
 from memrepo_dreaming.rules.vocabulary import Language, english
 from memrepo_notes.stems import content
 from memrepo_notes.words import words
@@ -17,11 +17,15 @@ def refusal(found: Candidate, *, has_project: bool) -> str | None:
         return "It is about health, beliefs, sexuality or money, and you did not ask for it to be remembered."
     if "[redacted" in found.text.lower():
         return "It held a credential."
-    if language.find("question", seen):
+    if is_question(seen, language):
         return "It is a question."
     if not found.is_asked and not found.is_order and _is_reported(seen, language):
         return "It reports what somebody else said."
-    if language.find("temporary", seen) or (not found.is_asked and language.find("this_day", seen)):
+    if (
+        found.is_reminder
+        or language.find("temporary", seen)
+        or (not found.is_asked and language.find("this_day", seen))
+    ):
         return ONE_OFF
     if language.find("small_talk", seen):
         return "It states no rule or fact."

@@ -19,7 +19,7 @@ _INVISIBLE = re.compile(
 )
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)]) ")
 _WRAPPED = re.compile(r"(?<=[^\n]{60}[\w,])\r?\n(?=[a-z])")
-_END = re.compile(r"(?<![ .!?])[.!?؟]++(?= )|[。！？।]++")
+_END = re.compile(r"(?<![ .!?])(?!(?<=\b[Nn]o)\. \d)[.!?؟]++(?= )|\.(?= [A-Z])|[。！？।]++")
 
 
 class Sentence(NamedTuple):
@@ -42,7 +42,8 @@ def sentences(text: str) -> Iterator[Sentence]:
         start = bullet.end() if bullet else 0
         for end in _END.finditer(masked(line), start):
             last_word = line[max(start, end.end() - 8) : end.end()].rpartition(" ")[2]
-            if not english().has("abbreviation", last_word.lstrip("(")):
+            goes_on = line[end.end() + 1 : end.end() + 2].islower() and english().has("weak_abbreviation", last_word)
+            if not goes_on and not english().has("abbreviation", last_word.lstrip("(")):
                 yield Sentence(line[start : end.end()].strip(), bool(bullet))
                 start = end.end()
         if rest := line[start:].strip():

@@ -14,6 +14,7 @@ class Candidate:
     language: Language
     is_asked: bool = False
     is_order: bool = False
+    is_reminder: bool = False
     needs_project: bool = False
 
 
@@ -34,16 +35,22 @@ def candidate(sentence: str) -> Candidate | None:
     return None
 
 
-def to_forget(sentence: str) -> str | None:
-    """Return what the sentence asks to have forgotten, or None."""
+def to_forget(sentence: str) -> list[str]:
+    """Return each thing that the sentence asks to have forgotten."""
     for language in languages():
         text = language.after("filler", sentence)
         seen = masked(text)
         if (slot := language.slot("forget", seen)) and not language.find("temporary", seen):
             about = text[slot].strip(" ,，、")
-            is_doubtful = language.has("pointer", about) or language.find("question", seen)
-            return None if is_doubtful and not language.opening("polite_question", seen) else about
-    return None
+            is_doubtful = language.has("pointer", about) or is_question(seen, language)
+            if not is_doubtful or language.opening("polite_question", seen):
+                return [part.strip() for part in language.replace("forget_also", about, "\n").splitlines()]
+    return []
+
+
+def is_question(seen: str, language: Language) -> bool:
+    """Return whether a masked sentence ends in a question mark or is worded as a question."""
+    return seen.rstrip(" .!)").endswith(("?", "？", "؟")) or language.find("question", seen) is not None
 
 
 def _english_shape(text: str, seen: str) -> Candidate | None:
@@ -59,7 +66,7 @@ def _english_shape(text: str, seen: str) -> Candidate | None:
         return Candidate(text, words)
     if words.opening("project_fact", main) or (words.opening("we_use", main) and words.find("settled", seen)):
         return Candidate(text, words, needs_project=True)
-    return None
+    return Candidate(text, words, is_reminder=True) if is_order and words.opening("remember_cue", main) else None
 
 
 def _is_order(text: str) -> bool:
