@@ -20,7 +20,7 @@ from memrepo_runtime.errors import CannotStart
 # The `system` of a model that is set as `openai:` with a base URL.
 COMPATIBLE = "openai-compatible"
 
-_EXTRAS = ("bedrock", "cohere", "groq", "mistral", "xai")
+_EXTRAS = ("bedrock", "groq", "mistral")
 _LIBRARIES = ("pydantic", "pydantic_ai", "anthropic", "openai", "google", "google_genai", "botocore", *_EXTRAS)
 
 
@@ -35,8 +35,9 @@ def connect(settings: Settings) -> Model:
             "anthropic:<model> or openai:<model>; for any compatible endpoint, set MEMREPO_DREAM_BASE_URL too."
         ) from None
     except ImportError:
-        extra = next((f"memrepo[{extra}]" for extra in _EXTRAS if extra in kind), f"pydantic-ai-slim[{kind}]")
-        raise CannotStart(f"The provider {kind} needs more packages. Run: pip install '{extra}'") from None
+        installs = (f"Run: pip install 'memrepo[{extra}]'" for extra in _EXTRAS if extra in kind)
+        remedy = next(installs, "Use its OpenAI-compatible endpoint, with openai:<model> and MEMREPO_DREAM_BASE_URL.")
+        raise CannotStart(f"The client library for {kind} is not installed. {remedy}") from None
     url = settings.dream_base_url or (os.getenv("OPENAI_BASE_URL") if kind == "openai" else None)
     key = settings.dream_api_key.get_secret_value().strip() if settings.dream_api_key else ""
     if not key and provider_class.credential_env_vars and not kind.startswith("gateway/"):

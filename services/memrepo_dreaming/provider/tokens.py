@@ -4,7 +4,8 @@ import re
 
 # Tokenizers split a text about so before they encode it: a few Chinese, Japanese or Korean characters, a word with the
 # sign before it, up to three digits, or a run of signs.
-_PIECE = re.compile(r"[\u3040-\ud7ff]{1,2}|[^\w\s]?[^\W\d\u3040-\ud7ff]{1,16}|\d{1,3}|[^\w\s]+")
+_CJK, _SIGNS = r"\u3040-\ud7ff", r"!-/:-@\[-`{-~"
+_PIECE = re.compile(rf"[{_CJK}]{{1,2}}|[{_SIGNS}]?[^\s\d{_SIGNS}{_CJK}]{{1,16}}|\d{{1,3}}|[{_SIGNS}]+")
 
 
 def estimate_tokens(text: str) -> int:
