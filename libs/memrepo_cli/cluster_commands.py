@@ -99,7 +99,7 @@ def doctor(
     ] = None,
     all_drives: Annotated[bool, typer.Option("--all-drives", help="Read every drive, and not 100 of them.")] = False,
 ) -> None:
-    """Check NATS, the services and the drives, and say what to fix. Exits with 1 on a fault, 3 if it cannot tell."""
+    """Check NATS, the services, the drives and the model, and say what to fix. Exits 1 on a fault, 3 if unsure."""
     from memrepo_cli import target
     from memrepo_cli.doctor import examining
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.service.cluster import Cluster, memrepo
 from tests.service.platform import Platform, eventually, remember
+from tests.service.stand_in import Failure, StandIn
 
 
 def monitors(cluster):
@@ -28,6 +29,26 @@ def test_it_names_a_missing_service_a_dead_owner_and_lax_syncing_and_never_guess
     printed = memrepo("doctor", *monitors(cluster), settings=settings, status=1)
     for expected in ("Set `sync_interval: always`", "No copy of drive answers", "64 of 64 partitions have no live"):
         assert expected in printed
+
+
+def test_it_tries_the_model_with_one_call_even_if_the_bus_is_down(tmp_path):
+    def finding(**settings):
+        settings = {f"MEMREPO_DREAM_{name.upper()}": value for name, value in settings.items()}
+        bus, model = memrepo("doctor", "--data-dir", tmp_path, settings=settings, status=1).splitlines()
+        assert bus.startswith("fault   bus")
+        assert "a-dummy-key" not in model
+        return " ".join(model.split())
+
+    assert finding().startswith("ok model MEMREPO_DREAM_MODEL is not set")
+    assert finding(reasoning="lots").startswith("fault model MEMREPO_DREAM_REASONING")
+    with StandIn(lambda call: {"colours": ["red", "white"]}) as model:
+        settings = {"model": "openai:stand-in", "base_url": f"{model.url}/v1", "api_key": "a-dummy-key"}
+        assert finding(**settings).startswith("ok model openai:stand-in answered in")
+        model.script = lambda call: Failure(401)
+        assert finding(**settings).startswith(
+            "fault model openai:stand-in: The model's provider did not accept the key"
+        )
+        assert len(model.calls) == 2
 
 
 @pytest.mark.processes

@@ -1,4 +1,4 @@
-"""Looks at NATS, the services and the drives. It changes nothing."""
+"""Looks at NATS, the services, the drives and the model. It changes nothing."""
 
 import asyncio
 import random
@@ -13,7 +13,7 @@ from nats.aio.client import Client
 from nats.js import JetStreamContext, api
 
 from memrepo_cli import inventory, nats_server, presence, target
-from memrepo_cli.doctor import findings
+from memrepo_cli.doctor import findings, model
 from memrepo_cli.doctor.findings import Finding
 from memrepo_drive import backups, ownership
 from memrepo_drive.leases import Leases
@@ -26,6 +26,12 @@ _LEASE_SECONDS = 6
 
 
 async def examine(folder: Path | None, monitors: Sequence[str], all_drives: bool) -> AsyncIterator[Finding]:
+    async for finding in _cluster(folder, monitors, all_drives):
+        yield finding
+    yield await model.examine()
+
+
+async def _cluster(folder: Path | None, monitors: Sequence[str], all_drives: bool) -> AsyncIterator[Finding]:
     async with AsyncExitStack() as stack:
         try:
             client, replicas = await stack.enter_async_context(target.reaching(folder, "doctor"))
