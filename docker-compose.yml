@@ -13,7 +13,7 @@ x-environment: &environment
   OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
 
 x-service: &service
-  build: {context: ., dockerfile: deploy/Dockerfile}
+  build: {context: ., dockerfile: deploy/Dockerfile, args: {EXTRAS: "${MEMREPO_EXTRAS:-}"}}
   environment: *environment
   depends_on:
     nats: {condition: service_healthy}
@@ -57,6 +57,13 @@ services:
       MEMREPO_DREAM_MODEL: ${MEMREPO_DREAM_MODEL:-}
       MEMREPO_DREAM_BASE_URL: ${MEMREPO_DREAM_BASE_URL:-}
       MEMREPO_DREAM_API_KEY: ${MEMREPO_DREAM_API_KEY:-}
+      MEMREPO_DREAM_REASONING: ${MEMREPO_DREAM_REASONING:-}
+      MEMREPO_DREAM_OUTPUT_MODE: ${MEMREPO_DREAM_OUTPUT_MODE:-}
+      MEMREPO_DREAM_CONTEXT_TOKENS: ${MEMREPO_DREAM_CONTEXT_TOKENS:-}
+      MEMREPO_DREAM_ANSWER_TOKENS: ${MEMREPO_DREAM_ANSWER_TOKENS:-}
+      MEMREPO_DREAM_MAX_TOKENS: ${MEMREPO_DREAM_MAX_TOKENS:-}
+      MEMREPO_DREAM_MAX_SECONDS: ${MEMREPO_DREAM_MAX_SECONDS:-}
+      AWS_DEFAULT_REGION:  # for Bedrock; passed on only if it is set
 
   nats:
     image: nats:2.14.2-alpine

@@ -10,8 +10,11 @@ RUN mkdir -p /programs/var/lib/dpkg/status.d \
     && cp --parents --recursive /usr/bin/git /usr/bin/tini /usr/share/git-core/templates /programs \
     && for package in git tini; do dpkg --status $package > /programs/var/lib/dpkg/status.d/$package; done
 COPY . /source
+# More providers for the dream's model, such as --build-arg EXTRAS=bedrock,mistral
+ARG EXTRAS=
 RUN python3 -m venv /opt/memrepo \
-    && /opt/memrepo/bin/pip install --no-cache-dir --no-compile --constraint /source/constraints.txt /source \
+    && /opt/memrepo/bin/pip install --no-cache-dir --no-compile --constraint /source/constraints.txt \
+        "/source${EXTRAS:+[$EXTRAS]}" \
     && /opt/memrepo/bin/pip uninstall --yes pip setuptools
 RUN /opt/memrepo/bin/memrepo install-model /opt/memrepo/model
 
@@ -25,7 +28,7 @@ ENV PATH=/opt/memrepo/bin:$PATH HOME=/tmp MEMREPO_SEARCH_MODEL=/opt/memrepo/mode
 # Python cannot cache bytecode on a read-only root. This compiles what a start imports, and no more.
 RUN git --version && python3 -c "import memrepo_cli.main, memrepo_cli.commands, memrepo_gateway.app, \
 memrepo_policy.app, memrepo_drive.app, memrepo_drive.search.encoder, memrepo_dreaming.app, \
-memrepo_dreaming.model.advisor, opentelemetry.exporter.otlp.proto.http.trace_exporter"
+memrepo_dreaming.provider.client, opentelemetry.exporter.otlp.proto.http.trace_exporter"
 USER 10001:10001
 EXPOSE 8080
 # tini reaps the children of a git that was stopped.

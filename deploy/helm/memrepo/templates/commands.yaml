@@ -45,7 +45,9 @@ spec:
               args: [backup, /backups, --keep={{ .keep }}]
 {{- end }}
 {{- end }}
-{{- $pod := dict "root" . "component" "doctor" "own" (pick .Values.backup "resources" "tmpSize") }}
+{{- /* The doctor tries the model, so it has the settings of dreaming. */}}
+{{- $own := merge (pick .Values.backup "resources" "tmpSize") (pick .Values.dreaming "settings") }}
+{{- $pod := dict "root" . "component" "doctor" "own" $own }}
 ---
 apiVersion: v1
 kind: Pod

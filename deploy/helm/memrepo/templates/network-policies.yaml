@@ -55,7 +55,10 @@ metadata:
   {{- include "memrepo.metadata" (list . "dreaming") | nindent 2 }}
 spec:
   podSelector:
-    {{- include "memrepo.matchLabels" (list . "dreaming") | nindent 4 }}
+    matchLabels:
+      {{- include "memrepo.selector" . | nindent 6 }}
+    matchExpressions:
+      - {key: app.kubernetes.io/component, operator: In, values: [dreaming, doctor]}
   policyTypes: [Egress]
   egress:
     {{- toYaml $policy.dreamingEgress | nindent 4 }}
