@@ -1,4 +1,4 @@
-"""Recall through a real server, on the sample beside this file and on any `retrieval_*.jsonl` in a folder.
+"""Scores search and recall through a real server, on the model-written samples and a folder's `retrieval_*.jsonl`.
 
 A line of such a file is one user: `entries`, and `queries`, each a `query` with the indexes of its `gold` entries.
 """
@@ -18,6 +18,7 @@ from rich.console import Console
 from rich.table import Table
 
 from scripts.launch import KEY, serving
+from scripts.recall import tasks
 
 _HERE = Path(__file__).parent
 _LIMIT = 5
@@ -57,6 +58,12 @@ def _figures(users: list[Scores]) -> list[str]:
     return [str(len(recalls)), f"{mean(recalls):.3f}", f"{mean(map(bool, recalls)):.3f}", f"{mean(silences):.2f}"]
 
 
+def _groups(users: int) -> dict[str, slice]:
+    """The weights were chosen on the odd lines, counting from 1, so the even ones are shown apart."""
+    halves = {"odd": slice(0, None, 2), "even": slice(1, None, 2)} if users > 1 else {}
+    return halves | {"all": slice(None)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="recall", description=__doc__)
     parser.add_argument("--data", type=Path, metavar="FOLDER")
@@ -64,23 +71,31 @@ def main() -> None:
     sets = sorted(data.glob("retrieval_*.jsonl")) if data else []
     if data and not sets:
         parser.error(f"{data} holds no retrieval_*.jsonl. Name another folder, or none.")
-    unrelated = (_HERE / "unrelated.txt").read_text("utf-8").splitlines()
-    table = Table("set", "users", "queries", f"recall@{_LIMIT}", "any gold found", "unrelated: no hit")
+    unrelated = tasks.unrelated_tasks(data)
+    searches = Table(
+        "set", "users", "queries", f"recall@{_LIMIT}", "any gold found", "unrelated: no hit", title="Search"
+    )
+    starts = Table(
+        *("set", "users", "tasks", "needed entry in context", "bytes added", "unrelated: nothing added", *unrelated),
+        title="A session's start with a task",
+    )
     with (
         tempfile.TemporaryDirectory() as folder,
         serving(Path(folder)) as server,
         httpx.Client(base_url=server.url, headers={"Authorization": f"Bearer {KEY}"}, trust_env=False) as http,
     ):
         http.timeout = httpx.Timeout(60)
-        for path in (_HERE / "sample.jsonl", *sets):
+        for path in (_HERE / "sample.jsonl", _HERE / "developer.jsonl", *sets):
             print(f"Measuring {path.name}…", file=sys.stderr)
-            users = [_score(http, json.loads(line), unrelated) for line in path.read_bytes().splitlines()]
-            # The weights were chosen on the odd lines, counting from 1.
-            halves = {"odd": users[::2], "even": users[1::2]} if len(users) > 1 else {}
-            for name, some in (halves | {"all": users}).items():
-                table.add_row(path.stem.removeprefix("retrieval_"), name, *_figures(some))
+            users = [json.loads(line) for line in path.read_bytes().splitlines()]
+            searched = [_score(http, user, unrelated["keywords"]) for user in users]
+            started = [tasks.score(http, user, unrelated) for user in users]
+            name = path.stem.removeprefix("retrieval_")
+            for group, some in _groups(len(users)).items():
+                searches.add_row(name, group, *_figures(searched[some]))
+                starts.add_row(name, group, *tasks.figures(started[some]))
         loaded = http.get("/metrics").text
-    Console(width=100).print(table)
+    Console(width=120).print(searches, starts)
     if not any("search_model_loaded" in line and line.endswith(" 1.0") for line in loaded.splitlines()):
         print("These are the figures of words alone: the model is off, or cannot be had (`memrepo install-model`).")
 
