@@ -1,4 +1,4 @@
-"""What an agent waits for, one request at a time: a session's start, a save and a search."""
+"""What an agent waits for, one request at a time: a session's start, with a task and without, a save and a search."""
 
 import asyncio
 import time
@@ -25,8 +25,9 @@ async def measure(port: int, folder: Path, entries: int) -> list[Figure]:
         save = await _saves(writer, mem0, facts(entries))
         start = await _starts(writer, folder / "clones", entries)
         search = await _searches(writer, mem0, entries)
+    recall = await _starts_with_a_task(writer, entries)
     writer.close()
-    return [start, save, search]
+    return [start, save, search, recall]
 
 
 async def _saves(writer: Writer, mem0: Mem0, texts: list[str]) -> Figure:
@@ -63,15 +64,31 @@ async def _searches(writer: Writer, mem0: Mem0, entries: int) -> Figure:
     return Figure(f"one search, {entries:,} entries", "ms", median(ours) * 1000, "mem0", median(theirs) * 1000, 2)
 
 
+async def _starts_with_a_task(writer: Writer, entries: int) -> Figure:
+    """Time each question as a session's task, and as a plain start and then a search. Each goes first half the time."""
+    together, apart = list[float](), list[float]()
+    for number, query in enumerate(questions(entries // 5)):
+        for has_task in (True, False) if number % 2 else (False, True):
+            if has_task:
+                together.append(await _start(writer.connection, writer.user, task=query))
+            else:
+                apart.append(await _start(writer.connection, writer.user) + (await _search(writer, query))[0])
+    ours, theirs = median(together) * 1000, median(apart) * 1000
+    return Figure("session start with a task", "ms", ours, "a start and a search", theirs, 1.2, is_own=True)
+
+
 def _turns(texts: list[str]) -> list[list[str]]:
     size = len(texts) // _TURNS
     return [texts[at : at + size] for at in range(0, len(texts), size)]
 
 
-async def _start(connection: Connection, user: str) -> float:
+async def _start(connection: Connection, user: str, **more: str) -> float:
     started = time.perf_counter()
-    await connection.open_session(user, external_id=uuid4().hex)
-    return time.perf_counter() - started
+    opened = await connection.open_session(user, external_id=uuid4().hex, **more)
+    seconds = time.perf_counter() - started
+    if "task" in more and not opened["recalled"]:
+        raise RuntimeError("Nothing was recalled for a task that the drive answers, so recall cannot be measured.")
+    return seconds
 
 
 async def _search(writer: Writer, query: str) -> tuple[float, bool]:
