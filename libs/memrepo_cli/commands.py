@@ -29,6 +29,10 @@ _PACKAGES = {
     "dreaming": "memrepo_dreaming",
     "session-gateway": "memrepo_gateway",
 }
+_NO_MODEL = (
+    "No model is set, so dreams keep only what users mark as lasting. To learn from corrections and tidy the notes, "
+    "set MEMREPO_DREAM_MODEL=anthropic:<model> and its key.\n"
+)
 
 
 def serve(folder: Path, host: str, port: int) -> None:
@@ -66,6 +70,8 @@ def serve(folder: Path, host: str, port: int) -> None:
             address, gateway = process.address_of(listener), _settings("session-gateway", **given)
             page = import_module("memrepo_gateway.app").page_url(gateway, address, "acme", "ada")
             print(_welcome(address, key, page), flush=True)
+            if not _settings("dreaming", **given).dream_model:
+                print(_NO_MODEL, flush=True)
 
         settings = _settings("policy", **given)
         uvloop.run(process.run(create, settings, listener, welcome, [nats.running()]))

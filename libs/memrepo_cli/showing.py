@@ -33,7 +33,9 @@ def dream(dream: "Dream") -> None:
         for action in actions:
             say(f"{prefix}{action.kind}: {action.reason}", "cyan")
             _entries(action.before, action.after)
-    for remark in filter(None, (*dream.refused, dream.error, dream.held_because)):
+    for one in dream.left_out:
+        say(f"left out: {one_line(one.text)} ({one_line(one.reason)})" if one.text else f"left out: {one.reason}")
+    for remark in filter(None, (dream.error, dream.held_because)):
         say(remark, "yellow")
     if dream.status == "held":
         say(f"Go on with `memrepo dream approve {dream.id}` or `memrepo dream discard {dream.id}`.")

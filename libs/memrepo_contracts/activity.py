@@ -20,6 +20,7 @@ class Said(BaseModel):
     text: str
     at: datetime
     not_before: datetime = Field(description="The session's start, where the platform gave the message no time.")
+    position: int = Field(0, description="Where it stands among all of the drive's messages.")
     project: str | None = Field(None, description="The one that the session had at the time.")
     previous: datetime | None = Field(None, description="When the session's request before this one was accepted.")
 
@@ -81,7 +82,7 @@ class ReadTranscripts(Request[Transcripts]):
     drive: DriveId
     since: int = Field(description="Where the reading began.")
     after: int
-    with_tools: bool = Field(description="Whether to send tool output, which is cut short.")
+    with_tools: bool = Field(description="Whether to send tool output, which is cut short, and the agent's long texts.")
 
 
 class ReadUsage(Request[Usage]):

@@ -12,7 +12,7 @@ from memrepo_contracts.messages import Reply, Request
 
 Status = Literal["queued", "running", "applied", "unchanged", "held", "discarded", "undone", "failed"]
 Trigger = Literal["digest", "manual"]
-Kind = Literal["merge", "supersede", "prune", "add", "move", "index"]
+Kind = Literal["merge", "supersede", "prune", "add", "revise", "move", "archive", "index"]
 
 
 class Evidence(BaseModel):
@@ -34,6 +34,15 @@ class Action(BaseModel):
     by: Literal["rules", "model"] = "rules"
 
 
+class LeftOut(BaseModel):
+    """Something that a dream considered and did not keep."""
+
+    text: str = Field(description="Empty where the user would not want it kept even here.")
+    reason: str
+    session: str | None = Field(description="Null for a change to the notes that rests on no message.")
+    message: int | None
+
+
 class Spent(BaseModel):
     requests: int = 0
     input_tokens: int = 0
@@ -52,7 +61,7 @@ class DreamHead(BaseModel):
     finished_at: datetime | None = None
     model: str | None = None
     usage: Spent = Spent()
-    error: str | None = Field(None, description="Why it failed, or why it went on without the model.")
+    error: str | None = Field(None, description="Why it failed, or why the model did not finish.")
     held_because: str | None = None
 
 
@@ -60,13 +69,15 @@ class Dream(DreamHead):
     sessions: list[str] = Field([], description="Those whose messages it read.")
     actions: list[Action] = []
     skipped: list[Action] = Field([], description="Planned, and left out since a session or a deletion came first.")
-    refused: list[str] = Field([], description="Why the checks turned down what the model proposed.")
+    left_out: list[LeftOut] = []
+    refused: list[str] = Field([], description="The kinds of fault that were found in what the model proposed.")
     card: Card | None = None
 
 
 class DreamPage(BaseModel):
     dreams: list[Dream]
     next: str | None
+    model: str | None = Field(None, description="The one that dreams use now.")
 
 
 class DreamRequest(Request[Reply]):

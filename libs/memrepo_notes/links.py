@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from urllib.parse import quote, unquote
 
 from memrepo_notes import edit, metadata
@@ -24,7 +24,7 @@ ELSEWHERE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
 _NOT_IN_WIKI_LINK = re.compile(r"[\[\]|#`]|<!--|^\s|\s$")
 
 
-def targets(path: str, block: Block, files: Container[str]) -> Iterator[str]:
+def targets(path: str, block: Block, files: Collection[str]) -> Iterator[str]:
     """The paths that a block of the note at `path` links to, whether they exist or not."""
     if block.kind is not Kind.CODE and may_hold(block.raw):
         for found in _LINK.finditer(block.raw):
@@ -134,13 +134,13 @@ def leading_link(text: str) -> str:
     return found[0]
 
 
-def _target(path: str, found: re.Match[str], files: Container[str]) -> str | None:
+def _target(path: str, found: re.Match[str], files: Collection[str]) -> str | None:
     if found["wiki"]:
         # In a table, the bar before a label is written `\|`.
         name = normalised("NFC", found["wiki"].removesuffix("\\").strip()).removeprefix("./").lstrip("/")
-        if f"{name}.md" in files or (name not in files and "." not in posixpath.basename(name)):
-            return f"{name}.md"
-        return name
+        is_note = f"{name}.md" in files or (name not in files and "." not in posixpath.basename(name))
+        target = f"{name}.md" if is_note else name
+        return target if target in files or "/" in target else _by_name(target, files)
     written = found["inline"] or found["angled"]
     if not written or ELSEWHERE.match(written):
         return None
@@ -149,7 +149,13 @@ def _target(path: str, found: re.Match[str], files: Container[str]) -> str | Non
     return None if target.partition("/")[0] in ("..", ".") or name.endswith("/") else target
 
 
-def _relink(path: str, note: Note, moves: Mapping[str, str], files: Container[str], names: list[str]) -> Note:
+def _by_name(name: str, files: Collection[str]) -> str:
+    """As in Obsidian, a bare name leads to the one file of that name, in whatever folder it is."""
+    found = [path for path in files if path.endswith(f"/{name}")]
+    return found[0] if len(found) == 1 else name
+
+
+def _relink(path: str, note: Note, moves: Mapping[str, str], files: Collection[str], names: list[str]) -> Note:
     folder = posixpath.dirname(moves.get(path, path))
     changes_folder = folder != posixpath.dirname(path)
 

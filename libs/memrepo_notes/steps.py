@@ -30,6 +30,9 @@ class Step:
     section: str | None = None
     delete: tuple[str, str] | None = None  # a note, and the id of the content that it must still have
     link: str | None = None  # a note for the index of MEMORY.md, or for `to`
+    links_to: str | None = None  # where the links to the deleted note lead from then on
+    rename: tuple[str, str] | None = None  # a note and its new path; links follow
+    project: str | None = None  # the project that the note which it writes to must belong to
 
 
 Rounds = list[list[Step]]  # the steps of a round name the blocks that the rounds before it leave

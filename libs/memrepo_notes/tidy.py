@@ -14,6 +14,7 @@ from memrepo_notes.files import MEMORY, File, Files, Spot, block_at, is_markdown
 from memrepo_notes.intent import Intent, Tombstone
 from memrepo_notes.note import HEADING, Note
 from memrepo_notes.parse import parse
+from memrepo_notes.projects import Projects, Scope, is_archived
 from memrepo_notes.save import Saved
 from memrepo_notes.steps import Ref, Rounds, Step, marks_of
 
@@ -44,6 +45,10 @@ class _Round:
         self._additions: list[Step] = []
         self._deleted: list[str] = []
         self._unlinked: list[str] = []
+        self._renamed: dict[str, str] = {}
+        self._redirected: dict[str, str] = {}
+        self._projects = Projects(saved.files)
+        self._written_for: dict[str, set[str]] = {}  # the notes that are written for each project
 
     def take(self, step: Step) -> bool:
         keep = self._spot(step.keep) if step.keep else None
@@ -61,18 +66,27 @@ class _Round:
             self._additions.append(step)
         if step.delete:
             self._deleted.append(step.delete[0])
+            self._redirected |= {step.delete[0]: step.links_to} if step.links_to else {}
+        if step.rename:
+            self._renamed[step.rename[0]] = step.rename[1]
+        if step.project:
+            self._written_for.setdefault(step.project, set()).add(_target_of(step))
         if step.link and step.to:
             line = blocks.bullet("", f"- {links.link_to(step.link)}\n", in_index=True)
             self._arrivals.setdefault(step.to, {}).setdefault(step.section, []).append(line)
         elif step.link:
             self._unlinked.append(step.link)
-        return bool(removed or moved or step.lines or step.add or step.delete or step.link)
+        return bool(removed or moved or step.lines or step.add or step.delete or step.link or step.rename)
 
     def _may_go_ahead(self, step: Step) -> bool:
         files = self._old
         if step.delete:
             path, content = step.delete
             return path != MEMORY and path in files and files[path].id.hex() == content
+        if step.project and not Scope(self._projects, step.project).is_own(_target_of(step)):
+            return False
+        if step.rename and (step.rename[0] not in files or step.rename[1] in files):
+            return False
         if step.missing in files or (step.link and step.link not in files):
             return False
         target = note_at(files, step.to)
@@ -121,10 +135,29 @@ class _Round:
             path = step.to or MEMORY
             note, number = edit.section_for(self._open(path), step.section)
             self._put(path, edit.append(note, number, step.add or ""))
-        for path in self._unlinked:
+        self._follow_links()
+        for project, paths in self._written_for.items():
+            claimed = Scope(self._projects, project).claim(self._files, paths)
+            self._files |= claimed
+            self._saved.touched |= claimed.keys()
+        for path in (path for path in self._unlinked if not is_archived(path)):
             self._files[MEMORY] = links.add_to_index(self._files, path)
             self._saved.touched.add(MEMORY)
         self._saved.files = self._files
+
+    def _follow_links(self) -> None:
+        """Rename notes, and point the links to them and to merged notes at where those are now."""
+        if not (moves := self._renamed | self._redirected):
+            return
+        intent, relinked = self._saved.intent, links.follow(self._files, moves)
+        for before, after in links.relinked_entries(self._files, relinked):
+            intent.revise(before.id, after.id)
+            intent.relinked.add(after.key)
+        self._files |= relinked
+        for path, to in self._renamed.items():
+            self._files[to] = self._files.pop(path)
+        intent.move(self._renamed)
+        self._saved.touched |= {*relinked, *self._renamed, *self._renamed.values()}
 
     def _leave_tombstones(self) -> None:
         spots = [spot for spot in self._departed if self._block(spot).kind is Kind.ENTRY]
@@ -147,6 +180,10 @@ class _Round:
     def _put(self, path: str, note: Note) -> None:
         self._files[path] = File(note)
         self._saved.touched.add(path)
+
+
+def _target_of(step: Step) -> str:
+    return step.rename[1] if step.rename else step.to or MEMORY
 
 
 def _with_arrivals(note: Note, arrivals: dict[str | None, list[Block]]) -> Note:

@@ -5,11 +5,11 @@ from contextlib import asynccontextmanager
 
 from memrepo_contracts.activity import DIGESTS, Digest
 from memrepo_contracts.dreams import REQUESTS
-from memrepo_dreaming.desk import QUEUE, AskedDream, Desk
-from memrepo_dreaming.dreamer import Dreamer
-from memrepo_dreaming.saving import Saver
+from memrepo_dreaming.handlers import QUEUE, AskedDream, Desk
+from memrepo_dreaming.journal.store import BUCKET, Store
+from memrepo_dreaming.run.applying import Saver
+from memrepo_dreaming.run.dreamer import Dreamer
 from memrepo_dreaming.settings import Settings
-from memrepo_dreaming.store import BUCKET, Store
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.events import Outbox
 from memrepo_runtime.jobs import Jobs
@@ -22,11 +22,11 @@ from memrepo_runtime.telemetry import Telemetry
 def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbours | None = None) -> Service:
     telemetry = Telemetry("dreaming")
     bus = Bus(settings, telemetry, neighbours)
-    advisor = None
+    model = None
     if settings.dream_model:
-        from memrepo_dreaming.model.advisor import Advisor
+        from memrepo_dreaming.provider.client import ModelClient
 
-        advisor = Advisor(settings, telemetry)
+        model = ModelClient(settings, telemetry)
     answering = False
 
     @asynccontextmanager
@@ -38,7 +38,7 @@ def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbou
                 bus, BUCKET, telemetry, lambda drive, event: event.model_copy(update={"drive": drive})
             )
             bus.depend_on(tasks.start(outbox.keep()), "The dreaming service cannot publish events.")
-            dreamer = Dreamer(Saver(bus, await Store.open(stores), outbox, clock), advisor, settings, telemetry)
+            dreamer = Dreamer(Saver(bus, await Store.open(stores), outbox, clock), model, settings, telemetry)
             digests = await stores.stream(*DIGESTS, newest_only=True)
             desk = Desk(dreamer, await stores.stream(QUEUE, AskedDream.channel, queue=True))
             room = asyncio.Semaphore(settings.max_dreams_at_once)
@@ -55,8 +55,8 @@ def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbou
             finally:
                 await stop()
                 await tasks.close()
-                if advisor:
-                    await advisor.close()
+                if model:
+                    await model.close()
 
     async def ready() -> bool:
         return answering and bus.connected

@@ -75,5 +75,9 @@ def _removed_by(drive: Drive, commit: Commit) -> Iterator[Removed]:
             if stone := stones.get(entry.id):
                 sources = entry_of(entry, drive.past).sources
                 yield Removed(
-                    text=entry.block.text, sources=sources, forgotten=stone.forgotten, revised=any(stone.heirs.values())
+                    path=entry.path,
+                    text=entry.block.text,
+                    sources=sources,
+                    forgotten=stone.forgotten,
+                    revised=any(stone.heirs.values()),
                 )

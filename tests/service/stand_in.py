@@ -291,14 +291,3 @@ def _bedrock(call: Call, reply: _Reply) -> Json:
 
 
 _SHAPES = {"anthropic": _anthropic, "chat": _chat, "responses": _responses, "gemini": _gemini, "bedrock": _bedrock}
-
-# Only the tests of `memrepo_dreaming.model` use the rest of this file.
-USAGE = (700, 30)
-
-
-def nothing(data: Json) -> Json:
-    return {"lessons" if "messages" in data else "changes" if "entries" in data else "patterns": []}
-
-
-def ids(data: Json, *texts: str) -> list[str]:
-    return [next(entry["id"] for entry in data["entries"] if entry["text"] == text) for text in texts]

@@ -4,7 +4,7 @@ These are pure functions over word lists. Each does only what is certain: in dou
 removed, and in doubt about privacy nothing is kept.
 """
 
-from memrepo_dreaming.rules.comparing import meant, same_words, says_no_more
+from memrepo_dreaming.rules.comparing import are_opposite, meant, same_words, says_no_more
 from memrepo_dreaming.rules.dates import has_expired
 from memrepo_dreaming.rules.privacy import banned_topic, is_off_the_record, touches
 from memrepo_dreaming.rules.reading import ForgetRequest, Lesson, Passed, Reading, Turn, read
@@ -16,6 +16,7 @@ __all__ = [
     "Passed",
     "Reading",
     "Turn",
+    "are_opposite",
     "banned_topic",
     "has_expired",
     "is_injected",

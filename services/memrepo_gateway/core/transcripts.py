@@ -1,7 +1,8 @@
-"""The stored transcripts: two subjects for each session, in one stream.
+"""The stored transcripts: three subjects for each session, in one stream.
 
 `talk` has every message, and is appended behind a fence, so a repeated id counts once however many gateways run. The
-text of tool output is in `output`, where it can be removed first. A position in the stream says what a dream has read.
+text of tool output is in `output`, and any long text that is not the user's in `reply`. Those are removed first, in
+that order, so the user's words go last. A position in the stream says what a dream has read.
 """
 
 import asyncio
@@ -16,6 +17,7 @@ from pydantic import BaseModel
 from memrepo_contracts.activity import Role, Said
 from memrepo_gateway.core.messages import Plain
 from memrepo_gateway.core.sessions import Session
+from memrepo_gateway.core.tool_output import excerpt
 from memrepo_runtime.sequences import Fenced, Stored, Stream
 from memrepo_runtime.shelf import INLINE_BYTES
 from memrepo_runtime.stores import Stores
@@ -25,7 +27,7 @@ STREAM = "MEMREPO_TRANSCRIPTS"
 _SUBJECT = "memrepo.transcripts"
 # A character takes at most six bytes in JSON.
 _PIECE_CHARS = INLINE_BYTES // 8
-_TOOL_CHARS = 2_000
+_SHORT_CHARS = 200
 _MAX_INDEXES = 1_000
 
 
@@ -61,7 +63,7 @@ class Spoken(BaseModel):
 
     number: int
     role: Role
-    text: str | None  # None for tool output that has made room, or expired
+    text: str | None  # None for text that has made room, or expired
     at: datetime | None
     accepted: datetime
 
@@ -76,13 +78,17 @@ class _Index:
     accepted: datetime | None = None
     size: int = 0
     ids: set[str | None] = field(default_factory=set)
-    records: dict[str, deque[tuple[int, int]]] = field(default_factory=lambda: {"output": deque(), "talk": deque()})
+    records: dict[str, deque[tuple[int, int]]] = field(
+        default_factory=lambda: {kind: deque() for kind in ("output", "reply", "talk")}
+    )
 
     def take(self, talk: Talk, sequence: int, size: int) -> None:
         self.sequence, self.count = sequence, max(self.count, talk.pieces[-1].number + 1)
         self.accepted = max(self.accepted or talk.accepted, talk.accepted)
         self.ids.update(piece.id for piece in talk.pieces)
-        self.records["output"] += talk.outputs.items()
+        kinds = {piece.output: _kind_of(piece.role) for piece in talk.pieces}
+        for output, output_size in talk.outputs.items():
+            self.records[kinds.get(output, "output")].append((output, output_size))
         self.records["talk"].append((sequence, size))
         self.size += size + sum(talk.outputs.values())
 
@@ -148,12 +154,18 @@ class Transcripts:
         async for stored in self.stream.after(position, f"{_SUBJECT}.{drive}.*.talk"):
             yield stored.sequence, stored.subject.split(".")[-2], Talk.model_validate_json(stored.data)
 
-    async def said_in(self, talk: Talk, session: Session, *, with_tools: bool) -> list[Said]:
-        outputs: dict[int, str] = {}
+    async def said_in(self, talk: Talk, position: int, session: Session, *, with_tools: bool) -> list[Said]:
+        outputs: dict[tuple[int, int, Role], str] = {}
         for sequence in talk.outputs if with_tools else ():
             stored = await self.stream.at(sequence)
             for piece in Output.model_validate_json(stored.data).pieces if stored else ():
-                outputs.setdefault(piece.number, piece.text[:_TOOL_CHARS])
+                key = sequence, piece.number, piece.role
+                outputs[key] = outputs.get(key, "") + ("" if piece.mute else piece.text)
+
+        def text_of(piece: Piece) -> str:
+            text = outputs.pop((piece.output, piece.number, piece.role)) if piece.output else piece.text
+            return excerpt(text) if piece.role == "tool" else text
+
         undated = session.started_at if session.start_given else talk.accepted
         # Only where the platform names the others and never the user is a message without an author the user's.
         unnamed: Role = "user" if session.names_others and not session.names_user else "other"
@@ -162,14 +174,16 @@ class Transcripts:
             Said(
                 number=piece.number,
                 role=unnamed if piece.unnamed else piece.role,
-                text=outputs.pop(piece.number) if piece.output else piece.text,
-                at=min(piece.at or undated, talk.accepted),
+                text=text_of(piece),
+                position=position,
+                # A clock that runs ahead is set back, but its offset still says what day it was for the speaker.
+                at=min(at := piece.at or undated, talk.accepted).astimezone(at.tzinfo),
                 not_before=min(piece.at or session.started_at, talk.accepted),
                 project=projects[piece.project],
                 previous=None if piece.at or session.start_given else talk.previous,
             )
             for piece in talk.pieces
-            if not piece.mute and (not piece.output or piece.number in outputs)
+            if not piece.mute and (not piece.output or (piece.output, piece.number, piece.role) in outputs)
         ]
 
     async def _catch_up(self, session: Session, index: _Index) -> bool:
@@ -196,9 +210,14 @@ class Transcripts:
             for at in range(0, len(text) or 1, _PIECE_CHARS)
         ]
         sizes: dict[int, int] = {}
-        for group in _in_records([piece for piece in pieces if piece.role == "tool"]):
+        long = {
+            (piece.number, piece.role) for piece in pieces if len(piece.text) > _SHORT_CHARS and piece.role != "user"
+        }
+        apart = [piece for piece in pieces if piece.role == "tool" or (piece.number, piece.role) in long]
+        by_kind = {kind: [piece for piece in apart if _kind_of(piece.role) == kind] for kind in ("output", "reply")}
+        for kind, group in [(kind, group) for kind, own in by_kind.items() for group in _in_records(own)]:
             data = encode(Output(format=1, pieces=group))
-            sequence = await self.stream.append(_subject(session, "output"), data)
+            sequence = await self.stream.append(_subject(session, kind), data)
             sizes[sequence] = len(data)
             for piece in group:
                 piece.text, piece.output = "", sequence
@@ -252,6 +271,10 @@ def _next_batch(waiting: deque[Plain], known: set[str | None]) -> list[Plain]:
             taken.add(message.id)
         waiting.popleft()
     return batch
+
+
+def _kind_of(role: Role) -> str:
+    return "output" if role == "tool" else "reply"
 
 
 def _in_records(pieces: list[Piece]) -> Iterator[list[Piece]]:

@@ -53,7 +53,9 @@ async def _page(gateway: Gateway, request: ReadTranscripts) -> Transcripts:
                 sessions[session_id] = await _standing(gateway, session_id)
             if (lineage := sessions[session_id]) and (talk.position or position) > request.since:
                 session, shared = lineage.session, bool(lineage.session.mounts) or lineage.hears_others
-                messages = await gateway.transcripts.said_in(talk, session, with_tools=request.with_tools)
+                messages = await gateway.transcripts.said_in(
+                    talk, talk.position or position, session, with_tools=request.with_tools
+                )
                 page.parts.append(
                     Transcript(session=session.id, source=session.source, messages=messages, shared=shared)
                 )

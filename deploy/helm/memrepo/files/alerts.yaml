@@ -130,4 +130,4 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of dreams run without the language model, because it fails."
+          summary: "{{ $value | humanizePercentage }} of dreams leave sessions unread, because the language model fails or its budget runs out."

@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 
 from fastapi import Query, Response
 
-from memrepo_contracts.drive import FileContent
+from memrepo_contracts.drive import FileContent, LoadContext
 from memrepo_gateway.core.backlinks import Graph
 from memrepo_gateway.http import drives
 from memrepo_gateway.http.calls import Decoded
@@ -29,6 +29,7 @@ class _Listing(NamedTuple):
     revision: str
     sizes: Mapping[str, int]
     graph: Graph
+    used: int  # of the context's budget, by MEMORY.md
 
     def beside(self, current: str) -> dict[str, object]:
         """What the side of every page here shows."""
@@ -36,7 +37,7 @@ class _Listing(NamedTuple):
             "path": current,
             "sizes": self.sizes,
             "tree": tree.tree(self.sizes, current),
-            "used": self.sizes[MEMORY],
+            "used": self.used,
             "budget": self.graph.context_bytes,
         }
 
@@ -83,7 +84,10 @@ async def _list(visit: Visit) -> _Listing:
     while pages[-1].next:
         pages.append(await drives.list_files(visit, visit.drive, cursor=pages[-1].next))
     revision, sizes = pages[0].revision, {file.path: file.size for page in pages for file in page.files}
-    return _Listing(revision, sizes, await visit.gateway.backlinks.graph(visit.caller, visit.drive, revision, sizes))
+    graph = await visit.gateway.backlinks.graph(visit.caller, visit.drive, revision, sizes)
+    # A context has no source links, so it is shorter than the file.
+    loaded = await visit.caller.ask(LoadContext(actor=visit.caller.on_drive(visit.drive), drive=visit.drive))
+    return _Listing(revision, sizes, graph, sizes[MEMORY] if loaded.context_truncated else len(loaded.context.encode()))
 
 
 def _text_of(file: FileContent) -> str | None:

@@ -5,7 +5,7 @@ HTML stays text, a link leads to http(s) or to a file of the drive, and an image
 
 import re
 import time
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
@@ -45,7 +45,7 @@ class Renderer:
 
     at: Addresses
     public_url: str
-    files: Container[str] | None = None  # given them, a link to a missing file is shown as one
+    files: Collection[str] | None = None  # given them, a link to a missing file is shown as one
     marked: re.Pattern[str] | None = None  # one group, around what a search highlights
     links_files: bool = True
     _spent: float = 0

@@ -36,6 +36,8 @@ STATUSES: dict[Status, str] = {
 }
 ACTIONS: dict[Kind, str] = {
     "add": "Learned",
+    "revise": "Revised",
+    "archive": "Archived",
     "merge": "Merged",
     "supersede": "Replaced",
     "prune": "Removed",

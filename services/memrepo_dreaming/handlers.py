@@ -1,0 +1,192 @@
+"""Takes digests and callers' requests: start a dream, show it, approve, discard or undo it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from memrepo_contracts import ids
+from memrepo_contracts.activity import Digest
+from memrepo_contracts.dreams import (
+    DeleteDreams,
+    Dream,
+    DreamPage,
+    DreamRequest,
+    EraseFromDreams,
+    ExportDreams,
+    ListDreams,
+    ReadDream,
+    ReviewDream,
+    StartDream,
+)
+from memrepo_contracts.drive import RevertCommit
+from memrepo_contracts.erasure import Count
+from memrepo_contracts.ids import DriveId
+from memrepo_contracts.messages import Message
+from memrepo_contracts.policy import Action, Decide
+from memrepo_contracts.problems import Problem, bad_cursor
+from memrepo_dreaming.erasure import Eraser
+from memrepo_dreaming.journal.journal import Journal, Page
+from memrepo_dreaming.run.dreamer import Dreamer
+from memrepo_dreaming.run.inputs import DREAM, Gatherer
+from memrepo_runtime.sequences import Stream
+from memrepo_runtime.telemetry import trace_headers
+
+QUEUE = "MEMREPO_DREAM_QUEUE"
+
+# A page of dreams ends early once it shows this many entries.
+_PAGE_ENTRIES = 5_000
+
+
+class AskedDream(Message):
+    """A dream that someone waits for. It has a queue of its own, so that it does not stand behind the day's digests."""
+
+    channel = "memrepo.dreams.asked"
+
+    format: Literal[1] = 1
+    drive: DriveId
+    dream: str
+
+
+@dataclass
+class Desk:
+    dreamer: Dreamer
+    queue: Stream
+
+    def __post_init__(self) -> None:
+        self._saver = self.dreamer.saver
+        self._bus, self._store = self._saver.bus, self._saver.store
+
+    async def on_digest(self, digest: Digest) -> None:
+        new = Page(
+            id=ids.digest("dream", digest.drive, str(digest.due), length=20),
+            status="queued",
+            trigger="digest",
+            started_at=self._saver.now(),
+        )
+        # One that has begun is brought to its end, even if that is to fail it.
+        if not (await self._store.journal(digest.drive)).find(new.id) and not await self._is_on(digest.drive):
+            return
+        await self._store.change(digest.drive, lambda journal: journal.enqueue_due(new, digest.due))
+        for page in reversed((await self._store.journal(digest.drive)).pages):
+            # A digest replaces the one before it, so it also stands for that one's dream.
+            if page.trigger == "digest" and page.status in ("queued", "running"):
+                await self.dreamer.dream(digest.drive, page.id)
+
+    async def on_asked(self, asked: AskedDream) -> None:
+        await self.dreamer.dream(asked.drive, asked.dream)
+
+    async def handle(self, request: DreamRequest[Any]) -> Dream | DreamPage | Count:
+        if isinstance(request, EraseFromDreams | DeleteDreams):
+            await self._bus.ask(Decide(actor=request.actor, drive=request.drive, action="erase"))
+            eraser = Eraser(self._saver)
+            return await (eraser.erase(request) if isinstance(request, EraseFromDreams) else eraser.delete(request))
+        action: Action = "export" if isinstance(request, ExportDreams) else "write" if request.writes else "read"
+        await self._bus.ask(Decide(actor=request.actor, drive=request.drive, action=action))
+        if isinstance(request, StartDream):
+            return await self._store.dream(await self._start(request))
+        journal = await self._store.journal(request.drive)
+        match request:
+            case ListDreams():
+                return await self._list(journal, request)
+            case ReadDream():
+                page = journal.require(request.dream)
+            case ReviewDream(verdict="approve"):
+                page = await self._approve(request)
+            case ReviewDream(verdict="discard"):
+                page = await self._discard(request, journal.require(request.dream))
+            case ReviewDream():
+                page = await self._undo(request, journal.require(request.dream))
+        if request.writes:
+            await self._saver.outbox.tell(request.drive)
+        return (await self._without_deleted(request.drive, [await self._store.dream(page)]))[0]
+
+    async def _without_deleted(self, drive: str, dreams: list[Dream]) -> list[Dream]:
+        """What was left out quotes sessions, so it is not shown once they have been deleted."""
+        quoted = {one.session for dream in dreams for one in dream.left_out if one.session}
+        deleted = quoted - await Gatherer(self._bus, drive).standing(quoted)
+        for dream in dreams:
+            dream.left_out = [one for one in dream.left_out if one.session not in deleted]
+        return dreams
+
+    async def _is_on(self, drive: str) -> bool:
+        try:
+            await self._bus.ask(Decide(actor=DREAM, drive=drive, action="write"))
+        except Problem as problem:
+            if not problem.is_refusal:
+                raise
+            return False
+        return True
+
+    async def _start(self, request: StartDream) -> Page:
+        new = Page(
+            id=request.dream, status="queued", trigger="manual", review=request.review, started_at=self._saver.now()
+        )
+        page = await self._store.change(request.drive, lambda journal: journal.enqueue(new))
+        asked = AskedDream(actor=request.actor, drive=request.drive, dream=page.id)
+        await self.queue.append(asked.subject, asked.model_dump_json().encode(), headers=trace_headers())
+        return page
+
+    async def _list(self, journal: Journal, request: ListDreams) -> DreamPage:
+        names = [page.id for page in journal.pages]
+        if request.cursor and request.cursor not in names:
+            raise bad_cursor()
+        dreams: list[Dream] = []
+        size, following = 0, None
+        for page in journal.pages[names.index(request.cursor) if request.cursor else 0 :]:
+            if len(dreams) == request.limit or size > _PAGE_ENTRIES:
+                following = page.id
+                break
+            dreams.append(await self._store.dream(page))
+            size += sum(1 + len(action.before) + len(action.after) for action in dreams[-1].actions)
+        dreams = await self._without_deleted(request.drive, dreams)
+        return DreamPage(dreams=dreams, next=following, model=self.dreamer.settings.dream_model)
+
+    async def _approve(self, request: ReviewDream) -> Page:
+        def mark(journal: Journal, saving: bool) -> Page:
+            page = journal.require(request.dream)
+            if page.status == "held":
+                page.saving = saving
+            elif not (page.held_because and page.status in ("applied", "unchanged")):
+                raise _not_now(page, "held", "approved")
+            return page
+
+        page = await self._store.change(request.drive, lambda journal: mark(journal, True))
+        try:
+            return await self._saver.save(request.drive, page) if page.saving else page
+        except Problem as problem:
+            if problem.is_refusal:
+                await self._store.change(request.drive, lambda journal: mark(journal, False))
+            raise
+
+    async def _discard(self, request: ReviewDream, seen: Page) -> Page:
+        marks = (await self._store.report(seen)).marks() if seen.status == "held" else []
+
+        def discard(journal: Journal) -> Page:
+            page = journal.require(request.dream)
+            if page.status == "held" and page.saving:
+                raise Problem(
+                    "mismatch", "This dream has been approved. Approve it again to finish that, then undo it."
+                )
+            if page.status not in ("held", "discarded"):
+                raise _not_now(page, "held", "discarded")
+            journal.discard(page, self._saver.now())
+            journal.set_aside(marks)
+            return page
+
+        return await self._store.change(request.drive, discard)
+
+    async def _undo(self, request: ReviewDream, page: Page) -> Page:
+        if page.status == "undone":
+            return page
+        if page.status != "applied" or page.revision is None:
+            raise _not_now(page, "applied", "undone")
+        operation = ids.digest("undo", page.id, length=24)
+        await self._bus.ask(
+            RevertCommit(
+                actor=request.actor, drive=request.drive, revision=page.revision, operation=operation, keyed=True
+            )
+        )
+        return (await self._saver.undone(request.drive, page)).require(page.id)
+
+
+def _not_now(page: Page, needed: str, done: str) -> Problem:
+    return Problem("mismatch", f"This dream is '{page.status}', and only one that is '{needed}' can be {done}.")

@@ -1,0 +1,38 @@
+"""What is stored of a dream beside its page in the journal, and how the two make the dream that callers see."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from memrepo_contracts.dreams import Dream, DreamHead, LeftOut
+from memrepo_contracts.drive import Tidied
+from memrepo_dreaming.journal.journal import Page
+from memrepo_dreaming.plan.plan import Planned
+
+
+class Report(BaseModel):
+    format: Literal[1] = 1
+    sessions: list[str] = []
+    planned: list[Planned] = []
+    left_out: list[LeftOut] = []
+    refused: list[str] = []
+
+    def marks(self) -> list[str]:
+        return [mark for planned in self.planned for mark in planned.marks]
+
+
+class Outcome(Tidied):
+    format: Literal[1] = 1
+
+
+def shown(page: Page, report: Report, outcome: Outcome | None) -> Dream:
+    skipped = set(outcome.skipped if outcome else ())
+    return Dream(
+        **{name: getattr(page, name) for name in DreamHead.model_fields},
+        sessions=report.sessions,
+        actions=[planned.action for at, planned in enumerate(report.planned) if at not in skipped],
+        skipped=[report.planned[at].action for at in sorted(skipped)],
+        left_out=report.left_out,
+        refused=report.refused,
+        card=outcome.card if outcome and outcome.card.changed else None,
+    )

@@ -1,0 +1,75 @@
+"""The journals in a bucket, and the reports on a shelf."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+from uuid import uuid4
+
+from pydantic import BaseModel
+
+from memrepo_contracts.dreams import Dream
+from memrepo_dreaming.journal.journal import Journal, Page
+from memrepo_dreaming.journal.reports import Outcome, Report, shown
+from memrepo_runtime.shelf import Shelf
+from memrepo_runtime.stores import OUTAGE, Stores, Table
+
+BUCKET = "memrepo-dreams"
+SHELF = "dreams"
+
+T = TypeVar("T")
+
+
+class Store:
+    def __init__(self, journals: Table[Journal], shelf: Shelf) -> None:
+        self._journals = journals
+        self._shelf = shelf
+
+    @classmethod
+    async def open(cls, stores: Stores) -> "Store":
+        return cls(Table(await stores.bucket(BUCKET), Journal), await stores.shelf(SHELF))
+
+    async def journal(self, drive: str) -> Journal:
+        return await self._journals.get(drive) or Journal()
+
+    async def change(self, drive: str, change: Callable[[Journal], T]) -> T:
+        """`change` edits the journal in place, and runs again if another writer came between."""
+        while True:
+            old, revision = await self._journals.read(drive)
+            journal = old.model_copy(deep=True) if old else Journal()
+            result = change(journal)
+            dropped = journal.trim()
+            if journal == (old or Journal()) or await self._journals.swap(drive, journal, revision):
+                await self.discard(*(name for page in dropped for name in page.objects))
+                return result
+
+    async def put(self, drive: str, value: BaseModel) -> str:
+        name = f"{drive}.{uuid4().hex[:16]}"
+        await self._shelf.put(name, value.model_dump_json().encode())
+        return name
+
+    async def objects(self, drive: str) -> list[str]:
+        return await self._shelf.names(drive)
+
+    async def delete(self, *names: str) -> None:
+        for name in names:
+            await self._shelf.delete(name)
+
+    async def discard(self, *names: str) -> None:
+        """What this leaves behind, an erasure still finds."""
+        with suppress(*OUTAGE):
+            await self.delete(*names)
+
+    async def delete_all(self, drive: str) -> int:
+        count = len((await self.journal(drive)).pages)
+        await self._journals.delete(drive)
+        await self._shelf.delete(f"{drive}.*")
+        return count
+
+    async def report(self, page: Page) -> Report:
+        return Report.model_validate_json(await self._shelf.get(page.report)) if page.report else Report()
+
+    async def outcome(self, page: Page) -> Outcome | None:
+        return Outcome.model_validate_json(await self._shelf.get(page.outcome)) if page.outcome else None
+
+    async def dream(self, page: Page) -> Dream:
+        return shown(page, await self.report(page), await self.outcome(page))

@@ -1,0 +1,1 @@
+"""The dream with a language model: propose, check, verify, and repair once."""

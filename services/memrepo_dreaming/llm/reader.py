@@ -1,0 +1,148 @@
+"""Takes the model through a dream: the unread sessions in batches, then the changed notes that it has not yet seen.
+
+A question that fails loses only itself. Whatever was not read stays unread for the next dream.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from memrepo_contracts.cards import Hit
+from memrepo_dreaming.llm import prompts
+from memrepo_dreaming.llm.batches import Part, Unread
+from memrepo_dreaming.llm.reviewing import review
+from memrepo_dreaming.llm.view import View
+from memrepo_dreaming.plan.episodes import Episode
+from memrepo_dreaming.plan.plan import Plan
+from memrepo_dreaming.plan.wishes import Wishes
+from memrepo_dreaming.provider.errors import OverBudget, Overflow, Unanswered, Unavailable
+from memrepo_dreaming.provider.tokens import estimate_tokens
+from memrepo_notes.entries import key_in
+from memrepo_notes.files import MEMORY
+from memrepo_notes.projects import is_archived
+
+if TYPE_CHECKING:
+    from memrepo_dreaming.provider.client import Calls
+
+Change = tuple[int, str]  # the serial of a note's last change, and its path
+
+# A model reads less carefully, and its answer grows too long, when one question holds more than this.
+_MAX_SESSION_TOKENS, _MAX_NOTE_TOKENS = 30_000, 30_000
+_LEAST_TOKENS = 400
+_MAX_FAILURES = 5
+_MAX_QUERIES, _QUERY_CHARS = 12, 500
+_OVER_BUDGET = "The dream's tokens did not last for all that was new."
+_TOO_SMALL = "The model's context or the dream's tokens are too few for one question. Raise the MEMREPO_DREAM_* limits."
+
+
+@dataclass
+class Reader:
+    plan: Plan
+    wishes: Wishes
+    calls: "Calls"
+    search: Callable[[str, str | None], Awaitable[list[Hit]]]  # by query and project
+    # Asked before each call. It returns those of the sessions that still exist, and raises if memory is off.
+    standing: Callable[[set[str]], Awaitable[set[str]]]
+    tidied: Change  # the model has seen every note whose last change is not after this
+
+    def __post_init__(self) -> None:
+        self.error: str | None = None
+        self.has_read = False
+        self._unread = Unread([])
+        self._seen: set[str] = set()
+        # Three questions may hold the same batch, and the last has the proposals on top.
+        most = min(self.calls.prompt_tokens, self.calls.tokens_left // 3)
+        self._room = (most - estimate_tokens(prompts.PROPOSE)) * 3 // 4
+
+    @property
+    def progress(self) -> dict[str, int]:
+        return self._unread.progress
+
+    async def read(self, episodes: Sequence[Episode]) -> None:
+        self._unread, changes = Unread(episodes), await asyncio.to_thread(self._changes)
+        try:
+            await self._read_all(changes)
+        except (Unavailable, OverBudget) as error:
+            self.error = str(error)
+        for change in changes:
+            if change[1] not in self._seen and change[1] in self.plan.files:
+                break
+            self.tidied = change
+
+    async def _read_all(self, changes: list[Change]) -> None:
+        failures, room, skipped = 0, self._room, set[str]()
+        while failures < _MAX_FAILURES:
+            self._unread.skip(self.plan.off_the_record)
+            batch = await asyncio.to_thread(self._unread.next_batch, min(room * 3 // 5, _MAX_SESSION_TOKENS))
+            unseen = [path for _, path in changes if path in self.plan.files and path not in self._seen | skipped]
+            if not batch and not unseen:
+                return
+            if self._room < _LEAST_TOKENS:
+                raise OverBudget(_TOO_SMALL)
+            sessions = {part.episode.session for part in batch}
+            if deleted := sessions - await self.standing(sessions):
+                self._unread.skip(deleted)
+                continue
+            view = await self._view(batch, unseen, room)
+            # A note that is too long is seen in part once it has been the first in line.
+            seen = (view.notes.keys() - view.cut) | (set() if batch else set(unseen[:1]))
+            try:
+                await self._review(view, sessions)
+            except (Overflow, Unanswered) as error:
+                size = estimate_tokens(view.prompt())
+                if isinstance(error, Overflow) and min(room, size) // 2 >= _LEAST_TOKENS:
+                    room = min(room, size) // 2
+                    continue
+                failures += 1
+                self.error = self.error if len(sessions) > 1 else str(error)
+                self._unread.set_aside(batch)
+                skipped |= seen if len(sessions) <= 1 else set()
+            except _Deleted:
+                continue
+            else:
+                failures, self.has_read = 0, True
+                self._unread.finish(batch)
+                self._seen |= seen
+
+    async def _review(self, view: View, sessions: set[str]) -> None:
+        async def ask(name: str, instructions: str, prompt: str, answer: type[Any]) -> Any:
+            if await self.standing(sessions) != sessions:
+                raise _Deleted
+            return await self.calls.ask(name, instructions, prompt, answer)
+
+        # A batch is begun only if its proposals can be verified too.
+        if self.has_read and self.calls.tokens_left < 2 * estimate_tokens(prompts.PROPOSE + view.prompt()):
+            raise OverBudget(_OVER_BUDGET)
+        await review(view, self.wishes, ask)
+
+    async def _view(self, batch: list[Part], unseen: list[str], room: int) -> View:
+        """Show the whole drive where it fits, and else first what bears on the batch and what has changed."""
+        plan, view = self.plan, View(self.plan, batch)
+        room = min(room - estimate_tokens(view.prompt()), _MAX_NOTE_TOKENS)
+        every = [path for path in sorted(plan.files) if not is_archived(path)]
+        own = [path for part in batch for path in plan.scope(part.episode.project).notes]
+        hits: list[Hit] = []
+        if sum(len(plan.files[path].data) for path in every) > 3 * room:
+            asked = [
+                (said.text, part.episode.project) for part in batch for said in part.messages if said.role == "user"
+            ]
+            asked = asked or [(item.text, None) for item in plan.items(unseen[0] if unseen else MEMORY)[-_MAX_QUERIES:]]
+            for query, project in asked[:: len(asked) // _MAX_QUERIES + 1]:
+                hits += await self.search(query[:_QUERY_CHARS], project)
+        found = [hit.path for hit in hits if not is_archived(hit.path)]
+        first = [MEMORY, *own, *found, *unseen] if batch else [*unseen[:1], MEMORY, *unseen, *found]
+        await asyncio.to_thread(view.show_notes, [*first, *every], room, {key_in(hit.id) for hit in hits if hit.id})
+        return view
+
+    def _changes(self) -> list[Change]:
+        """Return the notes that have changed since the model saw them, other than by a dream, oldest first."""
+        material = self.plan.material
+        commits = [commit for commit in reversed(material.commits) if commit.actor != "dream" and not commit.undoes]
+        serials = {path: commit.serial for commit in commits for path in commit.paths}
+        changes = sorted((serials.get(path, 0), path) for path in material.files if not is_archived(path))
+        return [change for change in changes if change > self.tidied and self.plan.items(change[1])]
+
+
+class _Deleted(Exception):
+    """A session of the batch was deleted while the model was at work."""

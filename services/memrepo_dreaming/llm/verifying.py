@@ -1,0 +1,96 @@
+"""Has checked actions judged in a call of its own, which sees their evidence and not the proposer's reasons."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from memrepo_dreaming.llm import prompts
+from memrepo_dreaming.llm.answers import Ruling, Verdicts
+from memrepo_dreaming.llm.checking import Checked
+from memrepo_dreaming.llm.view import View, quoted
+from memrepo_dreaming.plan.checks import Unfit, Unwanted
+from memrepo_dreaming.plan.items import Item
+from memrepo_dreaming.provider.errors import Overflow
+from memrepo_notes.files import MEMORY
+
+Ask = Callable[[str, str, str, type[Any]], Awaitable[Any]]
+
+_AT_ONCE = 60
+_NEIGHBOURS = 3
+_FAULTS: dict[Ruling, str] = {
+    "untrue": "The evidence does not bear it out.",
+    "wrong_subject": "It has the wrong subject, or none.",
+    "not_lasting": "It is about one task or occasion.",
+    "wrong_scope": "It would reach the wrong sessions.",
+    "unwanted": "It is private, or the user does not want it kept.",
+    "loses": "It would lose something that still holds.",
+    "needless": "It would not improve memory.",
+}
+
+
+class Rejected(Unfit):
+    """The verifier's refusal. Its `finding` is the model's own sentence, which may quote the evidence."""
+
+    def __init__(self, fault: str, finding: str) -> None:
+        super().__init__(fault)
+        self.finding = finding
+
+
+async def verify(actions: Sequence[Checked], view: View, ask: Ask) -> list[Unfit | None]:
+    """Return why each action is refused, or None for one that is accepted. No verdict is a refusal."""
+    if not actions:
+        return []
+    try:
+        if len(actions) > _AT_ONCE:
+            raise Overflow
+        answer: Verdicts = await ask("verify", prompts.VERIFY, _prompt(actions, view), Verdicts)
+    except Overflow:
+        if len(actions) == 1:
+            raise
+        half = len(actions) // 2
+        return await verify(actions[:half], view, ask) + await verify(actions[half:], view, ask)
+    results: dict[str, Unfit | None] = {}
+    # Of two verdicts on one action, a refusal counts.
+    for one in sorted(answer.verdicts, key=lambda one: one.verdict != "accept"):
+        fault = _FAULTS.get(one.verdict)
+        refusal = (
+            None if fault is None else Unwanted(fault) if one.verdict == "unwanted" else Rejected(fault, one.finding)
+        )
+        results[one.action.strip()] = refusal
+    return [results.get(f"a{at}", Unfit("The model did not confirm it.")) for at in range(1, len(actions) + 1)]
+
+
+def _prompt(actions: Sequence[Checked], view: View) -> str:
+    notes = {MEMORY, *(item.path for one in actions for item in (*one.items, *one.because_of))}
+    notes.update(path for one in actions for path in (one.note, one.proposal.from_note) if path)
+    cited = {citation.message.strip() for one in actions for citation in one.proposal.evidence}
+    cases = "\n".join(f"a{at}: {_case(one, view)}" for at, one in enumerate(actions, 1))
+    return f"{view.prompt(notes, view.around(cited, _NEIGHBOURS))}\n<actions>\n{cases}</actions>\n"
+
+
+def _case(action: Checked, view: View) -> str:
+    proposal, text = action.proposal, quoted(action.text)
+    note = action.note or (action.items[0].path if action.items else "")
+    place = (
+        quoted(note)
+        + (f" under {quoted(action.section)}" if action.section else "")
+        + f" (read by {view.readers(note)})"
+    )
+    what, entries = {
+        "add": (f"Add {text} to {place}.", "It replaces"),
+        "revise": (f"Reword an entry as {text}, in {place}.", "It was"),
+        "merge": (f"Merge entries into {text}, in {place}.", "It replaces"),
+        "remove": ("Remove from memory.", "It removes"),
+        "forget": ("Remove from memory, as the user is said to have asked.", "It removes"),
+        "move": (f"Move entries to {place}.", "It moves"),
+        "merge_note": (f"Put all of the note {quoted(proposal.from_note or '')} into {place}.", "It moves"),
+        "describe": (f"Have the index describe {quoted(note)} as {text}.", "It is about"),
+    }[proposal.kind]
+    lines = [what, *(f"{entries}: {_entry(item)}" for item in action.items)]
+    lines += [f"Because of this entry, which stays: {_entry(item)}" for item in action.because_of]
+    lines += [f"Evidence: {one.message.strip()} {quoted(one.quote)}" for one in proposal.evidence]
+    return "\n  ".join(lines) + "\n"
+
+
+def _entry(item: Item) -> str:
+    text = f"{item.text}\n{item.entry.block.details}".rstrip()
+    return f"{quoted(text)} (in {item.path}, added {item.added or 'on an unknown day'})"

@@ -1,1 +1,0 @@
-"""A dream with a language model. Start at `advisor.py`, but import it late: it loads pydantic-ai, in seconds."""

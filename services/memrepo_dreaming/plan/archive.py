@@ -1,0 +1,99 @@
+"""Moves the notes that nobody has needed into the archive, and back once they are used. Nothing is deleted."""
+
+from contextlib import suppress
+from math import inf
+
+from memrepo_contracts.activity import note_key
+from memrepo_dreaming.plan.checks import Unfit
+from memrepo_dreaming.plan.index import INDEX, index_lines_for, index_of, reachable
+from memrepo_dreaming.plan.material import Material
+from memrepo_dreaming.plan.plan import Plan, Why, mark_of
+from memrepo_notes import links
+from memrepo_notes.files import MEMORY, is_markdown
+from memrepo_notes.projects import ARCHIVE, is_archived
+from memrepo_notes.steps import Step
+
+# It keeps what the index said of each archived note, for the day on which the note comes back.
+_DESCRIPTIONS = f"{ARCHIVE}archived-notes.md"
+_DAY = 86_400
+# Time away says nothing of a note, so a longer pause between two sessions counts as this long.
+_LONGEST_PAUSE = 14 * _DAY
+
+
+def archive_unused(plan: Plan) -> None:
+    material = plan.material
+    unused = {path for path in _unused_notes(material) if plan.files.get(path) is material.files[path]}
+    if not unused:
+        return
+    # A note that a note in use refers to is part of that one. Only an index may name it and not keep it.
+    in_use = {path for path in plan.files if not is_archived(path)} - unused
+    unused -= reachable(plan.files, in_use, by_index=False)
+    why = Why(
+        f"No session has read, found or changed this note in {material.stale_days:g} days "
+        f"and {material.stale_sessions} sessions. Search still finds it, and it comes back once it is used."
+    )
+    listed = {path: index_lines_for(plan, path) for path in unused}
+    for path in sorted(unused):
+        bare = tuple(ref for ref, block in listed[path] if block.text == links.link_to(path) and not block.details)
+        described = tuple(ref for ref, _ in listed[path] if ref not in bare)
+        with suppress(Unfit):
+            plan.place(ARCHIVE + path, None)
+            to, section = (_DESCRIPTIONS, INDEX) if described else (None, None)
+            step = Step(rename=(path, ARCHIVE + path), remove=bare, move=described, to=to, section=section)
+            plan.take("archive", why, step, [mark_of("archive", path)], unused=path)
+    plan.settle()
+
+
+def restore_used(plan: Plan) -> None:
+    """Only what a dream has archived comes back. A folder of that name may be the user's own."""
+    material = plan.material
+    archived: dict[str, float] = {}
+    for commit in (commit for commit in reversed(material.commits) if commit.actor == "dream"):
+        paths = set(commit.paths)
+        archived |= {path: commit.at for path in paths if is_archived(path) and path.removeprefix(ARCHIVE) in paths}
+    described = {target: ref for ref, _, targets in index_of(plan.files, _DESCRIPTIONS) for target in targets}
+    for path in sorted(archived.keys() & plan.files.keys()):
+        last, home = material.last_commits[path], path.removeprefix(ARCHIVE)
+        used = max(material.usage.notes.get(note_key(path), 0), 0 if last.actor == "dream" else last.at + 1)
+        if used > archived[path]:
+            with suppress(Unfit):
+                plan.place(home, None)
+                line = (described[path],) if path in described else ()
+                step = Step(rename=(path, home), move=line, to=MEMORY if line else None, section=INDEX)
+                why = Why(f"'{home}' was used again, so it is back from the archive.")
+                plan.take("move", why, step, [mark_of("restore", path)])
+    plan.settle()
+
+
+def _unused_notes(material: Material) -> set[str]:
+    """Return those that were not used for both the set days and the set sessions. Writing to a note is a use of it."""
+    before = min(_by_sessions(material), _by_days(material))
+    written = {path: commit.at for path, commit in material.last_commits.items()}
+    # The history that a dream reads is bounded. A note that is not in it is no younger than its oldest commit.
+    oldest = material.commits[-1].at if material.commits else inf
+    usage = material.usage
+    return {
+        path
+        for path in material.files
+        if path != MEMORY
+        and is_markdown(path)
+        and not is_archived(path)
+        and not path.startswith(".")
+        and max(written.get(path, oldest), usage.notes.get(note_key(path), usage.others), usage.fetched) < before
+    }
+
+
+def _by_sessions(material: Material) -> float:
+    usage = material.usage
+    starts = [inf, *sorted((at for name, at in usage.sessions.items() if not usage.unseen.get(name)), reverse=True)]
+    return starts[material.stale_sessions] if material.stale_sessions < len(starts) else -inf
+
+
+def _by_days(material: Material) -> float:
+    left, at = material.stale_days * _DAY, material.now
+    for earlier in [*(day * _DAY for day in reversed(material.usage.days) if day * _DAY < at), -inf]:
+        counted = min(at - earlier, _LONGEST_PAUSE)
+        if left <= counted:
+            return at - left
+        left, at = left - counted, earlier
+    return -inf

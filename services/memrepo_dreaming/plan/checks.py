@@ -1,0 +1,69 @@
+"""What no plan may do, whether rules or a model made it, and which plans wait for review."""
+
+import re
+
+from memrepo_notes import changes, paths
+from memrepo_notes.errors import Refused
+from memrepo_notes.files import Files, note_at
+from memrepo_notes.limits import Limits
+from memrepo_runtime.credentials import Finder
+
+_HOLD_SHARE, _HOLD_LINES = 0.3, 5
+_HOLD_REWRITTEN = 10
+_STAMP = re.compile(r"\[\s*(?:source|added)\s*:|\[redacted", re.IGNORECASE)
+
+
+class Unfit(Exception):
+    """An action that may not be taken. It says why in words that quote nothing."""
+
+
+class Unwanted(Unfit):
+    """The user does not want it, so it is neither repaired nor quoted in the report."""
+
+
+class Declined(Unwanted):
+    """The user has undone or discarded the same action, or has yet to review it."""
+
+
+def checked_text(text: str, limits: Limits, finder: Finder) -> str:
+    """As one line."""
+    try:
+        change = changes.clean(changes.Remember(text), limits)
+    except Refused as refusal:
+        raise Unfit("A new entry was empty, too long or not text.") from refusal
+    assert isinstance(change, changes.Remember)
+    if _STAMP.search(change.text) or finder.find(change.text):
+        raise Unfit("A new entry held a credential, or a source or date of its own.")
+    return change.text
+
+
+def checked_place(
+    path: str, section: str | None, files: Files, limits: Limits, finder: Finder
+) -> tuple[str, str | None]:
+    try:
+        change = changes.clean(changes.Remember("-", path, section), limits)
+        assert isinstance(change, changes.Remember)
+        if change.path not in files:
+            paths.check_room([change.path], files)
+    except Refused as refusal:
+        raise Unfit("A note's path or section was not one that a drive may hold.") from refusal
+    if change.path in files and note_at(files, change.path) is None:
+        raise Unfit("A note was in no known encoding.")
+    if change.path not in files and len(files) >= limits.drive_files:
+        raise Unfit("The drive has no room for another note.")
+    if finder.find(f"{change.path} {change.section}") or any(name[0] == "." for name in change.path.split("/")):
+        raise Unfit("A note's path or section held a credential, or was hidden.")
+    return change.path, change.section
+
+
+def why_hold(lost: int, judged: int, rewritten: int, total: int) -> str | None:
+    """Return why a plan has to wait for review, if it does.
+
+    `lost` counts the lines that leave the drive with nothing in their place, and `judged` those of them that a model
+    chose. `rewritten` counts all the entries that a model removes, replaces or merges away.
+    """
+    if (lost >= _HOLD_LINES and lost >= _HOLD_SHARE * total) or (judged >= 2 and 2 * lost >= total):
+        return f"It would remove {lost:,} of the drive's {total:,} entries and lines."
+    if rewritten >= _HOLD_REWRITTEN and 3 * rewritten >= 2 * total:
+        return f"It would remove or reword {rewritten:,} of the drive's {total:,} entries and lines."
+    return None

@@ -1,0 +1,54 @@
+"""The messages that a dream reads, by session and project."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+
+from memrepo_contracts.activity import Said, Transcript
+from memrepo_contracts.dreams import Evidence
+from memrepo_dreaming import rules
+from memrepo_dreaming.plan.recency import Span
+from memrepo_notes.lazy import lazy
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """Messages of one session that follow each other and belong to one project, or to none."""
+
+    session: str
+    source: str
+    project: str | None
+    messages: list[Said]
+    shared: bool = False  # the session had other drives mounted, so its agent may repeat what they hold
+
+    @lazy
+    def reading(self) -> rules.Reading:
+        turns = [rules.Turn(said.role, said.text, said.at.date()) for said in self.messages]
+        return rules.read(turns, has_project=self.project is not None)
+
+
+@dataclass(frozen=True, eq=False)
+class Cited:
+    """A message that an action rests on."""
+
+    episode: Episode
+    said: Said
+
+    @property
+    def evidence(self) -> Evidence:
+        episode, said = self.episode, self.said
+        return Evidence(session=episode.session, source=episode.source, message=said.number, at=said.at)
+
+    @property
+    def when(self) -> Span:
+        return Span((self.said.not_before.timestamp(), 0), (self.said.at.timestamp(), 1 << 62))
+
+
+def episodes_of(transcripts: Iterable[Transcript]) -> list[Episode]:
+    """Return them in the order in which their sessions began, each session's in their own order."""
+    spoken = sorted((one for one in transcripts if one.messages), key=lambda one: one.messages[0].at)
+    return [
+        Episode(transcript.session, transcript.source, project, list(messages), transcript.shared)
+        for transcript in spoken
+        for project, messages in groupby(transcript.messages, key=lambda said: said.project)
+    ]

@@ -1,0 +1,45 @@
+"""The jobs that are certain without a model. Every dream does them, and none may leave work for a second dream."""
+
+from collections.abc import Hashable
+from contextlib import suppress
+
+from memrepo_dreaming import rules
+from memrepo_dreaming.plan import archive, budget, index
+from memrepo_dreaming.plan.checks import Unfit
+from memrepo_dreaming.plan.items import Item
+from memrepo_dreaming.plan.plan import Plan, Why
+from memrepo_notes.projects import is_archived
+
+_MAX_PASSES = 6
+
+
+def keep_house(plan: Plan) -> None:
+    plan.run(index.repair_links)
+    archive.restore_used(plan)
+    archive.archive_unused(plan)
+    jobs = (remove_expired, merge_twins, index.drop_dead_links, index.link_orphans, budget.keep_within_budget)
+    for _ in range(_MAX_PASSES):
+        if not plan.run(*jobs):
+            break
+
+
+def remove_expired(plan: Plan) -> None:
+    for item in _in_use(plan):
+        if not item.entry.block.details and rules.has_expired(item.text, item.added, plan.material.today):
+            with suppress(Unfit):
+                plan.remove([item], Why("Its own date has passed."))
+
+
+def merge_twins(plan: Plan) -> None:
+    """Only within one list, since the same words under another heading or in another note may be another fact."""
+    groups: dict[Hashable, list[Item]] = {}
+    for item in _in_use(plan):
+        groups.setdefault((item.path, item.list_at, rules.same_words(item.text)), []).append(item)
+    for twins in (group for group in groups.values() if len(group) > 1):
+        keep = max(twins, key=lambda item: item.taught)
+        with suppress(Unfit):
+            plan.merge(keep, [item for item in twins if item is not keep], Why("These entries have the same words."))
+
+
+def _in_use(plan: Plan) -> list[Item]:
+    return [item for item in plan.items() if not item.is_step and not is_archived(item.path)]

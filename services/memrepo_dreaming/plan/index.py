@@ -1,0 +1,136 @@
+"""Keeps the links true: each leads to a file, and each note can be reached from MEMORY.md."""
+
+import posixpath
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from memrepo_dreaming.plan.checks import Unfit
+from memrepo_dreaming.plan.items import is_preference
+from memrepo_dreaming.plan.plan import Plan, Why, mark_of
+from memrepo_notes import links
+from memrepo_notes.blocks import Block, Kind, plain
+from memrepo_notes.files import MEMORY, Files, is_markdown, note_at
+from memrepo_notes.note import HEADING
+from memrepo_notes.projects import is_archived
+from memrepo_notes.steps import Ref, Step, marks_of
+
+MORE = "more-index.md"  # takes the links that the index has no room for
+INDEX = "Index"
+
+
+def lines_of(files: Files, path: str) -> Iterator[tuple[Ref, Block]]:
+    """Every block of a note but its headings."""
+    note = note_at(files, path)
+    for (number, position), mark in marks_of(note).items() if note else ():
+        if note and position != HEADING:
+            yield Ref(path, mark), note.sections[number].body[position]
+
+
+def index_of(files: Files, path: str) -> Iterator[tuple[Ref, Block, set[str]]]:
+    """The lines of a note's index, each with the paths that it links to."""
+    note = note_at(files, path)
+    for ref, block in lines_of(files, path) if note and any(section.in_index for section in note.sections) else ():
+        if block.kind is Kind.LINK:
+            yield ref, block, set(links.targets(path, block, files))
+
+
+def index_lines_for(plan: Plan, path: str) -> list[tuple[Ref, Block]]:
+    """Return the lines of the drive's index that link to this note and to no other."""
+    return plan.derived(_index_by_target).get(path, [])
+
+
+def _index_by_target(files: Files) -> dict[str, list[tuple[Ref, Block]]]:
+    lines: dict[str, list[tuple[Ref, Block]]] = {}
+    for ref, block, targets in (*index_of(files, MEMORY), *index_of(files, MORE)):
+        if len(targets) == 1:
+            lines.setdefault(targets.pop(), []).append((ref, block))
+    return lines
+
+
+def reachable(files: Files, starts: Iterable[str], *, by_index: bool = True) -> set[str]:
+    found = set(starts)
+    waiting = list(found)
+    while waiting:
+        new = set(_targets(files, waiting.pop(), by_index=by_index)) - found
+        found |= new
+        waiting += new
+    return found
+
+
+def repair_links(plan: Plan) -> None:
+    """Where a link leads nowhere and just one file has that name, it was moved by hand."""
+    files = plan.files
+    by_name: dict[str, list[str]] = {}
+    for path in files:
+        by_name.setdefault(_name(path), []).append(path)
+    missing = {target for path in files for target in _targets(files, path) if target not in files}
+    moves = {
+        target: found[0]
+        for target in missing
+        if len(found := by_name.get(_name(target), [])) == 1 and _is_same_file(target, found[0])
+    }
+    for path, changed in sorted(links.follow(files, moves).items()) if moves else ():
+        items = {item.ref: item for item in plan.items(path)}
+        for (ref, old), (_, new) in zip(lines_of(files, path), lines_of({path: changed}, path), strict=True):
+            if old.is_bullet and old.raw != new.raw:
+                before = [items[ref]] if ref in items else []
+                why = Why("The link led nowhere, and one file has that name.")
+                step = Step(keep=ref, lines=plain(new.raw))
+                with suppress(Unfit):
+                    plan.take("index", why, step, [mark_of("relink", old.key)], before, [(path, new.text)], lost=0)
+
+
+def drop_dead_links(plan: Plan) -> None:
+    """A line that says more than its link stays if that may be a rule, of which it is then the only copy."""
+    for path in sorted(path for path in plan.files if not is_archived(path)):
+        seen: set[tuple[str, str]] = set()
+        for ref, block, targets in index_of(plan.files, path):
+            if len(targets) != 1 or block.details or is_preference(links.without_links(block.text).strip(" :-–—")):
+                continue
+            target = targets.pop()
+            is_bare = block.text == links.link_to(target)
+            with suppress(Unfit):
+                if target not in plan.files and is_markdown(target):
+                    why = Why(f"The index linked to '{target}', which does not exist: {block.text}")
+                    step = Step(remove=(ref,), missing=target)
+                    plan.take("index", why, step, [mark_of("unlink", target)], lost=int(not is_bare))
+                elif (target, block.key) in seen:
+                    why = Why(f"The index linked to '{target}' twice.")
+                    plan.take("index", why, Step(remove=(ref,)), [mark_of("unlink", target)])
+            seen.add((target, block.key))
+
+
+def link_orphans(plan: Plan) -> None:
+    files = plan.files
+    room = index_room(plan)
+    for path in sorted(files.keys() - reachable(files, [MEMORY]), key=lambda path: (path != MORE, path)):
+        if is_markdown(path) and not is_archived(path) and not any(name.startswith(".") for name in path.split("/")):
+            room -= len(links.link_to(path).encode()) + 3
+            with suppress(Unfit):
+                to, section = (None, None) if room >= 0 or path == MORE else plan.place(MORE, INDEX)
+                step = Step(link=path, to=to, section=section)
+                plan.take("index", Why(f"Nothing linked to '{path}'."), step, [mark_of("link", path)])
+
+
+def index_room(plan: Plan) -> int:
+    """In bytes. The index may have half of what a session loads."""
+    used = sum(len(block.raw.encode()) for _, block, _ in index_of(plan.files, MEMORY))
+    return plan.material.limits.context_bytes // 2 - used
+
+
+def _targets(files: Files, path: str, *, by_index: bool = True) -> Iterator[str]:
+    note = note_at(files, path)
+    for section in note.sections if note and links.may_hold(note.text) else ():
+        for block in filter(None, (section.heading, *section.body)):
+            if by_index or block.kind is not Kind.LINK:
+                yield from links.targets(path, block, files)
+
+
+def _name(path: str) -> str:
+    return posixpath.basename(path).casefold()
+
+
+def _is_same_file(missing: str, found: str) -> bool:
+    """`clients/acme/notes` is not `clients/initech/notes`."""
+    one, other = sorted((f"/{missing.casefold()}", f"/{found.casefold()}"), key=len)
+    return other.endswith(one)

@@ -1,0 +1,62 @@
+"""Actions on whole notes. Each settles the plan, since its steps build on each other."""
+
+import posixpath
+
+from memrepo_dreaming.plan import checks
+from memrepo_dreaming.plan.checks import Unfit
+from memrepo_dreaming.plan.index import index_lines_for
+from memrepo_dreaming.plan.plan import Plan, Why, mark_of
+from memrepo_notes import changes, edit, links
+from memrepo_notes.blocks import plain
+from memrepo_notes.files import MEMORY, note_at
+from memrepo_notes.note import HEADING
+from memrepo_notes.steps import Ref, Step, marks_of
+
+
+def rename(plan: Plan, path: str, to: str, why: Why) -> None:
+    to, _ = plan.place(to, None)
+    step = Step(rename=(path, to), project=plan.project_of(to))
+    plan.take("move", why, step, [mark_of("rename", path)])
+    plan.settle()
+
+
+def merge_into(plan: Plan, path: str, to: str, section: str | None, why: Why) -> None:
+    """Move every line of a note into another, and then delete it. Links to it lead to the other from then on."""
+    note = note_at(plan.files, path)
+    assert note is not None
+    if note.front or note.tail.strip():
+        raise Unfit("A note with front matter or an open code fence is not merged into another. Move its entries.")
+    if "](" in note.text and posixpath.dirname(path) != posixpath.dirname(to):
+        raise Unfit("A note with relative links is not merged into one in another folder.")
+    marks, top = marks_of(note), edit.top_section(note)
+    # What stands under the title joins the other note's list. What has a heading of its own goes to its end.
+    loose = [Ref(path, mark) for (number, at), mark in marks.items() if number <= top and at != HEADING]
+    headed = [Ref(path, mark) for (number, _), mark in marks.items() if number > top]
+    items = plan.items(path)
+    for lines, under in ((loose, section), (headed, None)):
+        if lines:
+            plan.move([item for item in items if item.ref in set(lines)], to, under, why, lines)
+            plan.settle()
+    delete_if_empty(plan, path, Why(f"All of '{path}' is now in '{to}'.", why.by), links_to=to)
+
+
+def delete_if_empty(plan: Plan, path: str, why: Why, links_to: str | None = None) -> None:
+    note = note_at(plan.files, path)
+    if path == MEMORY or note is None or note.front or note.tail.strip() or any(one.body for one in note.sections):
+        return
+    listed = tuple(ref for ref, block in index_lines_for(plan, path) if not block.details)
+    step = Step(delete=(path, plan.files[path].id.hex()), remove=listed, links_to=links_to)
+    plan.take("move", why, step, [mark_of("delete", path)])
+    plan.settle()
+
+
+def describe(plan: Plan, path: str, text: str, why: Why) -> None:
+    """Set what the index says of a note that it links to."""
+    text = checks.checked_text(text, plan.material.limits, plan.finder)
+    if len(text) > changes.DESCRIPTION_CHARS or links.may_hold(text):
+        raise Unfit(f"A description has at most {changes.DESCRIPTION_CHARS} characters, and no link.")
+    for ref, block in index_lines_for(plan, path)[:1]:
+        if (new := links.with_description(block, text)).raw != block.raw:
+            why = Why(f"The index now says of '{path}': {text}", why.by)
+            plan.take("index", why, Step(keep=ref, lines=plain(new.raw)), [mark_of("describe", path)])
+            plan.settle()

@@ -1,0 +1,314 @@
+"""A plan as it is made. Every action, of the rules or of a model, comes in through a method here and is checked.
+
+Sources and dates are written here, from the entries and messages that an action names, and nowhere else. The actions of
+one round touch no line twice; `settle` ends the round and shows their result to the next.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel
+
+from memrepo_contracts import ids
+from memrepo_contracts.dreams import Action, Kind, LeftOut
+from memrepo_dreaming.plan import checks
+from memrepo_dreaming.plan.checks import Unfit
+from memrepo_dreaming.plan.episodes import Cited
+from memrepo_dreaming.plan.items import Item, items_of
+from memrepo_dreaming.plan.material import Material, day_at
+from memrepo_dreaming.plan.recency import Recency
+from memrepo_notes import blocks, metadata, nested
+from memrepo_notes.entries import key_in
+from memrepo_notes.files import File, Files, note_at
+from memrepo_notes.projects import Projects, Scope
+from memrepo_notes.stems import content
+from memrepo_notes.steps import Ref, Step
+from memrepo_notes.tidy import tidy
+from memrepo_runtime.credentials import Finder
+
+By = Literal["rules", "model"]
+T = TypeVar("T")
+
+_MAX_REASON = 300
+_MAX_LEFT_OUT = 500
+# One entry can take the place of this many before the others count as lost.
+_MAX_REPLACED = 4
+
+
+class Planned(BaseModel):
+    round: int
+    action: Action
+    step: Step
+    marks: list[str]  # by which a later dream knows the same action
+    lost: int = 0  # lines whose content it takes out of the drive
+    unused: str | None = None  # the note that it takes for unused
+
+
+@dataclass
+class Why:
+    reason: str
+    by: By = "rules"
+    cited: Sequence[Cited] = ()
+
+    @property
+    def day(self) -> date | None:
+        return max((day_at(one.when.latest[0]) for one in self.cited), default=None)
+
+    @property
+    def sources(self) -> list[str]:
+        return [one.episode.source for one in self.cited]
+
+
+class Plan:
+    """Each method that plans an action raises `Unfit` if it may not be taken."""
+
+    def __init__(self, material: Material, finder: Finder) -> None:
+        self.material = material
+        self.finder = finder
+        self.files = material.files
+        self.planned: list[Planned] = []
+        self.left_out: list[LeftOut] = []
+        self.refused: list[str] = []
+        self.off_the_record = set(material.off_the_record)
+        self.recency = Recency(material.commits)
+        self._projects = {said.project for one in material.transcripts for said in one.messages if said.project}
+        self._idle: dict[object, int] = {}  # jobs that found nothing to do, and in which round
+        self._implied = {key_in(entry): sources for entry, sources in material.sources.items()} | {**material.sources}
+        self._items: dict[str, tuple[File, list[Item]]] = {}
+        self._derived: dict[object, Any] = {}
+        self._round = self._settled = 0
+        self._touched: set[Ref] = set()
+        self._needed: set[Ref] = set()
+        self._new_notes: dict[str, File] = {}
+        self._results: list[Sequence[tuple[str, str]]] = []  # the path and key of what each action leaves
+        self._written: set[str] = set()  # the keys of the entries that it has written itself
+
+    def derived(self, make: Callable[[Files], T]) -> T:
+        """Return what `make` gives for the files, worked out once in each round."""
+        if make not in self._derived:
+            self._derived[make] = make(self.files)
+        made: T = self._derived[make]
+        return made
+
+    def scope(self, project: str | None) -> Scope:
+        scopes: dict[str | None, Scope] = self._derived.setdefault(Scope, {})
+        return scopes.get(project) or scopes.setdefault(project, Scope(self.derived(Projects), project))
+
+    def project_of(self, path: str) -> str | None:
+        """Return the project that a note belongs to, or will belong to once a session's lesson is saved in it."""
+        owner = self.derived(Projects).owner(path)
+        return owner or next((one for one in sorted(self._projects) if self.scope(one).is_own(path)), None)
+
+    def items(self, path: str | None = None) -> list[Item]:
+        """The entries as the rounds so far leave them."""
+        if path is None:
+            return [item for each in sorted(self.files) for item in self.items(each)]
+        note = note_at(self.files, path)
+        if note and (path not in self._items or self._items[path][0] is not self.files[path]):
+            self._items[path] = self.files[path], items_of(path, note, self._implied, self.recency)
+        return self._items[path][1] if note else []
+
+    def run(self, *jobs: Callable[["Plan"], None]) -> bool:
+        """Gives each job a round of its own, and says whether any changed anything."""
+        first = self._round
+        for job in jobs:
+            if self._idle.get(job) != self._round:
+                job(self)
+                if not self.settle():
+                    self._idle[job] = self._round
+        return self._round > first
+
+    def is_dreamed(self, item: Item) -> bool:
+        """Whether only dreams have written an entry, this one included."""
+        return item.entry.key in self._written or self.recency.is_dreamed(item.entry.key)
+
+    def leave_out(self, text: str, reason: str, cited: Cited | None = None) -> None:
+        """Report something that was considered and not kept."""
+        text, reason = (self.finder.mask(" ".join(one.split()))[:_MAX_REASON] for one in (text, reason))
+        session, message = (cited.episode.session, cited.said.number) if cited else (None, None)
+        one = LeftOut(text=text, reason=reason, session=session, message=message)
+        if len(self.left_out) < _MAX_LEFT_OUT and one not in self.left_out:
+            self.left_out.append(one)
+
+    def refuse(self, text: str, unfit: Unfit, cited: Cited | None = None) -> None:
+        self.leave_out("" if isinstance(unfit, checks.Unwanted) else text, str(unfit), cited)
+
+    def check_not_declined(self, cited: Sequence[Cited], marks: Sequence[str] = ()) -> None:
+        """An action that rests on messages is known by them, so a new message can ask for the same again."""
+        if not self.material.declined.isdisjoint(_said_marks(cited) or marks):
+            raise checks.Declined("The user has undone or discarded the same change, or has yet to review it.")
+
+    def add(self, text: str, why: Why, path: str, section: str | None = None, replaces: Sequence[Item] = ()) -> None:
+        if not why.cited:
+            raise Unfit("A new entry must cite a message.")
+        text = checks.checked_text(text, self.material.limits, self.finder)
+        path, section = self.place(path, section)
+        line = metadata.join(text, _stamp(why.sources, why.day))
+        step = Step(add=line, to=path, section=section, remove=_refs(replaces), project=self.project_of(path))
+        kind: Kind = "supersede" if replaces else "add"
+        self.take(kind, why, step, taking(replaces), replaces, [(path, text)], lost=self._lost(replaces, [text]))
+
+    def revise(self, item: Item, text: str, why: Why, following: Sequence[Item] = ()) -> None:
+        """Reword an entry after the messages or the other entries that correct it. Its sources stay, beside theirs."""
+        text, block = checks.checked_text(text, self.material.limits, self.finder), item.entry.block
+        sources = [*item.sources, *(source for other in following for source in other.sources), *why.sources]
+        day = max(filter(None, (why.day, item.added, *(other.added for other in following))), default=None)
+        pairs = _stamp(sources, day) + metadata.merge((), (), block.pairs)[0]
+        step = Step(
+            needs=_refs(following), keep=item.ref, lines=f"{block.marker}{metadata.join(text, pairs)}\n{block.details}"
+        )
+        self.take("revise", why, step, taking([item]), [item], [(item.path, text)], lost=self._lost([item], [text]))
+
+    def merge(self, keep: Item, others: Sequence[Item], why: Why, text: str | None = None) -> None:
+        """`keep` takes the others' sources, metadata and nested lines, and the new text if there is one."""
+        items, block = [keep, *others], keep.entry.block
+        if not others or len(set(_refs(items))) < len(items):
+            raise Unfit("A merge needs two or more different entries.")
+        lost = 0 if text is None else self._lost(items, [text])
+        text = keep.text if text is None else checks.checked_text(text, self.material.limits, self.finder)
+        meta, details = metadata.merge((), (), block.pairs)[0], block.details
+        for other in others:
+            meta, clash = metadata.merge((), meta, other.entry.block.pairs)
+            details = nested.joined(details, other.entry.block.details, "")
+            if clash:
+                raise Unfit("Entries whose metadata differs are not merged.")
+        day = max(filter(None, (why.day, *(item.added for item in items))), default=None)
+        in_order = sorted(items, key=lambda item: item.taught)
+        pairs = _stamp([*(source for item in in_order for source in item.sources), *why.sources], day) + meta
+        lines = f"{block.marker}{metadata.join(text, pairs)}\n{details}"
+        step = Step(needs=_refs(items), keep=keep.ref, lines=lines, remove=_refs(others), removal="absorbed")
+        marks = [mark_of("merge", *sorted({item.entry.key for item in items})), *taking(items)]
+        self.take("merge", why, step, marks, items, [(keep.path, text)], lost=lost)
+
+    def second(self, item: Item, why: Why) -> None:
+        """Names the sessions that taught an entry again as its sources."""
+        block, sources = item.entry.block, (*item.sources, *why.sources)
+        lines = blocks.plain(block.with_sources(sources).raw)
+        if set(sources) != set(item.sources) and lines != blocks.plain(block.raw):
+            self.take("merge", why, Step(keep=item.ref, lines=lines), [], [item], [(item.path, item.text)])
+
+    def remove(self, items: Sequence[Item], why: Why, *, for_: Sequence[Item] = (), forget: bool = False) -> None:
+        """`for_` has the entries that take their place. With `forget`, no stale file can bring them back."""
+        step = Step(needs=_refs(for_), remove=_refs(items), removal="forgotten" if forget else "dropped")
+        if forget and why.by == "rules":
+            lost = 0
+        elif forget:
+            # A model may call any removal the user's wish, so it is believed where the user named the entry.
+            lost = sum(self._lost([item], [one.said.text for one in why.cited]) for item in items)
+        else:
+            lost = self._lost(items, [item.text for item in for_])
+        after = [(item.path, item.text) for item in for_]
+        self.take("supersede" if for_ else "prune", why, step, taking(items), items, after, lost=lost)
+
+    def move(self, items: Sequence[Item], path: str, section: str | None, why: Why, lines: Sequence[Ref] = ()) -> None:
+        """`lines` names all that moves, if that is more than the entries."""
+        path, section = self.place(path, section)
+        step = Step(move=tuple(lines) or _refs(items), to=path, section=section, project=self.project_of(path))
+        marks = [mark_of("move", item.entry.key) for item in items] or [mark_of("move", *step.move[0])]
+        self.take("move", why, step, marks, items, [(path, item.text) for item in items])
+
+    def place(self, path: str, section: str | None) -> tuple[str, str | None]:
+        files = {**self.files, **self._new_notes} if self._new_notes else self.files
+        return checks.checked_place(path, section, files, self.material.limits, self.finder)
+
+    def take(
+        self,
+        kind: Kind,
+        why: Why,
+        step: Step,
+        marks: list[str],
+        before: Sequence[Item] = (),
+        after: Sequence[tuple[str, str]] = (),
+        *,
+        lost: int = 0,
+        unused: str | None = None,
+    ) -> None:
+        """For the methods above, and for the steps on whole notes and links."""
+        touched = {*step.remove, *step.move, *([step.keep] if step.keep else [])}
+        self.check_not_declined(why.cited, marks)
+        if touched & self._touched or touched & self._needed or not self._touched.isdisjoint(step.needs):
+            raise Unfit("Another action of this dream has the same entry.")
+        self._touched |= touched
+        self._needed.update(step.needs)
+        if step.to and step.to not in self.files:
+            self._new_notes[step.to] = File(b"")
+        named = (*(ref.path for ref in touched), step.to, step.link, *(step.delete or ())[:1], *(step.rename or ()))
+        action = Action(
+            kind=kind,
+            reason=self.finder.mask(" ".join(why.reason.split()))[:_MAX_REASON],
+            before=[item.shown() for item in before],
+            paths=sorted(set(filter(None, named))),
+            evidence=list({(one.episode.session, one.said.number): one.evidence for one in why.cited}.values()),
+            by=why.by,
+        )
+        marks = [*_said_marks(why.cited), *marks]
+        self.planned.append(Planned(round=self._round, action=action, step=step, marks=marks, lost=lost, unused=unused))
+        self._results.append([(path, blocks.key_of(text)) for path, text in after])
+        self._written |= {blocks.key_of(metadata.text_of(step.add))} if step.add else set()
+
+    def settle(self) -> bool:
+        """Ends the round, and says whether it changed anything."""
+        first = self._settled
+        if first == len(self.planned):
+            return False
+        saved, skipped = tidy(self.files, [[planned.step for planned in self.planned[first:]]])
+        for number in reversed(skipped):
+            del self.planned[first + number], self._results[first + number]
+        self.files, self._derived = saved.files, {}
+        self._show_results(saved.touched, first)
+        self._settled = len(self.planned)
+        self._round += self._settled > first
+        self._touched, self._needed, self._new_notes = set(), set(), {}
+        return self._settled > first
+
+    def why_hold(self) -> str | None:
+        notes = filter(None, (note_at(self.material.files, path) for path in self.material.files))
+        total = sum(block.kind is not blocks.Kind.LINK for note in notes for _, _, block in note.numbered())
+        lost = sum(planned.lost for planned in self.planned)
+        by_model = [planned for planned in self.planned if planned.action.by == "model"]
+        judged = sum(planned.lost for planned in by_model)
+        left = {item.entry.key for item in self.items()} | self._written if by_model else set()
+        rewritten = len({key_in(entry.id) for planned in by_model for entry in planned.action.before} - left)
+        return checks.why_hold(lost, judged, rewritten, max(total, lost))
+
+    def _lost(self, items: Sequence[Item], instead: Sequence[str]) -> int:
+        """Count the entries that go with nothing in their place. A text with no word in common is nothing.
+
+        This only decides whether the plan waits for review, where a wrong count costs a delay.
+        """
+        said = content(" ".join(instead))
+        old = [item for item in items if item.entry.key not in self._written]
+        replaced = sum(not said.isdisjoint(content(item.text)) for item in old)
+        return len(old) - min(replaced, _MAX_REPLACED)
+
+    def _show_results(self, paths: set[str], first: int) -> None:
+        """Also for earlier actions, whose entries may stand on other lines now."""
+        paths = paths | {path for result in self._results[first:] for path, _ in result}
+        found = {(path, item.entry.key): item for path in paths for item in self.items(path)}
+        for planned, result in zip(self.planned, self._results, strict=True):
+            if result and all(name in found for name in result):
+                planned.action.after = [found[name].shown() for name in result]
+
+
+def mark_of(*parts: str) -> str:
+    """A mark is how a later dream knows the same action. Journals store them, so none may change."""
+    return ids.digest(*parts, length=10)
+
+
+def taking(items: Sequence[Item]) -> list[str]:
+    """Return the marks of any action that takes these entries' words out of the drive."""
+    return [mark_of("prune", item.entry.key) for item in items]
+
+
+def _said_marks(cited: Sequence[Cited]) -> list[str]:
+    return [mark_of("said", one.episode.session, str(one.said.number)) for one in cited]
+
+
+def _refs(items: Sequence[Item]) -> tuple[Ref, ...]:
+    return tuple(item.ref for item in items)
+
+
+def _stamp(sources: Iterable[str], day: date | None) -> metadata.Pairs:
+    return metadata.with_sources(((metadata.ADDED, day.isoformat()),) if day else (), tuple(sources))

@@ -1,0 +1,112 @@
+"""Saves a stored plan, as one commit however often it is tried."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from itertools import groupby
+
+from memrepo_contracts import ids
+from memrepo_contracts.activity import note_key
+from memrepo_contracts.dreams import Kind
+from memrepo_contracts.drive import ApplyPlan
+from memrepo_dreaming.journal.journal import Journal, Page
+from memrepo_dreaming.journal.reports import Outcome
+from memrepo_dreaming.journal.store import Store
+from memrepo_dreaming.plan.plan import Planned
+from memrepo_dreaming.run.inputs import DREAM, Gatherer
+from memrepo_runtime.bus import Bus
+from memrepo_runtime.events import Outbox
+from memrepo_runtime.service import Clock
+
+_DONE: dict[Kind, str] = {
+    "add": "added",
+    "revise": "revised",
+    "merge": "merged",
+    "supersede": "updated",
+    "prune": "pruned",
+    "move": "moved",
+    "archive": "archived",
+    "index": "relinked",
+}
+
+
+@dataclass(frozen=True)
+class Saver:
+    bus: Bus
+    store: Store
+    outbox: Outbox
+    clock: Clock
+
+    def now(self) -> datetime:
+        return datetime.fromtimestamp(self.clock(), UTC)
+
+    async def save(self, drive: str, page: Page) -> Page:
+        """The page must be marked as `saving`."""
+        report = await self.store.report(page)
+        planned = report.planned
+        wanted = await self._still_wanted(drive, page, planned)
+        # A step that is left out keeps its number, as an empty one.
+        rounds = [
+            [asdict(one.step) if at in wanted else {} for at, one in own]
+            for _, own in groupby(enumerate(planned), key=lambda pair: pair[1].round)
+        ]
+        tidied = await self.bus.ask(
+            ApplyPlan(
+                actor=DREAM,
+                drive=drive,
+                operation=ids.digest("dream", page.id, length=24),
+                keyed=True,
+                base=page.base,
+                epoch=page.epoch,
+                message=_summary([planned[at] for at in sorted(wanted)]),
+                rounds=rounds,
+            )
+        )
+        outcome = await self.store.put(drive, Outcome(**dict(tidied)))
+
+        def end(journal: Journal) -> Page:
+            stored = journal.require(page.id)
+            if stored.saving:
+                stored.outcome, stored.revision = outcome, tidied.card.revision if tidied.card.changed else None
+                stored.serial = tidied.serial if stored.revision else 0
+                journal.end(stored, "applied" if stored.revision else "unchanged", self.now())
+                journal.release(report.marks())
+            return stored
+
+        ended = await self.store.change(drive, end)
+        if ended.outcome != outcome:
+            await self.store.discard(outcome)
+        return ended
+
+    async def undone(self, drive: str, page: Page) -> Journal:
+        """Notes that its commit has been taken back."""
+        marks = (await self.store.report(page)).marks()
+
+        def undo(journal: Journal) -> Journal:
+            journal.undo(journal.require(page.id), marks)
+            return journal
+
+        return await self.store.change(drive, undo)
+
+    async def _still_wanted(self, drive: str, page: Page, planned: list[Planned]) -> set[int]:
+        """Not what rests on a session that is now deleted or off the record, or archives a note that is now in use."""
+        gatherer = Gatherer(self.bus, drive)
+        cited = [{evidence.session for evidence in one.action.evidence} for one in planned]
+        standing = await gatherer.standing(set().union(*cited))
+        private = set((await self.store.journal(drive)).off_the_record)
+        used = (await gatherer.usage()).notes if any(one.unused for one in planned) else {}
+        return {
+            at
+            for at, one in enumerate(planned)
+            if cited[at] <= standing
+            and (one.step.removal == "forgotten" or private.isdisjoint(cited[at]))
+            and not (one.unused and used.get(note_key(one.unused), 0) >= page.started_at.timestamp())
+        }
+
+
+def _summary(planned: list[Planned]) -> str:
+    """It quotes nothing, since it goes into the commit message."""
+    counts = Counter[Kind]()
+    for one in planned:
+        counts[one.action.kind] += max(len(one.action.before), 1)
+    return "Dream: " + ", ".join(f"{verb} {counts[kind]:,}" for kind, verb in _DONE.items() if counts[kind])

@@ -1,0 +1,284 @@
+"""Runs one dream, from its place in the queue to its end."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from uuid import uuid4
+
+from opentelemetry import trace
+
+from memrepo_contracts.activity import AskForDigest, Transcript
+from memrepo_contracts.policy import Decide
+from memrepo_contracts.problems import Problem
+from memrepo_dreaming.journal.journal import Journal, Lease, Page
+from memrepo_dreaming.journal.reports import Report
+from memrepo_dreaming.llm.reader import Reader
+from memrepo_dreaming.plan import housekeeping, learning
+from memrepo_dreaming.plan.episodes import episodes_of
+from memrepo_dreaming.plan.material import Material
+from memrepo_dreaming.plan.opting_out import on_the_record
+from memrepo_dreaming.plan.plan import Plan
+from memrepo_dreaming.plan.wishes import Wishes
+from memrepo_dreaming.run.applying import Saver
+from memrepo_dreaming.run.inputs import DREAM, Gatherer
+from memrepo_dreaming.settings import Settings
+from memrepo_notes.files import File
+from memrepo_notes.limits import Limits
+from memrepo_runtime.jobs import Later
+from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.telemetry import Telemetry
+
+if TYPE_CHECKING:
+    from memrepo_dreaming.provider.client import ModelClient
+
+
+class Dreamer:
+    def __init__(self, saver: Saver, model: "ModelClient | None", settings: Settings, telemetry: Telemetry) -> None:
+        self.saver = saver
+        self.model = model
+        self.settings = settings
+        self.finder = settings.finder
+        self.log = telemetry.log
+        self._dreams = telemetry.counter("dreams", "Dreams that ended, by how.", "status")
+        self._tokens = telemetry.counter("model_tokens", "Tokens that dreams used.", "kind")
+        self._seconds = telemetry.seconds("dream", "Dreams, from their start to their end.", slow=True)
+        self.fallbacks = telemetry.counter(
+            "model_fallbacks", "Dreams in which the model did not read all that was new."
+        )
+        self.internal_errors = telemetry.internal_errors
+        for status in ("applied", "unchanged", "held", "failed"):
+            self._dreams.labels(status)
+        for kind in ("input", "output"):
+            self._tokens.labels(kind)
+
+    async def dream(self, drive: str, dream: str) -> None:
+        """Safe to run twice. Raises `Later` while another dream of the drive runs."""
+        started = time.monotonic()
+        page = await _Run(self, drive, dream).to_end()
+        if page:
+            self._seconds.observe(time.monotonic() - started)
+            await self.saver.outbox.tell(drive)
+            trace.get_current_span().set_attributes({"memrepo.drive": drive, "memrepo.dream.status": page.status})
+            self._dreams.labels(page.status).inc()
+            self._tokens.labels("input").inc(page.usage.input_tokens)
+            self._tokens.labels("output").inc(page.usage.output_tokens)
+            self.log.info("dreamed", drive=drive, dream=dream, status=page.status, revision=page.revision)
+
+
+@dataclass
+class _Run:
+    dreamer: Dreamer
+    drive: str
+    dream: str
+
+    def __post_init__(self) -> None:
+        self._bus, self._store = self.dreamer.saver.bus, self.dreamer.saver.store
+        self._now = self.dreamer.saver.now
+        self._settings = self.dreamer.settings
+        self._gatherer = Gatherer(self._bus, self.drive)
+        self._holder = uuid4().hex[:12]
+
+    async def to_end(self) -> Page | None:
+        claimed = await self._store.change(self.drive, self._claim)
+        if claimed is None:
+            return None
+        journal, page, was_cut_off = claimed
+        beating = asyncio.create_task(self._beat(page))
+        try:
+            if was_cut_off and not page.saving:
+                return await self._fail(page, "Its worker stopped. The next dream reads the same sessions.")
+            return await self._attempt(journal, page)
+        except asyncio.CancelledError:
+            # The service is stopping, which is no fault of this dream.
+            with suppress(Later, *OUTAGE):
+                await self._store.change(self.drive, self._put_back)
+            raise
+        finally:
+            beating.cancel()
+            with suppress(*OUTAGE):
+                await self._store.change(self.drive, self._release)
+
+    def _claim(self, journal: Journal) -> tuple[Journal, Page, bool] | None:
+        page = journal.find(self.dream)
+        if page is None or page.status not in ("queued", "running"):
+            return None
+        # A lease runs on the wall clock, whatever dates the dream.
+        if journal.lease and journal.lease.until > time.time():
+            raise Later
+        self._renew(journal)
+        was_cut_off = page.status == "running"
+        if not was_cut_off:
+            page.status, page.started_at, page.model = "running", self._now(), self._settings.dream_model
+        return journal, page, was_cut_off
+
+    async def _attempt(self, journal: Journal, page: Page) -> Page:
+        try:
+            if not page.saving:
+                page = await self._plan(journal, page)
+            return await self.dreamer.saver.save(self.drive, page) if page.saving else page
+        except Later:
+            raise
+        except Exception as error:
+            if page.saving and not (isinstance(error, Problem) and error.is_refusal):
+                # It may be in the drive, so it is tried until that is known.
+                raise
+            if not isinstance(error, (Problem, *OUTAGE)):
+                self.dreamer.log.error("dream failed", exc_info=error)
+                self.dreamer.internal_errors.inc()
+            why = error.detail if isinstance(error, Problem) else "memrepo failed. Its log has the cause."
+            return await self._fail(page, why)
+
+    async def _plan(self, journal: Journal, page: Page) -> Page:
+        gatherer, settings = self._gatherer, self._settings
+        # The messages first: whatever was forgotten before they were read is then in the history.
+        unread = await gatherer.unread(journal.read, journal.progress, with_tools=bool(self.dreamer.model))
+        report = Report(sessions=[transcript.session for transcript in unread.transcripts])
+        if report.sessions:
+            await self._keep(page, report)
+        notes = await gatherer.notes()
+        commits = await gatherer.commits(notes.revision, unread.transcripts)
+        journal = await self._notice_reverts(journal, {commit.undoes for commit in commits if commit.undoes})
+        material = Material(
+            files={path: File(data) for path, data in notes.files.items()},
+            now=self.dreamer.saver.clock(),
+            transcripts=unread.transcripts,
+            earlier=await self._earlier(journal, unread.transcripts),
+            commits=commits,
+            sources=notes.sources,
+            usage=await gatherer.usage(),
+            declined=journal.declined,
+            off_the_record=frozenset(journal.off_the_record),
+            limits=Limits(**notes.limits),
+            stale_days=settings.dream_stale_days,
+            stale_sessions=settings.dream_stale_sessions,
+        )
+        plan = Plan(material, self.dreamer.finder)
+        read, has_read = await self._learn(plan, journal, page)
+        await asyncio.to_thread(housekeeping.keep_house, plan)
+        if has_read:
+            firsts = {one.session: one.messages[0].number for one in unread.transcripts}
+            report.sessions = [session for session, first in firsts.items() if read.get(session, 0) > first]
+        report.planned, report.left_out, report.refused = plan.planned, plan.left_out, list(dict.fromkeys(plan.refused))
+        if page.report or report != Report():
+            await self._keep(page, report)
+        page.since, page.base, page.epoch = journal.read, notes.serial, notes.epoch
+        page.through, page.progress = unread.after(journal.progress, read)
+        page.held_because = await self._why_hold(plan, page)
+        if unread.more or page.through < unread.through or page.error:
+            await self._ask_for_digest()
+
+        def decide(journal: Journal, stored: Page) -> None:
+            journal.keep_off_the_record(plan.off_the_record)
+            if stored.held_because:
+                journal.set_aside(report.marks())
+                journal.end(stored, "held", self._now())
+            elif report.planned:
+                stored.saving = True
+            else:
+                journal.end(stored, "unchanged" if has_read else "failed", self._now())
+
+        return await self._write(page, decide)
+
+    async def _learn(self, plan: Plan, journal: Journal, page: Page) -> tuple[dict[str, int], bool]:
+        """Return the number of each session's first unread message, and False if a model failed to read anything."""
+        transcripts = plan.material.transcripts
+        episodes = await asyncio.to_thread(on_the_record, plan, episodes_of(transcripts))
+        wishes = await asyncio.to_thread(Wishes, plan, episodes)
+        ends = {one.session: one.messages[-1].number + 1 for one in transcripts}
+        if self.dreamer.model is None:
+            await asyncio.to_thread(learning.learn, plan, episodes, wishes)
+            return ends, True
+        calls = self.dreamer.model.calls(page.usage)
+        reader = Reader(plan, wishes, calls, self._gatherer.search, self._standing, journal.tidied)
+        await reader.read(episodes)
+        page.tidied = reader.tidied
+        if reader.error:
+            page.error = f"{reader.error} The next dream reads what this one could not."
+            self.dreamer.fallbacks.inc()
+        private = {session: ends[session] for session in plan.off_the_record & ends.keys()}
+        return reader.progress | private, reader.has_read or not reader.error
+
+    async def _earlier(self, journal: Journal, unread: list[Transcript]) -> list[Transcript]:
+        """A session that is backfilled may teach what one that was read already has taken back."""
+        last = max((page.started_at for page in journal.pages if 0 < page.through <= journal.read), default=None)
+        if last and any(said.at < last for transcript in unread for said in transcript.messages):
+            return (await self._gatherer.unread(0, {}, with_tools=False)).transcripts
+        return []
+
+    async def _why_hold(self, plan: Plan, page: Page) -> str | None:
+        if not plan.planned:
+            return None
+        return await asyncio.to_thread(plan.why_hold) or ("A review was asked for." if page.review else None)
+
+    async def _standing(self, sessions: set[str]) -> set[str]:
+        """Asked before each call of the model. Raises if memory has been turned off."""
+        await self._bus.ask(Decide(actor=DREAM, drive=self.drive, action="write"))
+        return await self._gatherer.standing(sessions)
+
+    async def _notice_reverts(self, journal: Journal, revisions: set[str]) -> Journal:
+        """A dream whose commit was reverted like any other is undone."""
+        for page in journal.pages:
+            if page.status == "applied" and page.revision in revisions:
+                journal = await self.dreamer.saver.undone(self.drive, page)
+        return journal
+
+    async def _keep(self, page: Page, report: Report) -> None:
+        old, page.report = page.report, await self._store.put(self.drive, report)
+        try:
+            await self._write(page)
+        except Later:
+            # An erasure has stopped the dream, and may have looked for its objects already.
+            await self._store.discard(page.report)
+            raise
+        await self._store.discard(*filter(None, [old]))
+
+    async def _fail(self, page: Page, why: str) -> Page:
+        page.error = why
+        await self._ask_for_digest()
+        return await self._write(page, lambda journal, stored: journal.end(stored, "failed", self._now()))
+
+    async def _ask_for_digest(self) -> None:
+        with suppress(Problem):
+            await self._bus.ask(AskForDigest(actor=DREAM, drive=self.drive))
+
+    async def _beat(self, page: Page) -> None:
+        def renew(journal: Journal) -> None:
+            self._check_lease(journal)
+            self._renew(journal)
+            # So that a dream whose worker is killed still shows what it used.
+            journal.require(self.dream).usage = page.usage.model_copy()
+
+        while True:
+            await asyncio.sleep(self._settings.dream_lease_seconds / 5)
+            with suppress(Later, *OUTAGE):
+                await self._store.change(self.drive, renew)
+
+    async def _write(self, page: Page, then: Callable[[Journal, Page], None] = lambda *_: None) -> Page:
+        def write(journal: Journal) -> Page:
+            self._check_lease(journal)
+            stored = page.model_copy(deep=True)
+            journal.pages = [stored if old.id == page.id else old for old in journal.pages]
+            then(journal, stored)
+            return stored
+
+        return await self._store.change(self.drive, write)
+
+    def _check_lease(self, journal: Journal) -> None:
+        if journal.lease is None or journal.lease.holder != self._holder:
+            raise Later
+
+    def _renew(self, journal: Journal) -> None:
+        journal.lease = Lease(holder=self._holder, until=time.time() + self._settings.dream_lease_seconds)
+
+    def _put_back(self, journal: Journal) -> None:
+        self._check_lease(journal)
+        page = journal.require(self.dream)
+        if page.status == "running" and not page.saving:
+            page.status = "queued"
+
+    def _release(self, journal: Journal) -> None:
+        if journal.lease and journal.lease.holder == self._holder:
+            journal.lease = None
