@@ -54,8 +54,8 @@ class Conflict(BaseModel):
 
 class Advice(Conflict):
     code: str = Field(
-        description="`context_too_long`, `broken_link`, `similar_entry`, `converted` or `no_project`; of an import "
-        "also `not_text`, `history_dropped` or `imported_before`."
+        description="`context_too_long`, `broken_link`, `similar_entry`, `converted`, `no_project` or "
+        "`other_project`; of an import also `not_text`, `history_dropped` or `imported_before`."
     )
 
 

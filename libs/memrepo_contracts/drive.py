@@ -96,6 +96,7 @@ class Notes(BaseModel):
 
 
 class Removed(BaseModel):
+    path: str
     text: str
     sources: list[str]
     forgotten: bool
@@ -252,6 +253,7 @@ class FindRelevant(DriveRequest[RelevantEntries]):
 
     query: str
     limit: int
+    given: str = Field("", description="The marks of the entries that the session has had, one after another.")
 
 
 class ListProjects(DriveRequest[ProjectList]):

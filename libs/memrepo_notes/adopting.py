@@ -17,6 +17,7 @@ from memrepo_notes.merge import merge
 from memrepo_notes.note import HEADING, Note, Section
 from memrepo_notes.pairing import outline
 from memrepo_notes.past import Past
+from memrepo_notes.projects import Projects
 from memrepo_notes.remarks import conflict
 from memrepo_notes.save import Saved
 
@@ -57,6 +58,7 @@ class Adoption:
         """Each file at the path that it has by now, less what has left the drive."""
         every_move = self.past.moves_since(0)
         moves = {old: to for old, to in every_move.items() if old in files and old not in self.tip}
+        moves |= Projects(self.tip).moves_for(files)
         files = {**files, **(links.follow(files, moves) if moves else {})}
         paths = {source: moves.get(source, source) for source in sorted(files)}
         paths = {source: path for source, path in paths.items() if not same(self.tip.get(path), files[source])}

@@ -119,11 +119,9 @@ class _Part:
         index = [at for at, row in enumerate(rows) if row.in_index]
         rest = [at for at, row in enumerate(rows) if not row.in_index]
         kept: set[int] = set()
-        room -= self._fill(kept, index, room // 2)
+        room -= self._fill(kept, index, room * 3 // 4)
         room -= self._fill(kept, rest, room // 3)
-        # Of entries with one date or none, those further down were added later.
-        entries = [at for at in reversed(rest) if rows[at].block.kind is Kind.ENTRY]
-        for order in (sorted(entries, key=lambda at: _added(rows[at].block), reverse=True), index, rest):
+        for order in (_newest_first(rows, rest), index, rest):
             room -= self._fill(kept, order, room)
         left = [row.block for at, row in enumerate(rows) if at not in kept]
         lines = sum(block.raw.count("\n") for block in left)
@@ -149,6 +147,8 @@ class _Part:
     def _context(self, kept: Iterable[int], head: str, tail: str, *, truncated: bool) -> Context:
         rows = [(self._rows[at].block, self._text(at)) for at in kept]
         text = self._title + head + "".join([text for _, text in rows]) + tail
+        if self._note.ends_bare and self._path == MEMORY and not truncated:
+            text = text.removesuffix("\n").removesuffix("\r")
         return Context(text, truncated, [block.key for block, _ in rows if block.kind is Kind.ENTRY])
 
     def _notice(self, lines: int, entries: int, links: int) -> str:
@@ -178,6 +178,14 @@ def _rows_of(note: Note) -> list[_Row]:
     return rows
 
 
-def _added(block: Block) -> str:
-    found = _ADDED.search(block.raw)
-    return found[1] if found else ""
+def _newest_first(rows: list[_Row], among: list[int]) -> list[int]:
+    """Entries are added at the end of their section, so one without a date is no older than the one above it."""
+    dated, day = [], ""
+    for at in among:
+        block = rows[at].block
+        if block.kind is Kind.HEADING:
+            day = ""
+        elif block.kind is Kind.ENTRY:
+            day = found[1] if (found := _ADDED.search(block.raw)) else day
+            dated.append((day, at))
+    return [at for _, at in sorted(dated, reverse=True)]

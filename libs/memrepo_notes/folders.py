@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from memrepo_notes import encoding, links, paths
+from memrepo_notes import encoding, links, paths, projects
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, File, is_markdown
 from memrepo_notes.limits import Limits
@@ -127,7 +127,8 @@ def _wrapping(members: list[list[str]], *, is_zip: bool) -> int:
         depth += 1
     if any(len(names) == depth + 1 and names[depth].lower() == MEMORY.lower() for names in members):
         return depth
-    return min(depth, int(is_zip))
+    # Out of that folder, a project's notes would be given to every project.
+    return min(depth, int(is_zip)) if depth and f"{members[0][0]}/" != projects.FOLDER else 0
 
 
 def _too_large(path: str, limits: Limits) -> Refused:

@@ -15,6 +15,7 @@ _GIT = re.compile(r"\.git|git~1")
 _SUBMODULES = re.compile(r"\.gitmodules|gitmod~[1-4]|(?=.{8}$)(?:g(?:i(?:7(?:e(?:ba?)?)?)?)?)?~[1-9][0-9]*")
 _ATTRIBUTES = re.compile(r"\.gitattributes|gitatt~[1-4]|(?=.{8}$)gi7(?:d(?:29?)?)?~[1-9][0-9]*")
 _ATTRIBUTES_LINE_BYTES = 2_047
+_CONFLICT = re.compile(r"\.conflict-[0-9a-f]{8}")
 # Most paths are like this, and only their length can be wrong.
 _PLAIN = re.compile(r"(?:\w[\w.-]*/)*\w[\w.-]*", re.ASCII)
 
@@ -45,6 +46,11 @@ def clean(path: str, limits: Limits) -> str:
         if _GIT.fullmatch(seen) or _SUBMODULES.fullmatch(seen) or (level < len(names) and _ATTRIBUTES.fullmatch(seen)):
             raise Refused("invalid", f"The name '{name}' is git's own (.git, submodules). Choose another.")
     return path
+
+
+def original_of(path: str) -> str:
+    """Return the path of the file that a conflict's copy is of. Any other path is returned as it is."""
+    return _CONFLICT.sub("", path)
 
 
 def check_content(path: str, data: bytes) -> None:

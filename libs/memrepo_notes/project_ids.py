@@ -8,11 +8,15 @@ from hashlib import sha256
 from memrepo_notes.words import normalised
 
 # A password may hold "@" or "/", although git would want them escaped.
-_LOGIN = r"(?:[^/]*@|[^/:]*:(?!\d*/).*@)?"
+_PASSWORD = r"[^/:]*:(?!\d*/).*"
+_DOMAIN = r"[\w-]+(?:\.[\w-]+)+"
+_LOGIN = rf"(?:{_PASSWORD}[^/]@(?={_DOMAIN}(?::\d+)?/)|[^/]*@|{_PASSWORD}@)?"
 _HOST = r"(?P<host>[\w.-]+|\[[0-9A-Fa-f:.]+\])"
-_URL = re.compile(rf"(?:git\+)?(?:https?|ssh|git|ftps?|ssh\+git)://{_LOGIN}{_HOST}(?::\d*)?(?P<path>/.*)?", re.I)
+_SCHEME = r"(?:git\+)?(?:https?|ssh|git|ftps?|ssh\+git)://"
+# npm and others put scp's colon into a URL, where a port would be.
+_URL = re.compile(rf"{_SCHEME}{_LOGIN}{_HOST}(?::\d*(?=/|$)|:|(?=/|$))(?P<path>.*)", re.I)
 _SCP = re.compile(rf"(?P<login>[^/]*@)?{_HOST}:(?!//)(?P<path>\S+)")
-_HOST_AND_PATH = re.compile(r"(?:[^/@:]*:[^/]*@)?(?P<host>[\w-]+(?:\.[\w-]+)+)(?P<path>/.*)")
+_HOST_AND_PATH = re.compile(rf"(?:[^/@:]*:[^/]*@)?(?P<host>{_DOMAIN})(?P<path>/.*)")
 _OTHER_LOGIN = re.compile(rf"^([a-z][a-z0-9+.-]*://){_LOGIN}", re.I)
 _ENDING = re.compile(r"(?:/|\.git)+$")
 
@@ -29,13 +33,13 @@ _SLUG_CHARS = 40
 
 def canonical(project: str) -> str:
     """Reduce a git remote to its host and path. Any other id is returned as it is, but never with a password."""
-    if (found := _URL.fullmatch(project)) or (found := _scp(project)):
-        host = found["host"].lower()
-    elif found := _HOST_AND_PATH.fullmatch(project):
+    if found := _HOST_AND_PATH.fullmatch(project):
         host = found["host"]
+    elif (found := _URL.fullmatch(project)) or (found := _scp(project)):
+        host = found["host"].lower()
     else:
         return _OTHER_LOGIN.sub(r"\1", project)
-    path = _ENDING.sub("", found["path"] or "").lstrip("/")
+    path = _ENDING.sub("", found["path"]).lstrip("/")
     return f"{host}/{path}" if path else host
 
 

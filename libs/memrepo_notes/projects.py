@@ -5,7 +5,7 @@ note belongs to two projects, and one that is in the archive belongs where it di
 """
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from memrepo_notes import links, project_ids
@@ -14,6 +14,8 @@ from memrepo_notes.files import MEMORY, File, Files, is_markdown, note_at
 from memrepo_notes.lazy import lazy
 from memrepo_notes.note import Note
 from memrepo_notes.parse import parse
+from memrepo_notes.paths import original_of
+from memrepo_notes.remarks import Remark
 
 FOLDER = "projects/"
 ARCHIVE = "archive/"
@@ -57,12 +59,10 @@ class Projects:
                 return self._by_folder[folder]
         return None
 
-    def is_inside_one(self, prefix: str) -> bool:
-        """Whether a prefix of paths spells out the note or the folder of a project."""
-        stem = prefix.rstrip("/")
-        return any(_is_under_projects(path) and path in self.files for path in (stem, f"{stem}.md")) or bool(
-            self.owner(prefix)
-        )
+    def is_spelt_out(self, path: str, prefix: str) -> bool:
+        """Whether a prefix of this path names its note or its folder: `projects/web` is not `projects/web-admin`."""
+        name = prefix.removeprefix(ARCHIVE).rstrip("/").casefold()
+        return path == prefix or ("/" in name and _is_at(path, name))
 
     def note_of(self, project: str) -> str:
         """Return the path of the project's note: the one that names it, else one to adopt, else a new one."""
@@ -72,7 +72,7 @@ class Projects:
         for note in self._unnamed():
             free.setdefault(_name_of(note), note)
         new_names = project_ids.new_names(project)
-        for name in (*project_ids.known_as(project), *map(project_ids.folded, new_names)):
+        for name in (*map(project_ids.folded, new_names), *project_ids.known_as(project)):
             if name in free:
                 return free[name]
         # The folder may be spelt with capitals already, and a drive holds only one spelling.
@@ -85,6 +85,19 @@ class Projects:
             return False
         folder = _folder_of(self.note_of(project))
         return any(_is_at(path, folder) for path in self._paths)
+
+    def moves_for(self, imported: Files) -> dict[str, str]:
+        """Return new paths for the imported files of each project whose note has the name of another's note here."""
+        theirs, moves = Projects(imported), dict[str, str]()
+        for note, project in theirs._by_path.items():
+            folder = _folder_of(note)
+            if self._by_folder.get(folder, project) != project:
+                to = self.note_of(project)
+                inside = (path for path in imported if path != note and _is_at(path, folder) and theirs.owner(path))
+                depth = note.count("/") + 1
+                moves |= {path: "/".join([posixpath.splitext(to)[0], *path.split("/")[depth:]]) for path in inside}
+                moves[note] = to
+        return moves
 
     def _unnamed(self) -> Iterator[str]:
         """Yield the notes under `projects/` that belong to no project, then a note's path for each such folder."""
@@ -108,7 +121,8 @@ class Scope:
         """The project's notes that a session starts with."""
         if self.project is None or self.path is None or self.path not in self.projects.files:
             return []
-        return self.projects.notes.get(self.project, [self.path])
+        main, *others = self.projects.notes.get(self.project, [self.path])
+        return [main, *(path for path in others if original_of(path) == path)]
 
     def is_own(self, path: str) -> bool:
         if self.path is None:
@@ -127,7 +141,8 @@ class Scope:
         project, main = self.project, self.path
         if project is None or main is None:
             return {}
-        names = project_ids.known_as(project)
+        # Its session may have been told a new name before there was a note to adopt.
+        names = {*project_ids.known_as(project), *map(project_ids.folded, project_ids.new_names(project))}
         new = [path for path in touched if path in files and path not in self.projects.files]
         wanted = {path for path in new if _is_under_projects(path) and _name_of(path) in names}
         # A folder of notes that has no note beside it gets one, since only a note can name the project.
@@ -142,6 +157,15 @@ class Scope:
                 if path not in self.projects.files:
                     changed[MEMORY] = links.add_to_index({**files, **changed}, path)
         return changed
+
+
+def remarks_on_strays(scope: Scope, paths: Iterable[str]) -> list[Remark]:
+    """Warn of each of these notes that the writer's own project will never be given."""
+    detail = (
+        "This note is not part of the project that you are working in, whose sessions will not be given it. What is "
+        f"about this project goes in {scope.path}, or in the folder of that name."
+    )
+    return [Remark("other_project", path, detail) for path in sorted(paths) if scope.project and scope.is_foreign(path)]
 
 
 def naming(note: Note, project: str) -> Note:
@@ -171,5 +195,6 @@ def _name_of(note: str) -> str:
     return project_ids.folded(_folder_of(note).removeprefix(FOLDER))
 
 
-def _rank(path: str) -> tuple[bool, bool, str]:
-    return is_archived(path), not _is_under_projects(path), path
+def _rank(path: str) -> tuple[bool, bool, bool, str]:
+    """A conflict's copy has the front matter of its note, and must not be taken for the note."""
+    return original_of(path) != path, is_archived(path), not _is_under_projects(path), path

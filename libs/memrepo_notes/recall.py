@@ -1,4 +1,4 @@
-"""How recalled entries are written into a prompt: under the note that each is from, within a budget."""
+"""How recalled entries are written into a prompt, and the marks by which a session is given none twice."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,15 +8,27 @@ from memrepo_notes.context import RECALLED, introduces, without_sources
 from memrepo_notes.note import Note
 from memrepo_notes.words import words
 
-DEFAULT_BYTES = 1_500
+DEFAULT_BYTES, MAX_BYTES = 1_500, 100_000
+MARK_CHARS = 8
+MORE = "  - (The note has more lines under this entry.)"
+SHARED = ", in the shared drive "
 
 _TITLE_CHARS = 80
-_MORE = "  - (The note has more lines under this entry.)\n"
 
 
 class Excerpt(NamedTuple):
     place: str  # its note, and what it stands under if that adds to the note's name
     lines: str
+
+
+def mark_of(entry: str) -> str:
+    """An entry's id and its key both begin with a hash of its text, so a mark outlasts a move but not a revision."""
+    return entry[:MARK_CHARS]
+
+
+def marks_in(given: str) -> list[str]:
+    """Split marks that are written one after another."""
+    return [given[at : at + MARK_CHARS] for at in range(0, len(given), MARK_CHARS)]
 
 
 def excerpt(path: str, note: Note, number: int, position: int) -> Excerpt:
@@ -36,7 +48,7 @@ def within(excerpts: Sequence[Excerpt], budget: int) -> tuple[str, list[int]]:
         title = f"\n{RECALLED}{place}]\n"
         room = budget - (0 if title in by_title else len(title.encode()))
         first, _, rest = whole.partition("\n")
-        forms = (whole, f"{first}\n{_MORE}") if rest else (whole,)
+        forms = (whole, f"{first}\n{MORE}\n") if rest else (whole,)
         if lines := next((form for form in forms if len(form.encode()) <= room), None):
             by_title.setdefault(title, []).append(lines)
             budget = room - len(lines.encode())

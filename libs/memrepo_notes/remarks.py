@@ -1,6 +1,8 @@
 from typing import Literal, NamedTuple
 
-Code = Literal["conflict", "context_too_long", "broken_link", "similar_entry", "converted", "no_project"]
+Code = Literal[
+    "conflict", "context_too_long", "broken_link", "similar_entry", "converted", "no_project", "other_project"
+]
 
 
 class Remark(NamedTuple):

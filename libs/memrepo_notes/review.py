@@ -15,6 +15,7 @@ from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, Files, note_at, same
 from memrepo_notes.limits import Limits
 from memrepo_notes.past import Trail
+from memrepo_notes.projects import Projects, Scope
 from memrepo_notes.remarks import Remark
 from memrepo_notes.report import FileReport, report
 from memrepo_notes.save import Saved
@@ -177,12 +178,14 @@ def _broken_links(diff: Diff) -> Iterator[Remark]:
 
 
 def _similar_entries(new: Files, files: list[FileReport], similar: Similar) -> Iterator[Remark]:
+    """Another project's entry is never named: two projects may differ, and the writer would be told to forget one."""
+    projects = Projects(new)
     for entry in islice((entry for file in files for entry in file.added), 10 * _MAX_WARNINGS):
         for path, key in similar.like(entry.block.text):
             note = note_at(new, path)
             places = note.find(key) if note else ()
             other = next((found for at in places if note and (found := entry_at(path, note, *at)).id != entry.id), None)
-            if other:
+            if other and (path == entry.path or not Scope(projects, projects.owner(entry.path)).is_foreign(path)):
                 detail = (
                     f"The new entry {entry.id} is like entry {other.id} in '{path}'. "
                     "If it replaces that one, revise or forget the older."

@@ -16,7 +16,6 @@ from memrepo_drive.cards import card_of, story_of
 from memrepo_drive.commits import Commit
 from memrepo_drive.drive import Drive
 from memrepo_drive.incoming import Incoming
-from memrepo_drive.lineage import original_of
 from memrepo_drive.pushes import place_of
 from memrepo_drive.records import Receipt
 from memrepo_drive.replaying import replay
@@ -27,6 +26,7 @@ from memrepo_notes.departed import Departed
 from memrepo_notes.files import MEMORY, NEW_MEMORY, changed_paths
 from memrepo_notes.limits import Limits
 from memrepo_notes.past import Trail
+from memrepo_notes.paths import original_of
 from memrepo_notes.report import summarise
 from memrepo_notes.review import review
 from memrepo_notes.save import Saved

@@ -25,9 +25,11 @@ from memrepo_drive.settings import Settings
 from memrepo_drive.translating import Translator, remarks_without_project
 from memrepo_notes.draft import Stamp, day_of
 from memrepo_notes.echo import Echoes
+from memrepo_notes.files import Files
 from memrepo_notes.lazy import lazy
 from memrepo_notes.past import Trail
-from memrepo_notes.projects import Scope
+from memrepo_notes.projects import Projects, Scope, remarks_on_strays
+from memrepo_notes.remarks import Remark
 from memrepo_notes.report import summarise
 from memrepo_notes.review import Review, learn, review
 from memrepo_notes.save import Revision, Saved, Saver, Writer
@@ -37,6 +39,7 @@ from memrepo_notes.tidy import tidy
 # Far longer than the gateway goes on publishing a save to which it gave the id itself.
 _UNKEYED_SECONDS = 3_600
 _QUICK_CHANGES = 8
+_MAX_STRAYS = 10
 _ROUNDS = TypeAdapter(Rounds)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f]")
 
@@ -106,6 +109,8 @@ class Learner:
             saved = push.merge(saver) if push else self._merge(drive, saver, request, scope)
         if claimed := scope.claim(saved.files, saved.touched):
             saved.files, saved.touched = {**saved.files, **claimed}, saved.touched | claimed.keys()
+        if scope.project and isinstance(request, SaveChanges | CheckedPush):
+            saved.conflicts += _strays(scope, saved)
         trail = Trail(tip.about.serial + 1, tip.id, now, actor.session, source=actor.source)
         result = review(before, repository.size, saved, trail, drive.similar, self._limits)
         expires = int(now) + 1 + (self.settings.idempotency_seconds if request.keyed else _UNKEYED_SECONDS)
@@ -169,6 +174,21 @@ class Learner:
             raise Problem("invalid", "The message holds a control character. Leave it out.")
         self._guard.check_text(message, "The message")
         return message
+
+
+def _strays(scope: Scope, saved: Saved) -> list[Remark]:
+    """Return warnings for the notes outside the writer's project that the save has made or lengthened."""
+    before, after = scope.projects.files, saved.files
+    grown = [
+        path
+        for path in saved.touched
+        if path in after and scope.is_foreign(path) and len(after[path].data) > _size(before, path)
+    ]
+    return remarks_on_strays(Scope(Projects(after), scope.project), grown)[:_MAX_STRAYS] if grown else []
+
+
+def _size(files: Files, path: str) -> int:
+    return len(files[path].data) if path in files else 0
 
 
 def _tidy(drive: Drive, request: ApplyPlan) -> tuple[Saved, list[int]]:

@@ -1,6 +1,5 @@
 """Under which names, and when, a drive has held a file."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,9 +8,8 @@ from memrepo_drive.drive import Drive
 from memrepo_notes.files import File
 from memrepo_notes.intent import Intent
 from memrepo_notes.pairing import find_moves
+from memrepo_notes.paths import original_of
 from memrepo_notes.words import normalised
-
-_CONFLICT = re.compile(r"\.conflict-[0-9a-f]{8}")
 
 
 class When(NamedTuple):
@@ -62,11 +60,6 @@ class Lineage:
 
     def _is_named(self, path: str) -> bool:
         return path == self._path or path.startswith(f"{self._path}/")
-
-
-def original_of(path: str) -> str:
-    """Of a conflict copy."""
-    return _CONFLICT.sub("", path)
 
 
 def _moves_of(drive: Drive, revision: str) -> dict[str, str]:

@@ -14,11 +14,12 @@ from memrepo_drive import ancestry, commits, trees
 from memrepo_drive.drive import Drive
 from memrepo_drive.incoming import Incoming
 from memrepo_drive.teaching import Teaching
-from memrepo_notes import markers
+from memrepo_notes import markers, write_back
 from memrepo_notes.files import MEMORY, File, Files, same
 from memrepo_notes.limits import Limits
 from memrepo_notes.merge import merge
 from memrepo_notes.past import Pushed
+from memrepo_notes.projects import Projects, Scope
 from memrepo_notes.save import Saved, Saver
 from memrepo_notes.words import normalised
 
@@ -87,7 +88,8 @@ class Pushing:
         teaching = Teaching(self.drive.past, self._read, self.actor, self._placed, start.own)
         oldest = teaching.oldest(start.oldest)
         had = {**base.files, **self._pushed_before(known, base.files, theirs.files)}
-        saved = saver.push(had, theirs.files, serial, oldest=oldest, own=start.own, taught=teaching.taught(oldest))
+        files = write_back.restored_files(theirs.files, Scope(Projects(base.files), self.actor.project))
+        saved = saver.push(had, files, serial, oldest=oldest, own=start.own, taught=teaching.taught(oldest))
         kept = {saved.intent.moves.get(path, path) for path in self.executables}
         cleared = (base.executables - theirs.executables) & theirs.files.keys()
         self.executables = frozenset((kept - cleared | (theirs.executables - base.executables)) & saved.files.keys())

@@ -24,9 +24,9 @@ from memrepo_drive.search.lines import Line
 from memrepo_drive.search.ranking import Meaning
 from memrepo_drive.settings import Settings
 from memrepo_notes.entries import entry_at
-from memrepo_notes.files import Files, note_at
+from memrepo_notes.files import Files, Spot, block_at, note_at
 from memrepo_notes.projects import Scope, is_archived
-from memrepo_notes.recall import excerpt
+from memrepo_notes.recall import excerpt, mark_of, marks_in
 from memrepo_notes.words import normalised, words
 from memrepo_runtime.answering import AskAgain
 from memrepo_runtime.telemetry import Telemetry
@@ -75,10 +75,15 @@ class Searcher:
     async def find_relevant(self, request: FindRelevant, submit: Submit) -> RelevantEntries:
         def find(index: Index, view: View) -> list[Found]:
             among = view.lines_in(lambda path: not is_archived(path), Scope(view.projects, project).is_foreign)
+            # Those that the session has had are passed over here, or they could take every place in the answer.
+            given = set(marks_in(request.given))
             found = [
-                one
+                (path, line, score)
                 for part in _parts_of(request.query)
-                for one in index.recall(view, part, self._meaning(part), among, request.limit)
+                for path, line, score in index.recall(
+                    view, part, self._meaning(part), among, request.limit + len(given)
+                )
+                if _mark_of(view.projects.files, path, line) not in given
             ]
             return sorted(found, key=lambda one: -one[2])[: request.limit]
 
@@ -153,13 +158,21 @@ def _relevant(drive: Drive, files: Files, path: str, line: Line, score: float) -
 
 def _searched(view: View, request: Search) -> Flags:
     """Other projects' notes are left out, unless the request asks for all or its path leads into one of them."""
-    prefix, project = (
-        normalised("NFC", request.path or "").removeprefix("./").lstrip("/"),
-        request.project or request.actor.project,
-    )
-    scope = Scope(view.projects, None if request.project == ALL_PROJECTS else project)
-    is_open = scope.project is None or view.projects.is_inside_one(prefix)
-    return view.lines_in(lambda path: path.startswith(prefix), lambda path: not is_open and scope.is_foreign(path))
+    prefix = normalised("NFC", request.path or "").removeprefix("./").lstrip("/")
+    project = None if request.project == ALL_PROJECTS else request.project or request.actor.project
+    scope = Scope(view.projects, project)
+
+    def is_hidden(path: str) -> bool:
+        if project is None or not scope.is_foreign(path):
+            return False
+        return not (view.projects.owner(prefix) or view.projects.is_spelt_out(path, prefix))
+
+    return view.lines_in(lambda path: path.startswith(prefix), is_hidden)
+
+
+def _mark_of(files: Files, path: str, line: Line) -> str:
+    assert line.place is not None
+    return mark_of(block_at(files, Spot(path, *line.place)).key)
 
 
 def _parts_of(task: str) -> list[str]:

@@ -19,9 +19,10 @@ from memrepo_gateway.core.instructions import Line, WayIn, instructions
 from memrepo_gateway.core.messages import Moment
 from memrepo_gateway.core.mounting import Admitted, Mounter, git_url
 from memrepo_gateway.core.projects import checked_project, load_context
-from memrepo_gateway.core.recall import Candidate, Recaller, chosen
-from memrepo_gateway.core.sessions import Lineage, Session, Sessions, mark_of, new_id
+from memrepo_gateway.core.recall import Recaller, chosen
+from memrepo_gateway.core.sessions import Lineage, Session, Sessions, new_id
 from memrepo_gateway.core.usage import Recorder
+from memrepo_notes.recall import mark_of
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.credentials import Finder
 from memrepo_runtime.service import Clock
@@ -63,6 +64,9 @@ class OpenSession(WayIn):
     )
     task: str | None = Field(
         None, description="What the user asked for. What bears on it is recalled; it is not stored."
+    )
+    token_only: bool = Field(
+        False, description="To renew a token. The answer has no context and no mounts, so nothing counts as given."
     )
     backfill: bool = False
     started_at: Moment | None = None
@@ -157,25 +161,25 @@ class Opener:
         if session.mounts or (session.teams and not reason):
             session, mounts = await self.mounter.opening(Lineage(session, lineage.ancestors))
         recalled = Recalled(context="", entries=[])
-        if loaded:
+        if loaded and not asked.token_only:
             # A resumed session's context takes the place of its last, so only what this one holds is not recalled.
             keys = [*loaded.keys, *(key for one in mounts if one.loaded for key in one.loaded.keys)]
             if task:
-                found = await self._find(Lineage(session, lineage.ancestors), task, loaded.room)
-                recalled = chosen(found, map(mark_of, keys), loaded.room)
+                given = "".join(map(mark_of, keys))
+                recalled = await self._recall(Lineage(session, lineage.ancestors), task, loaded.room, given)
             session = session.having([*keys, *(entry.id for entry in recalled.entries)]).with_note(loaded.project)
         # What it resumes may have been deleted while it waited for the decision.
         is_stored = await (self.sessions.find(session.id) if session == old else self.sessions.store(session, revision))
         return _Made(session, loaded, mounts, recalled) if is_stored else None
 
-    async def _find(self, lineage: Lineage, task: str, room: int) -> list[Candidate]:
+    async def _recall(self, lineage: Lineage, task: str, room: int, given: str) -> Recalled:
         try:
-            return await self.recaller.find(lineage, task, room)
+            return chosen(await self.recaller.find(lineage, task, room, given), given, room)
         except Problem as problem:
             # Memory has been switched off since the context was loaded. The session's next request is told.
             if not problem.is_refusal:
                 raise
-            return []
+            return Recalled(context="", entries=[])
 
     def _count_use(self, made: _Made, *, is_watched: bool) -> None:
         if made.loaded is None:
@@ -287,11 +291,11 @@ class Opener:
         answer.expires_at = datetime.fromtimestamp(expires, UTC)
         answer.drive = session.drive
         answer.git_url, answer.mcp_url = git_url(base_url, session.drive), f"{base_url}/mcp"
-        answer.mounts = [one.shown(base_url) for one in mounts]
+        answer.mounts = [] if asked.token_only else [one.shown(base_url) for one in mounts]
         answer.project = (
             Project(id=session.project, path=session.project_path if loaded else None) if session.project else None
         )
-        if loaded:
+        if loaded and not asked.token_only:
             answer.revision, answer.context_truncated = loaded.revision, loaded.context_truncated
             answer.context, answer.recalled = loaded.context + recalled.context, recalled.entries
             answer.instructions = instructions(asked, session, actor.access, answer.mounts, base_url)

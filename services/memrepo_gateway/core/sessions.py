@@ -20,6 +20,7 @@ from memrepo_contracts.messages import Access, Actor, Origin, least
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_gateway.core.mounts import Mounted
 from memrepo_notes.lazy import lazy
+from memrepo_notes.recall import MARK_CHARS, mark_of, marks_in
 from memrepo_runtime.flights import Flights
 from memrepo_runtime.sequences import Stream
 from memrepo_runtime.stores import Stores, Table
@@ -34,7 +35,7 @@ _ID = re.compile(rf"([a-z2-7]{{{ids.MEMBER_LENGTH}}})([a-z2-7]{{{_SLOT}}})[a-z2-
 _FRESH_SECONDS = 0.75
 _MAX_KNOWN = 10_000
 # These keep a record far below what one message of NATS holds.
-_MAX_PROJECTS, _MAX_GIVEN, _MARK = 500, 20_000, 8
+_MAX_PROJECTS, _MAX_GIVEN = 500, 20_000
 
 
 class Session(BaseModel, frozen=True):
@@ -97,13 +98,9 @@ class Session(BaseModel, frozen=True):
         """Return the place in `projects` of the one that it had at this time, or has now."""
         return sum(at is None or left <= at.timestamp() for _, left in self.earlier_projects)
 
-    @property
-    def marks(self) -> list[str]:
-        return [self.given[at : at + _MARK] for at in range(0, len(self.given), _MARK)]
-
     def having(self, entries: Iterable[str]) -> "Session":
         """Return the session once it has been given the entries with these ids or keys."""
-        given = "".join(dict.fromkeys([*self.marks, *map(mark_of, entries)]))[-_MAX_GIVEN * _MARK :]
+        given = "".join(dict.fromkeys([*marks_in(self.given), *map(mark_of, entries)]))[-_MAX_GIVEN * MARK_CHARS :]
         return self if given == self.given else self.model_copy(update={"given": given})
 
 
@@ -167,11 +164,6 @@ def new_id(drive: str, external_id: str | None) -> str:
     if external_id is not None:
         salted = ids.digest("session", external_id, length=_SLOT) + salted[_SLOT:]
     return ids.split_drive(drive)[1] + salted
-
-
-def mark_of(entry: str) -> str:
-    """An entry's id and its key both begin with a hash of its text, so a mark outlasts a move but not a revision."""
-    return entry[:_MARK]
 
 
 def is_of(session_id: str, drive: str) -> bool:

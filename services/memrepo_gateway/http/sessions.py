@@ -29,7 +29,7 @@ routes = router("Sessions")
 
 class Recall(Body):
     query: str = Field(description="What the user has just said. It is not stored.")
-    max_bytes: int = Field(DEFAULT_BYTES, ge=0, le=100_000, description="The most that `context` may hold.")
+    max_bytes: int = Field(DEFAULT_BYTES, ge=0, description="The most that `context` may hold.")
 
 
 class Guest(Body):

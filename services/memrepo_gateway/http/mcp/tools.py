@@ -56,7 +56,7 @@ class Recall(Arguments):
     # It covers every drive of the session.
     drive: SkipJsonSchema[str | None] = None
     query: str = Field(description="What the user has asked for, or what you are about to do.")
-    max_bytes: SkipJsonSchema[int] = Field(DEFAULT_BYTES, ge=0, le=100_000)
+    max_bytes: SkipJsonSchema[int] = Field(DEFAULT_BYTES, ge=0)
 
 
 class Remember(Saving):
