@@ -82,6 +82,8 @@ for _command in (
     note_commands.ls,
     note_commands.cat,
     note_commands.search,
+    note_commands.recall,
+    note_commands.projects,
     history_commands.log,
     history_commands.diff,
     dream_commands.dream,

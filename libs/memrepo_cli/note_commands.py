@@ -1,12 +1,12 @@
 """The commands that read and change notes."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from memrepo_cli import screen, showing
-from memrepo_cli.calling import Call, command
+from memrepo_cli.calling import Call, command, session_id
 from memrepo_cli.history_commands import Revision, resolve
 from memrepo_client import MemrepoError
 
@@ -14,31 +14,46 @@ if TYPE_CHECKING:
     from memrepo_client import Drive
 
 Words = Annotated[list[str], typer.Argument(metavar="TEXT", show_default=False)]
+Among = Annotated[str | None, typer.Option(help="Look as a session in this project would, or * in all of them.")]
 
 
 @command
 def remember(
     call: Call,
     text: Words,
-    path: Annotated[str | None, typer.Option(help="The note; MEMORY.md by default.")] = None,
+    path: Annotated[str | None, typer.Option(help="The note; by default the project's, or else MEMORY.md.")] = None,
+    scope: Annotated[Literal["project", "user"] | None, typer.Option(help="user is MEMORY.md.")] = None,
+    project: Annotated[str | None, typer.Option(help="Its id or git remote; the session's by default.")] = None,
+    description: Annotated[str | None, typer.Option(help="What the index says of the note.")] = None,
     section: Annotated[str | None, typer.Option(help="The heading to put it under.")] = None,
 ) -> None:
     """Add an entry. With - for the text, it is read from standard input."""
-    call.answer(call.notes().remember(_text(text), path=path, section=section), showing.card)
+    card = call.notes().remember(
+        _text(text), scope=scope, path=path, section=section, description=description, project=project
+    )
+    call.answer(card, showing.card)
 
 
 @command
-def revise(call: Call, entry: Annotated[str, typer.Argument(help="Its id, or its whole text.")], text: Words) -> None:
+def revise(
+    call: Call,
+    entry: Annotated[str, typer.Argument(help="Its id, or its whole text.")],
+    text: Words,
+    project: Among = None,
+) -> None:
     """Replace an entry's text."""
     notes, new = call.notes(), _text(text)
-    call.answer(notes.save(*({"op": "revise", "entry": id, "text": new} for id in _ids(notes, entry))), showing.card)
+    changes = [{"op": "revise", "entry": id, "text": new} for id in _ids(notes, entry, project)]
+    call.answer(notes.save(*changes), showing.card)
 
 
 @command
-def forget(call: Call, entries: Annotated[list[str], typer.Argument(help="Their ids, or whole texts.")]) -> None:
+def forget(
+    call: Call, entries: Annotated[list[str], typer.Argument(help="Their ids, or whole texts.")], project: Among = None
+) -> None:
     """Remove entries. The history keeps them."""
     notes = call.notes()
-    ids = dict.fromkeys(id for entry in entries for id in _ids(notes, entry))
+    ids = dict.fromkeys(id for entry in entries for id in _ids(notes, entry, project))
     call.answer(notes.save(*({"op": "forget", "entry": id} for id in ids)), showing.card)
 
 
@@ -84,24 +99,62 @@ def search(
     call: Call,
     text: Words,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1)] = 10,
+    path: Annotated[str | None, typer.Option(help="Only in files whose path begins so.")] = None,
+    project: Among = None,
     revision: Revision = None,
 ) -> None:
     """Find entries and other lines, best first."""
     notes = call.notes()
-    found = notes.search(" ".join(text), limit=limit, revision=resolve(notes, revision))
+    found = notes.search(" ".join(text), limit=limit, revision=resolve(notes, revision), path=path, project=project)
     rows = ((hit.id or "-", f"{hit.path}:{hit.line}", hit.text) for hit in found.hits)
     call.answer(found, lambda _: screen.table(("ID", "WHERE", "TEXT"), rows, empty="Nothing was found."))
+
+
+@command
+def recall(
+    call: Call,
+    text: Words,
+    session: Annotated[str | None, typer.Option(help="MEMREPO_SESSION by default.")] = None,
+    max_bytes: Annotated[int | None, typer.Option(min=0, help="1,500 by default.")] = None,
+) -> None:
+    """Print what bears on a request and is new to the session. With - for the text, it is read from standard input."""
+    memrepo = call.connect(as_platform=session is not None)
+    recalled = memrepo.recall(session_id(session), _text(text), max_bytes=max_bytes)
+    if recalled.entries or call.json:
+        call.answer(recalled, lambda _: screen.say(recalled.context.strip("\n")))
+    else:
+        screen.hint("Nothing new bears on it.")
+
+
+@command
+def projects(call: Call) -> None:
+    """List the projects that have a note."""
+    found = call.notes().projects()
+    rows = ((one.id, one.path, one.entries) for one in found)
+    call.answer(
+        {"projects": found},
+        lambda _: screen.table(("PROJECT", "NOTE", "ENTRIES"), rows, empty="There are no projects."),
+    )
 
 
 def _text(words: list[str]) -> str:
     return sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if words == ["-"] else " ".join(words)
 
 
-def _ids(notes: "Drive", entry: str) -> list[str]:
+def _ids(notes: "Drive", entry: str, project: str | None) -> list[str]:
     """Only a whole text counts, since a near miss would change the wrong entry."""
-    hits = notes.search(entry, limit=100).hits if entry.strip() else []
-    if ids := [hit.id for hit in hits if hit.id and hit.text.casefold().split() == entry.casefold().split()]:
-        return ids
+    hits = notes.search(entry, limit=100, project=project).hits if entry.strip() else []
+    paths = {hit.id: hit.path for hit in hits if hit.id and hit.text.casefold().split() == entry.casefold().split()}
+    if project is None and len(paths) > 1 and _projects_among(notes, list(paths.values())) > 1:
+        raise MemrepoError("invalid", "Several projects have that entry. Name one with --project, or all with '*'.")
+    if paths:
+        return list(paths)
     if not entry.isalnum():
         raise MemrepoError("not_found", "No entry has that whole text. Find its id with `memrepo search`.")
     return [entry]
+
+
+def _projects_among(notes: "Drive", paths: list[str]) -> int:
+    """Count the projects whose note or folder holds one of these paths."""
+    folders = {path: path.rpartition(".")[0] + "/" for one in notes.projects() if (path := one.path)}
+    return sum(any(path == note or path.startswith(folder) for path in paths) for note, folder in folders.items())

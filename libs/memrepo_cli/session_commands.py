@@ -1,4 +1,4 @@
-"""`session open`, `session end`, `session mounts`, and a session's guests."""
+"""`session open`, `session end`, `session set-project`, `session mounts`, and a session's guests."""
 
 import shlex
 from typing import Annotated, Literal
@@ -9,7 +9,9 @@ from memrepo_cli import screen
 from memrepo_cli.calling import Call, command, session_id
 from memrepo_client import MemrepoError
 
-app = typer.Typer(help="Open or end a session, or share a guest's drive with it.", no_args_is_help=True)
+app = typer.Typer(
+    help="Open or end a session, change its project, or share a guest's drive with it.", no_args_is_help=True
+)
 
 Session = Annotated[str | None, typer.Argument(help="MEMREPO_SESSION by default.")]
 Guest = Annotated[str, typer.Argument(help="A user of the same organization.")]
@@ -21,6 +23,8 @@ def open_session(
     call: Call,
     origin: Annotated[Literal["user", "automation"], typer.Option(help="An automation has no memory.")] = "user",
     access: Annotated[Literal["write", "read", "none"] | None, typer.Option(help="write by default.")] = None,
+    project: Annotated[str | None, typer.Option(help="Your id for the project, or its git remote.")] = None,
+    task: Annotated[str | None, typer.Option(help="What the user asked for, to recall what bears on it.")] = None,
     external_id: Annotated[str | None, typer.Option(help="Your name for it. The same again resumes it.")] = None,
     source: Annotated[str | None, typer.Option(help="The link that stamps what it learns.")] = None,
     interface: Annotated[Literal["mcp", "git", "rest"] | None, typer.Option(help="For its instructions.")] = None,
@@ -32,6 +36,8 @@ def open_session(
         call.need("user"),
         origin=origin,
         access=access,
+        project=project,
+        task=task,
         external_id=external_id,
         url=source,
         interface=interface,
@@ -61,6 +67,22 @@ def end(call: Call, session: Session = None) -> None:
     session = session_id(session)
     call.connect().end_session(session)
     call.answer({"session": session, "ended": True}, lambda _: screen.say(f"Ended {session}"))
+
+
+@app.command()
+@command
+def set_project(
+    call: Call,
+    project: Annotated[str, typer.Argument(help="Its id or its git remote, or '' for none.")],
+    session: Session = None,
+    interface: Annotated[Literal["mcp", "git", "rest"] | None, typer.Option(help="For its instructions.")] = None,
+) -> None:
+    """Move a session to another project. Prints the new instructions and context for the agent's prompt."""
+    from memrepo_client._prompt import prompt_of
+
+    changed = call.connect().set_project(session_id(session), project or None, interface=interface)
+    prompt = prompt_of(changed.instructions or "", changed.context or "", changed.mounts)
+    call.answer(changed, lambda _: screen.say(prompt.rstrip("\n")))
 
 
 @app.command()

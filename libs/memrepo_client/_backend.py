@@ -8,7 +8,16 @@ from memrepo_client._connection import Connection
 from memrepo_client._modes import call, listing
 from memrepo_client._wire import encode, given, route
 from memrepo_client.errors import MemrepoError
-from memrepo_contracts.answers import Accepted, GuestMount, Interface, Mount, Mounts, SessionState
+from memrepo_contracts.answers import (
+    Accepted,
+    ChangedSession,
+    GuestMount,
+    Interface,
+    Mount,
+    Mounts,
+    Recalled,
+    SessionState,
+)
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.messages import Access
 
@@ -27,6 +36,19 @@ class Backend:
     async def set_access(self, session: str, access: Access) -> SessionState:
         """Changes what a session and its children may do."""
         return await self._connection.ask(SessionState, "PATCH", route("sessions", session), {"access": access})
+
+    @call
+    async def set_project(
+        self, session: str, project: str | None, *, interface: Interface | None = None, checkout_path: str | None = None
+    ) -> ChangedSession:
+        """Moves a session to another project, or to none. The answer has the new context and instructions."""
+        body = {"project": project} | given(interface=interface, checkout_path=checkout_path)
+        return await self._connection.ask(ChangedSession, "PATCH", route("sessions", session), body)
+
+    @call
+    async def recall(self, session: str, query: str, *, max_bytes: int | None = None) -> Recalled:
+        """Returns the entries that bear on what the user has just said, and that the session has not been given."""
+        return await recall_with(self._connection, session, query, max_bytes)
 
     @call
     async def add_messages(
@@ -88,6 +110,11 @@ class Backend:
     async def delete_session(self, session: str) -> None:
         """Ends a session and removes its transcript. What it learned stays."""
         await self._connection.send("DELETE", route("sessions", session))
+
+
+async def recall_with(connection: Connection, session: str, query: str, max_bytes: int | None) -> Recalled:
+    body = encode(given(query=query, max_bytes=max_bytes), lossy=True)
+    return await connection.ask(Recalled, "POST", route("sessions", session, "recall"), body)
 
 
 def _batches(messages: Iterable[Mapping[str, Any]]) -> Iterator[list[bytes]]:

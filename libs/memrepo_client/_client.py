@@ -42,6 +42,9 @@ class _Memrepo(Backend, People, Policy, Teams, Events):
     async def _open(self, kind: type[S], **fields: Any) -> S:
         # With an id of its own an opening can be sent again, and an expired token renewed.
         asked = {"external_id": uuid4().hex} | given(**fields)
+        if task := asked.get("task"):
+            # Half a surrogate pair in what a user typed must not keep the session from opening.
+            asked["task"] = task.encode(errors="replace").decode()
         return kind(self, asked, await self._connection.ask(Opened, "POST", route("sessions"), asked))
 
     @call

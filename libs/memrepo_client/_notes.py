@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import AsyncGenerator, Mapping
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 from uuid import uuid4
 
 from memrepo_client._connection import Connection
@@ -10,12 +10,13 @@ from memrepo_client._content import bytes_of
 from memrepo_client._modes import call, listing
 from memrepo_client._wire import given, route
 from memrepo_contracts.cards import Card, Cards
-from memrepo_contracts.drive import FileContent, FileList, Hits
+from memrepo_contracts.drive import FileContent, FileList, Hits, ListedProject, ProjectList
 
 
 class SaveOptions(TypedDict, total=False):
     base: str | None  # the revision that the writer read
     message: str | None
+    project: str | None  # to save in, in place of the session's own
     idempotency_key: str | None  # made for each call, unless the caller retries too
 
 
@@ -51,11 +52,23 @@ class Notes:
         return bytes_of(await Notes.read(self, path, revision=revision))
 
     @call
-    async def search(self, query: str, *, limit: int | None = None, revision: str | None = None) -> Hits:
-        """Entries and other lines, best first."""
-        return await self._connection.ask(
-            Hits, "GET", self._route("search"), query={"q": query, "limit": limit, "revision": revision}
-        )
+    async def search(
+        self,
+        query: str,
+        *,
+        limit: int | None = None,
+        revision: str | None = None,
+        path: str | None = None,
+        project: str | None = None,
+    ) -> Hits:
+        """Finds entries and other lines, best first. `path` is a prefix, and `project` an id or `*` for all."""
+        asked = {"q": query, "limit": limit, "revision": revision, "path": path, "project": project}
+        return await self._connection.ask(Hits, "GET", self._route("search"), query=asked)
+
+    @call
+    async def projects(self) -> list[ListedProject]:
+        """Lists the projects that have a note."""
+        return (await self._connection.ask(ProjectList, "GET", self._route("projects"))).projects
 
     @listing
     async def history(
@@ -76,10 +89,18 @@ class Notes:
 
     @call
     async def remember(
-        self, text: str, *, path: str | None = None, section: str | None = None, **options: Unpack[SaveOptions]
+        self,
+        text: str,
+        *,
+        scope: Literal["project", "user"] | None = None,
+        path: str | None = None,
+        section: str | None = None,
+        description: str | None = None,
+        **options: Unpack[SaveOptions],
     ) -> Card:
-        """Adds an entry, to MEMORY.md unless `path` names another note."""
-        return await Notes.save(self, given(op="remember", text=text, path=path, section=section), **options)
+        """Adds an entry at `path`, or to the project's note, or with `scope="user"` or no project to MEMORY.md."""
+        change = given(op="remember", text=text, scope=scope, path=path, section=section, description=description)
+        return await Notes.save(self, change, **options)
 
     @call
     async def revise(self, entry: str, text: str, **options: Unpack[SaveOptions]) -> Card:
@@ -92,9 +113,11 @@ class Notes:
         return await Notes.save(self, given(op="forget", entry=entry), **options)
 
     @call
-    async def write(self, path: str, content: str | bytes, **options: Unpack[SaveOptions]) -> Card:
+    async def write(
+        self, path: str, content: str | bytes, *, description: str | None = None, **options: Unpack[SaveOptions]
+    ) -> Card:
         """Stores a whole file, merged from `base`. Without `base` it only creates."""
-        change = given(op="write", path=path, content=content)
+        change = given(op="write", path=path, content=content, description=description)
         if isinstance(content, bytes):
             change |= {"content": base64.b64encode(content).decode(), "encoding": "base64"}
         return await Notes.save(self, change, **options)

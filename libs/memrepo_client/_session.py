@@ -1,26 +1,29 @@
 """An open session. It reads and saves with its own token, so the server holds it to its own access."""
 
-import json
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, Self, TypedDict
 
-from memrepo_client._backend import Backend
+from memrepo_client._backend import Backend, recall_with
 from memrepo_client._drive import AsyncDrive, AsyncNotes, BlockingNotes, Drive
 from memrepo_client._modes import call, finish, listing
 from memrepo_client._notes import Notes
+from memrepo_client._prompt import prompt_of
 from memrepo_client._wire import route
 from memrepo_client.errors import MemrepoError
 from memrepo_contracts import ids
-from memrepo_contracts.answers import GuestMount, Interface, Mount, Opened
+from memrepo_contracts.answers import GuestMount, Interface, Mount, Opened, Recalled, RecalledEntry
 from memrepo_contracts.cards import Card
+from memrepo_contracts.drive import Project
 from memrepo_contracts.messages import Access
 
 
 class SessionOptions(TypedDict, total=False):
     external_id: str | None  # the same again resumes the session
     url: str | None  # becomes the source of what it learns
+    project: str | None  # your id for it, or its git remote
+    task: str | None  # what the user asked for; what bears on it is added to the context
     enterprise: str | None
     parent: str | None
     access: Access | None
@@ -34,7 +37,7 @@ class SessionOptions(TypedDict, total=False):
 class _Session(Notes):
     def __init__(self, backend: Backend, asked: Mapping[str, Any], opened: Opened) -> None:
         self._backend = backend
-        # Not `access`: sent again, it would undo a change that was made since.
+        # Not `access` or `project`: sent again, they would undo a change that was made since.
         self._resumption = {name: asked[name] for name in ("org", "user", "origin", "external_id")}
         self._connection = replace(backend._connection, credential=opened.token or "", renew=self._renew)
         self.opened = opened
@@ -44,8 +47,11 @@ class _Session(Notes):
         self.drive = opened.drive
         self.instructions = opened.instructions or ""
         self.context = opened.context or ""
+        self.project: Project | None = opened.project
+        self.recalled: list[RecalledEntry] = list(opened.recalled)
         self.mounts: list[Mount] = list(opened.mounts)
         self._interface: Interface | None = asked.get("interface") or ("git" if asked.get("checkout_path") else None)
+        self._checkout_path: str | None = asked.get("checkout_path")
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.id!r}, enabled={self.enabled})"
@@ -56,16 +62,8 @@ class _Session(Notes):
 
     @property
     def prompt(self) -> str:
-        """The instructions and each drive's MEMORY.md, for the system prompt. Empty where there is no memory."""
-        if not self.instructions:
-            return ""
-        parts = [self.instructions, f"MEMORY.md:\n\n{self.context}"]
-        for mount in self.mounts:
-            if isinstance(mount, GuestMount) and mount.instructions:
-                parts.append(mount.instructions)
-            if mount.context is not None:
-                parts.append(f"MEMORY.md of {json.dumps(mount.name, ensure_ascii=False)}:\n\n{mount.context}")
-        return "\n".join(parts)
+        """The instructions and each drive's context, for the system prompt. Empty where there is no memory."""
+        return prompt_of(self.instructions, self.context, self.mounts)
 
     @property
     def environment(self) -> dict[str, str]:
@@ -91,7 +89,8 @@ class _Session(Notes):
     async def _renew(self) -> str:
         # Resuming a session that was deleted would open a new one.
         await Backend.get_session(self._backend, self.id)
-        opened = await self._backend._connection.ask(Opened, "POST", route("sessions"), self._resumption)
+        asked = self._resumption | {"token_only": True}
+        opened = await self._backend._connection.ask(Opened, "POST", route("sessions"), asked)
         if opened.token is None:
             raise _memory_off(opened.reason)
         return opened.token
@@ -105,6 +104,28 @@ class _Session(Notes):
     async def set_access(self, access: Access) -> None:
         """Changes what the session and its children may do."""
         await Backend.set_access(self._backend, self.id, access)
+
+    @call
+    async def set_project(self, project: str | None) -> None:
+        """Moves the session to another project, or to none. From then on `prompt` is that project's.
+
+        Send the messages so far before this, or give each its `at`, so that they stay with the earlier project.
+        """
+        changed = await Backend.set_project(
+            self._backend, self.id, project, interface=self._interface, checkout_path=self._checkout_path
+        )
+        # A session without access is answered with no mounts, but keeps them.
+        closed = [mount.model_copy(update={"context": None, "project": None}) for mount in self.mounts]
+        self.mounts = closed if changed.context is None else list(changed.mounts)
+        self.project, self.recalled = changed.project, []
+        self.instructions, self.context = changed.instructions or "", changed.context or ""
+
+    @call
+    async def recall(self, query: str, *, max_bytes: int | None = None) -> Recalled:
+        """Returns what bears on the user's turn and is new to the session. Where memory is off it is empty."""
+        if not self.enabled:
+            return Recalled(context="", entries=[])
+        return await recall_with(self._connection, self.id, query, max_bytes)
 
     @call
     async def add_guest(self, user: str, *, access: Access) -> GuestMount:

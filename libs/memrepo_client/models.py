@@ -1,11 +1,21 @@
 """The types of the client's answers. A field that lists its values may hold another, from a later server."""
 
 from memrepo_client._events import CreatedWebhook, Event
-from memrepo_contracts.answers import GuestMount, Mount, Opened, Schedule, SessionState, ViewerLink
+from memrepo_contracts.answers import (
+    ChangedSession,
+    GuestMount,
+    Mount,
+    Opened,
+    Recalled,
+    RecalledEntry,
+    Schedule,
+    SessionState,
+    ViewerLink,
+)
 from memrepo_contracts.audit import AuditEntry
 from memrepo_contracts.cards import Card, Entry, FileChange, Hit, Imported
 from memrepo_contracts.dreams import Action, Dream
-from memrepo_contracts.drive import FileContent, FileList, Hits
+from memrepo_contracts.drive import FileContent, FileList, Hits, ListedProject, Project
 from memrepo_contracts.erasure import Erased
 from memrepo_contracts.events import FailedDelivery, Webhook
 from memrepo_contracts.people import OrgDeletion, SessionSummary, User
@@ -13,8 +23,8 @@ from memrepo_contracts.policy import Enterprise, Member, Org
 from memrepo_contracts.teams import ListedTeam, Team
 
 __all__ = [
-    "Action", "AuditEntry", "Card", "CreatedWebhook", "Dream", "Enterprise", "Entry", "Erased", "Event",
-    "FailedDelivery", "FileChange", "FileContent", "FileList", "GuestMount", "Hit", "Hits", "Imported", "ListedTeam",
-    "Member", "Mount", "Opened", "Org", "OrgDeletion", "Schedule", "SessionState", "SessionSummary", "Team", "User",
-    "ViewerLink", "Webhook",
+    "Action", "AuditEntry", "Card", "ChangedSession", "CreatedWebhook", "Dream", "Enterprise", "Entry", "Erased",
+    "Event", "FailedDelivery", "FileChange", "FileContent", "FileList", "GuestMount", "Hit", "Hits", "Imported",
+    "ListedProject", "ListedTeam", "Member", "Mount", "Opened", "Org", "OrgDeletion", "Project", "Recalled",
+    "RecalledEntry", "Schedule", "SessionState", "SessionSummary", "Team", "User", "ViewerLink", "Webhook",
 ]  # fmt: skip

@@ -139,7 +139,8 @@ class Editor:
                 f"It should be within the range of lines of the file: [0, {count}]"
             )
         now = file.latest.text
-        edited = _text.inserted(now, _text.line_in(now, file.seen, line), text)
+        place = _text.line_in(now, file.seen, line)
+        edited = _text.inserted(now, place or _text.project_front(now).count("\n"), text)
         remarks = await self._write(shown, file, file.latest, edited, _text.inserted(file.seen, line, text))
         return f"The file {shown} has been edited.{remarks}"
 
@@ -163,6 +164,8 @@ class Editor:
             self._open[path] = _Open(latest.text, latest, latest)
             return remarks
         self._open[path] = _Open(seen, file.viewed, latest)
+        if latest.text == _text.project_front(latest.text) + seen:
+            return remarks
         return f"{remarks}\nNote: The file also has changes that you have not viewed. Yours was merged with them."
 
     async def _delete(self, shown: str) -> str:

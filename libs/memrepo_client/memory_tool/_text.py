@@ -15,6 +15,7 @@ ROOT = "/memories"
 
 _VIEW_CHARS = 50_000
 _BOM = "\ufeff"
+_PROJECT_FRONT = re.compile(r"---\n(?:(?!---\n).*\n)*?project:.*\n(?:.*\n)*?---\n")
 
 
 class Mistake(Exception):
@@ -158,6 +159,13 @@ def place_in(now: str, seen: str, old: str, at: int) -> int | None:
     return moved[0] + at - start if len(moved) == 1 else None
 
 
+def project_front(text: str) -> str:
+    """Return the note's front matter if that names a project. The server adds it, and it must stay at the top."""
+    found = _PROJECT_FRONT.match(text)
+    return found[0] if found else ""
+
+
 def unseen(now: str, seen: str) -> str:
-    known = set(lines_of(seen))
-    return "".join(f"{line}\n" for line in lines_of(now) if line.strip() and line not in known)
+    front, known = project_front(now), set(lines_of(seen))
+    rest = "".join(f"{line}\n" for line in lines_of(now.removeprefix(front)) if line.strip() and line not in known)
+    return rest and front + rest
