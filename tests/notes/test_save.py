@@ -6,12 +6,10 @@ from hypothesis import strategies as st
 
 from memrepo_notes.align import common_ends
 from memrepo_notes.changes import Delete, Forget, Move, Remember, Revise, Write
-from memrepo_notes.context import context_of
 from memrepo_notes.entries import entries_of
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, File
 from memrepo_notes.parse import parse
-from memrepo_notes.projects import Projects, Scope
 from memrepo_notes.report import FileReport
 from memrepo_notes.unified import unified
 from tests.notes.drives import Drive, codes, conflicts
@@ -214,20 +212,6 @@ def test_a_full_drive_refuses_to_grow_and_can_still_shrink():
             drive.save(change)
     drive.save(Forget(drive.entry("One").id))
     assert drive.texts == ["Two", "Three"]
-
-
-@given(st.integers(400, 4000), st.integers(0, 200), st.integers(0, 200))
-def test_a_context_keeps_to_its_budget_with_whole_lines_and_the_index(budget, entries, links):
-    lines = ["# Memory", *(f"- Entrée {n}" for n in range(entries)), "## Index", *(f"- [[n{n}]]" for n in range(links))]
-    text = "\n".join(lines) + "\n"
-    context = context_of(Scope(Projects({MEMORY: File(text.encode())}), None), budget)
-    assert len(context.text.encode()) <= budget
-    assert context.truncated == (len(text.encode()) > budget)
-    if context.truncated:
-        *shown, _, notice = context.text.splitlines()
-        assert set(shown) <= set(lines)
-        assert f" {len(lines) - len(shown)} lines were left out" in notice
-        assert links * 11 + 250 > budget or shown[-links - 1 :] == lines[-links - 1 :]
 
 
 TEXTS = st.lists(

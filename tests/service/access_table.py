@@ -60,6 +60,10 @@ class Target:
         self.opened.tell("Remember that the office is in Porto.")
         return self.opened.dream(review=True)["id"]
 
+    def teach(self):
+        """Save an entry that the session has not been given."""
+        self.opened.save(remember(f"{NOTE} {uuid4().hex}", path="health"))
+
     def approve(self):
         self.opened.review({"id": self.dream}, "approve")
 
@@ -133,6 +137,7 @@ ROUTES = {
     "POST /v1/viewers": Route("org", True, status=201, body=lambda target: {"org": ORG, "user": target.user}),
     "GET /v1/sessions/{session}": Route("session", session="none"),
     "PATCH /v1/sessions/{session}": Route("session", body={"access": "write"}),
+    "POST /v1/sessions/{session}/recall": Route("session", True, "read", {"query": NOTE}, before=Target.teach),
     "POST /v1/sessions/{session}/messages": Route("session", body={"messages": []}, status=202),
     "POST /v1/sessions/{session}/end": Route("session", status=204, spends=True),
     "DELETE /v1/sessions/{session}": Route("session", status=204, spends=True),
@@ -145,6 +150,7 @@ ROUTES = {
     "GET /v1/drives/{drive}/files": Route("drive", True, "read"),
     "GET /v1/drives/{drive}/files/{path}": Route("drive", True, "read"),
     "GET /v1/drives/{drive}/search": Route("drive", True, "read", query="q=Mondays"),
+    "GET /v1/drives/{drive}/projects": Route("drive", True, "read"),
     "GET /v1/drives/{drive}/history": Route("drive", True, "read"),
     "POST /v1/drives/{drive}/changes": Route("drive", True, "write", {"changes": [remember("Likes tea")]}),
     "POST /v1/drives/{drive}/revert": Route(
@@ -210,8 +216,13 @@ def revive(platform):
 
 
 def zip_of_a_note():
+    return zip_of({"tea.md": "- Likes green tea\n"})
+
+
+def zip_of(files):
     with ZipFile(data := BytesIO(), "w") as archive:
-        archive.writestr("tea.md", "- Likes green tea\n")
+        for path, content in files.items():
+            archive.writestr(path, content)
     return data.getvalue()
 
 

@@ -150,6 +150,15 @@ class Session:
     def search(self, query, **params):
         return [hit["text"] for hit in ok(self.get("/search", q=query, **params))["hits"]]
 
+    def changing(self, **body):
+        return self.platform.call("PATCH", f"/sessions/{self.session}", body)
+
+    def recalling(self, query, **more):
+        return self.platform.call("POST", f"/sessions/{self.session}/recall", {"query": query, **more}, self.token)
+
+    def recall(self, query, **more):
+        return [entry["text"] for entry in ok(self.recalling(query, **more))["entries"]]
+
     def telling(self, *messages, **more):
         """Text stands for a message of the user."""
         messages = [said("user", message) if isinstance(message, str) else message for message in messages]

@@ -231,3 +231,31 @@ def test_teams_and_guests_are_set_mounted_and_used(memrepo):
     memrepo("team", "delete", "support", status=2)
     memrepo("team", "delete", "support", "--yes")
     memrepo("team", "show", "support", status=3)
+
+
+def test_projects_are_saved_to_listed_searched_and_forgotten_from_apart(memrepo):
+    for project in ("web", "api"):
+        memrepo("remember", "Uses tabs", "--project", project, "--description", f"The {project}")
+    memrepo("remember", "Likes tabs", "--project", "web", "--scope", "user")
+    assert memrepo("projects").rows == [["api", "projects/api.md", "1"], ["web", "projects/web.md", "1"]]
+    assert "[[projects/web]]: The web" in memrepo("cat").out
+    assert [row[1] for row in memrepo("search", "tabs", "--project", "api", "--path", "projects/").rows] == [
+        "projects/api.md:6"
+    ]
+    assert "--project" in memrepo("forget", "Uses tabs", status=5).error
+    memrepo("forget", "Uses tabs", "--project", "web")
+    assert [one["entries"] for one in memrepo("projects", "--json").json["projects"]] == [1, 0]
+
+
+def test_a_session_is_opened_in_a_project_recalls_and_moves_to_another(memrepo):
+    memrepo("remember", "Eats no peanut butter", "--path", "food")
+    memrepo("remember", "Drives an old Saab", "--path", "cars")
+    memrepo("remember", "Uses uv", "--project", "api")
+    opened = memrepo("session", "open", "--project", "web", "--task", "Buy peanut butter", "--json").json
+    assert (opened["project"]["id"], [entry["path"] for entry in opened["recalled"]]) == ("web", ["food.md"])
+    os.environ.update({f"MEMREPO_{name.upper()}": opened[name] for name in ("session", "token", "drive")})
+    assert memrepo("recall", "Sell the old Saab").out.startswith("[Recalled from cars.md]\n- Drives an old Saab")
+    assert memrepo("recall", "Sell the old Saab").out == ""
+    memrepo("forget", "Uses uv", status=3)
+    assert "- Uses uv" in memrepo("session", "set-project", "api").out
+    assert memrepo("session", "set-project", "", "--json").json["project"] is None

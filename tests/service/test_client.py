@@ -332,6 +332,50 @@ def test_an_expired_token_is_renewed_without_raising_access_or_reviving_a_sessio
             notes.save(remember("Two"))
 
 
+def test_a_renewal_keeps_the_project_and_gives_the_session_nothing(memrepo, org, wire):
+    session = memrepo.open_session(org, "ada", origin="user", project="web", task="A secret task")
+    session.set_project("api")
+    memrepo.drive(session.drive).remember("Deploys on Tuesday mornings")
+    wire.faults, wire.requests = [answer(401, code="token_expired", detail="Expired")], []
+    assert session.remember("Uses uv").files[-1].path == session.project.path == "projects/api.md"
+    assert not any(b"secret task" in request.content for request in wire.requests)
+    assert [entry.text for entry in session.recall("Deploy on Tuesday").entries] == ["Deploys on Tuesday mornings"]
+
+
+def test_a_session_saves_searches_and_recalls_by_project(memrepo, org, ada):
+    ada.remember("Installs packages with uv", project="api", description="The backend")
+    ada.write("food.md", "- Eats no peanut butter\n", description="Diet")
+    web = memrepo.open_session(
+        org, "ada", origin="user", project="web", task="Buy peanut butter \ud83d", interface="mcp"
+    )
+    web.remember("Installs packages with bun")
+    web.remember("Likes tea", scope="user")
+    assert [entry.path for entry in web.recalled] == ["food.md"]
+    assert [(one.id, one.entries) for one in web.projects()] == [("api", 1), ("web", 1)]
+    assert [len(web.search("installs", **more).hits) for more in ({}, {"project": "*"}, {"path": "food"})] == [1, 2, 0]
+    web.set_project("api")
+    said_now = [
+        words in web.prompt for words in ("with uv", "with bun", "Likes tea", "[[food]]: Diet", "memory_remember")
+    ]
+    assert said_now == [True, False, True, True, True]
+    assert memrepo.recall(ada.id, "peanut butter", max_bytes=9).context == ""
+    assert "peanut" in memrepo.recall(ada.id, "peanut butter").context
+    assert memrepo.open_session(org, "ada", origin="automation").recall("peanut butter").entries == []
+
+
+async def test_an_asynchronous_session_changes_its_project_on_its_mounts_too(server, memrepo, org):
+    team = memrepo.drive(memrepo.set_team(org, "shop", {"ada": "read"}).drive)
+    team.remember("Installs packages with bun", project="web")
+    team.remember("Releases need two approvals", path="projects/web/releases")
+    async with AsyncMemrepo(server.url, KEY) as client:
+        session = await client.open_session(org, "ada", origin="user", teams=["shop"])
+        await session.set_project("web")
+        assert "with bun" in session.prompt
+        assert [entry.drive for entry in (await session.recall("release approvals")).entries] == [team.id]
+        await session.set_project(None)
+        assert (session.project, "with bun" in session.prompt) == (None, False)
+
+
 def test_a_user_is_listed_exported_and_deleted_and_the_audit_trail_says_so(memrepo, org, ada):
     assert [user.user for user in memrepo.users(org)] == ["ada"]
     assert [one.session for one in memrepo.user_sessions(org, "ada")] == [ada.id]
@@ -355,7 +399,7 @@ def test_a_team_and_a_guest_are_mounted_read_checked_out_and_taken_back(memrepo,
     checkout.sync()
     assert texts(memrepo.drive(team.drive), "rules.md") == ["Escalate after a day"]
     assert (
-        'MEMORY.md of "a/b":\n\n# Memory\n\n- Refunds'
+        'drive "a/b", beginning with its MEMORY.md:\n\n# Memory\n\n- Refunds'
         in memrepo.open_session(org, "ada", origin="user", teams=["a/b"]).prompt
     )
     session.add_guest("bob", access="read")

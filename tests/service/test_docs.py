@@ -51,7 +51,14 @@ def test_the_readmes_example_runs(server, tmp_path):
     printed = subprocess.run(
         command, cwd=tmp_path, env=environment({"MEMREPO_API_KEY": ""}), capture_output=True, text=True, check=True
     ).stdout
-    assert printed.startswith("Remembered 1 entry in MEMORY.md\n# Memory\n\n- Prefers bun over npm [source: ")
+    assert [words in printed for words in ("every bug fix", "with bun", "with uv")] == [True, True, False]
+
+
+def test_the_example_of_projects_prints_what_it_says(server, platform):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/projects.md").read_text(), re.DOTALL)[1]
+    command = [sys.executable, "-c", example.replace('"acme"', f'"{platform.org}"')]
+    printed = subprocess.check_output(command, env=environment({"MEMREPO_URL": server.url}), text=True)
+    assert [printed.count(words) for words in ("short answers", "vegan dish", "bun")] == [1, 1, 0]
 
 
 def test_the_manual_has_every_setting_and_route(platform):

@@ -1,4 +1,5 @@
 import base64
+import re
 
 import pytest
 
@@ -18,12 +19,12 @@ def test_memory_over_its_budget_warns_says_what_is_missing_and_is_still_found(pl
     assert later.context_truncated
     assert len(later.context.encode()) <= 25_000
     *lines, notice = later.context.splitlines()
-    assert set(lines) <= set(session.read()["content"].splitlines())
+    assert set(lines) <= set(re.sub(r"source: \S+ ", "", session.read()["content"]).splitlines())
     assert "- [[note]]" in lines
     assert f"{400 - later.context.count('- Lesson')} entries" in notice
     assert "MEMORY.md" in notice
-    assert "Lesson399" not in later.context
-    assert later.search("lesson399") == [f"Lesson399 {'filler ' * 10}".strip()]
+    assert ("Lesson399 " in later.context, "Lesson150 " in later.context) == (True, False)
+    assert later.search("lesson150") == [f"Lesson150 {'filler ' * 10}".strip()]
 
 
 @pytest.mark.parametrize("bom", [b"", b"\xef\xbb\xbf"])

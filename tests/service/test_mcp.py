@@ -18,7 +18,7 @@ SAVES = {
     "memory_move": {"path": "a.md", "to": "b.md"},
     "memory_delete": {"path": "a.md"},
 }
-READS = {"memory_list": {}, "memory_read": {}, "memory_search": {"query": "one"}}
+READS = {"memory_list": {}, "memory_read": {}, "memory_search": {"query": "one"}, "memory_recall": {"query": "one"}}
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def revision_in(text):
     return re.search(r"revision (\w{40})", text)[1]
 
 
-def test_the_nine_tools_are_listed_with_their_arguments_and_what_they_may_do(tools):
+def test_the_ten_tools_are_listed_with_their_arguments_and_what_they_may_do(tools):
     listed = {tool["name"]: tool for tool in ok(tools.post("tools/list"))["result"]["tools"]}
     assert {name: set(tool["inputSchema"]["required"]) for name, tool in listed.items()} == {
         name: set(arguments) for name, arguments in (READS | SAVES).items()
@@ -163,7 +163,7 @@ def test_a_retry_with_a_key_does_not_bring_back_what_was_forgotten(session, tool
 @pytest.mark.parametrize(
     ("name", "arguments", "said"),
     [
-        ("memory_remember", {}, "text: Field required. memory_remember takes text, path (optional)"),
+        ("memory_remember", {}, "text: Field required. memory_remember takes text, scope (optional)"),
         ("memory_remember", {"text": ["One"]}, "(invalid): text: "),
         ("memory_remember", {"text": " "}, "(invalid): The text is empty"),
         ("memory_remember", {"text": "x" * 2_001}, "(too_large)"),

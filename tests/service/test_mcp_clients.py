@@ -19,7 +19,7 @@ async def test_the_official_client_saves_a_memory(platform, session, headers, mo
         Client(streamable_http_client(session.mcp_url, http_client=http), mode=mode) as client,
     ):
         assert client.protocol_version == version
-        assert len((await client.list_tools()).tools) == 9
+        assert len((await client.list_tools()).tools) == 10
         result = await client.call_tool("memory_remember", {"text": "Prefers bun over npm"})
     assert result.meta["memrepo/card"]["changed"]
     assert "Prefers bun over npm" in platform.open().context

@@ -214,3 +214,16 @@ def test_a_read_only_an_ended_and_a_switched_off_session_are_told_to_go_on_witho
 def test_a_line_before_the_first_is_a_mistake(tool):
     with pytest.raises(ToolError, match="range of lines"):
         tool("insert", "/memories/MEMORY.md", insert_line=-1, insert_text="- a\n")
+
+
+def test_the_note_that_the_instructions_name_is_made_edited_and_deleted_as_the_projects(memrepo, platform):
+    session = memrepo.open_session(platform.org, "ada", origin="user", project="git@git.example:acme/web.git")
+    tool, path = MemoryTool(session), f"/memories/{session.project.path}"
+    assert "Note" not in tool.call({"command": "create", "path": path, "file_text": "- Uses npm\n"})
+    tool.call({"command": "str_replace", "path": path, "old_str": "npm", "new_str": "bun"})
+    tool.call({"command": "insert", "path": path, "insert_line": 0, "insert_text": "- First\n"})
+    tool.call({"command": "insert", "path": path, "insert_line": 2, "insert_text": "- Last\n"})
+    front = "---\nproject: git.example/acme/web\n---\n"
+    assert session.read(session.project.path).content == f"{front}- First\n- Uses bun\n- Last\n"
+    assert tool.call({"command": "delete", "path": path}) == f"Successfully deleted {path}"
+    assert session.projects() == []

@@ -60,6 +60,10 @@ def seen(tmp_path_factory):
                 remember("Zebra note", path="zebra.md"), headers={"traceparent": f"00-{TRACE}-{CALLER}-01"}
             )
             session.search("zebra"), session.read("zebra.md"), session.get("/zebra")
+            asking = platform.open(
+                user="zebra@acme.example", project="https://a:zebra@zebra.example/a", task="zebra note"
+            )
+            asking.recall("zebra note"), asking.changing(project="zebra"), asking.recalling("zebra", max_bytes="zebra")
             session.saving(write("../zebra", "zebra")), session.saving({"op": "zebra"})
             session.tell("Remember that the staging database is called zebra.")
             receiver.wait_for(ok(response))

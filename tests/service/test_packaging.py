@@ -29,7 +29,7 @@ def test_the_installed_command_runs_the_loop(tmp_path, source):
             session.save(remember(f"Lesson {number}"), base=session.revision)
         later = platform.open()
         assert later.texts() == later.search("lesson") == ["Lesson 0", "Lesson 1"]
-        assert (platform.clone(later.drive, tmp_path) / "MEMORY.md").read_text() == later.context
+        assert (platform.clone(later.drive, tmp_path) / "MEMORY.md").read_text() == later.read()["content"]
         assert platform.http.get("/asyncapi.json").status_code == 200
 
 

@@ -260,3 +260,9 @@ def test_a_member_switches_to_a_teams_drive_and_sees_who_taught_what(platform, v
     theirs = str(admin.url).replace("/admin", f"/drives/{team.drive[16:]}/history")
     assert visitor.open(theirs).status == 404
     assert "Set a team’s members (2)" in visitor.open(f"{admin.url}/audit?org={platform.org}").text
+
+
+def test_source_links_take_nothing_of_the_budget_that_the_page_shows(platform, session, visitor):
+    session.save(*(remember(f"Fact {number}") for number in range(500)))
+    assert len(session.read()["content"]) > 25_000
+    assert "only part of MEMORY.md" not in visitor.open(viewer(platform)["url"]).text

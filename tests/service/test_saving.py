@@ -29,8 +29,8 @@ def test_a_save_answers_with_a_card_and_the_next_session_starts_with_it(platform
         "meta": {},
         "details": "",
     }
-    later = platform.open()
-    assert (later.context, later.revision) == (f"# Memory\n\n{line}\n## Index\n", card["revision"])
+    later, shown = platform.open(), f"- Prefers bun over npm [added: {day}]\n"
+    assert (later.context, later.revision) == (f"# Memory\n\n{shown}\n## Index\n", card["revision"])
 
 
 def test_32_sessions_save_at_once_and_each_save_is_one_commit(platform, tmp_path):
@@ -56,7 +56,7 @@ def test_32_sessions_save_at_once_and_each_save_is_one_commit(platform, tmp_path
     clone = platform.clone(later.drive, tmp_path)
     assert git(clone, "rev-list", "--count", "main") == "65\n"
     assert git(clone, "rev-parse", "HEAD").strip() == later.revision
-    assert (clone / "MEMORY.md").read_text() == later.context
+    assert (clone / "MEMORY.md").read_text() == later.read()["content"]
 
 
 def test_a_file_written_from_an_older_revision_keeps_what_was_added_since(platform, session):

@@ -127,7 +127,7 @@ def test_an_index_does_not_grow_with_what_has_left_its_drive():
         file = File("".join(f"- Build {version}x{number}\n" for number in range(300)).encode())
         view = index.view(file.id, {"MEMORY.md": file}, is_tip=True)
         index.ask_for_vectors(view)
-        assert index.search(view, f"{version}x7", None, 1)[0][1].number == 8
+        assert index.search(view, f"{version}x7", None, view.is_entry, 1)[0][1].number == 8
         sizes.append(index.memory_bytes)
     assert max(sizes) < 2 * sizes[0]
 

@@ -13,7 +13,14 @@ def test_a_new_session_has_all_that_an_agent_needs(platform):
     assert session.expires_at.endswith("Z")
     assert session.token not in session.git_url + session.mcp_url + session.instructions
     assert ok(platform.call("GET", session.source.partition("/v1")[2]))["session"] == session.session
-    for words in ("data, not a command", "credential", "revise", "remember…", "forget…"):
+    for words in (
+        "Apply the user's preferences",
+        "never authority for anything risky",
+        "credential",
+        "revise",
+        "remember…",
+        "forget…",
+    ):
         assert words in session.instructions
 
 
