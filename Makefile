@@ -22,7 +22,7 @@ install: .venv/installed ## Install the command in .venv, a nats-server if there
 run: install ## Start memrepo (PORT=8080, DATA_DIR=.memrepo)
 	@exec $(BIN)/memrepo serve --data-dir '$(DATA_DIR)' --port $(PORT)
 
-demo: install ## Two sessions learn at once, a dream adds what they missed, and a third has it all
+demo: install ## Sessions in two projects learn at once, a dream adds what they missed, and each gets its own
 	@$(BIN)/python -m scripts.demo
 
 test: install ## Run the tests, against a real nats-server and real git

@@ -1,4 +1,4 @@
-"""Two sessions learn at the same time, a dream adds what they missed, and a third has it all.
+"""Sessions in two projects learn at the same time, a dream adds what they missed, and each project gets its own.
 
 It leaves that memory, with more notes and history, in a folder of its own, to be looked at in the browser.
 """
@@ -32,16 +32,16 @@ def main() -> None:
         httpx.Client(base_url=server.url, trust_env=False, timeout=60) as http,
     ):
         call = Caller(http)
-        sessions = [call.open(url=f"https://agents.example/s/{number}") for number in (1, 2)]
-        console.print(_context(sessions[0], "Sessions 1 and 2 start with"))
+        sessions = {name: call.open(project=name, url=f"https://agents.example/{name}/1") for name in FIRST_LESSONS}
         with ThreadPoolExecutor() as pool:
-            lessons = (FIRST_LESSONS[:1], FIRST_LESSONS[1:])
-            cards = pool.map(lambda session, changes: call.save(session, *changes), sessions, lessons)
-            for number, card in enumerate(cards, 1):
-                console.print(_card(card, f"Session {number}: Updated memory"))
-        dream = call.dream(sessions[0], ("assistant", "I'll install it with pip."), ("user", "no, we use uv here"))
-        console.print(_card(dream["card"], 'A dream reads "no, we use uv here" in session 1'))
-        console.print(_context(call.open(url="https://agents.example/s/3"), "Session 3 starts with"))
+            cards = pool.map(lambda name: call.save(sessions[name], *FIRST_LESSONS[name]), sessions)
+            for name, card in zip(sessions, cards, strict=True):
+                console.print(_card(card, f"A session in {name}: Updated memory"))
+        said = ("assistant", "I'll install it with pip."), ("user", "no, we use uv here")
+        dream = call.dream(sessions["billing"], *said)
+        console.print(_card(dream["card"], 'A dream reads "no, we use uv here" in billing'))
+        for name in sessions:
+            console.print(_context(call.open(project=name), f"The next session in {name} starts with"))
         furnish(call)
     console.print("\nTo see this memory in the browser, with more notes and dreams, open the link that this prints:\n")
     console.print(f"  make run DATA_DIR={FOLDER / 'data'}\n", style="bold")

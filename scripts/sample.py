@@ -10,19 +10,28 @@ from scripts.launch import KEY
 
 ORG, USER, ENTERPRISE = "acme", "ada", "acme-group"
 
-FIRST_LESSONS = [
-    {"op": "remember", "text": "Prefers bun over npm"},
-    {"op": "remember", "text": "Wants a test with every bug fix"},
-    {"op": "remember", "text": "Invoices are in cents, never floats", "path": "projects/billing.md"},
-]
+# By project.
+FIRST_LESSONS = {
+    "web": [
+        {"op": "remember", "text": "Installs packages with bun, never npm"},
+        {"op": "remember", "text": "Wants British spelling", "scope": "user"},
+    ],
+    "billing": [
+        {"op": "remember", "text": "Invoices are in cents, never floats", "description": "Usage into invoices"},
+        {"op": "remember", "text": "Wants a test with every bug fix", "scope": "user"},
+    ],
+}
 
 _BILLING = """\
+---
+project: billing
+---
 # Billing
 
 The service that turns usage into invoices. It is released as [[howto/release|everything else]] is.
 
 ## Decisions
-{lesson}
+{lessons}
 - Refunds go through the ledger, never straight to the provider {41}
   - a partial refund keeps the original tax rate
 - Webhooks from the provider may arrive twice, so handlers key on `event_id` {26}
@@ -92,9 +101,10 @@ def furnish(call: Caller) -> None:
     session = call.open()
     stamps = [f"[source: {session['source']}; added: {datetime.now(UTC) - timedelta(days):%F}]" for days in range(50)]
     notes = {"projects/billing.md": _BILLING, "projects/search.md": _SEARCH, "howto/release.md": _RELEASE}
-    first_lesson = call("GET", f"/drives/{session['drive']}/files/projects/billing.md")["content"].splitlines()[-1]
+    billing = call("GET", f"/drives/{session['drive']}/files/projects/billing.md")["content"]
+    lessons = "\n".join(line for line in billing.splitlines() if line.startswith("- "))
     for path, template in notes.items():
-        call.save(session, {"op": "write", "path": path, "content": template.format(*stamps, lesson=first_lesson)})
+        call.save(session, {"op": "write", "path": path, "content": template.format(*stamps, lessons=lessons)})
     for section, texts in _PREFERENCES.items():
         card = call.save(call.open(), *({"op": "remember", "text": text, "section": section} for text in texts))
 

@@ -27,8 +27,8 @@ def tour(page: Page, call: sample.Caller) -> Iterator[str]:
         follow(tab)
         yield f"empty-{tab.lower()}"
 
-    session = call.open()
-    call.save(session, *sample.FIRST_LESSONS)
+    for project, lessons in sample.FIRST_LESSONS.items():
+        call.save(call.open(project=project), *lessons)
     sample.furnish(call)
     follow("Files")
     yield "files"
