@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from itertools import islice
 
-from memrepo_dreaming.rules.sentences import LONGEST, masked, sentences
+from memrepo_dreaming.rules.sentences import LONGEST, masked, sentences, without_bold
 from memrepo_dreaming.rules.vocabulary import english, in_any_language
 from memrepo_notes.stems import content, singular
 from memrepo_notes.words import normalised, words
 
 _TOKEN = re.compile(r"""`[^`]{1,500}`|"[^"]{1,500}"|'[^']{1,500}'(?!\w)|[^\s，、。！]+""")
 _QUOTES = str.maketrans("’‘“”", "''\"\"")
-_BOLD = re.compile(r"(?<!\S)\*\*(\w[^*]{0,500})\*\*")
 _PLAIN_WORD = re.compile(r"[^\W\d_]++(?:['-][^\W\d_]++)*+")
 
 
@@ -31,7 +31,7 @@ def says_no_more(text: str, known: str) -> bool:
     readings = {known}
     if not english().find("limit", masked(known)):
         # The entry still holds without any of these parts, so each shorter reading is something that it says.
-        readings.update(sentence.text for sentence in sentences(known))
+        readings.update(first.text for first in islice(sentences(known), 1))
         for part in ("aside", "alternative", "purpose", "project_subject"):
             readings |= {english().replace(part, reading) for reading in readings}
     claim = _claim(text)
@@ -45,7 +45,8 @@ def meant(about: str, texts: Sequence[str]) -> list[int]:
         return []
     found = [at for at, text in enumerate(texts) if len(text) <= LONGEST and _is_about(text, about, wanted)]
     found = [at for at in found if content(texts[at]) == wanted] or found
-    return found if len({_claim(texts[at]) for at in found}) == 1 else []
+    are_twins = any(len({key(texts[at]) for at in found}) == 1 for key in (same_words, _claim))
+    return found if are_twins else []
 
 
 def are_opposite(one: str, other: str) -> bool:
@@ -74,7 +75,7 @@ def _is_about(entry: str, about: str, wanted: frozenset[str]) -> bool:
         return False
     if about.istitle() and main.startswith(f"{about} "):
         return True
-    is_statement = len(wanted) > 2 or english().find("statement", about)
+    is_statement = len(wanted) > 2 or in_any_language("statement", about)
     if is_statement and _is_negated(about) != _is_negated(main):
         return False
     # "Kim prefers npm" and "Email address is…" are about something else than "I prefer npm" and "my address".
@@ -96,7 +97,7 @@ def _claim(text: str) -> tuple[str, ...]:
 
 
 def _tokens(text: str) -> list[str]:
-    text = _BOLD.sub(r"\1", normalised("NFC", text).translate(_QUOTES))
+    text = without_bold(normalised("NFC", text).translate(_QUOTES))
     found = [_bare(token) for token in _TOKEN.findall(text)]
     found = [token for token in found if token not in ("", "—", "–")]
     tokens: list[str] = []

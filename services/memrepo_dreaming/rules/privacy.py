@@ -2,8 +2,8 @@
 
 import re
 
-from memrepo_dreaming.rules.sentences import LONGEST, masked, sentences
-from memrepo_dreaming.rules.vocabulary import english, in_any_language, languages
+from memrepo_dreaming.rules.sentences import LONGEST, masked, sentences, without_filler
+from memrepo_dreaming.rules.vocabulary import english, in_any_language
 from memrepo_dreaming.rules.voice import without_blocks
 from memrepo_notes.stems import content
 from memrepo_notes.words import unspaced_characters
@@ -25,9 +25,8 @@ def is_off_the_record(text: str) -> bool:
 def banned_topic(text: str) -> str | None:
     """Return the topic about which a sentence or an entry says never to store anything, or None."""
     for sentence in sentences(text[:LONGEST]):
-        for language in languages():
-            said = language.after("filler", language.after("henceforth", language.after("filler", sentence.text)))
-            if slot := language.slot("ban", masked(said)):
+        for language, said, seen in without_filler(sentence.text):
+            if slot := language.slot("ban", seen):
                 topic = said[slot].strip(" ,")
                 # "Never store anything about users in cookies" is a rule for a program.
                 if not language.find("other_store", topic) and not is_off_the_record(said) and content(topic):
@@ -36,7 +35,10 @@ def banned_topic(text: str) -> str | None:
 
 
 def touches(text: str, topic: str) -> bool:
-    """Return whether the text may be about the topic: they share a stem, or a category that the topic names."""
+    """Return whether the text may be about the topic: they share a stem, or a category that the topic names.
+
+    The ban itself is about its topic too.
+    """
     stems = content(english().replace("no_topic", topic))
     if stems & content(text) or (len(letters := unspaced_characters(topic)) == 1 and letters[0] in text):
         return True

@@ -1,5 +1,6 @@
 """Reading one session: its lessons, its requests to forget, and what was considered and not kept."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -8,14 +9,15 @@ from memrepo_dreaming.rules.comparing import are_opposite, same_words
 from memrepo_dreaming.rules.dates import with_dates
 from memrepo_dreaming.rules.privacy import banned_topic, is_off_the_record, is_sensitive, touches
 from memrepo_dreaming.rules.refusals import ONE_OFF, refusal
-from memrepo_dreaming.rules.sentences import LONGEST, masked, sentences
+from memrepo_dreaming.rules.sentences import LONGEST, masked, sentences, without_filler
 from memrepo_dreaming.rules.shapes import Candidate, candidate, to_forget
-from memrepo_dreaming.rules.vocabulary import english, in_any_language, languages
+from memrepo_dreaming.rules.vocabulary import english, in_any_language, languages_of
 from memrepo_dreaming.rules.voice import own_words
 from memrepo_notes.stems import content
 
 # A lesson can be taken back by name until this many more have been taught. That keeps a session's cost linear.
 _REACH = 50
+_ENDS_IN_PATH = re.compile(r" [\w-]+ \.$|\.\.$")
 
 
 @dataclass(frozen=True)
@@ -131,7 +133,7 @@ class _Reader:
             self._withdraw([lesson for lesson in self._lessons[-_REACH:] if lesson.turn == turn])
         elif self._just_taught and english().opening("second_thought", seen):
             self._withdraw(self._lessons[-1:])
-        elif self._just_taught and any(language.opening("exception", seen) for language in languages()):
+        elif self._just_taught and any(language.opening("exception", seen) for language in languages_of(seen)):
             lesson = self._lessons.pop()
             whole = Candidate(f"{lesson.text}. {text}", english(), is_asked=lesson.is_asked, is_order=True)
             self._just_taught = len(whole.text) <= LONGEST and self._consider(whole, is_personal=lesson.is_personal)
@@ -149,8 +151,8 @@ class _Reader:
                 self._withdraw([lesson for lesson in self._lessons[-_REACH:] if stems <= content(lesson.text)])
             return False
         found = candidate(text)
-        for language in languages():
-            if before and language.slot("remember_that", language.after("filler", masked(text))):
+        for language, _, seen in without_filler(text):
+            if before and language.slot("remember_that", seen):
                 found = _asked(candidate(before) or Candidate(before, language))
             elif heading and language.has("remember_list", language.after("filler", masked(heading))):
                 found = _asked(found or Candidate(text, language))
@@ -191,5 +193,5 @@ def _asked(found: Candidate) -> Candidate:
 
 def _tidy(text: str) -> str:
     """Drop the full stop, and give a capital to a first word that is surely no name in code."""
-    text = text if text.endswith((" .", "..")) else text.rstrip(".!。！।")
+    text = text if _ENDS_IN_PATH.search(text) else text.rstrip(" .!。！।")
     return text[0].upper() + text[1:] if english().opening("common_opening", text) else text

@@ -53,6 +53,6 @@ def _leans(seen: str, language: Language) -> bool:
     pronoun = language.find("pointer", seen)
     if pronoun is None:
         return False
-    before = language.replace("henceforth", language.replace("request", seen[: pronoun.start()]))
+    before = language.replace("henceforth", language.replace("order_verb", seen[: pronoun.start()]))
     nouns = [word for word in words(before) if content(word) and not english().has("no_noun", word)]
     return len(nouns) < (1 if language is english() else 2)

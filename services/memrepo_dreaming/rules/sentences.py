@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memrepo_dreaming.rules.vocabulary import english
+from memrepo_dreaming.rules.vocabulary import Language, english, languages_of
 
 # No lesson is longer, so no word list is ever matched against a longer sentence.
 LONGEST = 500
@@ -14,12 +14,14 @@ _QUOTED = re.compile(
     r"|(?<!\w)'(?:[^'\n]|(?<=\w)'(?=\w)){1,500}+'(?!\w)"
 )
 _APOSTROPHES = str.maketrans("’‘ʼ", "'''")
-_INVISIBLE = re.compile(
-    r"[\x00-\x08\x0e-\x1b\u200b\u202a-\u202e\u2066-\u2069\ufeff]|(?<![^ ])\*\*(?=\w)|(?<=\w)\*\*(?!/)"
-)
+_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1b\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
+_BOLD = re.compile(r"(?<!\S)\*\*(\w[^*]{0,500})(?<! )\*\*(?!\w)")
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)]) ")
 _WRAPPED = re.compile(r"(?<=[^\n]{60}[\w,])\r?\n(?=[a-z])")
-_END = re.compile(r"(?<![ .!?])(?!(?<=\b[Nn]o)\. \d)[.!?؟]++(?= )|\.(?= [A-Z])|[。！？।]++")
+# A dot after a space is a path, as in "git add .", unless a capital follows it or a file name comes before it.
+_END = re.compile(
+    r"(?<![ .!?])(?!(?<=\b[Nn]o)\. \d)[.!?؟]++(?= )|\.(?= [A-Z])|(?:(?<=\.\w\w )|(?<=\.\w\w\w ))\.(?= )|[。！？।]++"
+)
 
 
 class Sentence(NamedTuple):
@@ -34,10 +36,23 @@ def masked(text: str) -> str:
     return _QUOTED.sub(lambda span: f'"{"x" * (len(span[0]) - 2)}"', text.translate(_APOSTROPHES))
 
 
+def without_bold(text: str) -> str:
+    """Return the text without Markdown's marks for bold. `**kwargs` and `x**2` stay as they are."""
+    return _BOLD.sub(r"\1", text)
+
+
+def without_filler(sentence: str) -> Iterator[tuple[Language, str, str]]:
+    """Yield each language that the sentence may be in, with the sentence less its filler, both as it is and masked."""
+    whole = masked(sentence)
+    for language in languages_of(whole):
+        seen = language.after("filler", whole)
+        yield language, sentence[len(whole) - len(seen) :], seen
+
+
 def sentences(text: str) -> Iterator[Sentence]:
     """Yield the sentences of a text. A line break ends one, unless it only wraps a long line."""
     for raw in _WRAPPED.sub(" ", text).splitlines():
-        line = " ".join(_INVISIBLE.sub("", raw).split())
+        line = " ".join(without_bold(_INVISIBLE.sub("", raw)).split())
         bullet = _BULLET.match(line)
         start = bullet.end() if bullet else 0
         for end in _END.finditer(masked(line), start):

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from memrepo_dreaming.rules.sentences import masked
-from memrepo_dreaming.rules.vocabulary import Language, english, languages
+from memrepo_dreaming.rules.sentences import without_filler
+from memrepo_dreaming.rules.vocabulary import Language, english
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,7 @@ class Candidate:
 
 def candidate(sentence: str) -> Candidate | None:
     """Return the sentence, without its filler, if it has the shape of a lesson in some language."""
-    for language in languages():
-        text = language.after("filler", sentence)
-        seen = masked(text)
+    for language, text, seen in without_filler(sentence):
         if slot := language.slot("remember", seen):
             return Candidate(text[slot].strip(" ,，、:："), language, is_asked=True)
         if language.slot("remember_whole", seen):
@@ -37,9 +35,7 @@ def candidate(sentence: str) -> Candidate | None:
 
 def to_forget(sentence: str) -> list[str]:
     """Return each thing that the sentence asks to have forgotten."""
-    for language in languages():
-        text = language.after("filler", sentence)
-        seen = masked(text)
+    for language, text, seen in without_filler(sentence):
         if (slot := language.slot("forget", seen)) and not language.find("temporary", seen):
             about = text[slot].strip(" ,，、")
             is_doubtful = language.has("pointer", about) or is_question(seen, language)

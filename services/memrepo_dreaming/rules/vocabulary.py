@@ -5,9 +5,8 @@ import tomllib
 from functools import cache
 from importlib.resources import files
 
-# A letter of a script that puts spaces between words. A phrase never starts or ends between two of these.
-_LETTER = r"(?:[^\W\u2e80-\ud7af]|[\u0900-\u0963])"
-_EDGE = rf"(?:(?<!{_LETTER})|(?!{_LETTER}))"
+# A phrase never starts or ends between two letters. Devanagari's vowel signs are marks, which `\w` leaves out.
+_EDGE = r"(?-i:(?<![\w\u0900-\u0963])|(?![\w\u0900-\u0963]))"
 _MARKS = " ,.;:!-–—，、：。！।،"
 _SLOT = "…"
 
@@ -17,11 +16,12 @@ class Language:
 
     def __init__(self, lists: dict[str, list[str]]) -> None:
         self.lists = lists
-        self._patterns: dict[tuple[str, str], re.Pattern[str]] = {}
+        self.traits = lists.get("traits", [])
+        self._patterns: dict[tuple[str, bool], re.Pattern[str]] = {}
 
     def find(self, name: str, text: str) -> re.Match[str] | None:
         """Return the first phrase of the list that occurs in the text."""
-        return self._pattern(name, _EDGE).search(text)
+        return self._pattern(name, anywhere=True).search(text)
 
     def opening(self, name: str, text: str) -> re.Match[str] | None:
         """Return the phrase of the list with which the text begins."""
@@ -44,13 +44,14 @@ class Language:
 
     def replace(self, name: str, text: str, by: str = "") -> str:
         """Return the text with every phrase of the list replaced."""
-        return self._pattern(name, _EDGE).sub(by, text)
+        return self._pattern(name, anywhere=True).sub(by, text)
 
-    def _pattern(self, name: str, before: str = "") -> re.Pattern[str]:
-        if (name, before) not in self._patterns:
-            source = re.sub(r"(?<!\\)\((?!\?)", "(?:", self._source(name)).replace(_SLOT, rf"{_EDGE}(\S.*?){_EDGE}")
-            self._patterns[name, before] = re.compile(before + source + _EDGE, re.IGNORECASE)
-        return self._patterns[name, before]
+    def _pattern(self, name: str, *, anywhere: bool = False) -> re.Pattern[str]:
+        if (name, anywhere) not in self._patterns:
+            edge = "" if "unspaced" in self.traits else _EDGE
+            source = re.sub(r"(?<!\\)\((?!\?)", "(?:", self._source(name)).replace(_SLOT, rf"{edge}(\S.*?){edge}")
+            self._patterns[name, anywhere] = re.compile((edge if anywhere else "") + source + edge, re.IGNORECASE)
+        return self._patterns[name, anywhere]
 
     def _source(self, name: str) -> str:
         phrases = "|".join(self.lists.get(name, ())) or "(?!)"
@@ -71,6 +72,11 @@ def english() -> Language:
     return languages()[0]
 
 
+def languages_of(text: str) -> list[Language]:
+    """Return the languages that the text may be in, English first."""
+    return [language for language in languages() if not (text.isascii() and "never_ascii" in language.traits)]
+
+
 def in_any_language(name: str, text: str) -> bool:
     """Return whether a phrase of that list, in any language, occurs in the text."""
-    return any(language.find(name, text) for language in languages())
+    return any(name in language.lists and language.find(name, text) for language in languages_of(text))
