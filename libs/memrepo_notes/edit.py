@@ -73,7 +73,10 @@ def extend(note: Note, more: Mapping[int, Sequence[Block]]) -> Note:
         content += own
         for at, block in enumerate(more.get(number, ())):
             above = content[-1] if content else None
-            if (above is None and not note.front) or (above and above.is_bullet and block.is_bullet):
+            is_listed = (
+                above and block.is_bullet and (above.is_bullet or (section.in_index and above.kind is Kind.HEADING))
+            )
+            if (above is None and not note.front) or is_listed:
                 gap = ""
             else:
                 gap = block.gap if at else note.eol

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from memrepo_notes import blocks, encoding, links, metadata
 from memrepo_notes.files import MEMORY
@@ -79,7 +79,7 @@ def quote_in(text: str) -> str | None:
     return found[1] if found else None
 
 
-def without_listed(data: bytes, names: Container[str], goes: Callable[[str], bool]) -> tuple[bytes, list[str]]:
+def without_listed(data: bytes, names: Collection[str], goes: Callable[[str], bool]) -> tuple[bytes, list[str]]:
     """MEMORY.md without the bullets that are about a file that goes, and those."""
     text, charset = encoding.decode(data) or ("", "")
     bom, lines = _lines(text)
@@ -94,7 +94,7 @@ def _lines(text: str) -> tuple[str, list[str]]:
     return bom, _LINE.findall(text, len(bom))
 
 
-def _listed_in(line: str, names: Container[str]) -> str | None:
+def _listed_in(line: str, names: Collection[str]) -> str | None:
     if not links.may_hold(line) or not blocks.BULLET.match(line):
         return None
     block = blocks.bullet("", f"{line.rstrip()}\n", in_index=True)

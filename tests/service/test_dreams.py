@@ -1,10 +1,13 @@
 """Dreams with no model, as a platform sees them."""
 
+from datetime import UTC, datetime, timedelta, timezone
+
 import pytest
 
 from tests.service.platform import forget, ok, refused, remember, said, write
+from tests.service.world import running
 
-EXPIRED = "".join(f"- The demo for customer {number} is on 2020-01-{number + 1:02}\n" for number in range(12))
+EXPIRED = "".join(f"- Discount {number} is valid until 2020-01-{number + 1:02}\n" for number in range(12))
 
 
 def kinds(dream):
@@ -14,8 +17,8 @@ def kinds(dream):
 def test_a_dream_is_one_commit_that_explains_each_change_and_keeps_the_sources(platform, session, tmp_path):
     session.save(remember("Prefers bun over npm"), remember("Code freeze until 2020-03-01", path="plans"))
     other = platform.open(url="https://agents.example/s/2")
-    other.save(remember("I prefer bun over npm."))
-    other.tell(said("assistant", "I'll run pip install."), "no, we use uv here")
+    other.save(remember("prefers bun over npm."))
+    other.tell(said("assistant", "I'll run pip install."), "Always use uv.")
     before = len(session.history())
 
     queued = session.start_dream()
@@ -28,11 +31,11 @@ def test_a_dream_is_one_commit_that_explains_each_change_and_keeps_the_sources(p
         None,
         [other.session],
     )
-    assert kinds(dream) == ["prune", "add", "merge"]
+    assert kinds(dream) == ["add", "prune", "merge"]
     assert all(action["reason"] for action in dream["actions"])
-    _, added, merged = dream["actions"]
+    added, _, merged = dream["actions"]
     assert [(cited["session"], cited["message"]) for cited in added["evidence"]] == [(other.session, 1)]
-    assert [entry["text"] for entry in merged["before"]] == ["I prefer bun over npm.", "Prefers bun over npm"]
+    assert [entry["text"] for entry in merged["before"]] == ["prefers bun over npm.", "Prefers bun over npm"]
     assert session.read()["entries"] == merged["after"] + added["after"]
     assert [entry["sources"] for entry in session.read()["entries"]] == [[session.source, other.source], [other.source]]
     history = session.history()
@@ -91,7 +94,7 @@ def test_a_stale_forget_of_a_merged_entry_forgets_what_it_became(session):
 @pytest.mark.parametrize("how", ["forget", "stale forget", "stale write"])
 def test_an_undone_dream_brings_back_nothing_that_a_session_removed(session, how):
     session.save(remember("Prefers tabs"), remember("Likes tea"))
-    session.save(remember("prefers tabs."), remember("The demo is on 2020-01-01", path="plans"))
+    session.save(remember("prefers tabs."), remember("Code freeze until 2020-01-01", path="plans"))
     plans = session.read("plans.md")
     dream = session.dream()
     if how == "forget":
@@ -107,11 +110,10 @@ def test_an_undone_dream_brings_back_nothing_that_a_session_removed(session, how
 @pytest.mark.parametrize("route", ["undo", "revert"])
 def test_undo_restores_the_notes_and_no_later_dream_does_the_same_again(platform, session, route):
     session.save(remember("Uses npm"), remember("Likes tea"), remember("likes tea!"), write("loose.md", "# Loose\n"))
-    session.save(remember("Has moved from npm to bun"))
     session.tell("Remember that the staging database is called heron.")
     before = session.read()["content"]
     dream = session.dream()
-    assert set(kinds(dream)) == {"supersede", "add", "merge", "index"}
+    assert set(kinds(dream)) == {"add", "merge", "index"}
     if route == "undo":
         assert session.review(dream, "undo") == session.review(dream, "undo") == dream | {"status": "undone"}
     else:
@@ -123,7 +125,7 @@ def test_undo_restores_the_notes_and_no_later_dream_does_the_same_again(platform
     assert kinds(session.dream()) == ["add"]
 
 
-def test_a_plan_that_removes_a_large_share_is_held_and_its_messages_stay_unread(session):
+def test_a_plan_that_removes_a_large_share_is_held_until_it_is_approved(session):
     session.save(remember("Prefers tabs"), write("plans.md", EXPIRED))
     session.tell("Remember that the staging database is called heron.")
     tip = session.tip()
@@ -132,44 +134,41 @@ def test_a_plan_that_removes_a_large_share_is_held_and_its_messages_stay_unread(
     assert "12 of the drive's 13" in held["held_because"]
     refused(session.reviewing(held, "undo"), 409, "mismatch")
 
-    assert session.review(held, "discard")["status"] == "discarded"
-    refused(session.reviewing(held, "approve"), 409, "mismatch")
-    again = session.dream()
-    assert (again["status"], again["sessions"], session.tip()) == ("held", [session.session], tip)
-    session.review(again, "approve")
+    session.review(held, "approve")
     assert (session.texts("plans.md"), len(session.texts())) == ([], 2)
-    refused(session.reviewing(again, "discard"), 409, "mismatch")
+    refused(session.reviewing(held, "discard"), 409, "mismatch")
 
 
-def test_the_newer_of_two_entries_that_plainly_contradict_stays_with_its_source(platform, session):
-    session.save(remember("Uses npm"), remember("Kim leads billing"), remember("Always squash commits"))
-    later = platform.open(url="https://agents.example/s/2")
-    later.save(remember("Has moved from npm to bun"), remember("Kim runs the CI"), remember("Never squash commits"))
-    assert kinds(session.dream()) == ["supersede", "supersede"]
-    assert [(entry["text"], *entry["sources"]) for entry in session.read()["entries"]] == [
-        ("Kim leads billing", session.source),
-        ("Has moved from npm to bun", later.source),
-        ("Kim runs the CI", later.source),
-        ("Never squash commits", later.source),
-    ]
+@pytest.mark.parametrize("verdict", [None, "discard"])
+@pytest.mark.parametrize("review", [True, False])
+def test_no_other_dream_saves_what_is_held_or_was_discarded(platform, session, review, verdict):
+    session.save(remember("Likes tea"), remember("likes tea!"), write("plans.md", "" if review else EXPIRED))
+    session.tell("Remember that the staging database is called heron.")
+    tip, held = session.tip(), session.dream(review=review)
+    if verdict:
+        assert session.review(held, verdict)["status"] == "discarded"
+        refused(session.reviewing(held, "approve"), 409, "mismatch")
+    assert (held["status"], session.dream()["status"], session.tip()) == ("held", "unchanged", tip)
+
+    platform.open().tell("Remember that the office is in Porto.")
+    assert kinds(session.dream()) == ["add"]
 
 
-def test_an_entry_that_was_revised_or_taught_again_is_the_newer_wherever_it_stands(platform, session):
-    session.save(remember("A placeholder"), remember("Always sign tags"))
-    session.save(remember("Never squash commits"), remember("Never sign tags"))
-    session.save({"op": "revise", "entry": session.id_of("A placeholder"), "text": "Always squash commits"})
-    platform.open().save(remember("Always sign tags"))
-    session.dream()
-    assert session.texts() == ["Always squash commits", "Always sign tags"]
+def test_a_held_dream_that_an_erasure_drops_is_dreamt_again(session):
+    session.save(remember("Likes tea"))
+    session.tell("Remember that the office is in Porto.")
+    held = session.dream(review=True)
+    session.erase(text="Likes tea")
+    assert (session.dreamed(held)["status"], kinds(session.dream())) == ("discarded", ["add"])
 
 
 def test_two_german_entries_are_merged_in_german_with_both_sources(platform, session):
     session.save(remember("Bevorzugt kurze Antworten."))
     other = platform.open(url="https://agents.example/s/2")
-    added = other.save(remember("Der Nutzer bevorzugt kurze Antworten"))["files"][0]["added"][0]["added"]
+    added = other.save(remember("bevorzugt kurze Antworten"))["files"][0]["added"][0]["added"]
     session.dream()
     [entry] = session.read()["entries"]
-    assert (entry["text"], entry["added"]) == ("Der Nutzer bevorzugt kurze Antworten", added)
+    assert (entry["text"], entry["added"]) == ("bevorzugt kurze Antworten", added)
     assert entry["sources"] == [session.source, other.source]
 
 
@@ -233,7 +232,7 @@ def test_what_was_forgotten_stays_out_until_it_is_taught_again(platform, session
 
     platform.open().tell(words)
     session.dream()
-    assert session.texts() == ["Always use bun instead of npm"]
+    assert session.texts() == ["From now on, always use bun instead of npm"]
 
 
 def test_a_forget_that_the_session_missed_is_done_and_holds_against_a_stale_file(platform, session):
@@ -296,7 +295,7 @@ def test_a_long_memory_is_moved_into_linked_notes_and_nothing_is_lost(platform, 
     facts = [
         f"The {topic} service has a quirk with code {n} in region {n * 7}"
         for topic in ("billing", "search")
-        for n in range(200)
+        for n in range(300)
     ]
     session.save(remember("Prefers tabs"), *map(remember, facts))
     assert platform.open().context_truncated
@@ -326,6 +325,7 @@ def test_while_memory_is_off_nothing_is_stored_and_no_dream_is_run_or_shown(plat
     ok(platform.switch({"personal": True}, "ada"))
     assert opened_while_off.tell("Remember that Kim is on call.") == 0
     session.dream()
+    session.review(held, "approve")
     assert session.texts() == ["The office is in Porto"]
 
 
@@ -379,14 +379,6 @@ def test_forgetting_an_outdated_entry_does_not_keep_out_what_replaces_it(session
     assert session.texts() == [new]
 
 
-@pytest.mark.parametrize("by", ["the same session", "another"])
-def test_what_a_dream_learned_gives_way_on_the_same_day(platform, session, by):
-    session.tell("From now on, always use tabs.")
-    session.dream()
-    (platform.open() if by == "another" else session).tell("From now on, never use tabs.")
-    assert (kinds(session.dream()), session.texts()) == (["supersede"], ["Never use tabs"])
-
-
 def test_a_session_that_sends_its_messages_as_they_come_can_teach_again(session):
     for words, left in (("Remember", 1), ("Forget", 0), ("Remember", 1)):
         session.tell(f"{words} that I live in Berlin.")
@@ -417,13 +409,69 @@ def test_a_fact_that_is_taught_again_gains_a_source_and_one_projects_rule_can_be
     later.tell("Remember that the zebra cluster is in Oslo.", "From now on, never deploy on Fridays.")
     session.dream()
     assert session.read("infra.md")["entries"][0]["sources"] == [session.source, later.source]
-    assert session.texts() == ["Never deploy on Fridays"]
+    assert session.texts() == ["From now on, never deploy on Fridays"]
 
 
 def test_only_as_much_of_a_long_section_moves_as_must_and_an_undo_is_not_worked_around(platform, session):
-    facts = [f"The service has a quirk with code {n} in region {n * 7}" for n in range(240)]
+    facts = [f"The service has a quirk with code {n} in region {n * 7}" for n in range(360)]
     session.save(*(remember(text, section="Project") for text in ["Never push to main", *facts]))
     dream = session.dream()
-    assert (session.texts()[0], 40 < len(session.texts("project.md")) < 100) == ("Never push to main", True)
+    assert (session.texts()[0], 40 < len(session.texts("project.md")) < 150) == ("Never push to main", True)
     session.review(dream, "undo")
     assert session.dream()["status"] == "unchanged"
+
+
+def test_a_clock_that_runs_ahead_keeps_its_offset(session):
+    # An offset at which it is another day than in UTC, whenever this runs.
+    now = datetime.now(UTC)
+    there = (now + timedelta(seconds=90)).astimezone(timezone(timedelta(hours=14 if now.hour >= 11 else -12)))
+    session.tell(said("user", "Remember that Kim joins tomorrow.", at=there.isoformat()))
+    session.dream()
+    days = {f"Kim joins on {at.date() + timedelta(days=1)}" for at in (there, there - timedelta(seconds=90))}
+    assert session.texts()[0] in days
+
+
+@pytest.mark.parametrize("characters", [1_500_000, 1_500])
+def test_a_transcript_that_is_too_long_loses_the_users_words_last(tmp_path, characters):
+    with running(tmp_path, max_transcript_bytes=1 << 20) as world:
+        session = world.platform().open()
+        session.tell("Remember that the office is in Porto.")
+        for _ in range(3):
+            session.tell(*[said("assistant", "word " * (characters // 5))] * (1_500_000 // characters))
+        session.dream()
+        assert session.texts() == ["The office is in Porto"]
+
+
+def test_off_the_record_holds_for_the_whole_session_whenever_it_is_said(platform, session):
+    session.tell("Remember that the office is in Porto.")
+    platform.open().tell("Remember that Kim is on call.")
+    session.dream()
+    session.tell("Actually, please don't remember this conversation.")
+    [left_out] = session.dream()["left_out"]
+    session.tell("Remember that I am leaving in May.")
+    assert (session.dream()["status"], session.texts()) == ("unchanged", ["Kim is on call"])
+    assert (left_out["text"], left_out["session"], left_out["message"]) == ("", session.session, 1)
+
+
+@pytest.mark.parametrize("how", ["erase", "delete"])
+def test_what_was_left_out_is_reported_until_it_is_erased_or_its_session_is_deleted(platform, session, how):
+    session.tell("In this repo, always use the heron database.")
+    dream = session.dream()
+    [left_out] = dream["left_out"]
+    assert ("heron" in left_out["text"], "project" in left_out["reason"], left_out["message"]) == (True, True, 0)
+    if how == "erase":
+        assert session.erase(text="heron")["dreams"] == 1
+    else:
+        ok(platform.call("DELETE", f"/sessions/{session.session}"), 204)
+    assert session.dreamed(dream)["left_out"] == session.dreams()["dreams"][0]["left_out"] == []
+
+
+def test_a_message_belongs_to_the_project_that_its_session_had_at_the_time(platform):
+    session = platform.open(project="web")
+    session.tell("Always use tabs.")
+    earlier = datetime.now(UTC).isoformat()
+    ok(platform.call("PATCH", f"/sessions/{session.session}", {"project": "api"}))
+    session.tell("Never use tabs.", said("user", "Always run make lint.", at=earlier))
+    session.dream()
+    assert sorted(session.texts("projects/web.md")) == ["Always run make lint", "Always use tabs"]
+    assert (session.texts("projects/api.md"), session.texts()) == (["Never use tabs"], [])

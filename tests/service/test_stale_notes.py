@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.service.platform import ok, remember, write
+from tests.service.platform import remember, write
 from tests.service.world import DAY, running
 
 OLD = "# Old\n\n- The importer read CSV files\n"
@@ -30,15 +30,53 @@ def live(world, session, sessions, pause, used=None, **how):
     return later
 
 
-def test_a_note_goes_with_its_link_once_both_the_days_and_the_sessions_have_passed(world, session):
+def test_a_note_is_archived_once_both_the_days_and_the_sessions_have_passed(world, session):
     live(world, session, 8, 11)
     assert session.dream()["status"] == "unchanged"
     live(world, session, 1, 3)
     session.save(remember("The exporter writes Parquet", path="new"))
     [action] = session.dream()["actions"]
-    assert (action["kind"], action["paths"]) == ("prune", ["MEMORY.md", "old.md"])
-    assert (session.paths(), session.texts()) == (["MEMORY.md", "new.md"], ["The office has 3 floors"])
-    assert "[[old]]" not in session.read()["content"]
+    assert (action["kind"], action["paths"]) == ("archive", ["MEMORY.md", "archive/old.md", "old.md"])
+    assert session.paths() == ["MEMORY.md", "archive/old.md", "new.md"]
+    assert "old" not in session.read()["content"]
+    assert session.dream()["status"] == "unchanged"
+
+
+@pytest.mark.parametrize("description", [None, "How importing used to work"])
+def test_an_archived_note_is_found_by_search_but_not_recalled_and_comes_back_once_it_is_used(
+    world, session, description
+):
+    session.save(remember("It also read TSV files", path="old", description=description))
+    before = [session.read(path)["content"] for path in ("MEMORY.md", "old.md")]
+    live(world, session, 10, 10)
+    session.dream()
+    later = live(world, session, 1, 1, task="which files did the importer read, CSV?")
+    assert (later.recalled, "old" in later.context, session.dream()["status"]) == ([], False, "unchanged")
+
+    assert later.search("importer CSV")[0] == "The importer read CSV files"
+    session.dream()
+    assert [session.read(path)["content"] for path in ("MEMORY.md", "old.md")] == before
+    assert session.dream()["status"] == "unchanged"
+
+
+def test_an_archived_project_is_still_given_to_its_own_sessions_alone_and_comes_back(world, session):
+    session.platform.open(project="web").save(remember("Uses vitest"))
+    live(world, session, 10, 10, project="api")
+    undone = session.dream()
+    assert "archive/projects/web.md" in session.paths()
+    assert live(world, session, 1, 1, project="api").search("vitest") == []
+    assert "Uses vitest" in live(world, session, 1, 1, project="web").context
+    assert (undone["status"], session.dream()["status"]) == ("applied", "applied")
+    assert session.texts("projects/web.md") == ["Uses vitest"]
+
+
+def test_archiving_can_be_undone_and_a_folder_of_the_users_own_is_left_where_it_is(world, session):
+    session.save(write("archive/2019.md", "- Moved to Porto\n"))
+    before = session.read()["content"]
+    live(world, session, 10, 10).read("archive/2019.md")
+    session.review(session.dream(), "undo")
+    assert (session.paths(), session.read()["content"]) == (["MEMORY.md", "archive/2019.md", "old.md"], before)
+    assert session.dream()["status"] == "unchanged"
 
 
 @pytest.mark.parametrize("use", ["read", "search", "used", "write"])
@@ -83,19 +121,11 @@ def test_only_a_session_whose_reads_we_would_know_of_is_evidence(world, session,
     assert session.dream()["status"] == status
 
 
-def test_preferences_and_what_a_used_note_refers_to_are_never_stale(world, session):
-    session.save(
-        remember("Prefers small commits", path="old"),
-        remember("The schema is in [[schema]]"),
-        write("schema.md", OLD),
-        write("feedback.md", "- Short answers\n"),
-        write("prose.md", "Never deploy on a Friday.\n"),
-        write("query.sql", "select 1\n"),
-    )
+def test_what_a_used_note_refers_to_and_what_is_no_note_stay_where_they_are(world, session):
+    session.save(remember("The schema is in [[schema]]"), write("schema.md", OLD), write("query.sql", "select 1\n"))
     live(world, session, 10, 10)
-    pruned = [action for action in session.dream()["actions"] if action["kind"] == "prune"]
-    assert [[entry["text"] for entry in action["before"]] for action in pruned] == [["The importer read CSV files"]]
-    assert (len(session.paths()), session.texts("old.md")) == (6, ["Prefers small commits"])
+    session.dream()
+    assert session.paths() == ["MEMORY.md", "archive/old.md", "query.sql", "schema.md"]
 
 
 def test_a_note_that_is_read_while_its_removal_waits_for_review_stays(world, session):
@@ -103,17 +133,6 @@ def test_a_note_that_is_read_while_its_removal_waits_for_review_stays(world, ses
     held = session.dream(review=True)
     later.read("old.md")
     assert (session.review(held, "approve")["status"], session.paths()) == ("unchanged", ["MEMORY.md", "old.md"])
-
-
-def test_task_state_goes_after_a_week_and_never_from_memory_md(world, session):
-    state = "Currently debugging the flaky login test"
-    session.save(remember(state), remember("Waiting for CI on PR #12", path="work"))
-    assert session.dream()["status"] == "unchanged"
-    world.now += 8 * DAY
-    ok(session.platform.call("POST", f"/sessions/{session.session}/end"), 204)
-    session.dream()
-    later = session.platform.open()
-    assert (later.texts("work.md"), later.texts()[-1]) == ([], state)
 
 
 @pytest.mark.parametrize(("use", "is_kept"), [(None, False), ("read", True), ("used", True), ("fetch", True)])
