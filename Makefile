@@ -68,9 +68,11 @@ scale: install ## Measure many drives, a busy neighbour and a cold start (SIZE=1
 recall: install ## Score search (DATA=folder)
 	@$(BIN)/python -m scripts.recall $(if $(DATA),--data '$(DATA)')
 
-eval: install ## Score dreaming (DATA=folder, MODEL=openai:…, LIMIT=rows of each set, ENTRIES=file to write)
+eval: install ## Score dreams (DATA=folder, MODEL=openai:…, JUDGE=anthropic:…, SETS=scenarios,real, LIMIT=rows, OUT=file; ARGS=--help)
 	@$(BIN)/python -m scripts.evaluate $(if $(DATA),--data '$(DATA)') $(if $(MODEL),--model '$(MODEL)') \
-		$(if $(LIMIT),--limit '$(LIMIT)') $(if $(ENTRIES),--entries '$(ENTRIES)')
+		$(if $(JUDGE),--judge '$(JUDGE)') $(if $(SETS),--sets '$(SETS)') $(if $(LIMIT),--limit '$(LIMIT)') \
+		$(if $(EVERY),--every '$(EVERY)') $(if $(AT_ONCE),--at-once '$(AT_ONCE)') $(if $(OUT),--out '$(OUT)') \
+		$(if $(RECORD),--record '$(RECORD)') $(ARGS)
 
 fuzz: .venv/installed ## Fuzz our own parsers (DURATION=600 seconds each; Linux)
 	$(BIN)/python -m pip install --quiet 'atheris==3.0.0'

@@ -1,1 +1,1 @@
-"""Scores dreaming on public data: `make eval`."""
+"""Scores dreams, so that an operator can qualify a model: `make eval`."""

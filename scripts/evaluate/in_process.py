@@ -1,0 +1,35 @@
+"""Begins a dream's plan as the service does, with no bus and no storage."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from memrepo_contracts.activity import Said, Transcript
+from memrepo_dreaming.plan.episodes import Episode, episodes_of
+from memrepo_dreaming.plan.material import Material
+from memrepo_dreaming.plan.opting_out import on_the_record
+from memrepo_dreaming.plan.plan import Plan
+from memrepo_dreaming.plan.wishes import Wishes
+from memrepo_notes.files import MEMORY, NEW_MEMORY, File
+from memrepo_runtime.credentials import Finder
+from scripts.evaluate.data import Row
+from scripts.evaluate.notes import Notes, files_of
+
+
+def begin(notes: Notes, sessions: Sequence[Row], now: datetime, finder: Finder) -> tuple[Plan, list[Episode], Wishes]:
+    """Return an empty plan with what it is to read. The sessions are named by their numbers, from 1."""
+
+    def said(number: int, message: Row, project: str | None) -> Said:
+        at, text = message.get("at", now), finder.mask(message["content"])
+        return Said(number=number, role=message["role"], text=text, at=at, not_before=at, project=project)
+
+    transcripts = [
+        Transcript(
+            session=str(name),
+            source=f"https://agents.example/{name}",
+            messages=[said(*numbered, session.get("project")) for numbered in enumerate(session["messages"])],
+        )
+        for name, session in enumerate(sessions, 1)
+    ]
+    plan = Plan(Material({MEMORY: File(NEW_MEMORY)} | files_of(notes), now.timestamp(), transcripts), finder)
+    episodes = on_the_record(plan, episodes_of(transcripts))
+    return plan, episodes, Wishes(plan, episodes)
