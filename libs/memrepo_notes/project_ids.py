@@ -33,6 +33,13 @@ _SLUG_CHARS = 40
 
 def canonical(project: str) -> str:
     """Reduce a git remote to its host and path. Any other id is returned as it is, but never with a password."""
+    # An id is reduced again when it is read from a note, and must then come out the same.
+    while (reduced := _reduced(project)) != project:
+        project = reduced
+    return project
+
+
+def _reduced(project: str) -> str:
     if found := _HOST_AND_PATH.fullmatch(project):
         host = found["host"]
     elif (found := _URL.fullmatch(project)) or (found := _scp(project)):

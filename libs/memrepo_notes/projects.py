@@ -99,6 +99,18 @@ class Projects:
                 moves[note] = to
         return moves
 
+    def names_kept(self, files: Files, touched: Iterable[str]) -> dict[str, File]:
+        """Return each project's note that a save has left without front matter, with the project named in it again.
+
+        A context has no front matter, so a writer may not know of it. Another project could adopt such a note.
+        """
+        kept = {}
+        for path in touched:
+            old, new = note_at(self.files, path), note_at(files, path)
+            if old and old.front and new and not new.front and path in self._by_path:
+                kept[path] = File(naming(new, self._by_path[path]))
+        return kept
+
     def _unnamed(self) -> Iterator[str]:
         """Yield the notes under `projects/` that belong to no project, then a note's path for each such folder."""
         free = [path for path in self._paths if _is_under_projects(path) and self.owner(path) is None]

@@ -107,9 +107,12 @@ class Learner:
             saved = Saved(before, {scope.path} if scope.path else set())
         else:
             saved = push.merge(saver) if push else self._merge(drive, saver, request, scope)
+        is_written = isinstance(request, SaveChanges | CheckedPush)
+        if is_written and (kept := scope.projects.names_kept(saved.files, saved.touched)):
+            saved.files = {**saved.files, **kept}
         if claimed := scope.claim(saved.files, saved.touched):
             saved.files, saved.touched = {**saved.files, **claimed}, saved.touched | claimed.keys()
-        if scope.project and isinstance(request, SaveChanges | CheckedPush):
+        if scope.project and is_written:
             saved.conflicts += _strays(scope, saved)
         trail = Trail(tip.about.serial + 1, tip.id, now, actor.session, source=actor.source)
         result = review(before, repository.size, saved, trail, drive.similar, self._limits)

@@ -1,6 +1,6 @@
 import pytest
 import yaml
-from hypothesis import assume, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 from memrepo_notes import paths
@@ -64,6 +64,7 @@ def test_an_address_that_is_not_gits_loses_its_password_too():
 
 
 @given(IDS)
+@example("a://@::/@")
 def test_an_id_is_reduced_once_and_for_all(project):
     assert canonical(canonical(project)) == canonical(project) != ""
 

@@ -95,7 +95,7 @@ class TeamTarget(Target):
 
     @cached_property
     def dream(self):
-        self.opened.save(remember("The office is in Porto"), remember("The office is in Porto", section="Again"))
+        self.opened.save(remember("The office is in Porto"), remember("the office is in Porto."))
         return self.opened.dream(review=True)["id"]
 
     @cached_property

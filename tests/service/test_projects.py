@@ -123,7 +123,8 @@ def test_sessions_that_make_a_projects_note_at_once_share_it(platform):
 
 def test_a_project_follows_its_note_when_that_moves_and_outlasts_a_rewrite(platform, web):
     web.save({"op": "move", "path": web.project["path"], "to": "projects/shop.md"})
-    web.save(write("projects/shop.md", "- Uses tabs\n"), base=web.tip())
+    platform.open().save(write("projects/shop.md", "- Uses tabs\n"), base=web.tip())
+    assert "tabs" not in platform.open(project="shop").context
     web.save(remember("Builds nightly"))
     assert projects_of(web) == {WEB: ("projects/shop.md", 2)}
 
