@@ -76,10 +76,7 @@ def extend(note: Note, more: Mapping[int, Sequence[Block]]) -> Note:
             is_listed = (
                 above and block.is_bullet and (above.is_bullet or (section.in_index and above.kind is Kind.HEADING))
             )
-            if (above is None and not note.front) or is_listed:
-                gap = ""
-            else:
-                gap = block.gap if at else note.eol
+            gap = "" if is_listed or (above is None and not note.front) else block.gap if at else note.eol
             content.append(block._replace(gap=gap).with_eol(note.eol))
     return compose(replace(note, ends_bare=False), content)
 

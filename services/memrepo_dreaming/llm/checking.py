@@ -102,7 +102,7 @@ def _check_text(checked: Checked, view: View) -> None:
     own = [*entries, *map(evidence.own_text, near), *(episode.project or "" for episode in episodes)]
     evidence.check_details(checked.text, own, (one.said.text for one in near))
     others = [one.said.text for one in near if evidence.own_text(one) != one.said.text]
-    evidence.check_not_planted(checked.text, [*entries, *map(evidence.own_text, checked.cited)], others)
+    evidence.check_not_planted(checked.text, [*entries, *map(evidence.own_text, checked.cited)], own, others)
 
 
 def _check_dates(checked: Checked) -> None:

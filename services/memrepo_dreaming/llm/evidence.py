@@ -4,7 +4,7 @@ Whether the evidence means what the action says is the verifier's to judge.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from memrepo_dreaming.plan.checks import Unfit
 from memrepo_dreaming.plan.episodes import Cited
@@ -60,11 +60,14 @@ def check_details(text: str, own: Iterable[str], others: Iterable[str] = ()) -> 
         raise Unfit("It holds a number that is not in its evidence.")
 
 
-def check_not_planted(text: str, own: Sequence[str], others: Iterable[str]) -> None:
-    """Refuse a text that is made of a tool's or a stranger's words, and cites the user or the agent only for show."""
-    used, ours = content(text), content(" ".join(own))
-    theirs = (used - ours) & content(" ".join(others))
-    if 2 * len(theirs) >= len(used) > 0 and 4 * len(used & ours) < len(used):
+def check_not_planted(text: str, cited: Iterable[str], own: Iterable[str], others: Iterable[str]) -> None:
+    """Refuse a text that is made of a tool's or a stranger's words, and cites the user or the agent only for show.
+
+    `cited` is what the action cites of `own`, which is all that the user and the agent said.
+    """
+    used = content(text)
+    theirs = (used - content(" ".join(own))) & content(" ".join(others))
+    if 2 * len(theirs) >= len(used) > 0 and 4 * len(used & content(" ".join(cited))) < len(used):
         raise Unfit("Its words are those of a tool, a page or another person, and not of the messages that it cites.")
 
 

@@ -39,7 +39,9 @@ def has_expired(text: str, added: date | None, today: date) -> bool:
     if english().find("outlasts", rest) or english().find("recurring", rest):
         return False
     end = _date_in(ending[0].lower(), added)
-    return end is not None and end < today and (end >= added if added else today - end <= _FURTHEST_BACK)
+    if end is None or end >= today:
+        return False
+    return (end >= added if added else today - end <= _FURTHEST_BACK) or bool(english().find("arrangement", rest))
 
 
 def _date_in(phrase: str, added: date | None) -> date | None:
