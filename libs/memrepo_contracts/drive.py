@@ -44,7 +44,7 @@ class Loaded(BaseModel):
 class Relevant(BaseModel):
     entry: Entry
     score: float
-    place: str = Field(description="This and `lines` are a `memrepo_notes.recall.Excerpt`.")
+    place: str = Field(description="This and `lines` are a `memrepo_notes.context.recall.Excerpt`.")
     lines: str
 
 
@@ -186,7 +186,7 @@ class ApplyPlan(Learning[Tidied]):
     base: int = Field(description="The serial of the revision that the dream read.")
     epoch: int
     message: str
-    rounds: list[list[dict[str, Any]]] = Field(description="Each step is a `memrepo_notes.steps.Step`.")
+    rounds: list[list[dict[str, Any]]] = Field(description="Each step is a `memrepo_notes.save.dream_steps.Step`.")
 
 
 class ListNotes(DriveRequest[Notes]):

@@ -4,7 +4,7 @@ import timeit
 
 from markdown_it import MarkdownIt
 
-from memrepo_notes.parse import parse
+from memrepo_notes.markdown.parser import parse
 from scripts.bench.workload import lesson
 
 ENTRIES = 1_000

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from memrepo_notes.context import without_sources
-from memrepo_notes.entries import entries_of
-from memrepo_notes.files import File, note_at
-from memrepo_notes.projects import Projects
+from memrepo_notes.context.context import without_sources
+from memrepo_notes.files.entries import entries_of
+from memrepo_notes.files.files import File, note_at
+from memrepo_notes.projects.projects import Projects
 
 Notes = Mapping[str, str]
 

@@ -17,7 +17,7 @@ from uuid import uuid4
 import httpx
 
 from memrepo_contracts.ids import drive_of
-from memrepo_notes.files import MEMORY
+from memrepo_notes.files.files import MEMORY
 from scripts.evaluate.data import Row
 from scripts.evaluate.notes import Notes
 from scripts.launch import KEY, serving

@@ -16,7 +16,7 @@ from memrepo_dreaming.llm.batches import Unread
 from memrepo_dreaming.llm.reviewing import judge
 from memrepo_dreaming.llm.view import View
 from memrepo_dreaming.plan.wishes import Wishes
-from memrepo_notes.projects import Projects
+from memrepo_notes.projects.projects import Projects
 from scripts.evaluate import in_process
 from scripts.evaluate.context import Context
 from scripts.evaluate.data import Row, sessions_of

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from memrepo_notes.stems import content
+from memrepo_notes.text.stems import content
 from scripts.evaluate.context import Context
 from scripts.evaluate.data import Row
 from scripts.evaluate.notes import Entry, entries_in

@@ -12,14 +12,18 @@ from memrepo_contracts.problems import Problem
 from memrepo_drive import bundles, sources
 from memrepo_drive.unpacking import check_size
 from memrepo_gateway.core import git_wire
-from memrepo_notes import edit, encoding, folders, links, markers, metadata, paths, zips
-from memrepo_notes.context import context_of
-from memrepo_notes.entries import entries_of
+from memrepo_notes.context.context import context_of
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import MEMORY, File
+from memrepo_notes.files import conflict_markers, links, paths
+from memrepo_notes.files.entries import entries_of
+from memrepo_notes.files.files import MEMORY, File
+from memrepo_notes.imports import folder as folders
+from memrepo_notes.imports import zip_reader
 from memrepo_notes.limits import Limits
-from memrepo_notes.parse import parse
-from memrepo_notes.projects import Projects, Scope
+from memrepo_notes.markdown import edit, metadata
+from memrepo_notes.markdown.parser import parse
+from memrepo_notes.projects.projects import Projects, Scope
+from memrepo_notes.text import encoding
 
 
 class Target(NamedTuple):
@@ -29,7 +33,7 @@ class Target(NamedTuple):
 
 def _notes(data: bytes) -> None:
     file = File(data)
-    markers.first_new(MEMORY, file, None)
+    conflict_markers.first_new(MEMORY, file, None)
     if (note := file.note) is None:
         return
     assert note.encoding == encoding.MIXED or File(note).data == data, "it does not come back byte for byte"
@@ -69,8 +73,10 @@ def _archives(data: bytes) -> None:
     with suppress(Problem, Refused):
         if bundles.is_bundle(data):
             check_size(bundles.parse(data).pack, _MAX_BYTES)
-        elif zips.is_zip(data):
-            folder = folders.unpack(zips.members_of(data, Limits()), Limits(), _MAX_BYTES, is_zip=True, verbatim=False)
+        elif zip_reader.is_zip(data):
+            folder = folders.unpack(
+                zip_reader.members_of(data, Limits()), Limits(), _MAX_BYTES, is_zip=True, verbatim=False
+            )
             assert sum(len(file.data) for file in folder.files.values()) <= 3 * _MAX_BYTES, "it is over the limit"
             assert all(_is_allowed(path) for path in folder.files), "it has a path that a drive may not hold"
 

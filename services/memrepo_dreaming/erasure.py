@@ -11,7 +11,7 @@ from memrepo_dreaming.journal.journal import Journal, Page
 from memrepo_dreaming.journal.reports import Report
 from memrepo_dreaming.journal.scrubbing import card_without, report_without
 from memrepo_dreaming.run.applying import Saver
-from memrepo_notes.needles import Needles
+from memrepo_notes.erasure.erased_text import Needles
 
 _ERASED = "Something was erased from the drive meanwhile. The next dream reads the same sessions."
 

@@ -7,7 +7,7 @@ merged it. A pushed commit can claim anything, so it is known by this record and
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from memrepo_notes.past import Pushed
+from memrepo_notes.diff.history_index import Pushed
 
 
 class Start(NamedTuple):

@@ -13,13 +13,15 @@ from memrepo_drive.commits import About
 from memrepo_drive.guard import Guard
 from memrepo_drive.incoming import Incoming, Inspector, Read
 from memrepo_drive.unpacking import check_size
-from memrepo_notes import folders, paths, zips
+from memrepo_notes.erasure.erased_fingerprints import Sieve
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import MEMORY, is_markdown
-from memrepo_notes.folders import Folder, Member
+from memrepo_notes.files import paths
+from memrepo_notes.files.files import MEMORY, is_markdown
+from memrepo_notes.imports import folder as folders
+from memrepo_notes.imports import zip_reader
+from memrepo_notes.imports.folder import Folder, Member
+from memrepo_notes.imports.user_export import takeout_in
 from memrepo_notes.limits import Limits
-from memrepo_notes.sieve import Sieve
-from memrepo_notes.takeouts import takeout_in
 
 _MAX_COMMITS = 100_000
 # A note that has grown to 1 MiB in 10,000 saves has 5 GiB in all of its versions.
@@ -64,8 +66,8 @@ class Unpacker:
             arrival.index = paths.clean(f"{prefix}/{MEMORY}", limits)
         if bundles.is_bundle(data):
             self._bundle(arrival, copy, bundles.parse(data))
-        elif zips.is_zip(data):
-            self._zip(arrival, copy, zips.members_of(data, limits))
+        elif zip_reader.is_zip(data):
+            self._zip(arrival, copy, zip_reader.members_of(data, limits))
         else:
             raise Problem("invalid", "The body is neither a git bundle nor a zip. Send one as it is, not in a form.")
         self._screen_skipped(arrival.folder)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memrepo_contracts.problems import Problem
 from memrepo_drive import git, trees
 from memrepo_drive.incoming import Read
-from memrepo_notes.folders import Member, check_count
+from memrepo_notes.imports.folder import Member, check_count
 from memrepo_notes.limits import Limits
 
 _SIGNATURES = (b"# v2 git bundle\n", b"# v3 git bundle\n")

@@ -7,13 +7,13 @@ from memrepo_contracts import cards
 from memrepo_drive.commits import About, Commit
 from memrepo_drive.drive import Drive
 from memrepo_drive.repository import Changes
-from memrepo_notes.diff import compare
-from memrepo_notes.entries import Entry, entry_at
-from memrepo_notes.files import File, Files, is_markdown
-from memrepo_notes.past import Past
-from memrepo_notes.remarks import Remark
-from memrepo_notes.report import FileReport, report, summarise
-from memrepo_notes.unified import unified
+from memrepo_notes.diff.entry_diff import compare
+from memrepo_notes.diff.file_reports import FileReport, report, summarise
+from memrepo_notes.diff.history_index import Past
+from memrepo_notes.diff.unified_diff import unified
+from memrepo_notes.files.entries import Entry, entry_at
+from memrepo_notes.files.files import File, Files, is_markdown
+from memrepo_notes.merge.remarks import Remark
 
 # A megabyte of short bullets would otherwise be answered with a card of fifty.
 _MAX_ENTRIES = 20_000

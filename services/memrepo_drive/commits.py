@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, Field, ValidationError
 
 from memrepo_contracts.messages import ActorKind
-from memrepo_notes.intent import Intent
-from memrepo_notes.remarks import Remark
-from memrepo_notes.review import Review
+from memrepo_notes.diff.tombstones import Intent
+from memrepo_notes.merge.remarks import Remark
+from memrepo_notes.save.checks import Review
 
 _TIME = re.compile(rb"^(?:author|committer) .*> +(\d+) [-+]\d+$", re.MULTILINE)
 _ENCODING = re.compile(rb"^encoding ([\w-]{1,32})$", re.MULTILINE)

@@ -12,10 +12,10 @@ from memrepo_drive.rate import SaveRate
 from memrepo_drive.records import Front, Ledger, Receipt, Record, Snapshot, decode_front
 from memrepo_drive.repository import Repository
 from memrepo_drive.search.index import Index
-from memrepo_notes.files import MEMORY, NEW_MEMORY, File
+from memrepo_notes.diff.history_index import Past, Trail
+from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File
+from memrepo_notes.files.similar_entries import Similar
 from memrepo_notes.lazy import lazy
-from memrepo_notes.past import Past, Trail
-from memrepo_notes.similar import Similar
 from memrepo_runtime.telemetry import traceparent
 
 # Rough bytes of memory: for a byte of notes with its parse and indexes, for a receipt, trail or piece, and for a drive.

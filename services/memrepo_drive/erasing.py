@@ -6,10 +6,11 @@ from itertools import count
 
 from memrepo_contracts.erasure import Target
 from memrepo_drive.lineage import Lineage, When
-from memrepo_notes import blocks, encoding
-from memrepo_notes.files import MEMORY
-from memrepo_notes.needles import Needles, text_of, without_listed
-from memrepo_notes.words import normalised
+from memrepo_notes.erasure.erased_text import Needles, text_of, without_listed
+from memrepo_notes.files.files import MEMORY
+from memrepo_notes.markdown import blocks
+from memrepo_notes.text import encoding
+from memrepo_notes.text.words import normalised
 
 
 class Eraser:

@@ -10,8 +10,8 @@ from memrepo_contracts.drive import DriveRequest, ListFiles, LoadContext, ReadFi
 from memrepo_drive.objects import Whole
 from memrepo_drive.records import Front, encode_front
 from memrepo_drive.repository import Repository
-from memrepo_notes.files import MEMORY
-from memrepo_notes.past import Trail
+from memrepo_notes.diff.history_index import Trail
+from memrepo_notes.files.files import MEMORY
 
 # They are written again with every snapshot, so they have to be small, and smaller than what they stand in for.
 _MAX_BYTES = 4 << 20

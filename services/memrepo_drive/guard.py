@@ -3,8 +3,9 @@
 import re
 
 from memrepo_contracts.problems import Problem
-from memrepo_notes import changes, encoding
-from memrepo_notes.files import Files
+from memrepo_notes.files.files import Files
+from memrepo_notes.save import changes
+from memrepo_notes.text import encoding
 from memrepo_runtime.credentials import Finder
 
 # In a binary file. Among shorter runs, chance would spell "pw:" now and then.

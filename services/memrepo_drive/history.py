@@ -9,7 +9,7 @@ from memrepo_contracts.problems import bad_cursor
 from memrepo_drive.cards import card_of, story_of
 from memrepo_drive.commits import Commit
 from memrepo_drive.drive import Drive
-from memrepo_notes.entries import key_in
+from memrepo_notes.files.entries import key_in
 
 # A page ends early once it is about this large.
 _PAGE_BYTES = 4 << 20

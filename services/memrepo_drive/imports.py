@@ -20,17 +20,17 @@ from memrepo_drive.pushes import place_of
 from memrepo_drive.records import Receipt
 from memrepo_drive.replaying import replay
 from memrepo_drive.repository import Repository
-from memrepo_notes import markers
-from memrepo_notes.adopting import Adoption
-from memrepo_notes.departed import Departed
-from memrepo_notes.files import MEMORY, NEW_MEMORY, changed_paths
+from memrepo_notes.diff.file_reports import summarise
+from memrepo_notes.diff.history_index import Trail
+from memrepo_notes.files import conflict_markers
+from memrepo_notes.files.files import MEMORY, NEW_MEMORY, changed_paths
+from memrepo_notes.files.paths import original_of
+from memrepo_notes.files.similar_entries import Similar
+from memrepo_notes.imports.merge_folder import Adoption
+from memrepo_notes.imports.removed_content import Departed
 from memrepo_notes.limits import Limits
-from memrepo_notes.past import Trail
-from memrepo_notes.paths import original_of
-from memrepo_notes.report import summarise
-from memrepo_notes.review import review
-from memrepo_notes.save import Saved
-from memrepo_notes.similar import Similar
+from memrepo_notes.save.apply import Saved
+from memrepo_notes.save.checks import review
 
 _AGAIN = "These files were imported before. What has been done to them since stays as it is."
 
@@ -108,7 +108,7 @@ class Importing:
             return Saved(repository.files)
         files = self._arrival.folder.files
         # A drive of ours has them only where a session wrote them on purpose.
-        markers.check({} if self._arrival.is_export else files, repository.files, "and import again.")
+        conflict_markers.check({} if self._arrival.is_export else files, repository.files, "and import again.")
         departed = partial(_departed_from, repository, line, undoings)
         adoption = Adoption(repository.files, self.drive.past, undoings, departed, self._skipped)
         return adoption.adopt(files, self._arrival.index)

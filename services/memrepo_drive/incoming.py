@@ -9,10 +9,10 @@ from memrepo_drive.guard import Guard
 from memrepo_drive.objects import Kind, Objects
 from memrepo_drive.unpacking import check_total
 from memrepo_drive.versions import Versions
-from memrepo_notes import paths
-from memrepo_notes.align import common_ends
 from memrepo_notes.errors import Refused
+from memrepo_notes.files import paths
 from memrepo_notes.limits import Limits
+from memrepo_notes.text.sequence_diff import common_ends
 
 _MAX_COMMITS = 10_000
 # A few trees that name each other many times make a checkout of any size.

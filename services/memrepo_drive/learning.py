@@ -23,18 +23,18 @@ from memrepo_drive.pushes import CheckedPush, Pushing
 from memrepo_drive.records import Receipt
 from memrepo_drive.settings import Settings
 from memrepo_drive.translating import Translator, remarks_without_project
-from memrepo_notes.draft import Stamp, day_of
-from memrepo_notes.echo import Echoes
-from memrepo_notes.files import Files
+from memrepo_notes.diff.file_reports import summarise
+from memrepo_notes.diff.history_index import Trail
+from memrepo_notes.files.files import Files
 from memrepo_notes.lazy import lazy
-from memrepo_notes.past import Trail
-from memrepo_notes.projects import Projects, Scope, remarks_on_strays
-from memrepo_notes.remarks import Remark
-from memrepo_notes.report import summarise
-from memrepo_notes.review import Review, learn, review
-from memrepo_notes.save import Revision, Saved, Saver, Writer
-from memrepo_notes.steps import Rounds
-from memrepo_notes.tidy import tidy
+from memrepo_notes.merge.remarks import Remark
+from memrepo_notes.projects.projects import Projects, Scope, remarks_on_strays
+from memrepo_notes.save.apply import Revision, Saved, Saver, Writer
+from memrepo_notes.save.apply_dream import tidy
+from memrepo_notes.save.checks import Review, learn, review
+from memrepo_notes.save.draft import Stamp, day_of
+from memrepo_notes.save.dream_steps import Rounds
+from memrepo_notes.text.restatements import Echoes
 
 # Far longer than the gateway goes on publishing a save to which it gave the id itself.
 _UNKEYED_SECONDS = 3_600

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from memrepo_drive import commits
 from memrepo_drive.drive import Drive
-from memrepo_notes.files import File
-from memrepo_notes.intent import Intent
-from memrepo_notes.pairing import find_moves
-from memrepo_notes.paths import original_of
-from memrepo_notes.words import normalised
+from memrepo_notes.diff.match_files import find_moves
+from memrepo_notes.diff.tombstones import Intent
+from memrepo_notes.files.files import File
+from memrepo_notes.files.paths import original_of
+from memrepo_notes.text.words import normalised
 
 
 class When(NamedTuple):

@@ -14,14 +14,15 @@ from memrepo_drive import ancestry, commits, trees
 from memrepo_drive.drive import Drive
 from memrepo_drive.incoming import Incoming
 from memrepo_drive.teaching import Teaching
-from memrepo_notes import markers, write_back
-from memrepo_notes.files import MEMORY, File, Files, same
+from memrepo_notes.context import write_back
+from memrepo_notes.diff.history_index import Pushed
+from memrepo_notes.files import conflict_markers
+from memrepo_notes.files.files import MEMORY, File, Files, same
 from memrepo_notes.limits import Limits
-from memrepo_notes.merge import merge
-from memrepo_notes.past import Pushed
-from memrepo_notes.projects import Projects, Scope
-from memrepo_notes.save import Saved, Saver
-from memrepo_notes.words import normalised
+from memrepo_notes.merge.three_way import merge
+from memrepo_notes.projects.projects import Projects, Scope
+from memrepo_notes.save.apply import Saved, Saver
+from memrepo_notes.text.words import normalised
 
 _MAX_BASES = 64
 _MAX_SIBLINGS = 64
@@ -132,7 +133,7 @@ class Pushing:
                 f"{MEMORY} must stay, as text. Run `git checkout origin/main -- {MEMORY}`, commit, and push.",
             )
         remedy = "commit, and push again. Next time push before you pull: a push is merged for you."
-        markers.check(theirs, base, remedy)
+        conflict_markers.check(theirs, base, remedy)
 
     def _check_out(self, revision: str | None) -> _Checkout:
         files: dict[str, File] = {}

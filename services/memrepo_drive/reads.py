@@ -26,10 +26,11 @@ from memrepo_drive.cards import entry_of
 from memrepo_drive.commits import Commit
 from memrepo_drive.drive import Drive
 from memrepo_drive.rewriting import Rewriter
-from memrepo_notes import encoding, paths
-from memrepo_notes.entries import entries_of
-from memrepo_notes.files import note_at
+from memrepo_notes.files import paths
+from memrepo_notes.files.entries import entries_of
+from memrepo_notes.files.files import note_at
 from memrepo_notes.limits import Limits
+from memrepo_notes.text import encoding
 
 
 def read(drive: Drive, request: DriveRequest[Any], limits: Limits) -> BaseModel:

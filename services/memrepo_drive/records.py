@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field
 from memrepo_contracts.events import Happening
 from memrepo_drive.objects import Kind, Piece, Whole
 from memrepo_drive.packs import Pack
-from memrepo_notes.past import Trail
-from memrepo_notes.remarks import Remark
+from memrepo_notes.diff.history_index import Trail
+from memrepo_notes.merge.remarks import Remark
 
 
 class Receipt(NamedTuple):

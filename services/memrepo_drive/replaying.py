@@ -9,16 +9,16 @@ from memrepo_drive import commits, trees
 from memrepo_drive.commits import About
 from memrepo_drive.drive import Drive
 from memrepo_drive.incoming import Incoming
+from memrepo_notes.diff.file_reports import summarise
+from memrepo_notes.diff.history_index import Trail
+from memrepo_notes.diff.tombstones import Intent
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import MEMORY, File, Files
-from memrepo_notes.intent import Intent
+from memrepo_notes.files.files import MEMORY, File, Files
+from memrepo_notes.files.similar_entries import Similar
 from memrepo_notes.limits import Limits
-from memrepo_notes.past import Trail
-from memrepo_notes.report import summarise
-from memrepo_notes.review import review
-from memrepo_notes.save import Saved
-from memrepo_notes.similar import Similar
-from memrepo_notes.words import normalised
+from memrepo_notes.save.apply import Saved
+from memrepo_notes.save.checks import review
+from memrepo_notes.text.words import normalised
 
 _SUMMARY_CHARS = 2_000
 

@@ -18,13 +18,13 @@ from memrepo_drive.erasing import Eraser
 from memrepo_drive.lineage import Lineage, When
 from memrepo_drive.objects import Kind, Objects, object_id
 from memrepo_drive.records import Ledger, Receipt
-from memrepo_notes import paths
-from memrepo_notes.entries import key_in
-from memrepo_notes.files import MEMORY
+from memrepo_notes.diff.history_index import Pushed, Trail
+from memrepo_notes.files import paths
+from memrepo_notes.files.entries import key_in
+from memrepo_notes.files.files import MEMORY
 from memrepo_notes.limits import Limits
-from memrepo_notes.past import Pushed, Trail
-from memrepo_notes.remarks import Remark
-from memrepo_notes.words import normalised
+from memrepo_notes.merge.remarks import Remark
+from memrepo_notes.text.words import normalised
 
 _IDENTITY = re.compile(rb"^(author|committer) (.*) (\d+ [-+]\d+)$", re.MULTILINE)
 _NO_MESSAGE = "Erased"

@@ -9,10 +9,10 @@ from memrepo_contracts.drive import ListCommits, ListNotes, Notes, Outline, Outl
 from memrepo_drive.cards import entry_of, story_of
 from memrepo_drive.commits import Commit
 from memrepo_drive.drive import Drive
-from memrepo_notes import metadata
-from memrepo_notes.entries import entries_of
-from memrepo_notes.files import is_markdown, note_at
+from memrepo_notes.files.entries import entries_of
+from memrepo_notes.files.files import is_markdown, note_at
 from memrepo_notes.limits import Limits
+from memrepo_notes.markdown import metadata
 
 _PAGE_BYTES = 256 << 10
 _PAGE_SECONDS = 0.02

@@ -10,9 +10,10 @@ from functools import cache
 
 from memrepo_contracts.messages import Actor
 from memrepo_drive import commits, trees
-from memrepo_notes import blocks, encoding, metadata
-from memrepo_notes.files import is_markdown
-from memrepo_notes.past import Past, Pushed
+from memrepo_notes.diff.history_index import Past, Pushed
+from memrepo_notes.files.files import is_markdown
+from memrepo_notes.markdown import blocks, metadata
+from memrepo_notes.text import encoding
 
 
 @dataclass

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from memrepo_contracts import changes as asked
 from memrepo_contracts.problems import Problem
 from memrepo_drive.guard import Guard
-from memrepo_notes import changes, write_back
-from memrepo_notes.files import MEMORY, Files
+from memrepo_notes.context import write_back
+from memrepo_notes.files.files import MEMORY, Files
 from memrepo_notes.limits import Limits
-from memrepo_notes.projects import Projects, Scope
-from memrepo_notes.remarks import Remark
+from memrepo_notes.merge.remarks import Remark
+from memrepo_notes.projects.projects import Projects, Scope
+from memrepo_notes.save import changes
 
 _NO_PROJECT = (
     f"The session has no project, so this went into {MEMORY}, which every session loads. If it holds for one project "

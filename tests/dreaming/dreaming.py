@@ -14,7 +14,7 @@ from memrepo_dreaming.plan.plan import Plan
 from memrepo_dreaming.plan.wishes import Wishes
 from memrepo_dreaming.provider.errors import Overflow
 from memrepo_dreaming.provider.tokens import estimate_tokens
-from memrepo_notes.files import MEMORY, NEW_MEMORY, File
+from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File
 from memrepo_runtime.settings import RuntimeSettings
 
 NOW = datetime(2026, 12, 31, 12, tzinfo=UTC)

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from memrepo_contracts import ids
 from memrepo_drive.leases import Leases
-from memrepo_notes.blocks import key_of
+from memrepo_notes.markdown.blocks import key_of
 
 
 @given(st.lists(st.tuples(st.sampled_from("abcde"), st.booleans())))

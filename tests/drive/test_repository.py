@@ -11,7 +11,7 @@ from memrepo_drive.objects import Objects
 from memrepo_drive.packs import pack_recent
 from memrepo_drive.records import Record, decode_record, encode_record
 from memrepo_drive.repository import Repository
-from memrepo_notes.files import File, changed_paths
+from memrepo_notes.files.files import File, changed_paths
 from tests.service.platform import git
 
 NAMES = ["a", "a.md", "a-", "a/b", "a/c/d", "a0", "é/x", "b/a", "b"]

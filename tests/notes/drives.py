@@ -2,16 +2,16 @@
 
 from unittest.mock import patch
 
-from memrepo_notes import changes
-from memrepo_notes.draft import Stamp
-from memrepo_notes.entries import entries_of
-from memrepo_notes.files import MEMORY, NEW_MEMORY, File, note_at
-from memrepo_notes.intent import Intent
+from memrepo_notes.diff.history_index import Past, Trail
+from memrepo_notes.diff.tombstones import Intent
+from memrepo_notes.files.entries import entries_of
+from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File, note_at
+from memrepo_notes.files.similar_entries import Similar
 from memrepo_notes.limits import Limits
-from memrepo_notes.past import Past, Trail
-from memrepo_notes.review import learn, review
-from memrepo_notes.save import Revision, Saver, Writer
-from memrepo_notes.similar import Similar
+from memrepo_notes.save import changes
+from memrepo_notes.save.apply import Revision, Saver, Writer
+from memrepo_notes.save.checks import learn, review
+from memrepo_notes.save.draft import Stamp
 
 
 def tree(files):
@@ -70,7 +70,7 @@ class Drive:
         size = sum(len(file.data) for file in self.files.values())
         trail = Trail(self.serial + 1, str(self.serial), 0, by, source=f"s://{by}")
         result = review(self.files, size, saved, trail, self.similar, self.limits)
-        with patch("memrepo_notes.review._sole_addition", return_value=None):
+        with patch("memrepo_notes.save.checks._sole_addition", return_value=None):
             assert review(self.files, size, saved, trail, self.similar, self.limits) == result, "the short cut differs"
         self.past.add(result.trail)
         self.revisions.append(saved.files)

@@ -2,11 +2,11 @@
 
 import pytest
 
-from memrepo_notes.adopting import Adoption
-from memrepo_notes.departed import Departed
-from memrepo_notes.files import MEMORY, NEW_MEMORY, File
-from memrepo_notes.needles import without_listed
-from memrepo_notes.past import Past
+from memrepo_notes.diff.history_index import Past
+from memrepo_notes.erasure.erased_text import without_listed
+from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File
+from memrepo_notes.imports.merge_folder import Adoption
+from memrepo_notes.imports.removed_content import Departed
 
 
 def imported(note, *versions):

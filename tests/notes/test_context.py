@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memrepo_notes import recall
-from memrepo_notes.changes import Write
-from memrepo_notes.context import context_of
+from memrepo_notes.context import recall
+from memrepo_notes.context.context import context_of
+from memrepo_notes.context.write_back import restored
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import MEMORY
-from memrepo_notes.projects import Projects, Scope
-from memrepo_notes.write_back import restored
+from memrepo_notes.files.files import MEMORY
+from memrepo_notes.projects.projects import Projects, Scope
+from memrepo_notes.save.changes import Write
 from tests.notes.drives import tree
 
 SOURCE = f"https://memory.example/v1/sessions/{'a' * 38}"

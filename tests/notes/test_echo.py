@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from memrepo_notes.echo import Echoes
+from memrepo_notes.text.restatements import Echoes
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from itertools import count
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memrepo_notes.changes import Delete, Forget, Move, Remember, Revise, Write
-from memrepo_notes.files import MEMORY, File
+from memrepo_notes.files.files import MEMORY, File
+from memrepo_notes.save.changes import Delete, Forget, Move, Remember, Revise, Write
 from tests.notes.drives import Drive, entries, texts
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memrepo_notes.changes import Delete, Forget, Move, Remember, Revise, Write
+from memrepo_notes.save.changes import Delete, Forget, Move, Remember, Revise, Write
 from tests.notes.drives import Drive, conflicts, entries
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from memrepo_notes.changes import Delete, Forget, Move, Remember, Revise, Write
-from memrepo_notes.files import MEMORY
+from memrepo_notes.files.files import MEMORY
+from memrepo_notes.save.changes import Delete, Forget, Move, Remember, Revise, Write
 from tests.notes.drives import Drive, conflicts
 
 NOTE = "# Tools\n\n- Prefers npm for installs\n- Deploys on Fridays\n  - never after noon\n\nSome prose.\nMore prose.\n\n## Editor\n\n- Uses vim\n"

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memrepo_notes.files import MEMORY, File
-from memrepo_notes.merge import merge
+from memrepo_notes.files.files import MEMORY, File
+from memrepo_notes.merge.three_way import merge
 from tests.notes.drives import texts, tree
 from tests.notes.test_parse import NOTES
 

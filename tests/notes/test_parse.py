@@ -3,14 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from memrepo_notes import edit, metadata
-from memrepo_notes.blocks import Kind
-from memrepo_notes.changes import Forget, Remember
-from memrepo_notes.encoding import MIXED
-from memrepo_notes.entries import entries_of, entry_at
-from memrepo_notes.files import MEMORY, File
-from memrepo_notes.parse import parse
-from memrepo_notes.reparse import reparse
+from memrepo_notes.files.entries import entries_of, entry_at
+from memrepo_notes.files.files import MEMORY, File
+from memrepo_notes.markdown import edit, metadata
+from memrepo_notes.markdown.blocks import Kind
+from memrepo_notes.markdown.parser import parse
+from memrepo_notes.markdown.reparse import reparse
+from memrepo_notes.save.changes import Forget, Remember
+from memrepo_notes.text.encoding import MIXED
 from tests.notes.drives import Drive, entries, texts, tree
 from tests.notes.samples import SAMPLES, as_saved
 

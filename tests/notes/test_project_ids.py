@@ -3,10 +3,10 @@ import yaml
 from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
-from memrepo_notes import paths
+from memrepo_notes.files import paths
 from memrepo_notes.limits import Limits
-from memrepo_notes.parse import parse
-from memrepo_notes.project_ids import canonical, named_in, new_names, with_name
+from memrepo_notes.markdown.parser import parse
+from memrepo_notes.projects.ids import canonical, named_in, new_names, with_name
 
 PIECES = [
     "https://",

@@ -1,8 +1,8 @@
 import pytest
 
-from memrepo_notes.changes import Remember
-from memrepo_notes.files import MEMORY, NEW_MEMORY, File
-from memrepo_notes.projects import Projects, Scope
+from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File
+from memrepo_notes.projects.projects import Projects, Scope
+from memrepo_notes.save.changes import Remember
 from tests.notes.drives import Drive, codes, texts, tree
 
 WEB = "git.example/acme/web"

@@ -4,14 +4,14 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from memrepo_notes.align import common_ends
-from memrepo_notes.changes import Delete, Forget, Move, Remember, Revise, Write
-from memrepo_notes.entries import entries_of
+from memrepo_notes.diff.file_reports import FileReport
+from memrepo_notes.diff.unified_diff import unified
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import MEMORY, File
-from memrepo_notes.parse import parse
-from memrepo_notes.report import FileReport
-from memrepo_notes.unified import unified
+from memrepo_notes.files.entries import entries_of
+from memrepo_notes.files.files import MEMORY, File
+from memrepo_notes.markdown.parser import parse
+from memrepo_notes.save.changes import Delete, Forget, Move, Remember, Revise, Write
+from memrepo_notes.text.sequence_diff import common_ends
 from tests.notes.drives import Drive, codes, conflicts
 
 STAMP = " [source: s://a; added: 2026-01-02]"

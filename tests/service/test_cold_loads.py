@@ -9,7 +9,7 @@ import nats
 import pytest
 
 from memrepo_drive.snapshots import Attempt
-from memrepo_notes.files import File
+from memrepo_notes.files.files import File
 from memrepo_runtime.sequences import Stream
 from tests.service.platform import eventually, forget, ok, remember, write
 from tests.service.world import running

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memrepo_notes.blocks import key_of
+from memrepo_notes.markdown.blocks import key_of
 from tests.service.checkouts import Clone
 from tests.service.platform import Platform, eventually, forget, git, ok, refused, remember, said, write
 from tests.service.traces import holding, in_caches, in_nats, in_routes

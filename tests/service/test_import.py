@@ -7,10 +7,11 @@ import zipfile
 
 import pytest
 
-from memrepo_notes import folders, zips
-from memrepo_notes.blocks import key_of
 from memrepo_notes.errors import Refused
+from memrepo_notes.imports import folder as folders
+from memrepo_notes.imports import zip_reader
 from memrepo_notes.limits import Limits
+from memrepo_notes.markdown.blocks import key_of
 from tests.service.platform import forget, git, ok, refused, remember, write
 from tests.service.traces import holding, in_routes
 
@@ -228,7 +229,7 @@ def test_what_is_damaged_partial_or_too_large_is_refused_and_changes_nothing(ses
 
 @pytest.mark.parametrize(("limits", "max_bytes"), [(Limits(drive_files=1), 1_000), (Limits(), 50)])
 def test_limits_are_checked_before_anything_is_unpacked(limits, max_bytes):
-    members = [member._replace(read=None) for member in zips.members_of(zipped(NOTES), limits)]
+    members = [member._replace(read=None) for member in zip_reader.members_of(zipped(NOTES), limits)]
     with pytest.raises(Refused, match="over"):
         folders.unpack(members, limits, max_bytes, is_zip=True, verbatim=False)
 
@@ -238,7 +239,7 @@ def test_a_zip_with_any_byte_changed_is_read_or_refused():
     for at in range(len(whole)):
         for byte in (0, 255, chance.randrange(256)):
             try:
-                members = zips.members_of(whole[:at] + bytes([byte]) + whole[at + 1 :], Limits())
+                members = zip_reader.members_of(whole[:at] + bytes([byte]) + whole[at + 1 :], Limits())
                 folders.unpack(members, Limits(), 1 << 20, is_zip=True, verbatim=False)
             except Refused:
                 refusals += 1

@@ -8,7 +8,7 @@ import pytest
 
 from memrepo_drive.search.fetching import NoModel, fetch
 from memrepo_drive.search.index import Index
-from memrepo_notes.files import File
+from memrepo_notes.files.files import File
 from scripts.launch import COMMAND, environment, serving
 from tests.service.cluster import metric
 from tests.service.platform import Platform, eventually, forget, ok, refused, remember, write

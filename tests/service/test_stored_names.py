@@ -3,7 +3,7 @@
 from memrepo_contracts import ids
 from memrepo_contracts.messages import Actor
 from memrepo_gateway.core.callers import Caller
-from memrepo_notes.blocks import key_of
+from memrepo_notes.markdown.blocks import key_of
 
 
 def test_drives_and_entries_keep_their_names():

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from memrepo_contracts.cards import Card
 from memrepo_dreaming.journal.reports import Report
 from memrepo_dreaming.plan.plan import Planned
-from memrepo_notes.needles import Needles
-from memrepo_notes.steps import Step
+from memrepo_notes.erasure.erased_text import Needles
+from memrepo_notes.save.dream_steps import Step
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -12,8 +12,8 @@ from memrepo_dreaming.plan.episodes import Cited
 from memrepo_dreaming.plan.items import Item
 from memrepo_dreaming.plan.plan import taking
 from memrepo_dreaming.plan.wishes import Wishes
-from memrepo_notes.files import MEMORY
-from memrepo_notes.projects import is_archived
+from memrepo_notes.files.files import MEMORY
+from memrepo_notes.projects.projects import is_archived
 
 _WRITES_TEXT = ("add", "revise", "merge", "describe")
 _MAX_ENTRIES = 200

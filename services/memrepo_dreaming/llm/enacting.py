@@ -11,9 +11,9 @@ from memrepo_dreaming.plan import notes
 from memrepo_dreaming.plan.checks import Unfit
 from memrepo_dreaming.plan.items import Item
 from memrepo_dreaming.plan.plan import Plan, Why
-from memrepo_notes.blocks import key_of
-from memrepo_notes.files import note_at
-from memrepo_notes.steps import Ref
+from memrepo_notes.files.files import note_at
+from memrepo_notes.markdown.blocks import key_of
+from memrepo_notes.save.dream_steps import Ref
 
 _TAKEN = "Another action of this dream has changed the same entry."
 

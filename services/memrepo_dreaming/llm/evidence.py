@@ -8,8 +8,8 @@ from collections.abc import Iterable
 
 from memrepo_dreaming.plan.checks import Unfit
 from memrepo_dreaming.plan.episodes import Cited
-from memrepo_notes.stems import content
-from memrepo_notes.words import normalised
+from memrepo_notes.text.stems import content
+from memrepo_notes.text.words import normalised
 
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _ELLIPSIS = re.compile(r"\[?(?:…|\.\.\.)\]?")

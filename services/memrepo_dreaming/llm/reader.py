@@ -18,9 +18,9 @@ from memrepo_dreaming.plan.plan import Plan
 from memrepo_dreaming.plan.wishes import Wishes
 from memrepo_dreaming.provider.errors import OverBudget, Overflow, Unanswered, Unavailable
 from memrepo_dreaming.provider.tokens import estimate_tokens
-from memrepo_notes.entries import key_in
-from memrepo_notes.files import MEMORY
-from memrepo_notes.projects import is_archived
+from memrepo_notes.files.entries import key_in
+from memrepo_notes.files.files import MEMORY
+from memrepo_notes.projects.projects import is_archived
 
 if TYPE_CHECKING:
     from memrepo_dreaming.provider.client import Calls

@@ -10,7 +10,7 @@ from memrepo_dreaming.llm.view import View, quoted
 from memrepo_dreaming.plan.checks import Unfit, Unwanted
 from memrepo_dreaming.plan.items import Item
 from memrepo_dreaming.provider.errors import Overflow
-from memrepo_notes.files import MEMORY
+from memrepo_notes.files.files import MEMORY
 
 Ask = Callable[[str, str, str, type[Any]], Awaitable[Any]]
 

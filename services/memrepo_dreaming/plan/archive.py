@@ -8,10 +8,10 @@ from memrepo_dreaming.plan.checks import Unfit
 from memrepo_dreaming.plan.index import INDEX, index_lines_for, index_of, reachable
 from memrepo_dreaming.plan.material import Material
 from memrepo_dreaming.plan.plan import Plan, Why, mark_of
-from memrepo_notes import links
-from memrepo_notes.files import MEMORY, is_markdown
-from memrepo_notes.projects import ARCHIVE, is_archived
-from memrepo_notes.steps import Step
+from memrepo_notes.files import links
+from memrepo_notes.files.files import MEMORY, is_markdown
+from memrepo_notes.projects.projects import ARCHIVE, is_archived
+from memrepo_notes.save.dream_steps import Step
 
 # It keeps what the index said of each archived note, for the day on which the note comes back.
 _DESCRIPTIONS = f"{ARCHIVE}archived-notes.md"

@@ -14,14 +14,14 @@ from memrepo_dreaming.plan.index import INDEX, MORE, index_of, index_room, lines
 from memrepo_dreaming.plan.items import Item, is_general, is_preference
 from memrepo_dreaming.plan.plan import Plan, Why
 from memrepo_dreaming.plan.topics import by_topic
-from memrepo_notes import edit
-from memrepo_notes.blocks import Block
-from memrepo_notes.context import without_sources
-from memrepo_notes.files import MEMORY, note_at
-from memrepo_notes.note import HEADING, Note
-from memrepo_notes.projects import FOLDER, is_archived
-from memrepo_notes.steps import Ref, marks_of
-from memrepo_notes.words import words
+from memrepo_notes.context.context import without_sources
+from memrepo_notes.files.files import MEMORY, note_at
+from memrepo_notes.markdown import edit
+from memrepo_notes.markdown.blocks import Block
+from memrepo_notes.markdown.note import HEADING, Note
+from memrepo_notes.projects.projects import FOLDER, is_archived
+from memrepo_notes.save.dream_steps import Ref, marks_of
+from memrepo_notes.text.words import words
 
 # So that the next few saves do not put it over again.
 _TARGET = 0.8

@@ -2,10 +2,11 @@
 
 import re
 
-from memrepo_notes import changes, paths
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import Files, note_at
+from memrepo_notes.files import paths
+from memrepo_notes.files.files import Files, note_at
 from memrepo_notes.limits import Limits
+from memrepo_notes.save import changes
 from memrepo_runtime.credentials import Finder
 
 _HOLD_SHARE, _HOLD_LINES = 0.3, 5

@@ -6,11 +6,13 @@ from memrepo_dreaming.plan import checks
 from memrepo_dreaming.plan.checks import Unfit
 from memrepo_dreaming.plan.index import index_lines_for
 from memrepo_dreaming.plan.plan import Plan, Why, mark_of
-from memrepo_notes import changes, edit, links
-from memrepo_notes.blocks import plain
-from memrepo_notes.files import MEMORY, note_at
-from memrepo_notes.note import HEADING
-from memrepo_notes.steps import Ref, Step, marks_of
+from memrepo_notes.files import links
+from memrepo_notes.files.files import MEMORY, note_at
+from memrepo_notes.markdown import edit
+from memrepo_notes.markdown.blocks import plain
+from memrepo_notes.markdown.note import HEADING
+from memrepo_notes.save import changes
+from memrepo_notes.save.dream_steps import Ref, Step, marks_of
 
 
 def rename(plan: Plan, path: str, to: str, why: Why) -> None:

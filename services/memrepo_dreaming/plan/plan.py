@@ -19,13 +19,14 @@ from memrepo_dreaming.plan.episodes import Cited
 from memrepo_dreaming.plan.items import Item, items_of
 from memrepo_dreaming.plan.material import Material, day_at
 from memrepo_dreaming.plan.recency import Recency
-from memrepo_notes import blocks, metadata, nested
-from memrepo_notes.entries import key_in
-from memrepo_notes.files import File, Files, note_at
-from memrepo_notes.projects import Projects, Scope
-from memrepo_notes.stems import content
-from memrepo_notes.steps import Ref, Step
-from memrepo_notes.tidy import tidy
+from memrepo_notes.files.entries import key_in
+from memrepo_notes.files.files import File, Files, note_at
+from memrepo_notes.markdown import blocks, metadata
+from memrepo_notes.merge import nested_lines
+from memrepo_notes.projects.projects import Projects, Scope
+from memrepo_notes.save.apply_dream import tidy
+from memrepo_notes.save.dream_steps import Ref, Step
+from memrepo_notes.text.stems import content
 from memrepo_runtime.credentials import Finder
 
 By = Literal["rules", "model"]
@@ -171,7 +172,7 @@ class Plan:
         meta, details = metadata.merge((), (), block.pairs)[0], block.details
         for other in others:
             meta, clash = metadata.merge((), meta, other.entry.block.pairs)
-            details = nested.joined(details, other.entry.block.details, "")
+            details = nested_lines.joined(details, other.entry.block.details, "")
             if clash:
                 raise Unfit("Entries whose metadata differs are not merged.")
         day = max(filter(None, (why.day, *(item.added for item in items))), default=None)

@@ -25,7 +25,7 @@ from memrepo_dreaming.plan.wishes import Wishes
 from memrepo_dreaming.run.applying import Saver
 from memrepo_dreaming.run.inputs import DREAM, Gatherer
 from memrepo_dreaming.settings import Settings
-from memrepo_notes.files import File
+from memrepo_notes.files.files import File
 from memrepo_notes.limits import Limits
 from memrepo_runtime.jobs import Later
 from memrepo_runtime.stores import OUTAGE

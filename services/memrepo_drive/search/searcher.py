@@ -23,11 +23,11 @@ from memrepo_drive.search.index import Found, Index, View
 from memrepo_drive.search.lines import Line
 from memrepo_drive.search.ranking import Meaning
 from memrepo_drive.settings import Settings
-from memrepo_notes.entries import entry_at
-from memrepo_notes.files import Files, Spot, block_at, note_at
-from memrepo_notes.projects import Scope, is_archived
-from memrepo_notes.recall import excerpt, mark_of, marks_in
-from memrepo_notes.words import normalised, words
+from memrepo_notes.context.recall import excerpt, mark_of, marks_in
+from memrepo_notes.files.entries import entry_at
+from memrepo_notes.files.files import Files, Spot, block_at, note_at
+from memrepo_notes.projects.projects import Scope, is_archived
+from memrepo_notes.text.words import normalised, words
 from memrepo_runtime.answering import AskAgain
 from memrepo_runtime.telemetry import Telemetry
 

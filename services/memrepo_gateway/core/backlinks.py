@@ -12,8 +12,8 @@ from typing import Protocol
 
 from memrepo_contracts.drive import FileContent, ListCards, ListNotes, Notes, ReadFile
 from memrepo_contracts.messages import Actor, Reply, Request
-from memrepo_notes import links
-from memrepo_notes.files import File, is_markdown, note_at
+from memrepo_notes.files import links
+from memrepo_notes.files.files import File, is_markdown, note_at
 from memrepo_runtime.flights import Flights
 
 _MAX_DRIVES = 64

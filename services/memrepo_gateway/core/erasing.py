@@ -22,9 +22,9 @@ from memrepo_gateway.core.hosts import Hosts
 from memrepo_gateway.core.scrubbing import Scrubber
 from memrepo_gateway.core.transcripts import Transcripts, subjects_of
 from memrepo_gateway.core.usage import Recorder
-from memrepo_notes.echo import Echoes
-from memrepo_notes.needles import Needles, quote_in
-from memrepo_notes.sieve import marks_of
+from memrepo_notes.erasure.erased_fingerprints import marks_of
+from memrepo_notes.erasure.erased_text import Needles, quote_in
+from memrepo_notes.text.restatements import Echoes
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.shelf import Shelf
 

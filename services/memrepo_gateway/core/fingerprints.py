@@ -7,7 +7,7 @@ first words, made with a key that is not in NATS, so that it cannot be guessed f
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b, sha256
 
-from memrepo_notes.words import words
+from memrepo_notes.text.words import words
 
 _MAX_WORDS = 6
 

@@ -10,7 +10,7 @@ from memrepo_contracts import ids
 from memrepo_contracts.answers import Interface, Mount, MountKind
 from memrepo_contracts.messages import Access, Body
 from memrepo_gateway.core.sessions import Session
-from memrepo_notes import metadata
+from memrepo_notes.markdown import metadata
 
 _READING = """\
 You have a memory of this user that lasts across sessions: Markdown notes, private to them. MEMORY.md is loaded for \

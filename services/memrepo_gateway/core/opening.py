@@ -22,7 +22,7 @@ from memrepo_gateway.core.projects import checked_project, load_context
 from memrepo_gateway.core.recall import Recaller, chosen
 from memrepo_gateway.core.sessions import Lineage, Session, Sessions, new_id
 from memrepo_gateway.core.usage import Recorder
-from memrepo_notes.recall import mark_of
+from memrepo_notes.context.recall import mark_of
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.credentials import Finder
 from memrepo_runtime.service import Clock

@@ -7,7 +7,7 @@ from memrepo_contracts import ids
 from memrepo_contracts.drive import AdoptNote, LoadContext, Loaded
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem
-from memrepo_notes.project_ids import canonical
+from memrepo_notes.projects.ids import canonical
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.credentials import Finder
 

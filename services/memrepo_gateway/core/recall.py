@@ -16,7 +16,7 @@ from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.mounts import Mounted
 from memrepo_gateway.core.sessions import Lineage, Session, Sessions, session_ended
 from memrepo_gateway.core.usage import Recorder
-from memrepo_notes import recall
+from memrepo_notes.context import recall
 from memrepo_runtime.bus import Bus
 
 # Of a longer query, the start and the end are read.

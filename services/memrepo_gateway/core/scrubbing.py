@@ -9,8 +9,8 @@ import re
 from dataclasses import dataclass, field
 
 from memrepo_gateway.core.transcripts import Output, Piece, Talk, encode
-from memrepo_notes.echo import Echoes
-from memrepo_notes.needles import Needles
+from memrepo_notes.erasure.erased_text import Needles
+from memrepo_notes.text.restatements import Echoes
 from memrepo_runtime.sequences import Stored, Stream
 
 _SENTENCE = re.compile(r"[^\n.!?。！？]{1,400}")

@@ -19,8 +19,8 @@ from memrepo_contracts.drive import Project
 from memrepo_contracts.messages import Access, Actor, Origin, least
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_gateway.core.mounts import Mounted
+from memrepo_notes.context.recall import MARK_CHARS, mark_of, marks_in
 from memrepo_notes.lazy import lazy
-from memrepo_notes.recall import MARK_CHARS, mark_of, marks_in
 from memrepo_runtime.flights import Flights
 from memrepo_runtime.sequences import Stream
 from memrepo_runtime.stores import Stores, Table

@@ -11,9 +11,9 @@ from memrepo_contracts.ids import is_team
 from memrepo_contracts.messages import Actor
 from memrepo_gateway.core.due import Due
 from memrepo_gateway.core.sessions import Session
-from memrepo_notes.files import MEMORY, is_markdown
-from memrepo_notes.sieve import TEXT
-from memrepo_notes.words import normalised
+from memrepo_notes.erasure.erased_fingerprints import TEXT
+from memrepo_notes.files.files import MEMORY, is_markdown
+from memrepo_notes.text.words import normalised
 from memrepo_runtime.service import Clock
 from memrepo_runtime.stores import OUTAGE, Table
 from memrepo_runtime.tasks import Tasks

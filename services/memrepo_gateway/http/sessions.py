@@ -22,7 +22,7 @@ from memrepo_gateway.core.linking import enterprise_to_link
 from memrepo_gateway.core.messages import Messages
 from memrepo_gateway.core.opening import OpenSession
 from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Id, Limit, router
-from memrepo_notes.recall import DEFAULT_BYTES
+from memrepo_notes.context.recall import DEFAULT_BYTES
 
 routes = router("Sessions")
 

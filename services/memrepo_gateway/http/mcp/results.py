@@ -15,7 +15,7 @@ from memrepo_contracts.cards import Card, Entry, FileChange, Hit
 from memrepo_contracts.drive import FileContent, FileList, Hits, ListedProject
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.http.mcp import tools
-from memrepo_notes import encoding
+from memrepo_notes.text import encoding
 
 # Characters in one result. Hosts cut off or refuse one that is much longer.
 _ROOM = 40_000

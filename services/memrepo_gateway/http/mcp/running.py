@@ -10,7 +10,7 @@ from memrepo_gateway.core.callers import Caller
 from memrepo_gateway.core.mounts import OWN
 from memrepo_gateway.core.projects import checked_project
 from memrepo_gateway.http.mcp import results, tools
-from memrepo_notes.files import is_markdown
+from memrepo_notes.files.files import is_markdown
 
 _MAX_FILES = 1_000
 _MAX_HITS = 100

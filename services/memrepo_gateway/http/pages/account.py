@@ -7,7 +7,7 @@ from memrepo_gateway.http import drives, people, policy
 from memrepo_gateway.http.pages import cookies, wording
 from memrepo_gateway.http.pages.addresses import OF_DRIVE
 from memrepo_gateway.http.pages.visits import Visit, go, router
-from memrepo_notes.files import MEMORY
+from memrepo_notes.files.files import MEMORY
 
 routes = router()
 

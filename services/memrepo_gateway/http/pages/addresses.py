@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from urllib.parse import quote, urlencode, urlsplit
 
 from memrepo_contracts import ids
-from memrepo_notes.files import MEMORY
+from memrepo_notes.files.files import MEMORY
 
 PREFIX = "/memory"
 PERSONAL = "personal"

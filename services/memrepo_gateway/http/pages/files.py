@@ -16,8 +16,8 @@ from memrepo_gateway.http.pages import layout, tree
 from memrepo_gateway.http.pages.addresses import OF_DRIVE
 from memrepo_gateway.http.pages.markdown import Renderer
 from memrepo_gateway.http.pages.visits import Visit, router
-from memrepo_notes import encoding
-from memrepo_notes.files import MEMORY, NEW_MEMORY, is_markdown
+from memrepo_notes.files.files import MEMORY, NEW_MEMORY, is_markdown
+from memrepo_notes.text import encoding
 
 routes = router()
 

@@ -9,9 +9,9 @@ from markupsafe import Markup
 
 from memrepo_contracts.cards import Entry
 from memrepo_gateway.http.pages.markdown import Renderer, anchor
-from memrepo_notes.blocks import Block, Kind
-from memrepo_notes.note import Note
-from memrepo_notes.parse import parse
+from memrepo_notes.markdown.blocks import Block, Kind
+from memrepo_notes.markdown.note import Note
+from memrepo_notes.markdown.parser import parse
 
 PAGE_LINES = 500
 

@@ -17,7 +17,8 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from memrepo_gateway.http.pages.addresses import Addresses
-from memrepo_notes import blocks, links
+from memrepo_notes.files import links
+from memrepo_notes.markdown import blocks
 
 # The parser takes 20 seconds over a megabyte of brackets. Past any of these, text is shown as it was written.
 _MAX_INLINE_CHARS = 4_000

@@ -1,0 +1,192 @@
+"""What a session starts with: MEMORY.md and its project's note, without source links, within one budget."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import NamedTuple
+
+from memrepo_notes.files import links
+from memrepo_notes.files.files import MEMORY, note_at
+from memrepo_notes.markdown import metadata
+from memrepo_notes.markdown.blocks import BULLET, Block, Kind
+from memrepo_notes.markdown.note import Note
+from memrepo_notes.projects.projects import Scope
+
+# How the lines that we put into a context begin.
+PROJECT_NOTE = "[This project's note: "
+RECALLED = "[Recalled from "
+TOO_LONG = "[Too long to load whole: "
+
+_MAX_PROJECT_NOTES = 4
+_LINE = re.compile(r"([ \t]*)([^\r]*)")
+_SOURCE = re.compile(rb"source: [^\s;\]]+(?:; )?")
+_MOST_SOURCES = 20  # how many times longer a note can be for its source links
+_ADDED = re.compile(r"\badded: ?(\d{4}-\d\d-\d\d)")
+
+
+class Context(NamedTuple):
+    text: str
+    truncated: bool
+    keys: list[str]  # of the entries that it holds
+
+
+def context_of(scope: Scope, budget: int) -> Context:
+    """Each note has an equal share of the budget, and what a short one does not need goes to the others."""
+    paths = [MEMORY, *scope.notes[:_MAX_PROJECT_NOTES]]
+    parts = [_Part(path, note, scope) for path in paths if (note := note_at(scope.projects.files, path))]
+    shown: dict[_Part, Context] = {}
+    for done, part in enumerate(sorted(parts, key=lambda part: part.size_up_to(budget))):
+        shown[part] = part.within(budget // (len(parts) - done))
+        budget -= len(shown[part].text.encode())
+    return Context(
+        "".join(shown[part].text for part in parts),
+        any(one.truncated for one in shown.values()),
+        [key for one in shown.values() for key in one.keys],
+    )
+
+
+def as_shown(path: str, block: Block, scope: Scope) -> str:
+    """Return a block's lines as a context has them."""
+    if block.kind is Kind.LINK and scope.project:
+        target = next(links.targets(path, block, scope.projects.files), None)
+        if target and scope.is_foreign(target):
+            # The description of another project's note is one of that project's facts.
+            return (
+                block.marker + links.leading_link(block.text) + block.raw[len(block.head) :].partition("\n")[0] + "\n"
+            )
+    return without_sources(block.raw) if block.is_bullet else block.raw
+
+
+def without_sources(lines: str) -> str:
+    """Take the source links out of a bullet and of the bullets under it. Dates and other metadata stay."""
+
+    def shorter(line: re.Match[str]) -> str:
+        bullet = BULLET.match(line[2])
+        text, pairs = metadata.split(line[2][bullet.end() :]) if bullet else ("", ())
+        kept = tuple(pair for pair in pairs if pair[0] != metadata.SOURCE)
+        return line[1] + bullet[0] + metadata.join(text, kept) if bullet and kept != pairs else line[0]
+
+    return "\n".join([_LINE.sub(shorter, line, 1) if "source:" in line else line for line in lines.split("\n")])
+
+
+def is_longer(note: Note, budget: int) -> bool:
+    """Whether a note is over the budget without its source links. It is an estimate, quick enough for every save."""
+    data, removed = note.text[: budget * _MOST_SOURCES].encode(), len(note.bom.encode())
+    for source in _SOURCE.finditer(data) if len(data) > budget else ():
+        if source.start() - removed > budget:
+            break
+        removed += source.end() - source.start()
+    return len(data) - removed > budget
+
+
+def introduces(block: Block) -> bool:
+    """Whether this is a line such as "Never do this:", without which the list under it would mislead."""
+    return block.kind is Kind.PROSE and block.raw.rstrip().rstrip("*_").endswith((":", "："))
+
+
+class _Row(NamedTuple):
+    block: Block
+    in_index: bool
+    under: tuple[int, ...]  # the rows of its headings, and of the line that introduces its list
+
+
+class _Part:
+    """One note of a context."""
+
+    def __init__(self, path: str, note: Note, scope: Scope) -> None:
+        self._path, self._note = path, note
+        self._rows = rows = _rows_of(note)
+        self._head = note.front if path == MEMORY else ""
+        self._title = "" if path == MEMORY else f"\n{PROJECT_NOTE}{path}]\n"
+        # A long note is mostly left out, so a row is worked out only when it is wanted.
+        self._text: Callable[[int], str] = cache(lambda at: rows[at].block.gap + as_shown(path, rows[at].block, scope))
+
+    def size_up_to(self, most: int) -> int:
+        size = len((self._title + self._head + self._note.tail).encode())
+        for at in range(len(self._rows)):
+            if (size := size + len(self._text(at).encode())) > most:
+                break
+        return size
+
+    def within(self, budget: int) -> Context:
+        """Over budget, it keeps the index, the top of the note and the newest entries. No entry or fence is cut."""
+        rows = self._rows
+        if self.size_up_to(budget) <= budget:
+            return self._context(range(len(rows)), self._head, self._note.tail, truncated=False)
+        most = self._note.lines
+        room = budget - len((self._title + self._notice(most, most, most)).encode())
+        if room < 0:
+            return Context("", True, [])
+        index = [at for at, row in enumerate(rows) if row.in_index]
+        rest = [at for at, row in enumerate(rows) if not row.in_index]
+        kept: set[int] = set()
+        room -= self._fill(kept, index, room * 3 // 4)
+        room -= self._fill(kept, rest, room // 3)
+        for order in (_newest_first(rows, rest), index, rest):
+            room -= self._fill(kept, order, room)
+        left = [row.block for at, row in enumerate(rows) if at not in kept]
+        lines = sum(block.raw.count("\n") for block in left)
+        lines += self._head.count("\n") + len(self._note.tail.strip().splitlines())
+        kinds = [block.kind for block in left]
+        notice = self._notice(lines, kinds.count(Kind.ENTRY), kinds.count(Kind.LINK))
+        return self._context(sorted(kept), "", notice, truncated=True)
+
+    def _fill(self, kept: set[int], order: list[int], room: int) -> int:
+        """Add rows to `kept` in this order while they fit, and return the bytes that they take."""
+        used = 0
+        for at in order:
+            new = [one for one in (*self._rows[at].under, at) if one not in kept]
+            size = sum(len(self._text(one).encode()) for one in new)
+            if used + size <= room:
+                kept.update(new)
+                used += size
+            elif size * 4 <= room:
+                # Only a huge block is passed over, so that it does not hide all that follows it.
+                break
+        return used
+
+    def _context(self, kept: Iterable[int], head: str, tail: str, *, truncated: bool) -> Context:
+        rows = [(self._rows[at].block, self._text(at)) for at in kept]
+        text = self._title + head + "".join([text for _, text in rows]) + tail
+        if self._note.ends_bare and self._path == MEMORY and not truncated:
+            text = text.removesuffix("\n").removesuffix("\r")
+        return Context(text, truncated, [block.key for block, _ in rows if block.kind is Kind.ENTRY])
+
+    def _notice(self, lines: int, entries: int, links: int) -> str:
+        index = f" and {links} links of the index" if links else ""
+        note = MEMORY if self._path == MEMORY else "the note"
+        return (
+            f"\n{TOO_LONG}{lines} lines were left out, with {entries} entries{index}. "
+            f"Search memory or read {note} for them.]\n"
+        )
+
+
+def _rows_of(note: Note) -> list[_Row]:
+    rows: list[_Row] = []
+    headings: tuple[int, ...] = ()
+    for section in note.sections:
+        if heading := section.heading:
+            headings = tuple(at for at in headings if rows[at].block.level < heading.level)
+            rows.append(_Row(heading, section.in_index, headings))
+            headings += (len(rows) - 1,)
+        under = headings
+        for block in section.body:
+            if not block.is_bullet:
+                under = headings
+            rows.append(_Row(block, section.in_index, under))
+            if introduces(block):
+                under += (len(rows) - 1,)
+    return rows
+
+
+def _newest_first(rows: list[_Row], among: list[int]) -> list[int]:
+    """Entries are added at the end of their section, so one without a date is no older than the one above it."""
+    dated, day = [], ""
+    for at in among:
+        block = rows[at].block
+        if block.kind is Kind.HEADING:
+            day = ""
+        elif block.kind is Kind.ENTRY:
+            day = found[1] if (found := _ADDED.search(block.raw)) else day
+            dated.append((day, at))
+    return [at for _, at in sorted(dated, reverse=True)]

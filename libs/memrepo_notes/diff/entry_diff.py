@@ -1,0 +1,217 @@
+"""What became of each bullet between two revisions. Cards, tombstones and the merge all start from this."""
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from memrepo_notes.diff import guess_edits
+from memrepo_notes.diff.match_files import FilePair, SectionPair, pair_files
+from memrepo_notes.diff.tombstones import Fate, Intent, Tombstone
+from memrepo_notes.files.entries import entries_at, key_in
+from memrepo_notes.files.files import Files, Spot, block_at, changed_paths, find, note_at
+from memrepo_notes.lazy import lazy
+from memrepo_notes.markdown import metadata
+from memrepo_notes.markdown.blocks import Block, Kind, plain
+from memrepo_notes.text.sequence_diff import kept, new_position
+
+
+class Heir(NamedTuple):
+    spot: Spot
+    in_place: bool
+    in_section: bool
+    sure: bool = True  # false where other words stand in its place, which may be an edit or a new entry
+
+
+class Step(NamedTuple):
+    """A bullet that was edited, moved or removed."""
+
+    heirs: tuple[Heir, ...]
+    forgotten: bool = False
+
+
+@dataclass
+class Diff:
+    old: Files
+    new: Files
+    files: list[FilePair]
+    steps: dict[Spot, Step]
+    added: list[Spot]
+    _old_ids: dict[str, set[str]] = field(default_factory=dict)
+
+    @property
+    def moves(self) -> dict[str, str]:
+        return {pair.old: pair.new for pair in self.files if pair.old and pair.new and pair.old != pair.new}
+
+    @lazy
+    def by_old_path(self) -> dict[str, FilePair]:
+        return {pair.old: pair for pair in self.files if pair.old}
+
+    @lazy
+    def _by_old_section(self) -> dict[tuple[str | None, int | None], SectionPair]:
+        return {(pair.old, section.old): section for pair in self.files for section in pair.sections}
+
+    def tombstones(self) -> list[Tombstone]:
+        """Of the entries whose text is no longer where it was, nor anywhere that it moved to."""
+        departed = {
+            spot: step
+            for spot, step in self.steps.items()
+            if (old := block_at(self.old, spot)).kind is Kind.ENTRY
+            and all(block_at(self.new, heir.spot).key != old.key for heir in step.heirs)
+        }
+        spots = [heir.spot for step in departed.values() for heir in step.heirs]
+        heirs = entries_at(self.new, [spot for spot in spots if block_at(self.new, spot).kind is Kind.ENTRY])
+        return [
+            Tombstone(
+                entry.id,
+                departed[spot].forgotten,
+                {heirs[heir.spot].id: heir.sure for heir in departed[spot].heirs if heir.spot in heirs},
+            )
+            for spot, entry in entries_at(self.old, departed).items()
+        ]
+
+    def had(self, entry_id: str) -> bool:
+        """Whether the old revision has an entry with this id."""
+        key = key_in(entry_id)
+        if key not in self._old_ids:
+            self._old_ids[key] = {entry.id for entry in entries_at(self.old, find(self.old, key)).values()}
+        return entry_id in self._old_ids[key]
+
+    def step_of(self, spot: Spot) -> Step:
+        """Also for a bullet that was left alone, which is its own heir."""
+        if spot in self.steps:
+            return self.steps[spot]
+        if pair := self.by_old_path.get(spot.path):
+            section = self._by_old_section[spot.path, spot.section]
+            assert pair.new is not None
+            assert section.new is not None
+            spot = Spot(pair.new, section.new, new_position(section.slots, spot.position))
+        return Step((Heir(spot, True, True),))
+
+
+class _Loose(NamedTuple):
+    """A bullet that is on one side only of a slot."""
+
+    spot: Spot
+    block: Block
+    where: tuple[int, int, int]  # the number of its pair of files, pair of sections and slot
+
+
+def _stamp(bullet: _Loose) -> object:
+    """A line that is edited and moved at once still has its stamp, which a new line seldom shares."""
+    pairs = bullet.block.pairs
+    return metadata.sources(pairs) and pairs
+
+
+# Among which lines each guess is made, in turn.
+_GUESSES: tuple[tuple[Callable[[_Loose], object], Callable[[list[str], list[str]], Iterator[tuple[int, int]]]], ...] = (
+    (lambda bullet: bullet.where, guess_edits.alike),
+    (lambda bullet: bullet.where[:1], guess_edits.extended),
+    (_stamp, guess_edits.alike),
+    (lambda bullet: bullet.where, guess_edits.by_order),
+)
+
+
+def compare(old: Files, new: Files, intent: Intent, paths: Collection[str] | None = None) -> Diff:
+    """`paths`, where the caller knows them, are those that differ."""
+    diff = Diff(old, new, pair_files(old, new, changed_paths(old, new) if paths is None else paths, intent), {}, [])
+    gone, made = _loose_bullets(diff)
+    if gone:
+        made = _explain(diff, gone, made, intent)
+    diff.added = [bullet.spot for bullet in made]
+    return diff
+
+
+def _loose_bullets(diff: Diff) -> tuple[list[_Loose], list[_Loose]]:
+    gone: list[_Loose] = []
+    made: list[_Loose] = []
+    for file, pair in enumerate(diff.files):
+        before, after = note_at(diff.old, pair.old), note_at(diff.new, pair.new)
+        for section, (was, now, slots, window, _) in enumerate(pair.sections):
+            old = before.sections[was].body if before and was is not None else ()
+            new = after.sections[now].body if after and now is not None else ()
+            old_place, new_place = (pair.old or "", was or 0), (pair.new or "", now or 0)
+            for number, slot in enumerate(slots):
+                where = (file, section, number)
+                for loose, place, body, start, stop in (
+                    (gone, old_place, old, slot.start, slot.stop),
+                    (made, new_place, new, slot.new_start, slot.new_stop),
+                ):
+                    loose += [
+                        _Loose(Spot(*place, at), body[at], where) for at in range(start, stop) if body[at].is_bullet
+                    ]
+            for at, to in kept(slots, window[1], window[0]):
+                if old[at].is_bullet and old[at].raw != new[to].raw and plain(old[at].raw) != plain(new[to].raw):
+                    diff.steps[Spot(*old_place, at)] = Step((Heir(Spot(*new_place, to), True, True),))
+    return gone, made
+
+
+def _explain(diff: Diff, gone: list[_Loose], made: list[_Loose], intent: Intent) -> list[_Loose]:
+    """Gives every bullet that is gone its step, and returns the new bullets that are nobody's heir."""
+    free = {bullet.spot: bullet for bullet in made}
+
+    def inherit(old: _Loose, new: _Loose, sure: bool = True) -> Heir:
+        del free[new.spot]
+        in_place = old.where == new.where and old.block.key != new.block.key
+        return Heir(new.spot, in_place, old.where[:2] == new.where[:2], sure)
+
+    def pair_same_text(depth: int) -> list[_Loose]:
+        waiting: dict[tuple[object, ...], deque[_Loose]] = {}
+        for new in free.values():
+            waiting.setdefault((new.block.key, *new.where[:depth]), deque()).append(new)
+        for old in gone:
+            if old.spot not in diff.steps and (twins := waiting.get((old.block.key, *old.where[:depth]))):
+                diff.steps[old.spot] = Step((inherit(old, twins.popleft()),))
+        return [old for old in gone if old.spot not in diff.steps]
+
+    # The same text in the same section; what an entry is known to have become; the same text in the file, anywhere.
+    gone = pair_same_text(2)
+    fates = _fates(diff, gone, intent)
+    for old, heirs in _known_heirs(diff, gone, fates, free):
+        diff.steps[old.spot] = Step(
+            tuple(inherit(old, new, sure) for new, sure in heirs),
+            fates[old.spot].forgotten and not any(sure for _, sure in heirs),
+        )
+    gone = pair_same_text(1)
+    gone = pair_same_text(0)
+
+    diff.steps.update({old.spot: Step((), old.spot in fates and fates[old.spot].forgotten) for old in gone})
+    unknown = [old for old in gone if old.spot not in fates and not intent.complete]
+    for group_of, guess in _GUESSES:
+        groups: dict[object, tuple[list[_Loose], list[_Loose]]] = {}
+        for old in (old for old in unknown if not diff.steps[old.spot].heirs):
+            if group := group_of(old):
+                groups.setdefault(group, ([], []))[0].append(old)
+        for new in free.values() if groups else ():
+            if (group := group_of(new)) in groups and new.block.key not in intent.taught:
+                groups[group][1].append(new)
+        for olds, news in groups.values():
+            for at, to in guess([old.block.text for old in olds], [new.block.text for new in news]):
+                diff.steps[olds[at].spot] = Step((inherit(olds[at], news[to], guess is not guess_edits.by_order),))
+    return list(free.values())
+
+
+def _fates(diff: Diff, gone: list[_Loose], intent: Intent) -> dict[Spot, Fate]:
+    named = [old.spot for old in gone if old.block.key in intent.tombstones and old.block.kind is Kind.ENTRY]
+    entries = entries_at(diff.old, named)
+    return {spot: fate for spot, entry in entries.items() if (fate := intent.fate(entry.id, diff.had))}
+
+
+def _known_heirs(
+    diff: Diff, gone: list[_Loose], fates: dict[Spot, Fate], free: dict[Spot, _Loose]
+) -> list[tuple[_Loose, list[tuple[_Loose, bool]]]]:
+    """An heir is looked for by its id, and only then, since it may have moved, by its text."""
+    keys = {key_in(heir) for fate in fates.values() for heir in fate.heirs}
+    waiting: dict[str, dict[str, _Loose]] = {}
+    spots = [spot for spot, new in free.items() if new.block.key in keys and new.block.kind is Kind.ENTRY]
+    for spot, entry in entries_at(diff.new, spots).items():
+        waiting.setdefault(entry.key, {})[entry.id] = free[spot]
+    found: dict[Spot, dict[str, tuple[_Loose, bool]]] = {}
+    for exactly in (True, False):
+        for spot, fate in fates.items():
+            for heir, sure in fate.heirs.items():
+                twins = waiting.get(key_in(heir), {})
+                name = heir if exactly else next(iter(twins), None)
+                if name in twins and key_in(heir) not in found.get(spot, ()):
+                    found.setdefault(spot, {})[key_in(heir)] = twins.pop(name), sure
+    return [(old, list(found[old.spot].values())) for old in gone if old.spot in found]

@@ -1,0 +1,86 @@
+"""A diff as people read it: the entries added, removed and revised in each file."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from memrepo_notes.diff.entry_diff import Diff
+from memrepo_notes.files.entries import Entry, entries_at
+from memrepo_notes.files.files import Files, Spot, block_at
+from memrepo_notes.markdown.blocks import Kind
+
+
+@dataclass
+class FileReport:
+    path: str
+    status: Literal["added", "modified", "deleted", "renamed"]
+    old_path: str | None
+    added: list[Entry] = field(default_factory=list)
+    removed: list[Entry] = field(default_factory=list)
+    revised: list[tuple[Entry, Entry]] = field(default_factory=list)
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [*self.added, *self.removed, *(entry for pair in self.revised for entry in pair)]
+
+
+def report(diff: Diff) -> list[FileReport]:
+    files, by_old, by_new = [], {}, {}
+    for pair in diff.files:
+        if pair.new is None:
+            file = FileReport(pair.old or "", "deleted", pair.old)
+        else:
+            file = FileReport(
+                pair.new, "modified" if pair.old == pair.new else "renamed" if pair.old else "added", pair.old
+            )
+        files.append(file)
+        by_old[pair.old] = by_new[pair.new] = file
+    heirs = [heir.spot for step in diff.steps.values() for heir in step.heirs]
+    old, new = _entries(diff.old, list(diff.steps)), _entries(diff.new, diff.added + heirs)
+    for spot, before in old.items():
+        same = next((heir for heir in diff.steps[spot].heirs if heir.sure and heir.spot in new), None)
+        if same is None or by_new[same.spot.path] is not by_old[spot.path]:
+            by_old[spot.path].removed.append(before)
+            continue
+        after = new.pop(same.spot)
+        if _reading(before) != _reading(after) or not same.in_section:
+            by_new[after.path].revised.append((before, after))
+    for entry in new.values():
+        by_new[entry.path].added.append(entry)
+    for file in files:
+        file.added.sort(key=lambda entry: entry.line)
+        file.removed.sort(key=lambda entry: entry.line)
+        file.revised.sort(key=lambda pair: pair[1].line)
+    return sorted(files, key=lambda file: file.path)
+
+
+def summarise(files: list[FileReport]) -> str:
+    """One line that quotes no entry, since it goes into the commit message."""
+    if not files:
+        return "Nothing changed"
+    counts = {
+        "remembered": sum(len(file.added) for file in files),
+        "revised": sum(len(file.revised) for file in files),
+        "removed": sum(len(file.removed) for file in files),
+    }
+    done = [f"{verb} {count} {'entry' if count == 1 else 'entries'}" for verb, count in counts.items() if count]
+    if done:
+        line = f"{', '.join(done)} in {_names([file for file in files if file.added or file.revised or file.removed])}"
+    elif moved := [file for file in files if file.status == "renamed"]:
+        line = f"moved {moved[0].old_path} to {moved[0].path}" if len(moved) == 1 else f"moved {_names(moved)}"
+    elif deleted := [file for file in files if file.status == "deleted"]:
+        line = f"deleted {_names(deleted)}"
+    else:
+        line = f"wrote {_names(files)}"
+    return line[0].upper() + line[1:]
+
+
+def _entries(files: Files, spots: list[Spot]) -> dict[Spot, Entry]:
+    return entries_at(files, [spot for spot in spots if block_at(files, spot).kind is Kind.ENTRY])
+
+
+def _reading(entry: Entry) -> tuple[object, ...]:
+    return entry.block.text, entry.block.pairs, entry.block.details
+
+
+def _names(files: list[FileReport]) -> str:
+    return " and ".join(file.path for file in files) if len(files) <= 2 else f"{len(files)} files"

@@ -1,0 +1,136 @@
+"""What a drive keeps of its past beside git: tombstones, moves, and who taught the lines that name no source.
+
+With it a stale save is merged without walking the commits that it missed. It holds ids and paths, never text.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from memrepo_notes.diff.tombstones import Intent, Tombstone
+from memrepo_notes.files.entries import key_in
+from memrepo_notes.markdown import metadata
+
+
+class Pushed(NamedTuple):
+    """A commit that came with a push, as the second parent of ours or behind that."""
+
+    revision: str
+    merged: int  # the serial of our commit that brought it in
+    base: str | None  # the newest of our commits that it descends from
+    serial: int  # of that one; 0 with none
+
+
+@dataclass(frozen=True, slots=True)
+class Trail:
+    """What one save leaves behind. Commits are numbered from 0 by their serial."""
+
+    serial: int
+    parent: str  # the revision before it
+    at: float
+    session: str | None = None
+    tombstones: tuple[Tombstone, ...] = ()
+    moves: dict[str, str] = field(default_factory=dict)
+    source: str | None = None
+    taught: tuple[str, ...] = ()  # ids of new entries whose lines name no source
+    seconded: tuple[str, ...] = ()  # keys of such entries that were there already
+    absorbed: dict[str, str] = field(default_factory=dict)  # from the id of an entry to the one it was merged into
+    pushed: tuple[Pushed, ...] = ()
+
+    def without_commit(self) -> "Trail":
+        """For a save that changed no file, and so belongs to the commit before it."""
+        return replace(self, serial=self.serial - 1)
+
+    def __bool__(self) -> bool:
+        return bool(self.tombstones or self.moves or self.taught or self.seconded or self.pushed)
+
+
+class Past:
+    def __init__(self, trails: Iterable[Trail] = ()) -> None:
+        self.pushed: dict[str, Pushed] = {}
+        self._departures: list[Trail] = []
+        self._moves: list[Trail] = []
+        self._by_entry: dict[str, tuple[Trail, Tombstone]] = {}
+        self._sources: dict[str, tuple[str, ...]] = {}  # by id, and by key for an entry that has moved since
+        self._seconders: dict[str, tuple[str, ...]] = {}
+        for trail in trails:
+            self.add(trail)
+
+    def __len__(self) -> int:
+        return len(self._by_entry) + len(self._sources) + len(self._moves) + len(self.pushed)
+
+    def add(self, trail: Trail) -> None:
+        self.pushed.update((commit.revision, commit) for commit in trail.pushed)
+        if trail.tombstones:
+            self._departures.append(trail)
+        if trail.moves:
+            self._moves.append(trail)
+        for tombstone in (tombstone for tombstone in trail.tombstones if not tombstone.late):
+            self._by_entry[tombstone.entry] = self._by_entry[key_in(tombstone.entry)] = (trail, tombstone)
+            for heir in tombstone.heirs if (inherited := self.sources(tombstone.entry)) else ():
+                self._sources[heir] = self._sources[key_in(heir)] = inherited
+        source = (trail.source,) if trail.source else ()
+        for entry in trail.taught:
+            self._sources[entry] = self._sources[key_in(entry)] = source
+            self._seconders.pop(key_in(entry), None)
+        for key in trail.seconded:
+            self._seconders[key] = tuple(dict.fromkeys(self._seconders.get(key, ()) + source))[: metadata.MAX_SOURCES]
+
+    def sources(self, id_or_key: str) -> tuple[str, ...]:
+        """Of an entry whose line names none."""
+        key = key_in(id_or_key)
+        first = self._sources.get(id_or_key, self._sources.get(key, ()))
+        return tuple(dict.fromkeys(first + self._seconders.get(key, ())))
+
+    def tombstone(self, id_or_key: str) -> tuple[Trail, Tombstone] | None:
+        return self._by_entry.get(id_or_key)
+
+    def absorber(self, entry: str) -> str | None:
+        """The entry that a dream merged this one into, if that is how it last left."""
+        grave = self._by_entry.get(entry)
+        return grave[0].absorbed.get(entry) if grave else None
+
+    def departures(self, serial: int) -> list[Trail]:
+        """The trails with tombstones of this commit, and of the saves after it that changed no file."""
+        start = bisect_left(self._departures, serial, key=lambda trail: trail.serial)
+        return self._departures[start : bisect_right(self._departures, serial, key=lambda trail: trail.serial)]
+
+    def since(self, serial: int, but: Container[int] = ()) -> Intent:
+        """`but` has the serials of commits that the writer knows of, since they merged its own pushes."""
+        intent = Intent(moves=self.moves_since(serial))
+        for trail in _after(self._departures, serial):
+            intent.add(*(stone for stone in trail.tombstones if stone.late or trail.serial not in but))
+            intent.relinked |= {key_in(heir) for stone in trail.tombstones if stone.relinked for heir in stone.heirs}
+        return intent
+
+    def serial_before(self, at: float, otherwise: int) -> int:
+        """One from which `since` has every removal from that time on."""
+        first = bisect_left(self._departures, at, key=lambda trail: trail.at)
+        return self._departures[first].serial - 1 if first < len(self._departures) else otherwise
+
+    def moves_since(self, serial: int) -> dict[str, str]:
+        intent = Intent()
+        for trail in _after(self._moves, serial):
+            intent.move(trail.moves)
+        return intent.moves
+
+    def moved_unseen(self, path: str, serial: int, session: str | None) -> str | None:
+        """Where others have moved the file that was at this path at some time after that commit."""
+        now = path
+        for trail in _after(self._moves, serial):
+            if now in trail.moves:
+                if trail.session == session and now == path:
+                    return None
+                now = trail.moves[now]
+        return None if now == path else now
+
+    def former_paths(self, path: str) -> list[str]:
+        paths = [path]
+        for trail in reversed(self._moves):
+            paths += [old for old, new in trail.moves.items() if new == paths[-1]]
+        return paths
+
+
+def _after(trails: list[Trail], serial: int) -> list[Trail]:
+    return trails[bisect_right(trails, serial, key=lambda trail: trail.serial) :]

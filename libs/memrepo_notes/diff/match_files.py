@@ -1,0 +1,138 @@
+"""Which file of a new revision is which of the old one, and the same for their sections."""
+
+from collections import Counter, deque
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from memrepo_notes.diff.tombstones import Intent
+from memrepo_notes.files.files import MEMORY, Files, note_at
+from memrepo_notes.markdown.blocks import Kind
+from memrepo_notes.markdown.note import Note, Section
+from memrepo_notes.text.sequence_diff import Slot, common_ends, kept, slots
+
+
+class SectionPair(NamedTuple):
+    old: int | None
+    new: int | None
+    slots: list[Slot]  # where the keys of the blocks differ
+    window: tuple[int, int]  # the old blocks outside it are the same to the byte
+    reordered: bool = False
+
+
+class FilePair(NamedTuple):
+    old: str | None
+    new: str | None
+    sections: list[SectionPair]
+
+
+def pair_files(old: Files, new: Files, paths: Collection[str], intent: Intent) -> list[FilePair]:
+    """The files that differ, all of which are among `paths`."""
+    moves = find_moves(old, new, paths, intent)
+    arrived = set(moves.values())
+    pairs: list[tuple[str | None, str | None]] = list(moves.items())
+    for path in sorted(paths):
+        before = path if path in old and path not in moves else None
+        after = path if path in new and path not in arrived else None
+        if before or after:
+            pairs.append((before, after))
+    return [FilePair(was, now, pair_sections(note_at(old, was), note_at(new, now))) for was, now in pairs]
+
+
+def find_moves(old: Files, new: Files, paths: Collection[str], intent: Intent) -> dict[str, str]:
+    moves = {was: now for was, now in intent.moves.items() if was != now and was in old and now in new}
+    moves = {was: now for now, was in {now: was for was, now in moves.items()}.items()}
+    if intent.complete:
+        return moves
+    gone = sorted(path for path in paths if path not in new and path not in moves and path != MEMORY)
+    made = sorted(set(paths) - old.keys() - set(moves.values())) if gone else []
+    contents = {path: _content(new, path) for path in made}
+    holders: dict[object, list[str]] = {}
+    for path, content in contents.items():
+        for piece in content:
+            holders.setdefault(piece, []).append(path)
+    for was in gone if made else ():
+        content = _content(old, was)
+        shared = Counter(path for piece in content for path in holders.get(piece, ())[:8] if path in contents)
+        for now, count in shared.most_common(1):
+            if count * 2 >= len(content) and count * 3 >= len(contents[now]):
+                moves[was] = now
+                del contents[now]
+    return moves
+
+
+def _content(files: Files, path: str) -> set[object]:
+    """What a file is known by after a move: its entries, or else its lines."""
+    note = note_at(files, path)
+    keys: set[object] = {block.key for _, _, block in note.numbered() if block.kind is Kind.ENTRY} if note else set()
+    return keys or {line.strip() for line in files[path].data.split(b"\n") if line.strip()}
+
+
+def pair_sections(old: Note | None, new: Note | None) -> list[SectionPair]:
+    """In the new note's order, and then the sections that are gone."""
+    before, after = old.sections if old else (), new.sections if new else ()
+    if [section.key for section in before] == [section.key for section in after]:
+        return [_pair(before, at, after, at, False) for at in range(len(after))]
+    names = outline(before), outline(after)
+    differences = slots(*names)
+    origin = {now: was for was, now in kept(differences, len(before))}
+    reordered = set()
+    for old_names, new_names in (names, ([(s.key,) for s in before], [(s.key,) for s in after])):
+        taken = set(origin.values())
+        left: dict[tuple[str, ...], deque[tuple[int, Slot]]] = {}
+        for slot in differences:
+            for was in (was for was in range(slot.start, slot.stop) if was not in taken):
+                left.setdefault(old_names[was], deque()).append((was, slot))
+        for slot in differences:
+            for now in range(slot.new_start, slot.new_stop):
+                if now not in origin and left.get(new_names[now]):
+                    origin[now], came_from = left[new_names[now]].popleft()
+                    if came_from != slot:
+                        reordered.add(now)
+    taken = set(origin.values())
+    for slot in differences:
+        gone = [was for was in range(slot.start, slot.stop) if was not in taken]
+        made = [now for now in range(slot.new_start, slot.new_stop) if now not in origin]
+        origin.update(_renamed(before, gone, after, made))
+    taken = set(origin.values())
+    return [
+        *(_pair(before, origin.get(now), after, now, now in reordered) for now in range(len(after))),
+        *(_pair(before, was, after, None, False) for was in range(len(before)) if was not in taken),
+    ]
+
+
+def outline(sections: tuple[Section, ...]) -> list[tuple[str, ...]]:
+    """Each section's key after those of the headings that it is under, but for the title."""
+    names = []
+    above: list[tuple[int, str]] = []
+    for section in sections:
+        level = section.heading.level if section.heading else 0
+        above = [parent for parent in above if 1 < parent[0] < level] + [(level, section.key)]
+        names.append(tuple(key for _, key in above))
+    return names
+
+
+def _renamed(
+    before: tuple[Section, ...], gone: list[int], after: tuple[Section, ...], made: list[int]
+) -> Iterable[tuple[int, int]]:
+    if len(gone) == len(made) == 1 and not before[gone[0]].body:
+        yield made[0], gone[0]
+        return
+    holder = {key: was for was in gone for key in before[was].keys}
+    free = set(gone)
+    for now in made:
+        shared = Counter(holder[key] for key in after[now].keys if holder.get(key) in free)
+        for was, _ in shared.most_common(1):
+            free.remove(was)
+            yield now, was
+
+
+def _pair(
+    before: tuple[Section, ...], was: int | None, after: tuple[Section, ...], now: int | None, reordered: bool
+) -> SectionPair:
+    old, old_keys = ((), ()) if was is None else (before[was].body, before[was].keys)
+    new, new_keys = ((), ()) if now is None else (after[now].body, after[now].keys)
+    if old is new:
+        return SectionPair(was, now, [], (0, 0), reordered)
+    head, tail = common_ends(old, new)
+    differences = slots(old_keys[head : len(old) - tail], new_keys[head : len(new) - tail], head)
+    return SectionPair(was, now, differences, (head, len(old) - tail), reordered)

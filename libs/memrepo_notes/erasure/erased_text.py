@@ -1,0 +1,119 @@
+"""Texts that are to be erased, and what is left of anything else without the lines that hold them."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+
+from memrepo_notes.files import links
+from memrepo_notes.files.files import MEMORY
+from memrepo_notes.markdown import blocks, metadata
+from memrepo_notes.text import encoding
+from memrepo_notes.text.words import normalised
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_FENCE = re.compile(r"[ \t]*+(?:`{3,}+(?![^`]*`)|~{3,})")
+# A shorter line of an erased file, or a heading of one word, would match what has nothing to do with it.
+_QUOTABLE = re.compile(r"(?:#++ ++(?=\S+ )|(?!#))((?=.*[^\W_]).{6,})")
+_FEW = 256
+_ANCHOR = 8
+
+
+class Needles:
+    def __init__(self, texts: Iterable[str], names: Collection[str] = ()) -> None:
+        """A text is also found as a note or JSON spells it, in either Unicode form; a file's name only whole."""
+        names = {normalised(form, name) for name in names for form in ("NFC", "NFD")} | set(names)
+        whole = "|".join(rf"{re.escape(name)}|\[\[{re.escape(name.removesuffix('.md'))}(?=[]|#])" for name in names)
+        self._name = re.compile(rf"(?<![\w.-])(?:{whole})(?![\w-])") if names else None
+        spellings = {spelling for text in texts if text for spelling in spellings_of(text)}
+        # Very many are looked up by their first characters, so that the time does not grow with their number.
+        indexed = {text for text in spellings if len(text) >= _ANCHOR} if len(spellings) > _FEW else set()
+        self._plain = sorted(spellings - indexed)
+        self._by_start: dict[str, list[str]] = {}
+        for text in indexed:
+            self._by_start.setdefault(text[:_ANCHOR], []).append(text)
+
+    def are_in(self, text: str) -> bool:
+        if any(needle in text for needle in self._plain) or (self._name and self._name.search(text)):
+            return True
+        starts = self._by_start
+        return bool(starts) and any(
+            text.startswith(needle, at) for at in range(len(text)) for needle in starts.get(text[at : at + _ANCHOR], ())
+        )
+
+    def split(self, text: str) -> tuple[str, list[str]]:
+        """The text without those lines, and the lines."""
+        if not self.are_in(text):
+            return text, []
+        bom, lines = _lines(text)
+        kept, gone = [bom], []
+        for line in lines:
+            if not self.are_in(line):
+                kept.append(line)
+                continue
+            gone.append(line.rstrip("\r\n"))
+            if (sign := _sign_in(line)) and not self.are_in(sign):
+                kept.append(sign + line[len(gone[-1]) :])
+        return "".join(kept), gone
+
+    def without(self, text: str) -> str:
+        return self.split(text)[0]
+
+    def split_file(self, data: bytes) -> tuple[bytes, list[str]]:
+        """A file keeps its encoding. One that is not text has no lines, so nothing of it is kept."""
+        decoded = encoding.decode(data)
+        if decoded is None:
+            views = [data.decode(name, "replace") for name in ("utf-8", "latin-1", "utf-16-le", "utf-16-be")]
+            return (b"", [""]) if any(map(self.are_in, views)) else (data, [])
+        text, lines = self.split(decoded[0])
+        return (encoding.encode(text, decoded[1]) if lines else data), lines
+
+
+def text_of(line: str) -> str:
+    """Without a bullet and a stamp."""
+    line = line.removeprefix(encoding.BOM).strip()
+    bullet = blocks.BULLET.match(line)
+    return metadata.text_of(line[bullet.end() :]) if bullet else line
+
+
+def quote_in(text: str) -> str | None:
+    """By which a line of an erased file is known elsewhere."""
+    found = _QUOTABLE.match(text)
+    return found[1] if found else None
+
+
+def without_listed(data: bytes, names: Collection[str], goes: Callable[[str], bool]) -> tuple[bytes, list[str]]:
+    """MEMORY.md without the bullets that are about a file that goes, and those."""
+    text, charset = encoding.decode(data) or ("", "")
+    bom, lines = _lines(text)
+    gone = {line for line in lines if (path := _listed_in(line, names)) and goes(path)}
+    kept = bom + "".join(line for line in lines if line not in gone)
+    return (encoding.encode(kept, charset) if gone else data), [*gone]
+
+
+def _lines(text: str) -> tuple[str, list[str]]:
+    """The byte order mark, and the lines with their ends."""
+    bom = encoding.BOM if text.startswith(encoding.BOM) else ""
+    return bom, _LINE.findall(text, len(bom))
+
+
+def _listed_in(line: str, names: Collection[str]) -> str | None:
+    if not links.may_hold(line) or not blocks.BULLET.match(line):
+        return None
+    block = blocks.bullet("", f"{line.rstrip()}\n", in_index=True)
+    return next(links.targets(MEMORY, block, names), None) if block.kind is blocks.Kind.LINK else None
+
+
+def _sign_in(line: str) -> str:
+    """That opens or closes a fence or a comment. Without it, the rest of the note would read differently."""
+    if fence := _FENCE.match(line):
+        return fence[0]
+    if line.lstrip().startswith("<!--") and "-->" not in line:
+        return "<!--"
+    return "-->" if line.rstrip().endswith("-->") and "<!--" not in line else ""
+
+
+def spellings_of(given: str) -> Iterator[str]:
+    for text in {given, normalised("NFC", given), normalised("NFD", given)}:
+        before, bracket, after = text.rpartition("[")
+        yield from (text, metadata.escaped(text), f"{before}\\{bracket}{after}" if bracket else text)
+        yield from (json.dumps(text, ensure_ascii=escaped)[1:-1] for escaped in (True, False))

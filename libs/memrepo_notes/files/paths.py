@@ -1,0 +1,95 @@
+"""Which paths a drive may hold: those that git accepts and that every file system can check out."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from memrepo_notes.errors import Refused
+from memrepo_notes.limits import Limits
+from memrepo_notes.text.words import normalised
+
+NAME_BYTES = 255
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+# macOS skips these characters in a name, and Windows has short names and streams. git's fsck knows both.
+_SKIPPED = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+_GIT = re.compile(r"\.git|git~1")
+_SUBMODULES = re.compile(r"\.gitmodules|gitmod~[1-4]|(?=.{8}$)(?:g(?:i(?:7(?:e(?:ba?)?)?)?)?)?~[1-9][0-9]*")
+_ATTRIBUTES = re.compile(r"\.gitattributes|gitatt~[1-4]|(?=.{8}$)gi7(?:d(?:29?)?)?~[1-9][0-9]*")
+_ATTRIBUTES_LINE_BYTES = 2_047
+_CONFLICT = re.compile(r"\.conflict-[0-9a-f]{8}")
+# Most paths are like this, and only their length can be wrong.
+_PLAIN = re.compile(r"(?:\w[\w.-]*/)*\w[\w.-]*", re.ASCII)
+
+
+def clean(path: str, limits: Limits) -> str:
+    """The path in NFC, or a refusal."""
+    is_short = len(path) <= min(NAME_BYTES, limits.path_bytes) and path.count("/") < limits.path_levels
+    if is_short and _PLAIN.fullmatch(path):
+        return path
+    if _CONTROL.search(path):
+        raise Refused("invalid", "The path holds a control character. Leave it out.")
+    path = normalised("NFC", path)
+    if len(path.encode()) > limits.path_bytes:
+        raise Refused("too_large", f"The path is longer than {limits.path_bytes:,} bytes. Use a shorter one.")
+    if "\\" in path:
+        raise Refused("invalid", f"The path '{path}' holds a backslash. Separate folders with '/'.")
+    names = path.split("/")
+    if any(name in ("", ".", "..") for name in names):
+        raise Refused(
+            "invalid", f"The path '{path}' is empty, absolute, or has a part '', '.' or '..'. Write it like 'a/b.md'."
+        )
+    if len(names) > limits.path_levels:
+        raise Refused("too_large", f"The path '{path}' has over {limits.path_levels} levels. Use fewer folders.")
+    for level, name in enumerate(names, 1):
+        if len(name.encode()) > NAME_BYTES:
+            raise Refused("too_large", f"A name in '{path}' is over {NAME_BYTES} bytes, too long for a checkout.")
+        seen = _as_git_sees(name)
+        if _GIT.fullmatch(seen) or _SUBMODULES.fullmatch(seen) or (level < len(names) and _ATTRIBUTES.fullmatch(seen)):
+            raise Refused("invalid", f"The name '{name}' is git's own (.git, submodules). Choose another.")
+    return path
+
+
+def original_of(path: str) -> str:
+    """Return the path of the file that a conflict's copy is of. Any other path is returned as it is."""
+    return _CONFLICT.sub("", path)
+
+
+def check_content(path: str, data: bytes) -> None:
+    if _ATTRIBUTES.fullmatch(_as_git_sees(path.rpartition("/")[2])) and any(
+        len(line) > _ATTRIBUTES_LINE_BYTES for line in data.split(b"\n")
+    ):
+        raise Refused("invalid", f"git refuses a line of over {_ATTRIBUTES_LINE_BYTES:,} bytes in '{path}'.")
+
+
+def check_room(new: Collection[str], others: Iterable[str]) -> None:
+    """Refuses a new path that a checkout could not tell from another, or that is a file and a folder at once."""
+    roots = {_fold(path.partition("/")[0]) for path in new}
+    taken: dict[str, tuple[str, bool]] = {}
+    for path in others:
+        if path not in new and _fold(path.partition("/")[0]) in roots:
+            for name, is_folder in _levels(path):
+                taken[_fold(name)] = (name, is_folder)
+    for path in sorted(new):
+        for name, is_folder in _levels(path):
+            other, other_is_folder = taken.setdefault(_fold(name), (name, is_folder))
+            what = "folder" if other_is_folder else "file"
+            if other != name:
+                raise Refused(
+                    "invalid", f"'{path}' differs only by case from the existing {what} '{other}'. Use that spelling."
+                )
+            if other_is_folder != is_folder:
+                raise Refused("invalid", f"'{path}' cannot be made, since '{other}' is a {what}. Choose another name.")
+
+
+def _levels(path: str) -> Iterable[tuple[str, bool]]:
+    at = 0
+    while (at := path.find("/", at + 1)) > 0:
+        yield path[:at], True
+    yield path, False
+
+
+def _fold(name: str) -> str:
+    return name.lower() if name.isascii() else normalised("NFC", name.casefold())
+
+
+def _as_git_sees(name: str) -> str:
+    return _SKIPPED.sub("", name).partition(":")[0].rstrip(". ").lower()

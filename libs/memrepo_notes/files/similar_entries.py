@@ -1,0 +1,58 @@
+"""Finds an entry that a new one may be meant to replace, in time that does not grow with the drive."""
+
+from collections import Counter
+from itertools import chain
+
+from memrepo_notes.files.files import MEMORY, Files, note_at
+from memrepo_notes.markdown.blocks import KEY_LENGTH, Block, Kind
+from memrepo_notes.text.words import likeness, words
+
+_ALIKE = 0.6
+# A word in more entries than this says little, so only its latest are looked at.
+_PER_WORD = 12
+_CANDIDATES = 3
+# Of a larger drive, the largest notes are left out. What is saved later is always in.
+_AT_FIRST = 20_000
+
+
+class Similar:
+    """A hint for the writer. Alike is not the same ("always" and "never" differ by a word), so it decides nothing."""
+
+    def __init__(self, files: Files) -> None:
+        # An entry's name is its path and its key in one string, which keeps its hash as a tuple does not.
+        self._texts: dict[str, str] = {}
+        self._by_word: dict[str, list[str]] = {}
+        # Every note is parsed, since a save that has this index counts on that.
+        notes = [path for path in files if note_at(files, path)]
+        for path in sorted(notes, key=lambda path: (path != MEMORY, len(files[path].data))):
+            if len(self._texts) < _AT_FIRST:
+                self.add_file(files, path)
+
+    def add_file(self, files: Files, path: str) -> None:
+        note = note_at(files, path)
+        for section in note.sections if note else ():
+            for block in section.body:
+                if block.kind is Kind.ENTRY:
+                    self.add(path, block)
+
+    def add(self, path: str, block: Block) -> None:
+        name = path + block.key
+        self._texts[name] = block.text
+        for word in set(words(block.text)):
+            holders = self._by_word.setdefault(word, [])
+            holders.append(name)
+            del holders[:-_PER_WORD]
+
+    def discard(self, path: str, key: str) -> None:
+        self._texts.pop(path + key, None)
+
+    def like(self, text: str) -> list[tuple[str, str]]:
+        """Paths and keys, the most alike first. The caller checks that they are still there."""
+        own = frozenset(words(text))
+        holders = chain.from_iterable(filter(None, map(self._by_word.get, sorted(own))))
+        shared = Counter(filter(self._texts.__contains__, holders))
+        scored = [
+            (likeness(own, frozenset(words(self._texts[name]))), name) for name, _ in shared.most_common()[:_CANDIDATES]
+        ]
+        alike = [name for score, name in sorted(scored, reverse=True) if score >= _ALIKE]
+        return [(name[:-KEY_LENGTH], name[-KEY_LENGTH:]) for name in alike]

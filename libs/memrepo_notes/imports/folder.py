@@ -1,0 +1,148 @@
+"""A folder as people really have it, made into files that a drive can hold. Nothing is left out without a reason."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from memrepo_notes.errors import Refused
+from memrepo_notes.files import links, paths
+from memrepo_notes.files.files import MEMORY, File, is_markdown
+from memrepo_notes.limits import Limits
+from memrepo_notes.projects import projects
+from memrepo_notes.text import encoding
+
+# Folders, litter and the objects in `.git` are members too.
+_MEMBERS_PER_FILE = 10
+# A note in UTF-32 is this many times as large as it will be.
+_WIDEST = 4
+_LITTER = frozenset({"__macosx", ".ds_store", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", ".trashes"})
+_IS_LITTER = "It is an archiver's or a file manager's own."
+_IS_GIT = "It is git's own. To keep the history, import a bundle: `git bundle create memory.bundle HEAD`."
+
+
+class Member(NamedTuple):
+    name: str
+    size: int
+    read: Callable[[], bytes]
+    is_executable: bool = False
+    fault: str | None = None  # why it cannot be stored
+
+
+@dataclass
+class Folder:
+    files: dict[str, File] = field(default_factory=dict)
+    executables: set[str] = field(default_factory=set)
+    skipped: dict[str, str] = field(default_factory=dict)  # the reasons, by path
+    converted: dict[str, str] = field(default_factory=dict)  # the former encodings, by path
+    is_moved: bool = False  # its paths are no longer those of the archive
+
+
+def check_count(members: int, limits: Limits) -> None:
+    if members > _MEMBERS_PER_FILE * limits.drive_files:
+        raise _too_many(limits)
+
+
+def unpack(members: Sequence[Member], limits: Limits, max_bytes: int, *, is_zip: bool, verbatim: bool) -> Folder:
+    """`verbatim` is for an export of ours, in which nothing is litter and nothing is converted."""
+    folder, kept = Folder(), []
+    for member in members:
+        names = [name for at, name in enumerate(member.name.split("/")) if name != "." and (name or not at)]
+        if litter := None if verbatim else _litter(names):
+            folder.skipped.setdefault(*litter)
+        elif not names or not names[0] or ".." in names or (is_zip and names[0][1:] == ":"):
+            folder.skipped[member.name] = "Its path is absolute, or leads out of the folder."
+        else:
+            kept.append((names, member))
+    depth = _wrapping([names for names, _ in kept], is_zip=is_zip)
+    folder.is_moved = depth > 0
+    named = _named([("/".join(names[depth:]), member) for names, member in kept], folder.skipped, limits)
+    if not named:
+        raise _nothing_in(folder.skipped)
+    if len(named) > limits.drive_files:
+        raise _too_many(limits)
+    if sum(member.size for _, member in named) > max_bytes:
+        raise Refused("too_large", f"The import is over {max_bytes:,} bytes unpacked. Import less at a time.")
+    for path, member in named:
+        data = member.read()
+        if not verbatim and is_markdown(path) and (text := encoding.decode(data)) and text[1] != encoding.UTF8:
+            data, folder.converted[path] = text[0].removeprefix(encoding.BOM).encode(), text[1]
+        if len(data) > limits.file_bytes:
+            raise _too_large(path, limits)
+        if folder.files.setdefault(path, File(data)).data != data:
+            raise Refused("invalid", f"The import has two different files named '{path}'. Rename one.")
+        if member.is_executable and not (is_zip and not data.startswith(b"#!")):
+            # A zip from a memory stick or a Windows share marks every file so.
+            folder.executables.add(path)
+    paths.check_room(folder.files.keys(), ())
+    if MEMORY in folder.files and folder.files[MEMORY].note is None:
+        raise Refused("invalid", f"{MEMORY} is in no known text encoding. Save it as UTF-8.")
+    return folder
+
+
+def under(prefix: str, folder: Folder, limits: Limits) -> Folder:
+    """The same one level down, with links that still lead to its own files."""
+    moves = {path: paths.clean(f"{prefix}/{path}", limits) for path in folder.files}
+    files = folder.files | links.follow(folder.files, moves)
+    return Folder(
+        {moves[path]: file for path, file in files.items()},
+        {moves[path] for path in folder.executables if path in moves},
+        folder.skipped,
+        {moves[path]: was for path, was in folder.converted.items() if path in moves},
+        is_moved=True,
+    )
+
+
+def _named(members: list[tuple[str, Member]], skipped: dict[str, str], limits: Limits) -> list[tuple[str, Member]]:
+    named = []
+    has_memory = any(name == MEMORY for name, _ in members)
+    for name, member in members:
+        try:
+            path = MEMORY if name.lower() == MEMORY.lower() and not has_memory else paths.clean(name, limits)
+        except Refused as refusal:
+            if refusal.code != "invalid":
+                raise
+            skipped[name] = refusal.detail
+            continue
+        if member.fault:
+            skipped[path] = member.fault
+        elif member.size > limits.file_bytes * (_WIDEST if is_markdown(path) else 1):
+            raise _too_large(path, limits)
+        else:
+            named.append((path, member))
+    return named
+
+
+def _litter(names: list[str]) -> tuple[str, str] | None:
+    """Its path and the reason. `.git` is listed once, however much it holds."""
+    for level, name in enumerate(names, 1):
+        if name.lower() == ".git":
+            return "/".join(names[:level]), _IS_GIT
+        if name.lower() in _LITTER or name.startswith("._"):
+            return "/".join(names), _IS_LITTER
+    return None
+
+
+def _wrapping(members: list[list[str]], *, is_zip: bool) -> int:
+    """How many folders only wrap the rest: all those around a MEMORY.md, or else a zip's one."""
+    depth = 0
+    while members and all(len(names) > depth + 1 and names[depth] == members[0][depth] for names in members):
+        depth += 1
+    if any(len(names) == depth + 1 and names[depth].lower() == MEMORY.lower() for names in members):
+        return depth
+    # Out of that folder, a project's notes would be given to every project.
+    return min(depth, int(is_zip)) if depth and f"{members[0][0]}/" != projects.FOLDER else 0
+
+
+def _too_large(path: str, limits: Limits) -> Refused:
+    return Refused("too_large", f"'{path}' is over {limits.file_bytes:,} bytes. Split it, or leave it out.")
+
+
+def _nothing_in(skipped: dict[str, str]) -> Refused:
+    """Litter is named last, since it is never what its sender meant."""
+    path, reason = min(skipped.items(), key=lambda one: one[1] == _IS_LITTER, default=("", ""))
+    why = f"Of '{path[:200]}': {reason}" if skipped else "Send a zip or a bundle of the folder with the notes."
+    return Refused("invalid", f"The import has no file that a drive can hold. {why}")
+
+
+def _too_many(limits: Limits) -> Refused:
+    return Refused("too_large", f"The import has over {limits.drive_files:,} files. Leave some out.")

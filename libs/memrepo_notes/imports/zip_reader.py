@@ -1,0 +1,83 @@
+"""Reads a stranger's zip. No more is unpacked than its headers own up to, and those are checked first."""
+
+import io
+import stat
+import struct
+import zipfile
+import zlib
+from contextlib import suppress
+from functools import partial
+
+from memrepo_notes.errors import Refused
+from memrepo_notes.imports.folder import Member, check_count
+from memrepo_notes.limits import Limits
+
+_ENCRYPTED, _NAME_IS_UTF8 = 0x1, 0x800
+_UNICODE_PATH = 0x7075
+_DAMAGE = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, ValueError, OverflowError, OSError, RuntimeError)
+
+
+def is_zip(data: bytes) -> bool:
+    return data.startswith(b"PK")
+
+
+def members_of(data: bytes, limits: Limits) -> list[Member]:
+    """Its files, none of them unpacked yet."""
+    # Each member has this signature in the directory, which zipfile reads whole.
+    check_count(data.count(b"PK\x01\x02"), limits)
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    except _DAMAGE as error:
+        raise _damaged() from error
+    # Members that overlap would have the same bytes unpacked again and again.
+    if sum(info.compress_size for info in archive.infolist()) > len(data):
+        raise _damaged()
+    members = []
+    for info in archive.infolist():
+        name, mode = _name(info).replace("\\", "/"), info.external_attr >> 16
+        if not name.endswith("/") and not stat.S_ISDIR(mode):
+            is_executable = bool(mode & stat.S_IXUSR)
+            members.append(Member(name, info.file_size, partial(_read, archive, info), is_executable, _fault(info)))
+    return members
+
+
+def _fault(info: zipfile.ZipInfo) -> str | None:
+    if stat.S_IFMT(info.external_attr >> 16) not in (0, stat.S_IFREG):
+        return "It is a symlink or a device, and a drive holds only files."
+    if info.flag_bits & _ENCRYPTED:
+        return "It is encrypted. Zip it without a password."
+    # zipfile puts no bound on what one block of the other methods unpacks to.
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        return "It is compressed with another method than Deflate. Zip it with that one."
+    return None
+
+
+def _name(info: zipfile.ZipInfo) -> str:
+    """Many programs write UTF-8 without saying so, or put it in an extra field."""
+    if info.flag_bits & _NAME_IS_UTF8:
+        return info.orig_filename
+    raw, at = info.orig_filename.encode("cp437"), 0
+    with suppress(UnicodeError, struct.error):
+        while at < len(info.extra):
+            kind, size = struct.unpack_from("<HH", info.extra, at)
+            if kind == _UNICODE_PATH and struct.unpack_from("<BI", info.extra, at + 4) == (1, zlib.crc32(raw)):
+                return info.extra[at + 9 : at + 4 + size].decode()
+            at += 4 + size
+    with suppress(UnicodeError):
+        return raw.decode()
+    return info.orig_filename
+
+
+def _read(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+    try:
+        with archive.open(info) as member:
+            data = member.read(info.file_size + 1)
+    except _DAMAGE as error:
+        raise _damaged() from error
+    if len(data) != info.file_size:
+        raise _damaged()
+    return data
+
+
+def _damaged() -> Refused:
+    return Refused("invalid", "The zip is cut short or damaged. Make it again, and send it as it is.")

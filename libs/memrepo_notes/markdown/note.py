@@ -1,0 +1,137 @@
+"""A parsed note. It is immutable, and a changed note shares every section that the change left alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from memrepo_notes.lazy import lazy
+from memrepo_notes.markdown.blocks import Block, Kind
+from memrepo_notes.text.encoding import UTF8
+
+INDEX_KEY = "#index"
+HEADING = -1  # the position of a section's heading
+
+
+class Section(NamedTuple):
+    """A heading and what follows it up to the next heading of any rank."""
+
+    heading: Block | None
+    in_index: bool
+    body: tuple[Block, ...]
+    keys: tuple[str, ...]
+    text: str  # of the body
+    lines: int  # of the body
+    marks: str  # a character for each key, since a string is searched far faster than a tuple
+
+    @classmethod
+    def of(cls, heading: Block | None, body: Sequence[Block], *, in_index: bool) -> "Section":
+        text, keys = _text(body), tuple([block.key for block in body])
+        return cls(heading, in_index, tuple(body), keys, text, text.count("\n"), "".join(map(_mark, keys)))
+
+    @property
+    def title(self) -> str | None:
+        return self.heading.text if self.heading else None
+
+    @property
+    def key(self) -> str:
+        return self.heading.key if self.heading else ""
+
+    @property
+    def opening(self) -> str:
+        return self.heading.gap + self.heading.raw if self.heading else ""
+
+    def splice(self, start: int, stop: int, blocks: Sequence[Block]) -> "Section":
+        """Replaces blocks without visiting the others, so that adding to a long section stays cheap."""
+        offset = self._offset(start)
+        old, new = _text(self.body[start:stop]), Section.of(None, blocks, in_index=False)
+        return Section(
+            self.heading,
+            self.in_index,
+            self.body[:start] + new.body + self.body[stop:],
+            self.keys[:start] + new.keys + self.keys[stop:],
+            "".join((self.text[:offset], new.text, self.text[offset + len(old) :])),
+            self.lines - old.count("\n") + new.lines,
+            self.marks[:start] + new.marks + self.marks[stop:],
+        )
+
+    def positions(self, key: str) -> Iterator[int]:
+        """Of the blocks with this key."""
+        mark, at = _mark(key), -1
+        while (at := self.marks.find(mark, at + 1)) >= 0:
+            if self.keys[at] == key:
+                yield at
+
+    def repeats(self, key: str, above: int | None = None) -> int:
+        """How many blocks have this key."""
+        return self.keys[:above].count(key) if self.marks.find(_mark(key), 0, above) >= 0 else 0
+
+    def lines_above(self, index: int) -> int:
+        if index * 2 < len(self.body):
+            return _text(self.body[:index]).count("\n")
+        return self.lines - _text(self.body[index:]).count("\n")
+
+    def _offset(self, index: int) -> int:
+        if index * 2 < len(self.body):
+            return len(_text(self.body[:index]))
+        return len(self.text) - len(_text(self.body[index:]))
+
+
+@dataclass(frozen=True)
+class Note:
+    bom: str
+    front: str  # front matter
+    sections: tuple[Section, ...]  # the first has no heading
+    tail: str  # empty lines at the end, and a fence or comment that is never closed
+    eol: str  # what an added line ends with
+    ends_bare: bool = False  # the file lacks the last line end, which the blocks have
+    cr_only: bool = False  # the file has CR where the blocks have LF
+    encoding: str = UTF8
+
+    @lazy
+    def text(self) -> str:
+        parts = [self.front]
+        for section in self.sections:
+            parts += (section.opening, section.text)
+        parts.append(self.tail)
+        text = "".join(parts)
+        if self.ends_bare:
+            text = text.removesuffix("\n").removesuffix("\r")
+        return self.bom + (text.replace("\n", "\r") if self.cr_only else text)
+
+    @lazy
+    def first_lines(self) -> tuple[int, ...]:
+        """The number of the line at which each section's body starts."""
+        starts = []
+        line = 1 + self.front.count("\n")
+        for section in self.sections:
+            line += section.opening.count("\n")
+            starts.append(line)
+            line += section.lines
+        return tuple(starts)
+
+    @property
+    def lines(self) -> int:
+        return self.first_lines[-1] - 1 + self.sections[-1].lines + self.tail.count("\n")
+
+    def numbered(self) -> Iterator[tuple[int, Section, Block]]:
+        """Every block but the headings, with the number of its first line."""
+        for section, line in zip(self.sections, self.first_lines, strict=True):
+            for block in section.body:
+                line += block.gap.count("\n")
+                yield line, section, block
+                line += block.raw.count("\n")
+
+    def find(self, key: str) -> Iterator[tuple[int, int]]:
+        """The section and position of each entry with this key."""
+        for number, section in enumerate(self.sections):
+            for index in section.positions(key):
+                if section.body[index].kind is Kind.ENTRY:
+                    yield number, index
+
+
+def _mark(key: str) -> str:
+    return chr(hash(key) & 0xFFFFF)
+
+
+def _text(blocks: Sequence[Block]) -> str:
+    return "".join([block.gap + block.raw for block in blocks])

@@ -1,0 +1,150 @@
+"""The first step of a merge: decides, across all files, what each bullet that the later side touched becomes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from memrepo_notes.diff.entry_diff import Diff, Heir, Step
+from memrepo_notes.files import links
+from memrepo_notes.files.files import Spot, block_at, is_markdown
+from memrepo_notes.markdown import metadata
+from memrepo_notes.markdown.blocks import Block, Kind
+from memrepo_notes.merge import nested_lines
+from memrepo_notes.merge.remarks import Remark, conflict
+from memrepo_notes.text.sequence_diff import merge_text
+
+_BOTH_EDITED = "An entry was edited in two ways at once. Both versions are kept, side by side."
+_REMOVED_AND_EDITED = "An entry was removed by one writer and edited by another. The edit is kept."
+_FORGOTTEN_AND_EDITED = "An entry was forgotten by one writer and edited by another. It is gone, with the edit."
+_BARRED = "An entry was left out, since it was removed after the base of this save. To teach it again, remember it."
+
+
+@dataclass(frozen=True)
+class Rules:
+    barred: Callable[[str, str], bool]  # whether the later side may not bring an entry, by its key, into this note
+    our_sources: Callable[[str], tuple[str, ...]]  # of an entry whose line names none
+    their_source: str | None
+    relinked: set[str]  # keys that entries got when a link in them followed a move
+    is_undo: bool  # then all that we removed stays removed, and what we have brought back does not come twice
+
+    def edited(self, old: Block, new: Block) -> bool:
+        return self.reworded(old, new) or old.details != new.details
+
+    def reworded(self, old: Block, new: Block) -> bool:
+        """Another source, another marker or a link that followed a move is no edit."""
+        only_relinked = new.key in self.relinked and links.without_links(old.text) == links.without_links(new.text)
+        return old.key != new.key and not only_relinked
+
+    def fold(self, ours: Block, theirs: Block, old_details: str = "") -> Block:
+        """One bullet for two that say the same, with the sources and nested lines of both."""
+        known, more = metadata.sources(ours.pairs), metadata.sources(theirs.pairs)
+        if known or more:
+            more = more or ((self.their_source,) if self.their_source else ())
+            ours = ours.with_sources((() if known else self.our_sources(ours.key)) + more)
+        ours = ours.with_other_pairs(metadata.merge((), ours.pairs, theirs.pairs)[0])
+        details = nested_lines.joined(ours.details, theirs.details, old_details)
+        return ours if details == ours.details else ours.with_details(details)
+
+
+@dataclass
+class Verdicts:
+    replace: dict[Spot, list[Block]] = field(default_factory=dict)  # what stands where one of our bullets stood
+    carry: dict[Spot, list[Block]] = field(default_factory=dict)  # what is brought in where one of theirs stands
+    anchors: dict[Spot, int] = field(default_factory=dict)  # the base position of a bullet that they edited in place
+    conflicts: list[Remark] = field(default_factory=list)
+
+    def report(self, spot: Spot, block: Block, detail: str) -> None:
+        if block.kind is Kind.ENTRY:
+            self.conflicts.append(conflict(spot.path, detail, block.key))
+
+
+def reconcile(our: Diff, their: Diff, rules: Rules) -> Verdicts:
+    verdicts = Verdicts()
+
+    def admit(spot: Spot, old_key: str | None = None) -> bool:
+        block = block_at(their.new, spot)
+        barred = block.key != old_key and rules.barred(block.key, spot.path)
+        verdicts.carry[spot] = [] if barred else [block]
+        if barred:
+            verdicts.report(spot, block, _BARRED)
+        return not barred
+
+    back = {block_at(our.new, spot).key for spot in our.added} if rules.is_undo else set()
+    for spot in their.added:
+        if admit(spot) and (block := block_at(their.new, spot)).key in back and block.kind is Kind.ENTRY:
+            verdicts.carry[spot] = []
+    # A note that either side has made into another kind of file is merged by line.
+    no_longer_notes = {old for side in (our, their) for old, new in side.moves.items() if not is_markdown(new)}
+    for spot, step in their.steps.items():
+        if spot.path in no_longer_notes:
+            continue
+        old = block_at(their.old, spot)
+        verdicts.anchors.update({heir.spot: spot.position for heir in step.heirs if heir.in_place})
+        theirs = step._replace(heirs=tuple(heir for heir in step.heirs if admit(heir.spot, old.key)))
+        ours = our.step_of(spot)
+        if not theirs.heirs:
+            _meet_removal(verdicts, verdicts.replace, old, our, ours, rules, theirs.forgotten)
+        elif not ours.heirs:
+            _meet_removal(verdicts, verdicts.carry, old, their, theirs, rules, ours.forgotten or rules.is_undo)
+        else:
+            _meet(verdicts, old, our, ours, their, theirs.heirs[0], rules)
+    return verdicts
+
+
+def _meet_removal(
+    verdicts: Verdicts,
+    instead: dict[Spot, list[Block]],
+    old: Block,
+    side: Diff,
+    step: Step,
+    rules: Rules,
+    forgotten: bool,
+) -> None:
+    for heir in step.heirs:
+        block = block_at(side.new, heir.spot)
+        edited = rules.edited(old, block)
+        gone = not edited or (forgotten and heir.sure)
+        if gone:
+            instead[heir.spot] = []
+        if edited:
+            verdicts.report(heir.spot, block, _FORGOTTEN_AND_EDITED if gone else _REMOVED_AND_EDITED)
+
+
+def _meet(verdicts: Verdicts, old: Block, our: Diff, step: Step, their: Diff, heir: Heir, rules: Rules) -> None:
+    theirs = block_at(their.new, heir.spot)
+    partner = next((ours for ours in step.heirs if block_at(our.new, ours.spot).key == theirs.key), step.heirs[-1])
+    ours = block_at(our.new, partner.spot)
+    result, clash = _combine(old, ours, theirs, rules, sure=heir.sure and partner.sure)
+    if heir.in_place or (heir.in_section and not partner.in_section):
+        del verdicts.carry[heir.spot]
+        spot, gap, instead = partner.spot, ours.gap, verdicts.replace
+    else:
+        verdicts.replace[partner.spot] = []
+        spot, gap, instead = heir.spot, theirs.gap, verdicts.carry
+    instead[spot] = [result[0]._replace(gap=gap), *(block._replace(gap="") for block in result[1:])]
+    if clash:
+        verdicts.report(spot, result[-1], _BOTH_EDITED)
+
+
+def _combine(old: Block, ours: Block, theirs: Block, rules: Rules, *, sure: bool) -> tuple[list[Block], bool]:
+    """The line and what is nested under it merge apart, so that one side may reword and the other add a detail."""
+    if ours.raw == old.raw:
+        return [theirs], False
+    reworded_apart = ours.key != theirs.key and rules.reworded(old, ours) and rules.reworded(old, theirs)
+    if reworded_apart or (
+        not sure and ours.key != theirs.key and rules.edited(old, ours) and rules.edited(old, theirs)
+    ):
+        return [ours, theirs], True
+    details = merge_text(old.details, ours.details, theirs.details)
+    both = rules.fold(ours, theirs, old.details)
+    if ours.key != theirs.key:
+        line = theirs if ours.key == old.key or rules.reworded(old, theirs) else ours
+    elif old.head in (ours.head, theirs.head):
+        line = theirs if ours.head == old.head else ours
+    else:
+        line = both
+    # Lines that both sides only added are no conflict.
+    clash = details is None and not (ours.details.startswith(old.details) and theirs.details.startswith(old.details))
+    pairs, pairs_clash = metadata.merge(old.pairs, ours.pairs, theirs.pairs)
+    return [
+        line.with_other_pairs(pairs).with_details(both.details if details is None else details)
+    ], clash or pairs_clash

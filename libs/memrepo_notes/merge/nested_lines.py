@@ -1,0 +1,55 @@
+"""The lines under a bullet, as the bullets, fences and prose that they are made of."""
+
+from collections.abc import Collection, Container
+from textwrap import dedent
+
+from memrepo_notes.diff.entry_diff import Diff
+from memrepo_notes.files.files import File, Spot, block_at, note_of
+from memrepo_notes.markdown import edit
+from memrepo_notes.markdown.blocks import Block, Kind
+from memrepo_notes.markdown.parser import parse
+
+
+def joined(ours: str, theirs: str, old: str) -> str:
+    """Our lines, and after them each piece that only they have added."""
+    if not theirs or theirs == ours:
+        return ours
+    seen = {piece.strip() for details in (ours, old) for _, piece in _pieces(details)}
+    return ours + "".join(piece for _, piece in _pieces(theirs) if piece.strip() not in seen)
+
+
+def without_newly_nested(diff: Diff, keys: Container[str]) -> dict[str, File]:
+    """The notes in which this side has indented one of these entries under another, without it."""
+    bullets: list[tuple[Spot, Collection[str]]] = [(spot, ()) for spot in diff.added]
+    for spot, step in diff.steps.items():
+        had = {key for key, _ in _pieces(block_at(diff.old, spot).details)} if step.heirs else ()
+        bullets += [(heir.spot, had) for heir in step.heirs]
+    instead: dict[Spot, Block] = {}
+    for spot, old_keys in bullets:
+        block = block_at(diff.new, spot)
+        kept = "".join(piece for key, piece in _pieces(block.details) if key not in keys or key in old_keys)
+        if kept != block.details:
+            instead[spot] = block.with_details(kept)
+    return {
+        path: File(
+            edit.rewrite(
+                note_of(diff.new, one), {spot[1:]: [block] for spot, block in instead.items() if spot.path == path}
+            )
+        )
+        for path, one in {spot.path: spot for spot in instead}.items()
+    }
+
+
+def _pieces(details: str) -> list[tuple[str, str]]:
+    """The key, for a bullet, and the lines of each piece."""
+    if not details:
+        return []
+    lines = [f"{line}\n" for line in details.split("\n")[:-1]]
+    # The empty line keeps a rule from opening front matter.
+    note = parse("\n" + dedent(details))
+    pieces, at = [], -1
+    for section in note.sections:
+        for block in filter(None, (section.heading, *section.body)):
+            start, at = max(at, 0), at + (block.gap + block.raw).count("\n")
+            pieces.append((block.key if block.kind is Kind.ENTRY else "", "".join(lines[start:at])))
+    return [*pieces, ("", "".join(lines[max(at, 0) :]))]

@@ -1,0 +1,86 @@
+"""The three-way merge of a drive. "Ours" is the tip and "theirs" the later save.
+
+No entry is lost that neither side removed, and none comes back that one side removed and the other left alone. The
+entries are the same whichever side is later. No conflict marker is written, and lines that nobody touched keep their
+bytes.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from memrepo_notes.diff.entry_diff import Diff, compare
+from memrepo_notes.diff.match_files import find_moves
+from memrepo_notes.diff.tombstones import Intent
+from memrepo_notes.files import links
+from memrepo_notes.files.entries import Entry, key_in
+from memrepo_notes.files.files import File, Files, changed_paths, note_at
+from memrepo_notes.merge import nested_lines
+from memrepo_notes.merge.entry_verdicts import Rules, reconcile
+from memrepo_notes.merge.file_outcomes import Assembly, Merged
+
+
+def merge(
+    base: Files,
+    ours: Files,
+    theirs: Files,
+    our_intent: Intent | None = None,
+    their_intent: Intent | None = None,
+    *,
+    their_source: str | None = None,
+    our_sources: Callable[[str], tuple[str, ...]] = lambda key: (),
+    is_undo: bool = False,
+) -> Merged:
+    mine, other = our_intent or Intent(), their_intent or Intent()
+    our_paths, their_paths = changed_paths(base, ours), changed_paths(base, theirs)
+    our_moves, their_moves = find_moves(base, ours, our_paths, mine), find_moves(base, theirs, their_paths, other)
+    relinked: list[list[tuple[Entry, Entry]]] = [[], [], []]
+    if our_moves or their_moves:
+        (base, ours, theirs), relinked = _relinked(base, ours, theirs, our_moves, their_moves)
+        our_paths, their_paths = changed_paths(base, ours), changed_paths(base, theirs)
+    elif our_paths.isdisjoint(their_paths) and not is_undo:
+        our_paths = set()
+    keys = {before.key: after.key for pairs in relinked for before, after in pairs}
+    mine, other = replace(mine.rekeyed(keys), moves=our_moves), replace(other.rekeyed(keys), moves=their_moves)
+    our, their = compare(base, ours, mine, our_paths), compare(base, theirs, other, their_paths)
+
+    # Indenting an entry under another is a move like any other, and a forget outlives it.
+    if ours_without := _without_forgotten(our, other):
+        our = compare(base, {**ours, **ours_without}, mine, our_paths)
+    if theirs_without := _without_forgotten(their, mine):
+        their = compare(base, {**theirs, **theirs_without}, other, their_paths)
+    origins = {new: old for old, new in their_moves.items()}
+
+    def barred(key: str, path: str) -> bool:
+        if key not in mine.tombstones or key in other.taught:
+            return False
+        path = origins.get(path, path)
+        note = note_at(ours, our_moves.get(path, path))
+        return not (note and any(note.find(key)))
+
+    rules = Rules(barred, our_sources, their_source, mine.relinked | other.relinked, is_undo)
+    merged = Assembly(
+        our, their, reconcile(our, their, rules), rules, lambda one, other: merge({}, one, other)
+    ).merged()
+    merged.keys, merged.relinked = keys, [(before.id, after.id) for before, after in relinked[1]]
+    return merged
+
+
+def _relinked(
+    base: Files, ours: Files, theirs: Files, our_moves: dict[str, str], their_moves: dict[str, str]
+) -> tuple[list[Files], list[list[tuple[Entry, Entry]]]]:
+    """All three with their links at the final paths, so that following a move is nobody's edit."""
+    final = our_moves | their_moves
+    trees: list[Files] = []
+    entries = []
+    for files, done in ((base, {}), (ours, our_moves), (theirs, their_moves)):
+        moves = {done.get(path, path): to for path, to in final.items()}
+        moves |= {path: final[path] for path in done if path not in files}
+        changed = links.follow(files, {path: to for path, to in moves.items() if path != to})
+        entries.append(links.relinked_entries(files, changed))
+        trees.append({**files, **changed})
+    return trees, entries
+
+
+def _without_forgotten(side: Diff, other: Intent) -> dict[str, File]:
+    keys = {key_in(tombstone.entry) for tombstone in other.all() if tombstone.forgotten}
+    return nested_lines.without_newly_nested(side, keys) if keys else {}

@@ -1,0 +1,213 @@
+"""Which notes of a drive belong to which project.
+
+A project is a note under `projects/` whose front matter names it, with any notes in the folder of the same name. No
+note belongs to two projects, and one that is in the archive belongs where it did before.
+"""
+
+import posixpath
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from memrepo_notes.files import links
+from memrepo_notes.files.files import MEMORY, File, Files, is_markdown, note_at
+from memrepo_notes.files.paths import original_of
+from memrepo_notes.lazy import lazy
+from memrepo_notes.markdown.note import Note
+from memrepo_notes.markdown.parser import parse
+from memrepo_notes.merge.remarks import Remark
+from memrepo_notes.projects import ids as project_ids
+from memrepo_notes.save.draft import new_note
+
+FOLDER = "projects/"
+ARCHIVE = "archive/"
+
+
+class Projects:
+    """It reads no note until it is asked, so a session without a project pays nothing for it."""
+
+    def __init__(self, files: Files) -> None:
+        self.files = files
+
+    @lazy
+    def notes(self) -> dict[str, list[str]]:
+        """The notes that name each project. A project has several only after an import or a copy."""
+        notes: dict[str, list[str]] = {}
+        for path, project in self._by_path.items():
+            notes.setdefault(project, []).append(path)
+        return notes
+
+    @lazy
+    def _paths(self) -> list[str]:
+        """Those that may belong to a project. An import with a prefix puts its `projects/` further down."""
+        return sorted((path for path in self.files if f"/{FOLDER}" in f"/{path.lower()}"), key=_rank)
+
+    @lazy
+    def _by_path(self) -> dict[str, str]:
+        notes = {path: note for path in self._paths if (note := note_at(self.files, path))}
+        return {path: project for path, note in notes.items() if (project := project_ids.named_in(note.front))}
+
+    @lazy
+    def _by_folder(self) -> dict[str, str]:
+        return {_folder_of(path): project for path, project in reversed(self._by_path.items())}
+
+    def owner(self, path: str) -> str | None:
+        """Return the project that a file belongs to, whether the file exists or not."""
+        if path in self._by_path:
+            return self._by_path[path]
+        folder = path.removeprefix(ARCHIVE).casefold()
+        while folder := folder.rpartition("/")[0]:
+            if folder in self._by_folder:
+                return self._by_folder[folder]
+        return None
+
+    def is_spelt_out(self, path: str, prefix: str) -> bool:
+        """Whether a prefix of this path names its note or its folder: `projects/web` is not `projects/web-admin`."""
+        name = prefix.removeprefix(ARCHIVE).rstrip("/").casefold()
+        return path == prefix or ("/" in name and _is_at(path, name))
+
+    def note_of(self, project: str) -> str:
+        """Return the path of the project's note: the one that names it, else one to adopt, else a new one."""
+        if project in self.notes:
+            return self.notes[project][0]
+        free: dict[str, str] = {}
+        for note in self._unnamed():
+            free.setdefault(_name_of(note), note)
+        new_names = project_ids.new_names(project)
+        for name in (*map(project_ids.folded, new_names), *project_ids.known_as(project)):
+            if name in free:
+                return free[name]
+        # The folder may be spelt with capitals already, and a drive holds only one spelling.
+        root = next((path[: len(FOLDER)] for path in self._paths if path.lower().startswith(FOLDER)), FOLDER)
+        return next(f"{root}{name}.md" for name in new_names if f"{FOLDER}{name}" not in self._by_folder)
+
+    def awaits_adoption(self, project: str) -> bool:
+        """Whether the project has no note yet, and an agent has left a note or a folder of its name."""
+        if project in self.notes:
+            return False
+        folder = _folder_of(self.note_of(project))
+        return any(_is_at(path, folder) for path in self._paths)
+
+    def moves_for(self, imported: Files) -> dict[str, str]:
+        """Return new paths for the imported files of each project whose note has the name of another's note here."""
+        theirs, moves = Projects(imported), dict[str, str]()
+        for note, project in theirs._by_path.items():
+            folder = _folder_of(note)
+            if self._by_folder.get(folder, project) != project:
+                to = self.note_of(project)
+                inside = (path for path in imported if path != note and _is_at(path, folder) and theirs.owner(path))
+                depth = note.count("/") + 1
+                moves |= {path: "/".join([posixpath.splitext(to)[0], *path.split("/")[depth:]]) for path in inside}
+                moves[note] = to
+        return moves
+
+    def names_kept(self, files: Files, touched: Iterable[str]) -> dict[str, File]:
+        """Return each project's note that a save has left without front matter, with the project named in it again.
+
+        A context has no front matter, so a writer may not know of it. Another project could adopt such a note.
+        """
+        kept = {}
+        for path in touched:
+            old, new = note_at(self.files, path), note_at(files, path)
+            if old and old.front and new and not new.front and path in self._by_path:
+                kept[path] = File(naming(new, self._by_path[path]))
+        return kept
+
+    def _unnamed(self) -> Iterator[str]:
+        """Yield the notes under `projects/` that belong to no project, then a note's path for each such folder."""
+        free = [path for path in self._paths if _is_under_projects(path) and self.owner(path) is None]
+        yield from (path for path in free if note_at(self.files, path))
+        for folder in dict.fromkeys(posixpath.dirname(path) for path in free):
+            if "/" in folder.removeprefix(ARCHIVE) and f"{folder}.md" not in self.files:
+                yield f"{folder}.md"
+
+
+class Scope:
+    """What a session in one project, or in none, is given of a drive."""
+
+    def __init__(self, projects: Projects, project: str | None) -> None:
+        self.projects = projects
+        self.project = project
+        self.path = projects.note_of(project) if project else None
+
+    @property
+    def notes(self) -> list[str]:
+        """The project's notes that a session starts with."""
+        if self.project is None or self.path is None or self.path not in self.projects.files:
+            return []
+        main, *others = self.projects.notes.get(self.project, [self.path])
+        return [main, *(path for path in others if original_of(path) == path)]
+
+    def is_own(self, path: str) -> bool:
+        if self.path is None:
+            return False
+        owner = self.projects.owner(path)
+        return owner == self.project if owner else _is_at(path, _folder_of(self.path))
+
+    def is_foreign(self, path: str) -> bool:
+        """Whether a file is another project's. To a session with a project, so is all else under `projects/`."""
+        if self.project is None:
+            return self.projects.owner(path) is not None
+        return (_is_under_projects(path) or self.projects.owner(path) is not None) and not self.is_own(path)
+
+    def claim(self, files: Files, touched: set[str]) -> dict[str, File]:
+        """Return what must change after a save, so that each note that it wrote for the project names the project."""
+        project, main = self.project, self.path
+        if project is None or main is None:
+            return {}
+        # Its session may have been told a new name before there was a note to adopt.
+        names = {*project_ids.known_as(project), *map(project_ids.folded, project_ids.new_names(project))}
+        new = [path for path in touched if path in files and path not in self.projects.files]
+        wanted = {path for path in new if _is_under_projects(path) and _name_of(path) in names}
+        # A folder of notes that has no note beside it gets one, since only a note can name the project.
+        needs_note = project not in self.projects.notes and any(map(self.is_own, touched))
+        if (main in touched and main in files) or (needs_note and any(map(self.is_own, files))):
+            wanted.add(main)
+        changed: dict[str, File] = {}
+        for path in sorted(wanted):
+            note = note_at(files, path) if path in files else new_note(path)
+            if note and not project_ids.named_in(note.front) and self.projects.owner(path) in (None, project):
+                changed[path] = File(naming(note, project))
+                if path not in self.projects.files:
+                    changed[MEMORY] = links.add_to_index({**files, **changed}, path)
+        return changed
+
+
+def remarks_on_strays(scope: Scope, paths: Iterable[str]) -> list[Remark]:
+    """Warn of each of these notes that the writer's own project will never be given."""
+    detail = (
+        "This note is not part of the project that you are working in, whose sessions will not be given it. What is "
+        f"about this project goes in {scope.path}, or in the folder of that name."
+    )
+    return [Remark("other_project", path, detail) for path in sorted(paths) if scope.project and scope.is_foreign(path)]
+
+
+def naming(note: Note, project: str) -> Note:
+    """Return the note with front matter that names the project."""
+    return parse(replace(note, front=project_ids.with_name(note.front, project, note.eol)).text)
+
+
+def is_archived(path: str) -> bool:
+    return path.startswith(ARCHIVE)
+
+
+def _is_under_projects(path: str) -> bool:
+    return path.removeprefix(ARCHIVE).lower().startswith(FOLDER)
+
+
+def _folder_of(note: str) -> str:
+    return posixpath.splitext(note.removeprefix(ARCHIVE))[0].casefold()
+
+
+def _is_at(path: str, folder: str) -> bool:
+    """Whether a file is the folder's note, or is in the folder."""
+    is_note = is_markdown(path) and _folder_of(path) == folder
+    return is_note or path.removeprefix(ARCHIVE).casefold().startswith(f"{folder}/")
+
+
+def _name_of(note: str) -> str:
+    return project_ids.folded(_folder_of(note).removeprefix(FOLDER))
+
+
+def _rank(path: str) -> tuple[bool, bool, bool, str]:
+    """A conflict's copy has the front matter of its note, and must not be taken for the note."""
+    return original_of(path) != path, is_archived(path), not _is_under_projects(path), path

@@ -1,0 +1,113 @@
+"""The changes that a writer can ask for, and the checks on them that need no drive."""
+
+import posixpath
+import re
+from dataclasses import dataclass, replace
+
+from memrepo_notes.errors import Refused
+from memrepo_notes.files import paths
+from memrepo_notes.files.files import MEMORY, is_markdown
+from memrepo_notes.limits import Limits
+from memrepo_notes.text import encoding
+
+DESCRIPTION_CHARS = 200
+
+_LINE_BREAK = re.compile("[\n\r\v\f\x85\u2028\u2029]")
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Remember:
+    text: str
+    path: str = MEMORY
+    section: str | None = None
+
+
+@dataclass(frozen=True)
+class Revise:
+    entry: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Forget:
+    entry: str
+
+
+@dataclass(frozen=True)
+class Write:
+    path: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Move:
+    path: str
+    to: str
+
+
+@dataclass(frozen=True)
+class Delete:
+    path: str
+
+
+@dataclass(frozen=True)
+class Describe:
+    """Sets what the index says of a note."""
+
+    path: str
+    text: str
+
+
+Change = Remember | Revise | Forget | Write | Move | Delete | Describe
+
+
+def clean(change: Change, limits: Limits) -> Change:
+    match change:
+        case Remember(text, path, section):
+            path = paths.clean(path, limits)
+            if not posixpath.splitext(path)[1]:
+                path = paths.clean(f"{path}.md", limits)
+            if not is_markdown(path):
+                raise Refused("invalid", f"Entries live in Markdown notes, and '{path}' is not one. Name a .md file.")
+            title = (section or "").strip().removeprefix("### ").removeprefix("## ").removeprefix("# ")
+            return Remember(_line(text, "text", limits), path, _line(title, "section", limits) if title else None)
+        case Revise(_, text):
+            return replace(change, text=_line(text, "text", limits))
+        case Forget():
+            return change
+        case Write(path, data):
+            path = paths.clean(path, limits)
+            if len(data) > limits.file_bytes:
+                raise Refused("too_large", f"'{path}' is over {limits.file_bytes:,} bytes. Split it.")
+            if path == MEMORY and encoding.decode(data) is None:
+                raise Refused("invalid", f"{MEMORY} must be text, and this is in no known encoding. Send UTF-8.")
+            return Write(path, data)
+        case Move(path, to):
+            return Move(_movable(path, limits), _movable(to, limits))
+        case Delete(path):
+            return Delete(_movable(path, limits))
+        case Describe(path, text):
+            if path == MEMORY:
+                raise Refused("invalid", f"{MEMORY} is not in its own index, so it takes no 'description'.")
+            return Describe(path, _line(text, "description", replace(limits, entry_chars=DESCRIPTION_CHARS)))
+
+
+def _line(text: str, name: str, limits: Limits) -> str:
+    line = " ".join(piece for part in _LINE_BREAK.split(text) if (piece := part.strip()))
+    if len(line) > limits.entry_chars:
+        raise Refused(
+            "too_large", f"The {name} is over {limits.entry_chars:,} characters. Shorten it, or write a note."
+        )
+    if not line:
+        raise Refused("invalid", f"The {name} is empty. Say what to keep, or use forget to remove an entry.")
+    if found := _CONTROL.search(line):
+        raise Refused("invalid", f"The {name} holds the control character U+{ord(found[0]):04X}. Leave it out.")
+    return line
+
+
+def _movable(path: str, limits: Limits) -> str:
+    path = paths.clean(path, limits)
+    if path == MEMORY:
+        raise Refused("invalid", f"{MEMORY} cannot be moved, replaced or deleted. Write to it instead.")
+    return path

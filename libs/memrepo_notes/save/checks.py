@@ -1,0 +1,203 @@
+"""Looks over a save before it is committed: refuses what a drive may not hold, and works out its warnings and trail."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import compress, count, islice
+from operator import is_not
+
+from memrepo_notes.context.context import is_longer
+from memrepo_notes.diff.entry_diff import Diff, compare
+from memrepo_notes.diff.file_reports import FileReport, report
+from memrepo_notes.diff.history_index import Trail
+from memrepo_notes.errors import Refused
+from memrepo_notes.files import links, paths
+from memrepo_notes.files.entries import Entry, entry_at, key_in
+from memrepo_notes.files.files import MEMORY, Files, note_at, same
+from memrepo_notes.files.similar_entries import Similar
+from memrepo_notes.limits import Limits
+from memrepo_notes.markdown import metadata
+from memrepo_notes.markdown.blocks import Kind
+from memrepo_notes.merge.remarks import Remark
+from memrepo_notes.projects import ids as project_ids
+from memrepo_notes.projects.projects import Projects, Scope
+from memrepo_notes.save.apply import Saved
+from memrepo_notes.text.encoding import UTF8
+
+# Of one kind, so that a large save is not answered with a larger card.
+_MAX_WARNINGS = 10
+
+
+@dataclass
+class Review:
+    paths: set[str]
+    files: list[FileReport]
+    remarks: list[Remark]
+    trail: Trail
+
+    @property
+    def revised(self) -> dict[str, list[str]]:
+        """From the id of an entry to those that it surely became. With the moves, it tells the story of two trees."""
+        heirs = {stone.entry: stone.heirs for stone in self.trail.tombstones if not stone.late}
+        return {entry: sure for entry, all_of in heirs.items() if (sure := [heir for heir in all_of if all_of[heir]])}
+
+
+def review(tip: Files, size: int, saved: Saved, trail: Trail, similar: Similar, limits: Limits) -> Review:
+    """`trail` comes with who saved and when, and is filled in."""
+    new = saved.files
+    changed = {path for path in saved.touched if not same(tip.get(path), new.get(path))}
+    _check(tip, new, changed, size, limits)
+    if entry := _sole_addition(tip, saved, changed):
+        files = [FileReport(entry.path, "modified", entry.path, [entry])]
+        warnings = [*_too_long(new, changed, limits), *_similar_entries(new, files, similar)]
+        is_sourced = metadata.sources(entry.block.pairs)
+        return Review(changed, files, warnings, trail if is_sourced else replace(trail, taught=(entry.id,)))
+    moves = {old: to for old, to in saved.intent.moves.items() if old in changed or to in changed}
+    diff = compare(tip, new, replace(saved.intent, moves=moves), changed)
+    files = report(diff)
+    trail = _trail(trail, diff, files, saved)
+    warnings = [
+        *_too_long(new, changed, limits),
+        *islice(dict.fromkeys(_broken_links(diff)), _MAX_WARNINGS),
+        *islice(_similar_entries(new, files, similar), _MAX_WARNINGS),
+        *islice(_converted(tip, new, changed), _MAX_WARNINGS),
+    ]
+    return Review(changed, files, saved.conflicts + warnings, trail)
+
+
+def _sole_addition(tip: Files, saved: Saved, changed: set[str]) -> Entry | None:
+    """Most saves only put one entry without links at the end of a section, and need no comparing."""
+    intent = saved.intent
+    has_more = saved.conflicts or saved.late or saved.seconded or saved.absorbed or intent.moves or intent.relinked
+    if len(changed) != 1 or has_more or saved.is_undo:
+        return None
+    (path,) = changed
+    old, new = note_at(tip, path), note_at(saved.files, path)
+    if old is None or new is None or old.encoding != new.encoding or len(old.sections) != len(new.sections):
+        return None
+    differing = list(compress(count(), map(is_not, old.sections, new.sections)))
+    if len(differing) != 1:
+        return None
+    was, now = old.sections[differing[0]], new.sections[differing[0]]
+    if was.heading is not now.heading or len(now.body) != len(was.body) + 1:
+        return None
+    block = now.body[-1]
+    if len(now.text) != len(was.text) + len(block.gap + block.raw) or not now.text.startswith(was.text):
+        return None
+    if block.kind is not Kind.ENTRY or was.repeats(block.key) or links.may_hold(block.raw):
+        return None
+    return entry_at(path, new, differing[0], len(was.body))
+
+
+def learn(similar: Similar, new: Files, files: list[FileReport]) -> None:
+    """Brings the index up to a save that was committed."""
+    for file in files:
+        for entry in (*file.removed, *(before for before, _ in file.revised)):
+            similar.discard(entry.path, entry.key)
+        for entry in (*file.added, *(after for _, after in file.revised)):
+            similar.add(entry.path, entry.block)
+        if file.status == "renamed":
+            similar.add_file(new, file.path)
+
+
+def _check(tip: Files, new: Files, changed: set[str], size: int, limits: Limits) -> None:
+    """A drive or file that is over a limit may still shrink, or lowering the limit would stop every forget."""
+    total = size
+    for path in changed:
+        before, after = (len(files[path].data) if path in files else 0 for files in (tip, new))
+        total += after - before
+        if after > max(before, limits.file_bytes):
+            detail = f"'{path}' would be over {limits.file_bytes:,} bytes. Use another note, or forget some entries."
+            raise Refused("too_large", detail)
+        if path in new:
+            paths.check_content(path, new[path].data)
+    if total > max(size, limits.drive_bytes):
+        raise Refused("too_large", f"The drive would be over {limits.drive_bytes:,} bytes. Delete some files first.")
+    if len(new) > max(len(tip), limits.drive_files):
+        raise Refused("too_large", f"The drive would have over {limits.drive_files:,} files. Delete some first.")
+    if made := {path for path in changed if path in new and path not in tip}:
+        paths.check_room(made, new)
+
+
+def _trail(trail: Trail, diff: Diff, files: list[FileReport], saved: Saved) -> Trail:
+    tombstones = [
+        replace(tombstone, relinked=not saved.intent.relinked.isdisjoint(map(key_in, tombstone.heirs)))
+        for tombstone in diff.tombstones()
+    ]
+    removed = {entry.key for file in files for entry in file.removed}
+    arrived = [entry for file in files for entry in file.added if entry.key not in removed]
+    arrived += [after for file in files for before, after in file.revised if before.key != after.key]
+    # An entry that is restored, or whose link follows a move, keeps the sources that it had.
+    taught = tuple(
+        entry.id
+        for entry in arrived
+        if not (saved.is_undo or entry.key in saved.intent.relinked or metadata.sources(entry.block.pairs))
+    )
+    seconded = (
+        tuple(sorted(saved.seconded - {entry.key for entry in arrived})) if trail.source and not saved.is_undo else ()
+    )
+    return replace(
+        trail,
+        tombstones=(*saved.late, *tombstones),
+        moves=diff.moves,
+        taught=taught,
+        seconded=seconded,
+        absorbed=saved.absorbed,
+    )
+
+
+def _too_long(files: Files, changed: set[str], limits: Limits) -> Iterator[Remark]:
+    for path in sorted({MEMORY, *changed}):
+        note = note_at(files, path)
+        if note and (path == MEMORY or project_ids.named_in(note.front)) and is_longer(note, limits.context_bytes):
+            detail = (
+                f"{path} is longer than the {limits.context_bytes:,} bytes that a session loads. "
+                "Move entries that not every session needs into notes, and link those from the index."
+            )
+            yield Remark("context_too_long", path, detail)
+
+
+def _broken_links(diff: Diff) -> Iterator[Remark]:
+    new = diff.new
+
+    def broken(path: str, target: str) -> Remark:
+        return Remark(
+            "broken_link", path, f"'{path}' links to '{target}', which does not exist. Fix or remove the link."
+        )
+
+    for pair in diff.files:
+        note = note_at(new, pair.new)
+        for section in pair.sections if note else ():
+            for slot in section.slots:
+                assert note is not None
+                assert pair.new is not None
+                for block in note.sections[section.new or 0].body[slot.new_start : slot.new_stop]:
+                    yield from (broken(pair.new, to) for to in links.targets(pair.new, block, new) if to not in new)
+    if deleted := {pair.old for pair in diff.files if pair.old and pair.new is None and pair.old not in new}:
+        for path in new:
+            note = note_at(new, path)
+            for _, _, block in note.numbered() if note and links.may_hold(note.text) else ():
+                yield from (broken(path, to) for to in links.targets(path, block, diff.old) if to in deleted)
+
+
+def _similar_entries(new: Files, files: list[FileReport], similar: Similar) -> Iterator[Remark]:
+    """Another project's entry is never named: two projects may differ, and the writer would be told to forget one."""
+    projects = Projects(new)
+    for entry in islice((entry for file in files for entry in file.added), 10 * _MAX_WARNINGS):
+        for path, key in similar.like(entry.block.text):
+            note = note_at(new, path)
+            places = note.find(key) if note else ()
+            other = next((found for at in places if note and (found := entry_at(path, note, *at)).id != entry.id), None)
+            if other and (path == entry.path or not Scope(projects, projects.owner(entry.path)).is_foreign(path)):
+                detail = (
+                    f"The new entry {entry.id} is like entry {other.id} in '{path}'. "
+                    "If it replaces that one, revise or forget the older."
+                )
+                yield Remark("similar_entry", path, detail, key)
+                break
+
+
+def _converted(tip: Files, new: Files, changed: set[str]) -> Iterator[Remark]:
+    for path in sorted(changed):
+        before, after = note_at(tip, path), note_at(new, path)
+        if before and after and before.encoding != UTF8 == after.encoding:
+            yield Remark("converted", path, f"'{path}' was in {before.encoding} and is now in UTF-8.")

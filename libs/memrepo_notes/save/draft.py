@@ -1,0 +1,196 @@
+"""Applies changes, one after another, to one revision."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from memrepo_notes.diff.history_index import Past
+from memrepo_notes.diff.tombstones import Intent, Tombstone
+from memrepo_notes.errors import Refused
+from memrepo_notes.files import links
+from memrepo_notes.files.entries import Entry, entry_at
+from memrepo_notes.files.files import MEMORY, File, Files, Spot, block_at, note_at, note_of
+from memrepo_notes.markdown import blocks, edit, metadata
+from memrepo_notes.markdown.note import Note
+from memrepo_notes.markdown.parser import parse
+from memrepo_notes.save.changes import Change, Delete, Describe, Forget, Move, Remember, Revise, Write
+from memrepo_notes.save.entry_lookup import Handles
+
+# What keeps the notes of two projects with one name apart.
+_CHECKSUM = re.compile("--[0-9a-f]{6,}$")
+
+
+class Stamp(NamedTuple):
+    source: str | None
+    day: str
+
+    @property
+    def pairs(self) -> metadata.Pairs:
+        added = ((metadata.ADDED, self.day),)
+        return ((metadata.SOURCE, self.source), *added) if self.source else added
+
+
+def day_of(seconds: float) -> str:
+    return _day(int(seconds // 86_400))
+
+
+@lru_cache(4)
+def _day(number: int) -> str:
+    return datetime.fromtimestamp(number * 86_400, UTC).date().isoformat()
+
+
+class Draft:
+    def __init__(self, files: Files, stamp: Stamp, past: Past, located: Mapping[str, tuple[Spot, Entry]]) -> None:
+        """`located` has every entry that the changes will name."""
+        self.files = dict(files)
+        self.touched: set[str] = set()
+        self.intent = Intent()
+        self.repeated: list[Remember] = []  # those that found their text there already
+        self._stamp = stamp
+        self._past = past
+        self._handles = Handles(files, located)
+
+    def apply(self, change: Change) -> None:
+        match change:
+            case Remember():
+                self._remember(change)
+            case Revise():
+                self._revise(change)
+            case Forget():
+                self._forget(change)
+            case Write(path, data):
+                self._write(path, data)
+            case Move(path, to):
+                self._move(path, to)
+            case Delete(path):
+                self._delete(path)
+            case Describe(path, text) if path in self.files:
+                self._put(MEMORY, links.described(self.files, path, text))
+
+    def _put(self, path: str, file: File | Note) -> None:
+        self.files[path] = file if isinstance(file, File) else File(file)
+        self.touched.add(path)
+
+    def _entry(self, spot: Spot) -> Entry:
+        return entry_at(spot.path, note_of(self.files, spot), spot.section, spot.position)
+
+    def _remember(self, change: Remember) -> None:
+        path = change.path
+        is_new = path not in self.files
+        note = new_note(path) if is_new else note_at(self.files, path)
+        if note is None:
+            raise Refused("invalid", f"'{path}' is in no known text encoding. Write it again as UTF-8.")
+        note, number = edit.section_for(note, change.section)
+        key = blocks.key_of(change.text)
+        self.intent.taught.add(key)
+        if note.sections[number].repeats(key):
+            self.repeated.append(change)
+            self._second(Spot(path, number, note.sections[number].keys.index(key)))
+            return
+        self._put(path, edit.append(note, number, metadata.join(change.text, self._stamp.pairs)))
+        if is_new:
+            self._put(MEMORY, links.add_to_index(self.files, path))
+
+    def _second(self, spot: Spot) -> None:
+        """Names this writer as a source of an entry that is there already."""
+        block = block_at(self.files, spot)
+        known = metadata.sources(block.pairs) or self._past.sources(self._entry(spot).id)
+        if self._stamp.source and self._stamp.source not in known:
+            self._replace(spot, block.with_sources((*known, self._stamp.source)))
+
+    def _replace(self, spot: Spot, block: blocks.Block) -> None:
+        self._put(spot.path, edit.put(note_of(self.files, spot), spot.section, spot.position, block))
+
+    def _remove(self, spot: Spot) -> None:
+        self._put(spot.path, edit.remove(note_of(self.files, spot), spot.section, spot.position))
+
+    def _revise(self, change: Revise) -> None:
+        handle = self._handles.by_id[change.entry]
+        spot = handle.spot(self.files)
+        if spot is None:
+            raise Refused(
+                "not_found", f"An earlier change of this save removes the entry {change.entry}. Drop one of them."
+            )
+        old, key = block_at(self.files, spot), blocks.key_of(change.text)
+        keys = note_of(self.files, spot).sections[spot.section].keys
+        self.intent.taught.add(key)
+        if key != old.key and key in keys and not old.details:
+            self._second(spot._replace(position=keys.index(key)))
+            self._remove(spot)
+            self.intent.add(Tombstone(handle.first_id))
+            self._handles.left(handle, self.files, None)
+            return
+        others = tuple(pair for pair in old.pairs if pair[0] not in metadata.STAMP)
+        self._replace(spot, old.with_head(old.marker + metadata.join(change.text, self._stamp.pairs + others)))
+        if key != old.key:
+            is_entry = block_at(self.files, spot).kind is blocks.Kind.ENTRY
+            self.intent.revise(handle.first_id, self._entry(spot).id)
+            self._handles.left(handle, self.files, spot if is_entry else None)
+
+    def _forget(self, change: Forget) -> None:
+        handle = self._handles.by_id[change.entry]
+        self.intent.add(Tombstone(handle.first_id, forgotten=True))
+        if spot := handle.spot(self.files):
+            self.repeated = [
+                made for made in self.repeated if (made.path, blocks.key_of(made.text)) != (spot.path, handle.key)
+            ]
+            self._remove(spot)
+            self._handles.left(handle, self.files, None)
+
+    def _write(self, path: str, data: bytes) -> None:
+        old = self.files.get(path)
+        self._put(path, File(data, like=old))
+        self.repeated = [made for made in self.repeated if made.path != path]
+        if old:
+            self._handles.rewritten(path, {path: old}, {path: self.files[path]})
+
+    def _move(self, path: str, to: str) -> None:
+        self._require_file(path)
+        if to == path:
+            return
+        if to in self.files:
+            raise Refused("exists", f"'{to}' exists. Move to another path, or delete that file first.")
+        relinked = links.follow(self.files, {path: to})
+        for before, after in links.relinked_entries(self.files, relinked):
+            self.intent.revise(before.id, after.id)
+            self.intent.relinked.add(after.key)
+            self._handles.relinked(before.path, before.key, after.key)
+            self.repeated = [
+                replace(made, text=after.block.text) if blocks.key_of(made.text) == before.key else made
+                for made in self.repeated
+            ]
+        for other, file in relinked.items():
+            self._put(other, file)
+        self._put(to, self.files.pop(path))
+        self.touched.add(path)
+        self.intent.move({path: to})
+        self._handles.moved(path, to)
+        self.repeated = [replace(made, path=to) if made.path == path else made for made in self.repeated]
+
+    def _delete(self, path: str) -> None:
+        self._require_file(path)
+        for place in reversed(links.in_index(self.files, path)):
+            spot = Spot(MEMORY, *place)
+            # A line of the index that also names other files stays for their sake.
+            if set(links.targets(MEMORY, block_at(self.files, spot), self.files)) == {path}:
+                self._remove(spot)
+        del self.files[path]
+        self.touched.add(path)
+        self.intent.moves = {old: new for old, new in self.intent.moves.items() if new != path}
+        self._handles.moved(path, None)
+        self.repeated = [made for made in self.repeated if made.path != path]
+
+    def _require_file(self, path: str) -> None:
+        if path not in self.files:
+            raise Refused("not_found", f"There is no file '{path}'. List the drive's files for their paths.")
+
+
+def new_note(path: str) -> Note:
+    name = _CHECKSUM.sub("", posixpath.splitext(posixpath.basename(path))[0])
+    title = " ".join(name.replace("_", " ").replace("-", " ").split())
+    # A note headed "Index" would be read as one.
+    return parse(f"# {title[:1].upper()}{title[1:]}\n" if title and title.casefold() != "index" else "")

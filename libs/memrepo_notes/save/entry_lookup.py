@@ -1,0 +1,120 @@
+"""Finds the entries that a save names, and keeps track of them while its changes are applied."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from memrepo_notes.diff.entry_diff import compare
+from memrepo_notes.diff.history_index import Past
+from memrepo_notes.diff.tombstones import Intent
+from memrepo_notes.errors import Refused
+from memrepo_notes.files.entries import Entry, entries_at, entry_at, key_in
+from memrepo_notes.files.files import Files, Spot, block_at, note_at, note_of
+from memrepo_notes.markdown.blocks import Kind
+
+
+def locate(
+    files: Files, ids: Collection[str], past: Past, *, at: int | None = None, exactly: bool = False
+) -> dict[str, tuple[Spot, Entry]]:
+    """The entries that have these ids or, unless `exactly`, had them before they moved.
+
+    `at` is the serial of the files' revision, if that is not the tip.
+    """
+    if not ids:
+        return {}
+    keys = {key_in(entry_id) for entry_id in ids}
+    spots = [
+        Spot(path, number, position)
+        for path in files
+        if (note := note_at(files, path))
+        for number, section in enumerate(note.sections)
+        if not keys.isdisjoint(section.keys)
+        for position, block in enumerate(section.body)
+        if block.key in keys and block.kind is Kind.ENTRY
+    ]
+    by_key: dict[str, dict[str, tuple[Spot, Entry]]] = {}
+    for spot, entry in entries_at(files, spots).items():
+        by_key.setdefault(entry.key, {})[entry.id] = spot, entry
+    found = {}
+    for entry_id in ids:
+        twins = by_key.get(key_in(entry_id), {})
+        grave = past.tombstone(entry_id)
+        if entry_id in twins:
+            found[entry_id] = twins[entry_id]
+        # One that has left is not found in its twin, which is another entry.
+        elif twins and not exactly and (grave is None or (at is not None and grave[0].serial > at)):
+            found[entry_id] = _moved(files, entry_id, list(twins.values()), past)
+    return found
+
+
+def _moved(files: Files, entry_id: str, twins: list[tuple[Spot, Entry]], past: Past) -> tuple[Spot, Entry]:
+    if len(twins) == 1:
+        return twins[0]
+    for spot, entry in twins:
+        for path in past.former_paths(spot.path)[1:]:
+            if entry_at(path, note_of(files, spot), spot.section, spot.position).id == entry_id:
+                return spot, entry
+    places = ", ".join(sorted({spot.path for spot, _ in twins})[:5])
+    raise Refused(
+        "invalid", f"The entry {entry_id} has moved, and several places have its text ({places}). Read its new id."
+    )
+
+
+@dataclass(eq=False)
+class Handle:
+    """An entry as the nth with its key in a note, which only a change to it or to a twin can alter."""
+
+    first_id: str
+    path: str | None  # None once it is gone
+    key: str
+    nth: int
+
+    def spot(self, files: Files) -> Spot | None:
+        note = note_at(files, self.path)
+        places = list(note.find(self.key)) if note else []
+        return Spot(self.path, *places[self.nth]) if self.path and self.nth < len(places) else None
+
+
+class Handles:
+    """So that an id means what it meant when the save began, whatever its earlier changes have done."""
+
+    def __init__(self, files: Files, located: Mapping[str, tuple[Spot, Entry]]) -> None:
+        by_spot = {spot: Handle(entry.id, spot.path, entry.key, _nth(files, spot)) for spot, entry in located.values()}
+        self._all = list(by_spot.values())
+        self.by_id = {entry_id: by_spot[spot] for entry_id, (spot, _) in located.items()}
+
+    def left(self, handle: Handle, files: Files, heir: Spot | None) -> None:
+        """The entry was removed, or is now the one at `heir`."""
+        key, nth = (block_at(files, heir).key, _nth(files, heir)) if heir else (None, 0)
+        for other in self._all:
+            if other is not handle and other.path == handle.path:
+                other.nth -= other.key == handle.key and other.nth > handle.nth
+                other.nth += other.key == key and other.nth >= nth
+        handle.path, handle.key, handle.nth = heir.path if heir else None, key or handle.key, nth
+
+    def moved(self, path: str, to: str | None) -> None:
+        for handle in self._all:
+            if handle.path == path:
+                handle.path = to
+
+    def relinked(self, path: str, old_key: str, new_key: str) -> None:
+        for handle in self._all:
+            if (handle.path, handle.key) == (path, old_key):
+                handle.key = new_key
+
+    def rewritten(self, path: str, old: Files, new: Files) -> None:
+        affected = [handle for handle in self._all if handle.path == path]
+        diff = compare(old, new, Intent(), [path]) if affected else None
+        for handle in affected:
+            spot = handle.spot(old)
+            heirs = diff.step_of(spot).heirs if diff and spot else ()
+            heir = next(
+                (heir.spot for heir in heirs if heir.sure and block_at(new, heir.spot).kind is Kind.ENTRY), None
+            )
+            if heir:
+                handle.key, handle.nth = block_at(new, heir).key, _nth(new, heir)
+            else:
+                handle.path = None
+
+
+def _nth(files: Files, spot: Spot) -> int:
+    return list(note_of(files, spot).find(block_at(files, spot).key)).index(spot[1:])
