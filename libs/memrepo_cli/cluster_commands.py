@@ -123,7 +123,7 @@ def _run(work: Coroutine[Any, Any, T], outcome: str) -> T:
 
     import uvloop
 
-    from memrepo_runtime.stores import OUTAGE
+    from memrepo_runtime.storage.stores import OUTAGE
 
     async def stoppable() -> T:
         if not shutil.which("git"):

@@ -14,10 +14,10 @@ from pydantic import ValidationError
 from memrepo_cli import data_dir, nats_program, process
 from memrepo_cli.nats_server import NatsServer
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.logs import configure_logs, logger
 from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Service
 from memrepo_runtime.settings import RuntimeSettings
+from memrepo_runtime.telemetry.logs import configure_logs, logger
 
 Settings = TypeVar("Settings", bound=RuntimeSettings)
 

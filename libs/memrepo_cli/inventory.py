@@ -7,7 +7,7 @@ from nats.js import api
 
 from memrepo_cli.presence import RESTORING
 from memrepo_drive import attachments, ownership
-from memrepo_runtime.stores import ask_jetstream, patiently
+from memrepo_runtime.storage.stores import ask_jetstream, patiently
 
 _BUCKET, _SHELF = "KV_memrepo-", "MEMREPO_SHELF_"
 # They mean something only to the processes that run now.

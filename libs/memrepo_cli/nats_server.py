@@ -14,7 +14,7 @@ from typing import Any
 
 from memrepo_cli.data_dir import write_private
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.logs import logger
+from memrepo_runtime.telemetry.logs import logger
 
 # The server takes the shell's place, and a watcher stops it once our end of stdin closes, as it does even on SIGKILL.
 _TIED_TO_US = 'exec 3<&0; (read -r _ <&3; kill "$$") >/dev/null 2>&1 & exec "$@" </dev/null 3<&-'

@@ -16,9 +16,9 @@ from nats.aio.msg import Msg
 from nats.js import JetStreamContext, errors
 from pydantic import BaseModel
 
-from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import wait_for
-from memrepo_runtime.telemetry import VERSION
+from memrepo_runtime.telemetry.telemetry import VERSION
 
 RESTORING, RESTORING_SUBJECT = "MEMREPO_RESTORING", "memrepo.restoring"
 

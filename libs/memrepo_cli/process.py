@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 import uvicorn
 
 from memrepo_cli.presence import Presence
-from memrepo_runtime import connection
+from memrepo_runtime.bus import connection
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.logs import logger
 from memrepo_runtime.service import Service, with_probes
 from memrepo_runtime.settings import RuntimeSettings
+from memrepo_runtime.telemetry.logs import logger
 
 _DRAIN_SECONDS = 8
 _STALLED_SECONDS = 2

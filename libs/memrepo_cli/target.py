@@ -8,7 +8,7 @@ from pathlib import Path
 from nats.aio.client import Client
 
 from memrepo_cli import commands, data_dir, nats_program, nats_server
-from memrepo_runtime import connection
+from memrepo_runtime.bus import connection
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.settings import RuntimeSettings
 

@@ -8,7 +8,9 @@ from memrepo_client._connection import Connection
 from memrepo_client._modes import call, listing
 from memrepo_client._wire import encode, given, route
 from memrepo_client.errors import MemrepoError
-from memrepo_contracts.answers import (
+from memrepo_contracts.cards import Card, Cards
+from memrepo_contracts.messages import Access
+from memrepo_contracts.sessions import (
     Accepted,
     ChangedSession,
     GuestMount,
@@ -18,8 +20,6 @@ from memrepo_contracts.answers import (
     Recalled,
     SessionState,
 )
-from memrepo_contracts.cards import Card, Cards
-from memrepo_contracts.messages import Access
 
 _BATCH_BYTES = 1 << 20
 

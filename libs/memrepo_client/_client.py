@@ -19,8 +19,8 @@ from memrepo_client._session import AsyncSession, Session, SessionOptions
 from memrepo_client._teams import Teams
 from memrepo_client._wire import given, route
 from memrepo_client.errors import MemrepoError
-from memrepo_contracts.answers import Opened
 from memrepo_contracts.messages import Origin
+from memrepo_contracts.sessions import Opened
 
 S = TypeVar("S", Session, AsyncSession)
 

@@ -12,10 +12,10 @@ from memrepo_client._connection import Connection
 from memrepo_client._modes import Blocking, call, finish, listing
 from memrepo_client._notes import Notes, keyed
 from memrepo_client._wire import given
-from memrepo_contracts.answers import Dreams, Schedule
 from memrepo_contracts.cards import Card, Imported
 from memrepo_contracts.dreams import Dream
 from memrepo_contracts.erasure import Erased
+from memrepo_contracts.sessions import Dreams, Schedule
 
 _LONGEST_POLL = 1.0
 _LONGEST_WORK = 300.0

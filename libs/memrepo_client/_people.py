@@ -7,7 +7,7 @@ from memrepo_client._connection import Connection
 from memrepo_client._modes import call, listing
 from memrepo_client._wire import decode, route
 from memrepo_contracts.audit import AuditEntry, AuditKind, AuditPage
-from memrepo_contracts.people import OrgDeletion, SessionSummary, User, Users, UserSessions
+from memrepo_contracts.users import OrgDeletion, SessionSummary, User, Users, UserSessions
 
 _POLL_SECONDS = 0.25
 

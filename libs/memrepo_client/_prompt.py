@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from memrepo_contracts.answers import GuestMount, Mount
+from memrepo_contracts.sessions import GuestMount, Mount
 
 
 def prompt_of(instructions: str, context: str, mounts: Iterable[Mount]) -> str:

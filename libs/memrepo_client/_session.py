@@ -13,10 +13,10 @@ from memrepo_client._prompt import prompt_of
 from memrepo_client._wire import route
 from memrepo_client.errors import MemrepoError
 from memrepo_contracts import ids
-from memrepo_contracts.answers import GuestMount, Interface, Mount, Opened, Recalled, RecalledEntry
 from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import Project
 from memrepo_contracts.messages import Access
+from memrepo_contracts.sessions import GuestMount, Interface, Mount, Opened, Recalled, RecalledEntry
 
 
 class SessionOptions(TypedDict, total=False):

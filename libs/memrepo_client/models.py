@@ -1,7 +1,14 @@
 """The types of the client's answers. A field that lists its values may hold another, from a later server."""
 
 from memrepo_client._events import CreatedWebhook, Event
-from memrepo_contracts.answers import (
+from memrepo_contracts.audit import AuditEntry
+from memrepo_contracts.cards import Card, Entry, FileChange, Hit, Imported
+from memrepo_contracts.dreams import Action, Dream
+from memrepo_contracts.drive import FileContent, FileList, Hits, ListedProject, Project
+from memrepo_contracts.erasure import Erased
+from memrepo_contracts.events import FailedDelivery, Webhook
+from memrepo_contracts.policy import Enterprise, Member, Org
+from memrepo_contracts.sessions import (
     ChangedSession,
     GuestMount,
     Mount,
@@ -12,15 +19,8 @@ from memrepo_contracts.answers import (
     SessionState,
     ViewerLink,
 )
-from memrepo_contracts.audit import AuditEntry
-from memrepo_contracts.cards import Card, Entry, FileChange, Hit, Imported
-from memrepo_contracts.dreams import Action, Dream
-from memrepo_contracts.drive import FileContent, FileList, Hits, ListedProject, Project
-from memrepo_contracts.erasure import Erased
-from memrepo_contracts.events import FailedDelivery, Webhook
-from memrepo_contracts.people import OrgDeletion, SessionSummary, User
-from memrepo_contracts.policy import Enterprise, Member, Org
 from memrepo_contracts.teams import ListedTeam, Team
+from memrepo_contracts.users import OrgDeletion, SessionSummary, User
 
 __all__ = [
     "Action", "AuditEntry", "Card", "ChangedSession", "CreatedWebhook", "Dream", "Enterprise", "Entry", "Erased",

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 from memrepo_contracts.events import Level
 from memrepo_contracts.ids import DriveId, PlatformId
 from memrepo_contracts.messages import Access, Message, Readiness, Request
-from memrepo_contracts.people import Users
 from memrepo_contracts.problems import Reason
+from memrepo_contracts.users import Users
 
 Mode = Literal["default_on", "always_on", "always_off"]
 Role = Literal["member", "org_admin", "enterprise_admin"]

@@ -3,7 +3,7 @@
 It is only for a process that is alone on its NATS, as `serve` is. What cannot be answered now takes the bus.
 """
 
-from memrepo_runtime.answering import Handler
+from memrepo_runtime.bus.rpc_server import Handler
 
 
 class Neighbours:

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from memrepo_runtime.credentials import Finder
+from memrepo_runtime.secret_scan.scanner import Finder
 
 
 class RuntimeSettings(BaseSettings):

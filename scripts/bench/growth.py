@@ -7,7 +7,7 @@ import nats
 
 from memrepo_cli.nats_server import config_in
 from memrepo_drive.log import stream_of, subject_of
-from memrepo_runtime.sequences import Stream
+from memrepo_runtime.storage.stream import Stream
 from scripts.bench.figures import Figure
 from scripts.bench.over_http import Writer
 from scripts.bench.workload import facts

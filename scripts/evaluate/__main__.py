@@ -20,7 +20,7 @@ from rich.progress import track
 
 from memrepo_dreaming.settings import Settings
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.logs import configure_logs
+from memrepo_runtime.telemetry.logs import configure_logs
 from scripts.evaluate import cases, data, over_http, proposals, real_sessions, report, scenarios, transcripts
 from scripts.evaluate.context import Context, client_of, judge_settings
 from scripts.evaluate.data import Row

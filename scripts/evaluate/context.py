@@ -10,8 +10,8 @@ from pydantic import BaseModel
 
 from memrepo_contracts.dreams import Spent
 from memrepo_dreaming.settings import Settings
-from memrepo_runtime.credentials import Finder
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.secret_scan.scanner import Finder
+from memrepo_runtime.telemetry.telemetry import Telemetry
 from scripts.evaluate.data import Row
 from scripts.evaluate.over_http import Server
 

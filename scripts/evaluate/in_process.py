@@ -10,7 +10,7 @@ from memrepo_dreaming.plan.opting_out import on_the_record
 from memrepo_dreaming.plan.plan import Plan
 from memrepo_dreaming.plan.wishes import Wishes
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File
-from memrepo_runtime.credentials import Finder
+from memrepo_runtime.secret_scan.scanner import Finder
 from scripts.evaluate.data import Row
 from scripts.evaluate.notes import Notes, files_of
 

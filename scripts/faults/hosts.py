@@ -16,9 +16,9 @@ from nats.aio.client import Client
 
 from memrepo_cli import nats_program
 from memrepo_contracts.activity import DIGESTS
-from memrepo_runtime import connection
+from memrepo_runtime.bus import connection
 from memrepo_runtime.settings import RuntimeSettings
-from memrepo_runtime.stores import Stores
+from memrepo_runtime.storage.stores import Stores
 from scripts.faults import sandbox
 from scripts.launch import COMMAND, environment, free_port
 

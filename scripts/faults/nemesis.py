@@ -11,7 +11,7 @@ from functools import partial
 from nats.aio.client import Client
 
 from memrepo_drive.ownership import BUCKET
-from memrepo_runtime.stores import patiently
+from memrepo_runtime.storage.stores import patiently
 from scripts.faults import sandbox
 from scripts.faults.callers import Callers
 from scripts.faults.hosts import DISK, SERVICES, Cluster, Host

@@ -17,8 +17,8 @@ from nats.aio.client import Client
 
 from memrepo_contracts.activity import DIGESTS, Digest
 from memrepo_gateway.core.periods import Periods
-from memrepo_runtime.sequences import Stream
-from memrepo_runtime.stores import patiently
+from memrepo_runtime.storage.stores import patiently
+from memrepo_runtime.storage.stream import Stream
 from scripts.faults import checker
 from scripts.faults.callers import Callers, Drive
 from scripts.faults.checker import Violation

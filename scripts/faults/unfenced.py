@@ -3,7 +3,7 @@
 from typing import Any
 
 from memrepo_cli.main import main
-from memrepo_runtime.sequences import Stream
+from memrepo_runtime.storage.stream import Stream
 
 _append = Stream.append
 

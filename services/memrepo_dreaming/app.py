@@ -10,13 +10,13 @@ from memrepo_dreaming.journal.store import BUCKET, Store
 from memrepo_dreaming.run.applying import Saver
 from memrepo_dreaming.run.dreamer import Dreamer
 from memrepo_dreaming.settings import Settings
-from memrepo_runtime.bus import Bus
-from memrepo_runtime.events import Outbox
-from memrepo_runtime.jobs import Jobs
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus.jobs import Jobs
+from memrepo_runtime.bus.outbox import Outbox
 from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.tasks import Tasks
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.telemetry.telemetry import Telemetry
 
 
 def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbours | None = None) -> Service:

@@ -27,8 +27,8 @@ from memrepo_dreaming.erasure import Eraser
 from memrepo_dreaming.journal.journal import Journal, Page
 from memrepo_dreaming.run.dreamer import Dreamer
 from memrepo_dreaming.run.inputs import DREAM, Gatherer
-from memrepo_runtime.sequences import Stream
-from memrepo_runtime.telemetry import trace_headers
+from memrepo_runtime.storage.stream import Stream
+from memrepo_runtime.telemetry.telemetry import trace_headers
 
 QUEUE = "MEMREPO_DREAM_QUEUE"
 

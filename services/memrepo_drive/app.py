@@ -16,12 +16,12 @@ from memrepo_drive.relay import PARTITION, Relay
 from memrepo_drive.search.searcher import Searcher
 from memrepo_drive.settings import Settings
 from memrepo_drive.shared import Shared
-from memrepo_runtime.bus import Bus, Stop
-from memrepo_runtime.events import EventLog
+from memrepo_runtime.bus.bus import Bus, Stop
+from memrepo_runtime.bus.outbox import EventLog
 from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Clock, Service
-from memrepo_runtime.stores import Table
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.storage.stores import Table
+from memrepo_runtime.telemetry.telemetry import Telemetry
 
 
 def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbours | None = None) -> Service:

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from uuid import uuid4
 
-from memrepo_runtime.shelf import Shelf
+from memrepo_runtime.storage.blob_store import Shelf
 
 SHELF = "drives"
 

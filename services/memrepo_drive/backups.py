@@ -25,11 +25,11 @@ from memrepo_drive.log import STREAMS, Log, number_of
 from memrepo_drive.objects import CacheLost
 from memrepo_drive.packs import Pack
 from memrepo_drive.records import Ledger, Record, Snapshot, encode_segment
-from memrepo_runtime.events import MARKS, STREAM, Mark
+from memrepo_runtime.bus.outbox import MARKS, STREAM, Mark
 from memrepo_runtime.jetstream import JetStream
-from memrepo_runtime.sequences import Fenced, Stream
-from memrepo_runtime.shelf import Shelf
-from memrepo_runtime.stores import Table, ask_jetstream, patiently
+from memrepo_runtime.storage.blob_store import Shelf
+from memrepo_runtime.storage.stores import Table, ask_jetstream, patiently
+from memrepo_runtime.storage.stream import Fenced, Stream
 
 _AT_ONCE = 4
 _PAGE = 100_000

@@ -16,7 +16,7 @@ from memrepo_notes.diff.history_index import Past, Trail
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File
 from memrepo_notes.files.similar_entries import Similar
 from memrepo_notes.lazy import lazy
-from memrepo_runtime.telemetry import traceparent
+from memrepo_runtime.telemetry.telemetry import traceparent
 
 # Rough bytes of memory: for a byte of notes with its parse and indexes, for a receipt, trail or piece, and for a drive.
 _PER_BYTE, _PER_ITEM, _PER_DRIVE = 16, 400, 20_000

@@ -26,7 +26,7 @@ from memrepo_drive.remote import Remote
 from memrepo_drive.search.searcher import Searcher
 from memrepo_drive.shared import Shared
 from memrepo_drive.writer import Writer
-from memrepo_runtime.answering import AskAgain
+from memrepo_runtime.bus.rpc_server import AskAgain
 from memrepo_runtime.tasks import after_the_answer
 
 

@@ -19,8 +19,8 @@ from memrepo_drive.relay import Relay
 from memrepo_drive.repository import Repository
 from memrepo_drive.rewriting import History, Rewriter
 from memrepo_notes.limits import Limits
-from memrepo_runtime.answering import AskAgain
-from memrepo_runtime.telemetry import traceparent
+from memrepo_runtime.bus.rpc_server import AskAgain
+from memrepo_runtime.telemetry.telemetry import traceparent
 
 _RECEIPT_SECONDS = 7 * 86_400
 

@@ -6,7 +6,7 @@ from memrepo_contracts.problems import Problem
 from memrepo_notes.files.files import Files
 from memrepo_notes.save import changes
 from memrepo_notes.text import encoding
-from memrepo_runtime.credentials import Finder
+from memrepo_runtime.secret_scan.scanner import Finder
 
 # In a binary file. Among shorter runs, chance would spell "pw:" now and then.
 _READABLE = re.compile(rb"[ -~]{16,}")

@@ -14,9 +14,9 @@ from memrepo_contracts.ids import partition_of
 from memrepo_drive.attachments import SHELF, new_name
 from memrepo_drive.objects import Piece
 from memrepo_drive.records import Record, Snapshot, decode_record, encode_record
-from memrepo_runtime.sequences import Stored, Stream
-from memrepo_runtime.shelf import INLINE_BYTES, Shelf
-from memrepo_runtime.stores import Stores
+from memrepo_runtime.storage.blob_store import INLINE_BYTES, Shelf
+from memrepo_runtime.storage.stores import Stores
+from memrepo_runtime.storage.stream import Stored, Stream
 
 STREAMS = 16
 

@@ -10,8 +10,8 @@ from typing import Any
 from memrepo_contracts.drive import Advertise, DeleteDrive, DriveRequest, EraseFromDrive, ExportBundle, FindInDrive
 from memrepo_contracts.policy import Action, Decide, PolicyChanged
 from memrepo_contracts.problems import Problem
-from memrepo_runtime.bus import Bus
-from memrepo_runtime.flights import Flights
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.single_flight import Flights
 
 _YES_SECONDS = 0.75
 _ASK_SECONDS = 3

@@ -13,13 +13,13 @@ from memrepo_contracts.activity import Done
 from memrepo_contracts.events import Batch, FlushRelay, Happening, RecordsAppended
 from memrepo_contracts.messages import PLATFORM
 from memrepo_drive.log import STREAMS, Log, number_of
-from memrepo_runtime.bus import Stop
-from memrepo_runtime.events import EventLog
-from memrepo_runtime.flights import Flights
-from memrepo_runtime.sequences import Fenced
-from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.bus.bus import Stop
+from memrepo_runtime.bus.outbox import EventLog
+from memrepo_runtime.single_flight import Flights
+from memrepo_runtime.storage.stores import OUTAGE
+from memrepo_runtime.storage.stream import Fenced
 from memrepo_runtime.tasks import wait_for
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.telemetry.telemetry import Telemetry
 
 PARTITION = 0
 

@@ -10,7 +10,7 @@ from memrepo_drive.relay import Relay
 from memrepo_drive.settings import Settings
 from memrepo_runtime.service import Clock
 from memrepo_runtime.tasks import Tasks
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.telemetry.telemetry import Telemetry
 
 _WAY_SECONDS = 0.002
 # Of the event loop. A request takes about so many from the socket to its writer, and an answer as many back.

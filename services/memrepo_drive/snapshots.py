@@ -22,7 +22,7 @@ from memrepo_drive.objects import CacheLost, Objects
 from memrepo_drive.packs import pack_recent
 from memrepo_drive.records import Front, Ledger, Record, Snapshot, decode_segment, encode_segment
 from memrepo_drive.relay import Relay
-from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.storage.stores import OUTAGE
 
 _MAX_RECENT_BYTES = 4 << 20
 _MAX_RECENT_OBJECTS = 8_192

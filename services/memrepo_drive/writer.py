@@ -26,8 +26,8 @@ from memrepo_drive.records import Front, Snapshot
 from memrepo_drive.shared import Shared
 from memrepo_drive.snapshotting import Snapshotting
 from memrepo_notes.errors import Refused
-from memrepo_runtime.answering import AskAgain
-from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.bus.rpc_server import AskAgain
+from memrepo_runtime.storage.stores import OUTAGE
 
 _GROUP = 64
 # With the life of a yes from the policy service, this stays under a second.

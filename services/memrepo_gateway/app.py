@@ -34,13 +34,13 @@ from memrepo_gateway.workers.answers import answer
 from memrepo_gateway.workers.digests import Sweeper
 from memrepo_gateway.workers.dispatch import Dispatch
 from memrepo_gateway.workers.expiry import Expiry
-from memrepo_runtime.bus import Bus
-from memrepo_runtime.jobs import Jobs
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus.jobs import Jobs
 from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Clock, Service
-from memrepo_runtime.stores import Table
+from memrepo_runtime.storage.stores import Table
 from memrepo_runtime.tasks import Tasks
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.telemetry.telemetry import Telemetry
 
 _PROBE_SECONDS = 0.4
 _JOB_SECONDS = 5

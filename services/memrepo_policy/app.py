@@ -3,21 +3,21 @@ from contextlib import asynccontextmanager
 
 from memrepo_contracts import audit, teams
 from memrepo_contracts.policy import REQUESTS
+from memrepo_policy.audit_log import Trail
+from memrepo_policy.change_log import Witness
 from memrepo_policy.changes import Herald
 from memrepo_policy.handlers import Handlers
-from memrepo_policy.rosters import Rosters
 from memrepo_policy.settings import Settings
 from memrepo_policy.store import BUCKET, Store
+from memrepo_policy.team_store import Rosters
 from memrepo_policy.teams import Teams
-from memrepo_policy.trail import Trail
-from memrepo_policy.witness import Witness
-from memrepo_runtime.bus import Bus
-from memrepo_runtime.events import EventLog, Outbox
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus.outbox import EventLog, Outbox
 from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Service
-from memrepo_runtime.stream_health import watch_streams
+from memrepo_runtime.storage.stream_metrics import watch_streams
 from memrepo_runtime.tasks import Tasks
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.telemetry.telemetry import Telemetry
 
 
 def create(settings: Settings, *, neighbours: Neighbours | None = None) -> Service:

@@ -8,9 +8,9 @@ from uuid import uuid4
 from memrepo_contracts.events import Happening
 from memrepo_contracts.policy import PolicyChanged
 from memrepo_policy.store import StoredSwitch
-from memrepo_runtime.bus import Bus
-from memrepo_runtime.events import Outbox
-from memrepo_runtime.telemetry import Telemetry, traceparent
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus.outbox import Outbox
+from memrepo_runtime.telemetry.telemetry import Telemetry, traceparent
 
 Value = TypeVar("Value", bound=StoredSwitch)
 

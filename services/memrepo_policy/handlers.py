@@ -33,8 +33,7 @@ from memrepo_contracts.policy import (
 from memrepo_contracts.problems import Problem, no_such_drive
 from memrepo_policy import rules
 from memrepo_policy.changes import Herald, with_event
-from memrepo_policy.people import People
-from memrepo_policy.rosters import Rosters
+from memrepo_policy.members import People
 from memrepo_policy.store import (
     Store,
     StoredEnterprise,
@@ -46,6 +45,7 @@ from memrepo_policy.store import (
     member_key,
     org_key,
 )
+from memrepo_policy.team_store import Rosters
 
 
 class Handlers:

@@ -13,8 +13,8 @@ from memrepo_contracts.events import Happening, Level
 from memrepo_contracts.policy import Deletion, Mode, Name
 from memrepo_contracts.problems import Problem
 from memrepo_policy.rules import Switches
-from memrepo_runtime.sequences import Stream
-from memrepo_runtime.stores import Stores, Table, Versioned
+from memrepo_runtime.storage.stores import Stores, Table, Versioned
+from memrepo_runtime.storage.stream import Stream
 
 BUCKET = "memrepo-policy"
 

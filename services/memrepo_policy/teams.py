@@ -14,9 +14,9 @@ from memrepo_contracts.policy import PolicyChanged, Switched
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_contracts.teams import LeaveTeams, ListedTeam, ListTeams, SetTeam, Team, TeamAccess, TeamPage
 from memrepo_policy.changes import Herald, with_event
-from memrepo_policy.rosters import Rosters
 from memrepo_policy.store import Store, StoredMember, is_leaving, member_key
-from memrepo_runtime.answering import AskAgain
+from memrepo_policy.team_store import Rosters
+from memrepo_runtime.bus.rpc_server import AskAgain
 
 _AT_ONCE = 32
 

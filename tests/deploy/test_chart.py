@@ -11,7 +11,7 @@ from pydantic import SecretStr
 
 from memrepo_gateway.http.api import build
 from memrepo_gateway.settings import Settings
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.telemetry.telemetry import Telemetry
 from tests.deploy.tools import CHART, EVERYTHING, ROOT, Failed, pod_of, render, run
 
 pytestmark = pytest.mark.deploy

@@ -6,8 +6,8 @@ from random import Random
 
 import pytest
 
-from memrepo_runtime.credential_kinds import KINDS
-from memrepo_runtime.credentials import Finder, Found
+from memrepo_runtime.secret_scan.patterns import KINDS
+from memrepo_runtime.secret_scan.scanner import Finder, Found
 from tests.runtime.made_up_credentials import FORMATS, filled, key_lines, password, private_key, token
 
 FINDER = Finder()

@@ -11,7 +11,7 @@ import httpx
 import nats
 
 from memrepo_cli import nats_program
-from memrepo_runtime.sequences import Stream
+from memrepo_runtime.storage.stream import Stream
 from scripts.launch import COMMAND, Process, environment
 from tests.service.platform import eventually
 

@@ -8,7 +8,7 @@ import pytest
 from memrepo_contracts import ids
 from memrepo_contracts.audit import DeleteAudit, RecordDeed
 from memrepo_contracts.messages import PLATFORM
-from memrepo_policy.trail import STREAM
+from memrepo_policy.audit_log import STREAM
 from tests.service.cluster import Cluster
 from tests.service.keyring import KEYS, SETTING, trail
 from tests.service.platform import Platform, eventually, ok, refused, remember

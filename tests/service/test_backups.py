@@ -23,7 +23,7 @@ from memrepo_drive import attachments
 from memrepo_drive.records import Ledger
 from memrepo_gateway.core.erasing import Erasure, Order
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.shelf import Shelf
+from memrepo_runtime.storage.blob_store import Shelf
 from scripts.launch import COMMAND, environment, free_port, serving
 from tests.service.checkouts import Clone
 from tests.service.cluster import SERVICES, Cluster, memrepo

@@ -9,7 +9,7 @@ import httpx
 from memrepo_contracts.ids import PARTITIONS
 from memrepo_drive import attachments, log
 from memrepo_drive.records import decode_record
-from memrepo_runtime.stores import Stores
+from memrepo_runtime.storage.stores import Stores
 from tests.service.cluster import metric
 from tests.service.platform import Platform, eventually, forget, git, ok, refused, remember, write
 

@@ -10,7 +10,7 @@ import pytest
 
 from memrepo_drive.snapshots import Attempt
 from memrepo_notes.files.files import File
-from memrepo_runtime.sequences import Stream
+from memrepo_runtime.storage.stream import Stream
 from tests.service.platform import eventually, forget, ok, remember, write
 from tests.service.world import running
 

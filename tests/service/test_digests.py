@@ -9,7 +9,7 @@ import pytest
 from memrepo_contracts.activity import DIGESTS
 from memrepo_gateway.core import transcripts
 from memrepo_gateway.core.periods import Periods
-from memrepo_runtime.sequences import Stream
+from memrepo_runtime.storage.stream import Stream
 from tests.service.cluster import metric
 from tests.service.platform import Platform, Session, eventually, ok, remember, said, write
 from tests.service.test_dreams import EXPIRED

@@ -9,7 +9,7 @@ from standardwebhooks import Webhook
 
 from memrepo_contracts.ids import PARTITIONS
 from memrepo_drive import log
-from memrepo_runtime.events import STREAM
+from memrepo_runtime.bus.outbox import STREAM
 from scripts.launch import serving
 from tests.service.platform import Platform, eventually, ok, refused, remember, write
 from tests.service.receivers import Receiver, watching

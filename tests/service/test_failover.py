@@ -12,9 +12,9 @@ import pytest
 
 from memrepo_contracts.ids import PARTITIONS
 from memrepo_drive.ownership import BUCKET
-from memrepo_runtime.elections import Patient
-from memrepo_runtime.sequences import Fenced
-from memrepo_runtime.stores import Stores
+from memrepo_runtime.storage.retry import Patient
+from memrepo_runtime.storage.stores import Stores
+from memrepo_runtime.storage.stream import Fenced
 from scripts.launch import KEY
 from tests.service.cluster import SERVICES, Cluster, metric
 from tests.service.platform import Platform, eventually, ok, refused, remember

@@ -9,7 +9,7 @@ import subprocess
 import nkeys
 import pytest
 
-from memrepo_runtime import connection
+from memrepo_runtime.bus import connection
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.settings import RuntimeSettings
 from tests.service.cluster import Cluster, memrepo

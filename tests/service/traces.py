@@ -7,7 +7,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from memrepo_runtime.sequences import Stream
+from memrepo_runtime.storage.stream import Stream
 from tests.service.platform import git
 
 _ZLIB = re.compile(rb"\x78[\x01\x5e\x9c\xda]")

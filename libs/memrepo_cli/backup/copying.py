@@ -16,9 +16,9 @@ from nats.js import JetStreamContext, api, errors
 from memrepo_cli import inventory
 from memrepo_cli.backup.messages import Kept, Messages
 from memrepo_contracts.ids import OWNER_PATTERN
-from memrepo_runtime.flights import Flights
-from memrepo_runtime.sequences import NO_MESSAGE
-from memrepo_runtime.stores import patiently
+from memrepo_runtime.single_flight import Flights
+from memrepo_runtime.storage.stores import patiently
+from memrepo_runtime.storage.stream import NO_MESSAGE
 
 _OWNER = rf"(?:[a-z2-7]{{16}})?({OWNER_PATTERN})"
 _IN_SUBJECT, _IN_JOB = re.compile(rf"\.{_OWNER}(?:\.|$)"), re.compile(rf'"drive":"{_OWNER}"')

@@ -22,10 +22,10 @@ from memrepo_cli.backup.layout import Manifest, Progress, Store
 from memrepo_cli.backup.messages import Kept
 from memrepo_drive import backups
 from memrepo_drive.log import Log
-from memrepo_runtime import events
+from memrepo_runtime.bus import outbox
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.jetstream import JetStream
-from memrepo_runtime.stores import Stores, patiently
+from memrepo_runtime.storage.stores import Stores, patiently
 
 _ROLE = "restore"
 _GAP = "memrepo.gaps.{}"
@@ -88,7 +88,7 @@ async def _clear(client: Client, stores: Stores) -> None:
 async def _require_empty(client: Client) -> None:
     for name, info in (await inventory.streams(client)).items():
         # The services write these by themselves.
-        if info.state.messages and not inventory.is_passing(name) and name != f"KV_{events.MARKS}":
+        if info.state.messages and not inventory.is_passing(name) and name != f"KV_{outbox.MARKS}":
             raise CannotStart(
                 f"This NATS already holds memory (in {name}), and nothing was changed. "
                 "Restore into an empty NATS, or into a new --data-dir."

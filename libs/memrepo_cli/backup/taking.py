@@ -21,8 +21,8 @@ from memrepo_drive.backups import Reader, Unreadable, each
 from memrepo_policy import store as policy
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.jetstream import JetStream
-from memrepo_runtime.stores import patiently
-from memrepo_runtime.telemetry import VERSION
+from memrepo_runtime.storage.stores import patiently
+from memrepo_runtime.telemetry.telemetry import VERSION
 
 
 async def take(client: Client, draft: Draft, token_secret: str | None, progress: Progress) -> tuple[Path, Manifest]:

@@ -18,7 +18,7 @@ from memrepo_cli.doctor.findings import Finding
 from memrepo_drive import backups, ownership
 from memrepo_drive.leases import Leases
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.stores import OUTAGE, Table
+from memrepo_runtime.storage.stores import OUTAGE, Table
 
 _SAMPLE = 100
 _ROLL_SECONDS = 1

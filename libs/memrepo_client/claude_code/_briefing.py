@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from memrepo_contracts.answers import Mount
+from memrepo_contracts.sessions import Mount
 
 # Claude Code puts longer output in a file and shows the model only its beginning.
 LIMIT = 10_000

@@ -17,7 +17,7 @@ from memrepo_client.claude_code._briefing import briefing, how_to
 from memrepo_client.claude_code._opening import open_session, teams
 from memrepo_client.claude_code._state import Settings, State
 from memrepo_client.errors import MemrepoError
-from memrepo_contracts.answers import Mount
+from memrepo_contracts.sessions import Mount
 
 # The user's first prompt waits for this.
 _TIMEOUT, _RETRY_SECONDS = 5, 2

@@ -20,7 +20,7 @@ from memrepo_client.claude_code._state import Settings, State, folder
 from memrepo_client.claude_code._transcript import message_in
 from memrepo_client.claude_code.hook import describe
 from memrepo_client.errors import MemrepoError
-from memrepo_contracts.answers import SessionState
+from memrepo_contracts.sessions import SessionState
 
 _TIMEOUT, _RETRY_SECONDS = 30, 120
 _KEPT_SECONDS = 90 * 86_400

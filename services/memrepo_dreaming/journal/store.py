@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from memrepo_contracts.dreams import Dream
 from memrepo_dreaming.journal.journal import Journal, Page
 from memrepo_dreaming.journal.reports import Outcome, Report, shown
-from memrepo_runtime.shelf import Shelf
-from memrepo_runtime.stores import OUTAGE, Stores, Table
+from memrepo_runtime.storage.blob_store import Shelf
+from memrepo_runtime.storage.stores import OUTAGE, Stores, Table
 
 BUCKET = "memrepo-dreams"
 SHELF = "dreams"

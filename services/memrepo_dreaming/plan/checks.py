@@ -7,7 +7,7 @@ from memrepo_notes.files import paths
 from memrepo_notes.files.files import Files, note_at
 from memrepo_notes.limits import Limits
 from memrepo_notes.save import changes
-from memrepo_runtime.credentials import Finder
+from memrepo_runtime.secret_scan.scanner import Finder
 
 _HOLD_SHARE, _HOLD_LINES = 0.3, 5
 _HOLD_REWRITTEN = 10

@@ -27,7 +27,7 @@ from memrepo_notes.projects.projects import Projects, Scope
 from memrepo_notes.save.apply_dream import tidy
 from memrepo_notes.save.dream_steps import Ref, Step
 from memrepo_notes.text.stems import content
-from memrepo_runtime.credentials import Finder
+from memrepo_runtime.secret_scan.scanner import Finder
 
 By = Literal["rules", "model"]
 T = TypeVar("T")

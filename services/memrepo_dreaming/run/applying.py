@@ -14,8 +14,8 @@ from memrepo_dreaming.journal.reports import Outcome
 from memrepo_dreaming.journal.store import Store
 from memrepo_dreaming.plan.plan import Planned
 from memrepo_dreaming.run.inputs import DREAM, Gatherer
-from memrepo_runtime.bus import Bus
-from memrepo_runtime.events import Outbox
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus.outbox import Outbox
 from memrepo_runtime.service import Clock
 
 _DONE: dict[Kind, str] = {

@@ -27,9 +27,9 @@ from memrepo_dreaming.run.inputs import DREAM, Gatherer
 from memrepo_dreaming.settings import Settings
 from memrepo_notes.files.files import File
 from memrepo_notes.limits import Limits
-from memrepo_runtime.jobs import Later
-from memrepo_runtime.stores import OUTAGE
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.bus.jobs import Later
+from memrepo_runtime.storage.stores import OUTAGE
+from memrepo_runtime.telemetry.telemetry import Telemetry
 
 if TYPE_CHECKING:
     from memrepo_dreaming.provider.client import ModelClient

@@ -28,8 +28,8 @@ from memrepo_notes.files.entries import entry_at
 from memrepo_notes.files.files import Files, Spot, block_at, note_at
 from memrepo_notes.projects.projects import Scope, is_archived
 from memrepo_notes.text.words import normalised, words
-from memrepo_runtime.answering import AskAgain
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.bus.rpc_server import AskAgain
+from memrepo_runtime.telemetry.telemetry import Telemetry
 
 # A search makes so many vectors itself, for at most so long. More are left to the background.
 _OWN_LINES, _OWN_SECONDS = 400, 2.0

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from memrepo_contracts.cards import Card
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.policy import LookUpNames
-from memrepo_runtime.bus import Bus
+from memrepo_runtime.bus.bus import Bus
 
 
 async def name(bus: Bus, cards: Sequence[Card]) -> None:

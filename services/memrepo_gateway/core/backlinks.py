@@ -14,7 +14,7 @@ from memrepo_contracts.drive import FileContent, ListCards, ListNotes, Notes, Re
 from memrepo_contracts.messages import Actor, Reply, Request
 from memrepo_notes.files import links
 from memrepo_notes.files.files import File, is_markdown, note_at
-from memrepo_runtime.flights import Flights
+from memrepo_runtime.single_flight import Flights
 
 _MAX_DRIVES = 64
 # Up to this many commits and files, catching up is cheaper than reading all notes again.

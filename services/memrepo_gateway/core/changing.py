@@ -4,9 +4,9 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from memrepo_contracts.answers import ChangedSession
 from memrepo_contracts.ids import ProjectId
 from memrepo_contracts.messages import Access
+from memrepo_contracts.sessions import ChangedSession
 from memrepo_gateway.core import roster
 from memrepo_gateway.core.gateway import Gateway
 from memrepo_gateway.core.instructions import WayIn, instructions

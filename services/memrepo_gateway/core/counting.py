@@ -14,7 +14,7 @@ from memrepo_contracts.messages import Request
 from memrepo_contracts.problems import STATUS, Problem
 from memrepo_gateway.core.sessions import Session, Sessions, is_of
 from memrepo_runtime.service import Clock
-from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import Tasks
 
 # Each write is synced, so a busy session must not make many.

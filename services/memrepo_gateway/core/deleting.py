@@ -21,9 +21,9 @@ from memrepo_gateway.core.due import Due
 from memrepo_gateway.core.erasing import Eraser
 from memrepo_gateway.core.errands import Errands
 from memrepo_gateway.core.sessions import Sessions
-from memrepo_runtime.bus import Bus
-from memrepo_runtime.jobs import Later
-from memrepo_runtime.sequences import Stream
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus.jobs import Later
+from memrepo_runtime.storage.stream import Stream
 
 USERS, ORGS = "MEMREPO_USER_DELETIONS", "MEMREPO_ORG_DELETIONS"
 

@@ -1,9 +1,9 @@
 """Which drives have been active: a marker for each, under the moment at which its period ends."""
 
 from memrepo_gateway.core.periods import Periods
-from memrepo_runtime.sequences import Stream
 from memrepo_runtime.service import Clock
-from memrepo_runtime.stores import Stores
+from memrepo_runtime.storage.stores import Stores
+from memrepo_runtime.storage.stream import Stream
 
 _STREAM = "MEMREPO_DUE"
 _SUBJECT = "memrepo.due"

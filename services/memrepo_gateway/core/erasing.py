@@ -25,8 +25,8 @@ from memrepo_gateway.core.usage import Recorder
 from memrepo_notes.erasure.erased_fingerprints import marks_of
 from memrepo_notes.erasure.erased_text import Needles, quote_in
 from memrepo_notes.text.restatements import Echoes
-from memrepo_runtime.bus import Bus
-from memrepo_runtime.shelf import Shelf
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.storage.blob_store import Shelf
 
 QUEUE = "MEMREPO_ERASURES"
 

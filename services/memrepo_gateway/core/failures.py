@@ -12,8 +12,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from memrepo_contracts.events import DeliveryError, FailedDeliveries, FailedDelivery, Happening
-from memrepo_runtime.sequences import Stream
-from memrepo_runtime.stores import Stores
+from memrepo_runtime.storage.stores import Stores
+from memrepo_runtime.storage.stream import Stream
 
 # Together 36 hours. The step after the last holds what has been given up.
 PAUSES = tuple(2.0**step for step in range(17))

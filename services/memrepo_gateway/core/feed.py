@@ -15,10 +15,10 @@ from memrepo_contracts.events import Batch, EventsStored, FlushRelay, Happening
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.names import Namer
-from memrepo_runtime.bus import Bus
-from memrepo_runtime.events import EventLog
-from memrepo_runtime.flights import Flights
-from memrepo_runtime.sequences import Stream
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus.outbox import EventLog
+from memrepo_runtime.single_flight import Flights
+from memrepo_runtime.storage.stream import Stream
 from memrepo_runtime.tasks import wait_for
 
 # Between two looks for a batch whose hint was lost.

@@ -16,8 +16,8 @@ from memrepo_gateway.core.usage import Recorder
 from memrepo_gateway.core.viewers import Viewers
 from memrepo_gateway.core.webhooks import Registry
 from memrepo_gateway.settings import Settings
-from memrepo_runtime.bus import Bus
-from memrepo_runtime.credentials import Finder
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.secret_scan.scanner import Finder
 from memrepo_runtime.service import Clock
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from memrepo_contracts import ids
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.sessions import Session, Sessions
-from memrepo_runtime.sequences import Stream
-from memrepo_runtime.stores import Stores
+from memrepo_runtime.storage.stores import Stores
+from memrepo_runtime.storage.stream import Stream
 
 _STREAM, _SUBJECT = "MEMREPO_HOSTS", "memrepo.hosts"
 

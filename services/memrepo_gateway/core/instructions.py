@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, StringConstraints
 
 from memrepo_contracts import ids
-from memrepo_contracts.answers import Interface, Mount, MountKind
 from memrepo_contracts.messages import Access, Body
+from memrepo_contracts.sessions import Interface, Mount, MountKind
 from memrepo_gateway.core.sessions import Session
 from memrepo_notes.markdown import metadata
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from memrepo_contracts import ids
-from memrepo_contracts.answers import Mount
 from memrepo_contracts.drive import Loaded
 from memrepo_contracts.messages import Access
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
+from memrepo_contracts.sessions import Mount
 from memrepo_gateway.core import mounts
 from memrepo_gateway.core.hosts import Hosts
 from memrepo_gateway.core.mounts import Mounted
 from memrepo_gateway.core.projects import load_context
 from memrepo_gateway.core.sessions import Lineage, Session
-from memrepo_runtime.bus import Bus
+from memrepo_runtime.bus.bus import Bus
 
 
 class Admitted(NamedTuple):

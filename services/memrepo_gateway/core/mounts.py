@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from memrepo_contracts.answers import MountKind
 from memrepo_contracts.messages import Access
 from memrepo_contracts.problems import Problem
+from memrepo_contracts.sessions import MountKind
 
 # What the session's own drive is called.
 OWN = "personal"

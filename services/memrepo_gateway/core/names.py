@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from memrepo_contracts.events import Event, EventData, Happening, Level
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.policy import LookUpNames, Name
-from memrepo_runtime.bus import Bus
+from memrepo_runtime.bus.bus import Bus
 
 # For this long after its deletion, a user's id may still go out.
 _KEPT_SECONDS = 5

@@ -9,11 +9,11 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from memrepo_contracts import ids
-from memrepo_contracts.answers import Opened, Recalled
 from memrepo_contracts.drive import Loaded, Project
 from memrepo_contracts.messages import Access, Actor, Origin
 from memrepo_contracts.policy import LookUpMember, SetMember
 from memrepo_contracts.problems import Problem, Reason
+from memrepo_contracts.sessions import Opened, Recalled
 from memrepo_gateway.core.credentials import Credentials
 from memrepo_gateway.core.instructions import Line, WayIn, instructions
 from memrepo_gateway.core.messages import Moment
@@ -23,8 +23,8 @@ from memrepo_gateway.core.recall import Recaller, chosen
 from memrepo_gateway.core.sessions import Lineage, Session, Sessions, new_id
 from memrepo_gateway.core.usage import Recorder
 from memrepo_notes.context.recall import mark_of
-from memrepo_runtime.bus import Bus
-from memrepo_runtime.credentials import Finder
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.secret_scan.scanner import Finder
 from memrepo_runtime.service import Clock
 
 _MAX_DEPTH = 32

@@ -9,15 +9,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from memrepo_contracts.answers import Recalled, RecalledEntry
 from memrepo_contracts.drive import FindRelevant, Relevant
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem
+from memrepo_contracts.sessions import Recalled, RecalledEntry
 from memrepo_gateway.core.mounts import Mounted
 from memrepo_gateway.core.sessions import Lineage, Session, Sessions, session_ended
 from memrepo_gateway.core.usage import Recorder
 from memrepo_notes.context import recall
-from memrepo_runtime.bus import Bus
+from memrepo_runtime.bus.bus import Bus
 
 # Of a longer query, the start and the end are read.
 _QUERY_CHARS = 4_000

@@ -3,10 +3,10 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-from memrepo_contracts.answers import SessionState
 from memrepo_contracts.drive import Project
-from memrepo_contracts.people import SessionSummary, UserSessions
 from memrepo_contracts.problems import bad_cursor
+from memrepo_contracts.sessions import SessionState
+from memrepo_contracts.users import SessionSummary, UserSessions
 from memrepo_gateway.core.gateway import Gateway
 from memrepo_gateway.core.sessions import Lineage
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from memrepo_gateway.core.transcripts import Output, Piece, Talk, encode
 from memrepo_notes.erasure.erased_text import Needles
 from memrepo_notes.text.restatements import Echoes
-from memrepo_runtime.sequences import Stored, Stream
+from memrepo_runtime.storage.stream import Stored, Stream
 
 _SENTENCE = re.compile(r"[^\n.!?。！？]{1,400}")
 _OVERLAP = 4_000

@@ -21,9 +21,9 @@ from memrepo_contracts.problems import Problem, Reason
 from memrepo_gateway.core.mounts import Mounted
 from memrepo_notes.context.recall import MARK_CHARS, mark_of, marks_in
 from memrepo_notes.lazy import lazy
-from memrepo_runtime.flights import Flights
-from memrepo_runtime.sequences import Stream
-from memrepo_runtime.stores import Stores, Table
+from memrepo_runtime.single_flight import Flights
+from memrepo_runtime.storage.stores import Stores, Table
+from memrepo_runtime.storage.stream import Stream
 
 BUCKET = "memrepo-sessions"
 # `active_at` may be behind by this much, so that resuming a session again and again writes nothing.

@@ -1,5 +1,5 @@
 from memrepo_contracts.policy import Switch, Value
-from memrepo_runtime.bus import Bus
+from memrepo_runtime.bus.bus import Bus
 
 
 async def settle(bus: Bus, request: Switch[Value]) -> Value:

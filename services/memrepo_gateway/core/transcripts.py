@@ -18,9 +18,9 @@ from memrepo_contracts.activity import Role, Said
 from memrepo_gateway.core.messages import Plain
 from memrepo_gateway.core.sessions import Session
 from memrepo_gateway.core.tool_output import excerpt
-from memrepo_runtime.sequences import Fenced, Stored, Stream
-from memrepo_runtime.shelf import INLINE_BYTES
-from memrepo_runtime.stores import Stores
+from memrepo_runtime.storage.blob_store import INLINE_BYTES
+from memrepo_runtime.storage.stores import Stores
+from memrepo_runtime.storage.stream import Fenced, Stored, Stream
 
 STREAM = "MEMREPO_TRANSCRIPTS"
 

@@ -15,7 +15,7 @@ from memrepo_notes.erasure.erased_fingerprints import TEXT
 from memrepo_notes.files.files import MEMORY, is_markdown
 from memrepo_notes.text.words import normalised
 from memrepo_runtime.service import Clock
-from memrepo_runtime.stores import OUTAGE, Table
+from memrepo_runtime.storage.stores import OUTAGE, Table
 from memrepo_runtime.tasks import Tasks
 
 BUCKET = "memrepo-usage"

@@ -18,9 +18,9 @@ from memrepo_contracts.policy import LookUpPerson, Person, Role, SetMember
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.credentials import LINK, VIEWER, WELCOME, Credentials, Kind
 from memrepo_gateway.core.keys import Scope
-from memrepo_runtime.bus import Bus
-from memrepo_runtime.sequences import Fenced, Stream
+from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.service import Clock
+from memrepo_runtime.storage.stream import Fenced, Stream
 
 ACTOR = Actor(kind="viewer")
 SECONDS = 3_600

@@ -10,7 +10,7 @@ from memrepo_contracts.events import Happening
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.feed import Expired, Feed, Position
 from memrepo_gateway.core.keys import EVERYTHING, Scope
-from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import heed_cancel
 
 _KEEP_ALIVE_SECONDS = 9

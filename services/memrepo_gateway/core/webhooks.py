@@ -20,9 +20,9 @@ from memrepo_gateway.core.failures import Failures
 from memrepo_gateway.core.feed import Feed, Position
 from memrepo_gateway.core.keys import EVERYTHING, Scope
 from memrepo_gateway.settings import Settings
-from memrepo_runtime.bus import Bus
-from memrepo_runtime.sequences import Stream
-from memrepo_runtime.stores import Table
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.storage.stores import Table
+from memrepo_runtime.storage.stream import Stream
 
 BUCKET = "memrepo-webhooks"
 

@@ -36,8 +36,8 @@ from memrepo_gateway.http.express import Express
 from memrepo_gateway.http.mcp import endpoint as mcp
 from memrepo_gateway.http.pages import front as pages
 from memrepo_gateway.settings import Settings
-from memrepo_runtime.asyncapi import describe
-from memrepo_runtime.telemetry import VERSION, Telemetry
+from memrepo_runtime.bus.asyncapi import describe
+from memrepo_runtime.telemetry.telemetry import VERSION, Telemetry
 
 _ABOUT = """\
 Memory for agent platforms. A backend opens a session with its platform key; the agent reads and saves with the \

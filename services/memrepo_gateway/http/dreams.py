@@ -4,9 +4,9 @@ from uuid import uuid4
 
 from pydantic import Field
 
-from memrepo_contracts.answers import Dreams
 from memrepo_contracts.dreams import Dream, ListDreams, ReadDream, ReviewDream, StartDream
 from memrepo_contracts.messages import Body
+from memrepo_contracts.sessions import Dreams
 from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Limit, router
 
 routes = router("Dreams")

@@ -8,9 +8,9 @@ from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 from memrepo_contracts import ids
-from memrepo_contracts.people import OrgDeletion, Users, UserSessions
 from memrepo_contracts.policy import Deletion, ListUsers
 from memrepo_contracts.problems import Problem
+from memrepo_contracts.users import OrgDeletion, Users, UserSessions
 from memrepo_gateway.core import exporting, roster
 from memrepo_gateway.http.calls import MAX_PAGE, Call, Cursor, Id, Limit, router
 

@@ -3,7 +3,9 @@ from datetime import UTC, datetime
 from pydantic import Field
 
 from memrepo_contracts import ids
-from memrepo_contracts.answers import (
+from memrepo_contracts.cards import Cards
+from memrepo_contracts.messages import Access, Body
+from memrepo_contracts.sessions import (
     Accepted,
     ChangedSession,
     GuestMount,
@@ -13,8 +15,6 @@ from memrepo_contracts.answers import (
     Recalled,
     SessionState,
 )
-from memrepo_contracts.cards import Cards
-from memrepo_contracts.messages import Access, Body
 from memrepo_gateway.core import changing, guests, intake, roster, session_cards
 from memrepo_gateway.core.changing import SessionPatch
 from memrepo_gateway.core.instructions import about_mounts

@@ -3,11 +3,11 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from memrepo_contracts.answers import Page, ViewerLink
 from memrepo_contracts.ids import DriveId, PlatformId, drive_of, is_team
 from memrepo_contracts.messages import Body
 from memrepo_contracts.policy import Role
 from memrepo_contracts.problems import Problem
+from memrepo_contracts.sessions import Page, ViewerLink
 from memrepo_gateway.core.credentials import LINK, VIEWER
 from memrepo_gateway.http.calls import Call, router
 from memrepo_gateway.http.pages.addresses import sign_in_url

@@ -19,7 +19,7 @@ from memrepo_gateway.core.watching import narrowed
 from memrepo_gateway.core.webhooks import Registry, StoredWebhook
 from memrepo_gateway.workers.breaker import Breaker
 from memrepo_gateway.workers.posting import Post, Receiver
-from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import heed_cancel, wait_for
 
 _AT_ONCE = 8

@@ -13,10 +13,10 @@ from opentelemetry.trace import SpanKind
 from memrepo_contracts.activity import Digest
 from memrepo_contracts.messages import PLATFORM
 from memrepo_gateway.core.due import Due
-from memrepo_runtime.sequences import Fenced, Stream
 from memrepo_runtime.service import Clock
-from memrepo_runtime.stores import OUTAGE
-from memrepo_runtime.telemetry import Telemetry, trace_headers
+from memrepo_runtime.storage.stores import OUTAGE
+from memrepo_runtime.storage.stream import Fenced, Stream
+from memrepo_runtime.telemetry.telemetry import Telemetry, trace_headers
 
 _LOOK_SECONDS = 0.25
 # Slots between two looks at every marker, for those that came late or under another interval.

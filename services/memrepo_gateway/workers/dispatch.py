@@ -20,11 +20,11 @@ from memrepo_gateway.core.webhooks import Registry
 from memrepo_gateway.settings import Settings
 from memrepo_gateway.workers.courier import Courier
 from memrepo_gateway.workers.posting import Post
-from memrepo_runtime.bus import Bus
-from memrepo_runtime.sequences import Fenced
-from memrepo_runtime.stores import OUTAGE, Table
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.storage.stores import OUTAGE, Table
+from memrepo_runtime.storage.stream import Fenced
 from memrepo_runtime.tasks import Tasks, wait_for
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.telemetry.telemetry import Telemetry
 
 _KEY = "owners"
 _BEAT_SECONDS = 1

@@ -11,9 +11,9 @@ from memrepo_gateway.core.sessions import ACTIVE_SECONDS, Session, Sessions
 from memrepo_gateway.core.transcripts import Transcripts
 from memrepo_gateway.settings import Settings
 from memrepo_runtime.service import Clock
-from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import heed_cancel
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.telemetry.telemetry import Telemetry
 
 _LOOK_SECONDS = 0.5
 _SWEEP_SECONDS = 3_600

@@ -14,7 +14,7 @@ from standardwebhooks import Webhook as Signer
 from memrepo_contracts.events import DeliveryError, Event
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.destinations import Destinations
-from memrepo_runtime.telemetry import VERSION, Telemetry, trace_headers, trace_in
+from memrepo_runtime.telemetry.telemetry import VERSION, Telemetry, trace_headers, trace_in
 
 # An answer's body is read only so that its connection can be used again.
 _DRAIN_BYTES = 16 << 10

@@ -9,7 +9,7 @@ from pydantic_ai.providers import openai
 from memrepo_contracts.dreams import Spent
 from memrepo_dreaming.provider.client import Calls, ModelClient
 from memrepo_dreaming.settings import Settings
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.telemetry.telemetry import Telemetry
 from tests.service.stand_in import StandIn
 
 KEY = "a-dummy-key"

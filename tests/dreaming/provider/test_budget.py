@@ -11,7 +11,7 @@ from pydantic_ai.usage import RequestUsage
 from memrepo_contracts.dreams import Spent
 from memrepo_dreaming.provider.client import ModelClient
 from memrepo_dreaming.provider.errors import OverBudget
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.telemetry.telemetry import Telemetry
 from tests.dreaming.provider.asking import GOOD, ask, settings_with
 
 

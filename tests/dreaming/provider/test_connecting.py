@@ -8,7 +8,7 @@ import pytest
 from memrepo_dreaming.provider.client import ModelClient
 from memrepo_dreaming.provider.tokens import estimate_tokens, fewest_tokens
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.telemetry.telemetry import Telemetry
 from tests.dreaming.provider.asking import GOOD, KEY, PROMPT, Proposal, ask, settings_with, with_each_wire
 from tests.service.stand_in import Failure
 

@@ -12,7 +12,7 @@ from memrepo_contracts.problems import Problem
 from memrepo_gateway.core.callers import SLOW_SECONDS, identify
 from memrepo_gateway.http.calls import bearer_of, gateway_of, read_body
 from memrepo_gateway.http.problems import respond
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.telemetry.telemetry import Telemetry
 
 if TYPE_CHECKING:
     from memrepo_gateway.http.mcp.protocol import Protocol

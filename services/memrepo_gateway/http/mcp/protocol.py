@@ -24,7 +24,7 @@ from memrepo_gateway.http.edge import as_problem
 from memrepo_gateway.http.mcp import results
 from memrepo_gateway.http.mcp.running import run
 from memrepo_gateway.http.mcp.tools import TOOLS, Saving, Tool
-from memrepo_runtime.telemetry import VERSION, Telemetry, trace_in
+from memrepo_runtime.telemetry.telemetry import VERSION, Telemetry, trace_in
 
 _CALLER = "memrepo.caller"
 _CARD = "memrepo/card"

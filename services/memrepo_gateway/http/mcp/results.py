@@ -10,10 +10,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from memrepo_contracts.answers import Recalled
 from memrepo_contracts.cards import Card, Entry, FileChange, Hit
 from memrepo_contracts.drive import FileContent, FileList, Hits, ListedProject
 from memrepo_contracts.problems import Problem
+from memrepo_contracts.sessions import Recalled
 from memrepo_gateway.http.mcp import tools
 from memrepo_notes.text import encoding
 

@@ -23,7 +23,7 @@ from memrepo_gateway.http.calls import MAX_PAGE, Call, gateway_of, read_body
 from memrepo_gateway.http.pages import cookies, views, wording
 from memrepo_gateway.http.pages.addresses import PERSONAL, PREFIX, Addresses, root_of
 from memrepo_gateway.http.pages.markdown import Renderer
-from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.storage.stores import OUTAGE
 
 _MAX_FORM_BYTES = 64 << 10
 

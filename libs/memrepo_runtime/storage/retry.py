@@ -15,7 +15,7 @@ from nats.aio.client import Client
 from nats.js import api, errors
 
 from memrepo_runtime.jetstream import JetStream
-from memrepo_runtime.sequences import FENCE, WRONG_SEQUENCE
+from memrepo_runtime.storage.stream import FENCE, WRONG_SEQUENCE
 from memrepo_runtime.tasks import heed_cancel
 
 _WAIT_SECONDS = 30

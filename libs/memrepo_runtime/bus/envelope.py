@@ -9,8 +9,8 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from memrepo_contracts.messages import Request
-from memrepo_runtime.shelf import INLINE_BYTES, Shelf
-from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.storage.blob_store import INLINE_BYTES, Shelf
+from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import Tasks
 
 OUTCOME = "Memrepo-Outcome"

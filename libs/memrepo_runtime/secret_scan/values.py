@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from memrepo_runtime.credential_kinds import Evidence
-from memrepo_runtime.credential_words import FILLER, ORDINARY
+from memrepo_runtime.secret_scan.patterns import Evidence
+from memrepo_runtime.secret_scan.words import FILLER, ORDINARY
 
 _WINDOW = 200  # A value is judged by this many characters, since a rejected one is searched again for leads.
 

@@ -12,10 +12,10 @@ from pydantic import BaseModel, ValidationError
 
 from memrepo_contracts.messages import Request
 from memrepo_contracts.problems import Problem
-from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.bus.envelope import AGAIN, FAILED, OUTCOME, WORKING, Wire
+from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import after_the_answer
-from memrepo_runtime.telemetry import Telemetry, trace_in
-from memrepo_runtime.wire import AGAIN, FAILED, OUTCOME, WORKING, Wire
+from memrepo_runtime.telemetry.telemetry import Telemetry, trace_in
 
 _CROSSING_SECONDS = 0.5
 

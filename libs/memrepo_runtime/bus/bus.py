@@ -12,16 +12,16 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from memrepo_contracts.messages import Message, Reply, Request
-from memrepo_runtime import connection
-from memrepo_runtime.answering import Answerer, Handler
-from memrepo_runtime.asking import Asker, Check
-from memrepo_runtime.elections import Patient
+from memrepo_runtime.bus import connection
+from memrepo_runtime.bus.envelope import Wire
+from memrepo_runtime.bus.rpc_client import Asker, Check
+from memrepo_runtime.bus.rpc_server import Answerer, Handler
 from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.settings import RuntimeSettings
-from memrepo_runtime.stores import OUTAGE, Stores
+from memrepo_runtime.storage.retry import Patient
+from memrepo_runtime.storage.stores import OUTAGE, Stores
 from memrepo_runtime.tasks import Tasks
-from memrepo_runtime.telemetry import Telemetry, trace_headers
-from memrepo_runtime.wire import Wire
+from memrepo_runtime.telemetry.telemetry import Telemetry, trace_headers
 
 _TRANSIT_SECONDS = 600
 

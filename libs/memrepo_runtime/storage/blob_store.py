@@ -9,7 +9,7 @@ from hashlib import sha256
 
 from nats.js import JetStreamContext, errors
 
-from memrepo_runtime.sequences import Fenced, Stream
+from memrepo_runtime.storage.stream import Fenced, Stream
 
 # A message may have 1 MiB with its headers, and going over that closes the connection.
 INLINE_BYTES = 512 << 10

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 
 import re2
 
-from memrepo_runtime.credential_kinds import KINDS, PLATFORM_KEY, Evidence
-from memrepo_runtime.credential_values import JUDGES, bare_end, stands, value_after
+from memrepo_runtime.secret_scan.patterns import KINDS, PLATFORM_KEY, Evidence
+from memrepo_runtime.secret_scan.values import JUDGES, bare_end, stands, value_after
 
 _EXTRA = "credential"
 _ROUNDS = 6

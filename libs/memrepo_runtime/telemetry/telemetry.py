@@ -17,7 +17,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from memrepo_contracts.problems import STATUS, Problem
-from memrepo_runtime.logs import logger
+from memrepo_runtime.telemetry.logs import logger
 
 VERSION = version("memrepo")
 

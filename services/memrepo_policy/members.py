@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from memrepo_contracts import ids
-from memrepo_contracts.people import User, Users
 from memrepo_contracts.policy import (
     AdvanceOrgDeletion,
     Deletion,
@@ -26,9 +25,10 @@ from memrepo_contracts.policy import (
     SwitchesHeld,
 )
 from memrepo_contracts.problems import bad_cursor
-from memrepo_policy.rosters import Rosters
+from memrepo_contracts.users import User, Users
 from memrepo_policy.store import Store, StoredMember, StoredOrg, member_key
-from memrepo_runtime.bus import Bus
+from memrepo_policy.team_store import Rosters
+from memrepo_runtime.bus.bus import Bus
 
 # A job is tried again far sooner than this, so its mark is taken over only if it has been given up.
 _HELD_SECONDS = 900

@@ -13,8 +13,8 @@ from nats.js.kv import KeyValue
 from pydantic import BaseModel
 
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.sequences import Stream
-from memrepo_runtime.shelf import Shelf
+from memrepo_runtime.storage.blob_store import Shelf
+from memrepo_runtime.storage.stream import Stream
 
 # What a call to NATS raises when NATS is away, slow, or choosing a leader.
 OUTAGE = (nats.errors.Error, TimeoutError)

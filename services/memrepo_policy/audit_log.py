@@ -14,9 +14,9 @@ from memrepo_contracts.activity import Done
 from memrepo_contracts.audit import AuditEntry, AuditPage, Deed, DeleteAudit, ListAudit, RecordDeed
 from memrepo_contracts.problems import bad_cursor
 from memrepo_policy.store import Store, StoredMember, member_key
-from memrepo_runtime.answering import AskAgain
-from memrepo_runtime.sequences import Fenced, Stored, Stream
-from memrepo_runtime.stores import Stores
+from memrepo_runtime.bus.rpc_server import AskAgain
+from memrepo_runtime.storage.stores import Stores
+from memrepo_runtime.storage.stream import Fenced, Stored, Stream
 
 STREAM = "MEMREPO_AUDIT"
 

@@ -8,9 +8,9 @@ from functools import cache
 from nats.js import JetStreamContext
 from prometheus_client import Counter, Gauge
 
-from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import heed_cancel
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.telemetry.telemetry import Telemetry
 
 _LOOK_SECONDS = 10
 

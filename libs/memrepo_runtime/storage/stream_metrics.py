@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from nats.js import JetStreamContext, api
 
-from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import heed_cancel
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.telemetry.telemetry import Telemetry
 
 _OURS = ("MEMREPO_", "KV_memrepo-")
 _LOOK_SECONDS = 15

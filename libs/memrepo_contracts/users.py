@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from memrepo_contracts.answers import SessionState
+from memrepo_contracts.sessions import SessionState
 
 
 class User(BaseModel):

@@ -11,10 +11,10 @@ from opentelemetry import trace
 
 from memrepo_contracts.messages import Message
 from memrepo_contracts.problems import Problem
-from memrepo_runtime.backlog import Backlog
-from memrepo_runtime.stores import OUTAGE
+from memrepo_runtime.bus.job_metrics import Backlog
+from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import Tasks
-from memrepo_runtime.telemetry import Telemetry, trace_in
+from memrepo_runtime.telemetry.telemetry import Telemetry, trace_in
 
 _POLL_SECONDS = 5
 _LATER_SECONDS = 0.5

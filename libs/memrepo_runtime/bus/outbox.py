@@ -10,11 +10,11 @@ from pydantic import BaseModel
 
 from memrepo_contracts.events import Batch, EventsStored, Happening
 from memrepo_contracts.messages import PLATFORM
-from memrepo_runtime.bus import Bus
-from memrepo_runtime.sequences import Fenced, Stream
-from memrepo_runtime.stores import OUTAGE, Table
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.storage.stores import OUTAGE, Table
+from memrepo_runtime.storage.stream import Fenced, Stream
 from memrepo_runtime.tasks import heed_cancel
-from memrepo_runtime.telemetry import Telemetry, traceparent
+from memrepo_runtime.telemetry.telemetry import Telemetry, traceparent
 
 STREAM = "MEMREPO_EVENTS"
 MARKS = "memrepo-relays"

@@ -18,14 +18,14 @@ from memrepo_contracts import ids
 from memrepo_contracts.audit import AuditKind, Deed
 from memrepo_contracts.events import Level
 from memrepo_contracts.messages import PLATFORM, Actor, Request
+from memrepo_policy.audit_log import Trail
 from memrepo_policy.store import BUCKET, Store, StoredEnterprise, StoredMember, StoredOrg
-from memrepo_policy.trail import Trail
-from memrepo_runtime.answering import Handler
-from memrepo_runtime.events import EventLog
-from memrepo_runtime.sequences import Stream
-from memrepo_runtime.stores import OUTAGE, Table
+from memrepo_runtime.bus.outbox import EventLog
+from memrepo_runtime.bus.rpc_server import Handler
+from memrepo_runtime.storage.stores import OUTAGE, Table
+from memrepo_runtime.storage.stream import Stream
 from memrepo_runtime.tasks import heed_cancel
-from memrepo_runtime.telemetry import Telemetry
+from memrepo_runtime.telemetry.telemetry import Telemetry
 
 _MARK = "audit"
 _SWEEP_SECONDS = 5

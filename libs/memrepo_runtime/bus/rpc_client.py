@@ -13,13 +13,13 @@ from pydantic import BaseModel
 
 from memrepo_contracts.messages import Readiness, Reply, Request
 from memrepo_contracts.problems import Failure, Problem, no_such_drive
-from memrepo_runtime import memory_spans
-from memrepo_runtime.answering import AskAgain
-from memrepo_runtime.elections import Patient
+from memrepo_runtime.bus.envelope import AGAIN, FAILED, OUTCOME, WORKING, Wire
+from memrepo_runtime.bus.rpc_server import AskAgain
 from memrepo_runtime.neighbours import Neighbours
-from memrepo_runtime.stores import OUTAGE
-from memrepo_runtime.telemetry import Telemetry, trace_headers, untraced
-from memrepo_runtime.wire import AGAIN, FAILED, OUTCOME, WORKING, Wire
+from memrepo_runtime.storage.retry import Patient
+from memrepo_runtime.storage.stores import OUTAGE
+from memrepo_runtime.telemetry import memory_spans
+from memrepo_runtime.telemetry.telemetry import Telemetry, trace_headers, untraced
 
 # These refuse a request without looking whether an earlier copy of it was applied, and a 4xx promises that it was not.
 _REFUSED_UNSEEN = ("memory_off", "forbidden", "busy")

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from memrepo_contracts.messages import Message, Request
 from memrepo_contracts.problems import Failure
-from memrepo_runtime.telemetry import VERSION
+from memrepo_runtime.telemetry.telemetry import VERSION
 
 _ABOUT = """\
 A request carries a reply address and a `traceparent` header, and is published again until it is answered. A reply with
