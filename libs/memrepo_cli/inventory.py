@@ -6,7 +6,8 @@ from nats.aio.client import Client
 from nats.js import api
 
 from memrepo_cli.presence import RESTORING
-from memrepo_drive import attachments, ownership
+from memrepo_drive.log import blob_names
+from memrepo_drive.partitions import ownership
 from memrepo_runtime.storage.stores import ask_jetstream, patiently
 
 _BUCKET, _SHELF = "KV_memrepo-", "MEMREPO_SHELF_"
@@ -31,7 +32,7 @@ def is_passing(name: str) -> bool:
 
 
 def is_of_drives(name: str) -> bool:
-    return name.startswith("MEMREPO_LOG_") or name == _SHELF + attachments.SHELF.upper()
+    return name.startswith("MEMREPO_LOG_") or name == _SHELF + blob_names.SHELF.upper()
 
 
 def is_shelf(config: api.StreamConfig) -> bool:

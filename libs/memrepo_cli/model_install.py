@@ -16,7 +16,7 @@ def install_model(
     """Download the model for search by meaning (MEMREPO_SEARCH_MODEL), unless it is there. Prints its folder."""
     import asyncio
 
-    from memrepo_drive.search.fetching import TOKENIZER, NoModel, fetch, graph_in
+    from memrepo_drive.search.model_files import TOKENIZER, NoModel, fetch, graph_in
     from memrepo_drive.settings import NO_SEARCH_MODEL, SEARCH_MODEL
 
     model = os.environ.get("MEMREPO_SEARCH_MODEL") or SEARCH_MODEL

@@ -8,7 +8,7 @@ import nats
 
 from memrepo_cli import nats_program
 from memrepo_cli.nats_server import NatsServer
-from memrepo_drive.log import STREAMS
+from memrepo_drive.log.log import STREAMS
 from memrepo_runtime.jetstream import JetStream
 from memrepo_runtime.storage.stores import Stores
 from scripts.bench.workload import Result

@@ -6,7 +6,7 @@ from statistics import median
 import nats
 
 from memrepo_cli.nats_server import config_in
-from memrepo_drive.log import stream_of, subject_of
+from memrepo_drive.log.log import stream_of, subject_of
 from memrepo_runtime.storage.stream import Stream
 from scripts.bench.figures import Figure
 from scripts.bench.over_http import Writer

@@ -10,7 +10,7 @@ from functools import partial
 
 from nats.aio.client import Client
 
-from memrepo_drive.ownership import BUCKET
+from memrepo_drive.partitions.ownership import BUCKET
 from memrepo_runtime.storage.stores import patiently
 from scripts.faults import sandbox
 from scripts.faults.callers import Callers

@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from memrepo_contracts.problems import Problem
-from memrepo_drive import bundles, sources
-from memrepo_drive.unpacking import check_size
+from memrepo_drive.git.pack_size_check import check_size
+from memrepo_drive.imports import bundle_reader, source_links
 from memrepo_gateway.core import git_wire
 from memrepo_notes.context.context import context_of
 from memrepo_notes.errors import Refused
@@ -69,10 +69,10 @@ def _git(data: bytes) -> None:
 
 
 def _archives(data: bytes) -> None:
-    sources.decode(data)
+    source_links.decode(data)
     with suppress(Problem, Refused):
-        if bundles.is_bundle(data):
-            check_size(bundles.parse(data).pack, _MAX_BYTES)
+        if bundle_reader.is_bundle(data):
+            check_size(bundle_reader.parse(data).pack, _MAX_BYTES)
         elif zip_reader.is_zip(data):
             folder = folders.unpack(
                 zip_reader.members_of(data, Limits()), Limits(), _MAX_BYTES, is_zip=True, verbatim=False

@@ -6,16 +6,16 @@ from uuid import uuid4
 from memrepo_contracts.drive import PARTITIONED, CheckDrives
 from memrepo_contracts.messages import Readiness
 from memrepo_contracts.policy import PolicyChanged
-from memrepo_drive.cache import open_cache
-from memrepo_drive.drives import Drives
-from memrepo_drive.leases import Leases
-from memrepo_drive.log import Log
-from memrepo_drive.ownership import BUCKET, Ownership
-from memrepo_drive.permits import Permits
-from memrepo_drive.relay import PARTITION, Relay
-from memrepo_drive.search.searcher import Searcher
+from memrepo_drive.git.pack_cache import open_cache
+from memrepo_drive.handlers.dispatch import Drives
+from memrepo_drive.handlers.search import Searcher
+from memrepo_drive.log.event_relay import PARTITION, Relay
+from memrepo_drive.log.log import Log
+from memrepo_drive.partitions.leases import Leases
+from memrepo_drive.partitions.ownership import BUCKET, Ownership
 from memrepo_drive.settings import Settings
-from memrepo_drive.shared import Shared
+from memrepo_drive.writer.dependencies import Shared
+from memrepo_drive.writer.policy_cache import Permits
 from memrepo_runtime.bus.bus import Bus, Stop
 from memrepo_runtime.bus.outbox import EventLog
 from memrepo_runtime.neighbours import Neighbours

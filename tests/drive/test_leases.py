@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memrepo_contracts import ids
-from memrepo_drive.leases import Leases
+from memrepo_drive.partitions.leases import Leases
 from memrepo_notes.markdown.blocks import key_of
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from memrepo_drive.search import terms
-from memrepo_drive.search.postings import Postings
+from memrepo_drive.search.bm25 import Postings
 from memrepo_drive.search.ranking import Meaning, Space
 from memrepo_drive.search.relevance import relevant
 from memrepo_drive.search.vectors import Vectors

@@ -4,13 +4,13 @@ import random
 
 import pytest
 
-from memrepo_drive.cache import Folder
-from memrepo_drive.commits import About
-from memrepo_drive.git import fold
-from memrepo_drive.objects import Objects
-from memrepo_drive.packs import pack_recent
-from memrepo_drive.records import Record, decode_record, encode_record
-from memrepo_drive.repository import Repository
+from memrepo_drive.git.commits import About
+from memrepo_drive.git.objects import Objects
+from memrepo_drive.git.pack_cache import Folder
+from memrepo_drive.git.pack_writer import pack_recent
+from memrepo_drive.git.program import fold
+from memrepo_drive.git.repository import Repository
+from memrepo_drive.log.records import Record, decode_record, encode_record
 from memrepo_notes.files.files import File, changed_paths
 from tests.service.platform import git
 

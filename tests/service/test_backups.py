@@ -19,8 +19,8 @@ from memrepo_cli import inventory, nats_server
 from memrepo_cli.backup import layout, taking
 from memrepo_contracts.erasure import Found, Target
 from memrepo_contracts.messages import PLATFORM
-from memrepo_drive import attachments
-from memrepo_drive.records import Ledger
+from memrepo_drive.log import blob_names
+from memrepo_drive.log.records import Ledger
 from memrepo_gateway.core.erasing import Erasure, Order
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.storage.blob_store import Shelf
@@ -73,7 +73,9 @@ def test_every_stream_that_the_services_make_is_known_as_ours(server):
 
 
 def test_a_backup_has_all_that_a_drive_keeps_beside_git():
-    assert set(Ledger.model_fields) == {"format", "receipts", "trails"}, "Add the new field in memrepo_drive.backups."
+    assert set(Ledger.model_fields) == {"format", "receipts", "trails"}, (
+        "Add the new field in memrepo_drive.backup.backup."
+    )
 
 
 def made(parent):
@@ -306,9 +308,9 @@ def test_a_damaged_drive_is_named_and_keeps_no_other_from_being_backed_up(cluste
     with Platform(gateway.url) as platform:
         damaged, _ = platform.open(), platform.open(user="bob")
         damaged.save(remember("Likes tea"))
-        eventually(lambda: cluster.inspect(lambda js: Shelf.named(js, attachments.SHELF).names(damaged.drive)))
+        eventually(lambda: cluster.inspect(lambda js: Shelf.named(js, blob_names.SHELF).names(damaged.drive)))
     memrepo("backup", backups, settings=settings)
-    cluster.inspect(lambda js: Shelf.named(js, attachments.SHELF).delete(f"{damaged.drive}.*"))
+    cluster.inspect(lambda js: Shelf.named(js, blob_names.SHELF).delete(f"{damaged.drive}.*"))
     assert "lacks 1 drives" in memrepo("backup", backups, "--keep", 1, settings=settings, status=1)
     assert len(list(backups.glob("2*"))) == 2
     assert "--partial" in memrepo("restore", backups, "--check", status=1)

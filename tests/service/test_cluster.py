@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 
 from memrepo_contracts.ids import PARTITIONS
-from memrepo_drive import attachments, log
-from memrepo_drive.records import decode_record
+from memrepo_drive.log import blob_names, log
+from memrepo_drive.log.records import decode_record
 from memrepo_runtime.storage.stores import Stores
 from tests.service.cluster import metric
 from tests.service.platform import Platform, eventually, forget, git, ok, refused, remember, write
@@ -23,7 +23,7 @@ def probe(process, path):
 
 
 def shelf(js):
-    return Stores(js, 1).shelf(attachments.SHELF)
+    return Stores(js, 1).shelf(blob_names.SHELF)
 
 
 def test_partitions_move_when_a_copy_joins_is_paused_stops_or_dies(cluster, tmp_path):
@@ -211,7 +211,7 @@ def test_a_snapshot_removes_what_a_crash_left_behind(cluster):
     gateway, *_ = cluster.start_all(snapshot_records=2)
     with Platform(gateway.url) as platform:
         session = platform.open()
-        orphan = attachments.new_name(session.drive, "segment", 1)
+        orphan = blob_names.new_name(session.drive, "segment", 1)
 
         async def leave(js):
             await (await shelf(js)).put(orphan, b"never named")

@@ -8,7 +8,7 @@ import threading
 import nats
 import pytest
 
-from memrepo_drive.snapshots import Attempt
+from memrepo_drive.snapshots.snapshot import Attempt
 from memrepo_notes.files.files import File
 from memrepo_runtime.storage.stream import Stream
 from tests.service.platform import eventually, forget, ok, remember, write
@@ -106,7 +106,7 @@ def test_retries_stale_saves_and_history_work_after_a_cold_start(world, front, t
 
 
 def test_a_drive_that_comes_to_rest_gets_a_snapshot(tmp_path, monkeypatch):
-    monkeypatch.setattr("memrepo_drive.snapshotting._REST_SECONDS", 0.1)
+    monkeypatch.setattr("memrepo_drive.writer.snapshot_schedule._REST_SECONDS", 0.1)
     with running(tmp_path) as world, world.platform() as platform:
         session = platform.open()
         for number in range(20):

@@ -8,7 +8,7 @@ from anyio.from_thread import start_blocking_portal
 from standardwebhooks import Webhook
 
 from memrepo_contracts.ids import PARTITIONS
-from memrepo_drive import log
+from memrepo_drive.log import log
 from memrepo_runtime.bus.outbox import STREAM
 from scripts.launch import serving
 from tests.service.platform import Platform, eventually, ok, refused, remember, write

@@ -11,7 +11,7 @@ from itertools import count
 import pytest
 
 from memrepo_contracts.ids import PARTITIONS
-from memrepo_drive.ownership import BUCKET
+from memrepo_drive.partitions.ownership import BUCKET
 from memrepo_runtime.storage.retry import Patient
 from memrepo_runtime.storage.stores import Stores
 from memrepo_runtime.storage.stream import Fenced

@@ -9,7 +9,7 @@ import pytest
 from nats.aio.client import Client
 
 from memrepo_contracts.problems import Problem
-from memrepo_drive.permits import Permits
+from memrepo_drive.writer.policy_cache import Permits
 from memrepo_gateway.core.opening import Opener
 from tests.service.platform import eventually, ok, refused, remember
 from tests.service.world import running

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from memrepo_drive.search.fetching import NoModel, fetch
 from memrepo_drive.search.index import Index
+from memrepo_drive.search.model_files import NoModel, fetch
 from memrepo_notes.files.files import File
 from scripts.launch import COMMAND, environment, serving
 from tests.service.cluster import metric

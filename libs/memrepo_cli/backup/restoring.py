@@ -20,8 +20,8 @@ from memrepo_cli import inventory, presence
 from memrepo_cli.backup import layout, messages
 from memrepo_cli.backup.layout import Manifest, Progress, Store
 from memrepo_cli.backup.messages import Kept
-from memrepo_drive import backups
-from memrepo_drive.log import Log
+from memrepo_drive.backup import backup
+from memrepo_drive.log.log import Log
 from memrepo_runtime.bus import outbox
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.jetstream import JetStream
@@ -53,10 +53,10 @@ async def restore(
             yield line.drive
 
     async def put(drive: str) -> None:
-        await backups.put(log, drive, path / layout.bundle_of(drive), path / layout.ledger_of(drive))
+        await backup.put(log, drive, path / layout.bundle_of(drive), path / layout.ledger_of(drive))
         progress("Restoring drives", next(restored), manifest.drives)
 
-    await backups.each(drives(), put)
+    await backup.each(drives(), put)
     at_last()
     await _delete(js, presence.RESTORING)
     # They look for themselves too, but not so soon.

@@ -17,7 +17,7 @@ from memrepo_cli.backup import layout, messages
 from memrepo_cli.backup.copying import Copier
 from memrepo_cli.backup.layout import Draft, Indexed, Manifest, Progress, Store
 from memrepo_contracts.ids import split_drive
-from memrepo_drive.backups import Reader, Unreadable, each
+from memrepo_drive.backup.backup import Reader, Unreadable, each
 from memrepo_policy import store as policy
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.jetstream import JetStream

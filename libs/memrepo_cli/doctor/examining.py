@@ -15,8 +15,9 @@ from nats.js import JetStreamContext, api
 from memrepo_cli import inventory, nats_server, presence, target
 from memrepo_cli.doctor import findings, model
 from memrepo_cli.doctor.findings import Finding
-from memrepo_drive import backups, ownership
-from memrepo_drive.leases import Leases
+from memrepo_drive.backup import backup
+from memrepo_drive.partitions import ownership
+from memrepo_drive.partitions.leases import Leases
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.storage.stores import OUTAGE, Table
 
@@ -99,7 +100,7 @@ async def _leases(js: JetStreamContext) -> Finding:
 
 async def _drives(client: Client, is_all: bool) -> Finding:
     read, damaged = 0, []
-    async with backups.Reader.open(client) as reader:
+    async with backup.Reader.open(client) as reader:
         total = await reader.count()
         chosen = range(total) if is_all or total <= _SAMPLE else set(random.sample(range(total), _SAMPLE))
 
@@ -114,11 +115,11 @@ async def _drives(client: Client, is_all: bool) -> Finding:
             nonlocal read
             try:
                 await reader.read(drive)
-            except backups.Unreadable:
+            except backup.Unreadable:
                 damaged.append(drive)
             read += 1
 
-        await backups.each(drives(), check)
+        await backup.each(drives(), check)
     if damaged:
         detail = f"{findings.some(damaged)}: a part is missing or damaged. Restore a backup into an empty cluster."
         return Finding("fault", "drives", detail)

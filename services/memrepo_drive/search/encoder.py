@@ -14,7 +14,7 @@ from tokenizers import Tokenizer, Truncation
 from tokenizers.models import WordPiece
 
 from memrepo_drive.search.arrays import Floats
-from memrepo_drive.search.fetching import TOKENIZER, graph_in
+from memrepo_drive.search.model_files import TOKENIZER, graph_in
 
 _MAX_TOKENS = 128
 _MAX_CHARS = 2_000

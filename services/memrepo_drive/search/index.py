@@ -16,8 +16,8 @@ import numpy as np
 
 from memrepo_drive.search import terms
 from memrepo_drive.search.arrays import Flags, Ints
+from memrepo_drive.search.bm25 import Postings, Words
 from memrepo_drive.search.lines import Line, lines_of
-from memrepo_drive.search.postings import Postings, Words
 from memrepo_drive.search.ranking import Meaning, Space, rank
 from memrepo_drive.search.relevance import relevant
 from memrepo_drive.search.vectors import Vectors

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memrepo_drive.search.arrays import Flags, Floats, Ints
-from memrepo_drive.search.postings import Words
+from memrepo_drive.search.bm25 import Words
 from memrepo_drive.search.vectors import Vectors
 
 # Weights, beside a cosine's 1.

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from memrepo_drive.search.arrays import Flags, Floats
-from memrepo_drive.search.postings import Words
+from memrepo_drive.search.bm25 import Words
 from memrepo_drive.search.ranking import Meaning, Space
 
 # The weights of a task's words beside a cosine's 1: in the entry, and in its heading or path.

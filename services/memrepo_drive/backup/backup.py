@@ -1,0 +1,206 @@
+"""A drive as a backup has it: a plain git bundle, and a ledger with all that git does not hold.
+
+Reading one asks no service and writes nothing, so it works while memory is off. It is the drive as of one record.
+"""
+
+import asyncio
+import os
+import subprocess
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nats.aio.client import Client
+from nats.js import JetStreamContext, errors
+
+from memrepo_contracts.events import Batch, Happening
+from memrepo_drive.git import program
+from memrepo_drive.git.objects import CacheLost
+from memrepo_drive.git.pack_cache import open_cache
+from memrepo_drive.git.pack_writer import Pack
+from memrepo_drive.imports import bundle_reader, source_links
+from memrepo_drive.log import blob_names
+from memrepo_drive.log.log import STREAMS, Log, number_of
+from memrepo_drive.log.records import Ledger, Record, Snapshot, encode_segment
+from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.snapshots import snapshot as snapshots
+from memrepo_runtime.bus.outbox import MARKS, STREAM, Mark
+from memrepo_runtime.jetstream import JetStream
+from memrepo_runtime.storage.blob_store import Shelf
+from memrepo_runtime.storage.stores import Table, ask_jetstream, patiently
+from memrepo_runtime.storage.stream import Fenced, Stream
+
+_AT_ONCE = 4
+_PAGE = 100_000
+# A snapshot or an erasure may remove a part between our reads. One that is missing this often is lost.
+_ATTEMPTS = 8
+_EVENTS_IN_A_RECORD = 200
+
+
+class Unreadable(Exception):
+    """A part of the drive is missing or damaged."""
+
+
+class _Ledger(Ledger):
+    tip: str
+    sequence: int  # of its newest record
+    happenings: tuple[Happening, ...] = ()  # those that may not be among the backup's events
+
+
+class Copied(NamedTuple):
+    tip: str
+    epoch: int
+    has_moved: bool  # since the reader was opened
+    bundle: bytes
+    ledger: bytes
+
+
+@dataclass(frozen=True)
+class Reader:
+    client: Client
+    log: Log
+    cache: Path
+    ends: list[int]
+    published: list[int]
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, client: Client) -> AsyncIterator["Reader"]:
+        js = await JetStream.on(client, timeout=5)
+        log = Log(js, Shelf.named(js, blob_names.SHELF))
+        ends = await patiently(log.ends)
+        published = await patiently(lambda: _published(js))
+        with open_cache(None) as cache:
+            yield cls(client, log, cache, ends, published)
+
+    async def count(self) -> int:
+        return sum([(await self._state(stream, None)).get("num_subjects", 0) for stream in range(STREAMS)])
+
+    async def drives(self) -> AsyncIterator[str]:
+        for stream in range(STREAMS):
+            # The server lists 100,000 at a time, in order. New drives only push others into the next page.
+            offset, last = 0, ""
+            while subjects := sorted((await self._state(stream, offset)).get("subjects") or ()):
+                for subject in subjects:
+                    if subject > last:
+                        yield subject.rpartition(".")[2]
+                offset, last = offset + len(subjects), max(last, subjects[-1])
+                if len(subjects) < _PAGE:
+                    break
+
+    async def read(self, drive: str) -> Copied:
+        for attempt in range(_ATTEMPTS):
+            if copied := await patiently(lambda: self._try(drive)):
+                return copied
+            await asyncio.sleep(attempt / 20)
+        raise Unreadable
+
+    async def _try(self, drive_id: str) -> Copied | None:
+        with suppress(errors.NotFoundError, ValueError, CacheLost):
+            # At the time 0, no receipt has expired. The restored drive drops those that have.
+            drive = await snapshots.load(self.log, self.cache, drive_id, 0)
+            try:
+                return await asyncio.to_thread(self._copy, drive)
+            finally:
+                drive.close()
+        return None
+
+    def _copy(self, drive: Drive) -> Copied:
+        tip, objects, stream = drive.repository.tip, drive.objects, number_of(drive.id)
+        # Each record's sequence is in the next.
+        sequences = [*(record.previous for record in drive.recent[1:]), drive.sequence]
+        ledger = _Ledger(
+            format=1,
+            tip=tip.id,
+            sequence=drive.sequence,
+            receipts=list(drive.receipts.values()),
+            trails=[trail for part in drive.ledgers for trail in part.trails],
+            happenings=tuple(
+                happening
+                for record, sequence in zip(drive.recent, sequences, strict=True)
+                if sequence > self.published[stream]
+                for happening in record.happenings
+            ),
+        )
+        bundle = program.bundle(
+            program.Copy(drive.folder, objects.pack_files(), objects, tip.id, 0, 0), source_links.encode(drive)
+        )
+        has_moved = drive.sequence > self.ends[stream]
+        return Copied(
+            tip.id, tip.about.epoch, has_moved, bundle, ledger.model_dump_json(exclude_defaults=True).encode()
+        )
+
+    async def _state(self, stream: int, offset: int | None) -> dict[str, Any]:
+        page = {} if offset is None else {"subjects_filter": ">", "offset": offset}
+        answer = await patiently(lambda: ask_jetstream(self.client, f"STREAM.INFO.MEMREPO_LOG_{stream}", page))
+        return dict(answer["state"])
+
+
+async def put(log: Log, drive: str, bundle: Path, ledger: Path) -> None:
+    """Into a log that has nothing of the drive, and whose sequences go on from the old one's."""
+
+    def build() -> tuple[_Ledger, bytes]:
+        held = _Ledger.model_validate_json(ledger.read_bytes())
+        return held, encode_segment(held, _indexed(bundle_reader.parse(bundle.read_bytes()).pack))
+
+    held, segment = await asyncio.to_thread(build)
+
+    async def upload() -> str:
+        # One that is cut off is removed by the drive's next snapshot or erasure.
+        name = blob_names.new_name(drive, "segment", held.sequence)
+        await log.shelf.put(name, segment)
+        return name
+
+    snapshot = Snapshot(covers=held.sequence, segments=[await patiently(upload)])
+    previous = 0
+    for at in range(0, len(held.happenings) or 1, _EVENTS_IN_A_RECORD):
+        record = Record(format=1, previous=previous, tip=held.tip, snapshot=None if at else snapshot)
+        record.happenings = list(held.happenings[at : at + _EVENTS_IN_A_RECORD])
+        previous = await patiently(partial(_append_once, log, drive, record))
+
+
+async def each(drives: AsyncIterator[str], work: Callable[[str], Awaitable[None]]) -> None:
+    """A few at a time, which bounds the memory and spares the cluster."""
+    room = asyncio.Semaphore(_AT_ONCE)
+
+    async def one(drive: str) -> None:
+        try:
+            await work(drive)
+        finally:
+            room.release()
+
+    async with asyncio.TaskGroup() as group:
+        async for drive in drives:
+            await room.acquire()
+            group.create_task(one(drive))
+
+
+async def _published(js: JetStreamContext) -> list[int]:
+    """How far the relay has come in each stream."""
+    stored = await Stream(js, STREAM).newest("memrepo.feed.drive")
+    batch = Batch.model_validate_json(stored.data) if stored else None
+    mark = await Table(await js.key_value(MARKS), Mark).get("drive")
+    return [max((one.through[stream] for one in (batch, mark) if one), default=0) for stream in range(STREAMS)]
+
+
+async def _append_once(log: Log, drive: str, record: Record) -> int:
+    try:
+        return await log.append(drive, record, {})
+    except Fenced:
+        # Nobody else writes, so an attempt that went unanswered has got through.
+        if (sequence := (await log.read(drive)).sequence) == record.previous:
+            raise TimeoutError from None
+        return sequence
+
+
+def _indexed(pack: bytes) -> Pack:
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "drive.pack").write_bytes(pack)
+        environment = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
+        command = ["git", "index-pack", "--threads=1", "drive.pack"]
+        subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
+        return Pack(pack, (Path(folder) / "drive.idx").read_bytes())

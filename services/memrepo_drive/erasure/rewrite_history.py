@@ -1,0 +1,258 @@
+"""Writes a drive's history again without what is erased.
+
+Every commit keeps its place, its serial and its time. If any of them held something, a new epoch starts and all get new
+ids, so that no revision from before names anything. Only what the new tip reaches is kept.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from memrepo_contracts.erasure import Found, Target
+from memrepo_contracts.problems import Problem
+from memrepo_drive.erasure.redact import Eraser
+from memrepo_drive.git import commits, trees
+from memrepo_drive.git.commits import About
+from memrepo_drive.git.objects import Kind, Objects, object_id
+from memrepo_drive.history.file_renames import Lineage, When
+from memrepo_drive.log.records import Ledger, Receipt
+from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_notes.diff.history_index import Pushed, Trail
+from memrepo_notes.files import paths
+from memrepo_notes.files.entries import key_in
+from memrepo_notes.files.files import MEMORY
+from memrepo_notes.limits import Limits
+from memrepo_notes.merge.remarks import Remark
+from memrepo_notes.text.words import normalised
+
+_IDENTITY = re.compile(rb"^(author|committer) (.*) (\d+ [-+]\d+)$", re.MULTILINE)
+_NO_MESSAGE = "Erased"
+
+Changes = dict[str, trees.Item | None]
+
+
+class History(NamedTuple):
+    objects: Objects
+    tip: str
+    ledger: Ledger
+
+
+class Rewriter:
+    def __init__(self, drive: Drive, target: Target, limits: Limits) -> None:
+        if target.path is not None:
+            target = target.model_copy(update={"path": paths.clean(target.path.removesuffix("/"), limits)})
+        if target.path == MEMORY:
+            raise Problem(
+                "invalid", f"{MEMORY} cannot be erased as a whole. Erase its lines by text, or delete the user."
+            )
+        self._drive = drive
+        self._path = target.path
+        self._read = drive.objects.read
+        self._epoch = drive.repository.tip.about.epoch
+        ours = [drive.repository.tip]
+        while ours[-1].parent:
+            ours.append(drive.repository.commit_at(ours[-1].parent))
+        self._ours = {commit.id: commit for commit in reversed(ours)}
+        lineage = Lineage(drive, target.path) if target.path else None
+        self._eraser = Eraser(target, lineage, self._epoch + 1, drive.repository.files)
+        self._objects = Objects()
+        self._latest: dict[str, tuple[bytes, bytes]] = {}  # the id and content last written at a path
+        self._blobs: dict[tuple[str, bytes], bytes] = {}
+        self._trees: dict[str, bytes] = {}  # the new tree of each commit
+        self._ids: dict[str, str] = {}
+        self._held: set[str] = set()  # the commits that held any of it
+        self._keys: set[str] = set()
+
+    def find(self) -> Found:
+        self._rewrite_trees()
+        eraser, note = self._eraser, f"{self._path}.md"
+        # Not taken for the note, as in a save: a folder's erasure that is sent twice would then erase that too.
+        if self._path and not eraser.names and note in self._drive.repository.files:
+            raise Problem("not_found", f"There is no file or folder '{self._path}'. To erase the note, name '{note}'.")
+        return Found(
+            commits=len(self._held),
+            files=len(eraser.paths),
+            lines=eraser.texts,
+            paths=sorted(eraser.names),
+            blobs=list(eraser.blobs),
+        )
+
+    def rewrite(self) -> History:
+        self._rewrite_trees()
+        self._keys = self._eraser.keys
+        self._epoch += bool(self._held)
+        for revision in self._trees:
+            data = self._commit(revision) if self._held else self._read(bytes.fromhex(revision))
+            self._ids[revision] = self._add("commit", data).hex()
+        ledger = Ledger(
+            format=1,
+            receipts=[self._receipt(receipt) for receipt in self._drive.receipts.values()],
+            trails=[self._trail(trail) for ledger in self._drive.ledgers for trail in ledger.trails],
+        )
+        return History(self._objects, self._ids[self._drive.repository.tip.id], ledger)
+
+    def _rewrite_trees(self) -> None:
+        for revision in self._in_order():
+            self._rewrite_tree(revision)
+
+    def _in_order(self) -> Iterator[str]:
+        """Each after its parents."""
+        pushed: dict[int, list[str]] = {}
+        for commit in self._drive.past.pushed.values():
+            pushed.setdefault(commit.merged, []).append(commit.revision)
+        for revision, ours in self._ours.items():
+            yield from pushed.get(ours.about.serial, ())
+            yield revision
+
+    def _rewrite_tree(self, revision: str) -> None:
+        data = self._read(bytes.fromhex(revision))
+        tree, parents = commits.links_of(data)
+        ours, eraser = self._ours.get(revision), self._eraser
+        pushed = self._drive.past.pushed
+        when = _at(ours.about.serial) if ours else When(pushed[revision].serial, pushed[revision].merged)
+        before = commits.links_of(self._read(bytes.fromhex(parents[0])))[0] if parents else None
+        changes: Changes = {}
+        for path, (_, item) in trees.differences(self._read, before, tree).items():
+            # A file that is removed had its name in the commit before.
+            name = eraser.path(path, when) if item else eraser.path(path, when._replace(base=when.base - 1))
+            oid = self._blob(path, name, item[1], when) if item else None
+            changes[name or path] = (item[0], oid) if item and oid else None
+            if item and (name != path or oid != item[1]):
+                self._held.add(revision)
+                eraser.paths.add(normalised("NFC", path))
+        quoted = f"{ours.message}\n{self._about_text(ours.about)}" if ours else _free_text(data)
+        if eraser.needles.are_in(quoted):
+            self._held.add(revision)
+        self._trees[revision] = self._tree("", self._trees[parents[0]] if parents else None, changes) or self._add(
+            "tree", b""
+        )
+
+    def _blob(self, path: str, name: str | None, oid: bytes, when: When) -> bytes | None:
+        if name is None:
+            self._eraser.drop(oid, self._read(oid))
+            return None
+        if (path, oid) not in self._blobs:
+            self._blobs[path, oid] = self._add("blob", self._eraser.content(path, self._read(oid), when), name)
+        return self._blobs[path, oid]
+
+    def _tree(self, prefix: str, old: bytes | None, changes: Changes) -> bytes | None:
+        """None if it is empty."""
+        if not changes:
+            return old
+        latest = self._latest.get(prefix)
+        data = latest[1] if latest and latest[0] == old else self._objects.read(old) if old else b""
+        items = trees.items_of(data)
+        below: dict[bytes, Changes] = {}
+        own: dict[bytes, trees.Item | None] = {}
+        for path, item in changes.items():
+            name, slash, rest = path.partition("/")
+            if slash:
+                below.setdefault(name.encode(), {})[rest] = item
+            elif item or items.get(name.encode(), (b"", b""))[0] != trees.FOLDER:
+                own[name.encode()] = item
+        for folder, inner in below.items():
+            mode, was = items.get(folder, (None, None))
+            if oid := self._tree(f"{prefix}{folder.decode()}/", was if mode == trees.FOLDER else None, inner):
+                own[folder] = trees.FOLDER, oid
+            elif mode == trees.FOLDER:
+                own.setdefault(folder, None)
+        data = trees.with_items(
+            data, {name: (items[name][1] if name in items else None, item) for name, item in own.items()}
+        )
+        return self._add("tree", data, prefix) if data else None
+
+    def _add(self, kind: Kind, data: bytes, path: str | None = None) -> bytes:
+        oid = object_id(kind, data)
+        self._objects.add(oid, kind, data, None if path is None else self._latest.get(path))
+        if path is not None:
+            self._latest[path] = oid, data
+        return oid
+
+    def _commit(self, revision: str) -> bytes:
+        data, needles = self._read(bytes.fromhex(revision)), self._eraser.needles
+        parents = [self._ids[parent] for parent in commits.links_of(data)[1]]
+        if ours := self._ours.get(revision):
+            message = needles.without(ours.message).strip() or _NO_MESSAGE
+            return commits.encode(self._trees[revision], parents, message, self._about(ours.about))
+        # A signature would no longer hold, and the trailer of an imported commit has digests of entries.
+        head, _, body = commits.without_trailer(data).partition(b"\n\n")
+        lines = [b"tree " + self._trees[revision].hex().encode(), *(b"parent " + parent.encode() for parent in parents)]
+        for role, who, when in _IDENTITY.findall(head)[:2]:
+            lines.append(b" ".join((role, b"erased <>" if needles.split_file(who)[1] else who, when)))
+        return b"\n".join([*lines, b"", needles.split_file(body)[0] or f"{_NO_MESSAGE}\n".encode()])
+
+    @staticmethod
+    def _about_text(about: About) -> str:
+        return "\n".join([*(about.paths or ()), *(f"{remark.path}\n{remark.detail}" for remark in about.remarks)])
+
+    def _about(self, about: About) -> About:
+        serial = about.serial
+        revised = {entry: self._kept(heirs) for entry, heirs in about.revised.items() if self._kept([entry])}
+        names = filter(None, (self._eraser.path(path, When(serial - 1, serial)) for path in about.paths or ()))
+        return about.model_copy(
+            update={
+                "epoch": self._epoch,
+                "undoes": self._ids.get(about.undoes or ""),
+                "revised": {entry: heirs for entry, heirs in revised.items() if heirs},
+                "moves": self._moves(about.moves, serial),
+                "remarks": self._remarks(about.remarks),
+                "paths": sorted(names) or None,
+                "keys": about.keys and self._kept(about.keys),
+            }
+        )
+
+    def _receipt(self, receipt: Receipt) -> Receipt:
+        """It stays, or a retry would bring the text back. Its fingerprint is a digest of what was saved."""
+        is_clean = receipt.unchanged_at is None and receipt.revision not in self._held
+        return receipt._replace(
+            fingerprint=receipt.fingerprint if is_clean else "",
+            revision=self._ids[receipt.revision],
+            remarks=tuple(self._remarks(receipt.remarks)),
+        )
+
+    def _trail(self, trail: Trail) -> Trail:
+        ids = self._ids
+        return replace(
+            trail,
+            parent=ids[trail.parent],
+            tombstones=tuple(
+                replace(stone, heirs={heir: stone.heirs[heir] for heir in self._kept(stone.heirs)})
+                for stone in trail.tombstones
+                if self._kept([stone.entry])
+            ),
+            moves=self._moves(trail.moves, trail.serial),
+            source=None if self._eraser.needles.are_in(trail.source or "") else trail.source,
+            taught=tuple(self._kept(trail.taught)),
+            seconded=tuple(self._kept(trail.seconded)),
+            absorbed={entry: heir for entry, heir in trail.absorbed.items() if len(self._kept([entry, heir])) == 2},
+            pushed=tuple(
+                Pushed(ids[one.revision], one.merged, one.base and ids[one.base], one.serial) for one in trail.pushed
+            ),
+        )
+
+    def _kept(self, entries: Iterable[str]) -> list[str]:
+        return [entry for entry in entries if key_in(entry) not in self._keys]
+
+    def _moves(self, moves: dict[str, str], serial: int) -> dict[str, str]:
+        pairs = (
+            (self._eraser.path(old, _at(serial - 1)), self._eraser.path(new, _at(serial))) for old, new in moves.items()
+        )
+        return {old: new for old, new in pairs if old and new}
+
+    def _remarks(self, remarks: Iterable[Remark]) -> list[Remark]:
+        return [
+            remark
+            for remark in remarks
+            if remark.entry not in self._keys and not self._eraser.needles.are_in(f"{remark.path}\n{remark.detail}")
+        ]
+
+
+def _at(serial: int) -> When:
+    return When(serial, serial)
+
+
+def _free_text(commit: bytes) -> str:
+    """All of a pushed commit but the ids that it names."""
+    text = commit.decode(errors="replace") + commit.decode("latin-1")
+    return re.sub(r"(?m)^(?:tree|parent) [0-9a-f]{40}$", "", text)

@@ -1,0 +1,67 @@
+"""The packs of the open drives, on disk. Any of it can be deleted at any time."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from memrepo_drive.git.pack_writer import Pack
+from memrepo_runtime.errors import CannotStart
+
+_PREFIX = "memrepo-drives-"
+
+
+class Folder:
+    """One load of one drive, laid out as git's `objects` folder. It appears with the first pack."""
+
+    def __init__(self, cache: Path, drive: str) -> None:
+        self.path = cache / f"{drive}-{uuid4().hex[:8]}"
+
+    def files(self, name: str) -> list[Path]:
+        return [self.path / "pack" / f"pack-{name}.{extension}" for extension in ("pack", "idx")]
+
+    def write(self, name: str, pack: Pack) -> None:
+        self._make()
+        # git takes a pack to be there once its index is, so that comes last and whole.
+        for file, data in zip(self.files(name), pack, strict=True):
+            partial = file.with_suffix(".partial")
+            partial.write_bytes(data)
+            partial.rename(file)
+
+    def discard(self, name: str) -> None:
+        for file in reversed(self.files(name)):
+            file.unlink(missing_ok=True)
+
+    def remove(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.path.parent, ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+
+    def _make(self) -> None:
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self.path / "pack").mkdir(parents=True, exist_ok=True)
+
+
+@contextmanager
+def open_cache(parent: Path | None) -> Iterator[Path]:
+    """A folder for this process alone. What a killed one left under `parent` goes."""
+    try:
+        if parent:
+            parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for stale in parent.glob(f"{_PREFIX}*"):
+                shutil.rmtree(stale, ignore_errors=True)
+        path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent)).absolute()
+    except OSError as error:
+        raise CannotStart(
+            f"Cannot write the cache in {parent} ({error.strerror}). Choose another --data-dir."
+        ) from error
+    try:
+        yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)

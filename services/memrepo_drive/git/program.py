@@ -1,0 +1,138 @@
+"""The jobs that the git program does best: serving fetches, checking pushes, bundles, and folding packs. It blocks."""
+
+import os
+import re
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from hashlib import sha1
+from pathlib import Path
+from typing import NamedTuple
+
+import pygit2
+
+from memrepo_contracts.problems import Problem, erased_history
+from memrepo_drive.git.objects import KINDS, CacheLost, Kind, Objects
+from memrepo_drive.git.pack_cache import Folder
+from memrepo_drive.git.pack_writer import Pack, ids_in, pack_recent
+
+SOURCES = "refs/memrepo/sources"
+_BRANCH = "main"
+_SECONDS = 240
+# The tip may have moved on since it was advertised. Every object of a drive is in its history.
+_SERVING = ("-c", "uploadpack.allowAnySHA1InWant=true", "-c", "pack.threads=1")
+# The name of a check that failed, which quotes nothing that was pushed.
+_FAULT = re.compile(rb"^error: object [0-9a-f]{40}: ([a-zA-Z]+):", re.MULTILINE)
+
+
+class Copy(NamedTuple):
+    """A drive at one moment, which another thread can read while it goes on."""
+
+    folder: Folder
+    files: list[Path]
+    objects: Objects
+    tip: str
+    epoch: int
+    started: float  # an erasure keeps the time of the first commit, and a deletion does not
+
+
+def bundle(copy: Copy, sources: bytes | None) -> bytes:
+    with _at_tip(copy) as path:
+        refs = ["HEAD", _BRANCH]
+        if sources:
+            blob = _git(path, "hash-object", "-w", "--stdin", stdin=sources)
+            _git(path, "update-ref", SOURCES, blob.decode().strip())
+            refs.append(SOURCES)
+        return _git(path, "bundle", "create", "--quiet", "-", *refs)
+
+
+def upload_pack(copy: Copy, negotiation: bytes) -> bytes:
+    with _at_tip(copy) as path:
+        try:
+            return _git(path, *_SERVING, "upload-pack", "--stateless-rpc", ".", stdin=negotiation)
+        except subprocess.CalledProcessError as error:
+            _check_packs(copy)
+            raise Problem("invalid", "The drive does not have what this fetch asks for. Clone it afresh.") from error
+
+
+@contextmanager
+def unpacked(copy: Copy, pack: bytes | None) -> Iterator[Callable[[bytes], tuple[Kind, bytes]]]:
+    """Reads the objects of a pushed pack, once git has found them sound, and those of the drive."""
+    with _at_tip(copy) as path:
+        try:
+            if pack:
+                _git(path, "index-pack", "--stdin", "--fix-thin", "--strict", "--threads=1", stdin=pack)
+        except subprocess.CalledProcessError as error:
+            _check_packs(copy)
+            faults = ", ".join(sorted({fault.decode() for fault in _FAULT.findall(error.stderr)})) or "not whole"
+            if copy.epoch and not _FAULT.search(error.stderr):
+                raise erased_history() from error
+            raise Problem(
+                "invalid",
+                f"git's own checks refuse these commits ({faults}). Commit your change in a fresh clone.",
+            ) from error
+        objects = pygit2.Odb(str(path / "objects"))
+
+        def read(oid: bytes) -> tuple[Kind, bytes]:
+            try:
+                kind, data = objects.read(pygit2.Oid(raw=oid))
+                return KINDS[kind], data
+            except (KeyError, ValueError, pygit2.GitError) as error:
+                _check_packs(copy)
+                raise Problem("invalid", "The push lacks an object. Run `git push origin HEAD:main` again.") from error
+
+        yield read
+
+
+def fold(folder: Folder, files: list[Path], recent: Pack) -> Pack:
+    """One pack with the objects of these and of `recent`, and deltas across them."""
+    with _repository(folder, files, recent) as path:
+        indexes = [*(file.read_bytes() for file in files if file.suffix == ".idx"), recent.index_data]
+        wanted = "".join(f"{oid.hex()}\n" for index in indexes for oid in ids_in(index))
+        name = _git(path, "pack-objects", "--quiet", "--threads=1", "--depth=250", "folded", stdin=wanted.encode())
+        return Pack(*((path / f"folded-{name.decode().strip()}.{kind}").read_bytes() for kind in ("pack", "idx")))
+
+
+def _check_packs(copy: Copy) -> None:
+    """git fails alike on a bad request and on a damaged cache."""
+    for file in copy.files:
+        data = file.read_bytes()
+        if sha1(data[:-20], usedforsecurity=False).digest() != data[-20:]:
+            raise CacheLost
+
+
+@contextmanager
+def _at_tip(copy: Copy) -> Iterator[Path]:
+    with _repository(copy.folder, copy.files, pack_recent(copy.objects)) as path:
+        (path / "refs" / "heads" / _BRANCH).write_text(f"{copy.tip}\n")
+        yield path
+
+
+@contextmanager
+def _repository(folder: Folder, files: list[Path], recent: Pack) -> Iterator[Path]:
+    """A bare repository of its own, with links to the packs, which a snapshot may replace meanwhile."""
+    try:
+        with folder.scratch() as path:
+            pygit2.init_repository(path, bare=True, initial_head=_BRANCH).free()
+            packs = path / "objects" / "pack"
+            for file in files:
+                (packs / file.name).hardlink_to(file)
+            (packs / "pack-recent.pack").write_bytes(recent.data)
+            (packs / "pack-recent.idx").write_bytes(recent.index_data)
+            yield path
+    except (FileNotFoundError, subprocess.CalledProcessError, pygit2.GitError) as error:
+        raise CacheLost from error
+
+
+def _git(repository: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    # Neither the operator's git configuration nor our own secrets reach it.
+    environment = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1", "GIT_DIR": "."}
+    return subprocess.run(
+        ["git", *arguments],
+        input=stdin,
+        cwd=repository,
+        env=environment,
+        capture_output=True,
+        check=True,
+        timeout=_SECONDS,
+    ).stdout

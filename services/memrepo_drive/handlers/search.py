@@ -1,0 +1,186 @@
+"""Answers a search beside the drive's writer, which only hands over the files and makes the hits.
+
+So however long indexing takes, saves go on; and policy is asked again before anything is shown.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from memrepo_contracts.cards import Hit
+from memrepo_contracts.drive import ALL_PROJECTS, FindRelevant, Hits, Relevant, RelevantEntries, Search
+from memrepo_drive.git.commits import Commit
+from memrepo_drive.handlers import reads
+from memrepo_drive.history.cards import entry_of
+from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.search.arrays import Flags
+from memrepo_drive.search.embedding_worker import Embedder
+from memrepo_drive.search.index import Found, Index, View
+from memrepo_drive.search.lines import Line
+from memrepo_drive.search.ranking import Meaning
+from memrepo_drive.settings import Settings
+from memrepo_drive.writer.job import Job
+from memrepo_notes.context.recall import excerpt, mark_of, marks_in
+from memrepo_notes.files.entries import entry_at
+from memrepo_notes.files.files import Files, Spot, block_at, note_at
+from memrepo_notes.projects.projects import Scope, is_archived
+from memrepo_notes.text.words import normalised, words
+from memrepo_runtime.bus.rpc_server import AskAgain
+from memrepo_runtime.telemetry.telemetry import Telemetry
+
+# A search makes so many vectors itself, for at most so long. More are left to the background.
+_OWN_LINES, _OWN_SECONDS = 400, 2.0
+_QUICK_HITS = 20
+_START_CHARS, _END_CHARS = 600, 300
+# Of its own, so that searches cannot take all the threads that saves need.
+_THREADS = 4
+
+T = TypeVar("T")
+Submit = Callable[[Job], Awaitable[Any]]
+
+
+@dataclass(frozen=True)
+class _Taken:
+    index: Index
+    commit: Commit
+    files: Files
+    is_tip: bool
+
+
+class Searcher:
+    def __init__(self, settings: Settings, telemetry: Telemetry) -> None:
+        self._max_chars = settings.max_entry_chars
+        self._embedder = Embedder(settings.search_model, telemetry)
+        self._threads = ThreadPoolExecutor(_THREADS, "search")
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        try:
+            async with self._embedder.running():
+                yield
+        finally:
+            self._threads.shutdown(wait=False, cancel_futures=True)
+
+    async def search(self, request: Search, submit: Submit) -> Hits:
+        def find(index: Index, view: View) -> list[Found]:
+            meaning = self._meaning(request.query)
+            return index.search(view, request.query, meaning, _searched(view, request), request.limit)
+
+        revision, hits, indexing = await self._answer(request, request.revision, submit, find, self._hit)
+        return Hits(revision=revision, hits=hits, indexing=indexing)
+
+    async def find_relevant(self, request: FindRelevant, submit: Submit) -> RelevantEntries:
+        def find(index: Index, view: View) -> list[Found]:
+            among = view.lines_in(lambda path: not is_archived(path), Scope(view.projects, project).is_foreign)
+            # Those that the session has had are passed over here, or they could take every place in the answer.
+            given = set(marks_in(request.given))
+            found = [
+                (path, line, score)
+                for part in _parts_of(request.query)
+                for path, line, score in index.recall(
+                    view, part, self._meaning(part), among, request.limit + len(given)
+                )
+                if _mark_of(view.projects.files, path, line) not in given
+            ]
+            return sorted(found, key=lambda one: -one[2])[: request.limit]
+
+        project = request.actor.project
+        return RelevantEntries(found=(await self._answer(request, None, submit, find, _relevant))[1])
+
+    async def _answer(
+        self,
+        request: Search | FindRelevant,
+        revision: str | None,
+        submit: Submit,
+        find: Callable[[Index, View], list[Found]],
+        shown: Callable[[Drive, Files, str, Line, float], T],
+    ) -> tuple[str, list[T], bool]:
+        """Return the revision, what `shown` makes of each line that is found, and whether vectors are still to come."""
+        await self._embedder.wait_at_start()
+        taken: _Taken = await submit(Job(request, lambda drive: _take(drive, revision), lambda _: not revision))
+        await taken.index.lock.acquire()
+        work = asyncio.get_running_loop().run_in_executor(self._threads, self._find, taken, find)
+        # The thread goes on if this request is cancelled, and must keep the lock until it ends.
+        work.add_done_callback(lambda _: self._release(taken.index))
+        found, indexing = await asyncio.shield(work)
+
+        def show(drive: Drive) -> list[T] | None:
+            if drive.repository.tip.about.epoch != taken.commit.about.epoch:
+                return None
+            return [shown(drive, taken.files, *one) for one in found]
+
+        results: list[T] | None = await submit(Job(request, show, lambda _: len(found) <= _QUICK_HITS))
+        if results is None:
+            # An erasure came between.
+            raise AskAgain
+        return taken.commit.id, results, indexing
+
+    def _release(self, index: Index) -> None:
+        index.lock.release()
+        self._embedder.catch_up(index.vectors.backlog)
+
+    def _find(self, taken: _Taken, find: Callable[[Index, View], list[Found]]) -> tuple[list[Found], bool]:
+        index = taken.index
+        view = index.view(taken.commit.tree, taken.files, is_tip=taken.is_tip)
+        # In this order, since the model may arrive between the two.
+        is_loading, encoder = self._embedder.is_loading, self._embedder.encoder
+        if encoder or is_loading:
+            index.ask_for_vectors(view)
+        if encoder and len(index.vectors.backlog.texts) <= _OWN_LINES and index.vectors.backlog not in self._embedder:
+            index.vectors.backlog.work(encoder, _OWN_SECONDS)
+        return find(index, view), index.vectors.awaited(view.rows) if encoder else is_loading
+
+    def _meaning(self, query: str) -> Meaning | None:
+        encoder = self._embedder.encoder
+        if encoder is None or (vector := encoder.encode(query)) is None:
+            return None
+        asked = words(encoder.readable(query))
+        return Meaning(vector, len(asked), encoder.pieces(" ".join(asked)))
+
+    def _hit(self, drive: Drive, files: Files, path: str, line: Line, score: float) -> Hit:
+        note = note_at(files, path)
+        if note and line.place:
+            return Hit(**vars(entry_of(entry_at(path, note, *line.place), drive.past)), score=score)
+        text = line.text.strip()[: self._max_chars]
+        return Hit(id=None, path=path, line=line.number, section=line.section, text=text, score=score)
+
+
+def _relevant(drive: Drive, files: Files, path: str, line: Line, score: float) -> Relevant:
+    note = note_at(files, path)
+    assert note is not None
+    assert line.place is not None
+    entry = entry_of(entry_at(path, note, *line.place), drive.past)
+    return Relevant(entry=entry, score=score, **excerpt(path, note, *line.place)._asdict())
+
+
+def _searched(view: View, request: Search) -> Flags:
+    """Other projects' notes are left out, unless the request asks for all or its path leads into one of them."""
+    prefix = normalised("NFC", request.path or "").removeprefix("./").lstrip("/")
+    project = None if request.project == ALL_PROJECTS else request.project or request.actor.project
+    scope = Scope(view.projects, project)
+
+    def is_hidden(path: str) -> bool:
+        if project is None or not scope.is_foreign(path):
+            return False
+        return not (view.projects.owner(prefix) or view.projects.is_spelt_out(path, prefix))
+
+    return view.lines_in(lambda path: path.startswith(prefix), is_hidden)
+
+
+def _mark_of(files: Files, path: str, line: Line) -> str:
+    assert line.place is not None
+    return mark_of(block_at(files, Spot(path, *line.place)).key)
+
+
+def _parts_of(task: str) -> list[str]:
+    """The model reads only the start of a text, and what is asked about a long paste often comes after it."""
+    return [task] if len(task) <= _START_CHARS else [task[:_START_CHARS], task[-_END_CHARS:]]
+
+
+def _take(drive: Drive, revision: str | None) -> _Taken:
+    """A revision's files never change, so another thread may read them."""
+    commit = reads.commit_named(drive, revision)
+    return _Taken(drive.index, commit, drive.repository.files_at(commit), commit.id == drive.repository.tip.id)

@@ -1,0 +1,71 @@
+"""The history as cards, narrowed to a session, a path or an entry."""
+
+from collections.abc import Iterator
+from itertools import dropwhile, takewhile
+
+from memrepo_contracts.cards import Card, Cards
+from memrepo_contracts.drive import ListCards
+from memrepo_contracts.problems import bad_cursor
+from memrepo_drive.git.commits import Commit
+from memrepo_drive.history.cards import card_of, story_of
+from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_notes.files.entries import key_in
+
+# A page ends early once it is about this large.
+_PAGE_BYTES = 4 << 20
+_ENTRY_BYTES = 250
+
+
+def cards(drive: Drive, newest: Commit, request: ListCards, path: str | None) -> Cards:
+    first = drive.repository.find(request.cursor) if request.cursor else newest
+    if first is None:
+        raise bad_cursor()
+    # A path and an entry are followed back through moves and revisions, also through those on earlier pages.
+    found = drive.repository.back_from(newest if path or request.entry else first)
+    found = takewhile(lambda commit: commit.about.serial > request.after, found)
+    if (before := request.before) is not None:
+        found = dropwhile(lambda commit: commit.about.at >= before, found)
+    if request.entry:
+        found = _of_entry(drive, found, request.entry)
+    if path:
+        found = _of_path(drive, found, path)
+    page: list[Card] = []
+    size = 0
+    for commit in found:
+        about = commit.about
+        if about.serial > first.about.serial or (
+            request.session and request.session not in (about.session, *about.ancestors)
+        ):
+            continue
+        if len(page) == request.limit or size > _PAGE_BYTES:
+            return Cards(cards=page, next=commit.id)
+        card = card_of(drive, commit)
+        if not card.changed and not card.conflicts:
+            # It only ties in a push that had nothing new.
+            continue
+        page.append(card)
+        size += sum(
+            len(file.diff) + _ENTRY_BYTES * len([*file.added, *file.removed, *file.revised]) for file in page[-1].files
+        )
+    return Cards(cards=page, next=None)
+
+
+def _of_path(drive: Drive, commits: Iterator[Commit], path: str) -> Iterator[Commit]:
+    for commit in commits:
+        if path in drive.repository.paths_of(commit):
+            yield commit
+            path = next((old for old, new in commit.about.moves.items() if new == path), path)
+
+
+def _of_entry(drive: Drive, commits: Iterator[Commit], entry: str) -> Iterator[Commit]:
+    fate = drive.past.since(0).fate(entry)
+    keys = {key_in(entry), *(key_in(heir) for heir, sure in (fate.heirs if fate else {}).items() if sure)}
+    for commit in commits:
+        touched = commit.about.keys
+        if touched is None:
+            touched = [found.key for file in story_of(drive, commit)[0] for found in file.entries]
+        if not keys.isdisjoint(touched):
+            yield commit
+            keys |= {
+                key_in(old) for old, heirs in commit.about.revised.items() if not keys.isdisjoint(map(key_in, heirs))
+            }

@@ -1,0 +1,75 @@
+"""Makes a bundle's first-parent line a new drive's own, so that its cards, reverts and tombstones work as they did.
+
+An imported commit can claim anything. Its claims only label the change, which is worked out from the trees.
+"""
+
+import sys
+
+from memrepo_drive.git import commits, trees
+from memrepo_drive.git.commits import About
+from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.push.inspect import Incoming
+from memrepo_notes.diff.file_reports import summarise
+from memrepo_notes.diff.history_index import Trail
+from memrepo_notes.diff.tombstones import Intent
+from memrepo_notes.errors import Refused
+from memrepo_notes.files.files import MEMORY, File, Files
+from memrepo_notes.files.similar_entries import Similar
+from memrepo_notes.limits import Limits
+from memrepo_notes.save.apply import Saved
+from memrepo_notes.save.checks import review
+from memrepo_notes.text.words import normalised
+
+_SUMMARY_CHARS = 2_000
+
+
+def replay(drive: Drive, history: Incoming, sources: dict[str, str], now: float) -> None:
+    """The drive has the history's objects already. Nothing in here refuses."""
+    repository = drive.repository
+    line = [history.head]
+    while (parents := history.parents[line[-1]]) and parents[0] in history.parents:
+        line.append(parents[0])
+
+    def read(oid: bytes) -> bytes:
+        return history.objects.read(oid, repository.objects)
+
+    limits = Limits(drive_files=sys.maxsize, drive_bytes=sys.maxsize, context_bytes=sys.maxsize)
+    done, latest = None, 0.0
+    for revision in reversed(line):
+        data, tip = read(bytes.fromhex(revision)), repository.tip
+        tree, claim = commits.links_of(data)[0], commits.about_claimed_by(data)
+        files, executables, touched = dict(repository.files), set(repository.executables), set()
+        # Removals first, since a file may only have been renamed from NFD to NFC.
+        for name, (_, item) in sorted(trees.differences(read, done, tree).items(), key=lambda one: bool(one[1][1])):
+            touched.add(path := normalised("NFC", name))
+            executables.discard(path)
+            if item:
+                files[path] = File(read(item[1]), like=files.get(path))
+                executables |= {path} if item[0] == trees.EXECUTABLE else set()
+            elif path != MEMORY:
+                files.pop(path, None)
+        if files[MEMORY].note is None:
+            continue
+        at = max(latest, min(now, claim.at if claim and claim.at >= 0 else commits.times_of(data)[1]))
+        trail = Trail(tip.about.serial + 1, tip.id, at, claim.session if claim else None, source=sources.get(revision))
+        saved = Saved(files, touched, _intent(claim, repository.files, files) if claim else Intent())
+        try:
+            result = review(repository.files, repository.size, saved, trail, Similar({}), limits)
+        except Refused:
+            # Its change comes with the next commit that a drive can hold.
+            continue
+        done = tree
+        if result.paths or executables != repository.executables:
+            about = commits.about_of(result, claim.actor if claim else "platform", tip.about.epoch)
+            about.remarks = []
+            message = commits.summary_of(data, _SUMMARY_CHARS)
+            repository.commit(
+                files, result.paths, message or summarise(result.files), about, None, frozenset(executables)
+            )
+            drive.leave(result.trail)
+            latest = at
+
+
+def _intent(claim: About, before: Files, after: Files) -> Intent:
+    origins = {to: old for old, to in claim.moves.items() if old in before and old not in after}
+    return Intent.of_commit(claim.revised, {old: to for to, old in origins.items() if to in after and to not in before})

@@ -1,0 +1,105 @@
+"""A drive's log in JetStream: one subject, in one of 16 streams.
+
+Every append names the sequence of the record before it, and the server refuses it if that is not the newest. So of
+two writers only one wins, whatever the leases say. The newest record is never removed, or that fence would fall.
+"""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from nats.js import JetStreamContext, errors
+
+from memrepo_contracts.events import Happening
+from memrepo_contracts.ids import partition_of
+from memrepo_drive.git.objects import Piece
+from memrepo_drive.log.blob_names import SHELF, new_name
+from memrepo_drive.log.records import Record, Snapshot, decode_record, encode_record
+from memrepo_runtime.storage.blob_store import INLINE_BYTES, Shelf
+from memrepo_runtime.storage.stores import Stores
+from memrepo_runtime.storage.stream import Stored, Stream
+
+STREAMS = 16
+
+
+@dataclass
+class Tail:
+    """The records that no snapshot covers, oldest first."""
+
+    sequence: int = 0
+    snapshot: Snapshot | None = None
+    records: list[tuple[Record, dict[bytes, Piece]]] = field(default_factory=list)
+
+
+class Log:
+    def __init__(self, js: JetStreamContext, shelf: Shelf) -> None:
+        self._streams = [Stream(js, f"MEMREPO_LOG_{n}") for n in range(STREAMS)]
+        self.shelf = shelf
+
+    @classmethod
+    async def open(cls, stores: Stores) -> "Log":
+        await asyncio.gather(*(stores.stream(f"MEMREPO_LOG_{n}", f"memrepo.log.{n}.*") for n in range(STREAMS)))
+        return cls(stores.js, await stores.shelf(SHELF))
+
+    async def append(self, drive: str, record: Record, pieces: dict[bytes, Piece]) -> int:
+        """Returns the sequence. After any error but `Fenced`, the record may be in the log or not."""
+        data = encode_record(record, pieces)
+        if len(data) > INLINE_BYTES:
+            name = new_name(drive, "record", record.previous)
+            await self.shelf.put(name, data)
+            # The events stay in the log itself, so the relay needs no object that a snapshot may have removed.
+            stub = Record(format=1, previous=record.previous, tip=record.tip, reference=name)
+            stub.happenings = record.happenings
+            data = encode_record(stub, {})
+        return await self._stream(drive).append(subject_of(drive), data, record.previous)
+
+    async def read(self, drive: str) -> Tail:
+        """Follows the records' pointers back, which is several times faster than scanning the stream by subject."""
+        stream = self._stream(drive)
+        stored = await stream.newest(subject_of(drive))
+        if stored is None:
+            return Tail()
+        tail = Tail(stored.sequence)
+        fetched: dict[int, Stored | None] = {}
+        while stored:
+            record, pieces = decode_record(stored.data)
+            if record.reference:
+                record, pieces = decode_record(await self.shelf.get(record.reference))
+            tail.records.append((record, pieces))
+            tail.snapshot = tail.snapshot or record.snapshot
+            covered = tail.snapshot.covers if tail.snapshot else 0
+            if record.previous <= covered:
+                tail.records.reverse()
+                return tail
+            if record.previous not in fetched:
+                wanted = [at for back in (0, *record.earlier) if (at := record.previous - back) > covered]
+                fetched = dict(zip(wanted, await asyncio.gather(*map(stream.at, wanted)), strict=True))
+            stored = fetched[record.previous]
+        # A snapshot of another copy may have trimmed it just now, so this is one more reason to ask again.
+        raise errors.NotFoundError
+
+    async def ends(self) -> list[int]:
+        """The last sequence of each stream."""
+        return [last for _, last in await asyncio.gather(*(stream.bounds() for stream in self._streams))]
+
+    async def happenings_after(self, stream: int, sequence: int) -> tuple[int, list[Happening]] | None:
+        """The sequence and the events of a stream's next record, whichever drive's it is."""
+        stored = await self._streams[stream].next(sequence, f"memrepo.log.{stream}.*")
+        return (stored.sequence, decode_record(stored.data)[0].happenings) if stored else None
+
+    async def trim(self, drive: str, covered: int) -> None:
+        await self._stream(drive).purge(subject_of(drive), below=covered + 1)
+
+    def _stream(self, drive: str) -> Stream:
+        return self._streams[number_of(drive)]
+
+
+def number_of(drive: str) -> int:
+    return partition_of(drive) % STREAMS
+
+
+def stream_of(drive: str) -> str:
+    return f"MEMREPO_LOG_{number_of(drive)}"
+
+
+def subject_of(drive: str) -> str:
+    return f"memrepo.log.{number_of(drive)}.{drive}"

@@ -1,0 +1,37 @@
+"""A request that waits for its drive's writer, with the answer to come."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from opentelemetry import context
+from opentelemetry.context import Context
+
+from memrepo_contracts.drive import DriveRequest
+from memrepo_drive.erasure import new_epoch
+from memrepo_drive.open_drive.open_drive import Drive
+
+
+@dataclass
+class Job:
+    request: DriveRequest[Any]
+    read: Callable[[Drive], Any] | None  # None for one that changes the drive
+    quick: Callable[[Drive], bool] = lambda _: False
+    trace: Context = field(default_factory=context.get_current)
+    answer: asyncio.Future[Any] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
+    attempts: int = 0
+    queued: float = field(default_factory=time.monotonic)
+
+    @property
+    def replaces(self) -> bool:
+        return isinstance(self.request, new_epoch.Replacement)
+
+    def finish(self, result: object) -> None:
+        if self.answer.done():
+            return
+        if isinstance(result, Exception):
+            self.answer.set_exception(result)
+        else:
+            self.answer.set_result(result)
