@@ -11,7 +11,7 @@ from typing import NamedTuple
 from memrepo_contracts.problems import Problem
 from memrepo_drive.git.pack_size_check import check_size
 from memrepo_drive.imports import bundle_reader, source_links
-from memrepo_gateway.core import git_wire
+from memrepo_gateway.git import protocol
 from memrepo_notes.context.context import context_of
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import conflict_markers, links, paths
@@ -61,8 +61,8 @@ def _metadata(data: bytes) -> None:
 def _git(data: bytes) -> None:
     pack = data
     with suppress(Problem):
-        commands = git_wire.commands_in(data)
-        git_wire.report(commands, {}, "")
+        commands = protocol.commands_in(data)
+        protocol.report(commands, {}, "")
         pack = commands.pack
     with suppress(Problem):
         assert check_size(pack, _MAX_BYTES) <= 1 << 8, "more objects pass than the limit has room for"

@@ -9,31 +9,32 @@ from memrepo_contracts.drive import CheckDrives
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.policy import CheckPolicy, PolicyChanged
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.core import deleting, erasing, usage
-from memrepo_gateway.core.backlinks import Backlinks
-from memrepo_gateway.core.counting import Tally
-from memrepo_gateway.core.credentials import Credentials
-from memrepo_gateway.core.due import Due
-from memrepo_gateway.core.errands import Errands
-from memrepo_gateway.core.feed import Feed
-from memrepo_gateway.core.gateway import Gateway
-from memrepo_gateway.core.hosts import Hosts
-from memrepo_gateway.core.mounting import Mounter
-from memrepo_gateway.core.opening import Opener
-from memrepo_gateway.core.periods import Periods
-from memrepo_gateway.core.recall import Recaller
-from memrepo_gateway.core.sessions import Sessions
-from memrepo_gateway.core.transcripts import Transcripts
-from memrepo_gateway.core.turns import Turns
-from memrepo_gateway.core.viewers import Viewers, welcome_link
-from memrepo_gateway.core.webhooks import Registry
+from memrepo_gateway.auth.tokens import Credentials
+from memrepo_gateway.auth.viewers import Viewers, welcome_link
+from memrepo_gateway.container import Gateway
+from memrepo_gateway.dreams import note_usage
+from memrepo_gateway.dreams.digest_worker import Sweeper
+from memrepo_gateway.dreams.periods import Periods
+from memrepo_gateway.dreams.schedule import Due
+from memrepo_gateway.events.feed import Feed
 from memrepo_gateway.http.api import build
-from memrepo_gateway.http.pages.addresses import sign_in_url
+from memrepo_gateway.http.drive_limiter import Turns
+from memrepo_gateway.mounts.mounted_by import Hosts
+from memrepo_gateway.mounts.mounter import Mounter
+from memrepo_gateway.pages.render.backlinks import Backlinks
+from memrepo_gateway.pages.urls import sign_in_url
+from memrepo_gateway.privacy import delete_job, erase_job
+from memrepo_gateway.privacy.job_queue import Errands
+from memrepo_gateway.sessions.counters import Tally
+from memrepo_gateway.sessions.expiry_worker import Expiry
+from memrepo_gateway.sessions.open import Opener
+from memrepo_gateway.sessions.recall import Recaller
+from memrepo_gateway.sessions.store import Sessions
 from memrepo_gateway.settings import Settings
-from memrepo_gateway.workers.answers import answer
-from memrepo_gateway.workers.digests import Sweeper
-from memrepo_gateway.workers.dispatch import Dispatch
-from memrepo_gateway.workers.expiry import Expiry
+from memrepo_gateway.transcripts.bus_handlers import answer
+from memrepo_gateway.transcripts.store import Transcripts
+from memrepo_gateway.webhooks.assignment_worker import Dispatch
+from memrepo_gateway.webhooks.store import Registry
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.jobs import Jobs
 from memrepo_runtime.neighbours import Neighbours
@@ -67,15 +68,17 @@ def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbou
             hosts = await Hosts.open(stores, sessions)
             tally = Tally(sessions, tasks, clock)
             due = await Due.open(stores, Periods(settings.dream_interval_seconds), clock)
-            recorder = usage.Recorder(Table(await stores.bucket(usage.BUCKET), activity.Usage), due, tasks, clock)
+            recorder = note_usage.Recorder(
+                Table(await stores.bucket(note_usage.BUCKET), activity.Usage), due, tasks, clock
+            )
             feed = await Feed.open(bus, settings.event_seconds)
             webhooks = await Registry.open(bus, feed, settings)
             transcripts = await Transcripts.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)
-            eraser = await erasing.Eraser.open(bus, transcripts, recorder, hosts, settings.token_secrets)
+            eraser = await erase_job.Eraser.open(bus, transcripts, recorder, hosts, settings.token_secrets)
             digests = await stores.stream(*activity.DIGESTS, newest_only=True)
-            users = await Errands.open(stores, deleting.USERS, deleting.DeleteUser)
-            orgs = await Errands.open(stores, deleting.ORGS, deleting.DeleteOrg)
-            deleter = deleting.Deleter(bus, users, orgs, sessions, eraser, due, digests)
+            users = await Errands.open(stores, delete_job.USERS, delete_job.DeleteUser)
+            orgs = await Errands.open(stores, delete_job.ORGS, delete_job.DeleteOrg)
+            deleter = delete_job.Deleter(bus, users, orgs, sessions, eraser, due, digests)
             await bus.listen(PolicyChanged, lambda change: due.forget(change.key))
             gateway = Gateway(
                 bus,
@@ -107,9 +110,9 @@ def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbou
                 Backlinks(),
             )
             for jobs, at_once in (
-                (Jobs(stores.js, erasing.QUEUE, erasing.Erasure, eraser.work, telemetry), 4),
-                (Jobs(stores.js, deleting.USERS, deleting.DeleteUser, deleter.work_on_user, telemetry), 64),
-                (Jobs(stores.js, deleting.ORGS, deleting.DeleteOrg, deleter.work_on_org, telemetry), 4),
+                (Jobs(stores.js, erase_job.QUEUE, erase_job.Erasure, eraser.work, telemetry), 4),
+                (Jobs(stores.js, delete_job.USERS, delete_job.DeleteUser, deleter.work_on_user, telemetry), 64),
+                (Jobs(stores.js, delete_job.ORGS, delete_job.DeleteOrg, deleter.work_on_org, telemetry), 4),
             ):
                 working = tasks.start(jobs.work(asyncio.Semaphore(at_once), _JOB_SECONDS))
                 bus.depend_on(working, "The gateway cannot erase or delete.")

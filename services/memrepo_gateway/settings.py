@@ -1,8 +1,8 @@
 from pydantic import Field, PositiveInt, SecretStr, ValidationInfo, field_validator
 
-from memrepo_gateway.core.destinations import Destinations
-from memrepo_gateway.core.keys import PlatformKey, read_keys
-from memrepo_gateway.core.origins import read_origins
+from memrepo_gateway.auth.platform_keys import PlatformKey, read_keys
+from memrepo_gateway.frame_origins import read_origins
+from memrepo_gateway.webhooks.allowed_hosts import Destinations
 from memrepo_runtime.settings import RuntimeSettings
 
 

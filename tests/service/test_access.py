@@ -11,8 +11,8 @@ from memrepo_contracts import ids
 from memrepo_contracts.drive import ListFiles
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.core.callers import Caller
-from memrepo_gateway.core.keys import PlatformKey, Scope, read_keys
+from memrepo_gateway.auth.caller import Caller
+from memrepo_gateway.auth.platform_keys import PlatformKey, Scope, read_keys
 from memrepo_runtime.errors import CannotStart
 from scripts.launch import KEY, serving
 from tests.service.access_table import (

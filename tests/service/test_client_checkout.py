@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from memrepo_client import AsyncMemrepo, MemrepoError
-from memrepo_gateway.core.credentials import Credentials
+from memrepo_gateway.auth.tokens import Credentials
 from tests.service.platform import eventually, forget, git, ok, remember, write
 
 

@@ -7,8 +7,8 @@ from datetime import datetime
 import pytest
 
 from memrepo_contracts.activity import DIGESTS
-from memrepo_gateway.core import transcripts
-from memrepo_gateway.core.periods import Periods
+from memrepo_gateway.dreams.periods import Periods
+from memrepo_gateway.transcripts import store as transcripts
 from memrepo_runtime.storage.stream import Stream
 from tests.service.cluster import metric
 from tests.service.platform import Platform, Session, eventually, ok, remember, said, write

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 import pytest
 
-from memrepo_gateway.core.origins import read_origins
+from memrepo_gateway.frame_origins import read_origins
 from tests.service.platform import eventually, ok, refused, remember, write
 from tests.service.visitor import Visitor, viewer
 

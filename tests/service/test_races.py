@@ -10,7 +10,7 @@ from nats.aio.client import Client
 
 from memrepo_contracts.problems import Problem
 from memrepo_drive.writer.policy_cache import Permits
-from memrepo_gateway.core.opening import Opener
+from memrepo_gateway.sessions.open import Opener
 from tests.service.platform import eventually, ok, refused, remember
 from tests.service.world import running
 

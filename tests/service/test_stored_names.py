@@ -2,7 +2,7 @@
 
 from memrepo_contracts import ids
 from memrepo_contracts.messages import Actor
-from memrepo_gateway.core.callers import Caller
+from memrepo_gateway.auth.caller import Caller
 from memrepo_notes.markdown.blocks import key_of
 
 

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.core.turns import _AT_ONCE, Turns
+from memrepo_gateway.http.drive_limiter import _AT_ONCE, Turns
 
 
 @pytest.mark.parametrize("leaves", ["while it waits", "just as its turn comes"])

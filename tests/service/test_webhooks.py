@@ -7,9 +7,9 @@ import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.core import failures
-from memrepo_gateway.core.destinations import Destinations
-from memrepo_gateway.workers.dispatch import Owners
+from memrepo_gateway.webhooks import failures
+from memrepo_gateway.webhooks.allowed_hosts import Destinations
+from memrepo_gateway.webhooks.assignment_worker import Owners
 from tests.service import world
 from tests.service.platform import eventually, ok, refused, remember
 from tests.service.receivers import Receiver

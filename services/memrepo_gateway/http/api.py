@@ -15,27 +15,25 @@ from memrepo_contracts import drive as to_drive
 from memrepo_contracts import events as of_events
 from memrepo_contracts import policy as to_policy
 from memrepo_contracts import teams as of_teams
-from memrepo_gateway.core.deleting import DeleteOrg, DeleteUser
-from memrepo_gateway.core.erasing import Erasure
-from memrepo_gateway.http import (
-    dreams,
-    drives,
-    events,
-    git,
-    importing,
-    people,
-    policy,
-    problems,
-    sessions,
-    teams,
-    viewers,
-    webhooks,
-)
-from memrepo_gateway.http.edge import Edge
+from memrepo_gateway.auth import routes as viewers
+from memrepo_gateway.dreams import routes as dreams
+from memrepo_gateway.drives import import_routes as importing
+from memrepo_gateway.drives import routes as drives
+from memrepo_gateway.events import routes as events
+from memrepo_gateway.git import routes as git
+from memrepo_gateway.http import problems
 from memrepo_gateway.http.express import Express
-from memrepo_gateway.http.mcp import endpoint as mcp
-from memrepo_gateway.http.pages import front as pages
+from memrepo_gateway.http.middleware import Edge
+from memrepo_gateway.mcp import routes as mcp
+from memrepo_gateway.mounts import team_routes as teams
+from memrepo_gateway.pages import app as pages
+from memrepo_gateway.policy import routes as policy
+from memrepo_gateway.privacy import routes as people
+from memrepo_gateway.privacy.delete_job import DeleteOrg, DeleteUser
+from memrepo_gateway.privacy.erase_job import Erasure
+from memrepo_gateway.sessions import routes as sessions
 from memrepo_gateway.settings import Settings
+from memrepo_gateway.webhooks import routes as webhooks
 from memrepo_runtime.bus.asyncapi import describe
 from memrepo_runtime.telemetry.telemetry import VERSION, Telemetry
 

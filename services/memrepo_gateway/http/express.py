@@ -12,7 +12,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError, create_model
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memrepo_gateway.http.calls import Call, authenticated, header_of
+from memrepo_gateway.http.request import Call, authenticated, header_of
 
 
 class _NotValid(Exception):

@@ -1,0 +1,84 @@
+"""Platform keys and the tokens that we sign. Nothing of a token is stored, and one kind never passes for another.
+
+The first secret signs and every secret verifies, which is what lets one be rotated.
+"""
+
+import hmac
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from hashlib import sha256
+from secrets import token_hex
+from typing import Any, NamedTuple
+
+import jwt
+from jwt.utils import base64url_encode
+from pydantic_core import to_json
+
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.auth.platform_keys import PlatformKey
+from memrepo_runtime.service import Clock
+
+_HEADER = base64url_encode(b'{"alg":"HS256","typ":"JWT"}')
+
+
+class Kind(NamedTuple):
+    prefix: str
+    audience: str
+    expired: str
+
+
+SESSION = Kind("mrs_", "memrepo:session", "The session token has expired. Resume the session for a fresh one.")
+VIEWER = Kind("mrv_", "memrepo:viewer", "The viewer token has expired. POST /v1/viewers makes a fresh one.")
+LINK = Kind("mrl_", "memrepo:link", "The link has expired. POST /v1/viewers makes a fresh one.")
+# The link that `serve` prints. It names a user, of whom nothing is stored until it is followed.
+WELCOME = Kind("mrw_", "memrepo:welcome", LINK.expired)
+# Shows that a form came from one of our pages. It is no credential.
+FORM = Kind("mrf_", "memrepo:form", "The form has expired. Reload its page.")
+
+
+class Credentials:
+    def __init__(
+        self, keys: Mapping[str, PlatformKey], secrets: Sequence[str], token_seconds: int, clock: Clock
+    ) -> None:
+        # Digests are compared, so the time that a comparison takes says nothing of a key.
+        self._platform = {sha256(key.encode()).digest(): keys[key] for key in keys}
+        self._secrets = [sha256(b"memrepo tokens\0" + secret.encode()).digest() for secret in secrets]
+        self._seconds = token_seconds
+        self._clock = clock
+        self._verified = lru_cache(4_096)(self._verify)
+
+    def platform_key(self, credential: str) -> PlatformKey | None:
+        return self._platform.get(sha256(credential.encode()).digest())
+
+    def issue(self, session: str) -> tuple[str, int]:
+        """A session's token, and when it expires."""
+        expires = int(self._clock()) + self._seconds
+        return self.sign(SESSION, {"sub": session, "exp": expires, "jti": token_hex(4)}), expires
+
+    def session_of(self, token: str) -> str:
+        session: str = self.claims(SESSION, token)["sub"]
+        return session
+
+    def sign(self, kind: Kind, claims: Mapping[str, Any]) -> str:
+        """PyJWT's own encoding would be a tenth of a session's start. It does all of the verifying."""
+        signed = b"%s.%s" % (_HEADER, base64url_encode(to_json({"aud": kind.audience, **claims})))
+        return kind.prefix + (signed + b"." + base64url_encode(hmac.digest(self._secrets[0], signed, sha256))).decode()
+
+    def claims(self, kind: Kind, token: str) -> Mapping[str, Any]:
+        claims = self._verified(kind, token)
+        if self._clock() >= claims["exp"]:
+            raise Problem("token_expired", kind.expired)
+        return claims
+
+    def _verify(self, kind: Kind, token: str) -> Mapping[str, Any]:
+        for secret in self._secrets if token.startswith(kind.prefix) else ():
+            with suppress(jwt.InvalidTokenError):
+                return jwt.decode(
+                    token.removeprefix(kind.prefix),
+                    secret,
+                    ["HS256"],
+                    {"verify_exp": False, "require": ["exp", "sub"]},
+                    audience=kind.audience,
+                )
+        raise Problem("unauthenticated", "The credential is no platform key, session token or viewer token. Check it.")

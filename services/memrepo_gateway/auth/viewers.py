@@ -1,0 +1,144 @@
+"""Viewer tokens, and the links that sign a browser in.
+
+A token names its person by digest and by life, and the policy service is asked for that person at each request. So it
+ends with its user or organization, and does not come back with a namesake. A link is spent by a fenced append, so of
+all gateways only one accepts it, once.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+from uuid import uuid4
+
+from pydantic import BaseModel
+
+from memrepo_contracts import ids
+from memrepo_contracts.audit import RecordDeed
+from memrepo_contracts.messages import PLATFORM, Actor
+from memrepo_contracts.policy import LookUpPerson, Person, Role, SetMember
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.auth.platform_keys import Scope
+from memrepo_gateway.auth.tokens import LINK, VIEWER, WELCOME, Credentials, Kind
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.service import Clock
+from memrepo_runtime.storage.stream import Fenced, Stream
+
+ACTOR = Actor(kind="viewer")
+SECONDS = 3_600
+
+_STREAM, _SUBJECT = "MEMREPO_SPENT_LINKS", "memrepo.spent"
+
+
+class Grant(BaseModel, frozen=True):
+    """What a viewer token and its link both say."""
+
+    format: Literal[1] = 1
+    sub: str  # the drive
+    jti: str
+    exp: int
+    life: str
+    role: Role
+    enterprise: str | None = None  # the digest of the one that an enterprise admin was made for
+
+
+@dataclass(frozen=True)
+class Viewer:
+    grant: Grant
+    person: Person
+
+    @property
+    def drive(self) -> str:
+        return self.grant.sub
+
+    @property
+    def role(self) -> Role:
+        """An enterprise admin governs only the enterprise that the token was made in, and only while still in it."""
+        if self.grant.role != "enterprise_admin":
+            return self.grant.role
+        if self.grant.enterprise is None:
+            return "org_admin"
+        return "enterprise_admin" if self.grant.enterprise == _enterprise_key(self.person) else "member"
+
+    @property
+    def scope(self) -> Scope:
+        if self.role == "enterprise_admin":
+            return Scope(enterprise=self.grant.enterprise)
+        return Scope(org=ids.split_drive(self.drive)[0])
+
+
+@dataclass(frozen=True)
+class Viewers:
+    bus: Bus
+    credentials: Credentials
+    spent: Stream
+    clock: Clock
+
+    @classmethod
+    async def open(cls, bus: Bus, credentials: Credentials, clock: Clock) -> "Viewers":
+        # Twice as long as a link lasts, in case the gateways' clocks differ.
+        return cls(bus, credentials, await bus.stores.stream(_STREAM, f"{_SUBJECT}.*", seconds=2 * SECONDS), clock)
+
+    async def create(self, actor: Actor, org: str, user: str, role: Role) -> Viewer:
+        person = None
+        while person is None:
+            # This waits for a deletion that is under way. One may also begin between the two requests.
+            await self.bus.ask(SetMember(actor=actor, org=org, user=user))
+            person = (await self.bus.ask(LookUpPerson(actor=actor, drive=ids.drive_of(org, user)))).person
+        grant = Grant(
+            sub=person.member.drive,
+            jti=uuid4().hex[:16],
+            exp=int(self.clock()) + SECONDS,
+            life=person.life,
+            role=role,
+            enterprise=_enterprise_key(person) if role == "enterprise_admin" else None,
+        )
+        return Viewer(grant, person)
+
+    def sign(self, kind: Kind, grant: Grant) -> str:
+        return self.credentials.sign(kind, grant.model_dump(exclude_none=True))
+
+    async def find(self, token: str, kind: Kind = VIEWER) -> Viewer:
+        grant = Grant.model_validate(self.credentials.claims(kind, token))
+        person = (await self.bus.ask(LookUpPerson(actor=ACTOR, drive=grant.sub))).person
+        if person is None or person.life != grant.life:
+            raise Problem("unauthenticated", "This token's user has been deleted. POST /v1/viewers makes a fresh one.")
+        return Viewer(grant, person)
+
+    async def spend(self, link: str) -> Viewer | None:
+        """Whom the link signs in, the first time."""
+        if link.startswith(WELCOME.prefix):
+            return await self._welcome(link)
+        viewer = await self.find(link, LINK)
+        return viewer if await self._is_first(viewer.grant.jti) else None
+
+    async def _welcome(self, link: str) -> Viewer | None:
+        claims = self.credentials.claims(WELCOME, link)
+        if not await self._is_first(claims["jti"]):
+            return None
+        viewer = await self.create(PLATFORM, claims["org"], claims["sub"], "member")
+        org_key, drive = ids.org_key(claims["org"]), viewer.drive
+        await self.bus.ask(
+            RecordDeed(
+                actor=PLATFORM,
+                org_key=org_key,
+                kind="viewer.created",
+                drive=drive,
+                change={"role": "member"},
+                operation=claims["jti"],
+            )
+        )
+        return viewer
+
+    async def _is_first(self, link_id: str) -> bool:
+        try:
+            await self.spent.append(f"{_SUBJECT}.{link_id}", b'{"format":1}', after=0)
+        except Fenced:
+            return False
+        return True
+
+
+def welcome_link(credentials: Credentials, org: str, user: str, now: float) -> str:
+    return credentials.sign(WELCOME, {"sub": user, "org": org, "jti": uuid4().hex[:16], "exp": int(now) + SECONDS})
+
+
+def _enterprise_key(person: Person) -> str | None:
+    return person.enterprise and ids.enterprise_key(person.enterprise)

@@ -1,1 +1,0 @@
-"""Credentials and sessions, with no web framework."""

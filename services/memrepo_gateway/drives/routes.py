@@ -1,0 +1,158 @@
+from typing import Annotated
+
+from fastapi import Header, Query, Response
+
+from memrepo_contracts.cards import Card, Cards
+from memrepo_contracts.changes import ChangeSet
+from memrepo_contracts.drive import (
+    ExportBundle,
+    FileContent,
+    FileList,
+    Hits,
+    ListCards,
+    ListFiles,
+    ListProjects,
+    ProjectList,
+    ReadFile,
+    RevertCommit,
+    SaveChanges,
+    Search,
+)
+from memrepo_contracts.erasure import Erased
+from memrepo_contracts.ids import ProjectId
+from memrepo_contracts.messages import Body
+from memrepo_gateway.http.request import MAX_PAGE, Call, Cursor, Decoded, Limit, router
+from memrepo_gateway.privacy.erase_job import Erase
+from memrepo_gateway.sessions.projects import checked_project
+
+routes = router("Drives")
+
+_BUNDLE = "application/x-git-bundle"
+
+Revision = Annotated[str | None, Query(description="The newest by default.")]
+Key = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        min_length=1,
+        max_length=1_024,
+        description="Sent again within a day, it gets the same card.",
+    ),
+]
+
+
+class Revert(Body):
+    revision: str
+
+
+@routes.post("/drives/{drive}/changes")
+async def save_changes(call: Call, drive: str, body: ChangeSet, key: Key = None) -> Card:
+    """Saves all of the changes as one commit, or none. A save from an older `base` is merged, never refused."""
+    actor = call.caller.on_drive(drive)
+    if body.project:
+        body.project = checked_project(body.project, call.gateway.finder)
+    return await call.caller.ask(
+        SaveChanges(actor=actor, drive=drive, save=body, operation=call.caller.operation(key), keyed=bool(key))
+    )
+
+
+@routes.get("/drives/{drive}/search")
+async def search(
+    call: Call,
+    drive: str,
+    q: Annotated[str, Query(max_length=8_000)],
+    limit: Limit = 10,
+    revision: Revision = None,
+    path: Annotated[str | None, Query(max_length=4_096, description="Only in files whose path begins so.")] = None,
+    project: Annotated[ProjectId | None, Query(description="As a session in it would, or `*` for all.")] = None,
+) -> Hits:
+    """Entries, and lines of prose and other text files, best first. A session finds no other project's notes."""
+    actor, project = call.caller.on_drive(drive), checked_project(project, call.gateway.finder)
+    return await call.caller.ask(
+        Search(
+            actor=actor, drive=drive, query=q, limit=min(limit, MAX_PAGE), revision=revision, path=path, project=project
+        )
+    )
+
+
+@routes.get("/drives/{drive}/projects")
+async def list_projects(call: Call, drive: str) -> ProjectList:
+    """The projects that have a note, by id."""
+    return await call.caller.ask(ListProjects(actor=call.caller.on_drive(drive), drive=drive))
+
+
+@routes.get("/drives/{drive}/files")
+async def list_files(
+    call: Call, drive: str, revision: Revision = None, limit: Limit = 10_000, cursor: Cursor = None
+) -> FileList:
+    """Every file's path and size."""
+    actor = call.caller.on_drive(drive)
+    return await call.caller.ask(
+        ListFiles(actor=actor, drive=drive, revision=revision, limit=min(limit, 10_000), cursor=cursor)
+    )
+
+
+@routes.get("/drives/{drive}/files/{path:path}")
+async def read_file(call: Call, drive: str, path: Decoded, revision: Revision = None) -> FileContent:
+    """A file, byte for byte, and its entries. What is not UTF-8 comes as base64."""
+    return await call.caller.ask(ReadFile(actor=call.caller.on_drive(drive), drive=drive, path=path, revision=revision))
+
+
+@routes.get("/drives/{drive}/history")
+async def list_history(
+    call: Call,
+    drive: str,
+    path: str | None = None,
+    entry: str | None = None,
+    revision: Revision = None,
+    limit: Limit = 100,
+    cursor: Cursor = None,
+) -> Cards:
+    """A card for each commit, newest first. A `path` is followed through moves, an `entry` through revisions."""
+    actor = call.caller.on_drive(drive)
+    return await call.caller.ask(
+        ListCards(
+            actor=actor,
+            drive=drive,
+            path=path,
+            entry=entry,
+            revision=revision,
+            limit=min(limit, MAX_PAGE),
+            cursor=cursor,
+        )
+    )
+
+
+@routes.post("/drives/{drive}/revert")
+async def revert(call: Call, drive: str, body: Revert, key: Key = None) -> Card:
+    """Undoes a commit, merged with what came after it."""
+    actor = call.caller.as_owner(drive)
+    return await call.caller.ask(
+        RevertCommit(
+            actor=actor, drive=drive, revision=body.revision, operation=call.caller.operation(key), keyed=bool(key)
+        )
+    )
+
+
+@routes.get("/drives/{drive}/export", response_class=Response, responses={200: {"content": {_BUNDLE: {}}}})
+async def export(call: Call, drive: str) -> Response:
+    """The drive with its history, as a bundle that `git clone` takes. It works while memory is off."""
+    bundle = await call.caller.ask(ExportBundle(actor=call.caller.as_owner(drive), drive=drive))
+    await call.caller.audit("drive.exported", drive=drive)
+    return Response(bundle, media_type=_BUNDLE, headers={"Content-Disposition": 'attachment; filename="memory.bundle"'})
+
+
+@routes.post("/drives/{drive}/erase")
+async def erase(call: Call, drive: str, body: Erase) -> Erased:
+    """Answers once it is gone from all history, cards, transcripts and dreams. It works while memory is off."""
+    # The counts say whether the notes hold a text, so this is for keys with content, and is a read if nothing goes.
+    actor, eraser = call.caller.as_owner(drive), call.gateway.eraser
+    order, counts = await eraser.find(actor, drive, body)
+    if not body.dry_run and (counts.commits or counts.messages or counts.dreams):
+        # Before it starts, since from then on it finishes even if this gateway does not live to answer.
+        await call.caller.audit("drive.erased", drive=drive)
+    elif call.caller.key:
+        await call.caller.audit("notes.read", drive=drive, via="erase")
+    if not body.dry_run:
+        await eraser.erase(actor, drive, order)
+    return counts

@@ -1,0 +1,137 @@
+"""Reads the stream of events.
+
+A reader is only a position: it takes the next batch when it is ready for it, so a slow one holds one batch and holds up
+nobody. Positions are the stream's own, and so mean the same on every gateway.
+"""
+
+import asyncio
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from memrepo_contracts.events import Batch, EventsStored, FlushRelay, Happening
+from memrepo_contracts.messages import PLATFORM
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.events.cloud_events import Namer
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus.outbox import EventLog
+from memrepo_runtime.single_flight import Flights
+from memrepo_runtime.storage.stream import Stream
+from memrepo_runtime.tasks import wait_for
+
+# Between two looks for a batch whose hint was lost.
+_LOOK_SECONDS = 5
+_FLUSH_SECONDS = 0.5
+_KEPT_BATCHES = 32
+_POSITION = re.compile(r"([1-9][0-9]{0,17})-([0-9]{1,4})")
+
+
+class Position(NamedTuple):
+    """Before an event: the sequence of its batch, and how many come before it there."""
+
+    sequence: int
+    passed: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.sequence}-{self.passed}"
+
+
+class Expired(Exception):
+    """The events at a position are no longer kept."""
+
+    def __init__(self, oldest: Position) -> None:
+        self.oldest = oldest
+
+
+class Feed:
+    def __init__(self, bus: Bus, stream: Stream) -> None:
+        self._bus = bus
+        self._stream = stream
+        self.names = Namer(bus)
+        self.closed = asyncio.Event()
+        self._last = 0
+        self._looked = 0.0
+        self._grown = asyncio.Event()
+        self._batches: dict[int, list[Happening]] = {}
+        self._reads = Flights[list[Happening]]()
+
+    @classmethod
+    async def open(cls, bus: Bus, seconds: float) -> "Feed":
+        feed = cls(bus, (await EventLog.open(bus, seconds)).stream)
+        await bus.listen(EventsStored, lambda stored: feed._reach(stored.sequence))
+        return feed
+
+    async def now(self) -> Position:
+        # Without the relay's answer, saves of the last moment may count as later ones. None is missed.
+        with suppress(Problem):
+            await self._bus.ask(FlushRelay(actor=PLATFORM), _FLUSH_SECONDS)
+        return Position((await self._bounds())[1] + 1)
+
+    async def resume(self, last_event_id: str) -> Position:
+        first, last = await self._bounds()
+        if last_event_id == "0":
+            return Position(first)
+        found = _POSITION.fullmatch(last_event_id)
+        position = Position(int(found[1]), int(found[2])) if found else None
+        if position is None or position > Position(last + 1):
+            raise Problem(
+                "invalid",
+                "Last-Event-ID is not one of this stream. Send an event's 'id:' line, or 0 for the oldest kept.",
+            )
+        if position.sequence < first:
+            raise Problem(
+                "unknown_base",
+                "Events after this Last-Event-ID are older than MEMREPO_EVENT_SECONDS and no longer kept. Read the "
+                "state that you need afresh, and send 0 for the oldest event that is kept, or no id for new ones.",
+            )
+        return position
+
+    async def read(self, at: Position) -> tuple[list[tuple[Happening, Position]], Position]:
+        """The rest of a batch, each event with the position after it, and where to go on. May wait, and find none."""
+        if at.sequence > self._last:
+            await wait_for(self._grown, _LOOK_SECONDS)
+        if at.sequence > self._last and time.monotonic() - self._looked >= _LOOK_SECONDS:
+            await self._bounds()
+        if at.sequence > self._last:
+            return [], at
+        batch = self._batches.get(at.sequence)
+        if batch is None:
+            batch = await self._reads.share(at.sequence, lambda: self._fetch(at.sequence), not_before=0)
+        return list(zip(batch, _positions(at.sequence, len(batch)), strict=False))[at.passed :], Position(
+            at.sequence + 1
+        )
+
+    async def _fetch(self, sequence: int) -> list[Happening]:
+        stored = await self._stream.next(sequence - 1, ">")
+        if stored and stored.sequence == sequence:
+            if len(self._batches) >= _KEPT_BATCHES:
+                del self._batches[next(iter(self._batches))]
+            self._batches[sequence] = Batch.model_validate_json(stored.data).happenings
+            return self._batches[sequence]
+        first, _ = await self._bounds()
+        if sequence < first:
+            raise Expired(Position(first))
+        if stored is None:
+            # The server that answered is behind.
+            raise TimeoutError
+        return []
+
+    async def _bounds(self) -> tuple[int, int]:
+        self._looked = time.monotonic()
+        first, last = await self._stream.bounds()
+        self._reach(last)
+        return first, last
+
+    def _reach(self, sequence: int) -> None:
+        if sequence > self._last:
+            self._last = sequence
+            self._grown.set()
+            self._grown = asyncio.Event()
+
+
+def _positions(sequence: int, count: int) -> Iterator[Position]:
+    """The last is in the next batch, so that it stays good when this one has expired."""
+    yield from (Position(sequence, passed) for passed in range(1, count))
+    yield Position(sequence + 1)

@@ -1,0 +1,139 @@
+"""git's smart HTTP."""
+
+import base64
+import binascii
+import zlib
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+
+from memrepo_contracts.drive import Advertise, Fetch
+from memrepo_contracts.problems import STATUS, Problem
+from memrepo_gateway.auth.caller import Caller, identify
+from memrepo_gateway.git import protocol, push_report
+from memrepo_gateway.http.problems import DOCUMENTED, respond
+from memrepo_gateway.http.request import bearer_of, gateway_of
+
+# git reads no answer before it has sent all, so a push that is too large is read on, up to this many times the limit.
+_DRAINED = 8
+
+
+class _Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            try:
+                await _caller(request)
+                async with gateway_of(request).turns.on(request.path_params["drive"]):
+                    return await handler(request)
+            except Problem as problem:
+                return _refusal(request, problem)
+
+        return handle
+
+
+routes = APIRouter(
+    prefix="/git", tags=["git"], route_class=_Route, responses=DOCUMENTED, default_response_class=Response
+)
+
+
+@routes.get("/{drive}.git/info/refs")
+async def advertise_refs(request: Request, drive: str, service: str = "") -> Response:
+    """The start of a clone, fetch or push. The password is the session's token, with any user name."""
+    if service not in ("git-upload-pack", "git-receive-pack"):
+        raise Problem("forbidden", "Only git's smart protocol is served. Use `git clone` on the session's 'git_url'.")
+    caller, to_push = await _caller(request), service == "git-receive-pack"
+    tips = await caller.ask(Advertise(actor=caller.on_drive(drive), drive=drive, to_push=to_push))
+    if not to_push:
+        caller.gateway.usage.checked_out(drive, caller.actor)
+    return _answer(protocol.for_push(tips) if to_push else protocol.for_fetch(tips), f"{service}-advertisement")
+
+
+@routes.post("/{drive}.git/git-upload-pack")
+async def fetch(request: Request, drive: str) -> Response:
+    """A clone or a fetch."""
+    limit = gateway_of(request).settings.max_request_bytes
+    negotiation = await _read(request, limit)
+    if len(negotiation) > limit:
+        raise Problem("too_large", f"The request is over {limit:,} bytes. Clone the drive afresh.")
+    caller = await _caller(request)
+    return _answer(
+        await caller.ask(Fetch(actor=caller.on_drive(drive), drive=drive, negotiation=negotiation)),
+        "git-upload-pack-result",
+    )
+
+
+@routes.post("/{drive}.git/git-receive-pack")
+async def push(request: Request, drive: str) -> Response:
+    """A push to `main`. A stale one, forced or not, is merged."""
+    limit = gateway_of(request).settings.max_push_bytes
+    body = await _read(request, limit)
+    commands = protocol.commands_in(body)
+    try:
+        if len(body) > limit:
+            raise Problem("too_large", f"The push is over {limit:,} bytes. Push fewer commits at a time.")
+        report = await push_report.push(await _caller(request), drive, commands)
+    except Problem as problem:
+        if not _is_git(request):
+            raise
+        report = push_report.refuse(commands, problem)
+    return _answer(report, "git-receive-pack-result")
+
+
+async def _caller(request: Request) -> Caller:
+    scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
+    token = bearer_of(request)
+    if scheme.lower() == "basic":
+        with suppress(binascii.Error, ValueError):
+            token = base64.b64decode(encoded).partition(b":")[2].decode()
+    if not token:
+        raise Problem("unauthenticated", "Give the session's token as the password, with any user name.")
+    caller = await (await identify(token, gateway_of(request))).knowing(request.path_params["drive"])
+    caller.own_drive()
+    caller.on_drive(request.path_params["drive"])
+    return caller
+
+
+async def _read(request: Request, limit: int) -> bytes:
+    """Unzipped, and cut off just over the limit."""
+    coding = request.headers.get("content-encoding", "identity").lower()
+    if coding not in ("identity", "gzip", "x-gzip"):
+        raise Problem("invalid", "The request's Content-Encoding is unknown. Send it plain, or with gzip.")
+    stream = None if coding == "identity" else zlib.decompressobj(zlib.MAX_WBITS | 16)
+    body, received = bytearray(), 0
+    async for chunk in request.stream():
+        received += len(chunk)
+        if (room := limit + 1 - len(body)) > 0 and not (stream and stream.eof):
+            try:
+                body += stream.decompress(chunk, room) if stream else chunk[:room]
+            except zlib.error as error:
+                raise Problem("invalid", "The request is not gzip, although its header says so.") from error
+        if received > _DRAINED * limit:
+            break
+    return bytes(body)
+
+
+def _answer(body: bytes, kind: str) -> Response:
+    return Response(body, media_type=f"application/x-{kind}")
+
+
+def _refusal(request: Request, problem: Problem) -> Response:
+    response = respond(problem)
+    headers = {"WWW-Authenticate": 'Basic realm="memrepo"'} if STATUS[problem.code] == 401 else {}
+    if _is_git(request):
+        text = f"{problem.detail} ({problem.code})"
+        if request.url.path.endswith("git-upload-pack") and not headers:
+            return _answer(protocol.error(text), "git-upload-pack-result")
+        # git shows a refusal only if it is plain text.
+        retry = {name: value for name, value in response.headers.items() if name == "retry-after"}
+        response = Response(f"{text}\n", response.status_code, retry, "text/plain")
+    response.headers.update(headers)
+    return response
+
+
+def _is_git(request: Request) -> bool:
+    return "git" in request.headers.get("user-agent", "").lower()

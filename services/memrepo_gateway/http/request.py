@@ -1,0 +1,160 @@
+"""What the routes of the API share: who is calling, the JSON body, and the parameters that recur."""
+
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import nullcontext
+from functools import lru_cache
+from typing import Annotated, Any, TypeVar
+from urllib.parse import unquote_to_bytes
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BeforeValidator
+from pydantic_core import from_json
+from starlette.datastructures import URL
+from starlette.requests import ClientDisconnect
+
+from memrepo_contracts.ids import PlatformId
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.auth.caller import SLOW_SECONDS, Caller, identify
+from memrepo_gateway.container import Gateway
+from memrepo_gateway.http.problems import DOCUMENTED
+
+_LEVELS = ("enterprise", "org", "drive", "session")
+
+T = TypeVar("T")
+
+
+class Call(Request):
+    """An authenticated request, with its body read and parsed."""
+
+    gateway: Gateway
+    caller: Caller
+    raw_body = b""
+    parsed_body: Any = None
+
+    async def body(self) -> bytes:
+        return self.raw_body
+
+    async def json(self) -> Any:
+        return self.parsed_body
+
+    @property
+    def public_url(self) -> str:
+        scope = self.scope
+        return (
+            self.gateway.settings.public_url.rstrip("/")
+            if self.gateway.settings.public_url
+            else _base_url(scope["scheme"], header_of(self, b"host"), scope["server"])
+        )
+
+
+class _Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            # A body is JSON whatever it is labelled; `curl -d` labels it as a form.
+            headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+            request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+            return await authenticated(request, self, handler)
+
+        return handle
+
+
+async def authenticated(request: Request, route: APIRoute, handler: Callable[[Call], Awaitable[T]]) -> T:
+    """Authenticates before it reads a byte of the body, so that a stranger costs nothing."""
+    gateway, caller = gateway_of(request), await caller_of(request)
+    drive = caller.turn_of(request.path_params.get("drive"))
+    async with gateway.turns.on(drive) if drive else nullcontext(False) as waited:
+        call = request if isinstance(request, Call) else Call(request.scope, request.receive)
+        started = time.monotonic()
+        if route.body_field:
+            call.raw_body = await read_body(request, gateway.settings.max_request_bytes)
+            if call.raw_body or route.body_field.field_info.is_required():
+                call.parsed_body = _parse(call.raw_body, gateway.settings.max_changes)
+        is_late = waited or time.monotonic() - started > SLOW_SECONDS
+        call.gateway, call.caller = gateway, await caller_of(request) if is_late else caller
+        return await handler(call)
+
+
+async def caller_of(request: Request) -> Caller:
+    """Who is calling, admitted to what the path names."""
+    caller = await identify(bearer_of(request), gateway_of(request))
+    if not caller.is_limited:
+        return await caller.knowing(request.path_params.get("drive"))
+    named = {name: raw for name, raw in request.path_params.items() if name in _LEVELS}
+    try:
+        named |= {name: _decoded(named[name]) for name in ("enterprise", "org") if name in named}
+    except ValueError as error:
+        raise Problem("invalid", f"An id in the path {error}.") from error
+    return await caller.within(**named)
+
+
+def gateway_of(request: Request) -> Gateway:
+    gateway: Gateway | None = request.app.state.gateway
+    if gateway is None:
+        raise Problem("unavailable", "The gateway is starting or stopping. Try again shortly.")
+    return gateway
+
+
+def header_of(request: Request, name: bytes) -> str | None:
+    headers: list[tuple[bytes, bytes]] = request.scope["headers"]
+    for key, value in headers:
+        if key == name:
+            return value.decode("latin-1")
+    return None
+
+
+@lru_cache(16)
+def _base_url(scheme: str, host: str | None, server: tuple[str, int] | None) -> str:
+    headers = [] if host is None else [(b"host", host.encode("latin-1"))]
+    return str(URL(scope={"scheme": scheme, "server": server, "path": "", "headers": headers}))
+
+
+def bearer_of(request: Request) -> str | None:
+    scheme, _, credential = (header_of(request, b"authorization") or "").partition(" ")
+    return credential.strip() if scheme.lower() == "bearer" else None
+
+
+def router(tag: str) -> APIRouter:
+    return APIRouter(prefix="/v1", tags=[tag], route_class=_Route, responses=DOCUMENTED)
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    declared = int(header_of(request, b"content-length") or 0)
+    body, has_more = bytearray(), declared <= limit
+    while has_more and len(body) <= limit:
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        body += message.get("body", b"")
+        has_more = message.get("more_body", False)
+    if max(declared, len(body)) > limit:
+        raise Problem("too_large", f"The request is over {limit:,} bytes. Send it as several.")
+    return bytes(body)
+
+
+def _parse(body: bytes, max_changes: int) -> Any:
+    try:
+        parsed = from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+    except ValueError as error:
+        raise Problem("invalid", f"The body is not JSON in UTF-8: {error}. Send a JSON object.") from error
+    # Counted before any of them is checked, which is the costly part.
+    if isinstance(parsed, dict) and isinstance(changes := parsed.get("changes"), list) and len(changes) > max_changes:
+        raise Problem("too_large", f"A save has at most {max_changes:,} changes. Send several.")
+    return parsed
+
+
+def _decoded(raw: str) -> str:
+    try:
+        return unquote_to_bytes(raw.encode("latin-1")).decode()
+    except UnicodeError as error:
+        raise ValueError("must be percent-encoded UTF-8") from error
+
+
+Decoded = Annotated[str, BeforeValidator(_decoded)]
+Id = Annotated[PlatformId, BeforeValidator(_decoded)]
+Limit = Annotated[int, Query(ge=1, description="A page may hold fewer.")]
+Cursor = Annotated[str | None, Query(max_length=256, description="The `next` of the page before.")]
+MAX_PAGE = 1_000

@@ -1,0 +1,109 @@
+"""Turns a tool's arguments into the request that REST would make."""
+
+import re
+
+from memrepo_contracts.cards import Card
+from memrepo_contracts.changes import ChangeSet
+from memrepo_contracts.drive import FileContent, ListFiles, ListProjects, ReadFile, SaveChanges, Search
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.auth.caller import Caller
+from memrepo_gateway.mcp import results, tools
+from memrepo_gateway.mounts.mounts import OWN
+from memrepo_gateway.sessions.projects import checked_project
+from memrepo_notes.files.files import is_markdown
+
+_MAX_FILES = 1_000
+_MAX_HITS = 100
+_LINK = re.compile(r"\s*\[\[([^\[\]|#]++)(?:[|#][^\[\]]*+)?\]\]\s*")
+_OPS: dict[type[tools.Arguments], str] = {
+    tools.Remember: "remember",
+    tools.Revise: "revise",
+    tools.Forget: "forget",
+    tools.Write: "write",
+    tools.Move: "move",
+    tools.Delete: "delete",
+}
+
+
+async def run(caller: Caller, asked: tools.Arguments, key: str | None) -> tuple[str, Card | None]:
+    """The text for the model, and the card if it was a save."""
+    caller = await caller.knowing(asked.drive)
+    drive = _drive(caller, asked.drive)
+    actor = caller.on_drive(drive)
+    match asked:
+        case tools.List():
+            limit = min(asked.limit, _MAX_FILES)
+            listing = ListFiles(actor=actor, drive=drive, revision=asked.revision, limit=limit, cursor=asked.cursor)
+            others = _names(caller) if drive == caller.drive else []
+            files = await caller.ask(listing)
+            projects = [] if asked.cursor else (await caller.ask(ListProjects(actor=actor, drive=drive))).projects
+            return results.files(files, projects, others), None
+        case tools.Recall():
+            recaller = caller.gateway.opener.recaller
+            return results.recalled(await recaller.recall(actor.session or "", asked.query, asked.max_bytes)), None
+        case tools.Read():
+            return results.file(await _read(caller, drive, asked), asked.offset), None
+        case tools.Search():
+            limit = min(asked.limit, _MAX_HITS)
+            search = Search(
+                actor=actor,
+                drive=drive,
+                query=asked.query,
+                limit=limit,
+                revision=asked.revision,
+                path=asked.path and (_linked(asked.path) or asked.path),
+                project=checked_project(asked.project, caller.gateway.finder),
+            )
+            return results.hits(await caller.ask(search), limit), None
+    assert isinstance(asked, tools.Saving)
+    change = asked.model_dump(exclude={"base", "message", "drive"}, exclude_none=True) | {"op": _OPS[type(asked)]}
+    for name in change.keys() & {"path", "to"}:
+        if linked := _linked(change[name]):
+            change[name] = _as_note(linked)
+    save = ChangeSet.model_validate({"changes": [change], "base": asked.base, "message": asked.message})
+    card = await caller.ask(
+        SaveChanges(actor=actor, drive=drive, save=save, operation=caller.operation(key), keyed=bool(key))
+    )
+    return results.card(card, asked), card
+
+
+def _drive(caller: Caller, name: str | None) -> str:
+    """A mount's name, or any of the session's drives by its id."""
+    own = caller.own_drive()
+    if name in (None, OWN, own):
+        return own
+    mounts = caller.mounts
+    drives = {mount.drive: mount.drive for mount in mounts} | {mount.name: mount.drive for mount in mounts}
+    if name not in drives:
+        raise Problem("not_found", results.no_such_mount(_names(caller)))
+    return drives[name]
+
+
+def _names(caller: Caller) -> list[str]:
+    return [mount.name for mount in caller.mounts]
+
+
+async def _read(caller: Caller, drive: str, asked: tools.Read) -> FileContent:
+    linked = _linked(asked.path)
+    name = linked or asked.path.removeprefix("./")
+    missing = []
+    for path in dict.fromkeys((_as_note(name), name) if linked else (name, _as_note(name))):
+        try:
+            return await caller.ask(
+                ReadFile(actor=caller.on_drive(drive), drive=drive, path=path, revision=asked.revision)
+            )
+        except Problem as problem:
+            if problem.code != "not_found":
+                raise
+            missing.append(problem)
+    raise missing[0]
+
+
+def _linked(path: str) -> str | None:
+    """What a `[[link]]` names."""
+    link = _LINK.fullmatch(path)
+    return link[1].strip().removeprefix("./").lstrip("/") if link else None
+
+
+def _as_note(name: str) -> str:
+    return name if is_markdown(name) else f"{name}.md"

@@ -1,0 +1,68 @@
+"""The route. It authenticates before it reads a byte of the body or loads the SDK, so that a stranger costs nothing."""
+
+import asyncio
+import time
+from typing import TYPE_CHECKING
+
+from fastapi import FastAPI, Request
+from starlette.routing import Route
+from starlette.types import Message, Receive, Scope, Send
+
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.auth.caller import SLOW_SECONDS, identify
+from memrepo_gateway.http.problems import respond
+from memrepo_gateway.http.request import bearer_of, gateway_of, read_body
+from memrepo_runtime.telemetry.telemetry import Telemetry
+
+if TYPE_CHECKING:
+    from memrepo_gateway.mcp.server import Protocol
+
+
+def mount(api: FastAPI, telemetry: Telemetry) -> None:
+    endpoint = _Endpoint(telemetry)
+    api.router.routes += [endpoint.route, Route("/mcp/", endpoint)]
+
+
+class _Endpoint:
+    def __init__(self, telemetry: Telemetry) -> None:
+        self.route = Route("/mcp", self)
+        self._telemetry = telemetry
+        self._protocol: Protocol | None = None
+        self._loading = asyncio.Lock()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["route"] = self.route  # for the edge's labels; FastAPI names only its own kind of route
+        request = Request(scope, receive)
+        gateway, bearer = gateway_of(request), bearer_of(request)
+        if not bearer:
+            raise Problem("unauthenticated", "Send 'Authorization: Bearer' with a session's token.")
+        caller = await identify(bearer, gateway)
+        drive = caller.own_drive()
+        if request.method != "POST":
+            refusal = respond(Problem("method_not_allowed", "MCP is stateless streamable HTTP here. Send a POST."))
+            refusal.headers["Allow"] = "POST"
+            await refusal(scope, receive, send)
+            return
+        started = time.monotonic()
+        async with gateway.turns.on(drive):
+            unread = [await read_body(request, gateway.settings.max_request_bytes)]
+
+            async def replay() -> Message:
+                return {"type": "http.request", "body": unread.pop()} if unread else await receive()
+
+            protocol = self._protocol or await self._load()
+            if time.monotonic() - started > SLOW_SECONDS:
+                caller = await identify(bearer, gateway)
+            await protocol.serve(caller, scope, replay, send)
+
+    async def _load(self) -> "Protocol":
+        """The SDK takes a second to import. One thread does that, and only MCP's callers wait for it."""
+
+        def load() -> "Protocol":
+            from memrepo_gateway.mcp.server import Protocol
+
+            self._protocol = self._protocol or Protocol(self._telemetry)
+            return self._protocol
+
+        async with self._loading:
+            return self._protocol or await asyncio.to_thread(load)

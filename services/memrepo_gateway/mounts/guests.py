@@ -1,0 +1,54 @@
+"""Shares a second person's own drive with one session, and takes it back."""
+
+from memrepo_contracts import ids
+from memrepo_contracts.messages import Access
+from memrepo_contracts.policy import Decide, LookUpMember, SetMember
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.auth.caller import Caller
+from memrepo_gateway.mounts import mounts
+from memrepo_gateway.mounts.mounter import Admitted
+from memrepo_gateway.mounts.mounts import Mounted
+from memrepo_gateway.sessions.store import Lineage, Session, session_ended
+
+
+async def mount(caller: Caller, lineage: Lineage, user: str, access: Access) -> Admitted:
+    gateway, session = caller.gateway, lineage.session
+    mounter = gateway.opener.mounter
+    if lineage.ended:
+        raise session_ended()
+    if user == session.user:
+        raise Problem("invalid", "This is the session's own user, whose drive it has. Name someone who has joined.")
+    await gateway.bus.ask(Decide(actor=lineage.actor, drive=session.drive, action="mount"))
+    # The guest is looked for in the session's organization and no other. Like any user, they need no creating.
+    drive = ids.drive_of(session.org, user)
+    await gateway.bus.ask(SetMember(actor=caller.actor, org=session.org, user=user))
+    admitted = await mounter.admit(lineage, Mounted(name=user, kind="guest", drive=drive, access=access))
+
+    def with_guest(old: Session) -> Session:
+        new = mounts.placed(old.mounts, old.drive, admitted.mount)
+        given = old.having(admitted.loaded.keys if admitted.loaded else ())
+        return given.model_copy(update={"mounts": mounts.replaced(old.mounts, new), "had_guest": True})
+
+    with_guest(session)  # raises before anything is written, if there is no room
+    if all((one.drive, one.access) != (drive, access) for one in lineage.mounts):
+        await caller.audit("guest.mounted", drive=drive, session=session.id, change={"access": access})
+    await mounter.hosts.add(drive, session.drive)
+    stored = await gateway.sessions.change(session.id, with_guest)
+    # Asked once it is stored: a deletion that begins later finds the mount, and one that began earlier is seen here.
+    guest = await gateway.bus.ask(LookUpMember(actor=caller.actor, drive=drive))
+    if guest.deleting or guest.life != admitted.mount.life:
+        await mounter.hosts.strike(session.id, drive)
+        raise Problem("unavailable", "This user is being deleted. Try again once that is done.")
+    return admitted._replace(mount=next(one for one in stored.mounts if one.drive == drive))
+
+
+async def take_back(caller: Caller, lineage: Lineage, user: str) -> None:
+    session, drive = lineage.session, ids.drive_of(lineage.session.org, user)
+
+    def without(old: Session) -> Session:
+        kept = (one.model_copy(update={"is_mounted": False}) if one.drive == drive else one for one in old.mounts)
+        return old.model_copy(update={"mounts": tuple(kept)})
+
+    if without(session) != session:
+        await caller.audit("guest.removed", drive=drive, session=session.id)
+        await caller.gateway.sessions.change(session.id, without)

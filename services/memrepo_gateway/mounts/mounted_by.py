@@ -1,0 +1,56 @@
+"""Whose sessions have mounted a drive, for an erasure or a deletion to find. They may be too many, never too few."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from memrepo_contracts import ids
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.sessions.store import Session, Sessions
+from memrepo_runtime.storage.stores import Stores
+from memrepo_runtime.storage.stream import Stream
+
+_STREAM, _SUBJECT = "MEMREPO_HOSTS", "memrepo.hosts"
+
+
+@dataclass(frozen=True)
+class Hosts:
+    stream: Stream
+    sessions: Sessions
+
+    @classmethod
+    async def open(cls, stores: Stores, sessions: Sessions) -> "Hosts":
+        return cls(await stores.stream(_STREAM, f"{_SUBJECT}.*.*", newest_only=True), sessions)
+
+    async def add(self, drive: str, host: str) -> None:
+        """Before the mount is stored."""
+        if await self.stream.newest(_subject(drive, host)) is None:
+            await self.stream.append(_subject(drive, host), b'{"format":1}')
+
+    async def sessions_of(self, drive: str) -> list[Session]:
+        """Those that have ever mounted the drive, with their children."""
+        found: list[Session] = []
+        for subject in await self.stream.subjects(_subject(drive, "*")):
+            sessions = [session for session, _ in await self.sessions.of_drive(subject.rpartition(".")[2])]
+            mounting = {session.id for session in sessions if any(one.drive == drive for one in session.mounts)}
+            found += [session for session in sessions if not mounting.isdisjoint((session.id, *session.ancestors))]
+        return found
+
+    async def forget(self, drive: str) -> None:
+        """The drive is being deleted. A guest's mount has their id for its name, so it goes altogether."""
+        if not ids.is_team(drive):
+            for session in await self.sessions_of(drive):
+                await self.strike(session.id, drive)
+            await self.stream.purge(_subject("*", drive))
+        await self.stream.purge(_subject(drive, "*"))
+
+    async def strike(self, session_id: str, drive: str) -> None:
+        def without(old: Session) -> Session:
+            return old.model_copy(update={"mounts": tuple(mount for mount in old.mounts if mount.drive != drive)})
+
+        # The session may have been deleted.
+        with suppress(Problem):
+            await self.sessions.change(session_id, without)
+
+
+def _subject(drive: str, host: str) -> str:
+    return f"{_SUBJECT}.{drive}.{host}"

@@ -1,0 +1,86 @@
+"""Mounts drives in a session. Whether it may is the policy service's to say, here and again at each request."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from memrepo_contracts import ids
+from memrepo_contracts.drive import Loaded
+from memrepo_contracts.messages import Access
+from memrepo_contracts.policy import Decide
+from memrepo_contracts.problems import Problem
+from memrepo_contracts.sessions import Mount
+from memrepo_gateway.mounts import mounts
+from memrepo_gateway.mounts.mounted_by import Hosts
+from memrepo_gateway.mounts.mounts import Mounted
+from memrepo_gateway.sessions.projects import load_context
+from memrepo_gateway.sessions.store import Lineage, Session
+from memrepo_runtime.bus.bus import Bus
+
+
+class Admitted(NamedTuple):
+    mount: Mounted  # as it is to be stored
+    access: Access
+    loaded: Loaded | None
+
+    def shown(self, base_url: str) -> Mount:
+        mount, loaded = self.mount, self.loaded
+        return Mount(
+            name=mount.name,
+            kind=mount.kind,
+            drive=mount.drive,
+            access=self.access,
+            revision=loaded.revision if loaded else None,
+            context=loaded.context if loaded else None,
+            context_truncated=bool(loaded and loaded.context_truncated),
+            project=loaded.project if loaded else None,
+            git_url=git_url(base_url, mount.drive),
+        )
+
+
+@dataclass(frozen=True)
+class Mounter:
+    bus: Bus
+    hosts: Hosts
+
+    async def admit(self, lineage: Lineage, mount: Mounted) -> Admitted:
+        """A mount without a life is of the drive as it is now. Raises the refusal."""
+        permit = await self.bus.ask(Decide(actor=lineage.actor_on(mount), drive=mount.drive, action="mount"))
+        mount = mount.model_copy(update={"life": permit.life, "is_mounted": True})
+        if permit.access == "none":
+            return Admitted(mount, permit.access, None)
+        loaded = await load_context(self.bus, lineage.actor_on(mount), mount.drive)
+        return Admitted(mount.model_copy(update={"serial": loaded.serial}), permit.access, loaded)
+
+    async def each(self, lineage: Lineage, wanted: Iterable[Mounted]) -> list[Admitted]:
+        """Those that are not refused."""
+
+        async def unless_refused(mount: Mounted) -> Admitted | None:
+            try:
+                return await self.admit(lineage, mount)
+            except Problem as problem:
+                if not problem.is_refusal:
+                    raise
+                return None
+
+        found = await asyncio.gather(*map(unless_refused, wanted))
+        return [one for one in found if one and lineage.may_have(one.mount)]
+
+    async def opening(self, lineage: Lineage) -> tuple[Session, list[Admitted]]:
+        """The session with the teams that it names now and may have, and with the guests that it had."""
+        session = lineage.session
+        names = {ids.team_drive_of(session.org, team): team for team in session.teams}
+        guests = [mount for mount in lineage.mounts if mount.kind == "guest"]
+        teams = [Mounted(name=name, kind="team", drive=drive) for drive, name in names.items()]
+        stored = tuple(one.model_copy(update={"is_mounted": one in guests}) for one in session.mounts)
+        admitted = []
+        for one in await self.each(lineage, [*teams, *guests]):
+            admitted.append(one._replace(mount=mounts.placed(stored, session.drive, one.mount)))
+            stored = mounts.replaced(stored, admitted[-1].mount)
+        await asyncio.gather(*(self.hosts.add(one.mount.drive, session.drive) for one in admitted))
+        return session.model_copy(update={"mounts": stored}), admitted
+
+
+def git_url(base_url: str, drive: str) -> str:
+    return f"{base_url}/git/{drive}.git"

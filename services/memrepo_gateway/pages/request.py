@@ -1,0 +1,157 @@
+"""A page's route runs only for the person whom its address names, and a POST only from their own form."""
+
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
+from copy import copy
+from typing import Any
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
+
+from memrepo_contracts import ids
+from memrepo_contracts.problems import STATUS, Problem, no_such_drive
+from memrepo_contracts.teams import ListedTeam
+from memrepo_gateway.auth.caller import viewing
+from memrepo_gateway.auth.tokens import FORM
+from memrepo_gateway.auth.viewers import Viewer
+from memrepo_gateway.http.request import MAX_PAGE, Call, gateway_of, read_body
+from memrepo_gateway.mounts import team_routes as teams
+from memrepo_gateway.pages import cookies, labels, templating
+from memrepo_gateway.pages.render.markdown import Renderer
+from memrepo_gateway.pages.urls import PERSONAL, PREFIX, Addresses, root_of
+from memrepo_runtime.storage.stores import OUTAGE
+
+_MAX_FORM_BYTES = 64 << 10
+
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+
+class Visit(Call):
+    """A signed-in request. The routes of the API take it as they take any call."""
+
+    viewer: Viewer
+    fields: dict[str, str]
+    teams: Sequence[ListedTeam] = ()  # those that the person is in
+
+    @property
+    def team(self) -> ListedTeam | None:
+        """The one that the address names."""
+        mount = self.path_params.get("mount")
+        return next((team for team in self.teams if ids.split_drive(team.drive)[1] == mount), None)
+
+    @property
+    def at(self) -> Addresses:
+        return addresses_of(self).of(self.team.drive if self.team else None)
+
+    @property
+    def drive(self) -> str:
+        """The one that the address names."""
+        if self.path_params.get("mount", PERSONAL) != self.at.mount:
+            raise no_such_drive()
+        return self.team.drive if self.team else self.viewer.drive
+
+    def field(self, name: str) -> str:
+        if name not in self.fields:
+            raise Problem("invalid", "The form is incomplete. Go back, reload the page and send it again.")
+        return self.fields[name]
+
+    async def within(self, **named: str) -> "Visit":
+        admitted = copy(self)
+        admitted.caller = await self.caller.within(**named)
+        return admitted
+
+    def show(self, template: str, status: int = 200, /, **values: object) -> Response:
+        grant, team = self.viewer.grant, self.team
+        shared = {
+            "at": self.at,
+            "person": self.viewer.person,
+            "teams": self.teams,
+            "team": team,
+            "may_change": self.viewer.person.member.enabled and (team is None or team.access == "write"),
+            "role": self.viewer.role,
+            "form_token": self.gateway.credentials.sign(FORM, {"sub": grant.sub, "exp": grant.exp}),
+            "notice": labels.NOTICES.get(self.query_params.get("done", "")),
+            "text": Renderer(self.at, self.public_url),
+        }
+        return templating.show(self, template, status, shared | values)
+
+
+def addresses_of(request: Request) -> Addresses:
+    return Addresses(root_of(request.app.state.settings.public_url), request.path_params["person"])
+
+
+def go(address: str) -> Response:
+    return RedirectResponse(address, 303)
+
+
+async def signed_in(request: Request) -> Viewer:
+    token = cookies.token_in(request)
+    viewer = await gateway_of(request).viewers.find(token) if token else None
+    if viewer is None or ids.split_drive(viewer.drive)[1] != request.path_params["person"]:
+        raise Problem("unauthenticated", "Nobody is signed in.")
+    return viewer
+
+
+class OpenRoute(APIRoute):
+    """Shows a failure as a page."""
+
+    def get_route_handler(self) -> Handler:
+        handler = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            try:
+                return await self.run(handler, request)
+            except _FAILURES as error:
+                problem = _as_problem(error)
+                return templating.show(request, "failure.html", STATUS[problem.code], {"told": labels.failure(problem)})
+
+        return handle
+
+    async def run(self, handler: Handler, request: Request) -> Response:
+        return await handler(request)
+
+
+class _Route(OpenRoute):
+    async def run(self, handler: Handler, request: Request) -> Response:
+        visit = Visit(request.scope, request.receive)
+        visit.gateway, visit.viewer = gateway_of(request), await signed_in(request)
+        visit.caller = viewing(visit.viewer, visit.gateway)
+        try:
+            if request.method == "POST":
+                visit.fields = dict(parse_qsl((await read_body(request, _MAX_FORM_BYTES)).decode(errors="replace")))
+                _check_form(visit)
+            async with visit.gateway.turns.on(visit.viewer.drive):
+                if (person := visit.viewer.person).member.tab_visible and "mount" in request.path_params:
+                    visit.teams = (await teams.list_memberships(visit, person.org, person.user, MAX_PAGE)).teams
+                return await handler(visit)
+        except _FAILURES as error:
+            problem = _as_problem(error)
+            is_embedded = self.path.endswith("/embed")
+            return visit.show("failure.html", STATUS[problem.code], told=labels.failure(problem), bare=is_embedded)
+
+
+def router(route_class: type[APIRoute] = _Route) -> APIRouter:
+    return APIRouter(prefix=f"{PREFIX}/{{person}}", route_class=route_class, include_in_schema=False)
+
+
+def _check_form(visit: Visit) -> None:
+    if visit.headers.get("sec-fetch-site", "same-origin") == "same-origin":
+        with suppress(Problem):
+            if visit.gateway.credentials.claims(FORM, visit.fields.get("csrf", ""))["sub"] == visit.viewer.drive:
+                return
+    raise Problem("forbidden", "The form is too old, or is not from this page. Nothing was changed. Reload and retry.")
+
+
+_FAILURES = (Problem, RequestValidationError, ValidationError, *OUTAGE)
+
+
+def _as_problem(error: Exception) -> Problem:
+    if isinstance(error, Problem):
+        return error
+    if isinstance(error, RequestValidationError | ValidationError):
+        return Problem("invalid", f"{error.errors()[0]['msg'].removeprefix('Value error, ')[:200]}.")
+    return Problem("unavailable", "NATS did not answer. Try again shortly.")

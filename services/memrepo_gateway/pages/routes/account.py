@@ -1,0 +1,71 @@
+"""What the ⋯ menu does. Nothing is erased without a page that says what will go."""
+
+from fastapi import Response
+
+from memrepo_gateway.drives import routes as drives
+from memrepo_gateway.pages import cookies, labels
+from memrepo_gateway.pages.request import Visit, go, router
+from memrepo_gateway.pages.urls import OF_DRIVE
+from memrepo_gateway.policy import routes as policy
+from memrepo_gateway.privacy import routes as people
+from memrepo_gateway.privacy.erase_job import Erase
+from memrepo_notes.files.files import MEMORY
+
+routes = router()
+
+_CONFIRMATION = "erase"
+
+
+@routes.post("/switch")
+async def set_personal(visit: Visit) -> Response:
+    person, is_on = visit.viewer.person, visit.field("memory") == "on"
+    await policy.set_user(visit, person.org, person.user, policy.MemberPatch(personal=is_on))
+    return go(visit.at.file(MEMORY, done="on" if is_on else None))
+
+
+@routes.post("/export")
+async def export(visit: Visit) -> Response:
+    return await people.export_user(visit, visit.viewer.person.org, visit.viewer.person.user)
+
+
+@routes.get(OF_DRIVE + "/erase")
+async def ask_what_to_erase(visit: Visit) -> Response:
+    return visit.show("erase.html", asked=None)
+
+
+@routes.post(OF_DRIVE + "/erase")
+async def erase(visit: Visit) -> Response:
+    """Even its first step is a POST, which keeps the text out of the browser's history."""
+    asked = Erase(text=visit.fields.get("text"), path=visit.fields.get("path"))
+    if "confirmed" in visit.fields:
+        await drives.erase(visit, visit.drive, asked)
+        is_shown = visit.viewer.person.member.tab_visible
+        return go(visit.at.file(MEMORY, done="erased") if is_shown else visit.at.page("erase", done="erased"))
+    order, counts = await visit.gateway.eraser.find(visit.caller.as_owner(visit.drive), visit.drive, asked)
+    # Where the organization has turned memory off, no page shows a note.
+    lines = order.found.lines if visit.viewer.person.member.tab_visible else []
+    return visit.show("erase.html", asked=asked, counts=counts, lines=lines)
+
+
+@routes.get("/delete")
+async def ask_to_delete(visit: Visit) -> Response:
+    return visit.show("delete.html", word=_CONFIRMATION, is_mistyped=False)
+
+
+@routes.post("/delete")
+async def delete(visit: Visit) -> Response:
+    if visit.fields.get("confirmation", "").strip().lower() != _CONFIRMATION:
+        return visit.show("delete.html", 422, word=_CONFIRMATION, is_mistyped=True)
+    await people.delete_user(visit, visit.viewer.person.org, visit.viewer.person.user)
+    return _leave(visit, labels.DELETED)
+
+
+@routes.post("/leave")
+async def sign_out(visit: Visit) -> Response:
+    return _leave(visit, labels.SIGNED_OUT)
+
+
+def _leave(visit: Visit, told: labels.Told) -> Response:
+    response = visit.show("failure.html", told=told, person=None)
+    cookies.keep(response, visit, visit.at.base, "", 0)
+    return response

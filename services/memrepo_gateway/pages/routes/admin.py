@@ -1,0 +1,54 @@
+"""The switches and the audit trail. Nothing here asks a drive."""
+
+from fastapi import Response
+
+from memrepo_contracts.audit import AuditKind
+from memrepo_contracts.ids import PlatformId
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.http.request import Cursor
+from memrepo_gateway.pages.request import Visit, go, router
+from memrepo_gateway.policy import routes as policy
+
+routes = router()
+
+_RECENT, _PAGE = 8, 50
+
+
+@routes.get("/admin")
+async def show_switches(visit: Visit, cursor: Cursor = None) -> Response:
+    person, enterprise, orgs = visit.viewer.person, None, None
+    in_org = await _in_org(visit, person.org)
+    org = await policy.read_org(in_org, person.org)
+    if visit.viewer.role == "enterprise_admin" and person.enterprise:
+        in_enterprise = await visit.within(enterprise=person.enterprise)
+        enterprise = await policy.read_enterprise(in_enterprise, person.enterprise)
+        orgs = await policy.list_orgs(in_enterprise, person.enterprise, _PAGE, cursor)
+    trail = await policy.list_audit(in_org, person.org, limit=_RECENT)
+    return visit.show("admin.html", org=org, enterprise=enterprise, orgs=orgs, trail=trail, cursor=cursor)
+
+
+@routes.get("/admin/audit")
+async def show_trail(visit: Visit, org: PlatformId, kind: AuditKind | None = None, cursor: Cursor = None) -> Response:
+    trail = await policy.list_audit(await _in_org(visit, org), org, kind, _PAGE, cursor)
+    return visit.show("audit.html", org=org, kind=kind, trail=trail)
+
+
+@routes.post("/admin/enterprise")
+async def set_mode(visit: Visit) -> Response:
+    enterprise = visit.field("enterprise")
+    patch = policy.EnterprisePatch.model_validate({"mode": visit.field("mode")})
+    await policy.set_enterprise(await visit.within(enterprise=enterprise), enterprise, patch)
+    return go(visit.at.own("admin", done="saved"))
+
+
+@routes.post("/admin/org")
+async def set_switch(visit: Visit) -> Response:
+    org = visit.field("org")
+    await policy.set_org(await _in_org(visit, org), org, policy.OrgPatch(enabled=visit.field("memory") == "on"))
+    return go(visit.at.own("admin", done="saved", cursor=visit.fields.get("cursor")))
+
+
+async def _in_org(visit: Visit, org: str) -> Visit:
+    if visit.viewer.role == "member":
+        raise Problem("forbidden", "This page is for admins. If you are one, open it from your platform's settings.")
+    return await visit.within(org=org)

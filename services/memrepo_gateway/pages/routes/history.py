@@ -1,0 +1,91 @@
+"""Cards: all of them, those of a session or an entry, and one by itself."""
+
+from fastapi import Response
+
+from memrepo_contracts.cards import Card
+from memrepo_contracts.drive import ListCards
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.drives import routes as drives
+from memrepo_gateway.http.request import Cursor
+from memrepo_gateway.pages.render.markdown import Renderer
+from memrepo_gateway.pages.request import Visit, go, router
+from memrepo_gateway.pages.urls import OF_DRIVE
+from memrepo_gateway.sessions.store import is_of, no_such_session
+
+routes = router()
+
+_PAGE = 20
+
+
+@routes.get(OF_DRIVE + "/history")
+async def show_history(visit: Visit, path: str | None = None, cursor: Cursor = None) -> Response:
+    page = await drives.list_history(visit, visit.drive, path=path, limit=_PAGE, cursor=cursor)
+    older = page.next and visit.at.page("history", path=path, cursor=page.next)
+    return visit.show("history.html", cards=page.cards, older=older, path=path)
+
+
+@routes.get(OF_DRIVE + "/entries/{entry}")
+async def show_entry(visit: Visit, entry: str, path: str, cursor: Cursor = None) -> Response:
+    file = await drives.read_file(visit, visit.drive, path)
+    found = next((one for one in file.entries if one.id == entry), None)
+    if found is None:
+        raise Problem("not_found", "The note no longer has this entry.")
+    page = await drives.list_history(visit, visit.drive, entry=entry, limit=_PAGE, cursor=cursor)
+    older = page.next and visit.at.page(f"entries/{entry}", path=path, cursor=page.next)
+    return visit.show("entry.html", entry=found, cards=page.cards, older=older)
+
+
+@routes.get("/sessions/{session}")
+async def show_session(visit: Visit, session: str, cursor: Cursor = None) -> Response:
+    """What it learned outlives a session's record."""
+    drive = visit.drive
+    if not is_of(session, drive):
+        raise no_such_session()
+    lineage = await visit.gateway.sessions.find(session)
+    record = lineage.session if lineage and lineage.session.drive == drive else None
+    page = await visit.caller.ask(
+        ListCards(
+            actor=visit.caller.on_drive(drive),
+            drive=drive,
+            session=session,
+            after=record.first_serial if record else 0,
+            limit=_PAGE,
+            cursor=cursor,
+        )
+    )
+    older = page.next and visit.at.own(f"sessions/{session}", cursor=page.next)
+    return visit.show("session.html", record=record, cards=page.cards, older=older)
+
+
+@routes.get(OF_DRIVE + "/cards/{revision}")
+async def show_card(visit: Visit, revision: str) -> Response:
+    return visit.show("card.html", card=await _card(visit, revision))
+
+
+@routes.get(OF_DRIVE + "/cards/{revision}/embed")
+async def embed_card(visit: Visit, revision: str) -> Response:
+    """It leads to no other page, since the frame around it is a card's size."""
+    text = Renderer(visit.at, visit.public_url, links_files=False)
+    return visit.show("embed.html", card=await _card(visit, revision), text=text, bare=True)
+
+
+@routes.post(OF_DRIVE + "/cards/{revision}")
+async def revert_card(visit: Visit, revision: str) -> Response:
+    return go(visit.at.page("history", done=await _revert(visit, revision)))
+
+
+@routes.post(OF_DRIVE + "/cards/{revision}/embed")
+async def revert_embedded(visit: Visit, revision: str) -> Response:
+    return go(visit.at.page(f"cards/{revision}/embed", done=await _revert(visit, revision)))
+
+
+async def _revert(visit: Visit, revision: str) -> str:
+    card = await drives.revert(visit, visit.drive, drives.Revert(revision=revision), visit.field("key"))
+    return "reverted" if card.changed else "unchanged"
+
+
+async def _card(visit: Visit, revision: str) -> Card:
+    cards = (await drives.list_history(visit, visit.drive, revision=revision, limit=1)).cards
+    if not cards or cards[0].revision != revision:
+        raise Problem("not_found", "That revision changed nothing.")
+    return cards[0]

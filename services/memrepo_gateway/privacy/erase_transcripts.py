@@ -1,0 +1,77 @@
+"""Erases from a drive's transcripts.
+
+A record cannot be changed, so a clean copy is appended and then the record is removed. The copy names the position that
+its messages had, so a dream does not read them twice.
+"""
+
+import asyncio
+import re
+from dataclasses import dataclass, field
+
+from memrepo_gateway.transcripts.store import Output, Piece, Talk, encode
+from memrepo_notes.erasure.erased_text import Needles
+from memrepo_notes.text.restatements import Echoes
+from memrepo_runtime.storage.stream import Stored, Stream
+
+_SENTENCE = re.compile(r"[^\n.!?。！？]{1,400}")
+_OVERLAP = 4_000
+
+
+@dataclass
+class Scrubber:
+    stream: Stream
+    subjects: str
+    needles: Needles
+    echoes: Echoes | None  # of the lines that are erased from notes
+    messages: set[tuple[str, int]] = field(default_factory=set)  # those that held any of it
+    _through: int = 0
+    _ends: dict[str, tuple[int, str]] = field(default_factory=dict)  # of each subject's last piece
+
+    async def find(self) -> list[tuple[Stored, Talk | Output]]:
+        """The records that have come since the last look and need a copy, each with that copy."""
+        found: dict[int, tuple[Stored, Talk | Output]] = {}
+        outputs: set[int] = set()
+        async for stored in self.stream.after(self._through, self.subjects):
+            self._through = stored.sequence
+            old = (Talk if stored.subject.endswith(".talk") else Output).model_validate_json(stored.data)
+            new = old.model_copy(update={"pieces": await asyncio.to_thread(self._clean, stored.subject, old.pieces)})
+            if old.replaces in found:
+                # An earlier attempt was cut off between the copy and the removal.
+                found[old.replaces] = found[old.replaces][0], Output(format=1, pieces=[])
+            if new != old or (isinstance(old, Talk) and not outputs.isdisjoint(old.outputs)):
+                found[stored.sequence] = stored._replace(data=b""), new
+                outputs.add(stored.sequence)
+        return list(found.values())
+
+    async def scrub(self) -> None:
+        moved: dict[int, int] = {}
+        for stored, record in await self.find():
+            if isinstance(record, Talk):
+                record.position = record.position or stored.sequence
+                record.outputs = {moved.get(sequence, sequence): size for sequence, size in record.outputs.items()}
+                for piece in record.pieces:
+                    piece.output = moved.get(piece.output or 0, piece.output)
+            if record.pieces:
+                record.replaces = stored.sequence
+                moved[stored.sequence] = await self.stream.append(stored.subject, encode(record))
+            await self.stream.delete(stored.sequence)
+
+    def _clean(self, subject: str, pieces: list[Piece]) -> list[Piece]:
+        clean = []
+        for piece in pieces:
+            text = self.needles.without(piece.text)
+            number, end = self._ends.get(subject, (-1, ""))
+            # A long message is stored in pieces, and the text may lie across two.
+            if number == piece.number and self.needles.are_in(end + text[:_OVERLAP]):
+                text = text.partition("\n")[2]
+            self._ends[subject] = piece.number, text[-_OVERLAP:]
+            if text != piece.text:
+                self.messages.add((subject.split(".")[-2], piece.number))
+            # It stays, but no dream may learn from it in other words what was erased.
+            mute = piece.mute or (piece.role != "tool" and self._echoes(text))
+            is_same = (text, mute) == (piece.text, piece.mute)
+            clean.append(piece if is_same else piece.model_copy(update={"text": text, "mute": mute}))
+        return clean
+
+    def _echoes(self, text: str) -> bool:
+        return self.echoes is not None and any(map(self.echoes.of, set(_SENTENCE.findall(text))))

@@ -1,0 +1,95 @@
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+from tempfile import TemporaryFile
+from typing import IO
+
+from fastapi import Response
+from fastapi.responses import StreamingResponse
+
+from memrepo_contracts import ids
+from memrepo_contracts.policy import Deletion, ListUsers
+from memrepo_contracts.problems import Problem
+from memrepo_contracts.users import OrgDeletion, Users, UserSessions
+from memrepo_gateway.http.request import MAX_PAGE, Call, Cursor, Id, Limit, router
+from memrepo_gateway.privacy import export
+from memrepo_gateway.sessions import views
+
+routes = router("People")
+
+_ZIP = "application/zip"
+_CHUNK_BYTES = 256 << 10
+_DELETION = re.compile("[a-z2-7]{1,64}")
+
+
+@routes.get("/orgs/{org}/users")
+async def list_users(call: Call, org: Id, limit: Limit = 100, cursor: Cursor = None) -> Users:
+    """Who has a drive, in the order in which they got it."""
+    actor = call.caller.as_platform(content=False)
+    return await call.gateway.bus.ask(ListUsers(actor=actor, org=org, limit=min(limit, MAX_PAGE), cursor=cursor))
+
+
+@routes.get("/orgs/{org}/users/{user}/sessions")
+async def list_sessions(call: Call, org: Id, user: Id, limit: Limit = 100, cursor: Cursor = None) -> UserSessions:
+    """Each session's decision, the revision that it loaded, and its counts. The newest come first."""
+    call.caller.as_platform(content=False)
+    return await views.page(call.gateway, ids.drive_of(org, user), min(limit, MAX_PAGE), cursor)
+
+
+@routes.get("/orgs/{org}/users/{user}/export", response_class=Response, responses={200: {"content": {_ZIP: {}}}})
+async def export_user(call: Call, org: Id, user: Id) -> Response:
+    """A zip of all that is held: notes, history, sessions, transcripts, dreams, switches. Also while memory is off."""
+    actor = call.caller.as_user(org, user)
+    with ExitStack() as unless_sent:
+        # It is whole before its first byte is sent, so that a failure is an error and not a short file.
+        file = unless_sent.enter_context(TemporaryFile())
+        await export.export(call.gateway, actor, org, user, file)
+        await call.caller.audit("user.exported", drive=ids.drive_of(org, user))
+        unless_sent.pop_all()
+    headers = {"Content-Disposition": 'attachment; filename="memory.zip"', "Content-Length": str(file.tell())}
+    return StreamingResponse(_chunks(file), media_type=_ZIP, headers=headers)
+
+
+@routes.delete("/orgs/{org}/users/{user}", status_code=204)
+async def delete_user(call: Call, org: Id, user: Id) -> None:
+    """Answers once the drive, sessions, transcripts, dreams and tokens are gone. It cannot be undone."""
+    actor, drive = call.caller.as_user(org, user, content=False), ids.drive_of(org, user)
+    await call.gateway.deleter.delete_owner(actor, drive)
+
+
+@routes.delete("/orgs/{org}", status_code=202)
+async def delete_org(call: Call, org: Id, response: Response) -> OrgDeletion:
+    """Starts to delete every user, and then the switch and the link to the enterprise. Poll the `Location`."""
+    caller, org_key = call.caller, ids.org_key(org)
+    actor = caller.as_platform(content=False)
+    deletion = await call.gateway.deleter.delete_org(actor, org_key, caller.key.name if caller.key else None)
+    response.headers["Location"] = f"{call.public_url}/v1/deletions/{org_key}"
+    return _shown(deletion)
+
+
+@routes.get("/deletions/{deletion}")
+async def read_deletion(call: Call, deletion: str) -> OrgDeletion:
+    """How far an organization's latest deletion has come."""
+    # Not under the organization's path: its enterprise's key must see the end, when the link is gone.
+    scope, found = call.caller.as_watcher(), Deletion()
+    if _DELETION.fullmatch(deletion) and scope.org in (None, deletion):
+        found = await call.gateway.deleter.deletion_of(call.caller.actor, deletion)
+    return _shown(found if scope.enterprise in (None, found.enterprise_key) else Deletion())
+
+
+def _shown(deletion: Deletion) -> OrgDeletion:
+    if deletion.started_at is None:
+        raise Problem("not_found", "There is no such deletion. Use the 'Location' of the answer that began it.")
+    return OrgDeletion(
+        status="running" if deletion.running else "done",
+        deleted_users=deletion.users,
+        started_at=deletion.started_at,
+        finished_at=deletion.finished_at,
+    )
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while chunk := file.read(_CHUNK_BYTES):
+            yield chunk

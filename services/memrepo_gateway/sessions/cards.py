@@ -1,0 +1,73 @@
+"""What a session and its children changed, in its own drive and in those that it has mounted, as one list.
+
+The order is by time and then by drive. A cursor names the last card that was shown: that card's drive goes on at the
+next revision, and every other at that time.
+"""
+
+import asyncio
+import heapq
+import re
+from collections import deque
+from typing import NamedTuple
+
+from memrepo_contracts.cards import Card, Cards
+from memrepo_contracts.drive import ListCards
+from memrepo_contracts.problems import Problem
+from memrepo_gateway.auth.caller import Caller
+from memrepo_gateway.sessions.store import Lineage
+
+_CURSOR = re.compile(r"([0-9]{1,16})\.([a-z0-9]+)\.([0-9a-f]*)")
+
+
+class _Place(NamedTuple):
+    milliseconds: int
+    drive: str
+
+
+async def page(caller: Caller, lineage: Lineage, limit: int, cursor: str | None) -> Cards:
+    session = lineage.session
+    # A session sees no more of a drive than it may read now. The platform sees what it did there before, too.
+    mounts = session.mounts if caller.key else lineage.mounts
+    firsts = {session.drive: session.first_serial} | {mount.drive: mount.first_serial for mount in mounts}
+    last = _CURSOR.fullmatch(cursor or "")
+
+    async def of(drive: str) -> Cards:
+        asked = ListCards(
+            actor=caller.on_drive(drive), drive=drive, session=session.id, after=firsts[drive], limit=limit, cursor=None
+        )
+        if last is None:
+            asked.cursor = cursor
+        elif drive != last[2]:
+            asked.before = (int(last[1]) + (0.5 if drive < last[2] else -0.5)) / 1_000
+        elif last[3]:
+            asked.cursor = last[3]
+        else:
+            return Cards(cards=[], next=None)
+        try:
+            return await caller.ask(asked)
+        except Problem as problem:
+            if drive == session.drive or problem.code not in ("not_found", "memory_off", "forbidden"):
+                raise
+            return Cards(cards=[], next=None)
+
+    # A list that was begun before there was a mount goes on without it.
+    if last is None and (cursor or not mounts):
+        return await of(session.drive)
+    return _merged(dict(zip(firsts, await asyncio.gather(*map(of, firsts)), strict=True)), limit)
+
+
+def _merged(pages: dict[str, Cards], limit: int) -> Cards:
+    left = {drive: deque(found.cards) for drive, found in pages.items()}
+    cards: list[Card] = []
+    for card in heapq.merge(*(found.cards for found in pages.values()), key=_place, reverse=True):
+        milliseconds, drive = _place(card)
+        cards.append(left[drive].popleft())
+        following = left[drive][0].revision if left[drive] else pages[drive].next
+        # Where a drive's page has run out, its next card may be newer than any that is left here.
+        if (following and not left[drive]) or (len(cards) == limit and any(left.values())):
+            return Cards(cards=cards, next=f"{milliseconds}.{drive}.{following or ''}")
+    return Cards(cards=cards, next=None)
+
+
+def _place(card: Card) -> _Place:
+    return _Place(round(card.at.timestamp() * 1_000), card.drive or "")

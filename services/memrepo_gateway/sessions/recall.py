@@ -1,0 +1,109 @@
+"""Recall: the entries that bear on what the user has just asked, from a session's own drive and its mounts.
+
+A session is given no entry twice. Its record has a short mark of each one that it has had, and never a query.
+"""
+
+import asyncio
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from memrepo_contracts.drive import FindRelevant, Relevant
+from memrepo_contracts.messages import Actor
+from memrepo_contracts.problems import Problem
+from memrepo_contracts.sessions import Recalled, RecalledEntry
+from memrepo_gateway.dreams.note_usage import Recorder
+from memrepo_gateway.mounts.mounts import Mounted
+from memrepo_gateway.sessions.store import Lineage, Session, Sessions, session_ended
+from memrepo_notes.context import recall
+from memrepo_runtime.bus.bus import Bus
+
+# Of a longer query, the start and the end are read.
+_QUERY_CHARS = 4_000
+# So many entries are asked of each drive: enough to fill the budget with short ones.
+_ENTRY_BYTES, _MIN_ENTRIES, _MAX_ENTRIES = 50, 20, 500
+
+
+class Candidate(NamedTuple):
+    relevant: Relevant
+    drive: str
+    mount: str | None
+
+
+@dataclass(frozen=True)
+class Recaller:
+    bus: Bus
+    sessions: Sessions
+    usage: Recorder
+
+    async def recall(self, session_id: str, query: str, max_bytes: int) -> Recalled:
+        lineage = await self.sessions.require(session_id)
+        if lineage.ended:
+            raise session_ended()
+        if reason := lineage.session.reason:
+            raise Problem("memory_off", "Memory was off when this session was opened. Open or resume it again.", reason)
+        max_bytes = min(max_bytes, recall.MAX_BYTES)
+        found = await self.find(lineage, query, max_bytes, lineage.session.given)
+        recalled = chosen(found, lineage.session.given, max_bytes)
+
+        def give(now: Session) -> Session:
+            nonlocal recalled
+            if _reach(now) != _reach(lineage.session):
+                raise Problem("unavailable", "The session changed while this request waited. Send it again.")
+            # Chosen again, since another request of the session may have been given some of them meanwhile.
+            recalled = chosen(found, now.given, max_bytes)
+            return now.having(entry.id for entry in recalled.entries)
+
+        if recalled.entries:
+            await self.sessions.change(session_id, give)
+            self.count_as_used(recalled)
+        return recalled
+
+    async def find(self, lineage: Lineage, query: str, max_bytes: int, given: str) -> list[Candidate]:
+        """Raises a refusal of the session's own drive. A mount that refuses is passed over."""
+        if len(query) > 2 * _QUERY_CHARS:
+            query = f"{query[:_QUERY_CHARS]}\n{query[-_QUERY_CHARS:]}"
+        query = query.strip()
+        limit = min(max(max_bytes // _ENTRY_BYTES, _MIN_ENTRIES), _MAX_ENTRIES)
+
+        async def ask(actor: Actor, drive: str, mount: str | None) -> list[Candidate]:
+            answer = await self.bus.ask(FindRelevant(actor=actor, drive=drive, query=query, limit=limit, given=given))
+            return [Candidate(relevant, drive, mount) for relevant in answer.found]
+
+        async def unless_refused(mount: Mounted) -> list[Candidate]:
+            try:
+                return await ask(lineage.actor_on(mount), mount.drive, mount.name)
+            except Problem as problem:
+                if not problem.is_refusal:
+                    raise
+                return []
+
+        own = ask(lineage.actor, lineage.session.drive, None)
+        return [one for found in await asyncio.gather(own, *map(unless_refused, lineage.mounts)) for one in found]
+
+    def count_as_used(self, recalled: Recalled) -> None:
+        for entry in recalled.entries:
+            self.usage.use(entry.drive, [entry.path])
+
+
+def chosen(candidates: Iterable[Candidate], given: str, max_bytes: int) -> Recalled:
+    """Return the best candidates that fit, without those whose marks are in `given`. The same words count once."""
+    seen, fresh = set(recall.marks_in(given)), []
+    for one in sorted(candidates, key=lambda one: -one.relevant.score):
+        if (mark := recall.mark_of(one.relevant.entry.id)) not in seen:
+            seen.add(mark)
+            fresh.append(one)
+    context, taken = recall.within([recall.Excerpt(_place(one), one.relevant.lines) for one in fresh], max_bytes)
+    entries = [RecalledEntry(**vars(fresh[at].relevant.entry), drive=fresh[at].drive) for at in taken]
+    return Recalled(context=context, entries=entries)
+
+
+def _place(candidate: Candidate) -> str:
+    shared = recall.SHARED + json.dumps(candidate.mount, ensure_ascii=False) if candidate.mount else ""
+    return candidate.relevant.place + shared
+
+
+def _reach(session: Session) -> object:
+    """All of a session that decides what it may be given."""
+    return session.project, session.access, session.ended_at, [one.drive for one in session.mounts if one.is_mounted]

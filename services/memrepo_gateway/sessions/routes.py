@@ -1,0 +1,145 @@
+from datetime import UTC, datetime
+
+from pydantic import Field
+
+from memrepo_contracts import ids
+from memrepo_contracts.cards import Cards
+from memrepo_contracts.messages import Access, Body
+from memrepo_contracts.sessions import (
+    Accepted,
+    ChangedSession,
+    GuestMount,
+    Interface,
+    Mounts,
+    Opened,
+    Recalled,
+    SessionState,
+)
+from memrepo_gateway.auth.enterprise_link import enterprise_to_link
+from memrepo_gateway.http.request import MAX_PAGE, Call, Cursor, Id, Limit, router
+from memrepo_gateway.mounts import guests
+from memrepo_gateway.sessions import cards, update, views
+from memrepo_gateway.sessions.agent_instructions import about_mounts
+from memrepo_gateway.sessions.open import OpenSession
+from memrepo_gateway.sessions.update import SessionPatch
+from memrepo_gateway.transcripts import intake
+from memrepo_gateway.transcripts.messages import Messages
+from memrepo_notes.context.recall import DEFAULT_BYTES
+
+routes = router("Sessions")
+
+
+class Recall(Body):
+    query: str = Field(description="What the user has just said. It is not stored.")
+    max_bytes: int = Field(DEFAULT_BYTES, ge=0, description="The most that `context` may hold.")
+
+
+class Guest(Body):
+    access: Access
+    interface: Interface | None = Field(None, description="Shapes the `instructions`.")
+
+
+@routes.post("/sessions", status_code=201)
+async def open_session(call: Call, body: OpenSession) -> Opened:
+    """Opens a session, or resumes the one with this `external_id`. Where memory is off, `enabled` is false."""
+    caller = await call.caller.within(org=body.org)
+    caller.as_platform()
+    enterprise = await enterprise_to_link(caller, body.org, body.enterprise, may_move=False)
+    if enterprise != body.enterprise:
+        body = body.model_copy(update={"enterprise": enterprise})
+    opened = await call.gateway.opener.open(body, call.public_url)
+    # Whoever holds the token reads the notes, and those reads are not recorded.
+    if opened.token:
+        await caller.audit("session.opened", drive=opened.drive)
+    for mount in opened.mounts:
+        await caller.audit("session.opened", drive=mount.drive)
+    return opened
+
+
+@routes.get("/sessions/{session}")
+async def read_session(call: Call, session: str) -> SessionState:
+    """The session as it was last opened, with its access as it takes effect."""
+    call.caller.on_session(session, content=False)
+    return views.state(await call.gateway.sessions.require(session))
+
+
+@routes.patch("/sessions/{session}")
+async def set_access(call: Call, session: str, body: SessionPatch) -> ChangedSession:
+    """Changes the session's access, and with it the most that its children have; or its project."""
+    call.caller.as_platform(content=body.sets_project)
+    changed = await update.change(call.gateway, session, body, call.public_url)
+    if changed.context is not None:
+        for drive in (ids.drive_of(changed.org, changed.user), *(mount.drive for mount in changed.mounts)):
+            await call.caller.audit("notes.read", drive=drive, via="files")
+    return changed
+
+
+@routes.post("/sessions/{session}/recall")
+async def recall(call: Call, session: str, body: Recall) -> Recalled:
+    """The entries that bear on the query, from the session's drive and its mounts, and that it has not had yet."""
+    call.caller.on_session(session)
+    recalled = await call.gateway.opener.recaller.recall(session, body.query, body.max_bytes)
+    for drive in {entry.drive for entry in recalled.entries} if call.caller.key else ():
+        await call.caller.audit("notes.read", drive=drive, via="search")
+    return recalled
+
+
+@routes.post("/sessions/{session}/messages", status_code=202)
+async def add_messages(call: Call, session: str, body: Messages) -> Accepted:
+    """The transcript, for dreaming. Credentials are masked. Where the session may not save, nothing is stored."""
+    call.caller.as_platform(content=False)
+    return Accepted(accepted=await intake.accept(call.gateway, session, body))
+
+
+@routes.post("/sessions/{session}/end", status_code=204)
+async def end_session(call: Call, session: str) -> None:
+    """Ends the session and its children. Their tokens stop working within a second."""
+    call.caller.as_platform(content=False)
+    now = datetime.fromtimestamp(call.gateway.clock(), UTC)
+    await call.gateway.sessions.change(session, lambda old: old.model_copy(update={"ended_at": old.ended_at or now}))
+
+
+@routes.delete("/sessions/{session}", status_code=204)
+async def delete_session(call: Call, session: str) -> None:
+    """Ends the session and removes its record and its transcript. What it learned stays in the drive."""
+    call.caller.as_platform(content=False)
+    await intake.delete(call.gateway, session)
+
+
+@routes.get("/sessions/{session}/cards")
+async def list_cards(call: Call, session: str, limit: Limit = 100, cursor: Cursor = None) -> Cards:
+    """What this session and its children changed, in its mounts too. The newest come first."""
+    call.caller.on_session(session)
+    lineage = await call.gateway.sessions.require(session)
+    if "automation" in (lineage.session.origin, lineage.session.reason):
+        return Cards(cards=[], next=None)
+    caller = call.caller._replace(lineage=lineage) if call.caller.lineage else call.caller
+    return await cards.page(caller, lineage, min(limit, MAX_PAGE), cursor)
+
+
+@routes.get("/sessions/{session}/mounts")
+async def list_mounts(call: Call, session: str) -> Mounts:
+    """The teams' and guests' drives that the session may use now, each with its newest context."""
+    call.caller.on_session(session)
+    lineage = await call.gateway.sessions.require(session)
+    found = await call.gateway.opener.mounter.each(lineage, [] if lineage.ended else lineage.mounts)
+    for one in found if call.caller.key else ():
+        await call.caller.audit("notes.read", drive=one.mount.drive, via="files")
+    return Mounts(mounts=[one.shown(call.public_url) for one in found])
+
+
+@routes.put("/sessions/{session}/guests/{user}")
+async def mount_guest(call: Call, session: str, user: Id, body: Guest) -> GuestMount:
+    """Mounts the drive of someone of the same organization who has chosen to share it. The token stays the same."""
+    call.caller.as_platform()
+    lineage = await call.gateway.sessions.require(session)
+    mount = (await guests.mount(call.caller, lineage, user, body.access)).shown(call.public_url)
+    await call.caller.audit("session.opened", drive=mount.drive)
+    return GuestMount(**dict(mount), instructions=about_mounts(body.interface, [mount], call.public_url))
+
+
+@routes.delete("/sessions/{session}/guests/{user}", status_code=204)
+async def remove_guest(call: Call, session: str, user: Id) -> None:
+    """Takes the guest's drive back. The session is refused there within a second."""
+    call.caller.as_platform(content=False)
+    await guests.take_back(call.caller, await call.gateway.sessions.require(session), user)

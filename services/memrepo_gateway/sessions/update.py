@@ -1,0 +1,59 @@
+"""Changes a running session's access or project."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from memrepo_contracts.ids import ProjectId
+from memrepo_contracts.messages import Access
+from memrepo_contracts.sessions import ChangedSession
+from memrepo_gateway.container import Gateway
+from memrepo_gateway.sessions import views
+from memrepo_gateway.sessions.agent_instructions import WayIn, instructions
+from memrepo_gateway.sessions.projects import checked_project
+from memrepo_gateway.sessions.store import Session, session_ended
+
+
+class SessionPatch(WayIn):
+    access: Access | None = None
+    project: ProjectId | None = Field(None, description="Null for none. The answer then has the new `context`.")
+
+    @property
+    def sets_project(self) -> bool:
+        return "project" in self.model_fields_set
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if self.access is None and not self.sets_project:
+            raise ValueError("needs 'access' or 'project'")
+        return self
+
+
+async def change(gateway: Gateway, session_id: str, patch: SessionPatch, base_url: str) -> ChangedSession:
+    sessions, project = gateway.sessions, checked_project(patch.project, gateway.finder)
+    if (await sessions.require(session_id)).ended:
+        raise session_ended()
+
+    def patched(old: Session) -> Session:
+        new = old.model_copy(update={"access": patch.access or old.access})
+        return new.in_project(project, gateway.clock()) if patch.sets_project else new
+
+    lineage = await sessions.lineage(await sessions.change(session_id, patched))
+    is_loading = patch.sets_project and not lineage.session.reason
+    _, loaded = await gateway.opener.load(lineage) if is_loading else (None, None)
+    if loaded is None:
+        return ChangedSession(**dict(views.state(lineage)))
+    mounts = await gateway.opener.mounter.each(lineage, lineage.mounts)
+    contexts = {lineage.session.drive: loaded} | {one.mount.drive: one.loaded for one in mounts if one.loaded}
+    keys = [key for one in contexts.values() for key in one.keys]
+    session = await sessions.change(session_id, lambda old: old.having(keys).with_note(loaded.project))
+    for drive, context in contexts.items():
+        gateway.usage.use(drive, context.notes)
+    shown = [one.shown(base_url) for one in mounts]
+    return ChangedSession(
+        **dict(views.state(lineage)) | {"project": loaded.project},
+        context=loaded.context,
+        context_truncated=loaded.context_truncated,
+        instructions=instructions(patch, session, lineage.actor.access, shown, base_url),
+        mounts=shown,
+    )

@@ -1,0 +1,55 @@
+"""Sessions as callers see them."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from memrepo_contracts.drive import Project
+from memrepo_contracts.problems import bad_cursor
+from memrepo_contracts.sessions import SessionState
+from memrepo_contracts.users import SessionSummary, UserSessions
+from memrepo_gateway.container import Gateway
+from memrepo_gateway.sessions.store import Lineage
+
+_CURSOR = re.compile(r"(-?[0-9]{1,19})\.([a-z2-7]+)")
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+async def lineages(gateway: Gateway, drive: str) -> list[Lineage]:
+    """The newest first, with all that this gateway has counted."""
+    await gateway.tally.flush(drive)
+    sessions = {session.id: session for session, _ in await gateway.sessions.of_drive(drive)}
+    found = [Lineage(session, tuple(map(sessions.get, session.ancestors))) for session in sessions.values()]
+    return sorted(found, key=_place, reverse=True)
+
+
+async def page(gateway: Gateway, drive: str, limit: int, cursor: str | None) -> UserSessions:
+    last = _CURSOR.fullmatch(cursor or "")
+    if cursor and not last:
+        raise bad_cursor()
+    rest = [one for one in await lineages(gateway, drive) if not last or _place(one) < (int(last[1]), last[2])]
+    return UserSessions(
+        sessions=list(map(summary, rest[:limit])),
+        next="{}.{}".format(*_place(rest[limit - 1])) if len(rest) > limit else None,
+    )
+
+
+def state(lineage: Lineage) -> SessionState:
+    session = lineage.session
+    return SessionState(
+        **session.model_dump(include=SessionState.model_fields.keys() - {"access", "started_at", "project"}),
+        project=Project(id=session.project, path=session.project_path) if session.project else None,
+        started_at=session.started_at.astimezone(UTC),
+        session=session.id,
+        parent=next(iter(session.ancestors), None),
+        access=lineage.actor.access,
+        ended=lineage.ended,
+    )
+
+
+def summary(lineage: Lineage) -> SessionSummary:
+    counts = lineage.session.model_dump(include={"messages", "saves", "refusals"})
+    return SessionSummary(**dict(state(lineage)), enabled=not lineage.session.reason, **counts)
+
+
+def _place(lineage: Lineage) -> tuple[int, str]:
+    return (lineage.session.started_at - _EPOCH) // timedelta(microseconds=1), lineage.session.id

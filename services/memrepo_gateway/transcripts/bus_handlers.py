@@ -1,0 +1,69 @@
+"""Answers the dreaming service, which cannot open the gateway's stores."""
+
+from contextlib import aclosing
+from typing import Any
+
+from pydantic import BaseModel
+
+from memrepo_contracts.activity import (
+    AskForDigest,
+    CheckSessions,
+    Done,
+    ReadTranscripts,
+    ReadUsage,
+    Standing,
+    Transcript,
+    Transcripts,
+)
+from memrepo_contracts.messages import Request
+from memrepo_contracts.policy import Decide
+from memrepo_gateway.container import Gateway
+from memrepo_gateway.sessions.store import Lineage
+
+_PAGE_CHARS = 200_000
+_PAGE_RECORDS = 500
+
+
+async def answer(gateway: Gateway, request: Request[Any]) -> BaseModel:
+    match request:
+        case ReadTranscripts():
+            await gateway.bus.ask(Decide(actor=request.actor, drive=request.drive, action="read"))
+            return await _page(gateway, request)
+        case ReadUsage():
+            return await gateway.usage.read(request.drive)
+        case CheckSessions():
+            return Standing(sessions=[session for session in request.sessions if await _standing(gateway, session)])
+        case AskForDigest():
+            await gateway.due.mark(request.drive)
+            return Done()
+    raise NotImplementedError(type(request))
+
+
+async def _page(gateway: Gateway, request: ReadTranscripts) -> Transcripts:
+    page = Transcripts(parts=[], through=request.after, more=False)
+    sessions: dict[str, Lineage | None] = {}
+    size = count = 0
+    async with aclosing(gateway.transcripts.after(request.drive, request.after)) as records:
+        async for position, session_id, talk in records:
+            if size > _PAGE_CHARS or count == _PAGE_RECORDS:
+                page.more = True
+                break
+            # A message in a later project than the first may have come since its session was read.
+            if session_id not in sessions or any(piece.project for piece in talk.pieces):
+                sessions[session_id] = await _standing(gateway, session_id)
+            if (lineage := sessions[session_id]) and (talk.position or position) > request.since:
+                session, shared = lineage.session, bool(lineage.session.mounts) or lineage.hears_others
+                messages = await gateway.transcripts.said_in(
+                    talk, talk.position or position, session, with_tools=request.with_tools
+                )
+                page.parts.append(
+                    Transcript(session=session.id, source=session.source, messages=messages, shared=shared)
+                )
+                size += sum(len(message.text) + 120 for message in messages)
+            page.through, count = position, count + 1
+    return page
+
+
+async def _standing(gateway: Gateway, session_id: str) -> Lineage | None:
+    lineage = await gateway.sessions.find(session_id)
+    return lineage if lineage and not lineage.orphaned else None

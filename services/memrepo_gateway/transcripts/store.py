@@ -1,0 +1,303 @@
+"""The stored transcripts: three subjects for each session, in one stream.
+
+`talk` has every message, and is appended behind a fence, so a repeated id counts once however many gateways run. The
+text of tool output is in `output`, and any long text that is not the user's in `reply`. Those are removed first, in
+that order, so the user's words go last. A position in the stream says what a dream has read.
+"""
+
+import asyncio
+from collections import OrderedDict, deque
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from memrepo_contracts.activity import Role, Said
+from memrepo_gateway.sessions.store import Session
+from memrepo_gateway.transcripts.messages import Plain
+from memrepo_gateway.transcripts.tool_output import excerpt
+from memrepo_runtime.storage.blob_store import INLINE_BYTES
+from memrepo_runtime.storage.stores import Stores
+from memrepo_runtime.storage.stream import Fenced, Stored, Stream
+
+STREAM = "MEMREPO_TRANSCRIPTS"
+
+_SUBJECT = "memrepo.transcripts"
+# A character takes at most six bytes in JSON.
+_PIECE_CHARS = INLINE_BYTES // 8
+_SHORT_CHARS = 200
+_MAX_INDEXES = 1_000
+
+
+class Piece(BaseModel):
+    """What one role said in a message, or a part of that."""
+
+    number: int
+    role: Role
+    text: str = ""
+    id: str | None = None
+    at: datetime | None = None
+    output: int | None = None  # the sequence of the record that has its text
+    mute: bool = False  # it is like something that was erased
+    unnamed: bool = False
+    project: int = 0  # its place in `Session.projects`
+
+
+class Output(BaseModel):
+    format: Literal[1]
+    pieces: list[Piece]
+    replaces: int | None = None  # the record that this is a copy of, less what was erased
+
+
+class Talk(Output):
+    position: int | None = None  # of a copy: where its messages first stood
+    accepted: datetime
+    previous: datetime | None = None  # when the request before this one was
+    outputs: dict[int, int] = {}  # the sizes of the records that its pieces name
+
+
+class Spoken(BaseModel):
+    """What one role said in a message, whole."""
+
+    number: int
+    role: Role
+    text: str | None  # None for text that has made room, or expired
+    at: datetime | None
+    accepted: datetime
+
+
+@dataclass
+class _Index:
+    """What an append needs to know of a transcript. It follows from the records, so every gateway comes to the same."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    sequence: int = 0
+    count: int = 0
+    accepted: datetime | None = None
+    size: int = 0
+    ids: set[str | None] = field(default_factory=set)
+    records: dict[str, deque[tuple[int, int]]] = field(
+        default_factory=lambda: {kind: deque() for kind in ("output", "reply", "talk")}
+    )
+
+    def take(self, talk: Talk, sequence: int, size: int) -> None:
+        self.sequence, self.count = sequence, max(self.count, talk.pieces[-1].number + 1)
+        self.accepted = max(self.accepted or talk.accepted, talk.accepted)
+        self.ids.update(piece.id for piece in talk.pieces)
+        kinds = {piece.output: _kind_of(piece.role) for piece in talk.pieces}
+        for output, output_size in talk.outputs.items():
+            self.records[kinds.get(output, "output")].append((output, output_size))
+        self.records["talk"].append((sequence, size))
+        self.size += size + sum(talk.outputs.values())
+
+    def shed(self, limit: int) -> dict[str, int]:
+        """The newest record of each kind that has to go. The last of the talk is the fence, and stays."""
+        gone = {}
+        for kind, records in self.records.items():
+            while self.size > limit and len(records) > (kind == "talk"):
+                gone[kind], size = records.popleft()
+                self.size -= size
+        return gone
+
+
+class Transcripts:
+    def __init__(self, stream: Stream, max_bytes: int) -> None:
+        self.stream = stream
+        self._max_bytes = max_bytes
+        self._indexes: OrderedDict[str, _Index] = OrderedDict()
+
+    @classmethod
+    async def open(cls, stores: Stores, max_bytes: int, seconds: float) -> "Transcripts":
+        return cls(await stores.stream(STREAM, f"{_SUBJECT}.*.*.*", seconds=seconds), max_bytes)
+
+    async def add(self, session: Session, messages: Sequence[Plain], now: datetime) -> int:
+        """Returns how many were new."""
+        index = self._indexes.pop(session.id, None) or _Index()
+        self._indexes[session.id] = index
+        if len(self._indexes) > _MAX_INDEXES:
+            self._indexes.popitem(last=False)
+        accepted, waiting = 0, deque(messages)
+        async with index.lock:
+            await self._catch_up(session, index)
+            previous = index.accepted
+            while waiting:
+                batch = _next_batch(waiting, index.ids)
+                try:
+                    await self._append(session, index, batch, now, previous)
+                    accepted += len(batch)
+                except Fenced:
+                    waiting.extendleft(reversed(batch))
+                    if not await self._catch_up(session, index):
+                        # Its newest record has expired.
+                        index.sequence = 0
+            for kind, sequence in index.shed(self._max_bytes).items():
+                await self.stream.purge(_subject(session, kind), below=sequence + 1)
+        return accepted
+
+    async def delete(self, session: Session) -> None:
+        self._indexes.pop(session.id, None)
+        await self.stream.purge(_subject(session, "*"))
+
+    async def delete_all(self, drive: str) -> None:
+        await self.stream.purge(subjects_of(drive))
+
+    async def has(self, session: Session) -> bool:
+        return await self.stream.newest(_subject(session, "talk")) is not None
+
+    async def records(self, session: Session) -> list[Stored]:
+        return [stored async for stored in self.stream.after(0, _subject(session, "*"))]
+
+    async def after(self, drive: str, position: int) -> AsyncGenerator[tuple[int, str, Talk], None]:
+        """The drive's records, each with its position and its session."""
+        async for stored in self.stream.after(position, f"{_SUBJECT}.{drive}.*.talk"):
+            yield stored.sequence, stored.subject.split(".")[-2], Talk.model_validate_json(stored.data)
+
+    async def said_in(self, talk: Talk, position: int, session: Session, *, with_tools: bool) -> list[Said]:
+        outputs: dict[tuple[int, int, Role], str] = {}
+        for sequence in talk.outputs if with_tools else ():
+            stored = await self.stream.at(sequence)
+            for piece in Output.model_validate_json(stored.data).pieces if stored else ():
+                key = sequence, piece.number, piece.role
+                outputs[key] = outputs.get(key, "") + ("" if piece.mute else piece.text)
+
+        def text_of(piece: Piece) -> str:
+            text = outputs.pop((piece.output, piece.number, piece.role)) if piece.output else piece.text
+            return excerpt(text) if piece.role == "tool" else text
+
+        undated = session.started_at if session.start_given else talk.accepted
+        # Only where the platform names the others and never the user is a message without an author the user's.
+        unnamed: Role = "user" if session.names_others and not session.names_user else "other"
+        projects = session.projects
+        return [
+            Said(
+                number=piece.number,
+                role=unnamed if piece.unnamed else piece.role,
+                text=text_of(piece),
+                position=position,
+                # A clock that runs ahead is set back, but its offset still says what day it was for the speaker.
+                at=min(at := piece.at or undated, talk.accepted).astimezone(at.tzinfo),
+                not_before=min(piece.at or session.started_at, talk.accepted),
+                project=projects[piece.project],
+                previous=None if piece.at or session.start_given else talk.previous,
+            )
+            for piece in talk.pieces
+            if not piece.mute and (not piece.output or (piece.output, piece.number, piece.role) in outputs)
+        ]
+
+    async def _catch_up(self, session: Session, index: _Index) -> bool:
+        before = index.sequence
+        async for stored in self.stream.after(before, _subject(session, "talk")):
+            index.take(Talk.model_validate_json(stored.data), stored.sequence, len(stored.data))
+        return index.sequence != before
+
+    async def _append(
+        self, session: Session, index: _Index, batch: list[Plain], now: datetime, previous: datetime | None
+    ) -> None:
+        pieces = [
+            Piece(
+                number=number,
+                role=role,
+                text=text[at : at + _PIECE_CHARS],
+                id=message.id,
+                at=message.at,
+                unnamed=message.unnamed and role == "user",
+                project=session.project_at(message.at),
+            )
+            for number, message in enumerate(batch, index.count)
+            for role, text in message.texts.items()
+            for at in range(0, len(text) or 1, _PIECE_CHARS)
+        ]
+        sizes: dict[int, int] = {}
+        long = {
+            (piece.number, piece.role) for piece in pieces if len(piece.text) > _SHORT_CHARS and piece.role != "user"
+        }
+        apart = [piece for piece in pieces if piece.role == "tool" or (piece.number, piece.role) in long]
+        by_kind = {kind: [piece for piece in apart if _kind_of(piece.role) == kind] for kind in ("output", "reply")}
+        for kind, group in [(kind, group) for kind, own in by_kind.items() for group in _in_records(own)]:
+            data = encode(Output(format=1, pieces=group))
+            sequence = await self.stream.append(_subject(session, kind), data)
+            sizes[sequence] = len(data)
+            for piece in group:
+                piece.text, piece.output = "", sequence
+        groups = list(_in_records(pieces))
+        for group in groups:
+            if group is not groups[-1]:
+                # Only the last part of a message that fills several records has its id, so a retry completes it.
+                group = [piece.model_copy(update={"id": None}) for piece in group]
+            outputs = {piece.output: sizes.pop(piece.output) for piece in group if piece.output in sizes}
+            talk = Talk(format=1, accepted=now, previous=previous, pieces=group, outputs=outputs)
+            data = encode(talk)
+            index.take(talk, await self.stream.append(_subject(session, "talk"), data, index.sequence), len(data))
+
+
+def whole(records: Sequence[Stored]) -> list[Spoken]:
+    """A session's messages, from all of its records."""
+    talks: dict[int, Talk] = {}
+    outputs: dict[int, deque[Piece]] = {}
+    for stored in records:
+        if stored.subject.endswith(".talk"):
+            talk = Talk.model_validate_json(stored.data)
+            talks[talk.position or stored.sequence] = talk
+        else:
+            outputs[stored.sequence] = deque(Output.model_validate_json(stored.data).pieces)
+    parts: dict[tuple[int, Role], tuple[Piece, Talk, list[str]]] = {}
+    for _, talk in sorted(talks.items()):
+        for piece in talk.pieces:
+            texts = parts.setdefault((piece.number, piece.role), (piece, talk, []))[2]
+            if piece.output is None:
+                texts.append(piece.text)
+            elif output := outputs.get(piece.output):
+                texts.append(output.popleft().text)
+    return [
+        Spoken(number=number, role=role, text="".join(texts) if texts else None, at=piece.at, accepted=talk.accepted)
+        for (number, role), (piece, talk, texts) in parts.items()
+    ]
+
+
+def _next_batch(waiting: deque[Plain], known: set[str | None]) -> list[Plain]:
+    """New messages that fit into one record together, or one that is larger."""
+    batch: list[Plain] = []
+    taken: set[str | None] = set()
+    size = 0
+    while waiting:
+        message = waiting[0]
+        if message.id is None or (message.id not in known and message.id not in taken):
+            size += sum(32 + (len(text) if role != "tool" else 0) for role, text in message.texts.items())
+            if batch and size > _PIECE_CHARS:
+                break
+            batch.append(message)
+            taken.add(message.id)
+        waiting.popleft()
+    return batch
+
+
+def _kind_of(role: Role) -> str:
+    return "output" if role == "tool" else "reply"
+
+
+def _in_records(pieces: list[Piece]) -> Iterator[list[Piece]]:
+    group: list[Piece] = []
+    size = 0
+    for piece in pieces:
+        weight = len(encode(piece))
+        if group and size + weight > INLINE_BYTES:
+            yield group
+            group, size = [], 0
+        group.append(piece)
+        size += weight
+    if group:
+        yield group
+
+
+def encode(record: BaseModel) -> bytes:
+    return record.model_dump_json(exclude_defaults=True).encode()
+
+
+def subjects_of(drive: str, session: str = "*") -> str:
+    return f"{_SUBJECT}.{drive}.{session}.*"
+
+
+def _subject(session: Session, kind: str) -> str:
+    return f"{_SUBJECT}.{session.drive}.{session.id}.{kind}"

@@ -1,0 +1,145 @@
+"""The webhooks, and how far each has come. A secret is derived from the token secret and the id, and is not stored."""
+
+import asyncio
+import hmac
+import re
+import time
+from base64 import b64encode
+from datetime import UTC, datetime
+from secrets import token_hex
+from typing import Any, Literal
+
+from nats.js.kv import KeyValue
+from pydantic import BaseModel
+
+from memrepo_contracts.events import CreatedWebhook, EventType, Webhook, WebhookChanged, Webhooks
+from memrepo_contracts.messages import PLATFORM
+from memrepo_contracts.problems import Problem, bad_cursor
+from memrepo_gateway.auth.platform_keys import EVERYTHING, Scope
+from memrepo_gateway.events.feed import Feed, Position
+from memrepo_gateway.settings import Settings
+from memrepo_gateway.webhooks.allowed_hosts import Destinations
+from memrepo_gateway.webhooks.failures import Failures
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.storage.stores import Table
+from memrepo_runtime.storage.stream import Stream
+
+BUCKET = "memrepo-webhooks"
+
+_AT_ONCE = 128
+_ID = re.compile(r"wh_[0-9a-f]{24}")
+
+
+class StoredWebhook(BaseModel, frozen=True):
+    format: Literal[1] = 1
+    id: str
+    url: str
+    types: list[EventType] | None
+    scope: Scope = EVERYTHING  # of the key that made it, so that the key's successor takes it over
+    created_at: datetime
+    position: Position  # every event before it has been delivered, or is among the failures
+    resend: int = 0  # the failures up to this sequence are due at once
+    paused: bool = False
+    missed_at: datetime | None = None
+
+    @property
+    def shown(self) -> Webhook:
+        return Webhook.model_validate(self, from_attributes=True)
+
+    def belongs_to(self, scope: Scope) -> bool:
+        return scope in (EVERYTHING, self.scope)
+
+
+class Registry:
+    def __init__(self, bus: Bus, bucket: KeyValue, failures: Failures, feed: Feed, settings: Settings) -> None:
+        self._bus = bus
+        self.bucket = bucket
+        self._table = Table(bucket, StoredWebhook)
+        self._keys = Stream(bus.stores.js, f"KV_{BUCKET}")
+        self.failures = failures
+        self._feed = feed
+        self._settings = settings
+        self.destinations = Destinations(settings.webhook_allowed_hosts)
+
+    @classmethod
+    async def open(cls, bus: Bus, feed: Feed, settings: Settings) -> "Registry":
+        failures = await Failures.open(bus.stores, settings.event_seconds)
+        return cls(bus, await bus.stores.bucket(BUCKET), failures, feed, settings)
+
+    def secrets(self, webhook: str) -> list[str]:
+        """One for each token secret, since the receiver may have been given any of them. The current one is first."""
+        data = b"memrepo webhooks\0" + webhook.encode()
+        digests = (hmac.digest(key.encode(), data, "sha256") for key in self._settings.token_secrets)
+        return [f"whsec_{b64encode(digest).decode()}" for digest in digests]
+
+    async def create(self, url: str, types: list[EventType] | None, scope: Scope) -> CreatedWebhook:
+        self.destinations.check(url)
+        if len(await self.ids()) >= (most := self._settings.max_webhooks):
+            raise Problem("too_large", f"There are {most:,} webhooks. Delete one, or raise MEMREPO_MAX_WEBHOOKS.")
+        # One tenant must not use up the room of all.
+        if scope != EVERYTHING and len((await self.page(most, None, scope)).webhooks) >= (share := -(-most // 50)):
+            raise Problem("too_large", f"This key's limit has {share:,} webhooks, its whole share. Delete one.")
+        webhook = StoredWebhook(
+            # The time comes first, so that they are listed in the order of their creation.
+            id=f"wh_{int(time.time() * 1000):012x}{token_hex(6)}",
+            url=url,
+            types=list(dict.fromkeys(types)) if types else None,
+            scope=scope,
+            created_at=datetime.now(UTC),
+            position=await self._feed.now(),
+        )
+        await self._table.change(_key(webhook.id), lambda _: webhook)
+        await self._changed(webhook.id)
+        return CreatedWebhook(**dict(webhook.shown), secret=self.secrets(webhook.id)[0])
+
+    async def ids(self) -> list[str]:
+        return [subject.rpartition(".")[2] for subject in await self._keys.subjects(f"$KV.{BUCKET}.hook.*")]
+
+    async def require(self, webhook: str, scope: Scope = EVERYTHING) -> StoredWebhook:
+        if (found := await self._table.get(_key(webhook))) and found.belongs_to(scope):
+            return found
+        raise _no_such_webhook()
+
+    async def page(self, limit: int, cursor: str | None, scope: Scope) -> Webhooks:
+        if cursor and not _ID.fullmatch(cursor):
+            raise bad_cursor()
+        rest = [webhook for webhook in await self.ids() if webhook > (cursor or "")]
+        own: list[Webhook] = []
+        while rest and len(own) <= limit:
+            found = await asyncio.gather(*(self._table.get(_key(webhook)) for webhook in rest[:_AT_ONCE]))
+            own += [webhook.shown for webhook in found if webhook and webhook.belongs_to(scope)]
+            del rest[:_AT_ONCE]
+        return Webhooks(webhooks=own[:limit], next=own[limit - 1].id if own[limit:] else None)
+
+    async def update(self, webhook: str, **fields: Any) -> StoredWebhook:
+        def change(old: StoredWebhook | None) -> StoredWebhook:
+            if old is None:
+                raise _no_such_webhook()
+            return old.model_copy(update=fields)
+
+        return await self._table.change(_key(webhook), change)
+
+    async def resend(self, webhook: str) -> Webhook:
+        stored = await self.update(webhook, resend=await self.failures.newest())
+        await self._changed(webhook)
+        return stored.shown
+
+    async def delete(self, webhook: str) -> None:
+        await self.require(webhook)
+        # The bucket's own delete would leave a marker, which `ids` could not tell from a webhook.
+        await self._keys.purge(f"$KV.{BUCKET}.{_key(webhook)}")
+        await self._changed(webhook, deleted=True)
+        await self.failures.drop_all(webhook)
+
+    async def _changed(self, webhook: str, *, deleted: bool = False) -> None:
+        await self._bus.announce(WebhookChanged(actor=PLATFORM, webhook=webhook, deleted=deleted))
+
+
+def _key(webhook: str) -> str:
+    if not _ID.fullmatch(webhook):
+        raise _no_such_webhook()
+    return f"hook.{webhook}"
+
+
+def _no_such_webhook() -> Problem:
+    return Problem("not_found", "There is no such webhook. GET /v1/webhooks lists them.")

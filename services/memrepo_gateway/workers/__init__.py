@@ -1,1 +1,0 @@
-"""What the gateway does unasked, and for the other services."""
