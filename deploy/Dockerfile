@@ -26,7 +26,7 @@ COPY --from=build /opt/memrepo /opt/memrepo
 # /tmp is the only folder that is written to.
 ENV PATH=/opt/memrepo/bin:$PATH HOME=/tmp MEMREPO_SEARCH_MODEL=/opt/memrepo/model
 # Python cannot cache bytecode on a read-only root. This compiles what a start imports, and no more.
-RUN git --version && python3 -c "import memrepo_cli.main, memrepo_cli.commands, memrepo_gateway.app, \
+RUN git --version && python3 -c "import memrepo_cli.main, memrepo_cli.commands.serve, memrepo_gateway.app, \
 memrepo_policy.app, memrepo_drive.app, memrepo_drive.search.encoder, memrepo_dreaming.app, \
 memrepo_dreaming.provider.client, opentelemetry.exporter.otlp.proto.http.trace_exporter"
 USER 10001:10001

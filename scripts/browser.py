@@ -14,7 +14,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
 
-from memrepo_cli import nats_program
+from memrepo_cli.host import nats_program
 from scripts import packages
 
 _AXE_VERSION = "4.14.1"

@@ -14,7 +14,7 @@ from rich.console import Console, Group
 from rich.panel import Panel
 from rich.text import Text
 
-from memrepo_cli import data_dir
+from memrepo_cli.host import data_dir
 from memrepo_runtime.errors import CannotStart
 from scripts.launch import serving
 from scripts.sample import FIRST_LESSONS, Caller, furnish

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from memrepo_cli import nats_program
+from memrepo_cli.host import nats_program
 
 FOLDER = nats_program.cached().parent / "deploy-tools"
 # A Debian system with Python, to build the image on where no image registry can be reached.

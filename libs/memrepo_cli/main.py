@@ -7,17 +7,7 @@ from typing import Annotated
 
 import typer
 
-from memrepo_cli import (
-    cluster_commands,
-    dream_commands,
-    drive_commands,
-    history_commands,
-    model_install,
-    note_commands,
-    policy_commands,
-    session_commands,
-    team_commands,
-)
+from memrepo_cli.commands import cluster, dreams, drives, history, install_model, notes, policy, sessions, teams
 
 app = typer.Typer(
     help="Memory for agent platforms. Settings are MEMREPO_* environment variables.",
@@ -46,7 +36,7 @@ def serve(
     host: Host = "127.0.0.1",
 ) -> None:
     """Run all four services and a nats-server on this machine."""
-    from memrepo_cli import commands
+    from memrepo_cli.commands import serve as commands
 
     commands.serve(data_dir, host, port)
 
@@ -59,7 +49,7 @@ def run(
     data_dir: Annotated[Path | None, typer.Option(help="For caches only; a temporary folder by default.")] = None,
 ) -> None:
     """Run one service against MEMREPO_NATS_URL."""
-    from memrepo_cli import commands
+    from memrepo_cli.commands import serve as commands
 
     commands.run(service.value, data_dir, host, port)
 
@@ -67,37 +57,37 @@ def run(
 @app.command()
 def install_nats() -> None:
     """Get a nats-server through the system's package manager, unless there is one. Prints its path."""
-    from memrepo_cli import nats_install
+    from memrepo_cli.commands import install_nats as nats_install
 
     print(nats_install.ensure())
 
 
-app.command()(model_install.install_model)
-for _operation in (cluster_commands.backup, cluster_commands.restore, cluster_commands.doctor):
+app.command()(install_model.install_model)
+for _operation in (cluster.backup, cluster.restore, cluster.doctor):
     app.command()(_operation)
 for _command in (
-    note_commands.remember,
-    note_commands.revise,
-    note_commands.forget,
-    note_commands.ls,
-    note_commands.cat,
-    note_commands.search,
-    note_commands.recall,
-    note_commands.projects,
-    history_commands.log,
-    history_commands.diff,
-    dream_commands.dream,
+    notes.remember,
+    notes.revise,
+    notes.forget,
+    notes.ls,
+    notes.cat,
+    notes.search,
+    notes.recall,
+    notes.projects,
+    history.log,
+    history.diff,
+    dreams.dream,
 ):
     app.command(rich_help_panel="Notes")(_command)
 for _name, _command in (
-    ("export", drive_commands.export),
-    ("import", drive_commands.import_),
-    ("erase", drive_commands.erase),
+    ("export", drives.export),
+    ("import", drives.import_),
+    ("erase", drives.erase),
 ):
     app.command(_name, rich_help_panel="The whole drive")(_command)
-app.add_typer(session_commands.app, name="session", rich_help_panel="Sessions and switches")
-app.add_typer(team_commands.app, name="team", rich_help_panel="Sessions and switches")
-app.add_typer(policy_commands.app, name="policy", rich_help_panel="Sessions and switches")
+app.add_typer(sessions.app, name="session", rich_help_panel="Sessions and switches")
+app.add_typer(teams.app, name="team", rich_help_panel="Sessions and switches")
+app.add_typer(policy.app, name="policy", rich_help_panel="Sessions and switches")
 
 
 @app.command(rich_help_panel="Sessions and switches")

@@ -11,9 +11,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
-from memrepo_client._connection import Patience
-from memrepo_client._modes import Blocking, call
 from memrepo_client._notes import Notes
+from memrepo_client._transport.connection import Patience
+from memrepo_client._transport.sync_async import Blocking, call
 from memrepo_client.errors import MemrepoError
 
 _HELPER = '!f() { test "$1" = get && echo username=session && echo "password=$MEMREPO_TOKEN"; }; f'

@@ -6,18 +6,18 @@ from uuid import uuid4
 
 import httpx
 
-from memrepo_client._backend import Backend
-from memrepo_client._connection import Connection
+from memrepo_client._api.events import Events
+from memrepo_client._api.policy import Policy
+from memrepo_client._api.sessions import Backend
+from memrepo_client._api.teams import Teams
+from memrepo_client._api.users import People
 from memrepo_client._drive import AsyncDrive, Drive
-from memrepo_client._environment import find_credential, find_url, setting
-from memrepo_client._events import Events
-from memrepo_client._io import AsyncIo, BlockingIo, Io
-from memrepo_client._modes import Blocking, call, finish
-from memrepo_client._people import People
-from memrepo_client._policy import Policy
 from memrepo_client._session import AsyncSession, Session, SessionOptions
-from memrepo_client._teams import Teams
-from memrepo_client._wire import given, route
+from memrepo_client._transport.codec import given, route
+from memrepo_client._transport.connection import Connection
+from memrepo_client._transport.environment import find_credential, find_url, setting
+from memrepo_client._transport.io import AsyncIo, BlockingIo, Io
+from memrepo_client._transport.sync_async import Blocking, call, finish
 from memrepo_client.errors import MemrepoError
 from memrepo_contracts.messages import Origin
 from memrepo_contracts.sessions import Opened

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from memrepo_client._archives import archive_of, write_whole
 from memrepo_client._checkout import AsyncCheckout, Checkout, clone
-from memrepo_client._connection import Connection
-from memrepo_client._modes import Blocking, call, finish, listing
 from memrepo_client._notes import Notes, keyed
-from memrepo_client._wire import given
+from memrepo_client._transport.codec import given
+from memrepo_client._transport.connection import Connection
+from memrepo_client._transport.sync_async import Blocking, call, finish, listing
 from memrepo_contracts.cards import Card, Imported
 from memrepo_contracts.dreams import Dream
 from memrepo_contracts.erasure import Erased

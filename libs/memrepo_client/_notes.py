@@ -5,10 +5,10 @@ from collections.abc import AsyncGenerator, Mapping
 from typing import Any, Literal, TypedDict, Unpack
 from uuid import uuid4
 
-from memrepo_client._connection import Connection
 from memrepo_client._content import bytes_of
-from memrepo_client._modes import call, listing
-from memrepo_client._wire import given, route
+from memrepo_client._transport.codec import given, route
+from memrepo_client._transport.connection import Connection
+from memrepo_client._transport.sync_async import call, listing
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.drive import FileContent, FileList, Hits, ListedProject, ProjectList
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, Self, TypedDict
 
-from memrepo_client._backend import Backend, recall_with
+from memrepo_client._api.sessions import Backend, recall_with
 from memrepo_client._drive import AsyncDrive, AsyncNotes, BlockingNotes, Drive
-from memrepo_client._modes import call, finish, listing
 from memrepo_client._notes import Notes
 from memrepo_client._prompt import prompt_of
-from memrepo_client._wire import route
+from memrepo_client._transport.codec import route
+from memrepo_client._transport.sync_async import call, finish, listing
 from memrepo_client.errors import MemrepoError
 from memrepo_contracts import ids
 from memrepo_contracts.cards import Card

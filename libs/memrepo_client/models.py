@@ -1,6 +1,6 @@
 """The types of the client's answers. A field that lists its values may hold another, from a later server."""
 
-from memrepo_client._events import CreatedWebhook, Event
+from memrepo_client._api.events import CreatedWebhook, Event
 from memrepo_contracts.audit import AuditEntry
 from memrepo_contracts.cards import Card, Entry, FileChange, Hit, Imported
 from memrepo_contracts.dreams import Action, Dream

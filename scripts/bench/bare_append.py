@@ -6,8 +6,8 @@ from pathlib import Path
 
 import nats
 
-from memrepo_cli import nats_program
-from memrepo_cli.nats_server import NatsServer
+from memrepo_cli.host import nats_program
+from memrepo_cli.host.nats_server import NatsServer
 from memrepo_drive.log.log import STREAMS
 from memrepo_runtime.jetstream import JetStream
 from memrepo_runtime.storage.stores import Stores

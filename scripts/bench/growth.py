@@ -5,7 +5,7 @@ from statistics import median
 
 import nats
 
-from memrepo_cli.nats_server import config_in
+from memrepo_cli.host.nats_server import config_in
 from memrepo_drive.log.log import stream_of, subject_of
 from memrepo_runtime.storage.stream import Stream
 from scripts.bench.figures import Figure

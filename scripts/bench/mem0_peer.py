@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import memrepo_drive
-from memrepo_cli import nats_program
+from memrepo_cli.host import nats_program
 from scripts.launch import COMMAND, environment
 
 VERSION = "2.2.1"

@@ -10,8 +10,8 @@ from statistics import median
 import uvloop
 from rich.console import Console
 
-from memrepo_cli import nats_program
-from memrepo_cli.nats_server import NatsServer
+from memrepo_cli.host import nats_program
+from memrepo_cli.host.nats_server import NatsServer
 from scripts.bench import costs, over_http
 from scripts.bench.figures import Figure, table
 from scripts.bench.machine import workspace

@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx
 from nats.aio.client import Client
 
-from memrepo_cli import nats_program
+from memrepo_cli.host import nats_program
 from memrepo_contracts.activity import DIGESTS
 from memrepo_runtime.bus import connection
 from memrepo_runtime.settings import RuntimeSettings

@@ -9,7 +9,7 @@ from uuid import uuid4
 import httpx
 import yaml
 
-from memrepo_cli import nats_program
+from memrepo_cli.host import nats_program
 from scripts.launch import COMMAND, KEY, Process, environment, free_port
 from tests.deploy.tools import DEPLOY, pod_of, server
 from tests.service.platform import eventually

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from memrepo_cli import nats_program
+from memrepo_cli.host import nats_program
 from scripts.launch import environment
 from tests.deploy.tools import DEPLOY, ROOT, run
 

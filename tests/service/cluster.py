@@ -10,7 +10,7 @@ from contextlib import suppress
 import httpx
 import nats
 
-from memrepo_cli import nats_program
+from memrepo_cli.host import nats_program
 from memrepo_runtime.storage.stream import Stream
 from scripts.launch import COMMAND, Process, environment
 from tests.service.platform import eventually

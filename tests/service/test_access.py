@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import pytest
 
-from memrepo_cli.commands import run
+from memrepo_cli.commands.serve import run
 from memrepo_contracts import ids
 from memrepo_contracts.drive import ListFiles
 from memrepo_contracts.messages import PLATFORM

@@ -15,8 +15,8 @@ import nats
 import pytest
 from standardwebhooks import Webhook
 
-from memrepo_cli import inventory, nats_server
-from memrepo_cli.backup import layout, taking
+from memrepo_cli.backup import create, layout
+from memrepo_cli.host import nats_server, streams
 from memrepo_contracts.erasure import Found, Target
 from memrepo_contracts.messages import PLATFORM
 from memrepo_drive.log import blob_names
@@ -66,7 +66,7 @@ def seen_by(platform, sessions):
 def test_every_stream_that_the_services_make_is_known_as_ours(server):
     async def names():
         async with await nats.connect(nats_server.settings_in(server.log.parent / "data/nats")["nats_url"]) as client:
-            return await inventory.names(client), [info.config.name for info in await client.jetstream().streams_info()]
+            return await streams.names(client), [info.config.name for info in await client.jetstream().streams_info()]
 
     ours, every = asyncio.run(names())
     assert ours == sorted(every), "Name a stream MEMREPO_… and a bucket memrepo-…, or no backup will hold it."
@@ -255,7 +255,7 @@ def test_an_erasure_and_a_dream_in_the_middle_of_a_backup_are_in_it_whole(cluste
         async def back_up():
             async with await nats.connect(cluster.url) as client:
                 with layout.drafting(tmp_path / "backups") as draft:
-                    await taking.take(client, draft, None, progress)
+                    await create.take(client, draft, None, progress)
 
         asyncio.run(back_up())
         for process in (gateway, *running):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pytest
 
-from memrepo_cli import calling
+from memrepo_cli.commands import common as calling
 from memrepo_cli.main import main
 from scripts.launch import COMMAND, KEY, environment, free_port
 from tests.service.platform import eventually, remember, write

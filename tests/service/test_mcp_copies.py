@@ -4,7 +4,7 @@ import httpx
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from memrepo_cli.nats_server import settings_in
+from memrepo_cli.host.nats_server import settings_in
 from scripts.launch import Process
 from tests.service.mcp_tools import MODERN, Tools
 from tests.service.platform import ok

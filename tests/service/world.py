@@ -8,8 +8,8 @@ from importlib import import_module
 
 import httpx
 
-from memrepo_cli import nats_program
-from memrepo_cli.nats_server import NatsServer
+from memrepo_cli.host import nats_program
+from memrepo_cli.host.nats_server import NatsServer
 from scripts.launch import KEY
 from tests.service.platform import Platform
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from nats.js import api
 
-from memrepo_cli.presence import Present
+from memrepo_cli.host.roll_call import Present
 from memrepo_drive.partitions.leases import Leases
 
 SERVICES = ("session-gateway", "policy", "drive", "dreaming")

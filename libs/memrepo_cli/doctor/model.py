@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from memrepo_cli import commands
+from memrepo_cli.commands import serve
 from memrepo_cli.doctor.findings import Finding
 from memrepo_contracts.dreams import Spent
 from memrepo_dreaming.provider.errors import ModelError, Unavailable
@@ -22,7 +22,7 @@ class Colours(BaseModel):
 async def examine() -> Finding:
     """Use the settings of this process, which cannot see those of the dreaming service."""
     try:
-        settings = commands.settings_of(Settings, "The dreaming service", {"nats_url": "nats://unused"})
+        settings = serve.settings_of(Settings, "The dreaming service", {"nats_url": "nats://unused"})
         if not settings.dream_model:
             return Finding("ok", "model", "MEMREPO_DREAM_MODEL is not set here. Without one, dreams use only rules.")
         return await _try(settings)

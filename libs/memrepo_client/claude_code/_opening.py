@@ -3,8 +3,8 @@
 from typing import Any, cast
 
 from memrepo_client._client import Memrepo
-from memrepo_client._environment import setting
 from memrepo_client._session import Session
+from memrepo_client._transport.environment import setting
 from memrepo_client.claude_code._state import Settings, State
 
 

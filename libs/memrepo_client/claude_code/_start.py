@@ -12,7 +12,7 @@ from pathlib import Path
 from memrepo_client._client import Memrepo
 from memrepo_client._content import text_of
 from memrepo_client._drive import Drive
-from memrepo_client._environment import find_key, setting
+from memrepo_client._transport.environment import find_key, setting
 from memrepo_client.claude_code._briefing import briefing, how_to
 from memrepo_client.claude_code._opening import open_session, teams
 from memrepo_client.claude_code._state import Settings, State

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from hashlib import sha256
 from pathlib import Path
 
-from memrepo_client._environment import find_key, find_url, setting
+from memrepo_client._transport.environment import find_key, find_url, setting
 from memrepo_client.errors import MemrepoError
 
 _FORMAT = 1

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from memrepo_client._client import Memrepo
-from memrepo_client._environment import find_key
+from memrepo_client._transport.environment import find_key
 from memrepo_client.claude_code._opening import open_session
 from memrepo_client.claude_code._state import Settings, State, folder
 from memrepo_client.claude_code._transcript import message_in

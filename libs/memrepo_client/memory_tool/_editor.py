@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memrepo_client._notes import Notes
-from memrepo_client._wire import given
+from memrepo_client._transport.codec import given
 from memrepo_client.errors import MemrepoError
 from memrepo_client.memory_tool import _text
 from memrepo_client.memory_tool._text import ROOT, Mistake, Version, inside, is_under

@@ -10,8 +10,8 @@ from anthropic.types.beta import BetaCacheControlEphemeralParam
 from pydantic import BaseModel
 
 from memrepo_client._drive import AsyncDrive, Drive
-from memrepo_client._modes import finish
 from memrepo_client._session import AsyncSession, Session
+from memrepo_client._transport.sync_async import finish
 from memrepo_client.errors import MemrepoError
 from memrepo_client.memory_tool._editor import Editor
 from memrepo_client.memory_tool._text import Mistake

@@ -6,9 +6,9 @@ from contextlib import aclosing
 import httpx
 from pydantic import Field
 
-from memrepo_client._connection import Connection, Patience
-from memrepo_client._modes import call, listing
-from memrepo_client._wire import decode, given, route
+from memrepo_client._transport.codec import decode, given, route
+from memrepo_client._transport.connection import Connection, Patience
+from memrepo_client._transport.sync_async import call, listing
 from memrepo_client.errors import MemrepoError
 from memrepo_contracts import events
 from memrepo_contracts.events import POSITION_HEADER, EventType, FailedDeliveries, FailedDelivery, Webhook, Webhooks

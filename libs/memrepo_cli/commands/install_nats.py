@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from memrepo_cli import nats_program
+from memrepo_cli.host import nats_program
 from memrepo_runtime.errors import CannotStart
 
 # Debian 12 has only 2.9. The next release's build runs there too.

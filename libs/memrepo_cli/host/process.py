@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import uvicorn
 
-from memrepo_cli.presence import Presence
+from memrepo_cli.host.roll_call import Presence
 from memrepo_runtime.bus import connection
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.service import Service, with_probes

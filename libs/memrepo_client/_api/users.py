@@ -3,9 +3,9 @@
 import time
 from collections.abc import AsyncGenerator
 
-from memrepo_client._connection import Connection
-from memrepo_client._modes import call, listing
-from memrepo_client._wire import decode, route
+from memrepo_client._transport.codec import decode, route
+from memrepo_client._transport.connection import Connection
+from memrepo_client._transport.sync_async import call, listing
 from memrepo_contracts.audit import AuditEntry, AuditKind, AuditPage
 from memrepo_contracts.users import OrgDeletion, SessionSummary, User, Users, UserSessions
 

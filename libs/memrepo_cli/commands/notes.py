@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from memrepo_cli import screen, showing
-from memrepo_cli.calling import Call, command, session_id
-from memrepo_cli.history_commands import Revision, resolve
+from memrepo_cli.commands.common import Call, command, session_id
+from memrepo_cli.commands.history import Revision, resolve
+from memrepo_cli.output import cards, screen
 from memrepo_client import MemrepoError
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def remember(
     card = call.notes().remember(
         _text(text), scope=scope, path=path, section=section, description=description, project=project
     )
-    call.answer(card, showing.card)
+    call.answer(card, cards.card)
 
 
 @command
@@ -44,7 +44,7 @@ def revise(
     """Replace an entry's text."""
     notes, new = call.notes(), _text(text)
     changes = [{"op": "revise", "entry": id, "text": new} for id in _ids(notes, entry, project)]
-    call.answer(notes.save(*changes), showing.card)
+    call.answer(notes.save(*changes), cards.card)
 
 
 @command
@@ -54,7 +54,7 @@ def forget(
     """Remove entries. The history keeps them."""
     notes = call.notes()
     ids = dict.fromkeys(id for entry in entries for id in _ids(notes, entry, project))
-    call.answer(notes.save(*({"op": "forget", "entry": id} for id in ids)), showing.card)
+    call.answer(notes.save(*({"op": "forget", "entry": id} for id in ids)), cards.card)
 
 
 @command

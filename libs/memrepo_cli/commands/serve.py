@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import uvloop
 from pydantic import ValidationError
 
-from memrepo_cli import data_dir, nats_program, process
-from memrepo_cli.nats_server import NatsServer
+from memrepo_cli.host import data_dir, nats_program, process
+from memrepo_cli.host.nats_server import NatsServer
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Service

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from memrepo_cli.screen import one_line, say
+from memrepo_cli.output.screen import one_line, say
 
 if TYPE_CHECKING:
     from memrepo_client.models import Card, Dream, Entry

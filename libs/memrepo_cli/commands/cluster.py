@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from memrepo_cli import screen
+from memrepo_cli.output import screen
 from memrepo_runtime.errors import CannotStart
 
 T = TypeVar("T")
@@ -26,17 +26,18 @@ def backup(
     keep: Annotated[int | None, typer.Option(min=1, help="Afterwards, remove all but this many backups.")] = None,
 ) -> None:
     """Back up everything, while memrepo runs. Prints the backup's path."""
-    from memrepo_cli import data_dir as served
-    from memrepo_cli import meter, target
-    from memrepo_cli.backup import layout, taking
+    from memrepo_cli.backup import create, layout
+    from memrepo_cli.host import data_dir as served
+    from memrepo_cli.host import nats_target as target
+    from memrepo_cli.output import progress as meter
 
-    source = target.folder_of(data_dir)
+    source = nats_target.folder_of(data_dir)
 
     async def work() -> tuple[Path, layout.Manifest]:
-        async with target.reaching(source, "backup") as (client, _):
+        async with nats_target.reaching(source, "backup") as (client, _):
             with layout.drafting(folder) as draft, meter.showing() as progress:
                 secret = served.read(source / served.TOKEN_SECRET) if source else None
-                path, manifest = await taking.take(client, draft, secret, progress)
+                path, manifest = await create.take(client, draft, secret, progress)
                 if keep and not manifest.unreadable:
                     layout.prune(folder, keep)
                 return path, manifest
@@ -58,11 +59,13 @@ def restore(
     partial: Annotated[bool, typer.Option("--partial", help="Accept a backup that lacks drives.")] = False,
 ) -> None:
     """Restore a backup into an empty cluster. Services that run there stand aside until it is done."""
-    from memrepo_cli import data_dir as served
-    from memrepo_cli import meter, target
-    from memrepo_cli.backup import layout, restoring
+    from memrepo_cli.backup import layout
+    from memrepo_cli.backup import restore as restoring
+    from memrepo_cli.host import data_dir as served
+    from memrepo_cli.host import nats_target as target
+    from memrepo_cli.output import progress as meter
 
-    goal = None if check else target.folder_of(data_dir)
+    goal = None if check else nats_target.folder_of(data_dir)
     path, manifest = layout.find(folder)
     if manifest.unreadable and not partial:
         raise CannotStart(
@@ -79,7 +82,7 @@ def restore(
         with meter.showing() as progress:
             layout.verify(path, manifest, progress)
             if not check:
-                async with target.reaching(goal, "restore", may_be_new=True) as (client, replicas):
+                async with nats_target.reaching(goal, "restore", may_be_new=True) as (client, replicas):
                     await restoring.restore(client, replicas, path, manifest, progress, keep_secret)
 
     again = "Run the restore again: the services stand aside until one is finished."
@@ -100,12 +103,12 @@ def doctor(
     all_drives: Annotated[bool, typer.Option("--all-drives", help="Read every drive, and not 100 of them.")] = False,
 ) -> None:
     """Check NATS, the services, the drives and the model, and say what to fix. Exits 1 on a fault, 3 if unsure."""
-    from memrepo_cli import target
-    from memrepo_cli.doctor import examining
+    from memrepo_cli.doctor import collect
+    from memrepo_cli.host import nats_target
 
     async def work() -> set[str]:
         verdicts: set[str] = set()
-        async for finding in examining.examine(target.folder_of(data_dir), monitor or [], all_drives):
+        async for finding in collect.examine(nats_target.folder_of(data_dir), monitor or [], all_drives):
             colour = {"ok": "green", "fault": "red"}.get(finding.verdict, "yellow")
             screen.say(f"{finding.verdict:8}{finding.check:14}{screen.one_line(finding.detail)}", colour)
             verdicts.add(finding.verdict)

@@ -4,9 +4,9 @@ from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
 from typing import Any
 from uuid import uuid4
 
-from memrepo_client._connection import Connection
-from memrepo_client._modes import call, listing
-from memrepo_client._wire import encode, given, route
+from memrepo_client._transport.codec import encode, given, route
+from memrepo_client._transport.connection import Connection
+from memrepo_client._transport.sync_async import call, listing
 from memrepo_client.errors import MemrepoError
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.messages import Access

@@ -2,9 +2,9 @@
 
 from collections.abc import AsyncGenerator
 
-from memrepo_client._connection import Connection
-from memrepo_client._modes import call, listing
-from memrepo_client._wire import given, route
+from memrepo_client._transport.codec import given, route
+from memrepo_client._transport.connection import Connection
+from memrepo_client._transport.sync_async import call, listing
 from memrepo_contracts.policy import Enterprise, Member, Mode, Org, Orgs, Role
 from memrepo_contracts.sessions import Page, ViewerLink
 

@@ -5,7 +5,7 @@ from functools import partial
 from nats.aio.client import Client
 from nats.js import api
 
-from memrepo_cli.presence import RESTORING
+from memrepo_cli.host.roll_call import RESTORING
 from memrepo_drive.log import blob_names
 from memrepo_drive.partitions import ownership
 from memrepo_runtime.storage.stores import ask_jetstream, patiently

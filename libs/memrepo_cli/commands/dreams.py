@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from memrepo_cli import screen, showing
-from memrepo_cli.calling import Call, command
+from memrepo_cli.commands.common import Call, command
+from memrepo_cli.output import cards, screen
 from memrepo_client import MemrepoError
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def dream(
         found = {"approve": drive.approve_dream, "discard": drive.discard_dream, "undo": drive.undo_dream}[action](id)
     else:
         raise MemrepoError("not_configured", f"Name the dream to {action}. `memrepo dream list` has the ids.")
-    call.answer(found, showing.dream)
+    call.answer(found, cards.dream)
     if action == "now" and found.status == "failed":
         raise MemrepoError("dream_failed", f"The dream failed. {found.error}")
     return None
@@ -62,7 +62,7 @@ def _list(call: Call, drive: "Drive", limit: int) -> None:
     if call.json:
         print(screen.as_json({"dreams": dreams, **schedule.model_dump(mode="json")}))
         return
-    rows = ((one.id, showing.when(one.started_at), one.status, one.trigger, len(one.actions)) for one in dreams)
+    rows = ((one.id, cards.when(one.started_at), one.status, one.trigger, len(one.actions)) for one in dreams)
     screen.table(("ID", "TIME", "STATUS", "TRIGGER", "ACTIONS"), rows, empty="The drive has had no dream.")
     due = schedule.next_at
-    screen.hint(f"The next is due at {showing.when(due)}." if due else f"The next waits for {schedule.waiting_for}.")
+    screen.hint(f"The next is due at {cards.when(due)}." if due else f"The next waits for {schedule.waiting_for}.")

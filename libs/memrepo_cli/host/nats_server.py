@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from memrepo_cli.data_dir import write_private
+from memrepo_cli.host.data_dir import write_private
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.telemetry.logs import logger
 

@@ -2,9 +2,9 @@
 
 from collections.abc import AsyncGenerator, Mapping
 
-from memrepo_client._connection import Connection
-from memrepo_client._modes import call, listing
-from memrepo_client._wire import route
+from memrepo_client._transport.codec import route
+from memrepo_client._transport.connection import Connection
+from memrepo_client._transport.sync_async import call, listing
 from memrepo_contracts.teams import ListedTeam, Team, TeamAccess, TeamPage
 
 

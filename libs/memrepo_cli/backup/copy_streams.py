@@ -13,8 +13,8 @@ from functools import partial
 
 from nats.js import JetStreamContext, api, errors
 
-from memrepo_cli import inventory
-from memrepo_cli.backup.messages import Kept, Messages
+from memrepo_cli.backup.message_db import Kept, Messages
+from memrepo_cli.host import streams
 from memrepo_contracts.ids import OWNER_PATTERN
 from memrepo_runtime.single_flight import Flights
 from memrepo_runtime.storage.stores import patiently
@@ -45,7 +45,7 @@ class Copier:
         for keyed in (True, False):
             async with asyncio.TaskGroup() as group:
                 for name, config in self._configs.items():
-                    if inventory.is_keyed(config) == keyed:
+                    if streams.is_keyed(config) == keyed:
                         group.create_task(one(name))
         await self._look()
 
@@ -55,7 +55,7 @@ class Copier:
         while True:
             is_still = True
             for name, sequence, subject in self._messages.take_owned(owner):
-                keyed = inventory.is_keyed(self._configs[name])
+                keyed = streams.is_keyed(self._configs[name])
                 message = await self._get(name, None if keyed else sequence, subject if keyed else None)
                 self._messages.drop(name, sequence)
                 if message:
@@ -70,28 +70,28 @@ class Copier:
         await self._looks.share(None, self._look, not_before=time.monotonic())
 
     def _holds_work(self, name: str) -> bool:
-        return inventory.is_shelf(self._configs[name]) or inventory.is_queue(self._configs[name])
+        return streams.is_shelf(self._configs[name]) or streams.is_queue(self._configs[name])
 
     async def _look(self) -> None:
         async def one(name: str) -> None:
             async for message in self._unseen(name):
                 if owner := self._owner(name, message):
                     self._messages.note_later(name, message, owner)
-                elif inventory.is_queue(self._configs[name]):
+                elif streams.is_queue(self._configs[name]):
                     # An organization's deletion, whose members may be read again while it holds them.
                     self._put(name, message)
 
         await asyncio.gather(*map(one, self._configs))
 
     def _owner(self, name: str, message: Kept) -> str | None:
-        if inventory.is_queue(self._configs[name]):
+        if streams.is_queue(self._configs[name]):
             found = _IN_JOB.search(message.data.decode(errors="replace"))
         else:
             found = _IN_SUBJECT.search(message.subject)
         return found[1] if found else None
 
     def _put(self, name: str, message: Kept) -> None:
-        keyed = inventory.is_keyed(self._configs[name])
+        keyed = streams.is_keyed(self._configs[name])
         self._messages.put(name, message, self._owner(name, message), is_keyed=keyed)
         self.ends[name] = max(self.ends[name], message.sequence)
 

@@ -14,8 +14,8 @@ from typing import Any
 
 import httpx
 
-from memrepo_client._io import Io
-from memrepo_client._wire import Model, decode, encode, error_in, given
+from memrepo_client._transport.codec import Model, decode, encode, error_in, given
+from memrepo_client._transport.io import Io
 from memrepo_client.errors import MemrepoError
 
 _PASSING = (429, 502, 503, 504)

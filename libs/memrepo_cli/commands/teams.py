@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from memrepo_cli import screen
-from memrepo_cli.calling import Call, command
+from memrepo_cli.commands.common import Call, command
+from memrepo_cli.output import screen
 from memrepo_client import MemrepoError
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TaskID
 
-from memrepo_cli import screen
+from memrepo_cli.output import screen
 
 _LINE_SECONDS = 5
 

@@ -16,10 +16,10 @@ from pathlib import Path
 from nats.aio.client import Client
 from nats.js import JetStreamContext, api, errors
 
-from memrepo_cli import inventory, presence
-from memrepo_cli.backup import layout, messages
+from memrepo_cli.backup import layout, message_db
 from memrepo_cli.backup.layout import Manifest, Progress, Store
-from memrepo_cli.backup.messages import Kept
+from memrepo_cli.backup.message_db import Kept
+from memrepo_cli.host import roll_call, streams
 from memrepo_drive.backup import backup
 from memrepo_drive.log.log import Log
 from memrepo_runtime.bus import outbox
@@ -41,7 +41,7 @@ async def restore(
     stores = Stores(js, replicas)
     await _clear(client, stores)
     done = itertools.count(1)
-    with messages.reading(path / layout.MESSAGES) as kept:
+    with message_db.reading(path / layout.MESSAGES) as kept:
         async with asyncio.TaskGroup() as group:
             for name, store in manifest.stores.items():
                 tell = partial(_count, progress, done, manifest.messages)
@@ -58,9 +58,9 @@ async def restore(
 
     await backup.each(drives(), put)
     at_last()
-    await _delete(js, presence.RESTORING)
+    await _delete(js, roll_call.RESTORING)
     # They look for themselves too, but not so soon.
-    await presence.call_roll(client, 0)
+    await roll_call.call_roll(client, 0)
 
 
 def _count(progress: Progress, done: Iterator[int], total: int) -> None:
@@ -69,26 +69,26 @@ def _count(progress: Progress, done: Iterator[int], total: int) -> None:
 
 async def _clear(client: Client, stores: Stores) -> None:
     js = stores.js
-    was_cut_off = await patiently(lambda: presence.is_restoring(js))
+    was_cut_off = await patiently(lambda: roll_call.is_restoring(js))
     if not was_cut_off:
         await _require_empty(client)
-    own = (await presence.Presence(client, [_ROLE]).answer()).own
-    await stores.stream(presence.RESTORING, presence.RESTORING_SUBJECT)
+    own = (await roll_call.Presence(client, [_ROLE]).answer()).own
+    await stores.stream(roll_call.RESTORING, roll_call.RESTORING_SUBJECT)
     await _until_all_aside(client, own.id)
     if not was_cut_off:
         try:
             await _require_empty(client)
         except CannotStart:
-            await _delete(js, presence.RESTORING)
+            await _delete(js, roll_call.RESTORING)
             raise
-    for name in await inventory.names(client):
+    for name in await streams.names(client):
         await _delete(js, name)
 
 
 async def _require_empty(client: Client) -> None:
-    for name, info in (await inventory.streams(client)).items():
+    for name, info in (await streams.streams(client)).items():
         # The services write these by themselves.
-        if info.state.messages and not inventory.is_passing(name) and name != f"KV_{outbox.MARKS}":
+        if info.state.messages and not streams.is_passing(name) and name != f"KV_{outbox.MARKS}":
             raise CannotStart(
                 f"This NATS already holds memory (in {name}), and nothing was changed. "
                 "Restore into an empty NATS, or into a new --data-dir."
@@ -99,7 +99,7 @@ async def _until_all_aside(client: Client, own: str) -> None:
     running: dict[str, float] = {}
     deadline = time.monotonic() + _ASIDE_SECONDS
     while time.monotonic() < deadline:
-        for one in await presence.call_roll(client, _ROLL_SECONDS):
+        for one in await roll_call.call_roll(client, _ROLL_SECONDS):
             if one.id != own and _ROLE in one.roles:
                 raise CannotStart("Another restore into this NATS is under way. Wait for it to end.")
             running[one.id] = 0 if one.aside or one.id == own else time.monotonic()
@@ -128,7 +128,7 @@ async def _fill(stores: Stores, name: str, store: Store, kept: Iterator[Kept], o
             if message.at >= oldest:
                 yield message
 
-    is_plain = not (inventory.is_keyed(config) or inventory.is_queue(config) or inventory.is_shelf(config))
+    is_plain = not (streams.is_keyed(config) or streams.is_queue(config) or streams.is_shelf(config))
     numbered = _in_place(alive(), store.end, gap) if is_plain else _following(alive(), store.end)
     config = await stores.make(config.evolve(subjects=[*(config.subjects or ()), gap]))
     first = next(numbered, None)

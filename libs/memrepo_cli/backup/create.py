@@ -12,10 +12,11 @@ from pathlib import Path
 
 from nats.aio.client import Client
 
-from memrepo_cli import inventory, presence
-from memrepo_cli.backup import layout, messages
-from memrepo_cli.backup.copying import Copier
+from memrepo_cli.backup import layout, message_db
+from memrepo_cli.backup.copy_streams import Copier
 from memrepo_cli.backup.layout import Draft, Indexed, Manifest, Progress, Store
+from memrepo_cli.host import roll_call
+from memrepo_cli.host import streams as inventory
 from memrepo_contracts.ids import split_drive
 from memrepo_drive.backup.backup import Reader, Unreadable, each
 from memrepo_policy import store as policy
@@ -28,14 +29,14 @@ from memrepo_runtime.telemetry.telemetry import VERSION
 async def take(client: Client, draft: Draft, token_secret: str | None, progress: Progress) -> tuple[Path, Manifest]:
     js, started = await JetStream.on(client, timeout=5), datetime.now(UTC)
     streams = {name: info for name, info in (await inventory.streams(client)).items() if not inventory.is_passing(name)}
-    if await patiently(lambda: presence.is_restoring(js)):
+    if await patiently(lambda: roll_call.is_restoring(js)):
         raise CannotStart("A restore into this NATS is not finished. Finish it before you take a backup.")
     if not any(map(inventory.is_of_drives, streams)):
         raise CannotStart("This NATS holds no memrepo. Check MEMREPO_NATS_URL, and the account of its credentials.")
     copied = {name: info.config for name, info in streams.items() if not inventory.is_of_drives(name)}
     total, done = sum(streams[name].state.messages for name in copied), itertools.count(1)
     async with Reader.open(client) as reader:
-        with messages.writing(draft.path / layout.MESSAGES) as kept:
+        with message_db.writing(draft.path / layout.MESSAGES) as kept:
             copier = Copier(js, copied, kept)
             await copier.copy(lambda: progress("Copying messages", min(next(done), total), total))
             drives = _Drives(reader, copier, kept, draft)
@@ -63,7 +64,7 @@ async def take(client: Client, draft: Draft, token_secret: str | None, progress:
 class _Drives:
     reader: Reader
     copier: Copier
-    kept: messages.Messages
+    kept: message_db.Messages
     draft: Draft
     count: int = 0
     unreadable: list[str] = field(default_factory=list)

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from memrepo_cli import screen
-from memrepo_cli.calling import Call, command, session_id
+from memrepo_cli.commands.common import Call, command, session_id
+from memrepo_cli.output import screen
 from memrepo_client import MemrepoError
 
 app = typer.Typer(

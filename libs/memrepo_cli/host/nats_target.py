@@ -7,7 +7,8 @@ from pathlib import Path
 
 from nats.aio.client import Client
 
-from memrepo_cli import commands, data_dir, nats_program, nats_server
+from memrepo_cli.commands import serve
+from memrepo_cli.host import data_dir, nats_program, nats_server
 from memrepo_runtime.bus import connection
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.settings import RuntimeSettings
@@ -41,5 +42,5 @@ async def reaching(folder: Path | None, name: str, *, may_be_new: bool = False) 
                 server = nats_server.NatsServer(nats_program.require(), folder / "nats")
                 await stack.enter_async_context(server.running())
                 given = server.settings
-        settings = commands.settings_of(RuntimeSettings, f"`memrepo {name}`", given)
+        settings = serve.settings_of(RuntimeSettings, f"`memrepo {name}`", given)
         yield await stack.enter_async_context(connection.connected(settings, name)), settings.nats_replicas

@@ -12,9 +12,10 @@ import httpx
 from nats.aio.client import Client
 from nats.js import JetStreamContext, api
 
-from memrepo_cli import inventory, nats_server, presence, target
 from memrepo_cli.doctor import findings, model
 from memrepo_cli.doctor.findings import Finding
+from memrepo_cli.host import nats_server, nats_target, roll_call
+from memrepo_cli.host import streams as inventory
 from memrepo_drive.backup import backup
 from memrepo_drive.partitions import ownership
 from memrepo_drive.partitions.leases import Leases
@@ -35,7 +36,7 @@ async def examine(folder: Path | None, monitors: Sequence[str], all_drives: bool
 async def _cluster(folder: Path | None, monitors: Sequence[str], all_drives: bool) -> AsyncIterator[Finding]:
     async with AsyncExitStack() as stack:
         try:
-            client, replicas = await stack.enter_async_context(target.reaching(folder, "doctor"))
+            client, replicas = await stack.enter_async_context(nats_target.reaching(folder, "doctor"))
             js = client.jetstream()
             await js.account_info()
         except CannotStart as error:
@@ -54,10 +55,10 @@ async def _cluster(folder: Path | None, monitors: Sequence[str], all_drives: boo
             yield finding
         for finding in findings.of_streams(streams, [name for name in names if name not in streams], replicas):
             yield finding
-        if await presence.is_restoring(js):
+        if await roll_call.is_restoring(js):
             yield Finding("fault", "restore", "One is not finished, so no service runs. Wait for it, or run it again.")
             return
-        for finding in findings.of_services(await presence.call_roll(client, _ROLL_SECONDS)):
+        for finding in findings.of_services(await roll_call.call_roll(client, _ROLL_SECONDS)):
             yield finding
         if f"KV_{ownership.BUCKET}" in streams and len(streams) == len(names):
             yield await _leases(js)
