@@ -12,7 +12,7 @@ import yaml
 from memrepo_cli.host import nats_program
 from scripts.launch import COMMAND, KEY, Process, environment, free_port
 from tests.deploy.tools import DEPLOY, pod_of, server
-from tests.service.platform import eventually
+from tests.support.platform import eventually
 
 SECRETS = {
     "memrepo": {"API_KEY": KEY, "TOKEN_SECRET": "a secret", "NATS_PASSWORD": f"n{uuid4().hex}"},

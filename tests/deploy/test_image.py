@@ -13,8 +13,8 @@ import pytest
 from scripts.deploy_tools import BASE, program
 from scripts.launch import KEY, free_port
 from tests.deploy.tools import ROOT, run
-from tests.service.cluster import Cluster
-from tests.service.platform import Platform, eventually, git, ok, remember
+from tests.support.cluster import Cluster
+from tests.support.platform import Platform, eventually, git, ok, remember
 
 pytestmark = [pytest.mark.deploy, pytest.mark.timeout(1800)]
 

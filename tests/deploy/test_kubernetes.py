@@ -10,7 +10,7 @@ import yaml
 from scripts.deploy_tools import program
 from scripts.launch import free_port
 from tests.deploy.tools import CHART, DEPLOY, EVERYTHING, Failed, render, run, server
-from tests.service.platform import eventually
+from tests.support.platform import eventually
 
 pytestmark = [pytest.mark.deploy, pytest.mark.timeout(600)]
 

@@ -16,10 +16,10 @@ from scripts.deploy_tools import program
 from scripts.launch import free_port
 from tests.deploy.pods import Pod, nats_cluster
 from tests.deploy.tools import CHART, render, server
-from tests.service.cluster import metric
-from tests.service.mcp_tools import Tools
-from tests.service.platform import Platform, eventually, git, ok, remember
-from tests.service.receivers import Receiver
+from tests.support.cluster import metric
+from tests.support.mcp_tools import Tools
+from tests.support.platform import Platform, eventually, git, ok, remember
+from tests.support.receivers import Receiver
 
 pytestmark = [pytest.mark.deploy, pytest.mark.timeout(600)]
 

@@ -5,7 +5,7 @@ import pytest
 from memrepo_contracts.cards import Hit
 from memrepo_dreaming.provider.errors import Unanswered, Unavailable
 from memrepo_notes.markdown.blocks import key_of
-from tests.dreaming.dreaming import Model, action, session, texts, with_model
+from tests.dreaming.planning import Model, action, session, texts, with_model
 
 
 def long_session(name, messages=60):

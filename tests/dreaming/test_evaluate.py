@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from scripts.evaluate import cases, data, report
-from tests.dreaming.dreaming import action, verdicts
-from tests.service.stand_in import Failure, StandIn
+from tests.dreaming.planning import action, verdicts
+from tests.support.stand_in import Failure, StandIn
 
 SAID = "we use pnpm, not npm"
 MESSAGES = [{"role": "system", "content": "Repository: acme/web. Branch: main."}, {"role": "user", "content": SAID}]

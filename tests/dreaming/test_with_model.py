@@ -3,7 +3,7 @@
 import pytest
 
 from memrepo_contracts.drive import Outline, Removed
-from tests.dreaming.dreaming import NOW, Model, action, content, label, session, texts, verdicts, with_model
+from tests.dreaming.planning import NOW, Model, action, content, label, session, texts, verdicts, with_model
 
 WEB = "---\nproject: web\n---\n# Web\n\n- Uses vitest [source: s://old; added: 2026-10-01]\n"
 API = "---\nproject: api\n---\n# Api\n\n- Uses jest [source: s://old; added: 2026-11-01]\n"

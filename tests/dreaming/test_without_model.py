@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from memrepo_contracts.activity import Usage
 from memrepo_notes.limits import Limits
 from memrepo_notes.text.words import words
-from tests.dreaming.dreaming import content, session, texts, without_model
+from tests.dreaming.planning import content, session, texts, without_model
 
 WEB = "---\nproject: web\n---\n# Web\n\n- Uses Postgres\n"
 API = "---\nproject: api\n---\n# Api\n\n- Uses Postgres\n"

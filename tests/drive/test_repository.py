@@ -12,7 +12,7 @@ from memrepo_drive.git.program import fold
 from memrepo_drive.git.repository import Repository
 from memrepo_drive.log.records import Record, decode_record, encode_record
 from memrepo_notes.files.files import File, changed_paths
-from tests.service.platform import git
+from tests.support.platform import git
 
 NAMES = ["a", "a.md", "a-", "a/b", "a/c/d", "a0", "é/x", "b/a", "b"]
 

@@ -2,8 +2,8 @@ import pytest
 
 from memrepo_client import Memrepo
 from scripts.launch import KEY, serving
-from tests.service.cluster import Cluster
-from tests.service.platform import Platform
+from tests.support.cluster import Cluster
+from tests.support.platform import Platform
 
 
 @pytest.fixture(scope="session")

@@ -28,7 +28,7 @@ def backup(
     """Back up everything, while memrepo runs. Prints the backup's path."""
     from memrepo_cli.backup import create, layout
     from memrepo_cli.host import data_dir as served
-    from memrepo_cli.host import nats_target as target
+    from memrepo_cli.host import nats_target
     from memrepo_cli.output import progress as meter
 
     source = nats_target.folder_of(data_dir)
@@ -62,7 +62,7 @@ def restore(
     from memrepo_cli.backup import layout
     from memrepo_cli.backup import restore as restoring
     from memrepo_cli.host import data_dir as served
-    from memrepo_cli.host import nats_target as target
+    from memrepo_cli.host import nats_target
     from memrepo_cli.output import progress as meter
 
     goal = None if check else nats_target.folder_of(data_dir)

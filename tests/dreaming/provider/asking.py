@@ -10,7 +10,7 @@ from memrepo_contracts.dreams import Spent
 from memrepo_dreaming.provider.client import Calls, ModelClient
 from memrepo_dreaming.settings import Settings
 from memrepo_runtime.telemetry.telemetry import Telemetry
-from tests.service.stand_in import StandIn
+from tests.support.stand_in import StandIn
 
 KEY = "a-dummy-key"
 PROMPT = "a private matter"

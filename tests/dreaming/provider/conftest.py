@@ -8,7 +8,7 @@ import pytest
 
 from memrepo_dreaming.provider import sending
 from tests.dreaming.provider.asking import GOOD, Endpoint
-from tests.service.stand_in import StandIn
+from tests.support.stand_in import StandIn
 
 
 @pytest.fixture(autouse=True)

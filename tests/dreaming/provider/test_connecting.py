@@ -10,7 +10,7 @@ from memrepo_dreaming.provider.tokens import estimate_tokens, fewest_tokens
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.telemetry.telemetry import Telemetry
 from tests.dreaming.provider.asking import GOOD, KEY, PROMPT, Proposal, ask, settings_with, with_each_wire
-from tests.service.stand_in import Failure
+from tests.support.stand_in import Failure
 
 
 @pytest.mark.parametrize(

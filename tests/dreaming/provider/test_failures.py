@@ -10,7 +10,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 
 from memrepo_dreaming.provider.errors import ModelError, Overflow, Unanswered, Unavailable
 from tests.dreaming.provider.asking import GOOD, KEY, PROMPT, ask, with_each_wire
-from tests.service.stand_in import Failure, Prose, Refusal, StandIn
+from tests.support.stand_in import Failure, Prose, Refusal, StandIn
 
 INVALID = {"actions": [{"kind": PROMPT}]}
 

@@ -1,0 +1,141 @@
+"""A drive that is loaded from its snapshot's front reads and saves as one that was loaded whole."""
+
+import asyncio
+import itertools
+import random
+import threading
+
+import nats
+import pytest
+
+from memrepo_drive.snapshots.snapshot import Attempt
+from memrepo_notes.files.files import File
+from memrepo_runtime.storage.stream import Stream
+from tests.support.platform import eventually, forget, ok, remember, write
+from tests.support.world import running
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    with running(tmp_path_factory.mktemp("cold"), snapshot_records=2, max_open_drives=1) as world:
+        yield world
+
+
+def on_shelf(world, work):
+    async def connected():
+        async with await nats.connect(world.nats_url) as client:
+            return await work(Stream(client.jetstream(), "MEMREPO_SHELF_DRIVES"))
+
+    return world.run(connected())
+
+
+def with_long_history(world, platform, *changes):
+    session, chance = platform.open(url="https://agents.example/s/1"), random.Random(1)
+    first = session.save(write("plain.md", "- Has no stamp\n- Goes away\n"), key="first")
+    session.save(forget(first["files"][0]["added"][1]["id"]))
+    session.save(write("old.txt", " ".join(str(chance.random()) for _ in range(40_000))))
+    session.save({"op": "delete", "path": "old.txt"}, *changes)
+
+    def front():
+        session.save(remember(f"Filler {chance.random()}", path="filler.md"))
+        names = on_shelf(world, lambda shelf: shelf.subjects(f"memrepo.shelf.drives.{session.drive}.*"))
+        return [name for name in names if ".front-" in name]
+
+    # The first may be from before the deletion.
+    seen = set()
+    eventually(lambda: seen.update(front()) or len(seen) > 4)
+    return session, first
+
+
+def sample(world, name):
+    return world.services["drive"].telemetry.registry.get_sample_value(f"memrepo_drive_{name}")
+
+
+def evict(world, platform):
+    def is_alone():
+        platform.open(user="bob").save(remember("Something"))
+        return sample(world, "open_drives") == 1
+
+    eventually(is_alone)
+
+
+def test_the_tip_is_read_without_the_history_and_the_rest_waits_for_it(world):
+    with world.platform() as platform:
+        session, _ = with_long_history(world, platform)
+        revision = session.save(remember("The newest"))["revision"]
+        evict(world, platform)
+        segments = f"memrepo.shelf.drives.{session.drive}.*"
+        for name in on_shelf(world, lambda shelf: shelf.subjects(segments)):
+            if ".segment-" in name:
+                on_shelf(world, lambda shelf, name=name: shelf.purge(name))
+        again = platform.open()
+        assert (again.revision, "The newest" in again.context) == (revision, True)
+        assert again.read("plain.md")["entries"][0]["sources"] == ["https://agents.example/s/1"]
+
+
+def test_a_session_starts_without_the_other_notes_which_come_when_they_are_asked_for(world):
+    with world.platform() as platform:
+        session, _ = with_long_history(world, platform, write("deep/large.txt", "word " * 10_000))
+        session.save(remember("The newest"))
+        evict(world, platform)
+        before = sample(world, "load_seconds_count")
+        again = platform.open()
+        assert "The newest" in again.context
+        assert "The newest" in again.read()["content"]
+        assert sample(world, "load_seconds_count") - before == 1
+        assert again.read("deep/large.txt")["content"] == "word " * 10_000
+        assert (len(ok(again.get("/files"))["files"]), sample(world, "load_seconds_count") - before) == (4, 2)
+        again.save(remember("After the start"))
+        assert (len(ok(again.get("/files"))["files"]), sample(world, "load_seconds_count") - before) == (4, 3)
+
+
+@pytest.mark.parametrize("front", ["kept", "lost"])
+def test_retries_stale_saves_and_history_work_after_a_cold_start(world, front, tmp_path):
+    with world.platform() as platform:
+        session, first = with_long_history(world, platform)
+        evict(world, platform)
+        for name in on_shelf(world, lambda shelf: shelf.subjects(f"memrepo.shelf.drives.{session.drive}.*")):
+            if front == "lost" and ".front-" in name:
+                on_shelf(world, lambda shelf, name=name: shelf.purge(name))
+        assert {file["path"] for file in ok(session.get("/files"))["files"]} == {"MEMORY.md", "filler.md", "plain.md"}
+        assert session.save(write("plain.md", "- Has no stamp\n- Goes away\n"), key="first") == first
+        session.save(write("plain.md", "- Has no stamp\n- Goes away\n- New\n"), base=first["revision"])
+        assert session.read("plain.md")["content"] == "- Has no stamp\n- New\n"
+        assert ok(session.get("/history"))["cards"][-1]["revision"] == first["revision"]
+        platform.clone(session.drive, tmp_path)
+
+
+def test_a_drive_that_comes_to_rest_gets_a_snapshot(tmp_path, monkeypatch):
+    monkeypatch.setattr("memrepo_drive.writer.snapshot_schedule._REST_SECONDS", 0.1)
+    with running(tmp_path) as world, world.platform() as platform:
+        session = platform.open()
+        for number in range(20):
+            session.save(remember(f"Entry {number}"))
+        eventually(lambda: on_shelf(world, lambda shelf: shelf.subjects(f"memrepo.shelf.drives.{session.drive}.*")))
+        assert len(session.read()["entries"]) == 20
+
+
+def test_a_save_that_goes_back_to_an_older_version_while_a_snapshot_is_uploaded_is_there_after_a_cold_start(
+    world, monkeypatch
+):
+    upload, begun, saved = Attempt.upload, [], threading.Event()
+
+    async def held_up(attempt, *arguments):
+        if attempt.drive.id == session.drive and all(blob in attempt.objects.recent for blob in blobs):
+            begun.append(attempt)
+            await asyncio.to_thread(saved.wait, 30)
+        await upload(attempt, *arguments)
+
+    with world.platform() as platform:
+        session, _ = with_long_history(world, platform)
+        blobs = [File(content).id for content in (b"0", b"1")]
+        monkeypatch.setattr(Attempt, "upload", held_up)
+        revision = None
+        for turn in itertools.count():
+            is_last = bool(begun)
+            revision = session.save(write("toggled.txt", str(turn % 2)), base=revision)["revision"]
+            if is_last and blobs[turn % 2] not in begun[0].copies[-1].objects:
+                break
+        saved.set()
+        evict(world, platform)
+        assert session.read("toggled.txt")["content"] == str(turn % 2)

@@ -1,0 +1,145 @@
+"""The services as separate processes around one nats-server, or several."""
+
+import asyncio
+import random
+import signal
+import socket
+import subprocess
+from contextlib import suppress
+
+import httpx
+import nats
+
+from memrepo_cli.host import nats_program
+from memrepo_runtime.storage.stream import Stream
+from scripts.launch import COMMAND, Process, environment
+from tests.support.platform import eventually
+
+SERVICES = ("session-gateway", "policy", "drive", "dreaming")
+
+
+def quiet_port():
+    """Below those that the kernel hands out, so no connection takes it before its server starts, or starts again."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", random.randrange(10_000, 32_000))) as listener:
+            return listener.getsockname()[1]
+
+
+class Node:
+    """A nats-server."""
+
+    def __init__(self, folder, config):
+        self.folder = folder
+        self.port, self.monitor = quiet_port(), quiet_port()
+        folder.mkdir(exist_ok=True)
+        (folder / "nats.conf").write_text(
+            f'listen: "127.0.0.1:{self.port}"\nhttp: "127.0.0.1:{self.monitor}"\n'
+            f'jetstream {{store_dir: ".", sync_interval: always}}\n{config}\n'
+        )
+        self.start()
+
+    def start(self):
+        self.child = subprocess.Popen([nats_program.require(), "-c", "nats.conf", "-l", "nats.log"], cwd=self.folder)
+
+        def listening():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+        eventually(listening)
+
+    def join(self):
+        eventually(lambda: httpx.get(f"http://127.0.0.1:{self.monitor}/healthz", trust_env=False).is_success, 90)
+
+    def kill(self):
+        self.child.kill()
+        self.child.wait()
+
+
+class Cluster:
+    def __init__(self, folder, nodes=1, config=""):
+        self.folder = folder
+        self.processes = []
+        self.settings = {}
+        if nodes == 1:
+            self.nodes = [Node(folder, config)]
+        else:
+            folder.mkdir(exist_ok=True)
+            self.settings["nats_replicas"] = nodes
+            ports = [quiet_port() for _ in range(nodes)]
+            routes = ", ".join(f'"nats://127.0.0.1:{port}"' for port in ports)
+            self.nodes = []
+            for number, port in enumerate(ports):
+                peers = f'cluster {{name: test, listen: "127.0.0.1:{port}", routes: [{routes}]}}'
+                self.nodes.append(Node(folder / f"n{number}", f"server_name: n{number}\n{peers}"))
+                # One that comes during the first election may never be counted in.
+                for node in self.nodes if number else ():
+                    node.join()
+        self.nats = self.nodes[0].child
+        self.url = self.settings["nats_url"] = ",".join(f"nats://127.0.0.1:{node.port}" for node in self.nodes)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self.processes:
+            process.child.send_signal(signal.SIGCONT)
+            process.child.terminate()
+        for process in self.processes:
+            process.stop()
+        for node in self.nodes:
+            node.kill()
+
+    def environment(self, **settings):
+        return {f"MEMREPO_{name.upper()}": str(value) for name, value in (self.settings | settings).items()}
+
+    def start(self, service, folder=None, port=None, **settings):
+        settings = {"token_secret": "a secret", "lease_seconds": 2, **settings}
+        name = f"{service}-{len(self.processes)}"
+        process = Process(
+            ["run", service, "--data-dir", folder or name],
+            self.folder / f"{name}.log",
+            self.environment(**settings),
+            port,
+        )
+        process.folder = folder or name
+        self.processes.append(process)
+        return process
+
+    def start_all(self, **settings):
+        started = [self.start(service, **settings) for service in ("session-gateway", "policy", "drive")]
+        return [process.wait_until_ready() for process in started]
+
+    def subjects(self, stream):
+        return self.inspect(lambda js: Stream(js, stream).subjects(">"))
+
+    def configure(self, stream, **changes):
+        async def update(js):
+            await js.update_stream((await js.stream_info(stream)).config.evolve(**changes))
+
+        self.inspect(update)
+
+    def inspect(self, look):
+        """Runs an async function on JetStream."""
+
+        async def connected():
+            client = await nats.connect(self.url.split(","))
+            try:
+                return await look(client.jetstream())
+            finally:
+                await client.close()
+
+        return asyncio.run(connected())
+
+
+def memrepo(*arguments, settings=None, status=0):
+    """Runs the command to its end, and returns what it printed."""
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], env=environment(settings or {}), capture_output=True, text=True, timeout=200
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def metric(process, name):
+    lines = httpx.get(f"{process.url}/metrics", trust_env=False).text.splitlines()
+    return sum(float(line.split()[-1]) for line in lines if line.startswith((f"{name} ", f"{name}{{")))

@@ -1,0 +1,65 @@
+"""The four services in this process, on a clock that a test sets."""
+
+import asyncio
+import threading
+from contextlib import AsyncExitStack, contextmanager
+from datetime import UTC, datetime
+from importlib import import_module
+
+import httpx
+
+from memrepo_cli.host import nats_program
+from memrepo_cli.host.nats_server import NatsServer
+from scripts.launch import KEY
+from tests.support.platform import Platform
+
+DAY = 86_400
+
+
+class World(httpx.BaseTransport):
+    def __init__(self):
+        self.now = datetime(2030, 3, 10, 23, 59, tzinfo=UTC).timestamp()
+        self._loop = asyncio.new_event_loop()
+
+    def platform(self):
+        return Platform("http://gateway", transport=self)
+
+    def run(self, work):
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result(60)
+
+    def handle_request(self, request):
+        async def ask():
+            response = await self._gateway.handle_async_request(request)
+            return httpx.Response(response.status_code, headers=response.headers, content=await response.aread())
+
+        return self.run(ask())
+
+    async def _start(self, stack, folder, given):
+        folder.mkdir(exist_ok=True)
+        nats = NatsServer(nats_program.require(), folder / "nats")
+        await stack.enter_async_context(nats.running())
+        self.nats_url, self.services = nats.url, {}
+        given = {"nats_url": nats.url, "api_key": KEY, "token_secret": "s", "dream_interval_seconds": 10**9, **given}
+        for name in ("policy", "drive", "dreaming", "gateway"):
+            model = import_module(f"memrepo_{name}.settings").Settings
+            settings = model(**{field: value for field, value in given.items() if field in model.model_fields})
+            clock = () if name == "policy" else (lambda: self.now,)
+            service = self.services[name] = import_module(f"memrepo_{name}.app").create(settings, *clock)
+            await stack.enter_async_context(service.running())
+        self._gateway = httpx.ASGITransport(service.http)
+
+
+@contextmanager
+def running(folder, **settings):
+    world, stack = World(), AsyncExitStack()
+    thread = threading.Thread(target=world._loop.run_forever)
+    thread.start()
+    try:
+        world.run(world._start(stack, folder, settings))
+        yield world
+    finally:
+        world.run(stack.aclose())
+        world.run(world._loop.shutdown_default_executor())
+        world._loop.call_soon_threadsafe(world._loop.stop)
+        thread.join()
+        world._loop.close()

@@ -1,0 +1,87 @@
+"""What commit 772699b wrote, as `support/released/make.py` had it do."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from scripts.launch import serving
+from tests.support.cluster import memrepo
+from tests.support.platform import Platform, ok, remember
+from tests.support.released import make
+
+BILLING = "git.example/acme/billing"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    with tarfile.open(Path(make.__file__).with_name("772699b.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+@pytest.fixture
+def before(folder):
+    return json.loads((folder / "answers.json").read_text())
+
+
+def files_of(session):
+    return {path: session.read(path)["content"] for path in session.paths()}
+
+
+def is_within(old, new):
+    """Whether an answer has all that it had. It may have gained fields."""
+    if isinstance(old, dict):
+        return all(key in new and is_within(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(is_within, old, new))
+    return old == new
+
+
+def check_adoption(platform, **given):
+    session = platform.open(project=f"https://{BILLING}.git", task="Move the ledger off Postgres", **given)
+    assert session.project == {"id": BILLING, "path": "projects/billing.md"}
+    assert [word in session.context for word in ("in cents", "in Postgres", "with bun")] == [True, True, False]
+    assert ok(session.get("/projects"))["projects"] == [session.project | {"entries": 2}]
+    return session
+
+
+@pytest.mark.parametrize("source", ["data folder", "backup"])
+def test_an_earlier_versions_memory_opens_unchanged_is_adopted_and_keeps_its_dreams(folder, before, source):
+    if source == "backup":
+        (folder / "data").rename(folder / "unused")
+        memrepo("restore", folder / "backups", "--data-dir", folder / "data")
+    with serving(folder, make.SETTINGS) as server, Platform(server.url) as platform:
+        platform.org = "acme"
+        resumed = platform.open(external_id="first")
+        assert (resumed.session, resumed.revision, resumed.project) == (before["sessions"][0], before["revision"], None)
+        assert files_of(resumed) == before["files"]
+        applied, held = before["dreams"]["applied"], before["dreams"]["held"]
+        for dream in (applied, held):
+            assert is_within(dream, resumed.dreamed(dream))
+
+        session = check_adoption(platform, teams=["platform"])
+        assert "second approval" in session.on("platform").context
+        note = f"---\nproject: {BILLING}\n---\n{before['files']['projects/billing.md']}"
+        assert files_of(session) == before["files"] | {"projects/billing.md": note}
+        assert session.save(remember("Taxes are rounded once"))["files"][0]["path"] == "projects/billing.md"
+
+        assert session.review(held, "approve")["status"] == "applied"
+        assert session.review(applied, "undo")["status"] == "undone"
+        assert sorted(session.texts()) == [
+            "Likes small pull requests",
+            "The staging database is reset every Sunday",
+            "likes small pull requests.",
+        ]
+        session.tell("Hello")
+        assert session.dream()["status"] != "failed"
+        platform.clone(session.drive, folder)
+    assert '"level": "error"' not in server.log.read_text()
+
+
+@pytest.mark.parametrize("name", ["export.zip", "drive.bundle"])
+def test_an_earlier_versions_export_is_imported_and_adopted(platform, session, folder, before, name):
+    ok(platform.call("POST", f"/drives/{session.drive}/import", content=(folder / name).read_bytes()))
+    assert files_of(session) == before["files"]
+    check_adoption(platform)
