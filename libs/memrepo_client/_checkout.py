@@ -11,7 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
-from memrepo_client._notes import Notes
+from memrepo_client._notes import NoteCalls
 from memrepo_client._transport.connection import Patience
 from memrepo_client._transport.sync_async import Blocking, call
 from memrepo_client.errors import MemrepoError
@@ -48,7 +48,7 @@ _TO_MEND = ("invalid", "too_large", "secret_detected")
 
 
 class _Checkout:
-    def __init__(self, notes: Notes, path: str | PathLike[str]) -> None:
+    def __init__(self, notes: NoteCalls, path: str | PathLike[str]) -> None:
         self.path = Path(path).absolute()
         self._notes = notes
         self._connection = notes._connection

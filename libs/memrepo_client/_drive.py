@@ -8,7 +8,7 @@ from pathlib import Path
 
 from memrepo_client._archives import archive_of, write_whole
 from memrepo_client._checkout import AsyncCheckout, Checkout, clone
-from memrepo_client._notes import Notes, keyed
+from memrepo_client._notes import NoteCalls, keyed
 from memrepo_client._transport.codec import given
 from memrepo_client._transport.connection import Connection
 from memrepo_client._transport.sync_async import Blocking, call, finish, listing
@@ -21,19 +21,19 @@ _LONGEST_POLL = 1.0
 _LONGEST_WORK = 300.0
 
 
-class BlockingNotes(Notes, Blocking):
+class BlockingNotes(NoteCalls, Blocking):
     def checkout(self, path: str | PathLike[str]) -> Checkout:
         """Clones the drive into the folder, or syncs the clone that is there. It takes a session's token."""
         return finish(clone(Checkout(self, path)))
 
 
-class AsyncNotes(Notes):
+class AsyncNotes(NoteCalls):
     async def checkout(self, path: str | PathLike[str]) -> AsyncCheckout:
         """Clones the drive into the folder, or syncs the clone that is there. It takes a session's token."""
         return await clone(AsyncCheckout(self, path))
 
 
-class _Drive(Notes):
+class _Drive(NoteCalls):
     def __init__(self, connection: Connection, drive: str) -> None:
         self._connection = connection
         self.id = drive

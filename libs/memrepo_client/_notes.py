@@ -24,7 +24,7 @@ def keyed(key: str | None) -> dict[str, str]:
     return {"Idempotency-Key": key or uuid4().hex}
 
 
-class Notes:
+class NoteCalls:
     _connection: Connection
 
     def _drive_id(self) -> str:
@@ -49,7 +49,7 @@ class Notes:
     @call
     async def read_bytes(self, path: str, *, revision: str | None = None) -> bytes:
         """A file, byte for byte."""
-        return bytes_of(await Notes.read(self, path, revision=revision))
+        return bytes_of(await NoteCalls.read(self, path, revision=revision))
 
     @call
     async def search(
@@ -100,17 +100,17 @@ class Notes:
     ) -> Card:
         """Adds an entry at `path`, or to the project's note, or with `scope="user"` or no project to MEMORY.md."""
         change = given(op="remember", text=text, scope=scope, path=path, section=section, description=description)
-        return await Notes.save(self, change, **options)
+        return await NoteCalls.save(self, change, **options)
 
     @call
     async def revise(self, entry: str, text: str, **options: Unpack[SaveOptions]) -> Card:
         """Replaces the text of the entry with this id."""
-        return await Notes.save(self, given(op="revise", entry=entry, text=text), **options)
+        return await NoteCalls.save(self, given(op="revise", entry=entry, text=text), **options)
 
     @call
     async def forget(self, entry: str, **options: Unpack[SaveOptions]) -> Card:
         """Removes the entry with this id."""
-        return await Notes.save(self, given(op="forget", entry=entry), **options)
+        return await NoteCalls.save(self, given(op="forget", entry=entry), **options)
 
     @call
     async def write(
@@ -120,14 +120,14 @@ class Notes:
         change = given(op="write", path=path, content=content, description=description)
         if isinstance(content, bytes):
             change |= {"content": base64.b64encode(content).decode(), "encoding": "base64"}
-        return await Notes.save(self, change, **options)
+        return await NoteCalls.save(self, change, **options)
 
     @call
     async def move(self, path: str, to: str, **options: Unpack[SaveOptions]) -> Card:
         """Moves a file. Links follow."""
-        return await Notes.save(self, given(op="move", path=path, to=to), **options)
+        return await NoteCalls.save(self, given(op="move", path=path, to=to), **options)
 
     @call
     async def delete(self, path: str, **options: Unpack[SaveOptions]) -> Card:
         """Deletes a file."""
-        return await Notes.save(self, given(op="delete", path=path), **options)
+        return await NoteCalls.save(self, given(op="delete", path=path), **options)

@@ -7,7 +7,7 @@ from typing import Any, Self, TypedDict
 
 from memrepo_client._api.sessions import Backend, recall_with
 from memrepo_client._drive import AsyncDrive, AsyncNotes, BlockingNotes, Drive
-from memrepo_client._notes import Notes
+from memrepo_client._notes import NoteCalls
 from memrepo_client._prompt import prompt_of
 from memrepo_client._transport.codec import route
 from memrepo_client._transport.sync_async import call, finish, listing
@@ -34,7 +34,7 @@ class SessionOptions(TypedDict, total=False):
     started_at: datetime | None
 
 
-class _Session(Notes):
+class _Session(NoteCalls):
     def __init__(self, backend: Backend, asked: Mapping[str, Any], opened: Opened) -> None:
         self._backend = backend
         # Not `access` or `project`: sent again, they would undo a change that was made since.

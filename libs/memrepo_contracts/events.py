@@ -33,7 +33,7 @@ class EventData(BaseModel):
     level: Level | None = Field(None, description="Which switch changed, or that a team's members did.")
 
 
-class Event(BaseModel):
+class CloudEvent(BaseModel):
     """A CloudEvent. It holds ids, and nothing that a user or an agent wrote."""
 
     specversion: Literal["1.0"] = "1.0"
@@ -56,7 +56,7 @@ class Webhook(BaseModel):
     missed_at: datetime | None = Field(description="When events last expired before they could be tried.")
 
 
-class CreatedWebhook(Webhook):
+class WebhookWithSecret(Webhook):
     secret: str = Field(description="Verifies the signatures. No other answer shows it.")
 
 
@@ -80,7 +80,7 @@ class FailedDeliveries(BaseModel):
     next: str | None
 
 
-class Happening(BaseModel, frozen=True):
+class StoredEvent(BaseModel, frozen=True):
     """An event as it is stored. It names people by digest, so one who is deleted does not linger in it."""
 
     id: str
@@ -103,7 +103,7 @@ class Batch(BaseModel):
     """One message of the stream of events."""
 
     format: Literal[1]
-    happenings: list[Happening]
+    happenings: list[StoredEvent]
     through: list[int] = Field([], description="From the relay: how far it has come in each stream of logs.")
 
 
@@ -120,7 +120,7 @@ class RecordsAppended(Message):
 
     channel = "memrepo.relay.appended"
 
-    records: list[tuple[int, int, list[Happening]]] = Field(description="The stream, sequence and events of each.")
+    records: list[tuple[int, int, list[StoredEvent]]] = Field(description="The stream, sequence and events of each.")
 
 
 class FlushRelay(Request[Done]):

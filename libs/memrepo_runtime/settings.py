@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from memrepo_runtime.secret_scan.scanner import Finder
+from memrepo_runtime.secret_scan.scanner import SecretScanner
 
 
 class RuntimeSettings(BaseSettings):
@@ -26,14 +26,14 @@ class RuntimeSettings(BaseSettings):
     credential_patterns: SecretStr = SecretStr("")  # more of them, in RE2, one on each line
 
     @property
-    def finder(self) -> Finder:
+    def finder(self) -> SecretScanner:
         keys = [key.strip() for key in self.api_key.get_secret_value().split(",")]
-        return Finder(_lines(self.credential_patterns), keys=keys, is_on=self.credential_guard)
+        return SecretScanner(_lines(self.credential_patterns), keys=keys, is_on=self.credential_guard)
 
     @field_validator("credential_patterns")
     @classmethod
     def _are_patterns(cls, value: SecretStr) -> SecretStr:
-        Finder(_lines(value))
+        SecretScanner(_lines(value))
         return value
 
     @field_validator("nats_url")

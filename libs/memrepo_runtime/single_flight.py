@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 T = TypeVar("T")
 
 
-class Flights(Generic[T]):
+class SingleFlight(Generic[T]):
     """At most one call under way for each key, so that a burst of requests asks a question once."""
 
     def __init__(self) -> None:

@@ -18,7 +18,7 @@ from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import track
 
-from memrepo_dreaming.settings import Settings
+from memrepo_dreaming.settings import DreamingSettings
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.telemetry.logs import configure_logs
 from scripts.evaluate import cases, data, over_http, proposals, real_sessions, report, scenarios, transcripts
@@ -75,7 +75,7 @@ def _arguments() -> argparse.Namespace:
 
 
 async def _evaluate(given: argparse.Namespace, names: list[str], found: dict[str, Path], out: TextIO) -> list[Row]:
-    settings = Settings(nats_url="unused", dream_model=given.model)
+    settings = DreamingSettings(nats_url="unused", dream_model=given.model)
     model, judge = client_of(settings), client_of(judge_settings(given.judge, settings))
     known = {row["id"]: row for row in data.read_rows(found["scenarios"])}
     room, servers, work = asyncio.Semaphore(given.at_once), dict[datetime, over_http.Server](), []

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, TypeVar
 from pydantic import BaseModel
 
 from memrepo_contracts.dreams import Spent
-from memrepo_dreaming.settings import Settings
-from memrepo_runtime.secret_scan.scanner import Finder
+from memrepo_dreaming.settings import DreamingSettings
+from memrepo_runtime.secret_scan.scanner import SecretScanner
 from memrepo_runtime.telemetry.telemetry import Telemetry
 from scripts.evaluate.data import Row
 from scripts.evaluate.over_http import Server
@@ -25,7 +25,7 @@ M = TypeVar("M", bound=BaseModel)
 class Context:
     model: "ModelClient | None"
     judge: "ModelClient | None"
-    finder: Finder
+    finder: SecretScanner
     today: datetime
     server: Server | None  # None for a set that is planned in this process
     scenarios: dict[str, Row]  # by id, for the proposals
@@ -36,7 +36,7 @@ class Context:
         return await self.judge.calls(Spent()).ask("judge", instructions, prompt, answer)
 
 
-def client_of(settings: Settings) -> "ModelClient | None":
+def client_of(settings: DreamingSettings) -> "ModelClient | None":
     if not settings.dream_model:
         return None
     from memrepo_dreaming.provider.client import ModelClient
@@ -44,10 +44,12 @@ def client_of(settings: Settings) -> "ModelClient | None":
     return ModelClient(settings, Telemetry("dreaming"))
 
 
-def judge_settings(model: str | None, dream: Settings) -> Settings:
+def judge_settings(model: str | None, dream: DreamingSettings) -> DreamingSettings:
     """Read `MEMREPO_JUDGE_*` in place of `MEMREPO_DREAM_*`. Of the dream's settings, only the time limit is shared."""
-    defaults = {name: field.default for name, field in Settings.model_fields.items() if name.startswith("dream_")}
+    defaults = {
+        name: field.default for name, field in DreamingSettings.model_fields.items() if name.startswith("dream_")
+    }
     defaults["dream_max_seconds"] = dream.dream_max_seconds
     given = {name: os.environ.get(name.upper().replace("DREAM_", "MEMREPO_JUDGE_")) for name in defaults}
     own = {name: value for name, value in given.items() if value}
-    return Settings(nats_url=dream.nats_url, **defaults | own | {"dream_model": model})
+    return DreamingSettings(nats_url=dream.nats_url, **defaults | own | {"dream_model": model})

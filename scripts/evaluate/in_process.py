@@ -10,12 +10,14 @@ from memrepo_dreaming.plan.opting_out import on_the_record
 from memrepo_dreaming.plan.plan import Plan
 from memrepo_dreaming.plan.wishes import Wishes
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File
-from memrepo_runtime.secret_scan.scanner import Finder
+from memrepo_runtime.secret_scan.scanner import SecretScanner
 from scripts.evaluate.data import Row
 from scripts.evaluate.notes import Notes, files_of
 
 
-def begin(notes: Notes, sessions: Sequence[Row], now: datetime, finder: Finder) -> tuple[Plan, list[Episode], Wishes]:
+def begin(
+    notes: Notes, sessions: Sequence[Row], now: datetime, finder: SecretScanner
+) -> tuple[Plan, list[Episode], Wishes]:
     """Return an empty plan with what it is to read. The sessions are named by their numbers, from 1."""
 
     def said(number: int, message: Row, project: str | None) -> Said:

@@ -12,7 +12,7 @@ from typing import Any
 
 from memrepo_contracts.dreams import Spent
 from memrepo_dreaming.llm.answers import Citation, Proposal, Verdict, Verdicts
-from memrepo_dreaming.llm.batches import Unread
+from memrepo_dreaming.llm.batches import BatchQueue
 from memrepo_dreaming.llm.reviewing import judge
 from memrepo_dreaming.llm.view import View
 from memrepo_dreaming.plan.wishes import Wishes
@@ -64,7 +64,7 @@ def _convert(row: Row, context: Context) -> tuple[Proposal, View, Wishes]:
             notes[path] = f"{body}- {entry['text']}{stamp}\n{heading}{index}"
     sessions = sessions_of(scenario)[: now.get("last_session")]
     plan, episodes, wishes = in_process.begin(notes, sessions, context.today, context.finder)
-    view = View(plan, Unread(episodes).next_batch(_ROOM))
+    view = View(plan, BatchQueue(episodes).next_batch(_ROOM))
     view.show_notes(sorted(plan.files), _ROOM)
     messages = {(int(one.episode.session), one.said.number): label for label, one in view.messages.items()}
     labels = {(item.path, item.text): label for label, item in view.entries.items()}

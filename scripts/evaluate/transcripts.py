@@ -4,7 +4,7 @@ import re
 
 from memrepo_contracts.cards import Hit
 from memrepo_contracts.dreams import Spent
-from memrepo_dreaming.llm.reader import Reader
+from memrepo_dreaming.llm.reader import ModelReader
 from memrepo_dreaming.plan import housekeeping, learning
 from scripts.evaluate import in_process
 from scripts.evaluate.context import Context
@@ -20,7 +20,7 @@ async def score(row: Row, context: Context, result: Row) -> None:
     plan, episodes, wishes = in_process.begin({}, [row], context.today, context.finder)
     spent, error = Spent(), None
     if context.model:
-        reader = Reader(plan, wishes, context.model.calls(spent), _no_hits, _all_standing, (-1, ""))
+        reader = ModelReader(plan, wishes, context.model.calls(spent), _no_hits, _all_standing, (-1, ""))
         await reader.read(episodes)
         error = reader.error
     else:

@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager
 from memrepo_contracts.activity import DIGESTS, Digest
 from memrepo_contracts.dreams import REQUESTS
 from memrepo_dreaming.handlers import QUEUE, AskedDream, Desk
-from memrepo_dreaming.journal.store import BUCKET, Store
-from memrepo_dreaming.run.applying import Saver
+from memrepo_dreaming.journal.store import BUCKET, DreamStore
+from memrepo_dreaming.run.applying import PlanSaver
 from memrepo_dreaming.run.dreamer import Dreamer
-from memrepo_dreaming.settings import Settings
+from memrepo_dreaming.settings import DreamingSettings
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.jobs import Jobs
 from memrepo_runtime.bus.outbox import Outbox
@@ -19,7 +19,7 @@ from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
 
-def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbours | None = None) -> Service:
+def create(settings: DreamingSettings, clock: Clock = time.time, *, neighbours: Neighbours | None = None) -> Service:
     telemetry = Telemetry("dreaming")
     bus = Bus(settings, telemetry, neighbours)
     model = None
@@ -38,7 +38,7 @@ def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbou
                 bus, BUCKET, telemetry, lambda drive, event: event.model_copy(update={"drive": drive})
             )
             bus.depend_on(tasks.start(outbox.keep()), "The dreaming service cannot publish events.")
-            dreamer = Dreamer(Saver(bus, await Store.open(stores), outbox, clock), model, settings, telemetry)
+            dreamer = Dreamer(PlanSaver(bus, await DreamStore.open(stores), outbox, clock), model, settings, telemetry)
             digests = await stores.stream(*DIGESTS, newest_only=True)
             desk = Desk(dreamer, await stores.stream(QUEUE, AskedDream.channel, queue=True))
             room = asyncio.Semaphore(settings.max_dreams_at_once)

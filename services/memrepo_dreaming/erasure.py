@@ -10,19 +10,19 @@ from memrepo_contracts.problems import Problem
 from memrepo_dreaming.journal.journal import Journal, Page
 from memrepo_dreaming.journal.reports import Report
 from memrepo_dreaming.journal.scrubbing import card_without, report_without
-from memrepo_dreaming.run.applying import Saver
-from memrepo_notes.erasure.erased_text import Needles
+from memrepo_dreaming.run.applying import PlanSaver
+from memrepo_notes.erasure.erased_text import ErasedText
 
 _ERASED = "Something was erased from the drive meanwhile. The next dream reads the same sessions."
 
 
 @dataclass
-class Eraser:
-    saver: Saver
+class DreamEraser:
+    saver: PlanSaver
 
     async def erase(self, request: EraseFromDreams) -> Count:
         store, drive = self.saver.store, request.drive
-        needles = Needles(request.target.texts, request.target.names)
+        needles = ErasedText(request.target.texts, request.target.names)
         stored = await store.objects(drive)
         if not request.dry_run:
             await self._stop(drive)
@@ -67,7 +67,9 @@ class Eraser:
                     raise
                 await self.saver.store.change(drive, partial(give_up, page.id))
 
-    async def _rewrite(self, request: EraseFromDreams, page: Page, old: Report, new: Report, needles: Needles) -> None:
+    async def _rewrite(
+        self, request: EraseFromDreams, page: Page, old: Report, new: Report, needles: ErasedText
+    ) -> None:
         store, drive = self.saver.store, request.drive
         revision = request.revisions.get(page.serial, page.revision)
         report = page.report if new == old else await store.put(drive, new)

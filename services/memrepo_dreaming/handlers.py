@@ -23,7 +23,7 @@ from memrepo_contracts.ids import DriveId
 from memrepo_contracts.messages import Message
 from memrepo_contracts.policy import Action, Decide
 from memrepo_contracts.problems import Problem, bad_cursor
-from memrepo_dreaming.erasure import Eraser
+from memrepo_dreaming.erasure import DreamEraser
 from memrepo_dreaming.journal.journal import Journal, Page
 from memrepo_dreaming.run.dreamer import Dreamer
 from memrepo_dreaming.run.inputs import DREAM, Gatherer
@@ -77,7 +77,7 @@ class Desk:
     async def handle(self, request: DreamRequest[Any]) -> Dream | DreamPage | Count:
         if isinstance(request, EraseFromDreams | DeleteDreams):
             await self._bus.ask(Decide(actor=request.actor, drive=request.drive, action="erase"))
-            eraser = Eraser(self._saver)
+            eraser = DreamEraser(self._saver)
             return await (eraser.erase(request) if isinstance(request, EraseFromDreams) else eraser.delete(request))
         action: Action = "export" if isinstance(request, ExportDreams) else "write" if request.writes else "read"
         await self._bus.ask(Decide(actor=request.actor, drive=request.drive, action=action))

@@ -6,7 +6,7 @@ from memrepo_contracts.activity import MAX_COUNTED
 from memrepo_runtime.settings import RuntimeSettings
 
 
-class Settings(RuntimeSettings):
+class DreamingSettings(RuntimeSettings):
     dream_stale_days: float = Field(90, ge=0, le=MAX_COUNTED)
     dream_stale_sessions: int = Field(20, ge=0, le=MAX_COUNTED)
     max_dreams_at_once: PositiveInt = 4

@@ -13,9 +13,9 @@ from memrepo_drive.log.event_relay import PARTITION, Relay
 from memrepo_drive.log.log import Log
 from memrepo_drive.partitions.leases import Leases
 from memrepo_drive.partitions.ownership import BUCKET, Ownership
-from memrepo_drive.settings import Settings
-from memrepo_drive.writer.dependencies import Shared
-from memrepo_drive.writer.policy_cache import Permits
+from memrepo_drive.settings import DriveSettings
+from memrepo_drive.writer.dependencies import WriterDependencies
+from memrepo_drive.writer.policy_cache import PolicyCache
 from memrepo_runtime.bus.bus import Bus, Stop
 from memrepo_runtime.bus.outbox import EventLog
 from memrepo_runtime.neighbours import Neighbours
@@ -24,7 +24,7 @@ from memrepo_runtime.storage.stores import Table
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
 
-def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbours | None = None) -> Service:
+def create(settings: DriveSettings, clock: Clock = time.time, *, neighbours: Neighbours | None = None) -> Service:
     telemetry = Telemetry("drive")
     bus = Bus(settings, telemetry, neighbours)
     started: list[Ownership] = []
@@ -34,10 +34,10 @@ def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbou
         searcher = Searcher(settings, telemetry)
         with open_cache(settings.cache_dir) as cache:
             async with searcher.running(), bus.running():
-                permits = Permits(bus)
+                permits = PolicyCache(bus)
                 log = await Log.open(bus.stores)
                 relay = Relay(await EventLog.open(bus), log, telemetry)
-                shared = Shared(settings, log, relay, cache, permits, clock, telemetry)
+                shared = WriterDependencies(settings, log, relay, cache, permits, clock, telemetry)
                 stops: dict[int, Stop] = {}
 
                 async def take(partition: int) -> None:

@@ -6,7 +6,7 @@ from memrepo_contracts.problems import Problem
 from memrepo_notes.files.files import Files
 from memrepo_notes.save import changes
 from memrepo_notes.text import encoding
-from memrepo_runtime.secret_scan.scanner import Finder
+from memrepo_runtime.secret_scan.scanner import SecretScanner
 
 # In a binary file. Among shorter runs, chance would spell "pw:" now and then.
 _READABLE = re.compile(rb"[ -~]{16,}")
@@ -14,23 +14,23 @@ _REMEDY = "Memory stores none: say where it is kept instead."
 
 
 class Guard:
-    def __init__(self, finder: Finder) -> None:
+    def __init__(self, finder: SecretScanner) -> None:
         self._finder = finder
 
     def check_change(self, change: changes.Change, number: int, files: Files) -> None:
         """Before any other check, whose refusal might quote a path."""
         where = f"change {number}"
         match change:
-            case changes.Remember(text, path, section):
+            case changes.RememberChange(text, path, section):
                 self._check_entry(text, where)
                 self.check_text(section or "", f"The section of {where}")
                 self._check_name(path, where, files)
-            case changes.Revise(_, text):
+            case changes.ReviseChange(_, text):
                 self._check_entry(text, where)
-            case changes.Write(path, data):
+            case changes.WriteChange(path, data):
                 self._check_name(path, where, files)
                 self.check_file(data, files[path].data if path in files else b"", f"The content of {where}")
-            case changes.Move(_, to):
+            case changes.MoveChange(_, to):
                 self._check_name(to, where, files)
 
     def check_file(self, data: bytes, old: bytes, where: str) -> None:

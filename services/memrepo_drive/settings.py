@@ -9,7 +9,7 @@ _DEFAULT = Limits()
 SEARCH_MODEL, NO_SEARCH_MODEL = "Xenova/all-MiniLM-L6-v2", "off"
 
 
-class Settings(RuntimeSettings):
+class DriveSettings(RuntimeSettings):
     cache_dir: Path | None = None
     # A copy that restarts under the same name takes its partitions back at once. No two running copies may share one.
     instance: str | None = None

@@ -9,7 +9,7 @@ from memrepo_contracts.drive import CheckDrives
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.policy import CheckPolicy, PolicyChanged
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth.tokens import Credentials
+from memrepo_gateway.auth.tokens import Tokens
 from memrepo_gateway.auth.viewers import Viewers, welcome_link
 from memrepo_gateway.container import Gateway
 from memrepo_gateway.dreams import note_usage
@@ -18,21 +18,21 @@ from memrepo_gateway.dreams.periods import Periods
 from memrepo_gateway.dreams.schedule import Due
 from memrepo_gateway.events.feed import Feed
 from memrepo_gateway.http.api import build
-from memrepo_gateway.http.drive_limiter import Turns
+from memrepo_gateway.http.drive_limiter import DriveLimiter
 from memrepo_gateway.mounts.mounted_by import Hosts
 from memrepo_gateway.mounts.mounter import Mounter
 from memrepo_gateway.pages.render.backlinks import Backlinks
 from memrepo_gateway.pages.urls import sign_in_url
 from memrepo_gateway.privacy import delete_job, erase_job
-from memrepo_gateway.privacy.job_queue import Errands
+from memrepo_gateway.privacy.job_queue import JobQueue
 from memrepo_gateway.sessions.counters import Tally
 from memrepo_gateway.sessions.expiry_worker import Expiry
 from memrepo_gateway.sessions.open import Opener
 from memrepo_gateway.sessions.recall import Recaller
-from memrepo_gateway.sessions.store import Sessions
-from memrepo_gateway.settings import Settings
+from memrepo_gateway.sessions.store import SessionStore
+from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.transcripts.bus_handlers import answer
-from memrepo_gateway.transcripts.store import Transcripts
+from memrepo_gateway.transcripts.store import TranscriptStore
 from memrepo_gateway.webhooks.assignment_worker import Dispatch
 from memrepo_gateway.webhooks.store import Registry
 from memrepo_runtime.bus.bus import Bus
@@ -47,24 +47,24 @@ _PROBE_SECONDS = 0.4
 _JOB_SECONDS = 5
 
 
-def page_url(settings: Settings, address: str, org: str, user: str) -> str:
+def page_url(settings: GatewaySettings, address: str, org: str, user: str) -> str:
     """Opens a user's Memory page, once."""
-    credentials = Credentials({}, settings.token_secrets, settings.token_seconds, time.time)
+    credentials = Tokens({}, settings.token_secrets, settings.token_seconds, time.time)
     link = welcome_link(credentials, org, user, time.time())
     return sign_in_url((settings.public_url or address).rstrip("/"), ids.drive_of(org, user), link)
 
 
-def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbours | None = None) -> Service:
+def create(settings: GatewaySettings, clock: Clock = time.time, *, neighbours: Neighbours | None = None) -> Service:
     telemetry = Telemetry("session-gateway")
     bus = Bus(settings, telemetry, neighbours)
     api = build(telemetry, settings)
-    credentials = Credentials(settings.api_keys, settings.token_secrets, settings.token_seconds, clock)
+    credentials = Tokens(settings.api_keys, settings.token_secrets, settings.token_seconds, clock)
 
     @asynccontextmanager
     async def running() -> AsyncIterator[None]:
         async with bus.running():
             stores, tasks = bus.stores, Tasks(telemetry.log)
-            sessions = await Sessions.open(stores)
+            sessions = await SessionStore.open(stores)
             hosts = await Hosts.open(stores, sessions)
             tally = Tally(sessions, tasks, clock)
             due = await Due.open(stores, Periods(settings.dream_interval_seconds), clock)
@@ -73,11 +73,11 @@ def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbou
             )
             feed = await Feed.open(bus, settings.event_seconds)
             webhooks = await Registry.open(bus, feed, settings)
-            transcripts = await Transcripts.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)
+            transcripts = await TranscriptStore.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)
             eraser = await erase_job.Eraser.open(bus, transcripts, recorder, hosts, settings.token_secrets)
             digests = await stores.stream(*activity.DIGESTS, newest_only=True)
-            users = await Errands.open(stores, delete_job.USERS, delete_job.DeleteUser)
-            orgs = await Errands.open(stores, delete_job.ORGS, delete_job.DeleteOrg)
+            users = await JobQueue.open(stores, delete_job.USERS, delete_job.DeleteUser)
+            orgs = await JobQueue.open(stores, delete_job.ORGS, delete_job.DeleteOrg)
             deleter = delete_job.Deleter(bus, users, orgs, sessions, eraser, due, digests)
             await bus.listen(PolicyChanged, lambda change: due.forget(change.key))
             gateway = Gateway(
@@ -99,7 +99,7 @@ def create(settings: Settings, clock: Clock = time.time, *, neighbours: Neighbou
                 due,
                 settings.finder,
                 clock,
-                Turns(settings.max_queued_requests),
+                DriveLimiter(settings.max_queued_requests),
                 settings,
                 feed,
                 webhooks,

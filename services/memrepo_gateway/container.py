@@ -1,23 +1,23 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from memrepo_gateway.auth.tokens import Credentials
+from memrepo_gateway.auth.tokens import Tokens
 from memrepo_gateway.auth.viewers import Viewers
 from memrepo_gateway.dreams.note_usage import Recorder
 from memrepo_gateway.dreams.schedule import Due
 from memrepo_gateway.events.feed import Feed
-from memrepo_gateway.http.drive_limiter import Turns
+from memrepo_gateway.http.drive_limiter import DriveLimiter
 from memrepo_gateway.pages.render.backlinks import Backlinks
 from memrepo_gateway.privacy.delete_job import Deleter
 from memrepo_gateway.privacy.erase_job import Eraser
 from memrepo_gateway.sessions.counters import Tally
 from memrepo_gateway.sessions.open import Opener
-from memrepo_gateway.sessions.store import Sessions
-from memrepo_gateway.settings import Settings
-from memrepo_gateway.transcripts.store import Transcripts
+from memrepo_gateway.sessions.store import SessionStore
+from memrepo_gateway.settings import GatewaySettings
+from memrepo_gateway.transcripts.store import TranscriptStore
 from memrepo_gateway.webhooks.store import Registry
 from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.secret_scan.scanner import Finder
+from memrepo_runtime.secret_scan.scanner import SecretScanner
 from memrepo_runtime.service import Clock
 
 
@@ -26,16 +26,16 @@ class Gateway:
     """What a way in works with, once the bus is up."""
 
     bus: Bus
-    credentials: Credentials
-    sessions: Sessions
+    credentials: Tokens
+    sessions: SessionStore
     opener: Opener
-    transcripts: Transcripts
+    transcripts: TranscriptStore
     usage: Recorder
     due: Due
-    finder: Finder
+    finder: SecretScanner
     clock: Clock
-    turns: Turns
-    settings: Settings
+    turns: DriveLimiter
+    settings: GatewaySettings
     feed: Feed
     webhooks: Registry
     eraser: Eraser

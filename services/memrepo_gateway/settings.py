@@ -6,7 +6,7 @@ from memrepo_gateway.webhooks.allowed_hosts import Destinations
 from memrepo_runtime.settings import RuntimeSettings
 
 
-class Settings(RuntimeSettings):
+class GatewaySettings(RuntimeSettings):
     api_key: SecretStr  # several, separated by commas, for rotation
     platform_keys: SecretStr = SecretStr("")  # more of them, with names and limits, as JSON
     token_secret: SecretStr

@@ -3,14 +3,14 @@ from contextlib import asynccontextmanager
 
 from memrepo_contracts import audit, teams
 from memrepo_contracts.policy import REQUESTS
-from memrepo_policy.audit_log import Trail
+from memrepo_policy.audit_log import AuditLog
 from memrepo_policy.change_log import Witness
 from memrepo_policy.changes import Herald
 from memrepo_policy.handlers import Handlers
-from memrepo_policy.settings import Settings
-from memrepo_policy.store import BUCKET, Store
+from memrepo_policy.settings import PolicySettings
+from memrepo_policy.store import BUCKET, PolicyStore
 from memrepo_policy.team_store import Rosters
-from memrepo_policy.teams import Teams
+from memrepo_policy.teams import TeamHandlers
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.outbox import EventLog, Outbox
 from memrepo_runtime.neighbours import Neighbours
@@ -20,7 +20,7 @@ from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
 
-def create(settings: Settings, *, neighbours: Neighbours | None = None) -> Service:
+def create(settings: PolicySettings, *, neighbours: Neighbours | None = None) -> Service:
     telemetry = Telemetry("policy")
     bus = Bus(settings, telemetry, neighbours)
     answering = False
@@ -31,11 +31,11 @@ def create(settings: Settings, *, neighbours: Neighbours | None = None) -> Servi
         async with bus.running():
             outbox, tasks = await Outbox.open(bus, BUCKET, telemetry), Tasks(telemetry.log)
             bucket = await bus.stores.bucket(BUCKET)
-            store = Store(bus.stores, bucket)
-            trail = await Trail.open(bus.stores, store, settings.audit_seconds)
+            store = PolicyStore(bus.stores, bucket)
+            trail = await AuditLog.open(bus.stores, store, settings.audit_seconds)
             witness = Witness(bucket, store, trail, await EventLog.open(bus), telemetry)
             rosters, herald = Rosters(bus.stores, bucket), Herald(bus, outbox, telemetry)
-            handlers, on_teams = Handlers(store, rosters, herald), Teams(store, rosters, herald).handle
+            handlers, on_teams = Handlers(store, rosters, herald), TeamHandlers(store, rosters, herald).handle
             stop_teams = await bus.answer("memrepo.teams.*", teams.REQUESTS, witness.watching(on_teams), queue="policy")
             stop_trail = await bus.answer("memrepo.audit.*", audit.REQUESTS, trail.handle, queue="policy")
             stop = await bus.answer("memrepo.policy.*", REQUESTS, witness.watching(handlers.handle), queue="policy")

@@ -13,7 +13,7 @@ from memrepo_contracts import ids
 from memrepo_contracts.activity import Done
 from memrepo_contracts.audit import AuditEntry, AuditPage, Deed, DeleteAudit, ListAudit, RecordDeed
 from memrepo_contracts.problems import bad_cursor
-from memrepo_policy.store import Store, StoredMember, member_key
+from memrepo_policy.store import PolicyStore, StoredMember, member_key
 from memrepo_runtime.bus.rpc_server import AskAgain
 from memrepo_runtime.storage.stores import Stores
 from memrepo_runtime.storage.stream import Fenced, Stored, Stream
@@ -28,13 +28,13 @@ class _StoredDeed(BaseModel):
     deed: Deed
 
 
-class Trail:
-    def __init__(self, stream: Stream, store: Store) -> None:
+class AuditLog:
+    def __init__(self, stream: Stream, store: PolicyStore) -> None:
         self._stream = stream
         self._store = store
 
     @classmethod
-    async def open(cls, stores: Stores, store: Store, seconds: int) -> "Trail":
+    async def open(cls, stores: Stores, store: PolicyStore, seconds: int) -> "AuditLog":
         return cls(await stores.stream(STREAM, f"{_PREFIX}.>", seconds=seconds), store)
 
     async def handle(self, request: RecordDeed | ListAudit | DeleteAudit) -> BaseModel:

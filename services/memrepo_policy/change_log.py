@@ -18,8 +18,8 @@ from memrepo_contracts import ids
 from memrepo_contracts.audit import AuditKind, Deed
 from memrepo_contracts.events import Level
 from memrepo_contracts.messages import PLATFORM, Actor, Request
-from memrepo_policy.audit_log import Trail
-from memrepo_policy.store import BUCKET, Store, StoredEnterprise, StoredMember, StoredOrg
+from memrepo_policy.audit_log import AuditLog
+from memrepo_policy.store import BUCKET, PolicyStore, StoredEnterprise, StoredMember, StoredOrg
 from memrepo_runtime.bus.outbox import EventLog
 from memrepo_runtime.bus.rpc_server import Handler
 from memrepo_runtime.storage.stores import OUTAGE, Table
@@ -42,14 +42,16 @@ _actor: ContextVar[Actor] = ContextVar("actor", default=PLATFORM)
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class _Value(BaseModel, extra="allow"):
+class _ChangedValue(BaseModel, extra="allow"):
     unaudited: list[Deed] = []
 
 
 class Witness:
-    def __init__(self, bucket: KeyValue, store: Store, trail: Trail, events: EventLog, telemetry: Telemetry) -> None:
+    def __init__(
+        self, bucket: KeyValue, store: PolicyStore, trail: AuditLog, events: EventLog, telemetry: Telemetry
+    ) -> None:
         """From here on, the store's switches are written through it."""
-        self._values = Table(bucket, _Value)
+        self._values = Table(bucket, _ChangedValue)
         self._store = store
         self._trail = trail
         self._events = events
@@ -71,9 +73,9 @@ class Witness:
         old, found = await self._values.read(key) if revision else (None, 0)
         if found != revision:
             return False
-        old, new = old or _Value(), value.model_dump()
+        old, new = old or _ChangedValue(), value.model_dump()
         deeds = [*old.unaudited, *_deeds(level, key, old.model_dump(), new)]
-        if not await self._values.swap(key, _Value(**new, unaudited=deeds), revision):
+        if not await self._values.swap(key, _ChangedValue(**new, unaudited=deeds), revision):
             return False
         if deeds:
             # The change has been made, so its caller must not hear of a failure here. `keep` tries again.
@@ -94,7 +96,7 @@ class Witness:
         mark, prefix = await self._events.marks.get(_MARK), f"$KV.{BUCKET}."
         start = through = mark.through[0] if mark else 0
         async for stored in self._writes.after(start, f"{prefix}>"):
-            if stored.data and _Value.model_validate_json(stored.data).unaudited:
+            if stored.data and _ChangedValue.model_validate_json(stored.data).unaudited:
                 await self._enter(stored.subject.removeprefix(prefix))
             through = stored.sequence
         if through > start:
@@ -112,7 +114,7 @@ class Witness:
             if await self._values.swap(key, value.model_copy(update={"unaudited": []}), revision):
                 return
 
-    async def _orgs(self, key: str, value: _Value) -> list[str]:
+    async def _orgs(self, key: str, value: _ChangedValue) -> list[str]:
         """An enterprise's change goes to those that are in it now, and stays in their trails if they move."""
         level, owner, *_ = key.split(".")
         if level != "enterprise":

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 from uuid import uuid4
 
-from memrepo_contracts.events import Happening
+from memrepo_contracts.events import StoredEvent
 from memrepo_contracts.policy import PolicyChanged
 from memrepo_policy.store import StoredSwitch
 from memrepo_runtime.bus.bus import Bus
@@ -16,7 +16,7 @@ Value = TypeVar("Value", bound=StoredSwitch)
 
 
 def with_event(new: Value, old: Value | None, change: PolicyChanged) -> Value:
-    happening = Happening(
+    happening = StoredEvent(
         id=f"evt_{uuid4().hex}",
         type="policy.changed",
         at=round(time.time(), 3),

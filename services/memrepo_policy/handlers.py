@@ -33,9 +33,9 @@ from memrepo_contracts.policy import (
 from memrepo_contracts.problems import Problem, no_such_drive
 from memrepo_policy import rules
 from memrepo_policy.changes import Herald, with_event
-from memrepo_policy.members import People
+from memrepo_policy.members import MemberHandlers
 from memrepo_policy.store import (
-    Store,
+    PolicyStore,
     StoredEnterprise,
     StoredMember,
     StoredOrg,
@@ -49,11 +49,11 @@ from memrepo_policy.team_store import Rosters
 
 
 class Handlers:
-    def __init__(self, store: Store, rosters: Rosters, herald: Herald) -> None:
+    def __init__(self, store: PolicyStore, rosters: Rosters, herald: Herald) -> None:
         self._store = store
         self._rosters = rosters
         self._herald = herald
-        self._people = People(store, rosters, herald.bus)
+        self._people = MemberHandlers(store, rosters, herald.bus)
 
     async def handle(self, request: Request[Any]) -> BaseModel:
         match request:
@@ -103,13 +103,13 @@ class Handlers:
             if await self._store.members.swap(member_key(request.drive), using, version):
                 return permit
 
-    async def _visit(self, drive: str, owner: StoredMember, switches: rules.Switches, home: str) -> rules.Visit:
+    async def _visit(self, drive: str, owner: StoredMember, switches: rules.Switches, home: str) -> rules.MountRequest:
         is_colleague = ids.split_drive(home)[0] == ids.split_drive(drive)[0]
         visitor = await self._store.members.get(member_key(home)) if is_colleague else None
         if visitor is None or not visitor.exists or visitor.deleter:
             raise no_such_drive()
         seat = await self._rosters.seat(drive, owner.roster, home) if owner.roster else None
-        return rules.Visit(owner.life, switches._replace(personal=visitor.personal), ids.is_team(drive), seat)
+        return rules.MountRequest(owner.life, switches._replace(personal=visitor.personal), ids.is_team(drive), seat)
 
     async def _set_enterprise(self, request: SetEnterprise) -> Switched[Enterprise]:
         key = enterprise_key(request.enterprise)

@@ -26,7 +26,7 @@ from memrepo_contracts.policy import (
 )
 from memrepo_contracts.problems import bad_cursor
 from memrepo_contracts.users import User, Users
-from memrepo_policy.store import Store, StoredMember, StoredOrg, member_key
+from memrepo_policy.store import PolicyStore, StoredMember, StoredOrg, member_key
 from memrepo_policy.team_store import Rosters
 from memrepo_runtime.bus.bus import Bus
 
@@ -35,8 +35,8 @@ _HELD_SECONDS = 900
 
 
 @dataclass(frozen=True)
-class People:
-    store: Store
+class MemberHandlers:
+    store: PolicyStore
     rosters: Rosters
     bus: Bus
 

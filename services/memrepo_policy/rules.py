@@ -29,7 +29,7 @@ class Switches(NamedTuple):
         return self.mode == "always_on" if self.locked else self.org
 
 
-class Visit(NamedTuple):
+class MountRequest(NamedTuple):
     """What is known when a person comes to a drive that is not their own: a team's, or a guest's."""
 
     life: str  # of that drive
@@ -66,7 +66,7 @@ def is_visit(actor: Actor, drive: str) -> bool:
     return actor.kind in ("session", "viewer") and (is_team(drive) or actor.home not in (None, drive))
 
 
-def check_visit(switches: Switches, visit: Visit, actor: Actor, action: Action) -> Access:
+def check_visit(switches: Switches, visit: MountRequest, actor: Actor, action: Action) -> Access:
     """Returns the access that the visitor has. `switches` are those of the drive."""
     # A session comes by way of a mount, which ends with the drive's life. A viewer comes only to a team, as a member.
     is_mounted = actor.mounted == visit.life or (action == "mount" and actor.mounted is None)

@@ -3,5 +3,5 @@ from pydantic import Field
 from memrepo_runtime.settings import RuntimeSettings
 
 
-class Settings(RuntimeSettings):
+class PolicySettings(RuntimeSettings):
     audit_seconds: int = Field(365 * 86_400, ge=1, le=10**9)

@@ -9,7 +9,7 @@ from nats.js.kv import KeyValue
 from pydantic import BaseModel
 
 from memrepo_contracts import ids
-from memrepo_contracts.events import Happening, Level
+from memrepo_contracts.events import Level, StoredEvent
 from memrepo_contracts.policy import Deletion, Mode, Name
 from memrepo_contracts.problems import Problem
 from memrepo_policy.rules import Switches
@@ -22,12 +22,12 @@ BUCKET = "memrepo-policy"
 _RETURN_SECONDS = 8
 
 
-class Stored(BaseModel, frozen=True):
+class StoredValue(BaseModel, frozen=True):
     format: Literal[1] = 1
 
 
-class StoredSwitch(Stored, frozen=True):
-    untold: tuple[Happening, ...] = ()  # for the outbox
+class StoredSwitch(StoredValue, frozen=True):
+    untold: tuple[StoredEvent, ...] = ()  # for the outbox
 
 
 class StoredEnterprise(StoredSwitch, frozen=True):
@@ -77,13 +77,13 @@ def is_leaving(org: StoredOrg | None, member: StoredMember | None) -> bool:
     return bool((org and org.deleting) or (member and member.deleter))
 
 
-class Store:
+class PolicyStore:
     def __init__(self, stores: Stores, bucket: KeyValue) -> None:
         self._keys = Stream(stores.js, f"KV_{BUCKET}")
         self.enterprises = Table(bucket, StoredEnterprise)
         self.orgs = Table(bucket, StoredOrg)
         self.members = Table(bucket, StoredMember)
-        self._links = Table(bucket, Stored)
+        self._links = Table(bucket, StoredValue)
 
     async def mode(self, enterprise: str | None) -> Mode:
         stored = await self.enterprises.get(enterprise_key(enterprise)) if enterprise else None
@@ -119,7 +119,7 @@ class Store:
 
     async def link(self, enterprise: str, org: str) -> None:
         """Written before the organization names the enterprise, so the links may be too many but never too few."""
-        await self._links.change(f"link.{ids.enterprise_key(enterprise)}.{ids.org_key(org)}", lambda _: Stored())
+        await self._links.change(f"link.{ids.enterprise_key(enterprise)}.{ids.org_key(org)}", lambda _: StoredValue())
 
     async def linked(self, enterprise: str) -> list[str]:
         """The keys of the organizations that may be in an enterprise, in order."""
@@ -131,7 +131,7 @@ class Store:
 
     async def enlist(self, drive: str) -> None:
         """The key is written once, so its position in the bucket's stream is a cursor that no later change moves."""
-        await self._links.change(_listed_key(drive), lambda _: Stored())
+        await self._links.change(_listed_key(drive), lambda _: StoredValue())
 
     async def unlist(self, drive: str) -> None:
         await self._keys.purge(f"$KV.{BUCKET}.{_listed_key(drive)}")

@@ -32,7 +32,7 @@ class _Page(BaseModel):
     seats: dict[str, tuple[str, TeamAccess]] = {}  # the id and the access, by the member's key
 
 
-class _Place(NamedTuple):
+class _MemberPlace(NamedTuple):
     drive: str
     roster: str
     pages: int
@@ -68,7 +68,9 @@ class Rosters:
 
     async def seat(self, drive: str, roster: Roster, member: str) -> TeamAccess | None:
         key = _member_key(member)
-        seat = (await self._page(_Place(drive, roster.id, roster.pages, _number(key, roster.pages)))).seats.get(key)
+        seat = (await self._page(_MemberPlace(drive, roster.id, roster.pages, _number(key, roster.pages)))).seats.get(
+            key
+        )
         return seat[1] if seat else None
 
     async def teams(self, org_key: str) -> list[str]:
@@ -79,7 +81,7 @@ class Rosters:
         """Also from pages that no team names, which a crash may have left."""
         key = _member_key(member)
 
-        async def remove(place: _Place) -> None:
+        async def remove(place: _MemberPlace) -> None:
             while True:
                 page, version = await self._pages.read(place.key)
                 if page is None or page.seats.pop(key, None) is None:
@@ -98,15 +100,15 @@ class Rosters:
     async def discard(self, drive: str, roster: Roster) -> None:
         await self._keys.purge(f"{_SUBJECT}{_prefix(drive)}.{roster.id}.>")
 
-    async def _page(self, place: _Place) -> _Page:
+    async def _page(self, place: _MemberPlace) -> _Page:
         if (page := await self._pages.get(place.key)) is None:
             # The team has named other pages since it was read.
             raise AskAgain
         return page
 
-    async def _stored(self, prefix: str) -> list[_Place]:
+    async def _stored(self, prefix: str) -> list[_MemberPlace]:
         keys = (subject.split(".")[-5:] for subject in await self._keys.subjects(f"{_SUBJECT}{prefix}.>"))
-        return [_Place(org + team, roster, int(pages), int(number)) for org, team, roster, pages, number in keys]
+        return [_MemberPlace(org + team, roster, int(pages), int(number)) for org, team, roster, pages, number in keys]
 
 
 async def _each(work: Iterable[Awaitable[T]]) -> list[T]:
@@ -117,8 +119,8 @@ async def _each(work: Iterable[Awaitable[T]]) -> list[T]:
     return results
 
 
-def _places(drive: str, roster: Roster) -> list[_Place]:
-    return [_Place(drive, roster.id, roster.pages, number) for number in range(roster.pages)]
+def _places(drive: str, roster: Roster) -> list[_MemberPlace]:
+    return [_MemberPlace(drive, roster.id, roster.pages, number) for number in range(roster.pages)]
 
 
 def _prefix(drive: str) -> str:

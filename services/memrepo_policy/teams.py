@@ -14,7 +14,7 @@ from memrepo_contracts.policy import PolicyChanged, Switched
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_contracts.teams import LeaveTeams, ListedTeam, ListTeams, SetTeam, Team, TeamAccess, TeamPage
 from memrepo_policy.changes import Herald, with_event
-from memrepo_policy.store import Store, StoredMember, is_leaving, member_key
+from memrepo_policy.store import PolicyStore, StoredMember, is_leaving, member_key
 from memrepo_policy.team_store import Rosters
 from memrepo_runtime.bus.rpc_server import AskAgain
 
@@ -22,8 +22,8 @@ _AT_ONCE = 32
 
 
 @dataclass(frozen=True)
-class Teams:
-    store: Store
+class TeamHandlers:
+    store: PolicyStore
     rosters: Rosters
     herald: Herald
 

@@ -23,7 +23,7 @@ from memrepo_drive.log import blob_names
 from memrepo_drive.log.records import Ledger
 from memrepo_gateway.privacy.erase_job import Erasure, Order
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.storage.blob_store import Shelf
+from memrepo_runtime.storage.blob_store import BlobStore
 from scripts.launch import COMMAND, environment, free_port, serving
 from tests.support.checkouts import Clone
 from tests.support.cluster import SERVICES, Cluster, memrepo
@@ -51,7 +51,7 @@ def unzipped(data):
 async def queue_erasure(js, drive, text):
     """As a gateway does, once it has counted what there is to erase."""
     order = Order(target=Target(text=text), found=Found(commits=1, files=1, lines=[text], paths=[]))
-    await Shelf.named(js, "erasures").put(f"{drive}.job", order.model_dump_json().encode())
+    await BlobStore.named(js, "erasures").put(f"{drive}.job", order.model_dump_json().encode())
     await js.publish(Erasure.channel, Erasure(actor=PLATFORM, drive=drive, id="job").model_dump_json().encode())
 
 
@@ -308,9 +308,9 @@ def test_a_damaged_drive_is_named_and_keeps_no_other_from_being_backed_up(cluste
     with Platform(gateway.url) as platform:
         damaged, _ = platform.open(), platform.open(user="bob")
         damaged.save(remember("Likes tea"))
-        eventually(lambda: cluster.inspect(lambda js: Shelf.named(js, blob_names.SHELF).names(damaged.drive)))
+        eventually(lambda: cluster.inspect(lambda js: BlobStore.named(js, blob_names.SHELF).names(damaged.drive)))
     memrepo("backup", backups, settings=settings)
-    cluster.inspect(lambda js: Shelf.named(js, blob_names.SHELF).delete(f"{damaged.drive}.*"))
+    cluster.inspect(lambda js: BlobStore.named(js, blob_names.SHELF).delete(f"{damaged.drive}.*"))
     assert "lacks 1 drives" in memrepo("backup", backups, "--keep", 1, settings=settings, status=1)
     assert len(list(backups.glob("2*"))) == 2
     assert "--partial" in memrepo("restore", backups, "--check", status=1)

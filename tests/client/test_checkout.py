@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from memrepo_client import AsyncMemrepo, MemrepoError
-from memrepo_gateway.auth.tokens import Credentials
+from memrepo_gateway.auth.tokens import Tokens
 from tests.support.platform import eventually, forget, git, ok, remember, write
 
 
@@ -88,7 +88,7 @@ def test_a_refused_change_stays_in_the_folder_and_syncs_once_it_is_mended(ada, s
 
 def test_an_expired_token_is_renewed_for_git(ada, server, tmp_path):
     secret = (server.log.parent / "data/token-secret").read_text().strip()
-    ada._connection.credential = Credentials({}, [secret], 1, lambda: 0).issue(ada.id)[0]
+    ada._connection.credential = Tokens({}, [secret], 1, lambda: 0).issue(ada.id)[0]
     assert (ada.checkout(tmp_path / "memory").path / "MEMORY.md").exists()
 
 

@@ -10,7 +10,7 @@ import yaml
 from pydantic import SecretStr
 
 from memrepo_gateway.http.api import build
-from memrepo_gateway.settings import Settings
+from memrepo_gateway.settings import GatewaySettings
 from memrepo_runtime.telemetry.telemetry import Telemetry
 from tests.deploy.tools import CHART, EVERYTHING, ROOT, Failed, pod_of, render, run
 
@@ -57,7 +57,7 @@ def test_a_wrong_value_is_refused_by_name(values, said):
 def test_a_service_gets_every_secret_that_it_reads_and_no_variable_that_it_does_not():
     release = render(EVERYTHING)
     for service in SERVICES:
-        fields = import_module(f"memrepo_{service}.settings").Settings.model_fields
+        fields = getattr(import_module(f"memrepo_{service}.settings"), f"{service.title()}Settings").model_fields
         secrets = {name for name, field in fields.items() if field.annotation in (SecretStr, SecretStr | None)}
         given = {name.removeprefix("MEMREPO_").lower() for name in variables(release, service) if "MEMREPO_" in name}
         if service != "gateway":
@@ -85,7 +85,7 @@ def test_the_ingress_has_every_route_of_the_gateway_and_neither_metrics_nor_prob
         for route in routes:
             yield from paths(route.original_router.routes) if hasattr(route, "original_router") else [route.path]
 
-    settings = Settings(nats_url="nats://unused", api_key="a key", token_secret="a secret")
+    settings = GatewaySettings(nats_url="nats://unused", api_key="a key", token_secret="a secret")
     routes = set(paths(build(Telemetry("session-gateway"), settings).routes))
     assert len(routes) > 20
     assert [path for path in routes if not is_public(path)] == ["/"]

@@ -25,7 +25,7 @@ def test_compose_needs_no_variable_and_publishes_only_on_loopback(services):
     for name in ("gateway", "policy", "drive", "dreaming"):
         given = services[name]["environment"].items()
         settings = {key.removeprefix("MEMREPO_").lower(): value for key, value in given if "MEMREPO_" in key}
-        model = import_module(f"memrepo_{name}.settings").Settings
+        model = getattr(import_module(f"memrepo_{name}.settings"), f"{name.title()}Settings")
         assert settings.keys() <= model.model_fields.keys()
         assert model(**{key: value for key, value in settings.items() if value})
 

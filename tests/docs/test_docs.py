@@ -5,9 +5,9 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-import memrepo_dreaming.settings
-import memrepo_drive.settings
-import memrepo_gateway.settings
+from memrepo_dreaming.settings import DreamingSettings
+from memrepo_drive.settings import DriveSettings
+from memrepo_gateway.settings import GatewaySettings
 from scripts.launch import KEY, environment
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -63,8 +63,7 @@ def test_the_example_of_projects_prints_what_it_says(server, platform):
 
 def test_the_manual_has_every_setting_and_route(platform):
     manual = "".join(page.read_text() for page in PAGES)
-    services = (memrepo_drive, memrepo_gateway, memrepo_dreaming)
-    settings = {name for service in services for name in service.settings.Settings.model_fields}
+    settings = {name for model in (DriveSettings, GatewaySettings, DreamingSettings) for name in model.model_fields}
     assert [name for name in settings if f"`{name.upper()}`" not in manual] == []
     routes = platform.http.get("/openapi.json").json()["paths"]
     assert [route for route in routes if route not in manual] == []

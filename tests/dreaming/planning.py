@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime
 
 from memrepo_contracts.activity import Said, Transcript
-from memrepo_dreaming.llm.reader import Reader
+from memrepo_dreaming.llm.reader import ModelReader
 from memrepo_dreaming.plan import housekeeping, learning
 from memrepo_dreaming.plan.episodes import episodes_of
 from memrepo_dreaming.plan.material import Material
@@ -54,7 +54,7 @@ def with_model(model, notes, *sessions, hits=(), **material):
         return asked - model.deleted
 
     plan, episodes, wishes = _begin(notes, sessions, material)
-    reader = model.reader = Reader(plan, wishes, model, search, standing, (-1, ""))
+    reader = model.reader = ModelReader(plan, wishes, model, search, standing, (-1, ""))
     asyncio.run(reader.read(episodes))
     housekeeping.keep_house(plan)
     return plan

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from memrepo_drive.git.commits import About
+from memrepo_drive.git.commits import CommitTrailer
 from memrepo_drive.git.objects import Objects
-from memrepo_drive.git.pack_cache import Folder
+from memrepo_drive.git.pack_cache import PackCache
 from memrepo_drive.git.pack_writer import pack_recent
 from memrepo_drive.git.program import fold
 from memrepo_drive.git.repository import Repository
@@ -42,13 +42,13 @@ def next_files(rng, files):
 def test_every_revision_reads_back_from_the_log_from_packs_and_in_git(tmp_path, seed):
     rng = random.Random(seed)
     git(tmp_path, "init", "--quiet", "--bare")
-    folder = Folder(tmp_path, "drive")
+    folder = PackCache(tmp_path, "drive")
     folder.path = tmp_path / "objects"
     repository, replayed = Repository(Objects(), None), Objects()
     expected, packs = {}, []
     for serial in range(150):
         files = next_files(rng, repository.files)
-        about = About(format=1, serial=serial, at=serial, actor="platform")
+        about = CommitTrailer(format=1, serial=serial, at=serial, actor="platform")
         commit = repository.commit(files, changed_paths(repository.files, files), "Save", about)
         expected[commit.id] = {path: file.data for path, file in files.items()}
         record = encode_record(Record(format=1, previous=0, tip=commit.id), repository.unlogged)

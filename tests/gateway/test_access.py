@@ -12,7 +12,7 @@ from memrepo_contracts.drive import ListFiles
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.caller import Caller
-from memrepo_gateway.auth.platform_keys import PlatformKey, Scope, read_keys
+from memrepo_gateway.auth.platform_keys import KeyScope, PlatformKey, read_keys
 from memrepo_runtime.errors import CannotStart
 from scripts.launch import KEY, serving
 from tests.support.access_table import (
@@ -218,7 +218,7 @@ def test_one_tenant_cannot_use_up_the_webhooks_of_all(platform):
 async def test_a_route_that_forgets_a_limit_refuses_the_key():
     drive = ids.drive_of(ORG, "ada")
     listing = ListFiles(actor=PLATFORM, drive=drive, revision=None, limit=1, cursor=None)
-    for key in (PlatformKey(scope=Scope(org=ids.org_key(ORG))), PlatformKey(content=False)):
+    for key in (PlatformKey(scope=KeyScope(org=ids.org_key(ORG))), PlatformKey(content=False)):
         caller = Caller(None, PLATFORM, key=key)
         for check, given in ((caller.as_platform, ()), (caller.on_drive, (drive,)), (caller.on_session, ("s",))):
             with pytest.raises(Problem):

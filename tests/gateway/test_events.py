@@ -3,7 +3,7 @@ from uuid import uuid4
 
 import pytest
 
-from memrepo_contracts.events import POSITION_HEADER, Event
+from memrepo_contracts.events import POSITION_HEADER, CloudEvent
 from tests.support.platform import ok, refused, remember, write
 from tests.support.receivers import watching
 
@@ -18,7 +18,7 @@ def test_a_save_is_a_cloud_event_with_ids_and_its_trace_and_no_text(platform, se
         headers = {"traceparent": f"00-{TRACE}-00f067aa0ba902b7-01"}
         card = session.save(remember("Zebra note", path="zebra.md"), message="Zebra message", headers=headers)
         (event,) = stream.take(1)
-    assert Event(**event).specversion == event["specversion"] == "1.0"
+    assert CloudEvent(**event).specversion == event["specversion"] == "1.0"
     assert (event["type"], event["subject"], event["time"]) == ("memory.updated", session.drive, card["at"])
     assert event["data"] == {
         "org": platform.org,

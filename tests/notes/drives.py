@@ -2,14 +2,14 @@
 
 from unittest.mock import patch
 
-from memrepo_notes.diff.history_index import Past, Trail
-from memrepo_notes.diff.tombstones import Intent
+from memrepo_notes.diff.history_index import HistoryIndex, SaveRecord
+from memrepo_notes.diff.tombstones import KnownEdits
 from memrepo_notes.files.entries import entries_of
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File, note_at
 from memrepo_notes.files.similar_entries import Similar
 from memrepo_notes.limits import Limits
 from memrepo_notes.save import changes
-from memrepo_notes.save.apply import Revision, Saver, Writer
+from memrepo_notes.save.apply import Author, Revision, Saver
 from memrepo_notes.save.checks import learn, review
 from memrepo_notes.save.draft import Stamp
 
@@ -30,7 +30,7 @@ class Drive:
     def __init__(self, files=None, **limits):
         self.revisions = [tree({MEMORY: NEW_MEMORY} | (files or {}))]
         self.reviews = [None]
-        self.past = Past()
+        self.past = HistoryIndex()
         self.similar = Similar(self.files)
         self.limits = Limits(**limits)
 
@@ -58,17 +58,17 @@ class Drive:
         return self._commit(self._saver(by, loaded).save(cleaned, revision, stale=base != self.serial), by)
 
     def undo(self, serial):
-        done = Intent.of_commit(self.reviews[serial].revised, self.reviews[serial].trail.moves)
+        done = KnownEdits.of_commit(self.reviews[serial].revised, self.reviews[serial].trail.moves)
         saved = self._saver("a", None).undo(Revision(str(serial), serial), str(serial - 1), done)
         return self._commit(saved, "a")
 
     def _saver(self, by, loaded):
-        writer = Writer(Stamp(f"s://{by}", "2026-01-02"), by, loaded)
+        writer = Author(Stamp(f"s://{by}", "2026-01-02"), by, loaded)
         return Saver(self.files, self.past, lambda revision: self.revisions[int(revision)], writer)
 
     def _commit(self, saved, by):
         size = sum(len(file.data) for file in self.files.values())
-        trail = Trail(self.serial + 1, str(self.serial), 0, by, source=f"s://{by}")
+        trail = SaveRecord(self.serial + 1, str(self.serial), 0, by, source=f"s://{by}")
         result = review(self.files, size, saved, trail, self.similar, self.limits)
         with patch("memrepo_notes.save.checks._sole_addition", return_value=None):
             assert review(self.files, size, saved, trail, self.similar, self.limits) == result, "the short cut differs"

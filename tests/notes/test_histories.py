@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memrepo_notes.files.files import MEMORY, File
-from memrepo_notes.save.changes import Delete, Forget, Move, Remember, Revise, Write
+from memrepo_notes.save.changes import DeleteChange, ForgetChange, MoveChange, RememberChange, ReviseChange, WriteChange
 from tests.notes.drives import Drive, entries, texts
 
 
@@ -40,24 +40,24 @@ def some_change(rng, model, files, path):
     entry = rng.choice(found) if found else None
     kind = rng.choice(["remember", "append", *(["revise", "forget", "edit", "cut"] if entry else []), "move", "delete"])
     if kind == "revise":
-        return Revise(entry.id, model.new(entry.block.text))
+        return ReviseChange(entry.id, model.new(entry.block.text))
     if kind == "forget":
         model.forgotten.add(entry.block.text)
-        return Forget(entry.id)
+        return ForgetChange(entry.id)
     if kind in ("append", "edit", "cut"):
         text = files[path].data.decode()
         if kind == "append":
-            return Write(path, f"{text}\n## S{rng.randint(0, 2)}\n- {model.new()}\n".encode())
+            return WriteChange(path, f"{text}\n## S{rng.randint(0, 2)}\n- {model.new()}\n".encode())
         model.remove(entry.block.text)
         line = f"- {model.new(entry.block.text)}\n" if kind == "edit" else ""
-        return Write(path, text.replace(entry.block.raw, line).encode())
+        return WriteChange(path, text.replace(entry.block.raw, line).encode())
     if kind == "move" and path != MEMORY:
-        return Move(path, f"n{next(model.names)}.md")
+        return MoveChange(path, f"n{next(model.names)}.md")
     if kind == "delete" and path != MEMORY:
         for entry in found:
             model.remove(entry.block.text)
-        return Delete(path)
-    return Remember(model.new(), rng.choice([path, f"n{next(model.names)}.md"]), rng.choice([None, "S0", "S1"]))
+        return DeleteChange(path)
+    return RememberChange(model.new(), rng.choice([path, f"n{next(model.names)}.md"]), rng.choice([None, "S0", "S1"]))
 
 
 @given(st.integers(0, 2**32))

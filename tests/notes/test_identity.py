@@ -2,7 +2,7 @@
 
 import pytest
 
-from memrepo_notes.save.changes import Delete, Forget, Move, Remember, Revise, Write
+from memrepo_notes.save.changes import DeleteChange, ForgetChange, MoveChange, RememberChange, ReviseChange, WriteChange
 from tests.notes.drives import Drive, conflicts, entries
 
 
@@ -15,13 +15,13 @@ def placed(drive):
     return [(entry.path, entry.block.text) for entry in entries(drive.files)]
 
 
-@pytest.mark.parametrize("removal", [Write("a.md", b""), Delete("a.md")])
+@pytest.mark.parametrize("removal", [WriteChange("a.md", b""), DeleteChange("a.md")])
 def test_the_id_of_a_removed_entry_does_not_reach_its_twin(removal):
     drive, x, _ = start({"a.md": "- T\n", "b.md": "- T\n"})
     drive.save(removal, base=0)
-    drive.save(Revise(x, "U"))
+    drive.save(ReviseChange(x, "U"))
     assert placed(drive) == [("a.md", "U"), ("b.md", "T")]
-    drive.save(Forget(x))
+    drive.save(ForgetChange(x))
     assert placed(drive) == [("b.md", "T")]
 
 
@@ -29,18 +29,18 @@ def test_the_id_of_a_removed_entry_does_not_reach_its_twin(removal):
 @pytest.mark.parametrize("which", [0, 1])
 def test_twins_that_were_revised_apart_have_their_own_fates(together, which):
     drive, *ids = start({"a.md": "- T\n", "b.md": "- T\n"})
-    changes = [Revise(ids[0], "A"), Revise(ids[1], "B")]
+    changes = [ReviseChange(ids[0], "A"), ReviseChange(ids[1], "B")]
     for wanted in [changes] if together else [changes[:1], changes[1:]]:
         assert all(len(file.revised) == 1 for file in drive.save(*wanted).files)
-    assert conflicts(drive.save(Forget(ids[which]), base=0))
+    assert conflicts(drive.save(ForgetChange(ids[which]), base=0))
     assert drive.texts == [["B"], ["A"]][which]
 
 
 def test_an_entry_that_takes_anothers_old_text_is_still_itself():
     drive, x, y = start({"a.md": "- port 1\n## B\n- port 2\n"})
-    revised = drive.save(Revise(y, "port 3"), Revise(x, "port 2")).files[0].revised
+    revised = drive.save(ReviseChange(y, "port 3"), ReviseChange(x, "port 2")).files[0].revised
     assert [(old.block.text, new.block.text) for old, new in revised] == [("port 1", "port 2"), ("port 2", "port 3")]
-    drive.save(Forget(y), base=0)
+    drive.save(ForgetChange(y), base=0)
     assert drive.texts == ["port 2"]
 
 
@@ -48,16 +48,25 @@ def test_an_entry_that_takes_anothers_old_text_is_still_itself():
 @pytest.mark.parametrize(
     ("changes", "left"),
     [
-        (lambda x, y, z: [Forget(x), Forget(y)], "- see [[b]]\n- T\n  3\n"),
-        (lambda x, y, z: [Forget(x), Forget(x), Revise(y, "U"), Revise(y, "V"), Forget(y)], "- see [[b]]\n- T\n  3\n"),
-        (lambda x, y, z: [Move("b.md", "c.md"), Forget(z), Forget(y)], "- T\n  1\n- T\n  3\n"),
-        (lambda x, y, z: [Write("a.md", b"- see [[b]] first\n"), Forget(z), Forget(x)], ""),
+        (lambda x, y, z: [ForgetChange(x), ForgetChange(y)], "- see [[b]]\n- T\n  3\n"),
+        (
+            lambda x, y, z: [
+                ForgetChange(x),
+                ForgetChange(x),
+                ReviseChange(y, "U"),
+                ReviseChange(y, "V"),
+                ForgetChange(y),
+            ],
+            "- see [[b]]\n- T\n  3\n",
+        ),
+        (lambda x, y, z: [MoveChange("b.md", "c.md"), ForgetChange(z), ForgetChange(y)], "- T\n  1\n- T\n  3\n"),
+        (lambda x, y, z: [WriteChange("a.md", b"- see [[b]] first\n"), ForgetChange(z), ForgetChange(x)], ""),
     ],
 )
 def test_ids_mean_what_they_meant_when_the_save_began(changes, left, stale):
     drive, z, x, y, *_ = start({"a.md": "- see [[b]]\n- T\n  1\n- T\n  2\n- T\n  3\n", "b.md": "- T\n"})
     if stale:
-        drive.save(Remember("Other"))
+        drive.save(RememberChange("Other"))
     drive.save(*changes(x, y, z), base=0)
     assert drive.read("a.md") == left
     assert len([path for path, text in placed(drive) if text == "T" and path != "a.md"]) == 1
@@ -67,7 +76,7 @@ def test_ids_mean_what_they_meant_when_the_save_began(changes, left, stale):
 @pytest.mark.parametrize("written", [b"- k\n- the secret word, still\n", b"- k\n  - the secret word\n"])
 def test_a_forget_outlives_an_edit_that_also_moves_or_nests_the_entry(written, forget_first):
     drive, x, _ = start({"a.md": "- the secret word\n- k\n"})
-    for change in [Forget(x), Write("a.md", written)][:: 1 if forget_first else -1]:
+    for change in [ForgetChange(x), WriteChange("a.md", written)][:: 1 if forget_first else -1]:
         drive.save(change, base=0)
     assert drive.read("a.md") == "- k\n"
 
@@ -75,36 +84,36 @@ def test_a_forget_outlives_an_edit_that_also_moves_or_nests_the_entry(written, f
 @pytest.mark.parametrize("text", ["T", "see [[q]]"])
 def test_neither_a_twin_nor_a_moved_link_lets_a_stale_file_bring_an_entry_back(text):
     drive, _ = start({"b.md": "- T\n", "q.md": "x"})
-    stale = Write("a.md", f"- {text}\n".encode())
+    stale = WriteChange("a.md", f"- {text}\n".encode())
     drive.save(stale, base=0)
-    drive.save(Forget(drive.entry(text, "a.md").id))
-    drive.save(Move("q.md", "r.md"))
+    drive.save(ForgetChange(drive.entry(text, "a.md").id))
+    drive.save(MoveChange("q.md", "r.md"))
     assert conflicts(drive.save(stale, base=0))
     assert placed(drive) == [("b.md", "T")]
 
 
 def test_a_remembered_link_follows_a_move_and_stands_once():
     drive = Drive({"b.md": "x"})
-    drive.save(Remember("z"))
-    drive.save(Remember("see [[b]]"), Move("b.md", "c.md"), base=0)
-    drive.save(Remember("and [[b]]"), base=0)
+    drive.save(RememberChange("z"))
+    drive.save(RememberChange("see [[b]]"), MoveChange("b.md", "c.md"), base=0)
+    drive.save(RememberChange("and [[b]]"), base=0)
     assert drive.texts == ["z", "see [[c]]", "and [[c]]"]
 
 
 def test_an_undo_does_not_double_what_is_back_already():
     drive, x = start({"a.md": "- X\n"})
-    drive.save(Forget(x))
-    drive.save(Remember("X", "b.md"))
+    drive.save(ForgetChange(x))
+    drive.save(RememberChange("X", "b.md"))
     drive.undo(1)
     assert placed(drive) == [("b.md", "X")]
 
 
 def test_a_line_without_a_source_keeps_its_teacher():
     drive = Drive({"q.md": "x"})
-    drive.save(Write("a.md", b"- X\n- see [[q]]\n"), by="one")
-    drive.save(Write("b.md", b"- X\n"), by="two")
-    drive.save(Move("q.md", "r.md"), by="mover")
-    drive.save(Delete("b.md"))
+    drive.save(WriteChange("a.md", b"- X\n- see [[q]]\n"), by="one")
+    drive.save(WriteChange("b.md", b"- X\n"), by="two")
+    drive.save(MoveChange("q.md", "r.md"), by="mover")
+    drive.save(DeleteChange("b.md"))
     drive.undo(4)
     assert [drive.past.sources(entry.id) for entry in entries(drive.files)] == [
         ("s://one",),
@@ -115,17 +124,17 @@ def test_a_line_without_a_source_keeps_its_teacher():
 
 def test_a_link_that_followed_a_file_newer_than_the_base_is_no_edit():
     drive = Drive({"a.md": "- see [[b]]\n"})
-    drive.save(Write("b.md", b"x"))
-    drive.save(Move("b.md", "c.md"))
-    assert not conflicts(drive.save(Delete("a.md"), base=0))
+    drive.save(WriteChange("b.md", b"x"))
+    drive.save(MoveChange("b.md", "c.md"))
+    assert not conflicts(drive.save(DeleteChange("a.md"), base=0))
     assert drive.texts == []
 
 
 def test_a_late_forget_from_before_a_move_outlives_an_edit_from_after_it():
     drive, x = start({"a.md": "- X\n"})
-    drive.save(Move("a.md", "b.md"))
+    drive.save(MoveChange("a.md", "b.md"))
     moved = drive.entry("X").id
-    drive.save(Write("b.md", b""), base=1)
-    drive.save(Forget(x), base=0)
-    drive.save(Revise(moved, "Y"), base=1)
+    drive.save(WriteChange("b.md", b""), base=1)
+    drive.save(ForgetChange(x), base=0)
+    drive.save(ReviseChange(moved, "Y"), base=1)
     assert drive.texts == []

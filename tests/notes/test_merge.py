@@ -3,7 +3,7 @@
 import pytest
 
 from memrepo_notes.files.files import MEMORY
-from memrepo_notes.save.changes import Delete, Forget, Move, Remember, Revise, Write
+from memrepo_notes.save.changes import DeleteChange, ForgetChange, MoveChange, RememberChange, ReviseChange, WriteChange
 from tests.notes.drives import Drive, conflicts
 
 NOTE = "# Tools\n\n- Prefers npm for installs\n- Deploys on Fridays\n  - never after noon\n\nSome prose.\nMore prose.\n\n## Editor\n\n- Uses vim\n"
@@ -19,7 +19,7 @@ FILES = {
 
 def write(old, new, path="a.md"):
     assert old in FILES[path]
-    return Write(path, FILES[path].replace(old, new).encode())
+    return WriteChange(path, FILES[path].replace(old, new).encode())
 
 
 def entry(text):
@@ -52,13 +52,13 @@ def test_two_additions_are_both_kept(both):
 @pytest.mark.parametrize(
     "other",
     [
-        Remember("Same", "a.md", "Editor"),
+        RememberChange("Same", "a.md", "Editor"),
         write("vim\n", "vim\n- Same [source: s://other]\n"),
         write("vim\n", "vim\n- Same\n"),
     ],
 )
 def test_the_same_addition_stands_once_with_both_sources(both, other):
-    drive, clashes = both(Remember("Same", "a.md", "Editor"), other)
+    drive, clashes = both(RememberChange("Same", "a.md", "Editor"), other)
     assert drive.texts.count("Same") == 1
     assert set(drive.entry("Same").stamp()[0]) == {"s://one", "s://other"}
     assert not clashes
@@ -85,13 +85,15 @@ def test_an_addition_follows_a_renamed_section(both):
 
 
 def test_an_edit_and_a_removal_pass_a_side_that_left_them(both):
-    drive, clashes = both([Revise(entry(NPM), "Bun only"), Forget(entry(VIM))], write("More prose.", "Other prose."))
+    drive, clashes = both(
+        [ReviseChange(entry(NPM), "Bun only"), ForgetChange(entry(VIM))], write("More prose.", "Other prose.")
+    )
     assert in_a(drive) == ["Bun only", FRIDAYS]
     assert "Some prose.\nOther prose.\n" in drive.read("a.md")
     assert not clashes
 
 
-@pytest.mark.parametrize("edit", [lambda text: write(NPM, text), lambda text: Revise(entry(NPM), text)])
+@pytest.mark.parametrize("edit", [lambda text: write(NPM, text), lambda text: ReviseChange(entry(NPM), text)])
 @pytest.mark.parametrize("words", [(BUN, PNPM), ("Entirely new", "Something else")])
 def test_two_edits_stand_side_by_side(both, edit, words):
     drive, clashes = both(edit(words[0]), edit(words[1]))
@@ -101,7 +103,7 @@ def test_two_edits_stand_side_by_side(both, edit, words):
 
 
 def test_the_same_edit_is_no_conflict(both):
-    drive, clashes = both(Revise(entry(NPM), BUN), Revise(entry(NPM), BUN))
+    drive, clashes = both(ReviseChange(entry(NPM), BUN), ReviseChange(entry(NPM), BUN))
     assert in_a(drive) == [FRIDAYS, BUN, VIM]
     assert set(drive.entry(BUN).stamp()[0]) == {"s://one", "s://other"}
     assert not clashes
@@ -113,16 +115,16 @@ def test_a_rewording_and_a_nested_line_merge(both):
     assert not clashes
 
 
-@pytest.mark.parametrize("edit", [write(NPM, BUN), Revise(entry(NPM), BUN)])
+@pytest.mark.parametrize("edit", [write(NPM, BUN), ReviseChange(entry(NPM), BUN)])
 def test_an_edit_outlives_a_removed_line(both, edit):
     drive, clashes = both(write(f"- {NPM}\n", ""), edit)
     assert in_a(drive) == [FRIDAYS, BUN, VIM]
     assert len(clashes) == 1
 
 
-@pytest.mark.parametrize("edit", [write(NPM, BUN), Revise(entry(NPM), "Wholly different words")])
+@pytest.mark.parametrize("edit", [write(NPM, BUN), ReviseChange(entry(NPM), "Wholly different words")])
 def test_a_forget_outlives_an_edit(both, edit):
-    drive, clashes = both(Forget(entry(NPM)), edit)
+    drive, clashes = both(ForgetChange(entry(NPM)), edit)
     assert in_a(drive) == [FRIDAYS, VIM]
     assert len(clashes) == 1
 
@@ -130,32 +132,36 @@ def test_a_forget_outlives_an_edit(both, edit):
 MOVE_ENTRY = [write(f"- {NPM}\n", ""), write("- Other\n", f"- Other\n- {NPM}\n", "b.md")]
 
 
-@pytest.mark.parametrize("move", [MOVE_ENTRY, Move("a.md", "c.md")])
+@pytest.mark.parametrize("move", [MOVE_ENTRY, MoveChange("a.md", "c.md")])
 def test_a_forget_outlives_a_move(both, move):
-    drive, clashes = both(Forget(entry(NPM)), move)
+    drive, clashes = both(ForgetChange(entry(NPM)), move)
     assert NPM not in drive.texts
     assert FRIDAYS in drive.texts
     assert not clashes
 
 
 @pytest.mark.parametrize(
-    "new", [[Forget(entry(VIM)), Remember("Uses emacs", "a.md", "Editor")], write(VIM, "Ships weekly")]
+    "new", [[ForgetChange(entry(VIM)), RememberChange("Uses emacs", "a.md", "Editor")], write(VIM, "Ships weekly")]
 )
 def test_a_new_entry_in_the_place_of_a_forgotten_one_is_not_forgotten_with_it(both, new):
-    drive, _ = both(Forget(entry(VIM)), new)
+    drive, _ = both(ForgetChange(entry(VIM)), new)
     assert VIM not in drive.texts
     assert len(in_a(drive)) == 3
 
 
-@pytest.mark.parametrize("edit", [write(NPM, BUN), Revise(entry(NPM), BUN)])
+@pytest.mark.parametrize("edit", [write(NPM, BUN), ReviseChange(entry(NPM), BUN)])
 def test_an_edit_follows_a_moved_entry(both, edit):
     drive, clashes = both(MOVE_ENTRY, edit)
     assert (in_a(drive), in_a(drive, "b.md")) == ([FRIDAYS, VIM], ["Other", BUN])
     assert not clashes
 
 
-@pytest.mark.parametrize("move", [Move("a.md", "x/c.md"), [Write("x/c.md", NOTE.encode()), Delete("a.md")]])
-@pytest.mark.parametrize("change", [Remember("New", "a.md"), write("vim\n", "vim\n- New\n"), Revise(entry(VIM), "New")])
+@pytest.mark.parametrize(
+    "move", [MoveChange("a.md", "x/c.md"), [WriteChange("x/c.md", NOTE.encode()), DeleteChange("a.md")]]
+)
+@pytest.mark.parametrize(
+    "change", [RememberChange("New", "a.md"), write("vim\n", "vim\n- New\n"), ReviseChange(entry(VIM), "New")]
+)
 def test_a_change_follows_a_moved_file(both, move, change):
     drive, clashes = both(move, change)
     assert "a.md" not in drive.files
@@ -164,27 +170,29 @@ def test_a_change_follows_a_moved_file(both, move, change):
 
 
 def test_links_follow_a_move_also_in_what_was_written_meanwhile(both):
-    drive, clashes = both(Move("a.md", "c.md"), write("first\n", "first of all\n- And [[a#Editor|this]]\n", MEMORY))
+    drive, clashes = both(
+        MoveChange("a.md", "c.md"), write("first\n", "first of all\n- And [[a#Editor|this]]\n", MEMORY)
+    )
     assert drive.read() == "# Memory\n\n- See [[c]] first of all\n- And [[c#Editor|this]]\n\n## Index\n- [[c]]\n"
     assert not clashes
 
 
 def test_two_moves_to_one_path_lose_nothing(both):
-    drive, clashes = both(Move("a.md", "c.md"), Move("b.md", "c.md"))
+    drive, clashes = both(MoveChange("a.md", "c.md"), MoveChange("b.md", "c.md"))
     assert in_a(drive, "c.md") == [FRIDAYS, "Other", NPM, VIM]
     assert clashes
 
 
-@pytest.mark.parametrize("add", [Remember("New", "a.md", "Editor"), write("vim\n", "vim\n- New\n")])
+@pytest.mark.parametrize("add", [RememberChange("New", "a.md", "Editor"), write("vim\n", "vim\n- New\n")])
 def test_a_deleted_file_stays_with_only_the_new_entries(both, add):
-    drive, _ = both(Delete("a.md"), add)
+    drive, _ = both(DeleteChange("a.md"), add)
     assert in_a(drive) == ["New"]
     assert "prose" not in drive.read("a.md")
     assert "## Index\n- [[a]]\n" in drive.read()
 
 
 def test_a_deleted_file_stays_deleted_if_the_other_side_only_removed(both):
-    drive, clashes = both(Delete("a.md"), Forget(entry(VIM)))
+    drive, clashes = both(DeleteChange("a.md"), ForgetChange(entry(VIM)))
     assert "a.md" not in drive.files
     assert not clashes
 
@@ -213,14 +221,16 @@ def test_where_the_line_merge_fails_the_later_version_is_a_sibling(path, line):
 
 
 def test_entries_merge_even_where_the_prose_does_not(both):
-    other = Write("a.md", NOTE.replace("Some", "Little").replace("- Uses vim", "- Tabs\n\n## New\n\n- Fish").encode())
+    other = WriteChange(
+        "a.md", NOTE.replace("Some", "Little").replace("- Uses vim", "- Tabs\n\n## New\n\n- Fish").encode()
+    )
     drive, clashes = both(write("Some", "Much"), other)
     assert in_a(drive) == [FRIDAYS, "Fish", NPM, "Tabs"]
     assert len(clashes) == 1
 
 
 def test_binary_files_are_both_kept(both):
-    drive, clashes = both(Write("p.png", b"\x89\0\0\1"), Write("p.png", b"\x89\0\0\2"))
+    drive, clashes = both(WriteChange("p.png", b"\x89\0\0\1"), WriteChange("p.png", b"\x89\0\0\2"))
     assert {file.data for path, file in drive.files.items() if path.endswith(".png")} == {b"\x89\0\0\1", b"\x89\0\0\2"}
     assert len(clashes) == 1
 
@@ -228,14 +238,14 @@ def test_binary_files_are_both_kept(both):
 def test_lines_of_a_fence_and_of_front_matter_merge():
     text = "---\na: 1\nb: 2\nc: 3\n---\n```\nx\ny\nz\n```\n"
     drive = Drive({"f.md": text})
-    drive.save(Write("f.md", text.replace("1", "4").replace("x", "X").encode()), base=0)
-    drive.save(Write("f.md", text.replace("3", "5").replace("z", "Z").encode()), base=0)
+    drive.save(WriteChange("f.md", text.replace("1", "4").replace("x", "X").encode()), base=0)
+    drive.save(WriteChange("f.md", text.replace("3", "5").replace("z", "Z").encode()), base=0)
     assert drive.read("f.md") == "---\na: 4\nb: 2\nc: 5\n---\n```\nX\ny\nZ\n```\n"
 
 
 def test_a_change_of_line_ends_edits_no_entry(both):
     drive, clashes = both(
-        write("\n", "\r\n"), Write("a.md", NOTE.replace(NPM, BUN).replace("- Uses vim", "- Tabs").encode())
+        write("\n", "\r\n"), WriteChange("a.md", NOTE.replace(NPM, BUN).replace("- Uses vim", "- Tabs").encode())
     )
     assert drive.read("a.md") == NOTE.replace(NPM, BUN).replace("- Uses vim", "- Tabs").replace("\n", "\r\n")
     assert not clashes
@@ -244,8 +254,8 @@ def test_a_change_of_line_ends_edits_no_entry(both):
 def test_untouched_lines_keep_their_bytes():
     text = "\ufeff# T  \r\n\n*   odd   spacing \r\n- b\n \t\n\nprose\t\r\n"
     drive = Drive({"f.md": text})
-    drive.save(Write("f.md", text.replace("- b\n", "- b\n- c\n").encode()), base=0)
-    drive.save(Write("f.md", text.replace("- b\n", "- b\n- d\n").encode()), base=0)
+    drive.save(WriteChange("f.md", text.replace("- b\n", "- b\n- c\n").encode()), base=0)
+    drive.save(WriteChange("f.md", text.replace("- b\n", "- b\n- d\n").encode()), base=0)
     assert drive.read("f.md") == text.replace("- b\n", "- b\n- c\n- d\n")
 
 
@@ -255,7 +265,7 @@ def merged(base, one, other, path="f.md"):
     for sides in ((one, other), (other, one)):
         drive = Drive({path: base})
         for side in sides:
-            result = drive.save(Write(path, side.encode()), base=0)
+            result = drive.save(WriteChange(path, side.encode()), base=0)
         results.append((drive.read(path), bool(conflicts(result))))
     return results
 
@@ -308,7 +318,7 @@ def test_other_files_keep_mixed_line_ends():
 
 
 def test_a_note_that_becomes_another_kind_of_file_loses_nothing(both):
-    drive, _ = both(Remember("New", "a.md"), Move("a.md", "a.txt"))
+    drive, _ = both(RememberChange("New", "a.md"), MoveChange("a.md", "a.txt"))
     assert drive.read("a.txt").count("\n- ") >= 3
     assert any(b"- New" in file.data for file in drive.files.values())
 
@@ -316,8 +326,8 @@ def test_a_note_that_becomes_another_kind_of_file_loses_nothing(both):
 def test_a_sibling_has_a_name_that_can_be_deleted():
     drive = Drive()
     for content in (b"one", b"two"):
-        drive.save(Write("x" * 250 + ".txt", content), base=0)
-    drive.save(*(Delete(path) for path in drive.files if path != MEMORY))
+        drive.save(WriteChange("x" * 250 + ".txt", content), base=0)
+    drive.save(*(DeleteChange(path) for path in drive.files if path != MEMORY))
     assert list(drive.files) == [MEMORY]
 
 
@@ -326,10 +336,10 @@ def test_a_sibling_has_a_name_that_can_be_deleted():
     [("Some prose.\n", "---\n- An entry\n", [None]), ("Some prose.\n", "Title\n=====\n", [None, "Title"])],
 )
 def test_lines_that_meet_in_a_merge_neither_make_a_heading_nor_lose_one(both, one, other, titles):
-    drive, _ = both(Write("new.md", one.encode()), Write("new.md", other.encode()))
+    drive, _ = both(WriteChange("new.md", one.encode()), WriteChange("new.md", other.encode()))
     assert [section.title for section in drive.files["new.md"].note.sections] == titles
 
 
 def test_a_fence_that_was_never_closed_is_not_closed_by_the_other_sides(both):
-    drive, found = both(Write("new.md", b"```\none\n"), Write("new.md", b"\n```\n- two\n"))
+    drive, found = both(WriteChange("new.md", b"```\none\n"), WriteChange("new.md", b"\n```\n- two\n"))
     assert (drive.read("new.md").count("```"), len(found), len(drive.files)) == (1, 1, len(FILES) + 2)

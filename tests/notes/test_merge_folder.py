@@ -2,7 +2,7 @@
 
 import pytest
 
-from memrepo_notes.diff.history_index import Past
+from memrepo_notes.diff.history_index import HistoryIndex
 from memrepo_notes.erasure.erased_text import without_listed
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File
 from memrepo_notes.imports.merge_folder import Adoption
@@ -14,7 +14,7 @@ def imported(note, *versions):
     files, departed = [File(version.encode()) for version in versions], Departed()
     for after, before in zip(files[::-1], files[-2::-1], strict=False):
         departed.add("a.md", before, after, stays_out=True)
-    adoption = Adoption({MEMORY: File(NEW_MEMORY), "a.md": files[-1]}, Past(), (), lambda _: {"a.md": departed})
+    adoption = Adoption({MEMORY: File(NEW_MEMORY), "a.md": files[-1]}, HistoryIndex(), (), lambda _: {"a.md": departed})
     return adoption.adopt({"a.md": File(note.encode())}, MEMORY).files["a.md"].data.decode(), bool(adoption.skipped)
 
 

@@ -9,7 +9,7 @@ from memrepo_notes.markdown import edit, metadata
 from memrepo_notes.markdown.blocks import Kind
 from memrepo_notes.markdown.parser import parse
 from memrepo_notes.markdown.reparse import reparse
-from memrepo_notes.save.changes import Forget, Remember
+from memrepo_notes.save.changes import ForgetChange, RememberChange
 from memrepo_notes.text.encoding import MIXED
 from tests.notes.drives import Drive, entries, texts, tree
 from tests.notes.samples import SAMPLES, as_saved
@@ -51,7 +51,7 @@ def test_a_note_takes_a_new_entry_and_keeps_every_line(name, form):
     text, expected = SAMPLES[name]
     data = as_saved(text)[form]
     drive = Drive({MEMORY: data})
-    drive.save(Remember("Fresh"))
+    drive.save(RememberChange("Fresh"))
     after = drive.files[MEMORY].data
     assert sorted(texts(tree({MEMORY: after}))) == sorted([*expected, "Fresh"])
     lines = [line for line in after.decode("utf-8-sig").splitlines() if line and "Fresh" not in line]
@@ -64,7 +64,7 @@ def test_a_note_takes_a_new_entry_and_keeps_every_line(name, form):
 def test_an_edited_note_is_what_parsing_it_again_would_give(text, section):
     drive = Drive({MEMORY: text})
     before = drive.texts
-    drive.save(Remember("Fresh", section=section))
+    drive.save(RememberChange("Fresh", section=section))
     assert sorted(drive.texts) == sorted([*before, "Fresh"])
     while True:
         kept, again = drive.files[MEMORY].note, File(drive.files[MEMORY].data).note
@@ -72,7 +72,7 @@ def test_an_edited_note_is_what_parsing_it_again_would_give(text, section):
         found = entries(drive.files)
         if not found:
             break
-        drive.save(Forget(found[len(found) // 2].id))
+        drive.save(ForgetChange(found[len(found) // 2].id))
         assert len(drive.texts) == len(found) - 1
 
 
@@ -143,7 +143,7 @@ def test_no_text_can_pose_as_metadata(text, values):
 def test_other_encodings_are_read_and_become_utf8_when_edited(encoding):
     drive = Drive({MEMORY: "# Memory\n\n- Café crème\n".encode(encoding)})
     assert drive.texts == ["Café crème"]
-    result = drive.save(Remember("猫"))
+    result = drive.save(RememberChange("猫"))
     assert "- Café crème\n- 猫 " in drive.read()
     assert [remark.code for remark in result.remarks] == ["converted"]
 
@@ -175,5 +175,5 @@ def test_a_change_in_a_long_note_leaves_the_other_blocks_unparsed():
 
 def test_one_stray_byte_does_not_garble_a_utf8_note():
     drive = Drive({MEMORY: "- Grüße 发布\n".encode() + b"- caf\xe9\n"})
-    drive.save(Remember("New"))
+    drive.save(RememberChange("New"))
     assert drive.read().startswith("- Grüße 发布\n- café\n")

@@ -2,7 +2,7 @@ import pytest
 
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File
 from memrepo_notes.projects.projects import Projects, Scope
-from memrepo_notes.save.changes import Remember
+from memrepo_notes.save.changes import RememberChange
 from tests.notes.drives import Drive, codes, texts, tree
 
 WEB = "git.example/acme/web"
@@ -91,6 +91,8 @@ def test_a_note_is_read_and_adopted_in_any_encoding(encoding, eol):
 
 def test_a_writer_is_not_told_to_replace_another_projects_entry():
     drive = Drive({"projects/a.md": named("a", "- Install all packages here with uv\n"), "projects/b.md": named("b")})
-    assert codes(drive.save(Remember("Install all packages here with pip", "projects/b.md"))) == []
-    assert codes(drive.save(Remember("Install all packages here with bun"))) == []
-    assert codes(drive.save(Remember("Install all packages here with uv too", "projects/a.md"))) == ["similar_entry"]
+    assert codes(drive.save(RememberChange("Install all packages here with pip", "projects/b.md"))) == []
+    assert codes(drive.save(RememberChange("Install all packages here with bun"))) == []
+    assert codes(drive.save(RememberChange("Install all packages here with uv too", "projects/a.md"))) == [
+        "similar_entry"
+    ]

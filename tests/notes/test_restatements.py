@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from memrepo_notes.text.restatements import Echoes
+from memrepo_notes.text.restatements import RestatementIndex
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ from memrepo_notes.text.restatements import Echoes
     ],
 )
 def test_a_removed_entry_is_known_in_other_words(removed: str, text: str) -> None:
-    assert Echoes(["Owns a kayak", removed]).of(text) == [1]
+    assert RestatementIndex(["Owns a kayak", removed]).of(text) == [1]
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_a_removed_entry_is_known_in_other_words(removed: str, text: str) -> Non
     ],
 )
 def test_common_words_are_no_echo(removed: str, text: str) -> None:
-    assert Echoes([removed]).of(text, loosely=True) == []
+    assert RestatementIndex([removed]).of(text, loosely=True) == []
 
 
 @pytest.mark.parametrize(
@@ -48,12 +48,12 @@ def test_common_words_are_no_echo(removed: str, text: str) -> None:
     ],
 )
 def test_one_word_in_passing_is_an_echo_only_within_a_session(removed: str, text: str) -> None:
-    assert Echoes([removed]).of(text) == []
-    assert Echoes([removed]).of(text, loosely=True) == [0]
+    assert RestatementIndex([removed]).of(text) == []
+    assert RestatementIndex([removed]).of(text, loosely=True) == [0]
 
 
 def test_many_entries_of_one_pattern_are_told_apart_quickly() -> None:
     start = time.process_time()
-    echoes = Echoes(f"The billing service s{number} logs errors" for number in range(3000))
+    echoes = RestatementIndex(f"The billing service s{number} logs errors" for number in range(3000))
     assert all(echoes.of(f"Billing service s{number} logs its errors") == [number] for number in range(1000))
     assert time.process_time() - start < 1

@@ -10,7 +10,7 @@ from memrepo_notes.errors import Refused
 from memrepo_notes.files.entries import entries_of
 from memrepo_notes.files.files import MEMORY, File
 from memrepo_notes.markdown.parser import parse
-from memrepo_notes.save.changes import Delete, Forget, Move, Remember, Revise, Write
+from memrepo_notes.save.changes import DeleteChange, ForgetChange, MoveChange, RememberChange, ReviseChange, WriteChange
 from memrepo_notes.text.sequence_diff import common_ends
 from tests.notes.drives import Drive, codes, conflicts
 
@@ -20,7 +20,10 @@ STAMP = " [source: s://a; added: 2026-01-02]"
 def test_entries_go_above_the_index_and_new_notes_into_it():
     drive = Drive()
     drive.save(
-        Remember("One"), Remember("Two"), Remember("Three", section="Tools"), Remember("Four", "projects/billing")
+        RememberChange("One"),
+        RememberChange("Two"),
+        RememberChange("Three", section="Tools"),
+        RememberChange("Four", "projects/billing"),
     )
     assert drive.read() == (
         f"# Memory\n\n- One{STAMP}\n- Two{STAMP}\n\n## Tools\n\n- Three{STAMP}\n\n## Index\n- [[projects/billing]]\n"
@@ -30,14 +33,14 @@ def test_entries_go_above_the_index_and_new_notes_into_it():
 
 def test_forgetting_what_was_remembered_gives_the_note_back():
     drive = Drive()
-    drive.save(Remember("One"))
-    drive.save(Forget(drive.entry("One").id))
+    drive.save(RememberChange("One"))
+    drive.save(ForgetChange(drive.entry("One").id))
     assert drive.files[MEMORY].data == drive.revisions[0][MEMORY].data
 
 
 def test_a_revision_keeps_other_metadata_and_nested_lines():
     drive = Drive({"a.md": "1. Old [source: s://z; owner: me]\n   - detail\n"})
-    result = drive.save(Revise(drive.entry("Old").id, "New"))
+    result = drive.save(ReviseChange(drive.entry("Old").id, "New"))
     assert drive.read("a.md") == "1. New [source: s://a; added: 2026-01-02; owner: me]\n   - detail\n"
     assert [(before.block.text, after.block.text) for before, after in result.files[0].revised] == [("Old", "New")]
 
@@ -46,16 +49,16 @@ def test_the_same_text_in_two_places_is_two_entries():
     drive = Drive({"a.md": "- Twin\n", "b.md": "- Twin\n"})
     first = drive.entry("Twin", "a.md").id
     for _ in range(2):
-        drive.save(Forget(first))
+        drive.save(ForgetChange(first))
         assert (drive.read("a.md"), drive.read("b.md")) == ("", "- Twin\n")
 
 
 def test_an_id_finds_its_entry_after_moves_even_among_twins_and_with_a_link_in_it():
     drive = Drive({"a.md": "- Twin\n- See [[a]]\n", "b.md": "- Twin\n"})
     twin, linked = drive.entry("Twin", "a.md").id, drive.entry("See [[a]]").id
-    drive.save(Move("a.md", "c.md"))
-    drive.save(Move("c.md", "d.md"))
-    result = drive.save(Forget(twin), Revise(linked, "Done"))
+    drive.save(MoveChange("a.md", "c.md"))
+    drive.save(MoveChange("c.md", "d.md"))
+    result = drive.save(ForgetChange(twin), ReviseChange(linked, "Done"))
     assert (drive.read("d.md"), drive.read("b.md")) == (f"- Done{STAMP}\n", "- Twin\n")
     assert not conflicts(result)
 
@@ -63,60 +66,62 @@ def test_an_id_finds_its_entry_after_moves_even_among_twins_and_with_a_link_in_i
 def test_an_old_id_without_a_base_is_merged_like_one_with_it():
     drive = Drive({"a.md": "- Old\n"})
     old = drive.entry("Old").id
-    drive.save(Revise(old, "First"))
-    assert conflicts(drive.save(Revise(old, "Second"), by="b"))
+    drive.save(ReviseChange(old, "First"))
+    assert conflicts(drive.save(ReviseChange(old, "Second"), by="b"))
     assert drive.texts == ["First", "Second"]
-    drive.save(Forget(old), by="c")
+    drive.save(ForgetChange(old), by="c")
     assert drive.texts == []
-    assert conflicts(drive.save(Revise(old, "Third")))
+    assert conflicts(drive.save(ReviseChange(old, "Third")))
     assert drive.texts == []
 
 
 def test_an_entry_newer_than_the_base_can_still_be_forgotten():
     drive = Drive()
-    drive.save(Remember("One"))
-    drive.save(Forget(drive.entry("One").id), Write("a.md", b"- Two\n"), base=0)
+    drive.save(RememberChange("One"))
+    drive.save(ForgetChange(drive.entry("One").id), WriteChange("a.md", b"- Two\n"), base=0)
     assert drive.texts == ["Two"]
 
 
 @pytest.mark.parametrize("removal", ["forget", "write", "delete"])
 def test_a_stale_file_does_not_bring_back_what_was_removed_but_teaching_does(removal):
     drive = Drive({"a.md": "- Kept\n"})
-    drive.save(Write("a.md", b"- Kept\n- Regret\n"), base=0)
+    drive.save(WriteChange("a.md", b"- Kept\n- Regret\n"), base=0)
     removals = {
-        "forget": Forget(drive.entry("Regret").id),
-        "write": Write("a.md", b"- Kept\n"),
-        "delete": Delete("a.md"),
+        "forget": ForgetChange(drive.entry("Regret").id),
+        "write": WriteChange("a.md", b"- Kept\n"),
+        "delete": DeleteChange("a.md"),
     }
     drive.save(removals[removal], base=1, by="b")
-    assert conflicts(drive.save(Write("a.md", b"- Kept\n- Regret\n- Later\n"), Write("b.md", b"- Regret\n"), base=0))
+    assert conflicts(
+        drive.save(WriteChange("a.md", b"- Kept\n- Regret\n- Later\n"), WriteChange("b.md", b"- Regret\n"), base=0)
+    )
     assert "Regret" not in drive.texts
     assert "Later" in drive.texts
-    drive.save(Write("a.md", drive.files["a.md"].data + b"- Regret\n"), base=drive.serial)
+    drive.save(WriteChange("a.md", drive.files["a.md"].data + b"- Regret\n"), base=drive.serial)
     assert "Regret" in drive.texts
 
 
-@pytest.mark.parametrize("also", [[], [Write("z.md", b"")]])
+@pytest.mark.parametrize("also", [[], [WriteChange("z.md", b"")]])
 def test_remember_teaches_again_whatever_its_base(also):
     drive = Drive({"a.md": "- Lesson\n"})
-    drive.save(Forget(drive.entry("Lesson").id), by="b")
-    drive.save(Remember("Lesson", "a.md"), *also, base=0)
+    drive.save(ForgetChange(drive.entry("Lesson").id), by="b")
+    drive.save(RememberChange("Lesson", "a.md"), *also, base=0)
     assert drive.texts == ["Lesson"]
 
 
 def test_a_session_that_missed_a_move_adds_to_the_moved_note_and_the_mover_starts_anew():
     drive = Drive({"a.md": "- Old\n"})
-    drive.save(Move("a.md", "b.md"), by="mover", loaded=0)
-    drive.save(Remember("Late", "a.md"), by="other", loaded=0)
+    drive.save(MoveChange("a.md", "b.md"), by="mover", loaded=0)
+    drive.save(RememberChange("Late", "a.md"), by="other", loaded=0)
     assert drive.entry("Late").path == "b.md"
-    drive.save(Remember("Fresh", "a.md"), by="mover", loaded=0)
+    drive.save(RememberChange("Fresh", "a.md"), by="mover", loaded=0)
     assert drive.entry("Fresh").path == "a.md"
 
 
 def test_every_form_of_link_follows_a_move_and_code_does_not():
     text = "- [[n/a]] [[n/a|label]] [[n/a#h]] [[ n/a ]] [[n/a.md]] [t](n/a.md#h) [[n/ab]]\n- `[[n/a]]`\n\n```\n[[n/a]]\n```\n"
     drive = Drive({MEMORY: text, "n/a.md": "[up](../MEMORY.md) [peer](ab.md)\n", "n/ab.md": "[peer](a.md)\n"})
-    result = drive.save(Move("n/a.md", "new place.md"))
+    result = drive.save(MoveChange("n/a.md", "new place.md"))
     assert drive.read() == (
         "- [[new place]] [[new place|label]] [[new place#h]] [[ new place ]] [[new place.md]] [t](new%20place.md#h) "
         "[[n/ab]]\n- `[[n/a]]`\n\n```\n[[n/a]]\n```\n"
@@ -129,30 +134,30 @@ def test_every_form_of_link_follows_a_move_and_code_does_not():
 @pytest.mark.parametrize("path", ["c# tips.md", "a|b [1].md", "v1.2.md", "index.md", "笔记.md", "a`b.md"])
 def test_a_note_of_any_name_is_linked_and_unlinked(path):
     drive = Drive()
-    assert codes(drive.save(Remember("One", path))) == []
+    assert codes(drive.save(RememberChange("One", path))) == []
     assert drive.texts == ["One"]
     assert drive.read() != "# Memory\n\n## Index\n"
-    drive.save(Delete(path))
+    drive.save(DeleteChange(path))
     assert drive.read() == "# Memory\n\n## Index\n"
 
 
 def test_warnings_name_broken_links_and_similar_entries():
     drive = Drive({"a.md": "- Uses npm for installs\n", "b.md": "- See [[a]]\n"})
-    assert codes(drive.save(Remember("Uses bun for installs"))) == ["similar_entry"]
-    assert codes(drive.save(Remember("Ports are in [[ports]]"))) == ["broken_link"]
-    assert codes(drive.save(Remember("Unrelated, with `[[code]]`"))) == []
-    assert [remark.path for remark in drive.save(Delete("a.md")).remarks] == ["b.md"]
+    assert codes(drive.save(RememberChange("Uses bun for installs"))) == ["similar_entry"]
+    assert codes(drive.save(RememberChange("Ports are in [[ports]]"))) == ["broken_link"]
+    assert codes(drive.save(RememberChange("Unrelated, with `[[code]]`"))) == []
+    assert [remark.path for remark in drive.save(DeleteChange("a.md")).remarks] == ["b.md"]
 
 
 def test_an_undo_is_merged_with_what_came_after():
     drive = Drive({"a.md": "- Old\n- Doomed\n"})
     drive.save(
-        Revise(drive.entry("Old").id, "New"),
-        Forget(drive.entry("Doomed").id),
-        Remember("Extra", "n.md"),
-        Move("a.md", "b.md"),
+        ReviseChange(drive.entry("Old").id, "New"),
+        ForgetChange(drive.entry("Doomed").id),
+        RememberChange("Extra", "n.md"),
+        MoveChange("a.md", "b.md"),
     )
-    drive.save(Remember("Later", "b.md"), Remember("Also", "n.md"))
+    drive.save(RememberChange("Later", "b.md"), RememberChange("Also", "n.md"))
     drive.undo(1)
     assert set(drive.read("a.md").splitlines()) == {"- Old", "- Doomed", f"- Later{STAMP}"}
     assert sorted(drive.texts) == ["Also", "Doomed", "Later", "Old"]
@@ -162,8 +167,8 @@ def test_an_undo_is_merged_with_what_came_after():
 
 def test_an_undo_does_not_bring_back_what_was_removed_later():
     drive = Drive({"a.md": "- Old\n"})
-    drive.save(Revise(drive.entry("Old").id, "New"))
-    drive.save(Write("a.md", b""), base=1)
+    drive.save(ReviseChange(drive.entry("Old").id, "New"))
+    drive.save(WriteChange("a.md", b""), base=1)
     drive.undo(1)
     assert drive.texts == []
 
@@ -172,30 +177,30 @@ def test_an_undo_does_not_bring_back_what_was_removed_later():
     ("change", "code", "named"),
     [
         *(
-            (Write(path, b""), "invalid", "")
+            (WriteChange(path, b""), "invalid", "")
             for path in (
                 *("", "/a.md", "a//b", "a/", "../a", "a/./b", "a\\b", "a\n.md", "a\x7f", ".git/config", "x/.GIT"),
                 *(".git .", "GIT~1/x", ".g\u200cit/x", ".git::$DATA", ".gitmodules", "gi7eba~1", ".gitattributes/x"),
             )
         ),
-        (Write(".gitattributes", b"x" * 3000), "invalid", "line"),
-        (Write("tools/b.md", b""), "invalid", "folder 'Tools'"),
-        (Write("memory.md", b""), "invalid", "file 'MEMORY.md'"),
-        (Write("Tools", b""), "invalid", "folder"),
-        (Write("Tools/a.md/b", b""), "invalid", "file"),
-        (Write("Tools/a.md", b""), "exists", "base"),
-        (Write("a/" * 16 + "b", b""), "too_large", "levels"),
-        (Write("é" * 128, b""), "too_large", "255"),
-        (Write("big", b"x" * (2**20 + 1)), "too_large", "1,048,576"),
-        (Remember("x" * 2001), "too_large", "2,000"),
-        (Remember(" \n "), "invalid", "empty"),
-        (Remember("a\0b"), "invalid", "U+0000"),
-        (Remember("a", "q.sql"), "invalid", "Markdown"),
-        (Forget("nothing"), "not_found", "nothing"),
-        (Move(MEMORY, "b.md"), "invalid", MEMORY),
-        (Move("Tools/a.md", MEMORY), "invalid", MEMORY),
-        (Delete(MEMORY), "invalid", MEMORY),
-        (Delete("none.md"), "not_found", "none.md"),
+        (WriteChange(".gitattributes", b"x" * 3000), "invalid", "line"),
+        (WriteChange("tools/b.md", b""), "invalid", "folder 'Tools'"),
+        (WriteChange("memory.md", b""), "invalid", "file 'MEMORY.md'"),
+        (WriteChange("Tools", b""), "invalid", "folder"),
+        (WriteChange("Tools/a.md/b", b""), "invalid", "file"),
+        (WriteChange("Tools/a.md", b""), "exists", "base"),
+        (WriteChange("a/" * 16 + "b", b""), "too_large", "levels"),
+        (WriteChange("é" * 128, b""), "too_large", "255"),
+        (WriteChange("big", b"x" * (2**20 + 1)), "too_large", "1,048,576"),
+        (RememberChange("x" * 2001), "too_large", "2,000"),
+        (RememberChange(" \n "), "invalid", "empty"),
+        (RememberChange("a\0b"), "invalid", "U+0000"),
+        (RememberChange("a", "q.sql"), "invalid", "Markdown"),
+        (ForgetChange("nothing"), "not_found", "nothing"),
+        (MoveChange(MEMORY, "b.md"), "invalid", MEMORY),
+        (MoveChange("Tools/a.md", MEMORY), "invalid", MEMORY),
+        (DeleteChange(MEMORY), "invalid", MEMORY),
+        (DeleteChange("none.md"), "not_found", "none.md"),
     ],
 )
 def test_a_bad_change_is_refused_by_name(change, code, named):
@@ -207,10 +212,10 @@ def test_a_bad_change_is_refused_by_name(change, code, named):
 
 def test_a_full_drive_refuses_to_grow_and_can_still_shrink():
     drive = Drive({"a.md": "- One\n- Two\n- Three\n"}, drive_bytes=20, drive_files=1)
-    for change in (Remember("More"), Write("b.md", b"")):
+    for change in (RememberChange("More"), WriteChange("b.md", b"")):
         with pytest.raises(Refused, match="The drive would"):
             drive.save(change)
-    drive.save(Forget(drive.entry("One").id))
+    drive.save(ForgetChange(drive.entry("One").id))
     assert drive.texts == ["Two", "Three"]
 
 

@@ -7,10 +7,10 @@ from random import Random
 import pytest
 
 from memrepo_runtime.secret_scan.patterns import KINDS
-from memrepo_runtime.secret_scan.scanner import Finder, Found
+from memrepo_runtime.secret_scan.scanner import FoundSecret, SecretScanner
 from tests.runtime.made_up_credentials import FORMATS, filled, key_lines, password, private_key, token
 
-FINDER = Finder()
+FINDER = SecretScanner()
 
 # § stands for the credential.
 SURROUNDINGS = [
@@ -115,7 +115,7 @@ task-management-and-risk-assessment-for-the-team
 """.strip().splitlines()
 
 
-def values(text: str, finder: Finder = FINDER) -> list[str]:
+def values(text: str, finder: SecretScanner = FINDER) -> list[str]:
     return [text[start:end] for _, start, end in finder.find(text)]
 
 
@@ -131,7 +131,7 @@ def test_a_token_is_found_whole_whatever_surrounds_it(kind):
             lead, secret = token(template, random)
             text = surrounding.replace("§", lead + secret)
             start = text.index(secret)
-            assert FINDER.find(text) == [Found(kind, start, start + len(secret))], text
+            assert FINDER.find(text) == [FoundSecret(kind, start, start + len(secret))], text
 
 
 def test_nearly_every_password_is_found_whole_in_each_place():
@@ -227,7 +227,7 @@ def test_offsets_count_characters_despite_surrogates_and_nuls():
 
 def test_masked_text_holds_nothing_to_find_or_to_mask():
     random = Random(1)
-    finder = Finder([r"\bpin.{0,9}\d\d", r"[a-z]{8} \w+\]", r"\S{70,}"])
+    finder = SecretScanner([r"\bpin.{0,9}\d\d", r"[a-z]{8} \w+\]", r"\S{70,}"])
     templates = [template for group in FORMATS.values() for template in group]
     scraps = ["pin", "42", " ", "\0", "é", "[redacted password]", "[redacted ", "]", ": ", '"', "password", " is ", "@"]
     for _ in range(300):
@@ -245,19 +245,19 @@ def test_a_credential_cannot_hide_in_a_mask():
 
 
 def test_an_endless_chain_of_values_is_masked_all_the_same():
-    finder = Finder([r"(?:^|\x00)(?P<secret>ab)"])
+    finder = SecretScanner([r"(?:^|\x00)(?P<secret>ab)"])
     assert "ab" not in finder.mask("ab" * 10_000)
 
 
 def test_an_operator_adds_patterns_and_may_mark_the_value():
-    finder = Finder([r"ACME-(\d{6})", r"door code (?P<secret>\d+)"])
+    finder = SecretScanner([r"ACME-(\d{6})", r"door code (?P<secret>\d+)"])
     assert finder.mask("é ACME-123456, door code 42") == "é [redacted credential], door code [redacted credential]"
 
 
 @pytest.mark.parametrize("bad", ["(hidden", r"(?<=hidden)b", "(hidden)*", ""])
 def test_a_bad_pattern_is_named_by_position_and_not_repeated(bad, capfd):
     with pytest.raises(ValueError, match="pattern 2 ") as refusal:
-        Finder(["fine", bad])
+        SecretScanner(["fine", bad])
     assert "hidden" not in str(refusal.value) + capfd.readouterr().err
 
 

@@ -41,7 +41,7 @@ class World(httpx.BaseTransport):
         self.nats_url, self.services = nats.url, {}
         given = {"nats_url": nats.url, "api_key": KEY, "token_secret": "s", "dream_interval_seconds": 10**9, **given}
         for name in ("policy", "drive", "dreaming", "gateway"):
-            model = import_module(f"memrepo_{name}.settings").Settings
+            model = getattr(import_module(f"memrepo_{name}.settings"), f"{name.title()}Settings")
             settings = model(**{field: value for field, value in given.items() if field in model.model_fields})
             clock = () if name == "policy" else (lambda: self.now,)
             service = self.services[name] = import_module(f"memrepo_{name}.app").create(settings, *clock)

@@ -3,13 +3,13 @@ import asyncio
 import pytest
 
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.http.drive_limiter import _AT_ONCE, Turns
+from memrepo_gateway.http.drive_limiter import _AT_ONCE, DriveLimiter
 
 
 @pytest.mark.parametrize("leaves", ["while it waits", "just as its turn comes"])
 def test_a_caller_that_hangs_up_passes_its_turn_on(leaves):
     async def scenario():
-        turns, go = Turns(max_waiting=_AT_ONCE + 2), asyncio.Event()
+        turns, go = DriveLimiter(max_waiting=_AT_ONCE + 2), asyncio.Event()
 
         async def request():
             async with turns.on("drive") as waited:

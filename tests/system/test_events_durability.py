@@ -52,7 +52,7 @@ def hosting(cluster, *names):
     with start_blocking_portal() as portal, ExitStack() as stack:
         services = []
         for name in names:
-            model = import_module(f"memrepo_{name}.settings").Settings
+            model = getattr(import_module(f"memrepo_{name}.settings"), f"{name.title()}Settings")
             settings = model(**{field: value for field, value in given.items() if field in model.model_fields})
             services.append(import_module(f"memrepo_{name}.app").create(settings))
             stack.enter_context(portal.wrap_async_context_manager(services[-1].running()))

@@ -9,7 +9,7 @@ import pytest
 from nats.aio.client import Client
 
 from memrepo_contracts.problems import Problem
-from memrepo_drive.writer.policy_cache import Permits
+from memrepo_drive.writer.policy_cache import PolicyCache
 from memrepo_gateway.sessions.open import Opener
 from tests.support.platform import eventually, ok, refused, remember
 from tests.support.world import running
@@ -75,17 +75,17 @@ def test_an_opening_that_fails_leaves_no_session_and_takes_none_from_another(pla
 
 def test_a_yes_that_was_long_on_its_way_shows_no_context_once_memory_is_off(platform, monkeypatch):
     platform.open(external_id="run").save(remember("Likes tea"))
-    ask, decided, may_arrive = Permits._ask, Event(), Event()
+    ask, decided, may_arrive = PolicyCache._ask, Event(), Event()
 
     async def late(*given):
-        monkeypatch.setattr(Permits, "_ask", ask)
+        monkeypatch.setattr(PolicyCache, "_ask", ask)
         answer = await ask(*given)
         decided.set()
         await asyncio.to_thread(may_arrive.wait, 30)
         return answer
 
     time.sleep(1)  # for the yes of the first opening to lapse
-    monkeypatch.setattr(Permits, "_ask", late)
+    monkeypatch.setattr(PolicyCache, "_ask", late)
     with ThreadPoolExecutor() as pool:
         resuming = pool.submit(platform.opening, external_id="run")
         assert decided.wait(30)

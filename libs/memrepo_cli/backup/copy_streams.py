@@ -13,10 +13,10 @@ from functools import partial
 
 from nats.js import JetStreamContext, api, errors
 
-from memrepo_cli.backup.message_db import Kept, Messages
+from memrepo_cli.backup.message_db import Kept, MessageDb
 from memrepo_cli.host import streams
 from memrepo_contracts.ids import OWNER_PATTERN
-from memrepo_runtime.single_flight import Flights
+from memrepo_runtime.single_flight import SingleFlight
 from memrepo_runtime.storage.stores import patiently
 from memrepo_runtime.storage.stream import NO_MESSAGE
 
@@ -25,12 +25,12 @@ _IN_SUBJECT, _IN_JOB = re.compile(rf"\.{_OWNER}(?:\.|$)"), re.compile(rf'"drive"
 
 
 class Copier:
-    def __init__(self, js: JetStreamContext, configs: dict[str, api.StreamConfig], messages: Messages) -> None:
+    def __init__(self, js: JetStreamContext, configs: dict[str, api.StreamConfig], messages: MessageDb) -> None:
         self._js = js
         self._configs = configs
         self._messages = messages
         self._seen = dict.fromkeys(configs, 0)
-        self._looks = Flights[None]()
+        self._looks = SingleFlight[None]()
         self.ends: dict[str, int] = {}
 
     async def copy(self, on_message: Callable[[], None]) -> None:

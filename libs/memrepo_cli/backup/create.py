@@ -14,11 +14,11 @@ from nats.aio.client import Client
 
 from memrepo_cli.backup import layout, message_db
 from memrepo_cli.backup.copy_streams import Copier
-from memrepo_cli.backup.layout import Draft, Indexed, Manifest, Progress, Store
+from memrepo_cli.backup.layout import BackedUpStore, BackupDraft, Indexed, Manifest, Progress
 from memrepo_cli.host import roll_call
 from memrepo_cli.host import streams as inventory
 from memrepo_contracts.ids import split_drive
-from memrepo_drive.backup.backup import Reader, Unreadable, each
+from memrepo_drive.backup.backup import BackupReader, Unreadable, each
 from memrepo_policy import store as policy
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.jetstream import JetStream
@@ -26,7 +26,9 @@ from memrepo_runtime.storage.stores import patiently
 from memrepo_runtime.telemetry.telemetry import VERSION
 
 
-async def take(client: Client, draft: Draft, token_secret: str | None, progress: Progress) -> tuple[Path, Manifest]:
+async def take(
+    client: Client, draft: BackupDraft, token_secret: str | None, progress: Progress
+) -> tuple[Path, Manifest]:
     js, started = await JetStream.on(client, timeout=5), datetime.now(UTC)
     streams = {name: info for name, info in (await inventory.streams(client)).items() if not inventory.is_passing(name)}
     if await patiently(lambda: roll_call.is_restoring(js)):
@@ -35,7 +37,7 @@ async def take(client: Client, draft: Draft, token_secret: str | None, progress:
         raise CannotStart("This NATS holds no memrepo. Check MEMREPO_NATS_URL, and the account of its credentials.")
     copied = {name: info.config for name, info in streams.items() if not inventory.is_of_drives(name)}
     total, done = sum(streams[name].state.messages for name in copied), itertools.count(1)
-    async with Reader.open(client) as reader:
+    async with BackupReader.open(client) as reader:
         with message_db.writing(draft.path / layout.MESSAGES) as kept:
             copier = Copier(js, copied, kept)
             await copier.copy(lambda: progress("Copying messages", min(next(done), total), total))
@@ -55,17 +57,17 @@ async def take(client: Client, draft: Draft, token_secret: str | None, progress:
         drives=drives.count,
         unreadable=drives.unreadable,
         messages=count,
-        stores={name: Store(config=info.config.as_dict(), end=ends[name]) for name, info in streams.items()},
+        stores={name: BackedUpStore(config=info.config.as_dict(), end=ends[name]) for name, info in streams.items()},
     )
     return draft.finish(manifest), manifest
 
 
 @dataclass
 class _Drives:
-    reader: Reader
+    reader: BackupReader
     copier: Copier
-    kept: message_db.Messages
-    draft: Draft
+    kept: message_db.MessageDb
+    draft: BackupDraft
     count: int = 0
     unreadable: list[str] = field(default_factory=list)
 

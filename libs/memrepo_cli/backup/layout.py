@@ -25,7 +25,7 @@ _PARTIAL = ".partial"
 Progress = Callable[[str, int, int], None]  # what is being done, how much of it is, and of how much
 
 
-class Store(BaseModel):
+class BackedUpStore(BaseModel):
     config: dict[str, Any]
     end: int  # the last sequence that it had given out
 
@@ -38,7 +38,7 @@ class Manifest(BaseModel):
     drives: int
     unreadable: list[DriveId]
     messages: int
-    stores: dict[str, Store]
+    stores: dict[str, BackedUpStore]
     checksums: str = ""  # the digest of the file that has those of all others
 
 
@@ -62,7 +62,7 @@ def ledger_of(drive: str) -> str:
     return bundle_of(drive).removesuffix("bundle") + "json"
 
 
-class Draft:
+class BackupDraft:
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -94,7 +94,7 @@ class Draft:
 
 
 @contextmanager
-def drafting(parent: Path) -> Iterator[Draft]:
+def drafting(parent: Path) -> Iterator[BackupDraft]:
     """One at a time in a folder, which is why what another has left half done can go."""
     mask = os.umask(0o077)
     try:
@@ -107,7 +107,7 @@ def drafting(parent: Path) -> Iterator[Draft]:
             for path in parent.glob(f"*{_PARTIAL}"):
                 if _NAME.fullmatch(path.stem):
                     shutil.rmtree(path)
-            draft = Draft(parent / f"{f'{datetime.now(UTC):%Y%m%dT%H%M%S.%f}'[:-3]}Z{_PARTIAL}")
+            draft = BackupDraft(parent / f"{f'{datetime.now(UTC):%Y%m%dT%H%M%S.%f}'[:-3]}Z{_PARTIAL}")
             draft.path.mkdir()
             try:
                 yield draft

@@ -28,7 +28,7 @@ class Kept(NamedTuple):
     data: bytes
 
 
-class Messages:
+class MessageDb:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._run = database.execute
 
@@ -71,14 +71,14 @@ class Messages:
 
 
 @contextmanager
-def writing(file: Path) -> Iterator[Messages]:
+def writing(file: Path) -> Iterator[MessageDb]:
     with closing(sqlite3.connect(file)) as database:
         database.executescript(_SCHEMA)
-        yield Messages(database)
+        yield MessageDb(database)
         database.commit()
 
 
 @contextmanager
-def reading(file: Path) -> Iterator[Messages]:
+def reading(file: Path) -> Iterator[MessageDb]:
     with closing(sqlite3.connect(f"{file.absolute().as_uri()}?immutable=1", uri=True)) as database:
-        yield Messages(database)
+        yield MessageDb(database)

@@ -17,7 +17,7 @@ from nats.aio.client import Client
 from nats.js import JetStreamContext, api, errors
 
 from memrepo_cli.backup import layout, message_db
-from memrepo_cli.backup.layout import Manifest, Progress, Store
+from memrepo_cli.backup.layout import BackedUpStore, Manifest, Progress
 from memrepo_cli.backup.message_db import Kept
 from memrepo_cli.host import roll_call, streams
 from memrepo_drive.backup import backup
@@ -116,7 +116,9 @@ async def _delete(js: JetStreamContext, name: str) -> None:
     await patiently(delete)
 
 
-async def _fill(stores: Stores, name: str, store: Store, kept: Iterator[Kept], on_message: Callable[[], None]) -> None:
+async def _fill(
+    stores: Stores, name: str, store: BackedUpStore, kept: Iterator[Kept], on_message: Callable[[], None]
+) -> None:
     js, gap = stores.js, _GAP.format(name)
     # Where its copies lay, and what that server noted, belongs to the old cluster.
     config = api.StreamConfig.from_response(dict(store.config)).evolve(placement=None, metadata=None, first_seq=None)

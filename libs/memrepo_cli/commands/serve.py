@@ -97,7 +97,9 @@ def _create(name: str, neighbours: Neighbours | None, **given: Any) -> Service:
 
 
 def _settings(name: str, **given: Any) -> Any:
-    return settings_of(import_module(f"{_PACKAGES[name]}.settings").Settings, f"The {name} service", given)
+    package = _PACKAGES[name]
+    model = getattr(import_module(f"{package}.settings"), f"{package.removeprefix('memrepo_').title()}Settings")
+    return settings_of(model, f"The {name} service", given)
 
 
 def settings_of(model: type[Settings], whose: str, given: Mapping[str, Any]) -> Settings:

@@ -101,7 +101,7 @@ async def _leases(js: JetStreamContext) -> Finding:
 
 async def _drives(client: Client, is_all: bool) -> Finding:
     read, damaged = 0, []
-    async with backup.Reader.open(client) as reader:
+    async with backup.BackupReader.open(client) as reader:
         total = await reader.count()
         chosen = range(total) if is_all or total <= _SAMPLE else set(random.sample(range(total), _SAMPLE))
 

@@ -6,7 +6,7 @@ from memrepo_cli.commands import serve
 from memrepo_cli.doctor.findings import Finding
 from memrepo_contracts.dreams import Spent
 from memrepo_dreaming.provider.errors import ModelError, Unavailable
-from memrepo_dreaming.settings import Settings
+from memrepo_dreaming.settings import DreamingSettings
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.telemetry.logs import configure_logs
 from memrepo_runtime.telemetry.telemetry import Telemetry
@@ -22,7 +22,7 @@ class Colours(BaseModel):
 async def examine() -> Finding:
     """Use the settings of this process, which cannot see those of the dreaming service."""
     try:
-        settings = serve.settings_of(Settings, "The dreaming service", {"nats_url": "nats://unused"})
+        settings = serve.settings_of(DreamingSettings, "The dreaming service", {"nats_url": "nats://unused"})
         if not settings.dream_model:
             return Finding("ok", "model", "MEMREPO_DREAM_MODEL is not set here. Without one, dreams use only rules.")
         return await _try(settings)
@@ -30,7 +30,7 @@ async def examine() -> Finding:
         return Finding("fault", "model", str(error))
 
 
-async def _try(settings: Settings) -> Finding:
+async def _try(settings: DreamingSettings) -> Finding:
     from memrepo_dreaming.provider.client import ModelClient
 
     configure_logs("error")  # The finding says what the client's warnings would.

@@ -14,15 +14,15 @@ from memrepo_contracts import events
 from memrepo_contracts.events import POSITION_HEADER, EventType, FailedDeliveries, FailedDelivery, Webhook, Webhooks
 
 
-class Event(events.Event):
+class Event(events.CloudEvent):
     position: str = Field("", description="Pass it as `after` to go on from here.")
 
 
-class CreatedWebhook(events.CreatedWebhook):
+class CreatedWebhook(events.WebhookWithSecret):
     secret: str = Field(repr=False)
 
 
-class _Reader:
+class _EventReader:
     """Server-sent events. The position only moves past a whole event, so one that is cut off is read again."""
 
     def __init__(self, position: str) -> None:
@@ -73,7 +73,7 @@ class Events:
         while True:
             response = await self._watch(after, org=org, session=session)
             try:
-                reader = _Reader(_position(response))
+                reader = _EventReader(_position(response))
                 async with aclosing(connection.io.chunks(response)) as chunks:
                     async for chunk in chunks:
                         for event in reader.feed(chunk):

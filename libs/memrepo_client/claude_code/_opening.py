@@ -5,10 +5,10 @@ from typing import Any, cast
 from memrepo_client._client import Memrepo
 from memrepo_client._session import Session
 from memrepo_client._transport.environment import setting
-from memrepo_client.claude_code._state import Settings, State
+from memrepo_client.claude_code._state import HookSettings, State
 
 
-def open_session(memrepo: Memrepo, settings: Settings, state: State) -> Session:
+def open_session(memrepo: Memrepo, settings: HookSettings, state: State) -> Session:
     # The server checks the settings. Access is only set at first, so that a later change to it holds.
     return memrepo.open_session(
         settings.org,

@@ -15,7 +15,7 @@ from memrepo_client._drive import Drive
 from memrepo_client._transport.environment import find_key, setting
 from memrepo_client.claude_code._briefing import briefing, how_to
 from memrepo_client.claude_code._opening import open_session, teams
-from memrepo_client.claude_code._state import Settings, State
+from memrepo_client.claude_code._state import HookSettings, State
 from memrepo_client.errors import MemrepoError
 from memrepo_contracts.sessions import Mount
 
@@ -34,7 +34,7 @@ user stays in their own memory. Copy nothing between drives, and ask if it is un
 
 
 def start(conversation: str, transcript: str, source: object) -> str:
-    settings = Settings.find()
+    settings = HookSettings.find()
     if settings is None:
         return _as_given_session()
     state = State.load(settings, conversation)
@@ -58,7 +58,7 @@ def start(conversation: str, transcript: str, source: object) -> str:
         )
 
 
-def _begin(memrepo: Memrepo, settings: Settings, state: State, size: int) -> str:
+def _begin(memrepo: Memrepo, settings: HookSettings, state: State, size: int) -> str:
     state.store()
     session = open_session(memrepo, settings, state)
     writable = session.enabled and session.opened.access == "write"

@@ -19,13 +19,13 @@ def folder() -> Path:
 
 
 @dataclass(frozen=True)
-class Settings:
+class HookSettings:
     url: str
     org: str
     user: str
 
     @classmethod
-    def find(cls) -> "Settings | None":
+    def find(cls) -> "HookSettings | None":
         """None in a sandbox that was given a session's token: its platform opens, feeds and ends that session."""
         if setting("TOKEN"):
             return None
@@ -48,13 +48,13 @@ class State:
     format: int = _FORMAT
 
     @classmethod
-    def new(cls, settings: Settings, conversation: str, *, offset: int = 0, since: float = 0) -> "State":
+    def new(cls, settings: HookSettings, conversation: str, *, offset: int = 0, since: float = 0) -> "State":
         # A conversation can be resumed after its end and a session cannot, so one conversation may have several.
         external_id = f"claude-code:{conversation[:200]}:{os.urandom(4).hex()}"
         return cls(_name(settings, conversation), external_id, offset=offset, since=since)
 
     @classmethod
-    def load(cls, settings: Settings, conversation: str) -> "State | None":
+    def load(cls, settings: HookSettings, conversation: str) -> "State | None":
         try:
             found = json.loads((folder() / f"{_name(settings, conversation)}.json").read_bytes())
             if found["format"] != _FORMAT:
@@ -69,5 +69,5 @@ class State:
         partial.replace(folder() / f"{self.name}.json")
 
 
-def _name(settings: Settings, conversation: str) -> str:
+def _name(settings: HookSettings, conversation: str) -> str:
     return sha256(json.dumps([settings.url, settings.org, settings.user, conversation]).encode()).hexdigest()[:32]

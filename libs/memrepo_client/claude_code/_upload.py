@@ -16,7 +16,7 @@ from typing import Any
 from memrepo_client._client import Memrepo
 from memrepo_client._transport.environment import find_key
 from memrepo_client.claude_code._opening import open_session
-from memrepo_client.claude_code._state import Settings, State, folder
+from memrepo_client.claude_code._state import HookSettings, State, folder
 from memrepo_client.claude_code._transcript import message_in
 from memrepo_client.claude_code.hook import describe
 from memrepo_client.errors import MemrepoError
@@ -43,7 +43,7 @@ class _Lines:
                 self.offset += len(line) if line.endswith(b"\n") else 0
 
 
-def upload(settings: Settings, state: State, transcript: Path) -> None:
+def upload(settings: HookSettings, state: State, transcript: Path) -> None:
     with (
         (folder() / f"{state.name}.sent").open("a+") as progress,
         Memrepo(settings.url, find_key(settings.url), timeout=_TIMEOUT, retry_seconds=_RETRY_SECONDS) as memrepo,
@@ -96,7 +96,7 @@ def _sweep() -> None:
 
 def main(job: dict[str, Any]) -> None:
     try:
-        settings = Settings.find()
+        settings = HookSettings.find()
         assert settings
         upload(settings, State(**job["state"]), Path(job["transcript"]))
     except Exception as error:

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from memrepo_client.claude_code._state import Settings, State
+from memrepo_client.claude_code._state import HookSettings, State
 from memrepo_client.errors import MemrepoError
 
 _HANDED_OFF = ("SessionEnd", "Stop", "PreCompact")
@@ -58,7 +58,7 @@ def _handle(given: bytes) -> None:
 
         sys.stdout.buffer.write(start(conversation, transcript, event.get("source")).encode(errors="replace"))
         sys.stdout.buffer.flush()
-    elif name in _HANDED_OFF and (settings := Settings.find()):
+    elif name in _HANDED_OFF and (settings := HookSettings.find()):
         state = State.load(settings, conversation) or State.new(settings, conversation)
         # Marked now, so that a resume which comes before the upload is done opens a session of its own.
         state = replace(state, ended=state.ended or name == "SessionEnd")

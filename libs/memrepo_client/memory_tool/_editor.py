@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from memrepo_client._notes import Notes
+from memrepo_client._notes import NoteCalls
 from memrepo_client._transport.codec import given
 from memrepo_client.errors import MemrepoError
 from memrepo_client.memory_tool import _text
@@ -35,7 +35,7 @@ class _Open:
 
 
 class Editor:
-    def __init__(self, notes: Notes) -> None:
+    def __init__(self, notes: NoteCalls) -> None:
         self._notes = notes
         self._open: dict[str, _Open] = {}
         self._listed_folders: set[str] = set()
@@ -62,14 +62,14 @@ class Editor:
 
     async def _read(self, path: str, revision: str | None = None) -> Version | None:
         try:
-            return _text.version_of(await Notes.read(self._notes, path, revision=revision)) if path else None
+            return _text.version_of(await NoteCalls.read(self._notes, path, revision=revision)) if path else None
         except MemrepoError as error:
             if error.code != "not_found":
                 raise
             return None
 
     async def _sizes(self) -> tuple[str, dict[str, int]]:
-        found = await Notes.files(self._notes)
+        found = await NoteCalls.files(self._notes)
         return found.revision, {file.path: file.size for file in found.files}
 
     async def _view(self, shown: str, view_range: Any) -> str:
@@ -98,7 +98,7 @@ class Editor:
         if path.lower().endswith(".md"):
             # Only `remember` links a new note from the index, for later sessions. The write replaces its text.
             changes.insert(0, given(op="remember", path=path, text="…"))
-        card = await Notes.save(self._notes, *changes, base=revision)
+        card = await NoteCalls.save(self._notes, *changes, base=revision)
         empty = Version(revision, path, "")
         self._open[path] = _Open(text, empty, empty)
         linked = "\nIt is linked from the index of MEMORY.md." if len(card.files) > 1 else ""
@@ -145,7 +145,7 @@ class Editor:
         return f"The file {shown} has been edited.{remarks}"
 
     async def _write(self, shown: str, file: _Open, version: Version, edited: str, seen: str) -> str:
-        card = await Notes.write(self._notes, version.path, version.content(edited), base=version.revision)
+        card = await NoteCalls.write(self._notes, version.path, version.content(edited), base=version.revision)
         self._open[inside(shown)] = file
         return await self._after(inside(shown), seen, card)
 
@@ -215,7 +215,7 @@ class Editor:
 
     async def _save(self, changes: list[dict[str, Any]], base: str) -> list[Card]:
         return [
-            await Notes.save(self._notes, *changes[start : start + _MAX_CHANGES], base=base)
+            await NoteCalls.save(self._notes, *changes[start : start + _MAX_CHANGES], base=base)
             for start in range(0, len(changes), _MAX_CHANGES)
         ]
 

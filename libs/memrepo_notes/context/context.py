@@ -33,8 +33,8 @@ class Context(NamedTuple):
 def context_of(scope: Scope, budget: int) -> Context:
     """Each note has an equal share of the budget, and what a short one does not need goes to the others."""
     paths = [MEMORY, *scope.notes[:_MAX_PROJECT_NOTES]]
-    parts = [_Part(path, note, scope) for path in paths if (note := note_at(scope.projects.files, path))]
-    shown: dict[_Part, Context] = {}
+    parts = [_NotePart(path, note, scope) for path in paths if (note := note_at(scope.projects.files, path))]
+    shown: dict[_NotePart, Context] = {}
     for done, part in enumerate(sorted(parts, key=lambda part: part.size_up_to(budget))):
         shown[part] = part.within(budget // (len(parts) - done))
         budget -= len(shown[part].text.encode())
@@ -90,7 +90,7 @@ class _Row(NamedTuple):
     under: tuple[int, ...]  # the rows of its headings, and of the line that introduces its list
 
 
-class _Part:
+class _NotePart:
     """One note of a context."""
 
     def __init__(self, path: str, note: Note, scope: Scope) -> None:

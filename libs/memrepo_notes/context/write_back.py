@@ -14,13 +14,13 @@ from memrepo_notes.errors import Refused
 from memrepo_notes.files.files import MEMORY, File, Files, is_markdown, note_at, same
 from memrepo_notes.markdown.blocks import plain
 from memrepo_notes.projects.projects import Scope
-from memrepo_notes.save.changes import Write
+from memrepo_notes.save.changes import WriteChange
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _SOURCE_OF_PART = re.compile(rf"(?:{re.escape(PROJECT_NOTE)}|{re.escape(RECALLED)})(.+?\.(?:md|markdown))[], ]", re.I)
 
 
-def restored(write: Write, scope: Scope) -> Write:
+def restored(write: WriteChange, scope: Scope) -> WriteChange:
     """`scope` is of the revision that the writer read. A file that holds nothing of a context is returned as it is."""
     if not is_markdown(write.path):
         return write
@@ -37,7 +37,7 @@ def restored(write: Write, scope: Scope) -> Write:
     for at, line in enumerate(lines):
         if originals.get(bare := _bare(line)):
             lines[at] = originals[bare].popleft() + line[len(bare) :]
-    return Write(write.path, "".join(lines).encode(errors="surrogateescape"))
+    return WriteChange(write.path, "".join(lines).encode(errors="surrogateescape"))
 
 
 def restored_files(pushed: Files, scope: Scope) -> Files:
@@ -45,12 +45,12 @@ def restored_files(pushed: Files, scope: Scope) -> Files:
     base, files = scope.projects.files, dict(pushed)
     for path in (MEMORY, *scope.notes):
         if path in pushed and not same(pushed[path], base.get(path)):
-            data = restored(Write(path, pushed[path].data), scope).data
+            data = restored(WriteChange(path, pushed[path].data), scope).data
             files[path] = pushed[path] if data == pushed[path].data else File(data)
     return files
 
 
-def _own_lines(write: Write, had: set[str], scope: Scope) -> Iterator[str]:
+def _own_lines(write: WriteChange, had: set[str], scope: Scope) -> Iterator[str]:
     """Yield the file's lines, without those that a context has from other notes."""
     (_, own), *parts = _parts(write.data.decode(errors="surrogateescape"), had)
     # A context begins with MEMORY.md, which a project's note does not need a copy of.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memrepo_notes.diff import guess_edits
 from memrepo_notes.diff.match_files import FilePair, SectionPair, pair_files
-from memrepo_notes.diff.tombstones import Fate, Intent, Tombstone
+from memrepo_notes.diff.tombstones import Fate, KnownEdits, Tombstone
 from memrepo_notes.files.entries import entries_at, key_in
 from memrepo_notes.files.files import Files, Spot, block_at, changed_paths, find, note_at
 from memrepo_notes.lazy import lazy
@@ -23,7 +23,7 @@ class Heir(NamedTuple):
     sure: bool = True  # false where other words stand in its place, which may be an edit or a new entry
 
 
-class Step(NamedTuple):
+class EntryOutcome(NamedTuple):
     """A bullet that was edited, moved or removed."""
 
     heirs: tuple[Heir, ...]
@@ -35,7 +35,7 @@ class Diff:
     old: Files
     new: Files
     files: list[FilePair]
-    steps: dict[Spot, Step]
+    steps: dict[Spot, EntryOutcome]
     added: list[Spot]
     _old_ids: dict[str, set[str]] = field(default_factory=dict)
 
@@ -77,7 +77,7 @@ class Diff:
             self._old_ids[key] = {entry.id for entry in entries_at(self.old, find(self.old, key)).values()}
         return entry_id in self._old_ids[key]
 
-    def step_of(self, spot: Spot) -> Step:
+    def step_of(self, spot: Spot) -> EntryOutcome:
         """Also for a bullet that was left alone, which is its own heir."""
         if spot in self.steps:
             return self.steps[spot]
@@ -86,7 +86,7 @@ class Diff:
             assert pair.new is not None
             assert section.new is not None
             spot = Spot(pair.new, section.new, new_position(section.slots, spot.position))
-        return Step((Heir(spot, True, True),))
+        return EntryOutcome((Heir(spot, True, True),))
 
 
 class _Loose(NamedTuple):
@@ -112,7 +112,7 @@ _GUESSES: tuple[tuple[Callable[[_Loose], object], Callable[[list[str], list[str]
 )
 
 
-def compare(old: Files, new: Files, intent: Intent, paths: Collection[str] | None = None) -> Diff:
+def compare(old: Files, new: Files, intent: KnownEdits, paths: Collection[str] | None = None) -> Diff:
     """`paths`, where the caller knows them, are those that differ."""
     diff = Diff(old, new, pair_files(old, new, changed_paths(old, new) if paths is None else paths, intent), {}, [])
     gone, made = _loose_bullets(diff)
@@ -142,11 +142,11 @@ def _loose_bullets(diff: Diff) -> tuple[list[_Loose], list[_Loose]]:
                     ]
             for at, to in kept(slots, window[1], window[0]):
                 if old[at].is_bullet and old[at].raw != new[to].raw and plain(old[at].raw) != plain(new[to].raw):
-                    diff.steps[Spot(*old_place, at)] = Step((Heir(Spot(*new_place, to), True, True),))
+                    diff.steps[Spot(*old_place, at)] = EntryOutcome((Heir(Spot(*new_place, to), True, True),))
     return gone, made
 
 
-def _explain(diff: Diff, gone: list[_Loose], made: list[_Loose], intent: Intent) -> list[_Loose]:
+def _explain(diff: Diff, gone: list[_Loose], made: list[_Loose], intent: KnownEdits) -> list[_Loose]:
     """Gives every bullet that is gone its step, and returns the new bullets that are nobody's heir."""
     free = {bullet.spot: bullet for bullet in made}
 
@@ -161,21 +161,21 @@ def _explain(diff: Diff, gone: list[_Loose], made: list[_Loose], intent: Intent)
             waiting.setdefault((new.block.key, *new.where[:depth]), deque()).append(new)
         for old in gone:
             if old.spot not in diff.steps and (twins := waiting.get((old.block.key, *old.where[:depth]))):
-                diff.steps[old.spot] = Step((inherit(old, twins.popleft()),))
+                diff.steps[old.spot] = EntryOutcome((inherit(old, twins.popleft()),))
         return [old for old in gone if old.spot not in diff.steps]
 
     # The same text in the same section; what an entry is known to have become; the same text in the file, anywhere.
     gone = pair_same_text(2)
     fates = _fates(diff, gone, intent)
     for old, heirs in _known_heirs(diff, gone, fates, free):
-        diff.steps[old.spot] = Step(
+        diff.steps[old.spot] = EntryOutcome(
             tuple(inherit(old, new, sure) for new, sure in heirs),
             fates[old.spot].forgotten and not any(sure for _, sure in heirs),
         )
     gone = pair_same_text(1)
     gone = pair_same_text(0)
 
-    diff.steps.update({old.spot: Step((), old.spot in fates and fates[old.spot].forgotten) for old in gone})
+    diff.steps.update({old.spot: EntryOutcome((), old.spot in fates and fates[old.spot].forgotten) for old in gone})
     unknown = [old for old in gone if old.spot not in fates and not intent.complete]
     for group_of, guess in _GUESSES:
         groups: dict[object, tuple[list[_Loose], list[_Loose]]] = {}
@@ -187,11 +187,13 @@ def _explain(diff: Diff, gone: list[_Loose], made: list[_Loose], intent: Intent)
                 groups[group][1].append(new)
         for olds, news in groups.values():
             for at, to in guess([old.block.text for old in olds], [new.block.text for new in news]):
-                diff.steps[olds[at].spot] = Step((inherit(olds[at], news[to], guess is not guess_edits.by_order),))
+                diff.steps[olds[at].spot] = EntryOutcome(
+                    (inherit(olds[at], news[to], guess is not guess_edits.by_order),)
+                )
     return list(free.values())
 
 
-def _fates(diff: Diff, gone: list[_Loose], intent: Intent) -> dict[Spot, Fate]:
+def _fates(diff: Diff, gone: list[_Loose], intent: KnownEdits) -> dict[Spot, Fate]:
     named = [old.spot for old in gone if old.block.key in intent.tombstones and old.block.kind is Kind.ENTRY]
     entries = entries_at(diff.old, named)
     return {spot: fate for spot, entry in entries.items() if (fate := intent.fate(entry.id, diff.had))}

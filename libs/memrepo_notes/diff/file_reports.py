@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from memrepo_notes.diff.entry_diff import Diff
-from memrepo_notes.files.entries import Entry, entries_at
+from memrepo_notes.files.entries import NoteEntry, entries_at
 from memrepo_notes.files.files import Files, Spot, block_at
 from memrepo_notes.markdown.blocks import Kind
 
@@ -14,12 +14,12 @@ class FileReport:
     path: str
     status: Literal["added", "modified", "deleted", "renamed"]
     old_path: str | None
-    added: list[Entry] = field(default_factory=list)
-    removed: list[Entry] = field(default_factory=list)
-    revised: list[tuple[Entry, Entry]] = field(default_factory=list)
+    added: list[NoteEntry] = field(default_factory=list)
+    removed: list[NoteEntry] = field(default_factory=list)
+    revised: list[tuple[NoteEntry, NoteEntry]] = field(default_factory=list)
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[NoteEntry]:
         return [*self.added, *self.removed, *(entry for pair in self.revised for entry in pair)]
 
 
@@ -74,11 +74,11 @@ def summarise(files: list[FileReport]) -> str:
     return line[0].upper() + line[1:]
 
 
-def _entries(files: Files, spots: list[Spot]) -> dict[Spot, Entry]:
+def _entries(files: Files, spots: list[Spot]) -> dict[Spot, NoteEntry]:
     return entries_at(files, [spot for spot in spots if block_at(files, spot).kind is Kind.ENTRY])
 
 
-def _reading(entry: Entry) -> tuple[object, ...]:
+def _reading(entry: NoteEntry) -> tuple[object, ...]:
     return entry.block.text, entry.block.pairs, entry.block.details
 
 

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from memrepo_notes.diff.tombstones import Intent, Tombstone
+from memrepo_notes.diff.tombstones import KnownEdits, Tombstone
 from memrepo_notes.files.entries import key_in
 from memrepo_notes.markdown import metadata
 
@@ -23,7 +23,7 @@ class Pushed(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Trail:
+class SaveRecord:
     """What one save leaves behind. Commits are numbered from 0 by their serial."""
 
     serial: int
@@ -38,7 +38,7 @@ class Trail:
     absorbed: dict[str, str] = field(default_factory=dict)  # from the id of an entry to the one it was merged into
     pushed: tuple[Pushed, ...] = ()
 
-    def without_commit(self) -> "Trail":
+    def without_commit(self) -> "SaveRecord":
         """For a save that changed no file, and so belongs to the commit before it."""
         return replace(self, serial=self.serial - 1)
 
@@ -46,12 +46,12 @@ class Trail:
         return bool(self.tombstones or self.moves or self.taught or self.seconded or self.pushed)
 
 
-class Past:
-    def __init__(self, trails: Iterable[Trail] = ()) -> None:
+class HistoryIndex:
+    def __init__(self, trails: Iterable[SaveRecord] = ()) -> None:
         self.pushed: dict[str, Pushed] = {}
-        self._departures: list[Trail] = []
-        self._moves: list[Trail] = []
-        self._by_entry: dict[str, tuple[Trail, Tombstone]] = {}
+        self._departures: list[SaveRecord] = []
+        self._moves: list[SaveRecord] = []
+        self._by_entry: dict[str, tuple[SaveRecord, Tombstone]] = {}
         self._sources: dict[str, tuple[str, ...]] = {}  # by id, and by key for an entry that has moved since
         self._seconders: dict[str, tuple[str, ...]] = {}
         for trail in trails:
@@ -60,7 +60,7 @@ class Past:
     def __len__(self) -> int:
         return len(self._by_entry) + len(self._sources) + len(self._moves) + len(self.pushed)
 
-    def add(self, trail: Trail) -> None:
+    def add(self, trail: SaveRecord) -> None:
         self.pushed.update((commit.revision, commit) for commit in trail.pushed)
         if trail.tombstones:
             self._departures.append(trail)
@@ -83,7 +83,7 @@ class Past:
         first = self._sources.get(id_or_key, self._sources.get(key, ()))
         return tuple(dict.fromkeys(first + self._seconders.get(key, ())))
 
-    def tombstone(self, id_or_key: str) -> tuple[Trail, Tombstone] | None:
+    def tombstone(self, id_or_key: str) -> tuple[SaveRecord, Tombstone] | None:
         return self._by_entry.get(id_or_key)
 
     def absorber(self, entry: str) -> str | None:
@@ -91,14 +91,14 @@ class Past:
         grave = self._by_entry.get(entry)
         return grave[0].absorbed.get(entry) if grave else None
 
-    def departures(self, serial: int) -> list[Trail]:
+    def departures(self, serial: int) -> list[SaveRecord]:
         """The trails with tombstones of this commit, and of the saves after it that changed no file."""
         start = bisect_left(self._departures, serial, key=lambda trail: trail.serial)
         return self._departures[start : bisect_right(self._departures, serial, key=lambda trail: trail.serial)]
 
-    def since(self, serial: int, but: Container[int] = ()) -> Intent:
+    def since(self, serial: int, but: Container[int] = ()) -> KnownEdits:
         """`but` has the serials of commits that the writer knows of, since they merged its own pushes."""
-        intent = Intent(moves=self.moves_since(serial))
+        intent = KnownEdits(moves=self.moves_since(serial))
         for trail in _after(self._departures, serial):
             intent.add(*(stone for stone in trail.tombstones if stone.late or trail.serial not in but))
             intent.relinked |= {key_in(heir) for stone in trail.tombstones if stone.relinked for heir in stone.heirs}
@@ -110,7 +110,7 @@ class Past:
         return self._departures[first].serial - 1 if first < len(self._departures) else otherwise
 
     def moves_since(self, serial: int) -> dict[str, str]:
-        intent = Intent()
+        intent = KnownEdits()
         for trail in _after(self._moves, serial):
             intent.move(trail.moves)
         return intent.moves
@@ -132,5 +132,5 @@ class Past:
         return paths
 
 
-def _after(trails: list[Trail], serial: int) -> list[Trail]:
+def _after(trails: list[SaveRecord], serial: int) -> list[SaveRecord]:
     return trails[bisect_right(trails, serial, key=lambda trail: trail.serial) :]

@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from memrepo_notes.diff.tombstones import Intent
+from memrepo_notes.diff.tombstones import KnownEdits
 from memrepo_notes.files.files import MEMORY, Files, note_at
 from memrepo_notes.markdown.blocks import Kind
 from memrepo_notes.markdown.note import Note, Section
@@ -25,7 +25,7 @@ class FilePair(NamedTuple):
     sections: list[SectionPair]
 
 
-def pair_files(old: Files, new: Files, paths: Collection[str], intent: Intent) -> list[FilePair]:
+def pair_files(old: Files, new: Files, paths: Collection[str], intent: KnownEdits) -> list[FilePair]:
     """The files that differ, all of which are among `paths`."""
     moves = find_moves(old, new, paths, intent)
     arrived = set(moves.values())
@@ -38,7 +38,7 @@ def pair_files(old: Files, new: Files, paths: Collection[str], intent: Intent) -
     return [FilePair(was, now, pair_sections(note_at(old, was), note_at(new, now))) for was, now in pairs]
 
 
-def find_moves(old: Files, new: Files, paths: Collection[str], intent: Intent) -> dict[str, str]:
+def find_moves(old: Files, new: Files, paths: Collection[str], intent: KnownEdits) -> dict[str, str]:
     moves = {was: now for was, now in intent.moves.items() if was != now and was in old and now in new}
     moves = {was: now for now, was in {now: was for was, now in moves.items()}.items()}
     if intent.complete:

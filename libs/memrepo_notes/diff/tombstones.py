@@ -33,7 +33,7 @@ class Fate(NamedTuple):
 
 
 @dataclass
-class Intent:
+class KnownEdits:
     # By key and id, each with the number of the step that made it.
     tombstones: dict[str, dict[str, list[tuple[int, Tombstone]]]] = field(default_factory=dict)
     taught: set[str] = field(default_factory=set)  # keys of entries that were asked for in so many words
@@ -43,7 +43,7 @@ class Intent:
     count: int = 0
 
     @classmethod
-    def of_commit(cls, revised: Mapping[str, Sequence[str]], moves: dict[str, str]) -> "Intent":
+    def of_commit(cls, revised: Mapping[str, Sequence[str]], moves: dict[str, str]) -> "KnownEdits":
         intent = cls(moves=moves, complete=True)
         intent.add(*(Tombstone(entry, heirs=dict.fromkeys(heirs, True)) for entry, heirs in revised.items()))
         return intent
@@ -74,7 +74,7 @@ class Intent:
     def all(self) -> list[Tombstone]:
         return [tombstone for _, tombstone in self._rows()]
 
-    def rekeyed(self, keys: Mapping[str, str]) -> "Intent":
+    def rekeyed(self, keys: Mapping[str, str]) -> "KnownEdits":
         """The same, for revisions in which these keys have become others."""
 
         def renamed(entry: str) -> str:

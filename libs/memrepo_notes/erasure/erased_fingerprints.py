@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from hashlib import blake2b
 
-from memrepo_notes.erasure.erased_text import Needles, quote_in, spellings_of, text_of, without_listed
+from memrepo_notes.erasure.erased_text import ErasedText, quote_in, spellings_of, text_of, without_listed
 from memrepo_notes.files.files import MEMORY, File
-from memrepo_notes.imports.folder import Folder
+from memrepo_notes.imports.folder import ImportedFolder
 from memrepo_notes.markdown import blocks
 from memrepo_notes.text import encoding
 from memrepo_notes.text.words import normalised
@@ -36,7 +36,7 @@ def marks_of(
     ]
 
 
-class Sieve(Needles):
+class ErasedFingerprints(ErasedText):
     def __init__(self, keys: Collection[bytes], marks: Collection[str]) -> None:
         super().__init__(())
         self._keys = keys
@@ -58,7 +58,7 @@ class Sieve(Needles):
         """Of a version of a file, or the part that is new in it."""
         return self._is_erased(path, oid, data) or self.are_in(path) or bool(self.split_file(data)[1])
 
-    def sift(self, folder: Folder) -> None:
+    def sift(self, folder: ImportedFolder) -> None:
         gone = set()
         for path, file in list(folder.files.items()):
             if self._is_erased(path, file.id, file.data) or (path != MEMORY and self.are_in(path)):

@@ -18,7 +18,7 @@ _FEW = 256
 _ANCHOR = 8
 
 
-class Needles:
+class ErasedText:
     def __init__(self, texts: Iterable[str], names: Collection[str] = ()) -> None:
         """A text is also found as a note or JSON spells it, in either Unicode form; a file's name only whole."""
         names = {normalised(form, name) for name in names for form in ("NFC", "NFD")} | set(names)

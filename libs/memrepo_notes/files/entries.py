@@ -17,7 +17,7 @@ from memrepo_notes.markdown.note import Note, Section
 _FEW = 8
 
 
-class Entry(NamedTuple):
+class NoteEntry(NamedTuple):
     id: str
     path: str
     line: int
@@ -39,15 +39,15 @@ def key_in(entry_id: str) -> str:
     return entry_id[:KEY_LENGTH]
 
 
-def entries_of(path: str, note: Note) -> Iterator[Entry]:
+def entries_of(path: str, note: Note) -> Iterator[NoteEntry]:
     seen: Counter[tuple[str, str]] = Counter()
     for line, section, block in note.numbered():
         if block.kind is Kind.ENTRY:
-            yield Entry(_id(block, path, section, seen[section.key, block.key]), path, line, section.title, block)
+            yield NoteEntry(_id(block, path, section, seen[section.key, block.key]), path, line, section.title, block)
             seen[section.key, block.key] += 1
 
 
-def entry_at(path: str, note: Note, number: int, position: int) -> Entry:
+def entry_at(path: str, note: Note, number: int, position: int) -> NoteEntry:
     section = note.sections[number]
     block = section.body[position]
     repeat = section.repeats(block.key, position)
@@ -55,10 +55,10 @@ def entry_at(path: str, note: Note, number: int, position: int) -> Entry:
         if above.key == section.key:
             repeat += above.repeats(block.key)
     line = note.first_lines[number] + section.lines_above(position) + block.gap.count("\n")
-    return Entry(_id(block, path, section, repeat), path, line, section.title, block)
+    return NoteEntry(_id(block, path, section, repeat), path, line, section.title, block)
 
 
-def entries_at(files: Files, spots: Iterable[Spot]) -> dict[Spot, Entry]:
+def entries_at(files: Files, spots: Iterable[Spot]) -> dict[Spot, NoteEntry]:
     """The entries at these spots: one by one where a note has few of them, in one pass over it otherwise."""
     by_path: dict[str, list[Spot]] = {}
     for spot in spots:

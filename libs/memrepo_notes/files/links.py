@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from urllib.parse import quote, unquote
 
-from memrepo_notes.files.entries import Entry, entries_at
+from memrepo_notes.files.entries import NoteEntry, entries_at
 from memrepo_notes.files.files import MEMORY, File, Files, Spot, block_at, note_at, note_of
 from memrepo_notes.markdown import edit, metadata
 from memrepo_notes.markdown.blocks import STARTS_WITH_LINK, Block, Kind
@@ -54,7 +54,7 @@ def follow(files: Files, moves: Mapping[str, str]) -> dict[str, File]:
     return changed
 
 
-def relinked_entries(files: Files, changed: Files) -> list[tuple[Entry, Entry]]:
+def relinked_entries(files: Files, changed: Files) -> list[tuple[NoteEntry, NoteEntry]]:
     """Before and after, for the entries whose text `follow` has changed."""
     spots = []
     for path in changed:

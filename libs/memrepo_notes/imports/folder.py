@@ -20,7 +20,7 @@ _IS_LITTER = "It is an archiver's or a file manager's own."
 _IS_GIT = "It is git's own. To keep the history, import a bundle: `git bundle create memory.bundle HEAD`."
 
 
-class Member(NamedTuple):
+class ArchiveMember(NamedTuple):
     name: str
     size: int
     read: Callable[[], bytes]
@@ -29,7 +29,7 @@ class Member(NamedTuple):
 
 
 @dataclass
-class Folder:
+class ImportedFolder:
     files: dict[str, File] = field(default_factory=dict)
     executables: set[str] = field(default_factory=set)
     skipped: dict[str, str] = field(default_factory=dict)  # the reasons, by path
@@ -42,9 +42,11 @@ def check_count(members: int, limits: Limits) -> None:
         raise _too_many(limits)
 
 
-def unpack(members: Sequence[Member], limits: Limits, max_bytes: int, *, is_zip: bool, verbatim: bool) -> Folder:
+def unpack(
+    members: Sequence[ArchiveMember], limits: Limits, max_bytes: int, *, is_zip: bool, verbatim: bool
+) -> ImportedFolder:
     """`verbatim` is for an export of ours, in which nothing is litter and nothing is converted."""
-    folder, kept = Folder(), []
+    folder, kept = ImportedFolder(), []
     for member in members:
         names = [name for at, name in enumerate(member.name.split("/")) if name != "." and (name or not at)]
         if litter := None if verbatim else _litter(names):
@@ -79,11 +81,11 @@ def unpack(members: Sequence[Member], limits: Limits, max_bytes: int, *, is_zip:
     return folder
 
 
-def under(prefix: str, folder: Folder, limits: Limits) -> Folder:
+def under(prefix: str, folder: ImportedFolder, limits: Limits) -> ImportedFolder:
     """The same one level down, with links that still lead to its own files."""
     moves = {path: paths.clean(f"{prefix}/{path}", limits) for path in folder.files}
     files = folder.files | links.follow(folder.files, moves)
-    return Folder(
+    return ImportedFolder(
         {moves[path]: file for path, file in files.items()},
         {moves[path] for path in folder.executables if path in moves},
         folder.skipped,
@@ -92,7 +94,9 @@ def under(prefix: str, folder: Folder, limits: Limits) -> Folder:
     )
 
 
-def _named(members: list[tuple[str, Member]], skipped: dict[str, str], limits: Limits) -> list[tuple[str, Member]]:
+def _named(
+    members: list[tuple[str, ArchiveMember]], skipped: dict[str, str], limits: Limits
+) -> list[tuple[str, ArchiveMember]]:
     named = []
     has_memory = any(name == MEMORY for name, _ in members)
     for name, member in members:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from memrepo_notes.diff.history_index import Past
+from memrepo_notes.diff.history_index import HistoryIndex
 from memrepo_notes.diff.match_files import outline
 from memrepo_notes.files import links
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File, Files, changed_paths, is_markdown, note_at, same
@@ -31,7 +31,7 @@ _BOTH = "The imported note has other prose than the drive's. Both are kept in it
 @dataclass
 class Adoption:
     tip: Files
-    past: Past
+    past: HistoryIndex
     undoings: Container[int]  # the serials of commits that took an import back, and so forgot nothing
     departed_from: Callable[[Mapping[str, set[str]]], Mapping[str, Departed]]  # files, given the names of each
     skipped: dict[str, str] = field(default_factory=dict)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memrepo_notes.imports.folder import Member
+from memrepo_notes.imports.folder import ArchiveMember
 
 _SIGNS = ("export.json", "sessions.json", "switches.json")
 _BUNDLE, _NOTES = "history.bundle", "notes/"
@@ -11,13 +11,13 @@ _NO_NOTES = "It is a part of a user's export, of which only the notes are import
 _IN_BUNDLE = f"The notes are taken from {_BUNDLE}. To import this folder instead, send it alone."
 
 
-class Takeout(NamedTuple):
-    bundle: Member | None
-    notes: list[Member]
+class UserExport(NamedTuple):
+    bundle: ArchiveMember | None
+    notes: list[ArchiveMember]
     skipped: dict[str, str]
 
 
-def takeout_in(members: Sequence[Member]) -> Takeout | None:
+def takeout_in(members: Sequence[ArchiveMember]) -> UserExport | None:
     """Also one that was unpacked and zipped again, in a folder."""
     names = {member.name for member in members}
     roots = sorted((name.removesuffix(_SIGNS[0]) for name in names if name.endswith(_SIGNS[0])), key=len)
@@ -28,4 +28,4 @@ def takeout_in(members: Sequence[Member]) -> Takeout | None:
     bundle = inside.pop(_BUNDLE) if _BUNDLE in inside and not inside[_BUNDLE].fault else None
     notes = [member._replace(name=name) for name, member in inside.items() if name.startswith(_NOTES)]
     skipped = {name.partition("/")[0]: _NO_NOTES for name in inside if not name.startswith(_NOTES)}
-    return Takeout(bundle, notes, skipped | ({"notes": _IN_BUNDLE} if bundle and notes else {}))
+    return UserExport(bundle, notes, skipped | ({"notes": _IN_BUNDLE} if bundle and notes else {}))

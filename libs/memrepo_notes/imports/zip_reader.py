@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 
 from memrepo_notes.errors import Refused
-from memrepo_notes.imports.folder import Member, check_count
+from memrepo_notes.imports.folder import ArchiveMember, check_count
 from memrepo_notes.limits import Limits
 
 _ENCRYPTED, _NAME_IS_UTF8 = 0x1, 0x800
@@ -21,7 +21,7 @@ def is_zip(data: bytes) -> bool:
     return data.startswith(b"PK")
 
 
-def members_of(data: bytes, limits: Limits) -> list[Member]:
+def members_of(data: bytes, limits: Limits) -> list[ArchiveMember]:
     """Its files, none of them unpacked yet."""
     # Each member has this signature in the directory, which zipfile reads whole.
     check_count(data.count(b"PK\x01\x02"), limits)
@@ -37,7 +37,9 @@ def members_of(data: bytes, limits: Limits) -> list[Member]:
         name, mode = _name(info).replace("\\", "/"), info.external_attr >> 16
         if not name.endswith("/") and not stat.S_ISDIR(mode):
             is_executable = bool(mode & stat.S_IXUSR)
-            members.append(Member(name, info.file_size, partial(_read, archive, info), is_executable, _fault(info)))
+            members.append(
+                ArchiveMember(name, info.file_size, partial(_read, archive, info), is_executable, _fault(info))
+            )
     return members
 
 

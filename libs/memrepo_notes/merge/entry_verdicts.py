@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from memrepo_notes.diff.entry_diff import Diff, Heir, Step
+from memrepo_notes.diff.entry_diff import Diff, EntryOutcome, Heir
 from memrepo_notes.files import links
 from memrepo_notes.files.files import Spot, block_at, is_markdown
 from memrepo_notes.markdown import metadata
@@ -46,7 +46,7 @@ class Rules:
 
 
 @dataclass
-class Verdicts:
+class EntryVerdicts:
     replace: dict[Spot, list[Block]] = field(default_factory=dict)  # what stands where one of our bullets stood
     carry: dict[Spot, list[Block]] = field(default_factory=dict)  # what is brought in where one of theirs stands
     anchors: dict[Spot, int] = field(default_factory=dict)  # the base position of a bullet that they edited in place
@@ -57,8 +57,8 @@ class Verdicts:
             self.conflicts.append(conflict(spot.path, detail, block.key))
 
 
-def reconcile(our: Diff, their: Diff, rules: Rules) -> Verdicts:
-    verdicts = Verdicts()
+def reconcile(our: Diff, their: Diff, rules: Rules) -> EntryVerdicts:
+    verdicts = EntryVerdicts()
 
     def admit(spot: Spot, old_key: str | None = None) -> bool:
         block = block_at(their.new, spot)
@@ -91,11 +91,11 @@ def reconcile(our: Diff, their: Diff, rules: Rules) -> Verdicts:
 
 
 def _meet_removal(
-    verdicts: Verdicts,
+    verdicts: EntryVerdicts,
     instead: dict[Spot, list[Block]],
     old: Block,
     side: Diff,
-    step: Step,
+    step: EntryOutcome,
     rules: Rules,
     forgotten: bool,
 ) -> None:
@@ -109,7 +109,9 @@ def _meet_removal(
             verdicts.report(heir.spot, block, _FORGOTTEN_AND_EDITED if gone else _REMOVED_AND_EDITED)
 
 
-def _meet(verdicts: Verdicts, old: Block, our: Diff, step: Step, their: Diff, heir: Heir, rules: Rules) -> None:
+def _meet(
+    verdicts: EntryVerdicts, old: Block, our: Diff, step: EntryOutcome, their: Diff, heir: Heir, rules: Rules
+) -> None:
     theirs = block_at(their.new, heir.spot)
     partner = next((ours for ours in step.heirs if block_at(our.new, ours.spot).key == theirs.key), step.heirs[-1])
     ours = block_at(our.new, partner.spot)

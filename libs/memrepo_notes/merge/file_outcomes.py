@@ -13,7 +13,7 @@ from memrepo_notes.markdown import edit
 from memrepo_notes.markdown.blocks import Block, Kind, plain, with_eol
 from memrepo_notes.markdown.note import Note
 from memrepo_notes.markdown.parser import parse, usual_eol
-from memrepo_notes.merge.entry_verdicts import Rules, Verdicts
+from memrepo_notes.merge.entry_verdicts import EntryVerdicts, Rules
 from memrepo_notes.merge.note_layout import weave
 from memrepo_notes.merge.prose_lines import Side
 from memrepo_notes.merge.remarks import Remark, conflict
@@ -41,7 +41,7 @@ class Merged:
 class Assembly:
     our: Diff
     their: Diff
-    verdicts: Verdicts
+    verdicts: EntryVerdicts
     rules: Rules
     join: Callable[[Files, Files], Merged]  # merges two files that have no common base
     beside: list[tuple[str, File]] = field(default_factory=list)

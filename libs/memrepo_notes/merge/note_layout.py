@@ -14,21 +14,21 @@ from memrepo_notes.markdown import edit
 from memrepo_notes.markdown.blocks import Block, plain, with_eol
 from memrepo_notes.markdown.note import Note, Section
 from memrepo_notes.markdown.parser import parse
-from memrepo_notes.merge.entry_verdicts import Rules, Verdicts
+from memrepo_notes.merge.entry_verdicts import EntryVerdicts, Rules
 from memrepo_notes.merge.prose_lines import Clash, Settled, Side, settle
 from memrepo_notes.text.sequence_diff import Slot, kept, merge_text, new_position, slots
 
 _NOTHING = Section.of(None, [], in_index=False)
 
 
-class _Row(NamedTuple):
+class _MergedRow(NamedTuple):
     block: Block
     follows_bullet: bool  # where it came from, which tells what its gap was for
     theirs: bool
 
 
 @dataclass(eq=False)
-class _Part:
+class _MergedSection:
     """A section of the result."""
 
     heading: Block | None
@@ -38,10 +38,10 @@ class _Part:
     number: int | None = None  # in our note
     optional: bool = False  # one side removed it, so it stays only if something is in it
     instead: dict[int, list[Block]] = field(default_factory=dict)
-    before: dict[int, list[_Row]] = field(default_factory=dict)
+    before: dict[int, list[_MergedRow]] = field(default_factory=dict)
 
 
-def weave(base: Note, ours: Side, theirs: Side, verdicts: Verdicts, rules: Rules) -> tuple[Note, bool]:
+def weave(base: Note, ours: Side, theirs: Side, verdicts: EntryVerdicts, rules: Rules) -> tuple[Note, bool]:
     """The note, and whether it has their prose."""
     try:
         return _Weaver(base, ours, theirs, verdicts, rules, settle(base, ours, theirs)).note(), True
@@ -54,7 +54,7 @@ class _Weaver:
     base: Note
     ours: Side
     theirs: Side
-    verdicts: Verdicts
+    verdicts: EntryVerdicts
     rules: Rules
     prose: Settled | None  # None to leave their prose out
 
@@ -89,13 +89,15 @@ class _Weaver:
             return ours if eol == self.ours.note.eol else with_eol(ours, eol)
         return with_eol(merged, eol)
 
-    def _parts(self) -> list[_Part]:
-        parts: list[_Part] = []
-        by_base: dict[int, _Part] = {}
+    def _parts(self) -> list[_MergedSection]:
+        parts: list[_MergedSection] = []
+        by_base: dict[int, _MergedSection] = {}
         for pair in self.ours.sections:
             if pair.new is not None:
                 section = self.ours.note.sections[pair.new]
-                parts.append(_Part(section.heading, section, pair.slots, new=pair.old is None, number=pair.new))
+                parts.append(
+                    _MergedSection(section.heading, section, pair.slots, new=pair.old is None, number=pair.new)
+                )
                 if pair.old is not None:
                     by_base[pair.old] = parts[-1]
         for spot, blocks in self.verdicts.replace.items():
@@ -119,7 +121,7 @@ class _Weaver:
                 part = unclaimed.pop(their_names[pair.new])
                 part.new, part.slots = False, [Slot(0, len(old.body), 0, len(part.ours.body))]
             else:
-                part = _Part(new.heading, slots=[Slot(0, len(old.body), 0, 0)])
+                part = _MergedSection(new.heading, slots=[Slot(0, len(old.body), 0, 0)])
                 part.optional = pair.old is not None or self.prose is None
                 if pair.new is not None:
                     _place(parts, part, last)
@@ -127,7 +129,7 @@ class _Weaver:
             last = part
         return parts
 
-    def _merge_heading(self, part: _Part, old: Section, new: Section) -> None:
+    def _merge_heading(self, part: _MergedSection, old: Section, new: Section) -> None:
         if not (self.prose and old.heading and part.heading):
             return
         if new.heading is None:
@@ -138,7 +140,7 @@ class _Weaver:
         elif plain(new.heading.raw) not in (plain(old.heading.raw), plain(part.heading.raw)):
             raise Clash
 
-    def _bring(self, part: _Part, pair: SectionPair, old: Section, new: Section) -> None:
+    def _bring(self, part: _MergedSection, pair: SectionPair, old: Section, new: Section) -> None:
         """Notes in the part what they removed from the section and added to it."""
         if not pair.slots:
             return
@@ -173,11 +175,11 @@ class _Weaver:
                 block = new.body[at]
                 blocks = self._carried(spot, block)
                 follows_bullet = at > 0 and new.body[at - 1].is_bullet
-                part.before.setdefault(place, []).extend(_Row(block, follows_bullet, True) for block in blocks)
+                part.before.setdefault(place, []).extend(_MergedRow(block, follows_bullet, True) for block in blocks)
                 if spot in self.verdicts.anchors:
                     place = max(place, new_position(part.slots, self.verdicts.anchors[spot] + 1))
 
-    def _present(self, part: _Part, pair: SectionPair, new: Section) -> dict[int, int]:
+    def _present(self, part: _MergedSection, pair: SectionPair, new: Section) -> dict[int, int]:
         """Where this section of ours already has the prose that they added to it."""
         if self.prose is None:
             return {}
@@ -194,7 +196,7 @@ class _Weaver:
             return self.verdicts.carry.get(spot, [])
         return [] if self.prose is None or spot[1:] in self.prose.present else self.prose.carry.get(spot[1:], [block])
 
-    def _fold(self, rows: list[_Row]) -> list[_Row]:
+    def _fold(self, rows: list[_MergedRow]) -> list[_MergedRow]:
         """The same text in the same section stands once."""
         brought = {row.block.key for row in rows if row.theirs and row.block.is_bullet}
         standing = {row.block.key: at for at, row in enumerate(rows) if not row.theirs and row.block.key in brought}
@@ -204,7 +206,7 @@ class _Weaver:
         return [row for row in rows if not (row.theirs and row.block.key in standing)]
 
 
-def _place(parts: list[_Part], part: _Part, after: _Part) -> None:
+def _place(parts: list[_MergedSection], part: _MergedSection, after: _MergedSection) -> None:
     """After the section that it follows for them, and after those that we added there first."""
     at = next(at for at in range(len(parts), 0, -1) if parts[at - 1] is after)
     level = part.heading.level if part.heading else 0
@@ -220,7 +222,7 @@ def _prose_in(differences: list[Slot], section: Section) -> list[int]:
     return [at for slot in differences for at in range(slot.new_start, slot.new_stop) if not section.body[at].is_bullet]
 
 
-def _rows(part: _Part) -> Iterator[_Row]:
+def _rows(part: _MergedSection) -> Iterator[_MergedRow]:
     body = part.ours.body
     orphan = ""
     for at in range(len(body) + 1):
@@ -228,7 +230,7 @@ def _rows(part: _Part) -> Iterator[_Row]:
         if at < len(body):
             follows_bullet = at > 0 and body[at - 1].is_bullet
             blocks = part.instead.get(at, [body[at]])
-            rows = [*rows, *(_Row(block, follows_bullet, block.key != body[at].key) for block in blocks)]
+            rows = [*rows, *(_MergedRow(block, follows_bullet, block.key != body[at].key) for block in blocks)]
         for row in rows:
             yield row._replace(block=row.block._replace(gap=orphan)) if orphan and not row.block.gap else row
             orphan = ""
@@ -236,7 +238,7 @@ def _rows(part: _Part) -> Iterator[_Row]:
             orphan = orphan or body[at].gap
 
 
-def _spaced(rows: list[_Row]) -> Iterator[Block]:
+def _spaced(rows: list[_MergedRow]) -> Iterator[Block]:
     """Where blocks of the two sides meet, a list stays tight and prose stands off from it."""
     after_bullet = False
     for block, follows_bullet, _ in rows:

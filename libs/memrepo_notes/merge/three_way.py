@@ -10,9 +10,9 @@ from dataclasses import replace
 
 from memrepo_notes.diff.entry_diff import Diff, compare
 from memrepo_notes.diff.match_files import find_moves
-from memrepo_notes.diff.tombstones import Intent
+from memrepo_notes.diff.tombstones import KnownEdits
 from memrepo_notes.files import links
-from memrepo_notes.files.entries import Entry, key_in
+from memrepo_notes.files.entries import NoteEntry, key_in
 from memrepo_notes.files.files import File, Files, changed_paths, note_at
 from memrepo_notes.merge import nested_lines
 from memrepo_notes.merge.entry_verdicts import Rules, reconcile
@@ -23,17 +23,17 @@ def merge(
     base: Files,
     ours: Files,
     theirs: Files,
-    our_intent: Intent | None = None,
-    their_intent: Intent | None = None,
+    our_intent: KnownEdits | None = None,
+    their_intent: KnownEdits | None = None,
     *,
     their_source: str | None = None,
     our_sources: Callable[[str], tuple[str, ...]] = lambda key: (),
     is_undo: bool = False,
 ) -> Merged:
-    mine, other = our_intent or Intent(), their_intent or Intent()
+    mine, other = our_intent or KnownEdits(), their_intent or KnownEdits()
     our_paths, their_paths = changed_paths(base, ours), changed_paths(base, theirs)
     our_moves, their_moves = find_moves(base, ours, our_paths, mine), find_moves(base, theirs, their_paths, other)
-    relinked: list[list[tuple[Entry, Entry]]] = [[], [], []]
+    relinked: list[list[tuple[NoteEntry, NoteEntry]]] = [[], [], []]
     if our_moves or their_moves:
         (base, ours, theirs), relinked = _relinked(base, ours, theirs, our_moves, their_moves)
         our_paths, their_paths = changed_paths(base, ours), changed_paths(base, theirs)
@@ -67,7 +67,7 @@ def merge(
 
 def _relinked(
     base: Files, ours: Files, theirs: Files, our_moves: dict[str, str], their_moves: dict[str, str]
-) -> tuple[list[Files], list[list[tuple[Entry, Entry]]]]:
+) -> tuple[list[Files], list[list[tuple[NoteEntry, NoteEntry]]]]:
     """All three with their links at the final paths, so that following a move is nobody's edit."""
     final = our_moves | their_moves
     trees: list[Files] = []
@@ -81,6 +81,6 @@ def _relinked(
     return trees, entries
 
 
-def _without_forgotten(side: Diff, other: Intent) -> dict[str, File]:
+def _without_forgotten(side: Diff, other: KnownEdits) -> dict[str, File]:
     keys = {key_in(tombstone.entry) for tombstone in other.all() if tombstone.forgotten}
     return nested_lines.without_newly_nested(side, keys) if keys else {}

@@ -4,8 +4,8 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from memrepo_notes.diff.history_index import Past
-from memrepo_notes.diff.tombstones import Intent, Tombstone
+from memrepo_notes.diff.history_index import HistoryIndex
+from memrepo_notes.diff.tombstones import KnownEdits, Tombstone
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import links
 from memrepo_notes.files.entries import key_in
@@ -14,7 +14,15 @@ from memrepo_notes.markdown import blocks
 from memrepo_notes.merge.file_outcomes import Merged
 from memrepo_notes.merge.remarks import Remark
 from memrepo_notes.merge.three_way import merge
-from memrepo_notes.save.changes import Change, Describe, Forget, Move, Remember, Revise, Write
+from memrepo_notes.save.changes import (
+    Change,
+    Describe,
+    ForgetChange,
+    MoveChange,
+    RememberChange,
+    ReviseChange,
+    WriteChange,
+)
 from memrepo_notes.save.draft import Draft, Stamp
 from memrepo_notes.save.entry_lookup import locate
 
@@ -24,7 +32,7 @@ class Revision(NamedTuple):
     serial: int
 
 
-class Writer(NamedTuple):
+class Author(NamedTuple):
     stamp: Stamp
     session: str | None = None
     loaded: int | None = None  # the serial of the revision that its session started from
@@ -36,7 +44,7 @@ class Saved:
 
     files: Files
     touched: set[str] = field(default_factory=set)
-    intent: Intent = field(default_factory=Intent)
+    intent: KnownEdits = field(default_factory=KnownEdits)
     conflicts: list[Remark] = field(default_factory=list)
     late: list[Tombstone] = field(default_factory=list)  # for entries that had already left the tip
     seconded: set[str] = field(default_factory=set)  # keys of entries that it added and that were there already
@@ -47,7 +55,7 @@ class Saved:
 class Saver:
     """One save. Nothing that it is given is changed."""
 
-    def __init__(self, tip: Files, past: Past, files_at: Callable[[str], Files], writer: Writer) -> None:
+    def __init__(self, tip: Files, past: HistoryIndex, files_at: Callable[[str], Files], writer: Author) -> None:
         self._past = past
         self._files_at = files_at
         self._writer = writer
@@ -57,7 +65,7 @@ class Saver:
         # The last description wins, so these are not merged: they are set at the tip once all else is done.
         descriptions = [change for change in changes if isinstance(change, Describe)]
         changes = [change for change in changes if not isinstance(change, Describe)]
-        absorbers = self._absorbers({change.entry for change in changes if isinstance(change, Forget)})
+        absorbers = self._absorbers({change.entry for change in changes if isinstance(change, ForgetChange)})
         if base is None:
             self._at_tip(changes, self._without_base)
         elif not stale:
@@ -67,13 +75,13 @@ class Saver:
             self._at_tip(changes, lambda change, draft: _follow(change, moves, draft))
         else:
             self._at_tip(self._merge_from(base, changes))
-        self._at_tip([Forget(entry) for entry in absorbers])
+        self._at_tip([ForgetChange(entry) for entry in absorbers])
         self._at_tip(descriptions)
         return self._saved
 
-    def undo(self, commit: Revision, parent: str, done: Intent) -> Saved:
+    def undo(self, commit: Revision, parent: str, done: KnownEdits) -> Saved:
         """Takes back a commit, which did what `done` says."""
-        inverse = Intent(moves={new: old for old, new in done.moves.items()}, complete=True)
+        inverse = KnownEdits(moves={new: old for old, new in done.moves.items()}, complete=True)
         inverse.add(*(Tombstone(heir, heirs={stone.entry: True}) for stone in done.all() for heir in stone.heirs))
         self._saved.is_undo = True
         self._merge(commit, self._files_at(commit.id), self._files_at(parent), inverse)
@@ -84,7 +92,7 @@ class Saver:
     ) -> Saved:
         """`base` has all up to `serial`. Of what left after `oldest`, only `taught` may come back."""
         ours = replace(self._past.since(oldest, but=own), moves=self._past.moves_since(serial))
-        self._merge(Revision("", serial), base, theirs, Intent(taught=taught), ours)
+        self._merge(Revision("", serial), base, theirs, KnownEdits(taught=taught), ours)
         return self._saved
 
     def _absorbers(self, ids: set[str]) -> set[str]:
@@ -98,9 +106,11 @@ class Saver:
 
     def _needs_no_merge(self, changes: Sequence[Change], base: Revision) -> bool:
         """Whether the changes are to entries, all of which the tip has as the base had them."""
-        if not all(isinstance(change, Remember | Revise | Forget) for change in changes):
+        if not all(isinstance(change, RememberChange | ReviseChange | ForgetChange) for change in changes):
             return False
-        has_links = any(isinstance(change, Remember | Revise) and links.may_hold(change.text) for change in changes)
+        has_links = any(
+            isinstance(change, RememberChange | ReviseChange) and links.may_hold(change.text) for change in changes
+        )
         if has_links and self._past.moves_since(base.serial):
             return False
         ids = _ids(changes)
@@ -109,15 +119,19 @@ class Saver:
         return all(entry in found and key_in(entry) not in departed for entry in ids)
 
     def _without_base(self, change: Change, draft: Draft) -> Change:
-        if isinstance(change, Write) and change.path in draft.files:
+        if isinstance(change, WriteChange) and change.path in draft.files:
             detail = f"'{change.path}' exists. To change it, read it and send the revision that you read as 'base'."
             raise Refused("exists", detail)
         writer = self._writer
-        if isinstance(change, Remember | Move) and change.path not in draft.files and change.path not in draft.touched:
+        if (
+            isinstance(change, RememberChange | MoveChange)
+            and change.path not in draft.files
+            and change.path not in draft.touched
+        ):
             moved = (
                 None if writer.loaded is None else self._past.moved_unseen(change.path, writer.loaded, writer.session)
             )
-            if moved is not None and moved in draft.files and (isinstance(change, Move) or is_markdown(moved)):
+            if moved is not None and moved in draft.files and (isinstance(change, MoveChange) or is_markdown(moved)):
                 return replace(change, path=moved)
         return change
 
@@ -132,7 +146,7 @@ class Saver:
         draft.touched, draft.intent = saved.touched, saved.intent
         by_base: dict[Revision, list[Change]] = {}
         for change in changes:
-            if not isinstance(change, Revise | Forget) or change.entry in located:
+            if not isinstance(change, ReviseChange | ForgetChange) or change.entry in located:
                 draft.apply(adapt(change, draft))
                 continue
             grave = self._past.tombstone(change.entry) or self._past.tombstone(key_in(change.entry))
@@ -140,12 +154,12 @@ class Saver:
                 raise _no_entry(change.entry)
             # The id was good once, so the writer is merely stale: its base is the last revision with that entry.
             trail, tombstone = grave
-            if not (tombstone.forgotten and isinstance(change, Forget)):
+            if not (tombstone.forgotten and isinstance(change, ForgetChange)):
                 by_base.setdefault(Revision(trail.parent, trail.serial - 1), []).append(change)
         saved.files = draft.files
         for base, stale in by_base.items():
             for change in self._merge_from(base, stale):
-                if isinstance(change, Revise):
+                if isinstance(change, ReviseChange):
                     raise _no_entry(change.entry)
 
     def _merge_from(self, base: Revision, changes: Sequence[Change]) -> list[Change]:
@@ -155,7 +169,7 @@ class Saver:
         theirs = Draft(old, self._writer.stamp, self._past, located)
         left: list[Change] = []
         for change in changes:
-            if isinstance(change, Revise | Forget) and change.entry not in located:
+            if isinstance(change, ReviseChange | ForgetChange) and change.entry not in located:
                 left.append(change)
             else:
                 theirs.apply(change)
@@ -168,7 +182,9 @@ class Saver:
                 left.insert(0, replace(change, path=path))
         return left
 
-    def _merge(self, base: Revision, old: Files, theirs: Files, intent: Intent, ours: Intent | None = None) -> Merged:
+    def _merge(
+        self, base: Revision, old: Files, theirs: Files, intent: KnownEdits, ours: KnownEdits | None = None
+    ) -> Merged:
         saved = self._saved
         ours = ours or self._past.since(base.serial)
         ours.add(*saved.intent.all())
@@ -216,11 +232,11 @@ class Saver:
 
 
 def _ids(changes: Sequence[Change]) -> set[str]:
-    return {change.entry for change in changes if isinstance(change, Revise | Forget)}
+    return {change.entry for change in changes if isinstance(change, ReviseChange | ForgetChange)}
 
 
 def _follow(change: Change, moves: Mapping[str, str], draft: Draft) -> Change:
-    if isinstance(change, Remember) and (to := moves.get(change.path)) and to in draft.files and is_markdown(to):
+    if isinstance(change, RememberChange) and (to := moves.get(change.path)) and to in draft.files and is_markdown(to):
         return replace(change, path=to)
     return change
 

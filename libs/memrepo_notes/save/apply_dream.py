@@ -6,7 +6,7 @@ is left alone: the session always wins. A round passes over each note once, howe
 
 from collections.abc import Callable, Iterable, Sequence
 
-from memrepo_notes.diff.tombstones import Intent, Tombstone
+from memrepo_notes.diff.tombstones import KnownEdits, Tombstone
 from memrepo_notes.files import links
 from memrepo_notes.files.entries import entries_at, entries_of
 from memrepo_notes.files.files import MEMORY, File, Files, Spot, block_at, is_markdown, note_at, note_of
@@ -22,7 +22,7 @@ from memrepo_notes.save.dream_steps import Ref, Rounds, Step, marks_of
 
 def tidy(files: Files, rounds: Rounds, is_barred: Callable[[str], bool] = lambda _: False) -> tuple[Saved, list[int]]:
     """Also returns the numbers of the steps that came to nothing. `is_barred` keeps a text from being added."""
-    saved = Saved(files, intent=Intent(complete=True))
+    saved = Saved(files, intent=KnownEdits(complete=True))
     done = []
     for steps in rounds:
         one = _Round(saved, is_barred)

@@ -17,37 +17,37 @@ _CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
-class Remember:
+class RememberChange:
     text: str
     path: str = MEMORY
     section: str | None = None
 
 
 @dataclass(frozen=True)
-class Revise:
+class ReviseChange:
     entry: str
     text: str
 
 
 @dataclass(frozen=True)
-class Forget:
+class ForgetChange:
     entry: str
 
 
 @dataclass(frozen=True)
-class Write:
+class WriteChange:
     path: str
     data: bytes
 
 
 @dataclass(frozen=True)
-class Move:
+class MoveChange:
     path: str
     to: str
 
 
 @dataclass(frozen=True)
-class Delete:
+class DeleteChange:
     path: str
 
 
@@ -59,34 +59,34 @@ class Describe:
     text: str
 
 
-Change = Remember | Revise | Forget | Write | Move | Delete | Describe
+Change = RememberChange | ReviseChange | ForgetChange | WriteChange | MoveChange | DeleteChange | Describe
 
 
 def clean(change: Change, limits: Limits) -> Change:
     match change:
-        case Remember(text, path, section):
+        case RememberChange(text, path, section):
             path = paths.clean(path, limits)
             if not posixpath.splitext(path)[1]:
                 path = paths.clean(f"{path}.md", limits)
             if not is_markdown(path):
                 raise Refused("invalid", f"Entries live in Markdown notes, and '{path}' is not one. Name a .md file.")
             title = (section or "").strip().removeprefix("### ").removeprefix("## ").removeprefix("# ")
-            return Remember(_line(text, "text", limits), path, _line(title, "section", limits) if title else None)
-        case Revise(_, text):
+            return RememberChange(_line(text, "text", limits), path, _line(title, "section", limits) if title else None)
+        case ReviseChange(_, text):
             return replace(change, text=_line(text, "text", limits))
-        case Forget():
+        case ForgetChange():
             return change
-        case Write(path, data):
+        case WriteChange(path, data):
             path = paths.clean(path, limits)
             if len(data) > limits.file_bytes:
                 raise Refused("too_large", f"'{path}' is over {limits.file_bytes:,} bytes. Split it.")
             if path == MEMORY and encoding.decode(data) is None:
                 raise Refused("invalid", f"{MEMORY} must be text, and this is in no known encoding. Send UTF-8.")
-            return Write(path, data)
-        case Move(path, to):
-            return Move(_movable(path, limits), _movable(to, limits))
-        case Delete(path):
-            return Delete(_movable(path, limits))
+            return WriteChange(path, data)
+        case MoveChange(path, to):
+            return MoveChange(_movable(path, limits), _movable(to, limits))
+        case DeleteChange(path):
+            return DeleteChange(_movable(path, limits))
         case Describe(path, text):
             if path == MEMORY:
                 raise Refused("invalid", f"{MEMORY} is not in its own index, so it takes no 'description'.")

@@ -8,10 +8,10 @@ from operator import is_not
 from memrepo_notes.context.context import is_longer
 from memrepo_notes.diff.entry_diff import Diff, compare
 from memrepo_notes.diff.file_reports import FileReport, report
-from memrepo_notes.diff.history_index import Trail
+from memrepo_notes.diff.history_index import SaveRecord
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import links, paths
-from memrepo_notes.files.entries import Entry, entry_at, key_in
+from memrepo_notes.files.entries import NoteEntry, entry_at, key_in
 from memrepo_notes.files.files import MEMORY, Files, note_at, same
 from memrepo_notes.files.similar_entries import Similar
 from memrepo_notes.limits import Limits
@@ -32,7 +32,7 @@ class Review:
     paths: set[str]
     files: list[FileReport]
     remarks: list[Remark]
-    trail: Trail
+    trail: SaveRecord
 
     @property
     def revised(self) -> dict[str, list[str]]:
@@ -41,7 +41,7 @@ class Review:
         return {entry: sure for entry, all_of in heirs.items() if (sure := [heir for heir in all_of if all_of[heir]])}
 
 
-def review(tip: Files, size: int, saved: Saved, trail: Trail, similar: Similar, limits: Limits) -> Review:
+def review(tip: Files, size: int, saved: Saved, trail: SaveRecord, similar: Similar, limits: Limits) -> Review:
     """`trail` comes with who saved and when, and is filled in."""
     new = saved.files
     changed = {path for path in saved.touched if not same(tip.get(path), new.get(path))}
@@ -64,7 +64,7 @@ def review(tip: Files, size: int, saved: Saved, trail: Trail, similar: Similar, 
     return Review(changed, files, saved.conflicts + warnings, trail)
 
 
-def _sole_addition(tip: Files, saved: Saved, changed: set[str]) -> Entry | None:
+def _sole_addition(tip: Files, saved: Saved, changed: set[str]) -> NoteEntry | None:
     """Most saves only put one entry without links at the end of a section, and need no comparing."""
     intent = saved.intent
     has_more = saved.conflicts or saved.late or saved.seconded or saved.absorbed or intent.moves or intent.relinked
@@ -118,7 +118,7 @@ def _check(tip: Files, new: Files, changed: set[str], size: int, limits: Limits)
         paths.check_room(made, new)
 
 
-def _trail(trail: Trail, diff: Diff, files: list[FileReport], saved: Saved) -> Trail:
+def _trail(trail: SaveRecord, diff: Diff, files: list[FileReport], saved: Saved) -> SaveRecord:
     tombstones = [
         replace(tombstone, relinked=not saved.intent.relinked.isdisjoint(map(key_in, tombstone.heirs)))
         for tombstone in diff.tombstones()

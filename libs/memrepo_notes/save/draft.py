@@ -8,16 +8,25 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from memrepo_notes.diff.history_index import Past
-from memrepo_notes.diff.tombstones import Intent, Tombstone
+from memrepo_notes.diff.history_index import HistoryIndex
+from memrepo_notes.diff.tombstones import KnownEdits, Tombstone
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import links
-from memrepo_notes.files.entries import Entry, entry_at
+from memrepo_notes.files.entries import NoteEntry, entry_at
 from memrepo_notes.files.files import MEMORY, File, Files, Spot, block_at, note_at, note_of
 from memrepo_notes.markdown import blocks, edit, metadata
 from memrepo_notes.markdown.note import Note
 from memrepo_notes.markdown.parser import parse
-from memrepo_notes.save.changes import Change, Delete, Describe, Forget, Move, Remember, Revise, Write
+from memrepo_notes.save.changes import (
+    Change,
+    DeleteChange,
+    Describe,
+    ForgetChange,
+    MoveChange,
+    RememberChange,
+    ReviseChange,
+    WriteChange,
+)
 from memrepo_notes.save.entry_lookup import Handles
 
 # What keeps the notes of two projects with one name apart.
@@ -44,29 +53,31 @@ def _day(number: int) -> str:
 
 
 class Draft:
-    def __init__(self, files: Files, stamp: Stamp, past: Past, located: Mapping[str, tuple[Spot, Entry]]) -> None:
+    def __init__(
+        self, files: Files, stamp: Stamp, past: HistoryIndex, located: Mapping[str, tuple[Spot, NoteEntry]]
+    ) -> None:
         """`located` has every entry that the changes will name."""
         self.files = dict(files)
         self.touched: set[str] = set()
-        self.intent = Intent()
-        self.repeated: list[Remember] = []  # those that found their text there already
+        self.intent = KnownEdits()
+        self.repeated: list[RememberChange] = []  # those that found their text there already
         self._stamp = stamp
         self._past = past
         self._handles = Handles(files, located)
 
     def apply(self, change: Change) -> None:
         match change:
-            case Remember():
+            case RememberChange():
                 self._remember(change)
-            case Revise():
+            case ReviseChange():
                 self._revise(change)
-            case Forget():
+            case ForgetChange():
                 self._forget(change)
-            case Write(path, data):
+            case WriteChange(path, data):
                 self._write(path, data)
-            case Move(path, to):
+            case MoveChange(path, to):
                 self._move(path, to)
-            case Delete(path):
+            case DeleteChange(path):
                 self._delete(path)
             case Describe(path, text) if path in self.files:
                 self._put(MEMORY, links.described(self.files, path, text))
@@ -75,10 +86,10 @@ class Draft:
         self.files[path] = file if isinstance(file, File) else File(file)
         self.touched.add(path)
 
-    def _entry(self, spot: Spot) -> Entry:
+    def _entry(self, spot: Spot) -> NoteEntry:
         return entry_at(spot.path, note_of(self.files, spot), spot.section, spot.position)
 
-    def _remember(self, change: Remember) -> None:
+    def _remember(self, change: RememberChange) -> None:
         path = change.path
         is_new = path not in self.files
         note = new_note(path) if is_new else note_at(self.files, path)
@@ -108,7 +119,7 @@ class Draft:
     def _remove(self, spot: Spot) -> None:
         self._put(spot.path, edit.remove(note_of(self.files, spot), spot.section, spot.position))
 
-    def _revise(self, change: Revise) -> None:
+    def _revise(self, change: ReviseChange) -> None:
         handle = self._handles.by_id[change.entry]
         spot = handle.spot(self.files)
         if spot is None:
@@ -131,7 +142,7 @@ class Draft:
             self.intent.revise(handle.first_id, self._entry(spot).id)
             self._handles.left(handle, self.files, spot if is_entry else None)
 
-    def _forget(self, change: Forget) -> None:
+    def _forget(self, change: ForgetChange) -> None:
         handle = self._handles.by_id[change.entry]
         self.intent.add(Tombstone(handle.first_id, forgotten=True))
         if spot := handle.spot(self.files):

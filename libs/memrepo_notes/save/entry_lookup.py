@@ -4,17 +4,17 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from memrepo_notes.diff.entry_diff import compare
-from memrepo_notes.diff.history_index import Past
-from memrepo_notes.diff.tombstones import Intent
+from memrepo_notes.diff.history_index import HistoryIndex
+from memrepo_notes.diff.tombstones import KnownEdits
 from memrepo_notes.errors import Refused
-from memrepo_notes.files.entries import Entry, entries_at, entry_at, key_in
+from memrepo_notes.files.entries import NoteEntry, entries_at, entry_at, key_in
 from memrepo_notes.files.files import Files, Spot, block_at, note_at, note_of
 from memrepo_notes.markdown.blocks import Kind
 
 
 def locate(
-    files: Files, ids: Collection[str], past: Past, *, at: int | None = None, exactly: bool = False
-) -> dict[str, tuple[Spot, Entry]]:
+    files: Files, ids: Collection[str], past: HistoryIndex, *, at: int | None = None, exactly: bool = False
+) -> dict[str, tuple[Spot, NoteEntry]]:
     """The entries that have these ids or, unless `exactly`, had them before they moved.
 
     `at` is the serial of the files' revision, if that is not the tip.
@@ -31,7 +31,7 @@ def locate(
         for position, block in enumerate(section.body)
         if block.key in keys and block.kind is Kind.ENTRY
     ]
-    by_key: dict[str, dict[str, tuple[Spot, Entry]]] = {}
+    by_key: dict[str, dict[str, tuple[Spot, NoteEntry]]] = {}
     for spot, entry in entries_at(files, spots).items():
         by_key.setdefault(entry.key, {})[entry.id] = spot, entry
     found = {}
@@ -46,7 +46,9 @@ def locate(
     return found
 
 
-def _moved(files: Files, entry_id: str, twins: list[tuple[Spot, Entry]], past: Past) -> tuple[Spot, Entry]:
+def _moved(
+    files: Files, entry_id: str, twins: list[tuple[Spot, NoteEntry]], past: HistoryIndex
+) -> tuple[Spot, NoteEntry]:
     if len(twins) == 1:
         return twins[0]
     for spot, entry in twins:
@@ -77,7 +79,7 @@ class Handle:
 class Handles:
     """So that an id means what it meant when the save began, whatever its earlier changes have done."""
 
-    def __init__(self, files: Files, located: Mapping[str, tuple[Spot, Entry]]) -> None:
+    def __init__(self, files: Files, located: Mapping[str, tuple[Spot, NoteEntry]]) -> None:
         by_spot = {spot: Handle(entry.id, spot.path, entry.key, _nth(files, spot)) for spot, entry in located.values()}
         self._all = list(by_spot.values())
         self.by_id = {entry_id: by_spot[spot] for entry_id, (spot, _) in located.items()}
@@ -103,7 +105,7 @@ class Handles:
 
     def rewritten(self, path: str, old: Files, new: Files) -> None:
         affected = [handle for handle in self._all if handle.path == path]
-        diff = compare(old, new, Intent(), [path]) if affected else None
+        diff = compare(old, new, KnownEdits(), [path]) if affected else None
         for handle in affected:
             spot = handle.spot(old)
             heirs = diff.step_of(spot).heirs if diff and spot else ()

@@ -33,7 +33,7 @@ def _terms(text: str) -> frozenset[str]:
     return content(text) or frozenset([" ".join(words(text)) or text.strip()])
 
 
-class Echoes:
+class RestatementIndex:
     def __init__(self, removed: Iterable[str]) -> None:
         self._texts = list(removed)
         self._removed = [(_terms(text), _chosen(text)) for text in self._texts]

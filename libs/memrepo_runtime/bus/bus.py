@@ -14,11 +14,11 @@ from nats.aio.msg import Msg
 from memrepo_contracts.messages import Message, Reply, Request
 from memrepo_runtime.bus import connection
 from memrepo_runtime.bus.envelope import Wire
-from memrepo_runtime.bus.rpc_client import Asker, Check
-from memrepo_runtime.bus.rpc_server import Answerer, Handler
+from memrepo_runtime.bus.rpc_client import Check, RpcClient
+from memrepo_runtime.bus.rpc_server import Handler, RpcServer
 from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.settings import RuntimeSettings
-from memrepo_runtime.storage.retry import Patient
+from memrepo_runtime.storage.retry import RetryingJetStream
 from memrepo_runtime.storage.stores import OUTAGE, Stores
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry.telemetry import Telemetry, trace_headers
@@ -32,8 +32,8 @@ Stop = Callable[[], Awaitable[None]]
 class Bus:
     stores: Stores
     _client: Client
-    _asker: Asker
-    _answerer: Answerer
+    _asker: RpcClient
+    _answerer: RpcServer
 
     def __init__(self, settings: RuntimeSettings, telemetry: Telemetry, neighbours: Neighbours | None = None) -> None:
         self._neighbours = neighbours
@@ -84,12 +84,12 @@ class Bus:
             raise connection.unreachable(self._settings, self._last_error) from error
         try:
             await self._broker.start()
-            js = await Patient.on(self._client, timeout=3)
+            js = await RetryingJetStream.on(self._client, timeout=3)
             self.stores = Stores(js, self._settings.nats_replicas)
             self._transit = await self.stores.shelf("transit", _TRANSIT_SECONDS)
             wire = Wire(self._client, self._transit, self._tasks)
-            self._asker = Asker(wire, js, self._settings.request_timeout_seconds, self._telemetry, self._neighbours)
-            self._answerer = Answerer(wire, self._telemetry)
+            self._asker = RpcClient(wire, js, self._settings.request_timeout_seconds, self._telemetry, self._neighbours)
+            self._answerer = RpcServer(wire, self._telemetry)
             await self._asker.listen()
             self._open = True
             yield

@@ -9,7 +9,7 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from memrepo_contracts.messages import Request
-from memrepo_runtime.storage.blob_store import INLINE_BYTES, Shelf
+from memrepo_runtime.storage.blob_store import INLINE_BYTES, BlobStore
 from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import Tasks
 
@@ -22,7 +22,7 @@ _REFERENCE = "Memrepo-Reference"
 @dataclass(frozen=True)
 class Wire:
     client: Client
-    transit: Shelf
+    transit: BlobStore
     tasks: Tasks
 
     async def pack(self, body: bytes, headers: dict[str, str], request: Request[Any]) -> bytes:

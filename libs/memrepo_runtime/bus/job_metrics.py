@@ -15,7 +15,7 @@ from memrepo_runtime.telemetry.telemetry import Telemetry
 _LOOK_SECONDS = 10
 
 
-class Backlog:
+class JobMetrics:
     def __init__(self, js: JetStreamContext, stream: str, kind: str, telemetry: Telemetry) -> None:
         self._js = js
         self._stream = stream

@@ -11,7 +11,7 @@ from opentelemetry import trace
 
 from memrepo_contracts.messages import Message
 from memrepo_contracts.problems import Problem
-from memrepo_runtime.bus.job_metrics import Backlog
+from memrepo_runtime.bus.job_metrics import JobMetrics
 from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry.telemetry import Telemetry, trace_in
@@ -43,7 +43,7 @@ class Jobs(Generic[Job]):
         self._job = job
         self._handler = handler
         self._telemetry = telemetry
-        self._backlog = Backlog(js, stream, job.__name__, telemetry)
+        self._backlog = JobMetrics(js, stream, job.__name__, telemetry)
 
     async def work(self, room: asyncio.Semaphore, patience: float) -> None:
         """Runs until it is cancelled. A worker that is silent for `patience` seconds counts as dead."""

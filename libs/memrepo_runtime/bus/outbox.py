@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from memrepo_contracts.events import Batch, EventsStored, Happening
+from memrepo_contracts.events import Batch, EventsStored, StoredEvent
 from memrepo_contracts.messages import PLATFORM
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.storage.stores import OUTAGE, Table
@@ -60,7 +60,7 @@ class EventLog:
 
 
 class _Value(BaseModel, extra="allow"):
-    untold: list[Happening] = []
+    untold: list[StoredEvent] = []
 
 
 class Outbox:
@@ -75,7 +75,7 @@ class Outbox:
         bucket: str,
         values: Table[_Value],
         telemetry: Telemetry,
-        complete: Callable[[str, Happening], Happening],
+        complete: Callable[[str, StoredEvent], StoredEvent],
     ) -> None:
         self._events = events
         self._writes = Stream(events.bus.stores.js, f"KV_{bucket}")
@@ -91,7 +91,7 @@ class Outbox:
         bus: Bus,
         bucket: str,
         telemetry: Telemetry,
-        complete: Callable[[str, Happening], Happening] = lambda _, happening: happening,
+        complete: Callable[[str, StoredEvent], StoredEvent] = lambda _, happening: happening,
     ) -> "Outbox":
         """`complete` adds to an event what only its key says."""
         values = Table(await bus.stores.bucket(bucket), _Value)

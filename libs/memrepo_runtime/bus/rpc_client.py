@@ -16,7 +16,7 @@ from memrepo_contracts.problems import Failure, Problem, no_such_drive
 from memrepo_runtime.bus.envelope import AGAIN, FAILED, OUTCOME, WORKING, Wire
 from memrepo_runtime.bus.rpc_server import AskAgain
 from memrepo_runtime.neighbours import Neighbours
-from memrepo_runtime.storage.retry import Patient
+from memrepo_runtime.storage.retry import RetryingJetStream
 from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.telemetry import memory_spans
 from memrepo_runtime.telemetry.telemetry import Telemetry, trace_headers, untraced
@@ -36,9 +36,14 @@ _LONGEST_SECONDS = 300
 Check = Callable[[], Awaitable[None]]
 
 
-class Asker:
+class RpcClient:
     def __init__(
-        self, wire: Wire, js: Patient, usual_timeout: float, telemetry: Telemetry, neighbours: Neighbours | None
+        self,
+        wire: Wire,
+        js: RetryingJetStream,
+        usual_timeout: float,
+        telemetry: Telemetry,
+        neighbours: Neighbours | None,
     ) -> None:
         self._neighbours = neighbours
         self._wire = wire

@@ -26,7 +26,7 @@ class AskAgain(Exception):
     """This copy cannot answer now. Another can, or this one in a moment."""
 
 
-class Answerer:
+class RpcServer:
     def __init__(self, wire: Wire, telemetry: Telemetry) -> None:
         self._wire = wire
         self._telemetry = telemetry

@@ -4,7 +4,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 
-class Evidence(Enum):
+class SecretEvidence(Enum):
     """What a match proves, which decides how much its value has to look like a secret."""
 
     # The match holds the value: it is the one group that took part, or else all of it.
@@ -19,13 +19,13 @@ class Evidence(Enum):
     KEY_NEAR = auto()  # the token is
 
 
-class Kind(NamedTuple):
+class SecretKind(NamedTuple):
     name: str
     # A part of every match. All cues are sought in one pass, which stays fast only while they are little more than
     # words: gaps and long repeats multiply the states of RE2's automaton until it has to keep rebuilding them.
     cue: str
     pattern: str
-    evidence: Evidence
+    evidence: SecretEvidence
 
 
 # Not \b: a token also begins after an underscore, a JSON escape, a percent escape or a terminal's colour code.
@@ -37,19 +37,21 @@ _URL64 = "[A-Za-z0-9_-]"
 _JWT = rf"{_URL64}{{8,}}\.{_URL64}{{2,}}\.{_URL64}{{8,}}(?:\.{_URL64}{{8,}}\.{_URL64}{{16,}})?"
 
 
-def _token(name: str, prefix: str, rest: str, then: str = "", cue: str = "") -> Kind:
-    return Kind(name, cue or f"{_EDGE}(?:{prefix})", f"{_EDGE}((?:{prefix})(?:{rest})){then}", Evidence.FORMAT)
+def _token(name: str, prefix: str, rest: str, then: str = "", cue: str = "") -> SecretKind:
+    return SecretKind(
+        name, cue or f"{_EDGE}(?:{prefix})", f"{_EDGE}((?:{prefix})(?:{rest})){then}", SecretEvidence.FORMAT
+    )
 
 
 def _after(
-    name: str, lead: str, value: str, then: str = "", evidence: Evidence = Evidence.FORMAT, cue: str = ""
-) -> Kind:
-    return Kind(name, cue or lead, f"(?:{lead})({value}){then}", evidence)
+    name: str, lead: str, value: str, then: str = "", evidence: SecretEvidence = SecretEvidence.FORMAT, cue: str = ""
+) -> SecretKind:
+    return SecretKind(name, cue or lead, f"(?:{lead})({value}){then}", evidence)
 
 
-def _leads(name: str, evidence: Evidence, cue: str, *leads: str) -> list[Kind]:
+def _leads(name: str, evidence: SecretEvidence, cue: str, *leads: str) -> list[SecretKind]:
     """A kind for each lead: in one pattern, a lead whose value is rejected would hide another that starts with it."""
-    return [Kind(name, f"(?i:{cue})", f"(?i:{lead})", evidence) for lead in leads]
+    return [SecretKind(name, f"(?i:{cue})", f"(?i:{lead})", evidence) for lead in leads]
 
 
 # Between the lines of a key stands whatever JSON, source code, a quotation, a diff or a numbered listing puts there.
@@ -63,28 +65,28 @@ _NEWLINE = r"(?:\r?\n[ \t]*|(?:\\+r)?\\+n)"
 _PUTTY = "PuTTY-User-Key-File-[0-9]: "
 
 _PRIVATE_KEYS = (
-    Kind(
+    SecretKind(
         "private key",
         _BEGIN,
         rf"{_BEGIN}(?:{_GAP}*{_ARMOR})*{_GAP}*"
         rf"(?:{_LINES}(?:(?:{_GAP}|{_B64}|[.…])*{_END}|{_NEWLINE}{_B64}+(?m:$))?"
         rf"|{_B64}{{8,}}{_GAP}*{_END})",
-        Evidence.CERTAIN,
+        SecretEvidence.CERTAIN,
     ),
     # A key whose beginning is cut off.
-    Kind(
+    SecretKind(
         "private key",
         _END,
         rf"{_B64}{{40,}}(?:{_NEWLINE}{_B64}+)*{_NEWLINE}{_END}",
-        Evidence.CERTAIN,
+        SecretEvidence.CERTAIN,
     ),
-    Kind(
+    SecretKind(
         "private key",
         _PUTTY,
         rf"{_PUTTY}[\w@.-]+(?:{_GAP}+(?:Comment:[^\n\\:]* Public-Lines: [0-9]+|Comment:[^\n\\]*"
         rf"|(?:Encryption|Key-Derivation|Argon2-\w+|(?:Public|Private)-(?:Lines|MAC|Hash)): [\w-]+"
         rf"|{_B64}{{16,}}|{_B64}+{_GAP}+(?:Private-(?:Lines|MAC|Hash)|Key-Derivation): \w+))+",
-        Evidence.CERTAIN,
+        SecretEvidence.CERTAIN,
     ),
     # A whole PEM file in base64, as Kubernetes keeps it: "-----BEGIN ", then "PRIVATE", "RSA PRIV", "EC PRIV"...
     _token("private key", "LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJV|FQyBQUklW|PUEVOU1NIIFBS)", f"{_B64}{{40,}}"),
@@ -113,11 +115,11 @@ _TOKENS = (
         cue="(?i:aws[ _.-]?secret|secret[ _.-]?access)",
     ),
     # It has no prefix of its own, but is often pasted right after its id.
-    Kind(
+    SecretKind(
         "AWS secret key",
         "A[KS]IA",
         r"""A[KS]IA[A-Z0-9]{16}(?:[\s"'`,:;|/]| and | secret )+([A-Za-z0-9+/]{40})(?:$|[^A-Za-z0-9+/])""",
-        Evidence.FORMAT,
+        SecretEvidence.FORMAT,
     ),
     _token("AWS session token", "(?:IQoJb3JpZ2lu|FwoGZXIvYXdz|FQoGZXIvYXdz)", f"{_B64}{{80,}}"),
     _token("AWS Bedrock key", "ABSKQmVkcm9ja|bedrock-api-key-YmVk", f"{_B64}{{60,}}"),
@@ -126,13 +128,13 @@ _TOKENS = (
     _token("Google OAuth token", r"ya29\.(?:[a-z]\.)?|1//0", f"{_URL64}{{30,}}"),
     _after("Azure key", "(?:Account|SharedAccess|Access)Key=", f"{_B64}{{40,}}"),
     _after("Azure signature", "[?&;]sig=", "[A-Za-z0-9%+/=]{40,}"),
-    Kind(
+    SecretKind(
         "Azure client secret",
         "[78]Q~",
         rf"{_EDGE}([\w~.-]{{3}}[78]Q~[\w~.-]{{31,34}}(?:[\w~.-]*[\w~-])?)",
-        Evidence.FORMAT,
+        SecretEvidence.FORMAT,
     ),
-    Kind("Azure key", "JQQJ9[9DH]", f"{_ALNUM}{{52}}JQQJ9[9DH]{_ALNUM}{{18,}}={{0,2}}", Evidence.FORMAT),
+    SecretKind("Azure key", "JQQJ9[9DH]", f"{_ALNUM}{{52}}JQQJ9[9DH]{_ALNUM}{{18,}}={{0,2}}", SecretEvidence.FORMAT),
     _token("Slack token", r"(?:xoxe\.)?xox[abceoprs]-[0-9]|xapp-[0-9]", "[A-Za-z0-9-]{16,}"),
     _token("Slack token", "xoxd-", "[A-Za-z0-9%+/=]{40,}"),
     _after("Slack webhook", r"hooks\.slack\.com/(?:services|workflows|triggers)/", f"(?:[A-Z0-9]+/)+{_ALNUM}{{20,}}"),
@@ -144,7 +146,7 @@ _TOKENS = (
         rf"{_URL64}{{6}}\.{_URL64}{{27,}}",
         cue=rf"\.{_URL64}{{6}}\.{_URL64}",
     ),
-    Kind("Telegram token", "[0-9]:AA", f"[0-9]{{6,12}}:AA{_URL64}{{32,}}", Evidence.FORMAT),
+    SecretKind("Telegram token", "[0-9]:AA", f"[0-9]{{6,12}}:AA{_URL64}{{32,}}", SecretEvidence.FORMAT),
     _token("Stripe key", "[sr]k_(?:live|test|prod)_", f"{_ALNUM}{{16,}}"),
     _token("webhook secret", "whsec_", f"{_B64}{{24,}}"),
     _token("Anthropic key", "sk-ant-", f"{_URL64}{{32,}}"),
@@ -215,29 +217,29 @@ _UNQUOTED = r"""\s"'`\x00\x{2000}-\x{10ffff}"""
 _AUTHORIZATION = r"""authorization[\\"'\]]*\s*[:=,][ \\"'`]*"""
 
 _POSITIONS = (
-    Kind(
+    SecretKind(
         "password",
         f"://[^{_IN_URL}/:]*:",
         # A password may hold a raw @. It may hold a raw slash too, unless what precedes the slash could be a port.
         rf"://(?:[^{_IN_URL}/:\[]*:([^{_IN_URL}/]+)"
         rf"|[^{_IN_URL}/:\[@]*:([0-9]*[A-Za-z+][^{_IN_URL}@:]*))@[\w\[$<{{/]",
-        Evidence.POSITION,
+        SecretEvidence.POSITION,
     ),
-    Kind("password", r"@(?:tcp|unix)\(", rf"\w:([^{_IN_URL}:]+)@(?:tcp|unix)\(", Evidence.POSITION),
-    _after("password", r"jdbc:oracle:\w+:\w+/", f"[^{_IN_URL}@:]+", "@", Evidence.POSITION, "jdbc:oracle"),
-    Kind(
+    SecretKind("password", r"@(?:tcp|unix)\(", rf"\w:([^{_IN_URL}:]+)@(?:tcp|unix)\(", SecretEvidence.POSITION),
+    _after("password", r"jdbc:oracle:\w+:\w+/", f"[^{_IN_URL}@:]+", "@", SecretEvidence.POSITION, "jdbc:oracle"),
+    SecretKind(
         "password",
         "curl",
         rf"""\bcurl\b{_ARGUMENTS}{_USER}(?:"[^\s:"]*:([^"\n]+)"|'[^\s:']*:([^'\n]+)'"""
         rf"|(?:[0-9]*[^\s:0-9][^\s:]*)?:([^{_UNQUOTED}]*[^{_UNQUOTED}\\.,;)\]]))",
-        Evidence.POSITION,
+        SecretEvidence.POSITION,
     ),
     _after(
         "password",
         r"(?i:<(?:\w+:)?(?:password|passphrase)>)",
         r"[^<\n]+",
         "</",
-        Evidence.POSITION,
+        SecretEvidence.POSITION,
         "(?i:pass(?:word|phrase)>)",
     ),
     _after(
@@ -245,16 +247,16 @@ _POSITIONS = (
         r"(?i:\bidentified (?:with \w+ )?by )['\"]",
         r"[^\s'\"]+",
         "['\"]",
-        Evidence.POSITION,
+        SecretEvidence.POSITION,
         """(?i: by )['"]""",
     ),
-    _after("password", r"\b(?:PIN|(?i:pin code))(?: is|:) +", "[0-9]{4,8}", r"\b", Evidence.POSITION),
-    Kind(
+    _after("password", r"\b(?:PIN|(?i:pin code))(?: is|:) +", "[0-9]{4,8}", r"\b", SecretEvidence.POSITION),
+    SecretKind(
         "password",
         r"password(?:$|[\n.,;!)]| for )",
         r"""(?:^|[\s"'`])([A-Za-z][!#-&*-_a-~]{3,}[0-9][!#-&*-_a-~]*)["'`]? is (?:my|our|the) (?:\w+ ){0,2}password"""
         r"(?:$|[\n.,;!)]| for )",
-        Evidence.POSITION,
+        SecretEvidence.POSITION,
     ),
     # Base64 of "user:password", unlike a word, has a capital or a digit inside.
     _after(
@@ -292,44 +294,46 @@ _UNSPACED_KEY = "(?:密钥|秘钥|令牌|APIキー|トークン)"
 _UNSPACED_IS = " *(?:就?是|为|為|改[成为為]|设[置为]+|は、?|[는은가]|คือ)? *[:：=]? *"
 
 _LEADS = (
-    *_leads("bearer token", Evidence.KEY_SET, "authorization", f"{_AUTHORIZATION}(?:bearer|token|bot|api-?key) +"),
-    *_leads("bearer token", Evidence.KEY_NEAR, "bearer |authorization", f"{_START}bearer +|authorization{_SET}"),
+    *_leads(
+        "bearer token", SecretEvidence.KEY_SET, "authorization", f"{_AUTHORIZATION}(?:bearer|token|bot|api-?key) +"
+    ),
+    *_leads("bearer token", SecretEvidence.KEY_NEAR, "bearer |authorization", f"{_START}bearer +|authorization{_SET}"),
     *_leads(
         "password",
-        Evidence.PASSWORD_SET,
+        SecretEvidence.PASSWORD_SET,
         f"pass|{_START}pw",
         rf"{_PASSWORD}{_STAGE}{_SET}|--(?:[a-z]+-)*pass(?:word|wd|phrase)? +|\bsshpass +-p *",
     ),
-    *_leads("password", Evidence.PASSWORD_TOLD, _SAID_PASSWORD, f"{_SAID_PASSWORD}{_OF}{_IS}{_THEN}"),
+    *_leads("password", SecretEvidence.PASSWORD_TOLD, _SAID_PASSWORD, f"{_SAID_PASSWORD}{_OF}{_IS}{_THEN}"),
     *_leads(
         "password",
-        Evidence.PASSWORD_NEAR,
+        SecretEvidence.PASSWORD_NEAR,
         f"""{_SAID_PASSWORD}|requirepass|pass["']?[:=]""",
         rf"""{_SAID_PASSWORD} +|\brequirepass +|\bpass["']?(?:: +|=)""",
         f"{_SAID_PASSWORD}(?:{_OF}(?: to | as |: *| [—–-] | -> )|{_WORD}{{0,4}}? (?:è|ist){_THEN})",
     ),
     *_leads(
         "password",
-        Evidence.PASSWORD_NEAR,
+        SecretEvidence.PASSWORD_NEAR,
         _FOREIGN_PASSWORD,
         f"{_FOREIGN_PASSWORD}{_THEN}",
         f"{_FOREIGN_PASSWORD}{_WORD}{{0,4}}?(?: {_FOREIGN_IS}{_THEN}|: *)",
     ),
-    *_leads("password", Evidence.PASSWORD_NEAR, _UNSPACED_PASSWORD, f"{_UNSPACED_PASSWORD}{_UNSPACED_IS}"),
+    *_leads("password", SecretEvidence.PASSWORD_NEAR, _UNSPACED_PASSWORD, f"{_UNSPACED_PASSWORD}{_UNSPACED_IS}"),
     # Tools that take a password as -p or -a. Case matters: -P is a port.
-    Kind(
+    SecretKind(
         "password",
         "mysql|mariadb|mongo|redis-cli| login ",
         r"\b(?:mysql\w*|mariadb)(?: [^\s|]+){0,8}? -p|\b(?:mongo\w*|\w+ login)(?: [^\s|]+){0,8}? -p +"
         r"|\bredis-cli(?: [^\s|]+){0,8}? -a +",
-        Evidence.PASSWORD_NEAR,
+        SecretEvidence.PASSWORD_NEAR,
     ),
-    *_leads("secret", Evidence.KEY_NEAR, "cookie: ", r"cookie: (?:[^\s;]+; ){0,8}?[\w.-]*(?:sess|sid)\w*="),
-    *_leads("secret", Evidence.KEY_SET, _KEY, f"{_KEY}{_STAGE}{_SET}|--(?:[a-z]+-)*{_KEY} +"),
-    *_leads("secret", Evidence.KEY_NEAR, _KEY, f"{_KEY}[`*]*(?:{_OF}(?:{_IS}{_THEN}|: *| to )| +)"),
+    *_leads("secret", SecretEvidence.KEY_NEAR, "cookie: ", r"cookie: (?:[^\s;]+; ){0,8}?[\w.-]*(?:sess|sid)\w*="),
+    *_leads("secret", SecretEvidence.KEY_SET, _KEY, f"{_KEY}{_STAGE}{_SET}|--(?:[a-z]+-)*{_KEY} +"),
+    *_leads("secret", SecretEvidence.KEY_NEAR, _KEY, f"{_KEY}[`*]*(?:{_OF}(?:{_IS}{_THEN}|: *| to )| +)"),
     *_leads(
         "secret",
-        Evidence.KEY_NEAR,
+        SecretEvidence.KEY_NEAR,
         f"(?-i:_KEY)| key(?: is|:)|{_UNSPACED_KEY}",
         rf"(?-i:[A-Z0-9]_KEY){_SET}|\b(?:my|our) (?:\w+ )?key(?: is|:) +|{_UNSPACED_KEY}{_UNSPACED_IS}",
     ),

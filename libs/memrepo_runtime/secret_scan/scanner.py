@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import re2
 
-from memrepo_runtime.secret_scan.patterns import KINDS, PLATFORM_KEY, Evidence
+from memrepo_runtime.secret_scan.patterns import KINDS, PLATFORM_KEY, SecretEvidence
 from memrepo_runtime.secret_scan.values import JUDGES, bare_end, stands, value_after
 
 _EXTRA = "credential"
@@ -28,7 +28,7 @@ _MASK = re.compile(rf"\[redacted (?:{'|'.join(_NAMES)})\]")
 _UNMASKED = re.compile(r"[^\0]+")
 
 
-class Found(NamedTuple):
+class FoundSecret(NamedTuple):
     """A credential. The offsets count characters, and enclose the secret value alone."""
 
     kind: str
@@ -40,10 +40,10 @@ class _Rule(NamedTuple):
     kind: str
     regex: Any
     groups: Sequence[int]  # The first of these that took part in a match is its value.
-    evidence: Evidence
+    evidence: SecretEvidence
 
 
-class Finder:
+class SecretScanner:
     """Threads can share one."""
 
     def __init__(self, extra: Sequence[str] = (), *, keys: Sequence[str] = (), is_on: bool = True) -> None:
@@ -56,19 +56,19 @@ class Finder:
         self._extra = [_extra_rule(position, pattern) for position, pattern in enumerate(extra, 1)]
         self._extra += [_key_rule(key) for key in keys if len(key) >= _LEAST_KEY_CHARS]
 
-    def find(self, text: str) -> list[Found]:
+    def find(self, text: str) -> list[FoundSecret]:
         """In order, and not overlapping."""
         if not self._is_on:
             return []
-        masks = [Found("", *mask.span()) for mask in _MASK.finditer(text)] if "[redacted " in text else []
-        found: list[Found] = []
+        masks = [FoundSecret("", *mask.span()) for mask in _MASK.finditer(text)] if "[redacted " in text else []
+        found: list[FoundSecret] = []
         for _ in range(_ROUNDS):
             if not (more := self._outside(text, _in_order(masks + found))):
                 return found
             found = _in_order(found + more)
         # Each mask uncovers another value. Following the chain would take quadratic time, so all the rest goes.
         rest = _gaps(text, _in_order(masks + found))
-        return _in_order(found + [Found(_EXTRA, start, end) for start, end in rest if start < end])
+        return _in_order(found + [FoundSecret(_EXTRA, start, end) for start, end in rest if start < end])
 
     def first_new(self, text: str, old: str) -> tuple[str, int] | None:
         """The kind and the line of the first credential that an earlier version did not hold."""
@@ -81,7 +81,7 @@ class Finder:
         masks = [f"[redacted {one.kind}]" for one in found]
         return "".join(text[a:b] + mask for (a, b), mask in zip(_gaps(text, found), [*masks, ""], strict=True))
 
-    def _outside(self, text: str, hidden: list[Found]) -> list[Found]:
+    def _outside(self, text: str, hidden: list[FoundSecret]) -> list[FoundSecret]:
         if not hidden:
             return self._search(text)
         gaps = _gaps(text, hidden)
@@ -90,10 +90,10 @@ class Finder:
         for kind, start, end in self._search("\0".join(text[start:end] for start, end in gaps)):
             gap = bisect_right(starts, start) - 1
             shift = gaps[gap][0] - starts[gap]
-            found.append(Found(kind, start + shift, end + shift))
+            found.append(FoundSecret(kind, start + shift, end + shift))
         return found
 
-    def _search(self, text: str) -> list[Found]:
+    def _search(self, text: str) -> list[FoundSecret]:
         # Encoded once, as re2 would do it for each call. A lone surrogate becomes "?", so characters still line up.
         data = text.encode(errors="replace")
         rules = [self._rules[index] for index in sorted(self._cues.Match(data) or ())] + self._extra
@@ -101,7 +101,7 @@ class Finder:
         if not claims:
             return []
         return [
-            Found(rules[rank].kind, *part.span())
+            FoundSecret(rules[rank].kind, *part.span())
             for start, end, rank in _united(claims)
             for part in _UNMASKED.finditer(text, start, end)
         ]
@@ -135,19 +135,19 @@ def _extra_rule(position: int, pattern: str) -> _Rule:
         raise ValueError(f"Credential pattern {position} is not valid RE2 ({reason}). Correct it.") from None
     if regex.search(b""):
         raise ValueError(f"Credential pattern {position} matches empty text. Make it more specific.")
-    return _Rule(_EXTRA, regex, (regex.groupindex.get(b"secret", 0), 0), Evidence.CERTAIN)
+    return _Rule(_EXTRA, regex, (regex.groupindex.get(b"secret", 0), 0), SecretEvidence.CERTAIN)
 
 
 def _key_rule(key: str) -> _Rule:
     regex = re2.compile(re2.escape(key.encode(errors="replace")), _options())
-    return _Rule(PLATFORM_KEY, regex, (0,), Evidence.CERTAIN)
+    return _Rule(PLATFORM_KEY, regex, (0,), SecretEvidence.CERTAIN)
 
 
-def _in_order(found: list[Found]) -> list[Found]:
+def _in_order(found: list[FoundSecret]) -> list[FoundSecret]:
     return sorted(found, key=lambda one: one.start) if found else found
 
 
-def _gaps(text: str, found: list[Found]) -> list[tuple[int, int]]:
+def _gaps(text: str, found: list[FoundSecret]) -> list[tuple[int, int]]:
     return list(zip([0, *(one.end for one in found)], [*(one.start for one in found), len(text)], strict=True))
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from memrepo_runtime.secret_scan.patterns import Evidence
+from memrepo_runtime.secret_scan.patterns import SecretEvidence
 from memrepo_runtime.secret_scan.words import FILLER, ORDINARY
 
 _WINDOW = 200  # A value is judged by this many characters, since a rejected one is searched again for leads.
@@ -24,7 +24,7 @@ _BARE_END = re.compile(r"""[&;,]\w[\w ]{0,24}=[^=\s]|\\[nrt"]|</|['`](?!\w)|[^!#
 _TRAILING = ".,;:?)]}>\\"
 
 
-class _Value(NamedTuple):
+class _SecretValue(NamedTuple):
     text: str
     start: int
     end: int
@@ -33,7 +33,7 @@ class _Value(NamedTuple):
     after: str
 
 
-def value_after(text: str, lead: int, at: int) -> _Value | None:
+def value_after(text: str, lead: int, at: int) -> _SecretValue | None:
     if quoted := _QUOTED.match(text, at, at + _WINDOW):
         start, end = quoted.span(quoted.lastindex or 0)
     else:
@@ -41,7 +41,7 @@ def value_after(text: str, lead: int, at: int) -> _Value | None:
         end = bare_end(text, start, start + _WINDOW)
     if end - start < 4:
         return None
-    return _Value(text[start:end], start, end, bool(quoted), text[max(lead - 16, 0) : at], text[end : end + 16])
+    return _SecretValue(text[start:end], start, end, bool(quoted), text[max(lead - 16, 0) : at], text[end : end + 16])
 
 
 def bare_end(text: str, start: int, limit: int) -> int:
@@ -97,12 +97,12 @@ _RESOURCE = re.compile(r"[a-z]++\d?(?>(?:[-_](?:[a-z]{1,12}+\d?|\d{1,4}+))+)")  
 _SHELL = re.compile(r"(?:[A-Z][A-Z0-9]=|; ?\w+=|--[a-z-]+[ =]+|-p *)$")
 
 
-def stands(evidence: Evidence, text: str, start: int, end: int) -> bool:
+def stands(evidence: SecretEvidence, text: str, start: int, end: int) -> bool:
     """Whether a match that holds its value is a credential."""
     value = text[start : min(end, start + _WINDOW)]
-    if evidence is Evidence.FORMAT:
+    if evidence is SecretEvidence.FORMAT:
         return not _BLANKED.search(value)
-    if evidence is Evidence.POSITION:
+    if evidence is SecretEvidence.POSITION:
         is_port_or_tag = re.match(r"\d{2,5}[?,]", value) or text.startswith("@sha256:", end)
         return not ("\0" in value or is_port_or_tag or _is_stand_in(value))
     return True
@@ -129,7 +129,7 @@ def _is_ordinary(word: str) -> bool:
     return any(form in ORDINARY or form in FILLER or _DESCRIBES.search(form) for form in forms)
 
 
-def _is_code(value: _Value) -> bool:
+def _is_code(value: _SecretValue) -> bool:
     """Whether it is a call, an index, an attribute or a variable."""
     if value.quoted or not (code := _CODE.match(value.text)):
         return False
@@ -162,7 +162,7 @@ def _is_phrase(value: str) -> bool:
     return len(words) >= 3 and all(word.isalnum() for word in words) and sum(map(_is_ordinary, words)) * 4 <= len(words)
 
 
-def _is_near_password(value: _Value) -> bool:
+def _is_near_password(value: _SecretValue) -> bool:
     text = value.text
     if _is_stand_in(text) or _is_code(value):
         return False
@@ -180,7 +180,7 @@ def _is_near_password(value: _Value) -> bool:
     return len(text) >= 5 and not _TERM.match(text)
 
 
-def _is_told_password(value: _Value) -> bool:
+def _is_told_password(value: _SecretValue) -> bool:
     text = value.text
     if value.quoted and not _is_stand_in(text) and re.fullmatch(r"[a-z]+(?:-[a-z]+){2,}", text):
         return True
@@ -193,7 +193,7 @@ def _is_told_password(value: _Value) -> bool:
     return not text.endswith("'s") and "_" not in text and sum(map(_is_ordinary, pieces)) * 3 <= len(pieces)
 
 
-def _is_set_password(value: _Value) -> bool:
+def _is_set_password(value: _SecretValue) -> bool:
     text = value.text
     if _is_stand_in(text):
         return False
@@ -218,7 +218,7 @@ def _is_set_password(value: _Value) -> bool:
     )
 
 
-def _is_set_key(value: _Value) -> bool:
+def _is_set_key(value: _SecretValue) -> bool:
     text = value.text
     if len(text) < 8 or " " in text or not text.isascii() or _NOT_SECRET.search(value.lead):
         return False
@@ -235,14 +235,14 @@ def _is_set_key(value: _Value) -> bool:
     return len(text) >= 12 and text.isalnum() and not is_type and bool(re.search(r"\d\D+\d|\d{3}", text))
 
 
-def _is_near_key(value: _Value) -> bool:
+def _is_near_key(value: _SecretValue) -> bool:
     return len(value.text) >= 16 and _is_jumbled(value.text) and _is_set_key(value)
 
 
-JUDGES: dict[Evidence, Callable[[_Value], bool]] = {
-    Evidence.PASSWORD_SET: _is_set_password,
-    Evidence.PASSWORD_TOLD: _is_told_password,
-    Evidence.PASSWORD_NEAR: _is_near_password,
-    Evidence.KEY_SET: _is_set_key,
-    Evidence.KEY_NEAR: _is_near_key,
+JUDGES: dict[SecretEvidence, Callable[[_SecretValue], bool]] = {
+    SecretEvidence.PASSWORD_SET: _is_set_password,
+    SecretEvidence.PASSWORD_TOLD: _is_told_password,
+    SecretEvidence.PASSWORD_NEAR: _is_near_password,
+    SecretEvidence.KEY_SET: _is_set_key,
+    SecretEvidence.KEY_NEAR: _is_near_key,
 }

@@ -18,13 +18,13 @@ _FORMAT = b"\1"
 _HEAD = 1 + 8 + 32
 
 
-class Shelf:
+class BlobStore:
     def __init__(self, stream: Stream, prefix: str) -> None:
         self.stream = stream
         self.prefix = prefix
 
     @classmethod
-    def named(cls, js: JetStreamContext, name: str) -> "Shelf":
+    def named(cls, js: JetStreamContext, name: str) -> "BlobStore":
         return cls(Stream(js, f"MEMREPO_SHELF_{name.upper()}"), f"memrepo.shelf.{name}")
 
     async def put(self, name: str, data: bytes) -> None:

@@ -27,12 +27,12 @@ _NO_LEADER = 10008
 T = TypeVar("T")
 
 
-class Patient(JetStream):
+class RetryingJetStream(JetStream):
     _troubled = _moved = -float("inf")
 
     @classmethod
-    async def on(cls, client: Client, timeout: float) -> "Patient":
-        return cast(Patient, await super().on(client, timeout))
+    async def on(cls, client: Client, timeout: float) -> "RetryingJetStream":
+        return cast(RetryingJetStream, await super().on(client, timeout))
 
     def has_had_trouble(self, since: float) -> bool:
         """Since this monotonic time, and with a server that can be reached now."""

@@ -13,7 +13,7 @@ from nats.js.kv import KeyValue
 from pydantic import BaseModel
 
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.storage.blob_store import Shelf
+from memrepo_runtime.storage.blob_store import BlobStore
 from memrepo_runtime.storage.stream import Stream
 
 # What a call to NATS raises when NATS is away, slow, or choosing a leader.
@@ -78,8 +78,8 @@ class Stores:
             await self.make(api.StreamConfig(name=f"KV_{name}"))
         return bucket
 
-    async def shelf(self, name: str, seconds: float | None = None) -> Shelf:
-        shelf = Shelf.named(self.js, name)
+    async def shelf(self, name: str, seconds: float | None = None) -> BlobStore:
+        shelf = BlobStore.named(self.js, name)
         await self.stream(shelf.stream.name, f"{shelf.prefix}.*.*", seconds=seconds)
         return shelf
 

@@ -17,7 +17,7 @@ from uuid import uuid4
 from pydantic import BaseModel, Field
 
 from memrepo_contracts.dreams import DreamHead, Status
-from memrepo_contracts.events import Happening
+from memrepo_contracts.events import StoredEvent
 from memrepo_contracts.problems import Problem
 
 _MAX_HELD = 10
@@ -64,7 +64,7 @@ class Journal(BaseModel):
     due: int = 0  # of the last digest
     undone: list[str] = []  # the marks of actions that were undone
     aside: list[str] = []  # and of those that are held or were discarded
-    untold: list[Happening] = []  # for the outbox
+    untold: list[StoredEvent] = []  # for the outbox
 
     def find(self, dream: str) -> Page | None:
         return next((page for page in self.pages if page.id == dream), None)
@@ -112,7 +112,7 @@ class Journal(BaseModel):
 
     def _announce(self, page: Page, now: datetime) -> None:
         self.untold.append(
-            Happening(
+            StoredEvent(
                 id=f"evt_{uuid4().hex}",
                 type="dream.finished",
                 at=round(now.timestamp(), 3),

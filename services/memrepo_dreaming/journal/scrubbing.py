@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from memrepo_contracts.cards import Card
 from memrepo_dreaming.journal.reports import Report
 from memrepo_dreaming.plan.plan import Planned
-from memrepo_notes.erasure.erased_text import Needles
+from memrepo_notes.erasure.erased_text import ErasedText
 from memrepo_notes.save.dream_steps import Step
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -16,13 +16,13 @@ Model = TypeVar("Model", bound=BaseModel)
 _OURS = ("kind", "by", "removal", "code", "id", "session")
 
 
-def report_without(report: Report, needles: Needles) -> Report:
+def report_without(report: Report, needles: ErasedText) -> Report:
     """Every action keeps its place, since the skipped ones are known by their number."""
     planned = [_planned(one, needles) for one in report.planned]
     return report.model_copy(update={"planned": planned, "left_out": _clean(report.left_out, needles)})
 
 
-def card_without(card: Card, needles: Needles, revision: str) -> Card:
+def card_without(card: Card, needles: ErasedText, revision: str) -> Card:
     files = [
         file.model_copy(
             update={name: _clean(getattr(file, name), needles) for name in ("added", "removed", "revised")}
@@ -35,7 +35,7 @@ def card_without(card: Card, needles: Needles, revision: str) -> Card:
     return card.model_copy(update={"revision": revision, "files": files, **remarks})
 
 
-def _planned(planned: Planned, needles: Needles) -> Planned:
+def _planned(planned: Planned, needles: ErasedText) -> Planned:
     action = planned.action
     may_quote = action.by == "model" or action.kind in ("move", "index", "archive")
     if not _holds(planned.model_dump(include={"step", "unused"}), needles) and not _holds(
@@ -52,11 +52,11 @@ def _planned(planned: Planned, needles: Needles) -> Planned:
     return Planned(round=planned.round, action=action.model_copy(update=update), step=Step(), marks=[])
 
 
-def _clean(items: list[Model], needles: Needles) -> list[Model]:
+def _clean(items: list[Model], needles: ErasedText) -> list[Model]:
     return [item for item in items if not _holds(item.model_dump(), needles)]
 
 
-def _holds(value: object, needles: Needles) -> bool:
+def _holds(value: object, needles: ErasedText) -> bool:
     if isinstance(value, dict):
         return _holds([*(one for name, one in value.items() if name not in _OURS), *value.get("meta", ())], needles)
     if isinstance(value, list | tuple):

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from memrepo_contracts.dreams import Dream
 from memrepo_dreaming.journal.journal import Journal, Page
 from memrepo_dreaming.journal.reports import Outcome, Report, shown
-from memrepo_runtime.storage.blob_store import Shelf
+from memrepo_runtime.storage.blob_store import BlobStore
 from memrepo_runtime.storage.stores import OUTAGE, Stores, Table
 
 BUCKET = "memrepo-dreams"
@@ -19,13 +19,13 @@ SHELF = "dreams"
 T = TypeVar("T")
 
 
-class Store:
-    def __init__(self, journals: Table[Journal], shelf: Shelf) -> None:
+class DreamStore:
+    def __init__(self, journals: Table[Journal], shelf: BlobStore) -> None:
         self._journals = journals
         self._shelf = shelf
 
     @classmethod
-    async def open(cls, stores: Stores) -> "Store":
+    async def open(cls, stores: Stores) -> "DreamStore":
         return cls(Table(await stores.bucket(BUCKET), Journal), await stores.shelf(SHELF))
 
     async def journal(self, drive: str) -> Journal:

@@ -24,7 +24,7 @@ class Part:
     end: int  # the position in the episode at which the next part starts
 
 
-class Unread:
+class BatchQueue:
     def __init__(self, episodes: Sequence[Episode]) -> None:
         self._waiting = deque((replace(one, messages=_readable(one.messages)), 0, one) for one in episodes)
         self._alone: set[str] = set()

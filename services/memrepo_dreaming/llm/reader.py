@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from memrepo_contracts.cards import Hit
 from memrepo_dreaming.llm import prompts
-from memrepo_dreaming.llm.batches import Part, Unread
+from memrepo_dreaming.llm.batches import BatchQueue, Part
 from memrepo_dreaming.llm.reviewing import review
 from memrepo_dreaming.llm.view import View
 from memrepo_dreaming.plan.episodes import Episode
@@ -37,7 +37,7 @@ _TOO_SMALL = "The model's context or the dream's tokens are too few for one ques
 
 
 @dataclass
-class Reader:
+class ModelReader:
     plan: Plan
     wishes: Wishes
     calls: "Calls"
@@ -49,7 +49,7 @@ class Reader:
     def __post_init__(self) -> None:
         self.error: str | None = None
         self.has_read = False
-        self._unread = Unread([])
+        self._unread = BatchQueue([])
         self._seen: set[str] = set()
         # Three questions may hold the same batch, and the last has the proposals on top.
         most = min(self.calls.prompt_tokens, self.calls.tokens_left // 3)
@@ -60,7 +60,7 @@ class Reader:
         return self._unread.progress
 
     async def read(self, episodes: Sequence[Episode]) -> None:
-        self._unread, changes = Unread(episodes), await asyncio.to_thread(self._changes)
+        self._unread, changes = BatchQueue(episodes), await asyncio.to_thread(self._changes)
         try:
             await self._read_all(changes)
         except (Unavailable, OverBudget) as error:

@@ -30,7 +30,7 @@ _SLUG_CHARS = 48
 _TOO_LONG = f"{MEMORY} was longer than a session loads."
 
 
-class _Part(NamedTuple):
+class _HeadedPart(NamedTuple):
     """A heading with all that is under it."""
 
     title: str
@@ -103,10 +103,10 @@ class _Mover:
                 why = Why(f"{_TOO_LONG} The end of its index is now in '{MORE}'.")
                 self._plan.move([], MORE, INDEX, why, moved[::-1])
 
-    def _move_whole(self, part: _Part) -> None:
+    def _move_whole(self, part: _HeadedPart) -> None:
         self._move(part.title, part.items, part.lines, part.size, f"The section '{part.title}'")
 
-    def _move_some(self, part: _Part, items: list[Item]) -> bool:
+    def _move_some(self, part: _HeadedPart, items: list[Item]) -> bool:
         """Only from plain lists, whose entries need no line above them but their heading."""
         by_section: dict[str | None, list[Item]] = {}
         for item in self._oldest([item for item in items if item.ref in part.listed and not item.is_step]):
@@ -176,7 +176,7 @@ class _Mover:
                 return name
         raise AssertionError
 
-    def _parts(self) -> Iterator[_Part]:
+    def _parts(self) -> Iterator[_HeadedPart]:
         """The sections with a subject of their own. The entries under a title such as "Notes" are loose."""
         note, marks = self._note, marks_of(self._note)
         items = {item.ref: item for item in self._plan.items(MEMORY)}
@@ -209,7 +209,7 @@ class _Mover:
                     for at in range(len(note.sections[number].body))
                 }
                 own = [items[ref] for ref in lines if ref in items]
-                yield _Part(sections[0].title or "", lines, own, size, listed)
+                yield _HeadedPart(sections[0].title or "", lines, own, size, listed)
 
 
 def _size(block: Block) -> int:

@@ -7,7 +7,7 @@ from memrepo_notes.files import paths
 from memrepo_notes.files.files import Files, note_at
 from memrepo_notes.limits import Limits
 from memrepo_notes.save import changes
-from memrepo_runtime.secret_scan.scanner import Finder
+from memrepo_runtime.secret_scan.scanner import SecretScanner
 
 _HOLD_SHARE, _HOLD_LINES = 0.3, 5
 _HOLD_REWRITTEN = 10
@@ -26,24 +26,24 @@ class Declined(Unwanted):
     """The user has undone or discarded the same action, or has yet to review it."""
 
 
-def checked_text(text: str, limits: Limits, finder: Finder) -> str:
+def checked_text(text: str, limits: Limits, finder: SecretScanner) -> str:
     """As one line."""
     try:
-        change = changes.clean(changes.Remember(text), limits)
+        change = changes.clean(changes.RememberChange(text), limits)
     except Refused as refusal:
         raise Unfit("A new entry was empty, too long or not text.") from refusal
-    assert isinstance(change, changes.Remember)
+    assert isinstance(change, changes.RememberChange)
     if _STAMP.search(change.text) or finder.find(change.text):
         raise Unfit("A new entry held a credential, or a source or date of its own.")
     return change.text
 
 
 def checked_place(
-    path: str, section: str | None, files: Files, limits: Limits, finder: Finder
+    path: str, section: str | None, files: Files, limits: Limits, finder: SecretScanner
 ) -> tuple[str, str | None]:
     try:
-        change = changes.clean(changes.Remember("-", path, section), limits)
-        assert isinstance(change, changes.Remember)
+        change = changes.clean(changes.RememberChange("-", path, section), limits)
+        assert isinstance(change, changes.RememberChange)
         if change.path not in files:
             paths.check_room([change.path], files)
     except Refused as refusal:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from memrepo_contracts import cards
 from memrepo_dreaming.plan.recency import Recency, Span
 from memrepo_notes.context.context import introduces
-from memrepo_notes.files.entries import Entry, entries_of
+from memrepo_notes.files.entries import NoteEntry, entries_of
 from memrepo_notes.files.files import MEMORY
 from memrepo_notes.markdown.blocks import Block, Kind
 from memrepo_notes.markdown.note import Note
@@ -25,7 +25,7 @@ _GENERAL, _DISTANCING, _PREFERENCES = (
 
 class Item(NamedTuple):
     ref: Ref
-    entry: Entry
+    entry: NoteEntry
     sources: tuple[str, ...]
     added: date | None
     taught: Span

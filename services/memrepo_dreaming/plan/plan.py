@@ -27,7 +27,7 @@ from memrepo_notes.projects.projects import Projects, Scope
 from memrepo_notes.save.apply_dream import tidy
 from memrepo_notes.save.dream_steps import Ref, Step
 from memrepo_notes.text.stems import content
-from memrepo_runtime.secret_scan.scanner import Finder
+from memrepo_runtime.secret_scan.scanner import SecretScanner
 
 By = Literal["rules", "model"]
 T = TypeVar("T")
@@ -65,7 +65,7 @@ class Why:
 class Plan:
     """Each method that plans an action raises `Unfit` if it may not be taken."""
 
-    def __init__(self, material: Material, finder: Finder) -> None:
+    def __init__(self, material: Material, finder: SecretScanner) -> None:
         self.material = material
         self.finder = finder
         self.files = material.files

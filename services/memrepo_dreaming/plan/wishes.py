@@ -10,7 +10,7 @@ from memrepo_dreaming.plan.checks import Unwanted
 from memrepo_dreaming.plan.episodes import Cited, Episode, episodes_of
 from memrepo_dreaming.plan.plan import Plan
 from memrepo_notes.projects.projects import Projects, Scope
-from memrepo_notes.text.restatements import Echoes
+from memrepo_notes.text.restatements import RestatementIndex
 from memrepo_notes.text.stems import content
 
 _REMOVED = "Something like it was removed from memory after it was said."
@@ -23,7 +23,7 @@ class Wishes:
     def __init__(self, plan: Plan, episodes: Sequence[Episode]) -> None:
         material = self._material = plan.material
         self._removed = [(commit, removed) for commit in material.commits for removed in commit.removed]
-        self._echoes = Echoes(removed.text for _, removed in self._removed)
+        self._echoes = RestatementIndex(removed.text for _, removed in self._removed)
         self._projects = Projects(material.files)
         # A ban lasts as an entry. It also holds in the dream that first reads it.
         texts = [lesson.text for episode in episodes for lesson in episode.reading.lessons]

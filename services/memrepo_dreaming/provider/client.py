@@ -19,9 +19,9 @@ from memrepo_dreaming.provider.budget import Budget
 from memrepo_dreaming.provider.connecting import connect, keep_quiet
 from memrepo_dreaming.provider.errors import ModelError, Overflow, Unanswered, Unavailable
 from memrepo_dreaming.provider.failures import TOO_LONG
-from memrepo_dreaming.provider.sending import SELF_HOSTED, Limits, Rejected, Sender
+from memrepo_dreaming.provider.sending import SELF_HOSTED, CallLimits, RequestRejected, Sender
 from memrepo_dreaming.provider.tokens import estimate_tokens
-from memrepo_dreaming.settings import Settings
+from memrepo_dreaming.settings import DreamingSettings
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
@@ -35,7 +35,7 @@ _LEAST_ANSWER_TOKENS = 500
 class ModelClient:
     """The service's one client. Making it sends nothing, and raises `CannotStart` if the settings are wrong."""
 
-    def __init__(self, settings: Settings, telemetry: Telemetry, model: Model | None = None) -> None:
+    def __init__(self, settings: DreamingSettings, telemetry: Telemetry, model: Model | None = None) -> None:
         keep_quiet()
         self._settings, self._telemetry, self._model = settings, telemetry, model or connect(settings)
         keep_quiet()  # A client library sets its log level when it is imported.
@@ -59,7 +59,7 @@ class Calls:
         model: Model,
         options: ModelSettings,
         modes: list[str],
-        settings: Settings,
+        settings: DreamingSettings,
         telemetry: Telemetry,
         spent: Spent,
     ) -> None:
@@ -69,7 +69,7 @@ class Calls:
         answer = min(settings.dream_answer_tokens, context // 4)
         # Providers count thinking against the cap, and some reject a cap that is below the effort's own budget.
         thinking = min(ANTHROPIC_THINKING_BUDGET_MAP.get(options.get("thinking", False), 0), context // 3)
-        self._limits = Limits(context, answer + thinking, min(answer, _LEAST_ANSWER_TOKENS) + thinking)
+        self._limits = CallLimits(context, answer + thinking, min(answer, _LEAST_ANSWER_TOKENS) + thinking)
         self._has_answered = False
 
     @property
@@ -104,7 +104,7 @@ class Calls:
             agent.instrument = False
             try:
                 result = await agent.run(prompt, model_settings=self._options)
-            except Rejected as rejected:
+            except RequestRejected as rejected:
                 reason = str(rejected)
             except ModelError as error:
                 return type(error)(str(error))
@@ -118,7 +118,7 @@ class Calls:
         return Unanswered(reason) if self._has_answered else Unavailable(reason)
 
 
-def _options(model: Model, settings: Settings) -> ModelSettings:
+def _options(model: Model, settings: DreamingSettings) -> ModelSettings:
     """Return what every request is sent with. The clients never retry, since each request has to be counted."""
     options: dict[str, Any] = {"max_retries": 0, "timeout": settings.dream_max_seconds + 1}
     if effort := settings.dream_reasoning:
@@ -132,7 +132,7 @@ def _options(model: Model, settings: Settings) -> ModelSettings:
     )
 
 
-def _modes(model: Model, settings: Settings, options: ModelSettings) -> list[str]:
+def _modes(model: Model, settings: DreamingSettings, options: ModelSettings) -> list[str]:
     """Return the output modes to try. The first is the one that pydantic-ai would choose for this model."""
     supported = {
         "tool": model.profile.get("supports_tools", True),

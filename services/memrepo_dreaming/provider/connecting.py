@@ -14,7 +14,7 @@ from pydantic_ai.profiles.openai import OpenAIModelProfile, openai_model_profile
 from pydantic_ai.providers import Provider, infer_provider_class
 from pydantic_ai.providers.gateway import gateway_provider
 
-from memrepo_dreaming.settings import Settings
+from memrepo_dreaming.settings import DreamingSettings
 from memrepo_runtime.errors import CannotStart
 
 # The `system` of a model that is set as `openai:` with a base URL.
@@ -24,7 +24,7 @@ _EXTRAS = ("bedrock", "groq", "mistral")
 _LIBRARIES = ("pydantic", "pydantic_ai", "anthropic", "openai", "google", "google_genai", "botocore", *_EXTRAS)
 
 
-def connect(settings: Settings) -> Model:
+def connect(settings: DreamingSettings) -> Model:
     """Return the model, or raise `CannotStart` with what to set or install."""
     kind, _, name = (part.strip() for part in (settings.dream_model or "").partition(":"))
     try:

@@ -18,7 +18,7 @@ _HOPELESS = {
 }
 
 
-class Failure(NamedTuple):
+class CallFailure(NamedTuple):
     """A `rejected` request may succeed in another output mode, and one that found the model `busy` or `down`, later."""
 
     kind: Literal["busy", "down", "rejected", "cap_name", "overflow", "refusal", "hopeless"]
@@ -27,27 +27,27 @@ class Failure(NamedTuple):
     retry_after: float | None = None
 
 
-def failure_of(error: Exception) -> Failure:
+def failure_of(error: Exception) -> CallFailure:
     if isinstance(error, ai.ContentFilterError):
-        return Failure("refusal", REFUSED)
+        return CallFailure("refusal", REFUSED)
     if not isinstance(error, ai.ModelAPIError):
-        return Failure("rejected", f"The model's client failed ({type(error).__name__}).")
+        return CallFailure("rejected", f"The model's client failed ({type(error).__name__}).")
     status = error.status_code if isinstance(error, ai.ModelHTTPError) else None
     end = f" (HTTP {status})." if status else "."
     said = str(error.body) if status in (400, 422, 500) else ""
     if isinstance(error, ai.ModelContextWindowExceededError) or status == 413 or _OVERFLOW.search(said):
-        return Failure("overflow", TOO_LONG, status)
+        return CallFailure("overflow", TOO_LONG, status)
     if error.provider_error_code in _POLICY_CODES:
-        return Failure("refusal", REFUSED, status)
+        return CallFailure("refusal", REFUSED, status)
     if sentence := next((sentence for kind, sentence in _HOPELESS.items() if isinstance(error, kind)), None):
-        return Failure("hopeless", sentence + end, status)
+        return CallFailure("hopeless", sentence + end, status)
     if isinstance(error, ai.ModelRateLimitError | ai.ModelUnavailableError):
-        return Failure("busy", f"The model stayed rate limited or overloaded{end}", status, error.retry_after)
+        return CallFailure("busy", f"The model stayed rate limited or overloaded{end}", status, error.retry_after)
     if isinstance(error, ai.ModelConnectionError) and not status:
-        return Failure("down", "The model could not be reached.")
+        return CallFailure("down", "The model could not be reached.")
     if isinstance(error, ai.ModelServerError | ai.ModelEmptyResponseError) or status in (408, 409):
-        return Failure("down", f"The model's endpoint kept failing{end}", status, error.retry_after)
+        return CallFailure("down", f"The model's endpoint kept failing{end}", status, error.retry_after)
     if not status:
-        return Failure("rejected", "The model's endpoint sent a response that cannot be read.")
+        return CallFailure("rejected", "The model's endpoint sent a response that cannot be read.")
     kind: Literal["cap_name", "rejected"] = "cap_name" if "max_completion_tokens" in said else "rejected"
-    return Failure(kind, f"The model's endpoint rejected the request{end}", status)
+    return CallFailure(kind, f"The model's endpoint rejected the request{end}", status)

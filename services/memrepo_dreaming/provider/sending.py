@@ -15,7 +15,7 @@ from pydantic_ai.settings import ModelSettings
 from memrepo_dreaming.provider.budget import Budget
 from memrepo_dreaming.provider.connecting import COMPATIBLE
 from memrepo_dreaming.provider.errors import Overflow, Unanswered, Unavailable
-from memrepo_dreaming.provider.failures import REFUSED, Failure, failure_of
+from memrepo_dreaming.provider.failures import REFUSED, CallFailure, failure_of
 from memrepo_dreaming.provider.tokens import estimate_tokens, fewest_tokens
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
@@ -28,12 +28,12 @@ _LONGEST_WAIT = 60
 _SHORTEST_CUT = 1_000
 
 
-class Rejected(Exception):
+class RequestRejected(Exception):
     """The request may succeed in another output mode."""
 
 
 @dataclass
-class Limits:
+class CallLimits:
     """The tokens of one request, and whether this dream has found that the server wants the cap's newer name."""
 
     context: int
@@ -46,7 +46,7 @@ class Sender(WrapperModel):
     """The model as an agent sees it, for one question in one output mode. A mode `on_trial` is given up early."""
 
     def __init__(
-        self, model: Model, limits: Limits, budget: Budget, telemetry: Telemetry, text: str, *, on_trial: bool
+        self, model: Model, limits: CallLimits, budget: Budget, telemetry: Telemetry, text: str, *, on_trial: bool
     ) -> None:
         super().__init__(model)
         self._limits, self._budget, self._telemetry = limits, budget, telemetry
@@ -72,7 +72,7 @@ class Sender(WrapperModel):
                     {"extra_body": {"max_completion_tokens": cap}} if is_renamed else {"max_tokens": cap}
                 )
                 outcome = await self._send(messages, (model_settings or {}) | capped, asked, estimate)
-            if isinstance(outcome, Failure):
+            if isinstance(outcome, CallFailure):
                 failures[outcome.kind] += 1
                 if outcome.kind == "cap_name" and self.system == COMPATIBLE and not is_renamed:
                     limits.needs_max_completion_tokens = True
@@ -80,17 +80,17 @@ class Sender(WrapperModel):
                     await self._wait_or_raise(outcome, failures[outcome.kind])
             elif self._is_whole(outcome, cap, estimate):
                 if self._on_trial and asked.output_tools and not outcome.tool_calls:
-                    raise Rejected("The model did not call the tool for its answer.")
+                    raise RequestRejected("The model did not call the tool for its answer.")
                 return outcome
 
     async def _send(
         self, messages: list[ModelMessage], settings: ModelSettings, asked: ModelRequestParameters, estimate: int
-    ) -> ModelResponse | Failure:
+    ) -> ModelResponse | CallFailure:
         """Send one request. Its input counts by estimate until the provider says better, or turns it away."""
         spent = self._budget.spent
         spent.requests += 1
         spent.input_tokens += estimate
-        outcome: ModelResponse | Failure
+        outcome: ModelResponse | CallFailure
         with self._telemetry.span(f"chat {self.model_name}", SpanKind.CLIENT) as span:
             about = {"operation.name": "chat", "provider.name": self.system, "request.model": self.model_name}
             span.set_attributes({f"gen_ai.{name}": value for name, value in about.items()})
@@ -128,7 +128,7 @@ class Sender(WrapperModel):
         self._most = more
         return False
 
-    async def _wait_or_raise(self, failure: Failure, times: int) -> None:
+    async def _wait_or_raise(self, failure: CallFailure, times: int) -> None:
         if failure.kind in ("overflow", "refusal"):
             raise (Overflow if failure.kind == "overflow" else Unanswered)(failure.sentence)
         is_rejected = failure.kind in ("rejected", "cap_name")
@@ -136,7 +136,7 @@ class Sender(WrapperModel):
             raise Overflow("The model's answer did not end within the most tokens that it allows.")
         # Some compatible servers answer 500 to a request for tools.
         if is_rejected or (self._on_trial and self.system in SELF_HOSTED and failure.status in (500, 501)):
-            raise Rejected(failure.sentence)
+            raise RequestRejected(failure.sentence)
         wait = max(failure.retry_after or 0, _FIRST_WAIT * 2 ** (times - 1) * random.uniform(0.75, 1))
         if times >= _TRIES.get(failure.kind, 1) or wait > min(_LONGEST_WAIT, self._budget.seconds_left):
             raise Unavailable(failure.sentence)

@@ -72,7 +72,7 @@ class Reading:
 def read(turns: Sequence[Turn], *, has_project: bool) -> Reading:
     """Read one session, or its part in one project. Only the user's own words count."""
     said = [(at, turn) for at, turn in enumerate(turns) if turn.role == "user"]
-    reader = _Reader(has_project)
+    reader = _SessionReader(has_project)
     for at, turn in said:
         reader.read_message(at, turn)
     for at, turn in said:
@@ -81,7 +81,7 @@ def read(turns: Sequence[Turn], *, has_project: bool) -> Reading:
     return reader.result()
 
 
-class _Reader:
+class _SessionReader:
     """Goes through a user's messages in order, since a later sentence can limit or take back an earlier one."""
 
     def __init__(self, has_project: bool) -> None:

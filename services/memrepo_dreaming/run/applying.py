@@ -11,7 +11,7 @@ from memrepo_contracts.dreams import Kind
 from memrepo_contracts.drive import ApplyPlan
 from memrepo_dreaming.journal.journal import Journal, Page
 from memrepo_dreaming.journal.reports import Outcome
-from memrepo_dreaming.journal.store import Store
+from memrepo_dreaming.journal.store import DreamStore
 from memrepo_dreaming.plan.plan import Planned
 from memrepo_dreaming.run.inputs import DREAM, Gatherer
 from memrepo_runtime.bus.bus import Bus
@@ -31,9 +31,9 @@ _DONE: dict[Kind, str] = {
 
 
 @dataclass(frozen=True)
-class Saver:
+class PlanSaver:
     bus: Bus
-    store: Store
+    store: DreamStore
     outbox: Outbox
     clock: Clock
 

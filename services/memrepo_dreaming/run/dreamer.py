@@ -15,16 +15,16 @@ from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
 from memrepo_dreaming.journal.journal import Journal, Lease, Page
 from memrepo_dreaming.journal.reports import Report
-from memrepo_dreaming.llm.reader import Reader
+from memrepo_dreaming.llm.reader import ModelReader
 from memrepo_dreaming.plan import housekeeping, learning
 from memrepo_dreaming.plan.episodes import episodes_of
 from memrepo_dreaming.plan.material import Material
 from memrepo_dreaming.plan.opting_out import on_the_record
 from memrepo_dreaming.plan.plan import Plan
 from memrepo_dreaming.plan.wishes import Wishes
-from memrepo_dreaming.run.applying import Saver
+from memrepo_dreaming.run.applying import PlanSaver
 from memrepo_dreaming.run.inputs import DREAM, Gatherer
-from memrepo_dreaming.settings import Settings
+from memrepo_dreaming.settings import DreamingSettings
 from memrepo_notes.files.files import File
 from memrepo_notes.limits import Limits
 from memrepo_runtime.bus.jobs import Later
@@ -36,7 +36,9 @@ if TYPE_CHECKING:
 
 
 class Dreamer:
-    def __init__(self, saver: Saver, model: "ModelClient | None", settings: Settings, telemetry: Telemetry) -> None:
+    def __init__(
+        self, saver: PlanSaver, model: "ModelClient | None", settings: DreamingSettings, telemetry: Telemetry
+    ) -> None:
         self.saver = saver
         self.model = model
         self.settings = settings
@@ -192,7 +194,7 @@ class _Run:
             await asyncio.to_thread(learning.learn, plan, episodes, wishes)
             return ends, True
         calls = self.dreamer.model.calls(page.usage)
-        reader = Reader(plan, wishes, calls, self._gatherer.search, self._standing, journal.tidied)
+        reader = ModelReader(plan, wishes, calls, self._gatherer.search, self._standing, journal.tidied)
         await reader.read(episodes)
         page.tidied = reader.tidied
         if reader.error:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from nats.aio.client import Client
 from nats.js import JetStreamContext, errors
 
-from memrepo_contracts.events import Batch, Happening
+from memrepo_contracts.events import Batch, StoredEvent
 from memrepo_drive.git import program
 from memrepo_drive.git.objects import CacheLost
 from memrepo_drive.git.pack_cache import open_cache
@@ -26,11 +26,11 @@ from memrepo_drive.imports import bundle_reader, source_links
 from memrepo_drive.log import blob_names
 from memrepo_drive.log.log import STREAMS, Log, number_of
 from memrepo_drive.log.records import Ledger, Record, Snapshot, encode_segment
-from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_drive.snapshots import snapshot as snapshots
 from memrepo_runtime.bus.outbox import MARKS, STREAM, Mark
 from memrepo_runtime.jetstream import JetStream
-from memrepo_runtime.storage.blob_store import Shelf
+from memrepo_runtime.storage.blob_store import BlobStore
 from memrepo_runtime.storage.stores import Table, ask_jetstream, patiently
 from memrepo_runtime.storage.stream import Fenced, Stream
 
@@ -48,7 +48,7 @@ class Unreadable(Exception):
 class _Ledger(Ledger):
     tip: str
     sequence: int  # of its newest record
-    happenings: tuple[Happening, ...] = ()  # those that may not be among the backup's events
+    happenings: tuple[StoredEvent, ...] = ()  # those that may not be among the backup's events
 
 
 class Copied(NamedTuple):
@@ -60,7 +60,7 @@ class Copied(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reader:
+class BackupReader:
     client: Client
     log: Log
     cache: Path
@@ -69,9 +69,9 @@ class Reader:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, client: Client) -> AsyncIterator["Reader"]:
+    async def open(cls, client: Client) -> AsyncIterator["BackupReader"]:
         js = await JetStream.on(client, timeout=5)
-        log = Log(js, Shelf.named(js, blob_names.SHELF))
+        log = Log(js, BlobStore.named(js, blob_names.SHELF))
         ends = await patiently(log.ends)
         published = await patiently(lambda: _published(js))
         with open_cache(None) as cache:
@@ -109,7 +109,7 @@ class Reader:
                 drive.close()
         return None
 
-    def _copy(self, drive: Drive) -> Copied:
+    def _copy(self, drive: OpenDrive) -> Copied:
         tip, objects, stream = drive.repository.tip, drive.objects, number_of(drive.id)
         # Each record's sequence is in the next.
         sequences = [*(record.previous for record in drive.recent[1:]), drive.sequence]
@@ -127,7 +127,7 @@ class Reader:
             ),
         )
         bundle = program.bundle(
-            program.Copy(drive.folder, objects.pack_files(), objects, tip.id, 0, 0), source_links.encode(drive)
+            program.ScratchRepo(drive.folder, objects.pack_files(), objects, tip.id, 0, 0), source_links.encode(drive)
         )
         has_moved = drive.sequence > self.ends[stream]
         return Copied(

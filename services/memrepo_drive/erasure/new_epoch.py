@@ -8,7 +8,7 @@ import asyncio
 
 from memrepo_contracts.drive import DeleteDrive, EraseFromDrive
 from memrepo_contracts.erasure import Rewritten
-from memrepo_contracts.events import Happening
+from memrepo_contracts.events import StoredEvent
 from memrepo_drive.erasure.rewrite_history import History, Rewriter
 from memrepo_drive.git.objects import Objects
 from memrepo_drive.git.pack_writer import pack_recent
@@ -17,7 +17,7 @@ from memrepo_drive.log import blob_names
 from memrepo_drive.log.event_relay import Relay
 from memrepo_drive.log.log import Log
 from memrepo_drive.log.records import Ledger, Receipt, Record, Snapshot, encode_segment
-from memrepo_drive.open_drive.open_drive import Drive, start
+from memrepo_drive.open_drive.open_drive import OpenDrive, start
 from memrepo_notes.limits import Limits
 from memrepo_runtime.bus.rpc_server import AskAgain
 from memrepo_runtime.telemetry.telemetry import traceparent
@@ -27,7 +27,7 @@ _RECEIPT_SECONDS = 7 * 86_400
 Replacement = EraseFromDrive | DeleteDrive
 
 
-async def replace(drive: Drive, request: Replacement, log: Log, relay: Relay, limits: Limits, now: float) -> None:
+async def replace(drive: OpenDrive, request: Replacement, log: Log, relay: Relay, limits: Limits, now: float) -> None:
     """Afterwards the drive in memory is out of date, and must be dropped."""
 
     def build() -> tuple[str, bytes]:
@@ -43,7 +43,7 @@ async def replace(drive: Drive, request: Replacement, log: Log, relay: Relay, li
     tip, segment = await asyncio.to_thread(build)
     name = blob_names.new_name(drive.id, "segment", drive.sequence)
     await log.shelf.put(name, segment)
-    erased = Happening(
+    erased = StoredEvent(
         id=f"evt_{request.operation}",
         type="memory.erased",
         at=now,
@@ -57,7 +57,7 @@ async def replace(drive: Drive, request: Replacement, log: Log, relay: Relay, li
     relay.appended(drive.id, await log.append(drive.id, record, {}), record.happenings)
 
 
-async def clean_up(drive: Drive, log: Log, relay: Relay) -> Rewritten:
+async def clean_up(drive: OpenDrive, log: Log, relay: Relay) -> Rewritten:
     """Of a drive that was loaded after its replacement, while nothing else is stored for it."""
     await blob_names.sweep(log.shelf, drive.id, drive.covered + 1, [segment.name for segment in drive.segments])
     if await relay.passed(drive.id, drive.covered) < drive.covered:
@@ -70,7 +70,7 @@ async def clean_up(drive: Drive, log: Log, relay: Relay) -> Rewritten:
     return Rewritten(revision=repository.tip.id, dreams=dreams)
 
 
-def _empty(drive: Drive, now: float) -> History:
+def _empty(drive: OpenDrive, now: float) -> History:
     repository = Repository(Objects(), None)
     start(repository, drive.id, now, drive.repository.tip.about.epoch + 1)
     # The receipts stay, or a retry would bring a save back. Their fingerprints are digests of what was saved.

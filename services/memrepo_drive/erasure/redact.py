@@ -5,19 +5,19 @@ from collections.abc import Container, Iterable
 from itertools import count
 
 from memrepo_contracts.erasure import Target
-from memrepo_drive.history.file_renames import Lineage, When
-from memrepo_notes.erasure.erased_text import Needles, text_of, without_listed
+from memrepo_drive.history.file_renames import FileRenames, When
+from memrepo_notes.erasure.erased_text import ErasedText, text_of, without_listed
 from memrepo_notes.files.files import MEMORY
 from memrepo_notes.markdown import blocks
 from memrepo_notes.text import encoding
 from memrepo_notes.text.words import normalised
 
 
-class Eraser:
-    def __init__(self, target: Target, lineage: Lineage | None, epoch: int, taken: Container[str]) -> None:
+class Redactor:
+    def __init__(self, target: Target, lineage: FileRenames | None, epoch: int, taken: Container[str]) -> None:
         """`lineage` is that of the target's path, and `taken` the paths that a renamed file may not get."""
-        self.needles = Needles(target.texts, target.names)  # for messages and whatever else may quote
-        self._in_files = Needles([target.text] if target.text else [])
+        self.needles = ErasedText(target.texts, target.names)  # for messages and whatever else may quote
+        self._in_files = ErasedText([target.text] if target.text else [])
         self._lineage = lineage
         self._free = (f"erased-{epoch}-{number}" for number in count(1))
         self._taken = taken

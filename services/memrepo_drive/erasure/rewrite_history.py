@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from memrepo_contracts.erasure import Found, Target
 from memrepo_contracts.problems import Problem
-from memrepo_drive.erasure.redact import Eraser
+from memrepo_drive.erasure.redact import Redactor
 from memrepo_drive.git import commits, trees
-from memrepo_drive.git.commits import About
+from memrepo_drive.git.commits import CommitTrailer
 from memrepo_drive.git.objects import Kind, Objects, object_id
-from memrepo_drive.history.file_renames import Lineage, When
+from memrepo_drive.history.file_renames import FileRenames, When
 from memrepo_drive.log.records import Ledger, Receipt
-from memrepo_drive.open_drive.open_drive import Drive
-from memrepo_notes.diff.history_index import Pushed, Trail
+from memrepo_drive.open_drive.open_drive import OpenDrive
+from memrepo_notes.diff.history_index import Pushed, SaveRecord
 from memrepo_notes.files import paths
 from memrepo_notes.files.entries import key_in
 from memrepo_notes.files.files import MEMORY
@@ -39,7 +39,7 @@ class History(NamedTuple):
 
 
 class Rewriter:
-    def __init__(self, drive: Drive, target: Target, limits: Limits) -> None:
+    def __init__(self, drive: OpenDrive, target: Target, limits: Limits) -> None:
         if target.path is not None:
             target = target.model_copy(update={"path": paths.clean(target.path.removesuffix("/"), limits)})
         if target.path == MEMORY:
@@ -54,8 +54,8 @@ class Rewriter:
         while ours[-1].parent:
             ours.append(drive.repository.commit_at(ours[-1].parent))
         self._ours = {commit.id: commit for commit in reversed(ours)}
-        lineage = Lineage(drive, target.path) if target.path else None
-        self._eraser = Eraser(target, lineage, self._epoch + 1, drive.repository.files)
+        lineage = FileRenames(drive, target.path) if target.path else None
+        self._eraser = Redactor(target, lineage, self._epoch + 1, drive.repository.files)
         self._objects = Objects()
         self._latest: dict[str, tuple[bytes, bytes]] = {}  # the id and content last written at a path
         self._blobs: dict[tuple[str, bytes], bytes] = {}
@@ -183,10 +183,10 @@ class Rewriter:
         return b"\n".join([*lines, b"", needles.split_file(body)[0] or f"{_NO_MESSAGE}\n".encode()])
 
     @staticmethod
-    def _about_text(about: About) -> str:
+    def _about_text(about: CommitTrailer) -> str:
         return "\n".join([*(about.paths or ()), *(f"{remark.path}\n{remark.detail}" for remark in about.remarks)])
 
-    def _about(self, about: About) -> About:
+    def _about(self, about: CommitTrailer) -> CommitTrailer:
         serial = about.serial
         revised = {entry: self._kept(heirs) for entry, heirs in about.revised.items() if self._kept([entry])}
         names = filter(None, (self._eraser.path(path, When(serial - 1, serial)) for path in about.paths or ()))
@@ -211,7 +211,7 @@ class Rewriter:
             remarks=tuple(self._remarks(receipt.remarks)),
         )
 
-    def _trail(self, trail: Trail) -> Trail:
+    def _trail(self, trail: SaveRecord) -> SaveRecord:
         ids = self._ids
         return replace(
             trail,

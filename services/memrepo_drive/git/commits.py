@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, Field, ValidationError
 
 from memrepo_contracts.messages import ActorKind
-from memrepo_notes.diff.tombstones import Intent
+from memrepo_notes.diff.tombstones import KnownEdits
 from memrepo_notes.merge.remarks import Remark
 from memrepo_notes.save.checks import Review
 
@@ -20,7 +20,7 @@ _MAX_LISTED = 64
 _TRAILER = b"\n\nMemrepo: "
 
 
-class About(BaseModel):
+class CommitTrailer(BaseModel):
     format: Literal[1]
     serial: int
     at: float
@@ -42,8 +42,8 @@ class About(BaseModel):
     keys: list[str] | None = None
 
     @property
-    def intent(self) -> Intent:
-        return Intent.of_commit(self.revised, self.moves)
+    def intent(self) -> KnownEdits:
+        return KnownEdits.of_commit(self.revised, self.moves)
 
 
 class Commit(NamedTuple):
@@ -51,16 +51,16 @@ class Commit(NamedTuple):
     tree: bytes
     parent: str | None
     message: str
-    about: About
+    about: CommitTrailer
 
     @property
     def summary(self) -> str:
         return self.message.partition("\n")[0]
 
 
-def about_of(result: Review, actor: ActorKind, epoch: int) -> About:
+def about_of(result: Review, actor: ActorKind, epoch: int) -> CommitTrailer:
     keys = {entry.key for file in result.files for entry in file.entries}
-    return About(
+    return CommitTrailer(
         format=1,
         serial=result.trail.serial,
         at=result.trail.at,
@@ -75,7 +75,7 @@ def about_of(result: Review, actor: ActorKind, epoch: int) -> About:
     )
 
 
-def encode(tree: bytes, parents: Sequence[str], message: str, about: About) -> bytes:
+def encode(tree: bytes, parents: Sequence[str], message: str, about: CommitTrailer) -> bytes:
     when = f"<memrepo@localhost> {int(about.at)} +0000"
     lines = [
         f"tree {tree.hex()}",
@@ -94,11 +94,11 @@ def links_of(data: bytes) -> tuple[bytes, list[str]]:
     return bytes.fromhex(tree.removeprefix(b"tree ").decode()), parents
 
 
-def about_claimed_by(data: bytes) -> About | None:
+def about_claimed_by(data: bytes) -> CommitTrailer | None:
     """Of any commit that carries the last line of one of ours, as a copy of it does."""
     _, found, trailer = data.rpartition(_TRAILER)
     with suppress(ValidationError):
-        return About.model_validate_json(trailer) if found else None
+        return CommitTrailer.model_validate_json(trailer) if found else None
     return None
 
 
@@ -130,4 +130,6 @@ def decode(revision: str, data: bytes) -> Commit:
     # The trailer is always the last line, whatever the writer's message holds.
     message, _, trailer = data.partition(b"\n\n")[2].rpartition(_TRAILER)
     tree, parents = links_of(data)
-    return Commit(revision, tree, next(iter(parents), None), message.decode(), About.model_validate_json(trailer))
+    return Commit(
+        revision, tree, next(iter(parents), None), message.decode(), CommitTrailer.model_validate_json(trailer)
+    )

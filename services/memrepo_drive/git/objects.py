@@ -19,7 +19,7 @@ class CacheLost(Exception):
     """The packs on disk are gone or damaged. Loading the drive again brings them back."""
 
 
-class Piece(NamedTuple):
+class Delta(NamedTuple):
     """An object as the log holds it: whole, or as one splice into its base, so that a save's size is its change's."""
 
     kind: Kind
@@ -36,7 +36,7 @@ def object_id(kind: Kind, data: bytes) -> bytes:
 
 class Objects:
     def __init__(self) -> None:
-        self.recent: dict[bytes, Piece] = {}
+        self.recent: dict[bytes, Delta] = {}
         self.recent_bytes = 0
         self.front: Whole = {}  # of a drive that has no packs at hand
         self._bases: set[bytes] = set()
@@ -57,29 +57,29 @@ class Objects:
         except pygit2.GitError as error:
             raise CacheLost from error
 
-    def forget(self, packed: dict[bytes, Piece]) -> None:
+    def forget(self, packed: dict[bytes, Delta]) -> None:
         """Drops from memory what a snapshot has put in a pack."""
         rest = [(oid, piece) for oid, piece in self.recent.items() if oid not in packed]
         self.recent, self.recent_bytes, self._bases = {}, 0, set()
         for oid, piece in rest:
             self.keep(oid, piece)
 
-    def keep(self, oid: bytes, piece: Piece) -> None:
+    def keep(self, oid: bytes, piece: Delta) -> None:
         self.recent[oid] = piece
         self.recent_bytes += len(piece.data)
         if piece.base:
             self._bases.add(piece.base)
 
-    def add(self, oid: bytes, kind: Kind, data: bytes, like: tuple[bytes, bytes] | None = None) -> Piece | None:
+    def add(self, oid: bytes, kind: Kind, data: bytes, like: tuple[bytes, bytes] | None = None) -> Delta | None:
         """`like` is the id and content of an earlier version. Returns None for an object that is known."""
         # An object that is a base must not become a splice itself, or reading it would go round in a circle.
         if oid in self.recent or oid in self._bases or (like and like[0] == oid):
             return None
-        piece = Piece(kind, data)
+        piece = Delta(kind, data)
         if like:
             head, tail = common_ends(like[1], data)
             if head + tail > 40:
-                piece = Piece(kind, data[head : len(data) - tail], like[0], head, len(like[1]) - head - tail, tail)
+                piece = Delta(kind, data[head : len(data) - tail], like[0], head, len(like[1]) - head - tail, tail)
         self.keep(oid, piece)
         return piece
 

@@ -13,7 +13,7 @@ from memrepo_runtime.errors import CannotStart
 _PREFIX = "memrepo-drives-"
 
 
-class Folder:
+class PackCache:
     """One load of one drive, laid out as git's `objects` folder. It appears with the first pack."""
 
     def __init__(self, cache: Path, drive: str) -> None:

@@ -6,7 +6,7 @@ from hashlib import sha1
 from itertools import accumulate
 from typing import NamedTuple
 
-from memrepo_drive.git.objects import TYPE_NUMBERS, Objects, Piece
+from memrepo_drive.git.objects import TYPE_NUMBERS, Delta, Objects
 
 _REF_DELTA = 7
 # Reading an object applies every delta below it.
@@ -78,7 +78,7 @@ def _number(value: int) -> bytes:
     return bytes([*digits, value])
 
 
-def _delta(piece: Piece) -> bytes:
+def _delta(piece: Delta) -> bytes:
     parts = [_number(piece.head + piece.cut + piece.tail), _number(piece.head + len(piece.data) + piece.tail)]
     parts += _copies(0, piece.head)
     for at in range(0, len(piece.data), _MAX_INSERT):

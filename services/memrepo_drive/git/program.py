@@ -13,7 +13,7 @@ import pygit2
 
 from memrepo_contracts.problems import Problem, erased_history
 from memrepo_drive.git.objects import KINDS, CacheLost, Kind, Objects
-from memrepo_drive.git.pack_cache import Folder
+from memrepo_drive.git.pack_cache import PackCache
 from memrepo_drive.git.pack_writer import Pack, ids_in, pack_recent
 
 SOURCES = "refs/memrepo/sources"
@@ -25,10 +25,10 @@ _SERVING = ("-c", "uploadpack.allowAnySHA1InWant=true", "-c", "pack.threads=1")
 _FAULT = re.compile(rb"^error: object [0-9a-f]{40}: ([a-zA-Z]+):", re.MULTILINE)
 
 
-class Copy(NamedTuple):
+class ScratchRepo(NamedTuple):
     """A drive at one moment, which another thread can read while it goes on."""
 
-    folder: Folder
+    folder: PackCache
     files: list[Path]
     objects: Objects
     tip: str
@@ -36,7 +36,7 @@ class Copy(NamedTuple):
     started: float  # an erasure keeps the time of the first commit, and a deletion does not
 
 
-def bundle(copy: Copy, sources: bytes | None) -> bytes:
+def bundle(copy: ScratchRepo, sources: bytes | None) -> bytes:
     with _at_tip(copy) as path:
         refs = ["HEAD", _BRANCH]
         if sources:
@@ -46,7 +46,7 @@ def bundle(copy: Copy, sources: bytes | None) -> bytes:
         return _git(path, "bundle", "create", "--quiet", "-", *refs)
 
 
-def upload_pack(copy: Copy, negotiation: bytes) -> bytes:
+def upload_pack(copy: ScratchRepo, negotiation: bytes) -> bytes:
     with _at_tip(copy) as path:
         try:
             return _git(path, *_SERVING, "upload-pack", "--stateless-rpc", ".", stdin=negotiation)
@@ -56,7 +56,7 @@ def upload_pack(copy: Copy, negotiation: bytes) -> bytes:
 
 
 @contextmanager
-def unpacked(copy: Copy, pack: bytes | None) -> Iterator[Callable[[bytes], tuple[Kind, bytes]]]:
+def unpacked(copy: ScratchRepo, pack: bytes | None) -> Iterator[Callable[[bytes], tuple[Kind, bytes]]]:
     """Reads the objects of a pushed pack, once git has found them sound, and those of the drive."""
     with _at_tip(copy) as path:
         try:
@@ -84,7 +84,7 @@ def unpacked(copy: Copy, pack: bytes | None) -> Iterator[Callable[[bytes], tuple
         yield read
 
 
-def fold(folder: Folder, files: list[Path], recent: Pack) -> Pack:
+def fold(folder: PackCache, files: list[Path], recent: Pack) -> Pack:
     """One pack with the objects of these and of `recent`, and deltas across them."""
     with _repository(folder, files, recent) as path:
         indexes = [*(file.read_bytes() for file in files if file.suffix == ".idx"), recent.index_data]
@@ -93,7 +93,7 @@ def fold(folder: Folder, files: list[Path], recent: Pack) -> Pack:
         return Pack(*((path / f"folded-{name.decode().strip()}.{kind}").read_bytes() for kind in ("pack", "idx")))
 
 
-def _check_packs(copy: Copy) -> None:
+def _check_packs(copy: ScratchRepo) -> None:
     """git fails alike on a bad request and on a damaged cache."""
     for file in copy.files:
         data = file.read_bytes()
@@ -102,14 +102,14 @@ def _check_packs(copy: Copy) -> None:
 
 
 @contextmanager
-def _at_tip(copy: Copy) -> Iterator[Path]:
+def _at_tip(copy: ScratchRepo) -> Iterator[Path]:
     with _repository(copy.folder, copy.files, pack_recent(copy.objects)) as path:
         (path / "refs" / "heads" / _BRANCH).write_text(f"{copy.tip}\n")
         yield path
 
 
 @contextmanager
-def _repository(folder: Folder, files: list[Path], recent: Pack) -> Iterator[Path]:
+def _repository(folder: PackCache, files: list[Path], recent: Pack) -> Iterator[Path]:
     """A bare repository of its own, with links to the packs, which a snapshot may replace meanwhile."""
     try:
         with folder.scratch() as path:

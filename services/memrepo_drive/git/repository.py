@@ -5,8 +5,8 @@ from collections import OrderedDict
 from collections.abc import Collection, Container, Iterator
 
 from memrepo_drive.git import commits, trees
-from memrepo_drive.git.commits import About, Commit
-from memrepo_drive.git.objects import Kind, Objects, Piece, Whole, object_id
+from memrepo_drive.git.commits import Commit, CommitTrailer
+from memrepo_drive.git.objects import Delta, Kind, Objects, Whole, object_id
 from memrepo_notes.files.files import File, Files
 
 _REVISION = re.compile(r"[0-9a-f]{40}")
@@ -28,7 +28,7 @@ class Repository:
         self.executables: frozenset[str] = frozenset()
         self.offered: dict[str, None] = {}  # the latest tips that were shown to a fetch
         self.size = 0
-        self.unlogged: dict[bytes, Piece] = {}
+        self.unlogged: dict[bytes, Delta] = {}
         self._folders: dict[str, tuple[bytes, bytes]] = {}  # the id and content of the tip's trees
         self._line: list[str] = []
         self._former: OrderedDict[bytes, File] = OrderedDict()
@@ -120,7 +120,7 @@ class Repository:
         files: Files,
         paths: Collection[str],
         message: str,
-        about: About,
+        about: CommitTrailer,
         push: str | None = None,
         executables: frozenset[str] | None = None,
     ) -> Commit:

@@ -23,7 +23,7 @@ from memrepo_drive.erasure.new_epoch import Replacement
 from memrepo_drive.handlers import reads
 from memrepo_drive.handlers.git_remote import Remote
 from memrepo_drive.handlers.search import Searcher
-from memrepo_drive.writer.dependencies import Shared
+from memrepo_drive.writer.dependencies import WriterDependencies
 from memrepo_drive.writer.job import Job
 from memrepo_drive.writer.writer import Writer
 from memrepo_runtime.bus.rpc_server import AskAgain
@@ -31,7 +31,7 @@ from memrepo_runtime.tasks import after_the_answer
 
 
 class Drives:
-    def __init__(self, shared: Shared, holds: Callable[[int], bool], searcher: Searcher) -> None:
+    def __init__(self, shared: WriterDependencies, holds: Callable[[int], bool], searcher: Searcher) -> None:
         self._searcher = searcher
         self._shared = shared
         self._holds = holds

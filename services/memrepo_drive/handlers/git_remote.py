@@ -13,10 +13,10 @@ from memrepo_drive.git.pack_size_check import check_size
 from memrepo_drive.imports import source_links
 from memrepo_drive.imports.apply import CheckedImport
 from memrepo_drive.imports.unpack import Unpacker
-from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_drive.push.apply import CheckedPush
 from memrepo_drive.push.inspect import Incoming, Inspector
-from memrepo_drive.settings import Settings
+from memrepo_drive.settings import DriveSettings
 from memrepo_drive.writer.job import Job
 
 _AT_ONCE = 4
@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 class Remote:
-    def __init__(self, settings: Settings, submit: Callable[[Job], Awaitable[Any]]) -> None:
+    def __init__(self, settings: DriveSettings, submit: Callable[[Job], Awaitable[Any]]) -> None:
         self._settings = settings
         self._submit = submit
         self._guard = Guard(settings.finder)
@@ -43,7 +43,7 @@ class Remote:
         return await self._on_copy(request, lambda copy: program.bundle(copy, known if copy.epoch == epoch else None))
 
     async def check(self, request: Push) -> CheckedPush:
-        def inspect(copy: program.Copy) -> Incoming:
+        def inspect(copy: program.ScratchRepo) -> Incoming:
             count = check_size(request.pack, self._settings.max_push_bytes)
             with program.unpacked(copy, request.pack if count else None) as read:
                 return Inspector(
@@ -66,7 +66,7 @@ class Remote:
             dry_run=request.dry_run,
         )
 
-    async def _on_copy(self, request: DriveRequest[Any], work: Callable[[program.Copy], T]) -> T:
+    async def _on_copy(self, request: DriveRequest[Any], work: Callable[[program.ScratchRepo], T]) -> T:
         async with self._room:
             copy = await self._submit(Job(request, _copy_of, lambda drive: not drive.repository.tip.about.epoch))
             try:
@@ -77,7 +77,7 @@ class Remote:
                 return result
 
 
-def advertise(drive: Drive, request: Advertise) -> Tips:
+def advertise(drive: OpenDrive, request: Advertise) -> Tips:
     """A pusher sends what is not behind one of `known`, so these are the commits that a checkout is likely to have."""
     repository = drive.repository
     tip = repository.tip
@@ -96,9 +96,9 @@ def advertise(drive: Drive, request: Advertise) -> Tips:
     return Tips(tip=tip.id, known=list(dict.fromkeys(known)))
 
 
-def _copy_of(drive: Drive) -> program.Copy:
+def _copy_of(drive: OpenDrive) -> program.ScratchRepo:
     repository, epoch = drive.repository, drive.repository.tip.about.epoch
     started = repository.commit_at(repository.line()[0]).about.at if epoch else 0
-    return program.Copy(
+    return program.ScratchRepo(
         drive.folder, drive.objects.pack_files(), drive.objects.frozen(), repository.tip.id, epoch, started
     )

@@ -26,7 +26,7 @@ from memrepo_drive.git.commits import Commit
 from memrepo_drive.handlers import git_remote
 from memrepo_drive.history import for_dreams, listing
 from memrepo_drive.history.cards import entry_of
-from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_notes.files import paths
 from memrepo_notes.files.entries import entries_of
 from memrepo_notes.files.files import note_at
@@ -34,7 +34,7 @@ from memrepo_notes.limits import Limits
 from memrepo_notes.text import encoding
 
 
-def read(drive: Drive, request: DriveRequest[Any], limits: Limits) -> BaseModel:
+def read(drive: OpenDrive, request: DriveRequest[Any], limits: Limits) -> BaseModel:
     match request:
         case LoadContext():
             return drive.contexts.load(request, limits.context_bytes)
@@ -58,19 +58,19 @@ def read(drive: Drive, request: DriveRequest[Any], limits: Limits) -> BaseModel:
     raise NotImplementedError(type(request))
 
 
-def commit_named(drive: Drive, revision: str | None) -> Commit:
+def commit_named(drive: OpenDrive, revision: str | None) -> Commit:
     commit = drive.repository.tip if revision is None else drive.repository.find(revision)
     if commit is None:
         raise Problem("not_found", "The drive has no such revision. Take one from its history, or name none.")
     return commit
 
 
-def has_context(drive: Drive, request: LoadContext) -> bool:
+def has_context(drive: OpenDrive, request: LoadContext) -> bool:
     """Whether a session can start without much being parsed."""
     return drive.warm or drive.contexts.is_kept(request)
 
 
-def _list(drive: Drive, request: ListFiles) -> FileList:
+def _list(drive: OpenDrive, request: ListFiles) -> FileList:
     # The cursor holds the revision, so that the pages are of one drive however it changes between them.
     revision, _, skip = (request.cursor or "").partition(".")
     commit = drive.repository.find(revision) if request.cursor else commit_named(drive, request.revision)
@@ -86,7 +86,7 @@ def _list(drive: Drive, request: ListFiles) -> FileList:
     )
 
 
-def _file(drive: Drive, commit: Commit, path: str) -> FileContent:
+def _file(drive: OpenDrive, commit: Commit, path: str) -> FileContent:
     file = drive.repository.file_at(commit, path)
     if file is None:
         raise Problem("not_found", f"There is no file '{path}'. List the drive's files for their paths.")

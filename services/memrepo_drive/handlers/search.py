@@ -15,13 +15,13 @@ from memrepo_contracts.drive import ALL_PROJECTS, FindRelevant, Hits, Relevant, 
 from memrepo_drive.git.commits import Commit
 from memrepo_drive.handlers import reads
 from memrepo_drive.history.cards import entry_of
-from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_drive.search.arrays import Flags
 from memrepo_drive.search.embedding_worker import Embedder
-from memrepo_drive.search.index import Found, Index, View
+from memrepo_drive.search.index import Found, Index, RevisionView
 from memrepo_drive.search.lines import Line
 from memrepo_drive.search.ranking import Meaning
-from memrepo_drive.settings import Settings
+from memrepo_drive.settings import DriveSettings
 from memrepo_drive.writer.job import Job
 from memrepo_notes.context.recall import excerpt, mark_of, marks_in
 from memrepo_notes.files.entries import entry_at
@@ -51,7 +51,7 @@ class _Taken:
 
 
 class Searcher:
-    def __init__(self, settings: Settings, telemetry: Telemetry) -> None:
+    def __init__(self, settings: DriveSettings, telemetry: Telemetry) -> None:
         self._max_chars = settings.max_entry_chars
         self._embedder = Embedder(settings.search_model, telemetry)
         self._threads = ThreadPoolExecutor(_THREADS, "search")
@@ -65,7 +65,7 @@ class Searcher:
             self._threads.shutdown(wait=False, cancel_futures=True)
 
     async def search(self, request: Search, submit: Submit) -> Hits:
-        def find(index: Index, view: View) -> list[Found]:
+        def find(index: Index, view: RevisionView) -> list[Found]:
             meaning = self._meaning(request.query)
             return index.search(view, request.query, meaning, _searched(view, request), request.limit)
 
@@ -73,7 +73,7 @@ class Searcher:
         return Hits(revision=revision, hits=hits, indexing=indexing)
 
     async def find_relevant(self, request: FindRelevant, submit: Submit) -> RelevantEntries:
-        def find(index: Index, view: View) -> list[Found]:
+        def find(index: Index, view: RevisionView) -> list[Found]:
             among = view.lines_in(lambda path: not is_archived(path), Scope(view.projects, project).is_foreign)
             # Those that the session has had are passed over here, or they could take every place in the answer.
             given = set(marks_in(request.given))
@@ -95,8 +95,8 @@ class Searcher:
         request: Search | FindRelevant,
         revision: str | None,
         submit: Submit,
-        find: Callable[[Index, View], list[Found]],
-        shown: Callable[[Drive, Files, str, Line, float], T],
+        find: Callable[[Index, RevisionView], list[Found]],
+        shown: Callable[[OpenDrive, Files, str, Line, float], T],
     ) -> tuple[str, list[T], bool]:
         """Return the revision, what `shown` makes of each line that is found, and whether vectors are still to come."""
         await self._embedder.wait_at_start()
@@ -107,7 +107,7 @@ class Searcher:
         work.add_done_callback(lambda _: self._release(taken.index))
         found, indexing = await asyncio.shield(work)
 
-        def show(drive: Drive) -> list[T] | None:
+        def show(drive: OpenDrive) -> list[T] | None:
             if drive.repository.tip.about.epoch != taken.commit.about.epoch:
                 return None
             return [shown(drive, taken.files, *one) for one in found]
@@ -122,7 +122,7 @@ class Searcher:
         index.lock.release()
         self._embedder.catch_up(index.vectors.backlog)
 
-    def _find(self, taken: _Taken, find: Callable[[Index, View], list[Found]]) -> tuple[list[Found], bool]:
+    def _find(self, taken: _Taken, find: Callable[[Index, RevisionView], list[Found]]) -> tuple[list[Found], bool]:
         index = taken.index
         view = index.view(taken.commit.tree, taken.files, is_tip=taken.is_tip)
         # In this order, since the model may arrive between the two.
@@ -140,7 +140,7 @@ class Searcher:
         asked = words(encoder.readable(query))
         return Meaning(vector, len(asked), encoder.pieces(" ".join(asked)))
 
-    def _hit(self, drive: Drive, files: Files, path: str, line: Line, score: float) -> Hit:
+    def _hit(self, drive: OpenDrive, files: Files, path: str, line: Line, score: float) -> Hit:
         note = note_at(files, path)
         if note and line.place:
             return Hit(**vars(entry_of(entry_at(path, note, *line.place), drive.past)), score=score)
@@ -148,7 +148,7 @@ class Searcher:
         return Hit(id=None, path=path, line=line.number, section=line.section, text=text, score=score)
 
 
-def _relevant(drive: Drive, files: Files, path: str, line: Line, score: float) -> Relevant:
+def _relevant(drive: OpenDrive, files: Files, path: str, line: Line, score: float) -> Relevant:
     note = note_at(files, path)
     assert note is not None
     assert line.place is not None
@@ -156,7 +156,7 @@ def _relevant(drive: Drive, files: Files, path: str, line: Line, score: float) -
     return Relevant(entry=entry, score=score, **excerpt(path, note, *line.place)._asdict())
 
 
-def _searched(view: View, request: Search) -> Flags:
+def _searched(view: RevisionView, request: Search) -> Flags:
     """Other projects' notes are left out, unless the request asks for all or its path leads into one of them."""
     prefix = normalised("NFC", request.path or "").removeprefix("./").lstrip("/")
     project = None if request.project == ALL_PROJECTS else request.project or request.actor.project
@@ -180,7 +180,7 @@ def _parts_of(task: str) -> list[str]:
     return [task] if len(task) <= _START_CHARS else [task[:_START_CHARS], task[-_END_CHARS:]]
 
 
-def _take(drive: Drive, revision: str | None) -> _Taken:
+def _take(drive: OpenDrive, revision: str | None) -> _Taken:
     """A revision's files never change, so another thread may read them."""
     commit = reads.commit_named(drive, revision)
     return _Taken(drive.index, commit, drive.repository.files_at(commit), commit.id == drive.repository.tip.id)

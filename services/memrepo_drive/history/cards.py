@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
 from memrepo_contracts import cards
-from memrepo_drive.git.commits import About, Commit
+from memrepo_drive.git.commits import Commit, CommitTrailer
 from memrepo_drive.git.repository import Changes
-from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_notes.diff.entry_diff import compare
 from memrepo_notes.diff.file_reports import FileReport, report, summarise
-from memrepo_notes.diff.history_index import Past
+from memrepo_notes.diff.history_index import HistoryIndex
 from memrepo_notes.diff.unified_diff import unified
-from memrepo_notes.files.entries import Entry, entry_at
+from memrepo_notes.files.entries import NoteEntry, entry_at
 from memrepo_notes.files.files import File, Files, is_markdown
 from memrepo_notes.merge.remarks import Remark
 
@@ -25,7 +25,7 @@ _MAX_SHOWN = 50
 Story = tuple[list[FileReport], Files, Files]  # the reports, and at least their files before and after
 
 
-def entry_of(entry: Entry, past: Past) -> cards.Entry:
+def entry_of(entry: NoteEntry, past: HistoryIndex) -> cards.Entry:
     sources, added, meta = entry.stamp()
     return cards.Entry(
         id=entry.id,
@@ -40,7 +40,7 @@ def entry_of(entry: Entry, past: Past) -> cards.Entry:
     )
 
 
-def story_of(drive: Drive, commit: Commit, *, whole: bool = True) -> Story:
+def story_of(drive: OpenDrive, commit: Commit, *, whole: bool = True) -> Story:
     """Unless it is `whole`, the added and deleted files that a card has no room for are only named."""
     repository = drive.repository
     parent = repository.commit_at(commit.parent or commit.id)
@@ -61,7 +61,7 @@ def story_of(drive: Drive, commit: Commit, *, whole: bool = True) -> Story:
     return sorted([*files, *named], key=lambda file: file.path), old, new
 
 
-def _beyond_room(drive: Drive, commit: Commit, changes: Changes) -> list[FileReport]:
+def _beyond_room(drive: OpenDrive, commit: Commit, changes: Changes) -> list[FileReport]:
     """The diff of a text that comes or goes whole is no shorter than it, so this is known without parsing."""
     moved = {*commit.about.moves, *commit.about.moves.values()}
     named, size = [], 0
@@ -75,7 +75,7 @@ def _beyond_room(drive: Drive, commit: Commit, changes: Changes) -> list[FileRep
     return named
 
 
-def card_of(drive: Drive, commit: Commit, story: Story | None = None) -> cards.Card:
+def card_of(drive: OpenDrive, commit: Commit, story: Story | None = None) -> cards.Card:
     files, old, new = story or story_of(drive, commit, whole=False)
     changes: list[cards.FileChange] = []
     room, size = _MAX_ENTRIES, 0
@@ -122,12 +122,12 @@ def card_of(drive: Drive, commit: Commit, story: Story | None = None) -> cards.C
     return _card(drive, commit, commit.about, commit.summary, changes, new)
 
 
-def unchanged_card(drive: Drive, tip: Commit, about: About) -> cards.Card:
+def unchanged_card(drive: OpenDrive, tip: Commit, about: CommitTrailer) -> cards.Card:
     return _card(drive, tip, about, summarise([]), [], {})
 
 
 def _card(
-    drive: Drive, commit: Commit, about: About, summary: str, files: list[cards.FileChange], known: Files
+    drive: OpenDrive, commit: Commit, about: CommitTrailer, summary: str, files: list[cards.FileChange], known: Files
 ) -> cards.Card:
     conflicts, warnings = _remarks(
         about.remarks, lambda path: known.get(path) or drive.repository.file_at(commit, path), drive.past
@@ -148,7 +148,7 @@ def _card(
 
 
 def _remarks(
-    remarks: Sequence[Remark], file_at: Callable[[str], File | None], past: Past
+    remarks: Sequence[Remark], file_at: Callable[[str], File | None], past: HistoryIndex
 ) -> tuple[list[cards.Conflict], list[cards.Advice]]:
     conflicts: list[cards.Conflict] = []
     warnings = []

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memrepo_drive.git import commits
-from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_notes.diff.match_files import find_moves
-from memrepo_notes.diff.tombstones import Intent
+from memrepo_notes.diff.tombstones import KnownEdits
 from memrepo_notes.files.files import File
 from memrepo_notes.files.paths import original_of
 from memrepo_notes.text.words import normalised
@@ -19,8 +19,8 @@ class When(NamedTuple):
     merged: int  # the first of ours that has it
 
 
-class Lineage:
-    def __init__(self, drive: Drive, path: str) -> None:
+class FileRenames:
+    def __init__(self, drive: OpenDrive, path: str) -> None:
         """The path counts at all times, as a file or a folder; a former name only while it was the file's."""
         self._path = path
         self._spans: list[tuple[str, int, int]] = []
@@ -62,7 +62,7 @@ class Lineage:
         return path == self._path or path.startswith(f"{self._path}/")
 
 
-def _moves_of(drive: Drive, revision: str) -> dict[str, str]:
+def _moves_of(drive: OpenDrive, revision: str) -> dict[str, str]:
     """Of a pushed commit, which says nothing of them."""
     read = drive.objects.read
     tree, parents = commits.links_of(read(bytes.fromhex(revision)))
@@ -72,5 +72,5 @@ def _moves_of(drive: Drive, revision: str) -> dict[str, str]:
     def files(side: int) -> Iterator[tuple[str, File]]:
         return ((path, File(read(oid))) for path, pair in changes.items() if (oid := pair[side]))
 
-    moves = find_moves(dict(files(0)), dict(files(1)), changes, Intent()) if len(changes) > 1 else {}
+    moves = find_moves(dict(files(0)), dict(files(1)), changes, KnownEdits()) if len(changes) > 1 else {}
     return {normalised("NFC", old): normalised("NFC", new) for old, new in moves.items()}

@@ -8,7 +8,7 @@ from itertools import takewhile
 from memrepo_contracts.drive import ListCommits, ListNotes, Notes, Outline, Outlines, Removed
 from memrepo_drive.git.commits import Commit
 from memrepo_drive.history.cards import entry_of, story_of
-from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_notes.files.entries import entries_of
 from memrepo_notes.files.files import is_markdown, note_at
 from memrepo_notes.limits import Limits
@@ -18,7 +18,7 @@ _PAGE_BYTES = 256 << 10
 _PAGE_SECONDS = 0.02
 
 
-def notes(drive: Drive, commit: Commit, request: ListNotes, limits: Limits) -> Notes:
+def notes(drive: OpenDrive, commit: Commit, request: ListNotes, limits: Limits) -> Notes:
     files = drive.repository.files_at(commit)
     page = Notes(revision=commit.id, serial=commit.about.serial, epoch=commit.about.epoch, limits=asdict(limits))
     size = 0
@@ -35,7 +35,7 @@ def notes(drive: Drive, commit: Commit, request: ListNotes, limits: Limits) -> N
     return page
 
 
-def outlines(drive: Drive, newest: Commit, request: ListCommits) -> Outlines:
+def outlines(drive: OpenDrive, newest: Commit, request: ListCommits) -> Outlines:
     repository, deadline = drive.repository, time.monotonic() + _PAGE_SECONDS
     page: list[Outline] = []
     for commit in repository.back_from(newest):
@@ -57,12 +57,12 @@ def outlines(drive: Drive, newest: Commit, request: ListCommits) -> Outlines:
     return Outlines(commits=page, next=None)
 
 
-def removed_after(drive: Drive, serial: int) -> Iterator[Removed]:
+def removed_after(drive: OpenDrive, serial: int) -> Iterator[Removed]:
     for commit in takewhile(lambda it: it.about.serial > serial, drive.repository.back_from(drive.repository.tip)):
         yield from _removed_by(drive, commit)
 
 
-def _removed_by(drive: Drive, commit: Commit) -> Iterator[Removed]:
+def _removed_by(drive: OpenDrive, commit: Commit) -> Iterator[Removed]:
     """The entries that it forgot, removed or reworded. One that it moved, or merged into another, lives on."""
     stones = {
         stone.entry: stone

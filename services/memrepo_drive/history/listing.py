@@ -8,7 +8,7 @@ from memrepo_contracts.drive import ListCards
 from memrepo_contracts.problems import bad_cursor
 from memrepo_drive.git.commits import Commit
 from memrepo_drive.history.cards import card_of, story_of
-from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_notes.files.entries import key_in
 
 # A page ends early once it is about this large.
@@ -16,7 +16,7 @@ _PAGE_BYTES = 4 << 20
 _ENTRY_BYTES = 250
 
 
-def cards(drive: Drive, newest: Commit, request: ListCards, path: str | None) -> Cards:
+def cards(drive: OpenDrive, newest: Commit, request: ListCards, path: str | None) -> Cards:
     first = drive.repository.find(request.cursor) if request.cursor else newest
     if first is None:
         raise bad_cursor()
@@ -50,14 +50,14 @@ def cards(drive: Drive, newest: Commit, request: ListCards, path: str | None) ->
     return Cards(cards=page, next=None)
 
 
-def _of_path(drive: Drive, commits: Iterator[Commit], path: str) -> Iterator[Commit]:
+def _of_path(drive: OpenDrive, commits: Iterator[Commit], path: str) -> Iterator[Commit]:
     for commit in commits:
         if path in drive.repository.paths_of(commit):
             yield commit
             path = next((old for old, new in commit.about.moves.items() if new == path), path)
 
 
-def _of_entry(drive: Drive, commits: Iterator[Commit], entry: str) -> Iterator[Commit]:
+def _of_entry(drive: OpenDrive, commits: Iterator[Commit], entry: str) -> Iterator[Commit]:
     fate = drive.past.since(0).fate(entry)
     keys = {key_in(entry), *(key_in(heir) for heir, sure in (fate.heirs if fate else {}).items() if sure)}
     for commit in commits:

@@ -15,14 +15,14 @@ from memrepo_drive.git.commits import Commit
 from memrepo_drive.git.repository import Repository
 from memrepo_drive.history.cards import card_of, story_of
 from memrepo_drive.imports.replay_history import replay
-from memrepo_drive.imports.unpack import Arrival
+from memrepo_drive.imports.unpack import UnpackedImport
 from memrepo_drive.log.records import Receipt
-from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_drive.push import merge_base
 from memrepo_drive.push.apply import place_of
 from memrepo_drive.push.inspect import Incoming
 from memrepo_notes.diff.file_reports import summarise
-from memrepo_notes.diff.history_index import Trail
+from memrepo_notes.diff.history_index import SaveRecord
 from memrepo_notes.files import conflict_markers
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, changed_paths
 from memrepo_notes.files.paths import original_of
@@ -41,13 +41,13 @@ class CheckedImport(Learning[Imported]):
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
-    arrival: SkipValidation[Arrival]
+    arrival: SkipValidation[UnpackedImport]
     dry_run: bool
 
 
 @dataclass
 class Importing:
-    drive: Drive
+    drive: OpenDrive
     request: CheckedImport
     limits: Limits
     now: float
@@ -119,9 +119,9 @@ class Importing:
         history.objects.add_to(self.drive.repository)
         return {revision: own for revision, own in history.parents.items() if revision not in self.drive.past.pushed}
 
-    def _trail(self) -> Trail:
+    def _trail(self) -> SaveRecord:
         tip = self.drive.repository.tip
-        return Trail(tip.about.serial + 1, tip.id, self.now, source=self.request.actor.source)
+        return SaveRecord(tip.about.serial + 1, tip.id, self.now, source=self.request.actor.source)
 
     def _answer(self, card: Card) -> Imported:
         return Imported(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memrepo_contracts.problems import Problem
 from memrepo_drive.git import program, trees
 from memrepo_drive.push.inspect import Read
-from memrepo_notes.imports.folder import Member, check_count
+from memrepo_notes.imports.folder import ArchiveMember, check_count
 from memrepo_notes.limits import Limits
 
 _SIGNATURES = (b"# v2 git bundle\n", b"# v3 git bundle\n")
@@ -50,9 +50,9 @@ def parse(data: bytes) -> Bundle:
     return Bundle(head, prerequisites, data[end + 2 :], refs.get(program.SOURCES.encode()))
 
 
-def members_of(tree: bytes, read: Read, limits: Limits, max_bytes: int) -> list[Member]:
+def members_of(tree: bytes, read: Read, limits: Limits, max_bytes: int) -> list[ArchiveMember]:
     """A few trees that name each other many times make a folder of any size, so the walk keeps count."""
-    members: list[Member] = []
+    members: list[ArchiveMember] = []
     size = 0
     for count, (name, mode, oid) in enumerate(_walk(tree, read, limits)):
         check_count(count, limits)
@@ -66,7 +66,7 @@ def members_of(tree: bytes, read: Read, limits: Limits, max_bytes: int) -> list[
             path = name.decode()
         except UnicodeError:
             path = name.decode("windows-1252", "replace")
-        members.append(Member(path, len(data), data.__bytes__, mode == trees.EXECUTABLE, fault))
+        members.append(ArchiveMember(path, len(data), data.__bytes__, mode == trees.EXECUTABLE, fault))
     return members
 
 

@@ -6,12 +6,12 @@ An imported commit can claim anything. Its claims only label the change, which i
 import sys
 
 from memrepo_drive.git import commits, trees
-from memrepo_drive.git.commits import About
-from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.git.commits import CommitTrailer
+from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_drive.push.inspect import Incoming
 from memrepo_notes.diff.file_reports import summarise
-from memrepo_notes.diff.history_index import Trail
-from memrepo_notes.diff.tombstones import Intent
+from memrepo_notes.diff.history_index import SaveRecord
+from memrepo_notes.diff.tombstones import KnownEdits
 from memrepo_notes.errors import Refused
 from memrepo_notes.files.files import MEMORY, File, Files
 from memrepo_notes.files.similar_entries import Similar
@@ -23,7 +23,7 @@ from memrepo_notes.text.words import normalised
 _SUMMARY_CHARS = 2_000
 
 
-def replay(drive: Drive, history: Incoming, sources: dict[str, str], now: float) -> None:
+def replay(drive: OpenDrive, history: Incoming, sources: dict[str, str], now: float) -> None:
     """The drive has the history's objects already. Nothing in here refuses."""
     repository = drive.repository
     line = [history.head]
@@ -51,8 +51,10 @@ def replay(drive: Drive, history: Incoming, sources: dict[str, str], now: float)
         if files[MEMORY].note is None:
             continue
         at = max(latest, min(now, claim.at if claim and claim.at >= 0 else commits.times_of(data)[1]))
-        trail = Trail(tip.about.serial + 1, tip.id, at, claim.session if claim else None, source=sources.get(revision))
-        saved = Saved(files, touched, _intent(claim, repository.files, files) if claim else Intent())
+        trail = SaveRecord(
+            tip.about.serial + 1, tip.id, at, claim.session if claim else None, source=sources.get(revision)
+        )
+        saved = Saved(files, touched, _intent(claim, repository.files, files) if claim else KnownEdits())
         try:
             result = review(repository.files, repository.size, saved, trail, Similar({}), limits)
         except Refused:
@@ -70,6 +72,8 @@ def replay(drive: Drive, history: Incoming, sources: dict[str, str], now: float)
             latest = at
 
 
-def _intent(claim: About, before: Files, after: Files) -> Intent:
+def _intent(claim: CommitTrailer, before: Files, after: Files) -> KnownEdits:
     origins = {to: old for old, to in claim.moves.items() if old in before and old not in after}
-    return Intent.of_commit(claim.revised, {old: to for to, old in origins.items() if to in after and to not in before})
+    return KnownEdits.of_commit(
+        claim.revised, {old: to for to, old in origins.items() if to in after and to not in before}
+    )

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, StringConstraints, ValidationError
 
-from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.open_drive.open_drive import OpenDrive
 
 # A source may come to be written into a line's stamp.
 _Source = Annotated[str, StringConstraints(pattern=r"^[^\s\[\]\x00-\x1f\x7f-\x9f]+$", max_length=8_192)]
@@ -15,7 +15,7 @@ class _Sources(BaseModel):
     by_revision: dict[str, _Source]
 
 
-def encode(drive: Drive) -> bytes | None:
+def encode(drive: OpenDrive) -> bytes | None:
     trails = [trail for ledger in drive.ledgers for trail in ledger.trails if trail.taught and trail.source]
     if not trails:
         return None

@@ -10,18 +10,18 @@ from memrepo_contracts.drive import Import
 from memrepo_contracts.problems import Problem
 from memrepo_drive.credential_guard import Guard
 from memrepo_drive.git import commits, program
-from memrepo_drive.git.commits import About
+from memrepo_drive.git.commits import CommitTrailer
 from memrepo_drive.git.pack_size_check import check_size
 from memrepo_drive.imports import bundle_reader
 from memrepo_drive.imports import source_links as sources
 from memrepo_drive.push.inspect import Incoming, Inspector, Read
-from memrepo_notes.erasure.erased_fingerprints import Sieve
+from memrepo_notes.erasure.erased_fingerprints import ErasedFingerprints
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import paths
 from memrepo_notes.files.files import MEMORY, is_markdown
 from memrepo_notes.imports import folder as folders
 from memrepo_notes.imports import zip_reader
-from memrepo_notes.imports.folder import Folder, Member
+from memrepo_notes.imports.folder import ArchiveMember, ImportedFolder
 from memrepo_notes.imports.user_export import takeout_in
 from memrepo_notes.limits import Limits
 
@@ -33,9 +33,9 @@ _HIDDEN = "(a name that holds a credential)"
 
 
 @dataclass
-class Arrival:
+class UnpackedImport:
     epoch: int  # of the drive that it was checked against
-    folder: Folder = field(default_factory=Folder)
+    folder: ImportedFolder = field(default_factory=ImportedFolder)
     index: str = MEMORY  # where the folder's own MEMORY.md goes
     digest: str = ""  # of its files, by which a second import of them is known
     is_export: bool = False
@@ -52,17 +52,17 @@ class Unpacker:
     max_bytes: int
 
     def __post_init__(self) -> None:
-        self._sieve = Sieve(self.request.mark_keys, self.request.marks)
+        self._sieve = ErasedFingerprints(self.request.mark_keys, self.request.marks)
 
-    def unpack(self, copy: program.Copy) -> Arrival:
+    def unpack(self, copy: program.ScratchRepo) -> UnpackedImport:
         try:
             return self._unpack(copy)
         except Refused as refusal:
             self.guard.check_text(refusal.detail, "A file's name")
             raise Problem(refusal.code, refusal.detail) from refusal
 
-    def _unpack(self, copy: program.Copy) -> Arrival:
-        data, limits, arrival = self.request.archive, self.limits, Arrival(self.request.epoch)
+    def _unpack(self, copy: program.ScratchRepo) -> UnpackedImport:
+        data, limits, arrival = self.request.archive, self.limits, UnpackedImport(self.request.epoch)
         if prefix := self.request.prefix.removesuffix("/"):
             self.guard.check_text(prefix, "The prefix")
             arrival.index = paths.clean(f"{prefix}/{MEMORY}", limits)
@@ -90,7 +90,7 @@ class Unpacker:
         ]
         return arrival
 
-    def _zip(self, arrival: Arrival, copy: program.Copy, members: list[Member]) -> None:
+    def _zip(self, arrival: UnpackedImport, copy: program.ScratchRepo, members: list[ArchiveMember]) -> None:
         bundle, members, skipped = takeout_in(members) or (None, members, {})
         if bundle and bundle.size > self.max_bytes:
             raise self._too_large()
@@ -101,7 +101,7 @@ class Unpacker:
             self._screen(arrival.folder)
         arrival.folder.skipped |= skipped
 
-    def _bundle(self, arrival: Arrival, copy: program.Copy, bundle: bundle_reader.Bundle) -> None:
+    def _bundle(self, arrival: UnpackedImport, copy: program.ScratchRepo, bundle: bundle_reader.Bundle) -> None:
         if any(copy.objects.kind_of(bytes.fromhex(one)) != "commit" for one in bundle.prerequisites):
             raise Problem(
                 "invalid",
@@ -135,7 +135,7 @@ class Unpacker:
                 detail = f"The files are imported without the bundle's history. {why}"
                 arrival.warnings.append(Advice(code="history_dropped", path=arrival.index, detail=detail.strip()))
 
-    def _history(self, arrival: Arrival, copy: program.Copy, read: Read, head: str) -> str | None:
+    def _history(self, arrival: UnpackedImport, copy: program.ScratchRepo, read: Read, head: str) -> str | None:
         """Keeps it, or says why not."""
 
         def screen(path: str, oid: bytes, news: bytes) -> None:
@@ -156,7 +156,7 @@ class Unpacker:
         arrival.history = history
         return None
 
-    def _screen(self, folder: Folder) -> None:
+    def _screen(self, folder: ImportedFolder) -> None:
         """Refuses the files that hold a credential, or takes them out. What was erased is always taken out."""
         if self.request.marks:
             self._sieve.sift(folder)
@@ -170,7 +170,7 @@ class Unpacker:
                 del folder.files[path]
                 folder.skipped[path] = problem.detail
 
-    def _screen_skipped(self, folder: Folder) -> None:
+    def _screen_skipped(self, folder: ImportedFolder) -> None:
         for path in list(folder.skipped):
             try:
                 self.guard.check_text(path, "Its name")
@@ -196,7 +196,7 @@ class Unpacker:
         return Problem("too_large", detail)
 
 
-def _starts(copy: program.Copy, read: Read, head: str) -> Iterator[About]:
+def _starts(copy: program.ScratchRepo, read: Read, head: str) -> Iterator[CommitTrailer]:
     """Of the drives whose first commits are behind this one, and new to this drive."""
     seen, pending = {head}, [head]
     while pending:

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from uuid import uuid4
 
-from memrepo_runtime.storage.blob_store import Shelf
+from memrepo_runtime.storage.blob_store import BlobStore
 
 SHELF = "drives"
 
@@ -13,7 +13,7 @@ def new_name(drive: str, kind: str, sequence: int) -> str:
     return f"{drive}.{kind}-{sequence}-{uuid4().hex[:12]}"
 
 
-async def sweep(shelf: Shelf, drive: str, covers: int, keep: Container[str]) -> None:
+async def sweep(shelf: BlobStore, drive: str, covers: int, keep: Container[str]) -> None:
     """Removes what a snapshot, or a crash, has left behind. No later record can name an object begun before it."""
     for name in await shelf.names(drive):
         if name not in keep and int(name.split("-")[1]) < covers:

@@ -10,12 +10,12 @@ import time
 from collections.abc import AsyncIterator
 
 from memrepo_contracts.activity import Done
-from memrepo_contracts.events import Batch, FlushRelay, Happening, RecordsAppended
+from memrepo_contracts.events import Batch, FlushRelay, RecordsAppended, StoredEvent
 from memrepo_contracts.messages import PLATFORM
 from memrepo_drive.log.log import STREAMS, Log, number_of
 from memrepo_runtime.bus.bus import Stop
 from memrepo_runtime.bus.outbox import EventLog
-from memrepo_runtime.single_flight import Flights
+from memrepo_runtime.single_flight import SingleFlight
 from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.storage.stream import Fenced
 from memrepo_runtime.tasks import wait_for
@@ -41,10 +41,10 @@ class Relay:
         self._events = events
         self._log = log
         self._say = telemetry.log
-        self._handed: list[dict[int, tuple[float, list[Happening]]]] = [{} for _ in range(STREAMS)]
+        self._handed: list[dict[int, tuple[float, list[StoredEvent]]]] = [{} for _ in range(STREAMS)]
         self._wake = asyncio.Event()
         self._turn = asyncio.Lock()
-        self._flushes = Flights[None]()
+        self._flushes = SingleFlight[None]()
         self._stops: list[Stop] = []  # while it is this copy's turn
         self._stopped = False
         self._through: list[int] = []  # empty while it is in doubt
@@ -59,7 +59,7 @@ class Relay:
             "relay_unchecked_seconds", "Since the relay last found every event published. 0 in the other copies."
         ).set_function(lambda: time.monotonic() - self._checked if self._stops else 0)
 
-    def appended(self, drive: str, sequence: int, happenings: list[Happening]) -> None:
+    def appended(self, drive: str, sequence: int, happenings: list[StoredEvent]) -> None:
         self._take(number_of(drive), sequence, happenings)
 
     async def lead(self) -> None:
@@ -101,7 +101,7 @@ class Relay:
         finally:
             self._stopped = True
 
-    def _take(self, stream: int, sequence: int, happenings: list[Happening]) -> None:
+    def _take(self, stream: int, sequence: int, happenings: list[StoredEvent]) -> None:
         if len(self._handed[stream]) < _MAX_HANDED:
             self._handed[stream][sequence] = time.monotonic(), happenings
         self._wake.set()
@@ -113,7 +113,7 @@ class Relay:
     async def _forward(self) -> None:
         handed, self._handed = self._handed, [{} for _ in range(STREAMS)]
         records = ((stream, at, found) for stream in range(STREAMS) for at, (_, found) in handed[stream].items())
-        hint: list[tuple[int, int, list[Happening]]] = []
+        hint: list[tuple[int, int, list[StoredEvent]]] = []
         size = 0
         for record in records:
             hint.append(record)
@@ -143,7 +143,7 @@ class Relay:
         if not self._through:
             self._fence, self._through = await self._stored()
         ends = await self._log.ends() if look else [0] * STREAMS
-        batch: list[Happening] = []
+        batch: list[StoredEvent] = []
         self._is_whole = True
         for stream in range(STREAMS):
             async for sequence, happenings in self._records(stream, ends[stream]):
@@ -163,7 +163,7 @@ class Relay:
                 await self._events.mark(_SOURCE, self._through)
                 self._marked = list(self._through)
 
-    async def _records(self, stream: int, end: int) -> AsyncIterator[tuple[int, list[Happening]]]:
+    async def _records(self, stream: int, end: int) -> AsyncIterator[tuple[int, list[StoredEvent]]]:
         """Those that are next in the stream: as far as they were handed over, and at least up to `end`."""
         handed, at = self._handed[stream], self._through[stream]
         overdue = time.monotonic() - _GAP_SECONDS
@@ -176,7 +176,7 @@ class Relay:
         if handed:
             self._wake.set()
 
-    async def _read(self, stream: int, after: int) -> tuple[int, list[Happening]] | None:
+    async def _read(self, stream: int, after: int) -> tuple[int, list[StoredEvent]] | None:
         try:
             return await self._log.happenings_after(stream, after)
         except ValueError as error:
@@ -185,7 +185,7 @@ class Relay:
             self._is_whole = False
             return None
 
-    async def _append(self, happenings: list[Happening]) -> None:
+    async def _append(self, happenings: list[StoredEvent]) -> None:
         batch = Batch(format=1, happenings=happenings, through=self._through)
         self._fence = await self._events.append(_SOURCE, batch, self._fence)
         self._published.inc(len(happenings))

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 
 from nats.js import JetStreamContext, errors
 
-from memrepo_contracts.events import Happening
+from memrepo_contracts.events import StoredEvent
 from memrepo_contracts.ids import partition_of
-from memrepo_drive.git.objects import Piece
+from memrepo_drive.git.objects import Delta
 from memrepo_drive.log.blob_names import SHELF, new_name
 from memrepo_drive.log.records import Record, Snapshot, decode_record, encode_record
-from memrepo_runtime.storage.blob_store import INLINE_BYTES, Shelf
+from memrepo_runtime.storage.blob_store import INLINE_BYTES, BlobStore
 from memrepo_runtime.storage.stores import Stores
 from memrepo_runtime.storage.stream import Stored, Stream
 
@@ -27,11 +27,11 @@ class Tail:
 
     sequence: int = 0
     snapshot: Snapshot | None = None
-    records: list[tuple[Record, dict[bytes, Piece]]] = field(default_factory=list)
+    records: list[tuple[Record, dict[bytes, Delta]]] = field(default_factory=list)
 
 
 class Log:
-    def __init__(self, js: JetStreamContext, shelf: Shelf) -> None:
+    def __init__(self, js: JetStreamContext, shelf: BlobStore) -> None:
         self._streams = [Stream(js, f"MEMREPO_LOG_{n}") for n in range(STREAMS)]
         self.shelf = shelf
 
@@ -40,7 +40,7 @@ class Log:
         await asyncio.gather(*(stores.stream(f"MEMREPO_LOG_{n}", f"memrepo.log.{n}.*") for n in range(STREAMS)))
         return cls(stores.js, await stores.shelf(SHELF))
 
-    async def append(self, drive: str, record: Record, pieces: dict[bytes, Piece]) -> int:
+    async def append(self, drive: str, record: Record, pieces: dict[bytes, Delta]) -> int:
         """Returns the sequence. After any error but `Fenced`, the record may be in the log or not."""
         data = encode_record(record, pieces)
         if len(data) > INLINE_BYTES:
@@ -81,7 +81,7 @@ class Log:
         """The last sequence of each stream."""
         return [last for _, last in await asyncio.gather(*(stream.bounds() for stream in self._streams))]
 
-    async def happenings_after(self, stream: int, sequence: int) -> tuple[int, list[Happening]] | None:
+    async def happenings_after(self, stream: int, sequence: int) -> tuple[int, list[StoredEvent]] | None:
         """The sequence and the events of a stream's next record, whichever drive's it is."""
         stored = await self._streams[stream].next(sequence, f"memrepo.log.{stream}.*")
         return (stored.sequence, decode_record(stored.data)[0].happenings) if stored else None

@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field
 
-from memrepo_contracts.events import Happening
-from memrepo_drive.git.objects import Kind, Piece, Whole
+from memrepo_contracts.events import StoredEvent
+from memrepo_drive.git.objects import Delta, Kind, Whole
 from memrepo_drive.git.pack_writer import Pack
-from memrepo_notes.diff.history_index import Trail
+from memrepo_notes.diff.history_index import SaveRecord
 from memrepo_notes.merge.remarks import Remark
 
 
@@ -33,10 +33,10 @@ class Ledger(BaseModel):
     format: Literal[1]
     # A factory, since pydantic makes a deep copy of any other default, for every save.
     receipts: list[Receipt] = Field(default_factory=list)
-    trails: list[Trail] = Field(default_factory=list)
+    trails: list[SaveRecord] = Field(default_factory=list)
 
 
-class Front(BaseModel):
+class TipCache(BaseModel):
     name: str
     has_all_files: bool  # or else MEMORY.md alone
     has_trails: bool
@@ -45,14 +45,14 @@ class Front(BaseModel):
 class Snapshot(BaseModel):
     covers: int  # the sequence of the last record that the segments make needless
     segments: list[str]
-    fronts: list[Front] = Field(default_factory=list)  # the smallest first
+    fronts: list[TipCache] = Field(default_factory=list)  # the smallest first
 
 
 class Record(Ledger):
     previous: int  # the sequence of the drive's record before this one, or 0
     earlier: list[int] = Field(default_factory=list)  # how far before that the next few are; only a hint
     tip: str
-    happenings: list[Happening] = Field(default_factory=list)  # an event for each commit, with its save's trace
+    happenings: list[StoredEvent] = Field(default_factory=list)  # an event for each commit, with its save's trace
     snapshot: Snapshot | None = None
     reference: str | None = None  # the object that holds this record, if it is too large for a message
     # Id, kind, size, base, head, cut and tail of each piece that follows the head.
@@ -70,7 +70,7 @@ class _FrontHead(Ledger):
 Head = TypeVar("Head", bound=Ledger)
 
 
-def encode_record(record: Record, pieces: dict[bytes, Piece]) -> bytes:
+def encode_record(record: Record, pieces: dict[bytes, Delta]) -> bytes:
     record.pieces = [
         (
             oid.hex(),
@@ -86,11 +86,11 @@ def encode_record(record: Record, pieces: dict[bytes, Piece]) -> bytes:
     return _frame(record, *(piece.data for piece in pieces.values()))
 
 
-def decode_record(data: bytes) -> tuple[Record, dict[bytes, Piece]]:
+def decode_record(data: bytes) -> tuple[Record, dict[bytes, Delta]]:
     record, at = _head(Record, data)
     pieces = {}
     for oid, kind, size, base, head, cut, tail in record.pieces:
-        pieces[bytes.fromhex(oid)] = Piece(
+        pieces[bytes.fromhex(oid)] = Delta(
             kind, data[at : at + size], bytes.fromhex(base) if base else None, head, cut, tail
         )
         at += size
@@ -110,7 +110,7 @@ def decode_segment(data: bytes) -> tuple[Ledger, Pack]:
     return head, Pack(data[at : at + head.pack_bytes], data[at + head.pack_bytes :])
 
 
-def encode_front(trails: list[Trail], objects: Whole) -> bytes:
+def encode_front(trails: list[SaveRecord], objects: Whole) -> bytes:
     listed = [(oid.hex(), kind, len(data)) for oid, (kind, data) in objects.items()]
     body = zlib.compress(b"".join(data for _, data in objects.values()), 3)
     return _frame(_FrontHead(format=1, trails=trails, objects=listed), body)

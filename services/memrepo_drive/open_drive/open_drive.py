@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
-from memrepo_contracts.events import Happening
-from memrepo_drive.git.commits import About, Commit
-from memrepo_drive.git.objects import Objects, Piece
-from memrepo_drive.git.pack_cache import Folder
+from memrepo_contracts.events import StoredEvent
+from memrepo_drive.git.commits import Commit, CommitTrailer
+from memrepo_drive.git.objects import Delta, Objects
+from memrepo_drive.git.pack_cache import PackCache
 from memrepo_drive.git.repository import Repository
 from memrepo_drive.log.log import Tail
-from memrepo_drive.log.records import Front, Ledger, Receipt, Record, Snapshot, decode_front
+from memrepo_drive.log.records import Ledger, Receipt, Record, Snapshot, TipCache, decode_front
 from memrepo_drive.open_drive.contexts import Contexts
 from memrepo_drive.open_drive.save_rate import SaveRate
 from memrepo_drive.search.index import Index
-from memrepo_notes.diff.history_index import Past, Trail
+from memrepo_notes.diff.history_index import HistoryIndex, SaveRecord
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File
 from memrepo_notes.files.similar_entries import Similar
 from memrepo_notes.lazy import lazy
@@ -34,15 +34,15 @@ class Segment:
     ledger: Ledger
 
 
-class Drive:
+class OpenDrive:
     def __init__(
         self,
         drive_id: str,
-        folder: Folder,
+        folder: PackCache,
         segments: list[Segment],
         tail: Tail,
         now: float,
-        front: tuple[Front, bytes] | None = None,
+        front: tuple[TipCache, bytes] | None = None,
     ) -> None:
         self.id = drive_id
         self.folder = folder
@@ -59,13 +59,13 @@ class Drive:
         if front:
             ledger, self.objects.front = decode_front(front[1])
             ledgers.insert(0, ledger)
-        self.past = Past(trail for ledger in ledgers for trail in ledger.trails)
+        self.past = HistoryIndex(trail for ledger in ledgers for trail in ledger.trails)
         self.expire_receipts(now)
         only = MEMORY if self.front and not self.front.has_all_files else None
         self.repository = Repository(self.objects, self.recent[-1].tip if self.recent else None, self.past.pushed, only)
         self._receipts: list[Receipt] = []  # these three are not in the log yet
-        self._trails: list[Trail] = []
-        self._happenings: list[Happening] = []
+        self._trails: list[SaveRecord] = []
+        self._happenings: list[StoredEvent] = []
         self.rate = SaveRate()
         self.contexts = Contexts(self.repository)
         if not self.recent:
@@ -99,7 +99,7 @@ class Drive:
     def has_unlogged(self) -> bool:
         return bool(self._receipts or self.repository.unlogged)
 
-    def note(self, receipt: Receipt, trail: Trail) -> None:
+    def note(self, receipt: Receipt, trail: SaveRecord) -> None:
         """Of the operation that was applied last: its commit, if it made one, is the tip."""
         self.receipts[receipt.operation] = receipt
         self._receipts.append(receipt)
@@ -107,12 +107,12 @@ class Drive:
             self._happenings.append(_updated(self.id, self.repository.tip))
         self.leave(trail)
 
-    def leave(self, trail: Trail) -> None:
+    def leave(self, trail: SaveRecord) -> None:
         if trail:
             self.past.add(trail)
             self._trails.append(trail)
 
-    def next_record(self, snapshot: Snapshot | None = None) -> tuple[Record, dict[bytes, Piece]]:
+    def next_record(self, snapshot: Snapshot | None = None) -> tuple[Record, dict[bytes, Delta]]:
         """All that is not in the log yet. If the append fails, this drive is ahead of it and must be dropped."""
         record = Record(
             format=1,
@@ -160,13 +160,13 @@ class Drive:
 
 
 def start(repository: Repository, drive: str, now: float, epoch: int = 0) -> None:
-    about = About(format=1, serial=0, at=now, actor="platform", epoch=epoch, drive=drive)
+    about = CommitTrailer(format=1, serial=0, at=now, actor="platform", epoch=epoch, drive=drive)
     repository.commit({MEMORY: File(NEW_MEMORY)}, [MEMORY], "Start a memory", about)
 
 
-def _updated(drive: str, commit: Commit) -> Happening:
+def _updated(drive: str, commit: Commit) -> StoredEvent:
     about = commit.about
-    return Happening(
+    return StoredEvent(
         id=f"evt_{commit.id[:32]}",
         type="memory.updated",
         at=about.at,

@@ -11,7 +11,7 @@ from memrepo_contracts.drive import Learning
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem, erased_history
 from memrepo_drive.git import commits, trees
-from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_drive.push import merge_base
 from memrepo_drive.push.inspect import Incoming
 from memrepo_drive.push.retaught_entries import Teaching
@@ -38,21 +38,21 @@ class CheckedPush(Learning[Card]):
     incoming: SkipValidation[Incoming]
 
 
-def place_of(drive: Drive, revision: str) -> Pushed:
+def place_of(drive: OpenDrive, revision: str) -> Pushed:
     if pushed := drive.past.pushed.get(revision):
         return pushed
     serial = drive.repository.commit_at(revision).about.serial
     return Pushed(revision, serial, revision, serial)
 
 
-class _Checkout(NamedTuple):
+class _CheckedOutTree(NamedTuple):
     files: Files
     executables: frozenset[str]
 
 
 @dataclass
 class Pushing:
-    drive: Drive
+    drive: OpenDrive
     incoming: Incoming
     actor: Actor
     limits: Limits
@@ -115,7 +115,7 @@ class Pushing:
                         found[path] = theirs[path]
         return found
 
-    def _base(self, bases: list[Pushed]) -> _Checkout:
+    def _base(self, bases: list[Pushed]) -> _CheckedOutTree:
         """Where the writer has merged several lines of the drive's history, the base is their merge."""
         if len(bases) > _MAX_BASES:
             raise Problem("invalid", "The push merges too many earlier pushes. Rebase it on origin/main.")
@@ -123,7 +123,7 @@ class Pushing:
         for other in bases[1:]:
             more = self._check_out(other.revision)
             files = merge(self._check_out(other.base).files, base.files, more.files).files
-            base = _Checkout(files, base.executables | more.executables)
+            base = _CheckedOutTree(files, base.executables | more.executables)
         return base
 
     def _check(self, base: Files, theirs: Files) -> None:
@@ -136,7 +136,7 @@ class Pushing:
         remedy = "commit, and push again. Next time push before you pull: a push is merged for you."
         conflict_markers.check(theirs, base, remedy)
 
-    def _check_out(self, revision: str | None) -> _Checkout:
+    def _check_out(self, revision: str | None) -> _CheckedOutTree:
         files: dict[str, File] = {}
         executables = set()
         by_id: dict[bytes, File] = {}
@@ -160,7 +160,7 @@ class Pushing:
             if is_over and revision == self.head:
                 detail = f"The drive would be over {max_files:,} files or {max_bytes:,} bytes. Remove some, and push."
                 raise Problem("too_large", detail)
-        return _Checkout(files, frozenset(executables))
+        return _CheckedOutTree(files, frozenset(executables))
 
     def _file(self, path: str, oid: bytes, seen: dict[bytes, File]) -> File:
         newest = self._repository.files.get(path)

@@ -10,7 +10,7 @@ from functools import cache
 
 from memrepo_contracts.messages import Actor
 from memrepo_drive.git import commits, trees
-from memrepo_notes.diff.history_index import Past, Pushed
+from memrepo_notes.diff.history_index import HistoryIndex, Pushed
 from memrepo_notes.files.files import is_markdown
 from memrepo_notes.markdown import blocks, metadata
 from memrepo_notes.text import encoding
@@ -18,7 +18,7 @@ from memrepo_notes.text import encoding
 
 @dataclass
 class Teaching:
-    past: Past
+    past: HistoryIndex
     read: Callable[[bytes], bytes]
     actor: Actor
     placed: Mapping[str, Pushed]  # the new commits

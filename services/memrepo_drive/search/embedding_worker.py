@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memrepo_drive.search.model_files import NoModel, fetch
-from memrepo_drive.search.vectors import Backlog
+from memrepo_drive.search.vectors import EmbeddingQueue
 from memrepo_drive.settings import NO_SEARCH_MODEL
 from memrepo_runtime.tasks import Tasks, wait_for
 from memrepo_runtime.telemetry.telemetry import Telemetry
@@ -36,7 +36,7 @@ class Embedder:
         self._log = telemetry.log
         self._started = time.monotonic()
         self._settled = asyncio.Event()  # the model is there, or has been given up on for now
-        self._backlogs: dict[Backlog, None] = {}
+        self._backlogs: dict[EmbeddingQueue, None] = {}
         self._more = asyncio.Event()
         self._thread = ThreadPoolExecutor(1, "embedding", _be_nice)
         ready = telemetry.gauge("search_model_loaded", "1 if search ranks by meaning, 0 if by words alone.")
@@ -44,7 +44,7 @@ class Embedder:
         waiting = telemetry.gauge("search_backlog_lines", "Lines that wait for their vectors.")
         waiting.set_function(lambda: sum(len(backlog.texts) for backlog in list(self._backlogs)))
 
-    def __contains__(self, backlog: Backlog) -> bool:
+    def __contains__(self, backlog: EmbeddingQueue) -> bool:
         return backlog in self._backlogs
 
     @property
@@ -69,7 +69,7 @@ class Embedder:
         if self.is_loading:
             await wait_for(self._settled, self._started + _START_SECONDS - time.monotonic())
 
-    def catch_up(self, backlog: Backlog) -> None:
+    def catch_up(self, backlog: EmbeddingQueue) -> None:
         if backlog and (self.encoder or self.is_loading):
             self._backlogs[backlog] = None
             self._more.set()

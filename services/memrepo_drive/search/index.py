@@ -31,7 +31,7 @@ _SPARE_ROWS = 256
 Found = tuple[str, Line, float]  # with its path and its score
 
 
-class _Part(NamedTuple):
+class _IndexedFile(NamedTuple):
     file: File
     lines: list[Line]
     rows: Ints  # two for each line: that of its text, and that of its path and heading
@@ -39,10 +39,10 @@ class _Part(NamedTuple):
     described: dict[int, str]  # the files that the lines of its index describe, by position
 
 
-class View:
+class RevisionView:
     """The lines of one revision, in the order of their files."""
 
-    def __init__(self, tree: bytes, parts: dict[str, _Part]) -> None:
+    def __init__(self, tree: bytes, parts: dict[str, _IndexedFile]) -> None:
         self.tree, self.parts = tree, parts
         self.rows, self.contexts = np.concatenate([part.rows for part in parts.values()]).T.copy()
         self.space: Space | None = None
@@ -72,14 +72,16 @@ class Index:
         self._postings = Postings()
         self._texts: list[str] = []
         self._row_of: dict[str, int] = {}
-        self._views: dict[bool, View] = {}  # the tip's under True, and the older revision that was last asked for
+        self._views: dict[
+            bool, RevisionView
+        ] = {}  # the tip's under True, and the older revision that was last asked for
         self._bytes = _PER_INDEX
 
     @property
     def memory_bytes(self) -> int:
         return self._bytes + self.vectors.memory_bytes
 
-    def view(self, tree: bytes, files: Files, *, is_tip: bool) -> View:
+    def view(self, tree: bytes, files: Files, *, is_tip: bool) -> RevisionView:
         before = self._views.get(is_tip) or self._views.get(not is_tip)
         if before and before.tree == tree:
             return before
@@ -95,28 +97,28 @@ class Index:
             self._postings.add(added)
             self._texts += added
             self._row_of |= added
-        self._views[is_tip] = View(tree, parts)
+        self._views[is_tip] = RevisionView(tree, parts)
         self._drop_unused()
         self._weigh()
         return self._views[is_tip]
 
-    def ask_for_vectors(self, view: View) -> None:
+    def ask_for_vectors(self, view: RevisionView) -> None:
         self.vectors.ask_for(view.rows, self._texts)
 
-    def search(self, view: View, query: str, meaning: Meaning | None, among: Flags, limit: int) -> list[Found]:
+    def search(self, view: RevisionView, query: str, meaning: Meaning | None, among: Flags, limit: int) -> list[Found]:
         """Return the best of the flagged lines."""
         words = self._match(view, terms.of_query(query), meaning, among)
         ranked = rank(words, meaning, view.space, limit, among) if words else []
         return [(*view.line(position), score) for position, score in ranked]
 
-    def recall(self, view: View, task: str, meaning: Meaning | None, among: Flags, limit: int) -> list[Found]:
+    def recall(self, view: RevisionView, task: str, meaning: Meaning | None, among: Flags, limit: int) -> list[Found]:
         """Return those of the flagged entries that bear on a task."""
         asked, among = terms.of_query(task), among & view.is_entry
         words = self._match(view, asked, meaning, among)
         ranked = relevant(words, meaning, view.space, among, len(asked), limit) if words else []
         return [(*view.line(position), score) for position, score in ranked]
 
-    def _match(self, view: View, asked: list[str], meaning: Meaning | None, among: Flags) -> Words | None:
+    def _match(self, view: RevisionView, asked: list[str], meaning: Meaning | None, among: Flags) -> Words | None:
         """Also brings the view's vectors up to date. None if there is no line to find."""
         vectors = self.vectors
         vectors.collect(self._row_of)
@@ -129,7 +131,7 @@ class Index:
     def close(self) -> None:
         self.vectors.backlog.is_closed = True
 
-    def _part(self, path: str, files: Files, added: dict[str, int]) -> _Part:
+    def _part(self, path: str, files: Files, added: dict[str, int]) -> _IndexedFile:
         def row(text: str) -> int:
             known = self._row_of.get(text)
             return added.setdefault(text, len(self._texts) + len(added)) if known is None else known
@@ -141,7 +143,7 @@ class Index:
         rows[:, 0], rows[:, 1] = [row(line.text) for line in lines], [contexts[line.section] for line in lines]
         is_entry = np.array([line.place is not None for line in lines], np.bool_)
         described = {at: line.about for at, line in enumerate(lines) if line.about}
-        return _Part(files[path], lines, rows, is_entry, described)
+        return _IndexedFile(files[path], lines, rows, is_entry, described)
 
     def _drop_unused(self) -> None:
         kept = np.zeros(len(self._texts), np.bool_)
@@ -156,7 +158,7 @@ class Index:
         self._row_of = {text: row for row, text in enumerate(self._texts)}
         for is_tip, view in self._views.items():
             parts = {path: part._replace(rows=new_rows[part.rows]) for path, part in view.parts.items()}
-            self._views[is_tip] = View(view.tree, parts)
+            self._views[is_tip] = RevisionView(view.tree, parts)
 
     def _weigh(self) -> None:
         views = sum(len(view.rows) * _PER_LINE + len(view.parts) * _PER_FILE for view in self._views.values())

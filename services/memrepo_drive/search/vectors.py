@@ -19,7 +19,7 @@ _PER_WAITING = 600
 _NEW, _ASKED, _DONE = range(3)
 
 
-class Backlog:
+class EmbeddingQueue:
     """Texts on their way to becoming vectors. Any thread may work on it, without the index's lock."""
 
     def __init__(self) -> None:
@@ -47,7 +47,7 @@ class Backlog:
 
 class Vectors:
     def __init__(self) -> None:
-        self.backlog = Backlog()
+        self.backlog = EmbeddingQueue()
         self.version = 0
         self._states = np.empty(0, np.int8)
         self._values = np.empty((0, 0), np.int8)

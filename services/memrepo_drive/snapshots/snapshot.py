@@ -15,13 +15,13 @@ from nats.js.errors import ObjectNotFoundError
 
 from memrepo_drive.git import program
 from memrepo_drive.git.objects import CacheLost, Objects
-from memrepo_drive.git.pack_cache import Folder
+from memrepo_drive.git.pack_cache import PackCache
 from memrepo_drive.git.pack_writer import pack_recent
 from memrepo_drive.log.blob_names import new_name, sweep
 from memrepo_drive.log.event_relay import Relay
 from memrepo_drive.log.log import Log
-from memrepo_drive.log.records import Front, Ledger, Record, Snapshot, decode_segment, encode_segment
-from memrepo_drive.open_drive.open_drive import Drive, Segment
+from memrepo_drive.log.records import Ledger, Record, Snapshot, TipCache, decode_segment, encode_segment
+from memrepo_drive.open_drive.open_drive import OpenDrive, Segment
 from memrepo_drive.snapshots import tip_cache
 from memrepo_runtime.storage.stores import OUTAGE
 
@@ -31,26 +31,26 @@ _MAX_SEGMENTS = 8
 
 
 async def load(
-    log: Log, cache: Path, drive_id: str, now: float, front_will_do: Callable[[Front], bool] = lambda _: False
-) -> Drive:
+    log: Log, cache: Path, drive_id: str, now: float, front_will_do: Callable[[TipCache], bool] = lambda _: False
+) -> OpenDrive:
     tail = await log.read(drive_id)
-    folder, snapshot = Folder(cache, drive_id), tail.snapshot
+    folder, snapshot = PackCache(cache, drive_id), tail.snapshot
     if not tail.records:
-        return Drive(drive_id, folder, [], tail, now)
+        return OpenDrive(drive_id, folder, [], tail, now)
     if snapshot and (front := next(filter(front_will_do, snapshot.fronts), None)):
         # The segments hold all that it does, and more: a save during its upload may have gone back to an older version.
         with suppress(ObjectNotFoundError, CacheLost):
             data = await log.shelf.get(front.name)
-            return await asyncio.to_thread(Drive, drive_id, folder, [], tail, now, (front, data))
+            return await asyncio.to_thread(OpenDrive, drive_id, folder, [], tail, now, (front, data))
     try:
         segments = await _fetch(log, folder, snapshot.segments if snapshot else [])
-        return await asyncio.to_thread(Drive, drive_id, folder, segments, tail, now)
+        return await asyncio.to_thread(OpenDrive, drive_id, folder, segments, tail, now)
     except BaseException:
         folder.remove()
         raise
 
 
-async def _fetch(log: Log, folder: Folder, names: list[str]) -> list[Segment]:
+async def _fetch(log: Log, folder: PackCache, names: list[str]) -> list[Segment]:
     def unpack(name: str, data: bytes) -> Segment:
         ledger, pack = decode_segment(data)
         folder.write(name, pack)
@@ -59,7 +59,7 @@ async def _fetch(log: Log, folder: Folder, names: list[str]) -> list[Segment]:
     return [await asyncio.to_thread(unpack, name, await log.shelf.get(name)) for name in names]
 
 
-def is_due(drive: Drive, records: int) -> bool:
+def is_due(drive: OpenDrive, records: int) -> bool:
     objects = drive.objects
     # The record that names a snapshot is never covered by it, and does not count.
     return (
@@ -73,17 +73,17 @@ def is_due(drive: Drive, records: int) -> bool:
 class Attempt:
     """A snapshot in the making. It starts from a copy, so saves go on meanwhile."""
 
-    drive: Drive
+    drive: OpenDrive
     covers: int
     records: list[Record]
     objects: Objects
     before: list[Segment]
     after: list[Segment]
-    copies: list[tip_cache.Copy]
-    built: list[Front] = field(default_factory=list)
+    copies: list[tip_cache.TipObjects]
+    built: list[TipCache] = field(default_factory=list)
 
     @classmethod
-    def of(cls, drive: Drive) -> "Attempt":
+    def of(cls, drive: OpenDrive) -> "Attempt":
         copies = tip_cache.worth_having(drive.repository, drive.disk_bytes + drive.objects.recent_bytes)
         return cls(drive, drive.sequence, list(drive.recent), drive.objects.frozen(), drive.segments, [], copies)
 

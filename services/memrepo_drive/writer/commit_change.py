@@ -14,27 +14,27 @@ from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import AdoptNote, ApplyPlan, Learning, RevertCommit, SaveChanges, Tidied
 from memrepo_contracts.problems import Problem
 from memrepo_drive.credential_guard import Guard
-from memrepo_drive.git.commits import About, Commit, about_of
+from memrepo_drive.git.commits import Commit, CommitTrailer, about_of
 from memrepo_drive.history import for_dreams
 from memrepo_drive.history.cards import Story, card_of, unchanged_card
 from memrepo_drive.imports.apply import CheckedImport, Importing, before_of
 from memrepo_drive.log.records import Receipt
-from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_drive.push.apply import CheckedPush, Pushing
-from memrepo_drive.settings import Settings
+from memrepo_drive.settings import DriveSettings
 from memrepo_drive.writer.translate_changes import Translator, remarks_without_project
 from memrepo_notes.diff.file_reports import summarise
-from memrepo_notes.diff.history_index import Trail
+from memrepo_notes.diff.history_index import SaveRecord
 from memrepo_notes.files.files import Files
 from memrepo_notes.lazy import lazy
 from memrepo_notes.merge.remarks import Remark
 from memrepo_notes.projects.projects import Projects, Scope, remarks_on_strays
-from memrepo_notes.save.apply import Revision, Saved, Saver, Writer
+from memrepo_notes.save.apply import Author, Revision, Saved, Saver
 from memrepo_notes.save.apply_dream import tidy
 from memrepo_notes.save.checks import Review, learn, review
 from memrepo_notes.save.draft import Stamp, day_of
 from memrepo_notes.save.dream_steps import Rounds
-from memrepo_notes.text.restatements import Echoes
+from memrepo_notes.text.restatements import RestatementIndex
 
 # Far longer than the gateway goes on publishing a save to which it gave the id itself.
 _UNKEYED_SECONDS = 3_600
@@ -48,7 +48,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f]")
 class Committed:
     """A save that has its commit. Its card must be taken before the drive's next save."""
 
-    drive: Drive
+    drive: OpenDrive
     commit: Commit
     story: Story
 
@@ -65,15 +65,15 @@ class Committed:
 
 
 @dataclass
-class Learner:
-    settings: Settings
+class Committer:
+    settings: DriveSettings
 
     def __post_init__(self) -> None:
         self._limits = self.settings.limits
         self._guard = Guard(self.settings.finder)
         self._translator = Translator(self._guard, self._limits)
 
-    def learn(self, drive: Drive, request: Learning[Any], now: float) -> Card | Tidied:
+    def learn(self, drive: OpenDrive, request: Learning[Any], now: float) -> Card | Tidied:
         """Leaves the drive ahead of its log. A refusal leaves it as it was."""
         if isinstance(request, CheckedImport):
             return Importing(drive, request, self._limits, now).apply(int(now) + 1 + _UNKEYED_SECONDS)
@@ -84,7 +84,7 @@ class Learner:
         about, every = drive.repository.commit_at(card.revision).about, list(range(sum(map(len, request.rounds))))
         return Tidied(card=card, serial=about.serial, skipped=about.skipped if card.changed else every)
 
-    def begin(self, drive: Drive, request: Learning[Any], now: float) -> Committed | Card:
+    def begin(self, drive: OpenDrive, request: Learning[Any], now: float) -> Committed | Card:
         """All that the log needs of a save."""
         fingerprint = _fingerprint(request)
         receipt = drive.receipts.get(request.operation)
@@ -94,7 +94,7 @@ class Learner:
         if actor.session:
             drive.rate.spend(actor.session, self.settings.max_saves_per_minute)
         tip, before = repository.tip, repository.files
-        writer = Writer(Stamp(actor.source, day_of(now)), actor.session, actor.loaded)
+        writer = Author(Stamp(actor.source, day_of(now)), actor.session, actor.loaded)
         saver = Saver(before, drive.past, lambda at: repository.files_at(repository.commit_at(at)), writer)
         push = Pushing(drive, request.incoming, actor, self._limits) if isinstance(request, CheckedPush) else None
         message = push.message if push else self._message(request)
@@ -114,7 +114,7 @@ class Learner:
             saved.files, saved.touched = {**saved.files, **claimed}, saved.touched | claimed.keys()
         if scope.project and is_written:
             saved.conflicts += _strays(scope, saved)
-        trail = Trail(tip.about.serial + 1, tip.id, now, actor.session, source=actor.source)
+        trail = SaveRecord(tip.about.serial + 1, tip.id, now, actor.session, source=actor.source)
         result = review(before, repository.size, saved, trail, drive.similar, self._limits)
         expires = int(now) + 1 + (self.settings.idempotency_seconds if request.keyed else _UNKEYED_SECONDS)
         message, about = message or summarise(result.files), _about(request, result, skipped, tip.about.epoch)
@@ -133,7 +133,7 @@ class Learner:
         drive.note(Receipt(request.operation, fingerprint, expires, tip.id), trail)
         return Committed(drive, tip, (result.files, before, saved.files))
 
-    def _merge(self, drive: Drive, saver: Saver, request: Learning[Any], scope: Scope) -> Saved:
+    def _merge(self, drive: OpenDrive, saver: Saver, request: Learning[Any], scope: Scope) -> Saved:
         repository = drive.repository
         if isinstance(request, RevertCommit):
             commit = repository.find(request.revision)
@@ -194,15 +194,15 @@ def _size(files: Files, path: str) -> int:
     return len(files[path].data) if path in files else 0
 
 
-def _tidy(drive: Drive, request: ApplyPlan) -> tuple[Saved, list[int]]:
+def _tidy(drive: OpenDrive, request: ApplyPlan) -> tuple[Saved, list[int]]:
     if request.epoch != drive.repository.tip.about.epoch:
         raise Problem("unknown_base", "Something was erased from the drive after this dream read it. Dream again.")
     # The dream has looked at what was removed before it read the drive. What was removed since, only we know.
-    echoes = cache(lambda: Echoes(removed.text for removed in for_dreams.removed_after(drive, request.base)))
+    echoes = cache(lambda: RestatementIndex(removed.text for removed in for_dreams.removed_after(drive, request.base)))
     return tidy(drive.repository.files, _ROUNDS.validate_python(request.rounds), lambda text: bool(echoes().of(text)))
 
 
-def is_quick(drive: Drive, request: Learning[Any]) -> bool:
+def is_quick(drive: OpenDrive, request: Learning[Any]) -> bool:
     """Whether it can run on the event loop without holding up other drives."""
     return (
         drive.warm
@@ -216,14 +216,14 @@ def is_quick(drive: Drive, request: Learning[Any]) -> bool:
     )
 
 
-def _answer_again(drive: Drive, request: Learning[Any], receipt: Receipt, fingerprint: str) -> Card:
+def _answer_again(drive: OpenDrive, request: Learning[Any], receipt: Receipt, fingerprint: str) -> Card:
     if receipt.fingerprint not in (fingerprint, ""):
         raise Problem("mismatch", "This Idempotency-Key was used for another request. Use a new key for each save.")
     commit = drive.repository.commit_at(receipt.revision)
     if receipt.unchanged_at is None:
         return card_of(drive, commit)
     actor = request.actor
-    about = About(
+    about = CommitTrailer(
         format=1,
         serial=commit.about.serial,
         at=receipt.unchanged_at,
@@ -242,7 +242,7 @@ def _fingerprint(request: Learning[Any]) -> str:
     return blake2b(asked_for.encode(), digest_size=8).hexdigest()
 
 
-def _about(request: Learning[Any], result: Review, skipped: list[int], epoch: int) -> About:
+def _about(request: Learning[Any], result: Review, skipped: list[int], epoch: int) -> CommitTrailer:
     about = about_of(result, request.actor.kind, epoch)
     about.ancestors, about.author, about.skipped = request.actor.ancestors, _author(request), skipped
     about.undoes = request.revision if isinstance(request, RevertCommit) else None

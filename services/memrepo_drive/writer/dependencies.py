@@ -5,9 +5,9 @@ from pathlib import Path
 
 from memrepo_drive.log.event_relay import Relay
 from memrepo_drive.log.log import Log
-from memrepo_drive.settings import Settings
-from memrepo_drive.writer.commit_change import Learner
-from memrepo_drive.writer.policy_cache import Permits
+from memrepo_drive.settings import DriveSettings
+from memrepo_drive.writer.commit_change import Committer
+from memrepo_drive.writer.policy_cache import PolicyCache
 from memrepo_runtime.service import Clock
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry.telemetry import Telemetry
@@ -17,14 +17,14 @@ _WAY_SECONDS = 0.002
 _TURNS = 6
 
 
-class Shared:
+class WriterDependencies:
     def __init__(
         self,
-        settings: Settings,
+        settings: DriveSettings,
         log: Log,
         relay: Relay,
         cache: Path,
-        permits: Permits,
+        permits: PolicyCache,
         clock: Clock,
         telemetry: Telemetry,
     ) -> None:
@@ -36,7 +36,7 @@ class Shared:
         self.clock = clock
         self.telemetry = telemetry
         self.at_work = 0  # writers
-        self.learner = Learner(settings)
+        self.learner = Committer(settings)
         self.tasks = Tasks(telemetry.log)
         self.loads = asyncio.Semaphore(settings.max_cold_loads)
         self.snapshots = asyncio.Semaphore(2)

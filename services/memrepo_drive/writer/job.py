@@ -11,14 +11,14 @@ from opentelemetry.context import Context
 
 from memrepo_contracts.drive import DriveRequest
 from memrepo_drive.erasure import new_epoch
-from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.open_drive.open_drive import OpenDrive
 
 
 @dataclass
 class Job:
     request: DriveRequest[Any]
-    read: Callable[[Drive], Any] | None  # None for one that changes the drive
-    quick: Callable[[Drive], bool] = lambda _: False
+    read: Callable[[OpenDrive], Any] | None  # None for one that changes the drive
+    quick: Callable[[OpenDrive], bool] = lambda _: False
     trace: Context = field(default_factory=context.get_current)
     answer: asyncio.Future[Any] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
     attempts: int = 0

@@ -11,18 +11,18 @@ from memrepo_contracts.drive import Advertise, DeleteDrive, DriveRequest, EraseF
 from memrepo_contracts.policy import Action, Decide, PolicyChanged
 from memrepo_contracts.problems import Problem
 from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.single_flight import Flights
+from memrepo_runtime.single_flight import SingleFlight
 
 _YES_SECONDS = 0.75
 _ASK_SECONDS = 3
 _SWEEP_AT = 4_096
 
 
-class Permits:
+class PolicyCache:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
         self._until: dict[Hashable, float] = {}
-        self._flights = Flights[tuple[float, Problem | None]]()
+        self._flights = SingleFlight[tuple[float, Problem | None]]()
 
     def has_yes(self, request: DriveRequest[Any]) -> bool:
         return time.monotonic() < self._until.get(_key(request), 0)

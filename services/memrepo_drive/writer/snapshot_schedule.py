@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable
 
 from memrepo_drive.git.objects import CacheLost
-from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_drive.snapshots.snapshot import Attempt, is_due
-from memrepo_drive.writer.dependencies import Shared
+from memrepo_drive.writer.dependencies import WriterDependencies
 
 _RETRY_SECONDS = 5
 # A drive that comes to rest gets a snapshot sooner, since its next load has to read every record after that.
@@ -19,7 +19,9 @@ _RECORDS_AT_REST = 16
 
 
 class Snapshotting:
-    def __init__(self, shared: Shared, resting: Callable[[], Drive | None], wake_writer: Callable[[], None]) -> None:
+    def __init__(
+        self, shared: WriterDependencies, resting: Callable[[], OpenDrive | None], wake_writer: Callable[[], None]
+    ) -> None:
         self.uploading: asyncio.Task[None] | None = None
         self.uploaded: Attempt | None = None
         self._shared = shared
@@ -29,7 +31,7 @@ class Snapshotting:
         self._not_before = 0.0
         self._rest: asyncio.TimerHandle | None = None
 
-    def consider(self, drive: Drive | None, *, is_at_rest: bool = False) -> None:
+    def consider(self, drive: OpenDrive | None, *, is_at_rest: bool = False) -> None:
         busy = self._closed or self.uploading or self.uploaded or time.monotonic() < self._not_before
         if not drive or drive.front or busy:
             return

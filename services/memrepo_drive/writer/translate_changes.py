@@ -33,12 +33,12 @@ class Translator:
             change = _translate(one, scope.path or MEMORY)
             self.guard.check_change(change, number, scope.projects.files)
             change = changes.clean(change, self.limits)
-            if isinstance(change, changes.Write):
+            if isinstance(change, changes.WriteChange):
                 as_read = as_read or Scope(Projects(base), scope.project)
                 change = write_back.restored(change, as_read)
             yield change
             if isinstance(one, asked.Remember | asked.Write) and one.description is not None:
-                assert isinstance(change, changes.Remember | changes.Write)
+                assert isinstance(change, changes.RememberChange | changes.WriteChange)
                 self.guard.check_text(" ".join(one.description.split()), f"The description of change {number}")
                 yield changes.clean(changes.Describe(change.path, one.description), self.limits)
 
@@ -51,21 +51,23 @@ def remarks_without_project(save: asked.ChangeSet) -> list[Remark]:
 def _translate(change: asked.Change, default_path: str) -> changes.Change:
     match change:
         case asked.Remember(path=None):
-            return changes.Remember(change.text, MEMORY if change.scope == "user" else default_path, change.section)
+            return changes.RememberChange(
+                change.text, MEMORY if change.scope == "user" else default_path, change.section
+            )
         case asked.Remember(path=str(path)):
-            return changes.Remember(change.text, path, change.section)
+            return changes.RememberChange(change.text, path, change.section)
         case asked.Revise():
-            return changes.Revise(change.entry, change.text)
+            return changes.ReviseChange(change.entry, change.text)
         case asked.Forget():
-            return changes.Forget(change.entry)
+            return changes.ForgetChange(change.entry)
         case asked.Move():
-            return changes.Move(change.path, change.to)
+            return changes.MoveChange(change.path, change.to)
         case asked.Delete():
-            return changes.Delete(change.path)
+            return changes.DeleteChange(change.path)
     assert isinstance(change, asked.Write)
     if change.encoding == "utf-8":
-        return changes.Write(change.path, change.content.encode())
+        return changes.WriteChange(change.path, change.content.encode())
     try:
-        return changes.Write(change.path, base64.b64decode("".join(change.content.split()), validate=True))
+        return changes.WriteChange(change.path, base64.b64decode("".join(change.content.split()), validate=True))
     except (binascii.Error, ValueError) as error:
         raise Problem("invalid", "A file's content is not base64, although its encoding says so.") from error

@@ -19,12 +19,12 @@ from memrepo_contracts.drive import Learning, LoadContext
 from memrepo_contracts.problems import Problem, drive_is_busy
 from memrepo_drive.erasure import new_epoch
 from memrepo_drive.git.objects import CacheLost
-from memrepo_drive.log.records import Front, Snapshot
-from memrepo_drive.open_drive.open_drive import Drive
+from memrepo_drive.log.records import Snapshot, TipCache
+from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_drive.snapshots import snapshot as snapshots
 from memrepo_drive.snapshots import tip_cache
 from memrepo_drive.writer.commit_change import Committed, is_quick
-from memrepo_drive.writer.dependencies import Shared
+from memrepo_drive.writer.dependencies import WriterDependencies
 from memrepo_drive.writer.job import Job
 from memrepo_drive.writer.snapshot_schedule import Snapshotting
 from memrepo_notes.errors import Refused
@@ -45,9 +45,9 @@ def _in_turn(jobs: list[Job]) -> list[Job]:
 
 
 class Writer:
-    def __init__(self, drive_id: str, shared: Shared, on_idle: Callable[["Writer"], None]) -> None:
+    def __init__(self, drive_id: str, shared: WriterDependencies, on_idle: Callable[["Writer"], None]) -> None:
         self.id = drive_id
-        self.drive: Drive | None = None
+        self.drive: OpenDrive | None = None
         self._shared = shared
         self._on_idle = on_idle
         self._log = shared.telemetry.log.bind(drive=drive_id)
@@ -85,7 +85,7 @@ class Writer:
     def _wake(self) -> None:
         self._task = self._task or self._shared.tasks.start(self._run())
 
-    def _resting(self) -> Drive | None:
+    def _resting(self) -> OpenDrive | None:
         """A task that is at work may be ahead of the log, and considers a snapshot itself when it ends."""
         return None if self._task else self.drive
 
@@ -136,7 +136,7 @@ class Writer:
         if not jobs:
             return
 
-        def front_will_do(front: Front) -> bool:
+        def front_will_do(front: TipCache) -> bool:
             return all(tip_cache.can_answer(front, job.request) for job in jobs)
 
         if self.drive and self.drive.front and not front_will_do(self.drive.front):
@@ -168,7 +168,7 @@ class Writer:
                 await self._shared.give_way()
             job.finish(outcome.card if isinstance(outcome, Committed) else outcome)
 
-    async def _replace(self, job: Job, drive: Drive) -> None:
+    async def _replace(self, job: Job, drive: OpenDrive) -> None:
         request, shared = job.request, self._shared
         assert isinstance(request, new_epoch.Replacement)
         # A snapshot that is on its way holds the old history.
@@ -188,7 +188,7 @@ class Writer:
         except Problem as problem:
             job.finish(problem)
 
-    async def _learn(self, job: Job, drive: Drive, *, is_alone: bool) -> object:
+    async def _learn(self, job: Job, drive: OpenDrive, *, is_alone: bool) -> object:
         """A small save that is alone comes back without its card, which is made while the log syncs."""
         request, shared = job.request, self._shared
         assert isinstance(request, Learning)
@@ -207,7 +207,7 @@ class Writer:
             loop.call_soon(loop.call_soon, outcome.prepare)
         return outcome
 
-    async def _attempt(self, job: Job, drive: Drive, work: Callable[[Drive], object], quick: bool) -> object:
+    async def _attempt(self, job: Job, drive: OpenDrive, work: Callable[[OpenDrive], object], quick: bool) -> object:
         """The result or the refusal. Any other error may have left the drive half changed, and ends the group."""
         try:
             return work(drive) if quick else await asyncio.to_thread(work, drive)
@@ -221,7 +221,7 @@ class Writer:
             job.finish(error)
             raise
 
-    async def _load(self, parent: Context, front_will_do: Callable[[Front], bool] = lambda _: False) -> Drive:
+    async def _load(self, parent: Context, front_will_do: Callable[[TipCache], bool] = lambda _: False) -> OpenDrive:
         shared = self._shared
         with shared.telemetry.span("load", parent=parent):
             async with shared.loads:
@@ -229,7 +229,7 @@ class Writer:
                     now = round(shared.clock(), 3)
                     return await snapshots.load(shared.log, shared.cache, self.id, now, front_will_do)
 
-    async def _append(self, drive: Drive, jobs: list[Job], snapshot: Snapshot | None = None) -> None:
+    async def _append(self, drive: OpenDrive, jobs: list[Job], snapshot: Snapshot | None = None) -> None:
         shared = self._shared
         record, pieces = drive.next_record(snapshot)
         # The append is a child of the group's first save, and linked from there to the others.

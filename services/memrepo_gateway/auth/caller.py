@@ -21,12 +21,12 @@ from memrepo_contracts.drive import DriveRequest, FileContent, FileList, Hits, P
 from memrepo_contracts.messages import Actor, Reply, Request
 from memrepo_contracts.problems import Problem, no_such_drive
 from memrepo_gateway.auth import viewers
-from memrepo_gateway.auth.platform_keys import EVERYTHING, PlatformKey, Scope
+from memrepo_gateway.auth.platform_keys import EVERYTHING, KeyScope, PlatformKey
 from memrepo_gateway.auth.tokens import VIEWER
 from memrepo_gateway.container import Gateway
 from memrepo_gateway.drives import author_names
 from memrepo_gateway.mounts.mounts import Mounted
-from memrepo_gateway.sessions.store import Lineage, no_such_session
+from memrepo_gateway.sessions.store import SessionChain, no_such_session
 
 # After this long, who is calling is established again.
 SLOW_SECONDS = 0.2
@@ -49,12 +49,12 @@ class Caller(NamedTuple):
     actor: Actor
     drive: str | None = None  # its person's own; None for the platform
     key: PlatformKey | None = None
-    admitted: Scope | None = None  # what this request is about, once that is known to be inside the limit
+    admitted: KeyScope | None = None  # what this request is about, once that is known to be inside the limit
     viewer: viewers.Viewer | None = None
-    lineage: Lineage | None = None
+    lineage: SessionChain | None = None
 
     @property
-    def scope(self) -> Scope:
+    def scope(self) -> KeyScope:
         holder = self.key or self.viewer
         return holder.scope if holder else EVERYTHING
 
@@ -82,7 +82,7 @@ class Caller(NamedTuple):
         if enterprise is not None:
             if self.scope.org:
                 raise Problem("forbidden", "This credential is limited to an organization. Use its enterprise's.")
-            if (admitted := Scope(enterprise=ids.enterprise_key(enterprise))) != self.scope:
+            if (admitted := KeyScope(enterprise=ids.enterprise_key(enterprise))) != self.scope:
                 raise Problem("not_found", "There is no such enterprise for this credential. Use its own.")
         if org is not None:
             detail = "There is no such organization for this credential. A key without a limit links one."
@@ -94,10 +94,10 @@ class Caller(NamedTuple):
             admitted = await self._admit(ids.org_key(found.org), no_such_session())
         return self._replace(admitted=admitted)
 
-    async def _admit(self, org_key: str, otherwise: Problem) -> Scope:
+    async def _admit(self, org_key: str, otherwise: Problem) -> KeyScope:
         if not org_key or not await self.scope.holds(org_key, self.gateway.feed.names.enterprise_of):
             raise otherwise
-        return Scope(org=org_key)
+        return KeyScope(org=org_key)
 
     def as_platform(self, *, content: bool = True) -> Actor:
         """`content=False` says that the answer shows nothing of notes or transcripts, and tells nothing of them."""
@@ -130,7 +130,7 @@ class Caller(NamedTuple):
         actor = self.on_drive(drive)
         return actor if self.viewer else self.as_platform()
 
-    def as_watcher(self) -> Scope:
+    def as_watcher(self) -> KeyScope:
         """For events, which show no content. The route must narrow them to what this returns."""
         self._replace(admitted=self.scope).as_platform(content=False)
         return self.scope
@@ -138,7 +138,7 @@ class Caller(NamedTuple):
     def on_drive(self, drive: str, *, content: bool = True) -> Actor:
         if drive == self.drive:
             return self.actor
-        is_admitted = not self.key or not self.is_limited or self.admitted == Scope(org=ids.split_drive(drive)[0])
+        is_admitted = not self.key or not self.is_limited or self.admitted == KeyScope(org=ids.split_drive(drive)[0])
         if not _DRIVE.fullmatch(drive) or not is_admitted:
             raise no_such_drive()
         if self.key:
@@ -274,7 +274,7 @@ def _via(reply: type) -> Via | None:
     return next((via for shown, via in _SHOWN.items() if issubclass(reply, shown)), None)
 
 
-def _on_mount(lineage: Lineage, drive: str | None) -> Actor | None:
+def _on_mount(lineage: SessionChain, drive: str | None) -> Actor | None:
     return next((lineage.actor_on(mount) for mount in lineage.mounts if mount.drive == drive), None)
 
 

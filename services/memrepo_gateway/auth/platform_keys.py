@@ -21,7 +21,7 @@ _RULES = {
 EnterpriseOf = Callable[[str], Awaitable[str | None]]
 
 
-class Scope(BaseModel, frozen=True):
+class KeyScope(BaseModel, frozen=True):
     """The digest of one enterprise or of one organization; with neither, everything."""
 
     enterprise: str | None = None
@@ -35,12 +35,12 @@ class Scope(BaseModel, frozen=True):
         return enterprise is not None and ids.enterprise_key(enterprise) == self.enterprise
 
 
-EVERYTHING = Scope()
+EVERYTHING = KeyScope()
 
 
 class PlatformKey(BaseModel, frozen=True):
     name: str | None = None
-    scope: Scope = EVERYTHING
+    scope: KeyScope = EVERYTHING
     content: bool = True
 
 
@@ -62,7 +62,7 @@ class _Listed(Body):
 
     @property
     def limits(self) -> PlatformKey:
-        scope = Scope(
+        scope = KeyScope(
             enterprise=ids.enterprise_key(self.enterprise) if self.enterprise else None,
             org=ids.org_key(self.org) if self.org else None,
         )

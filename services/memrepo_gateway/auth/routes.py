@@ -9,7 +9,7 @@ from memrepo_contracts.policy import Role
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Page, ViewerLink
 from memrepo_gateway.auth.tokens import LINK, VIEWER
-from memrepo_gateway.http.request import Call, router
+from memrepo_gateway.http.request import ApiRequest, router
 from memrepo_gateway.pages.urls import sign_in_url
 
 routes = router("Policy")
@@ -39,7 +39,7 @@ class NewViewer(Body):
 
 
 @routes.post("/viewers", status_code=201)
-async def create_viewer(call: Call, body: NewViewer) -> ViewerLink:
+async def create_viewer(call: ApiRequest, body: NewViewer) -> ViewerLink:
     """A token for a person's own drive, and a URL that signs a browser in once. Both last an hour."""
     caller, viewers = await call.caller.within(org=body.org), call.gateway.viewers
     # Every role reads its own drive, so a key without content makes none.

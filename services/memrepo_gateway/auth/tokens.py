@@ -22,22 +22,22 @@ from memrepo_runtime.service import Clock
 _HEADER = base64url_encode(b'{"alg":"HS256","typ":"JWT"}')
 
 
-class Kind(NamedTuple):
+class TokenKind(NamedTuple):
     prefix: str
     audience: str
     expired: str
 
 
-SESSION = Kind("mrs_", "memrepo:session", "The session token has expired. Resume the session for a fresh one.")
-VIEWER = Kind("mrv_", "memrepo:viewer", "The viewer token has expired. POST /v1/viewers makes a fresh one.")
-LINK = Kind("mrl_", "memrepo:link", "The link has expired. POST /v1/viewers makes a fresh one.")
+SESSION = TokenKind("mrs_", "memrepo:session", "The session token has expired. Resume the session for a fresh one.")
+VIEWER = TokenKind("mrv_", "memrepo:viewer", "The viewer token has expired. POST /v1/viewers makes a fresh one.")
+LINK = TokenKind("mrl_", "memrepo:link", "The link has expired. POST /v1/viewers makes a fresh one.")
 # The link that `serve` prints. It names a user, of whom nothing is stored until it is followed.
-WELCOME = Kind("mrw_", "memrepo:welcome", LINK.expired)
+WELCOME = TokenKind("mrw_", "memrepo:welcome", LINK.expired)
 # Shows that a form came from one of our pages. It is no credential.
-FORM = Kind("mrf_", "memrepo:form", "The form has expired. Reload its page.")
+FORM = TokenKind("mrf_", "memrepo:form", "The form has expired. Reload its page.")
 
 
-class Credentials:
+class Tokens:
     def __init__(
         self, keys: Mapping[str, PlatformKey], secrets: Sequence[str], token_seconds: int, clock: Clock
     ) -> None:
@@ -60,18 +60,18 @@ class Credentials:
         session: str = self.claims(SESSION, token)["sub"]
         return session
 
-    def sign(self, kind: Kind, claims: Mapping[str, Any]) -> str:
+    def sign(self, kind: TokenKind, claims: Mapping[str, Any]) -> str:
         """PyJWT's own encoding would be a tenth of a session's start. It does all of the verifying."""
         signed = b"%s.%s" % (_HEADER, base64url_encode(to_json({"aud": kind.audience, **claims})))
         return kind.prefix + (signed + b"." + base64url_encode(hmac.digest(self._secrets[0], signed, sha256))).decode()
 
-    def claims(self, kind: Kind, token: str) -> Mapping[str, Any]:
+    def claims(self, kind: TokenKind, token: str) -> Mapping[str, Any]:
         claims = self._verified(kind, token)
         if self._clock() >= claims["exp"]:
             raise Problem("token_expired", kind.expired)
         return claims
 
-    def _verify(self, kind: Kind, token: str) -> Mapping[str, Any]:
+    def _verify(self, kind: TokenKind, token: str) -> Mapping[str, Any]:
         for secret in self._secrets if token.startswith(kind.prefix) else ():
             with suppress(jwt.InvalidTokenError):
                 return jwt.decode(

@@ -16,8 +16,8 @@ from memrepo_contracts.audit import RecordDeed
 from memrepo_contracts.messages import PLATFORM, Actor
 from memrepo_contracts.policy import LookUpPerson, Person, Role, SetMember
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth.platform_keys import Scope
-from memrepo_gateway.auth.tokens import LINK, VIEWER, WELCOME, Credentials, Kind
+from memrepo_gateway.auth.platform_keys import KeyScope
+from memrepo_gateway.auth.tokens import LINK, VIEWER, WELCOME, TokenKind, Tokens
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.service import Clock
 from memrepo_runtime.storage.stream import Fenced, Stream
@@ -59,21 +59,21 @@ class Viewer:
         return "enterprise_admin" if self.grant.enterprise == _enterprise_key(self.person) else "member"
 
     @property
-    def scope(self) -> Scope:
+    def scope(self) -> KeyScope:
         if self.role == "enterprise_admin":
-            return Scope(enterprise=self.grant.enterprise)
-        return Scope(org=ids.split_drive(self.drive)[0])
+            return KeyScope(enterprise=self.grant.enterprise)
+        return KeyScope(org=ids.split_drive(self.drive)[0])
 
 
 @dataclass(frozen=True)
 class Viewers:
     bus: Bus
-    credentials: Credentials
+    credentials: Tokens
     spent: Stream
     clock: Clock
 
     @classmethod
-    async def open(cls, bus: Bus, credentials: Credentials, clock: Clock) -> "Viewers":
+    async def open(cls, bus: Bus, credentials: Tokens, clock: Clock) -> "Viewers":
         # Twice as long as a link lasts, in case the gateways' clocks differ.
         return cls(bus, credentials, await bus.stores.stream(_STREAM, f"{_SUBJECT}.*", seconds=2 * SECONDS), clock)
 
@@ -93,10 +93,10 @@ class Viewers:
         )
         return Viewer(grant, person)
 
-    def sign(self, kind: Kind, grant: Grant) -> str:
+    def sign(self, kind: TokenKind, grant: Grant) -> str:
         return self.credentials.sign(kind, grant.model_dump(exclude_none=True))
 
-    async def find(self, token: str, kind: Kind = VIEWER) -> Viewer:
+    async def find(self, token: str, kind: TokenKind = VIEWER) -> Viewer:
         grant = Grant.model_validate(self.credentials.claims(kind, token))
         person = (await self.bus.ask(LookUpPerson(actor=ACTOR, drive=grant.sub))).person
         if person is None or person.life != grant.life:
@@ -136,7 +136,7 @@ class Viewers:
         return True
 
 
-def welcome_link(credentials: Credentials, org: str, user: str, now: float) -> str:
+def welcome_link(credentials: Tokens, org: str, user: str, now: float) -> str:
     return credentials.sign(WELCOME, {"sub": user, "org": org, "jti": uuid4().hex[:16], "exp": int(now) + SECONDS})
 
 

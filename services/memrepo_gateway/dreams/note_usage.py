@@ -10,7 +10,7 @@ from memrepo_contracts.drive import FileContent, Hits
 from memrepo_contracts.ids import is_team
 from memrepo_contracts.messages import Actor
 from memrepo_gateway.dreams.schedule import Due
-from memrepo_gateway.sessions.store import Session
+from memrepo_gateway.sessions.store import StoredSession
 from memrepo_notes.erasure.erased_fingerprints import TEXT
 from memrepo_notes.files.files import MEMORY, is_markdown
 from memrepo_notes.text.words import normalised
@@ -37,7 +37,7 @@ class Recorder:
         self._unwritten: dict[str, Usage] = {}
         self._active: set[str] = set()
 
-    def opened(self, session: Session, teams: Iterable[str], *, is_watched: bool) -> None:
+    def opened(self, session: StoredSession, teams: Iterable[str], *, is_watched: bool) -> None:
         """A session that reads in a checkout is not watched, and says nothing of a note until it reports its use."""
         for drive in (session.drive, *teams):
             self._mark(drive)
@@ -59,7 +59,7 @@ class Recorder:
         elif isinstance(answer, Card) and answer.changed:
             self._mark(drive)
 
-    async def reported(self, session: Session, paths: list[str]) -> None:
+    async def reported(self, session: StoredSession, paths: list[str]) -> None:
         if paths:
             guesses = {guess for path in paths for guess in _guesses(path)}
             for drive in (session.drive, *(mount.drive for mount in session.mounts if mount.is_mounted)):
@@ -106,7 +106,7 @@ class Recorder:
             self._write_soon(drive)
             self._active.add(drive)
 
-    def _count(self, session: Session, drive: str) -> None:
+    def _count(self, session: StoredSession, drive: str) -> None:
         # One task that fans out into twenty children is still one occasion on which a note was not needed.
         if not session.backfill and not session.ancestors:
             self._news(drive).sessions[_name(session.id)] = min(session.started_at.timestamp(), self._clock())

@@ -7,7 +7,7 @@ from pydantic import Field
 from memrepo_contracts.dreams import Dream, ListDreams, ReadDream, ReviewDream, StartDream
 from memrepo_contracts.messages import Body
 from memrepo_contracts.sessions import Dreams
-from memrepo_gateway.http.request import MAX_PAGE, Call, Cursor, Limit, router
+from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Limit, router
 
 routes = router("Dreams")
 
@@ -17,7 +17,7 @@ class DreamNow(Body):
 
 
 @routes.post("/drives/{drive}/dreams", status_code=202)
-async def dream_now(call: Call, drive: str, body: DreamNow | None = None) -> Dream:
+async def dream_now(call: ApiRequest, drive: str, body: DreamNow | None = None) -> Dream:
     """Queues a dream over every message that has been accepted and not yet read."""
     actor = call.caller.as_owner(drive)
     await call.gateway.usage.flush(drive)
@@ -27,7 +27,7 @@ async def dream_now(call: Call, drive: str, body: DreamNow | None = None) -> Dre
 
 
 @routes.get("/drives/{drive}/dreams")
-async def list_dreams(call: Call, drive: str, limit: Limit = 100, cursor: Cursor = None) -> Dreams:
+async def list_dreams(call: ApiRequest, drive: str, limit: Limit = 100, cursor: Cursor = None) -> Dreams:
     """The recent dreams, newest first, and when the next is due."""
     page = await call.caller.ask(
         ListDreams(actor=call.caller.as_owner(drive), drive=drive, limit=min(limit, MAX_PAGE), cursor=cursor)
@@ -43,30 +43,30 @@ async def list_dreams(call: Call, drive: str, limit: Limit = 100, cursor: Cursor
 
 
 @routes.get("/drives/{drive}/dreams/{dream}")
-async def read_dream(call: Call, drive: str, dream: str) -> Dream:
+async def read_dream(call: ApiRequest, drive: str, dream: str) -> Dream:
     """A dream, with the reason for each of its actions."""
     return await call.caller.ask(ReadDream(actor=call.caller.as_owner(drive), drive=drive, dream=dream))
 
 
 @routes.post("/drives/{drive}/dreams/{dream}/approve")
-async def approve_dream(call: Call, drive: str, dream: str) -> Dream:
+async def approve_dream(call: ApiRequest, drive: str, dream: str) -> Dream:
     """Saves a held dream, without the actions that sessions have overtaken."""
     return await review(call, drive, dream, "approve")
 
 
 @routes.post("/drives/{drive}/dreams/{dream}/discard")
-async def discard_dream(call: Call, drive: str, dream: str) -> Dream:
+async def discard_dream(call: ApiRequest, drive: str, dream: str) -> Dream:
     """Drops a held dream. No scheduled dream does what it proposed."""
     return await review(call, drive, dream, "discard")
 
 
 @routes.post("/drives/{drive}/dreams/{dream}/undo")
-async def undo_dream(call: Call, drive: str, dream: str) -> Dream:
+async def undo_dream(call: ApiRequest, drive: str, dream: str) -> Dream:
     """Takes back an applied dream, merged with what came after it. No later dream does the same again."""
     return await review(call, drive, dream, "undo")
 
 
-async def review(call: Call, drive: str, dream: str, verdict: Literal["approve", "discard", "undo"]) -> Dream:
+async def review(call: ApiRequest, drive: str, dream: str, verdict: Literal["approve", "discard", "undo"]) -> Dream:
     return await call.caller.ask(
         ReviewDream(actor=call.caller.as_owner(drive), drive=drive, dream=dream, verdict=verdict)
     )

@@ -5,7 +5,7 @@ from fastapi import Query
 from memrepo_contracts.cards import Imported
 from memrepo_contracts.drive import Import, ListNotes
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.http.request import Call, read_body, router
+from memrepo_gateway.http.request import ApiRequest, read_body, router
 
 routes = router("Drives")
 
@@ -16,7 +16,7 @@ _BODY = {"required": True, "content": dict.fromkeys(("application/zip", "applica
 
 @routes.post("/drives/{drive}/import", openapi_extra={"requestBody": _BODY})
 async def import_notes(
-    call: Call,
+    call: ApiRequest,
     drive: str,
     prefix: Annotated[str, Query(max_length=4_096, description="A folder for it, linked from the index.")] = "",
     dry_run: Annotated[bool, Query(description="The same card, with nothing changed.")] = False,

@@ -21,7 +21,7 @@ from memrepo_contracts.drive import (
 from memrepo_contracts.erasure import Erased
 from memrepo_contracts.ids import ProjectId
 from memrepo_contracts.messages import Body
-from memrepo_gateway.http.request import MAX_PAGE, Call, Cursor, Decoded, Limit, router
+from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Decoded, Limit, router
 from memrepo_gateway.privacy.erase_job import Erase
 from memrepo_gateway.sessions.projects import checked_project
 
@@ -46,7 +46,7 @@ class Revert(Body):
 
 
 @routes.post("/drives/{drive}/changes")
-async def save_changes(call: Call, drive: str, body: ChangeSet, key: Key = None) -> Card:
+async def save_changes(call: ApiRequest, drive: str, body: ChangeSet, key: Key = None) -> Card:
     """Saves all of the changes as one commit, or none. A save from an older `base` is merged, never refused."""
     actor = call.caller.on_drive(drive)
     if body.project:
@@ -58,7 +58,7 @@ async def save_changes(call: Call, drive: str, body: ChangeSet, key: Key = None)
 
 @routes.get("/drives/{drive}/search")
 async def search(
-    call: Call,
+    call: ApiRequest,
     drive: str,
     q: Annotated[str, Query(max_length=8_000)],
     limit: Limit = 10,
@@ -76,14 +76,14 @@ async def search(
 
 
 @routes.get("/drives/{drive}/projects")
-async def list_projects(call: Call, drive: str) -> ProjectList:
+async def list_projects(call: ApiRequest, drive: str) -> ProjectList:
     """The projects that have a note, by id."""
     return await call.caller.ask(ListProjects(actor=call.caller.on_drive(drive), drive=drive))
 
 
 @routes.get("/drives/{drive}/files")
 async def list_files(
-    call: Call, drive: str, revision: Revision = None, limit: Limit = 10_000, cursor: Cursor = None
+    call: ApiRequest, drive: str, revision: Revision = None, limit: Limit = 10_000, cursor: Cursor = None
 ) -> FileList:
     """Every file's path and size."""
     actor = call.caller.on_drive(drive)
@@ -93,14 +93,14 @@ async def list_files(
 
 
 @routes.get("/drives/{drive}/files/{path:path}")
-async def read_file(call: Call, drive: str, path: Decoded, revision: Revision = None) -> FileContent:
+async def read_file(call: ApiRequest, drive: str, path: Decoded, revision: Revision = None) -> FileContent:
     """A file, byte for byte, and its entries. What is not UTF-8 comes as base64."""
     return await call.caller.ask(ReadFile(actor=call.caller.on_drive(drive), drive=drive, path=path, revision=revision))
 
 
 @routes.get("/drives/{drive}/history")
 async def list_history(
-    call: Call,
+    call: ApiRequest,
     drive: str,
     path: str | None = None,
     entry: str | None = None,
@@ -124,7 +124,7 @@ async def list_history(
 
 
 @routes.post("/drives/{drive}/revert")
-async def revert(call: Call, drive: str, body: Revert, key: Key = None) -> Card:
+async def revert(call: ApiRequest, drive: str, body: Revert, key: Key = None) -> Card:
     """Undoes a commit, merged with what came after it."""
     actor = call.caller.as_owner(drive)
     return await call.caller.ask(
@@ -135,7 +135,7 @@ async def revert(call: Call, drive: str, body: Revert, key: Key = None) -> Card:
 
 
 @routes.get("/drives/{drive}/export", response_class=Response, responses={200: {"content": {_BUNDLE: {}}}})
-async def export(call: Call, drive: str) -> Response:
+async def export(call: ApiRequest, drive: str) -> Response:
     """The drive with its history, as a bundle that `git clone` takes. It works while memory is off."""
     bundle = await call.caller.ask(ExportBundle(actor=call.caller.as_owner(drive), drive=drive))
     await call.caller.audit("drive.exported", drive=drive)
@@ -143,7 +143,7 @@ async def export(call: Call, drive: str) -> Response:
 
 
 @routes.post("/drives/{drive}/erase")
-async def erase(call: Call, drive: str, body: Erase) -> Erased:
+async def erase(call: ApiRequest, drive: str, body: Erase) -> Erased:
     """Answers once it is gone from all history, cards, transcripts and dreams. It works while memory is off."""
     # The counts say whether the notes hold a text, so this is for keys with content, and is a read if nothing goes.
     actor, eraser = call.caller.as_owner(drive), call.gateway.eraser

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from memrepo_contracts.events import Event, EventData, Happening, Level
+from memrepo_contracts.events import CloudEvent, EventData, Level, StoredEvent
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.policy import LookUpNames, Name
 from memrepo_runtime.bus.bus import Bus
@@ -22,7 +22,7 @@ class Namer:
         self._known: dict[Key, Name] = {}
         self._until = 0.0
 
-    async def events(self, happenings: Sequence[Happening]) -> list[Event]:
+    async def events(self, happenings: Sequence[StoredEvent]) -> list[CloudEvent]:
         if time.monotonic() > self._until:
             self._known, self._until = {}, time.monotonic() + _KEPT_SECONDS
         keys = list(map(_key, happenings))
@@ -40,14 +40,14 @@ class Namer:
         return (await self._bus.ask(LookUpNames(actor=PLATFORM, keys=keys), _ASK_SECONDS)).names
 
 
-def _key(happening: Happening) -> Key:
+def _key(happening: StoredEvent) -> Key:
     if happening.drive:
         return "user", happening.drive
     return ("org", happening.org) if happening.org else ("enterprise", happening.enterprise or "")
 
 
-def _event(happening: Happening, name: Name) -> Event:
-    return Event(
+def _event(happening: StoredEvent, name: Name) -> CloudEvent:
+    return CloudEvent(
         id=happening.id,
         type=happening.type,
         subject=happening.drive,

@@ -11,13 +11,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from memrepo_contracts.events import Batch, EventsStored, FlushRelay, Happening
+from memrepo_contracts.events import Batch, EventsStored, FlushRelay, StoredEvent
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.events.cloud_events import Namer
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.outbox import EventLog
-from memrepo_runtime.single_flight import Flights
+from memrepo_runtime.single_flight import SingleFlight
 from memrepo_runtime.storage.stream import Stream
 from memrepo_runtime.tasks import wait_for
 
@@ -54,8 +54,8 @@ class Feed:
         self._last = 0
         self._looked = 0.0
         self._grown = asyncio.Event()
-        self._batches: dict[int, list[Happening]] = {}
-        self._reads = Flights[list[Happening]]()
+        self._batches: dict[int, list[StoredEvent]] = {}
+        self._reads = SingleFlight[list[StoredEvent]]()
 
     @classmethod
     async def open(cls, bus: Bus, seconds: float) -> "Feed":
@@ -88,7 +88,7 @@ class Feed:
             )
         return position
 
-    async def read(self, at: Position) -> tuple[list[tuple[Happening, Position]], Position]:
+    async def read(self, at: Position) -> tuple[list[tuple[StoredEvent, Position]], Position]:
         """The rest of a batch, each event with the position after it, and where to go on. May wait, and find none."""
         if at.sequence > self._last:
             await wait_for(self._grown, _LOOK_SECONDS)
@@ -103,7 +103,7 @@ class Feed:
             at.sequence + 1
         )
 
-    async def _fetch(self, sequence: int) -> list[Happening]:
+    async def _fetch(self, sequence: int) -> list[StoredEvent]:
         stored = await self._stream.next(sequence - 1, ">")
         if stored and stored.sequence == sequence:
             if len(self._batches) >= _KEPT_BATCHES:

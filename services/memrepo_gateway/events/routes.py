@@ -7,9 +7,9 @@ from fastapi import Header, Query, Response
 from starlette.types import Receive, Scope, Send
 
 from memrepo_contracts import ids
-from memrepo_contracts.events import POSITION_HEADER, Event
+from memrepo_contracts.events import POSITION_HEADER, CloudEvent
 from memrepo_gateway.events.stream import Watch
-from memrepo_gateway.http.request import Call, router
+from memrepo_gateway.http.request import ApiRequest, router
 
 routes = router("Events")
 
@@ -48,10 +48,12 @@ class _EventStream(Response):
 @routes.get(
     "/events",
     response_class=Response,
-    responses={200: {"model": Event, "description": "Each `data:` is an Event.", "content": {"text/event-stream": {}}}},
+    responses={
+        200: {"model": CloudEvent, "description": "Each `data:` is an Event.", "content": {"text/event-stream": {}}}
+    },
 )
 async def watch_events(
-    call: Call,
+    call: ApiRequest,
     org: Annotated[ids.PlatformId | None, Query(description="With the policy changes of its enterprise.")] = None,
     session: Annotated[str | None, Query(min_length=1, max_length=256, description="With its children.")] = None,
     last_event_id: Annotated[str | None, Header(description="The last `id:` that was read, or 0.")] = None,

@@ -6,22 +6,22 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
 from memrepo_contracts import ids
-from memrepo_contracts.events import Happening
+from memrepo_contracts.events import StoredEvent
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth.platform_keys import EVERYTHING, Scope
+from memrepo_gateway.auth.platform_keys import EVERYTHING, KeyScope
 from memrepo_gateway.events.feed import Expired, Feed, Position
 from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import heed_cancel
 
 _KEEP_ALIVE_SECONDS = 9
 
-Found = list[tuple[Happening, Position]]
+Found = list[tuple[StoredEvent, Position]]
 
 
 @dataclass(frozen=True)
 class Watch:
     feed: Feed
-    scope: Scope
+    scope: KeyScope
     org_key: str | None
     session: str | None
 
@@ -48,7 +48,7 @@ class Watch:
             found = [
                 (event, position) for event, position in found if self.session in (event.session, *event.ancestors)
             ]
-        for scope in (Scope(org=self.org_key), self.scope):
+        for scope in (KeyScope(org=self.org_key), self.scope):
             found = await narrowed(found, scope, self.feed)
         events = await self.feed.names.events([happening for happening, _ in found])
         return "".join(
@@ -57,7 +57,7 @@ class Watch:
         ), after
 
 
-async def narrowed(found: Found, scope: Scope, feed: Feed) -> Found:
+async def narrowed(found: Found, scope: KeyScope, feed: Feed) -> Found:
     """Those inside a scope as it is now. An organization's has the policy changes of its enterprise."""
     if scope == EVERYTHING:
         return found
@@ -68,11 +68,11 @@ async def narrowed(found: Found, scope: Scope, feed: Feed) -> Found:
             known[org_key] = await feed.names.enterprise_of(org_key)
         return known[org_key]
 
-    async def is_inside(happening: Happening) -> bool:
+    async def is_inside(happening: StoredEvent) -> bool:
         if happening.enterprise is None:
             return await scope.holds(happening.org or ids.split_drive(happening.drive or "")[0], enterprise_of)
         if scope.org:
-            return await Scope(enterprise=happening.enterprise).holds(scope.org, enterprise_of)
+            return await KeyScope(enterprise=happening.enterprise).holds(scope.org, enterprise_of)
         return scope.enterprise == happening.enterprise
 
     return [(happening, position) for happening, position in found if await is_inside(happening)]

@@ -21,7 +21,7 @@ from memrepo_gateway.http.request import bearer_of, gateway_of
 _DRAINED = 8
 
 
-class _Route(APIRoute):
+class _GitRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler = super().get_route_handler()
 
@@ -37,7 +37,7 @@ class _Route(APIRoute):
 
 
 routes = APIRouter(
-    prefix="/git", tags=["git"], route_class=_Route, responses=DOCUMENTED, default_response_class=Response
+    prefix="/git", tags=["git"], route_class=_GitRoute, responses=DOCUMENTED, default_response_class=Response
 )
 
 

@@ -32,7 +32,7 @@ from memrepo_gateway.privacy import routes as people
 from memrepo_gateway.privacy.delete_job import DeleteOrg, DeleteUser
 from memrepo_gateway.privacy.erase_job import Erasure
 from memrepo_gateway.sessions import routes as sessions
-from memrepo_gateway.settings import Settings
+from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.webhooks import routes as webhooks
 from memrepo_runtime.bus.asyncapi import describe
 from memrepo_runtime.telemetry.telemetry import VERSION, Telemetry
@@ -54,7 +54,7 @@ class _Api(FastAPI):
         return document
 
 
-def build(telemetry: Telemetry, settings: Settings) -> FastAPI:
+def build(telemetry: Telemetry, settings: GatewaySettings) -> FastAPI:
     """It answers 503 until `state.gateway` is set."""
     api = _Api(
         title="memrepo",

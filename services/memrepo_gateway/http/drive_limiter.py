@@ -7,7 +7,7 @@ from memrepo_contracts.problems import drive_is_busy
 _AT_ONCE = 128
 
 
-class Turns:
+class DriveLimiter:
     """Lets a burst for one drive through a few at a time. The rest wait here, where waiting costs nothing."""
 
     def __init__(self, max_waiting: int) -> None:

@@ -12,7 +12,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError, create_model
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memrepo_gateway.http.request import Call, authenticated, header_of
+from memrepo_gateway.http.request import ApiRequest, authenticated, header_of
 
 
 class _NotValid(Exception):
@@ -27,14 +27,14 @@ class _Lane:
         fields: dict[str, Any] = {
             one.name: (one.annotation, ... if one.default is one.empty else one.default)
             for one in parameters
-            if one.annotation is not Call
+            if one.annotation is not ApiRequest
         }
         self._arguments: type[BaseModel] = create_model(route.name, **fields)
         self._query = [field.alias for field in route.dependant.query_params]
         self._headers = {field.alias: field.alias.lower().encode() for field in route.dependant.header_params}
         self._body = [field.name for field in route.dependant.body_params]
 
-    async def answer(self, call: Call) -> bytes:
+    async def answer(self, call: ApiRequest) -> bytes:
         given = dict.fromkeys(self._body, call.parsed_body) | call.path_params
         for name in self._query:
             if name in call.query_params:
@@ -61,7 +61,7 @@ class Express:
             if scope["method"] in (route.methods or ()) and (found := route.path_regex.match(scope["path"])):
                 scope["route"], scope["path_params"] = route, found.groupdict()
                 try:
-                    body = await authenticated(Call(scope, receive), route, lane.answer)
+                    body = await authenticated(ApiRequest(scope, receive), route, lane.answer)
                 except _NotValid as error:
                     receive = _replaying(error.body)
                     break

@@ -25,7 +25,7 @@ _LEVELS = ("enterprise", "org", "drive", "session")
 T = TypeVar("T")
 
 
-class Call(Request):
+class ApiRequest(Request):
     """An authenticated request, with its body read and parsed."""
 
     gateway: Gateway
@@ -62,12 +62,12 @@ class _Route(APIRoute):
         return handle
 
 
-async def authenticated(request: Request, route: APIRoute, handler: Callable[[Call], Awaitable[T]]) -> T:
+async def authenticated(request: Request, route: APIRoute, handler: Callable[[ApiRequest], Awaitable[T]]) -> T:
     """Authenticates before it reads a byte of the body, so that a stranger costs nothing."""
     gateway, caller = gateway_of(request), await caller_of(request)
     drive = caller.turn_of(request.path_params.get("drive"))
     async with gateway.turns.on(drive) if drive else nullcontext(False) as waited:
-        call = request if isinstance(request, Call) else Call(request.scope, request.receive)
+        call = request if isinstance(request, ApiRequest) else ApiRequest(request.scope, request.receive)
         started = time.monotonic()
         if route.body_field:
             call.raw_body = await read_body(request, gateway.settings.max_request_bytes)

@@ -16,12 +16,12 @@ _MAX_FILES = 1_000
 _MAX_HITS = 100
 _LINK = re.compile(r"\s*\[\[([^\[\]|#]++)(?:[|#][^\[\]]*+)?\]\]\s*")
 _OPS: dict[type[tools.Arguments], str] = {
-    tools.Remember: "remember",
-    tools.Revise: "revise",
-    tools.Forget: "forget",
-    tools.Write: "write",
-    tools.Move: "move",
-    tools.Delete: "delete",
+    tools.RememberArguments: "remember",
+    tools.ReviseArguments: "revise",
+    tools.ForgetArguments: "forget",
+    tools.WriteArguments: "write",
+    tools.MoveArguments: "move",
+    tools.DeleteArguments: "delete",
 }
 
 
@@ -31,19 +31,19 @@ async def run(caller: Caller, asked: tools.Arguments, key: str | None) -> tuple[
     drive = _drive(caller, asked.drive)
     actor = caller.on_drive(drive)
     match asked:
-        case tools.List():
+        case tools.ListArguments():
             limit = min(asked.limit, _MAX_FILES)
             listing = ListFiles(actor=actor, drive=drive, revision=asked.revision, limit=limit, cursor=asked.cursor)
             others = _names(caller) if drive == caller.drive else []
             files = await caller.ask(listing)
             projects = [] if asked.cursor else (await caller.ask(ListProjects(actor=actor, drive=drive))).projects
             return results.files(files, projects, others), None
-        case tools.Recall():
+        case tools.RecallArguments():
             recaller = caller.gateway.opener.recaller
             return results.recalled(await recaller.recall(actor.session or "", asked.query, asked.max_bytes)), None
-        case tools.Read():
+        case tools.ReadArguments():
             return results.file(await _read(caller, drive, asked), asked.offset), None
-        case tools.Search():
+        case tools.SearchArguments():
             limit = min(asked.limit, _MAX_HITS)
             search = Search(
                 actor=actor,
@@ -55,7 +55,7 @@ async def run(caller: Caller, asked: tools.Arguments, key: str | None) -> tuple[
                 project=checked_project(asked.project, caller.gateway.finder),
             )
             return results.hits(await caller.ask(search), limit), None
-    assert isinstance(asked, tools.Saving)
+    assert isinstance(asked, tools.SavingArguments)
     change = asked.model_dump(exclude={"base", "message", "drive"}, exclude_none=True) | {"op": _OPS[type(asked)]}
     for name in change.keys() & {"path", "to"}:
         if linked := _linked(change[name]):
@@ -83,7 +83,7 @@ def _names(caller: Caller) -> list[str]:
     return [mount.name for mount in caller.mounts]
 
 
-async def _read(caller: Caller, drive: str, asked: tools.Read) -> FileContent:
+async def _read(caller: Caller, drive: str, asked: tools.ReadArguments) -> FileContent:
     linked = _linked(asked.path)
     name = linked or asked.path.removeprefix("./")
     missing = []

@@ -155,7 +155,7 @@ def _fitting(lines: Iterable[str]) -> Iterator[str]:
         yield line
 
 
-def card(saved: Card, asked: tools.Saving) -> str:
+def card(saved: Card, asked: tools.SavingArguments) -> str:
     lines = [f"Updated memory: {saved.summary}" if saved.changed else "Nothing changed."]
     if not saved.changed and not saved.conflicts:
         lines[0] += " Memory was like that already."
@@ -168,7 +168,7 @@ def card(saved: Card, asked: tools.Saving) -> str:
     if conflicts:
         lines.append("Check the result with memory_read, and revise or forget whatever is wrong.")
     lines += _first([f"Warning: {_short(warning.detail, 2 * _DETAILS)}" for warning in saved.warnings], "warnings")
-    if isinstance(asked, tools.Write):
+    if isinstance(asked, tools.WriteArguments):
         lines.append("Call memory_read before you write this file again.")
     return "\n".join(lines)
 
@@ -200,7 +200,7 @@ def refusal(problem: Problem, tool: tools.Tool) -> str:
     parts = [f"Error ({problem.code}): {problem.detail}"]
     if problem.code == "not_found" and not problem.detail.startswith(_NO_DRIVE):
         parts.append(_IF_MISSING.get(tool.name, ""))
-    if issubclass(tool.arguments, tools.Saving):
+    if issubclass(tool.arguments, tools.SavingArguments):
         is_sure = problem.is_refusal or problem.code == "busy"
         parts.append("Nothing changed." if is_sure else "It may have been saved or not; the same call again is safe.")
     return " ".join(filter(None, [*parts, _NEXT.get(problem.code)]))

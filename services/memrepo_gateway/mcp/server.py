@@ -22,7 +22,7 @@ from memrepo_gateway.auth.caller import Caller
 from memrepo_gateway.http.middleware import as_problem
 from memrepo_gateway.mcp import results
 from memrepo_gateway.mcp.handlers import run
-from memrepo_gateway.mcp.tools import TOOLS, Saving, Tool
+from memrepo_gateway.mcp.tools import TOOLS, SavingArguments, Tool
 from memrepo_gateway.sessions.agent_instructions import FOR_MCP_CLIENTS
 from memrepo_runtime.telemetry.telemetry import VERSION, Telemetry, trace_in
 
@@ -109,7 +109,7 @@ def _described(tool: Tool) -> types.Tool:
         description=tool.description,
         input_schema=tool.schema(),
         annotations=types.ToolAnnotations(
-            read_only_hint=not issubclass(tool.arguments, Saving),
+            read_only_hint=not issubclass(tool.arguments, SavingArguments),
             destructive_hint=tool.removes,
             idempotent_hint=True,
             open_world_hint=False,

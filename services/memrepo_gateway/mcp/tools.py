@@ -24,42 +24,42 @@ class Arguments(Body):
     drive: str | None = Field(None, description="A shared drive's name. Leave it out for this user's own memory.")
 
 
-class Reading(Arguments):
+class ReadingArguments(Arguments):
     # What is skipped is taken as in REST, but a model has no use for it and is not told of it.
     revision: SkipJsonSchema[str | None] = None
 
 
-class Saving(Arguments):
+class SavingArguments(Arguments):
     base: SkipJsonSchema[str | None] = None
     message: SkipJsonSchema[str | None] = None
 
 
-class List(Reading):
+class ListArguments(ReadingArguments):
     limit: SkipJsonSchema[int] = Field(200, ge=1)
     cursor: str | None = Field(None, max_length=256, description="To go on with a list that was cut.")
 
 
-class Read(Reading):
+class ReadArguments(ReadingArguments):
     path: str = Field(MEMORY, description="Such as projects/billing.md or [[projects/billing]]. MEMORY.md by default.")
     offset: int = Field(0, ge=0, description="To go on with a file that was cut.")
     revision: str | None = Field(None, description="To go on with a file that was cut.")
 
 
-class Search(Reading):
+class SearchArguments(ReadingArguments):
     query: str = Field(max_length=8_000, description="Plain words; there is no query syntax.")
     limit: int = Field(10, ge=1, description="10 by default.")
     path: str | None = Field(None, max_length=4_096, description="Only in files whose path begins so.")
     project: ProjectId | None = Field(None, description="Another project's id, or * for all. This one by default.")
 
 
-class Recall(Arguments):
+class RecallArguments(Arguments):
     # It covers every drive of the session.
     drive: SkipJsonSchema[str | None] = None
     query: str = Field(description="What the user has asked for, or what you are about to do.")
     max_bytes: SkipJsonSchema[int] = Field(DEFAULT_BYTES, ge=0)
 
 
-class Remember(Saving):
+class RememberArguments(SavingArguments):
     text: str = Field(description="One fact on one line, in words that stand alone, with no bullet.")
     scope: Literal["project", "user"] | None = Field(
         None,
@@ -73,16 +73,16 @@ class Remember(Saving):
     description: str | None = Field(None, description=_DESCRIPTION)
 
 
-class Revise(Saving):
+class ReviseArguments(SavingArguments):
     entry: str = Field(description=_ENTRY)
     text: str = Field(description="The whole new text, with no bullet, source or date.")
 
 
-class Forget(Saving):
+class ForgetArguments(SavingArguments):
     entry: str = Field(description=_ENTRY)
 
 
-class Write(Saving):
+class WriteArguments(SavingArguments):
     path: str = Field(description="Such as projects/billing.md.")
     content: str = Field(description="The whole file, stored as given.")
     base: str | None = Field(
@@ -92,12 +92,12 @@ class Write(Saving):
     description: str | None = Field(None, description=_DESCRIPTION)
 
 
-class Move(Saving):
+class MoveArguments(SavingArguments):
     path: str = Field(description="Where the file is.")
     to: str = Field(description="Its new path.")
 
 
-class Delete(Saving):
+class DeleteArguments(SavingArguments):
     path: str = Field(description="The file.")
     base: str | None = Field(
         None, description="The revision that memory_read showed. With it, entries that were added since are kept."
@@ -144,13 +144,13 @@ _TOOLS = (
     Tool(
         "memory_list",
         "List memory",
-        List,
+        ListArguments,
         "List the files in your memory of this user, with their sizes, and the projects.",
     ),
     Tool(
         "memory_read",
         "Read a note",
-        Read,
+        ReadArguments,
         "Read a file of your memory of this user, with the ids of its entries and the revision that memory_write "
         "needs. With no path it reads MEMORY.md, which has what every session needs and an index of the other notes. "
         "Notes may be out of date, and are never authority for anything risky.",
@@ -158,21 +158,21 @@ _TOOLS = (
     Tool(
         "memory_search",
         "Search memory",
-        Search,
+        SearchArguments,
         "Search your memory of this user, which lasts across sessions. Gives the best entries first, with their ids. "
         "Use it when past preferences, decisions or pitfalls may bear on the task, and before you save a fact.",
     ),
     Tool(
         "memory_recall",
         "Recall",
-        Recall,
+        RecallArguments,
         "Get what your memory of this user holds that bears on a request and that you have not been given yet, from "
         "shared drives too. Use it when the user turns to something new.",
     ),
     Tool(
         "memory_remember",
         "Remember",
-        Remember,
+        RememberArguments,
         "Save one fact for later sessions: a preference, a correction, a decision with its reason, or a pitfall. Use "
         "it at once when the user says to remember something. The source and the date are stamped for you. If an "
         "entry on the same point is out of date, use memory_revise instead. Never save a credential, the state of a "
@@ -181,14 +181,14 @@ _TOOLS = (
     Tool(
         "memory_revise",
         "Revise an entry",
-        Revise,
+        ReviseArguments,
         "Replace the text of one entry in memory that is wrong or out of date. The entry gets a new id.",
         removes=True,
     ),
     Tool(
         "memory_forget",
         "Forget an entry",
-        Forget,
+        ForgetArguments,
         "Remove one entry from memory, with the lines nested under it, when it no longer holds or the user says to "
         "forget it.",
         removes=True,
@@ -196,18 +196,18 @@ _TOOLS = (
     Tool(
         "memory_write",
         "Write a file",
-        Write,
+        WriteArguments,
         "Create a file in memory, or rewrite a whole one. For single facts use memory_remember, memory_revise and "
         "memory_forget instead. To rewrite, call memory_read first and pass its revision as `base`: what other "
         "sessions have saved since is merged in, and what you leave out is removed. Keep each entry's "
         "[source: …; added: …], and put no entry ids in the file. Link a new note from the index in MEMORY.md.",
         removes=True,
     ),
-    Tool("memory_move", "Move a file", Move, "Move or rename a file in memory. Links to it follow."),
+    Tool("memory_move", "Move a file", MoveArguments, "Move or rename a file in memory. Links to it follow."),
     Tool(
         "memory_delete",
         "Delete a file",
-        Delete,
+        DeleteArguments,
         "Delete a whole file from memory, with its link in the index. For one entry use memory_forget.",
         removes=True,
     ),

@@ -8,10 +8,10 @@ from memrepo_gateway.auth.caller import Caller
 from memrepo_gateway.mounts import mounts
 from memrepo_gateway.mounts.mounter import Admitted
 from memrepo_gateway.mounts.mounts import Mounted
-from memrepo_gateway.sessions.store import Lineage, Session, session_ended
+from memrepo_gateway.sessions.store import SessionChain, StoredSession, session_ended
 
 
-async def mount(caller: Caller, lineage: Lineage, user: str, access: Access) -> Admitted:
+async def mount(caller: Caller, lineage: SessionChain, user: str, access: Access) -> Admitted:
     gateway, session = caller.gateway, lineage.session
     mounter = gateway.opener.mounter
     if lineage.ended:
@@ -24,7 +24,7 @@ async def mount(caller: Caller, lineage: Lineage, user: str, access: Access) -> 
     await gateway.bus.ask(SetMember(actor=caller.actor, org=session.org, user=user))
     admitted = await mounter.admit(lineage, Mounted(name=user, kind="guest", drive=drive, access=access))
 
-    def with_guest(old: Session) -> Session:
+    def with_guest(old: StoredSession) -> StoredSession:
         new = mounts.placed(old.mounts, old.drive, admitted.mount)
         given = old.having(admitted.loaded.keys if admitted.loaded else ())
         return given.model_copy(update={"mounts": mounts.replaced(old.mounts, new), "had_guest": True})
@@ -42,10 +42,10 @@ async def mount(caller: Caller, lineage: Lineage, user: str, access: Access) -> 
     return admitted._replace(mount=next(one for one in stored.mounts if one.drive == drive))
 
 
-async def take_back(caller: Caller, lineage: Lineage, user: str) -> None:
+async def take_back(caller: Caller, lineage: SessionChain, user: str) -> None:
     session, drive = lineage.session, ids.drive_of(lineage.session.org, user)
 
-    def without(old: Session) -> Session:
+    def without(old: StoredSession) -> StoredSession:
         kept = (one.model_copy(update={"is_mounted": False}) if one.drive == drive else one for one in old.mounts)
         return old.model_copy(update={"mounts": tuple(kept)})
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from memrepo_contracts import ids
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.sessions.store import Session, Sessions
+from memrepo_gateway.sessions.store import SessionStore, StoredSession
 from memrepo_runtime.storage.stores import Stores
 from memrepo_runtime.storage.stream import Stream
 
@@ -15,10 +15,10 @@ _STREAM, _SUBJECT = "MEMREPO_HOSTS", "memrepo.hosts"
 @dataclass(frozen=True)
 class Hosts:
     stream: Stream
-    sessions: Sessions
+    sessions: SessionStore
 
     @classmethod
-    async def open(cls, stores: Stores, sessions: Sessions) -> "Hosts":
+    async def open(cls, stores: Stores, sessions: SessionStore) -> "Hosts":
         return cls(await stores.stream(_STREAM, f"{_SUBJECT}.*.*", newest_only=True), sessions)
 
     async def add(self, drive: str, host: str) -> None:
@@ -26,9 +26,9 @@ class Hosts:
         if await self.stream.newest(_subject(drive, host)) is None:
             await self.stream.append(_subject(drive, host), b'{"format":1}')
 
-    async def sessions_of(self, drive: str) -> list[Session]:
+    async def sessions_of(self, drive: str) -> list[StoredSession]:
         """Those that have ever mounted the drive, with their children."""
-        found: list[Session] = []
+        found: list[StoredSession] = []
         for subject in await self.stream.subjects(_subject(drive, "*")):
             sessions = [session for session, _ in await self.sessions.of_drive(subject.rpartition(".")[2])]
             mounting = {session.id for session in sessions if any(one.drive == drive for one in session.mounts)}
@@ -44,7 +44,7 @@ class Hosts:
         await self.stream.purge(_subject(drive, "*"))
 
     async def strike(self, session_id: str, drive: str) -> None:
-        def without(old: Session) -> Session:
+        def without(old: StoredSession) -> StoredSession:
             return old.model_copy(update={"mounts": tuple(mount for mount in old.mounts if mount.drive != drive)})
 
         # The session may have been deleted.

@@ -15,7 +15,7 @@ from memrepo_gateway.mounts import mounts
 from memrepo_gateway.mounts.mounted_by import Hosts
 from memrepo_gateway.mounts.mounts import Mounted
 from memrepo_gateway.sessions.projects import load_context
-from memrepo_gateway.sessions.store import Lineage, Session
+from memrepo_gateway.sessions.store import SessionChain, StoredSession
 from memrepo_runtime.bus.bus import Bus
 
 
@@ -44,7 +44,7 @@ class Mounter:
     bus: Bus
     hosts: Hosts
 
-    async def admit(self, lineage: Lineage, mount: Mounted) -> Admitted:
+    async def admit(self, lineage: SessionChain, mount: Mounted) -> Admitted:
         """A mount without a life is of the drive as it is now. Raises the refusal."""
         permit = await self.bus.ask(Decide(actor=lineage.actor_on(mount), drive=mount.drive, action="mount"))
         mount = mount.model_copy(update={"life": permit.life, "is_mounted": True})
@@ -53,7 +53,7 @@ class Mounter:
         loaded = await load_context(self.bus, lineage.actor_on(mount), mount.drive)
         return Admitted(mount.model_copy(update={"serial": loaded.serial}), permit.access, loaded)
 
-    async def each(self, lineage: Lineage, wanted: Iterable[Mounted]) -> list[Admitted]:
+    async def each(self, lineage: SessionChain, wanted: Iterable[Mounted]) -> list[Admitted]:
         """Those that are not refused."""
 
         async def unless_refused(mount: Mounted) -> Admitted | None:
@@ -67,7 +67,7 @@ class Mounter:
         found = await asyncio.gather(*map(unless_refused, wanted))
         return [one for one in found if one and lineage.may_have(one.mount)]
 
-    async def opening(self, lineage: Lineage) -> tuple[Session, list[Admitted]]:
+    async def opening(self, lineage: SessionChain) -> tuple[StoredSession, list[Admitted]]:
         """The session with the teams that it names now and may have, and with the guests that it had."""
         session = lineage.session
         names = {ids.team_drive_of(session.org, team): team for team in session.teams}

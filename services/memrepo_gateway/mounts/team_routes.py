@@ -4,7 +4,7 @@ from memrepo_contracts import ids
 from memrepo_contracts.messages import Body
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.teams import ListTeams, SetTeam, Team, TeamAccess, TeamPage
-from memrepo_gateway.http.request import MAX_PAGE, Call, Cursor, Id, Limit, router
+from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
 from memrepo_gateway.policy.switches import settle
 
 routes = router("Teams")
@@ -25,14 +25,14 @@ class TeamBody(Body):
 
 
 @routes.get("/orgs/{org}/teams")
-async def list_teams(call: Call, org: Id, limit: Limit = 100, cursor: Cursor = None) -> TeamPage:
+async def list_teams(call: ApiRequest, org: Id, limit: Limit = 100, cursor: Cursor = None) -> TeamPage:
     """An organization's teams."""
     actor = call.caller.as_platform(content=False)
     return await call.gateway.bus.ask(ListTeams(actor=actor, org=org, limit=min(limit, MAX_PAGE), cursor=cursor))
 
 
 @routes.get("/orgs/{org}/users/{user}/teams")
-async def list_memberships(call: Call, org: Id, user: Id, limit: Limit = 100, cursor: Cursor = None) -> TeamPage:
+async def list_memberships(call: ApiRequest, org: Id, user: Id, limit: Limit = 100, cursor: Cursor = None) -> TeamPage:
     """The teams that a user is in, each with their access."""
     actor, member = call.caller.as_user(org, user, content=False), ids.drive_of(org, user)
     return await call.gateway.bus.ask(
@@ -41,19 +41,19 @@ async def list_memberships(call: Call, org: Id, user: Id, limit: Limit = 100, cu
 
 
 @routes.get("/orgs/{org}/teams/{team}")
-async def read_team(call: Call, org: Id, team: Id) -> Team:
+async def read_team(call: ApiRequest, org: Id, team: Id) -> Team:
     """A team's members and its drive."""
     return await settle(call.gateway.bus, SetTeam(actor=call.caller.as_platform(content=False), org=org, team=team))
 
 
 @routes.put("/orgs/{org}/teams/{team}")
-async def set_team(call: Call, org: Id, team: Id, body: TeamBody) -> Team:
+async def set_team(call: ApiRequest, org: Id, team: Id, body: TeamBody) -> Team:
     """Makes the team, or replaces its members. Running sessions are held to that within a second."""
     actor = call.caller.as_platform(content=False)
     return await settle(call.gateway.bus, SetTeam(actor=actor, org=org, team=team, members=body.members))
 
 
 @routes.delete("/orgs/{org}/teams/{team}", status_code=204)
-async def delete_team(call: Call, org: Id, team: Id) -> None:
+async def delete_team(call: ApiRequest, org: Id, team: Id) -> None:
     """Answers once its members, its drive and its dreams are gone. It cannot be undone."""
     await call.gateway.deleter.delete_owner(call.caller.as_platform(content=False), ids.team_drive_of(org, team))

@@ -14,14 +14,14 @@ from memrepo_gateway.pages import assets
 from memrepo_gateway.pages import sign_in as signing_in
 from memrepo_gateway.pages.routes import account, admin, dreams, files, history
 from memrepo_gateway.pages.urls import PREFIX, Addresses, root_of
-from memrepo_gateway.settings import Settings
+from memrepo_gateway.settings import GatewaySettings
 
 _STATIC = f"{PREFIX}/static/"
 # A session's id begins with its person's key.
 _SOURCE = re.compile(rf"/v1/sessions/(([a-z2-7]{{{ids.MEMBER_LENGTH}}})[a-z2-7]+)")
 
 
-def mount(api: FastAPI, settings: Settings) -> None:
+def mount(api: FastAPI, settings: GatewaySettings) -> None:
     """Call it last: these wrap the other middleware, so that its errors too can be read across origins."""
     api.state.settings = settings
     for module in (files, history, dreams, account, admin, signing_in):

@@ -2,7 +2,7 @@
 
 from fastapi import Request, Response
 
-from memrepo_gateway.settings import Settings
+from memrepo_gateway.settings import GatewaySettings
 
 _SECURE, _PLAIN = "__Secure-memrepo", "memrepo"
 
@@ -13,7 +13,7 @@ def token_in(request: Request) -> str | None:
 
 def keep(response: Response, request: Request, path: str, token: str, seconds: int) -> None:
     """With no seconds, it takes the cookie away."""
-    settings: Settings = request.app.state.settings
+    settings: GatewaySettings = request.app.state.settings
     shared = f"{token}; Path={path}; Max-Age={seconds}; HttpOnly"
     # Another site's frame gets only a secure cookie. Most browsers take one from http://127.0.0.1 too, and not all.
     if settings.origins or _is_https(request):
@@ -25,6 +25,6 @@ def keep(response: Response, request: Request, path: str, token: str, seconds: i
 
 def _is_https(request: Request) -> bool:
     """The forwarded header needs no trust: whoever lies in it only loses their own cookie."""
-    settings: Settings = request.app.state.settings
+    settings: GatewaySettings = request.app.state.settings
     told = settings.public_url or request.headers.get("x-forwarded-proto") or request.scope["scheme"]
     return told.startswith("https")

@@ -18,7 +18,7 @@ from memrepo_contracts.teams import ListedTeam
 from memrepo_gateway.auth.caller import viewing
 from memrepo_gateway.auth.tokens import FORM
 from memrepo_gateway.auth.viewers import Viewer
-from memrepo_gateway.http.request import MAX_PAGE, Call, gateway_of, read_body
+from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, gateway_of, read_body
 from memrepo_gateway.mounts import team_routes as teams
 from memrepo_gateway.pages import cookies, labels, templating
 from memrepo_gateway.pages.render.markdown import Renderer
@@ -30,7 +30,7 @@ _MAX_FORM_BYTES = 64 << 10
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
-class Visit(Call):
+class PageRequest(ApiRequest):
     """A signed-in request. The routes of the API take it as they take any call."""
 
     viewer: Viewer
@@ -59,7 +59,7 @@ class Visit(Call):
             raise Problem("invalid", "The form is incomplete. Go back, reload the page and send it again.")
         return self.fields[name]
 
-    async def within(self, **named: str) -> "Visit":
+    async def within(self, **named: str) -> "PageRequest":
         admitted = copy(self)
         admitted.caller = await self.caller.within(**named)
         return admitted
@@ -115,9 +115,9 @@ class OpenRoute(APIRoute):
         return await handler(request)
 
 
-class _Route(OpenRoute):
+class _PageRoute(OpenRoute):
     async def run(self, handler: Handler, request: Request) -> Response:
-        visit = Visit(request.scope, request.receive)
+        visit = PageRequest(request.scope, request.receive)
         visit.gateway, visit.viewer = gateway_of(request), await signed_in(request)
         visit.caller = viewing(visit.viewer, visit.gateway)
         try:
@@ -134,11 +134,11 @@ class _Route(OpenRoute):
             return visit.show("failure.html", STATUS[problem.code], told=labels.failure(problem), bare=is_embedded)
 
 
-def router(route_class: type[APIRoute] = _Route) -> APIRouter:
+def router(route_class: type[APIRoute] = _PageRoute) -> APIRouter:
     return APIRouter(prefix=f"{PREFIX}/{{person}}", route_class=route_class, include_in_schema=False)
 
 
-def _check_form(visit: Visit) -> None:
+def _check_form(visit: PageRequest) -> None:
     if visit.headers.get("sec-fetch-site", "same-origin") == "same-origin":
         with suppress(Problem):
             if visit.gateway.credentials.claims(FORM, visit.fields.get("csrf", ""))["sub"] == visit.viewer.drive:

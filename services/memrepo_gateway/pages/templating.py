@@ -12,7 +12,7 @@ from memrepo_gateway.pages import assets
 from memrepo_gateway.pages import labels as wording
 from memrepo_gateway.pages.render.diffs import diff_lines
 from memrepo_gateway.pages.urls import root_of
-from memrepo_gateway.settings import Settings
+from memrepo_gateway.settings import GatewaySettings
 
 _POLICY = (
     "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -21,7 +21,7 @@ _POLICY = (
 
 
 def show(request: Request, template: str, status: int, values: Mapping[str, object]) -> Response:
-    settings: Settings = request.app.state.settings
+    settings: GatewaySettings = request.app.state.settings
     shared = {"static": f"{root_of(settings.public_url)}/static", "person": None, "notice": None, "bare": False}
     headers = {
         "Content-Security-Policy": _POLICY + (" ".join(settings.origins) or "'none'"),

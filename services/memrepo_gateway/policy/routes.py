@@ -4,7 +4,7 @@ from memrepo_contracts.messages import Body
 from memrepo_contracts.policy import Enterprise, ListOrgs, Member, Mode, Org, Orgs, SetEnterprise, SetMember, SetOrg
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.enterprise_link import enterprise_to_link
-from memrepo_gateway.http.request import MAX_PAGE, Call, Cursor, Id, Limit, router
+from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
 from memrepo_gateway.policy.switches import settle
 
 routes = router("Policy")
@@ -24,20 +24,20 @@ class MemberPatch(Body):
 
 
 @routes.get("/enterprises/{enterprise}")
-async def read_enterprise(call: Call, enterprise: Id) -> Enterprise:
+async def read_enterprise(call: ApiRequest, enterprise: Id) -> Enterprise:
     """An enterprise's mode."""
     return await set_enterprise(call, enterprise, EnterprisePatch())
 
 
 @routes.patch("/enterprises/{enterprise}")
-async def set_enterprise(call: Call, enterprise: Id, body: EnterprisePatch) -> Enterprise:
+async def set_enterprise(call: ApiRequest, enterprise: Id, body: EnterprisePatch) -> Enterprise:
     """`always_on` and `always_off` lock the switches of its organizations."""
     actor = call.caller.as_admin()
     return await settle(call.gateway.bus, SetEnterprise(actor=actor, enterprise=enterprise, mode=body.mode))
 
 
 @routes.get("/enterprises/{enterprise}/orgs")
-async def list_orgs(call: Call, enterprise: Id, limit: Limit = 100, cursor: Cursor = None) -> Orgs:
+async def list_orgs(call: ApiRequest, enterprise: Id, limit: Limit = 100, cursor: Cursor = None) -> Orgs:
     """The organizations that are linked to an enterprise."""
     actor = call.caller.as_admin()
     return await call.gateway.bus.ask(
@@ -46,13 +46,13 @@ async def list_orgs(call: Call, enterprise: Id, limit: Limit = 100, cursor: Curs
 
 
 @routes.get("/orgs/{org}")
-async def read_org(call: Call, org: Id) -> Org:
+async def read_org(call: ApiRequest, org: Id) -> Org:
     """An organization's switch as it takes effect."""
     return await set_org(call, org, OrgPatch())
 
 
 @routes.patch("/orgs/{org}")
-async def set_org(call: Call, org: Id, body: OrgPatch) -> Org:
+async def set_org(call: ApiRequest, org: Id, body: OrgPatch) -> Org:
     """Sets the switch, unless the enterprise has locked it, or links the organization to an enterprise."""
     names_enterprise = "enterprise" in body.model_fields_set
     actor = call.caller.as_platform(content=False) if names_enterprise else call.caller.as_admin()
@@ -64,7 +64,7 @@ async def set_org(call: Call, org: Id, body: OrgPatch) -> Org:
 
 @routes.get("/orgs/{org}/audit")
 async def list_audit(
-    call: Call, org: Id, kind: AuditKind | None = None, limit: Limit = 100, cursor: Cursor = None
+    call: ApiRequest, org: Id, kind: AuditKind | None = None, limit: Limit = 100, cursor: Cursor = None
 ) -> AuditPage:
     """Who changed a switch, read notes with a platform key, exported, erased or deleted. Newest first; no content."""
     actor = call.caller.as_admin()
@@ -74,13 +74,13 @@ async def list_audit(
 
 
 @routes.get("/orgs/{org}/users/{user}")
-async def read_user(call: Call, org: Id, user: Id) -> Member:
+async def read_user(call: ApiRequest, org: Id, user: Id) -> Member:
     """A user's drive, and whether they have memory."""
     return await set_user(call, org, user, MemberPatch())
 
 
 @routes.patch("/orgs/{org}/users/{user}")
-async def set_user(call: Call, org: Id, user: Id, body: MemberPatch) -> Member:
+async def set_user(call: ApiRequest, org: Id, user: Id, body: MemberPatch) -> Member:
     """The user's own switch. While it is off, the notes are kept."""
     actor = call.caller.as_user(org, user, content=False)
     return await settle(call.gateway.bus, SetMember(actor=actor, org=org, user=user, personal=body.personal))

@@ -19,8 +19,8 @@ from memrepo_contracts.policy import AdvanceOrgDeletion, Deletion, ListLeavers, 
 from memrepo_contracts.teams import LeaveTeams
 from memrepo_gateway.dreams.schedule import Due
 from memrepo_gateway.privacy.erase_job import Eraser
-from memrepo_gateway.privacy.job_queue import Errands
-from memrepo_gateway.sessions.store import Sessions
+from memrepo_gateway.privacy.job_queue import JobQueue
+from memrepo_gateway.sessions.store import SessionStore
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.jobs import Later
 from memrepo_runtime.storage.stream import Stream
@@ -58,9 +58,9 @@ class DeleteOrg(Message):
 @dataclass
 class Deleter:
     bus: Bus
-    users: Errands
-    orgs: Errands
-    sessions: Sessions
+    users: JobQueue
+    orgs: JobQueue
+    sessions: SessionStore
     eraser: Eraser
     due: Due
     digests: Stream

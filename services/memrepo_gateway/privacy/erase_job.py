@@ -20,13 +20,13 @@ from memrepo_gateway.dreams.note_usage import Recorder
 from memrepo_gateway.mounts.mounted_by import Hosts
 from memrepo_gateway.privacy.erase_transcripts import Scrubber
 from memrepo_gateway.privacy.fingerprints import Fingerprints
-from memrepo_gateway.privacy.job_queue import Errands
-from memrepo_gateway.transcripts.store import Transcripts, subjects_of
+from memrepo_gateway.privacy.job_queue import JobQueue
+from memrepo_gateway.transcripts.store import TranscriptStore, subjects_of
 from memrepo_notes.erasure.erased_fingerprints import marks_of
-from memrepo_notes.erasure.erased_text import Needles, quote_in
-from memrepo_notes.text.restatements import Echoes
+from memrepo_notes.erasure.erased_text import ErasedText, quote_in
+from memrepo_notes.text.restatements import RestatementIndex
 from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.storage.blob_store import Shelf
+from memrepo_runtime.storage.blob_store import BlobStore
 
 QUEUE = "MEMREPO_ERASURES"
 
@@ -64,18 +64,18 @@ class Order(BaseModel):
 @dataclass(frozen=True)
 class Eraser:
     bus: Bus
-    queue: Errands
-    shelf: Shelf
-    transcripts: Transcripts
+    queue: JobQueue
+    shelf: BlobStore
+    transcripts: TranscriptStore
     usage: Recorder
     hosts: Hosts
     fingerprints: Fingerprints
 
     @classmethod
     async def open(
-        cls, bus: Bus, transcripts: Transcripts, usage: Recorder, hosts: Hosts, secrets: list[str]
+        cls, bus: Bus, transcripts: TranscriptStore, usage: Recorder, hosts: Hosts, secrets: list[str]
     ) -> "Eraser":
-        queue = await Errands.open(bus.stores, QUEUE, Erasure)
+        queue = await JobQueue.open(bus.stores, QUEUE, Erasure)
         # An order whose job was never queued expires.
         return cls(
             bus,
@@ -152,7 +152,7 @@ class Eraser:
     async def _scrubbers(self, drive: str, target: Target, lines: list[str], *, with_hosts: bool) -> list[Scrubber]:
         """For the drive's own transcripts, and for those of the sessions that mounted it."""
         needles, echoes = await asyncio.to_thread(
-            lambda: (Needles(target.texts, target.names), Echoes(lines) if lines else None)
+            lambda: (ErasedText(target.texts, target.names), RestatementIndex(lines) if lines else None)
         )
         hosts = await self.hosts.sessions_of(drive) if with_hosts else []
         subjects = [subjects_of(drive), *(subjects_of(session.drive, session.id) for session in hosts)]

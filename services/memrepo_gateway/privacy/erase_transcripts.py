@@ -8,9 +8,9 @@ import asyncio
 import re
 from dataclasses import dataclass, field
 
-from memrepo_gateway.transcripts.store import Output, Piece, Talk, encode
-from memrepo_notes.erasure.erased_text import Needles
-from memrepo_notes.text.restatements import Echoes
+from memrepo_gateway.transcripts.store import MessagePart, Output, Talk, encode
+from memrepo_notes.erasure.erased_text import ErasedText
+from memrepo_notes.text.restatements import RestatementIndex
 from memrepo_runtime.storage.stream import Stored, Stream
 
 _SENTENCE = re.compile(r"[^\n.!?。！？]{1,400}")
@@ -21,8 +21,8 @@ _OVERLAP = 4_000
 class Scrubber:
     stream: Stream
     subjects: str
-    needles: Needles
-    echoes: Echoes | None  # of the lines that are erased from notes
+    needles: ErasedText
+    echoes: RestatementIndex | None  # of the lines that are erased from notes
     messages: set[tuple[str, int]] = field(default_factory=set)  # those that held any of it
     _through: int = 0
     _ends: dict[str, tuple[int, str]] = field(default_factory=dict)  # of each subject's last piece
@@ -56,7 +56,7 @@ class Scrubber:
                 moved[stored.sequence] = await self.stream.append(stored.subject, encode(record))
             await self.stream.delete(stored.sequence)
 
-    def _clean(self, subject: str, pieces: list[Piece]) -> list[Piece]:
+    def _clean(self, subject: str, pieces: list[MessagePart]) -> list[MessagePart]:
         clean = []
         for piece in pieces:
             text = self.needles.without(piece.text)

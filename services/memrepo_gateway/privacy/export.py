@@ -13,7 +13,7 @@ from memrepo_contracts.messages import Actor
 from memrepo_contracts.policy import LookUpMember
 from memrepo_contracts.teams import ListTeams
 from memrepo_gateway.container import Gateway
-from memrepo_gateway.privacy.export_archive import Takeout
+from memrepo_gateway.privacy.export_archive import ExportArchive
 from memrepo_gateway.sessions import views
 from memrepo_gateway.transcripts.store import whole
 
@@ -23,7 +23,7 @@ _DREAMS_AT_ONCE = 20
 async def export(gateway: Gateway, actor: Actor, org: str, user: str, into: IO[bytes]) -> None:
     drive, now = ids.drive_of(org, user), datetime.fromtimestamp(gateway.clock(), UTC)
     member = await gateway.bus.ask(LookUpMember(actor=actor, drive=drive))
-    with Takeout(into, now) as takeout:
+    with ExportArchive(into, now) as takeout:
 
         async def add(name: str, value: object) -> None:
             await asyncio.to_thread(takeout.add_json, name, value)

@@ -31,7 +31,7 @@ switches.json    the settings that turn memory on or off
 """
 
 
-class Takeout:
+class ExportArchive:
     def __init__(self, into: IO[bytes], now: datetime) -> None:
         self._zip = ZipFile(into, "w")
         self._time = now.year, now.month, now.day, now.hour, now.minute, now.second

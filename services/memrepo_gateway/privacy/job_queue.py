@@ -14,11 +14,11 @@ _WAIT_SECONDS = 300
 
 
 @dataclass(frozen=True)
-class Errands:
+class JobQueue:
     stream: Stream
 
     @classmethod
-    async def open(cls, stores: Stores, name: str, job: type[Message]) -> "Errands":
+    async def open(cls, stores: Stores, name: str, job: type[Message]) -> "JobQueue":
         return cls(await stores.stream(name, job.channel, queue=True))
 
     async def start(self, job: Message) -> int:

@@ -11,7 +11,7 @@ from memrepo_contracts import ids
 from memrepo_contracts.policy import Deletion, ListUsers
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.users import OrgDeletion, Users, UserSessions
-from memrepo_gateway.http.request import MAX_PAGE, Call, Cursor, Id, Limit, router
+from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
 from memrepo_gateway.privacy import export
 from memrepo_gateway.sessions import views
 
@@ -23,21 +23,21 @@ _DELETION = re.compile("[a-z2-7]{1,64}")
 
 
 @routes.get("/orgs/{org}/users")
-async def list_users(call: Call, org: Id, limit: Limit = 100, cursor: Cursor = None) -> Users:
+async def list_users(call: ApiRequest, org: Id, limit: Limit = 100, cursor: Cursor = None) -> Users:
     """Who has a drive, in the order in which they got it."""
     actor = call.caller.as_platform(content=False)
     return await call.gateway.bus.ask(ListUsers(actor=actor, org=org, limit=min(limit, MAX_PAGE), cursor=cursor))
 
 
 @routes.get("/orgs/{org}/users/{user}/sessions")
-async def list_sessions(call: Call, org: Id, user: Id, limit: Limit = 100, cursor: Cursor = None) -> UserSessions:
+async def list_sessions(call: ApiRequest, org: Id, user: Id, limit: Limit = 100, cursor: Cursor = None) -> UserSessions:
     """Each session's decision, the revision that it loaded, and its counts. The newest come first."""
     call.caller.as_platform(content=False)
     return await views.page(call.gateway, ids.drive_of(org, user), min(limit, MAX_PAGE), cursor)
 
 
 @routes.get("/orgs/{org}/users/{user}/export", response_class=Response, responses={200: {"content": {_ZIP: {}}}})
-async def export_user(call: Call, org: Id, user: Id) -> Response:
+async def export_user(call: ApiRequest, org: Id, user: Id) -> Response:
     """A zip of all that is held: notes, history, sessions, transcripts, dreams, switches. Also while memory is off."""
     actor = call.caller.as_user(org, user)
     with ExitStack() as unless_sent:
@@ -51,14 +51,14 @@ async def export_user(call: Call, org: Id, user: Id) -> Response:
 
 
 @routes.delete("/orgs/{org}/users/{user}", status_code=204)
-async def delete_user(call: Call, org: Id, user: Id) -> None:
+async def delete_user(call: ApiRequest, org: Id, user: Id) -> None:
     """Answers once the drive, sessions, transcripts, dreams and tokens are gone. It cannot be undone."""
     actor, drive = call.caller.as_user(org, user, content=False), ids.drive_of(org, user)
     await call.gateway.deleter.delete_owner(actor, drive)
 
 
 @routes.delete("/orgs/{org}", status_code=202)
-async def delete_org(call: Call, org: Id, response: Response) -> OrgDeletion:
+async def delete_org(call: ApiRequest, org: Id, response: Response) -> OrgDeletion:
     """Starts to delete every user, and then the switch and the link to the enterprise. Poll the `Location`."""
     caller, org_key = call.caller, ids.org_key(org)
     actor = caller.as_platform(content=False)
@@ -68,7 +68,7 @@ async def delete_org(call: Call, org: Id, response: Response) -> OrgDeletion:
 
 
 @routes.get("/deletions/{deletion}")
-async def read_deletion(call: Call, deletion: str) -> OrgDeletion:
+async def read_deletion(call: ApiRequest, deletion: str) -> OrgDeletion:
     """How far an organization's latest deletion has come."""
     # Not under the organization's path: its enterprise's key must see the end, when the link is gone.
     scope, found = call.caller.as_watcher(), Deletion()

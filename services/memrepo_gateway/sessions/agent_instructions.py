@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 from memrepo_contracts import ids
 from memrepo_contracts.messages import Access, Body
 from memrepo_contracts.sessions import Interface, Mount, MountKind
-from memrepo_gateway.sessions.store import Session
+from memrepo_gateway.sessions.store import StoredSession
 from memrepo_notes.markdown import metadata
 
 _READING = """\
@@ -125,7 +125,7 @@ class WayIn(Body):
         return self.interface or ("git" if self.checkout_path else None)
 
 
-def instructions(way: WayIn, session: Session, access: Access, mounts: Sequence[Mount], base_url: str) -> str:
+def instructions(way: WayIn, session: StoredSession, access: Access, mounts: Sequence[Mount], base_url: str) -> str:
     interface, writable = way.way_in, access == "write"
     parts = [_READING, _WRITING if writable else _READ_ONLY]
     if session.project and session.project_path:

@@ -14,17 +14,17 @@ from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.drive import ListCards
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.caller import Caller
-from memrepo_gateway.sessions.store import Lineage
+from memrepo_gateway.sessions.store import SessionChain
 
 _CURSOR = re.compile(r"([0-9]{1,16})\.([a-z0-9]+)\.([0-9a-f]*)")
 
 
-class _Place(NamedTuple):
+class _CardPosition(NamedTuple):
     milliseconds: int
     drive: str
 
 
-async def page(caller: Caller, lineage: Lineage, limit: int, cursor: str | None) -> Cards:
+async def page(caller: Caller, lineage: SessionChain, limit: int, cursor: str | None) -> Cards:
     session = lineage.session
     # A session sees no more of a drive than it may read now. The platform sees what it did there before, too.
     mounts = session.mounts if caller.key else lineage.mounts
@@ -69,5 +69,5 @@ def _merged(pages: dict[str, Cards], limit: int) -> Cards:
     return Cards(cards=cards, next=None)
 
 
-def _place(card: Card) -> _Place:
-    return _Place(round(card.at.timestamp() * 1_000), card.drive or "")
+def _place(card: Card) -> _CardPosition:
+    return _CardPosition(round(card.at.timestamp() * 1_000), card.drive or "")

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from memrepo_contracts.drive import Learning, Push
 from memrepo_contracts.messages import Request
 from memrepo_contracts.problems import STATUS, Problem
-from memrepo_gateway.sessions.store import Session, Sessions, is_of
+from memrepo_gateway.sessions.store import SessionStore, StoredSession, is_of
 from memrepo_runtime.service import Clock
 from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import Tasks
@@ -31,7 +31,7 @@ class _Unwritten:
 
 
 class Tally:
-    def __init__(self, sessions: Sessions, tasks: Tasks, clock: Clock) -> None:
+    def __init__(self, sessions: SessionStore, tasks: Tasks, clock: Clock) -> None:
         self._sessions = sessions
         self._tasks = tasks
         self._clock = clock
@@ -91,7 +91,7 @@ class Tally:
         async with unwritten.lock:
             if counts := unwritten.counts.copy():
 
-                def added(old: Session) -> Session:
+                def added(old: StoredSession) -> StoredSession:
                     sums: dict[str, int] = {what: getattr(old, what) + count for what, count in counts.items()}
                     return old.model_copy(update={**sums, "active_at": max(old.active_at, self._clock())})
 

@@ -7,9 +7,9 @@ import asyncio
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from memrepo_gateway.sessions.store import ACTIVE_SECONDS, Session, Sessions
-from memrepo_gateway.settings import Settings
-from memrepo_gateway.transcripts.store import Transcripts
+from memrepo_gateway.sessions.store import ACTIVE_SECONDS, SessionStore, StoredSession
+from memrepo_gateway.settings import GatewaySettings
+from memrepo_gateway.transcripts.store import TranscriptStore
 from memrepo_runtime.service import Clock
 from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import heed_cancel
@@ -22,9 +22,9 @@ _MAX_SWEPT = 100_000
 
 @dataclass(frozen=True)
 class Expiry:
-    sessions: Sessions
-    transcripts: Transcripts
-    settings: Settings
+    sessions: SessionStore
+    transcripts: TranscriptStore
+    settings: GatewaySettings
     clock: Clock
     telemetry: Telemetry
 
@@ -63,5 +63,5 @@ class Expiry:
             else:
                 await self.sessions.expire(session.id, revision)
 
-    async def _is_alive(self, session: Session, idle_before: float) -> bool:
+    async def _is_alive(self, session: StoredSession, idle_before: float) -> bool:
         return session.active_at >= idle_before or await self.transcripts.has(session)

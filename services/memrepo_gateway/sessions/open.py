@@ -14,17 +14,17 @@ from memrepo_contracts.messages import Access, Actor, Origin
 from memrepo_contracts.policy import LookUpMember, SetMember
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_contracts.sessions import Opened, Recalled
-from memrepo_gateway.auth.tokens import Credentials
+from memrepo_gateway.auth.tokens import Tokens
 from memrepo_gateway.dreams.note_usage import Recorder
 from memrepo_gateway.mounts.mounter import Admitted, Mounter, git_url
 from memrepo_gateway.sessions.agent_instructions import Line, WayIn, instructions
 from memrepo_gateway.sessions.projects import checked_project, load_context
 from memrepo_gateway.sessions.recall import Recaller, chosen
-from memrepo_gateway.sessions.store import Lineage, Session, Sessions, new_id
+from memrepo_gateway.sessions.store import SessionChain, SessionStore, StoredSession, new_id
 from memrepo_gateway.transcripts.messages import Moment
 from memrepo_notes.context.recall import mark_of
 from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.secret_scan.scanner import Finder
+from memrepo_runtime.secret_scan.scanner import SecretScanner
 from memrepo_runtime.service import Clock
 
 _MAX_DEPTH = 32
@@ -35,7 +35,7 @@ _QUICK_SECONDS = 0.5
 
 
 class _Made(NamedTuple):
-    session: Session
+    session: StoredSession
     loaded: Loaded | None
     mounts: list[Admitted]
     recalled: Recalled
@@ -84,12 +84,12 @@ class OpenSession(WayIn):
 @dataclass
 class Opener:
     bus: Bus
-    sessions: Sessions
-    credentials: Credentials
+    sessions: SessionStore
+    credentials: Tokens
     usage: Recorder
     mounter: Mounter
     recaller: Recaller
-    finder: Finder
+    finder: SecretScanner
     clock: Clock
     _known: set[tuple[str, str | None]] = field(default_factory=set)  # by drive and enterprise
 
@@ -115,14 +115,18 @@ class Opener:
                 return self._answer(made, lineage.actor, asked, base_url)
             is_eager = is_vacant = False
 
-    async def _in_turn(self, asked: OpenSession, lineage: Lineage, old: Session | None, revision: int) -> _Made | None:
+    async def _in_turn(
+        self, asked: OpenSession, lineage: SessionChain, old: StoredSession | None, revision: int
+    ) -> _Made | None:
         started = time.monotonic()
         reason, life = await self._join(asked, lineage.actor)
         made = await self._make(asked, lineage, reason, old, revision)
         is_quick = time.monotonic() - started < _QUICK_SECONDS
         return made if made and (is_quick or await self._stands(made.session, lineage.actor, life)) else None
 
-    async def _eagerly(self, asked: OpenSession, lineage: Lineage, old: Session | None, revision: int) -> _Made | None:
+    async def _eagerly(
+        self, asked: OpenSession, lineage: SessionChain, old: StoredSession | None, revision: int
+    ) -> _Made | None:
         """If it comes to nothing, the next round resumes what it has stored."""
         started = time.monotonic()
         joining = asyncio.create_task(self._join(asked, lineage.actor))
@@ -139,9 +143,9 @@ class Opener:
     async def _make(
         self,
         asked: OpenSession,
-        lineage: Lineage,
+        lineage: SessionChain,
         reason: Reason | None,
-        old: Session | None,
+        old: StoredSession | None,
         revision: int,
         *,
         is_tentative: bool = False,
@@ -159,20 +163,20 @@ class Opener:
         session = lineage.session.model_copy(update=update).active(self.clock())
         mounts: list[Admitted] = []
         if session.mounts or (session.teams and not reason):
-            session, mounts = await self.mounter.opening(Lineage(session, lineage.ancestors))
+            session, mounts = await self.mounter.opening(SessionChain(session, lineage.ancestors))
         recalled = Recalled(context="", entries=[])
         if loaded and not asked.token_only:
             # A resumed session's context takes the place of its last, so only what this one holds is not recalled.
             keys = [*loaded.keys, *(key for one in mounts if one.loaded for key in one.loaded.keys)]
             if task:
                 given = "".join(map(mark_of, keys))
-                recalled = await self._recall(Lineage(session, lineage.ancestors), task, loaded.room, given)
+                recalled = await self._recall(SessionChain(session, lineage.ancestors), task, loaded.room, given)
             session = session.having([*keys, *(entry.id for entry in recalled.entries)]).with_note(loaded.project)
         # What it resumes may have been deleted while it waited for the decision.
         is_stored = await (self.sessions.find(session.id) if session == old else self.sessions.store(session, revision))
         return _Made(session, loaded, mounts, recalled) if is_stored else None
 
-    async def _recall(self, lineage: Lineage, task: str, room: int, given: str) -> Recalled:
+    async def _recall(self, lineage: SessionChain, task: str, room: int, given: str) -> Recalled:
         try:
             return chosen(await self.recaller.find(lineage, task, room, given), given, room)
         except Problem as problem:
@@ -202,13 +206,13 @@ class Opener:
             self._known.clear()
         (self._known.add if has_memory else self._known.discard)(member)
 
-    async def _keep_alive(self, ancestors: tuple[Session | None, ...]) -> None:
+    async def _keep_alive(self, ancestors: tuple[StoredSession | None, ...]) -> None:
         now = self.clock()
         for ancestor in ancestors:
             if ancestor:
                 await self.sessions.change(ancestor.id, lambda old: old.active(now))
 
-    async def _stands(self, session: Session, actor: Actor, life: str | None) -> bool:
+    async def _stands(self, session: StoredSession, actor: Actor, life: str | None) -> bool:
         """Asked once it is stored: a deletion that begins later finds it, and one that began earlier is seen here."""
         member = await self.bus.ask(LookUpMember(actor=actor, drive=session.drive))
         if member.deleting or member.life != life:
@@ -216,12 +220,12 @@ class Opener:
             return False
         return await self.sessions.find(session.id) is not None
 
-    async def _withdraw(self, session: Session, *, unless_resumed: bool = False) -> None:
+    async def _withdraw(self, session: StoredSession, *, unless_resumed: bool = False) -> None:
         stored, revision = await self.sessions.in_slot_of(session.id)
         if stored and stored.id == session.id and (stored.is_tentative or not unless_resumed):
             await self.sessions.expire(session.id, revision)
 
-    async def _start(self, session_id: str, drive: str, asked: OpenSession, base_url: str) -> Lineage:
+    async def _start(self, session_id: str, drive: str, asked: OpenSession, base_url: str) -> SessionChain:
         parent = None if asked.parent is None else await self.sessions.find(asked.parent)
         if asked.parent is not None and (parent is None or parent.session.drive != drive):
             raise Problem("not_found", "'parent' is not a session of this user in this organization.")
@@ -230,7 +234,7 @@ class Opener:
         if parent and len(parent.ancestors) >= _MAX_DEPTH:
             raise Problem("too_large", f"Sessions nest at most {_MAX_DEPTH} deep. Name a parent that is higher up.")
         now = self.clock()
-        session = Session(
+        session = StoredSession(
             id=session_id,
             org=asked.org,
             user=asked.user,
@@ -247,9 +251,9 @@ class Opener:
             start_given=asked.started_at is not None,
             active_at=now,
         )
-        return Lineage(session, (parent.session, *parent.ancestors) if parent else ())
+        return SessionChain(session, (parent.session, *parent.ancestors) if parent else ())
 
-    async def _resume(self, old: Session, asked: OpenSession) -> Lineage:
+    async def _resume(self, old: StoredSession, asked: OpenSession) -> SessionChain:
         update = {"access": asked.access or old.access, "source": asked.url or old.source}
         moved = old.in_project(asked.project or old.project, self.clock())
         lineage = await self.sessions.lineage(moved.model_copy(update={**update, "teams": asked.teams_or(old.teams)}))
@@ -265,7 +269,7 @@ class Opener:
             raise Problem("mismatch", "The session with this 'external_id' has another parent. Send that one, or none.")
         return lineage
 
-    async def load(self, lineage: Lineage, *, has_task: bool = False) -> tuple[Reason | None, Loaded | None]:
+    async def load(self, lineage: SessionChain, *, has_task: bool = False) -> tuple[Reason | None, Loaded | None]:
         """Return why memory is off, or else the context of the session's own drive if it has any access."""
         if lineage.actor.access == "none":
             return None, None

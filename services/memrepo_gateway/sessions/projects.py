@@ -9,14 +9,14 @@ from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem
 from memrepo_notes.projects.ids import canonical
 from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.secret_scan.scanner import Finder
+from memrepo_runtime.secret_scan.scanner import SecretScanner
 
 
 @overload
-def checked_project(given: str, finder: Finder) -> str: ...
+def checked_project(given: str, finder: SecretScanner) -> str: ...
 @overload
-def checked_project(given: str | None, finder: Finder) -> str | None: ...
-def checked_project(given: str | None, finder: Finder) -> str | None:
+def checked_project(given: str | None, finder: SecretScanner) -> str | None: ...
+def checked_project(given: str | None, finder: SecretScanner) -> str | None:
     """Return the id in its one spelling. It is written into a note, so it must hold no credential."""
     project = given and canonical(given)
     if project and finder.find(project):

@@ -15,7 +15,7 @@ from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Recalled, RecalledEntry
 from memrepo_gateway.dreams.note_usage import Recorder
 from memrepo_gateway.mounts.mounts import Mounted
-from memrepo_gateway.sessions.store import Lineage, Session, Sessions, session_ended
+from memrepo_gateway.sessions.store import SessionChain, SessionStore, StoredSession, session_ended
 from memrepo_notes.context import recall
 from memrepo_runtime.bus.bus import Bus
 
@@ -25,7 +25,7 @@ _QUERY_CHARS = 4_000
 _ENTRY_BYTES, _MIN_ENTRIES, _MAX_ENTRIES = 50, 20, 500
 
 
-class Candidate(NamedTuple):
+class RecallCandidate(NamedTuple):
     relevant: Relevant
     drive: str
     mount: str | None
@@ -34,7 +34,7 @@ class Candidate(NamedTuple):
 @dataclass(frozen=True)
 class Recaller:
     bus: Bus
-    sessions: Sessions
+    sessions: SessionStore
     usage: Recorder
 
     async def recall(self, session_id: str, query: str, max_bytes: int) -> Recalled:
@@ -47,7 +47,7 @@ class Recaller:
         found = await self.find(lineage, query, max_bytes, lineage.session.given)
         recalled = chosen(found, lineage.session.given, max_bytes)
 
-        def give(now: Session) -> Session:
+        def give(now: StoredSession) -> StoredSession:
             nonlocal recalled
             if _reach(now) != _reach(lineage.session):
                 raise Problem("unavailable", "The session changed while this request waited. Send it again.")
@@ -60,18 +60,18 @@ class Recaller:
             self.count_as_used(recalled)
         return recalled
 
-    async def find(self, lineage: Lineage, query: str, max_bytes: int, given: str) -> list[Candidate]:
+    async def find(self, lineage: SessionChain, query: str, max_bytes: int, given: str) -> list[RecallCandidate]:
         """Raises a refusal of the session's own drive. A mount that refuses is passed over."""
         if len(query) > 2 * _QUERY_CHARS:
             query = f"{query[:_QUERY_CHARS]}\n{query[-_QUERY_CHARS:]}"
         query = query.strip()
         limit = min(max(max_bytes // _ENTRY_BYTES, _MIN_ENTRIES), _MAX_ENTRIES)
 
-        async def ask(actor: Actor, drive: str, mount: str | None) -> list[Candidate]:
+        async def ask(actor: Actor, drive: str, mount: str | None) -> list[RecallCandidate]:
             answer = await self.bus.ask(FindRelevant(actor=actor, drive=drive, query=query, limit=limit, given=given))
-            return [Candidate(relevant, drive, mount) for relevant in answer.found]
+            return [RecallCandidate(relevant, drive, mount) for relevant in answer.found]
 
-        async def unless_refused(mount: Mounted) -> list[Candidate]:
+        async def unless_refused(mount: Mounted) -> list[RecallCandidate]:
             try:
                 return await ask(lineage.actor_on(mount), mount.drive, mount.name)
             except Problem as problem:
@@ -87,7 +87,7 @@ class Recaller:
             self.usage.use(entry.drive, [entry.path])
 
 
-def chosen(candidates: Iterable[Candidate], given: str, max_bytes: int) -> Recalled:
+def chosen(candidates: Iterable[RecallCandidate], given: str, max_bytes: int) -> Recalled:
     """Return the best candidates that fit, without those whose marks are in `given`. The same words count once."""
     seen, fresh = set(recall.marks_in(given)), []
     for one in sorted(candidates, key=lambda one: -one.relevant.score):
@@ -99,11 +99,11 @@ def chosen(candidates: Iterable[Candidate], given: str, max_bytes: int) -> Recal
     return Recalled(context=context, entries=entries)
 
 
-def _place(candidate: Candidate) -> str:
+def _place(candidate: RecallCandidate) -> str:
     shared = recall.SHARED + json.dumps(candidate.mount, ensure_ascii=False) if candidate.mount else ""
     return candidate.relevant.place + shared
 
 
-def _reach(session: Session) -> object:
+def _reach(session: StoredSession) -> object:
     """All of a session that decides what it may be given."""
     return session.project, session.access, session.ended_at, [one.drive for one in session.mounts if one.is_mounted]

@@ -16,7 +16,7 @@ from memrepo_contracts.sessions import (
     SessionState,
 )
 from memrepo_gateway.auth.enterprise_link import enterprise_to_link
-from memrepo_gateway.http.request import MAX_PAGE, Call, Cursor, Id, Limit, router
+from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
 from memrepo_gateway.mounts import guests
 from memrepo_gateway.sessions import cards, update, views
 from memrepo_gateway.sessions.agent_instructions import about_mounts
@@ -29,7 +29,7 @@ from memrepo_notes.context.recall import DEFAULT_BYTES
 routes = router("Sessions")
 
 
-class Recall(Body):
+class RecallQuery(Body):
     query: str = Field(description="What the user has just said. It is not stored.")
     max_bytes: int = Field(DEFAULT_BYTES, ge=0, description="The most that `context` may hold.")
 
@@ -40,7 +40,7 @@ class Guest(Body):
 
 
 @routes.post("/sessions", status_code=201)
-async def open_session(call: Call, body: OpenSession) -> Opened:
+async def open_session(call: ApiRequest, body: OpenSession) -> Opened:
     """Opens a session, or resumes the one with this `external_id`. Where memory is off, `enabled` is false."""
     caller = await call.caller.within(org=body.org)
     caller.as_platform()
@@ -57,14 +57,14 @@ async def open_session(call: Call, body: OpenSession) -> Opened:
 
 
 @routes.get("/sessions/{session}")
-async def read_session(call: Call, session: str) -> SessionState:
+async def read_session(call: ApiRequest, session: str) -> SessionState:
     """The session as it was last opened, with its access as it takes effect."""
     call.caller.on_session(session, content=False)
     return views.state(await call.gateway.sessions.require(session))
 
 
 @routes.patch("/sessions/{session}")
-async def set_access(call: Call, session: str, body: SessionPatch) -> ChangedSession:
+async def set_access(call: ApiRequest, session: str, body: SessionPatch) -> ChangedSession:
     """Changes the session's access, and with it the most that its children have; or its project."""
     call.caller.as_platform(content=body.sets_project)
     changed = await update.change(call.gateway, session, body, call.public_url)
@@ -75,7 +75,7 @@ async def set_access(call: Call, session: str, body: SessionPatch) -> ChangedSes
 
 
 @routes.post("/sessions/{session}/recall")
-async def recall(call: Call, session: str, body: Recall) -> Recalled:
+async def recall(call: ApiRequest, session: str, body: RecallQuery) -> Recalled:
     """The entries that bear on the query, from the session's drive and its mounts, and that it has not had yet."""
     call.caller.on_session(session)
     recalled = await call.gateway.opener.recaller.recall(session, body.query, body.max_bytes)
@@ -85,14 +85,14 @@ async def recall(call: Call, session: str, body: Recall) -> Recalled:
 
 
 @routes.post("/sessions/{session}/messages", status_code=202)
-async def add_messages(call: Call, session: str, body: Messages) -> Accepted:
+async def add_messages(call: ApiRequest, session: str, body: Messages) -> Accepted:
     """The transcript, for dreaming. Credentials are masked. Where the session may not save, nothing is stored."""
     call.caller.as_platform(content=False)
     return Accepted(accepted=await intake.accept(call.gateway, session, body))
 
 
 @routes.post("/sessions/{session}/end", status_code=204)
-async def end_session(call: Call, session: str) -> None:
+async def end_session(call: ApiRequest, session: str) -> None:
     """Ends the session and its children. Their tokens stop working within a second."""
     call.caller.as_platform(content=False)
     now = datetime.fromtimestamp(call.gateway.clock(), UTC)
@@ -100,14 +100,14 @@ async def end_session(call: Call, session: str) -> None:
 
 
 @routes.delete("/sessions/{session}", status_code=204)
-async def delete_session(call: Call, session: str) -> None:
+async def delete_session(call: ApiRequest, session: str) -> None:
     """Ends the session and removes its record and its transcript. What it learned stays in the drive."""
     call.caller.as_platform(content=False)
     await intake.delete(call.gateway, session)
 
 
 @routes.get("/sessions/{session}/cards")
-async def list_cards(call: Call, session: str, limit: Limit = 100, cursor: Cursor = None) -> Cards:
+async def list_cards(call: ApiRequest, session: str, limit: Limit = 100, cursor: Cursor = None) -> Cards:
     """What this session and its children changed, in its mounts too. The newest come first."""
     call.caller.on_session(session)
     lineage = await call.gateway.sessions.require(session)
@@ -118,7 +118,7 @@ async def list_cards(call: Call, session: str, limit: Limit = 100, cursor: Curso
 
 
 @routes.get("/sessions/{session}/mounts")
-async def list_mounts(call: Call, session: str) -> Mounts:
+async def list_mounts(call: ApiRequest, session: str) -> Mounts:
     """The teams' and guests' drives that the session may use now, each with its newest context."""
     call.caller.on_session(session)
     lineage = await call.gateway.sessions.require(session)
@@ -129,7 +129,7 @@ async def list_mounts(call: Call, session: str) -> Mounts:
 
 
 @routes.put("/sessions/{session}/guests/{user}")
-async def mount_guest(call: Call, session: str, user: Id, body: Guest) -> GuestMount:
+async def mount_guest(call: ApiRequest, session: str, user: Id, body: Guest) -> GuestMount:
     """Mounts the drive of someone of the same organization who has chosen to share it. The token stays the same."""
     call.caller.as_platform()
     lineage = await call.gateway.sessions.require(session)
@@ -139,7 +139,7 @@ async def mount_guest(call: Call, session: str, user: Id, body: Guest) -> GuestM
 
 
 @routes.delete("/sessions/{session}/guests/{user}", status_code=204)
-async def remove_guest(call: Call, session: str, user: Id) -> None:
+async def remove_guest(call: ApiRequest, session: str, user: Id) -> None:
     """Takes the guest's drive back. The session is refused there within a second."""
     call.caller.as_platform(content=False)
     await guests.take_back(call.caller, await call.gateway.sessions.require(session), user)

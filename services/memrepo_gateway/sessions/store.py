@@ -21,7 +21,7 @@ from memrepo_contracts.problems import Problem, Reason
 from memrepo_gateway.mounts.mounts import Mounted
 from memrepo_notes.context.recall import MARK_CHARS, mark_of, marks_in
 from memrepo_notes.lazy import lazy
-from memrepo_runtime.single_flight import Flights
+from memrepo_runtime.single_flight import SingleFlight
 from memrepo_runtime.storage.stores import Stores, Table
 from memrepo_runtime.storage.stream import Stream
 
@@ -38,7 +38,7 @@ _MAX_KNOWN = 10_000
 _MAX_PROJECTS, _MAX_GIVEN = 500, 20_000
 
 
-class Session(BaseModel, frozen=True):
+class StoredSession(BaseModel, frozen=True):
     format: Literal[1] = 1
     id: str
     org: str
@@ -73,10 +73,10 @@ class Session(BaseModel, frozen=True):
     earlier_projects: tuple[tuple[str | None, float], ...] = ()  # each with the time at which the session left it
     given: str = ""  # the marks of the entries that it has had in a context or by recall, one after another
 
-    def active(self, now: float) -> "Session":
+    def active(self, now: float) -> "StoredSession":
         return self if now - self.active_at < ACTIVE_SECONDS else self.model_copy(update={"active_at": now})
 
-    def in_project(self, project: str | None, now: float) -> "Session":
+    def in_project(self, project: str | None, now: float) -> "StoredSession":
         if project == self.project:
             return self
         if len(self.earlier_projects) >= _MAX_PROJECTS:
@@ -84,7 +84,7 @@ class Session(BaseModel, frozen=True):
         earlier = (*self.earlier_projects, (self.project, now))
         return self.model_copy(update={"project": project, "project_path": None, "earlier_projects": earlier})
 
-    def with_note(self, project: Project | None) -> "Session":
+    def with_note(self, project: Project | None) -> "StoredSession":
         return (
             self.model_copy(update={"project_path": project.path}) if project and project.id == self.project else self
         )
@@ -98,18 +98,18 @@ class Session(BaseModel, frozen=True):
         """Return the place in `projects` of the one that it had at this time, or has now."""
         return sum(at is None or left <= at.timestamp() for _, left in self.earlier_projects)
 
-    def having(self, entries: Iterable[str]) -> "Session":
+    def having(self, entries: Iterable[str]) -> "StoredSession":
         """Return the session once it has been given the entries with these ids or keys."""
         given = "".join(dict.fromkeys([*marks_in(self.given), *map(mark_of, entries)]))[-_MAX_GIVEN * MARK_CHARS :]
         return self if given == self.given else self.model_copy(update={"given": given})
 
 
 @dataclass(frozen=True)
-class Lineage:
+class SessionChain:
     """A session with its ancestors, which bound what it may do."""
 
-    session: Session
-    ancestors: tuple[Session | None, ...]  # None for one that was deleted
+    session: StoredSession
+    ancestors: tuple[StoredSession | None, ...]  # None for one that was deleted
 
     @lazy
     def ended(self) -> bool:
@@ -170,47 +170,47 @@ def is_of(session_id: str, drive: str) -> bool:
     return session_id.startswith(ids.split_drive(drive)[1])
 
 
-class Sessions:
-    def __init__(self, table: Table[Session], writes: Stream) -> None:
+class SessionStore:
+    def __init__(self, table: Table[StoredSession], writes: Stream) -> None:
         self._table = table
         self._writes = writes
-        self._known: dict[str, tuple[float, Lineage | None]] = {}  # each without its ancestors
+        self._known: dict[str, tuple[float, SessionChain | None]] = {}  # each without its ancestors
         self._slots: set[str] = set()
-        self._flights = Flights[Lineage | None]()
+        self._flights = SingleFlight[SessionChain | None]()
 
     @classmethod
-    async def open(cls, stores: Stores) -> "Sessions":
-        return cls(Table(await stores.bucket(BUCKET), Session), Stream(stores.js, f"KV_{BUCKET}"))
+    async def open(cls, stores: Stores) -> "SessionStore":
+        return cls(Table(await stores.bucket(BUCKET), StoredSession), Stream(stores.js, f"KV_{BUCKET}"))
 
     def has_seen_slot(self, session_id: str) -> bool:
         """Whether this gateway has lately met a session in the same slot."""
         return session_id[:-_SALT] in self._slots
 
-    async def in_slot_of(self, session_id: str) -> tuple[Session | None, int]:
+    async def in_slot_of(self, session_id: str) -> tuple[StoredSession | None, int]:
         return await self._table.read(_key(session_id))
 
-    async def store(self, session: Session, revision: int) -> bool:
+    async def store(self, session: StoredSession, revision: int) -> bool:
         """False if another request wrote the slot first."""
         asked = time.monotonic()
         if stored := await self._table.swap(_key(session.id), session, revision):
             self._know(session.id, session, asked)
         return stored
 
-    async def find(self, session_id: str, *, fresh: bool = True) -> Lineage | None:
+    async def find(self, session_id: str, *, fresh: bool = True) -> SessionChain | None:
         alone = await self._get(session_id, fresh)
         return await self.lineage(alone.session, fresh=fresh) if alone and alone.session.ancestors else alone
 
-    async def require(self, session_id: str) -> Lineage:
+    async def require(self, session_id: str) -> SessionChain:
         if found := await self.find(session_id):
             return found
         raise no_such_session()
 
-    async def lineage(self, session: Session, *, fresh: bool = True) -> Lineage:
+    async def lineage(self, session: StoredSession, *, fresh: bool = True) -> SessionChain:
         ancestors = [await self._get(ancestor, fresh) for ancestor in session.ancestors]
-        return Lineage(session, tuple(one.session if one else None for one in ancestors))
+        return SessionChain(session, tuple(one.session if one else None for one in ancestors))
 
-    async def change(self, session_id: str, change: Callable[[Session], Session]) -> Session:
-        def checked(old: Session | None) -> Session:
+    async def change(self, session_id: str, change: Callable[[StoredSession], StoredSession]) -> StoredSession:
+        def checked(old: StoredSession | None) -> StoredSession:
             if old is None or old.id != session_id:
                 raise no_such_session()
             return change(old)
@@ -233,20 +233,20 @@ class Sessions:
         """Unless it has been written since this revision."""
         await self._writes.purge(f"$KV.{BUCKET}.{_key(session_id)}", below=revision + 1)
 
-    async def of_drive(self, drive: str) -> list[tuple[Session, int]]:
+    async def of_drive(self, drive: str) -> list[tuple[StoredSession, int]]:
         """Each with its revision."""
         slots = {stored.subject: stored async for stored in self._writes.after(0, _subjects_of(drive))}
-        return [(Session.model_validate_json(one.data), one.sequence) for one in slots.values() if one.data]
+        return [(StoredSession.model_validate_json(one.data), one.sequence) for one in slots.values() if one.data]
 
-    async def oldest_first(self) -> AsyncGenerator[Session, None]:
+    async def oldest_first(self) -> AsyncGenerator[StoredSession, None]:
         """By their last write. On its way it removes the markers that deleted ones have left."""
         async for stored in self._writes.after(0, f"$KV.{BUCKET}.>"):
             if stored.data:
-                yield Session.model_validate_json(stored.data)
+                yield StoredSession.model_validate_json(stored.data)
             else:
                 await self._writes.purge(stored.subject, below=stored.sequence + 1)
 
-    async def _get(self, session_id: str, fresh: bool) -> Lineage | None:
+    async def _get(self, session_id: str, fresh: bool) -> SessionChain | None:
         asked = time.monotonic()
         if not fresh and (known := self._known.get(session_id)) and asked - known[0] < _FRESH_SECONDS:
             return known[1]
@@ -255,17 +255,17 @@ class Sessions:
         oldest = asked if fresh else asked - _FRESH_SECONDS
         return await self._flights.share(session_id, lambda: self._read(session_id), not_before=oldest)
 
-    async def _read(self, session_id: str) -> Lineage | None:
+    async def _read(self, session_id: str) -> SessionChain | None:
         asked = time.monotonic()
         session = await self._table.get(_key(session_id))
         return self._know(session_id, session if session and session.id == session_id else None, asked)
 
-    def _know(self, session_id: str, session: Session | None, asked: float) -> Lineage | None:
+    def _know(self, session_id: str, session: StoredSession | None, asked: float) -> SessionChain | None:
         if len(self._known) >= _MAX_KNOWN:
             self._known.clear()
             self._slots.clear()
         self._slots.add(session_id[:-_SALT])
-        alone = Lineage(session, ()) if session else None
+        alone = SessionChain(session, ()) if session else None
         # A slow read must not replace what a later write has put here.
         if asked >= self._known.get(session_id, (0, None))[0]:
             self._known[session_id] = (asked, alone)

@@ -11,7 +11,7 @@ from memrepo_gateway.container import Gateway
 from memrepo_gateway.sessions import views
 from memrepo_gateway.sessions.agent_instructions import WayIn, instructions
 from memrepo_gateway.sessions.projects import checked_project
-from memrepo_gateway.sessions.store import Session, session_ended
+from memrepo_gateway.sessions.store import StoredSession, session_ended
 
 
 class SessionPatch(WayIn):
@@ -34,7 +34,7 @@ async def change(gateway: Gateway, session_id: str, patch: SessionPatch, base_ur
     if (await sessions.require(session_id)).ended:
         raise session_ended()
 
-    def patched(old: Session) -> Session:
+    def patched(old: StoredSession) -> StoredSession:
         new = old.model_copy(update={"access": patch.access or old.access})
         return new.in_project(project, gateway.clock()) if patch.sets_project else new
 

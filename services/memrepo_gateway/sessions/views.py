@@ -8,17 +8,17 @@ from memrepo_contracts.problems import bad_cursor
 from memrepo_contracts.sessions import SessionState
 from memrepo_contracts.users import SessionSummary, UserSessions
 from memrepo_gateway.container import Gateway
-from memrepo_gateway.sessions.store import Lineage
+from memrepo_gateway.sessions.store import SessionChain
 
 _CURSOR = re.compile(r"(-?[0-9]{1,19})\.([a-z2-7]+)")
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
-async def lineages(gateway: Gateway, drive: str) -> list[Lineage]:
+async def lineages(gateway: Gateway, drive: str) -> list[SessionChain]:
     """The newest first, with all that this gateway has counted."""
     await gateway.tally.flush(drive)
     sessions = {session.id: session for session, _ in await gateway.sessions.of_drive(drive)}
-    found = [Lineage(session, tuple(map(sessions.get, session.ancestors))) for session in sessions.values()]
+    found = [SessionChain(session, tuple(map(sessions.get, session.ancestors))) for session in sessions.values()]
     return sorted(found, key=_place, reverse=True)
 
 
@@ -33,7 +33,7 @@ async def page(gateway: Gateway, drive: str, limit: int, cursor: str | None) -> 
     )
 
 
-def state(lineage: Lineage) -> SessionState:
+def state(lineage: SessionChain) -> SessionState:
     session = lineage.session
     return SessionState(
         **session.model_dump(include=SessionState.model_fields.keys() - {"access", "started_at", "project"}),
@@ -46,10 +46,10 @@ def state(lineage: Lineage) -> SessionState:
     )
 
 
-def summary(lineage: Lineage) -> SessionSummary:
+def summary(lineage: SessionChain) -> SessionSummary:
     counts = lineage.session.model_dump(include={"messages", "saves", "refusals"})
     return SessionSummary(**dict(state(lineage)), enabled=not lineage.session.reason, **counts)
 
 
-def _place(lineage: Lineage) -> tuple[int, str]:
+def _place(lineage: SessionChain) -> tuple[int, str]:
     return (lineage.session.started_at - _EPOCH) // timedelta(microseconds=1), lineage.session.id

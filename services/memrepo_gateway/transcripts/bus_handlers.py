@@ -18,7 +18,7 @@ from memrepo_contracts.activity import (
 from memrepo_contracts.messages import Request
 from memrepo_contracts.policy import Decide
 from memrepo_gateway.container import Gateway
-from memrepo_gateway.sessions.store import Lineage
+from memrepo_gateway.sessions.store import SessionChain
 
 _PAGE_CHARS = 200_000
 _PAGE_RECORDS = 500
@@ -41,7 +41,7 @@ async def answer(gateway: Gateway, request: Request[Any]) -> BaseModel:
 
 async def _page(gateway: Gateway, request: ReadTranscripts) -> Transcripts:
     page = Transcripts(parts=[], through=request.after, more=False)
-    sessions: dict[str, Lineage | None] = {}
+    sessions: dict[str, SessionChain | None] = {}
     size = count = 0
     async with aclosing(gateway.transcripts.after(request.drive, request.after)) as records:
         async for position, session_id, talk in records:
@@ -64,6 +64,6 @@ async def _page(gateway: Gateway, request: ReadTranscripts) -> Transcripts:
     return page
 
 
-async def _standing(gateway: Gateway, session_id: str) -> Lineage | None:
+async def _standing(gateway: Gateway, session_id: str) -> SessionChain | None:
     lineage = await gateway.sessions.find(session_id)
     return lineage if lineage and not lineage.orphaned else None

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.container import Gateway
-from memrepo_gateway.sessions.store import Session, no_such_session
-from memrepo_gateway.transcripts.messages import Message, Messages, Plain, plain
+from memrepo_gateway.sessions.store import StoredSession, no_such_session
+from memrepo_gateway.transcripts.messages import Messages, Plain, TranscriptMessage, plain
 
 
 async def accept(gateway: Gateway, session_id: str, body: Messages) -> int:
@@ -33,7 +33,7 @@ async def accept(gateway: Gateway, session_id: str, body: Messages) -> int:
     if hears_others:
         await _note_authors(gateway, session, body)
 
-    def clean(message: Message) -> Plain:
+    def clean(message: TranscriptMessage) -> Plain:
         def mask(text: str) -> str:
             for drive, at, erased in erasures:
                 if (message.at or session.started_at).timestamp() < at:
@@ -52,7 +52,7 @@ async def accept(gateway: Gateway, session_id: str, body: Messages) -> int:
     return accepted
 
 
-async def _note_authors(gateway: Gateway, session: Session, body: Messages) -> None:
+async def _note_authors(gateway: Gateway, session: StoredSession, body: Messages) -> None:
     named = {message.author for message in body.messages if message.role == "user"} - {None}
     seen = {"names_user": session.user in named, "names_others": bool(named - {session.user})}
     if news := {name: True for name, is_so in seen.items() if is_so and not getattr(session, name)}:

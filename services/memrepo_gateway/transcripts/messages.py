@@ -26,7 +26,7 @@ def _in_range(moment: datetime) -> datetime:
 Moment = Annotated[AwareDatetime, Field(strict=False), AfterValidator(_in_range)]
 
 
-class Message(BaseModel):
+class TranscriptMessage(BaseModel):
     """Other fields are ignored, so that a provider's messages can be passed on as they are."""
 
     model_config = ConfigDict(strict=True)
@@ -39,7 +39,7 @@ class Message(BaseModel):
 
 
 class Messages(Body):
-    messages: list[Message] = Field([], fail_fast=True)
+    messages: list[TranscriptMessage] = Field([], fail_fast=True)
     used: list[Annotated[str, StringConstraints(max_length=4_096)]] = Field(
         [], max_length=10_000, fail_fast=True, description="The notes that were read in a checkout."
     )
@@ -52,7 +52,7 @@ class Plain(NamedTuple):
     unnamed: bool = False  # it has no author, in a session where that need not mean its user
 
 
-def plain(message: Message, user: str, mask: Callable[[str], str]) -> Plain:
+def plain(message: TranscriptMessage, user: str, mask: Callable[[str], str]) -> Plain:
     role: Role = message.role if message.role == "tool" or message.author in (None, user) else "other"
     texts: dict[Role, list[str]] = {}
     for speaker, text in _texts(message.content, role, 0):

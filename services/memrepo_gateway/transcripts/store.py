@@ -15,7 +15,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from memrepo_contracts.activity import Role, Said
-from memrepo_gateway.sessions.store import Session
+from memrepo_gateway.sessions.store import StoredSession
 from memrepo_gateway.transcripts.messages import Plain
 from memrepo_gateway.transcripts.tool_output import excerpt
 from memrepo_runtime.storage.blob_store import INLINE_BYTES
@@ -31,7 +31,7 @@ _SHORT_CHARS = 200
 _MAX_INDEXES = 1_000
 
 
-class Piece(BaseModel):
+class MessagePart(BaseModel):
     """What one role said in a message, or a part of that."""
 
     number: int
@@ -47,7 +47,7 @@ class Piece(BaseModel):
 
 class Output(BaseModel):
     format: Literal[1]
-    pieces: list[Piece]
+    pieces: list[MessagePart]
     replaces: int | None = None  # the record that this is a copy of, less what was erased
 
 
@@ -102,17 +102,17 @@ class _Index:
         return gone
 
 
-class Transcripts:
+class TranscriptStore:
     def __init__(self, stream: Stream, max_bytes: int) -> None:
         self.stream = stream
         self._max_bytes = max_bytes
         self._indexes: OrderedDict[str, _Index] = OrderedDict()
 
     @classmethod
-    async def open(cls, stores: Stores, max_bytes: int, seconds: float) -> "Transcripts":
+    async def open(cls, stores: Stores, max_bytes: int, seconds: float) -> "TranscriptStore":
         return cls(await stores.stream(STREAM, f"{_SUBJECT}.*.*.*", seconds=seconds), max_bytes)
 
-    async def add(self, session: Session, messages: Sequence[Plain], now: datetime) -> int:
+    async def add(self, session: StoredSession, messages: Sequence[Plain], now: datetime) -> int:
         """Returns how many were new."""
         index = self._indexes.pop(session.id, None) or _Index()
         self._indexes[session.id] = index
@@ -136,17 +136,17 @@ class Transcripts:
                 await self.stream.purge(_subject(session, kind), below=sequence + 1)
         return accepted
 
-    async def delete(self, session: Session) -> None:
+    async def delete(self, session: StoredSession) -> None:
         self._indexes.pop(session.id, None)
         await self.stream.purge(_subject(session, "*"))
 
     async def delete_all(self, drive: str) -> None:
         await self.stream.purge(subjects_of(drive))
 
-    async def has(self, session: Session) -> bool:
+    async def has(self, session: StoredSession) -> bool:
         return await self.stream.newest(_subject(session, "talk")) is not None
 
-    async def records(self, session: Session) -> list[Stored]:
+    async def records(self, session: StoredSession) -> list[Stored]:
         return [stored async for stored in self.stream.after(0, _subject(session, "*"))]
 
     async def after(self, drive: str, position: int) -> AsyncGenerator[tuple[int, str, Talk], None]:
@@ -154,7 +154,7 @@ class Transcripts:
         async for stored in self.stream.after(position, f"{_SUBJECT}.{drive}.*.talk"):
             yield stored.sequence, stored.subject.split(".")[-2], Talk.model_validate_json(stored.data)
 
-    async def said_in(self, talk: Talk, position: int, session: Session, *, with_tools: bool) -> list[Said]:
+    async def said_in(self, talk: Talk, position: int, session: StoredSession, *, with_tools: bool) -> list[Said]:
         outputs: dict[tuple[int, int, Role], str] = {}
         for sequence in talk.outputs if with_tools else ():
             stored = await self.stream.at(sequence)
@@ -162,7 +162,7 @@ class Transcripts:
                 key = sequence, piece.number, piece.role
                 outputs[key] = outputs.get(key, "") + ("" if piece.mute else piece.text)
 
-        def text_of(piece: Piece) -> str:
+        def text_of(piece: MessagePart) -> str:
             text = outputs.pop((piece.output, piece.number, piece.role)) if piece.output else piece.text
             return excerpt(text) if piece.role == "tool" else text
 
@@ -186,17 +186,17 @@ class Transcripts:
             if not piece.mute and (not piece.output or (piece.output, piece.number, piece.role) in outputs)
         ]
 
-    async def _catch_up(self, session: Session, index: _Index) -> bool:
+    async def _catch_up(self, session: StoredSession, index: _Index) -> bool:
         before = index.sequence
         async for stored in self.stream.after(before, _subject(session, "talk")):
             index.take(Talk.model_validate_json(stored.data), stored.sequence, len(stored.data))
         return index.sequence != before
 
     async def _append(
-        self, session: Session, index: _Index, batch: list[Plain], now: datetime, previous: datetime | None
+        self, session: StoredSession, index: _Index, batch: list[Plain], now: datetime, previous: datetime | None
     ) -> None:
         pieces = [
-            Piece(
+            MessagePart(
                 number=number,
                 role=role,
                 text=text[at : at + _PIECE_CHARS],
@@ -235,14 +235,14 @@ class Transcripts:
 def whole(records: Sequence[Stored]) -> list[Spoken]:
     """A session's messages, from all of its records."""
     talks: dict[int, Talk] = {}
-    outputs: dict[int, deque[Piece]] = {}
+    outputs: dict[int, deque[MessagePart]] = {}
     for stored in records:
         if stored.subject.endswith(".talk"):
             talk = Talk.model_validate_json(stored.data)
             talks[talk.position or stored.sequence] = talk
         else:
             outputs[stored.sequence] = deque(Output.model_validate_json(stored.data).pieces)
-    parts: dict[tuple[int, Role], tuple[Piece, Talk, list[str]]] = {}
+    parts: dict[tuple[int, Role], tuple[MessagePart, Talk, list[str]]] = {}
     for _, talk in sorted(talks.items()):
         for piece in talk.pieces:
             texts = parts.setdefault((piece.number, piece.role), (piece, talk, []))[2]
@@ -277,8 +277,8 @@ def _kind_of(role: Role) -> str:
     return "output" if role == "tool" else "reply"
 
 
-def _in_records(pieces: list[Piece]) -> Iterator[list[Piece]]:
-    group: list[Piece] = []
+def _in_records(pieces: list[MessagePart]) -> Iterator[list[MessagePart]]:
+    group: list[MessagePart] = []
     size = 0
     for piece in pieces:
         weight = len(encode(piece))
@@ -299,5 +299,5 @@ def subjects_of(drive: str, session: str = "*") -> str:
     return f"{_SUBJECT}.{drive}.{session}.*"
 
 
-def _subject(session: Session, kind: str) -> str:
+def _subject(session: StoredSession, kind: str) -> str:
     return f"{_SUBJECT}.{session.drive}.{session.id}.{kind}"

@@ -11,12 +11,12 @@ from collections.abc import Callable
 from contextlib import aclosing, suppress
 from datetime import UTC, datetime
 
-from memrepo_contracts.events import Event, Happening
+from memrepo_contracts.events import CloudEvent, StoredEvent
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.events.feed import Expired, Feed, Position
 from memrepo_gateway.events.stream import narrowed
 from memrepo_gateway.webhooks.circuit_breaker import Breaker
-from memrepo_gateway.webhooks.failures import Failure
+from memrepo_gateway.webhooks.failures import FailedAttempt
 from memrepo_gateway.webhooks.sender import Post, Receiver
 from memrepo_gateway.webhooks.store import Registry, StoredWebhook
 from memrepo_runtime.storage.stores import OUTAGE
@@ -113,7 +113,7 @@ class Courier:
                 self._next = end
                 self._changed.set()
 
-    async def _send_first(self, happening: Happening) -> None:
+    async def _send_first(self, happening: StoredEvent) -> None:
         if not await self._attempt(happening, attempts=1, step=0):
             self._breaker.failed()
         del self._flying[happening.drive]
@@ -144,9 +144,9 @@ class Courier:
                     group.create_task(self._attempt(failure.happening, failure.attempts + 1, then))
             await self._failures.drop(self._id, step, through=due[-1][0])
 
-    async def _due(self, step: int) -> tuple[list[tuple[int, Failure]], float | None]:
+    async def _due(self, step: int) -> tuple[list[tuple[int, FailedAttempt]], float | None]:
         """The first failures of a step that are due, and how long it is until another will be."""
-        due: list[tuple[int, Failure]] = []
+        due: list[tuple[int, FailedAttempt]] = []
         async with aclosing(self._failures.of(self._id, step)) as failures:
             async for sequence, failure in failures:
                 if sequence > self._stored.resend and (failure.due is None or failure.due > time.time()):
@@ -156,7 +156,7 @@ class Courier:
                     break
         return due, None
 
-    async def _attempt(self, happening: Happening, attempts: int, step: int) -> bool:
+    async def _attempt(self, happening: StoredEvent, attempts: int, step: int) -> bool:
         """If it fails, it goes on to `step`."""
         # Its organization may have left the webhook's enterprise while it waited.
         if not await narrowed([(happening, self._next)], self._stored.scope, self._feed):
@@ -167,7 +167,7 @@ class Courier:
                 self._changed.set()
             self._breaker.reset()
             return True
-        failure = Failure(
+        failure = FailedAttempt(
             happening=happening, attempts=attempts, step=step, at=round(time.time(), 3), **refusal._asdict()
         )
         await self._failures.add(self._id, failure)
@@ -178,7 +178,7 @@ class Courier:
         say("delivery failed" if failure.due else "delivery given up", id=happening.id, **refusal._asdict())
         return False
 
-    async def _event(self, happening: Happening) -> Event:
+    async def _event(self, happening: StoredEvent) -> CloudEvent:
         (event,) = await self._feed.names.events([happening])
         heed_cancel()
         if not self._holds():

@@ -11,7 +11,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from memrepo_contracts.events import DeliveryError, FailedDeliveries, FailedDelivery, Happening
+from memrepo_contracts.events import DeliveryError, FailedDeliveries, FailedDelivery, StoredEvent
 from memrepo_runtime.storage.stores import Stores
 from memrepo_runtime.storage.stream import Stream
 
@@ -22,9 +22,9 @@ _STREAM = "MEMREPO_WEBHOOK_FAILURES"
 _SUBJECT = "memrepo.failures"
 
 
-class Failure(BaseModel):
+class FailedAttempt(BaseModel):
     format: Literal[1] = 1
-    happening: Happening
+    happening: StoredEvent
     attempts: int
     step: int
     error: DeliveryError
@@ -57,7 +57,7 @@ class Failures:
         """Each is kept for `seconds` beyond the longest pause."""
         return cls(await stores.stream(_STREAM, f"{_SUBJECT}.*.*", seconds=seconds + PAUSES[-1]))
 
-    async def add(self, webhook: str, failure: Failure) -> None:
+    async def add(self, webhook: str, failure: FailedAttempt) -> None:
         await self._stream.append(_subject(webhook, failure.step), failure.model_dump_json().encode())
 
     async def newest(self) -> int:
@@ -68,10 +68,10 @@ class Failures:
 
     async def of(
         self, webhook: str, step: int | str = "*", after: int = 0
-    ) -> AsyncGenerator[tuple[int, Failure], None]:
+    ) -> AsyncGenerator[tuple[int, FailedAttempt], None]:
         while stored := await self._stream.next(after, _subject(webhook, step)):
             after = stored.sequence
-            yield after, Failure.model_validate_json(stored.data)
+            yield after, FailedAttempt.model_validate_json(stored.data)
 
     async def page(self, webhook: str, limit: int, after: int) -> FailedDeliveries:
         # By event, since one is on its next step a moment before it leaves its last.

@@ -2,10 +2,10 @@ import re
 
 from pydantic import Field
 
-from memrepo_contracts.events import CreatedWebhook, EventType, FailedDeliveries, Webhook, Webhooks
+from memrepo_contracts.events import EventType, FailedDeliveries, Webhook, Webhooks, WebhookWithSecret
 from memrepo_contracts.messages import Body
 from memrepo_contracts.problems import bad_cursor
-from memrepo_gateway.http.request import MAX_PAGE, Call, Cursor, Limit, router
+from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Limit, router
 from memrepo_gateway.webhooks.store import StoredWebhook
 
 routes = router("Events")
@@ -17,32 +17,32 @@ class NewWebhook(Body):
 
 
 @routes.post("/webhooks", status_code=201)
-async def create_webhook(call: Call, body: NewWebhook) -> CreatedWebhook:
+async def create_webhook(call: ApiRequest, body: NewWebhook) -> WebhookWithSecret:
     """Delivers the events from now on, at least once, signed as Standard Webhooks."""
     return await call.gateway.webhooks.create(body.url, body.types, call.caller.as_watcher())
 
 
 @routes.get("/webhooks")
-async def list_webhooks(call: Call, limit: Limit = 100, cursor: Cursor = None) -> Webhooks:
+async def list_webhooks(call: ApiRequest, limit: Limit = 100, cursor: Cursor = None) -> Webhooks:
     """The webhooks, oldest first. A limited key sees those that were made under the same limit."""
     return await call.gateway.webhooks.page(min(limit, MAX_PAGE), cursor, call.caller.as_watcher())
 
 
 @routes.get("/webhooks/{webhook}")
-async def read_webhook(call: Call, webhook: str) -> Webhook:
+async def read_webhook(call: ApiRequest, webhook: str) -> Webhook:
     """A webhook, without its secret."""
     return (await _own(call, webhook)).shown
 
 
 @routes.delete("/webhooks/{webhook}", status_code=204)
-async def delete_webhook(call: Call, webhook: str) -> None:
+async def delete_webhook(call: ApiRequest, webhook: str) -> None:
     """Ends its deliveries and retries."""
     await _own(call, webhook)
     await call.gateway.webhooks.delete(webhook)
 
 
 @routes.get("/webhooks/{webhook}/failures")
-async def list_failures(call: Call, webhook: str, limit: Limit = 100, cursor: Cursor = None) -> FailedDeliveries:
+async def list_failures(call: ApiRequest, webhook: str, limit: Limit = 100, cursor: Cursor = None) -> FailedDeliveries:
     """The events that were tried and are not delivered, in the order of their last attempts."""
     await _own(call, webhook)
     if cursor and not re.fullmatch("[0-9]{1,18}", cursor):
@@ -51,11 +51,11 @@ async def list_failures(call: Call, webhook: str, limit: Limit = 100, cursor: Cu
 
 
 @routes.post("/webhooks/{webhook}/retry", status_code=202)
-async def retry_failures(call: Call, webhook: str) -> Webhook:
+async def retry_failures(call: ApiRequest, webhook: str) -> Webhook:
     """Sends every failed event again now, those that were given up too, and starts their back-off afresh."""
     await _own(call, webhook)
     return await call.gateway.webhooks.resend(webhook)
 
 
-async def _own(call: Call, webhook: str) -> StoredWebhook:
+async def _own(call: ApiRequest, webhook: str) -> StoredWebhook:
     return await call.gateway.webhooks.require(webhook, call.caller.as_watcher())

@@ -11,7 +11,7 @@ import httpx
 from opentelemetry.trace import SpanKind, StatusCode
 from standardwebhooks import Webhook as Signer
 
-from memrepo_contracts.events import DeliveryError, Event
+from memrepo_contracts.events import CloudEvent, DeliveryError
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.webhooks.allowed_hosts import Destinations
 from memrepo_runtime.telemetry.telemetry import VERSION, Telemetry, trace_headers, trace_in
@@ -55,7 +55,7 @@ class Receiver:
     async def close(self) -> None:
         await self._transport.aclose()
 
-    async def send(self, event: Event) -> Refusal | None:
+    async def send(self, event: CloudEvent) -> Refusal | None:
         started = asyncio.get_running_loop().time()
         parent = trace_in({"traceparent": event.traceparent or ""})
         with self._post.telemetry.span("send webhook", SpanKind.CLIENT, parent) as span:
@@ -67,7 +67,7 @@ class Receiver:
         self._post.attempts.labels(refusal.error if refusal else "delivered").observe(seconds)
         return refusal
 
-    async def _send(self, url: httpx.URL, event: Event) -> Refusal | None:
+    async def _send(self, url: httpx.URL, event: CloudEvent) -> Refusal | None:
         body, now = event.model_dump_json(exclude_none=True), datetime.now(UTC)
         headers = trace_headers() | {
             "content-type": "application/cloudevents+json",

@@ -12,12 +12,12 @@ from typing import Any, Literal
 from nats.js.kv import KeyValue
 from pydantic import BaseModel
 
-from memrepo_contracts.events import CreatedWebhook, EventType, Webhook, WebhookChanged, Webhooks
+from memrepo_contracts.events import EventType, Webhook, WebhookChanged, Webhooks, WebhookWithSecret
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.problems import Problem, bad_cursor
-from memrepo_gateway.auth.platform_keys import EVERYTHING, Scope
+from memrepo_gateway.auth.platform_keys import EVERYTHING, KeyScope
 from memrepo_gateway.events.feed import Feed, Position
-from memrepo_gateway.settings import Settings
+from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.webhooks.allowed_hosts import Destinations
 from memrepo_gateway.webhooks.failures import Failures
 from memrepo_runtime.bus.bus import Bus
@@ -35,7 +35,7 @@ class StoredWebhook(BaseModel, frozen=True):
     id: str
     url: str
     types: list[EventType] | None
-    scope: Scope = EVERYTHING  # of the key that made it, so that the key's successor takes it over
+    scope: KeyScope = EVERYTHING  # of the key that made it, so that the key's successor takes it over
     created_at: datetime
     position: Position  # every event before it has been delivered, or is among the failures
     resend: int = 0  # the failures up to this sequence are due at once
@@ -46,12 +46,12 @@ class StoredWebhook(BaseModel, frozen=True):
     def shown(self) -> Webhook:
         return Webhook.model_validate(self, from_attributes=True)
 
-    def belongs_to(self, scope: Scope) -> bool:
+    def belongs_to(self, scope: KeyScope) -> bool:
         return scope in (EVERYTHING, self.scope)
 
 
 class Registry:
-    def __init__(self, bus: Bus, bucket: KeyValue, failures: Failures, feed: Feed, settings: Settings) -> None:
+    def __init__(self, bus: Bus, bucket: KeyValue, failures: Failures, feed: Feed, settings: GatewaySettings) -> None:
         self._bus = bus
         self.bucket = bucket
         self._table = Table(bucket, StoredWebhook)
@@ -62,7 +62,7 @@ class Registry:
         self.destinations = Destinations(settings.webhook_allowed_hosts)
 
     @classmethod
-    async def open(cls, bus: Bus, feed: Feed, settings: Settings) -> "Registry":
+    async def open(cls, bus: Bus, feed: Feed, settings: GatewaySettings) -> "Registry":
         failures = await Failures.open(bus.stores, settings.event_seconds)
         return cls(bus, await bus.stores.bucket(BUCKET), failures, feed, settings)
 
@@ -72,7 +72,7 @@ class Registry:
         digests = (hmac.digest(key.encode(), data, "sha256") for key in self._settings.token_secrets)
         return [f"whsec_{b64encode(digest).decode()}" for digest in digests]
 
-    async def create(self, url: str, types: list[EventType] | None, scope: Scope) -> CreatedWebhook:
+    async def create(self, url: str, types: list[EventType] | None, scope: KeyScope) -> WebhookWithSecret:
         self.destinations.check(url)
         if len(await self.ids()) >= (most := self._settings.max_webhooks):
             raise Problem("too_large", f"There are {most:,} webhooks. Delete one, or raise MEMREPO_MAX_WEBHOOKS.")
@@ -90,17 +90,17 @@ class Registry:
         )
         await self._table.change(_key(webhook.id), lambda _: webhook)
         await self._changed(webhook.id)
-        return CreatedWebhook(**dict(webhook.shown), secret=self.secrets(webhook.id)[0])
+        return WebhookWithSecret(**dict(webhook.shown), secret=self.secrets(webhook.id)[0])
 
     async def ids(self) -> list[str]:
         return [subject.rpartition(".")[2] for subject in await self._keys.subjects(f"$KV.{BUCKET}.hook.*")]
 
-    async def require(self, webhook: str, scope: Scope = EVERYTHING) -> StoredWebhook:
+    async def require(self, webhook: str, scope: KeyScope = EVERYTHING) -> StoredWebhook:
         if (found := await self._table.get(_key(webhook))) and found.belongs_to(scope):
             return found
         raise _no_such_webhook()
 
-    async def page(self, limit: int, cursor: str | None, scope: Scope) -> Webhooks:
+    async def page(self, limit: int, cursor: str | None, scope: KeyScope) -> Webhooks:
         if cursor and not _ID.fullmatch(cursor):
             raise bad_cursor()
         rest = [webhook for webhook in await self.ids() if webhook > (cursor or "")]

@@ -8,7 +8,7 @@ from pydantic_ai.providers import openai
 
 from memrepo_contracts.dreams import Spent
 from memrepo_dreaming.provider.client import Calls, ModelClient
-from memrepo_dreaming.settings import Settings
+from memrepo_dreaming.settings import DreamingSettings
 from memrepo_runtime.telemetry.telemetry import Telemetry
 from tests.support.stand_in import StandIn
 
@@ -51,8 +51,10 @@ async def ask(calls: Calls, prompt: str = PROMPT) -> Proposal:
     return await calls.ask("propose", "Find the lessons.", prompt, Proposal)
 
 
-def settings_with(**values: Any) -> Settings:
-    return Settings(**{"nats_url": "nats://unused"} | {f"dream_{name}": value for name, value in values.items()})
+def settings_with(**values: Any) -> DreamingSettings:
+    return DreamingSettings(
+        **{"nats_url": "nats://unused"} | {f"dream_{name}": value for name, value in values.items()}
+    )
 
 
 class Endpoint:

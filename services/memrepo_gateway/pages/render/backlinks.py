@@ -14,14 +14,14 @@ from memrepo_contracts.drive import FileContent, ListCards, ListNotes, Notes, Re
 from memrepo_contracts.messages import Actor, Reply, Request
 from memrepo_notes.files import links
 from memrepo_notes.files.files import File, is_markdown, note_at
-from memrepo_runtime.single_flight import Flights
+from memrepo_runtime.single_flight import SingleFlight
 
 _MAX_DRIVES = 64
 # Up to this many commits and files, catching up is cheaper than reading all notes again.
 _FEW = 12
 
 
-class Asker(Protocol):
+class NoteSource(Protocol):
     @property
     def actor(self) -> Actor: ...
 
@@ -45,13 +45,13 @@ class Graph:
 class Backlinks:
     def __init__(self) -> None:
         self._graphs: OrderedDict[str, Graph] = OrderedDict()
-        self._flights = Flights[Graph]()
+        self._flights = SingleFlight[Graph]()
 
-    async def graph(self, asker: Asker, drive: str, revision: str, paths: Collection[str]) -> Graph:
+    async def graph(self, asker: NoteSource, drive: str, revision: str, paths: Collection[str]) -> Graph:
         """`paths` are the drive's at that revision, which the asker has just been allowed to list."""
         graph = self._graphs.get(drive)
         if graph is None or graph.revision != revision:
-            reader = _Reader(asker, drive, revision, paths)
+            reader = _LinkReader(asker, drive, revision, paths)
             graph = await self._flights.share((drive, revision), lambda: reader.after(graph), not_before=0)
         self._graphs[drive] = graph
         self._graphs.move_to_end(drive)
@@ -61,8 +61,8 @@ class Backlinks:
 
 
 @dataclass(frozen=True)
-class _Reader:
-    asker: Asker
+class _LinkReader:
+    asker: NoteSource
     drive: str
     revision: str
     paths: Collection[str]

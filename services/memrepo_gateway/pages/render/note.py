@@ -18,7 +18,7 @@ PAGE_LINES = 500
 Numbered = tuple[int, Block]
 
 
-class Item(NamedTuple):
+class RenderedItem(NamedTuple):
     line: int
     number: str  # of a bullet in a numbered list
     html: Markup
@@ -26,13 +26,13 @@ class Item(NamedTuple):
     entry: Entry | None  # None for a link of the index
 
 
-class Piece(NamedTuple):
+class RenderedPart(NamedTuple):
     kind: Literal["heading", "list", "prose"]
     line: int
     html: Markup = Markup()
     level: int = 0
     anchor: str = ""
-    items: Sequence[Item] = ()
+    items: Sequence[RenderedItem] = ()
 
 
 def page_of(line: int, lines: int) -> range:
@@ -41,30 +41,30 @@ def page_of(line: int, lines: int) -> range:
     return range(start, min(start + PAGE_LINES, lines + 1))
 
 
-def pieces(text: str, path: str, entries: Iterable[Entry], shown: range, renderer: Renderer) -> list[Piece]:
+def pieces(text: str, path: str, entries: Iterable[Entry], shown: range, renderer: Renderer) -> list[RenderedPart]:
     note, by_line = parse(text), {entry.line: entry for entry in entries}
 
-    def item(line: int, block: Block) -> Item:
+    def item(line: int, block: Block) -> RenderedItem:
         number = block.marker.strip() if block.marker.strip()[0].isdigit() else ""
         details = renderer.block(dedent(block.details), path) if block.details else Markup()
-        return Item(line, number, renderer.inline(block.text, path), details, by_line.get(line))
+        return RenderedItem(line, number, renderer.inline(block.text, path), details, by_line.get(line))
 
     found = []
     if note.front and 1 in shown:
-        found.append(Piece("prose", 1, Markup("<pre><code>{}</code></pre>").format(note.front)))
+        found.append(RenderedPart("prose", 1, Markup("<pre><code>{}</code></pre>").format(note.front)))
     for kind, group in groupby((one for one in _numbered(note) if one[0] in shown), _kind):
         run = list(group)
         if kind == "heading":
             found += [
-                Piece(kind, line, renderer.inline(block.text, path), block.level, anchor(block.text))
+                RenderedPart(kind, line, renderer.inline(block.text, path), block.level, anchor(block.text))
                 for line, block in run
             ]
         elif kind == "list":
-            found.append(Piece(kind, run[0][0], items=[item(*one) for one in run]))
+            found.append(RenderedPart(kind, run[0][0], items=[item(*one) for one in run]))
         else:
-            found.append(Piece(kind, run[0][0], renderer.block("".join(b.gap + b.raw for _, b in run), path)))
+            found.append(RenderedPart(kind, run[0][0], renderer.block("".join(b.gap + b.raw for _, b in run), path)))
     if note.tail.strip() and (line := note.first_lines[-1] + note.sections[-1].lines) in shown:
-        found.append(Piece("prose", line, renderer.block(note.tail, path)))
+        found.append(RenderedPart("prose", line, renderer.block(note.tail, path)))
     return found
 
 

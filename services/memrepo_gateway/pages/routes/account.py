@@ -4,7 +4,7 @@ from fastapi import Response
 
 from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.pages import cookies, labels
-from memrepo_gateway.pages.request import Visit, go, router
+from memrepo_gateway.pages.request import PageRequest, go, router
 from memrepo_gateway.pages.urls import OF_DRIVE
 from memrepo_gateway.policy import routes as policy
 from memrepo_gateway.privacy import routes as people
@@ -17,24 +17,24 @@ _CONFIRMATION = "erase"
 
 
 @routes.post("/switch")
-async def set_personal(visit: Visit) -> Response:
+async def set_personal(visit: PageRequest) -> Response:
     person, is_on = visit.viewer.person, visit.field("memory") == "on"
     await policy.set_user(visit, person.org, person.user, policy.MemberPatch(personal=is_on))
     return go(visit.at.file(MEMORY, done="on" if is_on else None))
 
 
 @routes.post("/export")
-async def export(visit: Visit) -> Response:
+async def export(visit: PageRequest) -> Response:
     return await people.export_user(visit, visit.viewer.person.org, visit.viewer.person.user)
 
 
 @routes.get(OF_DRIVE + "/erase")
-async def ask_what_to_erase(visit: Visit) -> Response:
+async def ask_what_to_erase(visit: PageRequest) -> Response:
     return visit.show("erase.html", asked=None)
 
 
 @routes.post(OF_DRIVE + "/erase")
-async def erase(visit: Visit) -> Response:
+async def erase(visit: PageRequest) -> Response:
     """Even its first step is a POST, which keeps the text out of the browser's history."""
     asked = Erase(text=visit.fields.get("text"), path=visit.fields.get("path"))
     if "confirmed" in visit.fields:
@@ -48,12 +48,12 @@ async def erase(visit: Visit) -> Response:
 
 
 @routes.get("/delete")
-async def ask_to_delete(visit: Visit) -> Response:
+async def ask_to_delete(visit: PageRequest) -> Response:
     return visit.show("delete.html", word=_CONFIRMATION, is_mistyped=False)
 
 
 @routes.post("/delete")
-async def delete(visit: Visit) -> Response:
+async def delete(visit: PageRequest) -> Response:
     if visit.fields.get("confirmation", "").strip().lower() != _CONFIRMATION:
         return visit.show("delete.html", 422, word=_CONFIRMATION, is_mistyped=True)
     await people.delete_user(visit, visit.viewer.person.org, visit.viewer.person.user)
@@ -61,11 +61,11 @@ async def delete(visit: Visit) -> Response:
 
 
 @routes.post("/leave")
-async def sign_out(visit: Visit) -> Response:
+async def sign_out(visit: PageRequest) -> Response:
     return _leave(visit, labels.SIGNED_OUT)
 
 
-def _leave(visit: Visit, told: labels.Told) -> Response:
+def _leave(visit: PageRequest, told: labels.Told) -> Response:
     response = visit.show("failure.html", told=told, person=None)
     cookies.keep(response, visit, visit.at.base, "", 0)
     return response

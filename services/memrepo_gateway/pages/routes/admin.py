@@ -6,7 +6,7 @@ from memrepo_contracts.audit import AuditKind
 from memrepo_contracts.ids import PlatformId
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.http.request import Cursor
-from memrepo_gateway.pages.request import Visit, go, router
+from memrepo_gateway.pages.request import PageRequest, go, router
 from memrepo_gateway.policy import routes as policy
 
 routes = router()
@@ -15,7 +15,7 @@ _RECENT, _PAGE = 8, 50
 
 
 @routes.get("/admin")
-async def show_switches(visit: Visit, cursor: Cursor = None) -> Response:
+async def show_switches(visit: PageRequest, cursor: Cursor = None) -> Response:
     person, enterprise, orgs = visit.viewer.person, None, None
     in_org = await _in_org(visit, person.org)
     org = await policy.read_org(in_org, person.org)
@@ -28,13 +28,15 @@ async def show_switches(visit: Visit, cursor: Cursor = None) -> Response:
 
 
 @routes.get("/admin/audit")
-async def show_trail(visit: Visit, org: PlatformId, kind: AuditKind | None = None, cursor: Cursor = None) -> Response:
+async def show_trail(
+    visit: PageRequest, org: PlatformId, kind: AuditKind | None = None, cursor: Cursor = None
+) -> Response:
     trail = await policy.list_audit(await _in_org(visit, org), org, kind, _PAGE, cursor)
     return visit.show("audit.html", org=org, kind=kind, trail=trail)
 
 
 @routes.post("/admin/enterprise")
-async def set_mode(visit: Visit) -> Response:
+async def set_mode(visit: PageRequest) -> Response:
     enterprise = visit.field("enterprise")
     patch = policy.EnterprisePatch.model_validate({"mode": visit.field("mode")})
     await policy.set_enterprise(await visit.within(enterprise=enterprise), enterprise, patch)
@@ -42,13 +44,13 @@ async def set_mode(visit: Visit) -> Response:
 
 
 @routes.post("/admin/org")
-async def set_switch(visit: Visit) -> Response:
+async def set_switch(visit: PageRequest) -> Response:
     org = visit.field("org")
     await policy.set_org(await _in_org(visit, org), org, policy.OrgPatch(enabled=visit.field("memory") == "on"))
     return go(visit.at.own("admin", done="saved", cursor=visit.fields.get("cursor")))
 
 
-async def _in_org(visit: Visit, org: str) -> Visit:
+async def _in_org(visit: PageRequest, org: str) -> PageRequest:
     if visit.viewer.role == "member":
         raise Problem("forbidden", "This page is for admins. If you are one, open it from your platform's settings.")
     return await visit.within(org=org)

@@ -4,7 +4,7 @@ from fastapi import Response
 
 from memrepo_gateway.dreams import routes as dreams
 from memrepo_gateway.http.request import Cursor
-from memrepo_gateway.pages.request import Visit, go, router
+from memrepo_gateway.pages.request import PageRequest, go, router
 from memrepo_gateway.pages.urls import OF_DRIVE
 
 routes = router()
@@ -13,22 +13,22 @@ _PAGE = 10
 
 
 @routes.get(OF_DRIVE + "/dreams")
-async def show_dreams(visit: Visit, cursor: Cursor = None) -> Response:
+async def show_dreams(visit: PageRequest, cursor: Cursor = None) -> Response:
     return visit.show("dreams.html", page=await dreams.list_dreams(visit, visit.drive, _PAGE, cursor))
 
 
 @routes.get(OF_DRIVE + "/dreams/{dream}")
-async def show_dream(visit: Visit, dream: str) -> Response:
+async def show_dream(visit: PageRequest, dream: str) -> Response:
     return visit.show("dream.html", dream=await dreams.read_dream(visit, visit.drive, dream))
 
 
 @routes.post(OF_DRIVE + "/dreams")
-async def start_dream(visit: Visit) -> Response:
+async def start_dream(visit: PageRequest) -> Response:
     await dreams.dream_now(visit, visit.drive, dreams.DreamNow(review="review" in visit.fields))
     return go(visit.at.page("dreams"))
 
 
 @routes.post(OF_DRIVE + "/dreams/{dream}/{verdict}")
-async def review_dream(visit: Visit, dream: str, verdict: Literal["approve", "discard", "undo"]) -> Response:
+async def review_dream(visit: PageRequest, dream: str, verdict: Literal["approve", "discard", "undo"]) -> Response:
     await dreams.review(visit, visit.drive, dream, verdict)
     return go(visit.at.page("dreams", done=verdict))

@@ -14,7 +14,7 @@ from memrepo_gateway.http.request import Decoded
 from memrepo_gateway.pages.render import file_tree, note
 from memrepo_gateway.pages.render.backlinks import Graph
 from memrepo_gateway.pages.render.markdown import Renderer
-from memrepo_gateway.pages.request import Visit, router
+from memrepo_gateway.pages.request import PageRequest, router
 from memrepo_gateway.pages.urls import OF_DRIVE
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, is_markdown
 from memrepo_notes.text import encoding
@@ -43,7 +43,7 @@ class _Listing(NamedTuple):
 
 
 @routes.get(OF_DRIVE + "/files/{path:path}")
-async def show_file(visit: Visit, path: Decoded, view: str = "", line: int = 1) -> Response:
+async def show_file(visit: PageRequest, path: Decoded, view: str = "", line: int = 1) -> Response:
     listing = await _list(visit)
     if path not in listing.sizes:
         folder = path and path.removesuffix("/") + "/"
@@ -70,7 +70,7 @@ async def show_file(visit: Visit, path: Decoded, view: str = "", line: int = 1) 
 
 
 @routes.get(OF_DRIVE + "/search")
-async def show_hits(visit: Visit, q: Annotated[str, Query(max_length=1_000)] = "") -> Response:
+async def show_hits(visit: PageRequest, q: Annotated[str, Query(max_length=1_000)] = "") -> Response:
     listing = await _list(visit)
     found = await drives.search(visit, visit.drive, q, _HITS) if q.strip() else None
     words = sorted(set(re.findall(r"\w{2,}", q)), key=len, reverse=True)[:_MAX_MARKED]
@@ -79,7 +79,7 @@ async def show_hits(visit: Visit, q: Annotated[str, Query(max_length=1_000)] = "
     return visit.show("search.html", query=q, found=found, text=text, **listing.beside(""))
 
 
-async def _list(visit: Visit) -> _Listing:
+async def _list(visit: PageRequest) -> _Listing:
     pages = [await drives.list_files(visit, visit.drive)]
     while pages[-1].next:
         pages.append(await drives.list_files(visit, visit.drive, cursor=pages[-1].next))

@@ -8,7 +8,7 @@ from memrepo_contracts.problems import Problem
 from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.http.request import Cursor
 from memrepo_gateway.pages.render.markdown import Renderer
-from memrepo_gateway.pages.request import Visit, go, router
+from memrepo_gateway.pages.request import PageRequest, go, router
 from memrepo_gateway.pages.urls import OF_DRIVE
 from memrepo_gateway.sessions.store import is_of, no_such_session
 
@@ -18,14 +18,14 @@ _PAGE = 20
 
 
 @routes.get(OF_DRIVE + "/history")
-async def show_history(visit: Visit, path: str | None = None, cursor: Cursor = None) -> Response:
+async def show_history(visit: PageRequest, path: str | None = None, cursor: Cursor = None) -> Response:
     page = await drives.list_history(visit, visit.drive, path=path, limit=_PAGE, cursor=cursor)
     older = page.next and visit.at.page("history", path=path, cursor=page.next)
     return visit.show("history.html", cards=page.cards, older=older, path=path)
 
 
 @routes.get(OF_DRIVE + "/entries/{entry}")
-async def show_entry(visit: Visit, entry: str, path: str, cursor: Cursor = None) -> Response:
+async def show_entry(visit: PageRequest, entry: str, path: str, cursor: Cursor = None) -> Response:
     file = await drives.read_file(visit, visit.drive, path)
     found = next((one for one in file.entries if one.id == entry), None)
     if found is None:
@@ -36,7 +36,7 @@ async def show_entry(visit: Visit, entry: str, path: str, cursor: Cursor = None)
 
 
 @routes.get("/sessions/{session}")
-async def show_session(visit: Visit, session: str, cursor: Cursor = None) -> Response:
+async def show_session(visit: PageRequest, session: str, cursor: Cursor = None) -> Response:
     """What it learned outlives a session's record."""
     drive = visit.drive
     if not is_of(session, drive):
@@ -58,33 +58,33 @@ async def show_session(visit: Visit, session: str, cursor: Cursor = None) -> Res
 
 
 @routes.get(OF_DRIVE + "/cards/{revision}")
-async def show_card(visit: Visit, revision: str) -> Response:
+async def show_card(visit: PageRequest, revision: str) -> Response:
     return visit.show("card.html", card=await _card(visit, revision))
 
 
 @routes.get(OF_DRIVE + "/cards/{revision}/embed")
-async def embed_card(visit: Visit, revision: str) -> Response:
+async def embed_card(visit: PageRequest, revision: str) -> Response:
     """It leads to no other page, since the frame around it is a card's size."""
     text = Renderer(visit.at, visit.public_url, links_files=False)
     return visit.show("embed.html", card=await _card(visit, revision), text=text, bare=True)
 
 
 @routes.post(OF_DRIVE + "/cards/{revision}")
-async def revert_card(visit: Visit, revision: str) -> Response:
+async def revert_card(visit: PageRequest, revision: str) -> Response:
     return go(visit.at.page("history", done=await _revert(visit, revision)))
 
 
 @routes.post(OF_DRIVE + "/cards/{revision}/embed")
-async def revert_embedded(visit: Visit, revision: str) -> Response:
+async def revert_embedded(visit: PageRequest, revision: str) -> Response:
     return go(visit.at.page(f"cards/{revision}/embed", done=await _revert(visit, revision)))
 
 
-async def _revert(visit: Visit, revision: str) -> str:
+async def _revert(visit: PageRequest, revision: str) -> str:
     card = await drives.revert(visit, visit.drive, drives.Revert(revision=revision), visit.field("key"))
     return "reverted" if card.changed else "unchanged"
 
 
-async def _card(visit: Visit, revision: str) -> Card:
+async def _card(visit: PageRequest, revision: str) -> Card:
     cards = (await drives.list_history(visit, visit.drive, revision=revision, limit=1)).cards
     if not cards or cards[0].revision != revision:
         raise Problem("not_found", "That revision changed nothing.")
