@@ -73,9 +73,7 @@ def test_every_stream_that_the_services_make_is_known_as_ours(server):
 
 
 def test_a_backup_has_all_that_a_drive_keeps_beside_git():
-    assert set(Ledger.model_fields) == {"format", "receipts", "trails"}, (
-        "Add the new field in memrepo_drive.backup.backup."
-    )
+    assert set(Ledger.model_fields) == {"format", "receipts", "trails"}, "Add the new field in memrepo_drive.backup."
 
 
 def made(parent):
@@ -308,9 +306,9 @@ def test_a_damaged_drive_is_named_and_keeps_no_other_from_being_backed_up(cluste
     with Platform(gateway.url) as platform:
         damaged, _ = platform.open(), platform.open(user="bob")
         damaged.save(remember("Likes tea"))
-        eventually(lambda: cluster.inspect(lambda js: BlobStore.named(js, blob_names.SHELF).names(damaged.drive)))
+        eventually(lambda: cluster.inspect(lambda js: BlobStore.named(js, blob_names.STORE).names(damaged.drive)))
     memrepo("backup", backups, settings=settings)
-    cluster.inspect(lambda js: BlobStore.named(js, blob_names.SHELF).delete(f"{damaged.drive}.*"))
+    cluster.inspect(lambda js: BlobStore.named(js, blob_names.STORE).delete(f"{damaged.drive}.*"))
     assert "lacks 1 drives" in memrepo("backup", backups, "--keep", 1, settings=settings, status=1)
     assert len(list(backups.glob("2*"))) == 2
     assert "--partial" in memrepo("restore", backups, "--check", status=1)

@@ -18,7 +18,7 @@ from memrepo_cli.backup.layout import BackedUpStore, BackupDraft, Indexed, Manif
 from memrepo_cli.host import roll_call
 from memrepo_cli.host import streams as inventory
 from memrepo_contracts.ids import split_drive
-from memrepo_drive.backup.backup import BackupReader, Unreadable, each
+from memrepo_drive.backup import BackupReader, Unreadable, for_each_drive
 from memrepo_policy import store as policy
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.jetstream import JetStream
@@ -83,7 +83,7 @@ class _Drives:
                 self.unreadable.append(drive)
             progress("Copying drives", min(self.count + len(self.unreadable), total), total)
 
-        await each(self.reader.drives(), one)
+        await for_each_drive(self.reader.drives(), one)
 
     async def _copy(self, drive: str) -> None:
         owner, epoch = split_drive(drive)[1], 0

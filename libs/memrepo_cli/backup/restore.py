@@ -20,7 +20,7 @@ from memrepo_cli.backup import layout, message_db
 from memrepo_cli.backup.layout import BackedUpStore, Manifest, Progress
 from memrepo_cli.backup.message_db import Kept
 from memrepo_cli.host import roll_call, streams
-from memrepo_drive.backup import backup
+from memrepo_drive import backup
 from memrepo_drive.log.log import Log
 from memrepo_runtime.bus import outbox
 from memrepo_runtime.errors import CannotStart
@@ -53,10 +53,10 @@ async def restore(
             yield line.drive
 
     async def put(drive: str) -> None:
-        await backup.put(log, drive, path / layout.bundle_of(drive), path / layout.ledger_of(drive))
+        await backup.restore_drive(log, drive, path / layout.bundle_of(drive), path / layout.ledger_of(drive))
         progress("Restoring drives", next(restored), manifest.drives)
 
-    await backup.each(drives(), put)
+    await backup.for_each_drive(drives(), put)
     at_last()
     await _delete(js, roll_call.RESTORING)
     # They look for themselves too, but not so soon.

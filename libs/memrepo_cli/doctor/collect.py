@@ -16,7 +16,7 @@ from memrepo_cli.doctor import findings, model
 from memrepo_cli.doctor.findings import Finding
 from memrepo_cli.host import nats_server, nats_target, roll_call
 from memrepo_cli.host import streams as inventory
-from memrepo_drive.backup import backup
+from memrepo_drive import backup
 from memrepo_drive.partitions import ownership
 from memrepo_drive.partitions.leases import Leases
 from memrepo_runtime.errors import CannotStart
@@ -120,7 +120,7 @@ async def _drives(client: Client, is_all: bool) -> Finding:
                 damaged.append(drive)
             read += 1
 
-        await backup.each(drives(), check)
+        await backup.for_each_drive(drives(), check)
     if damaged:
         detail = f"{findings.some(damaged)}: a part is missing or damaged. Restore a backup into an empty cluster."
         return Finding("fault", "drives", detail)

@@ -32,7 +32,7 @@ def is_passing(name: str) -> bool:
 
 
 def is_of_drives(name: str) -> bool:
-    return name.startswith("MEMREPO_LOG_") or name == _SHELF + blob_names.SHELF.upper()
+    return name.startswith("MEMREPO_LOG_") or name == _SHELF + blob_names.STORE.upper()
 
 
 def is_shelf(config: api.StreamConfig) -> bool:

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 from memrepo_runtime.storage.blob_store import BlobStore
 
-SHELF = "drives"
+STORE = "drives"
 
 
 def new_name(drive: str, kind: str, sequence: int) -> str:

@@ -12,7 +12,7 @@ from nats.js import JetStreamContext, errors
 from memrepo_contracts.events import StoredEvent
 from memrepo_contracts.ids import partition_of
 from memrepo_drive.git.objects import Delta
-from memrepo_drive.log.blob_names import SHELF, new_name
+from memrepo_drive.log.blob_names import STORE, new_name
 from memrepo_drive.log.records import Record, Snapshot, decode_record, encode_record
 from memrepo_runtime.storage.blob_store import INLINE_BYTES, BlobStore
 from memrepo_runtime.storage.stores import Stores
@@ -38,7 +38,7 @@ class Log:
     @classmethod
     async def open(cls, stores: Stores) -> "Log":
         await asyncio.gather(*(stores.stream(f"MEMREPO_LOG_{n}", f"memrepo.log.{n}.*") for n in range(STREAMS)))
-        return cls(stores.js, await stores.shelf(SHELF))
+        return cls(stores.js, await stores.shelf(STORE))
 
     async def append(self, drive: str, record: Record, pieces: dict[bytes, Delta]) -> int:
         """Returns the sequence. After any error but `Fenced`, the record may be in the log or not."""

@@ -71,7 +71,7 @@ class BackupReader:
     @asynccontextmanager
     async def open(cls, client: Client) -> AsyncIterator["BackupReader"]:
         js = await JetStream.on(client, timeout=5)
-        log = Log(js, BlobStore.named(js, blob_names.SHELF))
+        log = Log(js, BlobStore.named(js, blob_names.STORE))
         ends = await patiently(log.ends)
         published = await patiently(lambda: _published(js))
         with open_cache(None) as cache:
@@ -140,7 +140,7 @@ class BackupReader:
         return dict(answer["state"])
 
 
-async def put(log: Log, drive: str, bundle: Path, ledger: Path) -> None:
+async def restore_drive(log: Log, drive: str, bundle: Path, ledger: Path) -> None:
     """Into a log that has nothing of the drive, and whose sequences go on from the old one's."""
 
     def build() -> tuple[_Ledger, bytes]:
@@ -163,7 +163,7 @@ async def put(log: Log, drive: str, bundle: Path, ledger: Path) -> None:
         previous = await patiently(partial(_append_once, log, drive, record))
 
 
-async def each(drives: AsyncIterator[str], work: Callable[[str], Awaitable[None]]) -> None:
+async def for_each_drive(drives: AsyncIterator[str], work: Callable[[str], Awaitable[None]]) -> None:
     """A few at a time, which bounds the memory and spares the cluster."""
     room = asyncio.Semaphore(_AT_ONCE)
 
