@@ -137,7 +137,6 @@ class LoadContext(DriveRequest[Loaded]):
 
     channel = "memrepo.drive.{partition}.load"
     reply = Loaded
-    is_awaited = True
 
     has_task: bool = False
 
@@ -156,7 +155,6 @@ class SaveChanges(Learning[Card]):
 
     channel = "memrepo.drive.{partition}.save"
     reply = Card
-    is_awaited = True
 
     save: ChangeSet
 
@@ -235,7 +233,6 @@ class Search(DriveRequest[Hits]):
 
     channel = "memrepo.drive.{partition}.search"
     reply = Hits
-    is_awaited = True
 
     query: str
     revision: str | None
@@ -249,7 +246,6 @@ class FindRelevant(DriveRequest[RelevantEntries]):
 
     channel = "memrepo.drive.{partition}.recall"
     reply = RelevantEntries
-    is_awaited = True
 
     query: str
     limit: int

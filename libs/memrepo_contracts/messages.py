@@ -66,8 +66,6 @@ class Request(Message, Generic[Reply]):
 
     reply: ClassVar[type[BaseModel] | type[bytes]]
     writes: ClassVar[bool] = False
-    # An agent waits for it. Its handler must bear being cancelled, and answer with an object that it does not keep.
-    is_awaited: ClassVar[bool] = False
 
 
 class Readiness(BaseModel):

@@ -68,7 +68,6 @@ class Decide(Request[Permit]):
 
     channel = "memrepo.policy.decide"
     reply = Permit
-    is_awaited = True
 
     drive: DriveId
     action: Action
@@ -111,7 +110,6 @@ class SetMember(Switch[Member]):
 
     channel = "memrepo.policy.member"
     reply = Switched[Member]
-    is_awaited = True
 
     org: PlatformId
     user: PlatformId

@@ -13,15 +13,14 @@ from memrepo_dreaming.settings import DreamingSettings
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.jobs import Jobs
 from memrepo_runtime.bus.outbox import Outbox
-from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
 
-def create(settings: DreamingSettings, clock: Clock = time.time, *, neighbours: Neighbours | None = None) -> Service:
+def create(settings: DreamingSettings, clock: Clock = time.time) -> Service:
     telemetry = Telemetry("dreaming")
-    bus = Bus(settings, telemetry, neighbours)
+    bus = Bus(settings, telemetry)
     model = None
     if settings.dream_model:
         from memrepo_dreaming.provider.client import ModelClient

@@ -18,15 +18,14 @@ from memrepo_drive.writer.dependencies import WriterDependencies
 from memrepo_drive.writer.policy_cache import PolicyCache
 from memrepo_runtime.bus.bus import Bus, Stop
 from memrepo_runtime.bus.outbox import EventLog
-from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.storage.stores import Table
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
 
-def create(settings: DriveSettings, clock: Clock = time.time, *, neighbours: Neighbours | None = None) -> Service:
+def create(settings: DriveSettings, clock: Clock = time.time) -> Service:
     telemetry = Telemetry("drive")
-    bus = Bus(settings, telemetry, neighbours)
+    bus = Bus(settings, telemetry)
     started: list[Ownership] = []
 
     @asynccontextmanager

@@ -29,7 +29,6 @@ from memrepo_drive.log.records import Ledger, Record, Snapshot, encode_segment
 from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_drive.snapshots import snapshot as snapshots
 from memrepo_runtime.bus.outbox import MARKS, STREAM, Mark
-from memrepo_runtime.jetstream import JetStream
 from memrepo_runtime.storage.blob_store import BlobStore
 from memrepo_runtime.storage.stores import Table, ask_jetstream, patiently
 from memrepo_runtime.storage.stream import Fenced, Stream
@@ -70,7 +69,7 @@ class BackupReader:
     @classmethod
     @asynccontextmanager
     async def open(cls, client: Client) -> AsyncIterator["BackupReader"]:
-        js = await JetStream.on(client, timeout=5)
+        js = client.jetstream(timeout=5)
         log = Log(js, BlobStore.named(js, blob_names.STORE))
         ends = await patiently(log.ends)
         published = await patiently(lambda: _published(js))

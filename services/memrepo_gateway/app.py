@@ -37,7 +37,6 @@ from memrepo_gateway.webhooks.assignment_worker import Dispatch
 from memrepo_gateway.webhooks.store import Registry
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.jobs import Jobs
-from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.storage.stores import Table
 from memrepo_runtime.tasks import Tasks
@@ -54,9 +53,9 @@ def page_url(settings: GatewaySettings, address: str, org: str, user: str) -> st
     return sign_in_url((settings.public_url or address).rstrip("/"), ids.drive_of(org, user), link)
 
 
-def create(settings: GatewaySettings, clock: Clock = time.time, *, neighbours: Neighbours | None = None) -> Service:
+def create(settings: GatewaySettings, clock: Clock = time.time) -> Service:
     telemetry = Telemetry("session-gateway")
-    bus = Bus(settings, telemetry, neighbours)
+    bus = Bus(settings, telemetry)
     api = build(telemetry, settings)
     credentials = Tokens(settings.api_keys, settings.token_secrets, settings.token_seconds, clock)
 

@@ -13,16 +13,15 @@ from memrepo_policy.team_store import Rosters
 from memrepo_policy.teams import TeamHandlers
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.outbox import EventLog, Outbox
-from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Service
 from memrepo_runtime.storage.stream_metrics import watch_streams
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
 
-def create(settings: PolicySettings, *, neighbours: Neighbours | None = None) -> Service:
+def create(settings: PolicySettings) -> Service:
     telemetry = Telemetry("policy")
-    bus = Bus(settings, telemetry, neighbours)
+    bus = Bus(settings, telemetry)
     answering = False
 
     @asynccontextmanager

@@ -21,7 +21,6 @@ from memrepo_contracts.ids import split_drive
 from memrepo_drive.backup import BackupReader, Unreadable, for_each_drive
 from memrepo_policy import store as policy
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.jetstream import JetStream
 from memrepo_runtime.storage.stores import patiently
 from memrepo_runtime.telemetry.telemetry import VERSION
 
@@ -29,7 +28,7 @@ from memrepo_runtime.telemetry.telemetry import VERSION
 async def take(
     client: Client, draft: BackupDraft, token_secret: str | None, progress: Progress
 ) -> tuple[Path, Manifest]:
-    js, started = await JetStream.on(client, timeout=5), datetime.now(UTC)
+    js, started = client.jetstream(timeout=5), datetime.now(UTC)
     streams = {name: info for name, info in (await inventory.streams(client)).items() if not inventory.is_passing(name)}
     if await patiently(lambda: roll_call.is_restoring(js)):
         raise CannotStart("A restore into this NATS is not finished. Finish it before you take a backup.")

@@ -24,7 +24,6 @@ from memrepo_drive import backup
 from memrepo_drive.log.log import Log
 from memrepo_runtime.bus import outbox
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.jetstream import JetStream
 from memrepo_runtime.storage.stores import Stores, patiently
 
 _ROLE = "restore"
@@ -37,7 +36,7 @@ async def restore(
     client: Client, replicas: int, path: Path, manifest: Manifest, progress: Progress, at_last: Callable[[], None]
 ) -> None:
     """`at_last` runs before the services start again."""
-    js = await JetStream.on(client, timeout=5)
+    js = client.jetstream(timeout=5)
     stores = Stores(js, replicas)
     await _clear(client, stores)
     done = itertools.count(1)

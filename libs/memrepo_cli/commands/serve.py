@@ -14,7 +14,6 @@ from pydantic import ValidationError
 from memrepo_cli.host import data_dir, nats_program, process
 from memrepo_cli.host.nats_server import NatsServer
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.service import Service
 from memrepo_runtime.settings import RuntimeSettings
 from memrepo_runtime.telemetry.logs import configure_logs, logger
@@ -63,8 +62,7 @@ def serve(folder: Path, host: str, port: int) -> None:
             # Read each time, since a restore brings its own.
             if _unset("token_secret"):
                 given["token_secret"] = data_dir.kept_secret(folder / data_dir.TOKEN_SECRET)[0]
-            neighbours = Neighbours()
-            return [_create(name, neighbours, **given) for name in _PACKAGES]
+            return [_create(name, **given) for name in _PACKAGES]
 
         def welcome() -> None:
             address, gateway = process.address_of(listener), _settings("session-gateway", **given)
@@ -85,14 +83,14 @@ def run(name: str, folder: Path | None, host: str, port: int) -> None:
     configure_logs(settings.log_level)
     with process.listen(host, port) as listener:
         log.info("listening", address=process.address_of(listener))
-        create, linger = lambda: [_create(name, None, **given)], _LINGER_SECONDS if name == "session-gateway" else 0
+        create, linger = lambda: [_create(name, **given)], _LINGER_SECONDS if name == "session-gateway" else 0
         uvloop.run(process.run(create, settings, listener, lambda: log.info("ready"), linger=linger))
 
 
-def _create(name: str, neighbours: Neighbours | None, **given: Any) -> Service:
+def _create(name: str, **given: Any) -> Service:
     settings = _settings(name, **given)
     configure_logs(settings.log_level)
-    service: Service = import_module(f"{_PACKAGES[name]}.app").create(settings, neighbours=neighbours)
+    service: Service = import_module(f"{_PACKAGES[name]}.app").create(settings)
     return service
 
 

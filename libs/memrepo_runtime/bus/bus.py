@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from functools import partial
 from typing import Any, TypeVar
 
 from faststream.message import StreamMessage
@@ -16,7 +15,6 @@ from memrepo_runtime.bus import connection
 from memrepo_runtime.bus.envelope import Wire
 from memrepo_runtime.bus.rpc_client import Check, RpcClient
 from memrepo_runtime.bus.rpc_server import Handler, RpcServer
-from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.settings import RuntimeSettings
 from memrepo_runtime.storage.retry import RetryingJetStream
 from memrepo_runtime.storage.stores import OUTAGE, Stores
@@ -35,8 +33,7 @@ class Bus:
     _asker: RpcClient
     _answerer: RpcServer
 
-    def __init__(self, settings: RuntimeSettings, telemetry: Telemetry, neighbours: Neighbours | None = None) -> None:
-        self._neighbours = neighbours
+    def __init__(self, settings: RuntimeSettings, telemetry: Telemetry) -> None:
         self._settings = settings
         self._telemetry = telemetry
         self._broker = NatsBroker(
@@ -84,11 +81,11 @@ class Bus:
             raise connection.unreachable(self._settings, self._last_error) from error
         try:
             await self._broker.start()
-            js = await RetryingJetStream.on(self._client, timeout=3)
+            js = RetryingJetStream(self._client, timeout=3)
             self.stores = Stores(js, self._settings.nats_replicas)
             self._transit = await self.stores.shelf("transit", _TRANSIT_SECONDS)
             wire = Wire(self._client, self._transit, self._tasks)
-            self._asker = RpcClient(wire, js, self._settings.request_timeout_seconds, self._telemetry, self._neighbours)
+            self._asker = RpcClient(wire, js, self._settings.request_timeout_seconds, self._telemetry)
             self._answerer = RpcServer(wire, self._telemetry)
             await self._asker.listen()
             self._open = True
@@ -118,12 +115,8 @@ class Bus:
 
         # Not through FastStream, whose middleware would add a fifth to the cost of a small request.
         subscription = await self._client.subscribe(subject, queue, receive)
-        if self._neighbours:
-            self._neighbours.join(subject, partial(self._answerer.call, handler))
 
         async def stop() -> None:
-            if self._neighbours:
-                self._neighbours.leave(subject)
             with suppress(*OUTAGE):
                 await subscription.unsubscribe()
 

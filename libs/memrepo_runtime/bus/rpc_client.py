@@ -14,8 +14,6 @@ from pydantic import BaseModel
 from memrepo_contracts.messages import Readiness, Reply, Request
 from memrepo_contracts.problems import Failure, Problem, no_such_drive
 from memrepo_runtime.bus.envelope import AGAIN, FAILED, OUTCOME, WORKING, Wire
-from memrepo_runtime.bus.rpc_server import AskAgain
-from memrepo_runtime.neighbours import Neighbours
 from memrepo_runtime.storage.retry import RetryingJetStream
 from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.telemetry import memory_spans
@@ -43,9 +41,7 @@ class RpcClient:
         js: RetryingJetStream,
         usual_timeout: float,
         telemetry: Telemetry,
-        neighbours: Neighbours | None,
     ) -> None:
-        self._neighbours = neighbours
         self._wire = wire
         self._js = js
         self._excused = _EXCUSED * usual_timeout
@@ -65,19 +61,9 @@ class RpcClient:
             if span.is_recording():
                 span.set_attributes({"messaging.system": "nats", "messaging.destination.template": request.channel})
                 span.set_attributes(memory_spans.attributes(request))
-            handler = self._neighbours.handler(request.subject) if self._neighbours and request.is_awaited else None
-            if handler is None or not self._wire.client.is_connected:
-                return await self._over_the_bus(request, timeout, recheck, was_tried=False)
-            try:
-                return cast(Reply, await handler(request))
-            except AskAgain:
-                if recheck:
-                    await recheck()
-            return await self._over_the_bus(request, timeout, recheck, was_tried=True)
+            return await self._send(request, timeout, recheck)
 
-    async def _over_the_bus(
-        self, request: Request[Reply], timeout: float, recheck: Check | None, *, was_tried: bool
-    ) -> Reply:
+    async def _send(self, request: Request[Reply], timeout: float, recheck: Check | None) -> Reply:
         try:
             headers = trace_headers()
             body = await self._wire.pack(request.model_dump_json().encode(), headers, request)
@@ -93,7 +79,7 @@ class RpcClient:
         if answer.headers and answer.headers.get(OUTCOME) == FAILED:
             failure = Failure.model_validate_json(data)
             is_unseen = failure.code in _REFUSED_UNSEEN or failure == _SHUT_OUT
-            if (maybe_twice or was_tried) and request.writes and is_unseen:
+            if maybe_twice and request.writes and is_unseen:
                 raise Problem(
                     "unavailable", "The service was interrupted, and may or may not have done this. Send it again."
                 )

@@ -14,7 +14,6 @@ from memrepo_contracts.messages import Request
 from memrepo_contracts.problems import Problem
 from memrepo_runtime.bus.envelope import AGAIN, FAILED, OUTCOME, WORKING, Wire
 from memrepo_runtime.storage.stores import OUTAGE
-from memrepo_runtime.tasks import after_the_answer
 from memrepo_runtime.telemetry.telemetry import Telemetry, trace_in
 
 _CROSSING_SECONDS = 0.5
@@ -39,22 +38,6 @@ class RpcServer:
         else:
             self._answering.add(message.reply)
             self._wire.tasks.start(self._handle(message, request, handler))
-
-    async def call(self, handler: Handler, request: Request[Any]) -> BaseModel | bytes:
-        """For a neighbour, in the task that asks. It raises `AskAgain` or a `Problem`."""
-        started, outcome, name = time.perf_counter(), "ok", type(request).__name__
-        with self._telemetry.span(f"process {name}", SpanKind.SERVER):
-            try:
-                return await handler(request)
-            except (AskAgain, *OUTAGE):
-                outcome = AGAIN
-                raise AskAgain from None
-            except Exception as error:
-                problem = self._as_problem(error, type(request))
-                outcome = problem.code
-                raise problem from None
-            finally:
-                after_the_answer(self._observe, name, outcome, time.perf_counter() - started)
 
     def _observe(self, request: str, outcome: str, seconds: float) -> None:
         self._handled.labels(request, outcome).observe(seconds)

@@ -8,13 +8,11 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import nats.errors
-from nats.aio.client import Client
-from nats.js import api, errors
+from nats.js import JetStreamContext, api, errors
 
-from memrepo_runtime.jetstream import JetStream
 from memrepo_runtime.storage.stream import FENCE, WRONG_SEQUENCE
 from memrepo_runtime.tasks import heed_cancel
 
@@ -27,12 +25,8 @@ _NO_LEADER = 10008
 T = TypeVar("T")
 
 
-class RetryingJetStream(JetStream):
+class RetryingJetStream(JetStreamContext):
     _troubled = _moved = -float("inf")
-
-    @classmethod
-    async def on(cls, client: Client, timeout: float) -> "RetryingJetStream":
-        return cast(RetryingJetStream, await super().on(client, timeout))
 
     def has_had_trouble(self, since: float) -> bool:
         """Since this monotonic time, and with a server that can be reached now."""
@@ -64,12 +58,21 @@ class RetryingJetStream(JetStream):
 
         return await self._wait_out(attempt, errors.NoStreamResponseError)
 
-    async def get_msg(self, *arguments: Any, **named: Any) -> api.RawStreamMsg:
-        return await self._wait_out(partial(super().get_msg, *arguments, **named), errors.ServiceUnavailableError)
+    async def get_msg(
+        self,
+        stream_name: str,
+        seq: int | None = None,
+        subject: str | None = None,
+        direct: bool | None = False,
+        next: bool | None = False,
+    ) -> api.RawStreamMsg:
+        """Read from the stream's leader whatever `direct` says, since a replica may be behind."""
+        return await super().get_msg(stream_name, seq, subject, False, next)
 
     async def _api_request(self, req_subject: str, req: bytes = b"", timeout: float = 5) -> dict[str, Any]:
-        # Here, that nobody listens means that JetStream is off, which no waiting mends.
-        return await self._wait_out(partial(super()._api_request, req_subject, req, timeout), TimeoutError)
+        # A read that nobody answers is waiting for a leader. For any other call it means that JetStream is off.
+        passing = errors.ServiceUnavailableError if ".STREAM.MSG.GET." in req_subject else TimeoutError
+        return await self._wait_out(partial(super()._api_request, req_subject, req, timeout), passing)
 
     async def _own(self, subject: str, payload: bytes, after: int, refusal: Exception) -> api.PubAck:
         """The message that came first may be our own earlier attempt."""
