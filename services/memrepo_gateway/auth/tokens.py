@@ -3,7 +3,6 @@
 The first secret signs and every secret verifies, which is what lets one be rotated.
 """
 
-import hmac
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -12,14 +11,12 @@ from secrets import token_hex
 from typing import Any, NamedTuple
 
 import jwt
-from jwt.utils import base64url_encode
-from pydantic_core import to_json
 
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.platform_keys import PlatformKey
 from memrepo_runtime.service import Clock
 
-_HEADER = base64url_encode(b'{"alg":"HS256","typ":"JWT"}')
+_ALGORITHM = "HS256"
 
 
 class TokenKind(NamedTuple):
@@ -61,9 +58,7 @@ class Tokens:
         return session
 
     def sign(self, kind: TokenKind, claims: Mapping[str, Any]) -> str:
-        """PyJWT's own encoding would be a tenth of a session's start. It does all of the verifying."""
-        signed = b"%s.%s" % (_HEADER, base64url_encode(to_json({"aud": kind.audience, **claims})))
-        return kind.prefix + (signed + b"." + base64url_encode(hmac.digest(self._secrets[0], signed, sha256))).decode()
+        return kind.prefix + jwt.encode({"aud": kind.audience, **claims}, self._secrets[0], _ALGORITHM)
 
     def claims(self, kind: TokenKind, token: str) -> Mapping[str, Any]:
         claims = self._verified(kind, token)
@@ -77,7 +72,7 @@ class Tokens:
                 return jwt.decode(
                     token.removeprefix(kind.prefix),
                     secret,
-                    ["HS256"],
+                    [_ALGORITHM],
                     {"verify_exp": False, "require": ["exp", "sub"]},
                     audience=kind.audience,
                 )

@@ -6,7 +6,6 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
-from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from memrepo_contracts import activity, audit
@@ -22,7 +21,6 @@ from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.events import routes as events
 from memrepo_gateway.git import routes as git
 from memrepo_gateway.http import problems
-from memrepo_gateway.http.express import Express
 from memrepo_gateway.http.middleware import Edge
 from memrepo_gateway.mcp import routes as mcp
 from memrepo_gateway.mounts import team_routes as teams
@@ -41,8 +39,6 @@ _ABOUT = """\
 Memory for agent platforms. A backend opens a session with its platform key; the agent reads and saves with the \
 session's token. Ids of enterprises, organizations and users are the platform's own, percent-encoded in paths. \
 The bus is described at [/asyncapi.json](/asyncapi.json)."""
-
-_AWAITED = (drives.save_changes, drives.search, sessions.open_session)
 
 
 class _Api(FastAPI):
@@ -68,8 +64,6 @@ def build(telemetry: Telemetry, settings: GatewaySettings) -> FastAPI:
         exception_handlers={RequestValidationError: problems.on_invalid, HTTPException: problems.on_unrouted},
     )
     api.state.gateway = None
-    routes = [route for route in (*drives.routes.routes, *sessions.routes.routes) if isinstance(route, APIRoute)]
-    api.add_middleware(Express, routes=[route for route in routes if route.endpoint in _AWAITED])
     api.add_middleware(Edge, telemetry=telemetry)
     for module in (drives, importing, sessions, dreams, policy, viewers, people, teams, git, events, webhooks):
         api.include_router(module.routes)

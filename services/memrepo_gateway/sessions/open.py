@@ -1,8 +1,7 @@
 """Opens or resumes a session: asks for the decision, loads the context, stores the session and signs its token."""
 
-import asyncio
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, NamedTuple, Self
 
@@ -28,7 +27,6 @@ from memrepo_runtime.secret_scan.scanner import SecretScanner
 from memrepo_runtime.service import Clock
 
 _MAX_DEPTH = 32
-_MAX_KNOWN = 50_000
 _MAX_TEAMS = 100
 # A deletion sweeps the sessions again over a second after its mark, so it finds one stored this soon after a decision.
 _QUICK_SECONDS = 0.5
@@ -81,7 +79,7 @@ class OpenSession(WayIn):
         return otherwise if self.teams is None else tuple(dict.fromkeys(self.teams))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Opener:
     bus: Bus
     sessions: SessionStore
@@ -91,7 +89,6 @@ class Opener:
     recaller: Recaller
     finder: SecretScanner
     clock: Clock
-    _known: set[tuple[str, str | None]] = field(default_factory=set)  # by drive and enterprise
 
     async def open(self, asked: OpenSession, base_url: str) -> Opened:
         # It is stamped on every entry, and the session should not fail for a signed link.
@@ -101,19 +98,15 @@ class Opener:
             asked = asked.model_copy(update={"project": checked_project(asked.project, self.finder)})
         drive = ids.drive_of(asked.org, asked.user)
         session_id = new_id(drive, asked.external_id)
-        member = drive, asked.enterprise
-        # A new session of a member who had memory a while ago is loaded and stored while its decision is on the way.
-        is_eager = member in self._known and not asked.parent and not self.sessions.has_seen_slot(session_id)
-        is_vacant = is_eager or not asked.external_id
+        is_vacant = not asked.external_id
         while True:
             old, revision = (None, 0) if is_vacant else await self.sessions.in_slot_of(session_id)
             lineage = await (self._resume(old, asked) if old else self._start(session_id, drive, asked, base_url))
-            made = await (self._eagerly if is_eager else self._in_turn)(asked, lineage, old, revision)
+            made = await self._in_turn(asked, lineage, old, revision)
             if made:
                 self._count_use(made, is_watched=made.session.id == session_id and asked.way_in != "git")
-                self._know(member, has_memory=made.loaded is not None)
                 return self._answer(made, lineage.actor, asked, base_url)
-            is_eager = is_vacant = False
+            is_vacant = False
 
     async def _in_turn(
         self, asked: OpenSession, lineage: SessionChain, old: StoredSession | None, revision: int
@@ -124,22 +117,6 @@ class Opener:
         is_quick = time.monotonic() - started < _QUICK_SECONDS
         return made if made and (is_quick or await self._stands(made.session, lineage.actor, life)) else None
 
-    async def _eagerly(
-        self, asked: OpenSession, lineage: SessionChain, old: StoredSession | None, revision: int
-    ) -> _Made | None:
-        """If it comes to nothing, the next round resumes what it has stored."""
-        started = time.monotonic()
-        joining = asyncio.create_task(self._join(asked, lineage.actor))
-        try:
-            made = await self._make(asked, lineage, None, old, revision, is_tentative=True)
-            reason, _ = await joining
-        except Exception:
-            joining.cancel()
-            await asyncio.gather(joining, return_exceptions=True)
-            await self._withdraw(lineage.session, unless_resumed=True)
-            raise
-        return made if made and made.session.reason == reason and time.monotonic() - started < _QUICK_SECONDS else None
-
     async def _make(
         self,
         asked: OpenSession,
@@ -147,8 +124,6 @@ class Opener:
         reason: Reason | None,
         old: StoredSession | None,
         revision: int,
-        *,
-        is_tentative: bool = False,
     ) -> _Made | None:
         task = (asked.task or "").strip()
         try:
@@ -159,7 +134,7 @@ class Opener:
             if problem.code != "not_found":
                 raise
             return None
-        update = _as_opened(reason, loaded, is_new=old is None) | {"is_tentative": is_tentative}
+        update = _as_opened(reason, loaded, is_new=old is None)
         session = lineage.session.model_copy(update=update).active(self.clock())
         mounts: list[Admitted] = []
         if session.mounts or (session.teams and not reason):
@@ -201,11 +176,6 @@ class Opener:
         assert joined.value, "only the setting of a switch needs a version"
         return joined.value.reason, joined.life
 
-    def _know(self, member: tuple[str, str | None], *, has_memory: bool) -> None:
-        if len(self._known) >= _MAX_KNOWN:
-            self._known.clear()
-        (self._known.add if has_memory else self._known.discard)(member)
-
     async def _keep_alive(self, ancestors: tuple[StoredSession | None, ...]) -> None:
         now = self.clock()
         for ancestor in ancestors:
@@ -220,9 +190,9 @@ class Opener:
             return False
         return await self.sessions.find(session.id) is not None
 
-    async def _withdraw(self, session: StoredSession, *, unless_resumed: bool = False) -> None:
+    async def _withdraw(self, session: StoredSession) -> None:
         stored, revision = await self.sessions.in_slot_of(session.id)
-        if stored and stored.id == session.id and (stored.is_tentative or not unless_resumed):
+        if stored and stored.id == session.id:
             await self.sessions.expire(session.id, revision)
 
     async def _start(self, session_id: str, drive: str, asked: OpenSession, base_url: str) -> SessionChain:

@@ -54,8 +54,6 @@ class StoredSession(BaseModel, frozen=True):
     start_given: bool = False  # by the platform, so it also dates the messages that have no time
     ended_at: datetime | None = None
     reason: Reason | None = None  # why memory was off when it was last opened
-    # Stored ahead of its decision, and withdrawn if that fails. To resume it is to write it without this.
-    is_tentative: bool = False
     first_serial: int = 0  # its commits, and its children's, all come after this one
     revision: str | None = None  # what it last loaded
     serial: int | None = None
@@ -175,16 +173,11 @@ class SessionStore:
         self._table = table
         self._writes = writes
         self._known: dict[str, tuple[float, SessionChain | None]] = {}  # each without its ancestors
-        self._slots: set[str] = set()
         self._flights = SingleFlight[SessionChain | None]()
 
     @classmethod
     async def open(cls, stores: Stores) -> "SessionStore":
         return cls(Table(await stores.bucket(BUCKET), StoredSession), Stream(stores.js, f"KV_{BUCKET}"))
-
-    def has_seen_slot(self, session_id: str) -> bool:
-        """Whether this gateway has lately met a session in the same slot."""
-        return session_id[:-_SALT] in self._slots
 
     async def in_slot_of(self, session_id: str) -> tuple[StoredSession | None, int]:
         return await self._table.read(_key(session_id))
@@ -263,8 +256,6 @@ class SessionStore:
     def _know(self, session_id: str, session: StoredSession | None, asked: float) -> SessionChain | None:
         if len(self._known) >= _MAX_KNOWN:
             self._known.clear()
-            self._slots.clear()
-        self._slots.add(session_id[:-_SALT])
         alone = SessionChain(session, ()) if session else None
         # A slow read must not replace what a later write has put here.
         if asked >= self._known.get(session_id, (0, None))[0]:
