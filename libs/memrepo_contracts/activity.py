@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from memrepo_contracts.ids import DriveId, digest
+from memrepo_contracts.ids import DriveId, hashed
 from memrepo_contracts.messages import Message, Request
 
 Role = Literal["user", "assistant", "tool", "system", "other"]
@@ -14,7 +14,7 @@ Role = Literal["user", "assistant", "tool", "system", "other"]
 MAX_COUNTED = 1_000
 
 
-class Said(BaseModel):
+class SessionMessage(BaseModel):
     number: int = Field(description="Counts a session's messages from 0.")
     role: Role = Field(description="`other` is anyone but the session's user and its agent.")
     text: str
@@ -28,7 +28,7 @@ class Said(BaseModel):
 class Transcript(BaseModel):
     session: str
     source: str
-    messages: list[Said]
+    messages: list[SessionMessage]
     shared: bool = Field(False, description="It had other drives mounted, so its agent may repeat what they hold.")
 
 
@@ -51,7 +51,7 @@ class Usage(BaseModel):
     others: float = Field(0, description="The latest use that there was no room to keep.")
 
 
-class Standing(BaseModel):
+class ExistingSessions(BaseModel):
     sessions: list[str]
 
 
@@ -94,11 +94,11 @@ class ReadUsage(Request[Usage]):
     drive: DriveId
 
 
-class CheckSessions(Request[Standing]):
+class CheckSessions(Request[ExistingSessions]):
     """Those of the sessions that have not been deleted."""
 
     channel = "memrepo.gateway.sessions"
-    reply = Standing
+    reply = ExistingSessions
 
     sessions: list[str]
 
@@ -114,7 +114,7 @@ class AskForDigest(Request[Done]):
 
 def note_key(path: str) -> str:
     """Short enough that a drive's 10,000 fit into one value. Two that collide are both kept."""
-    return digest("note", path, length=8)
+    return hashed("note", path, length=8)
 
 
 DIGESTS = ("MEMREPO_DIGESTS", "memrepo.digests.*")  # the stream and its subjects

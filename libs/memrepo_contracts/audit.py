@@ -28,7 +28,7 @@ AuditKind = Literal[
 Via = Literal["files", "search", "history", "card", "dreams", "erase"]
 
 
-class Deed(BaseModel, frozen=True):
+class AuditRecord(BaseModel, frozen=True):
     """It has no field that could hold a note, a path, a query or a user's id."""
 
     id: str
@@ -44,7 +44,7 @@ class Deed(BaseModel, frozen=True):
     change: dict[str, bool | int | str] | None = Field(None, description="What was set, and to what.")
 
 
-class AuditEntry(Deed, frozen=True):
+class AuditEntry(AuditRecord, frozen=True):
     user: str | None = Field(None, description="Whose drive it is. Null once the user has been deleted.")
     team: str | None = Field(None, description="The same, for a team's drive.")
     actor_user: str | None = Field(None, description="The same, for `actor_drive`.")
@@ -55,11 +55,11 @@ class AuditPage(BaseModel):
     next: str | None
 
 
-class TrailRequest(BaseModel):
+class AuditRequest(BaseModel):
     org_key: str = Field(pattern="^[a-z2-7]+$", description="The digest of the organization.")
 
 
-class RecordDeed(TrailRequest, Request[Done]):
+class RecordAuditEntry(AuditRequest, Request[Done]):
     """Answers once the entry is stored."""
 
     channel = "memrepo.audit.record"
@@ -74,7 +74,7 @@ class RecordDeed(TrailRequest, Request[Done]):
     operation: str | None = Field(description="Makes one entry ever. Without it, the like make one a minute.")
 
 
-class ListAudit(TrailRequest, Request[AuditPage]):
+class ListAudit(AuditRequest, Request[AuditPage]):
     """An organization's trail, newest first."""
 
     channel = "memrepo.audit.list"
@@ -85,11 +85,11 @@ class ListAudit(TrailRequest, Request[AuditPage]):
     cursor: str | None
 
 
-class DeleteAudit(TrailRequest, Request[Done]):
+class DeleteAudit(AuditRequest, Request[Done]):
     """Deletes an organization's trail."""
 
     channel = "memrepo.audit.delete"
     reply = Done
 
 
-REQUESTS: tuple[type[Request[Any]], ...] = (RecordDeed, ListAudit, DeleteAudit)
+REQUESTS: tuple[type[Request[Any]], ...] = (RecordAuditEntry, ListAudit, DeleteAudit)

@@ -118,7 +118,7 @@ class Outlines(BaseModel):
     next: str | None
 
 
-class Tidied(BaseModel):
+class AppliedPlan(BaseModel):
     card: Card
     serial: int
     skipped: list[int] = Field(description="The steps that came to nothing, counted through all rounds.")
@@ -141,7 +141,7 @@ class LoadContext(DriveRequest[Loaded]):
     has_task: bool = False
 
 
-class Learning(DriveRequest[Reply]):
+class WriteRequest(DriveRequest[Reply]):
     """Makes at most one commit, however often it arrives."""
 
     writes = True
@@ -150,7 +150,7 @@ class Learning(DriveRequest[Reply]):
     keyed: bool = Field(description="The caller chose the id and may send it again for a day.")
 
 
-class SaveChanges(Learning[Card]):
+class SaveChanges(WriteRequest[Card]):
     """Merges a set of changes into the drive."""
 
     channel = "memrepo.drive.{partition}.save"
@@ -159,14 +159,14 @@ class SaveChanges(Learning[Card]):
     save: ChangeSet
 
 
-class AdoptNote(Learning[Card]):
+class AdoptNote(WriteRequest[Card]):
     """Writes the actor's project into the note that an agent had already made for it."""
 
     channel = "memrepo.drive.{partition}.adopt"
     reply = Card
 
 
-class RevertCommit(Learning[Card]):
+class RevertCommit(WriteRequest[Card]):
     """Undoes a commit, merged with what came after it."""
 
     channel = "memrepo.drive.{partition}.revert"
@@ -175,11 +175,11 @@ class RevertCommit(Learning[Card]):
     revision: str
 
 
-class ApplyPlan(Learning[Tidied]):
+class ApplyPlan(WriteRequest[AppliedPlan]):
     """Merges a dream's steps into the drive."""
 
     channel = "memrepo.drive.{partition}.apply"
-    reply = Tidied
+    reply = AppliedPlan
 
     base: int = Field(description="The serial of the revision that the dream read.")
     epoch: int

@@ -99,11 +99,11 @@ class StoredEvent(BaseModel, frozen=True):
     level: Level | None = None
 
 
-class Batch(BaseModel):
+class Batch(BaseModel, validate_by_name=True, serialize_by_alias=True):
     """One message of the stream of events."""
 
     format: Literal[1]
-    happenings: list[StoredEvent]
+    events: list[StoredEvent] = Field(alias="happenings")
     through: list[int] = Field([], description="From the relay: how far it has come in each stream of logs.")
 
 

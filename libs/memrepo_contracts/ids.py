@@ -47,7 +47,7 @@ ProjectId = Annotated[str, StringConstraints(min_length=1, max_length=256), Afte
 DriveId = Annotated[str, StringConstraints(pattern=DRIVE_PATTERN)]
 
 
-def digest(*parts: str, length: int) -> str:
+def hashed(*parts: str, length: int) -> str:
     return b32encode(sha256(json.dumps(parts).encode()).digest()[:20]).decode().lower()[:length]
 
 
@@ -57,19 +57,19 @@ def random(length: int) -> str:
 
 
 def enterprise_key(enterprise: str) -> str:
-    return digest("enterprise", enterprise, length=_ORG_LENGTH)
+    return hashed("enterprise", enterprise, length=_ORG_LENGTH)
 
 
 def org_key(org: str) -> str:
-    return digest("org", org, length=_ORG_LENGTH)
+    return hashed("org", org, length=_ORG_LENGTH)
 
 
 def drive_of(org: str, user: str) -> str:
-    return org_key(org) + digest("member", org, user, length=MEMBER_LENGTH)
+    return org_key(org) + hashed("member", org, user, length=MEMBER_LENGTH)
 
 
 def team_drive_of(org: str, team: str) -> str:
-    return org_key(org) + _TEAM + digest("team", org, team, length=MEMBER_LENGTH - 1)
+    return org_key(org) + _TEAM + hashed("team", org, team, length=MEMBER_LENGTH - 1)
 
 
 def is_team(drive: str) -> bool:

@@ -41,20 +41,20 @@ class Member(BaseModel):
     tab_visible: bool
 
 
-class Permit(BaseModel):
+class Permit(BaseModel, validate_by_name=True, serialize_by_alias=True):
     """A yes. A no is a problem."""
 
-    life: str = Field("", description="Of the drive, as in `Membership`.")
+    generation: str = Field("", alias="life", description="Of the drive, as in `Membership`.")
     access: Access = Field("none", description="To `mount`: what the session may do there, now.")
 
 
 Value = TypeVar("Value", bound=BaseModel)
 
 
-class Switched(BaseModel, Generic[Value]):
+class Switched(BaseModel, Generic[Value], validate_by_name=True, serialize_by_alias=True):
     value: Value | None = Field(None, description="Null if nothing was done, for want of the right version.")
     version: int = 0
-    life: str | None = Field(None, description="Of a member, as in `Membership`.")
+    generation: str | None = Field(None, alias="life", description="Of a member, as in `Membership`.")
 
 
 class Switch(Request[Switched[Value]], Generic[Value]):
@@ -147,8 +147,10 @@ class SwitchesHeld(BaseModel):
     personal: bool
 
 
-class Membership(BaseModel):
-    life: str | None = Field(description="Null for a stranger. One who is deleted and comes back has another.")
+class Membership(BaseModel, validate_by_name=True, serialize_by_alias=True):
+    generation: str | None = Field(
+        alias="life", description="Null for a stranger. One who is deleted and comes back has another."
+    )
     deleting: bool
     has_drive: bool
     switches: SwitchesHeld
@@ -163,11 +165,11 @@ class LookUpMember(Request[Membership]):
     drive: DriveId
 
 
-class Person(BaseModel):
+class Person(BaseModel, validate_by_name=True, serialize_by_alias=True):
     org: str
     user: str
     enterprise: str | None
-    life: str
+    generation: str = Field(alias="life")
     member: Member
 
 
@@ -199,14 +201,14 @@ class Marked(BaseModel):
     state: Literal["held", "taken", "gone"] = Field(description="By this deleter, by another, or deleted.")
 
 
-class MarkMember(Request[Marked]):
+class MarkMember(Request[Marked], validate_by_name=True, serialize_by_alias=True):
     """Closes a member's or a team's drive to all but its deletion, or with `finish` forgets whose it was."""
 
     channel = "memrepo.policy.mark"
     reply = Marked
 
     drive: DriveId
-    life: str
+    generation: str = Field(alias="life")
     deleter: str
     finish: bool = False
 
@@ -238,21 +240,21 @@ class AdvanceOrgDeletion(Request[Deletion]):
     finish: bool = False
 
 
-class Leaver(BaseModel):
+class MemberToDelete(BaseModel, validate_by_name=True, serialize_by_alias=True):
     drive: DriveId
-    life: str
+    generation: str = Field(alias="life")
 
 
-class Leavers(BaseModel):
-    members: list[Leaver]
+class MembersToDelete(BaseModel):
+    members: list[MemberToDelete]
     through: int = Field(description="Where the page began, if there is no more.")
 
 
-class ListLeavers(Request[Leavers]):
+class ListMembersToDelete(Request[MembersToDelete]):
     """A page of the members that an organization's deletion has yet to reach."""
 
     channel = "memrepo.policy.leavers"
-    reply = Leavers
+    reply = MembersToDelete
 
     org_key: str
     number: int
@@ -288,6 +290,6 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     ListUsers,
     MarkMember,
     AdvanceOrgDeletion,
-    ListLeavers,
+    ListMembersToDelete,
     CheckPolicy,
 )

@@ -26,7 +26,7 @@ class RuntimeSettings(BaseSettings):
     credential_patterns: SecretStr = SecretStr("")  # more of them, in RE2, one on each line
 
     @property
-    def finder(self) -> SecretScanner:
+    def secret_scanner(self) -> SecretScanner:
         keys = [key.strip() for key in self.api_key.get_secret_value().split(",")]
         return SecretScanner(_lines(self.credential_patterns), keys=keys, is_on=self.credential_guard)
 

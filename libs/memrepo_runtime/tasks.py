@@ -12,7 +12,7 @@ _CANCEL_AGAIN_SECONDS = 3
 Arguments = TypeVarTuple("Arguments")
 
 
-def heed_cancel() -> None:
+def raise_if_cancelled() -> None:
     """On Python 3.11 a call to NATS swallows a cancellation that comes together with its answer."""
     if (task := asyncio.current_task()) and task.cancelling():
         raise asyncio.CancelledError
@@ -25,7 +25,7 @@ def after_the_answer(work: Callable[[*Arguments], object], *arguments: *Argument
 
 async def wait_for(event: asyncio.Event, seconds: float | None) -> None:
     """Until the event is set or the time is up."""
-    heed_cancel()
+    raise_if_cancelled()
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()

@@ -98,7 +98,7 @@ async def _evaluate(given: argparse.Namespace, names: list[str], found: dict[str
             today = data.today_of({"scenarios": rows, "proposals": [*known.values()]}.get(kind, []))
             if kind in _SERVED and today not in servers:
                 servers[today] = await stack.enter_async_context(over_http.running(today, given.model, given.at_once))
-            context = Context(model, judge, settings.finder, today, servers.get(today), known, given.record)
+            context = Context(model, judge, settings.secret_scanner, today, servers.get(today), known, given.record)
             work += [(name, row, context) for row in data.sample(rows, given.every, given.limit)]
         tasks, console = [asyncio.create_task(score(*one)) for one in work], Console(stderr=True)
         done = track(asyncio.as_completed(tasks), "Scoring", len(tasks), console=console, transient=True)

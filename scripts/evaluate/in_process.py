@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from memrepo_contracts.activity import Said, Transcript
+from memrepo_contracts.activity import SessionMessage, Transcript
 from memrepo_dreaming.plan.episodes import Episode, episodes_of
 from memrepo_dreaming.plan.material import Material
 from memrepo_dreaming.plan.opting_out import on_the_record
@@ -20,9 +20,9 @@ def begin(
 ) -> tuple[Plan, list[Episode], Wishes]:
     """Return an empty plan with what it is to read. The sessions are named by their numbers, from 1."""
 
-    def said(number: int, message: Row, project: str | None) -> Said:
+    def said(number: int, message: Row, project: str | None) -> SessionMessage:
         at, text = message.get("at", now), finder.mask(message["content"])
-        return Said(number=number, role=message["role"], text=text, at=at, not_before=at, project=project)
+        return SessionMessage(number=number, role=message["role"], text=text, at=at, not_before=at, project=project)
 
     transcripts = [
         Transcript(

@@ -11,7 +11,7 @@ from functools import partial
 from nats.aio.client import Client
 
 from memrepo_drive.partitions.ownership import BUCKET
-from memrepo_runtime.storage.stores import patiently
+from memrepo_runtime.storage.retry import with_retries
 from scripts.faults import sandbox
 from scripts.faults.callers import Callers
 from scripts.faults.hosts import DISK, SERVICES, Cluster, Host
@@ -48,7 +48,7 @@ class Nemesis:
     async def _leader(self) -> Host:
         """Of the leases, which every drive depends on. Each node also leads about a third of the other streams."""
         while True:
-            group = (await patiently(partial(self.bus.jetstream().stream_info, f"KV_{BUCKET}"))).cluster
+            group = (await with_retries(partial(self.bus.jetstream().stream_info, f"KV_{BUCKET}"))).cluster
             for host in self.cluster.of("nats"):
                 if group and host.name == group.leader:
                     return host

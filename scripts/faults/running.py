@@ -17,7 +17,7 @@ from nats.aio.client import Client
 
 from memrepo_contracts.activity import DIGESTS, Digest
 from memrepo_gateway.dreams.periods import Periods
-from memrepo_runtime.storage.stores import patiently
+from memrepo_runtime.storage.retry import with_retries
 from memrepo_runtime.storage.stream import Stream
 from scripts.faults import checker
 from scripts.faults.callers import Callers, Drive
@@ -114,7 +114,7 @@ class Run:
                 violations.append(Violation("lost", history.drive, str(stuck)))
                 return
             history.commits = await self._commits(callers, drive)
-            history.digests = await patiently(partial(_digests, bus, history.drive))
+            history.digests = await with_retries(partial(_digests, bus, history.drive))
             violations.extend((*checker.of_saves(history), *checker.of_reads(history)))
             violations.extend(checker.of_digests(history, end_of, _MARGIN_SECONDS, until))
             due.extend(checker.periods_due(history, end_of, _MARGIN_SECONDS, until))

@@ -36,7 +36,7 @@ def create(settings: DreamingSettings, clock: Clock = time.time) -> Service:
             outbox = await Outbox.open(
                 bus, BUCKET, telemetry, lambda drive, event: event.model_copy(update={"drive": drive})
             )
-            bus.depend_on(tasks.start(outbox.keep()), "The dreaming service cannot publish events.")
+            bus.depend_on(tasks.start(outbox.run()), "The dreaming service cannot publish events.")
             dreamer = Dreamer(PlanSaver(bus, await DreamStore.open(stores), outbox, clock), model, settings, telemetry)
             digests = await stores.stream(*DIGESTS, newest_only=True)
             desk = Desk(dreamer, await stores.stream(QUEUE, AskedDream.channel, queue=True))

@@ -36,7 +36,7 @@ class DreamEraser:
         if not request.dry_run:
             named = {name for page in (await store.journal(drive)).pages for name in page.objects}
             await store.delete(*(name for name in stored if name not in named))
-            await self.saver.outbox.tell(drive)
+            await self.saver.outbox.publish(drive)
         return Count(count=count)
 
     async def delete(self, request: DeleteDreams) -> Count:

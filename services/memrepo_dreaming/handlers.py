@@ -57,7 +57,7 @@ class Desk:
 
     async def on_digest(self, digest: Digest) -> None:
         new = Page(
-            id=ids.digest("dream", digest.drive, str(digest.due), length=20),
+            id=ids.hashed("dream", digest.drive, str(digest.due), length=20),
             status="queued",
             trigger="digest",
             started_at=self._saver.now(),
@@ -96,7 +96,7 @@ class Desk:
             case ReviewDream():
                 page = await self._undo(request, journal.require(request.dream))
         if request.writes:
-            await self._saver.outbox.tell(request.drive)
+            await self._saver.outbox.publish(request.drive)
         return (await self._without_deleted(request.drive, [await self._store.dream(page)]))[0]
 
     async def _without_deleted(self, drive: str, dreams: list[Dream]) -> list[Dream]:
@@ -179,7 +179,7 @@ class Desk:
             return page
         if page.status != "applied" or page.revision is None:
             raise _not_now(page, "applied", "undone")
-        operation = ids.digest("undo", page.id, length=24)
+        operation = ids.hashed("undo", page.id, length=24)
         await self._bus.ask(
             RevertCommit(
                 actor=request.actor, drive=request.drive, revision=page.revision, operation=operation, keyed=True

@@ -17,7 +17,7 @@ from memrepo_drive.settings import DriveSettings
 from memrepo_drive.writer.dependencies import WriterDependencies
 from memrepo_drive.writer.policy_cache import PolicyCache
 from memrepo_runtime.bus.bus import Bus, Stop
-from memrepo_runtime.bus.outbox import EventLog
+from memrepo_runtime.bus.event_log import EventLog
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.storage.stores import Table
 from memrepo_runtime.telemetry.telemetry import Telemetry

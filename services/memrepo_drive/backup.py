@@ -28,9 +28,10 @@ from memrepo_drive.log.log import STREAMS, Log, number_of
 from memrepo_drive.log.records import Ledger, Record, Snapshot, encode_segment
 from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_drive.snapshots import snapshot as snapshots
-from memrepo_runtime.bus.outbox import MARKS, STREAM, Mark
+from memrepo_runtime.bus.event_log import CHECKPOINTS, STREAM, Checkpoint
 from memrepo_runtime.storage.blob_store import BlobStore
-from memrepo_runtime.storage.stores import Table, ask_jetstream, patiently
+from memrepo_runtime.storage.retry import with_retries
+from memrepo_runtime.storage.stores import Table, ask_jetstream
 from memrepo_runtime.storage.stream import Fenced, Stream
 
 _AT_ONCE = 4
@@ -71,8 +72,8 @@ class BackupReader:
     async def open(cls, client: Client) -> AsyncIterator["BackupReader"]:
         js = client.jetstream(timeout=5)
         log = Log(js, BlobStore.named(js, blob_names.STORE))
-        ends = await patiently(log.ends)
-        published = await patiently(lambda: _published(js))
+        ends = await with_retries(log.ends)
+        published = await with_retries(lambda: _published(js))
         with open_cache(None) as cache:
             yield cls(client, log, cache, ends, published)
 
@@ -93,7 +94,7 @@ class BackupReader:
 
     async def read(self, drive: str) -> Copied:
         for attempt in range(_ATTEMPTS):
-            if copied := await patiently(lambda: self._try(drive)):
+            if copied := await with_retries(lambda: self._try(drive)):
                 return copied
             await asyncio.sleep(attempt / 20)
         raise Unreadable
@@ -135,7 +136,7 @@ class BackupReader:
 
     async def _state(self, stream: int, offset: int | None) -> dict[str, Any]:
         page = {} if offset is None else {"subjects_filter": ">", "offset": offset}
-        answer = await patiently(lambda: ask_jetstream(self.client, f"STREAM.INFO.MEMREPO_LOG_{stream}", page))
+        answer = await with_retries(lambda: ask_jetstream(self.client, f"STREAM.INFO.MEMREPO_LOG_{stream}", page))
         return dict(answer["state"])
 
 
@@ -154,12 +155,12 @@ async def restore_drive(log: Log, drive: str, bundle: Path, ledger: Path) -> Non
         await log.shelf.put(name, segment)
         return name
 
-    snapshot = Snapshot(covers=held.sequence, segments=[await patiently(upload)])
+    snapshot = Snapshot(covers=held.sequence, segments=[await with_retries(upload)])
     previous = 0
     for at in range(0, len(held.happenings) or 1, _EVENTS_IN_A_RECORD):
         record = Record(format=1, previous=previous, tip=held.tip, snapshot=None if at else snapshot)
         record.happenings = list(held.happenings[at : at + _EVENTS_IN_A_RECORD])
-        previous = await patiently(partial(_append_once, log, drive, record))
+        previous = await with_retries(partial(_append_once, log, drive, record))
 
 
 async def for_each_drive(drives: AsyncIterator[str], work: Callable[[str], Awaitable[None]]) -> None:
@@ -182,7 +183,7 @@ async def _published(js: JetStreamContext) -> list[int]:
     """How far the relay has come in each stream."""
     stored = await Stream(js, STREAM).newest("memrepo.feed.drive")
     batch = Batch.model_validate_json(stored.data) if stored else None
-    mark = await Table(await js.key_value(MARKS), Mark).get("drive")
+    mark = await Table(await js.key_value(CHECKPOINTS), Checkpoint).get("drive")
     return [max((one.through[stream] for one in (batch, mark) if one), default=0) for stream in range(STREAMS)]
 
 

@@ -12,7 +12,8 @@ from memrepo_policy.store import BUCKET, PolicyStore
 from memrepo_policy.team_store import Rosters
 from memrepo_policy.teams import TeamHandlers
 from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.bus.outbox import EventLog, Outbox
+from memrepo_runtime.bus.event_log import EventLog
+from memrepo_runtime.bus.outbox import Outbox
 from memrepo_runtime.service import Service
 from memrepo_runtime.storage.stream_metrics import watch_streams
 from memrepo_runtime.tasks import Tasks
@@ -38,7 +39,7 @@ def create(settings: PolicySettings) -> Service:
             stop_teams = await bus.answer("memrepo.teams.*", teams.REQUESTS, witness.watching(on_teams), queue="policy")
             stop_trail = await bus.answer("memrepo.audit.*", audit.REQUESTS, trail.handle, queue="policy")
             stop = await bus.answer("memrepo.policy.*", REQUESTS, witness.watching(handlers.handle), queue="policy")
-            bus.depend_on(tasks.start(outbox.keep()), "The policy service cannot publish events.")
+            bus.depend_on(tasks.start(outbox.run()), "The policy service cannot publish events.")
             bus.depend_on(tasks.start(witness.keep()), "The policy service cannot write the audit trail.")
             tasks.start(watch_streams(bus.stores.js, telemetry))
             answering = True

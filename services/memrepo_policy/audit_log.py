@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from memrepo_contracts import ids
 from memrepo_contracts.activity import Done
-from memrepo_contracts.audit import AuditEntry, AuditPage, Deed, DeleteAudit, ListAudit, RecordDeed
+from memrepo_contracts.audit import AuditEntry, AuditPage, AuditRecord, DeleteAudit, ListAudit, RecordAuditEntry
 from memrepo_contracts.problems import bad_cursor
 from memrepo_policy.store import PolicyStore, StoredMember, member_key
 from memrepo_runtime.bus.rpc_server import AskAgain
@@ -25,7 +25,7 @@ _PREFIX = "memrepo.trail"
 
 class _StoredDeed(BaseModel):
     format: Literal[1]
-    deed: Deed
+    deed: AuditRecord
 
 
 class AuditLog:
@@ -37,17 +37,17 @@ class AuditLog:
     async def open(cls, stores: Stores, store: PolicyStore, seconds: int) -> "AuditLog":
         return cls(await stores.stream(STREAM, f"{_PREFIX}.>", seconds=seconds), store)
 
-    async def handle(self, request: RecordDeed | ListAudit | DeleteAudit) -> BaseModel:
+    async def handle(self, request: RecordAuditEntry | ListAudit | DeleteAudit) -> BaseModel:
         match request:
             case ListAudit():
                 return await self._page(request)
-            case RecordDeed():
+            case RecordAuditEntry():
                 await self._record(request)
             case DeleteAudit():
                 await self.delete(request.org_key)
         return Done()
 
-    async def add(self, org_key: str, deed: Deed) -> None:
+    async def add(self, org_key: str, deed: AuditRecord) -> None:
         """Once, however often it is called: the subject is the deed's own, and must be empty."""
         subject = f"{_PREFIX}.{org_key}.{deed.kind}.{deed.id}"
         with suppress(Fenced):
@@ -60,11 +60,13 @@ class AuditLog:
     async def delete(self, org_key: str) -> None:
         await self._stream.purge(f"{_PREFIX}.{org_key}.>")
 
-    async def _record(self, request: RecordDeed) -> None:
+    async def _record(self, request: RecordAuditEntry) -> None:
         now = datetime.now(UTC)
         what = request.model_dump(include={"kind", "key", "drive", "via"}) | {"actor": request.actor.kind}
         when = request.operation or f"{now:%F %R}"
-        deed = Deed(id=f"aud_{ids.digest(request.org_key, when, *map(str, what.values()), length=24)}", at=now, **what)
+        deed = AuditRecord(
+            id=f"aud_{ids.hashed(request.org_key, when, *map(str, what.values()), length=24)}", at=now, **what
+        )
         home = request.actor.home if request.actor.kind == "viewer" else None
         deed = deed.model_copy(update={"actor_drive": home, "session": request.session, "change": request.change})
         if request.operation:
@@ -100,7 +102,7 @@ class AuditLog:
             member = members.get(drive or "")
             return member if member and at.timestamp() > member.deleted_at else StoredMember()
 
-        def entry(deed: Deed) -> AuditEntry:
+        def entry(deed: AuditRecord) -> AuditEntry:
             whose, doer = owner(deed.drive, deed.at), owner(deed.actor_drive, deed.at)
             return AuditEntry(**dict(deed), user=whose.user, team=whose.team, actor_user=doer.user)
 
@@ -124,5 +126,5 @@ class AuditLog:
                 todo += [oldest, (oldest.sequence + 1, middle), (middle, below)]
 
 
-def _packed(deed: Deed) -> bytes:
+def _packed(deed: AuditRecord) -> bytes:
     return _StoredDeed(format=1, deed=deed).model_dump_json(exclude_none=True).encode()

@@ -15,16 +15,17 @@ from nats.js.kv import KeyValue
 from pydantic import BaseModel
 
 from memrepo_contracts import ids
-from memrepo_contracts.audit import AuditKind, Deed
+from memrepo_contracts.audit import AuditKind, AuditRecord
 from memrepo_contracts.events import Level
 from memrepo_contracts.messages import PLATFORM, Actor, Request
 from memrepo_policy.audit_log import AuditLog
 from memrepo_policy.store import BUCKET, PolicyStore, StoredEnterprise, StoredMember, StoredOrg
-from memrepo_runtime.bus.outbox import EventLog
+from memrepo_runtime.bus.event_log import EventLog
 from memrepo_runtime.bus.rpc_server import Handler
-from memrepo_runtime.storage.stores import OUTAGE, Table
+from memrepo_runtime.errors import OUTAGE
+from memrepo_runtime.storage.stores import Table
 from memrepo_runtime.storage.stream import Stream
-from memrepo_runtime.tasks import heed_cancel
+from memrepo_runtime.tasks import raise_if_cancelled
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
 _MARK = "audit"
@@ -43,7 +44,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class _ChangedValue(BaseModel, extra="allow"):
-    unaudited: list[Deed] = []
+    unaudited: list[AuditRecord] = []
 
 
 class Witness:
@@ -89,18 +90,18 @@ class Witness:
                 await self._sweep()
             except OUTAGE as error:
                 self._log.warning("cannot write the audit trail", error=type(error).__name__)
-            heed_cancel()
+            raise_if_cancelled()
             await asyncio.sleep(_SWEEP_SECONDS)
 
     async def _sweep(self) -> None:
-        mark, prefix = await self._events.marks.get(_MARK), f"$KV.{BUCKET}."
+        mark, prefix = await self._events.checkpoints.get(_MARK), f"$KV.{BUCKET}."
         start = through = mark.through[0] if mark else 0
         async for stored in self._writes.after(start, f"{prefix}>"):
             if stored.data and _ChangedValue.model_validate_json(stored.data).unaudited:
                 await self._enter(stored.subject.removeprefix(prefix))
             through = stored.sequence
         if through > start:
-            await self._events.mark(_MARK, [through])
+            await self._events.save_checkpoint(_MARK, [through])
 
     async def _enter(self, key: str) -> None:
         while True:
@@ -134,7 +135,7 @@ class _Witnessed(Table[Model]):
         return await self._witness.swap(self._level, key, value, revision)
 
 
-def _deeds(level: Level, key: str, old: dict[str, Any], new: dict[str, Any]) -> list[Deed]:
+def _deeds(level: Level, key: str, old: dict[str, Any], new: dict[str, Any]) -> list[AuditRecord]:
     change = {name: new[name] for name, unset in _UNSET[level].items() if new[name] not in (None, old.get(name, unset))}
     kind: AuditKind = "policy.changed"
     if (roster := new.get("roster")) and roster != old.get("roster"):
@@ -143,7 +144,7 @@ def _deeds(level: Level, key: str, old: dict[str, Any], new: dict[str, Any]) -> 
     if not change or (level != "enterprise" and not new["org"]):
         return []
     actor = _actor.get()
-    deed = Deed(
+    deed = AuditRecord(
         id=f"aud_{uuid4().hex[:24]}",
         at=datetime.now(UTC),
         kind=kind,

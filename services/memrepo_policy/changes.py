@@ -39,4 +39,4 @@ class Herald:
     async def changed(self, change: PolicyChanged, stored_as: str) -> None:
         self.telemetry.log.info("policy changed", switch=change.level, key=change.key)
         await self.bus.announce(change)
-        await self.outbox.tell(stored_as)
+        await self.outbox.publish(stored_as)

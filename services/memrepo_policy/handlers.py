@@ -11,7 +11,7 @@ from memrepo_contracts.policy import (
     Decide,
     Enterprise,
     Identified,
-    ListLeavers,
+    ListMembersToDelete,
     ListOrgs,
     ListUsers,
     LookUpMember,
@@ -77,7 +77,7 @@ class Handlers:
                 return await self._people.mark(request)
             case AdvanceOrgDeletion():
                 return await self._people.advance(request)
-            case ListLeavers():
+            case ListMembersToDelete():
                 return await self._people.leavers(request)
             case LookUpNames():
                 return Names(names=await asyncio.gather(*(self._store.name(*key) for key in request.keys)))
@@ -89,7 +89,11 @@ class Handlers:
             org, (member, version) = await self._store.of_drive(request.drive)
             if member is None or not member.exists or (is_leaving(org, member) and request.action != "erase"):
                 raise no_such_drive()
-            switches, actor, permit = await self._store.switches(org, member), request.actor, Permit(life=member.life)
+            switches, actor, permit = (
+                await self._store.switches(org, member),
+                request.actor,
+                Permit(generation=member.generation),
+            )
             if rules.is_visit(actor, request.drive):
                 visit = await self._visit(request.drive, member, switches, actor.home or "")
                 permit.access = rules.check_visit(switches, visit, actor, request.action)
@@ -109,7 +113,9 @@ class Handlers:
         if visitor is None or not visitor.exists or visitor.deleter:
             raise no_such_drive()
         seat = await self._rosters.seat(drive, owner.roster, home) if owner.roster else None
-        return rules.MountRequest(owner.life, switches._replace(personal=visitor.personal), ids.is_team(drive), seat)
+        return rules.MountRequest(
+            owner.generation, switches._replace(personal=visitor.personal), ids.is_team(drive), seat
+        )
 
     async def _set_enterprise(self, request: SetEnterprise) -> Switched[Enterprise]:
         key = enterprise_key(request.enterprise)
@@ -179,7 +185,7 @@ class Handlers:
         if member is None or member.org is None:
             member = await self._store.members.change(member_key(drive), lambda old: _named(old, request))
         answer = _member(drive, await self._store.switches(org, member), request.actor)
-        return Switched[Member](value=answer, life=member.life)
+        return Switched[Member](value=answer, generation=member.generation)
 
     async def _person(self, request: LookUpPerson) -> Person | None:
         org, (member, _) = await self._store.of_drive(request.drive)
@@ -189,7 +195,7 @@ class Handlers:
             org=member.org,
             user=member.user,
             enterprise=org.enterprise if org else None,
-            life=member.life,
+            generation=member.generation,
             member=_member(request.drive, await self._store.switches(org, member), request.actor),
         )
 
@@ -212,8 +218,10 @@ class Handlers:
 
 
 def _named(member: StoredMember | None, request: SetMember) -> StoredMember:
-    life = member.life if member and member.user else uuid4().hex[:16]
-    return (member or StoredMember()).model_copy(update={"org": request.org, "user": request.user, "life": life})
+    generation = member.generation if member and member.user else uuid4().hex[:16]
+    return (member or StoredMember()).model_copy(
+        update={"org": request.org, "user": request.user, "generation": generation}
+    )
 
 
 def _member(drive: str, switches: rules.Switches, actor: Actor) -> Member:

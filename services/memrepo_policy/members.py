@@ -1,7 +1,7 @@
 """Lists an organization's members, and keeps the marks under which a member or an organization is deleted.
 
 While a mark stands, the drives under it are not found and nobody joins, so a deletion never meets anything new. Each
-step names the life or the number that it is for, so one that comes twice, or late, cannot touch whoever came back.
+step names the generation or the number that it is for, so a repeated or late one cannot touch whoever came back.
 """
 
 import time
@@ -13,14 +13,14 @@ from memrepo_contracts import ids
 from memrepo_contracts.policy import (
     AdvanceOrgDeletion,
     Deletion,
-    Leaver,
-    Leavers,
-    ListLeavers,
+    ListMembersToDelete,
     ListUsers,
     LookUpMember,
     Marked,
     MarkMember,
     Membership,
+    MembersToDelete,
+    MemberToDelete,
     PolicyChanged,
     SwitchesHeld,
 )
@@ -44,7 +44,7 @@ class MemberHandlers:
         org, (member, _) = await self.store.of_drive(request.drive)
         switches = await self.store.switches(org, member)
         return Membership(
-            life=member.life if member and member.exists else None,
+            generation=member.generation if member and member.exists else None,
             deleting=bool((member and member.deleter) or (org and org.deleting)),
             has_drive=bool(member and member.has_drive),
             switches=SwitchesHeld(
@@ -74,7 +74,7 @@ class MemberHandlers:
         key = member_key(request.drive)
         while True:
             member, version = await self.store.members.read(key)
-            if member is None or not member.exists or member.life != request.life:
+            if member is None or not member.exists or member.generation != request.generation:
                 return Marked(state="gone")
             if member.deleter not in (None, request.deleter) and member.held_until > time.time():
                 return Marked(state="taken")
@@ -91,19 +91,19 @@ class MemberHandlers:
                     await self._count(ids.split_drive(request.drive)[0])
                 return Marked(state="gone" if request.finish else "held")
 
-    async def leavers(self, request: ListLeavers) -> Leavers:
-        page = Leavers(members=[], through=request.after)
+    async def leavers(self, request: ListMembersToDelete) -> MembersToDelete:
+        page = MembersToDelete(members=[], through=request.after)
         seen = 0
         async with aclosing(self.store.members_of(request.org_key, request.after)) as members:
             async for page.through, drive, member in members:
                 if member.exists:
-                    page.members.append(Leaver(drive=drive, life=member.life))
+                    page.members.append(MemberToDelete(drive=drive, generation=member.generation))
                 elif not member.personal:
                     await self._drop_switch(drive, request)
                 if (seen := seen + 1) == request.limit:
                     break
         # Read last: if the mark still stands, none of these has joined since.
-        return page if await self._is_running(request) else Leavers(members=[], through=request.after)
+        return page if await self._is_running(request) else MembersToDelete(members=[], through=request.after)
 
     async def advance(self, request: AdvanceOrgDeletion) -> Deletion:
         key = f"org.{request.org_key}"
@@ -119,11 +119,11 @@ class MemberHandlers:
                     await self._unlink(old.enterprise, request.org_key)
             return new.deletion or Deletion()
 
-    async def _is_running(self, request: ListLeavers) -> bool:
+    async def _is_running(self, request: ListMembersToDelete) -> bool:
         org = await self.store.orgs.get(f"org.{request.org_key}")
         return bool(org and org.deletion and org.deleting and org.deletion.number == request.number)
 
-    async def _drop_switch(self, drive: str, request: ListLeavers) -> None:
+    async def _drop_switch(self, drive: str, request: ListMembersToDelete) -> None:
         """A deleted user's switch goes with their organization. One who has just been deleted is listed again."""
         while True:
             member, version = await self.store.members.read(member_key(drive))

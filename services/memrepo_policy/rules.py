@@ -32,7 +32,7 @@ class Switches(NamedTuple):
 class MountRequest(NamedTuple):
     """What is known when a person comes to a drive that is not their own: a team's, or a guest's."""
 
-    life: str  # of that drive
+    generation: str  # of that drive
     visitor: Switches
     is_team: bool
     seat: Access | None  # in the team
@@ -68,8 +68,8 @@ def is_visit(actor: Actor, drive: str) -> bool:
 
 def check_visit(switches: Switches, visit: MountRequest, actor: Actor, action: Action) -> Access:
     """Returns the access that the visitor has. `switches` are those of the drive."""
-    # A session comes by way of a mount, which ends with the drive's life. A viewer comes only to a team, as a member.
-    is_mounted = actor.mounted == visit.life or (action == "mount" and actor.mounted is None)
+    # A session comes by a mount, which is for one generation of the drive. A viewer comes only to their own team.
+    is_mounted = actor.mounted == visit.generation or (action == "mount" and actor.mounted is None)
     if (visit.is_team and visit.seat is None) or not (is_mounted if actor.kind == "session" else visit.is_team):
         raise no_such_drive()
     check(visit.visitor, actor, action)

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator
 from typing import Literal
 
 from nats.js.kv import KeyValue
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from memrepo_contracts import ids
 from memrepo_contracts.events import Level, StoredEvent
@@ -22,7 +22,7 @@ BUCKET = "memrepo-policy"
 _RETURN_SECONDS = 8
 
 
-class StoredValue(BaseModel, frozen=True):
+class StoredValue(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
     format: Literal[1] = 1
 
 
@@ -62,7 +62,7 @@ class StoredMember(StoredSwitch, frozen=True):
     team: str | None = None
     roster: Roster | None = None
     personal: bool = True
-    life: str = ""
+    generation: str = Field("", alias="life")
     has_drive: bool = False
     deleter: str | None = None  # the job that is deleting them
     held_until: float = 0

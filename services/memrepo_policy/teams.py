@@ -53,8 +53,8 @@ class TeamHandlers:
                 return Switched[Team](version=version)
             roster = await self.rosters.write(drive, request.org, members)
             named = {"org": request.org, "team": request.team, "roster": roster, "has_drive": True}
-            life = old.life if old and old.exists else uuid4().hex[:16]
-            new = (old or StoredMember()).model_copy(update=named | {"life": life})
+            generation = old.generation if old and old.exists else uuid4().hex[:16]
+            new = (old or StoredMember()).model_copy(update=named | {"generation": generation})
             change = PolicyChanged(actor=request.actor, level="team", key=drive)
             if not await self.store.members.swap(member_key(drive), with_event(new, old, change), version):
                 await self.rosters.discard(drive, roster)

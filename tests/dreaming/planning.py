@@ -4,7 +4,7 @@ import asyncio
 import re
 from datetime import UTC, datetime
 
-from memrepo_contracts.activity import Said, Transcript
+from memrepo_contracts.activity import SessionMessage, Transcript
 from memrepo_dreaming.llm.reader import ModelReader
 from memrepo_dreaming.plan import housekeeping, learning
 from memrepo_dreaming.plan.episodes import episodes_of
@@ -18,7 +18,7 @@ from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File
 from memrepo_runtime.settings import RuntimeSettings
 
 NOW = datetime(2026, 12, 31, 12, tzinfo=UTC)
-FINDER = RuntimeSettings(nats_url="nats://127.0.0.1").finder
+FINDER = RuntimeSettings(nats_url="nats://127.0.0.1").secret_scanner
 
 
 def session(*messages, name="s1", project=None, day=30, shared=False):
@@ -26,7 +26,7 @@ def session(*messages, name="s1", project=None, day=30, shared=False):
     at = NOW.replace(day=day)
     pairs = [("user", message) if isinstance(message, str) else message for message in messages]
     said = [
-        Said(number=number, role=role, text=text, at=at, not_before=at, project=project)
+        SessionMessage(number=number, role=role, text=text, at=at, not_before=at, project=project)
         for number, (role, text) in enumerate(pairs)
     ]
     return Transcript(session=name, source=f"https://agents.example/{name}", messages=said, shared=shared)

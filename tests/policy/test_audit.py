@@ -6,7 +6,7 @@ from uuid import uuid4
 import pytest
 
 from memrepo_contracts import ids
-from memrepo_contracts.audit import DeleteAudit, RecordDeed
+from memrepo_contracts.audit import DeleteAudit, RecordAuditEntry
 from memrepo_contracts.messages import PLATFORM
 from memrepo_policy.audit_log import STREAM
 from tests.support.cluster import Cluster
@@ -81,7 +81,10 @@ def test_a_refusal_a_switch_left_as_it_is_and_a_retry_add_nothing(cluster, platf
     for _ in range(2):
         session.erase(text="Gone soon")
         ok(platform.switch({"enabled": True}))
-        send(cluster, RecordDeed(actor=PLATFORM, org_key=ids.org_key(platform.org), kind="user.deleted", operation="1"))
+        send(
+            cluster,
+            RecordAuditEntry(actor=PLATFORM, org_key=ids.org_key(platform.org), kind="user.deleted", operation="1"),
+        )
     refused(platform.call("GET", f"/drives/{session.drive}/files/none.md"), 404, "not_found")
     refused(platform.call("GET", f"/drives/{session.drive}/export", credential=KEYS["blind"]), 403, "forbidden")
     with ThreadPoolExecutor(6) as pool:
@@ -168,7 +171,7 @@ def test_while_the_trail_takes_nothing_no_note_is_shown_and_a_switch_keeps_its_e
             reads = [
                 pool.submit(platform.call, "GET", f"/drives/{session.drive}/{what}") for what in ("files", "export")
             ]
-            failed = {"request": "RecordDeed", "outcome": "again"}
+            failed = {"request": "RecordAuditEntry", "outcome": "again"}
             eventually(lambda: (metrics.get_sample_value("memrepo_policy_bus_request_seconds_count", failed) or 0) > 3)
             for personal in (False, True):
                 ok(platform.switch({"personal": personal}, "ada"))

@@ -23,7 +23,7 @@ def probe(process, path):
 
 
 def shelf(js):
-    return Stores(js, 1).shelf(blob_names.STORE)
+    return Stores(js, 1).blob_store(blob_names.STORE)
 
 
 def test_partitions_move_when_a_copy_joins_is_paused_stops_or_dies(cluster, tmp_path):

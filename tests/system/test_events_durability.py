@@ -9,7 +9,7 @@ from standardwebhooks import Webhook
 
 from memrepo_contracts.ids import PARTITIONS
 from memrepo_drive.log import log
-from memrepo_runtime.bus.outbox import STREAM
+from memrepo_runtime.bus.event_log import STREAM
 from scripts.launch import serving
 from tests.support.platform import Platform, eventually, ok, refused, remember, write
 from tests.support.receivers import Receiver, watching

@@ -17,7 +17,7 @@ from memrepo_cli.backup.message_db import Kept, MessageDb
 from memrepo_cli.host import streams
 from memrepo_contracts.ids import OWNER_PATTERN
 from memrepo_runtime.single_flight import SingleFlight
-from memrepo_runtime.storage.stores import patiently
+from memrepo_runtime.storage.retry import with_retries
 from memrepo_runtime.storage.stream import NO_MESSAGE
 
 _OWNER = rf"(?:[a-z2-7]{{16}})?({OWNER_PATTERN})"
@@ -36,7 +36,7 @@ class Copier:
     async def copy(self, on_message: Callable[[], None]) -> None:
         async def one(name: str) -> None:
             # Read first: what it counts is then either copied, or gone.
-            self.ends[name] = (await patiently(partial(self._js.stream_info, name))).state.last_seq
+            self.ends[name] = (await with_retries(partial(self._js.stream_info, name))).state.last_seq
             async for message in self._unseen(name):
                 self._put(name, message)
                 on_message()
@@ -111,7 +111,7 @@ class Copier:
                     raise
                 return None
 
-        if (raw := await patiently(get)) is None:
+        if (raw := await with_retries(get)) is None:
             return None
         # NATS's own headers were conditions of the first append, and would fail the second.
         headers = {key: value for key, value in (raw.headers or {}).items() if not key.startswith("Nats-")}

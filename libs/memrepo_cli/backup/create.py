@@ -21,7 +21,7 @@ from memrepo_contracts.ids import split_drive
 from memrepo_drive.backup import BackupReader, Unreadable, for_each_drive
 from memrepo_policy import store as policy
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.storage.stores import patiently
+from memrepo_runtime.storage.retry import with_retries
 from memrepo_runtime.telemetry.telemetry import VERSION
 
 
@@ -30,7 +30,7 @@ async def take(
 ) -> tuple[Path, Manifest]:
     js, started = client.jetstream(timeout=5), datetime.now(UTC)
     streams = {name: info for name, info in (await inventory.streams(client)).items() if not inventory.is_passing(name)}
-    if await patiently(lambda: roll_call.is_restoring(js)):
+    if await with_retries(lambda: roll_call.is_restoring(js)):
         raise CannotStart("A restore into this NATS is not finished. Finish it before you take a backup.")
     if not any(map(inventory.is_of_drives, streams)):
         raise CannotStart("This NATS holds no memrepo. Check MEMREPO_NATS_URL, and the account of its credentials.")

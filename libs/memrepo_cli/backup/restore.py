@@ -22,9 +22,10 @@ from memrepo_cli.backup.message_db import Kept
 from memrepo_cli.host import roll_call, streams
 from memrepo_drive import backup
 from memrepo_drive.log.log import Log
-from memrepo_runtime.bus import outbox
+from memrepo_runtime.bus import event_log
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.storage.stores import Stores, patiently
+from memrepo_runtime.storage.retry import with_retries
+from memrepo_runtime.storage.stores import Stores
 
 _ROLE = "restore"
 _GAP = "memrepo.gaps.{}"
@@ -68,7 +69,7 @@ def _count(progress: Progress, done: Iterator[int], total: int) -> None:
 
 async def _clear(client: Client, stores: Stores) -> None:
     js = stores.js
-    was_cut_off = await patiently(lambda: roll_call.is_restoring(js))
+    was_cut_off = await with_retries(lambda: roll_call.is_restoring(js))
     if not was_cut_off:
         await _require_empty(client)
     own = (await roll_call.Presence(client, [_ROLE]).answer()).own
@@ -87,7 +88,7 @@ async def _clear(client: Client, stores: Stores) -> None:
 async def _require_empty(client: Client) -> None:
     for name, info in (await streams.streams(client)).items():
         # The services write these by themselves.
-        if info.state.messages and not streams.is_passing(name) and name != f"KV_{outbox.MARKS}":
+        if info.state.messages and not streams.is_passing(name) and name != f"KV_{event_log.CHECKPOINTS}":
             raise CannotStart(
                 f"This NATS already holds memory (in {name}), and nothing was changed. "
                 "Restore into an empty NATS, or into a new --data-dir."
@@ -112,7 +113,7 @@ async def _delete(js: JetStreamContext, name: str) -> None:
         with suppress(errors.NotFoundError):
             await js.delete_stream(name)
 
-    await patiently(delete)
+    await with_retries(delete)
 
 
 async def _fill(
@@ -135,11 +136,11 @@ async def _fill(
     first = next(numbered, None)
     if (start := first.sequence if first else store.end + 1) > 1:
         # This moves an empty stream's start.
-        await patiently(lambda: js.purge_stream(name, seq=start))
+        await with_retries(lambda: js.purge_stream(name, seq=start))
     for window in _windows(itertools.chain([first] if first else [], numbered)):
-        await patiently(partial(_publish, js, name, window))
-    await patiently(lambda: js.purge_stream(name, subject=gap))
-    await patiently(lambda: js.update_stream(config.evolve(subjects=store.config["subjects"])))
+        await with_retries(partial(_publish, js, name, window))
+    await with_retries(lambda: js.purge_stream(name, subject=gap))
+    await with_retries(lambda: js.update_stream(config.evolve(subjects=store.config["subjects"])))
 
 
 def _in_place(kept: Iterable[Kept], end: int, gap: str) -> Iterator[Kept]:

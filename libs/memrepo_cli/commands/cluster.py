@@ -126,7 +126,7 @@ def _run(work: Coroutine[Any, Any, T], outcome: str) -> T:
 
     import uvloop
 
-    from memrepo_runtime.storage.stores import OUTAGE
+    from memrepo_runtime.errors import OUTAGE
 
     async def stoppable() -> T:
         if not shutil.which("git"):

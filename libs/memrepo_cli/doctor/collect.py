@@ -19,8 +19,8 @@ from memrepo_cli.host import streams as inventory
 from memrepo_drive import backup
 from memrepo_drive.partitions import ownership
 from memrepo_drive.partitions.leases import Leases
-from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.storage.stores import OUTAGE, Table
+from memrepo_runtime.errors import OUTAGE, CannotStart
+from memrepo_runtime.storage.stores import Table
 
 _SAMPLE = 100
 _ROLL_SECONDS = 1

@@ -16,7 +16,7 @@ from nats.aio.msg import Msg
 from nats.js import JetStreamContext, errors
 from pydantic import BaseModel
 
-from memrepo_runtime.storage.stores import OUTAGE
+from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.tasks import wait_for
 from memrepo_runtime.telemetry.telemetry import VERSION
 

@@ -8,7 +8,8 @@ from nats.js import api
 from memrepo_cli.host.roll_call import RESTORING
 from memrepo_drive.log import blob_names
 from memrepo_drive.partitions import ownership
-from memrepo_runtime.storage.stores import ask_jetstream, patiently
+from memrepo_runtime.storage.retry import with_retries
+from memrepo_runtime.storage.stores import ask_jetstream
 
 _BUCKET, _SHELF = "KV_memrepo-", "MEMREPO_SHELF_"
 # They mean something only to the processes that run now.
@@ -18,13 +19,15 @@ _PASSING = (f"KV_{ownership.BUCKET}", f"{_SHELF}TRANSIT")
 async def names(client: Client) -> list[str]:
     # NATS's list of streams with their states leaves out those that are choosing a leader. That of names does not.
     found: list[str] = []
-    while page := (await patiently(partial(ask_jetstream, client, "STREAM.NAMES", {"offset": len(found)})))["streams"]:
+    while page := (await with_retries(partial(ask_jetstream, client, "STREAM.NAMES", {"offset": len(found)})))[
+        "streams"
+    ]:
         found += page
     return sorted(name for name in found if name.startswith(("MEMREPO_", _BUCKET)) and name != RESTORING)
 
 
 async def streams(client: Client) -> dict[str, api.StreamInfo]:
-    return {name: await patiently(partial(client.jetstream().stream_info, name)) for name in await names(client)}
+    return {name: await with_retries(partial(client.jetstream().stream_info, name)) for name in await names(client)}
 
 
 def is_passing(name: str) -> bool:

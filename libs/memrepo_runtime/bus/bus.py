@@ -12,12 +12,13 @@ from nats.aio.msg import Msg
 
 from memrepo_contracts.messages import Message, Reply, Request
 from memrepo_runtime.bus import connection
-from memrepo_runtime.bus.envelope import Wire
+from memrepo_runtime.bus.envelope import Envelopes
 from memrepo_runtime.bus.rpc_client import Check, RpcClient
 from memrepo_runtime.bus.rpc_server import Handler, RpcServer
+from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.settings import RuntimeSettings
 from memrepo_runtime.storage.retry import RetryingJetStream
-from memrepo_runtime.storage.stores import OUTAGE, Stores
+from memrepo_runtime.storage.stores import Stores
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry.telemetry import Telemetry, trace_headers
 
@@ -83,8 +84,8 @@ class Bus:
             await self._broker.start()
             js = RetryingJetStream(self._client, timeout=3)
             self.stores = Stores(js, self._settings.nats_replicas)
-            self._transit = await self.stores.shelf("transit", _TRANSIT_SECONDS)
-            wire = Wire(self._client, self._transit, self._tasks)
+            self._transit = await self.stores.blob_store("transit", _TRANSIT_SECONDS)
+            wire = Envelopes(self._client, self._transit, self._tasks)
             self._asker = RpcClient(wire, js, self._settings.request_timeout_seconds, self._telemetry)
             self._answerer = RpcServer(wire, self._telemetry)
             await self._asker.listen()

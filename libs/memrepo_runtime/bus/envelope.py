@@ -9,8 +9,8 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from memrepo_contracts.messages import Request
+from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.storage.blob_store import INLINE_BYTES, BlobStore
-from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import Tasks
 
 OUTCOME = "Memrepo-Outcome"
@@ -20,7 +20,7 @@ _REFERENCE = "Memrepo-Reference"
 
 
 @dataclass(frozen=True)
-class Wire:
+class Envelopes:
     client: Client
     transit: BlobStore
     tasks: Tasks

@@ -8,8 +8,8 @@ from functools import cache
 from nats.js import JetStreamContext
 from prometheus_client import Counter, Gauge
 
-from memrepo_runtime.storage.stores import OUTAGE
-from memrepo_runtime.tasks import heed_cancel
+from memrepo_runtime.errors import OUTAGE
+from memrepo_runtime.tasks import raise_if_cancelled
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
 _LOOK_SECONDS = 10
@@ -29,7 +29,7 @@ class JobMetrics:
             await asyncio.sleep(_LOOK_SECONDS)
             with suppress(*OUTAGE):
                 await self._look()
-            heed_cancel()
+            raise_if_cancelled()
 
     async def _look(self) -> None:
         info = await self._js.consumer_info(self._stream, self._consumer)

@@ -12,7 +12,7 @@ from opentelemetry import trace
 from memrepo_contracts.messages import Message
 from memrepo_contracts.problems import Problem
 from memrepo_runtime.bus.job_metrics import JobMetrics
-from memrepo_runtime.storage.stores import OUTAGE
+from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry.telemetry import Telemetry, trace_in
 
@@ -25,7 +25,7 @@ _MAX_DELIVERIES = 300
 Job = TypeVar("Job", bound=Message)
 
 
-class Later(Exception):
+class RetryLater(Exception):
     """The job's turn has not come."""
 
 
@@ -84,7 +84,7 @@ class Jobs(Generic[Job]):
                     await self._handler(self._job.model_validate_json(message.data))
             pause = None
             self._backlog.done.inc()
-        except Later:
+        except RetryLater:
             pause = _LATER_SECONDS
         except Exception as error:
             pause = min(2.0 ** min(deliveries, 10), _LONGEST_PAUSE) if deliveries < _MAX_DELIVERIES else None

@@ -13,9 +13,9 @@ from pydantic import BaseModel
 
 from memrepo_contracts.messages import Readiness, Reply, Request
 from memrepo_contracts.problems import Failure, Problem, no_such_drive
-from memrepo_runtime.bus.envelope import AGAIN, FAILED, OUTCOME, WORKING, Wire
+from memrepo_runtime.bus.envelope import AGAIN, FAILED, OUTCOME, WORKING, Envelopes
+from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.storage.retry import RetryingJetStream
-from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.telemetry import memory_spans
 from memrepo_runtime.telemetry.telemetry import Telemetry, trace_headers, untraced
 
@@ -37,7 +37,7 @@ Check = Callable[[], Awaitable[None]]
 class RpcClient:
     def __init__(
         self,
-        wire: Wire,
+        wire: Envelopes,
         js: RetryingJetStream,
         usual_timeout: float,
         telemetry: Telemetry,

@@ -12,8 +12,8 @@ from pydantic import BaseModel, ValidationError
 
 from memrepo_contracts.messages import Request
 from memrepo_contracts.problems import Problem
-from memrepo_runtime.bus.envelope import AGAIN, FAILED, OUTCOME, WORKING, Wire
-from memrepo_runtime.storage.stores import OUTAGE
+from memrepo_runtime.bus.envelope import AGAIN, FAILED, OUTCOME, WORKING, Envelopes
+from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.telemetry.telemetry import Telemetry, trace_in
 
 _CROSSING_SECONDS = 0.5
@@ -26,7 +26,7 @@ class AskAgain(Exception):
 
 
 class RpcServer:
-    def __init__(self, wire: Wire, telemetry: Telemetry) -> None:
+    def __init__(self, wire: Envelopes, telemetry: Telemetry) -> None:
         self._wire = wire
         self._telemetry = telemetry
         self._answering: set[str] = set()

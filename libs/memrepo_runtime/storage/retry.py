@@ -13,8 +13,9 @@ from typing import Any, TypeVar
 import nats.errors
 from nats.js import JetStreamContext, api, errors
 
+from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.storage.stream import FENCE, WRONG_SEQUENCE
-from memrepo_runtime.tasks import heed_cancel
+from memrepo_runtime.tasks import raise_if_cancelled
 
 _WAIT_SECONDS = 30
 _DISCONNECTED_SECONDS = 4
@@ -23,6 +24,18 @@ _MOVE_SECONDS = 10
 _NO_LEADER = 10008
 
 T = TypeVar("T")
+
+
+async def with_retries(call: Callable[[], Awaitable[T]], seconds: float = 60) -> T:
+    """Waits out a restart of NATS or the choice of a new leader. The call must be safe to make twice."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return await call()
+        except OUTAGE:
+            if time.monotonic() > deadline:
+                raise
+            await asyncio.sleep(0.1)
 
 
 class RetryingJetStream(JetStreamContext):
@@ -101,5 +114,5 @@ class RetryingJetStream(JetStreamContext):
             if now - max(started, self._moved) > _MOVE_SECONDS and len(self._nc.servers) > 1:
                 self._moved = now
                 await self._nc.force_reconnect()
-            heed_cancel()
+            raise_if_cancelled()
             await asyncio.sleep(0.2)

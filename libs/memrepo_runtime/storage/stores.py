@@ -6,18 +6,14 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
-import nats.errors
 from nats.aio.client import Client
 from nats.js import JetStreamContext, api, errors
 from nats.js.kv import KeyValue
 from pydantic import BaseModel
 
-from memrepo_runtime.errors import CannotStart
+from memrepo_runtime.errors import OUTAGE, CannotStart
 from memrepo_runtime.storage.blob_store import BlobStore
 from memrepo_runtime.storage.stream import Stream
-
-# What a call to NATS raises when NATS is away, slow, or choosing a leader.
-OUTAGE = (nats.errors.Error, TimeoutError)
 
 # A new cluster can take 25 seconds before it places its first stream.
 _PLACEMENT_SECONDS = 60
@@ -27,18 +23,6 @@ _READ_SECONDS = 5
 
 T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
-
-
-async def patiently(call: Callable[[], Awaitable[T]], seconds: float = _PLACEMENT_SECONDS) -> T:
-    """Waits out a restart of NATS or the choice of a new leader. The call must be safe to make twice."""
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            return await call()
-        except OUTAGE:
-            if time.monotonic() > deadline:
-                raise
-            await asyncio.sleep(0.1)
 
 
 async def ask_jetstream(client: Client, what: str, body: Mapping[str, object]) -> dict[str, Any]:
@@ -78,7 +62,7 @@ class Stores:
             await self.make(api.StreamConfig(name=f"KV_{name}"))
         return bucket
 
-    async def shelf(self, name: str, seconds: float | None = None) -> BlobStore:
+    async def blob_store(self, name: str, seconds: float | None = None) -> BlobStore:
         shelf = BlobStore.named(self.js, name)
         await self.stream(shelf.stream.name, f"{shelf.prefix}.*.*", seconds=seconds)
         return shelf

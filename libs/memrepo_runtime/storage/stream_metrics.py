@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from nats.js import JetStreamContext, api
 
-from memrepo_runtime.storage.stores import OUTAGE
-from memrepo_runtime.tasks import heed_cancel
+from memrepo_runtime.errors import OUTAGE
+from memrepo_runtime.tasks import raise_if_cancelled
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
 _OURS = ("MEMREPO_", "KV_memrepo-")
@@ -25,7 +25,7 @@ async def watch_streams(js: JetStreamContext, telemetry: Telemetry) -> None:
             for info in ours:
                 stored.labels(info.config.name).set(info.state.bytes)
             degraded.set(sum(_is_degraded(info) for info in ours))
-        heed_cancel()
+        raise_if_cancelled()
         await asyncio.sleep(_LOOK_SECONDS)
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from memrepo_contracts.dreams import Dream, DreamHead, LeftOut
-from memrepo_contracts.drive import Tidied
+from memrepo_contracts.drive import AppliedPlan
 from memrepo_dreaming.journal.journal import Page
 from memrepo_dreaming.plan.plan import Planned
 
@@ -21,7 +21,7 @@ class Report(BaseModel):
         return [mark for planned in self.planned for mark in planned.marks]
 
 
-class Outcome(Tidied):
+class Outcome(AppliedPlan):
     format: Literal[1] = 1
 
 

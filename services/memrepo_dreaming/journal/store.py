@@ -10,8 +10,9 @@ from pydantic import BaseModel
 from memrepo_contracts.dreams import Dream
 from memrepo_dreaming.journal.journal import Journal, Page
 from memrepo_dreaming.journal.reports import Outcome, Report, shown
+from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.storage.blob_store import BlobStore
-from memrepo_runtime.storage.stores import OUTAGE, Stores, Table
+from memrepo_runtime.storage.stores import Stores, Table
 
 BUCKET = "memrepo-dreams"
 SHELF = "dreams"
@@ -26,7 +27,7 @@ class DreamStore:
 
     @classmethod
     async def open(cls, stores: Stores) -> "DreamStore":
-        return cls(Table(await stores.bucket(BUCKET), Journal), await stores.shelf(SHELF))
+        return cls(Table(await stores.bucket(BUCKET), Journal), await stores.blob_store(SHELF))
 
     async def journal(self, drive: str) -> Journal:
         return await self._journals.get(drive) or Journal()

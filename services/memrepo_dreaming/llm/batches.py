@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from memrepo_contracts.activity import Said
+from memrepo_contracts.activity import SessionMessage
 from memrepo_dreaming import rules
 from memrepo_dreaming.plan.episodes import Episode
 from memrepo_dreaming.provider.tokens import estimate_tokens
@@ -20,7 +20,7 @@ _MAX_SESSIONS = 500
 @dataclass(frozen=True)
 class Part:
     episode: Episode
-    messages: list[Said]  # as they are shown
+    messages: list[SessionMessage]  # as they are shown
     end: int  # the position in the episode at which the next part starts
 
 
@@ -72,7 +72,7 @@ class BatchQueue:
         self._waiting = deque(one for one in self._waiting if one[0].session not in sessions)
 
 
-def _readable(messages: list[Said]) -> list[Said]:
+def _readable(messages: list[SessionMessage]) -> list[SessionMessage]:
     """A platform's system messages are not sent to the provider."""
     return [said for said in messages if said.role != "system" and said.text.strip()]
 
@@ -89,7 +89,7 @@ def _part(episode: Episode, start: int, room: int) -> tuple[Part, int]:
     return Part(episode, messages, end), size
 
 
-def _shown(said: Said, room: int) -> Said:
+def _shown(said: SessionMessage, room: int) -> SessionMessage:
     role = "other" if said.role == "user" and rules.is_injected(said.text) else said.role
     text, most = said.text, min(_CHARS[role], room)
     if role == "user" and len(text) > most:
@@ -101,5 +101,5 @@ def _ends(text: str, most: int) -> str:
     return text if len(text) <= most + 20 else f"{text[: most // 2]}\n[…]\n{text[-most // 2 :]}"
 
 
-def _tokens(said: Said) -> int:
+def _tokens(said: SessionMessage) -> int:
     return estimate_tokens(said.text) + said.text.count("\n") + _LABEL_TOKENS

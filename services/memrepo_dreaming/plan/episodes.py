@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
-from memrepo_contracts.activity import Said, Transcript
+from memrepo_contracts.activity import SessionMessage, Transcript
 from memrepo_contracts.dreams import Evidence
 from memrepo_dreaming import rules
 from memrepo_dreaming.plan.recency import Span
@@ -18,7 +18,7 @@ class Episode:
     session: str
     source: str
     project: str | None
-    messages: list[Said]
+    messages: list[SessionMessage]
     shared: bool = False  # the session had other drives mounted, so its agent may repeat what they hold
 
     @lazy
@@ -32,7 +32,7 @@ class Cited:
     """A message that an action rests on."""
 
     episode: Episode
-    said: Said
+    said: SessionMessage
 
     @property
     def evidence(self) -> Evidence:

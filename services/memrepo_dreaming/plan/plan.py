@@ -295,7 +295,7 @@ class Plan:
 
 def mark_of(*parts: str) -> str:
     """A mark is how a later dream knows the same action. Journals store them, so none may change."""
-    return ids.digest(*parts, length=10)
+    return ids.hashed(*parts, length=10)
 
 
 def taking(items: Sequence[Item]) -> list[str]:

@@ -54,7 +54,7 @@ class PlanSaver:
             ApplyPlan(
                 actor=DREAM,
                 drive=drive,
-                operation=ids.digest("dream", page.id, length=24),
+                operation=ids.hashed("dream", page.id, length=24),
                 keyed=True,
                 base=page.base,
                 epoch=page.epoch,

@@ -27,8 +27,8 @@ from memrepo_dreaming.run.inputs import DREAM, Gatherer
 from memrepo_dreaming.settings import DreamingSettings
 from memrepo_notes.files.files import File
 from memrepo_notes.limits import Limits
-from memrepo_runtime.bus.jobs import Later
-from memrepo_runtime.storage.stores import OUTAGE
+from memrepo_runtime.bus.jobs import RetryLater
+from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Dreamer:
         self.saver = saver
         self.model = model
         self.settings = settings
-        self.finder = settings.finder
+        self.finder = settings.secret_scanner
         self.log = telemetry.log
         self._dreams = telemetry.counter("dreams", "Dreams that ended, by how.", "status")
         self._tokens = telemetry.counter("model_tokens", "Tokens that dreams used.", "kind")
@@ -57,12 +57,12 @@ class Dreamer:
             self._tokens.labels(kind)
 
     async def dream(self, drive: str, dream: str) -> None:
-        """Safe to run twice. Raises `Later` while another dream of the drive runs."""
+        """Safe to run twice. Raises `RetryLater` while another dream of the drive runs."""
         started = time.monotonic()
         page = await _Run(self, drive, dream).to_end()
         if page:
             self._seconds.observe(time.monotonic() - started)
-            await self.saver.outbox.tell(drive)
+            await self.saver.outbox.publish(drive)
             trace.get_current_span().set_attributes({"memrepo.drive": drive, "memrepo.dream.status": page.status})
             self._dreams.labels(page.status).inc()
             self._tokens.labels("input").inc(page.usage.input_tokens)
@@ -95,7 +95,7 @@ class _Run:
             return await self._attempt(journal, page)
         except asyncio.CancelledError:
             # The service is stopping, which is no fault of this dream.
-            with suppress(Later, *OUTAGE):
+            with suppress(RetryLater, *OUTAGE):
                 await self._store.change(self.drive, self._put_back)
             raise
         finally:
@@ -109,7 +109,7 @@ class _Run:
             return None
         # A lease runs on the wall clock, whatever dates the dream.
         if journal.lease and journal.lease.until > time.time():
-            raise Later
+            raise RetryLater
         self._renew(journal)
         was_cut_off = page.status == "running"
         if not was_cut_off:
@@ -121,7 +121,7 @@ class _Run:
             if not page.saving:
                 page = await self._plan(journal, page)
             return await self.dreamer.saver.save(self.drive, page) if page.saving else page
-        except Later:
+        except RetryLater:
             raise
         except Exception as error:
             if page.saving and not (isinstance(error, Problem) and error.is_refusal):
@@ -231,7 +231,7 @@ class _Run:
         old, page.report = page.report, await self._store.put(self.drive, report)
         try:
             await self._write(page)
-        except Later:
+        except RetryLater:
             # An erasure has stopped the dream, and may have looked for its objects already.
             await self._store.discard(page.report)
             raise
@@ -255,7 +255,7 @@ class _Run:
 
         while True:
             await asyncio.sleep(self._settings.dream_lease_seconds / 5)
-            with suppress(Later, *OUTAGE):
+            with suppress(RetryLater, *OUTAGE):
                 await self._store.change(self.drive, renew)
 
     async def _write(self, page: Page, then: Callable[[Journal, Page], None] = lambda *_: None) -> Page:
@@ -270,7 +270,7 @@ class _Run:
 
     def _check_lease(self, journal: Journal) -> None:
         if journal.lease is None or journal.lease.holder != self._holder:
-            raise Later
+            raise RetryLater
 
     def _renew(self, journal: Journal) -> None:
         journal.lease = Lease(holder=self._holder, until=time.time() + self._settings.dream_lease_seconds)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from memrepo_contracts.activity import CheckSessions, ReadTranscripts, ReadUsage, Said, Transcript, Usage
+from memrepo_contracts.activity import CheckSessions, ReadTranscripts, ReadUsage, SessionMessage, Transcript, Usage
 from memrepo_contracts.cards import Hit
 from memrepo_contracts.drive import ListCommits, ListNotes, Notes, Outline, Search
 from memrepo_contracts.messages import Actor
@@ -56,7 +56,7 @@ class Gatherer:
     async def unread(self, after: int, progress: Mapping[str, int], *, with_tools: bool) -> Unread:
         """Return the messages after a position, without those that `progress` counts as read."""
         ends: dict[str, tuple[int, int]] = {}
-        by_session: dict[str, tuple[Transcript, dict[tuple[int, str], list[Said]]]] = {}
+        by_session: dict[str, tuple[Transcript, dict[tuple[int, str], list[SessionMessage]]]] = {}
         since, size, more = after, 0, True
         while more and size < _MAX_CHARS:
             page = await self.bus.ask(

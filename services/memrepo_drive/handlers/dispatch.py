@@ -13,10 +13,10 @@ from memrepo_contracts.drive import (
     Fetch,
     FindRelevant,
     Import,
-    Learning,
     LoadContext,
     Push,
     Search,
+    WriteRequest,
 )
 from memrepo_contracts.ids import partition_of
 from memrepo_drive.erasure.new_epoch import Replacement
@@ -89,7 +89,7 @@ class Drives:
         return self._writer(job.request.drive).submit(job)
 
     def _job(self, request: DriveRequest[Any]) -> Job:
-        if isinstance(request, Learning | Replacement):
+        if isinstance(request, WriteRequest | Replacement):
             return Job(request, None)
         return Job(
             request,

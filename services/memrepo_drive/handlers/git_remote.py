@@ -30,7 +30,7 @@ class Remote:
     def __init__(self, settings: DriveSettings, submit: Callable[[Job], Awaitable[Any]]) -> None:
         self._settings = settings
         self._submit = submit
-        self._guard = Guard(settings.finder)
+        self._guard = Guard(settings.secret_scanner)
         self._room = asyncio.Semaphore(_AT_ONCE)
 
     async def fetch(self, request: Fetch) -> bytes:

@@ -8,7 +8,7 @@ from functools import partial
 from pydantic import ConfigDict, SkipValidation
 
 from memrepo_contracts.cards import Advice, Card, Imported, Skipped
-from memrepo_contracts.drive import Learning
+from memrepo_contracts.drive import WriteRequest
 from memrepo_contracts.problems import Problem
 from memrepo_drive.git import commits
 from memrepo_drive.git.commits import Commit
@@ -36,7 +36,7 @@ from memrepo_notes.save.checks import review
 _AGAIN = "These files were imported before. What has been done to them since stays as it is."
 
 
-class CheckedImport(Learning[Imported]):
+class CheckedImport(WriteRequest[Imported]):
     """It never crosses the bus."""
 
     model_config = ConfigDict(arbitrary_types_allowed=True)

@@ -14,9 +14,9 @@ from memrepo_contracts.events import Batch, FlushRelay, RecordsAppended, StoredE
 from memrepo_contracts.messages import PLATFORM
 from memrepo_drive.log.log import STREAMS, Log, number_of
 from memrepo_runtime.bus.bus import Stop
-from memrepo_runtime.bus.outbox import EventLog
+from memrepo_runtime.bus.event_log import EventLog
+from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.single_flight import SingleFlight
-from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.storage.stream import Fenced
 from memrepo_runtime.tasks import wait_for
 from memrepo_runtime.telemetry.telemetry import Telemetry
@@ -160,7 +160,7 @@ class Relay:
                 self._checked = time.monotonic()
             # The batches expire, and records without events are in none.
             if self._through != self._marked:
-                await self._events.mark(_SOURCE, self._through)
+                await self._events.save_checkpoint(_SOURCE, self._through)
                 self._marked = list(self._through)
 
     async def _records(self, stream: int, end: int) -> AsyncIterator[tuple[int, list[StoredEvent]]]:
@@ -186,7 +186,7 @@ class Relay:
             return None
 
     async def _append(self, happenings: list[StoredEvent]) -> None:
-        batch = Batch(format=1, happenings=happenings, through=self._through)
+        batch = Batch(format=1, events=happenings, through=self._through)
         self._fence = await self._events.append(_SOURCE, batch, self._fence)
         self._published.inc(len(happenings))
         self._lag.observe(max(time.time() - min(happening.at for happening in happenings), 0))
@@ -194,5 +194,5 @@ class Relay:
     async def _stored(self) -> tuple[int, list[int]]:
         """The fence, and how far each stream has been published."""
         fence, batch = await self._events.newest(_SOURCE)
-        known = [found.through for found in (batch, await self._events.marks.get(_SOURCE)) if found]
+        known = [found.through for found in (batch, await self._events.checkpoints.get(_SOURCE)) if found]
         return fence, [max((through[stream] for through in known), default=0) for stream in range(STREAMS)]

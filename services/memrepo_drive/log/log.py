@@ -38,7 +38,7 @@ class Log:
     @classmethod
     async def open(cls, stores: Stores) -> "Log":
         await asyncio.gather(*(stores.stream(f"MEMREPO_LOG_{n}", f"memrepo.log.{n}.*") for n in range(STREAMS)))
-        return cls(stores.js, await stores.shelf(STORE))
+        return cls(stores.js, await stores.blob_store(STORE))
 
     async def append(self, drive: str, record: Record, pieces: dict[bytes, Delta]) -> int:
         """Returns the sequence. After any error but `Fenced`, the record may be in the log or not."""

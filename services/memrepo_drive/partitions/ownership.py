@@ -12,7 +12,8 @@ from contextlib import suppress
 
 from memrepo_contracts.ids import PARTITIONS
 from memrepo_drive.partitions.leases import Leases
-from memrepo_runtime.storage.stores import OUTAGE, Table
+from memrepo_runtime.errors import OUTAGE
+from memrepo_runtime.storage.stores import Table
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
 BUCKET, KEY = "memrepo-leases", "partitions"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pydantic import ConfigDict, SkipValidation
 
 from memrepo_contracts.cards import Card
-from memrepo_contracts.drive import Learning
+from memrepo_contracts.drive import WriteRequest
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem, erased_history
 from memrepo_drive.git import commits, trees
@@ -30,7 +30,7 @@ _MAX_SIBLINGS = 64
 _SUMMARY_CHARS = 200
 
 
-class CheckedPush(Learning[Card]):
+class CheckedPush(WriteRequest[Card]):
     """A push that has been unpacked and checked beside the drive's writer. It never crosses the bus."""
 
     model_config = ConfigDict(arbitrary_types_allowed=True)

@@ -23,7 +23,7 @@ from memrepo_drive.log.log import Log
 from memrepo_drive.log.records import Ledger, Record, Snapshot, TipCache, decode_segment, encode_segment
 from memrepo_drive.open_drive.open_drive import OpenDrive, Segment
 from memrepo_drive.snapshots import tip_cache
-from memrepo_runtime.storage.stores import OUTAGE
+from memrepo_runtime.errors import OUTAGE
 
 _MAX_RECENT_BYTES = 4 << 20
 _MAX_RECENT_OBJECTS = 8_192

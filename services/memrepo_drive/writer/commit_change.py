@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from memrepo_contracts import changes as asked
 from memrepo_contracts.cards import Card
-from memrepo_contracts.drive import AdoptNote, ApplyPlan, Learning, RevertCommit, SaveChanges, Tidied
+from memrepo_contracts.drive import AdoptNote, AppliedPlan, ApplyPlan, RevertCommit, SaveChanges, WriteRequest
 from memrepo_contracts.problems import Problem
 from memrepo_drive.credential_guard import Guard
 from memrepo_drive.git.commits import Commit, CommitTrailer, about_of
@@ -70,10 +70,10 @@ class Committer:
 
     def __post_init__(self) -> None:
         self._limits = self.settings.limits
-        self._guard = Guard(self.settings.finder)
+        self._guard = Guard(self.settings.secret_scanner)
         self._translator = Translator(self._guard, self._limits)
 
-    def learn(self, drive: OpenDrive, request: Learning[Any], now: float) -> Card | Tidied:
+    def learn(self, drive: OpenDrive, request: WriteRequest[Any], now: float) -> Card | AppliedPlan:
         """Leaves the drive ahead of its log. A refusal leaves it as it was."""
         if isinstance(request, CheckedImport):
             return Importing(drive, request, self._limits, now).apply(int(now) + 1 + _UNKEYED_SECONDS)
@@ -82,9 +82,9 @@ class Committer:
         if not isinstance(request, ApplyPlan):
             return card
         about, every = drive.repository.commit_at(card.revision).about, list(range(sum(map(len, request.rounds))))
-        return Tidied(card=card, serial=about.serial, skipped=about.skipped if card.changed else every)
+        return AppliedPlan(card=card, serial=about.serial, skipped=about.skipped if card.changed else every)
 
-    def begin(self, drive: OpenDrive, request: Learning[Any], now: float) -> Committed | Card:
+    def begin(self, drive: OpenDrive, request: WriteRequest[Any], now: float) -> Committed | Card:
         """All that the log needs of a save."""
         fingerprint = _fingerprint(request)
         receipt = drive.receipts.get(request.operation)
@@ -133,7 +133,7 @@ class Committer:
         drive.note(Receipt(request.operation, fingerprint, expires, tip.id), trail)
         return Committed(drive, tip, (result.files, before, saved.files))
 
-    def _merge(self, drive: OpenDrive, saver: Saver, request: Learning[Any], scope: Scope) -> Saved:
+    def _merge(self, drive: OpenDrive, saver: Saver, request: WriteRequest[Any], scope: Scope) -> Saved:
         repository = drive.repository
         if isinstance(request, RevertCommit):
             commit = repository.find(request.revision)
@@ -162,7 +162,7 @@ class Committer:
         saved.conflicts += [] if scope.project else remarks_without_project(request.save)
         return saved
 
-    def _message(self, request: Learning[Any]) -> str:
+    def _message(self, request: WriteRequest[Any]) -> str:
         if isinstance(request, RevertCommit):
             return f"Undid {request.revision[:12]}"
         if isinstance(request, ApplyPlan):
@@ -202,7 +202,7 @@ def _tidy(drive: OpenDrive, request: ApplyPlan) -> tuple[Saved, list[int]]:
     return tidy(drive.repository.files, _ROUNDS.validate_python(request.rounds), lambda text: bool(echoes().of(text)))
 
 
-def is_quick(drive: OpenDrive, request: Learning[Any]) -> bool:
+def is_quick(drive: OpenDrive, request: WriteRequest[Any]) -> bool:
     """Whether it can run on the event loop without holding up other drives."""
     return (
         drive.warm
@@ -216,7 +216,7 @@ def is_quick(drive: OpenDrive, request: Learning[Any]) -> bool:
     )
 
 
-def _answer_again(drive: OpenDrive, request: Learning[Any], receipt: Receipt, fingerprint: str) -> Card:
+def _answer_again(drive: OpenDrive, request: WriteRequest[Any], receipt: Receipt, fingerprint: str) -> Card:
     if receipt.fingerprint not in (fingerprint, ""):
         raise Problem("mismatch", "This Idempotency-Key was used for another request. Use a new key for each save.")
     commit = drive.repository.commit_at(receipt.revision)
@@ -235,19 +235,19 @@ def _answer_again(drive: OpenDrive, request: Learning[Any], receipt: Receipt, fi
     return unchanged_card(drive, commit, about)
 
 
-def _fingerprint(request: Learning[Any]) -> str:
+def _fingerprint(request: WriteRequest[Any]) -> str:
     if not request.keyed:
         return ""
     asked_for = request.model_dump_json(include={"save", "revision"}, exclude_defaults=True)
     return blake2b(asked_for.encode(), digest_size=8).hexdigest()
 
 
-def _about(request: Learning[Any], result: Review, skipped: list[int], epoch: int) -> CommitTrailer:
+def _about(request: WriteRequest[Any], result: Review, skipped: list[int], epoch: int) -> CommitTrailer:
     about = about_of(result, request.actor.kind, epoch)
     about.ancestors, about.author, about.skipped = request.actor.ancestors, _author(request), skipped
     about.undoes = request.revision if isinstance(request, RevertCommit) else None
     return about
 
 
-def _author(request: Learning[Any]) -> str | None:
+def _author(request: WriteRequest[Any]) -> str | None:
     return None if request.actor.home == request.drive else request.actor.home

@@ -15,7 +15,7 @@ from typing import Any
 from opentelemetry import trace
 from opentelemetry.context import Context
 
-from memrepo_contracts.drive import Learning, LoadContext
+from memrepo_contracts.drive import LoadContext, WriteRequest
 from memrepo_contracts.problems import Problem, drive_is_busy
 from memrepo_drive.erasure import new_epoch
 from memrepo_drive.git.objects import CacheLost
@@ -29,7 +29,7 @@ from memrepo_drive.writer.job import Job
 from memrepo_drive.writer.snapshot_schedule import Snapshotting
 from memrepo_notes.errors import Refused
 from memrepo_runtime.bus.rpc_server import AskAgain
-from memrepo_runtime.storage.stores import OUTAGE
+from memrepo_runtime.errors import OUTAGE
 
 _GROUP = 64
 # With the life of a yes from the policy service, this stays under a second.
@@ -191,7 +191,7 @@ class Writer:
     async def _learn(self, job: Job, drive: OpenDrive, *, is_alone: bool) -> object:
         """A small save that is alone comes back without its card, which is made while the log syncs."""
         request, shared = job.request, self._shared
-        assert isinstance(request, Learning)
+        assert isinstance(request, WriteRequest)
         waited = time.monotonic() - job.queued
         shared.queue_seconds.observe(waited)
         shared.telemetry.waited("queue", job.trace, waited)

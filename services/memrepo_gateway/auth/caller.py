@@ -14,7 +14,7 @@ from uuid import uuid4
 from pydantic import BaseModel
 
 from memrepo_contracts import ids
-from memrepo_contracts.audit import AuditKind, RecordDeed, Via
+from memrepo_contracts.audit import AuditKind, RecordAuditEntry, Via
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.dreams import Dream, DreamPage, DreamRequest
 from memrepo_contracts.drive import DriveRequest, FileContent, FileList, Hits, ProjectList, SaveChanges
@@ -192,7 +192,7 @@ class Caller(NamedTuple):
         if deed in audited.get(minute, ()):
             return
         await self.gateway.bus.ask(
-            RecordDeed(
+            RecordAuditEntry(
                 actor=self.actor,
                 key=self.key.name if self.key else None,
                 org_key=ids.org_key(org) if org else ids.split_drive(drive or "")[0],
@@ -266,7 +266,7 @@ class Caller(NamedTuple):
     def operation(self, key: str | None = None) -> str:
         """Each session and viewer has keys of its own, so two which count from 1 do not swallow each other's saves."""
         whose = self.actor.session or self.drive or ""
-        return ids.digest(self.actor.kind, whose, key, length=24) if key else ids.random(24)
+        return ids.hashed(self.actor.kind, whose, key, length=24) if key else ids.random(24)
 
 
 @cache

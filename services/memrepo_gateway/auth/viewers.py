@@ -12,7 +12,7 @@ from uuid import uuid4
 from pydantic import BaseModel
 
 from memrepo_contracts import ids
-from memrepo_contracts.audit import RecordDeed
+from memrepo_contracts.audit import RecordAuditEntry
 from memrepo_contracts.messages import PLATFORM, Actor
 from memrepo_contracts.policy import LookUpPerson, Person, Role, SetMember
 from memrepo_contracts.problems import Problem
@@ -87,7 +87,7 @@ class Viewers:
             sub=person.member.drive,
             jti=uuid4().hex[:16],
             exp=int(self.clock()) + SECONDS,
-            life=person.life,
+            life=person.generation,
             role=role,
             enterprise=_enterprise_key(person) if role == "enterprise_admin" else None,
         )
@@ -99,7 +99,7 @@ class Viewers:
     async def find(self, token: str, kind: TokenKind = VIEWER) -> Viewer:
         grant = Grant.model_validate(self.credentials.claims(kind, token))
         person = (await self.bus.ask(LookUpPerson(actor=ACTOR, drive=grant.sub))).person
-        if person is None or person.life != grant.life:
+        if person is None or person.generation != grant.life:
             raise Problem("unauthenticated", "This token's user has been deleted. POST /v1/viewers makes a fresh one.")
         return Viewer(grant, person)
 
@@ -117,7 +117,7 @@ class Viewers:
         viewer = await self.create(PLATFORM, claims["org"], claims["sub"], "member")
         org_key, drive = ids.org_key(claims["org"]), viewer.drive
         await self.bus.ask(
-            RecordDeed(
+            RecordAuditEntry(
                 actor=PLATFORM,
                 org_key=org_key,
                 kind="viewer.created",

@@ -13,8 +13,8 @@ from opentelemetry.trace import SpanKind
 from memrepo_contracts.activity import Digest
 from memrepo_contracts.messages import PLATFORM
 from memrepo_gateway.dreams.schedule import Due
+from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
-from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.storage.stream import Fenced, Stream
 from memrepo_runtime.telemetry.telemetry import Telemetry, trace_headers
 

@@ -14,8 +14,9 @@ from memrepo_gateway.sessions.store import StoredSession
 from memrepo_notes.erasure.erased_fingerprints import TEXT
 from memrepo_notes.files.files import MEMORY, is_markdown
 from memrepo_notes.text.words import normalised
+from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
-from memrepo_runtime.storage.stores import OUTAGE, Table
+from memrepo_runtime.storage.stores import Table
 from memrepo_runtime.tasks import Tasks
 
 BUCKET = "memrepo-usage"

@@ -16,7 +16,7 @@ from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.events.cloud_events import Namer
 from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.bus.outbox import EventLog
+from memrepo_runtime.bus.event_log import EventLog
 from memrepo_runtime.single_flight import SingleFlight
 from memrepo_runtime.storage.stream import Stream
 from memrepo_runtime.tasks import wait_for
@@ -108,7 +108,7 @@ class Feed:
         if stored and stored.sequence == sequence:
             if len(self._batches) >= _KEPT_BATCHES:
                 del self._batches[next(iter(self._batches))]
-            self._batches[sequence] = Batch.model_validate_json(stored.data).happenings
+            self._batches[sequence] = Batch.model_validate_json(stored.data).events
             return self._batches[sequence]
         first, _ = await self._bounds()
         if sequence < first:

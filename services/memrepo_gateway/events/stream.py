@@ -10,8 +10,8 @@ from memrepo_contracts.events import StoredEvent
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.platform_keys import EVERYTHING, KeyScope
 from memrepo_gateway.events.feed import Expired, Feed, Position
-from memrepo_runtime.storage.stores import OUTAGE
-from memrepo_runtime.tasks import heed_cancel
+from memrepo_runtime.errors import OUTAGE
+from memrepo_runtime.tasks import raise_if_cancelled
 
 _KEEP_ALIVE_SECONDS = 9
 
@@ -29,7 +29,7 @@ class Watch:
         """Ends if the reader falls behind what is kept. It is told so when it resumes."""
         text, sent = "", float("-inf")
         while True:
-            heed_cancel()
+            raise_if_cancelled()
             if text or time.monotonic() - sent > _KEEP_ALIVE_SECONDS:
                 # A comment and not a bare `id:`, which some parsers hand on as an empty event.
                 yield (text or f": at {at}\n\n").encode()

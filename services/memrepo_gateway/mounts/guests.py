@@ -36,7 +36,7 @@ async def mount(caller: Caller, lineage: SessionChain, user: str, access: Access
     stored = await gateway.sessions.change(session.id, with_guest)
     # Asked once it is stored: a deletion that begins later finds the mount, and one that began earlier is seen here.
     guest = await gateway.bus.ask(LookUpMember(actor=caller.actor, drive=drive))
-    if guest.deleting or guest.life != admitted.mount.life:
+    if guest.deleting or guest.generation != admitted.mount.life:
         await mounter.hosts.strike(session.id, drive)
         raise Problem("unavailable", "This user is being deleted. Try again once that is done.")
     return admitted._replace(mount=next(one for one in stored.mounts if one.drive == drive))

@@ -47,7 +47,7 @@ class Mounter:
     async def admit(self, lineage: SessionChain, mount: Mounted) -> Admitted:
         """A mount without a life is of the drive as it is now. Raises the refusal."""
         permit = await self.bus.ask(Decide(actor=lineage.actor_on(mount), drive=mount.drive, action="mount"))
-        mount = mount.model_copy(update={"life": permit.life, "is_mounted": True})
+        mount = mount.model_copy(update={"life": permit.generation, "is_mounted": True})
         if permit.access == "none":
             return Admitted(mount, permit.access, None)
         loaded = await load_context(self.bus, lineage.actor_on(mount), mount.drive)

@@ -23,7 +23,7 @@ from memrepo_gateway.mounts import team_routes as teams
 from memrepo_gateway.pages import cookies, labels, templating
 from memrepo_gateway.pages.render.markdown import Renderer
 from memrepo_gateway.pages.urls import PERSONAL, PREFIX, Addresses, root_of
-from memrepo_runtime.storage.stores import OUTAGE
+from memrepo_runtime.errors import OUTAGE
 
 _MAX_FORM_BYTES = 64 << 10
 

@@ -11,18 +11,18 @@ from uuid import uuid4
 
 from memrepo_contracts import ids
 from memrepo_contracts.activity import Digest
-from memrepo_contracts.audit import AuditKind, DeleteAudit, RecordDeed
+from memrepo_contracts.audit import AuditKind, DeleteAudit, RecordAuditEntry
 from memrepo_contracts.dreams import DeleteDreams
 from memrepo_contracts.drive import DeleteDrive
 from memrepo_contracts.messages import Actor, Message
-from memrepo_contracts.policy import AdvanceOrgDeletion, Deletion, ListLeavers, LookUpMember, MarkMember
+from memrepo_contracts.policy import AdvanceOrgDeletion, Deletion, ListMembersToDelete, LookUpMember, MarkMember
 from memrepo_contracts.teams import LeaveTeams
 from memrepo_gateway.dreams.schedule import Due
 from memrepo_gateway.privacy.erase_job import Eraser
 from memrepo_gateway.privacy.job_queue import JobQueue
 from memrepo_gateway.sessions.store import SessionStore
 from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.bus.jobs import Later
+from memrepo_runtime.bus.jobs import RetryLater
 from memrepo_runtime.storage.stream import Stream
 
 USERS, ORGS = "MEMREPO_USER_DELETIONS", "MEMREPO_ORG_DELETIONS"
@@ -70,7 +70,7 @@ class Deleter:
 
     async def delete_owner(self, actor: Actor, drive: str) -> None:
         """The user or the team whose drive this is."""
-        life = (await self.bus.ask(LookUpMember(actor=actor, drive=drive))).life
+        life = (await self.bus.ask(LookUpMember(actor=actor, drive=drive))).generation
         if life is None:
             # A team may list someone who has never had a session.
             await self._leave_teams(actor, drive)
@@ -79,7 +79,7 @@ class Deleter:
         kind: AuditKind = "team.deleted" if ids.is_team(drive) else "user.deleted"
         org_key = ids.split_drive(drive)[0]
         await self.bus.ask(
-            RecordDeed(actor=actor, org_key=org_key, kind=kind, key=actor.key, drive=drive, operation=life)
+            RecordAuditEntry(actor=actor, org_key=org_key, kind=kind, key=actor.key, drive=drive, operation=life)
         )
         await self.users.run(DeleteUser(actor=actor, id=uuid4().hex, drive=drive, life=life), "deletion")
 
@@ -95,10 +95,10 @@ class Deleter:
         return await self.bus.ask(AdvanceOrgDeletion(actor=actor, org_key=org_key))
 
     async def work_on_user(self, job: DeleteUser) -> None:
-        mark = MarkMember(actor=job.actor, drive=job.drive, life=job.life, deleter=job.id)
+        mark = MarkMember(actor=job.actor, drive=job.drive, generation=job.life, deleter=job.id)
         state = (await self.bus.ask(mark)).state
         if state == "taken":
-            raise Later
+            raise RetryLater
         if state == "gone":
             return
         await self.sessions.delete_all(job.drive)
@@ -114,7 +114,7 @@ class Deleter:
         deletion = await self.bus.ask(step)
         while deletion.running and deletion.number == job.number:
             page = await self.bus.ask(
-                ListLeavers(
+                ListMembersToDelete(
                     actor=job.actor, org_key=job.org_key, number=job.number, after=deletion.through, limit=_PAGE
                 )
             )
@@ -133,7 +133,9 @@ class Deleter:
         """All that it says afterwards is who deleted the organization."""
         actor, org_key = job.actor, job.org_key
         await self.bus.ask(DeleteAudit(actor=actor, org_key=org_key))
-        await self.bus.ask(RecordDeed(actor=actor, org_key=org_key, kind="org.deleted", key=job.key, operation=job.id))
+        await self.bus.ask(
+            RecordAuditEntry(actor=actor, org_key=org_key, kind="org.deleted", key=job.key, operation=job.id)
+        )
 
     async def _leave_teams(self, actor: Actor, drive: str) -> None:
         if not ids.is_team(drive):
@@ -145,7 +147,7 @@ class Deleter:
         await eraser.hosts.forget(drive)
         await eraser.call_off(drive)
         await self.bus.ask(DeleteDreams(actor=actor, drive=drive))
-        await self.bus.ask(DeleteDrive(actor=actor, drive=drive, operation=ids.digest(drive, job.life, length=24)))
+        await self.bus.ask(DeleteDrive(actor=actor, drive=drive, operation=ids.hashed(drive, job.life, length=24)))
         await self.sessions.delete_all(drive)
         await eraser.transcripts.delete_all(drive)
         await eraser.usage.delete(drive)

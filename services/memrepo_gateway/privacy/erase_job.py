@@ -80,7 +80,7 @@ class Eraser:
         return cls(
             bus,
             queue,
-            await bus.stores.shelf("erasures", seconds=7 * 86_400),
+            await bus.stores.blob_store("erasures", seconds=7 * 86_400),
             transcripts,
             usage,
             hosts,

@@ -9,12 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from memrepo_contracts.drive import Learning, Push
+from memrepo_contracts.drive import Push, WriteRequest
 from memrepo_contracts.messages import Request
 from memrepo_contracts.problems import STATUS, Problem
 from memrepo_gateway.sessions.store import SessionStore, StoredSession, is_of
+from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
-from memrepo_runtime.storage.stores import OUTAGE
 from memrepo_runtime.tasks import Tasks
 
 # Each write is synced, so a busy session must not make many.
@@ -68,7 +68,7 @@ class Tally:
         """As far as this gateway has seen."""
         if isinstance(request, Push):
             key = session, request.drive, request.head
-        elif isinstance(request, Learning) and request.keyed:
+        elif isinstance(request, WriteRequest) and request.keyed:
             key = session, request.drive, request.operation
         else:
             return False

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from memrepo_gateway.sessions.store import ACTIVE_SECONDS, SessionStore, StoredSession
 from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.transcripts.store import TranscriptStore
+from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
-from memrepo_runtime.storage.stores import OUTAGE
-from memrepo_runtime.tasks import heed_cancel
+from memrepo_runtime.tasks import raise_if_cancelled
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
 _LOOK_SECONDS = 0.5
@@ -37,7 +37,7 @@ class Expiry:
                     await self._sweep(now - max(seconds, self.settings.token_seconds) - ACTIVE_SECONDS)
                 except OUTAGE as error:
                     self.telemetry.log.warning("cannot expire sessions", error=type(error).__name__)
-            heed_cancel()
+            raise_if_cancelled()
             await asyncio.sleep(_LOOK_SECONDS)
 
     async def _sweep(self, idle_before: float) -> None:

@@ -174,7 +174,7 @@ class Opener:
     async def _join(self, asked: OpenSession, actor: Actor) -> tuple[Reason | None, str | None]:
         joined = await self.bus.ask(SetMember(actor=actor, org=asked.org, user=asked.user, enterprise=asked.enterprise))
         assert joined.value, "only the setting of a switch needs a version"
-        return joined.value.reason, joined.life
+        return joined.value.reason, joined.generation
 
     async def _keep_alive(self, ancestors: tuple[StoredSession | None, ...]) -> None:
         now = self.clock()
@@ -185,7 +185,7 @@ class Opener:
     async def _stands(self, session: StoredSession, actor: Actor, life: str | None) -> bool:
         """Asked once it is stored: a deletion that begins later finds it, and one that began earlier is seen here."""
         member = await self.bus.ask(LookUpMember(actor=actor, drive=session.drive))
-        if member.deleting or member.life != life:
+        if member.deleting or member.generation != life:
             await self._withdraw(session)
             return False
         return await self.sessions.find(session.id) is not None

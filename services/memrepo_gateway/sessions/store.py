@@ -160,7 +160,7 @@ class SessionChain:
 def new_id(drive: str, external_id: str | None) -> str:
     salted = ids.random(_SLOT + _SALT)
     if external_id is not None:
-        salted = ids.digest("session", external_id, length=_SLOT) + salted[_SLOT:]
+        salted = ids.hashed("session", external_id, length=_SLOT) + salted[_SLOT:]
     return ids.split_drive(drive)[1] + salted
 
 

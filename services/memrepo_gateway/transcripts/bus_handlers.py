@@ -9,9 +9,9 @@ from memrepo_contracts.activity import (
     AskForDigest,
     CheckSessions,
     Done,
+    ExistingSessions,
     ReadTranscripts,
     ReadUsage,
-    Standing,
     Transcript,
     Transcripts,
 )
@@ -32,7 +32,9 @@ async def answer(gateway: Gateway, request: Request[Any]) -> BaseModel:
         case ReadUsage():
             return await gateway.usage.read(request.drive)
         case CheckSessions():
-            return Standing(sessions=[session for session in request.sessions if await _standing(gateway, session)])
+            return ExistingSessions(
+                sessions=[session for session in request.sessions if await _standing(gateway, session)]
+            )
         case AskForDigest():
             await gateway.due.mark(request.drive)
             return Done()

@@ -58,7 +58,7 @@ def plain(message: TranscriptMessage, user: str, mask: Callable[[str], str]) -> 
     for speaker, text in _texts(message.content, role, 0):
         texts.setdefault(speaker, []).append(text)
     return Plain(
-        None if message.id is None else ids.digest("message", str(message.id), length=16),
+        None if message.id is None else ids.hashed("message", str(message.id), length=16),
         message.at,
         {speaker: mask("\n\n".join(parts)) for speaker, parts in texts.items()} or {role: ""},
     )

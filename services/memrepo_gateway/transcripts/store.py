@@ -14,7 +14,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from memrepo_contracts.activity import Role, Said
+from memrepo_contracts.activity import Role, SessionMessage
 from memrepo_gateway.sessions.store import StoredSession
 from memrepo_gateway.transcripts.messages import Plain
 from memrepo_gateway.transcripts.tool_output import excerpt
@@ -154,7 +154,9 @@ class TranscriptStore:
         async for stored in self.stream.after(position, f"{_SUBJECT}.{drive}.*.talk"):
             yield stored.sequence, stored.subject.split(".")[-2], Talk.model_validate_json(stored.data)
 
-    async def said_in(self, talk: Talk, position: int, session: StoredSession, *, with_tools: bool) -> list[Said]:
+    async def said_in(
+        self, talk: Talk, position: int, session: StoredSession, *, with_tools: bool
+    ) -> list[SessionMessage]:
         outputs: dict[tuple[int, int, Role], str] = {}
         for sequence in talk.outputs if with_tools else ():
             stored = await self.stream.at(sequence)
@@ -171,7 +173,7 @@ class TranscriptStore:
         unnamed: Role = "user" if session.names_others and not session.names_user else "other"
         projects = session.projects
         return [
-            Said(
+            SessionMessage(
                 number=piece.number,
                 role=unnamed if piece.unnamed else piece.role,
                 text=text_of(piece),

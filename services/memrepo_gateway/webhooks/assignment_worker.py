@@ -21,7 +21,8 @@ from memrepo_gateway.webhooks.delivery_worker import Courier
 from memrepo_gateway.webhooks.sender import Post
 from memrepo_gateway.webhooks.store import Registry
 from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.storage.stores import OUTAGE, Table
+from memrepo_runtime.errors import OUTAGE
+from memrepo_runtime.storage.stores import Table
 from memrepo_runtime.storage.stream import Fenced
 from memrepo_runtime.tasks import Tasks, wait_for
 from memrepo_runtime.telemetry.telemetry import Telemetry

@@ -19,8 +19,8 @@ from memrepo_gateway.webhooks.circuit_breaker import Breaker
 from memrepo_gateway.webhooks.failures import FailedAttempt
 from memrepo_gateway.webhooks.sender import Post, Receiver
 from memrepo_gateway.webhooks.store import Registry, StoredWebhook
-from memrepo_runtime.storage.stores import OUTAGE
-from memrepo_runtime.tasks import heed_cancel, wait_for
+from memrepo_runtime.errors import OUTAGE
+from memrepo_runtime.tasks import raise_if_cancelled, wait_for
 
 _AT_ONCE = 8
 _SAVE_SECONDS = 1
@@ -106,7 +106,7 @@ class Courier:
                     self._landed.clear()
                     await wait_for(self._landed, None)
                 await self._breaker.turn(is_retry=False)
-                heed_cancel()
+                raise_if_cancelled()
                 self._flying[happening.drive], self._next = self._next, after
                 self._group.create_task(self._send_first(happening))
             if end != self._next:
@@ -121,7 +121,7 @@ class Courier:
         self._changed.set()
 
     def _wake(self, step: int) -> None:
-        heed_cancel()
+        raise_if_cancelled()
         if step not in self._steps:
             self._steps[step] = asyncio.Event()
             self._group.create_task(self._send_again(step))
@@ -180,7 +180,7 @@ class Courier:
 
     async def _event(self, happening: StoredEvent) -> CloudEvent:
         (event,) = await self._feed.names.events([happening])
-        heed_cancel()
+        raise_if_cancelled()
         if not self._holds():
             # Another gateway may have taken the webhook, or it may have been deleted unheard.
             raise TimeoutError

@@ -1,0 +1,54 @@
+"""The one stream that every service's events go into, and the outbox of a service that keeps its state in a bucket."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel
+
+from memrepo_contracts.events import Batch, EventsStored
+from memrepo_contracts.messages import PLATFORM
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.storage.stores import Table
+from memrepo_runtime.storage.stream import Stream
+
+STREAM = "MEMREPO_EVENTS"
+CHECKPOINTS = "memrepo-relays"
+
+_SUBJECT = "memrepo.feed"
+
+
+class Checkpoint(BaseModel):
+    """The sequences, one for each stream that it reads, up to which a source's events are published."""
+
+    format: Literal[1] = 1
+    through: list[int]
+
+
+@dataclass(frozen=True)
+class EventLog:
+    bus: Bus
+    stream: Stream
+    checkpoints: Table[Checkpoint]
+
+    @classmethod
+    async def open(cls, bus: Bus, seconds: float | None = None) -> "EventLog":
+        stream = await bus.stores.stream(STREAM, f"{_SUBJECT}.*", seconds=seconds)
+        return cls(bus, stream, Table(await bus.stores.bucket(CHECKPOINTS), Checkpoint))
+
+    async def newest(self, source: str) -> tuple[int, Batch | None]:
+        stored = await self.stream.newest(f"{_SUBJECT}.{source}")
+        return (stored.sequence, Batch.model_validate_json(stored.data)) if stored else (0, None)
+
+    async def append(self, source: str, batch: Batch, after: int | None = None) -> int:
+        """A repeat is kept out by the fence, or without one by the first event's id, for two minutes."""
+        once = {"Nats-Msg-Id": batch.events[0].id} if after is None else None
+        data = batch.model_dump_json(exclude_defaults=True).encode()
+        sequence = await self.stream.append(f"{_SUBJECT}.{source}", data, after, once)
+        await self.bus.announce(EventsStored(actor=PLATFORM, sequence=sequence))
+        return sequence
+
+    async def save_checkpoint(self, source: str, through: Sequence[int]) -> None:
+        await self.checkpoints.change(
+            source, lambda old: Checkpoint(through=list(map(max, through, old.through if old else through)))
+        )
