@@ -6,11 +6,11 @@ from memrepo_notes.diff.history_index import HistoryIndex, SaveRecord
 from memrepo_notes.diff.tombstones import KnownEdits
 from memrepo_notes.files.entries import entries_of
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File, note_at
-from memrepo_notes.files.similar_entries import Similar
+from memrepo_notes.files.similar_entries import SimilarityIndex
 from memrepo_notes.limits import Limits
 from memrepo_notes.save import changes
 from memrepo_notes.save.apply import Author, Revision, Saver
-from memrepo_notes.save.checks import learn, review
+from memrepo_notes.save.checks import check_save, update_similar
 from memrepo_notes.save.draft import Stamp
 
 
@@ -31,7 +31,7 @@ class Drive:
         self.revisions = [tree({MEMORY: NEW_MEMORY} | (files or {}))]
         self.reviews = [None]
         self.past = HistoryIndex()
-        self.similar = Similar(self.files)
+        self.similar = SimilarityIndex(self.files)
         self.limits = Limits(**limits)
 
     @property
@@ -58,7 +58,7 @@ class Drive:
         return self._commit(self._saver(by, loaded).save(cleaned, revision, stale=base != self.serial), by)
 
     def undo(self, serial):
-        done = KnownEdits.of_commit(self.reviews[serial].revised, self.reviews[serial].trail.moves)
+        done = KnownEdits.of_commit(self.reviews[serial].revised, self.reviews[serial].record.moves)
         saved = self._saver("a", None).undo(Revision(str(serial), serial), str(serial - 1), done)
         return self._commit(saved, "a")
 
@@ -68,14 +68,16 @@ class Drive:
 
     def _commit(self, saved, by):
         size = sum(len(file.data) for file in self.files.values())
-        trail = SaveRecord(self.serial + 1, str(self.serial), 0, by, source=f"s://{by}")
-        result = review(self.files, size, saved, trail, self.similar, self.limits)
+        record = SaveRecord(self.serial + 1, str(self.serial), 0, by, source=f"s://{by}")
+        result = check_save(self.files, size, saved, record, self.similar, self.limits)
         with patch("memrepo_notes.save.checks._sole_addition", return_value=None):
-            assert review(self.files, size, saved, trail, self.similar, self.limits) == result, "the short cut differs"
-        self.past.add(result.trail)
+            assert check_save(self.files, size, saved, record, self.similar, self.limits) == result, (
+                "the short cut differs"
+            )
+        self.past.add(result.record)
         self.revisions.append(saved.files)
         self.reviews.append(result)
-        learn(self.similar, saved.files, result.files)
+        update_similar(self.similar, saved.files, result.files)
         return result
 
 

@@ -4,11 +4,10 @@ from hypothesis import strategies as st
 
 from memrepo_notes.context import recall
 from memrepo_notes.context.context import context_of
-from memrepo_notes.context.write_back import restored
+from memrepo_notes.context.write_back import restore_file
 from memrepo_notes.errors import Refused
 from memrepo_notes.files.files import MEMORY
 from memrepo_notes.projects.projects import Projects, Scope
-from memrepo_notes.save.changes import WriteChange
 from tests.notes.drives import tree
 
 SOURCE = f"https://memory.example/v1/sessions/{'a' * 38}"
@@ -33,7 +32,7 @@ def scope_of(files, project="web"):
 
 
 def written_back(text, path=MEMORY, files=FILES, project="web"):
-    return restored(WriteChange(path, text.encode()), scope_of(files, project)).data.decode()
+    return restore_file(path, text.encode(), scope_of(files, project)).decode()
 
 
 def test_a_context_is_memory_and_then_the_projects_note_with_dates_and_no_sources():

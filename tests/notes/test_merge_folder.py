@@ -3,19 +3,21 @@
 import pytest
 
 from memrepo_notes.diff.history_index import HistoryIndex
-from memrepo_notes.erasure.erased_text import without_listed
+from memrepo_notes.erasure.erased_text import without_index_lines
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File
-from memrepo_notes.imports.merge_folder import Adoption
-from memrepo_notes.imports.removed_content import Departed
+from memrepo_notes.imports.merge_folder import FolderMerge
+from memrepo_notes.imports.removed_content import RemovedContent
 
 
 def imported(note, *versions):
     """What becomes of a note that has had these versions, and whether any of the import was skipped."""
-    files, departed = [File(version.encode()) for version in versions], Departed()
+    files, departed = [File(version.encode()) for version in versions], RemovedContent()
     for after, before in zip(files[::-1], files[-2::-1], strict=False):
         departed.add("a.md", before, after, stays_out=True)
-    adoption = Adoption({MEMORY: File(NEW_MEMORY), "a.md": files[-1]}, HistoryIndex(), (), lambda _: {"a.md": departed})
-    return adoption.adopt({"a.md": File(note.encode())}, MEMORY).files["a.md"].data.decode(), bool(adoption.skipped)
+    adoption = FolderMerge(
+        {MEMORY: File(NEW_MEMORY), "a.md": files[-1]}, HistoryIndex(), (), lambda _: {"a.md": departed}
+    )
+    return adoption.merge({"a.md": File(note.encode())}, MEMORY).files["a.md"].data.decode(), bool(adoption.skipped)
 
 
 def test_an_import_leaves_the_last_line_end_as_the_drive_has_it():
@@ -43,4 +45,4 @@ def test_only_a_line_end_ends_a_nested_line(sign):
     ],
 )
 def test_the_whole_index_line_of_an_erased_file_goes(memory, left):
-    assert without_listed(memory.encode(), {"a.md"}, "a.md".__eq__)[0].decode() == left
+    assert without_index_lines(memory.encode(), {"a.md"}, "a.md".__eq__)[0].decode() == left

@@ -9,7 +9,7 @@ from memrepo_notes.markdown.note import Note
 from memrepo_notes.text.words import words
 
 DEFAULT_BYTES, MAX_BYTES = 1_500, 100_000
-MARK_CHARS = 8
+SHORT_HASH_CHARS = 8
 MORE = "  - (The note has more lines under this entry.)"
 SHARED = ", in the shared drive "
 
@@ -21,14 +21,14 @@ class Excerpt(NamedTuple):
     lines: str
 
 
-def mark_of(entry: str) -> str:
+def short_hash(entry: str) -> str:
     """An entry's id and its key both begin with a hash of its text, so a mark outlasts a move but not a revision."""
-    return entry[:MARK_CHARS]
+    return entry[:SHORT_HASH_CHARS]
 
 
-def marks_in(given: str) -> list[str]:
+def split_hashes(given: str) -> list[str]:
     """Split marks that are written one after another."""
-    return [given[at : at + MARK_CHARS] for at in range(0, len(given), MARK_CHARS)]
+    return [given[at : at + SHORT_HASH_CHARS] for at in range(0, len(given), SHORT_HASH_CHARS)]
 
 
 def excerpt(path: str, note: Note, number: int, position: int) -> Excerpt:

@@ -14,58 +14,57 @@ from memrepo_notes.errors import Refused
 from memrepo_notes.files.files import MEMORY, File, Files, is_markdown, note_at, same
 from memrepo_notes.markdown.blocks import plain
 from memrepo_notes.projects.projects import Scope
-from memrepo_notes.save.changes import WriteChange
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _SOURCE_OF_PART = re.compile(rf"(?:{re.escape(PROJECT_NOTE)}|{re.escape(RECALLED)})(.+?\.(?:md|markdown))[], ]", re.I)
 
 
-def restored(write: WriteChange, scope: Scope) -> WriteChange:
+def restore_file(path: str, data: bytes, scope: Scope) -> bytes:
     """`scope` is of the revision that the writer read. A file that holds nothing of a context is returned as it is."""
-    if not is_markdown(write.path):
-        return write
-    old = note_at(scope.projects.files, write.path)
+    if not is_markdown(path):
+        return data
+    old = note_at(scope.projects.files, path)
     had = set(plain(old.text).split("\n")) if old else set()
-    lines = list(_own_lines(write, had, scope))
+    lines = list(_own_lines(path, data, had, scope))
     originals: defaultdict[str, deque[str]] = defaultdict(deque)
     written = set(map(_bare, lines))
-    for path in dict.fromkeys([write.path, MEMORY, *scope.notes]):
-        for shown, stored in _shown_and_stored(path, scope):
+    for origin in dict.fromkeys([path, MEMORY, *scope.notes]):
+        for shown, stored in _shown_and_stored(origin, scope):
             # An entry that is moved out of a context into another note takes its source along, if it has a date.
-            if shown != stored and shown not in had and shown in written and (path == write.path or "added:" in shown):
+            if shown != stored and shown not in had and shown in written and (origin == path or "added:" in shown):
                 originals[shown].append(stored)
     for at, line in enumerate(lines):
         if originals.get(bare := _bare(line)):
             lines[at] = originals[bare].popleft() + line[len(bare) :]
-    return WriteChange(write.path, "".join(lines).encode(errors="surrogateescape"))
+    return "".join(lines).encode(errors="surrogateescape")
 
 
-def restored_files(pushed: Files, scope: Scope) -> Files:
+def restore_files(pushed: Files, scope: Scope) -> Files:
     """Do the same for the notes of a checkout that a context is made of."""
     base, files = scope.projects.files, dict(pushed)
     for path in (MEMORY, *scope.notes):
         if path in pushed and not same(pushed[path], base.get(path)):
-            data = restored(WriteChange(path, pushed[path].data), scope).data
+            data = restore_file(path, pushed[path].data, scope)
             files[path] = pushed[path] if data == pushed[path].data else File(data)
     return files
 
 
-def _own_lines(write: WriteChange, had: set[str], scope: Scope) -> Iterator[str]:
+def _own_lines(path: str, data: bytes, had: set[str], scope: Scope) -> Iterator[str]:
     """Yield the file's lines, without those that a context has from other notes."""
-    (_, own), *parts = _parts(write.data.decode(errors="surrogateescape"), had)
+    (_, own), *parts = _parts(data.decode(errors="surrogateescape"), had)
     # A context begins with MEMORY.md, which a project's note does not need a copy of.
-    if any(title.startswith(f"{PROJECT_NOTE}{write.path}]") for title, _ in parts):
+    if any(title.startswith(f"{PROJECT_NOTE}{path}]") for title, _ in parts):
         memory = {shown for shown, _ in _shown_and_stored(MEMORY, scope)} - had
         own = [line for line in own if line.isspace() or _bare(line) not in memory]
         own = own if "".join(own).strip() else []
     for title, lines in (("", own), *parts):
         source = _SOURCE_OF_PART.match(title)
         if source and SHARED in title:
-            raise _not_the_file("This holds entries that were recalled from a shared drive.", write.path)
-        if source and source[1] != write.path:
+            raise _not_the_file("This holds entries that were recalled from a shared drive.", path)
+        if source and source[1] != path:
             yield from _added_after(lines, source[1], scope, is_whole=title.startswith(PROJECT_NOTE))
         elif any(line.startswith(TOO_LONG) and _bare(line) not in had for line in lines):
-            raise _not_the_file("This is a shortened context, and would remove what it left out.", write.path)
+            raise _not_the_file("This is a shortened context, and would remove what it left out.", path)
         else:
             yield from lines
 

@@ -112,12 +112,12 @@ _GUESSES: tuple[tuple[Callable[[_Loose], object], Callable[[list[str], list[str]
 )
 
 
-def compare(old: Files, new: Files, intent: KnownEdits, paths: Collection[str] | None = None) -> Diff:
+def compare(old: Files, new: Files, edits: KnownEdits, paths: Collection[str] | None = None) -> Diff:
     """`paths`, where the caller knows them, are those that differ."""
-    diff = Diff(old, new, pair_files(old, new, changed_paths(old, new) if paths is None else paths, intent), {}, [])
+    diff = Diff(old, new, pair_files(old, new, changed_paths(old, new) if paths is None else paths, edits), {}, [])
     gone, made = _loose_bullets(diff)
     if gone:
-        made = _explain(diff, gone, made, intent)
+        made = _explain(diff, gone, made, edits)
     diff.added = [bullet.spot for bullet in made]
     return diff
 
@@ -146,7 +146,7 @@ def _loose_bullets(diff: Diff) -> tuple[list[_Loose], list[_Loose]]:
     return gone, made
 
 
-def _explain(diff: Diff, gone: list[_Loose], made: list[_Loose], intent: KnownEdits) -> list[_Loose]:
+def _explain(diff: Diff, gone: list[_Loose], made: list[_Loose], edits: KnownEdits) -> list[_Loose]:
     """Gives every bullet that is gone its step, and returns the new bullets that are nobody's heir."""
     free = {bullet.spot: bullet for bullet in made}
 
@@ -166,7 +166,7 @@ def _explain(diff: Diff, gone: list[_Loose], made: list[_Loose], intent: KnownEd
 
     # The same text in the same section; what an entry is known to have become; the same text in the file, anywhere.
     gone = pair_same_text(2)
-    fates = _fates(diff, gone, intent)
+    fates = _fates(diff, gone, edits)
     for old, heirs in _known_heirs(diff, gone, fates, free):
         diff.steps[old.spot] = EntryOutcome(
             tuple(inherit(old, new, sure) for new, sure in heirs),
@@ -176,14 +176,14 @@ def _explain(diff: Diff, gone: list[_Loose], made: list[_Loose], intent: KnownEd
     gone = pair_same_text(0)
 
     diff.steps.update({old.spot: EntryOutcome((), old.spot in fates and fates[old.spot].forgotten) for old in gone})
-    unknown = [old for old in gone if old.spot not in fates and not intent.complete]
+    unknown = [old for old in gone if old.spot not in fates and not edits.complete]
     for group_of, guess in _GUESSES:
         groups: dict[object, tuple[list[_Loose], list[_Loose]]] = {}
         for old in (old for old in unknown if not diff.steps[old.spot].heirs):
             if group := group_of(old):
                 groups.setdefault(group, ([], []))[0].append(old)
         for new in free.values() if groups else ():
-            if (group := group_of(new)) in groups and new.block.key not in intent.taught:
+            if (group := group_of(new)) in groups and new.block.key not in edits.taught:
                 groups[group][1].append(new)
         for olds, news in groups.values():
             for at, to in guess([old.block.text for old in olds], [new.block.text for new in news]):
@@ -193,17 +193,17 @@ def _explain(diff: Diff, gone: list[_Loose], made: list[_Loose], intent: KnownEd
     return list(free.values())
 
 
-def _fates(diff: Diff, gone: list[_Loose], intent: KnownEdits) -> dict[Spot, Fate]:
-    named = [old.spot for old in gone if old.block.key in intent.tombstones and old.block.kind is Kind.ENTRY]
+def _fates(diff: Diff, gone: list[_Loose], edits: KnownEdits) -> dict[Spot, Fate]:
+    named = [old.spot for old in gone if old.block.key in edits.tombstones and old.block.kind is Kind.ENTRY]
     entries = entries_at(diff.old, named)
-    return {spot: fate for spot, entry in entries.items() if (fate := intent.fate(entry.id, diff.had))}
+    return {spot: fate for spot, entry in entries.items() if (fate := edits.fate(entry.id, diff.had))}
 
 
 def _known_heirs(
     diff: Diff, gone: list[_Loose], fates: dict[Spot, Fate], free: dict[Spot, _Loose]
 ) -> list[tuple[_Loose, list[tuple[_Loose, bool]]]]:
     """An heir is looked for by its id, and only then, since it may have moved, by its text."""
-    keys = {key_in(heir) for fate in fates.values() for heir in fate.heirs}
+    keys = {key_in(heir) for fate in fates.values() for heir in fate.successors}
     waiting: dict[str, dict[str, _Loose]] = {}
     spots = [spot for spot, new in free.items() if new.block.key in keys and new.block.kind is Kind.ENTRY]
     for spot, entry in entries_at(diff.new, spots).items():
@@ -211,7 +211,7 @@ def _known_heirs(
     found: dict[Spot, dict[str, tuple[_Loose, bool]]] = {}
     for exactly in (True, False):
         for spot, fate in fates.items():
-            for heir, sure in fate.heirs.items():
+            for heir, sure in fate.successors.items():
                 twins = waiting.get(key_in(heir), {})
                 name = heir if exactly else next(iter(twins), None)
                 if name in twins and key_in(heir) not in found.get(spot, ()):

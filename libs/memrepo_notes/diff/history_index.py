@@ -47,34 +47,34 @@ class SaveRecord:
 
 
 class HistoryIndex:
-    def __init__(self, trails: Iterable[SaveRecord] = ()) -> None:
+    def __init__(self, records: Iterable[SaveRecord] = ()) -> None:
         self.pushed: dict[str, Pushed] = {}
         self._departures: list[SaveRecord] = []
         self._moves: list[SaveRecord] = []
         self._by_entry: dict[str, tuple[SaveRecord, Tombstone]] = {}
         self._sources: dict[str, tuple[str, ...]] = {}  # by id, and by key for an entry that has moved since
         self._seconders: dict[str, tuple[str, ...]] = {}
-        for trail in trails:
-            self.add(trail)
+        for record in records:
+            self.add(record)
 
     def __len__(self) -> int:
         return len(self._by_entry) + len(self._sources) + len(self._moves) + len(self.pushed)
 
-    def add(self, trail: SaveRecord) -> None:
-        self.pushed.update((commit.revision, commit) for commit in trail.pushed)
-        if trail.tombstones:
-            self._departures.append(trail)
-        if trail.moves:
-            self._moves.append(trail)
-        for tombstone in (tombstone for tombstone in trail.tombstones if not tombstone.late):
-            self._by_entry[tombstone.entry] = self._by_entry[key_in(tombstone.entry)] = (trail, tombstone)
+    def add(self, record: SaveRecord) -> None:
+        self.pushed.update((commit.revision, commit) for commit in record.pushed)
+        if record.tombstones:
+            self._departures.append(record)
+        if record.moves:
+            self._moves.append(record)
+        for tombstone in (tombstone for tombstone in record.tombstones if not tombstone.late):
+            self._by_entry[tombstone.entry] = self._by_entry[key_in(tombstone.entry)] = (record, tombstone)
             for heir in tombstone.heirs if (inherited := self.sources(tombstone.entry)) else ():
                 self._sources[heir] = self._sources[key_in(heir)] = inherited
-        source = (trail.source,) if trail.source else ()
-        for entry in trail.taught:
+        source = (record.source,) if record.source else ()
+        for entry in record.taught:
             self._sources[entry] = self._sources[key_in(entry)] = source
             self._seconders.pop(key_in(entry), None)
-        for key in trail.seconded:
+        for key in record.seconded:
             self._seconders[key] = tuple(dict.fromkeys(self._seconders.get(key, ()) + source))[: metadata.MAX_SOURCES]
 
     def sources(self, id_or_key: str) -> tuple[str, ...]:
@@ -91,46 +91,46 @@ class HistoryIndex:
         grave = self._by_entry.get(entry)
         return grave[0].absorbed.get(entry) if grave else None
 
-    def departures(self, serial: int) -> list[SaveRecord]:
+    def removals_at(self, serial: int) -> list[SaveRecord]:
         """The trails with tombstones of this commit, and of the saves after it that changed no file."""
-        start = bisect_left(self._departures, serial, key=lambda trail: trail.serial)
-        return self._departures[start : bisect_right(self._departures, serial, key=lambda trail: trail.serial)]
+        start = bisect_left(self._departures, serial, key=lambda record: record.serial)
+        return self._departures[start : bisect_right(self._departures, serial, key=lambda record: record.serial)]
 
     def since(self, serial: int, but: Container[int] = ()) -> KnownEdits:
         """`but` has the serials of commits that the writer knows of, since they merged its own pushes."""
-        intent = KnownEdits(moves=self.moves_since(serial))
-        for trail in _after(self._departures, serial):
-            intent.add(*(stone for stone in trail.tombstones if stone.late or trail.serial not in but))
-            intent.relinked |= {key_in(heir) for stone in trail.tombstones if stone.relinked for heir in stone.heirs}
-        return intent
+        edits = KnownEdits(moves=self.moves_since(serial))
+        for record in _after(self._departures, serial):
+            edits.add(*(stone for stone in record.tombstones if stone.late or record.serial not in but))
+            edits.relinked |= {key_in(heir) for stone in record.tombstones if stone.relinked for heir in stone.heirs}
+        return edits
 
     def serial_before(self, at: float, otherwise: int) -> int:
         """One from which `since` has every removal from that time on."""
-        first = bisect_left(self._departures, at, key=lambda trail: trail.at)
+        first = bisect_left(self._departures, at, key=lambda record: record.at)
         return self._departures[first].serial - 1 if first < len(self._departures) else otherwise
 
     def moves_since(self, serial: int) -> dict[str, str]:
-        intent = KnownEdits()
-        for trail in _after(self._moves, serial):
-            intent.move(trail.moves)
-        return intent.moves
+        edits = KnownEdits()
+        for record in _after(self._moves, serial):
+            edits.move(record.moves)
+        return edits.moves
 
     def moved_unseen(self, path: str, serial: int, session: str | None) -> str | None:
         """Where others have moved the file that was at this path at some time after that commit."""
         now = path
-        for trail in _after(self._moves, serial):
-            if now in trail.moves:
-                if trail.session == session and now == path:
+        for record in _after(self._moves, serial):
+            if now in record.moves:
+                if record.session == session and now == path:
                     return None
-                now = trail.moves[now]
+                now = record.moves[now]
         return None if now == path else now
 
     def former_paths(self, path: str) -> list[str]:
         paths = [path]
-        for trail in reversed(self._moves):
-            paths += [old for old, new in trail.moves.items() if new == paths[-1]]
+        for record in reversed(self._moves):
+            paths += [old for old, new in record.moves.items() if new == paths[-1]]
         return paths
 
 
-def _after(trails: list[SaveRecord], serial: int) -> list[SaveRecord]:
-    return trails[bisect_right(trails, serial, key=lambda trail: trail.serial) :]
+def _after(records: list[SaveRecord], serial: int) -> list[SaveRecord]:
+    return records[bisect_right(records, serial, key=lambda record: record.serial) :]

@@ -25,9 +25,9 @@ class FilePair(NamedTuple):
     sections: list[SectionPair]
 
 
-def pair_files(old: Files, new: Files, paths: Collection[str], intent: KnownEdits) -> list[FilePair]:
+def pair_files(old: Files, new: Files, paths: Collection[str], edits: KnownEdits) -> list[FilePair]:
     """The files that differ, all of which are among `paths`."""
-    moves = find_moves(old, new, paths, intent)
+    moves = find_moves(old, new, paths, edits)
     arrived = set(moves.values())
     pairs: list[tuple[str | None, str | None]] = list(moves.items())
     for path in sorted(paths):
@@ -38,10 +38,10 @@ def pair_files(old: Files, new: Files, paths: Collection[str], intent: KnownEdit
     return [FilePair(was, now, pair_sections(note_at(old, was), note_at(new, now))) for was, now in pairs]
 
 
-def find_moves(old: Files, new: Files, paths: Collection[str], intent: KnownEdits) -> dict[str, str]:
-    moves = {was: now for was, now in intent.moves.items() if was != now and was in old and now in new}
+def find_moves(old: Files, new: Files, paths: Collection[str], edits: KnownEdits) -> dict[str, str]:
+    moves = {was: now for was, now in edits.moves.items() if was != now and was in old and now in new}
     moves = {was: now for now, was in {now: was for was, now in moves.items()}.items()}
-    if intent.complete:
+    if edits.complete:
         return moves
     gone = sorted(path for path in paths if path not in new and path not in moves and path != MEMORY)
     made = sorted(set(paths) - old.keys() - set(moves.values())) if gone else []

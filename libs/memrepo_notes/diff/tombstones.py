@@ -29,7 +29,7 @@ class Tombstone:
 class Fate(NamedTuple):
     entry: str  # the id under which it left
     forgotten: bool
-    heirs: dict[str, bool]
+    successors: dict[str, bool]
 
 
 @dataclass
@@ -44,9 +44,9 @@ class KnownEdits:
 
     @classmethod
     def of_commit(cls, revised: Mapping[str, Sequence[str]], moves: dict[str, str]) -> "KnownEdits":
-        intent = cls(moves=moves, complete=True)
-        intent.add(*(Tombstone(entry, heirs=dict.fromkeys(heirs, True)) for entry, heirs in revised.items()))
-        return intent
+        edits = cls(moves=moves, complete=True)
+        edits.add(*(Tombstone(entry, heirs=dict.fromkeys(heirs, True)) for entry, heirs in revised.items()))
+        return edits
 
     def add(self, *tombstones: Tombstone) -> None:
         """Those of one call happen at once, so none is about what another became."""

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from hashlib import blake2b
 
-from memrepo_notes.erasure.erased_text import ErasedText, quote_in, spellings_of, text_of, without_listed
+from memrepo_notes.erasure.erased_text import ErasedText, quote_in, spellings_of, text_of, without_index_lines
 from memrepo_notes.files.files import MEMORY, File
 from memrepo_notes.imports.folder import ImportedFolder
 from memrepo_notes.markdown import blocks
@@ -23,7 +23,7 @@ _REMEMBERED = 1 << 17
 _AGAIN = "A save can teach it again."
 
 
-def marks_of(
+def fingerprints_of(
     key: bytes, text: str | None, names: Iterable[str], blobs: Iterable[str], quotes: Iterable[str]
 ) -> list[str]:
     """The most telling last. That of a text has its length and a short digest of its start, to find it by."""
@@ -47,7 +47,7 @@ class ErasedFingerprints(ErasedText):
         self._widths = {min(_START, length) for by_length in self._texts.values() for length in by_length}
         self._starting = lru_cache(_REMEMBERED)(self._texts_at)
 
-    def are_in(self, text: str) -> bool:
+    def found_in(self, text: str) -> bool:
         for width in self._widths:
             starts = set(zip(*(text[at:] for at in range(width)), strict=False))
             if any(self._goes_on(text, start) for start in starts if self._starting(start)):
@@ -56,12 +56,12 @@ class ErasedFingerprints(ErasedText):
 
     def holds(self, path: str, oid: bytes, data: bytes) -> bool:
         """Of a version of a file, or the part that is new in it."""
-        return self._is_erased(path, oid, data) or self.are_in(path) or bool(self.split_file(data)[1])
+        return self._is_erased(path, oid, data) or self.found_in(path) or bool(self.split_file(data)[1])
 
-    def sift(self, folder: ImportedFolder) -> None:
+    def remove_from(self, folder: ImportedFolder) -> None:
         gone = set()
         for path, file in list(folder.files.items()):
-            if self._is_erased(path, file.id, file.data) or (path != MEMORY and self.are_in(path)):
+            if self._is_erased(path, file.id, file.data) or (path != MEMORY and self.found_in(path)):
                 del folder.files[path]
                 gone.add(path)
                 folder.skipped[path] = f"This file, or a part of its name, was erased from the drive. {_AGAIN}"
@@ -72,7 +72,7 @@ class ErasedFingerprints(ErasedText):
                 folder.skipped[path] = f"It holds what was erased from the drive. {_AGAIN}"
                 continue
             if path == MEMORY and gone:
-                data, listed = without_listed(data, gone, gone.__contains__)
+                data, listed = without_index_lines(data, gone, gone.__contains__)
                 lines += listed
             if lines:
                 folder.files[path] = File(data)

@@ -32,7 +32,7 @@ class ErasedText:
         for text in indexed:
             self._by_start.setdefault(text[:_ANCHOR], []).append(text)
 
-    def are_in(self, text: str) -> bool:
+    def found_in(self, text: str) -> bool:
         if any(needle in text for needle in self._plain) or (self._name and self._name.search(text)):
             return True
         starts = self._by_start
@@ -42,16 +42,16 @@ class ErasedText:
 
     def split(self, text: str) -> tuple[str, list[str]]:
         """The text without those lines, and the lines."""
-        if not self.are_in(text):
+        if not self.found_in(text):
             return text, []
         bom, lines = _lines(text)
         kept, gone = [bom], []
         for line in lines:
-            if not self.are_in(line):
+            if not self.found_in(line):
                 kept.append(line)
                 continue
             gone.append(line.rstrip("\r\n"))
-            if (sign := _sign_in(line)) and not self.are_in(sign):
+            if (sign := _sign_in(line)) and not self.found_in(sign):
                 kept.append(sign + line[len(gone[-1]) :])
         return "".join(kept), gone
 
@@ -63,7 +63,7 @@ class ErasedText:
         decoded = encoding.decode(data)
         if decoded is None:
             views = [data.decode(name, "replace") for name in ("utf-8", "latin-1", "utf-16-le", "utf-16-be")]
-            return (b"", [""]) if any(map(self.are_in, views)) else (data, [])
+            return (b"", [""]) if any(map(self.found_in, views)) else (data, [])
         text, lines = self.split(decoded[0])
         return (encoding.encode(text, decoded[1]) if lines else data), lines
 
@@ -81,7 +81,7 @@ def quote_in(text: str) -> str | None:
     return found[1] if found else None
 
 
-def without_listed(data: bytes, names: Collection[str], goes: Callable[[str], bool]) -> tuple[bytes, list[str]]:
+def without_index_lines(data: bytes, names: Collection[str], goes: Callable[[str], bool]) -> tuple[bytes, list[str]]:
     """MEMORY.md without the bullets that are about a file that goes, and those."""
     text, charset = encoding.decode(data) or ("", "")
     bom, lines = _lines(text)

@@ -1,5 +1,7 @@
 """A drive's files at one revision."""
 
+import posixpath
+import re
 from collections.abc import Mapping
 from hashlib import sha1
 from typing import NamedTuple
@@ -13,6 +15,9 @@ from memrepo_notes.text import encoding
 
 MEMORY = "MEMORY.md"
 NEW_MEMORY = b"# Memory\n\n## Index\n"
+
+# What keeps the notes of two projects with one name apart.
+_CHECKSUM = re.compile("--[0-9a-f]{6,}$")
 
 
 class File:
@@ -60,6 +65,13 @@ class Spot(NamedTuple):
 
 def is_markdown(path: str) -> bool:
     return path.lower().endswith((".md", ".markdown"))
+
+
+def new_note(path: str) -> Note:
+    name = _CHECKSUM.sub("", posixpath.splitext(posixpath.basename(path))[0])
+    title = " ".join(name.replace("_", " ").replace("-", " ").split())
+    # A note headed "Index" would be read as one.
+    return parse(f"# {title[:1].upper()}{title[1:]}\n" if title and title.casefold() != "index" else "")
 
 
 def note_at(files: Files, path: str | None) -> Note | None:

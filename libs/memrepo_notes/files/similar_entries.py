@@ -15,7 +15,7 @@ _CANDIDATES = 3
 _AT_FIRST = 20_000
 
 
-class Similar:
+class SimilarityIndex:
     """A hint for the writer. Alike is not the same ("always" and "never" differ by a word), so it decides nothing."""
 
     def __init__(self, files: Files) -> None:

@@ -13,14 +13,14 @@ from memrepo_notes.diff.match_files import outline
 from memrepo_notes.files import links
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File, Files, changed_paths, is_markdown, note_at, same
 from memrepo_notes.imports import align_note
-from memrepo_notes.imports.removed_content import Departed, Part, frame_of, lines_under, parts_of, version_of
+from memrepo_notes.imports.removed_content import Part, RemovedContent, frame_of, lines_under, parts_of, version_of
 from memrepo_notes.lazy import lazy
 from memrepo_notes.markdown import blocks, edit
 from memrepo_notes.markdown.blocks import Block, Kind
 from memrepo_notes.markdown.note import HEADING, Note, Section
-from memrepo_notes.merge.remarks import conflict
 from memrepo_notes.merge.three_way import merge
 from memrepo_notes.projects.projects import Projects
+from memrepo_notes.remarks import conflict
 from memrepo_notes.save.apply import Saved
 
 _GONE = "The drive had this file, and it was deleted. To have it back, revert that or write it again."
@@ -29,14 +29,14 @@ _BOTH = "The imported note has other prose than the drive's. Both are kept in it
 
 
 @dataclass
-class Adoption:
+class FolderMerge:
     tip: Files
     past: HistoryIndex
     undoings: Container[int]  # the serials of commits that took an import back, and so forgot nothing
-    departed_from: Callable[[Mapping[str, set[str]]], Mapping[str, Departed]]  # files, given the names of each
+    departed_from: Callable[[Mapping[str, set[str]]], Mapping[str, RemovedContent]]  # files, given the names of each
     skipped: dict[str, str] = field(default_factory=dict)
 
-    def adopt(self, files: Files, index: str) -> Saved:
+    def merge(self, files: Files, index: str) -> Saved:
         """`index` is the path of the folder's own MEMORY.md, if it has one."""
         saved = Saved({})
         result, new = dict(self.tip), []
@@ -74,7 +74,7 @@ class Adoption:
             if file:
                 yield paths[source], _without_links(paths[source], file, gone) if gone else file
 
-    def _new_in(self, file: File, path: str, departed: Departed) -> File | None:
+    def _new_in(self, file: File, path: str, departed: RemovedContent) -> File | None:
         note, ours = note_at({path: file}, path), note_at(self.tip, path)
         if version_of(file) in departed and not (note and ours):
             self.skipped[path] = _OLDER if path in self.tip else _GONE
@@ -94,7 +94,9 @@ class Adoption:
         news = align_note.news_for(ours, kept) if ours and not is_untouched else kept
         return None if news is None else file if news is note else File(news)
 
-    def _without(self, note: Note, ours: Note | None, in_place: set[Part], departed: Departed) -> tuple[Note, int]:
+    def _without(
+        self, note: Note, ours: Note | None, in_place: set[Part], departed: RemovedContent
+    ) -> tuple[Note, int]:
         """The note without what has left, and how many lines that is."""
 
         def has_left(part: Part) -> bool:

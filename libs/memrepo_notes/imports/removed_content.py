@@ -14,7 +14,7 @@ _BULLETS = re.compile(rb"(?>(?:- [^\n]*+\n)+)")
 Part = tuple[str, str, str]
 
 
-class Departed:
+class RemovedContent:
     def __init__(self) -> None:
         self._stays_out: dict[Part, bool] = {}
 

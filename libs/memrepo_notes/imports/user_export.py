@@ -17,7 +17,7 @@ class UserExport(NamedTuple):
     skipped: dict[str, str]
 
 
-def takeout_in(members: Sequence[ArchiveMember]) -> UserExport | None:
+def find_user_export(members: Sequence[ArchiveMember]) -> UserExport | None:
     """Also one that was unpacked and zipped again, in a folder."""
     names = {member.name for member in members}
     roots = sorted((name.removesuffix(_SIGNS[0]) for name in names if name.endswith(_SIGNS[0])), key=len)

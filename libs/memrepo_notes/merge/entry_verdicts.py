@@ -9,7 +9,7 @@ from memrepo_notes.files.files import Spot, block_at, is_markdown
 from memrepo_notes.markdown import metadata
 from memrepo_notes.markdown.blocks import Block, Kind
 from memrepo_notes.merge import nested_lines
-from memrepo_notes.merge.remarks import Remark, conflict
+from memrepo_notes.remarks import Remark, conflict
 from memrepo_notes.text.sequence_diff import merge_text
 
 _BOTH_EDITED = "An entry was edited in two ways at once. Both versions are kept, side by side."

@@ -16,7 +16,7 @@ from memrepo_notes.markdown.parser import parse, usual_eol
 from memrepo_notes.merge.entry_verdicts import EntryVerdicts, Rules
 from memrepo_notes.merge.note_layout import weave
 from memrepo_notes.merge.prose_lines import Side
-from memrepo_notes.merge.remarks import Remark, conflict
+from memrepo_notes.remarks import Remark, conflict
 from memrepo_notes.text import encoding
 from memrepo_notes.text.sequence_diff import merge_text
 

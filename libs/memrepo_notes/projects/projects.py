@@ -9,14 +9,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from memrepo_notes.files import links
-from memrepo_notes.files.files import MEMORY, File, Files, is_markdown, note_at
+from memrepo_notes.files.files import MEMORY, File, Files, is_markdown, new_note, note_at
 from memrepo_notes.files.paths import original_of
 from memrepo_notes.lazy import lazy
 from memrepo_notes.markdown.note import Note
 from memrepo_notes.markdown.parser import parse
-from memrepo_notes.merge.remarks import Remark
 from memrepo_notes.projects import ids as project_ids
-from memrepo_notes.save.draft import new_note
+from memrepo_notes.remarks import Remark
 
 FOLDER = "projects/"
 ARCHIVE = "archive/"
@@ -172,7 +171,7 @@ class Scope:
         return changed
 
 
-def remarks_on_strays(scope: Scope, paths: Iterable[str]) -> list[Remark]:
+def other_project_warnings(scope: Scope, paths: Iterable[str]) -> list[Remark]:
     """Warn of each of these notes that the writer's own project will never be given."""
     detail = (
         "This note is not part of the project that you are working in, whose sessions will not be given it. What is "

@@ -12,11 +12,11 @@ from memrepo_notes.files.entries import key_in
 from memrepo_notes.files.files import Files, block_at, changed_paths, is_markdown, note_at
 from memrepo_notes.markdown import blocks
 from memrepo_notes.merge.file_outcomes import Merged
-from memrepo_notes.merge.remarks import Remark
 from memrepo_notes.merge.three_way import merge
+from memrepo_notes.remarks import Remark
 from memrepo_notes.save.changes import (
     Change,
-    Describe,
+    DescribeChange,
     ForgetChange,
     MoveChange,
     RememberChange,
@@ -44,7 +44,7 @@ class Saved:
 
     files: Files
     touched: set[str] = field(default_factory=set)
-    intent: KnownEdits = field(default_factory=KnownEdits)
+    edits: KnownEdits = field(default_factory=KnownEdits)
     conflicts: list[Remark] = field(default_factory=list)
     late: list[Tombstone] = field(default_factory=list)  # for entries that had already left the tip
     seconded: set[str] = field(default_factory=set)  # keys of entries that it added and that were there already
@@ -63,8 +63,8 @@ class Saver:
 
     def save(self, changes: Sequence[Change], base: Revision | None, *, stale: bool) -> Saved:
         # The last description wins, so these are not merged: they are set at the tip once all else is done.
-        descriptions = [change for change in changes if isinstance(change, Describe)]
-        changes = [change for change in changes if not isinstance(change, Describe)]
+        descriptions = [change for change in changes if isinstance(change, DescribeChange)]
+        changes = [change for change in changes if not isinstance(change, DescribeChange)]
         absorbers = self._absorbers({change.entry for change in changes if isinstance(change, ForgetChange)})
         if base is None:
             self._at_tip(changes, self._without_base)
@@ -143,7 +143,7 @@ class Saver:
         saved = self._saved
         located = locate(saved.files, _ids(changes), self._past)
         draft = Draft(saved.files, self._writer.stamp, self._past, located)
-        draft.touched, draft.intent = saved.touched, saved.intent
+        draft.touched, draft.edits = saved.touched, saved.edits
         by_base: dict[Revision, list[Change]] = {}
         for change in changes:
             if not isinstance(change, ReviseChange | ForgetChange) or change.entry in located:
@@ -153,9 +153,9 @@ class Saver:
             if grave is None:
                 raise _no_entry(change.entry)
             # The id was good once, so the writer is merely stale: its base is the last revision with that entry.
-            trail, tombstone = grave
+            record, tombstone = grave
             if not (tombstone.forgotten and isinstance(change, ForgetChange)):
-                by_base.setdefault(Revision(trail.parent, trail.serial - 1), []).append(change)
+                by_base.setdefault(Revision(record.parent, record.serial - 1), []).append(change)
         saved.files = draft.files
         for base, stale in by_base.items():
             for change in self._merge_from(base, stale):
@@ -173,7 +173,7 @@ class Saver:
                 left.append(change)
             else:
                 theirs.apply(change)
-        merged = self._merge(base, old, theirs.files, theirs.intent)
+        merged = self._merge(base, old, theirs.files, theirs.edits)
         for change in theirs.repeated:
             # The base had this text, so it was no change there. If it has been removed since, it is taught again.
             key, path = blocks.key_of(change.text), merged.paths.get(change.path, change.path)
@@ -183,25 +183,25 @@ class Saver:
         return left
 
     def _merge(
-        self, base: Revision, old: Files, theirs: Files, intent: KnownEdits, ours: KnownEdits | None = None
+        self, base: Revision, old: Files, theirs: Files, edits: KnownEdits, ours: KnownEdits | None = None
     ) -> Merged:
         saved = self._saved
         ours = ours or self._past.since(base.serial)
-        ours.add(*saved.intent.all())
-        for trail in self._past.departures(base.serial) if saved.is_undo else ():
-            if trail.parent == base.id:
+        ours.add(*saved.edits.all())
+        for record in self._past.removals_at(base.serial) if saved.is_undo else ():
+            if record.parent == base.id:
                 # A stale writer has removed what the commit had removed already, and the undo comes after that too.
-                ours.add(*trail.tombstones)
+                ours.add(*record.tombstones)
             # What was merged into an entry that has left since would bring that entry's meaning back.
-            ours.add(*(Tombstone(entry) for entry, heir in trail.absorbed.items() if ours.fate(heir)))
-        ours.move(saved.intent.moves)
+            ours.add(*(Tombstone(entry) for entry, heir in record.absorbed.items() if ours.fate(heir)))
+        ours.move(saved.edits.moves)
         source = self._writer.stamp.source
         merged = merge(
             old,
             saved.files,
             theirs,
             ours,
-            intent,
+            edits,
             their_source=source,
             our_sources=self._past.sources,
             is_undo=saved.is_undo,
@@ -210,19 +210,19 @@ class Saver:
         saved.files = merged.files
         saved.conflicts += merged.conflicts
         saved.seconded |= {block_at(merged.theirs.new, spot).key for spot in merged.theirs.added}
-        saved.intent.move(merged.moves)
-        saved.intent.taught |= {merged.keys.get(key, key) for key in intent.taught}
-        saved.intent.relinked |= intent.relinked | set(merged.keys.values())
+        saved.edits.move(merged.moves)
+        saved.edits.taught |= {merged.keys.get(key, key) for key in edits.taught}
+        saved.edits.relinked |= edits.relinked | set(merged.keys.values())
         for before, after in merged.relinked:
-            saved.intent.revise(before, after)
+            saved.edits.revise(before, after)
         tombstones = merged.theirs.tombstones()
-        saved.intent.add(*tombstones)
+        saved.edits.add(*tombstones)
         for tombstone in tombstones:
             # What they did to an entry of the base, they did to what it has become at the tip.
             fate = ours.fate(tombstone.entry, merged.theirs.had)
             if fate and tombstone.forgotten:
-                for heir in (heir for heir, sure in fate.heirs.items() if sure):
-                    saved.intent.add(Tombstone(heir, forgotten=True))
+                for heir in (heir for heir, sure in fate.successors.items() if sure):
+                    saved.edits.add(Tombstone(heir, forgotten=True))
             if fate and fate.forgotten:
                 # Their edit is gone with the entry. A checkout still has it, and may edit it again.
                 saved.late += [Tombstone(heir, True, late=True) for heir, sure in tombstone.heirs.items() if sure]

@@ -9,20 +9,21 @@ from collections.abc import Callable, Iterable, Sequence
 from memrepo_notes.diff.tombstones import KnownEdits, Tombstone
 from memrepo_notes.files import links
 from memrepo_notes.files.entries import entries_at, entries_of
-from memrepo_notes.files.files import MEMORY, File, Files, Spot, block_at, is_markdown, note_at, note_of
+from memrepo_notes.files.files import MEMORY, File, Files, Spot, block_at, is_markdown, new_note, note_at, note_of
 from memrepo_notes.markdown import blocks, edit, metadata
 from memrepo_notes.markdown.blocks import Block, Kind
 from memrepo_notes.markdown.note import HEADING, Note
 from memrepo_notes.markdown.parser import parse
 from memrepo_notes.projects.projects import Projects, Scope, is_archived
 from memrepo_notes.save.apply import Saved
-from memrepo_notes.save.draft import new_note
-from memrepo_notes.save.dream_steps import Ref, Rounds, Step, marks_of
+from memrepo_notes.save.dream_steps import Ref, Rounds, Step, block_hashes
 
 
-def tidy(files: Files, rounds: Rounds, is_barred: Callable[[str], bool] = lambda _: False) -> tuple[Saved, list[int]]:
+def apply_steps(
+    files: Files, rounds: Rounds, is_barred: Callable[[str], bool] = lambda _: False
+) -> tuple[Saved, list[int]]:
     """Also returns the numbers of the steps that came to nothing. `is_barred` keeps a text from being added."""
-    saved = Saved(files, intent=KnownEdits(complete=True))
+    saved = Saved(files, edits=KnownEdits(complete=True))
     done = []
     for steps in rounds:
         one = _Round(saved, is_barred)
@@ -99,7 +100,7 @@ class _Round:
     def _spot(self, ref: Ref) -> Spot | None:
         if ref.path not in self._places:
             note = note_at(self._old, ref.path)
-            self._places[ref.path] = {mark: place for place, mark in marks_of(note).items()} if note else {}
+            self._places[ref.path] = {mark: place for place, mark in block_hashes(note).items()} if note else {}
         place = self._places[ref.path].get(ref.mark)
         return Spot(ref.path, *place) if place else None
 
@@ -120,7 +121,7 @@ class _Round:
         if new.key != old.key:
             self._departed[spot] = step, spot
             if links.without_links(new.text) == links.without_links(old.text):
-                self._saved.intent.relinked.add(new.key)
+                self._saved.edits.relinked.add(new.key)
 
     def finish(self) -> None:
         self._leave_tombstones()
@@ -150,14 +151,14 @@ class _Round:
         """Rename notes, and point the links to them and to merged notes at where those are now."""
         if not (moves := self._renamed | self._redirected):
             return
-        intent, relinked = self._saved.intent, links.follow(self._files, moves)
+        edits, relinked = self._saved.edits, links.follow(self._files, moves)
         for before, after in links.relinked_entries(self._files, relinked):
-            intent.revise(before.id, after.id)
-            intent.relinked.add(after.key)
+            edits.revise(before.id, after.id)
+            edits.relinked.add(after.key)
         self._files |= relinked
         for path, to in self._renamed.items():
             self._files[to] = self._files.pop(path)
-        intent.move(self._renamed)
+        edits.move(self._renamed)
         self._saved.touched |= {*relinked, *self._renamed, *self._renamed.values()}
 
     def _leave_tombstones(self) -> None:
@@ -170,7 +171,7 @@ class _Round:
             stones.append(Tombstone(entry.id, step.removal == "forgotten", heirs))
             if keep and kept and spot != keep and step.removal == "absorbed":
                 self._saved.absorbed[entry.id] = f"{kept[0].key}{keep.path}"
-        self._saved.intent.add(*stones)
+        self._saved.edits.add(*stones)
 
     def _open(self, path: str, *, titled: bool = True) -> Note:
         if note := note_at(self._files, path):

@@ -52,14 +52,14 @@ class DeleteChange:
 
 
 @dataclass(frozen=True)
-class Describe:
+class DescribeChange:
     """Sets what the index says of a note."""
 
     path: str
     text: str
 
 
-Change = RememberChange | ReviseChange | ForgetChange | WriteChange | MoveChange | DeleteChange | Describe
+Change = RememberChange | ReviseChange | ForgetChange | WriteChange | MoveChange | DeleteChange | DescribeChange
 
 
 def clean(change: Change, limits: Limits) -> Change:
@@ -87,10 +87,10 @@ def clean(change: Change, limits: Limits) -> Change:
             return MoveChange(_movable(path, limits), _movable(to, limits))
         case DeleteChange(path):
             return DeleteChange(_movable(path, limits))
-        case Describe(path, text):
+        case DescribeChange(path, text):
             if path == MEMORY:
                 raise Refused("invalid", f"{MEMORY} is not in its own index, so it takes no 'description'.")
-            return Describe(path, _line(text, "description", replace(limits, entry_chars=DESCRIPTION_CHARS)))
+            return DescribeChange(path, _line(text, "description", replace(limits, entry_chars=DESCRIPTION_CHARS)))
 
 
 def _line(text: str, name: str, limits: Limits) -> str:

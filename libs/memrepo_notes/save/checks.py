@@ -13,13 +13,13 @@ from memrepo_notes.errors import Refused
 from memrepo_notes.files import links, paths
 from memrepo_notes.files.entries import NoteEntry, entry_at, key_in
 from memrepo_notes.files.files import MEMORY, Files, note_at, same
-from memrepo_notes.files.similar_entries import Similar
+from memrepo_notes.files.similar_entries import SimilarityIndex
 from memrepo_notes.limits import Limits
 from memrepo_notes.markdown import metadata
 from memrepo_notes.markdown.blocks import Kind
-from memrepo_notes.merge.remarks import Remark
 from memrepo_notes.projects import ids as project_ids
 from memrepo_notes.projects.projects import Projects, Scope
+from memrepo_notes.remarks import Remark
 from memrepo_notes.save.apply import Saved
 from memrepo_notes.text.encoding import UTF8
 
@@ -28,21 +28,23 @@ _MAX_WARNINGS = 10
 
 
 @dataclass
-class Review:
+class CheckedSave:
     paths: set[str]
     files: list[FileReport]
     remarks: list[Remark]
-    trail: SaveRecord
+    record: SaveRecord
 
     @property
     def revised(self) -> dict[str, list[str]]:
         """From the id of an entry to those that it surely became. With the moves, it tells the story of two trees."""
-        heirs = {stone.entry: stone.heirs for stone in self.trail.tombstones if not stone.late}
+        heirs = {stone.entry: stone.heirs for stone in self.record.tombstones if not stone.late}
         return {entry: sure for entry, all_of in heirs.items() if (sure := [heir for heir in all_of if all_of[heir]])}
 
 
-def review(tip: Files, size: int, saved: Saved, trail: SaveRecord, similar: Similar, limits: Limits) -> Review:
-    """`trail` comes with who saved and when, and is filled in."""
+def check_save(
+    tip: Files, size: int, saved: Saved, record: SaveRecord, similar: SimilarityIndex, limits: Limits
+) -> CheckedSave:
+    """`record` comes with who saved and when, and is filled in."""
     new = saved.files
     changed = {path for path in saved.touched if not same(tip.get(path), new.get(path))}
     _check(tip, new, changed, size, limits)
@@ -50,24 +52,24 @@ def review(tip: Files, size: int, saved: Saved, trail: SaveRecord, similar: Simi
         files = [FileReport(entry.path, "modified", entry.path, [entry])]
         warnings = [*_too_long(new, changed, limits), *_similar_entries(new, files, similar)]
         is_sourced = metadata.sources(entry.block.pairs)
-        return Review(changed, files, warnings, trail if is_sourced else replace(trail, taught=(entry.id,)))
-    moves = {old: to for old, to in saved.intent.moves.items() if old in changed or to in changed}
-    diff = compare(tip, new, replace(saved.intent, moves=moves), changed)
+        return CheckedSave(changed, files, warnings, record if is_sourced else replace(record, taught=(entry.id,)))
+    moves = {old: to for old, to in saved.edits.moves.items() if old in changed or to in changed}
+    diff = compare(tip, new, replace(saved.edits, moves=moves), changed)
     files = report(diff)
-    trail = _trail(trail, diff, files, saved)
+    record = _trail(record, diff, files, saved)
     warnings = [
         *_too_long(new, changed, limits),
         *islice(dict.fromkeys(_broken_links(diff)), _MAX_WARNINGS),
         *islice(_similar_entries(new, files, similar), _MAX_WARNINGS),
         *islice(_converted(tip, new, changed), _MAX_WARNINGS),
     ]
-    return Review(changed, files, saved.conflicts + warnings, trail)
+    return CheckedSave(changed, files, saved.conflicts + warnings, record)
 
 
 def _sole_addition(tip: Files, saved: Saved, changed: set[str]) -> NoteEntry | None:
     """Most saves only put one entry without links at the end of a section, and need no comparing."""
-    intent = saved.intent
-    has_more = saved.conflicts or saved.late or saved.seconded or saved.absorbed or intent.moves or intent.relinked
+    edits = saved.edits
+    has_more = saved.conflicts or saved.late or saved.seconded or saved.absorbed or edits.moves or edits.relinked
     if len(changed) != 1 or has_more or saved.is_undo:
         return None
     (path,) = changed
@@ -88,7 +90,7 @@ def _sole_addition(tip: Files, saved: Saved, changed: set[str]) -> NoteEntry | N
     return entry_at(path, new, differing[0], len(was.body))
 
 
-def learn(similar: Similar, new: Files, files: list[FileReport]) -> None:
+def update_similar(similar: SimilarityIndex, new: Files, files: list[FileReport]) -> None:
     """Brings the index up to a save that was committed."""
     for file in files:
         for entry in (*file.removed, *(before for before, _ in file.revised)):
@@ -118,9 +120,9 @@ def _check(tip: Files, new: Files, changed: set[str], size: int, limits: Limits)
         paths.check_room(made, new)
 
 
-def _trail(trail: SaveRecord, diff: Diff, files: list[FileReport], saved: Saved) -> SaveRecord:
+def _trail(record: SaveRecord, diff: Diff, files: list[FileReport], saved: Saved) -> SaveRecord:
     tombstones = [
-        replace(tombstone, relinked=not saved.intent.relinked.isdisjoint(map(key_in, tombstone.heirs)))
+        replace(tombstone, relinked=not saved.edits.relinked.isdisjoint(map(key_in, tombstone.heirs)))
         for tombstone in diff.tombstones()
     ]
     removed = {entry.key for file in files for entry in file.removed}
@@ -130,13 +132,13 @@ def _trail(trail: SaveRecord, diff: Diff, files: list[FileReport], saved: Saved)
     taught = tuple(
         entry.id
         for entry in arrived
-        if not (saved.is_undo or entry.key in saved.intent.relinked or metadata.sources(entry.block.pairs))
+        if not (saved.is_undo or entry.key in saved.edits.relinked or metadata.sources(entry.block.pairs))
     )
     seconded = (
-        tuple(sorted(saved.seconded - {entry.key for entry in arrived})) if trail.source and not saved.is_undo else ()
+        tuple(sorted(saved.seconded - {entry.key for entry in arrived})) if record.source and not saved.is_undo else ()
     )
     return replace(
-        trail,
+        record,
         tombstones=(*saved.late, *tombstones),
         moves=diff.moves,
         taught=taught,
@@ -179,7 +181,7 @@ def _broken_links(diff: Diff) -> Iterator[Remark]:
                 yield from (broken(path, to) for to in links.targets(path, block, diff.old) if to in deleted)
 
 
-def _similar_entries(new: Files, files: list[FileReport], similar: Similar) -> Iterator[Remark]:
+def _similar_entries(new: Files, files: list[FileReport], similar: SimilarityIndex) -> Iterator[Remark]:
     """Another project's entry is never named: two projects may differ, and the writer would be told to forget one."""
     projects = Projects(new)
     for entry in islice((entry for file in files for entry in file.added), 10 * _MAX_WARNINGS):

@@ -1,7 +1,5 @@
 """Applies changes, one after another, to one revision."""
 
-import posixpath
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,14 +11,13 @@ from memrepo_notes.diff.tombstones import KnownEdits, Tombstone
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import links
 from memrepo_notes.files.entries import NoteEntry, entry_at
-from memrepo_notes.files.files import MEMORY, File, Files, Spot, block_at, note_at, note_of
+from memrepo_notes.files.files import MEMORY, File, Files, Spot, block_at, new_note, note_at, note_of
 from memrepo_notes.markdown import blocks, edit, metadata
 from memrepo_notes.markdown.note import Note
-from memrepo_notes.markdown.parser import parse
 from memrepo_notes.save.changes import (
     Change,
     DeleteChange,
-    Describe,
+    DescribeChange,
     ForgetChange,
     MoveChange,
     RememberChange,
@@ -28,9 +25,6 @@ from memrepo_notes.save.changes import (
     WriteChange,
 )
 from memrepo_notes.save.entry_lookup import Handles
-
-# What keeps the notes of two projects with one name apart.
-_CHECKSUM = re.compile("--[0-9a-f]{6,}$")
 
 
 class Stamp(NamedTuple):
@@ -59,7 +53,7 @@ class Draft:
         """`located` has every entry that the changes will name."""
         self.files = dict(files)
         self.touched: set[str] = set()
-        self.intent = KnownEdits()
+        self.edits = KnownEdits()
         self.repeated: list[RememberChange] = []  # those that found their text there already
         self._stamp = stamp
         self._past = past
@@ -79,7 +73,7 @@ class Draft:
                 self._move(path, to)
             case DeleteChange(path):
                 self._delete(path)
-            case Describe(path, text) if path in self.files:
+            case DescribeChange(path, text) if path in self.files:
                 self._put(MEMORY, links.described(self.files, path, text))
 
     def _put(self, path: str, file: File | Note) -> None:
@@ -97,7 +91,7 @@ class Draft:
             raise Refused("invalid", f"'{path}' is in no known text encoding. Write it again as UTF-8.")
         note, number = edit.section_for(note, change.section)
         key = blocks.key_of(change.text)
-        self.intent.taught.add(key)
+        self.edits.taught.add(key)
         if note.sections[number].repeats(key):
             self.repeated.append(change)
             self._second(Spot(path, number, note.sections[number].keys.index(key)))
@@ -128,23 +122,23 @@ class Draft:
             )
         old, key = block_at(self.files, spot), blocks.key_of(change.text)
         keys = note_of(self.files, spot).sections[spot.section].keys
-        self.intent.taught.add(key)
+        self.edits.taught.add(key)
         if key != old.key and key in keys and not old.details:
             self._second(spot._replace(position=keys.index(key)))
             self._remove(spot)
-            self.intent.add(Tombstone(handle.first_id))
+            self.edits.add(Tombstone(handle.first_id))
             self._handles.left(handle, self.files, None)
             return
         others = tuple(pair for pair in old.pairs if pair[0] not in metadata.STAMP)
         self._replace(spot, old.with_head(old.marker + metadata.join(change.text, self._stamp.pairs + others)))
         if key != old.key:
             is_entry = block_at(self.files, spot).kind is blocks.Kind.ENTRY
-            self.intent.revise(handle.first_id, self._entry(spot).id)
+            self.edits.revise(handle.first_id, self._entry(spot).id)
             self._handles.left(handle, self.files, spot if is_entry else None)
 
     def _forget(self, change: ForgetChange) -> None:
         handle = self._handles.by_id[change.entry]
-        self.intent.add(Tombstone(handle.first_id, forgotten=True))
+        self.edits.add(Tombstone(handle.first_id, forgotten=True))
         if spot := handle.spot(self.files):
             self.repeated = [
                 made for made in self.repeated if (made.path, blocks.key_of(made.text)) != (spot.path, handle.key)
@@ -167,8 +161,8 @@ class Draft:
             raise Refused("exists", f"'{to}' exists. Move to another path, or delete that file first.")
         relinked = links.follow(self.files, {path: to})
         for before, after in links.relinked_entries(self.files, relinked):
-            self.intent.revise(before.id, after.id)
-            self.intent.relinked.add(after.key)
+            self.edits.revise(before.id, after.id)
+            self.edits.relinked.add(after.key)
             self._handles.relinked(before.path, before.key, after.key)
             self.repeated = [
                 replace(made, text=after.block.text) if blocks.key_of(made.text) == before.key else made
@@ -178,7 +172,7 @@ class Draft:
             self._put(other, file)
         self._put(to, self.files.pop(path))
         self.touched.add(path)
-        self.intent.move({path: to})
+        self.edits.move({path: to})
         self._handles.moved(path, to)
         self.repeated = [replace(made, path=to) if made.path == path else made for made in self.repeated]
 
@@ -191,17 +185,10 @@ class Draft:
                 self._remove(spot)
         del self.files[path]
         self.touched.add(path)
-        self.intent.moves = {old: new for old, new in self.intent.moves.items() if new != path}
+        self.edits.moves = {old: new for old, new in self.edits.moves.items() if new != path}
         self._handles.moved(path, None)
         self.repeated = [made for made in self.repeated if made.path != path]
 
     def _require_file(self, path: str) -> None:
         if path not in self.files:
             raise Refused("not_found", f"There is no file '{path}'. List the drive's files for their paths.")
-
-
-def new_note(path: str) -> Note:
-    name = _CHECKSUM.sub("", posixpath.splitext(posixpath.basename(path))[0])
-    title = " ".join(name.replace("_", " ").replace("-", " ").split())
-    # A note headed "Index" would be read as one.
-    return parse(f"# {title[:1].upper()}{title[1:]}\n" if title and title.casefold() != "index" else "")

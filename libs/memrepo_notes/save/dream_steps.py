@@ -38,7 +38,7 @@ class Step:
 Rounds = list[list[Step]]  # the steps of a round name the blocks that the rounds before it leave
 
 
-def marks_of(note: Note) -> dict[tuple[int, int], str]:
+def block_hashes(note: Note) -> dict[tuple[int, int], str]:
     """By section and position."""
     seen: Counter[str] = Counter()
     marks = {}

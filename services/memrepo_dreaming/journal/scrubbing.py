@@ -47,7 +47,7 @@ def _planned(planned: Planned, needles: ErasedText) -> Planned:
         "before": _clean(action.before, needles),
         "after": _clean(action.after, needles),
         "evidence": _clean(action.evidence, needles),
-        "paths": [path for path in action.paths if not needles.are_in(path)],
+        "paths": [path for path in action.paths if not needles.found_in(path)],
     }
     return Planned(round=planned.round, action=action.model_copy(update=update), step=Step(), marks=[])
 
@@ -61,4 +61,4 @@ def _holds(value: object, needles: ErasedText) -> bool:
         return _holds([*(one for name, one in value.items() if name not in _OURS), *value.get("meta", ())], needles)
     if isinstance(value, list | tuple):
         return any(_holds(one, needles) for one in value)
-    return isinstance(value, str) and needles.are_in(value)
+    return isinstance(value, str) and needles.found_in(value)

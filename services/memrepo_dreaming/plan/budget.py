@@ -20,7 +20,7 @@ from memrepo_notes.markdown import edit
 from memrepo_notes.markdown.blocks import Block
 from memrepo_notes.markdown.note import HEADING, Note
 from memrepo_notes.projects.projects import FOLDER, is_archived
-from memrepo_notes.save.dream_steps import Ref, marks_of
+from memrepo_notes.save.dream_steps import Ref, block_hashes
 from memrepo_notes.text.words import words
 
 # So that the next few saves do not put it over again.
@@ -178,7 +178,7 @@ class _Mover:
 
     def _parts(self) -> Iterator[_HeadedPart]:
         """The sections with a subject of their own. The entries under a title such as "Notes" are loose."""
-        note, marks = self._note, marks_of(self._note)
+        note, marks = self._note, block_hashes(self._note)
         items = {item.ref: item for item in self._plan.items(MEMORY)}
         runs: list[list[int]] = []
         level = None

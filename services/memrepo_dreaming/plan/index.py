@@ -12,7 +12,7 @@ from memrepo_notes.files.files import MEMORY, Files, is_markdown, note_at
 from memrepo_notes.markdown.blocks import Block, Kind, plain
 from memrepo_notes.markdown.note import HEADING
 from memrepo_notes.projects.projects import is_archived
-from memrepo_notes.save.dream_steps import Ref, Step, marks_of
+from memrepo_notes.save.dream_steps import Ref, Step, block_hashes
 
 MORE = "more-index.md"  # takes the links that the index has no room for
 INDEX = "Index"
@@ -21,7 +21,7 @@ INDEX = "Index"
 def lines_of(files: Files, path: str) -> Iterator[tuple[Ref, Block]]:
     """Every block of a note but its headings."""
     note = note_at(files, path)
-    for (number, position), mark in marks_of(note).items() if note else ():
+    for (number, position), mark in block_hashes(note).items() if note else ():
         if note and position != HEADING:
             yield Ref(path, mark), note.sections[number].body[position]
 

@@ -14,7 +14,7 @@ from memrepo_notes.files.entries import NoteEntry, entries_of
 from memrepo_notes.files.files import MEMORY
 from memrepo_notes.markdown.blocks import Block, Kind
 from memrepo_notes.markdown.note import Note
-from memrepo_notes.save.dream_steps import Ref, marks_of
+from memrepo_notes.save.dream_steps import Ref, block_hashes
 from memrepo_notes.text.words import words
 
 _LISTS = tomllib.loads(files("memrepo_dreaming.plan").joinpath("words.toml").read_text("utf-8"))
@@ -76,7 +76,7 @@ class Item(NamedTuple):
 
 def items_of(path: str, note: Note, implied: Mapping[str, Sequence[str]], recency: Recency) -> list[Item]:
     """`implied` has the sources of lines that name none, by id or else by key."""
-    marks = marks_of(note)
+    marks = block_hashes(note)
     items = []
     for entry, (place, titles, above) in zip(entries_of(path, note), _titled(path, note), strict=True):
         named, stamp, _ = entry.stamp()

@@ -12,7 +12,7 @@ from memrepo_notes.markdown import edit
 from memrepo_notes.markdown.blocks import plain
 from memrepo_notes.markdown.note import HEADING
 from memrepo_notes.save import changes
-from memrepo_notes.save.dream_steps import Ref, Step, marks_of
+from memrepo_notes.save.dream_steps import Ref, Step, block_hashes
 
 
 def rename(plan: Plan, path: str, to: str, why: Why) -> None:
@@ -30,7 +30,7 @@ def merge_into(plan: Plan, path: str, to: str, section: str | None, why: Why) ->
         raise Unfit("A note with front matter or an open code fence is not merged into another. Move its entries.")
     if "](" in note.text and posixpath.dirname(path) != posixpath.dirname(to):
         raise Unfit("A note with relative links is not merged into one in another folder.")
-    marks, top = marks_of(note), edit.top_section(note)
+    marks, top = block_hashes(note), edit.top_section(note)
     # What stands under the title joins the other note's list. What has a heading of its own goes to its end.
     loose = [Ref(path, mark) for (number, at), mark in marks.items() if number <= top and at != HEADING]
     headed = [Ref(path, mark) for (number, _), mark in marks.items() if number > top]

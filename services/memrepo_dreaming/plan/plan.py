@@ -24,7 +24,7 @@ from memrepo_notes.files.files import File, Files, note_at
 from memrepo_notes.markdown import blocks, metadata
 from memrepo_notes.merge import nested_lines
 from memrepo_notes.projects.projects import Projects, Scope
-from memrepo_notes.save.apply_dream import tidy
+from memrepo_notes.save.apply_dream import apply_steps
 from memrepo_notes.save.dream_steps import Ref, Step
 from memrepo_notes.text.stems import content
 from memrepo_runtime.secret_scan.scanner import SecretScanner
@@ -254,7 +254,7 @@ class Plan:
         first = self._settled
         if first == len(self.planned):
             return False
-        saved, skipped = tidy(self.files, [[planned.step for planned in self.planned[first:]]])
+        saved, skipped = apply_steps(self.files, [[planned.step for planned in self.planned[first:]]])
         for number in reversed(skipped):
             del self.planned[first + number], self._results[first + number]
         self.files, self._derived = saved.files, {}

@@ -6,7 +6,7 @@ from itertools import count
 
 from memrepo_contracts.erasure import Target
 from memrepo_drive.history.file_renames import FileRenames, When
-from memrepo_notes.erasure.erased_text import ErasedText, text_of, without_listed
+from memrepo_notes.erasure.erased_text import ErasedText, text_of, without_index_lines
 from memrepo_notes.files.files import MEMORY
 from memrepo_notes.markdown import blocks
 from memrepo_notes.text import encoding
@@ -32,11 +32,11 @@ class Redactor:
         if self._lineage and self._lineage.has(path, when):
             self.names.add(normalised("NFC", path))
             return None
-        if path == MEMORY or not self._in_files.are_in(f"{path}\n{normalised('NFC', path)}"):
+        if path == MEMORY or not self._in_files.found_in(f"{path}\n{normalised('NFC', path)}"):
             return path
         if path not in self._renamed:
             extension = posixpath.splitext(path)[1]
-            names = (stem + ("" if self._in_files.are_in(extension) else extension) for stem in self._free)
+            names = (stem + ("" if self._in_files.found_in(extension) else extension) for stem in self._free)
             self._renamed[path] = next(name for name in names if name not in self._taken)
         return self._renamed[path]
 
@@ -44,7 +44,7 @@ class Redactor:
         data, lines = self._in_files.split_file(data)
         self._note(lines)
         if (lineage := self._lineage) and path == MEMORY:
-            return without_listed(data, lineage.names, lambda listed: lineage.has(listed, when))[0]
+            return without_index_lines(data, lineage.names, lambda listed: lineage.has(listed, when))[0]
         return data
 
     def drop(self, oid: bytes, data: bytes) -> None:

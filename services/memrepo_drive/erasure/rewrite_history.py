@@ -23,7 +23,7 @@ from memrepo_notes.files import paths
 from memrepo_notes.files.entries import key_in
 from memrepo_notes.files.files import MEMORY
 from memrepo_notes.limits import Limits
-from memrepo_notes.merge.remarks import Remark
+from memrepo_notes.remarks import Remark
 from memrepo_notes.text.words import normalised
 
 _IDENTITY = re.compile(rb"^(author|committer) (.*) (\d+ [-+]\d+)$", re.MULTILINE)
@@ -122,7 +122,7 @@ class Rewriter:
                 self._held.add(revision)
                 eraser.paths.add(normalised("NFC", path))
         quoted = f"{ours.message}\n{self._about_text(ours.about)}" if ours else _free_text(data)
-        if eraser.needles.are_in(quoted):
+        if eraser.needles.found_in(quoted):
             self._held.add(revision)
         self._trees[revision] = self._tree("", self._trees[parents[0]] if parents else None, changes) or self._add(
             "tree", b""
@@ -222,7 +222,7 @@ class Rewriter:
                 if self._kept([stone.entry])
             ),
             moves=self._moves(trail.moves, trail.serial),
-            source=None if self._eraser.needles.are_in(trail.source or "") else trail.source,
+            source=None if self._eraser.needles.found_in(trail.source or "") else trail.source,
             taught=tuple(self._kept(trail.taught)),
             seconded=tuple(self._kept(trail.seconded)),
             absorbed={entry: heir for entry, heir in trail.absorbed.items() if len(self._kept([entry, heir])) == 2},
@@ -244,7 +244,7 @@ class Rewriter:
         return [
             remark
             for remark in remarks
-            if remark.entry not in self._keys and not self._eraser.needles.are_in(f"{remark.path}\n{remark.detail}")
+            if remark.entry not in self._keys and not self._eraser.needles.found_in(f"{remark.path}\n{remark.detail}")
         ]
 
 

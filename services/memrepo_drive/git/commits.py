@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from memrepo_contracts.messages import ActorKind
 from memrepo_notes.diff.tombstones import KnownEdits
-from memrepo_notes.merge.remarks import Remark
-from memrepo_notes.save.checks import Review
+from memrepo_notes.remarks import Remark
+from memrepo_notes.save.checks import CheckedSave
 
 _TIME = re.compile(rb"^(?:author|committer) .*> +(\d+) [-+]\d+$", re.MULTILINE)
 _ENCODING = re.compile(rb"^encoding ([\w-]{1,32})$", re.MULTILINE)
@@ -58,17 +58,17 @@ class Commit(NamedTuple):
         return self.message.partition("\n")[0]
 
 
-def about_of(result: Review, actor: ActorKind, epoch: int) -> CommitTrailer:
+def about_of(result: CheckedSave, actor: ActorKind, epoch: int) -> CommitTrailer:
     keys = {entry.key for file in result.files for entry in file.entries}
     return CommitTrailer(
         format=1,
-        serial=result.trail.serial,
-        at=result.trail.at,
+        serial=result.record.serial,
+        at=result.record.at,
         actor=actor,
-        session=result.trail.session,
+        session=result.record.session,
         epoch=epoch,
         revised=result.revised,
-        moves=result.trail.moves,
+        moves=result.record.moves,
         remarks=result.remarks,
         paths=sorted(result.paths) if len(result.paths) <= _MAX_LISTED else None,
         keys=sorted(keys) if len(keys) <= _MAX_LISTED else None,

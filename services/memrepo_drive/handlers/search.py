@@ -23,7 +23,7 @@ from memrepo_drive.search.lines import Line
 from memrepo_drive.search.ranking import Meaning
 from memrepo_drive.settings import DriveSettings
 from memrepo_drive.writer.job import Job
-from memrepo_notes.context.recall import excerpt, mark_of, marks_in
+from memrepo_notes.context.recall import excerpt, short_hash, split_hashes
 from memrepo_notes.files.entries import entry_at
 from memrepo_notes.files.files import Files, Spot, block_at, note_at
 from memrepo_notes.projects.projects import Scope, is_archived
@@ -76,7 +76,7 @@ class Searcher:
         def find(index: Index, view: RevisionView) -> list[Found]:
             among = view.lines_in(lambda path: not is_archived(path), Scope(view.projects, project).is_foreign)
             # Those that the session has had are passed over here, or they could take every place in the answer.
-            given = set(marks_in(request.given))
+            given = set(split_hashes(request.given))
             found = [
                 (path, line, score)
                 for part in _parts_of(request.query)
@@ -172,7 +172,7 @@ def _searched(view: RevisionView, request: Search) -> Flags:
 
 def _mark_of(files: Files, path: str, line: Line) -> str:
     assert line.place is not None
-    return mark_of(block_at(files, Spot(path, *line.place)).key)
+    return short_hash(block_at(files, Spot(path, *line.place)).key)
 
 
 def _parts_of(task: str) -> list[str]:

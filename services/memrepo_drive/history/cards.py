@@ -13,7 +13,7 @@ from memrepo_notes.diff.history_index import HistoryIndex
 from memrepo_notes.diff.unified_diff import unified
 from memrepo_notes.files.entries import NoteEntry, entry_at
 from memrepo_notes.files.files import File, Files, is_markdown
-from memrepo_notes.merge.remarks import Remark
+from memrepo_notes.remarks import Remark
 
 # A megabyte of short bullets would otherwise be answered with a card of fifty.
 _MAX_ENTRIES = 20_000

@@ -66,7 +66,7 @@ def _removed_by(drive: OpenDrive, commit: Commit) -> Iterator[Removed]:
     """The entries that it forgot, removed or reworded. One that it moved, or merged into another, lives on."""
     stones = {
         stone.entry: stone
-        for trail in drive.past.departures(commit.about.serial)
+        for trail in drive.past.removals_at(commit.about.serial)
         for stone in trail.tombstones
         if not (stone.relinked or stone.late or stone.entry in trail.absorbed)
     }

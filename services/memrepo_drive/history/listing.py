@@ -59,7 +59,7 @@ def _of_path(drive: OpenDrive, commits: Iterator[Commit], path: str) -> Iterator
 
 def _of_entry(drive: OpenDrive, commits: Iterator[Commit], entry: str) -> Iterator[Commit]:
     fate = drive.past.since(0).fate(entry)
-    keys = {key_in(entry), *(key_in(heir) for heir, sure in (fate.heirs if fate else {}).items() if sure)}
+    keys = {key_in(entry), *(key_in(heir) for heir, sure in (fate.successors if fate else {}).items() if sure)}
     for commit in commits:
         touched = commit.about.keys
         if touched is None:

@@ -26,12 +26,12 @@ from memrepo_notes.diff.history_index import SaveRecord
 from memrepo_notes.files import conflict_markers
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, changed_paths
 from memrepo_notes.files.paths import original_of
-from memrepo_notes.files.similar_entries import Similar
-from memrepo_notes.imports.merge_folder import Adoption
-from memrepo_notes.imports.removed_content import Departed
+from memrepo_notes.files.similar_entries import SimilarityIndex
+from memrepo_notes.imports.merge_folder import FolderMerge
+from memrepo_notes.imports.removed_content import RemovedContent
 from memrepo_notes.limits import Limits
 from memrepo_notes.save.apply import Saved
-from memrepo_notes.save.checks import review
+from memrepo_notes.save.checks import check_save
 
 _AGAIN = "These files were imported before. What has been done to them since stays as it is."
 
@@ -68,7 +68,7 @@ class Importing:
                 card_of(drive, made, story_of(drive, made._replace(parent=before_of(repository, made))))
             )
         saved = self._merge()
-        result = review(before, repository.size, saved, self._trail(), drive.similar, self.limits)
+        result = check_save(before, repository.size, saved, self._trail(), drive.similar, self.limits)
         message, remarks = summarise(result.files), result.remarks
         about = commits.about_of(result, self.request.actor.kind, tip.about.epoch)
         card = card_of(drive, tip._replace(message=message, about=about), (result.files, before, saved.files))
@@ -86,7 +86,7 @@ class Importing:
             replay(drive, history, self._arrival.sources, self.now)
             # The last commit is left with what the import itself has changed. Its limits were checked above.
             saved = Saved(saved.files, changed_paths(repository.files, saved.files))
-            result = review(repository.files, repository.size, saved, self._trail(), drive.similar, self.limits)
+            result = check_save(repository.files, repository.size, saved, self._trail(), drive.similar, self.limits)
             about = commits.about_of(result, self.request.actor.kind, tip.about.epoch)
             about.remarks, about.replayed = remarks if result.paths else [], True
         about.imported = self._arrival.digest
@@ -94,9 +94,9 @@ class Importing:
         head = history.head if history else None
         tip = repository.commit(saved.files, result.paths, f"Imported: {message}", about, head, executables)
         drive.note(
-            Receipt(self.request.operation, "", expires, tip.id), replace(result.trail, pushed=(*placed.values(),))
+            Receipt(self.request.operation, "", expires, tip.id), replace(result.record, pushed=(*placed.values(),))
         )
-        drive.similar = Similar(repository.files)
+        drive.similar = SimilarityIndex(repository.files)
         return self._answer(card.model_copy(update={"revision": tip.id}))
 
     def _merge(self) -> Saved:
@@ -111,8 +111,8 @@ class Importing:
         # A drive of ours has them only where a session wrote them on purpose.
         conflict_markers.check({} if self._arrival.is_export else files, repository.files, "and import again.")
         departed = partial(_departed_from, repository, line, undoings)
-        adoption = Adoption(repository.files, self.drive.past, undoings, departed, self._skipped)
-        return adoption.adopt(files, self._arrival.index)
+        adoption = FolderMerge(repository.files, self.drive.past, undoings, departed, self._skipped)
+        return adoption.merge(files, self._arrival.index)
 
     def _keep(self, history: Incoming) -> dict[str, list[str]]:
         """Adds its objects, and returns the parents of the commits that no push has brought meanwhile."""
@@ -138,9 +138,9 @@ def before_of(repository: Repository, commit: Commit) -> str:
 
 def _departed_from(
     repository: Repository, line: list[Commit], undoings: set[int], names: Mapping[str, set[str]]
-) -> Mapping[str, Departed]:
+) -> Mapping[str, RemovedContent]:
     """What has left each file, under any of its names and in its conflict copies. `line` has the newest first."""
-    departed: dict[str, Departed] = defaultdict(Departed)
+    departed: dict[str, RemovedContent] = defaultdict(RemovedContent)
     by_name: dict[str, list[str]] = {}
     for source, own in names.items():
         for name in own:

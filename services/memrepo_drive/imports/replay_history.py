@@ -14,10 +14,10 @@ from memrepo_notes.diff.history_index import SaveRecord
 from memrepo_notes.diff.tombstones import KnownEdits
 from memrepo_notes.errors import Refused
 from memrepo_notes.files.files import MEMORY, File, Files
-from memrepo_notes.files.similar_entries import Similar
+from memrepo_notes.files.similar_entries import SimilarityIndex
 from memrepo_notes.limits import Limits
 from memrepo_notes.save.apply import Saved
-from memrepo_notes.save.checks import review
+from memrepo_notes.save.checks import check_save
 from memrepo_notes.text.words import normalised
 
 _SUMMARY_CHARS = 2_000
@@ -56,7 +56,7 @@ def replay(drive: OpenDrive, history: Incoming, sources: dict[str, str], now: fl
         )
         saved = Saved(files, touched, _intent(claim, repository.files, files) if claim else KnownEdits())
         try:
-            result = review(repository.files, repository.size, saved, trail, Similar({}), limits)
+            result = check_save(repository.files, repository.size, saved, trail, SimilarityIndex({}), limits)
         except Refused:
             # Its change comes with the next commit that a drive can hold.
             continue
@@ -68,7 +68,7 @@ def replay(drive: OpenDrive, history: Incoming, sources: dict[str, str], now: fl
             repository.commit(
                 files, result.paths, message or summarise(result.files), about, None, frozenset(executables)
             )
-            drive.leave(result.trail)
+            drive.leave(result.record)
             latest = at
 
 

@@ -22,7 +22,7 @@ from memrepo_notes.files.files import MEMORY, is_markdown
 from memrepo_notes.imports import folder as folders
 from memrepo_notes.imports import zip_reader
 from memrepo_notes.imports.folder import ArchiveMember, ImportedFolder
-from memrepo_notes.imports.user_export import takeout_in
+from memrepo_notes.imports.user_export import find_user_export
 from memrepo_notes.limits import Limits
 
 _MAX_COMMITS = 100_000
@@ -91,7 +91,7 @@ class Unpacker:
         return arrival
 
     def _zip(self, arrival: UnpackedImport, copy: program.ScratchRepo, members: list[ArchiveMember]) -> None:
-        bundle, members, skipped = takeout_in(members) or (None, members, {})
+        bundle, members, skipped = find_user_export(members) or (None, members, {})
         if bundle and bundle.size > self.max_bytes:
             raise self._too_large()
         if bundle:
@@ -130,7 +130,7 @@ class Unpacker:
             self._screen(arrival.folder)
             if found := sources.decode(listed):
                 self.guard.check_text("\n".join(set(found.values())), "The bundle's list of sources")
-                arrival.sources = {at: source for at, source in found.items() if not self._sieve.are_in(source)}
+                arrival.sources = {at: source for at, source in found.items() if not self._sieve.found_in(source)}
             if why := self._history(arrival, copy, read, bundle.head):
                 detail = f"The files are imported without the bundle's history. {why}"
                 arrival.warnings.append(Advice(code="history_dropped", path=arrival.index, detail=detail.strip()))
@@ -159,7 +159,7 @@ class Unpacker:
     def _screen(self, folder: ImportedFolder) -> None:
         """Refuses the files that hold a credential, or takes them out. What was erased is always taken out."""
         if self.request.marks:
-            self._sieve.sift(folder)
+            self._sieve.remove_from(folder)
         for path, file in list(folder.files.items()):
             try:
                 self.guard.check_text(path, "A file's name")

@@ -13,7 +13,7 @@ from memrepo_contracts.events import StoredEvent
 from memrepo_drive.git.objects import Delta, Kind, Whole
 from memrepo_drive.git.pack_writer import Pack
 from memrepo_notes.diff.history_index import SaveRecord
-from memrepo_notes.merge.remarks import Remark
+from memrepo_notes.remarks import Remark
 
 
 class Receipt(NamedTuple):

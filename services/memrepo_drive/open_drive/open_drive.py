@@ -14,7 +14,7 @@ from memrepo_drive.open_drive.save_rate import SaveRate
 from memrepo_drive.search.index import Index
 from memrepo_notes.diff.history_index import HistoryIndex, SaveRecord
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File
-from memrepo_notes.files.similar_entries import Similar
+from memrepo_notes.files.similar_entries import SimilarityIndex
 from memrepo_notes.lazy import lazy
 from memrepo_runtime.telemetry.telemetry import traceparent
 
@@ -72,8 +72,8 @@ class OpenDrive:
             start(self.repository, drive_id, now)
 
     @lazy
-    def similar(self) -> Similar:
-        return Similar(self.repository.files)
+    def similar(self) -> SimilarityIndex:
+        return SimilarityIndex(self.repository.files)
 
     @lazy
     def index(self) -> Index:

@@ -90,9 +90,9 @@ class Pushing:
         teaching = Teaching(self.drive.past, self._read, self.actor, self._placed, start.own)
         oldest = teaching.oldest(start.oldest)
         had = {**base.files, **self._pushed_before(known, base.files, theirs.files)}
-        files = write_back.restored_files(theirs.files, Scope(Projects(base.files), self.actor.project))
+        files = write_back.restore_files(theirs.files, Scope(Projects(base.files), self.actor.project))
         saved = saver.push(had, files, serial, oldest=oldest, own=start.own, taught=teaching.taught(oldest))
-        kept = {saved.intent.moves.get(path, path) for path in self.executables}
+        kept = {saved.edits.moves.get(path, path) for path in self.executables}
         cleared = (base.executables - theirs.executables) & theirs.files.keys()
         self.executables = frozenset((kept - cleared | (theirs.executables - base.executables)) & saved.files.keys())
         return saved

@@ -27,11 +27,11 @@ from memrepo_notes.diff.file_reports import summarise
 from memrepo_notes.diff.history_index import SaveRecord
 from memrepo_notes.files.files import Files
 from memrepo_notes.lazy import lazy
-from memrepo_notes.merge.remarks import Remark
-from memrepo_notes.projects.projects import Projects, Scope, remarks_on_strays
+from memrepo_notes.projects.projects import Projects, Scope, other_project_warnings
+from memrepo_notes.remarks import Remark
 from memrepo_notes.save.apply import Author, Revision, Saved, Saver
-from memrepo_notes.save.apply_dream import tidy
-from memrepo_notes.save.checks import Review, learn, review
+from memrepo_notes.save.apply_dream import apply_steps
+from memrepo_notes.save.checks import CheckedSave, check_save, update_similar
 from memrepo_notes.save.draft import Stamp, day_of
 from memrepo_notes.save.dream_steps import Rounds
 from memrepo_notes.text.restatements import RestatementIndex
@@ -55,7 +55,7 @@ class Committed:
     @lazy
     def card(self) -> Card:
         reports, _, files = self.story
-        learn(self.drive.similar, files, reports)
+        update_similar(self.drive.similar, files, reports)
         return card_of(self.drive, self.commit, self.story)
 
     def prepare(self) -> None:
@@ -115,17 +115,17 @@ class Committer:
         if scope.project and is_written:
             saved.conflicts += _strays(scope, saved)
         trail = SaveRecord(tip.about.serial + 1, tip.id, now, actor.session, source=actor.source)
-        result = review(before, repository.size, saved, trail, drive.similar, self._limits)
+        result = check_save(before, repository.size, saved, trail, drive.similar, self._limits)
         expires = int(now) + 1 + (self.settings.idempotency_seconds if request.keyed else _UNKEYED_SECONDS)
         message, about = message or summarise(result.files), _about(request, result, skipped, tip.about.epoch)
         if push and push.head:
             # Even one that changes nothing becomes a parent, or its writer's next pull would not be a fast-forward.
-            trail = replace(result.trail, pushed=tuple(push.keep()))
+            trail = replace(result.record, pushed=tuple(push.keep()))
             tip = repository.commit(saved.files, result.paths, message, about, push.head, push.executables)
         elif result.paths:
-            trail, tip = result.trail, repository.commit(saved.files, result.paths, message, about)
+            trail, tip = result.record, repository.commit(saved.files, result.paths, message, about)
         else:
-            trail = result.trail.without_commit()
+            trail = result.record.without_commit()
         if not result.paths:
             receipt = Receipt(request.operation, fingerprint, expires, tip.id, now, tuple(result.remarks))
             drive.note(receipt, trail)
@@ -187,7 +187,7 @@ def _strays(scope: Scope, saved: Saved) -> list[Remark]:
         for path in saved.touched
         if path in after and scope.is_foreign(path) and len(after[path].data) > _size(before, path)
     ]
-    return remarks_on_strays(Scope(Projects(after), scope.project), grown)[:_MAX_STRAYS] if grown else []
+    return other_project_warnings(Scope(Projects(after), scope.project), grown)[:_MAX_STRAYS] if grown else []
 
 
 def _size(files: Files, path: str) -> int:
@@ -199,7 +199,9 @@ def _tidy(drive: OpenDrive, request: ApplyPlan) -> tuple[Saved, list[int]]:
         raise Problem("unknown_base", "Something was erased from the drive after this dream read it. Dream again.")
     # The dream has looked at what was removed before it read the drive. What was removed since, only we know.
     echoes = cache(lambda: RestatementIndex(removed.text for removed in for_dreams.removed_after(drive, request.base)))
-    return tidy(drive.repository.files, _ROUNDS.validate_python(request.rounds), lambda text: bool(echoes().of(text)))
+    return apply_steps(
+        drive.repository.files, _ROUNDS.validate_python(request.rounds), lambda text: bool(echoes().of(text))
+    )
 
 
 def is_quick(drive: OpenDrive, request: WriteRequest[Any]) -> bool:
@@ -242,7 +244,7 @@ def _fingerprint(request: WriteRequest[Any]) -> str:
     return blake2b(asked_for.encode(), digest_size=8).hexdigest()
 
 
-def _about(request: WriteRequest[Any], result: Review, skipped: list[int], epoch: int) -> CommitTrailer:
+def _about(request: WriteRequest[Any], result: CheckedSave, skipped: list[int], epoch: int) -> CommitTrailer:
     about = about_of(result, request.actor.kind, epoch)
     about.ancestors, about.author, about.skipped = request.actor.ancestors, _author(request), skipped
     about.undoes = request.revision if isinstance(request, RevertCommit) else None

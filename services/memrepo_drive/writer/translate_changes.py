@@ -11,8 +11,8 @@ from memrepo_drive.credential_guard import Guard
 from memrepo_notes.context import write_back
 from memrepo_notes.files.files import MEMORY, Files
 from memrepo_notes.limits import Limits
-from memrepo_notes.merge.remarks import Remark
 from memrepo_notes.projects.projects import Projects, Scope
+from memrepo_notes.remarks import Remark
 from memrepo_notes.save import changes
 
 _NO_PROJECT = (
@@ -35,12 +35,12 @@ class Translator:
             change = changes.clean(change, self.limits)
             if isinstance(change, changes.WriteChange):
                 as_read = as_read or Scope(Projects(base), scope.project)
-                change = write_back.restored(change, as_read)
+                change = changes.WriteChange(change.path, write_back.restore_file(change.path, change.data, as_read))
             yield change
             if isinstance(one, asked.Remember | asked.Write) and one.description is not None:
                 assert isinstance(change, changes.RememberChange | changes.WriteChange)
                 self.guard.check_text(" ".join(one.description.split()), f"The description of change {number}")
-                yield changes.clean(changes.Describe(change.path, one.description), self.limits)
+                yield changes.clean(changes.DescribeChange(change.path, one.description), self.limits)
 
 
 def remarks_without_project(save: asked.ChangeSet) -> list[Remark]:

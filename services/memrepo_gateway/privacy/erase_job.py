@@ -22,7 +22,7 @@ from memrepo_gateway.privacy.erase_transcripts import Scrubber
 from memrepo_gateway.privacy.fingerprints import Fingerprints
 from memrepo_gateway.privacy.job_queue import JobQueue
 from memrepo_gateway.transcripts.store import TranscriptStore, subjects_of
-from memrepo_notes.erasure.erased_fingerprints import marks_of
+from memrepo_notes.erasure.erased_fingerprints import fingerprints_of
 from memrepo_notes.erasure.erased_text import ErasedText, quote_in
 from memrepo_notes.text.restatements import RestatementIndex
 from memrepo_runtime.bus.bus import Bus
@@ -146,7 +146,7 @@ class Eraser:
     def _digests(self, drive: str, order: Order) -> tuple[set[str], list[str]]:
         """For the messages and the imports that come later."""
         target, key = order.target, self.fingerprints.mark_keys(drive)[0]
-        marks = marks_of(key, target.text, target.names, order.found.blobs, target.quotes)
+        marks = fingerprints_of(key, target.text, target.names, order.found.blobs, target.quotes)
         return self.fingerprints.of(drive, target.texts), marks
 
     async def _scrubbers(self, drive: str, target: Target, lines: list[str], *, with_hosts: bool) -> list[Scrubber]:

@@ -62,7 +62,7 @@ class Scrubber:
             text = self.needles.without(piece.text)
             number, end = self._ends.get(subject, (-1, ""))
             # A long message is stored in pieces, and the text may lie across two.
-            if number == piece.number and self.needles.are_in(end + text[:_OVERLAP]):
+            if number == piece.number and self.needles.found_in(end + text[:_OVERLAP]):
                 text = text.partition("\n")[2]
             self._ends[subject] = piece.number, text[-_OVERLAP:]
             if text != piece.text:

@@ -21,7 +21,7 @@ from memrepo_gateway.sessions.projects import checked_project, load_context
 from memrepo_gateway.sessions.recall import Recaller, chosen
 from memrepo_gateway.sessions.store import SessionChain, SessionStore, StoredSession, new_id
 from memrepo_gateway.transcripts.messages import Moment
-from memrepo_notes.context.recall import mark_of
+from memrepo_notes.context.recall import short_hash
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.secret_scan.scanner import SecretScanner
 from memrepo_runtime.service import Clock
@@ -144,7 +144,7 @@ class Opener:
             # A resumed session's context takes the place of its last, so only what this one holds is not recalled.
             keys = [*loaded.keys, *(key for one in mounts if one.loaded for key in one.loaded.keys)]
             if task:
-                given = "".join(map(mark_of, keys))
+                given = "".join(map(short_hash, keys))
                 recalled = await self._recall(SessionChain(session, lineage.ancestors), task, loaded.room, given)
             session = session.having([*keys, *(entry.id for entry in recalled.entries)]).with_note(loaded.project)
         # What it resumes may have been deleted while it waited for the decision.

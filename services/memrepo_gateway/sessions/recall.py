@@ -89,9 +89,9 @@ class Recaller:
 
 def chosen(candidates: Iterable[RecallCandidate], given: str, max_bytes: int) -> Recalled:
     """Return the best candidates that fit, without those whose marks are in `given`. The same words count once."""
-    seen, fresh = set(recall.marks_in(given)), []
+    seen, fresh = set(recall.split_hashes(given)), []
     for one in sorted(candidates, key=lambda one: -one.relevant.score):
-        if (mark := recall.mark_of(one.relevant.entry.id)) not in seen:
+        if (mark := recall.short_hash(one.relevant.entry.id)) not in seen:
             seen.add(mark)
             fresh.append(one)
     context, taken = recall.within([recall.Excerpt(_place(one), one.relevant.lines) for one in fresh], max_bytes)

@@ -19,7 +19,7 @@ from memrepo_contracts.drive import Project
 from memrepo_contracts.messages import Access, Actor, Origin, least
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_gateway.mounts.mounts import Mounted
-from memrepo_notes.context.recall import MARK_CHARS, mark_of, marks_in
+from memrepo_notes.context.recall import SHORT_HASH_CHARS, short_hash, split_hashes
 from memrepo_notes.lazy import lazy
 from memrepo_runtime.single_flight import SingleFlight
 from memrepo_runtime.storage.stores import Stores, Table
@@ -98,7 +98,9 @@ class StoredSession(BaseModel, frozen=True):
 
     def having(self, entries: Iterable[str]) -> "StoredSession":
         """Return the session once it has been given the entries with these ids or keys."""
-        given = "".join(dict.fromkeys([*marks_in(self.given), *map(mark_of, entries)]))[-_MAX_GIVEN * MARK_CHARS :]
+        given = "".join(dict.fromkeys([*split_hashes(self.given), *map(short_hash, entries)]))[
+            -_MAX_GIVEN * SHORT_HASH_CHARS :
+        ]
         return self if given == self.given else self.model_copy(update={"given": given})
 
 
