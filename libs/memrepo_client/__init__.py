@@ -1,4 +1,8 @@
-"""The Python client of memrepo. The types of its answers are in `memrepo_client.models`."""
+"""The Python client of memrepo, with adapters for Claude Code and for Anthropic's memory tool.
+
+Start at `Memrepo` in `_client.py`. The types of the responses are in `memrepo_client.models`. This package can be
+installed alone, so it imports only httpx, pydantic and `memrepo_contracts`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -16,13 +20,14 @@ if TYPE_CHECKING:
     from memrepo_client._drive import AsyncDrive, Drive
     from memrepo_client._session import AsyncSession, Session
 else:
+    _MODULES = {"Checkout": "_checkout", "Drive": "_drive", "Memrepo": "_client", "Session": "_session"}
 
     def __getattr__(name: str) -> object:
-        # Loaded on first use: a hook that has 1.5 seconds cannot spend a third of them on httpx and pydantic.
+        # Import on first use. Claude Code gives a hook 1.5 seconds, and httpx and pydantic would take a third of that.
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = name.removeprefix("Async").lower().replace("memrepo", "client")
-        return getattr(import_module(f"{__name__}._{module}"), name)
+        module = _MODULES[name.removeprefix("Async")]
+        return getattr(import_module(f"{__name__}.{module}"), name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -1,7 +1,7 @@
-"""A drive as a folder, with stock git.
+"""Keeps a drive in a local folder, by running stock git.
 
-It always pushes before it pulls: the server merges by entry, where git would leave conflict markers. The token reaches
-git through the environment alone, and no credential helper of the user's gets to store it.
+A sync always pushes before it pulls, because the server merges by entry where git would leave conflict markers. The
+token reaches git only through the environment, and none of the user's credential helpers can store it.
 """
 
 import os
@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from memrepo_client._notes import NoteCalls
-from memrepo_client._transport.connection import Patience
+from memrepo_client._transport.connection import ClientBackoff
 from memrepo_client._transport.sync_async import Blocking, call
 from memrepo_client.errors import MemrepoError
 
-_HELPER = '!f() { test "$1" = get && echo username=session && echo "password=$MEMREPO_TOKEN"; }; f'
-# Kept in the clone, so that they also hold for an agent that runs git itself.
+_CREDENTIAL_HELPER = '!f() { test "$1" = get && echo username=session && echo "password=$MEMREPO_TOKEN"; }; f'
+# These are stored in the clone, so they also apply when an agent runs git itself.
 _CONFIG = {
     "user.name": "memrepo session",
     "user.email": "session@memrepo.invalid",
@@ -32,22 +32,24 @@ _CONFIG = {
     "pull.ff": "only",
     "http.followRedirects": "false",
 }
-_AS_THEY_ARE = "* -text -filter -ident -working-tree-encoding\n"
-# Set when git itself started this process, as in a hook. They would point at that other repository.
-_ELSEWHERE = (
+_NO_CONVERSION = "* -text -filter -ident -working-tree-encoding\n"
+# git sets these when it starts a process, such as a hook. They would point our commands at that other repository.
+_REPOSITORY_VARIABLES = (
     "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE",
     "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_CONFIG_PARAMETERS", "GIT_CONFIG",
 )  # fmt: skip
-_PASSING = re.compile(r"unable to access|RPC failed|hung up unexpectedly|early EOF")
-# How the server words a refusal: of a push that it has read, and of anything else.
+_TRANSIENT = re.compile(r"unable to access|RPC failed|hung up unexpectedly|early EOF")
+# The server's two formats for an error: one for a push that it has read, and one for anything else.
 _REFUSALS = (
     re.compile(r"(?:Memory was not updated|Push again) \((?P<code>[a-z_]+)\)\. (?P<detail>.+)"),
     re.compile(r"(?P<detail>.+) \((?P<code>[a-z_]+)\)$", re.MULTILINE),
 )
-_TO_MEND = ("invalid", "too_large", "secret_detected")
+_CONTENT_ERRORS = ("invalid", "too_large", "secret_detected")
 
 
 class _Checkout:
+    """The calls that `Checkout` and `AsyncCheckout` share."""
+
     def __init__(self, notes: NoteCalls, path: str | PathLike[str]) -> None:
         self.path = Path(path).absolute()
         self._notes = notes
@@ -59,31 +61,32 @@ class _Checkout:
 
     @call
     async def sync(self, message: str = "Update memory") -> str:
-        """Commits what has changed in the folder, pushes, and pulls. Returns what the server said of the push.
+        """Commit the folder's changes, push, and pull. Return the server's report on the push.
 
         After a failure the changes are still in the folder, and the next sync pushes them.
         """
         await self._git("add", "--all")
         if (await self._git("diff", "--cached", "--name-only")).stdout:
-            await self._git("commit", "--quiet", "--cleanup=whitespace", "--file=-", given=message)
-        said = ""
+            await self._git("commit", "--quiet", "--cleanup=whitespace", "--file=-", stdin=message)
+        report = ""
         if (await self._git("rev-list", "-1", "origin/main..HEAD")).stdout:
-            said = await self._push()
+            report = await self._push()
         await self._remote("fetch", "--quiet", "origin")
         await self._git("merge", "--quiet", "--ff-only", "--no-autostash", "origin/main")
-        return said
+        return report
 
     async def _push(self) -> str:
         try:
-            said = _said_by_server((await self._remote("push", "origin", "HEAD:refs/heads/main")).stderr)
+            report = _server_messages((await self._remote("push", "origin", "HEAD:refs/heads/main")).stderr)
         except MemrepoError as error:
-            if error.code in _TO_MEND:
-                # A refused commit would be refused with every later one. Its changes stay, to be mended.
+            if error.code in _CONTENT_ERRORS:
+                # A refused commit would make every later push fail too. Undo it, but keep its changes for the caller to
+                # fix.
                 base = await self._git("merge-base", "HEAD", "origin/main")
                 await self._git("reset", "--quiet", "--soft", base.stdout.strip())
             raise
-        # The pull that the server advises is made here.
-        return re.sub(r"\nRun `git pull.*$", "", said)
+        # Drop the server's advice to pull, since `sync` pulls next.
+        return re.sub(r"\nRun `git pull.*$", "", report)
 
     async def _clone(self) -> None:
         if (self.path / ".git").exists():
@@ -92,37 +95,41 @@ class _Checkout:
                 raise MemrepoError("exists", f"{self.path} is a checkout of something else. Choose another folder.")
             await _Checkout.sync(self)
             return
-        settings = [*_CONFIG.items(), ("credential.helper", ""), (f"credential.{self._url}.helper", _HELPER)]
+        settings = [*_CONFIG.items(), ("credential.helper", ""), (f"credential.{self._url}.helper", _CREDENTIAL_HELPER)]
         self.path.mkdir(parents=True, exist_ok=True)
         options = [f"--config={name}={value}" for name, value in settings]
         await self._remote(
             "clone", "--quiet", "--no-checkout", "--template=", "--origin=origin", *options, self._url, "."
         )
         (self.path / ".git/info").mkdir(exist_ok=True)
-        (self.path / ".git/info/attributes").write_text(_AS_THEY_ARE)
+        (self.path / ".git/info/attributes").write_text(_NO_CONVERSION)
         await self._git("reset", "--quiet", "--hard")
 
     async def _remote(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        """Each of these can be run twice: a commit that the drive has already changes nothing."""
-        patience = Patience(self._connection.io, self._connection.retry_seconds)
+        """Run a git command that reaches the server, and retry it after a transient failure.
+
+        Retrying a push is safe: a commit that the drive already has changes nothing.
+        """
+        backoff = ClientBackoff(self._connection.io, self._connection.retry_seconds)
         while True:
             token = self._connection.credential
             try:
                 return await self._git(*arguments)
             except MemrepoError as error:
                 if error.code in ("git_failed", "token_expired"):
-                    # The API names what git could not, renews a token, and waits for a server that is away.
+                    # A REST request gives a precise error where git gave none, renews an expired token, and waits out
+                    # an outage.
                     await self._connection.send("GET", self._notes._route("files"), query={"limit": 1})
                 if token != self._connection.credential:
                     continue
-                is_passing = error.code == "git_failed" and _PASSING.search(error.detail)
-                if not (is_passing or error.code in ("busy", "unavailable")):
+                is_transient = error.code == "git_failed" and _TRANSIENT.search(error.detail)
+                if not (is_transient or error.code in ("busy", "unavailable")):
                     raise
                 error.retry_after = 1
-                await patience.wait_or_raise(error)
+                await backoff.wait_or_raise(error)
 
-    async def _git(self, *arguments: str, given: str = "") -> subprocess.CompletedProcess[str]:
-        environment = {name: value for name, value in os.environ.items() if name not in _ELSEWHERE} | {
+    async def _git(self, *arguments: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
+        environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES} | {
             "MEMREPO_TOKEN": self._connection.credential,
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_CEILING_DIRECTORIES": str(self.path.resolve().parent),
@@ -134,7 +141,7 @@ class _Checkout:
         try:
             done = await self._connection.io.run(
                 lambda: subprocess.run(
-                    command, input=given, env=environment, capture_output=True, encoding="utf-8", errors="replace"
+                    command, input=stdin, env=environment, capture_output=True, encoding="utf-8", errors="replace"
                 )
             )
         except FileNotFoundError as error:
@@ -145,14 +152,15 @@ class _Checkout:
 
 
 def _error_in(command: str, output: str) -> MemrepoError:
-    said = _said_by_server(output.replace("fatal: remote error: ", "remote: "))
+    """Return the server's error if git's output quotes one, and otherwise `git_failed`."""
+    report = _server_messages(output.replace("fatal: remote error: ", "remote: "))
     for refusal in _REFUSALS:
-        if found := refusal.search(said):
+        if found := refusal.search(report):
             return MemrepoError(found["code"], found["detail"])
     return MemrepoError("git_failed", f"git {command} failed: {' '.join(output.split())}")
 
 
-def _said_by_server(output: str) -> str:
+def _server_messages(output: str) -> str:
     lines = [line.removeprefix("remote: ").rstrip() for line in output.splitlines() if line.startswith("remote: ")]
     return "\n".join(lines).strip()
 
@@ -161,13 +169,14 @@ C = TypeVar("C", bound=_Checkout)
 
 
 async def clone(checkout: C) -> C:
+    """Clone the drive into the checkout's folder, or sync the clone that is there. Return the checkout."""
     await checkout._clone()
     return checkout
 
 
 class Checkout(_Checkout, Blocking):
-    """From `Session.checkout` or `Drive.checkout`. The notes are the files in `path`."""
+    """A drive as the files in the folder `path`. Get one from `Session.checkout` or `Drive.checkout`."""
 
 
 class AsyncCheckout(_Checkout):
-    """From `AsyncSession.checkout` or `AsyncDrive.checkout`. The notes are the files in `path`."""
+    """A `Checkout` for asyncio. Get one from `AsyncSession.checkout` or `AsyncDrive.checkout`."""

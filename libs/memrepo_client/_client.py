@@ -1,4 +1,4 @@
-"""The client, blocking and asynchronous."""
+"""The client's entry points: `Memrepo`, which blocks, and `AsyncMemrepo`."""
 
 from collections.abc import Awaitable, Callable, Generator
 from typing import Any, Self, TypeVar, Unpack
@@ -6,18 +6,18 @@ from uuid import uuid4
 
 import httpx
 
-from memrepo_client._api.events import Events
-from memrepo_client._api.policy import Policy
-from memrepo_client._api.sessions import Backend
-from memrepo_client._api.teams import Teams
-from memrepo_client._api.users import People
+from memrepo_client._api.events import EventCalls
+from memrepo_client._api.policy import PolicyCalls
+from memrepo_client._api.sessions import SessionCalls
+from memrepo_client._api.teams import TeamCalls
+from memrepo_client._api.users import UserCalls
 from memrepo_client._drive import AsyncDrive, Drive
 from memrepo_client._session import AsyncSession, Session, SessionOptions
-from memrepo_client._transport.codec import given, route
+from memrepo_client._transport.codec import route, without_none
 from memrepo_client._transport.connection import Connection
-from memrepo_client._transport.environment import find_credential, find_url, setting
 from memrepo_client._transport.io import AsyncIo, BlockingIo, Io
-from memrepo_client._transport.sync_async import Blocking, call, finish
+from memrepo_client._transport.sync_async import Blocking, call, run_blocking
+from memrepo_client.environment import find_credential, find_url, setting
 from memrepo_client.errors import MemrepoError
 from memrepo_contracts.messages import Origin
 from memrepo_contracts.sessions import Opened
@@ -25,12 +25,14 @@ from memrepo_contracts.sessions import Opened
 S = TypeVar("S", Session, AsyncSession)
 
 
-class _Memrepo(Backend, People, Policy, Teams, Events):
+class _Memrepo(SessionCalls, UserCalls, PolicyCalls, TeamCalls, EventCalls):
+    """The calls that `Memrepo` and `AsyncMemrepo` share."""
+
     def _connect(
         self, io: Callable[[], Io], url: str | None, credential: str | None, timeout: float, retry_seconds: float
     ) -> None:
         self.url = find_url(url)
-        # An empty one is a token that went missing, and must not become the platform key.
+        # An empty credential is a token that went missing. It must not fall back to the platform key.
         credential = (find_credential(self.url) if credential is None else credential).strip()
         if not credential:
             raise MemrepoError("not_configured", "The credential is empty. Give a platform key or a session token.")
@@ -40,16 +42,16 @@ class _Memrepo(Backend, People, Policy, Teams, Events):
         return f"{type(self).__name__}({self.url!r})"
 
     async def _open(self, kind: type[S], **fields: Any) -> S:
-        # With an id of its own an opening can be sent again, and an expired token renewed.
-        asked = {"external_id": uuid4().hex} | given(**fields)
-        if task := asked.get("task"):
-            # Half a surrogate pair in what a user typed must not keep the session from opening.
-            asked["task"] = task.encode(errors="replace").decode()
-        return kind(self, asked, await self._connection.ask(Opened, "POST", route("sessions"), asked))
+        # An external id makes the request safe to retry, and lets the session renew an expired token.
+        body = {"external_id": uuid4().hex} | without_none(**fields)
+        if task := body.get("task"):
+            # A lone surrogate in what a user typed must not keep the session from opening.
+            body["task"] = task.encode(errors="replace").decode()
+        return kind(self, body, await self._connection.ask(Opened, "POST", route("sessions"), body))
 
     @call
     async def close(self) -> None:
-        """Closes the connections, unless they are the caller's own `http`."""
+        """Close the connections. An `http` client that the caller passed in stays open."""
         await self._connection.io.close()
 
 
@@ -60,10 +62,10 @@ def _drive_id(drive: str | None) -> str:
 
 
 class Memrepo(_Memrepo, Blocking):
-    """A memrepo server, as a platform key or a session token may use it. Threads can share one.
+    """A client for one memrepo server, with a platform key or a session token. Threads can share one.
 
-    The defaults are MEMREPO_URL, and MEMREPO_TOKEN or MEMREPO_API_KEY. `timeout` bounds each wait for the server, and
-    no new attempt begins after `retry_seconds`.
+    `url` defaults to MEMREPO_URL, and `credential` to MEMREPO_TOKEN or MEMREPO_API_KEY. `timeout` bounds each wait for
+    the server, and no retry starts after `retry_seconds`.
     """
 
     def __init__(
@@ -84,16 +86,16 @@ class Memrepo(_Memrepo, Blocking):
         self.close()
 
     def open_session(self, org: str, user: str, *, origin: Origin, **options: Unpack[SessionOptions]) -> Session:
-        """Opens or resumes a session. `origin` is `user` where a person asked, and otherwise `automation`."""
-        return finish(self._open(Session, org=org, user=user, origin=origin, **options))
+        """Open or resume a session. `origin` is `user` if a person asked, and otherwise `automation`."""
+        return run_blocking(self._open(Session, org=org, user=user, origin=origin, **options))
 
     def drive(self, drive: str | None = None) -> Drive:
-        """The drive with this id, or MEMREPO_DRIVE."""
+        """Return the drive with this id, which defaults to MEMREPO_DRIVE. No request is sent."""
         return Drive(self._connection, _drive_id(drive))
 
 
-class _Opening:
-    """Awaited for the session, or entered with `async with`."""
+class _PendingSession:
+    """A session that is being opened. Await it, or enter it with `async with`."""
 
     def __init__(self, opening: Awaitable[AsyncSession]) -> None:
         self._opening = opening
@@ -110,7 +112,7 @@ class _Opening:
 
 
 class AsyncMemrepo(_Memrepo):
-    """`Memrepo` for asyncio: the same calls, awaited, and its lists read with `async for`."""
+    """A `Memrepo` for asyncio. Await its calls, and read its listings with `async for`."""
 
     def __init__(
         self,
@@ -129,10 +131,12 @@ class AsyncMemrepo(_Memrepo):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    def open_session(self, org: str, user: str, *, origin: Origin, **options: Unpack[SessionOptions]) -> _Opening:
-        """Opens or resumes a session. Await it, or use `async with` to end the session on exit."""
-        return _Opening(self._open(AsyncSession, org=org, user=user, origin=origin, **options))
+    def open_session(
+        self, org: str, user: str, *, origin: Origin, **options: Unpack[SessionOptions]
+    ) -> _PendingSession:
+        """Open or resume a session. Await the result, or use `async with` to end the session on exit."""
+        return _PendingSession(self._open(AsyncSession, org=org, user=user, origin=origin, **options))
 
     def drive(self, drive: str | None = None) -> AsyncDrive:
-        """The drive with this id, or MEMREPO_DRIVE."""
+        """Return the drive with this id, which defaults to MEMREPO_DRIVE. No request is sent."""
         return AsyncDrive(self._connection, _drive_id(drive))

@@ -2,7 +2,7 @@
 
 
 class MemrepoError(Exception):
-    """A refusal or a failure. Tell them apart by `code`, of which a later server may have more.
+    """A request was refused or failed. Tell the causes apart by `code`; a newer server may add codes.
 
     The client's own codes are `unreachable`, `bad_answer`, `not_configured` and `git_failed`.
     """
@@ -24,7 +24,7 @@ class MemrepoError(Exception):
         self.reason = reason
         self.trace_id = trace_id
         self.retry_after = retry_after
-        # Some attempt at a change got no clear answer, so it may have been made.
+        # True if an attempt at a change got no clear response, so the change may have been made.
         self.maybe_applied = False
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""The types of the client's answers. A field that lists its values may hold another, from a later server."""
+"""The types of the client's responses. A `Literal` field may hold a value that only a newer server knows."""
 
 from memrepo_client._api.events import CreatedWebhook, Event
 from memrepo_contracts.audit import AuditEntry

@@ -1,16 +1,21 @@
+"""The client's git checkout of a drive."""
+
+import json
 import os
 import shutil
 
+import httpx
 import pytest
 
-from memrepo_client import AsyncMemrepo, MemrepoError
+from memrepo_client import AsyncMemrepo, Memrepo, MemrepoError
 from memrepo_gateway.auth.tokens import Tokens
+from scripts.launch import KEY
 from tests.support.platform import eventually, forget, git, ok, remember, write
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """A user with no identity, and every setting that could get in the way."""
+    """Set up a user with no git identity, and with every git setting that could get in the way."""
     home = tmp_path / "home"
     (home / "hooks").mkdir(parents=True)
     for name in ("pre-commit", "pre-push", "post-checkout"):
@@ -86,10 +91,23 @@ def test_a_refused_change_stays_in_the_folder_and_syncs_once_it_is_mended(ada, s
     assert session.texts("n.md") == ["Fine"]
 
 
-def test_an_expired_token_is_renewed_for_git(ada, server, tmp_path):
+def test_an_expired_token_is_renewed_for_git(platform, server, tmp_path):
     secret = (server.log.parent / "data/token-secret").read_text().strip()
-    ada._connection.credential = Tokens({}, [secret], 1, lambda: 0).issue(ada.id)[0]
-    assert (ada.checkout(tmp_path / "memory").path / "MEMORY.md").exists()
+    expired = []
+
+    class ExpiresFirstToken(httpx.HTTPTransport):
+        def handle_request(self, request):
+            response = super().handle_request(request)
+            if expired:
+                return response
+            opened = json.loads(response.read())
+            expired.append(Tokens({}, [secret], 1, lambda: 0).issue(opened["session"])[0])
+            return httpx.Response(response.status_code, json=opened | {"token": expired[0]})
+
+    with httpx.Client(transport=ExpiresFirstToken()) as http:
+        ada = Memrepo(server.url, KEY, http=http).open_session(platform.org, "ada", origin="user")
+        assert ada.token == expired[0]
+        assert (ada.checkout(tmp_path / "memory").path / "MEMORY.md").exists()
 
 
 def test_a_read_only_an_ended_and_a_switched_off_session_cannot_push(memrepo, platform, session, ada, tmp_path):

@@ -1,3 +1,5 @@
+"""The Python client's calls, retries and errors, against a real server."""
+
 import pickle
 import time
 from contextlib import aclosing, contextmanager
@@ -15,7 +17,7 @@ from tests.support.platform import eventually, remember, said
 
 
 class Wire(httpx.HTTPTransport):
-    """Reaches the real server. Each of `faults` meets one request, and is given the means to pass it on."""
+    """A transport to the real server. Each function in `faults` intercepts one request, and may pass it on."""
 
     def __init__(self):
         super().__init__(verify=False)
@@ -201,7 +203,7 @@ def test_a_save_is_sent_again_with_its_key_after_the_pause_that_the_server_names
     assert list(ada.cards()) == [card]
 
 
-def test_a_pause_beyond_the_callers_patience_is_left_to_the_caller(ada, wire):
+def test_a_pause_beyond_retry_seconds_is_left_to_the_caller(ada, wire):
     wire.faults = [answer(503, {"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}, code="unavailable", detail="Away")]
     with refusal("unavailable") as caught:
         ada.remember("One")
@@ -376,7 +378,7 @@ async def test_an_asynchronous_session_changes_its_project_on_its_mounts_too(ser
         assert (session.project, "with bun" in session.prompt) == (None, False)
 
 
-def test_a_user_is_listed_exported_and_deleted_and_the_audit_trail_says_so(memrepo, org, ada):
+def test_a_user_is_listed_exported_and_deleted_and_the_audit_log_says_so(memrepo, org, ada):
     assert [user.user for user in memrepo.users(org)] == ["ada"]
     assert [one.session for one in memrepo.user_sessions(org, "ada")] == [ada.id]
     assert memrepo.export_user(org, "ada").startswith(b"PK")

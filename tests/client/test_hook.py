@@ -1,3 +1,5 @@
+"""The hooks for Claude Code."""
+
 import io
 import json
 import os
@@ -41,7 +43,7 @@ class Claude:
             return add_messages(memrepo, session, messages)
 
         monkeypatch.setattr(Memrepo, "add_messages", noting)
-        monkeypatch.setattr(hook, "_hand_off", _upload.main)
+        monkeypatch.setattr(hook, "start_upload", _upload.main)
 
     def event(self, name, **more):
         event = {"session_id": self.id, "transcript_path": str(self.transcript), "hook_event_name": name, **more}
@@ -199,7 +201,7 @@ def test_long_shared_memories_leave_the_users_own_half_of_the_room(teams):
 
 
 def test_a_failure_is_one_line_and_no_output(claude, monkeypatch):
-    monkeypatch.setattr(_start, "_RETRY_SECONDS", 0)
+    monkeypatch.setattr(_start, "RETRY_SECONDS", 0)
     for name, value, named in [
         ("MEMREPO_API_KEY", "wrong", "unauthenticated"),
         ("MEMREPO_URL", f"http://127.0.0.1:{free_port()}", "unreachable"),

@@ -1,3 +1,5 @@
+"""Anthropic's memory tool, backed by a drive."""
+
 import json
 
 import httpx2
@@ -22,7 +24,7 @@ SCRIPT = [
 
 
 def scripted_model():
-    """Makes the script's calls, one a turn, and then repeats their results."""
+    """Return a mock of the Messages API that makes the script's calls, one a turn, then repeats their results."""
     heard = []
 
     def answer(request):

@@ -16,7 +16,7 @@ import typer
 
 from memrepo_cli.output import screen
 from memrepo_client import MemrepoError
-from memrepo_client._transport.environment import find_key, find_url, setting
+from memrepo_client.environment import find_key, find_url, setting
 
 if TYPE_CHECKING:
     from memrepo_client import Drive, Memrepo

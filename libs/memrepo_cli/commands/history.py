@@ -69,7 +69,7 @@ def diff(
 
 
 def _between(notes: "Drive", first: str, second: str) -> Iterator[tuple[str, str]]:
-    from memrepo_client._content import text_of
+    from memrepo_client.content import text_of
 
     sides = [(revision, {file.path for file in notes.files(revision=revision).files}) for revision in (first, second)]
     for path in sorted(_touched(notes, first, second)):

@@ -73,7 +73,7 @@ def ls(call: Call, folder: Annotated[str, typer.Argument()] = "", revision: Revi
 @command
 def cat(call: Call, path: Annotated[str, typer.Argument()] = "MEMORY.md", revision: Revision = None) -> None:
     """Print a file, byte for byte. On a terminal it is shown as text, with control characters spelt out."""
-    from memrepo_client._content import bytes_of, text_of
+    from memrepo_client.content import bytes_of, text_of
 
     notes = call.notes()
     revision = resolve(notes, revision)

@@ -7,7 +7,7 @@ import typer
 from memrepo_cli.commands.common import Call, command, required
 from memrepo_cli.output import screen
 from memrepo_client import MemrepoError
-from memrepo_client._transport.environment import setting
+from memrepo_client.environment import setting
 
 app = typer.Typer(help="Show and set who has memory.", no_args_is_help=True)
 

@@ -78,7 +78,7 @@ def set_project(
     interface: Annotated[Literal["mcp", "git", "rest"] | None, typer.Option(help="For its instructions.")] = None,
 ) -> None:
     """Move a session to another project. Prints the new instructions and context for the agent's prompt."""
-    from memrepo_client._prompt import prompt_of
+    from memrepo_client.prompt import prompt_of
 
     changed = call.connect().set_project(session_id(session), project or None, interface=interface)
     prompt = prompt_of(changed.instructions or "", changed.context or "", changed.mounts)

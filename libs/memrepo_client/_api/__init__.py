@@ -1,0 +1,1 @@
+"""The methods of `Memrepo`, with one mixin for each part of the REST API. Start at `sessions.py`."""

@@ -1,4 +1,4 @@
-"""The event stream and webhooks."""
+"""The calls for the event stream and for webhooks."""
 
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
@@ -6,8 +6,8 @@ from contextlib import aclosing
 import httpx
 from pydantic import Field
 
-from memrepo_client._transport.codec import decode, given, route
-from memrepo_client._transport.connection import Connection, Patience
+from memrepo_client._transport.codec import decode, route, without_none
+from memrepo_client._transport.connection import ClientBackoff, Connection
 from memrepo_client._transport.sync_async import call, listing
 from memrepo_client.errors import MemrepoError
 from memrepo_contracts import events
@@ -15,15 +15,19 @@ from memrepo_contracts.events import POSITION_HEADER, EventType, FailedDeliverie
 
 
 class Event(events.CloudEvent):
-    position: str = Field("", description="Pass it as `after` to go on from here.")
+    """An event, with its position in the stream."""
+
+    position: str = Field("", description="Pass it as `after` to resume from here.")
 
 
 class CreatedWebhook(events.WebhookWithSecret):
+    """A new webhook with its signing secret, which its repr does not show."""
+
     secret: str = Field(repr=False)
 
 
 class _EventReader:
-    """Server-sent events. The position only moves past a whole event, so one that is cut off is read again."""
+    """Parses server-sent events. `position` advances only past whole events, so a cut-off one is read again."""
 
     def __init__(self, position: str) -> None:
         self.position = position
@@ -46,30 +50,30 @@ class _EventReader:
                 yield decode(Event, fields[b"data"]).model_copy(update={"position": self.position})
 
 
-class Events:
+class EventCalls:
     _connection: Connection
 
     async def _watch(self, after: str | None, **query: object) -> httpx.Response:
-        headers = given(**{"Last-Event-ID": after})
+        headers = without_none(**{"Last-Event-ID": after})
         return await self._connection.send("GET", route("events"), query=query, headers=headers, stream=True)
 
     @call
     async def event_position(self) -> str:
-        """The present, as an `after` for `events`."""
+        """Return the stream's current position, to pass to `events` as `after`."""
         response = await self._watch(None)
-        await self._connection.io.drop(response)
+        await self._connection.io.close_response(response)
         return _position(response)
 
     @listing
     async def events(
         self, *, org: str | None = None, session: str | None = None, after: str | None = None
     ) -> AsyncGenerator[Event, None]:
-        """Events without end: those after a position, or from when the first is asked for.
+        """Yield events forever, from after a position, or else from when the iteration starts.
 
-        A stream that breaks is resumed, with nothing missed or repeated.
+        A stream that breaks is resumed, and no event is missed or repeated.
         """
         connection = self._connection
-        patience: Patience | None = None
+        backoff: ClientBackoff | None = None
         while True:
             response = await self._watch(after, org=org, session=session)
             try:
@@ -78,42 +82,42 @@ class Events:
                     async for chunk in chunks:
                         for event in reader.feed(chunk):
                             yield event
-                        patience = None
+                        backoff = None
                 error = MemrepoError("unreachable", f"{connection.url} keeps ending the stream. Check any proxy.")
             except httpx.RequestError as failure:
                 error = connection.unreachable(failure)
             finally:
-                await connection.io.drop(response)
+                await connection.io.close_response(response)
             after = reader.position
-            patience = patience or Patience(connection.io, connection.retry_seconds)
-            await patience.wait_or_raise(error)
+            backoff = backoff or ClientBackoff(connection.io, connection.retry_seconds)
+            await backoff.wait_or_raise(error)
 
     @call
     async def create_webhook(self, url: str, *, types: Iterable[EventType] | None = None) -> CreatedWebhook:
-        """Has the events from now on sent to the URL. Only this answer has the secret."""
-        body = given(url=url, types=None if types is None else list(types))
+        """Register a URL to receive future events. Only this response includes the signing secret."""
+        body = without_none(url=url, types=None if types is None else list(types))
         return await self._connection.ask(CreatedWebhook, "POST", route("webhooks"), body, repeatable=False)
 
     @listing
     async def webhooks(self, *, page_size: int = 100) -> AsyncGenerator[Webhook, None]:
-        """The webhooks, oldest first."""
+        """Yield the webhooks, oldest first."""
         async for page in self._connection.pages(Webhooks, route("webhooks"), limit=page_size):
             for webhook in page.webhooks:
                 yield webhook
 
     @call
     async def get_webhook(self, webhook: str) -> Webhook:
-        """A webhook, without its secret."""
+        """Return a webhook, without its secret."""
         return await self._connection.ask(Webhook, "GET", route("webhooks", webhook))
 
     @call
     async def delete_webhook(self, webhook: str) -> None:
-        """Ends a webhook's deliveries and retries."""
+        """Delete a webhook, which ends its deliveries and retries."""
         await self._connection.send("DELETE", route("webhooks", webhook))
 
     @listing
     async def webhook_failures(self, webhook: str, *, page_size: int = 100) -> AsyncGenerator[FailedDelivery, None]:
-        """The events that were tried and are not delivered."""
+        """Yield the events that could not be delivered to the webhook so far."""
         path = route("webhooks", webhook, "failures")
         async for page in self._connection.pages(FailedDeliveries, path, limit=page_size):
             for failure in page.failures:
@@ -121,7 +125,7 @@ class Events:
 
     @call
     async def retry_webhook(self, webhook: str) -> Webhook:
-        """Has every failed event sent again now."""
+        """Retry all of the webhook's failed deliveries now."""
         return await self._connection.ask(Webhook, "POST", route("webhooks", webhook, "retry"))
 
 

@@ -1,10 +1,10 @@
-"""The calls on a session by its id, for a backend that keeps nothing else between its requests."""
+"""The calls that take a session's id, for a backend that keeps no `Session` object between its requests."""
 
 from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
 from typing import Any
 from uuid import uuid4
 
-from memrepo_client._transport.codec import encode, given, route
+from memrepo_client._transport.codec import encode, route, without_none
 from memrepo_client._transport.connection import Connection
 from memrepo_client._transport.sync_async import call, listing
 from memrepo_client.errors import MemrepoError
@@ -24,39 +24,40 @@ from memrepo_contracts.sessions import (
 _BATCH_BYTES = 1 << 20
 
 
-class Backend:
+class SessionCalls:
     _connection: Connection
 
     @call
     async def get_session(self, session: str) -> SessionState:
-        """A session, with its access as it takes effect."""
+        """Return a session's state, with its effective access."""
         return await self._connection.ask(SessionState, "GET", route("sessions", session))
 
     @call
     async def set_access(self, session: str, access: Access) -> SessionState:
-        """Changes what a session and its children may do."""
+        """Change what a session and its children may do."""
         return await self._connection.ask(SessionState, "PATCH", route("sessions", session), {"access": access})
 
     @call
     async def set_project(
         self, session: str, project: str | None, *, interface: Interface | None = None, checkout_path: str | None = None
     ) -> ChangedSession:
-        """Moves a session to another project, or to none. The answer has the new context and instructions."""
-        body = {"project": project} | given(interface=interface, checkout_path=checkout_path)
+        """Move a session to another project, or to none. The response has the new context and instructions."""
+        body = {"project": project} | without_none(interface=interface, checkout_path=checkout_path)
         return await self._connection.ask(ChangedSession, "PATCH", route("sessions", session), body)
 
     @call
     async def recall(self, session: str, query: str, *, max_bytes: int | None = None) -> Recalled:
-        """Returns the entries that bear on what the user has just said, and that the session has not been given."""
+        """Return the entries that are relevant to the query, and that the session has not been given yet."""
         return await recall_with(self._connection, session, query, max_bytes)
 
     @call
     async def add_messages(
         self, session: str, messages: Iterable[Mapping[str, Any]], *, used: Iterable[str] = ()
     ) -> int:
-        """Sends a transcript of any length for dreaming, and returns how many of its messages were new.
+        """Send a transcript of any length for dreaming, and return how many of its messages were new.
 
-        Each has a `role` and a `content`. Give it an `id` if a later call may send it again.
+        Each message has a `role` and a `content`. Give it an `id` if a later call may send it again. `used` lists the
+        paths of the notes that the agent read.
         """
         path, accepted = route("sessions", session, "messages"), 0
         for batch in _batches(messages):
@@ -66,6 +67,7 @@ class Backend:
         return accepted
 
     async def _send_batch(self, path: str, batch: list[bytes]) -> int:
+        """Send encoded messages and return how many were new. A batch that is too large is halved."""
         try:
             return (
                 await self._connection.ask(Accepted, "POST", path, b'{"messages":[%b]}' % b",".join(batch))
@@ -78,52 +80,53 @@ class Backend:
 
     @listing
     async def cards(self, session: str, *, page_size: int = 50) -> AsyncGenerator[Card, None]:
-        """What a session and its children changed, newest first."""
+        """Yield a card for each change that a session and its children made, newest first."""
         async for page in self._connection.pages(Cards, route("sessions", session, "cards"), limit=page_size):
             for card in page.cards:
                 yield card
 
     @call
     async def mounts(self, session: str) -> list[Mount]:
-        """The teams' and guests' drives that a session may use now."""
+        """Return the teams' and guests' drives that a session may use now."""
         return (await self._connection.ask(Mounts, "GET", route("sessions", session, "mounts"))).mounts
 
     @call
     async def add_guest(
         self, session: str, user: str, *, access: Access, interface: Interface | None = None
     ) -> GuestMount:
-        """Mounts the drive of someone who has joined the session and chosen to share it, or changes its access."""
-        body = given(access=access, interface=interface)
+        """Mount the drive of a user who has joined the session and chosen to share it, or change its access."""
+        body = without_none(access=access, interface=interface)
         return await self._connection.ask(GuestMount, "PUT", route("sessions", session, "guests", user), body)
 
     @call
     async def remove_guest(self, session: str, user: str) -> None:
-        """Takes a guest's drive back."""
+        """Unmount a guest's drive."""
         await self._connection.send("DELETE", route("sessions", session, "guests", user))
 
     @call
     async def end_session(self, session: str) -> None:
-        """Ends a session and its children."""
+        """End a session and its children."""
         await self._connection.send("POST", route("sessions", session, "end"))
 
     @call
     async def delete_session(self, session: str) -> None:
-        """Ends a session and removes its transcript. What it learned stays."""
+        """End a session and remove its transcript. The entries that it saved stay."""
         await self._connection.send("DELETE", route("sessions", session))
 
 
 async def recall_with(connection: Connection, session: str, query: str, max_bytes: int | None) -> Recalled:
-    body = encode(given(query=query, max_bytes=max_bytes), lossy=True)
+    body = encode(without_none(query=query, max_bytes=max_bytes), lossy=True)
     return await connection.ask(Recalled, "POST", route("sessions", session, "recall"), body)
 
 
 def _batches(messages: Iterable[Mapping[str, Any]]) -> Iterator[list[bytes]]:
+    """Encode the messages, and yield them in batches of at most `_BATCH_BYTES`, or singly if larger."""
     batch: list[bytes] = []
     size = 0
     for message in messages:
         if not isinstance(message, Mapping):
             raise MemrepoError("invalid", "A message is a mapping with a 'role' and a 'content'. Send it as one.")
-        # The id is what lets a batch be sent again.
+        # The id makes the batch safe to retry.
         named = {"id": uuid4().hex} if message.get("id") is None else {}
         encoded = encode({"content": None, **message, **named}, lossy=True)
         if batch and size + len(encoded) > _BATCH_BYTES:

@@ -1,4 +1,4 @@
-"""An organization's users, and its audit trail."""
+"""The calls that list, export and delete an organization's users, and read its audit log."""
 
 import time
 from collections.abc import AsyncGenerator
@@ -12,19 +12,19 @@ from memrepo_contracts.users import OrgDeletion, SessionSummary, User, Users, Us
 _POLL_SECONDS = 0.25
 
 
-class People:
+class UserCalls:
     _connection: Connection
 
     @listing
     async def users(self, org: str, *, page_size: int = 100) -> AsyncGenerator[User, None]:
-        """Who has a drive."""
+        """Yield the organization's users who have a drive."""
         async for page in self._connection.pages(Users, route("orgs", org, "users"), limit=page_size):
             for user in page.users:
                 yield user
 
     @listing
     async def user_sessions(self, org: str, user: str, *, page_size: int = 100) -> AsyncGenerator[SessionSummary, None]:
-        """A user's sessions with their counts, newest first."""
+        """Yield a user's sessions with their counts, newest first."""
         path = route("orgs", org, "users", user, "sessions")
         async for page in self._connection.pages(UserSessions, path, limit=page_size):
             for session in page.sessions:
@@ -32,21 +32,21 @@ class People:
 
     @call
     async def export_user(self, org: str, user: str) -> bytes:
-        """A zip of all that is held on a user."""
+        """Return a zip of all the data that is stored about a user."""
         return (await self._connection.send("GET", route("orgs", org, "users", user, "export"))).content
 
     @call
     async def delete_user(self, org: str, user: str) -> None:
-        """Removes a user's drive, sessions, transcripts and dreams. It cannot be undone."""
+        """Delete a user's drive, sessions, transcripts and dreams. This cannot be undone."""
         await self._connection.send("DELETE", route("orgs", org, "users", user))
 
     @call
     async def delete_org(self, org: str, *, wait: float = 0) -> OrgDeletion:
-        """Starts to delete an organization with all of its users, and waits for up to `wait` seconds for the end."""
+        """Start deleting an organization with all of its users, and wait up to `wait` seconds for that to finish."""
         connection, deadline = self._connection, time.monotonic() + wait
         response = await connection.send("DELETE", route("orgs", org))
         deletion = decode(OrgDeletion, response.content)
-        # Only its last part, so that the key goes to no other host than the client's.
+        # Use only the last part of Location, so that the key is never sent to another host.
         path = route("deletions", response.headers.get("Location", "").rpartition("/")[2])
         while deletion.status == "running" and (left := deadline - time.monotonic()) > 0:
             await connection.io.sleep(min(_POLL_SECONDS, left))
@@ -57,7 +57,7 @@ class People:
     async def audit(
         self, org: str, *, kind: AuditKind | None = None, page_size: int = 100
     ) -> AsyncGenerator[AuditEntry, None]:
-        """The audit trail, newest first."""
+        """Yield the entries of the organization's audit log, newest first."""
         async for page in self._connection.pages(AuditPage, route("orgs", org, "audit"), kind=kind, limit=page_size):
             for entry in page.entries:
                 yield entry

@@ -1,0 +1,1 @@
+"""Sends the client's HTTP requests: encoding, retries, and blocking or asyncio I/O. Start at `connection.py`."""

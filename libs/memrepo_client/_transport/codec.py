@@ -1,4 +1,4 @@
-"""Requests into bytes and answers into models. What a later server adds, be it a field or a value, is no error."""
+"""Encodes requests and decodes responses. Fields and values that a newer server adds are never an error."""
 
 import json
 from collections.abc import Mapping
@@ -17,29 +17,33 @@ from memrepo_client.errors import MemrepoError
 
 Model = TypeVar("Model", bound=BaseModel)
 
-# For what a proxy answers in the server's place.
-_CODES = {413: "too_large", 429: "busy", 502: "unavailable", 503: "unavailable", 504: "unavailable"}
+# The error codes for statuses that a proxy, and not memrepo, responded with.
+_PROXY_CODES = {413: "too_large", 429: "busy", 502: "unavailable", 503: "unavailable", 504: "unavailable"}
 
 
 def route(*parts: str) -> str:
+    """Return the API path made of these parts, each percent-encoded."""
     for part in parts:
-        # These would be resolved on the way, and the request would reach another route.
+        # These would be normalized away, and the request would reach another route.
         if part in ("", ".", ".."):
             raise MemrepoError("invalid", "An id, or a part of a path, is empty, '.' or '..'. Name another.")
     return "/v1/" + "/".join(quote(part, safe="", errors="surrogatepass") for part in parts)
 
 
-def given(**fields: object) -> dict[str, Any]:
+def without_none(**fields: object) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
 def encode(body: object, *, lossy: bool = False) -> bytes:
-    """Half a surrogate pair is sent as its escape, for the server to refuse, unless it may be replaced."""
-    text = json.dumps(body, ensure_ascii=False, separators=(",", ":"), default=_plain)
+    """Return the body as JSON.
+
+    A lone surrogate is sent as an escape, which the server refuses. With `lossy` it is replaced by a question mark.
+    """
+    text = json.dumps(body, ensure_ascii=False, separators=(",", ":"), default=_jsonable)
     return text.encode(errors="replace" if lossy else "backslashreplace")
 
 
-def _plain(value: object) -> object:
+def _jsonable(value: object) -> object:
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json", exclude_none=True)
     if isinstance(value, datetime):
@@ -50,17 +54,19 @@ def _plain(value: object) -> object:
 
 
 def decode(model: type[Model], content: bytes) -> Model:
+    """Parse a response into the model, accepting unknown values in its `Literal` fields."""
     with suppress(ValueError):
         try:
             return model.model_validate_json(content)
         except ValidationError as error:
             if all(fault["type"] == "literal_error" for fault in error.errors()):
                 return cast(Model, _with_any_values(model, json.loads(content)))
-    # Raised apart from the validation error, which quotes the answer and so perhaps a token.
+    # Not chained to the validation error, which quotes the response and so perhaps a token.
     raise MemrepoError("bad_answer", f"The answer is not memrepo's {model.__name__}. Check the server's URL.")
 
 
 def _with_any_values(kind: Any, value: Any) -> Any:
+    """Build a value of type `kind` from parsed JSON, validating everything but `Literal` fields."""
     origin, parts = get_origin(kind), [part for part in get_args(kind) if part is not NoneType]
     if value is None or origin is Literal:
         return value
@@ -80,12 +86,13 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 
 def error_in(response: httpx.Response) -> MemrepoError:
+    """Return the error that a failed response describes."""
     status = response.status_code
     try:
         problem = response.json()
         code, detail = str(problem["code"]), str(problem["detail"])
     except (ValueError, TypeError, KeyError):
-        problem, code = {}, _CODES.get(status, "bad_answer")
+        problem, code = {}, _PROXY_CODES.get(status, "bad_answer")
         detail = f"The answer is HTTP {status}, and not from memrepo. Check the server's URL and any proxy before it."
     return MemrepoError(
         code,
@@ -93,11 +100,12 @@ def error_in(response: httpx.Response) -> MemrepoError:
         status=status,
         reason=problem.get("reason"),
         trace_id=problem.get("trace_id"),
-        retry_after=_seconds(response.headers.get("retry-after", "")),
+        retry_after=_retry_after(response.headers.get("retry-after", "")),
     )
 
 
-def _seconds(header: str) -> float | None:
+def _retry_after(header: str) -> float | None:
+    """Return the seconds that a Retry-After header asks for, whether it holds a number or a date."""
     if header.isdecimal():
         return float(header)
     try:

@@ -1,7 +1,7 @@
-"""Sends a request until it is answered.
+"""Sends a request, and retries it after transient failures.
 
-Every attempt has the same bytes and the same key. A request that could be applied twice is sent again only if the last
-attempt surely did nothing. The credential is in no message and no repr.
+Every attempt has the same body and the same idempotency key. A request that could be applied twice is retried only if
+the last attempt certainly did nothing. The credential never appears in an error message or a repr.
 """
 
 import random
@@ -14,40 +14,43 @@ from typing import Any
 
 import httpx
 
-from memrepo_client._transport.codec import Model, decode, encode, error_in, given
+from memrepo_client._transport.codec import Model, decode, encode, error_in, without_none
 from memrepo_client._transport.io import Io
 from memrepo_client.errors import MemrepoError
 
-_PASSING = (429, 502, 503, 504)
+_TRANSIENT_STATUSES = (429, 502, 503, 504)
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+_FIRST_DELAY, _MAX_DELAY = 0.1, 5.0
 _CONNECT_SECONDS = 10
 _HEADER = re.compile(r"[!-~]+(?: +[!-~]+)*")
 
 
-class Patience:
-    """Growing pauses, until a deadline."""
+class ClientBackoff:
+    """Spaces out the retries of one request with exponential delays, up to a deadline."""
 
     def __init__(self, io: Io, seconds: float) -> None:
         self._io = io
         self._deadline = time.monotonic() + seconds
-        self._pause = _FIRST_PAUSE
+        self._delay = _FIRST_DELAY
 
     async def wait_or_raise(self, error: MemrepoError) -> None:
-        # The jitter keeps those who were turned away together from coming back together.
-        pause = (error.retry_after or 0) + self._pause * random.uniform(0.5, 1)
-        if time.monotonic() + pause > self._deadline:
+        """Sleep until the next attempt is due, or raise `error` if that would be after the deadline."""
+        # The jitter keeps clients that were refused together from retrying together.
+        delay = (error.retry_after or 0) + self._delay * random.uniform(0.5, 1)
+        if time.monotonic() + delay > self._deadline:
             raise error
-        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
-        await self._io.sleep(pause)
+        self._delay = min(2 * self._delay, _MAX_DELAY)
+        await self._io.sleep(delay)
 
 
-def may_pass(error: MemrepoError) -> bool:
-    return error.code == "unreachable" or error.status in _PASSING
+def is_transient(error: MemrepoError) -> bool:
+    return error.code == "unreachable" or error.status in _TRANSIENT_STATUSES
 
 
 @dataclass
 class Connection:
+    """A server's URL with one credential. `renew`, if set, returns a new token when the current one has expired."""
+
     io: Io
     url: str
     credential: str = field(repr=False)
@@ -56,9 +59,11 @@ class Connection:
     renew: Callable[[], Awaitable[str]] | None = field(default=None, repr=False)
 
     async def ask(self, model: type[Model], method: str, path: str, body: object = None, **more: Any) -> Model:
+        """Send a request as `send` does, and return the response parsed into `model`."""
         return decode(model, (await self.send(method, path, body, **more)).content)
 
     async def pages(self, model: type[Model], path: str, /, **query: object) -> AsyncGenerator[Model, None]:
+        """Yield each page of a listing, following its `next` cursor."""
         while True:
             page = await self.ask(model, "GET", path, query=query)
             yield page
@@ -77,8 +82,12 @@ class Connection:
         repeatable: bool = True,
         stream: bool = False,
     ) -> httpx.Response:
+        """Send a request and return its successful response, or raise `MemrepoError`.
+
+        Pass `repeatable=False` for a request that the server would apply twice.
+        """
         content = body if body is None or isinstance(body, bytes) else encode(body)
-        patience, renew, in_doubt = Patience(self.io, self.retry_seconds), self.renew, False
+        backoff, renew, in_doubt = ClientBackoff(self.io, self.retry_seconds), self.renew, False
         while True:
             request = self._request(method, path, content, query or {}, headers or {})
             try:
@@ -86,7 +95,7 @@ class Connection:
             except httpx.RequestError as failure:
                 error, did_nothing = self.unreachable(failure), isinstance(failure, _NEVER_SENT)
             else:
-                # What is not found after an attempt that may have deleted it is as the caller wants it.
+                # If an earlier attempt may have deleted the resource, a 404 counts as success.
                 if response.is_success or (in_doubt and method == "DELETE" and response.status_code == 404):
                     return response
                 error, did_nothing = error_in(response), response.status_code < 500
@@ -97,8 +106,8 @@ class Connection:
                 except MemrepoError as refusal:
                     refusal.maybe_applied = in_doubt
                     raise
-            elif may_pass(error) and (repeatable or did_nothing):
-                await patience.wait_or_raise(error)
+            elif is_transient(error) and (repeatable or did_nothing):
+                await backoff.wait_or_raise(error)
             else:
                 raise error
 
@@ -113,7 +122,7 @@ class Connection:
     ) -> httpx.Request:
         sent = {"Authorization": f"Bearer {self.credential}", **headers}
         for name, value in sent.items():
-            # httpx would refuse it too, and quote it.
+            # httpx would refuse the value too, but its error would quote the credential.
             if not _HEADER.fullmatch(value):
                 raise MemrepoError("invalid", f"The value for {name} must be one line of ASCII. Check it.")
         if content is not None:
@@ -122,7 +131,7 @@ class Connection:
         timeout = httpx.Timeout(self.timeout, connect=min(self.timeout, _CONNECT_SECONDS))
         try:
             return self.io.http.build_request(
-                method, self.url + path, content=content, params=given(**query), headers=sent, timeout=timeout
+                method, self.url + path, content=content, params=without_none(**query), headers=sent, timeout=timeout
             )
         except (httpx.InvalidURL, UnicodeError) as error:
             raise MemrepoError("invalid", "The URL, or a path or query in it, is too long or not Unicode.") from error
@@ -130,9 +139,10 @@ class Connection:
 
 @cache
 def _trace_injector() -> Callable[[dict[str, str]], None]:
+    """Return a function that adds the current trace context to headers, if OpenTelemetry is installed."""
     try:
         from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
     except ImportError:
         return lambda _: None
-    # W3C's alone: it is what the server reads, and the caller's baggage is none of its business.
+    # Send only the W3C trace context: the server reads no other, and should not get the caller's baggage.
     return TraceContextTextMapPropagator().inject

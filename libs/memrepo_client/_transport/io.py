@@ -1,4 +1,4 @@
-"""All that differs between the blocking client and the asynchronous one."""
+"""The I/O operations of the blocking client and of the asyncio one. Nothing else differs between the two."""
 
 import asyncio
 import time
@@ -12,9 +12,11 @@ T = TypeVar("T")
 
 
 class BlockingIo:
+    """Does I/O by blocking. Its methods are coroutines in form only, and never suspend."""
+
     def __init__(self, http: httpx.Client | None) -> None:
         self.http = http or httpx.Client()
-        self._is_ours = http is None
+        self._owns_http = http is None
 
     async def send(self, request: httpx.Request, *, stream: bool) -> httpx.Response:
         response = self.http.send(request, stream=stream, follow_redirects=False)
@@ -26,7 +28,7 @@ class BlockingIo:
         for chunk in response.iter_bytes():
             yield chunk
 
-    async def drop(self, response: httpx.Response) -> None:
+    async def close_response(self, response: httpx.Response) -> None:
         response.close()
 
     async def sleep(self, seconds: float) -> None:
@@ -36,14 +38,16 @@ class BlockingIo:
         return work()
 
     async def close(self) -> None:
-        if self._is_ours:
+        if self._owns_http:
             self.http.close()
 
 
 class AsyncIo:
+    """Does I/O on the running event loop, and runs blocking work in a thread."""
+
     def __init__(self, http: httpx.AsyncClient | None) -> None:
         self.http = http or httpx.AsyncClient()
-        self._is_ours = http is None
+        self._owns_http = http is None
 
     async def send(self, request: httpx.Request, *, stream: bool) -> httpx.Response:
         response = await self.http.send(request, stream=stream, follow_redirects=False)
@@ -56,7 +60,7 @@ class AsyncIo:
             async for chunk in chunks:
                 yield chunk
 
-    async def drop(self, response: httpx.Response) -> None:
+    async def close_response(self, response: httpx.Response) -> None:
         await response.aclose()
 
     async def sleep(self, seconds: float) -> None:
@@ -66,7 +70,7 @@ class AsyncIo:
         return await asyncio.to_thread(work)
 
     async def close(self) -> None:
-        if self._is_ours:
+        if self._owns_http:
             await self.http.aclose()
 
 

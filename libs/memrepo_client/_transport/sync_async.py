@@ -1,7 +1,8 @@
-"""Each call is written once, as a coroutine, and is either awaited or run to its end.
+"""Lets each client method be written once, as a coroutine, for both the blocking client and the asyncio one.
 
-Such a coroutine awaits nothing but its `Io` and others like it. The blocking `Io` never suspends, so no event loop is
-needed. One call reaches another through the class that defines it, as in `await Notes.save(self, …)`.
+Such a coroutine may await only its `Io` and other coroutines of this kind. The blocking `Io` never suspends, so the
+coroutine runs to its end without an event loop. To call one method from another, go through the class that defines it,
+as in `await NoteCalls.save(self, …)`: on a blocking instance, `self.save` is not a coroutine.
 """
 
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator
@@ -13,10 +14,11 @@ T = TypeVar("T")
 
 
 class Blocking:
-    """Marks a class whose calls return their results."""
+    """Marks a class whose `call` and `listing` methods block, and need no `await`."""
 
 
-def finish(work: Awaitable[T]) -> T:
+def run_blocking(work: Awaitable[T]) -> T:
+    """Run a coroutine that never suspends, and return its result."""
     try:
         work.__await__().send(None)
     except StopIteration as done:
@@ -25,10 +27,12 @@ def finish(work: Awaitable[T]) -> T:
 
 
 class call(Generic[P, T]):
+    """Decorates a coroutine method, so that it is a plain method on a `Blocking` class."""
+
     def __init__(self, body: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]) -> None:
         @wraps(body)
         def blocking(*args: Any, **kwargs: Any) -> T:
-            return finish(body(*args, **kwargs))
+            return run_blocking(body(*args, **kwargs))
 
         self._forms: tuple[Any, Any] = (body, blocking)
 
@@ -43,17 +47,19 @@ class call(Generic[P, T]):
 
 
 class listing(Generic[P, T]):
+    """Decorates an async generator method, so that it is a plain generator on a `Blocking` class."""
+
     def __init__(self, body: Callable[Concatenate[Any, P], AsyncGenerator[T, None]]) -> None:
         @wraps(body)
         def blocking(*args: Any, **kwargs: Any) -> Generator[T, None, None]:
             items = body(*args, **kwargs)
             try:
                 while True:
-                    yield finish(anext(items))
+                    yield run_blocking(anext(items))
             except StopAsyncIteration:
                 return
             finally:
-                finish(items.aclose())
+                run_blocking(items.aclose())
 
         self._forms: tuple[Any, Any] = (body, blocking)
 

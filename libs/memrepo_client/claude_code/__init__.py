@@ -1,1 +1,4 @@
-"""Hooks for Claude Code: `memrepo hook`, or `memrepo-hook` where only the client is installed."""
+"""The hooks that give Claude Code a memory: `memrepo hook`, or `memrepo-hook` with only the client.
+
+Start at `hook.py`. Import nothing here: the hook must start without loading httpx or pydantic.
+"""

@@ -1,4 +1,4 @@
-"""What a session starts with, within what Claude Code takes from a hook. Pure."""
+"""Builds the text that a session starts with, within Claude Code's limit on a hook's output. It does no I/O."""
 
 import json
 import re
@@ -15,7 +15,8 @@ _API = '"$MEMREPO_URL/v1/drives/$MEMREPO_DRIVE'
 _CURL = 'curl -s -H "Authorization: Bearer $MEMREPO_TOKEN"'
 
 
-def how_to(command: str | None, mounts: Sequence[Mount], *, writable: bool) -> str:
+def usage_text(command: str | None, mounts: Sequence[Mount], *, writable: bool) -> str:
+    """Return the lines that tell Claude how to read and save: with `command`, or with curl if that is None."""
     if command:
         reading = f"In the shell, with `{command}`: `search 'words'` (it shows entries' ids), `cat PATH`, `ls`."
         saving = f"Save with `{command} remember 'text'` (`--path NOTE` for a note), `revise ID 'text'`, `forget ID`."
@@ -28,33 +29,37 @@ def how_to(command: str | None, mounts: Sequence[Mount], *, writable: bool) -> s
     own = f"{reading} {saving if writable else 'You cannot save in this session.'}\n"
     if not mounts:
         return own
-    # By id, since a name may be any text and would need quoting for the shell.
+    # Drives are addressed by id, since a name may be any text and would need quoting for the shell.
     naming = "add `--drive ID` to any of these" if command else "put its id in place of $MEMREPO_DRIVE"
     listed = (f"- {_quoted(one.name)}{'' if one.access == 'write' else ', read-only'}: {one.drive}\n" for one in mounts)
     return f"{own}For a shared drive, {naming}:\n{''.join(listed)}"
 
 
 def briefing(instructions: str, memory: str, mounted: Mapping[str, str]) -> str:
-    """The user's own MEMORY.md has at least half of the room. Those in `mounted`, by name, share the rest evenly."""
+    """Return the instructions, the user's MEMORY.md and each mounted drive's, in under `LIMIT` characters.
+
+    The user's own gets at least half of the room. Those in `mounted`, which is keyed by name, share the rest evenly.
+    """
     head = f"{instructions.rstrip()}\n\nMEMORY.md:\n\n"
     room = LIMIT - 1 - _length(head)
     shared = max(room // 2, room - _length(memory))
     parts = dict.fromkeys(mounted, "")
-    # The shortest first, so that what it leaves goes to the others.
+    # Place the shortest first, so that the room it leaves goes to the others.
     for done, name in enumerate(sorted(mounted, key=lambda name: _length(name + mounted[name]))):
         title, share = f"\n\nMEMORY.md of {_quoted(name)}:\n\n", shared // (len(mounted) - done)
-        part = title + _within(mounted[name], share - _length(title))
+        part = title + _truncated(mounted[name], share - _length(title))
         if _length(part) <= share:
             parts[name], shared = part, shared - _length(part)
     tail = "".join(parts.values())
-    return head + _within(memory, room - _length(tail)) + tail
+    return head + _truncated(memory, room - _length(tail)) + tail
 
 
 def _quoted(name: str) -> str:
     return json.dumps(name, ensure_ascii=False)
 
 
-def _within(memory: str, room: int) -> str:
+def _truncated(memory: str, room: int) -> str:
+    """Cut a MEMORY.md down to `room` characters. Keep its index first, then whole entries from the top."""
     if _length(memory) <= room:
         return memory
     blocks = _blocks(memory)
@@ -62,7 +67,7 @@ def _within(memory: str, room: int) -> str:
     index = [at for at, (in_index, _) in enumerate(blocks) if in_index]
     rest = [at for at, (in_index, _) in enumerate(blocks) if not in_index]
     sizes = [_length(text) for _, text in blocks]
-    # An index that is itself too long leaves a quarter for the top of the note.
+    # If the index alone is too long, reserve a quarter of the room for the top of the note.
     top = _fit(rest, sizes, room // 4) if sum(sizes[at] for at in index) > room else []
     listed = _fit(index, sizes, room - sum(sizes[at] for at in top))
     kept = "".join(blocks[at][1] for at in sorted(listed + _fit(rest, sizes, room - sum(sizes[at] for at in listed))))
@@ -70,12 +75,15 @@ def _within(memory: str, room: int) -> str:
 
 
 def _length(text: str) -> int:
-    """As JavaScript counts."""
+    """Return the length in UTF-16 code units, which is how Claude Code measures it."""
     return len(text.encode("utf-16-le", "replace")) // 2
 
 
 def _blocks(memory: str) -> list[tuple[bool, str]]:
-    """Each line with those indented under it, or a whole fence, and whether it is in the index."""
+    """Split a note into blocks that must not be cut, and return each as (is in the index, text).
+
+    A block is a line with the lines indented under it, or a whole code fence.
+    """
     blocks: list[tuple[bool, list[str]]] = []
     index_level, fence = 0, ""
     for line in re.split(r"\r\n?|\n", memory.rstrip("\r\n")):
@@ -93,13 +101,14 @@ def _blocks(memory: str) -> list[tuple[bool, str]]:
 
 
 def _fit(order: Iterable[int], sizes: list[int], room: int) -> list[int]:
+    """Return the block numbers from `order` that fit into `room`."""
     kept, left = [], room
     for at in order:
         if sizes[at] <= left:
             kept.append(at)
             left -= sizes[at]
         elif sizes[at] * 4 <= room:
-            # Only a huge block is passed over, so that it does not hide all that follows it.
+            # Stop at the first block that does not fit, unless it is huge and would hide all that follows.
             break
     return kept
 

@@ -1,7 +1,7 @@
-"""A line of Claude Code's transcript as a message. Pure.
+"""Converts a line of Claude Code's transcript into a message for dreaming. It does no I/O.
 
-Claude Code files much under the user's role that the user never said. A dream learns from the user's words, so whatever
-is in doubt is left out.
+Claude Code records much under the user's role that the user never said. A dream learns from the user's words, so
+anything doubtful is left out.
 """
 
 import json
@@ -11,7 +11,7 @@ from datetime import datetime
 from hashlib import sha256
 from typing import Any
 
-_NOT_SAID = ("isMeta", "isSidechain", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage")
+_SYNTHETIC_FLAGS = ("isMeta", "isSidechain", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage")
 # Claude Code's own elements, such as <system-reminder>, <local-command-stdout> and <ide_selection>.
 _ELEMENT = re.compile(r"<([a-z]+(?:[-_][a-z]+)+)(?:\s[^<>]{0,500})?>")
 _ANNOUNCEMENT = re.compile(
@@ -22,9 +22,10 @@ _TEXT_CHARS, _TOOL_CHARS = 100_000, 10_000
 
 
 def message_in(line: bytes, since: float = 0) -> dict[str, Any] | None:
+    """Return the message in a transcript line, or None if it has none or is older than the Unix time `since`."""
     try:
         record = json.loads(line.decode(errors="replace"))
-        role, blocks = _said(record)
+        role, blocks = _role_and_blocks(record)
         at = _time(record.get("timestamp"))
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return None
@@ -40,14 +41,17 @@ def message_in(line: bytes, since: float = 0) -> dict[str, Any] | None:
     }
 
 
-def _said(record: dict[str, Any]) -> tuple[str, list[dict[str, str]]]:
+def _role_and_blocks(record: dict[str, Any]) -> tuple[str, list[dict[str, str]]]:
+    """Return a record's role and its content blocks, without what Claude Code itself inserted."""
     role, attachment = record["type"], record.get("attachment") or {}
     if role == "attachment" and attachment.get("type") == "queued_command":
         # What the user typed while Claude was working: often a correction.
         role, content = "user", attachment["prompt"] if attachment.get("commandMode", "prompt") == "prompt" else []
     else:
         content = record["message"]["content"]
-    if role not in ("user", "assistant") or any(part.get(flag) for part in (record, attachment) for flag in _NOT_SAID):
+    if role not in ("user", "assistant") or any(
+        part.get(flag) for part in (record, attachment) for flag in _SYNTHETIC_FLAGS
+    ):
         return role, []
     senders = [part.get("origin") or "human" for part in (record, attachment)]
     is_human = all((sender["kind"] if isinstance(sender, dict) else sender) == "human" for sender in senders)
@@ -55,8 +59,8 @@ def _said(record: dict[str, Any]) -> tuple[str, list[dict[str, str]]]:
     for block in _as_blocks(content):
         kind = block.get("type")
         if kind == "tool_use":
-            given = json.dumps(block.get("input"), ensure_ascii=False)
-            blocks.append({"type": kind, "name": str(block.get("name")), "input": given[:_TOOL_CHARS]})
+            arguments = json.dumps(block.get("input"), ensure_ascii=False)
+            blocks.append({"type": kind, "name": str(block.get("name")), "input": arguments[:_TOOL_CHARS]})
         elif kind == "tool_result" or (kind == "text" and role == "user" and "toolUseResult" in record):
             parts = _as_blocks(block.get("content") or block.get("text") or "")
             output = "\n".join(str(part.get("text", "")) for part in parts)
@@ -74,6 +78,7 @@ def _as_blocks(content: Any) -> list[dict[str, Any]]:
 
 
 def _own_words(text: str) -> str:
+    """Return the text of a user's message without Claude Code's own elements and announcements."""
     kept, at = [], 0
     while found := _ELEMENT.search(text, at):
         opening, closing = f"<{found[1]}>", f"</{found[1]}>"
@@ -95,7 +100,7 @@ def _own_words(text: str) -> str:
 
 def _time(stamp: object) -> datetime | None:
     with suppress(ValueError, OverflowError, OSError):
-        # In the user's own zone, which says what day their "yesterday" was.
+        # Use the user's own time zone, which decides what day their "yesterday" was.
         at = datetime.fromisoformat(str(stamp)).astimezone()
         return at if 1970 < at.year < 9999 else None
     return None

@@ -1,6 +1,6 @@
 """The detached process that sends a transcript, and ends its session if the conversation is over.
 
-One runs at a time for a conversation, and notes how far it got. What it could not send, the next one does.
+Only one runs at a time for a conversation. It records how far it got, so the next one sends whatever is left.
 """
 
 import fcntl
@@ -14,21 +14,21 @@ from pathlib import Path
 from typing import Any
 
 from memrepo_client._client import Memrepo
-from memrepo_client._transport.environment import find_key
 from memrepo_client.claude_code._opening import open_session
-from memrepo_client.claude_code._state import HookSettings, State, folder
+from memrepo_client.claude_code._state import HookSettings, HookState, folder
 from memrepo_client.claude_code._transcript import message_in
-from memrepo_client.claude_code.hook import describe
+from memrepo_client.claude_code.hook import describe_error
+from memrepo_client.environment import find_key
 from memrepo_client.errors import MemrepoError
 from memrepo_contracts.sessions import SessionState
 
 _TIMEOUT, _RETRY_SECONDS = 30, 120
-_KEPT_SECONDS = 90 * 86_400
+_STATE_SECONDS = 90 * 86_400
 _LOG_BYTES = 1 << 16
 
 
-class _Lines:
-    """The messages after an offset, which moves on as they are read."""
+class _TranscriptReader:
+    """Yields the messages after a byte offset, and advances `offset` as they are read."""
 
     def __init__(self, path: Path, offset: int, since: float) -> None:
         self._path, self.offset, self._since = path, offset, since
@@ -39,11 +39,12 @@ class _Lines:
             for line in file:
                 if message := message_in(line, self._since):
                     yield message
-                # A last line without its end may be half written, and is read again next time.
+                # A last line with no newline may be half written, so it is read again next time.
                 self.offset += len(line) if line.endswith(b"\n") else 0
 
 
-def upload(settings: HookSettings, state: State, transcript: Path) -> None:
+def upload(settings: HookSettings, state: HookState, transcript: Path) -> None:
+    """Send the unsent part of the transcript if the session may learn, and end the session if it is over."""
     with (
         (folder() / f"{state.name}.sent").open("a+") as progress,
         Memrepo(settings.url, find_key(settings.url), timeout=_TIMEOUT, retry_seconds=_RETRY_SECONDS) as memrepo,
@@ -56,12 +57,12 @@ def upload(settings: HookSettings, state: State, transcript: Path) -> None:
         sent = 0
         with suppress(ValueError, KeyError):
             sent = json.load(progress)["offset"]
-        session = _standing(memrepo, state.session or open_session(memrepo, settings, state).id)
-        lines = _Lines(transcript, max(sent, state.offset), state.since)
+        session = _live_session(memrepo, state.session or open_session(memrepo, settings, state).id)
+        lines = _TranscriptReader(transcript, max(sent, state.offset), state.since)
         if session and state.may_learn and session.access == "write" and not session.reason:
             memrepo.add_messages(session.session, lines)
         elif transcript.exists():
-            # What was said without memory is not sent by a later session that has it.
+            # Skip what was said without memory, so that a later session with memory does not send it.
             lines.offset = transcript.stat().st_size
         progress.truncate(0)
         progress.write(json.dumps({"format": 1, "offset": lines.offset}))
@@ -70,8 +71,8 @@ def upload(settings: HookSettings, state: State, transcript: Path) -> None:
             memrepo.end_session(session.session)
 
 
-def _standing(memrepo: Memrepo, session: str) -> SessionState | None:
-    """None once it has been ended or deleted."""
+def _live_session(memrepo: Memrepo, session: str) -> SessionState | None:
+    """Return the session's state, or None if it has been ended or deleted."""
     try:
         found = memrepo.get_session(session)
     except MemrepoError as error:
@@ -84,24 +85,25 @@ def _standing(memrepo: Memrepo, session: str) -> SessionState | None:
 def _log(error: Exception) -> None:
     log = folder() / "errors.log"
     with log.open("w" if log.exists() and log.stat().st_size > _LOG_BYTES else "a") as out:
-        out.write(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {describe(error)}\n")
+        out.write(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {describe_error(error)}\n")
 
 
-def _sweep() -> None:
+def _remove_old_state() -> None:
     for file in folder().iterdir():
         with suppress(OSError):
-            if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
+            if file.stat().st_mtime < time.time() - _STATE_SECONDS:
                 file.unlink()
 
 
 def main(job: dict[str, Any]) -> None:
+    """Run the job that `hook.start_upload` passed. Failures go to errors.log, since nobody reads the output."""
     try:
         settings = HookSettings.find()
         assert settings
-        upload(settings, State(**job["state"]), Path(job["transcript"]))
+        upload(settings, HookState(**job["state"]), Path(job["transcript"]))
     except Exception as error:
         _log(error)
-    _sweep()
+    _remove_old_state()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""Anthropic's memory tool, `memory_20250818`, on a drive. It needs the `anthropic` extra."""
+"""Anthropic's memory tool, `memory_20250818`, backed by a drive. Start at `_tools.py`.
+
+It needs the `anthropic` extra.
+"""
 
 try:
     from memrepo_client.memory_tool._tools import AsyncMemoryTool, MemoryTool

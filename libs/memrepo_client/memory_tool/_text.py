@@ -1,4 +1,7 @@
-"""Paths, listings and edits, in the words that Anthropic documents for the tool and its models expect. Pure."""
+"""The memory tool's paths, listings and text edits. It does no I/O.
+
+The messages follow the wording that Anthropic documents for the tool, which its models expect.
+"""
 
 import re
 import unicodedata
@@ -8,26 +11,26 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from memrepo_client._content import text_of
+from memrepo_client.content import text_of
 from memrepo_contracts.drive import FileContent
 
 ROOT = "/memories"
 
 _VIEW_CHARS = 50_000
 _BOM = "\ufeff"
-_PROJECT_FRONT = re.compile(r"---\n(?:(?!---\n).*\n)*?project:.*\n(?:.*\n)*?---\n")
+_PROJECT_FRONT_MATTER = re.compile(r"---\n(?:(?!---\n).*\n)*?project:.*\n(?:.*\n)*?---\n")
 
 
-class Mistake(Exception):
-    """What the model is told instead of a result."""
+class ToolCommandError(Exception):
+    """The model's command cannot be run. The message is sent to the model in place of a result."""
 
 
-def inside(path: str) -> str:
-    """The path in the drive; empty for its root."""
+def drive_path(path: str) -> str:
+    """Convert a path under /memories to a path in the drive. The root becomes the empty string."""
     if path != ROOT and not path.startswith(f"{ROOT}/"):
-        raise Mistake(f"Error: Path must start with {ROOT}, got: {path}")
+        raise ToolCommandError(f"Error: Path must start with {ROOT}, got: {path}")
     if ".." in re.split(r"[/\\]", unquote(path)):
-        raise Mistake(f"Error: Path {path} would escape the {ROOT} directory. Write it without '..'.")
+        raise ToolCommandError(f"Error: Path {path} would escape the {ROOT} directory. Write it without '..'.")
     names = [name for name in path.removeprefix(ROOT).split("/") if name not in ("", ".")]
     return unicodedata.normalize("NFC", "/".join(names))
 
@@ -36,8 +39,8 @@ def is_under(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(f"{folder}/")
 
 
-class Version(NamedTuple):
-    """A file at a revision. The text has no byte order mark, and no carriage returns if every line had one."""
+class FileVersion(NamedTuple):
+    """A file at one revision. `text` has no byte order mark, and no carriage returns if every line had one."""
 
     revision: str
     path: str
@@ -46,16 +49,17 @@ class Version(NamedTuple):
     line_end: str = "\n"
 
     def content(self, text: str) -> str:
+        """Return `text` with this file's byte order mark and line ends put back."""
         return self.mark + (text if self.line_end == "\n" else re.sub(r"\r?\n", self.line_end, text))
 
 
-def version_of(file: FileContent) -> Version:
+def version_of(file: FileContent) -> FileVersion:
     text = text_of(file)
     if text is None:
-        raise Mistake(f"Error: {ROOT}/{file.path} is a binary file. It can only be renamed or deleted.")
+        raise ToolCommandError(f"Error: {ROOT}/{file.path} is a binary file. It can only be renamed or deleted.")
     mark = _BOM if file.content.startswith(_BOM) else ""
     line_end = "\r\n" if 0 < text.count("\n") == text.count("\r\n") else "\n"
-    return Version(file.revision, file.path, text.replace(line_end, "\n"), mark, line_end)
+    return FileVersion(file.revision, file.path, text.replace(line_end, "\n"), mark, line_end)
 
 
 def lines_of(text: str) -> list[str]:
@@ -63,19 +67,23 @@ def lines_of(text: str) -> list[str]:
 
 
 def listing(folder: str, sizes: Mapping[str, int]) -> str:
-    shown = f"{ROOT}/{folder}".rstrip("/")
-    rows: Counter[str] = Counter({shown: 0})
+    """Return what `view` shows for a folder: its files and folders, two levels deep, with their sizes."""
+    tool_path = f"{ROOT}/{folder}".rstrip("/")
+    rows: Counter[str] = Counter({tool_path: 0})
     for path, size in sizes.items():
         names = path.removeprefix(folder).lstrip("/").split("/")
-        rows[shown] += size
+        rows[tool_path] += size
         for depth, name in enumerate(names[:2], 1):
             if name.startswith(".") or name == "node_modules":
                 break
-            rows["/".join([shown, *names[:depth]]) + "/" * (depth < len(names))] += size
+            rows["/".join([tool_path, *names[:depth]]) + "/" * (depth < len(names))] += size
     lines = _fitting([f"{_size(size)}\t{path}" for path, size in sorted(rows.items())])
     if len(lines) < len(rows):
         lines.append(f"[{len(rows) - len(lines)} more are left out. View a directory for its files.]")
-    head = f"Here're the files and directories up to 2 levels deep in {shown}, excluding hidden items and node_modules:"
+    head = (
+        f"Here're the files and directories up to 2 levels deep in {tool_path}, "
+        "excluding hidden items and node_modules:"
+    )
     return "\n".join([head, *lines])
 
 
@@ -86,6 +94,7 @@ def _size(size: int) -> str:
 
 
 def _fitting(lines: list[str]) -> list[str]:
+    """Return as many of the first lines as fit into one view."""
     size = 0
     for count, line in enumerate(lines):
         size += len(line) + 1
@@ -98,34 +107,40 @@ def _numbered(lines: list[str], first: int, last: int) -> list[str]:
     return [f"{number:6}\t{line}" for number, line in enumerate(lines[first - 1 : last], first)]
 
 
-def page(shown: str, text: str, view_range: Sequence[int] | None) -> str:
+def page(tool_path: str, text: str, view_range: Sequence[int] | None) -> str:
+    """Return what `view` shows for a file: the numbered lines in the range, as far as they fit."""
     lines = lines_of(text)
     first, last = view_range or (1, -1)
     first, last = max(1, first), len(lines) if last == -1 else min(last, len(lines))
     if lines and first > last:
-        raise Mistake(f"Error: Invalid `view_range` parameter: {view_range}. It should be within [1, {len(lines)}].")
+        raise ToolCommandError(
+            f"Error: Invalid `view_range` parameter: {view_range}. It should be within [1, {len(lines)}]."
+        )
     rows = _fitting(_numbered(lines, first, last))
     if first + len(rows) <= last:
         rows.append(f"[The file has {len(lines)} lines. Go on with view_range [{first + len(rows)}, {last}].]")
-    return "\n".join([f"Here's the content of {shown} with line numbers:", *rows])
+    return "\n".join([f"Here's the content of {tool_path} with line numbers:", *rows])
 
 
 def snippet(text: str, start: int, length: int) -> str:
+    """Return the numbered lines around an edit, given its offset and length in characters."""
     first, last = text.count("\n", 0, start) + 1, text.count("\n", 0, start + length) + 1
     return "\n".join(_fitting(_numbered(lines_of(text), max(1, first - 2), last + 2)))
 
 
 def places(text: str, old: str) -> list[int]:
+    """Return every offset at which `old` occurs, overlaps included."""
     return [found.start() for found in re.finditer(f"(?={re.escape(old)})", text)]
 
 
-def only_place(shown: str, text: str, old: str) -> int:
+def only_place(tool_path: str, text: str, old: str) -> int:
+    """Return the offset of `old`. Raise `ToolCommandError` unless it occurs exactly once."""
     found = places(text, old)
     if not found:
-        raise Mistake(f"No replacement was performed, old_str `{old}` did not appear verbatim in {shown}.")
+        raise ToolCommandError(f"No replacement was performed, old_str `{old}` did not appear verbatim in {tool_path}.")
     if len(found) > 1:
         lines = ", ".join(dict.fromkeys(str(text.count("\n", 0, at) + 1) for at in found[:100]))
-        raise Mistake(
+        raise ToolCommandError(
             f"No replacement was performed. Multiple occurrences of old_str `{old}` in lines: {lines}. "
             "Please ensure it is unique"
         )
@@ -138,7 +153,7 @@ def inserted(text: str, after: int, new: str) -> str:
 
 
 def line_in(now: str, seen: str, line: int) -> int:
-    """How many lines of `now` come before the place that follows this line of `seen`."""
+    """Map the position after line `line` of `seen` onto `now`, and return how many lines come before it there."""
     if now == seen or line == 0:
         return line
     for kind, start, end, now_start, now_end in SequenceMatcher(None, lines_of(seen), lines_of(now)).get_opcodes():
@@ -148,24 +163,27 @@ def line_in(now: str, seen: str, line: int) -> int:
 
 
 def place_in(now: str, seen: str, old: str, at: int) -> int | None:
-    """Where `now` has the text that `seen` has at this offset: on the line that this one has become."""
+    """Return the offset in `now` of the `old` that is at offset `at` in `seen`, or None if it has changed."""
     line = line_in(now, seen, seen.count("\n", 0, at) + 1) - 1
     found = [place for place in places(now, old) if now.count("\n", 0, place) == line]
     if len(found) == 1:
         return found[0]
-    # Its line has moved, if the whole of that line is there once.
+    # The line may have moved. Accept that if the whole line occurs exactly once.
     start, end = seen.rfind("\n", 0, at) + 1, (seen + "\n").index("\n", at + len(old))
     moved = places(f"\n{now}\n", f"\n{seen[start:end]}\n")
     return moved[0] + at - start if len(moved) == 1 else None
 
 
-def project_front(text: str) -> str:
+def project_front_matter(text: str) -> str:
     """Return the note's front matter if that names a project. The server adds it, and it must stay at the top."""
-    found = _PROJECT_FRONT.match(text)
+    found = _PROJECT_FRONT_MATTER.match(text)
     return found[0] if found else ""
 
 
-def unseen(now: str, seen: str) -> str:
-    front, known = project_front(now), set(lines_of(seen))
-    rest = "".join(f"{line}\n" for line in lines_of(now.removeprefix(front)) if line.strip() and line not in known)
-    return rest and front + rest
+def unseen_lines(now: str, seen: str) -> str:
+    """Return the lines of `now` that `seen` lacks, under any project front matter, or "" if there are none."""
+    front_matter, known = project_front_matter(now), set(lines_of(seen))
+    rest = "".join(
+        f"{line}\n" for line in lines_of(now.removeprefix(front_matter)) if line.strip() and line not in known
+    )
+    return rest and front_matter + rest

@@ -1,4 +1,4 @@
-"""The classes that the anthropic package dispatches to. Every failure leaves as a `ToolError`."""
+"""The tool classes that the anthropic package calls. They raise every failure as a `ToolError`."""
 
 import asyncio
 import threading
@@ -11,13 +11,13 @@ from pydantic import BaseModel
 
 from memrepo_client._drive import AsyncDrive, Drive
 from memrepo_client._session import AsyncSession, Session
-from memrepo_client._transport.sync_async import finish
+from memrepo_client._transport.sync_async import run_blocking
 from memrepo_client.errors import MemrepoError
 from memrepo_client.memory_tool._editor import Editor
-from memrepo_client.memory_tool._text import Mistake
+from memrepo_client.memory_tool._text import ToolCommandError
 
 _GO_ON = "Do not try again. Go on without it, and say so if the user asked you to remember or forget something."
-# The server's own remedies for these are for the platform, and no use to a model.
+# The server's messages for these codes advise the platform, and are of no use to a model.
 _REFUSALS = {
     "forbidden": f"This session may not do that: its memory is read-only or closed. {_GO_ON}",
     "memory_off": f"Memory is switched off for this session. {_GO_ON}",
@@ -28,18 +28,18 @@ _REFUSALS = {
 }
 
 
-async def _answer(work: Awaitable[str]) -> str:
+async def _with_tool_errors(work: Awaitable[str]) -> str:
     try:
         return await work
-    except Mistake as mistake:
-        raise ToolError(str(mistake)) from None
+    except ToolCommandError as error:
+        raise ToolError(str(error)) from None
     except MemrepoError as error:
         doubt = " The change may have been saved: view the file before you try again." if error.maybe_applied else ""
         raise ToolError(f"Error: {_REFUSALS.get(error.code, error.detail)}{doubt}") from error
 
 
 class MemoryTool(BetaAbstractMemoryTool):
-    """For `tool_runner(tools=[…])`. It keeps what its model has viewed, so make one for each conversation."""
+    """A tool for `tool_runner(tools=[…])`. It tracks what its model has viewed, so make one per conversation."""
 
     def __init__(self, notes: Session | Drive, *, cache_control: BetaCacheControlEphemeralParam | None = None) -> None:
         if not isinstance(notes, Session | Drive):
@@ -50,7 +50,7 @@ class MemoryTool(BetaAbstractMemoryTool):
 
     def call(self, input: object) -> str:
         with self._lock:
-            return finish(_answer(self._editor.run(input)))
+            return run_blocking(_with_tool_errors(self._editor.run(input)))
 
     def execute(self, command: BaseModel) -> str:
         return self.call(dict(command))
@@ -59,7 +59,7 @@ class MemoryTool(BetaAbstractMemoryTool):
 
 
 class AsyncMemoryTool(BetaAsyncAbstractMemoryTool):
-    """`MemoryTool` for `AsyncAnthropic`."""
+    """A `MemoryTool` for `AsyncAnthropic`."""
 
     def __init__(
         self, notes: AsyncSession | AsyncDrive, *, cache_control: BetaCacheControlEphemeralParam | None = None
@@ -72,7 +72,7 @@ class AsyncMemoryTool(BetaAsyncAbstractMemoryTool):
 
     async def call(self, input: object) -> str:
         async with self._lock:
-            return await _answer(self._editor.run(input))
+            return await _with_tool_errors(self._editor.run(input))
 
     async def execute(self, command: BaseModel) -> str:
         return await self.call(dict(command))

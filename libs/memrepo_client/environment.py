@@ -1,4 +1,7 @@
-"""Finds the server and the credential: as given, or from MEMREPO_* variables, or beside a local `memrepo serve`."""
+"""Finds the server's URL and the credential in the arguments, the MEMREPO_* variables, or a local data folder.
+
+The hook and the command import this at start-up, so it must not import httpx or pydantic.
+"""
 
 import os
 from pathlib import Path
@@ -10,10 +13,12 @@ LOCAL_URL = "http://127.0.0.1:8080"
 
 
 def setting(name: str) -> str | None:
+    """Return the variable MEMREPO_<name>, or None if it is unset or empty."""
     return os.environ.get(f"MEMREPO_{name}") or None
 
 
 def find_url(url: str | None = None) -> str:
+    """Return the server's URL, checked: the argument, else MEMREPO_URL, else the local default."""
     url = (url or setting("URL") or LOCAL_URL).strip().rstrip("/")
     try:
         parts = urlsplit(url)
@@ -26,10 +31,11 @@ def find_url(url: str | None = None) -> str:
 
 
 def find_key(url: str, data_dir: Path | None = None) -> str:
+    """Return the platform key from `data_dir`, else MEMREPO_API_KEY, else the data folder of a local server."""
     if not data_dir and (keys := (setting("API_KEY") or "").replace(",", " ").split()):
         return keys[0]
     folder = data_dir or setting("DATA_DIR")
-    # A key that merely lies in this folder is not sent to another machine.
+    # A key that just happens to be in the working directory is never sent to another machine.
     if folder or urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1"):
         file = Path(folder or ".memrepo", "api-key")
         try:
@@ -48,5 +54,5 @@ def find_key(url: str, data_dir: Path | None = None) -> str:
 
 
 def find_credential(url: str) -> str:
-    """A token comes first: where there is one, someone has chosen to act as that session."""
+    """Return MEMREPO_TOKEN, else the platform key. Whoever sets a token means to act as that session."""
     return setting("TOKEN") or find_key(url)

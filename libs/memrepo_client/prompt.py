@@ -1,4 +1,4 @@
-"""Puts a session's instructions and contexts together for a system prompt."""
+"""Joins a session's instructions and contexts into one text for a system prompt."""
 
 import json
 from collections.abc import Iterable
@@ -7,7 +7,10 @@ from memrepo_contracts.sessions import GuestMount, Mount
 
 
 def prompt_of(instructions: str, context: str, mounts: Iterable[Mount]) -> str:
-    """Each context goes under a line that says whose it is. The notes after its MEMORY.md name themselves."""
+    """Return the instructions, then each drive's context under a line that names the drive.
+
+    The result is empty if there are no instructions, as in a session without memory.
+    """
     if not instructions:
         return ""
     parts = [instructions, f"From memory, beginning with MEMORY.md:\n\n{context}"]
