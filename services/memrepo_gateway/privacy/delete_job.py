@@ -118,7 +118,7 @@ class Deleter:
                     actor=job.actor, org_key=job.org_key, number=job.number, after=deletion.through, limit=_PAGE
                 )
             )
-            jobs = [DeleteUser(actor=job.actor, id=job.id, **dict(member)) for member in page.members]
+            jobs = [DeleteUser(actor=job.actor, id=job.id, **member.model_dump()) for member in page.members]
             # All of them end before the job is tried again, so that none is worked on twice at once.
             for outcome in await asyncio.gather(*map(self.work_on_user, jobs), return_exceptions=True):
                 if outcome is not None:
