@@ -11,13 +11,12 @@ from memrepo_contracts.policy import CheckPolicy, PolicyChanged
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.tokens import Tokens
 from memrepo_gateway.auth.viewers import Viewers, welcome_link
-from memrepo_gateway.container import Gateway
 from memrepo_gateway.dreams import note_usage
 from memrepo_gateway.dreams.digest_worker import Sweeper
 from memrepo_gateway.dreams.periods import Periods
 from memrepo_gateway.dreams.schedule import Due
 from memrepo_gateway.events.feed import Feed
-from memrepo_gateway.http.api import build
+from memrepo_gateway.http.container import Gateway
 from memrepo_gateway.http.drive_limiter import DriveLimiter
 from memrepo_gateway.mounts.mounted_by import Hosts
 from memrepo_gateway.mounts.mounter import Mounter
@@ -25,11 +24,12 @@ from memrepo_gateway.pages.render.backlinks import Backlinks
 from memrepo_gateway.pages.urls import sign_in_url
 from memrepo_gateway.privacy import delete_job, erase_job
 from memrepo_gateway.privacy.job_queue import JobQueue
-from memrepo_gateway.sessions.counters import Tally
+from memrepo_gateway.routes import build
+from memrepo_gateway.session_store.counters import Tally
+from memrepo_gateway.session_store.store import SessionStore
 from memrepo_gateway.sessions.expiry_worker import Expiry
 from memrepo_gateway.sessions.open import Opener
 from memrepo_gateway.sessions.recall import Recaller
-from memrepo_gateway.sessions.store import SessionStore
 from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.transcripts.bus_handlers import answer
 from memrepo_gateway.transcripts.store import TranscriptStore

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from pydantic import SecretStr
 
-from memrepo_gateway.http.api import build
+from memrepo_gateway.routes import build
 from memrepo_gateway.settings import GatewaySettings
 from memrepo_runtime.telemetry.telemetry import Telemetry
 from tests.deploy.tools import CHART, EVERYTHING, ROOT, Failed, pod_of, render, run

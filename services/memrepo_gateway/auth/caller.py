@@ -23,10 +23,10 @@ from memrepo_contracts.problems import Problem, no_such_drive
 from memrepo_gateway.auth import viewers
 from memrepo_gateway.auth.platform_keys import EVERYTHING, KeyScope, PlatformKey
 from memrepo_gateway.auth.tokens import VIEWER
-from memrepo_gateway.container import Gateway
 from memrepo_gateway.drives import author_names
-from memrepo_gateway.mounts.mounts import Mounted
-from memrepo_gateway.sessions.store import SessionChain, no_such_session
+from memrepo_gateway.http.container import Gateway
+from memrepo_gateway.session_store.store import SessionChain, no_such_session
+from memrepo_gateway.session_store.stored_mounts import Mounted
 
 # After this long, who is calling is established again.
 SLOW_SECONDS = 0.2

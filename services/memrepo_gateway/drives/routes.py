@@ -21,9 +21,9 @@ from memrepo_contracts.drive import (
 from memrepo_contracts.erasure import Erased
 from memrepo_contracts.ids import ProjectId
 from memrepo_contracts.messages import Body
+from memrepo_gateway.drives.projects import checked_project
 from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Decoded, Limit, router
 from memrepo_gateway.privacy.erase_job import Erase
-from memrepo_gateway.sessions.projects import checked_project
 
 routes = router("Drives")
 

@@ -17,7 +17,7 @@ from starlette.requests import ClientDisconnect
 from memrepo_contracts.ids import PlatformId
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.caller import SLOW_SECONDS, Caller, identify
-from memrepo_gateway.container import Gateway
+from memrepo_gateway.http.container import Gateway
 from memrepo_gateway.http.problems import DOCUMENTED
 
 _LEVELS = ("enterprise", "org", "drive", "session")

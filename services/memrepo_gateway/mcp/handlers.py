@@ -7,9 +7,9 @@ from memrepo_contracts.changes import ChangeSet
 from memrepo_contracts.drive import FileContent, ListFiles, ListProjects, ReadFile, SaveChanges, Search
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.caller import Caller
+from memrepo_gateway.drives.projects import checked_project
 from memrepo_gateway.mcp import results, tools
-from memrepo_gateway.mounts.mounts import OWN
-from memrepo_gateway.sessions.projects import checked_project
+from memrepo_gateway.session_store.stored_mounts import OWN
 from memrepo_notes.files.files import is_markdown
 
 _MAX_FILES = 1_000

@@ -5,10 +5,10 @@ from memrepo_contracts.messages import Access
 from memrepo_contracts.policy import Decide, LookUpMember, SetMember
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.caller import Caller
-from memrepo_gateway.mounts import mounts
 from memrepo_gateway.mounts.mounter import Admitted
-from memrepo_gateway.mounts.mounts import Mounted
-from memrepo_gateway.sessions.store import SessionChain, StoredSession, session_ended
+from memrepo_gateway.session_store import stored_mounts
+from memrepo_gateway.session_store.store import SessionChain, StoredSession, session_ended
+from memrepo_gateway.session_store.stored_mounts import Mounted
 
 
 async def mount(caller: Caller, lineage: SessionChain, user: str, access: Access) -> Admitted:
@@ -25,9 +25,9 @@ async def mount(caller: Caller, lineage: SessionChain, user: str, access: Access
     admitted = await mounter.admit(lineage, Mounted(name=user, kind="guest", drive=drive, access=access))
 
     def with_guest(old: StoredSession) -> StoredSession:
-        new = mounts.placed(old.mounts, old.drive, admitted.mount)
+        new = stored_mounts.placed(old.mounts, old.drive, admitted.mount)
         given = old.having(admitted.loaded.keys if admitted.loaded else ())
-        return given.model_copy(update={"mounts": mounts.replaced(old.mounts, new), "had_guest": True})
+        return given.model_copy(update={"mounts": stored_mounts.replaced(old.mounts, new), "had_guest": True})
 
     with_guest(session)  # raises before anything is written, if there is no room
     if all((one.drive, one.access) != (drive, access) for one in lineage.mounts):

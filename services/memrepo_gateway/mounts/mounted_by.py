@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from memrepo_contracts import ids
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.sessions.store import SessionStore, StoredSession
+from memrepo_gateway.session_store.store import SessionStore, StoredSession
 from memrepo_runtime.storage.stores import Stores
 from memrepo_runtime.storage.stream import Stream
 

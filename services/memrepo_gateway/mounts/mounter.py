@@ -11,11 +11,11 @@ from memrepo_contracts.messages import Access
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Mount
-from memrepo_gateway.mounts import mounts
+from memrepo_gateway.drives.projects import load_context
 from memrepo_gateway.mounts.mounted_by import Hosts
-from memrepo_gateway.mounts.mounts import Mounted
-from memrepo_gateway.sessions.projects import load_context
-from memrepo_gateway.sessions.store import SessionChain, StoredSession
+from memrepo_gateway.session_store import stored_mounts
+from memrepo_gateway.session_store.store import SessionChain, StoredSession
+from memrepo_gateway.session_store.stored_mounts import Mounted
 from memrepo_runtime.bus.bus import Bus
 
 
@@ -76,8 +76,8 @@ class Mounter:
         stored = tuple(one.model_copy(update={"is_mounted": one in guests}) for one in session.mounts)
         admitted = []
         for one in await self.each(lineage, [*teams, *guests]):
-            admitted.append(one._replace(mount=mounts.placed(stored, session.drive, one.mount)))
-            stored = mounts.replaced(stored, admitted[-1].mount)
+            admitted.append(one._replace(mount=stored_mounts.placed(stored, session.drive, one.mount)))
+            stored = stored_mounts.replaced(stored, admitted[-1].mount)
         await asyncio.gather(*(self.hosts.add(one.mount.drive, session.drive) for one in admitted))
         return session.model_copy(update={"mounts": stored}), admitted
 

@@ -19,7 +19,7 @@ from memrepo_gateway.auth.caller import viewing
 from memrepo_gateway.auth.tokens import FORM
 from memrepo_gateway.auth.viewers import Viewer
 from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, gateway_of, read_body
-from memrepo_gateway.mounts import team_routes as teams
+from memrepo_gateway.mounts import routes as teams
 from memrepo_gateway.pages import cookies, labels, templating
 from memrepo_gateway.pages.render.markdown import Renderer
 from memrepo_gateway.pages.urls import PERSONAL, PREFIX, Addresses, root_of

@@ -20,7 +20,7 @@ from memrepo_contracts.teams import LeaveTeams
 from memrepo_gateway.dreams.schedule import Due
 from memrepo_gateway.privacy.erase_job import Eraser
 from memrepo_gateway.privacy.job_queue import JobQueue
-from memrepo_gateway.sessions.store import SessionStore
+from memrepo_gateway.session_store.store import SessionStore
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.jobs import RetryLater
 from memrepo_runtime.storage.stream import Stream

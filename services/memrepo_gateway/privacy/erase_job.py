@@ -18,9 +18,9 @@ from memrepo_contracts.messages import Actor, Body, Message
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.dreams.note_usage import Recorder
 from memrepo_gateway.mounts.mounted_by import Hosts
-from memrepo_gateway.privacy.erase_transcripts import Scrubber
-from memrepo_gateway.privacy.fingerprints import Fingerprints
 from memrepo_gateway.privacy.job_queue import JobQueue
+from memrepo_gateway.transcripts.fingerprints import Fingerprints
+from memrepo_gateway.transcripts.scrubber import Scrubber
 from memrepo_gateway.transcripts.store import TranscriptStore, subjects_of
 from memrepo_notes.erasure.erased_fingerprints import fingerprints_of
 from memrepo_notes.erasure.erased_text import ErasedText, quote_in

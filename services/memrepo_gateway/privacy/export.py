@@ -12,7 +12,7 @@ from memrepo_contracts.drive import ExportBundle
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.policy import LookUpMember
 from memrepo_contracts.teams import ListTeams
-from memrepo_gateway.container import Gateway
+from memrepo_gateway.http.container import Gateway
 from memrepo_gateway.privacy.export_archive import ExportArchive
 from memrepo_gateway.sessions import views
 from memrepo_gateway.transcripts.store import whole

@@ -7,7 +7,7 @@ import asyncio
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from memrepo_gateway.sessions.store import ACTIVE_SECONDS, SessionStore, StoredSession
+from memrepo_gateway.session_store.store import ACTIVE_SECONDS, SessionStore, StoredSession
 from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.transcripts.store import TranscriptStore
 from memrepo_runtime.errors import OUTAGE

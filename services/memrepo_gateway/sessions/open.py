@@ -15,11 +15,11 @@ from memrepo_contracts.problems import Problem, Reason
 from memrepo_contracts.sessions import Opened, Recalled
 from memrepo_gateway.auth.tokens import Tokens
 from memrepo_gateway.dreams.note_usage import Recorder
+from memrepo_gateway.drives.projects import checked_project, load_context
 from memrepo_gateway.mounts.mounter import Admitted, Mounter, git_url
+from memrepo_gateway.session_store.store import SessionChain, SessionStore, StoredSession, new_id
 from memrepo_gateway.sessions.agent_instructions import Line, WayIn, instructions
-from memrepo_gateway.sessions.projects import checked_project, load_context
 from memrepo_gateway.sessions.recall import Recaller, chosen
-from memrepo_gateway.sessions.store import SessionChain, SessionStore, StoredSession, new_id
 from memrepo_gateway.transcripts.messages import Moment
 from memrepo_notes.context.recall import short_hash
 from memrepo_runtime.bus.bus import Bus

@@ -14,8 +14,8 @@ from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Recalled, RecalledEntry
 from memrepo_gateway.dreams.note_usage import Recorder
-from memrepo_gateway.mounts.mounts import Mounted
-from memrepo_gateway.sessions.store import SessionChain, SessionStore, StoredSession, session_ended
+from memrepo_gateway.session_store.store import SessionChain, SessionStore, StoredSession, session_ended
+from memrepo_gateway.session_store.stored_mounts import Mounted
 from memrepo_notes.context import recall
 from memrepo_runtime.bus.bus import Bus
 

@@ -7,11 +7,11 @@ from pydantic import Field, model_validator
 from memrepo_contracts.ids import ProjectId
 from memrepo_contracts.messages import Access
 from memrepo_contracts.sessions import ChangedSession
-from memrepo_gateway.container import Gateway
+from memrepo_gateway.drives.projects import checked_project
+from memrepo_gateway.http.container import Gateway
+from memrepo_gateway.session_store.store import StoredSession, session_ended
 from memrepo_gateway.sessions import views
 from memrepo_gateway.sessions.agent_instructions import WayIn, instructions
-from memrepo_gateway.sessions.projects import checked_project
-from memrepo_gateway.sessions.store import StoredSession, session_ended
 
 
 class SessionPatch(WayIn):

@@ -7,8 +7,8 @@ from memrepo_contracts.drive import Project
 from memrepo_contracts.problems import bad_cursor
 from memrepo_contracts.sessions import SessionState
 from memrepo_contracts.users import SessionSummary, UserSessions
-from memrepo_gateway.container import Gateway
-from memrepo_gateway.sessions.store import SessionChain
+from memrepo_gateway.http.container import Gateway
+from memrepo_gateway.session_store.store import SessionChain
 
 _CURSOR = re.compile(r"(-?[0-9]{1,19})\.([a-z2-7]+)")
 _EPOCH = datetime.fromtimestamp(0, UTC)

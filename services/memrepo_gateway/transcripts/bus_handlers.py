@@ -17,8 +17,8 @@ from memrepo_contracts.activity import (
 )
 from memrepo_contracts.messages import Request
 from memrepo_contracts.policy import Decide
-from memrepo_gateway.container import Gateway
-from memrepo_gateway.sessions.store import SessionChain
+from memrepo_gateway.http.container import Gateway
+from memrepo_gateway.session_store.store import SessionChain
 
 _PAGE_CHARS = 200_000
 _PAGE_RECORDS = 500

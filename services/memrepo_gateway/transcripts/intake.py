@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.container import Gateway
-from memrepo_gateway.sessions.store import StoredSession, no_such_session
+from memrepo_gateway.http.container import Gateway
+from memrepo_gateway.session_store.store import StoredSession, no_such_session
 from memrepo_gateway.transcripts.messages import Messages, Plain, TranscriptMessage, plain
 
 

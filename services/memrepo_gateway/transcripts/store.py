@@ -15,7 +15,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from memrepo_contracts.activity import Role, SessionMessage
-from memrepo_gateway.sessions.store import StoredSession
+from memrepo_gateway.session_store.store import StoredSession
 from memrepo_gateway.transcripts.messages import Plain
 from memrepo_gateway.transcripts.tool_output import excerpt
 from memrepo_runtime.storage.blob_store import INLINE_BYTES

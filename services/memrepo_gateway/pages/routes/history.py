@@ -10,7 +10,7 @@ from memrepo_gateway.http.request import Cursor
 from memrepo_gateway.pages.render.markdown import Renderer
 from memrepo_gateway.pages.request import PageRequest, go, router
 from memrepo_gateway.pages.urls import OF_DRIVE
-from memrepo_gateway.sessions.store import is_of, no_such_session
+from memrepo_gateway.session_store.store import is_of, no_such_session
 
 routes = router()
 

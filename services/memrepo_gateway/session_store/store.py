@@ -18,7 +18,7 @@ from memrepo_contracts import ids
 from memrepo_contracts.drive import Project
 from memrepo_contracts.messages import Access, Actor, Origin, least
 from memrepo_contracts.problems import Problem, Reason
-from memrepo_gateway.mounts.mounts import Mounted
+from memrepo_gateway.session_store.stored_mounts import Mounted
 from memrepo_notes.context.recall import SHORT_HASH_CHARS, short_hash, split_hashes
 from memrepo_notes.lazy import lazy
 from memrepo_runtime.single_flight import SingleFlight

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from memrepo_contracts.drive import Push, WriteRequest
 from memrepo_contracts.messages import Request
 from memrepo_contracts.problems import STATUS, Problem
-from memrepo_gateway.sessions.store import SessionStore, StoredSession, is_of
+from memrepo_gateway.session_store.store import SessionStore, StoredSession, is_of
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
 from memrepo_runtime.tasks import Tasks

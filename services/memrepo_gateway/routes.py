@@ -23,7 +23,7 @@ from memrepo_gateway.git import routes as git
 from memrepo_gateway.http import problems
 from memrepo_gateway.http.middleware import Edge
 from memrepo_gateway.mcp import routes as mcp
-from memrepo_gateway.mounts import team_routes as teams
+from memrepo_gateway.mounts import routes as teams
 from memrepo_gateway.pages import app as pages
 from memrepo_gateway.policy import routes as policy
 from memrepo_gateway.privacy import routes as people

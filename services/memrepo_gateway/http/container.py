@@ -10,9 +10,9 @@ from memrepo_gateway.http.drive_limiter import DriveLimiter
 from memrepo_gateway.pages.render.backlinks import Backlinks
 from memrepo_gateway.privacy.delete_job import Deleter
 from memrepo_gateway.privacy.erase_job import Eraser
-from memrepo_gateway.sessions.counters import Tally
+from memrepo_gateway.session_store.counters import Tally
+from memrepo_gateway.session_store.store import SessionStore
 from memrepo_gateway.sessions.open import Opener
-from memrepo_gateway.sessions.store import SessionStore
 from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.transcripts.store import TranscriptStore
 from memrepo_gateway.webhooks.store import Registry
