@@ -10,25 +10,24 @@ from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.policy import CheckPolicy, PolicyChanged
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.tokens import Tokens
-from memrepo_gateway.auth.viewers import Viewers, welcome_link
+from memrepo_gateway.auth.viewers import Viewers, sign_in_url, welcome_link
 from memrepo_gateway.dreams import note_usage
-from memrepo_gateway.dreams.digest_worker import Sweeper
+from memrepo_gateway.dreams.digest_worker import DigestWorker
 from memrepo_gateway.dreams.periods import Periods
-from memrepo_gateway.dreams.schedule import Due
+from memrepo_gateway.dreams.schedule import DreamSchedule
 from memrepo_gateway.events.feed import Feed
 from memrepo_gateway.http.container import Gateway
 from memrepo_gateway.http.drive_limiter import DriveLimiter
-from memrepo_gateway.mounts.mounted_by import Hosts
+from memrepo_gateway.mounts.mounted_by import MountedBy
 from memrepo_gateway.mounts.mounter import Mounter
 from memrepo_gateway.pages.render.backlinks import Backlinks
-from memrepo_gateway.pages.urls import sign_in_url
 from memrepo_gateway.privacy import delete_job, erase_job
 from memrepo_gateway.privacy.job_queue import JobQueue
 from memrepo_gateway.routes import build
-from memrepo_gateway.session_store.counters import Tally
+from memrepo_gateway.session_store.counters import SessionCounters
 from memrepo_gateway.session_store.store import SessionStore
-from memrepo_gateway.sessions.expiry_worker import Expiry
-from memrepo_gateway.sessions.open import Opener
+from memrepo_gateway.sessions.expiry_worker import ExpiryWorker
+from memrepo_gateway.sessions.open import SessionOpener
 from memrepo_gateway.sessions.recall import Recaller
 from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.transcripts.bus_handlers import answer
@@ -48,8 +47,8 @@ _JOB_SECONDS = 5
 
 def page_url(settings: GatewaySettings, address: str, org: str, user: str) -> str:
     """Opens a user's Memory page, once."""
-    credentials = Tokens({}, settings.token_secrets, settings.token_seconds, time.time)
-    link = welcome_link(credentials, org, user, time.time())
+    tokens = Tokens({}, settings.token_secrets, settings.token_seconds, time.time)
+    link = welcome_link(tokens, org, user, time.time())
     return sign_in_url((settings.public_url or address).rstrip("/"), ids.drive_of(org, user), link)
 
 
@@ -57,45 +56,45 @@ def create(settings: GatewaySettings, clock: Clock = time.time) -> Service:
     telemetry = Telemetry("session-gateway")
     bus = Bus(settings, telemetry)
     api = build(telemetry, settings)
-    credentials = Tokens(settings.api_keys, settings.token_secrets, settings.token_seconds, clock)
+    tokens = Tokens(settings.api_keys, settings.token_secrets, settings.token_seconds, clock)
 
     @asynccontextmanager
     async def running() -> AsyncIterator[None]:
         async with bus.running():
             stores, tasks = bus.stores, Tasks(telemetry.log)
             sessions = await SessionStore.open(stores)
-            hosts = await Hosts.open(stores, sessions)
-            tally = Tally(sessions, tasks, clock)
-            due = await Due.open(stores, Periods(settings.dream_interval_seconds), clock)
-            recorder = note_usage.Recorder(
-                Table(await stores.bucket(note_usage.BUCKET), activity.Usage), due, tasks, clock
+            mounted_by = await MountedBy.open(stores, sessions)
+            counters = SessionCounters(sessions, tasks, clock)
+            schedule = await DreamSchedule.open(stores, Periods(settings.dream_interval_seconds), clock)
+            recorder = note_usage.UsageRecorder(
+                Table(await stores.bucket(note_usage.BUCKET), activity.Usage), schedule, tasks, clock
             )
             feed = await Feed.open(bus, settings.event_seconds)
             webhooks = await Registry.open(bus, feed, settings)
             transcripts = await TranscriptStore.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)
-            eraser = await erase_job.Eraser.open(bus, transcripts, recorder, hosts, settings.token_secrets)
+            eraser = await erase_job.Eraser.open(bus, transcripts, recorder, mounted_by, settings.token_secrets)
             digests = await stores.stream(*activity.DIGESTS, newest_only=True)
             users = await JobQueue.open(stores, delete_job.USERS, delete_job.DeleteUser)
             orgs = await JobQueue.open(stores, delete_job.ORGS, delete_job.DeleteOrg)
-            deleter = delete_job.Deleter(bus, users, orgs, sessions, eraser, due, digests)
-            await bus.listen(PolicyChanged, lambda change: due.forget(change.key))
+            deleter = delete_job.Deleter(bus, users, orgs, sessions, eraser, schedule, digests)
+            await bus.listen(PolicyChanged, lambda change: schedule.forget(change.key))
             gateway = Gateway(
                 bus,
-                credentials,
+                tokens,
                 sessions,
-                Opener(
+                SessionOpener(
                     bus,
                     sessions,
-                    credentials,
+                    tokens,
                     recorder,
-                    Mounter(bus, hosts),
+                    Mounter(bus, mounted_by),
                     Recaller(bus, sessions, recorder),
                     settings.secret_scanner,
                     clock,
                 ),
                 transcripts,
                 recorder,
-                due,
+                schedule,
                 settings.secret_scanner,
                 clock,
                 DriveLimiter(settings.max_queued_requests),
@@ -104,8 +103,8 @@ def create(settings: GatewaySettings, clock: Clock = time.time) -> Service:
                 webhooks,
                 eraser,
                 deleter,
-                tally,
-                await Viewers.open(bus, credentials, clock),
+                counters,
+                await Viewers.open(bus, tokens, clock),
                 Backlinks(),
             )
             for jobs, at_once in (
@@ -115,10 +114,10 @@ def create(settings: GatewaySettings, clock: Clock = time.time) -> Service:
             ):
                 working = tasks.start(jobs.work(asyncio.Semaphore(at_once), _JOB_SECONDS))
                 bus.depend_on(working, "The gateway cannot erase or delete.")
-            expiry = Expiry(sessions, transcripts, settings, clock, telemetry)
-            bus.depend_on(tasks.start(expiry.keep()), "The gateway cannot expire sessions.")
-            sweeper = Sweeper(due, digests, clock, telemetry)
-            bus.depend_on(tasks.start(sweeper.keep()), "The gateway cannot publish digests.")
+            expiry = ExpiryWorker(sessions, transcripts, settings, clock, telemetry)
+            bus.depend_on(tasks.start(expiry.run()), "The gateway cannot expire sessions.")
+            digest_worker = DigestWorker(schedule, digests, clock, telemetry)
+            bus.depend_on(tasks.start(digest_worker.run()), "The gateway cannot publish digests.")
             dispatch = Dispatch(bus, webhooks, feed, settings, telemetry)
             bus.depend_on(tasks.start(dispatch.keep()), "The gateway cannot deliver to webhooks.")
             stop = await bus.answer("memrepo.gateway.*", activity.REQUESTS, partial(answer, gateway), queue="gateway")
@@ -128,7 +127,7 @@ def create(settings: GatewaySettings, clock: Clock = time.time) -> Service:
             finally:
                 api.state.gateway = None
                 await stop()
-                await asyncio.gather(recorder.close(), tally.close())
+                await asyncio.gather(recorder.close(), counters.close())
                 await tasks.close()
 
     async def ready() -> bool:

@@ -21,7 +21,7 @@ from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.events import routes as events
 from memrepo_gateway.git import routes as git
 from memrepo_gateway.http import problems
-from memrepo_gateway.http.middleware import Edge
+from memrepo_gateway.http.middleware import TelemetryMiddleware
 from memrepo_gateway.mcp import routes as mcp
 from memrepo_gateway.mounts import routes as teams
 from memrepo_gateway.pages import app as pages
@@ -64,7 +64,7 @@ def build(telemetry: Telemetry, settings: GatewaySettings) -> FastAPI:
         exception_handlers={RequestValidationError: problems.on_invalid, HTTPException: problems.on_unrouted},
     )
     api.state.gateway = None
-    api.add_middleware(Edge, telemetry=telemetry)
+    api.add_middleware(TelemetryMiddleware, telemetry=telemetry)
     for module in (drives, importing, sessions, dreams, policy, viewers, people, teams, git, events, webhooks):
         api.include_router(module.routes)
     mcp.mount(api, telemetry)

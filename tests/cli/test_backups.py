@@ -21,7 +21,7 @@ from memrepo_contracts.erasure import Found, Target
 from memrepo_contracts.messages import PLATFORM
 from memrepo_drive.log import blob_names
 from memrepo_drive.log.records import Ledger
-from memrepo_gateway.privacy.erase_job import Erasure, Order
+from memrepo_gateway.privacy.erase_job import Erasure, ErasureOrder
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.storage.blob_store import BlobStore
 from scripts.launch import COMMAND, environment, free_port, serving
@@ -50,7 +50,7 @@ def unzipped(data):
 
 async def queue_erasure(js, drive, text):
     """As a gateway does, once it has counted what there is to erase."""
-    order = Order(target=Target(text=text), found=Found(commits=1, files=1, lines=[text], paths=[]))
+    order = ErasureOrder(target=Target(text=text), found=Found(commits=1, files=1, lines=[text], paths=[]))
     await BlobStore.named(js, "erasures").put(f"{drive}.job", order.model_dump_json().encode())
     await js.publish(Erasure.channel, Erasure(actor=PLATFORM, drive=drive, id="job").model_dump_json().encode())
 

@@ -10,7 +10,7 @@ from nats.aio.client import Client
 
 from memrepo_contracts.problems import Problem
 from memrepo_drive.writer.policy_cache import PolicyCache
-from memrepo_gateway.sessions.open import Opener
+from memrepo_gateway.sessions.open import SessionOpener
 from tests.support.platform import eventually, ok, refused, remember
 from tests.support.world import running
 
@@ -48,10 +48,10 @@ def test_a_save_whose_answer_was_lost_is_not_called_refused_once_its_member_is_r
 @pytest.mark.parametrize("external_id", ["run", None])
 def test_an_opening_that_fails_leaves_no_session_and_takes_none_from_another(platform, monkeypatch, external_id):
     first = platform.open()
-    join, load, loaded, may_fail = Opener._join, Opener._load, Event(), Event()
+    join, load, loaded, may_fail = SessionOpener._join, SessionOpener._load, Event(), Event()
 
     async def fail_late(*_):
-        monkeypatch.setattr(Opener, "_join", join)
+        monkeypatch.setattr(SessionOpener, "_join", join)
         await asyncio.to_thread(may_fail.wait, 30)
         raise Problem("mismatch", "The organization has moved.")
 
@@ -60,8 +60,8 @@ def test_an_opening_that_fails_leaves_no_session_and_takes_none_from_another(pla
         loaded.set()
         return found
 
-    monkeypatch.setattr(Opener, "_join", fail_late)
-    monkeypatch.setattr(Opener, "_load", tell_of_load)
+    monkeypatch.setattr(SessionOpener, "_join", fail_late)
+    monkeypatch.setattr(SessionOpener, "_load", tell_of_load)
     with ThreadPoolExecutor() as pool:
         failing = pool.submit(platform.opening, external_id=external_id)
         assert loaded.wait(30)

@@ -26,7 +26,7 @@ from memrepo_gateway.auth.tokens import VIEWER
 from memrepo_gateway.drives import author_names
 from memrepo_gateway.http.container import Gateway
 from memrepo_gateway.session_store.store import SessionChain, no_such_session
-from memrepo_gateway.session_store.stored_mounts import Mounted
+from memrepo_gateway.session_store.stored_mounts import StoredMount
 
 # After this long, who is calling is established again.
 SLOW_SECONDS = 0.2
@@ -51,7 +51,7 @@ class Caller(NamedTuple):
     key: PlatformKey | None = None
     admitted: KeyScope | None = None  # what this request is about, once that is known to be inside the limit
     viewer: viewers.Viewer | None = None
-    lineage: SessionChain | None = None
+    chain: SessionChain | None = None
 
     @property
     def scope(self) -> KeyScope:
@@ -64,8 +64,8 @@ class Caller(NamedTuple):
         return holder is not None and bool(holder.scope.org or holder.scope.enterprise)
 
     @property
-    def mounts(self) -> list[Mounted]:
-        return self.lineage.mounts if self.lineage else []
+    def mounts(self) -> list[StoredMount]:
+        return self.chain.mounts if self.chain else []
 
     async def within(
         self,
@@ -146,7 +146,7 @@ class Caller(NamedTuple):
         # Whether a viewer is a member, and what a mount allows by now, the policy service says to the drive.
         if self.viewer and ids.is_team(drive):
             return self.actor
-        if self.lineage and (actor := _on_mount(self.lineage, drive)):
+        if self.chain and (actor := _on_mount(self.chain, drive)):
             return actor
         raise no_such_drive()
 
@@ -156,9 +156,9 @@ class Caller(NamedTuple):
 
     async def knowing(self, drive: str | None) -> "Caller":
         """With its session read again if it has no drive of this id or name: another gateway may just have added it."""
-        if self.lineage is None or drive in (None, self.drive) or any(drive in (m.drive, m.name) for m in self.mounts):
+        if self.chain is None or drive in (None, self.drive) or any(drive in (m.drive, m.name) for m in self.mounts):
             return self
-        return await _in_session(self.lineage.session.id, self.gateway, fresh=True)
+        return await _in_session(self.chain.session.id, self.gateway, fresh=True)
 
     def on_session(self, session: str, *, content: bool = True) -> Actor:
         if self.actor.session not in (None, session):
@@ -223,9 +223,9 @@ class Caller(NamedTuple):
         try:
             answer: Reply = await self._ask(request, drive)
         except Problem as problem:
-            self.gateway.tally.refused(request, problem)
+            self.gateway.counters.refused(request, problem)
             raise
-        self.gateway.tally.answered(request)
+        self.gateway.counters.answered(request)
         await self._name_authors(answer)
         # A person who looks at a note has not shown that an agent needs it.
         if isinstance(request, DriveRequest) and (request.writes or not self.viewer):
@@ -239,7 +239,7 @@ class Caller(NamedTuple):
             await author_names.name(self.gateway.bus, answer.cards)
         elif isinstance(answer, Card) and answer.author_drive:
             # The card of a save is the caller's own.
-            person = self.lineage.session if self.lineage else self.viewer.person if self.viewer else None
+            person = self.chain.session if self.chain else self.viewer.person if self.viewer else None
             answer.author = person.user if person else None
 
     async def _ask(self, request: Request[Reply], drive: str | None) -> Reply:
@@ -253,10 +253,10 @@ class Caller(NamedTuple):
         return answer
 
     async def _recheck(self, actor: Actor, drive: str | None) -> None:
-        lineage = await self.gateway.sessions.find(self.actor.session or "", fresh=False)
+        chain = await self.gateway.sessions.find(self.actor.session or "", fresh=False)
         now = None
-        if lineage and not lineage.ended:
-            now = lineage.actor if drive == self.drive else _on_mount(lineage, drive)
+        if chain and not chain.ended:
+            now = chain.actor if drive == self.drive else _on_mount(chain, drive)
         if now is None or now.access != actor.access:
             # Not a refusal, since a save may have been made before the change.
             raise Problem(
@@ -274,8 +274,8 @@ def _via(reply: type) -> Via | None:
     return next((via for shown, via in _SHOWN.items() if issubclass(reply, shown)), None)
 
 
-def _on_mount(lineage: SessionChain, drive: str | None) -> Actor | None:
-    return next((lineage.actor_on(mount) for mount in lineage.mounts if mount.drive == drive), None)
+def _on_mount(chain: SessionChain, drive: str | None) -> Actor | None:
+    return next((chain.actor_on(mount) for mount in chain.mounts if mount.drive == drive), None)
 
 
 def viewing(viewer: viewers.Viewer, gateway: Gateway) -> Caller:
@@ -285,15 +285,15 @@ def viewing(viewer: viewers.Viewer, gateway: Gateway) -> Caller:
 async def identify(credential: str | None, gateway: Gateway) -> Caller:
     if not credential:
         raise Problem("unauthenticated", "Send 'Authorization: Bearer' with the platform key or a token.")
-    if key := gateway.credentials.platform_key(credential):
+    if key := gateway.tokens.platform_key(credential):
         return Caller(gateway, Actor(kind="platform", key=key.name), key=key)
     if credential.startswith(VIEWER.prefix):
         return viewing(await gateway.viewers.find(credential), gateway)
-    return await _in_session(gateway.credentials.session_of(credential), gateway, fresh=False)
+    return await _in_session(gateway.tokens.session_of(credential), gateway, fresh=False)
 
 
 async def _in_session(session: str, gateway: Gateway, *, fresh: bool) -> Caller:
-    lineage = await gateway.sessions.find(session, fresh=fresh)
-    if lineage is None or lineage.ended:
+    chain = await gateway.sessions.find(session, fresh=fresh)
+    if chain is None or chain.ended:
         raise Problem("unauthenticated", "This token's session has ended. Open a new session.")
-    return Caller(gateway, lineage.actor, lineage.session.drive, lineage=lineage)
+    return Caller(gateway, chain.actor, chain.session.drive, chain=chain)

@@ -9,8 +9,8 @@ from memrepo_contracts.policy import Role
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Page, ViewerLink
 from memrepo_gateway.auth.tokens import LINK, VIEWER
+from memrepo_gateway.auth.viewers import sign_in_url
 from memrepo_gateway.http.request import ApiRequest, router
-from memrepo_gateway.pages.urls import sign_in_url
 
 routes = router("Policy")
 

@@ -1,15 +1,16 @@
 """Viewer tokens, and the links that sign a browser in.
 
-A token names its person by digest and by life, and the policy service is asked for that person at each request. So it
-ends with its user or organization, and does not come back with a namesake. A link is spent by a fenced append, so of
-all gateways only one accepts it, once.
+A token names its user by a hash and a generation, and the policy service is asked for that user on each request. So a
+token stops working when its user or organization is deleted, and does not work for a later user with the same id. A
+link is spent by a fenced append, so only one gateway accepts it, once.
 """
 
 from dataclasses import dataclass
 from typing import Literal
+from urllib.parse import urlencode
 from uuid import uuid4
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from memrepo_contracts import ids
 from memrepo_contracts.audit import RecordAuditEntry
@@ -24,18 +25,20 @@ from memrepo_runtime.storage.stream import Fenced, Stream
 
 ACTOR = Actor(kind="viewer")
 SECONDS = 3_600
+# The path under which the pages are served.
+PAGES_PREFIX = "/memory"
 
 _STREAM, _SUBJECT = "MEMREPO_SPENT_LINKS", "memrepo.spent"
 
 
-class Grant(BaseModel, frozen=True):
+class Grant(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
     """What a viewer token and its link both say."""
 
     format: Literal[1] = 1
     sub: str  # the drive
     jti: str
     exp: int
-    life: str
+    generation: str = Field(alias="life")
     role: Role
     enterprise: str | None = None  # the digest of the one that an enterprise admin was made for
 
@@ -68,14 +71,14 @@ class Viewer:
 @dataclass(frozen=True)
 class Viewers:
     bus: Bus
-    credentials: Tokens
+    tokens: Tokens
     spent: Stream
     clock: Clock
 
     @classmethod
-    async def open(cls, bus: Bus, credentials: Tokens, clock: Clock) -> "Viewers":
+    async def open(cls, bus: Bus, tokens: Tokens, clock: Clock) -> "Viewers":
         # Twice as long as a link lasts, in case the gateways' clocks differ.
-        return cls(bus, credentials, await bus.stores.stream(_STREAM, f"{_SUBJECT}.*", seconds=2 * SECONDS), clock)
+        return cls(bus, tokens, await bus.stores.stream(_STREAM, f"{_SUBJECT}.*", seconds=2 * SECONDS), clock)
 
     async def create(self, actor: Actor, org: str, user: str, role: Role) -> Viewer:
         person = None
@@ -87,19 +90,19 @@ class Viewers:
             sub=person.member.drive,
             jti=uuid4().hex[:16],
             exp=int(self.clock()) + SECONDS,
-            life=person.generation,
+            generation=person.generation,
             role=role,
             enterprise=_enterprise_key(person) if role == "enterprise_admin" else None,
         )
         return Viewer(grant, person)
 
     def sign(self, kind: TokenKind, grant: Grant) -> str:
-        return self.credentials.sign(kind, grant.model_dump(exclude_none=True))
+        return self.tokens.sign(kind, grant.model_dump(exclude_none=True))
 
     async def find(self, token: str, kind: TokenKind = VIEWER) -> Viewer:
-        grant = Grant.model_validate(self.credentials.claims(kind, token))
+        grant = Grant.model_validate(self.tokens.claims(kind, token))
         person = (await self.bus.ask(LookUpPerson(actor=ACTOR, drive=grant.sub))).person
-        if person is None or person.generation != grant.life:
+        if person is None or person.generation != grant.generation:
             raise Problem("unauthenticated", "This token's user has been deleted. POST /v1/viewers makes a fresh one.")
         return Viewer(grant, person)
 
@@ -111,7 +114,7 @@ class Viewers:
         return viewer if await self._is_first(viewer.grant.jti) else None
 
     async def _welcome(self, link: str) -> Viewer | None:
-        claims = self.credentials.claims(WELCOME, link)
+        claims = self.tokens.claims(WELCOME, link)
         if not await self._is_first(claims["jti"]):
             return None
         viewer = await self.create(PLATFORM, claims["org"], claims["sub"], "member")
@@ -136,8 +139,14 @@ class Viewers:
         return True
 
 
-def welcome_link(credentials: Tokens, org: str, user: str, now: float) -> str:
-    return credentials.sign(WELCOME, {"sub": user, "org": org, "jti": uuid4().hex[:16], "exp": int(now) + SECONDS})
+def welcome_link(tokens: Tokens, org: str, user: str, now: float) -> str:
+    return tokens.sign(WELCOME, {"sub": user, "org": org, "jti": uuid4().hex[:16], "exp": int(now) + SECONDS})
+
+
+def sign_in_url(public_url: str, drive: str, link: str, to: str | None = None, team: str | None = None) -> str:
+    """Return the URL that signs a browser in with the link, and then opens the page or the card named by `to`."""
+    query = {name: value for name, value in {"to": to, "team": team, "link": link}.items() if value is not None}
+    return f"{public_url}{PAGES_PREFIX}/{ids.split_drive(drive)[1]}/enter?{urlencode(query)}"
 
 
 def _enterprise_key(person: Person) -> str | None:

@@ -12,7 +12,7 @@ from opentelemetry.trace import SpanKind
 
 from memrepo_contracts.activity import Digest
 from memrepo_contracts.messages import PLATFORM
-from memrepo_gateway.dreams.schedule import Due
+from memrepo_gateway.dreams.schedule import DreamSchedule
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
 from memrepo_runtime.storage.stream import Fenced, Stream
@@ -24,16 +24,16 @@ _FULL_EVERY = 30
 _AT_ONCE = 16
 
 
-class Sweeper:
-    def __init__(self, due: Due, digests: Stream, clock: Clock, telemetry: Telemetry) -> None:
-        self._due = due
+class DigestWorker:
+    def __init__(self, schedule: DreamSchedule, digests: Stream, clock: Clock, telemetry: Telemetry) -> None:
+        self._schedule = schedule
         self._digests = digests
         self._clock = clock
         self._telemetry = telemetry
         self._sent = telemetry.counter("digests", "Digests that this gateway published.")
 
-    async def keep(self) -> None:
-        slot = self._due.periods.slot
+    async def run(self) -> None:
+        slot = self._schedule.periods.slot
         swept = full = 0
         while True:
             now = int(self._clock()) // slot * slot
@@ -49,7 +49,7 @@ class Sweeper:
             await asyncio.sleep(_LOOK_SECONDS)
 
     async def _sweep(self, end: int | str, now: int) -> None:
-        while markers := [marker for marker in await self._due.markers(end) if marker[0] <= now]:
+        while markers := [marker for marker in await self._schedule.markers(end) if marker[0] <= now]:
             # Gateways that take them in different orders seldom do the same one.
             random.shuffle(markers)
             for at in range(0, len(markers), _AT_ONCE):
@@ -63,4 +63,4 @@ class Sweeper:
                 data = digest.model_dump_json().encode()
                 await self._digests.append(digest.subject, data, newest.sequence if newest else 0, trace_headers())
                 self._sent.inc()
-        await self._due.clear(end, drive)
+        await self._schedule.clear(end, drive)

@@ -9,7 +9,7 @@ from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import FileContent, Hits
 from memrepo_contracts.ids import is_team
 from memrepo_contracts.messages import Actor
-from memrepo_gateway.dreams.schedule import Due
+from memrepo_gateway.dreams.schedule import DreamSchedule
 from memrepo_gateway.session_store.store import StoredSession
 from memrepo_notes.erasure.erased_fingerprints import TEXT
 from memrepo_notes.files.files import MEMORY, is_markdown
@@ -29,10 +29,10 @@ _MAX_MARKS = 10_000
 _DAY = 86_400
 
 
-class Recorder:
-    def __init__(self, table: Table[Usage], due: Due, tasks: Tasks, clock: Clock) -> None:
+class UsageRecorder:
+    def __init__(self, table: Table[Usage], schedule: DreamSchedule, tasks: Tasks, clock: Clock) -> None:
         self._table = table
-        self._due = due
+        self._schedule = schedule
         self._tasks = tasks
         self._clock = clock
         self._unwritten: dict[str, Usage] = {}
@@ -89,7 +89,7 @@ class Recorder:
     async def flush(self, drive: str) -> None:
         """What is written stays here until it has been, so a flush that returns has left nothing earlier behind."""
         if drive in self._active:
-            await self._due.mark(drive)
+            await self._schedule.mark(drive)
             self._active.discard(drive)
         if news := self._unwritten.get(drive):
             written = news.model_copy(deep=True)
@@ -103,7 +103,7 @@ class Recorder:
                 await asyncio.gather(*map(self.flush, self._active | self._unwritten.keys()))
 
     def _mark(self, drive: str) -> None:
-        if not self._due.is_marked(drive):
+        if not self._schedule.is_marked(drive):
             self._write_soon(drive)
             self._active.add(drive)
 

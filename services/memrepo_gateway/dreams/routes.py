@@ -36,7 +36,7 @@ async def list_dreams(call: ApiRequest, drive: str, limit: Limit = 100, cursor: 
     if call.caller.viewer and not call.caller.viewer.person.member.enabled:
         return Dreams(**dict(page), next_at=None, waiting_for="memory_on")
     await call.gateway.usage.flush(drive)
-    due = await call.gateway.due.next_at(drive)
+    due = await call.gateway.schedule.next_at(drive)
     return Dreams(
         **dict(page), next_at=datetime.fromtimestamp(due, UTC) if due else None, waiting_for=None if due else "activity"
     )

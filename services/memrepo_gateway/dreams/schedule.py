@@ -10,7 +10,7 @@ _SUBJECT = "memrepo.due"
 _MAX_KNOWN = 100_000
 
 
-class Due:
+class DreamSchedule:
     def __init__(self, stream: Stream, periods: Periods, clock: Clock) -> None:
         self._stream = stream
         self.periods = periods
@@ -18,7 +18,7 @@ class Due:
         self._marked: dict[str, int] = {}
 
     @classmethod
-    async def open(cls, stores: Stores, periods: Periods, clock: Clock) -> "Due":
+    async def open(cls, stores: Stores, periods: Periods, clock: Clock) -> "DreamSchedule":
         return cls(await stores.stream(_STREAM, f"{_SUBJECT}.*.*", newest_only=True), periods, clock)
 
     def is_marked(self, drive: str) -> bool:

@@ -13,13 +13,13 @@ from memrepo_runtime.secret_scan.scanner import SecretScanner
 
 
 @overload
-def checked_project(given: str, finder: SecretScanner) -> str: ...
+def checked_project(given: str, secret_scanner: SecretScanner) -> str: ...
 @overload
-def checked_project(given: str | None, finder: SecretScanner) -> str | None: ...
-def checked_project(given: str | None, finder: SecretScanner) -> str | None:
+def checked_project(given: str | None, secret_scanner: SecretScanner) -> str | None: ...
+def checked_project(given: str | None, secret_scanner: SecretScanner) -> str | None:
     """Return the id in its one spelling. It is written into a note, so it must hold no credential."""
     project = given and canonical(given)
-    if project and finder.find(project):
+    if project and secret_scanner.find(project):
         raise Problem("secret_detected", "'project' holds a credential. Name the project without it.")
     return project
 

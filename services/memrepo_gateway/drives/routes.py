@@ -50,7 +50,7 @@ async def save_changes(call: ApiRequest, drive: str, body: ChangeSet, key: Key =
     """Saves all of the changes as one commit, or none. A save from an older `base` is merged, never refused."""
     actor = call.caller.on_drive(drive)
     if body.project:
-        body.project = checked_project(body.project, call.gateway.finder)
+        body.project = checked_project(body.project, call.gateway.secret_scanner)
     return await call.caller.ask(
         SaveChanges(actor=actor, drive=drive, save=body, operation=call.caller.operation(key), keyed=bool(key))
     )
@@ -67,7 +67,7 @@ async def search(
     project: Annotated[ProjectId | None, Query(description="As a session in it would, or `*` for all.")] = None,
 ) -> Hits:
     """Entries, and lines of prose and other text files, best first. A session finds no other project's notes."""
-    actor, project = call.caller.on_drive(drive), checked_project(project, call.gateway.finder)
+    actor, project = call.caller.on_drive(drive), checked_project(project, call.gateway.secret_scanner)
     return await call.caller.ask(
         Search(
             actor=actor, drive=drive, query=q, limit=min(limit, MAX_PAGE), revision=revision, path=path, project=project

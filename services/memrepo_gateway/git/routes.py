@@ -28,7 +28,7 @@ class _GitRoute(APIRoute):
         async def handle(request: Request) -> Response:
             try:
                 await _caller(request)
-                async with gateway_of(request).turns.on(request.path_params["drive"]):
+                async with gateway_of(request).limiter.on(request.path_params["drive"]):
                     return await handler(request)
             except Problem as problem:
                 return _refusal(request, problem)

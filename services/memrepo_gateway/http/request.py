@@ -66,7 +66,7 @@ async def authenticated(request: Request, route: APIRoute, handler: Callable[[Ap
     """Authenticates before it reads a byte of the body, so that a stranger costs nothing."""
     gateway, caller = gateway_of(request), await caller_of(request)
     drive = caller.turn_of(request.path_params.get("drive"))
-    async with gateway.turns.on(drive) if drive else nullcontext(False) as waited:
+    async with gateway.limiter.on(drive) if drive else nullcontext(False) as waited:
         call = request if isinstance(request, ApiRequest) else ApiRequest(request.scope, request.receive)
         started = time.monotonic()
         if route.body_field:

@@ -52,7 +52,7 @@ async def run(caller: Caller, asked: tools.Arguments, key: str | None) -> tuple[
                 limit=limit,
                 revision=asked.revision,
                 path=asked.path and (_linked(asked.path) or asked.path),
-                project=checked_project(asked.project, caller.gateway.finder),
+                project=checked_project(asked.project, caller.gateway.secret_scanner),
             )
             return results.hits(await caller.ask(search), limit), None
     assert isinstance(asked, tools.SavingArguments)

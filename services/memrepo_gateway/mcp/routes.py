@@ -44,7 +44,7 @@ class _Endpoint:
             await refusal(scope, receive, send)
             return
         started = time.monotonic()
-        async with gateway.turns.on(drive):
+        async with gateway.limiter.on(drive):
             unread = [await read_body(request, gateway.settings.max_request_bytes)]
 
             async def replay() -> Message:

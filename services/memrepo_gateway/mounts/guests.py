@@ -5,24 +5,24 @@ from memrepo_contracts.messages import Access
 from memrepo_contracts.policy import Decide, LookUpMember, SetMember
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.caller import Caller
-from memrepo_gateway.mounts.mounter import Admitted
+from memrepo_gateway.mounts.mounter import LoadedMount
 from memrepo_gateway.session_store import stored_mounts
 from memrepo_gateway.session_store.store import SessionChain, StoredSession, session_ended
-from memrepo_gateway.session_store.stored_mounts import Mounted
+from memrepo_gateway.session_store.stored_mounts import StoredMount
 
 
-async def mount(caller: Caller, lineage: SessionChain, user: str, access: Access) -> Admitted:
-    gateway, session = caller.gateway, lineage.session
+async def mount(caller: Caller, chain: SessionChain, user: str, access: Access) -> LoadedMount:
+    gateway, session = caller.gateway, chain.session
     mounter = gateway.opener.mounter
-    if lineage.ended:
+    if chain.ended:
         raise session_ended()
     if user == session.user:
         raise Problem("invalid", "This is the session's own user, whose drive it has. Name someone who has joined.")
-    await gateway.bus.ask(Decide(actor=lineage.actor, drive=session.drive, action="mount"))
+    await gateway.bus.ask(Decide(actor=chain.actor, drive=session.drive, action="mount"))
     # The guest is looked for in the session's organization and no other. Like any user, they need no creating.
     drive = ids.drive_of(session.org, user)
     await gateway.bus.ask(SetMember(actor=caller.actor, org=session.org, user=user))
-    admitted = await mounter.admit(lineage, Mounted(name=user, kind="guest", drive=drive, access=access))
+    admitted = await mounter.admit(chain, StoredMount(name=user, kind="guest", drive=drive, access=access))
 
     def with_guest(old: StoredSession) -> StoredSession:
         new = stored_mounts.placed(old.mounts, old.drive, admitted.mount)
@@ -30,20 +30,20 @@ async def mount(caller: Caller, lineage: SessionChain, user: str, access: Access
         return given.model_copy(update={"mounts": stored_mounts.replaced(old.mounts, new), "had_guest": True})
 
     with_guest(session)  # raises before anything is written, if there is no room
-    if all((one.drive, one.access) != (drive, access) for one in lineage.mounts):
+    if all((one.drive, one.access) != (drive, access) for one in chain.mounts):
         await caller.audit("guest.mounted", drive=drive, session=session.id, change={"access": access})
-    await mounter.hosts.add(drive, session.drive)
+    await mounter.mounted_by.add(drive, session.drive)
     stored = await gateway.sessions.change(session.id, with_guest)
     # Asked once it is stored: a deletion that begins later finds the mount, and one that began earlier is seen here.
     guest = await gateway.bus.ask(LookUpMember(actor=caller.actor, drive=drive))
-    if guest.deleting or guest.generation != admitted.mount.life:
-        await mounter.hosts.strike(session.id, drive)
+    if guest.deleting or guest.generation != admitted.mount.generation:
+        await mounter.mounted_by.strike(session.id, drive)
         raise Problem("unavailable", "This user is being deleted. Try again once that is done.")
     return admitted._replace(mount=next(one for one in stored.mounts if one.drive == drive))
 
 
-async def take_back(caller: Caller, lineage: SessionChain, user: str) -> None:
-    session, drive = lineage.session, ids.drive_of(lineage.session.org, user)
+async def take_back(caller: Caller, chain: SessionChain, user: str) -> None:
+    session, drive = chain.session, ids.drive_of(chain.session.org, user)
 
     def without(old: StoredSession) -> StoredSession:
         kept = (one.model_copy(update={"is_mounted": False}) if one.drive == drive else one for one in old.mounts)

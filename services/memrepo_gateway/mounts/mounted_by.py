@@ -13,12 +13,12 @@ _STREAM, _SUBJECT = "MEMREPO_HOSTS", "memrepo.hosts"
 
 
 @dataclass(frozen=True)
-class Hosts:
+class MountedBy:
     stream: Stream
     sessions: SessionStore
 
     @classmethod
-    async def open(cls, stores: Stores, sessions: SessionStore) -> "Hosts":
+    async def open(cls, stores: Stores, sessions: SessionStore) -> "MountedBy":
         return cls(await stores.stream(_STREAM, f"{_SUBJECT}.*.*", newest_only=True), sessions)
 
     async def add(self, drive: str, host: str) -> None:

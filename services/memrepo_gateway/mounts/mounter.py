@@ -12,15 +12,15 @@ from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Mount
 from memrepo_gateway.drives.projects import load_context
-from memrepo_gateway.mounts.mounted_by import Hosts
+from memrepo_gateway.mounts.mounted_by import MountedBy
 from memrepo_gateway.session_store import stored_mounts
 from memrepo_gateway.session_store.store import SessionChain, StoredSession
-from memrepo_gateway.session_store.stored_mounts import Mounted
+from memrepo_gateway.session_store.stored_mounts import StoredMount
 from memrepo_runtime.bus.bus import Bus
 
 
-class Admitted(NamedTuple):
-    mount: Mounted  # as it is to be stored
+class LoadedMount(NamedTuple):
+    mount: StoredMount  # as it is to be stored
     access: Access
     loaded: Loaded | None
 
@@ -42,43 +42,43 @@ class Admitted(NamedTuple):
 @dataclass(frozen=True)
 class Mounter:
     bus: Bus
-    hosts: Hosts
+    mounted_by: MountedBy
 
-    async def admit(self, lineage: SessionChain, mount: Mounted) -> Admitted:
-        """A mount without a life is of the drive as it is now. Raises the refusal."""
-        permit = await self.bus.ask(Decide(actor=lineage.actor_on(mount), drive=mount.drive, action="mount"))
-        mount = mount.model_copy(update={"life": permit.generation, "is_mounted": True})
+    async def admit(self, chain: SessionChain, mount: StoredMount) -> LoadedMount:
+        """A mount without a generation is of the drive as it is now. Raises the refusal."""
+        permit = await self.bus.ask(Decide(actor=chain.actor_on(mount), drive=mount.drive, action="mount"))
+        mount = mount.model_copy(update={"generation": permit.generation, "is_mounted": True})
         if permit.access == "none":
-            return Admitted(mount, permit.access, None)
-        loaded = await load_context(self.bus, lineage.actor_on(mount), mount.drive)
-        return Admitted(mount.model_copy(update={"serial": loaded.serial}), permit.access, loaded)
+            return LoadedMount(mount, permit.access, None)
+        loaded = await load_context(self.bus, chain.actor_on(mount), mount.drive)
+        return LoadedMount(mount.model_copy(update={"serial": loaded.serial}), permit.access, loaded)
 
-    async def each(self, lineage: SessionChain, wanted: Iterable[Mounted]) -> list[Admitted]:
+    async def each(self, chain: SessionChain, wanted: Iterable[StoredMount]) -> list[LoadedMount]:
         """Those that are not refused."""
 
-        async def unless_refused(mount: Mounted) -> Admitted | None:
+        async def unless_refused(mount: StoredMount) -> LoadedMount | None:
             try:
-                return await self.admit(lineage, mount)
+                return await self.admit(chain, mount)
             except Problem as problem:
                 if not problem.is_refusal:
                     raise
                 return None
 
         found = await asyncio.gather(*map(unless_refused, wanted))
-        return [one for one in found if one and lineage.may_have(one.mount)]
+        return [one for one in found if one and chain.may_have(one.mount)]
 
-    async def opening(self, lineage: SessionChain) -> tuple[StoredSession, list[Admitted]]:
+    async def opening(self, chain: SessionChain) -> tuple[StoredSession, list[LoadedMount]]:
         """The session with the teams that it names now and may have, and with the guests that it had."""
-        session = lineage.session
+        session = chain.session
         names = {ids.team_drive_of(session.org, team): team for team in session.teams}
-        guests = [mount for mount in lineage.mounts if mount.kind == "guest"]
-        teams = [Mounted(name=name, kind="team", drive=drive) for drive, name in names.items()]
+        guests = [mount for mount in chain.mounts if mount.kind == "guest"]
+        teams = [StoredMount(name=name, kind="team", drive=drive) for drive, name in names.items()]
         stored = tuple(one.model_copy(update={"is_mounted": one in guests}) for one in session.mounts)
         admitted = []
-        for one in await self.each(lineage, [*teams, *guests]):
+        for one in await self.each(chain, [*teams, *guests]):
             admitted.append(one._replace(mount=stored_mounts.placed(stored, session.drive, one.mount)))
             stored = stored_mounts.replaced(stored, admitted[-1].mount)
-        await asyncio.gather(*(self.hosts.add(one.mount.drive, session.drive) for one in admitted))
+        await asyncio.gather(*(self.mounted_by.add(one.mount.drive, session.drive) for one in admitted))
         return session.model_copy(update={"mounts": stored}), admitted
 
 

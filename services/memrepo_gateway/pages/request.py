@@ -73,7 +73,7 @@ class PageRequest(ApiRequest):
             "team": team,
             "may_change": self.viewer.person.member.enabled and (team is None or team.access == "write"),
             "role": self.viewer.role,
-            "form_token": self.gateway.credentials.sign(FORM, {"sub": grant.sub, "exp": grant.exp}),
+            "form_token": self.gateway.tokens.sign(FORM, {"sub": grant.sub, "exp": grant.exp}),
             "notice": labels.NOTICES.get(self.query_params.get("done", "")),
             "text": Renderer(self.at, self.public_url),
         }
@@ -124,7 +124,7 @@ class _PageRoute(OpenRoute):
             if request.method == "POST":
                 visit.fields = dict(parse_qsl((await read_body(request, _MAX_FORM_BYTES)).decode(errors="replace")))
                 _check_form(visit)
-            async with visit.gateway.turns.on(visit.viewer.drive):
+            async with visit.gateway.limiter.on(visit.viewer.drive):
                 if (person := visit.viewer.person).member.tab_visible and "mount" in request.path_params:
                     visit.teams = (await teams.list_memberships(visit, person.org, person.user, MAX_PAGE)).teams
                 return await handler(visit)
@@ -141,7 +141,7 @@ def router(route_class: type[APIRoute] = _PageRoute) -> APIRouter:
 def _check_form(visit: PageRequest) -> None:
     if visit.headers.get("sec-fetch-site", "same-origin") == "same-origin":
         with suppress(Problem):
-            if visit.gateway.credentials.claims(FORM, visit.fields.get("csrf", ""))["sub"] == visit.viewer.drive:
+            if visit.gateway.tokens.claims(FORM, visit.fields.get("csrf", ""))["sub"] == visit.viewer.drive:
                 return
     raise Problem("forbidden", "The form is too old, or is not from this page. Nothing was changed. Reload and retry.")
 

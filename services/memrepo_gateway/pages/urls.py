@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from urllib.parse import quote, urlencode, urlsplit
 
 from memrepo_contracts import ids
+from memrepo_gateway.auth.viewers import PAGES_PREFIX
 from memrepo_notes.files.files import MEMORY
 
-PREFIX = "/memory"
+PREFIX = PAGES_PREFIX
 PERSONAL = "personal"
 OF_DRIVE = "/drives/{mount}"
 
@@ -18,10 +19,6 @@ OF_DRIVE = "/drives/{mount}"
 def root_of(public_url: str | None) -> str:
     """A proxy may serve the gateway under a path."""
     return urlsplit(public_url or "").path.rstrip("/") + PREFIX
-
-
-def sign_in_url(public_url: str, drive: str, link: str, to: str | None = None, team: str | None = None) -> str:
-    return Addresses(public_url + PREFIX, ids.split_drive(drive)[1]).own("enter", to=to, team=team, link=link)
 
 
 @dataclass(frozen=True)

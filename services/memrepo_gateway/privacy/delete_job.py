@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from typing import Literal
 from uuid import uuid4
 
+from pydantic import Field
+
 from memrepo_contracts import ids
 from memrepo_contracts.activity import Digest
 from memrepo_contracts.audit import AuditKind, DeleteAudit, RecordAuditEntry
@@ -17,7 +19,7 @@ from memrepo_contracts.drive import DeleteDrive
 from memrepo_contracts.messages import Actor, Message
 from memrepo_contracts.policy import AdvanceOrgDeletion, Deletion, ListMembersToDelete, LookUpMember, MarkMember
 from memrepo_contracts.teams import LeaveTeams
-from memrepo_gateway.dreams.schedule import Due
+from memrepo_gateway.dreams.schedule import DreamSchedule
 from memrepo_gateway.privacy.erase_job import Eraser
 from memrepo_gateway.privacy.job_queue import JobQueue
 from memrepo_gateway.session_store.store import SessionStore
@@ -32,7 +34,7 @@ _SETTLE_SECONDS = 1
 _PAGE = 128
 
 
-class DeleteUser(Message):
+class DeleteUser(Message, validate_by_name=True, serialize_by_alias=True):
     """Deletes all that is held on a member or a team, unless they have been deleted since and have come back."""
 
     channel = "memrepo.deletions.users"
@@ -40,7 +42,7 @@ class DeleteUser(Message):
     format: Literal[1] = 1
     id: str
     drive: ids.DriveId
-    life: str
+    generation: str = Field(alias="life")
 
 
 class DeleteOrg(Message):
@@ -62,7 +64,7 @@ class Deleter:
     orgs: JobQueue
     sessions: SessionStore
     eraser: Eraser
-    due: Due
+    schedule: DreamSchedule
     digests: Stream
 
     def __post_init__(self) -> None:
@@ -70,18 +72,18 @@ class Deleter:
 
     async def delete_owner(self, actor: Actor, drive: str) -> None:
         """The user or the team whose drive this is."""
-        life = (await self.bus.ask(LookUpMember(actor=actor, drive=drive))).generation
-        if life is None:
+        generation = (await self.bus.ask(LookUpMember(actor=actor, drive=drive))).generation
+        if generation is None:
             # A team may list someone who has never had a session.
             await self._leave_teams(actor, drive)
             return
-        # One entry for each life, however often its deletion is asked for.
+        # One entry for each generation, however often its deletion is asked for.
         kind: AuditKind = "team.deleted" if ids.is_team(drive) else "user.deleted"
         org_key = ids.split_drive(drive)[0]
         await self.bus.ask(
-            RecordAuditEntry(actor=actor, org_key=org_key, kind=kind, key=actor.key, drive=drive, operation=life)
+            RecordAuditEntry(actor=actor, org_key=org_key, kind=kind, key=actor.key, drive=drive, operation=generation)
         )
-        await self.users.run(DeleteUser(actor=actor, id=uuid4().hex, drive=drive, life=life), "deletion")
+        await self.users.run(DeleteUser(actor=actor, id=uuid4().hex, drive=drive, generation=generation), "deletion")
 
     async def delete_org(self, actor: Actor, org_key: str, key: str | None) -> Deletion:
         """Returns once it has begun, or with the one that is under way."""
@@ -95,7 +97,7 @@ class Deleter:
         return await self.bus.ask(AdvanceOrgDeletion(actor=actor, org_key=org_key))
 
     async def work_on_user(self, job: DeleteUser) -> None:
-        mark = MarkMember(actor=job.actor, drive=job.drive, generation=job.life, deleter=job.id)
+        mark = MarkMember(actor=job.actor, drive=job.drive, generation=job.generation, deleter=job.id)
         state = (await self.bus.ask(mark)).state
         if state == "taken":
             raise RetryLater
@@ -144,13 +146,15 @@ class Deleter:
     async def _remove(self, job: DeleteUser) -> None:
         actor, drive, eraser = job.actor, job.drive, self.eraser
         await self._leave_teams(actor, drive)
-        await eraser.hosts.forget(drive)
+        await eraser.mounted_by.forget(drive)
         await eraser.call_off(drive)
         await self.bus.ask(DeleteDreams(actor=actor, drive=drive))
-        await self.bus.ask(DeleteDrive(actor=actor, drive=drive, operation=ids.hashed(drive, job.life, length=24)))
+        await self.bus.ask(
+            DeleteDrive(actor=actor, drive=drive, operation=ids.hashed(drive, job.generation, length=24))
+        )
         await self.sessions.delete_all(drive)
         await eraser.transcripts.delete_all(drive)
         await eraser.usage.delete(drive)
-        await self.due.delete(drive)
+        await self.schedule.delete(drive)
         await self.digests.purge(Digest.channel.format(drive=drive))
         await self.bus.discard_staged(drive)

@@ -16,8 +16,8 @@ from memrepo_contracts.erasure import Erased, Found, Target
 from memrepo_contracts.ids import DriveId, is_team
 from memrepo_contracts.messages import Actor, Body, Message
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.dreams.note_usage import Recorder
-from memrepo_gateway.mounts.mounted_by import Hosts
+from memrepo_gateway.dreams.note_usage import UsageRecorder
+from memrepo_gateway.mounts.mounted_by import MountedBy
 from memrepo_gateway.privacy.job_queue import JobQueue
 from memrepo_gateway.transcripts.fingerprints import Fingerprints
 from memrepo_gateway.transcripts.scrubber import Scrubber
@@ -55,7 +55,7 @@ class Erasure(Message):
     id: str
 
 
-class Order(BaseModel):
+class ErasureOrder(BaseModel):
     format: Literal[1] = 1
     target: Target
     found: Found
@@ -67,13 +67,13 @@ class Eraser:
     queue: JobQueue
     shelf: BlobStore
     transcripts: TranscriptStore
-    usage: Recorder
-    hosts: Hosts
+    usage: UsageRecorder
+    mounted_by: MountedBy
     fingerprints: Fingerprints
 
     @classmethod
     async def open(
-        cls, bus: Bus, transcripts: TranscriptStore, usage: Recorder, hosts: Hosts, secrets: list[str]
+        cls, bus: Bus, transcripts: TranscriptStore, usage: UsageRecorder, mounted_by: MountedBy, secrets: list[str]
     ) -> "Eraser":
         queue = await JobQueue.open(bus.stores, QUEUE, Erasure)
         # An order whose job was never queued expires.
@@ -83,11 +83,11 @@ class Eraser:
             await bus.stores.blob_store("erasures", seconds=7 * 86_400),
             transcripts,
             usage,
-            hosts,
+            mounted_by,
             Fingerprints(secrets),
         )
 
-    async def find(self, actor: Actor, drive: str, asked: Erase) -> tuple[Order, Erased]:
+    async def find(self, actor: Actor, drive: str, asked: Erase) -> tuple[ErasureOrder, Erased]:
         target = Target(text=asked.text and asked.text.strip("\r\n"), path=asked.path)
         found = await self.bus.ask(FindInDrive(actor=actor, drive=drive, target=target))
         if asked.path is not None:
@@ -97,7 +97,7 @@ class Eraser:
         for scrubber in scrubbers:
             await scrubber.find()
         dreams = await self.bus.ask(EraseFromDreams(actor=actor, drive=drive, target=target, dry_run=True))
-        return Order(target=target, found=found), Erased(
+        return ErasureOrder(target=target, found=found), Erased(
             dry_run=asked.dry_run,
             lines=len(found.lines),
             files=found.files,
@@ -106,7 +106,7 @@ class Eraser:
             dreams=dreams.count,
         )
 
-    async def erase(self, actor: Actor, drive: str, order: Order) -> None:
+    async def erase(self, actor: Actor, drive: str, order: ErasureOrder) -> None:
         job = Erasure(actor=actor, drive=drive, id=uuid4().hex)
         await self.shelf.put(f"{drive}.{job.id}", order.model_dump_json().encode())
         await self.queue.run(job, "erasure")
@@ -115,7 +115,7 @@ class Eraser:
         actor, drive, name = job.actor, job.drive, f"{job.drive}.{job.id}"
         if name not in await self.shelf.names(drive):
             return
-        order = Order.model_validate_json(await self.shelf.get(name))
+        order = ErasureOrder.model_validate_json(await self.shelf.get(name))
         # Of a host's transcripts, a guest erases only what was in their own drive.
         with_hosts = is_team(drive) or order.found.commits > 0
         scrubbers = await self._scrubbers(drive, order.target, order.found.lines, with_hosts=with_hosts)
@@ -143,7 +143,7 @@ class Eraser:
         """The drive is being deleted, and its erasures hold text of it."""
         await self.shelf.delete(f"{drive}.*")
 
-    def _digests(self, drive: str, order: Order) -> tuple[set[str], list[str]]:
+    def _digests(self, drive: str, order: ErasureOrder) -> tuple[set[str], list[str]]:
         """For the messages and the imports that come later."""
         target, key = order.target, self.fingerprints.mark_keys(drive)[0]
         marks = fingerprints_of(key, target.text, target.names, order.found.blobs, target.quotes)
@@ -151,9 +151,9 @@ class Eraser:
 
     async def _scrubbers(self, drive: str, target: Target, lines: list[str], *, with_hosts: bool) -> list[Scrubber]:
         """For the drive's own transcripts, and for those of the sessions that mounted it."""
-        needles, echoes = await asyncio.to_thread(
+        erased_text, restatements = await asyncio.to_thread(
             lambda: (ErasedText(target.texts, target.names), RestatementIndex(lines) if lines else None)
         )
-        hosts = await self.hosts.sessions_of(drive) if with_hosts else []
+        hosts = await self.mounted_by.sessions_of(drive) if with_hosts else []
         subjects = [subjects_of(drive), *(subjects_of(session.drive, session.id) for session in hosts)]
-        return [Scrubber(self.transcripts.stream, own, needles, echoes) for own in subjects]
+        return [Scrubber(self.transcripts.stream, own, erased_text, restatements) for own in subjects]

@@ -23,15 +23,15 @@ _DREAMS_AT_ONCE = 20
 async def export(gateway: Gateway, actor: Actor, org: str, user: str, into: IO[bytes]) -> None:
     drive, now = ids.drive_of(org, user), datetime.fromtimestamp(gateway.clock(), UTC)
     member = await gateway.bus.ask(LookUpMember(actor=actor, drive=drive))
-    with ExportArchive(into, now) as takeout:
+    with ExportArchive(into, now) as archive:
 
         async def add(name: str, value: object) -> None:
-            await asyncio.to_thread(takeout.add_json, name, value)
+            await asyncio.to_thread(archive.add_json, name, value)
 
         revision = None
         if member.has_drive:
             bundle = await gateway.bus.ask(ExportBundle(actor=actor, drive=drive))
-            revision, paths = await asyncio.to_thread(takeout.add_drive, bundle)
+            revision, paths = await asyncio.to_thread(archive.add_drive, bundle)
             used = (await gateway.usage.read(drive)).notes
             await add("usage.json", await asyncio.to_thread(_last_used, paths, used))
             asked = ExportDreams(actor=actor, drive=drive, limit=_DREAMS_AT_ONCE, cursor=None)
@@ -42,9 +42,9 @@ async def export(gateway: Gateway, actor: Actor, org: str, user: str, into: IO[b
                 if page.next is None:
                     break
                 asked.cursor = page.next
-        lineages = await views.lineages(gateway, drive)
-        await add("sessions.json", await asyncio.to_thread(lambda: list(map(views.summary, lineages))))
-        for session in (lineage.session for lineage in lineages):
+        chains = await views.chains(gateway, drive)
+        await add("sessions.json", await asyncio.to_thread(lambda: list(map(views.summary, chains))))
+        for session in (chain.session for chain in chains):
             if records := await gateway.transcripts.records(session):
                 await add(f"transcripts/{session.id}.json", await asyncio.to_thread(whole, records))
         teams = await gateway.bus.ask(ListTeams(actor=actor, org=org, member=drive, limit=sys.maxsize, cursor=None))

@@ -30,7 +30,7 @@ class _Unwritten:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
-class Tally:
+class SessionCounters:
     def __init__(self, sessions: SessionStore, tasks: Tasks, clock: Clock) -> None:
         self._sessions = sessions
         self._tasks = tasks

@@ -18,7 +18,7 @@ from memrepo_contracts import ids
 from memrepo_contracts.drive import Project
 from memrepo_contracts.messages import Access, Actor, Origin, least
 from memrepo_contracts.problems import Problem, Reason
-from memrepo_gateway.session_store.stored_mounts import Mounted
+from memrepo_gateway.session_store.stored_mounts import StoredMount
 from memrepo_notes.context.recall import SHORT_HASH_CHARS, short_hash, split_hashes
 from memrepo_notes.lazy import lazy
 from memrepo_runtime.single_flight import SingleFlight
@@ -62,7 +62,7 @@ class StoredSession(BaseModel, frozen=True):
     saves: int = 0
     refusals: int = 0
     teams: tuple[str, ...] = ()  # as they were last asked for
-    mounts: tuple[Mounted, ...] = ()  # all that it has had
+    mounts: tuple[StoredMount, ...] = ()  # all that it has had
     had_guest: bool = False
     names_user: bool = False  # whom the platform has given as the `author` of a message, since it was shared
     names_others: bool = False
@@ -136,21 +136,21 @@ class SessionChain:
         )
 
     @property
-    def mounts(self) -> list[Mounted]:
+    def mounts(self) -> list[StoredMount]:
         """Those in effect: a guest's that was shared with this very session, and a team's that all of them have."""
         return [mount for mount in self.session.mounts if mount.is_mounted and self.may_have(mount)]
 
-    def may_have(self, mount: Mounted) -> bool:
-        wanted = mount.drive, mount.life, True
+    def may_have(self, mount: StoredMount) -> bool:
+        wanted = mount.drive, mount.generation, True
         return mount.kind == "guest" or all(
-            ancestor and any((one.drive, one.life, one.is_mounted) == wanted for one in ancestor.mounts)
+            ancestor and any((one.drive, one.generation, one.is_mounted) == wanted for one in ancestor.mounts)
             for ancestor in self.ancestors
         )
 
-    def actor_on(self, mount: Mounted) -> Actor:
+    def actor_on(self, mount: StoredMount) -> Actor:
         actor = self.actor
         return actor.model_copy(
-            update={"mounted": mount.life, "access": least(actor.access, mount.access), "loaded": mount.serial}
+            update={"mounted": mount.generation, "access": least(actor.access, mount.access), "loaded": mount.serial}
         )
 
     @property
@@ -193,14 +193,14 @@ class SessionStore:
 
     async def find(self, session_id: str, *, fresh: bool = True) -> SessionChain | None:
         alone = await self._get(session_id, fresh)
-        return await self.lineage(alone.session, fresh=fresh) if alone and alone.session.ancestors else alone
+        return await self.chain(alone.session, fresh=fresh) if alone and alone.session.ancestors else alone
 
     async def require(self, session_id: str) -> SessionChain:
         if found := await self.find(session_id):
             return found
         raise no_such_session()
 
-    async def lineage(self, session: StoredSession, *, fresh: bool = True) -> SessionChain:
+    async def chain(self, session: StoredSession, *, fresh: bool = True) -> SessionChain:
         ancestors = [await self._get(ancestor, fresh) for ancestor in session.ancestors]
         return SessionChain(session, tuple(one.session if one else None for one in ancestors))
 

@@ -6,7 +6,7 @@ never reaches someone else's notes.
 
 from collections.abc import Sequence
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from memrepo_contracts.messages import Access
 from memrepo_contracts.problems import Problem
@@ -18,18 +18,19 @@ OWN = "personal"
 _MAX_EVER = 256
 
 
-class Mounted(BaseModel, frozen=True):
+class StoredMount(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
     name: str
     kind: MountKind
     drive: str
-    life: str | None = None  # of the drive, which one that is deleted and made again does not share
+    # A drive that is deleted and created again has a new generation, so an old mount does not reach it.
+    generation: str | None = Field(None, alias="life")
     access: Access = "write"  # what a guest has given; in a team, the policy service has the member's
     is_mounted: bool = True
     first_serial: int = 0  # these two as in `Session`, but of this drive
     serial: int | None = None
 
 
-def placed(mounts: Sequence[Mounted], own_drive: str, new: Mounted) -> Mounted:
+def placed(mounts: Sequence[StoredMount], own_drive: str, new: StoredMount) -> StoredMount:
     """Under the name that the session has for its drive, or else under its own with as many prefixes as it takes."""
     known = next((mount for mount in mounts if mount.drive == new.drive), None)
     if known is None and len(mounts) >= _MAX_EVER:
@@ -37,11 +38,11 @@ def placed(mounts: Sequence[Mounted], own_drive: str, new: Mounted) -> Mounted:
     name = known.name if known else new.name
     while known is None and name in (OWN, own_drive, *(mount.name for mount in mounts)):
         name = f"{new.kind}:{name}"
-    first_serial = known.first_serial if known and known.life == new.life else new.serial or 0
+    first_serial = known.first_serial if known and known.generation == new.generation else new.serial or 0
     return new.model_copy(update={"name": name, "first_serial": first_serial})
 
 
-def replaced(mounts: tuple[Mounted, ...], new: Mounted) -> tuple[Mounted, ...]:
+def replaced(mounts: tuple[StoredMount, ...], new: StoredMount) -> tuple[StoredMount, ...]:
     if any(mount.drive == new.drive for mount in mounts):
         return tuple(new if mount.drive == new.drive else mount for mount in mounts)
     return (*mounts, new)

@@ -114,19 +114,21 @@ Line = Annotated[
 ]
 
 
-class WayIn(Body):
+class InterfaceOptions(Body):
     """The fields of a request that shape the instructions in its answer."""
 
     interface: Interface | None = Field(None, description="Adds to the `instructions` how to read and save.")
     checkout_path: Line | None = Field(None, description="Where the agent finds its checkout.")
 
     @property
-    def way_in(self) -> Interface | None:
+    def effective_interface(self) -> Interface | None:
         return self.interface or ("git" if self.checkout_path else None)
 
 
-def instructions(way: WayIn, session: StoredSession, access: Access, mounts: Sequence[Mount], base_url: str) -> str:
-    interface, writable = way.way_in, access == "write"
+def instructions(
+    way: InterfaceOptions, session: StoredSession, access: Access, mounts: Sequence[Mount], base_url: str
+) -> str:
+    interface, writable = way.effective_interface, access == "write"
     parts = [_READING, _WRITING if writable else _READ_ONLY]
     if session.project and session.project_path:
         said = [_PROJECT.format(id=_quoted(session.project), path=session.project_path)]

@@ -24,10 +24,10 @@ class _CardPosition(NamedTuple):
     drive: str
 
 
-async def page(caller: Caller, lineage: SessionChain, limit: int, cursor: str | None) -> Cards:
-    session = lineage.session
+async def page(caller: Caller, chain: SessionChain, limit: int, cursor: str | None) -> Cards:
+    session = chain.session
     # A session sees no more of a drive than it may read now. The platform sees what it did there before, too.
-    mounts = session.mounts if caller.key else lineage.mounts
+    mounts = session.mounts if caller.key else chain.mounts
     firsts = {session.drive: session.first_serial} | {mount.drive: mount.first_serial for mount in mounts}
     last = _CURSOR.fullmatch(cursor or "")
 

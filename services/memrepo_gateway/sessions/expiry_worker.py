@@ -21,14 +21,14 @@ _MAX_SWEPT = 100_000
 
 
 @dataclass(frozen=True)
-class Expiry:
+class ExpiryWorker:
     sessions: SessionStore
     transcripts: TranscriptStore
     settings: GatewaySettings
     clock: Clock
     telemetry: Telemetry
 
-    async def keep(self) -> None:
+    async def run(self) -> None:
         seconds, swept = self.settings.session_seconds, 0.0
         while True:
             if (now := self.clock()) - swept >= min(_SWEEP_SECONDS, seconds):

@@ -14,11 +14,11 @@ from memrepo_contracts.policy import LookUpMember, SetMember
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_contracts.sessions import Opened, Recalled
 from memrepo_gateway.auth.tokens import Tokens
-from memrepo_gateway.dreams.note_usage import Recorder
+from memrepo_gateway.dreams.note_usage import UsageRecorder
 from memrepo_gateway.drives.projects import checked_project, load_context
-from memrepo_gateway.mounts.mounter import Admitted, Mounter, git_url
+from memrepo_gateway.mounts.mounter import LoadedMount, Mounter, git_url
 from memrepo_gateway.session_store.store import SessionChain, SessionStore, StoredSession, new_id
-from memrepo_gateway.sessions.agent_instructions import Line, WayIn, instructions
+from memrepo_gateway.sessions.agent_instructions import InterfaceOptions, Line, instructions
 from memrepo_gateway.sessions.recall import Recaller, chosen
 from memrepo_gateway.transcripts.messages import Moment
 from memrepo_notes.context.recall import short_hash
@@ -35,11 +35,11 @@ _QUICK_SECONDS = 0.5
 class _Made(NamedTuple):
     session: StoredSession
     loaded: Loaded | None
-    mounts: list[Admitted]
+    mounts: list[LoadedMount]
     recalled: Recalled
 
 
-class OpenSession(WayIn):
+class OpenSession(InterfaceOptions):
     org: ids.PlatformId
     user: ids.PlatformId
     origin: Origin = Field(description="`user` where a person asked; `automation` where a schedule or an event did.")
@@ -80,80 +80,80 @@ class OpenSession(WayIn):
 
 
 @dataclass(frozen=True)
-class Opener:
+class SessionOpener:
     bus: Bus
     sessions: SessionStore
-    credentials: Tokens
-    usage: Recorder
+    tokens: Tokens
+    usage: UsageRecorder
     mounter: Mounter
     recaller: Recaller
-    finder: SecretScanner
+    secret_scanner: SecretScanner
     clock: Clock
 
     async def open(self, asked: OpenSession, base_url: str) -> Opened:
         # It is stamped on every entry, and the session should not fail for a signed link.
-        if asked.url and (masked := self.finder.mask(asked.url)) != asked.url:
+        if asked.url and (masked := self.secret_scanner.mask(asked.url)) != asked.url:
             asked = asked.model_copy(update={"url": masked})
         if asked.project:
-            asked = asked.model_copy(update={"project": checked_project(asked.project, self.finder)})
+            asked = asked.model_copy(update={"project": checked_project(asked.project, self.secret_scanner)})
         drive = ids.drive_of(asked.org, asked.user)
         session_id = new_id(drive, asked.external_id)
         is_vacant = not asked.external_id
         while True:
             old, revision = (None, 0) if is_vacant else await self.sessions.in_slot_of(session_id)
-            lineage = await (self._resume(old, asked) if old else self._start(session_id, drive, asked, base_url))
-            made = await self._in_turn(asked, lineage, old, revision)
+            chain = await (self._resume(old, asked) if old else self._start(session_id, drive, asked, base_url))
+            made = await self._in_turn(asked, chain, old, revision)
             if made:
-                self._count_use(made, is_watched=made.session.id == session_id and asked.way_in != "git")
-                return self._answer(made, lineage.actor, asked, base_url)
+                self._count_use(made, is_watched=made.session.id == session_id and asked.effective_interface != "git")
+                return self._answer(made, chain.actor, asked, base_url)
             is_vacant = False
 
     async def _in_turn(
-        self, asked: OpenSession, lineage: SessionChain, old: StoredSession | None, revision: int
+        self, asked: OpenSession, chain: SessionChain, old: StoredSession | None, revision: int
     ) -> _Made | None:
         started = time.monotonic()
-        reason, life = await self._join(asked, lineage.actor)
-        made = await self._make(asked, lineage, reason, old, revision)
+        reason, generation = await self._join(asked, chain.actor)
+        made = await self._make(asked, chain, reason, old, revision)
         is_quick = time.monotonic() - started < _QUICK_SECONDS
-        return made if made and (is_quick or await self._stands(made.session, lineage.actor, life)) else None
+        return made if made and (is_quick or await self._stands(made.session, chain.actor, generation)) else None
 
     async def _make(
         self,
         asked: OpenSession,
-        lineage: SessionChain,
+        chain: SessionChain,
         reason: Reason | None,
         old: StoredSession | None,
         revision: int,
     ) -> _Made | None:
         task = (asked.task or "").strip()
         try:
-            reason, loaded = (reason, None) if reason else await self.load(lineage, has_task=bool(task))
-            await self._keep_alive(lineage.ancestors)
+            reason, loaded = (reason, None) if reason else await self.load(chain, has_task=bool(task))
+            await self._keep_alive(chain.ancestors)
         except Problem as problem:
             # The user's deletion has begun, or an ancestor is gone. The next round finds out which.
             if problem.code != "not_found":
                 raise
             return None
         update = _as_opened(reason, loaded, is_new=old is None)
-        session = lineage.session.model_copy(update=update).active(self.clock())
-        mounts: list[Admitted] = []
+        session = chain.session.model_copy(update=update).active(self.clock())
+        mounts: list[LoadedMount] = []
         if session.mounts or (session.teams and not reason):
-            session, mounts = await self.mounter.opening(SessionChain(session, lineage.ancestors))
+            session, mounts = await self.mounter.opening(SessionChain(session, chain.ancestors))
         recalled = Recalled(context="", entries=[])
         if loaded and not asked.token_only:
             # A resumed session's context takes the place of its last, so only what this one holds is not recalled.
             keys = [*loaded.keys, *(key for one in mounts if one.loaded for key in one.loaded.keys)]
             if task:
                 given = "".join(map(short_hash, keys))
-                recalled = await self._recall(SessionChain(session, lineage.ancestors), task, loaded.room, given)
+                recalled = await self._recall(SessionChain(session, chain.ancestors), task, loaded.room, given)
             session = session.having([*keys, *(entry.id for entry in recalled.entries)]).with_note(loaded.project)
         # What it resumes may have been deleted while it waited for the decision.
         is_stored = await (self.sessions.find(session.id) if session == old else self.sessions.store(session, revision))
         return _Made(session, loaded, mounts, recalled) if is_stored else None
 
-    async def _recall(self, lineage: SessionChain, task: str, room: int, given: str) -> Recalled:
+    async def _recall(self, chain: SessionChain, task: str, room: int, given: str) -> Recalled:
         try:
-            return chosen(await self.recaller.find(lineage, task, room, given), given, room)
+            return chosen(await self.recaller.find(chain, task, room, given), given, room)
         except Problem as problem:
             # Memory has been switched off since the context was loaded. The session's next request is told.
             if not problem.is_refusal:
@@ -182,10 +182,10 @@ class Opener:
             if ancestor:
                 await self.sessions.change(ancestor.id, lambda old: old.active(now))
 
-    async def _stands(self, session: StoredSession, actor: Actor, life: str | None) -> bool:
+    async def _stands(self, session: StoredSession, actor: Actor, generation: str | None) -> bool:
         """Asked once it is stored: a deletion that begins later finds it, and one that began earlier is seen here."""
         member = await self.bus.ask(LookUpMember(actor=actor, drive=session.drive))
-        if member.deleting or member.generation != life:
+        if member.deleting or member.generation != generation:
             await self._withdraw(session)
             return False
         return await self.sessions.find(session.id) is not None
@@ -210,7 +210,7 @@ class Opener:
             user=asked.user,
             drive=drive,
             origin=asked.origin,
-            external_id=asked.external_id and self.finder.mask(asked.external_id),
+            external_id=asked.external_id and self.secret_scanner.mask(asked.external_id),
             source=asked.url or f"{base_url}/v1/sessions/{session_id}",
             access=asked.access or "write",
             ancestors=(parent.session.id, *parent.session.ancestors) if parent else (),
@@ -226,8 +226,8 @@ class Opener:
     async def _resume(self, old: StoredSession, asked: OpenSession) -> SessionChain:
         update = {"access": asked.access or old.access, "source": asked.url or old.source}
         moved = old.in_project(asked.project or old.project, self.clock())
-        lineage = await self.sessions.lineage(moved.model_copy(update={**update, "teams": asked.teams_or(old.teams)}))
-        if lineage.ended:
+        chain = await self.sessions.chain(moved.model_copy(update={**update, "teams": asked.teams_or(old.teams)}))
+        if chain.ended:
             raise Problem(
                 "session_ended", "The session with this 'external_id' has ended. Use another for a new session."
             )
@@ -237,14 +237,14 @@ class Opener:
             )
         if asked.parent is not None and (asked.parent,) != old.ancestors[:1]:
             raise Problem("mismatch", "The session with this 'external_id' has another parent. Send that one, or none.")
-        return lineage
+        return chain
 
-    async def load(self, lineage: SessionChain, *, has_task: bool = False) -> tuple[Reason | None, Loaded | None]:
+    async def load(self, chain: SessionChain, *, has_task: bool = False) -> tuple[Reason | None, Loaded | None]:
         """Return why memory is off, or else the context of the session's own drive if it has any access."""
-        if lineage.actor.access == "none":
+        if chain.actor.access == "none":
             return None, None
         try:
-            return None, await load_context(self.bus, lineage.actor, lineage.session.drive, has_task=has_task)
+            return None, await load_context(self.bus, chain.actor, chain.session.drive, has_task=has_task)
         except Problem as problem:
             if problem.code != "memory_off":
                 raise
@@ -261,7 +261,7 @@ class Opener:
         )
         if session.reason:
             return answer
-        answer.token, expires = self.credentials.issue(session.id)
+        answer.token, expires = self.tokens.issue(session.id)
         answer.expires_at = datetime.fromtimestamp(expires, UTC)
         answer.drive = session.drive
         answer.git_url, answer.mcp_url = git_url(base_url, session.drive), f"{base_url}/mcp"

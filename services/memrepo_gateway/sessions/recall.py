@@ -13,9 +13,9 @@ from memrepo_contracts.drive import FindRelevant, Relevant
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Recalled, RecalledEntry
-from memrepo_gateway.dreams.note_usage import Recorder
+from memrepo_gateway.dreams.note_usage import UsageRecorder
 from memrepo_gateway.session_store.store import SessionChain, SessionStore, StoredSession, session_ended
-from memrepo_gateway.session_store.stored_mounts import Mounted
+from memrepo_gateway.session_store.stored_mounts import StoredMount
 from memrepo_notes.context import recall
 from memrepo_runtime.bus.bus import Bus
 
@@ -35,21 +35,21 @@ class RecallCandidate(NamedTuple):
 class Recaller:
     bus: Bus
     sessions: SessionStore
-    usage: Recorder
+    usage: UsageRecorder
 
     async def recall(self, session_id: str, query: str, max_bytes: int) -> Recalled:
-        lineage = await self.sessions.require(session_id)
-        if lineage.ended:
+        chain = await self.sessions.require(session_id)
+        if chain.ended:
             raise session_ended()
-        if reason := lineage.session.reason:
+        if reason := chain.session.reason:
             raise Problem("memory_off", "Memory was off when this session was opened. Open or resume it again.", reason)
         max_bytes = min(max_bytes, recall.MAX_BYTES)
-        found = await self.find(lineage, query, max_bytes, lineage.session.given)
-        recalled = chosen(found, lineage.session.given, max_bytes)
+        found = await self.find(chain, query, max_bytes, chain.session.given)
+        recalled = chosen(found, chain.session.given, max_bytes)
 
         def give(now: StoredSession) -> StoredSession:
             nonlocal recalled
-            if _reach(now) != _reach(lineage.session):
+            if _reach(now) != _reach(chain.session):
                 raise Problem("unavailable", "The session changed while this request waited. Send it again.")
             # Chosen again, since another request of the session may have been given some of them meanwhile.
             recalled = chosen(found, now.given, max_bytes)
@@ -60,7 +60,7 @@ class Recaller:
             self.count_as_used(recalled)
         return recalled
 
-    async def find(self, lineage: SessionChain, query: str, max_bytes: int, given: str) -> list[RecallCandidate]:
+    async def find(self, chain: SessionChain, query: str, max_bytes: int, given: str) -> list[RecallCandidate]:
         """Raises a refusal of the session's own drive. A mount that refuses is passed over."""
         if len(query) > 2 * _QUERY_CHARS:
             query = f"{query[:_QUERY_CHARS]}\n{query[-_QUERY_CHARS:]}"
@@ -71,16 +71,16 @@ class Recaller:
             answer = await self.bus.ask(FindRelevant(actor=actor, drive=drive, query=query, limit=limit, given=given))
             return [RecallCandidate(relevant, drive, mount) for relevant in answer.found]
 
-        async def unless_refused(mount: Mounted) -> list[RecallCandidate]:
+        async def unless_refused(mount: StoredMount) -> list[RecallCandidate]:
             try:
-                return await ask(lineage.actor_on(mount), mount.drive, mount.name)
+                return await ask(chain.actor_on(mount), mount.drive, mount.name)
             except Problem as problem:
                 if not problem.is_refusal:
                     raise
                 return []
 
-        own = ask(lineage.actor, lineage.session.drive, None)
-        return [one for found in await asyncio.gather(own, *map(unless_refused, lineage.mounts)) for one in found]
+        own = ask(chain.actor, chain.session.drive, None)
+        return [one for found in await asyncio.gather(own, *map(unless_refused, chain.mounts)) for one in found]
 
     def count_as_used(self, recalled: Recalled) -> None:
         for entry in recalled.entries:

@@ -110,19 +110,19 @@ async def delete_session(call: ApiRequest, session: str) -> None:
 async def list_cards(call: ApiRequest, session: str, limit: Limit = 100, cursor: Cursor = None) -> Cards:
     """What this session and its children changed, in its mounts too. The newest come first."""
     call.caller.on_session(session)
-    lineage = await call.gateway.sessions.require(session)
-    if "automation" in (lineage.session.origin, lineage.session.reason):
+    chain = await call.gateway.sessions.require(session)
+    if "automation" in (chain.session.origin, chain.session.reason):
         return Cards(cards=[], next=None)
-    caller = call.caller._replace(lineage=lineage) if call.caller.lineage else call.caller
-    return await cards.page(caller, lineage, min(limit, MAX_PAGE), cursor)
+    caller = call.caller._replace(chain=chain) if call.caller.chain else call.caller
+    return await cards.page(caller, chain, min(limit, MAX_PAGE), cursor)
 
 
 @routes.get("/sessions/{session}/mounts")
 async def list_mounts(call: ApiRequest, session: str) -> Mounts:
     """The teams' and guests' drives that the session may use now, each with its newest context."""
     call.caller.on_session(session)
-    lineage = await call.gateway.sessions.require(session)
-    found = await call.gateway.opener.mounter.each(lineage, [] if lineage.ended else lineage.mounts)
+    chain = await call.gateway.sessions.require(session)
+    found = await call.gateway.opener.mounter.each(chain, [] if chain.ended else chain.mounts)
     for one in found if call.caller.key else ():
         await call.caller.audit("notes.read", drive=one.mount.drive, via="files")
     return Mounts(mounts=[one.shown(call.public_url) for one in found])
@@ -132,8 +132,8 @@ async def list_mounts(call: ApiRequest, session: str) -> Mounts:
 async def mount_guest(call: ApiRequest, session: str, user: Id, body: Guest) -> GuestMount:
     """Mounts the drive of someone of the same organization who has chosen to share it. The token stays the same."""
     call.caller.as_platform()
-    lineage = await call.gateway.sessions.require(session)
-    mount = (await guests.mount(call.caller, lineage, user, body.access)).shown(call.public_url)
+    chain = await call.gateway.sessions.require(session)
+    mount = (await guests.mount(call.caller, chain, user, body.access)).shown(call.public_url)
     await call.caller.audit("session.opened", drive=mount.drive)
     return GuestMount(**dict(mount), instructions=about_mounts(body.interface, [mount], call.public_url))
 

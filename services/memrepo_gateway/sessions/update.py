@@ -11,10 +11,10 @@ from memrepo_gateway.drives.projects import checked_project
 from memrepo_gateway.http.container import Gateway
 from memrepo_gateway.session_store.store import StoredSession, session_ended
 from memrepo_gateway.sessions import views
-from memrepo_gateway.sessions.agent_instructions import WayIn, instructions
+from memrepo_gateway.sessions.agent_instructions import InterfaceOptions, instructions
 
 
-class SessionPatch(WayIn):
+class SessionPatch(InterfaceOptions):
     access: Access | None = None
     project: ProjectId | None = Field(None, description="Null for none. The answer then has the new `context`.")
 
@@ -30,7 +30,7 @@ class SessionPatch(WayIn):
 
 
 async def change(gateway: Gateway, session_id: str, patch: SessionPatch, base_url: str) -> ChangedSession:
-    sessions, project = gateway.sessions, checked_project(patch.project, gateway.finder)
+    sessions, project = gateway.sessions, checked_project(patch.project, gateway.secret_scanner)
     if (await sessions.require(session_id)).ended:
         raise session_ended()
 
@@ -38,22 +38,22 @@ async def change(gateway: Gateway, session_id: str, patch: SessionPatch, base_ur
         new = old.model_copy(update={"access": patch.access or old.access})
         return new.in_project(project, gateway.clock()) if patch.sets_project else new
 
-    lineage = await sessions.lineage(await sessions.change(session_id, patched))
-    is_loading = patch.sets_project and not lineage.session.reason
-    _, loaded = await gateway.opener.load(lineage) if is_loading else (None, None)
+    chain = await sessions.chain(await sessions.change(session_id, patched))
+    is_loading = patch.sets_project and not chain.session.reason
+    _, loaded = await gateway.opener.load(chain) if is_loading else (None, None)
     if loaded is None:
-        return ChangedSession(**dict(views.state(lineage)))
-    mounts = await gateway.opener.mounter.each(lineage, lineage.mounts)
-    contexts = {lineage.session.drive: loaded} | {one.mount.drive: one.loaded for one in mounts if one.loaded}
+        return ChangedSession(**dict(views.state(chain)))
+    mounts = await gateway.opener.mounter.each(chain, chain.mounts)
+    contexts = {chain.session.drive: loaded} | {one.mount.drive: one.loaded for one in mounts if one.loaded}
     keys = [key for one in contexts.values() for key in one.keys]
     session = await sessions.change(session_id, lambda old: old.having(keys).with_note(loaded.project))
     for drive, context in contexts.items():
         gateway.usage.use(drive, context.notes)
     shown = [one.shown(base_url) for one in mounts]
     return ChangedSession(
-        **dict(views.state(lineage)) | {"project": loaded.project},
+        **dict(views.state(chain)) | {"project": loaded.project},
         context=loaded.context,
         context_truncated=loaded.context_truncated,
-        instructions=instructions(patch, session, lineage.actor.access, shown, base_url),
+        instructions=instructions(patch, session, chain.actor.access, shown, base_url),
         mounts=shown,
     )

@@ -14,9 +14,9 @@ _CURSOR = re.compile(r"(-?[0-9]{1,19})\.([a-z2-7]+)")
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
-async def lineages(gateway: Gateway, drive: str) -> list[SessionChain]:
+async def chains(gateway: Gateway, drive: str) -> list[SessionChain]:
     """The newest first, with all that this gateway has counted."""
-    await gateway.tally.flush(drive)
+    await gateway.counters.flush(drive)
     sessions = {session.id: session for session, _ in await gateway.sessions.of_drive(drive)}
     found = [SessionChain(session, tuple(map(sessions.get, session.ancestors))) for session in sessions.values()]
     return sorted(found, key=_place, reverse=True)
@@ -26,30 +26,30 @@ async def page(gateway: Gateway, drive: str, limit: int, cursor: str | None) -> 
     last = _CURSOR.fullmatch(cursor or "")
     if cursor and not last:
         raise bad_cursor()
-    rest = [one for one in await lineages(gateway, drive) if not last or _place(one) < (int(last[1]), last[2])]
+    rest = [one for one in await chains(gateway, drive) if not last or _place(one) < (int(last[1]), last[2])]
     return UserSessions(
         sessions=list(map(summary, rest[:limit])),
         next="{}.{}".format(*_place(rest[limit - 1])) if len(rest) > limit else None,
     )
 
 
-def state(lineage: SessionChain) -> SessionState:
-    session = lineage.session
+def state(chain: SessionChain) -> SessionState:
+    session = chain.session
     return SessionState(
         **session.model_dump(include=SessionState.model_fields.keys() - {"access", "started_at", "project"}),
         project=Project(id=session.project, path=session.project_path) if session.project else None,
         started_at=session.started_at.astimezone(UTC),
         session=session.id,
         parent=next(iter(session.ancestors), None),
-        access=lineage.actor.access,
-        ended=lineage.ended,
+        access=chain.actor.access,
+        ended=chain.ended,
     )
 
 
-def summary(lineage: SessionChain) -> SessionSummary:
-    counts = lineage.session.model_dump(include={"messages", "saves", "refusals"})
-    return SessionSummary(**dict(state(lineage)), enabled=not lineage.session.reason, **counts)
+def summary(chain: SessionChain) -> SessionSummary:
+    counts = chain.session.model_dump(include={"messages", "saves", "refusals"})
+    return SessionSummary(**dict(state(chain)), enabled=not chain.session.reason, **counts)
 
 
-def _place(lineage: SessionChain) -> tuple[int, str]:
-    return (lineage.session.started_at - _EPOCH) // timedelta(microseconds=1), lineage.session.id
+def _place(chain: SessionChain) -> tuple[int, str]:
+    return (chain.session.started_at - _EPOCH) // timedelta(microseconds=1), chain.session.id

@@ -36,7 +36,7 @@ async def answer(gateway: Gateway, request: Request[Any]) -> BaseModel:
                 sessions=[session for session in request.sessions if await _standing(gateway, session)]
             )
         case AskForDigest():
-            await gateway.due.mark(request.drive)
+            await gateway.schedule.mark(request.drive)
             return Done()
     raise NotImplementedError(type(request))
 
@@ -53,8 +53,8 @@ async def _page(gateway: Gateway, request: ReadTranscripts) -> Transcripts:
             # A message in a later project than the first may have come since its session was read.
             if session_id not in sessions or any(piece.project for piece in talk.pieces):
                 sessions[session_id] = await _standing(gateway, session_id)
-            if (lineage := sessions[session_id]) and (talk.position or position) > request.since:
-                session, shared = lineage.session, bool(lineage.session.mounts) or lineage.hears_others
+            if (chain := sessions[session_id]) and (talk.position or position) > request.since:
+                session, shared = chain.session, bool(chain.session.mounts) or chain.hears_others
                 messages = await gateway.transcripts.said_in(
                     talk, talk.position or position, session, with_tools=request.with_tools
                 )
@@ -67,5 +67,5 @@ async def _page(gateway: Gateway, request: ReadTranscripts) -> Transcripts:
 
 
 async def _standing(gateway: Gateway, session_id: str) -> SessionChain | None:
-    lineage = await gateway.sessions.find(session_id)
-    return lineage if lineage and not lineage.orphaned else None
+    chain = await gateway.sessions.find(session_id)
+    return chain if chain and not chain.orphaned else None

@@ -7,13 +7,13 @@ from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.http.container import Gateway
 from memrepo_gateway.session_store.store import StoredSession, no_such_session
-from memrepo_gateway.transcripts.messages import Messages, Plain, TranscriptMessage, plain
+from memrepo_gateway.transcripts.messages import Messages, PlainMessage, TranscriptMessage, plain
 
 
 async def accept(gateway: Gateway, session_id: str, body: Messages) -> int:
-    lineage = await gateway.sessions.require(session_id)
-    session, actor = lineage.session, lineage.actor
-    if session.reason or lineage.orphaned:
+    chain = await gateway.sessions.require(session_id)
+    session, actor = chain.session, chain.actor
+    if session.reason or chain.orphaned:
         return 0
     try:
         await gateway.bus.ask(Decide(actor=actor, drive=session.drive, action="read"))
@@ -29,16 +29,16 @@ async def accept(gateway: Gateway, session_id: str, body: Messages) -> int:
     for drive in (session.drive, *(mount.drive for mount in session.mounts)):
         usage = await gateway.usage.written(drive)
         erasures.append((drive, usage.erased, set(usage.fingerprints)))
-    hears_others = lineage.hears_others
+    hears_others = chain.hears_others
     if hears_others:
         await _note_authors(gateway, session, body)
 
-    def clean(message: TranscriptMessage) -> Plain:
+    def clean(message: TranscriptMessage) -> PlainMessage:
         def mask(text: str) -> str:
             for drive, at, erased in erasures:
                 if (message.at or session.started_at).timestamp() < at:
                     text = gateway.eraser.fingerprints.without(drive, erased, text)
-            return gateway.finder.mask(text)
+            return gateway.secret_scanner.mask(text)
 
         return plain(message, session.user, mask)._replace(unnamed=hears_others and message.author is None)
 
@@ -47,8 +47,8 @@ async def accept(gateway: Gateway, session_id: str, body: Messages) -> int:
     if await gateway.sessions.find(session_id) is None:
         await gateway.transcripts.delete(session)
         raise no_such_session()
-    gateway.tally.add(session_id, "messages", accepted)
-    await gateway.due.mark(session.drive)
+    gateway.counters.add(session_id, "messages", accepted)
+    await gateway.schedule.mark(session.drive)
     return accepted
 
 

@@ -45,19 +45,19 @@ class Messages(Body):
     )
 
 
-class Plain(NamedTuple):
+class PlainMessage(NamedTuple):
     id: str | None  # a digest
     at: datetime | None
     texts: dict[Role, str]
     unnamed: bool = False  # it has no author, in a session where that need not mean its user
 
 
-def plain(message: TranscriptMessage, user: str, mask: Callable[[str], str]) -> Plain:
+def plain(message: TranscriptMessage, user: str, mask: Callable[[str], str]) -> PlainMessage:
     role: Role = message.role if message.role == "tool" or message.author in (None, user) else "other"
     texts: dict[Role, list[str]] = {}
     for speaker, text in _texts(message.content, role, 0):
         texts.setdefault(speaker, []).append(text)
-    return Plain(
+    return PlainMessage(
         None if message.id is None else ids.hashed("message", str(message.id), length=16),
         message.at,
         {speaker: mask("\n\n".join(parts)) for speaker, parts in texts.items()} or {role: ""},

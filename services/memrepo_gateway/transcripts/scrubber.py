@@ -8,7 +8,7 @@ import asyncio
 import re
 from dataclasses import dataclass, field
 
-from memrepo_gateway.transcripts.store import MessagePart, Output, Talk, encode
+from memrepo_gateway.transcripts.store import MessagePart, MessageRecord, TextRecord, encode
 from memrepo_notes.erasure.erased_text import ErasedText
 from memrepo_notes.text.restatements import RestatementIndex
 from memrepo_runtime.storage.stream import Stored, Stream
@@ -21,24 +21,24 @@ _OVERLAP = 4_000
 class Scrubber:
     stream: Stream
     subjects: str
-    needles: ErasedText
-    echoes: RestatementIndex | None  # of the lines that are erased from notes
+    erased_text: ErasedText
+    restatements: RestatementIndex | None  # of the lines that are erased from notes
     messages: set[tuple[str, int]] = field(default_factory=set)  # those that held any of it
     _through: int = 0
     _ends: dict[str, tuple[int, str]] = field(default_factory=dict)  # of each subject's last piece
 
-    async def find(self) -> list[tuple[Stored, Talk | Output]]:
+    async def find(self) -> list[tuple[Stored, MessageRecord | TextRecord]]:
         """The records that have come since the last look and need a copy, each with that copy."""
-        found: dict[int, tuple[Stored, Talk | Output]] = {}
+        found: dict[int, tuple[Stored, MessageRecord | TextRecord]] = {}
         outputs: set[int] = set()
         async for stored in self.stream.after(self._through, self.subjects):
             self._through = stored.sequence
-            old = (Talk if stored.subject.endswith(".talk") else Output).model_validate_json(stored.data)
+            old = (MessageRecord if stored.subject.endswith(".talk") else TextRecord).model_validate_json(stored.data)
             new = old.model_copy(update={"pieces": await asyncio.to_thread(self._clean, stored.subject, old.pieces)})
             if old.replaces in found:
                 # An earlier attempt was cut off between the copy and the removal.
-                found[old.replaces] = found[old.replaces][0], Output(format=1, pieces=[])
-            if new != old or (isinstance(old, Talk) and not outputs.isdisjoint(old.outputs)):
+                found[old.replaces] = found[old.replaces][0], TextRecord(format=1, pieces=[])
+            if new != old or (isinstance(old, MessageRecord) and not outputs.isdisjoint(old.outputs)):
                 found[stored.sequence] = stored._replace(data=b""), new
                 outputs.add(stored.sequence)
         return list(found.values())
@@ -46,7 +46,7 @@ class Scrubber:
     async def scrub(self) -> None:
         moved: dict[int, int] = {}
         for stored, record in await self.find():
-            if isinstance(record, Talk):
+            if isinstance(record, MessageRecord):
                 record.position = record.position or stored.sequence
                 record.outputs = {moved.get(sequence, sequence): size for sequence, size in record.outputs.items()}
                 for piece in record.pieces:
@@ -59,10 +59,10 @@ class Scrubber:
     def _clean(self, subject: str, pieces: list[MessagePart]) -> list[MessagePart]:
         clean = []
         for piece in pieces:
-            text = self.needles.without(piece.text)
+            text = self.erased_text.without(piece.text)
             number, end = self._ends.get(subject, (-1, ""))
             # A long message is stored in pieces, and the text may lie across two.
-            if number == piece.number and self.needles.found_in(end + text[:_OVERLAP]):
+            if number == piece.number and self.erased_text.found_in(end + text[:_OVERLAP]):
                 text = text.partition("\n")[2]
             self._ends[subject] = piece.number, text[-_OVERLAP:]
             if text != piece.text:
@@ -74,4 +74,4 @@ class Scrubber:
         return clean
 
     def _echoes(self, text: str) -> bool:
-        return self.echoes is not None and any(map(self.echoes.of, set(_SENTENCE.findall(text))))
+        return self.restatements is not None and any(map(self.restatements.of, set(_SENTENCE.findall(text))))

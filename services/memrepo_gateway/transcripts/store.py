@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from memrepo_contracts.activity import Role, SessionMessage
 from memrepo_gateway.session_store.store import StoredSession
-from memrepo_gateway.transcripts.messages import Plain
+from memrepo_gateway.transcripts.messages import PlainMessage
 from memrepo_gateway.transcripts.tool_output import excerpt
 from memrepo_runtime.storage.blob_store import INLINE_BYTES
 from memrepo_runtime.storage.stores import Stores
@@ -45,20 +45,20 @@ class MessagePart(BaseModel):
     project: int = 0  # its place in `Session.projects`
 
 
-class Output(BaseModel):
+class TextRecord(BaseModel):
     format: Literal[1]
     pieces: list[MessagePart]
     replaces: int | None = None  # the record that this is a copy of, less what was erased
 
 
-class Talk(Output):
+class MessageRecord(TextRecord):
     position: int | None = None  # of a copy: where its messages first stood
     accepted: datetime
     previous: datetime | None = None  # when the request before this one was
     outputs: dict[int, int] = {}  # the sizes of the records that its pieces name
 
 
-class Spoken(BaseModel):
+class ExportedMessage(BaseModel):
     """What one role said in a message, whole."""
 
     number: int
@@ -82,7 +82,7 @@ class _Index:
         default_factory=lambda: {kind: deque() for kind in ("output", "reply", "talk")}
     )
 
-    def take(self, talk: Talk, sequence: int, size: int) -> None:
+    def take(self, talk: MessageRecord, sequence: int, size: int) -> None:
         self.sequence, self.count = sequence, max(self.count, talk.pieces[-1].number + 1)
         self.accepted = max(self.accepted or talk.accepted, talk.accepted)
         self.ids.update(piece.id for piece in talk.pieces)
@@ -112,7 +112,7 @@ class TranscriptStore:
     async def open(cls, stores: Stores, max_bytes: int, seconds: float) -> "TranscriptStore":
         return cls(await stores.stream(STREAM, f"{_SUBJECT}.*.*.*", seconds=seconds), max_bytes)
 
-    async def add(self, session: StoredSession, messages: Sequence[Plain], now: datetime) -> int:
+    async def add(self, session: StoredSession, messages: Sequence[PlainMessage], now: datetime) -> int:
         """Returns how many were new."""
         index = self._indexes.pop(session.id, None) or _Index()
         self._indexes[session.id] = index
@@ -149,18 +149,18 @@ class TranscriptStore:
     async def records(self, session: StoredSession) -> list[Stored]:
         return [stored async for stored in self.stream.after(0, _subject(session, "*"))]
 
-    async def after(self, drive: str, position: int) -> AsyncGenerator[tuple[int, str, Talk], None]:
+    async def after(self, drive: str, position: int) -> AsyncGenerator[tuple[int, str, MessageRecord], None]:
         """The drive's records, each with its position and its session."""
         async for stored in self.stream.after(position, f"{_SUBJECT}.{drive}.*.talk"):
-            yield stored.sequence, stored.subject.split(".")[-2], Talk.model_validate_json(stored.data)
+            yield stored.sequence, stored.subject.split(".")[-2], MessageRecord.model_validate_json(stored.data)
 
     async def said_in(
-        self, talk: Talk, position: int, session: StoredSession, *, with_tools: bool
+        self, talk: MessageRecord, position: int, session: StoredSession, *, with_tools: bool
     ) -> list[SessionMessage]:
         outputs: dict[tuple[int, int, Role], str] = {}
         for sequence in talk.outputs if with_tools else ():
             stored = await self.stream.at(sequence)
-            for piece in Output.model_validate_json(stored.data).pieces if stored else ():
+            for piece in TextRecord.model_validate_json(stored.data).pieces if stored else ():
                 key = sequence, piece.number, piece.role
                 outputs[key] = outputs.get(key, "") + ("" if piece.mute else piece.text)
 
@@ -191,11 +191,11 @@ class TranscriptStore:
     async def _catch_up(self, session: StoredSession, index: _Index) -> bool:
         before = index.sequence
         async for stored in self.stream.after(before, _subject(session, "talk")):
-            index.take(Talk.model_validate_json(stored.data), stored.sequence, len(stored.data))
+            index.take(MessageRecord.model_validate_json(stored.data), stored.sequence, len(stored.data))
         return index.sequence != before
 
     async def _append(
-        self, session: StoredSession, index: _Index, batch: list[Plain], now: datetime, previous: datetime | None
+        self, session: StoredSession, index: _Index, batch: list[PlainMessage], now: datetime, previous: datetime | None
     ) -> None:
         pieces = [
             MessagePart(
@@ -218,7 +218,7 @@ class TranscriptStore:
         apart = [piece for piece in pieces if piece.role == "tool" or (piece.number, piece.role) in long]
         by_kind = {kind: [piece for piece in apart if _kind_of(piece.role) == kind] for kind in ("output", "reply")}
         for kind, group in [(kind, group) for kind, own in by_kind.items() for group in _in_records(own)]:
-            data = encode(Output(format=1, pieces=group))
+            data = encode(TextRecord(format=1, pieces=group))
             sequence = await self.stream.append(_subject(session, kind), data)
             sizes[sequence] = len(data)
             for piece in group:
@@ -229,22 +229,22 @@ class TranscriptStore:
                 # Only the last part of a message that fills several records has its id, so a retry completes it.
                 group = [piece.model_copy(update={"id": None}) for piece in group]
             outputs = {piece.output: sizes.pop(piece.output) for piece in group if piece.output in sizes}
-            talk = Talk(format=1, accepted=now, previous=previous, pieces=group, outputs=outputs)
+            talk = MessageRecord(format=1, accepted=now, previous=previous, pieces=group, outputs=outputs)
             data = encode(talk)
             index.take(talk, await self.stream.append(_subject(session, "talk"), data, index.sequence), len(data))
 
 
-def whole(records: Sequence[Stored]) -> list[Spoken]:
+def whole(records: Sequence[Stored]) -> list[ExportedMessage]:
     """A session's messages, from all of its records."""
-    talks: dict[int, Talk] = {}
+    talks: dict[int, MessageRecord] = {}
     outputs: dict[int, deque[MessagePart]] = {}
     for stored in records:
         if stored.subject.endswith(".talk"):
-            talk = Talk.model_validate_json(stored.data)
+            talk = MessageRecord.model_validate_json(stored.data)
             talks[talk.position or stored.sequence] = talk
         else:
-            outputs[stored.sequence] = deque(Output.model_validate_json(stored.data).pieces)
-    parts: dict[tuple[int, Role], tuple[MessagePart, Talk, list[str]]] = {}
+            outputs[stored.sequence] = deque(TextRecord.model_validate_json(stored.data).pieces)
+    parts: dict[tuple[int, Role], tuple[MessagePart, MessageRecord, list[str]]] = {}
     for _, talk in sorted(talks.items()):
         for piece in talk.pieces:
             texts = parts.setdefault((piece.number, piece.role), (piece, talk, []))[2]
@@ -253,14 +253,16 @@ def whole(records: Sequence[Stored]) -> list[Spoken]:
             elif output := outputs.get(piece.output):
                 texts.append(output.popleft().text)
     return [
-        Spoken(number=number, role=role, text="".join(texts) if texts else None, at=piece.at, accepted=talk.accepted)
+        ExportedMessage(
+            number=number, role=role, text="".join(texts) if texts else None, at=piece.at, accepted=talk.accepted
+        )
         for (number, role), (piece, talk, texts) in parts.items()
     ]
 
 
-def _next_batch(waiting: deque[Plain], known: set[str | None]) -> list[Plain]:
+def _next_batch(waiting: deque[PlainMessage], known: set[str | None]) -> list[PlainMessage]:
     """New messages that fit into one record together, or one that is larger."""
-    batch: list[Plain] = []
+    batch: list[PlainMessage] = []
     taken: set[str | None] = set()
     size = 0
     while waiting:
