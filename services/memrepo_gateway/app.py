@@ -2,26 +2,29 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 
 from memrepo_contracts import activity, ids
 from memrepo_contracts.drive import CheckDrives
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.policy import CheckPolicy, PolicyChanged
 from memrepo_contracts.problems import Problem
+from memrepo_gateway.auth.authenticator import Authenticator
 from memrepo_gateway.auth.tokens import Tokens
 from memrepo_gateway.auth.viewers import Viewers, sign_in_url, welcome_link
 from memrepo_gateway.dreams import note_usage
 from memrepo_gateway.dreams.digest_worker import DigestWorker
 from memrepo_gateway.dreams.periods import Periods
 from memrepo_gateway.dreams.schedule import DreamSchedule
+from memrepo_gateway.drives.client import DriveClient
 from memrepo_gateway.events.feed import Feed
 from memrepo_gateway.http.container import Gateway
 from memrepo_gateway.http.drive_limiter import DriveLimiter
+from memrepo_gateway.mounts.guests import Guests
 from memrepo_gateway.mounts.mounted_by import MountedBy
 from memrepo_gateway.mounts.mounter import Mounter
-from memrepo_gateway.pages.render.backlinks import Backlinks
+from memrepo_gateway.policy.audit_writer import AuditWriter
 from memrepo_gateway.privacy import delete_job, erase_job
+from memrepo_gateway.privacy.export import Exporter
 from memrepo_gateway.privacy.job_queue import JobQueue
 from memrepo_gateway.routes import build
 from memrepo_gateway.session_store.counters import SessionCounters
@@ -29,8 +32,12 @@ from memrepo_gateway.session_store.store import SessionStore
 from memrepo_gateway.sessions.expiry_worker import ExpiryWorker
 from memrepo_gateway.sessions.open import SessionOpener
 from memrepo_gateway.sessions.recall import Recaller
+from memrepo_gateway.sessions.update import SessionUpdater
+from memrepo_gateway.sessions.views import SessionLister
 from memrepo_gateway.settings import GatewaySettings
-from memrepo_gateway.transcripts.bus_handlers import answer
+from memrepo_gateway.transcripts.bus_handlers import DreamInputHandlers
+from memrepo_gateway.transcripts.fingerprints import Fingerprints
+from memrepo_gateway.transcripts.intake import TranscriptIntake
 from memrepo_gateway.transcripts.store import TranscriptStore
 from memrepo_gateway.webhooks.assignment_worker import Dispatch
 from memrepo_gateway.webhooks.store import Registry
@@ -66,46 +73,52 @@ def create(settings: GatewaySettings, clock: Clock = time.time) -> Service:
             mounted_by = await MountedBy.open(stores, sessions)
             counters = SessionCounters(sessions, tasks, clock)
             schedule = await DreamSchedule.open(stores, Periods(settings.dream_interval_seconds), clock)
-            recorder = note_usage.UsageRecorder(
+            usage = note_usage.UsageRecorder(
                 Table(await stores.bucket(note_usage.BUCKET), activity.Usage), schedule, tasks, clock
             )
             feed = await Feed.open(bus, settings.event_seconds)
-            webhooks = await Registry.open(bus, feed, settings)
+            webhooks = await Registry.open(bus, feed, settings.webhook_config)
             transcripts = await TranscriptStore.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)
-            eraser = await erase_job.Eraser.open(bus, transcripts, recorder, mounted_by, settings.token_secrets)
+            eraser = await erase_job.Eraser.open(bus, transcripts, usage, mounted_by, settings.token_secrets)
             digests = await stores.stream(*activity.DIGESTS, newest_only=True)
             users = await JobQueue.open(stores, delete_job.USERS, delete_job.DeleteUser)
             orgs = await JobQueue.open(stores, delete_job.ORGS, delete_job.DeleteOrg)
             deleter = delete_job.Deleter(bus, users, orgs, sessions, eraser, schedule, digests)
             await bus.listen(PolicyChanged, lambda change: schedule.forget(change.key))
+            secret_scanner, fingerprints = settings.secret_scanner, Fingerprints(settings.token_secrets)
+            viewers, audit = await Viewers.open(bus, tokens, clock), AuditWriter(bus)
+            mounter, recaller = Mounter(bus, mounted_by), Recaller(bus, sessions, usage)
+            opener = SessionOpener(bus, sessions, tokens, usage, mounter, recaller, secret_scanner, clock)
+            session_lister = SessionLister(sessions, counters)
             gateway = Gateway(
-                bus,
-                tokens,
-                sessions,
-                SessionOpener(
-                    bus,
-                    sessions,
-                    tokens,
-                    recorder,
-                    Mounter(bus, mounted_by),
-                    Recaller(bus, sessions, recorder),
-                    settings.secret_scanner,
-                    clock,
+                settings=settings,
+                bus=bus,
+                clock=clock,
+                secret_scanner=secret_scanner,
+                tokens=tokens,
+                viewers=viewers,
+                authenticator=Authenticator(tokens, viewers, sessions, feed.names.enterprise_of),
+                audit=audit,
+                drives=DriveClient(bus, sessions, counters, usage, audit),
+                limiter=DriveLimiter(settings.max_queued_requests),
+                usage=usage,
+                schedule=schedule,
+                sessions=sessions,
+                opener=opener,
+                updater=SessionUpdater(sessions, opener, mounter, usage, secret_scanner, clock),
+                recaller=recaller,
+                session_lister=session_lister,
+                mounter=mounter,
+                guests=Guests(bus, sessions, mounter, mounted_by, audit),
+                intake=TranscriptIntake(
+                    bus, sessions, transcripts, usage, schedule, counters, fingerprints, secret_scanner, clock
                 ),
-                transcripts,
-                recorder,
-                schedule,
-                settings.secret_scanner,
-                clock,
-                DriveLimiter(settings.max_queued_requests),
-                settings,
-                feed,
-                webhooks,
-                eraser,
-                deleter,
-                counters,
-                await Viewers.open(bus, tokens, clock),
-                Backlinks(),
+                fingerprints=fingerprints,
+                exporter=Exporter(bus, session_lister, transcripts, usage, clock),
+                eraser=eraser,
+                deleter=deleter,
+                feed=feed,
+                webhooks=webhooks,
             )
             for jobs, at_once in (
                 (Jobs(stores.js, erase_job.QUEUE, erase_job.Erasure, eraser.work, telemetry), 4),
@@ -114,20 +127,23 @@ def create(settings: GatewaySettings, clock: Clock = time.time) -> Service:
             ):
                 working = tasks.start(jobs.work(asyncio.Semaphore(at_once), _JOB_SECONDS))
                 bus.depend_on(working, "The gateway cannot erase or delete.")
-            expiry = ExpiryWorker(sessions, transcripts, settings, clock, telemetry)
+            expiry = ExpiryWorker(
+                sessions, transcripts, settings.session_seconds, settings.token_seconds, clock, telemetry
+            )
             bus.depend_on(tasks.start(expiry.run()), "The gateway cannot expire sessions.")
             digest_worker = DigestWorker(schedule, digests, clock, telemetry)
             bus.depend_on(tasks.start(digest_worker.run()), "The gateway cannot publish digests.")
-            dispatch = Dispatch(bus, webhooks, feed, settings, telemetry)
+            dispatch = Dispatch(bus, webhooks, feed, settings.webhook_config, telemetry)
             bus.depend_on(tasks.start(dispatch.keep()), "The gateway cannot deliver to webhooks.")
-            stop = await bus.answer("memrepo.gateway.*", activity.REQUESTS, partial(answer, gateway), queue="gateway")
+            handlers = DreamInputHandlers(bus, sessions, transcripts, usage, schedule)
+            stop = await bus.answer("memrepo.gateway.*", activity.REQUESTS, handlers.answer, queue="gateway")
             api.state.gateway = gateway
             try:
                 yield
             finally:
                 api.state.gateway = None
                 await stop()
-                await asyncio.gather(recorder.close(), counters.close())
+                await asyncio.gather(usage.close(), counters.close())
                 await tasks.close()
 
     async def ready() -> bool:

@@ -16,7 +16,6 @@ from memrepo_contracts import policy as to_policy
 from memrepo_contracts import teams as of_teams
 from memrepo_gateway.auth import routes as viewers
 from memrepo_gateway.dreams import routes as dreams
-from memrepo_gateway.drives import import_routes as importing
 from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.events import routes as events
 from memrepo_gateway.git import routes as git
@@ -65,7 +64,7 @@ def build(telemetry: Telemetry, settings: GatewaySettings) -> FastAPI:
     )
     api.state.gateway = None
     api.add_middleware(TelemetryMiddleware, telemetry=telemetry)
-    for module in (drives, importing, sessions, dreams, policy, viewers, people, teams, git, events, webhooks):
+    for module in (drives, sessions, dreams, policy, viewers, people, teams, git, events, webhooks):
         api.include_router(module.routes)
     mcp.mount(api, telemetry)
     api.get("/asyncapi.json", include_in_schema=False)(lambda: _bus())

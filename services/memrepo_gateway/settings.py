@@ -3,6 +3,7 @@ from pydantic import Field, PositiveInt, SecretStr, ValidationInfo, field_valida
 from memrepo_gateway.auth.platform_keys import PlatformKey, read_keys
 from memrepo_gateway.frame_origins import read_origins
 from memrepo_gateway.webhooks.allowed_hosts import Destinations
+from memrepo_gateway.webhooks.config import WebhookConfig
 from memrepo_runtime.settings import RuntimeSettings
 
 
@@ -38,6 +39,17 @@ class GatewaySettings(RuntimeSettings):
     def token_secrets(self) -> list[str]:
         """The one that signs comes first."""
         return list(dict.fromkeys([self.token_secret.get_secret_value(), *_keys(self.previous_token_secrets)]))
+
+    @property
+    def webhook_config(self) -> WebhookConfig:
+        return WebhookConfig(
+            allowed_hosts=self.webhook_allowed_hosts,
+            timeout_seconds=self.webhook_timeout_seconds,
+            max_webhooks=self.max_webhooks,
+            event_seconds=self.event_seconds,
+            instance=self.instance,
+            token_secrets=self.token_secrets,
+        )
 
     @property
     def origins(self) -> list[str]:

@@ -13,6 +13,7 @@ from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.caller import Caller
 from memrepo_gateway.auth.platform_keys import KeyScope, PlatformKey, read_keys
+from memrepo_gateway.drives.client import DriveClient
 from memrepo_runtime.errors import CannotStart
 from scripts.launch import KEY, serving
 from tests.support.access_table import (
@@ -219,12 +220,12 @@ async def test_a_route_that_forgets_a_limit_refuses_the_key():
     drive = ids.drive_of(ORG, "ada")
     listing = ListFiles(actor=PLATFORM, drive=drive, revision=None, limit=1, cursor=None)
     for key in (PlatformKey(scope=KeyScope(org=ids.org_key(ORG))), PlatformKey(content=False)):
-        caller = Caller(None, PLATFORM, key=key)
+        caller = Caller(PLATFORM, key=key)
         for check, given in ((caller.as_platform, ()), (caller.on_drive, (drive,)), (caller.on_session, ("s",))):
             with pytest.raises(Problem):
                 check(*given)
         with pytest.raises(Problem):
-            await caller.ask(listing)
+            await DriveClient(None, None, None, None, None).ask(caller, listing)
 
 
 def test_a_pasted_token_is_in_no_git_object_log_event_or_stored_byte(server, platform, tmp_path):

@@ -15,4 +15,4 @@ def test_drives_and_entries_keep_their_names():
 
 
 def test_an_idempotency_key_finds_the_receipt_that_an_earlier_release_left():
-    assert Caller(None, Actor(kind="platform")).operation("first") == "h7hpihuir2r23of64sqlhcco"
+    assert Caller(Actor(kind="platform")).operation("first") == "h7hpihuir2r23of64sqlhcco"

@@ -41,7 +41,7 @@ class NewViewer(Body):
 @routes.post("/viewers", status_code=201)
 async def create_viewer(call: ApiRequest, body: NewViewer) -> ViewerLink:
     """A token for a person's own drive, and a URL that signs a browser in once. Both last an hour."""
-    caller, viewers = await call.caller.within(org=body.org), call.gateway.viewers
+    caller, viewers = await call.gateway.authenticator.admit(call.caller, org=body.org), call.gateway.viewers
     # Every role reads its own drive, so a key without content makes none.
     actor = caller.as_platform()
     if body.role == "enterprise_admin" and caller.scope.org:
@@ -50,7 +50,7 @@ async def create_viewer(call: ApiRequest, body: NewViewer) -> ViewerLink:
     # The organization may have moved since the key was admitted to it.
     if grant.enterprise and caller.scope.enterprise not in (None, grant.enterprise):
         raise Problem("not_found", "The organization has left this key's enterprise. Use the key of its new one.")
-    await caller.audit("viewer.created", drive=grant.sub, change={"role": body.role})
+    await call.gateway.audit.record(call.caller, "viewer.created", drive=grant.sub, change={"role": body.role})
     return ViewerLink(
         url=sign_in_url(call.public_url, grant.sub, viewers.sign(LINK, grant), body.card or body.page, body.team_drive),
         token=viewers.sign(VIEWER, grant),

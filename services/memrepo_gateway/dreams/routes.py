@@ -21,7 +21,7 @@ async def dream_now(call: ApiRequest, drive: str, body: DreamNow | None = None) 
     """Queues a dream over every message that has been accepted and not yet read."""
     actor = call.caller.as_owner(drive)
     await call.gateway.usage.flush(drive)
-    return await call.caller.ask(
+    return await call.ask(
         StartDream(actor=actor, drive=drive, dream=uuid4().hex[:20], review=bool(body and body.review))
     )
 
@@ -29,7 +29,7 @@ async def dream_now(call: ApiRequest, drive: str, body: DreamNow | None = None) 
 @routes.get("/drives/{drive}/dreams")
 async def list_dreams(call: ApiRequest, drive: str, limit: Limit = 100, cursor: Cursor = None) -> Dreams:
     """The recent dreams, newest first, and when the next is due."""
-    page = await call.caller.ask(
+    page = await call.ask(
         ListDreams(actor=call.caller.as_owner(drive), drive=drive, limit=min(limit, MAX_PAGE), cursor=cursor)
     )
     # Only a viewer gets this far while memory is off. The drive may be marked as due, and no dream would run.
@@ -45,7 +45,7 @@ async def list_dreams(call: ApiRequest, drive: str, limit: Limit = 100, cursor: 
 @routes.get("/drives/{drive}/dreams/{dream}")
 async def read_dream(call: ApiRequest, drive: str, dream: str) -> Dream:
     """A dream, with the reason for each of its actions."""
-    return await call.caller.ask(ReadDream(actor=call.caller.as_owner(drive), drive=drive, dream=dream))
+    return await call.ask(ReadDream(actor=call.caller.as_owner(drive), drive=drive, dream=dream))
 
 
 @routes.post("/drives/{drive}/dreams/{dream}/approve")
@@ -67,6 +67,4 @@ async def undo_dream(call: ApiRequest, drive: str, dream: str) -> Dream:
 
 
 async def review(call: ApiRequest, drive: str, dream: str, verdict: Literal["approve", "discard", "undo"]) -> Dream:
-    return await call.caller.ask(
-        ReviewDream(actor=call.caller.as_owner(drive), drive=drive, dream=dream, verdict=verdict)
-    )
+    return await call.ask(ReviewDream(actor=call.caller.as_owner(drive), drive=drive, dream=dream, verdict=verdict))

@@ -1,16 +1,18 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Header, Query, Response
 
-from memrepo_contracts.cards import Card, Cards
+from memrepo_contracts.cards import Card, Cards, Imported
 from memrepo_contracts.changes import ChangeSet
 from memrepo_contracts.drive import (
     ExportBundle,
     FileContent,
     FileList,
     Hits,
+    Import,
     ListCards,
     ListFiles,
+    ListNotes,
     ListProjects,
     ProjectList,
     ReadFile,
@@ -21,13 +23,17 @@ from memrepo_contracts.drive import (
 from memrepo_contracts.erasure import Erased
 from memrepo_contracts.ids import ProjectId
 from memrepo_contracts.messages import Body
+from memrepo_contracts.problems import Problem
 from memrepo_gateway.drives.projects import checked_project
-from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Decoded, Limit, router
+from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Decoded, Limit, read_body, router
 from memrepo_gateway.privacy.erase_job import Erase
 
 routes = router("Drives")
 
 _BUNDLE = "application/x-git-bundle"
+_PAST_ALL_PATHS = "\U0010ffff"
+_ARCHIVE = {"schema": {"type": "string", "format": "binary"}}
+_IMPORT_BODY = {"required": True, "content": dict.fromkeys(("application/zip", _BUNDLE), _ARCHIVE)}
 
 Revision = Annotated[str | None, Query(description="The newest by default.")]
 Key = Annotated[
@@ -51,7 +57,7 @@ async def save_changes(call: ApiRequest, drive: str, body: ChangeSet, key: Key =
     actor = call.caller.on_drive(drive)
     if body.project:
         body.project = checked_project(body.project, call.gateway.secret_scanner)
-    return await call.caller.ask(
+    return await call.ask(
         SaveChanges(actor=actor, drive=drive, save=body, operation=call.caller.operation(key), keyed=bool(key))
     )
 
@@ -68,7 +74,7 @@ async def search(
 ) -> Hits:
     """Entries, and lines of prose and other text files, best first. A session finds no other project's notes."""
     actor, project = call.caller.on_drive(drive), checked_project(project, call.gateway.secret_scanner)
-    return await call.caller.ask(
+    return await call.ask(
         Search(
             actor=actor, drive=drive, query=q, limit=min(limit, MAX_PAGE), revision=revision, path=path, project=project
         )
@@ -78,7 +84,7 @@ async def search(
 @routes.get("/drives/{drive}/projects")
 async def list_projects(call: ApiRequest, drive: str) -> ProjectList:
     """The projects that have a note, by id."""
-    return await call.caller.ask(ListProjects(actor=call.caller.on_drive(drive), drive=drive))
+    return await call.ask(ListProjects(actor=call.caller.on_drive(drive), drive=drive))
 
 
 @routes.get("/drives/{drive}/files")
@@ -87,7 +93,7 @@ async def list_files(
 ) -> FileList:
     """Every file's path and size."""
     actor = call.caller.on_drive(drive)
-    return await call.caller.ask(
+    return await call.ask(
         ListFiles(actor=actor, drive=drive, revision=revision, limit=min(limit, 10_000), cursor=cursor)
     )
 
@@ -95,7 +101,7 @@ async def list_files(
 @routes.get("/drives/{drive}/files/{path:path}")
 async def read_file(call: ApiRequest, drive: str, path: Decoded, revision: Revision = None) -> FileContent:
     """A file, byte for byte, and its entries. What is not UTF-8 comes as base64."""
-    return await call.caller.ask(ReadFile(actor=call.caller.on_drive(drive), drive=drive, path=path, revision=revision))
+    return await call.ask(ReadFile(actor=call.caller.on_drive(drive), drive=drive, path=path, revision=revision))
 
 
 @routes.get("/drives/{drive}/history")
@@ -110,7 +116,7 @@ async def list_history(
 ) -> Cards:
     """A card for each commit, newest first. A `path` is followed through moves, an `entry` through revisions."""
     actor = call.caller.on_drive(drive)
-    return await call.caller.ask(
+    return await call.ask(
         ListCards(
             actor=actor,
             drive=drive,
@@ -127,7 +133,7 @@ async def list_history(
 async def revert(call: ApiRequest, drive: str, body: Revert, key: Key = None) -> Card:
     """Undoes a commit, merged with what came after it."""
     actor = call.caller.as_owner(drive)
-    return await call.caller.ask(
+    return await call.ask(
         RevertCommit(
             actor=actor, drive=drive, revision=body.revision, operation=call.caller.operation(key), keyed=bool(key)
         )
@@ -137,8 +143,8 @@ async def revert(call: ApiRequest, drive: str, body: Revert, key: Key = None) ->
 @routes.get("/drives/{drive}/export", response_class=Response, responses={200: {"content": {_BUNDLE: {}}}})
 async def export(call: ApiRequest, drive: str) -> Response:
     """The drive with its history, as a bundle that `git clone` takes. It works while memory is off."""
-    bundle = await call.caller.ask(ExportBundle(actor=call.caller.as_owner(drive), drive=drive))
-    await call.caller.audit("drive.exported", drive=drive)
+    bundle = await call.ask(ExportBundle(actor=call.caller.as_owner(drive), drive=drive))
+    await call.gateway.audit.record(call.caller, "drive.exported", drive=drive)
     return Response(bundle, media_type=_BUNDLE, headers={"Content-Disposition": 'attachment; filename="memory.bundle"'})
 
 
@@ -150,9 +156,43 @@ async def erase(call: ApiRequest, drive: str, body: Erase) -> Erased:
     order, counts = await eraser.find(actor, drive, body)
     if not body.dry_run and (counts.commits or counts.messages or counts.dreams):
         # Before it starts, since from then on it finishes even if this gateway does not live to answer.
-        await call.caller.audit("drive.erased", drive=drive)
+        await call.gateway.audit.record(call.caller, "drive.erased", drive=drive)
     elif call.caller.key:
-        await call.caller.audit("notes.read", drive=drive, via="erase")
+        await call.gateway.audit.record(call.caller, "notes.read", drive=drive, via="erase")
     if not body.dry_run:
         await eraser.erase(actor, drive, order)
     return counts
+
+
+@routes.post("/drives/{drive}/import", openapi_extra={"requestBody": _IMPORT_BODY})
+async def import_notes(
+    call: ApiRequest,
+    drive: str,
+    prefix: Annotated[str, Query(max_length=4_096, description="A folder for it, linked from the index.")] = "",
+    dry_run: Annotated[bool, Query(description="The same card, with nothing changed.")] = False,
+    on_secret: Annotated[Literal["refuse", "skip"], Query(description="For a file with a credential.")] = "refuse",
+) -> Imported:
+    """Merges a git bundle or a zip of a folder into the drive. It removes nothing, and twice is as good as once."""
+    call.caller.on_drive(drive)
+    actor, limit = call.caller.as_platform(), call.gateway.settings.max_push_bytes
+    try:
+        archive = await read_body(call, limit)
+    except Problem as problem:
+        raise Problem(problem.code, f"The import is over {limit:,} bytes. Import less at a time.") from problem
+    # An erasure writes its marks before it starts an epoch, so these are all of this epoch's.
+    epoch = (await call.ask(ListNotes(actor=actor, drive=drive, revision=None, after=_PAST_ALL_PATHS))).epoch
+    marks = (await call.gateway.usage.written(drive)).marks
+    return await call.ask(
+        Import(
+            actor=actor,
+            drive=drive,
+            operation=call.caller.operation(),
+            archive=archive,
+            prefix=prefix,
+            dry_run=dry_run,
+            skip_secrets=on_secret == "skip",
+            epoch=epoch,
+            marks=marks,
+            mark_keys=call.gateway.fingerprints.mark_keys(drive) if marks else [],
+        )
+    )

@@ -60,7 +60,7 @@ async def watch_events(
 ) -> Response:
     """Server-sent events, from now on or from after `Last-Event-ID`."""
     scope = call.caller.as_watcher()
-    await call.caller.within(org=org, session=session)
+    await call.gateway.authenticator.admit(call.caller, org=org, session=session)
     feed = call.gateway.feed
     start = await (feed.resume(last_event_id) if last_event_id else feed.now())
     lines = Watch(feed, scope, ids.org_key(org) if org else None, session).lines(start)

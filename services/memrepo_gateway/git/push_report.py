@@ -8,6 +8,7 @@ from memrepo_contracts.drive import Push
 from memrepo_contracts.ids import CONTROL
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.caller import Caller
+from memrepo_gateway.drives.client import DriveClient
 from memrepo_gateway.git import protocol
 from memrepo_gateway.git.protocol import BRANCH, NO_COMMIT, Commands
 
@@ -16,15 +17,15 @@ _LINE_CHARS = 400
 _ONLY_MAIN = "A drive has only the branch main, which cannot be deleted. Run `git push origin HEAD:main`."
 
 
-async def push(caller: Caller, drive: str, commands: Commands) -> bytes:
+async def push(drives: DriveClient, caller: Caller, drive: str, commands: Commands) -> bytes:
     refusals = {ref: "only main" for ref, head in commands.heads.items() if ref != BRANCH or head == NO_COMMIT}
     if refusals and b"atomic" in commands.capabilities:
         refusals = dict.fromkeys(commands.heads, "only main")
     lines = [_ONLY_MAIN] if refusals else []
     if BRANCH in commands.heads.keys() - refusals:
         head, operation = commands.heads[BRANCH], caller.operation()
-        card = await caller.ask(
-            Push(actor=caller.on_drive(drive), drive=drive, operation=operation, head=head, pack=commands.pack)
+        card = await drives.ask(
+            caller, Push(actor=caller.on_drive(drive), drive=drive, operation=operation, head=head, pack=commands.pack)
         )
         lines += _told(card)
     return protocol.report(commands, refusals, _printable(lines))

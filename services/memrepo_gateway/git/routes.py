@@ -12,7 +12,7 @@ from fastapi.routing import APIRoute
 
 from memrepo_contracts.drive import Advertise, Fetch
 from memrepo_contracts.problems import STATUS, Problem
-from memrepo_gateway.auth.caller import Caller, identify
+from memrepo_gateway.auth.caller import Caller
 from memrepo_gateway.git import protocol, push_report
 from memrepo_gateway.http.problems import DOCUMENTED, respond
 from memrepo_gateway.http.request import bearer_of, gateway_of
@@ -47,9 +47,11 @@ async def advertise_refs(request: Request, drive: str, service: str = "") -> Res
     if service not in ("git-upload-pack", "git-receive-pack"):
         raise Problem("forbidden", "Only git's smart protocol is served. Use `git clone` on the session's 'git_url'.")
     caller, to_push = await _caller(request), service == "git-receive-pack"
-    tips = await caller.ask(Advertise(actor=caller.on_drive(drive), drive=drive, to_push=to_push))
+    tips = await gateway_of(request).drives.ask(
+        caller, Advertise(actor=caller.on_drive(drive), drive=drive, to_push=to_push)
+    )
     if not to_push:
-        caller.gateway.usage.checked_out(drive, caller.actor)
+        gateway_of(request).usage.checked_out(drive, caller.actor)
     return _answer(protocol.for_push(tips) if to_push else protocol.for_fetch(tips), f"{service}-advertisement")
 
 
@@ -62,7 +64,9 @@ async def fetch(request: Request, drive: str) -> Response:
         raise Problem("too_large", f"The request is over {limit:,} bytes. Clone the drive afresh.")
     caller = await _caller(request)
     return _answer(
-        await caller.ask(Fetch(actor=caller.on_drive(drive), drive=drive, negotiation=negotiation)),
+        await gateway_of(request).drives.ask(
+            caller, Fetch(actor=caller.on_drive(drive), drive=drive, negotiation=negotiation)
+        ),
         "git-upload-pack-result",
     )
 
@@ -76,7 +80,7 @@ async def push(request: Request, drive: str) -> Response:
     try:
         if len(body) > limit:
             raise Problem("too_large", f"The push is over {limit:,} bytes. Push fewer commits at a time.")
-        report = await push_report.push(await _caller(request), drive, commands)
+        report = await push_report.push(gateway_of(request).drives, await _caller(request), drive, commands)
     except Problem as problem:
         if not _is_git(request):
             raise
@@ -92,7 +96,8 @@ async def _caller(request: Request) -> Caller:
             token = base64.b64decode(encoded).partition(b":")[2].decode()
     if not token:
         raise Problem("unauthenticated", "Give the session's token as the password, with any user name.")
-    caller = await (await identify(token, gateway_of(request))).knowing(request.path_params["drive"])
+    authenticator = gateway_of(request).authenticator
+    caller = await authenticator.refresh_mounts(await authenticator.identify(token), request.path_params["drive"])
     caller.own_drive()
     caller.on_drive(request.path_params["drive"])
     return caller

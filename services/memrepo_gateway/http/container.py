@@ -1,47 +1,67 @@
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+"""The objects that routes work with. `app.py` builds them once the bus is up."""
 
+from dataclasses import dataclass
+
+from memrepo_gateway.auth.authenticator import Authenticator
 from memrepo_gateway.auth.tokens import Tokens
 from memrepo_gateway.auth.viewers import Viewers
 from memrepo_gateway.dreams.note_usage import UsageRecorder
 from memrepo_gateway.dreams.schedule import DreamSchedule
+from memrepo_gateway.drives.client import DriveClient
 from memrepo_gateway.events.feed import Feed
 from memrepo_gateway.http.drive_limiter import DriveLimiter
-from memrepo_gateway.pages.render.backlinks import Backlinks
+from memrepo_gateway.mounts.guests import Guests
+from memrepo_gateway.mounts.mounter import Mounter
+from memrepo_gateway.policy.audit_writer import AuditWriter
 from memrepo_gateway.privacy.delete_job import Deleter
 from memrepo_gateway.privacy.erase_job import Eraser
-from memrepo_gateway.session_store.counters import SessionCounters
+from memrepo_gateway.privacy.export import Exporter
 from memrepo_gateway.session_store.store import SessionStore
 from memrepo_gateway.sessions.open import SessionOpener
+from memrepo_gateway.sessions.recall import Recaller
+from memrepo_gateway.sessions.update import SessionUpdater
+from memrepo_gateway.sessions.views import SessionLister
 from memrepo_gateway.settings import GatewaySettings
-from memrepo_gateway.transcripts.store import TranscriptStore
+from memrepo_gateway.transcripts.fingerprints import Fingerprints
+from memrepo_gateway.transcripts.intake import TranscriptIntake
 from memrepo_gateway.webhooks.store import Registry
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.secret_scan.scanner import SecretScanner
 from memrepo_runtime.service import Clock
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Gateway:
-    """What a way in works with, once the bus is up."""
+    """The container that routes, MCP tools and pages receive. Anything below them takes only the parts it needs."""
 
+    settings: GatewaySettings
     bus: Bus
+    clock: Clock
+    secret_scanner: SecretScanner
+
     tokens: Tokens
-    sessions: SessionStore
-    opener: SessionOpener
-    transcripts: TranscriptStore
+    viewers: Viewers
+    authenticator: Authenticator
+    audit: AuditWriter
+
+    drives: DriveClient
+    limiter: DriveLimiter
     usage: UsageRecorder
     schedule: DreamSchedule
-    secret_scanner: SecretScanner
-    clock: Clock
-    limiter: DriveLimiter
-    settings: GatewaySettings
-    feed: Feed
-    webhooks: Registry
+
+    sessions: SessionStore
+    opener: SessionOpener
+    updater: SessionUpdater
+    recaller: Recaller
+    session_lister: SessionLister
+    mounter: Mounter
+    guests: Guests
+    intake: TranscriptIntake
+    fingerprints: Fingerprints
+
+    exporter: Exporter
     eraser: Eraser
     deleter: Deleter
-    counters: SessionCounters
-    viewers: Viewers
-    backlinks: Backlinks
-    # The routine deeds that this gateway has seen into the audit trail, by the minute.
-    audited: dict[int, set[Hashable]] = field(default_factory=dict)
+
+    feed: Feed
+    webhooks: Registry

@@ -15,8 +15,10 @@ from starlette.datastructures import URL
 from starlette.requests import ClientDisconnect
 
 from memrepo_contracts.ids import PlatformId
+from memrepo_contracts.messages import Actor, Reply
+from memrepo_contracts.messages import Request as BusRequest
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth.caller import SLOW_SECONDS, Caller, identify
+from memrepo_gateway.auth.caller import SLOW_SECONDS, Caller
 from memrepo_gateway.http.container import Gateway
 from memrepo_gateway.http.problems import DOCUMENTED
 
@@ -38,6 +40,14 @@ class ApiRequest(Request):
 
     async def json(self) -> Any:
         return self.parsed_body
+
+    async def ask(self, request: BusRequest[Reply]) -> Reply:
+        """Send a request about one drive as this request's caller, and return the reply."""
+        return await self.gateway.drives.ask(self.caller, request)
+
+    @property
+    def actor(self) -> Actor:
+        return self.caller.actor
 
     @property
     def public_url(self) -> str:
@@ -65,7 +75,7 @@ class _Route(APIRoute):
 async def authenticated(request: Request, route: APIRoute, handler: Callable[[ApiRequest], Awaitable[T]]) -> T:
     """Authenticates before it reads a byte of the body, so that a stranger costs nothing."""
     gateway, caller = gateway_of(request), await caller_of(request)
-    drive = caller.turn_of(request.path_params.get("drive"))
+    drive = caller.queue_for(request.path_params.get("drive"))
     async with gateway.limiter.on(drive) if drive else nullcontext(False) as waited:
         call = request if isinstance(request, ApiRequest) else ApiRequest(request.scope, request.receive)
         started = time.monotonic()
@@ -80,15 +90,16 @@ async def authenticated(request: Request, route: APIRoute, handler: Callable[[Ap
 
 async def caller_of(request: Request) -> Caller:
     """Who is calling, admitted to what the path names."""
-    caller = await identify(bearer_of(request), gateway_of(request))
+    authenticator = gateway_of(request).authenticator
+    caller = await authenticator.identify(bearer_of(request))
     if not caller.is_limited:
-        return await caller.knowing(request.path_params.get("drive"))
+        return await authenticator.refresh_mounts(caller, request.path_params.get("drive"))
     named = {name: raw for name, raw in request.path_params.items() if name in _LEVELS}
     try:
         named |= {name: _decoded(named[name]) for name in ("enterprise", "org") if name in named}
     except ValueError as error:
         raise Problem("invalid", f"An id in the path {error}.") from error
-    return await caller.within(**named)
+    return await authenticator.admit(caller, **named)
 
 
 def gateway_of(request: Request) -> Gateway:

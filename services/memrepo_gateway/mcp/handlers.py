@@ -8,6 +8,7 @@ from memrepo_contracts.drive import FileContent, ListFiles, ListProjects, ReadFi
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.caller import Caller
 from memrepo_gateway.drives.projects import checked_project
+from memrepo_gateway.http.container import Gateway
 from memrepo_gateway.mcp import results, tools
 from memrepo_gateway.session_store.stored_mounts import OWN
 from memrepo_notes.files.files import is_markdown
@@ -25,9 +26,9 @@ _OPS: dict[type[tools.Arguments], str] = {
 }
 
 
-async def run(caller: Caller, asked: tools.Arguments, key: str | None) -> tuple[str, Card | None]:
+async def run(gateway: Gateway, caller: Caller, asked: tools.Arguments, key: str | None) -> tuple[str, Card | None]:
     """The text for the model, and the card if it was a save."""
-    caller = await caller.knowing(asked.drive)
+    caller = await gateway.authenticator.refresh_mounts(caller, asked.drive)
     drive = _drive(caller, asked.drive)
     actor = caller.on_drive(drive)
     match asked:
@@ -35,14 +36,18 @@ async def run(caller: Caller, asked: tools.Arguments, key: str | None) -> tuple[
             limit = min(asked.limit, _MAX_FILES)
             listing = ListFiles(actor=actor, drive=drive, revision=asked.revision, limit=limit, cursor=asked.cursor)
             others = _names(caller) if drive == caller.drive else []
-            files = await caller.ask(listing)
-            projects = [] if asked.cursor else (await caller.ask(ListProjects(actor=actor, drive=drive))).projects
+            files = await gateway.drives.ask(caller, listing)
+            projects = (
+                []
+                if asked.cursor
+                else (await gateway.drives.ask(caller, ListProjects(actor=actor, drive=drive))).projects
+            )
             return results.files(files, projects, others), None
         case tools.RecallArguments():
-            recaller = caller.gateway.opener.recaller
+            recaller = gateway.recaller
             return results.recalled(await recaller.recall(actor.session or "", asked.query, asked.max_bytes)), None
         case tools.ReadArguments():
-            return results.file(await _read(caller, drive, asked), asked.offset), None
+            return results.file(await _read(gateway, caller, drive, asked), asked.offset), None
         case tools.SearchArguments():
             limit = min(asked.limit, _MAX_HITS)
             search = Search(
@@ -52,17 +57,17 @@ async def run(caller: Caller, asked: tools.Arguments, key: str | None) -> tuple[
                 limit=limit,
                 revision=asked.revision,
                 path=asked.path and (_linked(asked.path) or asked.path),
-                project=checked_project(asked.project, caller.gateway.secret_scanner),
+                project=checked_project(asked.project, gateway.secret_scanner),
             )
-            return results.hits(await caller.ask(search), limit), None
+            return results.hits(await gateway.drives.ask(caller, search), limit), None
     assert isinstance(asked, tools.SavingArguments)
     change = asked.model_dump(exclude={"base", "message", "drive"}, exclude_none=True) | {"op": _OPS[type(asked)]}
     for name in change.keys() & {"path", "to"}:
         if linked := _linked(change[name]):
             change[name] = _as_note(linked)
     save = ChangeSet.model_validate({"changes": [change], "base": asked.base, "message": asked.message})
-    card = await caller.ask(
-        SaveChanges(actor=actor, drive=drive, save=save, operation=caller.operation(key), keyed=bool(key))
+    card = await gateway.drives.ask(
+        caller, SaveChanges(actor=actor, drive=drive, save=save, operation=caller.operation(key), keyed=bool(key))
     )
     return results.card(card, asked), card
 
@@ -83,14 +88,14 @@ def _names(caller: Caller) -> list[str]:
     return [mount.name for mount in caller.mounts]
 
 
-async def _read(caller: Caller, drive: str, asked: tools.ReadArguments) -> FileContent:
+async def _read(gateway: Gateway, caller: Caller, drive: str, asked: tools.ReadArguments) -> FileContent:
     linked = _linked(asked.path)
     name = linked or asked.path.removeprefix("./")
     missing = []
     for path in dict.fromkeys((_as_note(name), name) if linked else (name, _as_note(name))):
         try:
-            return await caller.ask(
-                ReadFile(actor=caller.on_drive(drive), drive=drive, path=path, revision=asked.revision)
+            return await gateway.drives.ask(
+                caller, ReadFile(actor=caller.on_drive(drive), drive=drive, path=path, revision=asked.revision)
             )
         except Problem as problem:
             if problem.code != "not_found":

@@ -9,7 +9,7 @@ from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth.caller import SLOW_SECONDS, identify
+from memrepo_gateway.auth.caller import SLOW_SECONDS
 from memrepo_gateway.http.problems import respond
 from memrepo_gateway.http.request import bearer_of, gateway_of, read_body
 from memrepo_runtime.telemetry.telemetry import Telemetry
@@ -36,7 +36,7 @@ class _Endpoint:
         gateway, bearer = gateway_of(request), bearer_of(request)
         if not bearer:
             raise Problem("unauthenticated", "Send 'Authorization: Bearer' with a session's token.")
-        caller = await identify(bearer, gateway)
+        caller = await gateway.authenticator.identify(bearer)
         drive = caller.own_drive()
         if request.method != "POST":
             refusal = respond(Problem("method_not_allowed", "MCP is stateless streamable HTTP here. Send a POST."))
@@ -52,8 +52,8 @@ class _Endpoint:
 
             protocol = self._protocol or await self._load()
             if time.monotonic() - started > SLOW_SECONDS:
-                caller = await identify(bearer, gateway)
-            await protocol.serve(caller, scope, replay, send)
+                caller = await gateway.authenticator.identify(bearer)
+            await protocol.serve(gateway, caller, scope, replay, send)
 
     async def _load(self) -> "Protocol":
         """The SDK takes a second to import. One thread does that, and only MCP's callers wait for it."""

@@ -19,7 +19,9 @@ from starlette.types import Receive, Scope, Send
 
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.caller import Caller
+from memrepo_gateway.http.container import Gateway
 from memrepo_gateway.http.middleware import as_problem
+from memrepo_gateway.http.request import gateway_of
 from memrepo_gateway.mcp import results
 from memrepo_gateway.mcp.handlers import run
 from memrepo_gateway.mcp.tools import TOOLS, SavingArguments, Tool
@@ -50,13 +52,13 @@ class Protocol:
         # The SDK's own spans would record what the caller sent as a tool's name, and the messages of errors.
         self._server.middleware.clear()
 
-    async def serve(self, caller: Caller, scope: Scope, receive: Receive, send: Send) -> None:
+    async def serve(self, gateway: Gateway, caller: Caller, scope: Scope, receive: Receive, send: Send) -> None:
         transport = StreamableHTTPSessionManager(
             self._server,
             stateless=True,
             json_response=True,
             security_settings=_ANY_HOST,
-            max_request_body_size=caller.gateway.settings.max_request_bytes,
+            max_request_body_size=gateway.settings.max_request_bytes,
         )
         async with transport.run():
             await transport.handle_request({**scope, _CALLER: caller}, receive, send)
@@ -81,7 +83,9 @@ class Protocol:
         with self._telemetry.span(f"tools/call {tool.name}", SpanKind.SERVER, parent, links) as span:
             try:
                 key = _key(meta.get(_KEY, request.headers.get("idempotency-key")))
-                text, card = await run(request.scope[_CALLER], tool.parse(params.arguments or {}), key)
+                text, card = await run(
+                    gateway_of(request), request.scope[_CALLER], tool.parse(params.arguments or {}), key
+                )
             except Exception as error:
                 problem = as_problem(error, self._telemetry)
                 text, card, outcome = results.refusal(problem, tool), None, problem.code

@@ -12,6 +12,7 @@ from memrepo_contracts import ids
 from memrepo_gateway.frame_origins import pattern_of
 from memrepo_gateway.pages import assets
 from memrepo_gateway.pages import sign_in as signing_in
+from memrepo_gateway.pages.render.backlinks import Backlinks
 from memrepo_gateway.pages.routes import account, admin, dreams, files, history
 from memrepo_gateway.pages.urls import PREFIX, Addresses, root_of
 from memrepo_gateway.settings import GatewaySettings
@@ -24,6 +25,7 @@ _SOURCE = re.compile(rf"/v1/sessions/(([a-z2-7]{{{ids.MEMBER_LENGTH}}})[a-z2-7]+
 def mount(api: FastAPI, settings: GatewaySettings) -> None:
     """Call it last: these wrap the other middleware, so that its errors too can be read across origins."""
     api.state.settings = settings
+    api.state.backlinks = Backlinks()
     for module in (files, history, dreams, account, admin, signing_in):
         api.include_router(module.routes)
     api.add_middleware(_Front, root=root_of(settings.public_url))

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from memrepo_contracts import ids
 from memrepo_contracts.problems import STATUS, Problem, no_such_drive
 from memrepo_contracts.teams import ListedTeam
-from memrepo_gateway.auth.caller import viewing
+from memrepo_gateway.auth.caller import Caller
 from memrepo_gateway.auth.tokens import FORM
 from memrepo_gateway.auth.viewers import Viewer
 from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, gateway_of, read_body
@@ -61,7 +61,7 @@ class PageRequest(ApiRequest):
 
     async def within(self, **named: str) -> "PageRequest":
         admitted = copy(self)
-        admitted.caller = await self.caller.within(**named)
+        admitted.caller = await self.gateway.authenticator.admit(self.caller, **named)
         return admitted
 
     def show(self, template: str, status: int = 200, /, **values: object) -> Response:
@@ -119,7 +119,7 @@ class _PageRoute(OpenRoute):
     async def run(self, handler: Handler, request: Request) -> Response:
         visit = PageRequest(request.scope, request.receive)
         visit.gateway, visit.viewer = gateway_of(request), await signed_in(request)
-        visit.caller = viewing(visit.viewer, visit.gateway)
+        visit.caller = Caller.of_viewer(visit.viewer)
         try:
             if request.method == "POST":
                 visit.fields = dict(parse_qsl((await read_body(request, _MAX_FORM_BYTES)).decode(errors="replace")))

@@ -3,7 +3,6 @@ from memrepo_contracts.ids import PlatformId, org_key
 from memrepo_contracts.messages import Body
 from memrepo_contracts.policy import Enterprise, ListOrgs, Member, Mode, Org, Orgs, SetEnterprise, SetMember, SetOrg
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth.enterprise_link import enterprise_to_link
 from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
 from memrepo_gateway.policy.switches import settle
 
@@ -58,7 +57,7 @@ async def set_org(call: ApiRequest, org: Id, body: OrgPatch) -> Org:
     actor = call.caller.as_platform(content=False) if names_enterprise else call.caller.as_admin()
     if names_enterprise and body.enterprise is None:
         raise Problem("invalid", "An organization cannot leave its enterprise. Name another, or leave the field out.")
-    enterprise = await enterprise_to_link(call.caller, org, body.enterprise, may_move=True)
+    enterprise = await call.gateway.authenticator.enterprise_to_link(call.caller, org, body.enterprise, may_move=True)
     return await settle(call.gateway.bus, SetOrg(actor=actor, org=org, enterprise=enterprise, enabled=body.enabled))
 
 

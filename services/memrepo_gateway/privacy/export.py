@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import IO
 
@@ -12,49 +13,60 @@ from memrepo_contracts.drive import ExportBundle
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.policy import LookUpMember
 from memrepo_contracts.teams import ListTeams
-from memrepo_gateway.http.container import Gateway
+from memrepo_gateway.dreams.note_usage import UsageRecorder
 from memrepo_gateway.privacy.export_archive import ExportArchive
 from memrepo_gateway.sessions import views
-from memrepo_gateway.transcripts.store import whole
+from memrepo_gateway.sessions.views import SessionLister
+from memrepo_gateway.transcripts.store import TranscriptStore, whole
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.service import Clock
 
 _DREAMS_AT_ONCE = 20
 
 
-async def export(gateway: Gateway, actor: Actor, org: str, user: str, into: IO[bytes]) -> None:
-    drive, now = ids.drive_of(org, user), datetime.fromtimestamp(gateway.clock(), UTC)
-    member = await gateway.bus.ask(LookUpMember(actor=actor, drive=drive))
-    with ExportArchive(into, now) as archive:
+@dataclass(frozen=True)
+class Exporter:
+    bus: Bus
+    session_lister: SessionLister
+    transcripts: TranscriptStore
+    usage: UsageRecorder
+    clock: Clock
 
-        async def add(name: str, value: object) -> None:
-            await asyncio.to_thread(archive.add_json, name, value)
+    async def export(self, actor: Actor, org: str, user: str, into: IO[bytes]) -> None:
+        drive, now = ids.drive_of(org, user), datetime.fromtimestamp(self.clock(), UTC)
+        member = await self.bus.ask(LookUpMember(actor=actor, drive=drive))
+        with ExportArchive(into, now) as archive:
 
-        revision = None
-        if member.has_drive:
-            bundle = await gateway.bus.ask(ExportBundle(actor=actor, drive=drive))
-            revision, paths = await asyncio.to_thread(archive.add_drive, bundle)
-            used = (await gateway.usage.read(drive)).notes
-            await add("usage.json", await asyncio.to_thread(_last_used, paths, used))
-            asked = ExportDreams(actor=actor, drive=drive, limit=_DREAMS_AT_ONCE, cursor=None)
-            while True:
-                page = await gateway.bus.ask(asked)
-                for dream in page.dreams:
-                    await add(f"dreams/{dream.id}.json", dream)
-                if page.next is None:
-                    break
-                asked.cursor = page.next
-        chains = await views.chains(gateway, drive)
-        await add("sessions.json", await asyncio.to_thread(lambda: list(map(views.summary, chains))))
-        for session in (chain.session for chain in chains):
-            if records := await gateway.transcripts.records(session):
-                await add(f"transcripts/{session.id}.json", await asyncio.to_thread(whole, records))
-        teams = await gateway.bus.ask(ListTeams(actor=actor, org=org, member=drive, limit=sys.maxsize, cursor=None))
-        if teams.teams:
-            await add("teams.json", teams.teams)
-        await add("switches.json", member.switches)
-        await add(
-            "export.json",
-            {"format": 1, "exported_at": now, "org": org, "user": user, "drive": drive, "revision": revision},
-        )
+            async def add(name: str, value: object) -> None:
+                await asyncio.to_thread(archive.add_json, name, value)
+
+            revision = None
+            if member.has_drive:
+                bundle = await self.bus.ask(ExportBundle(actor=actor, drive=drive))
+                revision, paths = await asyncio.to_thread(archive.add_drive, bundle)
+                used = (await self.usage.read(drive)).notes
+                await add("usage.json", await asyncio.to_thread(_last_used, paths, used))
+                asked = ExportDreams(actor=actor, drive=drive, limit=_DREAMS_AT_ONCE, cursor=None)
+                while True:
+                    page = await self.bus.ask(asked)
+                    for dream in page.dreams:
+                        await add(f"dreams/{dream.id}.json", dream)
+                    if page.next is None:
+                        break
+                    asked.cursor = page.next
+            chains = await self.session_lister.chains(drive)
+            await add("sessions.json", await asyncio.to_thread(lambda: list(map(views.summary, chains))))
+            for session in (chain.session for chain in chains):
+                if records := await self.transcripts.records(session):
+                    await add(f"transcripts/{session.id}.json", await asyncio.to_thread(whole, records))
+            teams = await self.bus.ask(ListTeams(actor=actor, org=org, member=drive, limit=sys.maxsize, cursor=None))
+            if teams.teams:
+                await add("teams.json", teams.teams)
+            await add("switches.json", member.switches)
+            await add(
+                "export.json",
+                {"format": 1, "exported_at": now, "org": org, "user": user, "drive": drive, "revision": revision},
+            )
 
 
 def _last_used(paths: list[str], used: dict[str, float]) -> dict[str, datetime]:

@@ -12,8 +12,6 @@ from memrepo_contracts.policy import Deletion, ListUsers
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.users import OrgDeletion, Users, UserSessions
 from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
-from memrepo_gateway.privacy import export
-from memrepo_gateway.sessions import views
 
 routes = router("People")
 
@@ -33,7 +31,7 @@ async def list_users(call: ApiRequest, org: Id, limit: Limit = 100, cursor: Curs
 async def list_sessions(call: ApiRequest, org: Id, user: Id, limit: Limit = 100, cursor: Cursor = None) -> UserSessions:
     """Each session's decision, the revision that it loaded, and its counts. The newest come first."""
     call.caller.as_platform(content=False)
-    return await views.page(call.gateway, ids.drive_of(org, user), min(limit, MAX_PAGE), cursor)
+    return await call.gateway.session_lister.page(ids.drive_of(org, user), min(limit, MAX_PAGE), cursor)
 
 
 @routes.get("/orgs/{org}/users/{user}/export", response_class=Response, responses={200: {"content": {_ZIP: {}}}})
@@ -43,8 +41,8 @@ async def export_user(call: ApiRequest, org: Id, user: Id) -> Response:
     with ExitStack() as unless_sent:
         # It is whole before its first byte is sent, so that a failure is an error and not a short file.
         file = unless_sent.enter_context(TemporaryFile())
-        await export.export(call.gateway, actor, org, user, file)
-        await call.caller.audit("user.exported", drive=ids.drive_of(org, user))
+        await call.gateway.exporter.export(actor, org, user, file)
+        await call.gateway.audit.record(call.caller, "user.exported", drive=ids.drive_of(org, user))
         unless_sent.pop_all()
     headers = {"Content-Disposition": 'attachment; filename="memory.zip"', "Content-Length": str(file.tell())}
     return StreamingResponse(_chunks(file), media_type=_ZIP, headers=headers)

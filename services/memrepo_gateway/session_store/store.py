@@ -153,6 +153,12 @@ class SessionChain:
             update={"mounted": mount.generation, "access": least(actor.access, mount.access), "loaded": mount.serial}
         )
 
+    def actor_on_drive(self, drive: str | None) -> Actor | None:
+        """Return the session's actor on the session's own drive or a mounted one, and None for any other drive."""
+        if drive == self.session.drive:
+            return self.actor
+        return next((self.actor_on(mount) for mount in self.mounts if mount.drive == drive), None)
+
     @property
     def hears_others(self) -> bool:
         """A message without an author may be a guest's, or a parent's agent quoting another drive."""

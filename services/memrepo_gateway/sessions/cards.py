@@ -14,6 +14,7 @@ from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.drive import ListCards
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.caller import Caller
+from memrepo_gateway.drives.client import DriveClient
 from memrepo_gateway.session_store.store import SessionChain
 
 _CURSOR = re.compile(r"([0-9]{1,16})\.([a-z0-9]+)\.([0-9a-f]*)")
@@ -24,7 +25,7 @@ class _CardPosition(NamedTuple):
     drive: str
 
 
-async def page(caller: Caller, chain: SessionChain, limit: int, cursor: str | None) -> Cards:
+async def page(drives: DriveClient, caller: Caller, chain: SessionChain, limit: int, cursor: str | None) -> Cards:
     session = chain.session
     # A session sees no more of a drive than it may read now. The platform sees what it did there before, too.
     mounts = session.mounts if caller.key else chain.mounts
@@ -44,7 +45,7 @@ async def page(caller: Caller, chain: SessionChain, limit: int, cursor: str | No
         else:
             return Cards(cards=[], next=None)
         try:
-            return await caller.ask(asked)
+            return await drives.ask(caller, asked)
         except Problem as problem:
             if drive == session.drive or problem.code not in ("not_found", "memory_off", "forbidden"):
                 raise

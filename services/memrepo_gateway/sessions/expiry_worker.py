@@ -8,7 +8,6 @@ from contextlib import aclosing
 from dataclasses import dataclass
 
 from memrepo_gateway.session_store.store import ACTIVE_SECONDS, SessionStore, StoredSession
-from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.transcripts.store import TranscriptStore
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
@@ -24,17 +23,18 @@ _MAX_SWEPT = 100_000
 class ExpiryWorker:
     sessions: SessionStore
     transcripts: TranscriptStore
-    settings: GatewaySettings
+    session_seconds: int
+    token_seconds: int
     clock: Clock
     telemetry: Telemetry
 
     async def run(self) -> None:
-        seconds, swept = self.settings.session_seconds, 0.0
+        seconds, swept = self.session_seconds, 0.0
         while True:
             if (now := self.clock()) - swept >= min(_SWEEP_SECONDS, seconds):
                 swept = now
                 try:
-                    await self._sweep(now - max(seconds, self.settings.token_seconds) - ACTIVE_SECONDS)
+                    await self._sweep(now - max(seconds, self.token_seconds) - ACTIVE_SECONDS)
                 except OUTAGE as error:
                     self.telemetry.log.warning("cannot expire sessions", error=type(error).__name__)
             raise_if_cancelled()

@@ -15,14 +15,11 @@ from memrepo_contracts.sessions import (
     Recalled,
     SessionState,
 )
-from memrepo_gateway.auth.enterprise_link import enterprise_to_link
 from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
-from memrepo_gateway.mounts import guests
-from memrepo_gateway.sessions import cards, update, views
+from memrepo_gateway.sessions import cards, views
 from memrepo_gateway.sessions.agent_instructions import about_mounts
 from memrepo_gateway.sessions.open import OpenSession
 from memrepo_gateway.sessions.update import SessionPatch
-from memrepo_gateway.transcripts import intake
 from memrepo_gateway.transcripts.messages import Messages
 from memrepo_notes.context.recall import DEFAULT_BYTES
 
@@ -42,17 +39,17 @@ class Guest(Body):
 @routes.post("/sessions", status_code=201)
 async def open_session(call: ApiRequest, body: OpenSession) -> Opened:
     """Opens a session, or resumes the one with this `external_id`. Where memory is off, `enabled` is false."""
-    caller = await call.caller.within(org=body.org)
+    caller = await call.gateway.authenticator.admit(call.caller, org=body.org)
     caller.as_platform()
-    enterprise = await enterprise_to_link(caller, body.org, body.enterprise, may_move=False)
+    enterprise = await call.gateway.authenticator.enterprise_to_link(caller, body.org, body.enterprise, may_move=False)
     if enterprise != body.enterprise:
         body = body.model_copy(update={"enterprise": enterprise})
     opened = await call.gateway.opener.open(body, call.public_url)
     # Whoever holds the token reads the notes, and those reads are not recorded.
-    if opened.token:
-        await caller.audit("session.opened", drive=opened.drive)
+    if opened.token and opened.drive:
+        await call.gateway.audit.record(call.caller, "session.opened", drive=opened.drive)
     for mount in opened.mounts:
-        await caller.audit("session.opened", drive=mount.drive)
+        await call.gateway.audit.record(call.caller, "session.opened", drive=mount.drive)
     return opened
 
 
@@ -67,10 +64,10 @@ async def read_session(call: ApiRequest, session: str) -> SessionState:
 async def set_access(call: ApiRequest, session: str, body: SessionPatch) -> ChangedSession:
     """Changes the session's access, and with it the most that its children have; or its project."""
     call.caller.as_platform(content=body.sets_project)
-    changed = await update.change(call.gateway, session, body, call.public_url)
+    changed = await call.gateway.updater.change(session, body, call.public_url)
     if changed.context is not None:
         for drive in (ids.drive_of(changed.org, changed.user), *(mount.drive for mount in changed.mounts)):
-            await call.caller.audit("notes.read", drive=drive, via="files")
+            await call.gateway.audit.record(call.caller, "notes.read", drive=drive, via="files")
     return changed
 
 
@@ -78,9 +75,9 @@ async def set_access(call: ApiRequest, session: str, body: SessionPatch) -> Chan
 async def recall(call: ApiRequest, session: str, body: RecallQuery) -> Recalled:
     """The entries that bear on the query, from the session's drive and its mounts, and that it has not had yet."""
     call.caller.on_session(session)
-    recalled = await call.gateway.opener.recaller.recall(session, body.query, body.max_bytes)
+    recalled = await call.gateway.recaller.recall(session, body.query, body.max_bytes)
     for drive in {entry.drive for entry in recalled.entries} if call.caller.key else ():
-        await call.caller.audit("notes.read", drive=drive, via="search")
+        await call.gateway.audit.record(call.caller, "notes.read", drive=drive, via="search")
     return recalled
 
 
@@ -88,7 +85,7 @@ async def recall(call: ApiRequest, session: str, body: RecallQuery) -> Recalled:
 async def add_messages(call: ApiRequest, session: str, body: Messages) -> Accepted:
     """The transcript, for dreaming. Credentials are masked. Where the session may not save, nothing is stored."""
     call.caller.as_platform(content=False)
-    return Accepted(accepted=await intake.accept(call.gateway, session, body))
+    return Accepted(accepted=await call.gateway.intake.accept(session, body))
 
 
 @routes.post("/sessions/{session}/end", status_code=204)
@@ -103,7 +100,7 @@ async def end_session(call: ApiRequest, session: str) -> None:
 async def delete_session(call: ApiRequest, session: str) -> None:
     """Ends the session and removes its record and its transcript. What it learned stays in the drive."""
     call.caller.as_platform(content=False)
-    await intake.delete(call.gateway, session)
+    await call.gateway.intake.delete_session(session)
 
 
 @routes.get("/sessions/{session}/cards")
@@ -114,7 +111,7 @@ async def list_cards(call: ApiRequest, session: str, limit: Limit = 100, cursor:
     if "automation" in (chain.session.origin, chain.session.reason):
         return Cards(cards=[], next=None)
     caller = call.caller._replace(chain=chain) if call.caller.chain else call.caller
-    return await cards.page(caller, chain, min(limit, MAX_PAGE), cursor)
+    return await cards.page(call.gateway.drives, caller, chain, min(limit, MAX_PAGE), cursor)
 
 
 @routes.get("/sessions/{session}/mounts")
@@ -122,9 +119,9 @@ async def list_mounts(call: ApiRequest, session: str) -> Mounts:
     """The teams' and guests' drives that the session may use now, each with its newest context."""
     call.caller.on_session(session)
     chain = await call.gateway.sessions.require(session)
-    found = await call.gateway.opener.mounter.each(chain, [] if chain.ended else chain.mounts)
+    found = await call.gateway.mounter.each(chain, [] if chain.ended else chain.mounts)
     for one in found if call.caller.key else ():
-        await call.caller.audit("notes.read", drive=one.mount.drive, via="files")
+        await call.gateway.audit.record(call.caller, "notes.read", drive=one.mount.drive, via="files")
     return Mounts(mounts=[one.shown(call.public_url) for one in found])
 
 
@@ -133,8 +130,8 @@ async def mount_guest(call: ApiRequest, session: str, user: Id, body: Guest) -> 
     """Mounts the drive of someone of the same organization who has chosen to share it. The token stays the same."""
     call.caller.as_platform()
     chain = await call.gateway.sessions.require(session)
-    mount = (await guests.mount(call.caller, chain, user, body.access)).shown(call.public_url)
-    await call.caller.audit("session.opened", drive=mount.drive)
+    mount = (await call.gateway.guests.mount(call.caller, chain, user, body.access)).shown(call.public_url)
+    await call.gateway.audit.record(call.caller, "session.opened", drive=mount.drive)
     return GuestMount(**dict(mount), instructions=about_mounts(body.interface, [mount], call.public_url))
 
 
@@ -142,4 +139,4 @@ async def mount_guest(call: ApiRequest, session: str, user: Id, body: Guest) -> 
 async def remove_guest(call: ApiRequest, session: str, user: Id) -> None:
     """Takes the guest's drive back. The session is refused there within a second."""
     call.caller.as_platform(content=False)
-    await guests.take_back(call.caller, await call.gateway.sessions.require(session), user)
+    await call.gateway.guests.take_back(call.caller, await call.gateway.sessions.require(session), user)

@@ -1,5 +1,6 @@
 """Changes a running session's access or project."""
 
+from dataclasses import dataclass
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -7,11 +8,15 @@ from pydantic import Field, model_validator
 from memrepo_contracts.ids import ProjectId
 from memrepo_contracts.messages import Access
 from memrepo_contracts.sessions import ChangedSession
+from memrepo_gateway.dreams.note_usage import UsageRecorder
 from memrepo_gateway.drives.projects import checked_project
-from memrepo_gateway.http.container import Gateway
-from memrepo_gateway.session_store.store import StoredSession, session_ended
+from memrepo_gateway.mounts.mounter import Mounter
+from memrepo_gateway.session_store.store import SessionStore, StoredSession, session_ended
 from memrepo_gateway.sessions import views
 from memrepo_gateway.sessions.agent_instructions import InterfaceOptions, instructions
+from memrepo_gateway.sessions.open import SessionOpener
+from memrepo_runtime.secret_scan.scanner import SecretScanner
+from memrepo_runtime.service import Clock
 
 
 class SessionPatch(InterfaceOptions):
@@ -29,31 +34,40 @@ class SessionPatch(InterfaceOptions):
         return self
 
 
-async def change(gateway: Gateway, session_id: str, patch: SessionPatch, base_url: str) -> ChangedSession:
-    sessions, project = gateway.sessions, checked_project(patch.project, gateway.secret_scanner)
-    if (await sessions.require(session_id)).ended:
-        raise session_ended()
+@dataclass(frozen=True)
+class SessionUpdater:
+    sessions: SessionStore
+    opener: SessionOpener
+    mounter: Mounter
+    usage: UsageRecorder
+    secret_scanner: SecretScanner
+    clock: Clock
 
-    def patched(old: StoredSession) -> StoredSession:
-        new = old.model_copy(update={"access": patch.access or old.access})
-        return new.in_project(project, gateway.clock()) if patch.sets_project else new
+    async def change(self, session_id: str, patch: SessionPatch, base_url: str) -> ChangedSession:
+        sessions, project = self.sessions, checked_project(patch.project, self.secret_scanner)
+        if (await sessions.require(session_id)).ended:
+            raise session_ended()
 
-    chain = await sessions.chain(await sessions.change(session_id, patched))
-    is_loading = patch.sets_project and not chain.session.reason
-    _, loaded = await gateway.opener.load(chain) if is_loading else (None, None)
-    if loaded is None:
-        return ChangedSession(**dict(views.state(chain)))
-    mounts = await gateway.opener.mounter.each(chain, chain.mounts)
-    contexts = {chain.session.drive: loaded} | {one.mount.drive: one.loaded for one in mounts if one.loaded}
-    keys = [key for one in contexts.values() for key in one.keys]
-    session = await sessions.change(session_id, lambda old: old.having(keys).with_note(loaded.project))
-    for drive, context in contexts.items():
-        gateway.usage.use(drive, context.notes)
-    shown = [one.shown(base_url) for one in mounts]
-    return ChangedSession(
-        **dict(views.state(chain)) | {"project": loaded.project},
-        context=loaded.context,
-        context_truncated=loaded.context_truncated,
-        instructions=instructions(patch, session, chain.actor.access, shown, base_url),
-        mounts=shown,
-    )
+        def patched(old: StoredSession) -> StoredSession:
+            new = old.model_copy(update={"access": patch.access or old.access})
+            return new.in_project(project, self.clock()) if patch.sets_project else new
+
+        chain = await sessions.chain(await sessions.change(session_id, patched))
+        is_loading = patch.sets_project and not chain.session.reason
+        _, loaded = await self.opener.load(chain) if is_loading else (None, None)
+        if loaded is None:
+            return ChangedSession(**dict(views.state(chain)))
+        mounts = await self.mounter.each(chain, chain.mounts)
+        contexts = {chain.session.drive: loaded} | {one.mount.drive: one.loaded for one in mounts if one.loaded}
+        keys = [key for one in contexts.values() for key in one.keys]
+        session = await sessions.change(session_id, lambda old: old.having(keys).with_note(loaded.project))
+        for drive, context in contexts.items():
+            self.usage.use(drive, context.notes)
+        shown = [one.shown(base_url) for one in mounts]
+        return ChangedSession(
+            **dict(views.state(chain)) | {"project": loaded.project},
+            context=loaded.context,
+            context_truncated=loaded.context_truncated,
+            instructions=instructions(patch, session, chain.actor.access, shown, base_url),
+            mounts=shown,
+        )

@@ -1,36 +1,41 @@
 """Sessions as callers see them."""
 
 import re
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from memrepo_contracts.drive import Project
 from memrepo_contracts.problems import bad_cursor
 from memrepo_contracts.sessions import SessionState
 from memrepo_contracts.users import SessionSummary, UserSessions
-from memrepo_gateway.http.container import Gateway
-from memrepo_gateway.session_store.store import SessionChain
+from memrepo_gateway.session_store.counters import SessionCounters
+from memrepo_gateway.session_store.store import SessionChain, SessionStore
 
 _CURSOR = re.compile(r"(-?[0-9]{1,19})\.([a-z2-7]+)")
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
-async def chains(gateway: Gateway, drive: str) -> list[SessionChain]:
-    """The newest first, with all that this gateway has counted."""
-    await gateway.counters.flush(drive)
-    sessions = {session.id: session for session, _ in await gateway.sessions.of_drive(drive)}
-    found = [SessionChain(session, tuple(map(sessions.get, session.ancestors))) for session in sessions.values()]
-    return sorted(found, key=_place, reverse=True)
+@dataclass(frozen=True)
+class SessionLister:
+    sessions: SessionStore
+    counters: SessionCounters
 
+    async def chains(self, drive: str) -> list[SessionChain]:
+        """The newest first, with all that this gateway has counted."""
+        await self.counters.flush(drive)
+        sessions = {session.id: session for session, _ in await self.sessions.of_drive(drive)}
+        found = [SessionChain(session, tuple(map(sessions.get, session.ancestors))) for session in sessions.values()]
+        return sorted(found, key=_place, reverse=True)
 
-async def page(gateway: Gateway, drive: str, limit: int, cursor: str | None) -> UserSessions:
-    last = _CURSOR.fullmatch(cursor or "")
-    if cursor and not last:
-        raise bad_cursor()
-    rest = [one for one in await chains(gateway, drive) if not last or _place(one) < (int(last[1]), last[2])]
-    return UserSessions(
-        sessions=list(map(summary, rest[:limit])),
-        next="{}.{}".format(*_place(rest[limit - 1])) if len(rest) > limit else None,
-    )
+    async def page(self, drive: str, limit: int, cursor: str | None) -> UserSessions:
+        last = _CURSOR.fullmatch(cursor or "")
+        if cursor and not last:
+            raise bad_cursor()
+        rest = [one for one in await self.chains(drive) if not last or _place(one) < (int(last[1]), last[2])]
+        return UserSessions(
+            sessions=list(map(summary, rest[:limit])),
+            next="{}.{}".format(*_place(rest[limit - 1])) if len(rest) > limit else None,
+        )
 
 
 def state(chain: SessionChain) -> SessionState:

@@ -1,6 +1,7 @@
 """Answers the dreaming service, which cannot open the gateway's stores."""
 
 from contextlib import aclosing
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel
@@ -17,55 +18,64 @@ from memrepo_contracts.activity import (
 )
 from memrepo_contracts.messages import Request
 from memrepo_contracts.policy import Decide
-from memrepo_gateway.http.container import Gateway
-from memrepo_gateway.session_store.store import SessionChain
+from memrepo_gateway.dreams.note_usage import UsageRecorder
+from memrepo_gateway.dreams.schedule import DreamSchedule
+from memrepo_gateway.session_store.store import SessionChain, SessionStore
+from memrepo_gateway.transcripts.store import TranscriptStore
+from memrepo_runtime.bus.bus import Bus
 
 _PAGE_CHARS = 200_000
 _PAGE_RECORDS = 500
 
 
-async def answer(gateway: Gateway, request: Request[Any]) -> BaseModel:
-    match request:
-        case ReadTranscripts():
-            await gateway.bus.ask(Decide(actor=request.actor, drive=request.drive, action="read"))
-            return await _page(gateway, request)
-        case ReadUsage():
-            return await gateway.usage.read(request.drive)
-        case CheckSessions():
-            return ExistingSessions(
-                sessions=[session for session in request.sessions if await _standing(gateway, session)]
-            )
-        case AskForDigest():
-            await gateway.schedule.mark(request.drive)
-            return Done()
-    raise NotImplementedError(type(request))
+@dataclass(frozen=True)
+class DreamInputHandlers:
+    bus: Bus
+    sessions: SessionStore
+    transcripts: TranscriptStore
+    usage: UsageRecorder
+    schedule: DreamSchedule
 
-
-async def _page(gateway: Gateway, request: ReadTranscripts) -> Transcripts:
-    page = Transcripts(parts=[], through=request.after, more=False)
-    sessions: dict[str, SessionChain | None] = {}
-    size = count = 0
-    async with aclosing(gateway.transcripts.after(request.drive, request.after)) as records:
-        async for position, session_id, talk in records:
-            if size > _PAGE_CHARS or count == _PAGE_RECORDS:
-                page.more = True
-                break
-            # A message in a later project than the first may have come since its session was read.
-            if session_id not in sessions or any(piece.project for piece in talk.pieces):
-                sessions[session_id] = await _standing(gateway, session_id)
-            if (chain := sessions[session_id]) and (talk.position or position) > request.since:
-                session, shared = chain.session, bool(chain.session.mounts) or chain.hears_others
-                messages = await gateway.transcripts.said_in(
-                    talk, talk.position or position, session, with_tools=request.with_tools
+    async def answer(self, request: Request[Any]) -> BaseModel:
+        match request:
+            case ReadTranscripts():
+                await self.bus.ask(Decide(actor=request.actor, drive=request.drive, action="read"))
+                return await self._page(request)
+            case ReadUsage():
+                return await self.usage.read(request.drive)
+            case CheckSessions():
+                return ExistingSessions(
+                    sessions=[session for session in request.sessions if await self._find_with_ancestors(session)]
                 )
-                page.parts.append(
-                    Transcript(session=session.id, source=session.source, messages=messages, shared=shared)
-                )
-                size += sum(len(message.text) + 120 for message in messages)
-            page.through, count = position, count + 1
-    return page
+            case AskForDigest():
+                await self.schedule.mark(request.drive)
+                return Done()
+        raise NotImplementedError(type(request))
 
+    async def _page(self, request: ReadTranscripts) -> Transcripts:
+        page = Transcripts(parts=[], through=request.after, more=False)
+        sessions: dict[str, SessionChain | None] = {}
+        size = count = 0
+        async with aclosing(self.transcripts.after(request.drive, request.after)) as records:
+            async for position, session_id, talk in records:
+                if size > _PAGE_CHARS or count == _PAGE_RECORDS:
+                    page.more = True
+                    break
+                # A message in a later project than the first may have come since its session was read.
+                if session_id not in sessions or any(piece.project for piece in talk.pieces):
+                    sessions[session_id] = await self._find_with_ancestors(session_id)
+                if (chain := sessions[session_id]) and (talk.position or position) > request.since:
+                    session, shared = chain.session, bool(chain.session.mounts) or chain.hears_others
+                    messages = await self.transcripts.said_in(
+                        talk, talk.position or position, session, with_tools=request.with_tools
+                    )
+                    page.parts.append(
+                        Transcript(session=session.id, source=session.source, messages=messages, shared=shared)
+                    )
+                    size += sum(len(message.text) + 120 for message in messages)
+                page.through, count = position, count + 1
+        return page
 
-async def _standing(gateway: Gateway, session_id: str) -> SessionChain | None:
-    chain = await gateway.sessions.find(session_id)
-    return chain if chain and not chain.orphaned else None
+    async def _find_with_ancestors(self, session_id: str) -> SessionChain | None:
+        chain = await self.sessions.find(session_id)
+        return chain if chain and not chain.orphaned else None

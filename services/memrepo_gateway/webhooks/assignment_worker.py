@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from memrepo_contracts.events import WebhookChanged
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.events.feed import Feed
-from memrepo_gateway.settings import GatewaySettings
+from memrepo_gateway.webhooks.config import WebhookConfig
 from memrepo_gateway.webhooks.delivery_worker import Courier
 from memrepo_gateway.webhooks.sender import Post
 from memrepo_gateway.webhooks.store import Registry
@@ -55,13 +55,11 @@ class Owners(BaseModel, frozen=True):
 
 
 class Dispatch:
-    def __init__(
-        self, bus: Bus, registry: Registry, feed: Feed, settings: GatewaySettings, telemetry: Telemetry
-    ) -> None:
+    def __init__(self, bus: Bus, registry: Registry, feed: Feed, settings: WebhookConfig, telemetry: Telemetry) -> None:
         self._bus = bus
         self._registry = registry
         self._feed = feed
-        self._post = Post(registry.destinations, settings.webhook_timeout_seconds, telemetry)
+        self._post = Post(registry.destinations, settings.timeout_seconds, telemetry)
         self._owners = Table(registry.bucket, Owners)
         self._name = settings.instance or uuid4().hex[:12]
         self._log = telemetry.log

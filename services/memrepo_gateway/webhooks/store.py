@@ -17,8 +17,8 @@ from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_gateway.auth.platform_keys import EVERYTHING, KeyScope
 from memrepo_gateway.events.feed import Feed, Position
-from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.webhooks.allowed_hosts import Destinations
+from memrepo_gateway.webhooks.config import WebhookConfig
 from memrepo_gateway.webhooks.failures import Failures
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.storage.stores import Table
@@ -51,7 +51,7 @@ class StoredWebhook(BaseModel, frozen=True):
 
 
 class Registry:
-    def __init__(self, bus: Bus, bucket: KeyValue, failures: Failures, feed: Feed, settings: GatewaySettings) -> None:
+    def __init__(self, bus: Bus, bucket: KeyValue, failures: Failures, feed: Feed, settings: WebhookConfig) -> None:
         self._bus = bus
         self.bucket = bucket
         self._table = Table(bucket, StoredWebhook)
@@ -59,10 +59,10 @@ class Registry:
         self.failures = failures
         self._feed = feed
         self._settings = settings
-        self.destinations = Destinations(settings.webhook_allowed_hosts)
+        self.destinations = Destinations(settings.allowed_hosts)
 
     @classmethod
-    async def open(cls, bus: Bus, feed: Feed, settings: GatewaySettings) -> "Registry":
+    async def open(cls, bus: Bus, feed: Feed, settings: WebhookConfig) -> "Registry":
         failures = await Failures.open(bus.stores, settings.event_seconds)
         return cls(bus, await bus.stores.bucket(BUCKET), failures, feed, settings)
 

@@ -84,9 +84,9 @@ async def _list(visit: PageRequest) -> _Listing:
     while pages[-1].next:
         pages.append(await drives.list_files(visit, visit.drive, cursor=pages[-1].next))
     revision, sizes = pages[0].revision, {file.path: file.size for page in pages for file in page.files}
-    graph = await visit.gateway.backlinks.graph(visit.caller, visit.drive, revision, sizes)
+    graph = await visit.app.state.backlinks.graph(visit, visit.drive, revision, sizes)
     # A context has no source links, so it is shorter than the file.
-    loaded = await visit.caller.ask(LoadContext(actor=visit.caller.on_drive(visit.drive), drive=visit.drive))
+    loaded = await visit.ask(LoadContext(actor=visit.caller.on_drive(visit.drive), drive=visit.drive))
     return _Listing(revision, sizes, graph, sizes[MEMORY] if loaded.context_truncated else len(loaded.context.encode()))
 
 

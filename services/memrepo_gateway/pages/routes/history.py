@@ -43,7 +43,7 @@ async def show_session(visit: PageRequest, session: str, cursor: Cursor = None) 
         raise no_such_session()
     lineage = await visit.gateway.sessions.find(session)
     record = lineage.session if lineage and lineage.session.drive == drive else None
-    page = await visit.caller.ask(
+    page = await visit.ask(
         ListCards(
             actor=visit.caller.on_drive(drive),
             drive=drive,
