@@ -1,3 +1,5 @@
+"""The harness's command line: `python -m scripts.faults`."""
+
 import argparse
 import random
 import shutil
@@ -35,6 +37,7 @@ def _options() -> argparse.Namespace:
 
 
 def _run(options: argparse.Namespace, faults: list[str]) -> int:
+    """Run the faults, print the verdict, and return the exit status."""
     try:
         plan = Plan(options.seed, faults, options.saves, not options.no_fence)
         violations = uvloop.run(Run(plan, options.disks, options.report).go())
@@ -52,6 +55,7 @@ def _run(options: argparse.Namespace, faults: list[str]) -> int:
 
 
 def _outside(options: argparse.Namespace, faults: list[str]) -> int:
+    """Enter the sandbox, or else run only the faults that do not need it. Return the exit status."""
     if (why := sandbox.why_not()) is None:
         given = ("--seed", options.seed, "--report", options.report, "--disks", options.disks)
         return sandbox.enter([*sys.argv[1:], *map(str, given)])

@@ -1,4 +1,4 @@
-"""Agents that save, forget and read through any gateway, send again what fails, and write down what they were told."""
+"""Simulates agents that save, forget and read through any gateway, retry what fails, and record every answer."""
 
 import asyncio
 import random
@@ -20,7 +20,7 @@ _GIVE_UP_SECONDS = 80
 
 
 class Attempt(NamedTuple):
-    """An operation that took long or had to be sent again."""
+    """An operation that was slow or had to be retried."""
 
     sent: float
     seconds: float
@@ -43,21 +43,23 @@ class Callers:
         self.drives: list[Drive] = []
         self.attempts: list[Attempt] = []
         self.saves = 0
-        self.go_on = asyncio.Event()  # cleared for a lull
+        self.go_on = asyncio.Event()  # cleared to pause all callers
         self.go_on.set()
         self.is_over = False
-        self.complaint: str | None = None  # no healthy cluster refuses or leaves unanswered what they ask
+        self.complaint: str | None = None  # a refused or unanswered request, which fails the run
 
     def close(self) -> None:
         self._http.close()
 
     async def open(self, user: str) -> None:
+        """Open a session for a new user, and save a first entry."""
         session = (await self.call("POST", "/sessions", KEY, {"org": "faults", "user": user, "origin": "user"})).json()
         drive = Drive(History(session["drive"]), session["token"])
         self.drives.append(drive)
         await self._remember(drive, random.Random(user))
 
     async def work(self, chance: random.Random) -> None:
+        """Make random requests until the run is over."""
         try:
             await self._work(chance)
         except Stuck as stuck:
@@ -90,7 +92,7 @@ class Callers:
     async def call(
         self, method: str, path: str, credential: str, body: object = None, key: str | None = None
     ) -> Answer:
-        """Until a gateway gives an answer that is final."""
+        """Send a request to random gateways until one gives a final answer. Raise `Stuck` if none does in time."""
         headers = {"Authorization": f"Bearer {credential}"} | ({"Idempotency-Key": key} if key else {})
         sent = time.time()
         failures: list[str] = []

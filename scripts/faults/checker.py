@@ -21,6 +21,7 @@ class Violation(NamedTuple):
 
 
 def of_saves(history: History) -> Iterator[Violation]:
+    """Yield a violation for each acknowledged save that has no commit, and each save that has more than one."""
     messages, made = dict(history.commits), Counter(message for _, message in history.commits)
     for save in history.saves:
         if made[save.key] > 1 or len(set(save.revisions)) > 1:
@@ -32,6 +33,7 @@ def of_saves(history: History) -> Iterator[Violation]:
 
 
 def of_reads(history: History) -> Iterator[Violation]:
+    """Yield a violation for each read that is stale, lacks a saved entry, or shows a forgotten or doubled one."""
     serials = {revision: serial for serial, (revision, _) in enumerate(history.commits)}
     saves = sorted((save for save in history.saves if save.acknowledged), key=lambda save: save.acknowledged or 0)
     times = [save.acknowledged or 0 for save in saves]
@@ -60,7 +62,11 @@ def of_reads(history: History) -> Iterator[Violation]:
 
 
 def of_digests(history: History, end_of: Callable[[float], int], margin: float, until: float) -> Iterator[Violation]:
-    """A save in a period's last `margin` may count for the next. One that ends after `until` may yet get its digest."""
+    """Yield a violation for each period with a save that does not have exactly one digest.
+
+    A save in the last `margin` seconds of a period may count for the next period. A period that ends after `until` may
+    still get its digest.
+    """
     stored = Counter(history.digests)
     for end in sorted(stored.keys() | periods_due(history, end_of, margin, until)):
         if stored[end] != 1:
@@ -70,5 +76,6 @@ def of_digests(history: History, end_of: Callable[[float], int], margin: float, 
 
 
 def periods_due(history: History, end_of: Callable[[float], int], margin: float, until: float) -> set[int]:
+    """Return the ends of the periods that must have a digest by now."""
     ends = ((end_of(save.sent), save.acknowledged or inf) for save in history.saves)
     return {end for end, acknowledged in ends if acknowledged + margin <= end <= until}

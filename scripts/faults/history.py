@@ -1,4 +1,4 @@
-"""What callers saw of one drive, and what it held in the end. Times are in seconds since 1970, on one clock."""
+"""Records what callers saw of one drive, and what it held in the end. Times are Unix times, on one clock."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -26,6 +26,6 @@ class Read:
 class History:
     drive: str
     saves: list[Save] = field(default_factory=list)
-    reads: list[Read] = field(default_factory=list)  # the last is made after all faults, by a copy that is new
+    reads: list[Read] = field(default_factory=list)  # the last is made after all faults, by a new instance
     commits: list[tuple[str, str]] = field(default_factory=list)  # revision and message, oldest first
-    digests: list[int] = field(default_factory=list)  # the end of the period of each that was stored
+    digests: list[int] = field(default_factory=list)  # the end of each stored digest's period

@@ -1,4 +1,4 @@
-"""Three nats-servers and two copies of each service, each a process. In the sandbox each has a network and a disk."""
+"""Runs three nats-servers and two instances of each service. In the sandbox each has its own network and disk."""
 
 import asyncio
 import json
@@ -36,6 +36,8 @@ class Stuck(Exception):
 
 @dataclass
 class Host:
+    """One process of the cluster."""
+
     name: str
     role: str
     address: str
@@ -107,8 +109,9 @@ class Cluster:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Client]:
+        """Start every process, yield a NATS connection, and kill them all afterwards."""
         try:
-            # One that comes during the first election may never be counted in.
+            # A server that joins during the first election may never be counted in.
             for nodes in (self.of("nats")[:2], self.of("nats")[2:]):
                 for host in nodes:
                     host.start()
@@ -127,7 +130,7 @@ class Cluster:
             await asyncio.gather(*(host.stop(signal.SIGKILL) for host in self.hosts))
 
     async def until_ready(self, hosts: Iterable[Host]) -> None:
-        """A nats-server is ready once its replicas have caught up."""
+        """Wait until each host passes its health check. A nats-server passes once its replicas have caught up."""
         for host in hosts:
             deadline, restart = time.monotonic() + _READY_SECONDS, time.monotonic() + _JOIN_SECONDS
             while True:
@@ -148,6 +151,7 @@ class Cluster:
                 await asyncio.sleep(0.5)
 
     def _set_up_nats(self) -> str:
+        """Write each nats-server's configuration, and return the cluster's URL."""
         nodes, program = self.of("nats"), nats_program.require()
         clients, routes = ([f"{host.address}:{free_port()}" for host in nodes] for _ in range(2))
         for host, client, route in zip(nodes, clients, routes, strict=True):

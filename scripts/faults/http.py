@@ -1,4 +1,4 @@
-"""The least HTTP that will do: a full client would take more of the machine than the services that it calls."""
+"""A minimal HTTP client. A full one would use more CPU than the services that it calls."""
 
 import asyncio
 import json

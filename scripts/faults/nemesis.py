@@ -1,4 +1,4 @@
-"""The faults. One is done at a time and undone again, since the promises are for one NATS node of three."""
+"""Causes the faults. Each is undone before the next, since the promises cover the loss of one NATS node of three."""
 
 import asyncio
 import random
@@ -34,6 +34,7 @@ class Nemesis:
     chance: random.Random
 
     async def do(self, fault: str) -> None:
+        """Cause the named fault, and undo it after some seconds."""
         verb, _, role = fault.partition("-")
         if verb == "roll":
             return await self._roll()
@@ -46,7 +47,7 @@ class Nemesis:
         return await acts[verb](await self._leader() if role == "nats-leader" else host, seconds)
 
     async def _leader(self) -> Host:
-        """Of the leases, which every drive depends on. Each node also leads about a third of the other streams."""
+        """Return the nats-server that leads the leases' bucket, which every drive depends on."""
         while True:
             group = (await with_retries(partial(self.bus.jetstream().stream_info, f"KV_{BUCKET}"))).cluster
             for host in self.cluster.of("nats"):
@@ -64,16 +65,20 @@ class Nemesis:
         await self._come_back(host, seconds, partial(host.send, signal.SIGCONT))
 
     async def _cut(self, host: Host, seconds: float) -> None:
-        """From the nats-servers. One that is cut off itself keeps its clients, and may go on thinking that it leads."""
+        """Cut a host off from the nats-servers.
+
+        A nats-server that is cut off keeps its clients, and may go on thinking that it leads.
+        """
         sandbox.cut(host.name, [node.address for node in self.cluster.of("nats") if node is not host])
         await self._come_back(host, seconds, partial(sandbox.heal, host.name))
 
     async def _come_back(self, host: Host, seconds: float, undo: Callable[[], None]) -> None:
+        """Undo a fault after some seconds."""
         await asyncio.sleep(seconds)
         if host.role != "drive":
             return undo()
-        # It comes back into a lull, and then every drive is loaded again. Otherwise its successor's next save would
-        # cover up whatever it appends too late.
+        # A drive instance comes back while the callers pause, and then every drive is loaded again. Otherwise the new
+        # owner's next save would hide whatever the old one appends too late.
         self.callers.go_on.clear()
         await asyncio.sleep(1)
         undo()
@@ -99,7 +104,7 @@ class Nemesis:
             host.start()
 
     async def _roll(self) -> None:
-        """Restarts every copy of every service in turn, as an upgrade does."""
+        """Restart every instance of every service in turn, as an upgrade does."""
         for host in self.cluster.of(*SERVICES):
             host.is_leaving = True
             await asyncio.sleep(0.2)

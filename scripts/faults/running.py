@@ -1,4 +1,4 @@
-"""One run: load under faults, then what the cluster holds, and the verdict."""
+"""Runs the harness once: puts load on a cluster under faults, then checks what the cluster holds."""
 
 import asyncio
 import json
@@ -54,6 +54,7 @@ class Run:
     spans: list[Span] = field(default_factory=list)
 
     async def go(self) -> list[Violation]:
+        """Run the plan, write the report, and return the violations."""
         async with httpx.AsyncClient(trust_env=False) as http:
             cluster = Cluster(self.disks, self.report, http, is_fenced=self.plan.is_fenced)
             callers = Callers(cluster.of("session-gateway"))
@@ -70,6 +71,7 @@ class Run:
                 (self.report / "faults.json").write_text(json.dumps({"faults": self.spans, "slow": callers.attempts}))
 
     async def _load(self, cluster: Cluster, bus: Client, callers: Callers) -> None:
+        """Keep the callers working while each fault is caused in turn."""
         plan = self.plan
         nemesis = Nemesis(cluster, bus, callers, random.Random(plan.seed))
         print(f"{'FAULT':24}{'SAVES':>9}{'LONGEST WAIT':>14}  FAILED ATTEMPTS", flush=True)
@@ -97,7 +99,8 @@ class Run:
             callers.is_over = True
 
     async def _judge(self, cluster: Cluster, bus: Client, callers: Callers) -> list[Violation]:
-        # What the copies have in memory proves nothing: the last reads come from what NATS holds.
+        """Read every drive afresh, and return the violations in its history."""
+        # What the instances have in memory proves nothing: the last reads come from what NATS holds.
         for host in cluster.of("drive"):
             await host.stop(signal.SIGTERM)
             host.start()
@@ -126,6 +129,7 @@ class Run:
         return violations
 
     async def _commits(self, callers: Callers, drive: Drive) -> list[tuple[str, str]]:
+        """Export a drive, have git check it, and return the revision and subject of each commit, oldest first."""
         name = drive.history.drive
         bundle = (await callers.call("GET", f"/drives/{name}/export", KEY)).content
 

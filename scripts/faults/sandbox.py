@@ -1,6 +1,6 @@
-"""Namespaces of the harness's own, for its network, its mounts and its processes.
+"""Gives the harness its own network, mount and process namespaces.
 
-Nothing in them touches the machine's, and the kernel removes all of it when the harness ends, however it ends.
+Nothing in them touches the host's, and the kernel removes them when the harness ends, however it ends.
 """
 
 import ctypes
@@ -20,12 +20,16 @@ _ROOM = 16 << 20
 
 
 def is_inside() -> bool:
-    """Ours are compared with those of the process that made them, so the machine's cannot pass for them."""
+    """Return whether this process is in the sandbox.
+
+    Its namespaces are compared with those of the process that made the sandbox, so the host's cannot pass for them.
+    """
     outer = os.environ.get(_MARK, "").split()
     return len(outer) == len(_KINDS) and os.getpid() == 1 and not set(outer) & set(_namespaces())
 
 
 def why_not() -> str | None:
+    """Return why the sandbox cannot be made here, or None if it can."""
     os.environ["PATH"] += f"{os.pathsep}/usr/sbin{os.pathsep}/sbin"
     if missing := [program for program in ("unshare", "ip", "nft") if not shutil.which(program)]:
         return f"there is no {', '.join(missing)}; they are in Debian's util-linux, iproute2 and nftables"
@@ -35,7 +39,7 @@ def why_not() -> str | None:
 
 
 def enter(arguments: Sequence[str]) -> int:
-    """Runs the harness again, inside. Returns its status."""
+    """Run the harness again inside the sandbox, and return its exit status."""
     command = [*_unshare(), sys.executable, "-m", "scripts.faults", *arguments]
     environment = os.environ | {_MARK: " ".join(_namespaces())}
     return subprocess.run(command, env=environment, preexec_fn=die_with_parent).returncode
@@ -47,14 +51,14 @@ def die_with_parent() -> None:
 
 
 def prepare() -> None:
-    """A bridge, with the harness at .1."""
+    """Set up the sandbox's network: a bridge, with the harness at 10.77.0.1."""
     mount(Path("/run"), "1m")
     _run("ip link set lo up", "ip link add name bridge type bridge", "ip link set bridge up")
     _run("ip address add 10.77.0.1/24 dev bridge")
 
 
 def add_host(name: str, number: int) -> str:
-    """Returns its address."""
+    """Add a network namespace on the bridge, and return its address."""
     address = f"10.77.0.{number + 2}"
     _run(f"ip netns add {name}", f"ip link add name v{number} type veth peer name eth0 netns {name}")
     _run(f"ip link set v{number} master bridge up", f"ip -n {name} address add {address}/24 dev eth0")
@@ -67,7 +71,7 @@ def on_host(name: str) -> list[str]:
 
 
 def cut(name: str, addresses: Sequence[str]) -> None:
-    """Packets between the host and these vanish, in both directions."""
+    """Drop all packets between a host and these addresses, in both directions."""
     others = ", ".join(addresses)
     chains = (
         f"chain {hook} {{ type filter hook {hook} priority 0; ip {side} {{ {others} }} drop; }};"
@@ -86,7 +90,7 @@ def mount(folder: Path, size: str) -> None:
 
 
 def fill(folder: Path) -> None:
-    """Shrinks a mount to a little over what it holds, and takes up the rest."""
+    """Fill a disk: shrink its mount to a little over what it holds, and use up the rest."""
     _run(["mount", "-o", f"remount,size={shutil.disk_usage(folder).used + _ROOM}", str(folder)])
     with suppress(OSError), (folder / "ballast").open("wb", buffering=0) as ballast:
         while ballast.write(bytes(4_096)):

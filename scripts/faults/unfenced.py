@@ -1,4 +1,4 @@
-"""The memrepo command, with the fence taken out of the drives' logs. It is there to be caught."""
+"""The memrepo command with the fence taken out of the drives' logs, to prove that the checker notices."""
 
 from typing import Any
 
