@@ -1,3 +1,5 @@
+"""Wires the drive service together, and subscribes it to the partitions that this instance holds."""
+
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -7,15 +9,16 @@ from memrepo_contracts.drive import PARTITIONED, CheckDrives
 from memrepo_contracts.messages import Readiness
 from memrepo_contracts.policy import PolicyChanged
 from memrepo_drive.git.pack_cache import open_cache
-from memrepo_drive.handlers.dispatch import Drives
+from memrepo_drive.handlers.dispatch import Dispatcher
 from memrepo_drive.handlers.search import Searcher
-from memrepo_drive.log.event_relay import PARTITION, Relay
+from memrepo_drive.log.event_relay import PARTITION, EventRelay
 from memrepo_drive.log.log import Log
 from memrepo_drive.partitions.leases import Leases
 from memrepo_drive.partitions.ownership import BUCKET, Ownership
 from memrepo_drive.settings import DriveSettings
 from memrepo_drive.writer.dependencies import WriterDependencies
 from memrepo_drive.writer.policy_cache import PolicyCache
+from memrepo_drive.writer.pool import WriterPool
 from memrepo_runtime.bus.bus import Bus, Stop
 from memrepo_runtime.bus.event_log import EventLog
 from memrepo_runtime.service import Clock, Service
@@ -24,6 +27,7 @@ from memrepo_runtime.telemetry.telemetry import Telemetry
 
 
 def create(settings: DriveSettings, clock: Clock = time.time) -> Service:
+    """Build the service. Nothing connects to NATS until the service is run."""
     telemetry = Telemetry("drive")
     bus = Bus(settings, telemetry)
     started: list[Ownership] = []
@@ -33,19 +37,19 @@ def create(settings: DriveSettings, clock: Clock = time.time) -> Service:
         searcher = Searcher(settings, telemetry)
         with open_cache(settings.cache_dir) as cache:
             async with searcher.running(), bus.running():
-                permits = PolicyCache(bus)
+                policy = PolicyCache(bus)
                 log = await Log.open(bus.stores)
-                relay = Relay(await EventLog.open(bus), log, telemetry)
-                shared = WriterDependencies(settings, log, relay, cache, permits, clock, telemetry)
+                relay = EventRelay(await EventLog.open(bus), log, telemetry)
+                dependencies = WriterDependencies(settings, log, relay, cache, policy, clock, telemetry)
                 stops: dict[int, Stop] = {}
 
                 async def take(partition: int) -> None:
-                    stops[partition] = await bus.answer(f"memrepo.drive.{partition}.*", PARTITIONED, drives.handle)
+                    stops[partition] = await bus.answer(f"memrepo.drive.{partition}.*", PARTITIONED, dispatcher.handle)
                     if partition == PARTITION:
                         await relay.lead()
 
                 async def leave(partition: int) -> None:
-                    drives.leave(partition)
+                    writers.leave(partition)
                     await stops.pop(partition)()
                     if partition == PARTITION:
                         await relay.follow()
@@ -57,21 +61,22 @@ def create(settings: DriveSettings, clock: Clock = time.time) -> Service:
                 ownership = Ownership(
                     table, settings.instance or uuid4().hex[:12], settings.lease_seconds, take, leave, telemetry
                 )
-                drives = Drives(shared, ownership.holds, searcher)
-                await bus.listen(PolicyChanged, permits.on_change)
+                writers = WriterPool(dependencies, ownership.holds)
+                dispatcher = Dispatcher(dependencies, writers, searcher)
+                await bus.listen(PolicyChanged, policy.on_change)
                 await bus.answer(CheckDrives.channel, [CheckDrives], check, queue="drive")
-                keeper = shared.tasks.start(ownership.keep())
-                bus.depend_on(keeper, "The drive service cannot keep its leases.")
-                relaying = shared.tasks.start(relay.keep())
+                renewing = dependencies.tasks.start(ownership.run())
+                bus.depend_on(renewing, "The drive service cannot keep its leases.")
+                relaying = dependencies.tasks.start(relay.run())
                 bus.depend_on(relaying, "The drive service cannot publish events.")
                 started.append(ownership)
                 try:
                     yield
                 finally:
-                    keeper.cancel()
+                    renewing.cancel()
                     relaying.cancel()
                     await ownership.resign()
-                    await shared.tasks.close(grace=3)
+                    await dependencies.tasks.close(grace=3)
 
     async def ready() -> bool:
         return bus.connected and any(ownership.all_served for ownership in started)

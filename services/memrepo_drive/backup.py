@@ -1,12 +1,10 @@
-"""A drive as a backup has it: a plain git bundle, and a ledger with all that git does not hold.
+"""Reads a drive for a backup, and restores it. A backup of a drive is a git bundle and a ledger of all else.
 
-Reading one asks no service and writes nothing, so it works while memory is off. It is the drive as of one record.
+Reading goes straight to NATS, asks no service and writes nothing, so it works while memory is switched off. The result
+is the drive as of one log record.
 """
 
 import asyncio
-import os
-import subprocess
-import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -16,12 +14,12 @@ from typing import Any, NamedTuple
 
 from nats.aio.client import Client
 from nats.js import JetStreamContext, errors
+from pydantic import Field
 
 from memrepo_contracts.events import Batch, StoredEvent
 from memrepo_drive.git import program
 from memrepo_drive.git.objects import CacheLost
 from memrepo_drive.git.pack_cache import open_cache
-from memrepo_drive.git.pack_writer import Pack
 from memrepo_drive.imports import bundle_reader, source_links
 from memrepo_drive.log import blob_names
 from memrepo_drive.log.log import STREAMS, Log, number_of
@@ -36,7 +34,7 @@ from memrepo_runtime.storage.stream import Fenced, Stream
 
 _AT_ONCE = 4
 _PAGE = 100_000
-# A snapshot or an erasure may remove a part between our reads. One that is missing this often is lost.
+# A snapshot or an erasure may remove a part between our reads. A part that is missing this often is lost.
 _ATTEMPTS = 8
 _EVENTS_IN_A_RECORD = 200
 
@@ -45,27 +43,33 @@ class Unreadable(Exception):
     """A part of the drive is missing or damaged."""
 
 
-class _Ledger(Ledger):
+class _BackupLedger(Ledger):
+    """The ledger file of a backup."""
+
     tip: str
-    sequence: int  # of its newest record
-    happenings: tuple[StoredEvent, ...] = ()  # those that may not be among the backup's events
+    sequence: int  # of the drive's newest record
+    events: tuple[StoredEvent, ...] = Field(default=(), alias="happenings")  # possibly unpublished
 
 
-class Copied(NamedTuple):
+class DriveBackup(NamedTuple):
+    """The backup of one drive."""
+
     tip: str
     epoch: int
-    has_moved: bool  # since the reader was opened
+    has_moved: bool  # whether the drive was written after the reader was opened
     bundle: bytes
     ledger: bytes
 
 
 @dataclass(frozen=True)
 class BackupReader:
+    """Reads drives from the log and the blob store, while the service may go on writing them."""
+
     client: Client
     log: Log
     cache: Path
-    ends: list[int]
-    published: list[int]
+    ends: list[int]  # the last sequence of each log stream, when the reader was opened
+    published: list[int]  # how far the relay had published each stream by then
 
     @classmethod
     @asynccontextmanager
@@ -78,9 +82,11 @@ class BackupReader:
             yield cls(client, log, cache, ends, published)
 
     async def count(self) -> int:
+        """Return the number of drives."""
         return sum([(await self._state(stream, None)).get("num_subjects", 0) for stream in range(STREAMS)])
 
     async def drives(self) -> AsyncIterator[str]:
+        """Yield the id of every drive."""
         for stream in range(STREAMS):
             # The server lists 100,000 at a time, in order. New drives only push others into the next page.
             offset, last = 0, ""
@@ -92,14 +98,15 @@ class BackupReader:
                 if len(subjects) < _PAGE:
                     break
 
-    async def read(self, drive: str) -> Copied:
+    async def read(self, drive: str) -> DriveBackup:
+        """Return the drive's backup. Raise `Unreadable` if a part is still missing after several attempts."""
         for attempt in range(_ATTEMPTS):
             if copied := await with_retries(lambda: self._try(drive)):
                 return copied
             await asyncio.sleep(attempt / 20)
         raise Unreadable
 
-    async def _try(self, drive_id: str) -> Copied | None:
+    async def _try(self, drive_id: str) -> DriveBackup | None:
         with suppress(errors.NotFoundError, ValueError, CacheLost):
             # At the time 0, no receipt has expired. The restored drive drops those that have.
             drive = await snapshots.load(self.log, self.cache, drive_id, 0)
@@ -109,62 +116,67 @@ class BackupReader:
                 drive.close()
         return None
 
-    def _copy(self, drive: OpenDrive) -> Copied:
+    def _copy(self, drive: OpenDrive) -> DriveBackup:
         tip, objects, stream = drive.repository.tip, drive.objects, number_of(drive.id)
         # Each record's sequence is in the next.
         sequences = [*(record.previous for record in drive.recent[1:]), drive.sequence]
-        ledger = _Ledger(
+        ledger = _BackupLedger(
             format=1,
             tip=tip.id,
             sequence=drive.sequence,
             receipts=list(drive.receipts.values()),
-            trails=[trail for part in drive.ledgers for trail in part.trails],
-            happenings=tuple(
-                happening
+            save_records=[save_record for part in drive.ledgers for save_record in part.save_records],
+            events=tuple(
+                event
                 for record, sequence in zip(drive.recent, sequences, strict=True)
                 if sequence > self.published[stream]
-                for happening in record.happenings
+                for event in record.events
             ),
         )
         bundle = program.bundle(
-            program.ScratchRepo(drive.folder, objects.pack_files(), objects, tip.id, 0, 0), source_links.encode(drive)
+            program.ScratchRepo(drive.pack_cache, objects.pack_files(), objects, tip.id, 0, 0),
+            source_links.encode(drive),
         )
         has_moved = drive.sequence > self.ends[stream]
-        return Copied(
-            tip.id, tip.about.epoch, has_moved, bundle, ledger.model_dump_json(exclude_defaults=True).encode()
+        return DriveBackup(
+            tip.id, tip.trailer.epoch, has_moved, bundle, ledger.model_dump_json(exclude_defaults=True).encode()
         )
 
     async def _state(self, stream: int, offset: int | None) -> dict[str, Any]:
+        """Return a log stream's state, with a page of its subjects if `offset` is given."""
         page = {} if offset is None else {"subjects_filter": ">", "offset": offset}
         answer = await with_retries(lambda: ask_jetstream(self.client, f"STREAM.INFO.MEMREPO_LOG_{stream}", page))
         return dict(answer["state"])
 
 
 async def restore_drive(log: Log, drive: str, bundle: Path, ledger: Path) -> None:
-    """Into a log that has nothing of the drive, and whose sequences go on from the old one's."""
+    """Restore a drive from its backup files, as a snapshot of one segment.
 
-    def build() -> tuple[_Ledger, bytes]:
-        held = _Ledger.model_validate_json(ledger.read_bytes())
-        return held, encode_segment(held, _indexed(bundle_reader.parse(bundle.read_bytes()).pack))
+    The log must hold nothing of this drive, and its sequences must continue from those of the log that was backed up.
+    """
+
+    def build() -> tuple[_BackupLedger, bytes]:
+        held = _BackupLedger.model_validate_json(ledger.read_bytes())
+        return held, encode_segment(held, program.index_pack(bundle_reader.parse(bundle.read_bytes()).pack))
 
     held, segment = await asyncio.to_thread(build)
 
     async def upload() -> str:
-        # One that is cut off is removed by the drive's next snapshot or erasure.
+        # An upload that is cut off is removed by the drive's next snapshot or erasure.
         name = blob_names.new_name(drive, "segment", held.sequence)
-        await log.shelf.put(name, segment)
+        await log.blobs.put(name, segment)
         return name
 
     snapshot = Snapshot(covers=held.sequence, segments=[await with_retries(upload)])
     previous = 0
-    for at in range(0, len(held.happenings) or 1, _EVENTS_IN_A_RECORD):
+    for at in range(0, len(held.events) or 1, _EVENTS_IN_A_RECORD):
         record = Record(format=1, previous=previous, tip=held.tip, snapshot=None if at else snapshot)
-        record.happenings = list(held.happenings[at : at + _EVENTS_IN_A_RECORD])
+        record.events = list(held.events[at : at + _EVENTS_IN_A_RECORD])
         previous = await with_retries(partial(_append_once, log, drive, record))
 
 
 async def for_each_drive(drives: AsyncIterator[str], work: Callable[[str], Awaitable[None]]) -> None:
-    """A few at a time, which bounds the memory and spares the cluster."""
+    """Run `work` for each drive, a few at a time, to bound memory and the load on the cluster."""
     room = asyncio.Semaphore(_AT_ONCE)
 
     async def one(drive: str) -> None:
@@ -180,7 +192,7 @@ async def for_each_drive(drives: AsyncIterator[str], work: Callable[[str], Await
 
 
 async def _published(js: JetStreamContext) -> list[int]:
-    """How far the relay has come in each stream."""
+    """Return, for each log stream, the sequence up to which the relay has published events."""
     stored = await Stream(js, STREAM).newest("memrepo.feed.drive")
     batch = Batch.model_validate_json(stored.data) if stored else None
     mark = await Table(await js.key_value(CHECKPOINTS), Checkpoint).get("drive")
@@ -188,6 +200,7 @@ async def _published(js: JetStreamContext) -> list[int]:
 
 
 async def _append_once(log: Log, drive: str, record: Record) -> int:
+    """Append a record and return its sequence, even if an earlier, unanswered attempt has stored it."""
     try:
         return await log.append(drive, record, {})
     except Fenced:
@@ -195,12 +208,3 @@ async def _append_once(log: Log, drive: str, record: Record) -> int:
         if (sequence := (await log.read(drive)).sequence) == record.previous:
             raise TimeoutError from None
         return sequence
-
-
-def _indexed(pack: bytes) -> Pack:
-    with tempfile.TemporaryDirectory() as folder:
-        (Path(folder) / "drive.pack").write_bytes(pack)
-        environment = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
-        command = ["git", "index-pack", "--threads=1", "drive.pack"]
-        subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
-        return Pack(pack, (Path(folder) / "drive.idx").read_bytes())

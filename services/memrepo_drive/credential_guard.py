@@ -1,4 +1,4 @@
-"""Refuses a save that holds a credential. A refusal names its kind and its line, never its value."""
+"""Refuses a write that contains a credential. A refusal names the credential's kind and line, never its value."""
 
 import re
 
@@ -8,17 +8,22 @@ from memrepo_notes.save import changes
 from memrepo_notes.text import encoding
 from memrepo_runtime.secret_scan.scanner import SecretScanner
 
-# In a binary file. Among shorter runs, chance would spell "pw:" now and then.
+# The printable runs of a binary file. Shorter runs would sometimes spell "pw:" by chance.
 _READABLE = re.compile(rb"[ -~]{16,}")
 _REMEDY = "Memory stores none: say where it is kept instead."
 
 
-class Guard:
-    def __init__(self, finder: SecretScanner) -> None:
-        self._finder = finder
+class CredentialGuard:
+    """Each check raises `Problem("secret_detected")`, whose message names the place given in `where`."""
+
+    def __init__(self, scanner: SecretScanner) -> None:
+        self._scanner = scanner
 
     def check_change(self, change: changes.Change, number: int, files: Files) -> None:
-        """Before any other check, whose refusal might quote a path."""
+        """Check the text and paths of one change of a save.
+
+        Call this before any other check, because their error messages may quote a path.
+        """
         where = f"change {number}"
         match change:
             case changes.RememberChange(text, path, section):
@@ -34,11 +39,14 @@ class Guard:
                 self._check_name(to, where, files)
 
     def check_file(self, data: bytes, old: bytes, where: str) -> None:
-        """What the old version held is let through, or a file from before a new pattern could never be edited."""
+        """Check a file's content, allowing the credentials that its `old` version already had.
+
+        Otherwise a file that was saved before a pattern was added could never be edited.
+        """
         self.check_text(_text(data), where, _text(old))
 
     def check_text(self, text: str, where: str, old: str = "") -> None:
-        if text and (found := self._finder.first_new(text, old)):
+        if text and (found := self._scanner.first_new(text, old)):
             raise Problem("secret_detected", f"{where} holds a credential ({found[0]}, line {found[1]}). {_REMEDY}")
 
     def _check_entry(self, text: str, where: str) -> None:
@@ -52,6 +60,7 @@ class Guard:
 
 
 def _text(data: bytes) -> str:
+    """Return the text to scan: the decoded file, or the printable runs of a binary one."""
     decoded = encoding.decode(data)
     text = decoded[0] if decoded else b"\n".join(_READABLE.findall(data)).decode()
     # A lone CR ends a line only where nothing else does, as in a parsed note.

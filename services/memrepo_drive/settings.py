@@ -1,3 +1,5 @@
+"""The drive service's settings. Each is read from the environment variable `MEMREPO_<NAME>`."""
+
 from pathlib import Path
 
 from pydantic import Field, PositiveInt
@@ -11,7 +13,7 @@ SEARCH_MODEL, NO_SEARCH_MODEL = "Xenova/all-MiniLM-L6-v2", "off"
 
 class DriveSettings(RuntimeSettings):
     cache_dir: Path | None = None
-    # A copy that restarts under the same name takes its partitions back at once. No two running copies may share one.
+    # An instance that restarts under the same name takes its partitions back at once. Names must be unique.
     instance: str | None = None
     lease_seconds: float = Field(5, ge=0.5)
 

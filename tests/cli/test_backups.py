@@ -73,7 +73,9 @@ def test_every_stream_that_the_services_make_is_known_as_ours(server):
 
 
 def test_a_backup_has_all_that_a_drive_keeps_beside_git():
-    assert set(Ledger.model_fields) == {"format", "receipts", "trails"}, "Add the new field in memrepo_drive.backup."
+    assert set(Ledger.model_fields) == {"format", "receipts", "save_records"}, (
+        "Add the new field in memrepo_drive.backup."
+    )
 
 
 def made(parent):

@@ -1,4 +1,4 @@
-"""A drive that is loaded from its snapshot's front reads and saves as one that was loaded whole."""
+"""A drive that is loaded from its snapshot's tip cache behaves like one that was loaded in full."""
 
 import asyncio
 import itertools
@@ -8,7 +8,7 @@ import threading
 import nats
 import pytest
 
-from memrepo_drive.snapshots.snapshot import Attempt
+from memrepo_drive.snapshots.snapshot import SnapshotAttempt
 from memrepo_notes.files.files import File
 from memrepo_runtime.storage.stream import Stream
 from tests.support.platform import eventually, forget, ok, remember, write
@@ -21,7 +21,7 @@ def world(tmp_path_factory):
         yield world
 
 
-def on_shelf(world, work):
+def in_blob_store(world, work):
     async def connected():
         async with await nats.connect(world.nats_url) as client:
             return await work(Stream(client.jetstream(), "MEMREPO_SHELF_DRIVES"))
@@ -36,14 +36,14 @@ def with_long_history(world, platform, *changes):
     session.save(write("old.txt", " ".join(str(chance.random()) for _ in range(40_000))))
     session.save({"op": "delete", "path": "old.txt"}, *changes)
 
-    def front():
+    def tip_caches():
         session.save(remember(f"Filler {chance.random()}", path="filler.md"))
-        names = on_shelf(world, lambda shelf: shelf.subjects(f"memrepo.shelf.drives.{session.drive}.*"))
+        names = in_blob_store(world, lambda blobs: blobs.subjects(f"memrepo.shelf.drives.{session.drive}.*"))
         return [name for name in names if ".front-" in name]
 
     # The first may be from before the deletion.
     seen = set()
-    eventually(lambda: seen.update(front()) or len(seen) > 4)
+    eventually(lambda: seen.update(tip_caches()) or len(seen) > 4)
     return session, first
 
 
@@ -64,10 +64,10 @@ def test_the_tip_is_read_without_the_history_and_the_rest_waits_for_it(world):
         session, _ = with_long_history(world, platform)
         revision = session.save(remember("The newest"))["revision"]
         evict(world, platform)
-        segments = f"memrepo.shelf.drives.{session.drive}.*"
-        for name in on_shelf(world, lambda shelf: shelf.subjects(segments)):
+        segments = f"memrepo.blobs.drives.{session.drive}.*"
+        for name in in_blob_store(world, lambda blobs: blobs.subjects(segments)):
             if ".segment-" in name:
-                on_shelf(world, lambda shelf, name=name: shelf.purge(name))
+                in_blob_store(world, lambda blobs, name=name: blobs.purge(name))
         again = platform.open()
         assert (again.revision, "The newest" in again.context) == (revision, True)
         assert again.read("plain.md")["entries"][0]["sources"] == ["https://agents.example/s/1"]
@@ -89,14 +89,14 @@ def test_a_session_starts_without_the_other_notes_which_come_when_they_are_asked
         assert (len(ok(again.get("/files"))["files"]), sample(world, "load_seconds_count") - before) == (4, 3)
 
 
-@pytest.mark.parametrize("front", ["kept", "lost"])
-def test_retries_stale_saves_and_history_work_after_a_cold_start(world, front, tmp_path):
+@pytest.mark.parametrize("tip_cache", ["kept", "lost"])
+def test_retries_stale_saves_and_history_work_after_a_cold_start(world, tip_cache, tmp_path):
     with world.platform() as platform:
         session, first = with_long_history(world, platform)
         evict(world, platform)
-        for name in on_shelf(world, lambda shelf: shelf.subjects(f"memrepo.shelf.drives.{session.drive}.*")):
-            if front == "lost" and ".front-" in name:
-                on_shelf(world, lambda shelf, name=name: shelf.purge(name))
+        for name in in_blob_store(world, lambda blobs: blobs.subjects(f"memrepo.shelf.drives.{session.drive}.*")):
+            if tip_cache == "lost" and ".front-" in name:
+                in_blob_store(world, lambda blobs, name=name: blobs.purge(name))
         assert {file["path"] for file in ok(session.get("/files"))["files"]} == {"MEMORY.md", "filler.md", "plain.md"}
         assert session.save(write("plain.md", "- Has no stamp\n- Goes away\n"), key="first") == first
         session.save(write("plain.md", "- Has no stamp\n- Goes away\n- New\n"), base=first["revision"])
@@ -105,20 +105,22 @@ def test_retries_stale_saves_and_history_work_after_a_cold_start(world, front, t
         platform.clone(session.drive, tmp_path)
 
 
-def test_a_drive_that_comes_to_rest_gets_a_snapshot(tmp_path, monkeypatch):
-    monkeypatch.setattr("memrepo_drive.writer.snapshot_schedule._REST_SECONDS", 0.1)
+def test_a_drive_that_goes_idle_gets_a_snapshot(tmp_path, monkeypatch):
+    monkeypatch.setattr("memrepo_drive.writer.snapshot_schedule._IDLE_SECONDS", 0.1)
     with running(tmp_path) as world, world.platform() as platform:
         session = platform.open()
         for number in range(20):
             session.save(remember(f"Entry {number}"))
-        eventually(lambda: on_shelf(world, lambda shelf: shelf.subjects(f"memrepo.shelf.drives.{session.drive}.*")))
+        eventually(
+            lambda: in_blob_store(world, lambda blobs: blobs.subjects(f"memrepo.shelf.drives.{session.drive}.*"))
+        )
         assert len(session.read()["entries"]) == 20
 
 
 def test_a_save_that_goes_back_to_an_older_version_while_a_snapshot_is_uploaded_is_there_after_a_cold_start(
     world, monkeypatch
 ):
-    upload, begun, saved = Attempt.upload, [], threading.Event()
+    upload, begun, saved = SnapshotAttempt.upload, [], threading.Event()
 
     async def held_up(attempt, *arguments):
         if attempt.drive.id == session.drive and all(blob in attempt.objects.recent for blob in blobs):
@@ -129,12 +131,12 @@ def test_a_save_that_goes_back_to_an_older_version_while_a_snapshot_is_uploaded_
     with world.platform() as platform:
         session, _ = with_long_history(world, platform)
         blobs = [File(content).id for content in (b"0", b"1")]
-        monkeypatch.setattr(Attempt, "upload", held_up)
+        monkeypatch.setattr(SnapshotAttempt, "upload", held_up)
         revision = None
         for turn in itertools.count():
             is_last = bool(begun)
             revision = session.save(write("toggled.txt", str(turn % 2)), base=revision)["revision"]
-            if is_last and blobs[turn % 2] not in begun[0].copies[-1].objects:
+            if is_last and blobs[turn % 2] not in begun[0].tip_objects[-1].objects:
                 break
         saved.set()
         evict(world, platform)

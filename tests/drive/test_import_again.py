@@ -1,4 +1,4 @@
-"""Imports into a drive that has a past: earlier imports, edits, reverts and erasures."""
+"""Imports into a drive that has a history: earlier imports, edits, reverts and erasures."""
 
 import pytest
 

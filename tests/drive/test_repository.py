@@ -1,4 +1,4 @@
-"""Our commits, trees and packs, judged by git."""
+"""The commits, trees and packs that the service encodes itself, checked by git."""
 
 import random
 
@@ -48,13 +48,13 @@ def test_every_revision_reads_back_from_the_log_from_packs_and_in_git(tmp_path, 
     expected, packs = {}, []
     for serial in range(150):
         files = next_files(rng, repository.files)
-        about = CommitTrailer(format=1, serial=serial, at=serial, actor="platform")
-        commit = repository.commit(files, changed_paths(repository.files, files), "Save", about)
+        trailer = CommitTrailer(format=1, serial=serial, at=serial, actor="platform")
+        commit = repository.commit(files, changed_paths(repository.files, files), "Save", trailer)
         expected[commit.id] = {path: file.data for path, file in files.items()}
         record = encode_record(Record(format=1, previous=0, tip=commit.id), repository.unlogged)
         repository.unlogged = {}
-        for oid, piece in decode_record(record)[1].items():
-            replayed.keep(oid, piece)
+        for oid, delta in decode_record(record)[1].items():
+            replayed.keep(oid, delta)
         if serial in (10, 125):
             packs += folder.files(str(serial))
             folder.write(str(serial), pack_recent(repository.objects))

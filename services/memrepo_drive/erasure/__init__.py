@@ -1,0 +1,4 @@
+"""Erases text or a path from a drive's whole history, or deletes the drive.
+
+Start at `new_epoch.py`, which stores the history that `rewrite_history.py` builds.
+"""

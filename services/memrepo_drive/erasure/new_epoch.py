@@ -1,7 +1,7 @@
-"""Replaces all that a drive has stored: with its history less what is erased, or with a new, empty one.
+"""Replaces all that a drive has stored: with its history less what is erased, or with a new, empty history.
 
-The new history is one segment, and takes effect with one fenced record, so a crash leaves the old or the new.
-Its receipt says that only the cleaning up is left when the request comes again.
+The new history is one segment and takes effect with one fenced record, so a crash leaves either the old or the new. If
+the request comes again, its receipt shows that only the clean-up is left to do.
 """
 
 import asyncio
@@ -9,12 +9,12 @@ import asyncio
 from memrepo_contracts.drive import DeleteDrive, EraseFromDrive
 from memrepo_contracts.erasure import Rewritten
 from memrepo_contracts.events import StoredEvent
-from memrepo_drive.erasure.rewrite_history import History, Rewriter
+from memrepo_drive.erasure.rewrite_history import Rewriter, RewrittenHistory
 from memrepo_drive.git.objects import Objects
 from memrepo_drive.git.pack_writer import pack_recent
 from memrepo_drive.git.repository import Repository
 from memrepo_drive.log import blob_names
-from memrepo_drive.log.event_relay import Relay
+from memrepo_drive.log.event_relay import EventRelay
 from memrepo_drive.log.log import Log
 from memrepo_drive.log.records import Ledger, Receipt, Record, Snapshot, encode_segment
 from memrepo_drive.open_drive.open_drive import OpenDrive, start
@@ -27,8 +27,10 @@ _RECEIPT_SECONDS = 7 * 86_400
 Replacement = EraseFromDrive | DeleteDrive
 
 
-async def replace(drive: OpenDrive, request: Replacement, log: Log, relay: Relay, limits: Limits, now: float) -> None:
-    """Afterwards the drive in memory is out of date, and must be dropped."""
+async def replace(
+    drive: OpenDrive, request: Replacement, log: Log, relay: EventRelay, limits: Limits, now: float
+) -> None:
+    """Store the drive's new history. Afterwards the open drive is out of date, and must be dropped."""
 
     def build() -> tuple[str, bytes]:
         history = (
@@ -42,7 +44,7 @@ async def replace(drive: OpenDrive, request: Replacement, log: Log, relay: Relay
     drive.expire_receipts(now)
     tip, segment = await asyncio.to_thread(build)
     name = blob_names.new_name(drive.id, "segment", drive.sequence)
-    await log.shelf.put(name, segment)
+    await log.blobs.put(name, segment)
     erased = StoredEvent(
         id=f"evt_{request.operation}",
         type="memory.erased",
@@ -53,26 +55,30 @@ async def replace(drive: OpenDrive, request: Replacement, log: Log, relay: Relay
         actor=request.actor.kind,
     )
     snapshot = Snapshot(covers=drive.sequence, segments=[name])
-    record = Record(format=1, previous=drive.sequence, tip=tip, happenings=[erased], snapshot=snapshot)
-    relay.appended(drive.id, await log.append(drive.id, record, {}), record.happenings)
+    record = Record(format=1, previous=drive.sequence, tip=tip, events=[erased], snapshot=snapshot)
+    relay.appended(drive.id, await log.append(drive.id, record, {}), record.events)
 
 
-async def clean_up(drive: OpenDrive, log: Log, relay: Relay) -> Rewritten:
-    """Of a drive that was loaded after its replacement, while nothing else is stored for it."""
-    await blob_names.sweep(log.shelf, drive.id, drive.covered + 1, [segment.name for segment in drive.segments])
-    if await relay.passed(drive.id, drive.covered) < drive.covered:
+async def clean_up(drive: OpenDrive, log: Log, relay: EventRelay) -> Rewritten:
+    """Remove the old history's blobs and log records, and return the new revisions.
+
+    The drive must have been loaded after `replace`, and nothing else may be stored for it meanwhile.
+    """
+    await blob_names.sweep(log.blobs, drive.id, drive.covered + 1, [segment.name for segment in drive.segments])
+    if await relay.wait_until_published(drive.id, drive.covered) < drive.covered:
         raise AskAgain
     await log.trim(drive.id, drive.covered)
     repository = drive.repository
     dreams = await asyncio.to_thread(
-        lambda: {it.about.serial: it.id for it in repository.back_from(repository.tip) if it.about.actor == "dream"}
+        lambda: {it.trailer.serial: it.id for it in repository.back_from(repository.tip) if it.trailer.actor == "dream"}
     )
     return Rewritten(revision=repository.tip.id, dreams=dreams)
 
 
-def _empty(drive: OpenDrive, now: float) -> History:
+def _empty(drive: OpenDrive, now: float) -> RewrittenHistory:
+    """Return the history of a deleted drive: one initial commit, in the next epoch."""
     repository = Repository(Objects(), None)
-    start(repository, drive.id, now, drive.repository.tip.about.epoch + 1)
-    # The receipts stay, or a retry would bring a save back. Their fingerprints are digests of what was saved.
+    start(repository, drive.id, now, drive.repository.tip.trailer.epoch + 1)
+    # The receipts stay, or a retry would bring a save back. Their fingerprints go: they are hashes of what was saved.
     receipts = [Receipt(old.operation, "", old.expires, repository.tip.id, now) for old in drive.receipts.values()]
-    return History(repository.objects, repository.tip.id, Ledger(format=1, receipts=receipts))
+    return RewrittenHistory(repository.objects, repository.tip.id, Ledger(format=1, receipts=receipts))

@@ -1,7 +1,7 @@
-"""Writes a drive's history again without what is erased.
+"""Rewrites a drive's history without what is erased.
 
-Every commit keeps its place, its serial and its time. If any of them held something, a new epoch starts and all get new
-ids, so that no revision from before names anything. Only what the new tip reaches is kept.
+Every commit keeps its place, its serial and its time. If any commit held erased content, a new epoch starts and all
+commits get new ids, so that no earlier revision names anything. Only objects that the new tip reaches are kept.
 """
 
 import re
@@ -15,7 +15,7 @@ from memrepo_drive.erasure.redact import Redactor
 from memrepo_drive.git import commits, trees
 from memrepo_drive.git.commits import CommitTrailer
 from memrepo_drive.git.objects import Kind, Objects, object_id
-from memrepo_drive.history.file_renames import FileRenames, When
+from memrepo_drive.history.file_renames import CommitPosition, FileRenames
 from memrepo_drive.log.records import Ledger, Receipt
 from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_notes.diff.history_index import Pushed, SaveRecord
@@ -32,13 +32,15 @@ _NO_MESSAGE = "Erased"
 Changes = dict[str, trees.Item | None]
 
 
-class History(NamedTuple):
+class RewrittenHistory(NamedTuple):
     objects: Objects
     tip: str
     ledger: Ledger
 
 
 class Rewriter:
+    """Rewrites one drive for one erasure. Call either `find` or `rewrite`, once. The drive is not changed."""
+
     def __init__(self, drive: OpenDrive, target: Target, limits: Limits) -> None:
         if target.path is not None:
             target = target.model_copy(update={"path": paths.clean(target.path.removesuffix("/"), limits)})
@@ -49,38 +51,40 @@ class Rewriter:
         self._drive = drive
         self._path = target.path
         self._read = drive.objects.read
-        self._epoch = drive.repository.tip.about.epoch
+        self._epoch = drive.repository.tip.trailer.epoch
         ours = [drive.repository.tip]
         while ours[-1].parent:
             ours.append(drive.repository.commit_at(ours[-1].parent))
         self._ours = {commit.id: commit for commit in reversed(ours)}
-        lineage = FileRenames(drive, target.path) if target.path else None
-        self._eraser = Redactor(target, lineage, self._epoch + 1, drive.repository.files)
+        renames = FileRenames(drive, target.path) if target.path else None
+        self._redactor = Redactor(target, renames, self._epoch + 1, drive.repository.files)
         self._objects = Objects()
         self._latest: dict[str, tuple[bytes, bytes]] = {}  # the id and content last written at a path
         self._blobs: dict[tuple[str, bytes], bytes] = {}
         self._trees: dict[str, bytes] = {}  # the new tree of each commit
         self._ids: dict[str, str] = {}
-        self._held: set[str] = set()  # the commits that held any of it
+        self._held: set[str] = set()  # the commits that held erased content
         self._keys: set[str] = set()
 
     def find(self) -> Found:
+        """Report what the erasure would remove."""
         self._rewrite_trees()
-        eraser, note = self._eraser, f"{self._path}.md"
-        # Not taken for the note, as in a save: a folder's erasure that is sent twice would then erase that too.
-        if self._path and not eraser.names and note in self._drive.repository.files:
+        redactor, note = self._redactor, f"{self._path}.md"
+        # Unlike a save, this does not add ".md": a folder's erasure, sent twice, would then erase the note too.
+        if self._path and not redactor.names and note in self._drive.repository.files:
             raise Problem("not_found", f"There is no file or folder '{self._path}'. To erase the note, name '{note}'.")
         return Found(
             commits=len(self._held),
-            files=len(eraser.paths),
-            lines=eraser.texts,
-            paths=sorted(eraser.names),
-            blobs=list(eraser.blobs),
+            files=len(redactor.paths),
+            lines=redactor.texts,
+            paths=sorted(redactor.names),
+            blobs=list(redactor.blobs),
         )
 
-    def rewrite(self) -> History:
+    def rewrite(self) -> RewrittenHistory:
+        """Return the new history, with its receipts and save records."""
         self._rewrite_trees()
-        self._keys = self._eraser.keys
+        self._keys = self._redactor.keys
         self._epoch += bool(self._held)
         for revision in self._trees:
             data = self._commit(revision) if self._held else self._read(bytes.fromhex(revision))
@@ -88,56 +92,59 @@ class Rewriter:
         ledger = Ledger(
             format=1,
             receipts=[self._receipt(receipt) for receipt in self._drive.receipts.values()],
-            trails=[self._trail(trail) for ledger in self._drive.ledgers for trail in ledger.trails],
+            save_records=[
+                self._save_record(save_record) for ledger in self._drive.ledgers for save_record in ledger.save_records
+            ],
         )
-        return History(self._objects, self._ids[self._drive.repository.tip.id], ledger)
+        return RewrittenHistory(self._objects, self._ids[self._drive.repository.tip.id], ledger)
 
     def _rewrite_trees(self) -> None:
         for revision in self._in_order():
             self._rewrite_tree(revision)
 
     def _in_order(self) -> Iterator[str]:
-        """Each after its parents."""
+        """Yield every commit, pushed ones included, each after its parents."""
         pushed: dict[int, list[str]] = {}
-        for commit in self._drive.past.pushed.values():
+        for commit in self._drive.history_index.pushed.values():
             pushed.setdefault(commit.merged, []).append(commit.revision)
         for revision, ours in self._ours.items():
-            yield from pushed.get(ours.about.serial, ())
+            yield from pushed.get(ours.trailer.serial, ())
             yield revision
 
     def _rewrite_tree(self, revision: str) -> None:
+        """Build a commit's new tree, by applying its redacted changes to its first parent's new tree."""
         data = self._read(bytes.fromhex(revision))
-        tree, parents = commits.links_of(data)
-        ours, eraser = self._ours.get(revision), self._eraser
-        pushed = self._drive.past.pushed
-        when = _at(ours.about.serial) if ours else When(pushed[revision].serial, pushed[revision].merged)
-        before = commits.links_of(self._read(bytes.fromhex(parents[0])))[0] if parents else None
+        tree, parents = commits.tree_and_parents(data)
+        ours, redactor = self._ours.get(revision), self._redactor
+        pushed = self._drive.history_index.pushed
+        when = _at(ours.trailer.serial) if ours else CommitPosition(pushed[revision].serial, pushed[revision].merged)
+        before = commits.tree_and_parents(self._read(bytes.fromhex(parents[0])))[0] if parents else None
         changes: Changes = {}
         for path, (_, item) in trees.differences(self._read, before, tree).items():
             # A file that is removed had its name in the commit before.
-            name = eraser.path(path, when) if item else eraser.path(path, when._replace(base=when.base - 1))
+            name = redactor.path(path, when) if item else redactor.path(path, when._replace(base=when.base - 1))
             oid = self._blob(path, name, item[1], when) if item else None
             changes[name or path] = (item[0], oid) if item and oid else None
             if item and (name != path or oid != item[1]):
                 self._held.add(revision)
-                eraser.paths.add(normalised("NFC", path))
-        quoted = f"{ours.message}\n{self._about_text(ours.about)}" if ours else _free_text(data)
-        if eraser.needles.found_in(quoted):
+                redactor.paths.add(normalised("NFC", path))
+        quoted = f"{ours.message}\n{self._trailer_text(ours.trailer)}" if ours else _free_text(data)
+        if redactor.erased_text.found_in(quoted):
             self._held.add(revision)
         self._trees[revision] = self._tree("", self._trees[parents[0]] if parents else None, changes) or self._add(
             "tree", b""
         )
 
-    def _blob(self, path: str, name: str | None, oid: bytes, when: When) -> bytes | None:
+    def _blob(self, path: str, name: str | None, oid: bytes, when: CommitPosition) -> bytes | None:
         if name is None:
-            self._eraser.drop(oid, self._read(oid))
+            self._redactor.drop(oid, self._read(oid))
             return None
         if (path, oid) not in self._blobs:
-            self._blobs[path, oid] = self._add("blob", self._eraser.content(path, self._read(oid), when), name)
+            self._blobs[path, oid] = self._add("blob", self._redactor.content(path, self._read(oid), when), name)
         return self._blobs[path, oid]
 
     def _tree(self, prefix: str, old: bytes | None, changes: Changes) -> bytes | None:
-        """None if it is empty."""
+        """Apply changes to a tree, and return the new tree's id, or None if it is empty."""
         if not changes:
             return old
         latest = self._latest.get(prefix)
@@ -170,40 +177,46 @@ class Rewriter:
         return oid
 
     def _commit(self, revision: str) -> bytes:
-        data, needles = self._read(bytes.fromhex(revision)), self._eraser.needles
-        parents = [self._ids[parent] for parent in commits.links_of(data)[1]]
+        """Return a raw commit with its new tree and parents, and with its message redacted."""
+        data, erased_text = self._read(bytes.fromhex(revision)), self._redactor.erased_text
+        parents = [self._ids[parent] for parent in commits.tree_and_parents(data)[1]]
         if ours := self._ours.get(revision):
-            message = needles.without(ours.message).strip() or _NO_MESSAGE
-            return commits.encode(self._trees[revision], parents, message, self._about(ours.about))
-        # A signature would no longer hold, and the trailer of an imported commit has digests of entries.
+            message = erased_text.without(ours.message).strip() or _NO_MESSAGE
+            return commits.encode(self._trees[revision], parents, message, self._trailer(ours.trailer))
+        # A signature would no longer hold, and the trailer of an imported commit has hashes of entries.
         head, _, body = commits.without_trailer(data).partition(b"\n\n")
         lines = [b"tree " + self._trees[revision].hex().encode(), *(b"parent " + parent.encode() for parent in parents)]
         for role, who, when in _IDENTITY.findall(head)[:2]:
-            lines.append(b" ".join((role, b"erased <>" if needles.split_file(who)[1] else who, when)))
-        return b"\n".join([*lines, b"", needles.split_file(body)[0] or f"{_NO_MESSAGE}\n".encode()])
+            lines.append(b" ".join((role, b"erased <>" if erased_text.split_file(who)[1] else who, when)))
+        return b"\n".join([*lines, b"", erased_text.split_file(body)[0] or f"{_NO_MESSAGE}\n".encode()])
 
     @staticmethod
-    def _about_text(about: CommitTrailer) -> str:
-        return "\n".join([*(about.paths or ()), *(f"{remark.path}\n{remark.detail}" for remark in about.remarks)])
+    def _trailer_text(trailer: CommitTrailer) -> str:
+        return "\n".join([*(trailer.paths or ()), *(f"{remark.path}\n{remark.detail}" for remark in trailer.remarks)])
 
-    def _about(self, about: CommitTrailer) -> CommitTrailer:
-        serial = about.serial
-        revised = {entry: self._kept(heirs) for entry, heirs in about.revised.items() if self._kept([entry])}
-        names = filter(None, (self._eraser.path(path, When(serial - 1, serial)) for path in about.paths or ()))
-        return about.model_copy(
+    def _trailer(self, trailer: CommitTrailer) -> CommitTrailer:
+        serial = trailer.serial
+        revised = {entry: self._kept(heirs) for entry, heirs in trailer.revised.items() if self._kept([entry])}
+        names = filter(
+            None, (self._redactor.path(path, CommitPosition(serial - 1, serial)) for path in trailer.paths or ())
+        )
+        return trailer.model_copy(
             update={
                 "epoch": self._epoch,
-                "undoes": self._ids.get(about.undoes or ""),
+                "undoes": self._ids.get(trailer.undoes or ""),
                 "revised": {entry: heirs for entry, heirs in revised.items() if heirs},
-                "moves": self._moves(about.moves, serial),
-                "remarks": self._remarks(about.remarks),
+                "moves": self._moves(trailer.moves, serial),
+                "remarks": self._remarks(trailer.remarks),
                 "paths": sorted(names) or None,
-                "keys": about.keys and self._kept(about.keys),
+                "keys": trailer.keys and self._kept(trailer.keys),
             }
         )
 
     def _receipt(self, receipt: Receipt) -> Receipt:
-        """It stays, or a retry would bring the text back. Its fingerprint is a digest of what was saved."""
+        """Return a receipt for the new history. Without it, a retry would bring the erased text back.
+
+        Its fingerprint is a hash of what was saved, so that is cleared unless the commit held nothing erased.
+        """
         is_clean = receipt.unchanged_at is None and receipt.revision not in self._held
         return receipt._replace(
             fingerprint=receipt.fingerprint if is_clean else "",
@@ -211,32 +224,42 @@ class Rewriter:
             remarks=tuple(self._remarks(receipt.remarks)),
         )
 
-    def _trail(self, trail: SaveRecord) -> SaveRecord:
+    def _save_record(self, save_record: SaveRecord) -> SaveRecord:
         ids = self._ids
         return replace(
-            trail,
-            parent=ids[trail.parent],
+            save_record,
+            parent=ids[save_record.parent],
             tombstones=tuple(
-                replace(stone, heirs={heir: stone.heirs[heir] for heir in self._kept(stone.heirs)})
-                for stone in trail.tombstones
-                if self._kept([stone.entry])
+                replace(
+                    tombstone,
+                    heirs={successor: tombstone.heirs[successor] for successor in self._kept(tombstone.heirs)},
+                )
+                for tombstone in save_record.tombstones
+                if self._kept([tombstone.entry])
             ),
-            moves=self._moves(trail.moves, trail.serial),
-            source=None if self._eraser.needles.found_in(trail.source or "") else trail.source,
-            taught=tuple(self._kept(trail.taught)),
-            seconded=tuple(self._kept(trail.seconded)),
-            absorbed={entry: heir for entry, heir in trail.absorbed.items() if len(self._kept([entry, heir])) == 2},
+            moves=self._moves(save_record.moves, save_record.serial),
+            source=None if self._redactor.erased_text.found_in(save_record.source or "") else save_record.source,
+            taught=tuple(self._kept(save_record.taught)),
+            seconded=tuple(self._kept(save_record.seconded)),
+            absorbed={
+                entry: successor
+                for entry, successor in save_record.absorbed.items()
+                if len(self._kept([entry, successor])) == 2
+            },
             pushed=tuple(
-                Pushed(ids[one.revision], one.merged, one.base and ids[one.base], one.serial) for one in trail.pushed
+                Pushed(ids[one.revision], one.merged, one.base and ids[one.base], one.serial)
+                for one in save_record.pushed
             ),
         )
 
     def _kept(self, entries: Iterable[str]) -> list[str]:
+        """Return the entry ids that are not erased."""
         return [entry for entry in entries if key_in(entry) not in self._keys]
 
     def _moves(self, moves: dict[str, str], serial: int) -> dict[str, str]:
         pairs = (
-            (self._eraser.path(old, _at(serial - 1)), self._eraser.path(new, _at(serial))) for old, new in moves.items()
+            (self._redactor.path(old, _at(serial - 1)), self._redactor.path(new, _at(serial)))
+            for old, new in moves.items()
         )
         return {old: new for old, new in pairs if old and new}
 
@@ -244,15 +267,16 @@ class Rewriter:
         return [
             remark
             for remark in remarks
-            if remark.entry not in self._keys and not self._eraser.needles.found_in(f"{remark.path}\n{remark.detail}")
+            if remark.entry not in self._keys
+            and not self._redactor.erased_text.found_in(f"{remark.path}\n{remark.detail}")
         ]
 
 
-def _at(serial: int) -> When:
-    return When(serial, serial)
+def _at(serial: int) -> CommitPosition:
+    return CommitPosition(serial, serial)
 
 
 def _free_text(commit: bytes) -> str:
-    """All of a pushed commit but the ids that it names."""
+    """Return all the text of a pushed commit except its tree and parent ids."""
     text = commit.decode(errors="replace") + commit.decode("latin-1")
     return re.sub(r"(?m)^(?:tree|parent) [0-9a-f]{40}$", "", text)

@@ -1,4 +1,8 @@
-"""Commits. The last line of each message holds what a card needs and the two trees do not tell."""
+"""Encodes and parses git commits.
+
+The service's own commits end in a `Memrepo:` line of JSON, the trailer. It holds what a card needs and a diff of the
+two trees cannot tell. A pushed or imported commit may carry any trailer, so that one is only a claim.
+"""
 
 import re
 from collections.abc import Sequence
@@ -21,44 +25,50 @@ _TRAILER = b"\n\nMemrepo: "
 
 
 class CommitTrailer(BaseModel):
+    """The JSON of a commit's `Memrepo:` line. The field names are stored, and must not change."""
+
     format: Literal[1]
-    serial: int
+    serial: int  # the commit's number on the line of first parents, from 0
     at: float
     actor: ActorKind
     session: str | None = None
     ancestors: tuple[str, ...] = ()
-    author: str | None = None  # the own drive of a person who changed another
+    author: str | None = None  # the personal drive of someone who wrote to a shared one
     epoch: int = 0  # how often the history has been rewritten
     drive: str | None = None  # in the first commit, so that no two drives share a revision
-    undoes: str | None = None  # a revision
-    imported: str | None = None  # a digest of the files that an import brought
+    undoes: str | None = None  # the revision that this commit reverts
+    imported: str | None = None  # a hash of the files that an import brought
     replayed: bool = False  # that import also made every commit before this one
-    skipped: list[int] = Field(default_factory=list)  # the steps of a dream that came to nothing
+    skipped: list[int] = Field(default_factory=list)  # the steps of a dream that changed nothing
     revised: dict[str, list[str]] = {}  # from the id of an entry to those that it became
     moves: dict[str, str] = {}
     remarks: list[Remark] = []
-    # These narrow the history without reading trees. A commit that touched very many lists none.
+    # The paths and entry keys that changed, to filter the history without reading trees. None if there are too many.
     paths: list[str] | None = None
     keys: list[str] | None = None
 
     @property
-    def intent(self) -> KnownEdits:
+    def known_edits(self) -> KnownEdits:
+        """The revisions and moves that the commit is known to have made."""
         return KnownEdits.of_commit(self.revised, self.moves)
 
 
 class Commit(NamedTuple):
+    """One of the service's own commits. `parent` is its first parent."""
+
     id: str
     tree: bytes
     parent: str | None
     message: str
-    about: CommitTrailer
+    trailer: CommitTrailer
 
     @property
     def summary(self) -> str:
         return self.message.partition("\n")[0]
 
 
-def about_of(result: CheckedSave, actor: ActorKind, epoch: int) -> CommitTrailer:
+def trailer_of(result: CheckedSave, actor: ActorKind, epoch: int) -> CommitTrailer:
+    """Build the trailer for a change that has passed its checks."""
     keys = {entry.key for file in result.files for entry in file.entries}
     return CommitTrailer(
         format=1,
@@ -75,45 +85,45 @@ def about_of(result: CheckedSave, actor: ActorKind, epoch: int) -> CommitTrailer
     )
 
 
-def encode(tree: bytes, parents: Sequence[str], message: str, about: CommitTrailer) -> bytes:
-    when = f"<memrepo@localhost> {int(about.at)} +0000"
+def encode(tree: bytes, parents: Sequence[str], message: str, trailer: CommitTrailer) -> bytes:
+    when = f"<memrepo@localhost> {int(trailer.at)} +0000"
     lines = [
         f"tree {tree.hex()}",
         *(f"parent {parent}" for parent in parents),
-        f"author {about.actor} {when}",
+        f"author {trailer.actor} {when}",
         f"committer memrepo {when}",
     ]
-    trailer = about.model_dump_json(exclude_defaults=True).encode()
-    return "\n".join([*lines, "", message]).encode() + _TRAILER + trailer + b"\n"
+    encoded = trailer.model_dump_json(exclude_defaults=True).encode()
+    return "\n".join([*lines, "", message]).encode() + _TRAILER + encoded + b"\n"
 
 
-def links_of(data: bytes) -> tuple[bytes, list[str]]:
-    """The tree and the parents of any commit."""
+def tree_and_parents(data: bytes) -> tuple[bytes, list[str]]:
+    """Return the tree id and the parents of a raw commit, whoever wrote it."""
     tree, *rest = data.partition(b"\n\n")[0].split(b"\n")
     parents = [line[7:].decode().lower() for line in takewhile(lambda line: line.startswith(b"parent "), rest)]
     return bytes.fromhex(tree.removeprefix(b"tree ").decode()), parents
 
 
-def about_claimed_by(data: bytes) -> CommitTrailer | None:
-    """Of any commit that carries the last line of one of ours, as a copy of it does."""
-    _, found, trailer = data.rpartition(_TRAILER)
+def claimed_trailer(data: bytes) -> CommitTrailer | None:
+    """Return the trailer of a raw commit that anyone may have written, or None if it has no valid one."""
+    _, found, encoded = data.rpartition(_TRAILER)
     with suppress(ValidationError):
-        return CommitTrailer.model_validate_json(trailer) if found else None
+        return CommitTrailer.model_validate_json(encoded) if found else None
     return None
 
 
 def without_trailer(data: bytes) -> bytes:
-    return data.rpartition(_TRAILER)[0] + b"\n" if about_claimed_by(data) else data
+    return data.rpartition(_TRAILER)[0] + b"\n" if claimed_trailer(data) else data
 
 
 def times_of(data: bytes) -> tuple[int, int]:
-    """When any commit was written, and when it was last changed."""
+    """Return the author time and the committer time of a raw commit."""
     authored, committed = map(int, _TIME.findall(data.partition(b"\n\n")[0])[:2])
     return authored, committed
 
 
 def summary_of(data: bytes, chars: int) -> str:
-    """The subject of any commit, as one printable line."""
+    """Return the subject of a raw commit as one printable line of at most `chars` characters."""
     return _UNPRINTABLE.sub(" ", _subject_of(data)[:chars]).strip()
 
 
@@ -126,10 +136,10 @@ def _subject_of(data: bytes) -> str:
 
 
 def decode(revision: str, data: bytes) -> Commit:
-    """One of ours."""
+    """Parse one of the service's own commits."""
     # The trailer is always the last line, whatever the writer's message holds.
-    message, _, trailer = data.partition(b"\n\n")[2].rpartition(_TRAILER)
-    tree, parents = links_of(data)
+    message, _, encoded = data.partition(b"\n\n")[2].rpartition(_TRAILER)
+    tree, parents = tree_and_parents(data)
     return Commit(
-        revision, tree, next(iter(parents), None), message.decode(), CommitTrailer.model_validate_json(trailer)
+        revision, tree, next(iter(parents), None), message.decode(), CommitTrailer.model_validate_json(encoded)
     )

@@ -1,4 +1,4 @@
-"""A drive's git objects: those since the last snapshot in memory, the older ones in packs that libgit2 reads."""
+"""Stores a drive's git objects: those since the last snapshot in memory, older ones in packs that libgit2 reads."""
 
 from hashlib import sha1
 from pathlib import Path
@@ -9,18 +9,21 @@ import pygit2
 from memrepo_notes.text.sequence_diff import common_ends
 
 Kind = Literal["commit", "tree", "blob"]
-Whole = dict[bytes, tuple[Kind, bytes]]  # objects by id
+WholeObjects = dict[bytes, tuple[Kind, bytes]]  # objects by id
 
 TYPE_NUMBERS: dict[Kind, int] = {"commit": 1, "tree": 2, "blob": 3}
 KINDS = {number: kind for kind, number in TYPE_NUMBERS.items()}
 
 
 class CacheLost(Exception):
-    """The packs on disk are gone or damaged. Loading the drive again brings them back."""
+    """The packs on disk are missing or damaged. Loading the drive again restores them."""
 
 
 class Delta(NamedTuple):
-    """An object as the log holds it: whole, or as one splice into its base, so that a save's size is its change's."""
+    """An object as the log stores it: whole, or as one splice into a base object.
+
+    Splices keep a log record as small as the change, however large the file is.
+    """
 
     kind: Kind
     data: bytes
@@ -35,21 +38,24 @@ def object_id(kind: Kind, data: bytes) -> bytes:
 
 
 class Objects:
+    """The object store of one drive."""
+
     def __init__(self) -> None:
         self.recent: dict[bytes, Delta] = {}
         self.recent_bytes = 0
-        self.front: Whole = {}  # of a drive that has no packs at hand
+        self.tip_cache: WholeObjects = {}  # read in place of packs, if the drive was loaded from a tip cache
         self._bases: set[bytes] = set()
         self._packs: pygit2.Odb | None = None
         self._pack_files: list[Path] = []
 
     def frozen(self) -> "Objects":
-        """A copy that another thread can read while this one grows."""
+        """Return a copy that another thread can read while this store grows."""
         copy = Objects()
         copy.recent, copy._packs, copy._pack_files = dict(self.recent), self._packs, self._pack_files
         return copy
 
     def use_packs(self, folder: Path, files: list[Path]) -> None:
+        """Read older objects from these pack files from now on."""
         self._packs = pygit2.Odb()
         self._pack_files = files
         try:
@@ -58,38 +64,42 @@ class Objects:
             raise CacheLost from error
 
     def forget(self, packed: dict[bytes, Delta]) -> None:
-        """Drops from memory what a snapshot has put in a pack."""
-        rest = [(oid, piece) for oid, piece in self.recent.items() if oid not in packed]
+        """Drop from memory the objects that a snapshot has put into a pack."""
+        rest = [(oid, delta) for oid, delta in self.recent.items() if oid not in packed]
         self.recent, self.recent_bytes, self._bases = {}, 0, set()
-        for oid, piece in rest:
-            self.keep(oid, piece)
+        for oid, delta in rest:
+            self.keep(oid, delta)
 
-    def keep(self, oid: bytes, piece: Delta) -> None:
-        self.recent[oid] = piece
-        self.recent_bytes += len(piece.data)
-        if piece.base:
-            self._bases.add(piece.base)
+    def keep(self, oid: bytes, delta: Delta) -> None:
+        """Store an object that is already in the form of a delta."""
+        self.recent[oid] = delta
+        self.recent_bytes += len(delta.data)
+        if delta.base:
+            self._bases.add(delta.base)
 
     def add(self, oid: bytes, kind: Kind, data: bytes, like: tuple[bytes, bytes] | None = None) -> Delta | None:
-        """`like` is the id and content of an earlier version. Returns None for an object that is known."""
-        # An object that is a base must not become a splice itself, or reading it would go round in a circle.
+        """Store an object and return its delta, or None if the object is already known.
+
+        `like` is the id and content of an earlier version, which the delta uses as its base.
+        """
+        # An object that is a base must not become a splice itself, or reading it would never end.
         if oid in self.recent or oid in self._bases or (like and like[0] == oid):
             return None
-        piece = Delta(kind, data)
+        delta = Delta(kind, data)
         if like:
             head, tail = common_ends(like[1], data)
             if head + tail > 40:
-                piece = Delta(kind, data[head : len(data) - tail], like[0], head, len(like[1]) - head - tail, tail)
-        self.keep(oid, piece)
-        return piece
+                delta = Delta(kind, data[head : len(data) - tail], like[0], head, len(like[1]) - head - tail, tail)
+        self.keep(oid, delta)
+        return delta
 
     def read(self, oid: bytes) -> bytes:
-        """An object that the drive is known to have."""
+        """Return the content of an object that the drive is known to have."""
         splices = []
-        while (piece := self.recent.get(oid)) and piece.base:
-            splices.append(piece)
-            oid = piece.base
-        data = piece.data if piece else self._packed(oid)[1]
+        while (delta := self.recent.get(oid)) and delta.base:
+            splices.append(delta)
+            oid = delta.base
+        data = delta.data if delta else self._packed(oid)[1]
         if not splices:
             return data
         buffer = bytearray(data)
@@ -98,15 +108,16 @@ class Objects:
         return bytes(buffer)
 
     def kind_of(self, oid: bytes) -> Kind | None:
-        """None if the drive has no such object."""
-        if piece := self.recent.get(oid):
-            return piece.kind
+        """Return an object's kind, or None if the drive has no such object."""
+        if delta := self.recent.get(oid):
+            return delta.kind
         if self._packs is not None and any(oid) and self._packs.exists(pygit2.Oid(raw=oid)):
             return self._packed(oid)[0]
-        self.pack_files()
+        self.pack_files()  # raises if the object is unknown only because a pack is missing
         return None
 
     def pack_files(self) -> list[Path]:
+        """Return the pack files. Raise `CacheLost` if one is missing from the disk."""
         if not all(file.exists() for file in self._pack_files):
             raise CacheLost
         return self._pack_files
@@ -114,7 +125,7 @@ class Objects:
     def _packed(self, oid: bytes) -> tuple[Kind, bytes]:
         try:
             if self._packs is None:
-                return self.front[oid]
+                return self.tip_cache[oid]
             kind, data = self._packs.read(pygit2.Oid(raw=oid))
         except (KeyError, OSError, ValueError, pygit2.GitError) as error:
             raise CacheLost from error

@@ -1,4 +1,4 @@
-"""The packs of the open drives, on disk. Any of it can be deleted at any time."""
+"""Keeps the packs of the open drives on disk. This is only a cache: any of it may be deleted at any time."""
 
 import shutil
 import tempfile
@@ -14,17 +14,18 @@ _PREFIX = "memrepo-drives-"
 
 
 class PackCache:
-    """One load of one drive, laid out as git's `objects` folder. It appears with the first pack."""
+    """The packs of one open drive, laid out as git's `objects` folder. The first write creates the folder."""
 
     def __init__(self, cache: Path, drive: str) -> None:
         self.path = cache / f"{drive}-{uuid4().hex[:8]}"
 
     def files(self, name: str) -> list[Path]:
+        """Return the paths of a pack and of its index."""
         return [self.path / "pack" / f"pack-{name}.{extension}" for extension in ("pack", "idx")]
 
     def write(self, name: str, pack: Pack) -> None:
         self._make()
-        # git takes a pack to be there once its index is, so that comes last and whole.
+        # git uses a pack as soon as its index exists, so the index is written last, and atomically.
         for file, data in zip(self.files(name), pack, strict=True):
             partial = file.with_suffix(".partial")
             partial.write_bytes(data)
@@ -39,6 +40,7 @@ class PackCache:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
+        """Yield a temporary folder on the same file system, so that packs can be hard-linked into it."""
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self.path.parent, ignore_cleanup_errors=True) as folder:
             yield Path(folder)
@@ -50,7 +52,7 @@ class PackCache:
 
 @contextmanager
 def open_cache(parent: Path | None) -> Iterator[Path]:
-    """A folder for this process alone. What a killed one left under `parent` goes."""
+    """Yield a cache folder for this process, after removing those that killed processes left in `parent`."""
     try:
         if parent:
             parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Measures a pack that a stranger has sent, before git is given it: a few bytes can unpack to any size."""
+"""Measures an untrusted pack before git is given it, because a few bytes can unpack to any size."""
 
 import struct
 import zlib
@@ -9,12 +9,15 @@ _OFFSET_DELTA, _REF_DELTA = 6, 7
 _CHUNK = 4 << 10
 # What an object costs beside its bytes, so that a million empty ones are too large as well.
 _PER_OBJECT = 256
-# git may send again, as deltas, versions that the drive has. What is new is counted when it is known which those are.
+# git may resend, as deltas, versions that the drive already has. The new objects alone are counted later.
 _RESENT = 16
 
 
 def check_size(pack: bytes, limit: int, max_ratio: int = _RESENT) -> int:
-    """Returns the number of its objects. With every delta applied, it may have `max_ratio` times the limit."""
+    """Return the number of objects in a pack, or raise `Problem` if the pack is malformed or too large.
+
+    The pack may inflate to `limit` bytes, and to `max_ratio` times that with every delta applied.
+    """
     try:
         sign, version, count = struct.unpack_from(">4sII", pack)
         if sign != b"PACK" or version not in (2, 3):
@@ -41,6 +44,7 @@ def check_total(size: int, limit: int) -> None:
 
 
 def _header(pack: bytes, at: int) -> tuple[int, int, int]:
+    """Return the type and size of the object at an offset, and the offset of its data."""
     first = pack[at]
     kind = first >> 4 & 7
     rest, at = _number(pack, at + 1) if first & 0x80 else (0, at + 1)
@@ -50,6 +54,7 @@ def _header(pack: bytes, at: int) -> tuple[int, int, int]:
 
 
 def _number(data: bytes, at: int) -> tuple[int, int]:
+    """Return the variable-length integer at an offset, and the offset after it."""
     value = 0
     for shift in range(0, 70, 7):
         value |= (data[at] & 0x7F) << shift
@@ -60,7 +65,7 @@ def _number(data: bytes, at: int) -> tuple[int, int]:
 
 
 def _inflate(pack: bytes, at: int, size: int) -> tuple[bytes, int]:
-    """The first bytes of an object, and where it ends in the pack."""
+    """Return the first bytes of an object, and the offset at which the object ends in the pack."""
     stream, start = zlib.decompressobj(), b""
     while not stream.eof:
         chunk = pack[at : at + _CHUNK]

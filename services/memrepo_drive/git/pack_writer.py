@@ -21,18 +21,18 @@ class Pack(NamedTuple):
 
 
 def pack_recent(objects: Objects) -> Pack:
-    """A pack of the objects in memory that needs no other pack to be read."""
+    """Return a self-contained pack of the objects that are in memory."""
     parts = [b"PACK" + struct.pack(">II", 2, len(objects.recent))]
     offset = len(parts[0])
     depths: dict[bytes, int] = {}
     rows = []
-    for oid, piece in objects.recent.items():
-        if piece.base is not None and depths.get(piece.base, _MAX_DEPTH) < _MAX_DEPTH:
-            depths[oid], delta = depths[piece.base] + 1, _delta(piece)
-            entry = _header(_REF_DELTA, len(delta)) + piece.base + zlib.compress(delta, 1)
+    for oid, delta in objects.recent.items():
+        if delta.base is not None and depths.get(delta.base, _MAX_DEPTH) < _MAX_DEPTH:
+            depths[oid], encoded = depths[delta.base] + 1, _delta(delta)
+            entry = _header(_REF_DELTA, len(encoded)) + delta.base + zlib.compress(encoded, 1)
         else:
             depths[oid], data = 0, objects.read(oid)
-            entry = _header(TYPE_NUMBERS[piece.kind], len(data)) + zlib.compress(data, 1)
+            entry = _header(TYPE_NUMBERS[delta.kind], len(data)) + zlib.compress(data, 1)
         rows.append((oid, zlib.crc32(entry), offset))
         parts.append(entry)
         offset += len(entry)
@@ -41,6 +41,7 @@ def pack_recent(objects: Objects) -> Pack:
 
 
 def ids_in(index: bytes) -> list[bytes]:
+    """Return the object ids that a pack index lists."""
     start = 8 + 256 * 4
     (count,) = struct.unpack_from(">I", index, start - 4)
     return [index[at : at + 20] for at in range(start, start + 20 * count, 20)]
@@ -78,13 +79,14 @@ def _number(value: int) -> bytes:
     return bytes([*digits, value])
 
 
-def _delta(piece: Delta) -> bytes:
-    parts = [_number(piece.head + piece.cut + piece.tail), _number(piece.head + len(piece.data) + piece.tail)]
-    parts += _copies(0, piece.head)
-    for at in range(0, len(piece.data), _MAX_INSERT):
-        chunk = piece.data[at : at + _MAX_INSERT]
+def _delta(delta: Delta) -> bytes:
+    """Encode a splice as git's copy and insert instructions."""
+    parts = [_number(delta.head + delta.cut + delta.tail), _number(delta.head + len(delta.data) + delta.tail)]
+    parts += _copies(0, delta.head)
+    for at in range(0, len(delta.data), _MAX_INSERT):
+        chunk = delta.data[at : at + _MAX_INSERT]
         parts += (bytes([len(chunk)]), chunk)
-    parts += _copies(piece.head + piece.cut, piece.tail)
+    parts += _copies(delta.head + delta.cut, delta.tail)
     return b"".join(parts)
 
 

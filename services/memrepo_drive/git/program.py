@@ -1,8 +1,12 @@
-"""The jobs that the git program does best: serving fetches, checking pushes, bundles, and folding packs. It blocks."""
+"""Runs the git program to serve fetches, check pushes, write bundles and merge packs.
+
+Every function here blocks, so call it in a thread.
+"""
 
 import os
 import re
 import subprocess
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from hashlib import sha1
@@ -21,23 +25,24 @@ _BRANCH = "main"
 _SECONDS = 240
 # The tip may have moved on since it was advertised. Every object of a drive is in its history.
 _SERVING = ("-c", "uploadpack.allowAnySHA1InWant=true", "-c", "pack.threads=1")
-# The name of a check that failed, which quotes nothing that was pushed.
+# Matches the name of a failed check. The rest of git's message may quote what was pushed.
 _FAULT = re.compile(rb"^error: object [0-9a-f]{40}: ([a-zA-Z]+):", re.MULTILINE)
 
 
 class ScratchRepo(NamedTuple):
-    """A drive at one moment, which another thread can read while it goes on."""
+    """A frozen view of a drive, which another thread can read while the drive takes more saves."""
 
-    folder: PackCache
+    pack_cache: PackCache
     files: list[Path]
     objects: Objects
     tip: str
     epoch: int
-    started: float  # an erasure keeps the time of the first commit, and a deletion does not
+    started: float  # the time of the first commit, which an erasure keeps and a deletion does not
 
 
-def bundle(copy: ScratchRepo, sources: bytes | None) -> bytes:
-    with _at_tip(copy) as path:
+def bundle(scratch: ScratchRepo, sources: bytes | None) -> bytes:
+    """Return the drive as a git bundle, with `sources` as a blob under a ref of its own."""
+    with _at_tip(scratch) as path:
         refs = ["HEAD", _BRANCH]
         if sources:
             blob = _git(path, "hash-object", "-w", "--stdin", stdin=sources)
@@ -46,26 +51,27 @@ def bundle(copy: ScratchRepo, sources: bytes | None) -> bytes:
         return _git(path, "bundle", "create", "--quiet", "-", *refs)
 
 
-def upload_pack(copy: ScratchRepo, negotiation: bytes) -> bytes:
-    with _at_tip(copy) as path:
+def upload_pack(scratch: ScratchRepo, negotiation: bytes) -> bytes:
+    """Answer one round of a fetch."""
+    with _at_tip(scratch) as path:
         try:
             return _git(path, *_SERVING, "upload-pack", "--stateless-rpc", ".", stdin=negotiation)
         except subprocess.CalledProcessError as error:
-            _check_packs(copy)
+            _check_packs(scratch)
             raise Problem("invalid", "The drive does not have what this fetch asks for. Clone it afresh.") from error
 
 
 @contextmanager
-def unpacked(copy: ScratchRepo, pack: bytes | None) -> Iterator[Callable[[bytes], tuple[Kind, bytes]]]:
-    """Reads the objects of a pushed pack, once git has found them sound, and those of the drive."""
-    with _at_tip(copy) as path:
+def unpacked(scratch: ScratchRepo, pack: bytes | None) -> Iterator[Callable[[bytes], tuple[Kind, bytes]]]:
+    """Have git check a pushed pack, then yield a function that reads the objects of the pack and of the drive."""
+    with _at_tip(scratch) as path:
         try:
             if pack:
                 _git(path, "index-pack", "--stdin", "--fix-thin", "--strict", "--threads=1", stdin=pack)
         except subprocess.CalledProcessError as error:
-            _check_packs(copy)
+            _check_packs(scratch)
             faults = ", ".join(sorted({fault.decode() for fault in _FAULT.findall(error.stderr)})) or "not whole"
-            if copy.epoch and not _FAULT.search(error.stderr):
+            if scratch.epoch and not _FAULT.search(error.stderr):
                 raise erased_history() from error
             raise Problem(
                 "invalid",
@@ -78,41 +84,51 @@ def unpacked(copy: ScratchRepo, pack: bytes | None) -> Iterator[Callable[[bytes]
                 kind, data = objects.read(pygit2.Oid(raw=oid))
                 return KINDS[kind], data
             except (KeyError, ValueError, pygit2.GitError) as error:
-                _check_packs(copy)
+                _check_packs(scratch)
                 raise Problem("invalid", "The push lacks an object. Run `git push origin HEAD:main` again.") from error
 
         yield read
 
 
-def fold(folder: PackCache, files: list[Path], recent: Pack) -> Pack:
-    """One pack with the objects of these and of `recent`, and deltas across them."""
-    with _repository(folder, files, recent) as path:
+def fold(pack_cache: PackCache, files: list[Path], recent: Pack) -> Pack:
+    """Merge the packs in `files` and `recent` into one pack, with deltas across them."""
+    with _repository(pack_cache, files, recent) as path:
         indexes = [*(file.read_bytes() for file in files if file.suffix == ".idx"), recent.index_data]
         wanted = "".join(f"{oid.hex()}\n" for index in indexes for oid in ids_in(index))
         name = _git(path, "pack-objects", "--quiet", "--threads=1", "--depth=250", "folded", stdin=wanted.encode())
         return Pack(*((path / f"folded-{name.decode().strip()}.{kind}").read_bytes() for kind in ("pack", "idx")))
 
 
-def _check_packs(copy: ScratchRepo) -> None:
-    """git fails alike on a bad request and on a damaged cache."""
-    for file in copy.files:
+def index_pack(pack: bytes) -> Pack:
+    """Return a self-contained pack together with its index."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder)
+        (path / "drive.pack").write_bytes(pack)
+        _git(path, "index-pack", "--threads=1", "drive.pack")
+        return Pack(pack, (path / "drive.idx").read_bytes())
+
+
+def _check_packs(scratch: ScratchRepo) -> None:
+    """Raise `CacheLost` if a pack is damaged. git's errors do not tell that from a bad request."""
+    for file in scratch.files:
         data = file.read_bytes()
         if sha1(data[:-20], usedforsecurity=False).digest() != data[-20:]:
             raise CacheLost
 
 
 @contextmanager
-def _at_tip(copy: ScratchRepo) -> Iterator[Path]:
-    with _repository(copy.folder, copy.files, pack_recent(copy.objects)) as path:
-        (path / "refs" / "heads" / _BRANCH).write_text(f"{copy.tip}\n")
+def _at_tip(scratch: ScratchRepo) -> Iterator[Path]:
+    """Yield a temporary repository whose branch is at the drive's tip."""
+    with _repository(scratch.pack_cache, scratch.files, pack_recent(scratch.objects)) as path:
+        (path / "refs" / "heads" / _BRANCH).write_text(f"{scratch.tip}\n")
         yield path
 
 
 @contextmanager
-def _repository(folder: PackCache, files: list[Path], recent: Pack) -> Iterator[Path]:
-    """A bare repository of its own, with links to the packs, which a snapshot may replace meanwhile."""
+def _repository(pack_cache: PackCache, files: list[Path], recent: Pack) -> Iterator[Path]:
+    """Yield a temporary bare repository. It hard-links the packs, since a snapshot may delete them meanwhile."""
     try:
-        with folder.scratch() as path:
+        with pack_cache.scratch() as path:
             pygit2.init_repository(path, bare=True, initial_head=_BRANCH).free()
             packs = path / "objects" / "pack"
             for file in files:

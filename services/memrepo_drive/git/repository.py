@@ -1,4 +1,4 @@
-"""A drive as a git repository: the tip's files in memory, and any other revision on request."""
+"""Presents a drive as a git repository, with the tip's files in memory and any other revision on request."""
 
 import re
 from collections import OrderedDict
@@ -6,7 +6,7 @@ from collections.abc import Collection, Container, Iterator
 
 from memrepo_drive.git import commits, trees
 from memrepo_drive.git.commits import Commit, CommitTrailer
-from memrepo_drive.git.objects import Delta, Kind, Objects, Whole, object_id
+from memrepo_drive.git.objects import Delta, Kind, Objects, WholeObjects, object_id
 from memrepo_notes.files.files import File, Files
 
 _REVISION = re.compile(r"[0-9a-f]{40}")
@@ -21,7 +21,10 @@ class Repository:
     tip: Commit
 
     def __init__(self, objects: Objects, tip: str | None, pushed: Container[str] = (), only: str | None = None) -> None:
-        """With `only`, that file at the top is all that it has, and all that it is good for."""
+        """Check out `tip`. `pushed` holds the ids of commits that came from a push or an import.
+
+        With `only`, just that top-level file is checked out, and the repository must be used for nothing else.
+        """
         self.pushed = pushed
         self.objects = objects
         self.files: Files = {}
@@ -30,7 +33,7 @@ class Repository:
         self.size = 0
         self.unlogged: dict[bytes, Delta] = {}
         self._folders: dict[str, tuple[bytes, bytes]] = {}  # the id and content of the tip's trees
-        self._line: list[str] = []
+        self._mainline: list[str] = []
         self._former: OrderedDict[bytes, File] = OrderedDict()
         self.former_bytes = 0
         if tip:
@@ -44,7 +47,7 @@ class Repository:
         return commits.decode(revision, self.objects.read(bytes.fromhex(revision)))
 
     def find(self, revision: str) -> Commit | None:
-        """The commit that a caller names, if it is one of ours."""
+        """Return the commit that a caller names, or None unless it is one of the service's own."""
         if revision == self.tip.id:
             return self.tip
         if (
@@ -56,10 +59,17 @@ class Repository:
         return None
 
     def back_from(self, commit: Commit) -> Iterator[Commit]:
-        """Every commit but the first, which is no save."""
+        """Yield a commit and its first-parent ancestors, except the initial commit, which is no save."""
         while commit.parent:
             yield commit
             commit = self.commit_at(commit.parent)
+
+    def revision_before(self, commit: Commit) -> str:
+        """Return the revision that reverting a commit goes back to.
+
+        That is its parent, unless it ends an import that replayed a history: then all those commits are reverted.
+        """
+        return self.mainline()[0] if commit.trailer.replayed else commit.parent or commit.id
 
     def files_at(self, commit: Commit) -> Files:
         if commit.tree == self.tip.tree:
@@ -81,6 +91,7 @@ class Repository:
         return self.file(path, item[1]) if item and item[0] != trees.FOLDER else None
 
     def file(self, path: str, oid: bytes, like: File | None = None) -> File:
+        """Return the file with this blob id, reusing its parse if possible. `like` is a similar version."""
         newest = self.files.get(path)
         if newest and newest.id == oid:
             return newest
@@ -89,44 +100,48 @@ class Repository:
         return file
 
     def changes(self, old: bytes, new: bytes) -> Changes:
+        """Return the files whose content differs between two trees."""
         found = trees.differences(self.objects.read, old, new).items()
         blobs = {path: (was and was[1], now and now[1]) for path, (was, now) in found}
         return {path: (was, now) for path, (was, now) in blobs.items() if was != now}
 
-    def tip_objects(self, only: str | None = None) -> Whole:
-        """Its commit, trees and files."""
+    def tip_objects(self, only: str | None = None) -> WholeObjects:
+        """Return the tip's commit, trees and blobs; with `only`, just those needed to read that file."""
         commit = bytes.fromhex(self.tip.id)
-        found: Whole = {commit: ("commit", self.objects.read(commit))}
+        found: WholeObjects = {commit: ("commit", self.objects.read(commit))}
         found |= {oid: ("tree", tree) for folder, (oid, tree) in self._folders.items() if not (only and folder)}
         return found | {file.id: ("blob", file.data) for path, file in self.files.items() if only in (None, path)}
 
-    def line(self) -> list[str]:
-        """Our commits, by serial."""
+    def mainline(self) -> list[str]:
+        """Return the ids of the service's own commits, indexed by serial."""
         newer, commit = [], self.tip
-        while commit.about.serial >= len(self._line):
+        while commit.trailer.serial >= len(self._mainline):
             newer.append(commit.id)
             if commit.parent is None:
                 break
             commit = self.commit_at(commit.parent)
-        self._line += reversed(newer)
-        return self._line
+        self._mainline += reversed(newer)
+        return self._mainline
 
     def paths_of(self, commit: Commit) -> Collection[str]:
-        """Those that it changed."""
-        return commit.about.paths or self.changes(self.commit_at(commit.parent or commit.id).tree, commit.tree)
+        """Return the paths that a commit changed."""
+        return commit.trailer.paths or self.changes(self.commit_at(commit.parent or commit.id).tree, commit.tree)
 
     def commit(
         self,
         files: Files,
         paths: Collection[str],
         message: str,
-        about: CommitTrailer,
+        trailer: CommitTrailer,
         push: str | None = None,
         executables: frozenset[str] | None = None,
     ) -> Commit:
-        """Moves the tip to these files, of which `paths` differ. The new objects wait in `unlogged`."""
+        """Commit `files`, of which `paths` differ from the tip, and return the new tip.
+
+        `push` becomes the second parent. The new objects wait in `unlogged` until the writer appends them to the log.
+        """
         if executables is None:
-            executables = frozenset(to for path in self.executables if (to := about.moves.get(path, path)) in files)
+            executables = frozenset(to for path in self.executables if (to := trailer.moves.get(path, path)) in files)
         paths, self.executables = {*paths, *(executables ^ self.executables)}, executables
         by_folder: dict[str, dict[bytes, tuple[bytes | None, trees.Item | None]]] = {"": {}}
         for path in paths:
@@ -159,17 +174,19 @@ class Repository:
                     (trees.FOLDER, oid) if tree else None,
                 )
         root, parent_id = self._folders[""][0], self.tip.id if self.files else None
-        data = commits.encode(root, [parent for parent in (parent_id, push) if parent], message, about)
+        data = commits.encode(root, [parent for parent in (parent_id, push) if parent], message, trailer)
         oid = object_id("commit", data)
         self.add(oid, "commit", data)
-        self.tip, self.files = Commit(oid.hex(), root, parent_id, message, about), files
+        self.tip, self.files = Commit(oid.hex(), root, parent_id, message, trailer), files
         return self.tip
 
     def add(self, oid: bytes, kind: Kind, data: bytes, like: tuple[bytes, bytes] | None = None) -> None:
-        if piece := self.objects.add(oid, kind, data, like):
-            self.unlogged[oid] = piece
+        """Store an object, and queue it for the log if it is new."""
+        if delta := self.objects.add(oid, kind, data, like):
+            self.unlogged[oid] = delta
 
     def _check_out(self, folder: str, oid: bytes, only: str | None = None) -> Iterator[tuple[str, bytes, File]]:
+        """Yield the path, mode and content of each file under a tree."""
         tree = self.objects.read(oid)
         self._folders[folder] = oid, tree
         for name, (mode, child) in trees.items_of(tree).items():
@@ -182,6 +199,7 @@ class Repository:
                 yield path, mode, File(self.objects.read(child))
 
     def _remember(self, oid: bytes, file: File) -> None:
+        """Keep a former version of a file in the least-recently-used cache."""
         if self._former.pop(oid, None) is None:
             self.former_bytes += len(file.data)
         self._former[oid] = file

@@ -1,4 +1,4 @@
-"""git's tree objects."""
+"""Parses, compares and edits git tree objects."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -20,7 +20,7 @@ def items_of(tree: bytes) -> dict[bytes, Item]:
 def differences(
     read: Callable[[bytes], bytes], old: bytes | None, new: bytes | None, prefix: str = ""
 ) -> dict[str, tuple[Item | None, Item | None]]:
-    """The files that differ between two trees, before and after, by path."""
+    """Return, by path, the old and the new item of each file that differs between two trees."""
     before, after = (items_of(read(tree)) if tree else {} for tree in (old, new))
     found = {}
     for name in sorted({name for name, _ in before.items() ^ after.items()}):
@@ -35,7 +35,7 @@ def differences(
 
 
 def with_items(tree: bytes, changes: Mapping[bytes, tuple[bytes | None, Item | None]]) -> bytes:
-    """`changes` has, for each name, the id that it had and the item that it gets."""
+    """Return a tree with some items changed. `changes` maps a name to its old id and its new item, or None."""
     if len(changes) == 1:
         # Most saves change one file, whose id can be replaced without reading the folder's other items.
         ((name, (old, new)),) = changes.items()

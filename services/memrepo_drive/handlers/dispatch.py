@@ -1,6 +1,8 @@
-"""The open drives of this copy: finds each request its writer, and closes those least recently used."""
+"""Sends each request that arrives over the bus to its handler.
 
-from collections import OrderedDict
+Policy is checked before any handler runs, and the partition's lease again before any answer leaves.
+"""
+
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -8,128 +10,74 @@ from pydantic import BaseModel
 
 from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import (
+    AdoptNote,
+    ApplyPlan,
+    DeleteDrive,
     DriveRequest,
+    EraseFromDrive,
     ExportBundle,
     Fetch,
     FindRelevant,
     Import,
-    LoadContext,
     Push,
+    RevertCommit,
+    SaveChanges,
     Search,
-    WriteRequest,
 )
-from memrepo_contracts.ids import partition_of
-from memrepo_drive.erasure.new_epoch import Replacement
 from memrepo_drive.handlers import reads
-from memrepo_drive.handlers.git_remote import Remote
+from memrepo_drive.handlers.git_remote import GitRemote
 from memrepo_drive.handlers.search import Searcher
 from memrepo_drive.writer.dependencies import WriterDependencies
 from memrepo_drive.writer.job import Job
-from memrepo_drive.writer.writer import Writer
-from memrepo_runtime.bus.rpc_server import AskAgain
+from memrepo_drive.writer.pool import WriterPool
 from memrepo_runtime.tasks import after_the_answer
 
 
-class Drives:
-    def __init__(self, shared: WriterDependencies, holds: Callable[[int], bool], searcher: Searcher) -> None:
-        self._searcher = searcher
-        self._shared = shared
-        self._holds = holds
-        self._log = shared.telemetry.log.bind()
-        self._limits = shared.settings.limits
-        self._remote = Remote(shared.settings, self._submit)
-        self._writers: OrderedDict[str, Writer] = OrderedDict()
-        self._weights: dict[str, tuple[int, int]] = {}
-        self._memory = self._disk = 0
-        gauge = shared.telemetry.gauge
-        gauge("open_drives", "Drives in memory.").set_function(lambda: len(self._writers))
-        gauge("memory_bytes", "Memory that the open drives use, by estimate.").set_function(lambda: self._memory)
-        gauge("cache_bytes", "Disk that the open drives use.").set_function(lambda: self._disk)
+class Dispatcher:
+    def __init__(self, dependencies: WriterDependencies, writers: WriterPool, searcher: Searcher) -> None:
+        self._writers = writers
+        self._policy = dependencies.policy
+        self._limits = dependencies.write_rules.limits
+        self._log = dependencies.telemetry.log.bind()
+        self._remote = GitRemote(dependencies.settings, writers.submit)
+        self._handlers: dict[type[DriveRequest[Any]], Callable[[Any], Awaitable[BaseModel | bytes]]] = {
+            **dict.fromkeys(reads.HANDLERS, self._read),
+            **dict.fromkeys((SaveChanges, RevertCommit, AdoptNote, ApplyPlan), self._write),
+            **dict.fromkeys((EraseFromDrive, DeleteDrive), self._write),
+            Push: self._push,
+            Import: self._import,
+            Fetch: self._remote.fetch,
+            ExportBundle: self._remote.bundle,
+            Search: lambda request: searcher.search(request, writers.submit),
+            FindRelevant: lambda request: searcher.find_relevant(request, writers.submit),
+        }
 
     async def handle(self, request: DriveRequest[Any]) -> BaseModel | bytes:
-        await self._shared.permits.require(request)
-        partition = partition_of(request.drive)
+        """Return the reply to a request for one drive."""
+        await self._policy.require(request)
         try:
-            result = await self._answer(request)
+            reply = await self._handlers[type(request)](request)
         finally:
-            # Not even a refusal leaves a copy that may have been replaced meanwhile.
-            if not self._holds(partition):
-                raise AskAgain
-        if isinstance(result, Card):
-            after_the_answer(self._say_saved, result)
-        return result
+            # An instance that has lost the lease may be out of date, so it sends not even a refusal.
+            self._writers.require_lease(request.drive)
+        if isinstance(reply, Card):
+            after_the_answer(self._log_save, reply)
+        return reply
 
-    def _say_saved(self, card: Card) -> None:
+    def _read(self, request: DriveRequest[Any]) -> Awaitable[BaseModel]:
+        read = reads.HANDLERS[type(request)]
+        return self._writers.submit(
+            Job(request, lambda drive: read(drive, request, self._limits), lambda drive: reads.is_quick(drive, request))
+        )
+
+    def _write(self, request: DriveRequest[Any]) -> Awaitable[BaseModel]:
+        return self._writers.submit(Job(request, None))
+
+    async def _push(self, request: Push) -> BaseModel:
+        return await self._write(await self._remote.check(request))
+
+    async def _import(self, request: Import) -> BaseModel:
+        return await self._write(await self._remote.unpack(request))
+
+    def _log_save(self, card: Card) -> None:
         self._log.info("saved", drive=card.drive, session=card.session, revision=card.revision, changed=card.changed)
-
-    def leave(self, partition: int) -> None:
-        for drive in [drive for drive in self._writers if partition_of(drive) == partition]:
-            self._close(drive)
-
-    async def _answer(self, request: DriveRequest[Any]) -> BaseModel | bytes:
-        match request:
-            case Search():
-                return await self._searcher.search(request, self._submit)
-            case FindRelevant():
-                return await self._searcher.find_relevant(request, self._submit)
-            case Fetch():
-                return await self._remote.fetch(request)
-            case ExportBundle():
-                return await self._remote.bundle(request)
-            case Push():
-                request = await self._remote.check(request)
-            case Import():
-                request = await self._remote.unpack(request)
-        result: BaseModel = await self._submit(self._job(request))
-        return result
-
-    def _submit(self, job: Job) -> Awaitable[Any]:
-        if not self._holds(partition_of(job.request.drive)):
-            raise AskAgain
-        return self._writer(job.request.drive).submit(job)
-
-    def _job(self, request: DriveRequest[Any]) -> Job:
-        if isinstance(request, WriteRequest | Replacement):
-            return Job(request, None)
-        return Job(
-            request,
-            lambda drive: reads.read(drive, request, self._limits),
-            lambda drive: isinstance(request, LoadContext) and reads.has_context(drive, request),
-        )
-
-    def _writer(self, drive: str) -> Writer:
-        if drive in self._writers:
-            self._writers.move_to_end(drive)
-        else:
-            self._writers[drive] = Writer(drive, self._shared, self._on_idle)
-        return self._writers[drive]
-
-    def _on_idle(self, writer: Writer) -> None:
-        if self._writers.get(writer.id) is not writer:
-            return
-        self._weigh(writer.id, (writer.drive.memory_bytes, writer.drive.disk_bytes) if writer.drive else None)
-        # The drive that was just used stays, even if it is over a bound by itself: it would only be loaded again.
-        while self._over_bounds and (
-            oldest := next((other for other in self._writers.values() if other.idle and other is not writer), None)
-        ):
-            self._close(oldest.id)
-
-    @property
-    def _over_bounds(self) -> bool:
-        settings = self._shared.settings
-        return (
-            len(self._writers) > settings.max_open_drives
-            or self._memory > settings.max_memory_bytes
-            or self._disk > settings.max_cache_bytes
-        )
-
-    def _weigh(self, drive: str, weight: tuple[int, int] | None) -> None:
-        old, new = self._weights.pop(drive, (0, 0)), weight or (0, 0)
-        self._memory += new[0] - old[0]
-        self._disk += new[1] - old[1]
-        if weight:
-            self._weights[drive] = weight
-
-    def _close(self, drive: str) -> None:
-        self._weigh(drive, None)
-        self._writers.pop(drive).close()

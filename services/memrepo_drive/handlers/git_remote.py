@@ -1,4 +1,7 @@
-"""A drive as git's remote. The git program works on a copy, beside the drive's writer, so saves go on meanwhile."""
+"""Serves a drive as a git remote: fetches, exports, and the checks of pushes and imports.
+
+The git program works on a frozen view of the drive in another thread, so saves go on meanwhile.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -6,7 +9,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from memrepo_contracts.drive import Advertise, DriveRequest, ExportBundle, Fetch, Import, Push, Tips
-from memrepo_drive.credential_guard import Guard
+from memrepo_drive.credential_guard import CredentialGuard
 from memrepo_drive.git import program
 from memrepo_drive.git.objects import CacheLost
 from memrepo_drive.git.pack_size_check import check_size
@@ -15,7 +18,7 @@ from memrepo_drive.imports.apply import CheckedImport
 from memrepo_drive.imports.unpack import Unpacker
 from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_drive.push.apply import CheckedPush
-from memrepo_drive.push.inspect import Incoming, Inspector
+from memrepo_drive.push.inspect import CommitInspector, IncomingCommits
 from memrepo_drive.settings import DriveSettings
 from memrepo_drive.writer.job import Job
 
@@ -26,59 +29,71 @@ _DENSITY = 32
 T = TypeVar("T")
 
 
-class Remote:
+class GitRemote:
     def __init__(self, settings: DriveSettings, submit: Callable[[Job], Awaitable[Any]]) -> None:
         self._settings = settings
         self._submit = submit
-        self._guard = Guard(settings.secret_scanner)
+        self._guard = CredentialGuard(settings.secret_scanner)
         self._room = asyncio.Semaphore(_AT_ONCE)
 
     async def fetch(self, request: Fetch) -> bytes:
-        return await self._on_copy(request, lambda copy: program.upload_pack(copy, request.negotiation))
+        return await self._on_scratch(request, lambda scratch: program.upload_pack(scratch, request.negotiation))
 
     async def bundle(self, request: ExportBundle) -> bytes:
+        """Return the drive as a git bundle, with the source links that git does not hold."""
         epoch, known = await self._submit(
-            Job(request, lambda drive: (drive.repository.tip.about.epoch, source_links.encode(drive)))
+            Job(request, lambda drive: (drive.repository.tip.trailer.epoch, source_links.encode(drive)))
         )
-        return await self._on_copy(request, lambda copy: program.bundle(copy, known if copy.epoch == epoch else None))
+        return await self._on_scratch(
+            request, lambda scratch: program.bundle(scratch, known if scratch.epoch == epoch else None)
+        )
 
     async def check(self, request: Push) -> CheckedPush:
-        def inspect(copy: program.ScratchRepo) -> Incoming:
-            count = check_size(request.pack, self._settings.max_push_bytes)
-            with program.unpacked(copy, request.pack if count else None) as read:
-                return Inspector(
-                    copy.objects, read, self._settings.limits, self._guard, self._settings.max_push_bytes
-                ).inspect(request.head, copy.epoch)
+        """Unpack and inspect a push, and return the write request that merges it."""
 
-        incoming = await self._on_copy(request, inspect)
+        def inspect(scratch: program.ScratchRepo) -> IncomingCommits:
+            count = check_size(request.pack, self._settings.max_push_bytes)
+            with program.unpacked(scratch, request.pack if count else None) as read:
+                return CommitInspector(
+                    scratch.objects, read, self._settings.limits, self._guard, self._settings.max_push_bytes
+                ).inspect(request.head, scratch.epoch)
+
+        incoming = await self._on_scratch(request, inspect)
         return CheckedPush(
             actor=request.actor, drive=request.drive, operation=request.operation, keyed=False, incoming=incoming
         )
 
     async def unpack(self, request: Import) -> CheckedImport:
+        """Unpack and inspect an import, and return the write request that merges it."""
         unpacker = Unpacker(request, self._settings.limits, self._guard, self._settings.max_push_bytes)
         return CheckedImport(
             actor=request.actor,
             drive=request.drive,
             operation=request.operation,
             keyed=False,
-            arrival=await self._on_copy(request, unpacker.unpack),
+            unpacked=await self._on_scratch(request, unpacker.unpack),
             dry_run=request.dry_run,
         )
 
-    async def _on_copy(self, request: DriveRequest[Any], work: Callable[[program.ScratchRepo], T]) -> T:
+    async def _on_scratch(self, request: DriveRequest[Any], work: Callable[[program.ScratchRepo], T]) -> T:
+        """Run `work` in a thread, on a frozen view of the drive."""
         async with self._room:
-            copy = await self._submit(Job(request, _copy_of, lambda drive: not drive.repository.tip.about.epoch))
+            scratch = await self._submit(
+                Job(request, _scratch_of, lambda drive: not drive.repository.tip.trailer.epoch)
+            )
             try:
-                return await asyncio.to_thread(work, copy)
+                return await asyncio.to_thread(work, scratch)
             except CacheLost:
                 # A snapshot has replaced a pack, or the cache is damaged. The writer can tell, and load it again.
-                result: T = await self._submit(Job(request, lambda drive: work(_copy_of(drive))))
+                result: T = await self._submit(Job(request, lambda drive: work(_scratch_of(drive))))
                 return result
 
 
 def advertise(drive: OpenDrive, request: Advertise) -> Tips:
-    """A pusher sends what is not behind one of `known`, so these are the commits that a checkout is likely to have."""
+    """Return the drive's tip and, for a push, the commits that the pusher probably has.
+
+    git leaves out of its pack whatever those commits contain.
+    """
     repository = drive.repository
     tip = repository.tip
     if not request.to_push:
@@ -86,9 +101,9 @@ def advertise(drive: OpenDrive, request: Advertise) -> Tips:
         if len(repository.offered) > _MAX_OFFERED:
             del repository.offered[next(iter(repository.offered))]
         return Tips(tip=tip.id, known=[])
-    known = [tip.id, *repository.offered, *islice(reversed(drive.past.pushed), _MAX_OFFERED)]
+    known = [tip.id, *repository.offered, *islice(reversed(drive.history_index.pushed), _MAX_OFFERED)]
     # For a checkout from before the drive was last loaded: ever sparser ancestors, and where its session started.
-    line, back = repository.line(), 1
+    line, back = repository.mainline(), 1
     while back < len(line):
         known.append(line[-1 - back])
         back += 1 + back // _DENSITY
@@ -96,9 +111,9 @@ def advertise(drive: OpenDrive, request: Advertise) -> Tips:
     return Tips(tip=tip.id, known=list(dict.fromkeys(known)))
 
 
-def _copy_of(drive: OpenDrive) -> program.ScratchRepo:
-    repository, epoch = drive.repository, drive.repository.tip.about.epoch
-    started = repository.commit_at(repository.line()[0]).about.at if epoch else 0
+def _scratch_of(drive: OpenDrive) -> program.ScratchRepo:
+    repository, epoch = drive.repository, drive.repository.tip.trailer.epoch
+    started = repository.commit_at(repository.mainline()[0]).trailer.at if epoch else 0
     return program.ScratchRepo(
-        drive.folder, drive.objects.pack_files(), drive.objects.frozen(), repository.tip.id, epoch, started
+        drive.pack_cache, drive.objects.pack_files(), drive.objects.frozen(), repository.tip.id, epoch, started
     )

@@ -1,10 +1,12 @@
-"""Answers the requests that change nothing, from an open drive."""
+"""One handler for each request that only reads an open drive. The drive's writer runs them between its saves."""
 
 import base64
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel
 
+from memrepo_contracts.cards import Cards
 from memrepo_contracts.drive import (
     Advertise,
     DriveRequest,
@@ -18,8 +20,14 @@ from memrepo_contracts.drive import (
     ListNotes,
     ListProjects,
     LoadContext,
+    Loaded,
+    Notes,
+    Outlines,
+    ProjectList,
     ReadFile,
+    Tips,
 )
+from memrepo_contracts.erasure import Found
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_drive.erasure.rewrite_history import Rewriter
 from memrepo_drive.git.commits import Commit
@@ -34,44 +42,29 @@ from memrepo_notes.limits import Limits
 from memrepo_notes.text import encoding
 
 
-def read(drive: OpenDrive, request: DriveRequest[Any], limits: Limits) -> BaseModel:
-    match request:
-        case LoadContext():
-            return drive.contexts.load(request, limits.context_bytes)
-        case ListProjects():
-            return drive.contexts.listing()
-        case ListFiles():
-            return _list(drive, request)
-        case ReadFile():
-            return _file(drive, commit_named(drive, request.revision), paths.clean(request.path, limits))
-        case ListCards():
-            path = None if request.path is None else paths.clean(request.path, limits)
-            return listing.cards(drive, commit_named(drive, request.revision), request, path)
-        case FindInDrive():
-            return Rewriter(drive, request.target, limits).find()
-        case Advertise():
-            return git_remote.advertise(drive, request)
-        case ListNotes():
-            return for_dreams.notes(drive, commit_named(drive, request.revision), request, limits)
-        case ListCommits():
-            return for_dreams.outlines(drive, commit_named(drive, request.revision), request)
-    raise NotImplementedError(type(request))
+def is_quick(drive: OpenDrive, request: DriveRequest[Any]) -> bool:
+    """Return whether a read may run on the event loop. Only a session's start may, if little needs parsing."""
+    return isinstance(request, LoadContext) and (drive.warm or drive.contexts.is_cached(request))
 
 
 def commit_named(drive: OpenDrive, revision: str | None) -> Commit:
+    """Return the commit that a request names, or the tip if it names none."""
     commit = drive.repository.tip if revision is None else drive.repository.find(revision)
     if commit is None:
         raise Problem("not_found", "The drive has no such revision. Take one from its history, or name none.")
     return commit
 
 
-def has_context(drive: OpenDrive, request: LoadContext) -> bool:
-    """Whether a session can start without much being parsed."""
-    return drive.warm or drive.contexts.is_kept(request)
+def _load_context(drive: OpenDrive, request: LoadContext, limits: Limits) -> Loaded:
+    return drive.contexts.load(request, limits.context_bytes)
 
 
-def _list(drive: OpenDrive, request: ListFiles) -> FileList:
-    # The cursor holds the revision, so that the pages are of one drive however it changes between them.
+def _list_projects(drive: OpenDrive, request: ListProjects, limits: Limits) -> ProjectList:
+    return drive.contexts.listing()
+
+
+def _list_files(drive: OpenDrive, request: ListFiles, limits: Limits) -> FileList:
+    # The cursor holds the revision, so that all pages list the same files however the drive changes between them.
     revision, _, skip = (request.cursor or "").partition(".")
     commit = drive.repository.find(revision) if request.cursor else commit_named(drive, request.revision)
     if commit is None or (request.cursor and not (skip.isascii() and skip.isdigit() and len(skip) < 10)):
@@ -86,7 +79,8 @@ def _list(drive: OpenDrive, request: ListFiles) -> FileList:
     )
 
 
-def _file(drive: OpenDrive, commit: Commit, path: str) -> FileContent:
+def _read_file(drive: OpenDrive, request: ReadFile, limits: Limits) -> FileContent:
+    commit, path = commit_named(drive, request.revision), paths.clean(request.path, limits)
     file = drive.repository.file_at(commit, path)
     if file is None:
         raise Problem("not_found", f"There is no file '{path}'. List the drive's files for their paths.")
@@ -98,5 +92,39 @@ def _file(drive: OpenDrive, commit: Commit, path: str) -> FileContent:
         content=text if charset == encoding.UTF8 else base64.b64encode(file.data).decode(),
         encoding="utf-8" if charset == encoding.UTF8 else "base64",
         charset=charset,
-        entries=[entry_of(entry, drive.past) for entry in entries_of(path, note)] if note else [],
+        entries=[entry_of(entry, drive.history_index) for entry in entries_of(path, note)] if note else [],
     )
+
+
+def _list_cards(drive: OpenDrive, request: ListCards, limits: Limits) -> Cards:
+    path = None if request.path is None else paths.clean(request.path, limits)
+    return listing.cards(drive, commit_named(drive, request.revision), request, path)
+
+
+def _list_notes(drive: OpenDrive, request: ListNotes, limits: Limits) -> Notes:
+    return for_dreams.notes(drive, commit_named(drive, request.revision), request, limits)
+
+
+def _list_commits(drive: OpenDrive, request: ListCommits, limits: Limits) -> Outlines:
+    return for_dreams.outlines(drive, commit_named(drive, request.revision), request)
+
+
+def _find_erasable(drive: OpenDrive, request: FindInDrive, limits: Limits) -> Found:
+    return Rewriter(drive, request.target, limits).find()
+
+
+def _advertise(drive: OpenDrive, request: Advertise, limits: Limits) -> Tips:
+    return git_remote.advertise(drive, request)
+
+
+HANDLERS: dict[type[DriveRequest[Any]], Callable[[OpenDrive, Any, Limits], BaseModel]] = {
+    LoadContext: _load_context,
+    ListProjects: _list_projects,
+    ListFiles: _list_files,
+    ReadFile: _read_file,
+    ListCards: _list_cards,
+    ListNotes: _list_notes,
+    ListCommits: _list_commits,
+    FindInDrive: _find_erasable,
+    Advertise: _advertise,
+}

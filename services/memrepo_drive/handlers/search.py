@@ -1,6 +1,6 @@
-"""Answers a search beside the drive's writer, which only hands over the files and makes the hits.
+"""Answers searches and recalls outside the drive's writer, which only hands over the files and builds the hits.
 
-So however long indexing takes, saves go on; and policy is asked again before anything is shown.
+Saves therefore go on however long indexing takes, and policy is checked again before anything is shown.
 """
 
 import asyncio
@@ -31,11 +31,11 @@ from memrepo_notes.text.words import normalised, words
 from memrepo_runtime.bus.rpc_server import AskAgain
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
-# A search makes so many vectors itself, for at most so long. More are left to the background.
+# A search embeds up to this many lines itself, for at most this long. More are left to the background worker.
 _OWN_LINES, _OWN_SECONDS = 400, 2.0
 _QUICK_HITS = 20
 _START_CHARS, _END_CHARS = 600, 300
-# Of its own, so that searches cannot take all the threads that saves need.
+# Searches have their own pool, so that they cannot take all the threads that saves need.
 _THREADS = 4
 
 T = TypeVar("T")
@@ -43,7 +43,9 @@ Submit = Callable[[Job], Awaitable[Any]]
 
 
 @dataclass(frozen=True)
-class _Taken:
+class _SearchInput:
+    """What a search takes from the writer, to work on in another thread."""
+
     index: Index
     commit: Commit
     files: Files
@@ -65,6 +67,8 @@ class Searcher:
             self._threads.shutdown(wait=False, cancel_futures=True)
 
     async def search(self, request: Search, submit: Submit) -> Hits:
+        """Return the lines that best match a query."""
+
         def find(index: Index, view: RevisionView) -> list[Found]:
             meaning = self._meaning(request.query)
             return index.search(view, request.query, meaning, _searched(view, request), request.limit)
@@ -73,6 +77,8 @@ class Searcher:
         return Hits(revision=revision, hits=hits, indexing=indexing)
 
     async def find_relevant(self, request: FindRelevant, submit: Submit) -> RelevantEntries:
+        """Return the entries that bear on a task, and that the session has not been given yet."""
+
         def find(index: Index, view: RevisionView) -> list[Found]:
             among = view.lines_in(lambda path: not is_archived(path), Scope(view.projects, project).is_foreign)
             # Those that the session has had are passed over here, or they could take every place in the answer.
@@ -83,7 +89,7 @@ class Searcher:
                 for path, line, score in index.recall(
                     view, part, self._meaning(part), among, request.limit + len(given)
                 )
-                if _mark_of(view.projects.files, path, line) not in given
+                if _hash_of(view.projects.files, path, line) not in given
             ]
             return sorted(found, key=lambda one: -one[2])[: request.limit]
 
@@ -100,7 +106,7 @@ class Searcher:
     ) -> tuple[str, list[T], bool]:
         """Return the revision, what `shown` makes of each line that is found, and whether vectors are still to come."""
         await self._embedder.wait_at_start()
-        taken: _Taken = await submit(Job(request, lambda drive: _take(drive, revision), lambda _: not revision))
+        taken: _SearchInput = await submit(Job(request, lambda drive: _take(drive, revision), lambda _: not revision))
         await taken.index.lock.acquire()
         work = asyncio.get_running_loop().run_in_executor(self._threads, self._find, taken, find)
         # The thread goes on if this request is cancelled, and must keep the lock until it ends.
@@ -108,7 +114,7 @@ class Searcher:
         found, indexing = await asyncio.shield(work)
 
         def show(drive: OpenDrive) -> list[T] | None:
-            if drive.repository.tip.about.epoch != taken.commit.about.epoch:
+            if drive.repository.tip.trailer.epoch != taken.commit.trailer.epoch:
                 return None
             return [shown(drive, taken.files, *one) for one in found]
 
@@ -122,7 +128,10 @@ class Searcher:
         index.lock.release()
         self._embedder.catch_up(index.vectors.backlog)
 
-    def _find(self, taken: _Taken, find: Callable[[Index, RevisionView], list[Found]]) -> tuple[list[Found], bool]:
+    def _find(
+        self, taken: _SearchInput, find: Callable[[Index, RevisionView], list[Found]]
+    ) -> tuple[list[Found], bool]:
+        """Update the index and run `find` on it. Also return whether some vectors are still missing."""
         index = taken.index
         view = index.view(taken.commit.tree, taken.files, is_tip=taken.is_tip)
         # In this order, since the model may arrive between the two.
@@ -134,6 +143,7 @@ class Searcher:
         return find(index, view), index.vectors.awaited(view.rows) if encoder else is_loading
 
     def _meaning(self, query: str) -> Meaning | None:
+        """Return the query's embedding, or None if there is no model or it cannot read the query."""
         encoder = self._embedder.encoder
         if encoder is None or (vector := encoder.encode(query)) is None:
             return None
@@ -143,7 +153,7 @@ class Searcher:
     def _hit(self, drive: OpenDrive, files: Files, path: str, line: Line, score: float) -> Hit:
         note = note_at(files, path)
         if note and line.place:
-            return Hit(**vars(entry_of(entry_at(path, note, *line.place), drive.past)), score=score)
+            return Hit(**vars(entry_of(entry_at(path, note, *line.place), drive.history_index)), score=score)
         text = line.text.strip()[: self._max_chars]
         return Hit(id=None, path=path, line=line.number, section=line.section, text=text, score=score)
 
@@ -152,12 +162,15 @@ def _relevant(drive: OpenDrive, files: Files, path: str, line: Line, score: floa
     note = note_at(files, path)
     assert note is not None
     assert line.place is not None
-    entry = entry_of(entry_at(path, note, *line.place), drive.past)
+    entry = entry_of(entry_at(path, note, *line.place), drive.history_index)
     return Relevant(entry=entry, score=score, **excerpt(path, note, *line.place)._asdict())
 
 
 def _searched(view: RevisionView, request: Search) -> Flags:
-    """Other projects' notes are left out, unless the request asks for all or its path leads into one of them."""
+    """Flag the lines to search.
+
+    Other projects' notes are left out, unless the request asks for all projects or its path leads into one.
+    """
     prefix = normalised("NFC", request.path or "").removeprefix("./").lstrip("/")
     project = None if request.project == ALL_PROJECTS else request.project or request.actor.project
     scope = Scope(view.projects, project)
@@ -170,17 +183,20 @@ def _searched(view: RevisionView, request: Search) -> Flags:
     return view.lines_in(lambda path: path.startswith(prefix), is_hidden)
 
 
-def _mark_of(files: Files, path: str, line: Line) -> str:
+def _hash_of(files: Files, path: str, line: Line) -> str:
     assert line.place is not None
     return short_hash(block_at(files, Spot(path, *line.place)).key)
 
 
 def _parts_of(task: str) -> list[str]:
-    """The model reads only the start of a text, and what is asked about a long paste often comes after it."""
+    """Split a long task into its start and its end, to be searched separately.
+
+    The model reads only the start of a text, and the question about a long paste often comes after it.
+    """
     return [task] if len(task) <= _START_CHARS else [task[:_START_CHARS], task[-_END_CHARS:]]
 
 
-def _take(drive: OpenDrive, revision: str | None) -> _Taken:
-    """A revision's files never change, so another thread may read them."""
+def _take(drive: OpenDrive, revision: str | None) -> _SearchInput:
+    """Take a revision's files for another thread to read, which is safe because they never change."""
     commit = reads.commit_named(drive, revision)
-    return _Taken(drive.index, commit, drive.repository.files_at(commit), commit.id == drive.repository.tip.id)
+    return _SearchInput(drive.index, commit, drive.repository.files_at(commit), commit.id == drive.repository.tip.id)

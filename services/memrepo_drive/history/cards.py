@@ -1,4 +1,4 @@
-"""Makes the card of a commit. It is the same when the save is answered, retried or listed in the history."""
+"""Builds the card of a commit. A card is the same whether the save is answered, retried or listed in the history."""
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
@@ -15,17 +15,18 @@ from memrepo_notes.files.entries import NoteEntry, entry_at
 from memrepo_notes.files.files import File, Files, is_markdown
 from memrepo_notes.remarks import Remark
 
-# A megabyte of short bullets would otherwise be answered with a card of fifty.
+# Without this limit, a megabyte of short bullets would get a card of fifty megabytes.
 _MAX_ENTRIES = 20_000
 # Once its diffs have this many bytes, a card only names the files that follow.
 _MAX_DIFF_BYTES = 4 << 20
-# Conflicts that come with their entry.
+# Only this many conflicts are shown with their entry.
 _MAX_SHOWN = 50
 
-Story = tuple[list[FileReport], Files, Files]  # the reports, and at least their files before and after
+CommitDiff = tuple[list[FileReport], Files, Files]  # the reports, and the changed files before and after
 
 
-def entry_of(entry: NoteEntry, past: HistoryIndex) -> cards.Entry:
+def entry_of(entry: NoteEntry, history_index: HistoryIndex) -> cards.Entry:
+    """Return an entry as the API shows it. If its line names no source, the history index supplies one."""
     sources, added, meta = entry.stamp()
     return cards.Entry(
         id=entry.id,
@@ -33,15 +34,18 @@ def entry_of(entry: NoteEntry, past: HistoryIndex) -> cards.Entry:
         line=entry.line,
         section=entry.section,
         text=entry.block.text,
-        sources=list(sources or past.sources(entry.id)),
+        sources=list(sources or history_index.sources(entry.id)),
         added=added,
         meta=meta,
         details=entry.block.details,
     )
 
 
-def story_of(drive: OpenDrive, commit: Commit, *, whole: bool = True) -> Story:
-    """Unless it is `whole`, the added and deleted files that a card has no room for are only named."""
+def diff_of(drive: OpenDrive, commit: Commit, *, whole: bool = True) -> CommitDiff:
+    """Compare a commit with its first parent.
+
+    With `whole=False`, added and deleted files that a card has no room for are only named, and not parsed.
+    """
     repository = drive.repository
     parent = repository.commit_at(commit.parent or commit.id)
     changes = repository.changes(parent.tree, commit.tree)
@@ -53,17 +57,20 @@ def story_of(drive: OpenDrive, commit: Commit, *, whole: bool = True) -> Story:
         # Parsed first, so that the version before it can be parsed as a change to it.
         _ = new[path].note
     old = {path: repository.file(path, oid, new.get(path)) for path, (oid, _) in changes.items() if oid}
-    for path in {*commit.about.moves, *commit.about.moves.values()} - changes.keys():
+    for path in {*commit.trailer.moves, *commit.trailer.moves.values()} - changes.keys():
         # A file has moved from or to a path whose content is the same as before.
         if file := repository.file_at(commit, path):
             old[path] = new[path] = file
-    files = report(compare(old, new, commit.about.intent, changes.keys()))
+    files = report(compare(old, new, commit.trailer.known_edits, changes.keys()))
     return sorted([*files, *named], key=lambda file: file.path), old, new
 
 
 def _beyond_room(drive: OpenDrive, commit: Commit, changes: Changes) -> list[FileReport]:
-    """The diff of a text that comes or goes whole is no shorter than it, so this is known without parsing."""
-    moved = {*commit.about.moves, *commit.about.moves.values()}
+    """Return bare reports for the added and deleted files that come after a card's diffs are full.
+
+    The diff of such a file is at least as long as the file, so this needs no parsing.
+    """
+    moved = {*commit.trailer.moves, *commit.trailer.moves.values()}
     named, size = [], 0
     for path, (was, now) in sorted(changes.items()) if len(changes) > 1 else ():
         if path in moved or (was and now):
@@ -75,8 +82,9 @@ def _beyond_room(drive: OpenDrive, commit: Commit, changes: Changes) -> list[Fil
     return named
 
 
-def card_of(drive: OpenDrive, commit: Commit, story: Story | None = None) -> cards.Card:
-    files, old, new = story or story_of(drive, commit, whole=False)
+def card_of(drive: OpenDrive, commit: Commit, diff: CommitDiff | None = None) -> cards.Card:
+    """Return a commit's card. Pass `diff` if it is already known, to save computing it."""
+    files, old, new = diff or diff_of(drive, commit, whole=False)
     changes: list[cards.FileChange] = []
     room, size = _MAX_ENTRIES, 0
     for file in files:
@@ -108,10 +116,10 @@ def card_of(drive: OpenDrive, commit: Commit, story: Story | None = None) -> car
                 path=file.path,
                 status=file.status,
                 old_path=old_path,
-                added=[entry_of(entry, drive.past) for entry in added],
-                removed=[entry_of(entry, drive.past) for entry in removed],
+                added=[entry_of(entry, drive.history_index) for entry in added],
+                removed=[entry_of(entry, drive.history_index) for entry in removed],
                 revised=[
-                    cards.Revised(before=entry_of(was, drive.past), after=entry_of(now, drive.past))
+                    cards.Revised(before=entry_of(was, drive.history_index), after=entry_of(now, drive.history_index))
                     for was, now in revised
                 ],
                 diff=unified(file, before, after),
@@ -119,27 +127,28 @@ def card_of(drive: OpenDrive, commit: Commit, story: Story | None = None) -> car
             )
         )
         size += len(changes[-1].diff.encode())
-    return _card(drive, commit, commit.about, commit.summary, changes, new)
+    return _card(drive, commit, commit.trailer, commit.summary, changes, new)
 
 
-def unchanged_card(drive: OpenDrive, tip: Commit, about: CommitTrailer) -> cards.Card:
-    return _card(drive, tip, about, summarise([]), [], {})
+def unchanged_card(drive: OpenDrive, tip: Commit, trailer: CommitTrailer) -> cards.Card:
+    """Return the card of a write that changed nothing."""
+    return _card(drive, tip, trailer, summarise([]), [], {})
 
 
 def _card(
-    drive: OpenDrive, commit: Commit, about: CommitTrailer, summary: str, files: list[cards.FileChange], known: Files
+    drive: OpenDrive, commit: Commit, trailer: CommitTrailer, summary: str, files: list[cards.FileChange], known: Files
 ) -> cards.Card:
     conflicts, warnings = _remarks(
-        about.remarks, lambda path: known.get(path) or drive.repository.file_at(commit, path), drive.past
+        trailer.remarks, lambda path: known.get(path) or drive.repository.file_at(commit, path), drive.history_index
     )
     return cards.Card(
         revision=commit.id,
         changed=bool(files),
-        actor=about.actor,
-        session=about.session,
+        actor=trailer.actor,
+        session=trailer.session,
         drive=drive.id,
-        author_drive=about.author,
-        at=datetime.fromtimestamp(about.at, UTC),
+        author_drive=trailer.author,
+        at=datetime.fromtimestamp(trailer.at, UTC),
         summary=summary,
         files=files,
         conflicts=conflicts,
@@ -148,15 +157,16 @@ def _card(
 
 
 def _remarks(
-    remarks: Sequence[Remark], file_at: Callable[[str], File | None], past: HistoryIndex
+    remarks: Sequence[Remark], file_at: Callable[[str], File | None], history_index: HistoryIndex
 ) -> tuple[list[cards.Conflict], list[cards.Advice]]:
+    """Split a commit's remarks into the card's conflicts and warnings, each with the entry that it is about."""
     conflicts: list[cards.Conflict] = []
     warnings = []
     for code, path, detail, key in remarks:
         file = file_at(path) if key and (code != "conflict" or len(conflicts) < _MAX_SHOWN) else None
         note = file.note if file else None
         place = next(note.find(key), None) if note and key else None
-        entry = entry_of(entry_at(path, note, *place), past) if note and place else None
+        entry = entry_of(entry_at(path, note, *place), history_index) if note and place else None
         if code == "conflict":
             conflicts.append(cards.Conflict(path=path, detail=detail, entry=entry))
         else:

@@ -1,4 +1,4 @@
-"""Under which names, and when, a drive has held a file."""
+"""Traces the names that a file has had, and when, so that an erasure of its path finds every version."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,29 +12,32 @@ from memrepo_notes.files.paths import original_of
 from memrepo_notes.text.words import normalised
 
 
-class When(NamedTuple):
-    """Of a commit. For one of ours both are its serial."""
+class CommitPosition(NamedTuple):
+    """A commit's place on the line of the service's own commits. For one of those, both fields are its serial."""
 
-    base: int  # the newest of ours that it has
-    merged: int  # the first of ours that has it
+    base: int  # the serial of its newest ancestor on that line
+    merged: int  # the serial of the first commit on that line that contains it
 
 
 class FileRenames:
     def __init__(self, drive: OpenDrive, path: str) -> None:
-        """The path counts at all times, as a file or a folder; a former name only while it was the file's."""
+        """Trace `path` back through the history.
+
+        The path itself matches at all times, as a file or a folder. A former name matches only while the file had it.
+        """
         self._path = path
         self._spans: list[tuple[str, int, int]] = []
         repository = drive.repository
         # `[[people]]` leads to the note of that name, which stays when the folder `people` goes.
         self._is_shadowed = f"{path}.md" in repository.files and path not in repository.files
         pushed: dict[int, list[str]] = {}
-        for one in drive.past.pushed.values():
+        for one in drive.history_index.pushed.values():
             pushed.setdefault(one.merged, []).append(one.revision)
         until: dict[str, int] = {}
         for commit in repository.back_from(repository.tip):
-            serial = commit.about.serial
+            serial = commit.trailer.serial
             inside = (_moves_of(drive, revision) for revision in reversed(pushed.get(serial, ())))
-            for moves in (commit.about.moves, *inside):
+            for moves in (commit.trailer.moves, *inside):
                 until |= {
                     old: serial
                     for old, new in moves.items()
@@ -47,11 +50,14 @@ class FileRenames:
 
     @property
     def names(self) -> set[str]:
-        """Those that a link may lead to."""
+        """All names that a link to the file may use."""
         return {name for name, _, _ in self._spans} | (set() if self._is_shadowed else {self._path})
 
-    def has(self, path: str, when: When) -> bool:
-        """Pushed and imported commits are kept as they came, so their names may be in any Unicode form."""
+    def has(self, path: str, when: CommitPosition) -> bool:
+        """Return whether `path` was a name of the file at that commit.
+
+        Pushed and imported commits are kept as they came, so `path` may be in any Unicode form.
+        """
         path = normalised("NFC", path)
         path = original_of(path) if path != self._path else path
         return self._is_named(path) or any(
@@ -63,10 +69,12 @@ class FileRenames:
 
 
 def _moves_of(drive: OpenDrive, revision: str) -> dict[str, str]:
-    """Of a pushed commit, which says nothing of them."""
+    """Detect the renames in a pushed commit, which has no trailer to list them."""
     read = drive.objects.read
-    tree, parents = commits.links_of(read(bytes.fromhex(revision)))
-    changes = drive.repository.changes(commits.links_of(read(bytes.fromhex(parents[0])))[0], tree) if parents else {}
+    tree, parents = commits.tree_and_parents(read(bytes.fromhex(revision)))
+    changes = (
+        drive.repository.changes(commits.tree_and_parents(read(bytes.fromhex(parents[0])))[0], tree) if parents else {}
+    )
     changes = {path: pair for path, pair in changes.items() if not all(pair)}
 
     def files(side: int) -> Iterator[tuple[str, File]]:

@@ -1,4 +1,4 @@
-"""What a dream reads of a drive, in pages that are short enough for saves to go on between them."""
+"""Answers a dream's reads of a drive, in pages short enough for saves to run between them."""
 
 import time
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from memrepo_contracts.drive import ListCommits, ListNotes, Notes, Outline, Outlines, Removed
 from memrepo_drive.git.commits import Commit
-from memrepo_drive.history.cards import entry_of, story_of
+from memrepo_drive.history.cards import diff_of, entry_of
 from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_notes.files.entries import entries_of
 from memrepo_notes.files.files import is_markdown, note_at
@@ -19,8 +19,9 @@ _PAGE_SECONDS = 0.02
 
 
 def notes(drive: OpenDrive, commit: Commit, request: ListNotes, limits: Limits) -> Notes:
+    """Return a page of the files at a commit, with the content of the Markdown ones."""
     files = drive.repository.files_at(commit)
-    page = Notes(revision=commit.id, serial=commit.about.serial, epoch=commit.about.epoch, limits=asdict(limits))
+    page = Notes(revision=commit.id, serial=commit.trailer.serial, epoch=commit.trailer.epoch, limits=asdict(limits))
     size = 0
     for path in sorted(path for path in files if path > request.after):
         if size > _PAGE_BYTES:
@@ -30,27 +31,28 @@ def notes(drive: OpenDrive, commit: Commit, request: ListNotes, limits: Limits) 
         size += len(path) + len(page.files[path])
         note = note_at(files, path)
         for entry in entries_of(path, note) if note else ():
-            if (sources := drive.past.sources(entry.id)) and not metadata.sources(entry.block.pairs):
+            if (sources := drive.history_index.sources(entry.id)) and not metadata.sources(entry.block.pairs):
                 page.sources[entry.id] = list(sources)
     return page
 
 
 def outlines(drive: OpenDrive, newest: Commit, request: ListCommits) -> Outlines:
+    """Return a page of commit outlines, going back from `newest`."""
     repository, deadline = drive.repository, time.monotonic() + _PAGE_SECONDS
     page: list[Outline] = []
     for commit in repository.back_from(newest):
         if page and time.monotonic() > deadline:
             return Outlines(commits=page, next=commit.id)
-        about = commit.about
-        is_wanted = request.removed_since is not None and about.at >= request.removed_since
+        trailer = commit.trailer
+        is_wanted = request.removed_since is not None and trailer.at >= request.removed_since
         page.append(
             Outline(
-                serial=about.serial,
-                at=about.at,
-                actor=about.actor,
-                undoes=about.undoes,
+                serial=trailer.serial,
+                at=trailer.at,
+                actor=trailer.actor,
+                undoes=trailer.undoes,
                 paths=list(repository.paths_of(commit)),
-                keys=about.keys or [],
+                keys=trailer.keys or [],
                 removed=list(_removed_by(drive, commit)) if is_wanted else [],
             )
         )
@@ -58,26 +60,27 @@ def outlines(drive: OpenDrive, newest: Commit, request: ListCommits) -> Outlines
 
 
 def removed_after(drive: OpenDrive, serial: int) -> Iterator[Removed]:
-    for commit in takewhile(lambda it: it.about.serial > serial, drive.repository.back_from(drive.repository.tip)):
+    """Yield the entries that the commits after `serial` removed."""
+    for commit in takewhile(lambda it: it.trailer.serial > serial, drive.repository.back_from(drive.repository.tip)):
         yield from _removed_by(drive, commit)
 
 
 def _removed_by(drive: OpenDrive, commit: Commit) -> Iterator[Removed]:
-    """The entries that it forgot, removed or reworded. One that it moved, or merged into another, lives on."""
-    stones = {
-        stone.entry: stone
-        for trail in drive.past.removals_at(commit.about.serial)
-        for stone in trail.tombstones
-        if not (stone.relinked or stone.late or stone.entry in trail.absorbed)
+    """Yield the entries that a commit forgot, removed or reworded, but not those that it moved or merged."""
+    tombstones = {
+        tombstone.entry: tombstone
+        for save_record in drive.history_index.removals_at(commit.trailer.serial)
+        for tombstone in save_record.tombstones
+        if not (tombstone.relinked or tombstone.late or tombstone.entry in save_record.absorbed)
     }
-    for file in story_of(drive, commit)[0] if stones else ():
+    for file in diff_of(drive, commit)[0] if tombstones else ():
         for entry in (*file.removed, *(before for before, _ in file.revised)):
-            if stone := stones.get(entry.id):
-                sources = entry_of(entry, drive.past).sources
+            if tombstone := tombstones.get(entry.id):
+                sources = entry_of(entry, drive.history_index).sources
                 yield Removed(
                     path=entry.path,
                     text=entry.block.text,
                     sources=sources,
-                    forgotten=stone.forgotten,
-                    revised=any(stone.heirs.values()),
+                    forgotten=tombstone.forgotten,
+                    revised=any(tombstone.heirs.values()),
                 )

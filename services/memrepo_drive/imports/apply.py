@@ -1,8 +1,7 @@
-"""Applies an import that has been unpacked and checked. A bundle's commits are kept as a push's are."""
+"""Merges an import that has been unpacked and checked. A bundle's commits are kept, as those of a push are."""
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from functools import partial
 
 from pydantic import ConfigDict, SkipValidation
@@ -10,23 +9,20 @@ from pydantic import ConfigDict, SkipValidation
 from memrepo_contracts.cards import Advice, Card, Imported, Skipped
 from memrepo_contracts.drive import WriteRequest
 from memrepo_contracts.problems import Problem
-from memrepo_drive.git import commits
-from memrepo_drive.git.commits import Commit
+from memrepo_drive.git.commits import Commit, trailer_of
 from memrepo_drive.git.repository import Repository
-from memrepo_drive.history.cards import card_of, story_of
+from memrepo_drive.history.cards import card_of, diff_of
 from memrepo_drive.imports.replay_history import replay
 from memrepo_drive.imports.unpack import UnpackedImport
-from memrepo_drive.log.records import Receipt
+from memrepo_drive.open_drive.commit import PreparedCommit
 from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_drive.push import merge_base
 from memrepo_drive.push.apply import place_of
-from memrepo_drive.push.inspect import Incoming
 from memrepo_notes.diff.file_reports import summarise
 from memrepo_notes.diff.history_index import SaveRecord
 from memrepo_notes.files import conflict_markers
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, changed_paths
 from memrepo_notes.files.paths import original_of
-from memrepo_notes.files.similar_entries import SimilarityIndex
 from memrepo_notes.imports.merge_folder import FolderMerge
 from memrepo_notes.imports.removed_content import RemovedContent
 from memrepo_notes.limits import Limits
@@ -37,110 +33,112 @@ _AGAIN = "These files were imported before. What has been done to them since sta
 
 
 class CheckedImport(WriteRequest[Imported]):
-    """It never crosses the bus."""
+    """An import that has been unpacked and inspected, and is ready for the writer. It never crosses the bus."""
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
-    arrival: SkipValidation[UnpackedImport]
+    unpacked: SkipValidation[UnpackedImport]
     dry_run: bool
 
 
-@dataclass
-class Importing:
-    drive: OpenDrive
-    request: CheckedImport
-    limits: Limits
-    now: float
+class Importer:
+    """Prepares the commit of one import. Only `with_history` changes the drive."""
 
-    def __post_init__(self) -> None:
-        self._arrival = self.request.arrival
-        self._skipped = dict(self._arrival.folder.skipped)
-        self._warnings = list(self._arrival.warnings)
-
-    def apply(self, expires: int) -> Imported:
-        drive, repository = self.drive, self.drive.repository
-        tip, before = repository.tip, repository.files
-        if self._arrival.epoch != tip.about.epoch:
+    def __init__(self, drive: OpenDrive, request: CheckedImport, limits: Limits, now: float) -> None:
+        repository, unpacked = drive.repository, request.unpacked
+        if unpacked.epoch != repository.tip.trailer.epoch:
             raise Problem("unknown_base", "Something was erased from the drive during this import. Import again.")
-        if (receipt := drive.receipts.get(self.request.operation)) and receipt.unchanged_at is None:
-            made = repository.commit_at(receipt.revision)
-            return self._answer(
-                card_of(drive, made, story_of(drive, made._replace(parent=before_of(repository, made))))
-            )
-        saved = self._merge()
-        result = check_save(before, repository.size, saved, self._trail(), drive.similar, self.limits)
-        message, remarks = summarise(result.files), result.remarks
-        about = commits.about_of(result, self.request.actor.kind, tip.about.epoch)
-        card = card_of(drive, tip._replace(message=message, about=about), (result.files, before, saved.files))
-        history = self._arrival.history
-        history = history if history and not repository.objects.kind_of(bytes.fromhex(history.head)) else None
-        is_new = len(before) == 1 and before[MEMORY].data == NEW_MEMORY and not tip.about.serial
-        if self.request.dry_run or not (result.paths or (history and is_new)):
-            return self._answer(card)
+        self._drive = drive
+        self._request = request
+        self._unpacked = unpacked
+        self._limits = limits
+        self._now = now
+        self._skipped = dict(unpacked.folder.skipped)
+        self._warnings = list(unpacked.warnings)
+        history = unpacked.history
+        self._new_history = history if history and not repository.objects.kind_of(bytes.fromhex(history.head)) else None
 
+    @property
+    def replays_history(self) -> bool:
+        """Whether the bundle's commits become the drive's own, which they do only in a drive that was never written."""
+        tip, files = self._drive.repository.tip, self._drive.repository.files
+        is_new = len(files) == 1 and files[MEMORY].data == NEW_MEMORY and not tip.trailer.serial
+        return is_new and self._new_history is not None
+
+    def earlier_card(self) -> Card | None:
+        """Return the card of an earlier attempt at this request, if that attempt made a commit."""
+        drive, receipt = self._drive, self._drive.receipts.get(self._request.operation)
+        if receipt is None or receipt.unchanged_at is not None:
+            return None
+        made = drive.repository.commit_at(receipt.revision)
+        return card_of(drive, made, diff_of(drive, made._replace(parent=drive.repository.revision_before(made))))
+
+    def preview(self) -> tuple[PreparedCommit, Card]:
+        """Merge and check the imported files, and return their commit with the card of the whole import."""
+        repository, prepared = self._drive.repository, self._check(self._merge())
+        as_if_made = repository.tip._replace(message=prepared.message, trailer=prepared.trailer)
+        return prepared, card_of(self._drive, as_if_made, (prepared.checked.files, repository.files, prepared.files))
+
+    def with_history(self, previewed: PreparedCommit) -> PreparedCommit:
+        """Add the bundle's history to the drive, if there is one, and return the import's final commit."""
+        drive, repository, history = self._drive, self._drive.repository, self._new_history
+        prepared, files = previewed, previewed.files
         executables = repository.executables | {
-            path for path in self._arrival.folder.executables & saved.files.keys() if path not in before
+            path for path in self._unpacked.folder.executables & files.keys() if path not in repository.files
         }
-        new = self._keep(history) if history else {}
-        if history and is_new:
-            replay(drive, history, self._arrival.sources, self.now)
-            # The last commit is left with what the import itself has changed. Its limits were checked above.
-            saved = Saved(saved.files, changed_paths(repository.files, saved.files))
-            result = check_save(repository.files, repository.size, saved, self._trail(), drive.similar, self.limits)
-            about = commits.about_of(result, self.request.actor.kind, tip.about.epoch)
-            about.remarks, about.replayed = remarks if result.paths else [], True
-        about.imported = self._arrival.digest
-        placed = merge_base.place_all(new, about.serial, lambda revision: place_of(drive, revision))
-        head = history.head if history else None
-        tip = repository.commit(saved.files, result.paths, f"Imported: {message}", about, head, executables)
-        drive.note(
-            Receipt(self.request.operation, "", expires, tip.id), replace(result.record, pushed=(*placed.values(),))
-        )
-        drive.similar = SimilarityIndex(repository.files)
-        return self._answer(card.model_copy(update={"revision": tip.id}))
+        if history:
+            history.objects.add_to(repository)
+            if self.replays_history:
+                replay(drive, history, self._unpacked.sources, self._now)
+                # What is left is the import's own change to the bundle's files. The preview has checked the limits.
+                prepared = self._check(Saved(files, changed_paths(repository.files, files)))
+                prepared.trailer.remarks = previewed.checked.remarks if prepared.checked.paths else []
+                prepared.trailer.replayed = True
+            # A push may have brought some of the commits since they were inspected.
+            new = {one: parents for one, parents in history.parents.items() if one not in drive.history_index.pushed}
+            placed = merge_base.place_all(new, prepared.trailer.serial, partial(place_of, drive))
+            prepared.second_parent, prepared.pushed = history.head, tuple(placed.values())
+        prepared.message, prepared.executables = f"Imported: {previewed.message}", executables
+        prepared.trailer.imported = self._unpacked.content_hash
+        return prepared
 
-    def _merge(self) -> Saved:
-        """Changes nothing of the drive."""
-        repository = self.drive.repository
-        line = list(repository.back_from(repository.tip))
-        undone, undoings = _undone(line)
-        if any(commit.about.imported == self._arrival.digest and commit.id not in undone for commit in line):
-            self._warnings = [Advice(code="imported_before", path=self._arrival.index, detail=_AGAIN)]
-            return Saved(repository.files)
-        files = self._arrival.folder.files
-        # A drive of ours has them only where a session wrote them on purpose.
-        conflict_markers.check({} if self._arrival.is_export else files, repository.files, "and import again.")
-        departed = partial(_departed_from, repository, line, undoings)
-        adoption = FolderMerge(repository.files, self.drive.past, undoings, departed, self._skipped)
-        return adoption.merge(files, self._arrival.index)
-
-    def _keep(self, history: Incoming) -> dict[str, list[str]]:
-        """Adds its objects, and returns the parents of the commits that no push has brought meanwhile."""
-        history.objects.add_to(self.drive.repository)
-        return {revision: own for revision, own in history.parents.items() if revision not in self.drive.past.pushed}
-
-    def _trail(self) -> SaveRecord:
-        tip = self.drive.repository.tip
-        return SaveRecord(tip.about.serial + 1, tip.id, self.now, source=self.request.actor.source)
-
-    def _answer(self, card: Card) -> Imported:
+    def reply(self, card: Card) -> Imported:
+        """Return the card with the import's own warnings and its skipped files."""
         return Imported(
             **{**dict(card), "warnings": [*self._warnings, *card.warnings]},
             skipped=[Skipped(path=path, reason=reason) for path, reason in sorted(self._skipped.items())],
-            dry_run=self.request.dry_run,
+            dry_run=self._request.dry_run,
         )
 
+    def _merge(self) -> Saved:
+        """Return the drive's files with the imported ones merged in, less what the drive has since removed."""
+        repository, unpacked = self._drive.repository, self._unpacked
+        commits = list(repository.back_from(repository.tip))
+        reverted, reverts = _reverted_imports(commits)
+        if any(one.trailer.imported == unpacked.content_hash and one.id not in reverted for one in commits):
+            self._warnings = [Advice(code="imported_before", path=unpacked.index, detail=_AGAIN)]
+            return Saved(repository.files)
+        files = unpacked.folder.files
+        # An exported drive has conflict markers only where a session wrote them on purpose.
+        conflict_markers.check({} if unpacked.is_export else files, repository.files, "and import again.")
+        removed = partial(_removed_from, repository, commits, reverts)
+        merge = FolderMerge(repository.files, self._drive.history_index, reverts, removed, self._skipped)
+        return merge.merge(files, unpacked.index)
 
-def before_of(repository: Repository, commit: Commit) -> str:
-    """The revision that undoing it goes back to. An import that replayed a history is all of those commits."""
-    return repository.line()[0] if commit.about.replayed else commit.parent or commit.id
+    def _check(self, saved: Saved) -> PreparedCommit:
+        repository, actor = self._drive.repository, self._request.actor
+        tip = repository.tip
+        record = SaveRecord(tip.trailer.serial + 1, tip.id, self._now, source=actor.source)
+        checked = check_save(repository.files, repository.size, saved, record, self._drive.similar, self._limits)
+        trailer = trailer_of(checked, actor.kind, tip.trailer.epoch)
+        return PreparedCommit(saved.files, checked, summarise(checked.files), trailer)
 
 
-def _departed_from(
-    repository: Repository, line: list[Commit], undoings: set[int], names: Mapping[str, set[str]]
+def _removed_from(
+    repository: Repository, commits: list[Commit], reverts: set[int], names: Mapping[str, set[str]]
 ) -> Mapping[str, RemovedContent]:
-    """What has left each file, under any of its names and in its conflict copies. `line` has the newest first."""
-    departed: dict[str, RemovedContent] = defaultdict(RemovedContent)
+    """Return what `commits`, newest first, removed from each file, under any of its names or in a conflict copy."""
+    removed: dict[str, RemovedContent] = defaultdict(RemovedContent)
     by_name: dict[str, list[str]] = {}
     for source, own in names.items():
         for name in own:
@@ -149,8 +147,8 @@ def _departed_from(
     def sources(path: str) -> list[str]:
         return by_name.get(path) or by_name.get(original_of(path), [])
 
-    for commit in line if by_name else ():
-        if commit.about.paths and not any(map(sources, commit.about.paths)):
+    for commit in commits if by_name else ():
+        if commit.trailer.paths and not any(map(sources, commit.trailer.paths)):
             continue
         parent = repository.commit_at(commit.parent or commit.id)
         for path, (was, now) in repository.changes(parent.tree, commit.tree).items():
@@ -158,12 +156,12 @@ def _departed_from(
                 if was:
                     after = repository.file(path, now) if now else None
                     before = repository.file(path, was)
-                    departed[source].add(path, before, after, stays_out=commit.about.serial not in undoings)
-    return departed
+                    removed[source].add(path, before, after, stays_out=commit.trailer.serial not in reverts)
+    return removed
 
 
-def _undone(line: list[Commit]) -> tuple[set[str], set[int]]:
-    """The imports that were reverted, and the serials of the commits that did it."""
-    imports = {commit.id for commit in line if commit.about.imported}
-    undoings = {commit.about.serial: commit.about.undoes for commit in line if commit.about.undoes in imports}
-    return set(filter(None, undoings.values())), set(undoings)
+def _reverted_imports(commits: list[Commit]) -> tuple[set[str], set[int]]:
+    """Return the revisions of the imports that were reverted, and the serials of the commits that reverted them."""
+    imports = {commit.id for commit in commits if commit.trailer.imported}
+    reverts = {commit.trailer.serial: commit.trailer.undoes for commit in commits if commit.trailer.undoes in imports}
+    return set(filter(None, reverts.values())), set(reverts)

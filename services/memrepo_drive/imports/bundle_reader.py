@@ -1,4 +1,4 @@
-"""Reads a stranger's git bundle (gitformat-bundle, versions 2 and 3)."""
+"""Reads an untrusted git bundle (gitformat-bundle, versions 2 and 3)."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ class Bundle(NamedTuple):
     head: str
     prerequisites: list[str]
     pack: bytes
-    sources: str | None  # the id of the blob that an export has them in
+    sources: str | None  # the id of the blob with an export's source links
 
 
 def is_bundle(data: bytes) -> bool:
@@ -29,6 +29,7 @@ def is_bundle(data: bytes) -> bool:
 
 
 def parse(data: bytes) -> Bundle:
+    """Split a bundle into its header and its pack, and choose the branch to import."""
     end = data.find(b"\n\n", 0, _MAX_HEADER_BYTES)
     if end < 0 or not is_bundle(data):
         raise damaged()
@@ -51,7 +52,10 @@ def parse(data: bytes) -> Bundle:
 
 
 def members_of(tree: bytes, read: Read, limits: Limits, max_bytes: int) -> list[ArchiveMember]:
-    """A few trees that name each other many times make a folder of any size, so the walk keeps count."""
+    """Return the files under a tree, as the members of an archive.
+
+    A few trees that name each other many times make a folder of any size, so the walk enforces the limits.
+    """
     members: list[ArchiveMember] = []
     size = 0
     for count, (name, mode, oid) in enumerate(_walk(tree, read, limits)):

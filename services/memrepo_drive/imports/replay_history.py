@@ -1,6 +1,6 @@
-"""Makes a bundle's first-parent line a new drive's own, so that its cards, reverts and tombstones work as they did.
+"""Replays a bundle's first-parent history as a new drive's own commits, so that cards and reverts work on it.
 
-An imported commit can claim anything. Its claims only label the change, which is worked out from the trees.
+An imported commit can claim anything. Its trailer only labels the change, which is worked out from the trees.
 """
 
 import sys
@@ -8,7 +8,7 @@ import sys
 from memrepo_drive.git import commits, trees
 from memrepo_drive.git.commits import CommitTrailer
 from memrepo_drive.open_drive.open_drive import OpenDrive
-from memrepo_drive.push.inspect import Incoming
+from memrepo_drive.push.inspect import IncomingCommits
 from memrepo_notes.diff.file_reports import summarise
 from memrepo_notes.diff.history_index import SaveRecord
 from memrepo_notes.diff.tombstones import KnownEdits
@@ -23,8 +23,11 @@ from memrepo_notes.text.words import normalised
 _SUMMARY_CHARS = 2_000
 
 
-def replay(drive: OpenDrive, history: Incoming, sources: dict[str, str], now: float) -> None:
-    """The drive has the history's objects already. Nothing in here refuses."""
+def replay(drive: OpenDrive, history: IncomingCommits, sources: dict[str, str], now: float) -> None:
+    """Make a commit for each first-parent commit of `history`, whose objects the drive must already have.
+
+    This never refuses: a commit that a drive cannot hold is skipped, and its change comes with the next.
+    """
     repository = drive.repository
     line = [history.head]
     while (parents := history.parents[line[-1]]) and parents[0] in history.parents:
@@ -37,7 +40,7 @@ def replay(drive: OpenDrive, history: Incoming, sources: dict[str, str], now: fl
     done, latest = None, 0.0
     for revision in reversed(line):
         data, tip = read(bytes.fromhex(revision)), repository.tip
-        tree, claim = commits.links_of(data)[0], commits.about_claimed_by(data)
+        tree, claim = commits.tree_and_parents(data)[0], commits.claimed_trailer(data)
         files, executables, touched = dict(repository.files), set(repository.executables), set()
         # Removals first, since a file may only have been renamed from NFD to NFC.
         for name, (_, item) in sorted(trees.differences(read, done, tree).items(), key=lambda one: bool(one[1][1])):
@@ -51,28 +54,28 @@ def replay(drive: OpenDrive, history: Incoming, sources: dict[str, str], now: fl
         if files[MEMORY].note is None:
             continue
         at = max(latest, min(now, claim.at if claim and claim.at >= 0 else commits.times_of(data)[1]))
-        trail = SaveRecord(
-            tip.about.serial + 1, tip.id, at, claim.session if claim else None, source=sources.get(revision)
+        save_record = SaveRecord(
+            tip.trailer.serial + 1, tip.id, at, claim.session if claim else None, source=sources.get(revision)
         )
-        saved = Saved(files, touched, _intent(claim, repository.files, files) if claim else KnownEdits())
+        saved = Saved(files, touched, _known_edits(claim, repository.files, files) if claim else KnownEdits())
         try:
-            result = check_save(repository.files, repository.size, saved, trail, SimilarityIndex({}), limits)
+            result = check_save(repository.files, repository.size, saved, save_record, SimilarityIndex({}), limits)
         except Refused:
-            # Its change comes with the next commit that a drive can hold.
             continue
         done = tree
         if result.paths or executables != repository.executables:
-            about = commits.about_of(result, claim.actor if claim else "platform", tip.about.epoch)
-            about.remarks = []
+            trailer = commits.trailer_of(result, claim.actor if claim else "platform", tip.trailer.epoch)
+            trailer.remarks = []
             message = commits.summary_of(data, _SUMMARY_CHARS)
             repository.commit(
-                files, result.paths, message or summarise(result.files), about, None, frozenset(executables)
+                files, result.paths, message or summarise(result.files), trailer, None, frozenset(executables)
             )
-            drive.leave(result.record)
+            drive.add_save_record(result.record)
             latest = at
 
 
-def _intent(claim: CommitTrailer, before: Files, after: Files) -> KnownEdits:
+def _known_edits(claim: CommitTrailer, before: Files, after: Files) -> KnownEdits:
+    """Return the revisions and moves that a trailer claims, without the moves that the files contradict."""
     origins = {to: old for old, to in claim.moves.items() if old in before and old not in after}
     return KnownEdits.of_commit(
         claim.revised, {old: to for to, old in origins.items() if to in after and to not in before}

@@ -1,4 +1,7 @@
-"""The sources of the lines that name none, which a drive keeps beside git. An export carries them as one blob."""
+"""Encodes the source links that a drive keeps beside git, so that an export can carry them as one blob.
+
+These are the sources of entries whose own lines name none.
+"""
 
 from typing import Annotated, Literal
 
@@ -16,16 +19,17 @@ class _Sources(BaseModel):
 
 
 def encode(drive: OpenDrive) -> bytes | None:
-    trails = [trail for ledger in drive.ledgers for trail in ledger.trails if trail.taught and trail.source]
-    if not trails:
+    """Return the drive's source links as JSON, or None if it has none."""
+    records = [one for ledger in drive.ledgers for one in ledger.save_records if one.taught and one.source]
+    if not records:
         return None
-    line = drive.repository.line()
-    found = {line[trail.serial]: trail.source or "" for trail in trails}
+    mainline = drive.repository.mainline()
+    found = {mainline[record.serial]: record.source or "" for record in records}
     return _Sources.model_construct(format=1, by_revision=found).model_dump_json().encode()
 
 
 def decode(data: bytes) -> dict[str, str] | None:
-    """By revision. None if it cannot be read."""
+    """Return the source link of each revision, or None if the data is not valid."""
     try:
         return _Sources.model_validate_json(data).by_revision
     except ValidationError:

@@ -1,4 +1,4 @@
-"""A drive's segments, fronts and large records, on a shelf."""
+"""Names and removes a drive's blobs: its segments, tip caches and oversized records."""
 
 from collections.abc import Container
 from uuid import uuid4
@@ -9,12 +9,15 @@ STORE = "drives"
 
 
 def new_name(drive: str, kind: str, sequence: int) -> str:
-    """`sequence` is that of the drive's newest record when the object was begun."""
+    """Return a unique blob name. `sequence` is that of the drive's newest record when the blob was begun."""
     return f"{drive}.{kind}-{sequence}-{uuid4().hex[:12]}"
 
 
-async def sweep(shelf: BlobStore, drive: str, covers: int, keep: Container[str]) -> None:
-    """Removes what a snapshot, or a crash, has left behind. No later record can name an object begun before it."""
-    for name in await shelf.names(drive):
+async def sweep(blobs: BlobStore, drive: str, covers: int, keep: Container[str]) -> None:
+    """Delete the drive's blobs that were begun before sequence `covers`, except those in `keep`.
+
+    No record after a snapshot can name such a blob, so these are left over from older snapshots or from crashes.
+    """
+    for name in await blobs.names(drive):
         if name not in keep and int(name.split("-")[1]) < covers:
-            await shelf.delete(name)
+            await blobs.delete(name)

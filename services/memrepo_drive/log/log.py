@@ -1,7 +1,8 @@
-"""A drive's log in JetStream: one subject, in one of 16 streams.
+"""Appends to and reads a drive's log, which is one subject in one of 16 JetStream streams.
 
-Every append names the sequence of the record before it, and the server refuses it if that is not the newest. So of
-two writers only one wins, whatever the leases say. The newest record is never removed, or that fence would fall.
+Every append names the sequence of the record before it, and the server refuses the append if that record is not the
+newest. This is the fence: of two writers only one wins, whatever the leases say. A drive's newest record is never
+removed, because the fence would go with it.
 """
 
 import asyncio
@@ -23,7 +24,7 @@ STREAMS = 16
 
 @dataclass
 class Tail:
-    """The records that no snapshot covers, oldest first."""
+    """The records that no snapshot covers, oldest first, with the newest snapshot and the newest record's sequence."""
 
     sequence: int = 0
     snapshot: Snapshot | None = None
@@ -31,29 +32,35 @@ class Tail:
 
 
 class Log:
-    def __init__(self, js: JetStreamContext, shelf: BlobStore) -> None:
+    def __init__(self, js: JetStreamContext, blobs: BlobStore) -> None:
         self._streams = [Stream(js, f"MEMREPO_LOG_{n}") for n in range(STREAMS)]
-        self.shelf = shelf
+        self.blobs = blobs
 
     @classmethod
     async def open(cls, stores: Stores) -> "Log":
         await asyncio.gather(*(stores.stream(f"MEMREPO_LOG_{n}", f"memrepo.log.{n}.*") for n in range(STREAMS)))
         return cls(stores.js, await stores.blob_store(STORE))
 
-    async def append(self, drive: str, record: Record, pieces: dict[bytes, Delta]) -> int:
-        """Returns the sequence. After any error but `Fenced`, the record may be in the log or not."""
-        data = encode_record(record, pieces)
+    async def append(self, drive: str, record: Record, deltas: dict[bytes, Delta]) -> int:
+        """Append a record and return its sequence.
+
+        Raise `Fenced` if another writer has appended since. After any other error the record may or may not be stored.
+        """
+        data = encode_record(record, deltas)
         if len(data) > INLINE_BYTES:
             name = new_name(drive, "record", record.previous)
-            await self.shelf.put(name, data)
-            # The events stay in the log itself, so the relay needs no object that a snapshot may have removed.
+            await self.blobs.put(name, data)
+            # The events stay in the log itself, so the relay needs no blob that a snapshot may have removed.
             stub = Record(format=1, previous=record.previous, tip=record.tip, reference=name)
-            stub.happenings = record.happenings
+            stub.events = record.events
             data = encode_record(stub, {})
         return await self._stream(drive).append(subject_of(drive), data, record.previous)
 
     async def read(self, drive: str) -> Tail:
-        """Follows the records' pointers back, which is several times faster than scanning the stream by subject."""
+        """Return the drive's records since its last snapshot.
+
+        This follows each record's pointer to the one before, which is several times faster than scanning by subject.
+        """
         stream = self._stream(drive)
         stored = await stream.newest(subject_of(drive))
         if stored is None:
@@ -61,10 +68,10 @@ class Log:
         tail = Tail(stored.sequence)
         fetched: dict[int, Stored | None] = {}
         while stored:
-            record, pieces = decode_record(stored.data)
+            record, deltas = decode_record(stored.data)
             if record.reference:
-                record, pieces = decode_record(await self.shelf.get(record.reference))
-            tail.records.append((record, pieces))
+                record, deltas = decode_record(await self.blobs.get(record.reference))
+            tail.records.append((record, deltas))
             tail.snapshot = tail.snapshot or record.snapshot
             covered = tail.snapshot.covers if tail.snapshot else 0
             if record.previous <= covered:
@@ -74,19 +81,20 @@ class Log:
                 wanted = [at for back in (0, *record.earlier) if (at := record.previous - back) > covered]
                 fetched = dict(zip(wanted, await asyncio.gather(*map(stream.at, wanted)), strict=True))
             stored = fetched[record.previous]
-        # A snapshot of another copy may have trimmed it just now, so this is one more reason to ask again.
+        # A record is missing. Another instance's snapshot may just have trimmed it, so the caller retries.
         raise errors.NotFoundError
 
     async def ends(self) -> list[int]:
-        """The last sequence of each stream."""
+        """Return the last sequence of each stream."""
         return [last for _, last in await asyncio.gather(*(stream.bounds() for stream in self._streams))]
 
-    async def happenings_after(self, stream: int, sequence: int) -> tuple[int, list[StoredEvent]] | None:
-        """The sequence and the events of a stream's next record, whichever drive's it is."""
+    async def events_after(self, stream: int, sequence: int) -> tuple[int, list[StoredEvent]] | None:
+        """Return the sequence and the events of a stream's next record, whichever drive it belongs to."""
         stored = await self._streams[stream].next(sequence, f"memrepo.log.{stream}.*")
-        return (stored.sequence, decode_record(stored.data)[0].happenings) if stored else None
+        return (stored.sequence, decode_record(stored.data)[0].events) if stored else None
 
     async def trim(self, drive: str, covered: int) -> None:
+        """Remove the drive's records up to and including sequence `covered`."""
         await self._stream(drive).purge(subject_of(drive), below=covered + 1)
 
     def _stream(self, drive: str) -> Stream:
@@ -94,6 +102,7 @@ class Log:
 
 
 def number_of(drive: str) -> int:
+    """Return the number of the stream that holds the drive's log."""
     return partition_of(drive) % STREAMS
 
 

@@ -1,6 +1,7 @@
-"""What a drive stores: the records of its log, and the segments and the fronts of its snapshot.
+"""Defines the stored formats of a drive: log records, and the segments and tip caches of a snapshot.
 
-Each is a four-byte length, a JSON head of that length with the format version, and raw bytes.
+Each is a four-byte length, a JSON head of that length with the format version, and raw bytes. Where a field has an
+alias, the alias is its stored name and must not change.
 """
 
 import struct
@@ -10,98 +11,105 @@ from typing import Literal, NamedTuple, TypeVar
 from pydantic import BaseModel, Field
 
 from memrepo_contracts.events import StoredEvent
-from memrepo_drive.git.objects import Delta, Kind, Whole
+from memrepo_drive.git.objects import Delta, Kind, WholeObjects
 from memrepo_drive.git.pack_writer import Pack
 from memrepo_notes.diff.history_index import SaveRecord
 from memrepo_notes.remarks import Remark
 
 
 class Receipt(NamedTuple):
-    """That an operation was applied, whether it changed anything or not."""
+    """Records that an operation was applied, even if it changed nothing, so that a retry is not applied again."""
 
     operation: str
-    fingerprint: str  # of the request, to notice a key that is used for another
+    fingerprint: str  # a hash of the request, to detect an idempotency key that is reused for another
     expires: int
     revision: str
     unchanged_at: float | None = None  # when it was found to change nothing; otherwise the revision is its commit
     remarks: tuple[Remark, ...] = ()
 
 
-class Ledger(BaseModel):
-    """What a drive knows beside its git objects."""
+class Ledger(BaseModel, validate_by_name=True, serialize_by_alias=True):
+    """What a drive stores beside its git objects."""
 
     format: Literal[1]
     # A factory, since pydantic makes a deep copy of any other default, for every save.
     receipts: list[Receipt] = Field(default_factory=list)
-    trails: list[SaveRecord] = Field(default_factory=list)
+    save_records: list[SaveRecord] = Field(default_factory=list, alias="trails")
 
 
-class TipCache(BaseModel):
+class TipCache(BaseModel, validate_by_name=True, serialize_by_alias=True):
+    """Describes a blob with a copy of the tip's objects. See `snapshots/tip_cache.py`."""
+
     name: str
     has_all_files: bool  # or else MEMORY.md alone
-    has_trails: bool
+    has_save_records: bool = Field(alias="has_trails")
 
 
-class Snapshot(BaseModel):
-    covers: int  # the sequence of the last record that the segments make needless
+class Snapshot(BaseModel, validate_by_name=True, serialize_by_alias=True):
+    """Names the blobs that replace the log up to some record."""
+
+    covers: int  # the sequence of the last record that the segments replace
     segments: list[str]
-    fronts: list[TipCache] = Field(default_factory=list)  # the smallest first
+    tip_caches: list[TipCache] = Field(default_factory=list, alias="fronts")  # the smallest first
 
 
 class Record(Ledger):
+    """One append to a drive's log: the commits of a group of saves, or the naming of a snapshot."""
+
     previous: int  # the sequence of the drive's record before this one, or 0
-    earlier: list[int] = Field(default_factory=list)  # how far before that the next few are; only a hint
+    earlier: list[int] = Field(default_factory=list)  # distances from `previous` to older records, to prefetch them
     tip: str
-    happenings: list[StoredEvent] = Field(default_factory=list)  # an event for each commit, with its save's trace
+    events: list[StoredEvent] = Field(default_factory=list, alias="happenings")  # one for each commit
     snapshot: Snapshot | None = None
-    reference: str | None = None  # the object that holds this record, if it is too large for a message
-    # Id, kind, size, base, head, cut and tail of each piece that follows the head.
-    pieces: list[tuple[str, Kind, int, str | None, int, int, int]] = Field(default_factory=list)
+    reference: str | None = None  # the blob that holds this record, if it is too large for a message
+    # The id, kind, size, base, head, cut and tail of each delta whose data follows the JSON.
+    deltas: list[tuple[str, Kind, int, str | None, int, int, int]] = Field(default_factory=list, alias="pieces")
 
 
 class _SegmentHead(Ledger):
     pack_bytes: int
 
 
-class _FrontHead(Ledger):
+class _TipCacheHead(Ledger):
     objects: list[tuple[str, Kind, int]]  # the id, kind and size of each; one zlib stream of them all follows
 
 
 Head = TypeVar("Head", bound=Ledger)
 
 
-def encode_record(record: Record, pieces: dict[bytes, Delta]) -> bytes:
-    record.pieces = [
+def encode_record(record: Record, deltas: dict[bytes, Delta]) -> bytes:
+    record.deltas = [
         (
             oid.hex(),
-            piece.kind,
-            len(piece.data),
-            piece.base.hex() if piece.base else None,
-            piece.head,
-            piece.cut,
-            piece.tail,
+            delta.kind,
+            len(delta.data),
+            delta.base.hex() if delta.base else None,
+            delta.head,
+            delta.cut,
+            delta.tail,
         )
-        for oid, piece in pieces.items()
+        for oid, delta in deltas.items()
     ]
-    return _frame(record, *(piece.data for piece in pieces.values()))
+    return _frame(record, *(delta.data for delta in deltas.values()))
 
 
 def decode_record(data: bytes) -> tuple[Record, dict[bytes, Delta]]:
     record, at = _head(Record, data)
-    pieces = {}
-    for oid, kind, size, base, head, cut, tail in record.pieces:
-        pieces[bytes.fromhex(oid)] = Delta(
+    deltas = {}
+    for oid, kind, size, base, head, cut, tail in record.deltas:
+        deltas[bytes.fromhex(oid)] = Delta(
             kind, data[at : at + size], bytes.fromhex(base) if base else None, head, cut, tail
         )
         at += size
     if at != len(data):
-        raise ValueError("the record's length is not that of its pieces")
-    return record, pieces
+        raise ValueError("the record's length does not match the sizes of its deltas")
+    return record, deltas
 
 
 def encode_segment(ledger: Ledger, pack: Pack) -> bytes:
     return _frame(
-        _SegmentHead(format=1, receipts=ledger.receipts, trails=ledger.trails, pack_bytes=len(pack.data)), *pack
+        _SegmentHead(format=1, receipts=ledger.receipts, save_records=ledger.save_records, pack_bytes=len(pack.data)),
+        *pack,
     )
 
 
@@ -110,14 +118,14 @@ def decode_segment(data: bytes) -> tuple[Ledger, Pack]:
     return head, Pack(data[at : at + head.pack_bytes], data[at + head.pack_bytes :])
 
 
-def encode_front(trails: list[SaveRecord], objects: Whole) -> bytes:
+def encode_tip_cache(save_records: list[SaveRecord], objects: WholeObjects) -> bytes:
     listed = [(oid.hex(), kind, len(data)) for oid, (kind, data) in objects.items()]
     body = zlib.compress(b"".join(data for _, data in objects.values()), 3)
-    return _frame(_FrontHead(format=1, trails=trails, objects=listed), body)
+    return _frame(_TipCacheHead(format=1, save_records=save_records, objects=listed), body)
 
 
-def decode_front(data: bytes) -> tuple[Ledger, Whole]:
-    head, end = _head(_FrontHead, data)
+def decode_tip_cache(data: bytes) -> tuple[Ledger, WholeObjects]:
+    head, end = _head(_TipCacheHead, data)
     body, at, objects = zlib.decompress(data[end:], bufsize=sum(size for *_, size in head.objects)), 0, {}
     for oid, kind, size in head.objects:
         objects[bytes.fromhex(oid)] = kind, body[at : at + size]

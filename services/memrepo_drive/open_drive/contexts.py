@@ -1,4 +1,7 @@
-"""A drive's projects and the contexts of its sessions, kept for as long as the files that they are made of stay."""
+"""Builds and caches a drive's list of projects and the contexts that its sessions start with.
+
+A cached value is used only while the files that it was built from are unchanged.
+"""
 
 from memrepo_contracts.drive import ListedProject, LoadContext, Loaded, Project, ProjectList
 from memrepo_drive.git.repository import Repository
@@ -8,7 +11,7 @@ from memrepo_notes.files.files import MEMORY, Files, note_at
 from memrepo_notes.markdown.blocks import Kind
 from memrepo_notes.projects.projects import Projects, Scope
 
-_MAX_KEPT = 4
+_MAX_CACHED = 4
 
 
 class Contexts:
@@ -16,11 +19,11 @@ class Contexts:
         self._repository = repository
         self._projects = Projects({})
         # By project and by whether room is left for a task, each with the files that it is made of.
-        self._kept: dict[tuple[str | None, bool], tuple[object, Context]] = {}
+        self._cached: dict[tuple[str | None, bool], tuple[object, Context]] = {}
 
     @property
     def memory_bytes(self) -> int:
-        return sum(len(context.text) for _, context in self._kept.values())
+        return sum(len(context.text) for _, context in self._cached.values())
 
     @property
     def projects(self) -> Projects:
@@ -28,23 +31,25 @@ class Contexts:
             self._projects = Projects(self._repository.files)
         return self._projects
 
-    def is_kept(self, request: LoadContext) -> bool:
-        made_of, _ = self._kept.get((request.actor.project, request.has_task), (None, None))
+    def is_cached(self, request: LoadContext) -> bool:
+        """Return whether the cache has a current context for this request."""
+        made_of, _ = self._cached.get((request.actor.project, request.has_task), (None, None))
         return made_of is self._made_of(request.actor.project)
 
     def load(self, request: LoadContext, budget: int) -> Loaded:
+        """Return the context that a session starts with, in at most `budget` bytes."""
         project, tip = request.actor.project, self._repository.tip
         scope = Scope(self.projects if project else Projects(self._repository.files), project)
         room = min(recall.DEFAULT_BYTES, budget // 3) if request.has_task else 0
         key = project, request.has_task
-        if not self.is_kept(request):
-            if len(self._kept) >= _MAX_KEPT:
-                del self._kept[next(iter(self._kept))]
-            self._kept[key] = self._made_of(project), context_of(scope, budget - room)
-        context = self._kept[key][1]
+        if not self.is_cached(request):
+            if len(self._cached) >= _MAX_CACHED:
+                del self._cached[next(iter(self._cached))]
+            self._cached[key] = self._made_of(project), context_of(scope, budget - room)
+        context = self._cached[key][1]
         return Loaded(
             revision=tip.id,
-            serial=tip.about.serial,
+            serial=tip.trailer.serial,
             context=context.text,
             context_truncated=context.truncated,
             keys=context.keys,
@@ -55,6 +60,7 @@ class Contexts:
         )
 
     def listing(self) -> ProjectList:
+        """Return the drive's projects, each with its number of entries."""
         projects = self.projects
         counts = dict.fromkeys(projects.notes, 0)
         for path in projects.files:
@@ -64,6 +70,7 @@ class Contexts:
         return ProjectList(revision=self._repository.tip.id, projects=listed)
 
     def _made_of(self, project: str | None) -> object:
+        """Return the object that a context is built from. A save replaces it, so its identity is the cache's check."""
         return self._repository.files if project else self._repository.files[MEMORY]
 
 

@@ -1,4 +1,7 @@
-"""One open drive: all that its log and snapshot say, in memory. Only its writer's task touches it."""
+"""Holds in memory all that one drive's snapshot and log say. Only the drive's writer may touch it.
+
+Between a commit and its append the drive is ahead of its log. If the append fails, the drive must be dropped.
+"""
 
 from dataclasses import dataclass
 
@@ -8,7 +11,7 @@ from memrepo_drive.git.objects import Delta, Objects
 from memrepo_drive.git.pack_cache import PackCache
 from memrepo_drive.git.repository import Repository
 from memrepo_drive.log.log import Tail
-from memrepo_drive.log.records import Ledger, Receipt, Record, Snapshot, TipCache, decode_front
+from memrepo_drive.log.records import Ledger, Receipt, Record, Snapshot, TipCache, decode_tip_cache
 from memrepo_drive.open_drive.contexts import Contexts
 from memrepo_drive.open_drive.save_rate import SaveRate
 from memrepo_drive.search.index import Index
@@ -18,16 +21,16 @@ from memrepo_notes.files.similar_entries import SimilarityIndex
 from memrepo_notes.lazy import lazy
 from memrepo_runtime.telemetry.telemetry import traceparent
 
-# Rough bytes of memory: for a byte of notes with its parse and indexes, for a receipt, trail or piece, and for a drive.
+# Estimated bytes of memory: per byte of notes (parsed and indexed), per receipt, save record or delta, and per drive.
 _PER_BYTE, _PER_ITEM, _PER_DRIVE = 16, 400, 20_000
 _QUICK_TO_PARSE = 32 << 10
-# A load fetches so many records at once, beside the one before.
+# A record points to this many records before its predecessor, so that a load can fetch them at once.
 _EARLIER = 15
 
 
 @dataclass(frozen=True)
 class Segment:
-    """A part of the snapshot: a pack, and the ledger of the same records."""
+    """One part of a snapshot: a git pack, and the ledger of the same log records."""
 
     name: str
     size: int
@@ -38,34 +41,36 @@ class OpenDrive:
     def __init__(
         self,
         drive_id: str,
-        folder: PackCache,
+        pack_cache: PackCache,
         segments: list[Segment],
         tail: Tail,
         now: float,
-        front: tuple[TipCache, bytes] | None = None,
+        tip_cache: tuple[TipCache, bytes] | None = None,
     ) -> None:
         self.id = drive_id
-        self.folder = folder
+        self.pack_cache = pack_cache
         self.sequence = tail.sequence
-        self.covered = tail.snapshot.covers if tail.snapshot else 0  # by the snapshot that it was loaded from
-        self.front = front[0] if front else None  # if it has only this in place of the snapshot's segments
+        self.covered = tail.snapshot.covers if tail.snapshot else 0  # the last sequence in the snapshot
+        self.tip_cache = tip_cache[0] if tip_cache else None  # set if loaded without the segments
         self.objects = Objects()
         self.use_segments(segments)
-        self.recent = [record for record, _ in tail.records]  # those that the snapshot does not cover
-        for _, pieces in tail.records:
-            for oid, piece in pieces.items():
-                self.objects.keep(oid, piece)
+        self.recent = [record for record, _ in tail.records]  # the records that the snapshot does not cover
+        for _, deltas in tail.records:
+            for oid, delta in deltas.items():
+                self.objects.keep(oid, delta)
         ledgers = self.ledgers
-        if front:
-            ledger, self.objects.front = decode_front(front[1])
+        if tip_cache:
+            ledger, self.objects.tip_cache = decode_tip_cache(tip_cache[1])
             ledgers.insert(0, ledger)
-        self.past = HistoryIndex(trail for ledger in ledgers for trail in ledger.trails)
+        self.history_index = HistoryIndex(save_record for ledger in ledgers for save_record in ledger.save_records)
         self.expire_receipts(now)
-        only = MEMORY if self.front and not self.front.has_all_files else None
-        self.repository = Repository(self.objects, self.recent[-1].tip if self.recent else None, self.past.pushed, only)
+        only = MEMORY if self.tip_cache and not self.tip_cache.has_all_files else None
+        self.repository = Repository(
+            self.objects, self.recent[-1].tip if self.recent else None, self.history_index.pushed, only
+        )
         self._receipts: list[Receipt] = []  # these three are not in the log yet
-        self._trails: list[SaveRecord] = []
-        self._happenings: list[StoredEvent] = []
+        self._save_records: list[SaveRecord] = []
+        self._events: list[StoredEvent] = []
         self.rate = SaveRate()
         self.contexts = Contexts(self.repository)
         if not self.recent:
@@ -73,20 +78,22 @@ class OpenDrive:
 
     @lazy
     def similar(self) -> SimilarityIndex:
+        """The index that finds entries which resemble a new one. It is built at the first write."""
         return SimilarityIndex(self.repository.files)
 
     @lazy
     def index(self) -> Index:
+        """The search index. It is built at the first search."""
         return Index()
 
     @property
     def warm(self) -> bool:
-        """Whether a small save can be made without parsing much first."""
+        """Whether a small save can be made without first parsing many notes."""
         return "similar" in vars(self) or self.repository.size < _QUICK_TO_PARSE
 
     @property
     def memory_bytes(self) -> int:
-        items = len(self.receipts) + len(self.objects.recent) + len(self.past)
+        items = len(self.receipts) + len(self.objects.recent) + len(self.history_index)
         notes = self.repository.size * _PER_BYTE + self.repository.former_bytes * 4
         notes += self.index.memory_bytes if "index" in vars(self) else 0
         return _PER_DRIVE + notes + self.contexts.memory_bytes + self.objects.recent_bytes + items * _PER_ITEM
@@ -97,51 +104,58 @@ class OpenDrive:
 
     @property
     def has_unlogged(self) -> bool:
+        """Whether the drive is ahead of its log."""
         return bool(self._receipts or self.repository.unlogged)
 
-    def note(self, receipt: Receipt, trail: SaveRecord) -> None:
-        """Of the operation that was applied last: its commit, if it made one, is the tip."""
+    def record_write(self, receipt: Receipt, save_record: SaveRecord) -> None:
+        """Queue the receipt, event and save record of the latest write for the log.
+
+        If the write made a commit, that commit must be the tip.
+        """
         self.receipts[receipt.operation] = receipt
         self._receipts.append(receipt)
         if receipt.unchanged_at is None:
-            self._happenings.append(_updated(self.id, self.repository.tip))
-        self.leave(trail)
+            self._events.append(_updated(self.id, self.repository.tip))
+        self.add_save_record(save_record)
 
-    def leave(self, trail: SaveRecord) -> None:
-        if trail:
-            self.past.add(trail)
-            self._trails.append(trail)
+    def add_save_record(self, save_record: SaveRecord) -> None:
+        """Add a save record to the history index and queue it for the log, unless it is empty."""
+        if save_record:
+            self.history_index.add(save_record)
+            self._save_records.append(save_record)
 
     def next_record(self, snapshot: Snapshot | None = None) -> tuple[Record, dict[bytes, Delta]]:
-        """All that is not in the log yet. If the append fails, this drive is ahead of it and must be dropped."""
+        """Take all that is not in the log yet, and return it as a record with its deltas."""
         record = Record(
             format=1,
             previous=self.sequence,
             earlier=[self.sequence - record.previous for record in self.recent[1:][-_EARLIER:]],
             tip=self.repository.tip.id,
             receipts=self._receipts,
-            trails=self._trails,
-            happenings=self._happenings,
+            save_records=self._save_records,
+            events=self._events,
             snapshot=snapshot,
         )
-        pieces, self.repository.unlogged = self.repository.unlogged, {}
-        self._receipts, self._trails, self._happenings = [], [], []
-        return record, pieces
+        deltas, self.repository.unlogged = self.repository.unlogged, {}
+        self._receipts, self._save_records, self._events = [], [], []
+        return record, deltas
 
     def appended(self, record: Record, sequence: int) -> None:
+        """Note that the log has stored the record, and free the parts of it that are no longer needed."""
         self.sequence = sequence
-        record.pieces.clear()
+        record.deltas.clear()
         record.earlier.clear()
-        record.happenings = []
+        record.events = []
         self.recent.append(record)
 
     def use_segments(self, segments: list[Segment]) -> None:
         self.segments = segments
         if segments:
-            files = [file for segment in segments for file in self.folder.files(segment.name)]
-            self.objects.use_packs(self.folder.path, files)
+            files = [file for segment in segments for file in self.pack_cache.files(segment.name)]
+            self.objects.use_packs(self.pack_cache.path, files)
 
     def expire_receipts(self, now: float) -> None:
+        """Rebuild the table of receipts from the ledgers, without those that have expired."""
         self.receipts = {
             receipt.operation: receipt
             for ledger in self.ledgers
@@ -152,7 +166,7 @@ class OpenDrive:
     def close(self) -> None:
         if "index" in vars(self):
             self.index.close()
-        self.folder.remove()
+        self.pack_cache.remove()
 
     @property
     def ledgers(self) -> list[Ledger]:
@@ -160,20 +174,22 @@ class OpenDrive:
 
 
 def start(repository: Repository, drive: str, now: float, epoch: int = 0) -> None:
-    about = CommitTrailer(format=1, serial=0, at=now, actor="platform", epoch=epoch, drive=drive)
-    repository.commit({MEMORY: File(NEW_MEMORY)}, [MEMORY], "Start a memory", about)
+    """Make a drive's initial commit, which has an empty MEMORY.md."""
+    trailer = CommitTrailer(format=1, serial=0, at=now, actor="platform", epoch=epoch, drive=drive)
+    repository.commit({MEMORY: File(NEW_MEMORY)}, [MEMORY], "Start a memory", trailer)
 
 
 def _updated(drive: str, commit: Commit) -> StoredEvent:
-    about = commit.about
+    """Return the `memory.updated` event of a commit."""
+    trailer = commit.trailer
     return StoredEvent(
         id=f"evt_{commit.id[:32]}",
         type="memory.updated",
-        at=about.at,
+        at=trailer.at,
         trace=traceparent(),
         drive=drive,
-        session=about.session,
-        ancestors=about.ancestors,
+        session=trailer.session,
+        ancestors=trailer.ancestors,
         revision=commit.id,
-        actor=about.actor,
+        actor=trailer.actor,
     )

@@ -1,3 +1,5 @@
+"""Limits how often a session may save to a drive."""
+
 import time
 
 from memrepo_contracts.problems import Problem
@@ -6,12 +8,16 @@ _SWEEP_AT = 1_000
 
 
 class SaveRate:
-    """A minute's allowance for each session, which it may spend at once. The drive's one writer sees every save."""
+    """Gives each session a minute's allowance of saves, which it may spend in one burst.
+
+    The count needs no shared store, because the drive's one writer sees every save.
+    """
 
     def __init__(self) -> None:
         self._paid_off: dict[str, float] = {}  # when each session's allowance is whole again
 
     def spend(self, session: str, per_minute: int) -> None:
+        """Count one save, or raise `Problem("busy")` if the session has used up its allowance."""
         now = time.monotonic()
         paid_off = max(self._paid_off.get(session, now), now) + 60 / per_minute
         if paid_off - now > 60.000001:

@@ -1,7 +1,7 @@
-"""Keeps this copy's leases.
+"""Renews this instance's leases, and starts and stops serving partitions as they come and go.
 
-The leases only route; the log's fence keeps writes safe. Reads rely on them, though: a copy stops answering at a
-deadline short of its lease, so one that was paused cannot serve what its successor has forgotten.
+Leases only route requests; the log's fence keeps writes safe. Reads do rely on them: an instance stops answering
+shortly before its lease ends, so one that was paused cannot serve an entry that the next owner has forgotten.
 """
 
 import asyncio
@@ -23,6 +23,8 @@ _TRUSTED_SHARE = 0.8
 
 
 class Ownership:
+    """Holds this instance's leases. It calls `take` for each partition gained, and `leave` for each one lost."""
+
     def __init__(
         self,
         table: Table[Leases],
@@ -40,17 +42,19 @@ class Ownership:
         self._log = telemetry.log
         self._held: set[int] = set()
         self._deadline = 0.0
-        self._seen: dict[str, tuple[int, float]] = {}  # each copy's beat, and for how long we have seen it stand
-        self._looked = 0.0
-        self._alive: set[str] = {name}  # seen to beat
+        self._seen: dict[str, tuple[int, float]] = {}  # each instance's heartbeat, and how long it has stood still
+        self._last_read = 0.0
+        self._alive: set[str] = {name}  # the instances whose heartbeat was seen to change
         self._leases = Leases()
-        telemetry.gauge("partitions", "Partitions that this copy holds.").set_function(lambda: len(self._held))
+        telemetry.gauge("partitions", "Partitions that this instance holds.").set_function(lambda: len(self._held))
 
     def holds(self, partition: int) -> bool:
+        """Return whether this instance may answer for the partition now."""
         return partition in self._held and time.monotonic() < self._deadline
 
     @property
     def all_served(self) -> bool:
+        """Whether every partition has a live owner, and this instance serves all of its own."""
         owners = self._leases.owners
         return (
             time.monotonic() < self._deadline
@@ -58,7 +62,8 @@ class Ownership:
             and self._held == self._leases.held_by(self._name)
         )
 
-    async def keep(self) -> None:
+    async def run(self) -> None:
+        """Renew the leases until cancelled."""
         while True:
             try:
                 renewed = await self.renew()
@@ -71,11 +76,12 @@ class Ownership:
             )
 
     async def renew(self) -> bool:
+        """Try once to renew and rebalance the leases. Return False if another instance wrote the table first."""
         stored, revision = await self._table.read(KEY)
         old = stored or Leases()
-        # The revision is a beat that never repeats, even for a copy that was dropped and has come back.
+        # The revision is a heartbeat that never repeats, even for an instance that was dropped and has come back.
         new = old.without(self._dead(old)).renewed(self._name, revision + 1)
-        # What was taken from us, and what we are about to give up, stops before anyone else can start on it.
+        # Stop serving the partitions that were lost or are being given up, before another instance can take them.
         await self._drop(self._held - (old.held_by(self._name) & new.held_by(self._name)))
         asked = time.monotonic()
         if not await self._table.swap(KEY, new, revision):
@@ -90,6 +96,7 @@ class Ownership:
         return True
 
     async def resign(self) -> None:
+        """Give up all partitions, so that the other instances need not wait for the leases to expire."""
         await self._drop(set(self._held))
         with suppress(*OUTAGE):
             async with asyncio.timeout(2):
@@ -102,16 +109,17 @@ class Ownership:
             self._log.info("left partitions", left=len(partitions), held=len(self._held), of=PARTITIONS)
 
     def _dead(self, leases: Leases) -> set[str]:
-        # While we could not look, NATS was likely away for all, and nobody could beat.
+        """Note the heartbeats, and return the instances whose heartbeat has stood still for a whole lease."""
+        # A long gap since the last read does not count: NATS was probably down for all, and nobody could renew.
         now = time.monotonic()
-        watched, self._looked = min(now - self._looked, 2 * self._lease / _BEATS_PER_LEASE), now
+        watched, self._last_read = min(now - self._last_read, 2 * self._lease / _BEATS_PER_LEASE), now
         seen = {}
-        for copy, beat in leases.beats.items():
-            last, stood = self._seen.get(copy, (None, 0))
-            seen[copy] = (beat, stood + watched if beat == last else 0)
+        for instance, beat in leases.beats.items():
+            last, stood = self._seen.get(instance, (None, 0))
+            seen[instance] = (beat, stood + watched if beat == last else 0)
             if last not in (None, beat):
-                self._alive.add(copy)
+                self._alive.add(instance)
         self._seen = seen
-        dead = {copy for copy, (_, stood) in seen.items() if stood > self._lease and copy != self._name}
+        dead = {instance for instance, (_, stood) in seen.items() if stood > self._lease and instance != self._name}
         self._alive = (self._alive & seen.keys()) - dead | {self._name}
         return dead

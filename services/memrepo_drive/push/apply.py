@@ -1,4 +1,4 @@
-"""Merges a push like any other stale save: from what its writer had of the drive to what it has now."""
+"""Merges a push like any other stale save: the change from the pusher's base to its head is applied to the tip."""
 
 from dataclasses import dataclass
 from itertools import islice
@@ -13,8 +13,8 @@ from memrepo_contracts.problems import Problem, erased_history
 from memrepo_drive.git import commits, trees
 from memrepo_drive.open_drive.open_drive import OpenDrive
 from memrepo_drive.push import merge_base
-from memrepo_drive.push.inspect import Incoming
-from memrepo_drive.push.retaught_entries import Teaching
+from memrepo_drive.push.inspect import IncomingCommits
+from memrepo_drive.push.retaught_entries import RetaughtEntries
 from memrepo_notes.context import write_back
 from memrepo_notes.diff.history_index import Pushed
 from memrepo_notes.files import conflict_markers
@@ -31,17 +31,18 @@ _SUMMARY_CHARS = 200
 
 
 class CheckedPush(WriteRequest[Card]):
-    """A push that has been unpacked and checked beside the drive's writer. It never crosses the bus."""
+    """A push that has been unpacked and inspected, and is ready for the writer. It never crosses the bus."""
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
-    incoming: SkipValidation[Incoming]
+    incoming: SkipValidation[IncomingCommits]
 
 
 def place_of(drive: OpenDrive, revision: str) -> Pushed:
-    if pushed := drive.past.pushed.get(revision):
+    """Return where a commit that the drive already has stands on the line of the service's own commits."""
+    if pushed := drive.history_index.pushed.get(revision):
         return pushed
-    serial = drive.repository.commit_at(revision).about.serial
+    serial = drive.repository.commit_at(revision).trailer.serial
     return Pushed(revision, serial, revision, serial)
 
 
@@ -51,25 +52,27 @@ class _CheckedOutTree(NamedTuple):
 
 
 @dataclass
-class Pushing:
+class PushMerger:
+    """Merges one inspected push into an open drive."""
+
     drive: OpenDrive
-    incoming: Incoming
+    incoming: IncomingCommits
     actor: Actor
     limits: Limits
 
     def __post_init__(self) -> None:
         self._repository = self.drive.repository
-        if self.incoming.epoch != self._repository.tip.about.epoch:
+        if self.incoming.epoch != self._repository.tip.trailer.epoch:
             raise erased_history()
         # Another push may have brought some of them since they were checked.
-        pushed = self.drive.past.pushed
+        pushed = self.drive.history_index.pushed
         self._parents = {revision: own for revision, own in self.incoming.parents.items() if revision not in pushed}
-        self._placed = merge_base.place_all(self._parents, self._repository.tip.about.serial + 1, self._place)
+        self._placed = merge_base.place_all(self._parents, self._repository.tip.trailer.serial + 1, self._place)
         self.executables = self._repository.executables
 
     @property
     def head(self) -> str | None:
-        """None if the drive has it already."""
+        """The pushed head commit, or None if the drive already has it."""
         return self.incoming.head if self._parents else None
 
     @property
@@ -77,7 +80,7 @@ class Pushing:
         return commits.summary_of(self._read(bytes.fromhex(self.incoming.head)), _SUMMARY_CHARS)
 
     def merge(self, saver: Saver) -> Saved:
-        """Changes nothing of the drive."""
+        """Return the drive's files with the push merged in, and set `executables`. The drive is not changed."""
         if self.head is None:
             return Saved(self._repository.files)
         known = {parent for own in self._parents.values() for parent in own} - self._parents.keys()
@@ -87,28 +90,31 @@ class Pushing:
         base, theirs = self._base(start.bases), self._check_out(self.head)
         self._check(base.files, theirs.files)
         serial = start.bases[0].serial if start.bases else 0
-        teaching = Teaching(self.drive.past, self._read, self.actor, self._placed, start.own)
-        oldest = teaching.oldest(start.oldest)
+        retaught = RetaughtEntries(self.drive.history_index, self._read, self.actor, self._placed, start.own)
+        oldest = retaught.oldest(start.oldest)
         had = {**base.files, **self._pushed_before(known, base.files, theirs.files)}
         files = write_back.restore_files(theirs.files, Scope(Projects(base.files), self.actor.project))
-        saved = saver.push(had, files, serial, oldest=oldest, own=start.own, taught=teaching.taught(oldest))
+        saved = saver.push(had, files, serial, oldest=oldest, own=start.own, taught=retaught.taught(oldest))
         kept = {saved.edits.moves.get(path, path) for path in self.executables}
         cleared = (base.executables - theirs.executables) & theirs.files.keys()
         self.executables = frozenset((kept - cleared | (theirs.executables - base.executables)) & saved.files.keys())
         return saved
 
     def keep(self) -> list[Pushed]:
-        """Adds its objects, for a commit that is about to name it as a parent."""
+        """Add the pushed objects to the drive, and return the places of the new commits.
+
+        Call this only when a commit is about to name the pushed head as a parent.
+        """
         self.incoming.objects.add_to(self._repository)
         return list(self._placed.values())
 
     def _pushed_before(self, parents: set[str], base: Files, theirs: Files) -> Files:
-        """The files that this session has pushed just so, in a commit that it has since amended."""
+        """Return the files that this session has already pushed unchanged, in a commit that it has since amended."""
         repository, found = self._repository, {}
-        for earlier in islice(reversed(self.drive.past.pushed.values()), _MAX_SIBLINGS):
+        for earlier in islice(reversed(self.drive.history_index.pushed.values()), _MAX_SIBLINGS):
             tree, own = self._links(earlier.revision)
             if own and own[0] in parents and earlier.revision not in parents:
-                if repository.commit_at(repository.line()[earlier.merged]).about.session != self.actor.session:
+                if repository.commit_at(repository.mainline()[earlier.merged]).trailer.session != self.actor.session:
                     continue
                 for path, (_, oid) in repository.changes(self._links(own[0])[0], tree).items():
                     if path in theirs and theirs[path].id == oid and not same(base.get(path), theirs[path]):
@@ -116,7 +122,7 @@ class Pushing:
         return found
 
     def _base(self, bases: list[Pushed]) -> _CheckedOutTree:
-        """Where the writer has merged several lines of the drive's history, the base is their merge."""
+        """Return the files to merge from. If the push has several bases, these are merged first."""
         if len(bases) > _MAX_BASES:
             raise Problem("invalid", "The push merges too many earlier pushes. Rebase it on origin/main.")
         base = self._check_out(bases[0].revision if bases else None)
@@ -127,6 +133,7 @@ class Pushing:
         return base
 
     def _check(self, base: Files, theirs: Files) -> None:
+        """Refuse a push that removes MEMORY.md, makes it binary, or adds conflict markers."""
         memory = theirs.get(MEMORY)
         if memory.note is None if memory else MEMORY in base:
             raise Problem(
@@ -137,6 +144,7 @@ class Pushing:
         conflict_markers.check(theirs, base, remedy)
 
     def _check_out(self, revision: str | None) -> _CheckedOutTree:
+        """Return a commit's files. Refuse the pushed head if it is over the drive's limits."""
         files: dict[str, File] = {}
         executables = set()
         by_id: dict[bytes, File] = {}
@@ -173,7 +181,7 @@ class Pushing:
         return place_of(self.drive, revision)
 
     def _links(self, revision: str) -> tuple[bytes, list[str]]:
-        return commits.links_of(self._read(bytes.fromhex(revision)))
+        return commits.tree_and_parents(self._read(bytes.fromhex(revision)))
 
     def _read(self, oid: bytes) -> bytes:
         return self.incoming.objects.read(oid, self._repository.objects)

@@ -1,4 +1,4 @@
-"""The objects that a push or a bundle brings. Each is held as a splice, so memory follows the changes."""
+"""Holds the objects that a push or a bundle brings, as deltas, so that memory grows only with the changes."""
 
 from collections import OrderedDict
 
@@ -8,10 +8,10 @@ from memrepo_drive.git.repository import Repository
 _WHOLE_BYTES = 16 << 20
 
 
-class Versions:
+class IncomingObjects:
     def __init__(self) -> None:
         self._objects = Objects()
-        # The latest that were read. They are read in order, so the next is one splice away.
+        # The objects that were read last. Versions are read in order, so the next is one splice away.
         self._whole: OrderedDict[bytes, bytes] = OrderedDict()
         self._whole_bytes = 0
 
@@ -23,17 +23,17 @@ class Versions:
         return self._objects.recent_bytes
 
     def add(self, oid: bytes, kind: Kind, data: bytes, like: tuple[bytes, bytes] | None) -> None:
-        """After the one that it is like, unless the drive has that."""
+        """Store an object. The earlier version in `like` must have been added before, or be in the drive."""
         self._objects.add(oid, kind, data, like)
 
     def read(self, oid: bytes, known: Objects) -> bytes:
-        """One of these, or of the drive."""
+        """Return the content of one of these objects, or else of one in `known`."""
         splices, base = [], oid
-        while base not in self._whole and (piece := self._objects.recent.get(base)) and piece.base:
-            splices.append(piece)
-            base = piece.base
+        while base not in self._whole and (delta := self._objects.recent.get(base)) and delta.base:
+            splices.append(delta)
+            base = delta.base
         if (data := self._whole.get(base)) is None:
-            data = piece.data if (piece := self._objects.recent.get(base)) else known.read(base)
+            data = delta.data if (delta := self._objects.recent.get(base)) else known.read(base)
         if splices:
             buffer = bytearray(data)
             for splice in reversed(splices):
@@ -45,6 +45,7 @@ class Versions:
         return data
 
     def add_to(self, repository: Repository) -> None:
-        for oid, piece in self._objects.recent.items():
-            like = (piece.base, self.read(piece.base, repository.objects)) if piece.base else None
-            repository.add(oid, piece.kind, self.read(oid, repository.objects), like)
+        """Copy all of the objects into a drive's repository."""
+        for oid, delta in self._objects.recent.items():
+            like = (delta.base, self.read(delta.base, repository.objects)) if delta.base else None
+            repository.add(oid, delta.kind, self.read(oid, repository.objects), like)

@@ -1,14 +1,17 @@
-"""The commits of a push, checked one by one. They are kept as they came, so what none may hold, none of them may."""
+"""Checks every commit of a push or a bundle for credentials, bad paths and size.
+
+The commits are stored as they came, so each must pass, and not only the newest.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from memrepo_contracts.problems import Problem, erased_history
-from memrepo_drive.credential_guard import Guard
+from memrepo_drive.credential_guard import CredentialGuard
 from memrepo_drive.git import commits, trees
 from memrepo_drive.git.objects import Kind, Objects
 from memrepo_drive.git.pack_size_check import check_total
-from memrepo_drive.push.file_versions import Versions
+from memrepo_drive.push.file_versions import IncomingObjects
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import paths
 from memrepo_notes.limits import Limits
@@ -18,7 +21,7 @@ _MAX_COMMITS = 10_000
 # A few trees that name each other many times make a checkout of any size.
 _MAX_VISITS = 20_000_000
 _PER_CHANGE = 100
-# Around a change, for a credential that starts or ends outside it.
+# The bytes scanned around a change, for a credential that starts or ends outside it.
 _AROUND = 4 << 10
 _REWRITE = (
     "Every commit is kept, so a later one cannot put it right: run `git fetch`, then "
@@ -29,36 +32,42 @@ Read = Callable[[bytes], tuple[Kind, bytes]]
 
 
 @dataclass
-class Incoming:
+class IncomingCommits:
+    """The new commits of a push or a bundle, with their objects, once they have passed inspection."""
+
     head: str
-    epoch: int  # of the drive that they were checked against
+    epoch: int  # the drive's epoch when the commits were checked
     parents: dict[str, list[str]] = field(default_factory=dict)  # of the new commits, each after its parents
-    objects: Versions = field(default_factory=Versions)
+    objects: IncomingObjects = field(default_factory=IncomingObjects)
 
 
 @dataclass
-class Inspector:
+class CommitInspector:
     known: Objects
     read: Read  # from the pack and the drive
     limits: Limits
-    guard: Guard
+    guard: CredentialGuard
     max_bytes: int
     remedy: str = _REWRITE
     max_commits: int = _MAX_COMMITS
     max_ratio: int = 1  # how many times `max_bytes` it may have with every version counted whole
-    screen: Callable[[str, bytes, bytes], None] = lambda path, oid, news: None  # has a commit under the path ""
+    # An extra check of each file's path, blob id and changed part. A commit is passed with an empty path.
+    screen: Callable[[str, bytes, bytes], None] = lambda path, oid, changed: None
     _visits: int = 0
     _size: int = 0
 
-    def inspect(self, head: str, epoch: int) -> Incoming:
-        self._incoming = incoming = Incoming(head, epoch)
+    def inspect(self, head: str, epoch: int) -> IncomingCommits:
+        """Check each commit up to `head` that the drive lacks. Raise `Problem` at the first fault."""
+        self._incoming = incoming = IncomingCommits(head, epoch)
         for revision in self._new_commits(head):
             data = self.read(bytes.fromhex(revision))[1]
-            tree, parents = commits.links_of(data)
+            tree, parents = commits.tree_and_parents(data)
             try:
                 self.guard.check_file(data, b"", "Its message")
                 self.screen("", b"", data)
-                self._folder("", tree, [commits.links_of(self.read(bytes.fromhex(one))[1])[0] for one in parents])
+                self._folder(
+                    "", tree, [commits.tree_and_parents(self.read(bytes.fromhex(one))[1])[0] for one in parents]
+                )
             except (Refused, Problem) as refusal:
                 if self._counted > self.max_bytes:
                     raise
@@ -74,6 +83,7 @@ class Inspector:
         return max(self._size // self.max_ratio, self._incoming.objects.size)
 
     def _new_commits(self, head: str) -> Iterator[str]:
+        """Yield the commits that the drive lacks, each after its parents."""
         seen: set[str] = set()
         pending = [(head, False)]
         while pending:
@@ -88,15 +98,15 @@ class Inspector:
                 if len(seen) > self.max_commits:
                     raise Problem("too_large", f"The push has over {self.max_commits:,} commits. Push fewer at a time.")
                 # After an erasure, a history with a start of its own can only be the old one, or a copy of its files.
-                claimed = commits.about_claimed_by(data)
+                claimed = commits.claimed_trailer(data)
                 if self._incoming.epoch and (
-                    (claimed and claimed.epoch != self._incoming.epoch) or not commits.links_of(data)[1]
+                    (claimed and claimed.epoch != self._incoming.epoch) or not commits.tree_and_parents(data)[1]
                 ):
                     raise erased_history()
-                pending += [(revision, True), *((parent, False) for parent in commits.links_of(data)[1])]
+                pending += [(revision, True), *((parent, False) for parent in commits.tree_and_parents(data)[1])]
 
     def _folder(self, prefix: str, oid: bytes, olds: list[bytes]) -> None:
-        """What a parent has at the same path has been checked there."""
+        """Check a tree, skipping what a parent commit has at the same path: that was checked with the parent."""
         if oid in olds:
             return
         items = trees.items_of(self._take(oid, olds))
@@ -137,11 +147,11 @@ class Inspector:
         self._visits += len(data) >> 8
         paths.check_content(path, data)
         # A note that grows line by line would otherwise take time with the square of its length.
-        news = _changed_part(old, data)
-        self.screen(path, oid, news)
+        changed = _changed_part(old, data)
+        self.screen(path, oid, changed)
         if is_new:
             try:
-                self.guard.check_file(news, b"", "")
+                self.guard.check_file(changed, b"", "")
             except Problem:
                 self.guard.check_file(data, old, f"'{path}'")
 
@@ -149,6 +159,7 @@ class Inspector:
         return oid not in self._incoming.objects and self.known.kind_of(oid) is None
 
     def _take(self, oid: bytes, olds: list[bytes]) -> bytes:
+        """Return an object's content. If it is new, also keep it and count it toward the size limit."""
         kind, data = self.read(oid)
         if self._is_new(oid):
             self._size += len(data)
@@ -158,7 +169,10 @@ class Inspector:
 
 
 def _changed_part(old: bytes, data: bytes) -> bytes:
-    """In whole lines. With a NUL in either version, a part might be read in another encoding than the whole."""
+    """Return the part of `data` that differs from `old`, with some whole lines around it.
+
+    If either has a NUL byte, return all of `data`, since a part might be decoded differently from the whole.
+    """
     if b"\0" in data or b"\0" in old:
         return data
     head, tail = common_ends(old, data)

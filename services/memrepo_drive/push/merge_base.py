@@ -1,7 +1,7 @@
-"""Where the commits that were pushed stand among ours.
+"""Works out the merge base of a push, and where pushed commits stand among the service's own.
 
-Our commits are one line of first parents, numbered by their serial. A push is the second parent of the commit that
-merged it. A pushed commit can claim anything, so it is known by this record and never by what it says.
+The service's commits form one line of first parents, numbered by serial. A push is the second parent of the commit that
+merged it. A pushed commit can claim anything, so it is known by its `Pushed` record, never by its trailer.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,16 +10,19 @@ from typing import NamedTuple
 from memrepo_notes.diff.history_index import Pushed
 
 
-class Start(NamedTuple):
-    """What the writer of a push had of the drive."""
+class PushStart(NamedTuple):
+    """What the pusher's checkout had of the drive."""
 
-    bases: list[Pushed]  # commits of the drive, none an ancestor of another; one of ours is its own base
+    bases: list[Pushed]  # commits of the drive, none an ancestor of another; the service's own are their own base
     oldest: int  # the serial from which the oldest line of its work started
     own: frozenset[int]  # the serials of the commits that merged its earlier pushes
 
 
 def place_all(parents: Mapping[str, Sequence[str]], merged: int, place: Callable[[str], Pushed]) -> dict[str, Pushed]:
-    """`parents` has each new commit after its own, and `place` knows all other commits."""
+    """Return the place of each new commit, given the serial of the commit that merges them.
+
+    `parents` lists each new commit after its own parents, and `place` looks up any other commit.
+    """
     placed: dict[str, Pushed] = {}
     for revision, own in parents.items():
         newest = max((placed.get(parent) or place(parent) for parent in own), key=_by_base, default=None)
@@ -27,11 +30,11 @@ def place_all(parents: Mapping[str, Sequence[str]], merged: int, place: Callable
     return placed
 
 
-def start_of(known: Iterable[Pushed], parents_of: Callable[[str], list[Pushed]]) -> Start:
-    """`known` are the commits of the drive that the new ones name as parents."""
+def start_of(known: Iterable[Pushed], parents_of: Callable[[str], list[Pushed]]) -> PushStart:
+    """Return what the pusher had of the drive, given the drive's commits that the new ones name as parents."""
     known = sorted(set(known), key=lambda commit: (-commit.serial, commit.revision != commit.base, -commit.merged))
     if not known:
-        return Start([], 0, frozenset())
+        return PushStart([], 0, frozenset())
     oldest, newest = known[-1].serial, known[0].serial
     own, covered = set(), set()
     pending = [commit for commit in known if commit.revision != commit.base]
@@ -42,11 +45,11 @@ def start_of(known: Iterable[Pushed], parents_of: Callable[[str], list[Pushed]])
             if parent.revision != parent.base and parent.merged > oldest and parent not in covered:
                 covered.add(parent)
                 pending.append(parent)
-    # What one of our commits had merged by then, that commit holds.
+    # A pushed commit that was merged by serial `newest` is contained in that commit, so it is no separate base.
     bases = [commit for commit in known if commit not in covered and commit.merged > newest]
     if not bases or bases[0].serial < newest:
         bases.insert(0, known[0])
-    return Start(bases, oldest, frozenset(own))
+    return PushStart(bases, oldest, frozenset(own))
 
 
 def _by_base(commit: Pushed) -> tuple[int, bool]:

@@ -1,7 +1,7 @@
-"""Which removed entries a push teaches again, and which it only carries along.
+"""Tells the removed entries that a push deliberately adds again from those that it only carries along.
 
-A rebase, a stash or a merge by hand can put an old line into a commit that descends from its removal. Such a line is
-told by its commit, which was written before the removal and changed after, or by another session's stamp.
+A rebase, a stash or a manual merge can put an old line into a commit that descends from the line's removal. Such a line
+is recognised by its commit, which was authored before the removal and committed after, or by another session's stamp.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,48 +17,58 @@ from memrepo_notes.text import encoding
 
 
 @dataclass
-class Teaching:
-    past: HistoryIndex
+class RetaughtEntries:
+    history_index: HistoryIndex
     read: Callable[[bytes], bytes]
     actor: Actor
     placed: Mapping[str, Pushed]  # the new commits
-    own: frozenset[int]  # the serials of the commits that merged the writer's earlier pushes
+    own: frozenset[int]  # the serials of the commits that merged the pusher's earlier pushes
 
     def __post_init__(self) -> None:
-        self._departed = cache(lambda serial: self.past.since(serial, but=self.own).tombstones)
+        self._removed_since = cache(lambda serial: self.history_index.since(serial, but=self.own).tombstones)
 
     def oldest(self, serial: int) -> int:
-        """The serial after which a removal may be news to the checkout."""
+        """Return the serial after which the pusher may not know of a removal. It is at most `serial`."""
         return min(
             [serial, *map(self._written_at, self.placed), *([] if self.actor.loaded is None else [self.actor.loaded])]
         )
 
     def taught(self, oldest: int) -> set[str]:
-        """The keys of entries that left after `oldest`, and that the writer has added knowing that."""
+        """Return the keys of entries that were removed after `oldest`, and that the pusher added knowing that."""
         keys = set()
-        for revision in self.placed if self._departed(oldest) else ():
-            unknown = self._departed(self._written_at(revision))
+        for revision in self.placed if self._removed_since(oldest) else ():
+            unknown = self._removed_since(self._written_at(revision))
             for block in self._added(revision):
-                if block.key in self._departed(oldest) and block.key not in unknown and not self._is_copy(block):
+                if block.key in self._removed_since(oldest) and block.key not in unknown and not self._is_copy(block):
                     keys.add(block.key)
         return keys
 
     def _written_at(self, revision: str) -> int:
+        """Return the serial of the newest commit that a pushed commit's author can have seen."""
         serial = self.placed[revision].serial
         authored, committed = commits.times_of(self.read(bytes.fromhex(revision)))
-        return min(serial, self.past.serial_before(authored, serial)) if authored < committed else serial
+        return min(serial, self.history_index.serial_before(authored, serial)) if authored < committed else serial
 
     def _is_copy(self, block: blocks.Block) -> bool:
-        """Of a line that was removed while this session ran. An edit that is taken back keeps its stamp rightly."""
+        """Return whether a block is a copy of another session's line that was removed while this session ran.
+
+        A line that was only reworded does not count, since undoing an edit rightly keeps the old stamp.
+        """
         sources, loaded = metadata.sources(block.pairs), self.actor.loaded
         if not sources or self.actor.source in sources or loaded is None:
             return False
-        return any(not stone.heirs for rows in self._departed(loaded).get(block.key, {}).values() for _, stone in rows)
+        return any(
+            not tombstone.heirs
+            for rows in self._removed_since(loaded).get(block.key, {}).values()
+            for _, tombstone in rows
+        )
 
     def _added(self, revision: str) -> Iterator[blocks.Block]:
-        """The bullets that it has and none of its parents has, in the notes that differ."""
-        tree, parents = commits.links_of(self.read(bytes.fromhex(revision)))
-        olds: Sequence[bytes | None] = [commits.links_of(self.read(bytes.fromhex(one)))[0] for one in parents] or [None]
+        """Yield the bullets that a commit has and none of its parents has."""
+        tree, parents = commits.tree_and_parents(self.read(bytes.fromhex(revision)))
+        olds: Sequence[bytes | None] = [
+            commits.tree_and_parents(self.read(bytes.fromhex(one)))[0] for one in parents
+        ] or [None]
         new: list[set[str]] = []
         for old in olds:
             changes = [pair for path, pair in trees.differences(self.read, old, tree).items() if is_markdown(path)]

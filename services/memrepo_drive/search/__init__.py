@@ -1,4 +1,7 @@
-"""Search by words and by meaning."""
+"""Ranks a drive's lines by words (BM25) and by meaning (embeddings).
+
+Start at `index.py`. Only `encoder.py` imports onnxruntime and tokenizers, and it is imported when the model loads.
+"""
 
 import os
 

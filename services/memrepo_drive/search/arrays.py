@@ -1,3 +1,5 @@
+"""Names the numpy array types that search uses."""
+
 from typing import Any
 
 import numpy as np

@@ -1,6 +1,6 @@
-"""The terms of a drive's texts, and BM25 over them.
+"""Stores the terms of a drive's texts, and scores a query against them with BM25.
 
-They are two flat arrays, which a query scans once for each of its terms. At the size of a drive that takes
+The postings are two flat arrays, which a query scans once for each of its terms. At the size of a drive that takes
 microseconds, and a term costs 12 bytes where a map from terms to lists would cost hundreds.
 """
 
@@ -18,7 +18,7 @@ _SATURATION, _LENGTH = 0.9, 0.5  # BM25's k1 and b
 
 
 class Words(NamedTuple):
-    """How each line matches a query's words. A query of one term, which one line has, scores about 1 there."""
+    """Each line's scores for a query's words. A one-term query that only one line matches scores about 1 there."""
 
     own: Floats
     around: Floats  # for the terms that only its heading or its path has
@@ -27,7 +27,7 @@ class Words(NamedTuple):
 
 
 class Postings:
-    """Texts are known by their row, which is the order in which they were added."""
+    """The terms of all texts. A text is identified by its row, which is the order in which it was added."""
 
     def __init__(self) -> None:
         self._terms = np.empty(0, np.int64)  # hashes
@@ -50,11 +50,15 @@ class Postings:
         self._lengths = np.concatenate([self._lengths, lengths])
 
     def keep(self, kept: Flags, new_rows: Ints) -> None:
+        """Drop the rows that are not flagged in `kept`, and renumber the others."""
         stays = kept[self._rows]
         self._terms, self._rows, self._lengths = self._terms[stays], new_rows[self._rows[stays]], self._lengths[kept]
 
     def match(self, asked: Sequence[str], rows: Ints, contexts: Ints) -> Words:
-        """Only these lines count toward a term's rarity, so a text that is gone leaves no trace in a score."""
+        """Score the lines in `rows`. `contexts` has the row of each line's path and heading.
+
+        Only these lines count toward a term's rarity, so a text that was removed leaves no trace in a score.
+        """
         count = len(rows)
         own, around = np.zeros((2, count), np.float32)
         matched = np.zeros(count, np.int32)

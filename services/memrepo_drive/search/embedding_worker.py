@@ -1,4 +1,4 @@
-"""The process's one model: loads it in the background, and works off the drives' backlogs in turn, on one thread."""
+"""Loads the process's one embedding model in the background, and embeds the drives' waiting lines on one thread."""
 
 import asyncio
 import os
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # A model that is on the disk loads within this time, and a search waits for it.
 _START_SECONDS = 4
 # After this long search no longer says that it is catching up, though a download goes on.
-_PATIENCE_SECONDS, _DOWNLOAD_SECONDS = 30, 600
+_WARN_AFTER_SECONDS, _DOWNLOAD_SECONDS = 30, 600
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1.0, 900.0
 _TURN_SECONDS = 0.05
 # Any nicer, and it would be kept off the core while it holds the interpreter's lock, which saves wait for.
@@ -30,6 +30,8 @@ _NICENESS = 5
 
 
 class Embedder:
+    """Owns the model. `encoder` is None until it has loaded, and search is by words alone until then."""
+
     def __init__(self, model: str, telemetry: Telemetry) -> None:
         self.encoder: Encoder | None = None
         self._model = model
@@ -38,7 +40,7 @@ class Embedder:
         self._settled = asyncio.Event()  # the model is there, or has been given up on for now
         self._backlogs: dict[EmbeddingQueue, None] = {}
         self._more = asyncio.Event()
-        self._thread = ThreadPoolExecutor(1, "embedding", _be_nice)
+        self._thread = ThreadPoolExecutor(1, "embedding", _lower_priority)
         ready = telemetry.gauge("search_model_loaded", "1 if search ranks by meaning, 0 if by words alone.")
         ready.set_function(lambda: self.encoder is not None)
         waiting = telemetry.gauge("search_backlog_lines", "Lines that wait for their vectors.")
@@ -58,7 +60,7 @@ class Embedder:
         if self._model == NO_SEARCH_MODEL:
             self._settled.set()
         else:
-            tasks.start(self._keep())
+            tasks.start(self._run())
         with self._thread:
             try:
                 yield
@@ -66,15 +68,17 @@ class Embedder:
                 await tasks.close()
 
     async def wait_at_start(self) -> None:
+        """Wait for the model, but only during the service's first few seconds."""
         if self.is_loading:
             await wait_for(self._settled, self._started + _START_SECONDS - time.monotonic())
 
     def catch_up(self, backlog: EmbeddingQueue) -> None:
+        """Have the background thread work through a drive's waiting lines."""
         if backlog and (self.encoder or self.is_loading):
             self._backlogs[backlog] = None
             self._more.set()
 
-    async def _keep(self) -> None:
+    async def _run(self) -> None:
         encoder = self.encoder = await self._load()
         self._settled.set()
         self._log.info("search ranks by meaning", model=self._model)
@@ -85,6 +89,7 @@ class Embedder:
                 await self._take_turn(encoder)
 
     async def _take_turn(self, encoder: "Encoder") -> None:
+        """Embed for the first drive in line for a moment, then move that drive to the back."""
         backlog = next(iter(self._backlogs))
         try:
             await asyncio.get_running_loop().run_in_executor(self._thread, backlog.work, encoder, _TURN_SECONDS)
@@ -94,8 +99,9 @@ class Embedder:
         self.catch_up(backlog)
 
     async def _load(self) -> "Encoder":
-        late = f"it has not come within {_PATIENCE_SECONDS} seconds"
-        patience = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._do_without, late)
+        """Fetch and open the model, retrying with backoff until that succeeds."""
+        late = f"it has not come within {_WARN_AFTER_SECONDS} seconds"
+        warning = asyncio.get_running_loop().call_later(_WARN_AFTER_SECONDS, self._do_without, late)
         pause = _FIRST_RETRY_SECONDS
         try:
             while True:
@@ -109,9 +115,10 @@ class Embedder:
                 await asyncio.sleep(pause)
                 pause *= 2
         finally:
-            patience.cancel()
+            warning.cancel()
 
     def _do_without(self, cause: str) -> None:
+        """Stop waiting for the model, and warn once."""
         if self.is_loading:
             self._settled.set()
             self._backlogs.clear()
@@ -134,7 +141,8 @@ def _open(folder: Path) -> "Encoder":
         raise NoModel(f"the files in {folder} cannot be run: {str(error)[:300]}") from error
 
 
-def _be_nice() -> None:
+def _lower_priority() -> None:
+    """Lower this thread's priority."""
     # Elsewhere a priority is the whole process's.
     if sys.platform == "linux":
         with suppress(OSError):

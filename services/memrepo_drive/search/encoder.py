@@ -23,7 +23,7 @@ _PIECES_OF_A_SCRIPT = 600
 
 
 class Encoder:
-    """Any number of threads may use it at once. It keeps nothing of a text."""
+    """A sentence model. It is thread-safe, and keeps nothing of the texts that it encodes."""
 
     def __init__(self, folder: Path) -> None:
         graph = graph_in(folder)
@@ -44,17 +44,19 @@ class Encoder:
         self.size = len(self._run("A trial."))
 
     def encode(self, text: str) -> Floats | None:
-        """Of length 1. None if the model can read none of it."""
+        """Return the text's unit vector, or None if the model can read none of the text."""
         text = self.readable(text)
         return self._run(text) if any(map(str.isalnum, text)) else None
 
     def readable(self, text: str) -> str:
+        """Return the start of the text, with spaces for the characters of scripts that the model cannot read."""
         text, scripts = text[:_MAX_CHARS], self._scripts
         if scripts is None or text.isascii():
             return text
         return "".join([char if char.isascii() or _script(char) in scripts else " " for char in text])
 
     def pieces(self, text: str) -> int:
+        """Return the number of tokens that the model splits the text into."""
         return len(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def _run(self, text: str) -> Floats:
@@ -66,6 +68,9 @@ class Encoder:
 
 
 def _script(char: str) -> str:
-    """Punctuation and accents go with Latin. An emoji's "script" is some word of its name, which no model reads."""
+    """Return the name of a character's script, counting punctuation and accents as Latin.
+
+    For an emoji this is the first word of its Unicode name, which matches no script that a model reads.
+    """
     is_plain = unicodedata.category(char).startswith("P") or unicodedata.combining(char)
     return "LATIN" if is_plain else unicodedata.name(char, "").partition(" ")[0]

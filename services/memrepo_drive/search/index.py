@@ -1,8 +1,8 @@
-"""One drive's index. It is in memory alone, and goes with its drive: at an eviction, a restart or an erasure.
+"""One drive's search index. It lives only in memory, and is dropped with the open drive.
 
-It catches up with the files when it is asked, by the lines that changed, so saves pay nothing for it. Each distinct
-text has a row, with its terms and its vector. A search ranks only the rows of the revision that it is given, so it can
-never answer with an entry that is gone.
+The index catches up with the changed lines when it is searched, so saves pay nothing for it. Each distinct text has a
+row, with its terms and its vector. A search ranks only the rows of the revision that it is given, so it can never
+return an entry that was removed.
 """
 
 import asyncio
@@ -61,6 +61,7 @@ class RevisionView:
         return flags
 
     def line(self, position: int) -> tuple[str, Line]:
+        """Return the path and the line at a position."""
         at = bisect_right(self._starts, position) - 1
         return self._paths[at], self.parts[self._paths[at]].lines[position - self._starts[at]]
 
@@ -72,9 +73,8 @@ class Index:
         self._postings = Postings()
         self._texts: list[str] = []
         self._row_of: dict[str, int] = {}
-        self._views: dict[
-            bool, RevisionView
-        ] = {}  # the tip's under True, and the older revision that was last asked for
+        # Under True is the tip's view, and under False that of the older revision that was last searched.
+        self._views: dict[bool, RevisionView] = {}
         self._bytes = _PER_INDEX
 
     @property
@@ -82,6 +82,7 @@ class Index:
         return self._bytes + self.vectors.memory_bytes
 
     def view(self, tree: bytes, files: Files, *, is_tip: bool) -> RevisionView:
+        """Return the view of a revision, indexing the files that changed since the last view."""
         before = self._views.get(is_tip) or self._views.get(not is_tip)
         if before and before.tree == tree:
             return before
@@ -99,27 +100,28 @@ class Index:
             self._row_of |= added
         self._views[is_tip] = RevisionView(tree, parts)
         self._drop_unused()
-        self._weigh()
+        self._estimate_memory()
         return self._views[is_tip]
 
     def ask_for_vectors(self, view: RevisionView) -> None:
+        """Queue the view's lines that have no vector yet for embedding."""
         self.vectors.ask_for(view.rows, self._texts)
 
     def search(self, view: RevisionView, query: str, meaning: Meaning | None, among: Flags, limit: int) -> list[Found]:
-        """Return the best of the flagged lines."""
+        """Return the lines flagged in `among` that best match the query."""
         words = self._match(view, terms.of_query(query), meaning, among)
         ranked = rank(words, meaning, view.space, limit, among) if words else []
         return [(*view.line(position), score) for position, score in ranked]
 
     def recall(self, view: RevisionView, task: str, meaning: Meaning | None, among: Flags, limit: int) -> list[Found]:
-        """Return those of the flagged entries that bear on a task."""
+        """Return the entries flagged in `among` that bear on a task."""
         asked, among = terms.of_query(task), among & view.is_entry
         words = self._match(view, asked, meaning, among)
         ranked = relevant(words, meaning, view.space, among, len(asked), limit) if words else []
         return [(*view.line(position), score) for position, score in ranked]
 
     def _match(self, view: RevisionView, asked: list[str], meaning: Meaning | None, among: Flags) -> Words | None:
-        """Also brings the view's vectors up to date. None if there is no line to find."""
+        """Update the view's vectors, and score its lines by words. Return None if no line is flagged."""
         vectors = self.vectors
         vectors.collect(self._row_of)
         if not among.any():
@@ -132,6 +134,8 @@ class Index:
         self.vectors.backlog.is_closed = True
 
     def _part(self, path: str, files: Files, added: dict[str, int]) -> _IndexedFile:
+        """Index one file. Texts that have no row yet get one in `added`."""
+
         def row(text: str) -> int:
             known = self._row_of.get(text)
             return added.setdefault(text, len(self._texts) + len(added)) if known is None else known
@@ -142,10 +146,11 @@ class Index:
         rows = np.empty((len(lines), 2), np.int32)
         rows[:, 0], rows[:, 1] = [row(line.text) for line in lines], [contexts[line.section] for line in lines]
         is_entry = np.array([line.place is not None for line in lines], np.bool_)
-        described = {at: line.about for at, line in enumerate(lines) if line.about}
+        described = {at: line.describes for at, line in enumerate(lines) if line.describes}
         return _IndexedFile(files[path], lines, rows, is_entry, described)
 
     def _drop_unused(self) -> None:
+        """Compact the index once enough of its rows belong to no view."""
         kept = np.zeros(len(self._texts), np.bool_)
         for view in self._views.values():
             kept[view.rows] = kept[view.contexts] = True
@@ -160,7 +165,8 @@ class Index:
             parts = {path: part._replace(rows=new_rows[part.rows]) for path, part in view.parts.items()}
             self._views[is_tip] = RevisionView(view.tree, parts)
 
-    def _weigh(self) -> None:
+    def _estimate_memory(self) -> None:
+        """Update the estimate of the index's memory."""
         views = sum(len(view.rows) * _PER_LINE + len(view.parts) * _PER_FILE for view in self._views.values())
         texts = len(self._texts) * _PER_ROW + sum(map(len, self._texts))
         self._bytes = _PER_INDEX + views + texts + self._postings.memory_bytes

@@ -1,4 +1,4 @@
-"""What can be found in a file: its entries and headings, and each line of any other text."""
+"""Splits a file into what search can find: its entries and headings, and each line of any other text."""
 
 import re
 from collections.abc import Iterator
@@ -18,11 +18,12 @@ class Line(NamedTuple):
     text: str
     number: int
     section: str | None
-    place: tuple[int, int] | None = None  # of an entry in its note
-    about: str | None = None  # the file that a line of an index describes
+    place: tuple[int, int] | None = None  # an entry's section and position in its note
+    describes: str | None = None  # the file that a line of an index describes
 
 
 def lines_of(path: str, files: Files) -> Iterator[Line]:
+    """Yield the searchable lines of a file. A binary file has none."""
     file = files[path]
     if is_markdown(path) and file.note:
         yield from _note_lines(path, file.note, files)
@@ -43,8 +44,8 @@ def _note_lines(path: str, note: Note, files: Files) -> Iterator[Line]:
             if block.kind is Kind.ENTRY:
                 yield Line(f"{block.text}\n{block.details}" if size > 1 else block.text, number, title, (at, position))
             elif size > 1 or not _BARE_LINK.fullmatch(block.text):
-                about = next(links.targets(path, block, files), None) if block.kind is Kind.LINK else None
-                yield from (line._replace(about=about) for line in _plain_lines(block.raw, number, title))
+                describes = next(links.targets(path, block, files), None) if block.kind is Kind.LINK else None
+                yield from (line._replace(describes=describes) for line in _plain_lines(block.raw, number, title))
             number += size
     yield from _plain_lines(note.tail, number, note.sections[-1].title)
 

@@ -1,6 +1,7 @@
 """Finds the files of an embedding model: in a folder, in Hugging Face's cache, or at the hub.
 
-The hub's client runs in a child process, which is this module. Only there can a download that hangs be ended.
+The hub's client runs in a child process, which executes this module, because only a process can be killed when a
+download hangs.
 """
 
 import asyncio
@@ -16,10 +17,11 @@ _GRAPHS = ("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "onnx/mod
 
 
 class NoModel(Exception):
-    """Says why."""
+    """The model cannot be fetched or run. The message says why."""
 
 
 def graph_in(folder: Path) -> Path:
+    """Return the preferred ONNX file in a model's folder. Raise `NoModel` if the folder is incomplete."""
     graph = next((folder / name for name in _GRAPHS if (folder / name).is_file()), None)
     if graph is None or not (folder / TOKENIZER).is_file():
         raise NoModel(f"{folder} does not hold both {TOKENIZER} and one of {', '.join(_GRAPHS)}")
@@ -27,7 +29,10 @@ def graph_in(folder: Path) -> Path:
 
 
 async def fetch(model: str, seconds: int) -> Path:
-    """The folder that holds the model. A cached copy is taken without asking the hub."""
+    """Return the folder that holds the model, downloading it if need be.
+
+    A cached copy is used without asking the hub.
+    """
     if folder := _as_folder(model):
         return folder
     pipe, nothing = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL

@@ -1,4 +1,4 @@
-"""Which lines answer a query, and in what order. docs/search.md gives the reasons and what they measure."""
+"""Decides which lines answer a query, and in what order. docs/search.md gives the reasons."""
 
 from typing import NamedTuple
 
@@ -27,20 +27,21 @@ _LEAST, _LEAST_SHARE = 0.12, 0.5
 
 
 class Meaning(NamedTuple):
-    """Of a query."""
+    """A query's embedding, with the counts that say how far it can be trusted."""
 
     vector: Floats
     words: int
-    pieces: int  # that the model cuts those words into
+    pieces: int  # the tokens that the model splits those words into
 
     def floor(self, lines: int) -> float:
+        """Return the cosine that the nearest of so many lines must reach for any to be found by meaning alone."""
         if self.pieces > _STRANGE_PIECES * self.words:
             return _FLOOR_IF_STRANGE
         return float(min(np.interp(lines, *_FLOOR_BY_LINES), np.interp(self.words, *_FLOOR_BY_WORDS)))
 
 
 class Space:
-    """The vectors of some lines, of which one at least has one, and what they all have in common."""
+    """The vectors of a revision's lines, and their mean. At least one line must have a vector."""
 
     def __init__(self, vectors: Vectors, rows: Ints) -> None:
         self.version = vectors.version
@@ -51,10 +52,11 @@ class Space:
         self._distances = np.sqrt(np.maximum(1 - 2 * self.shared + self.mean @ self.mean, 1e-4))
 
     def near(self, vector: Floats) -> Floats:
+        """Return each line's dot product with the vector."""
         return self._vectors.times(vector, self._rows)
 
     def like(self, lines: Ints, weights: Floats) -> Floats:
-        """How like these lines each line is, in what sets them apart from the mean."""
+        """Return how much each line resembles the weighted `lines`, once the mean is subtracted from all."""
         direction = (weights / self._distances[lines]) @ (self._vectors.of(self._rows[lines]) - self.mean)
         direction /= max(float(np.linalg.norm(direction)), 1e-2)
         likeness: Floats = (self.near(direction) - direction @ self.mean) / self._distances * self.has
@@ -64,7 +66,7 @@ class Space:
 def rank(
     words: Words, meaning: Meaning | None, space: Space | None, limit: int, among: Flags
 ) -> list[tuple[int, float]]:
-    """The best of the flagged lines by their position, each with a score between 0 and 1."""
+    """Return the positions of the best flagged lines, each with a score between 0 and 1."""
     scores: Floats = _WORD * (words.own + _AROUND * words.around)
     found = (words.own > 0) & among
     if meaning and space:
@@ -84,6 +86,7 @@ def _found_by_meaning(near: Floats, floor: float, words: Words) -> Flags:
 
 
 def _blended(by_words: Floats, near: Floats, meaning: Meaning, space: Space) -> Floats:
+    """Add meaning to the word scores, with feedback from the best lines and from each line's neighbours."""
     # What all lines are about, their owner say, tells none from another.
     common = float(meaning.vector @ space.mean) / max(float(space.mean @ space.mean), 1e-4)
     by_meaning = near - _COMMON * common * space.shared
@@ -99,7 +102,7 @@ def _blended(by_words: Floats, near: Floats, meaning: Meaning, space: Space) -> 
 
 
 def _best(scores: Floats, among: Flags, limit: int) -> Ints:
-    """Of equals, the first."""
+    """Return the positions of the highest flagged scores. In a tie the earlier line wins."""
     lines = np.flatnonzero(among)
     if len(lines) > limit:
         lines = lines[scores[lines] >= np.partition(scores[lines], -limit)[-limit]]

@@ -27,7 +27,7 @@ _SHARE_OF_BEST, _SHARE_OF_THRESHOLD = 0.4, 0.55
 def relevant(
     words: Words, meaning: Meaning | None, space: Space | None, among: Flags, terms: int, limit: int
 ) -> list[tuple[int, float]]:
-    """The lines that bear on a task, best first, each with a score between 0 and 1."""
+    """Return the positions of the lines that bear on a task, best first, each with a score between 0 and 1."""
     entries = int(np.count_nonzero(among))
     if not entries:
         return []

@@ -1,4 +1,4 @@
-"""The terms by which a line is found, and those that a query asks for. A query has no syntax."""
+"""Extracts the search terms of a line and of a query. A query has no syntax."""
 
 import re
 
@@ -25,6 +25,7 @@ _COMMON = frozenset(
 
 
 def of_line(text: str) -> list[str]:
+    """Return a line's stemmed words, and the parts and joined forms of its identifiers."""
     found = _words(text)
     parts = _words(apart) if (apart := _CAMEL_CASE.sub(" ", text)) != text else []
     parts += [part for word in found if not word.isalpha() for part in _LETTERS_OR_DIGITS.findall(word)]
@@ -33,6 +34,7 @@ def of_line(text: str) -> list[str]:
 
 
 def of_query(query: str) -> list[str]:
+    """Return a query's distinct terms, without stop words unless it has no others."""
     asked = _words(query)
     asked = [word for word in asked if word not in _COMMON] or asked
     return list(dict.fromkeys(_stems(asked + _joined(query))))[:_MAX_QUERY_TERMS]
@@ -44,7 +46,7 @@ def _words(text: str) -> list[str]:
 
 
 def _joined(text: str) -> list[str]:
-    """`user_name` as `username`: the whole identifier counts for more than its parts, in whichever style it is."""
+    """Return each compound identifier as one word, so that `user_name` also matches `username` and `userName`."""
     return [_JOINT.sub("", compound).lower() for compound in _COMPOUND.findall(text)]
 
 

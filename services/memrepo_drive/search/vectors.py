@@ -1,4 +1,4 @@
-"""The vectors of a drive's texts, by row, at a byte for each dimension."""
+"""Stores the vectors of a drive's texts by row, at one byte for each dimension."""
 
 import time
 from collections import deque
@@ -20,7 +20,7 @@ _NEW, _ASKED, _DONE = range(3)
 
 
 class EmbeddingQueue:
-    """Texts on their way to becoming vectors. Any thread may work on it, without the index's lock."""
+    """The texts that wait to be embedded. Any thread may work on the queue, without the index's lock."""
 
     def __init__(self) -> None:
         self.texts: deque[str] = deque()
@@ -31,6 +31,7 @@ class EmbeddingQueue:
         return bool(self.texts) and not self.is_closed
 
     def work(self, encoder: "Encoder", seconds: float) -> None:
+        """Embed waiting texts for about this long."""
         deadline = time.monotonic() + seconds
         while not self.is_closed and time.monotonic() < deadline:
             try:
@@ -58,6 +59,7 @@ class Vectors:
         return self._values.nbytes + (len(self.backlog.texts) + len(self.backlog.done)) * _PER_WAITING
 
     def ask_for(self, rows: Ints, texts: Sequence[str]) -> None:
+        """Queue the rows that have not been queued or embedded before."""
         rows = rows[rows < MAX_ROWS]
         if more := min(len(texts), MAX_ROWS) - len(self._states):
             self._states = np.pad(self._states, (0, more))
@@ -66,6 +68,7 @@ class Vectors:
             self.backlog.texts.extend(texts[row] for row in dict.fromkeys(new.tolist()))
 
     def collect(self, row_of: Mapping[str, int]) -> None:
+        """Store the vectors that the queue has finished."""
         for _ in range(len(self.backlog.done)):
             text, packed = self.backlog.done.popleft()
             row = row_of.get(text, MAX_ROWS)
@@ -82,9 +85,11 @@ class Vectors:
                 self.version += 1
 
     def awaited(self, rows: Ints) -> bool:
+        """Return whether any of the rows still waits for its vector."""
         return bool((self._states[rows[rows < len(self._states)]] == _ASKED).any())
 
     def keep(self, kept: Flags) -> None:
+        """Drop the rows that are not flagged in `kept`, and empty the queue."""
         self.backlog.texts.clear()
         self._states = self._states[kept[: len(self._states)]]
         self._states[self._states == _ASKED] = _NEW
@@ -95,12 +100,12 @@ class Vectors:
         return _at(self._scales, rows) > 0
 
     def times(self, vector: Floats, rows: Ints) -> Floats:
-        """Each row's product with the vector; 0 for a row without one."""
+        """Return each row's dot product with the vector, or 0 for a row that has no vector."""
         products = np.concatenate([chunk @ vector for _, chunk in self._chunks()])
         return _at(products * self._scales, rows)
 
     def mean(self, rows: Ints) -> Floats:
-        """Of those that have a vector."""
+        """Return the mean vector of those rows that have one."""
         rows = rows[self.has(rows)]
         weights = (np.bincount(rows, minlength=len(self._scales)) * self._scales / len(rows)).astype(np.float32)
         mean: Floats = np.sum([weights[at : at + _CHUNK] @ chunk for at, chunk in self._chunks()], axis=0)
@@ -116,5 +121,5 @@ class Vectors:
 
 
 def _at(values: Floats, rows: Ints) -> Floats:
-    """0 beyond the end."""
+    """Return the values at these rows, with 0 for a row beyond the end."""
     return np.append(values, np.float32(0)).take(rows, mode="clip")

@@ -1,8 +1,9 @@
-"""Snapshots, and loading a drive from one.
+"""Makes snapshots, and loads a drive from its snapshot and log.
 
-A snapshot is a list of segments on a shelf. Each new one adds a segment with the records since the last, so
-its cost does not grow with the history; now and then the newest segments are folded into one. It takes effect with a
-fenced record that names it, and only then is anything removed: of the log, no more than the relay has published.
+A snapshot is a list of segments in the blob store. Each new snapshot adds one segment with the records since the last,
+so its cost does not grow with the history; now and then the newest segments are merged into one. A snapshot takes
+effect with a fenced record that names it. Only then is anything removed, and the log is trimmed no further than the
+relay has published.
 """
 
 import asyncio
@@ -18,7 +19,7 @@ from memrepo_drive.git.objects import CacheLost, Objects
 from memrepo_drive.git.pack_cache import PackCache
 from memrepo_drive.git.pack_writer import pack_recent
 from memrepo_drive.log.blob_names import new_name, sweep
-from memrepo_drive.log.event_relay import Relay
+from memrepo_drive.log.event_relay import EventRelay
 from memrepo_drive.log.log import Log
 from memrepo_drive.log.records import Ledger, Record, Snapshot, TipCache, decode_segment, encode_segment
 from memrepo_drive.open_drive.open_drive import OpenDrive, Segment
@@ -28,38 +29,41 @@ from memrepo_runtime.errors import OUTAGE
 _MAX_RECENT_BYTES = 4 << 20
 _MAX_RECENT_OBJECTS = 8_192
 _MAX_SEGMENTS = 8
+_TIP_CACHE_KIND = "front"  # as stored in blob names
 
 
 async def load(
-    log: Log, cache: Path, drive_id: str, now: float, front_will_do: Callable[[TipCache], bool] = lambda _: False
+    log: Log, cache: Path, drive_id: str, now: float, is_enough: Callable[[TipCache], bool] = lambda _: False
 ) -> OpenDrive:
+    """Load a drive: from the smallest tip cache that `is_enough` accepts, or else from its segments."""
     tail = await log.read(drive_id)
-    folder, snapshot = PackCache(cache, drive_id), tail.snapshot
+    pack_cache, snapshot = PackCache(cache, drive_id), tail.snapshot
     if not tail.records:
-        return OpenDrive(drive_id, folder, [], tail, now)
-    if snapshot and (front := next(filter(front_will_do, snapshot.fronts), None)):
-        # The segments hold all that it does, and more: a save during its upload may have gone back to an older version.
+        return OpenDrive(drive_id, pack_cache, [], tail, now)
+    if snapshot and (cached := next(filter(is_enough, snapshot.tip_caches), None)):
+        # Fall back on the segments: a save during the upload may have gone back to a version that only they hold.
         with suppress(ObjectNotFoundError, CacheLost):
-            data = await log.shelf.get(front.name)
-            return await asyncio.to_thread(OpenDrive, drive_id, folder, [], tail, now, (front, data))
+            data = await log.blobs.get(cached.name)
+            return await asyncio.to_thread(OpenDrive, drive_id, pack_cache, [], tail, now, (cached, data))
     try:
-        segments = await _fetch(log, folder, snapshot.segments if snapshot else [])
-        return await asyncio.to_thread(OpenDrive, drive_id, folder, segments, tail, now)
+        segments = await _fetch(log, pack_cache, snapshot.segments if snapshot else [])
+        return await asyncio.to_thread(OpenDrive, drive_id, pack_cache, segments, tail, now)
     except BaseException:
-        folder.remove()
+        pack_cache.remove()
         raise
 
 
-async def _fetch(log: Log, folder: PackCache, names: list[str]) -> list[Segment]:
+async def _fetch(log: Log, pack_cache: PackCache, names: list[str]) -> list[Segment]:
     def unpack(name: str, data: bytes) -> Segment:
         ledger, pack = decode_segment(data)
-        folder.write(name, pack)
+        pack_cache.write(name, pack)
         return Segment(name, len(data), ledger)
 
-    return [await asyncio.to_thread(unpack, name, await log.shelf.get(name)) for name in names]
+    return [await asyncio.to_thread(unpack, name, await log.blobs.get(name)) for name in names]
 
 
 def is_due(drive: OpenDrive, records: int) -> bool:
+    """Return whether the drive needs a snapshot: it has over `records` new records, or too many objects in memory."""
     objects = drive.objects
     # The record that names a snapshot is never covered by it, and does not count.
     return (
@@ -70,8 +74,8 @@ def is_due(drive: OpenDrive, records: int) -> bool:
 
 
 @dataclass
-class Attempt:
-    """A snapshot in the making. It starts from a copy, so saves go on meanwhile."""
+class SnapshotAttempt:
+    """A snapshot that is being made. It works on a frozen copy of the drive, so saves go on meanwhile."""
 
     drive: OpenDrive
     covers: int
@@ -79,24 +83,26 @@ class Attempt:
     objects: Objects
     before: list[Segment]
     after: list[Segment]
-    copies: list[tip_cache.TipObjects]
+    tip_objects: list[tip_cache.TipObjects]
     built: list[TipCache] = field(default_factory=list)
 
     @classmethod
-    def of(cls, drive: OpenDrive) -> "Attempt":
-        copies = tip_cache.worth_having(drive.repository, drive.disk_bytes + drive.objects.recent_bytes)
-        return cls(drive, drive.sequence, list(drive.recent), drive.objects.frozen(), drive.segments, [], copies)
+    def of(cls, drive: OpenDrive) -> "SnapshotAttempt":
+        tip_objects = tip_cache.worth_having(drive.repository, drive.disk_bytes + drive.objects.recent_bytes)
+        return cls(drive, drive.sequence, list(drive.recent), drive.objects.frozen(), drive.segments, [], tip_objects)
 
     async def upload(self, log: Log, now: float) -> None:
-        await log.shelf.put(*await asyncio.to_thread(self._build, now))
-        trails = [trail for segment in self.after for trail in segment.ledger.trails]
-        for copy in self.copies:
-            name = new_name(self.drive.id, "front", self.covers)
-            front, data = await asyncio.to_thread(tip_cache.build, name, copy, trails)
-            await log.shelf.put(name, data)
-            self.built.append(front)
+        """Build the new segment and the tip caches, and store them. No record names them yet."""
+        await log.blobs.put(*await asyncio.to_thread(self._build, now))
+        save_records = [save_record for segment in self.after for save_record in segment.ledger.save_records]
+        for objects in self.tip_objects:
+            name = new_name(self.drive.id, _TIP_CACHE_KIND, self.covers)
+            cached, data = await asyncio.to_thread(tip_cache.build, name, objects, save_records)
+            await log.blobs.put(name, data)
+            self.built.append(cached)
 
     def _build(self, now: float) -> tuple[str, bytes]:
+        """Return the new segment's name and content, and set `after` to the snapshot's segments."""
         pack = pack_recent(self.objects)
         keep = len(self.before)
         if keep >= _MAX_SEGMENTS:
@@ -105,34 +111,35 @@ class Attempt:
             while keep and (keep > _MAX_SEGMENTS - 2 or self.before[keep - 1].size < 2 * size):
                 keep -= 1
                 size += self.before[keep].size
-            files = [file for segment in self.before[keep:] for file in self.drive.folder.files(segment.name)]
-            pack = program.fold(self.drive.folder, files, pack)
+            files = [file for segment in self.before[keep:] for file in self.drive.pack_cache.files(segment.name)]
+            pack = program.fold(self.drive.pack_cache, files, pack)
         ledgers = [*(segment.ledger for segment in self.before[keep:]), *self.records]
         ledger = Ledger(format=1)
         ledger.receipts = [receipt for part in ledgers for receipt in part.receipts if receipt.expires > now]
-        ledger.trails = [trail for part in ledgers for trail in part.trails]
+        ledger.save_records = [save_record for part in ledgers for save_record in part.save_records]
         name, data = new_name(self.drive.id, "segment", self.covers), encode_segment(ledger, pack)
-        self.drive.folder.write(name, pack)
+        self.drive.pack_cache.write(name, pack)
         self.after = [*self.before[:keep], Segment(name, len(data), ledger)]
         return name, data
 
     @property
     def snapshot(self) -> Snapshot:
-        return Snapshot(covers=self.covers, segments=[segment.name for segment in self.after], fronts=self.built)
+        return Snapshot(covers=self.covers, segments=[segment.name for segment in self.after], tip_caches=self.built)
 
     def take_effect(self, now: float) -> None:
-        """Once the log names the snapshot."""
+        """Switch the open drive to the new segments. Call this once the log names the snapshot."""
         for folded in self.before[len(self.after) - 1 :]:
-            self.drive.folder.discard(folded.name)
+            self.drive.pack_cache.discard(folded.name)
         self.drive.use_segments(self.after)
         self.drive.objects.forget(self.objects.recent)
         del self.drive.recent[: len(self.records)]
         self.drive.expire_receipts(now)
 
-    async def clean_up(self, log: Log, relay: Relay) -> None:
-        # What this leaves undone, the next snapshot's does.
+    async def clean_up(self, log: Log, relay: EventRelay) -> None:
+        """Remove the blobs and log records that the snapshot has replaced."""
+        # If this fails, the next snapshot's clean-up does the rest.
         with suppress(*OUTAGE):
-            await sweep(log.shelf, self.drive.id, self.covers, self.snapshot.segments)
+            await sweep(log.blobs, self.drive.id, self.covers, self.snapshot.segments)
             # A purge below sequence 1 would be taken for one without a bound.
-            if published := await relay.passed(self.drive.id, self.covers):
+            if published := await relay.wait_until_published(self.drive.id, self.covers):
                 await log.trim(self.drive.id, published)

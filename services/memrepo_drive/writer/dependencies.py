@@ -1,20 +1,20 @@
-"""What all writers of a process use, and how they share its one event loop."""
+"""Holds what all writers of a process share, and lets them take turns on its event loop."""
 
 import asyncio
 from pathlib import Path
 
-from memrepo_drive.log.event_relay import Relay
+from memrepo_drive.log.event_relay import EventRelay
 from memrepo_drive.log.log import Log
 from memrepo_drive.settings import DriveSettings
-from memrepo_drive.writer.commit_change import Committer
 from memrepo_drive.writer.policy_cache import PolicyCache
+from memrepo_drive.writes.transaction import WriteRules
 from memrepo_runtime.service import Clock
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
-_WAY_SECONDS = 0.002
-# Of the event loop. A request takes about so many from the socket to its writer, and an answer as many back.
-_TURNS = 6
+_GIVE_WAY_SECONDS = 0.002
+# A request takes about this many event loop iterations from the socket to its writer, and an answer as many back.
+_LOOP_ITERATIONS = 6
 
 
 class WriterDependencies:
@@ -22,9 +22,9 @@ class WriterDependencies:
         self,
         settings: DriveSettings,
         log: Log,
-        relay: Relay,
+        relay: EventRelay,
         cache: Path,
-        permits: PolicyCache,
+        policy: PolicyCache,
         clock: Clock,
         telemetry: Telemetry,
     ) -> None:
@@ -32,11 +32,11 @@ class WriterDependencies:
         self.log = log
         self.relay = relay
         self.cache = cache
-        self.permits = permits
+        self.policy = policy
         self.clock = clock
         self.telemetry = telemetry
-        self.at_work = 0  # writers
-        self.learner = Committer(settings)
+        self.busy_writers = 0
+        self.write_rules = WriteRules.of(settings)
         self.tasks = Tasks(telemetry.log)
         self.loads = asyncio.Semaphore(settings.max_cold_loads)
         self.snapshots = asyncio.Semaphore(2)
@@ -48,8 +48,11 @@ class WriterDependencies:
         self.saves = telemetry.counter("saves", "Saves and reverts that were acknowledged.")
 
     async def give_way(self) -> None:
-        """Between the jobs of a group, so that a busy drive's neighbour waits for one of them and not for all."""
-        for _ in range(_TURNS):
+        """Let other drives run between two jobs of a group.
+
+        A busy drive's neighbour then waits for one job, and not for the whole group.
+        """
+        for _ in range(_LOOP_ITERATIONS):
             await asyncio.sleep(0)
-        if self.at_work > 1:
-            await asyncio.sleep(_WAY_SECONDS)
+        if self.busy_writers > 1:
+            await asyncio.sleep(_GIVE_WAY_SECONDS)

@@ -1,4 +1,4 @@
-"""A request that waits for its drive's writer, with the answer to come."""
+"""The unit of work in a writer's queue."""
 
 import asyncio
 import time
@@ -16,9 +16,11 @@ from memrepo_drive.open_drive.open_drive import OpenDrive
 
 @dataclass
 class Job:
+    """A request that waits for its drive's writer, with a future for the answer."""
+
     request: DriveRequest[Any]
-    read: Callable[[OpenDrive], Any] | None  # None for one that changes the drive
-    quick: Callable[[OpenDrive], bool] = lambda _: False
+    read: Callable[[OpenDrive], Any] | None  # None for a job that changes the drive
+    quick: Callable[[OpenDrive], bool] = lambda _: False  # whether the read may run on the event loop
     trace: Context = field(default_factory=context.get_current)
     answer: asyncio.Future[Any] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
     attempts: int = 0
@@ -26,9 +28,11 @@ class Job:
 
     @property
     def replaces(self) -> bool:
+        """Whether this is an erasure or a deletion, which replaces the drive's whole history."""
         return isinstance(self.request, new_epoch.Replacement)
 
     def finish(self, result: object) -> None:
+        """Answer with a result or an exception, unless the job is already answered or cancelled."""
         if self.answer.done():
             return
         if isinstance(result, Exception):

@@ -1,6 +1,7 @@
-"""When a drive gets a snapshot.
+"""Decides when a drive gets a snapshot, and uploads it in the background.
 
-One at a time is uploaded, beside the writer. Only the writer names it in the log, so it waits here until that takes it.
+A drive has at most one upload at a time. Only the writer may name a snapshot in the log, so a finished upload waits
+here until the writer takes it.
 """
 
 import asyncio
@@ -9,70 +10,75 @@ from collections.abc import Callable
 
 from memrepo_drive.git.objects import CacheLost
 from memrepo_drive.open_drive.open_drive import OpenDrive
-from memrepo_drive.snapshots.snapshot import Attempt, is_due
+from memrepo_drive.snapshots.snapshot import SnapshotAttempt, is_due
 from memrepo_drive.writer.dependencies import WriterDependencies
 
 _RETRY_SECONDS = 5
-# A drive that comes to rest gets a snapshot sooner, since its next load has to read every record after that.
-_REST_SECONDS = 20
-_RECORDS_AT_REST = 16
+# A drive that goes idle gets a snapshot sooner, since its next load has to read every record after that.
+_IDLE_SECONDS = 20
+_RECORDS_WHEN_IDLE = 16
 
 
-class Snapshotting:
+class SnapshotSchedule:
     def __init__(
-        self, shared: WriterDependencies, resting: Callable[[], OpenDrive | None], wake_writer: Callable[[], None]
+        self,
+        dependencies: WriterDependencies,
+        idle_drive: Callable[[], OpenDrive | None],
+        wake_writer: Callable[[], None],
     ) -> None:
         self.uploading: asyncio.Task[None] | None = None
-        self.uploaded: Attempt | None = None
-        self._shared = shared
-        self._resting = resting
+        self.uploaded: SnapshotAttempt | None = None
+        self._dependencies = dependencies
+        self._idle_drive = idle_drive
         self._wake_writer = wake_writer
         self._closed = False
         self._not_before = 0.0
-        self._rest: asyncio.TimerHandle | None = None
+        self._idle_timer: asyncio.TimerHandle | None = None
 
-    def consider(self, drive: OpenDrive | None, *, is_at_rest: bool = False) -> None:
+    def consider(self, drive: OpenDrive | None, *, is_idle: bool = False) -> None:
+        """Start a snapshot if one is due. Otherwise set a timer to check again once the drive is idle."""
         busy = self._closed or self.uploading or self.uploaded or time.monotonic() < self._not_before
-        if not drive or drive.front or busy:
+        if not drive or drive.tip_cache or busy:
             return
-        if is_due(drive, _RECORDS_AT_REST if is_at_rest else self._shared.settings.snapshot_records):
-            self.uploading = self._shared.tasks.start(self._upload(Attempt.of(drive)))
-        elif not self._rest and len(drive.recent) > _RECORDS_AT_REST:
-            self._rest = asyncio.get_running_loop().call_later(_REST_SECONDS, self._on_rest, drive.sequence)
+        if is_due(drive, _RECORDS_WHEN_IDLE if is_idle else self._dependencies.settings.snapshot_records):
+            self.uploading = self._dependencies.tasks.start(self._upload(SnapshotAttempt.of(drive)))
+        elif not self._idle_timer and len(drive.recent) > _RECORDS_WHEN_IDLE:
+            self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._on_idle, drive.sequence)
 
-    def take(self) -> Attempt | None:
+    def take(self) -> SnapshotAttempt | None:
+        """Remove and return the finished upload, if there is one."""
         attempt, self.uploaded = self.uploaded, None
         return attempt
 
     async def discard(self) -> None:
-        """Waits for the one that is on its way, which is then never named."""
+        """Wait for an upload that is under way, and throw it away so that the log never names it."""
         if self.uploading:
             await asyncio.wait([self.uploading])
         if attempt := self.take():
-            attempt.drive.folder.remove()
+            attempt.drive.pack_cache.remove()
 
     def close(self) -> None:
         self._closed = True
-        if self._rest:
-            self._rest.cancel()
+        if self._idle_timer:
+            self._idle_timer.cancel()
 
-    def _on_rest(self, sequence: int) -> None:
-        self._rest = None
-        if drive := self._resting():
-            self.consider(drive, is_at_rest=drive.sequence == sequence)
+    def _on_idle(self, sequence: int) -> None:
+        self._idle_timer = None
+        if drive := self._idle_drive():
+            self.consider(drive, is_idle=drive.sequence == sequence)
 
-    async def _upload(self, attempt: Attempt) -> None:
-        shared = self._shared
+    async def _upload(self, attempt: SnapshotAttempt) -> None:
+        dependencies = self._dependencies
         try:
-            async with shared.snapshots:
-                await attempt.upload(shared.log, shared.clock())
+            async with dependencies.snapshots:
+                await attempt.upload(dependencies.log, dependencies.clock())
             self.uploaded = attempt
         except Exception as error:
-            shared.telemetry.log.warning("snapshot failed", drive=attempt.drive.id, exc_info=error)
-            shared.snapshot_failures.inc()
+            dependencies.telemetry.log.warning("snapshot failed", drive=attempt.drive.id, exc_info=error)
+            dependencies.snapshot_failures.inc()
             self._not_before = time.monotonic() + _RETRY_SECONDS
             if isinstance(error, CacheLost):
-                # One without segments tells the writer to load the drive again.
+                # An attempt without segments tells the writer to load the drive again.
                 attempt.after = []
                 self.uploaded = attempt
         finally:

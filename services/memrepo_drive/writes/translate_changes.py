@@ -2,12 +2,12 @@
 
 import base64
 import binascii
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from memrepo_contracts import changes as asked
 from memrepo_contracts.problems import Problem
-from memrepo_drive.credential_guard import Guard
+from memrepo_drive.credential_guard import CredentialGuard
 from memrepo_notes.context import write_back
 from memrepo_notes.files.files import MEMORY, Files
 from memrepo_notes.limits import Limits
@@ -15,35 +15,48 @@ from memrepo_notes.projects.projects import Projects, Scope
 from memrepo_notes.remarks import Remark
 from memrepo_notes.save import changes
 
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f]")
 _NO_PROJECT = (
     f"The session has no project, so this went into {MEMORY}, which every session loads. If it holds for one project "
     "only, revise it to say which."
 )
 
 
-@dataclass(frozen=True)
-class Translator:
-    guard: Guard
-    limits: Limits
+def checked_changes(
+    save: asked.ChangeSet, scope: Scope, base: Files, guard: CredentialGuard, limits: Limits
+) -> Iterator[changes.Change]:
+    """Yield the save's changes, cleaned and checked for credentials.
 
-    def changes(self, save: asked.ChangeSet, scope: Scope, base: Files) -> Iterator[changes.Change]:
-        """`scope` is of the tip, and `base` has the files that the writer read."""
-        as_read: Scope | None = None
-        for number, one in enumerate(save.changes, 1):
-            change = _translate(one, scope.path or MEMORY)
-            self.guard.check_change(change, number, scope.projects.files)
-            change = changes.clean(change, self.limits)
-            if isinstance(change, changes.WriteChange):
-                as_read = as_read or Scope(Projects(base), scope.project)
-                change = changes.WriteChange(change.path, write_back.restore_file(change.path, change.data, as_read))
-            yield change
-            if isinstance(one, asked.Remember | asked.Write) and one.description is not None:
-                assert isinstance(change, changes.RememberChange | changes.WriteChange)
-                self.guard.check_text(" ".join(one.description.split()), f"The description of change {number}")
-                yield changes.clean(changes.DescribeChange(change.path, one.description), self.limits)
+    `scope` describes the drive's tip, and `base` has the files as the caller read them.
+    """
+    as_read: Scope | None = None
+    for number, one in enumerate(save.changes, 1):
+        change = _translate(one, scope.path or MEMORY)
+        guard.check_change(change, number, scope.projects.files)
+        change = changes.clean(change, limits)
+        if isinstance(change, changes.WriteChange):
+            as_read = as_read or Scope(Projects(base), scope.project)
+            change = changes.WriteChange(change.path, write_back.restore_file(change.path, change.data, as_read))
+        yield change
+        if isinstance(one, asked.Remember | asked.Write) and one.description is not None:
+            assert isinstance(change, changes.RememberChange | changes.WriteChange)
+            guard.check_text(" ".join(one.description.split()), f"The description of change {number}")
+            yield changes.clean(changes.DescribeChange(change.path, one.description), limits)
+
+
+def checked_message(save: asked.ChangeSet, guard: CredentialGuard, limits: Limits) -> str:
+    """Return the save's commit message, which may be empty. Refuse one that is too long or holds a credential."""
+    message = (save.message or "").replace("\r\n", "\n").strip()
+    if len(message) > limits.entry_chars:
+        raise Problem("too_large", f"The message is over {limits.entry_chars:,} characters. Shorten it.")
+    if _CONTROL.search(message):
+        raise Problem("invalid", "The message holds a control character. Leave it out.")
+    guard.check_text(message, "The message")
+    return message
 
 
 def remarks_without_project(save: asked.ChangeSet) -> list[Remark]:
+    """Return a warning if a session that has no project asked to remember something for its project."""
     meant = any(isinstance(one, asked.Remember) and (one.scope, one.path) == ("project", None) for one in save.changes)
     return [Remark("no_project", MEMORY, _NO_PROJECT)] if meant else []
 

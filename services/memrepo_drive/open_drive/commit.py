@@ -1,0 +1,47 @@
+"""The one step by which every kind of write is committed to an open drive.
+
+A write is prepared first, which may refuse it and changes nothing. Committing it then cannot be refused, and always
+leaves a receipt, so that a retry is recognised even if the write changed nothing.
+"""
+
+from dataclasses import dataclass, replace
+
+from memrepo_drive.git.commits import CommitTrailer
+from memrepo_drive.log.records import Receipt
+from memrepo_drive.open_drive.open_drive import OpenDrive
+from memrepo_notes.diff.history_index import Pushed
+from memrepo_notes.files.files import Files
+from memrepo_notes.save.checks import CheckedSave
+
+
+@dataclass(slots=True)
+class PreparedCommit:
+    """A change that has passed every check."""
+
+    files: Files  # all of the drive's files afterwards
+    checked: CheckedSave
+    message: str
+    trailer: CommitTrailer
+    # Only for a push or an import, whose git objects must be in the drive by the time of the commit.
+    second_parent: str | None = None
+    pushed: tuple[Pushed, ...] = ()
+    executables: frozenset[str] | None = None
+
+
+def commit(drive: OpenDrive, prepared: PreparedCommit, operation: str, fingerprint: str, expires: int) -> Receipt:
+    """Commit a prepared change in memory and return its receipt. The drive is then ahead of its log."""
+    repository, checked, trailer = drive.repository, prepared.checked, prepared.trailer
+    # Even a push that changes nothing becomes a parent, or the pusher's next pull would not be a fast-forward.
+    if checked.paths or prepared.second_parent:
+        record = replace(checked.record, pushed=prepared.pushed) if prepared.pushed else checked.record
+        repository.commit(
+            prepared.files, checked.paths, prepared.message, trailer, prepared.second_parent, prepared.executables
+        )
+    else:
+        record = checked.record.without_commit()
+    if checked.paths or trailer.replayed:
+        receipt = Receipt(operation, fingerprint, expires, repository.tip.id)
+    else:
+        receipt = Receipt(operation, fingerprint, expires, repository.tip.id, trailer.at, tuple(checked.remarks))
+    drive.record_write(receipt, record)
+    return receipt

@@ -1,0 +1,155 @@
+"""One handler for each kind of write. Each prepares a commit, and `Transaction` commits it.
+
+A handler that refuses, by raising `Problem` or `Refused`, leaves the drive as it was. To add a kind of write, add its
+handler to `_HANDLERS`, and its request type to the table in `memrepo_drive.handlers.dispatch`.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter
+
+from memrepo_contracts import changes as asked
+from memrepo_contracts.cards import Imported
+from memrepo_contracts.drive import AdoptNote, AppliedPlan, ApplyPlan, RevertCommit, SaveChanges, WriteRequest
+from memrepo_contracts.problems import Problem
+from memrepo_drive.history import for_dreams
+from memrepo_drive.imports.apply import CheckedImport, Importer
+from memrepo_drive.open_drive.commit import PreparedCommit
+from memrepo_drive.open_drive.open_drive import OpenDrive
+from memrepo_drive.push.apply import CheckedPush, PushMerger
+from memrepo_drive.writes.project_notes import keep_projects, link_new_notes
+from memrepo_drive.writes.transaction import Transaction, WriteRules
+from memrepo_drive.writes.translate_changes import checked_changes, checked_message, remarks_without_project
+from memrepo_notes.files.similar_entries import SimilarityIndex
+from memrepo_notes.save.apply import Revision, Saved
+from memrepo_notes.save.apply_dream import apply_steps
+from memrepo_notes.save.dream_steps import Rounds
+from memrepo_notes.text.restatements import RestatementIndex
+
+_QUICK_CHANGES = 8
+_ROUNDS = TypeAdapter(Rounds)
+
+
+def apply_write(drive: OpenDrive, request: WriteRequest[Any], rules: WriteRules, now: float) -> BaseModel:
+    """Apply a write to the drive in memory, and return the reply to send once the log has it."""
+    return _HANDLERS[type(request)](Transaction(drive, request, rules, now), request)
+
+
+def is_quick(drive: OpenDrive, request: WriteRequest[Any]) -> bool:
+    """Return whether a write is small enough to run on the event loop without holding up other drives."""
+    return (
+        drive.warm
+        and isinstance(request, SaveChanges)
+        and len(request.save.changes) <= _QUICK_CHANGES
+        and all(
+            isinstance(change, asked.Remember)
+            or (isinstance(change, asked.Revise | asked.Forget) and request.save.base is None)
+            for change in request.save.changes
+        )
+    )
+
+
+def _prepare_save(write: Transaction, request: SaveChanges) -> PreparedCommit:
+    """Merge a set of changes into the tip, from the revision that the caller read."""
+    repository, save, scope = write.drive.repository, request.save, write.scope(request.save.project)
+    message = checked_message(save, write.guard, write.limits)
+    base = repository.tip if save.base is None else repository.find(save.base)
+    if base is None:
+        raise Problem(
+            "unknown_base",
+            "'base' is not a revision of this drive, or is from before an erasure. Read again, and send the "
+            "'revision' of that answer.",
+        )
+    writes_files = any(isinstance(change, asked.Write) for change in save.changes)
+    as_read = repository.files_at(base) if writes_files else repository.files
+    changes = list(checked_changes(save, scope, as_read, write.guard, write.limits))
+    revision = None if save.base is None else Revision(base.id, base.trailer.serial)
+    saved = write.saver().save(changes, revision, stale=base.id != repository.tip.id)
+    if not scope.project:
+        saved.conflicts += remarks_without_project(save)
+    keep_projects(saved, scope)
+    return write.check(saved, message)
+
+
+def _prepare_revert(write: Transaction, request: RevertCommit) -> PreparedCommit:
+    """Undo one commit, and keep what came after it."""
+    repository = write.drive.repository
+    commit = repository.find(request.revision)
+    if commit is None:
+        raise Problem("not_found", "The drive has no such revision. Take one from its history.")
+    if commit.parent is None:
+        raise Problem("invalid", "That revision started the drive and cannot be undone. Take one from its history.")
+    undone = Revision(commit.id, commit.trailer.serial)
+    saved = write.saver().undo(undone, repository.revision_before(commit), commit.trailer.known_edits)
+    link_new_notes(saved, write.scope())
+    prepared = write.check(saved, f"Undid {request.revision[:12]}")
+    prepared.trailer.undoes = request.revision
+    return prepared
+
+
+def _prepare_adoption(write: Transaction, _: AdoptNote) -> PreparedCommit:
+    """Name the actor's project in the note that an agent had already made for it."""
+    scope = write.scope()
+    saved = Saved(write.drive.repository.files, {scope.path} if scope.path else set())
+    link_new_notes(saved, scope)
+    return write.check(saved, "Linked a note to its project")
+
+
+def _prepare_push(write: Transaction, request: CheckedPush) -> PreparedCommit:
+    """Merge a push, whose head becomes the commit's second parent."""
+    push = PushMerger(write.drive, request.incoming, request.actor, write.limits)
+    saved = push.merge(write.saver())
+    keep_projects(saved, write.scope())
+    prepared = write.check(saved, push.message)
+    if push.head:
+        prepared.second_parent, prepared.pushed, prepared.executables = push.head, tuple(push.keep()), push.executables
+    return prepared
+
+
+def _prepare_plan(write: Transaction, request: ApplyPlan) -> PreparedCommit:
+    """Merge a dream's steps into the tip, skipping those that no longer apply."""
+    drive = write.drive
+    if request.epoch != drive.repository.tip.trailer.epoch:
+        raise Problem("unknown_base", "Something was erased from the drive after this dream read it. Dream again.")
+    # The dream knows what was removed before it read the drive. It must not restate what was removed since, either.
+    removed = cache(lambda: RestatementIndex(entry.text for entry in for_dreams.removed_after(drive, request.base)))
+    rounds = _ROUNDS.validate_python(request.rounds)
+    saved, skipped = apply_steps(drive.repository.files, rounds, lambda text: bool(removed().of(text)))
+    link_new_notes(saved, write.scope())
+    prepared = write.check(saved, request.message)
+    prepared.trailer.skipped = skipped
+    return prepared
+
+
+def _apply_plan(write: Transaction, request: ApplyPlan) -> AppliedPlan:
+    """Commit a dream's plan, and report which of its steps changed nothing."""
+    card = write.commit_once(_prepare_plan)
+    trailer = write.drive.repository.commit_at(card.revision).trailer
+    skipped = trailer.skipped if card.changed else list(range(sum(map(len, request.rounds))))
+    return AppliedPlan(card=card, serial=trailer.serial, skipped=skipped)
+
+
+def _apply_import(write: Transaction, request: CheckedImport) -> Imported:
+    """Commit an import. Its card is made first, because a dry run stops there, and it may span many commits."""
+    drive = write.drive
+    importer = Importer(drive, request, write.limits, write.now)
+    if earlier := importer.earlier_card():
+        return importer.reply(earlier)
+    prepared, card = importer.preview()
+    if request.dry_run or not (prepared.checked.paths or importer.replays_history):
+        return importer.reply(card)
+    receipt = write.commit(importer.with_history(prepared))
+    drive.similar = SimilarityIndex(drive.repository.files)
+    return importer.reply(card.model_copy(update={"revision": receipt.revision}))
+
+
+_HANDLERS: dict[type[WriteRequest[Any]], Callable[[Transaction, Any], BaseModel]] = {
+    SaveChanges: lambda write, _: write.commit_once(_prepare_save),
+    RevertCommit: lambda write, _: write.commit_once(_prepare_revert),
+    AdoptNote: lambda write, _: write.commit_once(_prepare_adoption),
+    CheckedPush: lambda write, _: write.commit_once(_prepare_push),
+    ApplyPlan: _apply_plan,
+    CheckedImport: _apply_import,
+}
