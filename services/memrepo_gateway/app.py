@@ -26,6 +26,12 @@ from memrepo_gateway.policy.audit_writer import AuditWriter
 from memrepo_gateway.privacy import delete_job, erase_job
 from memrepo_gateway.privacy.export import Exporter
 from memrepo_gateway.privacy.job_queue import JobQueue
+from memrepo_gateway.privacy.stores.activity import DreamScheduleData, NoteUsageData
+from memrepo_gateway.privacy.stores.in_flight import ErasureOrderData, StagedBodyData
+from memrepo_gateway.privacy.stores.interface import DriveDataStore
+from memrepo_gateway.privacy.stores.services import DreamData, DriveHistoryData, MembershipData
+from memrepo_gateway.privacy.stores.sessions import MountedByData, SessionData
+from memrepo_gateway.privacy.stores.transcripts import TranscriptData
 from memrepo_gateway.routes import build
 from memrepo_gateway.session_store.counters import SessionCounters
 from memrepo_gateway.session_store.store import SessionStore
@@ -79,17 +85,35 @@ def create(settings: GatewaySettings, clock: Clock = time.time) -> Service:
             feed = await Feed.open(bus, settings.event_seconds)
             webhooks = await Registry.open(bus, feed, settings.webhook_config)
             transcripts = await TranscriptStore.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)
-            eraser = await erase_job.Eraser.open(bus, transcripts, usage, mounted_by, settings.token_secrets)
             digests = await stores.stream(*activity.DIGESTS, newest_only=True)
             users = await JobQueue.open(stores, delete_job.USERS, delete_job.DeleteUser)
             orgs = await JobQueue.open(stores, delete_job.ORGS, delete_job.DeleteOrg)
-            deleter = delete_job.Deleter(bus, users, orgs, sessions, eraser, schedule, digests)
             await bus.listen(PolicyChanged, lambda change: schedule.forget(change.key))
             secret_scanner, fingerprints = settings.secret_scanner, Fingerprints(settings.token_secrets)
             viewers, audit = await Viewers.open(bus, tokens, clock), AuditWriter(bus)
             mounter, recaller = Mounter(bus, mounted_by), Recaller(bus, sessions, usage)
             opener = SessionOpener(bus, sessions, tokens, usage, mounter, recaller, secret_scanner, clock)
             session_lister = SessionLister(sessions, counters)
+            erasures = await JobQueue.open(stores, erase_job.QUEUE, erase_job.Erasure)
+            orders = await stores.blob_store(erase_job.ORDERS, seconds=erase_job.ORDER_SECONDS)
+            # Every store that holds something of a drive. A deletion goes down this list, so a store comes after those
+            # that could still write to it: dreams write to the drive, and work on the drive records usage, schedules a
+            # dream and stages bodies. An export goes down it too, and needs the drive before the usage and the sessions
+            # before the transcripts. An erasure goes up it, rewrites the drive, and goes down it.
+            drive_data: list[DriveDataStore] = [
+                MembershipData(bus),
+                MountedByData(mounted_by),
+                ErasureOrderData(orders),
+                DreamData(bus),
+                DriveHistoryData(bus),
+                SessionData(sessions, session_lister),
+                TranscriptData(transcripts, mounted_by),
+                NoteUsageData(usage, fingerprints),
+                DreamScheduleData(schedule, digests),
+                StagedBodyData(bus),
+            ]
+            eraser = erase_job.Eraser(bus, erasures, orders, drive_data)
+            deleter = delete_job.Deleter(bus, users, orgs, sessions, drive_data)
             gateway = Gateway(
                 settings=settings,
                 bus=bus,
@@ -114,7 +138,7 @@ def create(settings: GatewaySettings, clock: Clock = time.time) -> Service:
                     bus, sessions, transcripts, usage, schedule, counters, fingerprints, secret_scanner, clock
                 ),
                 fingerprints=fingerprints,
-                exporter=Exporter(bus, session_lister, transcripts, usage, clock),
+                exporter=Exporter(bus, drive_data, clock),
                 eraser=eraser,
                 deleter=deleter,
                 feed=feed,

@@ -5,7 +5,7 @@ from memrepo_runtime.service import Clock
 from memrepo_runtime.storage.stores import Stores
 from memrepo_runtime.storage.stream import Stream
 
-_STREAM = "MEMREPO_DUE"
+STREAM = "MEMREPO_DUE"
 _SUBJECT = "memrepo.due"
 _MAX_KNOWN = 100_000
 
@@ -19,7 +19,7 @@ class DreamSchedule:
 
     @classmethod
     async def open(cls, stores: Stores, periods: Periods, clock: Clock) -> "DreamSchedule":
-        return cls(await stores.stream(_STREAM, f"{_SUBJECT}.*.*", newest_only=True), periods, clock)
+        return cls(await stores.stream(STREAM, f"{_SUBJECT}.*.*", newest_only=True), periods, clock)
 
     def is_marked(self, drive: str) -> bool:
         """By this gateway, in this period."""

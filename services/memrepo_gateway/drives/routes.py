@@ -193,6 +193,6 @@ async def import_notes(
             skip_secrets=on_secret == "skip",
             epoch=epoch,
             marks=marks,
-            mark_keys=call.gateway.fingerprints.mark_keys(drive) if marks else [],
+            mark_keys=call.gateway.fingerprints.import_keys(drive) if marks else [],
         )
     )

@@ -9,7 +9,7 @@ from memrepo_gateway.session_store.store import SessionStore, StoredSession
 from memrepo_runtime.storage.stores import Stores
 from memrepo_runtime.storage.stream import Stream
 
-_STREAM, _SUBJECT = "MEMREPO_HOSTS", "memrepo.hosts"
+STREAM, _SUBJECT = "MEMREPO_HOSTS", "memrepo.hosts"
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class MountedBy:
 
     @classmethod
     async def open(cls, stores: Stores, sessions: SessionStore) -> "MountedBy":
-        return cls(await stores.stream(_STREAM, f"{_SUBJECT}.*.*", newest_only=True), sessions)
+        return cls(await stores.stream(STREAM, f"{_SUBJECT}.*.*", newest_only=True), sessions)
 
     async def add(self, drive: str, host: str) -> None:
         """Before the mount is stored."""
@@ -35,7 +35,7 @@ class MountedBy:
             found += [session for session in sessions if not mounting.isdisjoint((session.id, *session.ancestors))]
         return found
 
-    async def forget(self, drive: str) -> None:
+    async def delete(self, drive: str) -> None:
         """The drive is being deleted. A guest's mount has their id for its name, so it goes altogether."""
         if not ids.is_team(drive):
             for session in await self.sessions_of(drive):

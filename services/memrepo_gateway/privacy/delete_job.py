@@ -1,10 +1,12 @@
-"""Deletes a user, a team or an organization, in a job whose steps can each be done twice.
+"""Deletes a user, a team or an organization, in a job whose steps are each safe to repeat.
 
-The policy service marks the member first and forgets them last. In between, their drive is not found and no session of
-theirs opens, so all that the job removes is from before. A job holds digests, never an id of the platform's.
+The policy service marks the member as being deleted first, and removes their record last. In between, their drive is
+not found and no session of theirs opens, so everything that the job removes dates from before the mark. A job holds
+only hashes, never one of the platform's ids.
 """
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 from uuid import uuid4
@@ -12,26 +14,22 @@ from uuid import uuid4
 from pydantic import Field
 
 from memrepo_contracts import ids
-from memrepo_contracts.activity import Digest
 from memrepo_contracts.audit import AuditKind, DeleteAudit, RecordAuditEntry
-from memrepo_contracts.dreams import DeleteDreams
-from memrepo_contracts.drive import DeleteDrive
 from memrepo_contracts.messages import Actor, Message
 from memrepo_contracts.policy import AdvanceOrgDeletion, Deletion, ListMembersToDelete, LookUpMember, MarkMember
-from memrepo_contracts.teams import LeaveTeams
-from memrepo_gateway.dreams.schedule import DreamSchedule
-from memrepo_gateway.privacy.erase_job import Eraser
 from memrepo_gateway.privacy.job_queue import JobQueue
+from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion
+from memrepo_gateway.privacy.stores.services import leave_teams
 from memrepo_gateway.session_store.store import SessionStore
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.jobs import RetryLater
-from memrepo_runtime.storage.stream import Stream
 
 USERS, ORGS = "MEMREPO_USER_DELETIONS", "MEMREPO_ORG_DELETIONS"
 
-# No gateway believes in a session, and no drive in a yes, for this long without asking again.
+# No gateway caches a session, and no drive caches a policy decision, for longer than this.
 _SETTLE_SECONDS = 1
 _PAGE = 128
+_DRIVES_AT_ONCE = 8
 
 
 class DeleteUser(Message, validate_by_name=True, serialize_by_alias=True):
@@ -46,7 +44,7 @@ class DeleteUser(Message, validate_by_name=True, serialize_by_alias=True):
 
 
 class DeleteOrg(Message):
-    """Deletes every member and team of an organization, and then its audit trail, its switch and its link."""
+    """Deletes every member and team of an organization, and then its audit log, its switch and its link."""
 
     channel = "memrepo.deletions.orgs"
 
@@ -63,19 +61,17 @@ class Deleter:
     users: JobQueue
     orgs: JobQueue
     sessions: SessionStore
-    eraser: Eraser
-    schedule: DreamSchedule
-    digests: Stream
+    stores: Sequence[DriveDataStore]
 
     def __post_init__(self) -> None:
-        self._room = asyncio.Semaphore(8)
+        self._slots = asyncio.Semaphore(_DRIVES_AT_ONCE)
 
     async def delete_owner(self, actor: Actor, drive: str) -> None:
-        """The user or the team whose drive this is."""
+        """Delete the user or the team that owns the drive, and return once the job is done."""
         generation = (await self.bus.ask(LookUpMember(actor=actor, drive=drive))).generation
         if generation is None:
             # A team may list someone who has never had a session.
-            await self._leave_teams(actor, drive)
+            await leave_teams(self.bus, actor, drive)
             return
         # One entry for each generation, however often its deletion is asked for.
         kind: AuditKind = "team.deleted" if ids.is_team(drive) else "user.deleted"
@@ -86,7 +82,7 @@ class Deleter:
         await self.users.run(DeleteUser(actor=actor, id=uuid4().hex, drive=drive, generation=generation), "deletion")
 
     async def delete_org(self, actor: Actor, org_key: str, key: str | None) -> Deletion:
-        """Returns once it has begun, or with the one that is under way."""
+        """Start to delete the organization, unless that is already under way, and return the deletion's state."""
         last = await self.deletion_of(actor, org_key)
         job = DeleteOrg(actor=actor, id=uuid4().hex, org_key=org_key, number=last.number + (not last.running), key=key)
         # Queued first, so that no crash leaves a mark without a job.
@@ -97,21 +93,25 @@ class Deleter:
         return await self.bus.ask(AdvanceOrgDeletion(actor=actor, org_key=org_key))
 
     async def work_on_user(self, job: DeleteUser) -> None:
+        """Run one queued deletion of a user or a team."""
         mark = MarkMember(actor=job.actor, drive=job.drive, generation=job.generation, deleter=job.id)
         state = (await self.bus.ask(mark)).state
         if state == "taken":
             raise RetryLater
         if state == "gone":
             return
+        # This ends the tokens, so nothing new arrives. The walk below deletes any session that was still opening.
         await self.sessions.delete_all(job.drive)
         await asyncio.sleep(_SETTLE_SECONDS)
-        async with self._room:
-            # Asked again, since this worker may have stood still for so long that another has finished the job.
+        async with self._slots:
+            # Checked again, since this worker may have been paused for so long that another has finished the job.
             if (await self.bus.ask(mark)).state == "held":
-                await self._remove(job)
+                for store in self.stores:
+                    await store.delete(DriveDeletion(job.actor, job.drive, job.generation))
                 await self.bus.ask(mark.model_copy(update={"finish": True}))
 
     async def work_on_org(self, job: DeleteOrg) -> None:
+        """Run one queued deletion of an organization, a page of members at a time, from where it last stopped."""
         step = AdvanceOrgDeletion(actor=job.actor, org_key=job.org_key, number=job.number)
         deletion = await self.bus.ask(step)
         while deletion.running and deletion.number == job.number:
@@ -121,40 +121,20 @@ class Deleter:
                 )
             )
             jobs = [DeleteUser(actor=job.actor, id=job.id, **member.model_dump()) for member in page.members]
-            # All of them end before the job is tried again, so that none is worked on twice at once.
+            # Wait for all of them before raising, so that a retry never works on a member who is still in progress.
             for outcome in await asyncio.gather(*map(self.work_on_user, jobs), return_exceptions=True):
                 if outcome is not None:
                     raise outcome
             if page.through > deletion.through:
                 deletion = await self.bus.ask(step.model_copy(update={"through": page.through}))
             elif (deletion := await self.bus.ask(step)).running and deletion.number == job.number:
-                await self._end_trail(job)
+                await self._replace_audit_log(job)
                 deletion = await self.bus.ask(step.model_copy(update={"finish": True}))
 
-    async def _end_trail(self, job: DeleteOrg) -> None:
-        """All that it says afterwards is who deleted the organization."""
+    async def _replace_audit_log(self, job: DeleteOrg) -> None:
+        """Delete the organization's audit log, and leave one entry that says who deleted the organization."""
         actor, org_key = job.actor, job.org_key
         await self.bus.ask(DeleteAudit(actor=actor, org_key=org_key))
         await self.bus.ask(
             RecordAuditEntry(actor=actor, org_key=org_key, kind="org.deleted", key=job.key, operation=job.id)
         )
-
-    async def _leave_teams(self, actor: Actor, drive: str) -> None:
-        if not ids.is_team(drive):
-            await self.bus.ask(LeaveTeams(actor=actor, member=drive))
-
-    async def _remove(self, job: DeleteUser) -> None:
-        actor, drive, eraser = job.actor, job.drive, self.eraser
-        await self._leave_teams(actor, drive)
-        await eraser.mounted_by.forget(drive)
-        await eraser.call_off(drive)
-        await self.bus.ask(DeleteDreams(actor=actor, drive=drive))
-        await self.bus.ask(
-            DeleteDrive(actor=actor, drive=drive, operation=ids.hashed(drive, job.generation, length=24))
-        )
-        await self.sessions.delete_all(drive)
-        await eraser.transcripts.delete_all(drive)
-        await eraser.usage.delete(drive)
-        await self.schedule.delete(drive)
-        await self.digests.purge(Digest.channel.format(drive=drive))
-        await self.bus.discard_staged(drive)

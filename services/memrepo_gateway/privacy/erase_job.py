@@ -1,34 +1,35 @@
-"""An erasure is a job that any gateway takes up, and takes up again if it was cut off. Each step can be done twice.
+"""Erases a text or a path from every store that holds something of a drive.
 
-The job holds the text until its last step, which is why a caller is answered only once the job itself is gone.
+An erasure is a job that any gateway runs, and runs again if it was interrupted, so each step is safe to repeat. The job
+keeps the text until its last step, which is why the caller is answered only after the job has left the queue.
+
+The other stores are swept twice. The first sweep removes whatever could write the text into the new history, such as a
+message that a dream has yet to read. Then the drive's history is rewritten. The second sweep removes what arrived
+meanwhile.
 """
 
-import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 from uuid import uuid4
 
 from pydantic import BaseModel, Field, model_validator
 
-from memrepo_contracts.dreams import EraseFromDreams
-from memrepo_contracts.drive import EraseFromDrive, FindInDrive
+from memrepo_contracts.drive import FindInDrive
 from memrepo_contracts.erasure import Erased, Found, Target
-from memrepo_contracts.ids import DriveId, is_team
+from memrepo_contracts.ids import DriveId
 from memrepo_contracts.messages import Actor, Body, Message
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.dreams.note_usage import UsageRecorder
-from memrepo_gateway.mounts.mounted_by import MountedBy
 from memrepo_gateway.privacy.job_queue import JobQueue
-from memrepo_gateway.transcripts.fingerprints import Fingerprints
-from memrepo_gateway.transcripts.scrubber import Scrubber
-from memrepo_gateway.transcripts.store import TranscriptStore, subjects_of
-from memrepo_notes.erasure.erased_fingerprints import fingerprints_of
-from memrepo_notes.erasure.erased_text import ErasedText, quote_in
-from memrepo_notes.text.restatements import RestatementIndex
+from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveErasure
+from memrepo_gateway.privacy.stores.services import DriveHistoryData
+from memrepo_notes.erasure.erased_text import quote_in
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.storage.blob_store import BlobStore
 
 QUEUE = "MEMREPO_ERASURES"
+# The blob store of the orders, and how long it keeps an order whose job was never queued.
+ORDERS, ORDER_SECONDS = "erasures", 7 * 86_400
 
 
 class Erase(Body):
@@ -46,7 +47,7 @@ class Erase(Body):
 
 
 class Erasure(Message):
-    """Erases from a drive and all that is held beside it. What it erases is on the shelf, under its id."""
+    """Erases from a drive and every store beside it. The text to erase is in a blob store, under the job's id."""
 
     channel = "memrepo.erasures.waiting"
 
@@ -56,6 +57,8 @@ class Erasure(Message):
 
 
 class ErasureOrder(BaseModel):
+    """What an erasure is to remove. It is stored apart from the job, since it may be larger than a message."""
+
     format: Literal[1] = 1
     target: Target
     found: Found
@@ -65,95 +68,44 @@ class ErasureOrder(BaseModel):
 class Eraser:
     bus: Bus
     queue: JobQueue
-    shelf: BlobStore
-    transcripts: TranscriptStore
-    usage: UsageRecorder
-    mounted_by: MountedBy
-    fingerprints: Fingerprints
-
-    @classmethod
-    async def open(
-        cls, bus: Bus, transcripts: TranscriptStore, usage: UsageRecorder, mounted_by: MountedBy, secrets: list[str]
-    ) -> "Eraser":
-        queue = await JobQueue.open(bus.stores, QUEUE, Erasure)
-        # An order whose job was never queued expires.
-        return cls(
-            bus,
-            queue,
-            await bus.stores.blob_store("erasures", seconds=7 * 86_400),
-            transcripts,
-            usage,
-            mounted_by,
-            Fingerprints(secrets),
-        )
+    orders: BlobStore
+    stores: Sequence[DriveDataStore]
 
     async def find(self, actor: Actor, drive: str, asked: Erase) -> tuple[ErasureOrder, Erased]:
+        """Return the order to pass to `erase`, and the counts of what it would remove. Nothing is changed."""
         target = Target(text=asked.text and asked.text.strip("\r\n"), path=asked.path)
         found = await self.bus.ask(FindInDrive(actor=actor, drive=drive, target=target))
         if asked.path is not None:
             target.names, target.quotes = found.paths, list(filter(None, map(quote_in, found.lines)))
-        # A count would tell a guest what their host's transcripts hold.
-        scrubbers = await self._scrubbers(drive, target, [], with_hosts=is_team(drive))
-        for scrubber in scrubbers:
-            await scrubber.find()
-        dreams = await self.bus.ask(EraseFromDreams(actor=actor, drive=drive, target=target, dry_run=True))
-        return ErasureOrder(target=target, found=found), Erased(
-            dry_run=asked.dry_run,
-            lines=len(found.lines),
-            files=found.files,
-            commits=found.commits,
-            messages=sum(len(scrubber.messages) for scrubber in scrubbers),
-            dreams=dreams.count,
-        )
+        erasure = DriveErasure(actor, drive, target, found)
+        counts = Erased(dry_run=asked.dry_run, lines=0, files=0, commits=0, messages=0, dreams=0)
+        for store in self.stores:
+            await store.count(erasure, counts)
+        return ErasureOrder(target=target, found=found), counts
 
     async def erase(self, actor: Actor, drive: str, order: ErasureOrder) -> None:
+        """Queue the erasure, and return once some gateway has finished it."""
         job = Erasure(actor=actor, drive=drive, id=uuid4().hex)
-        await self.shelf.put(f"{drive}.{job.id}", order.model_dump_json().encode())
+        await self.orders.put(f"{drive}.{job.id}", order.model_dump_json().encode())
         await self.queue.run(job, "erasure")
 
     async def work(self, job: Erasure) -> None:
-        actor, drive, name = job.actor, job.drive, f"{job.drive}.{job.id}"
-        if name not in await self.shelf.names(drive):
+        """Run one queued erasure. If its order is gone, it is already done or its drive has been deleted."""
+        name = f"{job.drive}.{job.id}"
+        if name not in await self.orders.names(job.drive):
             return
-        order = ErasureOrder.model_validate_json(await self.shelf.get(name))
-        # Of a host's transcripts, a guest erases only what was in their own drive.
-        with_hosts = is_team(drive) or order.found.commits > 0
-        scrubbers = await self._scrubbers(drive, order.target, order.found.lines, with_hosts=with_hosts)
-        dreams = EraseFromDreams(actor=actor, drive=drive, target=order.target, is_new_epoch=order.found.commits > 0)
+        order = ErasureOrder.model_validate_json(await self.orders.get(name))
+        erasure = DriveErasure(job.actor, job.drive, order.target, order.found, operation=job.id)
+        history = [store for store in self.stores if isinstance(store, DriveHistoryData)]
+        others = [store for store in self.stores if store not in history]
         try:
-            # Transcripts and dreams first, so that nothing is left that could write the text into the new history.
-            await self.usage.erased(drive, *await asyncio.to_thread(self._digests, drive, order))
-            for scrubber in scrubbers:
-                await scrubber.scrub()
-            await self.bus.ask(dreams)
-            rewritten = await self.bus.ask(
-                EraseFromDrive(actor=actor, drive=drive, operation=job.id, target=order.target)
-            )
-            await self.bus.ask(dreams.model_copy(update={"revisions": rewritten.dreams}))
-            for scrubber in scrubbers:
-                await scrubber.scrub()
+            # The first sweep goes backwards through the list, so it follows the way that text takes into a drive:
+            # new messages are screened, then stored transcripts are scrubbed, and then the dreams that read them.
+            for store in (*reversed(others), *history, *others):
+                await store.erase(erasure)
         except Problem as problem:
-            # Its user has been deleted meanwhile, with all of this.
             if problem.code != "not_found":
                 raise
-        await self.bus.discard_staged(drive)
-        await self.shelf.delete(name)
-
-    async def call_off(self, drive: str) -> None:
-        """The drive is being deleted, and its erasures hold text of it."""
-        await self.shelf.delete(f"{drive}.*")
-
-    def _digests(self, drive: str, order: ErasureOrder) -> tuple[set[str], list[str]]:
-        """For the messages and the imports that come later."""
-        target, key = order.target, self.fingerprints.mark_keys(drive)[0]
-        marks = fingerprints_of(key, target.text, target.names, order.found.blobs, target.quotes)
-        return self.fingerprints.of(drive, target.texts), marks
-
-    async def _scrubbers(self, drive: str, target: Target, lines: list[str], *, with_hosts: bool) -> list[Scrubber]:
-        """For the drive's own transcripts, and for those of the sessions that mounted it."""
-        erased_text, restatements = await asyncio.to_thread(
-            lambda: (ErasedText(target.texts, target.names), RestatementIndex(lines) if lines else None)
-        )
-        hosts = await self.mounted_by.sessions_of(drive) if with_hosts else []
-        subjects = [subjects_of(drive), *(subjects_of(session.drive, session.id) for session in hosts)]
-        return [Scrubber(self.transcripts.stream, own, erased_text, restatements) for own in subjects]
+            # The drive has been deleted meanwhile. Only the request that found that out may still be staged.
+            await self.bus.discard_staged(job.drive)
+        await self.orders.delete(name)

@@ -20,7 +20,7 @@ class Fingerprints:
     def of(self, drive: str, texts: Iterable[str]) -> set[str]:
         return {_digest(self._keys[0], drive, own) for text in texts if (own := words(text)[:_MAX_WORDS])}
 
-    def mark_keys(self, drive: str) -> list[bytes]:
+    def import_keys(self, drive: str) -> list[bytes]:
         """For the digests by which the drive service screens an import."""
         return [blake2b(drive.encode(), key=key, person=b"marks", digest_size=16).digest() for key in self._keys]
 

@@ -234,7 +234,7 @@ class TranscriptStore:
             index.take(talk, await self.stream.append(_subject(session, "talk"), data, index.sequence), len(data))
 
 
-def whole(records: Sequence[Stored]) -> list[ExportedMessage]:
+def whole_messages(records: Sequence[Stored]) -> list[ExportedMessage]:
     """A session's messages, from all of its records."""
     talks: dict[int, MessageRecord] = {}
     outputs: dict[int, deque[MessagePart]] = {}

@@ -1,0 +1,46 @@
+"""Text of a drive that is stored only while an operation on the drive is under way."""
+
+from dataclasses import dataclass
+
+from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
+from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.storage.blob_store import BlobStore
+
+
+@dataclass(frozen=True)
+class StagedBodyData(DriveDataStore):
+    """Requests and replies that are too large for one bus message, and wait in a blob store until they are read."""
+
+    streams = ("MEMREPO_SHELF_TRANSIT",)
+
+    bus: Bus
+
+    async def export(self, export: DriveExport) -> None:
+        """Add nothing: a staged body is a passing copy of what another store holds."""
+
+    async def erase(self, erasure: DriveErasure) -> None:
+        """Discard all of the drive's staged bodies in the second sweep, when no new one can quote the old history."""
+        if erasure.rewritten:
+            await self.bus.discard_staged(erasure.drive)
+
+    async def delete(self, deletion: DriveDeletion) -> None:
+        await self.bus.discard_staged(deletion.drive)
+
+
+@dataclass(frozen=True)
+class ErasureOrderData(DriveDataStore):
+    """The text that unfinished erasures are to remove."""
+
+    streams = ("MEMREPO_SHELF_ERASURES",)
+
+    orders: BlobStore
+
+    async def export(self, export: DriveExport) -> None:
+        """Add nothing: the user has asked for this text to be erased."""
+
+    async def erase(self, erasure: DriveErasure) -> None:
+        """Do nothing: each erasure needs its order until its last step, and then deletes it."""
+
+    async def delete(self, deletion: DriveDeletion) -> None:
+        """Delete the drive's orders, which cancels their erasures."""
+        await self.orders.delete(f"{deletion.drive}.*")

@@ -1,0 +1,64 @@
+"""No store is forgotten by the export, the erasure and the deletion."""
+
+from fnmatch import fnmatchcase
+
+import nats
+import pytest
+
+from tests.support.platform import ok, remember
+from tests.support.world import running
+
+# A stream or a bucket belongs here only if a user would not expect it to be exported, erased or deleted.
+HOLDS_NOTHING_OF_A_DRIVE = {
+    "KV_memrepo-leases": "It says which copy of the drive service serves each partition.",
+    "KV_memrepo-relays": "It says how far each source of events has published.",
+    "KV_memrepo-webhooks": "It has the platform's webhooks, and their positions in the events.",
+    "MEMREPO_AUDIT": "It is the organization's record, has hashes in place of ids, and must outlast a deletion.",
+    "MEMREPO_DREAM_QUEUE": "A job has only ids, and leaves the queue when it is done.",
+    "MEMREPO_ERASURES": "A job has only ids, and leaves the queue when it is done.",
+    "MEMREPO_EVENTS": "An event has hashes in place of ids and no content, and expires.",
+    "MEMREPO_ORG_DELETIONS": "A job has only ids, and leaves the queue when it is done.",
+    "MEMREPO_SPENT_LINKS": "It has the random ids of sign-in links, for two hours.",
+    "MEMREPO_USER_DELETIONS": "A job has only ids, and leaves the queue when it is done.",
+    "MEMREPO_WEBHOOK_FAILURES": "It has events that are to be sent again, and expires as they do.",
+}
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    with running(tmp_path_factory.mktemp("stores"), search_model="off") as world, world.platform() as platform:
+        # Use the main features, in case one of them creates its store on first use.
+        session = platform.open()
+        session.save(remember("Likes tea"))
+        session.tell("Remember that the office is in Porto.")
+        session.dream()
+        ok(platform.call("POST", f"/drives/{session.drive}/erase", {"text": "Likes tea"}))
+        yield world
+
+
+@pytest.fixture(scope="module")
+def streams(world):
+    async def names():
+        async with await nats.connect(world.nats_url) as client:
+            return {info.config.name for info in await client.jetstream().streams_info()}
+
+    return world.run(names())
+
+
+@pytest.fixture(scope="module")
+def patterns(world):
+    gateway = world.services["gateway"].http.state.gateway
+    assert gateway.exporter.stores is gateway.eraser.stores is gateway.deleter.stores
+    return [pattern for store in gateway.deleter.stores for pattern in store.streams]
+
+
+def test_every_stream_and_bucket_has_a_drive_data_store_or_a_reason_to_have_none(streams, patterns):
+    uncovered = {name for name in streams if not any(fnmatchcase(name, pattern) for pattern in patterns)}
+    assert uncovered == HOLDS_NOTHING_OF_A_DRIVE.keys(), (
+        "Implement DriveDataStore for a new stream or bucket and add it to the list in memrepo_gateway/app.py, "
+        "or name it in HOLDS_NOTHING_OF_A_DRIVE with its reason."
+    )
+
+
+def test_every_stream_that_a_store_answers_for_exists(streams, patterns):
+    assert [pattern for pattern in patterns if not any(fnmatchcase(name, pattern) for name in streams)] == []
