@@ -95,4 +95,4 @@ def test_a_drive_that_does_not_fit_shows_first_what_search_finds_and_then_every_
     with_model(model, notes, session("hello"), hits=[hit])
     assert ("Note 17 has fact 3" in model.asked[0][1], "Note 19" in model.asked[0][1]) == (True, False)
     assert all(seen(model, f"Note {n} has fact 0") for n in range(20))
-    assert model.reader.tidied == (0, "n19.md")
+    assert model.reader.tidied == (1, "")

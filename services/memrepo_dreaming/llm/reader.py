@@ -67,8 +67,9 @@ class ModelReader:
             self.error = str(error)
         for change in changes:
             if change[1] not in self._seen and change[1] in self.plan.files:
-                break
+                return
             self.tidied = change
+        self.tidied = (max((commit.serial for commit in self.plan.material.commits), default=0) + 1, "")
 
     async def _read_all(self, changes: list[Change]) -> None:
         failures, room, skipped = 0, self._room, set[str]()
