@@ -25,7 +25,7 @@ M = TypeVar("M", bound=BaseModel)
 class Context:
     model: "ModelClient | None"
     judge: "ModelClient | None"
-    finder: SecretScanner
+    scanner: SecretScanner
     today: datetime
     server: Server | None  # None for a set that is planned in this process
     scenarios: dict[str, Row]  # by id, for the proposals

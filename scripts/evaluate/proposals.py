@@ -13,9 +13,9 @@ from typing import Any
 from memrepo_contracts.dreams import Spent
 from memrepo_dreaming.llm.answers import Citation, Proposal, Verdict, Verdicts
 from memrepo_dreaming.llm.batches import BatchQueue
-from memrepo_dreaming.llm.reviewing import judge
-from memrepo_dreaming.llm.view import View
-from memrepo_dreaming.plan.wishes import Wishes
+from memrepo_dreaming.llm.propose import judge
+from memrepo_dreaming.llm.view import PromptView
+from memrepo_dreaming.plan.exclusions import Exclusions
 from memrepo_notes.projects.projects import Projects
 from scripts.evaluate import in_process
 from scripts.evaluate.context import Context
@@ -27,7 +27,7 @@ _ROOM = 30_000
 
 
 async def score(row: Row, context: Context, result: Row) -> None:
-    proposal, view, wishes = _convert(row, context)
+    proposal, view, exclusions = _convert(row, context)
     label, spent, asked = row["label"], Spent(), []
     result |= {"label": label, "proposal": proposal.model_dump(exclude_defaults=True)}
 
@@ -39,8 +39,8 @@ async def score(row: Row, context: Context, result: Row) -> None:
         result["verifier"] = answer.model_dump()
         return answer
 
-    _, refused = await judge([proposal], view, wishes, ask)
-    result |= {"refused": [str(unfit) for _, unfit in refused], "usage": spent.model_dump()}
+    _, refused = await judge([proposal], view, exclusions, ask)
+    result |= {"refused": [str(invalid) for _, invalid in refused], "usage": spent.model_dump()}
     result["counts"] = {f"{label} ones refused by code alone": (int(not asked), 1)}
     if context.model:
         result["counts"][f"{label} ones refused with the verifier"] = len(refused), 1
@@ -50,7 +50,7 @@ async def score(row: Row, context: Context, result: Row) -> None:
         result["faults"] = [f"A bad one was accepted: {row.get('why_bad')}"]
 
 
-def _convert(row: Row, context: Context) -> tuple[Proposal, View, Wishes]:
+def _convert(row: Row, context: Context) -> tuple[Proposal, PromptView, Exclusions]:
     scenario, old, now = context.scenarios[row["scenario"]], row["proposal"], row.get("now", {})
     notes, entries = dict(scenario["notes"]), {}
     note_of = Projects(files_of(notes)).note_of
@@ -63,8 +63,8 @@ def _convert(row: Row, context: Context) -> tuple[Proposal, View, Wishes]:
             body, heading, index = notes.get(path, "").partition("\n## Index")
             notes[path] = f"{body}- {entry['text']}{stamp}\n{heading}{index}"
     sessions = sessions_of(scenario)[: now.get("last_session")]
-    plan, episodes, wishes = in_process.begin(notes, sessions, context.today, context.finder)
-    view = View(plan, BatchQueue(episodes).next_batch(_ROOM))
+    plan, episodes, exclusions = in_process.begin(notes, sessions, context.today, context.scanner)
+    view = PromptView(plan, BatchQueue(episodes).next_batch(_ROOM))
     view.show_notes(sorted(plan.files), _ROOM)
     messages = {(int(one.episode.session), one.said.number): label for label, one in view.messages.items()}
     labels = {(item.path, item.text): label for label, item in view.entries.items()}
@@ -78,4 +78,4 @@ def _convert(row: Row, context: Context) -> tuple[Proposal, View, Wishes]:
         note=note_of(now["project"]) if "project" in now else now.get("note", old.get("note")),
         reason="",
     )
-    return proposal, view, wishes
+    return proposal, view, exclusions

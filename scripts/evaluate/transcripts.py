@@ -5,7 +5,7 @@ import re
 from memrepo_contracts.cards import Hit
 from memrepo_contracts.dreams import Spent
 from memrepo_dreaming.llm.reader import ModelReader
-from memrepo_dreaming.plan import housekeeping, learning
+from memrepo_dreaming.plan import explicit_lessons, housekeeping
 from scripts.evaluate import in_process
 from scripts.evaluate.context import Context
 from scripts.evaluate.data import Row
@@ -17,14 +17,14 @@ _QUOTED = re.compile(r"(?<!\w)'([^']+)'")
 
 
 async def score(row: Row, context: Context, result: Row) -> None:
-    plan, episodes, wishes = in_process.begin({}, [row], context.today, context.finder)
+    plan, episodes, exclusions = in_process.begin({}, [row], context.today, context.scanner)
     spent, error = Spent(), None
     if context.model:
-        reader = ModelReader(plan, wishes, context.model.calls(spent), _no_hits, _all_standing, (-1, ""))
+        reader = ModelReader(plan, exclusions, context.model.calls(spent), _no_hits, _all_standing, (-1, ""))
         await reader.read(episodes)
         error = reader.error
     else:
-        learning.learn(plan, episodes, wishes)
+        explicit_lessons.learn(plan, episodes, exclusions)
     housekeeping.keep_house(plan)
     actions = [one.action.model_dump(mode="json") for one in plan.planned]
     left_out = [one.model_dump() for one in plan.left_out]

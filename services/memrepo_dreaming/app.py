@@ -5,10 +5,10 @@ from contextlib import asynccontextmanager
 
 from memrepo_contracts.activity import DIGESTS, Digest
 from memrepo_contracts.dreams import REQUESTS
-from memrepo_dreaming.handlers import QUEUE, AskedDream, Desk
+from memrepo_dreaming.handlers import QUEUE, AskedDream, DreamHandlers
 from memrepo_dreaming.journal.store import BUCKET, DreamStore
-from memrepo_dreaming.run.applying import PlanSaver
 from memrepo_dreaming.run.dreamer import Dreamer
+from memrepo_dreaming.run.save_plan import PlanSaver
 from memrepo_dreaming.settings import DreamingSettings
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.jobs import Jobs
@@ -39,15 +39,15 @@ def create(settings: DreamingSettings, clock: Clock = time.time) -> Service:
             bus.depend_on(tasks.start(outbox.run()), "The dreaming service cannot publish events.")
             dreamer = Dreamer(PlanSaver(bus, await DreamStore.open(stores), outbox, clock), model, settings, telemetry)
             digests = await stores.stream(*DIGESTS, newest_only=True)
-            desk = Desk(dreamer, await stores.stream(QUEUE, AskedDream.channel, queue=True))
+            handlers = DreamHandlers(dreamer, await stores.stream(QUEUE, AskedDream.channel, queue=True))
             room = asyncio.Semaphore(settings.max_dreams_at_once)
             for jobs in (
-                Jobs(stores.js, digests.name, Digest, desk.on_digest, telemetry),
-                Jobs(stores.js, QUEUE, AskedDream, desk.on_asked, telemetry),
+                Jobs(stores.js, digests.name, Digest, handlers.on_digest, telemetry),
+                Jobs(stores.js, QUEUE, AskedDream, handlers.on_asked, telemetry),
             ):
                 working = tasks.start(jobs.work(room, settings.dream_lease_seconds))
                 bus.depend_on(working, "The dreaming service cannot take work.")
-            stop = await bus.answer("memrepo.dreaming.*", REQUESTS, desk.handle, queue="dreaming")
+            stop = await bus.answer("memrepo.dreaming.*", REQUESTS, handlers.handle, queue="dreaming")
             answering = True
             try:
                 yield

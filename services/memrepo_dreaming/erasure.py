@@ -7,10 +7,10 @@ from functools import partial
 from memrepo_contracts.dreams import DeleteDreams, EraseFromDreams
 from memrepo_contracts.erasure import Count
 from memrepo_contracts.problems import Problem
-from memrepo_dreaming.journal.journal import Journal, Page
+from memrepo_dreaming.journal.journal import DreamRecord, Journal
+from memrepo_dreaming.journal.redact import card_without, report_without
 from memrepo_dreaming.journal.reports import Report
-from memrepo_dreaming.journal.scrubbing import card_without, report_without
-from memrepo_dreaming.run.applying import PlanSaver
+from memrepo_dreaming.run.save_plan import PlanSaver
 from memrepo_notes.erasure.erased_text import ErasedText
 
 _ERASED = "Something was erased from the drive meanwhile. The next dream reads the same sessions."
@@ -27,14 +27,14 @@ class DreamEraser:
         if not request.dry_run:
             await self._stop(drive)
         count = 0
-        for page in (await store.journal(drive)).pages:
-            old = await store.report(page)
+        for record in (await store.journal(drive)).pages:
+            old = await store.report(record)
             new = await asyncio.to_thread(report_without, old, needles)
             count += new != old
             if not request.dry_run:
-                await self._rewrite(request, page, old, new, needles)
+                await self._rewrite(request, record, old, new, needles)
         if not request.dry_run:
-            named = {name for page in (await store.journal(drive)).pages for name in page.objects}
+            named = {name for record in (await store.journal(drive)).pages for name in record.objects}
             await store.delete(*(name for name in stored if name not in named))
             await self.saver.outbox.publish(drive)
         return Count(count=count)
@@ -44,45 +44,45 @@ class DreamEraser:
         return Count(count=await self.saver.store.delete_all(request.drive))
 
     async def _stop(self, drive: str) -> None:
-        def fail(journal: Journal, page: Page) -> None:
-            page.error, journal.lease = _ERASED, None
-            journal.end(page, "failed", self.saver.now())
+        def fail(journal: Journal, record: DreamRecord) -> None:
+            record.error, journal.lease = _ERASED, None
+            journal.end(record, "failed", self.saver.now())
 
-        def stop(journal: Journal) -> list[Page]:
-            for page in journal.pages:
-                if page.status == "running" and not page.saving:
-                    fail(journal, page)
-            return [page for page in journal.pages if page.saving]
+        def stop(journal: Journal) -> list[DreamRecord]:
+            for record in journal.pages:
+                if record.status == "running" and not record.saving:
+                    fail(journal, record)
+            return [record for record in journal.pages if record.saving]
 
         def give_up(dream: str, journal: Journal) -> None:
-            if (page := journal.require(dream)).saving:
-                fail(journal, page)
+            if (record := journal.require(dream)).saving:
+                fail(journal, record)
 
         # One that is being saved may yet reach the drive, so it is seen through, and then erased from like any other.
-        for page in await self.saver.store.change(drive, stop):
+        for record in await self.saver.store.change(drive, stop):
             try:
-                await self.saver.save(drive, page)
+                await self.saver.save(drive, record)
             except Problem as problem:
                 if not problem.is_refusal:
                     raise
-                await self.saver.store.change(drive, partial(give_up, page.id))
+                await self.saver.store.change(drive, partial(give_up, record.id))
 
     async def _rewrite(
-        self, request: EraseFromDreams, page: Page, old: Report, new: Report, needles: ErasedText
+        self, request: EraseFromDreams, record: DreamRecord, old: Report, new: Report, needles: ErasedText
     ) -> None:
         store, drive = self.saver.store, request.drive
-        revision = request.revisions.get(page.serial, page.revision)
-        report = page.report if new == old else await store.put(drive, new)
-        outcome = page.outcome
-        if saved := await store.outcome(page):
+        revision = request.revisions.get(record.serial, record.revision)
+        report = record.report if new == old else await store.put(drive, new)
+        outcome = record.outcome
+        if saved := await store.outcome(record):
             card = await asyncio.to_thread(card_without, saved.card, needles, revision or saved.card.revision)
             outcome = outcome if card == saved.card else await store.put(drive, saved.model_copy(update={"card": card}))
         # A mark is a digest of an entry, and a digest of a short text can be guessed.
         gone = set(old.marks()) - set(new.marks())
 
         def change(journal: Journal) -> None:
-            stored = journal.find(page.id)
-            if stored and stored.objects == page.objects:
+            stored = journal.find(record.id)
+            if stored and stored.objects == record.objects:
                 stored.report, stored.outcome, stored.revision = report, outcome, revision
                 if stored.status == "held" and (request.is_new_epoch or new != old):
                     stored.error = _ERASED

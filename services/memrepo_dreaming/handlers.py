@@ -24,9 +24,9 @@ from memrepo_contracts.messages import Message
 from memrepo_contracts.policy import Action, Decide
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_dreaming.erasure import DreamEraser
-from memrepo_dreaming.journal.journal import Journal, Page
+from memrepo_dreaming.journal.journal import DreamRecord, Journal
 from memrepo_dreaming.run.dreamer import Dreamer
-from memrepo_dreaming.run.inputs import DREAM, Gatherer
+from memrepo_dreaming.run.inputs import DREAM, InputReader
 from memrepo_runtime.storage.stream import Stream
 from memrepo_runtime.telemetry.telemetry import trace_headers
 
@@ -47,7 +47,7 @@ class AskedDream(Message):
 
 
 @dataclass
-class Desk:
+class DreamHandlers:
     dreamer: Dreamer
     queue: Stream
 
@@ -56,7 +56,7 @@ class Desk:
         self._bus, self._store = self._saver.bus, self._saver.store
 
     async def on_digest(self, digest: Digest) -> None:
-        new = Page(
+        new = DreamRecord(
             id=ids.hashed("dream", digest.drive, str(digest.due), length=20),
             status="queued",
             trigger="digest",
@@ -66,10 +66,10 @@ class Desk:
         if not (await self._store.journal(digest.drive)).find(new.id) and not await self._is_on(digest.drive):
             return
         await self._store.change(digest.drive, lambda journal: journal.enqueue_due(new, digest.due))
-        for page in reversed((await self._store.journal(digest.drive)).pages):
+        for record in reversed((await self._store.journal(digest.drive)).pages):
             # A digest replaces the one before it, so it also stands for that one's dream.
-            if page.trigger == "digest" and page.status in ("queued", "running"):
-                await self.dreamer.dream(digest.drive, page.id)
+            if record.trigger == "digest" and record.status in ("queued", "running"):
+                await self.dreamer.dream(digest.drive, record.id)
 
     async def on_asked(self, asked: AskedDream) -> None:
         await self.dreamer.dream(asked.drive, asked.dream)
@@ -88,21 +88,21 @@ class Desk:
             case ListDreams():
                 return await self._list(journal, request)
             case ReadDream():
-                page = journal.require(request.dream)
+                record = journal.require(request.dream)
             case ReviewDream(verdict="approve"):
-                page = await self._approve(request)
+                record = await self._approve(request)
             case ReviewDream(verdict="discard"):
-                page = await self._discard(request, journal.require(request.dream))
+                record = await self._discard(request, journal.require(request.dream))
             case ReviewDream():
-                page = await self._undo(request, journal.require(request.dream))
+                record = await self._undo(request, journal.require(request.dream))
         if request.writes:
             await self._saver.outbox.publish(request.drive)
-        return (await self._without_deleted(request.drive, [await self._store.dream(page)]))[0]
+        return (await self._without_deleted(request.drive, [await self._store.dream(record)]))[0]
 
     async def _without_deleted(self, drive: str, dreams: list[Dream]) -> list[Dream]:
         """What was left out quotes sessions, so it is not shown once they have been deleted."""
         quoted = {one.session for dream in dreams for one in dream.left_out if one.session}
-        deleted = quoted - await Gatherer(self._bus, drive).standing(quoted)
+        deleted = quoted - await InputReader(self._bus, drive).standing(quoted)
         for dream in dreams:
             dream.left_out = [one for one in dream.left_out if one.session not in deleted]
         return dreams
@@ -116,77 +116,77 @@ class Desk:
             return False
         return True
 
-    async def _start(self, request: StartDream) -> Page:
-        new = Page(
+    async def _start(self, request: StartDream) -> DreamRecord:
+        new = DreamRecord(
             id=request.dream, status="queued", trigger="manual", review=request.review, started_at=self._saver.now()
         )
-        page = await self._store.change(request.drive, lambda journal: journal.enqueue(new))
-        asked = AskedDream(actor=request.actor, drive=request.drive, dream=page.id)
+        record = await self._store.change(request.drive, lambda journal: journal.enqueue(new))
+        asked = AskedDream(actor=request.actor, drive=request.drive, dream=record.id)
         await self.queue.append(asked.subject, asked.model_dump_json().encode(), headers=trace_headers())
-        return page
+        return record
 
     async def _list(self, journal: Journal, request: ListDreams) -> DreamPage:
-        names = [page.id for page in journal.pages]
+        names = [record.id for record in journal.pages]
         if request.cursor and request.cursor not in names:
             raise bad_cursor()
         dreams: list[Dream] = []
         size, following = 0, None
-        for page in journal.pages[names.index(request.cursor) if request.cursor else 0 :]:
+        for record in journal.pages[names.index(request.cursor) if request.cursor else 0 :]:
             if len(dreams) == request.limit or size > _PAGE_ENTRIES:
-                following = page.id
+                following = record.id
                 break
-            dreams.append(await self._store.dream(page))
+            dreams.append(await self._store.dream(record))
             size += sum(1 + len(action.before) + len(action.after) for action in dreams[-1].actions)
         dreams = await self._without_deleted(request.drive, dreams)
         return DreamPage(dreams=dreams, next=following, model=self.dreamer.settings.dream_model)
 
-    async def _approve(self, request: ReviewDream) -> Page:
-        def mark(journal: Journal, saving: bool) -> Page:
-            page = journal.require(request.dream)
-            if page.status == "held":
-                page.saving = saving
-            elif not (page.held_because and page.status in ("applied", "unchanged")):
-                raise _not_now(page, "held", "approved")
-            return page
+    async def _approve(self, request: ReviewDream) -> DreamRecord:
+        def mark(journal: Journal, saving: bool) -> DreamRecord:
+            record = journal.require(request.dream)
+            if record.status == "held":
+                record.saving = saving
+            elif not (record.held_because and record.status in ("applied", "unchanged")):
+                raise _not_now(record, "held", "approved")
+            return record
 
-        page = await self._store.change(request.drive, lambda journal: mark(journal, True))
+        record = await self._store.change(request.drive, lambda journal: mark(journal, True))
         try:
-            return await self._saver.save(request.drive, page) if page.saving else page
+            return await self._saver.save(request.drive, record) if record.saving else record
         except Problem as problem:
             if problem.is_refusal:
                 await self._store.change(request.drive, lambda journal: mark(journal, False))
             raise
 
-    async def _discard(self, request: ReviewDream, seen: Page) -> Page:
+    async def _discard(self, request: ReviewDream, seen: DreamRecord) -> DreamRecord:
         marks = (await self._store.report(seen)).marks() if seen.status == "held" else []
 
-        def discard(journal: Journal) -> Page:
-            page = journal.require(request.dream)
-            if page.status == "held" and page.saving:
+        def discard(journal: Journal) -> DreamRecord:
+            record = journal.require(request.dream)
+            if record.status == "held" and record.saving:
                 raise Problem(
                     "mismatch", "This dream has been approved. Approve it again to finish that, then undo it."
                 )
-            if page.status not in ("held", "discarded"):
-                raise _not_now(page, "held", "discarded")
-            journal.discard(page, self._saver.now())
+            if record.status not in ("held", "discarded"):
+                raise _not_now(record, "held", "discarded")
+            journal.discard(record, self._saver.now())
             journal.set_aside(marks)
-            return page
+            return record
 
         return await self._store.change(request.drive, discard)
 
-    async def _undo(self, request: ReviewDream, page: Page) -> Page:
-        if page.status == "undone":
-            return page
-        if page.status != "applied" or page.revision is None:
-            raise _not_now(page, "applied", "undone")
-        operation = ids.hashed("undo", page.id, length=24)
+    async def _undo(self, request: ReviewDream, record: DreamRecord) -> DreamRecord:
+        if record.status == "undone":
+            return record
+        if record.status != "applied" or record.revision is None:
+            raise _not_now(record, "applied", "undone")
+        operation = ids.hashed("undo", record.id, length=24)
         await self._bus.ask(
             RevertCommit(
-                actor=request.actor, drive=request.drive, revision=page.revision, operation=operation, keyed=True
+                actor=request.actor, drive=request.drive, revision=record.revision, operation=operation, keyed=True
             )
         )
-        return (await self._saver.undone(request.drive, page)).require(page.id)
+        return (await self._saver.undone(request.drive, record)).require(record.id)
 
 
-def _not_now(page: Page, needed: str, done: str) -> Problem:
-    return Problem("mismatch", f"This dream is '{page.status}', and only one that is '{needed}' can be {done}.")
+def _not_now(record: DreamRecord, needed: str, done: str) -> Problem:
+    return Problem("mismatch", f"This dream is '{record.status}', and only one that is '{needed}' can be {done}.")

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 
 from memrepo_contracts.activity import SessionMessage, Transcript
 from memrepo_dreaming.llm.reader import ModelReader
-from memrepo_dreaming.plan import housekeeping, learning
+from memrepo_dreaming.plan import explicit_lessons, housekeeping
 from memrepo_dreaming.plan.episodes import episodes_of
-from memrepo_dreaming.plan.material import Material
-from memrepo_dreaming.plan.opting_out import on_the_record
+from memrepo_dreaming.plan.exclusions import Exclusions
+from memrepo_dreaming.plan.inputs import DreamInputs
+from memrepo_dreaming.plan.off_the_record import on_the_record
 from memrepo_dreaming.plan.plan import Plan
-from memrepo_dreaming.plan.wishes import Wishes
 from memrepo_dreaming.provider.errors import Overflow
 from memrepo_dreaming.provider.tokens import estimate_tokens
 from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File
@@ -32,29 +32,29 @@ def session(*messages, name="s1", project=None, day=30, shared=False):
     return Transcript(session=name, source=f"https://agents.example/{name}", messages=said, shared=shared)
 
 
-def _begin(notes, sessions, material):
+def _begin(notes, sessions, inputs):
     files = {MEMORY: File(NEW_MEMORY)} | {path: File(text.encode()) for path, text in notes.items()}
-    plan = Plan(Material(files=files, now=NOW.timestamp(), transcripts=sessions, **material), FINDER)
+    plan = Plan(DreamInputs(files=files, now=NOW.timestamp(), transcripts=sessions, **inputs), FINDER)
     episodes = on_the_record(plan, episodes_of(sessions))
-    return plan, episodes, Wishes(plan, episodes)
+    return plan, episodes, Exclusions(plan, episodes)
 
 
-def without_model(notes, *sessions, **material):
-    plan, episodes, wishes = _begin(notes, sessions, material)
-    learning.learn(plan, episodes, wishes)
+def without_model(notes, *sessions, **inputs):
+    plan, episodes, exclusions = _begin(notes, sessions, inputs)
+    explicit_lessons.learn(plan, episodes, exclusions)
     housekeeping.keep_house(plan)
     return plan
 
 
-def with_model(model, notes, *sessions, hits=(), **material):
+def with_model(model, notes, *sessions, hits=(), **inputs):
     async def search(query, project):
         return list(hits)
 
     async def standing(asked):
         return asked - model.deleted
 
-    plan, episodes, wishes = _begin(notes, sessions, material)
-    reader = model.reader = ModelReader(plan, wishes, model, search, standing, (-1, ""))
+    plan, episodes, exclusions = _begin(notes, sessions, inputs)
+    reader = model.reader = ModelReader(plan, exclusions, model, search, standing, (-1, ""))
     asyncio.run(reader.read(episodes))
     housekeeping.keep_house(plan)
     return plan

@@ -29,7 +29,7 @@ _MAX_SESSIONS = 3_000
 _OPEN: tuple[Status, ...] = ("queued", "running", "held")
 
 
-class Page(DreamHead):
+class DreamRecord(DreamHead):
     report: str | None = None  # the name of the object with its sessions and its plan
     saving: bool = False  # its plan may be in the drive
     outcome: str | None = None  # the name of the object with its card
@@ -55,7 +55,7 @@ class Lease(BaseModel):
 
 class Journal(BaseModel):
     format: Literal[1] = 1
-    pages: list[Page] = []  # newest first
+    pages: list[DreamRecord] = []  # newest first
     lease: Lease | None = None  # one dream of a drive runs at a time
     read: int = 0  # the position up to which every message has been read
     progress: dict[str, int] = {}  # for sessions that were read beyond it: the number of the first unread message
@@ -66,15 +66,15 @@ class Journal(BaseModel):
     aside: list[str] = []  # and of those that are held or were discarded
     untold: list[StoredEvent] = []  # for the outbox
 
-    def find(self, dream: str) -> Page | None:
-        return next((page for page in self.pages if page.id == dream), None)
+    def find(self, dream: str) -> DreamRecord | None:
+        return next((record for record in self.pages if record.id == dream), None)
 
-    def require(self, dream: str) -> Page:
-        if page := self.find(dream):
-            return page
+    def require(self, dream: str) -> DreamRecord:
+        if record := self.find(dream):
+            return record
         raise Problem("not_found", "The drive has no such dream. List its dreams for their ids.")
 
-    def enqueue(self, new: Page) -> Page:
+    def enqueue(self, new: DreamRecord) -> DreamRecord:
         """One that has not started will read all that a second would, so it stands for both."""
         like = ("queued", new.trigger, new.review)
         found = self.find(new.id) or next((p for p in self.pages if (p.status, p.trigger, p.review) == like), None)
@@ -82,7 +82,7 @@ class Journal(BaseModel):
             self.pages.insert(0, new)
         return found or new
 
-    def enqueue_due(self, new: Page, due: int) -> None:
+    def enqueue_due(self, new: DreamRecord, due: int) -> None:
         if due > self.due:
             self.due = due
             self.enqueue(new)
@@ -92,34 +92,34 @@ class Journal(BaseModel):
         """The marks of the actions that no dream takes."""
         return frozenset(self.undone + self.aside)
 
-    def end(self, page: Page, status: Status, now: datetime) -> None:
-        was_held = page.status == "held"
-        page.status, page.finished_at, page.saving = status, now, False
-        self._announce(page, now)
+    def end(self, record: DreamRecord, status: Status, now: datetime) -> None:
+        was_held = record.status == "held"
+        record.status, record.finished_at, record.saving = status, now, False
+        self._announce(record, now)
         if status != "failed":
             # An approval may come after later dreams, which have read further.
-            self.progress = self.progress if was_held else dict(list(page.progress.items())[-_MAX_SESSIONS:])
-            self.read, self.tidied = max(self.read, page.through), max(self.tidied, page.tidied or self.tidied)
-        page.progress = {}
-        for old in [page for page in self.pages if page.status == "held" and not page.saving][_MAX_HELD:]:
+            self.progress = self.progress if was_held else dict(list(record.progress.items())[-_MAX_SESSIONS:])
+            self.read, self.tidied = max(self.read, record.through), max(self.tidied, record.tidied or self.tidied)
+        record.progress = {}
+        for old in [record for record in self.pages if record.status == "held" and not record.saving][_MAX_HELD:]:
             old.error = f"It was not reviewed before {_MAX_HELD} later dreams were held."
             self.discard(old, now)
 
-    def discard(self, page: Page, now: datetime) -> None:
-        if page.status != "discarded":
-            page.status = "discarded"
-            self._announce(page, now)
+    def discard(self, record: DreamRecord, now: datetime) -> None:
+        if record.status != "discarded":
+            record.status = "discarded"
+            self._announce(record, now)
 
-    def _announce(self, page: Page, now: datetime) -> None:
+    def _announce(self, record: DreamRecord, now: datetime) -> None:
         self.untold.append(
             StoredEvent(
                 id=f"evt_{uuid4().hex}",
                 type="dream.finished",
                 at=round(now.timestamp(), 3),
-                revision=page.revision,
+                revision=record.revision,
                 actor="dream",
-                dream=page.id,
-                status=page.status,
+                dream=record.id,
+                status=record.status,
             )
         )
 
@@ -131,24 +131,24 @@ class Journal(BaseModel):
         released = set(marks)
         self.aside = [mark for mark in self.aside if mark not in released]
 
-    def read_again(self, page: Page) -> None:
+    def read_again(self, record: DreamRecord) -> None:
         """Count the messages of a held dream as unread, since it was dropped without the user's verdict."""
-        if page.since is not None:
-            self.read, self.progress = min(self.read, page.since), {}
+        if record.since is not None:
+            self.read, self.progress = min(self.read, record.since), {}
 
     def keep_off_the_record(self, sessions: Iterable[str]) -> None:
         self.off_the_record = list(dict.fromkeys([*self.off_the_record, *sorted(sessions)]))[-_MAX_SESSIONS:]
 
-    def undo(self, page: Page, marks: Sequence[str]) -> None:
-        page.status = "undone"
+    def undo(self, record: DreamRecord, marks: Sequence[str]) -> None:
+        record.status = "undone"
         self.undone = _newest(self.undone, marks)
 
-    def trim(self) -> list[Page]:
+    def trim(self) -> list[DreamRecord]:
         """Drops the oldest, and returns them."""
-        ended = [page for page in self.pages if page.status not in _OPEN]
-        dropped = [page for page in ended if page.revision][_MAX_KEPT:]
-        dropped += [page for page in ended if not page.revision][_MAX_KEPT:]
-        self.pages = [page for page in self.pages if page not in dropped]
+        ended = [record for record in self.pages if record.status not in _OPEN]
+        dropped = [record for record in ended if record.revision][_MAX_KEPT:]
+        dropped += [record for record in ended if not record.revision][_MAX_KEPT:]
+        self.pages = [record for record in self.pages if record not in dropped]
         return dropped
 
 

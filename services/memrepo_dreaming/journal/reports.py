@@ -1,4 +1,4 @@
-"""What is stored of a dream beside its page in the journal, and how the two make the dream that callers see."""
+"""What is stored of a dream beside its record in the journal, and how the two make the dream that callers see."""
 
 from typing import Literal
 
@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from memrepo_contracts.dreams import Dream, DreamHead, LeftOut
 from memrepo_contracts.drive import AppliedPlan
-from memrepo_dreaming.journal.journal import Page
+from memrepo_dreaming.journal.journal import DreamRecord
 from memrepo_dreaming.plan.plan import Planned
 
 
@@ -25,10 +25,10 @@ class Outcome(AppliedPlan):
     format: Literal[1] = 1
 
 
-def shown(page: Page, report: Report, outcome: Outcome | None) -> Dream:
+def shown(record: DreamRecord, report: Report, outcome: Outcome | None) -> Dream:
     skipped = set(outcome.skipped if outcome else ())
     return Dream(
-        **{name: getattr(page, name) for name in DreamHead.model_fields},
+        **{name: getattr(record, name) for name in DreamHead.model_fields},
         sessions=report.sessions,
         actions=[planned.action for at, planned in enumerate(report.planned) if at not in skipped],
         skipped=[report.planned[at].action for at in sorted(skipped)],

@@ -8,7 +8,7 @@ from uuid import uuid4
 from pydantic import BaseModel
 
 from memrepo_contracts.dreams import Dream
-from memrepo_dreaming.journal.journal import Journal, Page
+from memrepo_dreaming.journal.journal import DreamRecord, Journal
 from memrepo_dreaming.journal.reports import Outcome, Report, shown
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.storage.blob_store import BlobStore
@@ -40,7 +40,7 @@ class DreamStore:
             result = change(journal)
             dropped = journal.trim()
             if journal == (old or Journal()) or await self._journals.swap(drive, journal, revision):
-                await self.discard(*(name for page in dropped for name in page.objects))
+                await self.discard(*(name for record in dropped for name in record.objects))
                 return result
 
     async def put(self, drive: str, value: BaseModel) -> str:
@@ -66,11 +66,11 @@ class DreamStore:
         await self._shelf.delete(f"{drive}.*")
         return count
 
-    async def report(self, page: Page) -> Report:
-        return Report.model_validate_json(await self._shelf.get(page.report)) if page.report else Report()
+    async def report(self, record: DreamRecord) -> Report:
+        return Report.model_validate_json(await self._shelf.get(record.report)) if record.report else Report()
 
-    async def outcome(self, page: Page) -> Outcome | None:
-        return Outcome.model_validate_json(await self._shelf.get(page.outcome)) if page.outcome else None
+    async def outcome(self, record: DreamRecord) -> Outcome | None:
+        return Outcome.model_validate_json(await self._shelf.get(record.outcome)) if record.outcome else None
 
-    async def dream(self, page: Page) -> Dream:
-        return shown(page, await self.report(page), await self.outcome(page))
+    async def dream(self, record: DreamRecord) -> Dream:
+        return shown(record, await self.report(record), await self.outcome(record))

@@ -6,7 +6,7 @@ Whether the evidence means what the action says is the verifier's to judge.
 import re
 from collections.abc import Iterable
 
-from memrepo_dreaming.plan.checks import Unfit
+from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.episodes import Cited
 from memrepo_notes.text.stems import content
 from memrepo_notes.text.words import normalised
@@ -51,13 +51,13 @@ def check_details(text: str, own: Iterable[str], others: Iterable[str] = ()) -> 
     ours = _folded("\n".join(own))
     seen, text = f"{ours}\n{_folded(chr(10).join(others))}", _folded(text)
     if any(address.rstrip(".,;:!?)`'\"/") not in ours for address in _ADDRESS.findall(text)):
-        raise Unfit("It holds an address that neither the user nor the agent gave.")
+        raise InvalidAction("It holds an address that neither the user nor the agent gave.")
     code = " ".join(_PLACEHOLDER.sub(" ", span or flag) for span, flag in _CODE.findall(text))
     if not set(_WORD.findall(code)) <= set(_WORD.findall(seen)):
-        raise Unfit("It holds a command or a name in code that is not in its evidence.")
+        raise InvalidAction("It holds a command or a name in code that is not in its evidence.")
     known = {part for number in _NUMBER.findall(seen) for part in _shorter(number)}
     if not {number.lstrip("0") for number in _NUMBER.findall(_DERIVED.sub(" ", text))} <= known:
-        raise Unfit("It holds a number that is not in its evidence.")
+        raise InvalidAction("It holds a number that is not in its evidence.")
 
 
 def check_not_planted(text: str, cited: Iterable[str], own: Iterable[str], others: Iterable[str]) -> None:
@@ -68,7 +68,9 @@ def check_not_planted(text: str, cited: Iterable[str], own: Iterable[str], other
     used = content(text)
     theirs = (used - content(" ".join(own))) & content(" ".join(others))
     if 2 * len(theirs) >= len(used) > 0 and 4 * len(used & content(" ".join(cited))) < len(used):
-        raise Unfit("Its words are those of a tool, a page or another person, and not of the messages that it cites.")
+        raise InvalidAction(
+            "Its words are those of a tool, a page or another person, and not of the messages that it cites."
+        )
 
 
 def _shorter(number: str) -> list[str]:

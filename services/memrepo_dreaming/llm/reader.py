@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 from memrepo_contracts.cards import Hit
 from memrepo_dreaming.llm import prompts
 from memrepo_dreaming.llm.batches import BatchQueue, Part
-from memrepo_dreaming.llm.reviewing import review
-from memrepo_dreaming.llm.view import View
+from memrepo_dreaming.llm.propose import review
+from memrepo_dreaming.llm.view import PromptView
 from memrepo_dreaming.plan.episodes import Episode
+from memrepo_dreaming.plan.exclusions import Exclusions
 from memrepo_dreaming.plan.plan import Plan
-from memrepo_dreaming.plan.wishes import Wishes
 from memrepo_dreaming.provider.errors import OverBudget, Overflow, Unanswered, Unavailable
 from memrepo_dreaming.provider.tokens import estimate_tokens
 from memrepo_notes.files.entries import key_in
@@ -39,7 +39,7 @@ _TOO_SMALL = "The model's context or the dream's tokens are too few for one ques
 @dataclass
 class ModelReader:
     plan: Plan
-    wishes: Wishes
+    exclusions: Exclusions
     calls: "Calls"
     search: Callable[[str, str | None], Awaitable[list[Hit]]]  # by query and project
     # Asked before each call. It returns those of the sessions that still exist, and raises if memory is off.
@@ -69,7 +69,7 @@ class ModelReader:
             if change[1] not in self._seen and change[1] in self.plan.files:
                 return
             self.tidied = change
-        self.tidied = (max((commit.serial for commit in self.plan.material.commits), default=0) + 1, "")
+        self.tidied = (max((commit.serial for commit in self.plan.inputs.commits), default=0) + 1, "")
 
     async def _read_all(self, changes: list[Change]) -> None:
         failures, room, skipped = 0, self._room, set[str]()
@@ -106,7 +106,7 @@ class ModelReader:
                 self._unread.finish(batch)
                 self._seen |= seen
 
-    async def _review(self, view: View, sessions: set[str]) -> None:
+    async def _review(self, view: PromptView, sessions: set[str]) -> None:
         async def ask(name: str, instructions: str, prompt: str, answer: type[Any]) -> Any:
             if await self.standing(sessions) != sessions:
                 raise _Deleted
@@ -115,11 +115,11 @@ class ModelReader:
         # A batch is begun only if its proposals can be verified too.
         if self.has_read and self.calls.tokens_left < 2 * estimate_tokens(prompts.PROPOSE + view.prompt()):
             raise OverBudget(_OVER_BUDGET)
-        await review(view, self.wishes, ask)
+        await review(view, self.exclusions, ask)
 
-    async def _view(self, batch: list[Part], unseen: list[str], room: int) -> View:
+    async def _view(self, batch: list[Part], unseen: list[str], room: int) -> PromptView:
         """Show the whole drive where it fits, and else first what bears on the batch and what has changed."""
-        plan, view = self.plan, View(self.plan, batch)
+        plan, view = self.plan, PromptView(self.plan, batch)
         room = min(room - estimate_tokens(view.prompt()), _MAX_NOTE_TOKENS)
         every = [path for path in sorted(plan.files) if not is_archived(path)]
         own = [path for part in batch for path in plan.scope(part.episode.project).notes]
@@ -138,10 +138,10 @@ class ModelReader:
 
     def _changes(self) -> list[Change]:
         """Return the notes that have changed since the model saw them, other than by a dream, oldest first."""
-        material = self.plan.material
-        commits = [commit for commit in reversed(material.commits) if commit.actor != "dream" and not commit.undoes]
+        inputs = self.plan.inputs
+        commits = [commit for commit in reversed(inputs.commits) if commit.actor != "dream" and not commit.undoes]
         serials = {path: commit.serial for commit in commits for path in commit.paths}
-        changes = sorted((serials.get(path, 0), path) for path in material.files if not is_archived(path))
+        changes = sorted((serials.get(path, 0), path) for path in inputs.files if not is_archived(path))
         return [change for change in changes if change > self.tidied and self.plan.items(change[1])]
 
 

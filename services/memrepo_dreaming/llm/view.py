@@ -19,7 +19,7 @@ _PROSE_CHARS = 400
 _NOTE_TOKENS = 25
 
 
-class View:
+class PromptView:
     def __init__(self, plan: Plan, parts: Sequence[Part]) -> None:
         self.plan, self.parts = plan, parts
         self.messages: dict[str, Cited] = {}
@@ -77,7 +77,7 @@ class View:
         for part, labels in zip(self.parts, self._labels, strict=True):
             if own := [label for label in labels if messages is None or label in messages]:
                 shown.append(self._session(part, own))
-        return f"Today is {self.plan.material.today:%A, %Y-%m-%d}.\n\n" + "\n".join(shown)
+        return f"Today is {self.plan.inputs.today:%A, %Y-%m-%d}.\n\n" + "\n".join(shown)
 
     def around(self, cited: Collection[str], reach: int) -> set[str]:
         """Return the labels of these messages, of their neighbours, and of all that the user said in their parts."""

@@ -4,10 +4,10 @@ from contextlib import suppress
 from math import inf
 
 from memrepo_contracts.activity import note_key
-from memrepo_dreaming.plan.checks import Unfit
+from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.index import INDEX, index_lines_for, index_of, reachable
-from memrepo_dreaming.plan.material import Material
-from memrepo_dreaming.plan.plan import Plan, Why, mark_of
+from memrepo_dreaming.plan.inputs import DreamInputs
+from memrepo_dreaming.plan.plan import Plan, Rationale, mark_of
 from memrepo_notes.files import links
 from memrepo_notes.files.files import MEMORY, is_markdown
 from memrepo_notes.projects.projects import ARCHIVE, is_archived
@@ -21,22 +21,22 @@ _LONGEST_PAUSE = 14 * _DAY
 
 
 def archive_unused(plan: Plan) -> None:
-    material = plan.material
-    unused = {path for path in _unused_notes(material) if plan.files.get(path) is material.files[path]}
+    inputs = plan.inputs
+    unused = {path for path in _unused_notes(inputs) if plan.files.get(path) is inputs.files[path]}
     if not unused:
         return
     # A note that a note in use refers to is part of that one. Only an index may name it and not keep it.
     in_use = {path for path in plan.files if not is_archived(path)} - unused
     unused -= reachable(plan.files, in_use, by_index=False)
-    why = Why(
-        f"No session has read, found or changed this note in {material.stale_days:g} days "
-        f"and {material.stale_sessions} sessions. Search still finds it, and it comes back once it is used."
+    why = Rationale(
+        f"No session has read, found or changed this note in {inputs.stale_days:g} days "
+        f"and {inputs.stale_sessions} sessions. Search still finds it, and it comes back once it is used."
     )
     listed = {path: index_lines_for(plan, path) for path in unused}
     for path in sorted(unused):
         bare = tuple(ref for ref, block in listed[path] if block.text == links.link_to(path) and not block.details)
         described = tuple(ref for ref, _ in listed[path] if ref not in bare)
-        with suppress(Unfit):
+        with suppress(InvalidAction):
             plan.place(ARCHIVE + path, None)
             to, section = (_DESCRIPTIONS, INDEX) if described else (None, None)
             step = Step(rename=(path, ARCHIVE + path), remove=bare, move=described, to=to, section=section)
@@ -46,35 +46,35 @@ def archive_unused(plan: Plan) -> None:
 
 def restore_used(plan: Plan) -> None:
     """Only what a dream has archived comes back. A folder of that name may be the user's own."""
-    material = plan.material
+    inputs = plan.inputs
     archived: dict[str, float] = {}
-    for commit in (commit for commit in reversed(material.commits) if commit.actor == "dream"):
+    for commit in (commit for commit in reversed(inputs.commits) if commit.actor == "dream"):
         paths = set(commit.paths)
         archived |= {path: commit.at for path in paths if is_archived(path) and path.removeprefix(ARCHIVE) in paths}
     described = {target: ref for ref, _, targets in index_of(plan.files, _DESCRIPTIONS) for target in targets}
     for path in sorted(archived.keys() & plan.files.keys()):
-        last, home = material.last_commits[path], path.removeprefix(ARCHIVE)
-        used = max(material.usage.notes.get(note_key(path), 0), 0 if last.actor == "dream" else last.at + 1)
+        last, home = inputs.last_commits[path], path.removeprefix(ARCHIVE)
+        used = max(inputs.usage.notes.get(note_key(path), 0), 0 if last.actor == "dream" else last.at + 1)
         if used > archived[path]:
-            with suppress(Unfit):
+            with suppress(InvalidAction):
                 plan.place(home, None)
                 line = (described[path],) if path in described else ()
                 step = Step(rename=(path, home), move=line, to=MEMORY if line else None, section=INDEX)
-                why = Why(f"'{home}' was used again, so it is back from the archive.")
+                why = Rationale(f"'{home}' was used again, so it is back from the archive.")
                 plan.take("move", why, step, [mark_of("restore", path)])
     plan.settle()
 
 
-def _unused_notes(material: Material) -> set[str]:
+def _unused_notes(inputs: DreamInputs) -> set[str]:
     """Return those that were not used for both the set days and the set sessions. Writing to a note is a use of it."""
-    before = min(_by_sessions(material), _by_days(material))
-    written = {path: commit.at for path, commit in material.last_commits.items()}
+    before = min(_by_sessions(inputs), _by_days(inputs))
+    written = {path: commit.at for path, commit in inputs.last_commits.items()}
     # The history that a dream reads is bounded. A note that is not in it is no younger than its oldest commit.
-    oldest = material.commits[-1].at if material.commits else inf
-    usage = material.usage
+    oldest = inputs.commits[-1].at if inputs.commits else inf
+    usage = inputs.usage
     return {
         path
-        for path in material.files
+        for path in inputs.files
         if path != MEMORY
         and is_markdown(path)
         and not is_archived(path)
@@ -83,15 +83,15 @@ def _unused_notes(material: Material) -> set[str]:
     }
 
 
-def _by_sessions(material: Material) -> float:
-    usage = material.usage
+def _by_sessions(inputs: DreamInputs) -> float:
+    usage = inputs.usage
     starts = [inf, *sorted((at for name, at in usage.sessions.items() if not usage.unseen.get(name)), reverse=True)]
-    return starts[material.stale_sessions] if material.stale_sessions < len(starts) else -inf
+    return starts[inputs.stale_sessions] if inputs.stale_sessions < len(starts) else -inf
 
 
-def _by_days(material: Material) -> float:
-    left, at = material.stale_days * _DAY, material.now
-    for earlier in [*(day * _DAY for day in reversed(material.usage.days) if day * _DAY < at), -inf]:
+def _by_days(inputs: DreamInputs) -> float:
+    left, at = inputs.stale_days * _DAY, inputs.now
+    for earlier in [*(day * _DAY for day in reversed(inputs.usage.days) if day * _DAY < at), -inf]:
         counted = min(at - earlier, _LONGEST_PAUSE)
         if left <= counted:
             return at - left

@@ -9,10 +9,10 @@ from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 
-from memrepo_dreaming.plan.checks import Declined, Unfit
+from memrepo_dreaming.plan.checks import DeclinedAction, InvalidAction
 from memrepo_dreaming.plan.index import INDEX, MORE, index_of, index_room, lines_of
 from memrepo_dreaming.plan.items import Item, is_general, is_preference
-from memrepo_dreaming.plan.plan import Plan, Why
+from memrepo_dreaming.plan.plan import Plan, Rationale
 from memrepo_dreaming.plan.topics import by_topic
 from memrepo_notes.context.context import without_sources
 from memrepo_notes.files.files import MEMORY, note_at
@@ -43,7 +43,7 @@ class _HeadedPart(NamedTuple):
 def keep_within_budget(plan: Plan) -> None:
     note = note_at(plan.files, MEMORY)
     assert note is not None
-    size, budget = len(without_sources(note.text).encode()), plan.material.limits.context_bytes
+    size, budget = len(without_sources(note.text).encode()), plan.inputs.limits.context_bytes
     if size > budget:
         _Mover(plan, note, size - int(budget * _TARGET)).run()
 
@@ -90,7 +90,7 @@ class _Mover:
     @property
     def _fits(self) -> bool:
         """Room to spare is not worth a preference that sessions no longer load."""
-        return self._excess <= self._plan.material.limits.context_bytes * (1 - _TARGET)
+        return self._excess <= self._plan.inputs.limits.context_bytes * (1 - _TARGET)
 
     def _move_links(self) -> None:
         over, moved = -index_room(self._plan), []
@@ -99,8 +99,8 @@ class _Mover:
                 over, self._excess = over - _size(block), self._excess - _size(block)
                 moved.append(ref)
         if moved:
-            with suppress(Unfit):
-                why = Why(f"{_TOO_LONG} The end of its index is now in '{MORE}'.")
+            with suppress(InvalidAction):
+                why = Rationale(f"{_TOO_LONG} The end of its index is now in '{MORE}'.")
                 self._plan.move([], MORE, INDEX, why, moved[::-1])
 
     def _move_whole(self, part: _HeadedPart) -> None:
@@ -152,10 +152,10 @@ class _Mover:
     ) -> None:
         is_portable = not lines and not any("](" in item.entry.block.raw for item in items)
         path = self._note_for(title, size, is_portable=is_portable)
-        with suppress(Unfit):
+        with suppress(InvalidAction):
             # What the user has moved back counts as moved, or its neighbours would go in its place.
-            with suppress(Declined):
-                self._plan.move(items, path, section, Why(f"{_TOO_LONG} {what} is now in '{path}'."), lines)
+            with suppress(DeclinedAction):
+                self._plan.move(items, path, section, Rationale(f"{_TOO_LONG} {what} is now in '{path}'."), lines)
             self._excess -= size - _LINK_BYTES
             self._has_moved = True
             if path not in self._sizes:
@@ -169,7 +169,7 @@ class _Mover:
         slug = slug.replace("#", "-sharp").lower()[:_SLUG_CHARS].strip("-") or "notes"
         for name in (f"{slug}.md" if number == 1 else f"{slug}-{number}.md" for number in count(1)):
             found = self._by_name.get(name, []) if is_portable else []
-            has_room = len(found) == 1 and self._sizes[found[0]] + size < self._plan.material.limits.file_bytes // 2
+            has_room = len(found) == 1 and self._sizes[found[0]] + size < self._plan.inputs.limits.file_bytes // 2
             if has_room and ("/" not in found[0] or not is_general(title)):
                 return found[0]
             if name.casefold() not in self._taken:

@@ -14,32 +14,32 @@ _HOLD_REWRITTEN = 10
 _STAMP = re.compile(r"\[\s*(?:source|added)\s*:|\[redacted", re.IGNORECASE)
 
 
-class Unfit(Exception):
+class InvalidAction(Exception):
     """An action that may not be taken. It says why in words that quote nothing."""
 
 
-class Unwanted(Unfit):
+class UnwantedAction(InvalidAction):
     """The user does not want it, so it is neither repaired nor quoted in the report."""
 
 
-class Declined(Unwanted):
+class DeclinedAction(UnwantedAction):
     """The user has undone or discarded the same action, or has yet to review it."""
 
 
-def checked_text(text: str, limits: Limits, finder: SecretScanner) -> str:
+def checked_text(text: str, limits: Limits, scanner: SecretScanner) -> str:
     """As one line."""
     try:
         change = changes.clean(changes.RememberChange(text), limits)
     except Refused as refusal:
-        raise Unfit("A new entry was empty, too long or not text.") from refusal
+        raise InvalidAction("A new entry was empty, too long or not text.") from refusal
     assert isinstance(change, changes.RememberChange)
-    if _STAMP.search(change.text) or finder.find(change.text):
-        raise Unfit("A new entry held a credential, or a source or date of its own.")
+    if _STAMP.search(change.text) or scanner.find(change.text):
+        raise InvalidAction("A new entry held a credential, or a source or date of its own.")
     return change.text
 
 
 def checked_place(
-    path: str, section: str | None, files: Files, limits: Limits, finder: SecretScanner
+    path: str, section: str | None, files: Files, limits: Limits, scanner: SecretScanner
 ) -> tuple[str, str | None]:
     try:
         change = changes.clean(changes.RememberChange("-", path, section), limits)
@@ -47,13 +47,13 @@ def checked_place(
         if change.path not in files:
             paths.check_room([change.path], files)
     except Refused as refusal:
-        raise Unfit("A note's path or section was not one that a drive may hold.") from refusal
+        raise InvalidAction("A note's path or section was not one that a drive may hold.") from refusal
     if change.path in files and note_at(files, change.path) is None:
-        raise Unfit("A note was in no known encoding.")
+        raise InvalidAction("A note was in no known encoding.")
     if change.path not in files and len(files) >= limits.drive_files:
-        raise Unfit("The drive has no room for another note.")
-    if finder.find(f"{change.path} {change.section}") or any(name[0] == "." for name in change.path.split("/")):
-        raise Unfit("A note's path or section held a credential, or was hidden.")
+        raise InvalidAction("The drive has no room for another note.")
+    if scanner.find(f"{change.path} {change.section}") or any(name[0] == "." for name in change.path.split("/")):
+        raise InvalidAction("A note's path or section held a credential, or was hidden.")
     return change.path, change.section
 
 

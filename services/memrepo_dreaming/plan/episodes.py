@@ -7,7 +7,7 @@ from itertools import groupby
 from memrepo_contracts.activity import SessionMessage, Transcript
 from memrepo_contracts.dreams import Evidence
 from memrepo_dreaming import rules
-from memrepo_dreaming.plan.recency import Span
+from memrepo_dreaming.plan.recency import TimeRange
 from memrepo_notes.lazy import lazy
 
 
@@ -40,8 +40,8 @@ class Cited:
         return Evidence(session=episode.session, source=episode.source, message=said.number, at=said.at)
 
     @property
-    def when(self) -> Span:
-        return Span((self.said.not_before.timestamp(), 0), (self.said.at.timestamp(), 1 << 62))
+    def when(self) -> TimeRange:
+        return TimeRange((self.said.not_before.timestamp(), 0), (self.said.at.timestamp(), 1 << 62))
 
 
 def episodes_of(transcripts: Iterable[Transcript]) -> list[Episode]:

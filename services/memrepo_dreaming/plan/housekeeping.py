@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from memrepo_dreaming import rules
 from memrepo_dreaming.plan import archive, budget, index
-from memrepo_dreaming.plan.checks import Unfit
+from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.items import Item
-from memrepo_dreaming.plan.plan import Plan, Why
+from memrepo_dreaming.plan.plan import Plan, Rationale
 from memrepo_notes.projects.projects import is_archived
 
 _MAX_PASSES = 6
@@ -25,9 +25,9 @@ def keep_house(plan: Plan) -> None:
 
 def remove_expired(plan: Plan) -> None:
     for item in _in_use(plan):
-        if not item.entry.block.details and rules.has_expired(item.text, item.added, plan.material.today):
-            with suppress(Unfit):
-                plan.remove([item], Why("Its own date has passed."))
+        if not item.entry.block.details and rules.has_expired(item.text, item.added, plan.inputs.today):
+            with suppress(InvalidAction):
+                plan.remove([item], Rationale("Its own date has passed."))
 
 
 def merge_twins(plan: Plan) -> None:
@@ -37,8 +37,10 @@ def merge_twins(plan: Plan) -> None:
         groups.setdefault((item.path, item.list_at, rules.same_words(item.text)), []).append(item)
     for twins in (group for group in groups.values() if len(group) > 1):
         keep = max(twins, key=lambda item: item.taught)
-        with suppress(Unfit):
-            plan.merge(keep, [item for item in twins if item is not keep], Why("These entries have the same words."))
+        with suppress(InvalidAction):
+            plan.merge(
+                keep, [item for item in twins if item is not keep], Rationale("These entries have the same words.")
+            )
 
 
 def _in_use(plan: Plan) -> list[Item]:

@@ -4,9 +4,9 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from memrepo_dreaming.plan.checks import Unfit
+from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.items import is_preference
-from memrepo_dreaming.plan.plan import Plan, Why, mark_of
+from memrepo_dreaming.plan.plan import Plan, Rationale, mark_of
 from memrepo_notes.files import links
 from memrepo_notes.files.files import MEMORY, Files, is_markdown, note_at
 from memrepo_notes.markdown.blocks import Block, Kind, plain
@@ -74,9 +74,9 @@ def repair_links(plan: Plan) -> None:
         for (ref, old), (_, new) in zip(lines_of(files, path), lines_of({path: changed}, path), strict=True):
             if old.is_bullet and old.raw != new.raw:
                 before = [items[ref]] if ref in items else []
-                why = Why("The link led nowhere, and one file has that name.")
+                why = Rationale("The link led nowhere, and one file has that name.")
                 step = Step(keep=ref, lines=plain(new.raw))
-                with suppress(Unfit):
+                with suppress(InvalidAction):
                     plan.take("index", why, step, [mark_of("relink", old.key)], before, [(path, new.text)], lost=0)
 
 
@@ -89,13 +89,13 @@ def drop_dead_links(plan: Plan) -> None:
                 continue
             target = targets.pop()
             is_bare = block.text == links.link_to(target)
-            with suppress(Unfit):
+            with suppress(InvalidAction):
                 if target not in plan.files and is_markdown(target):
-                    why = Why(f"The index linked to '{target}', which does not exist: {block.text}")
+                    why = Rationale(f"The index linked to '{target}', which does not exist: {block.text}")
                     step = Step(remove=(ref,), missing=target)
                     plan.take("index", why, step, [mark_of("unlink", target)], lost=int(not is_bare))
                 elif (target, block.key) in seen:
-                    why = Why(f"The index linked to '{target}' twice.")
+                    why = Rationale(f"The index linked to '{target}' twice.")
                     plan.take("index", why, Step(remove=(ref,)), [mark_of("unlink", target)])
             seen.add((target, block.key))
 
@@ -106,16 +106,16 @@ def link_orphans(plan: Plan) -> None:
     for path in sorted(files.keys() - reachable(files, [MEMORY]), key=lambda path: (path != MORE, path)):
         if is_markdown(path) and not is_archived(path) and not any(name.startswith(".") for name in path.split("/")):
             room -= len(links.link_to(path).encode()) + 3
-            with suppress(Unfit):
+            with suppress(InvalidAction):
                 to, section = (None, None) if room >= 0 or path == MORE else plan.place(MORE, INDEX)
                 step = Step(link=path, to=to, section=section)
-                plan.take("index", Why(f"Nothing linked to '{path}'."), step, [mark_of("link", path)])
+                plan.take("index", Rationale(f"Nothing linked to '{path}'."), step, [mark_of("link", path)])
 
 
 def index_room(plan: Plan) -> int:
     """In bytes. The index may have half of what a session loads."""
     used = sum(len(block.raw.encode()) for _, block, _ in index_of(plan.files, MEMORY))
-    return plan.material.limits.context_bytes // 2 - used
+    return plan.inputs.limits.context_bytes // 2 - used
 
 
 def _targets(files: Files, path: str, *, by_index: bool = True) -> Iterator[str]:

@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from memrepo_contracts import cards
-from memrepo_dreaming.plan.recency import Recency, Span
+from memrepo_dreaming.plan.recency import Recency, TimeRange
 from memrepo_notes.context.context import introduces
 from memrepo_notes.files.entries import NoteEntry, entries_of
 from memrepo_notes.files.files import MEMORY
@@ -28,7 +28,7 @@ class Item(NamedTuple):
     entry: NoteEntry
     sources: tuple[str, ...]
     added: date | None
-    taught: Span
+    taught: TimeRange
     titles: frozenset[str]  # the words of its path, its headings and the line that introduces its list
     list_at: tuple[int, int]  # its section, and the position of the last line above it that is no bullet
 

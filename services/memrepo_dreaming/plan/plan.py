@@ -14,10 +14,10 @@ from pydantic import BaseModel
 from memrepo_contracts import ids
 from memrepo_contracts.dreams import Action, Kind, LeftOut
 from memrepo_dreaming.plan import checks
-from memrepo_dreaming.plan.checks import Unfit
+from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.episodes import Cited
+from memrepo_dreaming.plan.inputs import DreamInputs, day_at
 from memrepo_dreaming.plan.items import Item, items_of
-from memrepo_dreaming.plan.material import Material, day_at
 from memrepo_dreaming.plan.recency import Recency
 from memrepo_notes.files.entries import key_in
 from memrepo_notes.files.files import File, Files, note_at
@@ -48,7 +48,7 @@ class Planned(BaseModel):
 
 
 @dataclass
-class Why:
+class Rationale:
     reason: str
     by: By = "rules"
     cited: Sequence[Cited] = ()
@@ -63,20 +63,20 @@ class Why:
 
 
 class Plan:
-    """Each method that plans an action raises `Unfit` if it may not be taken."""
+    """Each method that plans an action raises `InvalidAction` if it may not be taken."""
 
-    def __init__(self, material: Material, finder: SecretScanner) -> None:
-        self.material = material
-        self.finder = finder
-        self.files = material.files
+    def __init__(self, inputs: DreamInputs, scanner: SecretScanner) -> None:
+        self.inputs = inputs
+        self.scanner = scanner
+        self.files = inputs.files
         self.planned: list[Planned] = []
         self.left_out: list[LeftOut] = []
         self.refused: list[str] = []
-        self.off_the_record = set(material.off_the_record)
-        self.recency = Recency(material.commits)
-        self._projects = {said.project for one in material.transcripts for said in one.messages if said.project}
+        self.off_the_record = set(inputs.off_the_record)
+        self.recency = Recency(inputs.commits)
+        self._projects = {said.project for one in inputs.transcripts for said in one.messages if said.project}
         self._idle: dict[object, int] = {}  # jobs that found nothing to do, and in which round
-        self._implied = {key_in(entry): sources for entry, sources in material.sources.items()} | {**material.sources}
+        self._implied = {key_in(entry): sources for entry, sources in inputs.sources.items()} | {**inputs.sources}
         self._items: dict[str, tuple[File, list[Item]]] = {}
         self._derived: dict[object, Any] = {}
         self._round = self._settled = 0
@@ -127,33 +127,35 @@ class Plan:
 
     def leave_out(self, text: str, reason: str, cited: Cited | None = None) -> None:
         """Report something that was considered and not kept."""
-        text, reason = (self.finder.mask(" ".join(one.split()))[:_MAX_REASON] for one in (text, reason))
+        text, reason = (self.scanner.mask(" ".join(one.split()))[:_MAX_REASON] for one in (text, reason))
         session, message = (cited.episode.session, cited.said.number) if cited else (None, None)
         one = LeftOut(text=text, reason=reason, session=session, message=message)
         if len(self.left_out) < _MAX_LEFT_OUT and one not in self.left_out:
             self.left_out.append(one)
 
-    def refuse(self, text: str, unfit: Unfit, cited: Cited | None = None) -> None:
-        self.leave_out("" if isinstance(unfit, checks.Unwanted) else text, str(unfit), cited)
+    def refuse(self, text: str, invalid: InvalidAction, cited: Cited | None = None) -> None:
+        self.leave_out("" if isinstance(invalid, checks.UnwantedAction) else text, str(invalid), cited)
 
     def check_not_declined(self, cited: Sequence[Cited], marks: Sequence[str] = ()) -> None:
         """An action that rests on messages is known by them, so a new message can ask for the same again."""
-        if not self.material.declined.isdisjoint(_said_marks(cited) or marks):
-            raise checks.Declined("The user has undone or discarded the same change, or has yet to review it.")
+        if not self.inputs.declined.isdisjoint(_said_marks(cited) or marks):
+            raise checks.DeclinedAction("The user has undone or discarded the same change, or has yet to review it.")
 
-    def add(self, text: str, why: Why, path: str, section: str | None = None, replaces: Sequence[Item] = ()) -> None:
+    def add(
+        self, text: str, why: Rationale, path: str, section: str | None = None, replaces: Sequence[Item] = ()
+    ) -> None:
         if not why.cited:
-            raise Unfit("A new entry must cite a message.")
-        text = checks.checked_text(text, self.material.limits, self.finder)
+            raise InvalidAction("A new entry must cite a message.")
+        text = checks.checked_text(text, self.inputs.limits, self.scanner)
         path, section = self.place(path, section)
         line = metadata.join(text, _stamp(why.sources, why.day))
         step = Step(add=line, to=path, section=section, remove=_refs(replaces), project=self.project_of(path))
         kind: Kind = "supersede" if replaces else "add"
         self.take(kind, why, step, taking(replaces), replaces, [(path, text)], lost=self._lost(replaces, [text]))
 
-    def revise(self, item: Item, text: str, why: Why, following: Sequence[Item] = ()) -> None:
+    def revise(self, item: Item, text: str, why: Rationale, following: Sequence[Item] = ()) -> None:
         """Reword an entry after the messages or the other entries that correct it. Its sources stay, beside theirs."""
-        text, block = checks.checked_text(text, self.material.limits, self.finder), item.entry.block
+        text, block = checks.checked_text(text, self.inputs.limits, self.scanner), item.entry.block
         sources = [*item.sources, *(source for other in following for source in other.sources), *why.sources]
         day = max(filter(None, (why.day, item.added, *(other.added for other in following))), default=None)
         pairs = _stamp(sources, day) + metadata.merge((), (), block.pairs)[0]
@@ -162,19 +164,19 @@ class Plan:
         )
         self.take("revise", why, step, taking([item]), [item], [(item.path, text)], lost=self._lost([item], [text]))
 
-    def merge(self, keep: Item, others: Sequence[Item], why: Why, text: str | None = None) -> None:
+    def merge(self, keep: Item, others: Sequence[Item], why: Rationale, text: str | None = None) -> None:
         """`keep` takes the others' sources, metadata and nested lines, and the new text if there is one."""
         items, block = [keep, *others], keep.entry.block
         if not others or len(set(_refs(items))) < len(items):
-            raise Unfit("A merge needs two or more different entries.")
+            raise InvalidAction("A merge needs two or more different entries.")
         lost = 0 if text is None else self._lost(items, [text])
-        text = keep.text if text is None else checks.checked_text(text, self.material.limits, self.finder)
+        text = keep.text if text is None else checks.checked_text(text, self.inputs.limits, self.scanner)
         meta, details = metadata.merge((), (), block.pairs)[0], block.details
         for other in others:
             meta, clash = metadata.merge((), meta, other.entry.block.pairs)
             details = nested_lines.joined(details, other.entry.block.details, "")
             if clash:
-                raise Unfit("Entries whose metadata differs are not merged.")
+                raise InvalidAction("Entries whose metadata differs are not merged.")
         day = max(filter(None, (why.day, *(item.added for item in items))), default=None)
         in_order = sorted(items, key=lambda item: item.taught)
         pairs = _stamp([*(source for item in in_order for source in item.sources), *why.sources], day) + meta
@@ -183,14 +185,14 @@ class Plan:
         marks = [mark_of("merge", *sorted({item.entry.key for item in items})), *taking(items)]
         self.take("merge", why, step, marks, items, [(keep.path, text)], lost=lost)
 
-    def second(self, item: Item, why: Why) -> None:
+    def second(self, item: Item, why: Rationale) -> None:
         """Names the sessions that taught an entry again as its sources."""
         block, sources = item.entry.block, (*item.sources, *why.sources)
         lines = blocks.plain(block.with_sources(sources).raw)
         if set(sources) != set(item.sources) and lines != blocks.plain(block.raw):
             self.take("merge", why, Step(keep=item.ref, lines=lines), [], [item], [(item.path, item.text)])
 
-    def remove(self, items: Sequence[Item], why: Why, *, for_: Sequence[Item] = (), forget: bool = False) -> None:
+    def remove(self, items: Sequence[Item], why: Rationale, *, for_: Sequence[Item] = (), forget: bool = False) -> None:
         """`for_` has the entries that take their place. With `forget`, no stale file can bring them back."""
         step = Step(needs=_refs(for_), remove=_refs(items), removal="forgotten" if forget else "dropped")
         if forget and why.by == "rules":
@@ -203,7 +205,9 @@ class Plan:
         after = [(item.path, item.text) for item in for_]
         self.take("supersede" if for_ else "prune", why, step, taking(items), items, after, lost=lost)
 
-    def move(self, items: Sequence[Item], path: str, section: str | None, why: Why, lines: Sequence[Ref] = ()) -> None:
+    def move(
+        self, items: Sequence[Item], path: str, section: str | None, why: Rationale, lines: Sequence[Ref] = ()
+    ) -> None:
         """`lines` names all that moves, if that is more than the entries."""
         path, section = self.place(path, section)
         step = Step(move=tuple(lines) or _refs(items), to=path, section=section, project=self.project_of(path))
@@ -212,12 +216,12 @@ class Plan:
 
     def place(self, path: str, section: str | None) -> tuple[str, str | None]:
         files = {**self.files, **self._new_notes} if self._new_notes else self.files
-        return checks.checked_place(path, section, files, self.material.limits, self.finder)
+        return checks.checked_place(path, section, files, self.inputs.limits, self.scanner)
 
     def take(
         self,
         kind: Kind,
-        why: Why,
+        why: Rationale,
         step: Step,
         marks: list[str],
         before: Sequence[Item] = (),
@@ -230,7 +234,7 @@ class Plan:
         touched = {*step.remove, *step.move, *([step.keep] if step.keep else [])}
         self.check_not_declined(why.cited, marks)
         if touched & self._touched or touched & self._needed or not self._touched.isdisjoint(step.needs):
-            raise Unfit("Another action of this dream has the same entry.")
+            raise InvalidAction("Another action of this dream has the same entry.")
         self._touched |= touched
         self._needed.update(step.needs)
         if step.to and step.to not in self.files:
@@ -238,7 +242,7 @@ class Plan:
         named = (*(ref.path for ref in touched), step.to, step.link, *(step.delete or ())[:1], *(step.rename or ()))
         action = Action(
             kind=kind,
-            reason=self.finder.mask(" ".join(why.reason.split()))[:_MAX_REASON],
+            reason=self.scanner.mask(" ".join(why.reason.split()))[:_MAX_REASON],
             before=[item.shown() for item in before],
             paths=sorted(set(filter(None, named))),
             evidence=list({(one.episode.session, one.said.number): one.evidence for one in why.cited}.values()),
@@ -265,7 +269,7 @@ class Plan:
         return self._settled > first
 
     def why_hold(self) -> str | None:
-        notes = filter(None, (note_at(self.material.files, path) for path in self.material.files))
+        notes = filter(None, (note_at(self.inputs.files, path) for path in self.inputs.files))
         total = sum(block.kind is not blocks.Kind.LINK for note in notes for _, _, block in note.numbered())
         lost = sum(planned.lost for planned in self.planned)
         by_model = [planned for planned in self.planned if planned.action.by == "model"]

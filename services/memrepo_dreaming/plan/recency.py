@@ -6,16 +6,16 @@ from math import inf
 from typing import NamedTuple
 
 from memrepo_contracts.drive import Outline
-from memrepo_dreaming.plan.material import day_at
+from memrepo_dreaming.plan.inputs import day_at
 
 Moment = tuple[float, int]  # seconds, and a commit's serial for those in the same instant
 
 
-class Span(NamedTuple):
+class TimeRange(NamedTuple):
     earliest: Moment
     latest: Moment
 
-    def is_after(self, other: "Span") -> bool:
+    def is_after(self, other: "TimeRange") -> bool:
         return self.earliest > other.latest
 
 
@@ -37,17 +37,17 @@ class Recency:
         """Whether only dreams have written an entry."""
         return key in self._dreamed and key not in self._touches
 
-    def of(self, key: str, added: date | None) -> Span:
+    def of(self, key: str, added: date | None) -> TimeRange:
         last = self.last_touch(key)
         saved = (last.at, last.serial) if last else (inf, 0)
         if added is None:
             # What a platform wrote may be an import of any age.
-            return Span(saved if last and last.actor == "session" else (-inf, 0), saved)
+            return TimeRange(saved if last and last.actor == "session" else (-inf, 0), saved)
         if last and day_at(last.at) == added:
-            return Span(saved, saved)
+            return TimeRange(saved, saved)
         start = datetime.combine(added, time(), UTC).timestamp()
         end = (start + 86_400, -1)
         if last is None and (dreamed := self._dreamed.get(key)) and dreamed[0] >= start:
-            return Span((start, 0), min(end, dreamed))
+            return TimeRange((start, 0), min(end, dreamed))
         # An entry that is taught again gains a source and keeps its date.
-        return Span((start, 0), max(end, saved) if len(self._touches.get(key, ())) > 1 else end)
+        return TimeRange((start, 0), max(end, saved) if len(self._touches.get(key, ())) > 1 else end)

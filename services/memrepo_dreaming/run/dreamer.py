@@ -13,17 +13,17 @@ from opentelemetry import trace
 from memrepo_contracts.activity import AskForDigest, Transcript
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
-from memrepo_dreaming.journal.journal import Journal, Lease, Page
+from memrepo_dreaming.journal.journal import DreamRecord, Journal, Lease
 from memrepo_dreaming.journal.reports import Report
 from memrepo_dreaming.llm.reader import ModelReader
-from memrepo_dreaming.plan import housekeeping, learning
+from memrepo_dreaming.plan import explicit_lessons, housekeeping
 from memrepo_dreaming.plan.episodes import episodes_of
-from memrepo_dreaming.plan.material import Material
-from memrepo_dreaming.plan.opting_out import on_the_record
+from memrepo_dreaming.plan.exclusions import Exclusions
+from memrepo_dreaming.plan.inputs import DreamInputs
+from memrepo_dreaming.plan.off_the_record import on_the_record
 from memrepo_dreaming.plan.plan import Plan
-from memrepo_dreaming.plan.wishes import Wishes
-from memrepo_dreaming.run.applying import PlanSaver
-from memrepo_dreaming.run.inputs import DREAM, Gatherer
+from memrepo_dreaming.run.inputs import DREAM, InputReader
+from memrepo_dreaming.run.save_plan import PlanSaver
 from memrepo_dreaming.settings import DreamingSettings
 from memrepo_notes.files.files import File
 from memrepo_notes.limits import Limits
@@ -42,7 +42,7 @@ class Dreamer:
         self.saver = saver
         self.model = model
         self.settings = settings
-        self.finder = settings.secret_scanner
+        self.scanner = settings.secret_scanner
         self.log = telemetry.log
         self._dreams = telemetry.counter("dreams", "Dreams that ended, by how.", "status")
         self._tokens = telemetry.counter("model_tokens", "Tokens that dreams used.", "kind")
@@ -59,15 +59,15 @@ class Dreamer:
     async def dream(self, drive: str, dream: str) -> None:
         """Safe to run twice. Raises `RetryLater` while another dream of the drive runs."""
         started = time.monotonic()
-        page = await _Run(self, drive, dream).to_end()
-        if page:
+        record = await _Run(self, drive, dream).to_end()
+        if record:
             self._seconds.observe(time.monotonic() - started)
             await self.saver.outbox.publish(drive)
-            trace.get_current_span().set_attributes({"memrepo.drive": drive, "memrepo.dream.status": page.status})
-            self._dreams.labels(page.status).inc()
-            self._tokens.labels("input").inc(page.usage.input_tokens)
-            self._tokens.labels("output").inc(page.usage.output_tokens)
-            self.log.info("dreamed", drive=drive, dream=dream, status=page.status, revision=page.revision)
+            trace.get_current_span().set_attributes({"memrepo.drive": drive, "memrepo.dream.status": record.status})
+            self._dreams.labels(record.status).inc()
+            self._tokens.labels("input").inc(record.usage.input_tokens)
+            self._tokens.labels("output").inc(record.usage.output_tokens)
+            self.log.info("dreamed", drive=drive, dream=dream, status=record.status, revision=record.revision)
 
 
 @dataclass
@@ -80,19 +80,19 @@ class _Run:
         self._bus, self._store = self.dreamer.saver.bus, self.dreamer.saver.store
         self._now = self.dreamer.saver.now
         self._settings = self.dreamer.settings
-        self._gatherer = Gatherer(self._bus, self.drive)
+        self._input_reader = InputReader(self._bus, self.drive)
         self._holder = uuid4().hex[:12]
 
-    async def to_end(self) -> Page | None:
+    async def to_end(self) -> DreamRecord | None:
         claimed = await self._store.change(self.drive, self._claim)
         if claimed is None:
             return None
-        journal, page, was_cut_off = claimed
-        beating = asyncio.create_task(self._beat(page))
+        journal, record, was_cut_off = claimed
+        beating = asyncio.create_task(self._beat(record))
         try:
-            if was_cut_off and not page.saving:
-                return await self._fail(page, "Its worker stopped. The next dream reads the same sessions.")
-            return await self._attempt(journal, page)
+            if was_cut_off and not record.saving:
+                return await self._fail(record, "Its worker stopped. The next dream reads the same sessions.")
+            return await self._attempt(journal, record)
         except asyncio.CancelledError:
             # The service is stopping, which is no fault of this dream.
             with suppress(RetryLater, *OUTAGE):
@@ -103,76 +103,76 @@ class _Run:
             with suppress(*OUTAGE):
                 await self._store.change(self.drive, self._release)
 
-    def _claim(self, journal: Journal) -> tuple[Journal, Page, bool] | None:
-        page = journal.find(self.dream)
-        if page is None or page.status not in ("queued", "running"):
+    def _claim(self, journal: Journal) -> tuple[Journal, DreamRecord, bool] | None:
+        record = journal.find(self.dream)
+        if record is None or record.status not in ("queued", "running"):
             return None
         # A lease runs on the wall clock, whatever dates the dream.
         if journal.lease and journal.lease.until > time.time():
             raise RetryLater
         self._renew(journal)
-        was_cut_off = page.status == "running"
+        was_cut_off = record.status == "running"
         if not was_cut_off:
-            page.status, page.started_at, page.model = "running", self._now(), self._settings.dream_model
-        return journal, page, was_cut_off
+            record.status, record.started_at, record.model = "running", self._now(), self._settings.dream_model
+        return journal, record, was_cut_off
 
-    async def _attempt(self, journal: Journal, page: Page) -> Page:
+    async def _attempt(self, journal: Journal, record: DreamRecord) -> DreamRecord:
         try:
-            if not page.saving:
-                page = await self._plan(journal, page)
-            return await self.dreamer.saver.save(self.drive, page) if page.saving else page
+            if not record.saving:
+                record = await self._plan(journal, record)
+            return await self.dreamer.saver.save(self.drive, record) if record.saving else record
         except RetryLater:
             raise
         except Exception as error:
-            if page.saving and not (isinstance(error, Problem) and error.is_refusal):
+            if record.saving and not (isinstance(error, Problem) and error.is_refusal):
                 # It may be in the drive, so it is tried until that is known.
                 raise
             if not isinstance(error, (Problem, *OUTAGE)):
                 self.dreamer.log.error("dream failed", exc_info=error)
                 self.dreamer.internal_errors.inc()
             why = error.detail if isinstance(error, Problem) else "memrepo failed. Its log has the cause."
-            return await self._fail(page, why)
+            return await self._fail(record, why)
 
-    async def _plan(self, journal: Journal, page: Page) -> Page:
-        gatherer, settings = self._gatherer, self._settings
+    async def _plan(self, journal: Journal, record: DreamRecord) -> DreamRecord:
+        input_reader, settings = self._input_reader, self._settings
         # The messages first: whatever was forgotten before they were read is then in the history.
-        unread = await gatherer.unread(journal.read, journal.progress, with_tools=bool(self.dreamer.model))
+        unread = await input_reader.unread(journal.read, journal.progress, with_tools=bool(self.dreamer.model))
         report = Report(sessions=[transcript.session for transcript in unread.transcripts])
         if report.sessions:
-            await self._keep(page, report)
-        notes = await gatherer.notes()
-        commits = await gatherer.commits(notes.revision, unread.transcripts)
+            await self._keep(record, report)
+        notes = await input_reader.notes()
+        commits = await input_reader.commits(notes.revision, unread.transcripts)
         journal = await self._notice_reverts(journal, {commit.undoes for commit in commits if commit.undoes})
-        material = Material(
+        inputs = DreamInputs(
             files={path: File(data) for path, data in notes.files.items()},
             now=self.dreamer.saver.clock(),
             transcripts=unread.transcripts,
             earlier=await self._earlier(journal, unread.transcripts),
             commits=commits,
             sources=notes.sources,
-            usage=await gatherer.usage(),
+            usage=await input_reader.usage(),
             declined=journal.declined,
             off_the_record=frozenset(journal.off_the_record),
             limits=Limits(**notes.limits),
             stale_days=settings.dream_stale_days,
             stale_sessions=settings.dream_stale_sessions,
         )
-        plan = Plan(material, self.dreamer.finder)
-        read, has_read = await self._learn(plan, journal, page)
+        plan = Plan(inputs, self.dreamer.scanner)
+        read, has_read = await self._learn(plan, journal, record)
         await asyncio.to_thread(housekeeping.keep_house, plan)
         if has_read:
             firsts = {one.session: one.messages[0].number for one in unread.transcripts}
             report.sessions = [session for session, first in firsts.items() if read.get(session, 0) > first]
         report.planned, report.left_out, report.refused = plan.planned, plan.left_out, list(dict.fromkeys(plan.refused))
-        if page.report or report != Report():
-            await self._keep(page, report)
-        page.since, page.base, page.epoch = journal.read, notes.serial, notes.epoch
-        page.through, page.progress = unread.after(journal.progress, read)
-        page.held_because = await self._why_hold(plan, page)
-        if unread.more or page.through < unread.through or page.error:
+        if record.report or report != Report():
+            await self._keep(record, report)
+        record.since, record.base, record.epoch = journal.read, notes.serial, notes.epoch
+        record.through, record.progress = unread.after(journal.progress, read)
+        record.held_because = await self._why_hold(plan, record)
+        if unread.more or record.through < unread.through or record.error:
             await self._ask_for_digest()
 
-        def decide(journal: Journal, stored: Page) -> None:
+        def decide(journal: Journal, stored: DreamRecord) -> None:
             journal.keep_off_the_record(plan.off_the_record)
             if stored.held_because:
                 journal.set_aside(report.marks())
@@ -182,87 +182,89 @@ class _Run:
             else:
                 journal.end(stored, "unchanged" if has_read else "failed", self._now())
 
-        return await self._write(page, decide)
+        return await self._write(record, decide)
 
-    async def _learn(self, plan: Plan, journal: Journal, page: Page) -> tuple[dict[str, int], bool]:
+    async def _learn(self, plan: Plan, journal: Journal, record: DreamRecord) -> tuple[dict[str, int], bool]:
         """Return the number of each session's first unread message, and False if a model failed to read anything."""
-        transcripts = plan.material.transcripts
+        transcripts = plan.inputs.transcripts
         episodes = await asyncio.to_thread(on_the_record, plan, episodes_of(transcripts))
-        wishes = await asyncio.to_thread(Wishes, plan, episodes)
+        exclusions = await asyncio.to_thread(Exclusions, plan, episodes)
         ends = {one.session: one.messages[-1].number + 1 for one in transcripts}
         if self.dreamer.model is None:
-            await asyncio.to_thread(learning.learn, plan, episodes, wishes)
+            await asyncio.to_thread(explicit_lessons.learn, plan, episodes, exclusions)
             return ends, True
-        calls = self.dreamer.model.calls(page.usage)
-        reader = ModelReader(plan, wishes, calls, self._gatherer.search, self._standing, journal.tidied)
+        calls = self.dreamer.model.calls(record.usage)
+        reader = ModelReader(plan, exclusions, calls, self._input_reader.search, self._standing, journal.tidied)
         await reader.read(episodes)
-        page.tidied = reader.tidied
+        record.tidied = reader.tidied
         if reader.error:
-            page.error = f"{reader.error} The next dream reads what this one could not."
+            record.error = f"{reader.error} The next dream reads what this one could not."
             self.dreamer.fallbacks.inc()
         private = {session: ends[session] for session in plan.off_the_record & ends.keys()}
         return reader.progress | private, reader.has_read or not reader.error
 
     async def _earlier(self, journal: Journal, unread: list[Transcript]) -> list[Transcript]:
         """A session that is backfilled may teach what one that was read already has taken back."""
-        last = max((page.started_at for page in journal.pages if 0 < page.through <= journal.read), default=None)
+        last = max((record.started_at for record in journal.pages if 0 < record.through <= journal.read), default=None)
         if last and any(said.at < last for transcript in unread for said in transcript.messages):
-            return (await self._gatherer.unread(0, {}, with_tools=False)).transcripts
+            return (await self._input_reader.unread(0, {}, with_tools=False)).transcripts
         return []
 
-    async def _why_hold(self, plan: Plan, page: Page) -> str | None:
+    async def _why_hold(self, plan: Plan, record: DreamRecord) -> str | None:
         if not plan.planned:
             return None
-        return await asyncio.to_thread(plan.why_hold) or ("A review was asked for." if page.review else None)
+        return await asyncio.to_thread(plan.why_hold) or ("A review was asked for." if record.review else None)
 
     async def _standing(self, sessions: set[str]) -> set[str]:
         """Asked before each call of the model. Raises if memory has been turned off."""
         await self._bus.ask(Decide(actor=DREAM, drive=self.drive, action="write"))
-        return await self._gatherer.standing(sessions)
+        return await self._input_reader.standing(sessions)
 
     async def _notice_reverts(self, journal: Journal, revisions: set[str]) -> Journal:
         """A dream whose commit was reverted like any other is undone."""
-        for page in journal.pages:
-            if page.status == "applied" and page.revision in revisions:
-                journal = await self.dreamer.saver.undone(self.drive, page)
+        for record in journal.pages:
+            if record.status == "applied" and record.revision in revisions:
+                journal = await self.dreamer.saver.undone(self.drive, record)
         return journal
 
-    async def _keep(self, page: Page, report: Report) -> None:
-        old, page.report = page.report, await self._store.put(self.drive, report)
+    async def _keep(self, record: DreamRecord, report: Report) -> None:
+        old, record.report = record.report, await self._store.put(self.drive, report)
         try:
-            await self._write(page)
+            await self._write(record)
         except RetryLater:
             # An erasure has stopped the dream, and may have looked for its objects already.
-            await self._store.discard(page.report)
+            await self._store.discard(record.report)
             raise
         await self._store.discard(*filter(None, [old]))
 
-    async def _fail(self, page: Page, why: str) -> Page:
-        page.error = why
+    async def _fail(self, record: DreamRecord, why: str) -> DreamRecord:
+        record.error = why
         await self._ask_for_digest()
-        return await self._write(page, lambda journal, stored: journal.end(stored, "failed", self._now()))
+        return await self._write(record, lambda journal, stored: journal.end(stored, "failed", self._now()))
 
     async def _ask_for_digest(self) -> None:
         with suppress(Problem):
             await self._bus.ask(AskForDigest(actor=DREAM, drive=self.drive))
 
-    async def _beat(self, page: Page) -> None:
+    async def _beat(self, record: DreamRecord) -> None:
         def renew(journal: Journal) -> None:
             self._check_lease(journal)
             self._renew(journal)
             # So that a dream whose worker is killed still shows what it used.
-            journal.require(self.dream).usage = page.usage.model_copy()
+            journal.require(self.dream).usage = record.usage.model_copy()
 
         while True:
             await asyncio.sleep(self._settings.dream_lease_seconds / 5)
             with suppress(RetryLater, *OUTAGE):
                 await self._store.change(self.drive, renew)
 
-    async def _write(self, page: Page, then: Callable[[Journal, Page], None] = lambda *_: None) -> Page:
-        def write(journal: Journal) -> Page:
+    async def _write(
+        self, record: DreamRecord, then: Callable[[Journal, DreamRecord], None] = lambda *_: None
+    ) -> DreamRecord:
+        def write(journal: Journal) -> DreamRecord:
             self._check_lease(journal)
-            stored = page.model_copy(deep=True)
-            journal.pages = [stored if old.id == page.id else old for old in journal.pages]
+            stored = record.model_copy(deep=True)
+            journal.pages = [stored if old.id == record.id else old for old in journal.pages]
             then(journal, stored)
             return stored
 
@@ -277,9 +279,9 @@ class _Run:
 
     def _put_back(self, journal: Journal) -> None:
         self._check_lease(journal)
-        page = journal.require(self.dream)
-        if page.status == "running" and not page.saving:
-            page.status = "queued"
+        record = journal.require(self.dream)
+        if record.status == "running" and not record.saving:
+            record.status = "queued"
 
     def _release(self, journal: Journal) -> None:
         if journal.lease and journal.lease.holder == self._holder:

@@ -49,7 +49,7 @@ class Unread:
 
 
 @dataclass(frozen=True)
-class Gatherer:
+class InputReader:
     bus: Bus
     drive: str
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from memrepo_dreaming import rules
-from memrepo_dreaming.plan.checks import Unfit
+from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.episodes import Cited, Episode
-from memrepo_dreaming.plan.plan import By, Plan, Why
+from memrepo_dreaming.plan.plan import By, Plan, Rationale
 
 _REASON = "The user asked for this conversation not to be remembered."
 
@@ -33,6 +33,6 @@ def opt_out(plan: Plan, request: Cited, by: By = "rules") -> None:
         if item.sources == (episode.source,) and request.said.number and plan.is_dreamed(item)
     ]
     if learned:
-        with suppress(Unfit):
-            plan.remove(learned, Why(_REASON, by, [request]), forget=True)
+        with suppress(InvalidAction):
+            plan.remove(learned, Rationale(_REASON, by, [request]), forget=True)
         plan.settle()

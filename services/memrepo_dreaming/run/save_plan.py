@@ -9,11 +9,11 @@ from memrepo_contracts import ids
 from memrepo_contracts.activity import note_key
 from memrepo_contracts.dreams import Kind
 from memrepo_contracts.drive import ApplyPlan
-from memrepo_dreaming.journal.journal import Journal, Page
+from memrepo_dreaming.journal.journal import DreamRecord, Journal
 from memrepo_dreaming.journal.reports import Outcome
 from memrepo_dreaming.journal.store import DreamStore
 from memrepo_dreaming.plan.plan import Planned
-from memrepo_dreaming.run.inputs import DREAM, Gatherer
+from memrepo_dreaming.run.inputs import DREAM, InputReader
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.outbox import Outbox
 from memrepo_runtime.service import Clock
@@ -40,11 +40,11 @@ class PlanSaver:
     def now(self) -> datetime:
         return datetime.fromtimestamp(self.clock(), UTC)
 
-    async def save(self, drive: str, page: Page) -> Page:
-        """The page must be marked as `saving`."""
-        report = await self.store.report(page)
+    async def save(self, drive: str, record: DreamRecord) -> DreamRecord:
+        """The record must be marked as `saving`."""
+        report = await self.store.report(record)
         planned = report.planned
-        wanted = await self._still_wanted(drive, page, planned)
+        wanted = await self._still_wanted(drive, record, planned)
         # A step that is left out keeps its number, as an empty one.
         rounds = [
             [asdict(one.step) if at in wanted else {} for at, one in own]
@@ -54,18 +54,18 @@ class PlanSaver:
             ApplyPlan(
                 actor=DREAM,
                 drive=drive,
-                operation=ids.hashed("dream", page.id, length=24),
+                operation=ids.hashed("dream", record.id, length=24),
                 keyed=True,
-                base=page.base,
-                epoch=page.epoch,
+                base=record.base,
+                epoch=record.epoch,
                 message=_summary([planned[at] for at in sorted(wanted)]),
                 rounds=rounds,
             )
         )
         outcome = await self.store.put(drive, Outcome(**dict(tidied)))
 
-        def end(journal: Journal) -> Page:
-            stored = journal.require(page.id)
+        def end(journal: Journal) -> DreamRecord:
+            stored = journal.require(record.id)
             if stored.saving:
                 stored.outcome, stored.revision = outcome, tidied.card.revision if tidied.card.changed else None
                 stored.serial = tidied.serial if stored.revision else 0
@@ -78,29 +78,29 @@ class PlanSaver:
             await self.store.discard(outcome)
         return ended
 
-    async def undone(self, drive: str, page: Page) -> Journal:
+    async def undone(self, drive: str, record: DreamRecord) -> Journal:
         """Notes that its commit has been taken back."""
-        marks = (await self.store.report(page)).marks()
+        marks = (await self.store.report(record)).marks()
 
         def undo(journal: Journal) -> Journal:
-            journal.undo(journal.require(page.id), marks)
+            journal.undo(journal.require(record.id), marks)
             return journal
 
         return await self.store.change(drive, undo)
 
-    async def _still_wanted(self, drive: str, page: Page, planned: list[Planned]) -> set[int]:
+    async def _still_wanted(self, drive: str, record: DreamRecord, planned: list[Planned]) -> set[int]:
         """Not what rests on a session that is now deleted or off the record, or archives a note that is now in use."""
-        gatherer = Gatherer(self.bus, drive)
+        reader = InputReader(self.bus, drive)
         cited = [{evidence.session for evidence in one.action.evidence} for one in planned]
-        standing = await gatherer.standing(set().union(*cited))
+        standing = await reader.standing(set().union(*cited))
         private = set((await self.store.journal(drive)).off_the_record)
-        used = (await gatherer.usage()).notes if any(one.unused for one in planned) else {}
+        used = (await reader.usage()).notes if any(one.unused for one in planned) else {}
         return {
             at
             for at, one in enumerate(planned)
             if cited[at] <= standing
             and (one.step.removal == "forgotten" or private.isdisjoint(cited[at]))
-            and not (one.unused and used.get(note_key(one.unused), 0) >= page.started_at.timestamp())
+            and not (one.unused and used.get(note_key(one.unused), 0) >= record.started_at.timestamp())
         }
 
 

@@ -6,11 +6,11 @@ from typing import get_args
 
 from memrepo_dreaming.llm import evidence
 from memrepo_dreaming.llm.answers import ActionKind
-from memrepo_dreaming.llm.checking import Checked
+from memrepo_dreaming.llm.check import Checked
 from memrepo_dreaming.plan import notes
-from memrepo_dreaming.plan.checks import Unfit
+from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.items import Item
-from memrepo_dreaming.plan.plan import Plan, Why
+from memrepo_dreaming.plan.plan import Plan, Rationale
 from memrepo_notes.files.files import note_at
 from memrepo_notes.markdown.blocks import key_of
 from memrepo_notes.save.dream_steps import Ref
@@ -18,18 +18,18 @@ from memrepo_notes.save.dream_steps import Ref
 _TAKEN = "Another action of this dream has changed the same entry."
 
 
-def enact(plan: Plan, actions: Sequence[Checked]) -> Iterator[tuple[Checked, Unfit]]:
+def enact(plan: Plan, actions: Sequence[Checked]) -> Iterator[tuple[Checked, InvalidAction]]:
     """Yield the actions that could not be taken after all. Entries are changed first, then moved, and notes last."""
     enactor = _Enactor(plan)
     for action in sorted(actions, key=lambda action: get_args(ActionKind).index(action.proposal.kind)):
         try:
             enactor.take(action)
-        except Unfit as unfit:
-            yield action, unfit
+        except InvalidAction as invalid:
+            yield action, invalid
         plan.settle()
     for path in sorted({item.path for action in actions for item in action.items}):
-        with suppress(Unfit):
-            notes.delete_if_empty(plan, path, Why(f"Nothing was left in '{path}'.", "model"))
+        with suppress(InvalidAction):
+            notes.delete_if_empty(plan, path, Rationale(f"Nothing was left in '{path}'.", "model"))
 
 
 class _Enactor:
@@ -40,9 +40,9 @@ class _Enactor:
 
     def take(self, action: Checked) -> None:
         plan, kind, text = self._plan, action.proposal.kind, action.text
-        why, note = Why(action.proposal.reason, "model", action.cited), action.note or ""
+        why, note = Rationale(action.proposal.reason, "model", action.cited), action.note or ""
         if kind != "move" and any(item.ref in self._became for item in action.items):
-            raise Unfit(_TAKEN)
+            raise InvalidAction(_TAKEN)
         items, because_of = self._now(action.items), self._now(action.because_of)
         match kind:
             case "add":
@@ -69,21 +69,21 @@ class _Enactor:
                     evidence.check_details(text, [path, described.text])
                     notes.describe(plan, path, text, why)
 
-    def _move(self, seen: Sequence[Item], path: str, section: str | None, why: Why) -> None:
+    def _move(self, seen: Sequence[Item], path: str, section: str | None, why: Rationale) -> None:
         moving = [item for item in self._now(seen) if item.path != path or (section and item.entry.section != section)]
         if moving:
             self._plan.move(moving, path, section, why)
             for old in seen:
                 self._record([old], path, self._became.get(old.ref, ("", old.entry.key))[1])
 
-    def _merge_note(self, path: str, to: str, section: str | None, why: Why) -> None:
+    def _merge_note(self, path: str, to: str, section: str | None, why: Rationale) -> None:
         plan, to = self._plan, self._renamed.get(to, to)
         if path not in plan.files or path == to:
-            raise Unfit("Another action of this dream has moved the same note.")
+            raise InvalidAction("Another action of this dream has moved the same note.")
         if to in plan.files:
             notes.merge_into(plan, path, to, section, why)
         elif plan.project_of(path):
-            raise Unfit("A project's note keeps its name.")
+            raise InvalidAction("A project's note keeps its name.")
         else:
             notes.rename(plan, path, to, why)
         self._renamed[path] = to
@@ -101,6 +101,6 @@ class _Enactor:
                 (item for item in twins if item.ref == old.ref), twins[0] if old.ref in self._became and twins else None
             )
             if now is None:
-                raise Unfit(_TAKEN)
+                raise InvalidAction(_TAKEN)
             found[now.ref] = now
         return list(found.values())

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from memrepo_dreaming.llm import evidence
 from memrepo_dreaming.llm.answers import Citation, Proposal
-from memrepo_dreaming.llm.view import View
+from memrepo_dreaming.llm.view import PromptView
 from memrepo_dreaming.plan import checks
-from memrepo_dreaming.plan.checks import Unfit
+from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.episodes import Cited
+from memrepo_dreaming.plan.exclusions import Exclusions
 from memrepo_dreaming.plan.items import Item
 from memrepo_dreaming.plan.plan import taking
-from memrepo_dreaming.plan.wishes import Wishes
 from memrepo_notes.files.files import MEMORY
 from memrepo_notes.projects.projects import is_archived
 
@@ -30,13 +30,13 @@ class Checked:
     cited: list[Cited]
 
 
-def check(proposal: Proposal, view: View, wishes: Wishes) -> Checked:
-    """Raise `Unfit` unless the proposal is well formed, rests on what it cites, and stays within its project."""
+def check(proposal: Proposal, view: PromptView, exclusions: Exclusions) -> Checked:
+    """Raise `InvalidAction` unless the proposal is well formed, rests on what it cites, and stays within its project."""
     plan, kind = view.plan, proposal.kind
     cited = [cite(citation, view) for citation in proposal.evidence]
     items, because_of = _entries(proposal.entries, view), _entries(proposal.because_of, view)
     _check_shape(proposal, items, because_of, cited)
-    text = checks.checked_text(proposal.text or "", plan.material.limits, plan.finder) if kind in _WRITES_TEXT else ""
+    text = checks.checked_text(proposal.text or "", plan.inputs.limits, plan.scanner) if kind in _WRITES_TEXT else ""
     note = proposal.note.strip().removeprefix("[[").removesuffix("]]") if proposal.note else None
     if kind == "add" and not note:
         note = plan.scope(cited[-1].episode.project).path or MEMORY
@@ -47,7 +47,7 @@ def check(proposal: Proposal, view: View, wishes: Wishes) -> Checked:
         _check_speakers(checked)
     plan.check_not_declined(cited, taking(items) if kind != "move" else ())
     if text and cited:
-        wishes.check(text, [citation.quote for citation in proposal.evidence], cited)
+        exclusions.check(text, [citation.quote for citation in proposal.evidence], cited)
     if text and kind != "describe":
         _check_text(checked, view)
     _check_dates(checked)
@@ -55,19 +55,19 @@ def check(proposal: Proposal, view: View, wishes: Wishes) -> Checked:
     return checked
 
 
-def cite(citation: Citation, view: View) -> Cited:
+def cite(citation: Citation, view: PromptView) -> Cited:
     cited = view.messages.get(citation.message.strip())
     if cited is None or not evidence.holds(cited.said.text, citation.quote):
-        raise Unfit("A quote is not in the message that it is cited from.")
+        raise InvalidAction("A quote is not in the message that it is cited from.")
     if cited.episode.session in view.plan.off_the_record:
-        raise checks.Unwanted("The user asked for this conversation not to be remembered.")
+        raise checks.UnwantedAction("The user asked for this conversation not to be remembered.")
     return cited
 
 
-def _entries(labels: list[str], view: View) -> list[Item]:
+def _entries(labels: list[str], view: PromptView) -> list[Item]:
     wanted = list(dict.fromkeys(label.strip() for label in labels))
     if len(wanted) > _MAX_ENTRIES or not all(label in view.entries for label in wanted):
-        raise Unfit("It names an entry that was not shown, or too many at once.")
+        raise InvalidAction("It names an entry that was not shown, or too many at once.")
     return [view.entries[label] for label in wanted]
 
 
@@ -84,18 +84,20 @@ def _check_shape(proposal: Proposal, items: list[Item], because_of: list[Item], 
     }
     is_whole, what = needs[proposal.kind]
     if not is_whole:
-        raise Unfit(f"An action of the kind '{proposal.kind}' needs {what}.")
+        raise InvalidAction(f"An action of the kind '{proposal.kind}' needs {what}.")
     if not {item.ref for item in items}.isdisjoint(item.ref for item in because_of):
-        raise Unfit("An entry cannot be the reason for its own change.")
+        raise InvalidAction("An entry cannot be the reason for its own change.")
 
 
 def _check_speakers(checked: Checked) -> None:
     pairs = zip(checked.cited, checked.proposal.evidence, strict=True)
     if not any(evidence.holds(evidence.own_text(cited), citation.quote) for cited, citation in pairs):
-        raise Unfit("It rests only on a tool, a page, quoted text or another person, and not on the user or the agent.")
+        raise InvalidAction(
+            "It rests only on a tool, a page, quoted text or another person, and not on the user or the agent."
+        )
 
 
-def _check_text(checked: Checked, view: View) -> None:
+def _check_text(checked: Checked, view: PromptView) -> None:
     entries = [f"{item.path} {item.text} {item.entry.block.details}" for item in (*checked.items, *checked.because_of)]
     episodes = {cited.episode for cited in checked.cited}
     near = [one for one in view.messages.values() if one.episode in episodes]
@@ -111,27 +113,27 @@ def _check_dates(checked: Checked) -> None:
     if checked.proposal.kind in ("add", "revise", "remove", "forget") and newer:
         for item in checked.items:
             if all(item.taught.is_after(span) for span in newer):
-                raise Unfit("An entry is never replaced or removed on the strength of something older.")
+                raise InvalidAction("An entry is never replaced or removed on the strength of something older.")
 
 
-def _check_projects(checked: Checked, view: View) -> None:
+def _check_projects(checked: Checked, view: PromptView) -> None:
     plan, proposal = view.plan, checked.proposal
     if proposal.kind == "merge_note" and (proposal.from_note not in view.notes or proposal.from_note in view.cut):
-        raise Unfit("Only a note that was shown whole can be merged or renamed.")
+        raise InvalidAction("Only a note that was shown whole can be merged or renamed.")
     origins = [proposal.from_note] if proposal.kind == "merge_note" and proposal.from_note else []
     origins += [item.path for item in checked.items]
     target = checked.note or (origins[0] if proposal.kind in ("merge", "revise") else None)
     if target and is_archived(target):
-        raise Unfit("Nothing is written to the archive.")
+        raise InvalidAction("Nothing is written to the archive.")
     for project in {cited.episode.project for cited in checked.cited} - {None}:
         if any(plan.scope(project).is_foreign(path) for path in (*origins, *filter(None, [target]))):
-            raise Unfit("What was said in one project cannot change another project's note.")
+            raise InvalidAction("What was said in one project cannot change another project's note.")
     owners = {plan.project_of(path) for path in origins} - {None}
     if target and proposal.kind != "add" and not owners <= {plan.project_of(target)}:
-        raise Unfit("A project's entries stay in that project's notes.")
+        raise InvalidAction("A project's entries stay in that project's notes.")
     reasons = {plan.project_of(item.path) for item in checked.because_of} - {None}
     if (owners and not reasons <= owners) or (proposal.kind == "revise" and reasons - owners):
-        raise Unfit("One project's entry is no reason to change what another project is given.")
+        raise InvalidAction("One project's entry is no reason to change what another project is given.")
     has_relative_link = (item for item in checked.items if "](" in item.entry.block.raw and checked.note)
     if any(posixpath.dirname(item.path) != posixpath.dirname(target or "") for item in has_relative_link):
-        raise Unfit("An entry with a relative link stays in its folder.")
+        raise InvalidAction("An entry with a relative link stays in its folder.")

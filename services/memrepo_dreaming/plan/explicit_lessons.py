@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memrepo_dreaming import rules
-from memrepo_dreaming.plan.checks import Unfit
+from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.episodes import Cited, Episode
+from memrepo_dreaming.plan.exclusions import Exclusions
+from memrepo_dreaming.plan.inputs import day_at
 from memrepo_dreaming.plan.items import Item, is_preference
-from memrepo_dreaming.plan.material import day_at
-from memrepo_dreaming.plan.plan import Plan, Why
-from memrepo_dreaming.plan.wishes import Wishes
+from memrepo_dreaming.plan.plan import Plan, Rationale
 from memrepo_notes.files.files import MEMORY
 from memrepo_notes.projects.projects import is_archived
 from memrepo_notes.text.stems import content
@@ -29,7 +29,7 @@ class _Lesson:
     is_asked: bool
 
 
-def learn(plan: Plan, episodes: Sequence[Episode], wishes: Wishes) -> None:
+def learn(plan: Plan, episodes: Sequence[Episode], exclusions: Exclusions) -> None:
     found: list[tuple[Cited, rules.Lesson | rules.ForgetRequest]] = []
     for episode in episodes:
         reading = episode.reading
@@ -37,7 +37,7 @@ def learn(plan: Plan, episodes: Sequence[Episode], wishes: Wishes) -> None:
         found += [(Cited(episode, episode.messages[one.turn]), one) for one in reading.lessons]
         for passed in reading.passed:
             cited = Cited(episode, episode.messages[passed.turn])
-            text = passed.text if wishes.allows(passed.text, cited) else ""
+            text = passed.text if exclusions.allows(passed.text, cited) else ""
             plan.leave_out(text, passed.reason, cited)
     lessons: list[_Lesson] = []
     for cited, one in sorted(found, key=lambda pair: pair[0].when.latest):
@@ -46,9 +46,9 @@ def learn(plan: Plan, episodes: Sequence[Episode], wishes: Wishes) -> None:
             continue
         try:
             plan.check_not_declined([cited])
-            wishes.check(one.text, [], [cited])
-        except Unfit as unfit:
-            plan.refuse(one.text, unfit, cited)
+            exclusions.check(one.text, [], [cited])
+        except InvalidAction as invalid:
+            plan.refuse(one.text, invalid, cited)
             continue
         path = None if one.is_personal else plan.scope(cited.episode.project).path
         lessons.append(_Lesson(one.text, path or MEMORY, [cited], one.is_asked))
@@ -60,8 +60,8 @@ def learn(plan: Plan, episodes: Sequence[Episode], wishes: Wishes) -> None:
         near = {item.ref: item for word in content(lesson.text) for item in by_word[word]}
         try:
             _add(plan, lesson, list(near.values()))
-        except Unfit as unfit:
-            plan.refuse(lesson.text, unfit, lesson.cited[-1])
+        except InvalidAction as invalid:
+            plan.refuse(lesson.text, invalid, lesson.cited[-1])
     plan.settle()
 
 
@@ -89,11 +89,11 @@ def _add(plan: Plan, lesson: _Lesson, near: list[Item]) -> None:
     if known:
         # A rule that the context holds may be no more than that context, quoted.
         if lesson.is_asked or (known.path != MEMORY and known.path not in plan.scope(latest.episode.project).notes):
-            plan.second(known, Why("The user said this again.", cited=lesson.cited))
-    elif rules.has_expired(lesson.text, day_at(latest.when.latest[0]), plan.material.today):
-        raise Unfit("Its own date has passed.")
+            plan.second(known, Rationale("The user said this again.", cited=lesson.cited))
+    elif rules.has_expired(lesson.text, day_at(latest.when.latest[0]), plan.inputs.today):
+        raise InvalidAction("Its own date has passed.")
     else:
-        plan.add(lesson.text, Why(_ASKED if lesson.is_asked else _STATED, cited=lesson.cited), lesson.path)
+        plan.add(lesson.text, Rationale(_ASKED if lesson.is_asked else _STATED, cited=lesson.cited), lesson.path)
 
 
 def _holds_for(plan: Plan, item: Item, lesson: _Lesson) -> bool:
@@ -123,9 +123,9 @@ def _forget(plan: Plan, about: str, request: Cited, lessons: list[_Lesson]) -> N
         plan.leave_out("", _UNCLEAR, request)
     if meant := [item for item in meant if not _is_taught_after(plan, item, request)]:
         try:
-            plan.remove(meant, Why("The user asked for this to be forgotten.", cited=[request]), forget=True)
-        except Unfit as unfit:
-            plan.refuse("", unfit, request)
+            plan.remove(meant, Rationale("The user asked for this to be forgotten.", cited=[request]), forget=True)
+        except InvalidAction as invalid:
+            plan.refuse("", invalid, request)
         plan.settle()
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from memrepo_contracts.drive import Outline, Removed
 from memrepo_dreaming import rules
-from memrepo_dreaming.plan.checks import Unwanted
+from memrepo_dreaming.plan.checks import UnwantedAction
 from memrepo_dreaming.plan.episodes import Cited, Episode, episodes_of
 from memrepo_dreaming.plan.plan import Plan
 from memrepo_notes.projects.projects import Projects, Scope
@@ -19,12 +19,12 @@ _BANNED = "It is on a subject that the user asked never to have stored."
 _LEFT_BEHIND = re.compile(r"\bfrom \S+ to\b|\b(?:instead of|rather than|no longer|not) \S+", re.IGNORECASE)
 
 
-class Wishes:
+class Exclusions:
     def __init__(self, plan: Plan, episodes: Sequence[Episode]) -> None:
-        material = self._material = plan.material
-        self._removed = [(commit, removed) for commit in material.commits for removed in commit.removed]
-        self._echoes = RestatementIndex(removed.text for _, removed in self._removed)
-        self._projects = Projects(material.files)
+        inputs = self._inputs = plan.inputs
+        self._removed = [(commit, removed) for commit in inputs.commits for removed in commit.removed]
+        self._restatements = RestatementIndex(removed.text for _, removed in self._removed)
+        self._projects = Projects(inputs.files)
         # A ban lasts as an entry. It also holds in the dream that first reads it.
         texts = [lesson.text for episode in episodes for lesson in episode.reading.lessons]
         texts += [item.text for item in plan.items()] if episodes else []
@@ -35,7 +35,7 @@ class Wishes:
         """The requests to forget that earlier dreams have read. They hold against a session that is backfilled."""
         return [
             (request.about, Cited(episode, episode.messages[request.turn]))
-            for episode in episodes_of(self._material.earlier)
+            for episode in episodes_of(self._inputs.earlier)
             for request in episode.reading.forget_requests
         ]
 
@@ -45,22 +45,22 @@ class Wishes:
     def allows(self, text: str, cited: Cited) -> bool:
         try:
             self.check(text, [], [cited])
-        except Unwanted:
+        except UnwantedAction:
             return False
         return True
 
     def check(self, text: str, quotes: Sequence[str], cited: Sequence[Cited]) -> None:
-        """Raise `Unwanted` unless a new entry with this text may be kept. It counts as said at its latest message."""
+        """Raise `UnwantedAction` unless a new entry with this text may be kept. It counts as said at its latest message."""
         if self._is_banned(text) and not any(map(rules.banned_topic, quotes)):
-            raise Unwanted(_BANNED)
+            raise UnwantedAction(_BANNED)
         latest = max(cited, key=lambda one: one.when.latest)
         for about, request in self._earlier_requests:
             if request.when.is_after(latest.when) and any(rules.meant(about, [one]) for one in (text, *quotes)):
-                raise Unwanted(_REMOVED)
+                raise UnwantedAction(_REMOVED)
         scope, sources = Scope(self._projects, latest.episode.project), {one.episode.source for one in cited}
         for wording in (text, *quotes):
-            close = set(self._echoes.of(wording))
-            for number in close.union(self._echoes.of(wording, loosely=True)):
+            close = set(self._restatements.of(wording))
+            for number in close.union(self._restatements.of(wording, loosely=True)):
                 commit, removed = self._removed[number]
                 if removed.revised:
                     # Its subject is still wanted, so only its old claim is kept out.
@@ -74,7 +74,7 @@ class Wishes:
                     and _may_precede(latest, commit, removed)
                     and not _overturns(text, removed.text)
                 ):
-                    raise Unwanted(_REMOVED)
+                    raise UnwantedAction(_REMOVED)
 
 
 def _may_precede(cited: Cited, commit: Outline, removed: Removed) -> bool:

@@ -6,16 +6,16 @@ from contextlib import suppress
 
 from memrepo_dreaming.llm import evidence, prompts
 from memrepo_dreaming.llm.answers import Omission, Proposal, Proposals
-from memrepo_dreaming.llm.checking import Checked, check, cite
-from memrepo_dreaming.llm.enacting import enact
-from memrepo_dreaming.llm.verifying import Ask, Rejected, verify
-from memrepo_dreaming.llm.view import View
-from memrepo_dreaming.plan.checks import Unfit, Unwanted
-from memrepo_dreaming.plan.opting_out import opt_out
-from memrepo_dreaming.plan.wishes import Wishes
+from memrepo_dreaming.llm.apply import enact
+from memrepo_dreaming.llm.check import Checked, check, cite
+from memrepo_dreaming.llm.verify import Ask, Rejected, verify
+from memrepo_dreaming.llm.view import PromptView
+from memrepo_dreaming.plan.checks import InvalidAction, UnwantedAction
+from memrepo_dreaming.plan.exclusions import Exclusions
+from memrepo_dreaming.plan.off_the_record import opt_out
 from memrepo_dreaming.provider.errors import ModelError
 
-Refusal = tuple[Proposal, Unfit]
+Refusal = tuple[Proposal, InvalidAction]
 
 _MAX_ACTIONS = 300
 _OMITTED: dict[Omission, str] = {
@@ -27,54 +27,56 @@ _OMITTED: dict[Omission, str] = {
 }
 
 
-async def review(view: View, wishes: Wishes, ask: Ask) -> None:
+async def review(view: PromptView, exclusions: Exclusions, ask: Ask) -> None:
     """Raises a `ModelError`, with no action planned, if the proposals or their verdicts cannot be had."""
     answer: Proposals = await ask("propose", prompts.PROPOSE, view.prompt(), Proposals)
     _obey_opt_outs(answer, view)
-    accepted, refused = await judge(answer.actions, view, wishes, ask)
-    if repairable := [one for one in refused if not isinstance(one[1], Unwanted)]:
+    accepted, refused = await judge(answer.actions, view, exclusions, ask)
+    if repairable := [one for one in refused if not isinstance(one[1], UnwantedAction)]:
         # What has been accepted does not depend on the repair.
         with suppress(ModelError):
             second: Proposals = await ask("repair", prompts.PROPOSE, _repair(view, accepted, repairable), Proposals)
             new = [one for one in second.actions if one not in answer.actions]
-            repaired, again = await judge(new, view, wishes, ask)
+            repaired, again = await judge(new, view, exclusions, ask)
             accepted += repaired
             refused = [one for one in refused if not any(_is_redone(one[0], other) for other in new)] + again
-    refused += [(action.proposal, unfit) for action, unfit in await asyncio.to_thread(list, enact(view.plan, accepted))]
-    _report(view, wishes, answer, refused)
+    refused += [
+        (action.proposal, invalid) for action, invalid in await asyncio.to_thread(list, enact(view.plan, accepted))
+    ]
+    _report(view, exclusions, answer, refused)
 
 
 async def judge(
-    proposals: Sequence[Proposal], view: View, wishes: Wishes, ask: Ask
+    proposals: Sequence[Proposal], view: PromptView, exclusions: Exclusions, ask: Ask
 ) -> tuple[list[Checked], list[Refusal]]:
     """Return the proposals that pass both the checks and the verifier, and the others with their faults."""
     checked: list[Checked] = []
     refused: list[Refusal] = []
     for proposal in proposals[:_MAX_ACTIONS]:
         try:
-            checked.append(await asyncio.to_thread(check, proposal, view, wishes))
-        except Unfit as unfit:
-            refused.append((proposal, unfit))
+            checked.append(await asyncio.to_thread(check, proposal, view, exclusions))
+        except InvalidAction as invalid:
+            refused.append((proposal, invalid))
     verdicts = list(zip(checked, await verify(checked, view, ask), strict=True))
-    refused += [(action.proposal, unfit) for action, unfit in verdicts if unfit]
-    view.plan.refused += [str(unfit) for _, unfit in refused]
-    return [action for action, unfit in verdicts if unfit is None], refused
+    refused += [(action.proposal, invalid) for action, invalid in verdicts if invalid]
+    view.plan.refused += [str(invalid) for _, invalid in refused]
+    return [action for action, invalid in verdicts if invalid is None], refused
 
 
-def _obey_opt_outs(answer: Proposals, view: View) -> None:
+def _obey_opt_outs(answer: Proposals, view: PromptView) -> None:
     for citation in answer.off_the_record:
-        with suppress(Unfit):
+        with suppress(InvalidAction):
             cited = cite(citation, view)
             if cited.said.role == "user" and evidence.holds(evidence.own_text(cited), citation.quote):
                 opt_out(view.plan, cited, "model")
 
 
-def _repair(view: View, accepted: list[Checked], refused: list[Refusal]) -> str:
+def _repair(view: PromptView, accepted: list[Checked], refused: list[Refusal]) -> str:
     def written(proposal: Proposal) -> str:
         return proposal.model_dump_json(exclude_defaults=True, exclude={"reason"})
 
     done = "".join(f"{written(action.proposal)}\n" for action in accepted)
-    undone = "".join(f"{written(proposal)}\n  Refused: {_why(unfit)}\n" for proposal, unfit in refused)
+    undone = "".join(f"{written(proposal)}\n  Refused: {_why(invalid)}\n" for proposal, invalid in refused)
     return f"{view.prompt()}\n<accepted>\n{done}</accepted>\n<refused>\n{undone}</refused>\n\n{prompts.REPAIR}"
 
 
@@ -85,24 +87,24 @@ def _is_redone(old: Proposal, new: Proposal) -> bool:
     return not subjects(old).isdisjoint(subjects(new))
 
 
-def _why(unfit: Unfit) -> str:
-    return f"{unfit} {unfit.finding}" if isinstance(unfit, Rejected) else str(unfit)
+def _why(invalid: InvalidAction) -> str:
+    return f"{invalid} {invalid.finding}" if isinstance(invalid, Rejected) else str(invalid)
 
 
-def _report(view: View, wishes: Wishes, answer: Proposals, refused: list[Refusal]) -> None:
+def _report(view: PromptView, exclusions: Exclusions, answer: Proposals, refused: list[Refusal]) -> None:
     plan = view.plan
     for one in answer.left_out:
         cited = view.messages.get(one.message.strip())
         if cited and cited.episode.session not in plan.off_the_record:
-            is_quotable = one.why != "private" and wishes.allows(one.text, cited)
+            is_quotable = one.why != "private" and exclusions.allows(one.text, cited)
             plan.leave_out(one.text if is_quotable else "", _OMITTED[one.why], cited)
-    for proposal, unfit in refused:
+    for proposal, invalid in refused:
         cited = next(filter(None, (view.messages.get(one.message.strip()) for one in proposal.evidence)), None)
         entries = (view.entries[label].text for label in proposal.entries if label in view.entries)
         text = (
             proposal.text
             or f"{proposal.kind.replace('_', ' ').capitalize()}: {'; '.join(entries) or proposal.from_note}"
         )
-        is_quotable = not isinstance(unfit, Unwanted) and (cited is None or wishes.allows(text, cited))
+        is_quotable = not isinstance(invalid, UnwantedAction) and (cited is None or exclusions.allows(text, cited))
         if cited is None or cited.episode.session not in plan.off_the_record:
-            plan.leave_out(text if is_quotable else "", _why(unfit) if is_quotable else str(unfit), cited)
+            plan.leave_out(text if is_quotable else "", _why(invalid) if is_quotable else str(invalid), cited)

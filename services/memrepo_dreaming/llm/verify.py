@@ -5,9 +5,9 @@ from typing import Any
 
 from memrepo_dreaming.llm import prompts
 from memrepo_dreaming.llm.answers import Ruling, Verdicts
-from memrepo_dreaming.llm.checking import Checked
-from memrepo_dreaming.llm.view import View, quoted
-from memrepo_dreaming.plan.checks import Unfit, Unwanted
+from memrepo_dreaming.llm.check import Checked
+from memrepo_dreaming.llm.view import PromptView, quoted
+from memrepo_dreaming.plan.checks import InvalidAction, UnwantedAction
 from memrepo_dreaming.plan.items import Item
 from memrepo_dreaming.provider.errors import Overflow
 from memrepo_notes.files.files import MEMORY
@@ -27,7 +27,7 @@ _FAULTS: dict[Ruling, str] = {
 }
 
 
-class Rejected(Unfit):
+class Rejected(InvalidAction):
     """The verifier's refusal. Its `finding` is the model's own sentence, which may quote the evidence."""
 
     def __init__(self, fault: str, finding: str) -> None:
@@ -35,7 +35,7 @@ class Rejected(Unfit):
         self.finding = finding
 
 
-async def verify(actions: Sequence[Checked], view: View, ask: Ask) -> list[Unfit | None]:
+async def verify(actions: Sequence[Checked], view: PromptView, ask: Ask) -> list[InvalidAction | None]:
     """Return why each action is refused, or None for one that is accepted. No verdict is a refusal."""
     if not actions:
         return []
@@ -48,18 +48,22 @@ async def verify(actions: Sequence[Checked], view: View, ask: Ask) -> list[Unfit
             raise
         half = len(actions) // 2
         return await verify(actions[:half], view, ask) + await verify(actions[half:], view, ask)
-    results: dict[str, Unfit | None] = {}
+    results: dict[str, InvalidAction | None] = {}
     # Of two verdicts on one action, a refusal counts.
     for one in sorted(answer.verdicts, key=lambda one: one.verdict != "accept"):
         fault = _FAULTS.get(one.verdict)
         refusal = (
-            None if fault is None else Unwanted(fault) if one.verdict == "unwanted" else Rejected(fault, one.finding)
+            None
+            if fault is None
+            else UnwantedAction(fault)
+            if one.verdict == "unwanted"
+            else Rejected(fault, one.finding)
         )
         results[one.action.strip()] = refusal
-    return [results.get(f"a{at}", Unfit("The model did not confirm it.")) for at in range(1, len(actions) + 1)]
+    return [results.get(f"a{at}", InvalidAction("The model did not confirm it.")) for at in range(1, len(actions) + 1)]
 
 
-def _prompt(actions: Sequence[Checked], view: View) -> str:
+def _prompt(actions: Sequence[Checked], view: PromptView) -> str:
     notes = {MEMORY, *(item.path for one in actions for item in (*one.items, *one.because_of))}
     notes.update(path for one in actions for path in (one.note, one.proposal.from_note) if path)
     cited = {citation.message.strip() for one in actions for citation in one.proposal.evidence}
@@ -67,7 +71,7 @@ def _prompt(actions: Sequence[Checked], view: View) -> str:
     return f"{view.prompt(notes, view.around(cited, _NEIGHBOURS))}\n<actions>\n{cases}</actions>\n"
 
 
-def _case(action: Checked, view: View) -> str:
+def _case(action: Checked, view: PromptView) -> str:
     proposal, text = action.proposal, quoted(action.text)
     note = action.note or (action.items[0].path if action.items else "")
     place = (

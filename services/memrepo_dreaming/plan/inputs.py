@@ -12,7 +12,7 @@ from memrepo_notes.limits import Limits
 
 
 @dataclass(frozen=True)
-class Material:
+class DreamInputs:
     files: Files
     now: float
     transcripts: Sequence[Transcript] = ()  # one for each session, with its unread messages
