@@ -1,4 +1,4 @@
-"""Erases from a drive's dreams, or deletes them. One that is under way has read the text, so it is stopped first."""
+"""Erases text from a drive's dreams, or deletes them. A running dream has read the text, so it is stopped first."""
 
 import asyncio
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ class DreamEraser:
             if (record := journal.require(dream)).saving:
                 fail(journal, record)
 
-        # One that is being saved may yet reach the drive, so it is seen through, and then erased from like any other.
+        # A dream that is being saved may yet reach the drive, so it is finished first and then erased from.
         for record in await self.saver.store.change(drive, stop):
             try:
                 await self.saver.save(drive, record)
@@ -77,7 +77,7 @@ class DreamEraser:
         if saved := await store.outcome(record):
             card = await asyncio.to_thread(card_without, saved.card, needles, revision or saved.card.revision)
             outcome = outcome if card == saved.card else await store.put(drive, saved.model_copy(update={"card": card}))
-        # A mark is a digest of an entry, and a digest of a short text can be guessed.
+        # A mark is a hash of an entry, and the hash of a short text can be guessed.
         gone = set(old.marks()) - set(new.marks())
 
         def change(journal: Journal) -> None:

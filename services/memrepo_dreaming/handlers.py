@@ -1,4 +1,4 @@
-"""Takes digests and callers' requests: start a dream, show it, approve, discard or undo it."""
+"""Handles the daily digests, and callers' requests to start, show, approve, discard or undo a dream."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -62,12 +62,12 @@ class DreamHandlers:
             trigger="digest",
             started_at=self._saver.now(),
         )
-        # One that has begun is brought to its end, even if that is to fail it.
+        # A dream that has begun is run to its end even while memory is off, so that it is marked as failed.
         if not (await self._store.journal(digest.drive)).find(new.id) and not await self._is_on(digest.drive):
             return
         await self._store.change(digest.drive, lambda journal: journal.enqueue_due(new, digest.due))
         for record in reversed((await self._store.journal(digest.drive)).pages):
-            # A digest replaces the one before it, so it also stands for that one's dream.
+            # A digest replaces the one before it, so the dreams of earlier digests are run here too.
             if record.trigger == "digest" and record.status in ("queued", "running"):
                 await self.dreamer.dream(digest.drive, record.id)
 
@@ -100,7 +100,7 @@ class DreamHandlers:
         return (await self._without_deleted(request.drive, [await self._store.dream(record)]))[0]
 
     async def _without_deleted(self, drive: str, dreams: list[Dream]) -> list[Dream]:
-        """What was left out quotes sessions, so it is not shown once they have been deleted."""
+        """Drop the `left_out` items of sessions that have been deleted, since they quote those sessions."""
         quoted = {one.session for dream in dreams for one in dream.left_out if one.session}
         deleted = quoted - await InputReader(self._bus, drive).standing(quoted)
         for dream in dreams:

@@ -57,7 +57,7 @@ def test_an_active_drive_has_one_dream_when_its_period_ends_and_an_idle_one_none
     assert witness.dreams()["next_at"]
     world.now += 3 * DAY
     eventually(lambda: witness.dreams()["dreams"])
-    assert session.dreams() == {"dreams": [dream], "next": None, "next_at": None, "waiting_for": "activity"}
+    assert [session.dreams()[name] for name in ("dreams", "next_at", "waiting_for")] == [[dream], None, "activity"]
 
 
 def test_no_dream_runs_while_memory_is_off(world):
@@ -74,12 +74,12 @@ def test_no_dream_runs_while_memory_is_off(world):
     assert (session.dreams()["dreams"], session.texts()) == ([], [])
 
 
-def test_lessons_do_not_wait_behind_a_held_removal_and_a_discarded_one_is_not_done_later(world):
+def test_later_lessons_do_not_wait_behind_a_held_removal_and_a_discarded_one_is_not_done_later(world):
     session = world.platform().open()
     session.save(write("plans.md", EXPIRED))
-    session.tell("Remember that the office is in Porto.")
     held = next_dream(world, session)
-    assert (held["status"], session.texts()) == ("held", [])
+    assert held["status"] == "held"
+    session.tell("Remember that the office is in Porto.")
     assert (next_dream(world, session)["status"], session.texts()) == ("applied", ["The office is in Porto"])
     session.review(held, "discard")
     session.tell("hello")

@@ -92,6 +92,7 @@ def test_every_end_of_a_dream_is_an_event(platform, session):
         session.tell("Always use pnpm for the zebra project.")
         discarded = session.dream(review=True)
         session.review(discarded, "discard"), session.review(discarded, "discard")
+        session.tell("Always use ruff.")
         held = session.dream(review=True)
         revision = session.review(held, "approve")["card"]["revision"]
         events = stream.take(6)

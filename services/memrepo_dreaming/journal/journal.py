@@ -1,4 +1,4 @@
-"""A drive's dreams, without anything that a user wrote. It is one value, so a change is made whole or not at all.
+"""The journal of a drive's dreams. It holds no user's text, and is one stored value, so a change to it is atomic.
 
     queued -> running -> applied -> undone
                       -> held -> applied, unchanged or discarded
@@ -21,7 +21,7 @@ from memrepo_contracts.events import StoredEvent
 from memrepo_contracts.problems import Problem
 
 _MAX_HELD = 10
-# Of each: those that can be undone, and those that changed nothing.
+# A journal keeps this many dreams that can be undone, and as many that changed nothing.
 _MAX_KEPT = 100
 _MAX_MARKS = 14_000
 _MAX_SESSIONS = 3_000
@@ -64,7 +64,7 @@ class Journal(BaseModel):
     due: int = 0  # of the last digest
     undone: list[str] = []  # the marks of actions that were undone
     aside: list[str] = []  # and of those that are held or were discarded
-    untold: list[StoredEvent] = []  # for the outbox
+    untold: list[StoredEvent] = []  # the outbox: events that are not published yet
 
     def find(self, dream: str) -> DreamRecord | None:
         return next((record for record in self.pages if record.id == dream), None)
@@ -75,7 +75,7 @@ class Journal(BaseModel):
         raise Problem("not_found", "The drive has no such dream. List its dreams for their ids.")
 
     def enqueue(self, new: DreamRecord) -> DreamRecord:
-        """One that has not started will read all that a second would, so it stands for both."""
+        """Add a dream and return it, or return a like dream that is still queued and will do the same work."""
         like = ("queued", new.trigger, new.review)
         found = self.find(new.id) or next((p for p in self.pages if (p.status, p.trigger, p.review) == like), None)
         if found is None:
@@ -89,7 +89,7 @@ class Journal(BaseModel):
 
     @property
     def declined(self) -> frozenset[str]:
-        """The marks of the actions that no dream takes."""
+        """Return the marks of the actions that no dream may take."""
         return frozenset(self.undone + self.aside)
 
     def end(self, record: DreamRecord, status: Status, now: datetime) -> None:
@@ -144,7 +144,7 @@ class Journal(BaseModel):
         self.undone = _newest(self.undone, marks)
 
     def trim(self) -> list[DreamRecord]:
-        """Drops the oldest, and returns them."""
+        """Remove the oldest finished dreams, and return them."""
         ended = [record for record in self.pages if record.status not in _OPEN]
         dropped = [record for record in ended if record.revision][_MAX_KEPT:]
         dropped += [record for record in ended if not record.revision][_MAX_KEPT:]

@@ -1,4 +1,4 @@
-"""A dream's report and card without what is erased."""
+"""Removes erased text from a dream's report and card."""
 
 from typing import TypeVar
 
@@ -17,7 +17,7 @@ _OURS = ("kind", "by", "removal", "code", "id", "session")
 
 
 def report_without(report: Report, needles: ErasedText) -> Report:
-    """Every action keeps its place, since the skipped ones are known by their number."""
+    """Return the report without the erased text. Actions keep their positions, by which `skipped` names them."""
     planned = [_planned(one, needles) for one in report.planned]
     return report.model_copy(update={"planned": planned, "left_out": _clean(report.left_out, needles)})
 

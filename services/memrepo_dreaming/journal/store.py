@@ -1,4 +1,4 @@
-"""The journals in a bucket, and the reports on a shelf."""
+"""Stores the journals in a bucket, and the reports in a blob store."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -33,7 +33,7 @@ class DreamStore:
         return await self._journals.get(drive) or Journal()
 
     async def change(self, drive: str, change: Callable[[Journal], T]) -> T:
-        """`change` edits the journal in place, and runs again if another writer came between."""
+        """Update a journal by compare-and-swap. `change` edits it in place, and runs again if another writer won."""
         while True:
             old, revision = await self._journals.read(drive)
             journal = old.model_copy(deep=True) if old else Journal()
@@ -56,7 +56,7 @@ class DreamStore:
             await self._shelf.delete(name)
 
     async def discard(self, *names: str) -> None:
-        """What this leaves behind, an erasure still finds."""
+        """Delete objects if NATS can be reached. An erasure still finds any that stay."""
         with suppress(*OUTAGE):
             await self.delete(*names)
 

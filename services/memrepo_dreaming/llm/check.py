@@ -31,7 +31,7 @@ class Checked:
 
 
 def check(proposal: Proposal, view: PromptView, exclusions: Exclusions) -> Checked:
-    """Raise `InvalidAction` unless the proposal is well formed, rests on what it cites, and stays within its project."""
+    """Raise `InvalidAction` unless the proposal is well formed, rests on its evidence, and stays in its project."""
     plan, kind = view.plan, proposal.kind
     cited = [cite(citation, view) for citation in proposal.evidence]
     items, because_of = _entries(proposal.entries, view), _entries(proposal.because_of, view)

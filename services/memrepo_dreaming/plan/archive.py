@@ -45,7 +45,7 @@ def archive_unused(plan: Plan) -> None:
 
 
 def restore_used(plan: Plan) -> None:
-    """Only what a dream has archived comes back. A folder of that name may be the user's own."""
+    """Move used notes back, if a dream archived them. The user may have a folder of that name too."""
     inputs = plan.inputs
     archived: dict[str, float] = {}
     for commit in (commit for commit in reversed(inputs.commits) if commit.actor == "dream"):

@@ -23,7 +23,7 @@ from memrepo_notes.projects.projects import FOLDER, is_archived
 from memrepo_notes.save.dream_steps import Ref, block_hashes
 from memrepo_notes.text.words import words
 
-# So that the next few saves do not put it over again.
+# MEMORY.md is cut to this share of its budget, so that the next few saves do not put it over again.
 _TARGET = 0.8
 _LINK_BYTES = 24
 _SLUG_CHARS = 48
@@ -89,7 +89,7 @@ class _Mover:
 
     @property
     def _fits(self) -> bool:
-        """Room to spare is not worth a preference that sessions no longer load."""
+        """Whether it is within the budget. Preferences are not moved only to leave room to spare."""
         return self._excess <= self._plan.inputs.limits.context_bytes * (1 - _TARGET)
 
     def _move_links(self) -> None:
@@ -107,7 +107,7 @@ class _Mover:
         self._move(part.title, part.items, part.lines, part.size, f"The section '{part.title}'")
 
     def _move_some(self, part: _HeadedPart, items: list[Item]) -> bool:
-        """Only from plain lists, whose entries need no line above them but their heading."""
+        """Move the oldest of these entries that stand in plain lists, and return whether there were any."""
         by_section: dict[str | None, list[Item]] = {}
         for item in self._oldest([item for item in items if item.ref in part.listed and not item.is_step]):
             by_section.setdefault(item.entry.section, []).append(item)
@@ -118,7 +118,7 @@ class _Mover:
         return bool(by_section)
 
     def _oldest(self, items: list[Item]) -> list[Item]:
-        """As many as are needed, in their order."""
+        """Return as many of the oldest entries as must go, in the note's order."""
         chosen, excess = set(), self._excess
         for item in sorted(items, key=lambda item: item.taught.earliest):
             if excess > 0:
@@ -133,7 +133,7 @@ class _Mover:
             self._move(topic or ("preferences" if preferences else "more notes"), own, (), size, what)
 
     def _move_rest(self, others: set[Ref]) -> None:
-        """Prose, tables and the lists that they introduce, from the end, and cut only at an empty line."""
+        """Move prose, tables and the lists that they introduce, from the end up to an empty line."""
         indexed = {ref for ref, _, _ in index_of(self._plan.files, MEMORY)}
         lines: list[Ref] = []
         size = 0
@@ -164,7 +164,7 @@ class _Mover:
             self._taken.add(path.casefold())
 
     def _note_for(self, title: str, size: int, *, is_portable: bool) -> str:
-        """Loose entries join the note that has their topic's name, if there is one and it has room."""
+        """Return the note to move to: an existing one of the topic's name if it has room, or else a new one."""
         slug = "-".join(words(title) if title.isascii() else "".join(c if c.isalnum() else " " for c in title).split())
         slug = slug.replace("#", "-sharp").lower()[:_SLUG_CHARS].strip("-") or "notes"
         for name in (f"{slug}.md" if number == 1 else f"{slug}-{number}.md" for number in count(1)):
@@ -177,7 +177,7 @@ class _Mover:
         raise AssertionError
 
     def _parts(self) -> Iterator[_HeadedPart]:
-        """The sections with a subject of their own. The entries under a title such as "Notes" are loose."""
+        """Yield the sections that have a subject of their own, which one titled "Notes" has not."""
         note, marks = self._note, block_hashes(self._note)
         items = {item.ref: item for item in self._plan.items(MEMORY)}
         runs: list[list[int]] = []

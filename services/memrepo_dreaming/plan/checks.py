@@ -1,4 +1,4 @@
-"""What no plan may do, whether rules or a model made it, and which plans wait for review."""
+"""Checks the texts and paths of any action, and decides which plans wait for review."""
 
 import re
 
@@ -27,7 +27,7 @@ class DeclinedAction(UnwantedAction):
 
 
 def checked_text(text: str, limits: Limits, scanner: SecretScanner) -> str:
-    """As one line."""
+    """Return the text of a new entry as one line, or raise `InvalidAction`."""
     try:
         change = changes.clean(changes.RememberChange(text), limits)
     except Refused as refusal:

@@ -50,7 +50,7 @@ class Exclusions:
         return True
 
     def check(self, text: str, quotes: Sequence[str], cited: Sequence[Cited]) -> None:
-        """Raise `UnwantedAction` unless a new entry with this text may be kept. It counts as said at its latest message."""
+        """Raise `UnwantedAction` unless a new entry with this text may be kept. Its latest message dates it."""
         if self._is_banned(text) and not any(map(rules.banned_topic, quotes)):
             raise UnwantedAction(_BANNED)
         latest = max(cited, key=lambda one: one.when.latest)

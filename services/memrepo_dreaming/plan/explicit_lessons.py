@@ -89,7 +89,7 @@ def _add(plan: Plan, lesson: _Lesson, near: list[Item]) -> None:
     if known:
         # A rule that the context holds may be no more than that context, quoted.
         if lesson.is_asked or (known.path != MEMORY and known.path not in plan.scope(latest.episode.project).notes):
-            plan.second(known, Rationale("The user said this again.", cited=lesson.cited))
+            plan.add_sources(known, Rationale("The user said this again.", cited=lesson.cited))
     elif rules.has_expired(lesson.text, day_at(latest.when.latest[0]), plan.inputs.today):
         raise InvalidAction("Its own date has passed.")
     else:

@@ -19,7 +19,7 @@ INDEX = "Index"
 
 
 def lines_of(files: Files, path: str) -> Iterator[tuple[Ref, Block]]:
-    """Every block of a note but its headings."""
+    """Yield every block of a note but its headings."""
     note = note_at(files, path)
     for (number, position), mark in block_hashes(note).items() if note else ():
         if note and position != HEADING:
@@ -27,7 +27,7 @@ def lines_of(files: Files, path: str) -> Iterator[tuple[Ref, Block]]:
 
 
 def index_of(files: Files, path: str) -> Iterator[tuple[Ref, Block, set[str]]]:
-    """The lines of a note's index, each with the paths that it links to."""
+    """Yield the lines of a note's index, each with the paths that it links to."""
     note = note_at(files, path)
     for ref, block in lines_of(files, path) if note and any(section.in_index for section in note.sections) else ():
         if block.kind is Kind.LINK:
@@ -58,7 +58,7 @@ def reachable(files: Files, starts: Iterable[str], *, by_index: bool = True) -> 
 
 
 def repair_links(plan: Plan) -> None:
-    """Where a link leads nowhere and just one file has that name, it was moved by hand."""
+    """Point a link that leads nowhere at the one file of that name, which was moved by hand."""
     files = plan.files
     by_name: dict[str, list[str]] = {}
     for path in files:
@@ -81,7 +81,7 @@ def repair_links(plan: Plan) -> None:
 
 
 def drop_dead_links(plan: Plan) -> None:
-    """A line that says more than its link stays if that may be a rule, of which it is then the only copy."""
+    """Remove index lines that lead nowhere or are doubled, unless a line's description may be a rule."""
     for path in sorted(path for path in plan.files if not is_archived(path)):
         seen: set[tuple[str, str]] = set()
         for ref, block, targets in index_of(plan.files, path):
@@ -113,7 +113,7 @@ def link_orphans(plan: Plan) -> None:
 
 
 def index_room(plan: Plan) -> int:
-    """In bytes. The index may have half of what a session loads."""
+    """Return how many more bytes the index may take. It may have half of what a session loads."""
     used = sum(len(block.raw.encode()) for _, block, _ in index_of(plan.files, MEMORY))
     return plan.inputs.limits.context_bytes // 2 - used
 
@@ -131,6 +131,6 @@ def _name(path: str) -> str:
 
 
 def _is_same_file(missing: str, found: str) -> bool:
-    """`clients/acme/notes` is not `clients/initech/notes`."""
+    """Whether one path ends with the other. `clients/acme/notes` is not `clients/initech/notes`."""
     one, other = sorted((f"/{missing.casefold()}", f"/{found.casefold()}"), key=len)
     return other.endswith(one)

@@ -1,4 +1,4 @@
-"""All that a dream knows."""
+"""The inputs of a dream's plan: the notes, the unread messages, the history and the use of notes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class DreamInputs:
 
     @cached_property
     def last_commits(self) -> dict[str, Outline]:
-        """By path."""
+        """Return the newest commit that touched each path."""
         return {path: commit for commit in reversed(self.commits) for path in commit.paths}
 
 

@@ -103,7 +103,7 @@ class Plan:
         return owner or next((one for one in sorted(self._projects) if self.scope(one).is_own(path)), None)
 
     def items(self, path: str | None = None) -> list[Item]:
-        """The entries as the rounds so far leave them."""
+        """Return the entries of one note, or of all, as the rounds so far have left them."""
         if path is None:
             return [item for each in sorted(self.files) for item in self.items(each)]
         note = note_at(self.files, path)
@@ -112,7 +112,7 @@ class Plan:
         return self._items[path][1] if note else []
 
     def run(self, *jobs: Callable[["Plan"], None]) -> bool:
-        """Gives each job a round of its own, and says whether any changed anything."""
+        """Give each job a round of its own, and return whether any changed anything."""
         first = self._round
         for job in jobs:
             if self._idle.get(job) != self._round:
@@ -137,7 +137,7 @@ class Plan:
         self.leave_out("" if isinstance(invalid, checks.UnwantedAction) else text, str(invalid), cited)
 
     def check_not_declined(self, cited: Sequence[Cited], marks: Sequence[str] = ()) -> None:
-        """An action that rests on messages is known by them, so a new message can ask for the same again."""
+        """Raise if the user has declined the action. One that cites messages is declined only for those messages."""
         if not self.inputs.declined.isdisjoint(_said_marks(cited) or marks):
             raise checks.DeclinedAction("The user has undone or discarded the same change, or has yet to review it.")
 
@@ -165,7 +165,7 @@ class Plan:
         self.take("revise", why, step, taking([item]), [item], [(item.path, text)], lost=self._lost([item], [text]))
 
     def merge(self, keep: Item, others: Sequence[Item], why: Rationale, text: str | None = None) -> None:
-        """`keep` takes the others' sources, metadata and nested lines, and the new text if there is one."""
+        """Merge entries into `keep`, which takes their sources, metadata and nested lines, and any new text."""
         items, block = [keep, *others], keep.entry.block
         if not others or len(set(_refs(items))) < len(items):
             raise InvalidAction("A merge needs two or more different entries.")
@@ -185,15 +185,15 @@ class Plan:
         marks = [mark_of("merge", *sorted({item.entry.key for item in items})), *taking(items)]
         self.take("merge", why, step, marks, items, [(keep.path, text)], lost=lost)
 
-    def second(self, item: Item, why: Rationale) -> None:
-        """Names the sessions that taught an entry again as its sources."""
+    def add_sources(self, item: Item, why: Rationale) -> None:
+        """Add the sessions that taught an entry again to its sources."""
         block, sources = item.entry.block, (*item.sources, *why.sources)
         lines = blocks.plain(block.with_sources(sources).raw)
         if set(sources) != set(item.sources) and lines != blocks.plain(block.raw):
             self.take("merge", why, Step(keep=item.ref, lines=lines), [], [item], [(item.path, item.text)])
 
     def remove(self, items: Sequence[Item], why: Rationale, *, for_: Sequence[Item] = (), forget: bool = False) -> None:
-        """`for_` has the entries that take their place. With `forget`, no stale file can bring them back."""
+        """Remove entries, in favour of those in `for_`. With `forget`, no stale file can bring them back."""
         step = Step(needs=_refs(for_), remove=_refs(items), removal="forgotten" if forget else "dropped")
         if forget and why.by == "rules":
             lost = 0
@@ -208,7 +208,7 @@ class Plan:
     def move(
         self, items: Sequence[Item], path: str, section: str | None, why: Rationale, lines: Sequence[Ref] = ()
     ) -> None:
-        """`lines` names all that moves, if that is more than the entries."""
+        """Move entries to a note. `lines` names every block that moves, if that is more than the entries."""
         path, section = self.place(path, section)
         step = Step(move=tuple(lines) or _refs(items), to=path, section=section, project=self.project_of(path))
         marks = [mark_of("move", item.entry.key) for item in items] or [mark_of("move", *step.move[0])]
@@ -230,7 +230,7 @@ class Plan:
         lost: int = 0,
         unused: str | None = None,
     ) -> None:
-        """For the methods above, and for the steps on whole notes and links."""
+        """Add an action to the plan, unless the user has declined it or it clashes with another of this round."""
         touched = {*step.remove, *step.move, *([step.keep] if step.keep else [])}
         self.check_not_declined(why.cited, marks)
         if touched & self._touched or touched & self._needed or not self._touched.isdisjoint(step.needs):
@@ -254,7 +254,7 @@ class Plan:
         self._written |= {blocks.key_of(metadata.text_of(step.add))} if step.add else set()
 
     def settle(self) -> bool:
-        """Ends the round, and says whether it changed anything."""
+        """End the round by applying its actions to `files`, and return whether it changed anything."""
         first = self._settled
         if first == len(self.planned):
             return False
@@ -289,7 +289,7 @@ class Plan:
         return len(old) - min(replaced, _MAX_REPLACED)
 
     def _show_results(self, paths: set[str], first: int) -> None:
-        """Also for earlier actions, whose entries may stand on other lines now."""
+        """Set the `after` of every action, since the entries of earlier ones may stand on other lines now."""
         paths = paths | {path for result in self._results[first:] for path, _ in result}
         found = {(path, item.entry.key): item for path in paths for item in self.items(path)}
         for planned, result in zip(self.planned, self._results, strict=True):
@@ -298,7 +298,7 @@ class Plan:
 
 
 def mark_of(*parts: str) -> str:
-    """A mark is how a later dream knows the same action. Journals store them, so none may change."""
+    """Return a mark: a hash by which a later dream knows the same action. Stored journals hold these."""
     return ids.hashed(*parts, length=10)
 
 

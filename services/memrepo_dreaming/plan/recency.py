@@ -1,4 +1,4 @@
-"""When an entry was taught, as closely as can be known. Of two whose spans overlap, neither is the newer."""
+"""Works out the range of time in which an entry was taught. If two ranges overlap, neither entry is the newer."""
 
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time

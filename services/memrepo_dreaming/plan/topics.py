@@ -13,7 +13,7 @@ _MIN_ENTRIES = 5
 
 
 def by_topic(items: Sequence[Item], among: Sequence[Item]) -> dict[str | None, list[Item]]:
-    """Those that fit no topic are under None."""
+    """Group entries by the word that most of them share. Those that fit no topic are under None."""
     is_topic = cache(_is_topic)
     left = {at: set(filter(is_topic, words(item.text))) for at, item in enumerate(items)}
     counts = Counter(word for own in left.values() for word in own)

@@ -11,7 +11,7 @@ from memrepo_notes.text.words import normalised, words
 
 _TOKEN = re.compile(r"""`[^`]{1,500}`|"[^"]{1,500}"|'[^']{1,500}'(?!\w)|[^\s，、。！]+""")
 _QUOTES = str.maketrans("’‘“”", "''\"\"")
-_PLAIN_WORD = re.compile(r"[^\W\d_]++(?:['-][^\W\d_]++)*+")
+_PLAIN_WORD = re.compile(r"[^\W\d_]++(?>(?:['-][^\W\d_]++)*)")
 
 
 def same_words(text: str) -> Hashable:

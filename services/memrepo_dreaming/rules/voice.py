@@ -35,7 +35,7 @@ _DOCUMENT = re.compile(
     re.MULTILINE,
 )
 _LONG_QUOTATION = re.compile(r'(?:^|(?<=: ))["“][^"“”\n]*+\n[^"“”]*+["”]', re.MULTILINE)
-_CLAUSE = re.compile(r"(?:[^\n.!?:：。]|[.!?:](?=[^\s\"]))++[.!?:：。]?")
+_CLAUSE = re.compile(r"(?>(?:[^\n.!?:：。]|[.!?:](?=[^\s\"]))+)[.!?:：。]?")
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 
 

@@ -57,7 +57,7 @@ class Dreamer:
             self._tokens.labels(kind)
 
     async def dream(self, drive: str, dream: str) -> None:
-        """Safe to run twice. Raises `RetryLater` while another dream of the drive runs."""
+        """Run a queued dream, which is safe to do twice. Raise `RetryLater` while another dream of the drive runs."""
         started = time.monotonic()
         record = await _Run(self, drive, dream).to_end()
         if record:
@@ -107,7 +107,7 @@ class _Run:
         record = journal.find(self.dream)
         if record is None or record.status not in ("queued", "running"):
             return None
-        # A lease runs on the wall clock, whatever dates the dream.
+        # A lease expires by the real time, even where a test sets the service's clock.
         if journal.lease and journal.lease.until > time.time():
             raise RetryLater
         self._renew(journal)
@@ -125,7 +125,7 @@ class _Run:
             raise
         except Exception as error:
             if record.saving and not (isinstance(error, Problem) and error.is_refusal):
-                # It may be in the drive, so it is tried until that is known.
+                # The plan may have reached the drive, so the job is retried until that is known.
                 raise
             if not isinstance(error, (Problem, *OUTAGE)):
                 self.dreamer.log.error("dream failed", exc_info=error)
@@ -135,7 +135,7 @@ class _Run:
 
     async def _plan(self, journal: Journal, record: DreamRecord) -> DreamRecord:
         input_reader, settings = self._input_reader, self._settings
-        # The messages first: whatever was forgotten before they were read is then in the history.
+        # The messages are read first, so the history holds whatever was forgotten before they were read.
         unread = await input_reader.unread(journal.read, journal.progress, with_tools=bool(self.dreamer.model))
         report = Report(sessions=[transcript.session for transcript in unread.transcripts])
         if report.sessions:
@@ -204,7 +204,7 @@ class _Run:
         return reader.progress | private, reader.has_read or not reader.error
 
     async def _earlier(self, journal: Journal, unread: list[Transcript]) -> list[Transcript]:
-        """A session that is backfilled may teach what one that was read already has taken back."""
+        """Return all transcripts if a session is backfilled, since a later one may have taken its lessons back."""
         last = max((record.started_at for record in journal.pages if 0 < record.through <= journal.read), default=None)
         if last and any(said.at < last for transcript in unread for said in transcript.messages):
             return (await self._input_reader.unread(0, {}, with_tools=False)).transcripts
@@ -216,12 +216,12 @@ class _Run:
         return await asyncio.to_thread(plan.why_hold) or ("A review was asked for." if record.review else None)
 
     async def _standing(self, sessions: set[str]) -> set[str]:
-        """Asked before each call of the model. Raises if memory has been turned off."""
+        """Return the sessions that still exist, or raise if memory is off. This precedes each call of the model."""
         await self._bus.ask(Decide(actor=DREAM, drive=self.drive, action="write"))
         return await self._input_reader.standing(sessions)
 
     async def _notice_reverts(self, journal: Journal, revisions: set[str]) -> Journal:
-        """A dream whose commit was reverted like any other is undone."""
+        """Mark as undone each dream whose commit has been reverted, and return the journal."""
         for record in journal.pages:
             if record.status == "applied" and record.revision in revisions:
                 journal = await self.dreamer.saver.undone(self.drive, record)
@@ -250,7 +250,7 @@ class _Run:
         def renew(journal: Journal) -> None:
             self._check_lease(journal)
             self._renew(journal)
-            # So that a dream whose worker is killed still shows what it used.
+            # The usage is stored too, so that a dream whose worker is killed still shows it.
             journal.require(self.dream).usage = record.usage.model_copy()
 
         while True:

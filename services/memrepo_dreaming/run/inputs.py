@@ -11,7 +11,7 @@ from memrepo_runtime.bus.bus import Bus
 
 DREAM = Actor(kind="dream")
 
-# What is over this is left for the next dream.
+# Messages beyond this many characters are left for the next dream.
 _MAX_CHARS = 64 << 20
 _PER_MESSAGE = 1_000
 # Past this, the history is read only for what it has removed.
@@ -108,7 +108,7 @@ class InputReader:
         return await self.bus.ask(ReadUsage(actor=DREAM, drive=self.drive))
 
     async def standing(self, sessions: set[str]) -> set[str]:
-        """Those that have not been deleted."""
+        """Return those of the sessions that have not been deleted."""
         if not sessions:
             return set()
         return set((await self.bus.ask(CheckSessions(actor=DREAM, sessions=sorted(sessions)))).sessions)

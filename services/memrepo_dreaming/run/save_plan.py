@@ -41,7 +41,7 @@ class PlanSaver:
         return datetime.fromtimestamp(self.clock(), UTC)
 
     async def save(self, drive: str, record: DreamRecord) -> DreamRecord:
-        """The record must be marked as `saving`."""
+        """Send the dream's plan to the drive, and record the outcome. The record must be marked as `saving`."""
         report = await self.store.report(record)
         planned = report.planned
         wanted = await self._still_wanted(drive, record, planned)
@@ -79,7 +79,7 @@ class PlanSaver:
         return ended
 
     async def undone(self, drive: str, record: DreamRecord) -> Journal:
-        """Notes that its commit has been taken back."""
+        """Record that the dream's commit has been reverted, so that no later dream repeats its actions."""
         marks = (await self.store.report(record)).marks()
 
         def undo(journal: Journal) -> Journal:
@@ -89,7 +89,11 @@ class PlanSaver:
         return await self.store.change(drive, undo)
 
     async def _still_wanted(self, drive: str, record: DreamRecord, planned: list[Planned]) -> set[int]:
-        """Not what rests on a session that is now deleted or off the record, or archives a note that is now in use."""
+        """Return the positions of the actions that may still be taken.
+
+        An action is dropped if it cites a session that has since been deleted or taken off the record, or if it
+        archives a note that has since been used.
+        """
         reader = InputReader(self.bus, drive)
         cited = [{evidence.session for evidence in one.action.evidence} for one in planned]
         standing = await reader.standing(set().union(*cited))
@@ -105,7 +109,7 @@ class PlanSaver:
 
 
 def _summary(planned: list[Planned]) -> str:
-    """It quotes nothing, since it goes into the commit message."""
+    """Return the commit message, which counts the actions and quotes no entry."""
     counts = Counter[Kind]()
     for one in planned:
         counts[one.action.kind] += max(len(one.action.before), 1)
