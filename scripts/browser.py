@@ -1,4 +1,7 @@
-"""Chromium and axe-core, for the pages' tests and screenshots. `python -m scripts.browser` installs what is missing."""
+"""Provides Chromium and axe-core for the pages' tests and screenshots.
+
+`python -m scripts.browser` installs whichever is missing.
+"""
 
 import os
 import shutil
@@ -18,7 +21,7 @@ from memrepo_cli.host import nats_program
 from scripts import packages
 
 _AXE_VERSION = "4.14.1"
-_AXE_DIGEST = "FHfa+lmNjQZfJz1q8wKqIDwC6DExcHt/pkjNQb09a3NPjCKg2rhu5qb2S4r76ASyFNNtuFooJpZe37OgudVGtQ=="
+_AXE_CHECKSUM = "FHfa+lmNjQZfJz1q8wKqIDwC6DExcHt/pkjNQb09a3NPjCKg2rhu5qb2S4r76ASyFNNtuFooJpZe37OgudVGtQ=="
 AXE = nats_program.cached().with_name(f"axe-core-{_AXE_VERSION}.js")
 
 _NAMES = (
@@ -33,7 +36,7 @@ _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", 
 def find_chromium() -> str | None:
     if named := os.environ.get("MEMREPO_CHROMIUM"):
         return shutil.which(named) or sys.exit(
-            f"MEMREPO_CHROMIUM is '{named}', which is no program. Correct or unset it."
+            f"MEMREPO_CHROMIUM is '{named}', which is not a program. Correct or unset it."
         )
     return next(filter(None, map(shutil.which, _NAMES)), None)
 
@@ -62,7 +65,7 @@ def _fetch_axe() -> None:
         command = ["npm", "pack", "--loglevel=error", f"axe-core@{_AXE_VERSION}"]
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
         (packed,) = folder.glob("*.tgz")
-        if b64encode(sha512(packed.read_bytes()).digest()).decode() != _AXE_DIGEST:
+        if b64encode(sha512(packed.read_bytes()).digest()).decode() != _AXE_CHECKSUM:
             sys.exit(f"npm's axe-core {_AXE_VERSION} is not the one that is pinned. Check npm's registry setting.")
         with tarfile.open(packed) as archive:
             script = archive.extractfile("package/axe.min.js")

@@ -1,6 +1,6 @@
-"""Sessions in two projects learn at the same time, a dream adds what they missed, and each project gets its own.
+"""The demo: sessions in two projects save at once, a dream adds what they missed, and each project gets its own.
 
-It leaves that memory, with more notes and history, in a folder of its own, to be looked at in the browser.
+It leaves that memory, with more notes and history, in a folder of its own, to be viewed in the browser.
 """
 
 import shutil
@@ -17,7 +17,7 @@ from rich.text import Text
 from memrepo_cli.host import data_dir
 from memrepo_runtime.errors import CannotStart
 from scripts.launch import serving
-from scripts.sample import FIRST_LESSONS, Caller, furnish
+from scripts.sample import FIRST_LESSONS, Caller, add_sample_memory
 
 FOLDER = Path(".memrepo/demo")
 # Where `make run` listens, so that the entries' source links lead there.
@@ -42,7 +42,7 @@ def main() -> None:
         console.print(_card(dream["card"], 'A dream reads "no, we use uv here" in billing'))
         for name in sessions:
             console.print(_context(call.open(project=name), f"The next session in {name} starts with"))
-        furnish(call)
+        add_sample_memory(call)
     console.print("\nTo see this memory in the browser, with more notes and dreams, open the link that this prints:\n")
     console.print(f"  make run DATA_DIR={FOLDER / 'data'}\n", style="bold")
 

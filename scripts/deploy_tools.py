@@ -1,4 +1,4 @@
-"""Gets the programs that the tests of deploy/ need: Debian's from apt, and the rest into the user's cache folder."""
+"""Installs the programs that the tests of deploy/ need: some from apt, and the rest into the user's cache folder."""
 
 import os
 import shutil
@@ -58,10 +58,13 @@ def _from_conda() -> None:
 
 
 def _unpack_prometheus() -> None:
-    """Installing the package would start a server. After Debian 12, promtool has a package of its own."""
-    apart = ["promtool"] if "Version:" in _run("apt-cache", "search", "--full", "--names-only", "^promtool$") else []
+    """Unpack Prometheus without installing its package, which would start a server.
+
+    After Debian 12, promtool has a package of its own.
+    """
+    separate = ["promtool"] if "Version:" in _run("apt-cache", "search", "--full", "--names-only", "^promtool$") else []
     with tempfile.TemporaryDirectory() as folder:
-        _run("apt-get", "download", "prometheus", *apart, cwd=folder)
+        _run("apt-get", "download", "prometheus", *separate, cwd=folder)
         for package in Path(folder).glob("*.deb"):
             _run("dpkg", "--extract", str(package), folder)
         for name in ("prometheus", "promtool"):
@@ -69,7 +72,7 @@ def _unpack_prometheus() -> None:
 
 
 def _make_base() -> None:
-    """Of this machine's release, from the mirror that it is set up to use."""
+    """Build the base image's files from this machine's Debian release and mirror."""
     form = "$(RELEASE) $(REPO_URI)"
     listed = _run("apt-get", "indextargets", "--format", form, "Origin: Debian", "Label: Debian", "Component: main")
     sources = [line.split() for line in listed.splitlines() if "-" not in line.split()[0]]

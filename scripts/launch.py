@@ -21,13 +21,18 @@ def free_port() -> int:
 
 
 def environment(settings: Mapping[str, str]) -> dict[str, str]:
-    """The caller's own memrepo and tracing settings stay out. An empty value unsets."""
+    """Return a child's environment: this one without its memrepo and tracing variables, plus `settings`.
+
+    An empty value in `settings` unsets that variable.
+    """
     own, installed = ("MEMREPO_", "OTEL_"), ("MEMREPO_NATS_SERVER", "MEMREPO_SEARCH_MODEL")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(own) or name in installed}
     return {name: value for name, value in (inherited | {"MEMREPO_API_KEY": KEY} | dict(settings)).items() if value}
 
 
 class Process:
+    """A running `memrepo` command that listens on `url` and writes its output to `log`."""
+
     def __init__(
         self,
         arguments: Sequence[str],
@@ -73,7 +78,7 @@ class Process:
 def serving(
     folder: Path, settings: Mapping[str, str] | None = None, port: int | None = None, command: Sequence[str] = COMMAND
 ) -> Iterator[Process]:
-    """`memrepo serve`, with its data and its log in the folder."""
+    """Run `memrepo serve` with its data and its log in the folder, and yield it once it is ready."""
     process = Process(["serve", "--data-dir", str(folder / "data")], folder / "serve.log", settings, port, command)
     try:
         yield process.wait_until_ready()

@@ -1,4 +1,4 @@
-"""A made-up user's memory that has something for every page: notes, links, a conflict and dreams."""
+"""Builds a made-up user's memory that has something for every page: notes, links, a conflict and dreams."""
 
 import time
 from datetime import UTC, datetime, timedelta
@@ -66,6 +66,8 @@ _PREFERENCES = {
 
 
 class Caller:
+    """Calls the REST API for one user, with the platform key unless another credential is given."""
+
     def __init__(self, http: httpx.Client, org: str = ORG, user: str = USER) -> None:
         self._http = http
         self.org, self.user = org, user
@@ -82,6 +84,7 @@ class Caller:
         return self("POST", f"/drives/{session['drive']}/changes", body, session["token"])
 
     def dream(self, session: Any, *said: tuple[str, str], review: bool = False) -> Any:
+        """Add (role, text) messages to the session's transcript, run a dream, and return it when it has finished."""
         messages = [{"role": role, "content": content} for role, content in said]
         self("POST", f"/sessions/{session['session']}/messages", {"messages": messages})
         dreams = f"/drives/{session['drive']}/dreams"
@@ -96,8 +99,8 @@ class Caller:
         return url
 
 
-def furnish(call: Caller) -> None:
-    """Goes on from `FIRST_LESSONS`."""
+def add_sample_memory(call: Caller) -> None:
+    """Add notes, a conflict, dreams and switches to a drive that already has `FIRST_LESSONS`."""
     session = call.open()
     stamps = [f"[source: {session['source']}; added: {datetime.now(UTC) - timedelta(days):%F}]" for days in range(50)]
     notes = {"projects/billing.md": _BILLING, "projects/search.md": _SEARCH, "howto/release.md": _RELEASE}

@@ -1,4 +1,4 @@
-"""Takes a picture of every page, wide and narrow, light and dark. `--readme` renews the one in docs/ too."""
+"""Takes a screenshot of every page, wide and narrow, light and dark. `--readme` also updates the one in docs/."""
 
 import argparse
 import tempfile

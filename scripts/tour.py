@@ -8,7 +8,7 @@ from scripts import sample
 
 
 def tour(page: Page, call: sample.Caller) -> Iterator[str]:
-    """Yields a name at each stop. It begins with a user who has no notes, and ends by erasing them."""
+    """Visit each page and yield its name. The tour starts with a user who has no notes, and ends by erasing them."""
 
     def follow(name: str, *, exact: bool = True) -> None:
         with page.expect_navigation():
@@ -29,7 +29,7 @@ def tour(page: Page, call: sample.Caller) -> Iterator[str]:
 
     for project, lessons in sample.FIRST_LESSONS.items():
         call.save(call.open(project=project), *lessons)
-    sample.furnish(call)
+    sample.add_sample_memory(call)
     follow("Files")
     yield "files"
     open_menu()

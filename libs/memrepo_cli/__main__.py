@@ -1,3 +1,5 @@
+"""Runs the command as `python -m memrepo_cli`."""
+
 from memrepo_cli.main import main
 
 main()

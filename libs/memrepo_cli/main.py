@@ -1,4 +1,4 @@
-"""The command line. Each command imports what it needs, so that `--help` is quick."""
+"""Registers every subcommand, and turns a failure to start into one line of output."""
 
 import sys
 from enum import StrEnum
@@ -36,9 +36,9 @@ def serve(
     host: Host = "127.0.0.1",
 ) -> None:
     """Run all four services and a nats-server on this machine."""
-    from memrepo_cli.commands import serve as commands
+    from memrepo_cli.commands import serve as serving
 
-    commands.serve(data_dir, host, port)
+    serving.serve(data_dir, host, port)
 
 
 @app.command()
@@ -49,9 +49,9 @@ def run(
     data_dir: Annotated[Path | None, typer.Option(help="For caches only; a temporary folder by default.")] = None,
 ) -> None:
     """Run one service against MEMREPO_NATS_URL."""
-    from memrepo_cli.commands import serve as commands
+    from memrepo_cli.commands import serve as serving
 
-    commands.run(service.value, data_dir, host, port)
+    serving.run(service.value, data_dir, host, port)
 
 
 @app.command()
@@ -119,7 +119,7 @@ def main() -> None:
     from memrepo_runtime.errors import CannotStart
 
     if sys.argv[1:2] == ["hook"]:
-        # Past the parser, whose status for a usage error would block Claude Code.
+        # Skip the parser: its exit status for a usage error would block Claude Code.
         hook()
         return
     try:
@@ -129,6 +129,4 @@ def main() -> None:
     except OSError as error:
         if error.filename is None:
             raise
-        sys.exit(
-            f"memrepo: Cannot use {error.filename} ({error.strerror}). Put that right, or choose another --data-dir."
-        )
+        sys.exit(f"memrepo: Cannot use {error.filename} ({error.strerror}). Fix that, or choose another --data-dir.")

@@ -1,1 +1,1 @@
-"""Measures how much of what is asked for a search finds, and how much of what a task needs is recalled."""
+"""Scores search, and the recall of entries for a session's task. Start at `__main__.py`."""

@@ -59,7 +59,7 @@ def _figures(users: list[Scores]) -> list[str]:
 
 
 def _groups(users: int) -> dict[str, slice]:
-    """The weights were chosen on the odd lines, counting from 1, so the even ones are shown apart."""
+    """Return slices for the odd users, the even ones and all. Ranking was tuned on the odd ones, counting from 1."""
     halves = {"odd": slice(0, None, 2), "even": slice(1, None, 2)} if users > 1 else {}
     return halves | {"all": slice(None)}
 
@@ -97,7 +97,7 @@ def main() -> None:
         loaded = http.get("/metrics").text
     Console(width=120).print(searches, starts)
     if not any("search_model_loaded" in line and line.endswith(" 1.0") for line in loaded.splitlines()):
-        print("These are the figures of words alone: the model is off, or cannot be had (`memrepo install-model`).")
+        print("These are the figures of words alone: the model is off, or is not installed (`memrepo install-model`).")
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ def unrelated_tasks(data: Path | None) -> dict[str, list[str]]:
 
 
 def score(http: httpx.Client, user: Any, unrelated: Mapping[str, Sequence[str]]) -> Scores:
-    """Deal the user's entries into topic notes, and then start one session for each task."""
+    """Spread the user's entries over topic notes, start one session for each task, and score their contexts."""
     opening = {"org": "recall", "user": uuid4().hex, "origin": "user"}
 
     def start(**more: str) -> Any:

@@ -49,14 +49,14 @@ def unzipped(data):
 
 
 async def queue_erasure(js, drive, text):
-    """As a gateway does, once it has counted what there is to erase."""
+    """Queue an erasure job, as a gateway does once it has counted what there is to erase."""
     order = ErasureOrder(target=Target(text=text), found=Found(commits=1, files=1, lines=[text], paths=[]))
     await BlobStore.named(js, "erasures").put(f"{drive}.job", order.model_dump_json().encode())
     await js.publish(Erasure.channel, Erasure(actor=PLATFORM, drive=drive, id="job").model_dump_json().encode())
 
 
 def seen_by(platform, sessions):
-    """What the platform can ask for, with nothing in it that asking changes."""
+    """Return everything that the platform can read, except the values that reading changes."""
     routes = [f"/orgs/{platform.org}{rest}" for rest in ("", "/users", "/users/ada", "/users/off")] + ["/webhooks"]
     routes += [f"/drives/{session.drive}/{rest}" for session in sessions for rest in ("history", "files", "dreams")]
     routes += [f"/orgs/{platform.org}/audit?kind={kind}" for kind in ("policy.changed", "drive.erased")]
@@ -78,8 +78,8 @@ def test_a_backup_has_all_that_a_drive_keeps_beside_git():
     )
 
 
-def made(parent):
-    with layout.drafting(parent) as draft:
+def make_backup(parent):
+    with layout.new_backup(parent) as draft:
         draft.write("drives/ab/notes.bundle", b"notes")
         times = dict.fromkeys(("started_at", "finished_at"), "2030-01-01T00:00:00Z")
         fields = {"drives": 1, "unreadable": [], "messages": 0, "stores": {}}
@@ -92,9 +92,9 @@ def test_only_a_finished_backup_counts_and_the_newest_are_kept(tmp_path):
     (tmp_path / "20200101T000000.000Z.partial/manifest.json").touch()
     with pytest.raises(CannotStart, match="no finished backup"):
         layout.find(tmp_path)
-    with layout.drafting(tmp_path), pytest.raises(CannotStart, match="Another backup"):
-        made(tmp_path)
-    backups = [made(tmp_path) for _ in range(3)]
+    with layout.new_backup(tmp_path), pytest.raises(CannotStart, match="Another backup"):
+        make_backup(tmp_path)
+    backups = [make_backup(tmp_path) for _ in range(3)]
     layout.prune(tmp_path, 2)
     assert set(tmp_path.iterdir()) == {*backups[1:], tmp_path / "mine.partial", tmp_path / ".lock"}
     assert layout.find(tmp_path)[0] == backups[2]
@@ -111,7 +111,7 @@ def test_only_a_finished_backup_counts_and_the_newest_are_kept(tmp_path):
     ],
 )
 def test_a_backup_that_has_changed_or_is_of_a_later_format_is_refused(tmp_path, name, content, complaint):
-    (made(tmp_path) / name).write_text(content)
+    (make_backup(tmp_path) / name).write_text(content)
     with pytest.raises(CannotStart, match=complaint):
         layout.verify(*layout.find(tmp_path), lambda *_: None)
 
@@ -119,7 +119,7 @@ def test_a_backup_that_has_changed_or_is_of_a_later_format_is_refused(tmp_path, 
 @processes
 def test_a_restore_into_a_file_asks_for_another_folder(tmp_path):
     (tmp_path / "file").touch()
-    printed = memrepo("restore", made(tmp_path), "--data-dir", tmp_path / "file", status=1)
+    printed = memrepo("restore", make_backup(tmp_path), "--data-dir", tmp_path / "file", status=1)
     assert printed.endswith("Choose another --data-dir.\n")
 
 
@@ -254,7 +254,7 @@ def test_an_erasure_and_a_dream_in_the_middle_of_a_backup_are_in_it_whole(cluste
 
         async def back_up():
             async with await nats.connect(cluster.url) as client:
-                with layout.drafting(tmp_path / "backups") as draft:
+                with layout.new_backup(tmp_path / "backups") as draft:
                     await create.take(client, draft, None, progress)
 
         asyncio.run(back_up())

@@ -1,3 +1,5 @@
+"""The commands that call a server."""
+
 import io
 import json
 import os
@@ -10,7 +12,7 @@ from typing import NamedTuple
 
 import pytest
 
-from memrepo_cli.commands import common as calling
+from memrepo_cli.commands import common
 from memrepo_cli.main import main
 from scripts.launch import COMMAND, KEY, environment, free_port
 from tests.support.platform import eventually, remember, write
@@ -37,7 +39,7 @@ def settings(server, platform):
 
 @pytest.fixture
 def memrepo(settings, monkeypatch, capsysbinary, tmp_path):
-    """The command in this process, since starting one for each would take too long."""
+    """Return a function that runs the command in this process, which is much quicker than starting one."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(os, "environ", environment(settings))
 
@@ -169,7 +171,7 @@ def test_a_local_servers_key_is_found_and_what_is_missing_is_named(memrepo, tmp_
     assert "--user" in memrepo("ls", status=2).error
     assert memrepo("ls", "--user", "ada").rows == [["MEMORY.md", "19"]]
     assert "wrong" not in memrepo("ls", "--user", "ada", "--api-key", "wrong", status=4).error
-    monkeypatch.setattr(calling, "_RETRY_SECONDS", 0)
+    monkeypatch.setattr(common, "RETRY_SECONDS", 0)
     url = f"http://127.0.0.1:{free_port()}"
     assert url in memrepo("ls", "--user", "ada", "--url", url, status=6).error
 

@@ -1,3 +1,5 @@
+"""`memrepo serve` and `memrepo run`: starting, stopping, and the errors at start-up."""
+
 import os
 import re
 import signal
@@ -11,7 +13,7 @@ from tests.support.platform import Platform, eventually, ok, remember
 
 
 def fails(folder, *arguments, **settings):
-    """The one line that the command ends with."""
+    """Run the command, check that it fails, and return its one line of output."""
     result = subprocess.run(
         [*COMMAND, *arguments], env=environment(settings), cwd=folder, capture_output=True, text=True, timeout=60
     )

@@ -1,4 +1,4 @@
-"""Does a kubelet's work for the chart's pods, with processes on this machine, and runs NATS as its values say."""
+"""Stands in for a kubelet: runs the chart's pods as local processes, and NATS as its Helm values configure it."""
 
 import json
 import re
@@ -37,7 +37,7 @@ def resolved(env, pod_name=None):
 
 
 class Pod:
-    """Its address is one on loopback, and its volumes are folders."""
+    """One of the chart's pods as a local process. It listens on loopback, and its volumes are folders."""
 
     def __init__(self, resource, folder):
         self.spec = pod_of(resource)
@@ -67,7 +67,7 @@ class Pod:
         return self
 
     def delete(self):
-        """Returns its exit status. It fails if Kubernetes would have had to kill it."""
+        """Stop the pod and return its exit status. Fail if Kubernetes would have had to kill it."""
         hook = self.container.get("lifecycle", {}).get("preStop")
         if hook:
             subprocess.run(hook["exec"]["command"], check=True)
@@ -81,7 +81,10 @@ class Pod:
 
 @contextmanager
 def nats_cluster(folder):
-    """Yields our chart's values for it, and the processes. Theirs writes `merge` as JSON, and unquotes << this >>."""
+    """Run a NATS cluster, and yield the `nats` values for our chart and the servers' processes.
+
+    Like NATS's own chart, this writes `merge` as JSON and unquotes values in << >>.
+    """
     files = [
         yaml.safe_load((DEPLOY / name).read_text()) for name in ("nats-values.yaml", "nats-encryption-values.yaml")
     ]

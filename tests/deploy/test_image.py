@@ -29,7 +29,7 @@ class Buildah:
         return run("buildah", *self.options, *arguments).strip()
 
     def add_base(self):
-        """It stands in for the default base, and trusts the authorities that this machine does."""
+        """Add an image that stands in for the default base, and trusts the same certificate authorities as the host."""
         base = self("from", "scratch")
         self("add", base, BASE, "/")
         self("copy", base, ssl.get_default_verify_paths().cafile, "/trusted.pem")

@@ -44,7 +44,7 @@ class Release:
 
 
 class Proxy(httpx.HTTPTransport):
-    """As an ingress does, it keeps its connections, and sends each request once, to the pod that is in the Service."""
+    """Stands in for an ingress: keeps its connections, and sends each request once to the pod in the Service."""
 
     def __init__(self, release):
         super().__init__()

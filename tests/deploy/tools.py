@@ -36,7 +36,7 @@ def run(name, *arguments, **more):
 
 
 def render(values=None):
-    """The release `memrepo` in the namespace `memory`, by kind and name."""
+    """Return the resources of the release `memrepo` in the namespace `memory`, by kind and name."""
     text = run("helm", "template", "memrepo", CHART, "--namespace=memory", "--values=-", input=json.dumps(values or {}))
     return {(found["kind"], found["metadata"]["name"]): found for found in yaml.safe_load_all(text) if found}
 

@@ -1,1 +1,1 @@
-"""Backups: their layout on disk, taking one, and restoring one."""
+"""Takes and restores backups of a whole cluster. Start at `create.py`; `layout.py` has the files on disk."""

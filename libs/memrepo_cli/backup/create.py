@@ -1,7 +1,7 @@
-"""Takes a backup while the services run. It only reads.
+"""Takes a backup while the services run. It writes nothing to NATS.
 
-The stores are copied first and the drives after them, so a drive has all that its dreams and sessions speak of. If a
-drive has been erased from in between, its member's part of the stores is copied again, and then the drive.
+The other stores are copied first and the drives after them, so each drive has everything that its dreams and sessions
+refer to. If a drive had an erasure in between, its owner's messages are copied again, and then the drive.
 """
 
 import asyncio
@@ -13,10 +13,9 @@ from pathlib import Path
 from nats.aio.client import Client
 
 from memrepo_cli.backup import layout, message_db
-from memrepo_cli.backup.copy_streams import Copier
-from memrepo_cli.backup.layout import BackedUpStore, BackupDraft, Indexed, Manifest, Progress
-from memrepo_cli.host import roll_call
-from memrepo_cli.host import streams as inventory
+from memrepo_cli.backup.copy_streams import StreamCopier
+from memrepo_cli.backup.layout import BackedUpStore, BackupDraft, IndexLine, Manifest, ReportProgress
+from memrepo_cli.host import roll_call, streams
 from memrepo_contracts.ids import split_drive
 from memrepo_drive.backup import BackupReader, Unreadable, for_each_drive
 from memrepo_policy import store as policy
@@ -26,28 +25,31 @@ from memrepo_runtime.telemetry.telemetry import VERSION
 
 
 async def take(
-    client: Client, draft: BackupDraft, token_secret: str | None, progress: Progress
+    client: Client, draft: BackupDraft, token_secret: str | None, progress: ReportProgress
 ) -> tuple[Path, Manifest]:
+    """Fill the draft with a backup of the whole cluster, finish it, and return its path and manifest."""
     js, started = client.jetstream(timeout=5), datetime.now(UTC)
-    streams = {name: info for name, info in (await inventory.streams(client)).items() if not inventory.is_passing(name)}
+    infos = {name: info for name, info in (await streams.infos(client)).items() if not streams.is_transient(name)}
     if await with_retries(lambda: roll_call.is_restoring(js)):
         raise CannotStart("A restore into this NATS is not finished. Finish it before you take a backup.")
-    if not any(map(inventory.is_of_drives, streams)):
-        raise CannotStart("This NATS holds no memrepo. Check MEMREPO_NATS_URL, and the account of its credentials.")
-    copied = {name: info.config for name, info in streams.items() if not inventory.is_of_drives(name)}
-    total, done = sum(streams[name].state.messages for name in copied), itertools.count(1)
+    if not any(map(streams.holds_drives, infos)):
+        raise CannotStart(
+            "This NATS holds no memrepo data. Check MEMREPO_NATS_URL, and the account of its credentials."
+        )
+    copied = {name: info.config for name, info in infos.items() if not streams.holds_drives(name)}
+    total, done = sum(infos[name].state.messages for name in copied), itertools.count(1)
     async with BackupReader.open(client) as reader:
-        with message_db.writing(draft.path / layout.MESSAGES) as kept:
-            copier = Copier(js, copied, kept)
+        with message_db.writing(draft.path / layout.MESSAGES) as messages:
+            copier = StreamCopier(js, copied, messages)
             await copier.copy(lambda: progress("Copying messages", min(next(done), total), total))
-            drives = _Drives(reader, copier, kept, draft)
+            drives = _DriveCopier(reader, copier, messages, draft)
             await drives.copy(progress)
-            count = kept.count()
+            count = messages.count()
     if token_secret:
         draft.write(layout.TOKEN_SECRET, f"{token_secret}\n".encode())
     draft.add(layout.MESSAGES)
     draft.add(layout.INDEX)
-    ends = {name: info.state.last_seq for name, info in (await inventory.streams(client)).items()} | copier.ends
+    ends = {name: info.state.last_seq for name, info in (await streams.infos(client)).items()} | copier.ends
     manifest = Manifest(
         format=1,
         version=VERSION,
@@ -56,21 +58,23 @@ async def take(
         drives=drives.count,
         unreadable=drives.unreadable,
         messages=count,
-        stores={name: BackedUpStore(config=info.config.as_dict(), end=ends[name]) for name, info in streams.items()},
+        stores={name: BackedUpStore(config=info.config.as_dict(), end=ends[name]) for name, info in infos.items()},
     )
     return draft.finish(manifest), manifest
 
 
 @dataclass
-class _Drives:
+class _DriveCopier:
+    """Writes each drive's bundle and ledger into the draft, and lists the drives that cannot be read."""
+
     reader: BackupReader
-    copier: Copier
-    kept: message_db.MessageDb
+    copier: StreamCopier
+    messages: message_db.MessageDb
     draft: BackupDraft
     count: int = 0
     unreadable: list[str] = field(default_factory=list)
 
-    async def copy(self, progress: Progress) -> None:
+    async def copy(self, progress: ReportProgress) -> None:
         (self.draft.path / layout.INDEX).touch()
         total = await self.reader.count()
 
@@ -86,15 +90,15 @@ class _Drives:
 
     async def _copy(self, drive: str) -> None:
         owner, epoch = split_drive(drive)[1], 0
-        if self.kept.changed_for(owner):
-            await self.copier.read_again(owner)
+        if self.messages.late_streams(owner):
+            await self.copier.recopy_owner(owner)
         while (copy := await self.reader.read(drive)).has_moved and copy.epoch != epoch:
             epoch = copy.epoch
-            await self.copier.read_again(owner)
+            await self.copier.recopy_owner(owner)
         await asyncio.to_thread(self.draft.write, layout.bundle_of(drive), copy.bundle)
         await asyncio.to_thread(self.draft.write, layout.ledger_of(drive), copy.ledger)
-        value = self.kept.value(f"$KV.{policy.BUCKET}.{policy.member_key(drive)}")
+        value = self.messages.value(f"$KV.{policy.BUCKET}.{policy.member_key(drive)}")
         member = policy.StoredMember.model_validate_json(value or b"{}")
-        whose = {"org": member.org, "user": member.user, "team": member.team}
-        line = Indexed(drive=drive, **whose, revision=copy.tip, bundle=layout.bundle_of(drive))
+        names = {"org": member.org, "user": member.user, "team": member.team}
+        line = IndexLine(drive=drive, **names, revision=copy.tip, bundle=layout.bundle_of(drive))
         self.draft.append(layout.INDEX, line.model_dump_json())

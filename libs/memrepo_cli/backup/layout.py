@@ -1,4 +1,8 @@
-"""A backup on disk. It is made under another name, its manifest is written last, and only then is it renamed."""
+"""The files of a backup, and their checksums.
+
+A backup is written under a `.partial` name and its manifest is written last. Only then is it renamed, so a backup that
+was cut off is never taken for a finished one.
+"""
 
 import fcntl
 import hashlib
@@ -22,15 +26,17 @@ _MANIFEST, _SUMS = "manifest.json", "SHA256SUMS"
 _NAME = re.compile(r"\d{8}T\d{6}\.\d{3}Z")
 _PARTIAL = ".partial"
 
-Progress = Callable[[str, int, int], None]  # what is being done, how much of it is, and of how much
+ReportProgress = Callable[[str, int, int], None]  # takes the stage's name, the count so far, and the total
 
 
 class BackedUpStore(BaseModel):
     config: dict[str, Any]
-    end: int  # the last sequence that it had given out
+    end: int  # the last sequence that the stream had assigned
 
 
 class Manifest(BaseModel):
+    """The contents of manifest.json, which describes a finished backup."""
+
     format: Literal[1]
     version: str
     started_at: datetime
@@ -39,11 +45,11 @@ class Manifest(BaseModel):
     unreadable: list[DriveId]
     messages: int
     stores: dict[str, BackedUpStore]
-    checksums: str = ""  # the digest of the file that has those of all others
+    checksums: str = ""  # the checksum of SHA256SUMS, which lists those of all other files
 
 
-class Indexed(BaseModel):
-    """A line of the index. A drive that is no user's, as after a deletion, has no names."""
+class IndexLine(BaseModel):
+    """A line of index.jsonl. The names are None for a drive with no owner, as after a deletion."""
 
     drive: DriveId
     org: str | None
@@ -54,7 +60,7 @@ class Indexed(BaseModel):
 
 
 def bundle_of(drive: str) -> str:
-    # An id begins with its organization's digest, so its end spreads them better.
+    # An id begins with its organization's hash, so its last characters spread the files more evenly.
     return f"drives/{drive[-2:]}/{drive}.bundle"
 
 
@@ -63,6 +69,8 @@ def ledger_of(drive: str) -> str:
 
 
 class BackupDraft:
+    """A backup that is still being written."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -77,14 +85,15 @@ class BackupDraft:
             file.write(f"{line}\n")
 
     def add(self, name: str) -> None:
-        """A file that is finished."""
+        """Sync a finished file to disk, and record its checksum."""
         _sync(self.path / name)
-        self.append(_SUMS, f"{_digest(self.path / name)}  {name}")
+        self.append(_SUMS, f"{_checksum(self.path / name)}  {name}")
 
     def finish(self, manifest: Manifest) -> Path:
+        """Write the manifest, rename the backup to its final name, and return that path."""
         for path in (*self.path.glob("drives/*"), *self.path.glob("drives"), self.path / _SUMS):
             _sync(path)
-        manifest.checksums = _digest(self.path / _SUMS)
+        manifest.checksums = _checksum(self.path / _SUMS)
         (self.path / _MANIFEST).write_text(manifest.model_dump_json(indent=2))
         _sync(self.path / _MANIFEST)
         _sync(self.path)
@@ -94,8 +103,11 @@ class BackupDraft:
 
 
 @contextmanager
-def drafting(parent: Path) -> Iterator[BackupDraft]:
-    """One at a time in a folder, which is why what another has left half done can go."""
+def new_backup(parent: Path) -> Iterator[BackupDraft]:
+    """Yield a draft in `parent`, and remove it on exit unless it was finished.
+
+    The folder is locked meanwhile, so any other draft in it was abandoned, and is removed.
+    """
     mask = os.umask(0o077)
     try:
         parent.mkdir(parents=True, exist_ok=True)
@@ -118,12 +130,13 @@ def drafting(parent: Path) -> Iterator[BackupDraft]:
 
 
 def prune(parent: Path, keep: int) -> None:
+    """Remove all finished backups but the newest `keep`."""
     for old in _finished(parent)[:-keep]:
         shutil.rmtree(old.rename(f"{old}{_PARTIAL}"))
 
 
 def find(path: Path) -> tuple[Path, Manifest]:
-    """The backup at this path, or the newest in it."""
+    """Return the path and manifest of the backup at `path`, or of the newest backup inside it."""
     if not (path / _MANIFEST).is_file():
         if not (found := _finished(path)):
             raise CannotStart(
@@ -138,9 +151,11 @@ def find(path: Path) -> tuple[Path, Manifest]:
         raise _damaged(path, _MANIFEST) from None
 
 
-def verify(path: Path, manifest: Manifest, progress: Progress) -> None:
-    def check(name: str, digest: str) -> None:
-        if not (path / name).is_file() or _digest(path / name) != digest:
+def verify(path: Path, manifest: Manifest, progress: ReportProgress) -> None:
+    """Check every file against its checksum. Raise `CannotStart` for the first that is missing or changed."""
+
+    def check(name: str, checksum: str) -> None:
+        if not (path / name).is_file() or _checksum(path / name) != checksum:
             raise _damaged(path, name)
 
     check(_SUMS, manifest.checksums)
@@ -148,14 +163,14 @@ def verify(path: Path, manifest: Manifest, progress: Progress) -> None:
         total = sum(1 for _ in lines)
         lines.seek(0)
         for count, line in enumerate(lines, 1):
-            digest, _, name = line.rstrip("\n").partition("  ")
-            check(name, digest)
+            checksum, _, name = line.rstrip("\n").partition("  ")
+            check(name, checksum)
             progress("Checking files", count, total)
 
 
-def index(path: Path) -> Iterator[Indexed]:
+def index(path: Path) -> Iterator[IndexLine]:
     with (path / INDEX).open("rb") as lines:
-        yield from map(Indexed.model_validate_json, lines)
+        yield from map(IndexLine.model_validate_json, lines)
 
 
 def _finished(parent: Path) -> list[Path]:
@@ -168,7 +183,7 @@ def _damaged(path: Path, name: str) -> CannotStart:
     )
 
 
-def _digest(file: Path) -> str:
+def _checksum(file: Path) -> str:
     with file.open("rb") as data:
         return hashlib.file_digest(data, "sha256").hexdigest()
 

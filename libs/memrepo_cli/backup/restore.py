@@ -1,8 +1,9 @@
-"""Restores a backup into a NATS that holds nothing of ours. One that was cut off starts again from nothing.
+"""Restores a backup into a NATS that holds no memrepo data. A restore that was cut off starts over.
 
-Stored values hold sequences. In a plain stream, such as the transcripts or the events, they name a message, so each
-message gets its old sequence again. Elsewhere they only say how far a sweep has come, and the gaps are many: there the
-messages follow the stream's old end, so that such a sweep meets them all again.
+Stored values refer to stream sequences. In a plain stream, such as the transcripts or the events, a sequence names a
+message, so each message gets its old sequence back. In buckets, queues and blob stores a sequence only says how far a
+sweep has come, and there are many gaps. There the messages are numbered from the stream's old end, so that such a sweep
+visits them all again.
 """
 
 import asyncio
@@ -17,8 +18,8 @@ from nats.aio.client import Client
 from nats.js import JetStreamContext, api, errors
 
 from memrepo_cli.backup import layout, message_db
-from memrepo_cli.backup.layout import BackedUpStore, Manifest, Progress
-from memrepo_cli.backup.message_db import Kept
+from memrepo_cli.backup.layout import BackedUpStore, Manifest, ReportProgress
+from memrepo_cli.backup.message_db import BackedUpMessage
 from memrepo_cli.host import roll_call, streams
 from memrepo_drive import backup
 from memrepo_drive.log.log import Log
@@ -30,22 +31,30 @@ from memrepo_runtime.storage.stores import Stores
 _ROLE = "restore"
 _GAP = "memrepo.gaps.{}"
 _WINDOW, _WINDOW_BYTES = 128, 2 << 20
-_ROLL_SECONDS, _GONE_SECONDS, _ASIDE_SECONDS = 0.5, 5, 60
+_ROLL_SECONDS, _GONE_SECONDS, _PAUSE_SECONDS = 0.5, 5, 60
 
 
 async def restore(
-    client: Client, replicas: int, path: Path, manifest: Manifest, progress: Progress, at_last: Callable[[], None]
+    client: Client,
+    replicas: int,
+    path: Path,
+    manifest: Manifest,
+    progress: ReportProgress,
+    before_resume: Callable[[], None],
 ) -> None:
-    """`at_last` runs before the services start again."""
+    """Pause the services, replace all streams and drives with the backup's, and let the services resume.
+
+    `before_resume` is called once everything is restored.
+    """
     js = client.jetstream(timeout=5)
     stores = Stores(js, replicas)
     await _clear(client, stores)
     done = itertools.count(1)
-    with message_db.reading(path / layout.MESSAGES) as kept:
+    with message_db.reading(path / layout.MESSAGES) as messages:
         async with asyncio.TaskGroup() as group:
             for name, store in manifest.stores.items():
-                tell = partial(_count, progress, done, manifest.messages)
-                group.create_task(_fill(stores, name, store, kept.of(name), tell))
+                on_message = partial(_count, progress, done, manifest.messages)
+                group.create_task(_fill(stores, name, store, messages.in_stream(name), on_message))
     log, restored = await Log.open(stores), itertools.count(1)
 
     async def drives() -> AsyncIterator[str]:
@@ -57,24 +66,25 @@ async def restore(
         progress("Restoring drives", next(restored), manifest.drives)
 
     await backup.for_each_drive(drives(), put)
-    at_last()
+    before_resume()
     await _delete(js, roll_call.RESTORING)
-    # They look for themselves too, but not so soon.
+    # Wake the paused processes. They also poll, but only every few seconds.
     await roll_call.call_roll(client, 0)
 
 
-def _count(progress: Progress, done: Iterator[int], total: int) -> None:
+def _count(progress: ReportProgress, done: Iterator[int], total: int) -> None:
     progress("Restoring messages", next(done), total)
 
 
 async def _clear(client: Client, stores: Stores) -> None:
+    """Pause all services and delete their streams. Refuse if those hold data, unless a restore was cut off."""
     js = stores.js
     was_cut_off = await with_retries(lambda: roll_call.is_restoring(js))
     if not was_cut_off:
         await _require_empty(client)
-    own = (await roll_call.Presence(client, [_ROLE]).answer()).own
+    own = (await roll_call.RollCallResponder(client, [_ROLE]).answer()).own
     await stores.stream(roll_call.RESTORING, roll_call.RESTORING_SUBJECT)
-    await _until_all_aside(client, own.id)
+    await _wait_until_all_paused(client, own.id)
     if not was_cut_off:
         try:
             await _require_empty(client)
@@ -86,18 +96,19 @@ async def _clear(client: Client, stores: Stores) -> None:
 
 
 async def _require_empty(client: Client) -> None:
-    for name, info in (await streams.streams(client)).items():
-        # The services write these by themselves.
-        if info.state.messages and not streams.is_passing(name) and name != f"KV_{event_log.CHECKPOINTS}":
+    for name, info in (await streams.infos(client)).items():
+        # The services write to these two kinds of stream even when they hold no memory.
+        if info.state.messages and not streams.is_transient(name) and name != f"KV_{event_log.CHECKPOINTS}":
             raise CannotStart(
                 f"This NATS already holds memory (in {name}), and nothing was changed. "
                 "Restore into an empty NATS, or into a new --data-dir."
             )
 
 
-async def _until_all_aside(client: Client, own: str) -> None:
+async def _wait_until_all_paused(client: Client, own: str) -> None:
+    """Wait until every other process has paused, or has not answered for `_GONE_SECONDS`."""
     running: dict[str, float] = {}
-    deadline = time.monotonic() + _ASIDE_SECONDS
+    deadline = time.monotonic() + _PAUSE_SECONDS
     while time.monotonic() < deadline:
         for one in await roll_call.call_roll(client, _ROLL_SECONDS):
             if one.id != own and _ROLE in one.roles:
@@ -105,7 +116,7 @@ async def _until_all_aside(client: Client, own: str) -> None:
             running[one.id] = 0 if one.aside or one.id == own else time.monotonic()
         if max(running.values(), default=0) < time.monotonic() - _GONE_SECONDS:
             return
-    raise CannotStart("A service does not stand aside for the restore. Stop the services, and run it again.")
+    raise CannotStart("A service did not pause for the restore. Stop the services, and run it again.")
 
 
 async def _delete(js: JetStreamContext, name: str) -> None:
@@ -117,25 +128,26 @@ async def _delete(js: JetStreamContext, name: str) -> None:
 
 
 async def _fill(
-    stores: Stores, name: str, store: BackedUpStore, kept: Iterator[Kept], on_message: Callable[[], None]
+    stores: Stores, name: str, store: BackedUpStore, messages: Iterator[BackedUpMessage], on_message: Callable[[], None]
 ) -> None:
+    """Create one stream from its backed-up configuration, and publish its messages that have not expired."""
     js, gap = stores.js, _GAP.format(name)
-    # Where its copies lay, and what that server noted, belongs to the old cluster.
+    # The placement and the server's metadata belong to the old cluster.
     config = api.StreamConfig.from_response(dict(store.config)).evolve(placement=None, metadata=None, first_seq=None)
     oldest = time.time() - config.max_age if config.max_age else 0
 
-    def alive() -> Iterator[Kept]:
-        for message in kept:
+    def unexpired() -> Iterator[BackedUpMessage]:
+        for message in messages:
             on_message()
             if message.at >= oldest:
                 yield message
 
-    is_plain = not (streams.is_keyed(config) or streams.is_queue(config) or streams.is_shelf(config))
-    numbered = _in_place(alive(), store.end, gap) if is_plain else _following(alive(), store.end)
+    is_plain = not (streams.is_keyed(config) or streams.is_queue(config) or streams.is_blob_store(config))
+    numbered = _with_old_sequences(unexpired(), store.end, gap) if is_plain else _renumbered(unexpired(), store.end)
     config = await stores.make(config.evolve(subjects=[*(config.subjects or ()), gap]))
     first = next(numbered, None)
     if (start := first.sequence if first else store.end + 1) > 1:
-        # This moves an empty stream's start.
+        # Purging an empty stream moves its first sequence.
         await with_retries(lambda: js.purge_stream(name, seq=start))
     for window in _windows(itertools.chain([first] if first else [], numbered)):
         await with_retries(partial(_publish, js, name, window))
@@ -143,26 +155,28 @@ async def _fill(
     await with_retries(lambda: js.update_stream(config.evolve(subjects=store.config["subjects"])))
 
 
-def _in_place(kept: Iterable[Kept], end: int, gap: str) -> Iterator[Kept]:
-    """With a filler for each sequence that has no message, from the first that has one."""
+def _with_old_sequences(messages: Iterable[BackedUpMessage], end: int, gap: str) -> Iterator[BackedUpMessage]:
+    """Yield the messages, with a filler on the subject `gap` for each missing sequence up to `end`."""
     last = None
-    for message in kept:
+    for message in messages:
         yield from _fillers(last or message.sequence, message.sequence, gap)
         yield message
         last = message.sequence
     yield from _fillers(last or end, end + 1, gap)
 
 
-def _fillers(after: int, before: int, gap: str) -> Iterator[Kept]:
-    return (Kept(sequence, gap, 0, {}, b"") for sequence in range(after + 1, before))
+def _fillers(after: int, before: int, gap: str) -> Iterator[BackedUpMessage]:
+    return (BackedUpMessage(sequence, gap, 0, {}, b"") for sequence in range(after + 1, before))
 
 
-def _following(kept: Iterable[Kept], end: int) -> Iterator[Kept]:
-    return (message._replace(sequence=sequence) for sequence, message in enumerate(kept, end + 1))
+def _renumbered(messages: Iterable[BackedUpMessage], end: int) -> Iterator[BackedUpMessage]:
+    """Yield the messages with consecutive sequences that start after `end`."""
+    return (message._replace(sequence=sequence) for sequence, message in enumerate(messages, end + 1))
 
 
-def _windows(numbered: Iterable[Kept]) -> Iterator[list[Kept]]:
-    window: list[Kept] = []
+def _windows(numbered: Iterable[BackedUpMessage]) -> Iterator[list[BackedUpMessage]]:
+    """Group the messages into batches that are small enough to publish at once."""
+    window: list[BackedUpMessage] = []
     size = 0
     for message in numbered:
         window.append(message)
@@ -174,8 +188,8 @@ def _windows(numbered: Iterable[Kept]) -> Iterator[list[Kept]]:
         yield window
 
 
-async def _publish(js: JetStreamContext, name: str, window: list[Kept]) -> None:
-    """Each names the sequence before it, so it lands in its own place or nowhere, however often it is sent."""
+async def _publish(js: JetStreamContext, name: str, window: list[BackedUpMessage]) -> None:
+    """Publish a batch. This is safe to retry, since each message is accepted only at its own sequence."""
     last = (await js.stream_info(name)).state.last_seq
     sending = (
         js.publish(one.subject, one.data, headers=one.headers | {"Nats-Expected-Last-Sequence": str(one.sequence - 1)})

@@ -1,0 +1,4 @@
+"""The subcommands, with one module for each group. Start at `common.py`, which those that call a server share.
+
+A command's docstring is its `--help` text.
+"""

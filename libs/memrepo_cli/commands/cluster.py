@@ -1,4 +1,4 @@
-"""`backup`, `restore` and `doctor`."""
+"""The commands that work directly on NATS: `backup`, `restore` and `doctor`."""
 
 import shutil
 import sys
@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from memrepo_cli.output import screen
+from memrepo_cli.output import progress, screen
 from memrepo_runtime.errors import CannotStart
 
 T = TypeVar("T")
@@ -29,15 +29,14 @@ def backup(
     from memrepo_cli.backup import create, layout
     from memrepo_cli.host import data_dir as served
     from memrepo_cli.host import nats_target
-    from memrepo_cli.output import progress as meter
 
     source = nats_target.folder_of(data_dir)
 
     async def work() -> tuple[Path, layout.Manifest]:
-        async with nats_target.reaching(source, "backup") as (client, _):
-            with layout.drafting(folder) as draft, meter.showing() as progress:
+        async with nats_target.connect(source, "backup") as (client, _):
+            with layout.new_backup(folder) as draft, progress.bars() as report:
                 secret = served.read(source / served.TOKEN_SECRET) if source else None
-                path, manifest = await create.take(client, draft, secret, progress)
+                path, manifest = await create.take(client, draft, secret, report)
                 if keep and not manifest.unreadable:
                     layout.prune(folder, keep)
                 return path, manifest
@@ -58,14 +57,13 @@ def restore(
     check: Annotated[bool, typer.Option("--check", help="Only check the backup's files.")] = False,
     partial: Annotated[bool, typer.Option("--partial", help="Accept a backup that lacks drives.")] = False,
 ) -> None:
-    """Restore a backup into an empty cluster. Services that run there stand aside until it is done."""
+    """Restore a backup into an empty cluster. Services that run there pause until it is done."""
     from memrepo_cli.backup import layout
     from memrepo_cli.backup import restore as restoring
     from memrepo_cli.host import data_dir as served
     from memrepo_cli.host import nats_target
-    from memrepo_cli.output import progress as meter
 
-    goal = None if check else nats_target.folder_of(data_dir)
+    target = None if check else nats_target.folder_of(data_dir)
     path, manifest = layout.find(folder)
     if manifest.unreadable and not partial:
         raise CannotStart(
@@ -74,24 +72,24 @@ def restore(
         )
     secret = served.read(path / layout.TOKEN_SECRET)
 
-    def keep_secret() -> None:
-        if goal and secret:
-            served.write_private(goal / served.TOKEN_SECRET, secret)
+    def restore_secret() -> None:
+        if target and secret:
+            served.write_private(target / served.TOKEN_SECRET, secret)
 
     async def work() -> None:
-        with meter.showing() as progress:
-            layout.verify(path, manifest, progress)
+        with progress.bars() as report:
+            layout.verify(path, manifest, report)
             if not check:
-                async with nats_target.reaching(goal, "restore", may_be_new=True) as (client, replicas):
-                    await restoring.restore(client, replicas, path, manifest, progress, keep_secret)
+                async with nats_target.connect(target, "restore", allow_new=True) as (client, replicas):
+                    await restoring.restore(client, replicas, path, manifest, report, restore_secret)
 
-    again = "Run the restore again: the services stand aside until one is finished."
-    _run(work(), "The check was not finished." if check else again)
+    advice = "Run the restore again: the services stay paused until one is finished."
+    _run(work(), "The check was not finished." if check else advice)
     what = f"{manifest.drives:,} drives and {manifest.messages:,} other messages"
     screen.say(f"{'Checked' if check else 'Restored'} {what}, as of {manifest.started_at:%F %T} UTC, from {path}.")
-    if not check and not (goal and secret):
+    if not check and not (target and secret):
         where = f"the one in {path / layout.TOKEN_SECRET}" if secret else "the one that the old cluster had"
-        screen.hint(f"Sessions' tokens and webhooks' signatures hold only if MEMREPO_TOKEN_SECRET is {where}.")
+        screen.hint(f"Sessions' tokens and webhooks' signatures stay valid only if MEMREPO_TOKEN_SECRET is {where}.")
 
 
 def doctor(
@@ -119,7 +117,10 @@ def doctor(
 
 
 def _run(work: Coroutine[Any, Any, T], outcome: str) -> T:
-    """SIGTERM ends it as Ctrl-C does, so that it cleans up."""
+    """Run the coroutine, and turn its failures into `CannotStart`, with `outcome` as the last sentence.
+
+    SIGTERM and Ctrl-C both cancel it, so that it can clean up.
+    """
     import asyncio
     import signal
     import sqlite3
@@ -149,4 +150,4 @@ def _run(work: Coroutine[Any, Any, T], outcome: str) -> T:
             f"NATS failed ({str(error) or 'no answer'}); `memrepo doctor` may say why. {outcome}"
         ) from None
     except (OSError, sqlite3.Error) as error:
-        raise CannotStart(f"Cannot use a file ({error}). Check its folder's room and rights. {outcome}") from None
+        raise CannotStart(f"Cannot use a file ({error}). Check the free space and the permissions. {outcome}") from None

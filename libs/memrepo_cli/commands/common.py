@@ -1,4 +1,4 @@
-"""What the commands that call a server share: their options, whom they act as, and how they fail."""
+"""What the commands that call a server share: their options, the choice of credential, and their exit codes."""
 
 import inspect
 import io
@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_RETRY_SECONDS = 3
+RETRY_SECONDS = 3
 _CLOSED_PIPE = 141
-_EXITS = {
+_EXIT_CODES = {
     2: ("not_configured",),
     3: ("not_found",),
     4: ("unauthenticated", "token_expired", "forbidden", "memory_off", "session_ended", "policy_locked"),
@@ -41,7 +41,7 @@ def _option(about: str, *names: str) -> Any:
 
 @dataclass
 class Call:
-    """A flag comes before its variable."""
+    """The options of every command that calls a server. A flag overrides its MEMREPO_* variable."""
 
     org: Annotated[str | None, _option("The organization, or MEMREPO_ORG.")] = None
     user: Annotated[str | None, _option("The user, or MEMREPO_USER.")] = None
@@ -57,6 +57,10 @@ class Call:
         self.stack = ExitStack()
 
     def connect(self, *, as_platform: bool = True) -> "Memrepo":
+        """Return a client that is closed when the command ends.
+
+        If the environment has both a key and a token, `as_platform` chooses the key.
+        """
         from memrepo_client import Memrepo
 
         url = find_url(self.url)
@@ -69,10 +73,13 @@ class Call:
                 if token is None:
                     raise
                 credential = token
-        return self.stack.enter_context(Memrepo(url, credential, retry_seconds=_RETRY_SECONDS))
+        return self.stack.enter_context(Memrepo(url, credential, retry_seconds=RETRY_SECONDS))
 
     def notes(self, *, as_platform: bool = False) -> "Drive":
-        """No session is opened for it: one would count toward notes going stale."""
+        """Return the drive that the options name.
+
+        No session is opened for it, since sessions count toward notes going stale.
+        """
         from memrepo_contracts.ids import DRIVE_PATTERN, team_drive_of
 
         memrepo = self.connect(as_platform=as_platform)
@@ -95,9 +102,11 @@ class Call:
         return memrepo.drive(memrepo.get_user(self.need("org"), self.need("user")).drive)
 
     def need(self, name: str) -> str:
+        """Return the option with this name, or else its variable. Raise `not_configured` if neither is set."""
         return required(name, getattr(self, name))
 
     def answer(self, value: T, show: Callable[[T], object]) -> None:
+        """Print the value as JSON if `--json` was given, and otherwise pass it to `show`."""
         if self.json:
             print(screen.as_json(value))
         else:
@@ -117,7 +126,10 @@ def session_id(given: str | None) -> str:
 
 
 def command(body: Callable[..., None]) -> Callable[..., None]:
-    """Puts the fields of `Call` in the place of the command's first parameter, as options."""
+    """Turn a function whose first parameter is a `Call` into a typer command with `Call`'s fields as options.
+
+    The command prints a `MemrepoError` as one line, and exits with the matching code.
+    """
     shared = inspect.signature(Call).parameters
     own = list(inspect.signature(body).parameters.values())[1:]
 
@@ -133,7 +145,7 @@ def command(body: Callable[..., None]) -> Callable[..., None]:
         except MemrepoError as error:
             _fail(error, call.json)
         except BrokenPipeError:
-            # Or Python would fail once more, as it flushes on its way out.
+            # Otherwise Python fails again when it flushes on exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(_CLOSED_PIPE)
 
@@ -150,7 +162,7 @@ def _fail(error: MemrepoError, as_json: bool) -> None:
         print(screen.as_json({name: getattr(error, name) for name in fields}), file=sys.stderr)
     else:
         screen.hint(f"memrepo: {error.detail}{doubt}")
-    # A later server's code is judged by its status.
+    # A code that only a newer server knows is mapped by its HTTP status.
     by_status = {401: 4, 403: 4, 404: 3, 409: 5, 413: 5, 422: 5, 429: 6, 503: 6}.get(error.status or 0, 1)
-    known = next((status for status, codes in _EXITS.items() if error.code in codes), by_status)
+    known = next((status for status, codes in _EXIT_CODES.items() if error.code in codes), by_status)
     sys.exit(1 if error.code == "bad_answer" else known)

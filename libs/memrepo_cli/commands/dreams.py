@@ -1,4 +1,4 @@
-"""`dream`."""
+"""The `dream` command."""
 
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from memrepo_cli.commands.common import Call, command
-from memrepo_cli.output import cards, screen
+from memrepo_cli.output import cards, progress, screen
 from memrepo_client import MemrepoError
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def dream(
     drive = call.notes(as_platform=True)
     if action == "now":
         found = drive.start_dream(review=review)
-        found = _waited(drive, found) if wait else found
+        found = _wait_for(drive, found) if wait else found
     elif action == "list":
         return _list(call, drive, limit)
     elif action == "show":
@@ -49,10 +49,10 @@ def dream(
     return None
 
 
-def _waited(drive: "Drive", dream: "Dream") -> "Dream":
-    with screen.progress(f"Dream {dream.id}") as tell:
+def _wait_for(drive: "Drive", dream: "Dream") -> "Dream":
+    with progress.spinner(f"Dream {dream.id}") as stage:
         while dream.status in ("queued", "running"):
-            tell(dream.status)
+            stage(dream.status)
             dream = drive.get_dream(dream.id, wait=1)
     return dream
 

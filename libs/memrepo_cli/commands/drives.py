@@ -1,4 +1,4 @@
-"""`export`, `import` and `erase`."""
+"""The commands for a whole drive: `export`, `import` and `erase`."""
 
 import sys
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memrepo_cli.commands.common import Call, command
-from memrepo_cli.output import screen
+from memrepo_cli.output import progress, screen
 from memrepo_client import MemrepoError
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what it would do, 
 @command
 def export(call: Call, file: Annotated[Path, typer.Argument(help="`git clone` reads it.")]) -> None:
     """Write the drive with its history to a file, as a git bundle."""
-    with screen.progress("Export") as stage:
+    with progress.spinner("Export") as stage:
         stage("downloading")
         size = len(call.notes(as_platform=True).export(file))
     call.answer({"path": str(file), "size": size}, lambda _: screen.say(f"Wrote {file} ({size:,} bytes)"))
@@ -33,16 +33,12 @@ def import_(
     dry_run: DryRun = False,
     skip_secrets: Annotated[bool, typer.Option("--skip-secrets", help="Leave out what holds a credential.")] = False,
 ) -> None:
-    """Merge notes into the drive. Nothing is removed, and twice is as good as once."""
-    from memrepo_client._archives import archive_of
-
+    """Merge notes into the drive. Nothing is removed, and importing them again changes nothing."""
     drive = call.notes(as_platform=True)
-    with screen.progress("Import") as stage:
-        stage("reading")
-        archive = archive_of(source)
-        stage(f"sending and merging {len(archive):,} bytes")
+    with progress.spinner("Import") as stage:
+        stage("sending and merging")
         try:
-            card = drive.import_notes(archive, prefix=prefix, dry_run=dry_run, skip_secrets=skip_secrets)
+            card = drive.import_notes(source, prefix=prefix, dry_run=dry_run, skip_secrets=skip_secrets)
         except MemrepoError as error:
             error.detail = error.detail.replace("on_secret=skip", "--skip-secrets")
             raise
@@ -53,7 +49,7 @@ def import_(
 def erase(
     call: Call,
     text: Annotated[
-        str | None, typer.Option(help="Every line that holds it. `-` reads it from standard input, unseen.")
+        str | None, typer.Option(help="Erase every line with this text. `-` reads it from standard input.")
     ] = None,
     path: Annotated[str | None, typer.Option(help="A file or a folder.")] = None,
     dry_run: DryRun = False,
@@ -73,7 +69,7 @@ def erase(
         if not sys.stdin.isatty():
             raise MemrepoError("not_configured", f"This would erase {_counts(found)}. Pass --yes to do it.")
         typer.confirm(f"Erase {_counts(found)}, for good?", abort=True, err=True)
-    with screen.progress("Erase") as stage:
+    with progress.spinner("Erase") as stage:
         stage("rewriting the history")
         erased = drive.erase(text=text, path=path)
     call.answer(erased, lambda _: screen.say(f"Erased {_counts(erased)}."))
@@ -87,8 +83,8 @@ def _read_text() -> str:
 
 def _counts(found: "Erased") -> str:
     counts = {name: getattr(found, f"{name}s") for name in ("line", "file", "commit", "message", "dream")}
-    told = [f"{count:,} {name}{'' if count == 1 else 's'}" for name, count in counts.items() if count]
-    return ", ".join(told) or "nothing"
+    parts = [f"{count:,} {name}{'' if count == 1 else 's'}" for name, count in counts.items() if count]
+    return ", ".join(parts) or "nothing"
 
 
 def _show_import(card: "Imported") -> None:

@@ -1,4 +1,4 @@
-"""`log` and `diff`."""
+"""The commands that show a drive's history: `log` and `diff`."""
 
 import difflib
 from collections.abc import Iterator
@@ -8,23 +8,25 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memrepo_cli.commands.common import Call, command
-from memrepo_cli.output import cards as showing
-from memrepo_cli.output import screen
+from memrepo_cli.output import cards, screen
 from memrepo_client import MemrepoError
 
 if TYPE_CHECKING:
     from memrepo_client import Drive
 
-Revision = Annotated[str | None, typer.Option("--revision", "-r", help="As it was then; the start of its id will do.")]
+Revision = Annotated[
+    str | None, typer.Option("--revision", "-r", help="Read this revision; a prefix of its id will do.")
+]
 
-_WHOLE, _SHORTEST = 40, 4
+_FULL_LENGTH, _MIN_LENGTH = 40, 4
 
 
 def resolve(notes: "Drive", revision: str | None) -> str | None:
-    if revision is None or len(revision) >= _WHOLE:
+    """Expand a revision's prefix to the full id of the newest commit that starts with it."""
+    if revision is None or len(revision) >= _FULL_LENGTH:
         return revision
-    if len(revision) < _SHORTEST:
-        raise MemrepoError("invalid", f"Give at least {_SHORTEST} characters of the revision.")
+    if len(revision) < _MIN_LENGTH:
+        raise MemrepoError("invalid", f"Give at least {_MIN_LENGTH} characters of the revision.")
     for card in notes.history(page_size=200):
         if card.revision.startswith(revision):
             return card.revision
@@ -39,13 +41,12 @@ def log(
     limit: Annotated[int, typer.Option("--limit", "-n", min=1)] = 20,
 ) -> None:
     """List what has changed, newest first."""
-    cards = list(islice(call.notes().history(path=path, entry=entry, page_size=limit), limit))
+    found = list(islice(call.notes().history(path=path, entry=entry, page_size=limit), limit))
     rows = (
-        (card.revision[: showing.SHORT], showing.when(card.at), card.author or card.actor, card.summary)
-        for card in cards
+        (card.revision[: cards.SHORT], cards.when(card.at), card.author or card.actor, card.summary) for card in found
     )
     call.answer(
-        {"cards": cards}, lambda _: screen.table(("REVISION", "TIME", "BY", "SUMMARY"), rows, empty="Nothing changed.")
+        {"cards": found}, lambda _: screen.table(("REVISION", "TIME", "BY", "SUMMARY"), rows, empty="Nothing changed.")
     )
 
 
@@ -69,6 +70,7 @@ def diff(
 
 
 def _between(notes: "Drive", first: str, second: str) -> Iterator[tuple[str, str]]:
+    """Yield the path and the unified diff of each file that differs between two revisions."""
     from memrepo_client.content import text_of
 
     sides = [(revision, {file.path for file in notes.files(revision=revision).files}) for revision in (first, second)]
@@ -90,14 +92,14 @@ def _between(notes: "Drive", first: str, second: str) -> Iterator[tuple[str, str
 
 
 def _touched(notes: "Drive", first: str, second: str) -> set[str]:
-    """The paths of the commits between the two, whichever is the older."""
+    """Return the paths changed by the commits between two revisions, which may be in either order."""
     paths: set[str] = set()
-    ahead = {first, second}
+    unseen = {first, second}
     for card in notes.history(page_size=200):
-        ahead.discard(card.revision)
-        if not ahead:
+        unseen.discard(card.revision)
+        if not unseen:
             break
-        if len(ahead) == 1:
+        if len(unseen) == 1:
             paths |= {path for file in card.files for path in (file.path, file.old_path) if path}
     return paths
 

@@ -1,4 +1,4 @@
-"""`install-model`."""
+"""The `install-model` command, which downloads the embedding model for search."""
 
 import os
 import shutil
@@ -11,7 +11,9 @@ import typer
 
 def install_model(
     folder: Annotated[Path | None, typer.Argument(help="Copy it here too, for MEMREPO_SEARCH_MODEL to name.")] = None,
-    optional: Annotated[bool, typer.Option("--optional", help="Only warn if it cannot be had in a minute.")] = False,
+    optional: Annotated[
+        bool, typer.Option("--optional", help="Only warn if it cannot be downloaded in a minute.")
+    ] = False,
 ) -> None:
     """Download the model for search by meaning (MEMREPO_SEARCH_MODEL), unless it is there. Prints its folder."""
     import asyncio

@@ -16,6 +16,7 @@ _BY_HAND = "Install nats-server 2.10 or later (https://nats.io/download), and pu
 
 
 def ensure() -> Path:
+    """Return the path of a usable nats-server, installing one first if there is none."""
     if program := nats_program.find():
         return program
     target = nats_program.cached()
@@ -25,8 +26,8 @@ def ensure() -> Path:
         with tempfile.TemporaryDirectory(dir=target.parent) as folder:
             _fetch(Path(folder)).replace(target)
     except subprocess.CalledProcessError as error:
-        said = (error.stderr.strip().splitlines() or ["no message"])[-1]
-        raise CannotStart(f"{error.cmd[0]} could not get nats-server ({said}). {_BY_HAND}") from error
+        message = (error.stderr.strip().splitlines() or ["no message"])[-1]
+        raise CannotStart(f"{error.cmd[0]} could not get nats-server ({message}). {_BY_HAND}") from error
     except OSError as error:
         raise CannotStart(f"Cannot install nats-server in {target.parent} ({error.strerror}). {_BY_HAND}") from error
     return target
@@ -46,7 +47,7 @@ def _fetch(folder: Path) -> Path:
 
 
 def _apt_sources() -> list[str]:
-    """Source lines for the mirrors that this machine is set up to use."""
+    """Return apt source lines that should have a recent nats-server, on the mirrors that apt already uses."""
     listed = _run(
         Path("/"), "apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE) $(COMPONENT)"
     )
@@ -62,7 +63,7 @@ def _apt_sources() -> list[str]:
 
 
 def _from_apt(source: str, folder: Path) -> Path | None:
-    """With lists and a cache of its own, so that the machine's apt is left as it is."""
+    """Download and unpack nats-server in `folder`, and return its path. The system's apt state is untouched."""
     for name in ("lists/partial", "cache", "none"):
         (folder / name).mkdir(parents=True)
     (folder / "sources.list").write_text(f"{source}\n")

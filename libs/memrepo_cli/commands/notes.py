@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from memrepo_client import Drive
 
 Words = Annotated[list[str], typer.Argument(metavar="TEXT", show_default=False)]
-Among = Annotated[str | None, typer.Option(help="Look as a session in this project would, or * in all of them.")]
+ProjectFilter = Annotated[
+    str | None, typer.Option(help="Look as a session in this project would, or * in all of them.")
+]
 
 
 @command
@@ -39,7 +41,7 @@ def revise(
     call: Call,
     entry: Annotated[str, typer.Argument(help="Its id, or its whole text.")],
     text: Words,
-    project: Among = None,
+    project: ProjectFilter = None,
 ) -> None:
     """Replace an entry's text."""
     notes, new = call.notes(), _text(text)
@@ -49,7 +51,9 @@ def revise(
 
 @command
 def forget(
-    call: Call, entries: Annotated[list[str], typer.Argument(help="Their ids, or whole texts.")], project: Among = None
+    call: Call,
+    entries: Annotated[list[str], typer.Argument(help="Their ids, or whole texts.")],
+    project: ProjectFilter = None,
 ) -> None:
     """Remove entries. The history keeps them."""
     notes = call.notes()
@@ -82,7 +86,7 @@ def cat(call: Call, path: Annotated[str, typer.Argument()] = "MEMORY.md", revisi
     except MemrepoError as error:
         if error.code != "not_found" or "." in path.rpartition("/")[2]:
             raise
-        # As a link names it.
+        # Links name a note without its extension.
         file = notes.read(f"{path}.md", revision=revision)
     if call.json:
         print(screen.as_json(file))
@@ -99,8 +103,8 @@ def search(
     call: Call,
     text: Words,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1)] = 10,
-    path: Annotated[str | None, typer.Option(help="Only in files whose path begins so.")] = None,
-    project: Among = None,
+    path: Annotated[str | None, typer.Option(help="Only in files whose path starts with this.")] = None,
+    project: ProjectFilter = None,
     revision: Revision = None,
 ) -> None:
     """Find entries and other lines, best first."""
@@ -117,13 +121,13 @@ def recall(
     session: Annotated[str | None, typer.Option(help="MEMREPO_SESSION by default.")] = None,
     max_bytes: Annotated[int | None, typer.Option(min=0, help="1,500 by default.")] = None,
 ) -> None:
-    """Print what bears on a request and is new to the session. With - for the text, it is read from standard input."""
+    """Print the entries that are relevant to a request and new to the session. - reads standard input."""
     memrepo = call.connect(as_platform=session is not None)
     recalled = memrepo.recall(session_id(session), _text(text), max_bytes=max_bytes)
     if recalled.entries or call.json:
         call.answer(recalled, lambda _: screen.say(recalled.context.strip("\n")))
     else:
-        screen.hint("Nothing new bears on it.")
+        screen.hint("No new entries are relevant.")
 
 
 @command
@@ -142,7 +146,10 @@ def _text(words: list[str]) -> str:
 
 
 def _ids(notes: "Drive", entry: str, project: str | None) -> list[str]:
-    """Only a whole text counts, since a near miss would change the wrong entry."""
+    """Return the ids of the entries whose whole text is `entry`, or else `entry` itself as an id.
+
+    A partial match never counts, since it could change the wrong entry.
+    """
     hits = notes.search(entry, limit=100, project=project).hits if entry.strip() else []
     paths = {hit.id: hit.path for hit in hits if hit.id and hit.text.casefold().split() == entry.casefold().split()}
     if project is None and len(paths) > 1 and _projects_among(notes, list(paths.values())) > 1:

@@ -1,4 +1,4 @@
-"""`policy show`, `policy set`, `policy link` and `policy viewer`."""
+"""The `policy` commands, which show and set the memory switches and make sign-in links."""
 
 from typing import Annotated, Any, Literal, cast
 

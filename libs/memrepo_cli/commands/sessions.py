@@ -1,4 +1,4 @@
-"""`session open`, `session end`, `session set-project`, `session mounts`, and a session's guests."""
+"""The `session` commands, which open, change and end a session, and manage its guests."""
 
 import shlex
 from typing import Annotated, Literal
@@ -24,10 +24,10 @@ def open_session(
     origin: Annotated[Literal["user", "automation"], typer.Option(help="An automation has no memory.")] = "user",
     access: Annotated[Literal["write", "read", "none"] | None, typer.Option(help="write by default.")] = None,
     project: Annotated[str | None, typer.Option(help="Your id for the project, or its git remote.")] = None,
-    task: Annotated[str | None, typer.Option(help="What the user asked for, to recall what bears on it.")] = None,
-    external_id: Annotated[str | None, typer.Option(help="Your name for it. The same again resumes it.")] = None,
-    source: Annotated[str | None, typer.Option(help="The link that stamps what it learns.")] = None,
-    interface: Annotated[Literal["mcp", "git", "rest"] | None, typer.Option(help="For its instructions.")] = None,
+    task: Annotated[str | None, typer.Option(help="What the user asked for, to recall relevant entries.")] = None,
+    external_id: Annotated[str | None, typer.Option(help="Your id for it; reuse it to resume the session.")] = None,
+    source: Annotated[str | None, typer.Option(help="The source link for the entries that it saves.")] = None,
+    interface: Annotated[Literal["mcp", "git", "rest"] | None, typer.Option(help="How the agent saves.")] = None,
     env: Annotated[bool, typer.Option("--env", help="Print only its variables, for a shell's eval.")] = False,
 ) -> None:
     """Open a session. Prints its variables, and the instructions and context for the agent's prompt."""
@@ -75,7 +75,7 @@ def set_project(
     call: Call,
     project: Annotated[str, typer.Argument(help="Its id or its git remote, or '' for none.")],
     session: Session = None,
-    interface: Annotated[Literal["mcp", "git", "rest"] | None, typer.Option(help="For its instructions.")] = None,
+    interface: Annotated[Literal["mcp", "git", "rest"] | None, typer.Option(help="How the agent saves.")] = None,
 ) -> None:
     """Move a session to another project. Prints the new instructions and context for the agent's prompt."""
     from memrepo_client.prompt import prompt_of
@@ -112,6 +112,6 @@ def add_guest(
 @app.command()
 @command
 def remove_guest(call: Call, guest: Guest, session: Session = None) -> None:
-    """Take a guest's drive back."""
+    """Unmount a guest's drive."""
     call.connect().remove_guest(session_id(session), guest)
     call.answer({"guest": guest, "removed": True}, lambda _: screen.say(f"Removed {screen.one_line(guest)}"))

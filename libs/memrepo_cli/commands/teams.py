@@ -1,4 +1,4 @@
-"""`team list`, `team show`, `team set` and `team delete`."""
+"""The `team` commands, which list, show, set and delete an organization's teams."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated, Literal

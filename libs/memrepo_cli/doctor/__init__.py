@@ -1,1 +1,1 @@
-"""What `memrepo doctor` looks at, and what it makes of it."""
+"""The checks of `memrepo doctor`. Start at `collect.py`, which gathers the facts that `findings.py` judges."""

@@ -1,9 +1,9 @@
-"""Tries the dream's model with one small question, which holds nothing of any user."""
+"""Tests the dream's language model with one small question that contains no user data."""
 
 from pydantic import BaseModel
 
-from memrepo_cli.commands import serve
 from memrepo_cli.doctor.findings import Finding
+from memrepo_cli.host.settings import settings_of
 from memrepo_contracts.dreams import Spent
 from memrepo_dreaming.provider.errors import ModelError, Unavailable
 from memrepo_dreaming.settings import DreamingSettings
@@ -20,9 +20,9 @@ class Colours(BaseModel):
 
 
 async def examine() -> Finding:
-    """Use the settings of this process, which cannot see those of the dreaming service."""
+    """Test the model that this process's settings name. The dreaming service may have other settings."""
     try:
-        settings = serve.settings_of(DreamingSettings, "The dreaming service", {"nats_url": "nats://unused"})
+        settings = settings_of(DreamingSettings, "The dreaming service", {"nats_url": "nats://unused"})
         if not settings.dream_model:
             return Finding("ok", "model", "MEMREPO_DREAM_MODEL is not set here. Without one, dreams use only rules.")
         return await _try(settings)

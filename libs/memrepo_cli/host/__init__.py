@@ -1,0 +1,4 @@
+"""Hosts services in a process: the HTTP port, the data folder, a private nats-server, and pausing for a restore.
+
+Start at `process.py`. The backup and the doctor also reach NATS and find its streams through this folder.
+"""

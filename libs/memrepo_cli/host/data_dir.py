@@ -1,4 +1,4 @@
-"""The folder of `serve`. One process has it at a time."""
+"""The data folder of `memrepo serve`: its lock, its format and its secrets. Only one process uses it at a time."""
 
 import fcntl
 import os
@@ -16,6 +16,7 @@ _FORMAT = "1"
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
+    """Create the folder if needed, check its format, and hold its lock for the duration of the block."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = (folder / "lock").open("a")
@@ -46,8 +47,8 @@ def is_in_use(folder: Path) -> bool:
     return False
 
 
-def kept_secret(file: Path, prefix: str = "") -> tuple[str, bool]:
-    """The secret in the file, and whether it was made just now."""
+def read_or_create_secret(file: Path, prefix: str = "") -> tuple[str, bool]:
+    """Return the secret in the file, creating one if there is none, and whether it is new."""
     if secret := read(file):
         return secret, False
     secret = prefix + secrets.token_hex(24)
@@ -56,6 +57,7 @@ def kept_secret(file: Path, prefix: str = "") -> tuple[str, bool]:
 
 
 def read(file: Path) -> str | None:
+    """Return the file's stripped text, or None if the file is missing or empty."""
     try:
         return file.read_text(encoding="utf-8-sig", errors="replace").strip() or None
     except FileNotFoundError:
@@ -63,6 +65,7 @@ def read(file: Path) -> str | None:
 
 
 def write_private(file: Path, text: str) -> None:
+    """Replace the file atomically with one that only its owner can read."""
     partial = file.with_suffix(".partial")
     with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as out:
         out.write(f"{text}\n")

@@ -13,11 +13,13 @@ OLDEST = (2, 10)
 
 
 def cached() -> Path:
+    """Return the path at which `memrepo install-nats` puts the program."""
     default = Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")
     return Path(os.environ.get("XDG_CACHE_HOME") or default) / "memrepo" / "nats-server"
 
 
 def is_usable(program: str | Path) -> bool:
+    """Return True if the program runs and is a nats-server that is new enough."""
     try:
         printed = subprocess.run([program, "--version"], capture_output=True, timeout=10, check=True).stdout
     except (OSError, subprocess.SubprocessError):
@@ -27,6 +29,7 @@ def is_usable(program: str | Path) -> bool:
 
 
 def find() -> Path | None:
+    """Return the program that MEMREPO_NATS_SERVER names, else a usable one on PATH or in the cache, else None."""
     if named := os.environ.get("MEMREPO_NATS_SERVER"):
         program = shutil.which(named)
         if program is None or not is_usable(program):

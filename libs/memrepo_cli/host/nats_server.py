@@ -1,4 +1,7 @@
-"""A nats-server for `serve`: on loopback, behind a token, syncing every write, and started again if it dies."""
+"""Runs the private nats-server of `memrepo serve`.
+
+It listens on loopback only, requires a token, syncs every write, and is restarted if it dies.
+"""
 
 import asyncio
 import fcntl
@@ -16,8 +19,9 @@ from memrepo_cli.host.data_dir import write_private
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.telemetry.logs import logger
 
-# The server takes the shell's place, and a watcher stops it once our end of stdin closes, as it does even on SIGKILL.
-_TIED_TO_US = 'exec 3<&0; (read -r _ <&3; kill "$$") >/dev/null 2>&1 & exec "$@" </dev/null 3<&-'
+# The shell execs the server. A background watcher stops the server when its stdin closes, which happens even if this
+# process is killed with SIGKILL.
+_EXIT_WITH_PARENT = 'exec 3<&0; (read -r _ <&3; kill "$$") >/dev/null 2>&1 & exec "$@" </dev/null 3<&-'
 _START_SECONDS = 120
 _STOP_SECONDS = 15
 
@@ -28,13 +32,13 @@ def config_in(folder: Path) -> dict[str, Any]:
 
 
 def settings_in(folder: Path) -> dict[str, Any]:
-    """For the server that another process runs there."""
+    """Return the settings for connecting to the server that another process runs in this folder."""
     config = config_in(folder)
     return _settings(f"nats://{config['authorization']['token']}@{config['listen']}")
 
 
 def _settings(url: str) -> dict[str, Any]:
-    """What the environment says of another NATS does not apply to this one."""
+    """Return the NATS settings for this URL, overriding any that the environment has for another NATS."""
     files = ("nats_credentials_file", "nats_ca_file", "nats_cert_file", "nats_key_file")
     return {"nats_url": url, "nats_replicas": 1, **dict.fromkeys(files)}
 
@@ -58,9 +62,10 @@ class NatsServer:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        """Start the server, keep it running for the duration of the block, and then stop it."""
         self._folder.mkdir(mode=0o700, exist_ok=True)
         with (self._folder / "lock").open("w") as lock:
-            await self._wait_for_the_last(lock.fileno())
+            await self._wait_for_previous(lock.fileno())
             supervisor = None
             try:
                 await self._start(lock.fileno())
@@ -71,8 +76,11 @@ class NatsServer:
                     supervisor.cancel()
                 await self._stop()
 
-    async def _wait_for_the_last(self, lock: int) -> None:
-        """The server inherits the lock, so one that outlived its `serve` is gone before ours opens the same files."""
+    async def _wait_for_previous(self, lock: int) -> None:
+        """Take the folder's lock.
+
+        Each server inherits the lock, so this waits for one that outlived its `serve` to exit.
+        """
         deadline = time.monotonic() + _STOP_SECONDS
         while time.monotonic() < deadline:
             with suppress(BlockingIOError):
@@ -95,7 +103,7 @@ class NatsServer:
         }
         write_private(self._folder / "server.conf", json.dumps(config, indent=2))
         process = self._process = await asyncio.create_subprocess_exec(
-            *("/bin/sh", "-c", _TIED_TO_US, "sh", self._program, "--config", "server.conf"),
+            *("/bin/sh", "-c", _EXIT_WITH_PARENT, "sh", self._program, "--config", "server.conf"),
             cwd=self._folder,
             env={name: value for name, value in os.environ.items() if not name.startswith("MEMREPO_")},
             stdin=asyncio.subprocess.PIPE,

@@ -1,4 +1,4 @@
-"""The NATS that an operator's command works on: that of MEMREPO_NATS_URL, or of a data folder of `serve`."""
+"""Connects an operator's command to NATS: the one in MEMREPO_NATS_URL, or the one of a data folder."""
 
 import os
 from collections.abc import AsyncIterator
@@ -7,40 +7,43 @@ from pathlib import Path
 
 from nats.aio.client import Client
 
-from memrepo_cli.commands import serve
 from memrepo_cli.host import data_dir, nats_program, nats_server
+from memrepo_cli.host.settings import settings_of
 from memrepo_runtime.bus import connection
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.settings import RuntimeSettings
 
-_USUAL = Path(".memrepo")
+_DEFAULT_FOLDER = Path(".memrepo")
 
 
-def folder_of(given: Path | None) -> Path | None:
-    """None stands for MEMREPO_NATS_URL."""
-    if given or os.environ.get("MEMREPO_NATS_URL"):
-        return given
+def folder_of(overrides: Path | None) -> Path | None:
+    """Return the data folder to work on, or None to use MEMREPO_NATS_URL."""
+    if overrides or os.environ.get("MEMREPO_NATS_URL"):
+        return overrides
     if named := os.environ.get("MEMREPO_DATA_DIR"):
         return Path(named)
-    if _USUAL.is_dir():
-        return _USUAL
+    if _DEFAULT_FOLDER.is_dir():
+        return _DEFAULT_FOLDER
     raise CannotStart("Set MEMREPO_NATS_URL, or name the folder of `memrepo serve` with --data-dir.")
 
 
 @asynccontextmanager
-async def reaching(folder: Path | None, name: str, *, may_be_new: bool = False) -> AsyncIterator[tuple[Client, int]]:
-    """A connection, and how many replicas are wanted. A folder that is not served gets a nats-server meanwhile."""
+async def connect(folder: Path | None, name: str, *, allow_new: bool = False) -> AsyncIterator[tuple[Client, int]]:
+    """Yield a NATS connection, and the number of replicas that the settings ask for.
+
+    If no `serve` is using the folder, a nats-server is run on it for the duration of the block.
+    """
     async with AsyncExitStack() as stack:
-        given = {}
+        overrides = {}
         if folder:
-            if not may_be_new and not (folder / "nats").is_dir():
+            if not allow_new and not (folder / "nats").is_dir():
                 raise CannotStart(f"{folder} is not a folder of `memrepo serve`. Correct --data-dir.")
             if data_dir.is_in_use(folder):
-                given = nats_server.settings_in(folder / "nats")
+                overrides = nats_server.settings_in(folder / "nats")
             else:
                 stack.enter_context(data_dir.locked(folder))
                 server = nats_server.NatsServer(nats_program.require(), folder / "nats")
                 await stack.enter_async_context(server.running())
-                given = server.settings
-        settings = serve.settings_of(RuntimeSettings, f"`memrepo {name}`", given)
+                overrides = server.settings
+        settings = settings_of(RuntimeSettings, f"`memrepo {name}`", overrides)
         yield await stack.enter_async_context(connection.connected(settings, name)), settings.nats_replicas

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import uvicorn
 
-from memrepo_cli.host.roll_call import Presence
+from memrepo_cli.host.roll_call import RollCallResponder
 from memrepo_runtime.bus import connection
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.service import Service, with_probes
@@ -27,7 +27,7 @@ T = TypeVar("T")
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """We catch the signals, since the services have to stop after the port does."""
+        """Leave the signals to `run`, which stops the services only after the port has drained."""
         yield
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
@@ -35,7 +35,7 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
     def _drop_stalled(self) -> None:
-        """A caller that has stopped reading, an event stream say, would hold up the stop for all of the drain."""
+        """Abort connections whose client has stopped reading. They would delay the shutdown for the whole drain."""
         for caller in list(self.server_state.connections):
             if (flow := getattr(caller, "flow", None)) and flow.write_paused:
                 caller.transport.abort()
@@ -52,6 +52,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def address_of(listener: socket.socket) -> str:
+    """Return the URL at which this machine reaches the listening socket."""
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
@@ -65,46 +66,50 @@ def _tune_interpreter() -> None:
     sys.setswitchinterval(0.001)
 
 
-class _Services:
-    """Runs the services, and makes them afresh after a restore, since all that they knew is then void."""
+class _ServiceGroup:
+    """Runs the services, and recreates them after a restore, which makes all of their cached state invalid."""
 
     def __init__(self, create: Callable[[], Sequence[Service]], on_ready: Callable[[], None]) -> None:
         self._create = create
         self._on_ready = on_ready
         self.is_stopping = False
-        self._renew()
+        self._recreate()
 
     async def http(self, scope: Any, receive: Any, send: Any) -> None:
-        async def send_last(message: Any) -> None:
+        async def send_with_close(message: Any) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], (b"connection", b"close")]
             await send(message)
 
-        await self._http(scope, receive, send_last if self.is_stopping else send)
+        await self._http(scope, receive, send_with_close if self.is_stopping else send)
 
-    async def keep(self, stack: AsyncExitStack, settings: RuntimeSettings) -> None:
-        """When it is cancelled they go on, until the stack is closed."""
+    async def supervise(self, stack: AsyncExitStack, settings: RuntimeSettings) -> None:
+        """Start the services, and pause them whenever a restore runs.
+
+        Cancelling this leaves them running until `stack` is closed.
+        """
         names = [service.telemetry.service for service in self._services]
         client = await stack.enter_async_context(connection.connected(settings, "process"))
-        presence = await Presence(client, names).answer()
+        responder = await RollCallResponder(client, names).answer()
         running = await stack.enter_async_context(AsyncExitStack())
         while True:
-            if not await presence.must_stand_aside():
+            if not await responder.must_pause():
                 for service in self._services:
                     running.callback(service.telemetry.close)
                     await running.enter_async_context(service.running())
                 _tune_interpreter()
-                await _first_of(presence.until_restore(), self._watch())
+                await _first_of(responder.until_restore(), self._watch())
                 await running.aclose()
-            logger(names[0]).warning("standing aside until a restore is finished")
-            await presence.stand_aside()
-            self._renew()
+            logger(names[0]).warning("paused until a restore is finished")
+            await responder.stay_paused()
+            self._recreate()
 
-    def _renew(self) -> None:
+    def _recreate(self) -> None:
         self._services = self._create()
         self._http = with_probes(self._services)
 
     async def _watch(self) -> None:
+        """Call `on_ready` once all services are ready, and raise `CannotStart` if one of them then breaks."""
         while not all([await service.ready() for service in self._services]):  # noqa: ASYNC110
             await asyncio.sleep(0.05)
         self._on_ready()
@@ -112,6 +117,7 @@ class _Services:
 
 
 async def _first_of(*calls: Awaitable[T]) -> T:
+    """Return the result of whichever call finishes first, and cancel the others."""
     tasks = list(map(asyncio.ensure_future, calls))
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -126,15 +132,15 @@ async def run(
     settings: RuntimeSettings,
     listener: socket.socket,
     on_ready: Callable[[], None],
-    beside: Sequence[AbstractAsyncContextManager[None]] = (),
+    dependencies: Sequence[AbstractAsyncContextManager[None]] = (),
     linger: float = 0,
 ) -> None:
-    """`beside` starts first, then the services in order. The probes answer from the start.
+    """Serve HTTP, start `dependencies` and then the services in order, and stop on SIGTERM or SIGINT.
 
-    For `linger` seconds after a signal, each answer ends its connection. To close a busy one from our side would fail
-    the request that is on its way.
+    The probes respond from the start. For `linger` seconds after a signal, each response tells the client to close its
+    connection: closing a busy connection from this side would fail a request that is on its way.
     """
-    services = _Services(create, on_ready)
+    services = _ServiceGroup(create, on_ready)
     config = uvicorn.Config(
         services.http,
         interface="asgi3",
@@ -153,9 +159,9 @@ async def run(
     async with AsyncExitStack() as stack:
 
         async def work() -> None:
-            for other in beside:
-                await stack.enter_async_context(other)
-            await services.keep(stack, settings)
+            for dependency in dependencies:
+                await stack.enter_async_context(dependency)
+            await services.supervise(stack, settings)
 
         working = asyncio.create_task(work())
 

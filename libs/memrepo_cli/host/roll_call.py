@@ -1,8 +1,8 @@
-"""The roll call that every process answers, and how a restore makes them all stand aside.
+"""The roll call that every process answers, and the pause of all services during a restore.
 
-While the stream `RESTORING` exists, no service runs. So nobody sees, or writes into, a cluster that is half restored,
-even if the restore is cut off. A process counts itself in before it looks for that stream, and a restore makes the
-stream before it calls the roll, so neither can miss the other.
+While the stream `RESTORING` exists, no service runs. So nobody reads or writes a half-restored cluster, even if the
+restore is cut off. A process joins the roll call before it checks for that stream, and a restore creates the stream
+before it calls the roll, so neither can miss the other.
 """
 
 import asyncio
@@ -23,25 +23,29 @@ from memrepo_runtime.telemetry.telemetry import VERSION
 RESTORING, RESTORING_SUBJECT = "MEMREPO_RESTORING", "memrepo.restoring"
 
 _ROLL = "memrepo.processes"
-_LOOK_SECONDS = 5
+_POLL_SECONDS = 5
 
 
-class Present(BaseModel):
+class ProcessStatus(BaseModel):
+    """A process's answer to the roll call."""
+
     format: Literal[1] = 1
     id: str
     version: str
     roles: list[str]  # its services, or its command
-    aside: bool
+    aside: bool  # True while paused for a restore; older versions send this name
 
 
-class Presence:
+class RollCallResponder:
+    """Answers the roll call for this process, and tells it when to pause and when to resume."""
+
     def __init__(self, client: Client, roles: Sequence[str]) -> None:
         self._client = client
         self._js = client.jetstream(timeout=2)
         self._called = asyncio.Event()
-        self.own = Present(id=uuid4().hex, version=VERSION, roles=list(roles), aside=False)
+        self.own = ProcessStatus(id=uuid4().hex, version=VERSION, roles=list(roles), aside=False)
 
-    async def answer(self) -> "Presence":
+    async def answer(self) -> "RollCallResponder":
         async def respond(call: Msg) -> None:
             self._called.set()
             with suppress(*OUTAGE):
@@ -50,28 +54,30 @@ class Presence:
         await self._client.subscribe(_ROLL, cb=respond)
         return self
 
-    async def must_stand_aside(self) -> bool:
-        """While NATS does not say, things stay as they are."""
+    async def must_pause(self) -> bool:
+        """Return True if a restore is under way. If NATS does not answer, keep the current state."""
         try:
             return await is_restoring(self._js)
         except OUTAGE:
             return self.own.aside
 
     async def until_restore(self) -> None:
-        while not await self._look_again():
+        """Return when a restore has begun."""
+        while not await self._poll():
             pass
 
-    async def stand_aside(self) -> None:
-        """Returns once the restore is done."""
+    async def stay_paused(self) -> None:
+        """Report this process as paused, and return when the restore has finished."""
         self.own.aside = True
-        while await self._look_again():
+        while await self._poll():
             pass
         self.own.aside = False
 
-    async def _look_again(self) -> bool:
-        await wait_for(self._called, _LOOK_SECONDS)
+    async def _poll(self) -> bool:
+        """Wait for a roll call or for the poll interval, and then return `must_pause`."""
+        await wait_for(self._called, _POLL_SECONDS)
         self._called.clear()
-        return await self.must_stand_aside()
+        return await self.must_pause()
 
 
 async def is_restoring(js: JetStreamContext) -> bool:
@@ -81,16 +87,16 @@ async def is_restoring(js: JetStreamContext) -> bool:
         return False
 
 
-async def call_roll(client: Client, seconds: float) -> list[Present]:
-    """Those that answer within this time."""
-    inbox, present = client.new_inbox(), []
+async def call_roll(client: Client, seconds: float) -> list[ProcessStatus]:
+    """Return the status of every process that answers within `seconds`."""
+    inbox, statuses = client.new_inbox(), []
 
-    async def hear(reply: Msg) -> None:
+    async def on_reply(reply: Msg) -> None:
         if reply.data:
-            present.append(Present.model_validate_json(reply.data))
+            statuses.append(ProcessStatus.model_validate_json(reply.data))
 
-    subscription = await client.subscribe(inbox, cb=hear)
+    subscription = await client.subscribe(inbox, cb=on_reply)
     await client.publish(_ROLL, reply=inbox)
     await asyncio.sleep(seconds)
     await subscription.unsubscribe()
-    return present
+    return statuses

@@ -1,4 +1,7 @@
-"""Which of NATS's streams are ours, and of what kind. They are found by name, so a new store needs no entry here."""
+"""Lists memrepo's streams in NATS, and tells their kinds apart.
+
+They are found by the prefix of their names, so a new store needs no entry here.
+"""
 
 from functools import partial
 
@@ -11,35 +14,38 @@ from memrepo_drive.partitions import ownership
 from memrepo_runtime.storage.retry import with_retries
 from memrepo_runtime.storage.stores import ask_jetstream
 
-_BUCKET, _SHELF = "KV_memrepo-", "MEMREPO_SHELF_"
-# They mean something only to the processes that run now.
-_PASSING = (f"KV_{ownership.BUCKET}", f"{_SHELF}TRANSIT")
+_BUCKET, _BLOB_STORE = "KV_memrepo-", "MEMREPO_SHELF_"
+# These matter only to the running processes, and are not backed up.
+_TRANSIENT = (f"KV_{ownership.BUCKET}", f"{_BLOB_STORE}TRANSIT")
 
 
 async def names(client: Client) -> list[str]:
-    # NATS's list of streams with their states leaves out those that are choosing a leader. That of names does not.
+    # Use STREAM.NAMES, because STREAM.LIST leaves out the streams that are electing a leader.
     found: list[str] = []
-    while page := (await with_retries(partial(ask_jetstream, client, "STREAM.NAMES", {"offset": len(found)})))[
-        "streams"
-    ]:
+
+    async def next_page() -> list[str] | None:
+        page: list[str] | None = (await ask_jetstream(client, "STREAM.NAMES", {"offset": len(found)}))["streams"]
+        return page
+
+    while page := await with_retries(next_page):
         found += page
     return sorted(name for name in found if name.startswith(("MEMREPO_", _BUCKET)) and name != RESTORING)
 
 
-async def streams(client: Client) -> dict[str, api.StreamInfo]:
+async def infos(client: Client) -> dict[str, api.StreamInfo]:
     return {name: await with_retries(partial(client.jetstream().stream_info, name)) for name in await names(client)}
 
 
-def is_passing(name: str) -> bool:
-    return name in _PASSING
+def is_transient(name: str) -> bool:
+    return name in _TRANSIENT
 
 
-def is_of_drives(name: str) -> bool:
-    return name.startswith("MEMREPO_LOG_") or name == _SHELF + blob_names.STORE.upper()
+def holds_drives(name: str) -> bool:
+    return name.startswith("MEMREPO_LOG_") or name == _BLOB_STORE + blob_names.STORE.upper()
 
 
-def is_shelf(config: api.StreamConfig) -> bool:
-    return (config.name or "").startswith(_SHELF)
+def is_blob_store(config: api.StreamConfig) -> bool:
+    return (config.name or "").startswith(_BLOB_STORE)
 
 
 def is_queue(config: api.StreamConfig) -> bool:
@@ -47,5 +53,5 @@ def is_queue(config: api.StreamConfig) -> bool:
 
 
 def is_keyed(config: api.StreamConfig) -> bool:
-    """A subject has one message, as in a bucket."""
+    """Return True if the stream keeps one message for each subject, as a bucket does."""
     return config.max_msgs_per_subject == 1

@@ -1,4 +1,4 @@
-"""Cards and dreams, for people."""
+"""Prints cards and dreams as readable text."""
 
 from datetime import datetime
 from typing import TYPE_CHECKING

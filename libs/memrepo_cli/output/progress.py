@@ -1,12 +1,9 @@
-"""Progress on stderr: bars on a terminal, and elsewhere a line every few seconds."""
+"""Shows progress on standard error: animated on a terminal, and as plain lines elsewhere."""
 
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, TaskID
 
 from memrepo_cli.output import screen
 
@@ -14,25 +11,50 @@ _LINE_SECONDS = 5
 
 
 @contextmanager
-def showing() -> Iterator[Callable[[str, int, int], None]]:
-    """Gives a function that takes what is being done, how much of it is, and of how much."""
+def bars() -> Iterator[Callable[[str, int, int], None]]:
+    """Yield a function that takes a stage's name, the count so far and the total, and shows a bar for each stage."""
     if sys.stderr.isatty():
-        with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as bars:
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress, TaskID
+
+        with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as display:
             tasks: dict[str, TaskID] = {}
 
             def draw(stage: str, done: int, total: int) -> None:
                 if stage not in tasks:
-                    tasks[stage] = bars.add_task(stage)
-                bars.update(tasks[stage], completed=done, total=total)
+                    tasks[stage] = display.add_task(stage)
+                display.update(tasks[stage], completed=done, total=total)
 
             yield draw
         return
-    told: dict[str, tuple[float, int]] = {}
+    printed: dict[str, tuple[float, int]] = {}
 
-    def tell(stage: str, done: int, total: int) -> None:
-        at, before = told.get(stage, (-_LINE_SECONDS, 0))
+    def print_line(stage: str, done: int, total: int) -> None:
+        at, before = printed.get(stage, (-_LINE_SECONDS, 0))
         if done > before and (done == total or time.monotonic() - at >= _LINE_SECONDS):
-            told[stage] = time.monotonic(), done
+            printed[stage] = time.monotonic(), done
             screen.hint(f"{stage}: {done:,} of {total:,}")
 
-    yield tell
+    yield print_line
+
+
+@contextmanager
+def spinner(title: str) -> Iterator[Callable[[str], None]]:
+    """Yield a function that takes the current stage's name, and shows it beside a spinner."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task(title)
+            yield lambda stage: bar.update(task, description=screen.one_line(f"{title}: {stage}"))
+        return
+    printed = set()
+
+    def print_line(stage: str) -> None:
+        if stage not in printed:
+            printed.add(stage)
+            screen.hint(f"{title}: {stage}")
+
+    yield print_line

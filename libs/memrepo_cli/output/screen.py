@@ -1,11 +1,10 @@
-"""Standard output. Whatever came from a drive passes `harmless`, and is never read as markup."""
+"""Prints text, tables and JSON. Text from a drive has its control characters escaped, and is never read as markup."""
 
 import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import typer
@@ -14,21 +13,24 @@ import typer
 _UNSAFE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
 
 
-def harmless(text: str) -> str:
+def escape_controls(text: str) -> str:
+    """Replace each character that could control a terminal with its escape, such as `\\x1b`."""
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def one_line(text: object) -> str:
-    return " ".join(harmless(str(text)).split())
+    return " ".join(escape_controls(str(text)).split())
 
 
 def say(text: str, colour: str | None = None) -> None:
+    """Print a line on standard output, in colour if that is a terminal that allows it."""
     is_coloured = colour and sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    text = harmless(f"{text}\n")[:-1]
+    text = escape_controls(f"{text}\n")[:-1]
     print(typer.style(text, fg=colour) if is_coloured else text)
 
 
 def hint(text: str) -> None:
+    """Print one line on standard error."""
     print(one_line(text), file=sys.stderr)
 
 
@@ -38,8 +40,8 @@ def as_json(value: Any) -> str:
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str) -> None:
-    """In a pipe there is no head, and each row is one line with tabs between its cells."""
-    cells = [[harmless(re.sub("[\t\r\n]", " ", str(cell))) for cell in row] for row in rows]
+    """Print a table, or the hint `empty` if there are no rows. In a pipe, print tab-separated rows with no header."""
+    cells = [[escape_controls(re.sub("[\t\r\n]", " ", str(cell))) for cell in row] for row in rows]
     if not cells:
         hint(empty)
     elif not sys.stdout.isatty():
@@ -63,25 +65,3 @@ def diff(text: str) -> None:
     for line in text.removesuffix("\n").split("\n") if text else ():
         in_hunk = line.startswith("@@") or (in_hunk and not line.startswith("diff "))
         say(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1]) if in_hunk else "yellow")
-
-
-@contextmanager
-def progress(title: str) -> Iterator[Callable[[str], None]]:
-    """Gives a function that takes the present stage. On a terminal it spins; elsewhere each new stage is a line."""
-    if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
-        columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
-        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task(title)
-            yield lambda stage: bar.update(task, description=one_line(f"{title}: {stage}"))
-        return
-    told = set()
-
-    def tell(stage: str) -> None:
-        if stage not in told:
-            told.add(stage)
-            hint(f"{title}: {stage}")
-
-    yield tell
