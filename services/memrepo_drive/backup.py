@@ -34,7 +34,7 @@ from memrepo_runtime.storage.stream import Fenced, Stream
 
 _AT_ONCE = 4
 _PAGE = 100_000
-# A snapshot or an erasure may remove a part between our reads. A part that is missing this often is lost.
+# A snapshot or an erasure may remove a part between two reads. A part that is missing this often is lost.
 _ATTEMPTS = 8
 _EVENTS_IN_A_RECORD = 200
 

@@ -89,6 +89,16 @@ def test_a_session_starts_without_the_other_notes_which_come_when_they_are_asked
         assert (len(ok(again.get("/files"))["files"]), sample(world, "load_seconds_count") - before) == (4, 3)
 
 
+def test_a_session_in_a_project_gets_its_note_from_a_drive_that_was_loaded_with_memory_alone(world):
+    with world.platform() as platform:
+        note = remember("Installs with bun", scope="project")
+        platform.open(project="web").save(note)
+        with_long_history(world, platform, write("deep/large.txt", "word " * 10_000))
+        evict(world, platform)
+        assert "Installs with bun" not in platform.open().context
+        assert "Installs with bun" in platform.open(project="web").context
+
+
 @pytest.mark.parametrize("tip_cache", ["kept", "lost"])
 def test_retries_stale_saves_and_history_work_after_a_cold_start(world, tip_cache, tmp_path):
     with world.platform() as platform:

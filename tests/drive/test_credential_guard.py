@@ -1,3 +1,5 @@
+"""Saves that contain a credential are refused, and the refusal never repeats it."""
+
 import base64
 
 import pytest

@@ -1,3 +1,5 @@
+"""Erasing text or a path removes it from the whole history, and from every store."""
+
 import base64
 from concurrent.futures import ThreadPoolExecutor
 

@@ -1,3 +1,5 @@
+"""A drive as a git remote, used through the real git program."""
+
 import gzip
 import random
 import struct

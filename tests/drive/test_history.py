@@ -1,3 +1,5 @@
+"""Listing a drive's history, and reverting a commit."""
+
 from tests.support.platform import forget, ok, refused, remember, write
 
 

@@ -1,3 +1,5 @@
+"""Importing a zip or a git bundle."""
+
 import io
 import os
 import random

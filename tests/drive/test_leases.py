@@ -1,3 +1,5 @@
+"""How instances share out the partitions."""
+
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -1,3 +1,5 @@
+"""What a session starts with, and reading and searching a drive's files."""
+
 import base64
 import re
 

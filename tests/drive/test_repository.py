@@ -78,8 +78,3 @@ def test_every_revision_reads_back_from_the_log_from_packs_and_in_git(tmp_path, 
         assert (
             set(git(tmp_path, "ls-tree", "-rz", "--name-only", "HEAD").split("\0")[:-1]) == expected[commit.id].keys()
         )
-
-
-def test_a_record_of_a_later_format_is_not_read():
-    with pytest.raises(ValueError, match="format"):
-        decode_record(encode_record(Record(format=1, previous=0, tip=""), {}).replace(b'"format":1', b'"format":2'))

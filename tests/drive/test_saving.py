@@ -1,3 +1,5 @@
+"""Saving changes: cards, merges, retries and refusals."""
+
 import asyncio
 import base64
 from concurrent.futures import ThreadPoolExecutor

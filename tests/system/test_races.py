@@ -75,17 +75,17 @@ def test_an_opening_that_fails_leaves_no_session_and_takes_none_from_another(pla
 
 def test_a_yes_that_was_long_on_its_way_shows_no_context_once_memory_is_off(platform, monkeypatch):
     platform.open(external_id="run").save(remember("Likes tea"))
-    ask, decided, may_arrive = PolicyCache._ask, Event(), Event()
+    ask, decided, may_arrive = PolicyCache.require, Event(), Event()
 
     async def late(*given):
-        monkeypatch.setattr(PolicyCache, "_ask", ask)
+        monkeypatch.setattr(PolicyCache, "require", ask)
         answer = await ask(*given)
         decided.set()
         await asyncio.to_thread(may_arrive.wait, 30)
         return answer
 
     time.sleep(1)  # for the yes of the first opening to lapse
-    monkeypatch.setattr(PolicyCache, "_ask", late)
+    monkeypatch.setattr(PolicyCache, "require", late)
     with ThreadPoolExecutor() as pool:
         resuming = pool.submit(platform.opening, external_id="run")
         assert decided.wait(30)

@@ -52,10 +52,10 @@ class Rewriter:
         self._path = target.path
         self._read = drive.objects.read
         self._epoch = drive.repository.tip.trailer.epoch
-        ours = [drive.repository.tip]
-        while ours[-1].parent:
-            ours.append(drive.repository.commit_at(ours[-1].parent))
-        self._ours = {commit.id: commit for commit in reversed(ours)}
+        newest_first = [drive.repository.tip]
+        while newest_first[-1].parent:
+            newest_first.append(drive.repository.commit_at(newest_first[-1].parent))
+        self._own_commits = {commit.id: commit for commit in reversed(newest_first)}
         renames = FileRenames(drive, target.path) if target.path else None
         self._redactor = Redactor(target, renames, self._epoch + 1, drive.repository.files)
         self._objects = Objects()
@@ -107,17 +107,21 @@ class Rewriter:
         pushed: dict[int, list[str]] = {}
         for commit in self._drive.history_index.pushed.values():
             pushed.setdefault(commit.merged, []).append(commit.revision)
-        for revision, ours in self._ours.items():
-            yield from pushed.get(ours.trailer.serial, ())
+        for revision, own_commit in self._own_commits.items():
+            yield from pushed.get(own_commit.trailer.serial, ())
             yield revision
 
     def _rewrite_tree(self, revision: str) -> None:
         """Build a commit's new tree, by applying its redacted changes to its first parent's new tree."""
         data = self._read(bytes.fromhex(revision))
         tree, parents = commits.tree_and_parents(data)
-        ours, redactor = self._ours.get(revision), self._redactor
+        own_commit, redactor = self._own_commits.get(revision), self._redactor
         pushed = self._drive.history_index.pushed
-        when = _at(ours.trailer.serial) if ours else CommitPosition(pushed[revision].serial, pushed[revision].merged)
+        when = (
+            _at(own_commit.trailer.serial)
+            if own_commit
+            else CommitPosition(pushed[revision].serial, pushed[revision].merged)
+        )
         before = commits.tree_and_parents(self._read(bytes.fromhex(parents[0])))[0] if parents else None
         changes: Changes = {}
         for path, (_, item) in trees.differences(self._read, before, tree).items():
@@ -128,7 +132,7 @@ class Rewriter:
             if item and (name != path or oid != item[1]):
                 self._held.add(revision)
                 redactor.paths.add(normalised("NFC", path))
-        quoted = f"{ours.message}\n{self._trailer_text(ours.trailer)}" if ours else _free_text(data)
+        quoted = f"{own_commit.message}\n{self._trailer_text(own_commit.trailer)}" if own_commit else _free_text(data)
         if redactor.erased_text.found_in(quoted):
             self._held.add(revision)
         self._trees[revision] = self._tree("", self._trees[parents[0]] if parents else None, changes) or self._add(
@@ -180,9 +184,9 @@ class Rewriter:
         """Return a raw commit with its new tree and parents, and with its message redacted."""
         data, erased_text = self._read(bytes.fromhex(revision)), self._redactor.erased_text
         parents = [self._ids[parent] for parent in commits.tree_and_parents(data)[1]]
-        if ours := self._ours.get(revision):
-            message = erased_text.without(ours.message).strip() or _NO_MESSAGE
-            return commits.encode(self._trees[revision], parents, message, self._trailer(ours.trailer))
+        if own_commit := self._own_commits.get(revision):
+            message = erased_text.without(own_commit.message).strip() or _NO_MESSAGE
+            return commits.encode(self._trees[revision], parents, message, self._trailer(own_commit.trailer))
         # A signature would no longer hold, and the trailer of an imported commit has hashes of entries.
         head, _, body = commits.without_trailer(data).partition(b"\n\n")
         lines = [b"tree " + self._trees[revision].hex().encode(), *(b"parent " + parent.encode() for parent in parents)]
@@ -196,7 +200,9 @@ class Rewriter:
 
     def _trailer(self, trailer: CommitTrailer) -> CommitTrailer:
         serial = trailer.serial
-        revised = {entry: self._kept(heirs) for entry, heirs in trailer.revised.items() if self._kept([entry])}
+        revised = {
+            entry: self._kept(successors) for entry, successors in trailer.revised.items() if self._kept([entry])
+        }
         names = filter(
             None, (self._redactor.path(path, CommitPosition(serial - 1, serial)) for path in trailer.paths or ())
         )
@@ -204,7 +210,7 @@ class Rewriter:
             update={
                 "epoch": self._epoch,
                 "undoes": self._ids.get(trailer.undoes or ""),
-                "revised": {entry: heirs for entry, heirs in revised.items() if heirs},
+                "revised": {entry: successors for entry, successors in revised.items() if successors},
                 "moves": self._moves(trailer.moves, serial),
                 "remarks": self._remarks(trailer.remarks),
                 "paths": sorted(names) or None,

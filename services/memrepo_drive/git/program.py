@@ -141,7 +141,7 @@ def _repository(pack_cache: PackCache, files: list[Path], recent: Pack) -> Itera
 
 
 def _git(repository: Path, *arguments: str, stdin: bytes = b"") -> bytes:
-    # Neither the operator's git configuration nor our own secrets reach it.
+    # Neither the operator's git configuration nor the service's secrets reach git.
     environment = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1", "GIT_DIR": "."}
     return subprocess.run(
         ["git", *arguments],

@@ -73,5 +73,7 @@ def _of_entry(drive: OpenDrive, commits: Iterator[Commit], entry: str) -> Iterat
         if not keys.isdisjoint(touched):
             yield commit
             keys |= {
-                key_in(old) for old, heirs in commit.trailer.revised.items() if not keys.isdisjoint(map(key_in, heirs))
+                key_in(old)
+                for old, successors in commit.trailer.revised.items()
+                if not keys.isdisjoint(map(key_in, successors))
             }
