@@ -1,7 +1,5 @@
 """A drive with no storage, for tests of what saves do to notes."""
 
-from unittest.mock import patch
-
 from memrepo_notes.diff.history_index import HistoryIndex, SaveRecord
 from memrepo_notes.diff.tombstones import KnownEdits
 from memrepo_notes.files.entries import entries_of
@@ -70,10 +68,6 @@ class Drive:
         size = sum(len(file.data) for file in self.files.values())
         record = SaveRecord(self.serial + 1, str(self.serial), 0, by, source=f"s://{by}")
         result = check_save(self.files, size, saved, record, self.similar, self.limits)
-        with patch("memrepo_notes.save.checks._sole_addition", return_value=None):
-            assert check_save(self.files, size, saved, record, self.similar, self.limits) == result, (
-                "the short cut differs"
-            )
         self.past.add(result.record)
         self.revisions.append(saved.files)
         self.reviews.append(result)

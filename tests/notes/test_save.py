@@ -1,4 +1,5 @@
 import subprocess
+from os.path import commonprefix
 
 import pytest
 from hypothesis import example, given
@@ -244,6 +245,15 @@ def test_git_applies_the_diff_of_lines_that_came_into_a_note(tmp_path_factory, s
     assert applied(patch, before.data, tmp_path_factory.mktemp("patch")) == after.data
 
 
+@given(st.sampled_from(["", "\ufeff", "---\na: b\n---\n"]), LINES, st.integers(1, 3), LINES, st.sampled_from(["", "z"]))
+def test_the_shortcut_for_inserted_lines_gives_the_diff_of_the_general_code(start, head, count, tail, end):
+    added = "".join(f"- Added {number}\n" for number in range(count))
+    before, after = (File(f"{start}{head}{middle}{tail}{end}".encode()) for middle in ("", added))
+    # Only a report with added entries takes the shortcut.
+    with_entries = FileReport("f", "modified", "f", list(entries_of("f", parse(added))))
+    assert unified(with_entries, before, after) == unified(FileReport("f", "modified", "f"), before, after)
+
+
 def applied(patch, before, folder):
     (folder / "f").write_bytes(before)
     command = ["git", "apply", "--verbose", "--whitespace=nowarn", "-"]
@@ -252,9 +262,8 @@ def applied(patch, before, folder):
     return (folder / "f").read_bytes()
 
 
-@given(
-    st.lists(st.tuples(st.sampled_from(b"\0\1\x80"), st.sampled_from(b"\0\1\x80")), max_size=6), st.binary(max_size=1)
-)
-def test_bytes_have_the_common_ends_of_any_sequence(pairs, more):
-    old, new = bytes(was for was, _ in pairs), bytes(now for _, now in pairs) + more
-    assert common_ends(old, new) == common_ends(list(old), list(new))
+@given(st.lists(st.sampled_from(b"ab")).map(bytes), st.lists(st.sampled_from(b"ab")).map(bytes))
+def test_the_common_ends_are_the_longest_that_do_not_overlap(old, new):
+    head = len(commonprefix([old, new]))
+    tail = len(commonprefix([old[head:][::-1], new[head:][::-1]]))
+    assert common_ends(old, new) == common_ends(list(old), list(new)) == (head, tail)

@@ -16,15 +16,10 @@ _SUBMODULES = re.compile(r"\.gitmodules|gitmod~[1-4]|(?=.{8}$)(?:g(?:i(?:7(?:e(?
 _ATTRIBUTES = re.compile(r"\.gitattributes|gitatt~[1-4]|(?=.{8}$)gi7(?:d(?:29?)?)?~[1-9][0-9]*")
 _ATTRIBUTES_LINE_BYTES = 2_047
 _CONFLICT = re.compile(r"\.conflict-[0-9a-f]{8}")
-# Most paths are like this, and only their length can be wrong.
-_PLAIN = re.compile(r"(?:\w[\w.-]*/)*\w[\w.-]*", re.ASCII)
 
 
 def clean(path: str, limits: Limits) -> str:
     """The path in NFC, or a refusal."""
-    is_short = len(path) <= min(NAME_BYTES, limits.path_bytes) and path.count("/") < limits.path_levels
-    if is_short and _PLAIN.fullmatch(path):
-        return path
     if _CONTROL.search(path):
         raise Refused("invalid", "The path holds a control character. Leave it out.")
     path = normalised("NFC", path)

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import compress, count, islice
-from operator import is_not
+from itertools import islice
 
 from memrepo_notes.context.context import is_longer
 from memrepo_notes.diff.entry_diff import Diff, compare
@@ -11,12 +10,11 @@ from memrepo_notes.diff.file_reports import FileReport, report
 from memrepo_notes.diff.history_index import SaveRecord
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import links, paths
-from memrepo_notes.files.entries import NoteEntry, entry_at, key_in
+from memrepo_notes.files.entries import entry_at, key_in
 from memrepo_notes.files.files import MEMORY, Files, note_at, same
 from memrepo_notes.files.similar_entries import SimilarityIndex
 from memrepo_notes.limits import Limits
 from memrepo_notes.markdown import metadata
-from memrepo_notes.markdown.blocks import Kind
 from memrepo_notes.projects import ids as project_ids
 from memrepo_notes.projects.projects import Projects, Scope
 from memrepo_notes.remarks import Remark
@@ -48,11 +46,6 @@ def check_save(
     new = saved.files
     changed = {path for path in saved.touched if not same(tip.get(path), new.get(path))}
     _check(tip, new, changed, size, limits)
-    if entry := _sole_addition(tip, saved, changed):
-        files = [FileReport(entry.path, "modified", entry.path, [entry])]
-        warnings = [*_too_long(new, changed, limits), *_similar_entries(new, files, similar)]
-        is_sourced = metadata.sources(entry.block.pairs)
-        return CheckedSave(changed, files, warnings, record if is_sourced else replace(record, taught=(entry.id,)))
     moves = {old: to for old, to in saved.edits.moves.items() if old in changed or to in changed}
     diff = compare(tip, new, replace(saved.edits, moves=moves), changed)
     files = report(diff)
@@ -64,30 +57,6 @@ def check_save(
         *islice(_converted(tip, new, changed), _MAX_WARNINGS),
     ]
     return CheckedSave(changed, files, saved.conflicts + warnings, record)
-
-
-def _sole_addition(tip: Files, saved: Saved, changed: set[str]) -> NoteEntry | None:
-    """Most saves only put one entry without links at the end of a section, and need no comparing."""
-    edits = saved.edits
-    has_more = saved.conflicts or saved.late or saved.seconded or saved.absorbed or edits.moves or edits.relinked
-    if len(changed) != 1 or has_more or saved.is_undo:
-        return None
-    (path,) = changed
-    old, new = note_at(tip, path), note_at(saved.files, path)
-    if old is None or new is None or old.encoding != new.encoding or len(old.sections) != len(new.sections):
-        return None
-    differing = list(compress(count(), map(is_not, old.sections, new.sections)))
-    if len(differing) != 1:
-        return None
-    was, now = old.sections[differing[0]], new.sections[differing[0]]
-    if was.heading is not now.heading or len(now.body) != len(was.body) + 1:
-        return None
-    block = now.body[-1]
-    if len(now.text) != len(was.text) + len(block.gap + block.raw) or not now.text.startswith(was.text):
-        return None
-    if block.kind is not Kind.ENTRY or was.repeats(block.key) or links.may_hold(block.raw):
-        return None
-    return entry_at(path, new, differing[0], len(was.body))
 
 
 def update_similar(similar: SimilarityIndex, new: Files, files: list[FileReport]) -> None:

@@ -6,8 +6,6 @@ from typing import NamedTuple, TypeVar
 
 import pygit2
 
-_SHORT = 1_024
-
 T = TypeVar("T", bound=Hashable)
 
 
@@ -22,15 +20,6 @@ class Slot(NamedTuple):
 
 def common_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:
     """The lengths of the common start and the common end, which do not overlap. Slices are compared, not items."""
-    if isinstance(old, bytes) and isinstance(new, bytes):
-        if new.startswith(old):
-            return len(old), 0
-        if len(old) == len(new) <= _SHORT:
-            # A tree in which an id has changed. The highest and the lowest bit that differ tell both ends.
-            bits = int.from_bytes(old) ^ int.from_bytes(new)
-            return len(old) - (bits.bit_length() + 7) // 8, ((bits & -bits).bit_length() - 1) // 8
-    elif new[: len(old)] == old:
-        return len(old), 0
     low, high = 0, min(len(old), len(new))
     while low < high:
         middle = (low + high + 1) // 2
