@@ -27,8 +27,8 @@ def texts(files):
 class Drive:
     def __init__(self, files=None, **limits):
         self.revisions = [tree({MEMORY: NEW_MEMORY} | (files or {}))]
-        self.reviews = [None]
-        self.past = HistoryIndex()
+        self.results = [None]
+        self.history = HistoryIndex()
         self.similar = SimilarityIndex(self.files)
         self.limits = Limits(**limits)
 
@@ -56,21 +56,21 @@ class Drive:
         return self._commit(self._saver(by, loaded).save(cleaned, revision, stale=base != self.serial), by)
 
     def undo(self, serial):
-        done = KnownEdits.of_commit(self.reviews[serial].revised, self.reviews[serial].record.moves)
+        done = KnownEdits.of_commit(self.results[serial].revised, self.results[serial].record.moves)
         saved = self._saver("a", None).undo(Revision(str(serial), serial), str(serial - 1), done)
         return self._commit(saved, "a")
 
     def _saver(self, by, loaded):
-        writer = Author(Stamp(f"s://{by}", "2026-01-02"), by, loaded)
-        return Saver(self.files, self.past, lambda revision: self.revisions[int(revision)], writer)
+        author = Author(Stamp(f"s://{by}", "2026-01-02"), by, loaded)
+        return Saver(self.files, self.history, lambda revision: self.revisions[int(revision)], author)
 
     def _commit(self, saved, by):
         size = sum(len(file.data) for file in self.files.values())
         record = SaveRecord(self.serial + 1, str(self.serial), 0, by, source=f"s://{by}")
         result = check_save(self.files, size, saved, record, self.similar, self.limits)
-        self.past.add(result.record)
+        self.history.add(result.record)
         self.revisions.append(saved.files)
-        self.reviews.append(result)
+        self.results.append(result)
         update_similar(self.similar, saved.files, result.files)
         return result
 

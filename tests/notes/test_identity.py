@@ -16,7 +16,7 @@ def placed(drive):
 
 
 @pytest.mark.parametrize("removal", [WriteChange("a.md", b""), DeleteChange("a.md")])
-def test_the_id_of_a_removed_entry_does_not_reach_its_twin(removal):
+def test_the_id_of_a_removed_entry_does_not_reach_its_duplicate(removal):
     drive, x, _ = start({"a.md": "- T\n", "b.md": "- T\n"})
     drive.save(removal, base=0)
     drive.save(ReviseChange(x, "U"))
@@ -27,7 +27,7 @@ def test_the_id_of_a_removed_entry_does_not_reach_its_twin(removal):
 
 @pytest.mark.parametrize("together", [True, False])
 @pytest.mark.parametrize("which", [0, 1])
-def test_twins_that_were_revised_apart_have_their_own_fates(together, which):
+def test_duplicates_that_were_revised_apart_have_their_own_fates(together, which):
     drive, *ids = start({"a.md": "- T\n", "b.md": "- T\n"})
     changes = [ReviseChange(ids[0], "A"), ReviseChange(ids[1], "B")]
     for wanted in [changes] if together else [changes[:1], changes[1:]]:
@@ -82,7 +82,7 @@ def test_a_forget_outlives_an_edit_that_also_moves_or_nests_the_entry(written, f
 
 
 @pytest.mark.parametrize("text", ["T", "see [[q]]"])
-def test_neither_a_twin_nor_a_moved_link_lets_a_stale_file_bring_an_entry_back(text):
+def test_neither_a_duplicate_nor_a_moved_link_lets_a_stale_file_bring_an_entry_back(text):
     drive, _ = start({"b.md": "- T\n", "q.md": "x"})
     stale = WriteChange("a.md", f"- {text}\n".encode())
     drive.save(stale, base=0)
@@ -108,14 +108,14 @@ def test_an_undo_does_not_double_what_is_back_already():
     assert placed(drive) == [("b.md", "X")]
 
 
-def test_a_line_without_a_source_keeps_its_teacher():
+def test_a_line_without_a_source_keeps_its_source_in_the_history_index():
     drive = Drive({"q.md": "x"})
     drive.save(WriteChange("a.md", b"- X\n- see [[q]]\n"), by="one")
     drive.save(WriteChange("b.md", b"- X\n"), by="two")
     drive.save(MoveChange("q.md", "r.md"), by="mover")
     drive.save(DeleteChange("b.md"))
     drive.undo(4)
-    assert [drive.past.sources(entry.id) for entry in entries(drive.files)] == [
+    assert [drive.history.sources(entry.id) for entry in entries(drive.files)] == [
         ("s://one",),
         ("s://one",),
         ("s://two",),

@@ -67,7 +67,7 @@ def test_the_same_addition_stands_once_with_both_sources(both, other):
 def test_the_same_line_without_a_source_is_credited_to_both(both):
     drive, _ = both(write("vim\n", "vim\n- Same\n"), write("vim\n", "vim\n- Same\n"))
     assert drive.read("a.md") == NOTE + "- Same\n"
-    assert set(drive.past.sources(drive.entry("Same").id)) == {"s://one", "s://other"}
+    assert set(drive.history.sources(drive.entry("Same").id)) == {"s://one", "s://other"}
 
 
 def test_additions_stay_in_their_sections(both):

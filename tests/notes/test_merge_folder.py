@@ -11,13 +11,11 @@ from memrepo_notes.imports.removed_content import RemovedContent
 
 def imported(note, *versions):
     """What becomes of a note that has had these versions, and whether any of the import was skipped."""
-    files, departed = [File(version.encode()) for version in versions], RemovedContent()
+    files, removed = [File(version.encode()) for version in versions], RemovedContent()
     for after, before in zip(files[::-1], files[-2::-1], strict=False):
-        departed.add("a.md", before, after, stays_out=True)
-    adoption = FolderMerge(
-        {MEMORY: File(NEW_MEMORY), "a.md": files[-1]}, HistoryIndex(), (), lambda _: {"a.md": departed}
-    )
-    return adoption.merge({"a.md": File(note.encode())}, MEMORY).files["a.md"].data.decode(), bool(adoption.skipped)
+        removed.add("a.md", before, after, stays_out=True)
+    merge = FolderMerge({MEMORY: File(NEW_MEMORY), "a.md": files[-1]}, HistoryIndex(), (), lambda _: {"a.md": removed})
+    return merge.merge({"a.md": File(note.encode())}, MEMORY).files["a.md"].data.decode(), bool(merge.skipped)
 
 
 def test_an_import_leaves_the_last_line_end_as_the_drive_has_it():

@@ -35,7 +35,7 @@ def test_a_removed_entry_is_known_in_other_words(removed: str, text: str) -> Non
         ("我喜欢咖啡", "我喜欢跑步"),
     ],
 )
-def test_common_words_are_no_echo(removed: str, text: str) -> None:
+def test_common_words_are_no_restatement(removed: str, text: str) -> None:
     assert RestatementIndex([removed]).of(text, loosely=True) == []
 
 
@@ -47,13 +47,13 @@ def test_common_words_are_no_echo(removed: str, text: str) -> None:
         ("Prefers bun over npm", "The npm registry mirror needs a token"),
     ],
 )
-def test_one_word_in_passing_is_an_echo_only_within_a_session(removed: str, text: str) -> None:
+def test_one_word_in_passing_is_a_restatement_only_within_a_session(removed: str, text: str) -> None:
     assert RestatementIndex([removed]).of(text) == []
     assert RestatementIndex([removed]).of(text, loosely=True) == [0]
 
 
 def test_many_entries_of_one_pattern_are_told_apart_quickly() -> None:
     start = time.process_time()
-    echoes = RestatementIndex(f"The billing service s{number} logs errors" for number in range(3000))
-    assert all(echoes.of(f"Billing service s{number} logs its errors") == [number] for number in range(1000))
+    index = RestatementIndex(f"The billing service s{number} logs errors" for number in range(3000))
+    assert all(index.of(f"Billing service s{number} logs its errors") == [number] for number in range(1000))
     assert time.process_time() - start < 1

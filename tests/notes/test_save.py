@@ -1,5 +1,4 @@
 import subprocess
-from os.path import commonprefix
 
 import pytest
 from hypothesis import example, given
@@ -54,7 +53,7 @@ def test_the_same_text_in_two_places_is_two_entries():
         assert (drive.read("a.md"), drive.read("b.md")) == ("", "- Twin\n")
 
 
-def test_an_id_finds_its_entry_after_moves_even_among_twins_and_with_a_link_in_it():
+def test_an_id_finds_its_entry_after_moves_even_among_duplicates_and_with_a_link_in_it():
     drive = Drive({"a.md": "- Twin\n- See [[a]]\n", "b.md": "- Twin\n"})
     twin, linked = drive.entry("Twin", "a.md").id, drive.entry("See [[a]]").id
     drive.save(MoveChange("a.md", "c.md"))
@@ -264,6 +263,7 @@ def applied(patch, before, folder):
 
 @given(st.lists(st.sampled_from(b"ab")).map(bytes), st.lists(st.sampled_from(b"ab")).map(bytes))
 def test_the_common_ends_are_the_longest_that_do_not_overlap(old, new):
-    head = len(commonprefix([old, new]))
-    tail = len(commonprefix([old[head:][::-1], new[head:][::-1]]))
+    shortest = min(len(old), len(new))
+    head = max(n for n in range(shortest + 1) if old[:n] == new[:n])
+    tail = max(n for n in range(shortest - head + 1) if new.endswith(old[len(old) - n :]))
     assert common_ends(old, new) == common_ends(list(old), list(new)) == (head, tail)

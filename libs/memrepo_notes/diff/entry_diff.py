@@ -16,7 +16,7 @@ from memrepo_notes.markdown.blocks import Block, Kind, plain
 from memrepo_notes.text.sequence_diff import kept, new_position
 
 
-class Heir(NamedTuple):
+class Successor(NamedTuple):
     spot: Spot
     in_place: bool
     in_section: bool
@@ -26,7 +26,7 @@ class Heir(NamedTuple):
 class EntryOutcome(NamedTuple):
     """A bullet that was edited, moved or removed."""
 
-    heirs: tuple[Heir, ...]
+    successors: tuple[Successor, ...]
     forgotten: bool = False
 
 
@@ -35,7 +35,7 @@ class Diff:
     old: Files
     new: Files
     files: list[FilePair]
-    steps: dict[Spot, EntryOutcome]
+    outcomes: dict[Spot, EntryOutcome]
     added: list[Spot]
     _old_ids: dict[str, set[str]] = field(default_factory=dict)
 
@@ -53,21 +53,25 @@ class Diff:
 
     def tombstones(self) -> list[Tombstone]:
         """Of the entries whose text is no longer where it was, nor anywhere that it moved to."""
-        departed = {
-            spot: step
-            for spot, step in self.steps.items()
+        removed = {
+            spot: outcome
+            for spot, outcome in self.outcomes.items()
             if (old := block_at(self.old, spot)).kind is Kind.ENTRY
-            and all(block_at(self.new, heir.spot).key != old.key for heir in step.heirs)
+            and all(block_at(self.new, successor.spot).key != old.key for successor in outcome.successors)
         }
-        spots = [heir.spot for step in departed.values() for heir in step.heirs]
-        heirs = entries_at(self.new, [spot for spot in spots if block_at(self.new, spot).kind is Kind.ENTRY])
+        spots = [successor.spot for outcome in removed.values() for successor in outcome.successors]
+        successors = entries_at(self.new, [spot for spot in spots if block_at(self.new, spot).kind is Kind.ENTRY])
         return [
             Tombstone(
                 entry.id,
-                departed[spot].forgotten,
-                {heirs[heir.spot].id: heir.sure for heir in departed[spot].heirs if heir.spot in heirs},
+                removed[spot].forgotten,
+                {
+                    successors[successor.spot].id: successor.sure
+                    for successor in removed[spot].successors
+                    if successor.spot in successors
+                },
             )
-            for spot, entry in entries_at(self.old, departed).items()
+            for spot, entry in entries_at(self.old, removed).items()
         ]
 
     def had(self, entry_id: str) -> bool:
@@ -77,19 +81,19 @@ class Diff:
             self._old_ids[key] = {entry.id for entry in entries_at(self.old, find(self.old, key)).values()}
         return entry_id in self._old_ids[key]
 
-    def step_of(self, spot: Spot) -> EntryOutcome:
+    def outcome_of(self, spot: Spot) -> EntryOutcome:
         """Also for a bullet that was left alone, which is its own heir."""
-        if spot in self.steps:
-            return self.steps[spot]
+        if spot in self.outcomes:
+            return self.outcomes[spot]
         if pair := self.by_old_path.get(spot.path):
             section = self._by_old_section[spot.path, spot.section]
             assert pair.new is not None
             assert section.new is not None
-            spot = Spot(pair.new, section.new, new_position(section.slots, spot.position))
-        return EntryOutcome((Heir(spot, True, True),))
+            spot = Spot(pair.new, section.new, new_position(section.hunks, spot.position))
+        return EntryOutcome((Successor(spot, True, True),))
 
 
-class _Loose(NamedTuple):
+class _UnmatchedBullet(NamedTuple):
     """A bullet that is on one side only of a slot."""
 
     spot: Spot
@@ -97,14 +101,16 @@ class _Loose(NamedTuple):
     where: tuple[int, int, int]  # the number of its pair of files, pair of sections and slot
 
 
-def _stamp(bullet: _Loose) -> object:
+def _stamp(bullet: _UnmatchedBullet) -> object:
     """A line that is edited and moved at once still has its stamp, which a new line seldom shares."""
     pairs = bullet.block.pairs
     return metadata.sources(pairs) and pairs
 
 
 # Among which lines each guess is made, in turn.
-_GUESSES: tuple[tuple[Callable[[_Loose], object], Callable[[list[str], list[str]], Iterator[tuple[int, int]]]], ...] = (
+_GUESSES: tuple[
+    tuple[Callable[[_UnmatchedBullet], object], Callable[[list[str], list[str]], Iterator[tuple[int, int]]]], ...
+] = (
     (lambda bullet: bullet.where, guess_edits.alike),
     (lambda bullet: bullet.where[:1], guess_edits.extended),
     (_stamp, guess_edits.alike),
@@ -115,71 +121,75 @@ _GUESSES: tuple[tuple[Callable[[_Loose], object], Callable[[list[str], list[str]
 def compare(old: Files, new: Files, edits: KnownEdits, paths: Collection[str] | None = None) -> Diff:
     """`paths`, where the caller knows them, are those that differ."""
     diff = Diff(old, new, pair_files(old, new, changed_paths(old, new) if paths is None else paths, edits), {}, [])
-    gone, made = _loose_bullets(diff)
+    gone, made = _unmatched_bullets(diff)
     if gone:
-        made = _explain(diff, gone, made, edits)
+        made = _find_outcomes(diff, gone, made, edits)
     diff.added = [bullet.spot for bullet in made]
     return diff
 
 
-def _loose_bullets(diff: Diff) -> tuple[list[_Loose], list[_Loose]]:
-    gone: list[_Loose] = []
-    made: list[_Loose] = []
+def _unmatched_bullets(diff: Diff) -> tuple[list[_UnmatchedBullet], list[_UnmatchedBullet]]:
+    gone: list[_UnmatchedBullet] = []
+    made: list[_UnmatchedBullet] = []
     for file, pair in enumerate(diff.files):
         before, after = note_at(diff.old, pair.old), note_at(diff.new, pair.new)
-        for section, (was, now, slots, window, _) in enumerate(pair.sections):
+        for section, (was, now, hunks, window, _) in enumerate(pair.sections):
             old = before.sections[was].body if before and was is not None else ()
             new = after.sections[now].body if after and now is not None else ()
             old_place, new_place = (pair.old or "", was or 0), (pair.new or "", now or 0)
-            for number, slot in enumerate(slots):
+            for number, hunk in enumerate(hunks):
                 where = (file, section, number)
-                for loose, place, body, start, stop in (
-                    (gone, old_place, old, slot.start, slot.stop),
-                    (made, new_place, new, slot.new_start, slot.new_stop),
+                for unmatched, place, body, start, stop in (
+                    (gone, old_place, old, hunk.start, hunk.stop),
+                    (made, new_place, new, hunk.new_start, hunk.new_stop),
                 ):
-                    loose += [
-                        _Loose(Spot(*place, at), body[at], where) for at in range(start, stop) if body[at].is_bullet
+                    unmatched += [
+                        _UnmatchedBullet(Spot(*place, at), body[at], where)
+                        for at in range(start, stop)
+                        if body[at].is_bullet
                     ]
-            for at, to in kept(slots, window[1], window[0]):
+            for at, to in kept(hunks, window[1], window[0]):
                 if old[at].is_bullet and old[at].raw != new[to].raw and plain(old[at].raw) != plain(new[to].raw):
-                    diff.steps[Spot(*old_place, at)] = EntryOutcome((Heir(Spot(*new_place, to), True, True),))
+                    diff.outcomes[Spot(*old_place, at)] = EntryOutcome((Successor(Spot(*new_place, to), True, True),))
     return gone, made
 
 
-def _explain(diff: Diff, gone: list[_Loose], made: list[_Loose], edits: KnownEdits) -> list[_Loose]:
+def _find_outcomes(
+    diff: Diff, gone: list[_UnmatchedBullet], made: list[_UnmatchedBullet], edits: KnownEdits
+) -> list[_UnmatchedBullet]:
     """Gives every bullet that is gone its step, and returns the new bullets that are nobody's heir."""
     free = {bullet.spot: bullet for bullet in made}
 
-    def inherit(old: _Loose, new: _Loose, sure: bool = True) -> Heir:
+    def inherit(old: _UnmatchedBullet, new: _UnmatchedBullet, sure: bool = True) -> Successor:
         del free[new.spot]
         in_place = old.where == new.where and old.block.key != new.block.key
-        return Heir(new.spot, in_place, old.where[:2] == new.where[:2], sure)
+        return Successor(new.spot, in_place, old.where[:2] == new.where[:2], sure)
 
-    def pair_same_text(depth: int) -> list[_Loose]:
-        waiting: dict[tuple[object, ...], deque[_Loose]] = {}
+    def pair_same_text(depth: int) -> list[_UnmatchedBullet]:
+        waiting: dict[tuple[object, ...], deque[_UnmatchedBullet]] = {}
         for new in free.values():
             waiting.setdefault((new.block.key, *new.where[:depth]), deque()).append(new)
         for old in gone:
-            if old.spot not in diff.steps and (twins := waiting.get((old.block.key, *old.where[:depth]))):
-                diff.steps[old.spot] = EntryOutcome((inherit(old, twins.popleft()),))
-        return [old for old in gone if old.spot not in diff.steps]
+            if old.spot not in diff.outcomes and (duplicates := waiting.get((old.block.key, *old.where[:depth]))):
+                diff.outcomes[old.spot] = EntryOutcome((inherit(old, duplicates.popleft()),))
+        return [old for old in gone if old.spot not in diff.outcomes]
 
     # The same text in the same section; what an entry is known to have become; the same text in the file, anywhere.
     gone = pair_same_text(2)
     fates = _fates(diff, gone, edits)
-    for old, heirs in _known_heirs(diff, gone, fates, free):
-        diff.steps[old.spot] = EntryOutcome(
-            tuple(inherit(old, new, sure) for new, sure in heirs),
-            fates[old.spot].forgotten and not any(sure for _, sure in heirs),
+    for old, successors in _known_successors(diff, gone, fates, free):
+        diff.outcomes[old.spot] = EntryOutcome(
+            tuple(inherit(old, new, sure) for new, sure in successors),
+            fates[old.spot].forgotten and not any(sure for _, sure in successors),
         )
     gone = pair_same_text(1)
     gone = pair_same_text(0)
 
-    diff.steps.update({old.spot: EntryOutcome((), old.spot in fates and fates[old.spot].forgotten) for old in gone})
+    diff.outcomes.update({old.spot: EntryOutcome((), old.spot in fates and fates[old.spot].forgotten) for old in gone})
     unknown = [old for old in gone if old.spot not in fates and not edits.complete]
     for group_of, guess in _GUESSES:
-        groups: dict[object, tuple[list[_Loose], list[_Loose]]] = {}
-        for old in (old for old in unknown if not diff.steps[old.spot].heirs):
+        groups: dict[object, tuple[list[_UnmatchedBullet], list[_UnmatchedBullet]]] = {}
+        for old in (old for old in unknown if not diff.outcomes[old.spot].successors):
             if group := group_of(old):
                 groups.setdefault(group, ([], []))[0].append(old)
         for new in free.values() if groups else ():
@@ -187,33 +197,33 @@ def _explain(diff: Diff, gone: list[_Loose], made: list[_Loose], edits: KnownEdi
                 groups[group][1].append(new)
         for olds, news in groups.values():
             for at, to in guess([old.block.text for old in olds], [new.block.text for new in news]):
-                diff.steps[olds[at].spot] = EntryOutcome(
+                diff.outcomes[olds[at].spot] = EntryOutcome(
                     (inherit(olds[at], news[to], guess is not guess_edits.by_order),)
                 )
     return list(free.values())
 
 
-def _fates(diff: Diff, gone: list[_Loose], edits: KnownEdits) -> dict[Spot, Fate]:
+def _fates(diff: Diff, gone: list[_UnmatchedBullet], edits: KnownEdits) -> dict[Spot, Fate]:
     named = [old.spot for old in gone if old.block.key in edits.tombstones and old.block.kind is Kind.ENTRY]
     entries = entries_at(diff.old, named)
     return {spot: fate for spot, entry in entries.items() if (fate := edits.fate(entry.id, diff.had))}
 
 
-def _known_heirs(
-    diff: Diff, gone: list[_Loose], fates: dict[Spot, Fate], free: dict[Spot, _Loose]
-) -> list[tuple[_Loose, list[tuple[_Loose, bool]]]]:
+def _known_successors(
+    diff: Diff, gone: list[_UnmatchedBullet], fates: dict[Spot, Fate], free: dict[Spot, _UnmatchedBullet]
+) -> list[tuple[_UnmatchedBullet, list[tuple[_UnmatchedBullet, bool]]]]:
     """An heir is looked for by its id, and only then, since it may have moved, by its text."""
-    keys = {key_in(heir) for fate in fates.values() for heir in fate.successors}
-    waiting: dict[str, dict[str, _Loose]] = {}
+    keys = {key_in(successor) for fate in fates.values() for successor in fate.successors}
+    waiting: dict[str, dict[str, _UnmatchedBullet]] = {}
     spots = [spot for spot, new in free.items() if new.block.key in keys and new.block.kind is Kind.ENTRY]
     for spot, entry in entries_at(diff.new, spots).items():
         waiting.setdefault(entry.key, {})[entry.id] = free[spot]
-    found: dict[Spot, dict[str, tuple[_Loose, bool]]] = {}
+    found: dict[Spot, dict[str, tuple[_UnmatchedBullet, bool]]] = {}
     for exactly in (True, False):
         for spot, fate in fates.items():
-            for heir, sure in fate.successors.items():
-                twins = waiting.get(key_in(heir), {})
-                name = heir if exactly else next(iter(twins), None)
-                if name in twins and key_in(heir) not in found.get(spot, ()):
-                    found.setdefault(spot, {})[key_in(heir)] = twins.pop(name), sure
+            for successor, sure in fate.successors.items():
+                duplicates = waiting.get(key_in(successor), {})
+                name = successor if exactly else next(iter(duplicates), None)
+                if name in duplicates and key_in(successor) not in found.get(spot, ()):
+                    found.setdefault(spot, {})[key_in(successor)] = duplicates.pop(name), sure
     return [(old, list(found[old.spot].values())) for old in gone if old.spot in found]

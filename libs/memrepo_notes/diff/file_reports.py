@@ -34,10 +34,13 @@ def report(diff: Diff) -> list[FileReport]:
             )
         files.append(file)
         by_old[pair.old] = by_new[pair.new] = file
-    heirs = [heir.spot for step in diff.steps.values() for heir in step.heirs]
-    old, new = _entries(diff.old, list(diff.steps)), _entries(diff.new, diff.added + heirs)
+    successors = [successor.spot for outcome in diff.outcomes.values() for successor in outcome.successors]
+    old, new = _entries(diff.old, list(diff.outcomes)), _entries(diff.new, diff.added + successors)
     for spot, before in old.items():
-        same = next((heir for heir in diff.steps[spot].heirs if heir.sure and heir.spot in new), None)
+        same = next(
+            (successor for successor in diff.outcomes[spot].successors if successor.sure and successor.spot in new),
+            None,
+        )
         if same is None or by_new[same.spot.path] is not by_old[spot.path]:
             by_old[spot.path].removed.append(before)
             continue

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from memrepo_notes.text.words import likeness, words
 
 # How many lines away the edit of a line is looked for.
-_REACH = 50
+_MAX_DISTANCE = 50
 
 
 def alike(olds: list[str], news: list[str]) -> Iterator[tuple[int, int]]:
@@ -41,7 +41,7 @@ def by_order(olds: list[str], news: list[str]) -> Iterator[tuple[int, int]]:
 
 def _near(at: int, olds: list[str], news: list[str]) -> range:
     middle = at * len(news) // len(olds)
-    return range(max(0, middle - _REACH), min(len(news), middle + _REACH))
+    return range(max(0, middle - _MAX_DISTANCE), min(len(news), middle + _MAX_DISTANCE))
 
 
 def _each_once(pairs: Iterator[tuple[int, int]]) -> Iterator[tuple[int, int]]:

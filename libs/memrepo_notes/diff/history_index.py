@@ -49,11 +49,11 @@ class SaveRecord:
 class HistoryIndex:
     def __init__(self, records: Iterable[SaveRecord] = ()) -> None:
         self.pushed: dict[str, Pushed] = {}
-        self._departures: list[SaveRecord] = []
+        self._removals: list[SaveRecord] = []
         self._moves: list[SaveRecord] = []
         self._by_entry: dict[str, tuple[SaveRecord, Tombstone]] = {}
         self._sources: dict[str, tuple[str, ...]] = {}  # by id, and by key for an entry that has moved since
-        self._seconders: dict[str, tuple[str, ...]] = {}
+        self._later_sources: dict[str, tuple[str, ...]] = {}
         for record in records:
             self.add(record)
 
@@ -63,51 +63,58 @@ class HistoryIndex:
     def add(self, record: SaveRecord) -> None:
         self.pushed.update((commit.revision, commit) for commit in record.pushed)
         if record.tombstones:
-            self._departures.append(record)
+            self._removals.append(record)
         if record.moves:
             self._moves.append(record)
         for tombstone in (tombstone for tombstone in record.tombstones if not tombstone.late):
             self._by_entry[tombstone.entry] = self._by_entry[key_in(tombstone.entry)] = (record, tombstone)
-            for heir in tombstone.heirs if (inherited := self.sources(tombstone.entry)) else ():
-                self._sources[heir] = self._sources[key_in(heir)] = inherited
+            for successor in tombstone.heirs if (inherited := self.sources(tombstone.entry)) else ():
+                self._sources[successor] = self._sources[key_in(successor)] = inherited
         source = (record.source,) if record.source else ()
         for entry in record.taught:
             self._sources[entry] = self._sources[key_in(entry)] = source
-            self._seconders.pop(key_in(entry), None)
+            self._later_sources.pop(key_in(entry), None)
         for key in record.seconded:
-            self._seconders[key] = tuple(dict.fromkeys(self._seconders.get(key, ()) + source))[: metadata.MAX_SOURCES]
+            self._later_sources[key] = tuple(dict.fromkeys(self._later_sources.get(key, ()) + source))[
+                : metadata.MAX_SOURCES
+            ]
 
     def sources(self, id_or_key: str) -> tuple[str, ...]:
         """Of an entry whose line names none."""
         key = key_in(id_or_key)
         first = self._sources.get(id_or_key, self._sources.get(key, ()))
-        return tuple(dict.fromkeys(first + self._seconders.get(key, ())))
+        return tuple(dict.fromkeys(first + self._later_sources.get(key, ())))
 
     def tombstone(self, id_or_key: str) -> tuple[SaveRecord, Tombstone] | None:
         return self._by_entry.get(id_or_key)
 
-    def absorber(self, entry: str) -> str | None:
+    def merged_into(self, entry: str) -> str | None:
         """The entry that a dream merged this one into, if that is how it last left."""
-        grave = self._by_entry.get(entry)
-        return grave[0].absorbed.get(entry) if grave else None
+        removal = self._by_entry.get(entry)
+        return removal[0].absorbed.get(entry) if removal else None
 
     def removals_at(self, serial: int) -> list[SaveRecord]:
         """The trails with tombstones of this commit, and of the saves after it that changed no file."""
-        start = bisect_left(self._departures, serial, key=lambda record: record.serial)
-        return self._departures[start : bisect_right(self._departures, serial, key=lambda record: record.serial)]
+        start = bisect_left(self._removals, serial, key=lambda record: record.serial)
+        return self._removals[start : bisect_right(self._removals, serial, key=lambda record: record.serial)]
 
     def since(self, serial: int, but: Container[int] = ()) -> KnownEdits:
         """`but` has the serials of commits that the writer knows of, since they merged its own pushes."""
         edits = KnownEdits(moves=self.moves_since(serial))
-        for record in _after(self._departures, serial):
-            edits.add(*(stone for stone in record.tombstones if stone.late or record.serial not in but))
-            edits.relinked |= {key_in(heir) for stone in record.tombstones if stone.relinked for heir in stone.heirs}
+        for record in _after(self._removals, serial):
+            edits.add(*(tombstone for tombstone in record.tombstones if tombstone.late or record.serial not in but))
+            edits.relinked |= {
+                key_in(successor)
+                for tombstone in record.tombstones
+                if tombstone.relinked
+                for successor in tombstone.heirs
+            }
         return edits
 
     def serial_before(self, at: float, otherwise: int) -> int:
         """One from which `since` has every removal from that time on."""
-        first = bisect_left(self._departures, at, key=lambda record: record.at)
-        return self._departures[first].serial - 1 if first < len(self._departures) else otherwise
+        first = bisect_left(self._removals, at, key=lambda record: record.at)
+        return self._removals[first].serial - 1 if first < len(self._removals) else otherwise
 
     def moves_since(self, serial: int) -> dict[str, str]:
         edits = KnownEdits()

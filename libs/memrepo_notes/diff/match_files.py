@@ -8,13 +8,13 @@ from memrepo_notes.diff.tombstones import KnownEdits
 from memrepo_notes.files.files import MEMORY, Files, note_at
 from memrepo_notes.markdown.blocks import Kind
 from memrepo_notes.markdown.note import Note, Section
-from memrepo_notes.text.sequence_diff import Slot, common_ends, kept, slots
+from memrepo_notes.text.sequence_diff import Hunk, common_ends, hunks, kept
 
 
 class SectionPair(NamedTuple):
     old: int | None
     new: int | None
-    slots: list[Slot]  # where the keys of the blocks differ
+    hunks: list[Hunk]  # where the keys of the blocks differ
     window: tuple[int, int]  # the old blocks outside it are the same to the byte
     reordered: bool = False
 
@@ -73,25 +73,25 @@ def pair_sections(old: Note | None, new: Note | None) -> list[SectionPair]:
     if [section.key for section in before] == [section.key for section in after]:
         return [_pair(before, at, after, at, False) for at in range(len(after))]
     names = outline(before), outline(after)
-    differences = slots(*names)
+    differences = hunks(*names)
     origin = {now: was for was, now in kept(differences, len(before))}
     reordered = set()
     for old_names, new_names in (names, ([(s.key,) for s in before], [(s.key,) for s in after])):
         taken = set(origin.values())
-        left: dict[tuple[str, ...], deque[tuple[int, Slot]]] = {}
-        for slot in differences:
-            for was in (was for was in range(slot.start, slot.stop) if was not in taken):
-                left.setdefault(old_names[was], deque()).append((was, slot))
-        for slot in differences:
-            for now in range(slot.new_start, slot.new_stop):
+        left: dict[tuple[str, ...], deque[tuple[int, Hunk]]] = {}
+        for hunk in differences:
+            for was in (was for was in range(hunk.start, hunk.stop) if was not in taken):
+                left.setdefault(old_names[was], deque()).append((was, hunk))
+        for hunk in differences:
+            for now in range(hunk.new_start, hunk.new_stop):
                 if now not in origin and left.get(new_names[now]):
                     origin[now], came_from = left[new_names[now]].popleft()
-                    if came_from != slot:
+                    if came_from != hunk:
                         reordered.add(now)
     taken = set(origin.values())
-    for slot in differences:
-        gone = [was for was in range(slot.start, slot.stop) if was not in taken]
-        made = [now for now in range(slot.new_start, slot.new_stop) if now not in origin]
+    for hunk in differences:
+        gone = [was for was in range(hunk.start, hunk.stop) if was not in taken]
+        made = [now for now in range(hunk.new_start, hunk.new_stop) if now not in origin]
         origin.update(_renamed(before, gone, after, made))
     taken = set(origin.values())
     return [
@@ -134,5 +134,5 @@ def _pair(
     if old is new:
         return SectionPair(was, now, [], (0, 0), reordered)
     head, tail = common_ends(old, new)
-    differences = slots(old_keys[head : len(old) - tail], new_keys[head : len(new) - tail], head)
+    differences = hunks(old_keys[head : len(old) - tail], new_keys[head : len(new) - tail], head)
     return SectionPair(was, now, differences, (head, len(old) - tail), reordered)

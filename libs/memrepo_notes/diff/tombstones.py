@@ -12,7 +12,7 @@ from typing import NamedTuple
 from memrepo_notes.files.entries import key_in
 
 # How many entries with the same text may each be the one that moved.
-_MAX_TWINS = 8
+_MAX_DUPLICATES = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +45,7 @@ class KnownEdits:
     @classmethod
     def of_commit(cls, revised: Mapping[str, Sequence[str]], moves: dict[str, str]) -> "KnownEdits":
         edits = cls(moves=moves, complete=True)
-        edits.add(*(Tombstone(entry, heirs=dict.fromkeys(heirs, True)) for entry, heirs in revised.items()))
+        edits.add(*(Tombstone(entry, heirs=dict.fromkeys(successors, True)) for entry, successors in revised.items()))
         return edits
 
     def add(self, *tombstones: Tombstone) -> None:
@@ -61,8 +61,8 @@ class KnownEdits:
     def _rows(self) -> Iterator[tuple[int, Tombstone]]:
         return (row for by_id in self.tombstones.values() for rows in by_id.values() for row in rows)
 
-    def revise(self, entry: str, heir: str) -> None:
-        self.add(Tombstone(entry, heirs={heir: True}))
+    def revise(self, entry: str, successor: str) -> None:
+        self.add(Tombstone(entry, heirs={successor: True}))
 
     def move(self, moves: Mapping[str, str]) -> None:
         """Adds moves that happen at once, after the earlier ones."""
@@ -84,10 +84,13 @@ class KnownEdits:
         if not keys:
             return self
         other = replace(self, tombstones={}, taught={keys.get(key, key) for key in self.taught})
-        for number, stone in self._rows():
-            entry, heirs = renamed(stone.entry), {renamed(heir): sure for heir, sure in stone.heirs.items()}
-            if {key_in(heir) for heir in heirs} != {key_in(entry)}:
-                other._file(number, replace(stone, entry=entry, heirs=heirs))
+        for number, tombstone in self._rows():
+            entry, successors = (
+                renamed(tombstone.entry),
+                {renamed(successor): sure for successor, sure in tombstone.heirs.items()},
+            )
+            if {key_in(successor) for successor in successors} != {key_in(entry)}:
+                other._file(number, replace(tombstone, entry=entry, heirs=successors))
         return other
 
     def fate(self, entry: str, is_another: Callable[[str], bool] = lambda _: False) -> Fate | None:
@@ -97,19 +100,19 @@ class KnownEdits:
         `is_another` rules out the ids that are known to be of other entries with that text.
         """
         forgotten, left_as = False, None
-        heirs: dict[str, bool] = {}
+        successors: dict[str, bool] = {}
         pending = [(entry, True, 0)]
         seen = set()
         while pending:
             name, sure, since = pending.pop()
             by_id = self.tombstones.get(key_in(name), {})
             own = [row for row in by_id.get(name, ()) if row[0] > since]
-            others = (by_id[other] for other in islice(by_id, _MAX_TWINS) if not is_another(other))
-            for number, stone in own or [row for rows in others for row in rows if row[0] > since]:
-                if (number, id(stone), sure) not in seen:
-                    seen.add((number, id(stone), sure))
-                    left_as, forgotten = left_as or stone.entry, forgotten or (sure and stone.forgotten)
-                    for heir, is_sure in stone.heirs.items():
-                        heirs[heir] = heirs.get(heir, False) or (sure and is_sure)
-                        pending.append((heir, sure and is_sure, number))
-        return Fate(left_as, forgotten, heirs) if left_as else None
+            others = (by_id[other] for other in islice(by_id, _MAX_DUPLICATES) if not is_another(other))
+            for number, tombstone in own or [row for rows in others for row in rows if row[0] > since]:
+                if (number, id(tombstone), sure) not in seen:
+                    seen.add((number, id(tombstone), sure))
+                    left_as, forgotten = left_as or tombstone.entry, forgotten or (sure and tombstone.forgotten)
+                    for successor, is_sure in tombstone.heirs.items():
+                        successors[successor] = successors.get(successor, False) or (sure and is_sure)
+                        pending.append((successor, sure and is_sure, number))
+        return Fate(left_as, forgotten, successors) if left_as else None

@@ -19,8 +19,8 @@ from memrepo_notes.text.words import normalised
 # The first letter of a mark says what it is of. They are stored, so their form must not change.
 TEXT, _NAME, _BYTES, _LINE = "tnbl"
 _START = 4
-_REMEMBERED = 1 << 17
-_AGAIN = "A save can teach it again."
+_CACHE_SIZE = 1 << 17
+_REMEDY = "A save can teach it again."
 
 
 def fingerprints_of(
@@ -29,28 +29,28 @@ def fingerprints_of(
     """The most telling last. That of a text has its length and a short digest of its start, to find it by."""
     spellings = sorted(set(spellings_of(text))) if text else []
     return [
-        *(_LINE + _digest(key, blocks.key_of(quote)) for quote in quotes),
-        *(_BYTES + _digest(key, blob) for blob in blobs),
-        *(_NAME + _digest(key, _name_of(name)) for name in names),
-        *(f"{TEXT}{_digest(key, one[:_START])[:4]}{_digest(key, one)}{len(one)}" for one in spellings),
+        *(_LINE + _keyed_hash(key, blocks.key_of(quote)) for quote in quotes),
+        *(_BYTES + _keyed_hash(key, blob) for blob in blobs),
+        *(_NAME + _keyed_hash(key, _name_of(name)) for name in names),
+        *(f"{TEXT}{_keyed_hash(key, one[:_START])[:4]}{_keyed_hash(key, one)}{len(one)}" for one in spellings),
     ]
 
 
 class ErasedFingerprints(ErasedText):
-    def __init__(self, keys: Collection[bytes], marks: Collection[str]) -> None:
+    def __init__(self, keys: Collection[bytes], fingerprints: Collection[str]) -> None:
         super().__init__(())
         self._keys = keys
-        self._of_files = {mark for mark in marks if mark[0] != TEXT}
+        self._of_files = {fingerprint for fingerprint in fingerprints if fingerprint[0] != TEXT}
         self._texts: dict[str, dict[int, set[str]]] = {}  # by start and length
-        for mark in (mark for mark in marks if mark[0] == TEXT):
-            self._texts.setdefault(mark[1:5], {}).setdefault(int(mark[17:]), set()).add(mark[5:17])
+        for fingerprint in (fingerprint for fingerprint in fingerprints if fingerprint[0] == TEXT):
+            self._texts.setdefault(fingerprint[1:5], {}).setdefault(int(fingerprint[17:]), set()).add(fingerprint[5:17])
         self._widths = {min(_START, length) for by_length in self._texts.values() for length in by_length}
-        self._starting = lru_cache(_REMEMBERED)(self._texts_at)
+        self._starting = lru_cache(_CACHE_SIZE)(self._texts_at)
 
     def found_in(self, text: str) -> bool:
         for width in self._widths:
             starts = set(zip(*(text[at:] for at in range(width)), strict=False))
-            if any(self._goes_on(text, start) for start in starts if self._starting(start)):
+            if any(self._matches_at(text, start) for start in starts if self._starting(start)):
                 return True
         return False
 
@@ -64,42 +64,42 @@ class ErasedFingerprints(ErasedText):
             if self._is_erased(path, file.id, file.data) or (path != MEMORY and self.found_in(path)):
                 del folder.files[path]
                 gone.add(path)
-                folder.skipped[path] = f"This file, or a part of its name, was erased from the drive. {_AGAIN}"
+                folder.skipped[path] = f"This file, or a part of its name, was erased from the drive. {_REMEDY}"
         for path, file in list(folder.files.items()):
             data, lines = self.split_file(file.data)
             if lines and encoding.decode(file.data) is None:
                 del folder.files[path]
-                folder.skipped[path] = f"It holds what was erased from the drive. {_AGAIN}"
+                folder.skipped[path] = f"It holds what was erased from the drive. {_REMEDY}"
                 continue
             if path == MEMORY and gone:
                 data, listed = without_index_lines(data, gone, gone.__contains__)
                 lines += listed
             if lines:
                 folder.files[path] = File(data)
-                folder.skipped[path] = f"{len(lines):,} of its lines hold what was erased from the drive. {_AGAIN}"
+                folder.skipped[path] = f"{len(lines):,} of its lines hold what was erased from the drive. {_REMEDY}"
 
     def _texts_at(self, start: tuple[str, ...]) -> list[tuple[bytes, int, set[str]]]:
         """The key, the length and the digests of those that may start so."""
-        found = ((key, self._texts.get(_digest(key, "".join(start))[:4], {})) for key in self._keys)
+        found = ((key, self._texts.get(_keyed_hash(key, "".join(start))[:4], {})) for key in self._keys)
         return [(key, length, digests) for key, by_length in found for length, digests in by_length.items()]
 
-    def _goes_on(self, text: str, start: tuple[str, ...]) -> bool:
+    def _matches_at(self, text: str, start: tuple[str, ...]) -> bool:
         texts, wanted, at = self._starting(start), "".join(start), -1
         while (at := text.find(wanted, at + 1)) >= 0:
-            if any(_digest(key, text[at : at + length]) in digests for key, length, digests in texts):
+            if any(_keyed_hash(key, text[at : at + length]) in digests for key, length, digests in texts):
                 return True
         return False
 
     def _is_erased(self, path: str, oid: bytes, data: bytes) -> bool:
-        def is_marked(kind: str, text: str) -> bool:
-            return any(kind + _digest(key, text) in self._of_files for key in self._keys)
+        def is_known(kind: str, text: str) -> bool:
+            return any(kind + _keyed_hash(key, text) in self._of_files for key in self._keys)
 
-        is_named = is_marked(_NAME, _name_of(path))
+        is_named = is_known(_NAME, _name_of(path))
         if not self._of_files or (path == MEMORY and not is_named):
             return False
-        if is_marked(_BYTES, oid.hex()):
+        if is_known(_BYTES, oid.hex()):
             return True
-        found = [is_marked(_LINE, blocks.key_of(quote)) for quote in _quotes(data)]
+        found = [is_known(_LINE, blocks.key_of(quote)) for quote in _quotes(data)]
         return any(found) if is_named else 2 * sum(found) > len(found)
 
 
@@ -113,5 +113,5 @@ def _name_of(path: str) -> str:
     return normalised("NFC", posixpath.basename(path))
 
 
-def _digest(key: bytes, text: str) -> str:
+def _keyed_hash(key: bytes, text: str) -> str:
     return blake2b(text.encode(errors="replace"), key=key, digest_size=6).hexdigest()

@@ -33,11 +33,13 @@ class ErasedText:
             self._by_start.setdefault(text[:_ANCHOR], []).append(text)
 
     def found_in(self, text: str) -> bool:
-        if any(needle in text for needle in self._plain) or (self._name and self._name.search(text)):
+        if any(spelling in text for spelling in self._plain) or (self._name and self._name.search(text)):
             return True
         starts = self._by_start
         return bool(starts) and any(
-            text.startswith(needle, at) for at in range(len(text)) for needle in starts.get(text[at : at + _ANCHOR], ())
+            text.startswith(spelling, at)
+            for at in range(len(text))
+            for spelling in starts.get(text[at : at + _ANCHOR], ())
         )
 
     def split(self, text: str) -> tuple[str, list[str]]:
@@ -51,8 +53,8 @@ class ErasedText:
                 kept.append(line)
                 continue
             gone.append(line.rstrip("\r\n"))
-            if (sign := _sign_in(line)) and not self.found_in(sign):
-                kept.append(sign + line[len(gone[-1]) :])
+            if (delimiter := _delimiter_in(line)) and not self.found_in(delimiter):
+                kept.append(delimiter + line[len(gone[-1]) :])
         return "".join(kept), gone
 
     def without(self, text: str) -> str:
@@ -103,7 +105,7 @@ def _listed_in(line: str, names: Collection[str]) -> str | None:
     return next(links.targets(MEMORY, block, names), None) if block.kind is blocks.Kind.LINK else None
 
 
-def _sign_in(line: str) -> str:
+def _delimiter_in(line: str) -> str:
     """That opens or closes a fence or a comment. Without it, the rest of the note would read differently."""
     if fence := _FENCE.match(line):
         return fence[0]

@@ -36,9 +36,9 @@ class File:
     @lazy
     def id(self) -> bytes:
         """git's name for this content."""
-        digest = sha1(b"blob %d\0" % len(self.data), usedforsecurity=False)
-        digest.update(self.data)
-        return digest.digest()
+        checksum = sha1(b"blob %d\0" % len(self.data), usedforsecurity=False)
+        checksum.update(self.data)
+        return checksum.digest()
 
     @lazy
     def note(self) -> Note | None:

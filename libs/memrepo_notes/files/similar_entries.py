@@ -12,7 +12,7 @@ _ALIKE = 0.6
 _PER_WORD = 12
 _CANDIDATES = 3
 # Of a larger drive, the largest notes are left out. What is saved later is always in.
-_AT_FIRST = 20_000
+_MAX_AT_LOAD = 20_000
 
 
 class SimilarityIndex:
@@ -25,7 +25,7 @@ class SimilarityIndex:
         # Every note is parsed, since a save that has this index counts on that.
         notes = [path for path in files if note_at(files, path)]
         for path in sorted(notes, key=lambda path: (path != MEMORY, len(files[path].data))):
-            if len(self._texts) < _AT_FIRST:
+            if len(self._texts) < _MAX_AT_LOAD:
                 self.add_file(files, path)
 
     def add_file(self, files: Files, path: str) -> None:

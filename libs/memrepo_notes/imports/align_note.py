@@ -48,7 +48,7 @@ def indexed(note: Note, bullets: list[Block]) -> Note:
     return edit.extend(note, {number: rest})
 
 
-def news_for(ours: Note, note: Note) -> Note | None:
+def new_content(ours: Note, note: Note) -> Note | None:
     """None if ours has all of it. A merge pairs a heading only once, so a repeated one keeps only what is new."""
     held: dict[tuple[str, ...], dict[str, set[object]]] = {}
     for name, section in zip(outline(ours.sections), ours.sections, strict=True):

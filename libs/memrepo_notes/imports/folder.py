@@ -15,8 +15,8 @@ from memrepo_notes.text import encoding
 _MEMBERS_PER_FILE = 10
 # A note in UTF-32 is this many times as large as it will be.
 _WIDEST = 4
-_LITTER = frozenset({"__macosx", ".ds_store", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", ".trashes"})
-_IS_LITTER = "It is an archiver's or a file manager's own."
+_JUNK = frozenset({"__macosx", ".ds_store", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", ".trashes"})
+_IS_JUNK = "It is an archiver's or a file manager's own."
 _IS_GIT = "It is git's own. To keep the history, import a bundle: `git bundle create memory.bundle HEAD`."
 
 
@@ -49,8 +49,8 @@ def unpack(
     folder, kept = ImportedFolder(), []
     for member in members:
         names = [name for at, name in enumerate(member.name.split("/")) if name != "." and (name or not at)]
-        if litter := None if verbatim else _litter(names):
-            folder.skipped.setdefault(*litter)
+        if junk := None if verbatim else _junk(names):
+            folder.skipped.setdefault(*junk)
         elif not names or not names[0] or ".." in names or (is_zip and names[0][1:] == ":"):
             folder.skipped[member.name] = "Its path is absolute, or leads out of the folder."
         else:
@@ -116,13 +116,13 @@ def _named(
     return named
 
 
-def _litter(names: list[str]) -> tuple[str, str] | None:
+def _junk(names: list[str]) -> tuple[str, str] | None:
     """Its path and the reason. `.git` is listed once, however much it holds."""
     for level, name in enumerate(names, 1):
         if name.lower() == ".git":
             return "/".join(names[:level]), _IS_GIT
-        if name.lower() in _LITTER or name.startswith("._"):
-            return "/".join(names), _IS_LITTER
+        if name.lower() in _JUNK or name.startswith("._"):
+            return "/".join(names), _IS_JUNK
     return None
 
 
@@ -143,7 +143,7 @@ def _too_large(path: str, limits: Limits) -> Refused:
 
 def _nothing_in(skipped: dict[str, str]) -> Refused:
     """Litter is named last, since it is never what its sender meant."""
-    path, reason = min(skipped.items(), key=lambda one: one[1] == _IS_LITTER, default=("", ""))
+    path, reason = min(skipped.items(), key=lambda one: one[1] == _IS_JUNK, default=("", ""))
     why = f"Of '{path[:200]}': {reason}" if skipped else "Send a zip or a bundle of the folder with the notes."
     return Refused("invalid", f"The import has no file that a drive can hold. {why}")
 

@@ -31,22 +31,22 @@ _BOTH = "The imported note has other prose than the drive's. Both are kept in it
 @dataclass
 class FolderMerge:
     tip: Files
-    past: HistoryIndex
-    undoings: Container[int]  # the serials of commits that took an import back, and so forgot nothing
-    departed_from: Callable[[Mapping[str, set[str]]], Mapping[str, RemovedContent]]  # files, given the names of each
+    history: HistoryIndex
+    undone_imports: Container[int]  # the serials of commits that took an import back, and so forgot nothing
+    removed_from: Callable[[Mapping[str, set[str]]], Mapping[str, RemovedContent]]  # files, given the names of each
     skipped: dict[str, str] = field(default_factory=dict)
 
     def merge(self, files: Files, index: str) -> Saved:
         """`index` is the path of the folder's own MEMORY.md, if it has one."""
         saved = Saved({})
         result, new = dict(self.tip), []
-        for path, file in self._news(files):
+        for path, file in self._files_to_merge(files):
             ours = result.get(path)
             if ours is None or (path == MEMORY and ours.data == NEW_MEMORY and file is files.get(path)):
                 result[path] = file
                 new.append(path)
             elif not same(ours, file):
-                merged = merge({}, {path: ours}, {path: file}, our_sources=self.past.sources)
+                merged = merge({}, {path: ours}, {path: file}, our_sources=self.history.sources)
                 if changed := {at: one for at, one in merged.files.items() if not same(result.get(at), one)}:
                     result |= {at: one for at, one in changed.items() if at == path or at not in result}
                     is_mixed = _prose({path: ours}, path) and _prose(result, path) - _prose({path: ours}, path)
@@ -56,61 +56,62 @@ class FolderMerge:
         saved.files, saved.touched = result, changed_paths(self.tip, result)
         return saved
 
-    def _news(self, files: Files) -> Iterator[tuple[str, File]]:
+    def _files_to_merge(self, files: Files) -> Iterator[tuple[str, File]]:
         """Each file at the path that it has by now, less what has left the drive."""
-        every_move = self.past.moves_since(0)
+        every_move = self.history.moves_since(0)
         moves = {old: to for old, to in every_move.items() if old in files and old not in self.tip}
         moves |= Projects(self.tip).moves_for(files)
         files = {**files, **(links.follow(files, moves) if moves else {})}
         paths = {source: moves.get(source, source) for source in sorted(files)}
         paths = {source: path for source, path in paths.items() if not same(self.tip.get(path), files[source])}
         moved = set(every_move.values())
-        departed = self.departed_from(
-            {source: set(self.past.former_paths(path) if path in moved else [path]) for source, path in paths.items()}
+        removed = self.removed_from(
+            {
+                source: set(self.history.former_paths(path) if path in moved else [path])
+                for source, path in paths.items()
+            }
         )
-        news = {source: self._new_in(files[source], path, departed[source]) for source, path in paths.items()}
-        gone = {source for source, file in news.items() if file is None and paths[source] not in self.tip}
-        for source, file in news.items():
+        added = {source: self._new_in(files[source], path, removed[source]) for source, path in paths.items()}
+        gone = {source for source, file in added.items() if file is None and paths[source] not in self.tip}
+        for source, file in added.items():
             if file:
                 yield paths[source], _without_links(paths[source], file, gone) if gone else file
 
-    def _new_in(self, file: File, path: str, departed: RemovedContent) -> File | None:
+    def _new_in(self, file: File, path: str, removed: RemovedContent) -> File | None:
         note, ours = note_at({path: file}, path), note_at(self.tip, path)
-        if version_of(file) in departed and not (note and ours):
+        if version_of(file) in removed and not (note and ours):
             self.skipped[path] = _OLDER if path in self.tip else _GONE
             return None
-        if note is None or not (ours or departed or any(map(self._is_forgotten, _keys_of(note)))):
+        if note is None or not (ours or removed or any(map(self._is_forgotten, _keys_of(note)))):
             return file
         in_place = parts_of(ours) if ours else set()
         laid_out, is_untouched = note, path == MEMORY and self.tip[path].data == NEW_MEMORY
         if ours and not is_untouched:
-            laid_out = align_note.laid_out(path, note, ours, lambda part: part in in_place or part in departed)
-        kept, left = self._without(laid_out, ours, in_place, departed)
+            laid_out = align_note.laid_out(path, note, ours, lambda part: part in in_place or part in removed)
+        kept, left = self._without(laid_out, ours, in_place, removed)
         if left and ours is None and not kept.text.strip():
             self.skipped[path] = _GONE
             return None
         if left:
             self.skipped[path] = f"{left:,} of its lines had been moved, changed or removed here, and stay so."
-        news = align_note.news_for(ours, kept) if ours and not is_untouched else kept
-        return None if news is None else file if news is note else File(news)
+        added = align_note.new_content(ours, kept) if ours and not is_untouched else kept
+        return None if added is None else file if added is note else File(added)
 
-    def _without(
-        self, note: Note, ours: Note | None, in_place: set[Part], departed: RemovedContent
-    ) -> tuple[Note, int]:
+    def _without(self, note: Note, ours: Note | None, in_place: set[Part], removed: RemovedContent) -> tuple[Note, int]:
         """The note without what has left, and how many lines that is."""
 
         def has_left(part: Part) -> bool:
-            return part not in in_place and part in departed
+            return part not in in_place and part in removed
 
-        instead: dict[tuple[int, int], Sequence[Block]] = {}
+        replacements: dict[tuple[int, int], Sequence[Block]] = {}
         left, our_outline = 0, set(outline(ours.sections if ours else ()))
         for number, (name, section) in enumerate(zip(outline(note.sections), note.sections, strict=True)):
             key = section.key
             # The same title under another heading is another section.
-            if section.heading and (key, key, "") in departed and name not in our_outline:
-                instead[number, HEADING], left = [], left + (not section.body)
+            if section.heading and (key, key, "") in removed and name not in our_outline:
+                replacements[number, HEADING], left = [], left + (not section.body)
             for at in _prose_that_left(section, has_left):
-                instead[number, at], left = [], left + 1
+                replacements[number, at], left = [], left + 1
             for at, block in enumerate(section.body):
                 if not block.is_bullet:
                     continue
@@ -118,20 +119,20 @@ class FolderMerge:
                 details = [line for line in lines if not (line.strip() and has_left((key, block.key, line)))]
                 is_forgotten = part not in in_place and self._is_forgotten(block.key)
                 if is_forgotten or (has_left(part) and not ("".join(details).strip() and block.key in self._keys)):
-                    instead[number, at], left = [], left + 1 + len(lines)
+                    replacements[number, at], left = [], left + 1 + len(lines)
                 elif details != lines:
-                    instead[number, at] = [block.with_details("".join(f"{line}\n" for line in details))]
+                    replacements[number, at] = [block.with_details("".join(f"{line}\n" for line in details))]
                     left += len(lines) - len(details)
         front, tail = map(has_left, frame_of(note))
         if front and note.front:
             note, left = replace(note, front=ours.front if ours else ""), left + note.front.count("\n")
         if tail and note.tail.strip():
             note, left = replace(note, tail=ours.tail if ours else ""), left + note.tail.count("\n")
-        return edit.rewrite(note, instead) if instead else note, left
+        return edit.rewrite(note, replacements) if replacements else note, left
 
     def _is_forgotten(self, key: str) -> bool:
-        grave = self.past.tombstone(key)
-        return grave is not None and grave[0].serial not in self.undoings and key not in self._keys
+        removal = self.history.tombstone(key)
+        return removal is not None and removal[0].serial not in self.undone_imports and key not in self._keys
 
     @lazy
     def _keys(self) -> set[str]:

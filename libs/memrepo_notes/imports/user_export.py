@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memrepo_notes.imports.folder import ArchiveMember
 
-_SIGNS = ("export.json", "sessions.json", "switches.json")
+_MARKER_FILES = ("export.json", "sessions.json", "switches.json")
 _BUNDLE, _NOTES = "history.bundle", "notes/"
 _NO_NOTES = "It is a part of a user's export, of which only the notes are imported."
 _IN_BUNDLE = f"The notes are taken from {_BUNDLE}. To import this folder instead, send it alone."
@@ -20,8 +20,8 @@ class UserExport(NamedTuple):
 def find_user_export(members: Sequence[ArchiveMember]) -> UserExport | None:
     """Also one that was unpacked and zipped again, in a folder."""
     names = {member.name for member in members}
-    roots = sorted((name.removesuffix(_SIGNS[0]) for name in names if name.endswith(_SIGNS[0])), key=len)
-    root = next((root for root in roots if all(root + sign in names for sign in _SIGNS)), None)
+    roots = sorted((name.removesuffix(_MARKER_FILES[0]) for name in names if name.endswith(_MARKER_FILES[0])), key=len)
+    root = next((root for root in roots if all(root + sign in names for sign in _MARKER_FILES)), None)
     if root is None or not all(name.startswith((root, "__MACOSX/")) or name.endswith(".DS_Store") for name in names):
         return None
     inside = {member.name.removeprefix(root): member for member in members if member.name.startswith(root)}

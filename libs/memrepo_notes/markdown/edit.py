@@ -47,7 +47,7 @@ def compose(like: Note, content: Iterable[Block]) -> Note:
     return note
 
 
-def rewrite(note: Note, instead: Mapping[tuple[int, int], Sequence[Block]]) -> Note:
+def rewrite(note: Note, replacements: Mapping[tuple[int, int], Sequence[Block]]) -> Note:
     """Puts any number of blocks, or none, in the place of each one named by section and position.
 
     A heading that is named goes, but only if nothing is left under it.
@@ -55,9 +55,9 @@ def rewrite(note: Note, instead: Mapping[tuple[int, int], Sequence[Block]]) -> N
     parts: list[list[Block]] = []
     below = 0  # the rank of the next heading that stays
     for number, section in reversed(list(enumerate(note.sections))):
-        body = close_gaps((block, instead.get((number, at), (block,))) for at, block in enumerate(section.body))
+        body = close_gaps((block, replacements.get((number, at), (block,))) for at, block in enumerate(section.body))
         heading = section.heading
-        if heading and (body or (number, HEADING) not in instead or below > heading.level):
+        if heading and (body or (number, HEADING) not in replacements or below > heading.level):
             body, below = [heading, *body], heading.level
         parts.append(body)
     return compose(note, (block for part in reversed(parts) for block in part))
@@ -84,13 +84,13 @@ def extend(note: Note, more: Mapping[int, Sequence[Block]]) -> Note:
 def close_gaps(rows: Iterable[tuple[Block, Sequence[Block]]]) -> list[Block]:
     """The blocks that replace each block. The empty lines above one that goes pass to the next, if that has none."""
     content: list[Block] = []
-    orphan = ""
+    spare_gap = ""
     for old, new in rows:
         if not new:
-            orphan = orphan or old.gap
+            spare_gap = spare_gap or old.gap
             continue
-        content += (new[0] if new[0].gap or not orphan else new[0]._replace(gap=orphan), *new[1:])
-        orphan = ""
+        content += (new[0] if new[0].gap or not spare_gap else new[0]._replace(gap=spare_gap), *new[1:])
+        spare_gap = ""
     return content
 
 
@@ -101,10 +101,10 @@ def rewrite_lines(note: Note, change: Callable[[Block], str]) -> Note:
         if heading and (raw := change(heading)) != heading.raw:
             title = raw.partition("\n")[0].strip() if heading.details else parse_heading("", raw).text
             changed = changed._replace(heading=blocks.heading(heading.gap, raw, title))
-        instead = {at: raw for at, block in enumerate(section.body) if (raw := change(block)) != block.raw}
-        if instead:
-            first, last = min(instead), max(instead) + 1
-            body = [_reread(section.body[at], instead.get(at), section.in_index) for at in range(first, last)]
+        replacements = {at: raw for at, block in enumerate(section.body) if (raw := change(block)) != block.raw}
+        if replacements:
+            first, last = min(replacements), max(replacements) + 1
+            body = [_reread(section.body[at], replacements.get(at), section.in_index) for at in range(first, last)]
             changed = changed.splice(first, last, body)
         if changed is not section:
             note = _with_section(note, number, changed)
@@ -157,7 +157,7 @@ def append(note: Note, number: int, line: str) -> Note:
     block = blocks.bullet(gap, marker + line + note.eol, in_index=section.in_index)
     note = _with_section(note, number, section.splice(position, position, [block]))
     if last is None:
-        note = _set_off(note, number + 1)
+        note = _with_gap_above(note, number + 1)
         is_safe = _next_stands_clear(note, number)
     else:
         is_safe = position == last + 1 and (position == len(body) or bool(body[position].gap))
@@ -183,7 +183,7 @@ def with_section(note: Note, title: str) -> tuple[Note, int]:
         heading = heading._replace(gap="")
     section = Section.of(heading, [], in_index=heading.key == INDEX_KEY)
     sections = (*note.sections[:number], section, *note.sections[number:])
-    return _set_off(replace(note, sections=sections, encoding=UTF8), number + 1), number
+    return _with_gap_above(replace(note, sections=sections, encoding=UTF8), number + 1), number
 
 
 def section_for(note: Note, title: str | None) -> tuple[Note, int]:
@@ -195,7 +195,7 @@ def _with_section(note: Note, number: int, section: Section) -> Note:
     return replace(note, sections=(*note.sections[:number], section, *note.sections[number + 1 :]), encoding=UTF8)
 
 
-def _set_off(note: Note, number: int) -> Note:
+def _with_gap_above(note: Note, number: int) -> Note:
     """Gives a section's heading an empty line above it."""
     if number == len(note.sections) or (heading := note.sections[number].heading) is None or heading.gap:
         return note

@@ -21,12 +21,12 @@ class Section(NamedTuple):
     keys: tuple[str, ...]
     text: str  # of the body
     lines: int  # of the body
-    marks: str  # a character for each key, since a string is searched far faster than a tuple
+    key_chars: str  # a character for each key, since a string is searched far faster than a tuple
 
     @classmethod
     def of(cls, heading: Block | None, body: Sequence[Block], *, in_index: bool) -> "Section":
         text, keys = _text(body), tuple([block.key for block in body])
-        return cls(heading, in_index, tuple(body), keys, text, text.count("\n"), "".join(map(_mark, keys)))
+        return cls(heading, in_index, tuple(body), keys, text, text.count("\n"), "".join(map(_key_char, keys)))
 
     @property
     def title(self) -> str | None:
@@ -51,19 +51,19 @@ class Section(NamedTuple):
             self.keys[:start] + new.keys + self.keys[stop:],
             "".join((self.text[:offset], new.text, self.text[offset + len(old) :])),
             self.lines - old.count("\n") + new.lines,
-            self.marks[:start] + new.marks + self.marks[stop:],
+            self.key_chars[:start] + new.key_chars + self.key_chars[stop:],
         )
 
     def positions(self, key: str) -> Iterator[int]:
         """Of the blocks with this key."""
-        mark, at = _mark(key), -1
-        while (at := self.marks.find(mark, at + 1)) >= 0:
+        char, at = _key_char(key), -1
+        while (at := self.key_chars.find(char, at + 1)) >= 0:
             if self.keys[at] == key:
                 yield at
 
     def repeats(self, key: str, above: int | None = None) -> int:
         """How many blocks have this key."""
-        return self.keys[:above].count(key) if self.marks.find(_mark(key), 0, above) >= 0 else 0
+        return self.keys[:above].count(key) if self.key_chars.find(_key_char(key), 0, above) >= 0 else 0
 
     def lines_above(self, index: int) -> int:
         if index * 2 < len(self.body):
@@ -129,7 +129,7 @@ class Note:
                     yield number, index
 
 
-def _mark(key: str) -> str:
+def _key_char(key: str) -> str:
     return chr(hash(key) & 0xFFFFF)
 
 

@@ -34,9 +34,9 @@ def reparse(like: Note, text: str, encoding: str) -> Note | None:
     body = section.body
     starts = list(accumulate([len(block.gap) + len(block.raw) for block in body], initial=offset))
     # The window opens with a bullet that is wholly before the change and closes before one that is wholly after it.
-    first = next((at for at in range(bisect_right(starts, head) - 2, -1, -1) if _resets(body[at])), None)
+    first = next((at for at in range(bisect_right(starts, head) - 2, -1, -1) if _is_restart_point(body[at])), None)
     after = bisect_left(starts, len(old) - tail + 1)
-    last = next((at for at in range(after, len(body)) if _resets(body[at])), len(body))
+    last = next((at for at in range(after, len(body)) if _is_restart_point(body[at])), len(body))
     following = like.sections[number + 1].heading if number + 1 < len(like.sections) else None
     if first is None or section.in_index or starts[last] < len(old) - tail:
         return None
@@ -51,6 +51,6 @@ def reparse(like: Note, text: str, encoding: str) -> Note | None:
     return replace(like, sections=sections, eol=usual_eol(text), encoding=encoding)
 
 
-def _resets(block: Block) -> bool:
+def _is_restart_point(block: Block) -> bool:
     """Whether the block reads the same whatever stands above it."""
     return block.is_bullet and block.raw[0] != " "

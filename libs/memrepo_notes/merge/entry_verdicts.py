@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from memrepo_notes.diff.entry_diff import Diff, EntryOutcome, Heir
+from memrepo_notes.diff.entry_diff import Diff, EntryOutcome, Successor
 from memrepo_notes.files import links
 from memrepo_notes.files.files import Spot, block_at, is_markdown
 from memrepo_notes.markdown import metadata
@@ -15,12 +15,12 @@ from memrepo_notes.text.sequence_diff import merge_text
 _BOTH_EDITED = "An entry was edited in two ways at once. Both versions are kept, side by side."
 _REMOVED_AND_EDITED = "An entry was removed by one writer and edited by another. The edit is kept."
 _FORGOTTEN_AND_EDITED = "An entry was forgotten by one writer and edited by another. It is gone, with the edit."
-_BARRED = "An entry was left out, since it was removed after the base of this save. To teach it again, remember it."
+_BLOCKED = "An entry was left out, since it was removed after the base of this save. To teach it again, remember it."
 
 
 @dataclass(frozen=True)
-class Rules:
-    barred: Callable[[str, str], bool]  # whether the later side may not bring an entry, by its key, into this note
+class MergeRules:
+    is_blocked: Callable[[str, str], bool]  # whether the later side may not bring an entry, by its key, into this note
     our_sources: Callable[[str], tuple[str, ...]]  # of an entry whose line names none
     their_source: str | None
     relinked: set[str]  # keys that entries got when a link in them followed a move
@@ -57,16 +57,16 @@ class EntryVerdicts:
             self.conflicts.append(conflict(spot.path, detail, block.key))
 
 
-def reconcile(our: Diff, their: Diff, rules: Rules) -> EntryVerdicts:
+def decide_entries(our: Diff, their: Diff, rules: MergeRules) -> EntryVerdicts:
     verdicts = EntryVerdicts()
 
     def admit(spot: Spot, old_key: str | None = None) -> bool:
         block = block_at(their.new, spot)
-        barred = block.key != old_key and rules.barred(block.key, spot.path)
-        verdicts.carry[spot] = [] if barred else [block]
-        if barred:
-            verdicts.report(spot, block, _BARRED)
-        return not barred
+        blocked = block.key != old_key and rules.is_blocked(block.key, spot.path)
+        verdicts.carry[spot] = [] if blocked else [block]
+        if blocked:
+            verdicts.report(spot, block, _BLOCKED)
+        return not blocked
 
     back = {block_at(our.new, spot).key for spot in our.added} if rules.is_undo else set()
     for spot in their.added:
@@ -74,60 +74,72 @@ def reconcile(our: Diff, their: Diff, rules: Rules) -> EntryVerdicts:
             verdicts.carry[spot] = []
     # A note that either side has made into another kind of file is merged by line.
     no_longer_notes = {old for side in (our, their) for old, new in side.moves.items() if not is_markdown(new)}
-    for spot, step in their.steps.items():
+    for spot, outcome in their.outcomes.items():
         if spot.path in no_longer_notes:
             continue
         old = block_at(their.old, spot)
-        verdicts.anchors.update({heir.spot: spot.position for heir in step.heirs if heir.in_place})
-        theirs = step._replace(heirs=tuple(heir for heir in step.heirs if admit(heir.spot, old.key)))
-        ours = our.step_of(spot)
-        if not theirs.heirs:
-            _meet_removal(verdicts, verdicts.replace, old, our, ours, rules, theirs.forgotten)
-        elif not ours.heirs:
-            _meet_removal(verdicts, verdicts.carry, old, their, theirs, rules, ours.forgotten or rules.is_undo)
+        verdicts.anchors.update(
+            {successor.spot: spot.position for successor in outcome.successors if successor.in_place}
+        )
+        theirs = outcome._replace(
+            successors=tuple(successor for successor in outcome.successors if admit(successor.spot, old.key))
+        )
+        ours = our.outcome_of(spot)
+        if not theirs.successors:
+            _merge_with_removal(verdicts, verdicts.replace, old, our, ours, rules, theirs.forgotten)
+        elif not ours.successors:
+            _merge_with_removal(verdicts, verdicts.carry, old, their, theirs, rules, ours.forgotten or rules.is_undo)
         else:
-            _meet(verdicts, old, our, ours, their, theirs.heirs[0], rules)
+            _merge_both(verdicts, old, our, ours, their, theirs.successors[0], rules)
     return verdicts
 
 
-def _meet_removal(
+def _merge_with_removal(
     verdicts: EntryVerdicts,
-    instead: dict[Spot, list[Block]],
+    replacements: dict[Spot, list[Block]],
     old: Block,
     side: Diff,
-    step: EntryOutcome,
-    rules: Rules,
+    outcome: EntryOutcome,
+    rules: MergeRules,
     forgotten: bool,
 ) -> None:
-    for heir in step.heirs:
-        block = block_at(side.new, heir.spot)
+    for successor in outcome.successors:
+        block = block_at(side.new, successor.spot)
         edited = rules.edited(old, block)
-        gone = not edited or (forgotten and heir.sure)
+        gone = not edited or (forgotten and successor.sure)
         if gone:
-            instead[heir.spot] = []
+            replacements[successor.spot] = []
         if edited:
-            verdicts.report(heir.spot, block, _FORGOTTEN_AND_EDITED if gone else _REMOVED_AND_EDITED)
+            verdicts.report(successor.spot, block, _FORGOTTEN_AND_EDITED if gone else _REMOVED_AND_EDITED)
 
 
-def _meet(
-    verdicts: EntryVerdicts, old: Block, our: Diff, step: EntryOutcome, their: Diff, heir: Heir, rules: Rules
+def _merge_both(
+    verdicts: EntryVerdicts,
+    old: Block,
+    our: Diff,
+    outcome: EntryOutcome,
+    their: Diff,
+    successor: Successor,
+    rules: MergeRules,
 ) -> None:
-    theirs = block_at(their.new, heir.spot)
-    partner = next((ours for ours in step.heirs if block_at(our.new, ours.spot).key == theirs.key), step.heirs[-1])
+    theirs = block_at(their.new, successor.spot)
+    partner = next(
+        (ours for ours in outcome.successors if block_at(our.new, ours.spot).key == theirs.key), outcome.successors[-1]
+    )
     ours = block_at(our.new, partner.spot)
-    result, clash = _combine(old, ours, theirs, rules, sure=heir.sure and partner.sure)
-    if heir.in_place or (heir.in_section and not partner.in_section):
-        del verdicts.carry[heir.spot]
-        spot, gap, instead = partner.spot, ours.gap, verdicts.replace
+    result, clash = _combine(old, ours, theirs, rules, sure=successor.sure and partner.sure)
+    if successor.in_place or (successor.in_section and not partner.in_section):
+        del verdicts.carry[successor.spot]
+        spot, gap, replacements = partner.spot, ours.gap, verdicts.replace
     else:
         verdicts.replace[partner.spot] = []
-        spot, gap, instead = heir.spot, theirs.gap, verdicts.carry
-    instead[spot] = [result[0]._replace(gap=gap), *(block._replace(gap="") for block in result[1:])]
+        spot, gap, replacements = successor.spot, theirs.gap, verdicts.carry
+    replacements[spot] = [result[0]._replace(gap=gap), *(block._replace(gap="") for block in result[1:])]
     if clash:
         verdicts.report(spot, result[-1], _BOTH_EDITED)
 
 
-def _combine(old: Block, ours: Block, theirs: Block, rules: Rules, *, sure: bool) -> tuple[list[Block], bool]:
+def _combine(old: Block, ours: Block, theirs: Block, rules: MergeRules, *, sure: bool) -> tuple[list[Block], bool]:
     """The line and what is nested under it merge apart, so that one side may reword and the other add a detail."""
     if ours.raw == old.raw:
         return [theirs], False

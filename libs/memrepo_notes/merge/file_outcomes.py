@@ -13,8 +13,8 @@ from memrepo_notes.markdown import edit
 from memrepo_notes.markdown.blocks import Block, Kind, plain, with_eol
 from memrepo_notes.markdown.note import Note
 from memrepo_notes.markdown.parser import parse, usual_eol
-from memrepo_notes.merge.entry_verdicts import EntryVerdicts, Rules
-from memrepo_notes.merge.note_layout import weave
+from memrepo_notes.merge.entry_verdicts import EntryVerdicts, MergeRules
+from memrepo_notes.merge.note_layout import lay_out_note
 from memrepo_notes.merge.prose_lines import Side
 from memrepo_notes.remarks import Remark, conflict
 from memrepo_notes.text import encoding
@@ -23,7 +23,7 @@ from memrepo_notes.text.sequence_diff import merge_text
 _EMPTY = parse("")
 _DELETED_AND_CHANGED = "The file was deleted by one writer and changed by another. It is kept."
 
-Instead = dict[tuple[int, int], list[Block]]
+Replacements = dict[tuple[int, int], list[Block]]
 
 
 @dataclass
@@ -38,11 +38,11 @@ class Merged:
 
 
 @dataclass
-class Assembly:
+class FileMerger:
     our: Diff
     their: Diff
     verdicts: EntryVerdicts
-    rules: Rules
+    rules: MergeRules
     join: Callable[[Files, Files], Merged]  # merges two files that have no common base
     beside: list[tuple[str, File]] = field(default_factory=list)
 
@@ -117,7 +117,7 @@ class Assembly:
                 Side(at, note, pair.sections if old else pair_sections(_EMPTY, note))
                 for at, note, pair in ((our.new, mine, our), (their.new, other, their))
             ]
-            note, whole = weave(old or _EMPTY, sides[0], sides[1], self.verdicts, self.rules)
+            note, whole = lay_out_note(old or _EMPTY, sides[0], sides[1], self.verdicts, self.rules)
             if not whole:
                 self._keep_beside(path, File(_without_bullets(other)))
             return ours if note.text == mine.text else File(note)
@@ -129,22 +129,22 @@ class Assembly:
 
     def _remains(self, path: str, old: Note, side: Side, *, ours: bool) -> File | None:
         """Of a note that the other side deleted: what this side added to it or edited in it."""
-        instead = (self.replaced if ours else self.carried).get(side.path, {})
-        slots = [(pair, slot) for pair in side.sections for slot in pair.slots]
+        replacements = (self.replaced if ours else self.carried).get(side.path, {})
+        hunks = [(pair, hunk) for pair in side.sections for hunk in pair.hunks]
         written = {
             (pair.new, at)
-            for pair, slot in slots
-            for at in range(slot.new_start, slot.new_stop)
+            for pair, hunk in hunks
+            for at in range(hunk.new_start, hunk.new_stop)
             if not side.note.sections[pair.new or 0].body[at].is_bullet
         }
         edited = bool(written) and any(
-            not old.sections[pair.old or 0].body[at].is_bullet for pair, slot in slots for at in range(*slot[:2])
+            not old.sections[pair.old or 0].body[at].is_bullet for pair, hunk in hunks for at in range(*hunk[:2])
         )
         edited |= plain(old.front + old.tail).strip() != plain(side.note.front + side.note.tail).strip()
         content: list[Block] = []
         for number, section in enumerate(side.note.sections):
             body = edit.close_gaps(
-                (block, instead.get((number, at), [block] if ours else []))
+                (block, replacements.get((number, at), [block] if ours else []))
                 if block.is_bullet
                 else (block, [block] if edited or (number, at) in written else [])
                 for at, block in enumerate(section.body)
@@ -204,18 +204,18 @@ def _without_bullets(note: Note) -> Note:
     )
 
 
-def _by_path(verdicts: dict[Spot, list[Block]]) -> dict[str, Instead]:
-    found: dict[str, Instead] = {}
+def _by_path(verdicts: dict[Spot, list[Block]]) -> dict[str, Replacements]:
+    found: dict[str, Replacements] = {}
     for spot, blocks in verdicts.items():
         found.setdefault(spot.path, {})[spot.section, spot.position] = blocks
     return found
 
 
-def _rewritten(files: Files, path: str, verdicts: dict[str, Instead]) -> File:
+def _rewritten(files: Files, path: str, verdicts: dict[str, Replacements]) -> File:
     note = note_at(files, path)
-    instead = {
+    replacements = {
         (number, at): [block.with_eol(note.eol) for block in blocks]
         for (number, at), blocks in verdicts.get(path, {}).items()
         if note and blocks != [note.sections[number].body[at]]
     }
-    return File(edit.rewrite(note, instead)) if note and instead else files[path]
+    return File(edit.rewrite(note, replacements)) if note and replacements else files[path]

@@ -21,22 +21,22 @@ def joined(ours: str, theirs: str, old: str) -> str:
 def without_newly_nested(diff: Diff, keys: Container[str]) -> dict[str, File]:
     """The notes in which this side has indented one of these entries under another, without it."""
     bullets: list[tuple[Spot, Collection[str]]] = [(spot, ()) for spot in diff.added]
-    for spot, step in diff.steps.items():
-        had = {key for key, _ in _pieces(block_at(diff.old, spot).details)} if step.heirs else ()
-        bullets += [(heir.spot, had) for heir in step.heirs]
-    instead: dict[Spot, Block] = {}
+    for spot, outcome in diff.outcomes.items():
+        had = {key for key, _ in _pieces(block_at(diff.old, spot).details)} if outcome.successors else ()
+        bullets += [(successor.spot, had) for successor in outcome.successors]
+    replacements: dict[Spot, Block] = {}
     for spot, old_keys in bullets:
         block = block_at(diff.new, spot)
         kept = "".join(piece for key, piece in _pieces(block.details) if key not in keys or key in old_keys)
         if kept != block.details:
-            instead[spot] = block.with_details(kept)
+            replacements[spot] = block.with_details(kept)
     return {
         path: File(
             edit.rewrite(
-                note_of(diff.new, one), {spot[1:]: [block] for spot, block in instead.items() if spot.path == path}
+                note_of(diff.new, one), {spot[1:]: [block] for spot, block in replacements.items() if spot.path == path}
             )
         )
-        for path, one in {spot.path: spot for spot in instead}.items()
+        for path, one in {spot.path: spot for spot in replacements}.items()
     }
 
 

@@ -14,9 +14,9 @@ from memrepo_notes.markdown import edit
 from memrepo_notes.markdown.blocks import Block, plain, with_eol
 from memrepo_notes.markdown.note import Note, Section
 from memrepo_notes.markdown.parser import parse
-from memrepo_notes.merge.entry_verdicts import EntryVerdicts, Rules
-from memrepo_notes.merge.prose_lines import Clash, Settled, Side, settle
-from memrepo_notes.text.sequence_diff import Slot, kept, merge_text, new_position, slots
+from memrepo_notes.merge.entry_verdicts import EntryVerdicts, MergeRules
+from memrepo_notes.merge.prose_lines import ProseConflict, ProseVerdicts, Side, decide_prose
+from memrepo_notes.text.sequence_diff import Hunk, hunks, kept, merge_text, new_position
 
 _NOTHING = Section.of(None, [], in_index=False)
 
@@ -33,30 +33,30 @@ class _MergedSection:
 
     heading: Block | None
     ours: Section = _NOTHING
-    slots: list[Slot] = field(default_factory=list)  # from the base to ours
+    hunks: list[Hunk] = field(default_factory=list)  # from the base to ours
     new: bool = False  # only we have it
     number: int | None = None  # in our note
     optional: bool = False  # one side removed it, so it stays only if something is in it
-    instead: dict[int, list[Block]] = field(default_factory=dict)
+    replacements: dict[int, list[Block]] = field(default_factory=dict)
     before: dict[int, list[_MergedRow]] = field(default_factory=dict)
 
 
-def weave(base: Note, ours: Side, theirs: Side, verdicts: EntryVerdicts, rules: Rules) -> tuple[Note, bool]:
+def lay_out_note(base: Note, ours: Side, theirs: Side, verdicts: EntryVerdicts, rules: MergeRules) -> tuple[Note, bool]:
     """The note, and whether it has their prose."""
     try:
-        return _Weaver(base, ours, theirs, verdicts, rules, settle(base, ours, theirs)).note(), True
-    except Clash:
-        return _Weaver(base, ours, theirs, verdicts, rules, None).note(), False
+        return _NoteLayout(base, ours, theirs, verdicts, rules, decide_prose(base, ours, theirs)).note(), True
+    except ProseConflict:
+        return _NoteLayout(base, ours, theirs, verdicts, rules, None).note(), False
 
 
 @dataclass
-class _Weaver:
+class _NoteLayout:
     base: Note
     ours: Side
     theirs: Side
     verdicts: EntryVerdicts
-    rules: Rules
-    prose: Settled | None  # None to leave their prose out
+    rules: MergeRules
+    prose: ProseVerdicts | None  # None to leave their prose out
 
     def note(self) -> Note:
         ours, theirs = self.ours.note, self.theirs.note
@@ -66,7 +66,7 @@ class _Weaver:
         for part in self._parts():
             rows = self._fold(list(_rows(part)))
             if part.heading and (rows or not part.optional):
-                content.append(_set_off(part.heading) if content and part.ours is _NOTHING else part.heading)
+                content.append(_with_gap_above(part.heading) if content and part.ours is _NOTHING else part.heading)
             content += _spaced(rows)
         # Our own lines stay byte for byte, even in a file with mixed line ends.
         own = {block.raw for section in ours.sections for block in (section.heading, *section.body) if block}
@@ -75,7 +75,7 @@ class _Weaver:
         tail = self._merge_frame(self.base.tail, ours.tail, theirs.tail, eol)
         # Of two fences that were never closed, one would close the other.
         if ours.tail.strip() and theirs.tail.strip() and parse(tail).tail != tail:
-            raise Clash
+            raise ProseConflict
         bom = theirs.bom if ours.bom == self.base.bom else ours.bom
         # With no base, they have removed no line end.
         bare = theirs.ends_bare if self.base.text and ours.ends_bare == self.base.ends_bare else ours.ends_bare
@@ -84,7 +84,7 @@ class _Weaver:
     def _merge_frame(self, base: str, ours: str, theirs: str, eol: str) -> str:
         merged = merge_text(plain(base), plain(ours), plain(theirs)) if self.prose else plain(ours)
         if merged is None and (ours + theirs).strip():
-            raise Clash
+            raise ProseConflict
         if merged is None or merged == plain(ours):
             return ours if eol == self.ours.note.eol else with_eol(ours, eol)
         return with_eol(merged, eol)
@@ -96,15 +96,15 @@ class _Weaver:
             if pair.new is not None:
                 section = self.ours.note.sections[pair.new]
                 parts.append(
-                    _MergedSection(section.heading, section, pair.slots, new=pair.old is None, number=pair.new)
+                    _MergedSection(section.heading, section, pair.hunks, new=pair.old is None, number=pair.new)
                 )
                 if pair.old is not None:
                     by_base[pair.old] = parts[-1]
         for spot, blocks in self.verdicts.replace.items():
             if spot.path == self.ours.path:
-                parts[spot.section].instead[spot.position] = blocks
+                parts[spot.section].replacements[spot.position] = blocks
         for (number, at), blocks in self.prose.replace.items() if self.prose else ():
-            parts[number].instead[at] = blocks
+            parts[number].replacements[at] = blocks
         our_names, their_names = outline(self.ours.note.sections), outline(self.theirs.note.sections)
         unclaimed = {name: part for name, part in zip(our_names[::-1], parts[::-1], strict=True) if part.new}
         last = parts[0]
@@ -119,9 +119,9 @@ class _Weaver:
                     _place(parts, part, last)
             elif pair.new is not None and their_names[pair.new] in unclaimed:
                 part = unclaimed.pop(their_names[pair.new])
-                part.new, part.slots = False, [Slot(0, len(old.body), 0, len(part.ours.body))]
+                part.new, part.hunks = False, [Hunk(0, len(old.body), 0, len(part.ours.body))]
             else:
-                part = _MergedSection(new.heading, slots=[Slot(0, len(old.body), 0, 0)])
+                part = _MergedSection(new.heading, hunks=[Hunk(0, len(old.body), 0, 0)])
                 part.optional = pair.old is not None or self.prose is None
                 if pair.new is not None:
                     _place(parts, part, last)
@@ -138,28 +138,28 @@ class _Weaver:
             unchanged = plain(new.opening) == plain(old.opening)
             part.heading = part.heading if unchanged else new.heading
         elif plain(new.heading.raw) not in (plain(old.heading.raw), plain(part.heading.raw)):
-            raise Clash
+            raise ProseConflict
 
     def _bring(self, part: _MergedSection, pair: SectionPair, old: Section, new: Section) -> None:
         """Notes in the part what they removed from the section and added to it."""
-        if not pair.slots:
+        if not pair.hunks:
             return
-        stayed = dict(kept(part.slots, len(old.body)))
+        stayed = dict(kept(part.hunks, len(old.body)))
         present = self._present(part, pair, new)
-        for at, to in kept(pair.slots, pair.window[1], pair.window[0]):
+        for at, to in kept(pair.hunks, pair.window[1], pair.window[0]):
             if at in stayed and plain(old.body[at].gap) != plain(new.body[to].gap):
-                ours = part.instead.get(stayed[at], [part.ours.body[stayed[at]]])
+                ours = part.replacements.get(stayed[at], [part.ours.body[stayed[at]]])
                 if ours and ours[0].gap == old.body[at].gap:
-                    part.instead[stayed[at]] = [
+                    part.replacements[stayed[at]] = [
                         ours[0]._replace(gap=with_eol(new.body[to].gap, self.ours.note.eol)),
                         *ours[1:],
                     ]
-        for slot in pair.slots:
-            run = range(slot.new_start, slot.new_stop)
-            place = new_position(part.slots, slot.start)
-            if run and not new.body[run[0]].is_bullet and not new.body[run[0]].gap and slot.start - 1 in stayed:
+        for hunk in pair.hunks:
+            run = range(hunk.new_start, hunk.new_stop)
+            place = new_position(part.hunks, hunk.start)
+            if run and not new.body[run[0]].is_bullet and not new.body[run[0]].gap and hunk.start - 1 in stayed:
                 # A row stays with its table, and a line with its paragraph, whatever else we put after them.
-                follows = stayed[slot.start - 1] + 1
+                follows = stayed[hunk.start - 1] + 1
                 while follows < place and not part.ours.body[follows].gap and not part.ours.body[follows].is_bullet:
                     follows += 1
                 place = follows
@@ -171,24 +171,24 @@ class _Weaver:
                     place = max(place, present[at] + 1)
                     continue
                 if spot in self.verdicts.anchors:
-                    place = max(place, new_position(part.slots, self.verdicts.anchors[spot]))
+                    place = max(place, new_position(part.hunks, self.verdicts.anchors[spot]))
                 block = new.body[at]
                 blocks = self._carried(spot, block)
                 follows_bullet = at > 0 and new.body[at - 1].is_bullet
                 part.before.setdefault(place, []).extend(_MergedRow(block, follows_bullet, True) for block in blocks)
                 if spot in self.verdicts.anchors:
-                    place = max(place, new_position(part.slots, self.verdicts.anchors[spot] + 1))
+                    place = max(place, new_position(part.hunks, self.verdicts.anchors[spot] + 1))
 
     def _present(self, part: _MergedSection, pair: SectionPair, new: Section) -> dict[int, int]:
         """Where this section of ours already has the prose that they added to it."""
         if self.prose is None:
             return {}
-        settled = {at: self.prose.present.get((pair.new or 0, at)) for at in _prose_in(pair.slots, new)}
-        present = {at: place[1] for at, place in settled.items() if place and place[0] == part.number}
+        verdicts = {at: self.prose.present.get((pair.new or 0, at)) for at in _prose_in(pair.hunks, new)}
+        present = {at: place[1] for at, place in verdicts.items() if place and place[0] == part.number}
         taken = set(present.values())
-        mine = [at for at in _prose_in(part.slots, part.ours) if at not in taken and at not in part.instead]
-        others = [at for at, place in settled.items() if place is None and (pair.new, at) not in self.prose.carry]
-        differences = slots([part.ours.keys[at] for at in mine], [new.keys[at] for at in others])
+        mine = [at for at in _prose_in(part.hunks, part.ours) if at not in taken and at not in part.replacements]
+        others = [at for at, place in verdicts.items() if place is None and (pair.new, at) not in self.prose.carry]
+        differences = hunks([part.ours.keys[at] for at in mine], [new.keys[at] for at in others])
         return present | {others[to]: mine[at] for at, to in kept(differences, len(mine))}
 
     def _carried(self, spot: Spot, block: Block) -> list[Block]:
@@ -218,24 +218,24 @@ def _place(parts: list[_MergedSection], part: _MergedSection, after: _MergedSect
     parts.insert(at, part)
 
 
-def _prose_in(differences: list[Slot], section: Section) -> list[int]:
-    return [at for slot in differences for at in range(slot.new_start, slot.new_stop) if not section.body[at].is_bullet]
+def _prose_in(differences: list[Hunk], section: Section) -> list[int]:
+    return [at for hunk in differences for at in range(hunk.new_start, hunk.new_stop) if not section.body[at].is_bullet]
 
 
 def _rows(part: _MergedSection) -> Iterator[_MergedRow]:
     body = part.ours.body
-    orphan = ""
+    spare_gap = ""
     for at in range(len(body) + 1):
         rows = part.before.get(at, [])
         if at < len(body):
             follows_bullet = at > 0 and body[at - 1].is_bullet
-            blocks = part.instead.get(at, [body[at]])
+            blocks = part.replacements.get(at, [body[at]])
             rows = [*rows, *(_MergedRow(block, follows_bullet, block.key != body[at].key) for block in blocks)]
         for row in rows:
-            yield row._replace(block=row.block._replace(gap=orphan)) if orphan and not row.block.gap else row
-            orphan = ""
+            yield row._replace(block=row.block._replace(gap=spare_gap)) if spare_gap and not row.block.gap else row
+            spare_gap = ""
         if at < len(body) and not blocks and not rows:
-            orphan = orphan or body[at].gap
+            spare_gap = spare_gap or body[at].gap
 
 
 def _spaced(rows: list[_MergedRow]) -> Iterator[Block]:
@@ -243,10 +243,10 @@ def _spaced(rows: list[_MergedRow]) -> Iterator[Block]:
     after_bullet = False
     for block, follows_bullet, _ in rows:
         if after_bullet and not follows_bullet:
-            block = block._replace(gap="") if block.is_bullet else _set_off(block)
+            block = block._replace(gap="") if block.is_bullet else _with_gap_above(block)
         after_bullet = block.is_bullet
         yield block
 
 
-def _set_off(block: Block) -> Block:
+def _with_gap_above(block: Block) -> Block:
     return block if block.gap else block._replace(gap="\r\n" if block.raw.endswith("\r\n") else "\n")

@@ -12,7 +12,7 @@ from memrepo_notes.text.sequence_diff import merge_text, new_position
 Place = tuple[int, int]  # a section and a position in it
 
 
-class Clash(Exception):
+class ProseConflict(Exception):
     """Both sides changed the same prose."""
 
 
@@ -26,7 +26,7 @@ class Side(NamedTuple):
 
 
 @dataclass
-class Settled:
+class ProseVerdicts:
     replace: dict[Place, list[Block]] = field(default_factory=dict)  # in our note
     carry: dict[Place, list[Block]] = field(default_factory=dict)  # for their new prose, if it is not brought as it is
     present: dict[Place, Place] = field(default_factory=dict)  # where we have what they wrote
@@ -37,8 +37,8 @@ class _Change(NamedTuple):
     moved: bool = False
 
 
-def settle(base: Note, ours: Side, theirs: Side) -> Settled:
-    settled = Settled()
+def decide_prose(base: Note, ours: Side, theirs: Side) -> ProseVerdicts:
+    verdicts = ProseVerdicts()
     mine = _changes(base, ours)
     pairs = {pair.old: pair for pair in ours.sections}
     done = set()
@@ -46,26 +46,26 @@ def settle(base: Note, ours: Side, theirs: Side) -> Settled:
         own = mine.get(place)
         if own is None:
             pair = pairs[place[0]]
-            settled.replace[pair.new or 0, new_position(pair.slots, place[1])] = []
+            verdicts.replace[pair.new or 0, new_position(pair.hunks, place[1])] = []
         elif (id(own.places), id(other.places)) not in done:
             done.add((id(own.places), id(other.places)))
-            _meet(settled, base.sections[place[0]].body[place[1]], ours, own, theirs, other)
-    return settled
+            _merge_both(verdicts, base.sections[place[0]].body[place[1]], ours, own, theirs, other)
+    return verdicts
 
 
-def _meet(settled: Settled, old: Block, ours: Side, own: _Change, theirs: Side, other: _Change) -> None:
+def _merge_both(verdicts: ProseVerdicts, old: Block, ours: Side, own: _Change, theirs: Side, other: _Change) -> None:
     mine, others = [ours.block(at) for at in own.places], [theirs.block(at) for at in other.places]
     if [block.key for block in mine] == [block.key for block in others]:
-        settled.present.update(zip(other.places, own.places, strict=True))
+        verdicts.present.update(zip(other.places, own.places, strict=True))
     elif other.moved:
-        _swap(settled.carry, other.places[0], others[0], settled.replace, own.places, mine)
+        _swap(verdicts.carry, other.places[0], others[0], verdicts.replace, own.places, mine)
     elif own.moved:
-        _swap(settled.replace, own.places[0], mine[0], settled.carry, other.places, others)
+        _swap(verdicts.replace, own.places[0], mine[0], verdicts.carry, other.places, others)
     elif len(mine) == len(others) == 1 and old.kind is Kind.CODE:
-        settled.replace[own.places[0]] = [_merge_code(old, mine[0], others[0])]
-        settled.present[other.places[0]] = own.places[0]
+        verdicts.replace[own.places[0]] = [_merge_code(old, mine[0], others[0])]
+        verdicts.present[other.places[0]] = own.places[0]
     else:
-        raise Clash
+        raise ProseConflict
 
 
 def _swap(
@@ -84,25 +84,25 @@ def _swap(
 
 def _changes(base: Note, side: Side) -> dict[Place, _Change]:
     """For each block of the base's prose that the side has not left where it was."""
-    slots = []
+    hunks = []
     arrivals: dict[str, list[Place]] = {}
     for pair in side.sections:
-        for slot in pair.slots:
-            gone = [(pair.old or 0, at) for at in range(slot.start, slot.stop)]
-            made = [(pair.new or 0, at) for at in range(slot.new_start, slot.new_stop)]
+        for hunk in pair.hunks:
+            gone = [(pair.old or 0, at) for at in range(hunk.start, hunk.stop)]
+            made = [(pair.new or 0, at) for at in range(hunk.new_start, hunk.new_stop)]
             gone = [(number, at) for number, at in gone if not base.sections[number].body[at].is_bullet]
             made = [place for place in made if not side.block(place).is_bullet]
-            slots.append((gone, made))
-    for place in reversed([place for _, made in slots for place in made]):
+            hunks.append((gone, made))
+    for place in reversed([place for _, made in hunks for place in made]):
         # A rule or a table's frame that goes here and comes there is no move.
         if any(char.isalnum() for char in side.block(place).key):
             arrivals.setdefault(side.block(place).key, []).append(place)
     changes = {}
-    for number, at in (place for gone, _ in slots for place in gone):
-        if twins := arrivals.get(base.sections[number].keys[at]):
-            changes[number, at] = _Change([twins.pop()], moved=True)
+    for number, at in (place for gone, _ in hunks for place in gone):
+        if duplicates := arrivals.get(base.sections[number].keys[at]):
+            changes[number, at] = _Change([duplicates.pop()], moved=True)
     arrived = {change.places[0] for change in changes.values()}
-    for gone, made in slots:
+    for gone, made in hunks:
         gone, made = [at for at in gone if at not in changes], [at for at in made if at not in arrived]
         changes.update({at: _Change([made[nth]] if len(gone) == len(made) else made) for nth, at in enumerate(gone)})
     return changes
@@ -112,5 +112,5 @@ def _merge_code(old: Block, ours: Block, theirs: Block) -> Block:
     merged = merge_text(old.key, ours.key, theirs.key)
     # Two sound edits can add up to a fence that ends early, or never.
     if merged is None or parse(merged).sections[0].keys != (merged,):
-        raise Clash
+        raise ProseConflict
     return prose(ours.gap, merged, Kind.CODE)

@@ -15,22 +15,22 @@ from memrepo_notes.files import links
 from memrepo_notes.files.entries import NoteEntry, key_in
 from memrepo_notes.files.files import File, Files, changed_paths, note_at
 from memrepo_notes.merge import nested_lines
-from memrepo_notes.merge.entry_verdicts import Rules, reconcile
-from memrepo_notes.merge.file_outcomes import Assembly, Merged
+from memrepo_notes.merge.entry_verdicts import MergeRules, decide_entries
+from memrepo_notes.merge.file_outcomes import FileMerger, Merged
 
 
 def merge(
     base: Files,
     ours: Files,
     theirs: Files,
-    our_intent: KnownEdits | None = None,
-    their_intent: KnownEdits | None = None,
+    our_edits: KnownEdits | None = None,
+    their_edits: KnownEdits | None = None,
     *,
     their_source: str | None = None,
     our_sources: Callable[[str], tuple[str, ...]] = lambda key: (),
     is_undo: bool = False,
 ) -> Merged:
-    mine, other = our_intent or KnownEdits(), their_intent or KnownEdits()
+    mine, other = our_edits or KnownEdits(), their_edits or KnownEdits()
     our_paths, their_paths = changed_paths(base, ours), changed_paths(base, theirs)
     our_moves, their_moves = find_moves(base, ours, our_paths, mine), find_moves(base, theirs, their_paths, other)
     relinked: list[list[tuple[NoteEntry, NoteEntry]]] = [[], [], []]
@@ -50,16 +50,16 @@ def merge(
         their = compare(base, {**theirs, **theirs_without}, other, their_paths)
     origins = {new: old for old, new in their_moves.items()}
 
-    def barred(key: str, path: str) -> bool:
+    def is_blocked(key: str, path: str) -> bool:
         if key not in mine.tombstones or key in other.taught:
             return False
         path = origins.get(path, path)
         note = note_at(ours, our_moves.get(path, path))
         return not (note and any(note.find(key)))
 
-    rules = Rules(barred, our_sources, their_source, mine.relinked | other.relinked, is_undo)
-    merged = Assembly(
-        our, their, reconcile(our, their, rules), rules, lambda one, other: merge({}, one, other)
+    rules = MergeRules(is_blocked, our_sources, their_source, mine.relinked | other.relinked, is_undo)
+    merged = FileMerger(
+        our, their, decide_entries(our, their, rules), rules, lambda one, other: merge({}, one, other)
     ).merged()
     merged.keys, merged.relinked = keys, [(before.id, after.id) for before, after in relinked[1]]
     return merged

@@ -55,34 +55,40 @@ class Saved:
 class Saver:
     """One save. Nothing that it is given is changed."""
 
-    def __init__(self, tip: Files, past: HistoryIndex, files_at: Callable[[str], Files], writer: Author) -> None:
-        self._past = past
+    def __init__(self, tip: Files, history: HistoryIndex, files_at: Callable[[str], Files], author: Author) -> None:
+        self._history = history
         self._files_at = files_at
-        self._writer = writer
+        self._author = author
         self._saved = Saved(tip)
 
     def save(self, changes: Sequence[Change], base: Revision | None, *, stale: bool) -> Saved:
         # The last description wins, so these are not merged: they are set at the tip once all else is done.
         descriptions = [change for change in changes if isinstance(change, DescribeChange)]
         changes = [change for change in changes if not isinstance(change, DescribeChange)]
-        absorbers = self._absorbers({change.entry for change in changes if isinstance(change, ForgetChange)})
+        merge_targets = self._merge_targets({change.entry for change in changes if isinstance(change, ForgetChange)})
         if base is None:
             self._at_tip(changes, self._without_base)
         elif not stale:
             self._at_tip(changes)
         elif self._needs_no_merge(changes, base):
-            moves = self._past.moves_since(base.serial)
+            moves = self._history.moves_since(base.serial)
             self._at_tip(changes, lambda change, draft: _follow(change, moves, draft))
         else:
             self._at_tip(self._merge_from(base, changes))
-        self._at_tip([ForgetChange(entry) for entry in absorbers])
+        self._at_tip([ForgetChange(entry) for entry in merge_targets])
         self._at_tip(descriptions)
         return self._saved
 
     def undo(self, commit: Revision, parent: str, done: KnownEdits) -> Saved:
         """Takes back a commit, which did what `done` says."""
         inverse = KnownEdits(moves={new: old for old, new in done.moves.items()}, complete=True)
-        inverse.add(*(Tombstone(heir, heirs={stone.entry: True}) for stone in done.all() for heir in stone.heirs))
+        inverse.add(
+            *(
+                Tombstone(successor, heirs={tombstone.entry: True})
+                for tombstone in done.all()
+                for successor in tombstone.heirs
+            )
+        )
         self._saved.is_undo = True
         self._merge(commit, self._files_at(commit.id), self._files_at(parent), inverse)
         return self._saved
@@ -91,16 +97,16 @@ class Saver:
         self, base: Files, theirs: Files, serial: int, *, oldest: int, own: Container[int], taught: set[str]
     ) -> Saved:
         """`base` has all up to `serial`. Of what left after `oldest`, only `taught` may come back."""
-        ours = replace(self._past.since(oldest, but=own), moves=self._past.moves_since(serial))
+        ours = replace(self._history.since(oldest, but=own), moves=self._history.moves_since(serial))
         self._merge(Revision("", serial), base, theirs, KnownEdits(taught=taught), ours)
         return self._saved
 
-    def _absorbers(self, ids: set[str]) -> set[str]:
+    def _merge_targets(self, ids: set[str]) -> set[str]:
         """What a dream has merged these entries into. It says what they said, so it is forgotten with them."""
         found: set[str] = set()
-        while merged := set(filter(self._past.absorber, ids)):
-            merged -= locate(self._saved.files, merged, self._past, exactly=True).keys()
-            ids = {heir for entry in merged if (heir := self._past.absorber(entry))} - found
+        while merged := set(filter(self._history.merged_into, ids)):
+            merged -= locate(self._saved.files, merged, self._history, exactly=True).keys()
+            ids = {successor for entry in merged if (successor := self._history.merged_into(entry))} - found
             found |= ids
         return found
 
@@ -111,25 +117,27 @@ class Saver:
         has_links = any(
             isinstance(change, RememberChange | ReviseChange) and links.may_hold(change.text) for change in changes
         )
-        if has_links and self._past.moves_since(base.serial):
+        if has_links and self._history.moves_since(base.serial):
             return False
         ids = _ids(changes)
-        departed = self._past.since(base.serial).tombstones if ids else {}
-        found = locate(self._saved.files, ids, self._past, exactly=True)
-        return all(entry in found and key_in(entry) not in departed for entry in ids)
+        removed = self._history.since(base.serial).tombstones if ids else {}
+        found = locate(self._saved.files, ids, self._history, exactly=True)
+        return all(entry in found and key_in(entry) not in removed for entry in ids)
 
     def _without_base(self, change: Change, draft: Draft) -> Change:
         if isinstance(change, WriteChange) and change.path in draft.files:
             detail = f"'{change.path}' exists. To change it, read it and send the revision that you read as 'base'."
             raise Refused("exists", detail)
-        writer = self._writer
+        author = self._author
         if (
             isinstance(change, RememberChange | MoveChange)
             and change.path not in draft.files
             and change.path not in draft.touched
         ):
             moved = (
-                None if writer.loaded is None else self._past.moved_unseen(change.path, writer.loaded, writer.session)
+                None
+                if author.loaded is None
+                else self._history.moved_unseen(change.path, author.loaded, author.session)
             )
             if moved is not None and moved in draft.files and (isinstance(change, MoveChange) or is_markdown(moved)):
                 return replace(change, path=moved)
@@ -141,19 +149,19 @@ class Saver:
         if not changes:
             return
         saved = self._saved
-        located = locate(saved.files, _ids(changes), self._past)
-        draft = Draft(saved.files, self._writer.stamp, self._past, located)
+        located = locate(saved.files, _ids(changes), self._history)
+        draft = Draft(saved.files, self._author.stamp, self._history, located)
         draft.touched, draft.edits = saved.touched, saved.edits
         by_base: dict[Revision, list[Change]] = {}
         for change in changes:
             if not isinstance(change, ReviseChange | ForgetChange) or change.entry in located:
                 draft.apply(adapt(change, draft))
                 continue
-            grave = self._past.tombstone(change.entry) or self._past.tombstone(key_in(change.entry))
-            if grave is None:
+            removal = self._history.tombstone(change.entry) or self._history.tombstone(key_in(change.entry))
+            if removal is None:
                 raise _no_entry(change.entry)
             # The id was good once, so the writer is merely stale: its base is the last revision with that entry.
-            record, tombstone = grave
+            record, tombstone = removal
             if not (tombstone.forgotten and isinstance(change, ForgetChange)):
                 by_base.setdefault(Revision(record.parent, record.serial - 1), []).append(change)
         saved.files = draft.files
@@ -165,8 +173,8 @@ class Saver:
     def _merge_from(self, base: Revision, changes: Sequence[Change]) -> list[Change]:
         """Returns what is left for the tip to take."""
         old = self._files_at(base.id)
-        located = locate(old, _ids(changes), self._past, at=base.serial)
-        theirs = Draft(old, self._writer.stamp, self._past, located)
+        located = locate(old, _ids(changes), self._history, at=base.serial)
+        theirs = Draft(old, self._author.stamp, self._history, located)
         left: list[Change] = []
         for change in changes:
             if isinstance(change, ReviseChange | ForgetChange) and change.entry not in located:
@@ -186,16 +194,16 @@ class Saver:
         self, base: Revision, old: Files, theirs: Files, edits: KnownEdits, ours: KnownEdits | None = None
     ) -> Merged:
         saved = self._saved
-        ours = ours or self._past.since(base.serial)
+        ours = ours or self._history.since(base.serial)
         ours.add(*saved.edits.all())
-        for record in self._past.removals_at(base.serial) if saved.is_undo else ():
+        for record in self._history.removals_at(base.serial) if saved.is_undo else ():
             if record.parent == base.id:
                 # A stale writer has removed what the commit had removed already, and the undo comes after that too.
                 ours.add(*record.tombstones)
             # What was merged into an entry that has left since would bring that entry's meaning back.
-            ours.add(*(Tombstone(entry) for entry, heir in record.absorbed.items() if ours.fate(heir)))
+            ours.add(*(Tombstone(entry) for entry, successor in record.absorbed.items() if ours.fate(successor)))
         ours.move(saved.edits.moves)
-        source = self._writer.stamp.source
+        source = self._author.stamp.source
         merged = merge(
             old,
             saved.files,
@@ -203,7 +211,7 @@ class Saver:
             ours,
             edits,
             their_source=source,
-            our_sources=self._past.sources,
+            our_sources=self._history.sources,
             is_undo=saved.is_undo,
         )
         saved.touched |= changed_paths(saved.files, merged.files)
@@ -221,11 +229,13 @@ class Saver:
             # What they did to an entry of the base, they did to what it has become at the tip.
             fate = ours.fate(tombstone.entry, merged.theirs.had)
             if fate and tombstone.forgotten:
-                for heir in (heir for heir, sure in fate.successors.items() if sure):
-                    saved.edits.add(Tombstone(heir, forgotten=True))
+                for successor in (successor for successor, sure in fate.successors.items() if sure):
+                    saved.edits.add(Tombstone(successor, forgotten=True))
             if fate and fate.forgotten:
                 # Their edit is gone with the entry. A checkout still has it, and may edit it again.
-                saved.late += [Tombstone(heir, True, late=True) for heir, sure in tombstone.heirs.items() if sure]
+                saved.late += [
+                    Tombstone(successor, True, late=True) for successor, sure in tombstone.heirs.items() if sure
+                ]
             elif fate and (tombstone.heirs or not saved.is_undo):
                 saved.late.append(replace(tombstone, entry=fate.entry, late=True))
         return merged

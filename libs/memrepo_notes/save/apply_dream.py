@@ -20,13 +20,13 @@ from memrepo_notes.save.dream_steps import Ref, Rounds, Step, block_hashes
 
 
 def apply_steps(
-    files: Files, rounds: Rounds, is_barred: Callable[[str], bool] = lambda _: False
+    files: Files, rounds: Rounds, is_blocked: Callable[[str], bool] = lambda _: False
 ) -> tuple[Saved, list[int]]:
-    """Also returns the numbers of the steps that came to nothing. `is_barred` keeps a text from being added."""
+    """Also returns the numbers of the steps that came to nothing. `is_blocked` keeps a text from being added."""
     saved = Saved(files, edits=KnownEdits(complete=True))
     done = []
     for steps in rounds:
-        one = _Round(saved, is_barred)
+        one = _Round(saved, is_blocked)
         done += [one.take(step) for step in steps]
         one.finish()
     if saved.absorbed:
@@ -35,14 +35,14 @@ def apply_steps(
 
 
 class _Round:
-    def __init__(self, saved: Saved, is_barred: Callable[[str], bool]) -> None:
+    def __init__(self, saved: Saved, is_blocked: Callable[[str], bool]) -> None:
         self._saved = saved
         self._old = saved.files
         self._files = dict(saved.files)
-        self._is_barred = is_barred
+        self._is_blocked = is_blocked
         self._places: dict[str, dict[str, tuple[int, int]]] = {}
-        self._instead: dict[str, dict[tuple[int, int], list[Block]]] = {}
-        self._departed: dict[Spot, tuple[Step, Spot | None]] = {}
+        self._replacements: dict[str, dict[tuple[int, int], list[Block]]] = {}
+        self._removed: dict[Spot, tuple[Step, Spot | None]] = {}
         self._arrivals: dict[str, dict[str | None, list[Block]]] = {}
         self._additions: list[Step] = []
         self._deleted: list[str] = []
@@ -58,8 +58,8 @@ class _Round:
             return False
         removed, moved = self._spots(step.remove), self._spots(step.move)
         for spot in (*removed, *moved):
-            self._instead.setdefault(spot.path, {})[spot[1:]] = []
-        self._departed.update(dict.fromkeys(removed, (step, keep)))
+            self._replacements.setdefault(spot.path, {})[spot[1:]] = []
+        self._removed.update(dict.fromkeys(removed, (step, keep)))
         if keep and step.lines:
             self._rewrite(keep, step)
         if step.to and any(spot.position != HEADING for spot in moved):
@@ -95,7 +95,7 @@ class _Round:
         if step.to and (not is_markdown(step.to) or (step.to in files and target is None)):
             return False
         text = metadata.text_of(step.add or "")
-        return not text or not (self._is_barred(text) or (target and any(target.find(blocks.key_of(text)))))
+        return not text or not (self._is_blocked(text) or (target and any(target.find(blocks.key_of(text)))))
 
     def _spot(self, ref: Ref) -> Spot | None:
         if ref.path not in self._places:
@@ -117,16 +117,16 @@ class _Round:
         old, note = block_at(self._old, spot), note_of(self._old, spot)
         lines = blocks.with_eol(step.lines or "", note.eol)
         new = blocks.bullet(old.gap, lines, in_index=note.sections[spot.section].in_index)
-        self._instead.setdefault(spot.path, {})[spot[1:]] = [new]
+        self._replacements.setdefault(spot.path, {})[spot[1:]] = [new]
         if new.key != old.key:
-            self._departed[spot] = step, spot
+            self._removed[spot] = step, spot
             if links.without_links(new.text) == links.without_links(old.text):
                 self._saved.edits.relinked.add(new.key)
 
     def finish(self) -> None:
         self._leave_tombstones()
-        for path, instead in self._instead.items():
-            self._put(path, edit.rewrite(note_at(self._old, path) or parse(""), instead))
+        for path, replacements in self._replacements.items():
+            self._put(path, edit.rewrite(note_at(self._old, path) or parse(""), replacements))
         for path in self._deleted:
             del self._files[path]
             self._saved.touched.add(path)
@@ -162,16 +162,16 @@ class _Round:
         self._saved.touched |= {*relinked, *self._renamed, *self._renamed.values()}
 
     def _leave_tombstones(self) -> None:
-        spots = [spot for spot in self._departed if self._block(spot).kind is Kind.ENTRY]
-        stones = []
+        spots = [spot for spot in self._removed if self._block(spot).kind is Kind.ENTRY]
+        tombstones = []
         for spot, entry in entries_at(self._old, spots).items():
-            step, keep = self._departed[spot]
-            kept = self._instead.get(keep.path, {}).get(keep[1:], [self._block(keep)]) if keep else []
-            heirs = {block.key: True for block in kept if spot == keep}
-            stones.append(Tombstone(entry.id, step.removal == "forgotten", heirs))
+            step, keep = self._removed[spot]
+            kept = self._replacements.get(keep.path, {}).get(keep[1:], [self._block(keep)]) if keep else []
+            successors = {block.key: True for block in kept if spot == keep}
+            tombstones.append(Tombstone(entry.id, step.removal == "forgotten", successors))
             if keep and kept and spot != keep and step.removal == "absorbed":
                 self._saved.absorbed[entry.id] = f"{kept[0].key}{keep.path}"
-        self._saved.edits.add(*stones)
+        self._saved.edits.add(*tombstones)
 
     def _open(self, path: str, *, titled: bool = True) -> Note:
         if note := note_at(self._files, path):
@@ -209,7 +209,7 @@ def _with_final_ids(saved: Saved) -> dict[str, str]:
             ids.setdefault(entry.key + path, entry.id)
             ids.setdefault(entry.key, entry.id)
     return {
-        entry: heir
+        entry: successor
         for entry, name in saved.absorbed.items()
-        if (heir := ids.get(name) or ids.get(name[: blocks.KEY_LENGTH]))
+        if (successor := ids.get(name) or ids.get(name[: blocks.KEY_LENGTH]))
     }

@@ -35,8 +35,12 @@ class CheckedSave:
     @property
     def revised(self) -> dict[str, list[str]]:
         """From the id of an entry to those that it surely became. With the moves, it tells the story of two trees."""
-        heirs = {stone.entry: stone.heirs for stone in self.record.tombstones if not stone.late}
-        return {entry: sure for entry, all_of in heirs.items() if (sure := [heir for heir in all_of if all_of[heir]])}
+        successors = {tombstone.entry: tombstone.heirs for tombstone in self.record.tombstones if not tombstone.late}
+        return {
+            entry: sure
+            for entry, all_of in successors.items()
+            if (sure := [successor for successor in all_of if all_of[successor]])
+        }
 
 
 def check_save(
@@ -49,7 +53,7 @@ def check_save(
     moves = {old: to for old, to in saved.edits.moves.items() if old in changed or to in changed}
     diff = compare(tip, new, replace(saved.edits, moves=moves), changed)
     files = report(diff)
-    record = _trail(record, diff, files, saved)
+    record = _complete_record(record, diff, files, saved)
     warnings = [
         *_too_long(new, changed, limits),
         *islice(dict.fromkeys(_broken_links(diff)), _MAX_WARNINGS),
@@ -89,7 +93,7 @@ def _check(tip: Files, new: Files, changed: set[str], size: int, limits: Limits)
         paths.check_room(made, new)
 
 
-def _trail(record: SaveRecord, diff: Diff, files: list[FileReport], saved: Saved) -> SaveRecord:
+def _complete_record(record: SaveRecord, diff: Diff, files: list[FileReport], saved: Saved) -> SaveRecord:
     tombstones = [
         replace(tombstone, relinked=not saved.edits.relinked.isdisjoint(map(key_in, tombstone.heirs)))
         for tombstone in diff.tombstones()
@@ -138,10 +142,10 @@ def _broken_links(diff: Diff) -> Iterator[Remark]:
     for pair in diff.files:
         note = note_at(new, pair.new)
         for section in pair.sections if note else ():
-            for slot in section.slots:
+            for hunk in section.hunks:
                 assert note is not None
                 assert pair.new is not None
-                for block in note.sections[section.new or 0].body[slot.new_start : slot.new_stop]:
+                for block in note.sections[section.new or 0].body[hunk.new_start : hunk.new_stop]:
                     yield from (broken(pair.new, to) for to in links.targets(pair.new, block, new) if to not in new)
     if deleted := {pair.old for pair in diff.files if pair.old and pair.new is None and pair.old not in new}:
         for path in new:

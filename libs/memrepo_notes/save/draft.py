@@ -24,7 +24,7 @@ from memrepo_notes.save.changes import (
     ReviseChange,
     WriteChange,
 )
-from memrepo_notes.save.entry_lookup import Handles
+from memrepo_notes.save.entry_lookup import EntryHandles
 
 
 class Stamp(NamedTuple):
@@ -48,7 +48,7 @@ def _day(number: int) -> str:
 
 class Draft:
     def __init__(
-        self, files: Files, stamp: Stamp, past: HistoryIndex, located: Mapping[str, tuple[Spot, NoteEntry]]
+        self, files: Files, stamp: Stamp, history: HistoryIndex, located: Mapping[str, tuple[Spot, NoteEntry]]
     ) -> None:
         """`located` has every entry that the changes will name."""
         self.files = dict(files)
@@ -56,8 +56,8 @@ class Draft:
         self.edits = KnownEdits()
         self.repeated: list[RememberChange] = []  # those that found their text there already
         self._stamp = stamp
-        self._past = past
-        self._handles = Handles(files, located)
+        self._history = history
+        self._handles = EntryHandles(files, located)
 
     def apply(self, change: Change) -> None:
         match change:
@@ -94,16 +94,16 @@ class Draft:
         self.edits.taught.add(key)
         if note.sections[number].repeats(key):
             self.repeated.append(change)
-            self._second(Spot(path, number, note.sections[number].keys.index(key)))
+            self._add_source(Spot(path, number, note.sections[number].keys.index(key)))
             return
         self._put(path, edit.append(note, number, metadata.join(change.text, self._stamp.pairs)))
         if is_new:
             self._put(MEMORY, links.add_to_index(self.files, path))
 
-    def _second(self, spot: Spot) -> None:
+    def _add_source(self, spot: Spot) -> None:
         """Names this writer as a source of an entry that is there already."""
         block = block_at(self.files, spot)
-        known = metadata.sources(block.pairs) or self._past.sources(self._entry(spot).id)
+        known = metadata.sources(block.pairs) or self._history.sources(self._entry(spot).id)
         if self._stamp.source and self._stamp.source not in known:
             self._replace(spot, block.with_sources((*known, self._stamp.source)))
 
@@ -124,7 +124,7 @@ class Draft:
         keys = note_of(self.files, spot).sections[spot.section].keys
         self.edits.taught.add(key)
         if key != old.key and key in keys and not old.details:
-            self._second(spot._replace(position=keys.index(key)))
+            self._add_source(spot._replace(position=keys.index(key)))
             self._remove(spot)
             self.edits.add(Tombstone(handle.first_id))
             self._handles.left(handle, self.files, None)

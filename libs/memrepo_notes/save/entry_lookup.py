@@ -13,7 +13,7 @@ from memrepo_notes.markdown.blocks import Kind
 
 
 def locate(
-    files: Files, ids: Collection[str], past: HistoryIndex, *, at: int | None = None, exactly: bool = False
+    files: Files, ids: Collection[str], history: HistoryIndex, *, at: int | None = None, exactly: bool = False
 ) -> dict[str, tuple[Spot, NoteEntry]]:
     """The entries that have these ids or, unless `exactly`, had them before they moved.
 
@@ -36,33 +36,33 @@ def locate(
         by_key.setdefault(entry.key, {})[entry.id] = spot, entry
     found = {}
     for entry_id in ids:
-        twins = by_key.get(key_in(entry_id), {})
-        grave = past.tombstone(entry_id)
-        if entry_id in twins:
-            found[entry_id] = twins[entry_id]
+        duplicates = by_key.get(key_in(entry_id), {})
+        removal = history.tombstone(entry_id)
+        if entry_id in duplicates:
+            found[entry_id] = duplicates[entry_id]
         # One that has left is not found in its twin, which is another entry.
-        elif twins and not exactly and (grave is None or (at is not None and grave[0].serial > at)):
-            found[entry_id] = _moved(files, entry_id, list(twins.values()), past)
+        elif duplicates and not exactly and (removal is None or (at is not None and removal[0].serial > at)):
+            found[entry_id] = _moved(files, entry_id, list(duplicates.values()), history)
     return found
 
 
 def _moved(
-    files: Files, entry_id: str, twins: list[tuple[Spot, NoteEntry]], past: HistoryIndex
+    files: Files, entry_id: str, duplicates: list[tuple[Spot, NoteEntry]], history: HistoryIndex
 ) -> tuple[Spot, NoteEntry]:
-    if len(twins) == 1:
-        return twins[0]
-    for spot, entry in twins:
-        for path in past.former_paths(spot.path)[1:]:
+    if len(duplicates) == 1:
+        return duplicates[0]
+    for spot, entry in duplicates:
+        for path in history.former_paths(spot.path)[1:]:
             if entry_at(path, note_of(files, spot), spot.section, spot.position).id == entry_id:
                 return spot, entry
-    places = ", ".join(sorted({spot.path for spot, _ in twins})[:5])
+    places = ", ".join(sorted({spot.path for spot, _ in duplicates})[:5])
     raise Refused(
         "invalid", f"The entry {entry_id} has moved, and several places have its text ({places}). Read its new id."
     )
 
 
 @dataclass(eq=False)
-class Handle:
+class EntryHandle:
     """An entry as the nth with its key in a note, which only a change to it or to a twin can alter."""
 
     first_id: str
@@ -76,22 +76,24 @@ class Handle:
         return Spot(self.path, *places[self.nth]) if self.path and self.nth < len(places) else None
 
 
-class Handles:
+class EntryHandles:
     """So that an id means what it meant when the save began, whatever its earlier changes have done."""
 
     def __init__(self, files: Files, located: Mapping[str, tuple[Spot, NoteEntry]]) -> None:
-        by_spot = {spot: Handle(entry.id, spot.path, entry.key, _nth(files, spot)) for spot, entry in located.values()}
+        by_spot = {
+            spot: EntryHandle(entry.id, spot.path, entry.key, _nth(files, spot)) for spot, entry in located.values()
+        }
         self._all = list(by_spot.values())
         self.by_id = {entry_id: by_spot[spot] for entry_id, (spot, _) in located.items()}
 
-    def left(self, handle: Handle, files: Files, heir: Spot | None) -> None:
-        """The entry was removed, or is now the one at `heir`."""
-        key, nth = (block_at(files, heir).key, _nth(files, heir)) if heir else (None, 0)
+    def left(self, handle: EntryHandle, files: Files, successor: Spot | None) -> None:
+        """The entry was removed, or is now the one at `successor`."""
+        key, nth = (block_at(files, successor).key, _nth(files, successor)) if successor else (None, 0)
         for other in self._all:
             if other is not handle and other.path == handle.path:
                 other.nth -= other.key == handle.key and other.nth > handle.nth
                 other.nth += other.key == key and other.nth >= nth
-        handle.path, handle.key, handle.nth = heir.path if heir else None, key or handle.key, nth
+        handle.path, handle.key, handle.nth = successor.path if successor else None, key or handle.key, nth
 
     def moved(self, path: str, to: str | None) -> None:
         for handle in self._all:
@@ -108,12 +110,17 @@ class Handles:
         diff = compare(old, new, KnownEdits(), [path]) if affected else None
         for handle in affected:
             spot = handle.spot(old)
-            heirs = diff.step_of(spot).heirs if diff and spot else ()
-            heir = next(
-                (heir.spot for heir in heirs if heir.sure and block_at(new, heir.spot).kind is Kind.ENTRY), None
+            successors = diff.outcome_of(spot).successors if diff and spot else ()
+            successor = next(
+                (
+                    successor.spot
+                    for successor in successors
+                    if successor.sure and block_at(new, successor.spot).kind is Kind.ENTRY
+                ),
+                None,
             )
-            if heir:
-                handle.key, handle.nth = block_at(new, heir).key, _nth(new, heir)
+            if successor:
+                handle.key, handle.nth = block_at(new, successor).key, _nth(new, successor)
             else:
                 handle.path = None
 

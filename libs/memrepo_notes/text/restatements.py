@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from memrepo_notes.text.stems import content, key_of, listed
+from memrepo_notes.text.stems import content, listed, stem_key
 from memrepo_notes.text.words import words
 
 _TOKEN = re.compile(r"\w+")
@@ -19,8 +19,8 @@ _EVERYDAY = listed("""
     thing time work write
 """)
 _REJECTED = re.compile(r"\b(?:over|instead of|rather than|statt|gegenüber|plutôt que|au lieu de|en vez de)\b|, not\b")
-_CROWD = 100  # a word that more removed entries hold says little about any of them
-_INCIDENTAL = frozenset(map(key_of, _EVERYDAY))
+_MAX_HOLDERS = 100  # a word that more removed entries hold says little about any of them
+_INCIDENTAL = frozenset(map(stem_key, _EVERYDAY))
 
 
 def _chosen(text: str) -> frozenset[str]:
@@ -67,7 +67,7 @@ class RestatementIndex:
     def _rare(self, terms: frozenset[str]) -> list[str]:
         """At least one of the terms, so that every text can be found."""
         counted = sorted((len(self._holders.get(term, ())), term) for term in terms)
-        return [term for holders, term in counted if holders <= _CROWD] or [counted[0][1]]
+        return [term for holders, term in counted if holders <= _MAX_HOLDERS] or [counted[0][1]]
 
 
 def _names_another(one: str, other: str) -> bool:

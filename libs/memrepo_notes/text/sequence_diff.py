@@ -9,7 +9,7 @@ import pygit2
 T = TypeVar("T", bound=Hashable)
 
 
-class Slot(NamedTuple):
+class Hunk(NamedTuple):
     """`old[start:stop]` became `new[new_start:new_stop]`."""
 
     start: int
@@ -33,12 +33,12 @@ def common_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]
     return head, low
 
 
-def slots(old: Sequence[T], new: Sequence[T], offset: int = 0) -> list[Slot]:
+def hunks(old: Sequence[T], new: Sequence[T], offset: int = 0) -> list[Hunk]:
     head, tail = common_ends(old, new)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     offset += head
     if not old or not new or len(old) == len(new) == 1:
-        return [Slot(offset, offset + len(old), offset, offset + len(new))] if old or new else []
+        return [Hunk(offset, offset + len(old), offset, offset + len(new))] if old or new else []
     numbers: dict[T, int] = {}
     lines = [b"".join([b"%d\n" % numbers.setdefault(item, len(numbers)) for item in side]) for side in (old, new)]
     found = []
@@ -46,34 +46,34 @@ def slots(old: Sequence[T], new: Sequence[T], offset: int = 0) -> list[Slot]:
         # A hunk counts lines from 1, but an empty side names the line before it.
         start = offset + hunk.old_start - bool(hunk.old_lines)
         new_start = offset + hunk.new_start - bool(hunk.new_lines)
-        found.append(Slot(start, start + hunk.old_lines, new_start, new_start + hunk.new_lines))
+        found.append(Hunk(start, start + hunk.old_lines, new_start, new_start + hunk.new_lines))
     return found
 
 
-def kept(differences: Sequence[Slot], stop: int, start: int = 0) -> Iterator[tuple[int, int]]:
+def kept(differences: Sequence[Hunk], stop: int, start: int = 0) -> Iterator[tuple[int, int]]:
     """The old and new position of each item from `start` to `stop` that is in no slot."""
     shift = 0
-    for slot in (*differences, Slot(stop, stop, 0, 0)):
-        for at in range(start, slot.start):
+    for hunk in (*differences, Hunk(stop, stop, 0, 0)):
+        for at in range(start, hunk.start):
             yield at, at + shift
-        start, shift = slot.stop, slot.new_stop - slot.stop
+        start, shift = hunk.stop, hunk.new_stop - hunk.stop
 
 
-def new_position(differences: Sequence[Slot], at: int) -> int:
+def new_position(differences: Sequence[Hunk], at: int) -> int:
     """Where the old position is in the new sequence: after what was added just there, or inside its slot."""
-    before = bisect_right(differences, at, key=lambda slot: slot.start)
+    before = bisect_right(differences, at, key=lambda hunk: hunk.start)
     if not before:
         return at
-    slot = differences[before - 1]
-    return min(slot.new_start + at - slot.start, slot.new_stop) if at < slot.stop else slot.new_stop + at - slot.stop
+    hunk = differences[before - 1]
+    return min(hunk.new_start + at - hunk.start, hunk.new_stop) if at < hunk.stop else hunk.new_stop + at - hunk.stop
 
 
 def merge_lines(base: Sequence[T], ours: Sequence[T], theirs: Sequence[T]) -> list[T] | None:
     """Both sides' changes, or None where they touch the same lines or add at the same place."""
     edits = {
-        (slot.start, slot.stop, tuple(side[slot.new_start : slot.new_stop])): None
+        (hunk.start, hunk.stop, tuple(side[hunk.new_start : hunk.new_stop])): None
         for side in (ours, theirs)
-        for slot in slots(base, side)
+        for hunk in hunks(base, side)
     }
     merged: list[T] = []
     at, last = 0, None

@@ -66,10 +66,10 @@ def stem(word: str, endings: tuple[str, ...] = ("ing", "ed")) -> str:
 
 def content(text: str) -> frozenset[str]:
     """The stems of the words that say what a text is about."""
-    return frozenset([key_of(word) for word in words(text) if word not in COMMON])
+    return frozenset([stem_key(word) for word in words(text) if word not in COMMON])
 
 
-def key_of(word: str) -> str:
+def stem_key(word: str) -> str:
     # Other languages have many more endings; the start of a word stands for all its forms.
     if word.isascii():
         return stem(word)[:6] if word.isalpha() else word
