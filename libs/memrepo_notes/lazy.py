@@ -1,3 +1,5 @@
+"""A cached property that takes no lock."""
+
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 

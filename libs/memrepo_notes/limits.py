@@ -1,3 +1,5 @@
+"""The size limits of entries, files, paths, drives and a session's context."""
+
 from dataclasses import dataclass
 
 

@@ -1,3 +1,5 @@
+"""The conflicts and warnings that are reported to the writer of a save."""
+
 from typing import Literal, NamedTuple
 
 Code = Literal[
@@ -6,7 +8,11 @@ Code = Literal[
 
 
 class Remark(NamedTuple):
-    """What a writer should know of its save. It names entries by id or key, never by their text."""
+    """A conflict or a warning about a save.
+
+    Remarks are stored in commits and in the log, so the field names must not change. They name entries by id or key and
+    never quote them, so that a forgotten entry's text is not kept in them.
+    """
 
     code: Code
     path: str

@@ -1,3 +1,5 @@
+"""Runs one fuzz target under atheris: `python -m scripts.fuzz TARGET --seconds N`."""
+
 import argparse
 import sys
 import tempfile

@@ -1,4 +1,4 @@
-"""Each target takes any bytes, and raises only if a promise of its parser is broken."""
+"""The fuzz targets. Each takes any bytes, and raises only if its parser breaks one of its invariants."""
 
 import io
 import struct

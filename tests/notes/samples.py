@@ -49,7 +49,7 @@ SAMPLES = {
 
 
 def as_saved(text):
-    """The same note from other editors and systems."""
+    """Return the note's bytes as various editors and systems would save it."""
     return {
         "lf": text.encode(),
         "crlf": text.replace("\n", "\r\n").encode(),

@@ -1,4 +1,4 @@
-"""The merge table, row by row and in both orders."""
+"""Each row of the manual's table of merge outcomes, with the two saves in both orders."""
 
 import pytest
 
@@ -260,7 +260,7 @@ def test_untouched_lines_keep_their_bytes():
 
 
 def merged(base, one, other, path="f.md"):
-    """The file in both orders, and whether there was a conflict."""
+    """Return the merged text and whether there was a conflict, for both orders of the two saves."""
     results = []
     for sides in ((one, other), (other, one)):
         drive = Drive({path: base})

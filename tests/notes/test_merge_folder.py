@@ -10,7 +10,7 @@ from memrepo_notes.imports.removed_content import RemovedContent
 
 
 def imported(note, *versions):
-    """What becomes of a note that has had these versions, and whether any of the import was skipped."""
+    """Import `note` over a file that has had these versions. Return the result, and whether anything was skipped."""
     files, removed = [File(version.encode()) for version in versions], RemovedContent()
     for after, before in zip(files[::-1], files[-2::-1], strict=False):
         removed.add("a.md", before, after, stays_out=True)

@@ -1,4 +1,4 @@
-"""What a session starts with: MEMORY.md and its project's note, without source links, within one budget."""
+"""Builds a session's context: MEMORY.md and its project's note, without source links, within a budget of bytes."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -12,7 +12,7 @@ from memrepo_notes.markdown.blocks import BULLET, Block, Kind
 from memrepo_notes.markdown.note import Note
 from memrepo_notes.projects.projects import Scope
 
-# How the lines that we put into a context begin.
+# The beginnings of the label lines that we add to a context.
 PROJECT_NOTE = "[This project's note: "
 RECALLED = "[Recalled from "
 TOO_LONG = "[Too long to load whole: "
@@ -20,18 +20,21 @@ TOO_LONG = "[Too long to load whole: "
 _MAX_PROJECT_NOTES = 4
 _LINE = re.compile(r"([ \t]*)([^\r]*)")
 _SOURCE = re.compile(rb"source: [^\s;\]]+(?:; )?")
-_MOST_SOURCES = 20  # how many times longer a note can be for its source links
+_MOST_SOURCES = 20  # source links are assumed to make a note at most this many times longer
 _ADDED = re.compile(r"\badded: ?(\d{4}-\d\d-\d\d)")
 
 
 class Context(NamedTuple):
     text: str
     truncated: bool
-    keys: list[str]  # of the entries that it holds
+    keys: list[str]  # the keys of the entries that the text holds
 
 
 def context_of(scope: Scope, budget: int) -> Context:
-    """Each note has an equal share of the budget, and what a short one does not need goes to the others."""
+    """Return the context for a session in this scope, in at most `budget` bytes.
+
+    Each note gets an equal share of the budget, and what a short note does not need goes to the others.
+    """
     paths = [MEMORY, *scope.notes[:_MAX_PROJECT_NOTES]]
     parts = [_NotePart(path, note, scope) for path in paths if (note := note_at(scope.projects.files, path))]
     shown: dict[_NotePart, Context] = {}
@@ -46,7 +49,7 @@ def context_of(scope: Scope, budget: int) -> Context:
 
 
 def as_shown(path: str, block: Block, scope: Scope) -> str:
-    """Return a block's lines as a context has them."""
+    """Return a block's lines as they appear in a context."""
     if block.kind is Kind.LINK and scope.project:
         target = next(links.targets(path, block, scope.projects.files), None)
         if target and scope.is_foreign(target):
@@ -70,7 +73,10 @@ def without_sources(lines: str) -> str:
 
 
 def is_longer(note: Note, budget: int) -> bool:
-    """Whether a note is over the budget without its source links. It is an estimate, quick enough for every save."""
+    """Return whether the note, without its source links, is over the budget.
+
+    This is an estimate, quick enough to run on every save.
+    """
     data, removed = note.text[: budget * _MOST_SOURCES].encode(), len(note.bom.encode())
     for source in _SOURCE.finditer(data) if len(data) > budget else ():
         if source.start() - removed > budget:
@@ -80,7 +86,7 @@ def is_longer(note: Note, budget: int) -> bool:
 
 
 def introduces(block: Block) -> bool:
-    """Whether this is a line such as "Never do this:", without which the list under it would mislead."""
+    """Return whether this is a line such as "Never do this:", without which the list under it would mislead."""
     return block.kind is Kind.PROSE and block.raw.rstrip().rstrip("*_").endswith((":", "："))
 
 
@@ -91,17 +97,18 @@ class _Row(NamedTuple):
 
 
 class _NotePart:
-    """One note of a context."""
+    """Renders one note of a context."""
 
     def __init__(self, path: str, note: Note, scope: Scope) -> None:
         self._path, self._note = path, note
         self._rows = rows = _rows_of(note)
         self._head = note.front if path == MEMORY else ""
         self._title = "" if path == MEMORY else f"\n{PROJECT_NOTE}{path}]\n"
-        # A long note is mostly left out, so a row is worked out only when it is wanted.
+        # Most of a long note is left out, so each row is rendered only when it is needed.
         self._text: Callable[[int], str] = cache(lambda at: rows[at].block.gap + as_shown(path, rows[at].block, scope))
 
     def size_up_to(self, most: int) -> int:
+        """Return the rendered size in bytes, but stop counting once it is over `most`."""
         size = len((self._title + self._head + self._note.tail).encode())
         for at in range(len(self._rows)):
             if (size := size + len(self._text(at).encode())) > most:
@@ -109,7 +116,11 @@ class _NotePart:
         return size
 
     def within(self, budget: int) -> Context:
-        """Over budget, it keeps the index, the top of the note and the newest entries. No entry or fence is cut."""
+        """Render the note in at most `budget` bytes.
+
+        If it does not fit, keep the index, the top of the note and the newest entries, and end with a notice of what
+        was left out. No entry or code fence is ever cut in two.
+        """
         rows = self._rows
         if self.size_up_to(budget) <= budget:
             return self._context(range(len(rows)), self._head, self._note.tail, truncated=False)
@@ -141,7 +152,7 @@ class _NotePart:
                 kept.update(new)
                 used += size
             elif size * 4 <= room:
-                # Only a huge block is passed over, so that it does not hide all that follows it.
+                # Only a huge block is skipped, so that it does not hide all that follows it.
                 break
         return used
 
@@ -180,7 +191,10 @@ def _rows_of(note: Note) -> list[_Row]:
 
 
 def _newest_first(rows: list[_Row], among: list[int]) -> list[int]:
-    """Entries are added at the end of their section, so one without a date is no older than the one above it."""
+    """Return the entries among these rows, newest first.
+
+    Entries are added at the end of their section, so one without a date takes the date of the entry above it.
+    """
     dated, day = [], ""
     for at in among:
         block = rows[at].block

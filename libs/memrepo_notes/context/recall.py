@@ -1,4 +1,4 @@
-"""How recalled entries are written into a prompt, and the marks by which a session is given none twice."""
+"""Formats recalled entries for a prompt, and defines the short hashes by which a session is given no entry twice."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,21 +17,25 @@ _TITLE_CHARS = 80
 
 
 class Excerpt(NamedTuple):
-    place: str  # its note, and what it stands under if that adds to the note's name
+    place: str  # the note's path, and the entry's heading if that says more than the path
     lines: str
 
 
 def short_hash(entry: str) -> str:
-    """An entry's id and its key both begin with a hash of its text, so a mark outlasts a move but not a revision."""
+    """Return the short hash of an entry, from its id or its key.
+
+    Both begin with a hash of the entry's text, so the result stays the same after a move, but not after a revision.
+    """
     return entry[:SHORT_HASH_CHARS]
 
 
 def split_hashes(given: str) -> list[str]:
-    """Split marks that are written one after another."""
+    """Split a string of concatenated short hashes."""
     return [given[at : at + SHORT_HASH_CHARS] for at in range(0, len(given), SHORT_HASH_CHARS)]
 
 
 def excerpt(path: str, note: Note, number: int, position: int) -> Excerpt:
+    """Return the entry at this section number and position as it is shown when recalled."""
     section = note.sections[number]
     above = next((block for block in reversed(section.body[:position]) if not block.is_bullet), None)
     titles = [section.title or "", above.raw.strip() if above and introduces(above) else ""]

@@ -20,7 +20,12 @@ _SOURCE_OF_PART = re.compile(rf"(?:{re.escape(PROJECT_NOTE)}|{re.escape(RECALLED
 
 
 def restore_file(path: str, data: bytes, scope: Scope) -> bytes:
-    """`scope` is of the revision that the writer read. A file that holds nothing of a context is returned as it is."""
+    """Return what to store when an agent writes `data` to `path`.
+
+    Source links are put back, and lines that the context took from other notes are dropped. Data that holds nothing of
+    a context is returned as it is. Raise `Refused` if storing it would lose lines or edits. `scope` must be that of the
+    revision which the agent read.
+    """
     if not is_markdown(path):
         return data
     old = note_at(scope.projects.files, path)
@@ -40,7 +45,7 @@ def restore_file(path: str, data: bytes, scope: Scope) -> bytes:
 
 
 def restore_files(pushed: Files, scope: Scope) -> Files:
-    """Do the same for the notes of a checkout that a context is made of."""
+    """Apply `restore_file` to each changed note of a pushed checkout that a context is made from."""
     base, files = scope.projects.files, dict(pushed)
     for path in (MEMORY, *scope.notes):
         if path in pushed and not same(pushed[path], base.get(path)):
@@ -50,9 +55,12 @@ def restore_files(pushed: Files, scope: Scope) -> Files:
 
 
 def _own_lines(path: str, data: bytes, had: set[str], scope: Scope) -> Iterator[str]:
-    """Yield the file's lines, without those that a context has from other notes."""
+    """Yield the written lines, without those that the context took from other notes.
+
+    `had` holds the lines of the stored file, which are never taken for a context's labels.
+    """
     (_, own), *parts = _parts(data.decode(errors="surrogateescape"), had)
-    # A context begins with MEMORY.md, which a project's note does not need a copy of.
+    # A context begins with MEMORY.md, and those lines must not be copied into a project's note.
     if any(title.startswith(f"{PROJECT_NOTE}{path}]") for title, _ in parts):
         memory = {shown for shown, _ in _shown_and_stored(MEMORY, scope)} - had
         own = [line for line in own if line.isspace() or _bare(line) not in memory]
@@ -70,7 +78,7 @@ def _own_lines(path: str, data: bytes, had: set[str], scope: Scope) -> Iterator[
 
 
 def _parts(text: str, had: set[str]) -> list[tuple[str, list[str]]]:
-    """Cut a context at the lines that name its notes. Each part has that line, and the first has none."""
+    """Split a context at the labels that name its notes. Return (label, lines) pairs; the first label is empty."""
     parts: list[tuple[str, list[str]]] = [("", [])]
     for line in _LINE.findall(text):
         if _SOURCE_OF_PART.match(line) and _bare(line) not in had:
@@ -84,7 +92,7 @@ def _parts(text: str, had: set[str]) -> list[tuple[str, list[str]]]:
 
 
 def _added_after(lines: list[str], path: str, scope: Scope, *, is_whole: bool) -> list[str]:
-    """Return what the writer has added below another note's lines. Refuse it if it has changed those lines."""
+    """Return the lines that the agent added below the part from the note `path`. Refuse edits inside that part."""
     shown = [line for line, _ in _shown_and_stored(path, scope)]
     known = {*shown, MORE}
     ours = [_bare(line) in known or line.startswith(TOO_LONG) for line in lines]

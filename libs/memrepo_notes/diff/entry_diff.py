@@ -1,4 +1,12 @@
-"""What became of each bullet between two revisions. Cards, tombstones and the merge all start from this."""
+"""Works out what became of each bullet between two revisions. Cards, tombstones and the merge all start from this.
+
+A bullet's successor is the bullet that it became. For example:
+
+    old             new
+    - Uses npm      - Uses npm 10     edited: its successor has other text
+    - Likes tea                       removed: it has no successor
+                    - Lives in Oslo   added: it is nobody's successor
+"""
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
@@ -17,14 +25,16 @@ from memrepo_notes.text.sequence_diff import kept, new_position
 
 
 class Successor(NamedTuple):
+    """The bullet of the new revision that an old bullet became."""
+
     spot: Spot
-    in_place: bool
-    in_section: bool
-    sure: bool = True  # false where other words stand in its place, which may be an edit or a new entry
+    in_place: bool  # it was edited where it stood
+    in_section: bool  # it stayed in its section
+    sure: bool = True  # False if unrelated text took its place, which may be an edit or a new entry
 
 
 class EntryOutcome(NamedTuple):
-    """A bullet that was edited, moved or removed."""
+    """What became of an old bullet. It has no successors if it was removed."""
 
     successors: tuple[Successor, ...]
     forgotten: bool = False
@@ -32,6 +42,12 @@ class EntryOutcome(NamedTuple):
 
 @dataclass
 class Diff:
+    """The difference between two revisions.
+
+    `outcomes` has every old bullet that was edited, moved or removed, by its spot in `old`. `added` has the spots in
+    `new` of the bullets that are wholly new.
+    """
+
     old: Files
     new: Files
     files: list[FilePair]
@@ -52,7 +68,7 @@ class Diff:
         return {(pair.old, section.old): section for pair in self.files for section in pair.sections}
 
     def tombstones(self) -> list[Tombstone]:
-        """Of the entries whose text is no longer where it was, nor anywhere that it moved to."""
+        """Return a tombstone for each entry that was removed or reworded. One that only moved gets none."""
         removed = {
             spot: outcome
             for spot, outcome in self.outcomes.items()
@@ -75,14 +91,14 @@ class Diff:
         ]
 
     def had(self, entry_id: str) -> bool:
-        """Whether the old revision has an entry with this id."""
+        """Return whether the old revision has an entry with this id."""
         key = key_in(entry_id)
         if key not in self._old_ids:
             self._old_ids[key] = {entry.id for entry in entries_at(self.old, find(self.old, key)).values()}
         return entry_id in self._old_ids[key]
 
     def outcome_of(self, spot: Spot) -> EntryOutcome:
-        """Also for a bullet that was left alone, which is its own heir."""
+        """Return what became of the old bullet at this spot. An unchanged bullet is its own successor."""
         if spot in self.outcomes:
             return self.outcomes[spot]
         if pair := self.by_old_path.get(spot.path):
@@ -94,20 +110,23 @@ class Diff:
 
 
 class _UnmatchedBullet(NamedTuple):
-    """A bullet that is on one side only of a slot."""
+    """A bullet inside a hunk, whose counterpart in the other revision has yet to be found."""
 
     spot: Spot
     block: Block
-    where: tuple[int, int, int]  # the number of its pair of files, pair of sections and slot
+    where: tuple[int, int, int]  # the indexes of its pair of files, its pair of sections and its hunk
 
 
 def _stamp(bullet: _UnmatchedBullet) -> object:
-    """A line that is edited and moved at once still has its stamp, which a new line seldom shares."""
+    """Return the bullet's metadata as a grouping key, or something false if it names no source.
+
+    A line that is edited and moved at once keeps its stamp, which a new line seldom shares.
+    """
     pairs = bullet.block.pairs
     return metadata.sources(pairs) and pairs
 
 
-# Among which lines each guess is made, in turn.
+# The guesses, in order: how to group the unmatched bullets, and how to pair old with new ones in each group.
 _GUESSES: tuple[
     tuple[Callable[[_UnmatchedBullet], object], Callable[[list[str], list[str]], Iterator[tuple[int, int]]]], ...
 ] = (
@@ -119,7 +138,10 @@ _GUESSES: tuple[
 
 
 def compare(old: Files, new: Files, edits: KnownEdits, paths: Collection[str] | None = None) -> Diff:
-    """`paths`, where the caller knows them, are those that differ."""
+    """Return the diff of two revisions. `edits` says what is known to have happened, and the rest is guessed.
+
+    A caller that already knows which paths differ can pass them as `paths`.
+    """
     diff = Diff(old, new, pair_files(old, new, changed_paths(old, new) if paths is None else paths, edits), {}, [])
     gone, made = _unmatched_bullets(diff)
     if gone:
@@ -129,6 +151,10 @@ def compare(old: Files, new: Files, edits: KnownEdits, paths: Collection[str] | 
 
 
 def _unmatched_bullets(diff: Diff) -> tuple[list[_UnmatchedBullet], list[_UnmatchedBullet]]:
+    """Return the bullets that only the old revision has in a hunk, and those that only the new one has.
+
+    Bullets that kept their text and place, but whose metadata or nested lines changed, get their outcome here.
+    """
     gone: list[_UnmatchedBullet] = []
     made: list[_UnmatchedBullet] = []
     for file, pair in enumerate(diff.files):
@@ -157,7 +183,7 @@ def _unmatched_bullets(diff: Diff) -> tuple[list[_UnmatchedBullet], list[_Unmatc
 def _find_outcomes(
     diff: Diff, gone: list[_UnmatchedBullet], made: list[_UnmatchedBullet], edits: KnownEdits
 ) -> list[_UnmatchedBullet]:
-    """Gives every bullet that is gone its step, and returns the new bullets that are nobody's heir."""
+    """Record an outcome for every bullet in `gone`, and return the bullets of `made` that succeed none."""
     free = {bullet.spot: bullet for bullet in made}
 
     def inherit(old: _UnmatchedBullet, new: _UnmatchedBullet, sure: bool = True) -> Successor:
@@ -174,7 +200,7 @@ def _find_outcomes(
                 diff.outcomes[old.spot] = EntryOutcome((inherit(old, duplicates.popleft()),))
         return [old for old in gone if old.spot not in diff.outcomes]
 
-    # The same text in the same section; what an entry is known to have become; the same text in the file, anywhere.
+    # Match, in order: the same text in the same section, known edits, the same text in the file, and then anywhere.
     gone = pair_same_text(2)
     fates = _fates(diff, gone, edits)
     for old, successors in _known_successors(diff, gone, fates, free):
@@ -204,6 +230,7 @@ def _find_outcomes(
 
 
 def _fates(diff: Diff, gone: list[_UnmatchedBullet], edits: KnownEdits) -> dict[Spot, Fate]:
+    """Return what the known edits say became of each of these bullets, where they say anything."""
     named = [old.spot for old in gone if old.block.key in edits.tombstones and old.block.kind is Kind.ENTRY]
     entries = entries_at(diff.old, named)
     return {spot: fate for spot, entry in entries.items() if (fate := edits.fate(entry.id, diff.had))}
@@ -212,7 +239,11 @@ def _fates(diff: Diff, gone: list[_UnmatchedBullet], edits: KnownEdits) -> dict[
 def _known_successors(
     diff: Diff, gone: list[_UnmatchedBullet], fates: dict[Spot, Fate], free: dict[Spot, _UnmatchedBullet]
 ) -> list[tuple[_UnmatchedBullet, list[tuple[_UnmatchedBullet, bool]]]]:
-    """An heir is looked for by its id, and only then, since it may have moved, by its text."""
+    """Find, among the unclaimed new bullets in `free`, the successors that the known edits name.
+
+    Each is looked up by its id first, and then by its text, since it may have moved. Return each old bullet with a list
+    of (successor, whether that is sure).
+    """
     keys = {key_in(successor) for fate in fates.values() for successor in fate.successors}
     waiting: dict[str, dict[str, _UnmatchedBullet]] = {}
     spots = [spot for spot, new in free.items() if new.block.key in keys and new.block.kind is Kind.ENTRY]

@@ -24,6 +24,10 @@ class FileReport:
 
 
 def report(diff: Diff) -> list[FileReport]:
+    """Return one report for each changed file, sorted by path.
+
+    An entry that moved to another file shows as removed from the one and added to the other.
+    """
     files, by_old, by_new = [], {}, {}
     for pair in diff.files:
         if pair.new is None:
@@ -57,7 +61,7 @@ def report(diff: Diff) -> list[FileReport]:
 
 
 def summarise(files: list[FileReport]) -> str:
-    """One line that quotes no entry, since it goes into the commit message."""
+    """Return a one-line summary for the commit message. It counts entries and never quotes one."""
     if not files:
         return "Nothing changed"
     counts = {

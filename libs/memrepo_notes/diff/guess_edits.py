@@ -1,4 +1,7 @@
-"""Which new line of a written file is the edit of which line that is gone. Each guess yields pairs of positions."""
+"""Guesses which new line is an edit of which removed line, for files that were written whole.
+
+Each function takes the texts of the removed and of the new lines, and yields pairs of (old index, new index).
+"""
 
 from collections.abc import Iterator
 
@@ -9,7 +12,10 @@ _MAX_DISTANCE = 50
 
 
 def alike(olds: list[str], news: list[str]) -> Iterator[tuple[int, int]]:
-    """For lines with the same place or stamp: those that share about half their words, the most alike first."""
+    """Pair lines that share about half their words, the most similar first.
+
+    This is meant for lines that stand in the same place or have the same stamp.
+    """
     old_words = [frozenset(words(old)) for old in olds] if news else []
     new_words = [frozenset(words(new)) for new in news]
     scores = []
@@ -22,7 +28,10 @@ def alike(olds: list[str], news: list[str]) -> Iterator[tuple[int, int]]:
 
 
 def extended(olds: list[str], news: list[str]) -> Iterator[tuple[int, int]]:
-    """For lines in different places, where sharing words says little: those that hold the whole old sentence."""
+    """Pair each old line with a new line that contains all of it.
+
+    This is meant for lines in different places, where sharing a few words says little.
+    """
     old_texts = [f" {' '.join(words(old))} " for old in olds] if news else []
     new_texts = [f" {' '.join(words(new))} " for new in news]
     return _each_once(
@@ -35,7 +44,7 @@ def extended(olds: list[str], news: list[str]) -> Iterator[tuple[int, int]]:
 
 
 def by_order(olds: list[str], news: list[str]) -> Iterator[tuple[int, int]]:
-    """As many other lines in the same place."""
+    """Pair the lines in order if there are equally many of both, whatever they say."""
     return ((at, at) for at in range(len(olds) if len(olds) == len(news) else 0))
 
 

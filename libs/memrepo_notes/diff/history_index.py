@@ -1,6 +1,9 @@
-"""What a drive keeps of its past beside git: tombstones, moves, and who taught the lines that name no source.
+"""What a drive records about its saves beside git: tombstones, file moves, and the sources of unstamped entries.
 
-With it a stale save is merged without walking the commits that it missed. It holds ids and paths, never text.
+With this index, a stale save is merged without walking the commits that it missed. It holds ids and paths, never text.
+A commit's serial is its position in the drive's history, counted from 0.
+
+`SaveRecord` and `Pushed` are stored in the drive's log, so their field names must not change.
 """
 
 from bisect import bisect_left, bisect_right
@@ -14,17 +17,17 @@ from memrepo_notes.markdown import metadata
 
 
 class Pushed(NamedTuple):
-    """A commit that came with a push, as the second parent of ours or behind that."""
+    """A commit that arrived by `git push`. It is the second parent of one of our commits, or an ancestor of that."""
 
     revision: str
     merged: int  # the serial of our commit that brought it in
     base: str | None  # the newest of our commits that it descends from
-    serial: int  # of that one; 0 with none
+    serial: int  # the serial of `base`, or 0 if there is none
 
 
 @dataclass(frozen=True, slots=True)
 class SaveRecord:
-    """What one save leaves behind. Commits are numbered from 0 by their serial."""
+    """What one save did that its commit does not show. It is false if there is nothing worth storing."""
 
     serial: int
     parent: str  # the revision before it
@@ -32,14 +35,14 @@ class SaveRecord:
     session: str | None = None
     tombstones: tuple[Tombstone, ...] = ()
     moves: dict[str, str] = field(default_factory=dict)
-    source: str | None = None
+    source: str | None = None  # the writer's source link
     taught: tuple[str, ...] = ()  # ids of new entries whose lines name no source
-    seconded: tuple[str, ...] = ()  # keys of such entries that were there already
+    seconded: tuple[str, ...] = ()  # keys of such entries that it added again, and so is a further source of
     absorbed: dict[str, str] = field(default_factory=dict)  # from the id of an entry to the one it was merged into
     pushed: tuple[Pushed, ...] = ()
 
     def without_commit(self) -> "SaveRecord":
-        """For a save that changed no file, and so belongs to the commit before it."""
+        """Return the record for a save that changed no file, filed under the commit before it."""
         return replace(self, serial=self.serial - 1)
 
     def __bool__(self) -> bool:
@@ -47,6 +50,8 @@ class SaveRecord:
 
 
 class HistoryIndex:
+    """A drive's save records, indexed by entry and by serial. They must be added oldest first."""
+
     def __init__(self, records: Iterable[SaveRecord] = ()) -> None:
         self.pushed: dict[str, Pushed] = {}
         self._removals: list[SaveRecord] = []
@@ -80,26 +85,34 @@ class HistoryIndex:
             ]
 
     def sources(self, id_or_key: str) -> tuple[str, ...]:
-        """Of an entry whose line names none."""
+        """Return the source links of the writers who added an entry whose own line names no source."""
         key = key_in(id_or_key)
         first = self._sources.get(id_or_key, self._sources.get(key, ()))
         return tuple(dict.fromkeys(first + self._later_sources.get(key, ())))
 
     def tombstone(self, id_or_key: str) -> tuple[SaveRecord, Tombstone] | None:
+        """Return the latest tombstone of an entry with the record of its save, or None if it has none."""
         return self._by_entry.get(id_or_key)
 
     def merged_into(self, entry: str) -> str | None:
-        """The entry that a dream merged this one into, if that is how it last left."""
+        """Return the id of the entry that a dream merged this one into, if that was its latest removal."""
         removal = self._by_entry.get(entry)
         return removal[0].absorbed.get(entry) if removal else None
 
     def removals_at(self, serial: int) -> list[SaveRecord]:
-        """The trails with tombstones of this commit, and of the saves after it that changed no file."""
+        """Return the records with tombstones that are filed under this commit.
+
+        They are the commit's own, and those of the saves right after it that changed no file.
+        """
         start = bisect_left(self._removals, serial, key=lambda record: record.serial)
         return self._removals[start : bisect_right(self._removals, serial, key=lambda record: record.serial)]
 
     def since(self, serial: int, but: Container[int] = ()) -> KnownEdits:
-        """`but` has the serials of commits that the writer knows of, since they merged its own pushes."""
+        """Return the removals, revisions and moves that were made after the commit `serial`.
+
+        The removals and revisions of the commits in `but` are left out: those merged the writer's own pushes, so the
+        writer knows of them.
+        """
         edits = KnownEdits(moves=self.moves_since(serial))
         for record in _after(self._removals, serial):
             edits.add(*(tombstone for tombstone in record.tombstones if tombstone.late or record.serial not in but))
@@ -112,18 +125,25 @@ class HistoryIndex:
         return edits
 
     def serial_before(self, at: float, otherwise: int) -> int:
-        """One from which `since` has every removal from that time on."""
+        """Return a serial for which `since` gives every removal made at or after the time `at`.
+
+        If there has been no removal since then, return `otherwise`.
+        """
         first = bisect_left(self._removals, at, key=lambda record: record.at)
         return self._removals[first].serial - 1 if first < len(self._removals) else otherwise
 
     def moves_since(self, serial: int) -> dict[str, str]:
+        """Return {old path: current path} for the files that were moved after the commit `serial`."""
         edits = KnownEdits()
         for record in _after(self._moves, serial):
             edits.move(record.moves)
         return edits.moves
 
     def moved_unseen(self, path: str, serial: int, session: str | None) -> str | None:
-        """Where others have moved the file that was at this path at some time after that commit."""
+        """Return where the file at `path` has been moved since the commit `serial`.
+
+        Return None if it has not moved, or if `session` itself moved it away and so knows that the path is free.
+        """
         now = path
         for record in _after(self._moves, serial):
             if now in record.moves:
@@ -133,6 +153,7 @@ class HistoryIndex:
         return None if now == path else now
 
     def former_paths(self, path: str) -> list[str]:
+        """Return the file's path followed by the paths that it had before, newest first."""
         paths = [path]
         for record in reversed(self._moves):
             paths += [old for old, new in record.moves.items() if new == paths[-1]]

@@ -1,4 +1,4 @@
-"""Which file of a new revision is which of the old one, and the same for their sections."""
+"""Matches the files of two revisions, following renames, and then the sections of each pair of notes."""
 
 from collections import Counter, deque
 from collections.abc import Collection, Iterable
@@ -12,21 +12,25 @@ from memrepo_notes.text.sequence_diff import Hunk, common_ends, hunks, kept
 
 
 class SectionPair(NamedTuple):
+    """A section's number in the old and in the new note, with its changes. None means that it is absent there."""
+
     old: int | None
     new: int | None
     hunks: list[Hunk]  # where the keys of the blocks differ
-    window: tuple[int, int]  # the old blocks outside it are the same to the byte
+    window: tuple[int, int]  # the range of old positions outside which every block is byte for byte the same
     reordered: bool = False
 
 
 class FilePair(NamedTuple):
+    """A file's path in the old and in the new revision. None means that it is absent there."""
+
     old: str | None
     new: str | None
     sections: list[SectionPair]
 
 
 def pair_files(old: Files, new: Files, paths: Collection[str], edits: KnownEdits) -> list[FilePair]:
-    """The files that differ, all of which are among `paths`."""
+    """Return a pair for each file that was added, changed, moved or deleted. `paths` must include all of them."""
     moves = find_moves(old, new, paths, edits)
     arrived = set(moves.values())
     pairs: list[tuple[str | None, str | None]] = list(moves.items())
@@ -39,6 +43,11 @@ def pair_files(old: Files, new: Files, paths: Collection[str], edits: KnownEdits
 
 
 def find_moves(old: Files, new: Files, paths: Collection[str], edits: KnownEdits) -> dict[str, str]:
+    """Return {old path: new path} for the files that moved.
+
+    Known moves are taken as given. Unless the edits are complete, a deleted file also counts as moved to a new file
+    that has at least half of its content.
+    """
     moves = {was: now for was, now in edits.moves.items() if was != now and was in old and now in new}
     moves = {was: now for now, was in {now: was for was, now in moves.items()}.items()}
     if edits.complete:
@@ -61,14 +70,17 @@ def find_moves(old: Files, new: Files, paths: Collection[str], edits: KnownEdits
 
 
 def _content(files: Files, path: str) -> set[object]:
-    """What a file is known by after a move: its entries, or else its lines."""
+    """Return what identifies a file after a move: the keys of its entries, or else its lines."""
     note = note_at(files, path)
     keys: set[object] = {block.key for _, _, block in note.numbered() if block.kind is Kind.ENTRY} if note else set()
     return keys or {line.strip() for line in files[path].data.split(b"\n") if line.strip()}
 
 
 def pair_sections(old: Note | None, new: Note | None) -> list[SectionPair]:
-    """In the new note's order, and then the sections that are gone."""
+    """Match the sections of two versions of a note: by their headings, and renamed ones by their content.
+
+    The pairs come in the new note's order, followed by the sections that were removed.
+    """
     before, after = old.sections if old else (), new.sections if new else ()
     if [section.key for section in before] == [section.key for section in after]:
         return [_pair(before, at, after, at, False) for at in range(len(after))]
@@ -101,7 +113,7 @@ def pair_sections(old: Note | None, new: Note | None) -> list[SectionPair]:
 
 
 def outline(sections: tuple[Section, ...]) -> list[tuple[str, ...]]:
-    """Each section's key after those of the headings that it is under, but for the title."""
+    """Return each section's path of heading keys, such as ("#tools", "#editor"). The note's title is no parent."""
     names = []
     above: list[tuple[int, str]] = []
     for section in sections:
@@ -114,6 +126,7 @@ def outline(sections: tuple[Section, ...]) -> list[tuple[str, ...]]:
 def _renamed(
     before: tuple[Section, ...], gone: list[int], after: tuple[Section, ...], made: list[int]
 ) -> Iterable[tuple[int, int]]:
+    """Yield (new number, old number) for the sections whose heading changed but whose blocks show them to match."""
     if len(gone) == len(made) == 1 and not before[gone[0]].body:
         yield made[0], gone[0]
         return

@@ -1,7 +1,8 @@
-"""What is known of how one revision became another.
+"""Known edits: what saves have recorded about how one revision became another.
 
-Two revisions alone cannot tell a revised entry from one forgotten and another added in its place. The changes that
-were asked for can, so they are carried along, and only written files are left to guessing.
+Two revisions alone cannot show whether an entry was revised, or was forgotten and another added in its place. The
+changes that a writer asked for do show it, so they are recorded as tombstones. Only files that were written whole are
+left to guessing.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,45 +12,53 @@ from typing import NamedTuple
 
 from memrepo_notes.files.entries import key_in
 
-# How many entries with the same text may each be the one that moved.
+# At most this many entries with the same text are considered when looking for one that moved.
 _MAX_DUPLICATES = 8
 
 
 @dataclass(frozen=True, slots=True)
 class Tombstone:
-    """An entry that was forgotten, removed or revised."""
+    """The record of an entry that was forgotten, removed or revised.
+
+    Tombstones are stored in the drive's log, so the field names, such as `heirs` for the successors, must not change.
+    """
 
     entry: str  # the id that it had
     forgotten: bool = False
-    heirs: dict[str, bool] = field(default_factory=dict)  # the ids that it became, and whether that is sure
-    relinked: bool = False  # all that happened is that a link in it followed a move
-    late: bool = False  # a stale writer's word on an entry that had left already
+    heirs: dict[str, bool] = field(default_factory=dict)  # its successors' ids, each with whether that is sure
+    relinked: bool = False  # its only change is a link that was updated after a file moved
+    late: bool = False  # it comes from a stale save, about an entry that was already gone
 
 
 class Fate(NamedTuple):
-    entry: str  # the id under which it left
+    """What became of an entry over any number of edits. `successors` has every later id, and whether it is sure."""
+
+    entry: str  # the id that it had when it was first removed or revised
     forgotten: bool
     successors: dict[str, bool]
 
 
 @dataclass
 class KnownEdits:
-    # By key and id, each with the number of the step that made it.
+    """The removals, revisions and file moves that are known to lie between two revisions."""
+
+    # By key and then by id. Each tombstone has the number of the call to `add` that brought it, which orders them.
     tombstones: dict[str, dict[str, list[tuple[int, Tombstone]]]] = field(default_factory=dict)
-    taught: set[str] = field(default_factory=set)  # keys of entries that were asked for in so many words
-    relinked: set[str] = field(default_factory=set)  # keys that entries got when a link in them followed a move
+    taught: set[str] = field(default_factory=set)  # keys of entries that a writer explicitly asked to keep
+    relinked: set[str] = field(default_factory=set)  # new keys of entries whose links were updated after a move
     moves: dict[str, str] = field(default_factory=dict)  # the old path of a file to its new one
-    complete: bool = False  # nothing is left to guess
+    complete: bool = False  # these are all the edits, so nothing needs guessing
     count: int = 0
 
     @classmethod
     def of_commit(cls, revised: Mapping[str, Sequence[str]], moves: dict[str, str]) -> "KnownEdits":
+        """Return the complete edits of one commit, from the revisions and moves in its trailer."""
         edits = cls(moves=moves, complete=True)
         edits.add(*(Tombstone(entry, heirs=dict.fromkeys(successors, True)) for entry, successors in revised.items()))
         return edits
 
     def add(self, *tombstones: Tombstone) -> None:
-        """Those of one call happen at once, so none is about what another became."""
+        """Record tombstones as one step. They happened at once, so none applies to another's successor."""
         self.count += 1
         for tombstone in tombstones:
             self._file(self.count, tombstone)
@@ -65,7 +74,7 @@ class KnownEdits:
         self.add(Tombstone(entry, heirs={successor: True}))
 
     def move(self, moves: Mapping[str, str]) -> None:
-        """Adds moves that happen at once, after the earlier ones."""
+        """Record file moves that happen at once, after the earlier ones: a to b, then b to c, gives a to c."""
         origins = {now: first for first, now in self.moves.items()}
         for old, new in moves.items():
             if old in origins or old not in self.moves:
@@ -75,7 +84,7 @@ class KnownEdits:
         return [tombstone for _, tombstone in self._rows()]
 
     def rekeyed(self, keys: Mapping[str, str]) -> "KnownEdits":
-        """The same, for revisions in which these keys have become others."""
+        """Return these edits with entry keys replaced as {old key: new key}, for use after links are updated."""
 
         def renamed(entry: str) -> str:
             key = key_in(entry)
@@ -94,10 +103,10 @@ class KnownEdits:
         return other
 
     def fate(self, entry: str, is_another: Callable[[str], bool] = lambda _: False) -> Fate | None:
-        """Follows an entry through its revisions, in the order in which they were made.
+        """Follow an entry through its revisions, oldest first. Return None if no tombstone concerns it.
 
-        One that moved before it left has a tombstone under another id, so failing its own id its text will do.
-        `is_another` rules out the ids that are known to be of other entries with that text.
+        An entry that moved before it was removed has its tombstone under another id. So if there is none for its own
+        id, one with the same text is used, unless `is_another` says that its id belongs to a different entry.
         """
         forgotten, left_as = False, None
         successors: dict[str, bool] = {}

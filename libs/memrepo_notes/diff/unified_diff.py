@@ -1,4 +1,4 @@
-"""The unified diff of a file, which `git apply` takes."""
+"""Makes the unified diff of a file, in a form that `git apply` accepts."""
 
 import re
 
@@ -36,7 +36,12 @@ def unified(file: FileReport, before: File | None, after: File | None) -> str:
 
 
 def _insertion(before: File, after: File) -> str | None:
-    """The hunk, if all that happened is that whole lines came into a note. Most saves are so."""
+    """Return the hunk if the only change is that whole lines were inserted into a note, and otherwise None.
+
+    This is a shortcut for the most common save. The general code scans the whole file to validate it and to count its
+    lines, which at 10,000 entries adds over a tenth to a save; here the parsed note already has both answers. A
+    property test holds the two to the same result.
+    """
     old, new, was, now = before.data, after.data, before.note, after.note
     if not (was and now and was.encoding == now.encoding == encoding.UTF8 and len(new) > len(old)):
         return None
@@ -55,6 +60,7 @@ def _insertion(before: File, after: File) -> str | None:
 
 
 def _hunks(old: bytes, new: bytes, skipped: int) -> str:
+    """Return libgit2's diff of two excerpts, with `skipped` added to its line numbers."""
     # The patch points into the two buffers and does not keep them alive, so it is read while they have names.
     text = pygit2.Patch.create_from(old, new, flag=pygit2.enums.DiffOption.FORCE_TEXT).data.decode()
     return _HUNK.sub(
@@ -64,6 +70,7 @@ def _hunks(old: bytes, new: bytes, skipped: int) -> str:
 
 
 def _as_utf8(data: bytes) -> bytes | None:
+    """Return the file's text as UTF-8, or None for a binary file."""
     if data.isascii() and b"\0" not in data:
         return data
     decoded = encoding.decode(data)

@@ -1,7 +1,7 @@
-"""Knows what was erased when an import brings it again, from keyed digests alone.
+"""Recognises erased content when an import brings it back, from keyed hashes alone.
 
-A text is found wherever an erasure finds it. A file is known by its bytes, by its name together with any of its lines,
-or by most of its lines.
+The erased text itself is not kept, only fingerprints of it. A text is found wherever the erasure would have found it. A
+file is recognised by its bytes, by its name together with any of its lines, or by most of its lines.
 """
 
 import posixpath
@@ -16,17 +16,21 @@ from memrepo_notes.markdown import blocks
 from memrepo_notes.text import encoding
 from memrepo_notes.text.words import normalised
 
-# The first letter of a mark says what it is of. They are stored, so their form must not change.
+# A fingerprint's first letter gives its kind. Fingerprints are stored, so their format must not change.
 TEXT, _NAME, _BYTES, _LINE = "tnbl"
 _START = 4
 _CACHE_SIZE = 1 << 17
-_REMEDY = "A save can teach it again."
+_REMEDY = "To restore it, save it explicitly."
 
 
 def fingerprints_of(
     key: bytes, text: str | None, names: Iterable[str], blobs: Iterable[str], quotes: Iterable[str]
 ) -> list[str]:
-    """The most telling last. That of a text has its length and a short digest of its start, to find it by."""
+    """Return the fingerprints to store for one erasure, the most important last.
+
+    `text` is the erased text. `names`, `blobs` and `quotes` are an erased file's paths, blob ids and lines. A text's
+    fingerprint includes its length and a short hash of its first characters, so that it can be searched for.
+    """
     spellings = sorted(set(spellings_of(text))) if text else []
     return [
         *(_LINE + _keyed_hash(key, blocks.key_of(quote)) for quote in quotes),
@@ -37,11 +41,13 @@ def fingerprints_of(
 
 
 class ErasedFingerprints(ErasedText):
+    """Searches as `ErasedText` does, but knows only the fingerprints and the keys that they were made with."""
+
     def __init__(self, keys: Collection[bytes], fingerprints: Collection[str]) -> None:
         super().__init__(())
         self._keys = keys
         self._of_files = {fingerprint for fingerprint in fingerprints if fingerprint[0] != TEXT}
-        self._texts: dict[str, dict[int, set[str]]] = {}  # by start and length
+        self._texts: dict[str, dict[int, set[str]]] = {}  # hashes of whole texts, by hash of their start and by length
         for fingerprint in (fingerprint for fingerprint in fingerprints if fingerprint[0] == TEXT):
             self._texts.setdefault(fingerprint[1:5], {}).setdefault(int(fingerprint[17:]), set()).add(fingerprint[5:17])
         self._widths = {min(_START, length) for by_length in self._texts.values() for length in by_length}
@@ -55,10 +61,14 @@ class ErasedFingerprints(ErasedText):
         return False
 
     def holds(self, path: str, oid: bytes, data: bytes) -> bool:
-        """Of a version of a file, or the part that is new in it."""
+        """Return whether a version of a file is an erased file, or has erased text in its path or data.
+
+        `data` may be only the part that is new in this version.
+        """
         return self._is_erased(path, oid, data) or self.found_in(path) or bool(self.split_file(data)[1])
 
     def remove_from(self, folder: ImportedFolder) -> None:
+        """Remove erased files and lines from an imported folder, and report them in its `skipped`."""
         gone = set()
         for path, file in list(folder.files.items()):
             if self._is_erased(path, file.id, file.data) or (path != MEMORY and self.found_in(path)):
@@ -69,21 +79,22 @@ class ErasedFingerprints(ErasedText):
             data, lines = self.split_file(file.data)
             if lines and encoding.decode(file.data) is None:
                 del folder.files[path]
-                folder.skipped[path] = f"It holds what was erased from the drive. {_REMEDY}"
+                folder.skipped[path] = f"This file contains text that was erased from the drive. {_REMEDY}"
                 continue
             if path == MEMORY and gone:
                 data, listed = without_index_lines(data, gone, gone.__contains__)
                 lines += listed
             if lines:
                 folder.files[path] = File(data)
-                folder.skipped[path] = f"{len(lines):,} of its lines hold what was erased from the drive. {_REMEDY}"
+                folder.skipped[path] = f"{len(lines):,} of its lines contain erased text. {_REMEDY}"
 
     def _texts_at(self, start: tuple[str, ...]) -> list[tuple[bytes, int, set[str]]]:
-        """The key, the length and the digests of those that may start so."""
+        """Return (key, length, hashes) for the erased texts that may begin with these characters."""
         found = ((key, self._texts.get(_keyed_hash(key, "".join(start))[:4], {})) for key in self._keys)
         return [(key, length, digests) for key, by_length in found for length, digests in by_length.items()]
 
     def _matches_at(self, text: str, start: tuple[str, ...]) -> bool:
+        """Return whether an erased text begins at any occurrence of `start` in the text."""
         texts, wanted, at = self._starting(start), "".join(start), -1
         while (at := text.find(wanted, at + 1)) >= 0:
             if any(_keyed_hash(key, text[at : at + length]) in digests for key, length, digests in texts):
@@ -91,6 +102,8 @@ class ErasedFingerprints(ErasedText):
         return False
 
     def _is_erased(self, path: str, oid: bytes, data: bytes) -> bool:
+        """Return whether this is a file that was erased whole."""
+
         def is_known(kind: str, text: str) -> bool:
             return any(kind + _keyed_hash(key, text) in self._of_files for key in self._keys)
 
@@ -109,7 +122,7 @@ def _quotes(data: bytes) -> Iterator[str]:
 
 
 def _name_of(path: str) -> str:
-    """Without its folder, which a prefix or a wrapping folder changes."""
+    """Return the file's name without its folder, which an import's prefix or a wrapping folder may change."""
     return normalised("NFC", posixpath.basename(path))
 
 

@@ -1,4 +1,4 @@
-"""Texts that are to be erased, and what is left of anything else without the lines that hold them."""
+"""Finds erased text in messages and files, and removes every line that holds it."""
 
 import json
 import re
@@ -19,13 +19,15 @@ _ANCHOR = 8
 
 
 class ErasedText:
+    """The texts and file names of one erasure."""
+
     def __init__(self, texts: Iterable[str], names: Collection[str] = ()) -> None:
-        """A text is also found as a note or JSON spells it, in either Unicode form; a file's name only whole."""
+        """A text matches anywhere, in any of its `spellings_of`. A file's name matches only as a whole."""
         names = {normalised(form, name) for name in names for form in ("NFC", "NFD")} | set(names)
         whole = "|".join(rf"{re.escape(name)}|\[\[{re.escape(name.removesuffix('.md'))}(?=[]|#])" for name in names)
         self._name = re.compile(rf"(?<![\w.-])(?:{whole})(?![\w-])") if names else None
         spellings = {spelling for text in texts if text for spelling in spellings_of(text)}
-        # Very many are looked up by their first characters, so that the time does not grow with their number.
+        # Many texts are indexed by their first characters, so that a search does not slow down with their number.
         indexed = {text for text in spellings if len(text) >= _ANCHOR} if len(spellings) > _FEW else set()
         self._plain = sorted(spellings - indexed)
         self._by_start: dict[str, list[str]] = {}
@@ -33,6 +35,7 @@ class ErasedText:
             self._by_start.setdefault(text[:_ANCHOR], []).append(text)
 
     def found_in(self, text: str) -> bool:
+        """Return whether the text holds any erased text or name."""
         if any(spelling in text for spelling in self._plain) or (self._name and self._name.search(text)):
             return True
         starts = self._by_start
@@ -43,7 +46,7 @@ class ErasedText:
         )
 
     def split(self, text: str) -> tuple[str, list[str]]:
-        """The text without those lines, and the lines."""
+        """Return the text without the lines that hold erased text, and those lines."""
         if not self.found_in(text):
             return text, []
         bom, lines = _lines(text)
@@ -61,7 +64,10 @@ class ErasedText:
         return self.split(text)[0]
 
     def split_file(self, data: bytes) -> tuple[bytes, list[str]]:
-        """A file keeps its encoding. One that is not text has no lines, so nothing of it is kept."""
+        """Return the file without the lines that hold erased text, in its own encoding, and those lines.
+
+        A binary file has no lines, so if it holds erased text it is emptied, and one empty line is reported.
+        """
         decoded = encoding.decode(data)
         if decoded is None:
             views = [data.decode(name, "replace") for name in ("utf-8", "latin-1", "utf-16-le", "utf-16-be")]
@@ -71,20 +77,23 @@ class ErasedText:
 
 
 def text_of(line: str) -> str:
-    """Without a bullet and a stamp."""
+    """Return a line's text without its bullet marker and its metadata."""
     line = line.removeprefix(encoding.BOM).strip()
     bullet = blocks.BULLET.match(line)
     return metadata.text_of(line[bullet.end() :]) if bullet else line
 
 
 def quote_in(text: str) -> str | None:
-    """By which a line of an erased file is known elsewhere."""
+    """Return the text by which a line of an erased file is recognised elsewhere, or None if it is too unspecific."""
     found = _QUOTABLE.match(text)
     return found[1] if found else None
 
 
 def without_index_lines(data: bytes, names: Collection[str], goes: Callable[[str], bool]) -> tuple[bytes, list[str]]:
-    """MEMORY.md without the bullets that are about a file that goes, and those."""
+    """Return MEMORY.md without the bullets that start with a link to an erased file, and those bullets.
+
+    Links are resolved among the paths in `names`, and `goes` says whether a path is erased.
+    """
     text, charset = encoding.decode(data) or ("", "")
     bom, lines = _lines(text)
     gone = {line for line in lines if (path := _listed_in(line, names)) and goes(path)}
@@ -93,12 +102,13 @@ def without_index_lines(data: bytes, names: Collection[str], goes: Callable[[str
 
 
 def _lines(text: str) -> tuple[str, list[str]]:
-    """The byte order mark, and the lines with their ends."""
+    """Split the text into its byte order mark, if any, and its lines with their ends."""
     bom = encoding.BOM if text.startswith(encoding.BOM) else ""
     return bom, _LINE.findall(text, len(bom))
 
 
 def _listed_in(line: str, names: Collection[str]) -> str | None:
+    """Return the path that the line links to, if it is a bullet that starts with a link."""
     if not links.may_hold(line) or not blocks.BULLET.match(line):
         return None
     block = blocks.bullet("", f"{line.rstrip()}\n", in_index=True)
@@ -106,7 +116,10 @@ def _listed_in(line: str, names: Collection[str]) -> str | None:
 
 
 def _delimiter_in(line: str) -> str:
-    """That opens or closes a fence or a comment. Without it, the rest of the note would read differently."""
+    """Return the line's delimiter of a code fence or a comment, or "" if it has none.
+
+    The delimiter stays when its line is removed, or the rest of the note would be parsed differently.
+    """
     if fence := _FENCE.match(line):
         return fence[0]
     if line.lstrip().startswith("<!--") and "-->" not in line:
@@ -115,6 +128,7 @@ def _delimiter_in(line: str) -> str:
 
 
 def spellings_of(given: str) -> Iterator[str]:
+    """Yield the ways in which a text may be stored: in either Unicode form, and escaped for a note or for JSON."""
     for text in {given, normalised("NFC", given), normalised("NFD", given)}:
         before, bracket, after = text.rpartition("[")
         yield from (text, metadata.escaped(text), f"{before}\\{bracket}{after}" if bracket else text)

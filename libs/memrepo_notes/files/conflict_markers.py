@@ -12,6 +12,10 @@ _MADE_BY_GIT = re.compile(rb">{7} (?:[0-9a-f]{7,40}\b|(?:refs/remotes/)?origin/m
 
 
 def check(files: Files, olds: Files, then: str) -> None:
+    """Refuse the files if any has a conflict marker that its version in `olds` lacks.
+
+    `then` ends the error message, and tells the user what to do after removing the markers.
+    """
     for path, file in files.items():
         if file is not olds.get(path) and (line := first_new(path, file, olds.get(path))):
             detail = f"'{path}' has a conflict marker on line {line}. Keep both sides, remove the markers, {then}"
@@ -19,7 +23,10 @@ def check(files: Files, olds: Files, then: str) -> None:
 
 
 def first_new(path: str, file: File, old: File | None) -> int | None:
-    """The number of its line. One that the old version had, or an example in a code fence, is none."""
+    """Return the line number of the first new conflict marker, or None.
+
+    A marker that the old version already had does not count, nor does an example inside a code fence.
+    """
     had = set(_MARKER.findall(old.data)) if old else set()
     fenced: set[int] | None = None
     line, at = 1, 0

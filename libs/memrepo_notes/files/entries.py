@@ -1,7 +1,7 @@
 """Entries as callers see them, and their ids.
 
-An id is the key of the entry's text followed by a mark of its place. The key finds the entry after a move; the mark
-tells apart entries that say the same in two places.
+An id is the entry's key, a hash of its text, followed by a short hash of its file and section. The key finds the entry
+after a move, and the second part tells apart entries that say the same in two places.
 """
 
 from collections import Counter
@@ -18,6 +18,8 @@ _FEW = 8
 
 
 class NoteEntry(NamedTuple):
+    """An entry's block, with its id and where it stands."""
+
     id: str
     path: str
     line: int
@@ -29,13 +31,14 @@ class NoteEntry(NamedTuple):
         return self.block.key
 
     def stamp(self) -> tuple[tuple[str, ...], str | None, dict[str, str]]:
-        """The sources that the line names, the day it was added, and its other metadata."""
+        """Return the entry's source links, the day it was added, and its other metadata."""
         pairs = self.block.pairs
         meta = {key: value for key, value in pairs if key != metadata.SOURCE}
         return metadata.sources(pairs), meta.pop(metadata.ADDED, None), meta
 
 
 def key_in(entry_id: str) -> str:
+    """Return the key that an entry id begins with. A bare key is returned as it is."""
     return entry_id[:KEY_LENGTH]
 
 
@@ -48,6 +51,7 @@ def entries_of(path: str, note: Note) -> Iterator[NoteEntry]:
 
 
 def entry_at(path: str, note: Note, number: int, position: int) -> NoteEntry:
+    """Return the entry at this section number and position, without visiting the note's other entries."""
     section = note.sections[number]
     block = section.body[position]
     repeat = section.repeats(block.key, position)
@@ -59,7 +63,10 @@ def entry_at(path: str, note: Note, number: int, position: int) -> NoteEntry:
 
 
 def entries_at(files: Files, spots: Iterable[Spot]) -> dict[Spot, NoteEntry]:
-    """The entries at these spots: one by one where a note has few of them, in one pass over it otherwise."""
+    """Return the entries at these spots.
+
+    If many are wanted from one note, they are found in one pass over it, and otherwise one by one.
+    """
     by_path: dict[str, list[Spot]] = {}
     for spot in spots:
         by_path.setdefault(spot.path, []).append(spot)

@@ -1,4 +1,7 @@
-"""Links between files: `[[path]]` from the root, and `[title](path)` from the note's folder."""
+"""Links between files, and the index of MEMORY.md that lists them.
+
+A wiki link, `[[path]]`, is relative to the drive's root. A Markdown link, `[title](path)`, is relative to its note.
+"""
 
 import posixpath
 import re
@@ -12,7 +15,7 @@ from memrepo_notes.markdown.blocks import STARTS_WITH_LINK, Block, Kind
 from memrepo_notes.markdown.note import Note
 from memrepo_notes.text.words import normalised
 
-# Code and comments are matched only to be passed over.
+# Code and comments are matched too, so that links inside them are skipped.
 _LINK = re.compile(
     r"(?<!`)(?P<ticks>`{1,8})(?!`).*?(?<!`)(?P=ticks)(?!`)|^[ \t]*+~~~.*?(?:~~~|\Z)|<!--.*?(?:-->|\Z)"
     r"|\[\[[ \t]*+(?P<wiki>[^\[\]|#\n]++)(?:[|#][^\[\]\n]*+)?\]\]"
@@ -25,7 +28,7 @@ _NOT_IN_WIKI_LINK = re.compile(r"[\[\]|#`]|<!--|^\s|\s$")
 
 
 def targets(path: str, block: Block, files: Collection[str]) -> Iterator[str]:
-    """The paths that a block of the note at `path` links to, whether they exist or not."""
+    """Yield the paths that a block of the note at `path` links to, whether those files exist or not."""
     if block.kind is not Kind.CODE and may_hold(block.raw):
         for found in _LINK.finditer(block.raw):
             if target := _target(path, found, files):
@@ -33,6 +36,7 @@ def targets(path: str, block: Block, files: Collection[str]) -> Iterator[str]:
 
 
 def link_to(path: str) -> str:
+    """Return a wiki link to the file, or a Markdown link if its name has characters that a wiki link cannot hold."""
     name = path.removesuffix(".md")
     if not name or _NOT_IN_WIKI_LINK.search(name):
         return f"[{re.sub(r'[][`<]', ' ', posixpath.basename(name))}]({quote(path)})"
@@ -40,7 +44,10 @@ def link_to(path: str) -> str:
 
 
 def follow(files: Files, moves: Mapping[str, str]) -> dict[str, File]:
-    """The notes, under their old paths, whose links must change when these files move."""
+    """Update links for files that move, given as {old path: new path}.
+
+    Return only the notes whose links changed, under their old paths.
+    """
     changed = {}
     known = files if all(path in files for path in moves) else files.keys() | moves.keys()
     names = _names(*moves) if len(moves) <= _FEW else [""]
@@ -55,7 +62,7 @@ def follow(files: Files, moves: Mapping[str, str]) -> dict[str, File]:
 
 
 def relinked_entries(files: Files, changed: Files) -> list[tuple[NoteEntry, NoteEntry]]:
-    """Before and after, for the entries whose text `follow` has changed."""
+    """Return (before, after) for each entry whose text changed. `changed` is the result of `follow`."""
     spots = []
     for path in changed:
         before, after = note_at(files, path), note_at(changed, path)
@@ -76,17 +83,18 @@ def without_links(text: str) -> str:
 
 
 def may_hold(text: str) -> bool:
+    """Return False if the text certainly has no link. This is much faster than searching for links."""
     return "[[" in text or "](" in text
 
 
 def _names(*paths: str) -> list[str]:
-    """One of these is in any link to the files, unless it is percent-encoded."""
+    """Return the file names, one of which occurs in any link to these files that is not percent-encoded."""
     names = [posixpath.basename(path).removesuffix(".md") for path in paths]
     return list({*names, *(normalised("NFD", name) for name in names)})
 
 
 def _may_name(text: str, names: list[str]) -> bool:
-    """A quick test that spares most lines the search for links."""
+    """Return False if the text certainly has no link to a file with one of these names."""
     for name in (*names, "%"):
         if name in text:
             return may_hold(text)
@@ -94,7 +102,7 @@ def _may_name(text: str, names: list[str]) -> bool:
 
 
 def in_index(files: Files, path: str) -> list[tuple[int, int]]:
-    """The bullets of the index that are about this file."""
+    """Return (section number, position) for each bullet of MEMORY.md's index whose first link is to this file."""
     memory = note_at(files, MEMORY)
     names = _names(path)
     return [
@@ -107,7 +115,7 @@ def in_index(files: Files, path: str) -> list[tuple[int, int]]:
 
 
 def add_to_index(files: Files, path: str) -> File:
-    """MEMORY.md, with a link to the file."""
+    """Return MEMORY.md with a link to the file in its index. If it is not text, it is returned unchanged."""
     memory = note_at(files, MEMORY)
     assert memory is not None
     if in_index(files, path):
@@ -135,6 +143,7 @@ def leading_link(text: str) -> str:
 
 
 def _target(path: str, found: re.Match[str], files: Collection[str]) -> str | None:
+    """Return the path that a matched link leads to, or None for code, a URL or a place outside the drive."""
     if found["wiki"]:
         # In a table, the bar before a label is written `\|`.
         name = normalised("NFC", found["wiki"].removesuffix("\\").strip()).removeprefix("./").lstrip("/")
@@ -150,12 +159,13 @@ def _target(path: str, found: re.Match[str], files: Collection[str]) -> str | No
 
 
 def _by_name(name: str, files: Collection[str]) -> str:
-    """As in Obsidian, a bare name leads to the one file of that name, in whatever folder it is."""
+    """Resolve a bare file name as Obsidian does: to the only file of that name, in whatever folder it is."""
     found = [path for path in files if path.endswith(f"/{name}")]
     return found[0] if len(found) == 1 else name
 
 
 def _relink(path: str, note: Note, moves: Mapping[str, str], files: Collection[str], names: list[str]) -> Note:
+    """Return the note with its links pointing at the moved files, also if the note itself has moved."""
     folder = posixpath.dirname(moves.get(path, path))
     changes_folder = folder != posixpath.dirname(path)
 

@@ -19,7 +19,7 @@ _CONFLICT = re.compile(r"\.conflict-[0-9a-f]{8}")
 
 
 def clean(path: str, limits: Limits) -> str:
-    """The path in NFC, or a refusal."""
+    """Return the path in Unicode NFC, or raise `Refused` if a drive may not hold it."""
     if _CONTROL.search(path):
         raise Refused("invalid", "The path holds a control character. Leave it out.")
     path = normalised("NFC", path)
@@ -49,6 +49,7 @@ def original_of(path: str) -> str:
 
 
 def check_content(path: str, data: bytes) -> None:
+    """Refuse content that `git fsck` would reject: a `.gitattributes` file with a very long line."""
     if _ATTRIBUTES.fullmatch(_as_git_sees(path.rpartition("/")[2])) and any(
         len(line) > _ATTRIBUTES_LINE_BYTES for line in data.split(b"\n")
     ):
@@ -56,7 +57,7 @@ def check_content(path: str, data: bytes) -> None:
 
 
 def check_room(new: Collection[str], others: Iterable[str]) -> None:
-    """Refuses a new path that a checkout could not tell from another, or that is a file and a folder at once."""
+    """Refuse a new path that differs from another only by case, or that makes one name both file and folder."""
     roots = {_fold(path.partition("/")[0]) for path in new}
     taken: dict[str, tuple[str, bool]] = {}
     for path in others:
@@ -76,6 +77,7 @@ def check_room(new: Collection[str], others: Iterable[str]) -> None:
 
 
 def _levels(path: str) -> Iterable[tuple[str, bool]]:
+    """Yield (path, is_folder) for each folder above the file, and then for the file."""
     at = 0
     while (at := path.find("/", at + 1)) > 0:
         yield path[:at], True
@@ -87,4 +89,5 @@ def _fold(name: str) -> str:
 
 
 def _as_git_sees(name: str) -> str:
+    """Return the name as git compares it with reserved names, allowing for macOS and Windows aliases."""
     return _SKIPPED.sub("", name).partition(":")[0].rstrip(". ").lower()

@@ -8,21 +8,24 @@ from memrepo_notes.markdown.blocks import KEY_LENGTH, Block, Kind
 from memrepo_notes.text.words import likeness, words
 
 _ALIKE = 0.6
-# A word in more entries than this says little, so only its latest are looked at.
+# Only the latest entries with each word are indexed, since a word that is in more of them says little.
 _PER_WORD = 12
 _CANDIDATES = 3
-# Of a larger drive, the largest notes are left out. What is saved later is always in.
+# A drive with more entries has its largest notes left out of the index. Entries that are saved later are always added.
 _MAX_AT_LOAD = 20_000
 
 
 class SimilarityIndex:
-    """A hint for the writer. Alike is not the same ("always" and "never" differ by a word), so it decides nothing."""
+    """An index of entries by word, used only to warn a writer of a similar entry.
+
+    Similar entries can contradict each other ("always" and "never" differ by one word), so it never decides anything.
+    """
 
     def __init__(self, files: Files) -> None:
-        # An entry's name is its path and its key in one string, which keeps its hash as a tuple does not.
+        # Entries are indexed by path + key as one string, because a string caches its hash and a tuple does not.
         self._texts: dict[str, str] = {}
         self._by_word: dict[str, list[str]] = {}
-        # Every note is parsed, since a save that has this index counts on that.
+        # Every note is parsed here, even if it is not indexed: a save on the event loop relies on that being done.
         notes = [path for path in files if note_at(files, path)]
         for path in sorted(notes, key=lambda path: (path != MEMORY, len(files[path].data))):
             if len(self._texts) < _MAX_AT_LOAD:
@@ -47,7 +50,10 @@ class SimilarityIndex:
         self._texts.pop(path + key, None)
 
     def like(self, text: str) -> list[tuple[str, str]]:
-        """Paths and keys, the most alike first. The caller checks that they are still there."""
+        """Return (path, key) for entries like this text, the most similar first.
+
+        The index may be out of date, so the caller must check that each entry is still there.
+        """
         own = frozenset(words(text))
         holders = chain.from_iterable(filter(None, map(self._by_word.get, sorted(own))))
         shared = Counter(filter(self._texts.__contains__, holders))

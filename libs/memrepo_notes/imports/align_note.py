@@ -1,4 +1,13 @@
-"""Shapes an imported note so that merging it into the drive's puts each line in its place, once."""
+"""Reshapes an imported note to match the drive's note at the same path, so that merging them doubles no line.
+
+The two notes have no common base, so the merge can match their sections only by heading:
+
+    the drive's    imported       imported, after `laid_out`
+    # Memory       - Likes tea    # Memory
+    - Uses vim     - [[tools]]    - Likes tea
+                                  ## Index
+                                  - [[tools]]
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,7 +22,10 @@ from memrepo_notes.markdown.note import HEADING, Note
 
 
 def laid_out(path: str, note: Note, ours: Note, is_known: Callable[[Part], bool]) -> Note:
-    """What stands above its first title goes under ours, and the links among that into the index."""
+    """Move what stands above the imported note's first heading under the title of `ours`.
+
+    In MEMORY.md, links among those lines go into the index instead. Lines for which `is_known` is true stay in place.
+    """
     top, *rest = note.sections
     title = ours.sections[edit.top_section(ours)].heading
     stay, under, listed = list[Block](), list[Block](), list[Block]()
@@ -33,12 +45,13 @@ def laid_out(path: str, note: Note, ours: Note, is_known: Callable[[Part], bool]
 
 
 def _is_link(block: Block) -> bool:
-    """To a file, and at the start of the bullet."""
+    """Return whether the bullet starts with a link to a file."""
     is_listed = blocks.bullet("", block.raw, in_index=True).kind is Kind.LINK
     return is_listed and next(links.targets(MEMORY, block, ()), None) is not None
 
 
 def indexed(note: Note, bullets: list[Block]) -> Note:
+    """Return the note with these bullets appended to its index, which is added if it is missing."""
     note, number = edit.with_section(note, "Index")
     first, *rest = bullets
     note = edit.append(note, number, first.head[len(first.marker) :])
@@ -49,7 +62,10 @@ def indexed(note: Note, bullets: list[Block]) -> Note:
 
 
 def new_content(ours: Note, note: Note) -> Note | None:
-    """None if ours has all of it. A merge pairs a heading only once, so a repeated one keeps only what is new."""
+    """Return the note ready to be merged into `ours`, or None if `ours` already has all of it.
+
+    A merge matches each heading only once, so under a repeated heading only the new blocks are kept.
+    """
     held: dict[tuple[str, ...], dict[str, set[object]]] = {}
     for name, section in zip(outline(ours.sections), ours.sections, strict=True):
         own = held.setdefault(name, {})
@@ -71,7 +87,7 @@ def new_content(ours: Note, note: Note) -> Note | None:
 
 
 def _extras(block: Block) -> set[object]:
-    """What a bullet has beside its text, and would add to another that says the same."""
+    """Return a bullet's metadata and nested lines: what it could add to another bullet with the same text."""
     if not block.is_bullet:
         return set()
     return {*(pair for pair in block.pairs if pair[0] != metadata.ADDED), *lines_under(block)}

@@ -1,4 +1,8 @@
-"""A folder as people really have it, made into files that a drive can hold. Nothing is left out without a reason."""
+"""Turns the members of an archive into files that a drive can hold.
+
+It drops junk files and wrapping folders, checks paths and sizes, and converts notes to UTF-8. Every member that is left
+out is reported with a reason.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -11,16 +15,18 @@ from memrepo_notes.limits import Limits
 from memrepo_notes.projects import projects
 from memrepo_notes.text import encoding
 
-# Folders, litter and the objects in `.git` are members too.
+# An archive may have more members than a drive has files: folders, junk and the objects in `.git` count too.
 _MEMBERS_PER_FILE = 10
-# A note in UTF-32 is this many times as large as it will be.
+# A note in UTF-32 is up to this many times as large as it will be in UTF-8.
 _WIDEST = 4
 _JUNK = frozenset({"__macosx", ".ds_store", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", ".trashes"})
-_IS_JUNK = "It is an archiver's or a file manager's own."
-_IS_GIT = "It is git's own. To keep the history, import a bundle: `git bundle create memory.bundle HEAD`."
+_IS_JUNK = "It is a system file, made by an archiver or a file manager."
+_IS_GIT = "It is git's internal folder. To keep the history, import a bundle: `git bundle create memory.bundle HEAD`."
 
 
 class ArchiveMember(NamedTuple):
+    """A file in an archive. Nothing is unpacked until `read` is called."""
+
     name: str
     size: int
     read: Callable[[], bytes]
@@ -30,6 +36,8 @@ class ArchiveMember(NamedTuple):
 
 @dataclass
 class ImportedFolder:
+    """The files of an import by path, with what was skipped or converted on the way."""
+
     files: dict[str, File] = field(default_factory=dict)
     executables: set[str] = field(default_factory=set)
     skipped: dict[str, str] = field(default_factory=dict)  # the reasons, by path
@@ -38,6 +46,7 @@ class ImportedFolder:
 
 
 def check_count(members: int, limits: Limits) -> None:
+    """Refuse an archive with too many members, before any of them is read."""
     if members > _MEMBERS_PER_FILE * limits.drive_files:
         raise _too_many(limits)
 
@@ -45,7 +54,10 @@ def check_count(members: int, limits: Limits) -> None:
 def unpack(
     members: Sequence[ArchiveMember], limits: Limits, max_bytes: int, *, is_zip: bool, verbatim: bool
 ) -> ImportedFolder:
-    """`verbatim` is for an export of ours, in which nothing is litter and nothing is converted."""
+    """Read the members into a folder, or raise `Refused` if the import is empty, ambiguous or too large.
+
+    `verbatim` is for one of our own exports, in which nothing is junk and nothing is converted.
+    """
     folder, kept = ImportedFolder(), []
     for member in members:
         names = [name for at, name in enumerate(member.name.split("/")) if name != "." and (name or not at)]
@@ -82,7 +94,7 @@ def unpack(
 
 
 def under(prefix: str, folder: ImportedFolder, limits: Limits) -> ImportedFolder:
-    """The same one level down, with links that still lead to its own files."""
+    """Return the folder moved below `prefix`, with its links updated to lead to the same files."""
     moves = {path: paths.clean(f"{prefix}/{path}", limits) for path in folder.files}
     files = folder.files | links.follow(folder.files, moves)
     return ImportedFolder(
@@ -97,6 +109,7 @@ def under(prefix: str, folder: ImportedFolder, limits: Limits) -> ImportedFolder
 def _named(
     members: list[tuple[str, ArchiveMember]], skipped: dict[str, str], limits: Limits
 ) -> list[tuple[str, ArchiveMember]]:
+    """Return the members that can be stored, each with its clean path. Add the others to `skipped`."""
     named = []
     has_memory = any(name == MEMORY for name, _ in members)
     for name, member in members:
@@ -117,7 +130,7 @@ def _named(
 
 
 def _junk(names: list[str]) -> tuple[str, str] | None:
-    """Its path and the reason. `.git` is listed once, however much it holds."""
+    """Return the path to report and the reason if this file is junk, or else None. All of `.git` is reported as one."""
     for level, name in enumerate(names, 1):
         if name.lower() == ".git":
             return "/".join(names[:level]), _IS_GIT
@@ -127,13 +140,16 @@ def _junk(names: list[str]) -> tuple[str, str] | None:
 
 
 def _wrapping(members: list[list[str]], *, is_zip: bool) -> int:
-    """How many folders only wrap the rest: all those around a MEMORY.md, or else a zip's one."""
+    """Return how many leading folders to strip from every path.
+
+    If a MEMORY.md is inside the folders that all members share, all of those go. Otherwise only a zip's top one does.
+    """
     depth = 0
     while members and all(len(names) > depth + 1 and names[depth] == members[0][depth] for names in members):
         depth += 1
     if any(len(names) == depth + 1 and names[depth].lower() == MEMORY.lower() for names in members):
         return depth
-    # Out of that folder, a project's notes would be given to every project.
+    # `projects/` is never stripped, or a project's notes would be given to every project.
     return min(depth, int(is_zip)) if depth and f"{members[0][0]}/" != projects.FOLDER else 0
 
 
@@ -142,7 +158,7 @@ def _too_large(path: str, limits: Limits) -> Refused:
 
 
 def _nothing_in(skipped: dict[str, str]) -> Refused:
-    """Litter is named last, since it is never what its sender meant."""
+    """Return the error for an import with no usable file. It names a junk file only if nothing else was skipped."""
     path, reason = min(skipped.items(), key=lambda one: one[1] == _IS_JUNK, default=("", ""))
     why = f"Of '{path[:200]}': {reason}" if skipped else "Send a zip or a bundle of the folder with the notes."
     return Refused("invalid", f"The import has no file that a drive can hold. {why}")

@@ -1,7 +1,14 @@
 """Merges an imported folder into a drive.
 
-Nothing of the drive is removed, since another folder may have brought it. Nothing that has left a file comes back into
-it, and whatever is left out for that reason is named in `skipped`.
+Takes: the drive's tip and history, and the folder's files.
+Gives: the drive's new files, and in `skipped` a reason for each file that was left out in whole or in part.
+
+    the drive's a.md   removed earlier   imported a.md   result
+    - Uses vim         - Likes tea       - Likes tea     - Uses vim
+                                         - Runs zsh      - Runs zsh
+
+Invariants: nothing of the drive is removed, since another import may have brought it, and nothing that was removed from
+a file comes back into it.
 """
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
@@ -30,14 +37,23 @@ _BOTH = "The imported note has other prose than the drive's. Both are kept in it
 
 @dataclass
 class FolderMerge:
+    """Merges one imported folder into a drive.
+
+    `removed_from` reads the drive's history. It is given, for each imported file, every path that the file has had in
+    the drive, and returns what was removed from each file.
+    """
+
     tip: Files
     history: HistoryIndex
-    undone_imports: Container[int]  # the serials of commits that took an import back, and so forgot nothing
-    removed_from: Callable[[Mapping[str, set[str]]], Mapping[str, RemovedContent]]  # files, given the names of each
+    undone_imports: Container[int]  # serials of commits that reverted an import; their removals may come back
+    removed_from: Callable[[Mapping[str, set[str]]], Mapping[str, RemovedContent]]  # see the class
     skipped: dict[str, str] = field(default_factory=dict)
 
     def merge(self, files: Files, index: str) -> Saved:
-        """`index` is the path of the folder's own MEMORY.md, if it has one."""
+        """Merge the files into the tip, and link new notes from the index.
+
+        `index` is the path of the folder's own MEMORY.md. If the folder has that file, its other notes are not linked.
+        """
         saved = Saved({})
         result, new = dict(self.tip), []
         for path, file in self._files_to_merge(files):
@@ -57,7 +73,7 @@ class FolderMerge:
         return saved
 
     def _files_to_merge(self, files: Files) -> Iterator[tuple[str, File]]:
-        """Each file at the path that it has by now, less what has left the drive."""
+        """Yield each imported file at the path that it now has in the drive, without removed content."""
         every_move = self.history.moves_since(0)
         moves = {old: to for old, to in every_move.items() if old in files and old not in self.tip}
         moves |= Projects(self.tip).moves_for(files)
@@ -78,6 +94,7 @@ class FolderMerge:
                 yield paths[source], _without_links(paths[source], file, gone) if gone else file
 
     def _new_in(self, file: File, path: str, removed: RemovedContent) -> File | None:
+        """Return the part of an imported file that is to be merged, or None if there is none."""
         note, ours = note_at({path: file}, path), note_at(self.tip, path)
         if version_of(file) in removed and not (note and ours):
             self.skipped[path] = _OLDER if path in self.tip else _GONE
@@ -93,12 +110,12 @@ class FolderMerge:
             self.skipped[path] = _GONE
             return None
         if left:
-            self.skipped[path] = f"{left:,} of its lines had been moved, changed or removed here, and stay so."
+            self.skipped[path] = f"{left:,} of its lines were left out: they had been moved, changed or removed."
         added = align_note.new_content(ours, kept) if ours and not is_untouched else kept
         return None if added is None else file if added is note else File(added)
 
     def _without(self, note: Note, ours: Note | None, in_place: set[Part], removed: RemovedContent) -> tuple[Note, int]:
-        """The note without what has left, and how many lines that is."""
+        """Return the note without the content that the drive has removed, and how many lines that was."""
 
         def has_left(part: Part) -> bool:
             return part not in in_place and part in removed
@@ -131,6 +148,7 @@ class FolderMerge:
         return edit.rewrite(note, replacements) if replacements else note, left
 
     def _is_forgotten(self, key: str) -> bool:
+        """Return whether an entry with this key was removed from the drive, and is nowhere in it now."""
         removal = self.history.tombstone(key)
         return removal is not None and removal[0].serial not in self.undone_imports and key not in self._keys
 
@@ -141,7 +159,10 @@ class FolderMerge:
 
 
 def _prose_that_left(section: Section, has_left: Callable[[Part], bool]) -> Iterator[int]:
-    """A table's frame, or a rule, goes only with all of its paragraph."""
+    """Yield the positions of the section's prose that the drive has removed.
+
+    A line without words, such as a rule or a table's border, counts only if its whole paragraph was removed.
+    """
     paragraphs: list[list[int]] = []
     for at, block in enumerate(section.body):
         if not block.is_bullet:
@@ -154,6 +175,7 @@ def _prose_that_left(section: Section, has_left: Callable[[Part], bool]) -> Iter
 
 
 def _without_links(path: str, file: File, gone: set[str]) -> File:
+    """Return the file without the lines of its index that link to the files in `gone`."""
     note = note_at({path: file}, path)
     dropped: dict[tuple[int, int], Sequence[Block]] = {
         (number, at): []
@@ -165,6 +187,7 @@ def _without_links(path: str, file: File, gone: set[str]) -> File:
 
 
 def _with_links(files: Files, paths: list[str]) -> File:
+    """Return MEMORY.md with a link to each of these paths that it does not link to yet."""
     memory = files[MEMORY].note
     assert memory is not None
     linked = {target for block in _blocks(memory) for target in links.targets(MEMORY, block, files)}

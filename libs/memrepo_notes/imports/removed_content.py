@@ -1,4 +1,4 @@
-"""What has left a file over its history, so that an import does not bring it back."""
+"""Collects what was removed from a file over its history, so that an import does not bring it back."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,11 +10,13 @@ from memrepo_notes.text.sequence_diff import common_ends
 
 _BULLETS = re.compile(rb"(?>(?:- [^\n]*+\n)+)")
 
-# The keys of a section and of a block in it, and one of the lines under that block or nothing.
+# A piece of a file: (section key, block key, one line nested under the block, or "" for the block itself).
 Part = tuple[str, str, str]
 
 
 class RemovedContent:
+    """The parts that were removed from one file. It is false if no removal was recorded."""
+
     def __init__(self) -> None:
         self._stays_out: dict[Part, bool] = {}
 
@@ -22,11 +24,15 @@ class RemovedContent:
         return bool(self._stays_out)
 
     def __contains__(self, part: Part) -> bool:
-        """It may have come back since."""
+        """Return whether the part was removed and must stay out. It may have been added again since."""
         return self._stays_out.get(part, False)
 
     def add(self, path: str, before: File, after: File | None, *, stays_out: bool) -> None:
-        """The newest change comes first, and has the last word."""
+        """Record what one commit removed from the file. `after` is None if the commit deleted it.
+
+        Add commits newest first: the first one that removed a part decides, by `stays_out`, whether an import may bring
+        it back.
+        """
         if after and is_markdown(path) and _only_gained_bullets(before.data, after.data):
             return
         new = note_at({path: after}, path) if after else None
@@ -41,10 +47,12 @@ class RemovedContent:
 
 
 def version_of(file: File) -> Part:
+    """Return the part that stands for this exact version of a whole file."""
     return "version", file.id.hex(), ""
 
 
 def frame_of(note: Note) -> tuple[Part, Part]:
+    """Return the parts that stand for the note's front matter and its tail."""
     return ("front", plain(note.front), ""), ("tail", plain(note.tail), "")
 
 
@@ -53,12 +61,12 @@ def parts_of(note: Note) -> set[Part]:
 
 
 def lines_under(block: Block) -> list[str]:
-    """Not `splitlines`, which also cuts at characters that end no line of a note."""
+    """Return the lines nested under a bullet. `splitlines` would also split at form feeds and the like."""
     return block.details.split("\n")[:-1]
 
 
 def _only_gained_bullets(old: bytes, new: bytes) -> bool:
-    """As in most saves, which then need not be parsed."""
+    """Return whether the only change is inserted bullets, as in most saves, which then need no parsing."""
     head, tail = common_ends(old, new)
     start = old.rfind(b"\n", 0, head) + 1
     stop = start + len(new) - len(old)
@@ -66,7 +74,7 @@ def _only_gained_bullets(old: bytes, new: bytes) -> bool:
 
 
 def _parts(note: Note, other: Note | None, shared: set[int]) -> Iterator[Part]:
-    """Less those of the blocks that the other version has just so, which in a long note are nearly all."""
+    """Yield the note's parts, skipping blocks that are identical in `other` and sections whose `id` is in `shared`."""
     same: dict[str, set[str]] = {}
     for section in other.sections if other else ():
         if id(section) not in shared:

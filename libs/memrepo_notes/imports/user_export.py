@@ -1,4 +1,4 @@
-"""Tells a user's export among zips. Its transcripts and reports are no notes."""
+"""Recognises a zip that is a user's data export, from which only the notes are imported."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,7 +18,10 @@ class UserExport(NamedTuple):
 
 
 def find_user_export(members: Sequence[ArchiveMember]) -> UserExport | None:
-    """Also one that was unpacked and zipped again, in a folder."""
+    """Return the export's bundle and notes, or None if the members are not those of a user's export.
+
+    An export that was unpacked and zipped again inside a folder is recognised too.
+    """
     names = {member.name for member in members}
     roots = sorted((name.removesuffix(_MARKER_FILES[0]) for name in names if name.endswith(_MARKER_FILES[0])), key=len)
     root = next((root for root in roots if all(root + sign in names for sign in _MARKER_FILES)), None)

@@ -1,4 +1,4 @@
-"""Reads a stranger's zip. No more is unpacked than its headers own up to, and those are checked first."""
+"""Reads an untrusted zip. Its headers are checked first, and no member is unpacked beyond its declared size."""
 
 import io
 import stat
@@ -22,7 +22,7 @@ def is_zip(data: bytes) -> bool:
 
 
 def members_of(data: bytes, limits: Limits) -> list[ArchiveMember]:
-    """Its files, none of them unpacked yet."""
+    """List the zip's files without unpacking any of them."""
     # Each member has this signature in the directory, which zipfile reads whole.
     check_count(data.count(b"PK\x01\x02"), limits)
     try:
@@ -44,6 +44,7 @@ def members_of(data: bytes, limits: Limits) -> list[ArchiveMember]:
 
 
 def _fault(info: zipfile.ZipInfo) -> str | None:
+    """Return why the member cannot be imported, or None if it can."""
     if stat.S_IFMT(info.external_attr >> 16) not in (0, stat.S_IFREG):
         return "It is a symlink or a device, and a drive holds only files."
     if info.flag_bits & _ENCRYPTED:
@@ -55,7 +56,7 @@ def _fault(info: zipfile.ZipInfo) -> str | None:
 
 
 def _name(info: zipfile.ZipInfo) -> str:
-    """Many programs write UTF-8 without saying so, or put it in an extra field."""
+    """Return the member's name. Many programs write UTF-8 without setting the flag, or put it in an extra field."""
     if info.flag_bits & _NAME_IS_UTF8:
         return info.orig_filename
     raw, at = info.orig_filename.encode("cp437"), 0

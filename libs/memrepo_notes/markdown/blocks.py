@@ -1,4 +1,7 @@
-"""The pieces that a note is cut into. Each keeps its own characters, so joining them gives the note back."""
+"""The blocks that a note is made of: bullets, lines of prose, code fences and headings.
+
+Each block keeps its original characters, so joining the blocks gives the note back exactly.
+"""
 
 import re
 from enum import Enum, auto
@@ -10,14 +13,14 @@ from memrepo_notes.text.words import normalised
 
 KEY_LENGTH = 16
 
-# Some keyboards and editors put a no-break space after the sign.
+# Some keyboards and editors put a no-break space after the bullet's marker.
 BULLET = re.compile(r"( {0,3})([-*+]|[0-9]{1,9}[.)])[ \t\xa0]+(?=\S)")
 STARTS_WITH_LINK = re.compile(r"[*_]{0,2}(?:\[\[[^\[\]]+\]\]|\[[^\[\]]*\]\([^()]+\))[*_]{0,2}")
 
 
 class Kind(Enum):
-    ENTRY = auto()
-    LINK = auto()  # a bullet of the index
+    ENTRY = auto()  # any top-level bullet that is not a LINK
+    LINK = auto()  # a bullet in the index that starts with a link
     PROSE = auto()  # one line
     CODE = auto()  # a whole fence or HTML comment
     HEADING = auto()
@@ -36,27 +39,28 @@ class Block(NamedTuple):
 
     @property
     def head(self) -> str:
-        """The first line, without its end."""
+        """The block's first line, without its line end."""
         return self.raw[: self.raw.index("\n")].removesuffix("\r")
 
     @property
     def details(self) -> str:
-        """The lines after the first, with plain line ends."""
+        """The lines after the first, such as those nested under a bullet, with LF line ends."""
         return plain(self.raw[self.raw.index("\n") + 1 :])
 
     @property
     def marker(self) -> str:
-        """A bullet's line up to its text."""
+        """The start of a bullet's line before its text, such as "- " or "1. ". Other blocks have none."""
         found = BULLET.match(self.raw)
         return found[0] if found else ""
 
     @property
     def pairs(self) -> metadata.Pairs:
+        """The key-value pairs of a bullet's metadata."""
         return metadata.split(self.head[len(self.marker) :])[1]
 
     @property
     def level(self) -> int:
-        """A heading's rank, 1 to 6."""
+        """A heading's level, from 1 to 6."""
         if self.details:
             return 1 if "=" in self.details else 2
         line = self.raw.lstrip()
@@ -73,13 +77,14 @@ class Block(NamedTuple):
         return self._replace(raw=first + with_eol(details, "\r\n" if first.endswith("\r\n") else "\n"))
 
     def with_other_pairs(self, others: metadata.Pairs) -> "Block":
-        """Keeps the source and the date, and replaces the rest of the metadata."""
+        """Return the bullet with `others` in place of all its metadata except the sources and the date."""
         stamp = tuple(pair for pair in self.pairs if pair[0] in metadata.STAMP)
         if set(self.pairs) == {*stamp, *others}:
             return self
         return self.with_head(self.marker + metadata.join(self.text, stamp + others))
 
     def with_sources(self, sources: tuple[str, ...]) -> "Block":
+        """Return the bullet with these source links added to its metadata."""
         pairs = self.pairs
         together = metadata.with_sources(pairs, sources)
         return self if together is pairs else self.with_head(self.marker + metadata.join(self.text, together))
@@ -94,7 +99,7 @@ def bullet(gap: str, raw: str, *, in_index: bool) -> Block:
 
 
 def heading(gap: str, raw: str, title: str) -> Block:
-    # The sign keeps the keys of headings, prose and bullets apart.
+    # The "#" keeps the keys of headings, prose and bullets apart.
     return Block(Kind.HEADING, gap, raw, title, "#" + _normal(title).casefold())
 
 
@@ -103,11 +108,15 @@ def prose(gap: str, raw: str, kind: Kind = Kind.PROSE) -> Block:
 
 
 def key_of(text: str) -> str:
-    """What identifies an entry wherever it stands. Stored in tombstones, so it must never change."""
+    """Return the key of an entry: a hash of its text that ignores spacing and Unicode form.
+
+    Keys are stored in tombstones and are part of entry ids, so this hash must never change.
+    """
     return blake2b(_normal(text).encode(), digest_size=KEY_LENGTH // 2).hexdigest()
 
 
 def plain(text: str) -> str:
+    """Return the text with CRLF line ends turned into LF."""
     return text.replace("\r\n", "\n")
 
 
@@ -120,7 +129,7 @@ def indent_of(line: str) -> int:
 
 
 def nests_under(line: str, above: str) -> bool:
-    """Whether a line belongs to the bullet above it. People nest by two spaces even under `1.`."""
+    """Return whether `line` is nested under the bullet `above`. Two spaces are enough, even under `1.`."""
     return line[0] in " \t" and indent_of(line) >= indent_of(above) + 2
 
 

@@ -1,7 +1,9 @@
-"""Splices blocks into a note.
+"""Edits a parsed note without parsing all of it again.
 
-Every function returns what parsing its result would return, and leaves all other lines as they were. An edited note
-is UTF-8, since its old encoding may have no way to write the new text.
+Every function returns the same `Note` that parsing the edited text would give, and leaves all other lines as they were.
+An edited note becomes UTF-8, since its old encoding may be unable to hold the new text.
+
+A block is addressed by `number`, the index of its section, and `position`, its index in that section's body.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -18,7 +20,10 @@ _END_OF_LIST = "<!-- -->"
 
 
 def compose(like: Note, content: Iterable[Block]) -> Note:
-    """A note of these blocks, headings included, with the front matter, tail and line ends of `like`."""
+    """Build a note from these blocks, headings included, with the front matter, tail and line ends of `like`.
+
+    Where two neighbouring blocks would be read as one, an empty line or comment is put between them.
+    """
     parts = []
     above: Block | None = None
     in_paragraph = False
@@ -48,12 +53,12 @@ def compose(like: Note, content: Iterable[Block]) -> Note:
 
 
 def rewrite(note: Note, replacements: Mapping[tuple[int, int], Sequence[Block]]) -> Note:
-    """Puts any number of blocks, or none, in the place of each one named by section and position.
+    """Replace each block that `replacements` names by (section, position) with any number of blocks, or none.
 
-    A heading that is named goes, but only if nothing is left under it.
+    Naming a heading, at position `HEADING`, removes it, but only if nothing is left under it.
     """
     parts: list[list[Block]] = []
-    below = 0  # the rank of the next heading that stays
+    below = 0  # the level of the next heading that stays
     for number, section in reversed(list(enumerate(note.sections))):
         body = close_gaps((block, replacements.get((number, at), (block,))) for at, block in enumerate(section.body))
         heading = section.heading
@@ -64,7 +69,7 @@ def rewrite(note: Note, replacements: Mapping[tuple[int, int], Sequence[Block]])
 
 
 def extend(note: Note, more: Mapping[int, Sequence[Block]]) -> Note:
-    """Adds blocks from other notes at the ends of the sections with these numbers."""
+    """Append blocks from other notes to sections of this one. `more` has the blocks by section number."""
     content: list[Block] = []
     for number, section in enumerate(note.sections):
         own = [block for block in (section.heading, *section.body) if block]
@@ -82,7 +87,10 @@ def extend(note: Note, more: Mapping[int, Sequence[Block]]) -> Note:
 
 
 def close_gaps(rows: Iterable[tuple[Block, Sequence[Block]]]) -> list[Block]:
-    """The blocks that replace each block. The empty lines above one that goes pass to the next, if that has none."""
+    """Flatten pairs of (old block, its replacements) into one list of blocks.
+
+    When a block is removed, the empty lines above it pass to the next block, unless that has some of its own.
+    """
     content: list[Block] = []
     spare_gap = ""
     for old, new in rows:
@@ -95,7 +103,10 @@ def close_gaps(rows: Iterable[tuple[Block, Sequence[Block]]]) -> list[Block]:
 
 
 def rewrite_lines(note: Note, change: Callable[[Block], str]) -> Note:
-    """For changes inside lines, which leave every block the kind that it was. The same note if there are none."""
+    """Replace each block's text with `change(block)`, which must not change what kind of block it is.
+
+    If nothing changes, the very same note is returned.
+    """
     for number, section in enumerate(note.sections):
         heading, changed = section.heading, section
         if heading and (raw := change(heading)) != heading.raw:
@@ -118,13 +129,14 @@ def _reread(block: Block, raw: str | None, in_index: bool) -> Block:
 
 
 def put(note: Note, number: int, position: int, block: Block) -> Note:
-    """Replaces a bullet by one with the same marker."""
+    """Replace the bullet at this position with `block`, which must have the same marker."""
     section = note.sections[number]
     block = blocks.bullet(block.gap, block.raw, in_index=section.in_index)
     return _with_section(note, number, section.splice(position, position + 1, [block]))
 
 
 def remove(note: Note, number: int, position: int) -> Note:
+    """Remove one bullet, with the lines that are nested under it."""
     section = note.sections[number]
     gone, after = section.body[position], section.body[position + 1 : position + 2]
     if not after and number + 1 == len(note.sections) and not note.tail:
@@ -139,7 +151,7 @@ def remove(note: Note, number: int, position: int) -> Note:
 
 
 def append(note: Note, number: int, line: str) -> Note:
-    """Adds a bullet after the last one of a section, in that list's style."""
+    """Add a bullet after the last bullet of a section, with the same style of marker."""
     section = note.sections[number]
     body = section.body
     last = next((at for at in range(len(body) - 1, -1, -1) if body[at].is_bullet), None)
@@ -165,7 +177,7 @@ def append(note: Note, number: int, line: str) -> Note:
 
 
 def top_section(note: Note) -> int:
-    """Where an entry goes that names no section: under the title, above every other heading."""
+    """Return the number of the default section for entries: under the title, above every other heading."""
     title = note.sections[1] if len(note.sections) > 1 else None
     if title is None or title.heading is None or title.heading.level > 1 or title.in_index:
         return 0
@@ -173,7 +185,7 @@ def top_section(note: Note) -> int:
 
 
 def with_section(note: Note, title: str) -> tuple[Note, int]:
-    """The number of the section with this title. One that is missing is added, above the index."""
+    """Return the note and the number of its section with this title. A missing one is added above the index."""
     heading = parse_heading(note.eol, f"## {title}{note.eol}")
     found = [number for number, section in enumerate(note.sections) if section.key == heading.key]
     if found:
@@ -187,7 +199,7 @@ def with_section(note: Note, title: str) -> tuple[Note, int]:
 
 
 def section_for(note: Note, title: str | None) -> tuple[Note, int]:
-    """Without a title, that is the top of the note."""
+    """Return the note and the section for a new entry: the one with this title, or else the top one."""
     return with_section(note, title) if title else (note, top_section(note))
 
 
@@ -196,13 +208,14 @@ def _with_section(note: Note, number: int, section: Section) -> Note:
 
 
 def _with_gap_above(note: Note, number: int) -> Note:
-    """Gives a section's heading an empty line above it."""
+    """Return the note with an empty line above the heading of this section, if that section exists."""
     if number == len(note.sections) or (heading := note.sections[number].heading) is None or heading.gap:
         return note
     return _with_section(note, number, note.sections[number]._replace(heading=heading._replace(gap=note.eol)))
 
 
 def _next_stands_clear(note: Note, number: int) -> bool:
+    """Return whether what follows this section cannot be read as nested under a bullet at its end."""
     if number + 1 == len(note.sections):
         return not note.tail.strip()
     heading = note.sections[number + 1].heading
@@ -210,6 +223,7 @@ def _next_stands_clear(note: Note, number: int) -> bool:
 
 
 def _marker_after(block: Block) -> str:
+    """Return the marker for the next bullet of this block's list, such as "4. " after "3. "."""
     marker = block.marker.rstrip()
     sign = marker.lstrip()
     if sign[0].isdigit():

@@ -1,6 +1,7 @@
-"""The `[key: value; key: value]` at the end of an entry.
+"""Reads and writes the `[key: value; key: value]` at the end of an entry.
 
-For any one-line text and any pairs, `split(join(text, pairs)) == (text, pairs)`: no text can pose as metadata.
+For any one-line text and any pairs, `split(join(text, pairs)) == (text, pairs)`, so no text can pose as metadata. The
+`source` and `added` pairs, which the server writes, are called the entry's stamp.
 """
 
 import re
@@ -10,7 +11,7 @@ Pairs = tuple[tuple[str, str], ...]
 SOURCE = "source"
 ADDED = "added"
 STAMP = (SOURCE, ADDED)
-# A lesson that every session teaches again would otherwise outgrow the context on its own.
+# Without a limit, an entry that every session saves again would grow for ever.
 MAX_SOURCES = 50
 
 _KEY = r"(?:(?:source|added):|[^\W\d][\w.-]{0,63}:(?=\s))"
@@ -25,7 +26,7 @@ _ESCAPED = re.compile(r"%(?:25)*(?:3B|5B|5D)")
 
 
 def split(line: str) -> tuple[str, Pairs]:
-    """An entry's text and its metadata, from its line without the bullet."""
+    """Split an entry's line, given without its bullet marker, into its text and its metadata."""
     text, groups = _peel(line)
     pairs = []
     for group in reversed(groups):
@@ -37,10 +38,12 @@ def split(line: str) -> tuple[str, Pairs]:
 
 
 def text_of(line: str) -> str:
+    """Return an entry's line, given without its bullet marker, without its metadata."""
     return _peel(line)[0]
 
 
 def join(text: str, pairs: Pairs) -> str:
+    """Return an entry's line. If the text ends in something that looks like metadata, that is escaped."""
     start = _group_start(text, len(text))
     if start > 0 and (text[start - 1] == "\\" or _stands_apart(text, start)):
         text = f"{text[:start]}\\{text[start:]}"
@@ -58,7 +61,7 @@ def sources(pairs: Pairs) -> tuple[str, ...]:
 
 
 def with_sources(pairs: Pairs, more: tuple[str, ...]) -> Pairs:
-    """The same pairs if they name these sources already."""
+    """Return the pairs with more sources, up to `MAX_SOURCES`, or the very same tuple if none is new."""
     known = sources(pairs)
     together = tuple(dict.fromkeys(known + more))[: max(MAX_SOURCES, len(known))]
     if together == known:
@@ -67,7 +70,10 @@ def with_sources(pairs: Pairs, more: tuple[str, ...]) -> Pairs:
 
 
 def merge(old: Pairs, ours: Pairs, theirs: Pairs) -> tuple[Pairs, bool]:
-    """Both sides' changes to the pairs other than the stamp, and whether they gave one key different values."""
+    """Merge both sides' changes to the pairs other than the stamp.
+
+    Return the merged pairs, and whether the two sides gave one key different values. Both values are then kept.
+    """
     before, mine, other = ([pair for pair in pairs if pair[0] not in STAMP] for pairs in (old, ours, theirs))
     was, has, gets = set(before), set(mine), set(other)
     added = [pair for pair in other if pair not in was and pair not in has]
@@ -76,6 +82,7 @@ def merge(old: Pairs, ours: Pairs, theirs: Pairs) -> tuple[Pairs, bool]:
 
 
 def _peel(line: str) -> tuple[str, list[str]]:
+    """Return the line's text and the contents of its trailing metadata brackets, last one first."""
     line = line.strip()
     end = len(line)
     groups: list[str] = []
@@ -92,7 +99,7 @@ def _peel(line: str) -> tuple[str, list[str]]:
 
 
 def _group_start(line: str, end: int) -> int:
-    """Where the bracket that closes at `end` opens, if it reads as metadata; otherwise -1."""
+    """Return where the bracket that closes at `end` opens, or -1 if it does not read as metadata."""
     if not line.endswith("]", 0, end):
         return -1
     start = line.rfind("[", 0, end)
@@ -102,7 +109,10 @@ def _group_start(line: str, end: int) -> int:
 
 
 def _stands_apart(line: str, start: int) -> bool:
-    """`rows[a: b]` is text, but scripts without spaces put a source right after the last word."""
+    """Return whether the bracket at `start` is separate from the word before it, unlike in `rows[a: b]`.
+
+    A stamp counts even without a space, since scripts such as Chinese put none after the last word.
+    """
     return line[start - 1].isspace() or line[start - 1] == "]" or bool(_OPENS_WITH_STAMP.match(line, start + 1))
 
 

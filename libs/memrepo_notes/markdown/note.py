@@ -1,4 +1,7 @@
-"""A parsed note. It is immutable, and a changed note shares every section that the change left alone."""
+"""A parsed note: its sections and their blocks.
+
+A note is immutable, and an edited note shares with the original every section that the edit left alone.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,19 +12,19 @@ from memrepo_notes.markdown.blocks import Block, Kind
 from memrepo_notes.text.encoding import UTF8
 
 INDEX_KEY = "#index"
-HEADING = -1  # the position of a section's heading
+HEADING = -1  # the position that stands for a section's heading, as opposed to a block of its body
 
 
 class Section(NamedTuple):
-    """A heading and what follows it up to the next heading of any rank."""
+    """A heading and what follows it, up to the next heading of any level."""
 
     heading: Block | None
-    in_index: bool
+    in_index: bool  # it is the "Index" section, or a subsection of that
     body: tuple[Block, ...]
-    keys: tuple[str, ...]
-    text: str  # of the body
-    lines: int  # of the body
-    key_chars: str  # a character for each key, since a string is searched far faster than a tuple
+    keys: tuple[str, ...]  # the key of each block of the body
+    text: str  # the body as written
+    lines: int  # the number of lines in the body
+    key_chars: str  # a one-character hash of each key, since a string is searched far faster than a tuple
 
     @classmethod
     def of(cls, heading: Block | None, body: Sequence[Block], *, in_index: bool) -> "Section":
@@ -38,10 +41,14 @@ class Section(NamedTuple):
 
     @property
     def opening(self) -> str:
+        """The heading as written, with the empty lines above it."""
         return self.heading.gap + self.heading.raw if self.heading else ""
 
     def splice(self, start: int, stop: int, blocks: Sequence[Block]) -> "Section":
-        """Replaces blocks without visiting the others, so that adding to a long section stays cheap."""
+        """Return the section with `body[start:stop]` replaced.
+
+        The other blocks are not visited, so that adding to a long section stays cheap.
+        """
         offset = self._offset(start)
         old, new = _text(self.body[start:stop]), Section.of(None, blocks, in_index=False)
         return Section(
@@ -55,17 +62,18 @@ class Section(NamedTuple):
         )
 
     def positions(self, key: str) -> Iterator[int]:
-        """Of the blocks with this key."""
+        """Yield the position of each block with this key."""
         char, at = _key_char(key), -1
         while (at := self.key_chars.find(char, at + 1)) >= 0:
             if self.keys[at] == key:
                 yield at
 
     def repeats(self, key: str, above: int | None = None) -> int:
-        """How many blocks have this key."""
+        """Count the blocks with this key, or only those before the position `above`."""
         return self.keys[:above].count(key) if self.key_chars.find(_key_char(key), 0, above) >= 0 else 0
 
     def lines_above(self, index: int) -> int:
+        """Count the lines of the body before the block at this position."""
         if index * 2 < len(self.body):
             return _text(self.body[:index]).count("\n")
         return self.lines - _text(self.body[index:]).count("\n")
@@ -78,7 +86,9 @@ class Section(NamedTuple):
 
 @dataclass(frozen=True)
 class Note:
-    bom: str
+    """A parsed Markdown file, with all that is needed to give its exact text back."""
+
+    bom: str  # the byte order mark, or ""
     front: str  # front matter
     sections: tuple[Section, ...]  # the first has no heading
     tail: str  # empty lines at the end, and a fence or comment that is never closed
@@ -114,7 +124,7 @@ class Note:
         return self.first_lines[-1] - 1 + self.sections[-1].lines + self.tail.count("\n")
 
     def numbered(self) -> Iterator[tuple[int, Section, Block]]:
-        """Every block but the headings, with the number of its first line."""
+        """Yield (line number, section, block) for every block except the headings."""
         for section, line in zip(self.sections, self.first_lines, strict=True):
             for block in section.body:
                 line += block.gap.count("\n")
@@ -122,7 +132,7 @@ class Note:
                 line += block.raw.count("\n")
 
     def find(self, key: str) -> Iterator[tuple[int, int]]:
-        """The section and position of each entry with this key."""
+        """Yield (section number, position) for each entry with this key."""
         for number, section in enumerate(self.sections):
             for index in section.positions(key):
                 if section.body[index].kind is Kind.ENTRY:

@@ -23,6 +23,7 @@ _UNDERLINABLE = re.compile(r" {0,3}[^\s>|<]")
 
 
 def parse(text: str, encoding: str = UTF8) -> Note:
+    """Parse decoded text. `encoding` is only recorded, so that the note can be written back as it came."""
     bom = BOM if text.startswith(BOM) else ""
     text = text[len(bom) :]
     cr_only = "\r" in text and "\n" not in text
@@ -39,6 +40,7 @@ def parse(text: str, encoding: str = UTF8) -> Note:
 
 
 def usual_eol(text: str) -> str:
+    """Return the line end, LF or CRLF, that most of the text's lines have."""
     return "\r\n" if "\r" in text and text.count("\r\n") * 2 > text.count("\n") else "\n"
 
 
@@ -49,11 +51,12 @@ def parse_heading(gap: str, line: str) -> Block:
 
 
 def underlines(line: str, above: str) -> bool:
-    """Whether it makes a heading of a paragraph's first line."""
+    """Return whether `line` is a row of `=` or `-` that turns the line above it into a heading."""
     return bool(_UNDERLINE.match(line) and _UNDERLINABLE.match(above) and not _RULE.match(above))
 
 
 def _front_matter_end(lines: list[str]) -> int:
+    """Return the number of lines of YAML front matter, which is 0 if there is none."""
     if not lines or lines[0].rstrip() != "---":
         return 0
     for end in range(1, len(lines)):
@@ -64,7 +67,7 @@ def _front_matter_end(lines: list[str]) -> int:
 
 
 def _sections(lines: list[str], at: int) -> tuple[tuple[Section, ...], int]:
-    """The sections, and the line at which the tail starts."""
+    """Parse from line `at`. Return the sections, and the line at which the note's tail starts."""
     sections = []
     heading: Block | None = None
     body: list[Block] = []
@@ -89,7 +92,7 @@ def _sections(lines: list[str], at: int) -> tuple[tuple[Section, ...], int]:
 
 
 def _block(lines: list[str], gap: str, at: int, in_paragraph: bool, *, in_index: bool) -> tuple[Block, int] | None:
-    """The block that starts at this line and the line after it. None where the tail starts."""
+    """Return the block that starts at line `at` and the line after it, or None if the note's tail starts here."""
     if at == len(lines):
         return None
     line = lines[at]

@@ -12,7 +12,11 @@ from memrepo_notes.text.sequence_diff import common_ends
 
 
 def reparse(like: Note, text: str, encoding: str) -> Note | None:
-    """What `parse` would return, or None unless the change lies after a bullet and within its section."""
+    """Parse `text` by reusing the parse of `like`, another version of the note.
+
+    The result equals that of `parse`. Return None if reuse is not safe: the change must lie within one section, and
+    after an unindented bullet of that section.
+    """
     old = like.text
     # A first line of dashes opens front matter that any later line may close.
     if (
@@ -52,5 +56,5 @@ def reparse(like: Note, text: str, encoding: str) -> Note | None:
 
 
 def _is_restart_point(block: Block) -> bool:
-    """Whether the block reads the same whatever stands above it."""
+    """Return whether parsing can start at this block, which reads the same whatever stands above it."""
     return block.is_bullet and block.raw[0] != " "

@@ -1,4 +1,14 @@
-"""The first step of a merge: decides, across all files, what each bullet that the later side touched becomes."""
+"""Merge step 1: decides, across all files, what becomes of each bullet that the later side touched.
+
+Takes: the diff from the base to ours, and the diff from the base to theirs.
+Gives: `EntryVerdicts`, which say what replaces our bullets and what is brought in of theirs. No file is changed yet.
+
+    base         ours         theirs        verdict
+    - Uses npm   - Uses npm   - Uses pnpm   theirs replaces ours
+    - Uses npm   - Uses bun   - Uses pnpm   both stay, side by side, with a conflict
+    - Uses npm   (removed)    - Uses pnpm   the edit stays, with a conflict
+    - Uses npm   (forgotten)  - Uses pnpm   it is gone, with a conflict
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -20,22 +30,25 @@ _BLOCKED = "An entry was left out, since it was removed after the base of this s
 
 @dataclass(frozen=True)
 class MergeRules:
-    is_blocked: Callable[[str, str], bool]  # whether the later side may not bring an entry, by its key, into this note
-    our_sources: Callable[[str], tuple[str, ...]]  # of an entry whose line names none
+    """What the steps of one merge need to know beyond the files, and the tests on bullets that depend on it."""
+
+    is_blocked: Callable[[str, str], bool]  # given a key and a path: whether we removed that entry since the base
+    our_sources: Callable[[str], tuple[str, ...]]  # given a key: the sources of an entry whose line names none
     their_source: str | None
-    relinked: set[str]  # keys that entries got when a link in them followed a move
-    is_undo: bool  # then all that we removed stays removed, and what we have brought back does not come twice
+    relinked: set[str]  # new keys of entries whose links were updated after a move
+    is_undo: bool  # in an undo, all that we removed stays removed, and what we restored already is not added twice
 
     def edited(self, old: Block, new: Block) -> bool:
+        """Return whether the bullet's text or its nested lines changed."""
         return self.reworded(old, new) or old.details != new.details
 
     def reworded(self, old: Block, new: Block) -> bool:
-        """Another source, another marker or a link that followed a move is no edit."""
+        """Return whether the text changed. New metadata, a new marker or an updated link does not count."""
         only_relinked = new.key in self.relinked and links.without_links(old.text) == links.without_links(new.text)
         return old.key != new.key and not only_relinked
 
     def fold(self, ours: Block, theirs: Block, old_details: str = "") -> Block:
-        """One bullet for two that say the same, with the sources and nested lines of both."""
+        """Combine two bullets that say the same into one, with the sources, metadata and nested lines of both."""
         known, more = metadata.sources(ours.pairs), metadata.sources(theirs.pairs)
         if known or more:
             more = more or ((self.their_source,) if self.their_source else ())
@@ -47,17 +60,21 @@ class MergeRules:
 
 @dataclass
 class EntryVerdicts:
-    replace: dict[Spot, list[Block]] = field(default_factory=dict)  # what stands where one of our bullets stood
-    carry: dict[Spot, list[Block]] = field(default_factory=dict)  # what is brought in where one of theirs stands
-    anchors: dict[Spot, int] = field(default_factory=dict)  # the base position of a bullet that they edited in place
+    """What becomes of the bullets of both sides. An empty list of blocks drops a bullet."""
+
+    replace: dict[Spot, list[Block]] = field(default_factory=dict)  # by spot in ours: what replaces that bullet
+    carry: dict[Spot, list[Block]] = field(default_factory=dict)  # by spot in theirs: what is brought in for it
+    anchors: dict[Spot, int] = field(default_factory=dict)  # by spot in theirs: base position of an in-place edit
     conflicts: list[Remark] = field(default_factory=list)
 
     def report(self, spot: Spot, block: Block, detail: str) -> None:
+        """Record a conflict about this block, unless it is only a link of the index."""
         if block.kind is Kind.ENTRY:
             self.conflicts.append(conflict(spot.path, detail, block.key))
 
 
 def decide_entries(our: Diff, their: Diff, rules: MergeRules) -> EntryVerdicts:
+    """Return the verdicts for every bullet that they added, edited, moved or removed."""
     verdicts = EntryVerdicts()
 
     def admit(spot: Spot, old_key: str | None = None) -> bool:
@@ -103,6 +120,11 @@ def _merge_with_removal(
     rules: MergeRules,
     forgotten: bool,
 ) -> None:
+    """Decide on a bullet that one side removed, given its `outcome` on the other `side`.
+
+    The bullet goes unless that side edited it. If it was forgotten, a sure edit goes too. Drops are recorded in
+    `replacements`.
+    """
     for successor in outcome.successors:
         block = block_at(side.new, successor.spot)
         edited = rules.edited(old, block)
@@ -122,6 +144,10 @@ def _merge_both(
     successor: Successor,
     rules: MergeRules,
 ) -> None:
+    """Decide on a bullet that both sides still have: combine the two versions, and choose whose place it takes.
+
+    Their place wins if they moved it, unless they only moved it within a section that we took it out of.
+    """
     theirs = block_at(their.new, successor.spot)
     partner = next(
         (ours for ours in outcome.successors if block_at(our.new, ours.spot).key == theirs.key), outcome.successors[-1]
@@ -140,7 +166,10 @@ def _merge_both(
 
 
 def _combine(old: Block, ours: Block, theirs: Block, rules: MergeRules, *, sure: bool) -> tuple[list[Block], bool]:
-    """The line and what is nested under it merge apart, so that one side may reword and the other add a detail."""
+    """Merge two versions of a bullet. Return one bullet, or both if they cannot be merged, and whether they conflict.
+
+    The first line and the nested lines are merged separately, so that one side may reword and the other add a detail.
+    """
     if ours.raw == old.raw:
         return [theirs], False
     reworded_apart = ours.key != theirs.key and rules.reworded(old, ours) and rules.reworded(old, theirs)

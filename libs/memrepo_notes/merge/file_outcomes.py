@@ -1,4 +1,14 @@
-"""The last step of a merge: what becomes of each file, and at which path."""
+"""Merge step 2: decides what becomes of each file, and at which path.
+
+Takes: both sides' diffs, and the verdicts on bullets from step 1.
+Gives: `Merged`, the files of the result with the conflicts. A note that both sides changed goes through step 3.
+
+    ours                  theirs                result
+    moves a.md to b.md    adds an entry to it   b.md, with the new entry
+    deletes a.md          adds an entry to it   a.md, with only the new entry
+    changes q.sql         changes other lines   q.sql, merged by line
+    changes q.sql         changes those lines   our q.sql, and theirs as q.conflict-1a2b3c4d.sql
+"""
 
 import posixpath
 from collections.abc import Callable
@@ -28,17 +38,21 @@ Replacements = dict[tuple[int, int], list[Block]]
 
 @dataclass
 class Merged:
+    """The result of a merge."""
+
     files: dict[str, File]
     conflicts: list[Remark]
     theirs: Diff  # what the later side did to the base
     moves: dict[str, str]  # from our paths to the result's
     paths: dict[str, str]  # from their paths to the result's
-    keys: dict[str, str] = field(default_factory=dict)  # of entries whose links followed a move, before and after
-    relinked: list[tuple[str, str]] = field(default_factory=list)  # the same for the ids of our entries
+    keys: dict[str, str] = field(default_factory=dict)  # old key to new, for entries whose links were updated
+    relinked: list[tuple[str, str]] = field(default_factory=list)  # (old id, new id) for such entries of ours
 
 
 @dataclass
 class FileMerger:
+    """Builds the merged files. It starts from ours, and visits each file that they changed."""
+
     our: Diff
     their: Diff
     verdicts: EntryVerdicts
@@ -76,7 +90,7 @@ class FileMerger:
         for path, file in self.beside:
             result.files.setdefault(path, file)
         for old, path in survivors:
-            # Deleting the file took its link along.
+            # The side that deleted the file also removed its link from the index, so the link is put back.
             if links.in_index(self.their.old, old) and note_at(result.files, MEMORY):
                 result.files[MEMORY] = links.add_to_index(result.files, path)
         result.conflicts = [
@@ -89,9 +103,11 @@ class FileMerger:
 
     @staticmethod
     def _final(result: Merged, path: str) -> str:
+        """Return the path in the result of a file that either side had at `path`."""
         return result.moves.get(path) or result.paths.get(path, path)
 
     def _place(self, result: Merged, path: str, file: File) -> None:
+        """Put the file into the result. If another file already has that path, merge the two."""
         if path in result.files:
             both = self.join({path: result.files[path]}, {path: file})
             detail = "Two files were given this path at once. It has the content of both."
@@ -101,6 +117,7 @@ class FileMerger:
             result.files[path] = file
 
     def _file(self, path: str, our: FilePair, their: FilePair) -> File | None:
+        """Return the merged content of one file, or None if it ends up deleted."""
         trees = ((self.their.old, their.old), (self.our.new, our.new), (self.their.new, their.new))
         base, ours, theirs = (files[at] if at else None for files, at in trees)
         if same(base, ours):
@@ -128,7 +145,10 @@ class FileMerger:
         return None
 
     def _remains(self, path: str, old: Note, side: Side, *, ours: bool) -> File | None:
-        """Of a note that the other side deleted: what this side added to it or edited in it."""
+        """Return what is left of a note that one side deleted and the other `side` changed.
+
+        That is what `side` added or edited, or None if there is no such thing. `ours` says whether `side` is ours.
+        """
         replacements = (self.replaced if ours else self.carried).get(side.path, {})
         hunks = [(pair, hunk) for pair in side.sections for hunk in pair.hunks]
         written = {
@@ -158,6 +178,7 @@ class FileMerger:
         return File(edit.compose(side.note if edited else replace(side.note, tail=""), content))
 
     def _other_file(self, path: str, base: File | None, ours: File | None, theirs: File | None) -> File | None:
+        """Merge a file that is not a note, line by line. If that fails, keep ours and a copy of theirs."""
         if same(ours, theirs):
             return ours
         if ours is None or theirs is None:
@@ -169,7 +190,8 @@ class FileMerger:
         return ours if merged is None else File(merged)
 
     def _keep_beside(self, path: str, file: File) -> None:
-        # Named by content, so that the same save sent again makes no second sibling.
+        """Keep their version as a conflict copy next to `path`, and report the conflict."""
+        # Named by content, so that the same save sent again makes no second conflict copy.
         stem, extension = posixpath.splitext(path)
         mark = f".conflict-{file.id.hex()[:8]}"
         if len(posixpath.basename(path).encode()) + len(mark) > NAME_BYTES:
@@ -181,18 +203,22 @@ class FileMerger:
 
 
 def _merge_lines(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """Merge three files line by line. Return None if one is binary, or if the changes conflict."""
     old, mine, other = (encoding.decode(data) for data in (base, ours, theirs))
     if not (old and mine and other):
         return None
     merged = merge_text(old[0], mine[0], other[0])
-    # A side that changed the line ends has changed every line, and yet none.
+    # A side that converted the line ends seems to have changed every line, so try again with LF everywhere.
     if merged is None and (merged := merge_text(plain(old[0]), plain(mine[0]), plain(other[0]))) is not None:
         merged = with_eol(merged, usual_eol(other[0] if usual_eol(old[0]) == usual_eol(mine[0]) else mine[0]))
     return None if merged is None else encoding.encode(merged, mine[1] if mine[1] == other[1] else encoding.UTF8)
 
 
 def _without_bullets(note: Note) -> Note:
-    """The bullets are merged into the note itself, and a second copy of them could outlive a forget."""
+    """Return the note without its bullets, for use as a conflict copy.
+
+    The bullets are merged into the note itself, and a second copy of an entry would survive when it is forgotten.
+    """
     return edit.rewrite(
         note,
         {
@@ -212,6 +238,7 @@ def _by_path(verdicts: dict[Spot, list[Block]]) -> dict[str, Replacements]:
 
 
 def _rewritten(files: Files, path: str, verdicts: dict[str, Replacements]) -> File:
+    """Return one side's file with the verdicts on its bullets applied."""
     note = note_at(files, path)
     replacements = {
         (number, at): [block.with_eol(note.eol) for block in blocks]

@@ -1,4 +1,13 @@
-"""The lines under a bullet, as the bullets, fences and prose that they are made of."""
+"""Merges the lines that are indented under a bullet, keeping each nested bullet or code fence whole.
+
+Takes: the nested lines of one bullet in ours, in theirs and in the base.
+Gives: our lines, followed by the pieces that only they added.
+
+    base         ours           theirs        merged
+    - Deploys    - Deploys      - Deploys     - Deploys
+                   - by hand      - daily       - by hand
+                                                - daily
+"""
 
 from collections.abc import Collection, Container
 from textwrap import dedent
@@ -11,7 +20,7 @@ from memrepo_notes.markdown.parser import parse
 
 
 def joined(ours: str, theirs: str, old: str) -> str:
-    """Our lines, and after them each piece that only they have added."""
+    """Return our nested lines, followed by each piece of theirs that is neither in ours nor in `old`."""
     if not theirs or theirs == ours:
         return ours
     seen = {piece.strip() for details in (ours, old) for _, piece in _pieces(details)}
@@ -19,7 +28,10 @@ def joined(ours: str, theirs: str, old: str) -> str:
 
 
 def without_newly_nested(diff: Diff, keys: Container[str]) -> dict[str, File]:
-    """The notes in which this side has indented one of these entries under another, without it."""
+    """Remove entries with these keys wherever the diff has newly indented them under another bullet.
+
+    Return the notes that this changes, by path.
+    """
     bullets: list[tuple[Spot, Collection[str]]] = [(spot, ()) for spot in diff.added]
     for spot, outcome in diff.outcomes.items():
         had = {key for key, _ in _pieces(block_at(diff.old, spot).details)} if outcome.successors else ()
@@ -41,7 +53,7 @@ def without_newly_nested(diff: Diff, keys: Container[str]) -> dict[str, File]:
 
 
 def _pieces(details: str) -> list[tuple[str, str]]:
-    """The key, for a bullet, and the lines of each piece."""
+    """Split nested lines into blocks. Return (key, lines) for each, with an empty key unless it is an entry."""
     if not details:
         return []
     lines = [f"{line}\n" for line in details.split("\n")[:-1]]

@@ -1,7 +1,16 @@
-"""Lays out one note that both sides of a merge changed.
+"""Merge step 3: writes out one note that both sides changed.
 
-It starts from our note and brings in what they did, section by section. Bullets follow the verdicts. Prose is merged
-by line; if any of it cannot be, none of theirs is taken, and the caller keeps their version beside ours.
+Takes: the note in the base, in ours and in theirs, and the verdicts on bullets from step 1.
+Gives: the merged note, which is ours with their changes brought in section by section.
+
+    base         ours          theirs         merged
+    ## Editor    ## Editors    ## Editor      ## Editors
+    - Uses vim   - Uses vim    - Uses vim     - Uses vim
+                 - Uses tabs   - Dark theme   - Uses tabs
+                                              - Dark theme
+
+Bullets follow the verdicts. Prose is merged by line. If any of the prose conflicts, none of theirs is taken, and the
+caller keeps their version as a conflict copy.
 """
 
 from collections.abc import Iterator
@@ -22,27 +31,29 @@ _NOTHING = Section.of(None, [], in_index=False)
 
 
 class _MergedRow(NamedTuple):
+    """A block of the result, with where it came from."""
+
     block: Block
-    follows_bullet: bool  # where it came from, which tells what its gap was for
+    follows_bullet: bool  # in the note that it came from; this decides whether its empty line above is kept
     theirs: bool
 
 
 @dataclass(eq=False)
 class _MergedSection:
-    """A section of the result."""
+    """A section of the result: our section, and the changes to make to it."""
 
     heading: Block | None
     ours: Section = _NOTHING
     hunks: list[Hunk] = field(default_factory=list)  # from the base to ours
     new: bool = False  # only we have it
-    number: int | None = None  # in our note
+    number: int | None = None  # its number in our note
     optional: bool = False  # one side removed it, so it stays only if something is in it
-    replacements: dict[int, list[Block]] = field(default_factory=dict)
-    before: dict[int, list[_MergedRow]] = field(default_factory=dict)
+    replacements: dict[int, list[Block]] = field(default_factory=dict)  # by position in our section
+    before: dict[int, list[_MergedRow]] = field(default_factory=dict)  # their rows, to insert before that position
 
 
 def lay_out_note(base: Note, ours: Side, theirs: Side, verdicts: EntryVerdicts, rules: MergeRules) -> tuple[Note, bool]:
-    """The note, and whether it has their prose."""
+    """Return the merged note, and whether their prose could be merged into it."""
     try:
         return _NoteLayout(base, ours, theirs, verdicts, rules, decide_prose(base, ours, theirs)).note(), True
     except ProseConflict:
@@ -77,11 +88,12 @@ class _NoteLayout:
         if ours.tail.strip() and theirs.tail.strip() and parse(tail).tail != tail:
             raise ProseConflict
         bom = theirs.bom if ours.bom == self.base.bom else ours.bom
-        # With no base, they have removed no line end.
+        # Without a base, a missing final line end in theirs is not a change that they made.
         bare = theirs.ends_bare if self.base.text and ours.ends_bare == self.base.ends_bare else ours.ends_bare
         return edit.compose(replace(ours, front=front, tail=tail, eol=eol, bom=bom, ends_bare=bare), content)
 
     def _merge_frame(self, base: str, ours: str, theirs: str, eol: str) -> str:
+        """Merge the front matter, or the tail, line by line. Raise `ProseConflict` if that fails."""
         merged = merge_text(plain(base), plain(ours), plain(theirs)) if self.prose else plain(ours)
         if merged is None and (ours + theirs).strip():
             raise ProseConflict
@@ -90,6 +102,7 @@ class _NoteLayout:
         return with_eol(merged, eol)
 
     def _parts(self) -> list[_MergedSection]:
+        """Return the sections of the result in order: ours, with theirs matched to them or inserted."""
         parts: list[_MergedSection] = []
         by_base: dict[int, _MergedSection] = {}
         for pair in self.ours.sections:
@@ -130,6 +143,7 @@ class _NoteLayout:
         return parts
 
     def _merge_heading(self, part: _MergedSection, old: Section, new: Section) -> None:
+        """Apply their renaming or removal of a heading. Two different renamings are a conflict."""
         if not (self.prose and old.heading and part.heading):
             return
         if new.heading is None:
@@ -141,7 +155,10 @@ class _NoteLayout:
             raise ProseConflict
 
     def _bring(self, part: _MergedSection, pair: SectionPair, old: Section, new: Section) -> None:
-        """Notes in the part what they removed from the section and added to it."""
+        """Record in `part` which blocks they added to the section, and where in ours each one goes.
+
+        `old` is the section in the base, and `new` is the section in theirs.
+        """
         if not pair.hunks:
             return
         stayed = dict(kept(part.hunks, len(old.body)))
@@ -180,7 +197,7 @@ class _NoteLayout:
                     place = max(place, new_position(part.hunks, self.verdicts.anchors[spot] + 1))
 
     def _present(self, part: _MergedSection, pair: SectionPair, new: Section) -> dict[int, int]:
-        """Where this section of ours already has the prose that they added to it."""
+        """Return {their position: our position} for prose that they added and our section already has."""
         if self.prose is None:
             return {}
         verdicts = {at: self.prose.present.get((pair.new or 0, at)) for at in _prose_in(pair.hunks, new)}
@@ -192,12 +209,13 @@ class _NoteLayout:
         return present | {others[to]: mine[at] for at, to in kept(differences, len(mine))}
 
     def _carried(self, spot: Spot, block: Block) -> list[Block]:
+        """Return the blocks to bring in for one block of theirs, according to the verdicts."""
         if block.is_bullet:
             return self.verdicts.carry.get(spot, [])
         return [] if self.prose is None or spot[1:] in self.prose.present else self.prose.carry.get(spot[1:], [block])
 
     def _fold(self, rows: list[_MergedRow]) -> list[_MergedRow]:
-        """The same text in the same section stands once."""
+        """Combine each bullet of theirs with a bullet of ours in the same section that has the same text."""
         brought = {row.block.key for row in rows if row.theirs and row.block.is_bullet}
         standing = {row.block.key: at for at, row in enumerate(rows) if not row.theirs and row.block.key in brought}
         for row in rows if standing else ():
@@ -207,7 +225,7 @@ class _NoteLayout:
 
 
 def _place(parts: list[_MergedSection], part: _MergedSection, after: _MergedSection) -> None:
-    """After the section that it follows for them, and after those that we added there first."""
+    """Insert their section after the one that it follows in their note, and after any that we added there."""
     at = next(at for at in range(len(parts), 0, -1) if parts[at - 1] is after)
     level = part.heading.level if part.heading else 0
     while at < len(parts) and parts[at].new and not parts[at].ours.in_index:
@@ -219,10 +237,12 @@ def _place(parts: list[_MergedSection], part: _MergedSection, after: _MergedSect
 
 
 def _prose_in(differences: list[Hunk], section: Section) -> list[int]:
+    """Return the positions of the section's new or changed blocks that are not bullets."""
     return [at for hunk in differences for at in range(hunk.new_start, hunk.new_stop) if not section.body[at].is_bullet]
 
 
 def _rows(part: _MergedSection) -> Iterator[_MergedRow]:
+    """Yield the section's blocks in their final order, with the insertions and replacements made."""
     body = part.ours.body
     spare_gap = ""
     for at in range(len(body) + 1):
@@ -239,7 +259,7 @@ def _rows(part: _MergedSection) -> Iterator[_MergedRow]:
 
 
 def _spaced(rows: list[_MergedRow]) -> Iterator[Block]:
-    """Where blocks of the two sides meet, a list stays tight and prose stands off from it."""
+    """Fix the empty lines where the two sides' blocks meet: none inside a list, and one between a list and prose."""
     after_bullet = False
     for block, follows_bullet, _ in rows:
         if after_bullet and not follows_bullet:

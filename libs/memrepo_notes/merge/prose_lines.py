@@ -1,4 +1,14 @@
-"""The line merge of what is not a bullet, across all sections of a note, so that a new heading moves no prose."""
+"""Merges the blocks of a note that are not bullets, for step 3.
+
+Takes: the note in the base, in ours and in theirs.
+Gives: `ProseVerdicts`, or raises `ProseConflict` if both sides changed the same line in different ways.
+
+Lines are matched across all sections, so an edit follows a line that the other side has put under a new heading:
+
+    base        ours        theirs      merged
+    Port 80.    Port 81.    ## Ports    ## Ports
+                            Port 80.    Port 81.
+"""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,13 +23,15 @@ Place = tuple[int, int]  # a section and a position in it
 
 
 class ProseConflict(Exception):
-    """Both sides changed the same prose."""
+    """Both sides changed the same prose in different ways."""
 
 
 class Side(NamedTuple):
+    """One side's version of a note."""
+
     path: str
     note: Note
-    sections: list[SectionPair]  # against the base
+    sections: list[SectionPair]  # its sections, matched with those of the base
 
     def block(self, place: Place) -> Block:
         return self.note.sections[place[0]].body[place[1]]
@@ -27,17 +39,22 @@ class Side(NamedTuple):
 
 @dataclass
 class ProseVerdicts:
-    replace: dict[Place, list[Block]] = field(default_factory=dict)  # in our note
-    carry: dict[Place, list[Block]] = field(default_factory=dict)  # for their new prose, if it is not brought as it is
-    present: dict[Place, Place] = field(default_factory=dict)  # where we have what they wrote
+    """What becomes of the prose of both sides. New prose of theirs that is not listed is brought in as it is."""
+
+    replace: dict[Place, list[Block]] = field(default_factory=dict)  # what replaces each of our blocks
+    carry: dict[Place, list[Block]] = field(default_factory=dict)  # what is brought in instead of a block of theirs
+    present: dict[Place, Place] = field(default_factory=dict)  # from their block to ours that already says the same
 
 
 class _Change(NamedTuple):
-    places: list[Place]  # of what stands for a line of the base; lines that were replaced together share the list
+    """What one side did to a block of the base's prose."""
+
+    places: list[Place]  # where its replacement stands; lines that were replaced together share one list
     moved: bool = False
 
 
 def decide_prose(base: Note, ours: Side, theirs: Side) -> ProseVerdicts:
+    """Return the verdicts for all prose of the base that they edited, moved or removed."""
     verdicts = ProseVerdicts()
     mine = _changes(base, ours)
     pairs = {pair.old: pair for pair in ours.sections}
@@ -54,6 +71,7 @@ def decide_prose(base: Note, ours: Side, theirs: Side) -> ProseVerdicts:
 
 
 def _merge_both(verdicts: ProseVerdicts, old: Block, ours: Side, own: _Change, theirs: Side, other: _Change) -> None:
+    """Decide on a block that both sides changed. Raise `ProseConflict` unless the changes fit together."""
     mine, others = [ours.block(at) for at in own.places], [theirs.block(at) for at in other.places]
     if [block.key for block in mine] == [block.key for block in others]:
         verdicts.present.update(zip(other.places, own.places, strict=True))
@@ -76,14 +94,18 @@ def _swap(
     places: list[Place],
     new: list[Block],
 ) -> None:
-    """One side's new words go where the other has moved the line, once."""
+    """Put one side's edit of a line at the place to which the other side moved that line.
+
+    `new` is the edit, which stands at `places` and is dropped there through `source`. It replaces `moved`, which stands
+    at `to`, through `target`.
+    """
     taken = bool(places) and places[0] in source
     target[to] = [] if taken or not new else [new[0]._replace(gap=moved.gap), *new[1:]]
     source.update({place: [] for place in places})
 
 
 def _changes(base: Note, side: Side) -> dict[Place, _Change]:
-    """For each block of the base's prose that the side has not left where it was."""
+    """Return what the side did to each block of the base's prose that it edited, moved or removed."""
     hunks = []
     arrivals: dict[str, list[Place]] = {}
     for pair in side.sections:
@@ -94,7 +116,7 @@ def _changes(base: Note, side: Side) -> dict[Place, _Change]:
             made = [place for place in made if not side.block(place).is_bullet]
             hunks.append((gone, made))
     for place in reversed([place for _, made in hunks for place in made]):
-        # A rule or a table's frame that goes here and comes there is no move.
+        # Lines without words, such as rules and table borders, are too alike to count as moved.
         if any(char.isalnum() for char in side.block(place).key):
             arrivals.setdefault(side.block(place).key, []).append(place)
     changes = {}
@@ -109,6 +131,7 @@ def _changes(base: Note, side: Side) -> dict[Place, _Change]:
 
 
 def _merge_code(old: Block, ours: Block, theirs: Block) -> Block:
+    """Merge two edits of one code fence line by line, or raise `ProseConflict`."""
     merged = merge_text(old.key, ours.key, theirs.key)
     # Two sound edits can add up to a fence that ends early, or never.
     if merged is None or parse(merged).sections[0].keys != (merged,):

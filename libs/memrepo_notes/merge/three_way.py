@@ -1,8 +1,16 @@
-"""The three-way merge of a drive. "Ours" is the tip and "theirs" the later save.
+"""The three-way merge of a drive.
 
-No entry is lost that neither side removed, and none comes back that one side removed and the other left alone. The
-entries are the same whichever side is later. No conflict marker is written, and lines that nobody touched keep their
-bytes.
+Takes: three revisions. "Base" is what the later writer read, "ours" is the drive's tip, and "theirs" is the base with
+the later writer's changes.
+Gives: the merged files, and a remark for each conflict.
+
+    base          ours          theirs        merged
+    - Uses npm    - Uses bun    - Uses npm    - Uses bun
+    - Likes tea   - Likes tea   - Runs zsh    - Runs zsh
+
+Invariants: no entry is lost that neither side removed, and none comes back that one side removed and the other left
+alone. The entries are the same whichever side is later. No conflict marker is written, and lines that nobody touched
+keep their bytes.
 """
 
 from collections.abc import Callable
@@ -30,6 +38,12 @@ def merge(
     our_sources: Callable[[str], tuple[str, ...]] = lambda key: (),
     is_undo: bool = False,
 ) -> Merged:
+    """Merge `theirs` into `ours`, both of which descend from `base`.
+
+    `our_edits` and `their_edits` are what each side is known to have done; the rest is guessed from the files. When
+    both sides add the same entry, it gets both sources: `their_source` is the later writer's link, and `our_sources`
+    looks up ours by key, for lines that name none. `is_undo` says that `theirs` reverts a commit.
+    """
     mine, other = our_edits or KnownEdits(), their_edits or KnownEdits()
     our_paths, their_paths = changed_paths(base, ours), changed_paths(base, theirs)
     our_moves, their_moves = find_moves(base, ours, our_paths, mine), find_moves(base, theirs, their_paths, other)
@@ -43,7 +57,7 @@ def merge(
     mine, other = replace(mine.rekeyed(keys), moves=our_moves), replace(other.rekeyed(keys), moves=their_moves)
     our, their = compare(base, ours, mine, our_paths), compare(base, theirs, other, their_paths)
 
-    # Indenting an entry under another is a move like any other, and a forget outlives it.
+    # An entry that one side forgot stays forgotten even if the other side indented it under another entry.
     if ours_without := _without_forgotten(our, other):
         our = compare(base, {**ours, **ours_without}, mine, our_paths)
     if theirs_without := _without_forgotten(their, mine):
@@ -68,7 +82,11 @@ def merge(
 def _relinked(
     base: Files, ours: Files, theirs: Files, our_moves: dict[str, str], their_moves: dict[str, str]
 ) -> tuple[list[Files], list[list[tuple[NoteEntry, NoteEntry]]]]:
-    """All three with their links at the final paths, so that following a move is nobody's edit."""
+    """Return the three revisions with their links updated to the files' final paths.
+
+    A link that only follows a move then counts as nobody's edit. Also return, for each revision, its changed entries as
+    (before, after).
+    """
     final = our_moves | their_moves
     trees: list[Files] = []
     entries = []
@@ -82,5 +100,6 @@ def _relinked(
 
 
 def _without_forgotten(side: Diff, other: KnownEdits) -> dict[str, File]:
+    """Return the notes in which `side` nested an entry that the other side forgot, without that entry."""
     keys = {key_in(tombstone.entry) for tombstone in other.all() if tombstone.forgotten}
     return nested_lines.without_newly_nested(side, keys) if keys else {}

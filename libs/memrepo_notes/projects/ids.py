@@ -1,4 +1,4 @@
-"""A project's id: its one spelling, the line of front matter that holds it, and the names that its note may have."""
+"""A project's id: its canonical spelling, the line of front matter that holds it, and the file names for its note."""
 
 import json
 import re
@@ -25,7 +25,7 @@ _QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*")|'((?:[^']|'')*)'""")
 # YAML reads these as text without quotes, unless they are one of its words for true, false and null.
 _PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z][\w./-]*", re.ASCII)
 
-# An id like this is its note's name. It has no "--", so it is never the name that another id is given.
+# An id of this form is used as its note's name. It has no "--", so it cannot collide with a generated name.
 _OWN_NAME = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)(?=.{1,64}$)[a-z0-9]+(?:[-_][a-z0-9]+)*")
 _SEPARATORS = re.compile(r"[-_/: ]+")
 _SLUG_CHARS = 40
@@ -51,7 +51,7 @@ def _reduced(project: str) -> str:
 
 
 def _scp(project: str) -> re.Match[str] | None:
-    """`team:web` could be git's scp spelling too, but without a user, a domain or `.git` it is taken for an id."""
+    """Match git's scp-like spelling of a remote. `team:web`, with no user, domain or `.git`, is an id and no match."""
     found = _SCP.fullmatch(project)
     is_remote = found and (found["login"] or "." in found["host"] or found["path"].rstrip("/").endswith(".git"))
     return found if is_remote else None
@@ -87,11 +87,14 @@ def new_names(project: str) -> list[str]:
 
 
 def known_as(project: str) -> list[str]:
-    """Return what an agent may have called the project, most exact first: `acme-web`, then `web`. See `folded`."""
+    """Return the names that an agent may have given the project's note, most exact first: `acme-web`, `web`.
+
+    The names are normalised with `folded`.
+    """
     parts = [part for part in re.split("[/:]", project) if part]
     return [folded("/".join(parts[at:])) for at in range(len(parts))]
 
 
 def folded(name: str) -> str:
-    """Return a name without its case and its choice of separators."""
+    """Return the name in lower case with "-" for every separator, so that its spellings compare as equal."""
     return _SEPARATORS.sub("-", normalised("NFC", name.casefold()))

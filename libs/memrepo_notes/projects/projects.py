@@ -22,14 +22,17 @@ ARCHIVE = "archive/"
 
 
 class Projects:
-    """It reads no note until it is asked, so a session without a project pays nothing for it."""
+    """The projects of one revision of a drive.
+
+    Notes are parsed only on first use, so a session without a project pays nothing for this.
+    """
 
     def __init__(self, files: Files) -> None:
         self.files = files
 
     @lazy
     def notes(self) -> dict[str, list[str]]:
-        """The notes that name each project. A project has several only after an import or a copy."""
+        """The paths of the notes that name each project. There are several only after an import or a copy."""
         notes: dict[str, list[str]] = {}
         for path, project in self._by_path.items():
             notes.setdefault(project, []).append(path)
@@ -37,7 +40,7 @@ class Projects:
 
     @lazy
     def _paths(self) -> list[str]:
-        """Those that may belong to a project. An import with a prefix puts its `projects/` further down."""
+        """The paths that may belong to a project. An import with a prefix puts its `projects/` further down."""
         return sorted((path for path in self.files if f"/{FOLDER}" in f"/{path.lower()}"), key=_rank)
 
     @lazy
@@ -60,12 +63,19 @@ class Projects:
         return None
 
     def is_spelt_out(self, path: str, prefix: str) -> bool:
-        """Whether a prefix of this path names its note or its folder: `projects/web` is not `projects/web-admin`."""
+        """Return whether `prefix` names the path's note or folder in full.
+
+        `projects/web` does so for `projects/web.md` and `projects/web/a.md`, but not for `projects/web-admin.md`.
+        """
         name = prefix.removeprefix(ARCHIVE).rstrip("/").casefold()
         return path == prefix or ("/" in name and _is_at(path, name))
 
     def note_of(self, project: str) -> str:
-        """Return the path of the project's note: the one that names it, else one to adopt, else a new one."""
+        """Return the path of the project's note.
+
+        That is the note whose front matter names the project, else an unowned note with a matching file name, which the
+        project will adopt, else the path for a new note.
+        """
         if project in self.notes:
             return self.notes[project][0]
         free: dict[str, str] = {}
@@ -80,14 +90,14 @@ class Projects:
         return next(f"{root}{name}.md" for name in new_names if f"{FOLDER}{name}" not in self._by_folder)
 
     def awaits_adoption(self, project: str) -> bool:
-        """Whether the project has no note yet, and an agent has left a note or a folder of its name."""
+        """Return whether no note names the project yet, but an unowned note or folder has its name."""
         if project in self.notes:
             return False
         folder = _folder_of(self.note_of(project))
         return any(_is_at(path, folder) for path in self._paths)
 
     def moves_for(self, imported: Files) -> dict[str, str]:
-        """Return new paths for the imported files of each project whose note has the name of another's note here."""
+        """Return {old path: new path} for imported project files that would land on another project's note."""
         theirs, moves = Projects(imported), dict[str, str]()
         for note, project in theirs._by_path.items():
             folder = _folder_of(note)
@@ -100,9 +110,10 @@ class Projects:
         return moves
 
     def names_kept(self, files: Files, touched: Iterable[str]) -> dict[str, File]:
-        """Return each project's note that a save has left without front matter, with the project named in it again.
+        """Return each project's note from which a save removed the front matter, with its project named again.
 
-        A context has no front matter, so a writer may not know of it. Another project could adopt such a note.
+        A context shows no front matter, so a writer may not know that there is any. Without it, another project could
+        adopt the note. `files` is the drive after the save, and `touched` has the paths that the save wrote.
         """
         kept = {}
         for path in touched:
@@ -121,7 +132,7 @@ class Projects:
 
 
 class Scope:
-    """What a session in one project, or in none, is given of a drive."""
+    """The part of a drive that a session sees, given the project that it works in, if any."""
 
     def __init__(self, projects: Projects, project: str | None) -> None:
         self.projects = projects
@@ -130,30 +141,37 @@ class Scope:
 
     @property
     def notes(self) -> list[str]:
-        """The project's notes that a session starts with."""
+        """The paths of the project's notes that go into a session's context."""
         if self.project is None or self.path is None or self.path not in self.projects.files:
             return []
         main, *others = self.projects.notes.get(self.project, [self.path])
         return [main, *(path for path in others if original_of(path) == path)]
 
     def is_own(self, path: str) -> bool:
+        """Return whether the file belongs to this scope's project."""
         if self.path is None:
             return False
         owner = self.projects.owner(path)
         return owner == self.project if owner else _is_at(path, _folder_of(self.path))
 
     def is_foreign(self, path: str) -> bool:
-        """Whether a file is another project's. To a session with a project, so is all else under `projects/`."""
+        """Return whether the file belongs to another project.
+
+        For a session with a project, every other file under `projects/` counts as foreign too.
+        """
         if self.project is None:
             return self.projects.owner(path) is not None
         return (_is_under_projects(path) or self.projects.owner(path) is not None) and not self.is_own(path)
 
     def claim(self, files: Files, touched: set[str]) -> dict[str, File]:
-        """Return what must change after a save, so that each note that it wrote for the project names the project."""
+        """Return the files to change after a save, so that each note it wrote for the project names the project.
+
+        `files` is the drive after the save, and `touched` has the paths that the save wrote.
+        """
         project, main = self.project, self.path
         if project is None or main is None:
             return {}
-        # Its session may have been told a new name before there was a note to adopt.
+        # The session may have been given a generated name for the note before there was a note to adopt.
         names = {*project_ids.known_as(project), *map(project_ids.folded, project_ids.new_names(project))}
         new = [path for path in touched if path in files and path not in self.projects.files]
         wanted = {path for path in new if _is_under_projects(path) and _name_of(path) in names}
@@ -172,7 +190,7 @@ class Scope:
 
 
 def other_project_warnings(scope: Scope, paths: Iterable[str]) -> list[Remark]:
-    """Warn of each of these notes that the writer's own project will never be given."""
+    """Return a warning for each of these notes that the sessions of the writer's project will not see."""
     detail = (
         "This note is not part of the project that you are working in, whose sessions will not be given it. What is "
         f"about this project goes in {scope.path}, or in the folder of that name."
@@ -194,11 +212,12 @@ def _is_under_projects(path: str) -> bool:
 
 
 def _folder_of(note: str) -> str:
+    """Return the folder that goes with a note, in lower case: `projects/web` for `projects/Web.md`."""
     return posixpath.splitext(note.removeprefix(ARCHIVE))[0].casefold()
 
 
 def _is_at(path: str, folder: str) -> bool:
-    """Whether a file is the folder's note, or is in the folder."""
+    """Return whether the file is in this folder, or is the note of the same name beside it."""
     is_note = is_markdown(path) and _folder_of(path) == folder
     return is_note or path.removeprefix(ARCHIVE).casefold().startswith(f"{folder}/")
 
@@ -208,5 +227,5 @@ def _name_of(note: str) -> str:
 
 
 def _rank(path: str) -> tuple[bool, bool, bool, str]:
-    """A conflict's copy has the front matter of its note, and must not be taken for the note."""
+    """Return a sort key that puts a project's real note before conflict copies, archived notes and imported ones."""
     return original_of(path) != path, is_archived(path), not _is_under_projects(path), path

@@ -1,4 +1,8 @@
-"""A save: changes that were made against any revision, brought to the tip."""
+"""Applies a save to a drive's tip, whichever revision its changes were made against.
+
+Changes against the tip are applied directly. Changes against an older revision, a stale save, are applied to that
+revision, and the result is merged into the tip. A save is never refused for being stale.
+"""
 
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -28,11 +32,15 @@ from memrepo_notes.save.entry_lookup import locate
 
 
 class Revision(NamedTuple):
+    """A commit's id, and its position in the drive's history."""
+
     id: str
     serial: int
 
 
 class Author(NamedTuple):
+    """Who is saving."""
+
     stamp: Stamp
     session: str | None = None
     loaded: int | None = None  # the serial of the revision that its session started from
@@ -40,20 +48,23 @@ class Author(NamedTuple):
 
 @dataclass
 class Saved:
-    """The drive after a save, and what the two trees alone would not tell."""
+    """The drive's files after a save, with what the save did that the files alone would not show."""
 
     files: Files
     touched: set[str] = field(default_factory=set)
     edits: KnownEdits = field(default_factory=KnownEdits)
     conflicts: list[Remark] = field(default_factory=list)
-    late: list[Tombstone] = field(default_factory=list)  # for entries that had already left the tip
-    seconded: set[str] = field(default_factory=set)  # keys of entries that it added and that were there already
+    late: list[Tombstone] = field(default_factory=list)  # for entries that were already gone from the tip
+    seconded: set[str] = field(default_factory=set)  # keys of entries that a merged save added, perhaps again
     absorbed: dict[str, str] = field(default_factory=dict)  # from the id of an entry to the one it was merged into
     is_undo: bool = False
 
 
 class Saver:
-    """One save. Nothing that it is given is changed."""
+    """Carries out one save, undo or push, without changing anything that it is given.
+
+    `files_at` returns the drive's files at a revision id.
+    """
 
     def __init__(self, tip: Files, history: HistoryIndex, files_at: Callable[[str], Files], author: Author) -> None:
         self._history = history
@@ -62,6 +73,10 @@ class Saver:
         self._saved = Saved(tip)
 
     def save(self, changes: Sequence[Change], base: Revision | None, *, stale: bool) -> Saved:
+        """Apply the changes, which were made against `base`. `stale` says that `base` is no longer the tip.
+
+        Without a base, the changes apply to the tip and may not overwrite a file.
+        """
         # The last description wins, so these are not merged: they are set at the tip once all else is done.
         descriptions = [change for change in changes if isinstance(change, DescribeChange)]
         changes = [change for change in changes if not isinstance(change, DescribeChange)]
@@ -80,7 +95,7 @@ class Saver:
         return self._saved
 
     def undo(self, commit: Revision, parent: str, done: KnownEdits) -> Saved:
-        """Takes back a commit, which did what `done` says."""
+        """Revert `commit`, whose edits were `done`, by merging its parent into the tip with the commit as base."""
         inverse = KnownEdits(moves={new: old for old, new in done.moves.items()}, complete=True)
         inverse.add(
             *(
@@ -96,13 +111,21 @@ class Saver:
     def push(
         self, base: Files, theirs: Files, serial: int, *, oldest: int, own: Container[int], taught: set[str]
     ) -> Saved:
-        """`base` has all up to `serial`. Of what left after `oldest`, only `taught` may come back."""
+        """Merge the files of a git push, `theirs`, into the tip.
+
+        `base` is the merge base, which includes our commits up to `serial`. Entries that were removed after the commit
+        `oldest` stay removed unless their keys are in `taught`. `own` has the serials of the commits that merged this
+        writer's earlier pushes, whose removals the writer knows of.
+        """
         ours = replace(self._history.since(oldest, but=own), moves=self._history.moves_since(serial))
         self._merge(Revision("", serial), base, theirs, KnownEdits(taught=taught), ours)
         return self._saved
 
     def _merge_targets(self, ids: set[str]) -> set[str]:
-        """What a dream has merged these entries into. It says what they said, so it is forgotten with them."""
+        """Return the ids of the entries that dreams have merged these entries into, directly or not.
+
+        Such an entry says what the merged one said, so forgetting the merged one must forget it too.
+        """
         found: set[str] = set()
         while merged := set(filter(self._history.merged_into, ids)):
             merged -= locate(self._saved.files, merged, self._history, exactly=True).keys()
@@ -111,7 +134,7 @@ class Saver:
         return found
 
     def _needs_no_merge(self, changes: Sequence[Change], base: Revision) -> bool:
-        """Whether the changes are to entries, all of which the tip has as the base had them."""
+        """Return whether stale changes can apply directly: they touch only entries, unchanged since `base`."""
         if not all(isinstance(change, RememberChange | ReviseChange | ForgetChange) for change in changes):
             return False
         has_links = any(
@@ -125,6 +148,7 @@ class Saver:
         return all(entry in found and key_in(entry) not in removed for entry in ids)
 
     def _without_base(self, change: Change, draft: Draft) -> Change:
+        """Adapt a change that has no base: refuse to overwrite a file, and follow a move that it has missed."""
         if isinstance(change, WriteChange) and change.path in draft.files:
             detail = f"'{change.path}' exists. To change it, read it and send the revision that you read as 'base'."
             raise Refused("exists", detail)
@@ -146,6 +170,10 @@ class Saver:
     def _at_tip(
         self, changes: Sequence[Change], adapt: Callable[[Change, Draft], Change] = lambda change, _: change
     ) -> None:
+        """Apply the changes to the tip, each after passing through `adapt`.
+
+        A change to an entry that is no longer there is merged from the last revision that had the entry.
+        """
         if not changes:
             return
         saved = self._saved
@@ -160,7 +188,7 @@ class Saver:
             removal = self._history.tombstone(change.entry) or self._history.tombstone(key_in(change.entry))
             if removal is None:
                 raise _no_entry(change.entry)
-            # The id was good once, so the writer is merely stale: its base is the last revision with that entry.
+            # The id was valid once, so treat the change as stale, with the last revision that had the entry as base.
             record, tombstone = removal
             if not (tombstone.forgotten and isinstance(change, ForgetChange)):
                 by_base.setdefault(Revision(record.parent, record.serial - 1), []).append(change)
@@ -171,7 +199,7 @@ class Saver:
                     raise _no_entry(change.entry)
 
     def _merge_from(self, base: Revision, changes: Sequence[Change]) -> list[Change]:
-        """Returns what is left for the tip to take."""
+        """Apply the changes to `base`, and merge that into the tip. Return those still to apply at the tip."""
         old = self._files_at(base.id)
         located = locate(old, _ids(changes), self._history, at=base.serial)
         theirs = Draft(old, self._author.stamp, self._history, located)
@@ -183,7 +211,7 @@ class Saver:
                 theirs.apply(change)
         merged = self._merge(base, old, theirs.files, theirs.edits)
         for change in theirs.repeated:
-            # The base had this text, so it was no change there. If it has been removed since, it is taught again.
+            # The base already had this entry, so remembering it changed nothing. If it was removed since, add it again.
             key, path = blocks.key_of(change.text), merged.paths.get(change.path, change.path)
             note = note_at(merged.files, path)
             if is_markdown(path) and not (note and any(note.find(merged.keys.get(key, key)))):
@@ -193,14 +221,18 @@ class Saver:
     def _merge(
         self, base: Revision, old: Files, theirs: Files, edits: KnownEdits, ours: KnownEdits | None = None
     ) -> Merged:
+        """Merge `theirs`, which is `old` after `edits`, into the tip, and record the outcome in the result.
+
+        `ours` is what happened on the drive since `base`; by default it is read from the history index.
+        """
         saved = self._saved
         ours = ours or self._history.since(base.serial)
         ours.add(*saved.edits.all())
         for record in self._history.removals_at(base.serial) if saved.is_undo else ():
             if record.parent == base.id:
-                # A stale writer has removed what the commit had removed already, and the undo comes after that too.
+                # A stale save removed the same entries as the commit did. Undoing the commit must not undo that save.
                 ours.add(*record.tombstones)
-            # What was merged into an entry that has left since would bring that entry's meaning back.
+            # Do not restore an entry that a dream merged into one that has been removed since: it says the same.
             ours.add(*(Tombstone(entry) for entry, successor in record.absorbed.items() if ours.fate(successor)))
         ours.move(saved.edits.moves)
         source = self._author.stamp.source
@@ -246,6 +278,7 @@ def _ids(changes: Sequence[Change]) -> set[str]:
 
 
 def _follow(change: Change, moves: Mapping[str, str], draft: Draft) -> Change:
+    """Return the change, redirected to its note's new path if it adds an entry to a note that has moved."""
     if isinstance(change, RememberChange) and (to := moves.get(change.path)) and to in draft.files and is_markdown(to):
         return replace(change, path=to)
     return change

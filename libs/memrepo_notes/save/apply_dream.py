@@ -1,7 +1,7 @@
-"""Merges a dream's steps into any revision.
+"""Applies a dream's steps to any revision of a drive.
 
-A step names its blocks as the plan saw them. One that a session has changed, moved or removed since is not found, and
-is left alone: the session always wins. A round passes over each note once, however many steps it has.
+A step names its blocks as the plan saw them. A block that a session has changed, moved or removed since is not found,
+and is left alone: the session always wins. A round rewrites each note once, however many steps it has.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -22,7 +22,10 @@ from memrepo_notes.save.dream_steps import Ref, Rounds, Step, block_hashes
 def apply_steps(
     files: Files, rounds: Rounds, is_blocked: Callable[[str], bool] = lambda _: False
 ) -> tuple[Saved, list[int]]:
-    """Also returns the numbers of the steps that came to nothing. `is_blocked` keeps a text from being added."""
+    """Apply the steps, round by round. Return the result, and the indexes of the steps that were skipped.
+
+    A step that adds a text for which `is_blocked` is true is skipped.
+    """
     saved = Saved(files, edits=KnownEdits(complete=True))
     done = []
     for steps in rounds:
@@ -35,6 +38,8 @@ def apply_steps(
 
 
 class _Round:
+    """Collects the changes of one round's steps with `take`, and then makes them all with `finish`."""
+
     def __init__(self, saved: Saved, is_blocked: Callable[[str], bool]) -> None:
         self._saved = saved
         self._old = saved.files
@@ -53,6 +58,7 @@ class _Round:
         self._written_for: dict[str, set[str]] = {}  # the notes that are written for each project
 
     def take(self, step: Step) -> bool:
+        """Record the step's changes. Return False if it no longer applies, or changes nothing."""
         keep = self._spot(step.keep) if step.keep else None
         if (step.keep and not keep) or not all(map(self._spot, step.needs)) or not self._may_go_ahead(step):
             return False
@@ -81,6 +87,7 @@ class _Round:
         return bool(removed or moved or step.lines or step.add or step.delete or step.link or step.rename)
 
     def _may_go_ahead(self, step: Step) -> bool:
+        """Return whether the files are still as the step needs them, and its text may be added."""
         files = self._old
         if step.delete:
             path, content = step.delete
@@ -174,6 +181,7 @@ class _Round:
         self._saved.edits.add(*tombstones)
 
     def _open(self, path: str, *, titled: bool = True) -> Note:
+        """Return the note at `path`, or a new one that will be linked from the index."""
         if note := note_at(self._files, path):
             return note
         self._unlinked.append(path)
@@ -189,11 +197,12 @@ def _target_of(step: Step) -> str:
 
 
 def _with_arrivals(note: Note, arrivals: dict[str | None, list[Block]]) -> Note:
+    """Return the note with moved blocks appended. `arrivals` has them by the title of their new section."""
     for title in arrivals:
         note = edit.section_for(note, title)[0]
     more: dict[int, Sequence[Block]] = {}
     for title, content in arrivals.items():
-        # What brings its own headings goes last, where they put nothing else under them.
+        # Blocks that bring their own headings go at the end, so that no existing block ends up under those.
         headed = any(block.kind is Kind.HEADING for block in content)
         number = len(note.sections) - 1 if headed else edit.section_for(note, title)[1]
         more[number] = [*more.get(number, ()), *content] if headed else [*content, *more.get(number, ())]
@@ -201,7 +210,10 @@ def _with_arrivals(note: Note, arrivals: dict[str | None, list[Block]]) -> Note:
 
 
 def _with_final_ids(saved: Saved) -> dict[str, str]:
-    """A round knows the entry that absorbs another by its key and its note, and a later one may move it."""
+    """Return `saved.absorbed` with the final id of each entry that another was merged into.
+
+    Until all rounds are done, such an entry is known only by its key and its note, since a later round may move it.
+    """
     ids: dict[str, str] = {}
     for path in sorted(saved.touched | {name[blocks.KEY_LENGTH :] for name in saved.absorbed.values()}):
         note = note_at(saved.files, path)

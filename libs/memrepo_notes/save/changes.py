@@ -53,7 +53,7 @@ class DeleteChange:
 
 @dataclass(frozen=True)
 class DescribeChange:
-    """Sets what the index says of a note."""
+    """Sets the description that follows a note's link in the index."""
 
     path: str
     text: str
@@ -63,6 +63,7 @@ Change = RememberChange | ReviseChange | ForgetChange | WriteChange | MoveChange
 
 
 def clean(change: Change, limits: Limits) -> Change:
+    """Return the change with its paths and text normalised, or raise `Refused` if it is not valid."""
     match change:
         case RememberChange(text, path, section):
             path = paths.clean(path, limits)
@@ -94,6 +95,7 @@ def clean(change: Change, limits: Limits) -> Change:
 
 
 def _line(text: str, name: str, limits: Limits) -> str:
+    """Return the text as one line, or refuse it. `name` is what an error message calls the text."""
     line = " ".join(piece for part in _LINE_BREAK.split(text) if (piece := part.strip()))
     if len(line) > limits.entry_chars:
         raise Refused(

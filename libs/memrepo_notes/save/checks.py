@@ -1,4 +1,4 @@
-"""Looks over a save before it is committed: refuses what a drive may not hold, and works out its warnings and trail."""
+"""Checks a save before it is committed: enforces the drive's limits, and works out the warnings and the save record."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -21,12 +21,14 @@ from memrepo_notes.remarks import Remark
 from memrepo_notes.save.apply import Saved
 from memrepo_notes.text.encoding import UTF8
 
-# Of one kind, so that a large save is not answered with a larger card.
+# The limit is for each kind of warning, so that a large save is not answered with an even larger card.
 _MAX_WARNINGS = 10
 
 
 @dataclass
 class CheckedSave:
+    """A save that may be committed: its changed paths, a report on each file, its remarks and its record."""
+
     paths: set[str]
     files: list[FileReport]
     remarks: list[Remark]
@@ -34,7 +36,7 @@ class CheckedSave:
 
     @property
     def revised(self) -> dict[str, list[str]]:
-        """From the id of an entry to those that it surely became. With the moves, it tells the story of two trees."""
+        """For each revised entry's id, the ids that it surely became. This goes into the commit's trailer."""
         successors = {tombstone.entry: tombstone.heirs for tombstone in self.record.tombstones if not tombstone.late}
         return {
             entry: sure
@@ -46,7 +48,10 @@ class CheckedSave:
 def check_save(
     tip: Files, size: int, saved: Saved, record: SaveRecord, similar: SimilarityIndex, limits: Limits
 ) -> CheckedSave:
-    """`record` comes with who saved and when, and is filled in."""
+    """Compare the saved files with the tip, and return what to commit. Raise `Refused` if a limit is exceeded.
+
+    `size` is the tip's total size in bytes. `record` says who saved and when; the result has a completed copy.
+    """
     new = saved.files
     changed = {path for path in saved.touched if not same(tip.get(path), new.get(path))}
     _check(tip, new, changed, size, limits)
@@ -64,7 +69,7 @@ def check_save(
 
 
 def update_similar(similar: SimilarityIndex, new: Files, files: list[FileReport]) -> None:
-    """Brings the index up to a save that was committed."""
+    """Update the similarity index after a save was committed."""
     for file in files:
         for entry in (*file.removed, *(before for before, _ in file.revised)):
             similar.discard(entry.path, entry.key)
@@ -75,7 +80,10 @@ def update_similar(similar: SimilarityIndex, new: Files, files: list[FileReport]
 
 
 def _check(tip: Files, new: Files, changed: set[str], size: int, limits: Limits) -> None:
-    """A drive or file that is over a limit may still shrink, or lowering the limit would stop every forget."""
+    """Refuse a save that goes over a limit, or that makes a path which cannot be checked out.
+
+    A drive or file that is already over a limit may still shrink, or lowering a limit would block every forget.
+    """
     total = size
     for path in changed:
         before, after = (len(files[path].data) if path in files else 0 for files in (tip, new))
@@ -94,6 +102,7 @@ def _check(tip: Files, new: Files, changed: set[str], size: int, limits: Limits)
 
 
 def _complete_record(record: SaveRecord, diff: Diff, files: list[FileReport], saved: Saved) -> SaveRecord:
+    """Return the record with the save's tombstones, its moves, and the unstamped entries that it added."""
     tombstones = [
         replace(tombstone, relinked=not saved.edits.relinked.isdisjoint(map(key_in, tombstone.heirs)))
         for tombstone in diff.tombstones()
@@ -132,6 +141,7 @@ def _too_long(files: Files, changed: set[str], limits: Limits) -> Iterator[Remar
 
 
 def _broken_links(diff: Diff) -> Iterator[Remark]:
+    """Yield a warning for each new link to a missing file, and each old link to a file that was deleted."""
     new = diff.new
 
     def broken(path: str, target: str) -> Remark:
@@ -155,7 +165,10 @@ def _broken_links(diff: Diff) -> Iterator[Remark]:
 
 
 def _similar_entries(new: Files, files: list[FileReport], similar: SimilarityIndex) -> Iterator[Remark]:
-    """Another project's entry is never named: two projects may differ, and the writer would be told to forget one."""
+    """Yield a warning for each new entry that resembles another.
+
+    Another project's entry is never named: two projects may differ, and the writer would be told to forget one.
+    """
     projects = Projects(new)
     for entry in islice((entry for file in files for entry in file.added), 10 * _MAX_WARNINGS):
         for path, key in similar.like(entry.block.text):

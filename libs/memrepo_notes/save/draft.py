@@ -1,4 +1,4 @@
-"""Applies changes, one after another, to one revision."""
+"""Applies changes, one after another, to one revision. Merging them into a later revision is `apply.py`'s job."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -28,6 +28,8 @@ from memrepo_notes.save.entry_lookup import EntryHandles
 
 
 class Stamp(NamedTuple):
+    """The source link and the date that are written after a new entry."""
+
     source: str | None
     day: str
 
@@ -38,6 +40,7 @@ class Stamp(NamedTuple):
 
 
 def day_of(seconds: float) -> str:
+    """Return the UTC date of a Unix time, as YYYY-MM-DD."""
     return _day(int(seconds // 86_400))
 
 
@@ -47,14 +50,16 @@ def _day(number: int) -> str:
 
 
 class Draft:
+    """A working copy of a revision's files, which also records the edits that are made to it."""
+
     def __init__(
         self, files: Files, stamp: Stamp, history: HistoryIndex, located: Mapping[str, tuple[Spot, NoteEntry]]
     ) -> None:
-        """`located` has every entry that the changes will name."""
+        """`located` must hold every entry that the changes will name, as `entry_lookup.locate` returns them."""
         self.files = dict(files)
         self.touched: set[str] = set()
         self.edits = KnownEdits()
-        self.repeated: list[RememberChange] = []  # those that found their text there already
+        self.repeated: list[RememberChange] = []  # the changes whose entry was already there
         self._stamp = stamp
         self._history = history
         self._handles = EntryHandles(files, located)
@@ -101,7 +106,7 @@ class Draft:
             self._put(MEMORY, links.add_to_index(self.files, path))
 
     def _add_source(self, spot: Spot) -> None:
-        """Names this writer as a source of an entry that is there already."""
+        """Add this writer as a source of an entry that already exists."""
         block = block_at(self.files, spot)
         known = metadata.sources(block.pairs) or self._history.sources(self._entry(spot).id)
         if self._stamp.source and self._stamp.source not in known:

@@ -1,4 +1,8 @@
-"""The steps of a dream's plan. Held plans store them, so a field may be added but none may change its meaning."""
+"""The steps of a dream's plan.
+
+Plans that wait for approval are stored with their steps, so a field may be added, but none may be renamed or change its
+meaning.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -10,17 +14,19 @@ from memrepo_notes.markdown.note import HEADING, Note
 
 
 class Ref(NamedTuple):
-    """A block as the plan saw it. Any change to its lines, its note or its section makes it another."""
+    """A reference to a block as the plan saw it. It stops matching if the block's lines, note or section change."""
 
     path: str
-    mark: str
+    mark: str  # the block's hash, from `block_hashes`
 
 
 @dataclass(frozen=True)
 class Step:
-    needs: tuple[Ref, ...] = ()  # unless all of these are there, the step is left out
-    missing: str | None = None  # and it is left out if this file exists
-    keep: Ref | None = None  # the bullet that `lines` replace, or that absorbs what is removed
+    """One action of a dream, with the conditions under which it still applies."""
+
+    needs: tuple[Ref, ...] = ()  # the step is skipped unless all of these blocks exist
+    missing: str | None = None  # the step is skipped if this file exists
+    keep: Ref | None = None  # the bullet that `lines` replace, or that the removed entries are merged into
     lines: str | None = None
     remove: tuple[Ref, ...] = ()
     removal: Literal["dropped", "forgotten", "absorbed"] = "dropped"
@@ -29,17 +35,17 @@ class Step:
     to: str | None = None  # the note that is added or moved to
     section: str | None = None
     delete: tuple[str, str] | None = None  # a note, and the id of the content that it must still have
-    link: str | None = None  # a note for the index of MEMORY.md, or for `to`
+    link: str | None = None  # a note to link to, from the index of MEMORY.md or else from the note `to`
     links_to: str | None = None  # where the links to the deleted note lead from then on
     rename: tuple[str, str] | None = None  # a note and its new path; links follow
     project: str | None = None  # the project that the note which it writes to must belong to
 
 
-Rounds = list[list[Step]]  # the steps of a round name the blocks that the rounds before it leave
+Rounds = list[list[Step]]  # each round's steps refer to the blocks as the earlier rounds leave them
 
 
 def block_hashes(note: Note) -> dict[tuple[int, int], str]:
-    """By section and position."""
+    """Return a hash that identifies each block of the note, by (section number, position)."""
     seen: Counter[str] = Counter()
     marks = {}
     for number, section in enumerate(note.sections):

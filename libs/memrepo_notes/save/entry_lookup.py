@@ -15,9 +15,10 @@ from memrepo_notes.markdown.blocks import Kind
 def locate(
     files: Files, ids: Collection[str], history: HistoryIndex, *, at: int | None = None, exactly: bool = False
 ) -> dict[str, tuple[Spot, NoteEntry]]:
-    """The entries that have these ids or, unless `exactly`, had them before they moved.
+    """Return the spot and the entry for each id that can be found.
 
-    `at` is the serial of the files' revision, if that is not the tip.
+    Unless `exactly` is set, an entry is also found by the id that it had before it moved. `at` is the serial of the
+    files' revision, if that is not the tip.
     """
     if not ids:
         return {}
@@ -40,7 +41,7 @@ def locate(
         removal = history.tombstone(entry_id)
         if entry_id in duplicates:
             found[entry_id] = duplicates[entry_id]
-        # One that has left is not found in its twin, which is another entry.
+        # The id of a removed entry must not resolve to a different entry with the same text.
         elif duplicates and not exactly and (removal is None or (at is not None and removal[0].serial > at)):
             found[entry_id] = _moved(files, entry_id, list(duplicates.values()), history)
     return found
@@ -49,6 +50,7 @@ def locate(
 def _moved(
     files: Files, entry_id: str, duplicates: list[tuple[Spot, NoteEntry]], history: HistoryIndex
 ) -> tuple[Spot, NoteEntry]:
+    """Pick the entry that had this id among those with its text, or refuse if that cannot be told."""
     if len(duplicates) == 1:
         return duplicates[0]
     for spot, entry in duplicates:
@@ -63,7 +65,7 @@ def _moved(
 
 @dataclass(eq=False)
 class EntryHandle:
-    """An entry as the nth with its key in a note, which only a change to it or to a twin can alter."""
+    """Tracks an entry as the nth one with its key in a note, which holds while other entries come and go."""
 
     first_id: str
     path: str | None  # None once it is gone
@@ -77,7 +79,7 @@ class EntryHandle:
 
 
 class EntryHandles:
-    """So that an id means what it meant when the save began, whatever its earlier changes have done."""
+    """Keeps each id pointing at the entry that it meant when the save began, whatever earlier changes do."""
 
     def __init__(self, files: Files, located: Mapping[str, tuple[Spot, NoteEntry]]) -> None:
         by_spot = {
@@ -87,7 +89,7 @@ class EntryHandles:
         self.by_id = {entry_id: by_spot[spot] for entry_id, (spot, _) in located.items()}
 
     def left(self, handle: EntryHandle, files: Files, successor: Spot | None) -> None:
-        """The entry was removed, or is now the one at `successor`."""
+        """Record that the entry was removed, or was revised into the one at `successor`."""
         key, nth = (block_at(files, successor).key, _nth(files, successor)) if successor else (None, 0)
         for other in self._all:
             if other is not handle and other.path == handle.path:
@@ -96,16 +98,19 @@ class EntryHandles:
         handle.path, handle.key, handle.nth = successor.path if successor else None, key or handle.key, nth
 
     def moved(self, path: str, to: str | None) -> None:
+        """Record that a file was moved, or deleted if `to` is None."""
         for handle in self._all:
             if handle.path == path:
                 handle.path = to
 
     def relinked(self, path: str, old_key: str, new_key: str) -> None:
+        """Record that an entry's key changed because a link in it was updated."""
         for handle in self._all:
             if (handle.path, handle.key) == (path, old_key):
                 handle.key = new_key
 
     def rewritten(self, path: str, old: Files, new: Files) -> None:
+        """Record that a file was overwritten, and find its entries again in the new content."""
         affected = [handle for handle in self._all if handle.path == path]
         diff = compare(old, new, KnownEdits(), [path]) if affected else None
         for handle in affected:

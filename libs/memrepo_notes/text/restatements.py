@@ -1,6 +1,7 @@
-"""Whether a text restates an entry that was removed.
+"""Decides whether a text says again, in other words, what a removed entry said.
 
-A match only keeps a lesson out, and a miss brings back what the user had us forget, so this leans to a match.
+A false match only keeps one new entry out, while a miss brings back what the user asked us to forget. So in doubt this
+reports a match.
 """
 
 import re
@@ -11,29 +12,31 @@ from memrepo_notes.text.stems import content, listed, stem_key
 from memrepo_notes.text.words import words
 
 _TOKEN = re.compile(r"\w+")
-# A word that opens a sentence has a capital too. If it is a verb, it ends in -s, -ed or -ing.
+# A number or a capitalised word, except one ending in -s, -ed or -ing, which is likely a verb that opens a sentence.
 _NAME = re.compile(r"\w*\d\w*|[A-Z][a-z]++(?<!s)(?<!ed)(?<!ing)")
-# These tell entries apart, but two that share nothing else are not about the same thing.
+# Everyday words. Two entries that share only these are not about the same thing.
 _EVERYDAY = listed("""
     add call change check code file get go good keep make name new one project put repo repository run set sure team
     thing time work write
 """)
 _REJECTED = re.compile(r"\b(?:over|instead of|rather than|statt|gegenüber|plutôt que|au lieu de|en vez de)\b|, not\b")
-_MAX_HOLDERS = 100  # a word that more removed entries hold says little about any of them
+_MAX_HOLDERS = 100  # a word that occurs in more removed entries than this is too common to search by
 _INCIDENTAL = frozenset(map(stem_key, _EVERYDAY))
 
 
 def _chosen(text: str) -> frozenset[str]:
-    """Without what it turns down: a preference for bun over npm is about bun."""
+    """Return the content words before any rejected alternative: "prefers bun over npm" is about bun."""
     return content(_REJECTED.split(text, maxsplit=1)[0])
 
 
 def _terms(text: str) -> frozenset[str]:
-    """A text of common words alone is still found by itself."""
+    """Return the text's content words. If it has only stop words, the whole text is its one term."""
     return content(text) or frozenset([" ".join(words(text)) or text.strip()])
 
 
 class RestatementIndex:
+    """An inverted index of removed entries, to look up those that a new text may restate."""
+
     def __init__(self, removed: Iterable[str]) -> None:
         self._texts = list(removed)
         self._removed = [(_terms(text), _chosen(text)) for text in self._texts]
@@ -47,9 +50,10 @@ class RestatementIndex:
                 self._filed[term].append(index)
 
     def of(self, text: str, *, loosely: bool = False) -> list[int]:
-        """The indexes of the removed entries that `text` may restate.
+        """Return the positions, in `removed`, of the entries that `text` may restate.
 
-        `loosely` is for a text from the session that taught the entry: one distinctive word in common is enough.
+        Pass `loosely` for a text from the session that first taught the entry: one distinctive shared word is then
+        enough.
         """
         terms, chosen = _terms(text), _chosen(text)
         near = {index for term in terms for index in self._filed.get(term, ())}
@@ -65,19 +69,20 @@ class RestatementIndex:
         )
 
     def _rare(self, terms: frozenset[str]) -> list[str]:
-        """At least one of the terms, so that every text can be found."""
+        """Return the terms that few entries hold, or else the rarest one, so that every text can be found."""
         counted = sorted((len(self._holders.get(term, ())), term) for term in terms)
         return [term for holders, term in counted if holders <= _MAX_HOLDERS] or [counted[0][1]]
 
 
 def _names_another(one: str, other: str) -> bool:
-    """The same words with another name or number in them: Kim or Lee, port 5432 or 5433."""
+    """Return whether two texts differ only in one name or number: Kim or Lee, port 5432 or 5433."""
     own, others = (_TOKEN.findall(text) for text in (one, other))
     extra = [[token for token in a if not content(token) <= content(b)] for a, b in ((own, other), (others, one))]
     return all(len(tokens) == 1 and _NAME.fullmatch(tokens[0]) for tokens in extra)
 
 
 def _restates(terms: frozenset[str], chosen: frozenset[str], old: frozenset[str], old_chosen: frozenset[str]) -> bool:
+    """Return whether a new text shares enough terms with an old one. The `chosen` sets come from `_chosen`."""
     shared = terms & old
     if shared <= _INCIDENTAL:
         return terms == old or (shared == old and len(old) > 1)

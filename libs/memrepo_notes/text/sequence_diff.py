@@ -1,4 +1,4 @@
-"""Where two sequences differ, by libgit2's diff, and the three-way line merge that rests on it."""
+"""The diff of two sequences, computed by libgit2, and a three-way line merge built on it."""
 
 from bisect import bisect_right
 from collections.abc import Hashable, Iterator, Sequence
@@ -10,7 +10,7 @@ T = TypeVar("T", bound=Hashable)
 
 
 class Hunk(NamedTuple):
-    """`old[start:stop]` became `new[new_start:new_stop]`."""
+    """One difference between two sequences: `old[start:stop]` became `new[new_start:new_stop]`."""
 
     start: int
     stop: int
@@ -19,7 +19,10 @@ class Hunk(NamedTuple):
 
 
 def common_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:
-    """The lengths of the common start and the common end, which do not overlap. Slices are compared, not items."""
+    """Return the lengths of the common prefix and the common suffix, which never overlap.
+
+    This is a binary search over slices, because comparing slices is far faster than a Python loop over the items.
+    """
     low, high = 0, min(len(old), len(new))
     while low < high:
         middle = (low + high + 1) // 2
@@ -34,6 +37,7 @@ def common_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]
 
 
 def hunks(old: Sequence[T], new: Sequence[T], offset: int = 0) -> list[Hunk]:
+    """Return the differences between two sequences, in order. `offset` is added to every position."""
     head, tail = common_ends(old, new)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     offset += head
@@ -51,7 +55,7 @@ def hunks(old: Sequence[T], new: Sequence[T], offset: int = 0) -> list[Hunk]:
 
 
 def kept(differences: Sequence[Hunk], stop: int, start: int = 0) -> Iterator[tuple[int, int]]:
-    """The old and new position of each item from `start` to `stop` that is in no slot."""
+    """Yield the old and the new position of each unchanged item whose old position is in `range(start, stop)`."""
     shift = 0
     for hunk in (*differences, Hunk(stop, stop, 0, 0)):
         for at in range(start, hunk.start):
@@ -60,7 +64,10 @@ def kept(differences: Sequence[Hunk], stop: int, start: int = 0) -> Iterator[tup
 
 
 def new_position(differences: Sequence[Hunk], at: int) -> int:
-    """Where the old position is in the new sequence: after what was added just there, or inside its slot."""
+    """Return the position in the new sequence that corresponds to the old position `at`.
+
+    Items that were inserted exactly at `at` come before the result. A position inside a hunk maps into its replacement.
+    """
     before = bisect_right(differences, at, key=lambda hunk: hunk.start)
     if not before:
         return at
@@ -69,7 +76,7 @@ def new_position(differences: Sequence[Hunk], at: int) -> int:
 
 
 def merge_lines(base: Sequence[T], ours: Sequence[T], theirs: Sequence[T]) -> list[T] | None:
-    """Both sides' changes, or None where they touch the same lines or add at the same place."""
+    """Return `base` with both sides' changes, or None if they change the same lines or insert at the same place."""
     edits = {
         (hunk.start, hunk.stop, tuple(side[hunk.new_start : hunk.new_stop])): None
         for side in (ours, theirs)
@@ -86,7 +93,7 @@ def merge_lines(base: Sequence[T], ours: Sequence[T], theirs: Sequence[T]) -> li
 
 
 def merge_text(base: str, ours: str, theirs: str) -> str | None:
-    """The same for text whose line ends are all LF."""
+    """Merge three texts line by line, as `merge_lines` does. Return None on a conflict."""
     if base == ours or ours == theirs:
         return theirs
     if base == theirs:

@@ -1,4 +1,4 @@
-"""The words that say what a text is about, cut down so that their forms compare as equal."""
+"""Stop words and a light stemmer, so that different forms of a word compare as equal."""
 
 import re
 
@@ -9,7 +9,7 @@ def listed(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Words that any rule may hold, whatever it is about. Spelled as `words` gives them: without accents.
+# Stop words, which any entry may hold whatever it is about. They have no accents, since `words` removes those.
 COMMON = listed("""
     a about actually after again all also always am an and any anymore are aren as at avoid avoids be because been
     before being but by can cannot could currently d did didn dislike dislikes do does doesn don each enjoy enjoys ever
@@ -46,7 +46,7 @@ _NOT_PLURAL = listed("news windows rails pandas canvas")
 
 
 def singular(word: str) -> str:
-    """Without the English -s of a plural or of the third person."""
+    """Return the word without the English -s of a plural or of the third person."""
     if len(word) < 4 or word[-1] != "s" or word[-2] in "suij" or word in _NOT_PLURAL or not _VOWEL.search(word):
         return word
     if word.endswith("ies") and len(word) > 4:
@@ -55,7 +55,7 @@ def singular(word: str) -> str:
 
 
 def stem(word: str, endings: tuple[str, ...] = ("ing", "ed")) -> str:
-    """The same for the regular forms of an English word, and for most plurals in -s elsewhere."""
+    """Return a stem that the regular forms of an English word share, as do most plurals in -s of other languages."""
     if len(word) < 4 or not word.isalpha():
         return word
     word = singular(word)
@@ -65,11 +65,12 @@ def stem(word: str, endings: tuple[str, ...] = ("ing", "ed")) -> str:
 
 
 def content(text: str) -> frozenset[str]:
-    """The stems of the words that say what a text is about."""
+    """Return the stems of the text's content words, that is, of all its words except the stop words."""
     return frozenset([stem_key(word) for word in words(text) if word not in COMMON])
 
 
 def stem_key(word: str) -> str:
+    """Return the shortened stem by which a word is compared with others."""
     # Other languages have many more endings; the start of a word stands for all its forms.
     if word.isascii():
         return stem(word)[:6] if word.isalpha() else word

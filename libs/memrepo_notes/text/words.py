@@ -1,4 +1,4 @@
-"""The words of a text, in any script."""
+"""Splits a text in any script into words, and measures how many words two texts share."""
 
 import re
 import unicodedata
@@ -14,14 +14,20 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 
 
 def normalised(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
-    """Sorting combining marks takes time with the square of their number, so a very long run is taken in pieces."""
+    """Return the text in a Unicode normal form.
+
+    Normalising sorts combining marks in quadratic time, so a very long run of non-Latin characters is done in pieces.
+    """
     if len(text) <= _RUN or text.isascii():
         return unicodedata.normalize(form, text)
     return "".join([unicodedata.normalize(form, piece) for piece in _LONG_RUN.split(text)])
 
 
 def words(text: str) -> list[str]:
-    """Without case or accents. Scripts that put no space between words give each pair of characters."""
+    """Return the text's words, without case or accents.
+
+    Scripts that put no space between words, such as Chinese, give each pair of neighbouring characters as a word.
+    """
     if text.isascii():
         return _ASCII_WORD.findall(text.lower())
     folded = normalised("NFC", _ACCENT.sub("", normalised("NFKD", text))).casefold()
@@ -33,9 +39,10 @@ def words(text: str) -> list[str]:
 
 
 def unspaced_characters(text: str) -> list[str]:
+    """Return the text's characters from scripts that put no space between words."""
     return [] if text.isascii() else re.findall(f"[{_UNSPACED}]", normalised("NFKC", text))
 
 
 def likeness(one: frozenset[str], other: frozenset[str]) -> float:
-    """From 0, no word shared, to 1, the same words."""
+    """Return the Dice coefficient of two sets of words: 0 if they share none, 1 if they are equal."""
     return 2 * len(one & other) / (len(one) + len(other)) if one or other else 0.0
