@@ -8,8 +8,8 @@ from memrepo_notes.save import changes
 from memrepo_notes.text import encoding
 from memrepo_runtime.secret_scan.scanner import SecretScanner
 
-# The printable runs of a binary file. Shorter runs would sometimes spell "pw:" by chance.
-_READABLE = re.compile(rb"[ -~]{16,}")
+# The printable runs of a binary file, in ASCII or UTF-16. Shorter runs would sometimes spell "pw:" by chance.
+_READABLE = re.compile(rb"[ -~]{16,}|(?:[ -~\r\n]\0){15,}[ -~]?")
 _REMEDY = "Memory stores none: say where it is kept instead."
 
 
@@ -62,6 +62,6 @@ class CredentialGuard:
 def _text(data: bytes) -> str:
     """Return the text to scan: the decoded file, or the printable runs of a binary one."""
     decoded = encoding.decode(data)
-    text = decoded[0] if decoded else b"\n".join(_READABLE.findall(data)).decode()
+    text = decoded[0] if decoded else b"\n".join(_READABLE.findall(data)).replace(b"\0", b"").decode()
     # A lone CR ends a line only where nothing else does, as in a parsed note.
     return text if "\n" in text else text.replace("\r", "\n")

@@ -24,6 +24,7 @@ TOKEN = "ghp_" + "a1B2" * 9
         (write("b.md", f"a\n\n{TOKEN}\n"), {}, "line 3"),
         (write("b.md", f"a\r\r{TOKEN}\r"), {}, "line 3"),
         (write("b.md", base64.b64encode(f"- {TOKEN}".encode("utf-16")).decode(), encoding="base64"), {}, "content"),
+        (write("b.md", base64.b64encode(f"- {TOKEN}".encode("utf-16-be")).decode(), encoding="base64"), {}, "content"),
         (write("b.bin", base64.b64encode(b"\0\xff%s\0" % TOKEN.encode()).decode(), encoding="base64"), {}, "content"),
     ],
 )

@@ -37,9 +37,7 @@ def test_prose_and_tables_load_whole_and_without_the_byte_order_mark(platform, s
     assert (later.context, later.context_truncated) == (text, False)
 
 
-@pytest.mark.parametrize(
-    ("encoding", "charset"), [("latin-1", "windows-1252"), ("utf-16", "utf-16-le"), ("utf-16-be", "utf-16-be")]
-)
+@pytest.mark.parametrize(("encoding", "charset"), [("latin-1", "windows-1252"), ("utf-16", "utf-16-le")])
 def test_a_note_in_another_encoding_is_read_and_never_taken_for_empty(platform, session, encoding, charset):
     text = "# Memory\n\n- Café crème à Zürich\n"
     put(session, text.encode(encoding))

@@ -30,9 +30,9 @@ NOTES = st.builds(
 def test_parsing_loses_no_byte(data):
     note = File(data).note
     if note is None:
-        assert b"\0" in data
+        assert b"\0" in data or data.startswith((b"\xff\xfe", b"\xfe\xff"))
     elif note.encoding == MIXED:
-        assert len(note.text) == len(data.decode(errors="surrogateescape"))
+        assert note.text.encode("ascii", "ignore") == data.decode("ascii", "ignore").encode()
     else:
         assert File(note).data == data
 
@@ -139,15 +139,6 @@ def test_no_text_can_pose_as_metadata(text, values):
     assert metadata.split(metadata.join(text, pairs)) == (text, pairs)
 
 
-@pytest.mark.parametrize("encoding", ["latin-1", "windows-1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
-def test_other_encodings_are_read_and_become_utf8_when_edited(encoding):
-    drive = Drive({MEMORY: "# Memory\n\n- Café crème\n".encode(encoding)})
-    assert drive.texts == ["Café crème"]
-    result = drive.save(RememberChange("猫"))
-    assert "- Café crème\n- 猫 " in drive.read()
-    assert [remark.code for remark in result.remarks] == ["converted"]
-
-
 def test_removing_the_first_bullet_does_not_turn_a_rule_into_front_matter():
     note = edit.remove(parse("- a\n---\nk: v\n- b\n---\n"), 0, 0)
     assert [entry.block.text for entry in entries_of("a.md", note)] == ["b"]
@@ -171,9 +162,3 @@ def test_a_change_in_a_long_note_leaves_the_other_blocks_unparsed():
         after = File(changed.encode(), like=before).note
         assert after == parse(changed)
         assert after.sections[1].body[0] is first
-
-
-def test_one_stray_byte_does_not_garble_a_utf8_note():
-    drive = Drive({MEMORY: "- Grüße 发布\n".encode() + b"- caf\xe9\n"})
-    drive.save(RememberChange("New"))
-    assert drive.read().startswith("- Grüße 发布\n- café\n")

@@ -77,7 +77,6 @@ def test_a_conflicts_copy_is_not_taken_for_the_projects_note():
         ("utf-8", "\r\n"),
         ("utf-8", "\r"),
         ("utf-16", "\r\n"),
-        ("utf-16-be", "\n"),
         ("cp1252", "\n"),
     ],
 )

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 
 from memrepo_notes.files import links
 from memrepo_notes.files.files import MEMORY
@@ -14,6 +15,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _FENCE = re.compile(r"[ \t]*+(?:`{3,}+(?![^`]*`)|~{3,})")
 # A shorter line of an erased file, or a heading of one word, would match what has nothing to do with it.
 _QUOTABLE = re.compile(r"(?:#++ ++(?=\S+ )|(?!#))((?=.*[^\W_]).{6,})")
+_UTF16 = ("utf-16-le", "utf-16-be")
 _FEW = 256
 _ANCHOR = 8
 
@@ -69,11 +71,16 @@ class ErasedText:
         A binary file has no lines, so if it holds erased text it is emptied, and one empty line is reported.
         """
         decoded = encoding.decode(data)
-        if decoded is None:
-            views = [data.decode(name, "replace") for name in ("utf-8", "latin-1", "utf-16-le", "utf-16-be")]
-            return (b"", [""]) if any(map(self.found_in, views)) else (data, [])
-        text, lines = self.split(decoded[0])
-        return (encoding.encode(text, decoded[1]) if lines else data), lines
+        lines: list[str] = []
+        for text, charset in [decoded] if decoded else _as_utf16(data):
+            kept, lines = self.split(text)
+            if lines:
+                data = encoding.encode(kept, charset)
+                break
+        views = () if decoded else ("utf-8", "latin-1", *_UTF16)
+        if any(self.found_in(data.decode(name, "replace")) for name in views):
+            return b"", [""]
+        return data, lines
 
 
 def text_of(line: str) -> str:
@@ -94,11 +101,23 @@ def without_index_lines(data: bytes, names: Collection[str], goes: Callable[[str
 
     Links are resolved among the paths in `names`, and `goes` says whether a path is erased.
     """
-    text, charset = encoding.decode(data) or ("", "")
-    bom, lines = _lines(text)
-    gone = {line for line in lines if (path := _listed_in(line, names)) and goes(path)}
-    kept = bom + "".join(line for line in lines if line not in gone)
-    return (encoding.encode(kept, charset) if gone else data), [*gone]
+    decoded = encoding.decode(data)
+    for text, charset in [decoded] if decoded else _as_utf16(data):
+        bom, lines = _lines(text)
+        if gone := {line for line in lines if (path := _listed_in(line, names)) and goes(path)}:
+            return encoding.encode(bom + "".join(line for line in lines if line not in gone), charset), [*gone]
+    return data, []
+
+
+def _as_utf16(data: bytes) -> Iterator[tuple[str, str]]:
+    """Yield (text, encoding) for each byte order in which a binary file is valid UTF-16 text.
+
+    UTF-16 without a byte order mark is not read as a note, but an erasure must not cost such a file its other lines.
+    """
+    for charset in _UTF16:
+        with suppress(UnicodeError):
+            if "\0" not in (text := data.decode(charset)):
+                yield text, charset
 
 
 def _lines(text: str) -> tuple[str, list[str]]:

@@ -117,14 +117,15 @@ def in_index(files: Files, path: str) -> list[tuple[int, int]]:
 def add_to_index(files: Files, path: str) -> File:
     """Return MEMORY.md with a link to the file in its index. If it is not text, it is returned unchanged."""
     memory = note_at(files, MEMORY)
-    assert memory is not None
-    if in_index(files, path):
+    if memory is None or in_index(files, path):
         return files[MEMORY]
     return File(edit.append(*edit.with_section(memory, "Index"), link_to(path)))
 
 
 def described(files: Files, path: str, description: str) -> File:
     """Return MEMORY.md with this description after the file's link in the index. A missing link is added."""
+    if note_at(files, MEMORY) is None:
+        return files[MEMORY]
     files = {**files, MEMORY: add_to_index(files, path)}
     spot = Spot(MEMORY, *in_index(files, path)[0])
     return File(edit.put(note_of(files, spot), *spot[1:], with_description(block_at(files, spot), description)))

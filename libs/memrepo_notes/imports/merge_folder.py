@@ -189,7 +189,8 @@ def _without_links(path: str, file: File, gone: set[str]) -> File:
 def _with_links(files: Files, paths: list[str]) -> File:
     """Return MEMORY.md with a link to each of these paths that it does not link to yet."""
     memory = files[MEMORY].note
-    assert memory is not None
+    if memory is None:
+        return files[MEMORY]
     linked = {target for block in _blocks(memory) for target in links.targets(MEMORY, block, files)}
     lines = [blocks.bullet("", f"- {links.link_to(path)}\n", in_index=True) for path in paths if path not in linked]
     return File(align_note.indexed(memory, lines)) if lines else files[MEMORY]

@@ -91,7 +91,7 @@ class FileMerger:
             result.files.setdefault(path, file)
         for old, path in survivors:
             # The side that deleted the file also removed its link from the index, so the link is put back.
-            if links.in_index(self.their.old, old) and note_at(result.files, MEMORY):
+            if links.in_index(self.their.old, old) and MEMORY in result.files:
                 result.files[MEMORY] = links.add_to_index(result.files, path)
         result.conflicts = [
             *dict.fromkeys(

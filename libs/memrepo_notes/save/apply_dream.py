@@ -99,7 +99,8 @@ class _Round:
         if step.missing in files or (step.link and step.link not in files):
             return False
         target = note_at(files, step.to)
-        if step.to and (not is_markdown(step.to) or (step.to in files and target is None)):
+        written = step.to or (MEMORY if step.add else None)
+        if written and (not is_markdown(written) or (written in files and note_at(files, written) is None)):
             return False
         text = metadata.text_of(step.add or "")
         return not text or not (self._is_blocked(text) or (target and any(target.find(blocks.key_of(text)))))

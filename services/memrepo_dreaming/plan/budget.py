@@ -42,7 +42,8 @@ class _HeadedPart(NamedTuple):
 
 def keep_within_budget(plan: Plan) -> None:
     note = note_at(plan.files, MEMORY)
-    assert note is not None
+    if note is None:
+        return
     size, budget = len(without_sources(note.text).encode()), plan.inputs.limits.context_bytes
     if size > budget:
         _Mover(plan, note, size - int(budget * _TARGET)).run()
