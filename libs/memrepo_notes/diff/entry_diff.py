@@ -5,6 +5,7 @@ A bullet's successor is the bullet that it became. For example:
     old             new
     - Uses npm      - Uses npm 10     edited: its successor has other text
     - Likes tea                       removed: it has no successor
+    - Runs zsh      - Runs zsh        unchanged
                     - Lives in Oslo   added: it is nobody's successor
 """
 
