@@ -12,6 +12,7 @@ Role = Literal["user", "assistant", "tool", "system", "other"]
 
 # How many of a drive's latest sessions, and days with a session, are known.
 MAX_COUNTED = 1_000
+MAX_DIGEST_SESSIONS = 100
 
 
 class SessionMessage(BaseModel):
@@ -67,6 +68,11 @@ class Digest(Message):
     format: Literal[1] = 1
     drive: DriveId
     due: int = Field(description="The end of the period, in seconds since 1970.")
+    sessions: list[str] = Field(
+        [],
+        description=f"The ids of the first {MAX_DIGEST_SESSIONS} sessions that opened, saved or sent messages in the "
+        "period. Only those of the drive's own user are listed, so a team's digest has none.",
+    )
 
     @property
     def subject(self) -> str:

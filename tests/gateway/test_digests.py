@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from memrepo_contracts.activity import DIGESTS
+from memrepo_contracts.activity import DIGESTS, MAX_DIGEST_SESSIONS
 from memrepo_gateway.dreams.periods import Periods
 from memrepo_gateway.transcripts import store as transcripts
 from memrepo_runtime.storage.stream import Stream
@@ -58,6 +58,38 @@ def test_an_active_drive_has_one_dream_when_its_period_ends_and_an_idle_one_none
     world.now += 3 * DAY
     eventually(lambda: witness.dreams()["dreams"])
     assert [session.dreams()[name] for name in ("dreams", "next_at", "waiting_for")] == [[dream], None, "activity"]
+
+
+def test_a_digest_lists_the_sessions_of_its_period_until_their_user_is_deleted(world):
+    def digests():
+        async def read(js):
+            return [json.loads(one.data) async for one in Stream(js, DIGESTS[0]).after(0, f"*.*.{saver.drive}")]
+
+        return world.inspect(read)
+
+    platform = world.platform()
+    saver, talker, idle, deleted = (platform.open() for _ in range(4))
+    ok(platform.http.delete(f"/v1/sessions/{deleted.session}"), 204)
+    next_dream(world, saver)
+    assert [one["sessions"] for one in digests()] == [[saver.session, talker.session, idle.session]]
+    talker.tell("hello")
+    saver.save(remember("Likes tea"))
+    next_dream(world, saver)
+    assert [one["sessions"] for one in digests()] == [[talker.session, saver.session]]
+    for _ in range(MAX_DIGEST_SESSIONS + 1):
+        platform.open()
+    next_dream(world, saver)
+    assert len(digests()[0]["sessions"]) == MAX_DIGEST_SESSIONS
+    platform.open()
+    ok(platform.http.delete(f"/v1/orgs/{platform.org}/users/ada"), 204)
+    assert digests() == []
+
+
+def test_a_marker_that_lists_no_sessions_still_brings_a_dream(world):
+    session = world.platform().open()
+    end = int(datetime.fromisoformat(session.dreams()["next_at"]).timestamp())
+    world.inspect(lambda js: js.publish(f"memrepo.due.{end}.{session.drive}", b'{"format":1}'))
+    assert next_dream(world, session)["trigger"] == "digest"
 
 
 def test_no_dream_runs_while_memory_is_off(world):

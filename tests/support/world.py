@@ -1,4 +1,4 @@
-"""The four services in this process, on a clock that a test sets."""
+"""Runs the four services in this process, on a clock that a test sets."""
 
 import asyncio
 import threading
@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from importlib import import_module
 
 import httpx
+import nats
 
 from memrepo_cli.host import nats_program
 from memrepo_cli.host.nats_server import NatsServer
@@ -27,6 +28,15 @@ class World(httpx.BaseTransport):
     def run(self, work):
         return asyncio.run_coroutine_threadsafe(work, self._loop).result(60)
 
+    def inspect(self, look):
+        """Call an async function with a JetStream context of its own, and return its result."""
+
+        async def connected():
+            async with await nats.connect(self.nats_url) as client:
+                return await look(client.jetstream())
+
+        return self.run(connected())
+
     def handle_request(self, request):
         async def ask():
             response = await self._gateway.handle_async_request(request)
@@ -36,10 +46,10 @@ class World(httpx.BaseTransport):
 
     async def _start(self, stack, folder, given):
         folder.mkdir(exist_ok=True)
-        nats = NatsServer(nats_program.require(), folder / "nats")
-        await stack.enter_async_context(nats.running())
-        self.nats_url, self.services = nats.url, {}
-        given = {"nats_url": nats.url, "api_key": KEY, "token_secret": "s", "dream_interval_seconds": 10**9, **given}
+        server = NatsServer(nats_program.require(), folder / "nats")
+        await stack.enter_async_context(server.running())
+        self.nats_url, self.services = server.url, {}
+        given = {"nats_url": server.url, "api_key": KEY, "token_secret": "s", "dream_interval_seconds": 10**9, **given}
         for name in ("policy", "drive", "dreaming", "gateway"):
             model = getattr(import_module(f"memrepo_{name}.settings"), f"{name.title()}Settings")
             settings = model(**{field: value for field, value in given.items() if field in model.model_fields})

@@ -56,7 +56,11 @@ class DigestWorker:
                 await asyncio.gather(*(self._send(*marker) for marker in markers[at : at + _AT_ONCE]))
 
     async def _send(self, end: int, drive: str) -> None:
-        digest = Digest(actor=PLATFORM, drive=drive, due=end)
+        sessions = await self._schedule.active_sessions(end, drive)
+        if sessions is None:
+            # Another gateway has sent this digest, or the drive has been deleted.
+            return
+        digest = Digest(actor=PLATFORM, drive=drive, due=end, sessions=sessions)
         newest = await self._digests.newest(digest.subject)
         if newest is None or Digest.model_validate_json(newest.data).due < end:
             with self._telemetry.span("send Digest", SpanKind.PRODUCER), suppress(Fenced):

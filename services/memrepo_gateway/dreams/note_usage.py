@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 
-from memrepo_contracts.activity import MAX_COUNTED, Usage, note_key
+from memrepo_contracts.activity import MAX_COUNTED, MAX_DIGEST_SESSIONS, Usage, note_key
 from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import FileContent, Hits
 from memrepo_contracts.ids import is_team
@@ -36,12 +36,13 @@ class UsageRecorder:
         self._tasks = tasks
         self._clock = clock
         self._unwritten: dict[str, Usage] = {}
-        self._active: set[str] = set()
+        # The drives that have yet to be marked as active, each with its sessions.
+        self._active: dict[str, list[str]] = {}
 
     def opened(self, session: StoredSession, teams: Iterable[str], *, is_watched: bool) -> None:
         """A session that reads in a checkout is not watched, and says nothing of a note until it reports its use."""
         for drive in (session.drive, *teams):
-            self._mark(drive)
+            self._mark(drive, session.id)
             if is_watched:
                 self._count(session, drive)
 
@@ -58,7 +59,7 @@ class UsageRecorder:
         elif isinstance(answer, Hits):
             self.use(drive, {hit.path for hit in answer.hits})
         elif isinstance(answer, Card) and answer.changed:
-            self._mark(drive)
+            self._mark(drive, answer.session)
 
     async def reported(self, session: StoredSession, paths: list[str]) -> None:
         if paths:
@@ -74,7 +75,7 @@ class UsageRecorder:
         await self._table.change(drive, lambda old: _joined(old or Usage(), news))
 
     async def delete(self, drive: str) -> None:
-        self._active.discard(drive)
+        self._active.pop(drive, None)
         self._unwritten.pop(drive, None)
         await self._table.delete(drive)
 
@@ -89,8 +90,10 @@ class UsageRecorder:
     async def flush(self, drive: str) -> None:
         """What is written stays here until it has been, so a flush that returns has left nothing earlier behind."""
         if drive in self._active:
-            await self._schedule.mark(drive)
-            self._active.discard(drive)
+            sessions = list(self._active[drive])
+            await self._schedule.mark(drive, sessions)
+            if self._active.get(drive) == sessions:
+                del self._active[drive]
         if news := self._unwritten.get(drive):
             written = news.model_copy(deep=True)
             await self._table.change(drive, lambda old: _joined(old or Usage(), written))
@@ -100,12 +103,14 @@ class UsageRecorder:
     async def close(self) -> None:
         with suppress(*OUTAGE):
             async with asyncio.timeout(3):
-                await asyncio.gather(*map(self.flush, self._active | self._unwritten.keys()))
+                await asyncio.gather(*map(self.flush, self._active.keys() | self._unwritten.keys()))
 
-    def _mark(self, drive: str) -> None:
-        if not self._schedule.is_marked(drive):
+    def _mark(self, drive: str, session: str | None) -> None:
+        if not self._schedule.is_marked(drive, [session] if session else []):
             self._write_soon(drive)
-            self._active.add(drive)
+            waiting = self._active.setdefault(drive, [])
+            if session and session not in waiting and len(waiting) < MAX_DIGEST_SESSIONS:
+                waiting.append(session)
 
     def _count(self, session: StoredSession, drive: str) -> None:
         # One task that fans out into twenty children is still one occasion on which a note was not needed.

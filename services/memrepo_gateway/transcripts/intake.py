@@ -68,7 +68,7 @@ class TranscriptIntake:
             await self.transcripts.delete(session)
             raise no_such_session()
         self.counters.add(session_id, "messages", accepted)
-        await self.schedule.mark(session.drive)
+        await self.schedule.mark(session.drive, [session.id])
         return accepted
 
     async def _note_authors(self, session: StoredSession, body: Messages) -> None:
