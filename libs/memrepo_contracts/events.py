@@ -137,6 +137,3 @@ class WebhookChanged(Message):
 
     webhook: str
     deleted: bool
-
-
-MESSAGES: tuple[type[Message], ...] = (EventsStored, RecordsAppended, FlushRelay, WebhookChanged)

@@ -68,5 +68,18 @@ class Request(Message, Generic[Reply]):
     writes: ClassVar[bool] = False
 
 
+class DescribeService(Request[bytes]):
+    """Returns a service's part of the AsyncAPI document, as JSON."""
+
+    channel = "memrepo.services.{service}.describe"
+    reply = bytes
+
+    service: str
+
+    @property
+    def subject(self) -> str:
+        return self.channel.format(service=self.service)
+
+
 class Readiness(BaseModel):
     ready: bool

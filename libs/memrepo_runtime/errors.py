@@ -7,4 +7,4 @@ OUTAGE = (nats.errors.Error, TimeoutError)
 
 
 class CannotStart(Exception):
-    """Ends the process, and is shown to the operator as one line, which names the cause and the remedy."""
+    """An error that ends the process. The operator sees its message, which names the cause and the remedy."""

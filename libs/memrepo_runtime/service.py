@@ -18,6 +18,8 @@ _TEXT = {"content-type": "text/plain; charset=utf-8"}
 
 @dataclass(frozen=True)
 class Service:
+    """What a service's `create` returns. The service works inside `running()`, and `ready` answers /readyz."""
+
     telemetry: Telemetry
     running: Callable[[], AbstractAsyncContextManager[None]]
     ready: Callable[[], Awaitable[bool]]
@@ -27,7 +29,7 @@ class Service:
 
 
 def with_probes(services: Sequence[Service]) -> Asgi:
-    """The HTTP side of a process that runs these services."""
+    """Return the process's ASGI application: /healthz, /readyz and /metrics, and the routes of its HTTP service."""
 
     async def health(scope: Any, receive: Any, send: Any) -> None:
         await AsgiResponse(b"ok\n", 200, _TEXT)(scope, receive, send)

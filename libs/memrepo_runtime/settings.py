@@ -1,3 +1,5 @@
+"""The `MEMREPO_*` settings that every service has. Each service adds its own in a subclass."""
+
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
@@ -27,6 +29,7 @@ class RuntimeSettings(BaseSettings):
 
     @property
     def secret_scanner(self) -> SecretScanner:
+        """A new scanner for the built-in patterns, the operator's own, and the platform keys."""
         keys = [key.strip() for key in self.api_key.get_secret_value().split(",")]
         return SecretScanner(_lines(self.credential_patterns), keys=keys, is_on=self.credential_guard)
 

@@ -1,3 +1,5 @@
+"""Lets concurrent callers share one call."""
+
 import asyncio
 import time
 from collections.abc import Callable, Coroutine, Hashable
@@ -7,25 +9,28 @@ T = TypeVar("T")
 
 
 class SingleFlight(Generic[T]):
-    """At most one call under way for each key, so that a burst of requests asks a question once."""
+    """Runs at most one call at a time for each key, so that a burst of requests asks a question once."""
 
     def __init__(self) -> None:
-        self._flying: dict[Hashable, tuple[float, asyncio.Task[T]]] = {}
+        self._running: dict[Hashable, tuple[float, asyncio.Task[T]]] = {}
 
     async def share(self, key: Hashable, call: Callable[[], Coroutine[Any, Any, T]], *, not_before: float) -> T:
-        """The outcome of a call that started no earlier than this monotonic time."""
+        """Return the result of the running call for this key, or of a new one.
+
+        A call that started before the monotonic time `not_before` is too old to share, and is waited out first.
+        """
         while True:
-            if key not in self._flying:
+            if key not in self._running:
                 task = asyncio.create_task(call())
-                self._flying[key] = time.monotonic(), task
-                task.add_done_callback(lambda done: self._landed(key, done))
-            started, task = self._flying[key]
+                self._running[key] = time.monotonic(), task
+                task.add_done_callback(lambda done: self._finished(key, done))
+            started, task = self._running[key]
             if started >= not_before:
                 return await asyncio.shield(task)
             await asyncio.wait([task])
 
-    def _landed(self, key: Hashable, task: asyncio.Task[T]) -> None:
-        del self._flying[key]
+    def _finished(self, key: Hashable, task: asyncio.Task[T]) -> None:
+        del self._running[key]
         # Marks a failure as seen, in case all who waited for it have gone.
         if not task.cancelled():
             task.exception()

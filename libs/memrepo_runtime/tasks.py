@@ -1,3 +1,5 @@
+"""Background tasks, and waiting that can be cancelled reliably."""
+
 import asyncio
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -13,7 +15,10 @@ Arguments = TypeVarTuple("Arguments")
 
 
 def raise_if_cancelled() -> None:
-    """On Python 3.11 a call to NATS swallows a cancellation that comes together with its answer."""
+    """Raise `CancelledError` if this task has been cancelled. Loops that call NATS call this in every round.
+
+    On Python 3.11 a call to NATS swallows a cancellation that comes together with its answer.
+    """
     if (task := asyncio.current_task()) and task.cancelling():
         raise asyncio.CancelledError
 
@@ -24,7 +29,7 @@ def after_the_answer(work: Callable[[*Arguments], object], *arguments: *Argument
 
 
 async def wait_for(event: asyncio.Event, seconds: float | None) -> None:
-    """Until the event is set or the time is up."""
+    """Wait until the event is set or the time is up."""
     raise_if_cancelled()
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
@@ -32,7 +37,7 @@ async def wait_for(event: asyncio.Event, seconds: float | None) -> None:
 
 
 class Tasks:
-    """Background tasks that are kept alive, logged if they fail, and ended together."""
+    """A group of background tasks, which are logged if they fail and are ended together."""
 
     def __init__(self, log: FilteringBoundLogger) -> None:
         self._log = log
@@ -46,6 +51,7 @@ class Tasks:
         return task
 
     async def close(self, grace: float = 0) -> None:
+        """Give the tasks `grace` seconds to finish, then cancel the rest and wait until they have ended."""
         if self._running and grace:
             await asyncio.wait(self._running, timeout=grace)
         while self._running:

@@ -10,8 +10,9 @@ from memrepo_dreaming.journal.store import BUCKET, DreamStore
 from memrepo_dreaming.run.dreamer import Dreamer
 from memrepo_dreaming.run.save_plan import PlanSaver
 from memrepo_dreaming.settings import DreamingSettings
+from memrepo_runtime.bus.asyncapi import describe_service
 from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.bus.jobs import Jobs
+from memrepo_runtime.bus.jobs import JobWorker
 from memrepo_runtime.bus.outbox import Outbox
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.tasks import Tasks
@@ -33,21 +34,21 @@ def create(settings: DreamingSettings, clock: Clock = time.time) -> Service:
         nonlocal answering
         async with bus.running():
             stores, tasks = bus.stores, Tasks(telemetry.log)
-            outbox = await Outbox.open(
-                bus, BUCKET, telemetry, lambda drive, event: event.model_copy(update={"drive": drive})
+            outbox = await Outbox.for_events(
+                bus, BUCKET, lambda drive, event: event.model_copy(update={"drive": drive})
             )
             bus.depend_on(tasks.start(outbox.run()), "The dreaming service cannot publish events.")
             dreamer = Dreamer(PlanSaver(bus, await DreamStore.open(stores), outbox, clock), model, settings, telemetry)
             digests = await stores.stream(*DIGESTS, newest_only=True)
             handlers = DreamHandlers(dreamer, await stores.stream(QUEUE, AskedDream.channel, queue=True))
-            room = asyncio.Semaphore(settings.max_dreams_at_once)
-            for jobs in (
-                Jobs(stores.js, digests.name, Digest, handlers.on_digest, telemetry),
-                Jobs(stores.js, QUEUE, AskedDream, handlers.on_asked, telemetry),
+            slots, lease = asyncio.Semaphore(settings.max_dreams_at_once), settings.dream_lease_seconds
+            for worker in (
+                JobWorker(bus, digests.name, Digest, handlers.on_digest, slots, lease),
+                JobWorker(bus, QUEUE, AskedDream, handlers.on_asked, slots, lease),
             ):
-                working = tasks.start(jobs.work(room, settings.dream_lease_seconds))
-                bus.depend_on(working, "The dreaming service cannot take work.")
+                bus.depend_on(tasks.start(worker.run()), "The dreaming service cannot take work.")
             stop = await bus.answer("memrepo.dreaming.*", REQUESTS, handlers.handle, queue="dreaming")
+            await describe_service(bus)
             answering = True
             try:
                 yield

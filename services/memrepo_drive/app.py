@@ -19,6 +19,7 @@ from memrepo_drive.settings import DriveSettings
 from memrepo_drive.writer.dependencies import WriterDependencies
 from memrepo_drive.writer.policy_cache import PolicyCache
 from memrepo_drive.writer.pool import WriterPool
+from memrepo_runtime.bus.asyncapi import describe_service
 from memrepo_runtime.bus.bus import Bus, Stop
 from memrepo_runtime.bus.event_log import EventLog
 from memrepo_runtime.service import Clock, Service
@@ -41,16 +42,21 @@ def create(settings: DriveSettings, clock: Clock = time.time) -> Service:
                 log = await Log.open(bus.stores)
                 relay = EventRelay(await EventLog.open(bus), log, telemetry)
                 dependencies = WriterDependencies(settings, log, relay, cache, policy, clock, telemetry)
-                stops: dict[int, Stop] = {}
+                stops: dict[int, list[Stop]] = {}
 
                 async def take(partition: int) -> None:
-                    stops[partition] = await bus.answer(f"memrepo.drive.{partition}.*", PARTITIONED, dispatcher.handle)
+                    stops[partition] = [
+                        await bus.answer(f"memrepo.drive.{partition}.*", PARTITIONED, dispatcher.handle)
+                    ]
                     if partition == PARTITION:
                         await relay.lead()
+                        # Only the copy that leads the relay has all of the service's handlers.
+                        stops[partition].append(await describe_service(bus))
 
                 async def leave(partition: int) -> None:
                     writers.leave(partition)
-                    await stops.pop(partition)()
+                    for stop in stops.pop(partition):
+                        await stop()
                     if partition == PARTITION:
                         await relay.follow()
 

@@ -47,8 +47,9 @@ from memrepo_gateway.transcripts.intake import TranscriptIntake
 from memrepo_gateway.transcripts.store import TranscriptStore
 from memrepo_gateway.webhooks.assignment_worker import Dispatch
 from memrepo_gateway.webhooks.store import Registry
+from memrepo_runtime.bus.asyncapi import BusDocument, describe_service
 from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.bus.jobs import Jobs
+from memrepo_runtime.bus.jobs import JobWorker
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.storage.stores import Table
 from memrepo_runtime.tasks import Tasks
@@ -78,7 +79,7 @@ def create(settings: GatewaySettings, clock: Clock = time.time) -> Service:
             sessions = await SessionStore.open(stores)
             mounted_by = await MountedBy.open(stores, sessions)
             counters = SessionCounters(sessions, tasks, clock)
-            schedule = await DreamSchedule.open(stores, Periods(settings.dream_interval_seconds), clock)
+            schedule = await DreamSchedule.open(stores, sessions, Periods(settings.dream_interval_seconds), clock)
             usage = note_usage.UsageRecorder(
                 Table(await stores.bucket(note_usage.BUCKET), activity.Usage), schedule, tasks, clock
             )
@@ -117,6 +118,7 @@ def create(settings: GatewaySettings, clock: Clock = time.time) -> Service:
             gateway = Gateway(
                 settings=settings,
                 bus=bus,
+                bus_document=BusDocument(bus),
                 clock=clock,
                 secret_scanner=secret_scanner,
                 tokens=tokens,
@@ -144,13 +146,21 @@ def create(settings: GatewaySettings, clock: Clock = time.time) -> Service:
                 feed=feed,
                 webhooks=webhooks,
             )
-            for jobs, at_once in (
-                (Jobs(stores.js, erase_job.QUEUE, erase_job.Erasure, eraser.work, telemetry), 4),
-                (Jobs(stores.js, delete_job.USERS, delete_job.DeleteUser, deleter.work_on_user, telemetry), 64),
-                (Jobs(stores.js, delete_job.ORGS, delete_job.DeleteOrg, deleter.work_on_org, telemetry), 4),
+            for worker in (
+                JobWorker(bus, erase_job.QUEUE, erase_job.Erasure, eraser.work, asyncio.Semaphore(4), _JOB_SECONDS),
+                JobWorker(
+                    bus,
+                    delete_job.USERS,
+                    delete_job.DeleteUser,
+                    deleter.work_on_user,
+                    asyncio.Semaphore(64),
+                    _JOB_SECONDS,
+                ),
+                JobWorker(
+                    bus, delete_job.ORGS, delete_job.DeleteOrg, deleter.work_on_org, asyncio.Semaphore(4), _JOB_SECONDS
+                ),
             ):
-                working = tasks.start(jobs.work(asyncio.Semaphore(at_once), _JOB_SECONDS))
-                bus.depend_on(working, "The gateway cannot erase or delete.")
+                bus.depend_on(tasks.start(worker.run()), "The gateway cannot erase or delete.")
             expiry = ExpiryWorker(
                 sessions, transcripts, settings.session_seconds, settings.token_seconds, clock, telemetry
             )
@@ -161,6 +171,7 @@ def create(settings: GatewaySettings, clock: Clock = time.time) -> Service:
             bus.depend_on(tasks.start(dispatch.keep()), "The gateway cannot deliver to webhooks.")
             handlers = DreamInputHandlers(bus, sessions, transcripts, usage, schedule)
             stop = await bus.answer("memrepo.gateway.*", activity.REQUESTS, handlers.answer, queue="gateway")
+            await describe_service(bus)
             api.state.gateway = gateway
             try:
                 yield

@@ -1,19 +1,12 @@
 """The FastAPI application, and the documents that describe it and the bus."""
 
-from functools import cache
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import RedirectResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 
-from memrepo_contracts import activity, audit
-from memrepo_contracts import dreams as to_dreaming
-from memrepo_contracts import drive as to_drive
-from memrepo_contracts import events as of_events
-from memrepo_contracts import policy as to_policy
-from memrepo_contracts import teams as of_teams
 from memrepo_gateway.auth import routes as viewers
 from memrepo_gateway.dreams import routes as dreams
 from memrepo_gateway.drives import routes as drives
@@ -21,17 +14,15 @@ from memrepo_gateway.events import routes as events
 from memrepo_gateway.git import routes as git
 from memrepo_gateway.http import problems
 from memrepo_gateway.http.middleware import TelemetryMiddleware
+from memrepo_gateway.http.request import gateway_of
 from memrepo_gateway.mcp import routes as mcp
 from memrepo_gateway.mounts import routes as teams
 from memrepo_gateway.pages import app as pages
 from memrepo_gateway.policy import routes as policy
 from memrepo_gateway.privacy import routes as people
-from memrepo_gateway.privacy.delete_job import DeleteOrg, DeleteUser
-from memrepo_gateway.privacy.erase_job import Erasure
 from memrepo_gateway.sessions import routes as sessions
 from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.webhooks import routes as webhooks
-from memrepo_runtime.bus.asyncapi import describe
 from memrepo_runtime.telemetry.telemetry import VERSION, Telemetry
 
 _ABOUT = """\
@@ -67,28 +58,11 @@ def build(telemetry: Telemetry, settings: GatewaySettings) -> FastAPI:
     for module in (drives, sessions, dreams, policy, viewers, people, teams, git, events, webhooks):
         api.include_router(module.routes)
     mcp.mount(api, telemetry)
-    api.get("/asyncapi.json", include_in_schema=False)(lambda: _bus())
+    api.get("/asyncapi.json", include_in_schema=False)(_bus_document)
     api.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))
     pages.mount(api, settings)
     return api
 
 
-@cache
-def _bus() -> dict[str, Any]:
-    return describe(
-        [
-            *to_drive.PARTITIONED,
-            to_drive.CheckDrives,
-            *to_policy.REQUESTS,
-            to_policy.PolicyChanged,
-            *of_teams.REQUESTS,
-            *audit.REQUESTS,
-            *to_dreaming.REQUESTS,
-            *activity.REQUESTS,
-            activity.Digest,
-            Erasure,
-            DeleteUser,
-            DeleteOrg,
-            *of_events.MESSAGES,
-        ]
-    )
+async def _bus_document(request: Request) -> JSONResponse:
+    return JSONResponse(await gateway_of(request).bus_document.read())

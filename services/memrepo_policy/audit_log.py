@@ -1,4 +1,8 @@
-"""The audit trail: a stream in which each organization has subjects of its own. Entries name users by digest."""
+"""The audit log: one stream, in which each organization has subjects of its own.
+
+A stored record names users only by the hash of their id. The ids are looked up when a page is read, so a deleted user's
+id appears nowhere.
+"""
 
 import asyncio
 import re
@@ -7,7 +11,7 @@ from contextlib import aclosing, suppress
 from datetime import UTC, datetime
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from memrepo_contracts import ids
 from memrepo_contracts.activity import Done
@@ -23,9 +27,9 @@ STREAM = "MEMREPO_AUDIT"
 _PREFIX = "memrepo.trail"
 
 
-class _StoredDeed(BaseModel):
+class _StoredRecord(BaseModel, validate_by_name=True, serialize_by_alias=True):
     format: Literal[1]
-    deed: AuditRecord
+    record: AuditRecord = Field(alias="deed")
 
 
 class AuditLog:
@@ -47,11 +51,11 @@ class AuditLog:
                 await self.delete(request.org_key)
         return Done()
 
-    async def add(self, org_key: str, deed: AuditRecord) -> None:
-        """Once, however often it is called: the subject is the deed's own, and must be empty."""
-        subject = f"{_PREFIX}.{org_key}.{deed.kind}.{deed.id}"
+    async def add(self, org_key: str, record: AuditRecord) -> None:
+        """Store a record once, however often this is called. It gets a subject of its own, which must be empty."""
+        subject = f"{_PREFIX}.{org_key}.{record.kind}.{record.id}"
         with suppress(Fenced):
-            await self._stream.append(subject, _packed(deed), after=0)
+            await self._stream.append(subject, _encode(record), after=0)
             return
         # In a cluster, the append that came first may not be stored yet, and may never be.
         if await self._stream.newest(subject) is None:
@@ -61,22 +65,23 @@ class AuditLog:
         await self._stream.purge(f"{_PREFIX}.{org_key}.>")
 
     async def _record(self, request: RecordAuditEntry) -> None:
+        """Store one record for an operation. Without an operation id, equal records are stored once a minute."""
         now = datetime.now(UTC)
         what = request.model_dump(include={"kind", "key", "drive", "via"}) | {"actor": request.actor.kind}
         when = request.operation or f"{now:%F %R}"
-        deed = AuditRecord(
+        record = AuditRecord(
             id=f"aud_{ids.hashed(request.org_key, when, *map(str, what.values()), length=24)}", at=now, **what
         )
         home = request.actor.home if request.actor.kind == "viewer" else None
-        deed = deed.model_copy(update={"actor_drive": home, "session": request.session, "change": request.change})
+        record = record.model_copy(update={"actor_drive": home, "session": request.session, "change": request.change})
         if request.operation:
-            await self.add(request.org_key, deed)
+            await self.add(request.org_key, record)
             return
         # NATS knows a message's id for two minutes, and answers a repeat without writing. These are many, so they
         # share a subject: the server keeps every subject in memory.
-        subject = f"{_PREFIX}.{request.org_key}.{deed.kind}.any"
+        subject = f"{_PREFIX}.{request.org_key}.{record.kind}.any"
         try:
-            await self._stream.append(subject, _packed(deed), headers={"Nats-Msg-Id": deed.id})
+            await self._stream.append(subject, _encode(record), headers={"Nats-Msg-Id": record.id})
         except Fenced as error:
             raise AskAgain from error
 
@@ -92,27 +97,30 @@ class AuditLog:
                 found.append(message)
                 if len(found) > request.limit:
                     break
-        deeds = [_StoredDeed.model_validate_json(message.data).deed for message in found[: request.limit]]
-        drives = list({drive for deed in deeds for drive in (deed.drive, deed.actor_drive) if drive})
+        records = [_StoredRecord.model_validate_json(message.data).record for message in found[: request.limit]]
+        drives = list({drive for record in records for drive in (record.drive, record.actor_drive) if drive})
         stored = await asyncio.gather(*(self._store.members.get(member_key(drive)) for drive in drives))
         members = dict(zip(drives, stored, strict=True))
 
         def owner(drive: str | None, at: datetime) -> StoredMember:
-            """The id is stored again when a deleted user is asked for, or comes back."""
+            """Return whose drive it was at that time. A user who was deleted since then stays unnamed, even if back."""
             member = members.get(drive or "")
             return member if member and at.timestamp() > member.deleted_at else StoredMember()
 
-        def entry(deed: AuditRecord) -> AuditEntry:
-            whose, doer = owner(deed.drive, deed.at), owner(deed.actor_drive, deed.at)
-            return AuditEntry(**dict(deed), user=whose.user, team=whose.team, actor_user=doer.user)
+        def entry(record: AuditRecord) -> AuditEntry:
+            whose, acting = owner(record.drive, record.at), owner(record.actor_drive, record.at)
+            return AuditEntry(**dict(record), user=whose.user, team=whose.team, actor_user=acting.user)
 
         return AuditPage(
-            entries=list(map(entry, deeds)),
+            entries=list(map(entry, records)),
             next=str(found[-2].sequence) if len(found) > request.limit else None,
         )
 
     async def _newest_first(self, pattern: str, start: int, below: int) -> AsyncGenerator[Stored, None]:
-        """A stream is only read forwards. Halving the range takes about two reads for each message, however sparse."""
+        """Yield the matching messages with sequences from `start` to below `below`, newest first.
+
+        NATS only searches forwards. Halving the range takes about two reads for each message, however sparse they are.
+        """
         todo: list[Stored | tuple[int, int]] = [(start, below)]
         while todo:
             top = todo.pop()
@@ -126,5 +134,5 @@ class AuditLog:
                 todo += [oldest, (oldest.sequence + 1, middle), (middle, below)]
 
 
-def _packed(deed: AuditRecord) -> bytes:
-    return _StoredDeed(format=1, deed=deed).model_dump_json(exclude_none=True).encode()
+def _encode(record: AuditRecord) -> bytes:
+    return _StoredRecord(format=1, record=record).model_dump_json(exclude_none=True).encode()

@@ -1,3 +1,8 @@
+"""Answers the requests on `memrepo.policy.*`: decisions, and reading and setting the switches.
+
+A switch changes only if the request names its stored version, so a request that is handled late undoes no later change.
+"""
+
 import asyncio
 from typing import Any
 from uuid import uuid4
@@ -32,7 +37,7 @@ from memrepo_contracts.policy import (
 )
 from memrepo_contracts.problems import Problem, no_such_drive
 from memrepo_policy import rules
-from memrepo_policy.changes import Herald, with_event
+from memrepo_policy.changes import ChangePublisher, with_outbox_items
 from memrepo_policy.members import MemberHandlers
 from memrepo_policy.store import (
     PolicyStore,
@@ -41,19 +46,19 @@ from memrepo_policy.store import (
     StoredOrg,
     being_deleted,
     enterprise_key,
-    is_leaving,
+    is_being_deleted,
     member_key,
     org_key,
 )
-from memrepo_policy.team_store import Rosters
+from memrepo_policy.team_store import TeamStore
 
 
-class Handlers:
-    def __init__(self, store: PolicyStore, rosters: Rosters, herald: Herald) -> None:
+class PolicyHandlers:
+    def __init__(self, store: PolicyStore, team_store: TeamStore, changes: ChangePublisher) -> None:
         self._store = store
-        self._rosters = rosters
-        self._herald = herald
-        self._people = MemberHandlers(store, rosters, herald.bus)
+        self._team_store = team_store
+        self._changes = changes
+        self._members = MemberHandlers(store, team_store, changes)
 
     async def handle(self, request: Request[Any]) -> BaseModel:
         match request:
@@ -68,53 +73,58 @@ class Handlers:
             case SetMember():
                 return await self._set_member(request)
             case LookUpMember():
-                return await self._people.look_up(request)
+                return await self._members.look_up(request)
             case LookUpPerson():
                 return Identified(person=await self._person(request))
             case ListUsers():
-                return await self._people.users(request)
+                return await self._members.users(request)
             case MarkMember():
-                return await self._people.mark(request)
+                return await self._members.mark(request)
             case AdvanceOrgDeletion():
-                return await self._people.advance(request)
+                return await self._members.advance(request)
             case ListMembersToDelete():
-                return await self._people.leavers(request)
+                return await self._members.members_to_delete(request)
             case LookUpNames():
                 return Names(names=await asyncio.gather(*(self._store.name(*key) for key in request.keys)))
+        # What is left is `CheckPolicy`. The service is ready if it can read its bucket.
         await self._store.enterprises.get("enterprise.none")
         return Readiness(ready=True)
 
     async def _decide(self, request: Decide) -> Permit:
+        """Return a permit, or raise the refusal."""
         while True:
             org, (member, version) = await self._store.of_drive(request.drive)
-            if member is None or not member.exists or (is_leaving(org, member) and request.action != "erase"):
+            if member is None or not member.exists or (is_being_deleted(org, member) and request.action != "erase"):
                 raise no_such_drive()
             switches, actor, permit = (
                 await self._store.switches(org, member),
                 request.actor,
                 Permit(generation=member.generation),
             )
-            if rules.is_visit(actor, request.drive):
-                visit = await self._visit(request.drive, member, switches, actor.home or "")
-                permit.access = rules.check_visit(switches, visit, actor, request.action)
+            if rules.is_shared_access(actor, request.drive):
+                shared = await self._shared_access(request.drive, member, switches, actor.home or "")
+                permit.access = rules.check_shared_access(switches, shared, actor, request.action)
             else:
                 rules.check(switches, actor, request.action)
             if member.has_drive or request.action not in ("read", "write"):
                 return permit
-            # A drive comes to be with the first yes to its use.
-            await self._store.enlist(request.drive)
+            # A drive counts as existing from the first time that its use is permitted.
+            await self._store.add_to_list(request.drive)
             using = member.model_copy(update={"has_drive": True})
             if await self._store.members.swap(member_key(request.drive), using, version):
                 return permit
 
-    async def _visit(self, drive: str, owner: StoredMember, switches: rules.Switches, home: str) -> rules.MountRequest:
+    async def _shared_access(
+        self, drive: str, owner: StoredMember, switches: rules.Switches, home: str
+    ) -> rules.SharedAccess:
+        """Gather what the rules need to know when the person whose own drive is `home` uses another drive."""
         is_colleague = ids.split_drive(home)[0] == ids.split_drive(drive)[0]
         visitor = await self._store.members.get(member_key(home)) if is_colleague else None
         if visitor is None or not visitor.exists or visitor.deleter:
             raise no_such_drive()
-        seat = await self._rosters.seat(drive, owner.roster, home) if owner.roster else None
-        return rules.MountRequest(
-            owner.generation, switches._replace(personal=visitor.personal), ids.is_team(drive), seat
+        team_access = await self._team_store.access_of(drive, owner.roster, home) if owner.roster else None
+        return rules.SharedAccess(
+            owner.generation, switches._replace(personal=visitor.personal), ids.is_team(drive), team_access
         )
 
     async def _set_enterprise(self, request: SetEnterprise) -> Switched[Enterprise]:
@@ -126,10 +136,10 @@ class Handlers:
             change = PolicyChanged(actor=request.actor, level="enterprise", key=ids.enterprise_key(request.enterprise))
             new = StoredEnterprise(enterprise=request.enterprise, mode=mode)
             if request.version != version or not await self._store.enterprises.swap(
-                key, with_event(new, old, change), version
+                key, with_outbox_items(new, old, change), version
             ):
                 return Switched[Enterprise](version=version)
-            await self._herald.changed(change, key)
+            await self._changes.changed(change, key)
         return Switched[Enterprise](value=Enterprise(enterprise=request.enterprise, mode=mode))
 
     async def _list_orgs(self, request: ListOrgs) -> Orgs:
@@ -163,33 +173,33 @@ class Handlers:
                 PolicyChanged(actor=request.actor, level="org", key=ids.org_key(request.org)),
             )
             if request.version != version or not await self._store.orgs.swap(
-                key, with_event(new, old, change), version
+                key, with_outbox_items(new, old, change), version
             ):
                 return Switched[Org](version=version)
-            await self._herald.changed(change, key)
+            await self._changes.changed(change, key)
         return Switched[Org](value=_org(request.org, new, switches))
 
     async def _set_member(self, request: SetMember) -> Switched[Member]:
         drive = ids.drive_of(request.org, request.user)
-        org, (member, version) = await self._store.settled(drive)
+        org, (member, version) = await self._store.after_deletion(drive)
         if request.enterprise and (org is None or org.enterprise != request.enterprise):
             org = await self._link_on_first_sight(request.actor, request.org, request.enterprise, org)
         if request.personal not in (None, member is None or member.personal):
             change = PolicyChanged(actor=request.actor, level="user", key=drive)
-            new = _named(member, request).model_copy(update={"personal": request.personal})
-            member = with_event(new, member, change)
+            new = _with_ids(member, request).model_copy(update={"personal": request.personal})
+            member = with_outbox_items(new, member, change)
             if request.version != version or not await self._store.members.swap(member_key(drive), member, version):
                 return Switched[Member](version=version)
-            await self._herald.changed(change, member_key(drive))
+            await self._changes.changed(change, member_key(drive))
         # The answer names the drive, so from now on requests for it must find whose it is.
         if member is None or member.org is None:
-            member = await self._store.members.change(member_key(drive), lambda old: _named(old, request))
+            member = await self._store.members.change(member_key(drive), lambda old: _with_ids(old, request))
         answer = _member(drive, await self._store.switches(org, member), request.actor)
         return Switched[Member](value=answer, generation=member.generation)
 
     async def _person(self, request: LookUpPerson) -> Person | None:
         org, (member, _) = await self._store.of_drive(request.drive)
-        if member is None or member.org is None or member.user is None or is_leaving(org, member):
+        if member is None or member.org is None or member.user is None or is_being_deleted(org, member):
             return None
         return Person(
             org=member.org,
@@ -200,6 +210,7 @@ class Handlers:
         )
 
     async def _link_on_first_sight(self, actor: Actor, org: str, enterprise: str, seen: StoredOrg | None) -> StoredOrg:
+        """Put an organization into the enterprise that a session names, unless it is in another already."""
         change = PolicyChanged(actor=actor, level="org", key=ids.org_key(org))
 
         def link(old: StoredOrg | None) -> StoredOrg:
@@ -207,17 +218,18 @@ class Handlers:
                 detail = "The organization belongs to another enterprise. To move it, PATCH its 'enterprise'."
                 raise Problem("mismatch", detail)
             new = (old or StoredOrg()).model_copy(update={"org": org, "enterprise": enterprise})
-            return new if new == old else with_event(new, old, change)
+            return new if new == old else with_outbox_items(new, old, change)
 
         # A mismatch is refused before anything is written.
         link(seen)
         await self._store.link(enterprise, org)
         linked = await self._store.orgs.change(org_key(org), link)
-        await self._herald.changed(change, org_key(org))
+        await self._changes.changed(change, org_key(org))
         return linked
 
 
-def _named(member: StoredMember | None, request: SetMember) -> StoredMember:
+def _with_ids(member: StoredMember | None, request: SetMember) -> StoredMember:
+    """Return the member with the platform's ids filled in. A new or returning user gets a new generation."""
     generation = member.generation if member and member.user else uuid4().hex[:16]
     return (member or StoredMember()).model_copy(
         update={"org": request.org, "user": request.user, "generation": generation}

@@ -1,7 +1,8 @@
 """Lists an organization's members, and keeps the marks under which a member or an organization is deleted.
 
 While a mark stands, the drives under it are not found and nobody joins, so a deletion never meets anything new. Each
-step names the generation or the number that it is for, so a repeated or late one cannot touch whoever came back.
+step names the member's generation or the deletion's number, so a repeated or late step cannot touch someone who has
+come back since. The gateway's deletion jobs drive these steps.
 """
 
 import time
@@ -26,9 +27,9 @@ from memrepo_contracts.policy import (
 )
 from memrepo_contracts.problems import bad_cursor
 from memrepo_contracts.users import User, Users
+from memrepo_policy.changes import ChangePublisher
 from memrepo_policy.store import PolicyStore, StoredMember, StoredOrg, member_key
-from memrepo_policy.team_store import Rosters
-from memrepo_runtime.bus.bus import Bus
+from memrepo_policy.team_store import TeamStore
 
 # A job is tried again far sooner than this, so its mark is taken over only if it has been given up.
 _HELD_SECONDS = 900
@@ -37,8 +38,8 @@ _HELD_SECONDS = 900
 @dataclass(frozen=True)
 class MemberHandlers:
     store: PolicyStore
-    rosters: Rosters
-    bus: Bus
+    team_store: TeamStore
+    changes: ChangePublisher
 
     async def look_up(self, request: LookUpMember) -> Membership:
         org, (member, _) = await self.store.of_drive(request.drive)
@@ -71,6 +72,7 @@ class MemberHandlers:
         return Users(users=users, next=None)
 
     async def mark(self, request: MarkMember) -> Marked:
+        """Mark a member as being deleted by one job or, with `finish`, remove all of them but their switch."""
         key = member_key(request.drive)
         while True:
             member, version = await self.store.members.read(key)
@@ -79,19 +81,19 @@ class MemberHandlers:
             if member.deleter not in (None, request.deleter) and member.held_until > time.time():
                 return Marked(state="taken")
             if request.finish:
-                await self.store.unlist(request.drive)
+                await self.store.remove_from_list(request.drive)
                 if member.team:
-                    await self.rosters.sweep(request.drive, None, version)
-                new = StoredMember(personal=member.personal, untold=member.untold, deleted_at=time.time())
+                    await self.team_store.sweep(request.drive, None, version)
+                new = StoredMember(personal=member.personal, **member.outbox_items, deleted_at=time.time())
             else:
                 new = member.model_copy(update={"deleter": request.deleter, "held_until": time.time() + _HELD_SECONDS})
             if await self.store.members.swap(key, new, version):
-                await self.bus.announce(PolicyChanged(actor=request.actor, level="user", key=request.drive))
+                await self.changes.announce(PolicyChanged(actor=request.actor, level="user", key=request.drive), key)
                 if request.finish and member.user:
-                    await self._count(ids.split_drive(request.drive)[0])
+                    await self._count_deleted_user(ids.split_drive(request.drive)[0])
                 return Marked(state="gone" if request.finish else "held")
 
-    async def leavers(self, request: ListMembersToDelete) -> MembersToDelete:
+    async def members_to_delete(self, request: ListMembersToDelete) -> MembersToDelete:
         page = MembersToDelete(members=[], through=request.after)
         seen = 0
         async with aclosing(self.store.members_of(request.org_key, request.after)) as members:
@@ -114,7 +116,7 @@ class MemberHandlers:
             if new != old:
                 if not await self.store.orgs.swap(key, new, version):
                     continue
-                await self.bus.announce(PolicyChanged(actor=request.actor, level="org", key=request.org_key))
+                await self.changes.announce(PolicyChanged(actor=request.actor, level="org", key=request.org_key), key)
                 if old.enterprise and not new.enterprise:
                     await self._unlink(old.enterprise, request.org_key)
             return new.deletion or Deletion()
@@ -124,7 +126,7 @@ class MemberHandlers:
         return bool(org and org.deletion and org.deleting and org.deletion.number == request.number)
 
     async def _drop_switch(self, drive: str, request: ListMembersToDelete) -> None:
-        """A deleted user's switch goes with their organization. One who has just been deleted is listed again."""
+        """Reset the switch of a user who was deleted earlier, since it must not outlive their organization."""
         while True:
             member, version = await self.store.members.read(member_key(drive))
             if member is None or member.user or not await self._is_running(request):
@@ -132,7 +134,7 @@ class MemberHandlers:
             if await self.store.members.swap(member_key(drive), member.model_copy(update={"personal": True}), version):
                 return
 
-    async def _count(self, org_key: str) -> None:
+    async def _count_deleted_user(self, org_key: str) -> None:
         while True:
             org, version = await self.store.orgs.read(f"org.{org_key}")
             if not (org and org.deletion and org.deleting):
@@ -150,6 +152,7 @@ class MemberHandlers:
 
 
 def _advanced(org: StoredOrg, request: AdvanceOrgDeletion) -> StoredOrg:
+    """Return the organization after this step of its deletion. A repeated or late step changes nothing."""
     deletion, now = org.deletion or Deletion(), datetime.now(UTC)
     if request.number == deletion.number + 1:
         enterprise = org.enterprise and ids.enterprise_key(org.enterprise)
@@ -158,7 +161,7 @@ def _advanced(org: StoredOrg, request: AdvanceOrgDeletion) -> StoredOrg:
     if request.number != deletion.number or not org.deleting:
         return org
     if request.finish:
-        return StoredOrg(untold=org.untold, deletion=deletion.model_copy(update={"finished_at": now}))
+        return StoredOrg(**org.outbox_items, deletion=deletion.model_copy(update={"finished_at": now}))
     if request.through > deletion.through:
         return org.model_copy(update={"deletion": deletion.model_copy(update={"through": request.through})})
     return org

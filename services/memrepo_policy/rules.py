@@ -16,6 +16,8 @@ _REMEDY: dict[Reason, str] = {
 
 
 class Switches(NamedTuple):
+    """The three switches above a drive: its enterprise's, its organization's and its user's."""
+
     mode: Mode = "default_on"
     org: bool = True
     personal: bool = True
@@ -29,16 +31,17 @@ class Switches(NamedTuple):
         return self.mode == "always_on" if self.locked else self.org
 
 
-class MountRequest(NamedTuple):
-    """What is known when a person comes to a drive that is not their own: a team's, or a guest's."""
+class SharedAccess(NamedTuple):
+    """The facts about a person's use of a drive that is not their own: a team's, or a guest's."""
 
     generation: str  # of that drive
-    visitor: Switches
+    visitor: Switches  # of the person
     is_team: bool
-    seat: Access | None  # in the team
+    team_access: Access | None  # None for someone who is not in the team
 
 
 def why_off(switches: Switches, actor: Actor) -> Reason | None:
+    """Return the reason why the actor has no memory, or None if they have."""
     if "automation" in actor.origins:
         return "automation"
     if switches.mode == "always_off":
@@ -49,6 +52,7 @@ def why_off(switches: Switches, actor: Actor) -> Reason | None:
 
 
 def check(switches: Switches, actor: Actor, action: Action) -> None:
+    """Raise the refusal, unless the actor may do this with a drive that has these switches."""
     if action in ("export", "erase"):
         # People can take their notes along, or erase them, even while memory is off. A sandbox never can.
         if actor.kind == "session":
@@ -62,21 +66,24 @@ def check(switches: Switches, actor: Actor, action: Action) -> None:
         raise Problem("forbidden", f"This session's access is '{actor.access}'. The platform can change that.")
 
 
-def is_visit(actor: Actor, drive: str) -> bool:
+def is_shared_access(actor: Actor, drive: str) -> bool:
+    """Return whether a session or a viewer is using a drive other than its person's own."""
     return actor.kind in ("session", "viewer") and (is_team(drive) or actor.home not in (None, drive))
 
 
-def check_visit(switches: Switches, visit: MountRequest, actor: Actor, action: Action) -> Access:
-    """Returns the access that the visitor has. `switches` are those of the drive."""
+def check_shared_access(switches: Switches, shared: SharedAccess, actor: Actor, action: Action) -> Access:
+    """Return the actor's access to someone else's drive, or raise the refusal. `switches` are that drive's."""
     # A session comes by a mount, which is for one generation of the drive. A viewer comes only to their own team.
-    is_mounted = actor.mounted == visit.generation or (action == "mount" and actor.mounted is None)
-    if (visit.is_team and visit.seat is None) or not (is_mounted if actor.kind == "session" else visit.is_team):
+    is_mounted = actor.mounted == shared.generation or (action == "mount" and actor.mounted is None)
+    if (shared.is_team and shared.team_access is None) or not (
+        is_mounted if actor.kind == "session" else shared.is_team
+    ):
         raise no_such_drive()
-    check(visit.visitor, actor, action)
+    check(shared.visitor, actor, action)
     if not switches.personal:
         raise Problem("memory_off", "The guest has turned their memory off. They can turn it on again.", "user_off")
     if action == "erase":
         raise Problem("forbidden", "Erasing from a team's drive cannot be undone for anyone. Use the platform key.")
-    if visit.seat == "read" and action == "write":
+    if shared.team_access == "read" and action == "write":
         raise Problem("forbidden", "This member's access to the team is 'read'. The platform can change that.")
-    return least(actor.access, visit.seat or "write")
+    return least(actor.access, shared.team_access or "write")

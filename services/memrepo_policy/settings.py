@@ -1,3 +1,5 @@
+"""The policy service's settings."""
+
 from pydantic import Field
 
 from memrepo_runtime.settings import RuntimeSettings

@@ -1,14 +1,18 @@
-"""The switches, in a key-value bucket. Every read goes to the bucket, so each copy sees a change at once."""
+"""Stores enterprises, organizations and members, with their switches, in one key-value bucket.
+
+Nothing is cached: every read goes to the bucket, so each copy of the service sees a change at once.
+"""
 
 import asyncio
 import time
 from collections.abc import AsyncGenerator
-from typing import Literal
+from typing import Any, Literal
 
 from nats.js.kv import KeyValue
 from pydantic import BaseModel, Field
 
 from memrepo_contracts import ids
+from memrepo_contracts.audit import AuditRecord
 from memrepo_contracts.events import Level, StoredEvent
 from memrepo_contracts.policy import Deletion, Mode, Name
 from memrepo_contracts.problems import Problem
@@ -27,7 +31,15 @@ class StoredValue(BaseModel, frozen=True, validate_by_name=True, serialize_by_al
 
 
 class StoredSwitch(StoredValue, frozen=True):
-    untold: tuple[StoredEvent, ...] = ()  # for the outbox
+    """A value that holds the events and audit records of its changes until the outboxes have delivered them."""
+
+    unpublished: tuple[StoredEvent, ...] = Field((), alias="untold")
+    unaudited: tuple[AuditRecord, ...] = ()
+
+    @property
+    def outbox_items(self) -> dict[str, Any]:
+        """The fields that a value which replaces this one must carry over."""
+        return {"unpublished": self.unpublished, "unaudited": self.unaudited}
 
 
 class StoredEnterprise(StoredSwitch, frozen=True):
@@ -62,18 +74,18 @@ class StoredMember(StoredSwitch, frozen=True):
     team: str | None = None
     roster: Roster | None = None
     personal: bool = True
-    generation: str = Field("", alias="life")
+    generation: str = Field("", alias="life")  # new each time that a deleted user or team comes back
     has_drive: bool = False
     deleter: str | None = None  # the job that is deleting them
     held_until: float = 0
-    deleted_at: float = 0  # the audit trail names them in nothing from before
+    deleted_at: float = 0  # audit records from before this time are shown without their id
 
     @property
     def exists(self) -> bool:
         return self.user is not None or self.team is not None
 
 
-def is_leaving(org: StoredOrg | None, member: StoredMember | None) -> bool:
+def is_being_deleted(org: StoredOrg | None, member: StoredMember | None) -> bool:
     return bool((org and org.deleting) or (member and member.deleter))
 
 
@@ -94,12 +106,12 @@ class PolicyStore:
             self.orgs.get(f"org.{ids.split_drive(drive)[0]}"), self.members.read(member_key(drive))
         )
 
-    async def settled(self, drive: str) -> tuple[StoredOrg | None, Versioned[StoredMember]]:
-        """The same, once a deletion that is under way has ended."""
+    async def after_deletion(self, drive: str) -> tuple[StoredOrg | None, Versioned[StoredMember]]:
+        """Return a drive's organization and owner, after waiting briefly for a deletion of either to end."""
         deadline = time.monotonic() + _RETURN_SECONDS
         while True:
             org, member = await self.of_drive(drive)
-            if not is_leaving(org, member.value):
+            if not is_being_deleted(org, member.value):
                 return org, member
             if time.monotonic() > deadline:
                 raise being_deleted()
@@ -118,30 +130,31 @@ class PolicyStore:
         return Name.model_validate(stored.model_dump(exclude_defaults=True)) if stored else Name()
 
     async def link(self, enterprise: str, org: str) -> None:
-        """Written before the organization names the enterprise, so the links may be too many but never too few."""
+        """Index an organization under its enterprise. Call this first, so that links are too many but never too few."""
         await self._links.change(f"link.{ids.enterprise_key(enterprise)}.{ids.org_key(org)}", lambda _: StoredValue())
 
     async def linked(self, enterprise: str) -> list[str]:
-        """The keys of the organizations that may be in an enterprise, in order."""
+        """Return the sorted keys of the organizations that may be in an enterprise. The caller must check each."""
         links = await self._keys.subjects(f"$KV.{BUCKET}.link.{ids.enterprise_key(enterprise)}.*")
         return [f"org.{link.rpartition('.')[2]}" for link in links]
 
     async def unlink(self, enterprise: str, org_key: str) -> None:
         await self._keys.purge(f"$KV.{BUCKET}.link.{ids.enterprise_key(enterprise)}.{org_key}")
 
-    async def enlist(self, drive: str) -> None:
-        """The key is written once, so its position in the bucket's stream is a cursor that no later change moves."""
+    async def add_to_list(self, drive: str) -> None:
+        """Add a drive to its organization's list. The key is written once, so its position is a stable cursor."""
         await self._links.change(_listed_key(drive), lambda _: StoredValue())
 
-    async def unlist(self, drive: str) -> None:
+    async def remove_from_list(self, drive: str) -> None:
         await self._keys.purge(f"$KV.{BUCKET}.{_listed_key(drive)}")
 
     async def with_drives(self, org_key: str, after: int) -> AsyncGenerator[tuple[int, str], None]:
+        """Yield the position and the id of each listed drive of an organization."""
         async for stored in self._keys.after(after, f"$KV.{BUCKET}.drive.{org_key}.*"):
             yield stored.sequence, org_key + stored.subject.rpartition(".")[2]
 
     async def members_of(self, org_key: str, after: int) -> AsyncGenerator[tuple[int, str, StoredMember], None]:
-        """Each with its position and its drive. One that changes meanwhile comes again, and none is missed."""
+        """Yield each member with its position and drive. One that changes meanwhile comes again; none is missed."""
         async for stored in self._keys.after(after, f"$KV.{BUCKET}.member.{org_key}.*"):
             drive = org_key + stored.subject.rpartition(".")[2]
             yield stored.sequence, drive, StoredMember.model_validate_json(stored.data or b"{}")

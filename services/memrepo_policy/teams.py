@@ -1,4 +1,4 @@
-"""Makes, shows and lists teams. A team is stored as a member is, so it is deleted as one, and with its organization."""
+"""Answers the requests on `memrepo.teams.*`. A team is stored like a member, so it is also deleted like one."""
 
 import asyncio
 import re
@@ -13,9 +13,9 @@ from memrepo_contracts.activity import Done
 from memrepo_contracts.policy import PolicyChanged, Switched
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_contracts.teams import LeaveTeams, ListedTeam, ListTeams, SetTeam, Team, TeamAccess, TeamPage
-from memrepo_policy.changes import Herald, with_event
-from memrepo_policy.store import PolicyStore, StoredMember, is_leaving, member_key
-from memrepo_policy.team_store import Rosters
+from memrepo_policy.changes import ChangePublisher, with_outbox_items
+from memrepo_policy.store import PolicyStore, StoredMember, is_being_deleted, member_key
+from memrepo_policy.team_store import TeamStore
 from memrepo_runtime.bus.rpc_server import AskAgain
 
 _AT_ONCE = 32
@@ -24,8 +24,8 @@ _AT_ONCE = 32
 @dataclass(frozen=True)
 class TeamHandlers:
     store: PolicyStore
-    rosters: Rosters
-    herald: Herald
+    team_store: TeamStore
+    changes: ChangePublisher
 
     async def handle(self, request: SetTeam | ListTeams | LeaveTeams) -> BaseModel:
         match request:
@@ -35,45 +35,45 @@ class TeamHandlers:
                 return await self._set(request, request.members or {})
             case ListTeams():
                 return await self._list(request)
-        await self.rosters.unseat(request.member)
+        await self.team_store.remove_member(request.member)
         return Done()
 
     async def _read(self, request: SetTeam) -> Team:
         drive = ids.team_drive_of(request.org, request.team)
         org, (team, _) = await self.store.of_drive(drive)
-        if team is None or team.roster is None or is_leaving(org, team):
+        if team is None or team.roster is None or is_being_deleted(org, team):
             raise Problem("not_found", "There is no such team. PUT its members to make it.")
-        return Team(team=request.team, drive=drive, members=await self.rosters.members(drive, team.roster))
+        return Team(team=request.team, drive=drive, members=await self.team_store.members(drive, team.roster))
 
     async def _set(self, request: SetTeam, members: dict[str, TeamAccess]) -> Switched[Team]:
         drive = ids.team_drive_of(request.org, request.team)
-        _, (old, version) = await self.store.settled(drive)
-        if not await self._has(drive, old, members):
+        _, (old, version) = await self.store.after_deletion(drive)
+        if not await self._has_members(drive, old, members):
             if request.version != version:
                 return Switched[Team](version=version)
-            roster = await self.rosters.write(drive, request.org, members)
+            roster = await self.team_store.write(drive, request.org, members)
             named = {"org": request.org, "team": request.team, "roster": roster, "has_drive": True}
             generation = old.generation if old and old.exists else uuid4().hex[:16]
             new = (old or StoredMember()).model_copy(update=named | {"generation": generation})
             change = PolicyChanged(actor=request.actor, level="team", key=drive)
-            if not await self.store.members.swap(member_key(drive), with_event(new, old, change), version):
-                await self.rosters.discard(drive, roster)
+            if not await self.store.members.swap(member_key(drive), with_outbox_items(new, old, change), version):
+                await self.team_store.discard(drive, roster)
                 return Switched[Team](version=version)
-            await self.herald.changed(change, member_key(drive))
+            await self.changes.changed(change, member_key(drive))
         stored, version = await self.store.members.read(member_key(drive))
-        await self.rosters.sweep(drive, stored.roster if stored else None, version)
+        await self.team_store.sweep(drive, stored.roster if stored else None, version)
         return Switched[Team](value=Team(team=request.team, drive=drive, members=dict(sorted(members.items()))))
 
-    async def _has(self, drive: str, team: StoredMember | None, members: dict[str, TeamAccess]) -> bool:
+    async def _has_members(self, drive: str, team: StoredMember | None, members: dict[str, TeamAccess]) -> bool:
         # Pages that are missing must not stand in the way of those that replace them.
         with suppress(AskAgain):
-            return bool(team and team.roster and await self.rosters.members(drive, team.roster) == members)
+            return bool(team and team.roster and await self.team_store.members(drive, team.roster) == members)
         return False
 
     async def _list(self, request: ListTeams) -> TeamPage:
         if request.cursor and not re.fullmatch(ids.DRIVE_PATTERN, request.cursor):
             raise bad_cursor()
-        drives = [one for one in await self.rosters.teams(ids.org_key(request.org)) if one > (request.cursor or "")]
+        drives = [one for one in await self.team_store.teams(ids.org_key(request.org)) if one > (request.cursor or "")]
         teams: list[ListedTeam] = []
         for at in range(0, len(drives), _AT_ONCE):
             found = await asyncio.gather(*(self._listed(drive, request.member) for drive in drives[at : at + _AT_ONCE]))
@@ -86,5 +86,5 @@ class TeamHandlers:
         team = await self.store.members.get(member_key(drive))
         if team is None or team.team is None or team.roster is None or team.deleter:
             return None
-        access = await self.rosters.seat(drive, team.roster, member) if member else None
+        access = await self.team_store.access_of(drive, team.roster, member) if member else None
         return ListedTeam(team=team.team, drive=drive, access=access) if access or not member else None

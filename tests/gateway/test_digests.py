@@ -69,7 +69,7 @@ def test_a_digest_lists_the_sessions_of_its_period_until_their_user_is_deleted(w
 
     platform = world.platform()
     saver, talker, idle, deleted = (platform.open() for _ in range(4))
-    ok(platform.http.delete(f"/v1/sessions/{deleted.session}"), 204)
+    ok(platform.call("DELETE", f"/sessions/{deleted.session}"), 204)
     next_dream(world, saver)
     assert [one["sessions"] for one in digests()] == [[saver.session, talker.session, idle.session]]
     talker.tell("hello")
@@ -81,7 +81,7 @@ def test_a_digest_lists_the_sessions_of_its_period_until_their_user_is_deleted(w
     next_dream(world, saver)
     assert len(digests()[0]["sessions"]) == MAX_DIGEST_SESSIONS
     platform.open()
-    ok(platform.http.delete(f"/v1/orgs/{platform.org}/users/ada"), 204)
+    ok(platform.call("DELETE", f"/orgs/{platform.org}/users/ada"), 204)
     assert digests() == []
 
 

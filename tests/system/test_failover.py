@@ -12,7 +12,7 @@ import pytest
 
 from memrepo_contracts.ids import PARTITIONS
 from memrepo_drive.partitions.ownership import BUCKET
-from memrepo_runtime.storage.retry import RetryingJetStream
+from memrepo_runtime.storage.retrying_jetstream import RetryingJetStream
 from memrepo_runtime.storage.stores import Stores
 from memrepo_runtime.storage.stream import Fenced
 from scripts.launch import KEY
@@ -124,7 +124,7 @@ def test_the_loss_of_the_leading_nats_server_is_only_a_delay(tmp_path):
 
 def test_an_append_that_is_sent_again_after_silence_is_stored_once(cluster):
     async def append_through_a_pause(js):
-        stream = await Stores(await RetryingJetStream.on(js._nc, timeout=0.2), 1).stream("MEMREPO_TRIAL", "trial")
+        stream = await Stores(RetryingJetStream(js._nc, timeout=0.2), 1).stream("MEMREPO_TRIAL", "trial")
         cluster.nats.send_signal(signal.SIGSTOP)
         appends = asyncio.gather(*(stream.append("trial", data, 0) for data in (b"1", b"2")), return_exceptions=True)
         await asyncio.sleep(1)

@@ -1,11 +1,14 @@
-"""A service's connection to NATS: its requests, its subscriptions and its stores."""
+"""A service's connection to NATS, through which it sends and answers requests, gets notifications and opens its stores.
+
+The connection belongs to a FastStream broker, whose subscribers take the notifications and the jobs (`jobs.py`).
+Requests use the broker's nats-py client directly, because FastStream cannot send one again with the same reply address.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
-from faststream.message import StreamMessage
 from faststream.nats import NatsBroker
 from nats.aio.client import Client
 from nats.aio.msg import Msg
@@ -15,29 +18,31 @@ from memrepo_runtime.bus import connection
 from memrepo_runtime.bus.envelope import Envelopes
 from memrepo_runtime.bus.rpc_client import Check, RpcClient
 from memrepo_runtime.bus.rpc_server import Handler, RpcServer
+from memrepo_runtime.bus.subscribers import Notification, NotificationSubscriber
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.settings import RuntimeSettings
-from memrepo_runtime.storage.retry import RetryingJetStream
+from memrepo_runtime.storage.retrying_jetstream import RetryingJetStream
 from memrepo_runtime.storage.stores import Stores
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry.telemetry import Telemetry, trace_headers
 
 _TRANSIT_SECONDS = 600
 
-Event = TypeVar("Event", bound=Message)
 Stop = Callable[[], Awaitable[None]]
 
 
 class Bus:
+    """One service's connection. It can be used inside `running()`."""
+
     stores: Stores
     _client: Client
-    _asker: RpcClient
-    _answerer: RpcServer
+    _rpc_client: RpcClient
+    _rpc_server: RpcServer
 
     def __init__(self, settings: RuntimeSettings, telemetry: Telemetry) -> None:
         self._settings = settings
-        self._telemetry = telemetry
-        self._broker = NatsBroker(
+        self.telemetry = telemetry
+        self.broker = NatsBroker(
             connection.servers(settings),
             security=connection.security(settings),
             name=f"memrepo-{telemetry.service}",
@@ -47,9 +52,16 @@ class Bus:
             pending_size=32 << 20,
             error_cb=self._on_error,
             closed_cb=self._on_closed,
+            # FastStream's log would quote messages.
             logger=None,
+            # Each subscriber has a decoder that validates its message type straight from the JSON.
             apply_types=False,
+            # A job that is interrupted goes to another copy, so stopping does not wait for it.
+            graceful_timeout=None,
         )
+        # Every type of request that this copy has answered, for the AsyncAPI document.
+        self.requests: set[type[Request[Any]]] = set()
+        self._subscribers: dict[type[Message], NotificationSubscriber[Any]] = {}
         self._tasks = Tasks(telemetry.log)
         self._last_error = "no answer"
         self._open = False
@@ -61,34 +73,36 @@ class Bus:
         return self._open and self._client.is_connected
 
     def fail(self, why: str) -> None:
-        """The service cannot go on, and its process should end so that it is started again."""
+        """Mark the service as broken, so that its process ends and is started again."""
         if self._open:
             self._last_error = why
             self._failed.set()
 
     def depend_on(self, task: asyncio.Task[None], why: str) -> None:
-        """The service cannot go on if this task ends by itself."""
+        """Mark the service as broken if the task ends without having been cancelled."""
         task.add_done_callback(lambda done: None if done.cancelled() else self.fail(f"{why} The log has the cause."))
 
     async def broken(self) -> str:
+        """Wait until the service cannot go on, and return the reason."""
         await self._failed.wait()
         return self._last_error
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        """Connect for the duration of the block. Raise `CannotStart` if NATS cannot be reached."""
         try:
-            self._client = await connection.in_time(self._broker.connect())
+            self._client = await connection.with_connect_timeout(self.broker.connect())
         except (*OUTAGE, OSError) as error:
             raise connection.unreachable(self._settings, self._last_error) from error
         try:
-            await self._broker.start()
+            await self.broker.start()
             js = RetryingJetStream(self._client, timeout=3)
             self.stores = Stores(js, self._settings.nats_replicas)
             self._transit = await self.stores.blob_store("transit", _TRANSIT_SECONDS)
-            wire = Envelopes(self._client, self._transit, self._tasks)
-            self._asker = RpcClient(wire, js, self._settings.request_timeout_seconds, self._telemetry)
-            self._answerer = RpcServer(wire, self._telemetry)
-            await self._asker.listen()
+            envelopes = Envelopes(self._client, self._transit, self._tasks)
+            self._rpc_client = RpcClient(envelopes, js, self._settings.request_timeout_seconds, self.telemetry)
+            self._rpc_server = RpcServer(envelopes, self.telemetry)
+            await self._rpc_client.listen()
             self._open = True
             yield
         finally:
@@ -97,24 +111,30 @@ class Bus:
             # FastStream reports a connection that is gone as a group of errors, one for each subscriber.
             with suppress(ExceptionGroup, *OUTAGE):
                 async with asyncio.timeout(3):
-                    await self._broker.stop()
+                    await self.broker.stop()
             await self._client.close()
 
     async def ask(self, request: Request[Reply], timeout: float | None = None, recheck: Check | None = None) -> Reply:
-        """`recheck` runs before the request is published again, and may raise to withdraw it."""
-        return await self._asker.ask(request, timeout or self._settings.request_timeout_seconds, recheck)
+        """Send a request and return its reply, or raise the `Problem` that its handler raised.
+
+        `recheck` runs each time before the request is published again, and may raise to withdraw it.
+        """
+        return await self._rpc_client.ask(request, timeout or self._settings.request_timeout_seconds, recheck)
 
     async def answer(
         self, subject: str, requests: Sequence[type[Request[Any]]], handler: Handler, queue: str = ""
     ) -> Stop:
-        """Returns how to stop."""
+        """Answer these types of request on a subject, and return a function that stops doing so.
+
+        The last token of a request's subject says its type. Copies that name the same `queue` share the requests.
+        """
         by_verb = {request.channel.rpartition(".")[2]: request for request in requests}
+        self.requests.update(requests)
 
         async def receive(message: Msg) -> None:
             if message.reply and (request := by_verb.get(message.subject.rpartition(".")[2])):
-                await self._answerer.take(message, request, handler)
+                await self._rpc_server.take(message, request, handler)
 
-        # Not through FastStream, whose middleware would add a fifth to the cost of a small request.
         subscription = await self._client.subscribe(subject, queue, receive)
 
         async def stop() -> None:
@@ -124,25 +144,22 @@ class Bus:
         return stop
 
     async def discard_staged(self, drive: str) -> None:
-        """Its large requests and replies. Whoever still waits for one is told to try again."""
+        """Delete a drive's large requests and replies from the blob store. Whoever waits for one must try again."""
         await self._transit.delete(f"{drive}.*")
 
-    async def announce(self, event: Message) -> None:
-        await self._client.publish(event.subject, event.model_dump_json().encode(), headers=trace_headers())
+    async def announce(self, notification: Message) -> None:
+        """Publish a notification to every copy that listens now. It is not stored, so it may be lost."""
+        await self._client.publish(
+            notification.subject, notification.model_dump_json().encode(), headers=trace_headers()
+        )
 
-    async def listen(self, event: type[Event], handler: Callable[[Event], None]) -> Stop:
-        async def receive(message: Any) -> None:
-            handler(event.model_validate_json(message.data))
-
-        subscriber = self._broker.subscriber(event.channel, decoder=_as_it_came, no_reply=True, persistent=False)
-        subscriber(receive)
-        await subscriber.start()
-
-        async def stop() -> None:
-            with suppress(*OUTAGE):
-                await subscriber.stop()
-
-        return stop
+    async def listen(self, notification: type[Notification], handler: Callable[[Notification], None]) -> Stop:
+        """Call the handler with each notification of this type, and return a function that stops doing so."""
+        if notification not in self._subscribers:
+            self._subscribers[notification] = NotificationSubscriber(self.broker, notification, self.telemetry)
+        subscriber = self._subscribers[notification]
+        await subscriber.add(handler)
+        return lambda: subscriber.remove(handler)
 
     async def _on_closed(self) -> None:
         self.fail(
@@ -152,9 +169,5 @@ class Bus:
     async def _on_error(self, error: Exception) -> None:
         described = connection.describe(error)
         if self._open and described != self._last_error:
-            self._telemetry.log.warning("trouble with NATS", error=described)
+            self.telemetry.log.warning("trouble with NATS", error=described)
         self._last_error = described
-
-
-async def _as_it_came(message: StreamMessage[Msg]) -> Any:
-    return message.raw_message

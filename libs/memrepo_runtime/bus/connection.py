@@ -1,4 +1,4 @@
-"""How to reach NATS: its addresses, our credentials and TLS."""
+"""Turns the settings into a connection to NATS (addresses, credentials, TLS), and a failure into a remedy."""
 
 import asyncio
 import logging
@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 class _Tls(ssl.SSLContext):
-    """Reads its files again for each connection, so a certificate that is renewed on disk needs no restart."""
+    """A TLS context that reads its files again for each connection, so a renewed certificate needs no restart."""
 
     settings: RuntimeSettings
 
@@ -47,7 +47,7 @@ def servers(settings: RuntimeSettings) -> list[str]:
 
 
 def security(settings: RuntimeSettings) -> NatsSecurity:
-    logging.getLogger("asyncio").addFilter(_is_news)
+    logging.getLogger("asyncio").addFilter(_is_worth_logging)
     tls = _tls(settings)
     file = settings.nats_credentials_file
     if file is None:
@@ -58,7 +58,7 @@ def security(settings: RuntimeSettings) -> NatsSecurity:
 
 
 def describe(error: Exception) -> str:
-    """Only texts that are known to quote nothing of a message."""
+    """Return the error's text if it is of a kind that never quotes a message, and otherwise the name of its type."""
     if isinstance(error, nats.errors.SecureConnWantedError):
         return "it does not offer TLS"
     is_safe = isinstance(error, OSError) or "Authorization" in str(error)
@@ -78,8 +78,11 @@ def unreachable(settings: RuntimeSettings, why: str) -> CannotStart:
     return CannotStart(f"Cannot reach NATS at {hosts} ({why}). {remedy}")
 
 
-async def in_time(connecting: Awaitable[T]) -> T:
-    """nats-py tries for ever, and on Python 3.11 swallows a cancellation that comes together with a refusal."""
+async def with_connect_timeout(connecting: Awaitable[T]) -> T:
+    """Wait a few seconds for a connection, and then raise `TimeoutError`.
+
+    nats-py would try for ever. On Python 3.11 it can also swallow a cancellation, so it is cancelled until it ends.
+    """
     task = asyncio.ensure_future(connecting)
     try:
         await asyncio.wait([task], timeout=_CONNECT_SECONDS)
@@ -93,7 +96,7 @@ async def in_time(connecting: Awaitable[T]) -> T:
 
 @asynccontextmanager
 async def connected(settings: RuntimeSettings, name: str) -> AsyncIterator[Client]:
-    """A plain connection, for what is no service."""
+    """Open a plain nats-py connection, for a command such as a backup, which needs no `Bus`."""
     client, why = Client(), "no answer"
 
     async def on_error(error: Exception) -> None:
@@ -102,7 +105,7 @@ async def connected(settings: RuntimeSettings, name: str) -> AsyncIterator[Clien
 
     try:
         try:
-            await in_time(
+            await with_connect_timeout(
                 client.connect(
                     servers(settings),
                     on_error,
@@ -121,8 +124,8 @@ async def connected(settings: RuntimeSettings, name: str) -> AsyncIterator[Clien
             await client.close()
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """nats-py earns this warning whenever a connection over TLS ends."""
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Filter out the warning that asyncio logs whenever a nats-py connection over TLS ends."""
     return not str(record.msg).startswith("returning true from eof_received")
 
 
@@ -144,6 +147,7 @@ def _tls(settings: RuntimeSettings) -> ssl.SSLContext | None:
 
 
 def _has_jwt(file: Path) -> bool:
+    """Return True for a .creds file and False for an NKey seed. Raise `CannotStart` for anything else."""
     try:
         text = file.read_bytes().strip()
         if b"BEGIN NATS USER JWT" in text and b"BEGIN USER NKEY SEED" in text:

@@ -1,4 +1,7 @@
-"""How requests and replies look on the bus. A body of over 512 KiB travels over a shelf."""
+"""The headers of requests and replies, and the handling of bodies that are too large for one message.
+
+A body of over 512 KiB is put in a blob store, and the message carries only its name.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,7 +29,10 @@ class Envelopes:
     tasks: Tasks
 
     async def pack(self, body: bytes, headers: dict[str, str], request: Request[Any]) -> bytes:
-        """It is filed under the request's drive, so that an erasure finds it."""
+        """Return what to publish. A large body is stored as a blob instead, and its name is added to `headers`.
+
+        The blob is filed under the request's drive, so that an erasure finds it.
+        """
         if len(body) <= INLINE_BYTES:
             return body
         headers[_REFERENCE] = f"{getattr(request, 'drive', 'none')}.{uuid4().hex}"
@@ -34,14 +40,16 @@ class Envelopes:
         return b""
 
     async def unpack(self, message: Msg) -> bytes:
+        """Return the message's body, from the blob store if it was put there."""
         name = (message.headers or {}).get(_REFERENCE)
         return await self.transit.get(name) if name else message.data
 
     def release(self, headers: dict[str, str] | None) -> None:
+        """Delete, in the background, the blob that the headers name, if any."""
         if headers and _REFERENCE in headers:
             self.tasks.start(self._discard(headers[_REFERENCE]))
 
     async def _discard(self, name: str) -> None:
-        # If this fails, the object expires.
+        # If this fails, the blob expires.
         with suppress(*OUTAGE):
             await self.transit.delete(name)

@@ -1,4 +1,7 @@
-"""The one stream that every service's events go into, and the outbox of a service that keeps its state in a bucket."""
+"""The one stream that every service's events go into, and the checkpoints of those who publish to it.
+
+Each source appends batches on a subject of its own. The gateway's event stream and its webhooks read them in order.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +22,7 @@ _SUBJECT = "memrepo.feed"
 
 
 class Checkpoint(BaseModel):
-    """The sequences, one for each stream that it reads, up to which a source's events are published."""
+    """How far a source has published: one sequence for each stream that it takes its events from."""
 
     format: Literal[1] = 1
     through: list[int]
@@ -37,11 +40,15 @@ class EventLog:
         return cls(bus, stream, Table(await bus.stores.bucket(CHECKPOINTS), Checkpoint))
 
     async def newest(self, source: str) -> tuple[int, Batch | None]:
+        """Return the sequence and the content of a source's latest batch, or 0 and None."""
         stored = await self.stream.newest(f"{_SUBJECT}.{source}")
         return (stored.sequence, Batch.model_validate_json(stored.data)) if stored else (0, None)
 
     async def append(self, source: str, batch: Batch, after: int | None = None) -> int:
-        """A repeat is kept out by the fence, or without one by the first event's id, for two minutes."""
+        """Append a batch, notify the readers, and return its sequence.
+
+        With `after` the append is fenced. Without it, NATS drops a repeat of the first event's id for two minutes.
+        """
         once = {"Nats-Msg-Id": batch.events[0].id} if after is None else None
         data = batch.model_dump_json(exclude_defaults=True).encode()
         sequence = await self.stream.append(f"{_SUBJECT}.{source}", data, after, once)
@@ -49,6 +56,7 @@ class EventLog:
         return sequence
 
     async def save_checkpoint(self, source: str, through: Sequence[int]) -> None:
+        """Store how far a source has published. A checkpoint never moves back."""
         await self.checkpoints.change(
             source, lambda old: Checkpoint(through=list(map(max, through, old.through if old else through)))
         )

@@ -12,7 +12,7 @@ from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.tasks import raise_if_cancelled
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
-_LOOK_SECONDS = 10
+_POLL_SECONDS = 10
 
 
 class JobMetrics:
@@ -24,14 +24,15 @@ class JobMetrics:
         self.done, self.failed, self.given_up = (attempts.labels(kind, end) for end in ("done", "failed", "given_up"))
         self._pending, self._oldest = pending.labels(kind), oldest.labels(kind)
 
-    async def keep(self) -> None:
+    async def run(self) -> None:
+        """Measure the backlog at intervals, until cancelled."""
         while True:
-            await asyncio.sleep(_LOOK_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
             with suppress(*OUTAGE):
-                await self._look()
+                await self._measure()
             raise_if_cancelled()
 
-    async def _look(self) -> None:
+    async def _measure(self) -> None:
         info = await self._js.consumer_info(self._stream, self._consumer)
         pending, age = (info.num_pending or 0) + (info.num_ack_pending or 0), 0.0
         if pending:

@@ -1,8 +1,15 @@
-"""The one stream that every service's events go into, and the outbox of a service that keeps its state in a bucket."""
+"""The transactional outbox of a service that keeps its state in a key-value bucket.
+
+Invariant: a change and what must be published about it are one write. The stored value holds the items (events, or
+audit records) in a field until they have been delivered, so a crash can delay an item but never lose it. An item may
+be delivered twice, so its receiver recognises it by its `id`.
+"""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -13,83 +20,92 @@ from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.storage.stores import Table
 from memrepo_runtime.storage.stream import Fenced, Stream
 from memrepo_runtime.tasks import raise_if_cancelled
-from memrepo_runtime.telemetry.telemetry import Telemetry, traceparent
+from memrepo_runtime.telemetry.telemetry import traceparent
 
 _SWEEP_SECONDS = 5
 
+Json = dict[str, Any]
 
-class _Value(BaseModel, extra="allow"):
-    untold: list[StoredEvent] = []
+
+@dataclass(frozen=True)
+class OutboxRoute:
+    """Where a bucket's values hold one kind of item, and where those items go."""
+
+    field: str
+    checkpoint: str  # The key under which the sweep stores how far it has come.
+    deliver: Callable[[str, Json, Json], Awaitable[None]]  # Takes the key, its whole value, and one item.
+    warning: str  # Logged when a sweep fails.
+
+
+class _AnyValue(BaseModel, extra="allow"):
+    def items(self, field: str) -> list[Json]:
+        return getattr(self, field, [])
 
 
 class Outbox:
-    """A change and its event are one write: the value holds the event in `untold` until that has been published.
+    """Whoever has written a value calls `publish`. `run` finds what a crash or an outage has left unpublished."""
 
-    Whoever made the change calls `tell`. What a crash leaves untold, `keep` finds by following the bucket's stream.
-    """
-
-    def __init__(
-        self,
-        events: EventLog,
-        bucket: str,
-        values: Table[_Value],
-        telemetry: Telemetry,
-        complete: Callable[[str, StoredEvent], StoredEvent],
-    ) -> None:
-        self._events = events
-        self._writes = Stream(events.bus.stores.js, f"KV_{bucket}")
+    def __init__(self, event_log: EventLog, bucket: str, values: Table[_AnyValue], route: OutboxRoute) -> None:
+        self._event_log = event_log
+        self._writes = Stream(event_log.bus.stores.js, f"KV_{bucket}")
         self._prefix = f"$KV.{bucket}."
         self._values = values
-        self._source = telemetry.service
-        self._log = telemetry.log
-        self._complete = complete
+        self._route = route
 
     @classmethod
-    async def open(
-        cls,
-        bus: Bus,
-        bucket: str,
-        telemetry: Telemetry,
-        complete: Callable[[str, StoredEvent], StoredEvent] = lambda _, happening: happening,
+    async def open(cls, event_log: EventLog, bucket: str, route: OutboxRoute) -> "Outbox":
+        return cls(event_log, bucket, Table(await event_log.bus.stores.bucket(bucket), _AnyValue), route)
+
+    @classmethod
+    async def for_events(
+        cls, bus: Bus, bucket: str, complete: Callable[[str, StoredEvent], StoredEvent] = lambda _, event: event
     ) -> "Outbox":
-        """`complete` adds to an event what only its key says."""
-        values = Table(await bus.stores.bucket(bucket), _Value)
-        return cls(await EventLog.open(bus), bucket, values, telemetry, complete)
+        """Open the outbox that moves events to the event log. `complete` adds to an event what only its key says."""
+        event_log, source = await EventLog.open(bus), bus.telemetry.service
+
+        async def deliver(key: str, _: Json, item: Json) -> None:
+            event = StoredEvent.model_validate(item)
+            traced = event.model_copy(update={"trace": event.trace or traceparent()})
+            await event_log.append(source, Batch(format=1, events=[complete(key, traced)]))
+
+        # `untold` is the stored name of a value's unpublished events.
+        return await cls.open(event_log, bucket, OutboxRoute("untold", source, deliver, "cannot publish events"))
 
     async def publish(self, key: str) -> None:
-        # The change has been made, so its caller must not hear of a failure here. `keep` tries again.
+        """Deliver the items under a key. An outage is not raised, because the change stands and `run` tries again."""
         with suppress(Fenced, *OUTAGE):
-            await self._tell(key)
+            await self._drain(key)
 
     async def run(self) -> None:
+        """Follow the bucket's stream until cancelled, and deliver the items of every value that still has any."""
         while True:
             try:
                 await self._sweep()
             except (Fenced, *OUTAGE) as error:
-                self._log.warning("cannot publish events", error=type(error).__name__)
+                self._event_log.bus.telemetry.log.warning(self._route.warning, error=type(error).__name__)
             raise_if_cancelled()
             await asyncio.sleep(_SWEEP_SECONDS)
 
     async def _sweep(self) -> None:
-        mark = await self._events.checkpoints.get(self._source)
-        start = through = mark.through[0] if mark else 0
+        checkpoint = await self._event_log.checkpoints.get(self._route.checkpoint)
+        start = through = checkpoint.through[0] if checkpoint else 0
         async for stored in self._writes.after(start, f"{self._prefix}>"):
-            if stored.data and _Value.model_validate_json(stored.data).untold:
-                await self._tell(stored.subject.removeprefix(self._prefix))
+            if stored.data and _AnyValue.model_validate_json(stored.data).items(self._route.field):
+                await self._drain(stored.subject.removeprefix(self._prefix))
             through = stored.sequence
         if through > start:
-            await self._events.save_checkpoint(self._source, [through])
+            await self._event_log.save_checkpoint(self._route.checkpoint, [through])
 
-    async def _tell(self, key: str) -> None:
-        told: set[str] = set()
+    async def _drain(self, key: str) -> None:
+        """Deliver a value's items and then remove them from it, again if the value has changed in between."""
+        delivered: set[str] = set()
         while True:
             value, revision = await self._values.read(key)
-            if value is None or not value.untold:
+            if value is None or not (items := value.items(self._route.field)):
                 return
-            for happening in value.untold:
-                if happening.id not in told:
-                    traced = happening.model_copy(update={"trace": happening.trace or traceparent()})
-                    await self._events.append(self._source, Batch(format=1, events=[self._complete(key, traced)]))
-                    told.add(happening.id)
-            if await self._values.swap(key, value.model_copy(update={"untold": []}), revision):
+            for item in items:
+                if item["id"] not in delivered:
+                    await self._route.deliver(key, value.model_dump(), item)
+                    delivered.add(item["id"])
+            if await self._values.swap(key, value.model_copy(update={self._route.field: []}), revision):
                 return

@@ -1,9 +1,25 @@
-"""A request is published again and again, with one reply address, until it is answered or its time is up."""
+"""Sends requests. Each is published again and again, with one reply address, until it is answered or its time is up.
+
+The rules:
+
+1. A request is published again at an interval. The interval is short until some copy of the service has claimed the
+   request, because each attempt may go to a copy that is paused.
+2. A copy that gets a request which it is already handling replies `working`. The timeout counts from the latest such
+   reply for as long as that copy has the request, and otherwise from the start: work that was dropped earns no time.
+3. If nobody listens, or a copy replies `again`, the request is published again after a pause that starts at 10 ms.
+4. A request whose time is up gets up to three times the usual timeout if a copy has replied `again` (a partition is
+   moving) or NATS has had trouble. A readiness probe never does. No request waits for over five minutes.
+5. Each publication may have been handled, unless the reply to it was `working` or that nobody listens. If two may have
+   been, a refusal of the last does not prove that nothing was written, and the caller is told `unavailable`.
+
+`TRANSITIONS` and `RequestProgress` hold these rules, with no I/O. `RpcClient` does the publishing and the waiting.
+"""
 
 import asyncio
 import itertools
 import time
 from collections.abc import Awaitable, Callable
+from enum import Enum, auto
 from typing import Any, cast
 from uuid import uuid4
 
@@ -15,43 +31,116 @@ from memrepo_contracts.messages import Readiness, Reply, Request
 from memrepo_contracts.problems import Failure, Problem, no_such_drive
 from memrepo_runtime.bus.envelope import AGAIN, FAILED, OUTCOME, WORKING, Envelopes
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.storage.retry import RetryingJetStream
+from memrepo_runtime.storage.retrying_jetstream import RetryingJetStream
 from memrepo_runtime.telemetry import memory_spans
 from memrepo_runtime.telemetry.telemetry import Telemetry, trace_headers, untraced
 
-# These refuse a request without looking whether an earlier copy of it was applied, and a 4xx promises that it was not.
-_REFUSED_UNSEEN = ("memory_off", "forbidden", "busy")
-# So does this one, to a member who has just been removed. Any other `not_found` comes from a drive that has looked.
-_SHUT_OUT = no_such_drive().failure
-
-_REPUBLISH_SECONDS = 1
-# Until some copy is known to have the request. Each may go to a copy that is paused, so a short wait needs many.
-_TRIES, _SOONEST_SECONDS = 20, 0.25
-# How many times the usual timeout a request may wait for a partition to move, or for NATS to recover.
-_EXCUSED = 3
+_INTERVAL_SECONDS = 1
+# An unclaimed request is published this many times within its timeout, but no more often than this.
+_UNCLAIMED_ATTEMPTS, _SHORTEST_INTERVAL_SECONDS = 20, 0.25
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.01, 0.25
+_EXTENDED_TIMEOUTS = 3
 _LONGEST_SECONDS = 300
 
 Check = Callable[[], Awaitable[None]]
 
 
+class RequestState(Enum):
+    UNCLAIMED = auto()  # No copy has said that it has the request.
+    CLAIMED = auto()  # A copy is working on it.
+    DROPPED = auto()  # The copy that was working on it has let go of it, or is gone.
+    ANSWERED = auto()
+
+
+class ReplyKind(Enum):
+    WORKING = auto()
+    AGAIN = auto()
+    NO_LISTENER = auto()  # NATS itself says that nobody is subscribed.
+    ANSWER = auto()  # A result or a failure.
+
+
+TRANSITIONS: dict[RequestState, dict[ReplyKind, RequestState]] = {
+    RequestState.UNCLAIMED: {
+        ReplyKind.WORKING: RequestState.CLAIMED,
+        ReplyKind.AGAIN: RequestState.UNCLAIMED,
+        ReplyKind.NO_LISTENER: RequestState.UNCLAIMED,
+        ReplyKind.ANSWER: RequestState.ANSWERED,
+    },
+    RequestState.CLAIMED: {
+        ReplyKind.WORKING: RequestState.CLAIMED,
+        ReplyKind.AGAIN: RequestState.DROPPED,
+        ReplyKind.NO_LISTENER: RequestState.DROPPED,
+        ReplyKind.ANSWER: RequestState.ANSWERED,
+    },
+    RequestState.DROPPED: {
+        ReplyKind.WORKING: RequestState.CLAIMED,
+        ReplyKind.AGAIN: RequestState.DROPPED,
+        ReplyKind.NO_LISTENER: RequestState.DROPPED,
+        ReplyKind.ANSWER: RequestState.ANSWERED,
+    },
+}
+
+
+class RequestProgress:
+    """The state of one request, and the times that follow from it. All times are seconds on one monotonic clock."""
+
+    def __init__(self, started: float, timeout: float) -> None:
+        self.state = RequestState.UNCLAIMED
+        self.started = started
+        self.was_deferred = False  # Whether any copy has replied `again`.
+        self._timeout = timeout
+        self._heard = started
+        self._maybe_handled = 0
+        self._pause = _FIRST_PAUSE_SECONDS
+
+    def published(self) -> None:
+        self._maybe_handled += 1
+
+    def received(self, reply: ReplyKind, now: float) -> None:
+        self.state = TRANSITIONS[self.state][reply]
+        self._heard = now
+        self.was_deferred |= reply is ReplyKind.AGAIN
+        self._maybe_handled -= reply in (ReplyKind.WORKING, ReplyKind.NO_LISTENER)
+
+    @property
+    def interval(self) -> float:
+        """The wait for a reply before the request is published again (rule 1)."""
+        if self.state is not RequestState.UNCLAIMED:
+            return _INTERVAL_SECONDS
+        return min(max(self._timeout / _UNCLAIMED_ATTEMPTS, _SHORTEST_INTERVAL_SECONDS), _INTERVAL_SECONDS)
+
+    @property
+    def deadline(self) -> float:
+        """When the request's time is up, unless it is extended (rules 2 and 4)."""
+        since = self._heard if self.state is RequestState.CLAIMED else self.started
+        return min(since + self._timeout, self.started + _LONGEST_SECONDS)
+
+    def next_pause(self) -> float:
+        """Return the wait after an attempt that was turned away, and double it for the next (rule 3)."""
+        pause, self._pause = self._pause, min(self._pause * 2, _LONGEST_PAUSE_SECONDS)
+        return pause
+
+    @property
+    def maybe_handled_twice(self) -> bool:
+        """Whether a publication other than the one that was answered may have been handled (rule 5)."""
+        return self._maybe_handled > 1
+
+
 class RpcClient:
-    def __init__(
-        self,
-        wire: Envelopes,
-        js: RetryingJetStream,
-        usual_timeout: float,
-        telemetry: Telemetry,
-    ) -> None:
-        self._wire = wire
+    def __init__(self, envelopes: Envelopes, js: RetryingJetStream, usual_timeout: float, telemetry: Telemetry) -> None:
+        self._envelopes = envelopes
+        self._client = envelopes.client
         self._js = js
-        self._excused = _EXCUSED * usual_timeout
+        self._extended_timeout = _EXTENDED_TIMEOUTS * usual_timeout
         self._telemetry = telemetry
         self._inbox = f"_INBOX.{uuid4().hex}"
         self._numbers = itertools.count()
-        self._waiting: dict[str, asyncio.Queue[Msg | None]] = {}
+        # The replies to each request that is under way, by its reply address. None means that a wait is over.
+        self._replies: dict[str, asyncio.Queue[Msg | None]] = {}
 
     async def listen(self) -> None:
-        await self._wire.client.subscribe(f"{self._inbox}.*", cb=self._on_reply)
+        """Subscribe to the reply addresses of all of this client's requests."""
+        await self._client.subscribe(f"{self._inbox}.*", cb=self._on_reply)
 
     async def ask(self, request: Request[Reply], timeout: float, recheck: Check | None) -> Reply:
         name = memory_spans.OPERATIONS.get(type(request)) or f"send {type(request).__name__}"
@@ -66,73 +155,89 @@ class RpcClient:
     async def _send(self, request: Request[Reply], timeout: float, recheck: Check | None) -> Reply:
         try:
             headers = trace_headers()
-            body = await self._wire.pack(request.model_dump_json().encode(), headers, request)
+            body = await self._envelopes.pack(request.model_dump_json().encode(), headers, request)
+            progress = RequestProgress(time.monotonic(), timeout)
             try:
-                answer, maybe_twice = await self._until_answered(request, body, headers, timeout, recheck)
+                answer = await self._publish_until_answered(request, body, headers, progress, recheck)
             finally:
-                self._wire.release(headers)
-            data = await self._wire.unpack(answer)
-            self._wire.release(answer.headers)
+                self._envelopes.release(headers)
+            data = await self._envelopes.unpack(answer)
+            self._envelopes.release(answer.headers)
         except OUTAGE as error:
             service = request.channel.split(".")[1].removesuffix("s")
             raise Problem("unavailable", f"The {service} service did not answer. Try again shortly.") from error
         if answer.headers and answer.headers.get(OUTCOME) == FAILED:
             failure = Failure.model_validate_json(data)
-            is_unseen = failure.code in _REFUSED_UNSEEN or failure == _SHUT_OUT
-            if maybe_twice and request.writes and is_unseen:
+            if progress.maybe_handled_twice and request.writes and _ignores_earlier_attempts(failure):
                 raise Problem(
                     "unavailable", "The service was interrupted, and may or may not have done this. Send it again."
                 )
             raise Problem(failure.code, failure.detail, failure.reason)
         return cast(Reply, request.reply.model_validate_json(data) if issubclass(request.reply, BaseModel) else data)
 
-    async def _until_answered(
-        self, request: Request[Any], body: bytes, headers: dict[str, str], timeout: float, recheck: Check | None
-    ) -> tuple[Msg, bool]:
-        """The answer, and whether another copy of the request may have been handled too."""
+    async def _publish_until_answered(
+        self,
+        request: Request[Any],
+        body: bytes,
+        headers: dict[str, str],
+        progress: RequestProgress,
+        recheck: Check | None,
+    ) -> Msg:
+        """Return the message that answers the request, or raise `TimeoutError`."""
         loop = asyncio.get_running_loop()
         inbox = f"{self._inbox}.{next(self._numbers)}"
-        replies = self._waiting[inbox] = asyncio.Queue()
-        started = heard = loop.time()
-        began, reconnects = time.monotonic(), self._wire.client.stats["reconnects"]
-        pause, delivered, is_excused = 0.01, 0, False
-        again = min(max(timeout / _TRIES, _SOONEST_SECONDS), _REPUBLISH_SECONDS)
+        replies = self._replies[inbox] = asyncio.Queue()
+        reconnects = self._client.stats["reconnects"]
         timer: asyncio.TimerHandle | None = None
         try:
-            while True:
-                left = min(heard + timeout, started + _LONGEST_SECONDS) - loop.time()
-                if left <= 0 and request.reply is not Readiness:
-                    has_moved = self._wire.client.stats["reconnects"] != reconnects
-                    if is_excused or has_moved or self._js.has_had_trouble(began):
-                        left = started + self._excused - loop.time()
-                if left <= 0:
-                    raise TimeoutError
+            while (left := self._seconds_left(request, progress, reconnects)) > 0:
                 if timer and recheck:
                     await recheck()
-                if self._wire.client.is_connected:
-                    await self._wire.client.publish(request.subject, body, inbox, headers)
-                    delivered += 1
-                timer = loop.call_later(min(left, again), replies.put_nowait, None)
+                if self._client.is_connected:
+                    await self._client.publish(request.subject, body, inbox, headers)
+                    progress.published()
+                timer = loop.call_later(min(left, progress.interval), replies.put_nowait, None)
                 while (reply := await replies.get()) is not None:
-                    status = reply.headers or {}
-                    nobody = status.get("Status") == "503"
-                    if status.get(OUTCOME) == WORKING:
-                        heard, delivered, again = loop.time(), delivered - 1, _REPUBLISH_SECONDS
-                    elif nobody or status.get(OUTCOME) == AGAIN:
-                        # Work that came to nothing has earned no more time than a copy that cannot begin yet.
-                        heard, is_excused = started, is_excused or not nobody
+                    progress.received(_kind_of(reply), time.monotonic())
+                    if progress.state is RequestState.ANSWERED:
+                        return reply
+                    if progress.state is not RequestState.CLAIMED:
                         timer.cancel()
-                        timer = loop.call_later(min(left, pause), replies.put_nowait, None)
-                        pause, delivered = min(pause * 2, 0.25), delivered - nobody
-                    else:
-                        return reply, delivered > 1
+                        timer = loop.call_later(min(left, progress.next_pause()), replies.put_nowait, None)
+            raise TimeoutError
         finally:
-            del self._waiting[inbox]
+            del self._replies[inbox]
             if timer:
                 timer.cancel()
 
+    def _seconds_left(self, request: Request[Any], progress: RequestProgress, reconnects: int) -> float:
+        """Return the time that the request has left, with the extension of rule 4 if it has earned one."""
+        now = time.monotonic()
+        if (left := progress.deadline - now) > 0 or request.reply is Readiness:
+            return left
+        has_reconnected = self._client.stats["reconnects"] != reconnects
+        if progress.was_deferred or has_reconnected or self._js.has_had_trouble(progress.started):
+            return progress.started + self._extended_timeout - now
+        return left
+
     async def _on_reply(self, message: Msg) -> None:
-        if replies := self._waiting.get(message.subject):
+        if replies := self._replies.get(message.subject):
             replies.put_nowait(message)
         else:
-            self._wire.release(message.headers)
+            self._envelopes.release(message.headers)
+
+
+def _kind_of(reply: Msg) -> ReplyKind:
+    if not reply.headers:
+        return ReplyKind.ANSWER
+    if reply.headers.get("Status") == "503":
+        return ReplyKind.NO_LISTENER
+    return {WORKING: ReplyKind.WORKING, AGAIN: ReplyKind.AGAIN}.get(reply.headers.get(OUTCOME, ""), ReplyKind.ANSWER)
+
+
+def _ignores_earlier_attempts(failure: Failure) -> bool:
+    """Return whether a service refuses in this way before it looks whether the request has been applied already.
+
+    A member who has just been removed is told that there is no such drive. Any other `not_found` comes after looking.
+    """
+    return failure.code in ("memory_off", "forbidden", "busy") or failure == no_such_drive().failure

@@ -1,4 +1,8 @@
-"""Each request runs in a task of its own, so a slow one holds up no other, and its every outcome is answered."""
+"""Answers requests. Each runs in a task of its own, so a slow one holds up no other, and every outcome gets a reply.
+
+A request is recognised by its reply address. One that arrives again while it is being handled is told `working`, and is
+not handled a second time. `rpc_client.py` has the sender's side.
+"""
 
 import asyncio
 import time
@@ -22,25 +26,23 @@ Handler = Callable[[Any], Awaitable[BaseModel | bytes]]
 
 
 class AskAgain(Exception):
-    """This copy cannot answer now. Another can, or this one in a moment."""
+    """Raised by a handler that cannot answer now. The sender publishes the request again, perhaps to another copy."""
 
 
 class RpcServer:
-    def __init__(self, wire: Envelopes, telemetry: Telemetry) -> None:
-        self._wire = wire
+    def __init__(self, envelopes: Envelopes, telemetry: Telemetry) -> None:
+        self._envelopes = envelopes
         self._telemetry = telemetry
         self._answering: set[str] = set()
         self._handled = telemetry.seconds("bus_request", "Requests answered on the bus.", "request", "outcome")
 
     async def take(self, message: Msg, request: type[Request[Any]], handler: Handler) -> None:
+        """Start handling a request, unless it is being handled already."""
         if message.reply in self._answering:
-            await self._wire.client.publish(message.reply, headers={OUTCOME: WORKING})
+            await self._envelopes.client.publish(message.reply, headers={OUTCOME: WORKING})
         else:
             self._answering.add(message.reply)
-            self._wire.tasks.start(self._handle(message, request, handler))
-
-    def _observe(self, request: str, outcome: str, seconds: float) -> None:
-        self._handled.labels(request, outcome).observe(seconds)
+            self._envelopes.tasks.start(self._handle(message, request, handler))
 
     def _as_problem(self, error: Exception, request: type[Request[Any]]) -> Problem:
         if isinstance(error, Problem):
@@ -57,9 +59,9 @@ class RpcServer:
             f"process {request.__name__}", SpanKind.SERVER, trace_in(message.headers or {})
         ) as span:
             try:
-                asked = _parse(request, await self._wire.unpack(message))
+                asked = _parse(request, await self._envelopes.unpack(message))
                 result = await handler(asked)
-                body = await self._wire.pack(
+                body = await self._envelopes.pack(
                     result if isinstance(result, bytes) else result.model_dump_json().encode(), headers, asked
                 )
             except (AskAgain, *OUTAGE):
@@ -70,15 +72,15 @@ class RpcServer:
                 body = problem.failure.model_dump_json().encode()
             finally:
                 if headers.get(OUTCOME) == FAILED:
-                    # A copy that crosses this refusal on the wire must not be done after the caller was told no.
+                    # A repeat that crosses this refusal on the wire must not be applied after the caller was told no.
                     asyncio.get_running_loop().call_later(_CROSSING_SECONDS, self._answering.discard, message.reply)
                 else:
                     self._answering.discard(message.reply)
             if outcome != "ok":
                 span.set_attribute("error.type", outcome)
             with suppress(*OUTAGE):
-                await self._wire.client.publish(message.reply, body, headers=headers or None)
-        self._observe(request.__name__, outcome, time.perf_counter() - started)
+                await self._envelopes.client.publish(message.reply, body, headers=headers or None)
+        self._handled.labels(request.__name__, outcome).observe(time.perf_counter() - started)
 
 
 def internal_problem() -> Problem:

@@ -13,7 +13,7 @@ class SecretEvidence(Enum):
     POSITION = auto()  # a place where only a password goes, unless it is a placeholder
     # The value follows the match.
     PASSWORD_SET = auto()  # password=
-    PASSWORD_TOLD = auto()  # my password is
+    PASSWORD_STATED = auto()  # my password is
     PASSWORD_NEAR = auto()  # with password
     KEY_SET = auto()  # api_key=
     KEY_NEAR = auto()  # the token is
@@ -38,6 +38,7 @@ _JWT = rf"{_URL64}{{8,}}\.{_URL64}{{2,}}\.{_URL64}{{8,}}(?:\.{_URL64}{{8,}}\.{_U
 
 
 def _token(name: str, prefix: str, rest: str, then: str = "", cue: str = "") -> SecretKind:
+    """Return the kind for a token whose prefix is part of the secret. `then` must follow it."""
     return SecretKind(
         name, cue or f"{_EDGE}(?:{prefix})", f"{_EDGE}((?:{prefix})(?:{rest})){then}", SecretEvidence.FORMAT
     )
@@ -46,11 +47,15 @@ def _token(name: str, prefix: str, rest: str, then: str = "", cue: str = "") -> 
 def _after(
     name: str, lead: str, value: str, then: str = "", evidence: SecretEvidence = SecretEvidence.FORMAT, cue: str = ""
 ) -> SecretKind:
+    """Return the kind for a value that follows a lead, which is not part of the secret."""
     return SecretKind(name, cue or lead, f"(?:{lead})({value}){then}", evidence)
 
 
 def _leads(name: str, evidence: SecretEvidence, cue: str, *leads: str) -> list[SecretKind]:
-    """A kind for each lead: in one pattern, a lead whose value is rejected would hide another that starts with it."""
+    """Return one kind for each lead, which is the text before a value, such as `password=`.
+
+    In a single pattern, a lead whose value is rejected would hide another lead that starts with it.
+    """
     return [SecretKind(name, f"(?i:{cue})", f"(?i:{lead})", evidence) for lead in leads]
 
 
@@ -304,7 +309,7 @@ _LEADS = (
         f"pass|{_START}pw",
         rf"{_PASSWORD}{_STAGE}{_SET}|--(?:[a-z]+-)*pass(?:word|wd|phrase)? +|\bsshpass +-p *",
     ),
-    *_leads("password", SecretEvidence.PASSWORD_TOLD, _SAID_PASSWORD, f"{_SAID_PASSWORD}{_OF}{_IS}{_THEN}"),
+    *_leads("password", SecretEvidence.PASSWORD_STATED, _SAID_PASSWORD, f"{_SAID_PASSWORD}{_OF}{_IS}{_THEN}"),
     *_leads(
         "password",
         SecretEvidence.PASSWORD_NEAR,

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import re2
 
 from memrepo_runtime.secret_scan.patterns import KINDS, PLATFORM_KEY, SecretEvidence
-from memrepo_runtime.secret_scan.values import JUDGES, bare_end, stands, value_after
+from memrepo_runtime.secret_scan.values import VALUE_CHECKS, bare_end, is_credential, value_after
 
 _EXTRA = "credential"
 _ROUNDS = 6
@@ -44,7 +44,7 @@ class _Rule(NamedTuple):
 
 
 class SecretScanner:
-    """Threads can share one."""
+    """Finds credentials by their patterns and by the words around them. Threads can share one scanner."""
 
     def __init__(self, extra: Sequence[str] = (), *, keys: Sequence[str] = (), is_on: bool = True) -> None:
         """`extra` are RE2 patterns. The value is the group named `secret` if there is one, or else the whole match.
@@ -57,7 +57,7 @@ class SecretScanner:
         self._extra += [_key_rule(key) for key in keys if len(key) >= _LEAST_KEY_CHARS]
 
     def find(self, text: str) -> list[FoundSecret]:
-        """In order, and not overlapping."""
+        """Return the credentials in the text, in order and without overlaps."""
         if not self._is_on:
             return []
         masks = [FoundSecret("", *mask.span()) for mask in _MASK.finditer(text)] if "[redacted " in text else []
@@ -71,17 +71,18 @@ class SecretScanner:
         return _in_order(found + [FoundSecret(_EXTRA, start, end) for start, end in rest if start < end])
 
     def first_new(self, text: str, old: str) -> tuple[str, int] | None:
-        """The kind and the line of the first credential that an earlier version did not hold."""
+        """Return the kind and the line number of the first credential in `text` that `old` did not hold."""
         found = next((one for one in self.find(text) if text[one.start : one.end] not in old), None)
         return (found.kind, text.count("\n", 0, found.start) + 1) if found else None
 
     def mask(self, text: str) -> str:
-        """The text with `[redacted <kind>]` in place of each value."""
+        """Return the text with `[redacted <kind>]` in place of each value."""
         found = self.find(text)
         masks = [f"[redacted {one.kind}]" for one in found]
         return "".join(text[a:b] + mask for (a, b), mask in zip(_gaps(text, found), [*masks, ""], strict=True))
 
     def _outside(self, text: str, hidden: list[FoundSecret]) -> list[FoundSecret]:
+        """Search the text with each hidden part replaced by one NUL, and return offsets into the whole text."""
         if not hidden:
             return self._search(text)
         gaps = _gaps(text, hidden)
@@ -152,7 +153,7 @@ def _gaps(text: str, found: list[FoundSecret]) -> list[tuple[int, int]]:
 
 
 def _united(claims: Iterable[tuple[int, int, int]]) -> list[tuple[int, int, int]]:
-    """Claims that overlap become one, of the best rank among them, so that no part of either stays readable."""
+    """Join overlapping (start, end, rank) matches into one of the best rank, so that no part stays readable."""
     united: list[tuple[int, int, int]] = []
     for start, end, rank in sorted(claims):
         if united and start < united[-1][1]:
@@ -164,7 +165,7 @@ def _united(claims: Iterable[tuple[int, int, int]]) -> list[tuple[int, int, int]
 
 
 def _matches(rule: _Rule, text: str, data: bytes) -> Iterator[tuple[int, int]]:
-    """Where the rule matches, in characters."""
+    """Yield the start and the end of each of the rule's matches, in characters and not in bytes."""
     is_ascii = len(data) == len(text)
     byte = character = 0
     for match in rule.regex.finditer(data):
@@ -178,12 +179,13 @@ def _matches(rule: _Rule, text: str, data: bytes) -> Iterator[tuple[int, int]]:
 
 
 def _values(rule: _Rule, text: str, data: bytes) -> Iterator[tuple[int, int]]:
-    judge = JUDGES.get(rule.evidence)
+    """Yield the start and the end of each secret value that the rule finds."""
+    check = VALUE_CHECKS.get(rule.evidence)
     taken = 0
     for start, end in _matches(rule, text, data):
-        if judge is None:
-            if stands(rule.evidence, text, start, end):
+        if check is None:
+            if is_credential(rule.evidence, text, start, end):
                 yield start, end
-        elif end >= taken and (value := value_after(text, start, end)) and judge(value):
+        elif end >= taken and (value := value_after(text, start, end)) and check(value):
             taken = value.end if value.quoted else bare_end(text, value.start, len(text))
             yield value.start, taken

@@ -34,6 +34,7 @@ class _SecretValue(NamedTuple):
 
 
 def value_after(text: str, lead: int, at: int) -> _SecretValue | None:
+    """Return the quoted or bare value at offset `at`, after a lead that starts at `lead`, unless it is too short."""
     if quoted := _QUOTED.match(text, at, at + _WINDOW):
         start, end = quoted.span(quoted.lastindex or 0)
     else:
@@ -45,6 +46,7 @@ def value_after(text: str, lead: int, at: int) -> _SecretValue | None:
 
 
 def bare_end(text: str, start: int, limit: int) -> int:
+    """Return where an unquoted value ends, leaving out trailing punctuation."""
     end = _BARE_END.search(text, start, limit)
     value = text[start : end.start() if end else limit].rstrip(_TRAILING)
     # Two stars close bold text, and more hide a value.
@@ -97,26 +99,26 @@ _RESOURCE = re.compile(r"[a-z]++\d?(?>(?:[-_](?:[a-z]{1,12}+\d?|\d{1,4}+))+)")  
 _SHELL = re.compile(r"(?:[A-Z][A-Z0-9]=|; ?\w+=|--[a-z-]+[ =]+|-p *)$")
 
 
-def stands(evidence: SecretEvidence, text: str, start: int, end: int) -> bool:
-    """Whether a match that holds its value is a credential."""
+def is_credential(evidence: SecretEvidence, text: str, start: int, end: int) -> bool:
+    """Return whether a match that holds its value is a credential."""
     value = text[start : min(end, start + _WINDOW)]
     if evidence is SecretEvidence.FORMAT:
         return not _BLANKED.search(value)
     if evidence is SecretEvidence.POSITION:
         is_port_or_tag = re.match(r"\d{2,5}[?,]", value) or text.startswith("@sha256:", end)
-        return not ("\0" in value or is_port_or_tag or _is_stand_in(value))
+        return not ("\0" in value or is_port_or_tag or _is_placeholder(value))
     return True
 
 
-def _is_stand_in(value: str) -> bool:
-    """Whether it stands for a secret, or says where one is."""
+def _is_placeholder(value: str) -> bool:
+    """Return whether the value stands for a secret, or says where one is."""
     if _PLACEHOLDER.match(value) or _ELSEWHERE.match(value):
         return True
     return value.lower() != "admin" and all(piece.lower() in FILLER for piece in _PIECE.findall(value))
 
 
 def _is_jumbled(value: str) -> bool:
-    """Whether it breaks into shorter runs than words do. Entropy cannot tell, at these lengths."""
+    """Return whether the value breaks into shorter runs than words do. Entropy cannot tell, at these lengths."""
     pieces = _PIECE.findall(value)
     if any(len(piece) >= 20 for piece in pieces):
         return True
@@ -130,7 +132,7 @@ def _is_ordinary(word: str) -> bool:
 
 
 def _is_code(value: _SecretValue) -> bool:
-    """Whether it is a call, an index, an attribute or a variable."""
+    """Return whether the value is a call, an index, an attribute or a variable."""
     if value.quoted or not (code := _CODE.match(value.text)):
         return False
     name = code[0].rstrip("([<,;=)")
@@ -155,7 +157,7 @@ def _is_words(value: str) -> bool:
 
 
 def _is_phrase(value: str) -> bool:
-    """Whether text with spaces is a passphrase, and not a label or a message."""
+    """Return whether text with spaces is a passphrase, and not a label or a message."""
     words = value.split()
     if re.search(r"[A-Za-z][!@#$%&*]?\d|[A-Za-z][@$][a-z]", value):
         return len(words) <= 4 and not any(map(_is_ordinary, words))
@@ -164,7 +166,7 @@ def _is_phrase(value: str) -> bool:
 
 def _is_near_password(value: _SecretValue) -> bool:
     text = value.text
-    if _is_stand_in(text) or _is_code(value):
+    if _is_placeholder(text) or _is_code(value):
         return False
     if " " in text:
         return _is_phrase(text) and text.isascii()
@@ -180,14 +182,14 @@ def _is_near_password(value: _SecretValue) -> bool:
     return len(text) >= 5 and not _TERM.match(text)
 
 
-def _is_told_password(value: _SecretValue) -> bool:
+def _is_stated_password(value: _SecretValue) -> bool:
     text = value.text
-    if value.quoted and not _is_stand_in(text) and re.fullmatch(r"[a-z]+(?:-[a-z]+){2,}", text):
+    if value.quoted and not _is_placeholder(text) and re.fullmatch(r"[a-z]+(?:-[a-z]+){2,}", text):
         return True
     if value.quoted or not _is_words(text):
         return _is_near_password(value)
     # Only the end of the clause tells "is swordfish" from "is kept by Ann".
-    if _is_stand_in(text) or _is_code(value) or len(text) < 5 or not _CLAUSE_ENDS.match(value.after):
+    if _is_placeholder(text) or _is_code(value) or len(text) < 5 or not _CLAUSE_ENDS.match(value.after):
         return False
     pieces = _PIECE.findall(text)
     return not text.endswith("'s") and "_" not in text and sum(map(_is_ordinary, pieces)) * 3 <= len(pieces)
@@ -195,7 +197,7 @@ def _is_told_password(value: _SecretValue) -> bool:
 
 def _is_set_password(value: _SecretValue) -> bool:
     text = value.text
-    if _is_stand_in(text):
+    if _is_placeholder(text):
         return False
     if value.quoted and " " not in text:
         return (
@@ -214,7 +216,7 @@ def _is_set_password(value: _SecretValue) -> bool:
         text.islower()
         and not value.lead.endswith("= ")
         and bool(_LINE_ENDS.match(value.after))
-        and _is_told_password(value)
+        and _is_stated_password(value)
     )
 
 
@@ -222,7 +224,7 @@ def _is_set_key(value: _SecretValue) -> bool:
     text = value.text
     if len(text) < 8 or " " in text or not text.isascii() or _NOT_SECRET.search(value.lead):
         return False
-    if _is_stand_in(text) or _is_code(value) or "a-z" in text.partition("[")[2]:  # a lexer's token
+    if _is_placeholder(text) or _is_code(value) or "a-z" in text.partition("[")[2]:  # a lexer's token
         return False
     is_literal = value.quoted or _SHELL.search(value.lead)
     if not is_literal and _RESOURCE.fullmatch(text):
@@ -239,9 +241,9 @@ def _is_near_key(value: _SecretValue) -> bool:
     return len(value.text) >= 16 and _is_jumbled(value.text) and _is_set_key(value)
 
 
-JUDGES: dict[SecretEvidence, Callable[[_SecretValue], bool]] = {
+VALUE_CHECKS: dict[SecretEvidence, Callable[[_SecretValue], bool]] = {
     SecretEvidence.PASSWORD_SET: _is_set_password,
-    SecretEvidence.PASSWORD_TOLD: _is_told_password,
+    SecretEvidence.PASSWORD_STATED: _is_stated_password,
     SecretEvidence.PASSWORD_NEAR: _is_near_password,
     SecretEvidence.KEY_SET: _is_set_key,
     SecretEvidence.KEY_NEAR: _is_near_key,

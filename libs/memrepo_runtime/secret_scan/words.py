@@ -1,4 +1,4 @@
-"""Words that stand where a credential could, and are none."""
+"""Lists the words that can stand where a credential could, and are not credentials."""
 
 # Words that a placeholder or the name of a variable is made of: YOUR_API_KEY, new_password, changeme.
 FILLER = frozenset(

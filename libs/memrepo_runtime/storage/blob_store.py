@@ -1,7 +1,7 @@
-"""Large payloads, in chunks on one subject each.
+"""Stores large payloads in a stream, each as chunks on one subject, with its length and its checksum.
 
 NATS's object store files chunks under a random id, so it cannot list one drive's objects, nor find the chunks of an
-upload that was cut off. An erasure has to do both. A name is `owner.name`, and is used once.
+upload that was cut off. An erasure has to do both. A blob's name is `owner.name`, and is used once.
 """
 
 from contextlib import aclosing
@@ -25,6 +25,7 @@ class BlobStore:
 
     @classmethod
     def named(cls, js: JetStreamContext, name: str) -> "BlobStore":
+        # "shelf" is what a blob store is called in the names of its stream and subjects.
         return cls(Stream(js, f"MEMREPO_SHELF_{name.upper()}"), f"memrepo.shelf.{name}")
 
     async def put(self, name: str, data: bytes) -> None:
@@ -36,11 +37,11 @@ class BlobStore:
                 # Fenced, so that a chunk which is sent again is stored once.
                 last = await self.stream.append(f"{self.prefix}.{name}", chunk, last)
             except Fenced as error:
-                # It was deleted while we wrote it.
+                # The blob was deleted while we wrote it.
                 raise errors.ObjectNotFoundError from error
 
     async def get(self, name: str) -> bytes:
-        """One that is missing or not whole is an outage: it may have been replaced, and asking again finds out."""
+        """Return a blob. One that is missing or damaged raises an outage error, since it may have been replaced."""
         data = bytearray()
         async with aclosing(self.stream.after(0, f"{self.prefix}.{name}")) as chunks:
             async for chunk in chunks:
@@ -57,5 +58,5 @@ class BlobStore:
         return [subject.removeprefix(f"{self.prefix}.") for subject in subjects]
 
     async def delete(self, name: str) -> None:
-        """`owner.*` deletes all of an owner's."""
+        """Delete a blob, or with the name `owner.*` all the blobs of an owner."""
         await self.stream.purge(f"{self.prefix}.{name}")

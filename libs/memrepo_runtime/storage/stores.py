@@ -1,8 +1,6 @@
-"""JetStream's streams and key-value buckets, as the services use them."""
+"""Opens JetStream's streams, buckets and blob stores, and keeps typed values in a bucket by compare-and-swap."""
 
-import asyncio
 import json
-import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -13,12 +11,11 @@ from pydantic import BaseModel
 
 from memrepo_runtime.errors import OUTAGE, CannotStart
 from memrepo_runtime.storage.blob_store import BlobStore
+from memrepo_runtime.storage.retry import with_retries
 from memrepo_runtime.storage.stream import Stream
 
-# A new cluster can take 25 seconds before it places its first stream.
-_PLACEMENT_SECONDS = 60
-_NAME_IN_USE = 10058
-_PASSING = (10005, 10008)
+# No peers to place a stream on yet, no leader, and a name that another copy has just taken.
+_TRANSIENT_CODES = (10005, 10008, 10058)
 _READ_SECONDS = 5
 
 T = TypeVar("T")
@@ -26,7 +23,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 async def ask_jetstream(client: Client, what: str, body: Mapping[str, object]) -> dict[str, Any]:
-    """For what nats-py has no call for."""
+    """Call an endpoint of the JetStream API that nats-py has no method for, and return its answer."""
     answer: dict[str, Any] = json.loads((await client.request(f"$JS.API.{what}", json.dumps(body).encode(), 5)).data)
     if "error" in answer:
         raise errors.APIError.from_error(answer["error"])
@@ -34,7 +31,7 @@ async def ask_jetstream(client: Client, what: str, body: Mapping[str, object]) -
 
 
 class Stores:
-    """Opens what a service keeps, making it if it is new. What exists is left as it is, or given more replicas."""
+    """Opens a service's stores, creating those that are new. An existing one can only gain replicas or a new age."""
 
     def __init__(self, js: JetStreamContext, replicas: int) -> None:
         self.js = js
@@ -43,7 +40,11 @@ class Stores:
     async def stream(
         self, name: str, subjects: str, *, newest_only: bool = False, queue: bool = False, seconds: float | None = None
     ) -> Stream:
-        """A `queue` keeps a message until it is done. `seconds` is our setting, so an old stream takes it too."""
+        """Open a stream.
+
+        With `newest_only`, each subject keeps one message. A `queue` keeps a message until it is acknowledged.
+        `seconds` is the age at which messages expire, and is applied to an existing stream too.
+        """
         config = api.StreamConfig(
             name=name,
             subjects=[subjects],
@@ -63,12 +64,12 @@ class Stores:
         return bucket
 
     async def blob_store(self, name: str, seconds: float | None = None) -> BlobStore:
-        shelf = BlobStore.named(self.js, name)
-        await self.stream(shelf.stream.name, f"{shelf.prefix}.*.*", seconds=seconds)
-        return shelf
+        blobs = BlobStore.named(self.js, name)
+        await self.stream(blobs.stream.name, f"{blobs.prefix}.*.*", seconds=seconds)
+        return blobs
 
     async def make(self, config: api.StreamConfig, seconds: float | None = None) -> api.StreamConfig:
-        """Returns how the stream is set."""
+        """Create the stream if it is new, bring its replicas and its age up to date, and return its configuration."""
         name, config = config.name or "", config.evolve(num_replicas=self._replicas)
         found = (await self._open(name, lambda: self.js.stream_info(name), lambda: self.js.add_stream(config))).config
         # Never fewer: a copy that starts with an old setting must not take away what a newer one has added.
@@ -80,22 +81,25 @@ class Stores:
         return wanted
 
     async def _open(self, name: str, find: Callable[[], Awaitable[T]], make: Callable[[], Awaitable[T]]) -> T:
-        deadline = time.monotonic() + _PLACEMENT_SECONDS
-        while True:
+        """Return what `find` finds, or else what `make` creates. Raise `CannotStart` if NATS can do neither."""
+
+        async def attempt() -> T:
             try:
-                try:
-                    return await find()
-                except errors.NotFoundError:
-                    return await make()
-            except OUTAGE as error:
-                code = error.err_code if isinstance(error, errors.APIError) else None
-                passing = code in (_NAME_IN_USE, *_PASSING) or isinstance(error, TimeoutError)
-                if not passing or time.monotonic() > deadline:
-                    raise CannotStart(
-                        f"NATS cannot hold '{name}' ({error}). It needs JetStream, and at least "
-                        f"MEMREPO_NATS_REPLICAS ({self._replicas}) servers."
-                    ) from error
-                await asyncio.sleep(0.25)
+                return await find()
+            except errors.NotFoundError:
+                return await make()
+
+        try:
+            return await with_retries(attempt, pause=0.25, should_retry=_is_transient)
+        except OUTAGE as error:
+            raise CannotStart(
+                f"NATS cannot hold '{name}' ({error}). It needs JetStream, and at least "
+                f"MEMREPO_NATS_REPLICAS ({self._replicas}) servers."
+            ) from error
+
+
+def _is_transient(error: Exception) -> bool:
+    return isinstance(error, TimeoutError) or getattr(error, "err_code", None) in _TRANSIENT_CODES
 
 
 class Versioned(NamedTuple, Generic[Model]):
@@ -104,39 +108,28 @@ class Versioned(NamedTuple, Generic[Model]):
 
 
 class Table(Generic[Model]):
-    """Models of one type in a key-value bucket."""
+    """A key-value bucket whose values are models of one type."""
 
     def __init__(self, bucket: KeyValue, model: type[Model]) -> None:
         self._bucket = bucket
         self._model = model
 
     async def read(self, key: str) -> Versioned[Model]:
-        """Waits out a restart of NATS or the choice of a new leader."""
-        deadline = time.monotonic() + _READ_SECONDS
-        while True:
-            try:
-                entry = await self._bucket.get(key)
-            except errors.KeyNotFoundError as missing:
-                return Versioned(None, missing.entry.revision if missing.entry else 0)
-            except OUTAGE:
-                if time.monotonic() > deadline:
-                    raise
-                await asyncio.sleep(0.1)
-            else:
-                return Versioned(self._model.model_validate_json(entry.value or b""), entry.revision or 0)
+        """Return the key's value and revision. The value is None if the key is missing or deleted."""
+        return await with_retries(lambda: self._read(key), _READ_SECONDS)
 
     async def get(self, key: str) -> Model | None:
         return (await self.read(key)).value
 
     async def swap(self, key: str, value: Model, revision: int) -> bool:
-        """Writes only if the key is still at this revision, which is 0 for one that never existed."""
+        """Write the value if the key is still at this revision (0 for a new key), and return whether it was."""
         try:
             return await self._bucket.update(key, value.model_dump_json().encode(), revision) > 0
         except errors.KeyWrongLastSequenceError:
             return False
 
     async def change(self, key: str, change: Callable[[Model | None], Model]) -> Model:
-        """Reads, changes and writes, again if another writer came between."""
+        """Apply `change` to the stored value and return the result, retrying if another writer came between."""
         while True:
             old, revision = await self.read(key)
             new = change(old)
@@ -145,3 +138,10 @@ class Table(Generic[Model]):
 
     async def delete(self, key: str) -> None:
         await self._bucket.purge(key)
+
+    async def _read(self, key: str) -> Versioned[Model]:
+        try:
+            entry = await self._bucket.get(key)
+        except errors.KeyNotFoundError as missing:
+            return Versioned(None, missing.entry.revision if missing.entry else 0)
+        return Versioned(self._model.model_validate_json(entry.value or b""), entry.revision or 0)

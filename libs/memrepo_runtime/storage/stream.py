@@ -1,4 +1,8 @@
-"""A stream's messages, read from its leader and appended behind a fence."""
+"""Reads a JetStream stream, always from its leader, and appends to it.
+
+An append can be fenced: it names the sequence of its subject's newest message, and NATS refuses it if there is a newer
+one. Of several writers that name the same sequence, exactly one wins.
+"""
 
 from collections.abc import AsyncGenerator
 from typing import NamedTuple
@@ -11,7 +15,7 @@ NO_MESSAGE = 10037
 
 
 class Fenced(Exception):
-    """Another append came first."""
+    """A fenced append was refused, because another append came first."""
 
 
 class Stored(NamedTuple):
@@ -28,8 +32,9 @@ class Stream:
     async def append(
         self, subject: str, data: bytes, after: int | None = None, headers: dict[str, str] | None = None
     ) -> int:
-        """Returns the sequence. With `after`, only if that is the subject's newest; 0 stands for none.
+        """Append a message and return its sequence.
 
+        With `after`, raise `Fenced` unless that is the sequence of the subject's newest message, or 0 for none.
         After any error but `Fenced`, the message may be in the stream or not.
         """
         # No Nats-Msg-Id: in a cluster, a loser that sends its id again is told that it has won.
@@ -51,6 +56,7 @@ class Stream:
         return await self._get(None, subject, is_next=False)
 
     async def next(self, sequence: int, pattern: str) -> Stored | None:
+        """Return the first message after the sequence whose subject matches the pattern."""
         return await self._get(sequence + 1, pattern, is_next=True)
 
     async def after(self, sequence: int, pattern: str) -> AsyncGenerator[Stored, None]:
@@ -59,16 +65,16 @@ class Stream:
             sequence = stored.sequence
 
     async def bounds(self) -> tuple[int, int]:
-        """The oldest sequence that is kept, or the next to come if none is, and the last that was given out."""
+        """Return the first and the last sequence. In an empty stream the first is the next to be given out."""
         state = (await self._js.stream_info(self.name)).state
         return state.first_seq if state.messages else state.last_seq + 1, state.last_seq
 
     async def subjects(self, pattern: str) -> list[str]:
-        """Those that have a message, in order. The server lists the first 100,000."""
+        """Return the matching subjects that have a message, sorted. The server lists at most 100,000."""
         return sorted((await self._js.stream_info(self.name, subjects_filter=pattern)).state.subjects or ())
 
     async def delete(self, sequence: int) -> None:
-        """The server overwrites its bytes."""
+        """Delete a message. Unlike a purge, this overwrites its bytes in the server's files."""
         if await self.at(sequence):
             await self._js.delete_msg(self.name, sequence)
 
@@ -79,7 +85,7 @@ class Stream:
         try:
             message = await self._js.get_msg(self.name, sequence, subject, next=is_next)
         except errors.NotFoundError as error:
-            # A missing stream is no empty one.
+            # A missing stream must not be taken for an empty one.
             if error.err_code != NO_MESSAGE:
                 raise
             return None

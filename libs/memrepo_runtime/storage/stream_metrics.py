@@ -1,4 +1,4 @@
-"""The sizes and replicas of memrepo's streams as metrics, so that alerts on them need no exporter for NATS."""
+"""Reports the sizes and replicas of memrepo's streams as metrics, so that alerts need no exporter for NATS."""
 
 import asyncio
 from contextlib import suppress
@@ -10,7 +10,7 @@ from memrepo_runtime.tasks import raise_if_cancelled
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
 _OURS = ("MEMREPO_", "KV_memrepo-")
-_LOOK_SECONDS = 15
+_POLL_SECONDS = 15
 # Under load a healthy replica is often not `current` for a moment, so that says too little.
 _MAX_SILENT_NANOSECONDS = 30 * 10**9
 _MAX_LAG = 10_000
@@ -26,7 +26,7 @@ async def watch_streams(js: JetStreamContext, telemetry: Telemetry) -> None:
                 stored.labels(info.config.name).set(info.state.bytes)
             degraded.set(sum(_is_degraded(info) for info in ours))
         raise_if_cancelled()
-        await asyncio.sleep(_LOOK_SECONDS)
+        await asyncio.sleep(_POLL_SECONDS)
 
 
 def _is_degraded(info: api.StreamInfo) -> bool:

@@ -1,4 +1,4 @@
-"""Logs: one JSON object a line on stderr, with the id of the current trace.
+"""Configures logging: one JSON object a line on stderr, with the id of the current trace.
 
 An exception is logged by its type and its stack, never by its message, which may quote a note.
 """
@@ -17,7 +17,7 @@ _JSON = json.JSONEncoder(check_circular=False, default=repr)
 
 
 def configure_logs(level: str) -> None:
-    shared: list[Processor] = [
+    common: list[Processor] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso", utc=True),
         _trace_id,
@@ -25,15 +25,15 @@ def configure_logs(level: str) -> None:
     ]
     renderer: Processor = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else _as_json
     structlog.configure(
-        processors=[*shared, renderer],
+        processors=[*common, renderer],
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
         cache_logger_on_first_use=True,
     )
     handler = logging.StreamHandler()
-    handler.setFormatter(structlog.stdlib.ProcessorFormatter(renderer, foreign_pre_chain=[_first_line, *shared]))
+    handler.setFormatter(structlog.stdlib.ProcessorFormatter(renderer, foreign_pre_chain=[_first_line, *common]))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    # It quotes a caller's malformed `tracestate` header.
+    # This logger quotes a caller's malformed `tracestate` header.
     logging.getLogger("opentelemetry.trace.span").setLevel(logging.ERROR)
 
 
@@ -54,7 +54,7 @@ def _trace_id(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
 
 
 def _first_line(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
-    """asyncio follows its message with the repr of a task, result or exception."""
+    """Keep only a library's first line. asyncio goes on with the repr of a task or a result, which may quote a note."""
     event["event"] = str(event["event"]).partition("\n")[0]
     return event
 

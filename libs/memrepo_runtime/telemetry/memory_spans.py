@@ -1,6 +1,6 @@
-"""The requests that are memory operations in OpenTelemetry's GenAI conventions.
+"""Names the spans of those requests that are memory operations in OpenTelemetry's GenAI conventions.
 
-Nothing is `delete_memory`. Without an entry's id that reads as "delete all", and the id is a digest of the text.
+No request is `delete_memory`: without an entry's id that reads as "delete all", and the id is a hash of the text.
 """
 
 from memrepo_contracts import drive
@@ -18,6 +18,7 @@ OPERATIONS: dict[type, str] = {
 
 
 def attributes(request: object) -> dict[str, str]:
+    """Return the `gen_ai.*` attributes of a request's span, or none if it is not a memory operation."""
     if type(request) not in OPERATIONS or not isinstance(request, drive.DriveRequest):
         return {}
     session = {"gen_ai.conversation.id": request.actor.session} if request.actor.session else {}

@@ -55,7 +55,11 @@ class Telemetry:
         *,
         from_outside: bool = False,
     ) -> AbstractContextManager[Span]:
-        """The sampler is asked where a trace starts or comes in. Under a span that it left out, this costs nothing."""
+        """Return a context manager that runs its block in a new span.
+
+        The sampler is asked only where a trace starts or comes `from_outside`. Inside a trace that was not sampled, no
+        span is made.
+        """
         current = trace.get_current_span(parent)
         above = current.get_span_context()
         if self._exported and (from_outside or not above.is_valid or above.trace_flags.sampled):
@@ -69,7 +73,7 @@ class Telemetry:
         return nullcontext(current) if parent is None else _Within(current, parent)
 
     def waited(self, name: str, parent: Context, seconds: float) -> None:
-        """A span for a wait that ends now."""
+        """Record a span for a wait that has lasted `seconds` and ends now."""
         if self._exported and trace.get_current_span(parent).is_recording():
             self._tracer.start_span(name, parent, start_time=time.time_ns() - int(seconds * 1e9)).end()
 
@@ -88,6 +92,8 @@ class Telemetry:
 
 
 class _Within:
+    """Makes a context current without recording anything, and more cheaply than a generator would."""
+
     def __init__(self, span: Span, within: Context) -> None:
         self._span = span
         self._within = within
@@ -102,7 +108,7 @@ class _Within:
 
 @contextmanager
 def _recorded(span: Span, within: Context) -> Iterator[Span]:
-    """A failure is recorded by its code or type alone."""
+    """Run a block in a recorded span. A failure is recorded by its code or type, since its text may quote a note."""
     token = context.attach(within)
     try:
         yield span
@@ -121,20 +127,23 @@ def _unsampled() -> Span:
 
 
 def untraced() -> Context:
-    """A parent under which no service records a span."""
+    """Return a parent context under which no service records a span."""
     return trace.set_span_in_context(_unsampled())
 
 
 def trace_headers(of: Context | None = None) -> dict[str, str]:
+    """Return the headers that carry the current trace, or the given one, to another service."""
     headers: dict[str, str] = {}
     _PROPAGATOR.inject(headers, of)
     return headers
 
 
 def traceparent() -> str | None:
+    """Return the current span as a W3C `traceparent`, to be stored with an event."""
     at = trace.get_current_span().get_span_context()
     return f"00-{at.trace_id:032x}-{at.span_id:016x}-{at.trace_flags:02x}" if at.is_valid else None
 
 
 def trace_in(headers: Mapping[str, str]) -> Context:
+    """Return the trace context that a message's headers carry."""
     return _PROPAGATOR.extract(headers) if headers else Context()

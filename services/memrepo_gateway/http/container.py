@@ -25,6 +25,7 @@ from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.transcripts.fingerprints import Fingerprints
 from memrepo_gateway.transcripts.intake import TranscriptIntake
 from memrepo_gateway.webhooks.store import Registry
+from memrepo_runtime.bus.asyncapi import BusDocument
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.secret_scan.scanner import SecretScanner
 from memrepo_runtime.service import Clock
@@ -36,6 +37,7 @@ class Gateway:
 
     settings: GatewaySettings
     bus: Bus
+    bus_document: BusDocument
     clock: Clock
     secret_scanner: SecretScanner
 
