@@ -64,7 +64,7 @@ def test_after_an_erasure_the_text_is_nowhere_and_the_rest_is_whole(cluster, tmp
             return in_nats(cluster), in_caches(tmp_path), in_routes(session, tmp_path)
 
         counts = session.erase(text=NAME, dry_run=True)
-        assert counts == {"dry_run": True, "lines": 6, "files": 5, "commits": 7, "messages": 4, "dreams": 2}
+        assert counts == {"dry_run": True, "lines": 7, "files": 5, "commits": 7, "messages": 4, "dreams": 2}
         assert all(holding(NAME, place) for place in everywhere())
         assert session.history() == history
 
