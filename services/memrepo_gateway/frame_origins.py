@@ -1,4 +1,4 @@
-"""The origins that may frame the pages and call the API from a browser."""
+"""Parses the setting that lists the origins which may frame the pages and call the API from a browser."""
 
 import re
 
@@ -7,7 +7,7 @@ _USUAL_PORTS = {"http": ":80", "https": ":443"}
 
 
 def read_origins(listed: str) -> list[str]:
-    """As a browser writes them. They go into a header, so nothing else passes."""
+    """Return the origins as a browser spells them. Anything else is refused, since they go into a header."""
     origins = []
     for number, given in enumerate(listed.lower().replace(",", " ").split(), 1):
         found = _ORIGIN.fullmatch(given)
@@ -19,4 +19,5 @@ def read_origins(listed: str) -> list[str]:
 
 
 def pattern_of(origins: list[str]) -> str:
+    """Return a regular expression that matches any of the origins, where `*` stands for any subdomain."""
     return "|".join(re.escape(origin).replace(r"\*", "[a-z0-9.-]+") for origin in origins)

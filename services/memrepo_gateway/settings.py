@@ -1,3 +1,5 @@
+"""The gateway's settings, which are read from `MEMREPO_*` environment variables and checked at startup."""
+
 from pydantic import Field, PositiveInt, SecretStr, ValidationInfo, field_validator
 
 from memrepo_gateway.auth.platform_keys import PlatformKey, read_keys
@@ -37,7 +39,7 @@ class GatewaySettings(RuntimeSettings):
 
     @property
     def token_secrets(self) -> list[str]:
-        """The one that signs comes first."""
+        """Return all secrets that verify tokens. The first of them also signs."""
         return list(dict.fromkeys([self.token_secret.get_secret_value(), *_keys(self.previous_token_secrets)]))
 
     @property

@@ -31,7 +31,7 @@ from tests.support.access_table import (
     revive,
 )
 from tests.support.checkouts import Clone
-from tests.support.keyring import ENTERPRISE, KEYS, ORG, ORG_PATH, SETTING, link, trail
+from tests.support.keyring import ENTERPRISE, KEYS, ORG, ORG_PATH, SETTING, audit_log, link
 from tests.support.platform import Platform, ok, refused, remember, said
 from tests.support.receivers import Receiver, Stream
 from tests.support.traces import files_under, holding, in_routes
@@ -97,7 +97,7 @@ def test_a_route_serves_whom_it_should_and_audits_what_it_shows_to_a_key(targets
         if not (is_served and route.content) or who in ("other user's session", "namesake's session"):
             assert b"Zorblatt" not in response.content, who
         if is_audited:
-            (newest,) = trail(shared.platform, limit=1)
+            (newest,) = audit_log(shared.platform, limit=1)
             assert (newest["key"], newest["drive"]) == ("org", target.drive)
         if route.ends_org and is_served:
             revive(shared.platform)

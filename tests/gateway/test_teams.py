@@ -20,7 +20,7 @@ def viewer(platform, user):
     return ok(platform.call("POST", "/viewers", {"org": platform.org, "user": user}), 201)["token"]
 
 
-def trail(platform, kind):
+def audit_log(platform, kind):
     return ok(platform.call("GET", f"/orgs/{platform.org}/audit", params={"kind": kind}))["entries"]
 
 
@@ -60,7 +60,7 @@ def test_a_put_replaces_the_members_of_a_team_of_any_size_and_a_repeat_changes_n
     assert answer == ok(platform.teaming("a/b c", method="GET"))
     assert answer["members"] == many
     assert [names(platform.open(user=user, teams=["a/b c"])) for user in ("ada", "bob")] == [[("a/b c", "write")], []]
-    assert [(one["team"], one["change"]) for one in trail(platform, "team.changed")] == [
+    assert [(one["team"], one["change"]) for one in audit_log(platform, "team.changed")] == [
         ("a/b c", {"members": 2_501}),
         ("a/b c", {"members": 1}),
     ]
@@ -209,7 +209,7 @@ def test_a_team_that_is_deleted_and_made_again_is_empty_and_not_for_old_tokens(p
         ok(platform.teaming("support", method="DELETE"), 204)
     refused(platform.teaming("support", method="GET"), 404, "not_found")
     refused(platform.call("GET", f"/drives/{drive}/export"), 404, "not_found")
-    assert len(trail(platform, "team.deleted")) == 1
+    assert len(audit_log(platform, "team.deleted")) == 1
     platform.team("support", ada="write")
     new = platform.open(teams=["support"]).on("support")
     assert (new.texts(), new.history()) == ([], [])

@@ -118,8 +118,11 @@ def test_deleting_a_user_touches_nobody_else_and_nothing_old_comes_back(platform
         assert other.texts() == ["Likes tea", "The office is in Porto"]
 
     ok(of_user(platform, "a"))
-    trail = [entry for entry in paged(platform, "/audit", "entries") if entry["drive"] == session.drive]
-    assert ({entry["user"] for entry in trail}, [entry["kind"] for entry in trail].count("user.deleted")) == ({None}, 1)
+    audit_log = [entry for entry in paged(platform, "/audit", "entries") if entry["drive"] == session.drive]
+    assert ({entry["user"] for entry in audit_log}, [entry["kind"] for entry in audit_log].count("user.deleted")) == (
+        {None},
+        1,
+    )
     assert platform.open(user="a").reason == "user_off"
     ok(platform.switch({"personal": True}, "a"))
     back = platform.open(user="a", external_id="run")

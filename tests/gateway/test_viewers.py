@@ -9,7 +9,7 @@ from zipfile import ZipFile
 from standardwebhooks import Webhook
 
 from scripts.launch import COMMAND, environment
-from tests.support.keyring import trail
+from tests.support.keyring import audit_log
 from tests.support.platform import ok, refused, remember, said
 from tests.support.receivers import Receiver
 from tests.support.visitor import Visitor, viewer
@@ -45,20 +45,20 @@ def test_what_a_viewer_does_is_put_down_to_it_and_what_it_reads_is_no_use_of_a_n
     assert ok(call("POST", f"{drive}/revert", {"revision": card["revision"]}))["actor"] == "viewer"
     export = call("GET", f"/orgs/{platform.org}/users/ada/export")
     assert json.loads(ZipFile(BytesIO(export.content)).read("usage.json")) == {}
-    assert [(entry["kind"], entry["actor"], entry["user"]) for entry in trail(platform, limit=2)] == [
+    assert [(entry["kind"], entry["actor"], entry["user"]) for entry in audit_log(platform, limit=2)] == [
         ("user.exported", "viewer", "ada"),
         ("viewer.created", "platform", "ada"),
     ]
-    assert trail(platform, kind="viewer.created")[0]["change"] == {"role": "member"}
+    assert audit_log(platform, kind="viewer.created")[0]["change"] == {"role": "member"}
     for secret in (made["token"], made["url"]):
         refused(session.saving(remember(f"My memory is at {secret}.")), 422, "secret_detected")
 
 
-def test_the_trail_names_the_admin_until_they_are_deleted(platform, session):
+def test_the_audit_log_names_the_admin_until_they_are_deleted(platform, session):
     org = f"/orgs/{platform.org}"
     ok(calls(platform, viewer(platform, "org_admin", user="grace"))("PATCH", org, {"enabled": False}))
     assert calls(platform, viewer(platform))("GET", f"/drives/{session.drive}/export").status_code == 200
-    assert [entry["actor_user"] for entry in trail(platform, limit=3)] == ["ada", None, "grace"]
+    assert [entry["actor_user"] for entry in audit_log(platform, limit=3)] == ["ada", None, "grace"]
     with Visitor(platform) as visitor:
         assert "memory off grace" in visitor.enter("org_admin").text
         ok(platform.call("DELETE", f"{org}/users/grace"), 204)

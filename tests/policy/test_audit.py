@@ -1,4 +1,4 @@
-"""The audit trail. That every route which shows notes leaves an entry is held by the table in test_access.py."""
+"""The audit audit_log. That every route which shows notes leaves an entry is held by the table in test_access.py."""
 
 from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
@@ -10,7 +10,7 @@ from memrepo_contracts.audit import DeleteAudit, RecordAuditEntry
 from memrepo_contracts.messages import PLATFORM
 from memrepo_policy.audit_log import STREAM
 from tests.support.cluster import Cluster
-from tests.support.keyring import KEYS, SETTING, trail
+from tests.support.keyring import KEYS, SETTING, audit_log
 from tests.support.platform import Platform, eventually, ok, refused, remember
 from tests.support.traces import holding, in_nats
 from tests.system.test_events_durability import hosting
@@ -55,7 +55,7 @@ def test_it_says_who_did_what_to_whose_drive_and_nothing_of_the_notes(cluster, p
         ("PATCH", f"/enterprises/{enterprise}", {"mode": "always_off"}),
     ):
         assert platform.call(method, path, body, KEYS["named"]).status_code == 200
-    entries = trail(platform)
+    entries = audit_log(platform)
     assert brief(entries, "kind", "via", "level", "change", "user") == [
         ("policy.changed", None, "enterprise", {"mode": "always_off"}, None),
         ("policy.changed", None, "org", {"enabled": False}, None),
@@ -70,7 +70,7 @@ def test_it_says_who_did_what_to_whose_drive_and_nothing_of_the_notes(cluster, p
     ]
     assert brief(entries, "actor", "key") == [("platform", "named")] * 8 + [("platform", None)] * 2
     assert {entry["drive"] for entry in entries if entry["user"]} == {session.drive}
-    stored = {subject: data for subject, data in in_nats(cluster).items() if subject.startswith("memrepo.trail.")}
+    stored = {subject: data for subject, data in in_nats(cluster).items() if subject.startswith("memrepo.audit_log.")}
     assert holding(session.drive, stored)
     assert holding("Zorblatt", stored) + holding(user, stored) + holding(KEYS["named"], stored) == []
 
@@ -90,7 +90,7 @@ def test_a_refusal_a_switch_left_as_it_is_and_a_retry_add_nothing(cluster, platf
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda _: ok(platform.switch({"personal": False}, "ada")), range(6)))
     # The second erasure found nothing, which is all that it told its caller.
-    assert brief(trail(platform), "kind", "via") == [
+    assert brief(audit_log(platform), "kind", "via") == [
         ("policy.changed", None),
         ("notes.read", "erase"),
         ("user.deleted", None),
@@ -108,7 +108,7 @@ def test_reads_in_a_loop_are_one_write_a_minute(cluster, platform):
     before = written()
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda _: ok(platform.call("GET", f"/drives/{session.drive}/files")), range(40)))
-    minutes = [entry["at"][:16] for entry in trail(platform, kind="notes.read")]
+    minutes = [entry["at"][:16] for entry in audit_log(platform, kind="notes.read")]
     assert 1 <= written() - before == len(minutes) == len(set(minutes))
 
 
@@ -129,21 +129,21 @@ def test_it_pages_newest_first_among_other_organizations_and_is_deleted_alone(cl
     for query in ("cursor=x", "kind=>"):
         refused(platform.call("GET", f"/orgs/{platform.org}/audit?{query}"), 422, "invalid")
     send(cluster, DeleteAudit(actor=PLATFORM, org_key=ids.org_key(platform.org)))
-    assert (trail(platform), len(trail(platform, other))) == ([], 9)
+    assert (audit_log(platform), len(audit_log(platform, other))) == ([], 9)
 
 
 def test_a_deleted_user_is_no_longer_named_and_a_deleted_organization_leaves_one_entry(platform):
     session = platform.open()
     ok(platform.switch({"enabled": False}))
     ok(platform.call("DELETE", f"/orgs/{platform.org}/users/ada", credential=KEYS["blind"]), 204)
-    assert brief(trail(platform), "kind", "key", "drive", "user") == [
+    assert brief(audit_log(platform), "kind", "key", "drive", "user") == [
         ("user.deleted", "blind", session.drive, None),
         ("policy.changed", None, None, None),
         ("session.opened", None, session.drive, None),
     ]
     location = platform.call("DELETE", f"/orgs/{platform.org}", credential=KEYS["named"]).headers["Location"]
     eventually(lambda: ok(platform.call("GET", location.partition("/v1")[2]))["status"] == "done")
-    assert brief(trail(platform), "kind", "key") == [("org.deleted", "named")]
+    assert brief(audit_log(platform), "kind", "key") == [("org.deleted", "named")]
 
 
 def test_an_enterprises_change_stays_with_the_organizations_that_it_was_made_for(platform):
@@ -153,7 +153,7 @@ def test_an_enterprises_change_stays_with_the_organizations_that_it_was_made_for
         mode = "always_on" if enterprise == old else "always_off"
         ok(platform.call("PATCH", f"/enterprises/{changed}", {"mode": mode}))
     changes = [{"mode": "always_off"}, {"enterprise": new}, {"mode": "always_on"}, {"enterprise": old}]
-    assert [entry["change"] for entry in trail(platform)] == changes
+    assert [entry["change"] for entry in audit_log(platform)] == changes
 
 
 def test_entries_are_kept_as_long_as_the_setting_says(cluster, monkeypatch):
@@ -175,11 +175,11 @@ def test_while_the_trail_takes_nothing_no_note_is_shown_and_a_switch_keeps_its_e
             eventually(lambda: (metrics.get_sample_value("memrepo_policy_bus_request_seconds_count", failed) or 0) > 3)
             for personal in (False, True):
                 ok(platform.switch({"personal": personal}, "ada"))
-            assert trail(platform, kind="policy.changed") == []
+            assert audit_log(platform, kind="policy.changed") == []
         assert [read for read in reads if read.done() and read.result().is_success] == []
         cluster.configure(STREAM, max_msg_size=-1)
         with hosting(cluster, "policy", "policy"):
-            eventually(lambda: len(trail(platform, kind="policy.changed")) > 1)
+            eventually(lambda: len(audit_log(platform, kind="policy.changed")) > 1)
             served = sum(read.result().is_success for read in reads)
-            changes = [entry["change"] for entry in trail(platform) if entry["kind"] != "session.opened"]
+            changes = [entry["change"] for entry in audit_log(platform) if entry["kind"] != "session.opened"]
     assert (list(filter(None, changes)), changes.count(None)) == ([{"personal": True}, {"personal": False}], served)

@@ -31,6 +31,6 @@ def link(platform):
     return platform
 
 
-def trail(platform, path=None, **params):
+def audit_log(platform, path=None, **params):
     path = path or (ORG_PATH if platform.org == ORG else f"/orgs/{platform.org}")
     return ok(platform.call("GET", f"{path}/audit", params=params))["entries"]

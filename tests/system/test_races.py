@@ -8,9 +8,10 @@ from threading import Event
 import pytest
 from nats.aio.client import Client
 
+from memrepo_contracts.policy import SetMember
 from memrepo_contracts.problems import Problem
 from memrepo_drive.writer.policy_cache import PolicyCache
-from memrepo_gateway.sessions.open import SessionOpener
+from memrepo_runtime.bus.bus import Bus
 from tests.support.platform import eventually, ok, refused, remember
 from tests.support.world import running
 
@@ -48,24 +49,19 @@ def test_a_save_whose_answer_was_lost_is_not_called_refused_once_its_member_is_r
 @pytest.mark.parametrize("external_id", ["run", None])
 def test_an_opening_that_fails_leaves_no_session_and_takes_none_from_another(platform, monkeypatch, external_id):
     first = platform.open()
-    join, load, loaded, may_fail = SessionOpener._join, SessionOpener._load, Event(), Event()
+    ask, deciding, may_fail = Bus.ask, Event(), Event()
 
-    async def fail_late(*_):
-        monkeypatch.setattr(SessionOpener, "_join", join)
+    async def fail_late(bus, request, *more, **named):
+        if not isinstance(request, SetMember) or deciding.is_set():
+            return await ask(bus, request, *more, **named)
+        deciding.set()
         await asyncio.to_thread(may_fail.wait, 30)
         raise Problem("mismatch", "The organization has moved.")
 
-    async def tell_of_load(*given):
-        found = await load(*given)
-        loaded.set()
-        return found
-
-    monkeypatch.setattr(SessionOpener, "_join", fail_late)
-    monkeypatch.setattr(SessionOpener, "_load", tell_of_load)
+    monkeypatch.setattr(Bus, "ask", fail_late)
     with ThreadPoolExecutor() as pool:
         failing = pool.submit(platform.opening, external_id=external_id)
-        assert loaded.wait(30)
-        first.tip()
+        assert deciding.wait(30)
         second = platform.open(external_id=external_id)
         may_fail.set()
         refused(failing.result(), 409, "mismatch")

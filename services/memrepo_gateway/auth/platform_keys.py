@@ -1,4 +1,4 @@
-"""Platform keys, and what each is limited to. No error here quotes the setting, since any part of it may be a key."""
+"""Parses the platform keys and their limits. No error quotes the setting, since any part of it may be a key."""
 
 import json
 from collections.abc import Awaitable, Callable, Sequence
@@ -22,13 +22,16 @@ EnterpriseOf = Callable[[str], Awaitable[str | None]]
 
 
 class KeyScope(BaseModel, frozen=True):
-    """The digest of one enterprise or of one organization; with neither, everything."""
+    """The hashed id of the one enterprise or organization that a credential is limited to. Neither means no limit."""
 
     enterprise: str | None = None
     org: str | None = None
 
     async def holds(self, org_key: str, enterprise_of: EnterpriseOf) -> bool:
-        """Nothing is kept of the answer, so an organization that moves is out of reach at once."""
+        """Return whether the organization is inside the scope.
+
+        The answer is not cached, so an organization that moves to another enterprise is out of reach at once.
+        """
         if self.enterprise is None:
             return self.org in (None, org_key)
         enterprise = await enterprise_of(org_key)
@@ -39,12 +42,14 @@ EVERYTHING = KeyScope()
 
 
 class PlatformKey(BaseModel, frozen=True):
+    """A key's name and limits, without the key itself. A key without `content` sees no notes or transcripts."""
+
     name: str | None = None
     scope: KeyScope = EVERYTHING
     content: bool = True
 
 
-class _Listed(Body):
+class _KeyEntry(Body):
     key: Annotated[str, StringConstraints(pattern="^[!-~]{16,1024}$")] = Field(repr=False)
     name: Annotated[str, StringConstraints(pattern="^[A-Za-z0-9._-]{1,64}$")] | None = None
     # Null is refused: a template that failed to fill in the id must not make a key to everything.
@@ -57,7 +62,7 @@ class _Listed(Body):
         if self.enterprise and self.org:
             raise ValueError("has both 'enterprise' and 'org'; give one")
         if self.name and self.key in self.name:
-            raise ValueError("has its key in its name, which the audit trail shows; give it another")
+            raise ValueError("has its key in its name, which the audit log shows; give it another")
         return self
 
     @property
@@ -70,11 +75,11 @@ class _Listed(Body):
 
 
 def read_keys(plain: Sequence[str], listed: str) -> dict[str, PlatformKey]:
-    """By the key itself. A plain key may be listed too, to give it a name."""
+    """Return the limits of each key, from the plain keys and the JSON list. A plain key may be listed to name it."""
     keys: dict[str, PlatformKey] = {}
     for number, given in enumerate(_entries(listed), 1):
         try:
-            entry = _Listed.model_validate(given)
+            entry = _KeyEntry.model_validate(given)
         except ValidationError as error:
             raise ValueError(f"entry {number} {_fault(error)}") from None
         if entry.key in keys:
@@ -87,7 +92,7 @@ def read_keys(plain: Sequence[str], listed: str) -> dict[str, PlatformKey]:
 
 def _entries(listed: str) -> list[object]:
     try:
-        entries = json.loads(listed.strip() or "[]", object_pairs_hook=_once_each)
+        entries = json.loads(listed.strip() or "[]", object_pairs_hook=_without_duplicates)
     except json.JSONDecodeError as error:
         raise ValueError(
             f"is not JSON at line {error.lineno}, column {error.colno}; write it like {_EXAMPLE}"
@@ -97,13 +102,14 @@ def _entries(listed: str) -> list[object]:
     return entries
 
 
-def _once_each(fields: list[tuple[str, object]]) -> dict[str, object]:
+def _without_duplicates(fields: list[tuple[str, object]]) -> dict[str, object]:
     if len(dict(fields)) < len(fields):
         raise ValueError("has an entry with the same field twice; make an entry for each key")
     return dict(fields)
 
 
 def _fault(error: ValidationError) -> str:
+    """Describe what is wrong with an entry, without quoting any of it."""
     fault = error.errors()[0]
     if not fault["loc"]:
         return fault["msg"].removeprefix("Value error, ") if fault["type"] == "value_error" else "must be an object"

@@ -1,3 +1,5 @@
+"""The route that creates viewer tokens and sign-in links."""
+
 from datetime import UTC, datetime
 from typing import Self
 
@@ -40,9 +42,9 @@ class NewViewer(Body):
 
 @routes.post("/viewers", status_code=201)
 async def create_viewer(call: ApiRequest, body: NewViewer) -> ViewerLink:
-    """A token for a person's own drive, and a URL that signs a browser in once. Both last an hour."""
+    """Creates a token for a person's own drive, and a URL that signs a browser in once. Both last an hour."""
     caller, viewers = await call.gateway.authenticator.admit(call.caller, org=body.org), call.gateway.viewers
-    # Every role reads its own drive, so a key without content makes none.
+    # Every role reads its own drive, so a key without content may not create a viewer.
     actor = caller.as_platform()
     if body.role == "enterprise_admin" and caller.scope.org:
         raise Problem("forbidden", "This key is limited to an organization. Use its enterprise's key for this role.")

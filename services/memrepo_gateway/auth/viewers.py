@@ -32,7 +32,7 @@ _STREAM, _SUBJECT = "MEMREPO_SPENT_LINKS", "memrepo.spent"
 
 
 class Grant(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
-    """What a viewer token and its link both say."""
+    """The claims that a viewer token and its sign-in link share."""
 
     format: Literal[1] = 1
     sub: str  # the drive
@@ -40,11 +40,13 @@ class Grant(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=Tr
     exp: int
     generation: str = Field(alias="life")
     role: Role
-    enterprise: str | None = None  # the digest of the one that an enterprise admin was made for
+    enterprise: str | None = None  # the hashed id of an enterprise admin's enterprise
 
 
 @dataclass(frozen=True)
 class Viewer:
+    """A person who holds a valid viewer token."""
+
     grant: Grant
     person: Person
 
@@ -54,7 +56,11 @@ class Viewer:
 
     @property
     def role(self) -> Role:
-        """An enterprise admin governs only the enterprise that the token was made in, and only while still in it."""
+        """Return the role in effect.
+
+        An enterprise admin governs only the enterprise that the token was made in, and only while their organization
+        still belongs to it.
+        """
         if self.grant.role != "enterprise_admin":
             return self.grant.role
         if self.grant.enterprise is None:
@@ -81,6 +87,7 @@ class Viewers:
         return cls(bus, tokens, await bus.stores.stream(_STREAM, f"{_SUBJECT}.*", seconds=2 * SECONDS), clock)
 
     async def create(self, actor: Actor, org: str, user: str, role: Role) -> Viewer:
+        """Return a new viewer for the user, and create the user if they are new."""
         person = None
         while person is None:
             # This waits for a deletion that is under way. One may also begin between the two requests.
@@ -100,6 +107,7 @@ class Viewers:
         return self.tokens.sign(kind, grant.model_dump(exclude_none=True))
 
     async def find(self, token: str, kind: TokenKind = VIEWER) -> Viewer:
+        """Return the viewer that a token names. Raise a refusal if their user has been deleted since."""
         grant = Grant.model_validate(self.tokens.claims(kind, token))
         person = (await self.bus.ask(LookUpPerson(actor=ACTOR, drive=grant.sub))).person
         if person is None or person.generation != grant.generation:
@@ -107,15 +115,15 @@ class Viewers:
         return Viewer(grant, person)
 
     async def spend(self, link: str) -> Viewer | None:
-        """Whom the link signs in, the first time."""
+        """Use up a sign-in link and return its viewer. Return None if the link has been used before."""
         if link.startswith(WELCOME.prefix):
             return await self._welcome(link)
         viewer = await self.find(link, LINK)
-        return viewer if await self._is_first(viewer.grant.jti) else None
+        return viewer if await self._mark_spent(viewer.grant.jti) else None
 
     async def _welcome(self, link: str) -> Viewer | None:
         claims = self.tokens.claims(WELCOME, link)
-        if not await self._is_first(claims["jti"]):
+        if not await self._mark_spent(claims["jti"]):
             return None
         viewer = await self.create(PLATFORM, claims["org"], claims["sub"], "member")
         org_key, drive = ids.org_key(claims["org"]), viewer.drive
@@ -131,7 +139,7 @@ class Viewers:
         )
         return viewer
 
-    async def _is_first(self, link_id: str) -> bool:
+    async def _mark_spent(self, link_id: str) -> bool:
         try:
             await self.spent.append(f"{_SUBJECT}.{link_id}", b'{"format":1}', after=0)
         except Fenced:
@@ -140,6 +148,7 @@ class Viewers:
 
 
 def welcome_link(tokens: Tokens, org: str, user: str, now: float) -> str:
+    """Return the link that `memrepo serve` prints. Making it needs no running service."""
     return tokens.sign(WELCOME, {"sub": user, "org": org, "jti": uuid4().hex[:16], "exp": int(now) + SECONDS})
 
 

@@ -1,3 +1,5 @@
+"""The routes that start, list and review a drive's dreams."""
+
 from datetime import UTC, datetime
 from typing import Literal
 from uuid import uuid4
@@ -28,7 +30,7 @@ async def dream_now(call: ApiRequest, drive: str, body: DreamNow | None = None) 
 
 @routes.get("/drives/{drive}/dreams")
 async def list_dreams(call: ApiRequest, drive: str, limit: Limit = 100, cursor: Cursor = None) -> Dreams:
-    """The recent dreams, newest first, and when the next is due."""
+    """Returns the recent dreams, newest first, and when the next is due."""
     page = await call.ask(
         ListDreams(actor=call.caller.as_owner(drive), drive=drive, limit=min(limit, MAX_PAGE), cursor=cursor)
     )
@@ -44,7 +46,7 @@ async def list_dreams(call: ApiRequest, drive: str, limit: Limit = 100, cursor: 
 
 @routes.get("/drives/{drive}/dreams/{dream}")
 async def read_dream(call: ApiRequest, drive: str, dream: str) -> Dream:
-    """A dream, with the reason for each of its actions."""
+    """Returns a dream, with the reason for each of its actions."""
     return await call.ask(ReadDream(actor=call.caller.as_owner(drive), drive=drive, dream=dream))
 
 

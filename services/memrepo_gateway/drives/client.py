@@ -59,9 +59,9 @@ class DriveClient:
         try:
             answer: Reply = await self._send(request, drive)
         except Problem as problem:
-            self.counters.refused(request, problem)
+            self.counters.count_refusal(request, problem)
             raise
-        self.counters.answered(request)
+        self.counters.count_save(request)
         if isinstance(answer, Cards):
             await self._name_authors(answer.cards)
         elif isinstance(answer, Card) and answer.author_drive:

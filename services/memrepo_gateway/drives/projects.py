@@ -1,4 +1,4 @@
-"""A session's project: checks the id that a platform gives, and loads what a session in that project starts with."""
+"""Checks the project id that a platform gives, and loads the context that a session in a project starts with."""
 
 from contextlib import suppress
 from typing import overload
@@ -17,7 +17,7 @@ def checked_project(given: str, secret_scanner: SecretScanner) -> str: ...
 @overload
 def checked_project(given: str | None, secret_scanner: SecretScanner) -> str | None: ...
 def checked_project(given: str | None, secret_scanner: SecretScanner) -> str | None:
-    """Return the id in its one spelling. It is written into a note, so it must hold no credential."""
+    """Return the id in its canonical spelling. Refuse one with a credential, since it is written into a note."""
     project = given and canonical(given)
     if project and secret_scanner.find(project):
         raise Problem("secret_detected", "'project' holds a credential. Name the project without it.")
@@ -25,7 +25,11 @@ def checked_project(given: str | None, secret_scanner: SecretScanner) -> str | N
 
 
 async def load_context(bus: Bus, actor: Actor, drive: str, *, has_task: bool = False) -> Loaded:
-    """A note that is adopted is marked at once, or a second project of the same name would be given it too."""
+    """Return the drive's context for the actor's project.
+
+    If the project adopts an existing note, the note is marked with the project's id at once. Otherwise a second project
+    of the same name would be given that note too.
+    """
     request = LoadContext(actor=actor, drive=drive, has_task=has_task)
     loaded = await bus.ask(request)
     if loaded.awaits_adoption and actor.access == "write":

@@ -1,3 +1,5 @@
+"""The routes that read, write, import, export and erase a drive's notes."""
+
 from typing import Annotated, Literal
 
 from fastapi import Header, Query, Response
@@ -72,7 +74,7 @@ async def search(
     path: Annotated[str | None, Query(max_length=4_096, description="Only in files whose path begins so.")] = None,
     project: Annotated[ProjectId | None, Query(description="As a session in it would, or `*` for all.")] = None,
 ) -> Hits:
-    """Entries, and lines of prose and other text files, best first. A session finds no other project's notes."""
+    """Finds entries and lines of other text, best first. A session does not find other projects' notes."""
     actor, project = call.caller.on_drive(drive), checked_project(project, call.gateway.secret_scanner)
     return await call.ask(
         Search(
@@ -83,7 +85,7 @@ async def search(
 
 @routes.get("/drives/{drive}/projects")
 async def list_projects(call: ApiRequest, drive: str) -> ProjectList:
-    """The projects that have a note, by id."""
+    """Returns the projects that have a note, by id."""
     return await call.ask(ListProjects(actor=call.caller.on_drive(drive), drive=drive))
 
 
@@ -91,7 +93,7 @@ async def list_projects(call: ApiRequest, drive: str) -> ProjectList:
 async def list_files(
     call: ApiRequest, drive: str, revision: Revision = None, limit: Limit = 10_000, cursor: Cursor = None
 ) -> FileList:
-    """Every file's path and size."""
+    """Returns every file's path and size."""
     actor = call.caller.on_drive(drive)
     return await call.ask(
         ListFiles(actor=actor, drive=drive, revision=revision, limit=min(limit, 10_000), cursor=cursor)
@@ -100,7 +102,7 @@ async def list_files(
 
 @routes.get("/drives/{drive}/files/{path:path}")
 async def read_file(call: ApiRequest, drive: str, path: Decoded, revision: Revision = None) -> FileContent:
-    """A file, byte for byte, and its entries. What is not UTF-8 comes as base64."""
+    """Returns a file, byte for byte, and its entries. What is not UTF-8 comes as base64."""
     return await call.ask(ReadFile(actor=call.caller.on_drive(drive), drive=drive, path=path, revision=revision))
 
 
@@ -114,7 +116,7 @@ async def list_history(
     limit: Limit = 100,
     cursor: Cursor = None,
 ) -> Cards:
-    """A card for each commit, newest first. A `path` is followed through moves, an `entry` through revisions."""
+    """Returns a card for each commit, newest first. A `path` is followed through moves, an `entry` through edits."""
     actor = call.caller.on_drive(drive)
     return await call.ask(
         ListCards(
@@ -142,7 +144,7 @@ async def revert(call: ApiRequest, drive: str, body: Revert, key: Key = None) ->
 
 @routes.get("/drives/{drive}/export", response_class=Response, responses={200: {"content": {_BUNDLE: {}}}})
 async def export(call: ApiRequest, drive: str) -> Response:
-    """The drive with its history, as a bundle that `git clone` takes. It works while memory is off."""
+    """Returns the drive with its history, as a bundle that `git clone` takes. It works while memory is off."""
     bundle = await call.ask(ExportBundle(actor=call.caller.as_owner(drive), drive=drive))
     await call.gateway.audit.record(call.caller, "drive.exported", drive=drive)
     return Response(bundle, media_type=_BUNDLE, headers={"Content-Disposition": 'attachment; filename="memory.bundle"'})
@@ -150,12 +152,12 @@ async def export(call: ApiRequest, drive: str) -> Response:
 
 @routes.post("/drives/{drive}/erase")
 async def erase(call: ApiRequest, drive: str, body: Erase) -> Erased:
-    """Answers once it is gone from all history, cards, transcripts and dreams. It works while memory is off."""
-    # The counts say whether the notes hold a text, so this is for keys with content, and is a read if nothing goes.
+    """Erases a text or a path from all history, cards, transcripts and dreams, also while memory is off."""
+    # The counts say whether the notes hold a text, so they need a key with content, and count as a read.
     actor, eraser = call.caller.as_owner(drive), call.gateway.eraser
     order, counts = await eraser.find(actor, drive, body)
     if not body.dry_run and (counts.commits or counts.messages or counts.dreams):
-        # Before it starts, since from then on it finishes even if this gateway does not live to answer.
+        # Recorded first, since a queued erasure finishes even if this gateway stops before it answers.
         await call.gateway.audit.record(call.caller, "drive.erased", drive=drive)
     elif call.caller.key:
         await call.gateway.audit.record(call.caller, "notes.read", drive=drive, via="erase")
@@ -172,14 +174,14 @@ async def import_notes(
     dry_run: Annotated[bool, Query(description="The same card, with nothing changed.")] = False,
     on_secret: Annotated[Literal["refuse", "skip"], Query(description="For a file with a credential.")] = "refuse",
 ) -> Imported:
-    """Merges a git bundle or a zip of a folder into the drive. It removes nothing, and twice is as good as once."""
+    """Merges a git bundle or a zip of a folder into the drive. It removes nothing, and is safe to repeat."""
     call.caller.on_drive(drive)
     actor, limit = call.caller.as_platform(), call.gateway.settings.max_push_bytes
     try:
         archive = await read_body(call, limit)
     except Problem as problem:
         raise Problem(problem.code, f"The import is over {limit:,} bytes. Import less at a time.") from problem
-    # An erasure writes its marks before it starts an epoch, so these are all of this epoch's.
+    # An erasure stores its fingerprints before it starts an epoch, so reading the epoch first misses none of them.
     epoch = (await call.ask(ListNotes(actor=actor, drive=drive, revision=None, after=_PAST_ALL_PATHS))).epoch
     marks = (await call.gateway.usage.written(drive)).marks
     return await call.ask(

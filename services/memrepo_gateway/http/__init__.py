@@ -1,1 +1,1 @@
-"""The HTTP routes. They only translate."""
+"""What all HTTP routes share: authentication, limits, errors and telemetry. Start with `request.py`."""

@@ -1,21 +1,26 @@
+"""Limits how many requests for one drive run at once, so that a burst on one drive does not delay the others."""
+
 import asyncio
 from collections import deque
 
 from memrepo_contracts.problems import drive_is_busy
 
-# Two of the drive's groups, so that it never runs dry.
-_AT_ONCE = 128
+# Twice what the drive service commits in one batch, so that it always has a next batch waiting.
+AT_ONCE = 128
 
 
 class DriveLimiter:
-    """Lets a burst for one drive through a few at a time. The rest wait here, where waiting costs nothing."""
+    """Lets a fixed number of requests through for each drive. The rest queue here, where waiting is cheap."""
 
     def __init__(self, max_waiting: int) -> None:
         self._max_waiting = max_waiting
         self._gates: dict[str, _Gate] = {}
 
     def on(self, drive: str) -> "_Gate":
-        """To be entered at once. That tells whether the request had to wait."""
+        """Return the drive's gate, or raise if its queue is full.
+
+        Enter the gate at once with `async with`. That yields True if the request had to queue.
+        """
         gate = self._gates.get(drive) or _Gate(self._gates, drive)
         if gate.inside + len(gate.waiting) >= self._max_waiting:
             raise drive_is_busy()
@@ -31,23 +36,23 @@ class _Gate:
 
     async def __aenter__(self) -> bool:
         self._gates[self._drive] = self
-        if self.inside < _AT_ONCE:
+        if self.inside < AT_ONCE:
             self.inside += 1
             return False
-        self.waiting.append(turn := asyncio.get_running_loop().create_future())
+        self.waiting.append(waiter := asyncio.get_running_loop().create_future())
         try:
-            await turn
+            await waiter
         except asyncio.CancelledError:
-            if not turn.cancelled():
+            if not waiter.cancelled():
                 await self.__aexit__()
             raise
         return True
 
     async def __aexit__(self, *_: object) -> None:
-        """Its place goes to the next who still waits."""
+        """Hand the slot to the next request that still waits, or free it."""
         while self.waiting:
-            if not (turn := self.waiting.popleft()).cancelled():
-                turn.set_result(None)
+            if not (waiter := self.waiting.popleft()).cancelled():
+                waiter.set_result(None)
                 return
         self.inside -= 1
         if not self.inside:

@@ -1,4 +1,7 @@
-"""What every HTTP request passes: one span, one log line and one measurement, none of which holds its path or query."""
+"""Gives every HTTP request one span, one log line and one measurement, and turns exceptions into responses.
+
+None of the three records the request's path or query, which hold user ids and search text.
+"""
 
 import time
 from typing import Any
@@ -74,6 +77,7 @@ class TelemetryMiddleware:
 
 
 def as_problem(error: Exception, telemetry: Telemetry) -> Problem:
+    """Return the problem to answer an exception with. An unexpected exception is logged and counted."""
     if isinstance(error, Problem):
         return error
     if isinstance(error, OUTAGE):

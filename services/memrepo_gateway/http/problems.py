@@ -35,6 +35,7 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 
 
 def respond(problem: Problem) -> Response:
+    """Return the HTTP response for a problem."""
     status = STATUS[problem.code]
     trace_id = trace.format_trace_id(trace.get_current_span().get_span_context().trace_id)
     document = ProblemDocument(
@@ -45,6 +46,7 @@ def respond(problem: Problem) -> Response:
 
 
 async def on_invalid(request: Request, error: Exception) -> Response:
+    """Answer a request that FastAPI could not validate, naming its first few faults."""
     assert isinstance(error, RequestValidationError)
     faults = [
         f"{'.'.join(str(part)[:64] for part in fault['loc'])}: {fault['msg'].removeprefix('Value error, ')[:200]}"
@@ -54,6 +56,7 @@ async def on_invalid(request: Request, error: Exception) -> Response:
 
 
 async def on_unrouted(request: Request, error: Exception) -> Response:
+    """Answer a request whose path or method matches no route."""
     assert isinstance(error, HTTPException)
     if error.status_code == 405:
         response = respond(Problem("method_not_allowed", f"This route does not take {request.method}. See /docs."))

@@ -1,4 +1,4 @@
-"""What the routes of the API share: who is calling, the JSON body, and the parameters that recur."""
+"""What the API's routes share: authentication, the per-drive limit, the JSON body, and common parameters."""
 
 import time
 from collections.abc import Awaitable, Callable, Coroutine
@@ -51,6 +51,7 @@ class ApiRequest(Request):
 
     @property
     def public_url(self) -> str:
+        """Return the base of the URLs in answers: the setting, or else the address that this request came to."""
         scope = self.scope
         return (
             self.gateway.settings.public_url.rstrip("/")
@@ -73,7 +74,11 @@ class _Route(APIRoute):
 
 
 async def authenticated(request: Request, route: APIRoute, handler: Callable[[ApiRequest], Awaitable[T]]) -> T:
-    """Authenticates before it reads a byte of the body, so that a stranger costs nothing."""
+    """Authenticate the request, wait for its drive's limiter, read its body, and call the handler.
+
+    No byte of the body is read before authentication, so an unauthenticated request costs almost nothing. A request
+    that had to wait is authenticated again.
+    """
     gateway, caller = gateway_of(request), await caller_of(request)
     drive = caller.queue_for(request.path_params.get("drive"))
     async with gateway.limiter.on(drive) if drive else nullcontext(False) as waited:
@@ -89,7 +94,7 @@ async def authenticated(request: Request, route: APIRoute, handler: Callable[[Ap
 
 
 async def caller_of(request: Request) -> Caller:
-    """Who is calling, admitted to what the path names."""
+    """Return the request's caller, admitted to the enterprise, organization, drive or session in the path."""
     authenticator = gateway_of(request).authenticator
     caller = await authenticator.identify(bearer_of(request))
     if not caller.is_limited:
@@ -103,6 +108,7 @@ async def caller_of(request: Request) -> Caller:
 
 
 def gateway_of(request: Request) -> Gateway:
+    """Return the container. Raise a 503 while the gateway is starting or stopping."""
     gateway: Gateway | None = request.app.state.gateway
     if gateway is None:
         raise Problem("unavailable", "The gateway is starting or stopping. Try again shortly.")
@@ -129,10 +135,12 @@ def bearer_of(request: Request) -> str | None:
 
 
 def router(tag: str) -> APIRouter:
+    """Return a router under `/v1` whose routes are authenticated and receive an `ApiRequest`."""
     return APIRouter(prefix="/v1", tags=[tag], route_class=_Route, responses=DOCUMENTED)
 
 
 async def read_body(request: Request, limit: int) -> bytes:
+    """Return the body. Raise `too_large` as soon as it is known to exceed `limit` bytes."""
     declared = int(header_of(request, b"content-length") or 0)
     body, has_more = bytearray(), declared <= limit
     while has_more and len(body) <= limit:
@@ -151,7 +159,7 @@ def _parse(body: bytes, max_changes: int) -> Any:
         parsed = from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
     except ValueError as error:
         raise Problem("invalid", f"The body is not JSON in UTF-8: {error}. Send a JSON object.") from error
-    # Counted before any of them is checked, which is the costly part.
+    # The changes are counted before they are validated, which is the costly part.
     if isinstance(parsed, dict) and isinstance(changes := parsed.get("changes"), list) and len(changes) > max_changes:
         raise Problem("too_large", f"A save has at most {max_changes:,} changes. Send several.")
     return parsed

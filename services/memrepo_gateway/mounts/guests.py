@@ -1,4 +1,4 @@
-"""Shares a second person's own drive with one session, and takes it back."""
+"""Mounts a second user's own drive in one session, as a guest, and unmounts it."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,8 @@ from memrepo_gateway.mounts.mounted_by import MountedBy
 from memrepo_gateway.mounts.mounter import LoadedMount, Mounter
 from memrepo_gateway.policy.audit_writer import AuditWriter
 from memrepo_gateway.session_store import stored_mounts
-from memrepo_gateway.session_store.store import SessionChain, SessionStore, StoredSession, session_ended
+from memrepo_gateway.session_store.records import SessionChain, StoredSession
+from memrepo_gateway.session_store.store import SessionStore, session_ended
 from memrepo_gateway.session_store.stored_mounts import StoredMount
 from memrepo_runtime.bus.bus import Bus
 
@@ -25,6 +26,7 @@ class Guests:
     audit: AuditWriter
 
     async def mount(self, caller: Caller, chain: SessionChain, user: str, access: Access) -> LoadedMount:
+        """Mount the user's drive in the session, and return the mount with the drive's context."""
         session = chain.session
         if chain.ended:
             raise session_ended()
@@ -34,12 +36,12 @@ class Guests:
         # The guest is looked for in the session's organization and no other. Like any user, they need no creating.
         drive = ids.drive_of(session.org, user)
         await self.bus.ask(SetMember(actor=caller.actor, org=session.org, user=user))
-        admitted = await self.mounter.admit(chain, StoredMount(name=user, kind="guest", drive=drive, access=access))
+        loaded_mount = await self.mounter.load(chain, StoredMount(name=user, kind="guest", drive=drive, access=access))
 
         def with_guest(old: StoredSession) -> StoredSession:
-            new = stored_mounts.placed(old.mounts, old.drive, admitted.mount)
-            given = old.having(admitted.loaded.keys if admitted.loaded else ())
-            return given.model_copy(update={"mounts": stored_mounts.replaced(old.mounts, new), "had_guest": True})
+            new = stored_mounts.with_unique_name(old.mounts, old.drive, loaded_mount.mount)
+            given = old.with_given(loaded_mount.loaded.keys if loaded_mount.loaded else ())
+            return given.model_copy(update={"mounts": stored_mounts.with_mount(old.mounts, new), "had_guest": True})
 
         with_guest(session)  # raises before anything is written, if there is no room
         if all((one.drive, one.access) != (drive, access) for one in chain.mounts):
@@ -48,12 +50,13 @@ class Guests:
         stored = await self.sessions.change(session.id, with_guest)
         # Checked after the mount is stored: a deletion that begins later finds it, and an earlier one is seen here.
         guest = await self.bus.ask(LookUpMember(actor=caller.actor, drive=drive))
-        if guest.deleting or guest.generation != admitted.mount.generation:
-            await self.mounted_by.strike(session.id, drive)
+        if guest.deleting or guest.generation != loaded_mount.mount.generation:
+            await self.mounted_by.remove_mount(session.id, drive)
             raise Problem("unavailable", "This user is being deleted. Try again once that is done.")
-        return admitted._replace(mount=next(one for one in stored.mounts if one.drive == drive))
+        return loaded_mount._replace(mount=next(one for one in stored.mounts if one.drive == drive))
 
-    async def take_back(self, caller: Caller, chain: SessionChain, user: str) -> None:
+    async def unmount(self, caller: Caller, chain: SessionChain, user: str) -> None:
+        """Unmount the user's drive. The mount stays in the session's record, which keeps its name reserved."""
         session, drive = chain.session, ids.drive_of(chain.session.org, user)
 
         def without(old: StoredSession) -> StoredSession:

@@ -1,11 +1,15 @@
-"""Whose sessions have mounted a drive, for an erasure or a deletion to find. They may be too many, never too few."""
+"""Records which users' sessions have mounted a drive, so that an erasure or a deletion can find those sessions.
+
+The list may name a user who no longer has such a session, but it never misses one who has.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass
 
 from memrepo_contracts import ids
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.session_store.store import SessionStore, StoredSession
+from memrepo_gateway.session_store.records import StoredSession
+from memrepo_gateway.session_store.store import SessionStore
 from memrepo_runtime.storage.stores import Stores
 from memrepo_runtime.storage.stream import Stream
 
@@ -22,12 +26,12 @@ class MountedBy:
         return cls(await stores.stream(STREAM, f"{_SUBJECT}.*.*", newest_only=True), sessions)
 
     async def add(self, drive: str, host: str) -> None:
-        """Before the mount is stored."""
+        """Record that a session of the drive `host` mounts `drive`. Call this before storing the mount."""
         if await self.stream.newest(_subject(drive, host)) is None:
             await self.stream.append(_subject(drive, host), b'{"format":1}')
 
     async def sessions_of(self, drive: str) -> list[StoredSession]:
-        """Those that have ever mounted the drive, with their children."""
+        """Return the sessions that have ever mounted the drive, and their descendants."""
         found: list[StoredSession] = []
         for subject in await self.stream.subjects(_subject(drive, "*")):
             sessions = [session for session, _ in await self.sessions.of_drive(subject.rpartition(".")[2])]
@@ -36,14 +40,19 @@ class MountedBy:
         return found
 
     async def delete(self, drive: str) -> None:
-        """The drive is being deleted. A guest's mount has their id for its name, so it goes altogether."""
+        """Remove a deleted drive from the list.
+
+        A guest's mount is named by the guest's user id, so it is also removed from the sessions' records.
+        """
         if not ids.is_team(drive):
             for session in await self.sessions_of(drive):
-                await self.strike(session.id, drive)
+                await self.remove_mount(session.id, drive)
             await self.stream.purge(_subject("*", drive))
         await self.stream.purge(_subject(drive, "*"))
 
-    async def strike(self, session_id: str, drive: str) -> None:
+    async def remove_mount(self, session_id: str, drive: str) -> None:
+        """Remove the drive's mount, with its name, from the session's record."""
+
         def without(old: StoredSession) -> StoredSession:
             return old.model_copy(update={"mounts": tuple(mount for mount in old.mounts if mount.drive != drive)})
 

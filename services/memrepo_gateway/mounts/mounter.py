@@ -1,4 +1,4 @@
-"""Mounts drives in a session. Whether it may is the policy service's to say, here and again at each request."""
+"""Mounts drives in a session. The policy service decides whether that is allowed, here and again on each request."""
 
 import asyncio
 from collections.abc import Iterable
@@ -14,12 +14,14 @@ from memrepo_contracts.sessions import Mount
 from memrepo_gateway.drives.projects import load_context
 from memrepo_gateway.mounts.mounted_by import MountedBy
 from memrepo_gateway.session_store import stored_mounts
-from memrepo_gateway.session_store.store import SessionChain, StoredSession
+from memrepo_gateway.session_store.records import SessionChain, StoredSession
 from memrepo_gateway.session_store.stored_mounts import StoredMount
 from memrepo_runtime.bus.bus import Bus
 
 
 class LoadedMount(NamedTuple):
+    """A mount that the policy service has allowed, with its drive's context if the session may read that."""
+
     mount: StoredMount  # as it is to be stored
     access: Access
     loaded: Loaded | None
@@ -44,8 +46,11 @@ class Mounter:
     bus: Bus
     mounted_by: MountedBy
 
-    async def admit(self, chain: SessionChain, mount: StoredMount) -> LoadedMount:
-        """A mount without a generation is of the drive as it is now. Raises the refusal."""
+    async def load(self, chain: SessionChain, mount: StoredMount) -> LoadedMount:
+        """Ask whether the mount is allowed, and load its context. Raise the refusal if it is not.
+
+        A mount without a generation is new, and takes the drive's current generation.
+        """
         permit = await self.bus.ask(Decide(actor=chain.actor_on(mount), drive=mount.drive, action="mount"))
         mount = mount.model_copy(update={"generation": permit.generation, "is_mounted": True})
         if permit.access == "none":
@@ -53,12 +58,12 @@ class Mounter:
         loaded = await load_context(self.bus, chain.actor_on(mount), mount.drive)
         return LoadedMount(mount.model_copy(update={"serial": loaded.serial}), permit.access, loaded)
 
-    async def each(self, chain: SessionChain, wanted: Iterable[StoredMount]) -> list[LoadedMount]:
-        """Those that are not refused."""
+    async def load_allowed(self, chain: SessionChain, wanted: Iterable[StoredMount]) -> list[LoadedMount]:
+        """Load each of the wanted mounts, and return those that are not refused."""
 
         async def unless_refused(mount: StoredMount) -> LoadedMount | None:
             try:
-                return await self.admit(chain, mount)
+                return await self.load(chain, mount)
             except Problem as problem:
                 if not problem.is_refusal:
                     raise
@@ -67,19 +72,22 @@ class Mounter:
         found = await asyncio.gather(*map(unless_refused, wanted))
         return [one for one in found if one and chain.may_have(one.mount)]
 
-    async def opening(self, chain: SessionChain) -> tuple[StoredSession, list[LoadedMount]]:
-        """The session with the teams that it names now and may have, and with the guests that it had."""
+    async def mount_for_opening(self, chain: SessionChain) -> tuple[StoredSession, list[LoadedMount]]:
+        """Mount the teams that the session names and the guests that it had, where still allowed.
+
+        Return the session, not yet stored, and those mounts.
+        """
         session = chain.session
         names = {ids.team_drive_of(session.org, team): team for team in session.teams}
         guests = [mount for mount in chain.mounts if mount.kind == "guest"]
         teams = [StoredMount(name=name, kind="team", drive=drive) for drive, name in names.items()]
         stored = tuple(one.model_copy(update={"is_mounted": one in guests}) for one in session.mounts)
-        admitted = []
-        for one in await self.each(chain, [*teams, *guests]):
-            admitted.append(one._replace(mount=stored_mounts.placed(stored, session.drive, one.mount)))
-            stored = stored_mounts.replaced(stored, admitted[-1].mount)
-        await asyncio.gather(*(self.mounted_by.add(one.mount.drive, session.drive) for one in admitted))
-        return session.model_copy(update={"mounts": stored}), admitted
+        allowed = []
+        for one in await self.load_allowed(chain, [*teams, *guests]):
+            allowed.append(one._replace(mount=stored_mounts.with_unique_name(stored, session.drive, one.mount)))
+            stored = stored_mounts.with_mount(stored, allowed[-1].mount)
+        await asyncio.gather(*(self.mounted_by.add(one.mount.drive, session.drive) for one in allowed))
+        return session.model_copy(update={"mounts": stored}), allowed
 
 
 def git_url(base_url: str, drive: str) -> str:

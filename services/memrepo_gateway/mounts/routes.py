@@ -1,3 +1,5 @@
+"""The routes for teams and their members. The routes that mount a guest's drive are in `sessions/routes.py`."""
+
 from pydantic import Field, field_validator
 
 from memrepo_contracts import ids
@@ -5,7 +7,7 @@ from memrepo_contracts.messages import Body
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.teams import ListTeams, SetTeam, Team, TeamAccess, TeamPage
 from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
-from memrepo_gateway.policy.switches import settle
+from memrepo_gateway.policy.switches import apply_switch
 
 routes = router("Teams")
 
@@ -18,7 +20,7 @@ class TeamBody(Body):
     @field_validator("members", mode="before")
     @classmethod
     def _few_enough(cls, given: object) -> object:
-        # Counted before any of them is checked, which is the costly part.
+        # The members are counted before they are validated, which is the costly part.
         if isinstance(given, dict) and len(given) > _MAX_MEMBERS:
             raise Problem("too_large", f"A team has at most {_MAX_MEMBERS:,} members. Make several teams.")
         return given
@@ -26,14 +28,14 @@ class TeamBody(Body):
 
 @routes.get("/orgs/{org}/teams")
 async def list_teams(call: ApiRequest, org: Id, limit: Limit = 100, cursor: Cursor = None) -> TeamPage:
-    """An organization's teams."""
+    """Returns an organization's teams."""
     actor = call.caller.as_platform(content=False)
     return await call.gateway.bus.ask(ListTeams(actor=actor, org=org, limit=min(limit, MAX_PAGE), cursor=cursor))
 
 
 @routes.get("/orgs/{org}/users/{user}/teams")
 async def list_memberships(call: ApiRequest, org: Id, user: Id, limit: Limit = 100, cursor: Cursor = None) -> TeamPage:
-    """The teams that a user is in, each with their access."""
+    """Returns the teams that a user is in, each with their access."""
     actor, member = call.caller.as_user(org, user, content=False), ids.drive_of(org, user)
     return await call.gateway.bus.ask(
         ListTeams(actor=actor, org=org, member=member, limit=min(limit, MAX_PAGE), cursor=cursor)
@@ -42,18 +44,20 @@ async def list_memberships(call: ApiRequest, org: Id, user: Id, limit: Limit = 1
 
 @routes.get("/orgs/{org}/teams/{team}")
 async def read_team(call: ApiRequest, org: Id, team: Id) -> Team:
-    """A team's members and its drive."""
-    return await settle(call.gateway.bus, SetTeam(actor=call.caller.as_platform(content=False), org=org, team=team))
+    """Returns a team's members and its drive."""
+    return await apply_switch(
+        call.gateway.bus, SetTeam(actor=call.caller.as_platform(content=False), org=org, team=team)
+    )
 
 
 @routes.put("/orgs/{org}/teams/{team}")
 async def set_team(call: ApiRequest, org: Id, team: Id, body: TeamBody) -> Team:
     """Makes the team, or replaces its members. Running sessions are held to that within a second."""
     actor = call.caller.as_platform(content=False)
-    return await settle(call.gateway.bus, SetTeam(actor=actor, org=org, team=team, members=body.members))
+    return await apply_switch(call.gateway.bus, SetTeam(actor=actor, org=org, team=team, members=body.members))
 
 
 @routes.delete("/orgs/{org}/teams/{team}", status_code=204)
 async def delete_team(call: ApiRequest, org: Id, team: Id) -> None:
-    """Answers once its members, its drive and its dreams are gone. It cannot be undone."""
+    """Deletes a team for good, and answers once its members, its drive and its dreams are gone."""
     await call.gateway.deleter.delete_owner(call.caller.as_platform(content=False), ids.team_drive_of(org, team))

@@ -1,10 +1,12 @@
+"""The routes for the switches of enterprises, organizations and users, and for the audit log."""
+
 from memrepo_contracts.audit import AuditKind, AuditPage, ListAudit
 from memrepo_contracts.ids import PlatformId, org_key
 from memrepo_contracts.messages import Body
 from memrepo_contracts.policy import Enterprise, ListOrgs, Member, Mode, Org, Orgs, SetEnterprise, SetMember, SetOrg
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
-from memrepo_gateway.policy.switches import settle
+from memrepo_gateway.policy.switches import apply_switch
 
 routes = router("Policy")
 
@@ -24,20 +26,20 @@ class MemberPatch(Body):
 
 @routes.get("/enterprises/{enterprise}")
 async def read_enterprise(call: ApiRequest, enterprise: Id) -> Enterprise:
-    """An enterprise's mode."""
+    """Returns an enterprise's mode."""
     return await set_enterprise(call, enterprise, EnterprisePatch())
 
 
 @routes.patch("/enterprises/{enterprise}")
 async def set_enterprise(call: ApiRequest, enterprise: Id, body: EnterprisePatch) -> Enterprise:
-    """`always_on` and `always_off` lock the switches of its organizations."""
+    """Sets an enterprise's mode. `always_on` and `always_off` lock the switches of its organizations."""
     actor = call.caller.as_admin()
-    return await settle(call.gateway.bus, SetEnterprise(actor=actor, enterprise=enterprise, mode=body.mode))
+    return await apply_switch(call.gateway.bus, SetEnterprise(actor=actor, enterprise=enterprise, mode=body.mode))
 
 
 @routes.get("/enterprises/{enterprise}/orgs")
 async def list_orgs(call: ApiRequest, enterprise: Id, limit: Limit = 100, cursor: Cursor = None) -> Orgs:
-    """The organizations that are linked to an enterprise."""
+    """Returns the organizations that are linked to an enterprise."""
     actor = call.caller.as_admin()
     return await call.gateway.bus.ask(
         ListOrgs(actor=actor, enterprise=enterprise, limit=min(limit, MAX_PAGE), cursor=cursor)
@@ -46,7 +48,7 @@ async def list_orgs(call: ApiRequest, enterprise: Id, limit: Limit = 100, cursor
 
 @routes.get("/orgs/{org}")
 async def read_org(call: ApiRequest, org: Id) -> Org:
-    """An organization's switch as it takes effect."""
+    """Returns an organization's switch as it takes effect."""
     return await set_org(call, org, OrgPatch())
 
 
@@ -58,14 +60,16 @@ async def set_org(call: ApiRequest, org: Id, body: OrgPatch) -> Org:
     if names_enterprise and body.enterprise is None:
         raise Problem("invalid", "An organization cannot leave its enterprise. Name another, or leave the field out.")
     enterprise = await call.gateway.authenticator.enterprise_to_link(call.caller, org, body.enterprise, may_move=True)
-    return await settle(call.gateway.bus, SetOrg(actor=actor, org=org, enterprise=enterprise, enabled=body.enabled))
+    return await apply_switch(
+        call.gateway.bus, SetOrg(actor=actor, org=org, enterprise=enterprise, enabled=body.enabled)
+    )
 
 
 @routes.get("/orgs/{org}/audit")
 async def list_audit(
     call: ApiRequest, org: Id, kind: AuditKind | None = None, limit: Limit = 100, cursor: Cursor = None
 ) -> AuditPage:
-    """Who changed a switch, read notes with a platform key, exported, erased or deleted. Newest first; no content."""
+    """Returns who changed a switch, read notes with a platform key, exported, erased or deleted, newest first."""
     actor = call.caller.as_admin()
     return await call.gateway.bus.ask(
         ListAudit(actor=actor, org_key=org_key(org), kind=kind, limit=min(limit, MAX_PAGE), cursor=cursor)
@@ -74,12 +78,12 @@ async def list_audit(
 
 @routes.get("/orgs/{org}/users/{user}")
 async def read_user(call: ApiRequest, org: Id, user: Id) -> Member:
-    """A user's drive, and whether they have memory."""
+    """Returns a user's drive, and whether they have memory."""
     return await set_user(call, org, user, MemberPatch())
 
 
 @routes.patch("/orgs/{org}/users/{user}")
 async def set_user(call: ApiRequest, org: Id, user: Id, body: MemberPatch) -> Member:
-    """The user's own switch. While it is off, the notes are kept."""
+    """Sets the user's own switch. While it is off, the notes are kept."""
     actor = call.caller.as_user(org, user, content=False)
-    return await settle(call.gateway.bus, SetMember(actor=actor, org=org, user=user, personal=body.personal))
+    return await apply_switch(call.gateway.bus, SetMember(actor=actor, org=org, user=user, personal=body.personal))

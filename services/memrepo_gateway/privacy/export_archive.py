@@ -1,4 +1,7 @@
-"""Writes the zip of a user's export. It blocks. No id of the platform's, which may be any text, is in a name."""
+"""Writes the zip of a user's export. Its methods block, so call them in a thread.
+
+No file name in the zip contains one of the platform's ids, which may be any text.
+"""
 
 import os
 import stat
@@ -49,7 +52,7 @@ class ExportArchive:
         self._add(name, to_json(value, indent=2) + b"\n")
 
     def add_drive(self, bundle: bytes) -> tuple[str, list[str]]:
-        """The notes are taken from the bundle, so both are of one revision. Returns that, and their paths."""
+        """Add the git bundle, and the notes at its tip. Return the tip's revision and the notes' paths."""
         self._add("history.bundle", bundle, ZIP_STORED)
         head, _, pack = bundle.partition(b"\n\n")
         revision, paths = next(line[:40] for line in head.decode().splitlines() if line.endswith(f" {BRANCH}")), []

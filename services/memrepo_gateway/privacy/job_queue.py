@@ -1,4 +1,4 @@
-"""A queue of jobs that any gateway takes up, and takes up again if one was cut off. A caller can wait for its own."""
+"""Queues jobs that any gateway runs, and runs again after an interruption. A caller can wait for its own job."""
 
 import asyncio
 import time
@@ -22,10 +22,11 @@ class JobQueue:
         return cls(await stores.stream(name, job.channel, queue=True))
 
     async def start(self, job: Message) -> int:
+        """Queue the job, and return its sequence in the stream."""
         return await self.stream.append(job.subject, job.model_dump_json().encode(), headers=trace_headers())
 
     async def run(self, job: Message, what: str) -> None:
-        """Returns once the job is done and has left the queue."""
+        """Queue the job, and return once it is done. `what` names the job in the error after a timeout."""
         sequence = await self.start(job)
         deadline, pause = time.monotonic() + _WAIT_SECONDS, 0.01
         while await self.stream.at(sequence):

@@ -1,3 +1,5 @@
+"""The routes that list users and their sessions, export a user, and delete users and organizations."""
+
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -22,24 +24,24 @@ _DELETION = re.compile("[a-z2-7]{1,64}")
 
 @routes.get("/orgs/{org}/users")
 async def list_users(call: ApiRequest, org: Id, limit: Limit = 100, cursor: Cursor = None) -> Users:
-    """Who has a drive, in the order in which they got it."""
+    """Returns the users who have a drive, in the order in which they got it."""
     actor = call.caller.as_platform(content=False)
     return await call.gateway.bus.ask(ListUsers(actor=actor, org=org, limit=min(limit, MAX_PAGE), cursor=cursor))
 
 
 @routes.get("/orgs/{org}/users/{user}/sessions")
 async def list_sessions(call: ApiRequest, org: Id, user: Id, limit: Limit = 100, cursor: Cursor = None) -> UserSessions:
-    """Each session's decision, the revision that it loaded, and its counts. The newest come first."""
+    """Returns each session's decision, the revision that it loaded, and its counts. The newest come first."""
     call.caller.as_platform(content=False)
     return await call.gateway.session_lister.page(ids.drive_of(org, user), min(limit, MAX_PAGE), cursor)
 
 
 @routes.get("/orgs/{org}/users/{user}/export", response_class=Response, responses={200: {"content": {_ZIP: {}}}})
 async def export_user(call: ApiRequest, org: Id, user: Id) -> Response:
-    """A zip of all that is held: notes, history, sessions, transcripts, dreams, switches. Also while memory is off."""
+    """Returns a zip of a user's notes, history, sessions, transcripts, dreams and switches, even with memory off."""
     actor = call.caller.as_user(org, user)
     with ExitStack() as unless_sent:
-        # It is whole before its first byte is sent, so that a failure is an error and not a short file.
+        # The zip is complete before its first byte is sent, so that a failure is an error and not a short file.
         file = unless_sent.enter_context(TemporaryFile())
         await call.gateway.exporter.export(actor, org, user, file)
         await call.gateway.audit.record(call.caller, "user.exported", drive=ids.drive_of(org, user))
@@ -50,7 +52,7 @@ async def export_user(call: ApiRequest, org: Id, user: Id) -> Response:
 
 @routes.delete("/orgs/{org}/users/{user}", status_code=204)
 async def delete_user(call: ApiRequest, org: Id, user: Id) -> None:
-    """Answers once the drive, sessions, transcripts, dreams and tokens are gone. It cannot be undone."""
+    """Deletes a user for good, and answers once the drive, sessions, transcripts, dreams and tokens are gone."""
     actor, drive = call.caller.as_user(org, user, content=False), ids.drive_of(org, user)
     await call.gateway.deleter.delete_owner(actor, drive)
 
@@ -67,8 +69,8 @@ async def delete_org(call: ApiRequest, org: Id, response: Response) -> OrgDeleti
 
 @routes.get("/deletions/{deletion}")
 async def read_deletion(call: ApiRequest, deletion: str) -> OrgDeletion:
-    """How far an organization's latest deletion has come."""
-    # Not under the organization's path: its enterprise's key must see the end, when the link is gone.
+    """Returns how far an organization's latest deletion has come."""
+    # This is not under the organization's path, since its enterprise's key must still reach it once the link is gone.
     scope, found = call.caller.as_watcher(), Deletion()
     if _DELETION.fullmatch(deletion) and scope.org in (None, deletion):
         found = await call.gateway.deleter.deletion_of(call.caller.actor, deletion)

@@ -1,0 +1,1 @@
+"""Sessions as they are stored, which most other folders read. Start with `records.py`."""

@@ -1,4 +1,4 @@
-"""Counts each session's messages, saves and refusals, beside the requests so that none waits for it.
+"""Counts each session's messages, saves and refusals, and writes the counts in the background.
 
 The counts go into the session's own record, so they are deleted with it, and a session that is in use does not expire.
 """
@@ -12,7 +12,8 @@ from typing import Any, Literal
 from memrepo_contracts.drive import Push, WriteRequest
 from memrepo_contracts.messages import Request
 from memrepo_contracts.problems import STATUS, Problem
-from memrepo_gateway.session_store.store import SessionStore, StoredSession, is_of
+from memrepo_gateway.session_store.records import StoredSession
+from memrepo_gateway.session_store.store import SessionStore, is_of
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
 from memrepo_runtime.tasks import Tasks
@@ -38,12 +39,14 @@ class SessionCounters:
         self._unwritten: dict[str, _Unwritten] = {}
         self._seen: OrderedDict[tuple[str, str, str], None] = OrderedDict()
 
-    def refused(self, request: Request[Any], problem: Problem) -> None:
+    def count_refusal(self, request: Request[Any], problem: Problem) -> None:
+        """Count a failed request if it is a refused write, or a read that was forbidden."""
         session = request.actor.session
         if session and problem.is_refusal and (request.writes or STATUS[problem.code] == 403):
             self.add(session, "refusals")
 
-    def answered(self, request: Request[Any]) -> None:
+    def count_save(self, request: Request[Any]) -> None:
+        """Count an answered request if it is a write, and not the retry of one."""
         session = request.actor.session
         if session and request.writes and not self._is_repeat(session, request):
             self.add(session, "saves")
@@ -57,6 +60,7 @@ class SessionCounters:
         self._unwritten[session].counts[what] += count
 
     async def flush(self, drive: str) -> None:
+        """Write the pending counts of the drive's sessions now."""
         await asyncio.gather(*(self._flush(session) for session in self._unwritten if is_of(session, drive)))
 
     async def close(self) -> None:
@@ -65,7 +69,7 @@ class SessionCounters:
                 await asyncio.gather(*map(self._flush, self._unwritten))
 
     def _is_repeat(self, session: str, request: Request[Any]) -> bool:
-        """As far as this gateway has seen."""
+        """Return whether this gateway has lately counted the same push or idempotency key."""
         if isinstance(request, Push):
             key = session, request.drive, request.head
         elif isinstance(request, WriteRequest) and request.keyed:
@@ -95,7 +99,7 @@ class SessionCounters:
                     sums: dict[str, int] = {what: getattr(old, what) + count for what, count in counts.items()}
                     return old.model_copy(update={**sums, "active_at": max(old.active_at, self._clock())})
 
-                # It may have been deleted.
+                # The session may have been deleted.
                 with suppress(Problem):
                     await self._sessions.change(session, added)
                 unwritten.counts -= counts

@@ -1,7 +1,7 @@
-"""What a session stores of the other drives that it has mounted.
+"""What a session's record holds of the other drives that the session has mounted.
 
-A name stays with its drive for the session's life, also after it is taken back, so an agent that still uses the name
-never reaches someone else's notes.
+A name stays with its drive for as long as the session exists, even after the drive is unmounted. So an agent that still
+uses the name never reaches someone else's notes.
 """
 
 from collections.abc import Sequence
@@ -24,14 +24,17 @@ class StoredMount(BaseModel, frozen=True, validate_by_name=True, serialize_by_al
     drive: str
     # A drive that is deleted and created again has a new generation, so an old mount does not reach it.
     generation: str | None = Field(None, alias="life")
-    access: Access = "write"  # what a guest has given; in a team, the policy service has the member's
+    access: Access = "write"  # what a guest has granted; the policy service knows a team member's
     is_mounted: bool = True
-    first_serial: int = 0  # these two as in `Session`, but of this drive
+    first_serial: int = 0  # this and `serial` are as in `StoredSession`, but for the mounted drive
     serial: int | None = None
 
 
-def placed(mounts: Sequence[StoredMount], own_drive: str, new: StoredMount) -> StoredMount:
-    """Under the name that the session has for its drive, or else under its own with as many prefixes as it takes."""
+def with_unique_name(mounts: Sequence[StoredMount], own_drive: str, new: StoredMount) -> StoredMount:
+    """Return the new mount under the name that its drive had before in this session, or else a free one.
+
+    A name that is taken is prefixed with the mount's kind until it is free.
+    """
     known = next((mount for mount in mounts if mount.drive == new.drive), None)
     if known is None and len(mounts) >= _MAX_EVER:
         raise Problem("too_large", f"A session mounts at most {_MAX_EVER} drives in its life. Open a new session.")
@@ -42,7 +45,8 @@ def placed(mounts: Sequence[StoredMount], own_drive: str, new: StoredMount) -> S
     return new.model_copy(update={"name": name, "first_serial": first_serial})
 
 
-def replaced(mounts: tuple[StoredMount, ...], new: StoredMount) -> tuple[StoredMount, ...]:
+def with_mount(mounts: tuple[StoredMount, ...], new: StoredMount) -> tuple[StoredMount, ...]:
+    """Return the mounts with `new` in place of the mount of the same drive, or else appended."""
     if any(mount.drive == new.drive for mount in mounts):
         return tuple(new if mount.drive == new.drive else mount for mount in mounts)
     return (*mounts, new)

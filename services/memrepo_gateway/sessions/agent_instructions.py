@@ -1,4 +1,4 @@
-"""What an agent is told about its memory. It is paid for in every session, so every sentence has to earn its place."""
+"""The instructions that tell an agent how to use its memory. They cost tokens in every session, so keep them short."""
 
 import json
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 from memrepo_contracts import ids
 from memrepo_contracts.messages import Access, Body
 from memrepo_contracts.sessions import Interface, Mount, MountKind
-from memrepo_gateway.session_store.store import StoredSession
+from memrepo_gateway.session_store.records import StoredSession
 from memrepo_notes.markdown import metadata
 
 _READING = """\
@@ -126,9 +126,10 @@ class InterfaceOptions(Body):
 
 
 def instructions(
-    way: InterfaceOptions, session: StoredSession, access: Access, mounts: Sequence[Mount], base_url: str
+    options: InterfaceOptions, session: StoredSession, access: Access, mounts: Sequence[Mount], base_url: str
 ) -> str:
-    interface, writable = way.effective_interface, access == "write"
+    """Return the instructions for a session, which depend on its access, project, interface and mounts."""
+    interface, writable = options.effective_interface, access == "write"
     parts = [_READING, _WRITING if writable else _READ_ONLY]
     if session.project and session.project_path:
         said = [_PROJECT.format(id=_quoted(session.project), path=session.project_path)]
@@ -141,12 +142,13 @@ def instructions(
     if interface:
         url, source = f"{base_url}/v1/drives/{session.drive}", metadata.escaped(session.source)
         how = " ".join(_HOW[interface][: 1 + writable])
-        parts.append(how.format(url=url, checkout=way.checkout_path or "./memory", source=source))
+        parts.append(how.format(url=url, checkout=options.checkout_path or "./memory", source=source))
     shared = about_mounts(interface, mounts, base_url)
     return "\n\n".join(parts) + "\n" + (f"\n{shared}" if shared else "")
 
 
 def about_mounts(interface: Interface | None, mounts: Sequence[Mount], base_url: str) -> str | None:
+    """Return the part of the instructions that describes the mounted drives, or None if none is readable."""
     lines = [_about(interface, mount, base_url) for mount in mounts if mount.access != "none"]
     return "\n\n".join([_SHARED, "\n".join(lines), _WHICH_DRIVE]) + "\n" if lines else None
 
@@ -163,5 +165,5 @@ def _about(interface: Interface | None, mount: Mount, base_url: str) -> str:
 
 
 def _quoted(name: str) -> str:
-    """A name is any text, so it is quoted as a tool's argument is."""
+    """Quote a name as JSON, since it may be any text and the agent passes it as a tool's argument."""
     return json.dumps(name, ensure_ascii=False)

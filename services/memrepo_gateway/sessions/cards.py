@@ -1,7 +1,7 @@
-"""What a session and its children changed, in its own drive and in those that it has mounted, as one list.
+"""Lists what a session and its children changed, merging the cards of its own drive and its mounted drives.
 
-The order is by time and then by drive. A cursor names the last card that was shown: that card's drive goes on at the
-next revision, and every other at that time.
+The order is by time and then by drive. A cursor names the last card that was shown: that card's drive continues at its
+next revision, and every other drive continues at that card's time.
 """
 
 import asyncio
@@ -15,7 +15,7 @@ from memrepo_contracts.drive import ListCards
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.caller import Caller
 from memrepo_gateway.drives.client import DriveClient
-from memrepo_gateway.session_store.store import SessionChain
+from memrepo_gateway.session_store.records import SessionChain
 
 _CURSOR = re.compile(r"([0-9]{1,16})\.([a-z0-9]+)\.([0-9a-f]*)")
 
@@ -26,15 +26,21 @@ class _CardPosition(NamedTuple):
 
 
 async def page(drives: DriveClient, caller: Caller, chain: SessionChain, limit: int, cursor: str | None) -> Cards:
+    """Return one page of the session's cards, newest first."""
     session = chain.session
     # A session sees no more of a drive than it may read now. The platform sees what it did there before, too.
     mounts = session.mounts if caller.key else chain.mounts
-    firsts = {session.drive: session.first_serial} | {mount.drive: mount.first_serial for mount in mounts}
+    first_serials = {session.drive: session.first_serial} | {mount.drive: mount.first_serial for mount in mounts}
     last = _CURSOR.fullmatch(cursor or "")
 
-    async def of(drive: str) -> Cards:
+    async def cards_of(drive: str) -> Cards:
         asked = ListCards(
-            actor=caller.on_drive(drive), drive=drive, session=session.id, after=firsts[drive], limit=limit, cursor=None
+            actor=caller.on_drive(drive),
+            drive=drive,
+            session=session.id,
+            after=first_serials[drive],
+            limit=limit,
+            cursor=None,
         )
         if last is None:
             asked.cursor = cursor
@@ -53,15 +59,16 @@ async def page(drives: DriveClient, caller: Caller, chain: SessionChain, limit: 
 
     # A list that was begun before there was a mount goes on without it.
     if last is None and (cursor or not mounts):
-        return await of(session.drive)
-    return _merged(dict(zip(firsts, await asyncio.gather(*map(of, firsts)), strict=True)), limit)
+        return await cards_of(session.drive)
+    return _merged(dict(zip(first_serials, await asyncio.gather(*map(cards_of, first_serials)), strict=True)), limit)
 
 
 def _merged(pages: dict[str, Cards], limit: int) -> Cards:
+    """Merge one page from each drive into a single page, with the cursor that continues it."""
     left = {drive: deque(found.cards) for drive, found in pages.items()}
     cards: list[Card] = []
-    for card in heapq.merge(*(found.cards for found in pages.values()), key=_place, reverse=True):
-        milliseconds, drive = _place(card)
+    for card in heapq.merge(*(found.cards for found in pages.values()), key=_position, reverse=True):
+        milliseconds, drive = _position(card)
         cards.append(left[drive].popleft())
         following = left[drive][0].revision if left[drive] else pages[drive].next
         # Where a drive's page has run out, its next card may be newer than any that is left here.
@@ -70,5 +77,5 @@ def _merged(pages: dict[str, Cards], limit: int) -> Cards:
     return Cards(cards=cards, next=None)
 
 
-def _place(card: Card) -> _CardPosition:
+def _position(card: Card) -> _CardPosition:
     return _CardPosition(round(card.at.timestamp() * 1_000), card.drive or "")

@@ -1,13 +1,15 @@
 """Removes sessions that have been idle for long enough, unless a token, a transcript or a child is still alive.
 
-Every gateway sweeps. A record is removed only as it was read, so a session that is resumed meanwhile lives on.
+Every gateway sweeps. A record is removed only at the revision that was read, so a session that is resumed meanwhile is
+kept.
 """
 
 import asyncio
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from memrepo_gateway.session_store.store import ACTIVE_SECONDS, SessionStore, StoredSession
+from memrepo_gateway.session_store.records import ACTIVE_SECONDS, StoredSession
+from memrepo_gateway.session_store.store import SessionStore
 from memrepo_gateway.transcripts.store import TranscriptStore
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
@@ -29,6 +31,7 @@ class ExpiryWorker:
     telemetry: Telemetry
 
     async def run(self) -> None:
+        """Sweep the sessions about once an hour, until cancelled."""
         seconds, swept = self.session_seconds, 0.0
         while True:
             if (now := self.clock()) - swept >= min(_SWEEP_SECONDS, seconds):

@@ -1,4 +1,8 @@
-"""Opens or resumes a session: asks for the decision, loads the context, stores the session and signs its token."""
+"""Opens or resumes a session: asks whether memory is on, loads the context, stores the session and signs its token.
+
+Nothing is loaded or stored before the policy service has decided. A new session takes three round trips in a row: the
+decision, the context and the write. One with an `external_id` first reads its slot.
+"""
 
 import time
 from dataclasses import dataclass
@@ -17,9 +21,10 @@ from memrepo_gateway.auth.tokens import Tokens
 from memrepo_gateway.dreams.note_usage import UsageRecorder
 from memrepo_gateway.drives.projects import checked_project, load_context
 from memrepo_gateway.mounts.mounter import LoadedMount, Mounter, git_url
-from memrepo_gateway.session_store.store import SessionChain, SessionStore, StoredSession, new_id
+from memrepo_gateway.session_store.records import SessionChain, StoredSession
+from memrepo_gateway.session_store.store import SessionStore, new_id
 from memrepo_gateway.sessions.agent_instructions import InterfaceOptions, Line, instructions
-from memrepo_gateway.sessions.recall import Recaller, chosen
+from memrepo_gateway.sessions.recall import Recaller, choose_entries
 from memrepo_gateway.transcripts.messages import Moment
 from memrepo_notes.context.recall import short_hash
 from memrepo_runtime.bus.bus import Bus
@@ -28,11 +33,14 @@ from memrepo_runtime.service import Clock
 
 _MAX_DEPTH = 32
 _MAX_TEAMS = 100
-# A deletion sweeps the sessions again over a second after its mark, so it finds one stored this soon after a decision.
+# A deletion sweeps the sessions again more than a second after it has marked the user. So it finds any session that
+# was stored within this time of its decision, and only a slower opening has to check for a deletion.
 _QUICK_SECONDS = 0.5
 
 
-class _Made(NamedTuple):
+class _Opening(NamedTuple):
+    """A session that has been stored, with what its agent is to be given."""
+
     session: StoredSession
     loaded: Loaded | None
     mounts: list[LoadedMount]
@@ -76,6 +84,7 @@ class OpenSession(InterfaceOptions):
         return self
 
     def teams_or(self, otherwise: tuple[str, ...]) -> tuple[str, ...]:
+        """Return the teams that the request names, or `otherwise` if it leaves the field out."""
         return otherwise if self.teams is None else tuple(dict.fromkeys(self.teams))
 
 
@@ -91,54 +100,66 @@ class SessionOpener:
     clock: Clock
 
     async def open(self, asked: OpenSession, base_url: str) -> Opened:
-        # It is stamped on every entry, and the session should not fail for a signed link.
+        """Open or resume the session. It starts again if a concurrent opening or deletion gets in the way."""
+        # The URL is stamped on every entry, so a credential in it is masked. A signed link should not fail the session.
         if asked.url and (masked := self.secret_scanner.mask(asked.url)) != asked.url:
             asked = asked.model_copy(update={"url": masked})
         if asked.project:
             asked = asked.model_copy(update={"project": checked_project(asked.project, self.secret_scanner)})
         drive = ids.drive_of(asked.org, asked.user)
         session_id = new_id(drive, asked.external_id)
-        is_vacant = not asked.external_id
+        is_slot_empty = not asked.external_id
         while True:
-            old, revision = (None, 0) if is_vacant else await self.sessions.in_slot_of(session_id)
+            old, revision = (None, 0) if is_slot_empty else await self.sessions.read_slot(session_id)
             chain = await (self._resume(old, asked) if old else self._start(session_id, drive, asked, base_url))
-            made = await self._in_turn(asked, chain, old, revision)
-            if made:
-                self._count_use(made, is_watched=made.session.id == session_id and asked.effective_interface != "git")
-                return self._answer(made, chain.actor, asked, base_url)
-            is_vacant = False
+            opening = await self._attempt(asked, chain, old, revision)
+            if opening:
+                self._count_use(
+                    opening, is_watched=opening.session.id == session_id and asked.effective_interface != "git"
+                )
+                return self._answer(opening, chain.actor, asked, base_url)
+            is_slot_empty = False
 
-    async def _in_turn(
+    async def _attempt(
         self, asked: OpenSession, chain: SessionChain, old: StoredSession | None, revision: int
-    ) -> _Made | None:
+    ) -> _Opening | None:
+        """Decide, load and store once. Return None if the opening has to start again."""
         started = time.monotonic()
-        reason, generation = await self._join(asked, chain.actor)
-        made = await self._make(asked, chain, reason, old, revision)
+        reason, generation = await self._decide(asked, chain.actor)
+        opening = await self._load_and_store(asked, chain, reason, old, revision)
         is_quick = time.monotonic() - started < _QUICK_SECONDS
-        return made if made and (is_quick or await self._stands(made.session, chain.actor, generation)) else None
+        return (
+            opening
+            if opening and (is_quick or await self._survives_deletion(opening.session, chain.actor, generation))
+            else None
+        )
 
-    async def _make(
+    async def _load_and_store(
         self,
         asked: OpenSession,
         chain: SessionChain,
         reason: Reason | None,
         old: StoredSession | None,
         revision: int,
-    ) -> _Made | None:
+    ) -> _Opening | None:
+        """Load the contexts and store the session. Return None if the opening has to start again.
+
+        With a `reason`, memory is off, and the session is stored without loading anything.
+        """
         task = (asked.task or "").strip()
         try:
             reason, loaded = (reason, None) if reason else await self.load(chain, has_task=bool(task))
             await self._keep_alive(chain.ancestors)
         except Problem as problem:
-            # The user's deletion has begun, or an ancestor is gone. The next round finds out which.
+            # The user's deletion has begun, or an ancestor is gone. The next attempt finds out which.
             if problem.code != "not_found":
                 raise
             return None
         update = _as_opened(reason, loaded, is_new=old is None)
-        session = chain.session.model_copy(update=update).active(self.clock())
+        session = chain.session.model_copy(update=update).touched(self.clock())
         mounts: list[LoadedMount] = []
         if session.mounts or (session.teams and not reason):
-            session, mounts = await self.mounter.opening(SessionChain(session, chain.ancestors))
+            session, mounts = await self.mounter.mount_for_opening(SessionChain(session, chain.ancestors))
         recalled = Recalled(context="", entries=[])
         if loaded and not asked.token_only:
             # A resumed session's context takes the place of its last, so only what this one holds is not recalled.
@@ -146,44 +167,53 @@ class SessionOpener:
             if task:
                 given = "".join(map(short_hash, keys))
                 recalled = await self._recall(SessionChain(session, chain.ancestors), task, loaded.room, given)
-            session = session.having([*keys, *(entry.id for entry in recalled.entries)]).with_note(loaded.project)
-        # What it resumes may have been deleted while it waited for the decision.
+            session = session.with_given([*keys, *(entry.id for entry in recalled.entries)]).with_project_note(
+                loaded.project
+            )
+        # An unchanged session needs no write, but it may have been deleted while the decision was on its way.
         is_stored = await (self.sessions.find(session.id) if session == old else self.sessions.store(session, revision))
-        return _Made(session, loaded, mounts, recalled) if is_stored else None
+        return _Opening(session, loaded, mounts, recalled) if is_stored else None
 
     async def _recall(self, chain: SessionChain, task: str, room: int, given: str) -> Recalled:
         try:
-            return chosen(await self.recaller.find(chain, task, room, given), given, room)
+            return choose_entries(await self.recaller.find(chain, task, room, given), given, room)
         except Problem as problem:
             # Memory has been switched off since the context was loaded. The session's next request is told.
             if not problem.is_refusal:
                 raise
             return Recalled(context="", entries=[])
 
-    def _count_use(self, made: _Made, *, is_watched: bool) -> None:
-        if made.loaded is None:
+    def _count_use(self, opening: _Opening, *, is_watched: bool) -> None:
+        """Record the drives as active, and the notes in their contexts as used."""
+        if opening.loaded is None:
             return
-        mounted = [(one.mount, one.loaded) for one in made.mounts if one.loaded]
+        mounted = [(one.mount, one.loaded) for one in opening.mounts if one.loaded]
         teams = [mount.drive for mount, _ in mounted if mount.kind == "team"]
-        self.usage.opened(made.session, teams, is_watched=is_watched)
-        self.usage.use(made.session.drive, made.loaded.notes)
+        self.usage.opened(opening.session, teams, is_watched=is_watched)
+        self.usage.use(opening.session.drive, opening.loaded.notes)
         for mount, loaded in mounted:
             self.usage.use(mount.drive, loaded.notes)
-        self.recaller.count_as_used(made.recalled)
+        self.recaller.count_as_used(opening.recalled)
 
-    async def _join(self, asked: OpenSession, actor: Actor) -> tuple[Reason | None, str | None]:
-        joined = await self.bus.ask(SetMember(actor=actor, org=asked.org, user=asked.user, enterprise=asked.enterprise))
-        assert joined.value, "only the setting of a switch needs a version"
-        return joined.value.reason, joined.generation
+    async def _decide(self, asked: OpenSession, actor: Actor) -> tuple[Reason | None, str | None]:
+        """Create the member if they are new. Return why their memory is off, if it is, and their generation."""
+        member = await self.bus.ask(SetMember(actor=actor, org=asked.org, user=asked.user, enterprise=asked.enterprise))
+        assert member.value, "only the setting of a switch needs a version"
+        return member.value.reason, member.generation
 
     async def _keep_alive(self, ancestors: tuple[StoredSession | None, ...]) -> None:
+        """Mark the ancestors as active, so that they do not expire under their new child."""
         now = self.clock()
         for ancestor in ancestors:
             if ancestor:
-                await self.sessions.change(ancestor.id, lambda old: old.active(now))
+                await self.sessions.change(ancestor.id, lambda old: old.touched(now))
 
-    async def _stands(self, session: StoredSession, actor: Actor, generation: str | None) -> bool:
-        """Asked once it is stored: a deletion that begins later finds it, and one that began earlier is seen here."""
+    async def _survives_deletion(self, session: StoredSession, actor: Actor, generation: str | None) -> bool:
+        """Return whether a session that was slow to store still counts, and remove it if not.
+
+        Its user may have been deleted since the decision. A deletion that begins after this check finds the stored
+        session.
+        """
         member = await self.bus.ask(LookUpMember(actor=actor, drive=session.drive))
         if member.deleting or member.generation != generation:
             await self._withdraw(session)
@@ -191,11 +221,12 @@ class SessionOpener:
         return await self.sessions.find(session.id) is not None
 
     async def _withdraw(self, session: StoredSession) -> None:
-        stored, revision = await self.sessions.in_slot_of(session.id)
+        stored, revision = await self.sessions.read_slot(session.id)
         if stored and stored.id == session.id:
             await self.sessions.expire(session.id, revision)
 
     async def _start(self, session_id: str, drive: str, asked: OpenSession, base_url: str) -> SessionChain:
+        """Return a new session, not yet stored, with its ancestors."""
         parent = None if asked.parent is None else await self.sessions.find(asked.parent)
         if asked.parent is not None and (parent is None or parent.session.drive != drive):
             raise Problem("not_found", "'parent' is not a session of this user in this organization.")
@@ -224,6 +255,7 @@ class SessionOpener:
         return SessionChain(session, (parent.session, *parent.ancestors) if parent else ())
 
     async def _resume(self, old: StoredSession, asked: OpenSession) -> SessionChain:
+        """Return the stored session with the request's changes, not yet stored, and its ancestors."""
         update = {"access": asked.access or old.access, "source": asked.url or old.source}
         moved = old.in_project(asked.project or old.project, self.clock())
         chain = await self.sessions.chain(moved.model_copy(update={**update, "teams": asked.teams_or(old.teams)}))
@@ -250,8 +282,8 @@ class SessionOpener:
                 raise
             return problem.reason, None
 
-    def _answer(self, made: _Made, actor: Actor, asked: OpenSession, base_url: str) -> Opened:
-        session, loaded, mounts, recalled = made
+    def _answer(self, opening: _Opening, actor: Actor, asked: OpenSession, base_url: str) -> Opened:
+        session, loaded, mounts, recalled = opening
         answer = Opened(
             session=session.id,
             enabled=not session.reason,
@@ -277,6 +309,7 @@ class SessionOpener:
 
 
 def _as_opened(reason: Reason | None, loaded: Loaded | None, *, is_new: bool) -> dict[str, object]:
+    """Return the fields of a session's record that an opening sets."""
     update: dict[str, object] = {"reason": reason}
     if loaded:
         update |= {"revision": loaded.revision, "serial": loaded.serial}

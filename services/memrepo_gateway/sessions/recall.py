@@ -1,6 +1,7 @@
-"""Recall: the entries that bear on what the user has just asked, from a session's own drive and its mounts.
+"""Recall finds the entries that bear on what the user has just asked, in a session's own drive and its mounts.
 
-A session is given no entry twice. Its record has a short mark of each one that it has had, and never a query.
+A session is given no entry twice. Its record keeps a short hash of each entry that it was given. Queries are not
+stored.
 """
 
 import asyncio
@@ -14,7 +15,8 @@ from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Recalled, RecalledEntry
 from memrepo_gateway.dreams.note_usage import UsageRecorder
-from memrepo_gateway.session_store.store import SessionChain, SessionStore, StoredSession, session_ended
+from memrepo_gateway.session_store.records import SessionChain, StoredSession
+from memrepo_gateway.session_store.store import SessionStore, session_ended
 from memrepo_gateway.session_store.stored_mounts import StoredMount
 from memrepo_notes.context import recall
 from memrepo_runtime.bus.bus import Bus
@@ -38,6 +40,7 @@ class Recaller:
     usage: UsageRecorder
 
     async def recall(self, session_id: str, query: str, max_bytes: int) -> Recalled:
+        """Return the relevant entries that the session has not had yet, and record them as given."""
         chain = await self.sessions.require(session_id)
         if chain.ended:
             raise session_ended()
@@ -45,15 +48,15 @@ class Recaller:
             raise Problem("memory_off", "Memory was off when this session was opened. Open or resume it again.", reason)
         max_bytes = min(max_bytes, recall.MAX_BYTES)
         found = await self.find(chain, query, max_bytes, chain.session.given)
-        recalled = chosen(found, chain.session.given, max_bytes)
+        recalled = choose_entries(found, chain.session.given, max_bytes)
 
         def give(now: StoredSession) -> StoredSession:
             nonlocal recalled
             if _reach(now) != _reach(chain.session):
                 raise Problem("unavailable", "The session changed while this request waited. Send it again.")
             # Chosen again, since another request of the session may have been given some of them meanwhile.
-            recalled = chosen(found, now.given, max_bytes)
-            return now.having(entry.id for entry in recalled.entries)
+            recalled = choose_entries(found, now.given, max_bytes)
+            return now.with_given(entry.id for entry in recalled.entries)
 
         if recalled.entries:
             await self.sessions.change(session_id, give)
@@ -61,7 +64,10 @@ class Recaller:
         return recalled
 
     async def find(self, chain: SessionChain, query: str, max_bytes: int, given: str) -> list[RecallCandidate]:
-        """Raises a refusal of the session's own drive. A mount that refuses is passed over."""
+        """Return candidates from all of the session's drives.
+
+        A mounted drive that refuses is skipped. A refusal by the session's own drive is raised.
+        """
         if len(query) > 2 * _QUERY_CHARS:
             query = f"{query[:_QUERY_CHARS]}\n{query[-_QUERY_CHARS:]}"
         query = query.strip()
@@ -87,12 +93,12 @@ class Recaller:
             self.usage.use(entry.drive, [entry.path])
 
 
-def chosen(candidates: Iterable[RecallCandidate], given: str, max_bytes: int) -> Recalled:
-    """Return the best candidates that fit, without those whose marks are in `given`. The same words count once."""
+def choose_entries(candidates: Iterable[RecallCandidate], given: str, max_bytes: int) -> Recalled:
+    """Return the best candidates that fit in `max_bytes`, without duplicates or entries that are in `given`."""
     seen, fresh = set(recall.split_hashes(given)), []
     for one in sorted(candidates, key=lambda one: -one.relevant.score):
-        if (mark := recall.short_hash(one.relevant.entry.id)) not in seen:
-            seen.add(mark)
+        if (entry_hash := recall.short_hash(one.relevant.entry.id)) not in seen:
+            seen.add(entry_hash)
             fresh.append(one)
     context, taken = recall.within([recall.Excerpt(_place(one), one.relevant.lines) for one in fresh], max_bytes)
     entries = [RecalledEntry(**vars(fresh[at].relevant.entry), drive=fresh[at].drive) for at in taken]
@@ -100,10 +106,11 @@ def chosen(candidates: Iterable[RecallCandidate], given: str, max_bytes: int) ->
 
 
 def _place(candidate: RecallCandidate) -> str:
+    """Return the label that tells the agent which note, and which mounted drive, an entry is from."""
     shared = recall.SHARED + json.dumps(candidate.mount, ensure_ascii=False) if candidate.mount else ""
     return candidate.relevant.place + shared
 
 
 def _reach(session: StoredSession) -> object:
-    """All of a session that decides what it may be given."""
+    """Return the fields of a session that decide which entries it may be given."""
     return session.project, session.access, session.ended_at, [one.drive for one in session.mounts if one.is_mounted]

@@ -1,3 +1,5 @@
+"""The routes under `/v1/sessions`."""
+
 from datetime import UTC, datetime
 
 from pydantic import Field
@@ -55,7 +57,7 @@ async def open_session(call: ApiRequest, body: OpenSession) -> Opened:
 
 @routes.get("/sessions/{session}")
 async def read_session(call: ApiRequest, session: str) -> SessionState:
-    """The session as it was last opened, with its access as it takes effect."""
+    """Returns the session as it was last opened, with its access as it takes effect."""
     call.caller.on_session(session, content=False)
     return views.state(await call.gateway.sessions.require(session))
 
@@ -73,7 +75,7 @@ async def set_access(call: ApiRequest, session: str, body: SessionPatch) -> Chan
 
 @routes.post("/sessions/{session}/recall")
 async def recall(call: ApiRequest, session: str, body: RecallQuery) -> Recalled:
-    """The entries that bear on the query, from the session's drive and its mounts, and that it has not had yet."""
+    """Returns the entries that bear on the query and that the session has not had yet, also from its mounts."""
     call.caller.on_session(session)
     recalled = await call.gateway.recaller.recall(session, body.query, body.max_bytes)
     for drive in {entry.drive for entry in recalled.entries} if call.caller.key else ():
@@ -83,7 +85,7 @@ async def recall(call: ApiRequest, session: str, body: RecallQuery) -> Recalled:
 
 @routes.post("/sessions/{session}/messages", status_code=202)
 async def add_messages(call: ApiRequest, session: str, body: Messages) -> Accepted:
-    """The transcript, for dreaming. Credentials are masked. Where the session may not save, nothing is stored."""
+    """Adds to the transcript that dreams read, with credentials masked. A session that may not save stores none."""
     call.caller.as_platform(content=False)
     return Accepted(accepted=await call.gateway.intake.accept(session, body))
 
@@ -105,7 +107,7 @@ async def delete_session(call: ApiRequest, session: str) -> None:
 
 @routes.get("/sessions/{session}/cards")
 async def list_cards(call: ApiRequest, session: str, limit: Limit = 100, cursor: Cursor = None) -> Cards:
-    """What this session and its children changed, in its mounts too. The newest come first."""
+    """Returns what this session and its children changed, in its mounts too. The newest come first."""
     call.caller.on_session(session)
     chain = await call.gateway.sessions.require(session)
     if "automation" in (chain.session.origin, chain.session.reason):
@@ -116,10 +118,10 @@ async def list_cards(call: ApiRequest, session: str, limit: Limit = 100, cursor:
 
 @routes.get("/sessions/{session}/mounts")
 async def list_mounts(call: ApiRequest, session: str) -> Mounts:
-    """The teams' and guests' drives that the session may use now, each with its newest context."""
+    """Returns the teams' and guests' drives that the session may use now, each with its newest context."""
     call.caller.on_session(session)
     chain = await call.gateway.sessions.require(session)
-    found = await call.gateway.mounter.each(chain, [] if chain.ended else chain.mounts)
+    found = await call.gateway.mounter.load_allowed(chain, [] if chain.ended else chain.mounts)
     for one in found if call.caller.key else ():
         await call.gateway.audit.record(call.caller, "notes.read", drive=one.mount.drive, via="files")
     return Mounts(mounts=[one.shown(call.public_url) for one in found])
@@ -139,4 +141,4 @@ async def mount_guest(call: ApiRequest, session: str, user: Id, body: Guest) -> 
 async def remove_guest(call: ApiRequest, session: str, user: Id) -> None:
     """Takes the guest's drive back. The session is refused there within a second."""
     call.caller.as_platform(content=False)
-    await call.gateway.guests.take_back(call.caller, await call.gateway.sessions.require(session), user)
+    await call.gateway.guests.unmount(call.caller, await call.gateway.sessions.require(session), user)

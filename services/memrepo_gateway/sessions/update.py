@@ -11,7 +11,8 @@ from memrepo_contracts.sessions import ChangedSession
 from memrepo_gateway.dreams.note_usage import UsageRecorder
 from memrepo_gateway.drives.projects import checked_project
 from memrepo_gateway.mounts.mounter import Mounter
-from memrepo_gateway.session_store.store import SessionStore, StoredSession, session_ended
+from memrepo_gateway.session_store.records import StoredSession
+from memrepo_gateway.session_store.store import SessionStore, session_ended
 from memrepo_gateway.sessions import views
 from memrepo_gateway.sessions.agent_instructions import InterfaceOptions, instructions
 from memrepo_gateway.sessions.open import SessionOpener
@@ -44,6 +45,7 @@ class SessionUpdater:
     clock: Clock
 
     async def change(self, session_id: str, patch: SessionPatch, base_url: str) -> ChangedSession:
+        """Apply the patch. If it sets the project, the answer also has the new context and instructions."""
         sessions, project = self.sessions, checked_project(patch.project, self.secret_scanner)
         if (await sessions.require(session_id)).ended:
             raise session_ended()
@@ -57,10 +59,10 @@ class SessionUpdater:
         _, loaded = await self.opener.load(chain) if is_loading else (None, None)
         if loaded is None:
             return ChangedSession(**dict(views.state(chain)))
-        mounts = await self.mounter.each(chain, chain.mounts)
+        mounts = await self.mounter.load_allowed(chain, chain.mounts)
         contexts = {chain.session.drive: loaded} | {one.mount.drive: one.loaded for one in mounts if one.loaded}
         keys = [key for one in contexts.values() for key in one.keys]
-        session = await sessions.change(session_id, lambda old: old.having(keys).with_note(loaded.project))
+        session = await sessions.change(session_id, lambda old: old.with_given(keys).with_project_note(loaded.project))
         for drive, context in contexts.items():
             self.usage.use(drive, context.notes)
         shown = [one.shown(base_url) for one in mounts]

@@ -1,4 +1,4 @@
-"""Sessions as callers see them."""
+"""Lists a user's sessions, and turns stored sessions into what the API shows of them."""
 
 import re
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ from memrepo_contracts.problems import bad_cursor
 from memrepo_contracts.sessions import SessionState
 from memrepo_contracts.users import SessionSummary, UserSessions
 from memrepo_gateway.session_store.counters import SessionCounters
-from memrepo_gateway.session_store.store import SessionChain, SessionStore
+from memrepo_gateway.session_store.records import SessionChain
+from memrepo_gateway.session_store.store import SessionStore
 
 _CURSOR = re.compile(r"(-?[0-9]{1,19})\.([a-z2-7]+)")
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -21,20 +22,20 @@ class SessionLister:
     counters: SessionCounters
 
     async def chains(self, drive: str) -> list[SessionChain]:
-        """The newest first, with all that this gateway has counted."""
+        """Return the drive's sessions, newest first, after writing this gateway's pending counts."""
         await self.counters.flush(drive)
         sessions = {session.id: session for session, _ in await self.sessions.of_drive(drive)}
         found = [SessionChain(session, tuple(map(sessions.get, session.ancestors))) for session in sessions.values()]
-        return sorted(found, key=_place, reverse=True)
+        return sorted(found, key=_position, reverse=True)
 
     async def page(self, drive: str, limit: int, cursor: str | None) -> UserSessions:
         last = _CURSOR.fullmatch(cursor or "")
         if cursor and not last:
             raise bad_cursor()
-        rest = [one for one in await self.chains(drive) if not last or _place(one) < (int(last[1]), last[2])]
+        rest = [one for one in await self.chains(drive) if not last or _position(one) < (int(last[1]), last[2])]
         return UserSessions(
             sessions=list(map(summary, rest[:limit])),
-            next="{}.{}".format(*_place(rest[limit - 1])) if len(rest) > limit else None,
+            next="{}.{}".format(*_position(rest[limit - 1])) if len(rest) > limit else None,
         )
 
 
@@ -56,5 +57,5 @@ def summary(chain: SessionChain) -> SessionSummary:
     return SessionSummary(**dict(state(chain)), enabled=not chain.session.reason, **counts)
 
 
-def _place(chain: SessionChain) -> tuple[int, str]:
+def _position(chain: SessionChain) -> tuple[int, str]:
     return (chain.session.started_at - _EPOCH) // timedelta(microseconds=1), chain.session.id

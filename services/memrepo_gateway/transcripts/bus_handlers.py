@@ -1,4 +1,4 @@
-"""Answers the dreaming service, which cannot open the gateway's stores."""
+"""Answers the dreaming service's requests for transcripts, note usage and sessions, which the gateway stores."""
 
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -20,7 +20,8 @@ from memrepo_contracts.messages import Request
 from memrepo_contracts.policy import Decide
 from memrepo_gateway.dreams.note_usage import UsageRecorder
 from memrepo_gateway.dreams.schedule import DreamSchedule
-from memrepo_gateway.session_store.store import SessionChain, SessionStore
+from memrepo_gateway.session_store.records import SessionChain
+from memrepo_gateway.session_store.store import SessionStore
 from memrepo_gateway.transcripts.store import TranscriptStore
 from memrepo_runtime.bus.bus import Bus
 
@@ -53,21 +54,22 @@ class DreamInputHandlers:
         raise NotImplementedError(type(request))
 
     async def _page(self, request: ReadTranscripts) -> Transcripts:
+        """Return the next page of the drive's messages, leaving out those of deleted sessions."""
         page = Transcripts(parts=[], through=request.after, more=False)
         sessions: dict[str, SessionChain | None] = {}
         size = count = 0
         async with aclosing(self.transcripts.after(request.drive, request.after)) as records:
-            async for position, session_id, talk in records:
+            async for position, session_id, record in records:
                 if size > _PAGE_CHARS or count == _PAGE_RECORDS:
                     page.more = True
                     break
                 # A message in a later project than the first may have come since its session was read.
-                if session_id not in sessions or any(piece.project for piece in talk.pieces):
+                if session_id not in sessions or any(piece.project for piece in record.pieces):
                     sessions[session_id] = await self._find_with_ancestors(session_id)
-                if (chain := sessions[session_id]) and (talk.position or position) > request.since:
+                if (chain := sessions[session_id]) and (record.position or position) > request.since:
                     session, shared = chain.session, bool(chain.session.mounts) or chain.hears_others
-                    messages = await self.transcripts.said_in(
-                        talk, talk.position or position, session, with_tools=request.with_tools
+                    messages = await self.transcripts.messages_in(
+                        record, record.position or position, session, with_tools=request.with_tools
                     )
                     page.parts.append(
                         Transcript(session=session.id, source=session.source, messages=messages, shared=shared)
@@ -77,5 +79,6 @@ class DreamInputHandlers:
         return page
 
     async def _find_with_ancestors(self, session_id: str) -> SessionChain | None:
+        """Return the session, or None if it or one of its ancestors has been deleted."""
         chain = await self.sessions.find(session_id)
         return chain if chain and not chain.orphaned else None

@@ -1,4 +1,4 @@
-"""Takes a session's messages, if they may feed a dream, and removes them with the session."""
+"""Accepts a session's messages if they may feed a dream, and removes them with the session."""
 
 import asyncio
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ from memrepo_contracts.problems import Problem
 from memrepo_gateway.dreams.note_usage import UsageRecorder
 from memrepo_gateway.dreams.schedule import DreamSchedule
 from memrepo_gateway.session_store.counters import SessionCounters
-from memrepo_gateway.session_store.store import SessionStore, StoredSession, no_such_session
+from memrepo_gateway.session_store.records import StoredSession
+from memrepo_gateway.session_store.store import SessionStore, no_such_session
 from memrepo_gateway.transcripts.fingerprints import Fingerprints
 from memrepo_gateway.transcripts.messages import Messages, PlainMessage, TranscriptMessage, plain
 from memrepo_gateway.transcripts.store import TranscriptStore
@@ -31,6 +32,10 @@ class TranscriptIntake:
     clock: Clock
 
     async def accept(self, session_id: str, body: Messages) -> int:
+        """Store the messages, without credentials or erased text, and return how many were new.
+
+        Nothing is stored while memory is off, or for a session that may not save.
+        """
         chain = await self.sessions.require(session_id)
         session, actor = chain.session, chain.actor
         if session.reason or chain.orphaned:
@@ -72,14 +77,17 @@ class TranscriptIntake:
         return accepted
 
     async def _note_authors(self, session: StoredSession, body: Messages) -> None:
+        """Record whether the platform names the user, or others, as authors in this session."""
         named = {message.author for message in body.messages if message.role == "user"} - {None}
         seen = {"names_user": session.user in named, "names_others": bool(named - {session.user})}
         if news := {name: True for name, is_so in seen.items() if is_so and not getattr(session, name)}:
             await self.sessions.change(session.id, lambda old: old.model_copy(update=news))
 
     async def delete_session(self, session_id: str) -> None:
+        """Delete the session's record and its transcript."""
         session = (await self.sessions.require(session_id)).session
-        # First, so that a failure leaves a session to delete again; and last, for messages that came meanwhile.
+        # The transcript goes first, so that a failure leaves a session to delete again. It is deleted once more
+        # afterwards, for messages that arrived meanwhile.
         await self.transcripts.delete(session)
         await self.sessions.delete(session_id)
         await self.transcripts.delete(session)

@@ -1,4 +1,4 @@
-"""A transcript as a platform sends it, and as it is kept: plain text, masked, under the role that really said it."""
+"""Turns messages as a platform sends them into plain, masked text, filed under the role that really said it."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -27,7 +27,7 @@ Moment = Annotated[AwareDatetime, Field(strict=False), AfterValidator(_in_range)
 
 
 class TranscriptMessage(BaseModel):
-    """Other fields are ignored, so that a provider's messages can be passed on as they are."""
+    """A message of a session. Other fields are ignored, so a provider's messages can be sent as they are."""
 
     model_config = ConfigDict(strict=True)
 
@@ -46,13 +46,14 @@ class Messages(Body):
 
 
 class PlainMessage(NamedTuple):
-    id: str | None  # a digest
+    id: str | None  # a hash of the platform's id
     at: datetime | None
     texts: dict[Role, str]
     unnamed: bool = False  # it has no author, in a session where that need not mean its user
 
 
 def plain(message: TranscriptMessage, user: str, mask: Callable[[str], str]) -> PlainMessage:
+    """Return the message's text by role, masked. An author other than `user` gets the role `other`."""
     role: Role = message.role if message.role == "tool" or message.author in (None, user) else "other"
     texts: dict[Role, list[str]] = {}
     for speaker, text in _texts(message.content, role, 0):
@@ -65,7 +66,10 @@ def plain(message: TranscriptMessage, user: str, mask: Callable[[str], str]) -> 
 
 
 def _texts(content: object, role: Role, depth: int) -> Iterator[tuple[Role, str]]:
-    """Providers put a tool's result, and a fetched document, into a message of the user. They stay the tool's words."""
+    """Yield each text in the content with its role.
+
+    Providers put tool results and fetched documents into a message of the user. Those get the role `tool`.
+    """
     if isinstance(content, str):
         yield role, content
     elif depth > _MAX_DEPTH:

@@ -1,14 +1,14 @@
-"""Erases from a drive's transcripts.
+"""Removes erased text from stored transcripts.
 
-A record cannot be changed, so a clean copy is appended and then the record is removed. The copy names the position that
-its messages had, so a dream does not read them twice.
+A record cannot be changed, so a clean copy is appended and then the original is deleted. The copy keeps the original's
+position, so a dream does not read its messages twice.
 """
 
 import asyncio
 import re
 from dataclasses import dataclass, field
 
-from memrepo_gateway.transcripts.store import MessagePart, MessageRecord, TextRecord, encode
+from memrepo_gateway.transcripts.records import MessagePart, MessageRecord, TextRecord, encode
 from memrepo_notes.erasure.erased_text import ErasedText
 from memrepo_notes.text.restatements import RestatementIndex
 from memrepo_runtime.storage.stream import Stored, Stream
@@ -19,16 +19,20 @@ _OVERLAP = 4_000
 
 @dataclass
 class Scrubber:
+    """Scrubs the transcripts under `subjects`. It remembers how far it has read, so a second call is cheap."""
+
     stream: Stream
     subjects: str
     erased_text: ErasedText
     restatements: RestatementIndex | None  # of the lines that are erased from notes
-    messages: set[tuple[str, int]] = field(default_factory=set)  # those that held any of it
+    messages: set[tuple[str, int]] = field(
+        default_factory=set
+    )  # the session and number of each one that held erased text
     _through: int = 0
-    _ends: dict[str, tuple[int, str]] = field(default_factory=dict)  # of each subject's last piece
+    _ends: dict[str, tuple[int, str]] = field(default_factory=dict)  # the number and end of each subject's last part
 
     async def find(self) -> list[tuple[Stored, MessageRecord | TextRecord]]:
-        """The records that have come since the last look and need a copy, each with that copy."""
+        """Return the records since the last call that need a clean copy, each with that copy."""
         found: dict[int, tuple[Stored, MessageRecord | TextRecord]] = {}
         outputs: set[int] = set()
         async for stored in self.stream.after(self._through, self.subjects):
@@ -44,6 +48,7 @@ class Scrubber:
         return list(found.values())
 
     async def scrub(self) -> None:
+        """Replace each record that `find` returns by its clean copy."""
         moved: dict[int, int] = {}
         for stored, record in await self.find():
             if isinstance(record, MessageRecord):
@@ -67,11 +72,11 @@ class Scrubber:
             self._ends[subject] = piece.number, text[-_OVERLAP:]
             if text != piece.text:
                 self.messages.add((subject.split(".")[-2], piece.number))
-            # It stays, but no dream may learn from it in other words what was erased.
-            mute = piece.mute or (piece.role != "tool" and self._echoes(text))
+            # A message that restates erased text is kept but muted, so that no dream learns it again.
+            mute = piece.mute or (piece.role != "tool" and self._restates(text))
             is_same = (text, mute) == (piece.text, piece.mute)
             clean.append(piece if is_same else piece.model_copy(update={"text": text, "mute": mute}))
         return clean
 
-    def _echoes(self, text: str) -> bool:
+    def _restates(self, text: str) -> bool:
         return self.restatements is not None and any(map(self.restatements.of, set(_SENTENCE.findall(text))))

@@ -1,8 +1,9 @@
-"""The stored transcripts: three subjects for each session, in one stream.
+"""Stores transcripts in one stream, under three subjects for each session.
 
-`talk` has every message, and is appended behind a fence, so a repeated id counts once however many gateways run. The
-text of tool output is in `output`, and any long text that is not the user's in `reply`. Those are removed first, in
-that order, so the user's words go last. A position in the stream says what a dream has read.
+The subject `talk` has every message. It is appended behind a fence, so a repeated id counts once however many gateways
+run. The text of tool output is in `output`, and any long text that is not the user's is in `reply`. A transcript that
+grows too large loses those first, in that order, so the user's words go last. A position in the stream says how far a
+dream has read.
 """
 
 import asyncio
@@ -10,13 +11,11 @@ from collections import OrderedDict, deque
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
-
-from pydantic import BaseModel
 
 from memrepo_contracts.activity import Role, SessionMessage
-from memrepo_gateway.session_store.store import StoredSession
+from memrepo_gateway.session_store.records import StoredSession
 from memrepo_gateway.transcripts.messages import PlainMessage
+from memrepo_gateway.transcripts.records import MessagePart, MessageRecord, TextRecord, encode
 from memrepo_gateway.transcripts.tool_output import excerpt
 from memrepo_runtime.storage.blob_store import INLINE_BYTES
 from memrepo_runtime.storage.stores import Stores
@@ -31,46 +30,9 @@ _SHORT_CHARS = 200
 _MAX_INDEXES = 1_000
 
 
-class MessagePart(BaseModel):
-    """What one role said in a message, or a part of that."""
-
-    number: int
-    role: Role
-    text: str = ""
-    id: str | None = None
-    at: datetime | None = None
-    output: int | None = None  # the sequence of the record that has its text
-    mute: bool = False  # it is like something that was erased
-    unnamed: bool = False
-    project: int = 0  # its place in `Session.projects`
-
-
-class TextRecord(BaseModel):
-    format: Literal[1]
-    pieces: list[MessagePart]
-    replaces: int | None = None  # the record that this is a copy of, less what was erased
-
-
-class MessageRecord(TextRecord):
-    position: int | None = None  # of a copy: where its messages first stood
-    accepted: datetime
-    previous: datetime | None = None  # when the request before this one was
-    outputs: dict[int, int] = {}  # the sizes of the records that its pieces name
-
-
-class ExportedMessage(BaseModel):
-    """What one role said in a message, whole."""
-
-    number: int
-    role: Role
-    text: str | None  # None for text that has made room, or expired
-    at: datetime | None
-    accepted: datetime
-
-
 @dataclass
-class _Index:
-    """What an append needs to know of a transcript. It follows from the records, so every gateway comes to the same."""
+class _TranscriptIndex:
+    """What an append needs to know of a transcript. Every gateway builds the same from the records."""
 
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     sequence: int = 0
@@ -82,18 +44,21 @@ class _Index:
         default_factory=lambda: {kind: deque() for kind in ("output", "reply", "talk")}
     )
 
-    def take(self, talk: MessageRecord, sequence: int, size: int) -> None:
-        self.sequence, self.count = sequence, max(self.count, talk.pieces[-1].number + 1)
-        self.accepted = max(self.accepted or talk.accepted, talk.accepted)
-        self.ids.update(piece.id for piece in talk.pieces)
-        kinds = {piece.output: _kind_of(piece.role) for piece in talk.pieces}
-        for output, output_size in talk.outputs.items():
+    def add(self, record: MessageRecord, sequence: int, size: int) -> None:
+        self.sequence, self.count = sequence, max(self.count, record.pieces[-1].number + 1)
+        self.accepted = max(self.accepted or record.accepted, record.accepted)
+        self.ids.update(piece.id for piece in record.pieces)
+        kinds = {piece.output: _kind_of(piece.role) for piece in record.pieces}
+        for output, output_size in record.outputs.items():
             self.records[kinds.get(output, "output")].append((output, output_size))
         self.records["talk"].append((sequence, size))
-        self.size += size + sum(talk.outputs.values())
+        self.size += size + sum(record.outputs.values())
 
-    def shed(self, limit: int) -> dict[str, int]:
-        """The newest record of each kind that has to go. The last of the talk is the fence, and stays."""
+    def evict(self, limit: int) -> dict[str, int]:
+        """Drop the oldest records until the transcript fits `limit`, and return the last dropped of each subject.
+
+        The newest `talk` record is always kept, since it is the fence for the next append.
+        """
         gone = {}
         for kind, records in self.records.items():
             while self.size > limit and len(records) > (kind == "talk"):
@@ -106,15 +71,15 @@ class TranscriptStore:
     def __init__(self, stream: Stream, max_bytes: int) -> None:
         self.stream = stream
         self._max_bytes = max_bytes
-        self._indexes: OrderedDict[str, _Index] = OrderedDict()
+        self._indexes: OrderedDict[str, _TranscriptIndex] = OrderedDict()
 
     @classmethod
     async def open(cls, stores: Stores, max_bytes: int, seconds: float) -> "TranscriptStore":
         return cls(await stores.stream(STREAM, f"{_SUBJECT}.*.*.*", seconds=seconds), max_bytes)
 
     async def add(self, session: StoredSession, messages: Sequence[PlainMessage], now: datetime) -> int:
-        """Returns how many were new."""
-        index = self._indexes.pop(session.id, None) or _Index()
+        """Append the messages whose ids are not stored yet, and return how many those were."""
+        index = self._indexes.pop(session.id, None) or _TranscriptIndex()
         self._indexes[session.id] = index
         if len(self._indexes) > _MAX_INDEXES:
             self._indexes.popitem(last=False)
@@ -132,7 +97,7 @@ class TranscriptStore:
                     if not await self._catch_up(session, index):
                         # Its newest record has expired.
                         index.sequence = 0
-            for kind, sequence in index.shed(self._max_bytes).items():
+            for kind, sequence in index.evict(self._max_bytes).items():
                 await self.stream.purge(_subject(session, kind), below=sequence + 1)
         return accepted
 
@@ -150,15 +115,19 @@ class TranscriptStore:
         return [stored async for stored in self.stream.after(0, _subject(session, "*"))]
 
     async def after(self, drive: str, position: int) -> AsyncGenerator[tuple[int, str, MessageRecord], None]:
-        """The drive's records, each with its position and its session."""
+        """Yield the drive's message records after a position, each with its position and its session's id."""
         async for stored in self.stream.after(position, f"{_SUBJECT}.{drive}.*.talk"):
             yield stored.sequence, stored.subject.split(".")[-2], MessageRecord.model_validate_json(stored.data)
 
-    async def said_in(
-        self, talk: MessageRecord, position: int, session: StoredSession, *, with_tools: bool
+    async def messages_in(
+        self, record: MessageRecord, position: int, session: StoredSession, *, with_tools: bool
     ) -> list[SessionMessage]:
+        """Return a record's messages as a dream reads them, dated and without the muted ones.
+
+        Texts that are stored apart, which are tool output and long replies, are included only `with_tools`.
+        """
         outputs: dict[tuple[int, int, Role], str] = {}
-        for sequence in talk.outputs if with_tools else ():
+        for sequence in record.outputs if with_tools else ():
             stored = await self.stream.at(sequence)
             for piece in TextRecord.model_validate_json(stored.data).pieces if stored else ():
                 key = sequence, piece.number, piece.role
@@ -168,7 +137,7 @@ class TranscriptStore:
             text = outputs.pop((piece.output, piece.number, piece.role)) if piece.output else piece.text
             return excerpt(text) if piece.role == "tool" else text
 
-        undated = session.started_at if session.start_given else talk.accepted
+        undated = session.started_at if session.start_given else record.accepted
         # Only where the platform names the others and never the user is a message without an author the user's.
         unnamed: Role = "user" if session.names_others and not session.names_user else "other"
         projects = session.projects
@@ -179,23 +148,29 @@ class TranscriptStore:
                 text=text_of(piece),
                 position=position,
                 # A clock that runs ahead is set back, but its offset still says what day it was for the speaker.
-                at=min(at := piece.at or undated, talk.accepted).astimezone(at.tzinfo),
-                not_before=min(piece.at or session.started_at, talk.accepted),
+                at=min(at := piece.at or undated, record.accepted).astimezone(at.tzinfo),
+                not_before=min(piece.at or session.started_at, record.accepted),
                 project=projects[piece.project],
-                previous=None if piece.at or session.start_given else talk.previous,
+                previous=None if piece.at or session.start_given else record.previous,
             )
-            for piece in talk.pieces
+            for piece in record.pieces
             if not piece.mute and (not piece.output or (piece.output, piece.number, piece.role) in outputs)
         ]
 
-    async def _catch_up(self, session: StoredSession, index: _Index) -> bool:
+    async def _catch_up(self, session: StoredSession, index: _TranscriptIndex) -> bool:
+        """Add the records that other gateways have appended to the index. Return whether there were any."""
         before = index.sequence
         async for stored in self.stream.after(before, _subject(session, "talk")):
-            index.take(MessageRecord.model_validate_json(stored.data), stored.sequence, len(stored.data))
+            index.add(MessageRecord.model_validate_json(stored.data), stored.sequence, len(stored.data))
         return index.sequence != before
 
     async def _append(
-        self, session: StoredSession, index: _Index, batch: list[PlainMessage], now: datetime, previous: datetime | None
+        self,
+        session: StoredSession,
+        index: _TranscriptIndex,
+        batch: list[PlainMessage],
+        now: datetime,
+        previous: datetime | None,
     ) -> None:
         pieces = [
             MessagePart(
@@ -229,39 +204,13 @@ class TranscriptStore:
                 # Only the last part of a message that fills several records has its id, so a retry completes it.
                 group = [piece.model_copy(update={"id": None}) for piece in group]
             outputs = {piece.output: sizes.pop(piece.output) for piece in group if piece.output in sizes}
-            talk = MessageRecord(format=1, accepted=now, previous=previous, pieces=group, outputs=outputs)
-            data = encode(talk)
-            index.take(talk, await self.stream.append(_subject(session, "talk"), data, index.sequence), len(data))
-
-
-def whole_messages(records: Sequence[Stored]) -> list[ExportedMessage]:
-    """A session's messages, from all of its records."""
-    talks: dict[int, MessageRecord] = {}
-    outputs: dict[int, deque[MessagePart]] = {}
-    for stored in records:
-        if stored.subject.endswith(".talk"):
-            talk = MessageRecord.model_validate_json(stored.data)
-            talks[talk.position or stored.sequence] = talk
-        else:
-            outputs[stored.sequence] = deque(TextRecord.model_validate_json(stored.data).pieces)
-    parts: dict[tuple[int, Role], tuple[MessagePart, MessageRecord, list[str]]] = {}
-    for _, talk in sorted(talks.items()):
-        for piece in talk.pieces:
-            texts = parts.setdefault((piece.number, piece.role), (piece, talk, []))[2]
-            if piece.output is None:
-                texts.append(piece.text)
-            elif output := outputs.get(piece.output):
-                texts.append(output.popleft().text)
-    return [
-        ExportedMessage(
-            number=number, role=role, text="".join(texts) if texts else None, at=piece.at, accepted=talk.accepted
-        )
-        for (number, role), (piece, talk, texts) in parts.items()
-    ]
+            record = MessageRecord(format=1, accepted=now, previous=previous, pieces=group, outputs=outputs)
+            data = encode(record)
+            index.add(record, await self.stream.append(_subject(session, "talk"), data, index.sequence), len(data))
 
 
 def _next_batch(waiting: deque[PlainMessage], known: set[str | None]) -> list[PlainMessage]:
-    """New messages that fit into one record together, or one that is larger."""
+    """Take from `waiting` as many new messages as fit into one record, and at least one if there is any."""
     batch: list[PlainMessage] = []
     taken: set[str | None] = set()
     size = 0
@@ -282,6 +231,7 @@ def _kind_of(role: Role) -> str:
 
 
 def _in_records(pieces: list[MessagePart]) -> Iterator[list[MessagePart]]:
+    """Split the parts into groups that each fit into one record."""
     group: list[MessagePart] = []
     size = 0
     for piece in pieces:
@@ -293,10 +243,6 @@ def _in_records(pieces: list[MessagePart]) -> Iterator[list[MessagePart]]:
         size += weight
     if group:
         yield group
-
-
-def encode(record: BaseModel) -> bytes:
-    return record.model_dump_json(exclude_defaults=True).encode()
 
 
 def subjects_of(drive: str, session: str = "*") -> str:

@@ -1,0 +1,82 @@
+"""The records in which transcripts are stored, and how to put messages together from them. This module does no I/O."""
+
+from collections import deque
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from memrepo_contracts.activity import Role
+from memrepo_runtime.storage.stream import Stored
+
+
+class MessagePart(BaseModel):
+    """What one role said in a message, or a part of that."""
+
+    number: int
+    role: Role
+    text: str = ""
+    id: str | None = None
+    at: datetime | None = None
+    output: int | None = None  # the sequence of the record that has its text
+    mute: bool = False  # it restates something that was erased, so dreams do not read it
+    unnamed: bool = False  # as in `PlainMessage`
+    project: int = 0  # an index into `StoredSession.projects`
+
+
+class TextRecord(BaseModel):
+    """Texts that are stored apart from their messages, so that they can be evicted first."""
+
+    format: Literal[1]
+    pieces: list[MessagePart]
+    replaces: int | None = None  # the record that this is a copy of, less what was erased
+
+
+class MessageRecord(TextRecord):
+    """A batch of messages. A long text or a tool's output is not in it, but in a `TextRecord` that it names."""
+
+    position: int | None = None  # in a copy, the original's sequence
+    accepted: datetime
+    previous: datetime | None = None  # when the session's previous request was accepted
+    outputs: dict[int, int] = {}  # the sizes of the records that its pieces name
+
+
+class ExportedMessage(BaseModel):
+    """All that one role said in a message, as a user's export shows it."""
+
+    number: int
+    role: Role
+    text: str | None  # None if the text was evicted or has expired
+    at: datetime | None
+    accepted: datetime
+
+
+def whole_messages(records: Sequence[Stored]) -> list[ExportedMessage]:
+    """Return a session's messages in order, put together from all of its records."""
+    batches: dict[int, MessageRecord] = {}
+    outputs: dict[int, deque[MessagePart]] = {}
+    for stored in records:
+        if stored.subject.endswith(".talk"):
+            batch = MessageRecord.model_validate_json(stored.data)
+            batches[batch.position or stored.sequence] = batch
+        else:
+            outputs[stored.sequence] = deque(TextRecord.model_validate_json(stored.data).pieces)
+    parts: dict[tuple[int, Role], tuple[MessagePart, MessageRecord, list[str]]] = {}
+    for _, batch in sorted(batches.items()):
+        for piece in batch.pieces:
+            texts = parts.setdefault((piece.number, piece.role), (piece, batch, []))[2]
+            if piece.output is None:
+                texts.append(piece.text)
+            elif output := outputs.get(piece.output):
+                texts.append(output.popleft().text)
+    return [
+        ExportedMessage(
+            number=number, role=role, text="".join(texts) if texts else None, at=piece.at, accepted=batch.accepted
+        )
+        for (number, role), (piece, batch, texts) in parts.items()
+    ]
+
+
+def encode(record: BaseModel) -> bytes:
+    return record.model_dump_json(exclude_defaults=True).encode()
