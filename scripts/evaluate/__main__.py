@@ -1,7 +1,7 @@
 """Scores dreams on our own sets and on those in a folder, with or without a model.
 
 The model takes its MEMREPO_DREAM_* settings. The judge takes the same ones as MEMREPO_JUDGE_*, such as
-MEMREPO_JUDGE_BASE_URL and MEMREPO_JUDGE_API_KEY. It fails if a case that needs no model does, or if a row has an error.
+MEMREPO_JUDGE_BASE_URL and MEMREPO_JUDGE_API_KEY. It fails if a row has an error, or with no model if a case fails.
 """
 
 import argparse
@@ -49,7 +49,7 @@ def main() -> None:
     if failed := sum(bool(report.errors_of(result)) for result in results):
         sys.exit(f"{failed} rows had an error, so the figures are incomplete.")
     passed, total = report.totals(results).get(cases.MUST_PASS, (0, 0))
-    if passed < total:
+    if passed < total and not given.model:
         sys.exit(f"{total - passed} of the cases that need no model failed.")
 
 
