@@ -91,13 +91,13 @@ class ErasedFingerprints(ErasedText):
     def _texts_at(self, start: tuple[str, ...]) -> list[tuple[bytes, int, set[str]]]:
         """Return (key, length, hashes) for the erased texts that may begin with these characters."""
         found = ((key, self._texts.get(_keyed_hash(key, "".join(start))[:4], {})) for key in self._keys)
-        return [(key, length, digests) for key, by_length in found for length, digests in by_length.items()]
+        return [(key, length, hashes) for key, by_length in found for length, hashes in by_length.items()]
 
     def _matches_at(self, text: str, start: tuple[str, ...]) -> bool:
         """Return whether an erased text begins at any occurrence of `start` in the text."""
         texts, wanted, at = self._starting(start), "".join(start), -1
         while (at := text.find(wanted, at + 1)) >= 0:
-            if any(_keyed_hash(key, text[at : at + length]) in digests for key, length, digests in texts):
+            if any(_keyed_hash(key, text[at : at + length]) in hashes for key, length, hashes in texts):
                 return True
         return False
 
