@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from memrepo_contracts import activity, audit, dreams, drive, policy, teams
 from scripts.launch import KEY, serving
 from tests.support.platform import Platform, eventually, ok, remember, write
 from tests.support.receivers import Receiver
@@ -167,3 +168,16 @@ def test_both_documents_describe_what_is_there(platform):
             found = document
             for name in reference.split("/")[1:]:
                 found = found[name]
+
+
+def test_the_bus_document_has_every_services_subscribers_and_requests_and_no_address_of_nats(platform):
+    response = platform.http.get("/asyncapi.json")
+    document = ok(response)
+    jobs = {"Digest", "AskedDream", "Erasure", "DeleteUser", "DeleteOrg"}
+    notifications = {"PolicyChanged", "EventsStored", "RecordsAppended", "WebhookChanged"}
+    lists = (activity.REQUESTS, audit.REQUESTS, dreams.REQUESTS, drive.PARTITIONED, policy.REQUESTS, teams.REQUESTS)
+    requests = {request.__name__ for listed in lists for request in listed} | {"CheckDrives", "FlushRelay"}
+    assert jobs | notifications | requests <= document["channels"].keys()
+    assert document["channels"]["Digest"]["address"] == "memrepo.digests.{drive}"
+    assert "sessions" in document["components"]["schemas"]["Digest"]["properties"]
+    assert "127.0.0.1" not in response.text
