@@ -1,7 +1,10 @@
+"""Builds the gateway. This is the only module that connects its stores, its workers and its routes to each other."""
+
 import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 from memrepo_contracts import activity, ids
 from memrepo_contracts.drive import CheckDrives
@@ -11,8 +14,8 @@ from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.authenticator import Authenticator
 from memrepo_gateway.auth.tokens import Tokens
 from memrepo_gateway.auth.viewers import Viewers, sign_in_url, welcome_link
-from memrepo_gateway.dreams import note_usage
 from memrepo_gateway.dreams.digest_worker import DigestWorker
+from memrepo_gateway.dreams.note_usage import UsageRecorder
 from memrepo_gateway.dreams.periods import Periods
 from memrepo_gateway.dreams.schedule import DreamSchedule
 from memrepo_gateway.drives.client import DriveClient
@@ -24,6 +27,8 @@ from memrepo_gateway.mounts.mounted_by import MountedBy
 from memrepo_gateway.mounts.mounter import Mounter
 from memrepo_gateway.policy.audit_writer import AuditWriter
 from memrepo_gateway.privacy import delete_job, erase_job
+from memrepo_gateway.privacy.delete_job import DeleteOrg, Deleter, DeleteUser
+from memrepo_gateway.privacy.erase_job import Eraser, Erasure
 from memrepo_gateway.privacy.export import Exporter
 from memrepo_gateway.privacy.job_queue import JobQueue
 from memrepo_gateway.privacy.stores.activity import DreamScheduleData, NoteUsageData
@@ -51,7 +56,6 @@ from memrepo_runtime.bus.asyncapi import BusDocument, describe_service
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.jobs import JobWorker
 from memrepo_runtime.service import Clock, Service
-from memrepo_runtime.storage.stores import Table
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
@@ -60,126 +64,26 @@ _JOB_SECONDS = 5
 
 
 def page_url(settings: GatewaySettings, address: str, org: str, user: str) -> str:
-    """Opens a user's Memory page, once."""
+    """Return a URL that signs a browser in to the user's Memory page, once."""
     tokens = Tokens({}, settings.token_secrets, settings.token_seconds, time.time)
     link = welcome_link(tokens, org, user, time.time())
     return sign_in_url((settings.public_url or address).rstrip("/"), ids.drive_of(org, user), link)
 
 
 def create(settings: GatewaySettings, clock: Clock = time.time) -> Service:
+    """Return the service. It connects to NATS only when its `running` context is entered."""
     telemetry = Telemetry("session-gateway")
     bus = Bus(settings, telemetry)
     api = build(telemetry, settings)
-    tokens = Tokens(settings.api_keys, settings.token_secrets, settings.token_seconds, clock)
 
     @asynccontextmanager
     async def running() -> AsyncIterator[None]:
-        async with bus.running():
-            stores, tasks = bus.stores, Tasks(telemetry.log)
-            sessions = await SessionStore.open(stores)
-            mounted_by = await MountedBy.open(stores, sessions)
-            counters = SessionCounters(sessions, tasks, clock)
-            schedule = await DreamSchedule.open(stores, sessions, Periods(settings.dream_interval_seconds), clock)
-            usage = note_usage.UsageRecorder(
-                Table(await stores.bucket(note_usage.BUCKET), activity.Usage), schedule, tasks, clock
-            )
-            feed = await Feed.open(bus, settings.event_seconds)
-            webhooks = await Registry.open(bus, feed, settings.webhook_config)
-            transcripts = await TranscriptStore.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)
-            digests = await stores.stream(*activity.DIGESTS, newest_only=True)
-            users = await JobQueue.open(stores, delete_job.USERS, delete_job.DeleteUser)
-            orgs = await JobQueue.open(stores, delete_job.ORGS, delete_job.DeleteOrg)
-            await bus.listen(PolicyChanged, lambda change: schedule.forget(change.key))
-            secret_scanner, fingerprints = settings.secret_scanner, Fingerprints(settings.token_secrets)
-            viewers, audit = await Viewers.open(bus, tokens, clock), AuditWriter(bus)
-            mounter, recaller = Mounter(bus, mounted_by), Recaller(bus, sessions, usage)
-            opener = SessionOpener(bus, sessions, tokens, usage, mounter, recaller, secret_scanner, clock)
-            session_lister = SessionLister(sessions, counters)
-            erasures = await JobQueue.open(stores, erase_job.QUEUE, erase_job.Erasure)
-            orders = await stores.blob_store(erase_job.ORDERS, seconds=erase_job.ORDER_SECONDS)
-            # Every store that holds something of a drive. A deletion goes down this list, so a store comes after those
-            # that could still write to it: dreams write to the drive, and work on the drive records usage, schedules a
-            # dream and stages bodies. An export goes down it too, and needs the drive before the usage and the sessions
-            # before the transcripts. An erasure goes up it, rewrites the drive, and goes down it.
-            drive_data: list[DriveDataStore] = [
-                MembershipData(bus),
-                MountedByData(mounted_by),
-                ErasureOrderData(orders),
-                DreamData(bus),
-                DriveHistoryData(bus),
-                SessionData(sessions, session_lister),
-                TranscriptData(transcripts, mounted_by),
-                NoteUsageData(usage, fingerprints),
-                DreamScheduleData(schedule, digests),
-                StagedBodyData(bus),
-            ]
-            eraser = erase_job.Eraser(bus, erasures, orders, drive_data)
-            deleter = delete_job.Deleter(bus, users, orgs, sessions, drive_data)
-            gateway = Gateway(
-                settings=settings,
-                bus=bus,
-                bus_document=BusDocument(bus),
-                clock=clock,
-                secret_scanner=secret_scanner,
-                tokens=tokens,
-                viewers=viewers,
-                authenticator=Authenticator(tokens, viewers, sessions, feed.names.enterprise_of),
-                audit=audit,
-                drives=DriveClient(bus, sessions, counters, usage, audit),
-                limiter=DriveLimiter(settings.max_queued_requests),
-                usage=usage,
-                schedule=schedule,
-                sessions=sessions,
-                opener=opener,
-                updater=SessionUpdater(sessions, opener, mounter, usage, secret_scanner, clock),
-                recaller=recaller,
-                session_lister=session_lister,
-                mounter=mounter,
-                guests=Guests(bus, sessions, mounter, mounted_by, audit),
-                intake=TranscriptIntake(
-                    bus, sessions, transcripts, usage, schedule, counters, fingerprints, secret_scanner, clock
-                ),
-                fingerprints=fingerprints,
-                exporter=Exporter(bus, drive_data, clock),
-                eraser=eraser,
-                deleter=deleter,
-                feed=feed,
-                webhooks=webhooks,
-            )
-            for worker in (
-                JobWorker(bus, erase_job.QUEUE, erase_job.Erasure, eraser.work, asyncio.Semaphore(4), _JOB_SECONDS),
-                JobWorker(
-                    bus,
-                    delete_job.USERS,
-                    delete_job.DeleteUser,
-                    deleter.work_on_user,
-                    asyncio.Semaphore(64),
-                    _JOB_SECONDS,
-                ),
-                JobWorker(
-                    bus, delete_job.ORGS, delete_job.DeleteOrg, deleter.work_on_org, asyncio.Semaphore(4), _JOB_SECONDS
-                ),
-            ):
-                bus.depend_on(tasks.start(worker.run()), "The gateway cannot erase or delete.")
-            expiry = ExpiryWorker(
-                sessions, transcripts, settings.session_seconds, settings.token_seconds, clock, telemetry
-            )
-            bus.depend_on(tasks.start(expiry.run()), "The gateway cannot expire sessions.")
-            digest_worker = DigestWorker(schedule, digests, clock, telemetry)
-            bus.depend_on(tasks.start(digest_worker.run()), "The gateway cannot publish digests.")
-            dispatch = Dispatch(bus, webhooks, feed, settings.webhook_config, telemetry)
-            bus.depend_on(tasks.start(dispatch.keep()), "The gateway cannot deliver to webhooks.")
-            handlers = DreamInputHandlers(bus, sessions, transcripts, usage, schedule)
-            stop = await bus.answer("memrepo.gateway.*", activity.REQUESTS, handlers.answer, queue="gateway")
-            await describe_service(bus)
+        async with bus.running(), _connected(settings, bus, telemetry, clock) as gateway:
             api.state.gateway = gateway
             try:
                 yield
             finally:
                 api.state.gateway = None
-                await stop()
-                await asyncio.gather(usage.close(), counters.close())
-                await tasks.close()
 
     async def ready() -> bool:
         if api.state.gateway is None or not bus.connected:
@@ -199,3 +103,109 @@ def create(settings: GatewaySettings, clock: Clock = time.time) -> Service:
                 api.state.gateway.feed.closed.set()
 
     return Service(telemetry, running, ready, broken, api)
+
+
+@asynccontextmanager
+async def _connected(settings: GatewaySettings, bus: Bus, telemetry: Telemetry, clock: Clock) -> AsyncIterator[Gateway]:
+    """Open the stores, build the objects that use them, run the background workers, and yield the container."""
+    stores, tasks = bus.stores, Tasks(telemetry.log)
+    sessions = await SessionStore.open(stores)
+    mounted_by = await MountedBy.open(stores, sessions)
+    counters = SessionCounters(sessions, tasks, clock)
+    schedule = await DreamSchedule.open(stores, sessions, Periods(settings.dream_interval_seconds), clock)
+    usage = await UsageRecorder.open(stores, schedule, tasks, clock)
+    feed = await Feed.open(bus, settings.event_seconds)
+    webhooks = await Registry.open(bus, feed, settings.webhook_config)
+    transcripts = await TranscriptStore.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)
+    digests = await stores.stream(*activity.DIGESTS, newest_only=True)
+    users = await JobQueue.open(stores, delete_job.USERS, DeleteUser)
+    orgs = await JobQueue.open(stores, delete_job.ORGS, DeleteOrg)
+    erasures = await JobQueue.open(stores, erase_job.QUEUE, Erasure)
+    orders = await stores.blob_store(erase_job.ORDERS, seconds=erase_job.ORDER_SECONDS)
+
+    tokens = Tokens(settings.api_keys, settings.token_secrets, settings.token_seconds, clock)
+    secret_scanner, fingerprints = settings.secret_scanner, Fingerprints(settings.token_secrets)
+    viewers, audit = await Viewers.open(bus, tokens, clock), AuditWriter(bus)
+    mounter, recaller = Mounter(bus, mounted_by), Recaller(bus, sessions, usage)
+    opener = SessionOpener(bus, sessions, tokens, usage, mounter, recaller, secret_scanner, clock)
+    session_lister = SessionLister(sessions, counters)
+
+    # Every store that holds something of a drive. A deletion goes down this list, so a store comes after those
+    # that could still write to it: dreams write to the drive, and work on the drive records usage, schedules a
+    # dream and stages bodies. An export goes down it too, and needs the drive before the usage and the sessions
+    # before the transcripts. An erasure goes up it, rewrites the drive, and goes down it.
+    drive_data: list[DriveDataStore] = [
+        MembershipData(bus),
+        MountedByData(mounted_by),
+        ErasureOrderData(orders),
+        DreamData(bus),
+        DriveHistoryData(bus),
+        SessionData(sessions, session_lister),
+        TranscriptData(transcripts, mounted_by),
+        NoteUsageData(usage, fingerprints),
+        DreamScheduleData(schedule, digests),
+        StagedBodyData(bus),
+    ]
+    eraser = Eraser(bus, erasures, orders, drive_data)
+    deleter = Deleter(bus, users, orgs, sessions, drive_data)
+
+    gateway = Gateway(
+        settings=settings,
+        bus=bus,
+        bus_document=BusDocument(bus),
+        clock=clock,
+        secret_scanner=secret_scanner,
+        tokens=tokens,
+        viewers=viewers,
+        authenticator=Authenticator(tokens, viewers, sessions, feed.names.enterprise_of),
+        audit=audit,
+        drives=DriveClient(bus, sessions, counters, usage, audit),
+        limiter=DriveLimiter(settings.max_queued_requests),
+        usage=usage,
+        schedule=schedule,
+        sessions=sessions,
+        opener=opener,
+        updater=SessionUpdater(sessions, opener, mounter, usage, secret_scanner, clock),
+        recaller=recaller,
+        session_lister=session_lister,
+        mounter=mounter,
+        guests=Guests(bus, sessions, mounter, mounted_by, audit),
+        intake=TranscriptIntake(
+            bus, sessions, transcripts, usage, schedule, counters, fingerprints, secret_scanner, clock
+        ),
+        fingerprints=fingerprints,
+        exporter=Exporter(bus, drive_data, clock),
+        eraser=eraser,
+        deleter=deleter,
+        feed=feed,
+        webhooks=webhooks,
+    )
+
+    for worker in _job_workers(bus, eraser, deleter):
+        bus.depend_on(tasks.start(worker.run()), "The gateway cannot erase or delete.")
+    expiry = ExpiryWorker(sessions, transcripts, settings.session_seconds, settings.token_seconds, clock, telemetry)
+    bus.depend_on(tasks.start(expiry.run()), "The gateway cannot expire sessions.")
+    digest_worker = DigestWorker(schedule, digests, clock, telemetry)
+    bus.depend_on(tasks.start(digest_worker.run()), "The gateway cannot publish digests.")
+    dispatch = Dispatch(bus, webhooks, feed, settings.webhook_config, telemetry)
+    bus.depend_on(tasks.start(dispatch.keep()), "The gateway cannot deliver to webhooks.")
+
+    await bus.listen(PolicyChanged, lambda change: schedule.forget(change.key))
+    handlers = DreamInputHandlers(bus, sessions, transcripts, usage, schedule)
+    stop = await bus.answer("memrepo.gateway.*", activity.REQUESTS, handlers.answer, queue="gateway")
+    await describe_service(bus)
+    try:
+        yield gateway
+    finally:
+        await stop()
+        await asyncio.gather(usage.close(), counters.close())
+        await tasks.close()
+
+
+def _job_workers(bus: Bus, eraser: Eraser, deleter: Deleter) -> list[JobWorker[Any]]:
+    """Return a worker for each queue of jobs, with the number of jobs that it runs at once."""
+    return [
+        JobWorker(bus, erase_job.QUEUE, Erasure, eraser.work, asyncio.Semaphore(4), _JOB_SECONDS),
+        JobWorker(bus, delete_job.USERS, DeleteUser, deleter.work_on_user, asyncio.Semaphore(64), _JOB_SECONDS),
+        JobWorker(bus, delete_job.ORGS, DeleteOrg, deleter.work_on_org, asyncio.Semaphore(4), _JOB_SECONDS),
+    ]

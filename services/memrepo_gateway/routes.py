@@ -1,4 +1,4 @@
-"""The FastAPI application, and the documents that describe it and the bus."""
+"""Gathers every feature's routes, MCP and the pages into the FastAPI application."""
 
 from typing import Any
 
@@ -41,14 +41,13 @@ class _Api(FastAPI):
 
 
 def build(telemetry: Telemetry, settings: GatewaySettings) -> FastAPI:
-    """It answers 503 until `state.gateway` is set."""
+    """Return the application. Its routes answer 503 until `state.gateway` is set to the container."""
     api = _Api(
         title="memrepo",
         version=VERSION,
         description=_ABOUT,
         redoc_url=None,
         redirect_slashes=False,
-        generate_unique_id_function=lambda route: route.name,
         # FastAPI's own spans and logs would record paths and queries, that is, user ids and search text.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={RequestValidationError: problems.on_invalid, HTTPException: problems.on_unrouted},
@@ -56,7 +55,8 @@ def build(telemetry: Telemetry, settings: GatewaySettings) -> FastAPI:
     api.state.gateway = None
     api.add_middleware(TelemetryMiddleware, telemetry=telemetry)
     for module in (drives, sessions, dreams, policy, viewers, people, teams, git, events, webhooks):
-        api.include_router(module.routes)
+        # `include_router` would match each request twice. These routers have their prefixes and need nothing from it.
+        api.router.routes += module.routes.routes
     mcp.mount(api, telemetry)
     api.get("/asyncapi.json", include_in_schema=False)(_bus_document)
     api.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))

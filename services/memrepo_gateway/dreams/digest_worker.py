@@ -1,7 +1,8 @@
-"""Turns the markers of periods that have ended into digests.
+"""Publishes a digest for each drive whose period has ended with activity.
 
-Every gateway sweeps. A digest is appended behind a fence, and only if the drive's newest is of an earlier period, so
-there is one for a drive and a period. A marker goes only after that, so none is lost.
+Every gateway sweeps the schedule's markers. A digest is appended behind a fence, and only if the drive's newest digest
+is of an earlier period, so there is exactly one for a drive and a period. The marker is removed only after that, so no
+digest is lost.
 """
 
 import asyncio
@@ -19,7 +20,7 @@ from memrepo_runtime.storage.stream import Fenced, Stream
 from memrepo_runtime.telemetry.telemetry import Telemetry, trace_headers
 
 _LOOK_SECONDS = 0.25
-# Slots between two looks at every marker, for those that came late or under another interval.
+# Every so many slots all markers are swept, to catch those that were written late or under another interval.
 _FULL_EVERY = 30
 _AT_ONCE = 16
 
@@ -33,6 +34,7 @@ class DigestWorker:
         self._sent = telemetry.counter("digests", "Digests that this gateway published.")
 
     async def run(self) -> None:
+        """Sweep the markers of each slot as it ends, until cancelled."""
         slot = self._schedule.periods.slot
         swept = full = 0
         while True:
@@ -50,7 +52,7 @@ class DigestWorker:
 
     async def _sweep(self, end: int | str, now: int) -> None:
         while markers := [marker for marker in await self._schedule.markers(end) if marker[0] <= now]:
-            # Gateways that take them in different orders seldom do the same one.
+            # Gateways that take the markers in different orders seldom work on the same one.
             random.shuffle(markers)
             for at in range(0, len(markers), _AT_ONCE):
                 await asyncio.gather(*(self._send(*marker) for marker in markers[at : at + _AT_ONCE]))

@@ -1,4 +1,8 @@
-"""Notes which drives are active and which notes are used, beside the requests so that none waits for it."""
+"""Records which notes are used and which drives are active, and writes that in the background.
+
+A dream archives a note that many sessions could have used and none did. So a session counts against a note only if the
+gateway sees what that session reads. A drive's record also holds the fingerprints of its erased text.
+"""
 
 import asyncio
 from collections.abc import Iterable
@@ -16,7 +20,7 @@ from memrepo_notes.files.files import MEMORY, is_markdown
 from memrepo_notes.text.words import normalised
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
-from memrepo_runtime.storage.stores import Table
+from memrepo_runtime.storage.stores import Stores, Table
 from memrepo_runtime.tasks import Tasks
 
 BUCKET = "memrepo-usage"
@@ -39,21 +43,30 @@ class UsageRecorder:
         # The drives that have yet to be marked as active, each with its sessions.
         self._active: dict[str, list[str]] = {}
 
+    @classmethod
+    async def open(cls, stores: Stores, schedule: DreamSchedule, tasks: Tasks, clock: Clock) -> "UsageRecorder":
+        return cls(Table(await stores.bucket(BUCKET), Usage), schedule, tasks, clock)
+
     def opened(self, session: StoredSession, teams: Iterable[str], *, is_watched: bool) -> None:
-        """A session that reads in a checkout is not watched, and says nothing of a note until it reports its use."""
+        """Record a session's opening on its own drive and its teams' drives.
+
+        A session `is_watched` if its reads pass through the gateway. One that reads in a git checkout counts only once
+        it reports which notes it used.
+        """
         for drive in (session.drive, *teams):
             self._mark(drive, session.id)
             if is_watched:
-                self._count(session, drive)
+                self._count_session(session, drive)
 
     def checked_out(self, drive: str, actor: Actor) -> None:
-        """Whatever its session was opened for, we no longer see what it reads."""
-        self._news(drive).unseen.setdefault(_name((actor.session or "", *actor.ancestors)[-1]), True)
+        """Record that a session has fetched the drive with git, so its reads are no longer seen."""
+        self._pending(drive).unseen.setdefault(_short_id((actor.session or "", *actor.ancestors)[-1]), True)
         if is_team(drive):
-            # What one member reads in a checkout, the sessions of the others say nothing of.
-            self._news(drive).fetched = self._clock()
+            # The other members' sessions do not show which notes this member reads in the checkout.
+            self._pending(drive).fetched = self._clock()
 
     def saw(self, drive: str, answer: object) -> None:
+        """Record the notes that a reply of the drive service showed, or the activity if it was a change."""
         if isinstance(answer, FileContent):
             self.use(drive, [answer.path])
         elif isinstance(answer, Hits):
@@ -62,17 +75,19 @@ class UsageRecorder:
             self._mark(drive, answer.session)
 
     async def reported(self, session: StoredSession, paths: list[str]) -> None:
+        """Record the notes that a session says it has read in a checkout, and write that at once."""
         if paths:
-            guesses = {guess for path in paths for guess in _guesses(path)}
+            candidates = {candidate for path in paths for candidate in _candidate_paths(path)}
             for drive in (session.drive, *(mount.drive for mount in session.mounts if mount.is_mounted)):
-                self.use(drive, guesses)
-            self._count(session, session.drive)
-            self._news(session.drive).unseen[_name(session.id)] = False
+                self.use(drive, candidates)
+            self._count_session(session, session.drive)
+            self._pending(session.drive).unseen[_short_id(session.id)] = False
             await self.flush(session.drive)
 
     async def erased(self, drive: str, fingerprints: Iterable[str], marks: list[str]) -> None:
-        news = Usage(erased=self._clock(), fingerprints=sorted(fingerprints), marks=marks)
-        await self._table.change(drive, lambda old: _joined(old or Usage(), news))
+        """Store the fingerprints of erased text: `fingerprints` screen messages, and `marks` imports."""
+        pending = Usage(erased=self._clock(), fingerprints=sorted(fingerprints), marks=marks)
+        await self._table.change(drive, lambda old: _merged(old or Usage(), pending))
 
     async def delete(self, drive: str) -> None:
         self._active.pop(drive, None)
@@ -80,23 +95,24 @@ class UsageRecorder:
         await self._table.delete(drive)
 
     async def read(self, drive: str) -> Usage:
+        """Return the drive's usage, after writing what this gateway has pending."""
         await self.flush(drive)
         return await self.written(drive)
 
     async def written(self, drive: str) -> Usage:
-        """It may lack the latest uses, but never an erasure."""
+        """Return the drive's usage as stored. It may lack the latest uses, but never an erasure."""
         return await self._table.get(drive) or Usage()
 
     async def flush(self, drive: str) -> None:
-        """What is written stays here until it has been, so a flush that returns has left nothing earlier behind."""
+        """Write what is pending for the drive. It stays pending until it is stored, so a failure loses nothing."""
         if drive in self._active:
             sessions = list(self._active[drive])
             await self._schedule.mark(drive, sessions)
             if self._active.get(drive) == sessions:
                 del self._active[drive]
-        if news := self._unwritten.get(drive):
-            written = news.model_copy(deep=True)
-            await self._table.change(drive, lambda old: _joined(old or Usage(), written))
+        if pending := self._unwritten.get(drive):
+            written = pending.model_copy(deep=True)
+            await self._table.change(drive, lambda old: _merged(old or Usage(), written))
             if self._unwritten.get(drive) == written:
                 del self._unwritten[drive]
 
@@ -112,28 +128,30 @@ class UsageRecorder:
             if session and session not in waiting and len(waiting) < MAX_DIGEST_SESSIONS:
                 waiting.append(session)
 
-    def _count(self, session: StoredSession, drive: str) -> None:
+    def _count_session(self, session: StoredSession, drive: str) -> None:
         # One task that fans out into twenty children is still one occasion on which a note was not needed.
         if not session.backfill and not session.ancestors:
-            self._news(drive).sessions[_name(session.id)] = min(session.started_at.timestamp(), self._clock())
+            self._pending(drive).sessions[_short_id(session.id)] = min(session.started_at.timestamp(), self._clock())
 
     def use(self, drive: str, paths: Iterable[str]) -> None:
+        """Record that the notes were used now. MEMORY.md is always in use, so it is not recorded."""
         if keys := [note_key(path) for path in paths if path != MEMORY]:
-            self._news(drive).notes.update(dict.fromkeys(keys, round(self._clock() + 0.0005, 3)))
+            self._pending(drive).notes.update(dict.fromkeys(keys, round(self._clock() + 0.0005, 3)))
 
-    def _news(self, drive: str) -> Usage:
+    def _pending(self, drive: str) -> Usage:
+        """Return the drive's pending usage for the caller to add to, and schedule its write."""
         self._write_soon(drive)
         return self._unwritten.get(drive) or self._unwritten.setdefault(drive, Usage())
 
-    def _has_news(self, drive: str) -> bool:
+    def _has_pending(self, drive: str) -> bool:
         return drive in self._active or drive in self._unwritten
 
     def _write_soon(self, drive: str) -> None:
-        if not self._has_news(drive):
+        if not self._has_pending(drive):
             self._tasks.start(self._write(drive))
 
     async def _write(self, drive: str) -> None:
-        while self._has_news(drive):
+        while self._has_pending(drive):
             await asyncio.sleep(_GATHER_SECONDS)
             try:
                 await self.flush(drive)
@@ -141,31 +159,36 @@ class UsageRecorder:
                 await asyncio.sleep(_RETRY_SECONDS)
 
 
-def _joined(old: Usage, news: Usage) -> Usage:
-    sessions = sorted((news.sessions | old.sessions).items(), key=lambda item: item[1])
-    latest = old.notes | {key: max(at, old.notes.get(key, 0)) for key, at in news.notes.items()}
+def _merged(old: Usage, pending: Usage) -> Usage:
+    """Return the stored usage with the pending usage added, each list cut to its limit."""
+    sessions = sorted((pending.sessions | old.sessions).items(), key=lambda item: item[1])
+    latest = old.notes | {key: max(at, old.notes.get(key, 0)) for key, at in pending.notes.items()}
     notes = sorted(latest.items(), key=lambda item: item[1])
-    unseen = old.unseen | {name: flag and old.unseen.get(name, True) for name, flag in news.unseen.items()}
+    unseen = old.unseen | {name: flag and old.unseen.get(name, True) for name, flag in pending.unseen.items()}
     return Usage(
         unseen=dict(list(unseen.items())[-MAX_COUNTED:]),
         sessions=dict(sessions[-MAX_COUNTED:]),
-        days=sorted({*old.days, *(int(at // _DAY) for at in news.sessions.values())})[-MAX_COUNTED:],
+        days=sorted({*old.days, *(int(at // _DAY) for at in pending.sessions.values())})[-MAX_COUNTED:],
         notes=dict(notes[-_MAX_NOTES:]),
-        fetched=max(old.fetched, news.fetched),
-        erased=max(old.erased, news.erased),
-        fingerprints=list(dict.fromkeys(old.fingerprints + news.fingerprints))[-_MAX_FINGERPRINTS:],
-        # One large file must not push out the texts.
-        marks=sorted(dict.fromkeys(old.marks + news.marks), key=lambda mark: mark[0] == TEXT)[-_MAX_MARKS:],
+        fetched=max(old.fetched, pending.fetched),
+        erased=max(old.erased, pending.erased),
+        fingerprints=list(dict.fromkeys(old.fingerprints + pending.fingerprints))[-_MAX_FINGERPRINTS:],
+        # The fingerprints of erased texts go last, so that those of one large file cannot push them out.
+        marks=sorted(dict.fromkeys(old.marks + pending.marks), key=lambda mark: mark[0] == TEXT)[-_MAX_MARKS:],
         others=max([old.others, *(at for _, at in notes[:-_MAX_NOTES])]),
     )
 
 
-def _name(session: str) -> str:
+def _short_id(session: str) -> str:
     return session[-12:]
 
 
-def _guesses(path: str) -> list[str]:
-    """It may be given from the checkout's folder or any above it, or as a link. Too many only keep a note longer."""
+def _candidate_paths(path: str) -> list[str]:
+    """Return the paths in a drive that a reported path may mean.
+
+    It may be a link, or relative to the checkout or to any folder above that. A wrong candidate only keeps a note out
+    of the archive for longer.
+    """
     names = normalised("NFC", path.strip()).removeprefix("[[").removesuffix("]]").replace("\\", "/").split("/")[-16:]
     ends = ["/".join(names[at:]) for at in range(len(names))]
     return ends if is_markdown(names[-1]) else [f"{end}.md" for end in ends]

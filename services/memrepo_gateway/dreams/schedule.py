@@ -72,15 +72,16 @@ class DreamSchedule:
         return await self._existing(_DueMarker.model_validate_json(stored.data).sessions) if stored else None
 
     async def next_at(self, drive: str) -> int | None:
+        """Return when the drive's next dream is due, or None if the drive has not been active."""
         return min((end for end, _ in await self.markers("*", drive)), default=None)
 
     async def markers(self, end: int | str = "*", drive: str = "*") -> list[tuple[int, str]]:
-        """The earliest first."""
+        """Return the period's end and the drive of each matching marker, earliest first. `*` matches any."""
         found = [subject.split(".") for subject in await self._stream.subjects(_subject(end, drive))]
         return sorted((int(parts[-2]), parts[-1]) for parts in found)
 
     def forget(self, drive: str) -> None:
-        """Its marker may have been deleted through another gateway."""
+        """Drop what this gateway has cached of the drive's marker, which another gateway may have deleted."""
         self._marked.pop(drive, None)
 
     async def delete(self, drive: str) -> None:
@@ -88,6 +89,7 @@ class DreamSchedule:
         self.forget(drive)
 
     async def clear(self, end: int, drive: str) -> None:
+        """Remove the marker of one period, once its digest has been published."""
         await self._stream.purge(_subject(end, drive))
 
     async def _add_to_marker(self, subject: str, sessions: list[str]) -> list[str]:

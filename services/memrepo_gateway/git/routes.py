@@ -15,7 +15,7 @@ from memrepo_contracts.problems import STATUS, Problem
 from memrepo_gateway.auth.caller import Caller
 from memrepo_gateway.git import protocol, push_report
 from memrepo_gateway.http.problems import DOCUMENTED, respond
-from memrepo_gateway.http.request import bearer_of, gateway_of
+from memrepo_gateway.http.request import bearer_of, gateway_of, operation_id
 
 # git reads no answer before it has sent all, so a push that is too large is read on, up to this many times the limit.
 _DRAINED = 8
@@ -37,7 +37,12 @@ class _GitRoute(APIRoute):
 
 
 routes = APIRouter(
-    prefix="/git", tags=["git"], route_class=_GitRoute, responses=DOCUMENTED, default_response_class=Response
+    prefix="/git",
+    tags=["git"],
+    route_class=_GitRoute,
+    responses=DOCUMENTED,
+    default_response_class=Response,
+    generate_unique_id_function=operation_id,
 )
 
 

@@ -136,7 +136,14 @@ def bearer_of(request: Request) -> str | None:
 
 def router(tag: str) -> APIRouter:
     """Return a router under `/v1` whose routes are authenticated and receive an `ApiRequest`."""
-    return APIRouter(prefix="/v1", tags=[tag], route_class=_Route, responses=DOCUMENTED)
+    return APIRouter(
+        prefix="/v1", tags=[tag], route_class=_Route, responses=DOCUMENTED, generate_unique_id_function=operation_id
+    )
+
+
+def operation_id(route: APIRoute) -> str:
+    """Return the route's id in the OpenAPI document, which is the name of its function."""
+    return route.name
 
 
 async def read_body(request: Request, limit: int) -> bytes:
