@@ -1,4 +1,4 @@
-"""What the gateway knows of a drive's sessions, as the dreaming service asks for it, and the digest that says when."""
+"""The daily digest, and the dreaming service's requests to the gateway for a drive's transcripts and note usage."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from memrepo_contracts.ids import DriveId, hashed
-from memrepo_contracts.messages import Message, Request
+from memrepo_contracts.messages import Done, Message, Request
 
 Role = Literal["user", "assistant", "tool", "system", "other"]
 
@@ -16,13 +16,15 @@ MAX_DIGEST_SESSIONS = 100
 
 
 class SessionMessage(BaseModel):
+    """One message of a session's transcript."""
+
     number: int = Field(description="Counts a session's messages from 0.")
     role: Role = Field(description="`other` is anyone but the session's user and its agent.")
     text: str
     at: datetime
-    not_before: datetime = Field(description="The session's start, where the platform gave the message no time.")
-    position: int = Field(0, description="Where it stands among all of the drive's messages.")
-    project: str | None = Field(None, description="The one that the session had at the time.")
+    not_before: datetime = Field(description="The same as `at`, or the session's start if the platform gave no time.")
+    position: int = Field(0, description="The message's position among all of the drive's messages.")
+    project: str | None = Field(None, description="The session's project at the time.")
     previous: datetime | None = Field(None, description="When the session's request before this one was accepted.")
 
 
@@ -30,38 +32,38 @@ class Transcript(BaseModel):
     session: str
     source: str
     messages: list[SessionMessage]
-    shared: bool = Field(False, description="It had other drives mounted, so its agent may repeat what they hold.")
+    shared: bool = Field(
+        False, description="The session had other drives mounted, so its agent may repeat what they hold."
+    )
 
 
 class Transcripts(BaseModel):
-    parts: list[Transcript] = Field(description="As they came. One session, and one long message, may have several.")
+    parts: list[Transcript] = Field(description="In order of arrival. A session or a long message may have several.")
     through: int
     more: bool
 
 
 class Usage(BaseModel):
+    """Which of a drive's notes were used when, in which sessions they could have been, and what was erased."""
+
     format: Literal[1] = 1
-    sessions: dict[str, float] = Field({}, description="When those began whose reads we would have seen.")
-    unseen: dict[str, bool] = Field({}, description="Of those, the ones that fetched with git and reported no use.")
-    days: list[int] = Field([], description="Those since 1970 on which such a session began, in order.")
-    notes: dict[str, float] = Field({}, description="When each was last used, by `note_key`.")
-    fetched: float = Field(0, description="Of a team's drive: when git last fetched it, which may be for any note.")
+    sessions: dict[str, float] = Field({}, description="The start time of each session whose reads we can see.")
+    unseen: dict[str, bool] = Field({}, description="True for a session that fetched with git and reported no use.")
+    days: list[int] = Field([], description="The days on which such sessions began, counted from 1970, in order.")
+    notes: dict[str, float] = Field({}, description="When each note was last used, by `note_key`.")
+    fetched: float = Field(0, description="When git last fetched a team's drive, which may have been for any note.")
     erased: float = Field(0, description="When something was last erased.")
-    fingerprints: list[str] = Field([], description="Keyed digests of what was, the latest last.")
-    marks: list[str] = Field([], description="The same, as an import is screened by them.")
-    others: float = Field(0, description="The latest use that there was no room to keep.")
+    fingerprints: list[str] = Field([], description="Keyed hashes of erased text, the latest last.")
+    marks: list[str] = Field([], description="Keyed hashes of erased text and files, for screening imports.")
+    others: float = Field(0, description="The time of the latest use that `notes` had no room for.")
 
 
 class ExistingSessions(BaseModel):
     sessions: list[str]
 
 
-class Done(BaseModel):
-    pass
-
-
 class Digest(Message):
-    """The drive was active in the period that has just ended. There is one for a drive and a period."""
+    """Says that a drive was active in the period that has just ended. There is one for each drive and period."""
 
     channel = "memrepo.digests.{drive}"
 
@@ -80,7 +82,7 @@ class Digest(Message):
 
 
 class ReadTranscripts(Request[Transcripts]):
-    """A page of the messages that came after a position."""
+    """Returns a page of the drive's messages that came after a position."""
 
     channel = "memrepo.gateway.transcripts"
     reply = Transcripts
@@ -92,7 +94,7 @@ class ReadTranscripts(Request[Transcripts]):
 
 
 class ReadUsage(Request[Usage]):
-    """Which notes were used when, and the sessions in which they could have been."""
+    """Returns which notes were used when, and the sessions in which they could have been."""
 
     channel = "memrepo.gateway.usage"
     reply = Usage
@@ -101,7 +103,7 @@ class ReadUsage(Request[Usage]):
 
 
 class CheckSessions(Request[ExistingSessions]):
-    """Those of the sessions that have not been deleted."""
+    """Returns those of the sessions that have not been deleted."""
 
     channel = "memrepo.gateway.sessions"
     reply = ExistingSessions
@@ -110,7 +112,7 @@ class CheckSessions(Request[ExistingSessions]):
 
 
 class AskForDigest(Request[Done]):
-    """A dream has left something unread, so the drive counts as active in this period."""
+    """Marks the drive as active in this period, because a dream has left something unread."""
 
     channel = "memrepo.gateway.due"
     reply = Done
@@ -119,7 +121,7 @@ class AskForDigest(Request[Done]):
 
 
 def note_key(path: str) -> str:
-    """Short enough that a drive's 10,000 fit into one value. Two that collide are both kept."""
+    """Return a short hash of a note's path. If two paths collide, both notes count as used."""
     return hashed("note", path, length=8)
 
 

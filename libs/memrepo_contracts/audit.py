@@ -1,14 +1,13 @@
-"""The audit trail as callers see it, and the requests to the policy service, which keeps it."""
+"""The audit log as callers see it, and the requests to the policy service, which keeps it."""
 
 from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from memrepo_contracts.activity import Done
 from memrepo_contracts.events import Level
 from memrepo_contracts.ids import DriveId
-from memrepo_contracts.messages import ActorKind, Request
+from memrepo_contracts.messages import ActorKind, Done, Request
 
 AuditKind = Literal[
     "policy.changed",
@@ -29,25 +28,27 @@ Via = Literal["files", "search", "history", "card", "dreams", "erase"]
 
 
 class AuditRecord(BaseModel, frozen=True):
-    """It has no field that could hold a note, a path, a query or a user's id."""
+    """An audit entry as it is stored. It has no field that could hold a note, a path, a query or a user's id."""
 
     id: str
     at: datetime
     kind: AuditKind
     actor: ActorKind
     key: str | None = Field(None, description="The name of the platform key, if it has one.")
-    actor_drive: str | None = Field(None, description="Of a viewer: their own drive.")
+    actor_drive: str | None = Field(None, description="If the actor is a viewer, their own drive.")
     drive: str | None = None
-    via: Via | None = Field(None, description="With `notes.read`: what showed them.")
-    level: Level | None = Field(None, description="With `policy.changed`: whose switch.")
+    via: Via | None = Field(None, description="With `notes.read`: what showed the notes.")
+    level: Level | None = Field(None, description="With `policy.changed`: the level of the switch.")
     session: str | None = Field(None, description="With a guest's drive: the session that it is shared with.")
     change: dict[str, bool | int | str] | None = Field(None, description="What was set, and to what.")
 
 
 class AuditEntry(AuditRecord, frozen=True):
+    """An audit entry as callers see it, with the platform's ids of the users and the team that still exist."""
+
     user: str | None = Field(None, description="Whose drive it is. Null once the user has been deleted.")
-    team: str | None = Field(None, description="The same, for a team's drive.")
-    actor_user: str | None = Field(None, description="The same, for `actor_drive`.")
+    team: str | None = Field(None, description="Whose drive it is, if a team's.")
+    actor_user: str | None = Field(None, description="The user whose drive `actor_drive` is.")
 
 
 class AuditPage(BaseModel):
@@ -56,11 +57,11 @@ class AuditPage(BaseModel):
 
 
 class AuditRequest(BaseModel):
-    org_key: str = Field(pattern="^[a-z2-7]+$", description="The digest of the organization.")
+    org_key: str = Field(pattern="^[a-z2-7]+$", description="The hash of the organization's id.")
 
 
 class RecordAuditEntry(AuditRequest, Request[Done]):
-    """Answers once the entry is stored."""
+    """Adds an entry to the audit log, and answers once it is stored."""
 
     channel = "memrepo.audit.record"
     reply = Done
@@ -71,11 +72,11 @@ class RecordAuditEntry(AuditRequest, Request[Done]):
     via: Via | None = None
     session: str | None = None
     change: dict[str, str] | None = None
-    operation: str | None = Field(description="Makes one entry ever. Without it, the like make one a minute.")
+    operation: str | None = Field(description="Makes the entry unique. Without it, equal ones count once a minute.")
 
 
 class ListAudit(AuditRequest, Request[AuditPage]):
-    """An organization's trail, newest first."""
+    """Returns a page of an organization's audit log, newest first."""
 
     channel = "memrepo.audit.list"
     reply = AuditPage
@@ -86,7 +87,7 @@ class ListAudit(AuditRequest, Request[AuditPage]):
 
 
 class DeleteAudit(AuditRequest, Request[Done]):
-    """Deletes an organization's trail."""
+    """Deletes an organization's audit log."""
 
     channel = "memrepo.audit.delete"
     reply = Done

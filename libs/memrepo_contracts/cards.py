@@ -42,7 +42,7 @@ class FileChange(BaseModel):
     revised: list[Revised]
     diff: str
     truncated: bool = Field(
-        False, description="The card had no room for all of the entries; with an empty `diff`, nor for that."
+        False, description="The card had no room for all the entries, or for the diff if that is empty."
     )
 
 
@@ -53,6 +53,8 @@ class Conflict(BaseModel):
 
 
 class Advice(Conflict):
+    """A warning about a change that was saved."""
+
     code: str = Field(
         description="`context_too_long`, `broken_link`, `similar_entry`, `converted`, `no_project` or "
         "`other_project`; of an import also `not_text`, `history_dropped` or `imported_before`."
@@ -60,6 +62,8 @@ class Advice(Conflict):
 
 
 class Card(BaseModel):
+    """What one commit did to a drive's files and entries."""
+
     revision: str
     changed: bool
     actor: ActorKind

@@ -15,7 +15,7 @@ class Remember(Body):
 
     op: Literal["remember"]
     text: str
-    path: str | None = Field(None, description="It comes before `scope`. A new note is linked from the index.")
+    path: str | None = Field(None, description="Takes precedence over `scope`. A new note is linked from the index.")
     scope: Literal["project", "user"] | None = Field(
         None, description="The project's note, which is the default where there is a project, or else MEMORY.md."
     )
@@ -39,7 +39,7 @@ class Forget(Body):
 
 
 class Write(Body):
-    """A whole file, merged from `base`. Without `base` it only creates."""
+    """Writes a whole file, merged from `base`. Without `base` it can only create the file."""
 
     op: Literal["write"]
     path: str
@@ -49,7 +49,7 @@ class Write(Body):
 
 
 class Move(Body):
-    """Moves a file. Links follow."""
+    """Moves a file, and updates the links to it."""
 
     op: Literal["move"]
     path: str

@@ -16,7 +16,7 @@ Kind = Literal["merge", "supersede", "prune", "add", "revise", "move", "archive"
 
 
 class Evidence(BaseModel):
-    """A message. It is named and not quoted, so that deleting its session leaves none of it here."""
+    """A message that an action rests on. It is not quoted, so deleting its session leaves none of it here."""
 
     session: str
     source: str
@@ -44,6 +44,8 @@ class LeftOut(BaseModel):
 
 
 class Spent(BaseModel):
+    """The tokens and the time that a dream's calls of the model took."""
+
     requests: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -51,12 +53,12 @@ class Spent(BaseModel):
 
 
 class DreamHead(BaseModel):
-    """A dream without anything that a user wrote."""
+    """The fields of a dream that hold nothing that a user wrote."""
 
     id: str
     status: Status
     trigger: Trigger
-    review: bool = Field(False, description="It was asked to wait for review.")
+    review: bool = Field(False, description="The dream was asked to wait for review.")
     started_at: datetime
     finished_at: datetime | None = None
     model: str | None = None
@@ -66,7 +68,7 @@ class DreamHead(BaseModel):
 
 
 class Dream(DreamHead):
-    sessions: list[str] = Field([], description="Those whose messages it read.")
+    sessions: list[str] = Field([], description="The sessions whose messages the dream read.")
     actions: list[Action] = []
     skipped: list[Action] = Field([], description="Planned, and left out since a session or a deletion came first.")
     left_out: list[LeftOut] = []
@@ -77,7 +79,7 @@ class Dream(DreamHead):
 class DreamPage(BaseModel):
     dreams: list[Dream]
     next: str | None
-    model: str | None = Field(None, description="The one that dreams use now.")
+    model: str | None = Field(None, description="The model that dreams use now.")
 
 
 class DreamRequest(Request[Reply]):
@@ -96,7 +98,7 @@ class StartDream(DreamRequest[Dream]):
 
 
 class ListDreams(DreamRequest[DreamPage]):
-    """The recent dreams, newest first."""
+    """Returns a page of the recent dreams, newest first."""
 
     channel = "memrepo.dreaming.list"
     reply = DreamPage
@@ -106,13 +108,13 @@ class ListDreams(DreamRequest[DreamPage]):
 
 
 class ExportDreams(ListDreams):
-    """The same, for a user's export, which works while memory is off."""
+    """Returns a page of the recent dreams for a user's export, even while memory is off."""
 
     channel = "memrepo.dreaming.export"
 
 
 class ReadDream(DreamRequest[Dream]):
-    """One dream."""
+    """Returns one dream."""
 
     channel = "memrepo.dreaming.read"
     reply = Dream
@@ -132,15 +134,15 @@ class ReviewDream(DreamRequest[Dream]):
 
 
 class EraseFromDreams(DreamRequest[Count]):
-    """Stops a dream that is under way, and takes what is erased out of the reports. Counts those that held it."""
+    """Stops a running dream, removes the target from the reports, and returns how many reports held it."""
 
     channel = "memrepo.dreaming.erase"
     reply = Count
 
     target: Target
     dry_run: bool = False
-    is_new_epoch: bool = Field(False, description="Then no held dream can be saved any more.")
-    revisions: dict[int, str] = Field({}, description="What the dreams' commits are called now, by serial.")
+    is_new_epoch: bool = Field(False, description="The history was rewritten, so no held dream can be saved any more.")
+    revisions: dict[int, str] = Field({}, description="The new ids of the dreams' commits, by serial.")
 
 
 class DeleteDreams(DreamRequest[Count]):

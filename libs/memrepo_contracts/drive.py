@@ -17,11 +17,11 @@ _BINARY = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 class Project(BaseModel):
     id: str
-    path: str | None = Field(description="Its note, which the first save to it makes. Null without access.")
+    path: str | None = Field(description="The project's note, which its first save makes. Null without access.")
 
 
 class ListedProject(Project):
-    entries: int = Field(description="In its note and in the folder of the same name.")
+    entries: int = Field(description="How many are in its note and in the folder of the same name.")
 
 
 class ProjectList(BaseModel):
@@ -30,11 +30,13 @@ class ProjectList(BaseModel):
 
 
 class Loaded(BaseModel):
+    """The context that a session starts with."""
+
     revision: str
     serial: int
     context: str
     context_truncated: bool
-    keys: list[str] = Field(description="Of the entries in the context.")
+    keys: list[str] = Field(description="The keys of the entries in the context.")
     room: int = Field(description="The bytes of the budget that are kept for what is recalled.")
     project: Project | None
     notes: list[str] = Field(description="The project's notes that are in the context.")
@@ -79,6 +81,8 @@ class Hits(BaseModel):
 
 
 class Tips(BaseModel):
+    """The commits that git's advertisement names."""
+
     tip: str
     known: list[str] = Field(description="For a push: commits that need not be sent.")
 
@@ -91,7 +95,7 @@ class Notes(BaseModel):
     epoch: int
     limits: dict[str, int]
     files: dict[str, bytes] = Field({}, description="In order. A file that is not Markdown comes empty.")
-    sources: dict[str, list[str]] = Field({}, description="Of the entries whose lines name none, by id.")
+    sources: dict[str, list[str]] = Field({}, description="By entry id, the sources of entries whose lines name none.")
     more: bool = False
 
 
@@ -104,12 +108,14 @@ class Removed(BaseModel):
 
 
 class Outline(BaseModel):
+    """What a dream needs to know of one commit."""
+
     serial: int
     at: float
     actor: ActorKind
     undoes: str | None
     paths: list[str]
-    keys: list[str] = Field(description="Of the entries that it touched; none if they are very many.")
+    keys: list[str] = Field(description="The keys of the entries that it touched; none if they are very many.")
     removed: list[Removed]
 
 
@@ -119,6 +125,8 @@ class Outlines(BaseModel):
 
 
 class AppliedPlan(BaseModel):
+    """The result of merging a dream's steps."""
+
     card: Card
     serial: int
     skipped: list[int] = Field(description="The steps that came to nothing, counted through all rounds.")
@@ -133,7 +141,7 @@ class DriveRequest(Request[Reply]):
 
 
 class LoadContext(DriveRequest[Loaded]):
-    """What a session starts with."""
+    """Returns the context that a session starts with."""
 
     channel = "memrepo.drive.{partition}.load"
     reply = Loaded
@@ -142,7 +150,7 @@ class LoadContext(DriveRequest[Loaded]):
 
 
 class WriteRequest(DriveRequest[Reply]):
-    """Makes at most one commit, however often it arrives."""
+    """A request that makes at most one commit, however often it arrives. `operation` identifies it."""
 
     writes = True
 
@@ -188,7 +196,7 @@ class ApplyPlan(WriteRequest[AppliedPlan]):
 
 
 class ListNotes(DriveRequest[Notes]):
-    """The content of the notes whose paths come after this one, for a dream."""
+    """Returns a page of the notes whose paths sort after `after`, with their content, for a dream."""
 
     channel = "memrepo.drive.{partition}.notes"
     reply = Notes
@@ -198,7 +206,7 @@ class ListNotes(DriveRequest[Notes]):
 
 
 class ListCommits(DriveRequest[Outlines]):
-    """The history in outline, back from a revision, for a dream."""
+    """Returns a page of the history in outline, back from a revision, for a dream."""
 
     channel = "memrepo.drive.{partition}.commits"
     reply = Outlines
@@ -208,7 +216,7 @@ class ListCommits(DriveRequest[Outlines]):
 
 
 class ListFiles(DriveRequest[FileList]):
-    """The paths and sizes at a revision."""
+    """Returns a page of the paths and sizes at a revision."""
 
     channel = "memrepo.drive.{partition}.list"
     reply = FileList
@@ -219,7 +227,7 @@ class ListFiles(DriveRequest[FileList]):
 
 
 class ReadFile(DriveRequest[FileContent]):
-    """A file and its entries."""
+    """Returns a file and its entries."""
 
     channel = "memrepo.drive.{partition}.read"
     reply = FileContent
@@ -229,7 +237,7 @@ class ReadFile(DriveRequest[FileContent]):
 
 
 class Search(DriveRequest[Hits]):
-    """The entries and other lines that match a query."""
+    """Returns the entries and other lines that match a query."""
 
     channel = "memrepo.drive.{partition}.search"
     reply = Hits
@@ -242,25 +250,25 @@ class Search(DriveRequest[Hits]):
 
 
 class FindRelevant(DriveRequest[RelevantEntries]):
-    """The entries that bear on a task, of those that the actor's project may be given."""
+    """Returns the entries that bear on a task, of those that the actor's project may be given."""
 
     channel = "memrepo.drive.{partition}.recall"
     reply = RelevantEntries
 
     query: str
     limit: int
-    given: str = Field("", description="The marks of the entries that the session has had, one after another.")
+    given: str = Field("", description="The joined short hashes of the entries that the session has had.")
 
 
 class ListProjects(DriveRequest[ProjectList]):
-    """The projects that have a note."""
+    """Returns the projects that have a note."""
 
     channel = "memrepo.drive.{partition}.projects"
     reply = ProjectList
 
 
 class ListCards(DriveRequest[Cards]):
-    """The history, newest first."""
+    """Returns a page of the history, newest first."""
 
     channel = "memrepo.drive.{partition}.history"
     reply = Cards
@@ -276,14 +284,14 @@ class ListCards(DriveRequest[Cards]):
 
 
 class ExportBundle(DriveRequest[bytes]):
-    """The whole repository as a git bundle."""
+    """Returns the whole repository as a git bundle."""
 
     channel = "memrepo.drive.{partition}.export"
     reply = bytes
 
 
 class Advertise(DriveRequest[Tips]):
-    """The start of a fetch or a push."""
+    """Returns the commits to advertise at the start of a fetch or a push."""
 
     channel = "memrepo.drive.{partition}.advertise"
     reply = Tips
@@ -292,7 +300,7 @@ class Advertise(DriveRequest[Tips]):
 
 
 class Fetch(DriveRequest[bytes]):
-    """One round of `git upload-pack --stateless-rpc`."""
+    """Runs one round of `git upload-pack --stateless-rpc`, and returns its output."""
 
     model_config = _BINARY
     channel = "memrepo.drive.{partition}.fetch"
@@ -302,7 +310,7 @@ class Fetch(DriveRequest[bytes]):
 
 
 class Push(DriveRequest[Card]):
-    """Merges a commit into the drive. One that the drive has already changes nothing."""
+    """Merges a pushed commit into the drive. A commit that the drive already has changes nothing."""
 
     model_config = _BINARY
     channel = "memrepo.drive.{partition}.push"
@@ -327,13 +335,13 @@ class Import(DriveRequest[Imported]):
     prefix: str
     dry_run: bool
     skip_secrets: bool
-    epoch: int = Field(description="Of the drive, before the marks were read.")
-    marks: list[str] = Field(description="Keyed digests of what was erased from the drive.")
-    mark_keys: list[bytes] = Field(description="Their keys, which are for this drive alone.")
+    epoch: int = Field(description="The drive's epoch before `marks` were read.")
+    marks: list[str] = Field(description="Keyed hashes of what was erased from the drive.")
+    mark_keys: list[bytes] = Field(description="The keys of those hashes, which are for this drive alone.")
 
 
 class FindInDrive(DriveRequest[Found]):
-    """What an erasure would take out of the drive's history."""
+    """Returns what an erasure would take out of the drive's history."""
 
     channel = "memrepo.drive.{partition}.find"
     reply = Found
@@ -352,7 +360,7 @@ class EraseFromDrive(DriveRequest[Rewritten]):
 
 
 class DeleteDrive(DriveRequest[Rewritten]):
-    """The same, for everything. An empty drive stays, since its newest record is the log's fence."""
+    """Removes the whole history. An empty drive stays, since its newest record is the log's fence."""
 
     channel = "memrepo.drive.{partition}.delete"
     reply = Rewritten
@@ -361,7 +369,7 @@ class DeleteDrive(DriveRequest[Rewritten]):
 
 
 class CheckDrives(Request[Readiness]):
-    """Whether every partition has a live owner. Any copy answers."""
+    """Returns whether every partition has a live owner. Any copy answers."""
 
     channel = "memrepo.drives.ready"
     reply = Readiness

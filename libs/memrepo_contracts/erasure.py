@@ -1,9 +1,11 @@
-"""What is erased, and the requests with which each service confirms that it is gone from its own state."""
+"""The target of an erasure, and the counts with which each service confirms its part."""
 
 from pydantic import BaseModel, Field
 
 
 class Target(BaseModel):
+    """What to erase: every line that holds a text, or a file or folder."""
+
     text: str | None = None
     path: str | None = Field(None, description="A file or a folder.")
     names: list[str] = Field([], description="With a path: every name that its files have had.")
@@ -19,12 +21,14 @@ class Found(BaseModel):
 
     commits: int
     files: int
-    lines: list[str] = Field(description="The different ones, as plain text.")
+    lines: list[str] = Field(description="The distinct lines that hold the target, as plain text.")
     paths: list[str] = Field(description="With a path: every name that its files have had.")
     blobs: list[str] = Field([], description="With a path: git's ids of the versions of its files.")
 
 
 class Rewritten(BaseModel):
+    """The drive's new tip, after its history was rewritten."""
+
     revision: str
     dreams: dict[int, str] = Field(description="The revisions that dreams made, by serial.")
 
@@ -34,11 +38,11 @@ class Count(BaseModel):
 
 
 class Erased(BaseModel):
-    """Of what held it."""
+    """How many lines, files, commits, messages and dreams held what was erased."""
 
     dry_run: bool
     lines: int = Field(description="Different lines of notes, in any revision.")
     files: int
-    commits: int = Field(description="Those whose message or change held it.")
-    messages: int = Field(description="In transcripts.")
+    commits: int = Field(description="Commits whose message or change held the target.")
+    messages: int = Field(description="Messages in transcripts.")
     dreams: int

@@ -5,9 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from memrepo_contracts.activity import Done
 from memrepo_contracts.dreams import Status
-from memrepo_contracts.messages import ActorKind, Message, Request
+from memrepo_contracts.messages import ActorKind, Done, Message, Request
 
 EventType = Literal["memory.updated", "memory.erased", "dream.finished", "policy.changed"]
 Level = Literal["enterprise", "org", "user", "team"]
@@ -18,7 +17,7 @@ POSITION_HEADER = "Memrepo-Position"
 
 
 class EventData(BaseModel):
-    """A field that does not apply is left out, as are the ids of a user who has been deleted."""
+    """An event's ids. Those that do not apply are left out, as are those of a user who has been deleted."""
 
     enterprise: str | None = None
     org: str | None = None
@@ -70,9 +69,9 @@ class FailedDelivery(BaseModel):
     type: EventType
     attempts: int
     error: DeliveryError
-    status: int | None = Field(description="Of the last answer, where the error is `status`.")
+    status: int | None = Field(description="The HTTP status of the last answer, where the error is `status`.")
     tried_at: datetime
-    next_at: datetime | None = Field(description="It is not tried before this. Null once it has been given up.")
+    next_at: datetime | None = Field(description="The earliest next attempt. Null once it has been given up.")
 
 
 class FailedDeliveries(BaseModel):
@@ -81,7 +80,7 @@ class FailedDeliveries(BaseModel):
 
 
 class StoredEvent(BaseModel, frozen=True):
-    """An event as it is stored. It names people by digest, so one who is deleted does not linger in it."""
+    """An event as it is stored. It names people only by hash, so a deleted user's id does not linger in it."""
 
     id: str
     type: EventType
@@ -108,7 +107,7 @@ class Batch(BaseModel, validate_by_name=True, serialize_by_alias=True):
 
 
 class EventsStored(Message):
-    """The stream of events has grown. Only a hint: its readers also look by themselves."""
+    """Says that the event log has grown. It may be lost, so readers also poll."""
 
     channel = "memrepo.events.stored"
 
@@ -116,7 +115,7 @@ class EventsStored(Message):
 
 
 class RecordsAppended(Message):
-    """Spares the relay reading back what another copy of the drive service has appended. Only a hint."""
+    """Hands the relay the events that another copy has just logged. If it is lost, the relay reads the log."""
 
     channel = "memrepo.relay.appended"
 
@@ -131,7 +130,7 @@ class FlushRelay(Request[Done]):
 
 
 class WebhookChanged(Message):
-    """A hint to the gateway that delivers to this webhook."""
+    """Tells the gateway that delivers to a webhook that it was changed or deleted. It may be lost."""
 
     channel = "memrepo.events.webhook.changed"
 

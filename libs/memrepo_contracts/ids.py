@@ -1,6 +1,7 @@
-"""Ids. The platform's own may be any text, so subjects, keys and logs only ever hold their digests.
+"""Hashes the platform's ids, and derives a drive's id and partition from them.
 
-What is stored is filed under these digests, so none of them may change.
+The platform's ids may be any text, so subjects, keys and logs hold only their hashes. Stored data is filed under these
+hashes, so none of them may ever change.
 """
 
 import json
@@ -17,7 +18,7 @@ PARTITIONS = 64
 
 _ORG_LENGTH = 16
 MEMBER_LENGTH = 20
-# No digest has this letter, so a team's drive is never a user's.
+# No hash has this character, so a team's drive is never a user's.
 _TEAM = "0"
 OWNER_PATTERN = rf"[a-z2-7{_TEAM}][a-z2-7]{{{MEMBER_LENGTH - 1}}}"
 DRIVE_PATTERN = rf"^[a-z2-7]{{{_ORG_LENGTH}}}{OWNER_PATTERN}$"
@@ -48,11 +49,12 @@ DriveId = Annotated[str, StringConstraints(pattern=DRIVE_PATTERN)]
 
 
 def hashed(*parts: str, length: int) -> str:
+    """Return a stable hash of the parts, in up to 32 characters that are safe in a NATS subject or key."""
     return b32encode(sha256(json.dumps(parts).encode()).digest()[:20]).decode().lower()[:length]
 
 
 def random(length: int) -> str:
-    """In the letters of a digest."""
+    """Return a random id in the alphabet of `hashed`."""
     return token_bytes(length).translate(_LETTERS).decode()
 
 
@@ -77,7 +79,7 @@ def is_team(drive: str) -> bool:
 
 
 def split_drive(drive: str) -> tuple[str, str]:
-    """The keys of the organization and of the member or team."""
+    """Return the two parts of a drive's id: the key of its organization, and that of its user or team."""
     return drive[:_ORG_LENGTH], drive[_ORG_LENGTH:]
 
 

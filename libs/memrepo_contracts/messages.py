@@ -1,4 +1,4 @@
-"""What every message on the bus has."""
+"""The base classes of everything on the bus: a message names its actor, and a request also its reply's type."""
 
 from typing import ClassVar, Generic, Literal, TypeVar
 
@@ -15,11 +15,12 @@ Reply = TypeVar("Reply", bound=BaseModel | bytes)
 
 
 def least(*accesses: Access) -> Access:
+    """Return the most restrictive of the accesses."""
     return min(accesses, key=_LEAST_FIRST.index)
 
 
 class Body(BaseModel):
-    """Sent by a caller. A misspelt field is refused, since ignoring `bsae` would change what a save means."""
+    """The base of what callers send. An unknown field is refused, since ignoring `bsae` would change a save."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
@@ -36,12 +37,12 @@ class Actor(BaseModel):
     """Who a message is from, as the gateway has established it."""
 
     kind: ActorKind
-    key: str | None = Field(None, description="The name of the platform key, for the audit trail.")
-    home: str | None = Field(None, description="Of a session or a viewer: their person's own drive.")
-    mounted: str | None = Field(None, description="On another drive: the life that it had when the session mounted it.")
+    key: str | None = Field(None, description="The name of the platform key, for the audit log.")
+    home: str | None = Field(None, description="For a session or a viewer, their person's own drive.")
+    mounted: str | None = Field(None, description="On a mounted drive, its generation when the session mounted it.")
     session: str | None = None
     ancestors: tuple[str, ...] = Field((), description="The session's parent, its parent, and so on.")
-    origins: tuple[Origin, ...] = Field((), description="Of the session and its ancestors.")
+    origins: tuple[Origin, ...] = Field((), description="The origins of the session and its ancestors.")
     access: Access = "write"
     source: str | None = Field(None, description="The link that stamps what the session learns.")
     project: str | None = Field(None, description="The session's project.")
@@ -52,6 +53,8 @@ PLATFORM = Actor(kind="platform")
 
 
 class Message(BaseModel):
+    """Anything that is published on the bus."""
+
     channel: ClassVar[str]  # the subject, with its parameters in braces
 
     actor: Actor
@@ -62,10 +65,10 @@ class Message(BaseModel):
 
 
 class Request(Message, Generic[Reply]):
-    """Published again until it is answered, so handling it twice must do no harm."""
+    """A message that is published again until it is answered, so handling it twice must do no harm."""
 
     reply: ClassVar[type[BaseModel] | type[bytes]]
-    writes: ClassVar[bool] = False
+    writes: ClassVar[bool] = False  # whether it may change notes or dreams
 
 
 class DescribeService(Request[bytes]):
@@ -79,6 +82,10 @@ class DescribeService(Request[bytes]):
     @property
     def subject(self) -> str:
         return self.channel.format(service=self.service)
+
+
+class Done(BaseModel):
+    """The reply to a request that returns nothing."""
 
 
 class Readiness(BaseModel):

@@ -1,4 +1,4 @@
-"""Requests to the policy service, and its event."""
+"""Requests to the policy service, their replies, and the notification that a switch has changed."""
 
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
@@ -24,7 +24,7 @@ class Enterprise(BaseModel):
 class Org(BaseModel):
     org: str
     enterprise: str | None
-    enabled: bool = Field(description="As it takes effect.")
+    enabled: bool = Field(description="Whether memory is on, once the enterprise's mode is applied.")
     locked: bool = Field(description="The enterprise is always on or always off.")
 
 
@@ -42,19 +42,21 @@ class Member(BaseModel):
 
 
 class Permit(BaseModel, validate_by_name=True, serialize_by_alias=True):
-    """A yes. A no is a problem."""
+    """The reply to `Decide` when the action is allowed. A refusal is raised as a `Problem`."""
 
-    generation: str = Field("", alias="life", description="Of the drive, as in `Membership`.")
-    access: Access = Field("none", description="To `mount`: what the session may do there, now.")
+    generation: str = Field("", alias="life", description="The drive's, as in `Membership`.")
+    access: Access = Field("none", description="For `mount`, what the session may do on that drive now.")
 
 
 Value = TypeVar("Value", bound=BaseModel)
 
 
 class Switched(BaseModel, Generic[Value], validate_by_name=True, serialize_by_alias=True):
-    value: Value | None = Field(None, description="Null if nothing was done, for want of the right version.")
+    """The reply to a `Switch`: the value as it now stands, or else the version to send the request again with."""
+
+    value: Value | None = Field(None, description="Null if nothing was done, because the request must name `version`.")
     version: int = 0
-    generation: str | None = Field(None, alias="life", description="Of a member, as in `Membership`.")
+    generation: str | None = Field(None, alias="life", description="A member's, as in `Membership`.")
 
 
 class Switch(Request[Switched[Value]], Generic[Value]):
@@ -64,7 +66,7 @@ class Switch(Request[Switched[Value]], Generic[Value]):
 
 
 class Decide(Request[Permit]):
-    """Whether the actor may do this with the drive, now."""
+    """Returns a permit if the actor may do this with the drive now, and otherwise fails with the reason."""
 
     channel = "memrepo.policy.decide"
     reply = Permit
@@ -84,7 +86,7 @@ class SetEnterprise(Switch[Enterprise]):
 
 
 class ListOrgs(Request[Orgs]):
-    """The organizations of an enterprise."""
+    """Returns a page of the organizations of an enterprise."""
 
     channel = "memrepo.policy.orgs"
     reply = Orgs
@@ -122,7 +124,7 @@ class Name(BaseModel):
     org: str | None = None
     user: str | None = None
     team: str | None = None
-    deleted_at: float = Field(0, description="What is from before this was a namesake's, who has been deleted.")
+    deleted_at: float = Field(0, description="Anything older than this belongs to a deleted user with the same id.")
 
 
 class Names(BaseModel):
@@ -130,7 +132,7 @@ class Names(BaseModel):
 
 
 class LookUpNames(Request[Names]):
-    """The platform's ids behind our digests, for events that are going out."""
+    """Returns the platform's ids behind our hashes, for events and cards that are going out."""
 
     channel = "memrepo.policy.names"
     reply = Names
@@ -139,7 +141,7 @@ class LookUpNames(Request[Names]):
 
 
 class SwitchesHeld(BaseModel):
-    """As they were set, whether they take effect or not."""
+    """The switches above a member as they were set, whether they take effect or not."""
 
     enterprise: str | None
     mode: Mode
@@ -149,7 +151,7 @@ class SwitchesHeld(BaseModel):
 
 class Membership(BaseModel, validate_by_name=True, serialize_by_alias=True):
     generation: str | None = Field(
-        alias="life", description="Null for a stranger. One who is deleted and comes back has another."
+        alias="life", description="Null for an unknown member. One who is deleted and comes back has another."
     )
     deleting: bool
     has_drive: bool
@@ -157,7 +159,7 @@ class Membership(BaseModel, validate_by_name=True, serialize_by_alias=True):
 
 
 class LookUpMember(Request[Membership]):
-    """What is known of a member or a team. Unlike `SetMember`, it stores nothing."""
+    """Returns what is known of a member or a team. Unlike `SetMember`, it stores nothing."""
 
     channel = "memrepo.policy.membership"
     reply = Membership
@@ -174,11 +176,11 @@ class Person(BaseModel, validate_by_name=True, serialize_by_alias=True):
 
 
 class Identified(BaseModel):
-    person: Person | None = Field(description="Null for a stranger, and from the start of a deletion.")
+    person: Person | None = Field(description="Null for an unknown user, and from the start of a deletion.")
 
 
 class LookUpPerson(Request[Identified]):
-    """Whose drive this is, and whether they have memory. It stores nothing."""
+    """Returns whose drive this is, and whether they have memory. It stores nothing."""
 
     channel = "memrepo.policy.person"
     reply = Identified
@@ -187,7 +189,7 @@ class LookUpPerson(Request[Identified]):
 
 
 class ListUsers(Request[Users]):
-    """The members of an organization who have a drive."""
+    """Returns a page of the members of an organization who have a drive."""
 
     channel = "memrepo.policy.users"
     reply = Users
@@ -198,7 +200,7 @@ class ListUsers(Request[Users]):
 
 
 class Marked(BaseModel):
-    state: Literal["held", "taken", "gone"] = Field(description="By this deleter, by another, or deleted.")
+    state: Literal["held", "taken", "gone"] = Field(description="Held by this job, taken by another, or deleted.")
 
 
 class MarkMember(Request[Marked], validate_by_name=True, serialize_by_alias=True):
@@ -214,10 +216,10 @@ class MarkMember(Request[Marked], validate_by_name=True, serialize_by_alias=True
 
 
 class Deletion(BaseModel, frozen=True):
-    """An organization's latest."""
+    """The progress of an organization's latest deletion."""
 
-    number: int = Field(0, description="Counts them from 1.")
-    enterprise_key: str | None = Field(None, description="Of the enterprise that the organization was in.")
+    number: int = Field(0, description="Counts the organization's deletions from 1.")
+    enterprise_key: str | None = Field(None, description="The key of the enterprise that the organization was in.")
     through: int = Field(0, description="The position up to which its members are deleted.")
     users: int = 0
     started_at: datetime | None = None
@@ -251,7 +253,7 @@ class MembersToDelete(BaseModel):
 
 
 class ListMembersToDelete(Request[MembersToDelete]):
-    """A page of the members that an organization's deletion has yet to reach."""
+    """Returns a page of the members that an organization's deletion has yet to reach."""
 
     channel = "memrepo.policy.leavers"
     reply = MembersToDelete
@@ -263,19 +265,19 @@ class ListMembersToDelete(Request[MembersToDelete]):
 
 
 class CheckPolicy(Request[Readiness]):
-    """Whether the switches can be read."""
+    """Returns whether the switches can be read."""
 
     channel = "memrepo.policy.ready"
     reply = Readiness
 
 
 class PolicyChanged(Message):
-    """A switch was set. Only a hint to ask again sooner: no yes is kept for over a second anyway."""
+    """Tells services to drop their cached decisions. It may be lost, since none is cached for over a second."""
 
     channel = "memrepo.events.policy.changed"
 
     level: Level
-    key: str = Field(description="The digest of the enterprise or organization, or the drive.")
+    key: str = Field(description="The hash of the enterprise's or organization's id, or the drive's id.")
 
 
 REQUESTS: tuple[type[Request[Any]], ...] = (

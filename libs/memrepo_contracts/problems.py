@@ -1,4 +1,4 @@
-"""The one error type. It crosses the bus as it is, and becomes a problem document at the HTTP edge."""
+"""The one error type, `Problem`. It crosses the bus as it is, and becomes a problem document over HTTP."""
 
 from typing import Literal
 
@@ -48,12 +48,16 @@ STATUS: dict[Code, int] = {
 
 
 class Failure(BaseModel):
+    """A `Problem` as it is sent."""
+
     code: Code
     detail: str = Field(description="The cause and the remedy.")
     reason: Reason | None = Field(None, description="With `memory_off`: why.")
 
 
 class Problem(Exception):
+    """An error that the caller is told of. `detail` names the cause and the remedy."""
+
     def __init__(self, code: Code, detail: str, reason: Reason | None = None) -> None:
         # The detail may quote a path or an id, so it stays out of what a traceback would print.
         super().__init__(code)
@@ -63,7 +67,7 @@ class Problem(Exception):
 
     @property
     def is_refusal(self) -> bool:
-        """Nothing was changed, and asking again will not help."""
+        """Whether nothing was changed, and asking again will not help."""
         return STATUS[self.code] < 500 and self.code != "busy"
 
     @property
@@ -72,7 +76,7 @@ class Problem(Exception):
 
 
 def no_such_drive() -> Problem:
-    """The same words for a drive that is someone else's as for one that does not exist."""
+    """Return the one refusal for a drive that does not exist and for one that is someone else's."""
     return Problem("not_found", "There is no such drive. A session's answer names its drives.")
 
 

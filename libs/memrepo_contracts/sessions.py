@@ -1,4 +1,4 @@
-"""The gateway's own answers, which the client reads too."""
+"""The gateway's HTTP answers about sessions, which the client reads too."""
 
 from datetime import datetime
 from typing import Literal
@@ -17,6 +17,8 @@ MountKind = Literal["team", "guest"]
 
 
 class Mount(BaseModel):
+    """A team's or a guest's drive that a session can use beside its own."""
+
     name: str = Field(description="The team's or the guest's id, with a prefix where another mount has that name.")
     kind: MountKind
     drive: str
@@ -46,6 +48,8 @@ class Recalled(BaseModel):
 
 
 class Opened(BaseModel):
+    """A session that has been opened or resumed, with its token and its context."""
+
     session: str
     enabled: bool
     reason: Reason | None
@@ -93,7 +97,7 @@ class SessionState(BaseModel):
 
 
 class ChangedSession(SessionState):
-    """The fields that follow the state are as in `Opened`, and are set only where `project` was sent."""
+    """A session after a change. The added fields are as in `Opened`, and are set only if `project` was sent."""
 
     context: str | None = None
     context_truncated: bool = False

@@ -4,9 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from memrepo_contracts.activity import Done
 from memrepo_contracts.ids import DriveId, PlatformId
-from memrepo_contracts.messages import Request
+from memrepo_contracts.messages import Done, Request
 from memrepo_contracts.policy import Switch, Switched
 
 TeamAccess = Literal["write", "read"]
@@ -41,7 +40,7 @@ class SetTeam(Switch[Team]):
 
 
 class ListTeams(Request[TeamPage]):
-    """An organization's teams, or those of one member."""
+    """Returns a page of an organization's teams, or of one member's."""
 
     channel = "memrepo.teams.list"
     reply = TeamPage

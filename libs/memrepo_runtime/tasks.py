@@ -24,7 +24,7 @@ def raise_if_cancelled() -> None:
 
 
 def after_the_answer(work: Callable[[*Arguments], object], *arguments: *Arguments) -> None:
-    """For bookkeeping that a caller should not wait for. It runs, in this trace, once this task next waits."""
+    """Run bookkeeping that the caller should not wait for, in this trace, as soon as this task next waits."""
     asyncio.get_running_loop().call_soon(work, *arguments)
 
 

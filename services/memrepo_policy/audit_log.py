@@ -14,8 +14,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from memrepo_contracts import ids
-from memrepo_contracts.activity import Done
 from memrepo_contracts.audit import AuditEntry, AuditPage, AuditRecord, DeleteAudit, ListAudit, RecordAuditEntry
+from memrepo_contracts.messages import Done
 from memrepo_contracts.problems import bad_cursor
 from memrepo_policy.store import PolicyStore, StoredMember, member_key
 from memrepo_runtime.bus.rpc_server import AskAgain

@@ -46,7 +46,7 @@ class ChangePublisher:
 
     @classmethod
     async def open(cls, bus: Bus, store: PolicyStore, audit_log: AuditLog) -> "ChangePublisher":
-        route = OutboxRoute("unaudited", "audit", partial(_audit, store, audit_log), "cannot write the audit trail")
+        route = OutboxRoute("unaudited", "audit", partial(_audit, store, audit_log), "cannot write the audit log")
         return cls(
             bus, await Outbox.for_events(bus, BUCKET), await Outbox.open(await EventLog.open(bus), BUCKET, route)
         )

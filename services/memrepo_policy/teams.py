@@ -9,7 +9,7 @@ from uuid import uuid4
 from pydantic import BaseModel
 
 from memrepo_contracts import ids
-from memrepo_contracts.activity import Done
+from memrepo_contracts.messages import Done
 from memrepo_contracts.policy import PolicyChanged, Switched
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_contracts.teams import LeaveTeams, ListedTeam, ListTeams, SetTeam, Team, TeamAccess, TeamPage

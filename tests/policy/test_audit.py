@@ -35,7 +35,7 @@ def brief(entries, *fields):
 
 
 def send(cluster, request):
-    return cluster.inspect(lambda js: js._nc.request(request.subject, request.model_dump_json().encode(), 10))
+    return cluster.with_client(lambda client: client.request(request.subject, request.model_dump_json().encode(), 10))
 
 
 def test_it_says_who_did_what_to_whose_drive_and_nothing_of_the_notes(cluster, platform):
@@ -162,7 +162,7 @@ def test_entries_are_kept_as_long_as_the_setting_says(cluster, monkeypatch):
         assert cluster.inspect(lambda js: js.stream_info(STREAM)).config.max_age == 86_400
 
 
-def test_while_the_trail_takes_nothing_no_note_is_shown_and_a_switch_keeps_its_entry_through_a_restart(cluster):
+def test_while_the_audit_log_takes_nothing_no_note_is_shown_and_a_switch_keeps_its_entry_through_a_restart(cluster):
     with Platform(cluster.gateway.url) as platform, ThreadPoolExecutor() as pool:
         with hosting(cluster, "policy") as (metrics,):
             cluster.gateway.wait_until_ready()

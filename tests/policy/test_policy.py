@@ -1,3 +1,5 @@
+"""Who has memory: the switches, and what each refusal says."""
+
 from itertools import product
 
 import pytest

@@ -1,3 +1,5 @@
+"""What the secret scanner finds, what it leaves alone, and how long it takes."""
+
 import json
 import time
 from base64 import b64encode
@@ -10,7 +12,7 @@ from memrepo_runtime.secret_scan.patterns import KINDS
 from memrepo_runtime.secret_scan.scanner import FoundSecret, SecretScanner
 from tests.runtime.made_up_credentials import FORMATS, filled, key_lines, password, private_key, token
 
-FINDER = SecretScanner()
+SCANNER = SecretScanner()
 
 # § stands for the credential.
 SURROUNDINGS = [
@@ -115,8 +117,8 @@ task-management-and-risk-assessment-for-the-team
 """.strip().splitlines()
 
 
-def values(text: str, finder: SecretScanner = FINDER) -> list[str]:
-    return [text[start:end] for _, start, end in finder.find(text)]
+def values(text: str, scanner: SecretScanner = SCANNER) -> list[str]:
+    return [text[start:end] for _, start, end in scanner.find(text)]
 
 
 def test_every_kind_has_a_made_up_credential():
@@ -131,7 +133,7 @@ def test_a_token_is_found_whole_whatever_surrounds_it(kind):
             lead, secret = token(template, random)
             text = surrounding.replace("§", lead + secret)
             start = text.index(secret)
-            assert FINDER.find(text) == [FoundSecret(kind, start, start + len(secret))], text
+            assert SCANNER.find(text) == [FoundSecret(kind, start, start + len(secret))], text
 
 
 def test_nearly_every_password_is_found_whole_in_each_place():
@@ -186,18 +188,18 @@ def test_what_only_resembles_or_mentions_a_credential_passes(line):
 )
 def test_a_private_key_is_masked_as_one_block(label, headers, newline):
     key = newline.join(private_key(Random(1), label, headers))
-    assert FINDER.mask(f"Here: {key} Thanks.") == "Here: [redacted private key] Thanks."
+    assert SCANNER.mask(f"Here: {key} Thanks.") == "Here: [redacted private key] Thanks."
 
 
 @pytest.mark.parametrize("part", [slice(0, 3), slice(0, -1), slice(3, None)])
 def test_a_private_key_that_is_cut_off_is_masked_and_the_prose_stays(part):
     key = "\n".join(private_key(Random(1))[part])
-    assert FINDER.mask(f"Here:\n{key}\nWhy does it fail?") == "Here:\n[redacted private key]\nWhy does it fail?"
+    assert SCANNER.mask(f"Here:\n{key}\nWhy does it fail?") == "Here:\n[redacted private key]\nWhy does it fail?"
 
 
 def test_a_private_key_in_json_leaves_valid_json():
     account = json.dumps({"private_key": "\n".join(private_key(Random(1))) + "\n", "project": "shop"})
-    assert json.loads(FINDER.mask(account)) == {"private_key": "[redacted private key]\n", "project": "shop"}
+    assert json.loads(SCANNER.mask(account)) == {"private_key": "[redacted private key]\n", "project": "shop"}
 
 
 def test_a_private_key_in_base64_is_masked():
@@ -216,27 +218,27 @@ def test_a_putty_key_is_masked_as_one_block(newline):
 
 def test_an_aws_secret_key_is_found_beside_its_id():
     pair = filled("AKIA<316>,<b40>", Random(1))
-    assert FINDER.mask(pair) == "[redacted AWS access key],[redacted AWS secret key]"
+    assert SCANNER.mask(pair) == "[redacted AWS access key],[redacted AWS secret key]"
 
 
 def test_offsets_count_characters_despite_surrogates_and_nuls():
     secret = filled("ghp_<a36>", Random(1))
     before = "\ud800 😀 \0 é\udfff "
-    assert FINDER.mask(f"{before}{secret}\0{before}{secret}") == "\0".join([f"{before}[redacted GitHub token]"] * 2)
+    assert SCANNER.mask(f"{before}{secret}\0{before}{secret}") == "\0".join([f"{before}[redacted GitHub token]"] * 2)
 
 
 def test_masked_text_holds_nothing_to_find_or_to_mask():
     random = Random(1)
-    finder = SecretScanner([r"\bpin.{0,9}\d\d", r"[a-z]{8} \w+\]", r"\S{70,}"])
+    scanner = SecretScanner([r"\bpin.{0,9}\d\d", r"[a-z]{8} \w+\]", r"\S{70,}"])
     templates = [template for group in FORMATS.values() for template in group]
     scraps = ["pin", "42", " ", "\0", "é", "[redacted password]", "[redacted ", "]", ": ", '"', "password", " is ", "@"]
     for _ in range(300):
         parts = [*random.choices(scraps, k=8), "".join(token(random.choice(templates), random))]
         parts.append(random.choice(PASSWORD_PLACES).replace("§", password(random)))
         text = "".join(random.sample(parts, len(parts)))
-        edges = [edge for _, start, end in finder.find(text) for edge in (start, end)]
+        edges = [edge for _, start, end in scanner.find(text) for edge in (start, end)]
         assert edges == sorted(edges)
-        assert finder.find(finder.mask(text)) == []
+        assert scanner.find(scanner.mask(text)) == []
 
 
 def test_a_credential_cannot_hide_in_a_mask():
@@ -245,13 +247,13 @@ def test_a_credential_cannot_hide_in_a_mask():
 
 
 def test_an_endless_chain_of_values_is_masked_all_the_same():
-    finder = SecretScanner([r"(?:^|\x00)(?P<secret>ab)"])
-    assert "ab" not in finder.mask("ab" * 10_000)
+    scanner = SecretScanner([r"(?:^|\x00)(?P<secret>ab)"])
+    assert "ab" not in scanner.mask("ab" * 10_000)
 
 
 def test_an_operator_adds_patterns_and_may_mark_the_value():
-    finder = SecretScanner([r"ACME-(\d{6})", r"door code (?P<secret>\d+)"])
-    assert finder.mask("é ACME-123456, door code 42") == "é [redacted credential], door code [redacted credential]"
+    scanner = SecretScanner([r"ACME-(\d{6})", r"door code (?P<secret>\d+)"])
+    assert scanner.mask("é ACME-123456, door code 42") == "é [redacted credential], door code [redacted credential]"
 
 
 @pytest.mark.parametrize("bad", ["(hidden", r"(?<=hidden)b", "(hidden)*", ""])
@@ -261,15 +263,15 @@ def test_a_bad_pattern_is_named_by_position_and_not_repeated(bad, capfd):
     assert "hidden" not in str(refusal.value) + capfd.readouterr().err
 
 
-def test_threads_share_a_finder():
+def test_threads_share_a_scanner():
     random = Random(1)
     texts = [" é ".join("".join(token(group[0], random)) for group in FORMATS.values()) for _ in range(8)]
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(FINDER.mask, texts)) == [FINDER.mask(text) for text in texts]
+        assert list(pool.map(SCANNER.mask, texts)) == [SCANNER.mask(text) for text in texts]
 
 
 @pytest.mark.parametrize("unit", ["password=", "é token: '", "://a:", "-----BEGIN PRIVATE KEY----- Comment: ", "é sk-"])
 def test_repeated_leads_take_no_long_time(unit):
     started = time.process_time()
-    FINDER.find(unit * (10_000 // len(unit)))
+    SCANNER.find(unit * (10_000 // len(unit)))
     assert time.process_time() - started < 2

@@ -1,4 +1,4 @@
-"""The services as separate processes around one nats-server, or several."""
+"""Runs the services as separate processes around one nats-server, or several."""
 
 import asyncio
 import random
@@ -19,7 +19,7 @@ SERVICES = ("session-gateway", "policy", "drive", "dreaming")
 
 
 def quiet_port():
-    """Below those that the kernel hands out, so no connection takes it before its server starts, or starts again."""
+    """Return a free port below those that the kernel hands out, so no connection takes it while its server is down."""
     while True:
         with suppress(OSError), socket.create_server(("127.0.0.1", random.randrange(10_000, 32_000))) as listener:
             return listener.getsockname()[1]
@@ -119,12 +119,16 @@ class Cluster:
         self.inspect(update)
 
     def inspect(self, look):
-        """Runs an async function on JetStream."""
+        """Call an async function with a JetStream context of its own, and return its result."""
+        return self.with_client(lambda client: look(client.jetstream()))
+
+    def with_client(self, use):
+        """Call an async function with a NATS connection of its own, and return its result."""
 
         async def connected():
             client = await nats.connect(self.url.split(","))
             try:
-                return await look(client.jetstream())
+                return await use(client)
             finally:
                 await client.close()
 
@@ -132,7 +136,7 @@ class Cluster:
 
 
 def memrepo(*arguments, settings=None, status=0):
-    """Runs the command to its end, and returns what it printed."""
+    """Run the command to its end, and return what it printed."""
     done = subprocess.run(
         [*COMMAND, *map(str, arguments)], env=environment(settings or {}), capture_output=True, text=True, timeout=200
     )

@@ -20,13 +20,13 @@ DAY = 86_400
 class World(httpx.BaseTransport):
     def __init__(self):
         self.now = datetime(2030, 3, 10, 23, 59, tzinfo=UTC).timestamp()
-        self._loop = asyncio.new_event_loop()
+        self.loop = asyncio.new_event_loop()
 
     def platform(self):
         return Platform("http://gateway", transport=self)
 
     def run(self, work):
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result(60)
+        return asyncio.run_coroutine_threadsafe(work, self.loop).result(60)
 
     def inspect(self, look):
         """Call an async function with a JetStream context of its own, and return its result."""
@@ -44,7 +44,7 @@ class World(httpx.BaseTransport):
 
         return self.run(ask())
 
-    async def _start(self, stack, folder, given):
+    async def start(self, stack, folder, given):
         folder.mkdir(exist_ok=True)
         server = NatsServer(nats_program.require(), folder / "nats")
         await stack.enter_async_context(server.running())
@@ -62,14 +62,14 @@ class World(httpx.BaseTransport):
 @contextmanager
 def running(folder, **settings):
     world, stack = World(), AsyncExitStack()
-    thread = threading.Thread(target=world._loop.run_forever)
+    thread = threading.Thread(target=world.loop.run_forever)
     thread.start()
     try:
-        world.run(world._start(stack, folder, settings))
+        world.run(world.start(stack, folder, settings))
         yield world
     finally:
         world.run(stack.aclose())
-        world.run(world._loop.shutdown_default_executor())
-        world._loop.call_soon_threadsafe(world._loop.stop)
+        world.run(world.loop.shutdown_default_executor())
+        world.loop.call_soon_threadsafe(world.loop.stop)
         thread.join()
-        world._loop.close()
+        world.loop.close()

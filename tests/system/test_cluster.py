@@ -22,7 +22,7 @@ def probe(process, path):
     return httpx.get(process.url + path, trust_env=False).status_code
 
 
-def shelf(js):
+def blob_store(js):
     return Stores(js, 1).blob_store(blob_names.STORE)
 
 
@@ -114,9 +114,9 @@ def test_snapshots_trim_the_log_and_a_drive_with_a_missing_part_is_not_served(cl
 
         async def stored(js):
             info = await js.stream_info(log.stream_of(session.drive), subjects_filter=log.subject_of(session.drive))
-            names = await (await shelf(js)).names(session.drive)
-            fronts = [name for name in names if ".front-" in name]
-            return sum(info.state.subjects.values()), [name for name in names if name not in fronts], fronts
+            names = await (await blob_store(js)).names(session.drive)
+            tip_caches = [name for name in names if ".front-" in name]
+            return sum(info.state.subjects.values()), [name for name in names if name not in tip_caches], tip_caches
 
         def close_it():
             for number in range(3):
@@ -135,7 +135,7 @@ def test_snapshots_trim_the_log_and_a_drive_with_a_missing_part_is_not_served(cl
         assert git(platform.clone(session.drive, tmp_path), "rev-list", "--count", "main") == "62\n"
 
         async def lose_one(js):
-            await (await shelf(js)).delete(names[0])
+            await (await blob_store(js)).delete(names[0])
 
         close_it()
         cluster.inspect(lose_one)
@@ -214,10 +214,10 @@ def test_a_snapshot_removes_what_a_crash_left_behind(cluster):
         orphan = blob_names.new_name(session.drive, "segment", 1)
 
         async def leave(js):
-            await (await shelf(js)).put(orphan, b"never named")
+            await (await blob_store(js)).put(orphan, b"never named")
 
         async def names(js):
-            return await (await shelf(js)).names(session.drive)
+            return await (await blob_store(js)).names(session.drive)
 
         cluster.inspect(leave)
         assert cluster.inspect(names) == [orphan]

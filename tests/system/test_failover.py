@@ -123,13 +123,13 @@ def test_the_loss_of_the_leading_nats_server_is_only_a_delay(tmp_path):
 
 
 def test_an_append_that_is_sent_again_after_silence_is_stored_once(cluster):
-    async def append_through_a_pause(js):
-        stream = await Stores(RetryingJetStream(js._nc, timeout=0.2), 1).stream("MEMREPO_TRIAL", "trial")
+    async def append_through_a_pause(client):
+        stream = await Stores(RetryingJetStream(client, timeout=0.2), 1).stream("MEMREPO_TRIAL", "trial")
         cluster.nats.send_signal(signal.SIGSTOP)
         appends = asyncio.gather(*(stream.append("trial", data, 0) for data in (b"1", b"2")), return_exceptions=True)
         await asyncio.sleep(1)
         cluster.nats.send_signal(signal.SIGCONT)
         return await appends, await stream.bounds()
 
-    (won, lost), bounds = cluster.inspect(append_through_a_pause)
+    (won, lost), bounds = cluster.with_client(append_through_a_pause)
     assert (won, type(lost), bounds) == (1, Fenced, (1, 1))

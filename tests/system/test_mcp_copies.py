@@ -1,3 +1,5 @@
+"""MCP calls that go to several copies of the gateway."""
+
 import json
 
 import httpx

@@ -1,3 +1,5 @@
+"""Traces, metrics, logs and the API documents."""
+
 import json
 import re
 import threading

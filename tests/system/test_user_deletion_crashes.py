@@ -1,3 +1,5 @@
+"""Deleting users and organizations while services are killed."""
+
 import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -58,7 +60,7 @@ def test_deletions_finish_after_a_crash_and_leave_neither_text_nor_id(cluster, t
                 assert not [subject for subject in cluster.subjects(stream) if gone.drive in subject]
         assert ok(platform.call("GET", route)) == {"org": org, "enterprise": None, "enabled": True, "locked": False}
         assert ok(platform.call("GET", "/enterprises/big/orgs"))["orgs"] == []
-        trail = ok(platform.call("GET", f"{route}/audit"))["entries"]
-        assert [(entry["kind"], entry["key"]) for entry in trail] == [("org.deleted", "own")]
+        entries = ok(platform.call("GET", f"{route}/audit"))["entries"]
+        assert [(entry["kind"], entry["key"]) for entry in entries] == [("org.deleted", "own")]
         assert platform.open(org=org, user="Quuxley@example").texts() == []
         assert platform.open(org=platform.org, user="bob").texts() == ["Likes tea"]

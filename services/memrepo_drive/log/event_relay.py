@@ -10,9 +10,8 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 
-from memrepo_contracts.activity import Done
 from memrepo_contracts.events import Batch, FlushRelay, RecordsAppended, StoredEvent
-from memrepo_contracts.messages import PLATFORM
+from memrepo_contracts.messages import PLATFORM, Done
 from memrepo_drive.log.log import STREAMS, Log, number_of
 from memrepo_runtime.bus.bus import Stop
 from memrepo_runtime.bus.event_log import EventLog

@@ -9,14 +9,13 @@ from pydantic import BaseModel
 from memrepo_contracts.activity import (
     AskForDigest,
     CheckSessions,
-    Done,
     ExistingSessions,
     ReadTranscripts,
     ReadUsage,
     Transcript,
     Transcripts,
 )
-from memrepo_contracts.messages import Request
+from memrepo_contracts.messages import Done, Request
 from memrepo_contracts.policy import Decide
 from memrepo_gateway.dreams.note_usage import UsageRecorder
 from memrepo_gateway.dreams.schedule import DreamSchedule
