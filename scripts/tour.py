@@ -78,7 +78,7 @@ def tour(page: Page, call: sample.Caller) -> Iterator[str]:
     yield "admin"
     page.get_by_role("radio", name="Always off").check()
     press("Save mode")
-    follow("The whole audit trail")
+    follow("The whole audit log")
     yield "audit"
     page.goto(call.link(role="org_admin"))
     yield "admin-locked"

@@ -19,7 +19,7 @@ from memrepo_gateway.dreams.note_usage import UsageRecorder
 from memrepo_gateway.dreams.periods import Periods
 from memrepo_gateway.dreams.schedule import DreamSchedule
 from memrepo_gateway.drives.client import DriveClient
-from memrepo_gateway.events.feed import Feed
+from memrepo_gateway.events.feed import EventFeed
 from memrepo_gateway.http.container import Gateway
 from memrepo_gateway.http.drive_limiter import DriveLimiter
 from memrepo_gateway.mounts.guests import Guests
@@ -50,8 +50,8 @@ from memrepo_gateway.transcripts.bus_handlers import DreamInputHandlers
 from memrepo_gateway.transcripts.fingerprints import Fingerprints
 from memrepo_gateway.transcripts.intake import TranscriptIntake
 from memrepo_gateway.transcripts.store import TranscriptStore
-from memrepo_gateway.webhooks.assignment_worker import Dispatch
-from memrepo_gateway.webhooks.store import Registry
+from memrepo_gateway.webhooks.assignment_worker import WebhookAssigner
+from memrepo_gateway.webhooks.store import WebhookStore
 from memrepo_runtime.bus.asyncapi import BusDocument, describe_service
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.jobs import JobWorker
@@ -114,8 +114,8 @@ async def _connected(settings: GatewaySettings, bus: Bus, telemetry: Telemetry, 
     counters = SessionCounters(sessions, tasks, clock)
     schedule = await DreamSchedule.open(stores, sessions, Periods(settings.dream_interval_seconds), clock)
     usage = await UsageRecorder.open(stores, schedule, tasks, clock)
-    feed = await Feed.open(bus, settings.event_seconds)
-    webhooks = await Registry.open(bus, feed, settings.webhook_config)
+    feed = await EventFeed.open(bus, settings.event_seconds)
+    webhooks = await WebhookStore.open(bus, feed, settings.webhook_config)
     transcripts = await TranscriptStore.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)
     digests = await stores.stream(*activity.DIGESTS, newest_only=True)
     users = await JobQueue.open(stores, delete_job.USERS, DeleteUser)
@@ -187,8 +187,8 @@ async def _connected(settings: GatewaySettings, bus: Bus, telemetry: Telemetry, 
     bus.depend_on(tasks.start(expiry.run()), "The gateway cannot expire sessions.")
     digest_worker = DigestWorker(schedule, digests, clock, telemetry)
     bus.depend_on(tasks.start(digest_worker.run()), "The gateway cannot publish digests.")
-    dispatch = Dispatch(bus, webhooks, feed, settings.webhook_config, telemetry)
-    bus.depend_on(tasks.start(dispatch.keep()), "The gateway cannot deliver to webhooks.")
+    assigner = WebhookAssigner(bus, webhooks, feed, settings.webhook_config, telemetry)
+    bus.depend_on(tasks.start(assigner.run()), "The gateway cannot deliver to webhooks.")
 
     await bus.listen(PolicyChanged, lambda change: schedule.forget(change.key))
     handlers = DreamInputHandlers(bus, sessions, transcripts, usage, schedule)

@@ -4,7 +4,7 @@ from pydantic import Field, PositiveInt, SecretStr, ValidationInfo, field_valida
 
 from memrepo_gateway.auth.platform_keys import PlatformKey, read_keys
 from memrepo_gateway.frame_origins import read_origins
-from memrepo_gateway.webhooks.allowed_hosts import Destinations
+from memrepo_gateway.webhooks.allowed_hosts import AllowedHosts
 from memrepo_gateway.webhooks.config import WebhookConfig
 from memrepo_runtime.settings import RuntimeSettings
 
@@ -66,7 +66,7 @@ class GatewaySettings(RuntimeSettings):
     @field_validator("webhook_allowed_hosts")
     @classmethod
     def _is_hosts(cls, value: str) -> str:
-        Destinations(value)
+        AllowedHosts(value)
         return value
 
     @field_validator("api_key")

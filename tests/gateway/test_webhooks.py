@@ -8,8 +8,8 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.webhooks import failures
-from memrepo_gateway.webhooks.allowed_hosts import Destinations
-from memrepo_gateway.webhooks.assignment_worker import Owners
+from memrepo_gateway.webhooks.allowed_hosts import AllowedHosts
+from memrepo_gateway.webhooks.assignment_worker import WebhookOwners
 from tests.support import world
 from tests.support.platform import eventually, ok, refused, remember
 from tests.support.receivers import Receiver
@@ -165,21 +165,21 @@ def test_a_host_that_is_not_allowed_is_refused_with_the_setting_named(platform):
 )
 def test_a_url_that_is_not_plainly_on_an_allowed_host_is_refused(url):
     with pytest.raises(Problem):
-        Destinations("localhost").check(url)
+        AllowedHosts("localhost").check(url)
 
 
 def test_the_list_takes_names_in_any_case_and_nothing_else_and_is_empty_by_default():
-    assert Destinations(" LocalHost , ::1,").check("HTTP://localHOST:81/a?b").port == 81
-    assert Destinations("[::1]").check("https://[::1]/").host == "::1"
+    assert AllowedHosts(" LocalHost , ::1,").check("HTTP://localHOST:81/a?b").port == 81
+    assert AllowedHosts("[::1]").check("https://[::1]/").host == "::1"
     with pytest.raises(Problem):
-        Destinations("").check("http://localhost/")
+        AllowedHosts("").check("http://localhost/")
     for hosts in ("*", "localhost:80", "http://localhost"):
         with pytest.raises(ValueError, match="host names"):
-            Destinations(hosts)
+            AllowedHosts(hosts)
 
 
 def test_a_webhook_stays_with_its_gateway_until_that_falls_silent():
-    owners = Owners().renewed("a", ["one"], 0).renewed("b", ["one", "two"], 1).renewed("a", ["one"], 2)
+    owners = WebhookOwners().renewed("a", ["one"], 0).renewed("b", ["one", "two"], 1).renewed("a", ["one"], 2)
     assert owners.of == {"one": "a", "two": "b"}
     assert owners.renewed("b", ["one", "two"], 60).of == {"one": "b", "two": "b"}
     assert owners.without("a").renewed("b", ["one"], 3).of == {"one": "b"}

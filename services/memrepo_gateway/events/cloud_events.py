@@ -1,4 +1,4 @@
-"""Makes stored events into CloudEvents, with the platform's ids in place of our digests."""
+"""Converts stored events into CloudEvents, with the platform's ids in place of the hashes that we store."""
 
 import time
 from collections.abc import Sequence
@@ -9,61 +9,65 @@ from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.policy import LookUpNames, Name
 from memrepo_runtime.bus.bus import Bus
 
-# For this long after its deletion, a user's id may still go out.
-_KEPT_SECONDS = 5
+# Names are cached for this long, so a deleted user's id can still be sent for this long.
+_CACHE_SECONDS = 5
 _ASK_SECONDS = 3
 
 Key = tuple[Level, str]
 
 
-class Namer:
+class CloudEventBuilder:
+    """Builds CloudEvents. It asks the policy service for the ids behind the hashes, and caches them briefly."""
+
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
-        self._known: dict[Key, Name] = {}
-        self._until = 0.0
+        self._cache: dict[Key, Name] = {}
+        self._cache_expiry = 0.0
 
-    async def events(self, happenings: Sequence[StoredEvent]) -> list[CloudEvent]:
-        if time.monotonic() > self._until:
-            self._known, self._until = {}, time.monotonic() + _KEPT_SECONDS
-        keys = list(map(_key, happenings))
-        names = {key: self._known[key] for key in keys if key in self._known}
+    async def build(self, stored_events: Sequence[StoredEvent]) -> list[CloudEvent]:
+        """Return a CloudEvent for each stored event, with at most one request to the policy service."""
+        if time.monotonic() > self._cache_expiry:
+            self._cache, self._cache_expiry = {}, time.monotonic() + _CACHE_SECONDS
+        keys = list(map(_key, stored_events))
+        names = {key: self._cache[key] for key in keys if key in self._cache}
         if missing := list(set(keys) - names.keys()):
-            names.update(zip(missing, await self._ask(missing), strict=True))
+            names.update(zip(missing, await self._look_up(missing), strict=True))
             # A drive's user never changes, while an organization may move to another enterprise.
-            self._known.update((key, names[key]) for key in missing if names[key].user or names[key].team)
-        return [_event(happening, names[key]) for happening, key in zip(happenings, keys, strict=True)]
+            self._cache.update((key, names[key]) for key in missing if names[key].user or names[key].team)
+        return [_event(stored, names[key]) for stored, key in zip(stored_events, keys, strict=True)]
 
     async def enterprise_of(self, org_key: str) -> str | None:
-        return (await self._ask([("org", org_key)]))[0].enterprise
+        """Return the id of the enterprise that the organization is in now, or None. This is never cached."""
+        return (await self._look_up([("org", org_key)]))[0].enterprise
 
-    async def _ask(self, keys: list[Key]) -> list[Name]:
+    async def _look_up(self, keys: list[Key]) -> list[Name]:
         return (await self._bus.ask(LookUpNames(actor=PLATFORM, keys=keys), _ASK_SECONDS)).names
 
 
-def _key(happening: StoredEvent) -> Key:
-    if happening.drive:
-        return "user", happening.drive
-    return ("org", happening.org) if happening.org else ("enterprise", happening.enterprise or "")
+def _key(stored: StoredEvent) -> Key:
+    if stored.drive:
+        return "user", stored.drive
+    return ("org", stored.org) if stored.org else ("enterprise", stored.enterprise or "")
 
 
-def _event(happening: StoredEvent, name: Name) -> CloudEvent:
+def _event(stored: StoredEvent, name: Name) -> CloudEvent:
     return CloudEvent(
-        id=happening.id,
-        type=happening.type,
-        subject=happening.drive,
-        time=datetime.fromtimestamp(happening.at, UTC),
-        traceparent=happening.trace,
+        id=stored.id,
+        type=stored.type,
+        subject=stored.drive,
+        time=datetime.fromtimestamp(stored.at, UTC),
+        traceparent=stored.trace,
         data=EventData(
             enterprise=name.enterprise,
             org=name.org,
             user=name.user,
             team=name.team,
-            drive=happening.drive,
-            session=happening.session,
-            revision=happening.revision,
-            actor=happening.actor,
-            dream=happening.dream,
-            status=happening.status,
-            level=happening.level,
+            drive=stored.drive,
+            session=stored.session,
+            revision=stored.revision,
+            actor=stored.actor,
+            dream=stored.dream,
+            status=stored.status,
+            level=stored.level,
         ),
     )

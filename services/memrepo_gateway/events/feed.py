@@ -1,7 +1,7 @@
-"""Reads the stream of events.
+"""Reads the stream of events in batches, for any number of readers.
 
-A reader is only a position: it takes the next batch when it is ready for it, so a slow one holds one batch and holds up
-nobody. Positions are the stream's own, and so mean the same on every gateway.
+A reader is only a position. It asks for the next batch when it is ready, so a slow reader holds one batch and delays
+nobody. Positions come from the stream's sequences, so they mean the same on every gateway.
 """
 
 import asyncio
@@ -14,22 +14,22 @@ from typing import NamedTuple
 from memrepo_contracts.events import Batch, EventsStored, FlushRelay, StoredEvent
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.events.cloud_events import Namer
+from memrepo_gateway.events.cloud_events import CloudEventBuilder
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.event_log import EventLog
 from memrepo_runtime.single_flight import SingleFlight
 from memrepo_runtime.storage.stream import Stream
 from memrepo_runtime.tasks import wait_for
 
-# Between two looks for a batch whose hint was lost.
-_LOOK_SECONDS = 5
+# How often to poll for new batches, in case the notification of one was lost.
+_POLL_SECONDS = 5
 _FLUSH_SECONDS = 0.5
-_KEPT_BATCHES = 32
+_CACHED_BATCHES = 32
 _POSITION = re.compile(r"([1-9][0-9]{0,17})-([0-9]{1,4})")
 
 
 class Position(NamedTuple):
-    """Before an event: the sequence of its batch, and how many come before it there."""
+    """A place in the stream: the sequence of a batch, and how many of that batch's events are before the place."""
 
     sequence: int
     passed: int = 0
@@ -38,38 +38,42 @@ class Position(NamedTuple):
         return f"{self.sequence}-{self.passed}"
 
 
-class Expired(Exception):
+class PositionExpired(Exception):
     """The events at a position are no longer kept."""
 
     def __init__(self, oldest: Position) -> None:
         self.oldest = oldest
 
 
-class Feed:
+class EventFeed:
+    """One gateway's view of the event stream, with a cache of the recent batches that all of its readers share."""
+
     def __init__(self, bus: Bus, stream: Stream) -> None:
         self._bus = bus
         self._stream = stream
-        self.names = Namer(bus)
+        self.names = CloudEventBuilder(bus)
         self.closed = asyncio.Event()
         self._last = 0
-        self._looked = 0.0
+        self._polled_at = 0.0
         self._grown = asyncio.Event()
         self._batches: dict[int, list[StoredEvent]] = {}
         self._reads = SingleFlight[list[StoredEvent]]()
 
     @classmethod
-    async def open(cls, bus: Bus, seconds: float) -> "Feed":
+    async def open(cls, bus: Bus, seconds: float) -> "EventFeed":
         feed = cls(bus, (await EventLog.open(bus, seconds)).stream)
-        await bus.listen(EventsStored, lambda stored: feed._reach(stored.sequence))
+        await bus.listen(EventsStored, lambda stored: feed._advance_to(stored.sequence))
         return feed
 
     async def now(self) -> Position:
-        # Without the relay's answer, saves of the last moment may count as later ones. None is missed.
+        """Return the position after all events so far."""
+        # If the relay does not answer, the latest saves may appear after this position. None is missed.
         with suppress(Problem):
             await self._bus.ask(FlushRelay(actor=PLATFORM), _FLUSH_SECONDS)
         return Position((await self._bounds())[1] + 1)
 
     async def resume(self, last_event_id: str) -> Position:
+        """Return the position that a Last-Event-ID names, or raise a `Problem` if it is invalid or has expired."""
         first, last = await self._bounds()
         if last_event_id == "0":
             return Position(first)
@@ -89,42 +93,45 @@ class Feed:
         return position
 
     async def read(self, at: Position) -> tuple[list[tuple[StoredEvent, Position]], Position]:
-        """The rest of a batch, each event with the position after it, and where to go on. May wait, and find none."""
+        """Return the rest of the batch at `at`, each event with the position after it, and the next position to read.
+
+        If there is no such batch yet, wait a few seconds for one, and return no events if none comes.
+        """
         if at.sequence > self._last:
-            await wait_for(self._grown, _LOOK_SECONDS)
-        if at.sequence > self._last and time.monotonic() - self._looked >= _LOOK_SECONDS:
+            await wait_for(self._grown, _POLL_SECONDS)
+        if at.sequence > self._last and time.monotonic() - self._polled_at >= _POLL_SECONDS:
             await self._bounds()
         if at.sequence > self._last:
             return [], at
         batch = self._batches.get(at.sequence)
         if batch is None:
             batch = await self._reads.share(at.sequence, lambda: self._fetch(at.sequence), not_before=0)
-        return list(zip(batch, _positions(at.sequence, len(batch)), strict=False))[at.passed :], Position(
-            at.sequence + 1
-        )
+        events = list(zip(batch, _positions(at.sequence, len(batch)), strict=False))
+        return events[at.passed :], Position(at.sequence + 1)
 
     async def _fetch(self, sequence: int) -> list[StoredEvent]:
         stored = await self._stream.next(sequence - 1, ">")
         if stored and stored.sequence == sequence:
-            if len(self._batches) >= _KEPT_BATCHES:
+            if len(self._batches) >= _CACHED_BATCHES:
                 del self._batches[next(iter(self._batches))]
             self._batches[sequence] = Batch.model_validate_json(stored.data).events
             return self._batches[sequence]
         first, _ = await self._bounds()
         if sequence < first:
-            raise Expired(Position(first))
+            raise PositionExpired(Position(first))
         if stored is None:
             # The server that answered is behind.
             raise TimeoutError
         return []
 
     async def _bounds(self) -> tuple[int, int]:
-        self._looked = time.monotonic()
+        self._polled_at = time.monotonic()
         first, last = await self._stream.bounds()
-        self._reach(last)
+        self._advance_to(last)
         return first, last
 
-    def _reach(self, sequence: int) -> None:
+    def _advance_to(self, sequence: int) -> None:
+        """Record that the stream has reached this sequence, and wake the waiting readers."""
         if sequence > self._last:
             self._last = sequence
             self._grown.set()
@@ -132,6 +139,9 @@ class Feed:
 
 
 def _positions(sequence: int, count: int) -> Iterator[Position]:
-    """The last is in the next batch, so that it stays good when this one has expired."""
+    """Yield the position after each event of a batch.
+
+    The last is the start of the next batch, so it stays valid after this batch expires.
+    """
     yield from (Position(sequence, passed) for passed in range(1, count))
     yield Position(sequence + 1)

@@ -1,3 +1,5 @@
+"""The route that streams events to a client as server-sent events."""
+
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -8,14 +10,14 @@ from starlette.types import Receive, Scope, Send
 
 from memrepo_contracts import ids
 from memrepo_contracts.events import POSITION_HEADER, CloudEvent
-from memrepo_gateway.events.stream import Watch
+from memrepo_gateway.events.stream import EventSubscription
 from memrepo_gateway.http.request import ApiRequest, router
 
 routes = router("Events")
 
 
 class _EventStream(Response):
-    """Ends when its reader leaves or the gateway stops."""
+    """A streaming response that ends when the client disconnects or the gateway stops."""
 
     media_type = "text/event-stream"
 
@@ -30,12 +32,12 @@ class _EventStream(Response):
                 async for chunk in lines:
                     await send({"type": "http.response.body", "body": chunk, "more_body": True})
 
-        async def left() -> None:
+        async def until_disconnect() -> None:
             while (await receive())["type"] != "http.disconnect":
                 pass
 
         await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
-        tasks = [asyncio.create_task(work) for work in (write(), left(), self._closed.wait())]
+        tasks = [asyncio.create_task(work) for work in (write(), until_disconnect(), self._closed.wait())]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -58,10 +60,10 @@ async def watch_events(
     session: Annotated[str | None, Query(min_length=1, max_length=256, description="With its children.")] = None,
     last_event_id: Annotated[str | None, Header(description="The last `id:` that was read, or 0.")] = None,
 ) -> Response:
-    """Server-sent events, from now on or from after `Last-Event-ID`."""
+    """Stream events as server-sent events, from now on or from after `Last-Event-ID`."""
     scope = call.caller.as_watcher()
     await call.gateway.authenticator.admit(call.caller, org=org, session=session)
     feed = call.gateway.feed
     start = await (feed.resume(last_event_id) if last_event_id else feed.now())
-    lines = Watch(feed, scope, ids.org_key(org) if org else None, session).lines(start)
+    lines = EventSubscription(feed, scope, ids.org_key(org) if org else None, session).lines(start)
     return _EventStream(lines, feed.closed, {POSITION_HEADER: str(start), "X-Accel-Buffering": "no"})

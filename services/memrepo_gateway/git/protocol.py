@@ -1,6 +1,6 @@
-"""git's smart protocol, version 0 (gitprotocol-pack), as far as the gateway speaks it.
+"""Encodes and parses the parts of git's smart protocol, version 0 (gitprotocol-pack), that the gateway handles.
 
-A client that asks for version 2 takes an answer in version 0, which needs one round trip fewer.
+A client that asks for version 2 accepts a response in version 0, which needs one round trip fewer.
 """
 
 import re
@@ -27,22 +27,29 @@ _DATA, _MESSAGE = b"\1", b"\2"
 
 
 class Commands(NamedTuple):
+    """A parsed push: the commit that each ref should point at, the client's capabilities, and the pack."""
+
     heads: dict[str, str]  # by ref
     capabilities: list[bytes]
     pack: bytes
 
 
 def for_fetch(tips: Tips) -> bytes:
+    """Return the ref advertisement for a clone or a fetch."""
     return _advertisement("git-upload-pack", [f"{tips.tip} HEAD\0{_FETCH}", f"{tips.tip} {BRANCH}"])
 
 
 def for_push(tips: Tips) -> bytes:
-    """It names no branch. git would refuse a stale push to one before sending it, and we want to merge it."""
+    """Return the ref advertisement for a push, which lists known commits but no branch.
+
+    If it named the branch, git would refuse a stale push without sending it, and we could not merge it.
+    """
     first, *rest = [f"{revision} .have" for revision in tips.known]
     return _advertisement("git-receive-pack", [f"{first}\0{_PUSH}", *rest])
 
 
 def commands_in(body: bytes) -> Commands:
+    """Parse the body of a push. Raise `invalid` if it is malformed."""
     heads: dict[str, str] = {}
     capabilities: list[bytes] = []
     at = 0
@@ -60,7 +67,7 @@ def commands_in(body: bytes) -> Commands:
 
 
 def report(commands: Commands, refusals: Mapping[str, str], message: str) -> bytes:
-    """`refusals` has a few words for each ref that was not taken. git prints the message as it is."""
+    """Return the response to a push. `refusals` has a short reason for each refused ref, and git prints `message`."""
     lines = (f"ng {ref} {refusals[ref]}" if ref in refusals else f"ok {ref}" for ref in commands.heads)
     status = _lines(["unpack ok", *lines]) if b"report-status" in commands.capabilities else b""
     if b"side-band-64k" not in commands.capabilities:
@@ -69,7 +76,7 @@ def report(commands: Commands, refusals: Mapping[str, str], message: str) -> byt
 
 
 def error(detail: str) -> bytes:
-    """Ends a fetch."""
+    """Return the packet that ends a fetch with an error message."""
     return _packet(f"ERR {detail}\n".encode())
 
 

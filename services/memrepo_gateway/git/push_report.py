@@ -1,4 +1,4 @@
-"""Takes a push, and tells the agent in git's own output what came of it."""
+"""Applies a push, and reports its outcome in the lines that git prints for the agent."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -18,6 +18,7 @@ _ONLY_MAIN = "A drive has only the branch main, which cannot be deleted. Run `gi
 
 
 async def push(drives: DriveClient, caller: Caller, drive: str, commands: Commands) -> bytes:
+    """Send the push to the drive, and return git's response. Every ref but `main` is refused."""
     refusals = {ref: "only main" for ref, head in commands.heads.items() if ref != BRANCH or head == NO_COMMIT}
     if refusals and b"atomic" in commands.capabilities:
         refusals = dict.fromkeys(commands.heads, "only main")
@@ -27,18 +28,21 @@ async def push(drives: DriveClient, caller: Caller, drive: str, commands: Comman
         card = await drives.ask(
             caller, Push(actor=caller.on_drive(drive), drive=drive, operation=operation, head=head, pack=commands.pack)
         )
-        lines += _told(card)
+        lines += _card_lines(card)
     return protocol.report(commands, refusals, _printable(lines))
 
 
 def refuse(commands: Commands, problem: Problem) -> bytes:
-    """git shows nothing of an HTTP error's body at this point, so a refusal goes where it does look."""
+    """Return git's response for a push that failed.
+
+    The error goes in a normal report, because at this stage git does not show the body of an HTTP error.
+    """
     opening = "Memory was not updated" if problem.is_refusal else "Push again"
     message = _printable([f"{opening} ({problem.code}). {problem.detail}"])
     return protocol.report(commands, dict.fromkeys(commands.heads, problem.code), message)
 
 
-def _told(card: Card) -> list[str]:
+def _card_lines(card: Card) -> list[str]:
     entries = list(islice(_entries(card), _MAX_SHOWN + 1))
     return [
         f"Updated memory: {card.summary}" if card.changed else "Memory is unchanged.",

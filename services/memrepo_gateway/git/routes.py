@@ -1,4 +1,4 @@
-"""git's smart HTTP."""
+"""The routes of git's smart HTTP protocol, with their authentication and their errors in a form that git shows."""
 
 import base64
 import binascii
@@ -17,11 +17,14 @@ from memrepo_gateway.git import protocol, push_report
 from memrepo_gateway.http.problems import DOCUMENTED, respond
 from memrepo_gateway.http.request import bearer_of, gateway_of, operation_id
 
-# git reads no answer before it has sent all, so a push that is too large is read on, up to this many times the limit.
-_DRAINED = 8
+# git reads no response until it has sent everything, so we read on through an oversized push, up to this many times the
+# limit.
+_DRAIN_FACTOR = 8
 
 
 class _GitRoute(APIRoute):
+    """A route that authenticates first, then runs within the drive's limiter, and reports errors to suit git."""
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler = super().get_route_handler()
 
@@ -31,7 +34,7 @@ class _GitRoute(APIRoute):
                 async with gateway_of(request).limiter.on(request.path_params["drive"]):
                     return await handler(request)
             except Problem as problem:
-                return _refusal(request, problem)
+                return _error_response(request, problem)
 
         return handle
 
@@ -48,7 +51,7 @@ routes = APIRouter(
 
 @routes.get("/{drive}.git/info/refs")
 async def advertise_refs(request: Request, drive: str, service: str = "") -> Response:
-    """The start of a clone, fetch or push. The password is the session's token, with any user name."""
+    """Start a clone, a fetch or a push. The password is the session's token, with any user name."""
     if service not in ("git-upload-pack", "git-receive-pack"):
         raise Problem("forbidden", "Only git's smart protocol is served. Use `git clone` on the session's 'git_url'.")
     caller, to_push = await _caller(request), service == "git-receive-pack"
@@ -57,18 +60,18 @@ async def advertise_refs(request: Request, drive: str, service: str = "") -> Res
     )
     if not to_push:
         gateway_of(request).usage.checked_out(drive, caller.actor)
-    return _answer(protocol.for_push(tips) if to_push else protocol.for_fetch(tips), f"{service}-advertisement")
+    return _git_response(protocol.for_push(tips) if to_push else protocol.for_fetch(tips), f"{service}-advertisement")
 
 
 @routes.post("/{drive}.git/git-upload-pack")
 async def fetch(request: Request, drive: str) -> Response:
-    """A clone or a fetch."""
+    """Send the pack for a clone or a fetch."""
     limit = gateway_of(request).settings.max_request_bytes
-    negotiation = await _read(request, limit)
+    negotiation = await _read_body(request, limit)
     if len(negotiation) > limit:
         raise Problem("too_large", f"The request is over {limit:,} bytes. Clone the drive afresh.")
     caller = await _caller(request)
-    return _answer(
+    return _git_response(
         await gateway_of(request).drives.ask(
             caller, Fetch(actor=caller.on_drive(drive), drive=drive, negotiation=negotiation)
         ),
@@ -78,9 +81,9 @@ async def fetch(request: Request, drive: str) -> Response:
 
 @routes.post("/{drive}.git/git-receive-pack")
 async def push(request: Request, drive: str) -> Response:
-    """A push to `main`. A stale one, forced or not, is merged."""
+    """Accept a push to `main`. A stale push is merged, even if it is forced."""
     limit = gateway_of(request).settings.max_push_bytes
-    body = await _read(request, limit)
+    body = await _read_body(request, limit)
     commands = protocol.commands_in(body)
     try:
         if len(body) > limit:
@@ -90,10 +93,11 @@ async def push(request: Request, drive: str) -> Response:
         if not _is_git(request):
             raise
         report = push_report.refuse(commands, problem)
-    return _answer(report, "git-receive-pack-result")
+    return _git_response(report, "git-receive-pack-result")
 
 
 async def _caller(request: Request) -> Caller:
+    """Authenticate a Basic or Bearer token, and check that it is a session's and reaches the drive in the path."""
     scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
     token = bearer_of(request)
     if scheme.lower() == "basic":
@@ -108,8 +112,8 @@ async def _caller(request: Request) -> Caller:
     return caller
 
 
-async def _read(request: Request, limit: int) -> bytes:
-    """Unzipped, and cut off just over the limit."""
+async def _read_body(request: Request, limit: int) -> bytes:
+    """Return the decompressed body, cut to `limit + 1` bytes so that the caller can tell that it was too large."""
     coding = request.headers.get("content-encoding", "identity").lower()
     if coding not in ("identity", "gzip", "x-gzip"):
         raise Problem("invalid", "The request's Content-Encoding is unknown. Send it plain, or with gzip.")
@@ -122,22 +126,22 @@ async def _read(request: Request, limit: int) -> bytes:
                 body += stream.decompress(chunk, room) if stream else chunk[:room]
             except zlib.error as error:
                 raise Problem("invalid", "The request is not gzip, although its header says so.") from error
-        if received > _DRAINED * limit:
+        if received > _DRAIN_FACTOR * limit:
             break
     return bytes(body)
 
 
-def _answer(body: bytes, kind: str) -> Response:
+def _git_response(body: bytes, kind: str) -> Response:
     return Response(body, media_type=f"application/x-{kind}")
 
 
-def _refusal(request: Request, problem: Problem) -> Response:
+def _error_response(request: Request, problem: Problem) -> Response:
     response = respond(problem)
     headers = {"WWW-Authenticate": 'Basic realm="memrepo"'} if STATUS[problem.code] == 401 else {}
     if _is_git(request):
         text = f"{problem.detail} ({problem.code})"
         if request.url.path.endswith("git-upload-pack") and not headers:
-            return _answer(protocol.error(text), "git-upload-pack-result")
+            return _git_response(protocol.error(text), "git-upload-pack-result")
         # git shows a refusal only if it is plain text.
         retry = {name: value for name, value in response.headers.items() if name == "retry-after"}
         response = Response(f"{text}\n", response.status_code, retry, "text/plain")

@@ -8,7 +8,7 @@ from memrepo_gateway.auth.viewers import Viewers
 from memrepo_gateway.dreams.note_usage import UsageRecorder
 from memrepo_gateway.dreams.schedule import DreamSchedule
 from memrepo_gateway.drives.client import DriveClient
-from memrepo_gateway.events.feed import Feed
+from memrepo_gateway.events.feed import EventFeed
 from memrepo_gateway.http.drive_limiter import DriveLimiter
 from memrepo_gateway.mounts.guests import Guests
 from memrepo_gateway.mounts.mounter import Mounter
@@ -24,7 +24,7 @@ from memrepo_gateway.sessions.views import SessionLister
 from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.transcripts.fingerprints import Fingerprints
 from memrepo_gateway.transcripts.intake import TranscriptIntake
-from memrepo_gateway.webhooks.store import Registry
+from memrepo_gateway.webhooks.store import WebhookStore
 from memrepo_runtime.bus.asyncapi import BusDocument
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.secret_scan.scanner import SecretScanner
@@ -65,5 +65,5 @@ class Gateway:
     eraser: Eraser
     deleter: Deleter
 
-    feed: Feed
-    webhooks: Registry
+    feed: EventFeed
+    webhooks: WebhookStore

@@ -1,1 +1,4 @@
-"""MCP: the drive as nine tools. Only `protocol` imports the SDK, and only `endpoint` imports that, on first use."""
+"""Serves a session's drives as MCP tools. Start at `tools.py`, which defines them.
+
+The SDK is slow to import, so only `server.py` imports it, and `routes.py` loads that module on first use.
+"""

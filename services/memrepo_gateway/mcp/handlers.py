@@ -1,4 +1,4 @@
-"""Turns a tool's arguments into the request that REST would make."""
+"""Runs a tool call, by making the same request to the drive that the REST API would."""
 
 import re
 
@@ -26,76 +26,83 @@ _OPS: dict[type[tools.Arguments], str] = {
 }
 
 
-async def run(gateway: Gateway, caller: Caller, asked: tools.Arguments, key: str | None) -> tuple[str, Card | None]:
-    """The text for the model, and the card if it was a save."""
-    caller = await gateway.authenticator.refresh_mounts(caller, asked.drive)
-    drive = _drive(caller, asked.drive)
+async def run(gateway: Gateway, caller: Caller, arguments: tools.Arguments, key: str | None) -> tuple[str, Card | None]:
+    """Run one tool call. Return the text for the model, and the card if the call was a save."""
+    caller = await gateway.authenticator.refresh_mounts(caller, arguments.drive)
+    drive = _drive(caller, arguments.drive)
     actor = caller.on_drive(drive)
-    match asked:
+    match arguments:
         case tools.ListArguments():
-            limit = min(asked.limit, _MAX_FILES)
-            listing = ListFiles(actor=actor, drive=drive, revision=asked.revision, limit=limit, cursor=asked.cursor)
-            others = _names(caller) if drive == caller.drive else []
+            limit = min(arguments.limit, _MAX_FILES)
+            listing = ListFiles(
+                actor=actor, drive=drive, revision=arguments.revision, limit=limit, cursor=arguments.cursor
+            )
+            others = _mount_names(caller) if drive == caller.drive else []
             files = await gateway.drives.ask(caller, listing)
             projects = (
                 []
-                if asked.cursor
+                if arguments.cursor
                 else (await gateway.drives.ask(caller, ListProjects(actor=actor, drive=drive))).projects
             )
             return results.files(files, projects, others), None
         case tools.RecallArguments():
             recaller = gateway.recaller
-            return results.recalled(await recaller.recall(actor.session or "", asked.query, asked.max_bytes)), None
+            return results.recalled(
+                await recaller.recall(actor.session or "", arguments.query, arguments.max_bytes)
+            ), None
         case tools.ReadArguments():
-            return results.file(await _read(gateway, caller, drive, asked), asked.offset), None
+            return results.file(await _read(gateway, caller, drive, arguments), arguments.offset), None
         case tools.SearchArguments():
-            limit = min(asked.limit, _MAX_HITS)
+            limit = min(arguments.limit, _MAX_HITS)
             search = Search(
                 actor=actor,
                 drive=drive,
-                query=asked.query,
+                query=arguments.query,
                 limit=limit,
-                revision=asked.revision,
-                path=asked.path and (_linked(asked.path) or asked.path),
-                project=checked_project(asked.project, gateway.secret_scanner),
+                revision=arguments.revision,
+                path=arguments.path and (_link_target(arguments.path) or arguments.path),
+                project=checked_project(arguments.project, gateway.secret_scanner),
             )
             return results.hits(await gateway.drives.ask(caller, search), limit), None
-    assert isinstance(asked, tools.SavingArguments)
-    change = asked.model_dump(exclude={"base", "message", "drive"}, exclude_none=True) | {"op": _OPS[type(asked)]}
+    assert isinstance(arguments, tools.SavingArguments)
+    change = arguments.model_dump(exclude={"base", "message", "drive"}, exclude_none=True) | {
+        "op": _OPS[type(arguments)]
+    }
     for name in change.keys() & {"path", "to"}:
-        if linked := _linked(change[name]):
+        if linked := _link_target(change[name]):
             change[name] = _as_note(linked)
-    save = ChangeSet.model_validate({"changes": [change], "base": asked.base, "message": asked.message})
+    save = ChangeSet.model_validate({"changes": [change], "base": arguments.base, "message": arguments.message})
     card = await gateway.drives.ask(
         caller, SaveChanges(actor=actor, drive=drive, save=save, operation=caller.operation(key), keyed=bool(key))
     )
-    return results.card(card, asked), card
+    return results.card(card, arguments), card
 
 
 def _drive(caller: Caller, name: str | None) -> str:
-    """A mount's name, or any of the session's drives by its id."""
+    """Return the id of the drive that a `drive` argument names, by a mount's name or by id. None is the user's own."""
     own = caller.own_drive()
     if name in (None, OWN, own):
         return own
     mounts = caller.mounts
     drives = {mount.drive: mount.drive for mount in mounts} | {mount.name: mount.drive for mount in mounts}
     if name not in drives:
-        raise Problem("not_found", results.no_such_mount(_names(caller)))
+        raise Problem("not_found", results.no_such_mount(_mount_names(caller)))
     return drives[name]
 
 
-def _names(caller: Caller) -> list[str]:
+def _mount_names(caller: Caller) -> list[str]:
     return [mount.name for mount in caller.mounts]
 
 
-async def _read(gateway: Gateway, caller: Caller, drive: str, asked: tools.ReadArguments) -> FileContent:
-    linked = _linked(asked.path)
-    name = linked or asked.path.removeprefix("./")
+async def _read(gateway: Gateway, caller: Caller, drive: str, arguments: tools.ReadArguments) -> FileContent:
+    """Read a file by its path or by a `[[link]]`, trying the name both with and without `.md`."""
+    linked = _link_target(arguments.path)
+    name = linked or arguments.path.removeprefix("./")
     missing = []
     for path in dict.fromkeys((_as_note(name), name) if linked else (name, _as_note(name))):
         try:
             return await gateway.drives.ask(
-                caller, ReadFile(actor=caller.on_drive(drive), drive=drive, path=path, revision=asked.revision)
+                caller, ReadFile(actor=caller.on_drive(drive), drive=drive, path=path, revision=arguments.revision)
             )
         except Problem as problem:
             if problem.code != "not_found":
@@ -104,8 +111,8 @@ async def _read(gateway: Gateway, caller: Caller, drive: str, asked: tools.ReadA
     raise missing[0]
 
 
-def _linked(path: str) -> str | None:
-    """What a `[[link]]` names."""
+def _link_target(path: str) -> str | None:
+    """Return the path inside a `[[link]]`, or None if the text is not one."""
     link = _LINK.fullmatch(path)
     return link[1].strip().removeprefix("./").lstrip("/") if link else None
 

@@ -1,7 +1,7 @@
-"""What a tool answers, as text that a model can act on.
+"""Formats each tool's result as text that a model can act on.
 
-Only a read shows a revision. One from a save or a search, sent as the `base` of a file that was read before it, would
-remove what others saved in between.
+Only a read shows a revision. If a save or a search showed one, the model could send it as the `base` for a file that it
+read earlier, and so remove what others saved in between.
 """
 
 import base64
@@ -17,17 +17,17 @@ from memrepo_contracts.sessions import Recalled
 from memrepo_gateway.mcp import tools
 from memrepo_notes.text import encoding
 
-# Characters in one result. Hosts cut off or refuse one that is much longer.
-_ROOM = 40_000
-_OPENING = 80
-_DETAILS = 400
+# The size of one result. MCP hosts truncate or refuse a result that is much longer.
+_MAX_CHARS = 40_000
+_PREFIX_CHARS = 80
+_DETAIL_CHARS = 400
 _MAX_LISTED = 20
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 _GO_ON = "Do not try again. If the user asked for this, tell them that it was not done."
-# How every refusal begins that is of a drive, and not of a file or an entry in it.
+# Every error about a missing drive, as opposed to a file or an entry, starts with these words.
 _NO_DRIVE = "There is no such drive"
-_NEXT = {
+_ADVICE = {
     "forbidden": _GO_ON,
     "memory_off": _GO_ON,
     "unknown_base": "memory_read shows the revision.",
@@ -63,7 +63,11 @@ def _quoted(names: list[str]) -> str:
 
 
 def file(found: FileContent, offset: int) -> str:
-    """The file stands in a fence as it is, and the ids apart from it, so that a copy of it holds nothing of ours."""
+    """Format a file, or the part from `offset` that fits.
+
+    The text goes unchanged into a code fence and the entries' ids are listed after it, so a model that writes the file
+    back copies no ids into it.
+    """
     text = found.content
     if found.encoding == "base64":
         data = base64.b64decode(found.content)
@@ -96,25 +100,27 @@ def file(found: FileContent, offset: int) -> str:
 
 
 def _id_lines(entries: list[Entry]) -> dict[int, str]:
-    """By line. An entry is named by its opening words, unless another has the same."""
-    openings = Counter(entry.text[:_OPENING] for entry in entries)
+    """Return an "id: text" line for each entry, by line number. The text is shortened unless that is ambiguous."""
+    prefixes = Counter(entry.text[:_PREFIX_CHARS] for entry in entries)
     texts = Counter(entry.text for entry in entries)
-    return {
-        entry.line: f"{entry.id}: {_short(entry.text, _OPENING if openings[entry.text[:_OPENING]] == 1 else _DETAILS)}"
-        + (f" (under {_short(entry.section, _OPENING)})" if texts[entry.text] > 1 and entry.section else "")
-        for entry in entries
-    }
+
+    def id_line(entry: Entry) -> str:
+        limit = _PREFIX_CHARS if prefixes[entry.text[:_PREFIX_CHARS]] == 1 else _DETAIL_CHARS
+        section = f" (under {_short(entry.section, _PREFIX_CHARS)})" if texts[entry.text] > 1 and entry.section else ""
+        return f"{entry.id}: {_short(entry.text, limit)}{section}"
+
+    return {entry.line: id_line(entry) for entry in entries}
 
 
 def _part(text: str, offset: int, id_lines: dict[int, str]) -> tuple[str, list[str]]:
-    """As many whole lines as there is room for with their ids, or the start of a line that is too long."""
-    end, room, ids = offset, _ROOM, []
+    """Return as many whole lines from `offset` as fit, and their id lines. A single overlong line is cut."""
+    end, room, ids = offset, _MAX_CHARS, []
     for number, line in enumerate(_LINE.finditer(text, offset), text.count("\n", 0, offset) + 1):
         id_line = id_lines.get(number, "")
         room -= len(line[0]) + len(id_line)
         if room < 0 and end > offset:
             break
-        end = min(line.end(), offset + _ROOM)
+        end = min(line.end(), offset + _MAX_CHARS)
         ids += [id_line] if id_line else []
     return text[offset:end], ids
 
@@ -136,26 +142,27 @@ def hits(found: Hits, limit: int) -> str:
 def recalled(found: Recalled) -> str:
     if not found.entries:
         return "Memory has nothing on this that you have not been given already."
-    ids = [f"{entry.id}: {_short(entry.text, _OPENING // 2)}" for entry in found.entries]
+    ids = [f"{entry.id}: {_short(entry.text, _PREFIX_CHARS // 2)}" for entry in found.entries]
     return "\n".join([found.context.lstrip("\n"), "Ids for memory_revise and memory_forget:", *ids])
 
 
 def _hit(hit: Hit) -> str:
-    place = hit.path + (f", under {_short(hit.section, _OPENING)}" if hit.section else "")
-    place += f", added {_short(hit.added, _OPENING)}" if hit.added else ""
-    line = f"{hit.id or 'Not an entry'}: {_short(hit.text, _ROOM // 10)} (in {place})"
-    return "\n".join([line, *(f"  {nested}" for nested in _short(hit.details, _DETAILS).splitlines() if nested)])
+    place = hit.path + (f", under {_short(hit.section, _PREFIX_CHARS)}" if hit.section else "")
+    place += f", added {_short(hit.added, _PREFIX_CHARS)}" if hit.added else ""
+    line = f"{hit.id or 'Not an entry'}: {_short(hit.text, _MAX_CHARS // 10)} (in {place})"
+    return "\n".join([line, *(f"  {nested}" for nested in _short(hit.details, _DETAIL_CHARS).splitlines() if nested)])
 
 
 def _fitting(lines: Iterable[str]) -> Iterator[str]:
-    room = _ROOM
+    room = _MAX_CHARS
     for line in lines:
         if (room := room - len(line)) < 0:
             return
         yield line
 
 
-def card(saved: Card, asked: tools.SavingArguments) -> str:
+def card(saved: Card, arguments: tools.SavingArguments) -> str:
+    """Describe what a save changed, with its conflicts and warnings."""
     lines = [f"Updated memory: {saved.summary}" if saved.changed else "Nothing changed."]
     if not saved.changed and not saved.conflicts:
         lines[0] += " Memory was like that already."
@@ -167,8 +174,8 @@ def card(saved: Card, asked: tools.SavingArguments) -> str:
     lines += _first(conflicts, "conflicts")
     if conflicts:
         lines.append("Check the result with memory_read, and revise or forget whatever is wrong.")
-    lines += _first([f"Warning: {_short(warning.detail, 2 * _DETAILS)}" for warning in saved.warnings], "warnings")
-    if isinstance(asked, tools.WriteArguments):
+    lines += _first([f"Warning: {_short(warning.detail, 2 * _DETAIL_CHARS)}" for warning in saved.warnings], "warnings")
+    if isinstance(arguments, tools.WriteArguments):
         lines.append("Call memory_read before you write this file again.")
     return "\n".join(lines)
 
@@ -180,11 +187,11 @@ def _changes(file: FileChange) -> Iterator[str]:
         yield f"{'Created' if file.status == 'added' else 'Deleted'} {file.path}"
     yield from (f"Added to {file.path}, {_entry(entry)}" for entry in file.added)
     yield from (f"Revised in {file.path}, now {_entry(revised.after)}" for revised in file.revised)
-    yield from (f"Removed from {file.path}: {_short(entry.text, _DETAILS)}" for entry in file.removed)
+    yield from (f"Removed from {file.path}: {_short(entry.text, _DETAIL_CHARS)}" for entry in file.removed)
 
 
 def _entry(entry: Entry) -> str:
-    return f"entry {entry.id}: {_short(entry.text, _DETAILS)}"
+    return f"entry {entry.id}: {_short(entry.text, _DETAIL_CHARS)}"
 
 
 def _first(lines: list[str], what: str) -> list[str]:
@@ -192,15 +199,16 @@ def _first(lines: list[str], what: str) -> list[str]:
     return lines if more <= 0 else [*lines[:_MAX_LISTED], f"There are more {what}. memory_read shows the result."]
 
 
-def _short(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[:most]}…"
+def _short(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}…"
 
 
 def refusal(problem: Problem, tool: tools.Tool) -> str:
+    """Describe an error, whether anything may have been saved, and what the model should do next."""
     parts = [f"Error ({problem.code}): {problem.detail}"]
     if problem.code == "not_found" and not problem.detail.startswith(_NO_DRIVE):
         parts.append(_IF_MISSING.get(tool.name, ""))
     if issubclass(tool.arguments, tools.SavingArguments):
         is_sure = problem.is_refusal or problem.code == "busy"
         parts.append("Nothing changed." if is_sure else "It may have been saved or not; the same call again is safe.")
-    return " ".join(filter(None, [*parts, _NEXT.get(problem.code)]))
+    return " ".join(filter(None, [*parts, _ADVICE.get(problem.code)]))

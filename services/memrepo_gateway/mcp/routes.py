@@ -1,4 +1,4 @@
-"""The route. It authenticates before it reads a byte of the body or loads the SDK, so that a stranger costs nothing."""
+"""The /mcp endpoint. It authenticates before it reads the body or loads the SDK, so a bad token costs little."""
 
 import asyncio
 import time
@@ -15,7 +15,7 @@ from memrepo_gateway.http.request import bearer_of, gateway_of, read_body
 from memrepo_runtime.telemetry.telemetry import Telemetry
 
 if TYPE_CHECKING:
-    from memrepo_gateway.mcp.server import Protocol
+    from memrepo_gateway.mcp.server import McpToolServer
 
 
 def mount(api: FastAPI, telemetry: Telemetry) -> None:
@@ -27,11 +27,11 @@ class _Endpoint:
     def __init__(self, telemetry: Telemetry) -> None:
         self.route = Route("/mcp", self)
         self._telemetry = telemetry
-        self._protocol: Protocol | None = None
+        self._server: McpToolServer | None = None
         self._loading = asyncio.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scope["route"] = self.route  # for the edge's labels; FastAPI names only its own kind of route
+        scope["route"] = self.route  # for the middleware's metric labels; FastAPI sets it only for its own routes
         request = Request(scope, receive)
         gateway, bearer = gateway_of(request), bearer_of(request)
         if not bearer:
@@ -50,19 +50,19 @@ class _Endpoint:
             async def replay() -> Message:
                 return {"type": "http.request", "body": unread.pop()} if unread else await receive()
 
-            protocol = self._protocol or await self._load()
+            server = self._server or await self._load()
             if time.monotonic() - started > SLOW_SECONDS:
                 caller = await gateway.authenticator.identify(bearer)
-            await protocol.serve(gateway, caller, scope, replay, send)
+            await server.serve(gateway, caller, scope, replay, send)
 
-    async def _load(self) -> "Protocol":
-        """The SDK takes a second to import. One thread does that, and only MCP's callers wait for it."""
+    async def _load(self) -> "McpToolServer":
+        """Import the SDK and create the server. The import takes a second, so it runs in a thread."""
 
-        def load() -> "Protocol":
-            from memrepo_gateway.mcp.server import Protocol
+        def load() -> "McpToolServer":
+            from memrepo_gateway.mcp.server import McpToolServer
 
-            self._protocol = self._protocol or Protocol(self._telemetry)
-            return self._protocol
+            self._server = self._server or McpToolServer(self._telemetry)
+            return self._server
 
         async with self._loading:
-            return self._protocol or await asyncio.to_thread(load)
+            return self._server or await asyncio.to_thread(load)

@@ -1,6 +1,7 @@
-"""The tools on the official SDK. Nothing outlives a request, so any copy of the gateway can answer the next one.
+"""Serves the tools through the official MCP SDK. It keeps no state, so any gateway can answer the next request.
 
-A result is text, with no `structuredContent`: some clients show a model that in place of the text, remedies and all.
+A result is plain text with no `structuredContent`, because some clients show the model only the structured part, and
+our advice to the model is in the text.
 """
 
 import time
@@ -32,11 +33,11 @@ _CALLER = "memrepo.caller"
 _CARD = "memrepo/card"
 _KEY = "memrepo/idempotency-key"
 _MAX_KEY = 1_024
-# A page that rebinds a name to this address has no token to send, so the Host and the Origin may be anything.
+# DNS rebinding gains an attacker nothing without a token, so any Host and Origin are accepted.
 _ANY_HOST = TransportSecuritySettings(enable_dns_rebinding_protection=False)
 
 
-class Protocol:
+class McpToolServer:
     def __init__(self, telemetry: Telemetry) -> None:
         self._telemetry = telemetry
         self._seconds = telemetry.seconds("mcp_tool", "Calls of MCP tools.", "tool", "outcome")
@@ -64,7 +65,7 @@ class Protocol:
             await transport.handle_request({**scope, _CALLER: caller}, receive, send)
 
     async def _list(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
-        """The same for every session, since its access may change while a client keeps the list."""
+        """List the same tools for every session, since its access may change while its client caches the list."""
         return types.ListToolsResult(tools=self._tools)
 
     async def _call(
@@ -75,7 +76,7 @@ class Protocol:
             raise MCPError(types.INVALID_PARAMS, f"There is no such tool. Use one of {', '.join(TOOLS)}.")
         request, meta = context.request, dict(context.meta or {})
         assert isinstance(request, Request)
-        # MCP clients pass their trace in `_meta`. Without one there, that of the HTTP request goes on.
+        # MCP clients pass their trace context in `_meta`. Without one, the HTTP request's trace continues.
         sent = trace_in({name: value for name, value in meta.items() if isinstance(value, str)})
         parent = sent if trace.get_current_span(sent).get_span_context().is_valid else None
         links = [Link(trace.get_current_span().get_span_context())] if parent else []
@@ -100,7 +101,11 @@ class Protocol:
 
 
 def _key(given: object) -> str | None:
-    """The id of a JSON-RPC request cannot stand in for one: each connection of a session counts from the start."""
+    """Validate and return the client's idempotency key, if it sent one.
+
+    The JSON-RPC request id cannot serve as one, because each connection of a session numbers its requests from the
+    start.
+    """
     if given is None or (isinstance(given, str) and 0 < len(given) <= _MAX_KEY):
         return given
     raise Problem("invalid", f"An idempotency key is text of 1 to {_MAX_KEY:,} characters. Send such a key, or none.")

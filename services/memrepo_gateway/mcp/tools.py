@@ -1,4 +1,7 @@
-"""The tools as a model sees them. Their words are paid for in every request, and may be all that it is told."""
+"""Defines each tool's name, description and arguments, as a model sees them.
+
+Word them with care: they cost tokens in every request, and may be the only instructions that the model gets.
+"""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -25,7 +28,7 @@ class Arguments(Body):
 
 
 class ReadingArguments(Arguments):
-    # What is skipped is taken as in REST, but a model has no use for it and is not told of it.
+    # A `SkipJsonSchema` field is accepted as in REST, but is hidden from the model, which has no use for it.
     revision: SkipJsonSchema[str | None] = None
 
 
@@ -53,7 +56,7 @@ class SearchArguments(ReadingArguments):
 
 
 class RecallArguments(Arguments):
-    # It covers every drive of the session.
+    # A recall covers every drive of the session, so `drive` is hidden.
     drive: SkipJsonSchema[str | None] = None
     query: str = Field(description="What the user has asked for, or what you are about to do.")
     max_bytes: SkipJsonSchema[int] = Field(DEFAULT_BYTES, ge=0)
@@ -106,6 +109,8 @@ class DeleteArguments(SavingArguments):
 
 @dataclass(frozen=True)
 class Tool:
+    """One MCP tool. `removes` marks it as destructive for the client."""
+
     name: str
     title: str
     arguments: type[Arguments]
@@ -113,7 +118,7 @@ class Tool:
     removes: bool = False
 
     def schema(self) -> dict[str, Any]:
-        """In the few keywords that every provider of models takes."""
+        """Return the arguments' JSON schema, using only the few keywords that every model provider accepts."""
         full = self.arguments.model_json_schema()
         properties = {
             name: {
@@ -126,6 +131,7 @@ class Tool:
         return {"type": "object", "properties": properties, "required": full.get("required", [])}
 
     def parse(self, given: dict[str, Any]) -> Arguments:
+        """Validate a call's arguments, or raise `invalid` with a list of those that the tool takes."""
         # A model that has to fill in every argument sends null or "" for one that it would leave out.
         optional = {name for name, field in self.arguments.model_fields.items() if not field.is_required()}
         meant = {name: value for name, value in given.items() if name not in optional or value not in (None, "")}

@@ -1,4 +1,4 @@
-"""The style sheet, the script and the icon. Each name holds a digest of the content, so a browser keeps it for good."""
+"""Serves the style sheet, the script and the icon. Each URL has a hash of the content, so browsers can cache it."""
 
 from functools import cache
 from hashlib import sha256
@@ -18,13 +18,17 @@ def _content(name: str) -> bytes:
 
 @cache
 def versioned(name: str) -> str:
+    """Return the file's name with the hash of its content in front."""
     return f"{sha256(_content(name)).hexdigest()[:10]}.{name}"
 
 
-def serve(asked: str) -> Response | None:
-    name = asked.partition(".")[2]
+def serve(requested: str) -> Response | None:
+    """Return the response for a versioned name, or None if there is no such file."""
+    name = requested.partition(".")[2]
     if name not in _TYPES:
         return None
-    # During an upgrade, a page from one gateway asks another for its version. That answer must not be kept.
-    keep = "public, max-age=31536000, immutable" if asked == versioned(name) else "no-store"
-    return Response(_content(name), 200, {"Cache-Control": keep, "X-Content-Type-Options": "nosniff"}, _TYPES[name])
+    # During an upgrade, one gateway's page may ask another gateway for its version. That response must not be cached.
+    cache_control = "public, max-age=31536000, immutable" if requested == versioned(name) else "no-store"
+    return Response(
+        _content(name), 200, {"Cache-Control": cache_control, "X-Content-Type-Options": "nosniff"}, _TYPES[name]
+    )

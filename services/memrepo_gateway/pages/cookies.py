@@ -1,4 +1,4 @@
-"""The cookie that holds a viewer token."""
+"""Reads and sets the cookie that holds a viewer token."""
 
 from fastapi import Request, Response
 
@@ -11,20 +11,21 @@ def token_in(request: Request) -> str | None:
     return request.cookies.get(_SECURE) or (None if _is_https(request) else request.cookies.get(_PLAIN))
 
 
-def keep(response: Response, request: Request, path: str, token: str, seconds: int) -> None:
-    """With no seconds, it takes the cookie away."""
+def set_token(response: Response, request: Request, path: str, token: str, seconds: int) -> None:
+    """Set the cookie for the pages under `path`. With `seconds=0`, delete it."""
     settings: GatewaySettings = request.app.state.settings
     shared = f"{token}; Path={path}; Max-Age={seconds}; HttpOnly"
-    # Another site's frame gets only a secure cookie. Most browsers take one from http://127.0.0.1 too, and not all.
+    # A frame on another site gets only a secure cookie. Most browsers accept one from http://127.0.0.1, but not all, so
+    # over plain HTTP both kinds are set.
     if settings.origins or _is_https(request):
-        reach = "SameSite=None; Partitioned" if settings.origins else "SameSite=Lax"
-        response.headers.append("Set-Cookie", f"{_SECURE}={shared}; Secure; {reach}")
+        same_site = "SameSite=None; Partitioned" if settings.origins else "SameSite=Lax"
+        response.headers.append("Set-Cookie", f"{_SECURE}={shared}; Secure; {same_site}")
     if not _is_https(request):
         response.headers.append("Set-Cookie", f"{_PLAIN}={shared}; SameSite=Lax")
 
 
 def _is_https(request: Request) -> bool:
-    """The forwarded header needs no trust: whoever lies in it only loses their own cookie."""
+    """Return True if the browser uses HTTPS. X-Forwarded-Proto is safe to trust: a lie only costs the liar's cookie."""
     settings: GatewaySettings = request.app.state.settings
-    told = settings.public_url or request.headers.get("x-forwarded-proto") or request.scope["scheme"]
-    return told.startswith("https")
+    origin = settings.public_url or request.headers.get("x-forwarded-proto") or request.scope["scheme"]
+    return origin.startswith("https")

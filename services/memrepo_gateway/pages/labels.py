@@ -1,4 +1,4 @@
-"""What the pages say of codes, kinds and numbers. It is for people, where the API's words are for programmers."""
+"""The wording that the pages use for codes, kinds and numbers. It is for end users, unlike the API's messages."""
 
 from contextlib import suppress
 from datetime import date
@@ -12,7 +12,7 @@ from memrepo_contracts.messages import ActorKind
 from memrepo_contracts.policy import Mode
 from memrepo_contracts.problems import Problem
 
-# An address names one of these, so no link can make a page say something else.
+# A URL names a notice by its key, so a crafted link cannot put its own text on a page.
 NOTICES = {
     "on": "Memory is on. New sessions start with your notes.",
     "reverted": "The change was reverted.",
@@ -49,7 +49,7 @@ MODES: dict[Mode, tuple[str, str]] = {
     "always_on": ("Always on", "No organization can turn it off. Each person still can, for themselves."),
     "always_off": ("Always off", "Nobody has memory. Existing notes are kept."),
 }
-DEEDS: dict[AuditKind, str] = {
+AUDIT_KINDS: dict[AuditKind, str] = {
     "policy.changed": "Changed a switch",
     "viewer.created": "Made a sign-in link",
     "session.opened": "Opened a session",
@@ -66,71 +66,78 @@ DEEDS: dict[AuditKind, str] = {
 }
 
 
-class Told(NamedTuple):
+class PageMessage(NamedTuple):
+    """The heading and the text of a page that only has something to say, such as an error."""
+
     title: str
     detail: str
 
 
 _AGAIN = "Open Memory again from your agent platform, which signs you in."
 _KEPT = "Your agent neither reads nor saves notes. Any that you had are kept, and the ⋯ menu exports or erases them."
-LINK_USED = Told("This link has been used", f"A sign-in link works only once. {_AGAIN}")
-LINK_EXPIRED = Told("This link has expired", f"A sign-in link lasts an hour. {_AGAIN}")
-LINK_BAD = Told("This link does not work", f"It may have been cut short when it was copied. {_AGAIN}")
-SIGNED_OUT = Told("You are signed out", _AGAIN)
-DELETED = Told(
+LINK_USED = PageMessage("This link has been used", f"A sign-in link works only once. {_AGAIN}")
+LINK_EXPIRED = PageMessage("This link has expired", f"A sign-in link lasts an hour. {_AGAIN}")
+LINK_BAD = PageMessage("This link does not work", f"It may have been cut short when it was copied. {_AGAIN}")
+SIGNED_OUT = PageMessage("You are signed out", _AGAIN)
+DELETED = PageMessage(
     "Everything has been erased",
     "Your notes, their history, your transcripts and your dreams are gone, and you are signed out.",
 )
 _FAILURES = {
-    "unauthenticated": Told(
+    "unauthenticated": PageMessage(
         "You are not signed in", f"A visit lasts an hour. {_AGAIN} If you just did, allow cookies for this site."
     ),
-    "token_expired": Told("Your visit has ended", f"A visit lasts an hour. {_AGAIN}"),
-    "org_off": Told("Memory is off for your organization", f"An admin has turned it off. {_KEPT}"),
-    "enterprise_off": Told("Memory is off for your organization", f"Your enterprise has turned it off. {_KEPT}"),
-    "user_off": Told("Your memory is off", "Nothing changes while it is off. Turn it on, and try again."),
-    "not_found": Told("There is nothing here", "It may have been moved, forgotten or erased."),
-    "policy_locked": Told("This switch is locked", "The enterprise has set memory to always on or always off."),
-    "busy": Told("Memory is busy", "Try again in a moment."),
-    "unavailable": Told(
+    "token_expired": PageMessage("Your visit has ended", f"A visit lasts an hour. {_AGAIN}"),
+    "org_off": PageMessage("Memory is off for your organization", f"An admin has turned it off. {_KEPT}"),
+    "enterprise_off": PageMessage("Memory is off for your organization", f"Your enterprise has turned it off. {_KEPT}"),
+    "user_off": PageMessage("Your memory is off", "Nothing changes while it is off. Turn it on, and try again."),
+    "not_found": PageMessage("There is nothing here", "It may have been moved, forgotten or erased."),
+    "policy_locked": PageMessage("This switch is locked", "The enterprise has set memory to always on or always off."),
+    "busy": PageMessage("Memory is busy", "Try again in a moment."),
+    "unavailable": PageMessage(
         "Memory is not answering", "Try again in a moment. If you were changing something, it may still take effect."
     ),
 }
 
 
-def failure(problem: Problem) -> Told:
-    return _FAILURES.get(problem.reason or problem.code) or Told("That did not work", problem.detail)
+def failure(problem: Problem) -> PageMessage:
+    """Return what to tell an end user about an API error."""
+    return _FAILURES.get(problem.reason or problem.code) or PageMessage("That did not work", problem.detail)
 
 
-def deed(entry: AuditEntry) -> str:
+def audit_action(entry: AuditEntry) -> str:
+    """Describe what an audit entry records as done."""
     if entry.kind != "policy.changed":
         details = [*filter(None, [entry.via]), *map(str, (entry.change or {}).values())]
-        return DEEDS[entry.kind] + (f" ({', '.join(details)})" if details else "")
-    told = []
+        return AUDIT_KINDS[entry.kind] + (f" ({', '.join(details)})" if details else "")
+    sentences = []
     for name, value in (entry.change or {}).items():
         if name == "mode":
-            told.append(f"Set the enterprise to {str(value).replace('_', ' ')}")
+            sentences.append(f"Set the enterprise to {str(value).replace('_', ' ')}")
         elif name == "enterprise":
-            told.append(f"Linked the organization to {value}")
+            sentences.append(f"Linked the organization to {value}")
         else:
             whose = "personal memory" if name == "personal" else "the organization’s memory"
-            told.append(f"Turned {whose} {'on' if value else 'off'}")
-    return ". ".join(told) or DEEDS[entry.kind]
+            sentences.append(f"Turned {whose} {'on' if value else 'off'}")
+    return ". ".join(sentences) or AUDIT_KINDS[entry.kind]
 
 
-def owner(entry: AuditEntry) -> str:
+def audit_owner(entry: AuditEntry) -> str:
+    """Name the user or team whose drive an audit entry concerns."""
     if is_team(entry.drive or ""):
         return f"The team {entry.team}" if entry.team else "A deleted team"
     return entry.user or "A deleted user"
 
 
-def doer(entry: AuditEntry) -> str:
+def audit_actor(entry: AuditEntry) -> str:
+    """Name who did what an audit entry records."""
     if entry.actor == "viewer":
         return entry.actor_user or "A deleted user"
     return f"Platform key {entry.key}" if entry.key else "The platform"
 
 
 def places(held: Erased) -> str:
+    """List where an erasure found its text, as in "2 files and 1 message"."""
     counts = {"file": held.files, "past change": held.commits, "message": held.messages, "dream": held.dreams}
     *others, last = (counted(count, what) for what, count in counts.items() if count)
     return f"{', '.join(others)} and {last}" if others else last
@@ -148,7 +155,7 @@ def size(count: int) -> str:
 
 
 def day(when: date | str) -> str:
-    """A note may give any text as its date."""
+    """Format a date. A note's date can be any text, which is shown as it is if it does not parse."""
     with suppress(ValueError):
         found = date.fromisoformat(when) if isinstance(when, str) else when
         return f"{found.day} {found:%b %Y}"

@@ -1,4 +1,7 @@
-"""A page's route runs only for the person whom its address names, and a POST only from their own form."""
+"""Authenticates page requests, and shows their errors as pages.
+
+A page's route runs only for the user whom its URL names, and a POST only if it comes from that user's own form.
+"""
 
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
@@ -22,7 +25,7 @@ from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, gateway_of, read_
 from memrepo_gateway.mounts import routes as teams
 from memrepo_gateway.pages import cookies, labels, templating
 from memrepo_gateway.pages.render.markdown import Renderer
-from memrepo_gateway.pages.urls import PERSONAL, PREFIX, Addresses, root_of
+from memrepo_gateway.pages.urls import PERSONAL, PREFIX, PageUrls, root_of
 from memrepo_runtime.errors import OUTAGE
 
 _MAX_FORM_BYTES = 64 << 10
@@ -31,7 +34,7 @@ Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
 class PageRequest(ApiRequest):
-    """A signed-in request. The routes of the API take it as they take any call."""
+    """A request from a signed-in viewer. It can be passed to the API's route functions like any `ApiRequest`."""
 
     viewer: Viewer
     fields: dict[str, str]
@@ -39,18 +42,18 @@ class PageRequest(ApiRequest):
 
     @property
     def team(self) -> ListedTeam | None:
-        """The one that the address names."""
+        """Return the team whose drive the URL names, or None for the user's own."""
         mount = self.path_params.get("mount")
         return next((team for team in self.teams if ids.split_drive(team.drive)[1] == mount), None)
 
     @property
-    def at(self) -> Addresses:
-        return addresses_of(self).of(self.team.drive if self.team else None)
+    def urls(self) -> PageUrls:
+        return urls_of(self).of(self.team.drive if self.team else None)
 
     @property
     def drive(self) -> str:
-        """The one that the address names."""
-        if self.path_params.get("mount", PERSONAL) != self.at.mount:
+        """Return the id of the drive that the URL names. Raise `not_found` if the viewer is not in that team."""
+        if self.path_params.get("mount", PERSONAL) != self.urls.mount:
             raise no_such_drive()
         return self.team.drive if self.team else self.viewer.drive
 
@@ -60,14 +63,16 @@ class PageRequest(ApiRequest):
         return self.fields[name]
 
     async def within(self, **named: str) -> "PageRequest":
+        """Return a copy of the request that is admitted to the named organization or enterprise."""
         admitted = copy(self)
         admitted.caller = await self.gateway.authenticator.admit(self.caller, **named)
         return admitted
 
     def show(self, template: str, status: int = 200, /, **values: object) -> Response:
+        """Render a template with `values`, and with the variables that every signed-in page has."""
         grant, team = self.viewer.grant, self.team
         shared = {
-            "at": self.at,
+            "urls": self.urls,
             "person": self.viewer.person,
             "teams": self.teams,
             "team": team,
@@ -75,20 +80,21 @@ class PageRequest(ApiRequest):
             "role": self.viewer.role,
             "form_token": self.gateway.tokens.sign(FORM, {"sub": grant.sub, "exp": grant.exp}),
             "notice": labels.NOTICES.get(self.query_params.get("done", "")),
-            "text": Renderer(self.at, self.public_url),
+            "text": Renderer(self.urls, self.public_url),
         }
         return templating.show(self, template, status, shared | values)
 
 
-def addresses_of(request: Request) -> Addresses:
-    return Addresses(root_of(request.app.state.settings.public_url), request.path_params["person"])
+def urls_of(request: Request) -> PageUrls:
+    return PageUrls(root_of(request.app.state.settings.public_url), request.path_params["person"])
 
 
-def go(address: str) -> Response:
+def redirect(address: str) -> Response:
     return RedirectResponse(address, 303)
 
 
 async def signed_in(request: Request) -> Viewer:
+    """Return the viewer from the cookie. Raise `unauthenticated` unless that is the user whom the URL names."""
     token = cookies.token_in(request)
     viewer = await gateway_of(request).viewers.find(token) if token else None
     if viewer is None or ids.split_drive(viewer.drive)[1] != request.path_params["person"]:
@@ -96,8 +102,8 @@ async def signed_in(request: Request) -> Viewer:
     return viewer
 
 
-class OpenRoute(APIRoute):
-    """Shows a failure as a page."""
+class PublicRoute(APIRoute):
+    """A route that needs no sign-in, and shows its errors as a page."""
 
     def get_route_handler(self) -> Handler:
         handler = super().get_route_handler()
@@ -107,7 +113,9 @@ class OpenRoute(APIRoute):
                 return await self.run(handler, request)
             except _FAILURES as error:
                 problem = _as_problem(error)
-                return templating.show(request, "failure.html", STATUS[problem.code], {"told": labels.failure(problem)})
+                return templating.show(
+                    request, "failure.html", STATUS[problem.code], {"message": labels.failure(problem)}
+                )
 
         return handle
 
@@ -115,7 +123,9 @@ class OpenRoute(APIRoute):
         return await handler(request)
 
 
-class _PageRoute(OpenRoute):
+class _PageRoute(PublicRoute):
+    """A route that requires a sign-in, checks the form of a POST, and passes its handler a `PageRequest`."""
+
     async def run(self, handler: Handler, request: Request) -> Response:
         visit = PageRequest(request.scope, request.receive)
         visit.gateway, visit.viewer = gateway_of(request), await signed_in(request)
@@ -131,7 +141,7 @@ class _PageRoute(OpenRoute):
         except _FAILURES as error:
             problem = _as_problem(error)
             is_embedded = self.path.endswith("/embed")
-            return visit.show("failure.html", STATUS[problem.code], told=labels.failure(problem), bare=is_embedded)
+            return visit.show("failure.html", STATUS[problem.code], message=labels.failure(problem), bare=is_embedded)
 
 
 def router(route_class: type[APIRoute] = _PageRoute) -> APIRouter:
@@ -139,6 +149,7 @@ def router(route_class: type[APIRoute] = _PageRoute) -> APIRouter:
 
 
 def _check_form(visit: PageRequest) -> None:
+    """Raise `forbidden` unless the POST is same-origin and has this viewer's CSRF token."""
     if visit.headers.get("sec-fetch-site", "same-origin") == "same-origin":
         with suppress(Problem):
             if visit.gateway.tokens.claims(FORM, visit.fields.get("csrf", ""))["sub"] == visit.viewer.drive:

@@ -1,4 +1,4 @@
-"""Renders a template, under a policy that lets a page load our own files and nothing else."""
+"""Renders a template, with a content security policy that lets the page load only our own files."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -8,8 +8,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from memrepo_gateway.pages import assets
-from memrepo_gateway.pages import labels as wording
+from memrepo_gateway.pages import assets, labels
 from memrepo_gateway.pages.render.diffs import diff_lines
 from memrepo_gateway.pages.urls import root_of
 from memrepo_gateway.settings import GatewaySettings
@@ -43,6 +42,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"versioned": assets.versioned, "words": wording, "fresh_key": lambda: uuid4().hex}
-    environment.filters |= {"size": wording.size, "counted": wording.counted, "day": wording.day, "diff": diff_lines}
+    environment.globals |= {"versioned": assets.versioned, "labels": labels, "fresh_key": lambda: uuid4().hex}
+    environment.filters |= {"size": labels.size, "counted": labels.counted, "day": labels.day, "diff": diff_lines}
     return environment

@@ -1,7 +1,7 @@
-"""Where each page is.
+"""Builds the URL of each page.
 
-Every address names its person, and the cookie is limited to that path. So several people can be signed in to one
-browser, and a page that was left open never acts for whoever signed in last.
+Every URL names its user, and the cookie is limited to that path. So several users can be signed in to one browser, and
+a page that was left open never acts for whoever signed in last.
 """
 
 from dataclasses import dataclass, replace
@@ -17,15 +17,17 @@ OF_DRIVE = "/drives/{mount}"
 
 
 def root_of(public_url: str | None) -> str:
-    """A proxy may serve the gateway under a path."""
+    """Return the path that all pages are under, including any prefix that a proxy adds."""
     return urlsplit(public_url or "").path.rstrip("/") + PREFIX
 
 
 @dataclass(frozen=True)
-class Addresses:
+class PageUrls:
+    """Builds the URLs for one user, who is viewing one drive."""
+
     root: str
     person: str
-    mount: str = PERSONAL  # the drive that is being looked at: the person's own, or a team's by its key
+    mount: str = PERSONAL  # the drive being viewed: the user's own, or a team's by its key
 
     @property
     def base(self) -> str:
@@ -35,16 +37,17 @@ class Addresses:
     def home(self) -> str:
         return self.file(MEMORY)
 
-    def of(self, drive: str | None) -> "Addresses":
-        """The same for a team's drive, or with None for the person's own."""
+    def of(self, drive: str | None) -> "PageUrls":
+        """Return the URLs for a team's drive, or with None for the user's own."""
         return replace(self, mount=ids.split_drive(drive)[1] if drive else PERSONAL)
 
     def own(self, page: str, /, **query: object) -> str:
-        """A page that is about the person, whichever drive they look at."""
+        """Return the URL of a page that belongs to the user, whichever drive they are viewing."""
         given = urlencode({name: value for name, value in query.items() if value is not None})
         return f"{self.base}/{quote(page)}" + (f"?{given}" if given else "")
 
     def page(self, page: str, /, **query: object) -> str:
+        """Return the URL of a page of the drive that is being viewed."""
         return self.own(f"drives/{self.mount}/{page}", **query)
 
     def file(self, path: str, /, **query: object) -> str:

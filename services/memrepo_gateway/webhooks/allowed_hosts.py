@@ -1,4 +1,7 @@
-"""Where a webhook may point. A URL is judged by the parser that sends to it, so the two cannot disagree on its host."""
+"""Checks that a webhook's URL points at a host that the operator allows.
+
+The check uses the same URL parser as the sender, so the two cannot disagree about the host.
+"""
 
 import re
 
@@ -10,11 +13,12 @@ _NAME = re.compile(rb"[a-z0-9_.-]+|[0-9a-f:.]*:[0-9a-f:.]*")
 _AMBIGUOUS = re.compile(r"[\s\\#]")
 
 
-class Destinations:
+class AllowedHosts:
     def __init__(self, hosts: str) -> None:
         self._allowed = {_host(name) for part in hosts.split(",") if (name := part.strip())}
 
     def check(self, text: str) -> httpx.URL:
+        """Return the parsed URL, or raise `invalid` if it is malformed or its host is not allowed."""
         try:
             url = httpx.URL(text)
             is_good = url.scheme in ("http", "https") and url.host and (url.port is None or 0 < url.port < 65_536)

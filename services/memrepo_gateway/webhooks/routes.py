@@ -1,3 +1,5 @@
+"""The routes that create, list and delete webhooks, and list and retry their failed deliveries."""
+
 import re
 
 from pydantic import Field
@@ -18,33 +20,33 @@ class NewWebhook(Body):
 
 @routes.post("/webhooks", status_code=201)
 async def create_webhook(call: ApiRequest, body: NewWebhook) -> WebhookWithSecret:
-    """Delivers the events from now on, at least once, signed as Standard Webhooks."""
+    """Register a URL to receive future events at least once, signed as Standard Webhooks specifies."""
     return await call.gateway.webhooks.create(body.url, body.types, call.caller.as_watcher())
 
 
 @routes.get("/webhooks")
 async def list_webhooks(call: ApiRequest, limit: Limit = 100, cursor: Cursor = None) -> Webhooks:
-    """The webhooks, oldest first. A limited key sees those that were made under the same limit."""
+    """List the webhooks, oldest first. A limited key sees only those that were created under the same limit."""
     return await call.gateway.webhooks.page(min(limit, MAX_PAGE), cursor, call.caller.as_watcher())
 
 
 @routes.get("/webhooks/{webhook}")
 async def read_webhook(call: ApiRequest, webhook: str) -> Webhook:
-    """A webhook, without its secret."""
-    return (await _own(call, webhook)).shown
+    """Return a webhook, without its secret."""
+    return (await _require_visible(call, webhook)).public
 
 
 @routes.delete("/webhooks/{webhook}", status_code=204)
 async def delete_webhook(call: ApiRequest, webhook: str) -> None:
-    """Ends its deliveries and retries."""
-    await _own(call, webhook)
+    """Delete a webhook, which ends its deliveries and retries."""
+    await _require_visible(call, webhook)
     await call.gateway.webhooks.delete(webhook)
 
 
 @routes.get("/webhooks/{webhook}/failures")
 async def list_failures(call: ApiRequest, webhook: str, limit: Limit = 100, cursor: Cursor = None) -> FailedDeliveries:
-    """The events that were tried and are not delivered, in the order of their last attempts."""
-    await _own(call, webhook)
+    """List the events that could not be delivered so far, in the order of their last attempts."""
+    await _require_visible(call, webhook)
     if cursor and not re.fullmatch("[0-9]{1,18}", cursor):
         raise bad_cursor()
     return await call.gateway.webhooks.failures.page(webhook, min(limit, MAX_PAGE), int(cursor or 0))
@@ -52,10 +54,10 @@ async def list_failures(call: ApiRequest, webhook: str, limit: Limit = 100, curs
 
 @routes.post("/webhooks/{webhook}/retry", status_code=202)
 async def retry_failures(call: ApiRequest, webhook: str) -> Webhook:
-    """Sends every failed event again now, those that were given up too, and starts their back-off afresh."""
-    await _own(call, webhook)
+    """Retry every failed delivery now, even those that were given up, and restart their back-off."""
+    await _require_visible(call, webhook)
     return await call.gateway.webhooks.resend(webhook)
 
 
-async def _own(call: ApiRequest, webhook: str) -> StoredWebhook:
+async def _require_visible(call: ApiRequest, webhook: str) -> StoredWebhook:
     return await call.gateway.webhooks.require(webhook, call.caller.as_watcher())

@@ -1,4 +1,4 @@
-"""One signed request to a receiver, bounded in time and in what is read of the answer."""
+"""Sends one signed request to a webhook's receiver, with limits on the time and on how much is read back."""
 
 import asyncio
 import ssl
@@ -13,61 +13,64 @@ from standardwebhooks import Webhook as Signer
 
 from memrepo_contracts.events import CloudEvent, DeliveryError
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.webhooks.allowed_hosts import Destinations
+from memrepo_gateway.webhooks.allowed_hosts import AllowedHosts
 from memrepo_runtime.telemetry.telemetry import VERSION, Telemetry, trace_headers, trace_in
 
-# An answer's body is read only so that its connection can be used again.
+# A response's body is read only so that its connection can be reused.
 _DRAIN_BYTES = 16 << 10
 _DRAIN_SECONDS = 0.25
 
 
-class Refusal(NamedTuple):
+class SendFailure(NamedTuple):
+    """Why an attempt failed, with the HTTP status if the receiver responded."""
+
     error: DeliveryError
     status: int | None = None
 
 
-class Post:
-    """What the deliveries to all webhooks share."""
+class DeliveryContext:
+    """The settings and metrics that the deliveries to all webhooks share."""
 
-    def __init__(self, destinations: Destinations, seconds: float, telemetry: Telemetry) -> None:
-        self.destinations = destinations
+    def __init__(self, allowed_hosts: AllowedHosts, seconds: float, telemetry: Telemetry) -> None:
+        self.allowed_hosts = allowed_hosts
         self.seconds = seconds
         self.telemetry = telemetry
         self.attempts = telemetry.seconds("webhook_attempt", "Attempts to deliver an event.", "outcome")
-        self.lost = telemetry.counter("webhook_losses", "Events given up, and stretches that expired untried.", "cause")
+        self.lost = telemetry.counter("webhook_losses", "Events given up, and ranges that expired untried.", "cause")
         for cause in ("given_up", "expired"):
             self.lost.labels(cause)
 
 
-class Receiver:
-    """It has connections of its own, so that it takes none from another."""
+class WebhookSender:
+    """Sends events to one webhook. It has its own connections, so a slow receiver cannot hold up another."""
 
-    def __init__(self, post: Post, url: str, secrets: list[str]) -> None:
-        self._post = post
+    def __init__(self, context: DeliveryContext, url: str, secrets: list[str]) -> None:
+        self._context = context
         self._signers = list(map(Signer, secrets))
         self._url: httpx.URL | None = None
-        # The list may have been narrowed since the webhook was made.
+        # The allowed hosts may have changed since the webhook was created.
         with suppress(Problem):
-            self._url = post.destinations.check(url)
+            self._url = context.allowed_hosts.check(url)
         # A transport without a client follows no redirect, keeps no cookie and takes no proxy from the environment.
-        self._transport = httpx.AsyncHTTPTransport(_trust(), limits=httpx.Limits(max_connections=None))
+        self._transport = httpx.AsyncHTTPTransport(_ssl_context(), limits=httpx.Limits(max_connections=None))
 
     async def close(self) -> None:
         await self._transport.aclose()
 
-    async def send(self, event: CloudEvent) -> Refusal | None:
+    async def send(self, event: CloudEvent) -> SendFailure | None:
+        """Send the event once. Return None if the receiver accepted it, and otherwise the failure."""
         started = asyncio.get_running_loop().time()
         parent = trace_in({"traceparent": event.traceparent or ""})
-        with self._post.telemetry.span("send webhook", SpanKind.CLIENT, parent) as span:
-            refusal = await self._send(self._url, event) if self._url else Refusal("host_not_allowed")
-            if refusal:
-                span.set_attribute("error.type", refusal.error)
+        with self._context.telemetry.span("send webhook", SpanKind.CLIENT, parent) as span:
+            failure = await self._send(self._url, event) if self._url else SendFailure("host_not_allowed")
+            if failure:
+                span.set_attribute("error.type", failure.error)
                 span.set_status(StatusCode.ERROR)
         seconds = asyncio.get_running_loop().time() - started
-        self._post.attempts.labels(refusal.error if refusal else "delivered").observe(seconds)
-        return refusal
+        self._context.attempts.labels(failure.error if failure else "delivered").observe(seconds)
+        return failure
 
-    async def _send(self, url: httpx.URL, event: CloudEvent) -> Refusal | None:
+    async def _send(self, url: httpx.URL, event: CloudEvent) -> SendFailure | None:
         body, now = event.model_dump_json(exclude_none=True), datetime.now(UTC)
         headers = trace_headers() | {
             "content-type": "application/cloudevents+json",
@@ -77,29 +80,29 @@ class Receiver:
             "webhook-signature": " ".join(signer.sign(event.id, now, body) for signer in self._signers),
         }
         try:
-            async with asyncio.timeout(self._post.seconds):
-                answer = await self._transport.handle_async_request(
+            async with asyncio.timeout(self._context.seconds):
+                response = await self._transport.handle_async_request(
                     httpx.Request("POST", url, headers=headers, content=body)
                 )
         except (TimeoutError, httpx.TimeoutException):
-            return Refusal("timeout")
+            return SendFailure("timeout")
         except (httpx.TransportError, OSError, UnicodeError):
-            return Refusal("connection")
-        await _drain(answer)
-        return None if answer.is_success else Refusal("status", answer.status_code)
+            return SendFailure("connection")
+        await _drain(response)
+        return None if response.is_success else SendFailure("status", response.status_code)
 
 
-async def _drain(answer: httpx.Response) -> None:
+async def _drain(response: httpx.Response) -> None:
     try:
         with suppress(httpx.TransportError, OSError):
             async with asyncio.timeout(_DRAIN_SECONDS):
-                async for _ in answer.aiter_raw():
-                    if answer.num_bytes_downloaded > _DRAIN_BYTES:
+                async for _ in response.aiter_raw():
+                    if response.num_bytes_downloaded > _DRAIN_BYTES:
                         break
     finally:
-        await answer.aclose()
+        await response.aclose()
 
 
 @cache
-def _trust() -> ssl.SSLContext:
+def _ssl_context() -> ssl.SSLContext:
     return httpx.create_ssl_context()

@@ -1,0 +1,1 @@
+"""Turns notes, diffs, file lists and links into what the templates show. Start at `note.py`."""

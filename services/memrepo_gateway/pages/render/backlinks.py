@@ -1,6 +1,6 @@
-"""Which notes link to which, for the drives that were looked at last.
+"""Finds which notes link to a file, with a cache of the link graphs of recently viewed drives.
 
-It keeps this process's hashes of paths and no text, so an erasure has nothing to take out of it.
+The cache holds only in-process hashes of paths and no text, so an erasure has nothing to remove from it.
 """
 
 import asyncio
@@ -17,11 +17,13 @@ from memrepo_notes.files.files import File, is_markdown, note_at
 from memrepo_runtime.single_flight import SingleFlight
 
 _MAX_DRIVES = 64
-# Up to this many commits and files, catching up is cheaper than reading all notes again.
-_FEW = 12
+# Up to this many commits and files, updating a graph is cheaper than reading all notes again.
+_MAX_INCREMENTAL = 12
 
 
 class NoteSource(Protocol):
+    """Sends requests to the drive service on a viewer's behalf."""
+
     @property
     def actor(self) -> Actor: ...
 
@@ -29,7 +31,9 @@ class NoteSource(Protocol):
 
 
 @dataclass(frozen=True)
-class Graph:
+class LinkGraph:
+    """A drive's links at one revision. `targets` maps the hash of each note's path to those of its links' targets."""
+
     revision: str
     epoch: int
     serial: int
@@ -37,6 +41,7 @@ class Graph:
     targets: Mapping[int, frozenset[int]]
 
     def linking_to(self, path: str, paths: Collection[str]) -> list[str]:
+        """Return those of `paths` that link to `path`."""
         # `[[v1.2]]` may have been read before there was a `v1.2.md`.
         names = {hash(path)} | {hash(name) for name in [path.removesuffix(".md")] if name not in paths}
         return [other for other in paths if other != path and not names.isdisjoint(self.targets.get(hash(other), ()))]
@@ -44,15 +49,19 @@ class Graph:
 
 class Backlinks:
     def __init__(self) -> None:
-        self._graphs: OrderedDict[str, Graph] = OrderedDict()
-        self._flights = SingleFlight[Graph]()
+        self._graphs: OrderedDict[str, LinkGraph] = OrderedDict()
+        self._flights = SingleFlight[LinkGraph]()
 
-    async def graph(self, asker: NoteSource, drive: str, revision: str, paths: Collection[str]) -> Graph:
-        """`paths` are the drive's at that revision, which the asker has just been allowed to list."""
+    async def graph(self, source: NoteSource, drive: str, revision: str, paths: Collection[str]) -> LinkGraph:
+        """Return the drive's link graph at a revision.
+
+        `paths` are all of its files at that revision. The caller must have just listed them, since a cached graph is
+        returned without an access check.
+        """
         graph = self._graphs.get(drive)
         if graph is None or graph.revision != revision:
-            reader = _LinkReader(asker, drive, revision, paths)
-            graph = await self._flights.share((drive, revision), lambda: reader.after(graph), not_before=0)
+            reader = _LinkReader(source, drive, revision, paths)
+            graph = await self._flights.share((drive, revision), lambda: reader.read_graph(graph), not_before=0)
         self._graphs[drive] = graph
         self._graphs.move_to_end(drive)
         if len(self._graphs) > _MAX_DRIVES:
@@ -62,32 +71,34 @@ class Backlinks:
 
 @dataclass(frozen=True)
 class _LinkReader:
-    asker: NoteSource
+    source: NoteSource
     drive: str
     revision: str
     paths: Collection[str]
 
-    async def after(self, old: Graph | None) -> Graph:
-        # No path comes after the last, so this only says where the revision stands.
+    async def read_graph(self, old: LinkGraph | None) -> LinkGraph:
+        """Build the graph. If few notes have changed since `old`, read only those."""
+        # No path sorts after the last, so this returns no notes, only the revision's epoch, serial and limits.
         head = await self._notes(max(self.paths))
-        new = Graph(self.revision, head.epoch, head.serial, head.limits["context_bytes"], {})
+        new = LinkGraph(self.revision, head.epoch, head.serial, head.limits["context_bytes"], {})
         changed = await self._changed(old, new) if old else None
-        if old is None or changed is None or len(changed) > _FEW:
-            return replace(new, targets=await self._whole())
+        if old is None or changed is None or len(changed) > _MAX_INCREMENTAL:
+            return replace(new, targets=await self._read_all())
         files = await asyncio.gather(*map(self._read, changed))
         found = await asyncio.to_thread(self._targets, {file.path: _bytes(file) for file in files})
         return replace(new, targets={**old.targets, **found})
 
-    async def _changed(self, old: Graph, new: Graph) -> set[str] | None:
-        if old.epoch != new.epoch or not 0 < new.serial - old.serial <= _FEW:
+    async def _changed(self, old: LinkGraph, new: LinkGraph) -> set[str] | None:
+        """Return the paths of the notes that changed between two graphs, or None if all must be read again."""
+        if old.epoch != new.epoch or not 0 < new.serial - old.serial <= _MAX_INCREMENTAL:
             return None
-        page = await self.asker.ask(
+        page = await self.source.ask(
             ListCards(
-                actor=self.asker.actor,
+                actor=self.source.actor,
                 drive=self.drive,
                 revision=self.revision,
                 after=old.serial,
-                limit=_FEW,
+                limit=_MAX_INCREMENTAL,
                 cursor=None,
             )
         )
@@ -95,15 +106,15 @@ class _LinkReader:
         return None if page.next else {path for path in paths if path in self.paths and is_markdown(path)}
 
     async def _read(self, path: str) -> FileContent:
-        asked = ReadFile(actor=self.asker.actor, drive=self.drive, path=path, revision=self.revision)
-        return await self.asker.ask(asked)
+        request = ReadFile(actor=self.source.actor, drive=self.drive, path=path, revision=self.revision)
+        return await self.source.ask(request)
 
     async def _notes(self, after: str) -> Notes:
-        return await self.asker.ask(
-            ListNotes(actor=self.asker.actor, drive=self.drive, revision=self.revision, after=after)
+        return await self.source.ask(
+            ListNotes(actor=self.source.actor, drive=self.drive, revision=self.revision, after=after)
         )
 
-    async def _whole(self) -> dict[int, frozenset[int]]:
+    async def _read_all(self) -> dict[int, frozenset[int]]:
         targets: dict[int, frozenset[int]] = {}
         after = ""
         while True:

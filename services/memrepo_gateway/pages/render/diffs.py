@@ -1,11 +1,11 @@
-"""A unified diff as the lines that a card shows."""
+"""Splits a unified diff into the lines that a card shows."""
 
 _KINDS = {"+": "added", "-": "removed", "@": "hunk", "\\": "hunk"}
 _MAX_CHARS = 4_000
 
 
 def diff_lines(diff: str, most: int) -> tuple[list[tuple[str, str]], int]:
-    """The kind and text of the first lines after the header, and how many more there are."""
+    """Return (CSS class, text) for up to `most` lines after the diff's header, and how many more lines there are."""
     lines = diff.removesuffix("\n").split("\n")
     lines = lines[next((at for at, line in enumerate(lines) if line.startswith("@@")), 0) :]
     shown = [

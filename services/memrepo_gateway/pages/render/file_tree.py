@@ -1,4 +1,4 @@
-"""The file tree. Of a large drive it holds only the way to the open file, and the rest is a click away."""
+"""Builds the sidebar's file tree. For a large drive, only the folders on the way to the open file are expanded."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
@@ -17,6 +17,8 @@ class Node(NamedTuple):
 
 
 class Branch(NamedTuple):
+    """A folder in the tree: its visible children, each with its own branch if expanded, and how many are hidden."""
+
     folder: str
     rows: list[tuple[Node, "Branch | None"]]
     left_out: int
@@ -24,7 +26,7 @@ class Branch(NamedTuple):
 
 
 def children(folder: str, paths: Iterable[str]) -> list[Node]:
-    """MEMORY.md, then the folders, then the files. All of `paths` are in the folder."""
+    """Return a folder's direct children: MEMORY.md, then folders, then files. `paths` must all be in the folder."""
     nodes: dict[str, list[str]] = {}
     for path in paths:
         name, slash, _ = path[len(folder) :].partition("/")

@@ -1,6 +1,6 @@
-"""Renders what a model wrote. Nothing in it is trusted.
+"""Renders Markdown that a model wrote, none of which is trusted.
 
-HTML stays text, a link leads to http(s) or to a file of the drive, and an image is only ever a link.
+HTML is shown as text, a link can lead only to an http(s) URL or a file of the drive, and an image becomes a link.
 """
 
 import re
@@ -16,7 +16,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from memrepo_gateway.pages.urls import Addresses
+from memrepo_gateway.pages.urls import PageUrls
 from memrepo_notes.files import links
 from memrepo_notes.markdown import blocks
 
@@ -31,8 +31,10 @@ _OUTWARD = Markup('<a href="{}" target="_blank" rel="noopener noreferrer nofollo
 
 
 class Source(NamedTuple):
+    """An entry's source. `is_ours` is True if it links to a session on this server."""
+
     text: str
-    host: str | None  # None where it is no web address, and so no link
+    host: str | None  # None if the source is not a web address, and so is not linked
     is_ours: bool
 
 
@@ -42,14 +44,14 @@ def anchor(title: str) -> str:
 
 @dataclass
 class Renderer:
-    """For one page."""
+    """Renders the Markdown of one page, within one CPU budget. Text over the limits is shown unformatted."""
 
-    at: Addresses
+    urls: PageUrls
     public_url: str
-    files: Collection[str] | None = None  # given them, a link to a missing file is shown as one
-    marked: re.Pattern[str] | None = None  # one group, around what a search highlights
+    files: Collection[str] | None = None  # if given, a link to any other file is marked as missing
+    marked: re.Pattern[str] | None = None  # the words to highlight for a search, as one group
     links_files: bool = True
-    _spent: float = 0
+    _cpu_seconds: float = 0
 
     def inline(self, text: str, path: str) -> Markup:
         return self._render(_PARSER.renderInline, text, path) or escape(text)
@@ -59,31 +61,32 @@ class Renderer:
 
     def _render(self, render: Callable[[str, dict[str, Any]], str], text: str, path: str) -> Markup | None:
         is_long = len(text) > _MAX_CHARS or max(map(len, text.split("\n"))) > _MAX_INLINE_CHARS
-        if is_long or self._spent > _MAX_CPU_SECONDS:
+        if is_long or self._cpu_seconds > _MAX_CPU_SECONDS:
             return None
         started = time.thread_time()
         html = render(text, {"renderer": self, "path": path, "closers": []})
-        self._spent += time.thread_time() - started
+        self._cpu_seconds += time.thread_time() - started
         return Markup(html)
 
     def source(self, text: str) -> Source:
         found = _WEB.fullmatch(text)
         return Source(text, found[1] if found else None, text.startswith(f"{self.public_url}/v1/sessions/"))
 
-    def around(self, path: str, written: str, fragment: str | None) -> tuple[str, str]:
-        """The tags for a link to a file, which is found as the drive finds it."""
+    def link_tags(self, path: str, written: str, fragment: str | None) -> tuple[str, str]:
+        """Return the opening and closing tags for a link in the note at `path`, resolved as the drive does."""
         target = next(links.targets(path, blocks.prose("", written), self.files or ()), None)
         if target is None or not self.links_files:
             return "", ""
         if self.files is not None and target not in self.files:
             return '<span class="missing" title="There is no such file">', "</span>"
-        # A browser would follow these out of the drive, to any address on this host.
+        # A browser would resolve ".." out of the drive, to any URL on this host.
         if ".." in target.split("/"):
             return "", ""
-        address = self.at.file(target) + (f"#{quote(anchor(fragment))}" if fragment else "")
+        address = self.urls.file(target) + (f"#{quote(anchor(fragment))}" if fragment else "")
         return Markup('<a href="{}">').format(address), "</a>"
 
     def plain(self, text: str) -> str:
+        """Escape the text, and highlight the search's words in it."""
         parts = self.marked.split(text) if self.marked else [text]
         return "".join(f"<mark>{escape(part)}</mark>" if at % 2 else escape(part) for at, part in enumerate(parts))
 
@@ -106,11 +109,14 @@ def _tags(href: str, env: dict[str, Any]) -> tuple[str, str]:
     renderer: Renderer = env["renderer"]
     if not name and fragment:
         return Markup('<a href="#{}">').format(quote(anchor(unquote(fragment)))), "</a>"
-    return renderer.around(env["path"], f"[](<{name}>)", unquote(fragment))
+    return renderer.link_tags(env["path"], f"[](<{name}>)", unquote(fragment))
 
 
 class _Html(RendererHTML):
-    """markdown-it calls the method that has a token's name. `closers` has the links that are open."""
+    """Renders tokens, each by the method of its type's name.
+
+    `env["closers"]` has the closing tags of the open links.
+    """
 
     def text(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
         parts = [tokens[idx].content] if env["closers"] else _BARE.split(tokens[idx].content)
@@ -129,7 +135,7 @@ class _Html(RendererHTML):
 
     def wiki_link(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
         token, renderer = tokens[idx], env["renderer"]
-        opening, closing = ("", "") if env["closers"] else renderer.around(env["path"], **token.meta)
+        opening, closing = ("", "") if env["closers"] else renderer.link_tags(env["path"], **token.meta)
         return f"{opening}{renderer.plain(token.content)}{closing}"
 
     def image(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
@@ -143,7 +149,7 @@ class _Html(RendererHTML):
         return '<table tabindex="0">'
 
     def td_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
-        """The content security policy allows no `style`."""
+        """Give a cell's alignment as a class, since the content security policy allows no `style` attribute."""
         token = tokens[idx]
         return f'<{token.tag} class="{str(token.attrs.get("style", "")).removeprefix("text-align:")}">'
 
@@ -155,6 +161,6 @@ class _Parser(MarkdownIt):
         return bool(_WEB.fullmatch(url)) or not links.ELSEWHERE.match(url)
 
 
-# A reference is defined in one block and used in another, and a note is rendered block by block.
+# Reference links are off: they are defined in another block, and a note is rendered one block at a time.
 _PARSER = _Parser("commonmark", {"html": False}, renderer_cls=_Html).enable(["table", "strikethrough"])
 _PARSER.disable("reference").inline.ruler.before("link", "wiki_link", _wiki_link)

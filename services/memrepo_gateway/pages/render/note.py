@@ -1,4 +1,4 @@
-"""Lays a note out by the drive's own parse of it, so that what is shown as an entry is one."""
+"""Splits a note into parts for its page, using the drive's own parser so that both agree on what is an entry."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
@@ -36,12 +36,13 @@ class RenderedPart(NamedTuple):
 
 
 def page_of(line: int, lines: int) -> range:
-    """The lines that are shown together with this one."""
+    """Return the range of line numbers on the page that shows `line`, in a file of `lines` lines."""
     start = (max(min(line, lines), 1) - 1) // PAGE_LINES * PAGE_LINES + 1
     return range(start, min(start + PAGE_LINES, lines + 1))
 
 
-def pieces(text: str, path: str, entries: Iterable[Entry], shown: range, renderer: Renderer) -> list[RenderedPart]:
+def note_parts(text: str, path: str, entries: Iterable[Entry], shown: range, renderer: Renderer) -> list[RenderedPart]:
+    """Render the lines in `shown` as headings, lists and prose, with each list item matched to its entry."""
     note, by_line = parse(text), {entry.line: entry for entry in entries}
 
     def item(line: int, block: Block) -> RenderedItem:

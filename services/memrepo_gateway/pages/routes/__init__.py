@@ -1,0 +1,1 @@
+"""The pages' routes, with one module for each tab or menu. Start at `files.py`."""

@@ -1,10 +1,10 @@
-"""What the ⋯ menu does. Nothing is erased without a page that says what will go."""
+"""The actions of the ⋯ menu: switch memory, export, erase, delete and sign out. Erasing is always confirmed first."""
 
 from fastapi import Response
 
 from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.pages import cookies, labels
-from memrepo_gateway.pages.request import PageRequest, go, router
+from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.pages.urls import OF_DRIVE
 from memrepo_gateway.policy import routes as policy
 from memrepo_gateway.privacy import routes as people
@@ -20,7 +20,7 @@ _CONFIRMATION = "erase"
 async def set_personal(visit: PageRequest) -> Response:
     person, is_on = visit.viewer.person, visit.field("memory") == "on"
     await policy.set_user(visit, person.org, person.user, policy.MemberPatch(personal=is_on))
-    return go(visit.at.file(MEMORY, done="on" if is_on else None))
+    return redirect(visit.urls.file(MEMORY, done="on" if is_on else None))
 
 
 @routes.post("/export")
@@ -35,12 +35,12 @@ async def ask_what_to_erase(visit: PageRequest) -> Response:
 
 @routes.post(OF_DRIVE + "/erase")
 async def erase(visit: PageRequest) -> Response:
-    """Even its first step is a POST, which keeps the text out of the browser's history."""
+    """Show what would be erased, or erase it once confirmed. Both steps are POSTs, to keep the text out of the URL."""
     asked = Erase(text=visit.fields.get("text"), path=visit.fields.get("path"))
     if "confirmed" in visit.fields:
         await drives.erase(visit, visit.drive, asked)
         is_shown = visit.viewer.person.member.tab_visible
-        return go(visit.at.file(MEMORY, done="erased") if is_shown else visit.at.page("erase", done="erased"))
+        return redirect(visit.urls.file(MEMORY, done="erased") if is_shown else visit.urls.page("erase", done="erased"))
     order, counts = await visit.gateway.eraser.find(visit.caller.as_owner(visit.drive), visit.drive, asked)
     # Where the organization has turned memory off, no page shows a note.
     lines = order.found.lines if visit.viewer.person.member.tab_visible else []
@@ -65,7 +65,7 @@ async def sign_out(visit: PageRequest) -> Response:
     return _leave(visit, labels.SIGNED_OUT)
 
 
-def _leave(visit: PageRequest, told: labels.Told) -> Response:
-    response = visit.show("failure.html", told=told, person=None)
-    cookies.keep(response, visit, visit.at.base, "", 0)
+def _leave(visit: PageRequest, message: labels.PageMessage) -> Response:
+    response = visit.show("failure.html", message=message, person=None)
+    cookies.set_token(response, visit, visit.urls.base, "", 0)
     return response

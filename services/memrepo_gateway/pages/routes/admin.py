@@ -1,4 +1,4 @@
-"""The switches and the audit trail. Nothing here asks a drive."""
+"""The admin page: the memory switches and the audit log. It never reads a drive."""
 
 from fastapi import Response
 
@@ -6,7 +6,7 @@ from memrepo_contracts.audit import AuditKind
 from memrepo_contracts.ids import PlatformId
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.http.request import Cursor
-from memrepo_gateway.pages.request import PageRequest, go, router
+from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.policy import routes as policy
 
 routes = router()
@@ -23,16 +23,16 @@ async def show_switches(visit: PageRequest, cursor: Cursor = None) -> Response:
         in_enterprise = await visit.within(enterprise=person.enterprise)
         enterprise = await policy.read_enterprise(in_enterprise, person.enterprise)
         orgs = await policy.list_orgs(in_enterprise, person.enterprise, _PAGE, cursor)
-    trail = await policy.list_audit(in_org, person.org, limit=_RECENT)
-    return visit.show("admin.html", org=org, enterprise=enterprise, orgs=orgs, trail=trail, cursor=cursor)
+    audit = await policy.list_audit(in_org, person.org, limit=_RECENT)
+    return visit.show("admin.html", org=org, enterprise=enterprise, orgs=orgs, audit=audit, cursor=cursor)
 
 
 @routes.get("/admin/audit")
-async def show_trail(
+async def show_audit_log(
     visit: PageRequest, org: PlatformId, kind: AuditKind | None = None, cursor: Cursor = None
 ) -> Response:
-    trail = await policy.list_audit(await _in_org(visit, org), org, kind, _PAGE, cursor)
-    return visit.show("audit.html", org=org, kind=kind, trail=trail)
+    audit = await policy.list_audit(await _in_org(visit, org), org, kind, _PAGE, cursor)
+    return visit.show("audit.html", org=org, kind=kind, audit=audit)
 
 
 @routes.post("/admin/enterprise")
@@ -40,14 +40,14 @@ async def set_mode(visit: PageRequest) -> Response:
     enterprise = visit.field("enterprise")
     patch = policy.EnterprisePatch.model_validate({"mode": visit.field("mode")})
     await policy.set_enterprise(await visit.within(enterprise=enterprise), enterprise, patch)
-    return go(visit.at.own("admin", done="saved"))
+    return redirect(visit.urls.own("admin", done="saved"))
 
 
 @routes.post("/admin/org")
 async def set_switch(visit: PageRequest) -> Response:
     org = visit.field("org")
     await policy.set_org(await _in_org(visit, org), org, policy.OrgPatch(enabled=visit.field("memory") == "on"))
-    return go(visit.at.own("admin", done="saved", cursor=visit.fields.get("cursor")))
+    return redirect(visit.urls.own("admin", done="saved", cursor=visit.fields.get("cursor")))
 
 
 async def _in_org(visit: PageRequest, org: str) -> PageRequest:

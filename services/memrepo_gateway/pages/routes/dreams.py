@@ -1,10 +1,12 @@
+"""The Dreams tab, which lists, starts, approves, discards and undoes dreams."""
+
 from typing import Literal
 
 from fastapi import Response
 
 from memrepo_gateway.dreams import routes as dreams
 from memrepo_gateway.http.request import Cursor
-from memrepo_gateway.pages.request import PageRequest, go, router
+from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.pages.urls import OF_DRIVE
 
 routes = router()
@@ -25,10 +27,10 @@ async def show_dream(visit: PageRequest, dream: str) -> Response:
 @routes.post(OF_DRIVE + "/dreams")
 async def start_dream(visit: PageRequest) -> Response:
     await dreams.dream_now(visit, visit.drive, dreams.DreamNow(review="review" in visit.fields))
-    return go(visit.at.page("dreams"))
+    return redirect(visit.urls.page("dreams"))
 
 
 @routes.post(OF_DRIVE + "/dreams/{dream}/{verdict}")
 async def review_dream(visit: PageRequest, dream: str, verdict: Literal["approve", "discard", "undo"]) -> Response:
     await dreams.review(visit, visit.drive, dream, verdict)
-    return go(visit.at.page("dreams", done=verdict))
+    return redirect(visit.urls.page("dreams", done=verdict))

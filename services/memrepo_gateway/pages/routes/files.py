@@ -1,4 +1,4 @@
-"""Notes, folders and search."""
+"""The Files tab, which shows notes, folders and search results."""
 
 import asyncio
 import re
@@ -12,7 +12,7 @@ from memrepo_contracts.drive import FileContent, LoadContext
 from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.http.request import Decoded
 from memrepo_gateway.pages.render import file_tree, note
-from memrepo_gateway.pages.render.backlinks import Graph
+from memrepo_gateway.pages.render.backlinks import LinkGraph
 from memrepo_gateway.pages.render.markdown import Renderer
 from memrepo_gateway.pages.request import PageRequest, router
 from memrepo_gateway.pages.urls import OF_DRIVE
@@ -28,11 +28,11 @@ _MAX_MARKED = 12
 class _Listing(NamedTuple):
     revision: str
     sizes: Mapping[str, int]
-    graph: Graph
-    used: int  # of the context's budget, by MEMORY.md
+    graph: LinkGraph
+    used: int  # how many bytes of the context's budget MEMORY.md takes
 
-    def beside(self, current: str) -> dict[str, object]:
-        """What the side of every page here shows."""
+    def sidebar(self, current: str) -> dict[str, object]:
+        """Return the template variables for the sidebar, with `current` as the open path."""
         return {
             "path": current,
             "sizes": self.sizes,
@@ -48,24 +48,24 @@ async def show_file(visit: PageRequest, path: Decoded, view: str = "", line: int
     if path not in listing.sizes:
         folder = path and path.removesuffix("/") + "/"
         if inside := [other for other in listing.sizes if other.startswith(folder)]:
-            return visit.show("folder.html", nodes=file_tree.children(folder, inside), **listing.beside(folder))
+            return visit.show("folder.html", nodes=file_tree.children(folder, inside), **listing.sidebar(folder))
     file = await drives.read_file(visit, visit.drive, path, listing.revision)
     content = _text_of(file)
     lines = re.split(r"\r?\n" if "\n" in (content or "") else "\r", (content or "").rstrip("\r\n"))
-    shown, pieces = note.page_of(line, len(lines)), None
+    shown, note_parts = note.page_of(line, len(lines)), None
     if content is not None and is_markdown(file.path) and view != "source":
-        renderer = Renderer(visit.at, visit.public_url, listing.sizes)
-        pieces = await asyncio.to_thread(note.pieces, content, file.path, file.entries, shown, renderer)
+        renderer = Renderer(visit.urls, visit.public_url, listing.sizes)
+        note_parts = await asyncio.to_thread(note.note_parts, content, file.path, file.entries, shown, renderer)
     return visit.show(
         "file.html",
         is_text=content is not None,
         is_note=content is not None and is_markdown(file.path),
         is_new=len(listing.sizes) == 1 and (content or "").split() == NEW_MEMORY.decode().split(),
-        pieces=pieces,
+        note_parts=note_parts,
         lines=lines,
         shown=shown,
         backlinks=listing.graph.linking_to(file.path, listing.sizes),
-        **listing.beside(file.path),
+        **listing.sidebar(file.path),
     )
 
 
@@ -75,8 +75,8 @@ async def show_hits(visit: PageRequest, q: Annotated[str, Query(max_length=1_000
     found = await drives.search(visit, visit.drive, q, _HITS) if q.strip() else None
     words = sorted(set(re.findall(r"\w{2,}", q)), key=len, reverse=True)[:_MAX_MARKED]
     marked = re.compile(rf"((?<![a-z])(?:{'|'.join(words)}))", re.IGNORECASE) if words else None
-    text = Renderer(visit.at, visit.public_url, listing.sizes, marked)
-    return visit.show("search.html", query=q, found=found, text=text, **listing.beside(""))
+    text = Renderer(visit.urls, visit.public_url, listing.sizes, marked)
+    return visit.show("search.html", query=q, found=found, text=text, **listing.sidebar(""))
 
 
 async def _list(visit: PageRequest) -> _Listing:

@@ -1,4 +1,4 @@
-"""Cards: all of them, those of a session or an entry, and one by itself."""
+"""The pages that show cards: the History tab, a session's or an entry's changes, and a single card."""
 
 from fastapi import Response
 
@@ -8,7 +8,7 @@ from memrepo_contracts.problems import Problem
 from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.http.request import Cursor
 from memrepo_gateway.pages.render.markdown import Renderer
-from memrepo_gateway.pages.request import PageRequest, go, router
+from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.pages.urls import OF_DRIVE
 from memrepo_gateway.session_store.store import is_of, no_such_session
 
@@ -20,7 +20,7 @@ _PAGE = 20
 @routes.get(OF_DRIVE + "/history")
 async def show_history(visit: PageRequest, path: str | None = None, cursor: Cursor = None) -> Response:
     page = await drives.list_history(visit, visit.drive, path=path, limit=_PAGE, cursor=cursor)
-    older = page.next and visit.at.page("history", path=path, cursor=page.next)
+    older = page.next and visit.urls.page("history", path=path, cursor=page.next)
     return visit.show("history.html", cards=page.cards, older=older, path=path)
 
 
@@ -31,18 +31,18 @@ async def show_entry(visit: PageRequest, entry: str, path: str, cursor: Cursor =
     if found is None:
         raise Problem("not_found", "The note no longer has this entry.")
     page = await drives.list_history(visit, visit.drive, entry=entry, limit=_PAGE, cursor=cursor)
-    older = page.next and visit.at.page(f"entries/{entry}", path=path, cursor=page.next)
+    older = page.next and visit.urls.page(f"entries/{entry}", path=path, cursor=page.next)
     return visit.show("entry.html", entry=found, cards=page.cards, older=older)
 
 
 @routes.get("/sessions/{session}")
 async def show_session(visit: PageRequest, session: str, cursor: Cursor = None) -> Response:
-    """What it learned outlives a session's record."""
+    """Show the changes that a session made. This works even after the session's record has expired."""
     drive = visit.drive
     if not is_of(session, drive):
         raise no_such_session()
-    lineage = await visit.gateway.sessions.find(session)
-    record = lineage.session if lineage and lineage.session.drive == drive else None
+    chain = await visit.gateway.sessions.find(session)
+    record = chain.session if chain and chain.session.drive == drive else None
     page = await visit.ask(
         ListCards(
             actor=visit.caller.on_drive(drive),
@@ -53,7 +53,7 @@ async def show_session(visit: PageRequest, session: str, cursor: Cursor = None) 
             cursor=cursor,
         )
     )
-    older = page.next and visit.at.own(f"sessions/{session}", cursor=page.next)
+    older = page.next and visit.urls.own(f"sessions/{session}", cursor=page.next)
     return visit.show("session.html", record=record, cards=page.cards, older=older)
 
 
@@ -64,19 +64,19 @@ async def show_card(visit: PageRequest, revision: str) -> Response:
 
 @routes.get(OF_DRIVE + "/cards/{revision}/embed")
 async def embed_card(visit: PageRequest, revision: str) -> Response:
-    """It leads to no other page, since the frame around it is a card's size."""
-    text = Renderer(visit.at, visit.public_url, links_files=False)
+    """Show one card for a platform's frame. It links to no other page, since the frame is only a card's size."""
+    text = Renderer(visit.urls, visit.public_url, links_files=False)
     return visit.show("embed.html", card=await _card(visit, revision), text=text, bare=True)
 
 
 @routes.post(OF_DRIVE + "/cards/{revision}")
 async def revert_card(visit: PageRequest, revision: str) -> Response:
-    return go(visit.at.page("history", done=await _revert(visit, revision)))
+    return redirect(visit.urls.page("history", done=await _revert(visit, revision)))
 
 
 @routes.post(OF_DRIVE + "/cards/{revision}/embed")
 async def revert_embedded(visit: PageRequest, revision: str) -> Response:
-    return go(visit.at.page(f"cards/{revision}/embed", done=await _revert(visit, revision)))
+    return redirect(visit.urls.page(f"cards/{revision}/embed", done=await _revert(visit, revision)))
 
 
 async def _revert(visit: PageRequest, revision: str) -> str:

@@ -1,4 +1,4 @@
-// Comforts only: every page works without this file.
+// Optional enhancements: every page works without this file.
 "use strict";
 
 const moments = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
