@@ -65,7 +65,7 @@ bench: install ## Measure beside git, mem0 and a bare append (DURATION=10 for ea
 scale: install ## Measure many drives, a busy neighbour and a cold start (SIZE=10000; Linux)
 	@$(BIN)/python -m scripts.bench.scale --size $(or $(SIZE),10000)
 
-recall: install ## Score search (DATA=folder)
+recall: install ## Score search and recall (DATA=folder)
 	@$(BIN)/python -m scripts.recall $(if $(DATA),--data '$(DATA)')
 
 eval: install ## Score dreams (DATA=folder, MODEL=openai:…, JUDGE=anthropic:…, SETS=scenarios,real, LIMIT=rows, OUT=file; ARGS=--help)

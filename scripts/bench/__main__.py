@@ -54,7 +54,7 @@ def main() -> None:
         f"the slowest {large['slowest'] * 1000:.0f} ms"
     )
     if arguments.chart:
-        arguments.chart.write_text(chart([one for one in figures if one.target and not one.is_own]))
+        arguments.chart.write_text(chart([one for one in figures if one.name and not one.is_own]))
     if any(figure.lost and not figure.lost.startswith("0,") for figure in figures):
         sys.exit("memrepo lost acknowledged saves.")
 

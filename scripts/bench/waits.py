@@ -38,7 +38,7 @@ async def _saves(writer: Writer, mem0: Mem0, texts: list[str]) -> Figure:
             ours.append(await writer.remember(text, "MEMORY.md" if at < _IN_MEMORY_MD else f"notes/{at // 100}.md"))
         theirs += mem0.add(turn)
     lost = f"{await writer.lost()}, {mem0.lost(texts)}"
-    return Figure("one save", "ms", median(ours) * 1000, "mem0", median(theirs) * 1000, 3, lost)
+    return Figure("one save", "ms", median(ours) * 1000, "mem0", median(theirs) * 1000, None, lost)
 
 
 async def _starts(writer: Writer, folder: Path, entries: int) -> Figure:
@@ -47,7 +47,7 @@ async def _starts(writer: Writer, folder: Path, entries: int) -> Figure:
     for _ in range(_TURNS):
         ours += [await _start(writer.connection, writer.user) for _ in range(entries // 50)]
         theirs += [plain_git.time_clone(origin) for _ in range(max(1, entries // 200))]
-    return Figure("session start", "ms", median(ours) * 1000, "git clone", median(theirs) * 1000, 5)
+    return Figure("session start", "ms", median(ours) * 1000, "git clone", median(theirs) * 1000, 3)
 
 
 async def _searches(writer: Writer, mem0: Mem0, entries: int) -> Figure:
@@ -61,7 +61,7 @@ async def _searches(writer: Writer, mem0: Mem0, entries: int) -> Figure:
     for turn in _turns(questions(entries // 5)):
         ours += [(await _search(writer, query))[0] for query in turn]
         theirs += mem0.search(turn)
-    return Figure(f"one search, {entries:,} entries", "ms", median(ours) * 1000, "mem0", median(theirs) * 1000, 2)
+    return Figure(f"one search, {entries:,} entries", "ms", median(ours) * 1000, "mem0", median(theirs) * 1000, None)
 
 
 async def _starts_with_a_task(writer: Writer, entries: int) -> Figure:

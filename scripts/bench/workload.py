@@ -21,9 +21,9 @@ class Result(NamedTuple):
 
 
 WORKLOADS = (
-    Workload("1 writer", 1, 1, 6),
-    Workload("32 writers, one drive", 1, 32, 100),
-    Workload("64 drives at once", 64, 1, 7),
+    Workload("1 writer", 1, 1, 7),
+    Workload("32 writers, one drive", 1, 32, 70),
+    Workload("64 drives at once", 64, 1, 6),
 )
 
 # A writer moves on to a new note after this many entries, as one must before a note's size limit.
