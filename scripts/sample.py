@@ -117,7 +117,9 @@ def add_sample_memory(call: Caller) -> None:
     call.save(second, {"op": "revise", "entry": entry, "text": "Deploys on Tuesdays, with a second reviewer"})
 
     call.save(call.open(), {"op": "remember", "text": "Likes small pull requests, one idea in each"})
-    call.dream(call.open(), ("user", "From now on, write commit messages in the imperative."))
+    # The dream keeps the first, and lists the second as not kept, since the session has no project.
+    said = "From now on, write commit messages in the imperative.", "In this repo, always use tabs."
+    call.dream(call.open(), *(("user", text) for text in said))
     call.dream(call.open(), ("user", "Remember that the staging database is reset every Sunday."), review=True)
 
     for org in (call.org, f"{call.org}-labs"):

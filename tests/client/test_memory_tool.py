@@ -108,7 +108,7 @@ def test_results_have_the_documented_shape(tool, session):
 
 def test_mistakes_are_named_and_change_nothing(tool, session):
     tip = session.save(write("n.md", "- One\n- One more\n"), write("d/x.bin", "AAAA", encoding="base64"))["revision"]
-    for command, given, told in [
+    for command, given, expected in [
         ("view", {"path": "/memories/no.md"}, "does not exist. Please provide a valid path."),
         ("view", {"path": "/memoriesx/n.md"}, "must start with /memories"),
         ("view", {"path": "/memories/d/x.bin"}, "binary"),
@@ -131,7 +131,7 @@ def test_mistakes_are_named_and_change_nothing(tool, session):
     ]:
         with pytest.raises(ToolError) as caught:
             tool(command, **given)
-        assert told in caught.value.content
+        assert expected in caught.value.content
     assert session.tip() == tip
 
 
@@ -202,8 +202,8 @@ def test_a_read_only_an_ended_and_a_switched_off_session_are_told_to_go_on_witho
     reader, ended = (memrepo.open_session(platform.org, "ada", origin="user", access=a) for a in ("read", "write"))
     ended.end()
     assert "MEMORY.md" in caller(reader)("view", "/memories")
-    for refused, told in ((reader, "read-only"), (ended, "has ended")):
-        with pytest.raises(ToolError, match=f"{told}.*Go on without"):
+    for refused, expected in ((reader, "read-only"), (ended, "has ended")):
+        with pytest.raises(ToolError, match=f"{expected}.*Go on without"):
             caller(refused)("create", file_text="- One\n")
     assert session.paths() == ["MEMORY.md"]
     ok(platform.switch({"personal": False}, "ada"))
