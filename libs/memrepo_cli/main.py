@@ -116,17 +116,20 @@ def _options(
 
 
 def main() -> None:
-    from memrepo_runtime.errors import CannotStart
-
     if sys.argv[1:2] == ["hook"]:
         # Skip the parser: its exit status for a usage error would block Claude Code.
         hook()
         return
     try:
         app(prog_name="memrepo")
-    except CannotStart as error:
-        sys.exit(f"memrepo: {error}")
     except OSError as error:
         if error.filename is None:
             raise
         sys.exit(f"memrepo: Cannot use {error.filename} ({error.strerror}). Fix that, or choose another --data-dir.")
+    except Exception as error:
+        # Imported only on failure, because that module loads the NATS client.
+        from memrepo_runtime.errors import CannotStart
+
+        if not isinstance(error, CannotStart):
+            raise
+        sys.exit(f"memrepo: {error}")

@@ -101,7 +101,8 @@ def test_a_conversation_starts_with_its_memory_and_its_transcript_reaches_a_drea
 def test_the_end_does_not_wait_for_a_server_that_hangs_nor_load_the_client(claude):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         os.environ["MEMREPO_URL"] = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        program = "import sys; from memrepo_cli.main import main; main(); print({'httpx', 'pydantic'} & {*sys.modules})"
+        slow = {"httpx", "nats", "pydantic", "rich"}
+        program = f"import sys; from memrepo_cli.main import main; main(); print({slow} & {{*sys.modules}})"
         assert run(claude.event("SessionEnd"), sys.executable, "-c", program, "hook") == "set()\n"
         listener.settimeout(60)
         with listener.accept()[0] as waiting:

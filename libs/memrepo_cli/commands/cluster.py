@@ -9,7 +9,6 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from memrepo_cli.output import progress, screen
-from memrepo_runtime.errors import CannotStart
 
 T = TypeVar("T")
 
@@ -29,6 +28,7 @@ def backup(
     from memrepo_cli.backup import create, layout
     from memrepo_cli.host import data_dir as served
     from memrepo_cli.host import nats_target
+    from memrepo_runtime.errors import CannotStart
 
     source = nats_target.folder_of(data_dir)
 
@@ -62,6 +62,7 @@ def restore(
     from memrepo_cli.backup import restore as restoring
     from memrepo_cli.host import data_dir as served
     from memrepo_cli.host import nats_target
+    from memrepo_runtime.errors import CannotStart
 
     target = None if check else nats_target.folder_of(data_dir)
     path, manifest = layout.find(folder)
@@ -127,7 +128,7 @@ def _run(work: Coroutine[Any, Any, T], outcome: str) -> T:
 
     import uvloop
 
-    from memrepo_runtime.errors import OUTAGE
+    from memrepo_runtime.errors import OUTAGE, CannotStart
 
     async def stoppable() -> T:
         if not shutil.which("git"):
