@@ -16,7 +16,7 @@ import httpx
 from nats.aio.client import Client
 
 from memrepo_contracts.activity import DIGESTS, Digest
-from memrepo_gateway.dreams.periods import Periods
+from memrepo_gateway.activity.periods import Periods
 from memrepo_runtime.storage.retry import with_retries
 from memrepo_runtime.storage.stream import Stream
 from scripts.faults import checker

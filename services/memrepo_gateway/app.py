@@ -11,21 +11,21 @@ from memrepo_contracts.drive import CheckDrives
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.policy import CheckPolicy, PolicyChanged
 from memrepo_contracts.problems import Problem
+from memrepo_gateway.activity.note_usage import UsageRecorder
+from memrepo_gateway.activity.periods import Periods
+from memrepo_gateway.activity.schedule import DreamSchedule
+from memrepo_gateway.auth.audit_writer import AuditWriter
 from memrepo_gateway.auth.authenticator import Authenticator
 from memrepo_gateway.auth.tokens import Tokens
 from memrepo_gateway.auth.viewers import Viewers, sign_in_url, welcome_link
 from memrepo_gateway.dreams.digest_worker import DigestWorker
-from memrepo_gateway.dreams.note_usage import UsageRecorder
-from memrepo_gateway.dreams.periods import Periods
-from memrepo_gateway.dreams.schedule import DreamSchedule
-from memrepo_gateway.drives.client import DriveClient
 from memrepo_gateway.events.feed import EventFeed
 from memrepo_gateway.http.container import Gateway
+from memrepo_gateway.http.drive_client import DriveClient
 from memrepo_gateway.http.drive_limiter import DriveLimiter
 from memrepo_gateway.mounts.guests import Guests
 from memrepo_gateway.mounts.mounted_by import MountedBy
 from memrepo_gateway.mounts.mounter import Mounter
-from memrepo_gateway.policy.audit_writer import AuditWriter
 from memrepo_gateway.privacy import delete_job, erase_job
 from memrepo_gateway.privacy.delete_job import DeleteOrg, Deleter, DeleteUser
 from memrepo_gateway.privacy.erase_job import Eraser, Erasure

@@ -7,7 +7,6 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 
-from memrepo_gateway.auth import routes as viewers
 from memrepo_gateway.dreams import routes as dreams
 from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.events import routes as events
@@ -22,6 +21,7 @@ from memrepo_gateway.policy import routes as policy
 from memrepo_gateway.privacy import routes as people
 from memrepo_gateway.sessions import routes as sessions
 from memrepo_gateway.settings import GatewaySettings
+from memrepo_gateway.viewers import routes as viewers
 from memrepo_gateway.webhooks import routes as webhooks
 from memrepo_runtime.telemetry.telemetry import VERSION, Telemetry
 

@@ -13,7 +13,7 @@ from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.caller import Caller
 from memrepo_gateway.auth.platform_keys import KeyScope, PlatformKey, read_keys
-from memrepo_gateway.drives.client import DriveClient
+from memrepo_gateway.http.drive_client import DriveClient
 from memrepo_runtime.errors import CannotStart
 from scripts.launch import KEY, serving
 from tests.support.access_table import (

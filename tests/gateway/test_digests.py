@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 
 from memrepo_contracts.activity import DIGESTS, MAX_DIGEST_SESSIONS
-from memrepo_gateway.dreams.periods import Periods
+from memrepo_gateway.activity.periods import Periods
 from memrepo_gateway.transcripts import store as transcripts
 from memrepo_runtime.storage.stream import Stream
 from tests.dreaming.test_dreams import EXPIRED

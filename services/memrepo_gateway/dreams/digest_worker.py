@@ -13,7 +13,7 @@ from opentelemetry.trace import SpanKind
 
 from memrepo_contracts.activity import Digest
 from memrepo_contracts.messages import PLATFORM
-from memrepo_gateway.dreams.schedule import DreamSchedule
+from memrepo_gateway.activity.schedule import DreamSchedule
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
 from memrepo_runtime.storage.stream import Fenced, Stream

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
+from memrepo_gateway.activity.note_usage import UsageRecorder
+from memrepo_gateway.activity.schedule import DreamSchedule
+from memrepo_gateway.auth.audit_writer import AuditWriter
 from memrepo_gateway.auth.authenticator import Authenticator
 from memrepo_gateway.auth.tokens import Tokens
 from memrepo_gateway.auth.viewers import Viewers
-from memrepo_gateway.dreams.note_usage import UsageRecorder
-from memrepo_gateway.dreams.schedule import DreamSchedule
-from memrepo_gateway.drives.client import DriveClient
 from memrepo_gateway.events.feed import EventFeed
+from memrepo_gateway.http.drive_client import DriveClient
 from memrepo_gateway.http.drive_limiter import DriveLimiter
 from memrepo_gateway.mounts.guests import Guests
 from memrepo_gateway.mounts.mounter import Mounter
-from memrepo_gateway.policy.audit_writer import AuditWriter
 from memrepo_gateway.privacy.delete_job import Deleter
 from memrepo_gateway.privacy.erase_job import Eraser
 from memrepo_gateway.privacy.export import Exporter

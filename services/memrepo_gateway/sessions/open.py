@@ -17,8 +17,8 @@ from memrepo_contracts.messages import Access, Actor, Origin
 from memrepo_contracts.policy import LookUpMember, SetMember
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_contracts.sessions import Opened, Recalled
+from memrepo_gateway.activity.note_usage import UsageRecorder
 from memrepo_gateway.auth.tokens import Tokens
-from memrepo_gateway.dreams.note_usage import UsageRecorder
 from memrepo_gateway.drives.projects import checked_project, load_context
 from memrepo_gateway.mounts.mounter import LoadedMount, Mounter, git_url
 from memrepo_gateway.session_store.records import SessionChain, StoredSession

@@ -14,7 +14,7 @@ from memrepo_contracts.drive import FindRelevant, Relevant
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Recalled, RecalledEntry
-from memrepo_gateway.dreams.note_usage import UsageRecorder
+from memrepo_gateway.activity.note_usage import UsageRecorder
 from memrepo_gateway.session_store.records import SessionChain, StoredSession
 from memrepo_gateway.session_store.store import SessionStore, session_ended
 from memrepo_gateway.session_store.stored_mounts import StoredMount

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from memrepo_contracts.ids import ProjectId
 from memrepo_contracts.messages import Access
 from memrepo_contracts.sessions import ChangedSession
-from memrepo_gateway.dreams.note_usage import UsageRecorder
+from memrepo_gateway.activity.note_usage import UsageRecorder
 from memrepo_gateway.drives.projects import checked_project
 from memrepo_gateway.mounts.mounter import Mounter
 from memrepo_gateway.session_store.records import StoredSession

@@ -17,8 +17,8 @@ from memrepo_contracts.activity import (
 )
 from memrepo_contracts.messages import Done, Request
 from memrepo_contracts.policy import Decide
-from memrepo_gateway.dreams.note_usage import UsageRecorder
-from memrepo_gateway.dreams.schedule import DreamSchedule
+from memrepo_gateway.activity.note_usage import UsageRecorder
+from memrepo_gateway.activity.schedule import DreamSchedule
 from memrepo_gateway.session_store.records import SessionChain
 from memrepo_gateway.session_store.store import SessionStore
 from memrepo_gateway.transcripts.store import TranscriptStore

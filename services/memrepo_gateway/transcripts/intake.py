@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.dreams.note_usage import UsageRecorder
-from memrepo_gateway.dreams.schedule import DreamSchedule
+from memrepo_gateway.activity.note_usage import UsageRecorder
+from memrepo_gateway.activity.schedule import DreamSchedule
 from memrepo_gateway.session_store.counters import SessionCounters
 from memrepo_gateway.session_store.records import StoredSession
 from memrepo_gateway.session_store.store import SessionStore, no_such_session

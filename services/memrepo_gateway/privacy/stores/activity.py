@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from memrepo_contracts.activity import DIGESTS, Digest, note_key
-from memrepo_gateway.dreams import note_usage, schedule
-from memrepo_gateway.dreams.note_usage import UsageRecorder
-from memrepo_gateway.dreams.schedule import DreamSchedule
+from memrepo_gateway.activity import note_usage, schedule
+from memrepo_gateway.activity.note_usage import UsageRecorder
+from memrepo_gateway.activity.schedule import DreamSchedule
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
 from memrepo_gateway.transcripts.fingerprints import Fingerprints
 from memrepo_notes.erasure.erased_fingerprints import fingerprints_of

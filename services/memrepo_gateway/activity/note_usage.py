@@ -13,7 +13,7 @@ from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import FileContent, Hits
 from memrepo_contracts.ids import is_team
 from memrepo_contracts.messages import Actor
-from memrepo_gateway.dreams.schedule import DreamSchedule
+from memrepo_gateway.activity.schedule import DreamSchedule
 from memrepo_gateway.session_store.records import StoredSession
 from memrepo_notes.erasure.erased_fingerprints import TEXT
 from memrepo_notes.files.files import MEMORY, is_markdown

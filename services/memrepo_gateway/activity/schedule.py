@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel
 
 from memrepo_contracts.activity import MAX_DIGEST_SESSIONS
-from memrepo_gateway.dreams.periods import Periods
+from memrepo_gateway.activity.periods import Periods
 from memrepo_gateway.session_store.store import SessionStore, is_of
 from memrepo_runtime.service import Clock
 from memrepo_runtime.storage.stores import Stores
