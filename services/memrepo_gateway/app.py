@@ -20,7 +20,7 @@ from memrepo_gateway.auth.tokens import Tokens
 from memrepo_gateway.auth.viewers import Viewers, sign_in_url, welcome_link
 from memrepo_gateway.dreams.digest_worker import DigestWorker
 from memrepo_gateway.events.feed import EventFeed
-from memrepo_gateway.http.container import Gateway
+from memrepo_gateway.http.container import Container, HttpSettings
 from memrepo_gateway.http.drive_client import DriveClient
 from memrepo_gateway.http.drive_limiter import DriveLimiter
 from memrepo_gateway.mounts.guests import Guests
@@ -100,13 +100,15 @@ def create(settings: GatewaySettings, clock: Clock = time.time) -> Service:
         finally:
             # The process is about to wait for its requests, and an event stream would never end by itself.
             if api.state.gateway:
-                api.state.gateway.feed.closed.set()
+                api.state.gateway.get(EventFeed).closed.set()
 
     return Service(telemetry, running, ready, broken, api)
 
 
 @asynccontextmanager
-async def _connected(settings: GatewaySettings, bus: Bus, telemetry: Telemetry, clock: Clock) -> AsyncIterator[Gateway]:
+async def _connected(
+    settings: GatewaySettings, bus: Bus, telemetry: Telemetry, clock: Clock
+) -> AsyncIterator[Container]:
     """Open the stores, build the objects that use them, run the background workers, and yield the container."""
     stores, tasks = bus.stores, Tasks(telemetry.log)
     sessions = await SessionStore.open(stores)
@@ -149,36 +151,34 @@ async def _connected(settings: GatewaySettings, bus: Bus, telemetry: Telemetry, 
     eraser = Eraser(bus, erasures, orders, drive_data)
     deleter = Deleter(bus, users, orgs, sessions, drive_data)
 
-    gateway = Gateway(
-        settings=settings,
-        bus=bus,
-        bus_document=BusDocument(bus),
-        clock=clock,
-        secret_scanner=secret_scanner,
-        tokens=tokens,
-        viewers=viewers,
-        authenticator=Authenticator(tokens, viewers, sessions, feed.names.enterprise_of),
-        audit=audit,
-        drives=DriveClient(bus, sessions, counters, usage, audit),
-        limiter=DriveLimiter(settings.max_queued_requests),
-        usage=usage,
-        schedule=schedule,
-        sessions=sessions,
-        opener=opener,
-        updater=SessionUpdater(sessions, opener, mounter, usage, secret_scanner, clock),
-        recaller=recaller,
-        session_lister=session_lister,
-        mounter=mounter,
-        guests=Guests(bus, sessions, mounter, mounted_by, audit),
-        intake=TranscriptIntake(
-            bus, sessions, transcripts, usage, schedule, counters, fingerprints, secret_scanner, clock
-        ),
-        fingerprints=fingerprints,
-        exporter=Exporter(bus, drive_data, clock),
-        eraser=eraser,
-        deleter=deleter,
-        feed=feed,
-        webhooks=webhooks,
+    gateway = Container(
+        HttpSettings(settings.public_url, settings.max_request_bytes, settings.max_push_bytes, settings.max_changes),
+        clock,
+        bus,
+        BusDocument(bus),
+        secret_scanner,
+        tokens,
+        viewers,
+        Authenticator(tokens, viewers, sessions, feed.names.enterprise_of),
+        audit,
+        DriveClient(bus, sessions, counters, usage, audit),
+        DriveLimiter(settings.max_queued_requests),
+        usage,
+        schedule,
+        sessions,
+        opener,
+        SessionUpdater(sessions, opener, mounter, usage, secret_scanner, clock),
+        recaller,
+        session_lister,
+        mounter,
+        Guests(bus, sessions, mounter, mounted_by, audit),
+        TranscriptIntake(bus, sessions, transcripts, usage, schedule, counters, fingerprints, secret_scanner, clock),
+        fingerprints,
+        Exporter(bus, drive_data, clock),
+        eraser,
+        deleter,
+        feed,
+        webhooks,
     )
 
     for worker in _job_workers(bus, eraser, deleter):

@@ -18,11 +18,12 @@ from memrepo_gateway.mcp import routes as mcp
 from memrepo_gateway.mounts import routes as teams
 from memrepo_gateway.pages import app as pages
 from memrepo_gateway.policy import routes as policy
-from memrepo_gateway.privacy import routes as people
+from memrepo_gateway.privacy import routes as privacy
 from memrepo_gateway.sessions import routes as sessions
 from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.viewers import routes as viewers
 from memrepo_gateway.webhooks import routes as webhooks
+from memrepo_runtime.bus.asyncapi import BusDocument
 from memrepo_runtime.telemetry.telemetry import VERSION, Telemetry
 
 _ABOUT = """\
@@ -54,7 +55,7 @@ def build(telemetry: Telemetry, settings: GatewaySettings) -> FastAPI:
     )
     api.state.gateway = None
     api.add_middleware(TelemetryMiddleware, telemetry=telemetry)
-    for module in (drives, sessions, dreams, policy, viewers, people, teams, git, events, webhooks):
+    for module in (drives, sessions, dreams, policy, viewers, privacy, teams, git, events, webhooks):
         # `include_router` would match each request twice. These routers have their prefixes and need nothing from it.
         api.router.routes += module.routes.routes
     mcp.mount(api, telemetry)
@@ -65,4 +66,4 @@ def build(telemetry: Telemetry, settings: GatewaySettings) -> FastAPI:
 
 
 async def _bus_document(request: Request) -> JSONResponse:
-    return JSONResponse(await gateway_of(request).bus_document.read())
+    return JSONResponse(await gateway_of(request).get(BusDocument).read())

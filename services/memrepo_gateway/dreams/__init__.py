@@ -1,1 +1,1 @@
-"""The gateway's side of dreams: their routes, when one is due, and note usage. Start with `schedule.py`."""
+"""The routes of dreams, and the worker that publishes the daily digests."""

@@ -9,6 +9,8 @@ from pydantic import Field
 from memrepo_contracts.dreams import Dream, ListDreams, ReadDream, ReviewDream, StartDream
 from memrepo_contracts.messages import Body
 from memrepo_contracts.sessions import Dreams
+from memrepo_gateway.activity.note_usage import UsageRecorder
+from memrepo_gateway.activity.schedule import DreamSchedule
 from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Limit, router
 
 routes = router("Dreams")
@@ -22,7 +24,7 @@ class DreamNow(Body):
 async def dream_now(call: ApiRequest, drive: str, body: DreamNow | None = None) -> Dream:
     """Queues a dream over every message that has been accepted and not yet read."""
     actor = call.caller.as_owner(drive)
-    await call.gateway.usage.flush(drive)
+    await call.use(UsageRecorder).flush(drive)
     return await call.ask(
         StartDream(actor=actor, drive=drive, dream=uuid4().hex[:20], review=bool(body and body.review))
     )
@@ -37,8 +39,8 @@ async def list_dreams(call: ApiRequest, drive: str, limit: Limit = 100, cursor: 
     # Only a viewer gets this far while memory is off. The drive may be marked as due, and no dream would run.
     if call.caller.viewer and not call.caller.viewer.person.member.enabled:
         return Dreams(**dict(page), next_at=None, waiting_for="memory_on")
-    await call.gateway.usage.flush(drive)
-    due = await call.gateway.schedule.next_at(drive)
+    await call.use(UsageRecorder).flush(drive)
+    due = await call.use(DreamSchedule).next_at(drive)
     return Dreams(
         **dict(page), next_at=datetime.fromtimestamp(due, UTC) if due else None, waiting_for=None if due else "activity"
     )

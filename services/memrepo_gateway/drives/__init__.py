@@ -1,1 +1,1 @@
-"""Reading and writing a drive's notes. Start with `client.py`, which every request for a drive passes."""
+"""The routes that read and write a drive's notes, and the loading of a project's context."""

@@ -22,13 +22,15 @@ from memrepo_contracts.drive import (
     SaveChanges,
     Search,
 )
-from memrepo_contracts.erasure import Erased
 from memrepo_contracts.ids import ProjectId
 from memrepo_contracts.messages import Body
 from memrepo_contracts.problems import Problem
+from memrepo_gateway.activity.note_usage import UsageRecorder
+from memrepo_gateway.auth.audit_writer import AuditWriter
 from memrepo_gateway.drives.projects import checked_project
 from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Decoded, Limit, read_body, router
-from memrepo_gateway.privacy.erase_job import Erase
+from memrepo_gateway.transcripts.fingerprints import Fingerprints
+from memrepo_runtime.secret_scan.scanner import SecretScanner
 
 routes = router("Drives")
 
@@ -58,7 +60,7 @@ async def save_changes(call: ApiRequest, drive: str, body: ChangeSet, key: Key =
     """Saves all of the changes as one commit, or none. A save from an older `base` is merged, never refused."""
     actor = call.caller.on_drive(drive)
     if body.project:
-        body.project = checked_project(body.project, call.gateway.secret_scanner)
+        body.project = checked_project(body.project, call.use(SecretScanner))
     return await call.ask(
         SaveChanges(actor=actor, drive=drive, save=body, operation=call.caller.operation(key), keyed=bool(key))
     )
@@ -75,7 +77,7 @@ async def search(
     project: Annotated[ProjectId | None, Query(description="As a session in it would, or `*` for all.")] = None,
 ) -> Hits:
     """Finds entries and lines of other text, best first. A session does not find other projects' notes."""
-    actor, project = call.caller.on_drive(drive), checked_project(project, call.gateway.secret_scanner)
+    actor, project = call.caller.on_drive(drive), checked_project(project, call.use(SecretScanner))
     return await call.ask(
         Search(
             actor=actor, drive=drive, query=q, limit=min(limit, MAX_PAGE), revision=revision, path=path, project=project
@@ -146,24 +148,8 @@ async def revert(call: ApiRequest, drive: str, body: Revert, key: Key = None) ->
 async def export(call: ApiRequest, drive: str) -> Response:
     """Returns the drive with its history, as a bundle that `git clone` takes. It works while memory is off."""
     bundle = await call.ask(ExportBundle(actor=call.caller.as_owner(drive), drive=drive))
-    await call.gateway.audit.record(call.caller, "drive.exported", drive=drive)
+    await call.use(AuditWriter).record(call.caller, "drive.exported", drive=drive)
     return Response(bundle, media_type=_BUNDLE, headers={"Content-Disposition": 'attachment; filename="memory.bundle"'})
-
-
-@routes.post("/drives/{drive}/erase")
-async def erase(call: ApiRequest, drive: str, body: Erase) -> Erased:
-    """Erases a text or a path from all history, cards, transcripts and dreams, also while memory is off."""
-    # The counts say whether the notes hold a text, so they need a key with content, and count as a read.
-    actor, eraser = call.caller.as_owner(drive), call.gateway.eraser
-    order, counts = await eraser.find(actor, drive, body)
-    if not body.dry_run and (counts.commits or counts.messages or counts.dreams):
-        # Recorded first, since a queued erasure finishes even if this gateway stops before it answers.
-        await call.gateway.audit.record(call.caller, "drive.erased", drive=drive)
-    elif call.caller.key:
-        await call.gateway.audit.record(call.caller, "notes.read", drive=drive, via="erase")
-    if not body.dry_run:
-        await eraser.erase(actor, drive, order)
-    return counts
 
 
 @routes.post("/drives/{drive}/import", openapi_extra={"requestBody": _IMPORT_BODY})
@@ -183,7 +169,7 @@ async def import_notes(
         raise Problem(problem.code, f"The import is over {limit:,} bytes. Import less at a time.") from problem
     # An erasure stores its fingerprints before it starts an epoch, so reading the epoch first misses none of them.
     epoch = (await call.ask(ListNotes(actor=actor, drive=drive, revision=None, after=_PAST_ALL_PATHS))).epoch
-    marks = (await call.gateway.usage.written(drive)).marks
+    marks = (await call.use(UsageRecorder).written(drive)).marks
     return await call.ask(
         Import(
             actor=actor,
@@ -195,6 +181,6 @@ async def import_notes(
             skip_secrets=on_secret == "skip",
             epoch=epoch,
             marks=marks,
-            mark_keys=call.gateway.fingerprints.import_keys(drive) if marks else [],
+            mark_keys=call.use(Fingerprints).import_keys(drive) if marks else [],
         )
     )

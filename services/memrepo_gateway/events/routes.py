@@ -10,6 +10,8 @@ from starlette.types import Receive, Scope, Send
 
 from memrepo_contracts import ids
 from memrepo_contracts.events import POSITION_HEADER, CloudEvent
+from memrepo_gateway.auth.authenticator import Authenticator
+from memrepo_gateway.events.feed import EventFeed
 from memrepo_gateway.events.stream import EventSubscription
 from memrepo_gateway.http.request import ApiRequest, router
 
@@ -62,8 +64,8 @@ async def watch_events(
 ) -> Response:
     """Stream events as server-sent events, from now on or from after `Last-Event-ID`."""
     scope = call.caller.as_watcher()
-    await call.gateway.authenticator.admit(call.caller, org=org, session=session)
-    feed = call.gateway.feed
+    await call.use(Authenticator).admit(call.caller, org=org, session=session)
+    feed = call.use(EventFeed)
     start = await (feed.resume(last_event_id) if last_event_id else feed.now())
     lines = EventSubscription(feed, scope, ids.org_key(org) if org else None, session).lines(start)
     return _EventStream(lines, feed.closed, {POSITION_HEADER: str(start), "X-Accel-Buffering": "no"})

@@ -12,8 +12,12 @@ from fastapi.routing import APIRoute
 
 from memrepo_contracts.drive import Advertise, Fetch
 from memrepo_contracts.problems import STATUS, Problem
+from memrepo_gateway.activity.note_usage import UsageRecorder
+from memrepo_gateway.auth.authenticator import Authenticator
 from memrepo_gateway.auth.caller import Caller
 from memrepo_gateway.git import protocol, push_report
+from memrepo_gateway.http.drive_client import DriveClient
+from memrepo_gateway.http.drive_limiter import DriveLimiter
 from memrepo_gateway.http.problems import DOCUMENTED, respond
 from memrepo_gateway.http.request import bearer_of, gateway_of, operation_id
 
@@ -31,7 +35,7 @@ class _GitRoute(APIRoute):
         async def handle(request: Request) -> Response:
             try:
                 await _caller(request)
-                async with gateway_of(request).limiter.on(request.path_params["drive"]):
+                async with gateway_of(request).get(DriveLimiter).on(request.path_params["drive"]):
                     return await handler(request)
             except Problem as problem:
                 return _error_response(request, problem)
@@ -55,11 +59,13 @@ async def advertise_refs(request: Request, drive: str, service: str = "") -> Res
     if service not in ("git-upload-pack", "git-receive-pack"):
         raise Problem("forbidden", "Only git's smart protocol is served. Use `git clone` on the session's 'git_url'.")
     caller, to_push = await _caller(request), service == "git-receive-pack"
-    tips = await gateway_of(request).drives.ask(
-        caller, Advertise(actor=caller.on_drive(drive), drive=drive, to_push=to_push)
+    tips = (
+        await gateway_of(request)
+        .get(DriveClient)
+        .ask(caller, Advertise(actor=caller.on_drive(drive), drive=drive, to_push=to_push))
     )
     if not to_push:
-        gateway_of(request).usage.checked_out(drive, caller.actor)
+        gateway_of(request).get(UsageRecorder).checked_out(drive, caller.actor)
     return _git_response(protocol.for_push(tips) if to_push else protocol.for_fetch(tips), f"{service}-advertisement")
 
 
@@ -72,9 +78,9 @@ async def fetch(request: Request, drive: str) -> Response:
         raise Problem("too_large", f"The request is over {limit:,} bytes. Clone the drive afresh.")
     caller = await _caller(request)
     return _git_response(
-        await gateway_of(request).drives.ask(
-            caller, Fetch(actor=caller.on_drive(drive), drive=drive, negotiation=negotiation)
-        ),
+        await gateway_of(request)
+        .get(DriveClient)
+        .ask(caller, Fetch(actor=caller.on_drive(drive), drive=drive, negotiation=negotiation)),
         "git-upload-pack-result",
     )
 
@@ -88,7 +94,7 @@ async def push(request: Request, drive: str) -> Response:
     try:
         if len(body) > limit:
             raise Problem("too_large", f"The push is over {limit:,} bytes. Push fewer commits at a time.")
-        report = await push_report.push(gateway_of(request).drives, await _caller(request), drive, commands)
+        report = await push_report.push(gateway_of(request).get(DriveClient), await _caller(request), drive, commands)
     except Problem as problem:
         if not _is_git(request):
             raise
@@ -105,7 +111,7 @@ async def _caller(request: Request) -> Caller:
             token = base64.b64decode(encoded).partition(b":")[2].decode()
     if not token:
         raise Problem("unauthenticated", "Give the session's token as the password, with any user name.")
-    authenticator = gateway_of(request).authenticator
+    authenticator = gateway_of(request).get(Authenticator)
     caller = await authenticator.refresh_mounts(await authenticator.identify(token), request.path_params["drive"])
     caller.own_drive()
     caller.on_drive(request.path_params["drive"])

@@ -1,1 +1,1 @@
-"""What all HTTP routes share: authentication, limits, errors and telemetry. Start with `request.py`."""
+"""What all routes share: authentication, limits, errors, telemetry and the drive client. Start with `request.py`."""

@@ -18,8 +18,11 @@ from memrepo_contracts.ids import PlatformId
 from memrepo_contracts.messages import Actor, Reply
 from memrepo_contracts.messages import Request as BusRequest
 from memrepo_contracts.problems import Problem
+from memrepo_gateway.auth.authenticator import Authenticator
 from memrepo_gateway.auth.caller import SLOW_SECONDS, Caller
-from memrepo_gateway.http.container import Gateway
+from memrepo_gateway.http.container import Container
+from memrepo_gateway.http.drive_client import DriveClient
+from memrepo_gateway.http.drive_limiter import DriveLimiter
 from memrepo_gateway.http.problems import DOCUMENTED
 
 _LEVELS = ("enterprise", "org", "drive", "session")
@@ -30,7 +33,7 @@ T = TypeVar("T")
 class ApiRequest(Request):
     """An authenticated request, with its body read and parsed."""
 
-    gateway: Gateway
+    gateway: Container
     caller: Caller
     raw_body = b""
     parsed_body: Any = None
@@ -41,9 +44,13 @@ class ApiRequest(Request):
     async def json(self) -> Any:
         return self.parsed_body
 
+    def use(self, kind: type[T]) -> T:
+        """Return the gateway's one object of this type."""
+        return self.gateway.get(kind)
+
     async def ask(self, request: BusRequest[Reply]) -> Reply:
         """Send a request about one drive as this request's caller, and return the reply."""
-        return await self.gateway.drives.ask(self.caller, request)
+        return await self.gateway.get(DriveClient).ask(self.caller, request)
 
     @property
     def actor(self) -> Actor:
@@ -81,7 +88,7 @@ async def authenticated(request: Request, route: APIRoute, handler: Callable[[Ap
     """
     gateway, caller = gateway_of(request), await caller_of(request)
     drive = caller.queue_for(request.path_params.get("drive"))
-    async with gateway.limiter.on(drive) if drive else nullcontext(False) as waited:
+    async with gateway.get(DriveLimiter).on(drive) if drive else nullcontext(False) as waited:
         call = request if isinstance(request, ApiRequest) else ApiRequest(request.scope, request.receive)
         started = time.monotonic()
         if route.body_field:
@@ -95,7 +102,7 @@ async def authenticated(request: Request, route: APIRoute, handler: Callable[[Ap
 
 async def caller_of(request: Request) -> Caller:
     """Return the request's caller, admitted to the enterprise, organization, drive or session in the path."""
-    authenticator = gateway_of(request).authenticator
+    authenticator = gateway_of(request).get(Authenticator)
     caller = await authenticator.identify(bearer_of(request))
     if not caller.is_limited:
         return await authenticator.refresh_mounts(caller, request.path_params.get("drive"))
@@ -107,9 +114,9 @@ async def caller_of(request: Request) -> Caller:
     return await authenticator.admit(caller, **named)
 
 
-def gateway_of(request: Request) -> Gateway:
+def gateway_of(request: Request) -> Container:
     """Return the container. Raise a 503 while the gateway is starting or stopping."""
-    gateway: Gateway | None = request.app.state.gateway
+    gateway: Container | None = request.app.state.gateway
     if gateway is None:
         raise Problem("unavailable", "The gateway is starting or stopping. Try again shortly.")
     return gateway

@@ -6,12 +6,16 @@ from memrepo_contracts.cards import Card
 from memrepo_contracts.changes import ChangeSet
 from memrepo_contracts.drive import FileContent, ListFiles, ListProjects, ReadFile, SaveChanges, Search
 from memrepo_contracts.problems import Problem
+from memrepo_gateway.auth.authenticator import Authenticator
 from memrepo_gateway.auth.caller import Caller
 from memrepo_gateway.drives.projects import checked_project
-from memrepo_gateway.http.container import Gateway
+from memrepo_gateway.http.container import Container
+from memrepo_gateway.http.drive_client import DriveClient
 from memrepo_gateway.mcp import results, tools
 from memrepo_gateway.session_store.stored_mounts import OWN
+from memrepo_gateway.sessions.recall import Recaller
 from memrepo_notes.files.files import is_markdown
+from memrepo_runtime.secret_scan.scanner import SecretScanner
 
 _MAX_FILES = 1_000
 _MAX_HITS = 100
@@ -26,9 +30,11 @@ _OPS: dict[type[tools.Arguments], str] = {
 }
 
 
-async def run(gateway: Gateway, caller: Caller, arguments: tools.Arguments, key: str | None) -> tuple[str, Card | None]:
+async def run(
+    gateway: Container, caller: Caller, arguments: tools.Arguments, key: str | None
+) -> tuple[str, Card | None]:
     """Run one tool call. Return the text for the model, and the card if the call was a save."""
-    caller = await gateway.authenticator.refresh_mounts(caller, arguments.drive)
+    caller = await gateway.get(Authenticator).refresh_mounts(caller, arguments.drive)
     drive = _drive(caller, arguments.drive)
     actor = caller.on_drive(drive)
     match arguments:
@@ -38,15 +44,15 @@ async def run(gateway: Gateway, caller: Caller, arguments: tools.Arguments, key:
                 actor=actor, drive=drive, revision=arguments.revision, limit=limit, cursor=arguments.cursor
             )
             others = _mount_names(caller) if drive == caller.drive else []
-            files = await gateway.drives.ask(caller, listing)
+            files = await gateway.get(DriveClient).ask(caller, listing)
             projects = (
                 []
                 if arguments.cursor
-                else (await gateway.drives.ask(caller, ListProjects(actor=actor, drive=drive))).projects
+                else (await gateway.get(DriveClient).ask(caller, ListProjects(actor=actor, drive=drive))).projects
             )
             return results.files(files, projects, others), None
         case tools.RecallArguments():
-            recaller = gateway.recaller
+            recaller = gateway.get(Recaller)
             return results.recalled(
                 await recaller.recall(actor.session or "", arguments.query, arguments.max_bytes)
             ), None
@@ -61,9 +67,9 @@ async def run(gateway: Gateway, caller: Caller, arguments: tools.Arguments, key:
                 limit=limit,
                 revision=arguments.revision,
                 path=arguments.path and (_link_target(arguments.path) or arguments.path),
-                project=checked_project(arguments.project, gateway.secret_scanner),
+                project=checked_project(arguments.project, gateway.get(SecretScanner)),
             )
-            return results.hits(await gateway.drives.ask(caller, search), limit), None
+            return results.hits(await gateway.get(DriveClient).ask(caller, search), limit), None
     assert isinstance(arguments, tools.SavingArguments)
     change = arguments.model_dump(exclude={"base", "message", "drive"}, exclude_none=True) | {
         "op": _OPS[type(arguments)]
@@ -72,7 +78,7 @@ async def run(gateway: Gateway, caller: Caller, arguments: tools.Arguments, key:
         if linked := _link_target(change[name]):
             change[name] = _as_note(linked)
     save = ChangeSet.model_validate({"changes": [change], "base": arguments.base, "message": arguments.message})
-    card = await gateway.drives.ask(
+    card = await gateway.get(DriveClient).ask(
         caller, SaveChanges(actor=actor, drive=drive, save=save, operation=caller.operation(key), keyed=bool(key))
     )
     return results.card(card, arguments), card
@@ -94,14 +100,14 @@ def _mount_names(caller: Caller) -> list[str]:
     return [mount.name for mount in caller.mounts]
 
 
-async def _read(gateway: Gateway, caller: Caller, drive: str, arguments: tools.ReadArguments) -> FileContent:
+async def _read(gateway: Container, caller: Caller, drive: str, arguments: tools.ReadArguments) -> FileContent:
     """Read a file by its path or by a `[[link]]`, trying the name both with and without `.md`."""
     linked = _link_target(arguments.path)
     name = linked or arguments.path.removeprefix("./")
     missing = []
     for path in dict.fromkeys((_as_note(name), name) if linked else (name, _as_note(name))):
         try:
-            return await gateway.drives.ask(
+            return await gateway.get(DriveClient).ask(
                 caller, ReadFile(actor=caller.on_drive(drive), drive=drive, path=path, revision=arguments.revision)
             )
         except Problem as problem:

@@ -9,7 +9,9 @@ from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
 from memrepo_contracts.problems import Problem
+from memrepo_gateway.auth.authenticator import Authenticator
 from memrepo_gateway.auth.caller import SLOW_SECONDS
+from memrepo_gateway.http.drive_limiter import DriveLimiter
 from memrepo_gateway.http.problems import respond
 from memrepo_gateway.http.request import bearer_of, gateway_of, read_body
 from memrepo_runtime.telemetry.telemetry import Telemetry
@@ -36,7 +38,7 @@ class _Endpoint:
         gateway, bearer = gateway_of(request), bearer_of(request)
         if not bearer:
             raise Problem("unauthenticated", "Send 'Authorization: Bearer' with a session's token.")
-        caller = await gateway.authenticator.identify(bearer)
+        caller = await gateway.get(Authenticator).identify(bearer)
         drive = caller.own_drive()
         if request.method != "POST":
             refusal = respond(Problem("method_not_allowed", "MCP is stateless streamable HTTP here. Send a POST."))
@@ -44,7 +46,7 @@ class _Endpoint:
             await refusal(scope, receive, send)
             return
         started = time.monotonic()
-        async with gateway.limiter.on(drive):
+        async with gateway.get(DriveLimiter).on(drive):
             unread = [await read_body(request, gateway.settings.max_request_bytes)]
 
             async def replay() -> Message:
@@ -52,7 +54,7 @@ class _Endpoint:
 
             server = self._server or await self._load()
             if time.monotonic() - started > SLOW_SECONDS:
-                caller = await gateway.authenticator.identify(bearer)
+                caller = await gateway.get(Authenticator).identify(bearer)
             await server.serve(gateway, caller, scope, replay, send)
 
     async def _load(self) -> "McpToolServer":

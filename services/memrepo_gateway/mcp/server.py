@@ -20,7 +20,7 @@ from starlette.types import Receive, Scope, Send
 
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.caller import Caller
-from memrepo_gateway.http.container import Gateway
+from memrepo_gateway.http.container import Container
 from memrepo_gateway.http.middleware import as_problem
 from memrepo_gateway.http.request import gateway_of
 from memrepo_gateway.mcp import results
@@ -53,7 +53,7 @@ class McpToolServer:
         # The SDK's own spans would record what the caller sent as a tool's name, and the messages of errors.
         self._server.middleware.clear()
 
-    async def serve(self, gateway: Gateway, caller: Caller, scope: Scope, receive: Receive, send: Send) -> None:
+    async def serve(self, gateway: Container, caller: Caller, scope: Scope, receive: Receive, send: Send) -> None:
         transport = StreamableHTTPSessionManager(
             self._server,
             stateless=True,

@@ -8,6 +8,7 @@ from memrepo_contracts.problems import Problem
 from memrepo_contracts.teams import ListTeams, SetTeam, Team, TeamAccess, TeamPage
 from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
 from memrepo_gateway.policy.switches import apply_switch
+from memrepo_runtime.bus.bus import Bus
 
 routes = router("Teams")
 
@@ -30,14 +31,14 @@ class TeamBody(Body):
 async def list_teams(call: ApiRequest, org: Id, limit: Limit = 100, cursor: Cursor = None) -> TeamPage:
     """Returns an organization's teams."""
     actor = call.caller.as_platform(content=False)
-    return await call.gateway.bus.ask(ListTeams(actor=actor, org=org, limit=min(limit, MAX_PAGE), cursor=cursor))
+    return await call.use(Bus).ask(ListTeams(actor=actor, org=org, limit=min(limit, MAX_PAGE), cursor=cursor))
 
 
 @routes.get("/orgs/{org}/users/{user}/teams")
 async def list_memberships(call: ApiRequest, org: Id, user: Id, limit: Limit = 100, cursor: Cursor = None) -> TeamPage:
     """Returns the teams that a user is in, each with their access."""
     actor, member = call.caller.as_user(org, user, content=False), ids.drive_of(org, user)
-    return await call.gateway.bus.ask(
+    return await call.use(Bus).ask(
         ListTeams(actor=actor, org=org, member=member, limit=min(limit, MAX_PAGE), cursor=cursor)
     )
 
@@ -45,19 +46,11 @@ async def list_memberships(call: ApiRequest, org: Id, user: Id, limit: Limit = 1
 @routes.get("/orgs/{org}/teams/{team}")
 async def read_team(call: ApiRequest, org: Id, team: Id) -> Team:
     """Returns a team's members and its drive."""
-    return await apply_switch(
-        call.gateway.bus, SetTeam(actor=call.caller.as_platform(content=False), org=org, team=team)
-    )
+    return await apply_switch(call.use(Bus), SetTeam(actor=call.caller.as_platform(content=False), org=org, team=team))
 
 
 @routes.put("/orgs/{org}/teams/{team}")
 async def set_team(call: ApiRequest, org: Id, team: Id, body: TeamBody) -> Team:
     """Makes the team, or replaces its members. Running sessions are held to that within a second."""
     actor = call.caller.as_platform(content=False)
-    return await apply_switch(call.gateway.bus, SetTeam(actor=actor, org=org, team=team, members=body.members))
-
-
-@routes.delete("/orgs/{org}/teams/{team}", status_code=204)
-async def delete_team(call: ApiRequest, org: Id, team: Id) -> None:
-    """Deletes a team for good, and answers once its members, its drive and its dreams are gone."""
-    await call.gateway.deleter.delete_owner(call.caller.as_platform(content=False), ids.team_drive_of(org, team))
+    return await apply_switch(call.use(Bus), SetTeam(actor=actor, org=org, team=team, members=body.members))

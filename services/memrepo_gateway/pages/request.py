@@ -18,9 +18,11 @@ from pydantic import ValidationError
 from memrepo_contracts import ids
 from memrepo_contracts.problems import STATUS, Problem, no_such_drive
 from memrepo_contracts.teams import ListedTeam
+from memrepo_gateway.auth.authenticator import Authenticator
 from memrepo_gateway.auth.caller import Caller
-from memrepo_gateway.auth.tokens import FORM
-from memrepo_gateway.auth.viewers import Viewer
+from memrepo_gateway.auth.tokens import FORM, Tokens
+from memrepo_gateway.auth.viewers import Viewer, Viewers
+from memrepo_gateway.http.drive_limiter import DriveLimiter
 from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, gateway_of, read_body
 from memrepo_gateway.mounts import routes as teams
 from memrepo_gateway.pages import cookies, labels, templating
@@ -65,7 +67,7 @@ class PageRequest(ApiRequest):
     async def within(self, **named: str) -> "PageRequest":
         """Return a copy of the request that is admitted to the named organization or enterprise."""
         admitted = copy(self)
-        admitted.caller = await self.gateway.authenticator.admit(self.caller, **named)
+        admitted.caller = await self.gateway.get(Authenticator).admit(self.caller, **named)
         return admitted
 
     def show(self, template: str, status: int = 200, /, **values: object) -> Response:
@@ -78,7 +80,7 @@ class PageRequest(ApiRequest):
             "team": team,
             "may_change": self.viewer.person.member.enabled and (team is None or team.access == "write"),
             "role": self.viewer.role,
-            "form_token": self.gateway.tokens.sign(FORM, {"sub": grant.sub, "exp": grant.exp}),
+            "form_token": self.gateway.get(Tokens).sign(FORM, {"sub": grant.sub, "exp": grant.exp}),
             "notice": labels.NOTICES.get(self.query_params.get("done", "")),
             "text": Renderer(self.urls, self.public_url),
         }
@@ -96,7 +98,7 @@ def redirect(address: str) -> Response:
 async def signed_in(request: Request) -> Viewer:
     """Return the viewer from the cookie. Raise `unauthenticated` unless that is the user whom the URL names."""
     token = cookies.token_in(request)
-    viewer = await gateway_of(request).viewers.find(token) if token else None
+    viewer = await gateway_of(request).get(Viewers).find(token) if token else None
     if viewer is None or ids.split_drive(viewer.drive)[1] != request.path_params["person"]:
         raise Problem("unauthenticated", "Nobody is signed in.")
     return viewer
@@ -134,7 +136,7 @@ class _PageRoute(PublicRoute):
             if request.method == "POST":
                 visit.fields = dict(parse_qsl((await read_body(request, _MAX_FORM_BYTES)).decode(errors="replace")))
                 _check_form(visit)
-            async with visit.gateway.limiter.on(visit.viewer.drive):
+            async with visit.use(DriveLimiter).on(visit.viewer.drive):
                 if (person := visit.viewer.person).member.tab_visible and "mount" in request.path_params:
                     visit.teams = (await teams.list_memberships(visit, person.org, person.user, MAX_PAGE)).teams
                 return await handler(visit)
@@ -152,7 +154,7 @@ def _check_form(visit: PageRequest) -> None:
     """Raise `forbidden` unless the POST is same-origin and has this viewer's CSRF token."""
     if visit.headers.get("sec-fetch-site", "same-origin") == "same-origin":
         with suppress(Problem):
-            if visit.gateway.tokens.claims(FORM, visit.fields.get("csrf", ""))["sub"] == visit.viewer.drive:
+            if visit.use(Tokens).claims(FORM, visit.fields.get("csrf", ""))["sub"] == visit.viewer.drive:
                 return
     raise Problem("forbidden", "The form is too old, or is not from this page. Nothing was changed. Reload and retry.")
 

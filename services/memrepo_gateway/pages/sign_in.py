@@ -8,7 +8,7 @@ from fastapi import Request, Response
 from memrepo_contracts import ids
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.tokens import VIEWER
-from memrepo_gateway.auth.viewers import Viewer
+from memrepo_gateway.auth.viewers import Viewer, Viewers
 from memrepo_gateway.http.request import gateway_of
 from memrepo_gateway.pages import cookies, labels, templating
 from memrepo_gateway.pages.request import PublicRoute, redirect, router, signed_in, urls_of
@@ -27,7 +27,7 @@ async def enter(request: Request, link: str = "", to: str = "", team: ids.DriveI
         return templating.show(request, "enter.html", 200, {})
     gateway, urls = gateway_of(request), urls_of(request)
     try:
-        viewer, message = await gateway.viewers.spend(link), labels.LINK_USED
+        viewer, message = await gateway.get(Viewers).spend(link), labels.LINK_USED
     except Problem as problem:
         if problem.code not in _REFUSALS:
             raise
@@ -35,7 +35,7 @@ async def enter(request: Request, link: str = "", to: str = "", team: ids.DriveI
     if viewer:
         urls = PageUrls(urls.root, ids.split_drive(viewer.drive)[1])
         response, seconds = redirect(_landing(urls.of(team), viewer, to)), viewer.grant.exp - int(gateway.clock())
-        cookies.set_token(response, request, urls.base, gateway.viewers.sign(VIEWER, viewer.grant), seconds)
+        cookies.set_token(response, request, urls.base, gateway.get(Viewers).sign(VIEWER, viewer.grant), seconds)
         return response
     # A reloaded frame requests its spent link again. Let it in if the cookie is still valid.
     with suppress(Problem):

@@ -1,1 +1,1 @@
-"""The gateway's side of the policy service: the switches and the audit log. Start with `routes.py`."""
+"""The routes of the switches and of the audit log, which the policy service holds."""

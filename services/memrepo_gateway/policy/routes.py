@@ -5,8 +5,10 @@ from memrepo_contracts.ids import PlatformId, org_key
 from memrepo_contracts.messages import Body
 from memrepo_contracts.policy import Enterprise, ListOrgs, Member, Mode, Org, Orgs, SetEnterprise, SetMember, SetOrg
 from memrepo_contracts.problems import Problem
+from memrepo_gateway.auth.authenticator import Authenticator
 from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
 from memrepo_gateway.policy.switches import apply_switch
+from memrepo_runtime.bus.bus import Bus
 
 routes = router("Policy")
 
@@ -34,14 +36,14 @@ async def read_enterprise(call: ApiRequest, enterprise: Id) -> Enterprise:
 async def set_enterprise(call: ApiRequest, enterprise: Id, body: EnterprisePatch) -> Enterprise:
     """Sets an enterprise's mode. `always_on` and `always_off` lock the switches of its organizations."""
     actor = call.caller.as_admin()
-    return await apply_switch(call.gateway.bus, SetEnterprise(actor=actor, enterprise=enterprise, mode=body.mode))
+    return await apply_switch(call.use(Bus), SetEnterprise(actor=actor, enterprise=enterprise, mode=body.mode))
 
 
 @routes.get("/enterprises/{enterprise}/orgs")
 async def list_orgs(call: ApiRequest, enterprise: Id, limit: Limit = 100, cursor: Cursor = None) -> Orgs:
     """Returns the organizations that are linked to an enterprise."""
     actor = call.caller.as_admin()
-    return await call.gateway.bus.ask(
+    return await call.use(Bus).ask(
         ListOrgs(actor=actor, enterprise=enterprise, limit=min(limit, MAX_PAGE), cursor=cursor)
     )
 
@@ -59,10 +61,8 @@ async def set_org(call: ApiRequest, org: Id, body: OrgPatch) -> Org:
     actor = call.caller.as_platform(content=False) if names_enterprise else call.caller.as_admin()
     if names_enterprise and body.enterprise is None:
         raise Problem("invalid", "An organization cannot leave its enterprise. Name another, or leave the field out.")
-    enterprise = await call.gateway.authenticator.enterprise_to_link(call.caller, org, body.enterprise, may_move=True)
-    return await apply_switch(
-        call.gateway.bus, SetOrg(actor=actor, org=org, enterprise=enterprise, enabled=body.enabled)
-    )
+    enterprise = await call.use(Authenticator).enterprise_to_link(call.caller, org, body.enterprise, may_move=True)
+    return await apply_switch(call.use(Bus), SetOrg(actor=actor, org=org, enterprise=enterprise, enabled=body.enabled))
 
 
 @routes.get("/orgs/{org}/audit")
@@ -71,7 +71,7 @@ async def list_audit(
 ) -> AuditPage:
     """Returns who changed a switch, read notes with a platform key, exported, erased or deleted, newest first."""
     actor = call.caller.as_admin()
-    return await call.gateway.bus.ask(
+    return await call.use(Bus).ask(
         ListAudit(actor=actor, org_key=org_key(org), kind=kind, limit=min(limit, MAX_PAGE), cursor=cursor)
     )
 
@@ -86,4 +86,4 @@ async def read_user(call: ApiRequest, org: Id, user: Id) -> Member:
 async def set_user(call: ApiRequest, org: Id, user: Id, body: MemberPatch) -> Member:
     """Sets the user's own switch. While it is off, the notes are kept."""
     actor = call.caller.as_user(org, user, content=False)
-    return await apply_switch(call.gateway.bus, SetMember(actor=actor, org=org, user=user, personal=body.personal))
+    return await apply_switch(call.use(Bus), SetMember(actor=actor, org=org, user=user, personal=body.personal))

@@ -1,4 +1,4 @@
-"""The routes that list users and their sessions, export a user, and delete users and organizations."""
+"""The routes that list users and their sessions, export a user, erase, and delete users, teams and organizations."""
 
 import re
 from collections.abc import Iterator
@@ -10,10 +10,17 @@ from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 from memrepo_contracts import ids
+from memrepo_contracts.erasure import Erased
 from memrepo_contracts.policy import Deletion, ListUsers
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.users import OrgDeletion, Users, UserSessions
+from memrepo_gateway.auth.audit_writer import AuditWriter
 from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
+from memrepo_gateway.privacy.delete_job import Deleter
+from memrepo_gateway.privacy.erase_job import Erase, Eraser
+from memrepo_gateway.privacy.export import Exporter
+from memrepo_gateway.sessions.views import SessionLister
+from memrepo_runtime.bus.bus import Bus
 
 routes = router("People")
 
@@ -26,14 +33,14 @@ _DELETION = re.compile("[a-z2-7]{1,64}")
 async def list_users(call: ApiRequest, org: Id, limit: Limit = 100, cursor: Cursor = None) -> Users:
     """Returns the users who have a drive, in the order in which they got it."""
     actor = call.caller.as_platform(content=False)
-    return await call.gateway.bus.ask(ListUsers(actor=actor, org=org, limit=min(limit, MAX_PAGE), cursor=cursor))
+    return await call.use(Bus).ask(ListUsers(actor=actor, org=org, limit=min(limit, MAX_PAGE), cursor=cursor))
 
 
 @routes.get("/orgs/{org}/users/{user}/sessions")
 async def list_sessions(call: ApiRequest, org: Id, user: Id, limit: Limit = 100, cursor: Cursor = None) -> UserSessions:
     """Returns each session's decision, the revision that it loaded, and its counts. The newest come first."""
     call.caller.as_platform(content=False)
-    return await call.gateway.session_lister.page(ids.drive_of(org, user), min(limit, MAX_PAGE), cursor)
+    return await call.use(SessionLister).page(ids.drive_of(org, user), min(limit, MAX_PAGE), cursor)
 
 
 @routes.get("/orgs/{org}/users/{user}/export", response_class=Response, responses={200: {"content": {_ZIP: {}}}})
@@ -43,8 +50,8 @@ async def export_user(call: ApiRequest, org: Id, user: Id) -> Response:
     with ExitStack() as unless_sent:
         # The zip is complete before its first byte is sent, so that a failure is an error and not a short file.
         file = unless_sent.enter_context(TemporaryFile())
-        await call.gateway.exporter.export(actor, org, user, file)
-        await call.gateway.audit.record(call.caller, "user.exported", drive=ids.drive_of(org, user))
+        await call.use(Exporter).export(actor, org, user, file)
+        await call.use(AuditWriter).record(call.caller, "user.exported", drive=ids.drive_of(org, user))
         unless_sent.pop_all()
     headers = {"Content-Disposition": 'attachment; filename="memory.zip"', "Content-Length": str(file.tell())}
     return StreamingResponse(_chunks(file), media_type=_ZIP, headers=headers)
@@ -54,7 +61,7 @@ async def export_user(call: ApiRequest, org: Id, user: Id) -> Response:
 async def delete_user(call: ApiRequest, org: Id, user: Id) -> None:
     """Deletes a user for good, and answers once the drive, sessions, transcripts, dreams and tokens are gone."""
     actor, drive = call.caller.as_user(org, user, content=False), ids.drive_of(org, user)
-    await call.gateway.deleter.delete_owner(actor, drive)
+    await call.use(Deleter).delete_owner(actor, drive)
 
 
 @routes.delete("/orgs/{org}", status_code=202)
@@ -62,7 +69,7 @@ async def delete_org(call: ApiRequest, org: Id, response: Response) -> OrgDeleti
     """Starts to delete every user, and then the switch and the link to the enterprise. Poll the `Location`."""
     caller, org_key = call.caller, ids.org_key(org)
     actor = caller.as_platform(content=False)
-    deletion = await call.gateway.deleter.delete_org(actor, org_key, caller.key.name if caller.key else None)
+    deletion = await call.use(Deleter).delete_org(actor, org_key, caller.key.name if caller.key else None)
     response.headers["Location"] = f"{call.public_url}/v1/deletions/{org_key}"
     return _shown(deletion)
 
@@ -73,7 +80,7 @@ async def read_deletion(call: ApiRequest, deletion: str) -> OrgDeletion:
     # This is not under the organization's path, since its enterprise's key must still reach it once the link is gone.
     scope, found = call.caller.as_watcher(), Deletion()
     if _DELETION.fullmatch(deletion) and scope.org in (None, deletion):
-        found = await call.gateway.deleter.deletion_of(call.caller.actor, deletion)
+        found = await call.use(Deleter).deletion_of(call.caller.actor, deletion)
     return _shown(found if scope.enterprise in (None, found.enterprise_key) else Deletion())
 
 
@@ -93,3 +100,25 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
         file.seek(0)
         while chunk := file.read(_CHUNK_BYTES):
             yield chunk
+
+
+@routes.post("/drives/{drive}/erase", tags=["Drives"])
+async def erase(call: ApiRequest, drive: str, body: Erase) -> Erased:
+    """Erases a text or a path from all history, cards, transcripts and dreams, also while memory is off."""
+    # The counts say whether the notes hold a text, so they need a key with content, and count as a read.
+    actor, eraser = call.caller.as_owner(drive), call.use(Eraser)
+    order, counts = await eraser.find(actor, drive, body)
+    if not body.dry_run and (counts.commits or counts.messages or counts.dreams):
+        # Recorded first, since a queued erasure finishes even if this gateway stops before it answers.
+        await call.use(AuditWriter).record(call.caller, "drive.erased", drive=drive)
+    elif call.caller.key:
+        await call.use(AuditWriter).record(call.caller, "notes.read", drive=drive, via="erase")
+    if not body.dry_run:
+        await eraser.erase(actor, drive, order)
+    return counts
+
+
+@routes.delete("/orgs/{org}/teams/{team}", status_code=204, tags=["Teams"])
+async def delete_team(call: ApiRequest, org: Id, team: Id) -> None:
+    """Deletes a team for good, and answers once its members, its drive and its dreams are gone."""
+    await call.use(Deleter).delete_owner(call.caller.as_platform(content=False), ids.team_drive_of(org, team))

@@ -17,11 +17,19 @@ from memrepo_contracts.sessions import (
     Recalled,
     SessionState,
 )
+from memrepo_gateway.auth.audit_writer import AuditWriter
+from memrepo_gateway.auth.authenticator import Authenticator
+from memrepo_gateway.http.drive_client import DriveClient
 from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
+from memrepo_gateway.mounts.guests import Guests
+from memrepo_gateway.mounts.mounter import Mounter
+from memrepo_gateway.session_store.store import SessionStore
 from memrepo_gateway.sessions import cards, views
 from memrepo_gateway.sessions.agent_instructions import about_mounts
-from memrepo_gateway.sessions.open import OpenSession
-from memrepo_gateway.sessions.update import SessionPatch
+from memrepo_gateway.sessions.open import OpenSession, SessionOpener
+from memrepo_gateway.sessions.recall import Recaller
+from memrepo_gateway.sessions.update import SessionPatch, SessionUpdater
+from memrepo_gateway.transcripts.intake import TranscriptIntake
 from memrepo_gateway.transcripts.messages import Messages
 from memrepo_notes.context.recall import DEFAULT_BYTES
 
@@ -41,17 +49,17 @@ class Guest(Body):
 @routes.post("/sessions", status_code=201)
 async def open_session(call: ApiRequest, body: OpenSession) -> Opened:
     """Opens a session, or resumes the one with this `external_id`. Where memory is off, `enabled` is false."""
-    caller = await call.gateway.authenticator.admit(call.caller, org=body.org)
+    caller = await call.use(Authenticator).admit(call.caller, org=body.org)
     caller.as_platform()
-    enterprise = await call.gateway.authenticator.enterprise_to_link(caller, body.org, body.enterprise, may_move=False)
+    enterprise = await call.use(Authenticator).enterprise_to_link(caller, body.org, body.enterprise, may_move=False)
     if enterprise != body.enterprise:
         body = body.model_copy(update={"enterprise": enterprise})
-    opened = await call.gateway.opener.open(body, call.public_url)
+    opened = await call.use(SessionOpener).open(body, call.public_url)
     # Whoever holds the token reads the notes, and those reads are not recorded.
     if opened.token and opened.drive:
-        await call.gateway.audit.record(call.caller, "session.opened", drive=opened.drive)
+        await call.use(AuditWriter).record(call.caller, "session.opened", drive=opened.drive)
     for mount in opened.mounts:
-        await call.gateway.audit.record(call.caller, "session.opened", drive=mount.drive)
+        await call.use(AuditWriter).record(call.caller, "session.opened", drive=mount.drive)
     return opened
 
 
@@ -59,17 +67,17 @@ async def open_session(call: ApiRequest, body: OpenSession) -> Opened:
 async def read_session(call: ApiRequest, session: str) -> SessionState:
     """Returns the session as it was last opened, with its access as it takes effect."""
     call.caller.on_session(session, content=False)
-    return views.state(await call.gateway.sessions.require(session))
+    return views.state(await call.use(SessionStore).require(session))
 
 
 @routes.patch("/sessions/{session}")
 async def set_access(call: ApiRequest, session: str, body: SessionPatch) -> ChangedSession:
     """Changes the session's access, and with it the most that its children have; or its project."""
     call.caller.as_platform(content=body.sets_project)
-    changed = await call.gateway.updater.change(session, body, call.public_url)
+    changed = await call.use(SessionUpdater).change(session, body, call.public_url)
     if changed.context is not None:
         for drive in (ids.drive_of(changed.org, changed.user), *(mount.drive for mount in changed.mounts)):
-            await call.gateway.audit.record(call.caller, "notes.read", drive=drive, via="files")
+            await call.use(AuditWriter).record(call.caller, "notes.read", drive=drive, via="files")
     return changed
 
 
@@ -77,9 +85,9 @@ async def set_access(call: ApiRequest, session: str, body: SessionPatch) -> Chan
 async def recall(call: ApiRequest, session: str, body: RecallQuery) -> Recalled:
     """Returns the entries that bear on the query and that the session has not had yet, also from its mounts."""
     call.caller.on_session(session)
-    recalled = await call.gateway.recaller.recall(session, body.query, body.max_bytes)
+    recalled = await call.use(Recaller).recall(session, body.query, body.max_bytes)
     for drive in {entry.drive for entry in recalled.entries} if call.caller.key else ():
-        await call.gateway.audit.record(call.caller, "notes.read", drive=drive, via="search")
+        await call.use(AuditWriter).record(call.caller, "notes.read", drive=drive, via="search")
     return recalled
 
 
@@ -87,7 +95,7 @@ async def recall(call: ApiRequest, session: str, body: RecallQuery) -> Recalled:
 async def add_messages(call: ApiRequest, session: str, body: Messages) -> Accepted:
     """Adds to the transcript that dreams read, with credentials masked. A session that may not save stores none."""
     call.caller.as_platform(content=False)
-    return Accepted(accepted=await call.gateway.intake.accept(session, body))
+    return Accepted(accepted=await call.use(TranscriptIntake).accept(session, body))
 
 
 @routes.post("/sessions/{session}/end", status_code=204)
@@ -95,35 +103,35 @@ async def end_session(call: ApiRequest, session: str) -> None:
     """Ends the session and its children. Their tokens stop working within a second."""
     call.caller.as_platform(content=False)
     now = datetime.fromtimestamp(call.gateway.clock(), UTC)
-    await call.gateway.sessions.change(session, lambda old: old.model_copy(update={"ended_at": old.ended_at or now}))
+    await call.use(SessionStore).change(session, lambda old: old.model_copy(update={"ended_at": old.ended_at or now}))
 
 
 @routes.delete("/sessions/{session}", status_code=204)
 async def delete_session(call: ApiRequest, session: str) -> None:
     """Ends the session and removes its record and its transcript. What it learned stays in the drive."""
     call.caller.as_platform(content=False)
-    await call.gateway.intake.delete_session(session)
+    await call.use(TranscriptIntake).delete_session(session)
 
 
 @routes.get("/sessions/{session}/cards")
 async def list_cards(call: ApiRequest, session: str, limit: Limit = 100, cursor: Cursor = None) -> Cards:
     """Returns what this session and its children changed, in its mounts too. The newest come first."""
     call.caller.on_session(session)
-    chain = await call.gateway.sessions.require(session)
+    chain = await call.use(SessionStore).require(session)
     if "automation" in (chain.session.origin, chain.session.reason):
         return Cards(cards=[], next=None)
     caller = call.caller._replace(chain=chain) if call.caller.chain else call.caller
-    return await cards.page(call.gateway.drives, caller, chain, min(limit, MAX_PAGE), cursor)
+    return await cards.page(call.use(DriveClient), caller, chain, min(limit, MAX_PAGE), cursor)
 
 
 @routes.get("/sessions/{session}/mounts")
 async def list_mounts(call: ApiRequest, session: str) -> Mounts:
     """Returns the teams' and guests' drives that the session may use now, each with its newest context."""
     call.caller.on_session(session)
-    chain = await call.gateway.sessions.require(session)
-    found = await call.gateway.mounter.load_allowed(chain, [] if chain.ended else chain.mounts)
+    chain = await call.use(SessionStore).require(session)
+    found = await call.use(Mounter).load_allowed(chain, [] if chain.ended else chain.mounts)
     for one in found if call.caller.key else ():
-        await call.gateway.audit.record(call.caller, "notes.read", drive=one.mount.drive, via="files")
+        await call.use(AuditWriter).record(call.caller, "notes.read", drive=one.mount.drive, via="files")
     return Mounts(mounts=[one.shown(call.public_url) for one in found])
 
 
@@ -131,9 +139,9 @@ async def list_mounts(call: ApiRequest, session: str) -> Mounts:
 async def mount_guest(call: ApiRequest, session: str, user: Id, body: Guest) -> GuestMount:
     """Mounts the drive of someone of the same organization who has chosen to share it. The token stays the same."""
     call.caller.as_platform()
-    chain = await call.gateway.sessions.require(session)
-    mount = (await call.gateway.guests.mount(call.caller, chain, user, body.access)).shown(call.public_url)
-    await call.gateway.audit.record(call.caller, "session.opened", drive=mount.drive)
+    chain = await call.use(SessionStore).require(session)
+    mount = (await call.use(Guests).mount(call.caller, chain, user, body.access)).shown(call.public_url)
+    await call.use(AuditWriter).record(call.caller, "session.opened", drive=mount.drive)
     return GuestMount(**dict(mount), instructions=about_mounts(body.interface, [mount], call.public_url))
 
 
@@ -141,4 +149,4 @@ async def mount_guest(call: ApiRequest, session: str, user: Id, body: Guest) -> 
 async def remove_guest(call: ApiRequest, session: str, user: Id) -> None:
     """Takes the guest's drive back. The session is refused there within a second."""
     call.caller.as_platform(content=False)
-    await call.gateway.guests.unmount(call.caller, await call.gateway.sessions.require(session), user)
+    await call.use(Guests).unmount(call.caller, await call.use(SessionStore).require(session), user)

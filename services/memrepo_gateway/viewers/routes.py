@@ -10,8 +10,10 @@ from memrepo_contracts.messages import Body
 from memrepo_contracts.policy import Role
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Page, ViewerLink
+from memrepo_gateway.auth.audit_writer import AuditWriter
+from memrepo_gateway.auth.authenticator import Authenticator
 from memrepo_gateway.auth.tokens import LINK, VIEWER
-from memrepo_gateway.auth.viewers import sign_in_url
+from memrepo_gateway.auth.viewers import Viewers, sign_in_url
 from memrepo_gateway.http.request import ApiRequest, router
 
 routes = router("Policy")
@@ -43,7 +45,7 @@ class NewViewer(Body):
 @routes.post("/viewers", status_code=201)
 async def create_viewer(call: ApiRequest, body: NewViewer) -> ViewerLink:
     """Creates a token for a person's own drive, and a URL that signs a browser in once. Both last an hour."""
-    caller, viewers = await call.gateway.authenticator.admit(call.caller, org=body.org), call.gateway.viewers
+    caller, viewers = await call.use(Authenticator).admit(call.caller, org=body.org), call.use(Viewers)
     # Every role reads its own drive, so a key without content may not create a viewer.
     actor = caller.as_platform()
     if body.role == "enterprise_admin" and caller.scope.org:
@@ -52,7 +54,7 @@ async def create_viewer(call: ApiRequest, body: NewViewer) -> ViewerLink:
     # The organization may have moved since the key was admitted to it.
     if grant.enterprise and caller.scope.enterprise not in (None, grant.enterprise):
         raise Problem("not_found", "The organization has left this key's enterprise. Use the key of its new one.")
-    await call.gateway.audit.record(call.caller, "viewer.created", drive=grant.sub, change={"role": body.role})
+    await call.use(AuditWriter).record(call.caller, "viewer.created", drive=grant.sub, change={"role": body.role})
     return ViewerLink(
         url=sign_in_url(call.public_url, grant.sub, viewers.sign(LINK, grant), body.card or body.page, body.team_drive),
         token=viewers.sign(VIEWER, grant),

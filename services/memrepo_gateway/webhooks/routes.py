@@ -8,7 +8,7 @@ from memrepo_contracts.events import EventType, FailedDeliveries, Webhook, Webho
 from memrepo_contracts.messages import Body
 from memrepo_contracts.problems import bad_cursor
 from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Limit, router
-from memrepo_gateway.webhooks.store import StoredWebhook
+from memrepo_gateway.webhooks.store import StoredWebhook, WebhookStore
 
 routes = router("Events")
 
@@ -21,13 +21,13 @@ class NewWebhook(Body):
 @routes.post("/webhooks", status_code=201)
 async def create_webhook(call: ApiRequest, body: NewWebhook) -> WebhookWithSecret:
     """Register a URL to receive future events at least once, signed as Standard Webhooks specifies."""
-    return await call.gateway.webhooks.create(body.url, body.types, call.caller.as_watcher())
+    return await call.use(WebhookStore).create(body.url, body.types, call.caller.as_watcher())
 
 
 @routes.get("/webhooks")
 async def list_webhooks(call: ApiRequest, limit: Limit = 100, cursor: Cursor = None) -> Webhooks:
     """List the webhooks, oldest first. A limited key sees only those that were created under the same limit."""
-    return await call.gateway.webhooks.page(min(limit, MAX_PAGE), cursor, call.caller.as_watcher())
+    return await call.use(WebhookStore).page(min(limit, MAX_PAGE), cursor, call.caller.as_watcher())
 
 
 @routes.get("/webhooks/{webhook}")
@@ -40,7 +40,7 @@ async def read_webhook(call: ApiRequest, webhook: str) -> Webhook:
 async def delete_webhook(call: ApiRequest, webhook: str) -> None:
     """Delete a webhook, which ends its deliveries and retries."""
     await _require_visible(call, webhook)
-    await call.gateway.webhooks.delete(webhook)
+    await call.use(WebhookStore).delete(webhook)
 
 
 @routes.get("/webhooks/{webhook}/failures")
@@ -49,15 +49,15 @@ async def list_failures(call: ApiRequest, webhook: str, limit: Limit = 100, curs
     await _require_visible(call, webhook)
     if cursor and not re.fullmatch("[0-9]{1,18}", cursor):
         raise bad_cursor()
-    return await call.gateway.webhooks.failures.page(webhook, min(limit, MAX_PAGE), int(cursor or 0))
+    return await call.use(WebhookStore).failures.page(webhook, min(limit, MAX_PAGE), int(cursor or 0))
 
 
 @routes.post("/webhooks/{webhook}/retry", status_code=202)
 async def retry_failures(call: ApiRequest, webhook: str) -> Webhook:
     """Retry every failed delivery now, even those that were given up, and restart their back-off."""
     await _require_visible(call, webhook)
-    return await call.gateway.webhooks.resend(webhook)
+    return await call.use(WebhookStore).resend(webhook)
 
 
 async def _require_visible(call: ApiRequest, webhook: str) -> StoredWebhook:
-    return await call.gateway.webhooks.require(webhook, call.caller.as_watcher())
+    return await call.use(WebhookStore).require(webhook, call.caller.as_watcher())

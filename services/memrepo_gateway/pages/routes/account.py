@@ -2,13 +2,12 @@
 
 from fastapi import Response
 
-from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.pages import cookies, labels
 from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.pages.urls import OF_DRIVE
 from memrepo_gateway.policy import routes as policy
-from memrepo_gateway.privacy import routes as people
-from memrepo_gateway.privacy.erase_job import Erase
+from memrepo_gateway.privacy import routes as privacy
+from memrepo_gateway.privacy.erase_job import Erase, Eraser
 from memrepo_notes.files.files import MEMORY
 
 routes = router()
@@ -25,7 +24,7 @@ async def set_personal(visit: PageRequest) -> Response:
 
 @routes.post("/export")
 async def export(visit: PageRequest) -> Response:
-    return await people.export_user(visit, visit.viewer.person.org, visit.viewer.person.user)
+    return await privacy.export_user(visit, visit.viewer.person.org, visit.viewer.person.user)
 
 
 @routes.get(OF_DRIVE + "/erase")
@@ -38,10 +37,10 @@ async def erase(visit: PageRequest) -> Response:
     """Show what would be erased, or erase it once confirmed. Both steps are POSTs, to keep the text out of the URL."""
     asked = Erase(text=visit.fields.get("text"), path=visit.fields.get("path"))
     if "confirmed" in visit.fields:
-        await drives.erase(visit, visit.drive, asked)
+        await privacy.erase(visit, visit.drive, asked)
         is_shown = visit.viewer.person.member.tab_visible
         return redirect(visit.urls.file(MEMORY, done="erased") if is_shown else visit.urls.page("erase", done="erased"))
-    order, counts = await visit.gateway.eraser.find(visit.caller.as_owner(visit.drive), visit.drive, asked)
+    order, counts = await visit.use(Eraser).find(visit.caller.as_owner(visit.drive), visit.drive, asked)
     # Where the organization has turned memory off, no page shows a note.
     lines = order.found.lines if visit.viewer.person.member.tab_visible else []
     return visit.show("erase.html", asked=asked, counts=counts, lines=lines)
@@ -56,7 +55,7 @@ async def ask_to_delete(visit: PageRequest) -> Response:
 async def delete(visit: PageRequest) -> Response:
     if visit.fields.get("confirmation", "").strip().lower() != _CONFIRMATION:
         return visit.show("delete.html", 422, word=_CONFIRMATION, is_mistyped=True)
-    await people.delete_user(visit, visit.viewer.person.org, visit.viewer.person.user)
+    await privacy.delete_user(visit, visit.viewer.person.org, visit.viewer.person.user)
     return _leave(visit, labels.DELETED)
 
 

@@ -10,7 +10,7 @@ from memrepo_gateway.http.request import Cursor
 from memrepo_gateway.pages.render.markdown import Renderer
 from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.pages.urls import OF_DRIVE
-from memrepo_gateway.session_store.store import is_of, no_such_session
+from memrepo_gateway.session_store.store import SessionStore, is_of, no_such_session
 
 routes = router()
 
@@ -41,7 +41,7 @@ async def show_session(visit: PageRequest, session: str, cursor: Cursor = None) 
     drive = visit.drive
     if not is_of(session, drive):
         raise no_such_session()
-    chain = await visit.gateway.sessions.find(session)
+    chain = await visit.use(SessionStore).find(session)
     record = chain.session if chain and chain.session.drive == drive else None
     page = await visit.ask(
         ListCards(
