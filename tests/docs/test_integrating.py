@@ -10,7 +10,8 @@ import pytest
 
 from scripts.launch import KEY
 
-EXAMPLES = re.findall(r"```(\w+)\n(.*?)```", (Path(__file__).parents[2] / "docs/integrating.md").read_text(), re.DOTALL)
+PAGE = (Path(__file__).parents[2] / "docs/integrating.md").read_text()
+EXAMPLES = re.findall(r"```(\w+)\n(.*?)```", PAGE[PAGE.index("\n## ") :], re.DOTALL)
 SAVE = ("memory_remember", {"text": "Prefers bun over npm"})
 
 

@@ -1,4 +1,12 @@
-"""Decides which lines answer a query, and in what order. docs/search.md gives the reasons."""
+"""Decides which lines answer a query, and in what order.
+
+A line's score has four parts:
+- Its cosine to the query, less part of what the drive's mean vector explains. What all lines share, such as their
+  owner's name, cannot tell them apart.
+- BM25 on stems, for the names and numbers that the model blurs. It weighs less in a longer query.
+- The query's words in its heading or path: "Drinks coffee" in `people/priya.md` is about Priya.
+- Its likeness to the best lines, and the scores of its neighbours, which finds the same subject in other words.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Decides which entries bear on a task. docs/search.md gives the rule and what it measures.
+"""Decides which entries bear on a task. docs/search.md has the measured results.
 
 A search shows its best guesses to someone who asked for them. Recall writes into a prompt unasked, so it returns
 nothing unless one entry scores higher than chance would make it.
