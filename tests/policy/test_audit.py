@@ -70,7 +70,7 @@ def test_it_says_who_did_what_to_whose_drive_and_nothing_of_the_notes(cluster, p
     ]
     assert brief(entries, "actor", "key") == [("platform", "named")] * 8 + [("platform", None)] * 2
     assert {entry["drive"] for entry in entries if entry["user"]} == {session.drive}
-    stored = {subject: data for subject, data in in_nats(cluster).items() if subject.startswith("memrepo.audit_log.")}
+    stored = {subject: data for subject, data in in_nats(cluster).items() if subject.startswith("memrepo.trail.")}
     assert holding(session.drive, stored)
     assert holding("Zorblatt", stored) + holding(user, stored) + holding(KEYS["named"], stored) == []
 
