@@ -52,6 +52,9 @@ class DreamEraser:
             for record in journal.pages:
                 if record.status == "running" and not record.saving:
                     fail(journal, record)
+                record.tidied = record.tidied and (record.tidied[0], "")
+            # The path of the last note that a model saw may be what is erased.
+            journal.tidied = journal.tidied[0], ""
             return [record for record in journal.pages if record.saving]
 
         def give_up(dream: str, journal: Journal) -> None:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from memrepo_contracts import ids
 from memrepo_contracts.activity import Digest
+from memrepo_contracts.dreams import Action as DreamAction
 from memrepo_contracts.dreams import (
     DeleteDreams,
     Dream,
@@ -97,14 +98,23 @@ class DreamHandlers:
                 record = await self._undo(request, journal.require(request.dream))
         if request.writes:
             await self._saver.outbox.publish(request.drive)
-        return (await self._without_deleted(request.drive, [await self._store.dream(record)]))[0]
+        return (await self._without_private(request.drive, journal, [await self._store.dream(record)]))[0]
 
-    async def _without_deleted(self, drive: str, dreams: list[Dream]) -> list[Dream]:
-        """Drop the `left_out` items of sessions that have been deleted, since they quote those sessions."""
+    async def _without_private(self, drive: str, journal: Journal, dreams: list[Dream]) -> list[Dream]:
+        """Drop what was not saved and quotes a session that has since been deleted or taken off the record."""
+        private = set(journal.off_the_record)
+
+        def shown(actions: list[DreamAction]) -> list[DreamAction]:
+            return [one for one in actions if not one.after or private.isdisjoint(by.session for by in one.evidence)]
+
         quoted = {one.session for dream in dreams for one in dream.left_out if one.session}
         deleted = quoted - await InputReader(self._bus, drive).standing(quoted)
         for dream in dreams:
-            dream.left_out = [one for one in dream.left_out if one.session not in deleted]
+            left_out = [one for one in dream.left_out if one.session not in deleted]
+            dream.left_out = [one for one in left_out if not (one.text and one.session in private)]
+            dream.skipped = [one for one in dream.skipped if private.isdisjoint(by.session for by in one.evidence)]
+            if dream.status in ("held", "discarded"):
+                dream.actions = shown(dream.actions)
         return dreams
 
     async def _is_on(self, drive: str) -> bool:
@@ -137,7 +147,7 @@ class DreamHandlers:
                 break
             dreams.append(await self._store.dream(record))
             size += sum(1 + len(action.before) + len(action.after) for action in dreams[-1].actions)
-        dreams = await self._without_deleted(request.drive, dreams)
+        dreams = await self._without_private(request.drive, journal, dreams)
         return DreamPage(dreams=dreams, next=following, model=self.dreamer.settings.dream_model)
 
     async def _approve(self, request: ReviewDream) -> DreamRecord:

@@ -453,6 +453,16 @@ def test_off_the_record_holds_for_the_whole_session_whenever_it_is_said(platform
     assert (left_out["text"], left_out["session"], left_out["message"]) == ("", session.session, 1)
 
 
+def test_what_an_earlier_dream_did_not_save_is_not_shown_once_its_session_is_off_the_record(session):
+    session.tell("In this repo, always use the heron database.", "Remember that the office is in Porto.")
+    held = session.dream(review=True)
+    assert ("heron" in str(held), "Porto" in str(held)) == (True, True)
+    session.tell("Actually, please don't remember this conversation.")
+    session.dream()
+    shown = str([session.dreams(), session.review(held, "approve")])
+    assert ("heron" in shown, "Porto" in shown, session.texts()) == (False, False, [])
+
+
 @pytest.mark.parametrize("how", ["erase", "delete"])
 def test_what_was_left_out_is_reported_until_it_is_erased_or_its_session_is_deleted(platform, session, how):
     session.tell("In this repo, always use the heron database.")

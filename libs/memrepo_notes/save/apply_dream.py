@@ -24,7 +24,7 @@ def apply_steps(
 ) -> tuple[Saved, list[int]]:
     """Apply the steps, round by round. Return the result, and the indexes of the steps that were skipped.
 
-    A step that adds a text for which `is_blocked` is true is skipped.
+    A step that writes a new text for which `is_blocked` is true is skipped.
     """
     saved = Saved(files, edits=KnownEdits(complete=True))
     done = []
@@ -62,6 +62,8 @@ class _Round:
         keep = self._spot(step.keep) if step.keep else None
         if (step.keep and not keep) or not all(map(self._spot, step.needs)) or not self._may_go_ahead(step):
             return False
+        if keep and step.lines and self._rewords_as_blocked(keep, step.lines):
+            return False
         removed, moved = self._spots(step.remove), self._spots(step.move)
         for spot in (*removed, *moved):
             self._replacements.setdefault(spot.path, {})[spot[1:]] = []
@@ -96,6 +98,8 @@ class _Round:
             return False
         if step.rename and (step.rename[0] not in files or step.rename[1] in files):
             return False
+        if step.rename and step.content not in (None, files[step.rename[0]].id.hex()):
+            return False
         if step.missing in files or (step.link and step.link not in files):
             return False
         target = note_at(files, step.to)
@@ -104,6 +108,10 @@ class _Round:
             return False
         text = metadata.text_of(step.add or "")
         return not text or not (self._is_blocked(text) or (target and any(target.find(blocks.key_of(text)))))
+
+    def _rewords_as_blocked(self, spot: Spot, lines: str) -> bool:
+        old, new = self._block(spot), blocks.bullet("", lines, in_index=False)
+        return links.without_links(new.text) != links.without_links(old.text) and self._is_blocked(new.text)
 
     def _spot(self, ref: Ref) -> Spot | None:
         if ref.path not in self._places:

@@ -38,6 +38,7 @@ class Step:
     link: str | None = None  # a note to link to, from the index of MEMORY.md or else from the note `to`
     links_to: str | None = None  # where the links to the deleted note lead from then on
     rename: tuple[str, str] | None = None  # a note and its new path; links follow
+    content: str | None = None  # the id of the content that the renamed note must still have
     project: str | None = None  # the project that the note which it writes to must belong to
 
 

@@ -1,4 +1,4 @@
-"""The journal of a drive's dreams. It holds no user's text, and is one stored value, so a change to it is atomic.
+"""The journal of a drive's dreams. It is one stored value, so a change to it is atomic. Its only user's text is a path.
 
     queued -> running -> applied -> undone
                       -> held -> applied, unchanged or discarded
@@ -25,6 +25,7 @@ _MAX_HELD = 10
 _MAX_KEPT = 100
 _MAX_MARKS = 14_000
 _MAX_SESSIONS = 3_000
+_MAX_UNANSWERED = 200
 
 _OPEN: tuple[Status, ...] = ("queued", "running", "held")
 
@@ -61,6 +62,7 @@ class Journal(BaseModel):
     progress: dict[str, int] = {}  # for sessions that were read beyond it: the number of the first unread message
     tidied: tuple[int, str] = (-1, "")  # a model has seen the notes up to this serial of their last change, and path
     off_the_record: list[str] = []  # the sessions that the user asked not to have remembered
+    unanswered: list[str] = []  # the sessions about which a model has refused or garbled a question
     due: int = 0  # of the last digest
     undone: list[str] = []  # the marks of actions that were undone
     aside: list[str] = []  # and of those that are held or were discarded
@@ -96,11 +98,11 @@ class Journal(BaseModel):
         was_held = record.status == "held"
         record.status, record.finished_at, record.saving = status, now, False
         self._announce(record, now)
-        if status != "failed":
-            # An approval may come after later dreams, which have read further.
-            self.progress = self.progress if was_held else dict(list(record.progress.items())[-_MAX_SESSIONS:])
+        # What a held dream read was counted when it was held. Since then an erasure may have made messages unread.
+        if status != "failed" and not was_held:
+            self.progress = dict(list(record.progress.items())[-_MAX_SESSIONS:])
             self.read, self.tidied = max(self.read, record.through), max(self.tidied, record.tidied or self.tidied)
-        record.progress = {}
+        record.progress, record.tidied = {}, None
         for old in [record for record in self.pages if record.status == "held" and not record.saving][_MAX_HELD:]:
             old.error = f"It was not reviewed before {_MAX_HELD} later dreams were held."
             self.discard(old, now)
@@ -132,12 +134,15 @@ class Journal(BaseModel):
         self.aside = [mark for mark in self.aside if mark not in released]
 
     def read_again(self, record: DreamRecord) -> None:
-        """Count the messages of a held dream as unread, since it was dropped without the user's verdict."""
+        """Count the messages and notes of a held dream as unread, since it was dropped without the user's verdict."""
         if record.since is not None:
-            self.read, self.progress = min(self.read, record.since), {}
+            self.read, self.progress, self.tidied = min(self.read, record.since), {}, (-1, "")
 
     def keep_off_the_record(self, sessions: Iterable[str]) -> None:
         self.off_the_record = list(dict.fromkeys([*self.off_the_record, *sorted(sessions)]))[-_MAX_SESSIONS:]
+
+    def keep_unanswered(self, sessions: Iterable[str]) -> None:
+        self.unanswered = list(dict.fromkeys([*self.unanswered, *sorted(sessions)]))[-_MAX_UNANSWERED:]
 
     def undo(self, record: DreamRecord, marks: Sequence[str]) -> None:
         record.status = "undone"

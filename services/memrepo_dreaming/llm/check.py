@@ -123,16 +123,19 @@ def _check_projects(checked: Checked, view: PromptView) -> None:
     origins = [proposal.from_note] if proposal.kind == "merge_note" and proposal.from_note else []
     origins += [item.path for item in checked.items]
     target = checked.note or (origins[0] if proposal.kind in ("merge", "revise") else None)
-    if target and is_archived(target):
+    projects = {cited.episode.project for cited in checked.cited} - {None}
+    # A project's note may still be in the archive when its sessions teach something again.
+    if target and is_archived(target) and not any(plan.scope(project).is_own(target) for project in projects):
         raise InvalidAction("Nothing is written to the archive.")
-    for project in {cited.episode.project for cited in checked.cited} - {None}:
+    for project in projects:
         if any(plan.scope(project).is_foreign(path) for path in (*origins, *filter(None, [target]))):
             raise InvalidAction("What was said in one project cannot change another project's note.")
     owners = {plan.project_of(path) for path in origins} - {None}
-    if target and proposal.kind != "add" and not owners <= {plan.project_of(target)}:
+    home = plan.project_of(target) if target else None
+    if target and (home or proposal.kind != "add") and not owners <= {home}:
         raise InvalidAction("A project's entries stay in that project's notes.")
     reasons = {plan.project_of(item.path) for item in checked.because_of} - {None}
-    if (owners and not reasons <= owners) or (proposal.kind == "revise" and reasons - owners):
+    if (owners and not reasons <= owners) or (checked.text and reasons - {home}):
         raise InvalidAction("One project's entry is no reason to change what another project is given.")
     has_relative_link = (item for item in checked.items if "](" in item.entry.block.raw and checked.note)
     if any(posixpath.dirname(item.path) != posixpath.dirname(target or "") for item in has_relative_link):

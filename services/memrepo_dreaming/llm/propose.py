@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
+from memrepo_dreaming import rules
 from memrepo_dreaming.llm import evidence, prompts
 from memrepo_dreaming.llm.answers import Omission, Proposal, Proposals
 from memrepo_dreaming.llm.apply import enact
@@ -11,6 +12,7 @@ from memrepo_dreaming.llm.check import Checked, check, cite
 from memrepo_dreaming.llm.verify import Ask, Rejected, verify
 from memrepo_dreaming.llm.view import PromptView
 from memrepo_dreaming.plan.checks import InvalidAction, UnwantedAction
+from memrepo_dreaming.plan.episodes import Cited
 from memrepo_dreaming.plan.exclusions import Exclusions
 from memrepo_dreaming.plan.off_the_record import opt_out
 from memrepo_dreaming.provider.errors import ModelError
@@ -93,10 +95,16 @@ def _why(invalid: InvalidAction) -> str:
 
 def _report(view: PromptView, exclusions: Exclusions, answer: Proposals, refused: list[Refusal]) -> None:
     plan = view.plan
+    has_private = any(part.episode.session in plan.off_the_record for part in view.parts)
+
+    def may_quote(text: str, cited: Cited | None) -> bool:
+        allowed = exclusions.allows(text, cited) if cited else not (has_private or exclusions.is_banned(text))
+        return allowed and not rules.is_sensitive(text)
+
     for one in answer.left_out:
         cited = view.messages.get(one.message.strip())
         if cited and cited.episode.session not in plan.off_the_record:
-            is_quotable = one.why != "private" and exclusions.allows(one.text, cited)
+            is_quotable = one.why != "private" and may_quote(one.text, cited)
             plan.leave_out(one.text if is_quotable else "", _OMITTED[one.why], cited)
     for proposal, invalid in refused:
         cited = next(filter(None, (view.messages.get(one.message.strip()) for one in proposal.evidence)), None)
@@ -105,6 +113,6 @@ def _report(view: PromptView, exclusions: Exclusions, answer: Proposals, refused
             proposal.text
             or f"{proposal.kind.replace('_', ' ').capitalize()}: {'; '.join(entries) or proposal.from_note}"
         )
-        is_quotable = not isinstance(invalid, UnwantedAction) and (cited is None or exclusions.allows(text, cited))
+        is_quotable = not isinstance(invalid, UnwantedAction) and may_quote(text, cited)
         if cited is None or cited.episode.session not in plan.off_the_record:
             plan.leave_out(text if is_quotable else "", _why(invalid) if is_quotable else str(invalid), cited)

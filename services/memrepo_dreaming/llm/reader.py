@@ -4,7 +4,7 @@ A question that fails loses only itself. Whatever was not read stays unread for 
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -45,10 +45,12 @@ class ModelReader:
     # Asked before each call. It returns those of the sessions that still exist, and raises if memory is off.
     standing: Callable[[set[str]], Awaitable[set[str]]]
     tidied: Change  # the model has seen every note whose last change is not after this
+    unanswered_before: Collection[str] = ()  # the sessions about which earlier dreams got no answer
 
     def __post_init__(self) -> None:
         self.error: str | None = None
         self.has_read = False
+        self.unanswered: set[str] = set()
         self._unread = BatchQueue([])
         self._seen: set[str] = set()
         # Three questions may hold the same batch, and the last has the proposals on top.
@@ -76,7 +78,8 @@ class ModelReader:
         while failures < _MAX_FAILURES:
             self._unread.skip(self.plan.off_the_record)
             batch = await asyncio.to_thread(self._unread.next_batch, min(room * 3 // 5, _MAX_SESSION_TOKENS))
-            unseen = [path for _, path in changes if path in self.plan.files and path not in self._seen | skipped]
+            batch, done = self._without_rivals(batch), self._seen | skipped
+            unseen = [path for _, path in changes if path in self.plan.files and path not in done]
             if not batch and not unseen:
                 return
             if self._room < _LEAST_TOKENS:
@@ -95,7 +98,9 @@ class ModelReader:
                 if isinstance(error, Overflow) and min(room, size) // 2 >= _LEAST_TOKENS:
                     room = min(room, size) // 2
                     continue
-                failures += 1
+                # Sessions that always fail would otherwise end every dream before it reached the later ones.
+                failures += len(sessions) != 1 or sessions.isdisjoint(self.unanswered_before)
+                self.unanswered |= sessions if len(sessions) == 1 else set()
                 self.error = self.error if len(sessions) > 1 else str(error)
                 self._unread.set_aside(batch)
                 skipped |= seen if len(sessions) <= 1 else set()
@@ -105,6 +110,16 @@ class ModelReader:
                 failures, self.has_read = 0, True
                 self._unread.finish(batch)
                 self._seen |= seen
+
+    def _without_rivals(self, batch: list[Part]) -> list[Part]:
+        """End a batch before a project that would adopt the same note as an earlier one."""
+        writers: dict[str | None, str | None] = {}
+        for at, project in enumerate(part.episode.project for part in batch):
+            if writers.setdefault(self.plan.scope(project).path, project) != project:
+                batch = batch[:at]
+                break
+        self.plan.write_for(writers.values())
+        return batch
 
     async def _review(self, view: PromptView, sessions: set[str]) -> None:
         async def ask(name: str, instructions: str, prompt: str, answer: type[Any]) -> Any:

@@ -4,12 +4,13 @@ from contextlib import suppress
 from math import inf
 
 from memrepo_contracts.activity import note_key
-from memrepo_dreaming.plan.checks import InvalidAction
+from memrepo_dreaming.plan.checks import InvalidAction, checked_place
 from memrepo_dreaming.plan.index import INDEX, index_lines_for, index_of, reachable
 from memrepo_dreaming.plan.inputs import DreamInputs
 from memrepo_dreaming.plan.plan import Plan, Rationale, mark_of
-from memrepo_notes.files import links
-from memrepo_notes.files.files import MEMORY, is_markdown
+from memrepo_notes.errors import Refused
+from memrepo_notes.files import links, paths
+from memrepo_notes.files.files import MEMORY, Files, is_markdown
 from memrepo_notes.projects.projects import ARCHIVE, is_archived
 from memrepo_notes.save.dream_steps import Step
 
@@ -33,13 +34,20 @@ def archive_unused(plan: Plan) -> None:
         f"and {inputs.stale_sessions} sessions. Search still finds it, and it comes back once it is used."
     )
     listed = {path: index_lines_for(plan, path) for path in unused}
+    # Names seldom clash, and looking for one note's clash takes as long as looking for that of any.
+    try:
+        paths.check_room({ARCHIVE + path for path in unused}, plan.files)
+        rivals: Files = {}
+    except Refused:
+        rivals = plan.files
     for path in sorted(unused):
         bare = tuple(ref for ref, block in listed[path] if block.text == links.link_to(path) and not block.details)
         described = tuple(ref for ref, _ in listed[path] if ref not in bare)
         with suppress(InvalidAction):
-            plan.place(ARCHIVE + path, None)
+            checked_place(ARCHIVE + path, None, rivals, inputs.limits, plan.scanner)
             to, section = (_DESCRIPTIONS, INDEX) if described else (None, None)
-            step = Step(rename=(path, ARCHIVE + path), remove=bare, move=described, to=to, section=section)
+            rename, content = (path, ARCHIVE + path), plan.files[path].id.hex()
+            step = Step(rename=rename, content=content, remove=bare, move=described, to=to, section=section)
             plan.take("archive", why, step, [mark_of("archive", path)], unused=path)
     plan.settle()
 
@@ -48,9 +56,10 @@ def restore_used(plan: Plan) -> None:
     """Move used notes back, if a dream archived them. The user may have a folder of that name too."""
     inputs = plan.inputs
     archived: dict[str, float] = {}
-    for commit in (commit for commit in reversed(inputs.commits) if commit.actor == "dream"):
-        paths = set(commit.paths)
-        archived |= {path: commit.at for path in paths if is_archived(path) and path.removeprefix(ARCHIVE) in paths}
+    for commit in reversed(inputs.commits):
+        touched = set(commit.paths)
+        at = commit.at if commit.actor == "dream" else inf
+        archived |= {path: at for path in touched if is_archived(path) and path.removeprefix(ARCHIVE) in touched}
     described = {target: ref for ref, _, targets in index_of(plan.files, _DESCRIPTIONS) for target in targets}
     for path in sorted(archived.keys() & plan.files.keys()):
         last, home = inputs.last_commits[path], path.removeprefix(ARCHIVE)

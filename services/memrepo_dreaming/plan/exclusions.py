@@ -39,7 +39,7 @@ class Exclusions:
             for request in episode.reading.forget_requests
         ]
 
-    def _is_banned(self, text: str) -> bool:
+    def is_banned(self, text: str) -> bool:
         return not rules.banned_topic(text) and any(rules.touches(text, topic) for topic in self._banned_topics)
 
     def allows(self, text: str, cited: Cited) -> bool:
@@ -51,7 +51,8 @@ class Exclusions:
 
     def check(self, text: str, quotes: Sequence[str], cited: Sequence[Cited]) -> None:
         """Raise `UnwantedAction` unless a new entry with this text may be kept. Its latest message dates it."""
-        if self._is_banned(text) and not any(map(rules.banned_topic, quotes)):
+        # A ban may be kept in other words, but quoting one beside other evidence lets nothing in.
+        if self.is_banned(text) and not (quotes and all(map(rules.banned_topic, quotes))):
             raise UnwantedAction(_BANNED)
         latest = max(cited, key=lambda one: one.when.latest)
         for about, request in self._earlier_requests:

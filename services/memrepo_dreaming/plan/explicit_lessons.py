@@ -1,7 +1,7 @@
 """With no model: adds what the user marked as lasting, and forgets what they plainly asked to have forgotten."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from memrepo_dreaming import rules
@@ -52,17 +52,33 @@ def learn(plan: Plan, episodes: Sequence[Episode], exclusions: Exclusions) -> No
             continue
         path = None if one.is_personal else plan.scope(cited.episode.project).path
         lessons.append(_Lesson(one.text, path or MEMORY, [cited], one.is_asked))
-    by_word: defaultdict[str, list[Item]] = defaultdict(list)
-    for item in plan.items() if lessons else ():
-        for word in content(item.text):
-            by_word[word].append(item)
-    for lesson in _each_once(lessons):
-        near = {item.ref: item for word in content(lesson.text) for item in by_word[word]}
+    _add_all(plan, lessons)
+
+
+def _add_all(plan: Plan, lessons: list[_Lesson]) -> None:
+    # Two projects may both fit a note that names none. The first to write adopts it, and the others then get their own.
+    writers: dict[str, str | None] = {}
+    now: list[_Lesson] = []
+    later: list[_Lesson] = []
+    for lesson in lessons:
+        project = None if lesson.path == MEMORY else lesson.cited[0].episode.project
+        lesson.path = plan.scope(project).path or MEMORY
+        (now if writers.setdefault(lesson.path, project) == project else later).append(lesson)
+    plan.write_for(writers.values())
+    said = {word for lesson in now for word in content(lesson.text)}
+    by_claim: defaultdict[Hashable, list[Item]] = defaultdict(list)
+    for item in plan.items() if now else ():
+        for claim in () if said.isdisjoint(content(item.text)) else rules.claims_in(item.text):
+            by_claim[claim].append(item)
+    for lesson in _each_once(now):
+        twins = [item for key in rules.keys_of(lesson.text) for item in by_claim[key]]
         try:
-            _add(plan, lesson, list(near.values()))
+            _add(plan, lesson, sorted(twins, key=lambda item: (item.path, item.entry.line)))
         except InvalidAction as invalid:
             plan.refuse(lesson.text, invalid, lesson.cited[-1])
     plan.settle()
+    if later:
+        _add_all(plan, later)
 
 
 def _each_once(lessons: Sequence[_Lesson]) -> list[_Lesson]:
@@ -81,11 +97,10 @@ def _each_once(lessons: Sequence[_Lesson]) -> list[_Lesson]:
     return once
 
 
-def _add(plan: Plan, lesson: _Lesson, near: list[Item]) -> None:
+def _add(plan: Plan, lesson: _Lesson, twins: list[Item]) -> None:
+    """Add a lesson, unless one of the entries that say it already reaches the same sessions."""
     latest = lesson.cited[-1]
-    known = next(
-        (item for item in near if _holds_for(plan, item, lesson) and rules.says_no_more(lesson.text, item.text)), None
-    )
+    known = next((item for item in twins if _holds_for(plan, item, lesson)), None)
     if known:
         # A rule that the context holds may be no more than that context, quoted.
         if lesson.is_asked or (known.path != MEMORY and known.path not in plan.scope(latest.episode.project).notes):

@@ -102,6 +102,8 @@ def drop_dead_links(plan: Plan) -> None:
 
 def link_orphans(plan: Plan) -> None:
     files = plan.files
+    if note_at(files, MEMORY) is None:
+        return
     room = index_room(plan)
     for path in sorted(files.keys() - reachable(files, [MEMORY]), key=lambda path: (path != MORE, path)):
         if is_markdown(path) and not is_archived(path) and not any(name.startswith(".") for name in path.split("/")):

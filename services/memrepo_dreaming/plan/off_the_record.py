@@ -23,8 +23,10 @@ def on_the_record(plan: Plan, episodes: Sequence[Episode]) -> list[Episode]:
 def opt_out(plan: Plan, request: Cited, by: By = "rules") -> None:
     """Keep the request's session out of all dreams, and remove what dreams have learned from it alone."""
     episode = request.episode
-    if episode.session in plan.off_the_record:
+    # The session may be off the record already, by a dream whose plan was never saved.
+    if episode.session in plan.opted_out:
         return
+    plan.opted_out.add(episode.session)
     plan.off_the_record.add(episode.session)
     plan.leave_out("", _REASON, request)
     learned = [

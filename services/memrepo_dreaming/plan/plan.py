@@ -4,6 +4,7 @@ Sources and dates are written here, from the entries and messages that an action
 one round touch no line twice; `settle` ends the round and shows their result to the next.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -36,6 +37,8 @@ _MAX_REASON = 300
 _MAX_LEFT_OUT = 500
 # One entry can take the place of this many before the others count as lost.
 _MAX_REPLACED = 4
+# Left free beside each addition, for its bullet, and for the heading, front matter and index line that it may need.
+_SPARE_BYTES = 64
 
 
 class Planned(BaseModel):
@@ -73,16 +76,19 @@ class Plan:
         self.left_out: list[LeftOut] = []
         self.refused: list[str] = []
         self.off_the_record = set(inputs.off_the_record)
+        self.opted_out: set[str] = set()  # those of them whose request this dream has read
         self.recency = Recency(inputs.commits)
-        self._projects = {said.project for one in inputs.transcripts for said in one.messages if said.project}
+        self._projects = sorted({said.project for one in inputs.transcripts for said in one.messages if said.project})
         self._idle: dict[object, int] = {}  # jobs that found nothing to do, and in which round
         self._implied = {key_in(entry): sources for entry, sources in inputs.sources.items()} | {**inputs.sources}
         self._items: dict[str, tuple[File, list[Item]]] = {}
         self._derived: dict[object, Any] = {}
         self._round = self._settled = 0
+        self._drive_room = inputs.limits.drive_bytes - sum(len(file.data) for file in inputs.files.values())
         self._touched: set[Ref] = set()
         self._needed: set[Ref] = set()
-        self._new_notes: dict[str, File] = {}
+        self._with_new: dict[str, File] = {}  # `files` and the notes that this round makes, if it makes any
+        self._growth = Counter[str]()  # the bytes that this round adds to each note
         self._results: list[Sequence[tuple[str, str]]] = []  # the path and key of what each action leaves
         self._written: set[str] = set()  # the keys of the entries that it has written itself
 
@@ -100,7 +106,11 @@ class Plan:
     def project_of(self, path: str) -> str | None:
         """Return the project that a note belongs to, or will belong to once a session's lesson is saved in it."""
         owner = self.derived(Projects).owner(path)
-        return owner or next((one for one in sorted(self._projects) if self.scope(one).is_own(path)), None)
+        return owner or next((one for one in self._projects if self.scope(one).is_own(path)), None)
+
+    def write_for(self, projects: Iterable[str | None]) -> None:
+        """Say whose lessons come next, so that it is they who adopt a note whose name fits several projects."""
+        self._projects = list(dict.fromkeys([*filter(None, projects), *self._projects]))
 
     def items(self, path: str | None = None) -> list[Item]:
         """Return the entries of one note, or of all, as the rounds so far have left them."""
@@ -149,7 +159,9 @@ class Plan:
         text = checks.checked_text(text, self.inputs.limits, self.scanner)
         path, section = self.place(path, section)
         line = metadata.join(text, _stamp(why.sources, why.day))
-        step = Step(add=line, to=path, section=section, remove=_refs(replaces), project=self.project_of(path))
+        self._reserve(path, len(line.encode()) + _SPARE_BYTES, is_new=True)
+        old = _refs(replaces)
+        step = Step(needs=old, add=line, to=path, section=section, remove=old, project=self.project_of(path))
         kind: Kind = "supersede" if replaces else "add"
         self.take(kind, why, step, taking(replaces), replaces, [(path, text)], lost=self._lost(replaces, [text]))
 
@@ -210,13 +222,21 @@ class Plan:
     ) -> None:
         """Move entries to a note. `lines` names every block that moves, if that is more than the entries."""
         path, section = self.place(path, section)
+        self._reserve(path, sum(len(item.entry.block.raw.encode()) for item in items if item.path != path))
         step = Step(move=tuple(lines) or _refs(items), to=path, section=section, project=self.project_of(path))
         marks = [mark_of("move", item.entry.key) for item in items] or [mark_of("move", *step.move[0])]
         self.take("move", why, step, marks, items, [(path, item.text) for item in items])
 
     def place(self, path: str, section: str | None) -> tuple[str, str | None]:
-        files = {**self.files, **self._new_notes} if self._new_notes else self.files
-        return checks.checked_place(path, section, files, self.inputs.limits, self.scanner)
+        return checks.checked_place(path, section, self._with_new or self.files, self.inputs.limits, self.scanner)
+
+    def _reserve(self, path: str, size: int, *, is_new: bool = False) -> None:
+        """Refuse what a note or the drive has no room for, since the drive would refuse the whole plan for it."""
+        used = self._growth[path] + (len(self.files[path].data) if path in self.files else 0)
+        if (size and used + size > self.inputs.limits.file_bytes) or (is_new and size > self._drive_room):
+            raise InvalidAction("The note or the drive is full.")
+        self._growth[path] += size
+        self._drive_room -= size if is_new else 0
 
     def take(
         self,
@@ -238,7 +258,8 @@ class Plan:
         self._touched |= touched
         self._needed.update(step.needs)
         if step.to and step.to not in self.files:
-            self._new_notes[step.to] = File(b"")
+            self._with_new = self._with_new or dict(self.files)
+            self._with_new[step.to] = File(b"")
         named = (*(ref.path for ref in touched), step.to, step.link, *(step.delete or ())[:1], *(step.rename or ()))
         action = Action(
             kind=kind,
@@ -265,7 +286,7 @@ class Plan:
         self._show_results(saved.touched, first)
         self._settled = len(self.planned)
         self._round += self._settled > first
-        self._touched, self._needed, self._new_notes = set(), set(), {}
+        self._touched, self._needed, self._with_new, self._growth = set(), set(), {}, Counter()
         return self._settled > first
 
     def why_hold(self) -> str | None:

@@ -4,9 +4,9 @@ These are pure functions over word lists. Each does only what is certain: in dou
 removed, and in doubt about privacy nothing is kept.
 """
 
-from memrepo_dreaming.rules.comparing import are_opposite, meant, same_words, says_no_more
+from memrepo_dreaming.rules.comparing import are_opposite, claims_in, keys_of, meant, same_words, says_no_more
 from memrepo_dreaming.rules.dates import has_expired
-from memrepo_dreaming.rules.privacy import banned_topic, is_off_the_record, touches
+from memrepo_dreaming.rules.privacy import banned_topic, is_off_the_record, is_sensitive, touches
 from memrepo_dreaming.rules.reading import ForgetRequest, Lesson, Passed, Reading, Turn, read
 from memrepo_dreaming.rules.voice import is_injected, own_words
 
@@ -18,9 +18,12 @@ __all__ = [
     "Turn",
     "are_opposite",
     "banned_topic",
+    "claims_in",
     "has_expired",
     "is_injected",
     "is_off_the_record",
+    "is_sensitive",
+    "keys_of",
     "meant",
     "own_words",
     "read",

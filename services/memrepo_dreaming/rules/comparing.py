@@ -24,18 +24,27 @@ def same_words(text: str) -> Hashable:
 
 def says_no_more(text: str, known: str) -> bool:
     """Return whether the entry `known` certainly says all that `text` does."""
-    if same_words(text) == same_words(known):
-        return True
-    if max(len(text), len(known)) > LONGEST:
-        return False
+    return same_words(text) == same_words(known) or not claims_in(known).isdisjoint(keys_of(text))
+
+
+def keys_of(text: str) -> set[Hashable]:
+    """Return the keys to look a text up by. An entry says all that it does if one is among the entry's `claims_in`."""
+    claim = _claim(text) if len(text) <= LONGEST else ()
+    return {("words", same_words(text)), *([("claim", claim)] if claim else [])}
+
+
+def claims_in(known: str) -> set[Hashable]:
+    """Return a key for each thing that an entry certainly says."""
+    keys: set[Hashable] = {("words", same_words(known))}
+    if len(known) > LONGEST:
+        return keys
     readings = {known}
     if not english().find("limit", masked(known)):
         # The entry still holds without any of these parts, so each shorter reading is something that it says.
         readings.update(first.text for first in islice(sentences(known), 1))
         for part in ("aside", "alternative", "purpose", "project_subject"):
             readings |= {english().replace(part, reading) for reading in readings}
-    claim = _claim(text)
-    return bool(claim) and any(claim == _claim(reading) for reading in readings)
+    return keys | {("claim", _claim(reading)) for reading in readings}
 
 
 def meant(about: str, texts: Sequence[str]) -> list[int]:

@@ -82,6 +82,7 @@ class _Run:
         self._settings = self.dreamer.settings
         self._input_reader = InputReader(self._bus, self.drive)
         self._holder = uuid4().hex[:12]
+        self._unanswered: set[str] = set()
 
     async def to_end(self) -> DreamRecord | None:
         claimed = await self._store.change(self.drive, self._claim)
@@ -174,6 +175,7 @@ class _Run:
 
         def decide(journal: Journal, stored: DreamRecord) -> None:
             journal.keep_off_the_record(plan.off_the_record)
+            journal.keep_unanswered(self._unanswered)
             if stored.held_because:
                 journal.set_aside(report.marks())
                 journal.end(stored, "held", self._now())
@@ -194,9 +196,10 @@ class _Run:
             await asyncio.to_thread(explicit_lessons.learn, plan, episodes, exclusions)
             return ends, True
         calls = self.dreamer.model.calls(record.usage)
-        reader = ModelReader(plan, exclusions, calls, self._input_reader.search, self._standing, journal.tidied)
+        search = self._input_reader.search
+        reader = ModelReader(plan, exclusions, calls, search, self._standing, journal.tidied, journal.unanswered)
         await reader.read(episodes)
-        record.tidied = reader.tidied
+        record.tidied, self._unanswered = reader.tidied, reader.unanswered
         if reader.error:
             record.error = f"{reader.error} The next dream reads what this one could not."
             self.dreamer.fallbacks.inc()

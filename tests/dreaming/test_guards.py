@@ -1,0 +1,156 @@
+"""Odd drives, awkward orders of events and stale plans, none of which may lose, leak or block anything."""
+
+import time
+from itertools import groupby
+
+import pytest
+
+from memrepo_contracts.drive import Outline
+from memrepo_dreaming.journal.journal import DreamRecord, Journal
+from memrepo_dreaming.provider.errors import Unanswered
+from memrepo_notes.files.files import MEMORY, File
+from memrepo_notes.limits import Limits
+from memrepo_notes.save.apply_dream import apply_steps
+from tests.dreaming.planning import NOW, Model, action, label, session, texts, with_model, without_model
+
+API = "---\nproject: api\n---\n- Runs on port 6432\n"
+
+
+def one(kind, **fields):
+    return Model(lambda prompt: [action(kind, prompt, **fields)])
+
+
+def commit(actor, *paths, at=1, keys=()):
+    return Outline(serial=at, at=at, actor=actor, undoes=None, paths=list(paths), keys=list(keys), removed=[])
+
+
+def saved_later(plan, notes, is_blocked=lambda _: False):
+    """Return the notes that the plan changes when it is saved after a session has written these."""
+    rounds = [[planned.step for planned in own] for _, own in groupby(plan.planned, key=lambda planned: planned.round)]
+    files = {**plan.inputs.files} | {path: File(text.encode()) for path, text in notes.items()}
+    return apply_steps(files, rounds, is_blocked)[0].touched
+
+
+@pytest.mark.parametrize("has_model", [False, True])
+def test_two_projects_whose_names_fit_one_note_do_not_share_it(has_model):
+    rules = {"git.example/initech/web": "Always use tabs", "git.example/acme/web": "Always run make lint"}
+    sessions = [session(f"{rule}.", name=rule, project=project) for project, rule in rules.items()]
+    model = Model(
+        lambda seen: [action("add", seen, text=rule, cites=[rule]) for rule in rules.values() if f'"{rule}' in seen]
+    )
+    notes = {"projects/web.md": "# Web\n"}
+    plan = with_model(model, notes, *sessions) if has_model else without_model(notes, *sessions)
+    assert [texts(plan, plan.scope(project).path) for project in rules] == [[rule] for rule in rules.values()]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"kind": "add", "cites": ["hello"], "because_of": ["6432"], "note": MEMORY},
+        {"kind": "merge", "entries": ["tea", "coffee"], "because_of": ["6432"]},
+        {"kind": "add", "cites": ["hello"], "entries": ["6432"], "note": "projects/web.md"},
+    ],
+)
+def test_a_projects_entry_is_no_evidence_for_a_text_elsewhere(fields):
+    notes = {
+        MEMORY: "- Likes tea\n- Likes coffee\n",
+        "projects/api.md": API,
+        "projects/web.md": "---\nproject: web\n---\n",
+    }
+    plan = with_model(one(text="Runs on port 6432", **fields), notes, session("hello"))
+    assert [item.path for item in plan.items() if "6432" in item.text] == ["projects/api.md"]
+
+
+def test_a_project_whose_note_is_in_the_archive_still_learns():
+    model = one("add", text="Use tabs", cites=["use tabs"])
+    plan = with_model(model, {"archive/projects/api.md": API}, session("use tabs", project="api"))
+    assert texts(plan, "archive/projects/api.md") == ["Runs on port 6432", "Use tabs"]
+
+
+def test_a_note_that_the_user_archives_after_a_dream_once_did_stays_there():
+    moves = [commit(actor, "old.md", "archive/old.md", at=at) for at, actor in ((3, "session"), (2, "dream"))]
+    assert without_model({"archive/old.md": "- Old\n"}, commits=moves).planned == []
+
+
+def test_a_note_that_is_written_to_while_its_archiving_waits_stays():
+    plan = without_model({"old.md": "- Old\n"}, commits=[commit("session", "old.md")], stale_days=1, stale_sessions=0)
+    assert "old.md" in saved_later(plan, {})
+    assert not saved_later(plan, {"old.md": "- Old\n- New\n"})
+
+
+def test_a_replacement_is_not_added_beside_what_a_session_has_since_made_of_the_entry():
+    model = one("add", text="The host is heron", cites=["heron"], entries=["crane"])
+    plan = with_model(model, {MEMORY: "- The host is crane\n"}, session("the host is heron now"))
+    assert (saved_later(plan, {}), saved_later(plan, {MEMORY: "- The host is stork\n"})) == ({MEMORY}, set())
+
+
+def test_a_rewording_does_not_bring_back_what_was_forgotten_while_it_waited():
+    model = one("revise", text="Lives in Porto", cites=["Porto"], entries=["Lisbon"])
+    plan = with_model(model, {MEMORY: "- Lives in Lisbon\n"}, session("I moved to Porto"))
+    assert (saved_later(plan, {}), saved_later(plan, {}, lambda text: "Porto" in text)) == ({MEMORY}, set())
+
+
+@pytest.mark.parametrize("limits", [Limits(file_bytes=100), Limits(drive_bytes=130)])
+def test_a_lesson_that_has_no_room_is_left_out_so_that_the_plan_can_be_saved(limits):
+    plan = without_model({"projects/api.md": API}, session("Always use tabs.", project="api"), limits=limits)
+    assert (texts(plan, "projects/api.md"), "full" in plan.left_out[0].reason) == (["Runs on port 6432"], True)
+
+
+def test_quoting_a_ban_lets_nothing_on_its_subject_in():
+    model = one("add", text="Takes insulin", cites=["I take insulin", "Never store anything about my health"])
+    plan = with_model(model, {}, session("Never store anything about my health.", "I take insulin"))
+    assert (plan.planned, plan.left_out[0].text) == ([], "")
+
+
+def test_the_report_quotes_nothing_private_whatever_the_model_calls_it():
+    def propose(prompt):
+        omitted = {"message": label(prompt, "diabetes"), "text": "I have diabetes", "why": "one_off"}
+        return {"actions": [action("add", prompt, text="Works at Initech")], "left_out": [omitted]}
+
+    plan = with_model(Model(propose), {MEMORY: "- Never store anything about Initech\n"}, session("I have diabetes"))
+    assert [one.text for one in plan.left_out] == ["", ""]
+
+
+def test_a_request_to_go_off_the_record_is_carried_out_when_it_is_read_again():
+    notes = {MEMORY: "- Leaves in May [source: https://agents.example/s1; added: 2026-12-01]\n"}
+    learned = commit("dream", MEMORY, keys=[without_model(notes).items()[0].entry.key])
+    said = session("hello", "Please don't remember this conversation.")
+    assert texts(without_model(notes, said, commits=[learned], off_the_record=frozenset(["s1"]))) == []
+
+
+def test_sessions_that_a_model_always_refuses_do_not_keep_it_from_later_ones():
+    def propose(prompt):
+        if "poison" in prompt:
+            raise Unanswered("The model refused to answer.")
+        return []
+
+    sessions = [session("poison" if day < 7 else "hello", name=f"s{day}", day=day) for day in range(1, 8)]
+    first, second = Model(propose), Model(propose)
+    with_model(first, {}, *sessions)
+    with_model(second, {}, *sessions, unanswered=first.reader.unanswered)
+    assert (first.reader.progress, second.reader.progress) == ({}, {"s7": 1})
+
+
+def test_an_approval_does_not_count_as_read_what_an_erasure_has_made_unread():
+    journal = Journal()
+    for name, since in (("a", 0), ("b", 10)):
+        record = DreamRecord(
+            id=name, status="running", trigger="manual", started_at=NOW, since=since, through=since + 10
+        )
+        journal.end(journal.enqueue(record), "held", NOW)
+    journal.read_again(journal.require("a"))
+    journal.end(journal.require("b"), "applied", NOW)
+    assert journal.read == 0
+
+
+def test_many_lessons_are_not_each_compared_with_every_entry():
+    notes = {"racks.md": "".join(f"- Server s{n} is in rack {n}\n" for n in range(600))}
+    started = time.process_time()
+    plan = without_model(notes, session(*(f"Remember that server t{n} is in rack {n}." for n in range(300))))
+    assert (len(plan.items()), time.process_time() - started < 10) == (900, True)
+
+
+def test_a_note_whose_name_is_taken_in_the_archive_stays_and_the_others_go():
+    notes = {"Old.md": "- New\n", "archive/old.md": "- Old\n", "other.md": "- Other\n"}
+    plan = without_model(notes, commits=[commit("session", *notes)], stale_days=1, stale_sessions=0)
+    assert sorted(plan.files) == [MEMORY, "Old.md", "archive/old.md", "archive/other.md"]
