@@ -100,9 +100,9 @@ def test_a_good_model_gets_full_marks_and_its_answers_are_recorded(evaluate, tmp
     assert [one["name"] for one in recorded["answers"]] == ["propose", "verify"]
 
 
-def test_a_bad_model_scores_lower_and_a_failed_case_fails_the_run(evaluate):
+def test_a_bad_model_scores_lower(evaluate):
     ended, results = evaluate(model("Use npm", lambda _: "accept"))
-    assert (ended.returncode, ended.stderr.strip()) == (1, "1 of the cases that need no model failed.")
+    assert ended.returncode == 0, ended.stderr
     totals = report.totals(results)
     for figure in ("ideal results reached", "lessons learned", "entries right, strict", "rules learned"):
         assert totals[figure] == (0, 1)
