@@ -8,7 +8,7 @@ from typing import Any
 from faststream.asgi import AsgiFastStream, AsgiResponse
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, generate_latest
 
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.telemetry import Telemetry
 
 Asgi = Callable[[Any, Any, Any], Awaitable[None]]
 Clock = Callable[[], float]

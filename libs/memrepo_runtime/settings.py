@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from memrepo_runtime.secret_scan.scanner import SecretScanner
+from memrepo_runtime.secret_scan import SecretScanner
 
 
 class RuntimeSettings(BaseSettings):

@@ -6,17 +6,13 @@ from contextlib import asynccontextmanager
 from memrepo_contracts.activity import DIGESTS, Digest
 from memrepo_contracts.dreams import REQUESTS
 from memrepo_dreaming.handlers import QUEUE, AskedDream, DreamHandlers
-from memrepo_dreaming.journal.store import BUCKET, DreamStore
-from memrepo_dreaming.run.dreamer import Dreamer
-from memrepo_dreaming.run.save_plan import PlanSaver
+from memrepo_dreaming.journal import BUCKET, DreamStore
+from memrepo_dreaming.run import Dreamer, PlanSaver
 from memrepo_dreaming.settings import DreamingSettings
-from memrepo_runtime.bus.asyncapi import describe_service
-from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.bus.jobs import JobWorker
-from memrepo_runtime.bus.outbox import Outbox
+from memrepo_runtime.bus import Bus, JobWorker, Outbox, describe_service
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.tasks import Tasks
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.telemetry import Telemetry
 
 
 def create(settings: DreamingSettings, clock: Clock = time.time) -> Service:

@@ -7,11 +7,9 @@ from functools import partial
 from memrepo_contracts.dreams import DeleteDreams, EraseFromDreams
 from memrepo_contracts.erasure import Count
 from memrepo_contracts.problems import Problem
-from memrepo_dreaming.journal.journal import DreamRecord, Journal
-from memrepo_dreaming.journal.redact import card_without, report_without
-from memrepo_dreaming.journal.reports import Report
-from memrepo_dreaming.run.save_plan import PlanSaver
-from memrepo_notes.erasure.erased_text import ErasedText
+from memrepo_dreaming.journal import DreamRecord, Journal, Report, card_without, report_without
+from memrepo_dreaming.run import PlanSaver
+from memrepo_notes.erasure import ErasedText
 
 _ERASED = "Something was erased from the drive meanwhile. The next dream reads the same sessions."
 

@@ -25,11 +25,10 @@ from memrepo_contracts.messages import Message
 from memrepo_contracts.policy import Action, Decide
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_dreaming.erasure import DreamEraser
-from memrepo_dreaming.journal.journal import DreamRecord, Journal
-from memrepo_dreaming.run.dreamer import Dreamer
-from memrepo_dreaming.run.inputs import DREAM, InputReader
-from memrepo_runtime.storage.stream import Stream
-from memrepo_runtime.telemetry.telemetry import trace_headers
+from memrepo_dreaming.journal import DreamRecord, Journal
+from memrepo_dreaming.run import DREAM, Dreamer, InputReader
+from memrepo_runtime.storage import Stream
+from memrepo_runtime.telemetry import trace_headers
 
 QUEUE = "MEMREPO_DREAM_QUEUE"
 

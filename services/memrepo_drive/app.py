@@ -8,23 +8,16 @@ from uuid import uuid4
 from memrepo_contracts.drive import PARTITIONED, CheckDrives
 from memrepo_contracts.messages import Readiness
 from memrepo_contracts.policy import PolicyChanged
-from memrepo_drive.git.pack_cache import open_cache
-from memrepo_drive.handlers.dispatch import Dispatcher
-from memrepo_drive.handlers.search import Searcher
-from memrepo_drive.log.event_relay import PARTITION, EventRelay
-from memrepo_drive.log.log import Log
-from memrepo_drive.partitions.leases import Leases
-from memrepo_drive.partitions.ownership import BUCKET, Ownership
+from memrepo_drive.git import open_cache
+from memrepo_drive.handlers import Dispatcher, Searcher
+from memrepo_drive.log import PARTITION, EventRelay, Log
+from memrepo_drive.partitions import BUCKET, Leases, Ownership
 from memrepo_drive.settings import DriveSettings
-from memrepo_drive.writer.dependencies import WriterDependencies
-from memrepo_drive.writer.policy_cache import PolicyCache
-from memrepo_drive.writer.pool import WriterPool
-from memrepo_runtime.bus.asyncapi import describe_service
-from memrepo_runtime.bus.bus import Bus, Stop
-from memrepo_runtime.bus.event_log import EventLog
+from memrepo_drive.writer import PolicyCache, WriterDependencies, WriterPool
+from memrepo_runtime.bus import Bus, EventLog, Stop, describe_service
 from memrepo_runtime.service import Clock, Service
-from memrepo_runtime.storage.stores import Table
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.storage import Table
+from memrepo_runtime.telemetry import Telemetry
 
 
 def create(settings: DriveSettings, clock: Clock = time.time) -> Service:

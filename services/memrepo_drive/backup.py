@@ -17,20 +17,13 @@ from nats.js import JetStreamContext, errors
 from pydantic import Field
 
 from memrepo_contracts.events import Batch, StoredEvent
-from memrepo_drive.git import program
-from memrepo_drive.git.objects import CacheLost
-from memrepo_drive.git.pack_cache import open_cache
+from memrepo_drive.git import CacheLost, open_cache, program
 from memrepo_drive.imports import bundle_reader, source_links
-from memrepo_drive.log import blob_names
-from memrepo_drive.log.log import STREAMS, Log, number_of
-from memrepo_drive.log.records import Ledger, Record, Snapshot, encode_segment
-from memrepo_drive.open_drive.open_drive import OpenDrive
+from memrepo_drive.log import STREAMS, Ledger, Log, Record, Snapshot, blob_names, encode_segment, number_of
+from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.snapshots import snapshot as snapshots
-from memrepo_runtime.bus.event_log import CHECKPOINTS, STREAM, Checkpoint
-from memrepo_runtime.storage.blob_store import BlobStore
-from memrepo_runtime.storage.retry import with_retries
-from memrepo_runtime.storage.stores import Table, ask_jetstream
-from memrepo_runtime.storage.stream import Fenced, Stream
+from memrepo_runtime.bus import CHECKPOINTS, STREAM, Checkpoint
+from memrepo_runtime.storage import BlobStore, Fenced, Stream, Table, ask_jetstream, with_retries
 
 _AT_ONCE = 4
 _PAGE = 100_000

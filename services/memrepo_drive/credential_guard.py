@@ -3,10 +3,10 @@
 import re
 
 from memrepo_contracts.problems import Problem
-from memrepo_notes.files.files import Files
+from memrepo_notes.files import Files
 from memrepo_notes.save import changes
 from memrepo_notes.text import encoding
-from memrepo_runtime.secret_scan.scanner import SecretScanner
+from memrepo_runtime.secret_scan import SecretScanner
 
 # The printable runs of a binary file, in ASCII or UTF-16. Shorter runs would sometimes spell "pw:" by chance.
 _READABLE = re.compile(rb"[ -~]{16,}|(?:[ -~\r\n]\0){15,}[ -~]?")

@@ -11,53 +11,46 @@ from memrepo_contracts.drive import CheckDrives
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.policy import CheckPolicy, PolicyChanged
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.activity.note_usage import UsageRecorder
-from memrepo_gateway.activity.periods import Periods
-from memrepo_gateway.activity.schedule import DreamSchedule
-from memrepo_gateway.auth.audit_writer import AuditWriter
-from memrepo_gateway.auth.authenticator import Authenticator
-from memrepo_gateway.auth.tokens import Tokens
-from memrepo_gateway.auth.viewers import Viewers, sign_in_url, welcome_link
-from memrepo_gateway.dreams.digest_worker import DigestWorker
-from memrepo_gateway.events.feed import EventFeed
-from memrepo_gateway.http.container import Container, HttpSettings
-from memrepo_gateway.http.drive_client import DriveClient
-from memrepo_gateway.http.drive_limiter import DriveLimiter
-from memrepo_gateway.mounts.guests import Guests
-from memrepo_gateway.mounts.mounted_by import MountedBy
-from memrepo_gateway.mounts.mounter import Mounter
-from memrepo_gateway.privacy import delete_job, erase_job
-from memrepo_gateway.privacy.delete_job import DeleteOrg, Deleter, DeleteUser
-from memrepo_gateway.privacy.erase_job import Eraser, Erasure
-from memrepo_gateway.privacy.export import Exporter
-from memrepo_gateway.privacy.job_queue import JobQueue
-from memrepo_gateway.privacy.stores.activity import DreamScheduleData, NoteUsageData
-from memrepo_gateway.privacy.stores.in_flight import ErasureOrderData, StagedBodyData
-from memrepo_gateway.privacy.stores.interface import DriveDataStore
-from memrepo_gateway.privacy.stores.services import DreamData, DriveHistoryData, MembershipData
-from memrepo_gateway.privacy.stores.sessions import MountedByData, SessionData
-from memrepo_gateway.privacy.stores.transcripts import TranscriptData
+from memrepo_gateway.activity import DreamSchedule, Periods, UsageRecorder
+from memrepo_gateway.auth import AuditWriter, Authenticator, Tokens, Viewers, sign_in_url, welcome_link
+from memrepo_gateway.dreams import DigestWorker
+from memrepo_gateway.events import EventFeed
+from memrepo_gateway.http import Container, DriveClient, DriveLimiter, HttpSettings
+from memrepo_gateway.mounts import Guests, MountedBy, Mounter
+from memrepo_gateway.privacy import (
+    DeleteOrg,
+    Deleter,
+    DeleteUser,
+    Eraser,
+    Erasure,
+    Exporter,
+    JobQueue,
+    delete_job,
+    erase_job,
+)
+from memrepo_gateway.privacy.stores import (
+    DreamData,
+    DreamScheduleData,
+    DriveDataStore,
+    DriveHistoryData,
+    ErasureOrderData,
+    MembershipData,
+    MountedByData,
+    NoteUsageData,
+    SessionData,
+    StagedBodyData,
+    TranscriptData,
+)
 from memrepo_gateway.routes import build
-from memrepo_gateway.session_store.counters import SessionCounters
-from memrepo_gateway.session_store.store import SessionStore
-from memrepo_gateway.sessions.expiry_worker import ExpiryWorker
-from memrepo_gateway.sessions.open import SessionOpener
-from memrepo_gateway.sessions.recall import Recaller
-from memrepo_gateway.sessions.update import SessionUpdater
-from memrepo_gateway.sessions.views import SessionLister
+from memrepo_gateway.session_store import SessionCounters, SessionStore
+from memrepo_gateway.sessions import ExpiryWorker, Recaller, SessionLister, SessionOpener, SessionUpdater
 from memrepo_gateway.settings import GatewaySettings
-from memrepo_gateway.transcripts.bus_handlers import DreamInputHandlers
-from memrepo_gateway.transcripts.fingerprints import Fingerprints
-from memrepo_gateway.transcripts.intake import TranscriptIntake
-from memrepo_gateway.transcripts.store import TranscriptStore
-from memrepo_gateway.webhooks.assignment_worker import WebhookAssigner
-from memrepo_gateway.webhooks.store import WebhookStore
-from memrepo_runtime.bus.asyncapi import BusDocument, describe_service
-from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.bus.jobs import JobWorker
+from memrepo_gateway.transcripts import DreamInputHandlers, Fingerprints, TranscriptIntake, TranscriptStore
+from memrepo_gateway.webhooks import WebhookAssigner, WebhookStore
+from memrepo_runtime.bus import Bus, BusDocument, JobWorker, describe_service
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.tasks import Tasks
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.telemetry import Telemetry
 
 _PROBE_SECONDS = 0.4
 _JOB_SECONDS = 5

@@ -11,9 +11,7 @@ from memrepo_gateway.dreams import routes as dreams
 from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.events import routes as events
 from memrepo_gateway.git import routes as git
-from memrepo_gateway.http import problems
-from memrepo_gateway.http.middleware import TelemetryMiddleware
-from memrepo_gateway.http.request import gateway_of
+from memrepo_gateway.http import TelemetryMiddleware, gateway_of, problems
 from memrepo_gateway.mcp import routes as mcp
 from memrepo_gateway.mounts import routes as teams
 from memrepo_gateway.pages import app as pages
@@ -23,8 +21,8 @@ from memrepo_gateway.sessions import routes as sessions
 from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.viewers import routes as viewers
 from memrepo_gateway.webhooks import routes as webhooks
-from memrepo_runtime.bus.asyncapi import BusDocument
-from memrepo_runtime.telemetry.telemetry import VERSION, Telemetry
+from memrepo_runtime.bus import BusDocument
+from memrepo_runtime.telemetry import VERSION, Telemetry
 
 _ABOUT = """\
 Memory for agent platforms. A backend opens a session with its platform key; the agent reads and saves with the \

@@ -2,10 +2,9 @@
 
 from pydantic import Field, PositiveInt, SecretStr, ValidationInfo, field_validator
 
-from memrepo_gateway.auth.platform_keys import PlatformKey, read_keys
+from memrepo_gateway.auth import PlatformKey, read_keys
 from memrepo_gateway.frame_origins import read_origins
-from memrepo_gateway.webhooks.allowed_hosts import AllowedHosts
-from memrepo_gateway.webhooks.config import WebhookConfig
+from memrepo_gateway.webhooks import AllowedHosts, WebhookConfig
 from memrepo_runtime.settings import RuntimeSettings
 
 

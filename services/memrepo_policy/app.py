@@ -11,12 +11,11 @@ from memrepo_policy.settings import PolicySettings
 from memrepo_policy.store import BUCKET, PolicyStore
 from memrepo_policy.team_store import TeamStore
 from memrepo_policy.teams import TeamHandlers
-from memrepo_runtime.bus.asyncapi import describe_service
-from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus import Bus, describe_service
 from memrepo_runtime.service import Service
-from memrepo_runtime.storage.stream_metrics import watch_streams
+from memrepo_runtime.storage import watch_streams
 from memrepo_runtime.tasks import Tasks
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.telemetry import Telemetry
 
 
 def create(settings: PolicySettings) -> Service:

@@ -18,9 +18,8 @@ from memrepo_contracts.audit import AuditEntry, AuditPage, AuditRecord, DeleteAu
 from memrepo_contracts.messages import Done
 from memrepo_contracts.problems import bad_cursor
 from memrepo_policy.store import PolicyStore, StoredMember, member_key
-from memrepo_runtime.bus.rpc_server import AskAgain
-from memrepo_runtime.storage.stores import Stores
-from memrepo_runtime.storage.stream import Fenced, Stored, Stream
+from memrepo_runtime.bus import AskAgain
+from memrepo_runtime.storage import Fenced, Stored, Stores, Stream
 
 STREAM = "MEMREPO_AUDIT"
 

@@ -18,10 +18,8 @@ from memrepo_contracts.events import StoredEvent
 from memrepo_contracts.policy import PolicyChanged
 from memrepo_policy.audit_log import AuditLog
 from memrepo_policy.store import BUCKET, PolicyStore, StoredSwitch
-from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.bus.event_log import EventLog
-from memrepo_runtime.bus.outbox import Outbox, OutboxRoute
-from memrepo_runtime.telemetry.telemetry import traceparent
+from memrepo_runtime.bus import Bus, EventLog, Outbox, OutboxRoute
+from memrepo_runtime.telemetry import traceparent
 
 _AT_ONCE = 32
 # The fields of each level's stored value that are switches.

@@ -17,8 +17,7 @@ from memrepo_contracts.events import Level, StoredEvent
 from memrepo_contracts.policy import Deletion, Mode, Name
 from memrepo_contracts.problems import Problem
 from memrepo_policy.rules import Switches
-from memrepo_runtime.storage.stores import Stores, Table, Versioned
-from memrepo_runtime.storage.stream import Stream
+from memrepo_runtime.storage import Stores, Stream, Table, Versioned
 
 BUCKET = "memrepo-policy"
 

@@ -16,9 +16,8 @@ from pydantic import BaseModel, Field
 from memrepo_contracts import ids
 from memrepo_contracts.teams import TeamAccess
 from memrepo_policy.store import BUCKET, Roster
-from memrepo_runtime.bus.rpc_server import AskAgain
-from memrepo_runtime.storage.stores import Stores, Table
-from memrepo_runtime.storage.stream import Stream
+from memrepo_runtime.bus import AskAgain
+from memrepo_runtime.storage import Stores, Stream, Table
 
 _PER_PAGE = 200
 _AT_ONCE = 32

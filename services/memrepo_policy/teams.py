@@ -16,7 +16,7 @@ from memrepo_contracts.teams import LeaveTeams, ListedTeam, ListTeams, SetTeam, 
 from memrepo_policy.changes import ChangePublisher, with_outbox_items
 from memrepo_policy.store import PolicyStore, StoredMember, is_being_deleted, member_key
 from memrepo_policy.team_store import TeamStore
-from memrepo_runtime.bus.rpc_server import AskAgain
+from memrepo_runtime.bus import AskAgain
 
 _AT_ONCE = 32
 

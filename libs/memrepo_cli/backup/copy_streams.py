@@ -18,8 +18,7 @@ from memrepo_cli.backup.message_db import BackedUpMessage, MessageDb
 from memrepo_cli.host import streams
 from memrepo_contracts.ids import OWNER_PATTERN
 from memrepo_runtime.single_flight import SingleFlight
-from memrepo_runtime.storage.retry import with_retries
-from memrepo_runtime.storage.stream import NO_MESSAGE
+from memrepo_runtime.storage import NO_MESSAGE, with_retries
 
 _OWNER = rf"(?:[a-z2-7]{{16}})?({OWNER_PATTERN})"
 _IN_SUBJECT, _IN_JOB = re.compile(rf"\.{_OWNER}(?:\.|$)"), re.compile(rf'"drive":"{_OWNER}"')

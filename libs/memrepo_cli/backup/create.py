@@ -20,8 +20,8 @@ from memrepo_contracts.ids import split_drive
 from memrepo_drive.backup import BackupReader, Unreadable, for_each_drive
 from memrepo_policy import store as policy
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.storage.retry import with_retries
-from memrepo_runtime.telemetry.telemetry import VERSION
+from memrepo_runtime.storage import with_retries
+from memrepo_runtime.telemetry import VERSION
 
 
 async def take(

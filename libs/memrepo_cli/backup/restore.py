@@ -22,11 +22,10 @@ from memrepo_cli.backup.layout import BackedUpStore, Manifest, ReportProgress
 from memrepo_cli.backup.message_db import BackedUpMessage
 from memrepo_cli.host import roll_call, streams
 from memrepo_drive import backup
-from memrepo_drive.log.log import Log
+from memrepo_drive.log import Log
 from memrepo_runtime.bus import event_log
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.storage.retry import with_retries
-from memrepo_runtime.storage.stores import Stores
+from memrepo_runtime.storage import Stores, with_retries
 
 _ROLE = "restore"
 _GAP = "memrepo.gaps.{}"

@@ -2,3 +2,17 @@
 
 A command's docstring is its `--help` text.
 """
+
+__all__ = [
+    "cluster",
+    "dreams",
+    "drives",
+    "history",
+    "install_model",
+    "install_nats",
+    "notes",
+    "policy",
+    "serve",
+    "sessions",
+    "teams",
+]

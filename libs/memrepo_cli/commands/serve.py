@@ -17,7 +17,7 @@ from memrepo_cli.host.nats_server import NatsServer
 from memrepo_cli.host.settings import settings_of
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.service import Service
-from memrepo_runtime.telemetry.logs import configure_logs, logger
+from memrepo_runtime.telemetry import configure_logs, logger
 
 _LINGER_SECONDS = 1
 # In the order in which they start.

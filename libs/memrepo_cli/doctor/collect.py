@@ -16,10 +16,9 @@ from memrepo_cli.doctor import findings, model
 from memrepo_cli.doctor.findings import Finding
 from memrepo_cli.host import nats_server, nats_target, roll_call, streams
 from memrepo_drive import backup
-from memrepo_drive.partitions import ownership
-from memrepo_drive.partitions.leases import Leases
+from memrepo_drive.partitions import Leases, ownership
 from memrepo_runtime.errors import OUTAGE, CannotStart
-from memrepo_runtime.storage.stores import Table
+from memrepo_runtime.storage import Table
 
 _SAMPLE = 100
 _ROLL_SECONDS = 1

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from nats.js import api
 
 from memrepo_cli.host.roll_call import ProcessStatus
-from memrepo_drive.partitions.leases import Leases
+from memrepo_drive.partitions import Leases
 
 SERVICES = ("session-gateway", "policy", "drive", "dreaming")
 

@@ -8,8 +8,7 @@ from memrepo_contracts.dreams import Spent
 from memrepo_dreaming.provider.errors import ModelError, Unavailable
 from memrepo_dreaming.settings import DreamingSettings
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.telemetry.logs import configure_logs
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.telemetry import Telemetry, configure_logs
 
 # Long enough for a local server to load its model.
 _MAX_SECONDS = 120

@@ -17,7 +17,7 @@ from typing import Any
 
 from memrepo_cli.host.data_dir import write_private
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.telemetry.logs import logger
+from memrepo_runtime.telemetry import logger
 
 # The shell execs the server. A background watcher stops the server when its stdin closes, which happens even if this
 # process is killed with SIGKILL.

@@ -16,7 +16,7 @@ from memrepo_runtime.bus import connection
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.service import Service, with_probes
 from memrepo_runtime.settings import RuntimeSettings
-from memrepo_runtime.telemetry.logs import logger
+from memrepo_runtime.telemetry import logger
 
 _DRAIN_SECONDS = 8
 _STALLED_SECONDS = 2

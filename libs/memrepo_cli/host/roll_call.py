@@ -18,7 +18,7 @@ from pydantic import BaseModel
 
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.tasks import wait_for
-from memrepo_runtime.telemetry.telemetry import VERSION
+from memrepo_runtime.telemetry import VERSION
 
 RESTORING, RESTORING_SUBJECT = "MEMREPO_RESTORING", "memrepo.restoring"
 

@@ -11,8 +11,7 @@ from nats.js import api
 from memrepo_cli.host.roll_call import RESTORING
 from memrepo_drive.log import blob_names
 from memrepo_drive.partitions import ownership
-from memrepo_runtime.storage.retry import with_retries
-from memrepo_runtime.storage.stores import ask_jetstream
+from memrepo_runtime.storage import ask_jetstream, with_retries
 
 _BUCKET, _BLOB_STORE = "KV_memrepo-", "MEMREPO_SHELF_"
 # These matter only to the running processes, and are not backed up.

@@ -2,3 +2,5 @@
 
 Start at `hook.py`. Import nothing here: the hook must start without loading httpx or pydantic.
 """
+
+__all__ = ["hook"]

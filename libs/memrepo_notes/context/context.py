@@ -5,12 +5,9 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
-from memrepo_notes.files import links
-from memrepo_notes.files.files import MEMORY, note_at
-from memrepo_notes.markdown import metadata
-from memrepo_notes.markdown.blocks import BULLET, Block, Kind
-from memrepo_notes.markdown.note import Note
-from memrepo_notes.projects.projects import Scope
+from memrepo_notes.files import MEMORY, links, note_at
+from memrepo_notes.markdown import BULLET, Block, Kind, Note, metadata
+from memrepo_notes.projects import Scope
 
 # The beginnings of the label lines that we add to a context.
 PROJECT_NOTE = "[This project's note: "

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memrepo_notes.context.context import RECALLED, introduces, without_sources
-from memrepo_notes.markdown.blocks import plain
-from memrepo_notes.markdown.note import Note
-from memrepo_notes.text.words import words
+from memrepo_notes.markdown import Note, plain
+from memrepo_notes.text import words
 
 DEFAULT_BYTES, MAX_BYTES = 1_500, 100_000
 SHORT_HASH_CHARS = 8

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from memrepo_notes.context.context import PROJECT_NOTE, RECALLED, TOO_LONG, as_shown
 from memrepo_notes.context.recall import MORE, SHARED
 from memrepo_notes.errors import Refused
-from memrepo_notes.files.files import MEMORY, File, Files, is_markdown, note_at, same
-from memrepo_notes.markdown.blocks import plain
-from memrepo_notes.projects.projects import Scope
+from memrepo_notes.files import MEMORY, File, Files, is_markdown, note_at, same
+from memrepo_notes.markdown import plain
+from memrepo_notes.projects import Scope
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _SOURCE_OF_PART = re.compile(rf"(?:{re.escape(PROJECT_NOTE)}|{re.escape(RECALLED)})(.+?\.(?:md|markdown))[], ]", re.I)

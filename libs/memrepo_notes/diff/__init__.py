@@ -3,3 +3,31 @@
 Start at `entry_diff.py`. `tombstones.py` and `history_index.py` hold what saves have recorded about their edits, which
 the files alone cannot show. `file_reports.py` and `unified_diff.py` present a diff to people.
 """
+
+from memrepo_notes.diff.entry_diff import Diff, EntryOutcome, Successor, compare
+from memrepo_notes.diff.file_reports import FileReport, report, summarise
+from memrepo_notes.diff.history_index import HistoryIndex, Pushed, SaveRecord
+from memrepo_notes.diff.match_files import FilePair, SectionPair, find_moves, outline, pair_sections
+from memrepo_notes.diff.tombstones import KnownEdits, Tombstone
+from memrepo_notes.diff.unified_diff import unified
+
+__all__ = [
+    "Diff",
+    "EntryOutcome",
+    "FilePair",
+    "FileReport",
+    "HistoryIndex",
+    "KnownEdits",
+    "Pushed",
+    "SaveRecord",
+    "SectionPair",
+    "Successor",
+    "Tombstone",
+    "compare",
+    "find_moves",
+    "outline",
+    "pair_sections",
+    "report",
+    "summarise",
+    "unified",
+]

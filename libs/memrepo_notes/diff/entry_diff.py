@@ -17,12 +17,10 @@ from typing import NamedTuple
 from memrepo_notes.diff import guess_edits
 from memrepo_notes.diff.match_files import FilePair, SectionPair, pair_files
 from memrepo_notes.diff.tombstones import Fate, KnownEdits, Tombstone
-from memrepo_notes.files.entries import entries_at, key_in
-from memrepo_notes.files.files import Files, Spot, block_at, changed_paths, find, note_at
+from memrepo_notes.files import Files, Spot, block_at, changed_paths, entries_at, find, key_in, note_at
 from memrepo_notes.lazy import lazy
-from memrepo_notes.markdown import metadata
-from memrepo_notes.markdown.blocks import Block, Kind, plain
-from memrepo_notes.text.sequence_diff import kept, new_position
+from memrepo_notes.markdown import Block, Kind, metadata, plain
+from memrepo_notes.text import kept, new_position
 
 
 class Successor(NamedTuple):

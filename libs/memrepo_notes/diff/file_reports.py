@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from memrepo_notes.diff.entry_diff import Diff
-from memrepo_notes.files.entries import NoteEntry, entries_at
-from memrepo_notes.files.files import Files, Spot, block_at
-from memrepo_notes.markdown.blocks import Kind
+from memrepo_notes.files import Files, NoteEntry, Spot, block_at, entries_at
+from memrepo_notes.markdown import Kind
 
 
 @dataclass

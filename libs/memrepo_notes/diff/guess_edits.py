@@ -5,7 +5,7 @@ Each function takes the texts of the removed and of the new lines, and yields pa
 
 from collections.abc import Iterator
 
-from memrepo_notes.text.words import likeness, words
+from memrepo_notes.text import likeness, words
 
 # How many lines away the edit of a line is looked for.
 _MAX_DISTANCE = 50

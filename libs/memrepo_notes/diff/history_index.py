@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from memrepo_notes.diff.tombstones import KnownEdits, Tombstone
-from memrepo_notes.files.entries import key_in
+from memrepo_notes.files import key_in
 from memrepo_notes.markdown import metadata
 
 

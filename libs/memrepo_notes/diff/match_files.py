@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from memrepo_notes.diff.tombstones import KnownEdits
-from memrepo_notes.files.files import MEMORY, Files, note_at
-from memrepo_notes.markdown.blocks import Kind
-from memrepo_notes.markdown.note import Note, Section
-from memrepo_notes.text.sequence_diff import Hunk, common_ends, hunks, kept
+from memrepo_notes.files import MEMORY, Files, note_at
+from memrepo_notes.markdown import Kind, Note, Section
+from memrepo_notes.text import Hunk, common_ends, hunks, kept
 
 
 class SectionPair(NamedTuple):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple
 
-from memrepo_notes.files.entries import key_in
+from memrepo_notes.files import key_in
 
 # At most this many entries with the same text are considered when looking for one that moved.
 _MAX_DUPLICATES = 8

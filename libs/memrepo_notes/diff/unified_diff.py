@@ -5,9 +5,8 @@ import re
 import pygit2
 
 from memrepo_notes.diff.file_reports import FileReport
-from memrepo_notes.files.files import File
-from memrepo_notes.text import encoding
-from memrepo_notes.text.sequence_diff import common_ends
+from memrepo_notes.files import File
+from memrepo_notes.text import common_ends, encoding
 
 _CONTEXT = 3
 _HUNK = re.compile(r"^@@ -(\d+)(,\d+)? \+(\d+)(,\d+)? @@.*", re.MULTILINE)

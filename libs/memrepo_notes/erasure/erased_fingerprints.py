@@ -10,11 +10,10 @@ from functools import lru_cache
 from hashlib import blake2b
 
 from memrepo_notes.erasure.erased_text import ErasedText, quote_in, spellings_of, text_of, without_index_lines
-from memrepo_notes.files.files import MEMORY, File
-from memrepo_notes.imports.folder import ImportedFolder
+from memrepo_notes.files import MEMORY, File
+from memrepo_notes.imports import ImportedFolder
 from memrepo_notes.markdown import blocks
-from memrepo_notes.text import encoding
-from memrepo_notes.text.words import normalised
+from memrepo_notes.text import encoding, normalised
 
 # A fingerprint's first letter gives its kind. Fingerprints are stored, so their format must not change.
 TEXT, _NAME, _BYTES, _LINE = "tnbl"

@@ -5,11 +5,9 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 
-from memrepo_notes.files import links
-from memrepo_notes.files.files import MEMORY
+from memrepo_notes.files import MEMORY, links
 from memrepo_notes.markdown import blocks, metadata
-from memrepo_notes.text import encoding
-from memrepo_notes.text.words import normalised
+from memrepo_notes.text import encoding, normalised
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _FENCE = re.compile(r"[ \t]*+(?:`{3,}+(?![^`]*`)|~{3,})")

@@ -2,3 +2,49 @@
 
 Start at `files.py`.
 """
+
+from memrepo_notes.files.entries import NoteEntry, entries_at, entries_of, entry_at, key_in
+from memrepo_notes.files.files import (
+    MEMORY,
+    NEW_MEMORY,
+    File,
+    Files,
+    Spot,
+    block_at,
+    changed_paths,
+    find,
+    is_markdown,
+    new_note,
+    note_at,
+    note_of,
+    same,
+)
+from memrepo_notes.files.paths import NAME_BYTES, original_of
+from memrepo_notes.files.similar_entries import SimilarityIndex
+
+__all__ = [
+    "MEMORY",
+    "NAME_BYTES",
+    "NEW_MEMORY",
+    "File",
+    "Files",
+    "NoteEntry",
+    "SimilarityIndex",
+    "Spot",
+    "block_at",
+    "changed_paths",
+    "conflict_markers",
+    "entries_at",
+    "entries_of",
+    "entry_at",
+    "find",
+    "is_markdown",
+    "key_in",
+    "links",
+    "new_note",
+    "note_at",
+    "note_of",
+    "original_of",
+    "paths",
+    "same",
+]

@@ -4,7 +4,7 @@ import re
 
 from memrepo_notes.errors import Refused
 from memrepo_notes.files.files import File, Files, note_at
-from memrepo_notes.markdown.blocks import Kind
+from memrepo_notes.markdown import Kind
 
 _MARKER = re.compile(rb"^(?:(?:<{7}|>{7}) [^\r\n]*|<{7}(?![^\r\n]))", re.MULTILINE)
 # What git itself writes after the signs. A note that explains conflicts has "branch" there.

@@ -10,9 +10,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from memrepo_notes.files.files import Files, Spot, note_of
-from memrepo_notes.markdown import metadata
-from memrepo_notes.markdown.blocks import KEY_LENGTH, Block, Kind
-from memrepo_notes.markdown.note import Note, Section
+from memrepo_notes.markdown import KEY_LENGTH, Block, Kind, Note, Section, metadata
 
 _FEW = 8
 

@@ -7,10 +7,7 @@ from hashlib import sha1
 from typing import NamedTuple
 
 from memrepo_notes.lazy import lazy
-from memrepo_notes.markdown.blocks import Block
-from memrepo_notes.markdown.note import Note
-from memrepo_notes.markdown.parser import parse
-from memrepo_notes.markdown.reparse import reparse
+from memrepo_notes.markdown import Block, Note, parse, reparse
 from memrepo_notes.text import encoding
 
 MEMORY = "MEMORY.md"

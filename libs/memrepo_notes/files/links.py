@@ -10,10 +10,8 @@ from urllib.parse import quote, unquote
 
 from memrepo_notes.files.entries import NoteEntry, entries_at
 from memrepo_notes.files.files import MEMORY, File, Files, Spot, block_at, note_at, note_of
-from memrepo_notes.markdown import edit, metadata
-from memrepo_notes.markdown.blocks import STARTS_WITH_LINK, Block, Kind
-from memrepo_notes.markdown.note import Note
-from memrepo_notes.text.words import normalised
+from memrepo_notes.markdown import STARTS_WITH_LINK, Block, Kind, Note, edit, metadata
+from memrepo_notes.text import normalised
 
 # Code and comments are matched too, so that links inside them are skipped.
 _LINK = re.compile(

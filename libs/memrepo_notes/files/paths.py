@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from memrepo_notes.errors import Refused
 from memrepo_notes.limits import Limits
-from memrepo_notes.text.words import normalised
+from memrepo_notes.text import normalised
 
 NAME_BYTES = 255
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")

@@ -4,8 +4,8 @@ from collections import Counter
 from itertools import chain
 
 from memrepo_notes.files.files import MEMORY, Files, note_at
-from memrepo_notes.markdown.blocks import KEY_LENGTH, Block, Kind
-from memrepo_notes.text.words import likeness, words
+from memrepo_notes.markdown import KEY_LENGTH, Block, Kind
+from memrepo_notes.text import likeness, words
 
 _ALIKE = 0.6
 # Only the latest entries with each word are indexed, since a word that is in more of them says little.

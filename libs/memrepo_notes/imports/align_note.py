@@ -12,13 +12,10 @@ The two notes have no common base, so the merge can match their sections only by
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from memrepo_notes.diff.match_files import outline
-from memrepo_notes.files import links
-from memrepo_notes.files.files import MEMORY
+from memrepo_notes.diff import outline
+from memrepo_notes.files import MEMORY, links
 from memrepo_notes.imports.removed_content import Part, lines_under
-from memrepo_notes.markdown import blocks, edit, metadata
-from memrepo_notes.markdown.blocks import Block, Kind, plain
-from memrepo_notes.markdown.note import HEADING, Note
+from memrepo_notes.markdown import HEADING, Block, Kind, Note, blocks, edit, metadata, plain
 
 
 def laid_out(path: str, note: Note, ours: Note, is_known: Callable[[Part], bool]) -> Note:

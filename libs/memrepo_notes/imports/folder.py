@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import links, paths
-from memrepo_notes.files.files import MEMORY, File, is_markdown
+from memrepo_notes.files import MEMORY, File, is_markdown, links, paths
 from memrepo_notes.limits import Limits
 from memrepo_notes.projects import projects
 from memrepo_notes.text import encoding

@@ -15,20 +15,16 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from memrepo_notes.diff.history_index import HistoryIndex
-from memrepo_notes.diff.match_files import outline
-from memrepo_notes.files import links
-from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File, Files, changed_paths, is_markdown, note_at, same
+from memrepo_notes.diff import HistoryIndex, outline
+from memrepo_notes.files import MEMORY, NEW_MEMORY, File, Files, changed_paths, is_markdown, links, note_at, same
 from memrepo_notes.imports import align_note
 from memrepo_notes.imports.removed_content import Part, RemovedContent, frame_of, lines_under, parts_of, version_of
 from memrepo_notes.lazy import lazy
-from memrepo_notes.markdown import blocks, edit
-from memrepo_notes.markdown.blocks import Block, Kind
-from memrepo_notes.markdown.note import HEADING, Note, Section
-from memrepo_notes.merge.three_way import merge
-from memrepo_notes.projects.projects import Projects
+from memrepo_notes.markdown import HEADING, Block, Kind, Note, Section, blocks, edit
+from memrepo_notes.merge import merge
+from memrepo_notes.projects import Projects
 from memrepo_notes.remarks import conflict
-from memrepo_notes.save.apply import Saved
+from memrepo_notes.save import Saved
 
 _GONE = "The drive had this file, and it was deleted. To have it back, revert that or write it again."
 _OLDER = "The drive had this version of the file, and it was changed. To have it back, revert that or write it again."

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from memrepo_notes.files.files import File, is_markdown, note_at
-from memrepo_notes.markdown.blocks import Block, plain
-from memrepo_notes.markdown.note import Note, Section
-from memrepo_notes.text.sequence_diff import common_ends
+from memrepo_notes.files import File, is_markdown, note_at
+from memrepo_notes.markdown import Block, Note, Section, plain
+from memrepo_notes.text import common_ends
 
 _BULLETS = re.compile(rb"(?>(?:- [^\n]*+\n)+)")
 

@@ -9,7 +9,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from memrepo_notes.markdown import metadata
-from memrepo_notes.text.words import normalised
+from memrepo_notes.text import normalised
 
 KEY_LENGTH = 16
 

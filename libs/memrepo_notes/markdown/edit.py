@@ -13,7 +13,7 @@ from memrepo_notes.markdown import blocks
 from memrepo_notes.markdown.blocks import Block, Kind
 from memrepo_notes.markdown.note import HEADING, INDEX_KEY, Note, Section
 from memrepo_notes.markdown.parser import parse, parse_heading, underlines
-from memrepo_notes.text.encoding import UTF8
+from memrepo_notes.text import UTF8
 
 # CommonMark's way to end a list, for an indented line that would otherwise be read as part of the bullet above it.
 _END_OF_LIST = "<!-- -->"

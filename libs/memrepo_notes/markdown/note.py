@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memrepo_notes.lazy import lazy
 from memrepo_notes.markdown.blocks import Block, Kind
-from memrepo_notes.text.encoding import UTF8
+from memrepo_notes.text import UTF8
 
 INDEX_KEY = "#index"
 HEADING = -1  # the position that stands for a section's heading, as opposed to a block of its body

@@ -10,7 +10,7 @@ import re
 from memrepo_notes.markdown import blocks
 from memrepo_notes.markdown.blocks import BULLET, Block, Kind
 from memrepo_notes.markdown.note import INDEX_KEY, Note, Section
-from memrepo_notes.text.encoding import BOM, UTF8
+from memrepo_notes.text import BOM, UTF8
 
 _LINE = re.compile(r"[^\n]*\n")
 _HEADING = re.compile(r" {0,3}#{1,6}(?=[ \t\r\n])")

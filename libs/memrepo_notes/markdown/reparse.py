@@ -7,8 +7,7 @@ from itertools import accumulate
 from memrepo_notes.markdown.blocks import Block
 from memrepo_notes.markdown.note import Note
 from memrepo_notes.markdown.parser import parse, usual_eol
-from memrepo_notes.text.encoding import BOM
-from memrepo_notes.text.sequence_diff import common_ends
+from memrepo_notes.text import BOM, common_ends
 
 
 def reparse(like: Note, text: str, encoding: str) -> Note | None:

@@ -8,3 +8,8 @@ Start at `three_way.py`, which runs the steps:
 
 `nested_lines.py` merges the lines that are indented under a bullet.
 """
+
+from memrepo_notes.merge.file_outcomes import Merged
+from memrepo_notes.merge.three_way import merge
+
+__all__ = ["Merged", "merge", "nested_lines"]

@@ -13,14 +13,12 @@ Gives: `EntryVerdicts`, which say what replaces our bullets and what is brought 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from memrepo_notes.diff.entry_diff import Diff, EntryOutcome, Successor
-from memrepo_notes.files import links
-from memrepo_notes.files.files import Spot, block_at, is_markdown
-from memrepo_notes.markdown import metadata
-from memrepo_notes.markdown.blocks import Block, Kind
+from memrepo_notes.diff import Diff, EntryOutcome, Successor
+from memrepo_notes.files import Spot, block_at, is_markdown, links
+from memrepo_notes.markdown import Block, Kind, metadata
 from memrepo_notes.merge import nested_lines
 from memrepo_notes.remarks import Remark, conflict
-from memrepo_notes.text.sequence_diff import merge_text
+from memrepo_notes.text import merge_text
 
 _BOTH_EDITED = "An entry was edited in two ways at once. Both versions are kept, side by side."
 _REMOVED_AND_EDITED = "An entry was removed by one writer and edited by another. The edit is kept."

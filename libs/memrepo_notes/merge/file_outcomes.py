@@ -14,21 +14,14 @@ import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from memrepo_notes.diff.entry_diff import Diff
-from memrepo_notes.diff.match_files import FilePair, pair_sections
-from memrepo_notes.files import links
-from memrepo_notes.files.files import MEMORY, File, Files, Spot, note_at, same
-from memrepo_notes.files.paths import NAME_BYTES
-from memrepo_notes.markdown import edit
-from memrepo_notes.markdown.blocks import Block, Kind, plain, with_eol
-from memrepo_notes.markdown.note import Note
-from memrepo_notes.markdown.parser import parse, usual_eol
+from memrepo_notes.diff import Diff, FilePair, pair_sections
+from memrepo_notes.files import MEMORY, NAME_BYTES, File, Files, Spot, links, note_at, same
+from memrepo_notes.markdown import Block, Kind, Note, edit, parse, plain, usual_eol, with_eol
 from memrepo_notes.merge.entry_verdicts import EntryVerdicts, MergeRules
 from memrepo_notes.merge.note_layout import lay_out_note
 from memrepo_notes.merge.prose_lines import Side
 from memrepo_notes.remarks import Remark, conflict
-from memrepo_notes.text import encoding
-from memrepo_notes.text.sequence_diff import merge_text
+from memrepo_notes.text import encoding, merge_text
 
 _EMPTY = parse("")
 _DELETED_AND_CHANGED = "The file was deleted by one writer and changed by another. It is kept."

@@ -12,11 +12,9 @@ Gives: our lines, followed by the pieces that only they added.
 from collections.abc import Collection, Container
 from textwrap import dedent
 
-from memrepo_notes.diff.entry_diff import Diff
-from memrepo_notes.files.files import File, Spot, block_at, note_of
-from memrepo_notes.markdown import edit
-from memrepo_notes.markdown.blocks import Block, Kind
-from memrepo_notes.markdown.parser import parse
+from memrepo_notes.diff import Diff
+from memrepo_notes.files import File, Spot, block_at, note_of
+from memrepo_notes.markdown import Block, Kind, edit, parse
 
 
 def joined(ours: str, theirs: str, old: str) -> str:

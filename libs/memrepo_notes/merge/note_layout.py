@@ -17,15 +17,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from memrepo_notes.diff.match_files import SectionPair, outline
-from memrepo_notes.files.files import Spot
-from memrepo_notes.markdown import edit
-from memrepo_notes.markdown.blocks import Block, plain, with_eol
-from memrepo_notes.markdown.note import Note, Section
-from memrepo_notes.markdown.parser import parse
+from memrepo_notes.diff import SectionPair, outline
+from memrepo_notes.files import Spot
+from memrepo_notes.markdown import Block, Note, Section, edit, parse, plain, with_eol
 from memrepo_notes.merge.entry_verdicts import EntryVerdicts, MergeRules
 from memrepo_notes.merge.prose_lines import ProseConflict, ProseVerdicts, Side, decide_prose
-from memrepo_notes.text.sequence_diff import Hunk, hunks, kept, merge_text, new_position
+from memrepo_notes.text import Hunk, hunks, kept, merge_text, new_position
 
 _NOTHING = Section.of(None, [], in_index=False)
 

@@ -13,11 +13,9 @@ Lines are matched across all sections, so an edit follows a line that the other 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from memrepo_notes.diff.match_files import SectionPair
-from memrepo_notes.markdown.blocks import Block, Kind, prose
-from memrepo_notes.markdown.note import Note
-from memrepo_notes.markdown.parser import parse
-from memrepo_notes.text.sequence_diff import merge_text, new_position
+from memrepo_notes.diff import SectionPair
+from memrepo_notes.markdown import Block, Kind, Note, parse, prose
+from memrepo_notes.text import merge_text, new_position
 
 Place = tuple[int, int]  # a section and a position in it
 

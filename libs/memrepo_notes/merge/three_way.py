@@ -16,12 +16,8 @@ keep their bytes.
 from collections.abc import Callable
 from dataclasses import replace
 
-from memrepo_notes.diff.entry_diff import Diff, compare
-from memrepo_notes.diff.match_files import find_moves
-from memrepo_notes.diff.tombstones import KnownEdits
-from memrepo_notes.files import links
-from memrepo_notes.files.entries import NoteEntry, key_in
-from memrepo_notes.files.files import File, Files, changed_paths, note_at
+from memrepo_notes.diff import Diff, KnownEdits, compare, find_moves
+from memrepo_notes.files import File, Files, NoteEntry, changed_paths, key_in, links, note_at
 from memrepo_notes.merge import nested_lines
 from memrepo_notes.merge.entry_verdicts import MergeRules, decide_entries
 from memrepo_notes.merge.file_outcomes import FileMerger, Merged

@@ -2,3 +2,18 @@
 
 Start at `projects.py`. `ids.py` has the spelling of a project's id.
 """
+
+from memrepo_notes.projects.ids import canonical
+from memrepo_notes.projects.projects import ARCHIVE, FOLDER, Projects, Scope, is_archived, other_project_warnings
+
+__all__ = [
+    "ARCHIVE",
+    "FOLDER",
+    "Projects",
+    "Scope",
+    "canonical",
+    "ids",
+    "is_archived",
+    "other_project_warnings",
+    "projects",
+]

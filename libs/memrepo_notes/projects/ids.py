@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from hashlib import sha256
 
-from memrepo_notes.text.words import normalised
+from memrepo_notes.text import normalised
 
 # A password may hold "@" or "/", although git would want them escaped.
 _PASSWORD = r"[^/:]*:(?!\d*/).*"

@@ -8,12 +8,9 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from memrepo_notes.files import links
-from memrepo_notes.files.files import MEMORY, File, Files, is_markdown, new_note, note_at
-from memrepo_notes.files.paths import original_of
+from memrepo_notes.files import MEMORY, File, Files, is_markdown, links, new_note, note_at, original_of
 from memrepo_notes.lazy import lazy
-from memrepo_notes.markdown.note import Note
-from memrepo_notes.markdown.parser import parse
+from memrepo_notes.markdown import Note, parse
 from memrepo_notes.projects import ids as project_ids
 from memrepo_notes.remarks import Remark
 

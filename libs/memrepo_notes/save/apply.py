@@ -8,15 +8,11 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from memrepo_notes.diff.history_index import HistoryIndex
-from memrepo_notes.diff.tombstones import KnownEdits, Tombstone
+from memrepo_notes.diff import HistoryIndex, KnownEdits, Tombstone
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import links
-from memrepo_notes.files.entries import key_in
-from memrepo_notes.files.files import Files, block_at, changed_paths, is_markdown, note_at
+from memrepo_notes.files import Files, block_at, changed_paths, is_markdown, key_in, links, note_at
 from memrepo_notes.markdown import blocks
-from memrepo_notes.merge.file_outcomes import Merged
-from memrepo_notes.merge.three_way import merge
+from memrepo_notes.merge import Merged, merge
 from memrepo_notes.remarks import Remark
 from memrepo_notes.save.changes import (
     Change,

@@ -6,15 +6,23 @@ and is left alone: the session always wins. A round rewrites each note once, how
 
 from collections.abc import Callable, Iterable, Sequence
 
-from memrepo_notes.diff.tombstones import KnownEdits, Tombstone
-from memrepo_notes.files import links
-from memrepo_notes.files.entries import entries_at, entries_of
-from memrepo_notes.files.files import MEMORY, File, Files, Spot, block_at, is_markdown, new_note, note_at, note_of
-from memrepo_notes.markdown import blocks, edit, metadata
-from memrepo_notes.markdown.blocks import Block, Kind
-from memrepo_notes.markdown.note import HEADING, Note
-from memrepo_notes.markdown.parser import parse
-from memrepo_notes.projects.projects import Projects, Scope, is_archived
+from memrepo_notes.diff import KnownEdits, Tombstone
+from memrepo_notes.files import (
+    MEMORY,
+    File,
+    Files,
+    Spot,
+    block_at,
+    entries_at,
+    entries_of,
+    is_markdown,
+    links,
+    new_note,
+    note_at,
+    note_of,
+)
+from memrepo_notes.markdown import HEADING, Block, Kind, Note, blocks, edit, metadata, parse
+from memrepo_notes.projects import Projects, Scope, is_archived
 from memrepo_notes.save.apply import Saved
 from memrepo_notes.save.dream_steps import Ref, Rounds, Step, block_hashes
 

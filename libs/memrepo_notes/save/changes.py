@@ -5,8 +5,7 @@ import re
 from dataclasses import dataclass, replace
 
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import paths
-from memrepo_notes.files.files import MEMORY, is_markdown
+from memrepo_notes.files import MEMORY, is_markdown, paths
 from memrepo_notes.limits import Limits
 from memrepo_notes.text import encoding
 

@@ -4,22 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from memrepo_notes.context.context import is_longer
-from memrepo_notes.diff.entry_diff import Diff, compare
-from memrepo_notes.diff.file_reports import FileReport, report
-from memrepo_notes.diff.history_index import SaveRecord
+from memrepo_notes.context import is_longer
+from memrepo_notes.diff import Diff, FileReport, SaveRecord, compare, report
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import links, paths
-from memrepo_notes.files.entries import entry_at, key_in
-from memrepo_notes.files.files import MEMORY, Files, note_at, same
-from memrepo_notes.files.similar_entries import SimilarityIndex
+from memrepo_notes.files import MEMORY, Files, SimilarityIndex, entry_at, key_in, links, note_at, paths, same
 from memrepo_notes.limits import Limits
 from memrepo_notes.markdown import metadata
+from memrepo_notes.projects import Projects, Scope
 from memrepo_notes.projects import ids as project_ids
-from memrepo_notes.projects.projects import Projects, Scope
 from memrepo_notes.remarks import Remark
 from memrepo_notes.save.apply import Saved
-from memrepo_notes.text.encoding import UTF8
+from memrepo_notes.text import UTF8
 
 # The limit is for each kind of warning, so that a large save is not answered with an even larger card.
 _MAX_WARNINGS = 10

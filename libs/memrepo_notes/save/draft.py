@@ -6,14 +6,22 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from memrepo_notes.diff.history_index import HistoryIndex
-from memrepo_notes.diff.tombstones import KnownEdits, Tombstone
+from memrepo_notes.diff import HistoryIndex, KnownEdits, Tombstone
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import links
-from memrepo_notes.files.entries import NoteEntry, entry_at
-from memrepo_notes.files.files import MEMORY, File, Files, Spot, block_at, new_note, note_at, note_of
-from memrepo_notes.markdown import blocks, edit, metadata
-from memrepo_notes.markdown.note import Note
+from memrepo_notes.files import (
+    MEMORY,
+    File,
+    Files,
+    NoteEntry,
+    Spot,
+    block_at,
+    entry_at,
+    links,
+    new_note,
+    note_at,
+    note_of,
+)
+from memrepo_notes.markdown import Note, blocks, edit, metadata
 from memrepo_notes.save.changes import (
     Change,
     DeleteChange,

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Literal, NamedTuple
 
-from memrepo_notes.markdown.blocks import plain
-from memrepo_notes.markdown.note import HEADING, Note
+from memrepo_notes.markdown import HEADING, Note, plain
 
 
 class Ref(NamedTuple):

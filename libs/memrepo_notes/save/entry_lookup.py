@@ -3,13 +3,10 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from memrepo_notes.diff.entry_diff import compare
-from memrepo_notes.diff.history_index import HistoryIndex
-from memrepo_notes.diff.tombstones import KnownEdits
+from memrepo_notes.diff import HistoryIndex, KnownEdits, compare
 from memrepo_notes.errors import Refused
-from memrepo_notes.files.entries import NoteEntry, entries_at, entry_at, key_in
-from memrepo_notes.files.files import Files, Spot, block_at, note_at, note_of
-from memrepo_notes.markdown.blocks import Kind
+from memrepo_notes.files import Files, NoteEntry, Spot, block_at, entries_at, entry_at, key_in, note_at, note_of
+from memrepo_notes.markdown import Kind
 
 
 def locate(

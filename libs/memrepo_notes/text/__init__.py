@@ -2,3 +2,28 @@
 
 Start at `encoding.py` for how a file is read, or `sequence_diff.py` for the diff under every merge.
 """
+
+from memrepo_notes.text.encoding import BOM, UTF8
+from memrepo_notes.text.restatements import RestatementIndex
+from memrepo_notes.text.sequence_diff import Hunk, common_ends, hunks, kept, merge_text, new_position
+from memrepo_notes.text.stems import content, singular
+from memrepo_notes.text.words import likeness, normalised, unspaced_characters, words
+
+__all__ = [
+    "BOM",
+    "UTF8",
+    "Hunk",
+    "RestatementIndex",
+    "common_ends",
+    "content",
+    "encoding",
+    "hunks",
+    "kept",
+    "likeness",
+    "merge_text",
+    "new_position",
+    "normalised",
+    "singular",
+    "unspaced_characters",
+    "words",
+]

@@ -19,7 +19,7 @@ from memrepo_contracts.messages import PLATFORM, DescribeService, Request
 from memrepo_contracts.problems import Failure, Problem
 from memrepo_runtime.bus.bus import Bus, Stop
 from memrepo_runtime.single_flight import SingleFlight
-from memrepo_runtime.telemetry.telemetry import VERSION
+from memrepo_runtime.telemetry import VERSION
 
 _SERVICES = ("session-gateway", "policy", "drive", "dreaming")
 _WAIT_SECONDS = 5

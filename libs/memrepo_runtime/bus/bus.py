@@ -21,10 +21,9 @@ from memrepo_runtime.bus.rpc_server import Handler, RpcServer
 from memrepo_runtime.bus.subscribers import Notification, NotificationSubscriber
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.settings import RuntimeSettings
-from memrepo_runtime.storage.retrying_jetstream import RetryingJetStream
-from memrepo_runtime.storage.stores import Stores
+from memrepo_runtime.storage import RetryingJetStream, Stores
 from memrepo_runtime.tasks import Tasks
-from memrepo_runtime.telemetry.telemetry import Telemetry, trace_headers
+from memrepo_runtime.telemetry import Telemetry, trace_headers
 
 _TRANSIT_SECONDS = 600
 

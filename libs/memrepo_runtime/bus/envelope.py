@@ -13,7 +13,7 @@ from nats.aio.msg import Msg
 
 from memrepo_contracts.messages import Request
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.storage.blob_store import INLINE_BYTES, BlobStore
+from memrepo_runtime.storage import INLINE_BYTES, BlobStore
 from memrepo_runtime.tasks import Tasks
 
 OUTCOME = "Memrepo-Outcome"

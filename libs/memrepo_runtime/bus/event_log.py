@@ -12,8 +12,7 @@ from pydantic import BaseModel
 from memrepo_contracts.events import Batch, EventsStored
 from memrepo_contracts.messages import PLATFORM
 from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.storage.stores import Table
-from memrepo_runtime.storage.stream import Stream
+from memrepo_runtime.storage import Stream, Table
 
 STREAM = "MEMREPO_EVENTS"
 CHECKPOINTS = "memrepo-relays"

@@ -10,7 +10,7 @@ from prometheus_client import Counter, Gauge
 
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.tasks import raise_if_cancelled
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.telemetry import Telemetry
 
 _POLL_SECONDS = 10
 

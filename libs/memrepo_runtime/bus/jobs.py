@@ -26,9 +26,9 @@ from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.job_metrics import JobMetrics
 from memrepo_runtime.bus.subscribers import subscriber_options
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.storage.retry import with_retries
+from memrepo_runtime.storage import with_retries
 from memrepo_runtime.tasks import Tasks, raise_if_cancelled
-from memrepo_runtime.telemetry.telemetry import trace_in
+from memrepo_runtime.telemetry import trace_in
 
 _POLL_SECONDS = 5
 _OUTAGE_PAUSE_SECONDS = 1

@@ -17,10 +17,9 @@ from memrepo_contracts.events import Batch, StoredEvent
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.event_log import EventLog
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.storage.stores import Table
-from memrepo_runtime.storage.stream import Fenced, Stream
+from memrepo_runtime.storage import Fenced, Stream, Table
 from memrepo_runtime.tasks import raise_if_cancelled
-from memrepo_runtime.telemetry.telemetry import traceparent
+from memrepo_runtime.telemetry import traceparent
 
 _SWEEP_SECONDS = 5
 

@@ -31,9 +31,8 @@ from memrepo_contracts.messages import Readiness, Reply, Request
 from memrepo_contracts.problems import Failure, Problem, no_such_drive
 from memrepo_runtime.bus.envelope import AGAIN, FAILED, OUTCOME, WORKING, Envelopes
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.storage.retrying_jetstream import RetryingJetStream
-from memrepo_runtime.telemetry import memory_spans
-from memrepo_runtime.telemetry.telemetry import Telemetry, trace_headers, untraced
+from memrepo_runtime.storage import RetryingJetStream
+from memrepo_runtime.telemetry import Telemetry, memory_spans, trace_headers, untraced
 
 _INTERVAL_SECONDS = 1
 # An unclaimed request is published this many times within its timeout, but no more often than this.

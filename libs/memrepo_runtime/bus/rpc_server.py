@@ -18,7 +18,7 @@ from memrepo_contracts.messages import Request
 from memrepo_contracts.problems import Problem
 from memrepo_runtime.bus.envelope import AGAIN, FAILED, OUTCOME, WORKING, Envelopes
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.telemetry.telemetry import Telemetry, trace_in
+from memrepo_runtime.telemetry import Telemetry, trace_in
 
 _CROSSING_SECONDS = 0.5
 

@@ -9,7 +9,7 @@ from faststream.nats import NatsBroker
 
 from memrepo_contracts.messages import Message
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.telemetry import Telemetry
 
 Notification = TypeVar("Notification", bound=Message)
 

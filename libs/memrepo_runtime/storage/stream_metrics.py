@@ -7,7 +7,7 @@ from nats.js import JetStreamContext, api
 
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.tasks import raise_if_cancelled
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.telemetry import Telemetry
 
 _OURS = ("MEMREPO_", "KV_memrepo-")
 _POLL_SECONDS = 15

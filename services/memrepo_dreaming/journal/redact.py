@@ -6,9 +6,9 @@ from pydantic import BaseModel
 
 from memrepo_contracts.cards import Card
 from memrepo_dreaming.journal.reports import Report
-from memrepo_dreaming.plan.plan import Planned
-from memrepo_notes.erasure.erased_text import ErasedText
-from memrepo_notes.save.dream_steps import Step
+from memrepo_dreaming.plan import Planned
+from memrepo_notes.erasure import ErasedText
+from memrepo_notes.save import Step
 
 Model = TypeVar("Model", bound=BaseModel)
 

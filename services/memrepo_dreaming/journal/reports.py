@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from memrepo_contracts.dreams import Dream, DreamHead, LeftOut
 from memrepo_contracts.drive import AppliedPlan
 from memrepo_dreaming.journal.journal import DreamRecord
-from memrepo_dreaming.plan.plan import Planned
+from memrepo_dreaming.plan import Planned
 
 
 class Report(BaseModel):

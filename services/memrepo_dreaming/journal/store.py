@@ -11,8 +11,7 @@ from memrepo_contracts.dreams import Dream
 from memrepo_dreaming.journal.journal import DreamRecord, Journal
 from memrepo_dreaming.journal.reports import Outcome, Report, shown
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.storage.blob_store import BlobStore
-from memrepo_runtime.storage.stores import Stores, Table
+from memrepo_runtime.storage import BlobStore, Stores, Table
 
 BUCKET = "memrepo-dreams"
 SHELF = "dreams"

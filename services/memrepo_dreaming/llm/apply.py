@@ -7,13 +7,10 @@ from typing import get_args
 from memrepo_dreaming.llm import evidence
 from memrepo_dreaming.llm.answers import ActionKind
 from memrepo_dreaming.llm.check import Checked
-from memrepo_dreaming.plan import notes
-from memrepo_dreaming.plan.checks import InvalidAction
-from memrepo_dreaming.plan.items import Item
-from memrepo_dreaming.plan.plan import Plan, Rationale
-from memrepo_notes.files.files import note_at
-from memrepo_notes.markdown.blocks import key_of
-from memrepo_notes.save.dream_steps import Ref
+from memrepo_dreaming.plan import InvalidAction, Item, Plan, Rationale, notes
+from memrepo_notes.files import note_at
+from memrepo_notes.markdown import key_of
+from memrepo_notes.save import Ref
 
 _TAKEN = "Another action of this dream has changed the same entry."
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from memrepo_contracts.activity import SessionMessage
 from memrepo_dreaming import rules
-from memrepo_dreaming.plan.episodes import Episode
+from memrepo_dreaming.plan import Episode
 from memrepo_dreaming.provider.tokens import estimate_tokens
 
 # The most characters that are shown of a message. What the user says is cut last.

@@ -6,14 +6,9 @@ from dataclasses import dataclass
 from memrepo_dreaming.llm import evidence
 from memrepo_dreaming.llm.answers import Citation, Proposal
 from memrepo_dreaming.llm.view import PromptView
-from memrepo_dreaming.plan import checks
-from memrepo_dreaming.plan.checks import InvalidAction
-from memrepo_dreaming.plan.episodes import Cited
-from memrepo_dreaming.plan.exclusions import Exclusions
-from memrepo_dreaming.plan.items import Item
-from memrepo_dreaming.plan.plan import taking
-from memrepo_notes.files.files import MEMORY
-from memrepo_notes.projects.projects import is_archived
+from memrepo_dreaming.plan import Cited, Exclusions, InvalidAction, Item, checks, taking
+from memrepo_notes.files import MEMORY
+from memrepo_notes.projects import is_archived
 
 _WRITES_TEXT = ("add", "revise", "merge", "describe")
 _MAX_ENTRIES = 200

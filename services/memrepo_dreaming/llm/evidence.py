@@ -6,10 +6,8 @@ Whether the evidence means what the action says is the verifier's to judge.
 import re
 from collections.abc import Iterable
 
-from memrepo_dreaming.plan.checks import InvalidAction
-from memrepo_dreaming.plan.episodes import Cited
-from memrepo_notes.text.stems import content
-from memrepo_notes.text.words import normalised
+from memrepo_dreaming.plan import Cited, InvalidAction
+from memrepo_notes.text import content, normalised
 
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _ELLIPSIS = re.compile(r"\[?(?:…|\.\.\.)\]?")

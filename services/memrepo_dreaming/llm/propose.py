@@ -11,10 +11,7 @@ from memrepo_dreaming.llm.apply import enact
 from memrepo_dreaming.llm.check import Checked, check, cite
 from memrepo_dreaming.llm.verify import Ask, Rejected, verify
 from memrepo_dreaming.llm.view import PromptView
-from memrepo_dreaming.plan.checks import InvalidAction, UnwantedAction
-from memrepo_dreaming.plan.episodes import Cited
-from memrepo_dreaming.plan.exclusions import Exclusions
-from memrepo_dreaming.plan.off_the_record import opt_out
+from memrepo_dreaming.plan import Cited, Exclusions, InvalidAction, UnwantedAction, opt_out
 from memrepo_dreaming.provider.errors import ModelError
 
 Refusal = tuple[Proposal, InvalidAction]

@@ -13,14 +13,11 @@ from memrepo_dreaming.llm import prompts
 from memrepo_dreaming.llm.batches import BatchQueue, Part
 from memrepo_dreaming.llm.propose import review
 from memrepo_dreaming.llm.view import PromptView
-from memrepo_dreaming.plan.episodes import Episode
-from memrepo_dreaming.plan.exclusions import Exclusions
-from memrepo_dreaming.plan.plan import Plan
+from memrepo_dreaming.plan import Episode, Exclusions, Plan
 from memrepo_dreaming.provider.errors import OverBudget, Overflow, Unanswered, Unavailable
 from memrepo_dreaming.provider.tokens import estimate_tokens
-from memrepo_notes.files.entries import key_in
-from memrepo_notes.files.files import MEMORY
-from memrepo_notes.projects.projects import is_archived
+from memrepo_notes.files import MEMORY, key_in
+from memrepo_notes.projects import is_archived
 
 if TYPE_CHECKING:
     from memrepo_dreaming.provider.client import Calls

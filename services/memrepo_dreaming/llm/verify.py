@@ -7,10 +7,9 @@ from memrepo_dreaming.llm import prompts
 from memrepo_dreaming.llm.answers import Ruling, Verdicts
 from memrepo_dreaming.llm.check import Checked
 from memrepo_dreaming.llm.view import PromptView, quoted
-from memrepo_dreaming.plan.checks import InvalidAction, UnwantedAction
-from memrepo_dreaming.plan.items import Item
+from memrepo_dreaming.plan import InvalidAction, Item, UnwantedAction
 from memrepo_dreaming.provider.errors import Overflow
-from memrepo_notes.files.files import MEMORY
+from memrepo_notes.files import MEMORY
 
 Ask = Callable[[str, str, str, type[Any]], Awaitable[Any]]
 

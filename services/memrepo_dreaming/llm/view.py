@@ -7,13 +7,11 @@ import json
 from collections.abc import Collection, Container, Iterator, Sequence
 
 from memrepo_dreaming.llm.batches import Part
-from memrepo_dreaming.plan.episodes import Cited
-from memrepo_dreaming.plan.items import Item
-from memrepo_dreaming.plan.plan import Plan
+from memrepo_dreaming.plan import Cited, Item, Plan
 from memrepo_dreaming.provider.tokens import estimate_tokens
-from memrepo_notes.context.context import without_sources
-from memrepo_notes.files.files import MEMORY, note_at
-from memrepo_notes.markdown.blocks import Kind, plain
+from memrepo_notes.context import without_sources
+from memrepo_notes.files import MEMORY, note_at
+from memrepo_notes.markdown import Kind, plain
 
 _PROSE_CHARS = 400
 _NOTE_TOKENS = 25

@@ -9,10 +9,9 @@ from memrepo_dreaming.plan.index import INDEX, index_lines_for, index_of, reacha
 from memrepo_dreaming.plan.inputs import DreamInputs
 from memrepo_dreaming.plan.plan import Plan, Rationale, mark_of
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import links, paths
-from memrepo_notes.files.files import MEMORY, Files, is_markdown
-from memrepo_notes.projects.projects import ARCHIVE, is_archived
-from memrepo_notes.save.dream_steps import Step
+from memrepo_notes.files import MEMORY, Files, is_markdown, links, paths
+from memrepo_notes.projects import ARCHIVE, is_archived
+from memrepo_notes.save import Step
 
 # It keeps what the index said of each archived note, for the day on which the note comes back.
 _DESCRIPTIONS = f"{ARCHIVE}archived-notes.md"

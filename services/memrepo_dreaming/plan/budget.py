@@ -14,14 +14,12 @@ from memrepo_dreaming.plan.index import INDEX, MORE, index_of, index_room, lines
 from memrepo_dreaming.plan.items import Item, is_general, is_preference
 from memrepo_dreaming.plan.plan import Plan, Rationale
 from memrepo_dreaming.plan.topics import by_topic
-from memrepo_notes.context.context import without_sources
-from memrepo_notes.files.files import MEMORY, note_at
-from memrepo_notes.markdown import edit
-from memrepo_notes.markdown.blocks import Block
-from memrepo_notes.markdown.note import HEADING, Note
-from memrepo_notes.projects.projects import FOLDER, is_archived
-from memrepo_notes.save.dream_steps import Ref, block_hashes
-from memrepo_notes.text.words import words
+from memrepo_notes.context import without_sources
+from memrepo_notes.files import MEMORY, note_at
+from memrepo_notes.markdown import HEADING, Block, Note, edit
+from memrepo_notes.projects import FOLDER, is_archived
+from memrepo_notes.save import Ref, block_hashes
+from memrepo_notes.text import words
 
 # MEMORY.md is cut to this share of its budget, so that the next few saves do not put it over again.
 _TARGET = 0.8

@@ -3,11 +3,10 @@
 import re
 
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import paths
-from memrepo_notes.files.files import Files, note_at
+from memrepo_notes.files import Files, note_at, paths
 from memrepo_notes.limits import Limits
 from memrepo_notes.save import changes
-from memrepo_runtime.secret_scan.scanner import SecretScanner
+from memrepo_runtime.secret_scan import SecretScanner
 
 _HOLD_SHARE, _HOLD_LINES = 0.3, 5
 _HOLD_REWRITTEN = 10

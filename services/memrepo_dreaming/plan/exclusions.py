@@ -9,9 +9,8 @@ from memrepo_dreaming import rules
 from memrepo_dreaming.plan.checks import UnwantedAction
 from memrepo_dreaming.plan.episodes import Cited, Episode, episodes_of
 from memrepo_dreaming.plan.plan import Plan
-from memrepo_notes.projects.projects import Projects, Scope
-from memrepo_notes.text.restatements import RestatementIndex
-from memrepo_notes.text.stems import content
+from memrepo_notes.projects import Projects, Scope
+from memrepo_notes.text import RestatementIndex, content
 
 _REMOVED = "Something like it was removed from memory after it was said."
 _BANNED = "It is on a subject that the user asked never to have stored."

@@ -11,10 +11,9 @@ from memrepo_dreaming.plan.exclusions import Exclusions
 from memrepo_dreaming.plan.inputs import day_at
 from memrepo_dreaming.plan.items import Item, is_preference
 from memrepo_dreaming.plan.plan import Plan, Rationale
-from memrepo_notes.files.files import MEMORY
-from memrepo_notes.projects.projects import is_archived
-from memrepo_notes.text.stems import content
-from memrepo_notes.text.words import words
+from memrepo_notes.files import MEMORY
+from memrepo_notes.projects import is_archived
+from memrepo_notes.text import content, words
 
 _ASKED = "The user asked for this to be remembered."
 _STATED = "The user stated this as a lasting rule."

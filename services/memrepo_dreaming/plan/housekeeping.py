@@ -8,7 +8,7 @@ from memrepo_dreaming.plan import archive, budget, index
 from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.items import Item
 from memrepo_dreaming.plan.plan import Plan, Rationale
-from memrepo_notes.projects.projects import is_archived
+from memrepo_notes.projects import is_archived
 
 _MAX_PASSES = 6
 

@@ -7,12 +7,10 @@ from contextlib import suppress
 from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.items import is_preference
 from memrepo_dreaming.plan.plan import Plan, Rationale, mark_of
-from memrepo_notes.files import links
-from memrepo_notes.files.files import MEMORY, Files, is_markdown, note_at
-from memrepo_notes.markdown.blocks import Block, Kind, plain
-from memrepo_notes.markdown.note import HEADING
-from memrepo_notes.projects.projects import is_archived
-from memrepo_notes.save.dream_steps import Ref, Step, block_hashes
+from memrepo_notes.files import MEMORY, Files, is_markdown, links, note_at
+from memrepo_notes.markdown import HEADING, Block, Kind, plain
+from memrepo_notes.projects import is_archived
+from memrepo_notes.save import Ref, Step, block_hashes
 
 MORE = "more-index.md"  # takes the links that the index has no room for
 INDEX = "Index"

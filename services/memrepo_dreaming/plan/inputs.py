@@ -7,7 +7,7 @@ from functools import cached_property
 
 from memrepo_contracts.activity import Transcript, Usage
 from memrepo_contracts.drive import Outline
-from memrepo_notes.files.files import Files
+from memrepo_notes.files import Files
 from memrepo_notes.limits import Limits
 
 

@@ -9,13 +9,11 @@ from typing import NamedTuple
 
 from memrepo_contracts import cards
 from memrepo_dreaming.plan.recency import Recency, TimeRange
-from memrepo_notes.context.context import introduces
-from memrepo_notes.files.entries import NoteEntry, entries_of
-from memrepo_notes.files.files import MEMORY
-from memrepo_notes.markdown.blocks import Block, Kind
-from memrepo_notes.markdown.note import Note
-from memrepo_notes.save.dream_steps import Ref, block_hashes
-from memrepo_notes.text.words import words
+from memrepo_notes.context import introduces
+from memrepo_notes.files import MEMORY, NoteEntry, entries_of
+from memrepo_notes.markdown import Block, Kind, Note
+from memrepo_notes.save import Ref, block_hashes
+from memrepo_notes.text import words
 
 _LISTS = tomllib.loads(files("memrepo_dreaming.plan").joinpath("words.toml").read_text("utf-8"))
 _GENERAL, _DISTANCING, _PREFERENCES = (

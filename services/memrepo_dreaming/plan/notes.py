@@ -6,13 +6,9 @@ from memrepo_dreaming.plan import checks
 from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.index import index_lines_for
 from memrepo_dreaming.plan.plan import Plan, Rationale, mark_of
-from memrepo_notes.files import links
-from memrepo_notes.files.files import MEMORY, note_at
-from memrepo_notes.markdown import edit
-from memrepo_notes.markdown.blocks import plain
-from memrepo_notes.markdown.note import HEADING
-from memrepo_notes.save import changes
-from memrepo_notes.save.dream_steps import Ref, Step, block_hashes
+from memrepo_notes.files import MEMORY, links, note_at
+from memrepo_notes.markdown import HEADING, edit, plain
+from memrepo_notes.save import Ref, Step, block_hashes, changes
 
 
 def rename(plan: Plan, path: str, to: str, why: Rationale) -> None:

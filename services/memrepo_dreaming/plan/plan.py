@@ -20,15 +20,13 @@ from memrepo_dreaming.plan.episodes import Cited
 from memrepo_dreaming.plan.inputs import DreamInputs, day_at
 from memrepo_dreaming.plan.items import Item, items_of
 from memrepo_dreaming.plan.recency import Recency
-from memrepo_notes.files.entries import key_in
-from memrepo_notes.files.files import File, Files, note_at
+from memrepo_notes.files import File, Files, key_in, note_at
 from memrepo_notes.markdown import blocks, metadata
 from memrepo_notes.merge import nested_lines
-from memrepo_notes.projects.projects import Projects, Scope
-from memrepo_notes.save.apply_dream import apply_steps
-from memrepo_notes.save.dream_steps import Ref, Step
-from memrepo_notes.text.stems import content
-from memrepo_runtime.secret_scan.scanner import SecretScanner
+from memrepo_notes.projects import Projects, Scope
+from memrepo_notes.save import Ref, Step, apply_steps
+from memrepo_notes.text import content
+from memrepo_runtime.secret_scan import SecretScanner
 
 By = Literal["rules", "model"]
 T = TypeVar("T")

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from memrepo_dreaming.plan.items import Item, is_general
-from memrepo_notes.text.stems import content
-from memrepo_notes.text.words import words
+from memrepo_notes.text import content, words
 
 _MAX_TOPICS = 24
 _MIN_ENTRIES = 5

@@ -23,7 +23,7 @@ from memrepo_dreaming.provider.sending import SELF_HOSTED, CallLimits, RequestRe
 from memrepo_dreaming.provider.tokens import estimate_tokens
 from memrepo_dreaming.settings import DreamingSettings
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.telemetry import Telemetry
 
 M = TypeVar("M", bound=BaseModel)
 

@@ -17,7 +17,7 @@ from memrepo_dreaming.provider.connecting import COMPATIBLE
 from memrepo_dreaming.provider.errors import Overflow, Unanswered, Unavailable
 from memrepo_dreaming.provider.failures import REFUSED, CallFailure, failure_of
 from memrepo_dreaming.provider.tokens import estimate_tokens, fewest_tokens
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.telemetry import Telemetry
 
 SELF_HOSTED = (COMPATIBLE, "ollama")
 

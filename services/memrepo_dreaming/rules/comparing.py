@@ -6,8 +6,7 @@ from itertools import islice
 
 from memrepo_dreaming.rules.sentences import LONGEST, masked, sentences, without_bold
 from memrepo_dreaming.rules.vocabulary import english, in_any_language
-from memrepo_notes.text.stems import content, singular
-from memrepo_notes.text.words import normalised, words
+from memrepo_notes.text import content, normalised, singular, words
 
 _TOKEN = re.compile(r"""`[^`]{1,500}`|"[^"]{1,500}"|'[^']{1,500}'(?!\w)|[^\s，、。！]+""")
 _QUOTES = str.maketrans("’‘“”", "''\"\"")

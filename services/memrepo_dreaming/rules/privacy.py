@@ -5,8 +5,7 @@ import re
 from memrepo_dreaming.rules.sentences import LONGEST, masked, sentences, without_filler
 from memrepo_dreaming.rules.vocabulary import english, in_any_language
 from memrepo_dreaming.rules.voice import without_blocks
-from memrepo_notes.text.stems import content
-from memrepo_notes.text.words import unspaced_characters
+from memrepo_notes.text import content, unspaced_characters
 
 _SENSITIVE = ("health", "beliefs", "sexuality", "money")
 _CATEGORIES = (*_SENSITIVE, "family", "whereabouts", "work")

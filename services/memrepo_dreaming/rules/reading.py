@@ -13,7 +13,7 @@ from memrepo_dreaming.rules.sentences import LONGEST, masked, sentences, without
 from memrepo_dreaming.rules.shapes import Candidate, candidate, to_forget
 from memrepo_dreaming.rules.vocabulary import english, in_any_language, languages_of
 from memrepo_dreaming.rules.voice import own_words
-from memrepo_notes.text.stems import content
+from memrepo_notes.text import content
 
 # A lesson can be taken back by name until this many more have been taught. That keeps a session's cost linear.
 _REACH = 50

@@ -4,8 +4,7 @@ from memrepo_dreaming.rules.privacy import is_sensitive
 from memrepo_dreaming.rules.sentences import masked
 from memrepo_dreaming.rules.shapes import Candidate, is_question
 from memrepo_dreaming.rules.vocabulary import Language, english
-from memrepo_notes.text.stems import content
-from memrepo_notes.text.words import words
+from memrepo_notes.text import content, words
 
 ONE_OFF = "It seems to hold for one occasion only."
 

@@ -1,1 +1,7 @@
 """Runs a dream: gathers its inputs, has it planned, and saves the plan."""
+
+from memrepo_dreaming.run.dreamer import Dreamer
+from memrepo_dreaming.run.inputs import DREAM, InputReader
+from memrepo_dreaming.run.save_plan import PlanSaver
+
+__all__ = ["DREAM", "Dreamer", "InputReader", "PlanSaver"]

@@ -13,23 +13,25 @@ from opentelemetry import trace
 from memrepo_contracts.activity import AskForDigest, Transcript
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
-from memrepo_dreaming.journal.journal import DreamRecord, Journal, Lease
-from memrepo_dreaming.journal.reports import Report
-from memrepo_dreaming.llm.reader import ModelReader
-from memrepo_dreaming.plan import explicit_lessons, housekeeping
-from memrepo_dreaming.plan.episodes import episodes_of
-from memrepo_dreaming.plan.exclusions import Exclusions
-from memrepo_dreaming.plan.inputs import DreamInputs
-from memrepo_dreaming.plan.off_the_record import on_the_record
-from memrepo_dreaming.plan.plan import Plan
+from memrepo_dreaming.journal import DreamRecord, Journal, Lease, Report
+from memrepo_dreaming.llm import ModelReader
+from memrepo_dreaming.plan import (
+    DreamInputs,
+    Exclusions,
+    Plan,
+    episodes_of,
+    explicit_lessons,
+    housekeeping,
+    on_the_record,
+)
 from memrepo_dreaming.run.inputs import DREAM, InputReader
 from memrepo_dreaming.run.save_plan import PlanSaver
 from memrepo_dreaming.settings import DreamingSettings
-from memrepo_notes.files.files import File
+from memrepo_notes.files import File
 from memrepo_notes.limits import Limits
-from memrepo_runtime.bus.jobs import RetryLater
+from memrepo_runtime.bus import RetryLater
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.telemetry import Telemetry
 
 if TYPE_CHECKING:
     from memrepo_dreaming.provider.client import ModelClient

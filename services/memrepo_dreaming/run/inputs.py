@@ -7,7 +7,7 @@ from memrepo_contracts.activity import CheckSessions, ReadTranscripts, ReadUsage
 from memrepo_contracts.cards import Hit
 from memrepo_contracts.drive import ListCommits, ListNotes, Notes, Outline, Search
 from memrepo_contracts.messages import Actor
-from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus import Bus
 
 DREAM = Actor(kind="dream")
 

@@ -9,13 +9,10 @@ from memrepo_contracts import ids
 from memrepo_contracts.activity import note_key
 from memrepo_contracts.dreams import Kind
 from memrepo_contracts.drive import ApplyPlan
-from memrepo_dreaming.journal.journal import DreamRecord, Journal
-from memrepo_dreaming.journal.reports import Outcome
-from memrepo_dreaming.journal.store import DreamStore
-from memrepo_dreaming.plan.plan import Planned
+from memrepo_dreaming.journal import DreamRecord, DreamStore, Journal, Outcome
+from memrepo_dreaming.plan import Planned
 from memrepo_dreaming.run.inputs import DREAM, InputReader
-from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.bus.outbox import Outbox
+from memrepo_runtime.bus import Bus, Outbox
 from memrepo_runtime.service import Clock
 
 _DONE: dict[Kind, str] = {

@@ -2,3 +2,7 @@
 
 Start at `new_epoch.py`, which stores the history that `rewrite_history.py` builds.
 """
+
+from memrepo_drive.erasure.rewrite_history import Rewriter
+
+__all__ = ["Rewriter", "new_epoch"]

@@ -10,17 +10,12 @@ from memrepo_contracts.drive import DeleteDrive, EraseFromDrive
 from memrepo_contracts.erasure import Rewritten
 from memrepo_contracts.events import StoredEvent
 from memrepo_drive.erasure.rewrite_history import Rewriter, RewrittenHistory
-from memrepo_drive.git.objects import Objects
-from memrepo_drive.git.pack_writer import pack_recent
-from memrepo_drive.git.repository import Repository
-from memrepo_drive.log import blob_names
-from memrepo_drive.log.event_relay import EventRelay
-from memrepo_drive.log.log import Log
-from memrepo_drive.log.records import Ledger, Receipt, Record, Snapshot, encode_segment
-from memrepo_drive.open_drive.open_drive import OpenDrive, start
+from memrepo_drive.git import Objects, Repository, pack_recent
+from memrepo_drive.log import EventRelay, Ledger, Log, Receipt, Record, Snapshot, blob_names, encode_segment
+from memrepo_drive.open_drive import OpenDrive, start
 from memrepo_notes.limits import Limits
-from memrepo_runtime.bus.rpc_server import AskAgain
-from memrepo_runtime.telemetry.telemetry import traceparent
+from memrepo_runtime.bus import AskAgain
+from memrepo_runtime.telemetry import traceparent
 
 _RECEIPT_SECONDS = 7 * 86_400
 

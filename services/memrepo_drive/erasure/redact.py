@@ -5,12 +5,11 @@ from collections.abc import Container, Iterable
 from itertools import count
 
 from memrepo_contracts.erasure import Target
-from memrepo_drive.history.file_renames import CommitPosition, FileRenames
-from memrepo_notes.erasure.erased_text import ErasedText, text_of, without_index_lines
-from memrepo_notes.files.files import MEMORY
+from memrepo_drive.history import CommitPosition, FileRenames
+from memrepo_notes.erasure import ErasedText, text_of, without_index_lines
+from memrepo_notes.files import MEMORY
 from memrepo_notes.markdown import blocks
-from memrepo_notes.text import encoding
-from memrepo_notes.text.words import normalised
+from memrepo_notes.text import encoding, normalised
 
 
 class Redactor:

@@ -12,19 +12,15 @@ from typing import NamedTuple
 from memrepo_contracts.erasure import Found, Target
 from memrepo_contracts.problems import Problem
 from memrepo_drive.erasure.redact import Redactor
-from memrepo_drive.git import commits, trees
-from memrepo_drive.git.commits import CommitTrailer
-from memrepo_drive.git.objects import Kind, Objects, object_id
-from memrepo_drive.history.file_renames import CommitPosition, FileRenames
-from memrepo_drive.log.records import Ledger, Receipt
-from memrepo_drive.open_drive.open_drive import OpenDrive
-from memrepo_notes.diff.history_index import Pushed, SaveRecord
-from memrepo_notes.files import paths
-from memrepo_notes.files.entries import key_in
-from memrepo_notes.files.files import MEMORY
+from memrepo_drive.git import CommitTrailer, Kind, Objects, commits, object_id, trees
+from memrepo_drive.history import CommitPosition, FileRenames
+from memrepo_drive.log import Ledger, Receipt
+from memrepo_drive.open_drive import OpenDrive
+from memrepo_notes.diff import Pushed, SaveRecord
+from memrepo_notes.files import MEMORY, key_in, paths
 from memrepo_notes.limits import Limits
 from memrepo_notes.remarks import Remark
-from memrepo_notes.text.words import normalised
+from memrepo_notes.text import normalised
 
 _IDENTITY = re.compile(rb"^(author|committer) (.*) (\d+ [-+]\d+)$", re.MULTILINE)
 _NO_MESSAGE = "Erased"

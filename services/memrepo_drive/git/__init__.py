@@ -2,3 +2,33 @@
 
 Start at `repository.py`. Saves are encoded in memory; only `program.py` runs the git program.
 """
+
+from memrepo_drive.git.commits import Commit, CommitTrailer, trailer_of
+from memrepo_drive.git.objects import CacheLost, Delta, Kind, Objects, WholeObjects, object_id
+from memrepo_drive.git.pack_cache import PackCache, open_cache
+from memrepo_drive.git.pack_size_check import check_size, check_total
+from memrepo_drive.git.pack_writer import Pack, pack_recent
+from memrepo_drive.git.repository import Changes, Repository
+
+__all__ = [
+    "CacheLost",
+    "Changes",
+    "Commit",
+    "CommitTrailer",
+    "Delta",
+    "Kind",
+    "Objects",
+    "Pack",
+    "PackCache",
+    "Repository",
+    "WholeObjects",
+    "check_size",
+    "check_total",
+    "commits",
+    "object_id",
+    "open_cache",
+    "pack_recent",
+    "program",
+    "trailer_of",
+    "trees",
+]

@@ -13,9 +13,9 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, Field, ValidationError
 
 from memrepo_contracts.messages import ActorKind
-from memrepo_notes.diff.tombstones import KnownEdits
+from memrepo_notes.diff import KnownEdits
 from memrepo_notes.remarks import Remark
-from memrepo_notes.save.checks import CheckedSave
+from memrepo_notes.save import CheckedSave
 
 _TIME = re.compile(rb"^(?:author|committer) .*> +(\d+) [-+]\d+$", re.MULTILINE)
 _ENCODING = re.compile(rb"^encoding ([\w-]{1,32})$", re.MULTILINE)

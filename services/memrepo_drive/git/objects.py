@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import pygit2
 
-from memrepo_notes.text.sequence_diff import common_ends
+from memrepo_notes.text import common_ends
 
 Kind = Literal["commit", "tree", "blob"]
 WholeObjects = dict[bytes, tuple[Kind, bytes]]  # objects by id

@@ -7,7 +7,7 @@ from collections.abc import Collection, Container, Iterator
 from memrepo_drive.git import commits, trees
 from memrepo_drive.git.commits import Commit, CommitTrailer
 from memrepo_drive.git.objects import Delta, Kind, Objects, WholeObjects, object_id
-from memrepo_notes.files.files import File, Files
+from memrepo_notes.files import File, Files
 
 _REVISION = re.compile(r"[0-9a-f]{40}")
 # Versions that have just left the tip are the likeliest bases of the next saves, so they keep their parse.

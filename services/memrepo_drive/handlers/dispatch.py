@@ -27,9 +27,7 @@ from memrepo_contracts.drive import (
 from memrepo_drive.handlers import reads
 from memrepo_drive.handlers.git_remote import GitRemote
 from memrepo_drive.handlers.search import Searcher
-from memrepo_drive.writer.dependencies import WriterDependencies
-from memrepo_drive.writer.job import Job
-from memrepo_drive.writer.pool import WriterPool
+from memrepo_drive.writer import Job, WriterDependencies, WriterPool
 from memrepo_runtime.tasks import after_the_answer
 
 

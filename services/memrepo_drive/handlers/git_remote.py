@@ -10,17 +10,12 @@ from typing import Any, TypeVar
 
 from memrepo_contracts.drive import Advertise, DriveRequest, ExportBundle, Fetch, Import, Push, Tips
 from memrepo_drive.credential_guard import CredentialGuard
-from memrepo_drive.git import program
-from memrepo_drive.git.objects import CacheLost
-from memrepo_drive.git.pack_size_check import check_size
-from memrepo_drive.imports import source_links
-from memrepo_drive.imports.apply import CheckedImport
-from memrepo_drive.imports.unpack import Unpacker
-from memrepo_drive.open_drive.open_drive import OpenDrive
-from memrepo_drive.push.apply import CheckedPush
-from memrepo_drive.push.inspect import CommitInspector, IncomingCommits
+from memrepo_drive.git import CacheLost, check_size, program
+from memrepo_drive.imports import CheckedImport, Unpacker, source_links
+from memrepo_drive.open_drive import OpenDrive
+from memrepo_drive.push import CheckedPush, CommitInspector, IncomingCommits
 from memrepo_drive.settings import DriveSettings
-from memrepo_drive.writer.job import Job
+from memrepo_drive.writer import Job
 
 _AT_ONCE = 4
 _MAX_OFFERED = 256

@@ -29,15 +29,12 @@ from memrepo_contracts.drive import (
 )
 from memrepo_contracts.erasure import Found
 from memrepo_contracts.problems import Problem, bad_cursor
-from memrepo_drive.erasure.rewrite_history import Rewriter
-from memrepo_drive.git.commits import Commit
+from memrepo_drive.erasure import Rewriter
+from memrepo_drive.git import Commit
 from memrepo_drive.handlers import git_remote
-from memrepo_drive.history import for_dreams, listing
-from memrepo_drive.history.cards import entry_of
-from memrepo_drive.open_drive.open_drive import OpenDrive
-from memrepo_notes.files import paths
-from memrepo_notes.files.entries import entries_of
-from memrepo_notes.files.files import note_at
+from memrepo_drive.history import entry_of, for_dreams, listing
+from memrepo_drive.open_drive import OpenDrive
+from memrepo_notes.files import entries_of, note_at, paths
 from memrepo_notes.limits import Limits
 from memrepo_notes.text import encoding
 

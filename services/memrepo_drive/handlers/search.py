@@ -12,24 +12,19 @@ from typing import Any, TypeVar
 
 from memrepo_contracts.cards import Hit
 from memrepo_contracts.drive import ALL_PROJECTS, FindRelevant, Hits, Relevant, RelevantEntries, Search
-from memrepo_drive.git.commits import Commit
+from memrepo_drive.git import Commit
 from memrepo_drive.handlers import reads
-from memrepo_drive.history.cards import entry_of
-from memrepo_drive.open_drive.open_drive import OpenDrive
-from memrepo_drive.search.arrays import Flags
-from memrepo_drive.search.embedding_worker import Embedder
-from memrepo_drive.search.index import Found, Index, RevisionView
-from memrepo_drive.search.lines import Line
-from memrepo_drive.search.ranking import Meaning
+from memrepo_drive.history import entry_of
+from memrepo_drive.open_drive import OpenDrive
+from memrepo_drive.search import Embedder, Flags, Found, Index, Line, Meaning, RevisionView
 from memrepo_drive.settings import DriveSettings
-from memrepo_drive.writer.job import Job
-from memrepo_notes.context.recall import excerpt, short_hash, split_hashes
-from memrepo_notes.files.entries import entry_at
-from memrepo_notes.files.files import Files, Spot, block_at, note_at
-from memrepo_notes.projects.projects import Scope, is_archived
-from memrepo_notes.text.words import normalised, words
-from memrepo_runtime.bus.rpc_server import AskAgain
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_drive.writer import Job
+from memrepo_notes.context import excerpt, short_hash, split_hashes
+from memrepo_notes.files import Files, Spot, block_at, entry_at, note_at
+from memrepo_notes.projects import Scope, is_archived
+from memrepo_notes.text import normalised, words
+from memrepo_runtime.bus import AskAgain
+from memrepo_runtime.telemetry import Telemetry
 
 # A search embeds up to this many lines itself, for at most this long. More are left to the background worker.
 _OWN_LINES, _OWN_SECONDS = 400, 2.0

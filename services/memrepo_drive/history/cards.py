@@ -4,15 +4,10 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
 from memrepo_contracts import cards
-from memrepo_drive.git.commits import Commit, CommitTrailer
-from memrepo_drive.git.repository import Changes
-from memrepo_drive.open_drive.open_drive import OpenDrive
-from memrepo_notes.diff.entry_diff import compare
-from memrepo_notes.diff.file_reports import FileReport, report, summarise
-from memrepo_notes.diff.history_index import HistoryIndex
-from memrepo_notes.diff.unified_diff import unified
-from memrepo_notes.files.entries import NoteEntry, entry_at
-from memrepo_notes.files.files import File, Files, is_markdown
+from memrepo_drive.git import Changes, Commit, CommitTrailer
+from memrepo_drive.open_drive import OpenDrive
+from memrepo_notes.diff import FileReport, HistoryIndex, compare, report, summarise, unified
+from memrepo_notes.files import File, Files, NoteEntry, entry_at, is_markdown
 from memrepo_notes.remarks import Remark
 
 # Without this limit, a megabyte of short bullets would get a card of fifty megabytes.

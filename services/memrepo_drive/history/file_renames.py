@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memrepo_drive.git import commits
-from memrepo_drive.open_drive.open_drive import OpenDrive
-from memrepo_notes.diff.match_files import find_moves
-from memrepo_notes.diff.tombstones import KnownEdits
-from memrepo_notes.files.files import File
-from memrepo_notes.files.paths import original_of
-from memrepo_notes.text.words import normalised
+from memrepo_drive.open_drive import OpenDrive
+from memrepo_notes.diff import KnownEdits, find_moves
+from memrepo_notes.files import File, original_of
+from memrepo_notes.text import normalised
 
 
 class CommitPosition(NamedTuple):

@@ -6,11 +6,10 @@ from dataclasses import asdict
 from itertools import takewhile
 
 from memrepo_contracts.drive import ListCommits, ListNotes, Notes, Outline, Outlines, Removed
-from memrepo_drive.git.commits import Commit
+from memrepo_drive.git import Commit
 from memrepo_drive.history.cards import diff_of, entry_of
-from memrepo_drive.open_drive.open_drive import OpenDrive
-from memrepo_notes.files.entries import entries_of
-from memrepo_notes.files.files import is_markdown, note_at
+from memrepo_drive.open_drive import OpenDrive
+from memrepo_notes.files import entries_of, is_markdown, note_at
 from memrepo_notes.limits import Limits
 from memrepo_notes.markdown import metadata
 

@@ -6,10 +6,10 @@ from itertools import dropwhile, takewhile
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.drive import ListCards
 from memrepo_contracts.problems import bad_cursor
-from memrepo_drive.git.commits import Commit
+from memrepo_drive.git import Commit
 from memrepo_drive.history.cards import card_of, diff_of
-from memrepo_drive.open_drive.open_drive import OpenDrive
-from memrepo_notes.files.entries import key_in
+from memrepo_drive.open_drive import OpenDrive
+from memrepo_notes.files import key_in
 
 # A page ends early once it is about this large.
 _PAGE_BYTES = 4 << 20

@@ -1,1 +1,6 @@
 """Imports a zip or a git bundle: `unpack.py` checks it outside the writer, then `apply.py` merges it."""
+
+from memrepo_drive.imports.apply import CheckedImport, Importer
+from memrepo_drive.imports.unpack import Unpacker
+
+__all__ = ["CheckedImport", "Importer", "Unpacker", "bundle_reader", "source_links"]

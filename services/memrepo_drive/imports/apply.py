@@ -9,25 +9,17 @@ from pydantic import ConfigDict, SkipValidation
 from memrepo_contracts.cards import Advice, Card, Imported, Skipped
 from memrepo_contracts.drive import WriteRequest
 from memrepo_contracts.problems import Problem
-from memrepo_drive.git.commits import Commit, trailer_of
-from memrepo_drive.git.repository import Repository
-from memrepo_drive.history.cards import card_of, diff_of
+from memrepo_drive.git import Commit, Repository, trailer_of
+from memrepo_drive.history import card_of, diff_of
 from memrepo_drive.imports.replay_history import replay
 from memrepo_drive.imports.unpack import UnpackedImport
-from memrepo_drive.open_drive.commit import PreparedCommit
-from memrepo_drive.open_drive.open_drive import OpenDrive
-from memrepo_drive.push import merge_base
-from memrepo_drive.push.apply import place_of
-from memrepo_notes.diff.file_reports import summarise
-from memrepo_notes.diff.history_index import SaveRecord
-from memrepo_notes.files import conflict_markers
-from memrepo_notes.files.files import MEMORY, NEW_MEMORY, changed_paths
-from memrepo_notes.files.paths import original_of
-from memrepo_notes.imports.merge_folder import FolderMerge
-from memrepo_notes.imports.removed_content import RemovedContent
+from memrepo_drive.open_drive import OpenDrive, PreparedCommit
+from memrepo_drive.push import merge_base, place_of
+from memrepo_notes.diff import SaveRecord, summarise
+from memrepo_notes.files import MEMORY, NEW_MEMORY, changed_paths, conflict_markers, original_of
+from memrepo_notes.imports import FolderMerge, RemovedContent
 from memrepo_notes.limits import Limits
-from memrepo_notes.save.apply import Saved
-from memrepo_notes.save.checks import check_save
+from memrepo_notes.save import Saved, check_save
 
 _AGAIN = "These files were imported before. What has been done to them since stays as it is."
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from memrepo_contracts.problems import Problem
 from memrepo_drive.git import program, trees
-from memrepo_drive.push.inspect import Read
-from memrepo_notes.imports.folder import ArchiveMember, check_count
+from memrepo_drive.push import Read
+from memrepo_notes.imports import ArchiveMember, check_count
 from memrepo_notes.limits import Limits
 
 _SIGNATURES = (b"# v2 git bundle\n", b"# v3 git bundle\n")

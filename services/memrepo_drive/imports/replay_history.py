@@ -5,20 +5,15 @@ An imported commit can claim anything. Its trailer only labels the change, which
 
 import sys
 
-from memrepo_drive.git import commits, trees
-from memrepo_drive.git.commits import CommitTrailer
-from memrepo_drive.open_drive.open_drive import OpenDrive
-from memrepo_drive.push.inspect import IncomingCommits
-from memrepo_notes.diff.file_reports import summarise
-from memrepo_notes.diff.history_index import SaveRecord
-from memrepo_notes.diff.tombstones import KnownEdits
+from memrepo_drive.git import CommitTrailer, commits, trees
+from memrepo_drive.open_drive import OpenDrive
+from memrepo_drive.push import IncomingCommits
+from memrepo_notes.diff import KnownEdits, SaveRecord, summarise
 from memrepo_notes.errors import Refused
-from memrepo_notes.files.files import MEMORY, File, Files
-from memrepo_notes.files.similar_entries import SimilarityIndex
+from memrepo_notes.files import MEMORY, File, Files, SimilarityIndex
 from memrepo_notes.limits import Limits
-from memrepo_notes.save.apply import Saved
-from memrepo_notes.save.checks import check_save
-from memrepo_notes.text.words import normalised
+from memrepo_notes.save import Saved, check_save
+from memrepo_notes.text import normalised
 
 _SUMMARY_CHARS = 2_000
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, StringConstraints, ValidationError
 
-from memrepo_drive.open_drive.open_drive import OpenDrive
+from memrepo_drive.open_drive import OpenDrive
 
 # A source may come to be written into a line's stamp.
 _Source = Annotated[str, StringConstraints(pattern=r"^[^\s\[\]\x00-\x1f\x7f-\x9f]+$", max_length=8_192)]

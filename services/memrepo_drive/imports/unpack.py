@@ -9,20 +9,15 @@ from memrepo_contracts.cards import Advice
 from memrepo_contracts.drive import Import
 from memrepo_contracts.problems import Problem
 from memrepo_drive.credential_guard import CredentialGuard
-from memrepo_drive.git import commits, program
-from memrepo_drive.git.commits import CommitTrailer
-from memrepo_drive.git.pack_size_check import check_size
+from memrepo_drive.git import CommitTrailer, check_size, commits, program
 from memrepo_drive.imports import bundle_reader
 from memrepo_drive.imports import source_links as sources
-from memrepo_drive.push.inspect import CommitInspector, IncomingCommits, Read
-from memrepo_notes.erasure.erased_fingerprints import ErasedFingerprints
+from memrepo_drive.push import CommitInspector, IncomingCommits, Read
+from memrepo_notes.erasure import ErasedFingerprints
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import paths
-from memrepo_notes.files.files import MEMORY, is_markdown
+from memrepo_notes.files import MEMORY, is_markdown, paths
+from memrepo_notes.imports import ArchiveMember, ImportedFolder, find_user_export, zip_reader
 from memrepo_notes.imports import folder as folders
-from memrepo_notes.imports import zip_reader
-from memrepo_notes.imports.folder import ArchiveMember, ImportedFolder
-from memrepo_notes.imports.user_export import find_user_export
 from memrepo_notes.limits import Limits
 
 _MAX_COMMITS = 100_000

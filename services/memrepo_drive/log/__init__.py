@@ -2,3 +2,39 @@
 
 Start at `log.py`.
 """
+
+from memrepo_drive.log.blob_names import new_name, sweep
+from memrepo_drive.log.event_relay import PARTITION, EventRelay
+from memrepo_drive.log.log import STREAMS, Log, Tail, number_of
+from memrepo_drive.log.records import (
+    Ledger,
+    Receipt,
+    Record,
+    Snapshot,
+    TipCache,
+    decode_segment,
+    decode_tip_cache,
+    encode_segment,
+    encode_tip_cache,
+)
+
+__all__ = [
+    "PARTITION",
+    "STREAMS",
+    "EventRelay",
+    "Ledger",
+    "Log",
+    "Receipt",
+    "Record",
+    "Snapshot",
+    "Tail",
+    "TipCache",
+    "blob_names",
+    "decode_segment",
+    "decode_tip_cache",
+    "encode_segment",
+    "encode_tip_cache",
+    "new_name",
+    "number_of",
+    "sweep",
+]

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from uuid import uuid4
 
-from memrepo_runtime.storage.blob_store import BlobStore
+from memrepo_runtime.storage import BlobStore
 
 STORE = "drives"
 

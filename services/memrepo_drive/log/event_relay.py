@@ -13,13 +13,12 @@ from collections.abc import AsyncIterator
 from memrepo_contracts.events import Batch, FlushRelay, RecordsAppended, StoredEvent
 from memrepo_contracts.messages import PLATFORM, Done
 from memrepo_drive.log.log import STREAMS, Log, number_of
-from memrepo_runtime.bus.bus import Stop
-from memrepo_runtime.bus.event_log import EventLog
+from memrepo_runtime.bus import EventLog, Stop
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.single_flight import SingleFlight
-from memrepo_runtime.storage.stream import Fenced
+from memrepo_runtime.storage import Fenced
 from memrepo_runtime.tasks import wait_for
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.telemetry import Telemetry
 
 PARTITION = 0
 

@@ -12,12 +12,10 @@ from nats.js import JetStreamContext, errors
 
 from memrepo_contracts.events import StoredEvent
 from memrepo_contracts.ids import partition_of
-from memrepo_drive.git.objects import Delta
+from memrepo_drive.git import Delta
 from memrepo_drive.log.blob_names import STORE, new_name
 from memrepo_drive.log.records import Record, Snapshot, decode_record, encode_record
-from memrepo_runtime.storage.blob_store import INLINE_BYTES, BlobStore
-from memrepo_runtime.storage.stores import Stores
-from memrepo_runtime.storage.stream import Stored, Stream
+from memrepo_runtime.storage import INLINE_BYTES, BlobStore, Stored, Stores, Stream
 
 STREAMS = 16
 

@@ -11,9 +11,8 @@ from typing import Literal, NamedTuple, TypeVar
 from pydantic import BaseModel, Field
 
 from memrepo_contracts.events import StoredEvent
-from memrepo_drive.git.objects import Delta, Kind, WholeObjects
-from memrepo_drive.git.pack_writer import Pack
-from memrepo_notes.diff.history_index import SaveRecord
+from memrepo_drive.git import Delta, Kind, Pack, WholeObjects
+from memrepo_notes.diff import SaveRecord
 from memrepo_notes.remarks import Remark
 
 

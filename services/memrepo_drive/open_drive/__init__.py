@@ -1,1 +1,6 @@
 """The state of one drive in memory, and the step that commits a change to it. Start at `open_drive.py`."""
+
+from memrepo_drive.open_drive.commit import PreparedCommit, commit
+from memrepo_drive.open_drive.open_drive import OpenDrive, Segment, start
+
+__all__ = ["OpenDrive", "PreparedCommit", "Segment", "commit", "start"]

@@ -6,12 +6,12 @@ leaves a receipt, so that a retry is recognised even if the write changed nothin
 
 from dataclasses import dataclass, replace
 
-from memrepo_drive.git.commits import CommitTrailer
-from memrepo_drive.log.records import Receipt
+from memrepo_drive.git import CommitTrailer
+from memrepo_drive.log import Receipt
 from memrepo_drive.open_drive.open_drive import OpenDrive
-from memrepo_notes.diff.history_index import Pushed
-from memrepo_notes.files.files import Files
-from memrepo_notes.save.checks import CheckedSave
+from memrepo_notes.diff import Pushed
+from memrepo_notes.files import Files
+from memrepo_notes.save import CheckedSave
 
 
 @dataclass(slots=True)

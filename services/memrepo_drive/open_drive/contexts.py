@@ -4,12 +4,11 @@ A cached value is used only while the files that it was built from are unchanged
 """
 
 from memrepo_contracts.drive import ListedProject, LoadContext, Loaded, Project, ProjectList
-from memrepo_drive.git.repository import Repository
-from memrepo_notes.context import recall
-from memrepo_notes.context.context import Context, context_of
-from memrepo_notes.files.files import MEMORY, Files, note_at
-from memrepo_notes.markdown.blocks import Kind
-from memrepo_notes.projects.projects import Projects, Scope
+from memrepo_drive.git import Repository
+from memrepo_notes.context import Context, context_of, recall
+from memrepo_notes.files import MEMORY, Files, note_at
+from memrepo_notes.markdown import Kind
+from memrepo_notes.projects import Projects, Scope
 
 _MAX_CACHED = 4
 

@@ -6,20 +6,15 @@ Between a commit and its append the drive is ahead of its log. If the append fai
 from dataclasses import dataclass
 
 from memrepo_contracts.events import StoredEvent
-from memrepo_drive.git.commits import Commit, CommitTrailer
-from memrepo_drive.git.objects import Delta, Objects
-from memrepo_drive.git.pack_cache import PackCache
-from memrepo_drive.git.repository import Repository
-from memrepo_drive.log.log import Tail
-from memrepo_drive.log.records import Ledger, Receipt, Record, Snapshot, TipCache, decode_tip_cache
+from memrepo_drive.git import Commit, CommitTrailer, Delta, Objects, PackCache, Repository
+from memrepo_drive.log import Ledger, Receipt, Record, Snapshot, Tail, TipCache, decode_tip_cache
 from memrepo_drive.open_drive.contexts import Contexts
 from memrepo_drive.open_drive.save_rate import SaveRate
-from memrepo_drive.search.index import Index
-from memrepo_notes.diff.history_index import HistoryIndex, SaveRecord
-from memrepo_notes.files.files import MEMORY, NEW_MEMORY, File
-from memrepo_notes.files.similar_entries import SimilarityIndex
+from memrepo_drive.search import Index
+from memrepo_notes.diff import HistoryIndex, SaveRecord
+from memrepo_notes.files import MEMORY, NEW_MEMORY, File, SimilarityIndex
 from memrepo_notes.lazy import lazy
-from memrepo_runtime.telemetry.telemetry import traceparent
+from memrepo_runtime.telemetry import traceparent
 
 # Estimated bytes of memory: per byte of notes (parsed and indexed), per receipt, save record or delta, and per drive.
 _PER_BYTE, _PER_ITEM, _PER_DRIVE = 16, 400, 20_000

@@ -13,8 +13,8 @@ from contextlib import suppress
 from memrepo_contracts.ids import PARTITIONS
 from memrepo_drive.partitions.leases import Leases
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.storage.stores import Table
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.storage import Table
+from memrepo_runtime.telemetry import Telemetry
 
 BUCKET, KEY = "memrepo-leases", "partitions"
 

@@ -11,19 +11,18 @@ from memrepo_contracts.drive import WriteRequest
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem, erased_history
 from memrepo_drive.git import commits, trees
-from memrepo_drive.open_drive.open_drive import OpenDrive
+from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.push import merge_base
 from memrepo_drive.push.inspect import IncomingCommits
 from memrepo_drive.push.retaught_entries import RetaughtEntries
 from memrepo_notes.context import write_back
-from memrepo_notes.diff.history_index import Pushed
-from memrepo_notes.files import conflict_markers
-from memrepo_notes.files.files import MEMORY, File, Files, same
+from memrepo_notes.diff import Pushed
+from memrepo_notes.files import MEMORY, File, Files, conflict_markers, same
 from memrepo_notes.limits import Limits
-from memrepo_notes.merge.three_way import merge
-from memrepo_notes.projects.projects import Projects, Scope
-from memrepo_notes.save.apply import Saved, Saver
-from memrepo_notes.text.words import normalised
+from memrepo_notes.merge import merge
+from memrepo_notes.projects import Projects, Scope
+from memrepo_notes.save import Saved, Saver
+from memrepo_notes.text import normalised
 
 _MAX_BASES = 64
 _MAX_SIBLINGS = 64

@@ -2,8 +2,7 @@
 
 from collections import OrderedDict
 
-from memrepo_drive.git.objects import Kind, Objects
-from memrepo_drive.git.repository import Repository
+from memrepo_drive.git import Kind, Objects, Repository
 
 _WHOLE_BYTES = 16 << 20
 

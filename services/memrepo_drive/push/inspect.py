@@ -8,14 +8,12 @@ from dataclasses import dataclass, field
 
 from memrepo_contracts.problems import Problem, erased_history
 from memrepo_drive.credential_guard import CredentialGuard
-from memrepo_drive.git import commits, trees
-from memrepo_drive.git.objects import Kind, Objects
-from memrepo_drive.git.pack_size_check import check_total
+from memrepo_drive.git import Kind, Objects, check_total, commits, trees
 from memrepo_drive.push.file_versions import IncomingObjects
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import paths
 from memrepo_notes.limits import Limits
-from memrepo_notes.text.sequence_diff import common_ends
+from memrepo_notes.text import common_ends
 
 _MAX_COMMITS = 10_000
 # A few trees that name each other many times make a checkout of any size.

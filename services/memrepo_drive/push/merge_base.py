@@ -7,7 +7,7 @@ merged it. A pushed commit can claim anything, so it is known by its `Pushed` re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from memrepo_notes.diff.history_index import Pushed
+from memrepo_notes.diff import Pushed
 
 
 class PushStart(NamedTuple):

@@ -10,8 +10,8 @@ from functools import cache
 
 from memrepo_contracts.messages import Actor
 from memrepo_drive.git import commits, trees
-from memrepo_notes.diff.history_index import HistoryIndex, Pushed
-from memrepo_notes.files.files import is_markdown
+from memrepo_notes.diff import HistoryIndex, Pushed
+from memrepo_notes.files import is_markdown
 from memrepo_notes.markdown import blocks, metadata
 from memrepo_notes.text import encoding
 

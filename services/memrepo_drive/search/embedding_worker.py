@@ -14,7 +14,7 @@ from memrepo_drive.search.model_files import NoModel, fetch
 from memrepo_drive.search.vectors import EmbeddingQueue
 from memrepo_drive.settings import NO_SEARCH_MODEL
 from memrepo_runtime.tasks import Tasks, wait_for
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.telemetry import Telemetry
 
 if TYPE_CHECKING:
     from memrepo_drive.search.encoder import Encoder

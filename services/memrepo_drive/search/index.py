@@ -21,8 +21,8 @@ from memrepo_drive.search.lines import Line, lines_of
 from memrepo_drive.search.ranking import Meaning, Space, rank
 from memrepo_drive.search.relevance import relevant
 from memrepo_drive.search.vectors import Vectors
-from memrepo_notes.files.files import MEMORY, File, Files, is_markdown
-from memrepo_notes.projects.projects import Projects
+from memrepo_notes.files import MEMORY, File, Files, is_markdown
+from memrepo_notes.projects import Projects
 
 # Rough bytes of memory, beside the arrays and the texts.
 _PER_INDEX, _PER_FILE, _PER_ROW, _PER_LINE = 6_000, 500, 150, 220

@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memrepo_notes.files import links
-from memrepo_notes.files.files import Files, is_markdown
-from memrepo_notes.markdown.blocks import Kind
-from memrepo_notes.markdown.note import INDEX_KEY, Note
+from memrepo_notes.files import Files, is_markdown, links
+from memrepo_notes.markdown import INDEX_KEY, Kind, Note
 from memrepo_notes.text import encoding
 
 _BARE_LINK = re.compile(r"\[\[[^\[\]|]*\]\]")

@@ -4,7 +4,7 @@ import re
 
 import Stemmer
 
-from memrepo_notes.text.words import unspaced_characters, words
+from memrepo_notes.text import unspaced_characters, words
 
 _MAX_QUERY_TERMS = 64
 _CAMEL_CASE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")

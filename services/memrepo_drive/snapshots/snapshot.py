@@ -14,15 +14,20 @@ from pathlib import Path
 
 from nats.js.errors import ObjectNotFoundError
 
-from memrepo_drive.git import program
-from memrepo_drive.git.objects import CacheLost, Objects
-from memrepo_drive.git.pack_cache import PackCache
-from memrepo_drive.git.pack_writer import pack_recent
-from memrepo_drive.log.blob_names import new_name, sweep
-from memrepo_drive.log.event_relay import EventRelay
-from memrepo_drive.log.log import Log
-from memrepo_drive.log.records import Ledger, Record, Snapshot, TipCache, decode_segment, encode_segment
-from memrepo_drive.open_drive.open_drive import OpenDrive, Segment
+from memrepo_drive.git import CacheLost, Objects, PackCache, pack_recent, program
+from memrepo_drive.log import (
+    EventRelay,
+    Ledger,
+    Log,
+    Record,
+    Snapshot,
+    TipCache,
+    decode_segment,
+    encode_segment,
+    new_name,
+    sweep,
+)
+from memrepo_drive.open_drive import OpenDrive, Segment
 from memrepo_drive.snapshots import tip_cache
 from memrepo_runtime.errors import OUTAGE
 

@@ -7,11 +7,10 @@ drive that was loaded from a tip cache is never written to; the writer loads it 
 from typing import Any, NamedTuple
 
 from memrepo_contracts.drive import DriveRequest, ListFiles, LoadContext, ReadFile
-from memrepo_drive.git.objects import WholeObjects
-from memrepo_drive.git.repository import Repository
-from memrepo_drive.log.records import TipCache, encode_tip_cache
-from memrepo_notes.diff.history_index import SaveRecord
-from memrepo_notes.files.files import MEMORY
+from memrepo_drive.git import Repository, WholeObjects
+from memrepo_drive.log import TipCache, encode_tip_cache
+from memrepo_notes.diff import SaveRecord
+from memrepo_notes.files import MEMORY
 
 # Every snapshot writes its tip caches anew, so they must be small, and smaller than the history that they skip.
 _MAX_BYTES = 4 << 20

@@ -3,14 +3,13 @@
 import asyncio
 from pathlib import Path
 
-from memrepo_drive.log.event_relay import EventRelay
-from memrepo_drive.log.log import Log
+from memrepo_drive.log import EventRelay, Log
 from memrepo_drive.settings import DriveSettings
 from memrepo_drive.writer.policy_cache import PolicyCache
-from memrepo_drive.writes.transaction import WriteRules
+from memrepo_drive.writes import WriteRules
 from memrepo_runtime.service import Clock
 from memrepo_runtime.tasks import Tasks
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.telemetry import Telemetry
 
 _GIVE_WAY_SECONDS = 0.002
 # A request takes about this many event loop iterations from the socket to its writer, and an answer as many back.

@@ -11,7 +11,7 @@ from opentelemetry.context import Context
 
 from memrepo_contracts.drive import DriveRequest
 from memrepo_drive.erasure import new_epoch
-from memrepo_drive.open_drive.open_drive import OpenDrive
+from memrepo_drive.open_drive import OpenDrive
 
 
 @dataclass

@@ -11,7 +11,7 @@ from typing import Any
 from memrepo_contracts.drive import Advertise, DeleteDrive, DriveRequest, EraseFromDrive, ExportBundle, FindInDrive
 from memrepo_contracts.policy import Action, Decide, PolicyChanged
 from memrepo_contracts.problems import Problem
-from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus import Bus
 from memrepo_runtime.single_flight import SingleFlight
 
 _APPROVAL_SECONDS = 0.75

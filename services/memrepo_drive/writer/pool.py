@@ -8,7 +8,7 @@ from memrepo_contracts.ids import partition_of
 from memrepo_drive.writer.dependencies import WriterDependencies
 from memrepo_drive.writer.job import Job
 from memrepo_drive.writer.writer import Writer
-from memrepo_runtime.bus.rpc_server import AskAgain
+from memrepo_runtime.bus import AskAgain
 
 
 class WriterPool:

@@ -8,9 +8,9 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from memrepo_drive.git.objects import CacheLost
-from memrepo_drive.open_drive.open_drive import OpenDrive
-from memrepo_drive.snapshots.snapshot import SnapshotAttempt, is_due
+from memrepo_drive.git import CacheLost
+from memrepo_drive.open_drive import OpenDrive
+from memrepo_drive.snapshots import SnapshotAttempt, is_due
 from memrepo_drive.writer.dependencies import WriterDependencies
 
 _RETRY_SECONDS = 5

@@ -19,17 +19,17 @@ from opentelemetry.context import Context
 from memrepo_contracts.drive import WriteRequest
 from memrepo_contracts.problems import Problem, drive_is_busy
 from memrepo_drive.erasure import new_epoch
-from memrepo_drive.git.objects import CacheLost
-from memrepo_drive.log.records import Snapshot, TipCache
-from memrepo_drive.open_drive.open_drive import OpenDrive
+from memrepo_drive.git import CacheLost
+from memrepo_drive.log import Snapshot, TipCache
+from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.snapshots import snapshot as snapshots
 from memrepo_drive.snapshots import tip_cache
 from memrepo_drive.writer.dependencies import WriterDependencies
 from memrepo_drive.writer.job import Job
 from memrepo_drive.writer.snapshot_schedule import SnapshotSchedule
-from memrepo_drive.writes.handlers import apply_write, is_quick
+from memrepo_drive.writes import apply_write, is_quick
 from memrepo_notes.errors import Refused
-from memrepo_runtime.bus.rpc_server import AskAgain
+from memrepo_runtime.bus import AskAgain
 from memrepo_runtime.errors import OUTAGE
 
 _GROUP = 64

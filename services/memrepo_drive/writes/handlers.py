@@ -15,18 +15,15 @@ from memrepo_contracts.cards import Imported
 from memrepo_contracts.drive import AdoptNote, AppliedPlan, ApplyPlan, RevertCommit, SaveChanges, WriteRequest
 from memrepo_contracts.problems import Problem
 from memrepo_drive.history import for_dreams
-from memrepo_drive.imports.apply import CheckedImport, Importer
-from memrepo_drive.open_drive.commit import PreparedCommit
-from memrepo_drive.open_drive.open_drive import OpenDrive
-from memrepo_drive.push.apply import CheckedPush, PushMerger
+from memrepo_drive.imports import CheckedImport, Importer
+from memrepo_drive.open_drive import OpenDrive, PreparedCommit
+from memrepo_drive.push import CheckedPush, PushMerger
 from memrepo_drive.writes.project_notes import keep_projects, link_new_notes
 from memrepo_drive.writes.transaction import Transaction, WriteRules
 from memrepo_drive.writes.translate_changes import checked_changes, checked_message, remarks_without_project
-from memrepo_notes.files.similar_entries import SimilarityIndex
-from memrepo_notes.save.apply import Revision, Saved
-from memrepo_notes.save.apply_dream import apply_steps
-from memrepo_notes.save.dream_steps import Rounds
-from memrepo_notes.text.restatements import RestatementIndex
+from memrepo_notes.files import SimilarityIndex
+from memrepo_notes.save import Revision, Rounds, Saved, apply_steps
+from memrepo_notes.text import RestatementIndex
 
 _QUICK_CHANGES = 8
 _ROUNDS = TypeAdapter(Rounds)

@@ -1,8 +1,8 @@
 """Keeps notes linked to their projects after a write has been merged. Both functions change `saved` in place."""
 
-from memrepo_notes.files.files import Files
-from memrepo_notes.projects.projects import Projects, Scope, other_project_warnings
-from memrepo_notes.save.apply import Saved
+from memrepo_notes.files import Files
+from memrepo_notes.projects import Projects, Scope, other_project_warnings
+from memrepo_notes.save import Saved
 
 _MAX_WARNINGS = 10
 

@@ -8,19 +8,15 @@ from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import WriteRequest
 from memrepo_contracts.problems import Problem
 from memrepo_drive.credential_guard import CredentialGuard
-from memrepo_drive.git.commits import CommitTrailer, trailer_of
-from memrepo_drive.history.cards import card_of, unchanged_card
-from memrepo_drive.log.records import Receipt
-from memrepo_drive.open_drive.commit import PreparedCommit, commit
-from memrepo_drive.open_drive.open_drive import OpenDrive
+from memrepo_drive.git import CommitTrailer, trailer_of
+from memrepo_drive.history import card_of, unchanged_card
+from memrepo_drive.log import Receipt
+from memrepo_drive.open_drive import OpenDrive, PreparedCommit, commit
 from memrepo_drive.settings import DriveSettings
-from memrepo_notes.diff.file_reports import summarise
-from memrepo_notes.diff.history_index import SaveRecord
+from memrepo_notes.diff import SaveRecord, summarise
 from memrepo_notes.limits import Limits
-from memrepo_notes.projects.projects import Scope
-from memrepo_notes.save.apply import Author, Saved, Saver
-from memrepo_notes.save.checks import check_save, update_similar
-from memrepo_notes.save.draft import Stamp, day_of
+from memrepo_notes.projects import Scope
+from memrepo_notes.save import Author, Saved, Saver, Stamp, check_save, day_of, update_similar
 
 # How long a receipt is kept if the gateway chose the operation's id. That is far longer than the gateway retries.
 _UNKEYED_SECONDS = 3_600

@@ -9,9 +9,9 @@ from memrepo_contracts import changes as asked
 from memrepo_contracts.problems import Problem
 from memrepo_drive.credential_guard import CredentialGuard
 from memrepo_notes.context import write_back
-from memrepo_notes.files.files import MEMORY, Files
+from memrepo_notes.files import MEMORY, Files
 from memrepo_notes.limits import Limits
-from memrepo_notes.projects.projects import Projects, Scope
+from memrepo_notes.projects import Projects, Scope
 from memrepo_notes.remarks import Remark
 from memrepo_notes.save import changes
 

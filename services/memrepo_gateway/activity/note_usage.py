@@ -14,13 +14,13 @@ from memrepo_contracts.drive import FileContent, Hits
 from memrepo_contracts.ids import is_team
 from memrepo_contracts.messages import Actor
 from memrepo_gateway.activity.schedule import DreamSchedule
-from memrepo_gateway.session_store.records import StoredSession
-from memrepo_notes.erasure.erased_fingerprints import TEXT
-from memrepo_notes.files.files import MEMORY, is_markdown
-from memrepo_notes.text.words import normalised
+from memrepo_gateway.session_store import StoredSession
+from memrepo_notes.erasure import TEXT
+from memrepo_notes.files import MEMORY, is_markdown
+from memrepo_notes.text import normalised
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
-from memrepo_runtime.storage.stores import Stores, Table
+from memrepo_runtime.storage import Stores, Table
 from memrepo_runtime.tasks import Tasks
 
 BUCKET = "memrepo-usage"

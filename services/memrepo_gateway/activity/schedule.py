@@ -13,10 +13,9 @@ from pydantic import BaseModel
 
 from memrepo_contracts.activity import MAX_DIGEST_SESSIONS
 from memrepo_gateway.activity.periods import Periods
-from memrepo_gateway.session_store.store import SessionStore, is_of
+from memrepo_gateway.session_store import SessionStore, is_of
 from memrepo_runtime.service import Clock
-from memrepo_runtime.storage.stores import Stores
-from memrepo_runtime.storage.stream import Fenced, Stream
+from memrepo_runtime.storage import Fenced, Stores, Stream
 
 STREAM = "MEMREPO_DUE"
 _SUBJECT = "memrepo.due"

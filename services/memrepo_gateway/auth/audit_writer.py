@@ -7,7 +7,7 @@ from uuid import uuid4
 from memrepo_contracts import ids
 from memrepo_contracts.audit import AuditKind, RecordAuditEntry, Via
 from memrepo_gateway.auth.caller import Caller
-from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus import Bus
 
 # These happen so often that the log keeps one entry a minute for each key and drive.
 _ROUTINE = ("notes.read", "session.opened")

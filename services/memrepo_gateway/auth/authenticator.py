@@ -9,7 +9,7 @@ from memrepo_gateway.auth.caller import DRIVE_ID, Caller
 from memrepo_gateway.auth.platform_keys import EnterpriseOf, KeyScope
 from memrepo_gateway.auth.tokens import VIEWER, Tokens
 from memrepo_gateway.auth.viewers import Viewers
-from memrepo_gateway.session_store.store import SessionStore, no_such_session
+from memrepo_gateway.session_store import SessionStore, no_such_session
 
 
 @dataclass(frozen=True)

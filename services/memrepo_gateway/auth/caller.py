@@ -16,9 +16,7 @@ from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem, no_such_drive
 from memrepo_gateway.auth.platform_keys import EVERYTHING, KeyScope, PlatformKey
 from memrepo_gateway.auth.viewers import Viewer
-from memrepo_gateway.session_store.records import SessionChain
-from memrepo_gateway.session_store.store import no_such_session
-from memrepo_gateway.session_store.stored_mounts import StoredMount
+from memrepo_gateway.session_store import SessionChain, StoredMount, no_such_session
 
 # A request that has waited for longer than this is authenticated again, in case its session has ended meanwhile.
 SLOW_SECONDS = 0.2

@@ -19,9 +19,9 @@ from memrepo_contracts.policy import LookUpPerson, Person, Role, SetMember
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth.platform_keys import KeyScope
 from memrepo_gateway.auth.tokens import LINK, VIEWER, WELCOME, TokenKind, Tokens
-from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus import Bus
 from memrepo_runtime.service import Clock
-from memrepo_runtime.storage.stream import Fenced, Stream
+from memrepo_runtime.storage import Fenced, Stream
 
 ACTOR = Actor(kind="viewer")
 SECONDS = 3_600

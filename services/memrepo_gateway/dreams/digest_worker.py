@@ -13,11 +13,11 @@ from opentelemetry.trace import SpanKind
 
 from memrepo_contracts.activity import Digest
 from memrepo_contracts.messages import PLATFORM
-from memrepo_gateway.activity.schedule import DreamSchedule
+from memrepo_gateway.activity import DreamSchedule
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
-from memrepo_runtime.storage.stream import Fenced, Stream
-from memrepo_runtime.telemetry.telemetry import Telemetry, trace_headers
+from memrepo_runtime.storage import Fenced, Stream
+from memrepo_runtime.telemetry import Telemetry, trace_headers
 
 _LOOK_SECONDS = 0.25
 # Every so many slots all markers are swept, to catch those that were written late or under another interval.

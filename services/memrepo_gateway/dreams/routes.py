@@ -9,9 +9,8 @@ from pydantic import Field
 from memrepo_contracts.dreams import Dream, ListDreams, ReadDream, ReviewDream, StartDream
 from memrepo_contracts.messages import Body
 from memrepo_contracts.sessions import Dreams
-from memrepo_gateway.activity.note_usage import UsageRecorder
-from memrepo_gateway.activity.schedule import DreamSchedule
-from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Limit, router
+from memrepo_gateway.activity import DreamSchedule, UsageRecorder
+from memrepo_gateway.http import MAX_PAGE, ApiRequest, Cursor, Limit, router
 
 routes = router("Dreams")
 

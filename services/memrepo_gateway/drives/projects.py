@@ -7,9 +7,9 @@ from memrepo_contracts import ids
 from memrepo_contracts.drive import AdoptNote, LoadContext, Loaded
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem
-from memrepo_notes.projects.ids import canonical
-from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.secret_scan.scanner import SecretScanner
+from memrepo_notes.projects import canonical
+from memrepo_runtime.bus import Bus
+from memrepo_runtime.secret_scan import SecretScanner
 
 
 @overload

@@ -25,12 +25,12 @@ from memrepo_contracts.drive import (
 from memrepo_contracts.ids import ProjectId
 from memrepo_contracts.messages import Body
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.activity.note_usage import UsageRecorder
-from memrepo_gateway.auth.audit_writer import AuditWriter
+from memrepo_gateway.activity import UsageRecorder
+from memrepo_gateway.auth import AuditWriter
 from memrepo_gateway.drives.projects import checked_project
-from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Decoded, Limit, read_body, router
-from memrepo_gateway.transcripts.fingerprints import Fingerprints
-from memrepo_runtime.secret_scan.scanner import SecretScanner
+from memrepo_gateway.http import MAX_PAGE, ApiRequest, Cursor, Decoded, Limit, read_body, router
+from memrepo_gateway.transcripts import Fingerprints
+from memrepo_runtime.secret_scan import SecretScanner
 
 routes = router("Drives")
 

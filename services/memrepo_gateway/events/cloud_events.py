@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from memrepo_contracts.events import CloudEvent, EventData, Level, StoredEvent
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.policy import LookUpNames, Name
-from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus import Bus
 
 # Names are cached for this long, so a deleted user's id can still be sent for this long.
 _CACHE_SECONDS = 5

@@ -15,10 +15,9 @@ from memrepo_contracts.events import Batch, EventsStored, FlushRelay, StoredEven
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.events.cloud_events import CloudEventBuilder
-from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.bus.event_log import EventLog
+from memrepo_runtime.bus import Bus, EventLog
 from memrepo_runtime.single_flight import SingleFlight
-from memrepo_runtime.storage.stream import Stream
+from memrepo_runtime.storage import Stream
 from memrepo_runtime.tasks import wait_for
 
 # How often to poll for new batches, in case the notification of one was lost.

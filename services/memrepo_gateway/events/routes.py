@@ -10,10 +10,10 @@ from starlette.types import Receive, Scope, Send
 
 from memrepo_contracts import ids
 from memrepo_contracts.events import POSITION_HEADER, CloudEvent
-from memrepo_gateway.auth.authenticator import Authenticator
+from memrepo_gateway.auth import Authenticator
 from memrepo_gateway.events.feed import EventFeed
 from memrepo_gateway.events.stream import EventSubscription
-from memrepo_gateway.http.request import ApiRequest, router
+from memrepo_gateway.http import ApiRequest, router
 
 routes = router("Events")
 

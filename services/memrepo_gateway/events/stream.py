@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from memrepo_contracts import ids
 from memrepo_contracts.events import StoredEvent
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth.platform_keys import EVERYTHING, KeyScope
+from memrepo_gateway.auth import EVERYTHING, KeyScope
 from memrepo_gateway.events.feed import EventFeed, Position, PositionExpired
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.tasks import raise_if_cancelled

@@ -7,10 +7,10 @@ from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import Push
 from memrepo_contracts.ids import CONTROL
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth.caller import Caller
+from memrepo_gateway.auth import Caller
 from memrepo_gateway.git import protocol
 from memrepo_gateway.git.protocol import BRANCH, NO_COMMIT, Commands
-from memrepo_gateway.http.drive_client import DriveClient
+from memrepo_gateway.http import DriveClient
 
 _MAX_SHOWN = 20
 _LINE_CHARS = 400

@@ -12,14 +12,10 @@ from fastapi.routing import APIRoute
 
 from memrepo_contracts.drive import Advertise, Fetch
 from memrepo_contracts.problems import STATUS, Problem
-from memrepo_gateway.activity.note_usage import UsageRecorder
-from memrepo_gateway.auth.authenticator import Authenticator
-from memrepo_gateway.auth.caller import Caller
+from memrepo_gateway.activity import UsageRecorder
+from memrepo_gateway.auth import Authenticator, Caller
 from memrepo_gateway.git import protocol, push_report
-from memrepo_gateway.http.drive_client import DriveClient
-from memrepo_gateway.http.drive_limiter import DriveLimiter
-from memrepo_gateway.http.problems import DOCUMENTED, respond
-from memrepo_gateway.http.request import bearer_of, gateway_of, operation_id
+from memrepo_gateway.http import DOCUMENTED, DriveClient, DriveLimiter, bearer_of, gateway_of, operation_id, respond
 
 # git reads no response until it has sent everything, so we read on through an oversized push, up to this many times the
 # limit.

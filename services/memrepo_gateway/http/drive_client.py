@@ -19,12 +19,10 @@ from memrepo_contracts.drive import DriveRequest, FileContent, FileList, Hits, P
 from memrepo_contracts.messages import PLATFORM, Actor, Reply, Request
 from memrepo_contracts.policy import LookUpNames
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.activity.note_usage import UsageRecorder
-from memrepo_gateway.auth.audit_writer import AuditWriter
-from memrepo_gateway.auth.caller import SLOW_SECONDS, Caller
-from memrepo_gateway.session_store.counters import SessionCounters
-from memrepo_gateway.session_store.store import SessionStore
-from memrepo_runtime.bus.bus import Bus
+from memrepo_gateway.activity import UsageRecorder
+from memrepo_gateway.auth import SLOW_SECONDS, AuditWriter, Caller
+from memrepo_gateway.session_store import SessionCounters, SessionStore
+from memrepo_runtime.bus import Bus
 
 # The replies that show notes, and what the audit log calls reading each.
 _SHOWS_NOTES: dict[type[BaseModel], Via] = {

@@ -13,9 +13,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.http.problems import respond
-from memrepo_runtime.bus.rpc_server import internal_problem
+from memrepo_runtime.bus import internal_problem
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.telemetry.telemetry import Telemetry, trace_in
+from memrepo_runtime.telemetry import Telemetry, trace_in
 
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
 _CLIENT_LEFT = 499

@@ -18,8 +18,7 @@ from memrepo_contracts.ids import PlatformId
 from memrepo_contracts.messages import Actor, Reply
 from memrepo_contracts.messages import Request as BusRequest
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth.authenticator import Authenticator
-from memrepo_gateway.auth.caller import SLOW_SECONDS, Caller
+from memrepo_gateway.auth import SLOW_SECONDS, Authenticator, Caller
 from memrepo_gateway.http.container import Container
 from memrepo_gateway.http.drive_client import DriveClient
 from memrepo_gateway.http.drive_limiter import DriveLimiter

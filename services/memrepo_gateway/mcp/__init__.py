@@ -2,3 +2,5 @@
 
 The SDK is slow to import, so only `server.py` imports it, and `routes.py` loads that module on first use.
 """
+
+__all__ = ["routes"]

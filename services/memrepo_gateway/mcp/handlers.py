@@ -6,16 +6,14 @@ from memrepo_contracts.cards import Card
 from memrepo_contracts.changes import ChangeSet
 from memrepo_contracts.drive import FileContent, ListFiles, ListProjects, ReadFile, SaveChanges, Search
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth.authenticator import Authenticator
-from memrepo_gateway.auth.caller import Caller
-from memrepo_gateway.drives.projects import checked_project
-from memrepo_gateway.http.container import Container
-from memrepo_gateway.http.drive_client import DriveClient
+from memrepo_gateway.auth import Authenticator, Caller
+from memrepo_gateway.drives import checked_project
+from memrepo_gateway.http import Container, DriveClient
 from memrepo_gateway.mcp import results, tools
-from memrepo_gateway.session_store.stored_mounts import OWN
-from memrepo_gateway.sessions.recall import Recaller
-from memrepo_notes.files.files import is_markdown
-from memrepo_runtime.secret_scan.scanner import SecretScanner
+from memrepo_gateway.session_store import OWN
+from memrepo_gateway.sessions import Recaller
+from memrepo_notes.files import is_markdown
+from memrepo_runtime.secret_scan import SecretScanner
 
 _MAX_FILES = 1_000
 _MAX_HITS = 100

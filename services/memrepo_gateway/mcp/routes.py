@@ -9,12 +9,9 @@ from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth.authenticator import Authenticator
-from memrepo_gateway.auth.caller import SLOW_SECONDS
-from memrepo_gateway.http.drive_limiter import DriveLimiter
-from memrepo_gateway.http.problems import respond
-from memrepo_gateway.http.request import bearer_of, gateway_of, read_body
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_gateway.auth import SLOW_SECONDS, Authenticator
+from memrepo_gateway.http import DriveLimiter, bearer_of, gateway_of, read_body, respond
+from memrepo_runtime.telemetry import Telemetry
 
 if TYPE_CHECKING:
     from memrepo_gateway.mcp.server import McpToolServer

@@ -19,15 +19,13 @@ from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth.caller import Caller
-from memrepo_gateway.http.container import Container
-from memrepo_gateway.http.middleware import as_problem
-from memrepo_gateway.http.request import gateway_of
+from memrepo_gateway.auth import Caller
+from memrepo_gateway.http import Container, as_problem, gateway_of
 from memrepo_gateway.mcp import results
 from memrepo_gateway.mcp.handlers import run
 from memrepo_gateway.mcp.tools import TOOLS, SavingArguments, Tool
-from memrepo_gateway.sessions.agent_instructions import FOR_MCP_CLIENTS
-from memrepo_runtime.telemetry.telemetry import VERSION, Telemetry, trace_in
+from memrepo_gateway.sessions import FOR_MCP_CLIENTS
+from memrepo_runtime.telemetry import VERSION, Telemetry, trace_in
 
 _CALLER = "memrepo.caller"
 _CARD = "memrepo/card"

@@ -12,8 +12,8 @@ from pydantic.json_schema import SkipJsonSchema
 from memrepo_contracts.ids import ProjectId
 from memrepo_contracts.messages import Body
 from memrepo_contracts.problems import Problem
-from memrepo_notes.context.recall import DEFAULT_BYTES
-from memrepo_notes.files.files import MEMORY
+from memrepo_notes.context import DEFAULT_BYTES
+from memrepo_notes.files import MEMORY
 
 _MAX_NAMED = 5
 _DESCRIPTION = "One line on what the note holds, for the index. Not for MEMORY.md."

@@ -6,15 +6,18 @@ from memrepo_contracts import ids
 from memrepo_contracts.messages import Access
 from memrepo_contracts.policy import Decide, LookUpMember, SetMember
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth.audit_writer import AuditWriter
-from memrepo_gateway.auth.caller import Caller
+from memrepo_gateway.auth import AuditWriter, Caller
 from memrepo_gateway.mounts.mounted_by import MountedBy
 from memrepo_gateway.mounts.mounter import LoadedMount, Mounter
-from memrepo_gateway.session_store import stored_mounts
-from memrepo_gateway.session_store.records import SessionChain, StoredSession
-from memrepo_gateway.session_store.store import SessionStore, session_ended
-from memrepo_gateway.session_store.stored_mounts import StoredMount
-from memrepo_runtime.bus.bus import Bus
+from memrepo_gateway.session_store import (
+    SessionChain,
+    SessionStore,
+    StoredMount,
+    StoredSession,
+    session_ended,
+    stored_mounts,
+)
+from memrepo_runtime.bus import Bus
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,8 @@ from dataclasses import dataclass
 
 from memrepo_contracts import ids
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.session_store.records import StoredSession
-from memrepo_gateway.session_store.store import SessionStore
-from memrepo_runtime.storage.stores import Stores
-from memrepo_runtime.storage.stream import Stream
+from memrepo_gateway.session_store import SessionStore, StoredSession
+from memrepo_runtime.storage import Stores, Stream
 
 STREAM, _SUBJECT = "MEMREPO_HOSTS", "memrepo.hosts"
 

@@ -11,12 +11,10 @@ from memrepo_contracts.messages import Access
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Mount
-from memrepo_gateway.drives.projects import load_context
+from memrepo_gateway.drives import load_context
 from memrepo_gateway.mounts.mounted_by import MountedBy
-from memrepo_gateway.session_store import stored_mounts
-from memrepo_gateway.session_store.records import SessionChain, StoredSession
-from memrepo_gateway.session_store.stored_mounts import StoredMount
-from memrepo_runtime.bus.bus import Bus
+from memrepo_gateway.session_store import SessionChain, StoredMount, StoredSession, stored_mounts
+from memrepo_runtime.bus import Bus
 
 
 class LoadedMount(NamedTuple):

@@ -6,9 +6,9 @@ from memrepo_contracts import ids
 from memrepo_contracts.messages import Body
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.teams import ListTeams, SetTeam, Team, TeamAccess, TeamPage
-from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
-from memrepo_gateway.policy.switches import apply_switch
-from memrepo_runtime.bus.bus import Bus
+from memrepo_gateway.http import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
+from memrepo_gateway.policy import apply_switch
+from memrepo_runtime.bus import Bus
 
 routes = router("Teams")
 

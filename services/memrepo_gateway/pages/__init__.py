@@ -2,3 +2,5 @@
 
 The pages have no access rules of their own. They call the API's route functions as the signed-in viewer.
 """
+
+__all__ = ["app"]

@@ -18,12 +18,8 @@ from pydantic import ValidationError
 from memrepo_contracts import ids
 from memrepo_contracts.problems import STATUS, Problem, no_such_drive
 from memrepo_contracts.teams import ListedTeam
-from memrepo_gateway.auth.authenticator import Authenticator
-from memrepo_gateway.auth.caller import Caller
-from memrepo_gateway.auth.tokens import FORM, Tokens
-from memrepo_gateway.auth.viewers import Viewer, Viewers
-from memrepo_gateway.http.drive_limiter import DriveLimiter
-from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, gateway_of, read_body
+from memrepo_gateway.auth import FORM, Authenticator, Caller, Tokens, Viewer, Viewers
+from memrepo_gateway.http import MAX_PAGE, ApiRequest, DriveLimiter, gateway_of, read_body
 from memrepo_gateway.mounts import routes as teams
 from memrepo_gateway.pages import cookies, labels, templating
 from memrepo_gateway.pages.render.markdown import Renderer

@@ -7,9 +7,8 @@ from fastapi import Request, Response
 
 from memrepo_contracts import ids
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth.tokens import VIEWER
-from memrepo_gateway.auth.viewers import Viewer, Viewers
-from memrepo_gateway.http.request import gateway_of
+from memrepo_gateway.auth import VIEWER, Viewer, Viewers
+from memrepo_gateway.http import gateway_of
 from memrepo_gateway.pages import cookies, labels, templating
 from memrepo_gateway.pages.request import PublicRoute, redirect, router, signed_in, urls_of
 from memrepo_gateway.pages.urls import PageUrls

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from urllib.parse import quote, urlencode, urlsplit
 
 from memrepo_contracts import ids
-from memrepo_gateway.auth.viewers import PAGES_PREFIX
-from memrepo_notes.files.files import MEMORY
+from memrepo_gateway.auth import PAGES_PREFIX
+from memrepo_notes.files import MEMORY
 
 PREFIX = PAGES_PREFIX
 PERSONAL = "personal"

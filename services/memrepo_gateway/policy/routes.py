@@ -5,10 +5,10 @@ from memrepo_contracts.ids import PlatformId, org_key
 from memrepo_contracts.messages import Body
 from memrepo_contracts.policy import Enterprise, ListOrgs, Member, Mode, Org, Orgs, SetEnterprise, SetMember, SetOrg
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth.authenticator import Authenticator
-from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
+from memrepo_gateway.auth import Authenticator
+from memrepo_gateway.http import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
 from memrepo_gateway.policy.switches import apply_switch
-from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus import Bus
 
 routes = router("Policy")
 

@@ -1,7 +1,7 @@
 """Reads and sets switches, which the policy service changes only for a request that names their current version."""
 
 from memrepo_contracts.policy import Switch, Value
-from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus import Bus
 
 
 async def apply_switch(bus: Bus, request: Switch[Value]) -> Value:

@@ -18,11 +18,9 @@ from memrepo_contracts.audit import AuditKind, DeleteAudit, RecordAuditEntry
 from memrepo_contracts.messages import Actor, Message
 from memrepo_contracts.policy import AdvanceOrgDeletion, Deletion, ListMembersToDelete, LookUpMember, MarkMember
 from memrepo_gateway.privacy.job_queue import JobQueue
-from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion
-from memrepo_gateway.privacy.stores.services import leave_teams
-from memrepo_gateway.session_store.store import SessionStore
-from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.bus.jobs import RetryLater
+from memrepo_gateway.privacy.stores import DriveDataStore, DriveDeletion, leave_teams
+from memrepo_gateway.session_store import SessionStore
+from memrepo_runtime.bus import Bus, RetryLater
 
 USERS, ORGS = "MEMREPO_USER_DELETIONS", "MEMREPO_ORG_DELETIONS"
 

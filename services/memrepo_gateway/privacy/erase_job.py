@@ -21,11 +21,10 @@ from memrepo_contracts.ids import DriveId
 from memrepo_contracts.messages import Actor, Body, Message
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.privacy.job_queue import JobQueue
-from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveErasure
-from memrepo_gateway.privacy.stores.services import DriveHistoryData
-from memrepo_notes.erasure.erased_text import quote_in
-from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.storage.blob_store import BlobStore
+from memrepo_gateway.privacy.stores import DriveDataStore, DriveErasure, DriveHistoryData
+from memrepo_notes.erasure import quote_in
+from memrepo_runtime.bus import Bus
+from memrepo_runtime.storage import BlobStore
 
 QUEUE = "MEMREPO_ERASURES"
 # The blob store of the orders, and how long it keeps an order whose job was never queued.

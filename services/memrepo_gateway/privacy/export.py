@@ -9,8 +9,8 @@ from memrepo_contracts import ids
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.policy import LookUpMember
 from memrepo_gateway.privacy.export_archive import ExportArchive
-from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveExport
-from memrepo_runtime.bus.bus import Bus
+from memrepo_gateway.privacy.stores import DriveDataStore, DriveExport
+from memrepo_runtime.bus import Bus
 from memrepo_runtime.service import Clock
 
 

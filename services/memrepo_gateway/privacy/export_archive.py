@@ -16,7 +16,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 import pygit2
 from pydantic_core import to_json
 
-from memrepo_gateway.git.protocol import BRANCH
+from memrepo_gateway.git import BRANCH
 
 _GIT_SECONDS = 240
 _README = """\

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from memrepo_contracts.messages import Message
 from memrepo_contracts.problems import Problem
-from memrepo_runtime.storage.stores import Stores
-from memrepo_runtime.storage.stream import Stream
-from memrepo_runtime.telemetry.telemetry import trace_headers
+from memrepo_runtime.storage import Stores, Stream
+from memrepo_runtime.telemetry import trace_headers
 
 _WAIT_SECONDS = 300
 

@@ -14,13 +14,13 @@ from memrepo_contracts.erasure import Erased
 from memrepo_contracts.policy import Deletion, ListUsers
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.users import OrgDeletion, Users, UserSessions
-from memrepo_gateway.auth.audit_writer import AuditWriter
-from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
+from memrepo_gateway.auth import AuditWriter
+from memrepo_gateway.http import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
 from memrepo_gateway.privacy.delete_job import Deleter
 from memrepo_gateway.privacy.erase_job import Erase, Eraser
 from memrepo_gateway.privacy.export import Exporter
-from memrepo_gateway.sessions.views import SessionLister
-from memrepo_runtime.bus.bus import Bus
+from memrepo_gateway.sessions import SessionLister
+from memrepo_runtime.bus import Bus
 
 routes = router("People")
 

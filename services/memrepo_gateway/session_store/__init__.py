@@ -1,1 +1,22 @@
 """Sessions as they are stored, which most other folders read. Start with `records.py`."""
+
+from memrepo_gateway.session_store.counters import SessionCounters
+from memrepo_gateway.session_store.records import ACTIVE_SECONDS, SessionChain, StoredSession
+from memrepo_gateway.session_store.store import BUCKET, SessionStore, is_of, new_id, no_such_session, session_ended
+from memrepo_gateway.session_store.stored_mounts import OWN, StoredMount
+
+__all__ = [
+    "ACTIVE_SECONDS",
+    "BUCKET",
+    "OWN",
+    "SessionChain",
+    "SessionCounters",
+    "SessionStore",
+    "StoredMount",
+    "StoredSession",
+    "is_of",
+    "new_id",
+    "no_such_session",
+    "session_ended",
+    "stored_mounts",
+]

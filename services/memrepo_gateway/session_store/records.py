@@ -14,7 +14,7 @@ from memrepo_contracts.drive import Project
 from memrepo_contracts.messages import Access, Actor, Origin, least
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_gateway.session_store.stored_mounts import StoredMount
-from memrepo_notes.context.recall import SHORT_HASH_CHARS, short_hash, split_hashes
+from memrepo_notes.context import SHORT_HASH_CHARS, short_hash, split_hashes
 from memrepo_notes.lazy import lazy
 
 # `active_at` may be behind by this much, so that resuming a session again and again writes nothing.

@@ -13,8 +13,7 @@ from memrepo_contracts import ids
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.session_store.records import SessionChain, StoredSession
 from memrepo_runtime.single_flight import SingleFlight
-from memrepo_runtime.storage.stores import Stores, Table
-from memrepo_runtime.storage.stream import Stream
+from memrepo_runtime.storage import Stores, Stream, Table
 
 BUCKET = "memrepo-sessions"
 

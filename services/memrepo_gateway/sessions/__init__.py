@@ -1,1 +1,19 @@
 """Opening, changing and listing sessions, and what their agents are given. Start with `open.py`."""
+
+from memrepo_gateway.sessions.agent_instructions import FOR_MCP_CLIENTS
+from memrepo_gateway.sessions.expiry_worker import ExpiryWorker
+from memrepo_gateway.sessions.open import SessionOpener
+from memrepo_gateway.sessions.recall import Recaller
+from memrepo_gateway.sessions.update import SessionUpdater
+from memrepo_gateway.sessions.views import SessionLister, summary
+
+__all__ = [
+    "FOR_MCP_CLIENTS",
+    "ExpiryWorker",
+    "Recaller",
+    "SessionLister",
+    "SessionOpener",
+    "SessionUpdater",
+    "routes",
+    "summary",
+]

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 from memrepo_contracts import ids
 from memrepo_contracts.messages import Access, Body
 from memrepo_contracts.sessions import Interface, Mount, MountKind
-from memrepo_gateway.session_store.records import StoredSession
+from memrepo_gateway.session_store import StoredSession
 from memrepo_notes.markdown import metadata
 
 _READING = """\

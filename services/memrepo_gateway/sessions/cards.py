@@ -13,9 +13,9 @@ from typing import NamedTuple
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.drive import ListCards
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth.caller import Caller
-from memrepo_gateway.http.drive_client import DriveClient
-from memrepo_gateway.session_store.records import SessionChain
+from memrepo_gateway.auth import Caller
+from memrepo_gateway.http import DriveClient
+from memrepo_gateway.session_store import SessionChain
 
 _CURSOR = re.compile(r"([0-9]{1,16})\.([a-z0-9]+)\.([0-9a-f]*)")
 

@@ -8,13 +8,12 @@ import asyncio
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from memrepo_gateway.session_store.records import ACTIVE_SECONDS, StoredSession
-from memrepo_gateway.session_store.store import SessionStore
-from memrepo_gateway.transcripts.store import TranscriptStore
+from memrepo_gateway.session_store import ACTIVE_SECONDS, SessionStore, StoredSession
+from memrepo_gateway.transcripts import TranscriptStore
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
 from memrepo_runtime.tasks import raise_if_cancelled
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.telemetry import Telemetry
 
 _LOOK_SECONDS = 0.5
 _SWEEP_SECONDS = 3_600

@@ -17,18 +17,17 @@ from memrepo_contracts.messages import Access, Actor, Origin
 from memrepo_contracts.policy import LookUpMember, SetMember
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_contracts.sessions import Opened, Recalled
-from memrepo_gateway.activity.note_usage import UsageRecorder
-from memrepo_gateway.auth.tokens import Tokens
-from memrepo_gateway.drives.projects import checked_project, load_context
-from memrepo_gateway.mounts.mounter import LoadedMount, Mounter, git_url
-from memrepo_gateway.session_store.records import SessionChain, StoredSession
-from memrepo_gateway.session_store.store import SessionStore, new_id
+from memrepo_gateway.activity import UsageRecorder
+from memrepo_gateway.auth import Tokens
+from memrepo_gateway.drives import checked_project, load_context
+from memrepo_gateway.mounts import LoadedMount, Mounter, git_url
+from memrepo_gateway.session_store import SessionChain, SessionStore, StoredSession, new_id
 from memrepo_gateway.sessions.agent_instructions import InterfaceOptions, Line, instructions
 from memrepo_gateway.sessions.recall import Recaller, choose_entries
-from memrepo_gateway.transcripts.messages import Moment
-from memrepo_notes.context.recall import short_hash
-from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.secret_scan.scanner import SecretScanner
+from memrepo_gateway.transcripts import Moment
+from memrepo_notes.context import short_hash
+from memrepo_runtime.bus import Bus
+from memrepo_runtime.secret_scan import SecretScanner
 from memrepo_runtime.service import Clock
 
 _MAX_DEPTH = 32

@@ -14,12 +14,10 @@ from memrepo_contracts.drive import FindRelevant, Relevant
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Recalled, RecalledEntry
-from memrepo_gateway.activity.note_usage import UsageRecorder
-from memrepo_gateway.session_store.records import SessionChain, StoredSession
-from memrepo_gateway.session_store.store import SessionStore, session_ended
-from memrepo_gateway.session_store.stored_mounts import StoredMount
+from memrepo_gateway.activity import UsageRecorder
+from memrepo_gateway.session_store import SessionChain, SessionStore, StoredMount, StoredSession, session_ended
 from memrepo_notes.context import recall
-from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus import Bus
 
 # Of a longer query, the start and the end are read.
 _QUERY_CHARS = 4_000

@@ -17,21 +17,17 @@ from memrepo_contracts.sessions import (
     Recalled,
     SessionState,
 )
-from memrepo_gateway.auth.audit_writer import AuditWriter
-from memrepo_gateway.auth.authenticator import Authenticator
-from memrepo_gateway.http.drive_client import DriveClient
-from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
-from memrepo_gateway.mounts.guests import Guests
-from memrepo_gateway.mounts.mounter import Mounter
-from memrepo_gateway.session_store.store import SessionStore
+from memrepo_gateway.auth import AuditWriter, Authenticator
+from memrepo_gateway.http import MAX_PAGE, ApiRequest, Cursor, DriveClient, Id, Limit, router
+from memrepo_gateway.mounts import Guests, Mounter
+from memrepo_gateway.session_store import SessionStore
 from memrepo_gateway.sessions import cards, views
 from memrepo_gateway.sessions.agent_instructions import about_mounts
 from memrepo_gateway.sessions.open import OpenSession, SessionOpener
 from memrepo_gateway.sessions.recall import Recaller
 from memrepo_gateway.sessions.update import SessionPatch, SessionUpdater
-from memrepo_gateway.transcripts.intake import TranscriptIntake
-from memrepo_gateway.transcripts.messages import Messages
-from memrepo_notes.context.recall import DEFAULT_BYTES
+from memrepo_gateway.transcripts import Messages, TranscriptIntake
+from memrepo_notes.context import DEFAULT_BYTES
 
 routes = router("Sessions")
 

@@ -8,15 +8,14 @@ from pydantic import Field, model_validator
 from memrepo_contracts.ids import ProjectId
 from memrepo_contracts.messages import Access
 from memrepo_contracts.sessions import ChangedSession
-from memrepo_gateway.activity.note_usage import UsageRecorder
-from memrepo_gateway.drives.projects import checked_project
-from memrepo_gateway.mounts.mounter import Mounter
-from memrepo_gateway.session_store.records import StoredSession
-from memrepo_gateway.session_store.store import SessionStore, session_ended
+from memrepo_gateway.activity import UsageRecorder
+from memrepo_gateway.drives import checked_project
+from memrepo_gateway.mounts import Mounter
+from memrepo_gateway.session_store import SessionStore, StoredSession, session_ended
 from memrepo_gateway.sessions import views
 from memrepo_gateway.sessions.agent_instructions import InterfaceOptions, instructions
 from memrepo_gateway.sessions.open import SessionOpener
-from memrepo_runtime.secret_scan.scanner import SecretScanner
+from memrepo_runtime.secret_scan import SecretScanner
 from memrepo_runtime.service import Clock
 
 

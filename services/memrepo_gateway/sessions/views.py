@@ -8,9 +8,7 @@ from memrepo_contracts.drive import Project
 from memrepo_contracts.problems import bad_cursor
 from memrepo_contracts.sessions import SessionState
 from memrepo_contracts.users import SessionSummary, UserSessions
-from memrepo_gateway.session_store.counters import SessionCounters
-from memrepo_gateway.session_store.records import SessionChain
-from memrepo_gateway.session_store.store import SessionStore
+from memrepo_gateway.session_store import SessionChain, SessionCounters, SessionStore
 
 _CURSOR = re.compile(r"(-?[0-9]{1,19})\.([a-z2-7]+)")
 _EPOCH = datetime.fromtimestamp(0, UTC)

@@ -17,12 +17,10 @@ from memrepo_contracts.activity import (
 )
 from memrepo_contracts.messages import Done, Request
 from memrepo_contracts.policy import Decide
-from memrepo_gateway.activity.note_usage import UsageRecorder
-from memrepo_gateway.activity.schedule import DreamSchedule
-from memrepo_gateway.session_store.records import SessionChain
-from memrepo_gateway.session_store.store import SessionStore
+from memrepo_gateway.activity import DreamSchedule, UsageRecorder
+from memrepo_gateway.session_store import SessionChain, SessionStore
 from memrepo_gateway.transcripts.store import TranscriptStore
-from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus import Bus
 
 _PAGE_CHARS = 200_000
 _PAGE_RECORDS = 500

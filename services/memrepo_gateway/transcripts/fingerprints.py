@@ -7,7 +7,7 @@ the text's first words. Its key is not stored in NATS, so someone who can read N
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b, sha256
 
-from memrepo_notes.text.words import words
+from memrepo_notes.text import words
 
 _MAX_WORDS = 6
 

@@ -6,16 +6,13 @@ from datetime import UTC, datetime
 
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.activity.note_usage import UsageRecorder
-from memrepo_gateway.activity.schedule import DreamSchedule
-from memrepo_gateway.session_store.counters import SessionCounters
-from memrepo_gateway.session_store.records import StoredSession
-from memrepo_gateway.session_store.store import SessionStore, no_such_session
+from memrepo_gateway.activity import DreamSchedule, UsageRecorder
+from memrepo_gateway.session_store import SessionCounters, SessionStore, StoredSession, no_such_session
 from memrepo_gateway.transcripts.fingerprints import Fingerprints
 from memrepo_gateway.transcripts.messages import Messages, PlainMessage, TranscriptMessage, plain
 from memrepo_gateway.transcripts.store import TranscriptStore
-from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.secret_scan.scanner import SecretScanner
+from memrepo_runtime.bus import Bus
+from memrepo_runtime.secret_scan import SecretScanner
 from memrepo_runtime.service import Clock
 
 

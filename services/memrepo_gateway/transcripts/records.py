@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from memrepo_contracts.activity import Role
-from memrepo_runtime.storage.stream import Stored
+from memrepo_runtime.storage import Stored
 
 
 class MessagePart(BaseModel):

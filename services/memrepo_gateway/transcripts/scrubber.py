@@ -9,9 +9,9 @@ import re
 from dataclasses import dataclass, field
 
 from memrepo_gateway.transcripts.records import MessagePart, MessageRecord, TextRecord, encode
-from memrepo_notes.erasure.erased_text import ErasedText
-from memrepo_notes.text.restatements import RestatementIndex
-from memrepo_runtime.storage.stream import Stored, Stream
+from memrepo_notes.erasure import ErasedText
+from memrepo_notes.text import RestatementIndex
+from memrepo_runtime.storage import Stored, Stream
 
 _SENTENCE = re.compile(r"[^\n.!?。！？]{1,400}")
 _OVERLAP = 4_000

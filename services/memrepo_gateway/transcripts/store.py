@@ -13,13 +13,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from memrepo_contracts.activity import Role, SessionMessage
-from memrepo_gateway.session_store.records import StoredSession
+from memrepo_gateway.session_store import StoredSession
 from memrepo_gateway.transcripts.messages import PlainMessage
 from memrepo_gateway.transcripts.records import MessagePart, MessageRecord, TextRecord, encode
 from memrepo_gateway.transcripts.tool_output import excerpt
-from memrepo_runtime.storage.blob_store import INLINE_BYTES
-from memrepo_runtime.storage.stores import Stores
-from memrepo_runtime.storage.stream import Fenced, Stored, Stream
+from memrepo_runtime.storage import INLINE_BYTES, Fenced, Stored, Stores, Stream
 
 STREAM = "MEMREPO_TRANSCRIPTS"
 

@@ -10,11 +10,8 @@ from memrepo_contracts.messages import Body
 from memrepo_contracts.policy import Role
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Page, ViewerLink
-from memrepo_gateway.auth.audit_writer import AuditWriter
-from memrepo_gateway.auth.authenticator import Authenticator
-from memrepo_gateway.auth.tokens import LINK, VIEWER
-from memrepo_gateway.auth.viewers import Viewers, sign_in_url
-from memrepo_gateway.http.request import ApiRequest, router
+from memrepo_gateway.auth import LINK, VIEWER, AuditWriter, Authenticator, Viewers, sign_in_url
+from memrepo_gateway.http import ApiRequest, router
 
 routes = router("Policy")
 

@@ -15,17 +15,16 @@ from pydantic import BaseModel
 
 from memrepo_contracts.events import WebhookChanged
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.events.feed import EventFeed
+from memrepo_gateway.events import EventFeed
 from memrepo_gateway.webhooks.config import WebhookConfig
 from memrepo_gateway.webhooks.delivery_worker import DeliveryWorker
 from memrepo_gateway.webhooks.sender import DeliveryContext
 from memrepo_gateway.webhooks.store import WebhookStore
-from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus import Bus
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.storage.stores import Table
-from memrepo_runtime.storage.stream import Fenced
+from memrepo_runtime.storage import Fenced, Table
 from memrepo_runtime.tasks import Tasks, wait_for
-from memrepo_runtime.telemetry.telemetry import Telemetry
+from memrepo_runtime.telemetry import Telemetry
 
 _KEY = "owners"
 _RENEW_SECONDS = 1

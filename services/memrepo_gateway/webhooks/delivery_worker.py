@@ -13,8 +13,7 @@ from datetime import UTC, datetime
 
 from memrepo_contracts.events import CloudEvent, StoredEvent
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.events.feed import EventFeed, Position, PositionExpired
-from memrepo_gateway.events.stream import within_scope
+from memrepo_gateway.events import EventFeed, Position, PositionExpired, within_scope
 from memrepo_gateway.webhooks.circuit_breaker import CircuitBreaker
 from memrepo_gateway.webhooks.failures import FailedAttempt
 from memrepo_gateway.webhooks.sender import DeliveryContext, WebhookSender

@@ -12,8 +12,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from memrepo_contracts.events import DeliveryError, FailedDeliveries, FailedDelivery, StoredEvent
-from memrepo_runtime.storage.stores import Stores
-from memrepo_runtime.storage.stream import Stream
+from memrepo_runtime.storage import Stores, Stream
 
 # The delay of each back-off step, 36 hours in all. One further step holds the deliveries that were given up.
 PAUSES = tuple(2.0**step for step in range(17))

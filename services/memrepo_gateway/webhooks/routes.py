@@ -7,7 +7,7 @@ from pydantic import Field
 from memrepo_contracts.events import EventType, FailedDeliveries, Webhook, Webhooks, WebhookWithSecret
 from memrepo_contracts.messages import Body
 from memrepo_contracts.problems import bad_cursor
-from memrepo_gateway.http.request import MAX_PAGE, ApiRequest, Cursor, Limit, router
+from memrepo_gateway.http import MAX_PAGE, ApiRequest, Cursor, Limit, router
 from memrepo_gateway.webhooks.store import StoredWebhook, WebhookStore
 
 routes = router("Events")

@@ -14,7 +14,7 @@ from standardwebhooks import Webhook as Signer
 from memrepo_contracts.events import CloudEvent, DeliveryError
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.webhooks.allowed_hosts import AllowedHosts
-from memrepo_runtime.telemetry.telemetry import VERSION, Telemetry, trace_headers, trace_in
+from memrepo_runtime.telemetry import VERSION, Telemetry, trace_headers, trace_in
 
 # A response's body is read only so that its connection can be reused.
 _DRAIN_BYTES = 16 << 10

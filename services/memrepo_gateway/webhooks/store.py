@@ -18,14 +18,13 @@ from pydantic import BaseModel
 from memrepo_contracts.events import EventType, Webhook, WebhookChanged, Webhooks, WebhookWithSecret
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.problems import Problem, bad_cursor
-from memrepo_gateway.auth.platform_keys import EVERYTHING, KeyScope
-from memrepo_gateway.events.feed import EventFeed, Position
+from memrepo_gateway.auth import EVERYTHING, KeyScope
+from memrepo_gateway.events import EventFeed, Position
 from memrepo_gateway.webhooks.allowed_hosts import AllowedHosts
 from memrepo_gateway.webhooks.config import WebhookConfig
 from memrepo_gateway.webhooks.failures import FailureStore
-from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.storage.stores import Table
-from memrepo_runtime.storage.stream import Stream
+from memrepo_runtime.bus import Bus
+from memrepo_runtime.storage import Stream, Table
 
 BUCKET = "memrepo-webhooks"
 

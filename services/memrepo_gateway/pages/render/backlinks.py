@@ -12,8 +12,7 @@ from typing import Protocol
 
 from memrepo_contracts.drive import FileContent, ListCards, ListNotes, Notes, ReadFile
 from memrepo_contracts.messages import Actor, Reply, Request
-from memrepo_notes.files import links
-from memrepo_notes.files.files import File, is_markdown, note_at
+from memrepo_notes.files import File, is_markdown, links, note_at
 from memrepo_runtime.single_flight import SingleFlight
 
 _MAX_DRIVES = 64

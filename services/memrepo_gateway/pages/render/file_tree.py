@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from memrepo_notes.files.files import MEMORY
+from memrepo_notes.files import MEMORY
 
 _WHOLE_UP_TO = 200
 _OPEN_UP_TO = 24

@@ -9,9 +9,7 @@ from markupsafe import Markup
 
 from memrepo_contracts.cards import Entry
 from memrepo_gateway.pages.render.markdown import Renderer, anchor
-from memrepo_notes.markdown.blocks import Block, Kind
-from memrepo_notes.markdown.note import Note
-from memrepo_notes.markdown.parser import parse
+from memrepo_notes.markdown import Block, Kind, Note, parse
 
 PAGE_LINES = 500
 

@@ -6,9 +6,9 @@ from memrepo_gateway.pages import cookies, labels
 from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.pages.urls import OF_DRIVE
 from memrepo_gateway.policy import routes as policy
+from memrepo_gateway.privacy import Erase, Eraser
 from memrepo_gateway.privacy import routes as privacy
-from memrepo_gateway.privacy.erase_job import Erase, Eraser
-from memrepo_notes.files.files import MEMORY
+from memrepo_notes.files import MEMORY
 
 routes = router()
 

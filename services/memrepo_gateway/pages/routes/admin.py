@@ -5,7 +5,7 @@ from fastapi import Response
 from memrepo_contracts.audit import AuditKind
 from memrepo_contracts.ids import PlatformId
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.http.request import Cursor
+from memrepo_gateway.http import Cursor
 from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.policy import routes as policy
 

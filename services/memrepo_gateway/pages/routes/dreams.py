@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import Response
 
 from memrepo_gateway.dreams import routes as dreams
-from memrepo_gateway.http.request import Cursor
+from memrepo_gateway.http import Cursor
 from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.pages.urls import OF_DRIVE
 

@@ -10,13 +10,13 @@ from fastapi import Query, Response
 
 from memrepo_contracts.drive import FileContent, LoadContext
 from memrepo_gateway.drives import routes as drives
-from memrepo_gateway.http.request import Decoded
+from memrepo_gateway.http import Decoded
 from memrepo_gateway.pages.render import file_tree, note
 from memrepo_gateway.pages.render.backlinks import LinkGraph
 from memrepo_gateway.pages.render.markdown import Renderer
 from memrepo_gateway.pages.request import PageRequest, router
 from memrepo_gateway.pages.urls import OF_DRIVE
-from memrepo_notes.files.files import MEMORY, NEW_MEMORY, is_markdown
+from memrepo_notes.files import MEMORY, NEW_MEMORY, is_markdown
 from memrepo_notes.text import encoding
 
 routes = router()

@@ -6,11 +6,11 @@ from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import ListCards
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.drives import routes as drives
-from memrepo_gateway.http.request import Cursor
+from memrepo_gateway.http import Cursor
 from memrepo_gateway.pages.render.markdown import Renderer
 from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.pages.urls import OF_DRIVE
-from memrepo_gateway.session_store.store import SessionStore, is_of, no_such_session
+from memrepo_gateway.session_store import SessionStore, is_of, no_such_session
 
 routes = router()
 

@@ -1,1 +1,26 @@
 """One `DriveDataStore` for each place that holds something of a drive. Start with `interface.py`."""
+
+from memrepo_gateway.privacy.stores.activity import DreamScheduleData, NoteUsageData
+from memrepo_gateway.privacy.stores.in_flight import ErasureOrderData, StagedBodyData
+from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
+from memrepo_gateway.privacy.stores.services import DreamData, DriveHistoryData, MembershipData, leave_teams
+from memrepo_gateway.privacy.stores.sessions import MountedByData, SessionData
+from memrepo_gateway.privacy.stores.transcripts import TranscriptData
+
+__all__ = [
+    "DreamData",
+    "DreamScheduleData",
+    "DriveDataStore",
+    "DriveDeletion",
+    "DriveErasure",
+    "DriveExport",
+    "DriveHistoryData",
+    "ErasureOrderData",
+    "MembershipData",
+    "MountedByData",
+    "NoteUsageData",
+    "SessionData",
+    "StagedBodyData",
+    "TranscriptData",
+    "leave_teams",
+]

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from memrepo_contracts.activity import DIGESTS, Digest, note_key
-from memrepo_gateway.activity import note_usage, schedule
-from memrepo_gateway.activity.note_usage import UsageRecorder
-from memrepo_gateway.activity.schedule import DreamSchedule
+from memrepo_gateway.activity import DreamSchedule, UsageRecorder, note_usage, schedule
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
-from memrepo_gateway.transcripts.fingerprints import Fingerprints
-from memrepo_notes.erasure.erased_fingerprints import fingerprints_of
-from memrepo_runtime.storage.stream import Stream
+from memrepo_gateway.transcripts import Fingerprints
+from memrepo_notes.erasure import fingerprints_of
+from memrepo_runtime.storage import Stream
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
-from memrepo_runtime.bus.bus import Bus
-from memrepo_runtime.storage.blob_store import BlobStore
+from memrepo_runtime.bus import Bus
+from memrepo_runtime.storage import BlobStore
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from memrepo_contracts.erasure import Erased, Found, Rewritten, Target
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.policy import Membership
 from memrepo_gateway.privacy.export_archive import ExportArchive
-from memrepo_gateway.session_store.records import StoredSession
+from memrepo_gateway.session_store import StoredSession
 
 
 @dataclass

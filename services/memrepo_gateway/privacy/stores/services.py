@@ -11,7 +11,7 @@ from memrepo_contracts.erasure import Erased
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.teams import LeaveTeams, ListTeams
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
-from memrepo_runtime.bus.bus import Bus
+from memrepo_runtime.bus import Bus
 
 _DREAMS_AT_ONCE = 20
 

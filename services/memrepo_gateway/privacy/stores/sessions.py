@@ -3,11 +3,10 @@
 import asyncio
 from dataclasses import dataclass
 
-from memrepo_gateway.mounts import mounted_by
-from memrepo_gateway.mounts.mounted_by import MountedBy
+from memrepo_gateway.mounts import MountedBy, mounted_by
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
-from memrepo_gateway.session_store.store import BUCKET, SessionStore
-from memrepo_gateway.sessions.views import SessionLister, summary
+from memrepo_gateway.session_store import BUCKET, SessionStore
+from memrepo_gateway.sessions import SessionLister, summary
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,11 @@ from weakref import WeakKeyDictionary
 
 from memrepo_contracts.erasure import Erased
 from memrepo_contracts.ids import is_team
-from memrepo_gateway.mounts.mounted_by import MountedBy
+from memrepo_gateway.mounts import MountedBy
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
-from memrepo_gateway.transcripts.records import whole_messages
-from memrepo_gateway.transcripts.scrubber import Scrubber
-from memrepo_gateway.transcripts.store import STREAM, TranscriptStore, subjects_of
-from memrepo_notes.erasure.erased_text import ErasedText
-from memrepo_notes.text.restatements import RestatementIndex
+from memrepo_gateway.transcripts import STREAM, Scrubber, TranscriptStore, subjects_of, whole_messages
+from memrepo_notes.erasure import ErasedText
+from memrepo_notes.text import RestatementIndex
 
 
 class TranscriptData(DriveDataStore):
