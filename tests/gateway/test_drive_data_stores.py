@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 import nats
 import pytest
 
+from memrepo_gateway.privacy import Deleter, Eraser, Exporter
 from tests.support.platform import ok, remember
 from tests.support.world import running
 
@@ -47,9 +48,10 @@ def streams(world):
 
 @pytest.fixture(scope="module")
 def patterns(world):
-    gateway = world.services["gateway"].http.state.gateway
-    assert gateway.exporter.stores is gateway.eraser.stores is gateway.deleter.stores
-    return [pattern for store in gateway.deleter.stores for pattern in store.streams]
+    container = world.services["gateway"].http.state.gateway
+    stores = container.get(Deleter).stores
+    assert container.get(Exporter).stores is container.get(Eraser).stores is stores
+    return [pattern for store in stores for pattern in store.streams]
 
 
 def test_every_stream_and_bucket_has_a_drive_data_store_or_a_reason_to_have_none(streams, patterns):

@@ -16,7 +16,11 @@ from memrepo_drive.git import Commit
 from memrepo_drive.handlers import reads
 from memrepo_drive.history import entry_of
 from memrepo_drive.open_drive import OpenDrive
-from memrepo_drive.search import Embedder, Flags, Found, Index, Line, Meaning, RevisionView
+from memrepo_drive.search.arrays import Flags
+from memrepo_drive.search.embedding_worker import Embedder
+from memrepo_drive.search.index import Found, Index, RevisionView
+from memrepo_drive.search.lines import Line
+from memrepo_drive.search.ranking import Meaning
 from memrepo_drive.settings import DriveSettings
 from memrepo_drive.writer import Job
 from memrepo_notes.context import excerpt, short_hash, split_hashes

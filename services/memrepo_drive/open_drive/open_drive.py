@@ -10,7 +10,7 @@ from memrepo_drive.git import Commit, CommitTrailer, Delta, Objects, PackCache, 
 from memrepo_drive.log import Ledger, Receipt, Record, Snapshot, Tail, TipCache, decode_tip_cache
 from memrepo_drive.open_drive.contexts import Contexts
 from memrepo_drive.open_drive.save_rate import SaveRate
-from memrepo_drive.search import Index
+from memrepo_drive.search.index import Index
 from memrepo_notes.diff import HistoryIndex, SaveRecord
 from memrepo_notes.files import MEMORY, NEW_MEMORY, File, SimilarityIndex
 from memrepo_notes.lazy import lazy

@@ -9,10 +9,5 @@ import os
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-from memrepo_drive.search.arrays import Flags
-from memrepo_drive.search.embedding_worker import Embedder
-from memrepo_drive.search.index import Found, Index, RevisionView
-from memrepo_drive.search.lines import Line
-from memrepo_drive.search.ranking import Meaning
-
-__all__ = ["Embedder", "Flags", "Found", "Index", "Line", "Meaning", "RevisionView", "model_files"]
+# Whole modules are exported, so that fetching or running the model does not import the index.
+__all__ = ["arrays", "embedding_worker", "index", "lines", "model_files", "ranking"]
