@@ -110,7 +110,7 @@ def without_index_lines(data: bytes, names: Collection[str], goes: Callable[[str
 def _as_utf16(data: bytes) -> Iterator[tuple[str, str]]:
     """Yield (text, encoding) for each byte order in which a binary file is valid UTF-16 text.
 
-    UTF-16 without a byte order mark is not read as a note, but an erasure must not cost such a file its other lines.
+    UTF-16 without a byte order mark counts as binary. Decoding it lets an erasure remove only the matching lines.
     """
     for charset in _UTF16:
         with suppress(UnicodeError):

@@ -138,7 +138,7 @@ class Scope:
 
     @property
     def notes(self) -> list[str]:
-        """The paths of the project's notes that go into a session's context."""
+        """The paths of the project's notes that may go into a session's context, the main note first."""
         if self.project is None or self.path is None or self.path not in self.projects.files:
             return []
         main, *others = self.projects.notes.get(self.project, [self.path])

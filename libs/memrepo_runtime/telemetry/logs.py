@@ -1,4 +1,4 @@
-"""Configures logging: one JSON object a line on stderr, with the id of the current trace.
+"""Configures logging: one JSON object a line on stderr (plain text on a terminal), with the current trace's id.
 
 An exception is logged by its type and its stack, never by its message, which may quote a note.
 """

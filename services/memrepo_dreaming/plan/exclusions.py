@@ -49,7 +49,10 @@ class Exclusions:
         return True
 
     def check(self, text: str, quotes: Sequence[str], cited: Sequence[Cited]) -> None:
-        """Raise `UnwantedAction` unless a new entry with this text may be kept. Its latest message dates it."""
+        """Raise `UnwantedAction` if a new entry is on a banned topic, or would bring back what was forgotten.
+
+        Only what was removed, or asked to be forgotten, after the entry's latest cited message counts as forgotten.
+        """
         # A ban may be kept in other words, but quoting one beside other evidence lets nothing in.
         if self.is_banned(text) and not (quotes and all(map(rules.banned_topic, quotes))):
             raise UnwantedAction(_BANNED)

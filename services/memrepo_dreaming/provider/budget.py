@@ -32,7 +32,10 @@ class Budget:
 
     @asynccontextmanager
     async def reserving(self, prompt: int, least: int, most: int) -> AsyncIterator[int]:
-        """Yield the cap for one answer. If the answers under way might use up its tokens, wait for them first."""
+        """Reserve and yield the limit on one model call's output tokens, which is between `least` and `most`.
+
+        Wait while the running calls might leave too few. Raise `OverBudget` if the prompt leaves fewer than `least`.
+        """
         while self._reserved and self.tokens_left - self._reserved < prompt + most:
             self._released.clear()
             await self._released.wait()

@@ -27,7 +27,7 @@ def says_no_more(text: str, known: str) -> bool:
 
 
 def keys_of(text: str) -> set[Hashable]:
-    """Return the keys to look a text up by. An entry says all that it does if one is among the entry's `claims_in`."""
+    """Return a text's lookup keys. If any is in `claims_in(entry)`, that entry already says all that the text says."""
     claim = _claim(text) if len(text) <= LONGEST else ()
     return {("words", same_words(text)), *([("claim", claim)] if claim else [])}
 

@@ -74,7 +74,7 @@ class Space:
 def rank(
     words: Words, meaning: Meaning | None, space: Space | None, limit: int, among: Flags
 ) -> list[tuple[int, float]]:
-    """Return the positions of the best flagged lines, each with a score between 0 and 1."""
+    """Return up to `limit` (position, score from 0 to 1) pairs, best first, of the lines where `among` is true."""
     scores: Floats = _WORD * (words.own + _AROUND * words.around)
     found = (words.own > 0) & among
     if meaning and space:

@@ -24,7 +24,7 @@ DRIVE_ID = re.compile(ids.DRIVE_PATTERN)
 
 
 class Caller(NamedTuple):
-    """An authenticated caller. Exactly one of `key`, `viewer` and `chain` is set."""
+    """An authenticated caller: a platform `key`, a `viewer`, or a session with its ancestors (`chain`)."""
 
     actor: Actor
     drive: str | None = None  # the user's own drive, or None for a platform key

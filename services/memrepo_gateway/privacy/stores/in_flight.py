@@ -9,7 +9,7 @@ from memrepo_runtime.storage import BlobStore
 
 @dataclass(frozen=True)
 class StagedBodyData(DriveDataStore):
-    """Requests and replies that are too large for one bus message, and wait in a blob store until they are read."""
+    """Erases and deletes a drive's staged bodies: requests and replies that are too large for one bus message."""
 
     streams = ("MEMREPO_SHELF_TRANSIT",)
 
