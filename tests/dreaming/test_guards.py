@@ -11,7 +11,7 @@ from memrepo_dreaming.provider.errors import Unanswered
 from memrepo_notes.files.files import MEMORY, File
 from memrepo_notes.limits import Limits
 from memrepo_notes.save.apply_dream import apply_steps
-from tests.dreaming.planning import NOW, Model, action, label, session, texts, with_model, without_model
+from tests.dreaming.planning import NOW, Model, action, label, session, texts, verdicts, with_model, without_model
 
 API = "---\nproject: api\n---\n- Runs on port 6432\n"
 
@@ -154,3 +154,18 @@ def test_a_note_whose_name_is_taken_in_the_archive_stays_and_the_others_go():
     notes = {"Old.md": "- New\n", "archive/old.md": "- Old\n", "other.md": "- Other\n"}
     plan = without_model(notes, commits=[commit("session", *notes)], stale_days=1, stale_sessions=0)
     assert sorted(plan.files) == [MEMORY, "Old.md", "archive/old.md", "archive/other.md"]
+
+
+@pytest.mark.parametrize(
+    ("said", "verdict", "left"),
+    [("Ça reste entre nous.", "accept", []), ("Thanks, that works.", "untrue", ["Leaves in May"])],
+)
+def test_entries_go_with_a_conversation_only_if_the_verifier_agrees_that_the_user_asked(said, verdict, left):
+    notes = {MEMORY: "- Leaves in May [source: https://agents.example/s1; added: 2026-12-01]\n"}
+    learned = commit("dream", MEMORY, keys=[without_model(notes).items()[0].entry.key])
+    model = Model(
+        lambda prompt: {"actions": [], "off_the_record": [{"message": label(prompt, said), "quote": said}]},
+        verify=lambda prompt: verdicts(prompt, verdict),
+    )
+    assert texts(with_model(model, notes, session("hello", said), commits=[learned])) == left
+    assert model.names == ["propose", "verify"]

@@ -11,7 +11,7 @@ from memrepo_dreaming.llm.apply import enact
 from memrepo_dreaming.llm.check import Checked, check, cite
 from memrepo_dreaming.llm.verify import Ask, Rejected, verify
 from memrepo_dreaming.llm.view import PromptView
-from memrepo_dreaming.plan import Cited, Exclusions, InvalidAction, UnwantedAction, opt_out
+from memrepo_dreaming.plan import Cited, Exclusions, InvalidAction, UnwantedAction, learned_from, opt_out
 from memrepo_dreaming.provider.errors import ModelError
 
 Refusal = tuple[Proposal, InvalidAction]
@@ -29,7 +29,7 @@ _OMITTED: dict[Omission, str] = {
 async def review(view: PromptView, exclusions: Exclusions, ask: Ask) -> None:
     """Raises a `ModelError`, with no action planned, if the proposals or their verdicts cannot be had."""
     answer: Proposals = await ask("propose", prompts.PROPOSE, view.prompt(), Proposals)
-    _obey_opt_outs(answer, view)
+    await _obey_opt_outs(answer, view, ask)
     accepted, refused = await judge(answer.actions, view, exclusions, ask)
     if repairable := [one for one in refused if not isinstance(one[1], UnwantedAction)]:
         # What has been accepted does not depend on the repair.
@@ -62,12 +62,21 @@ async def judge(
     return [action for action, invalid in verdicts if invalid is None], refused
 
 
-def _obey_opt_outs(answer: Proposals, view: PromptView) -> None:
+async def _obey_opt_outs(answer: Proposals, view: PromptView, ask: Ask) -> None:
+    """Take the proposer's word for learning nothing more from a session. Removing entries needs the verifier's too."""
+    requests: dict[str, Checked] = {}
     for citation in answer.off_the_record:
         with suppress(InvalidAction):
             cited = cite(citation, view)
             if cited.said.role == "user" and evidence.holds(evidence.own_text(cited), citation.quote):
-                opt_out(view.plan, cited, "model")
+                forget = Proposal(kind="forget", evidence=[citation], reason="")
+                removal = Checked(forget, "", None, None, learned_from(view.plan, cited), [], [cited])
+                requests.setdefault(cited.episode.session, removal)
+    removals = [one for one in requests.values() if one.items]
+    verdicts = await verify(removals, view, ask)
+    confirmed = [one for one, invalid in zip(removals, verdicts, strict=True) if invalid is None]
+    for one in requests.values():
+        opt_out(view.plan, one.cited[0], "model", unlearn=one in confirmed)
 
 
 def _repair(view: PromptView, accepted: list[Checked], refused: list[Refusal]) -> str:

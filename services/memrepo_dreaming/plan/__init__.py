@@ -5,7 +5,7 @@ from memrepo_dreaming.plan.episodes import Cited, Episode, episodes_of
 from memrepo_dreaming.plan.exclusions import Exclusions
 from memrepo_dreaming.plan.inputs import DreamInputs
 from memrepo_dreaming.plan.items import Item
-from memrepo_dreaming.plan.off_the_record import on_the_record, opt_out
+from memrepo_dreaming.plan.off_the_record import learned_from, on_the_record, opt_out
 from memrepo_dreaming.plan.plan import Plan, Planned, Rationale, taking
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "episodes_of",
     "explicit_lessons",
     "housekeeping",
+    "learned_from",
     "notes",
     "on_the_record",
     "opt_out",

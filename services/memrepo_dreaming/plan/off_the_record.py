@@ -6,6 +6,7 @@ from contextlib import suppress
 from memrepo_dreaming import rules
 from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.episodes import Cited, Episode
+from memrepo_dreaming.plan.items import Item
 from memrepo_dreaming.plan.plan import By, Plan, Rationale
 
 _REASON = "The user asked for this conversation not to be remembered."
@@ -20,21 +21,24 @@ def on_the_record(plan: Plan, episodes: Sequence[Episode]) -> list[Episode]:
     return [episode for episode in episodes if episode.session not in plan.off_the_record]
 
 
-def opt_out(plan: Plan, request: Cited, by: By = "rules") -> None:
-    """Keep the request's session out of all dreams, and remove what dreams have learned from it alone."""
-    episode = request.episode
-    # The session may be off the record already, by a dream whose plan was never saved.
-    if episode.session in plan.opted_out:
-        return
-    plan.opted_out.add(episode.session)
-    plan.off_the_record.add(episode.session)
-    plan.leave_out("", _REASON, request)
-    learned = [
-        item
-        for item in plan.items()
-        if item.sources == (episode.source,) and request.said.number and plan.is_dreamed(item)
+def learned_from(plan: Plan, request: Cited) -> list[Item]:
+    """Return the entries that earlier dreams learned from the request's session alone."""
+    source = request.episode.source
+    return [
+        item for item in plan.items() if item.sources == (source,) and request.said.number and plan.is_dreamed(item)
     ]
-    if learned:
+
+
+def opt_out(plan: Plan, request: Cited, by: By = "rules", *, unlearn: bool = True) -> None:
+    """Keep the request's session out of all dreams. With `unlearn`, also remove what they learned from it alone."""
+    session = request.episode.session
+    # The session may be off the record already, by a dream whose plan was never saved.
+    if session in plan.opted_out:
+        return
+    plan.opted_out.add(session)
+    plan.off_the_record.add(session)
+    plan.leave_out("", _REASON, request)
+    if unlearn and (learned := learned_from(plan, request)):
         with suppress(InvalidAction):
             plan.remove(learned, Rationale(_REASON, by, [request]), forget=True)
         plan.settle()
