@@ -86,7 +86,10 @@ class Memrepo(_Memrepo, Blocking):
         self.close()
 
     def open_session(self, org: str, user: str, *, origin: Origin, **options: Unpack[SessionOptions]) -> Session:
-        """Open or resume a session. `origin` is `user` if a person asked, and otherwise `automation`."""
+        """Open a session, or resume the one with the same `external_id`.
+
+        `origin` is `user` if a person asked, and otherwise `automation`.
+        """
         return run_blocking(self._open(Session, org=org, user=user, origin=origin, **options))
 
     def drive(self, drive: str | None = None) -> Drive:

@@ -1,4 +1,7 @@
-"""Every rule of who has memory, and of who may do what with whose drive. Nothing else in memrepo decides it."""
+"""Every rule of who has memory, and of who may do what with whose drive.
+
+The rules judge an actor, whose access and origins the gateway works out in `session_store/records.py`.
+"""
 
 from typing import NamedTuple
 

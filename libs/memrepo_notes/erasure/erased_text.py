@@ -1,4 +1,4 @@
-"""Finds erased text in messages and files, and removes every line that holds it."""
+"""Finds erased text and file names in messages and files, and removes every line that holds one."""
 
 import json
 import re

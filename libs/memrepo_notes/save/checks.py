@@ -54,6 +54,7 @@ def check_save(
     diff = compare(tip, new, replace(saved.edits, moves=moves), changed)
     files = report(diff)
     record = _complete_record(record, diff, files, saved)
+    # A new kind of warning needs its code in `remarks.py`, in the contracts' `cards.py` and in the manual.
     warnings = [
         *_too_long(new, changed, limits),
         *islice(dict.fromkeys(_broken_links(diff)), _MAX_WARNINGS),

@@ -1,6 +1,7 @@
 """Checks the texts and paths of any action, and decides which plans wait for review."""
 
 import re
+from fractions import Fraction
 
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import Files, note_at, paths
@@ -8,8 +9,10 @@ from memrepo_notes.limits import Limits
 from memrepo_notes.save import changes
 from memrepo_runtime.secret_scan import SecretScanner
 
-_HOLD_SHARE, _HOLD_LINES = 0.3, 5
-_HOLD_REWRITTEN = 10
+# A plan is held if it reaches both numbers of a pair: so many lines, and such a share of the drive.
+_LOST_LINES, _LOST_SHARE = 5, Fraction(3, 10)
+_JUDGED_LINES, _JUDGED_SHARE = 2, Fraction(1, 2)
+_REWRITTEN_LINES, _REWRITTEN_SHARE = 10, Fraction(2, 3)
 _STAMP = re.compile(r"\[\s*(?:source|added)\s*:|\[redacted", re.IGNORECASE)
 
 
@@ -62,8 +65,9 @@ def why_hold(lost: int, judged: int, rewritten: int, total: int) -> str | None:
     `lost` counts the lines that leave the drive with nothing in their place, and `judged` those of them that a model
     chose. `rewritten` counts all the entries that a model removes, replaces or merges away.
     """
-    if (lost >= _HOLD_LINES and lost >= _HOLD_SHARE * total) or (judged >= 2 and 2 * lost >= total):
+    loses_much = lost >= _LOST_LINES and lost >= _LOST_SHARE * total
+    if loses_much or (judged >= _JUDGED_LINES and lost >= _JUDGED_SHARE * total):
         return f"It would remove {lost:,} of the drive's {total:,} entries and lines."
-    if rewritten >= _HOLD_REWRITTEN and 3 * rewritten >= 2 * total:
+    if rewritten >= _REWRITTEN_LINES and rewritten >= _REWRITTEN_SHARE * total:
         return f"It would remove or reword {rewritten:,} of the drive's {total:,} entries and lines."
     return None

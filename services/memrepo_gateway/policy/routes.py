@@ -50,7 +50,8 @@ async def list_orgs(call: ApiRequest, enterprise: Id, limit: Limit = 100, cursor
 
 @routes.get("/orgs/{org}")
 async def read_org(call: ApiRequest, org: Id) -> Org:
-    """Returns an organization's switch as it takes effect."""
+    """Returns whether memory is on for the organization, once its enterprise's mode is applied."""
+    # An empty patch sets no switch.
     return await set_org(call, org, OrgPatch())
 
 
