@@ -67,12 +67,15 @@ def describe(error: Exception) -> str:
 
 def unreachable(settings: RuntimeSettings, why: str) -> CannotStart:
     hosts = ", ".join(url.rpartition("@")[2] for url in servers(settings))
-    # In TLS 1.3 a server refuses a client's certificate after the handshake, and its alert may be lost as it hangs up.
-    hung_up = (settings.nats_ca_file or settings.nats_cert_file) and ("Broken pipe" in why or "reset by peer" in why)
+    credentials = "the credentials in MEMREPO_NATS_URL or MEMREPO_NATS_CREDENTIALS_FILE"
+    tls = "MEMREPO_NATS_CA_FILE and MEMREPO_NATS_CERT_FILE against the server's TLS settings"
     if "Authorization" in why:
-        remedy = "Correct the credentials in MEMREPO_NATS_URL or MEMREPO_NATS_CREDENTIALS_FILE."
-    elif hung_up or any(word in why for word in ("SSL", "TLS", "UnexpectedEOF", "empty response")):
-        remedy = "Check MEMREPO_NATS_CA_FILE and MEMREPO_NATS_CERT_FILE against the server's TLS settings."
+        remedy = f"Correct {credentials}."
+    elif "SSL" in why or "TLS" in why:
+        remedy = f"Check {tls}."
+    elif any(word in why for word in ("Broken pipe", "reset by peer", "UnexpectedEOF", "empty response")):
+        # A server hangs up on a wrong certificate and on wrong credentials alike, and its reason may be lost.
+        remedy = f"Check {credentials}, and {tls}."
     else:
         remedy = "Start it, or correct MEMREPO_NATS_URL."
     return CannotStart(f"Cannot reach NATS at {hosts} ({why}). {remedy}")
