@@ -18,6 +18,8 @@ from scripts.launch import serving
 from scripts.sample import Caller
 
 FILES, COMMITS, _SESSIONS, _REPEATS = 1_000, 10_000, 20, 9
+# With fewer idle connections than threads, httpx may close one that another thread has just taken.
+_LIMITS = httpx.Limits(max_keepalive_connections=100, keepalive_expiry=60)
 
 
 def main() -> None:
@@ -25,7 +27,7 @@ def main() -> None:
         tempfile.TemporaryDirectory() as folder,
         # The model would go on reading the notes, beside the pages that are being timed.
         serving(Path(folder), {"MEMREPO_SEARCH_MODEL": "off"}) as server,
-        httpx.Client(base_url=server.url, trust_env=False, timeout=120, follow_redirects=True) as http,
+        httpx.Client(base_url=server.url, trust_env=False, timeout=120, follow_redirects=True, limits=_LIMITS) as http,
     ):
         print(f"Making {COMMITS:,} commits…", file=sys.stderr)
         call = Caller(http)

@@ -69,11 +69,13 @@ def unreachable(settings: RuntimeSettings, why: str) -> CannotStart:
     hosts = ", ".join(url.rpartition("@")[2] for url in servers(settings))
     credentials = "the credentials in MEMREPO_NATS_URL or MEMREPO_NATS_CREDENTIALS_FILE"
     tls = "MEMREPO_NATS_CA_FILE and MEMREPO_NATS_CERT_FILE against the server's TLS settings"
+    uses_tls = settings.nats_ca_file or settings.nats_cert_file
+    hung_up = (uses_tls and ("Broken pipe" in why or "reset by peer" in why)) or "EOF" in why or "empty response" in why
     if "Authorization" in why:
         remedy = f"Correct {credentials}."
     elif "SSL" in why or "TLS" in why:
         remedy = f"Check {tls}."
-    elif any(word in why for word in ("Broken pipe", "reset by peer", "UnexpectedEOF", "empty response")):
+    elif hung_up:
         # A server hangs up on a wrong certificate and on wrong credentials alike, and its reason may be lost.
         remedy = f"Check {credentials}, and {tls}."
     else:
