@@ -24,10 +24,8 @@ def raise_if_cancelled() -> None:
 
 
 def after_the_answer(work: Callable[[*Arguments], object], *arguments: *Arguments) -> None:
-    """Run bookkeeping that the caller should not wait for, in this trace, once this task's reply has been written."""
-    # nats-py writes to its socket in the loop's next iteration, so the work waits for the one after.
-    loop = asyncio.get_running_loop()
-    loop.call_soon(loop.call_soon, work, *arguments)
+    """Run bookkeeping that the caller should not wait for, in this trace, as soon as this task next waits."""
+    asyncio.get_running_loop().call_soon(work, *arguments)
 
 
 async def wait_for(event: asyncio.Event, seconds: float | None) -> None:
