@@ -70,7 +70,8 @@ def unreachable(settings: RuntimeSettings, why: str) -> CannotStart:
     credentials = "the credentials in MEMREPO_NATS_URL or MEMREPO_NATS_CREDENTIALS_FILE"
     tls = "MEMREPO_NATS_CA_FILE and MEMREPO_NATS_CERT_FILE against the server's TLS settings"
     uses_tls = settings.nats_ca_file or settings.nats_cert_file
-    hung_up = (uses_tls and ("Broken pipe" in why or "reset by peer" in why)) or "EOF" in why or "empty response" in why
+    was_cut = "Broken pipe" in why or "reset by peer" in why
+    hung_up = (uses_tls and was_cut) or "UnexpectedEOF" in why or "empty response" in why
     if "Authorization" in why:
         remedy = f"Correct {credentials}."
     elif "SSL" in why or "TLS" in why:
