@@ -92,10 +92,13 @@ def test_a_session_starts_without_the_other_notes_which_come_when_they_are_asked
 def test_a_session_in_a_project_gets_its_note_from_a_drive_that_was_loaded_with_memory_alone(world):
     with world.platform() as platform:
         note = remember("Installs with bun", scope="project")
-        platform.open(project="web").save(note)
+        revision = platform.open(project="web").save(note)["revision"]
+        # With the project's link in it, MEMORY.md would not be loaded alone.
+        platform.open().save(write("MEMORY.md", "# Memory\n"), base=revision)
         with_long_history(world, platform, write("deep/large.txt", "word " * 10_000))
         evict(world, platform)
         assert "Installs with bun" not in platform.open().context
+        assert "projects/" not in platform.open().context
         assert "Installs with bun" in platform.open(project="web").context
 
 
@@ -151,3 +154,13 @@ def test_a_save_that_goes_back_to_an_older_version_while_a_snapshot_is_uploaded_
         saved.set()
         evict(world, platform)
         assert session.read("toggled.txt")["content"] == str(turn % 2)
+
+
+def test_a_cold_start_with_no_project_is_not_given_a_projects_description(world):
+    with world.platform() as platform:
+        session, _ = with_long_history(world, platform, write("deep/large.txt", "word " * 10_000))
+        platform.open(project="api").save(remember("Installs with uv", description="Installs need uv"))
+        evict(world, platform)
+        context = platform.open().context
+        assert ("[[projects/api]]" in context, "need uv" in context) == (True, False)
+        assert "need uv" in session.read()["content"]

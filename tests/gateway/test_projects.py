@@ -39,6 +39,7 @@ def test_a_session_starts_with_its_own_projects_note_and_no_others(platform, web
     assert later.project["path"] in later.instructions
     assert later.context.index("nothing globally") < later.context.index("with bun")
     assert " uv" not in later.context
+    assert " uv" not in without.context
     assert (without.project, without.recalled, "with bun" in without.context) == (None, [], False)
     assert later.read(later.project["path"])["content"].startswith(f"---\nproject: {WEB}\n---\n# Web\n")
 

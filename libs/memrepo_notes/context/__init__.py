@@ -3,7 +3,7 @@
 Start at `context.py`. `write_back.py` undoes the shortening when an agent saves its context as a file.
 """
 
-from memrepo_notes.context.context import Context, context_of, introduces, is_longer, without_sources
+from memrepo_notes.context.context import Context, context_of, introduces, is_longer, names_projects, without_sources
 from memrepo_notes.context.recall import DEFAULT_BYTES, SHORT_HASH_CHARS, excerpt, short_hash, split_hashes
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "excerpt",
     "introduces",
     "is_longer",
+    "names_projects",
     "recall",
     "short_hash",
     "split_hashes",

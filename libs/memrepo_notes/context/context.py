@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
-from memrepo_notes.files import MEMORY, links, note_at
+from memrepo_notes.files import MEMORY, Files, links, note_at
 from memrepo_notes.markdown import BULLET, Block, Kind, Note, metadata
-from memrepo_notes.projects import Scope
+from memrepo_notes.projects import FOLDER, Scope
 
 # The beginnings of the label lines that we add to a context.
 PROJECT_NOTE = "[This project's note: "
@@ -45,9 +45,14 @@ def context_of(scope: Scope, budget: int) -> Context:
     )
 
 
+def names_projects(files: Files) -> bool:
+    """Return whether MEMORY.md mentions `projects/`. If not, a context with no project depends on that file alone."""
+    return FOLDER.encode() in files[MEMORY].data
+
+
 def as_shown(path: str, block: Block, scope: Scope) -> str:
     """Return a block's lines as they appear in a context."""
-    if block.kind is Kind.LINK and scope.project:
+    if block.kind is Kind.LINK and (scope.project or FOLDER in block.text):
         target = next(links.targets(path, block, scope.projects.files), None)
         if target and scope.is_foreign(target):
             # The description of another project's note is one of that project's facts.

@@ -5,7 +5,7 @@ A cached value is used only while the files that it was built from are unchanged
 
 from memrepo_contracts.drive import ListedProject, LoadContext, Loaded, Project, ProjectList
 from memrepo_drive.git import Repository
-from memrepo_notes.context import Context, context_of, recall
+from memrepo_notes.context import Context, context_of, names_projects, recall
 from memrepo_notes.files import MEMORY, Files, note_at
 from memrepo_notes.markdown import Kind
 from memrepo_notes.projects import Projects, Scope
@@ -38,7 +38,7 @@ class Contexts:
     def load(self, request: LoadContext, budget: int) -> Loaded:
         """Return the context that a session starts with, in at most `budget` bytes."""
         project, tip = request.actor.project, self._repository.tip
-        scope = Scope(self.projects if project else Projects(self._repository.files), project)
+        scope = Scope(self.projects, project)
         room = min(recall.DEFAULT_BYTES, budget // 3) if request.has_task else 0
         key = project, request.has_task
         if not self.is_cached(request):
@@ -70,7 +70,8 @@ class Contexts:
 
     def _made_of(self, project: str | None) -> object:
         """Return the object that a context is built from. A save replaces it, so its identity is the cache's check."""
-        return self._repository.files if project else self._repository.files[MEMORY]
+        files = self._repository.files
+        return files if project or names_projects(files) else files[MEMORY]
 
 
 def _entries_in(files: Files, path: str) -> int:

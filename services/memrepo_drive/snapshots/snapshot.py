@@ -29,6 +29,7 @@ from memrepo_drive.log import (
 )
 from memrepo_drive.open_drive import OpenDrive, Segment
 from memrepo_drive.snapshots import tip_cache
+from memrepo_notes.context import names_projects
 from memrepo_runtime.errors import OUTAGE
 
 _MAX_RECENT_BYTES = 4 << 20
@@ -45,11 +46,14 @@ async def load(
     pack_cache, snapshot = PackCache(cache, drive_id), tail.snapshot
     if not tail.records:
         return OpenDrive(drive_id, pack_cache, [], tail, now)
-    if snapshot and (cached := next(filter(is_enough, snapshot.tip_caches), None)):
+    for cached in filter(is_enough, snapshot.tip_caches if snapshot else []):
         # Fall back on the segments: a save during the upload may have gone back to a version that only they hold.
         with suppress(ObjectNotFoundError, CacheLost):
             data = await log.blobs.get(cached.name)
-            return await asyncio.to_thread(OpenDrive, drive_id, pack_cache, [], tail, now, (cached, data))
+            drive = await asyncio.to_thread(OpenDrive, drive_id, pack_cache, [], tail, now, (cached, data))
+            # Only the notes themselves say which lines of the index describe a project.
+            if cached.has_all_files or not names_projects(drive.repository.files):
+                return drive
     try:
         segments = await _fetch(log, pack_cache, snapshot.segments if snapshot else [])
         return await asyncio.to_thread(OpenDrive, drive_id, pack_cache, segments, tail, now)
