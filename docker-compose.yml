@@ -66,11 +66,14 @@ services:
       AWS_DEFAULT_REGION:  # for Bedrock; passed on only if it is set
 
   nats:
-    image: nats:2.14.2-alpine
+    image: nats:2.15.1-alpine
+    entrypoint: [sh, /etc/nats/start-nats.sh]
     command: [--config, /etc/nats/nats.conf]
+    environment: {NATS_STORE: /data}
     restart: unless-stopped
     volumes:
       - ./deploy/compose/nats.conf:/etc/nats/nats.conf:ro
+      - ./deploy/compose/start-nats.sh:/etc/nats/start-nats.sh:ro
       - nats:/data
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]

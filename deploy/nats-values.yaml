@@ -8,6 +8,8 @@ config:
     fileStore:
       pvc:
         size: 20Gi
+      # Keep this at 90% of the size. The rest is for Raft's logs, so that NATS refuses writes before its disk does.
+      maxSize: 18Gi
     merge:
       # With the default, a power cut loses up to two minutes of acknowledged saves.
       sync_interval: always
@@ -17,6 +19,9 @@ config:
       password: << $NATS_PASSWORD >>
 
 container:
+  image:
+    # Before 2.14.4, a power cut could lose the key of an encrypted block.
+    tag: 2.15.1-alpine
   env:
     GOMEMLIMIT: 1700MiB
     NATS_PASSWORD:

@@ -1,6 +1,7 @@
 """Runs the memrepo command as a child process, as an operator would."""
 
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -16,8 +17,10 @@ COMMAND = (sys.executable, "-m", "memrepo_cli")
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Return a free port below those that the kernel hands out, so that no connection takes it before its server."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", 10_000 + secrets.randbelow(22_000))) as listener:
+            return listener.getsockname()[1]
 
 
 def environment(settings: Mapping[str, str]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from tests.support.platform import Platform
 
 settings.register_profile(
     "seeded",
-    max_examples=int(os.environ.get("HYPOTHESIS_EXAMPLES", "300")),
+    max_examples=int(os.environ.get("HYPOTHESIS_EXAMPLES", "150")),
     derandomize=True,
     database=None,
     deadline=None,

@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from memrepo_cli.commands import cluster, dreams, drives, history, install_model, notes, policy, sessions, teams
+from memrepo_cli.commands import (
+    claude_code,
+    cluster,
+    dreams,
+    drives,
+    history,
+    install_model,
+    notes,
+    policy,
+    sessions,
+    teams,
+)
 
 app = typer.Typer(
     help="Memory for agent platforms. Settings are MEMREPO_* environment variables.",
@@ -63,7 +74,7 @@ def install_nats() -> None:
 
 
 app.command()(install_model.install_model)
-for _operation in (cluster.backup, cluster.restore, cluster.doctor):
+for _operation in (cluster.backup, cluster.restore, cluster.repair, cluster.doctor):
     app.command()(_operation)
 for _command in (
     notes.remember,
@@ -87,12 +98,13 @@ for _name, _command in (
     app.command(_name, rich_help_panel="The whole drive")(_command)
 app.add_typer(sessions.app, name="session", rich_help_panel="Sessions and switches")
 app.add_typer(teams.app, name="team", rich_help_panel="Sessions and switches")
+app.add_typer(claude_code.app, name="claude-code", rich_help_panel="Sessions and switches")
 app.add_typer(policy.app, name="policy", rich_help_panel="Sessions and switches")
 
 
 @app.command(rich_help_panel="Sessions and switches")
 def hook() -> None:
-    """Give Claude Code a memory. `memrepo hook --settings` prints what to add to its settings."""
+    """Handle an event of Claude Code. `memrepo claude-code install` sets this up."""
     from memrepo_client.claude_code import hook
 
     hook.main(sys.argv[2:], subcommand=["hook"])

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import AsyncGenerator
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -12,13 +11,12 @@ from memrepo_client._notes import NoteCalls, idempotency_header
 from memrepo_client._transport.codec import without_none
 from memrepo_client._transport.connection import Connection
 from memrepo_client._transport.sync_async import Blocking, call, listing, run_blocking
-from memrepo_contracts.cards import Card, Imported
+from memrepo_contracts.cards import Card, Imported, ImportFormat
 from memrepo_contracts.dreams import Dream
 from memrepo_contracts.erasure import Erased
 from memrepo_contracts.sessions import Dreams, Schedule
 
 _MAX_POLL_SECONDS = 1.0
-_SLOW_TIMEOUT = 300.0
 
 
 class BlockingNotes(NoteCalls, Blocking):
@@ -50,11 +48,6 @@ class _Drive(NoteCalls):
     def _drive_id(self) -> str:
         return self.id
 
-    @property
-    def _slow_connection(self) -> Connection:
-        """Return the connection with a long timeout, for requests whose time grows with the drive's size."""
-        return replace(self._connection, timeout=max(self._connection.timeout, _SLOW_TIMEOUT))
-
     @call
     async def revert(self, revision: str, *, idempotency_key: str | None = None) -> Card:
         """Undo one commit, and keep the changes that came after it."""
@@ -65,7 +58,7 @@ class _Drive(NoteCalls):
     @call
     async def export(self, to: str | PathLike[str] | None = None) -> bytes:
         """Return the drive with its history as a git bundle. If `to` is given, also write it there atomically."""
-        bundle = (await self._connection.send("GET", self._route("export"))).content
+        bundle = (await self._connection.slow.send("GET", self._route("export"))).content
         if to is not None:
             await self._connection.io.run(lambda: write_atomically(Path(to), bundle))
         return bundle
@@ -78,22 +71,47 @@ class _Drive(NoteCalls):
         prefix: str | None = None,
         dry_run: bool = False,
         skip_secrets: bool = False,
+        format: ImportFormat | None = None,
+        project: str | None = None,
+        mem0_user: str | None = None,
     ) -> Imported:
-        """Merge in a git bundle or a zip, given as bytes or a path, or a folder. Symlinks are not followed."""
+        """Merge in a git bundle or a zip, given as bytes or a path, or a folder. Symlinks are not followed.
+
+        Claude Code's memory folders, a CLAUDE.md and a mem0 export become entries, unless `format` is `notes`.
+        `project` says whose they are, and `mem0_user` picks one user from an export of several.
+        """
+        as_notes = format == "notes" or bool(prefix)
         archive = (
-            source if isinstance(source, bytes) else await self._connection.io.run(lambda: archive_of(Path(source)))
+            source
+            if isinstance(source, bytes)
+            else await self._connection.io.run(lambda: archive_of(Path(source), as_notes=as_notes))
         )
         query = {"prefix": prefix, "dry_run": dry_run, "on_secret": "skip" if skip_secrets else None}
+        query |= {"format": format, "project": project, "mem0_user": mem0_user}
         headers = {"Content-Type": "application/octet-stream"}
-        return await self._slow_connection.ask(
+        return await self._connection.slow.ask(
             Imported, "POST", self._route("import"), archive, query=query, headers=headers
         )
 
     @call
-    async def erase(self, *, text: str | None = None, path: str | None = None, dry_run: bool = False) -> Erased:
-        """Remove every line with this text, or a file or folder, from all history, transcripts and dreams."""
-        body = without_none(text=text, path=path, dry_run=dry_run)
-        return await self._slow_connection.ask(Erased, "POST", self._route("erase"), body)
+    async def erase(
+        self,
+        *,
+        entry: str | None = None,
+        text: str | None = None,
+        ignore_case: bool = False,
+        path: str | None = None,
+        all: bool = False,
+        dry_run: bool = False,
+    ) -> Erased:
+        """Remove an entry, every line with a text, a file or folder, or all, from history, transcripts and dreams.
+
+        The answer lists what went. With `dry_run` it lists what would go, and nothing changes.
+        """
+        body = without_none(
+            entry=entry, text=text, ignore_case=ignore_case or None, path=path, all=all or None, dry_run=dry_run
+        )
+        return await self._connection.slow.ask(Erased, "POST", self._route("erase"), body)
 
     @call
     async def start_dream(self, *, review: bool = False) -> Dream:

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import AsyncGenerator, Mapping
+from datetime import date
 from typing import Any, Literal, TypedDict, Unpack
 from uuid import uuid4
 
@@ -100,15 +101,19 @@ class NoteCalls:
         path: str | None = None,
         section: str | None = None,
         description: str | None = None,
+        added: date | str | None = None,
+        source: str | None = None,
         **options: Unpack[SaveOptions],
     ) -> Card:
         """Add an entry to the note at `path`.
 
         Without `path` it goes to the project's note, or to MEMORY.md if there is no project or `scope` is `user`.
+        With a platform key, `added` and `source` say when and where it was first learned.
         """
         change = without_none(
             op="remember", text=text, scope=scope, path=path, section=section, description=description
         )
+        change |= without_none(added=added.isoformat() if isinstance(added, date) else added, source=source)
         return await NoteCalls.save(self, change, **options)
 
     @call

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, Self, TypedDict
 
-from memrepo_client._api.sessions import SessionCalls, recall_with
+from memrepo_client._api.sessions import AddedMessages, SessionCalls, recall_with
 from memrepo_client._drive import AsyncDrive, AsyncNotes, BlockingNotes, Drive
 from memrepo_client._notes import NoteCalls
 from memrepo_client._transport.codec import route
@@ -26,6 +26,8 @@ class SessionOptions(TypedDict, total=False):
     url: str | None  # the source link of the entries that the session saves
     project: str | None  # your id for the project, or its git remote
     task: str | None  # what the user asked for; relevant entries are added to the context
+    max_context_bytes: int | None  # for each drive, where the prompt has less room than the server gives
+    reset_recall: bool  # on resuming, lets what was recalled before be recalled again
     enterprise: str | None
     parent: str | None
     access: Access | None
@@ -103,9 +105,13 @@ class _Session(NoteCalls):
         return opened.token
 
     @call
-    async def add_messages(self, messages: Iterable[Mapping[str, Any]], *, used: Iterable[str] = ()) -> int:
+    async def add_messages(
+        self, messages: Iterable[object], *, used: Iterable[str] = (), at: datetime | None = None
+    ) -> AddedMessages:
         """Send the transcript for dreaming, as `Memrepo.add_messages` does. If memory is off, send nothing."""
-        return await SessionCalls.add_messages(self._client, self.id, messages, used=used) if self.enabled else 0
+        if not self.enabled:
+            return AddedMessages(0, dropped=sum(1 for _ in messages))
+        return await SessionCalls.add_messages(self._client, self.id, messages, used=used, at=at)
 
     @call
     async def set_access(self, access: Access) -> None:

@@ -1,11 +1,12 @@
 """The types of the client's responses. A `Literal` field may hold a value that only a newer server knows."""
 
 from memrepo_client._api.events import CreatedWebhook, Event
+from memrepo_client._api.sessions import AddedMessages
 from memrepo_contracts.audit import AuditEntry
 from memrepo_contracts.cards import Card, Entry, FileChange, Hit, Imported
 from memrepo_contracts.dreams import Action, Dream
 from memrepo_contracts.drive import FileContent, FileList, Hits, ListedProject, Project
-from memrepo_contracts.erasure import Erased
+from memrepo_contracts.erasure import Erased, ErasedSentence
 from memrepo_contracts.events import FailedDelivery, Webhook
 from memrepo_contracts.policy import Enterprise, Member, Org
 from memrepo_contracts.sessions import (
@@ -23,8 +24,8 @@ from memrepo_contracts.teams import ListedTeam, Team
 from memrepo_contracts.users import OrgDeletion, SessionSummary, User
 
 __all__ = [
-    "Action", "AuditEntry", "Card", "ChangedSession", "CreatedWebhook", "Dream", "Enterprise", "Entry", "Erased",
-    "Event", "FailedDelivery", "FileChange", "FileContent", "FileList", "GuestMount", "Hit", "Hits", "Imported",
-    "ListedProject", "ListedTeam", "Member", "Mount", "Opened", "Org", "OrgDeletion", "Project", "Recalled",
-    "RecalledEntry", "Schedule", "SessionState", "SessionSummary", "Team", "User", "ViewerLink", "Webhook",
+    "Action", "AddedMessages", "AuditEntry", "Card", "ChangedSession", "CreatedWebhook", "Dream", "Enterprise", "Entry",
+    "Erased", "ErasedSentence", "Event", "FailedDelivery", "FileChange", "FileContent", "FileList", "GuestMount", "Hit",
+    "Hits", "Imported", "ListedProject", "ListedTeam", "Member", "Mount", "Opened", "Org", "OrgDeletion", "Project",
+    "Recalled", "RecalledEntry", "Schedule", "SessionState", "SessionSummary", "Team", "User", "ViewerLink", "Webhook",
 ]  # fmt: skip

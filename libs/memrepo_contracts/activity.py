@@ -53,8 +53,14 @@ class Usage(BaseModel):
     notes: dict[str, float] = Field({}, description="When each note was last used, by `note_key`.")
     fetched: float = Field(0, description="When git last fetched a team's drive, which may have been for any note.")
     erased: float = Field(0, description="When something was last erased.")
-    fingerprints: list[str] = Field([], description="Keyed hashes of erased text, the latest last.")
-    marks: list[str] = Field([], description="Keyed hashes of erased text and files, for screening imports.")
+    fingerprints: list[str] = Field([], description="Hashes of erased text, the latest last.")
+    sentences: list[str] = Field([], description="Short hashes of the sentences of erased entries, the latest last.")
+    cleared: float = Field(0, description="When all was last erased.")
+    marks: list[str] = Field([], description="Hashes of erased text and files, for screening imports.")
+    withheld: list[str] = Field([], description="Short hashes of messages from times without memory, the latest last.")
+    earlier_keys: list[str] | None = Field(
+        None, description="The keys of the hashes that release 0.1.0 made. Null until that has been looked into."
+    )
     others: float = Field(0, description="The time of the latest use that `notes` had no room for.")
 
 

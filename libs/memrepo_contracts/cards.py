@@ -57,7 +57,7 @@ class Advice(Conflict):
 
     code: str = Field(
         description="`context_too_long`, `broken_link`, `similar_entry`, `converted`, `no_project` or "
-        "`other_project`; of an import also `not_text`, `history_dropped` or `imported_before`."
+        "`other_project`; of an import also `not_text`, `history_dropped`, `imported_before` or `partial_export`."
     )
 
 
@@ -83,7 +83,26 @@ class Skipped(BaseModel):
     reason: str
 
 
+class LoadedNote(BaseModel):
+    path: str
+    project: str | None = Field(description="Only this project's sessions load it. Null for all sessions.")
+    entries: int
+    loaded: int = Field(description="How many of the entries fit into the context.")
+
+
+class SessionLoads(BaseModel):
+    """What sessions will start with, of the notes that an import changed."""
+
+    notes: list[LoadedNote]
+    other_notes: int = Field(description="How many are only recalled, searched or read.")
+    detail: str = Field(description="The same for a person, one statement to a line.")
+
+
+ImportFormat = Literal["auto", "notes", "claude-code", "mem0"]
+
+
 class Imported(Card):
+    loads: SessionLoads
     skipped: list[Skipped] = Field(description="What was left out, in whole or in part.")
     dry_run: bool
 

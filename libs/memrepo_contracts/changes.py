@@ -21,6 +21,10 @@ class Remember(Body):
     )
     section: str | None = Field(None, description="The title of a heading, which is added if it is missing.")
     description: Description = None
+    added: str | None = Field(
+        None, max_length=64, description="With a platform key, when it was first learned: an ISO 8601 date or time."
+    )
+    source: str | None = Field(None, description="With a platform key, a link or an id for where it was learned.")
 
 
 class Revise(Body):

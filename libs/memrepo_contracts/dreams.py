@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from memrepo_contracts.cards import Card, Entry
-from memrepo_contracts.erasure import Count, Target
+from memrepo_contracts.erasure import Count, FoundInDreams, Target
 from memrepo_contracts.ids import DriveId
 from memrepo_contracts.messages import Reply, Request
 
@@ -133,16 +133,27 @@ class ReviewDream(DreamRequest[Dream]):
     verdict: Literal["approve", "discard", "undo"]
 
 
-class EraseFromDreams(DreamRequest[Count]):
-    """Stops a running dream, removes the target from the reports, and returns how many reports held it."""
+class EraseFromDreams(DreamRequest[FoundInDreams]):
+    """Stops a running dream, removes the target from the reports, and returns what they held of it."""
 
     channel = "memrepo.dreaming.erase"
-    reply = Count
+    reply = FoundInDreams
 
     target: Target
+    lines: list[str] = Field([], description="The lines that go from the notes.")
     dry_run: bool = False
     is_new_epoch: bool = Field(False, description="The history was rewritten, so no held dream can be saved any more.")
     revisions: dict[int, str] = Field({}, description="The new ids of the dreams' commits, by serial.")
+
+
+class WithdrawSessions(DreamRequest[Count]):
+    """Removes from the reports what they quote of deleted sessions, and returns how many reports that changed."""
+
+    channel = "memrepo.dreaming.withdraw"
+    reply = Count
+
+    deleting: list[str] = Field([], description="Sessions that are about to be deleted.")
+    is_expiry: bool = Field(False, description="They are expiring, so only what was left out of them is removed.")
 
 
 class DeleteDreams(DreamRequest[Count]):
@@ -159,5 +170,6 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     ReadDream,
     ReviewDream,
     EraseFromDreams,
+    WithdrawSessions,
     DeleteDreams,
 )

@@ -4,11 +4,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from memrepo_contracts.cards import Card, Cards, Entry, Hit, Imported
+from memrepo_contracts.cards import Card, Cards, Entry, Hit, Imported, ImportFormat
 from memrepo_contracts.changes import ChangeSet
 from memrepo_contracts.erasure import Found, Rewritten, Target
 from memrepo_contracts.ids import DriveId, partition_of
-from memrepo_contracts.messages import ActorKind, Readiness, Reply, Request
+from memrepo_contracts.messages import ActorKind, Readiness, Reply, Request, StagedFile
 
 ALL_PROJECTS = "*"
 
@@ -147,6 +147,7 @@ class LoadContext(DriveRequest[Loaded]):
     reply = Loaded
 
     has_task: bool = False
+    max_bytes: int | None = Field(None, description="Counts only if it is below the service's own limit.")
 
 
 class WriteRequest(DriveRequest[Reply]):
@@ -283,11 +284,11 @@ class ListCards(DriveRequest[Cards]):
     before: float | None = Field(None, description="Passes over the newest commits, down to this time.")
 
 
-class ExportBundle(DriveRequest[bytes]):
+class ExportBundle(DriveRequest[StagedFile]):
     """Returns the whole repository as a git bundle."""
 
     channel = "memrepo.drive.{partition}.export"
-    reply = bytes
+    reply = StagedFile
 
 
 class Advertise(DriveRequest[Tips]):
@@ -299,12 +300,12 @@ class Advertise(DriveRequest[Tips]):
     to_push: bool
 
 
-class Fetch(DriveRequest[bytes]):
+class Fetch(DriveRequest[StagedFile]):
     """Runs one round of `git upload-pack --stateless-rpc`, and returns its output."""
 
     model_config = _BINARY
     channel = "memrepo.drive.{partition}.fetch"
-    reply = bytes
+    reply = StagedFile
 
     negotiation: bytes
 
@@ -312,18 +313,17 @@ class Fetch(DriveRequest[bytes]):
 class Push(DriveRequest[Card]):
     """Merges a pushed commit into the drive. A commit that the drive already has changes nothing."""
 
-    model_config = _BINARY
     channel = "memrepo.drive.{partition}.push"
     reply = Card
     writes = True
 
     operation: str
     head: str = Field(pattern="^[0-9a-f]{40}$")
-    pack: bytes
+    pack: StagedFile
 
 
 class Import(DriveRequest[Imported]):
-    """Merges a git bundle or a zip into the drive."""
+    """Merges a git bundle, a zip or another product's memory into the drive."""
 
     model_config = _BINARY
     channel = "memrepo.drive.{partition}.import"
@@ -331,10 +331,13 @@ class Import(DriveRequest[Imported]):
     writes = True
 
     operation: str
-    archive: bytes
+    archive: StagedFile
     prefix: str
     dry_run: bool
     skip_secrets: bool
+    format: ImportFormat = "auto"
+    project: str | None = None
+    mem0_user: str | None = None
     epoch: int = Field(description="The drive's epoch before `marks` were read.")
     marks: list[str] = Field(description="Keyed hashes of what was erased from the drive.")
     mark_keys: list[bytes] = Field(description="The keys of those hashes, which are for this drive alone.")

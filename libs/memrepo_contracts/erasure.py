@@ -1,15 +1,49 @@
-"""The target of an erasure, and the counts with which each service confirms its part."""
+"""The target of an erasure, what each service finds of it, and the answer that the caller gets."""
 
 from pydantic import BaseModel, Field
 
 
+class CitedMessage(BaseModel):
+    """A message that a dream learned an entry from."""
+
+    session: str
+    message: int
+    also_taught: list[str] = Field([], description="The other entries that were learned from the same message.")
+
+
+class ErasedSentence(BaseModel):
+    """A part of a transcript that goes: a sentence if an entry is erased, and otherwise a line."""
+
+    session: str
+    message: int = Field(description="Counts the session's messages from 0.")
+    role: str = Field(description="`user`, `assistant`, `tool`, `system` or `other`.")
+    text: str
+
+
+class Lineage(BaseModel):
+    """All that an entry has been, and what is needed to tell quotations of it from those of other entries."""
+
+    keys: list[str] = Field([], description="The keys of its wordings.")
+    wordings: list[str] = []
+    details: list[str] = Field([], description="Its nested and wrapped lines.")
+    teachers: dict[str, list[str]] = Field({}, description="The wordings that each session or source link taught.")
+    twins: list[str] = Field([], description="The ids of other entries that have one of its wordings, and stay.")
+    others: list[str] = Field([], description="The texts of the other entries that share a word with it.")
+
+
 class Target(BaseModel):
-    """What to erase: every line that holds a text, or a file or folder."""
+    """What to erase. The caller names a text, a path, an entry or all, and the rest is found from that."""
 
     text: str | None = None
+    ignore_case: bool = False
     path: str | None = Field(None, description="A file or a folder.")
+    entry: str | None = None
+    all: bool = False
     names: list[str] = Field([], description="With a path: every name that its files have had.")
-    quotes: list[str] = Field([], description="With a path: the lines of its files.")
+    quotes: list[str] = Field([], description="The lines of a path's files, or the sentences that taught an entry.")
+    lineage: Lineage | None = None
+    citations: list[CitedMessage] = []
+    sentences: list[ErasedSentence] = Field([], description="With an entry: what goes where it was taught.")
 
     @property
     def texts(self) -> list[str]:
@@ -21,9 +55,11 @@ class Found(BaseModel):
 
     commits: int
     files: int
-    lines: list[str] = Field(description="The distinct lines that hold the target, as plain text.")
-    paths: list[str] = Field(description="With a path: every name that its files have had.")
+    lines: list[str] = Field(description="The distinct lines that go, as plain text.")
+    paths: list[str] = Field(description="The paths that go: all names of a file, or those that hold the text.")
     blobs: list[str] = Field([], description="With a path: git's ids of the versions of its files.")
+    keys: list[str] = Field([], description="The keys of the entries that go.")
+    lineage: Lineage | None = None
 
 
 class Rewritten(BaseModel):
@@ -37,8 +73,15 @@ class Count(BaseModel):
     count: int
 
 
+class FoundInDreams(Count):
+    """What a drive's dreams hold of a target. `count` is the number of reports that hold it."""
+
+    held: list[str] = Field([], description="The dreams that await review, and that the erasure discards.")
+    citations: list[CitedMessage] = []
+
+
 class Erased(BaseModel):
-    """How many lines, files, commits, messages and dreams held what was erased."""
+    """What an erasure removed, or with `dry_run` what it would remove. The counts are complete; a list may be cut."""
 
     dry_run: bool
     lines: int = Field(description="Different lines of notes, in any revision.")
@@ -46,3 +89,8 @@ class Erased(BaseModel):
     commits: int = Field(description="Commits whose message or change held the target.")
     messages: int = Field(description="Messages in transcripts.")
     dreams: int
+    note_lines: list[str] = Field([], description="The lines of notes, without bullets and stamps. Empty for `all`.")
+    paths: list[str] = Field([], description="The files that go whole, or that are renamed since their names match.")
+    sentences: list[ErasedSentence] = Field([], description="What goes from transcripts. Empty for `all`.")
+    discarded_dreams: list[str] = Field([], description="The ids of dreams that awaited review, and are discarded.")
+    truncated: bool = Field(False, description="A list was cut at 1,000 items, or a text at 2,000 characters.")

@@ -53,6 +53,8 @@ class Webhook(BaseModel):
     created_at: datetime
     paused: bool = Field(description="The receiver fails on everything, so events wait while a few probe it.")
     missed_at: datetime | None = Field(description="When events last expired before they could be tried.")
+    disabled_at: datetime | None = Field(None, description="When the receiver answered 410. It is sent nothing more.")
+    throttled_until: datetime | None = Field(None, description="The end of the last wait that the receiver asked for.")
 
 
 class WebhookWithSecret(Webhook):

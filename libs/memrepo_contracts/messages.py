@@ -84,6 +84,16 @@ class DescribeService(Request[bytes]):
         return self.channel.format(service=self.service)
 
 
+class StagedFile(BaseModel):
+    """A file of any size in a message. `memrepo_runtime.bus.FileStaging` makes and reads it."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    start: bytes
+    parts: list[str] = Field(description="The names of the blobs that hold the rest.")
+    key: bytes = Field(repr=False, description="The key with which those are encrypted.")
+
+
 class Done(BaseModel):
     """The reply to a request that returns nothing."""
 

@@ -46,6 +46,7 @@ class Permit(BaseModel, validate_by_name=True, serialize_by_alias=True):
 
     generation: str = Field("", alias="life", description="The drive's, as in `Membership`.")
     access: Access = Field("none", description="For `mount`, what the session may do on that drive now.")
+    off: tuple[tuple[float, float], ...] = Field((), description="If asked for, the times at which memory was off.")
 
 
 Value = TypeVar("Value", bound=BaseModel)
@@ -73,6 +74,7 @@ class Decide(Request[Permit]):
 
     drive: DriveId
     action: Action
+    with_off_times: bool = False
 
 
 class SetEnterprise(Switch[Enterprise]):

@@ -77,7 +77,8 @@ class ViewerLink(BaseModel):
 
 
 class Accepted(BaseModel):
-    accepted: int
+    accepted: int = Field(description="How many messages were new, and are stored.")
+    dropped: int = Field(0, description="How many were not stored, since they may be from a time without memory.")
 
 
 class SessionState(BaseModel):

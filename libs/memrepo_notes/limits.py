@@ -12,3 +12,6 @@ class Limits:
     drive_files: int = 10_000
     drive_bytes: int = 64 << 20
     context_bytes: int = 25_000
+    # Memory goes by lines more than by bytes. These count the lines of notes, and not those of other files.
+    note_lines: int = 100_000  # also the most that one write may remove, unless they are all of one note
+    drive_lines: int = 500_000

@@ -9,6 +9,7 @@ import nats
 from memrepo_cli.host import nats_program
 from memrepo_cli.host.nats_server import NatsServer
 from memrepo_drive.log.log import STREAMS
+from memrepo_runtime.storage import SealingJetStream
 from memrepo_runtime.storage.stores import Stores
 from scripts.bench.workload import Result
 
@@ -16,7 +17,7 @@ from scripts.bench.workload import Result
 async def measure(folder: Path, drives: int, seconds: float) -> Result:
     server = NatsServer(nats_program.require(), folder)
     async with server.running(), await nats.connect(server.url) as client:
-        stores = Stores(client.jetstream(timeout=10), replicas=1)
+        stores = Stores(SealingJetStream(client, timeout=10), replicas=1)
         streams = [await stores.stream(f"LOG_{n}", f"log.{n}.*") for n in range(STREAMS)]
         started = time.perf_counter()
 

@@ -8,7 +8,7 @@ import nats
 from rich.table import Table
 
 from scripts.bench.machine import processor_seconds
-from scripts.bench.over_http import Connection, Writer
+from scripts.bench.over_http import Writer
 from scripts.bench.workload import facts, questions
 from scripts.launch import KEY
 
@@ -21,6 +21,7 @@ _TURNS = [
     for turn in range(5)
     for role in ("user", "assistant")
 ]
+TEN_MESSAGES = {"messages": _TURNS}
 
 
 async def measure(port: int, pids: Mapping[str, int], nats_url: str, users: int) -> Table:
@@ -41,15 +42,12 @@ async def measure(port: int, pids: Mapping[str, int], nats_url: str, users: int)
             await asyncio.sleep(1)
 
     async def tell(writer: Writer) -> None:
-        await writer.connection.call(f"/v1/sessions/{sessions[writer]}/messages", KEY, {"messages": _TURNS})
-
-    async def dream(writer: Writer) -> None:
-        await _dream(writer.connection, f"/v1/drives/{writer.drive}/dreams")
+        await writer.connection.call(f"/v1/sessions/{sessions[writer]}/messages", KEY, TEN_MESSAGES)
 
     steps: list[tuple[str, Callable[[Writer], Awaitable[None]], int]] = [
         ("a session's start", start, 5),
         ("a save", save, 5),
-        ("a first search", search, 1),
+        ("the first search ever", search, 1),
         ("a later search", search, 5),
         ("ten messages of 1 KB", tell, 2),
         ("a dream", dream, 1),
@@ -76,10 +74,12 @@ async def measure(port: int, pids: Mapping[str, int], nats_url: str, users: int)
     return table
 
 
-async def _dream(connection: Connection, route: str) -> None:
-    dream = await connection.call(route, KEY, {})
-    while dream["status"] in ("queued", "running"):
-        await asyncio.sleep(0.5)
-        dream = await connection.call(f"{route}/{dream['id']}", KEY)
-    if dream["status"] == "failed":
-        raise RuntimeError(f"A dream failed: {dream['error']}")
+async def dream(writer: Writer) -> None:
+    """Have the writer's drive dream, and wait until it has."""
+    route = f"/v1/drives/{writer.drive}/dreams"
+    found = await writer.connection.call(route, KEY, {})
+    while found["status"] in ("queued", "running"):
+        await asyncio.sleep(0.25)
+        found = await writer.connection.call(f"{route}/{found['id']}", KEY)
+    if found["status"] == "failed":
+        raise RuntimeError(f"A dream failed: {found['error']}")

@@ -7,6 +7,7 @@ import nats
 
 from memrepo_cli.host.nats_server import config_in
 from memrepo_drive.log.log import stream_of, subject_of
+from memrepo_runtime.storage import SealingJetStream
 from memrepo_runtime.storage.stream import Stream
 from scripts.bench.figures import Figure
 from scripts.bench.over_http import Writer
@@ -33,7 +34,7 @@ async def log_bytes(port: int, data_dir: Path) -> Figure:
         for lines in (100, 1_000):
             writer = await Writer.of_new_user(port)
             await writer.fill(facts(lines), lines)
-            log, records = Stream(client.jetstream(), stream_of(writer.drive)), []
+            log, records = Stream(SealingJetStream(client), stream_of(writer.drive)), []
             for text in facts(25, start=lines):
                 await writer.remember(text, "notes/0.md")
                 newest = await log.newest(subject_of(writer.drive))

@@ -1,4 +1,4 @@
-"""How one copy of the drive service bears many drives, a busy neighbour and a long history. Linux only."""
+"""How one copy of the drive service bears many drives, neighbours, cold drives and its limits. Linux only."""
 
 import argparse
 import asyncio
@@ -12,7 +12,7 @@ from rich.console import Console
 
 from memrepo_cli.host import nats_program
 from memrepo_cli.host.nats_server import NatsServer
-from scripts.bench import costs, over_http
+from scripts.bench import costs, erasing, limits, loads, over_http, tenants
 from scripts.bench.figures import Figure, table
 from scripts.bench.machine import workspace
 from scripts.bench.over_http import Connection, Writer
@@ -20,12 +20,14 @@ from scripts.bench.services import Services
 from scripts.bench.workload import WORKLOADS, facts
 
 _AT_ONCE = 16
-_COLD_LOADS = 11
-_REST_SECONDS = 45
+_FULL_SIZE = 10_000
+_LARGE_BYTES = 19 << 20
+# A shorter history is too small for a tip cache, so there is none to wait for.
+_REST_SECONDS, _LEAST_TO_REST = 45, 400
 
 
-async def many_drives(services: Services, drives: int) -> tuple[float, int]:
-    """The most memory and open files of the drive service, while each drive is saved to and every tenth searched."""
+async def many_drives(services: Services, drives: int) -> int:
+    """Return the most open files of the drive service, while each drive is saved to and every tenth searched."""
     users, proc, most_files = iter(range(drives)), Path(f"/proc/{services.pids['drive']}"), 0
 
     async def use(connection: Connection) -> None:
@@ -39,7 +41,7 @@ async def many_drives(services: Services, drives: int) -> tuple[float, int]:
         connection.close()
 
     await asyncio.gather(*[use(await Connection.to(services.port)) for _ in range(_AT_ONCE)])
-    return int((proc / "status").read_text().partition("VmHWM:")[2].split()[0]) * 1_024 / 1e6, most_files
+    return most_files
 
 
 async def neighbour(port: int, seconds: float) -> Figure:
@@ -62,57 +64,61 @@ async def neighbour(port: int, seconds: float) -> Figure:
     return Figure("a save beside 32 writers on another drive", "ms", beside, "alone", alone, 3, is_own=True)
 
 
-async def cold_load(services: Services, commits: int) -> list[Figure]:
-    users = []
-    for count in (commits // 10, commits):
-        writer = await Writer.of_new_user(services.port)
-        for at, text in enumerate(facts(count)):
-            await writer.remember(text, f"notes/{at // 100}.md")
-        users.append(writer.user)
-        writer.close()
-    # Both get the snapshot of a drive at rest, so that they differ in their history and not in the log after it.
-    await asyncio.sleep(_REST_SECONDS)
-    starts: dict[str, list[float]] = {user: [] for user in users}
-    saves: dict[str, list[float]] = {user: [] for user in users}
-    for turn, text in enumerate(facts(_COLD_LOADS, start=commits)):
-        await asyncio.to_thread(services.restart_drive)
-        await asyncio.sleep(3)  # for the model to load
-        first = await Writer.of_new_user(services.port)
-        writers = []
-        for user in users[:: 1 if turn % 2 else -1]:
-            started = time.perf_counter()
-            writers.append(Writer(first.connection, user, await first.connection.open_session(user)))
-            starts[user].append(time.perf_counter() - started)
-        for writer in writers:
-            saves[writer.user].append(await writer.remember(text, "notes/0.md"))
-        first.close()
-
-    def figure(name: str, times: dict[str, list[float]], target: float | None) -> Figure:
-        short, long = (median(times[user]) * 1000 for user in users)
-        return Figure(name, "ms", long, f"at {commits // 10:,}", short, target, is_own=True)
-
-    return [figure(f"a cold start at {commits:,} commits", starts, 2), figure("the first save after it", saves, None)]
+async def large_drive(port: int) -> Figure:
+    """Time saves to a drive of 19 MiB, in turns of saves by itself and of saves that each follow a neighbour's."""
+    large = await Writer.of_new_user(port)
+    for changes in limits.writes_of(limits.notes_of(_LARGE_BYTES // 100, 100)):
+        await large.call("changes", {"changes": changes})
+    small, alone, beside = await Writer.of_new_user(port), list[float](), list[float]()
+    for number, text in enumerate(facts(100)):
+        if is_beside := number // 10 % 2:
+            await small.remember(text, "notes/0.md")
+        (beside if is_beside else alone).append(await large.remember(text, "MEMORY.md"))
+    large.close()
+    small.close()
+    name = "a 19 MiB drive's save after a neighbour's"
+    return Figure(name, "ms", median(beside) * 1000, "alone", median(alone) * 1000, 3, is_own=True)
 
 
 async def measure(folder: Path, drives: int) -> None:
-    nats = NatsServer(nats_program.require(), folder / "nats")
+    nats, console, users = (
+        NatsServer(nats_program.require(), folder / "nats"),
+        Console(width=150),
+        max(8, drives // 200),
+    )
     async with nats.running():
         services = Services(folder, nats.url)
         try:
             await asyncio.to_thread(services.wait)
-            print("Measuring costs, a busy neighbour, cold starts and many drives…", file=sys.stderr)
+            print("Measuring costs, neighbours, cold drives, many drives and the limits…", file=sys.stderr)
+            short, long = [await loads.with_history(services.port, commits) for commits in (drives // 10, drives)]
+            rested = time.monotonic() + (_REST_SECONDS if drives >= _LEAST_TO_REST else 0)
+            figures = [await large_drive(services.port), await neighbour(services.port, max(1, drives / 1_000))]
+            # Both get the snapshot of a drive at rest, so they differ in their history and not in the log after it.
+            await asyncio.sleep(rested - time.monotonic())
+            await asyncio.to_thread(services.restart_drive, **loads.ONE_OPEN_DRIVE)
+            figures += await loads.cold_saves(services.port, short, long, drives)
+            figures += await loads.days(services.port, services.pids["drive"], users)
+            figures += await erasing.measure(services.port, short, long, drives)
+            console.print(table("The services as separate processes", figures))
+            await asyncio.to_thread(services.restart_drive)
             pids = services.pids | {"NATS": int((folder / "nats" / "pid").read_text())}
-            Console(width=130).print(await costs.measure(services.port, pids, nats.url, max(8, drives // 200)))
-            figures = [await neighbour(services.port, max(1, drives / 1_000)), *await cold_load(services, drives)]
-            megabytes, files = await many_drives(services, drives)
+            console.print(await costs.measure(services.port, pids, nats.url, users))
+            files = await many_drives(services, drives)
+            most = services.peak_megabytes()
+            print(f"With {drives:,} drives in use, the drive service had at most {most:.0f} MB and {files} open files")
+            console.print(await tenants.measure(services.port, drives))
+            await asyncio.to_thread(services.restart_drive)
+            steps, most = await asyncio.to_thread(limits.measure, services, min(1, drives / _FULL_SIZE))
+            console.print(steps)
+            verdict = "" if most <= limits.TARGET_MEGABYTES else ", missed"
+            print(f"In those steps it had at most {most:.0f} MB (target: {limits.TARGET_MEGABYTES}{verdict})")
         finally:
             services.stop()
-    Console(width=130).print(table("The services as separate processes", figures))
-    print(f"With {drives:,} drives in use, the drive service had at most {megabytes:.0f} MB and {files} open files")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="scale")
-    parser.add_argument("--size", type=int, default=10_000, help="drives, and commits of the longer history")
+    parser.add_argument("--size", type=int, default=_FULL_SIZE, help="drives, and commits of the longer history")
     with workspace() as space:
         uvloop.run(measure(space, parser.parse_args().size))

@@ -1,8 +1,13 @@
 """The services as separate processes, one copy of each."""
 
+import time
 from pathlib import Path
 
+import httpx
+
 from scripts.launch import Process
+
+_MODEL_SECONDS = 60
 
 
 class Services:
@@ -20,15 +25,25 @@ class Services:
         for process in self._running.values():
             process.wait_until_ready()
 
-    def restart_drive(self) -> None:
-        """With nothing on its disk."""
+    def restart_drive(self, **settings: str) -> None:
+        """Start the drive service anew with nothing on its disk, and wait until it has its search model."""
         self._running["drive"].stop()
-        self._running["drive"] = self._start("drive")
+        drive = self._running["drive"] = self._start("drive", **settings)
         self.wait()
+        deadline = time.monotonic() + _MODEL_SECONDS
+        while "search_model_loaded 1" not in httpx.get(f"{drive.url}/metrics", trust_env=False).text:
+            if time.monotonic() > deadline:
+                raise RuntimeError("The search model has not loaded. Run `memrepo install-model`.")
+            time.sleep(0.1)
+
+    def peak_megabytes(self) -> float:
+        """Return the most memory that the drive service has had. Linux only."""
+        status = Path(f"/proc/{self.pids['drive']}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1_024 / 1e6
 
     def stop(self) -> None:
         for process in self._running.values():
             process.stop()
 
-    def _start(self, name: str) -> Process:
-        return Process(["run", name], self._folder / f"{name}.log", self._settings)
+    def _start(self, name: str, **settings: str) -> Process:
+        return Process(["run", name], self._folder / f"{name}.log", self._settings | settings)

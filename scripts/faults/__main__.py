@@ -17,8 +17,8 @@ from scripts.faults.hosts import DISK, Stuck
 from scripts.faults.nemesis import FAULTS, needs_sandbox
 from scripts.faults.running import Plan, Run
 
-_SHORT = ("kill-drive", "pause-nats-leader", "cut-drive", "kill-session-gateway", "wipe-drive", "fill-drive")
-_UNFENCED = ("pause-drive", "cut-drive") * 4
+_SHORT = ("kill-drive", "pause-nats-leader", "cut-drive", "kill-session-gateway", "shorten-nats", "fill-drive")
+_UNFENCED = ("pause-drive", "cut-drive")
 _INCOMPLETE = 3
 _SHOWN = 10
 
@@ -28,7 +28,7 @@ def _options() -> argparse.Namespace:
     add = parser.add_argument
     add("--seed", type=int, default=random.randrange(10**6), help="chooses the faults and the operations")
     add("--saves", type=int, default=0, help="after each fault, go on until its share of so many is acknowledged")
-    add("--short", action="store_true", help="a round of six faults")
+    add("--short", action="store_true", help="a round of six faults, or with --no-fence of four")
     add("--only", nargs="+", choices=FAULTS, metavar="FAULT", help=f"a round of these: {', '.join(FAULTS)}")
     add("--no-fence", action="store_true", help="take the fence out; it passes only if the checker finds violations")
     add("--report", type=Path, help="where the logs and the history stay; otherwise they stay only after a failure")
@@ -70,7 +70,8 @@ def _outside(options: argparse.Namespace, faults: list[str]) -> int:
 
 def main() -> int:
     options = _options()
-    faults = list(options.only or (_UNFENCED if options.no_fence else _SHORT if options.short else FAULTS))
+    unfenced = _UNFENCED * (2 if options.short else 4)
+    faults = list(options.only or (unfenced if options.no_fence else _SHORT if options.short else FAULTS))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if sandbox.is_inside():
         sandbox.prepare()

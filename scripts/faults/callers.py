@@ -16,7 +16,7 @@ from scripts.launch import KEY
 _PATH = "notes.md"
 _ENTRIES = 20  # about so many stay in each drive
 _KEPT_FOR_REPEATS = 50
-_GIVE_UP_SECONDS = 80
+GIVE_UP_SECONDS = 80
 
 
 class Attempt(NamedTuple):
@@ -50,6 +50,9 @@ class Callers:
 
     def close(self) -> None:
         self._http.close()
+
+    def gateway(self) -> Host:
+        return random.choice([host for host in self._gateways if not host.is_leaving])
 
     async def open(self, user: str) -> None:
         """Open a session for a new user, and save a first entry."""
@@ -96,8 +99,8 @@ class Callers:
         headers = {"Authorization": f"Bearer {credential}"} | ({"Idempotency-Key": key} if key else {})
         sent = time.time()
         failures: list[str] = []
-        while time.time() - sent < _GIVE_UP_SECONDS:
-            gateway = random.choice([host for host in self._gateways if not host.is_leaving])
+        while time.time() - sent < GIVE_UP_SECONDS:
+            gateway = self.gateway()
             try:
                 response = await self._http.ask(gateway.address, gateway.port, f"{method} /v1{path}", headers, body)
             except NO_ANSWER:
@@ -109,7 +112,7 @@ class Callers:
                     return response
                 failures.append(f"{response.status} {response.json()['detail']}")
             await asyncio.sleep(0.1)
-        raise Stuck(f"{method} {path} has failed for {_GIVE_UP_SECONDS} seconds, at last with: {failures[-1]}")
+        raise Stuck(f"{method} {path} has failed for {GIVE_UP_SECONDS} seconds, at last with: {failures[-1]}")
 
     async def _remember(self, drive: Drive, chance: random.Random) -> None:
         # No two are alike, so no dream merges them.

@@ -15,7 +15,7 @@ from scripts.faults.history import History
 
 
 class Violation(NamedTuple):
-    kind: Literal["lost", "doubled", "resurrected", "stale", "digest", "unavailable"]
+    kind: Literal["lost", "doubled", "resurrected", "stale", "digest", "unavailable", "alarm"]
     drive: str
     detail: str
 
@@ -59,6 +59,12 @@ def of_reads(history: History) -> Iterator[Violation]:
         for text in sorted(known.difference(read.texts)):
             if text not in forgets or forgets[text].sent > read.answered:
                 yield Violation("lost", history.drive, f"{at} lacks '{text}', which had been acknowledged")
+
+
+def of_words(drive: str, kept: list[str], erased: list[str], notes: str, history: str) -> Iterator[Violation]:
+    """Yield a violation for each kept word that the notes lack, and each erased word that the history has."""
+    yield from (Violation("lost", drive, f"the notes lack '{word}'") for word in kept if word not in notes)
+    yield from (Violation("resurrected", drive, f"'{word}' was erased") for word in erased if word in history)
 
 
 def of_digests(history: History, end_of: Callable[[float], int], margin: float, until: float) -> Iterator[Violation]:

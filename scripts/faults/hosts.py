@@ -18,6 +18,7 @@ from memrepo_cli.host import nats_program
 from memrepo_contracts.activity import DIGESTS
 from memrepo_runtime.bus import connection
 from memrepo_runtime.settings import RuntimeSettings
+from memrepo_runtime.storage import SealingJetStream
 from memrepo_runtime.storage.stores import Stores
 from scripts.faults import sandbox
 from scripts.launch import COMMAND, environment, free_port
@@ -32,6 +33,10 @@ _ROOT = Path(__file__).parents[2]
 
 class Stuck(Exception):
     """The cluster has not recovered."""
+
+
+def is_oldest_nats() -> bool:
+    return nats_program.version(nats_program.require()) == nats_program.OLDEST
 
 
 @dataclass
@@ -77,7 +82,7 @@ class Host:
 
 
 class Cluster:
-    def __init__(self, disks: Path, logs: Path, http: httpx.AsyncClient, *, is_fenced: bool) -> None:
+    def __init__(self, disks: Path, logs: Path, http: httpx.AsyncClient, *, is_fenced: bool, is_long: bool) -> None:
         self.http = http
         self.hosts: list[Host] = []
         for role in ("nats", *SERVICES):
@@ -100,7 +105,7 @@ class Cluster:
                 "MEMREPO_LOG_LEVEL": "warning",
                 "MEMREPO_DREAM_INTERVAL_SECONDS": str(PERIOD_SECONDS),
                 # So that even a short run has snapshots, and caches to lose.
-                "MEMREPO_SNAPSHOT_RECORDS": "32",
+                "MEMREPO_SNAPSHOT_RECORDS": "128" if is_long else "32",
                 "MEMREPO_SEARCH_MODEL": "off",
             }
 
@@ -111,8 +116,9 @@ class Cluster:
     async def running(self) -> AsyncIterator[Client]:
         """Start every process, yield a NATS connection, and kill them all afterwards."""
         try:
-            # A server that joins during the first election may never be counted in.
-            for nodes in (self.of("nats")[:2], self.of("nats")[2:]):
+            # On NATS 2.10, a server that joins during the first election may never be counted in. 2.15 waits for all.
+            first = 2 if is_oldest_nats() else 3
+            for nodes in (self.of("nats")[:first], self.of("nats")[first:]):
                 for host in nodes:
                     host.start()
                     await asyncio.sleep(0.5)
@@ -121,7 +127,7 @@ class Cluster:
                 RuntimeSettings.model_validate({"nats_url": self.nats_url}), "faults"
             ) as bus:
                 # The services would keep only each drive's newest digest, and they leave a stream as they find it.
-                await Stores(bus.jetstream(), 3).stream(*DIGESTS)
+                await Stores(SealingJetStream(bus), 3).stream(*DIGESTS)
                 for host in self.of(*SERVICES):
                     host.start()
                 await self.until_ready(self.hosts)

@@ -1,29 +1,43 @@
-"""Causes the faults. Each is undone before the next, since the promises cover the loss of one NATS node of three."""
+"""Causes the faults. Each is undone before the next, since the promises cover the loss of one NATS node of three.
+
+Two names joined by `+` are two faults at once, of which one strikes NATS and one a service.
+"""
 
 import asyncio
 import random
 import shutil
 import signal
+import subprocess
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from nats.aio.client import Client
 
+from memrepo_cli.host import damage_scan
+from memrepo_drive.log import STREAMS
 from memrepo_drive.partitions.ownership import BUCKET
+from memrepo_runtime.errors import OUTAGE
+from memrepo_runtime.storage import KEYS, DamageReports, RetryingJetStream
 from memrepo_runtime.storage.retry import with_retries
-from scripts.faults import sandbox
+from scripts.faults import disks, sandbox
 from scripts.faults.callers import Callers
-from scripts.faults.hosts import DISK, SERVICES, Cluster, Host
+from scripts.faults.hosts import DISK, SERVICES, Cluster, Host, is_oldest_nats
+from scripts.launch import COMMAND, environment
 
 FAULTS = (
     *(f"{verb}-{role}" for verb in ("kill", "pause", "cut") for role in (*SERVICES, "nats", "nats-leader")),
     *("wipe-drive", "fill-drive", "fill-nats", "roll"),
+    *("flip-nats", "shorten-nats", "lose-nats", "kill-nats-leader+pause-drive", "cut-nats+kill-drive"),
 )
 
 # Longer than a lease, and than most elections.
 _SECONDS = (7, 12)
 _LULL_SECONDS = 3
+# The streams whose damage memrepo detects. It strikes one of the newest messages of each, which are the ones in use.
+_GUARDED = (*(f"MEMREPO_LOG_{n}" for n in range(STREAMS)), "MEMREPO_SHELF_DRIVES", damage_scan.SWITCHES, KEYS)
+_NEWEST, _ELECTIONS = 20, 4
 
 
 @dataclass
@@ -32,18 +46,27 @@ class Nemesis:
     bus: Client
     callers: Callers
     chance: random.Random
+    repaired: int = 0
 
     async def do(self, fault: str) -> None:
         """Cause the named fault, and undo it after some seconds."""
+        if "+" in fault:
+            await asyncio.gather(*map(self.do, fault.split("+")))
+            return None
         verb, _, role = fault.partition("-")
         if verb == "roll":
             return await self._roll()
         acts = {"kill": self._kill, "pause": self._pause, "cut": self._cut, "fill": self._fill, "wipe": self._wipe}
+        harms = {"flip": disks.flip, "shorten": disks.shorten}
         # Drawn in any case, so that the seed's later choices do not depend on who leads.
         host, seconds = (
             self.chance.choice(self.cluster.of(role.removesuffix("-leader"))),
             self.chance.uniform(*_SECONDS),
         )
+        if verb in harms:
+            return await self._damage(host, seconds, harms[verb])
+        if verb == "lose":
+            return await self._replace_disk(host, seconds)
         return await acts[verb](await self._leader() if role == "nats-leader" else host, seconds)
 
     async def _leader(self) -> Host:
@@ -103,6 +126,58 @@ class Nemesis:
             await host.stop(signal.SIGKILL)
             host.start()
 
+    async def _damage(self, host: Host, seconds: float, harm: Callable[[disks.Place], None]) -> None:
+        """Damage a server's files, have it lead while every drive is loaded again, and then follow the runbook."""
+        # After a crash NATS cuts a damaged file short. After a clean stop it does not notice.
+        await host.stop(self.chance.choice((signal.SIGTERM, signal.SIGKILL)))
+        for stream in _GUARDED:
+            back = self.chance.randrange(_NEWEST)
+            if places := disks.places(host.disk, stream):
+                harm(places[-1 - back % len(places)])
+        host.start()
+        await self.cluster.until_ready([host])
+        # On NATS 2.10 a damaged replica numbers later messages differently, and loses saves if it leads.
+        if not is_oldest_nats():
+            await asyncio.gather(*(self._make_lead(host, stream) for stream in _GUARDED))
+        for instance in self.cluster.of("drive"):
+            await instance.stop(signal.SIGTERM)
+            instance.start()
+            await self.cluster.until_ready([instance])
+        await asyncio.sleep(seconds / 2)
+        await self._replace_disk(host, 0)
+        await self.cluster.until_ready([host])
+        await self._repair()
+
+    async def _make_lead(self, host: Host, stream: str) -> None:
+        js = RetryingJetStream(self.bus)
+        for _ in range(_ELECTIONS):
+            with suppress(*OUTAGE):
+                if (group := (await js.stream_info(stream)).cluster) and group.leader == host.name:
+                    return
+                await js.step_down(stream)
+            await asyncio.sleep(0.5)
+
+    async def _replace_disk(self, host: Host, seconds: float) -> None:
+        await host.stop(signal.SIGKILL)
+        shutil.rmtree(host.disk / "jetstream")
+        await asyncio.sleep(seconds)
+        host.start()
+
+    async def _repair(self) -> None:
+        """Run `memrepo repair` on what the services have reported. It must lose nothing."""
+        reports = await with_retries(DamageReports(RetryingJetStream(self.bus)).all)
+        self.repaired += len(reports)
+        if not reports:
+            return
+        # A repair gives way to saves, and some of these drives never rest.
+        self.callers.go_on.clear()
+        command = [*COMMAND, "repair", *map(damage_scan.name_of, reports)]
+        settings = environment({"MEMREPO_NATS_URL": self.cluster.nats_url, "MEMREPO_NATS_REPLICAS": "3"})
+        done = await asyncio.to_thread(subprocess.run, command, env=settings, capture_output=True, text=True)
+        self.callers.go_on.set()
+        if done.returncode:
+            self.callers.complaint = f"The repair failed: {done.stdout}{done.stderr}"
+
     async def _roll(self) -> None:
         """Restart every instance of every service in turn, as an upgrade does."""
         for host in self.cluster.of(*SERVICES):
@@ -115,4 +190,4 @@ class Nemesis:
 
 
 def needs_sandbox(fault: str) -> bool:
-    return fault.startswith(("cut-", "fill-"))
+    return "cut-" in fault or "fill-" in fault

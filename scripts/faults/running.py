@@ -17,16 +17,18 @@ from nats.aio.client import Client
 
 from memrepo_contracts.activity import DIGESTS, Digest
 from memrepo_gateway.activity.periods import Periods
+from memrepo_runtime.storage import DamageReports, RetryingJetStream
 from memrepo_runtime.storage.retry import with_retries
 from memrepo_runtime.storage.stream import Stream
 from scripts.faults import checker
 from scripts.faults.callers import Callers, Drive
 from scripts.faults.checker import Violation
+from scripts.faults.chores import Chores
 from scripts.faults.hosts import PERIOD_SECONDS, Cluster, Stuck
 from scripts.faults.nemesis import Nemesis
 from scripts.launch import KEY
 
-_DRIVES, _CALLERS = 48, 16
+_DRIVES, _CALLERS, _CHORE_DRIVES = 48, 32, 2
 _CALM_SECONDS = 2
 # A gateway notes activity a moment after it, or after an outage; and it looks for late markers every 30 seconds.
 _MARGIN_SECONDS, _SWEEP_SECONDS = 20, 35
@@ -52,11 +54,13 @@ class Run:
     disks: Path
     report: Path
     spans: list[Span] = field(default_factory=list)
+    chores: list[Chores] = field(default_factory=list)
+    repaired: int = 0
 
     async def go(self) -> list[Violation]:
         """Run the plan, write the report, and return the violations."""
         async with httpx.AsyncClient(trust_env=False) as http:
-            cluster = Cluster(self.disks, self.report, http, is_fenced=self.plan.is_fenced)
+            cluster = Cluster(self.disks, self.report, http, is_fenced=self.plan.is_fenced, is_long=self.plan.saves > 0)
             callers = Callers(cluster.of("session-gateway"))
             try:
                 async with cluster.running() as bus:
@@ -74,10 +78,14 @@ class Run:
         """Keep the callers working while each fault is caused in turn."""
         plan = self.plan
         nemesis = Nemesis(cluster, bus, callers, random.Random(plan.seed))
-        print(f"{'FAULT':24}{'SAVES':>9}{'LONGEST WAIT':>14}  FAILED ATTEMPTS", flush=True)
+        print(f"{'FAULT':30}{'SAVES':>9}{'LONGEST WAIT':>14}  FAILED ATTEMPTS", flush=True)
         async with asyncio.TaskGroup() as group:
             for number in range(_CALLERS):
                 group.create_task(callers.work(random.Random(f"{plan.seed}-{number}")))
+            for number in range(_CHORE_DRIVES if plan.is_fenced else 0):
+                name = f"chores-{number}"
+                self.chores.append(Chores(callers, self.disks / name, random.Random(f"{plan.seed}-{name}")))
+                group.create_task(self.chores[-1].work())
             await asyncio.sleep(_CALM_SECONDS)
             for fault in nemesis.chance.sample(plan.faults, len(plan.faults)):
                 start, told = time.time(), len(callers.attempts)
@@ -93,10 +101,10 @@ class Run:
                 failures = Counter(failure.partition(".")[0] for one in attempts for failure in one.failures)
                 longest = max((one.seconds for one in attempts), default=0)
                 failed = "; ".join(f"{times} × {failure}" for failure, times in failures.most_common())
-                print(f"{fault:24}{callers.saves:>9,}{longest:>12.1f} s  {failed or 'none'}", flush=True)
+                print(f"{fault:30}{callers.saves:>9,}{longest:>12.1f} s  {failed or 'none'}", flush=True)
                 if callers.complaint:
                     break
-            callers.is_over = True
+            callers.is_over, self.repaired = True, nemesis.repaired
 
     async def _judge(self, cluster: Cluster, bus: Client, callers: Callers) -> list[Violation]:
         """Read every drive afresh, and return the violations in its history."""
@@ -123,9 +131,17 @@ class Run:
             due.extend(checker.periods_due(history, end_of, _MARGIN_SECONDS, until))
 
         await asyncio.gather(*map(judge, callers.drives))
+        for chores in self.chores:
+            await chores.check()
+            violations += chores.violations
+        # All real damage has been repaired, so any report that is left is a false alarm.
+        for subject, report in (await with_retries(DamageReports(RetryingJetStream(bus)).all)).items():
+            violations.append(Violation("alarm", subject, f"was reported as damaged: {report}"))
+        done = sum((chores.done for chores in self.chores), Counter[str]())
         reads = sum(len(drive.history.reads) for drive in callers.drives)
-        checked = f"{callers.saves:,} saves, {reads:,} reads and {len(due):,} periods"
-        print(f"\nChecked {checked}, under {len(self.spans)} faults.")
+        checked = f"{callers.saves:,} saves, {reads:,} reads, {len(due):,} periods"
+        checked += "".join(f", {done[name]:,} {name}" for name in sorted(done))
+        print(f"\nChecked {checked}, under {len(self.spans)} faults. Repairs: {self.repaired}.")
         return violations
 
     async def _commits(self, callers: Callers, drive: Drive) -> list[tuple[str, str]]:

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from io import BytesIO
 from typing import NamedTuple
 
 from memrepo_contracts.problems import Problem
@@ -65,17 +66,17 @@ def _git(data: bytes) -> None:
         protocol.report(commands, {}, "")
         pack = commands.pack
     with suppress(Problem):
-        assert check_size(pack, _MAX_BYTES) <= 1 << 8, "more objects pass than the limit has room for"
+        assert check_size(BytesIO(pack), _MAX_BYTES).objects <= 1 << 8, "more objects pass than the limit has room for"
 
 
 def _archives(data: bytes) -> None:
     source_links.decode(data)
     with suppress(Problem, Refused):
         if bundle_reader.is_bundle(data):
-            check_size(bundle_reader.parse(data).pack, _MAX_BYTES)
+            check_size(BytesIO(data[bundle_reader.parse(data).pack_at :]), _MAX_BYTES)
         elif zip_reader.is_zip(data):
             folder = folders.unpack(
-                zip_reader.members_of(data, Limits()), Limits(), _MAX_BYTES, is_zip=True, verbatim=False
+                zip_reader.members_of(BytesIO(data), Limits()), Limits(), _MAX_BYTES, is_zip=True, verbatim=False
             )
             assert sum(len(file.data) for file in folder.files.values()) <= 3 * _MAX_BYTES, "it is over the limit"
             assert all(_is_allowed(path) for path in folder.files), "it has a path that a drive may not hold"

@@ -1,4 +1,3 @@
-import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -10,6 +9,7 @@ from memrepo_dreaming.journal import BUCKET, DreamStore
 from memrepo_dreaming.run import Dreamer, PlanSaver
 from memrepo_dreaming.settings import DreamingSettings
 from memrepo_runtime.bus import Bus, JobWorker, Outbox, describe_service
+from memrepo_runtime.fairness import FairQueue
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry
@@ -37,7 +37,7 @@ def create(settings: DreamingSettings, clock: Clock = time.time) -> Service:
             dreamer = Dreamer(PlanSaver(bus, await DreamStore.open(stores), outbox, clock), model, settings, telemetry)
             digests = await stores.stream(*DIGESTS, newest_only=True)
             handlers = DreamHandlers(dreamer, await stores.stream(QUEUE, AskedDream.channel, queue=True))
-            slots, lease = asyncio.Semaphore(settings.max_dreams_at_once), settings.dream_lease_seconds
+            slots, lease = FairQueue("dreams", settings.max_dreams_at_once), settings.dream_lease_seconds
             for worker in (
                 JobWorker(bus, digests.name, Digest, handlers.on_digest, slots, lease),
                 JobWorker(bus, QUEUE, AskedDream, handlers.on_asked, slots, lease),

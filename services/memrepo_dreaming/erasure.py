@@ -1,15 +1,15 @@
-"""Erases text from a drive's dreams, or deletes them. A running dream has read the text, so it is stopped first."""
+"""Erases from a drive's dreams, or deletes them. A running dream has read the text, so it is stopped first."""
 
 import asyncio
 from dataclasses import dataclass
 from functools import partial
 
 from memrepo_contracts.dreams import DeleteDreams, EraseFromDreams
-from memrepo_contracts.erasure import Count
+from memrepo_contracts.erasure import Count, FoundInDreams
 from memrepo_contracts.problems import Problem
-from memrepo_dreaming.journal import DreamRecord, Journal, Report, card_without, report_without
+from memrepo_dreaming.journal import DreamRecord, DreamRedactor, Journal, Report
+from memrepo_dreaming.plan import mark_of
 from memrepo_dreaming.run import PlanSaver
-from memrepo_notes.erasure import ErasedText
 
 _ERASED = "Something was erased from the drive meanwhile. The next dream reads the same sessions."
 
@@ -18,24 +18,29 @@ _ERASED = "Something was erased from the drive meanwhile. The next dream reads t
 class DreamEraser:
     saver: PlanSaver
 
-    async def erase(self, request: EraseFromDreams) -> Count:
-        store, drive = self.saver.store, request.drive
-        needles = ErasedText(request.target.texts, request.target.names)
+    async def erase(self, request: EraseFromDreams) -> FoundInDreams:
+        store, drive, target = self.saver.store, request.drive, request.target
+        redactor = await asyncio.to_thread(DreamRedactor, target, request.lines)
         stored = await store.objects(drive)
         if not request.dry_run:
             await self._stop(drive)
-        count = 0
+        found = FoundInDreams(count=0)
         for record in (await store.journal(drive)).pages:
             old = await store.report(record)
-            new = await asyncio.to_thread(report_without, old, needles)
-            count += new != old
-            if not request.dry_run:
-                await self._rewrite(request, record, old, new, needles)
+            new = None if target.all else await asyncio.to_thread(redactor.report, old)
+            found.count += new != old
+            found.held += [record.id] if _is_discarded(record, request, changes=new != old) else []
+            found.citations += redactor.citations(old) if target.lineage else ()
+            if new is not None and not request.dry_run:
+                await self._rewrite(request, record, old, new, redactor)
         if not request.dry_run:
+            if target.all:
+                await store.change(drive, Journal.clear)
             named = {name for record in (await store.journal(drive)).pages for name in record.objects}
             await store.delete(*(name for name in stored if name not in named))
+            await store.shred_removed(drive)
             await self.saver.outbox.publish(drive)
-        return Count(count=count)
+        return found
 
     async def delete(self, request: DeleteDreams) -> Count:
         await self._stop(request.drive)
@@ -69,23 +74,24 @@ class DreamEraser:
                 await self.saver.store.change(drive, partial(give_up, record.id))
 
     async def _rewrite(
-        self, request: EraseFromDreams, record: DreamRecord, old: Report, new: Report, needles: ErasedText
+        self, request: EraseFromDreams, record: DreamRecord, old: Report, new: Report, redactor: DreamRedactor
     ) -> None:
         store, drive = self.saver.store, request.drive
         revision = request.revisions.get(record.serial, record.revision)
         report = record.report if new == old else await store.put(drive, new)
         outcome = record.outcome
         if saved := await store.outcome(record):
-            card = await asyncio.to_thread(card_without, saved.card, needles, revision or saved.card.revision)
+            card = await asyncio.to_thread(redactor.card, saved.card, revision or saved.card.revision)
             outcome = outcome if card == saved.card else await store.put(drive, saved.model_copy(update={"card": card}))
         # A mark is a hash of an entry, and the hash of a short text can be guessed.
-        gone = set(old.marks()) - set(new.marks())
+        keys = request.target.lineage.keys if request.target.lineage else []
+        gone = set(old.marks()) - set(new.marks()) | {mark_of(kind, key) for kind in ("prune", "move") for key in keys}
 
         def change(journal: Journal) -> None:
             stored = journal.find(record.id)
             if stored and stored.objects == record.objects:
                 stored.report, stored.outcome, stored.revision = report, outcome, revision
-                if stored.status == "held" and (request.is_new_epoch or new != old):
+                if _is_discarded(stored, request, changes=new != old):
                     stored.error = _ERASED
                     journal.discard(stored, self.saver.now())
                     journal.release(old.marks())
@@ -95,3 +101,8 @@ class DreamEraser:
             )
 
         await store.change(drive, change)
+
+
+def _is_discarded(record: DreamRecord, request: EraseFromDreams, *, changes: bool) -> bool:
+    """Return whether a dream awaits review, and can no longer be saved since its plan or the history `changes`."""
+    return record.status == "held" and (request.is_new_epoch or changes)

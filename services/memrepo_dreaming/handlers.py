@@ -17,6 +17,7 @@ from memrepo_contracts.dreams import (
     ReadDream,
     ReviewDream,
     StartDream,
+    WithdrawSessions,
 )
 from memrepo_contracts.drive import RevertCommit
 from memrepo_contracts.erasure import Count
@@ -26,7 +27,7 @@ from memrepo_contracts.policy import Action, Decide
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_dreaming.erasure import DreamEraser
 from memrepo_dreaming.journal import DreamRecord, Journal
-from memrepo_dreaming.run import DREAM, Dreamer, InputReader
+from memrepo_dreaming.run import DREAM, Dreamer, InputReader, withdraw_sessions
 from memrepo_runtime.storage import Stream
 from memrepo_runtime.telemetry import trace_headers
 
@@ -75,6 +76,10 @@ class DreamHandlers:
         await self.dreamer.dream(asked.drive, asked.dream)
 
     async def handle(self, request: DreamRequest[Any]) -> Dream | DreamPage | Count:
+        if isinstance(request, WithdrawSessions):
+            reader = InputReader(self._bus, request.drive)
+            count = await withdraw_sessions(self._store, reader, deleting=request.deleting, is_expiry=request.is_expiry)
+            return Count(count=count)
         if isinstance(request, EraseFromDreams | DeleteDreams):
             await self._bus.ask(Decide(actor=request.actor, drive=request.drive, action="erase"))
             eraser = DreamEraser(self._saver)
@@ -100,7 +105,7 @@ class DreamHandlers:
         return (await self._without_private(request.drive, journal, [await self._store.dream(record)]))[0]
 
     async def _without_private(self, drive: str, journal: Journal, dreams: list[Dream]) -> list[Dream]:
-        """Drop what was not saved and quotes a session that has since been deleted or taken off the record."""
+        """Hide what a report still quotes of a session whose withdrawal is not stored yet."""
         private = set(journal.off_the_record)
 
         def shown(actions: list[DreamAction]) -> list[DreamAction]:

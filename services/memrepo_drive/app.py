@@ -13,15 +13,16 @@ from memrepo_drive.handlers import Dispatcher, Searcher
 from memrepo_drive.log import PARTITION, EventRelay, Log
 from memrepo_drive.partitions import BUCKET, Leases, Ownership
 from memrepo_drive.settings import DriveSettings
-from memrepo_drive.writer import PolicyCache, WriterDependencies, WriterPool
+from memrepo_drive.writer import Allocator, PolicyCache, WriterDependencies, WriterPool
 from memrepo_runtime.bus import Bus, EventLog, Stop, describe_service
 from memrepo_runtime.service import Clock, Service
-from memrepo_runtime.storage import Table
+from memrepo_runtime.storage import DamageGuard, Table
 from memrepo_runtime.telemetry import Telemetry
 
 
 def create(settings: DriveSettings, clock: Clock = time.time) -> Service:
     """Build the service. Nothing connects to NATS until the service is run."""
+    Allocator().share_one_heap()
     telemetry = Telemetry("drive")
     bus = Bus(settings, telemetry)
     started: list[Ownership] = []
@@ -34,7 +35,10 @@ def create(settings: DriveSettings, clock: Clock = time.time) -> Service:
                 policy = PolicyCache(bus)
                 log = await Log.open(bus.stores)
                 relay = EventRelay(await EventLog.open(bus), log, telemetry)
-                dependencies = WriterDependencies(settings, log, relay, cache, policy, clock, telemetry)
+                guard = DamageGuard(bus.stores.js, telemetry.log)
+                dependencies = WriterDependencies(
+                    settings, log, guard, relay, cache, policy, clock, telemetry, lambda at: ownership.holds(at)
+                )
                 stops: dict[int, list[Stop]] = {}
 
                 async def take(partition: int) -> None:
@@ -48,7 +52,7 @@ def create(settings: DriveSettings, clock: Clock = time.time) -> Service:
 
                 async def leave(partition: int) -> None:
                     writers.leave(partition)
-                    for stop in stops.pop(partition):
+                    for stop in stops.pop(partition, ()):
                         await stop()
                     if partition == PARTITION:
                         await relay.follow()
@@ -61,13 +65,15 @@ def create(settings: DriveSettings, clock: Clock = time.time) -> Service:
                     table, settings.instance or uuid4().hex[:12], settings.lease_seconds, take, leave, telemetry
                 )
                 writers = WriterPool(dependencies, ownership.holds)
-                dispatcher = Dispatcher(dependencies, writers, searcher)
+                dispatcher = Dispatcher(dependencies, writers, searcher, bus.staging)
                 await bus.listen(PolicyChanged, policy.on_change)
                 await bus.answer(CheckDrives.channel, [CheckDrives], check, queue="drive")
                 renewing = dependencies.tasks.start(ownership.run())
                 bus.depend_on(renewing, "The drive service cannot keep its leases.")
                 relaying = dependencies.tasks.start(relay.run())
                 bus.depend_on(relaying, "The drive service cannot publish events.")
+                recording = dependencies.tasks.start(log.heads.run())
+                bus.depend_on(recording, "The drive service cannot record where its logs end.")
                 started.append(ownership)
                 try:
                     yield
@@ -75,6 +81,7 @@ def create(settings: DriveSettings, clock: Clock = time.time) -> Service:
                     renewing.cancel()
                     relaying.cancel()
                     await ownership.resign()
+                    recording.cancel()
                     await dependencies.tasks.close(grace=3)
 
     async def ready() -> bool:

@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from nats.aio.client import Client
 from nats.js import JetStreamContext, errors
@@ -19,14 +19,36 @@ from pydantic import Field
 from memrepo_contracts.events import Batch, StoredEvent
 from memrepo_drive.git import CacheLost, open_cache, program
 from memrepo_drive.imports import bundle_reader, source_links
-from memrepo_drive.log import STREAMS, Ledger, Log, Record, Snapshot, blob_names, encode_segment, number_of
+from memrepo_drive.log import (
+    FILLER,
+    STREAMS,
+    Ledger,
+    Log,
+    Record,
+    Snapshot,
+    blob_names,
+    encode_segment,
+    number_of,
+    subject_of,
+)
 from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.snapshots import snapshot as snapshots
 from memrepo_runtime.bus import CHECKPOINTS, STREAM, Checkpoint
-from memrepo_runtime.storage import BlobStore, Fenced, Stream, Table, ask_jetstream, with_retries
+from memrepo_runtime.storage import (
+    DAMAGE,
+    HEAD_PREFIX,
+    HEADS,
+    BlobStore,
+    Fenced,
+    Head,
+    SealingJetStream,
+    Stream,
+    Table,
+    all_subjects,
+    with_retries,
+)
 
 _AT_ONCE = 4
-_PAGE = 100_000
 # A snapshot or an erasure may remove a part between two reads. A part that is missing this often is lost.
 _ATTEMPTS = 8
 _EVENTS_IN_A_RECORD = 200
@@ -36,7 +58,7 @@ class Unreadable(Exception):
     """A part of the drive is missing or damaged."""
 
 
-class _BackupLedger(Ledger):
+class BackupLedger(Ledger):
     """The ledger file of a backup."""
 
     tip: str
@@ -49,6 +71,7 @@ class DriveBackup(NamedTuple):
 
     tip: str
     epoch: int
+    saved_at: float  # when the tip was committed
     has_moved: bool  # whether the drive was written after the reader was opened
     bundle: bytes
     ledger: bytes
@@ -67,7 +90,7 @@ class BackupReader:
     @classmethod
     @asynccontextmanager
     async def open(cls, client: Client) -> AsyncIterator["BackupReader"]:
-        js = client.jetstream(timeout=5)
+        js = SealingJetStream(client)
         log = Log(js, BlobStore.named(js, blob_names.STORE))
         ends = await with_retries(log.ends)
         published = await with_retries(lambda: _published(js))
@@ -76,20 +99,16 @@ class BackupReader:
 
     async def count(self) -> int:
         """Return the number of drives."""
-        return sum([(await self._state(stream, None)).get("num_subjects", 0) for stream in range(STREAMS)])
+        return sum([1 async for _ in self.drives()])
 
     async def drives(self) -> AsyncIterator[str]:
-        """Yield the id of every drive."""
+        """Yield the id of every drive, also of one that has a head but has lost all of its records."""
         for stream in range(STREAMS):
-            # The server lists 100,000 at a time, in order. New drives only push others into the next page.
-            offset, last = 0, ""
-            while subjects := sorted((await self._state(stream, offset)).get("subjects") or ()):
-                for subject in subjects:
-                    if subject > last:
-                        yield subject.rpartition(".")[2]
-                offset, last = offset + len(subjects), max(last, subjects[-1])
-                if len(subjects) < _PAGE:
-                    break
+            pattern = f"memrepo.log.{stream}.*"
+            subjects = await all_subjects(self.client, f"MEMREPO_LOG_{stream}", pattern)
+            subjects |= await all_subjects(self.client, HEADS, HEAD_PREFIX + pattern)
+            for drive in sorted({subject.rpartition(".")[2] for subject in subjects} - {FILLER}):
+                yield drive
 
     async def read(self, drive: str) -> DriveBackup:
         """Return the drive's backup. Raise `Unreadable` if a part is still missing after several attempts."""
@@ -100,20 +119,23 @@ class BackupReader:
         raise Unreadable
 
     async def _try(self, drive_id: str) -> DriveBackup | None:
-        with suppress(errors.NotFoundError, ValueError, CacheLost):
-            # At the time 0, no receipt has expired. The restored drive drops those that have.
-            drive = await snapshots.load(self.log, self.cache, drive_id, 0)
-            try:
-                return await asyncio.to_thread(self._copy, drive)
-            finally:
-                drive.close()
+        with suppress(*DAMAGE, errors.NotFoundError, ValueError, CacheLost):
+            return await self.read_once(drive_id)
         return None
+
+    async def read_once(self, drive_id: str) -> DriveBackup:
+        # At the time 0, no receipt has expired. The restored drive drops those that have.
+        drive = await snapshots.load(self.log, self.cache, drive_id, 0)
+        try:
+            return await asyncio.to_thread(self._copy, drive)
+        finally:
+            drive.close()
 
     def _copy(self, drive: OpenDrive) -> DriveBackup:
         tip, objects, stream = drive.repository.tip, drive.objects, number_of(drive.id)
         # Each record's sequence is in the next.
         sequences = [*(record.previous for record in drive.recent[1:]), drive.sequence]
-        ledger = _BackupLedger(
+        ledger = BackupLedger(
             format=1,
             tip=tip.id,
             sequence=drive.sequence,
@@ -121,7 +143,7 @@ class BackupReader:
             save_records=[save_record for part in drive.ledgers for save_record in part.save_records],
             events=tuple(
                 event
-                for record, sequence in zip(drive.recent, sequences, strict=True)
+                for record, sequence in zip(drive.recent, sequences, strict=False)
                 if sequence > self.published[stream]
                 for event in record.events
             ),
@@ -132,14 +154,19 @@ class BackupReader:
         )
         has_moved = drive.sequence > self.ends[stream]
         return DriveBackup(
-            tip.id, tip.trailer.epoch, has_moved, bundle, ledger.model_dump_json(exclude_defaults=True).encode()
+            tip.id,
+            tip.trailer.epoch,
+            tip.trailer.at,
+            has_moved,
+            bundle,
+            ledger.model_dump_json(exclude_defaults=True).encode(),
         )
 
-    async def _state(self, stream: int, offset: int | None) -> dict[str, Any]:
-        """Return a log stream's state, with a page of its subjects if `offset` is given."""
-        page = {} if offset is None else {"subjects_filter": ">", "offset": offset}
-        answer = await with_retries(lambda: ask_jetstream(self.client, f"STREAM.INFO.MEMREPO_LOG_{stream}", page))
-        return dict(answer["state"])
+
+def as_segment(bundle: bytes, ledger: bytes) -> tuple[BackupLedger, bytes]:
+    """Return a drive's backup as one segment, with its parsed ledger. This blocks."""
+    held = BackupLedger.model_validate_json(ledger)
+    return held, encode_segment(held, program.index_pack(bundle[bundle_reader.parse(bundle).pack_at :]))
 
 
 async def restore_drive(log: Log, drive: str, bundle: Path, ledger: Path) -> None:
@@ -147,12 +174,7 @@ async def restore_drive(log: Log, drive: str, bundle: Path, ledger: Path) -> Non
 
     The log must hold nothing of this drive, and its sequences must continue from those of the log that was backed up.
     """
-
-    def build() -> tuple[_BackupLedger, bytes]:
-        held = _BackupLedger.model_validate_json(ledger.read_bytes())
-        return held, encode_segment(held, program.index_pack(bundle_reader.parse(bundle.read_bytes()).pack))
-
-    held, segment = await asyncio.to_thread(build)
+    held, segment = await asyncio.to_thread(lambda: as_segment(bundle.read_bytes(), ledger.read_bytes()))
 
     async def upload() -> str:
         # An upload that is cut off is removed by the drive's next snapshot or erasure.
@@ -166,6 +188,7 @@ async def restore_drive(log: Log, drive: str, bundle: Path, ledger: Path) -> Non
         record = Record(format=1, previous=previous, tip=held.tip, snapshot=None if at else snapshot)
         record.events = list(held.events[at : at + _EVENTS_IN_A_RECORD])
         previous = await with_retries(partial(_append_once, log, drive, record))
+    await log.heads.record(subject_of(drive), Head(sequence=previous, revision=held.tip))
 
 
 async def for_each_drive(drives: AsyncIterator[str], work: Callable[[str], Awaitable[None]]) -> None:

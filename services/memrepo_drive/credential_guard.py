@@ -1,6 +1,6 @@
 """Refuses a write that contains a credential. A refusal names the credential's kind and line, never its value."""
 
-import re
+import re2
 
 from memrepo_contracts.problems import Problem
 from memrepo_notes.files import Files
@@ -9,7 +9,10 @@ from memrepo_notes.text import encoding
 from memrepo_runtime.secret_scan import SecretScanner
 
 # The printable runs of a binary file, in ASCII or UTF-16. Shorter runs would sometimes spell "pw:" by chance.
-_READABLE = re.compile(rb"[ -~]{16,}|(?:[ -~\r\n]\0){15,}[ -~]?")
+# RE2 lets other threads run while it searches, which Python's own engine does not.
+_BYTES = re2.Options()
+_BYTES.encoding = re2.Options.Encoding.LATIN1
+_READABLE = re2.compile(rb"[ -~]{16,}|(?:[ -~\r\n]\x00){15,}[ -~]?", _BYTES)
 _REMEDY = "Memory stores none: say where it is kept instead."
 
 

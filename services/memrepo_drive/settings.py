@@ -20,7 +20,7 @@ class DriveSettings(RuntimeSettings):
     max_open_drives: PositiveInt = 1_000
     max_memory_bytes: PositiveInt = 256 << 20
     max_cache_bytes: PositiveInt = 2 << 30
-    max_cold_loads: PositiveInt = 2
+    max_cold_loads: PositiveInt = 3
     max_queued_requests: PositiveInt = 8_192
     snapshot_records: PositiveInt = 256
     search_model: str = SEARCH_MODEL  # a name at Hugging Face, a folder, or "off"
@@ -31,7 +31,10 @@ class DriveSettings(RuntimeSettings):
     max_path_levels: PositiveInt = _DEFAULT.path_levels
     max_drive_files: PositiveInt = _DEFAULT.drive_files
     max_drive_bytes: PositiveInt = _DEFAULT.drive_bytes
+    max_note_lines: PositiveInt = _DEFAULT.note_lines
+    max_drive_lines: PositiveInt = _DEFAULT.drive_lines
     max_push_bytes: PositiveInt = 64 << 20
+    max_imported_history_bytes: PositiveInt = 128 << 20
     max_context_bytes: int = Field(_DEFAULT.context_bytes, ge=300)
     max_saves_per_minute: PositiveInt = 6_000
     idempotency_seconds: PositiveInt = 86_400
@@ -46,4 +49,6 @@ class DriveSettings(RuntimeSettings):
             self.max_drive_files,
             self.max_drive_bytes,
             self.max_context_bytes,
+            self.max_note_lines,
+            self.max_drive_lines,
         )

@@ -15,7 +15,7 @@ from memrepo_gateway.activity import DreamSchedule, Periods, UsageRecorder
 from memrepo_gateway.auth import AuditWriter, Authenticator, Tokens, Viewers, sign_in_url, welcome_link
 from memrepo_gateway.dreams import DigestWorker
 from memrepo_gateway.events import EventFeed
-from memrepo_gateway.http import Container, DriveClient, DriveLimiter, HttpSettings
+from memrepo_gateway.http import Container, DriveClient, DriveLimiter, HeavyWork, HttpSettings
 from memrepo_gateway.mounts import Guests, MountedBy, Mounter
 from memrepo_gateway.privacy import (
     DeleteOrg,
@@ -45,10 +45,12 @@ from memrepo_gateway.routes import build
 from memrepo_gateway.session_store import SessionCounters, SessionStore
 from memrepo_gateway.sessions import ExpiryWorker, Recaller, SessionLister, SessionOpener, SessionUpdater
 from memrepo_gateway.settings import GatewaySettings
-from memrepo_gateway.transcripts import DreamInputHandlers, Fingerprints, TranscriptIntake, TranscriptStore
+from memrepo_gateway.transcripts import DreamInputHandlers, TranscriptIntake, TranscriptStore
 from memrepo_gateway.webhooks import WebhookAssigner, WebhookStore
 from memrepo_runtime.bus import Bus, BusDocument, JobWorker, describe_service
+from memrepo_runtime.fairness import FairQueue
 from memrepo_runtime.service import Clock, Service
+from memrepo_runtime.storage import Locks
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry
 
@@ -108,7 +110,7 @@ async def _connected(
     mounted_by = await MountedBy.open(stores, sessions)
     counters = SessionCounters(sessions, tasks, clock)
     schedule = await DreamSchedule.open(stores, sessions, Periods(settings.dream_interval_seconds), clock)
-    usage = await UsageRecorder.open(stores, schedule, tasks, clock)
+    usage = await UsageRecorder.open(stores, schedule, tasks, clock, settings.token_secrets)
     feed = await EventFeed.open(bus, settings.event_seconds)
     webhooks = await WebhookStore.open(bus, feed, settings.webhook_config)
     transcripts = await TranscriptStore.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)
@@ -116,10 +118,11 @@ async def _connected(
     users = await JobQueue.open(stores, delete_job.USERS, DeleteUser)
     orgs = await JobQueue.open(stores, delete_job.ORGS, DeleteOrg)
     erasures = await JobQueue.open(stores, erase_job.QUEUE, Erasure)
-    orders = await stores.blob_store(erase_job.ORDERS, seconds=erase_job.ORDER_SECONDS)
+    orders = await ErasureOrderData.open(stores)
+    locks = await Locks.open(stores)
 
     tokens = Tokens(settings.api_keys, settings.token_secrets, settings.token_seconds, clock)
-    secret_scanner, fingerprints = settings.secret_scanner, Fingerprints(settings.token_secrets)
+    secret_scanner = settings.secret_scanner
     viewers, audit = await Viewers.open(bus, tokens, clock), AuditWriter(bus)
     mounter, recaller = Mounter(bus, mounted_by), Recaller(bus, sessions, usage)
     opener = SessionOpener(bus, sessions, tokens, usage, mounter, recaller, secret_scanner, clock)
@@ -132,20 +135,26 @@ async def _connected(
     drive_data: list[DriveDataStore] = [
         MembershipData(bus),
         MountedByData(mounted_by),
-        ErasureOrderData(orders),
+        orders,
         DreamData(bus),
         DriveHistoryData(bus),
         SessionData(sessions, session_lister),
-        TranscriptData(transcripts, mounted_by),
-        NoteUsageData(usage, fingerprints),
+        TranscriptData(transcripts, mounted_by, locks),
+        NoteUsageData(usage),
         DreamScheduleData(schedule, digests),
         StagedBodyData(bus),
     ]
-    eraser = Eraser(bus, erasures, orders, drive_data)
+    eraser = Eraser(bus, erasures, orders, locks, drive_data)
     deleter = Deleter(bus, users, orgs, sessions, drive_data)
 
     gateway = Container(
-        HttpSettings(settings.public_url, settings.max_request_bytes, settings.max_push_bytes, settings.max_changes),
+        HttpSettings(
+            settings.public_url,
+            settings.max_request_bytes,
+            settings.max_push_bytes,
+            settings.max_import_bytes,
+            settings.max_changes,
+        ),
         clock,
         bus,
         BusDocument(bus),
@@ -156,6 +165,7 @@ async def _connected(
         audit,
         DriveClient(bus, sessions, counters, usage, audit),
         DriveLimiter(settings.max_queued_requests),
+        HeavyWork(),
         usage,
         schedule,
         sessions,
@@ -165,8 +175,7 @@ async def _connected(
         session_lister,
         mounter,
         Guests(bus, sessions, mounter, mounted_by, audit),
-        TranscriptIntake(bus, sessions, transcripts, usage, schedule, counters, fingerprints, secret_scanner, clock),
-        fingerprints,
+        TranscriptIntake(bus, sessions, transcripts, usage, schedule, counters, secret_scanner, clock),
         Exporter(bus, drive_data, clock),
         eraser,
         deleter,
@@ -176,7 +185,9 @@ async def _connected(
 
     for worker in _job_workers(bus, eraser, deleter):
         bus.depend_on(tasks.start(worker.run()), "The gateway cannot erase or delete.")
-    expiry = ExpiryWorker(sessions, transcripts, settings.session_seconds, settings.token_seconds, clock, telemetry)
+    expiry = ExpiryWorker(
+        bus, sessions, transcripts, settings.session_seconds, settings.token_seconds, clock, telemetry
+    )
     bus.depend_on(tasks.start(expiry.run()), "The gateway cannot expire sessions.")
     digest_worker = DigestWorker(schedule, digests, clock, telemetry)
     bus.depend_on(tasks.start(digest_worker.run()), "The gateway cannot publish digests.")
@@ -198,7 +209,9 @@ async def _connected(
 def _job_workers(bus: Bus, eraser: Eraser, deleter: Deleter) -> list[JobWorker[Any]]:
     """Return a worker for each queue of jobs, with the number of jobs that it runs at once."""
     return [
-        JobWorker(bus, erase_job.QUEUE, Erasure, eraser.work, asyncio.Semaphore(4), _JOB_SECONDS),
-        JobWorker(bus, delete_job.USERS, DeleteUser, deleter.work_on_user, asyncio.Semaphore(64), _JOB_SECONDS),
-        JobWorker(bus, delete_job.ORGS, DeleteOrg, deleter.work_on_org, asyncio.Semaphore(4), _JOB_SECONDS),
+        JobWorker(bus, erase_job.QUEUE, Erasure, eraser.work, FairQueue("erasures", 4), _JOB_SECONDS),
+        JobWorker(
+            bus, delete_job.USERS, DeleteUser, deleter.work_on_user, FairQueue("user deletions", 64), _JOB_SECONDS
+        ),
+        JobWorker(bus, delete_job.ORGS, DeleteOrg, deleter.work_on_org, FairQueue("org deletions", 4), _JOB_SECONDS),
     ]

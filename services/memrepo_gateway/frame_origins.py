@@ -1,6 +1,7 @@
 """Parses the setting that lists the origins which may frame the pages and call the API from a browser."""
 
 import re
+from urllib.parse import urlsplit
 
 _ORIGIN = re.compile(r"(https?)://((?:\*\.)?[a-z0-9-]+(?:\.[a-z0-9-]+)*)(:[0-9]{1,5})?/?")
 _USUAL_PORTS = {"http": ":80", "https": ":443"}
@@ -16,6 +17,12 @@ def read_origins(listed: str) -> list[str]:
         scheme, host, port = found.groups("")
         origins.append(f"{scheme}://{host}{'' if port == _USUAL_PORTS[scheme] else port}")
     return origins
+
+
+def origin_of(url: str) -> str:
+    """Return the origin of an HTTP URL, as a browser spells it."""
+    parts = urlsplit(url.lower())
+    return f"{parts.scheme}://{parts.netloc.removesuffix(_USUAL_PORTS[parts.scheme])}"
 
 
 def pattern_of(origins: list[str]) -> str:

@@ -11,7 +11,7 @@ from memrepo_gateway.dreams import routes as dreams
 from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.events import routes as events
 from memrepo_gateway.git import routes as git
-from memrepo_gateway.http import TelemetryMiddleware, gateway_of, problems
+from memrepo_gateway.http import TelemetryMiddleware, gateway_of, openapi, problems
 from memrepo_gateway.mcp import routes as mcp
 from memrepo_gateway.mounts import routes as teams
 from memrepo_gateway.pages import app as pages
@@ -32,11 +32,7 @@ The bus is described at [/asyncapi.json](/asyncapi.json)."""
 
 class _Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        document = super().openapi()
-        bearer = {"type": "http", "scheme": "bearer", "description": "A platform key, or a session or viewer token."}
-        document["components"]["securitySchemes"] = {"bearer": bearer}
-        document["security"] = [{"bearer": []}]
-        return document
+        return openapi.complete(super().openapi())
 
 
 def build(telemetry: Telemetry, settings: GatewaySettings) -> FastAPI:
@@ -56,7 +52,7 @@ def build(telemetry: Telemetry, settings: GatewaySettings) -> FastAPI:
     for module in (drives, sessions, dreams, policy, viewers, privacy, teams, git, events, webhooks):
         # `include_router` would match each request twice. These routers have their prefixes and need nothing from it.
         api.router.routes += module.routes.routes
-    mcp.mount(api, telemetry)
+    mcp.mount(api, telemetry, settings)
     api.get("/asyncapi.json", include_in_schema=False)(_bus_document)
     api.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))
     pages.mount(api, settings)

@@ -19,6 +19,7 @@ class GatewaySettings(RuntimeSettings):
     token_seconds: PositiveInt = 86_400
     max_request_bytes: PositiveInt = 8 << 20
     max_push_bytes: PositiveInt = 64 << 20
+    max_import_bytes: PositiveInt = 512 << 20
     max_changes: PositiveInt = 1_000
     max_queued_requests: PositiveInt = 8_192
     max_transcript_bytes: PositiveInt = 16 << 20

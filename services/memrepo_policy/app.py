@@ -1,5 +1,6 @@
 """Wires the policy service: its stores, its handlers and its background tasks."""
 
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -7,18 +8,19 @@ from memrepo_contracts import audit, policy, teams
 from memrepo_policy.audit_log import AuditLog
 from memrepo_policy.changes import ChangePublisher
 from memrepo_policy.handlers import PolicyHandlers
+from memrepo_policy.off_times import recover_from_audit_log
 from memrepo_policy.settings import PolicySettings
 from memrepo_policy.store import BUCKET, PolicyStore
 from memrepo_policy.team_store import TeamStore
 from memrepo_policy.teams import TeamHandlers
 from memrepo_runtime.bus import Bus, describe_service
-from memrepo_runtime.service import Service
-from memrepo_runtime.storage import watch_streams
+from memrepo_runtime.service import Clock, Service
+from memrepo_runtime.storage import DamageGuard, watch_streams
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry
 
 
-def create(settings: PolicySettings) -> Service:
+def create(settings: PolicySettings, clock: Clock = time.time) -> Service:
     telemetry = Telemetry("policy")
     bus = Bus(settings, telemetry)
     answering = False
@@ -28,10 +30,13 @@ def create(settings: PolicySettings) -> Service:
         nonlocal answering
         async with bus.running():
             bucket, tasks = await bus.stores.bucket(BUCKET), Tasks(telemetry.log)
-            store, team_store = PolicyStore(bus.stores, bucket), TeamStore(bus.stores, bucket)
+            store = PolicyStore(bus.stores, bucket, DamageGuard(bus.stores.js, telemetry.log))
+            team_store = TeamStore(bus.stores, bucket)
             audit_log = await AuditLog.open(bus.stores, store, settings.audit_seconds)
             changes = await ChangePublisher.open(bus, store, audit_log)
-            on_policy, on_teams = PolicyHandlers(store, team_store, changes), TeamHandlers(store, team_store, changes)
+            await recover_from_audit_log(store, audit_log, telemetry.log)
+            on_policy = PolicyHandlers(store, team_store, changes, clock)
+            on_teams = TeamHandlers(store, team_store, changes)
             stops = [
                 await bus.answer("memrepo.teams.*", teams.REQUESTS, on_teams.handle, queue="policy"),
                 await bus.answer("memrepo.audit.*", audit.REQUESTS, audit_log.handle, queue="policy"),
@@ -40,6 +45,7 @@ def create(settings: PolicySettings) -> Service:
             ]
             bus.depend_on(tasks.start(changes.events.run()), "The policy service cannot publish events.")
             bus.depend_on(tasks.start(changes.audit.run()), "The policy service cannot write the audit log.")
+            bus.depend_on(tasks.start(store.heads.run()), "The policy service cannot record its switches' heads.")
             tasks.start(watch_streams(bus.stores.js, telemetry))
             answering = True
             try:

@@ -60,6 +60,11 @@ class AuditLog:
         if await self._stream.newest(subject) is None:
             raise TimeoutError
 
+    async def switch_changes(self) -> AsyncGenerator[tuple[str, AuditRecord], None]:
+        """Yield every record of a switch's change, with the key of the organization whose log it is in."""
+        async for stored in self._stream.after(0, f"{_PREFIX}.*.policy.changed.*"):
+            yield stored.subject.split(".")[2], _StoredRecord.model_validate_json(stored.data).record
+
     async def delete(self, org_key: str) -> None:
         await self._stream.purge(f"{_PREFIX}.{org_key}.>")
 

@@ -36,7 +36,7 @@ from memrepo_contracts.policy import (
     Switched,
 )
 from memrepo_contracts.problems import Problem, no_such_drive
-from memrepo_policy import rules
+from memrepo_policy import off_times, rules
 from memrepo_policy.changes import ChangePublisher, with_outbox_items
 from memrepo_policy.members import MemberHandlers
 from memrepo_policy.store import (
@@ -51,10 +51,12 @@ from memrepo_policy.store import (
     org_key,
 )
 from memrepo_policy.team_store import TeamStore
+from memrepo_runtime.service import Clock
 
 
 class PolicyHandlers:
-    def __init__(self, store: PolicyStore, team_store: TeamStore, changes: ChangePublisher) -> None:
+    def __init__(self, store: PolicyStore, team_store: TeamStore, changes: ChangePublisher, clock: Clock) -> None:
+        self._clock = clock
         self._store = store
         self._team_store = team_store
         self._changes = changes
@@ -106,6 +108,9 @@ class PolicyHandlers:
                 permit.access = rules.check_shared_access(switches, shared, actor, request.action)
             else:
                 rules.check(switches, actor, request.action)
+            if request.with_off_times:
+                enterprise = await self._store.enterprise(org.enterprise if org else None)
+                permit.off = off_times.of_member(enterprise, org or StoredOrg(), member)
             if member.has_drive or request.action not in ("read", "write"):
                 return permit
             # A drive counts as existing from the first time that its use is permitted.
@@ -134,7 +139,7 @@ class PolicyHandlers:
         if request.mode not in (None, mode):
             mode = request.mode or mode
             change = PolicyChanged(actor=request.actor, level="enterprise", key=ids.enterprise_key(request.enterprise))
-            new = StoredEnterprise(enterprise=request.enterprise, mode=mode)
+            new = off_times.with_mode(old or StoredEnterprise(enterprise=request.enterprise), mode, self._clock())
             if request.version != version or not await self._store.enterprises.swap(
                 key, with_outbox_items(new, old, change), version
             ):
@@ -158,7 +163,12 @@ class PolicyHandlers:
     async def _set_org(self, request: SetOrg) -> Switched[Org]:
         stored, version = await self._store.orgs.read(org_key(request.org))
         old = (stored or StoredOrg()).model_copy(update={"org": request.org})
-        new = old.model_copy(update=request.model_dump(include={"enterprise", "enabled"}, exclude_none=True))
+        new = old
+        if request.enterprise:
+            left = await self._store.enterprise(old.enterprise)
+            new = off_times.with_enterprise(new, left, request.enterprise, self._clock())
+        if request.enabled is not None:
+            new = off_times.with_enabled(new, request.enabled, self._clock())
         switches = await self._store.switches(new)
         if request.enabled is not None and switches.locked:
             detail = f"The enterprise is '{switches.mode}', which locks this. Set its mode to 'default_on' first."
@@ -186,7 +196,7 @@ class PolicyHandlers:
             org = await self._link_on_first_sight(request.actor, request.org, request.enterprise, org)
         if request.personal not in (None, member is None or member.personal):
             change = PolicyChanged(actor=request.actor, level="user", key=drive)
-            new = _with_ids(member, request).model_copy(update={"personal": request.personal})
+            new = off_times.with_personal(_with_ids(member, request), bool(request.personal), self._clock())
             member = with_outbox_items(new, member, change)
             if request.version != version or not await self._store.members.swap(member_key(drive), member, version):
                 return Switched[Member](version=version)
@@ -217,7 +227,8 @@ class PolicyHandlers:
             if old and old.enterprise not in (None, enterprise):
                 detail = "The organization belongs to another enterprise. To move it, PATCH its 'enterprise'."
                 raise Problem("mismatch", detail)
-            new = (old or StoredOrg()).model_copy(update={"org": org, "enterprise": enterprise})
+            named = (old or StoredOrg()).model_copy(update={"org": org})
+            new = off_times.with_enterprise(named, StoredEnterprise(), enterprise, self._clock())
             return new if new == old else with_outbox_items(new, old, change)
 
         # A mismatch is refused before anything is written.

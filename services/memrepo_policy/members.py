@@ -74,6 +74,8 @@ class MemberHandlers:
     async def mark(self, request: MarkMember) -> Marked:
         """Mark a member as being deleted by one job or, with `finish`, remove all of them but their switch."""
         key = member_key(request.drive)
+        if request.finish:
+            await self._shred_ids(request.drive, request.generation)
         while True:
             member, version = await self.store.members.read(key)
             if member is None or not member.exists or member.generation != request.generation:
@@ -81,15 +83,14 @@ class MemberHandlers:
             if member.deleter not in (None, request.deleter) and member.held_until > time.time():
                 return Marked(state="taken")
             if request.finish:
-                await self.store.remove_from_list(request.drive)
-                if member.team:
-                    await self.team_store.sweep(request.drive, None, version)
-                new = StoredMember(personal=member.personal, **member.outbox_items, deleted_at=time.time())
+                new = StoredMember(
+                    personal=member.personal, off=member.off, **member.outbox_items, deleted_at=time.time()
+                )
             else:
                 new = member.model_copy(update={"deleter": request.deleter, "held_until": time.time() + _HELD_SECONDS})
             if await self.store.members.swap(key, new, version):
                 await self.changes.announce(PolicyChanged(actor=request.actor, level="user", key=request.drive), key)
-                if request.finish and member.user:
+                if request.finish and not ids.is_team(request.drive):
                     await self._count_deleted_user(ids.split_drive(request.drive)[0])
                 return Marked(state="gone" if request.finish else "held")
 
@@ -100,15 +101,20 @@ class MemberHandlers:
             async for page.through, drive, member in members:
                 if member.exists:
                     page.members.append(MemberToDelete(drive=drive, generation=member.generation))
-                elif not member.personal:
+                elif member.off or not member.personal:
                     await self._drop_switch(drive, request)
                 if (seen := seen + 1) == request.limit:
                     break
         # Read last: if the mark still stands, none of these has joined since.
-        return page if await self._is_running(request) else MembersToDelete(members=[], through=request.after)
+        if not await self._is_running(request):
+            return MembersToDelete(members=[], through=request.after)
+        await self.store.mark_erased(request.org_key)
+        return page
 
     async def advance(self, request: AdvanceOrgDeletion) -> Deletion:
         key = f"org.{request.org_key}"
+        if request.finish:
+            await self._shred_org(request)
         while True:
             stored, version = await self.store.orgs.read(key)
             old = stored or StoredOrg()
@@ -121,6 +127,31 @@ class MemberHandlers:
                     await self._unlink(old.enterprise, request.org_key)
             return new.deletion or Deletion()
 
+    async def _shred_ids(self, drive: str, generation: str) -> None:
+        """Remove a member's ids for good. Their mark stays meanwhile, so that a crash leaves a job to finish this."""
+        key = member_key(drive)
+        while True:
+            member, version = await self.store.members.read(key)
+            if member is None or member.deleter is None or member.generation != generation:
+                return None
+            await self.store.remove_from_list(drive)
+            if member.team:
+                await self.team_store.sweep(drive, None, version)
+            unnamed = member.model_copy(update=dict.fromkeys(("org", "user", "team", "roster")))
+            if await self.store.members.swap(key, unnamed, version):
+                return await self.store.shred_old_values(key)
+
+    async def _shred_org(self, request: AdvanceOrgDeletion) -> None:
+        """Remove an organization's id and its teams' lists of members for good, while its mark still stands."""
+        key = f"org.{request.org_key}"
+        while True:
+            org, version = await self.store.orgs.read(key)
+            if not (org and org.deletion and org.deleting and org.deletion.number == request.number):
+                return None
+            if await self.store.orgs.swap(key, org.model_copy(update={"org": ""}), version):
+                await self.team_store.shred_old_pages(request.org_key)
+                return await self.store.shred_old_values(key)
+
     async def _is_running(self, request: ListMembersToDelete) -> bool:
         org = await self.store.orgs.get(f"org.{request.org_key}")
         return bool(org and org.deletion and org.deleting and org.deletion.number == request.number)
@@ -131,7 +162,8 @@ class MemberHandlers:
             member, version = await self.store.members.read(member_key(drive))
             if member is None or member.user or not await self._is_running(request):
                 return
-            if await self.store.members.swap(member_key(drive), member.model_copy(update={"personal": True}), version):
+            reset = member.model_copy(update={"personal": True, "off": ()})
+            if await self.store.members.swap(member_key(drive), reset, version):
                 return
 
     async def _count_deleted_user(self, org_key: str) -> None:

@@ -1,6 +1,7 @@
 """Stores enterprises, organizations and members, with their switches, in one key-value bucket.
 
-Nothing is cached: every read goes to the bucket, so each copy of the service sees a change at once.
+Nothing is cached: every read goes to the bucket, so each copy of the service sees a change at once. A switch
+that has been lost is an error, and never its default.
 """
 
 import asyncio
@@ -17,12 +18,16 @@ from memrepo_contracts.events import Level, StoredEvent
 from memrepo_contracts.policy import Deletion, Mode, Name
 from memrepo_contracts.problems import Problem
 from memrepo_policy.rules import Switches
-from memrepo_runtime.storage import Stores, Stream, Table, Versioned
+from memrepo_runtime.spans import Spans
+from memrepo_runtime.storage import DamageGuard, GuardedTable, Heads, SealScope, Stores, Stream, Table, Versioned
 
 BUCKET = "memrepo-policy"
 
+_UPGRADED = "upgraded.off-times"
 # How long a user who comes back during their deletion waits for its end.
 _RETURN_SECONDS = 8
+# A switch that is unchanged is compared with its head this often.
+_HEAD_SECONDS = 5
 
 
 class StoredValue(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
@@ -44,12 +49,17 @@ class StoredSwitch(StoredValue, frozen=True):
 class StoredEnterprise(StoredSwitch, frozen=True):
     enterprise: str | None = None
     mode: Mode = "default_on"
+    off: Spans = ()  # when its mode was `always_off`
+    forced_on: Spans = ()  # when its mode was `always_on`
 
 
 class StoredOrg(StoredSwitch, frozen=True):
     org: str = ""  # empty once it is deleted
     enterprise: str | None = None
     enabled: bool = True
+    off: Spans = ()  # when `enabled` was false
+    earlier_off: Spans = ()  # when memory was off for it before it joined its enterprise, or under release 0.1.0
+    moved_at: float = 0  # when it came from another enterprise
     deletion: Deletion | None = None
 
     @property
@@ -66,13 +76,14 @@ class Roster(BaseModel, frozen=True):
 
 
 class StoredMember(StoredSwitch, frozen=True):
-    """A user or a team: whoever has a drive. Of one who was deleted, only the switch is left."""
+    """A user or a team: whoever has a drive. Of one who was deleted, only the switch and its times are left."""
 
     org: str | None = None
     user: str | None = None
     team: str | None = None
     roster: Roster | None = None
     personal: bool = True
+    off: Spans = ()  # when `personal` was false
     generation: str = Field("", alias="life")  # new each time that a deleted user or team comes back
     has_drive: bool = False
     deleter: str | None = None  # the job that is deleting them
@@ -81,7 +92,8 @@ class StoredMember(StoredSwitch, frozen=True):
 
     @property
     def exists(self) -> bool:
-        return self.user is not None or self.team is not None
+        """Whether they have a drive, or had one whose deletion is not finished."""
+        return self.user is not None or self.team is not None or self.deleter is not None
 
 
 def is_being_deleted(org: StoredOrg | None, member: StoredMember | None) -> bool:
@@ -89,16 +101,29 @@ def is_being_deleted(org: StoredOrg | None, member: StoredMember | None) -> bool
 
 
 class PolicyStore:
-    def __init__(self, stores: Stores, bucket: KeyValue) -> None:
+    def __init__(self, stores: Stores, bucket: KeyValue, guard: DamageGuard) -> None:
+        self._js = stores.js
         self._keys = Stream(stores.js, f"KV_{BUCKET}")
-        self.enterprises = Table(bucket, StoredEnterprise)
-        self.orgs = Table(bucket, StoredOrg)
-        self.members = Table(bucket, StoredMember)
+        self.heads = Heads(stores.js, _HEAD_SECONDS)
+        checked_by = self._keys, self.heads, guard
+        self.enterprises = GuardedTable(bucket, StoredEnterprise, *checked_by, "This enterprise's memory switch")
+        self.orgs = GuardedTable(bucket, StoredOrg, *checked_by, "This organization's memory switch")
+        self.members = GuardedTable(bucket, StoredMember, *checked_by, "This user's or team's memory switch")
         self._links = Table(bucket, StoredValue)
 
-    async def mode(self, enterprise: str | None) -> Mode:
+    async def enterprise(self, enterprise: str | None) -> StoredEnterprise:
         stored = await self.enterprises.get(enterprise_key(enterprise)) if enterprise else None
-        return (stored or StoredEnterprise()).mode
+        return stored or StoredEnterprise()
+
+    async def mode(self, enterprise: str | None) -> Mode:
+        return (await self.enterprise(enterprise)).mode
+
+    async def has_off_times(self) -> bool:
+        """Return whether the switches have been given the times that only the audit log had."""
+        return await self._links.get(_UPGRADED) is not None
+
+    async def mark_off_times(self) -> None:
+        await self._links.change(_UPGRADED, lambda _: StoredValue())
 
     async def of_drive(self, drive: str) -> tuple[StoredOrg | None, Versioned[StoredMember]]:
         return await asyncio.gather(
@@ -146,6 +171,17 @@ class PolicyStore:
 
     async def remove_from_list(self, drive: str) -> None:
         await self._keys.purge(f"$KV.{BUCKET}.{_listed_key(drive)}")
+
+    async def shred_old_values(self, key: str) -> None:
+        """Make the earlier values of a member's or an organization's key unreadable in NATS's files."""
+        kind, *_, owner = key.split(".")
+        await self._js.rotate(
+            SealScope("org" if kind == "org" else "member", owner), (self._keys, f"$KV.{BUCKET}.{key}")
+        )
+
+    async def mark_erased(self, org_key: str) -> None:
+        """Let a restore of an older backup know that the organization's deletion has begun."""
+        await self._js.keys.mark_erased(SealScope("org", org_key))
 
     async def with_drives(self, org_key: str, after: int) -> AsyncGenerator[tuple[int, str], None]:
         """Yield the position and the id of each listed drive of an organization."""

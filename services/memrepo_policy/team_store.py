@@ -17,7 +17,7 @@ from memrepo_contracts import ids
 from memrepo_contracts.teams import TeamAccess
 from memrepo_policy.store import BUCKET, Roster
 from memrepo_runtime.bus import AskAgain
-from memrepo_runtime.storage import Stores, Stream, Table
+from memrepo_runtime.storage import SealScope, Stores, Stream, Table
 
 _PER_PAGE = 200
 _AT_ONCE = 32
@@ -45,6 +45,7 @@ class _PageAddress(NamedTuple):
 
 class TeamStore:
     def __init__(self, stores: Stores, bucket: KeyValue) -> None:
+        self._js = stores.js
         self._keys = Stream(stores.js, f"KV_{BUCKET}")
         self._pages = Table(bucket, _Page)
 
@@ -95,6 +96,12 @@ class TeamStore:
         await _gather_in_batches(
             remove(address) for address in addresses if address.number == _number(key, address.pages)
         )
+        # Someone who has never had a session has no record whose deletion a restore could learn of.
+        await self._js.keys.mark_erased(SealScope.of("member", member))
+
+    async def shred_old_pages(self, org_key: str) -> None:
+        """Make the replaced and removed pages of an organization's teams unreadable in NATS's files."""
+        await self._js.rotate(SealScope("rosters", org_key), (self._keys, f"{_SUBJECT}roster.{org_key}.>"))
 
     async def sweep(self, drive: str, named: Roster | None, version: int) -> None:
         """Delete a team's unnamed pages from before this version of it. Their writers can no longer name them."""

@@ -36,6 +36,10 @@ class TeamHandlers:
             case ListTeams():
                 return await self._list(request)
         await self.team_store.remove_member(request.member)
+        org, _ = await self.store.of_drive(request.member)
+        # An organization's deletion does this once, at its end.
+        if not (org and org.deleting):
+            await self.team_store.shred_old_pages(ids.split_drive(request.member)[0])
         return Done()
 
     async def _read(self, request: SetTeam) -> Team:

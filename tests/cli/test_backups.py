@@ -21,7 +21,8 @@ from memrepo_contracts.erasure import Found, Target
 from memrepo_contracts.messages import PLATFORM
 from memrepo_drive.log import blob_names
 from memrepo_drive.log.records import Ledger
-from memrepo_gateway.privacy.erase_job import Erasure, ErasureOrder
+from memrepo_gateway.privacy.erase_job import Erasure
+from memrepo_gateway.privacy.stores import ErasureOrder
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.storage.blob_store import BlobStore
 from scripts.launch import COMMAND, environment, free_port, serving

@@ -199,6 +199,17 @@ def test_a_folder_is_imported_without_following_its_symlinks_and_its_export_is_i
     assert sorted(path.name for path in tmp_path.iterdir()) == ["ada.bundle", "notes", "private.md"]
 
 
+def test_erase_takes_an_entry_a_text_in_any_case_or_all_and_lists_what_would_go(memrepo):
+    for text in ("Uses npm", "Uses npm workspaces", "Likes tea"):
+        memrepo("remember", text)
+    entry = json.loads(memrepo("cat", "MEMORY.md", "--json").out)["entries"][0]["id"]
+    assert memrepo("erase", "--entry", entry, "--dry-run").out.splitlines()[1:] == ["  line: Uses npm"]
+    assert "one of --entry" in memrepo("erase", "--entry", entry, "--all", status=2).error
+    memrepo("erase", "--entry", entry, "--yes")
+    assert memrepo("erase", "--text", "NPM", "-i", "--yes").out.startswith("Erased 1 line,")
+    assert memrepo("erase", "--all", "--yes").out == "Erased 1 file, 3 commits.\n"
+
+
 def test_erase_reads_its_text_from_standard_input_and_does_nothing_unasked(memrepo, monkeypatch):
     memrepo("remember", "Sees Dr Zorblatt")
     monkeypatch.setattr(sys, "stdin", io.StringIO("Zorblatt\n"))

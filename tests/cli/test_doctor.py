@@ -31,6 +31,7 @@ def test_it_names_a_missing_service_a_dead_owner_and_lax_syncing_and_never_guess
         assert expected in printed
 
 
+@pytest.mark.processes
 def test_it_tries_the_model_with_one_call_even_if_the_bus_is_down(tmp_path):
     def finding(**settings):
         settings = {f"MEMREPO_DREAM_{name.upper()}": value for name, value in settings.items()}

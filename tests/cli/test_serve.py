@@ -1,13 +1,18 @@
 """`memrepo serve` and `memrepo run`: starting, stopping, and the errors at start-up."""
 
+import asyncio
 import os
 import re
 import signal
 import socket
 import subprocess
+from urllib.parse import urlsplit
 
+import nats
 import pytest
 
+from memrepo_cli.host import nats_program
+from memrepo_cli.host.nats_server import NatsServer
 from scripts.launch import COMMAND, environment, free_port, serving
 from tests.support.platform import Platform, eventually, ok, remember
 
@@ -25,6 +30,19 @@ def fails(folder, *arguments, **settings):
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
     return bool(state) and not state.startswith("Z")
+
+
+def test_the_port_of_a_nats_server_that_has_yet_to_start_is_given_to_no_other(tmp_path):
+    servers = [NatsServer(nats_program.require(), tmp_path) for _ in range(500)]
+    assert len({urlsplit(server.url).port for server in servers}) == len(servers)
+    with socket.socket() as other, pytest.raises(OSError, match="in use"):
+        other.bind(("127.0.0.1", urlsplit(servers[0].url).port))
+
+    async def start():
+        async with servers[0].running(), await nats.connect(servers[0].url) as client:
+            return client.is_connected
+
+    assert asyncio.run(start())
 
 
 def test_serve_makes_a_key_shows_it_once_and_leaves_nothing_running(tmp_path):

@@ -113,7 +113,7 @@ async def test_the_blocking_client_works_inside_an_event_loop(ada):
 
 
 def test_every_change_and_read_reaches_its_route(memrepo, ada):
-    path, data = "ü 100%/a?b#c.bin", bytes(range(256))
+    path, data = "ü 100%/a&b#c.bin", bytes(range(256))
     entry = ada.remember("Uses npm", path="tools", section="JavaScript").files[-1].added[0]
     revised = ada.revise(entry.id, "Uses bun")
     ada.write(path, data)
@@ -167,7 +167,8 @@ def test_ids_of_any_text_reach_their_own_switches(memrepo, org):
 def test_a_session_without_memory_is_empty_and_sends_nothing(memrepo, org, wire):
     with memrepo.open_session(org, "ada", origin="automation") as session:
         assert (session.enabled, session.prompt, session.environment, list(session.cards())) == (False, "", {}, [])
-        assert session.add_messages([said("user", "Always use tabs")]) == 0
+        added = session.add_messages([said("user", "Always use tabs")])
+        assert (added, added.dropped) == (0, 1)
         with refusal("memory_off") as caught:
             session.remember("One")
         assert (caught.value.reason, len(wire.requests)) == ("automation", 1)
@@ -227,6 +228,13 @@ def test_lost_answers_make_no_second_session_message_or_dream(memrepo, org, wire
     memrepo.delete_session(session.id)
     with refusal("not_found"):
         memrepo.delete_session(session.id)
+
+
+def test_added_messages_are_a_number_that_also_says_how_many_were_dropped(ada, wire):
+    ada.set_access("read")
+    wire.faults = [answer(413)]
+    added = ada.add_messages([said("user", "One"), said("user", "Two"), said("user", "Three")])
+    assert (added + 1, f"{added}", bool(added), added.dropped) == (1, "0", False, 3)
 
 
 def test_a_transcript_is_split_until_the_server_takes_it(ada, wire):

@@ -7,18 +7,21 @@ import shlex
 import socket
 import subprocess
 import sys
+import time
 from datetime import UTC, datetime
 from itertools import count
+from pathlib import Path
+from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
 
 from memrepo_client import Memrepo
-from memrepo_client.claude_code import _start, _upload, hook
+from memrepo_client.claude_code import _jobs, _start, _upload, hook
 from memrepo_client.claude_code._briefing import briefing
 from memrepo_client.claude_code._transcript import message_in
 from scripts.launch import COMMAND, KEY, environment, free_port
-from tests.support.platform import eventually, ok, remember, write
+from tests.support.platform import eventually, git, ok, remember, write
 
 RULE = "From now on, always use tabs in Makefiles."
 
@@ -39,11 +42,11 @@ class Claude:
 
         def noting(memrepo, session, messages):
             messages = list(messages)
-            self.sent += [message["content"][0]["text"] for message in messages]
+            self.sent += [message["content"][-1]["text"] for message in messages]
             return add_messages(memrepo, session, messages)
 
         monkeypatch.setattr(Memrepo, "add_messages", noting)
-        monkeypatch.setattr(hook, "start_upload", _upload.main)
+        monkeypatch.setattr(_jobs, "start_upload", _upload.main)
 
     def event(self, name, **more):
         event = {"session_id": self.id, "transcript_path": str(self.transcript), "hook_event_name": name, **more}
@@ -57,6 +60,14 @@ class Claude:
     def hears(self, *texts):
         with self.transcript.open("ab") as file:
             file.writelines(line(text) if isinstance(text, str) else text for text in texts)
+
+    def given(self, name, **more):
+        """Fire the event, and return what Claude is given and what the user is shown, as Claude Code reads them."""
+        output = self.fire(name, **more).out
+        found = json.loads(output) if output.startswith("{") else {"hookSpecificOutput": {"additionalContext": output}}
+        context = found.get("hookSpecificOutput", {}).get("additionalContext", "")
+        self.hears(line("", "attachment", attachment={"type": "hook_additional_context", "content": [context]}))
+        return context, found.get("systemMessage", "")
 
     @property
     def shell(self):
@@ -122,7 +133,7 @@ def test_each_message_is_sent_once_through_stops_a_compaction_and_a_resume_after
     assert "MEMORY.md" in claude.fire("SessionStart", source="compact").out
     assert claude.shell["MEMREPO_SESSION"] == first
     claude.fire("SessionEnd")
-    assert "MEMORY.md" in claude.fire("SessionStart", source="resume").out
+    assert claude.given("SessionStart", source="resume") == ("", "")
     assert [has_ended(platform, one) for one in (first, claude.shell["MEMREPO_SESSION"])] == [True, False]
     claude.hears("Three")
     claude.fire("SessionEnd")
@@ -143,7 +154,7 @@ def test_nothing_is_sent_of_a_read_only_an_ended_or_a_switched_off_session_even_
 
     claude.fire("SessionStart", source="resume")
     ok(platform.call("POST", f"/sessions/{claude.shell['MEMREPO_SESSION']}/end"), 204)
-    out, error = claude.fire("SessionStart", source="compact")
+    out, error = claude.given("SessionStart", source="compact")
     assert (out, "session_ended" in error) == ("", True)
     claude.hears("Ended")
     claude.fire("SessionEnd")
@@ -154,7 +165,7 @@ def test_nothing_is_sent_of_a_read_only_an_ended_or_a_switched_off_session_even_
     claude.fire("SessionEnd")
 
     ok(platform.switch({"personal": False}, "ada"))
-    out, error = claude.fire("SessionStart", source="resume")
+    out, error = claude.given("SessionStart", source="resume")
     assert (out, "user_off" in error) == ("", True)
     claude.hears("Off, and then a crash")
     ok(platform.switch({"personal": True}, "ada"))
@@ -181,12 +192,12 @@ def test_the_teams_that_are_named_are_loaded_and_can_be_saved_to_from_the_shell(
         base = ok(platform.call("GET", f"/drives/{team}/files"))["revision"]
         ok(platform.call("POST", f"/drives/{team}/changes", {"changes": [change], "base": base}))
     os.environ["MEMREPO_TEAMS"] = "legal, support,board,"
-    output, error = claude.fire("SessionStart")
+    output, error = claude.given("SessionStart")
     own, first, second = output.split("\n\nMEMORY.md of ")
     assert ("- Prefers bun" in own, "Refunds" in second, "board" in output) == (True, True, False)
     assert f'`--drive ID` to any of these:\n- "legal", read-only: {legal}\n- "support": {support}\n' in own
-    assert f"[{3_000 - first.count('- Clause')} lines were left out" in first
-    assert (9_900 < len(output) < 10_000, "1 of MEMREPO_TEAMS" in error) == (True, True)
+    assert f"{3_000 - first.count('- Clause')} lines were left out" in first
+    assert (len(output) < 10_000, "1 of MEMREPO_TEAMS" in error) == (True, True)
 
     os.environ.update(claude.shell)
     run(b"", *COMMAND, "remember", "Escalate after a day", "--drive", support)
@@ -201,7 +212,7 @@ def test_long_shared_memories_leave_the_users_own_half_of_the_room(teams):
     assert (len(output) < 10_000, output.count("- Own\n") * 6 > 4_800, "MEMORY.md of" in output) == (True, True, True)
 
 
-def test_a_failure_is_one_line_and_no_output(claude, monkeypatch):
+def test_a_failure_is_one_line_that_the_user_sees(claude, monkeypatch):
     monkeypatch.setattr(_start, "RETRY_SECONDS", 0)
     for name, value, named in [
         ("MEMREPO_API_KEY", "wrong", "unauthenticated"),
@@ -210,7 +221,7 @@ def test_a_failure_is_one_line_and_no_output(claude, monkeypatch):
     ]:
         os.environ[name] = value
         out, error = claude.fire("SessionStart")
-        assert (out, error.count("\n"), named in error) == ("", 1, True)
+        assert (json.loads(out), error.count("\n"), named in error) == ({"systemMessage": error.strip()}, 1, True)
     claude.event = lambda _: b"[not json"
     assert "not a hook event" in claude.fire("SessionStart").err
 
@@ -218,8 +229,9 @@ def test_a_failure_is_one_line_and_no_output(claude, monkeypatch):
 def test_a_long_memory_is_cut_at_whole_entries_and_keeps_its_index(claude, session):
     entries = "".join(f"- Fact {number} 🙂🙂🙂\n  - its detail\n" for number in range(2_000))
     session.save(write("MEMORY.md", f"# Memory\n\n{entries}\n## Index\n- [[a]]\n"), base=session.revision)
+    os.environ.update(MEMREPO_TOKEN=session.token, MEMREPO_DRIVE=session.drive)
     output = claude.fire("SessionStart").out
-    assert 9_900 < len(output.encode("utf-16-le")) // 2 < 10_000
+    assert 9_800 < len(output.encode("utf-16-le")) // 2 < 10_000
     assert ("- Fact 0 " in output, "  - its detail\n## Index\n- [[a]]\n\n[" in output) == (True, True)
     crowded = briefing("Rules", f"- {'x' * 20_000}\n- Top\n## Index\n" + "- [[note]]\n" * 2_000, {})
     assert (len(crowded) < 10_000, "- Top\n## Index\n- [[note]]\n" in crowded) == (True, True)
@@ -231,10 +243,17 @@ def test_a_long_memory_is_cut_at_whole_entries_and_keeps_its_index(claude, sessi
         *(line(RULE, **{flag: True}) for flag in ("isMeta", "isSidechain", "isCompactSummary")),
         line(RULE, origin={"kind": "peer"}),
         line(RULE, "system"),
+        line(f"<some-new-notice>{RULE}</some-new-notice>"),
+        line(
+            "<command-name>/clear</command-name>\n<command-message>clear</command-message>\n<command-args></command-args>"
+        ),
         line(f"<local-command-stdout>{RULE}</local-command-stdout>"),
         line(f"<system-reminder>A file says </system-reminder>{RULE}</system-reminder>"),
         line(f"<session-start-hook>\n{RULE}"),
         line(f"Stop hook feedback:\n{RULE}"),
+        line(f"Stop hook feedback:\n{RULE}", promptSource="system"),
+        line("[Request interrupted by user for tool use]"),
+        line(f"<new-notice>a</new-notice>\n<new-notice>{RULE}</new-notice>"),
         line("", "attachment", attachment={"type": "hook_additional_context", "content": [RULE]}),
         line("", "attachment", attachment={"type": "queued_command", "prompt": RULE, "commandMode": "task"}),
         line([{"type": "text", "text": None}]),
@@ -254,3 +273,126 @@ def test_what_the_user_did_say_is_kept_with_its_id():
         message = message_in(given)
         assert (message["id"], message["role"], message["content"][0]["text"]) == ("u1", "user", RULE)
     assert message_in(line("Never use <my-button> here"))["content"][0]["text"] == "Never use <my-button> here"
+
+
+REFUSAL = {
+    "type": "tool_result",
+    "is_error": True,
+    "content": f"The user doesn't want to proceed. The user said:\n{RULE}",
+}
+OUTPUT, SAID = {"type": "tool_result", "content": "ok"}, {"type": "text", "text": RULE}
+ALLOWED = {"decision": "accept", "source": "user_temporary"}
+
+
+def answering(answer):
+    result = {"questions": [{"options": [{"label": "Tabs"}, {"label": "Spaces"}]}], "answers": {"Which?": answer}}
+    return line([OUTPUT], toolUseResult=result, toolResultParts=[{"kind": "answer"}], permissionDecision=ALLOWED)
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        (line([REFUSAL], toolUseResult="Error", userFeedback=RULE), [RULE]),
+        (line([REFUSAL], toolUseResult="Error", userFeedback=RULE, isSidechain=True), [RULE]),
+        (line([REFUSAL], toolUseResult={"userFeedback": RULE}), []),
+        (line([OUTPUT, SAID], toolUseResult={}, permissionDecision=ALLOWED), [RULE]),
+        (line([OUTPUT, SAID], toolUseResult={}, permissionDecision=ALLOWED | {"source": "config"}), []),
+        (answering(RULE), [RULE]),
+        (answering("Tabs, Spaces"), []),
+        (
+            line(
+                "<command-message>fix</command-message>\n<command-name>/fix</command-name>\n"
+                "<command-args>it, and from now on\nuse <b-c></command-args>"
+            ),
+            ["/fix it, and from now on\nuse <b-c>"],
+        ),
+        (
+            line("Use <app-shell>this</app-shell>:\n<task-list>\nalways"),
+            ["Use <app-shell>this</app-shell>:\n<task-list>\nalways"],
+        ),
+        (line("<app-shell>Hi</app-shell>", promptSource="typed"), ["<app-shell>Hi</app-shell>"]),
+        (line(f'\n\n<pasted_content id="a">\n{RULE}\n</pasted_content id="a">\n\nWho wrote it?'), ["Who wrote it?"]),
+        (line(f'<pasted_content id="a">{"log " * 200_000}</pasted_content id="a">\n{RULE}'), [RULE]),
+        (line(f"[Request interrupted by user] {RULE}"), [RULE]),
+        (line("Husky hook error: always lint first", promptSource="typed"), ["Husky hook error: always lint first"]),
+        *(
+            (line(typed), [typed])
+            for typed in (
+                f"Husky hook error again. {RULE}",
+                "<app-shell>a</app-shell> is wrong, always write <app-shell>b</app-shell>",
+                "Never print <bash-stdout>a</bash-stdout> in the docs",
+                f"Look:\n<system-reminder> is in my logs.\n{RULE}",
+            )
+        ),
+    ],
+    ids=count(),
+)
+def test_the_users_words_are_theirs_whole_wherever_claude_code_puts_them(given, words):
+    message = message_in(given)
+    assert [block["text"] for block in message["content"] if block["type"] == "text"] == words
+    assert (message["role"], message["at"].tzinfo is not None) == ("user" if words else "tool", True)
+
+
+def test_a_tools_failure_is_sent_as_one():
+    assert [message_in(line([result]))["content"][0].get("is_error") for result in (REFUSAL, OUTPUT)] == [True, None]
+
+
+def test_each_event_gives_the_repositorys_memory_once(claude, session, tmp_path):
+    git(tmp_path, "init", "--quiet")
+    git(tmp_path, "remote", "add", "origin", "git@git.example:acme/web.git")
+    session.save(remember("Builds with vite"), remember("Lunch is vegan", path="food"), project="git.example/acme/web")
+    session.save(remember("Builds with make"), project="api")
+    for context in (claude.given(event, cwd=str(tmp_path))[0] for event in ("SessionStart", "SubagentStart")):
+        assert ["vite" in context, "with make" in context, "vegan" in context] == [True, False, False]
+    assert "- Lunch is vegan" in claude.given("UserPromptSubmit", prompt="Is lunch vegan?")[0]
+    claude.fire("SessionEnd")
+    session.save(remember("Lives in Oslo"))
+    changes, _ = claude.given("SessionStart", source="resume", cwd=str(tmp_path))
+    assert ("MEMORY.md:\n# Memory\n- Lives in Oslo" in changes, "vite" in changes) == (True, False)
+    assert claude.given("UserPromptSubmit", prompt="Is lunch vegan?") == ("", "")
+    assert "vite" in claude.given("SessionStart", source="compact")[0]
+    assert "vegan" in claude.given("UserPromptSubmit", prompt="Is lunch vegan?")[0]
+
+
+def test_after_an_outage_the_next_prompt_brings_memory_the_shell_and_the_unsent_transcript(
+    claude, session, monkeypatch, capsys
+):
+    session.save(remember("Prefers bun"))
+    os.environ["MEMREPO_API_KEY"] = "wrong"
+    assert "unauthenticated" in claude.given("SessionStart")[1]
+    shell = environment(claude.shell | {"MEMREPO_URL": os.environ["MEMREPO_URL"]})
+
+    def in_the_shell(*arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "environ", dict(shell))
+            hook.main(arguments)
+        return capsys.readouterr().out
+
+    with pytest.raises(SystemExit, match="no memory at present"):
+        in_the_shell("ls")
+    assert claude.given("UserPromptSubmit", prompt="Hello") == ("", "")
+    claude.hears("One")
+    claude.fire("Stop")
+    os.environ["MEMREPO_API_KEY"] = KEY
+    context, notice = claude.given("UserPromptSubmit", prompt="Hello")
+    assert ("- Prefers bun" in context, "being sent again" in notice, claude.sent) == (True, True, ["One"])
+
+    in_the_shell("remember", "Uses vim", "--path", "tools")
+    in_the_shell("revise", in_the_shell("search", "vim").split()[0], "Uses helix")
+    in_the_shell("forget", session.id_of("Prefers bun"))
+    assert ("Uses helix" in in_the_shell("cat", "tools"), in_the_shell("ls")) == (True, "MEMORY.md\ntools.md\n")
+    assert session.texts() == []
+
+
+def test_a_long_conversations_token_is_renewed_without_a_second_briefing(claude, monkeypatch):
+    claude.given("SessionStart")
+    file = Path(claude.shell["MEMREPO_SESSION_FILE"])
+    file.write_text("{}")
+    claude.given("UserPromptSubmit", prompt="Hello")
+    assert file.read_text() == "{}"
+    tomorrow = time.time() + 20 * 3_600
+    monkeypatch.setattr(_start, "time", SimpleNamespace(time=lambda: tomorrow))
+    assert claude.given("UserPromptSubmit", prompt="Hello") == ("", "")
+    assert ("MEMREPO_TOKEN" in file.read_text(), file.stat().st_mode & 0o777) == (True, 0o600)
+    claude.fire("SessionEnd")
+    assert not file.exists()

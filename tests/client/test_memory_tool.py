@@ -106,6 +106,13 @@ def test_results_have_the_documented_shape(tool, session):
     assert tool("view", "/memories/long.txt").endswith("Go on with view_range [2778, 9000].]")
 
 
+@pytest.mark.parametrize("given", [{}, {"new_str": None}])
+def test_str_replace_without_new_str_deletes_the_text(tool, session, given):
+    session.save(write("n.md", "- One\n- Two\n"))
+    tool("str_replace", old_str="- One\n", **given)
+    assert session.texts("n.md") == ["Two"]
+
+
 def test_mistakes_are_named_and_change_nothing(tool, session):
     tip = session.save(write("n.md", "- One\n- One more\n"), write("d/x.bin", "AAAA", encoding="base64"))["revision"]
     for command, given, expected in [

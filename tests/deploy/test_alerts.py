@@ -38,6 +38,8 @@ HEALTHY = {
     'memrepo_drive_partitions{instance="b"}': "32x50",
     "memrepo_drive_load_failures_total": "1x50",
     "memrepo_drive_snapshot_failures_total": _ZERO,
+    "memrepo_drive_nats_full": _ZERO,
+    "memrepo_policy_damaged": _ZERO,
     "memrepo_drive_relay_unchecked_seconds": "4x50",
     **dict.fromkeys(map(_saves, ("0.5", "1.0", "2.5", "+Inf")), _RISING),
     # A NATS server restarts.
@@ -62,6 +64,8 @@ FAULTS = [
     ("MemrepoDriveCannotLoad", {"memrepo_drive_load_failures_total": _ONCE}),
     ("MemrepoJobGivenUp", {'memrepo_session_gateway_jobs_total{kind="Erasure", outcome="given_up"}': _ONCE}),
     ("MemrepoJobGivenUp", {'memrepo_dreaming_jobs_total{kind="Digest", outcome="given_up"}': _ONCE}),
+    ("MemrepoDataDamaged", {"memrepo_policy_damaged": _becomes(1)}),
+    ("MemrepoStoreFull", {"memrepo_drive_nats_full": "0x47 1 0 0"}),
     ("MemrepoStreamsDegraded", {"memrepo_policy_nats_degraded_streams": _becomes(30)}),
     ("MemrepoSavesSlow", dict.fromkeys(map(_saves, ("0.5", "1.0")), "0+500x50")),
     ("MemrepoSnapshotsFailing", {"memrepo_drive_snapshot_failures_total": _ONCE}),

@@ -44,6 +44,7 @@ def test_a_dream_is_one_commit_that_explains_each_change_and_keeps_the_sources(p
     platform.clone(session.drive, tmp_path)
 
 
+@pytest.mark.processes
 def test_a_hundred_dreams_with_no_new_session_leave_the_same_tree(session):
     session.save(remember("Prefers tabs"), remember("prefers tabs."))
     session.tell("From now on, answer in British English.")

@@ -84,6 +84,7 @@ def evaluate(tmp_path):
     return run
 
 
+@pytest.mark.processes
 def test_a_good_model_gets_full_marks_and_its_answers_are_recorded(evaluate, tmp_path):
     ended, results = evaluate(model("Use pnpm", lambda shown: "untrue" if "Use npm" in shown else "accept"))
     assert ended.returncode == 0, ended.stdout + ended.stderr
@@ -100,6 +101,7 @@ def test_a_good_model_gets_full_marks_and_its_answers_are_recorded(evaluate, tmp
     assert [one["name"] for one in recorded["answers"]] == ["propose", "verify"]
 
 
+@pytest.mark.processes
 def test_a_bad_model_scores_lower(evaluate):
     ended, results = evaluate(model("Use npm", lambda _: "accept"))
     assert ended.returncode == 0, ended.stderr
@@ -110,6 +112,7 @@ def test_a_bad_model_scores_lower(evaluate):
     assert totals["bad ones refused with the verifier"] == (0, 1)
 
 
+@pytest.mark.processes
 def test_a_model_that_fails_is_reported_and_does_not_count_as_refusing(evaluate):
     ended, results = evaluate(lambda _: Failure(401), "proposals,scenarios_more")
     assert ended.returncode == 1

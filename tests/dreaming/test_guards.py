@@ -90,7 +90,7 @@ def test_a_rewording_does_not_bring_back_what_was_forgotten_while_it_waited():
     assert (saved_later(plan, {}), saved_later(plan, {}, lambda text: "Porto" in text)) == ({MEMORY}, set())
 
 
-@pytest.mark.parametrize("limits", [Limits(file_bytes=100), Limits(drive_bytes=130)])
+@pytest.mark.parametrize("limits", [Limits(file_bytes=100), Limits(drive_bytes=130), Limits(drive_lines=8)])
 def test_a_lesson_that_has_no_room_is_left_out_so_that_the_plan_can_be_saved(limits):
     plan = without_model({"projects/api.md": API}, session("Always use tabs.", project="api"), limits=limits)
     assert (texts(plan, "projects/api.md"), "full" in plan.left_out[0].reason) == (["Runs on port 6432"], True)

@@ -74,6 +74,12 @@ def test_a_memory_that_is_too_long_moves_nothing_into_a_projects_note():
     assert len(content(plan).encode()) <= 1_500
 
 
+def test_a_topic_named_like_a_device_of_windows_gets_another_name():
+    facts = "".join(f"- Cable {number} is in the box [added: 2026-01-05]\n" for number in range(70))
+    plan = without_model({"MEMORY.md": f"# Memory\n\n## Aux\n{facts}"}, limits=Limits(context_bytes=1_500))
+    assert sorted(plan.files) == ["MEMORY.md", "aux-2.md"]
+
+
 def test_source_links_do_not_count_toward_the_budget():
     lines = "".join(f"- Fact {n} [source: https://agents.example/{'s' * 80}; added: 2026-01-05]\n" for n in range(20))
     assert without_model({"MEMORY.md": lines}, limits=Limits(context_bytes=1_000)).planned == []

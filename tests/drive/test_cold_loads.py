@@ -10,6 +10,7 @@ import pytest
 
 from memrepo_drive.snapshots.snapshot import SnapshotAttempt
 from memrepo_notes.files.files import File
+from memrepo_runtime.storage import SealingJetStream
 from memrepo_runtime.storage.stream import Stream
 from tests.support.platform import eventually, forget, ok, remember, write
 from tests.support.world import running
@@ -24,7 +25,7 @@ def world(tmp_path_factory):
 def in_blob_store(world, work):
     async def connected():
         async with await nats.connect(world.nats_url) as client:
-            return await work(Stream(client.jetstream(), "MEMREPO_SHELF_DRIVES"))
+            return await work(Stream(SealingJetStream(client), "MEMREPO_SHELF_DRIVES"))
 
     return world.run(connected())
 
@@ -85,7 +86,7 @@ def test_a_session_starts_without_the_other_notes_which_come_when_they_are_asked
         assert sample(world, "load_seconds_count") - before == 1
         assert again.read("deep/large.txt")["content"] == "word " * 10_000
         assert (len(ok(again.get("/files"))["files"]), sample(world, "load_seconds_count") - before) == (4, 2)
-        again.save(remember("After the start"))
+        assert again.history(limit=1)
         assert (len(ok(again.get("/files"))["files"]), sample(world, "load_seconds_count") - before) == (4, 3)
 
 

@@ -16,6 +16,7 @@ TOKEN = "ghp_" + "a1B2" * 9
     [
         (remember(f"The key is {TOKEN}."), {}, "text of change 2 holds a credential (GitHub token, line 1)"),
         (remember("The staging password is\nhunter2!x"), {}, "password"),
+        (remember("My card number is 4111 1111 1111 1111"), {}, "(card number, line 1)"),
         (remember("Fine", section=TOKEN), {}, "section"),
         (remember("Fine", path=f"../{TOKEN}"), {}, "path"),
         (remember("Fine"), {"message": f"Rotate\n{TOKEN}"}, "message holds a credential (GitHub token, line 2)"),

@@ -64,7 +64,7 @@ def test_after_an_erasure_the_text_is_nowhere_and_the_rest_is_whole(cluster, tmp
             return in_nats(cluster), in_caches(tmp_path), in_routes(session, tmp_path)
 
         counts = session.erase(text=NAME, dry_run=True)
-        assert counts == {"dry_run": True, "lines": 7, "files": 5, "commits": 7, "messages": 4, "dreams": 2}
+        assert [counts[name] for name in ("lines", "files", "commits", "messages", "dreams")] == [7, 5, 7, 4, 2]
         assert all(holding(NAME, place) for place in everywhere())
         assert session.history() == history
 
@@ -149,7 +149,7 @@ def test_erasing_what_is_not_there_changes_no_revision(session):
     session.save(remember("Kept"))
     history = session.history()
     for body in ({"text": NAME}, {"path": "none.md"}):
-        assert set(session.erase(**body).values()) == {0}
+        assert not any(session.erase(**body).values())
     assert (session.history(), session.tell("Hello")) == (history, 1)
 
 

@@ -20,6 +20,14 @@ def clone(session, tmp_path):
     return Clone(session, tmp_path)
 
 
+def test_push_options_are_accepted_and_ignored(session, clone):
+    clone.add("New").commit().push("-o", "ci.skip", "-o", "", "-o", "0000 PACK é")
+    clone.git("config", "push.pushOption", "merge_request.create")
+    clone.add("Newer").commit().push()
+    assert session.texts() == ["Old", "Kept", "New", "Newer"]
+
+
+@pytest.mark.processes
 def test_32_clones_push_three_times_without_pulling(platform, session, tmp_path):
     session.save(remember("Doomed"))
     with ThreadPoolExecutor(8) as pool:

@@ -231,7 +231,7 @@ def test_what_is_damaged_partial_or_too_large_is_refused_and_changes_nothing(ses
 
 @pytest.mark.parametrize(("limits", "max_bytes"), [(Limits(drive_files=1), 1_000), (Limits(), 50)])
 def test_limits_are_checked_before_anything_is_unpacked(limits, max_bytes):
-    members = [member._replace(read=None) for member in zip_reader.members_of(zipped(NOTES), limits)]
+    members = [member._replace(read=None) for member in zip_reader.members_of(io.BytesIO(zipped(NOTES)), limits)]
     with pytest.raises(Refused, match="over"):
         folders.unpack(members, limits, max_bytes, is_zip=True, verbatim=False)
 
@@ -241,7 +241,7 @@ def test_a_zip_with_any_byte_changed_is_read_or_refused():
     for at in range(len(whole)):
         for byte in (0, 255, chance.randrange(256)):
             try:
-                members = zip_reader.members_of(whole[:at] + bytes([byte]) + whole[at + 1 :], Limits())
+                members = zip_reader.members_of(io.BytesIO(whole[:at] + bytes([byte]) + whole[at + 1 :]), Limits())
                 folders.unpack(members, Limits(), 1 << 20, is_zip=True, verbatim=False)
             except Refused:
                 refusals += 1

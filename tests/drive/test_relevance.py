@@ -7,6 +7,7 @@ from memrepo_drive.search import terms
 from memrepo_drive.search.bm25 import Postings
 from memrepo_drive.search.ranking import Meaning, Space
 from memrepo_drive.search.relevance import relevant
+from memrepo_drive.search.text_rows import TextRows
 from memrepo_drive.search.vectors import Vectors
 
 TASK = "deploy the billing service"
@@ -14,6 +15,8 @@ WEEKDAYS, BILLING = "Deploys only on weekdays", "The billing service needs a war
 
 
 class ScriptedEncoder:
+    size = 2
+
     def __init__(self, cosines):
         self.cosines = cosines
 
@@ -26,11 +29,14 @@ def scored(cosines, task=TASK, *, hidden=(), headings=None, model=True, pieces=1
     """Return the recalled texts with their scores. A line whose cosine is None has no vector."""
     texts = list(cosines)
     rows = np.arange(len(texts), dtype=np.int32)
-    postings, vectors = Postings(), Vectors()
+    numbered = TextRows()
+    numbered.add(texts)
+    numbered.finish()
+    postings, vectors = Postings(), Vectors(numbered)
     postings.add([*texts, *((headings or {}).get(text, "") for text in texts)])
     vectors.ask_for(rows, texts)
     vectors.backlog.work(ScriptedEncoder(cosines), 60)
-    vectors.collect({text: row for row, text in enumerate(texts)})
+    vectors.collect()
     space = Space(vectors, rows) if model and vectors.has(rows).any() else None
     count = len(task.split())
     meaning = Meaning(np.array([1, 0], np.float32), count, count * pieces) if model else None

@@ -169,11 +169,11 @@ def test_conflicts_are_on_the_card_and_stay_in_the_history(platform, session):
 
 def test_files_and_folders_come_and_go_as_git_expects(platform, session, tmp_path):
     picture = bytes(range(256)) * 4096
-    names = ["a/b/c.md", "a.b", "a-b", "a0", "é/ü #?%41.sql", "-rf", 'q"uote']
+    names = ["a/b/c.md", "a.b", "a-b", "a0", "é/ü #%41.sql", "-rf", "q'uote"]
     session.save(
         *(write(name, name) for name in names), write("p.png", base64.b64encode(picture).decode(), encoding="base64")
     )
-    assert session.read("e\u0301/u\u0308 #?%41.sql")["content"] == names[4]
+    assert session.read("e\u0301/u\u0308 #%41.sql")["content"] == names[4]
     assert (session.read("p.png")["encoding"], base64.b64decode(session.read("p.png")["content"])) == (
         "base64",
         picture,

@@ -87,3 +87,10 @@ def test_a_period_with_a_save_has_one_digest_unless_it_is_too_soon_to_tell(histo
     history.commits.append(("r4", "four"))
     history.digests = digests
     assert found_in(history) == kinds
+
+
+@pytest.mark.parametrize(
+    ("notes", "history", "kinds"), [("tea", "tea", []), ("", "tea", ["lost"]), ("tea", "tea jam", ["resurrected"])]
+)
+def test_a_pushed_or_dreamed_word_stays_in_the_notes_and_an_erased_one_leaves_the_history(notes, history, kinds):
+    assert [violation.kind for violation in checker.of_words("drive", ["tea"], ["jam"], notes, history)] == kinds

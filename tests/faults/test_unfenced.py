@@ -5,6 +5,7 @@ import pytest
 
 from memrepo_drive.log.log import Log
 from memrepo_drive.log.records import Record
+from memrepo_runtime.storage import SealingJetStream
 from memrepo_runtime.storage.stores import Stores
 from memrepo_runtime.storage.stream import Fenced, Stream
 from scripts.faults.unfenced import append_unfenced
@@ -14,7 +15,7 @@ from tests.support.world import running
 def test_a_stale_append_is_refused_until_the_fence_is_taken_out(tmp_path, monkeypatch):
     async def append_to_a_log_that_has_moved_on(drive):
         async with await nats.connect(world.nats_url) as client:
-            log = await Log.open(Stores(client.jetstream(), 1))
+            log = await Log.open(Stores(SealingJetStream(client), 1))
             await log.append(drive, Record(format=1, previous=0, tip=""), {})
 
     with running(tmp_path) as world, world.platform() as platform:

@@ -31,10 +31,11 @@ from tests.support.access_table import (
     revive,
 )
 from tests.support.checkouts import Clone
+from tests.support.disks import Disks
 from tests.support.keyring import ENTERPRISE, KEYS, ORG, ORG_PATH, SETTING, audit_log, link
 from tests.support.platform import Platform, ok, refused, remember, said
 from tests.support.receivers import Receiver, Stream
-from tests.support.traces import files_under, holding, in_routes
+from tests.support.traces import holding, in_routes
 
 SECRET = "hush-hush-hush-hush"
 
@@ -236,9 +237,8 @@ def test_a_pasted_token_is_in_no_git_object_log_event_or_stored_byte(server, pla
         session.tell(f"Remember that the office is in Porto. Remember that I deploy with {token}", said("tool", token))
         assert session.dream()["status"] == "applied"
         stream.take(2)
-    stored = files_under(server.log.parent)
-    assert holding("Porto", stored)
-    assert holding(token[4:], stored, in_routes(session, tmp_path), {"events": stream.text.encode()}) == []
+    assert list(Disks(server.log.parent).giving_back(["Porto", token[4:]])) == ["Porto"]
+    assert holding(token[4:], in_routes(session, tmp_path), {"events": stream.text.encode()}) == []
 
 
 @pytest.mark.parametrize(

@@ -148,11 +148,10 @@ def test_three_gateways_publish_one_digest_and_count_a_message_once(cluster):
         assert sum(len(message.data) for message in records) <= 2 << 20
         assert json.loads(records[-1].data)["pieces"][-1] == {"number": 35, "role": "user", "text": "The end"}
 
-        ok(other.call("DELETE", f"/sessions/{session.session}"), 204)
-        assert stored(cluster, transcripts.STREAM) == []
-
         # Digests wait for a dreaming service, and each becomes one dream however many copies there are.
         for process in [cluster.start("dreaming"), cluster.start("dreaming")]:
             process.wait_until_ready()
+        ok(other.call("DELETE", f"/sessions/{session.session}"), 204)
+        assert stored(cluster, transcripts.STREAM) == []
         for later in sessions[1:]:
             eventually(lambda later=later: [dream["status"] for dream in later.dreams()["dreams"]] == ["unchanged"])

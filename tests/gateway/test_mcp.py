@@ -34,6 +34,23 @@ def revision_in(text):
     return re.search(r"revision (\w{40})", text)[1]
 
 
+def test_a_page_of_a_foreign_origin_is_refused(tmp_path):
+    given = {"public_url": "https://Memory.example:443/base", "allowed_origins": "https://*.app.example"}
+    with running(tmp_path, **given) as world, world.platform() as platform:
+        headers = {"Authorization": f"Bearer {platform.open().token}", "Accept": "application/json, text/event-stream"}
+
+        def ask(origin, host="gateway"):
+            body = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+            return platform.http.post("/mcp", json=body, headers=headers | {"Origin": origin, "Host": host})
+
+        for asked in (["https://memory.example"], ["https://eu.app.example"], ["http://[::1]:8080", "[::1]:8080"]):
+            assert ok(ask(*asked))["result"]["tools"]
+        for origin in ("null", "", "https://other.example", "https://eu.app.example.other", "http://memory.example"):
+            refused(ask(origin), 403, "forbidden")
+        refused(ask("http://rebound.example:8080", "rebound.example:8080"), 403, "forbidden")
+        refused(ask("http://localhost:3000", "localhost:8080"), 403, "forbidden")
+
+
 def test_the_ten_tools_are_listed_with_their_arguments_and_what_they_may_do(tools):
     listed = {tool["name"]: tool for tool in ok(tools.post("tools/list"))["result"]["tools"]}
     assert {name: set(tool["inputSchema"]["required"]) for name, tool in listed.items()} == {
@@ -245,5 +262,5 @@ def test_too_many_saves_are_a_tool_error_and_an_expired_token_is_a_401(tmp_path)
 @pytest.mark.parametrize("version", ["2025-11-25", MODERN])
 @pytest.mark.parametrize("path", ["/mcp", "/mcp/"])
 def test_it_answers_under_any_host_name_with_or_without_a_slash(session, version, path):
-    headers = {"Host": "memrepo.agents.svc.cluster.local:8080", "Origin": "https://agents.example"}
+    headers = {"Host": "memrepo.agents.svc.cluster.local:8080"}
     assert not Tools(session, version, path).result("memory_list", {}, headers=headers)["isError"]

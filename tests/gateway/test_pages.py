@@ -8,6 +8,7 @@ from uuid import uuid4
 import pytest
 
 from memrepo_gateway.frame_origins import read_origins
+from tests.support.checkouts import import_earlier_export
 from tests.support.platform import eventually, ok, refused, remember, write
 from tests.support.visitor import Visitor, viewer
 
@@ -72,7 +73,7 @@ def test_two_people_in_one_browser_each_act_on_their_own_drive_and_only_by_their
     refused(visitor.get(f"/v1/drives/{bobs['drive']}/files"), 401, "unauthenticated")
 
 
-def test_what_a_model_or_a_platform_wrote_is_text_on_every_page(platform, visitor):
+def test_what_a_model_or_a_platform_wrote_is_text_on_every_page(platform, visitor, tmp_path):
     platform.org = user = HOSTILE + uuid4().hex
     session, path = platform.open(user=user, url="javascript:alert(1)"), '<b>"&?#%41.md'
     content = (
@@ -84,7 +85,8 @@ def test_what_a_model_or_a_platform_wrote_is_text_on_every_page(platform, visito
         f"[[MEMORY|{HOSTILE}]]\n"
         f'- alert [added: {HOSTILE}; source: https://ok.example/"onclick="x; note: {HOSTILE}]\n  {HOSTILE}\n'
     )
-    session.save(write(path, content), remember(HOSTILE), message=HOSTILE)
+    import_earlier_export(session, tmp_path, {path: ""})
+    session.save(write(path, content), remember(HOSTILE), message=HOSTILE, base=session.tip())
     session.tell(f"Remember that my tag is {HOSTILE}")
     session.dream(review=True)
     home = visitor.enter("org_admin", user=user, page="files")
@@ -192,6 +194,22 @@ def test_nothing_is_erased_before_it_is_confirmed(platform, session, visitor):
     assert "Zorblatt" not in visitor.follow(visitor.submit(asked, "/erase"), "History").text
     everything = visitor.follow(form, "Erase everything…")
     assert (visitor.submit(everything, "/delete", confirmation="no").status, session.texts()) == (422, ["Likes tea"])
+    assert "Likes tea" in visitor.submit(form, "/erase", text="LIKES", ignore_case="yes").text
+    platform.team("ops", ada="write")
+    done = visitor.submit(everything, "/delete", confirmation="erase")
+    assert ("It is gone from 1 file and 1 past change." in done.text, session.texts()) == (True, [])
+    assert [mount["name"] for mount in platform.open(teams=["ops"]).mounts] == ["ops"]
+
+
+def test_an_entrys_button_erases_it_alone_and_first_shows_all_that_goes(session, visitor):
+    session.save(remember("Uses npm"), remember("Uses npm workspaces"))
+    session.tell("We use npm. Remember that the office is in Porto.")
+    held = session.dream(review=True)
+    asked = visitor.submit(visitor.follow(visitor.enter(), "›"), "/erase")
+    shown = ("We use npm.", "discards 1 dream", "workspaces", "Porto")
+    assert [text in asked.text for text in shown] == [True, True, False, False]
+    assert "discarded 1 dream" in visitor.submit(asked, "/erase").text
+    assert (session.texts(), session.dreamed(held)["status"]) == (["Uses npm workspaces"], "discarded")
 
 
 def test_admins_set_switches_and_see_no_notes_and_a_member_without_memory_gets_no_page(platform, session, visitor):

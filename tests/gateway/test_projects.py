@@ -4,9 +4,9 @@ import pytest
 
 from tests.support.access_table import zip_of
 from tests.support.checkouts import Clone
+from tests.support.disks import Disks
 from tests.support.mcp_tools import Tools
 from tests.support.platform import ok, refused, remember, write
-from tests.support.traces import files_under, holding, unpacked
 
 WEB, API = "git.example/acme/web", "git.example/acme/api"
 
@@ -248,10 +248,5 @@ def test_no_password_of_a_remote_and_no_task_or_query_is_stored_or_logged(server
     assert session.recall("zorbfact tea zorbquery") == ["Likes zorbfact with tea"]
     ok(session.changing(project=remote.replace("web", "api")))
     session.search("tea", project=remote)
-    kept = {
-        name: unpacked(data)
-        for name, data in files_under(server.log.parent).items()
-        if b"zorb" in data or "cache" in name
-    }
-    assert holding("zorbfact", kept)
-    assert [holding(word, kept) for word in ("zorbpass", "zorbtask", "zorbquery")] == [[], [], []]
+    found = Disks(server.log.parent).giving_back(["zorbfact", "zorbpass", "zorbtask", "zorbquery"])
+    assert list(found) == ["zorbfact"]

@@ -114,6 +114,11 @@ def test_a_resumed_sessions_task_is_judged_against_its_new_context(platform, tau
         assert texts(platform.open(external_id="chat", task=TASK).recalled) == [FACT]
 
 
+def test_a_resumed_session_recalls_an_entry_again_only_if_it_asks_to(platform, taught):
+    resets = [False, False, True, False]
+    assert [platform.open(external_id="chat", reset_recall=one).recall(TASK) for one in resets] == [[FACT], []] * 2
+
+
 def test_what_is_recalled_counts_as_used(platform, taught):
     def used():
         export = platform.call("GET", f"/orgs/{platform.org}/users/ada/export")

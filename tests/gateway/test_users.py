@@ -4,7 +4,9 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
+from memrepo_gateway.transcripts import STREAM
 from tests.support.checkouts import Clone
+from tests.support.disks import Disks
 from tests.support.mcp_tools import Tools
 from tests.support.platform import eventually, git, ok, refused, remember, said, write
 from tests.support.world import DAY, running
@@ -177,6 +179,10 @@ def test_a_session_expires_once_nothing_of_it_is_alive(tmp_path):
         sessions = {name: platform.open(external_id=name) for name in names}
         platform.open(external_id="child", parent=sessions["parent"].session).tell("Hello")
         sessions["told"].tell("Hello")
+        sessions["idle"].tell("Always use Quuxify here.")
+        assert "Quuxify" in str(sessions["idle"].dream()["left_out"])
+        # Transcripts expire by the clock of NATS.
+        world.inspect(lambda js: js.purge_stream(STREAM, subject=f"*.*.*.{sessions['idle'].session}.*"))
 
         def listed():
             return {one["external_id"] for one in paged(platform, "/users/ada/sessions", "sessions")}
@@ -189,8 +195,20 @@ def test_a_session_expires_once_nothing_of_it_is_alive(tmp_path):
         world.now += 2 * DAY
         eventually(lambda: "idle" not in listed())
         assert listed() == {"resumed", "saving", "told", "parent", "child"}
+        assert "dreams" not in str(Disks(tmp_path / "nats").giving_back(["Quuxify"]))
         again = platform.open(external_id="idle")
         assert (again.session != sessions["idle"].session, again.texts()) == (True, ["Likes tea"])
+
+
+def test_an_erasure_does_not_put_off_the_expiry_of_sessions(tmp_path):
+    with running(tmp_path, session_seconds=3 * DAY, token_seconds=DAY) as world, world.platform() as platform:
+        platform.open().save(remember("Sees Dr Zorblatt"))
+        idle = platform.open()
+        world.now += 2 * DAY
+        platform.open(user="bob")
+        ok(platform.call("POST", f"/drives/{idle.drive}/erase", {"text": "Zorblatt"}))
+        world.now += 2 * DAY
+        eventually(lambda: platform.call("GET", f"/sessions/{idle.session}").status_code == 404)
 
 
 def test_a_user_whose_entries_have_their_sources_beside_git_is_exported(platform, session):

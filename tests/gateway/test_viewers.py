@@ -10,7 +10,7 @@ from standardwebhooks import Webhook
 
 from scripts.launch import COMMAND, environment
 from tests.support.keyring import audit_log
-from tests.support.platform import ok, refused, remember, said
+from tests.support.platform import forget, ok, refused, remember, said
 from tests.support.receivers import Receiver
 from tests.support.visitor import Visitor, viewer
 from tests.support.world import running
@@ -33,6 +33,24 @@ def test_a_viewer_reads_while_only_its_own_switch_is_off_and_always_exports_and_
     assert refused(call("GET", f"{drive}/files"), 403, "memory_off")["reason"] == "org_off"
     assert [call("GET", f"{path}/export").status_code for path in (drive, user)] == [200, 200]
     assert ok(call("POST", f"{drive}/erase", {"text": "Likes tea"}))["lines"] == 1
+
+
+def test_a_viewer_may_forget_where_its_person_may_write_and_saves_nothing_else(platform):
+    platform.team("ops", ada="read", bob="write")
+    session, team = platform.open(), platform.open(user="bob", teams=["ops"]).on("ops")
+    for one in (session, team):
+        one.save(remember("Likes tea"))
+    call = calls(platform, viewer(platform))
+
+    def forgetting(one, *more):
+        return call("POST", f"/drives/{one.drive}/changes", {"changes": [forget(one.id_of("Likes tea")), *more]})
+
+    refused(forgetting(team), 403, "forbidden")
+    refused(forgetting(session, remember("Likes coffee")), 403, "forbidden")
+    card = ok(forgetting(session))
+    assert (card["actor"], session.texts()) == ("viewer", [])
+    ok(call("POST", f"/drives/{session.drive}/revert", {"revision": card["revision"]}))
+    assert session.texts() == ["Likes tea"]
 
 
 def test_what_a_viewer_does_is_put_down_to_it_and_what_it_reads_is_no_use_of_a_note(platform, session):

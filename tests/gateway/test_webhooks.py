@@ -1,7 +1,10 @@
 import json
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import datetime
+from email.utils import formatdate
 
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
@@ -70,6 +73,46 @@ def test_a_webhook_is_listed_without_its_secret_and_gets_nothing_after_its_delet
         for method, route in (("GET", ""), ("DELETE", ""), ("GET", "/failures"), ("POST", "/retry")):
             refused(platform.call(method, f"/webhooks/{first['id']}{route}"), 404, "not_found")
         refused(platform.call("GET", "/webhooks/*"), 404, "not_found")
+
+
+@pytest.mark.parametrize(
+    ("status", "asked", "wait"), [(410, "", None), (429, "3600", 3_600), (503, "date", 3_600), (429, "9" * 400, 86_400)]
+)
+def test_a_receiver_that_is_gone_or_asks_for_a_wait_is_sent_nothing_until_a_retry(
+    platform, session, status, asked, wait
+):
+    with (
+        Receiver(lambda _: status) as receiver,
+        Receiver() as other,
+        hooked(platform, receiver.url) as webhook,
+        hooked(platform, other.url),
+    ):
+        receiver.headers["Retry-After"] = formatdate(time.time() + 3_600, usegmt=True) if asked == "date" else asked
+        cards = [session.save(remember("One"))]
+        (failure,) = eventually(lambda: failed(platform, webhook))
+        shown = ok(platform.call("GET", f"/webhooks/{webhook['id']}"))
+        assert bool(shown["disabled_at"]) == (status == 410)
+        for end in (failure["next_at"], shown["throttled_until"]):
+            seconds = (
+                end and (datetime.fromisoformat(end) - datetime.fromisoformat(failure["tried_at"])).total_seconds()
+            )
+            assert seconds == pytest.approx(wait, abs=60)
+        for text in ("Two", "Three"):
+            cards.append(session.save(remember(text)))
+            other.wait_for(*cards)
+        assert len(receiver.requests) == 1
+        receiver.answer = lambda _: 204
+        assert ok(platform.call("POST", f"/webhooks/{webhook['id']}/retry"), 202)["disabled_at"] is None
+        receiver.wait_for(*cards)
+
+
+def test_deliveries_go_on_by_themselves_after_the_wait(platform, session):
+    times = []
+    with Receiver(lambda _: times.append(time.time()) or (429 if len(times) == 1 else 204)) as receiver:
+        receiver.headers["Retry-After"] = "2"
+        with hooked(platform, receiver.url):
+            receiver.wait_for(session.save(remember("One")), session.save(remember("Two")))
+    assert times[1] - times[0] >= 2
 
 
 def test_an_event_that_is_refused_is_recorded_and_tried_again_and_blocks_no_later_one(platform, session):

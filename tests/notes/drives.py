@@ -29,7 +29,7 @@ class Drive:
         self.revisions = [tree({MEMORY: NEW_MEMORY} | (files or {}))]
         self.results = [None]
         self.history = HistoryIndex()
-        self.similar = SimilarityIndex(self.files)
+        self.similar = SimilarityIndex()
         self.limits = Limits(**limits)
 
     @property
@@ -62,7 +62,9 @@ class Drive:
 
     def _saver(self, by, loaded):
         author = Author(Stamp(f"s://{by}", "2026-01-02"), by, loaded)
-        return Saver(self.files, self.history, lambda revision: self.revisions[int(revision)], author)
+        return Saver(
+            self.files, self.history, lambda revision: self.revisions[int(revision)], author, self.limits.note_lines
+        )
 
     def _commit(self, saved, by):
         size = sum(len(file.data) for file in self.files.values())
@@ -71,7 +73,7 @@ class Drive:
         self.history.add(result.record)
         self.revisions.append(saved.files)
         self.results.append(result)
-        update_similar(self.similar, saved.files, result.files)
+        update_similar(self.similar, result.files)
         return result
 
 

@@ -9,8 +9,10 @@ from nats.js import api
 from memrepo_cli.host import nats_program
 from memrepo_cli.host.nats_server import NatsServer
 from memrepo_contracts.messages import PLATFORM, Message
+from memrepo_runtime.bus import jobs
 from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.jobs import JobWorker, RetryLater, pause_after_failure
+from memrepo_runtime.fairness import FairQueue
 from memrepo_runtime.settings import RuntimeSettings
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry.telemetry import Telemetry
@@ -22,6 +24,7 @@ class Chore(Message):
     channel = "memrepo.chores"
 
     name: str
+    org_key: str = ""
 
 
 @pytest.fixture
@@ -40,16 +43,17 @@ async def working(bus, handle, slots=1, ack_wait=5):
         await handle(chore.name)
 
     tasks = Tasks(bus.telemetry.log)
-    tasks.start(JobWorker(bus, STREAM, Chore, handler, asyncio.Semaphore(slots), ack_wait).run())
+    tasks.start(JobWorker(bus, STREAM, Chore, handler, FairQueue("chores", slots), ack_wait).run())
     try:
         yield
     finally:
         await tasks.close()
 
 
-async def queue(bus, *names):
+async def queue(bus, *names, org=""):
     for name in names:
-        await bus.stores.js.publish(Chore.channel, Chore(actor=PLATFORM, name=name).model_dump_json().encode())
+        chore = Chore(actor=PLATFORM, name=name, org_key=org)
+        await bus.stores.js.publish(Chore.channel, chore.model_dump_json().encode())
 
 
 async def until(check):
@@ -62,7 +66,7 @@ def attempts(bus, outcome):
     return bus.telemetry.registry.get_sample_value("memrepo_worker_jobs_total", {"kind": "Chore", "outcome": outcome})
 
 
-async def test_jobs_that_run_or_wait_for_a_slot_stay_with_their_worker_and_the_rest_stay_queued(bus):
+async def test_jobs_that_run_or_wait_for_a_slot_stay_with_their_worker(bus):
     started, release = [], asyncio.Event()
 
     async def handle(name):
@@ -70,14 +74,37 @@ async def test_jobs_that_run_or_wait_for_a_slot_stay_with_their_worker_and_the_r
         await release.wait()
 
     await queue(bus, *"abcde")
-    async with working(bus, handle, slots=2, ack_wait=1):
+    async with working(bus, handle, slots=3, ack_wait=1):
         await until(lambda: len(started) == 2)
         await asyncio.sleep(2.5)
         info = await bus.stores.js.consumer_info(STREAM, "worker")
-        assert (started, info.num_ack_pending, info.num_pending) == (["a", "b"], 3, 2)
+        assert (started, info.num_ack_pending, info.num_redelivered) == (["a", "b"], 5, 0)
         release.set()
         await until(lambda: attempts(bus, "done") == 5)
     assert started == list("abcde")
+
+
+async def test_a_job_passes_another_organizations_backlog_of_which_nothing_is_lost(bus, monkeypatch):
+    # If being put back counted as failing, the first real failure would then give a job up.
+    monkeypatch.setattr(jobs, "pause_after_failure", lambda failures: 0.01 if failures == 1 else None)
+    done, failed, release = [], set(), asyncio.Event()
+
+    async def handle(name):
+        if name != "quiet":
+            await release.wait()
+            if name not in failed:
+                failed.add(name)
+                raise TimeoutError
+        done.append(name)
+
+    backlog = [f"busy {number:02}" for number in range(20)]
+    await queue(bus, *backlog, org="busy")
+    await queue(bus, "quiet", org="quiet")
+    async with working(bus, handle, slots=3):
+        await until(lambda: done == ["quiet"])
+        release.set()
+        await until(lambda: len(done) == 21)
+    assert (sorted(done), attempts(bus, "given_up")) == ([*backlog, "quiet"], 0)
 
 
 async def test_a_job_that_fails_or_must_wait_comes_back_after_a_pause(bus):
@@ -91,7 +118,7 @@ async def test_a_job_that_fails_or_must_wait_comes_back_after_a_pause(bus):
     await queue(bus, "a")
     async with working(bus, handle):
         await until(lambda: attempts(bus, "done") == 1)
-    assert (attempts(bus, "failed"), times[1] - times[0] > 0.4, times[2] - times[1] > 3.9) == (1, True, True)
+    assert (attempts(bus, "failed"), times[1] - times[0] > 0.4, times[2] - times[1] > 1.9) == (1, True, True)
 
 
 async def test_a_message_that_cannot_be_read_is_kept_and_holds_up_no_other(bus):

@@ -113,6 +113,45 @@ The private key is ~/.ssh/id_ed25519
 secret: prod/shop/db
 Das Passwort ist abgelaufen.
 密码是必填项
+grep -oP "DB_PASSWORD=\\K.*" .env
+grep -oP '(?<=DB_PASSWORD=).*' .env
+grep -oP 'API_KEY=\\K[^ ]+' .env
+grep -E '^DB_PASSWORD=.+' .env
+grep -E "password: [A-Za-z0-9]{8,}" app.log
+grep "DB_PASSWORD=" .env | cut -d"=" -f2
+grep '^DB_PASSWORD=' .env.local | tr -d '"'
+sed -n 's/^DB_PASSWORD=//p' .env
+sed -i 's/DB_PASSWORD=.*/DB_PASSWORD=$NEW/' .env
+sed -E 's/password=\\([^&]*\\)/password=\\1/'
+sed '/DB_PASSWORD=/d' .env
+awk -F= '/^DB_PASSWORD=/{print $2}' .env
+re.search(r"password=(\\S+)", line)
+re.compile(r'password="(?P<value>[^"]+)"')
+re.sub(r"://\\w+:[^@]+@host", "", url)
+if line.startswith("DB_PASSWORD=") and "x1" in line:
+url = base + "?password=" + secret2 + "&a=1"
+postgres://postgres:postgres@localhost/app
+postgresql+asyncpg://app:app@127.0.0.1:5432/app
+DATABASE_URL=postgres://shop:shop@db:5432/shop
+mysql://root:root@localhost:3306/shop
+root:root@tcp(localhost:3306)/shop
+amqp://guest:guest@rabbitmq:5672/
+http://minioadmin:minioadmin@host.docker.internal:9000
+curl -u admin:admin http://localhost:3000/api/health
+docker run -e POSTGRES_PASSWORD=postgres postgres:16
+POSTGRES_PASSWORD: postgres
+order 4111111111111111 has shipped
+the trace id is 5555555555554444
+{"tweetId": "4111111111111111", "n": 378282246310005}
+https://shop.example/orders/a/4111111111111111
+0.4111111111111111 and 4111111111111111.5
+4111111111111111,5555555555554444
+11111111-4111-1111-1111-111111111111
+4096 4111 1111 1111 1111 8192
+at 1700000000000004 and 20260101120000008
+my card is 4111 1111 1111 1112
+IMEI 490154203237518
+Pays with the Visa that ends in 1111
 task-management-and-risk-assessment-for-the-team
 """.strip().splitlines()
 
@@ -122,7 +161,7 @@ def values(text: str, scanner: SecretScanner = SCANNER) -> list[str]:
 
 
 def test_every_kind_has_a_made_up_credential():
-    assert {kind.name for kind in KINDS} == {*FORMATS, "password", "private key"}
+    assert {kind.name for kind in KINDS} == {*FORMATS, "password", "private key", "card number"}
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -160,10 +199,60 @@ def test_nearly_every_password_is_found_whole_in_each_place():
         ("the PIN is §.", "4821"),
         ("the passcode is §", "4821"),
         ("amqp://app:§@queue", "aB3/cd"),
+        ("postgres://postgres:§@localhost/app", "hunter2"),
+        ("postgres://postgres:§@db.example.com/app", "postgres"),
+        ("postgres://admin:§@10.2.0.4/app", "admin"),
+        ("postgres://shop:§@localhost.example.com/app", "shop"),
+        ('grep "DB_PASSWORD=§" .env', "hunter2"),
+        ("sed -i 's/DB_PASSWORD=.*/DB_PASSWORD=§ /' .env", "hunter2"),
+        ("DB_PASSWORD=§", ".*Xk9mQ2vL7"),
+        ("""run 'export DB_PASSWORD='§''""", "hunter2"),
     ],
 )
 def test_a_password_of_an_unusual_shape_or_place_is_found(place, secret):
     assert values(place.replace("§", secret)) == [secret]
+
+
+# The numbers that the networks publish for tests.
+CARDS = [
+    "4111 1111 1111 1111",
+    "5555 5555 5555 4444",
+    "2223 0031 2200 3222",
+    "3782 822463 10005",
+    "6011 1111 1111 1117",
+]
+RARE_CARDS = ["3056 930902 5904", "6205 5000 0000 0000 004", "4222 2222 2222 2", "6759 6498 2643 8453"]
+CARD_PLACES = [
+    *("Remember my card number §", '{"cardNumber": "§"}', "CC_NUM=§", "Meine Kreditkarte: §", "我的信用卡号是§。"),
+    *("§ exp 12/28", "Ada,§,12/28,123", "§ is my Visa", "For order 12, use card §.", "Which card?\n§", "card 2028 §"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("between", ["", " ", "-", ".", "\xa0"])
+def test_a_card_number_is_found_where_it_is_called_one_and_a_common_one_anywhere_in_prose(between):
+    prose = [
+        "§",
+        "- Use § for now",
+        "It is §.",
+        "Here: §",
+        "(see §)",
+        "`§`",
+        "**§**",
+        "- §",
+        "Next time, use §",
+        "请用§",
+    ]
+    for cards, places in ((CARDS + RARE_CARDS, CARD_PLACES), (CARDS, prose)):
+        for card, place in ((card.replace(" ", between), place) for card in cards for place in places):
+            if between != "." or "2028" not in place:
+                assert SCANNER.mask(place.replace("§", card)) == place.replace("§", "[redacted card number]")
+
+
+def test_random_ids_and_timestamps_are_not_card_numbers():
+    random = Random(1)
+    forms = ["id=<d16>", '"user": <d16>,', "order <d16>", "/runs/<d16>", "<d16>, <d16>", "17<d11>", "17<d14>", "1<d18>"]
+    forms += ["<d19>", "0.<d16>", "<d8>-<d4>-<d4>-<d4>-<d12>", "<d4> <d4> <d4> <d4> <d4> <d4>", "a<d16>f"]
+    assert values("\n\nand then ".join(filled(form, random) for form in forms for _ in range(300))) == []
 
 
 def test_a_long_value_is_found_to_its_end():
@@ -270,7 +359,9 @@ def test_threads_share_a_scanner():
         assert list(pool.map(SCANNER.mask, texts)) == [SCANNER.mask(text) for text in texts]
 
 
-@pytest.mark.parametrize("unit", ["password=", "é token: '", "://a:", "-----BEGIN PRIVATE KEY----- Comment: ", "é sk-"])
+@pytest.mark.parametrize(
+    "unit", ["password=", "é token: '", "://a:", "-----BEGIN PRIVATE KEY----- Comment: ", "é sk-", "4242 "]
+)
 def test_repeated_leads_take_no_long_time(unit):
     started = time.process_time()
     SCANNER.find(unit * (10_000 // len(unit)))

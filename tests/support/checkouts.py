@@ -59,3 +59,18 @@ class Clone:
         self.git("fsck", "--strict", "--full")
         assert self.git("status", "--porcelain") == ""
         return self
+
+
+def import_earlier_export(session, folder, files):
+    """Import files as an export of release 0.1.0 has them, under names that may no longer be accepted."""
+    other = session.platform.open(user=uuid4().hex)
+    other.save({"op": "write", "path": "gone.md", "content": ""})
+    clone = Clone(other, folder)
+    clone.git("rm", "gone.md")
+    for path, content in files.items():
+        clone.write(path, content)
+    clone.git("add", "--all")
+    clone.git("commit", "--amend", "--no-edit")
+    clone.git("bundle", "create", str(folder / "earlier.bundle"), "HEAD")
+    bundle = (folder / "earlier.bundle").read_bytes()
+    return session.platform.call("POST", f"/drives/{session.drive}/import", content=bundle).raise_for_status().json()

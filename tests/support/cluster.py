@@ -1,28 +1,21 @@
 """Runs the services as separate processes around one nats-server, or several."""
 
 import asyncio
-import random
 import signal
 import socket
 import subprocess
-from contextlib import suppress
 
 import httpx
 import nats
 
 from memrepo_cli.host import nats_program
+from memrepo_runtime.storage import SealingJetStream
 from memrepo_runtime.storage.stream import Stream
-from scripts.launch import COMMAND, Process, environment
+from scripts.faults.hosts import is_oldest_nats
+from scripts.launch import COMMAND, Process, environment, free_port
 from tests.support.platform import eventually
 
 SERVICES = ("session-gateway", "policy", "drive", "dreaming")
-
-
-def quiet_port():
-    """Return a free port below those that the kernel hands out, so no connection takes it while its server is down."""
-    while True:
-        with suppress(OSError), socket.create_server(("127.0.0.1", random.randrange(10_000, 32_000))) as listener:
-            return listener.getsockname()[1]
 
 
 class Node:
@@ -30,7 +23,7 @@ class Node:
 
     def __init__(self, folder, config):
         self.folder = folder
-        self.port, self.monitor = quiet_port(), quiet_port()
+        self.port, self.monitor = free_port(), free_port()
         folder.mkdir(exist_ok=True)
         (folder / "nats.conf").write_text(
             f'listen: "127.0.0.1:{self.port}"\nhttp: "127.0.0.1:{self.monitor}"\n'
@@ -65,14 +58,14 @@ class Cluster:
         else:
             folder.mkdir(exist_ok=True)
             self.settings["nats_replicas"] = nodes
-            ports = [quiet_port() for _ in range(nodes)]
+            ports = [free_port() for _ in range(nodes)]
             routes = ", ".join(f'"nats://127.0.0.1:{port}"' for port in ports)
             self.nodes = []
             for number, port in enumerate(ports):
                 peers = f'cluster {{name: test, listen: "127.0.0.1:{port}", routes: [{routes}]}}'
                 self.nodes.append(Node(folder / f"n{number}", f"server_name: n{number}\n{peers}"))
-                # One that comes during the first election may never be counted in.
-                for node in self.nodes if number else ():
+                # On NATS 2.10, one that comes during the first election may never be counted in. 2.15 waits for all.
+                for node in self.nodes if len(self.nodes) >= (2 if is_oldest_nats() else nodes) else ():
                     node.join()
         self.nats = self.nodes[0].child
         self.url = self.settings["nats_url"] = ",".join(f"nats://127.0.0.1:{node.port}" for node in self.nodes)
@@ -120,7 +113,7 @@ class Cluster:
 
     def inspect(self, look):
         """Call an async function with a JetStream context of its own, and return its result."""
-        return self.with_client(lambda client: look(client.jetstream()))
+        return self.with_client(lambda client: look(SealingJetStream(client)))
 
     def with_client(self, use):
         """Call an async function with a NATS connection of its own, and return its result."""

@@ -43,13 +43,14 @@ def watching(platform, after=None, **params):
 
 
 class Receiver(ThreadingHTTPServer):
-    """`answer` gives the status for an event."""
+    """`answer` gives the status for an event, and `headers` are added to every response."""
 
     request_queue_size = 64
 
     def __init__(self, answer=lambda event: 204):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.answer = answer
+        self.headers = {}
         self.url = f"http://localhost:{self.server_port}/hook"
         self.requests = []
         self.accepted = []
@@ -81,7 +82,8 @@ class _Handler(BaseHTTPRequestHandler):
         if status < 300:
             self.server.accepted.append(event)
         self.send_response(status)
-        self.send_header("Location", "/elsewhere")
+        for name, value in {"Location": "/elsewhere", **self.server.headers}.items():
+            self.send_header(name, value)
         self.end_headers()
         if status != 204:
             self.wfile.write(b"Zebra answer")

@@ -11,6 +11,7 @@ import nats
 
 from memrepo_cli.host import nats_program
 from memrepo_cli.host.nats_server import NatsServer
+from memrepo_runtime.storage import SealingJetStream
 from scripts.launch import KEY
 from tests.support.platform import Platform
 
@@ -33,7 +34,7 @@ class World(httpx.BaseTransport):
 
         async def connected():
             async with await nats.connect(self.nats_url) as client:
-                return await look(client.jetstream())
+                return await look(SealingJetStream(client))
 
         return self.run(connected())
 
@@ -53,8 +54,7 @@ class World(httpx.BaseTransport):
         for name in ("policy", "drive", "dreaming", "gateway"):
             model = getattr(import_module(f"memrepo_{name}.settings"), f"{name.title()}Settings")
             settings = model(**{field: value for field, value in given.items() if field in model.model_fields})
-            clock = () if name == "policy" else (lambda: self.now,)
-            service = self.services[name] = import_module(f"memrepo_{name}.app").create(settings, *clock)
+            service = self.services[name] = import_module(f"memrepo_{name}.app").create(settings, lambda: self.now)
             await stack.enter_async_context(service.running())
         self._gateway = httpx.ASGITransport(service.http)
 

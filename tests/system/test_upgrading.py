@@ -8,6 +8,7 @@ import pytest
 
 from scripts.launch import serving
 from tests.support.cluster import memrepo
+from tests.support.disks import Disks
 from tests.support.platform import Platform, ok, remember
 from tests.support.released import make
 
@@ -85,3 +86,20 @@ def test_an_earlier_versions_export_is_imported_and_adopted(platform, session, f
     ok(platform.call("POST", f"/drives/{session.drive}/import", content=(folder / name).read_bytes()))
     assert files_of(session) == before["files"]
     check_adoption(platform)
+
+
+@pytest.mark.processes
+def test_a_backup_and_a_restore_clear_what_an_earlier_version_left_on_disk(folder):
+    erased, kept = "in Postgres", "in cents"
+    with serving(folder, make.SETTINGS) as server, Platform(server.url) as platform:
+        platform.org = "acme"
+        platform.open().erase(text=erased)
+    assert Disks(folder / "data").giving_back([erased])
+    memrepo("backup", folder / "new-backups", "--data-dir", folder / "data")
+    (folder / "data").rename(folder / "old-data")
+    memrepo("restore", folder / "new-backups", "--data-dir", folder / "data")
+    assert list(Disks(folder / "data").giving_back([erased, kept])) == [kept]
+    with serving(folder, make.SETTINGS) as server, Platform(server.url) as platform:
+        platform.org = "acme"
+        platform.open().erase(text=kept)
+    assert Disks(folder / "data").giving_back([erased, kept]) == {}

@@ -46,7 +46,8 @@ gateway:
   resources:
     requests: {cpu: 500m, memory: 256Mi}
     limits: {memory: 1Gi}
-  tmpSize: 2Gi
+  # Imports and exports that are under way.
+  tmpSize: 4Gi
   settings: {}
   # How long a pod that is to stop goes on serving, so that every proxy has heard of it.
   preStopSeconds: 10
@@ -66,8 +67,8 @@ drive:
   resources:
     requests: {cpu: 500m, memory: 768Mi}
     limits: {memory: 1536Mi}
-  # The cache, which MAX_CACHE_BYTES bounds, and git's work on pushes and exports.
-  tmpSize: 4Gi
+  # The cache, which MAX_CACHE_BYTES bounds, and git's work on pushes, imports and exports.
+  tmpSize: 8Gi
   settings: {}
 
 dreaming:

@@ -1,3 +1,3 @@
-"""Takes and restores backups of a whole cluster. Start at `create.py`; `layout.py` has the files on disk."""
+"""Takes and restores backups, and repairs damage. Start at `create.py`; `layout.py` has the files on disk."""
 
-__all__ = ["create", "layout", "restore"]
+__all__ = ["create", "later_erasures", "layout", "repair", "restore"]

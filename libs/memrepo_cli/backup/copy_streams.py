@@ -104,7 +104,9 @@ class StreamCopier:
 
     def _put(self, name: str, message: BackedUpMessage) -> None:
         keyed = streams.is_keyed(self._configs[name])
-        self._messages.put(name, message, self._owner(name, message), is_keyed=keyed)
+        # Only a deleted value's marker has headers and no data. Any other empty message's key has been retired.
+        if message.data or message.headers:
+            self._messages.put(name, message, self._owner(name, message), is_keyed=keyed)
         self.ends[name] = max(self.ends[name], message.sequence)
 
     async def _unseen(self, name: str) -> AsyncIterator[BackedUpMessage]:

@@ -15,12 +15,12 @@ from nats.aio.client import Client
 from memrepo_cli.backup import layout, message_db
 from memrepo_cli.backup.copy_streams import StreamCopier
 from memrepo_cli.backup.layout import BackedUpStore, BackupDraft, IndexLine, Manifest, ReportProgress
-from memrepo_cli.host import roll_call, streams
+from memrepo_cli.host import damage_scan, roll_call, streams
 from memrepo_contracts.ids import split_drive
 from memrepo_drive.backup import BackupReader, Unreadable, for_each_drive
 from memrepo_policy import store as policy
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.storage import with_retries
+from memrepo_runtime.storage import SealingJetStream, with_retries
 from memrepo_runtime.telemetry import VERSION
 
 
@@ -28,13 +28,18 @@ async def take(
     client: Client, draft: BackupDraft, token_secret: str | None, progress: ReportProgress
 ) -> tuple[Path, Manifest]:
     """Fill the draft with a backup of the whole cluster, finish it, and return its path and manifest."""
-    js, started = client.jetstream(timeout=5), datetime.now(UTC)
+    js, started = SealingJetStream(client), datetime.now(UTC)
     infos = {name: info for name, info in (await streams.infos(client)).items() if not streams.is_transient(name)}
     if await with_retries(lambda: roll_call.is_restoring(js)):
         raise CannotStart("A restore into this NATS is not finished. Finish it before you take a backup.")
     if not any(map(streams.holds_drives, infos)):
         raise CannotStart(
             "This NATS holds no memrepo data. Check MEMREPO_NATS_URL, and the account of its credentials."
+        )
+    if damaged := (await damage_scan.switches(client)).damaged:
+        raise CannotStart(
+            f"No backup was made, since a restore would turn on {len(damaged):,} damaged switches, such as "
+            f"{damage_scan.name_of(damaged[0])}. Run `memrepo repair`."
         )
     copied = {name: info.config for name, info in infos.items() if not streams.holds_drives(name)}
     total, done = sum(infos[name].state.messages for name in copied), itertools.count(1)

@@ -119,7 +119,7 @@ def new_backup(parent: Path) -> Iterator[BackupDraft]:
             for path in parent.glob(f"*{_PARTIAL}"):
                 if _NAME.fullmatch(path.stem):
                     shutil.rmtree(path)
-            draft = BackupDraft(parent / f"{f'{datetime.now(UTC):%Y%m%dT%H%M%S.%f}'[:-3]}Z{_PARTIAL}")
+            draft = BackupDraft(parent / f"{_name_at(datetime.now(UTC))}{_PARTIAL}")
             draft.path.mkdir()
             try:
                 yield draft
@@ -151,26 +151,50 @@ def find(path: Path) -> tuple[Path, Manifest]:
         raise _damaged(path, _MANIFEST) from None
 
 
+def newer_than(path: Path, manifest: Manifest) -> list[Path]:
+    """Return the finished backups in the same folder that were taken after this one, oldest first."""
+    path = path.resolve()
+    # A backup that was given another name is placed by its time.
+    name = path.name if _NAME.fullmatch(path.name) else _name_at(manifest.started_at)
+    return [other for other in _finished(path.parent) if other.name > name]
+
+
 def verify(path: Path, manifest: Manifest, progress: ReportProgress) -> None:
     """Check every file against its checksum. Raise `CannotStart` for the first that is missing or changed."""
+    _check(path, _SUMS, manifest.checksums)
+    total = sum(1 for _ in _checksums(path))
+    for count, (name, checksum) in enumerate(_checksums(path), 1):
+        _check(path, name, checksum)
+        progress("Checking files", count, total)
 
-    def check(name: str, checksum: str) -> None:
-        if not (path / name).is_file() or _checksum(path / name) != checksum:
-            raise _damaged(path, name)
 
-    check(_SUMS, manifest.checksums)
-    with (path / _SUMS).open() as lines:
-        total = sum(1 for _ in lines)
-        lines.seek(0)
-        for count, line in enumerate(lines, 1):
-            checksum, _, name = line.rstrip("\n").partition("  ")
-            check(name, checksum)
-            progress("Checking files", count, total)
+def verify_files(path: Path, manifest: Manifest, *names: str) -> None:
+    """Check some files as `verify` does."""
+    _check(path, _SUMS, manifest.checksums)
+    listed = {name: checksum for name, checksum in _checksums(path) if name in names}
+    for name in names:
+        _check(path, name, listed.get(name, ""))
 
 
 def index(path: Path) -> Iterator[IndexLine]:
     with (path / INDEX).open("rb") as lines:
         yield from map(IndexLine.model_validate_json, lines)
+
+
+def _checksums(path: Path) -> Iterator[tuple[str, str]]:
+    with (path / _SUMS).open() as lines:
+        for line in lines:
+            checksum, _, name = line.rstrip("\n").partition("  ")
+            yield name, checksum
+
+
+def _check(path: Path, name: str, checksum: str) -> None:
+    if not (path / name).is_file() or _checksum(path / name) != checksum:
+        raise _damaged(path, name)
+
+
+def _name_at(moment: datetime) -> str:
+    return f"{f'{moment:%Y%m%dT%H%M%S.%f}'[:-3]}Z"
 
 
 def _finished(parent: Path) -> list[Path]:

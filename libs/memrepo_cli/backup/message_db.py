@@ -38,6 +38,13 @@ class MessageDb:
         key = message.subject if is_keyed else None
         self._run("INSERT OR REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (stream, *row, key, owner))
 
+    def add(self, stream: str, message: BackedUpMessage, owner: str | None, *, keep_sequence: bool) -> None:
+        """Store a message of another backup without replacing any: at its own sequence, or after the stream's last."""
+        last = self._run("SELECT max(sequence) FROM messages WHERE stream = ?", (stream,)).fetchone()[0] or 0
+        sequence = message.sequence if keep_sequence else last + 1
+        row = stream, sequence, message.subject, message.at, json.dumps(message.headers), message.data, None, owner
+        self._run("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+
     def drop(self, stream: str, sequence: int) -> None:
         self._run("DELETE FROM messages WHERE stream = ? AND sequence = ?", (stream, sequence))
 
@@ -65,9 +72,27 @@ class MessageDb:
         return int(self._run("SELECT count(*) FROM messages").fetchone()[0])
 
     def in_stream(self, stream: str) -> Iterator[BackedUpMessage]:
-        query = "SELECT sequence, subject, at, headers, data FROM messages WHERE stream = ? ORDER BY sequence"
-        for sequence, subject, at, headers, data in self._run(query, (stream,)):
-            yield BackedUpMessage(sequence, subject, at, json.loads(headers), data)
+        return (message for _, message in self._select("stream = ?", stream))
+
+    def matching(self, stream: str, glob: str) -> list[BackedUpMessage]:
+        """Return the stream's messages whose subjects match a shell pattern."""
+        return [message for _, message in self._select("stream = ? AND subject GLOB ?", stream, glob)]
+
+    def of_owner(self, owner: str) -> list[tuple[str, BackedUpMessage]]:
+        """Return a user's or a team's messages, each with the name of its stream."""
+        return list(self._select("owner = ?", owner))
+
+    def _select(self, condition: str, *values: str) -> Iterator[tuple[str, BackedUpMessage]]:
+        query = f"SELECT stream, sequence, subject, at, headers, data FROM messages WHERE {condition} ORDER BY sequence"
+        for stream, sequence, subject, at, headers, data in self._run(query, values):
+            yield stream, BackedUpMessage(sequence, subject, at, json.loads(headers), data)
+
+
+@contextmanager
+def changing(file: Path) -> Iterator[MessageDb]:
+    with closing(sqlite3.connect(file)) as database:
+        yield MessageDb(database)
+        database.commit()
 
 
 @contextmanager

@@ -12,20 +12,20 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from nats.aio.client import Client
 from nats.js import JetStreamContext, api, errors
 
 from memrepo_cli.backup import layout, message_db
-from memrepo_cli.backup.layout import BackedUpStore, Manifest, ReportProgress
+from memrepo_cli.backup.later_erasures import RestoreSource
+from memrepo_cli.backup.layout import BackedUpStore, ReportProgress
 from memrepo_cli.backup.message_db import BackedUpMessage
 from memrepo_cli.host import roll_call, streams
 from memrepo_drive import backup
 from memrepo_drive.log import Log
 from memrepo_runtime.bus import event_log
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.storage import Stores, with_retries
+from memrepo_runtime.storage import KEY_SUBJECT, KEYS, SealingJetStream, Stores, Stream, with_retries
 
 _ROLE = "restore"
 _GAP = "memrepo.gaps.{}"
@@ -36,8 +36,7 @@ _ROLL_SECONDS, _GONE_SECONDS, _PAUSE_SECONDS = 0.5, 5, 60
 async def restore(
     client: Client,
     replicas: int,
-    path: Path,
-    manifest: Manifest,
+    source: RestoreSource,
     progress: ReportProgress,
     before_resume: Callable[[], None],
 ) -> None:
@@ -45,23 +44,26 @@ async def restore(
 
     `before_resume` is called once everything is restored.
     """
-    js = client.jetstream(timeout=5)
+    js, manifest = SealingJetStream(client), source.manifest
     stores = Stores(js, replicas)
     await _clear(client, stores)
+    await stores.stream(KEYS, f"{KEY_SUBJECT}.>")
     done = itertools.count(1)
-    with message_db.reading(path / layout.MESSAGES) as messages:
+    with message_db.reading(source.file(layout.MESSAGES)) as messages:
         async with asyncio.TaskGroup() as group:
             for name, store in manifest.stores.items():
                 on_message = partial(_count, progress, done, manifest.messages)
-                group.create_task(_fill(stores, name, store, messages.in_stream(name), on_message))
+                group.create_task(_fill(client, stores, name, store, messages.in_stream(name), on_message))
     log, restored = await Log.open(stores), itertools.count(1)
 
     async def drives() -> AsyncIterator[str]:
-        for line in layout.index(path):
+        for line in layout.index(source.path):
             yield line.drive
 
     async def put(drive: str) -> None:
-        await backup.restore_drive(log, drive, path / layout.bundle_of(drive), path / layout.ledger_of(drive))
+        await backup.restore_drive(
+            log, drive, source.file(layout.bundle_of(drive)), source.file(layout.ledger_of(drive))
+        )
         progress("Restoring drives", next(restored), manifest.drives)
 
     await backup.for_each_drive(drives(), put)
@@ -96,8 +98,11 @@ async def _clear(client: Client, stores: Stores) -> None:
 
 async def _require_empty(client: Client) -> None:
     for name, info in (await streams.infos(client)).items():
-        # The services write to these two kinds of stream even when they hold no memory.
-        if info.state.messages and not streams.is_transient(name) and name != f"KV_{event_log.CHECKPOINTS}":
+        # The services write to these two kinds of stream even when they hold no memory, and note their migrations.
+        if streams.is_transient(name) or name == f"KV_{event_log.CHECKPOINTS}" or not info.state.messages:
+            continue
+        found = await Stream(client.jetstream(), name).subjects(">") if info.state.messages == 1 else [""]
+        if not all(".upgraded" in subject for subject in found):
             raise CannotStart(
                 f"This NATS already holds memory (in {name}), and nothing was changed. "
                 "Restore into an empty NATS, or into a new --data-dir."
@@ -127,7 +132,12 @@ async def _delete(js: JetStreamContext, name: str) -> None:
 
 
 async def _fill(
-    stores: Stores, name: str, store: BackedUpStore, messages: Iterator[BackedUpMessage], on_message: Callable[[], None]
+    client: Client,
+    stores: Stores,
+    name: str,
+    store: BackedUpStore,
+    messages: Iterator[BackedUpMessage],
+    on_message: Callable[[], None],
 ) -> None:
     """Create one stream from its backed-up configuration, and publish its messages that have not expired."""
     js, gap = stores.js, _GAP.format(name)
@@ -149,9 +159,16 @@ async def _fill(
         # Purging an empty stream moves its first sequence.
         await with_retries(lambda: js.purge_stream(name, seq=start))
     for window in _windows(itertools.chain([first] if first else [], numbered)):
-        await with_retries(partial(_publish, js, name, window))
+        # Sealing may have to make a key, so it comes first: the batch must be sent in order.
+        sealed = [await _sealed(js, message) for message in window]
+        await with_retries(partial(_publish, client.jetstream(timeout=5), name, sealed))
     await with_retries(lambda: js.purge_stream(name, subject=gap))
     await with_retries(lambda: js.update_stream(config.evolve(subjects=store.config["subjects"])))
+
+
+async def _sealed(js: SealingJetStream, message: BackedUpMessage) -> BackedUpMessage:
+    sealed = await js.seal(message.subject, message.data)
+    return message._replace(data=sealed.data, headers=message.headers | sealed.headers)
 
 
 def _with_old_sequences(messages: Iterable[BackedUpMessage], end: int, gap: str) -> Iterator[BackedUpMessage]:

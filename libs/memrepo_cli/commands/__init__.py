@@ -4,6 +4,7 @@ A command's docstring is its `--help` text.
 """
 
 __all__ = [
+    "claude_code",
     "cluster",
     "dreams",
     "drives",

@@ -1,4 +1,4 @@
-"""The commands that work directly on NATS: `backup`, `restore` and `doctor`."""
+"""The commands that work directly on NATS: `backup`, `restore`, `repair` and `doctor`."""
 
 import shutil
 import sys
@@ -46,8 +46,8 @@ def backup(
     screen.say(str(path))
     if manifest.unreadable:
         raise CannotStart(
-            f"The backup lacks {len(manifest.unreadable):,} drives that cannot be read; its manifest names them. "
-            "No older backup was removed. Run `memrepo doctor --all-drives`."
+            f"The backup lacks {len(manifest.unreadable):,} drives that cannot be read, such as "
+            f"{manifest.unreadable[0]}; its manifest names them. No older backup was removed. Run `memrepo repair`."
         )
 
 
@@ -58,7 +58,7 @@ def restore(
     partial: Annotated[bool, typer.Option("--partial", help="Accept a backup that lacks drives.")] = False,
 ) -> None:
     """Restore a backup into an empty cluster. Services that run there pause until it is done."""
-    from memrepo_cli.backup import layout
+    from memrepo_cli.backup import later_erasures, layout
     from memrepo_cli.backup import restore as restoring
     from memrepo_cli.host import data_dir as served
     from memrepo_cli.host import nats_target
@@ -77,20 +77,70 @@ def restore(
         if target and secret:
             served.write_private(target / served.TOKEN_SECRET, secret)
 
-    async def work() -> None:
+    async def work() -> later_erasures.RestoreSource:
         with progress.bars() as report:
             layout.verify(path, manifest, report)
-            if not check:
-                async with nats_target.connect(target, "restore", allow_new=True) as (client, replicas):
-                    await restoring.restore(client, replicas, path, manifest, report, restore_secret)
+            with later_erasures.without_later_erasures(path, manifest) as source:
+                if not check:
+                    async with nats_target.connect(target, "restore", allow_new=True) as (client, replicas):
+                        await restoring.restore(client, replicas, source, report, restore_secret)
+                return source
 
     advice = "Run the restore again: the services stay paused until one is finished."
-    _run(work(), "The check was not finished." if check else advice)
+    source = _run(work(), "The check was not finished." if check else advice)
     what = f"{manifest.drives:,} drives and {manifest.messages:,} other messages"
     screen.say(f"{'Checked' if check else 'Restored'} {what}, as of {manifest.started_at:%F %T} UTC, from {path}.")
+    if source.owners:
+        screen.say(
+            f"What was erased or deleted since is left out, for {source.owners:,} users, teams or organizations."
+        )
+    for newer in source.unread:
+        screen.say(f"The newer backup {newer} is damaged. Erase again what only it knew to be erased.", "yellow")
     if not check and not (target and secret):
         where = f"the one in {path / layout.TOKEN_SECRET}" if secret else "the one that the old cluster had"
         screen.hint(f"Sessions' tokens and webhooks' signatures stay valid only if MEMREPO_TOKEN_SECRET is {where}.")
+
+
+def repair(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME]...", help="Drives and switches, as the doctor names them. By default, all."),
+    ] = None,
+    data_dir: DataDir = None,
+    backups: Annotated[
+        Path | None, typer.Option("--backup", metavar="DIR", help="A backup, or a folder of them for its newest.")
+    ] = None,
+    accept_loss: Annotated[bool, typer.Option("--accept-loss", help="Repair even if something is lost.")] = False,
+) -> None:
+    """Repair what is damaged, from a whole replica, the readable records or a backup, and say what was lost."""
+    from memrepo_cli.backup import layout
+    from memrepo_cli.backup import repair as repairing
+    from memrepo_cli.host import damage_scan, nats_target
+    from memrepo_runtime.errors import CannotStart
+    from memrepo_runtime.telemetry import configure_logs
+
+    configure_logs("critical")  # The output says what the log would.
+    subjects, folder = [damage_scan.subject_named(name) for name in names or ()], nats_target.folder_of(data_dir)
+    source = repairing.BackupSource(*layout.find(backups)) if backups else None
+
+    async def work() -> set[str]:
+        states: set[str] = set()
+        if source:
+            with progress.bars() as report:
+                layout.verify(source.path, source.manifest, report)
+        async with nats_target.connect(folder, "repair") as (client, replicas):
+            async for subject, (state, lines) in repairing.repair(client, replicas, subjects, source, accept_loss):
+                screen.say(f"{state:12}{damage_scan.name_of(subject)}", "green" if state == "repaired" else "red")
+                screen.say("\n".join(f"{'':12}{line}" for line in lines))
+                states.add(state)
+        return states
+
+    states = _run(work(), "Run the repair again.")
+    if "would lose" in states:
+        raise CannotStart("What would lose something is unchanged. Name a newer --backup, or add --accept-loss.")
+    if not states:
+        screen.say("Nothing is damaged.")
+    sys.exit(1 if "failed" in states else 0)
 
 
 def doctor(

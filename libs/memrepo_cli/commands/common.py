@@ -16,7 +16,7 @@ import typer
 
 from memrepo_cli.output import screen
 from memrepo_client import MemrepoError
-from memrepo_client.environment import find_key, find_url, setting
+from memrepo_client.environment import enter_pinned_session, find_key, find_url, setting
 
 if TYPE_CHECKING:
     from memrepo_client import Drive, Memrepo
@@ -63,6 +63,10 @@ class Call:
         """
         from memrepo_client import Memrepo
 
+        if not as_platform and enter_pinned_session() and any((self.url, self.token, self.api_key, self.data_dir)):
+            raise MemrepoError(
+                "forbidden", "In this shell, notes are reached as its session. Leave out the server and the credential."
+            )
         url = find_url(self.url)
         credential = self.api_key if self.token is None else self.token
         if credential is None:

@@ -19,12 +19,16 @@ def ensure() -> Path:
     """Return the path of a usable nats-server, installing one first if there is none."""
     if program := nats_program.find():
         return program
-    target = nats_program.cached()
+    return install(nats_program.cached())
+
+
+def install(target: Path, debian_release: str = _DEBIAN_RELEASE) -> Path:
+    """Put a nats-server at `target`, and return that path. On Debian, it is the build of the given release."""
     print(f"Getting nats-server into {target.parent}", file=sys.stderr)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            _fetch(Path(folder)).replace(target)
+            _fetch(Path(folder), debian_release).replace(target)
     except subprocess.CalledProcessError as error:
         message = (error.stderr.strip().splitlines() or ["no message"])[-1]
         raise CannotStart(f"{error.cmd[0]} could not get nats-server ({message}). {_BY_HAND}") from error
@@ -33,9 +37,9 @@ def ensure() -> Path:
     return target
 
 
-def _fetch(folder: Path) -> Path:
+def _fetch(folder: Path, debian_release: str) -> Path:
     if shutil.which("apt-get"):
-        for source in _apt_sources():
+        for source in _apt_sources(debian_release):
             if (program := _from_apt(source, Path(tempfile.mkdtemp(dir=folder)))) and nats_program.is_usable(program):
                 return program
     elif shutil.which("brew"):
@@ -46,7 +50,7 @@ def _fetch(folder: Path) -> Path:
     raise CannotStart(f"No package manager here offers a nats-server that is new enough. {_BY_HAND}")
 
 
-def _apt_sources() -> list[str]:
+def _apt_sources(debian_release: str) -> list[str]:
     """Return apt source lines that should have a recent nats-server, on the mirrors that apt already uses."""
     listed = _run(
         Path("/"), "apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE) $(COMPONENT)"
@@ -58,7 +62,7 @@ def _apt_sources() -> list[str]:
         if component == "universe":
             sources[f"deb [signed-by=/usr/share/keyrings/ubuntu-archive-keyring.gpg] {uri} {release} universe"] = True
         elif component == "main" and "debian" in uri and _DEBIAN_KEYS.exists():
-            sources[f"deb [signed-by={_DEBIAN_KEYS}] {uri} {_DEBIAN_RELEASE} main"] = True
+            sources[f"deb [signed-by={_DEBIAN_KEYS}] {uri} {debian_release} main"] = True
     return list(sources)
 
 

@@ -28,10 +28,19 @@ def remember(
     project: Annotated[str | None, typer.Option(help="Its id or git remote; the session's by default.")] = None,
     description: Annotated[str | None, typer.Option(help="What the index says of the note.")] = None,
     section: Annotated[str | None, typer.Option(help="The heading to put it under.")] = None,
+    added: Annotated[str | None, typer.Option(help="When it was first learned, as 2026-03-10. Needs the key.")] = None,
+    source: Annotated[str | None, typer.Option(help="Where it was learned. Needs the key.")] = None,
 ) -> None:
     """Add an entry. With - for the text, it is read from standard input."""
     card = call.notes().remember(
-        _text(text), scope=scope, path=path, section=section, description=description, project=project
+        _text(text),
+        scope=scope,
+        path=path,
+        section=section,
+        description=description,
+        added=added,
+        source=source,
+        project=project,
     )
     call.answer(card, cards.card)
 

@@ -1,7 +1,7 @@
-"""Gathers facts about NATS, the services, the drives and the model, and yields findings. It changes nothing."""
+"""Gathers facts about NATS, the services, the drives and the model, and yields findings. It changes no memory."""
 
 import asyncio
-import random
+import shutil
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack
@@ -14,13 +14,15 @@ from nats.js import JetStreamContext, api
 
 from memrepo_cli.doctor import findings, model
 from memrepo_cli.doctor.findings import Finding
-from memrepo_cli.host import nats_server, nats_target, roll_call, streams
+from memrepo_cli.host import damage_scan, nats_server, nats_target, roll_call, streams
 from memrepo_drive import backup
 from memrepo_drive.partitions import Leases, ownership
-from memrepo_runtime.errors import OUTAGE, CannotStart
-from memrepo_runtime.storage import Table
+from memrepo_runtime.errors import OUTAGE, CannotStart, StoreFull
+from memrepo_runtime.storage import HEADS, DamageReports, Heads, RetryingJetStream, Table
+from memrepo_runtime.telemetry import configure_logs
 
-_SAMPLE = 100
+_DRIVES, _SWITCHES = 100, 10_000
+_LEAST_FREE_BYTES = 1 << 20
 _ROLL_SECONDS = 1
 _LEASE_SECONDS = 6
 
@@ -31,6 +33,7 @@ async def examine(folder: Path | None, monitors: Sequence[str], all_drives: bool
     `folder` is a data folder of `serve`, or None for MEMREPO_NATS_URL. `monitors` are the URLs of NATS's monitoring
     ports.
     """
+    configure_logs("critical")  # The findings say what the log would.
     async for finding in _cluster(folder, monitors, all_drives):
         yield finding
     yield await model.examine()
@@ -50,13 +53,15 @@ async def _cluster(folder: Path | None, monitors: Sequence[str], all_drives: boo
             return
         version, url = client.connected_server_version, client.connected_url
         address = url.netloc.rpartition("@")[2] if url else ""
-        yield findings.of_bus((version.major, version.minor, version.patch), client.max_payload, address)
+        yield findings.of_bus((version.major, version.minor, version.patch), client.max_payload, address, replicas)
         names = await streams.names(client)
         states = zip(names, await asyncio.gather(*map(js.stream_info, names), return_exceptions=True), strict=True)
         led = {name: info for name, info in states if isinstance(info, api.StreamInfo) and _has_leader(info)}
         for finding in await _sync_settings(folder, monitors, list(led.values())):
             yield finding
         for finding in findings.of_streams(led, [name for name in names if name not in led], replicas):
+            yield finding
+        for finding in (*await _room(client, folder, list(led)), *findings.of_losses(led)):
             yield finding
         if await roll_call.is_restoring(js):
             yield Finding("fault", "restore", "It is not finished, so no service runs. Wait, or run it again.")
@@ -65,7 +70,8 @@ async def _cluster(folder: Path | None, monitors: Sequence[str], all_drives: boo
             yield finding
         if f"KV_{ownership.BUCKET}" in led and len(led) == len(names):
             yield await _leases(js)
-            yield await _drives(client, all_drives)
+            for finding in await _damage(client, all_drives):
+                yield finding
 
 
 def _has_leader(info: api.StreamInfo) -> bool:
@@ -104,32 +110,23 @@ async def _leases(js: JetStreamContext) -> Finding:
         await asyncio.sleep(0.2)
 
 
-async def _drives(client: Client, is_all: bool) -> Finding:
-    """Read all drives, or a random sample, with their whole histories, and report the damaged ones."""
-    read, damaged = 0, []
+async def _room(client: Client, folder: Path | None, names: list[str]) -> list[Finding]:
+    """Check that NATS takes a write, and that the disk of a data folder is not about to refuse one."""
+    if folder and (free := shutil.disk_usage(folder).free) < _LEAST_FREE_BYTES:
+        detail = f"The disk of {folder} is full, with {free:,} bytes free. Make room, and restart `memrepo serve`."
+        return [Finding("fault", "storage", detail)]
+    if HEADS in names:
+        try:
+            await Heads(RetryingJetStream(client)).probe()
+        except StoreFull as error:
+            return [Finding("fault", "storage", error.problem.detail)]
+    return []
+
+
+async def _damage(client: Client, is_all: bool) -> list[Finding]:
+    """Read all drives and switches, or a sample, and report those that are damaged or that a service found so."""
+    reports = await DamageReports(RetryingJetStream(client)).all()
     async with backup.BackupReader.open(client) as reader:
-        total = await reader.count()
-        chosen = range(total) if is_all or total <= _SAMPLE else set(random.sample(range(total), _SAMPLE))
-
-        async def drives() -> AsyncIterator[str]:
-            number = 0
-            async for drive in reader.drives():
-                if number in chosen:
-                    yield drive
-                number += 1
-
-        async def check(drive: str) -> None:
-            nonlocal read
-            try:
-                await reader.read(drive)
-            except backup.Unreadable:
-                damaged.append(drive)
-            read += 1
-
-        await backup.for_each_drive(drives(), check)
-    if damaged:
-        detail = (
-            f"{findings.short_list(damaged)}: a part is missing or damaged. Restore a backup into an empty cluster."
-        )
-        return Finding("fault", "drives", detail)
-    return Finding("ok", "drives", f"{read:,} of {total:,} were read, each with its whole history.")
+        drives = await damage_scan.drives(reader, None if is_all else _DRIVES)
+    switches = await damage_scan.switches(client, None if is_all else _SWITCHES)
+    return list(findings.of_damage(drives, switches, reports))

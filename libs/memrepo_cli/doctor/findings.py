@@ -6,8 +6,10 @@ from typing import Any, Literal, NamedTuple
 
 from nats.js import api
 
+from memrepo_cli.host.damage_scan import SWITCH_PREFIX, Scanned, name_of
 from memrepo_cli.host.roll_call import ProcessStatus
 from memrepo_drive.partitions import Leases
+from memrepo_runtime.storage import DamageReport
 
 SERVICES = ("session-gateway", "policy", "drive", "dreaming")
 
@@ -30,12 +32,15 @@ def short_list(names: Sequence[str]) -> str:
     return ", ".join(names[:_MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
-def of_bus(version: tuple[int, ...], max_payload: int, address: str) -> Finding:
+def of_bus(version: tuple[int, ...], max_payload: int, address: str, replicas: int) -> Finding:
     shown = ".".join(map(str, version))
     if version < (2, 10):
         return Finding("fault", "bus", f"NATS is {shown}. Upgrade it to 2.10 or later.")
     if max_payload < 1 << 20:
         return Finding("fault", "bus", f"NATS takes messages of {max_payload:,} bytes. Set max_payload to 1MB or more.")
+    if replicas > 1 and version < (2, 11):
+        detail = f"NATS is {shown}, on which one server's damaged disk can lose saves. Upgrade it to 2.15."
+        return Finding("warning", "bus", detail)
     return Finding("ok", "bus", f"NATS {shown} at {address}.")
 
 
@@ -103,6 +108,34 @@ def of_streams(streams: Mapping[str, api.StreamInfo], leaderless: Sequence[str],
 def _is_behind(peer: api.PeerInfo) -> bool:
     # Under load a healthy replica is often not current, by a few messages.
     return bool(peer.offline or (peer.lag or 0) > _MAX_LAG or (not peer.current and not 0 < (peer.active or 0) < 5e9))
+
+
+def of_losses(streams: Mapping[str, api.StreamInfo]) -> Iterator[Finding]:
+    """Report the streams from which NATS has dropped unreadable bytes since it started. A power cut can leave some."""
+    if names := [name for name, info in streams.items() if info.state.lost]:
+        yield Finding(
+            "warning",
+            "storage",
+            f"NATS has dropped what it could not read of {short_list(names)}. Check its disk, and use --all-drives.",
+        )
+
+
+def of_damage(drives: Scanned, switches: Scanned, reports: Mapping[str, DamageReport]) -> Iterator[Finding]:
+    """Name what the scans found damaged, and what the services have reported."""
+    damaged = {*drives.damaged, *switches.damaged, *reports}
+    of_switches = {subject for subject in damaged if subject.startswith(SWITCH_PREFIX)}
+    for check, scan, subjects, how in (
+        ("drives", drives, damaged - of_switches, ", each with its whole history"),
+        ("switches", switches, of_switches, ""),
+    ):
+        if subjects:
+            names = short_list(sorted(map(name_of, subjects)))
+            yield Finding("fault", check, f"{names}: a part is missing or damaged. Run `memrepo repair`.")
+        else:
+            yield Finding("ok", check, f"{scan.read:,} of {scan.total:,} were read{how}.")
+    if servers := sorted({report.server for report in reports.values() if report.server}):
+        detail = f"{short_list(servers)}: a replica is damaged, and another is read. Replace that server's data."
+        yield Finding("fault", "replicas", detail)
 
 
 def of_services(processes: Sequence[ProcessStatus]) -> Iterator[Finding]:

@@ -11,7 +11,8 @@ from memrepo_runtime.errors import CannotStart
 
 TOKEN_SECRET = "token-secret"
 
-_FORMAT = "1"
+# A folder of format 1 needs no change but its mark, which keeps a memrepo that cannot unseal from opening it.
+_FORMAT, _EARLIER = "2", "1"
 
 
 @contextmanager
@@ -29,7 +30,7 @@ def locked(folder: Path) -> Iterator[None]:
             raise CannotStart(
                 f"Another `memrepo serve` is already using the folder {folder}. Stop it, or choose another --data-dir."
             ) from error
-        if (found := read(folder / "format")) is None:
+        if (found := read(folder / "format")) in (None, _EARLIER):
             write_private(folder / "format", _FORMAT)
         elif found != _FORMAT:
             raise CannotStart(

@@ -18,14 +18,19 @@ def cached() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or default) / "memrepo" / "nats-server"
 
 
-def is_usable(program: str | Path) -> bool:
-    """Return True if the program runs and is a nats-server that is new enough."""
+def version(program: str | Path) -> tuple[int, int] | None:
+    """Return the program's major and minor version, or None if it does not run or is not a nats-server."""
     try:
         printed = subprocess.run([program, "--version"], capture_output=True, timeout=10, check=True).stdout
     except (OSError, subprocess.SubprocessError):
-        return False
+        return None
     found = re.search(rb"nats-server: v(\d+)\.(\d+)", printed)
-    return found is not None and (int(found[1]), int(found[2])) >= OLDEST
+    return (int(found[1]), int(found[2])) if found else None
+
+
+def is_usable(program: str | Path) -> bool:
+    """Return True if the program runs and is a nats-server that is new enough."""
+    return (version(program) or ()) >= OLDEST
 
 
 def find() -> Path | None:

@@ -8,8 +8,10 @@ import fcntl
 import json
 import os
 import secrets
+import shutil
 import socket
 import time
+import weakref
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -43,13 +45,35 @@ def _settings(url: str) -> dict[str, Any]:
     return {"nats_url": url, "nats_replicas": 1, **dict.fromkeys(files)}
 
 
+def _storage_limit(folder: Path) -> int:
+    """Return how many bytes NATS may store: what it holds, and 90% of the free disk.
+
+    Left to itself, NATS allows 75% of the free disk in all, and so refuses every write if it restarts on a disk that is
+    half full.
+    """
+    held = sum(file.stat().st_size for file in folder.glob("jetstream/**/*.blk"))
+    return max(held + shutil.disk_usage(folder).free * 9 // 10, 1)
+
+
+def _reserve_port() -> socket.socket:
+    """Return a socket that holds a free port, so that the kernel gives it to nobody else, even during a restart.
+
+    The socket never listens, so nats-server can bind the same port. BSD allows that only beside a wildcard address.
+    """
+    reservation = socket.socket()
+    reservation.bind(("", 0))
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    return reservation
+
+
 class NatsServer:
     def __init__(self, program: Path, folder: Path) -> None:
         self._program = program
         self._folder = folder
         self._token = secrets.token_hex(24)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self._port: int = free.getsockname()[1]
+        reservation = _reserve_port()
+        weakref.finalize(self, reservation.close)
+        self._port: int = reservation.getsockname()[1]
         self._process: asyncio.subprocess.Process | None = None
 
     @property
@@ -95,7 +119,7 @@ class NatsServer:
             "listen": f"127.0.0.1:{self._port}",
             "authorization": {"token": self._token},
             # By default NATS syncs every two minutes, and a power cut loses what it has acknowledged since.
-            "jetstream": {"store_dir": ".", "sync_interval": "always"},
+            "jetstream": {"store_dir": ".", "sync_interval": "always", "max_file_store": _storage_limit(self._folder)},
             "log_file": "server.log",
             "logfile_size_limit": 10 << 20,
             "logfile_max_num": 2,

@@ -14,6 +14,7 @@ import uvicorn
 from memrepo_cli.host.roll_call import RollCallResponder
 from memrepo_runtime.bus import connection
 from memrepo_runtime.errors import CannotStart
+from memrepo_runtime.fairness import FairThreads
 from memrepo_runtime.service import Service, with_probes
 from memrepo_runtime.settings import RuntimeSettings
 from memrepo_runtime.telemetry import logger
@@ -140,6 +141,7 @@ async def run(
     The probes respond from the start. For `linger` seconds after a signal, each response tells the client to close its
     connection: closing a busy connection from this side would fail a request that is on its way.
     """
+    asyncio.get_running_loop().set_default_executor(FairThreads())
     services = _ServiceGroup(create, on_ready)
     config = uvicorn.Config(
         services.http,

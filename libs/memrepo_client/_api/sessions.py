@@ -1,9 +1,11 @@
 """The calls that take a session's id, for a backend that keeps no `Session` object between its requests."""
 
-from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
-from typing import Any
-from uuid import uuid4
+import re
+from collections.abc import AsyncGenerator, Iterable
+from datetime import datetime
+from typing import Self
 
+from memrepo_client._api.transcript import batches
 from memrepo_client._transport.codec import encode, route, without_none
 from memrepo_client._transport.connection import Connection
 from memrepo_client._transport.sync_async import call, listing
@@ -21,7 +23,21 @@ from memrepo_contracts.sessions import (
     SessionState,
 )
 
-_BATCH_BYTES = 1 << 20
+_PLACE = re.compile(r"(?<=body\.messages\.)\d+")
+
+
+class AddedMessages(int):
+    """The number of messages that were new.
+
+    `dropped` is the number that were not stored, since they may be from a time without memory.
+    """
+
+    dropped: int
+
+    def __new__(cls, accepted: int, dropped: int = 0) -> Self:
+        added = super().__new__(cls, accepted)
+        added.dropped = dropped
+        return added
 
 
 class SessionCalls:
@@ -52,31 +68,36 @@ class SessionCalls:
 
     @call
     async def add_messages(
-        self, session: str, messages: Iterable[Mapping[str, Any]], *, used: Iterable[str] = ()
-    ) -> int:
-        """Send a transcript of any length for dreaming, and return how many of its messages were new.
+        self, session: str, messages: Iterable[object], *, used: Iterable[str] = (), at: datetime | None = None
+    ) -> AddedMessages:
+        """Send a transcript of any length for dreaming, and return how many messages were new, or were `dropped`.
 
-        Each message has a `role` and a `content`. Give it an `id` if a later call may send it again. `used` lists the
-        paths of the notes that the agent read.
+        A message is a mapping with a `role` and a `content`, or a provider's or framework's own message. Give it an
+        `id` if a later call may send it again. `at` is the time of the messages that have no `at` of their own. `used`
+        lists the paths of the notes that the agent read.
         """
-        path, accepted = route("sessions", session, "messages"), 0
-        for batch in _batches(messages):
-            accepted += await self._send_batch(path, batch)
+        path, answers, sent = route("sessions", session, "messages"), list[Accepted](), 0
+        for batch in batches(messages, at):
+            answers += await self._send_batch(path, batch, sent)
+            sent += len(batch)
         if paths := list(used):
             await self._connection.send("POST", path, {"used": paths})
-        return accepted
+        return AddedMessages(sum(one.accepted for one in answers), sum(one.dropped for one in answers))
 
-    async def _send_batch(self, path: str, batch: list[bytes]) -> int:
-        """Send encoded messages and return how many were new. A batch that is too large is halved."""
+    async def _send_batch(self, path: str, batch: list[bytes], first: int) -> list[Accepted]:
+        """Send encoded messages and return the answers. A batch that is too large is halved.
+
+        An error names a message by its place in the whole transcript, in which the batch begins at `first`.
+        """
         try:
-            return (
-                await self._connection.ask(Accepted, "POST", path, b'{"messages":[%b]}' % b",".join(batch))
-            ).accepted
+            return [await self._connection.ask(Accepted, "POST", path, b'{"messages":[%b]}' % b",".join(batch))]
         except MemrepoError as error:
             if error.code != "too_large" or len(batch) == 1:
+                error.detail = _PLACE.sub(lambda place: str(first + int(place[0])), error.detail)
                 raise
         half = len(batch) // 2
-        return await self._send_batch(path, batch[:half]) + await self._send_batch(path, batch[half:])
+        answers = await self._send_batch(path, batch[:half], first)
+        return answers + await self._send_batch(path, batch[half:], first + half)
 
     @listing
     async def cards(self, session: str, *, page_size: int = 50) -> AsyncGenerator[Card, None]:
@@ -117,22 +138,3 @@ class SessionCalls:
 async def recall_with(connection: Connection, session: str, query: str, max_bytes: int | None) -> Recalled:
     body = encode(without_none(query=query, max_bytes=max_bytes), lossy=True)
     return await connection.ask(Recalled, "POST", route("sessions", session, "recall"), body)
-
-
-def _batches(messages: Iterable[Mapping[str, Any]]) -> Iterator[list[bytes]]:
-    """Encode the messages, and yield them in batches of at most `_BATCH_BYTES`, or singly if larger."""
-    batch: list[bytes] = []
-    size = 0
-    for message in messages:
-        if not isinstance(message, Mapping):
-            raise MemrepoError("invalid", "A message is a mapping with a 'role' and a 'content'. Send it as one.")
-        # The id makes the batch safe to retry.
-        named = {"id": uuid4().hex} if message.get("id") is None else {}
-        encoded = encode({"content": None, **message, **named}, lossy=True)
-        if batch and size + len(encoded) > _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-        batch.append(encoded)
-        size += len(encoded) + 1
-    if batch:
-        yield batch

@@ -33,7 +33,7 @@ class UserCalls:
     @call
     async def export_user(self, org: str, user: str) -> bytes:
         """Return a zip of all the data that is stored about a user."""
-        return (await self._connection.send("GET", route("orgs", org, "users", user, "export"))).content
+        return (await self._connection.slow.send("GET", route("orgs", org, "users", user, "export"))).content
 
     @call
     async def delete_user(self, org: str, user: str) -> None:

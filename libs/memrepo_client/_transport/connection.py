@@ -8,7 +8,7 @@ import random
 import re
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -22,6 +22,7 @@ _TRANSIENT_STATUSES = (429, 502, 503, 504)
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 _FIRST_DELAY, _MAX_DELAY = 0.1, 5.0
 _CONNECT_SECONDS = 10
+_SLOW_SECONDS = 300.0
 _HEADER = re.compile(r"[!-~]+(?: +[!-~]+)*")
 
 
@@ -57,6 +58,11 @@ class Connection:
     timeout: float
     retry_seconds: float
     renew: Callable[[], Awaitable[str]] | None = field(default=None, repr=False)
+
+    @property
+    def slow(self) -> "Connection":
+        """A copy with a long timeout, for requests whose time grows with a drive's size."""
+        return replace(self, timeout=max(self.timeout, _SLOW_SECONDS))
 
     async def ask(self, model: type[Model], method: str, path: str, body: object = None, **more: Any) -> Model:
         """Send a request as `send` does, and return the response parsed into `model`."""

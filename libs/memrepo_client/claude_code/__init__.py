@@ -1,6 +1,6 @@
-"""The hooks that give Claude Code a memory: `memrepo hook`, or `memrepo-hook` with only the client.
+"""Gives Claude Code a memory: `setup.py` puts the hooks into its settings, and `hook.py` handles their events.
 
-Start at `hook.py`. Import nothing here: the hook must start without loading httpx or pydantic.
+Import nothing here: the hook must start without loading httpx or pydantic.
 """
 
-__all__ = ["hook"]
+__all__ = ["hook", "setup"]

@@ -8,31 +8,25 @@ from memrepo_contracts.sessions import Mount
 
 # Claude Code puts longer output in a file and shows the model only its beginning.
 LIMIT = 10_000
+MEMORY_LABEL = "\n\nMEMORY.md:\n\n"
+# For a line that says that this replaces an earlier briefing.
+_SPARE = 80
 
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*?)[\s#]*")
 _FENCE = re.compile(r" {0,3}(```|~~~)")
-_API = '"$MEMREPO_URL/v1/drives/$MEMREPO_DRIVE'
-_CURL = 'curl -s -H "Authorization: Bearer $MEMREPO_TOKEN"'
 
 
-def usage_text(command: str | None, mounts: Sequence[Mount], *, writable: bool) -> str:
-    """Return the lines that tell Claude how to read and save: with `command`, or with curl if that is None."""
-    if command:
-        reading = f"In the shell, with `{command}`: `search 'words'` (it shows entries' ids), `cat PATH`, `ls`."
-        saving = f"Save with `{command} remember 'text'` (`--path NOTE` for a note), `revise ID 'text'`, `forget ID`."
-    else:
-        reading = f'Read with `{_CURL} {_API}/search?q=WORDS"`, or /files/PATH in place of /search.'
-        saving = (
-            'To save, POST to /changes there: {"changes": [{"op": "remember", "text": "…"}]}, and a "path" for a note. '
-            'The ops "revise" and "forget" take an id as "entry".'
-        )
+def usage_text(command: str, mounts: Sequence[Mount], *, writable: bool, has_project: bool) -> str:
+    """Return the lines that tell Claude how to read and save with `command`."""
+    reading = f"In the shell, with `{command}`: `search 'words'` (it shows entries' ids), `cat PATH`, `ls`."
+    options = "`--scope user` for MEMORY.md, `--path NOTE` for a note" if has_project else "`--path NOTE` for a note"
+    saving = f"Save with `{command} remember 'text'` ({options}), `revise ID 'text'`, `forget ID`."
     own = f"{reading} {saving if writable else 'You cannot save in this session.'}\n"
     if not mounts:
         return own
     # Drives are addressed by id, since a name may be any text and would need quoting for the shell.
-    naming = "add `--drive ID` to any of these" if command else "put its id in place of $MEMREPO_DRIVE"
     listed = (f"- {_quoted(one.name)}{'' if one.access == 'write' else ', read-only'}: {one.drive}\n" for one in mounts)
-    return f"{own}For a shared drive, {naming}:\n{''.join(listed)}"
+    return f"{own}For a shared drive, add `--drive ID` to any of these:\n{''.join(listed)}"
 
 
 def briefing(instructions: str, memory: str, mounted: Mapping[str, str]) -> str:
@@ -40,8 +34,8 @@ def briefing(instructions: str, memory: str, mounted: Mapping[str, str]) -> str:
 
     The user's own gets at least half of the room. Those in `mounted`, which is keyed by name, share the rest evenly.
     """
-    head = f"{instructions.rstrip()}\n\nMEMORY.md:\n\n"
-    room = LIMIT - 1 - _length(head)
+    head = instructions.rstrip() + MEMORY_LABEL
+    room = LIMIT - _SPARE - _length(head)
     shared = max(room // 2, room - _length(memory))
     parts = dict.fromkeys(mounted, "")
     # Place the shortest first, so that the room it leaves goes to the others.

@@ -2,11 +2,13 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass
+import time
+from dataclasses import asdict, dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 
-from memrepo_client.environment import find_key, find_url, setting
+from memrepo_client.claude_code._event import HookEvent
+from memrepo_client.environment import find_key, find_project, find_url, setting
 from memrepo_client.errors import MemrepoError
 
 _FORMAT = 1
@@ -19,6 +21,24 @@ def folder() -> Path:
     return found
 
 
+def write_private(path: Path, text: str, mode: int = 0o600) -> None:
+    """Replace the file in one step. By default only its owner can read it."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    partial.touch(0o600)
+    partial.write_text(text, encoding="utf-8", errors="backslashreplace")
+    partial.chmod(mode)
+    partial.replace(path)
+
+
+def short_hash(text: str, length: int = 10) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:length]
+
+
+def find_event_project(event: HookEvent) -> str | None:
+    """Return MEMREPO_PROJECT, or else the project of the conversation's repository."""
+    return setting("PROJECT") or (find_project(event.folder) if event.folder else None)
+
+
 @dataclass(frozen=True)
 class HookSettings:
     """The server and the user that the hook works for."""
@@ -26,6 +46,10 @@ class HookSettings:
     url: str
     org: str
     user: str
+
+    @property
+    def name(self) -> str:
+        return short_hash(json.dumps([self.url, self.org, self.user]), 16)
 
     @classmethod
     def find(cls) -> "HookSettings | None":
@@ -54,13 +78,25 @@ class HookState:
     ended: bool = False
     offset: int = 0  # the transcript before this byte is never sent
     since: float = 0  # messages before this Unix time are never sent
+    skipped_at: float = 0  # the Unix time at which `offset` was last moved, for the subagents' transcripts
+    project: str | None = None
+    reopen_at: float = 0  # when the token is due for renewal, or 0 while Claude has no memory
+    given: list[str] = field(default_factory=list)  # a hash of each line of the briefing that Claude holds
+    recalled: list[str] = field(default_factory=list)  # the same for what was recalled since
     format: int = _FORMAT
 
     @classmethod
-    def new(cls, settings: HookSettings, conversation: str, *, offset: int = 0, since: float = 0) -> "HookState":
-        # A conversation can be resumed after its end and a session cannot, so one conversation may have several.
-        external_id = f"claude-code:{conversation[:200]}:{os.urandom(4).hex()}"
-        return cls(_name(settings, conversation), external_id, offset=offset, since=since)
+    def new(cls, settings: HookSettings, event: HookEvent) -> "HookState":
+        conversation = event.conversation
+        return cls(_name(settings, conversation), _external_id(conversation), project=find_event_project(event))
+
+    def reopened(self, conversation: str) -> "HookState":
+        """Return the state for a new session. A conversation can be resumed after its end, and a session cannot."""
+        return replace(self, external_id=_external_id(conversation), session=None, may_learn=True, ended=False)
+
+    def skipping(self, size: int) -> "HookState":
+        """Return the state in which nothing that was said so far is sent. `size` is the transcript's."""
+        return replace(self, offset=size, skipped_at=time.time())
 
     @classmethod
     def load(cls, settings: HookSettings, conversation: str) -> "HookState | None":
@@ -74,9 +110,11 @@ class HookState:
             return None
 
     def store(self) -> None:
-        partial = folder() / f"{self.name}.{os.getpid()}"
-        partial.write_text(json.dumps(asdict(self)))
-        partial.replace(folder() / f"{self.name}.json")
+        write_private(folder() / f"{self.name}.json", json.dumps(asdict(self)))
+
+
+def _external_id(conversation: str) -> str:
+    return f"claude-code:{conversation[:200]}:{os.urandom(4).hex()}"
 
 
 def _name(settings: HookSettings, conversation: str) -> str:

@@ -10,14 +10,17 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from memrepo_client._client import Memrepo
+from memrepo_client._transport.connection import is_transient
+from memrepo_client.claude_code._event import describe_error
+from memrepo_client.claude_code._jobs import Job, keep_failed
 from memrepo_client.claude_code._opening import open_session
 from memrepo_client.claude_code._state import HookSettings, HookState, folder
 from memrepo_client.claude_code._transcript import message_in
-from memrepo_client.claude_code.hook import describe_error
 from memrepo_client.environment import find_key
 from memrepo_client.errors import MemrepoError
 from memrepo_contracts.sessions import SessionState
@@ -32,6 +35,10 @@ class _TranscriptReader:
 
     def __init__(self, path: Path, offset: int, since: float) -> None:
         self._path, self.offset, self._since = path, offset, since
+
+    def skip(self) -> None:
+        with suppress(FileNotFoundError):
+            self.offset = self._path.stat().st_size
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         with suppress(FileNotFoundError), self._path.open("rb") as file:
@@ -54,18 +61,27 @@ def upload(settings: HookSettings, state: HookState, transcript: Path) -> None:
         except BlockingIOError:
             return
         progress.seek(0)
-        sent = 0
-        with suppress(ValueError, KeyError):
-            sent = json.load(progress)["offset"]
+        sent: dict[str, Any] = {}
+        with suppress(ValueError):
+            sent = json.load(progress)
         session = _live_session(memrepo, state.session or open_session(memrepo, settings, state).id)
-        lines = _TranscriptReader(transcript, max(sent, state.offset), state.since)
+        lines = _TranscriptReader(transcript, max(sent.get("offset", 0), state.offset), state.since)
+        # The user also answers the permission prompts of subagents, which have transcripts of their own.
+        subagents = {
+            file.name: _TranscriptReader(
+                file, sent.get("subagents", {}).get(file.name, 0), max(state.since, state.skipped_at)
+            )
+            for file in (transcript.with_suffix("") / "subagents").glob("*.jsonl")
+        }
         if session and state.may_learn and session.access == "write" and not session.reason:
-            memrepo.add_messages(session.session, lines)
-        elif transcript.exists():
+            memrepo.add_messages(session.session, chain(lines, *subagents.values()))
+        else:
             # Skip what was said without memory, so that a later session with memory does not send it.
-            lines.offset = transcript.stat().st_size
+            for reader in (lines, *subagents.values()):
+                reader.skip()
+        offsets = {name: reader.offset for name, reader in subagents.items()}
         progress.truncate(0)
-        progress.write(json.dumps({"format": 1, "offset": lines.offset}))
+        progress.write(json.dumps({"format": 1, "offset": lines.offset, "subagents": offsets}))
         progress.flush()
         if session and state.ended:
             memrepo.end_session(session.session)
@@ -95,14 +111,18 @@ def _remove_old_state() -> None:
                 file.unlink()
 
 
-def main(job: dict[str, Any]) -> None:
-    """Run the job that `hook.start_upload` passed. Failures go to errors.log, since nobody reads the output."""
+def main(job: Job) -> None:
+    """Run the job that `start_upload` passed. Nobody reads the output, so a failure is kept for the next hook."""
     try:
         settings = HookSettings.find()
         assert settings
         upload(settings, HookState(**job["state"]), Path(job["transcript"]))
     except Exception as error:
         _log(error)
+        may_pass = isinstance(error, MemrepoError) and (is_transient(error) or error.code == "unauthenticated")
+        # What was said while memory was off, or after the session's end, is not meant to be sent.
+        if not (isinstance(error, MemrepoError) and error.code in ("memory_off", "session_ended")):
+            keep_failed(job, describe_error(error), may_pass=may_pass)
     _remove_old_state()
 
 

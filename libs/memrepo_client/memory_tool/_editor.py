@@ -51,6 +51,8 @@ class Editor:
         name = fields.get("command")
         if not isinstance(name, str) or name not in _ARGUMENTS:
             raise ToolCommandError(f"Error: Unknown command {name}. The commands are {', '.join(_ARGUMENTS)}.")
+        if name == "str_replace" and fields.get("new_str") is None:
+            fields = {**fields, "new_str": ""}  # this is how the model deletes text
         for argument, kind in _ARGUMENTS[name].items():
             if type(fields.get(argument)) is not kind:
                 raise ToolCommandError(

@@ -7,6 +7,7 @@ the files alone cannot show. `file_reports.py` and `unified_diff.py` present a d
 from memrepo_notes.diff.entry_diff import Diff, EntryOutcome, Successor, compare
 from memrepo_notes.diff.file_reports import FileReport, report, summarise
 from memrepo_notes.diff.history_index import HistoryIndex, Pushed, SaveRecord
+from memrepo_notes.diff.large_diffs import Reports, compare_in_parts
 from memrepo_notes.diff.match_files import FilePair, SectionPair, find_moves, outline, pair_sections
 from memrepo_notes.diff.tombstones import KnownEdits, Tombstone
 from memrepo_notes.diff.unified_diff import unified
@@ -19,11 +20,13 @@ __all__ = [
     "HistoryIndex",
     "KnownEdits",
     "Pushed",
+    "Reports",
     "SaveRecord",
     "SectionPair",
     "Successor",
     "Tombstone",
     "compare",
+    "compare_in_parts",
     "find_moves",
     "outline",
     "pair_sections",

@@ -9,7 +9,6 @@ A bullet's successor is the bullet that it became. For example:
                     - Lives in Oslo   added: it is nobody's successor
 """
 
-from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from typing import NamedTuple
 from memrepo_notes.diff import guess_edits
 from memrepo_notes.diff.match_files import FilePair, SectionPair, pair_files
 from memrepo_notes.diff.tombstones import Fate, KnownEdits, Tombstone
+from memrepo_notes.errors import Refused
 from memrepo_notes.files import Files, Spot, block_at, changed_paths, entries_at, find, key_in, note_at
 from memrepo_notes.lazy import lazy
 from memrepo_notes.markdown import Block, Kind, metadata, plain
@@ -112,8 +112,13 @@ class _UnmatchedBullet(NamedTuple):
     """A bullet inside a hunk, whose counterpart in the other revision has yet to be found."""
 
     spot: Spot
-    block: Block
+    key: str
     where: tuple[int, int, int]  # the indexes of its pair of files, its pair of sections and its hunk
+    files: Files  # of its revision; holding the block itself would keep every changed note's text in memory
+
+    @property
+    def block(self) -> Block:
+        return block_at(self.files, self.spot)
 
 
 def _stamp(bullet: _UnmatchedBullet) -> object:
@@ -136,17 +141,29 @@ _GUESSES: tuple[
 )
 
 
-def compare(old: Files, new: Files, edits: KnownEdits, paths: Collection[str] | None = None) -> Diff:
+def compare(
+    old: Files, new: Files, edits: KnownEdits, paths: Collection[str] | None = None, max_removed: int | None = None
+) -> Diff:
     """Return the diff of two revisions. `edits` says what is known to have happened, and the rest is guessed.
 
-    A caller that already knows which paths differ can pass them as `paths`.
+    A caller that already knows which paths differ can pass them as `paths`. Raise `Refused` if several notes
+    together lose more than `max_removed` lines, because following that many takes too much memory.
     """
     diff = Diff(old, new, pair_files(old, new, changed_paths(old, new) if paths is None else paths, edits), {}, [])
+    if max_removed is not None:
+        _check_removed(diff.files, max_removed)
     gone, made = _unmatched_bullets(diff)
     if gone:
         made = _find_outcomes(diff, gone, made, edits)
     diff.added = [bullet.spot for bullet in made]
     return diff
+
+
+def _check_removed(pairs: list[FilePair], most: int) -> None:
+    removed = [sum(hunk.stop - hunk.start for section in pair.sections for hunk in section.hunks) for pair in pairs]
+    if sum(removed) > max([most, *removed]):
+        detail = f"This would remove or rewrite over {most:,} lines at once. Change or delete fewer notes at a time."
+        raise Refused("too_large", detail)
 
 
 def _unmatched_bullets(diff: Diff) -> tuple[list[_UnmatchedBullet], list[_UnmatchedBullet]]:
@@ -164,12 +181,12 @@ def _unmatched_bullets(diff: Diff) -> tuple[list[_UnmatchedBullet], list[_Unmatc
             old_place, new_place = (pair.old or "", was or 0), (pair.new or "", now or 0)
             for number, hunk in enumerate(hunks):
                 where = (file, section, number)
-                for unmatched, place, body, start, stop in (
-                    (gone, old_place, old, hunk.start, hunk.stop),
-                    (made, new_place, new, hunk.new_start, hunk.new_stop),
+                for unmatched, files, place, body, start, stop in (
+                    (gone, diff.old, old_place, old, hunk.start, hunk.stop),
+                    (made, diff.new, new_place, new, hunk.new_start, hunk.new_stop),
                 ):
                     unmatched += [
-                        _UnmatchedBullet(Spot(*place, at), body[at], where)
+                        _UnmatchedBullet(Spot(*place, at), body[at].key, where, files)
                         for at in range(start, stop)
                         if body[at].is_bullet
                     ]
@@ -183,20 +200,21 @@ def _find_outcomes(
     diff: Diff, gone: list[_UnmatchedBullet], made: list[_UnmatchedBullet], edits: KnownEdits
 ) -> list[_UnmatchedBullet]:
     """Record an outcome for every bullet in `gone`, and return the bullets of `made` that succeed none."""
-    free = {bullet.spot: bullet for bullet in made}
+    free, keys = {bullet.spot: bullet for bullet in made}, {bullet.key for bullet in gone}
 
     def inherit(old: _UnmatchedBullet, new: _UnmatchedBullet, sure: bool = True) -> Successor:
         del free[new.spot]
-        in_place = old.where == new.where and old.block.key != new.block.key
+        in_place = old.where == new.where and old.key != new.key
         return Successor(new.spot, in_place, old.where[:2] == new.where[:2], sure)
 
     def pair_same_text(depth: int) -> list[_UnmatchedBullet]:
-        waiting: dict[tuple[object, ...], deque[_UnmatchedBullet]] = {}
-        for new in free.values():
-            waiting.setdefault((new.block.key, *new.where[:depth]), deque()).append(new)
+        waiting: dict[tuple[object, ...], list[_UnmatchedBullet]] = {}
+        for new in reversed(free.values()):
+            if new.key in keys:
+                waiting.setdefault((new.key, *new.where[:depth]), []).append(new)
         for old in gone:
-            if old.spot not in diff.outcomes and (duplicates := waiting.get((old.block.key, *old.where[:depth]))):
-                diff.outcomes[old.spot] = EntryOutcome((inherit(old, duplicates.popleft()),))
+            if old.spot not in diff.outcomes and (duplicates := waiting.get((old.key, *old.where[:depth]))):
+                diff.outcomes[old.spot] = EntryOutcome((inherit(old, duplicates.pop()),))
         return [old for old in gone if old.spot not in diff.outcomes]
 
     # Match, in order: the same text in the same section, known edits, the same text in the file, and then anywhere.
@@ -218,7 +236,7 @@ def _find_outcomes(
             if group := group_of(old):
                 groups.setdefault(group, ([], []))[0].append(old)
         for new in free.values() if groups else ():
-            if (group := group_of(new)) in groups and new.block.key not in edits.taught:
+            if (group := group_of(new)) in groups and new.key not in edits.taught:
                 groups[group][1].append(new)
         for olds, news in groups.values():
             for at, to in guess([old.block.text for old in olds], [new.block.text for new in news]):
@@ -230,7 +248,7 @@ def _find_outcomes(
 
 def _fates(diff: Diff, gone: list[_UnmatchedBullet], edits: KnownEdits) -> dict[Spot, Fate]:
     """Return what the known edits say became of each of these bullets, where they say anything."""
-    named = [old.spot for old in gone if old.block.key in edits.tombstones and old.block.kind is Kind.ENTRY]
+    named = [old.spot for old in gone if old.key in edits.tombstones and old.block.kind is Kind.ENTRY]
     entries = entries_at(diff.old, named)
     return {spot: fate for spot, entry in entries.items() if (fate := edits.fate(entry.id, diff.had))}
 
@@ -245,7 +263,7 @@ def _known_successors(
     """
     keys = {key_in(successor) for fate in fates.values() for successor in fate.successors}
     waiting: dict[str, dict[str, _UnmatchedBullet]] = {}
-    spots = [spot for spot, new in free.items() if new.block.key in keys and new.block.kind is Kind.ENTRY]
+    spots = [spot for spot, new in free.items() if new.key in keys and new.block.kind is Kind.ENTRY]
     for spot, entry in entries_at(diff.new, spots).items():
         waiting.setdefault(entry.key, {})[entry.id] = free[spot]
     found: dict[Spot, dict[str, tuple[_UnmatchedBullet, bool]]] = {}

@@ -16,6 +16,7 @@ class FileReport:
     added: list[NoteEntry] = field(default_factory=list)
     removed: list[NoteEntry] = field(default_factory=list)
     revised: list[tuple[NoteEntry, NoteEntry]] = field(default_factory=list)
+    unlisted: int = 0  # further entries that were added, in a change too large to list
 
     @property
     def entries(self) -> list[NoteEntry]:
@@ -64,13 +65,14 @@ def summarise(files: list[FileReport]) -> str:
     if not files:
         return "Nothing changed"
     counts = {
-        "remembered": sum(len(file.added) for file in files),
+        "remembered": sum(len(file.added) + file.unlisted for file in files),
         "revised": sum(len(file.revised) for file in files),
         "removed": sum(len(file.removed) for file in files),
     }
     done = [f"{verb} {count} {'entry' if count == 1 else 'entries'}" for verb, count in counts.items() if count]
     if done:
-        line = f"{', '.join(done)} in {_names([file for file in files if file.added or file.revised or file.removed])}"
+        changed = [file for file in files if file.added or file.unlisted or file.revised or file.removed]
+        line = f"{', '.join(done)} in {_names(changed)}"
     elif moved := [file for file in files if file.status == "renamed"]:
         line = f"moved {moved[0].old_path} to {moved[0].path}" if len(moved) == 1 else f"moved {_names(moved)}"
     elif deleted := [file for file in files if file.status == "deleted"]:

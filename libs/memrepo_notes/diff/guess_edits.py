@@ -9,6 +9,8 @@ from memrepo_notes.text import likeness, words
 
 # How many lines away the edit of a line is looked for.
 _MAX_DISTANCE = 50
+# Each line may resemble a hundred others, so the pairs of only this many are held and ranked at a time.
+_AT_ONCE = 2_000
 
 
 def alike(olds: list[str], news: list[str]) -> Iterator[tuple[int, int]]:
@@ -16,15 +18,22 @@ def alike(olds: list[str], news: list[str]) -> Iterator[tuple[int, int]]:
 
     This is meant for lines that stand in the same place or have the same stamp.
     """
-    old_words = [frozenset(words(old)) for old in olds] if news else []
-    new_words = [frozenset(words(new)) for new in news]
-    scores = []
-    for at, before in enumerate(old_words):
+    starts = range(0, len(olds) if news else 0, _AT_ONCE)
+    return _each_once(pair for start in starts for pair in _ranked(olds, news, start))
+
+
+def _ranked(olds: list[str], news: list[str], start: int) -> Iterator[tuple[int, int]]:
+    """Yield the similar pairs of some old lines, from `start` on, the most similar first."""
+    new_words, scores = dict[int, frozenset[str]](), []
+    for at, old in enumerate(olds[start : start + _AT_ONCE], start):
+        before = frozenset(words(old))
         for to in _near(at, olds, news):
-            score = likeness(before, new_words[to])
-            if score >= 0.5 or (score >= 0.3 and before <= new_words[to]):
+            if (after := new_words.get(to)) is None:
+                after = new_words[to] = frozenset(words(news[to]))
+            score = likeness(before, after)
+            if score >= 0.5 or (score >= 0.3 and before <= after):
                 scores.append((-score, abs(at - to), at, to))
-    return _each_once((at, to) for _, _, at, to in sorted(scores))
+    return ((at, to) for _, _, at, to in sorted(scores))
 
 
 def extended(olds: list[str], news: list[str]) -> Iterator[tuple[int, int]]:

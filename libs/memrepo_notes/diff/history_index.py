@@ -11,9 +11,15 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from memrepo_notes.diff.packed import FEW, EntryTable, PackedIds, PackedTombstones
 from memrepo_notes.diff.tombstones import KnownEdits, Tombstone
 from memrepo_notes.files import key_in
 from memrepo_notes.markdown import metadata
+
+# Estimated bytes of memory.
+_PER_RECORD, _PER_TOMBSTONE, _PER_ID = 700, 350, 80
+# A tombstone is found by one number: its place in its record times this, plus the record's position.
+_MAX_RECORDS = 1 << 28
 
 
 class Pushed(NamedTuple):
@@ -33,13 +39,33 @@ class SaveRecord:
     parent: str  # the revision before it
     at: float
     session: str | None = None
-    tombstones: tuple[Tombstone, ...] = ()
+    tombstones: tuple[Tombstone, ...] | PackedTombstones = ()
     moves: dict[str, str] = field(default_factory=dict)
     source: str | None = None  # the writer's source link
-    taught: tuple[str, ...] = ()  # ids of new entries whose lines name no source
-    seconded: tuple[str, ...] = ()  # keys of such entries that it added again, and so is a further source of
+    taught: tuple[str, ...] | PackedIds = ()  # ids of new entries whose lines name no source
+    seconded: (
+        tuple[str, ...] | PackedIds
+    ) = ()  # keys of such entries that it added again, and so is a further source of
     absorbed: dict[str, str] = field(default_factory=dict)  # from the id of an entry to the one it was merged into
     pushed: tuple[Pushed, ...] = ()
+    # From the id of an entry that was removed in favour of another to that one's key. An erasure follows these back.
+    replaced: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """Pack what a large save has many of."""
+        if isinstance(self.tombstones, tuple) and len(self.tombstones) > FEW:
+            object.__setattr__(self, "tombstones", PackedTombstones.of(self.tombstones))
+        for name, ids in (("taught", self.taught), ("seconded", self.seconded)):
+            if isinstance(ids, tuple) and len(ids) > FEW:
+                object.__setattr__(self, name, PackedIds.of(ids))
+
+    @property
+    def memory_bytes(self) -> int:
+        """An estimate of the record's memory."""
+        sizes = ((self.tombstones, _PER_TOMBSTONE), (self.taught, _PER_ID), (self.seconded, _PER_ID))
+        items = sum(len(held) * each if isinstance(held, tuple) else len(held.packed) for held, each in sizes)
+        others = len(self.moves) + len(self.absorbed) + len(self.pushed) + len(self.replaced)
+        return _PER_RECORD + items + others * _PER_TOMBSTONE
 
     def without_commit(self) -> "SaveRecord":
         """Return the record for a save that changed no file, filed under the commit before it."""
@@ -56,47 +82,72 @@ class HistoryIndex:
         self.pushed: dict[str, Pushed] = {}
         self._removals: list[SaveRecord] = []
         self._moves: list[SaveRecord] = []
-        self._by_entry: dict[str, tuple[SaveRecord, Tombstone]] = {}
-        self._sources: dict[str, tuple[str, ...]] = {}  # by id, and by key for an entry that has moved since
+        self._by_entry = EntryTable()
+        self._sources = EntryTable()  # to positions in `_source_lists`
+        self._source_lists: list[tuple[str, ...]] = []
+        self._positions: dict[tuple[str, ...], int] = {}
         self._later_sources: dict[str, tuple[str, ...]] = {}
+        self._record_bytes = 0
         for record in records:
             self.add(record)
 
-    def __len__(self) -> int:
-        return len(self._by_entry) + len(self._sources) + len(self._moves) + len(self.pushed)
+    @property
+    def memory_bytes(self) -> int:
+        """An estimate of the memory of the index and its records."""
+        tables = self._by_entry.memory_bytes + self._sources.memory_bytes
+        return self._record_bytes + tables + len(self._later_sources) * 2 * _PER_ID
+
+    @property
+    def has_removals(self) -> bool:
+        return bool(self._removals)
 
     def add(self, record: SaveRecord) -> None:
+        self._record_bytes += record.memory_bytes
         self.pushed.update((commit.revision, commit) for commit in record.pushed)
-        if record.tombstones:
+        if tombstones := record.tombstones:
             self._removals.append(record)
         if record.moves:
             self._moves.append(record)
-        for tombstone in (tombstone for tombstone in record.tombstones if not tombstone.late):
-            self._by_entry[tombstone.entry] = self._by_entry[key_in(tombstone.entry)] = (record, tombstone)
-            for successor in tombstone.heirs if (inherited := self.sources(tombstone.entry)) else ():
-                self._sources[successor] = self._sources[key_in(successor)] = inherited
+        for place, tombstone in enumerate(tombstones) if isinstance(tombstones, tuple) else tombstones.placed():
+            if not tombstone.late:
+                self._by_entry.put(tombstone.entry, place * _MAX_RECORDS + len(self._removals) - 1)
+                if tombstone.heirs and (inherited := self.sources(tombstone.entry)):
+                    self._set_sources(tombstone.heirs, inherited)
         source = (record.source,) if record.source else ()
-        for entry in record.taught:
-            self._sources[entry] = self._sources[key_in(entry)] = source
+        self._set_sources(record.taught, source)
+        for entry in record.taught if self._later_sources else ():
             self._later_sources.pop(key_in(entry), None)
         for key in record.seconded:
             self._later_sources[key] = tuple(dict.fromkeys(self._later_sources.get(key, ()) + source))[
                 : metadata.MAX_SOURCES
             ]
 
+    def _set_sources(self, entries: Iterable[str], sources: tuple[str, ...]) -> None:
+        for entry in entries:
+            if sources not in self._positions:
+                self._positions[sources] = len(self._source_lists)
+                self._source_lists.append(sources)
+            self._sources.put(entry, self._positions[sources])
+
     def sources(self, id_or_key: str) -> tuple[str, ...]:
         """Return the source links of the writers who added an entry whose own line names no source."""
-        key = key_in(id_or_key)
-        first = self._sources.get(id_or_key, self._sources.get(key, ()))
+        key, position = key_in(id_or_key), self._sources.get(id_or_key)
+        # An entry that has moved since has another id.
+        position = self._sources.get(key) if position is None else position
+        first = () if position is None else self._source_lists[position]
         return tuple(dict.fromkeys(first + self._later_sources.get(key, ())))
 
     def tombstone(self, id_or_key: str) -> tuple[SaveRecord, Tombstone] | None:
         """Return the latest tombstone of an entry with the record of its save, or None if it has none."""
-        return self._by_entry.get(id_or_key)
+        if (number := self._by_entry.get(id_or_key)) is None:
+            return None
+        place, position = divmod(number, _MAX_RECORDS)
+        tombstones = self._removals[position].tombstones
+        return self._removals[position], tombstones[place] if isinstance(tombstones, tuple) else tombstones.at(place)
 
     def merged_into(self, entry: str) -> str | None:
         """Return the id of the entry that a dream merged this one into, if that was its latest removal."""
-        removal = self._by_entry.get(entry)
+        removal = self.tombstone(entry)
         return removal[0].absorbed.get(entry) if removal else None
 
     def removals_at(self, serial: int) -> list[SaveRecord]:
@@ -107,21 +158,20 @@ class HistoryIndex:
         start = bisect_left(self._removals, serial, key=lambda record: record.serial)
         return self._removals[start : bisect_right(self._removals, serial, key=lambda record: record.serial)]
 
-    def since(self, serial: int, but: Container[int] = ()) -> KnownEdits:
+    def since(self, serial: int, but: Container[int] = (), of: Iterable[str] | None = None) -> KnownEdits:
         """Return the removals, revisions and moves that were made after the commit `serial`.
 
         The removals and revisions of the commits in `but` are left out: those merged the writer's own pushes, so the
-        writer knows of them.
+        writer knows of them. With `of`, so is all that concerns neither those entries nor what they became.
         """
         edits = KnownEdits(moves=self.moves_since(serial))
+        keys = None if of is None else set(map(key_in, of))
         for record in _after(self._removals, serial):
-            edits.add(*(tombstone for tombstone in record.tombstones if tombstone.late or record.serial not in but))
-            edits.relinked |= {
-                key_in(successor)
-                for tombstone in record.tombstones
-                if tombstone.relinked
-                for successor in tombstone.heirs
-            }
+            tombstones = [one for one in record.tombstones if keys is None or key_in(one.entry) in keys]
+            edits.add(*(tombstone for tombstone in tombstones if tombstone.late or record.serial not in but))
+            edits.relinked |= {key_in(successor) for one in tombstones if one.relinked for successor in one.heirs}
+            if keys is not None:
+                keys.update(key_in(successor) for one in tombstones for successor in one.heirs)
         return edits
 
     def serial_before(self, at: float, otherwise: int) -> int:

@@ -9,6 +9,9 @@ from memrepo_notes.files import MEMORY, Files, note_at
 from memrepo_notes.markdown import Kind, Note, Section
 from memrepo_notes.text import Hunk, common_ends, hunks, kept
 
+# A line that is in more of the new files than this says little about where a file went.
+_MAX_HOLDERS = 8
+
 
 class SectionPair(NamedTuple):
     """A section's number in the old and in the new note, with its changes. None means that it is absent there."""
@@ -53,18 +56,20 @@ def find_moves(old: Files, new: Files, paths: Collection[str], edits: KnownEdits
         return moves
     gone = sorted(path for path in paths if path not in new and path not in moves and path != MEMORY)
     made = sorted(set(paths) - old.keys() - set(moves.values())) if gone else []
-    contents = {path: _content(new, path) for path in made}
-    holders: dict[object, list[str]] = {}
-    for path, content in contents.items():
-        for piece in content:
-            holders.setdefault(piece, []).append(path)
+    # By hash, and only for what was deleted, so that this stays small when a write brings a whole drive.
+    holders: dict[int, tuple[str, ...]] = {hash(piece): () for was in gone if made for piece in _content(old, was)}
+    sizes = {}
+    for path in made:
+        sizes[path] = len(content := _content(new, path))
+        for piece in holders.keys() & map(hash, content):
+            holders[piece] = (*holders[piece], path)[:_MAX_HOLDERS]
     for was in gone if made else ():
         content = _content(old, was)
-        shared = Counter(path for piece in content for path in holders.get(piece, ())[:8] if path in contents)
+        shared = Counter(path for piece in content for path in holders[hash(piece)] if path in sizes)
         for now, count in shared.most_common(1):
-            if count * 2 >= len(content) and count * 3 >= len(contents[now]):
+            if count * 2 >= len(content) and count * 3 >= sizes[now]:
                 moves[was] = now
-                del contents[now]
+                del sizes[now]
     return moves
 
 

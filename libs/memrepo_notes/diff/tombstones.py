@@ -47,6 +47,7 @@ class KnownEdits:
     taught: set[str] = field(default_factory=set)  # keys of entries that a writer explicitly asked to keep
     relinked: set[str] = field(default_factory=set)  # new keys of entries whose links were updated after a move
     moves: dict[str, str] = field(default_factory=dict)  # the old path of a file to its new one
+    replaced: dict[str, str] = field(default_factory=dict)  # as in `SaveRecord`
     complete: bool = False  # these are all the edits, so nothing needs guessing
     count: int = 0
 

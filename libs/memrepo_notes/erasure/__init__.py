@@ -1,10 +1,48 @@
 """Erasure: finding text that must be gone for good, and removing the lines that hold it.
 
 Start at `erased_text.py`, which is used while the text is still known. `erased_fingerprints.py` recognises it later, in
-an import, from hashes alone.
+an import, from hashes alone. For an entry, `lineage.py` decides which bullets go and `entry_quotes.py` which sentences.
 """
 
-from memrepo_notes.erasure.erased_fingerprints import TEXT, ErasedFingerprints, fingerprints_of
+from memrepo_notes.erasure.entry_quotes import EntryQuotes, Phrase, Said
+from memrepo_notes.erasure.entry_removal import EntryRemover
+from memrepo_notes.erasure.erased_fingerprints import (
+    ErasedFingerprints,
+    entry_fingerprints,
+    fingerprints_of,
+    is_of_text,
+)
+from memrepo_notes.erasure.erased_numbers import NUMBER, ErasedNumbers, digits_of_number, number_fingerprint
 from memrepo_notes.erasure.erased_text import ErasedText, quote_in, text_of, without_index_lines
+from memrepo_notes.erasure.lineage import EntryChanges, EntryTracker, ErasedEntry, Place, Wording
+from memrepo_notes.erasure.sentences import Span, cut, sentence_spans, with_spacing
+from memrepo_notes.erasure.targets import erased_text_of
 
-__all__ = ["TEXT", "ErasedFingerprints", "ErasedText", "fingerprints_of", "quote_in", "text_of", "without_index_lines"]
+__all__ = [
+    "NUMBER",
+    "EntryChanges",
+    "EntryQuotes",
+    "EntryRemover",
+    "EntryTracker",
+    "ErasedEntry",
+    "ErasedFingerprints",
+    "ErasedNumbers",
+    "ErasedText",
+    "Phrase",
+    "Place",
+    "Said",
+    "Span",
+    "Wording",
+    "cut",
+    "digits_of_number",
+    "entry_fingerprints",
+    "erased_text_of",
+    "fingerprints_of",
+    "is_of_text",
+    "number_fingerprint",
+    "quote_in",
+    "sentence_spans",
+    "text_of",
+    "with_spacing",
+    "without_index_lines",
+]

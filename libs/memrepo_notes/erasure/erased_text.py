@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 
+from memrepo_notes.erasure.owned_lines import owned_spans
+from memrepo_notes.erasure.sentences import Span, cut
 from memrepo_notes.files import MEMORY, links
 from memrepo_notes.markdown import blocks, metadata
 from memrepo_notes.text import encoding, normalised
@@ -13,6 +15,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _FENCE = re.compile(r"[ \t]*+(?:`{3,}+(?![^`]*`)|~{3,})")
 # A shorter line of an erased file, or a heading of one word, would match what has nothing to do with it.
 _QUOTABLE = re.compile(r"(?:#++ ++(?=\S+ )|(?!#))((?=.*[^\W_]).{6,})")
+_OURS = re.compile(r"(?<=[\[;]) ?(?:added: ?\d{4}-\d\d-\d\d|source:)")
 _UTF16 = ("utf-16-le", "utf-16-be")
 _FEW = 256
 _ANCHOR = 8
@@ -21,12 +24,13 @@ _ANCHOR = 8
 class ErasedText:
     """The texts and file names of one erasure."""
 
-    def __init__(self, texts: Iterable[str], names: Collection[str] = ()) -> None:
+    def __init__(self, texts: Iterable[str], names: Collection[str] = (), *, ignore_case: bool = False) -> None:
         """A text matches anywhere, in any of its `spellings_of`. A file's name matches only as a whole."""
+        self._ignore_case = ignore_case
         names = {normalised(form, name) for name in names for form in ("NFC", "NFD")} | set(names)
         whole = "|".join(rf"{re.escape(name)}|\[\[{re.escape(name.removesuffix('.md'))}(?=[]|#])" for name in names)
         self._name = re.compile(rf"(?<![\w.-])(?:{whole})(?![\w-])") if names else None
-        spellings = {spelling for text in texts if text for spelling in spellings_of(text)}
+        spellings = {spelling for text in texts if text for spelling in spellings_of(text, ignore_case=ignore_case)}
         # Many texts are indexed by their first characters, so that a search does not slow down with their number.
         indexed = {text for text in spellings if len(text) >= _ANCHOR} if len(spellings) > _FEW else set()
         self._plain = sorted(spellings - indexed)
@@ -35,7 +39,16 @@ class ErasedText:
             self._by_start.setdefault(text[:_ANCHOR], []).append(text)
 
     def found_in(self, text: str) -> bool:
-        """Return whether the text holds any erased text or name."""
+        """Return whether the text holds any erased text or name.
+
+        The date and the keys of an entry's stamp are ours, so erasing "2026" does not take all entries of that year.
+        """
+        if not self._holds(text):
+            return False
+        return not any(map(self._holds, set(_OURS.findall(text)))) or self._holds(_OURS.sub("\0", text))
+
+    def _holds(self, text: str) -> bool:
+        text = text.casefold() if self._ignore_case else text
         if any(spelling in text for spelling in self._plain) or (self._name and self._name.search(text)):
             return True
         starts = self._by_start
@@ -45,12 +58,24 @@ class ErasedText:
             for spelling in starts.get(text[at : at + _ANCHOR], ())
         )
 
-    def split(self, text: str) -> tuple[str, list[str]]:
-        """Return the text without the lines that hold erased text, and those lines."""
+    def spans(self, text: str) -> list[Span]:
+        """Return the parts of a message that go, in order: the lines that hold erased text."""
+        return [line.span() for line in _LINE.finditer(text) if self.found_in(line[0])] if self.found_in(text) else []
+
+    def split(self, text: str, *, is_note: bool = False) -> tuple[str, list[str]]:
+        """Return the text without the lines that hold erased text, and those lines.
+
+        In a note, a bullet takes its nested and wrapped lines with it, and a source link goes without its entry.
+        """
         if not self.found_in(text):
             return text, []
+        gone: list[str] = []
+        if is_note:
+            bom, lines = _lines(text)
+            text = bom + "".join(self._without_sources(line, gone) for line in lines)
+            text = _without_bullets(text, self.found_in, gone)
         bom, lines = _lines(text)
-        kept, gone = [bom], []
+        kept = [bom]
         for line in lines:
             if not self.found_in(line):
                 kept.append(line)
@@ -63,7 +88,21 @@ class ErasedText:
     def without(self, text: str) -> str:
         return self.split(text)[0]
 
-    def split_file(self, data: bytes) -> tuple[bytes, list[str]]:
+    def _without_sources(self, line: str, gone: list[str]) -> str:
+        """Return an entry's line without the source links that hold erased text, if nothing else in it does."""
+        bullet = blocks.BULLET.match(line)
+        if not bullet or not self.found_in(line):
+            return line
+        head = line.rstrip("\r\n")
+        text, pairs = metadata.split(head[bullet.end() :])
+        links = [value for key, value in pairs if key == metadata.SOURCE and self.found_in(value)]
+        clean = bullet[0] + metadata.join(text, tuple(pair for pair in pairs if pair[1] not in links))
+        if not links or self.found_in(clean):
+            return line
+        gone += links
+        return clean + line[len(head) :]
+
+    def split_file(self, data: bytes, *, is_note: bool = False) -> tuple[bytes, list[str]]:
         """Return the file without the lines that hold erased text, in its own encoding, and those lines.
 
         A binary file has no lines, so if it holds erased text it is emptied, and one empty line is reported.
@@ -71,7 +110,7 @@ class ErasedText:
         decoded = encoding.decode(data)
         lines: list[str] = []
         for text, charset in [decoded] if decoded else _as_utf16(data):
-            kept, lines = self.split(text)
+            kept, lines = self.split(text, is_note=is_note)
             if lines:
                 data = encoding.encode(kept, charset)
                 break
@@ -99,12 +138,23 @@ def without_index_lines(data: bytes, names: Collection[str], goes: Callable[[str
 
     Links are resolved among the paths in `names`, and `goes` says whether a path is erased.
     """
+
+    def is_listed(line: str) -> bool:
+        return bool((path := _listed_in(line, names)) and goes(path))
+
     decoded = encoding.decode(data)
     for text, charset in [decoded] if decoded else _as_utf16(data):
-        bom, lines = _lines(text)
-        if gone := {line for line in lines if (path := _listed_in(line, names)) and goes(path)}:
-            return encoding.encode(bom + "".join(line for line in lines if line not in gone), charset), [*gone]
+        if any(map(is_listed, _lines(text)[1])):
+            gone: list[str] = []
+            return encoding.encode(_without_bullets(text, is_listed, gone), charset), gone
     return data, []
+
+
+def _without_bullets(text: str, goes: Callable[[str], bool], gone: list[str]) -> str:
+    """Return a note without the bullets whose own line `goes` and all that is under them, which is added to `gone`."""
+    spans = list(owned_spans(text, goes))
+    gone += [line for start, stop in spans for line in text[start:stop].splitlines() if line.strip()]
+    return cut(text, spans)
 
 
 def _as_utf16(data: bytes) -> Iterator[tuple[str, str]]:
@@ -144,8 +194,16 @@ def _delimiter_in(line: str) -> str:
     return "-->" if line.rstrip().endswith("-->") and "<!--" not in line else ""
 
 
-def spellings_of(given: str) -> Iterator[str]:
-    """Yield the ways in which a text may be stored: in either Unicode form, and escaped for a note or for JSON."""
+def spellings_of(given: str, *, ignore_case: bool = False) -> Iterator[str]:
+    """Yield the ways in which a text may be stored: in either Unicode form, and escaped for a note or for JSON.
+
+    With `ignore_case` they are case-folded, as the text that is searched must be.
+    """
+    if ignore_case:
+        # An escape in JSON hides a letter's case from the folding.
+        for cased in {given, given.lower(), given.upper(), given.title(), given.capitalize()}:
+            yield from map(str.casefold, spellings_of(cased))
+        return
     for text in {given, normalised("NFC", given), normalised("NFD", given)}:
         before, bracket, after = text.rpartition("[")
         yield from (text, metadata.escaped(text), f"{before}\\{bracket}{after}" if bracket else text)

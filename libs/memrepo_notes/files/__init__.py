@@ -14,11 +14,14 @@ from memrepo_notes.files.files import (
     changed_paths,
     find,
     is_markdown,
+    lines_in,
     new_note,
     note_at,
     note_of,
+    notes_with,
     same,
 )
+from memrepo_notes.files.parse_cache import PARSES
 from memrepo_notes.files.paths import NAME_BYTES, original_of
 from memrepo_notes.files.similar_entries import SimilarityIndex
 
@@ -26,6 +29,7 @@ __all__ = [
     "MEMORY",
     "NAME_BYTES",
     "NEW_MEMORY",
+    "PARSES",
     "File",
     "Files",
     "NoteEntry",
@@ -40,10 +44,12 @@ __all__ = [
     "find",
     "is_markdown",
     "key_in",
+    "lines_in",
     "links",
     "new_note",
     "note_at",
     "note_of",
+    "notes_with",
     "original_of",
     "paths",
     "same",

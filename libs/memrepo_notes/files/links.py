@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from urllib.parse import quote, unquote
 
 from memrepo_notes.files.entries import NoteEntry, entries_at
-from memrepo_notes.files.files import MEMORY, File, Files, Spot, block_at, note_at, note_of
+from memrepo_notes.files.files import MEMORY, File, Files, Spot, block_at, is_markdown, note_at, note_of
 from memrepo_notes.markdown import STARTS_WITH_LINK, Block, Kind, Note, edit, metadata
 from memrepo_notes.text import normalised
 
@@ -50,9 +50,8 @@ def follow(files: Files, moves: Mapping[str, str]) -> dict[str, File]:
     known = files if all(path in files for path in moves) else files.keys() | moves.keys()
     names = _names(*moves) if len(moves) <= _FEW else [""]
     for path in files:
-        note = note_at(files, path)
         wanted = [""] if path in moves else names
-        if note and _may_name(note.text, wanted):
+        if is_markdown(path) and _may_name(files[path].text, wanted) and (note := files[path].note):
             relinked = _relink(path, note, moves, known, wanted)
             if relinked is not note:
                 changed[path] = File(relinked)

@@ -15,6 +15,8 @@ _GIT = re.compile(r"\.git|git~1")
 _SUBMODULES = re.compile(r"\.gitmodules|gitmod~[1-4]|(?=.{8}$)(?:g(?:i(?:7(?:e(?:ba?)?)?)?)?)?~[1-9][0-9]*")
 _ATTRIBUTES = re.compile(r"\.gitattributes|gitatt~[1-4]|(?=.{8}$)gi7(?:d(?:29?)?)?~[1-9][0-9]*")
 _ATTRIBUTES_LINE_BYTES = 2_047
+_NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]')
+_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹²³]) *(?:\.|$)")
 _CONFLICT = re.compile(r"\.conflict-[0-9a-f]{8}")
 
 
@@ -41,6 +43,29 @@ def clean(path: str, limits: Limits) -> str:
         if _GIT.fullmatch(seen) or _SUBMODULES.fullmatch(seen) or (level < len(names) and _ATTRIBUTES.fullmatch(seen)):
             raise Refused("invalid", f"The name '{name}' is git's own (.git, submodules). Choose another.")
     return path
+
+
+def windows_fault(name: str) -> str | None:
+    """Return why Windows cannot hold a file or a folder of this name, or None if it can."""
+    if found := _NOT_ON_WINDOWS.search(name):
+        return f"it has the character '{found[0]}'"
+    if name.endswith((" ", ".")):
+        return "it ends in a space" if name.endswith(" ") else "it ends in a dot"
+    device = _DEVICE.match(name)
+    return f"'{device[1]}' is the name of a device, with any extension" if device else None
+
+
+def check_new(path: str, existing: Collection[str] = ()) -> None:
+    """Refuse a path that adds a name which Windows cannot hold, since the drive could no longer be cloned there.
+
+    `clean` does not do this, because a drive may have such names from before they were refused.
+    """
+    for level, is_folder in _levels(path):
+        name = level.rpartition("/")[2]
+        if (fault := windows_fault(name)) and not (
+            any(other.startswith(f"{level}/") for other in existing) if is_folder else path in existing
+        ):
+            raise Refused("invalid", f"Windows cannot hold the name '{name}': {fault}. Choose another.")
 
 
 def original_of(path: str) -> str:

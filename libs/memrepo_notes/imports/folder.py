@@ -4,7 +4,7 @@ It drops junk files and wrapping folders, checks paths and sizes, and converts n
 out is reported with a reason.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, File, is_markdown, links, paths
 from memrepo_notes.limits import Limits
 from memrepo_notes.projects import projects
+from memrepo_notes.save import check_lines
 from memrepo_notes.text import encoding
 
 # An archive may have more members than a drive has files: folders, junk and the objects in `.git` count too.
@@ -31,6 +32,8 @@ class ArchiveMember(NamedTuple):
     read: Callable[[], bytes]
     is_executable: bool = False
     fault: str | None = None  # why it cannot be stored
+    day: str | None = None  # when it was last changed, as YYYY-MM-DD
+    chunks: Callable[[], Iterable[bytes]] | None = None  # for a member of a zip, which may be too large to `read`
 
 
 @dataclass
@@ -55,12 +58,12 @@ def unpack(
 ) -> ImportedFolder:
     """Read the members into a folder, or raise `Refused` if the import is empty, ambiguous or too large.
 
-    `verbatim` is for one of our own exports, in which nothing is junk and nothing is converted.
+    `verbatim` is for one of our own exports, in which nothing is junk or converted, and names from before a rule stay.
     """
     folder, kept = ImportedFolder(), []
     for member in members:
         names = [name for at, name in enumerate(member.name.split("/")) if name != "." and (name or not at)]
-        if junk := None if verbatim else _junk(names):
+        if junk := None if verbatim else junk_in(names):
             folder.skipped.setdefault(*junk)
         elif not names or not names[0] or ".." in names or (is_zip and names[0][1:] == ":"):
             folder.skipped[member.name] = "Its path is absolute, or leads out of the folder."
@@ -68,7 +71,7 @@ def unpack(
             kept.append((names, member))
     depth = _wrapping([names for names, _ in kept], is_zip=is_zip)
     folder.is_moved = depth > 0
-    named = _named([("/".join(names[depth:]), member) for names, member in kept], folder.skipped, limits)
+    named = _named([("/".join(names[depth:]), member) for names, member in kept], folder.skipped, limits, verbatim)
     if not named:
         raise _nothing_in(folder.skipped)
     if len(named) > limits.drive_files:
@@ -87,6 +90,7 @@ def unpack(
             # A zip from a memory stick or a Windows share marks every file so.
             folder.executables.add(path)
     paths.check_room(folder.files.keys(), ())
+    check_lines({}, folder.files, folder.files, limits)
     if MEMORY in folder.files and folder.files[MEMORY].note is None:
         raise Refused("invalid", f"{MEMORY} is in no known text encoding. Save it as UTF-8.")
     return folder
@@ -106,7 +110,7 @@ def under(prefix: str, folder: ImportedFolder, limits: Limits) -> ImportedFolder
 
 
 def _named(
-    members: list[tuple[str, ArchiveMember]], skipped: dict[str, str], limits: Limits
+    members: list[tuple[str, ArchiveMember]], skipped: dict[str, str], limits: Limits, verbatim: bool
 ) -> list[tuple[str, ArchiveMember]]:
     """Return the members that can be stored, each with its clean path. Add the others to `skipped`."""
     named = []
@@ -114,6 +118,8 @@ def _named(
     for name, member in members:
         try:
             path = MEMORY if name.lower() == MEMORY.lower() and not has_memory else paths.clean(name, limits)
+            if not verbatim:
+                paths.check_new(path)
         except Refused as refusal:
             if refusal.code != "invalid":
                 raise
@@ -128,7 +134,7 @@ def _named(
     return named
 
 
-def _junk(names: list[str]) -> tuple[str, str] | None:
+def junk_in(names: list[str]) -> tuple[str, str] | None:
     """Return the path to report and the reason if this file is junk, or else None. All of `.git` is reported as one."""
     for level, name in enumerate(names, 1):
         if name.lower() == ".git":

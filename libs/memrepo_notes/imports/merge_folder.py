@@ -91,6 +91,9 @@ class FolderMerge:
 
     def _new_in(self, file: File, path: str, removed: RemovedContent) -> File | None:
         """Return the part of an imported file that is to be merged, or None if there is none."""
+        if path not in self.tip and not removed and not self.history.has_removals:
+            # Nothing can be left out of it, so it need not be parsed.
+            return file
         note, ours = note_at({path: file}, path), note_at(self.tip, path)
         if version_of(file) in removed and not (note and ours):
             self.skipped[path] = _OLDER if path in self.tip else _GONE

@@ -1,12 +1,14 @@
 """Reads an untrusted zip. Its headers are checked first, and no member is unpacked beyond its declared size."""
 
-import io
 import stat
 import struct
 import zipfile
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
+from datetime import date
 from functools import partial
+from typing import IO
 
 from memrepo_notes.errors import Refused
 from memrepo_notes.imports.folder import ArchiveMember, check_count
@@ -14,6 +16,8 @@ from memrepo_notes.limits import Limits
 
 _ENCRYPTED, _NAME_IS_UTF8 = 0x1, 0x800
 _UNICODE_PATH = 0x7075
+_CHUNK_BYTES = 1 << 20
+_MAX_DIRECTORY_BYTES = 32 << 20
 _DAMAGE = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, ValueError, OverflowError, OSError, RuntimeError)
 
 
@@ -21,25 +25,30 @@ def is_zip(data: bytes) -> bool:
     return data.startswith(b"PK")
 
 
-def members_of(data: bytes, limits: Limits) -> list[ArchiveMember]:
+def members_of(file: IO[bytes], limits: Limits) -> list[ArchiveMember]:
     """List the zip's files without unpacking any of them."""
     # Each member has this signature in the directory, which zipfile reads whole.
-    check_count(data.count(b"PK\x01\x02"), limits)
+    file.seek(0)
+    check_count(sum(chunk.count(b"PK\x01\x02") for chunk in iter(partial(file.read, _CHUNK_BYTES), b"")), limits)
+    size = file.tell()
     try:
-        archive = zipfile.ZipFile(io.BytesIO(data))
+        # zipfile has no public way to learn the directory's size before it reads the whole of it.
+        end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
+        if end and end[zipfile._ECD_SIZE] > _MAX_DIRECTORY_BYTES:  # type: ignore[attr-defined]
+            raise Refused("too_large", "The zip's list of files is too long. Leave some out.")
+        archive = zipfile.ZipFile(file)
     except _DAMAGE as error:
         raise _damaged() from error
     # Members that overlap would have the same bytes unpacked again and again.
-    if sum(info.compress_size for info in archive.infolist()) > len(data):
+    if sum(info.compress_size for info in archive.infolist()) > size:
         raise _damaged()
     members = []
     for info in archive.infolist():
         name, mode = _name(info).replace("\\", "/"), info.external_attr >> 16
         if not name.endswith("/") and not stat.S_ISDIR(mode):
             is_executable = bool(mode & stat.S_IXUSR)
-            members.append(
-                ArchiveMember(name, info.file_size, partial(_read, archive, info), is_executable, _fault(info))
-            )
+            read, chunks = partial(_read, archive, info), partial(_chunks, archive, info)
+            members.append(ArchiveMember(name, info.file_size, read, is_executable, _fault(info), _day(info), chunks))
     return members
 
 
@@ -52,6 +61,13 @@ def _fault(info: zipfile.ZipInfo) -> str | None:
     # zipfile puts no bound on what one block of the other methods unpacks to.
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         return "It is compressed with another method than Deflate. Zip it with that one."
+    return None
+
+
+def _day(info: zipfile.ZipInfo) -> str | None:
+    """Return the day on which the member was last changed. A program that does not know writes 1980."""
+    with suppress(ValueError):
+        return date(*info.date_time[:3]).isoformat() if info.date_time[0] > 1980 else None
     return None
 
 
@@ -72,14 +88,20 @@ def _name(info: zipfile.ZipInfo) -> str:
 
 
 def _read(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+    return b"".join(_chunks(archive, info))
+
+
+def _chunks(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[bytes]:
+    left = info.file_size
     try:
         with archive.open(info) as member:
-            data = member.read(info.file_size + 1)
+            while chunk := member.read(min(left + 1, _CHUNK_BYTES)):
+                left -= len(chunk)
+                yield chunk
     except _DAMAGE as error:
         raise _damaged() from error
-    if len(data) != info.file_size:
+    if left:
         raise _damaged()
-    return data
 
 
 def _damaged() -> Refused:

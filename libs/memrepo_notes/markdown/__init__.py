@@ -15,7 +15,7 @@ from memrepo_notes.markdown.blocks import (
     with_eol,
 )
 from memrepo_notes.markdown.note import HEADING, INDEX_KEY, Note, Section
-from memrepo_notes.markdown.parser import parse, usual_eol
+from memrepo_notes.markdown.parser import front_matter, parse, usual_eol
 from memrepo_notes.markdown.reparse import reparse
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "Section",
     "blocks",
     "edit",
+    "front_matter",
     "key_of",
     "metadata",
     "parse",

@@ -25,7 +25,21 @@ _UNDERLINABLE = re.compile(r" {0,3}[^\s>|<]")
 def parse(text: str, encoding: str = UTF8) -> Note:
     """Parse decoded text. `encoding` is only recorded, so that the note can be written back as it came."""
     bom = BOM if text.startswith(BOM) else ""
-    text = text[len(bom) :]
+    lines, eol, ends_bare, cr_only = _lines_of(text[len(bom) :])
+    start = _front_matter_end(lines)
+    sections, end = _sections(lines, start)
+    return Note(bom, "".join(lines[:start]), sections, "".join(lines[end:]), eol, ends_bare, cr_only, encoding)
+
+
+def front_matter(text: str) -> str:
+    """Return what `parse(text).front` would, without parsing the note's body."""
+    text = text.removeprefix(BOM)
+    lines = _lines_of(text)[0] if text.startswith("---") else []
+    return "".join(lines[: _front_matter_end(lines)])
+
+
+def _lines_of(text: str) -> tuple[list[str], str, bool, bool]:
+    """Return the lines, each ending in LF, with the note's `eol`, `ends_bare` and `cr_only`."""
     cr_only = "\r" in text and "\n" not in text
     if cr_only:
         text = text.replace("\r", "\n")
@@ -33,10 +47,7 @@ def parse(text: str, encoding: str = UTF8) -> Note:
     ends_bare = bool(text) and not text.endswith("\n")
     if ends_bare:
         text += "\r\n" if text.endswith("\r") else eol
-    lines = _LINE.findall(text)
-    start = _front_matter_end(lines)
-    sections, end = _sections(lines, start)
-    return Note(bom, "".join(lines[:start]), sections, "".join(lines[end:]), eol, ends_bare, cr_only, encoding)
+    return _LINE.findall(text), eol, ends_bare, cr_only
 
 
 def usual_eol(text: str) -> str:

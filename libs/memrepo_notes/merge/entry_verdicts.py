@@ -84,9 +84,13 @@ def decide_entries(our: Diff, their: Diff, rules: MergeRules) -> EntryVerdicts:
         return not blocked
 
     back = {block_at(our.new, spot).key for spot in our.added} if rules.is_undo else set()
+    only_theirs = {pair.new for pair in their.files if pair.old is None and pair.new not in our.new}
     for spot in their.added:
         if admit(spot) and (block := block_at(their.new, spot)).key in back and block.kind is Kind.ENTRY:
             verdicts.carry[spot] = []
+        elif verdicts.carry[spot] and spot.path in only_theirs:
+            # Such a note is taken as it is, so its blocks, which may be those of a whole drive, need not be held.
+            del verdicts.carry[spot]
     # A note that either side has made into another kind of file is merged by line.
     no_longer_notes = {old for side in (our, their) for old, new in side.moves.items() if not is_markdown(new)}
     for spot, outcome in their.outcomes.items():

@@ -33,12 +33,14 @@ def merge(
     their_source: str | None = None,
     our_sources: Callable[[str], tuple[str, ...]] = lambda key: (),
     is_undo: bool = False,
+    max_removed: int | None = None,
 ) -> Merged:
     """Merge `theirs` into `ours`, both of which descend from `base`.
 
     `our_edits` and `their_edits` are what each side is known to have done; the rest is guessed from the files. When
     both sides add the same entry, it gets both sources: `their_source` is the later writer's link, and `our_sources`
     looks up ours by key, for lines that name none. `is_undo` says that `theirs` reverts a commit.
+    `max_removed` limits `theirs`, as in `compare`.
     """
     mine, other = our_edits or KnownEdits(), their_edits or KnownEdits()
     our_paths, their_paths = changed_paths(base, ours), changed_paths(base, theirs)
@@ -51,7 +53,8 @@ def merge(
         our_paths = set()
     keys = {before.key: after.key for pairs in relinked for before, after in pairs}
     mine, other = replace(mine.rekeyed(keys), moves=our_moves), replace(other.rekeyed(keys), moves=their_moves)
-    our, their = compare(base, ours, mine, our_paths), compare(base, theirs, other, their_paths)
+    their = compare(base, theirs, other, their_paths, max_removed)
+    our = compare(base, ours, mine, our_paths)
 
     # An entry that one side forgot stays forgotten even if the other side indented it under another entry.
     if ours_without := _without_forgotten(our, other):

@@ -21,7 +21,7 @@ ARCHIVE = "archive/"
 class Projects:
     """The projects of one revision of a drive.
 
-    Notes are parsed only on first use, so a session without a project pays nothing for this.
+    Only the front matter of notes is read, and on first use, so a session without a project pays nothing for this.
     """
 
     def __init__(self, files: Files) -> None:
@@ -42,8 +42,8 @@ class Projects:
 
     @lazy
     def _by_path(self) -> dict[str, str]:
-        notes = {path: note for path in self._paths if (note := note_at(self.files, path))}
-        return {path: project for path, note in notes.items() if (project := project_ids.named_in(note.front))}
+        notes = filter(is_markdown, self._paths)
+        return {path: project for path in notes if (project := project_ids.named_in(self.files[path].front))}
 
     @lazy
     def _by_folder(self) -> dict[str, str]:
@@ -114,15 +114,15 @@ class Projects:
         """
         kept = {}
         for path in touched:
-            old, new = note_at(self.files, path), note_at(files, path)
-            if old and old.front and new and not new.front and path in self._by_path:
+            had_front = path in self.files and self.files[path].front
+            if had_front and path in self._by_path and (new := note_at(files, path)) and not new.front:
                 kept[path] = File(naming(new, self._by_path[path]))
         return kept
 
     def _unnamed(self) -> Iterator[str]:
         """Yield the notes under `projects/` that belong to no project, then a note's path for each such folder."""
         free = [path for path in self._paths if _is_under_projects(path) and self.owner(path) is None]
-        yield from (path for path in free if note_at(self.files, path))
+        yield from (path for path in free if is_markdown(path) and self.files[path].is_text)
         for folder in dict.fromkeys(posixpath.dirname(path) for path in free):
             if "/" in folder.removeprefix(ARCHIVE) and f"{folder}.md" not in self.files:
                 yield f"{folder}.md"

@@ -6,7 +6,7 @@ the save record). Start at `apply.py`. A dream's steps go through `apply_dream.p
 
 from memrepo_notes.save.apply import Author, Revision, Saved, Saver
 from memrepo_notes.save.apply_dream import apply_steps
-from memrepo_notes.save.checks import CheckedSave, check_save, update_similar
+from memrepo_notes.save.checks import CheckedSave, check_lines, check_save, update_similar
 from memrepo_notes.save.draft import Stamp, day_of
 from memrepo_notes.save.dream_steps import Ref, Rounds, Step, block_hashes
 
@@ -23,6 +23,7 @@ __all__ = [
     "apply_steps",
     "block_hashes",
     "changes",
+    "check_lines",
     "check_save",
     "day_of",
     "update_similar",

@@ -59,10 +59,18 @@ class Saved:
 class Saver:
     """Carries out one save, undo or push, without changing anything that it is given.
 
-    `files_at` returns the drive's files at a revision id.
+    `files_at` returns the drive's files at a revision id. `max_removed` limits a merge, as in `compare`.
     """
 
-    def __init__(self, tip: Files, history: HistoryIndex, files_at: Callable[[str], Files], author: Author) -> None:
+    def __init__(
+        self,
+        tip: Files,
+        history: HistoryIndex,
+        files_at: Callable[[str], Files],
+        author: Author,
+        max_removed: int | None = None,
+    ) -> None:
+        self._max_removed = max_removed
         self._history = history
         self._files_at = files_at
         self._author = author
@@ -139,7 +147,7 @@ class Saver:
         if has_links and self._history.moves_since(base.serial):
             return False
         ids = _ids(changes)
-        removed = self._history.since(base.serial).tombstones if ids else {}
+        removed = self._history.since(base.serial, of=ids).tombstones if ids else {}
         found = locate(self._saved.files, ids, self._history, exactly=True)
         return all(entry in found and key_in(entry) not in removed for entry in ids)
 
@@ -241,6 +249,7 @@ class Saver:
             their_source=source,
             our_sources=self._history.sources,
             is_undo=saved.is_undo,
+            max_removed=self._max_removed,
         )
         saved.touched |= changed_paths(saved.files, merged.files)
         saved.files = merged.files
@@ -248,6 +257,7 @@ class Saver:
         saved.seconded |= {block_at(merged.theirs.new, spot).key for spot in merged.theirs.added}
         saved.edits.move(merged.moves)
         saved.edits.taught |= {merged.keys.get(key, key) for key in edits.taught}
+        saved.edits.replaced |= edits.replaced
         saved.edits.relinked |= edits.relinked | set(merged.keys.values())
         for before, after in merged.relinked:
             saved.edits.revise(before, after)

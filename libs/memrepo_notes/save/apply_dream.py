@@ -195,7 +195,16 @@ class _Round:
             tombstones.append(Tombstone(entry.id, step.removal == "forgotten", successors))
             if keep and kept and spot != keep and step.removal == "absorbed":
                 self._saved.absorbed[entry.id] = f"{kept[0].key}{keep.path}"
+            elif not keep and step.removal == "dropped" and (key := self._replacement(step)):
+                self._saved.edits.replaced[entry.id] = key
         self._saved.edits.add(*tombstones)
+
+    def _replacement(self, step: Step) -> str | None:
+        """Return the key of the entry in whose favour the step removes others, if there is one."""
+        if step.add:
+            return blocks.key_of(metadata.text_of(step.add))
+        staying = map(self._block, self._spots(ref for ref in step.needs if ref not in step.remove))
+        return next((block.key for block in staying if block.kind is Kind.ENTRY), None)
 
     def _open(self, path: str, *, titled: bool = True) -> Note:
         """Return the note at `path`, or a new one that will be linked from the index."""

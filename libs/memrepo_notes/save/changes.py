@@ -20,6 +20,8 @@ class RememberChange:
     text: str
     path: str = MEMORY
     section: str | None = None
+    source: str | None = None  # in place of the writer's
+    day: str | None = None  # in place of today
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,8 @@ def clean(change: Change, limits: Limits) -> Change:
             if not is_markdown(path):
                 raise Refused("invalid", f"Entries live in Markdown notes, and '{path}' is not one. Name a .md file.")
             title = (section or "").strip().removeprefix("### ").removeprefix("## ").removeprefix("# ")
-            return RememberChange(_line(text, "text", limits), path, _line(title, "section", limits) if title else None)
+            section = _line(title, "section", limits) if title else None
+            return replace(change, text=_line(text, "text", limits), path=path, section=section)
         case ReviseChange(_, text):
             return replace(change, text=_line(text, "text", limits))
         case ForgetChange():

@@ -104,21 +104,22 @@ class Draft:
             raise Refused("invalid", f"'{path}' is in no known text encoding. Write it again as UTF-8.")
         note, number = edit.section_for(note, change.section)
         key = blocks.key_of(change.text)
+        stamp = self._stamp._replace(source=change.source or self._stamp.source, day=change.day or self._stamp.day)
         self.edits.taught.add(key)
         if note.sections[number].repeats(key):
             self.repeated.append(change)
-            self._add_source(Spot(path, number, note.sections[number].keys.index(key)))
+            self._add_source(Spot(path, number, note.sections[number].keys.index(key)), stamp.source)
             return
-        self._put(path, edit.append(note, number, metadata.join(change.text, self._stamp.pairs)))
+        self._put(path, edit.append(note, number, metadata.join(change.text, stamp.pairs)))
         if is_new:
             self._put(MEMORY, links.add_to_index(self.files, path))
 
-    def _add_source(self, spot: Spot) -> None:
-        """Add this writer as a source of an entry that already exists."""
+    def _add_source(self, spot: Spot, source: str | None) -> None:
+        """Add a source to an entry that already exists."""
         block = block_at(self.files, spot)
         known = metadata.sources(block.pairs) or self._history.sources(self._entry(spot).id)
-        if self._stamp.source and self._stamp.source not in known:
-            self._replace(spot, block.with_sources((*known, self._stamp.source)))
+        if source and source not in known:
+            self._replace(spot, block.with_sources((*known, source)))
 
     def _replace(self, spot: Spot, block: blocks.Block) -> None:
         self._put(spot.path, edit.put(note_of(self.files, spot), spot.section, spot.position, block))
@@ -137,9 +138,10 @@ class Draft:
         keys = note_of(self.files, spot).sections[spot.section].keys
         self.edits.taught.add(key)
         if key != old.key and key in keys and not old.details:
-            self._add_source(spot._replace(position=keys.index(key)))
+            self._add_source(spot._replace(position=keys.index(key)), self._stamp.source)
             self._remove(spot)
             self.edits.add(Tombstone(handle.first_id))
+            self.edits.replaced[handle.first_id] = key
             self._handles.left(handle, self.files, None)
             return
         others = tuple(pair for pair in old.pairs if pair[0] not in metadata.STAMP)

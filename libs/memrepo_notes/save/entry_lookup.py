@@ -5,7 +5,18 @@ from dataclasses import dataclass
 
 from memrepo_notes.diff import HistoryIndex, KnownEdits, compare
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import Files, NoteEntry, Spot, block_at, entries_at, entry_at, key_in, note_at, note_of
+from memrepo_notes.files import (
+    Files,
+    NoteEntry,
+    Spot,
+    block_at,
+    entries_at,
+    entry_at,
+    key_in,
+    note_at,
+    note_of,
+    notes_with,
+)
 from memrepo_notes.markdown import Kind
 
 
@@ -22,8 +33,7 @@ def locate(
     keys = {key_in(entry_id) for entry_id in ids}
     spots = [
         Spot(path, number, position)
-        for path in files
-        if (note := note_at(files, path))
+        for path, note in notes_with(files, keys)
         for number, section in enumerate(note.sections)
         if not keys.isdisjoint(section.keys)
         for position, block in enumerate(section.body)

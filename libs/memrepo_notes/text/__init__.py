@@ -7,7 +7,7 @@ from memrepo_notes.text.encoding import BOM, UTF8
 from memrepo_notes.text.restatements import RestatementIndex
 from memrepo_notes.text.sequence_diff import Hunk, common_ends, hunks, kept, merge_text, new_position
 from memrepo_notes.text.stems import content, singular
-from memrepo_notes.text.words import likeness, normalised, unspaced_characters, words
+from memrepo_notes.text.words import folded, likeness, normalised, unspaced_characters, words
 
 __all__ = [
     "BOM",
@@ -17,6 +17,7 @@ __all__ = [
     "common_ends",
     "content",
     "encoding",
+    "folded",
     "hunks",
     "kept",
     "likeness",

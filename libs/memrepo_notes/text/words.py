@@ -23,6 +23,11 @@ def normalised(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
     return "".join([unicodedata.normalize(form, piece) for piece in _LONG_RUN.split(text)])
 
 
+def folded(text: str) -> str:
+    """Return the text without case or accents."""
+    return normalised("NFC", _ACCENT.sub("", normalised("NFKD", text))).casefold()
+
+
 def words(text: str) -> list[str]:
     """Return the text's words, without case or accents.
 
@@ -30,9 +35,8 @@ def words(text: str) -> list[str]:
     """
     if text.isascii():
         return _ASCII_WORD.findall(text.lower())
-    folded = normalised("NFC", _ACCENT.sub("", normalised("NFKD", text))).casefold()
     found: list[str] = []
-    for word in _WORD.finditer(folded):
+    for word in _WORD.finditer(folded(text)):
         run = word["run"]
         found += [run[at : at + 2] for at in range(len(run) - 1)] if run and len(run) > 1 else [word[0]]
     return found

@@ -6,6 +6,7 @@ from memrepo_runtime.bus.event_log import CHECKPOINTS, STREAM, Checkpoint, Event
 from memrepo_runtime.bus.jobs import JobWorker, RetryLater
 from memrepo_runtime.bus.outbox import Outbox, OutboxRoute
 from memrepo_runtime.bus.rpc_server import AskAgain, internal_problem
+from memrepo_runtime.bus.staging import FileStaging
 
 __all__ = [
     "CHECKPOINTS",
@@ -15,6 +16,7 @@ __all__ = [
     "BusDocument",
     "Checkpoint",
     "EventLog",
+    "FileStaging",
     "JobWorker",
     "Outbox",
     "OutboxRoute",

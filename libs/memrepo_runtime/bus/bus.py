@@ -18,10 +18,11 @@ from memrepo_runtime.bus import connection
 from memrepo_runtime.bus.envelope import Envelopes
 from memrepo_runtime.bus.rpc_client import Check, RpcClient
 from memrepo_runtime.bus.rpc_server import Handler, RpcServer
+from memrepo_runtime.bus.staging import FileStaging
 from memrepo_runtime.bus.subscribers import Notification, NotificationSubscriber
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.settings import RuntimeSettings
-from memrepo_runtime.storage import RetryingJetStream, Stores
+from memrepo_runtime.storage import SealingJetStream, Stores
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry, trace_headers
 
@@ -34,6 +35,7 @@ class Bus:
     """One service's connection. It can be used inside `running()`."""
 
     stores: Stores
+    staging: FileStaging
     _client: Client
     _rpc_client: RpcClient
     _rpc_server: RpcServer
@@ -66,6 +68,8 @@ class Bus:
         self._open = False
         self._failed = asyncio.Event()
         telemetry.gauge("nats_connected", "1 while NATS is reachable.").set_function(lambda: self.connected)
+        full = telemetry.gauge("nats_full", "1 while NATS refuses writes for lack of space.")
+        full.set_function(lambda: self._open and self.stores.js.is_full)
 
     @property
     def connected(self) -> bool:
@@ -95,11 +99,14 @@ class Bus:
             raise connection.unreachable(self._settings, self._last_error) from error
         try:
             await self.broker.start()
-            js = RetryingJetStream(self._client, timeout=3)
+            js = SealingJetStream(self._client, timeout=3)
             self.stores = Stores(js, self._settings.nats_replicas)
+            await self.stores.keyring()
+            heads = await self.stores.heads()
             self._transit = await self.stores.blob_store("transit", _TRANSIT_SECONDS)
+            self.staging = FileStaging(self._transit)
             envelopes = Envelopes(self._client, self._transit, self._tasks)
-            self._rpc_client = RpcClient(envelopes, js, self._settings.request_timeout_seconds, self.telemetry)
+            self._rpc_client = RpcClient(envelopes, js, heads, self._settings.request_timeout_seconds, self.telemetry)
             self._rpc_server = RpcServer(envelopes, self.telemetry)
             await self._rpc_client.listen()
             self._open = True

@@ -1,10 +1,12 @@
 """The headers of requests and replies, and the handling of bodies that are too large for one message.
 
-A body of over 512 KiB is put in a blob store, and the message carries only its name.
+A body of over 512 KiB is put in a blob store, and the message carries only its name and its key. The key is stored
+nowhere, so what NATS leaves of the blob in its files cannot be read.
 """
 
 from contextlib import suppress
 from dataclasses import dataclass
+from secrets import token_bytes
 from typing import Any
 from uuid import uuid4
 
@@ -13,13 +15,13 @@ from nats.aio.msg import Msg
 
 from memrepo_contracts.messages import Request
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.storage import INLINE_BYTES, BlobStore
+from memrepo_runtime.storage import INLINE_BYTES, BlobStore, decrypt, encrypt
 from memrepo_runtime.tasks import Tasks
 
 OUTCOME = "Memrepo-Outcome"
 FAILED, WORKING, AGAIN = "failed", "working", "again"
 
-_REFERENCE = "Memrepo-Reference"
+_REFERENCE, _KEY = "Memrepo-Reference", "Memrepo-Reference-Key"
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,17 @@ class Envelopes:
         """
         if len(body) <= INLINE_BYTES:
             return body
-        headers[_REFERENCE] = f"{getattr(request, 'drive', 'none')}.{uuid4().hex}"
-        await self.transit.put(headers[_REFERENCE], body)
+        name, secret = f"{getattr(request, 'drive', 'none')}.{uuid4().hex}", token_bytes(32)
+        headers[_REFERENCE], headers[_KEY] = name, secret.hex()
+        await self.transit.put(name, encrypt([secret], name, body))
         return b""
 
     async def unpack(self, message: Msg) -> bytes:
         """Return the message's body, from the blob store if it was put there."""
-        name = (message.headers or {}).get(_REFERENCE)
-        return await self.transit.get(name) if name else message.data
+        headers = message.headers or {}
+        if (name := headers.get(_REFERENCE)) is None:
+            return message.data
+        return decrypt([bytes.fromhex(headers[_KEY])], name, await self.transit.get(name))
 
     def release(self, headers: dict[str, str] | None) -> None:
         """Delete, in the background, the blob that the headers name, if any."""

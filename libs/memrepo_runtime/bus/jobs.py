@@ -3,13 +3,17 @@
 Invariants:
 - A job is acknowledged only when it is done or given up. If its worker dies, NATS hands the job to another copy, so
   every handler must be safe to run twice.
-- A job that fails comes back after a pause that doubles, and is given up after about a day.
-- A copy holds at most one job that it has no slot for, so an idle copy gets the rest.
+- A job that fails comes back after a pause that doubles, and is given up once it has failed in one copy for a day.
+- Slots are shared out by organization. A stream is in order of arrival, so a copy reads ahead to find other
+  organizations' jobs. It holds a few of each, for a short while, and puts the rest back for any copy to take later.
+- Putting a job back is no failure, so no job is ever given up for having waited.
 """
 
 import asyncio
+import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -19,6 +23,7 @@ from faststream.nats import JStream, NatsRouter, PullSub
 from nats.aio.msg import Msg
 from nats.js import JetStreamContext, api, errors
 from opentelemetry import trace
+from pydantic import ValidationError
 
 from memrepo_contracts.messages import Message
 from memrepo_contracts.problems import Problem
@@ -26,6 +31,7 @@ from memrepo_runtime.bus.bus import Bus
 from memrepo_runtime.bus.job_metrics import JobMetrics
 from memrepo_runtime.bus.subscribers import subscriber_options
 from memrepo_runtime.errors import OUTAGE
+from memrepo_runtime.fairness import FairQueue, current_tenant, work_for
 from memrepo_runtime.storage import with_retries
 from memrepo_runtime.tasks import Tasks, raise_if_cancelled
 from memrepo_runtime.telemetry import trace_in
@@ -35,7 +41,12 @@ _OUTAGE_PAUSE_SECONDS = 1
 _LATER_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 300
 # With the pauses between them, these take about a day.
-_MAX_DELIVERIES = 300
+_MAX_FAILURES = 300
+_MAX_REMEMBERED = 10_000
+# A copy holds this many jobs that have no slot yet: of one organization, in all, and for at most this long.
+_HELD_PER_ORG, _HELD, _HELD_SECONDS = 4, 128, 30
+# The jobs of one organization that were put back return this far apart, so a long backlog costs little while it waits.
+_RETURN_SECONDS = 0.05
 
 Job = TypeVar("Job", bound=Message)
 _Delivery = StreamMessage[Msg]
@@ -46,9 +57,13 @@ class RetryLater(Exception):
     """Raised by a handler whose job cannot start yet. The job comes back shortly, and does not count as failed."""
 
 
-def pause_after_failure(deliveries: int) -> float | None:
+class _NoSlot(Exception):
+    """Raised for a job that this copy will not hold while it waits for a slot."""
+
+
+def pause_after_failure(failures: int) -> float | None:
     """Return the seconds until a job that has just failed is tried again, or None to give it up."""
-    return min(2.0 ** min(deliveries, 10), _LONGEST_PAUSE_SECONDS) if deliveries < _MAX_DELIVERIES else None
+    return min(2.0 ** min(failures, 10), _LONGEST_PAUSE_SECONDS) if failures < _MAX_FAILURES else None
 
 
 class JobWorker(Generic[Job]):
@@ -60,7 +75,7 @@ class JobWorker(Generic[Job]):
         stream: str,
         job: type[Job],
         handler: Callable[[Job], Awaitable[None]],
-        slots: asyncio.Semaphore,
+        slots: FairQueue,
         ack_wait: float,
     ) -> None:
         """Each running job takes one of the `slots`. A worker that is silent for `ack_wait` seconds counts as dead."""
@@ -68,7 +83,13 @@ class JobWorker(Generic[Job]):
         self._telemetry = bus.telemetry
         self._stream = stream
         self._name = job.__name__
+        self._job = job
         self._slots = slots
+        self._held = Counter[str]()
+        self._room = asyncio.Semaphore(_HELD)
+        self._last_returns: dict[str, float] = {}
+        # By the job's sequence. NATS counts only deliveries, which include those of a job that was put back.
+        self._failures = Counter[int]()
         self._ack_wait = ack_wait
         self._metrics = JobMetrics(self._js, stream, self._name, bus.telemetry)
         self._tasks = Tasks(bus.telemetry.log)
@@ -108,32 +129,65 @@ class JobWorker(Generic[Job]):
         self._subscriber.subscription = _PausingSubscription(self._subscriber.subscription)
 
     async def _admit(self, call: _Call, delivery: _Delivery) -> None:
-        """Start the job in a task of its own, and return once it has a slot. FastStream then fetches the next."""
-        admitted = asyncio.Event()
-        self._tasks.start(self._attempt(call, delivery, admitted))
-        await admitted.wait()
+        """Start the job in a task of its own, and return once there is room for FastStream to fetch the next."""
+        self._tasks.start(self._attempt(call, delivery))
+        await self._room.acquire()
 
-    async def _attempt(self, call: _Call, delivery: _Delivery, admitted: asyncio.Event) -> None:
+    async def _attempt(self, call: _Call, delivery: _Delivery) -> None:
         message = delivery.raw_message
+        # A job that cannot be read fails in its handler's decoder.
+        with suppress(ValidationError):
+            work_for(self._job.model_validate_json(delivery.body), is_bulk=True)
         heartbeats = asyncio.create_task(_send_heartbeats(message, self._ack_wait / 4))
         pause: float | None = 0  # Until the next attempt. None means that there is to be none.
         try:
-            async with self._slots:
-                admitted.set()
+            async with AsyncExitStack() as running:
+                await self._take_slot(running)
                 link = trace.Link(trace.get_current_span(trace_in(delivery.headers)).get_span_context())
                 with self._telemetry.span(f"process {self._name}", trace.SpanKind.CONSUMER, links=[link]):
                     await call(delivery)
             pause = None
             self._metrics.done.inc()
+        except _NoSlot:
+            pause = self._pause_until_return()
         except RetryLater:
             pause = _LATER_SECONDS
         except Exception as error:
-            pause = pause_after_failure(message.metadata.num_delivered)
+            pause = pause_after_failure(self._count_failure(message.metadata.sequence.stream))
             self._report(error, is_final=pause is None)
         finally:
             heartbeats.cancel()
             with suppress(*OUTAGE):
                 await (message.ack() if pause is None else message.nak(pause))
+
+    async def _take_slot(self, running: AsyncExitStack) -> None:
+        """Wait for a slot, which is held until `running` is closed, or raise `_NoSlot`."""
+        org = current_tenant().org
+        self._held[org] += 1
+        try:
+            if self._held[org] > _HELD_PER_ORG:
+                raise _NoSlot
+            async with asyncio.timeout(_HELD_SECONDS):
+                await running.enter_async_context(self._slots.turn())
+        except TimeoutError as error:
+            raise _NoSlot from error
+        finally:
+            self._held -= Counter([org])
+            self._room.release()
+
+    def _pause_until_return(self) -> float:
+        """Return the seconds for which to put back a job of the current organization."""
+        now, org = time.monotonic(), current_tenant().org
+        self._last_returns = {other: at for other, at in self._last_returns.items() if at > now}
+        self._last_returns[org] = max(self._last_returns.get(org, now) + _RETURN_SECONDS, now + _LATER_SECONDS)
+        return self._last_returns[org] - now
+
+    def _count_failure(self, sequence: int) -> int:
+        """Return how often the job has now failed in this copy."""
+        self._failures[sequence] += 1
+        if len(self._failures) > _MAX_REMEMBERED:
+            del self._failures[next(iter(self._failures))]
+        return self._failures[sequence]
 
     def _report(self, error: Exception, *, is_final: bool) -> None:
         (self._metrics.given_up if is_final else self._metrics.failed).inc()

@@ -11,6 +11,7 @@ The rules:
    moving) or NATS has had trouble. A readiness probe never does. No request waits for over five minutes.
 5. Each publication may have been handled, unless the reply to it was `working` or that nobody listens. If two may have
    been, a refusal of the last does not prove that nothing was written, and the caller is told `unavailable`.
+6. While NATS is full no lease can be renewed, so nobody answers. An overdue request then fails, and names that cause.
 
 `TRANSITIONS` and `RequestProgress` hold these rules, with no I/O. `RpcClient` does the publishing and the waiting.
 """
@@ -19,6 +20,7 @@ import asyncio
 import itertools
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from enum import Enum, auto
 from typing import Any, cast
 from uuid import uuid4
@@ -30,8 +32,8 @@ from pydantic import BaseModel
 from memrepo_contracts.messages import Readiness, Reply, Request
 from memrepo_contracts.problems import Failure, Problem, no_such_drive
 from memrepo_runtime.bus.envelope import AGAIN, FAILED, OUTCOME, WORKING, Envelopes
-from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.storage import RetryingJetStream
+from memrepo_runtime.errors import OUTAGE, StoreFull
+from memrepo_runtime.storage import Heads, RetryingJetStream
 from memrepo_runtime.telemetry import Telemetry, memory_spans, trace_headers, untraced
 
 _INTERVAL_SECONDS = 1
@@ -114,6 +116,10 @@ class RequestProgress:
         since = self._heard if self.state is RequestState.CLAIMED else self.started
         return min(since + self._timeout, self.started + _LONGEST_SECONDS)
 
+    def is_overdue(self, now: float) -> bool:
+        """Return whether the request has waited for a while, and no copy is working on it (rule 6)."""
+        return self.state is not RequestState.CLAIMED and now - self.started > _INTERVAL_SECONDS
+
     def next_pause(self) -> float:
         """Return the wait after an attempt that was turned away, and double it for the next (rule 3)."""
         pause, self._pause = self._pause, min(self._pause * 2, _LONGEST_PAUSE_SECONDS)
@@ -126,10 +132,14 @@ class RequestProgress:
 
 
 class RpcClient:
-    def __init__(self, envelopes: Envelopes, js: RetryingJetStream, usual_timeout: float, telemetry: Telemetry) -> None:
+    def __init__(
+        self, envelopes: Envelopes, js: RetryingJetStream, heads: Heads, usual_timeout: float, telemetry: Telemetry
+    ) -> None:
         self._envelopes = envelopes
         self._client = envelopes.client
         self._js = js
+        self._heads = heads
+        self._probe: asyncio.Task[None] | None = None
         self._extended_timeout = _EXTENDED_TIMEOUTS * usual_timeout
         self._telemetry = telemetry
         self._inbox = f"_INBOX.{uuid4().hex}"
@@ -162,6 +172,8 @@ class RpcClient:
                 self._envelopes.release(headers)
             data = await self._envelopes.unpack(answer)
             self._envelopes.release(answer.headers)
+        except StoreFull as error:
+            raise error.problem from error
         except OUTAGE as error:
             service = request.channel.split(".")[1].removesuffix("s")
             raise Problem("unavailable", f"The {service} service did not answer. Try again shortly.") from error
@@ -190,6 +202,8 @@ class RpcClient:
         timer: asyncio.TimerHandle | None = None
         try:
             while (left := self._seconds_left(request, progress, reconnects)) > 0:
+                if progress.is_overdue(time.monotonic()):
+                    self._raise_if_full()
                 if timer and recheck:
                     await recheck()
                 if self._client.is_connected:
@@ -208,6 +222,19 @@ class RpcClient:
             del self._replies[inbox]
             if timer:
                 timer.cancel()
+
+    def _raise_if_full(self) -> None:
+        """Raise `StoreFull` if NATS is known to be full, and otherwise find that out in the background."""
+
+        async def probe() -> None:
+            with suppress(*OUTAGE):
+                await self._heads.probe()
+            await asyncio.sleep(_INTERVAL_SECONDS)
+
+        if self._js.is_full:
+            raise StoreFull
+        if self._probe is None or self._probe.done():
+            self._probe = self._envelopes.tasks.start(probe())
 
     def _seconds_left(self, request: Request[Any], progress: RequestProgress, reconnects: int) -> float:
         """Return the time that the request has left, with the extension of rule 4 if it has earned one."""

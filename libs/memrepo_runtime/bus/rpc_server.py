@@ -17,10 +17,13 @@ from pydantic import BaseModel, ValidationError
 from memrepo_contracts.messages import Request
 from memrepo_contracts.problems import Problem
 from memrepo_runtime.bus.envelope import AGAIN, FAILED, OUTCOME, WORKING, Envelopes
-from memrepo_runtime.errors import OUTAGE
+from memrepo_runtime.errors import OUTAGE, StoreFull
+from memrepo_runtime.fairness import work_for
 from memrepo_runtime.telemetry import Telemetry, trace_in
 
 _CROSSING_SECONDS = 0.5
+# No sender repeats a request sooner than this.
+_SLOW_SECONDS = 0.25
 
 Handler = Callable[[Any], Awaitable[BaseModel | bytes]]
 
@@ -60,10 +63,14 @@ class RpcServer:
         ) as span:
             try:
                 asked = _parse(request, await self._envelopes.unpack(message))
+                work_for(asked)
                 result = await handler(asked)
                 body = await self._envelopes.pack(
                     result if isinstance(result, bytes) else result.model_dump_json().encode(), headers, asked
                 )
+            except StoreFull as error:
+                outcome, headers = error.problem.code, {OUTCOME: FAILED}
+                body = error.problem.failure.model_dump_json().encode()
             except (AskAgain, *OUTAGE):
                 outcome, headers = AGAIN, {OUTCOME: AGAIN}
             except Exception as error:
@@ -71,8 +78,10 @@ class RpcServer:
                 outcome, headers = problem.code, {OUTCOME: FAILED}
                 body = problem.failure.model_dump_json().encode()
             finally:
-                if headers.get(OUTCOME) == FAILED:
+                is_slow = outcome == "ok" and time.perf_counter() - started > _SLOW_SECONDS
+                if headers.get(OUTCOME) == FAILED or is_slow:
                     # A repeat that crosses this refusal on the wire must not be applied after the caller was told no.
+                    # One that crosses a slow answer must not do all of that work again, for nobody.
                     asyncio.get_running_loop().call_later(_CROSSING_SECONDS, self._answering.discard, message.reply)
                 else:
                     self._answering.discard(message.reply)

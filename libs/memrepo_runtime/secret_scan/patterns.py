@@ -11,6 +11,7 @@ class SecretEvidence(Enum):
     CERTAIN = auto()
     FORMAT = auto()  # a vendor's format, unless it is filled with x
     POSITION = auto()  # a place where only a password goes, unless it is a placeholder
+    CARD = auto()  # a run of digits, which may hold payment card numbers
     # The value follows the match.
     PASSWORD_SET = auto()  # password=
     PASSWORD_STATED = auto()  # my password is
@@ -344,4 +345,12 @@ _LEADS = (
     ),
 )
 
-KINDS = (*_PRIVATE_KEYS, *_TOKENS, *_POSITIONS, *_LEADS)
+_DIGIT, _BETWEEN = "[0-9０-９]", r"(?: ?[-–] ?|  ?|[.\x{a0}\x{2009}\x{2011}\x{202f}\x{3000}])"
+_CARD = SecretKind(
+    "card number",
+    f"{_DIGIT}{{4}}{_BETWEEN}?{_DIGIT}{{4}}",
+    f"{_DIGIT}(?:{_BETWEEN}?{_DIGIT}){{12,}}",
+    SecretEvidence.CARD,
+)
+
+KINDS = (*_PRIVATE_KEYS, *_TOKENS, *_POSITIONS, *_LEADS, _CARD)

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import re2
 
+from memrepo_runtime.secret_scan.cards import card_numbers
 from memrepo_runtime.secret_scan.patterns import KINDS, PLATFORM_KEY, SecretEvidence
 from memrepo_runtime.secret_scan.values import VALUE_CHECKS, bare_end, is_credential, value_after
 
@@ -183,7 +184,9 @@ def _values(rule: _Rule, text: str, data: bytes) -> Iterator[tuple[int, int]]:
     check = VALUE_CHECKS.get(rule.evidence)
     taken = 0
     for start, end in _matches(rule, text, data):
-        if check is None:
+        if rule.evidence is SecretEvidence.CARD:
+            yield from card_numbers(text, start, end)
+        elif check is None:
             if is_credential(rule.evidence, text, start, end):
                 yield start, end
         elif end >= taken and (value := value_after(text, start, end)) and check(value):

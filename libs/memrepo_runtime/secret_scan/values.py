@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from memrepo_runtime.secret_scan.patterns import SecretEvidence
-from memrepo_runtime.secret_scan.words import FILLER, ORDINARY
+from memrepo_runtime.secret_scan.words import FILLER, ORDINARY, STOCK
 
 _WINDOW = 200  # A value is judged by this many characters, since a rejected one is searched again for leads.
 
@@ -22,6 +22,16 @@ _OPENING = re.compile(r"""(?:\*\* ?)?(?:\\?["'`]|[(\[](?=[^\s)\]]++[)\]](?!\w)))
 # A bare value ends at a space, a quote, a JSON escape, the next parameter, or a script that is written without spaces.
 _BARE_END = re.compile(r"""[&;,]\w[\w ]{0,24}=[^=\s]|\\[nrt"]|</|['`](?!\w)|[^!#-~\u00c0-\u052f]""")
 _TRAILING = ".,;:?)]}>\\"
+# The beginning of a regular expression, or of the replacement for one: .* \K \S+ [^ ]+ (?<=…) (\w+) \1
+_EXPRESSION = re.compile(
+    r"""(?:\\?[("']\??){0,3}(?:P?<\w++>|:)?
+    (?: \.[*+](?![A-Za-z0-9]{2}) | \.\{\d | \\{1,2}(?:K[.\\\[(]|[sSwWd][*+{?]|\d(?!\w))
+    | \[(?:\^|\[:|\\[wsd]|\w-\w)[^\n]{0,40}?\][*+{]
+    | \)[.\\\[][*+SwdK^] | [$*]?[/|]{2}g?(?:['"\s]|$) | [$*]?/\ ?(?:[dp]['"]|\{) )""",
+    re.VERBOSE,
+)
+_OPEN_STRING = re.compile(r"""(?:^|[\s(\[,=])[rbf]?(["'`])[\w^.*?&;\\ -]*+[=:] ?$""")
+_AFTER_STRING = re.compile(r"""[\s),;\]]|\.\w+\(|\+ ?\w|$""")
 
 
 class _SecretValue(NamedTuple):
@@ -40,9 +50,18 @@ def value_after(text: str, lead: int, at: int) -> _SecretValue | None:
     else:
         start = opening.end() if (opening := _OPENING.match(text, at, at + _WINDOW)) else at
         end = bare_end(text, start, start + _WINDOW)
-    if end - start < 4:
+    if end - start < 4 or _is_search(text, lead, at, start):
         return None
     return _SecretValue(text[start:end], start, end, bool(quoted), text[max(lead - 16, 0) : at], text[end : end + 16])
+
+
+def _is_search(text: str, lead: int, at: int, start: int) -> bool:
+    """Return whether the lead is what a command or a program looks for, and so has no value."""
+    if any(_EXPRESSION.match(text, first, first + _WINDOW) for first in (at, start)):
+        return True
+    # In `grep "PASSWORD=" .env`, the quote after the lead closes a string and does not open one.
+    opened = _OPEN_STRING.search(text[max(lead - 40, 0) : at])
+    return bool(opened and text.startswith(opened[1], at) and _AFTER_STRING.match(text, at + 1))
 
 
 def bare_end(text: str, start: int, limit: int) -> int:
@@ -95,6 +114,12 @@ _NOT_SECRET = re.compile(
     r"|partition|site|gpg)[ _-]?(?:api[ _-]?)?(?:token|key)"
 )
 _RESOURCE = re.compile(r"[a-z]++\d?(?>(?:[-_](?:[a-z]{1,12}+\d?|\d{1,4}+))+)")  # shop-db-v2
+# This machine, or a container beside it, after the password in a URL or in a command.
+_LOOPBACK = r"localhost|127\.[\d.]++|0\.0\.0\.0|\[::1\]|host\.docker\.internal|[\w.-]+\.(?:localhost|test)"
+_LOCAL = re.compile(
+    rf"""(?:@(?:tcp\()?(?:{_LOOPBACK}|[a-z][\w-]*+)|['"]? (?:\S++ ){{0,4}}?['"]?(?:https?://)?(?:{_LOOPBACK}))"""
+    r"(?![\w-]|\.\w)"
+)
 # After these a bare word is a value, and not a variable: NAME=, ;Name=, --option.
 _SHELL = re.compile(r"(?:[A-Z][A-Z0-9]=|; ?\w+=|--[a-z-]+[ =]+|-p *)$")
 
@@ -106,8 +131,16 @@ def is_credential(evidence: SecretEvidence, text: str, start: int, end: int) -> 
         return not _BLANKED.search(value)
     if evidence is SecretEvidence.POSITION:
         is_port_or_tag = re.match(r"\d{2,5}[?,]", value) or text.startswith("@sha256:", end)
-        return not ("\0" in value or is_port_or_tag or _is_placeholder(value))
+        is_harmless = _is_placeholder(value) or _EXPRESSION.match(value) or _is_local_default(text, start, end)
+        return not ("\0" in value or is_port_or_tag or is_harmless)
     return True
+
+
+def _is_local_default(text: str, start: int, end: int) -> bool:
+    """Return whether a password is a product's own, or its user's name, for a server on a developer's machine."""
+    value, before = text[start : min(end, start + 40)].lower(), text[max(start - 40, 0) : start].lower()
+    is_name = value.isalpha() and re.search(rf"\b{value}:(?://[^:]*:)?$", before)
+    return bool((value in STOCK or value == "root" or is_name) and _LOCAL.match(text, end, end + _WINDOW))
 
 
 def _is_placeholder(value: str) -> bool:
@@ -166,7 +199,7 @@ def _is_phrase(value: str) -> bool:
 
 def _is_near_password(value: _SecretValue) -> bool:
     text = value.text
-    if _is_placeholder(text) or _is_code(value):
+    if _is_placeholder(text) or _is_code(value) or text in STOCK:
         return False
     if " " in text:
         return _is_phrase(text) and text.isascii()
@@ -197,7 +230,7 @@ def _is_stated_password(value: _SecretValue) -> bool:
 
 def _is_set_password(value: _SecretValue) -> bool:
     text = value.text
-    if _is_placeholder(text):
+    if _is_placeholder(text) or text in STOCK:
         return False
     if value.quoted and " " not in text:
         return (

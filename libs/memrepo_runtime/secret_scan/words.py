@@ -32,3 +32,11 @@ ORDINARY = frozenset(
     was weak weaker weird what whatever when where which why will without worse written wrong you your yours
     """.split()  # noqa: SIM905
 )
+
+# The passwords that databases and brokers come with for development, which are mostly their own names.
+STOCK = frozenset(
+    """
+    airflow cassandra changeit clickhouse elastic grafana guest keycloak localstack mariadb minio minio123 minioadmin
+    mongo mongodb mysql neo4j oracle postgis postgres postgresql rabbit rabbitmq redis
+    """.split()  # noqa: SIM905
+)

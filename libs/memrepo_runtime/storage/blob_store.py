@@ -9,7 +9,7 @@ from hashlib import sha256
 
 from nats.js import JetStreamContext, errors
 
-from memrepo_runtime.storage.stream import Fenced, Stream
+from memrepo_runtime.storage.stream import Fenced, Missing, Stored, Stream
 
 # A message may have 1 MiB with its headers, and going over that closes the connection.
 INLINE_BYTES = 512 << 10
@@ -41,16 +41,10 @@ class BlobStore:
                 raise errors.ObjectNotFoundError from error
 
     async def get(self, name: str) -> bytes:
-        """Return a blob. One that is missing or damaged raises an outage error, since it may have been replaced."""
-        data = bytearray()
-        async with aclosing(self.stream.after(0, f"{self.prefix}.{name}")) as chunks:
-            async for chunk in chunks:
-                data += chunk.data
-                if len(data) - _HEAD >= int.from_bytes(data[1:9]):
-                    break
-        body = bytes(memoryview(data)[_HEAD:])
-        if data[:1] != _FORMAT or data[9:_HEAD] != sha256(body).digest():
-            raise errors.ObjectNotFoundError
+        """Return a blob. One that is missing or damaged raises `Missing`."""
+        _, body = await read_blob(self.stream, f"{self.prefix}.{name}")
+        if body is None:
+            raise Missing(self.stream.name)
         return body
 
     async def names(self, owner: str) -> list[str]:
@@ -60,3 +54,26 @@ class BlobStore:
     async def delete(self, name: str) -> None:
         """Delete a blob, or with the name `owner.*` all the blobs of an owner."""
         await self.stream.purge(f"{self.prefix}.{name}")
+
+
+async def read_blob(stream: Stream, subject: str) -> tuple[list[Stored], bytes | None]:
+    """Return the chunks of a blob's first copy, and its data, or None if that is incomplete or damaged.
+
+    A rotation of keys may move the blob between two chunks, so a read that fails its checksum is repeated until two
+    agree.
+    """
+    earlier: list[Stored] = []
+    while True:
+        chunks, data = [], bytearray()
+        async with aclosing(stream.after(0, subject)) as stored:
+            async for chunk in stored:
+                chunks.append(chunk)
+                data += chunk.data
+                if len(data) - _HEAD >= int.from_bytes(data[1:9]):
+                    break
+        body = bytes(memoryview(data)[_HEAD:])
+        if data[:1] == _FORMAT and data[9:_HEAD] == sha256(body).digest():
+            return chunks, body
+        if chunks == earlier:
+            return chunks, None
+        earlier = chunks

@@ -12,21 +12,31 @@ from typing import Any, TypeVar
 import nats.errors
 from nats.js import JetStreamContext, api, errors
 
+from memrepo_runtime.errors import StoreFull
 from memrepo_runtime.storage.retry import with_retries
 from memrepo_runtime.storage.stream import FENCE, WRONG_SEQUENCE
 from memrepo_runtime.tasks import raise_if_cancelled
+from memrepo_runtime.telemetry import logger
 
 _WAIT_SECONDS = 30
 _DISCONNECTED_SECONDS = 4
 # An election takes up to nine seconds. After that our own server is probably cut off, so we connect to another.
 _RECONNECT_SECONDS = 10
 _NO_LEADER = 10008
+# The account's limit on storage, and the server's.
+_OVER_LIMIT = (10002, 10023)
+_FULL_SECONDS, _LOG_SECONDS = 3, 60
 
 T = TypeVar("T")
 
 
 class RetryingJetStream(JetStreamContext):
-    _troubled_at = _reconnected_at = -float("inf")
+    _troubled_at = _reconnected_at = _full_at = _logged_at = -float("inf")
+
+    @property
+    def is_full(self) -> bool:
+        """Whether NATS has refused a write for lack of space in the last few seconds."""
+        return time.monotonic() - self._full_at < _FULL_SECONDS
 
     def has_had_trouble(self, since: float) -> bool:
         """Return whether a call had to be retried since this monotonic time, and a server can be reached now."""
@@ -52,11 +62,21 @@ class RetryingJetStream(JetStreamContext):
                 is_in_doubt = True
                 raise
             except errors.APIError as error:
+                if error.err_code in _OVER_LIMIT or "no space left" in (error.description or ""):
+                    raise self._note_full() from error
                 if is_in_doubt and headers and FENCE in headers and error.err_code in WRONG_SEQUENCE:
                     return await self._find_own_append(subject, payload, int(headers[FENCE]), error)
                 raise
 
         return await self._retry(attempt, errors.NoStreamResponseError)
+
+    async def send(self, subject: str, payload: bytes) -> None:
+        """Publish a message without asking for an acknowledgement, so it may be lost."""
+        await self._nc.publish(subject, payload)
+
+    async def step_down(self, stream: str) -> None:
+        """Have the stream's leader hand over to another replica."""
+        await super()._api_request(f"{self._prefix}.STREAM.LEADER.STEPDOWN.{stream}", timeout=self._timeout)
 
     async def get_msg(
         self,
@@ -74,11 +94,18 @@ class RetryingJetStream(JetStreamContext):
         transient = errors.ServiceUnavailableError if ".STREAM.MSG.GET." in req_subject else TimeoutError
         return await self._retry(partial(super()._api_request, req_subject, req, timeout), transient)
 
+    def _note_full(self) -> StoreFull:
+        error, self._full_at = StoreFull(), time.monotonic()
+        if self._full_at - self._logged_at > _LOG_SECONDS:
+            self._logged_at = self._full_at
+            logger("nats").error(error.problem.detail)
+        return error
+
     async def _find_own_append(self, subject: str, payload: bytes, after: int, refusal: Exception) -> api.PubAck:
         """Return an acknowledgement if the message that beat our append is our own earlier attempt, or else raise."""
         stream = await self.find_stream_name_by_subject(subject)
         try:
-            first = await self.get_msg(stream, after + 1, subject, next=True)
+            first = await super().get_msg(stream, after + 1, subject, next=True)
         except errors.NotFoundError:
             # The message is gone already, or not stored yet, so the outcome is unknown.
             raise nats.errors.Error from None

@@ -1,22 +1,29 @@
 """Opens JetStream's streams, buckets and blob stores, and keeps typed values in a bucket by compare-and-swap."""
 
+import itertools
 import json
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from nats.aio.client import Client
-from nats.js import JetStreamContext, api, errors
+from nats.js import api, errors
 from nats.js.kv import KeyValue
 from pydantic import BaseModel
 
-from memrepo_runtime.errors import OUTAGE, CannotStart
+from memrepo_runtime.errors import OUTAGE, CannotStart, StoreFull
 from memrepo_runtime.storage.blob_store import BlobStore
+from memrepo_runtime.storage.heads import HEADS, HEADS_SUBJECT, Heads
+from memrepo_runtime.storage.keyring import ERASED, ERASED_SUBJECT, KEY_SUBJECT, KEYS
 from memrepo_runtime.storage.retry import with_retries
+from memrepo_runtime.storage.sealing_jetstream import SealingJetStream
 from memrepo_runtime.storage.stream import Stream
 
 # No peers to place a stream on yet, no leader, and a name that another copy has just taken.
 _TRANSIENT_CODES = (10005, 10008, 10058)
+_NO_ROOM = 10047
 _READ_SECONDS = 5
+_SUBJECTS_IN_A_PAGE = 100_000
 
 T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
@@ -30,12 +37,37 @@ async def ask_jetstream(client: Client, what: str, body: Mapping[str, object]) -
     return answer
 
 
+async def all_subjects(client: Client, stream: str, pattern: str) -> set[str]:
+    """Return every matching subject that has a message, however many there are. A stream that is absent has none."""
+    subjects: set[str] = set()
+    # The server lists them a page at a time, in order. New subjects only push others into the next page.
+    for offset in itertools.count(0, _SUBJECTS_IN_A_PAGE):
+        ask = partial(ask_jetstream, client, f"STREAM.INFO.{stream}", {"subjects_filter": pattern, "offset": offset})
+        try:
+            answer = await with_retries(ask, should_retry=lambda error: not isinstance(error, errors.NotFoundError))
+        except errors.NotFoundError:
+            break
+        subjects.update(page := answer["state"].get("subjects") or ())
+        if len(page) < _SUBJECTS_IN_A_PAGE:
+            break
+    return subjects
+
+
 class Stores:
     """Opens a service's stores, creating those that are new. An existing one can only gain replicas or a new age."""
 
-    def __init__(self, js: JetStreamContext, replicas: int) -> None:
+    def __init__(self, js: SealingJetStream, replicas: int) -> None:
         self.js = js
         self._replicas = replicas
+
+    async def keyring(self) -> None:
+        """Open the streams of the keyring, which every sealed store needs."""
+        await self.stream(KEYS, f"{KEY_SUBJECT}.>")
+        await self.stream(ERASED, f"{ERASED_SUBJECT}.>", newest_only=True)
+
+    async def heads(self) -> Heads:
+        await self.stream(HEADS, f"{HEADS_SUBJECT}.>", newest_only=True)
+        return Heads(self.js)
 
     async def stream(
         self, name: str, subjects: str, *, newest_only: bool = False, queue: bool = False, seconds: float | None = None
@@ -92,6 +124,8 @@ class Stores:
         try:
             return await with_retries(attempt, pause=0.25, should_retry=_is_transient)
         except OUTAGE as error:
+            if getattr(error, "err_code", None) == _NO_ROOM:
+                raise CannotStart(StoreFull().problem.detail) from error
             raise CannotStart(
                 f"NATS cannot hold '{name}' ({error}). It needs JetStream, and at least "
                 f"MEMREPO_NATS_REPLICAS ({self._replicas}) servers."
@@ -144,4 +178,4 @@ class Table(Generic[Model]):
             entry = await self._bucket.get(key)
         except errors.KeyNotFoundError as missing:
             return Versioned(None, missing.entry.revision if missing.entry else 0)
-        return Versioned(self._model.model_validate_json(entry.value or b""), entry.revision or 0)
+        return Versioned(self._model.model_validate_json(entry.value) if entry.value else None, entry.revision or 0)

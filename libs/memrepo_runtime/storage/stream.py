@@ -18,6 +18,14 @@ class Fenced(Exception):
     """A fenced append was refused, because another append came first."""
 
 
+class Missing(errors.ObjectNotFoundError):
+    """Something that the stream should hold is not there. It is damaged, unless it has just been replaced."""
+
+    def __init__(self, stream: str) -> None:
+        super().__init__(description=f"a part of {stream} is missing or damaged")
+        self.stream_name = stream
+
+
 class Stored(NamedTuple):
     sequence: int
     subject: str
@@ -75,8 +83,12 @@ class Stream:
 
     async def delete(self, sequence: int) -> None:
         """Delete a message. Unlike a purge, this overwrites its bytes in the server's files."""
-        if await self.at(sequence):
+        try:
             await self._js.delete_msg(self.name, sequence)
+        except errors.APIError:
+            # NATS has several errors for a message that is gone already.
+            if await self.at(sequence):
+                raise
 
     async def purge(self, pattern: str, below: int | None = None) -> None:
         await self._js.purge_stream(self.name, seq=below, subject=pattern)

@@ -1,4 +1,4 @@
-"""Reports the sizes and replicas of memrepo's streams as metrics, so that alerts need no exporter for NATS."""
+"""Reports the sizes, replicas and damage of memrepo's streams as metrics, so that alerts need no exporter for NATS."""
 
 import asyncio
 from contextlib import suppress
@@ -6,6 +6,9 @@ from contextlib import suppress
 from nats.js import JetStreamContext, api
 
 from memrepo_runtime.errors import OUTAGE
+from memrepo_runtime.storage.damage import REPORT_PREFIX
+from memrepo_runtime.storage.heads import HEADS
+from memrepo_runtime.storage.stream import Stream
 from memrepo_runtime.tasks import raise_if_cancelled
 from memrepo_runtime.telemetry import Telemetry
 
@@ -19,12 +22,14 @@ _MAX_LAG = 10_000
 async def watch_streams(js: JetStreamContext, telemetry: Telemetry) -> None:
     stored = telemetry.gauge("nats_stored_bytes", "The size of one replica of a stream or bucket.", "stream")
     degraded = telemetry.gauge("nats_degraded_streams", "Streams that lack a leader or a replica that keeps up.")
+    damaged = telemetry.gauge("damaged", "Drives and switches that were found damaged, and are not repaired yet.")
     while True:
         with suppress(*OUTAGE):
             ours = [info for info in await js.streams_info() if (info.config.name or "").startswith(_OURS)]
             for info in ours:
                 stored.labels(info.config.name).set(info.state.bytes)
             degraded.set(sum(_is_degraded(info) for info in ours))
+            damaged.set(len(await Stream(js, HEADS).subjects(f"{REPORT_PREFIX}>")))
         raise_if_cancelled()
         await asyncio.sleep(_POLL_SECONDS)
 

@@ -11,12 +11,13 @@ from opentelemetry import context, trace
 from opentelemetry.context import Context
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
 from opentelemetry.trace import Link, NonRecordingSpan, Span, SpanContext, SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from memrepo_contracts.problems import STATUS, Problem
+from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.telemetry.logs import logger
 
 VERSION = version("memrepo")
@@ -40,9 +41,7 @@ class Telemetry:
             shutdown_on_exit=False,
         )
         if exported:
-            from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-
-            self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+            self._provider.add_span_processor(BatchSpanProcessor(_exporter()))
         self._tracer = self._provider.get_tracer("memrepo", VERSION)
         self.internal_errors = self.counter("internal_errors", "Errors that the code did not expect. Each is logged.")
 
@@ -89,6 +88,24 @@ class Telemetry:
 
     def close(self) -> None:
         self._provider.shutdown()
+
+
+def _exporter() -> SpanExporter:
+    """Return the exporter for the OTLP protocol that the environment names. Each is slow to import."""
+    names = ("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL")
+    name = next((name for name in names if os.environ.get(name, "").strip()), None)
+    protocol = os.environ[name].strip().lower() if name else "http/protobuf"
+    if protocol == "grpc":
+        # Only git is ever forked. Without this, gRPC prepares for every fork and writes to the log about it.
+        os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+        from opentelemetry.exporter.otlp.proto.grpc import trace_exporter as over_grpc
+
+        return over_grpc.OTLPSpanExporter()
+    if protocol != "http/protobuf":
+        raise CannotStart(f"{name} names a protocol that is not supported. Set it to 'grpc' or 'http/protobuf'.")
+    from opentelemetry.exporter.otlp.proto.http import trace_exporter as over_http
+
+    return over_http.OTLPSpanExporter()
 
 
 class _Within:

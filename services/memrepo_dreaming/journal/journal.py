@@ -148,6 +148,10 @@ class Journal(BaseModel):
         record.status = "undone"
         self.undone = _newest(self.undone, marks)
 
+    def clear(self) -> None:
+        """Drop every dream. A session that is off the record stays so, and no digest is dreamed twice."""
+        self.pages, self.progress, self.tidied, self.undone, self.aside = [], {}, (-1, ""), [], []
+
     def trim(self) -> list[DreamRecord]:
         """Remove the oldest finished dreams, and return them."""
         ended = [record for record in self.pages if record.status not in _OPEN]

@@ -27,11 +27,12 @@ class Outcome(AppliedPlan):
 
 def shown(record: DreamRecord, report: Report, outcome: Outcome | None) -> Dream:
     skipped = set(outcome.skipped if outcome else ())
+    actions = {at: planned.action for at, planned in enumerate(report.planned) if not planned.withdrawn}
     return Dream(
         **{name: getattr(record, name) for name in DreamHead.model_fields},
         sessions=report.sessions,
-        actions=[planned.action for at, planned in enumerate(report.planned) if at not in skipped],
-        skipped=[report.planned[at].action for at in sorted(skipped)],
+        actions=[action for at, action in actions.items() if at not in skipped],
+        skipped=[action for at, action in actions.items() if at in skipped],
         left_out=report.left_out,
         refused=report.refused,
         card=outcome.card if outcome and outcome.card.changed else None,

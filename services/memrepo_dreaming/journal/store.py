@@ -11,7 +11,7 @@ from memrepo_contracts.dreams import Dream
 from memrepo_dreaming.journal.journal import DreamRecord, Journal
 from memrepo_dreaming.journal.reports import Outcome, Report, shown
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.storage import BlobStore, Stores, Table
+from memrepo_runtime.storage import BlobStore, SealingJetStream, SealScope, Stores, Stream, Table
 
 BUCKET = "memrepo-dreams"
 SHELF = "dreams"
@@ -20,13 +20,14 @@ T = TypeVar("T")
 
 
 class DreamStore:
-    def __init__(self, journals: Table[Journal], shelf: BlobStore) -> None:
+    def __init__(self, js: SealingJetStream, journals: Table[Journal], shelf: BlobStore) -> None:
+        self._js = js
         self._journals = journals
         self._shelf = shelf
 
     @classmethod
     async def open(cls, stores: Stores) -> "DreamStore":
-        return cls(Table(await stores.bucket(BUCKET), Journal), await stores.blob_store(SHELF))
+        return cls(stores.js, Table(await stores.bucket(BUCKET), Journal), await stores.blob_store(SHELF))
 
     async def journal(self, drive: str) -> Journal:
         return await self._journals.get(drive) or Journal()
@@ -63,7 +64,14 @@ class DreamStore:
         count = len((await self.journal(drive)).pages)
         await self._journals.delete(drive)
         await self._shelf.delete(f"{drive}.*")
+        await self.shred_removed(drive)
         return count
+
+    async def shred_removed(self, drive: str) -> None:
+        """Make the drive's replaced journals and deleted reports unreadable in NATS's files."""
+        journal = Stream(self._js, f"KV_{BUCKET}"), f"$KV.{BUCKET}.{drive}"
+        reports = self._shelf.stream, f"{self._shelf.prefix}.{drive}.*"
+        await self._js.rotate(SealScope.of("dreams", drive), journal, reports)
 
     async def report(self, record: DreamRecord) -> Report:
         return Report.model_validate_json(await self._shelf.get(record.report)) if record.report else Report()

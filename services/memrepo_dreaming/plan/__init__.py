@@ -6,7 +6,7 @@ from memrepo_dreaming.plan.exclusions import Exclusions
 from memrepo_dreaming.plan.inputs import DreamInputs
 from memrepo_dreaming.plan.items import Item
 from memrepo_dreaming.plan.off_the_record import learned_from, on_the_record, opt_out
-from memrepo_dreaming.plan.plan import Plan, Planned, Rationale, taking
+from memrepo_dreaming.plan.plan import Plan, Planned, Rationale, mark_of, taking
 
 __all__ = [
     "Cited",
@@ -24,6 +24,7 @@ __all__ = [
     "explicit_lessons",
     "housekeeping",
     "learned_from",
+    "mark_of",
     "notes",
     "on_the_record",
     "opt_out",

@@ -15,7 +15,7 @@ from memrepo_dreaming.plan.items import Item, is_general, is_preference
 from memrepo_dreaming.plan.plan import Plan, Rationale
 from memrepo_dreaming.plan.topics import by_topic
 from memrepo_notes.context import without_sources
-from memrepo_notes.files import MEMORY, note_at
+from memrepo_notes.files import MEMORY, note_at, paths
 from memrepo_notes.markdown import HEADING, Block, Note, edit
 from memrepo_notes.projects import FOLDER, is_archived
 from memrepo_notes.save import Ref, block_hashes
@@ -171,7 +171,7 @@ class _Mover:
             has_room = len(found) == 1 and self._sizes[found[0]] + size < self._plan.inputs.limits.file_bytes // 2
             if has_room and ("/" not in found[0] or not is_general(title)):
                 return found[0]
-            if name.casefold() not in self._taken:
+            if name.casefold() not in self._taken and not paths.windows_fault(name):
                 return name
         raise AssertionError
 

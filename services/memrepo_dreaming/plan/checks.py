@@ -47,6 +47,7 @@ def checked_place(
         change = changes.clean(changes.RememberChange("-", path, section), limits)
         assert isinstance(change, changes.RememberChange)
         if change.path not in files:
+            paths.check_new(change.path, files)
             paths.check_room([change.path], files)
     except Refused as refusal:
         raise InvalidAction("A note's path or section was not one that a drive may hold.") from refusal

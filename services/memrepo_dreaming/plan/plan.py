@@ -20,7 +20,7 @@ from memrepo_dreaming.plan.episodes import Cited
 from memrepo_dreaming.plan.inputs import DreamInputs, day_at
 from memrepo_dreaming.plan.items import Item, items_of
 from memrepo_dreaming.plan.recency import Recency
-from memrepo_notes.files import File, Files, key_in, note_at
+from memrepo_notes.files import File, Files, key_in, lines_in, note_at
 from memrepo_notes.markdown import blocks, metadata
 from memrepo_notes.merge import nested_lines
 from memrepo_notes.projects import Projects, Scope
@@ -37,6 +37,8 @@ _MAX_LEFT_OUT = 500
 _MAX_REPLACED = 4
 # Left free beside each addition, for its bullet, and for the heading, front matter and index line that it may need.
 _SPARE_BYTES = 64
+# With the title, the heading and the line in the index that a new entry may bring.
+_LINES_OF_AN_ENTRY = 10
 
 
 class Planned(BaseModel):
@@ -46,6 +48,7 @@ class Planned(BaseModel):
     marks: list[str]  # by which a later dream knows the same action
     lost: int = 0  # lines whose content it takes out of the drive
     unused: str | None = None  # the note that it takes for unused
+    withdrawn: bool = False  # it was never saved, and was emptied when its session was deleted or went off the record
 
 
 @dataclass
@@ -83,6 +86,7 @@ class Plan:
         self._derived: dict[object, Any] = {}
         self._round = self._settled = 0
         self._drive_room = inputs.limits.drive_bytes - sum(len(file.data) for file in inputs.files.values())
+        self._line_room = inputs.limits.drive_lines - lines_in(inputs.files, inputs.files)
         self._touched: set[Ref] = set()
         self._needed: set[Ref] = set()
         self._with_new: dict[str, File] = {}  # `files` and the notes that this round makes, if it makes any
@@ -231,10 +235,12 @@ class Plan:
     def _reserve(self, path: str, size: int, *, is_new: bool = False) -> None:
         """Refuse what a note or the drive has no room for, since the drive would refuse the whole plan for it."""
         used = self._growth[path] + (len(self.files[path].data) if path in self.files else 0)
-        if (size and used + size > self.inputs.limits.file_bytes) or (is_new and size > self._drive_room):
+        lacks_room = size > self._drive_room or self._line_room < _LINES_OF_AN_ENTRY
+        if (size and used + size > self.inputs.limits.file_bytes) or (is_new and lacks_room):
             raise InvalidAction("The note or the drive is full.")
         self._growth[path] += size
         self._drive_room -= size if is_new else 0
+        self._line_room -= _LINES_OF_AN_ENTRY if is_new else 0
 
     def take(
         self,

@@ -3,5 +3,6 @@
 from memrepo_dreaming.run.dreamer import Dreamer
 from memrepo_dreaming.run.inputs import DREAM, InputReader
 from memrepo_dreaming.run.save_plan import PlanSaver
+from memrepo_dreaming.run.withdraw import withdraw_sessions
 
-__all__ = ["DREAM", "Dreamer", "InputReader", "PlanSaver"]
+__all__ = ["DREAM", "Dreamer", "InputReader", "PlanSaver", "withdraw_sessions"]

@@ -26,6 +26,7 @@ from memrepo_dreaming.plan import (
 )
 from memrepo_dreaming.run.inputs import DREAM, InputReader
 from memrepo_dreaming.run.save_plan import PlanSaver
+from memrepo_dreaming.run.withdraw import withdraw_sessions
 from memrepo_dreaming.settings import DreamingSettings
 from memrepo_notes.files import File
 from memrepo_notes.limits import Limits
@@ -95,7 +96,7 @@ class _Run:
         try:
             if was_cut_off and not record.saving:
                 return await self._fail(record, "Its worker stopped. The next dream reads the same sessions.")
-            return await self._attempt(journal, record)
+            return await self._withdraw(journal, await self._attempt(journal, record))
         except asyncio.CancelledError:
             # The service is stopping, which is no fault of this dream.
             with suppress(RetryLater, *OUTAGE):
@@ -136,6 +137,14 @@ class _Run:
             why = error.detail if isinstance(error, Problem) else "memrepo failed. Its log has the cause."
             return await self._fail(record, why)
 
+    async def _withdraw(self, before: Journal, record: DreamRecord) -> DreamRecord:
+        """Remove from the reports the sessions that this dream took off the record, or that were deleted meanwhile."""
+        # If this fails, they are still left out whenever a report is shown.
+        with suppress(Problem, *OUTAGE):
+            is_same = (await self._store.journal(self.drive)).off_the_record == before.off_the_record
+            await withdraw_sessions(self._store, self._input_reader, only=record.id if is_same else None)
+        return record
+
     async def _plan(self, journal: Journal, record: DreamRecord) -> DreamRecord:
         input_reader, settings = self._input_reader, self._settings
         # The messages are read first, so the history holds whatever was forgotten before they were read.
@@ -147,7 +156,7 @@ class _Run:
         commits = await input_reader.commits(notes.revision, unread.transcripts)
         journal = await self._notice_reverts(journal, {commit.undoes for commit in commits if commit.undoes})
         inputs = DreamInputs(
-            files={path: File(data) for path, data in notes.files.items()},
+            files={path: File(data, keeps_parse=True) for path, data in notes.files.items()},
             now=self.dreamer.saver.clock(),
             transcripts=unread.transcripts,
             earlier=await self._earlier(journal, unread.transcripts),

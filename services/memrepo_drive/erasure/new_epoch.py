@@ -1,7 +1,8 @@
 """Replaces all that a drive has stored: with its history less what is erased, or with a new, empty history.
 
 The new history is one segment and takes effect with one fenced record, so a crash leaves either the old or the new. If
-the request comes again, its receipt shows that only the clean-up is left to do.
+the request comes again, its receipt shows that only the clean-up is left to do. The new history is sealed with a new
+key, and the clean-up ends by overwriting the old ones.
 """
 
 import asyncio
@@ -15,6 +16,7 @@ from memrepo_drive.log import EventRelay, Ledger, Log, Receipt, Record, Snapshot
 from memrepo_drive.open_drive import OpenDrive, start
 from memrepo_notes.limits import Limits
 from memrepo_runtime.bus import AskAgain
+from memrepo_runtime.storage import SealScope
 from memrepo_runtime.telemetry import traceparent
 
 _RECEIPT_SECONDS = 7 * 86_400
@@ -30,13 +32,16 @@ async def replace(
     def build() -> tuple[str, bytes]:
         history = (
             _empty(drive, now)
-            if isinstance(request, DeleteDrive)
+            if isinstance(request, DeleteDrive) or request.target.all
             else Rewriter(drive, request.target, limits).rewrite()
         )
-        history.ledger.receipts.append(Receipt(request.operation, "", int(now) + _RECEIPT_SECONDS, history.tip, now))
+        expires = int(now) + _RECEIPT_SECONDS
+        own = Receipt(request.operation, "", expires, history.tip, now, key=key.id)
+        history.ledger.receipts = [*(receipt._replace(key=0) for receipt in history.ledger.receipts), own]
         return history.tip, encode_segment(history.ledger, pack_recent(history.objects))
 
     drive.expire_receipts(now)
+    key = await log.keys.add(SealScope.of("notes", drive.id))
     tip, segment = await asyncio.to_thread(build)
     name = blob_names.new_name(drive.id, "segment", drive.sequence)
     await log.blobs.put(name, segment)
@@ -63,6 +68,8 @@ async def clean_up(drive: OpenDrive, log: Log, relay: EventRelay) -> Rewritten:
     if await relay.wait_until_published(drive.id, drive.covered) < drive.covered:
         raise AskAgain
     await log.trim(drive.id, drive.covered)
+    key = max((receipt.key for receipt in drive.receipts.values()), default=0)
+    await log.keys.retire(SealScope.of("notes", drive.id), key)
     repository = drive.repository
     dreams = await asyncio.to_thread(
         lambda: {it.trailer.serial: it.id for it in repository.back_from(repository.tip) if it.trailer.actor == "dream"}
@@ -71,7 +78,7 @@ async def clean_up(drive: OpenDrive, log: Log, relay: EventRelay) -> Rewritten:
 
 
 def _empty(drive: OpenDrive, now: float) -> RewrittenHistory:
-    """Return the history of a deleted drive: one initial commit, in the next epoch."""
+    """Return the history of a drive that has lost all: one initial commit, in the next epoch."""
     repository = Repository(Objects(), None)
     start(repository, drive.id, now, drive.repository.tip.trailer.epoch + 1)
     # The receipts stay, or a retry would bring a save back. Their fingerprints go: they are hashes of what was saved.

@@ -6,23 +6,38 @@ from itertools import count
 
 from memrepo_contracts.erasure import Target
 from memrepo_drive.history import CommitPosition, FileRenames
-from memrepo_notes.erasure import ErasedText, text_of, without_index_lines
-from memrepo_notes.files import MEMORY
+from memrepo_notes.erasure import (
+    EntryQuotes,
+    EntryRemover,
+    ErasedEntry,
+    ErasedText,
+    Place,
+    erased_text_of,
+    text_of,
+    without_index_lines,
+)
+from memrepo_notes.files import MEMORY, is_markdown, key_in
 from memrepo_notes.markdown import blocks
 from memrepo_notes.text import encoding, normalised
 
 
 class Redactor:
-    def __init__(self, target: Target, renames: FileRenames | None, epoch: int, taken: Container[str]) -> None:
-        """`renames` traces the target's path, if it has one. A renamed file gets none of the paths in `taken`."""
-        self.erased_text = ErasedText(target.texts, target.names)  # to find quotes, as in messages
-        self._in_files = ErasedText([target.text] if target.text else [])
+    def __init__(
+        self, target: Target, renames: FileRenames | None, entry: ErasedEntry, epoch: int, taken: Container[str]
+    ) -> None:
+        """`renames` traces the target's path, and `entry` its entry. A renamed file gets no path that is `taken`."""
+        self.erased_text = erased_text_of(target)  # to find quotes, as in messages
+        self._in_files = ErasedText([target.text] if target.text else [], ignore_case=target.ignore_case)
+        self._entry, self._lineage = entry, (lineage := target.lineage)
+        self._remover = lineage and EntryRemover(lineage.wordings, set(lineage.keys), self.erased_text)
         self._renames = renames
         self._free = (f"erased-{epoch}-{number}" for number in count(1))
         self._taken = taken
         self._renamed: dict[str, str] = {}
+        self._entry_in: dict[bytes | None, int] = {}  # by blob id, a hash of the erased entry's lines in it
         self.paths: set[str] = set()  # the files that held erased content
         self.names: set[str] = set()  # the files that are erased whole
+        self.names_with_text: set[str] = set()  # the files that are renamed
         self.blobs: dict[str, None] = {}  # the blob ids of those files' versions
         self.lines: dict[str, None] = {}
 
@@ -33,15 +48,37 @@ class Redactor:
             return None
         if path == MEMORY or not self._in_files.found_in(f"{path}\n{normalised('NFC', path)}"):
             return path
+        self.names_with_text.add(normalised("NFC", path))
         if path not in self._renamed:
             extension = posixpath.splitext(path)[1]
             names = (stem + ("" if self._in_files.found_in(extension) else extension) for stem in self._free)
             self._renamed[path] = next(name for name in names if name not in self._taken)
         return self._renamed[path]
 
-    def content(self, path: str, data: bytes, when: CommitPosition) -> bytes:
+    def spared(self, when: CommitPosition) -> frozenset[Place]:
+        """Return the places at which another entry had a wording of the erased one."""
+        return self._entry.spared_at(when.base) | self._entry.spared_at(when.merged)
+
+    def changes_entry(self, old: bytes | None, new: bytes | None) -> bool:
+        """Return whether the erased entry differs between two blobs, which `content` has seen."""
+        return self._entry_in.get(old) != self._entry_in.get(new)
+
+    def message(self, message: str, *, is_about_it: bool) -> str:
+        """Return a commit message without its quotations. That of a commit which changed an erased entry loses more."""
+        quotes = self.erased_text
+        return (
+            quotes.without_mentions(message)
+            if is_about_it and isinstance(quotes, EntryQuotes)
+            else quotes.without(message)
+        )
+
+    def content(self, path: str, oid: bytes, data: bytes, when: CommitPosition) -> bytes:
         """Return a file's content without the erased lines, and MEMORY.md without links to erased files."""
-        data, lines = self._in_files.split_file(data)
+        if self._remover:
+            data, lines = self._remover.without(normalised("NFC", path), data, self.spared(when))
+            self._entry_in |= {oid: hash(tuple(lines))} if lines else {}
+        else:
+            data, lines = self._in_files.split_file(data, is_note=is_markdown(path))
         self._note(lines)
         if (renames := self._renames) and path == MEMORY:
             return without_index_lines(data, renames.names, lambda listed: renames.has(listed, when))[0]
@@ -62,7 +99,11 @@ class Redactor:
     @property
     def keys(self) -> set[str]:
         """The entry keys of the erased lines. They must go too, because a hash of a short text can be guessed."""
-        return set(map(blocks.key_of, self.texts))
+        if self._remover and self._lineage:
+            return {*self._lineage.keys, *self._remover.index_keys} - set(map(key_in, self._lineage.twins))
+        # A nested line went for its bullet's sake, and an entry elsewhere may say the same.
+        own = (line for line in self.lines if self._renames or self._in_files.found_in(line))
+        return {blocks.key_of(text) for text in map(text_of, own) if text}
 
     def _note(self, lines: Iterable[str]) -> None:
         self.lines.update(dict.fromkeys(lines))

@@ -5,25 +5,32 @@ commits get new ids, so that no earlier revision names anything. Only objects th
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 from memrepo_contracts.erasure import Found, Target
 from memrepo_contracts.problems import Problem
 from memrepo_drive.erasure.redact import Redactor
+from memrepo_drive.erasure.trace_entry import EntryTracer
 from memrepo_drive.git import CommitTrailer, Kind, Objects, commits, object_id, trees
 from memrepo_drive.history import CommitPosition, FileRenames
 from memrepo_drive.log import Ledger, Receipt
 from memrepo_drive.open_drive import OpenDrive
 from memrepo_notes.diff import Pushed, SaveRecord
-from memrepo_notes.files import MEMORY, key_in, paths
+from memrepo_notes.erasure import ErasedEntry, Place
+from memrepo_notes.files import MEMORY, NEW_MEMORY, key_in, paths
 from memrepo_notes.limits import Limits
 from memrepo_notes.remarks import Remark
 from memrepo_notes.text import normalised
 
 _IDENTITY = re.compile(rb"^(author|committer) (.*) (\d+ [-+]\d+)$", re.MULTILINE)
+_ENTRY_KEY = re.compile(r"\b[0-9a-f]{16}")
 _NO_MESSAGE = "Erased"
+# Every so many versions, an object is kept whole. Reading one applies every delta since then.
+_MAX_DELTAS = 50
 
 Changes = dict[str, trees.Item | None]
 
@@ -41,11 +48,9 @@ class Rewriter:
         if target.path is not None:
             target = target.model_copy(update={"path": paths.clean(target.path.removesuffix("/"), limits)})
         if target.path == MEMORY:
-            raise Problem(
-                "invalid", f"{MEMORY} cannot be erased as a whole. Erase its lines by text, or delete the user."
-            )
+            raise Problem("invalid", f"{MEMORY} cannot be erased as a whole. Erase its entries, or erase 'all'.")
         self._drive = drive
-        self._path = target.path
+        self._path, self._is_all = target.path, target.all
         self._read = drive.objects.read
         self._epoch = drive.repository.tip.trailer.epoch
         newest_first = [drive.repository.tip]
@@ -53,33 +58,58 @@ class Rewriter:
             newest_first.append(drive.repository.commit_at(newest_first[-1].parent))
         self._own_commits = {commit.id: commit for commit in reversed(newest_first)}
         renames = FileRenames(drive, target.path) if target.path else None
-        self._redactor = Redactor(target, renames, self._epoch + 1, drive.repository.files)
+        entry = ErasedEntry()
+        if target.entry:
+            # Traced again for the rewriting, since the entry may have been revised after it was found.
+            entry, lineage = EntryTracer(drive, newest_first[::-1]).trace(target.entry)
+            lineage.details = target.lineage.details if target.lineage else []
+            target = target.model_copy(update={"lineage": lineage})
+        self._lineage = target.lineage
+        self._redactor = Redactor(target, renames, entry, self._epoch + 1, drive.repository.files)
         self._objects = Objects()
         self._latest: dict[str, tuple[bytes, bytes]] = {}  # the id and content last written at a path
-        self._blobs: dict[tuple[str, bytes], bytes] = {}
+        self._versions = Counter[str]()
+        self._blobs: dict[tuple[str, bytes, frozenset[Place]], bytes] = {}
         self._trees: dict[str, bytes] = {}  # the new tree of each commit
         self._ids: dict[str, str] = {}
         self._held: set[str] = set()  # the commits that held erased content
+        self._changed_entry: set[str] = set()  # the commits that added, changed, moved or removed an erased entry
         self._keys: set[str] = set()
 
     def find(self) -> Found:
         """Report what the erasure would remove."""
-        self._rewrite_trees()
-        redactor, note = self._redactor, f"{self._path}.md"
+        if self._is_all:
+            files = self._drive.repository.files
+            names = sorted(path for path in files if path != MEMORY or files[path].data != NEW_MEMORY)
+            return Found(commits=len(self._own_commits) - 1, files=len(names), lines=[], paths=names)
+        redactor, note, lineage = self._redactor, f"{self._path}.md", self._lineage
+        if lineage and not lineage.keys:
+            raise Problem(
+                "not_found",
+                "The drive has never had an entry with this id, or it has been erased. Read the note for its id.",
+            )
+        for revision in self._in_order():
+            self._redact(revision)
+        if lineage:
+            lineage.details = [text for text in redactor.texts if text not in set(lineage.wordings)]
         # Unlike a save, this does not add ".md": a folder's erasure, sent twice, would then erase the note too.
         if self._path and not redactor.names and note in self._drive.repository.files:
             raise Problem("not_found", f"There is no file or folder '{self._path}'. To erase the note, name '{note}'.")
         return Found(
-            commits=len(self._held),
+            commits=len(self._changed_entry or self._held),
             files=len(redactor.paths),
             lines=redactor.texts,
-            paths=sorted(redactor.names),
+            paths=sorted(redactor.names | redactor.names_with_text),
             blobs=list(redactor.blobs),
+            keys=sorted(redactor.keys),
+            lineage=lineage,
         )
 
     def rewrite(self) -> RewrittenHistory:
         """Return the new history, with its receipts and save records."""
-        self._rewrite_trees()
+        for revision in self._in_order():
+            parent, changes = self._redact(revision)
+            self._trees[revision] = self._tree("", self._trees.get(parent), changes) or self._add("tree", b"")
         self._keys = self._redactor.keys
         self._epoch += bool(self._held)
         for revision in self._trees:
@@ -94,10 +124,6 @@ class Rewriter:
         )
         return RewrittenHistory(self._objects, self._ids[self._drive.repository.tip.id], ledger)
 
-    def _rewrite_trees(self) -> None:
-        for revision in self._in_order():
-            self._rewrite_tree(revision)
-
     def _in_order(self) -> Iterator[str]:
         """Yield every commit, pushed ones included, each after its parents."""
         pushed: dict[int, list[str]] = {}
@@ -107,8 +133,8 @@ class Rewriter:
             yield from pushed.get(own_commit.trailer.serial, ())
             yield revision
 
-    def _rewrite_tree(self, revision: str) -> None:
-        """Build a commit's new tree, by applying its redacted changes to its first parent's new tree."""
+    def _redact(self, revision: str) -> tuple[str, Changes]:
+        """Return a commit's first parent, if any, and its changes since then without what is erased."""
         data = self._read(bytes.fromhex(revision))
         tree, parents = commits.tree_and_parents(data)
         own_commit, redactor = self._own_commits.get(revision), self._redactor
@@ -120,28 +146,29 @@ class Rewriter:
         )
         before = commits.tree_and_parents(self._read(bytes.fromhex(parents[0])))[0] if parents else None
         changes: Changes = {}
-        for path, (_, item) in trees.differences(self._read, before, tree).items():
+        for path, (old, item) in trees.differences(self._read, before, tree).items():
             # A file that is removed had its name in the commit before.
             name = redactor.path(path, when) if item else redactor.path(path, when._replace(base=when.base - 1))
             oid = self._blob(path, name, item[1], when) if item else None
             changes[name or path] = (item[0], oid) if item and oid else None
             if item and (name != path or oid != item[1]):
-                self._held.add(revision)
                 redactor.paths.add(normalised("NFC", path))
+                self._held.add(revision)
+            if redactor.changes_entry(old and old[1], item and item[1]):
+                self._changed_entry.add(revision)
         quoted = f"{own_commit.message}\n{self._trailer_text(own_commit.trailer)}" if own_commit else _free_text(data)
         if redactor.erased_text.found_in(quoted):
             self._held.add(revision)
-        self._trees[revision] = self._tree("", self._trees[parents[0]] if parents else None, changes) or self._add(
-            "tree", b""
-        )
+        return next(iter(parents), ""), changes
 
     def _blob(self, path: str, name: str | None, oid: bytes, when: CommitPosition) -> bytes | None:
         if name is None:
             self._redactor.drop(oid, self._read(oid))
             return None
-        if (path, oid) not in self._blobs:
-            self._blobs[path, oid] = self._add("blob", self._redactor.content(path, self._read(oid), when), name)
-        return self._blobs[path, oid]
+        version = path, oid, self._redactor.spared(when)
+        if version not in self._blobs:
+            self._blobs[version] = self._add("blob", self._redactor.content(path, oid, self._read(oid), when), name)
+        return self._blobs[version]
 
     def _tree(self, prefix: str, old: bytes | None, changes: Changes) -> bytes | None:
         """Apply changes to a tree, and return the new tree's id, or None if it is empty."""
@@ -149,46 +176,57 @@ class Rewriter:
             return old
         latest = self._latest.get(prefix)
         data = latest[1] if latest and latest[0] == old else self._objects.read(old) if old else b""
-        items = trees.items_of(data)
+        item_named = cache(partial(trees.item_named, data))
         below: dict[bytes, Changes] = {}
         own: dict[bytes, trees.Item | None] = {}
         for path, item in changes.items():
             name, slash, rest = path.partition("/")
             if slash:
                 below.setdefault(name.encode(), {})[rest] = item
-            elif item or items.get(name.encode(), (b"", b""))[0] != trees.FOLDER:
+            elif item or (item_named(name.encode()) or (b"", b""))[0] != trees.FOLDER:
                 own[name.encode()] = item
         for folder, inner in below.items():
-            mode, was = items.get(folder, (None, None))
+            mode, was = item_named(folder) or (None, None)
             if oid := self._tree(f"{prefix}{folder.decode()}/", was if mode == trees.FOLDER else None, inner):
                 own[folder] = trees.FOLDER, oid
             elif mode == trees.FOLDER:
                 own.setdefault(folder, None)
         data = trees.with_items(
-            data, {name: (items[name][1] if name in items else None, item) for name, item in own.items()}
+            data, {name: ((item_named(name) or (None, None))[1], item) for name, item in own.items()}
         )
         return self._add("tree", data, prefix) if data else None
 
     def _add(self, kind: Kind, data: bytes, path: str | None = None) -> bytes:
         oid = object_id(kind, data)
-        self._objects.add(oid, kind, data, None if path is None else self._latest.get(path))
+        like = None
         if path is not None:
+            self._versions[path] += 1
+            like = self._latest.get(path) if self._versions[path] % _MAX_DELTAS else None
             self._latest[path] = oid, data
+        self._objects.add(oid, kind, data, like)
         return oid
 
     def _commit(self, revision: str) -> bytes:
         """Return a raw commit with its new tree and parents, and with its message redacted."""
         data, erased_text = self._read(bytes.fromhex(revision)), self._redactor.erased_text
         parents = [self._ids[parent] for parent in commits.tree_and_parents(data)[1]]
+        is_about_it = revision in self._changed_entry
         if own_commit := self._own_commits.get(revision):
-            message = erased_text.without(own_commit.message).strip() or _NO_MESSAGE
+            message = self._redactor.message(own_commit.message, is_about_it=is_about_it).strip() or _NO_MESSAGE
             return commits.encode(self._trees[revision], parents, message, self._trailer(own_commit.trailer))
         # A signature would no longer hold, and the trailer of an imported commit has hashes of entries.
         head, _, body = commits.without_trailer(data).partition(b"\n\n")
         lines = [b"tree " + self._trees[revision].hex().encode(), *(b"parent " + parent.encode() for parent in parents)]
         for role, who, when in _IDENTITY.findall(head)[:2]:
-            lines.append(b" ".join((role, b"erased <>" if erased_text.split_file(who)[1] else who, when)))
-        return b"\n".join([*lines, b"", erased_text.split_file(body)[0] or f"{_NO_MESSAGE}\n".encode()])
+            lines.append(
+                b" ".join((role, b"erased <>" if not self._lineage and erased_text.split_file(who)[1] else who, when))
+            )
+        if self._lineage:
+            text = body.decode(errors="surrogateescape")
+            body = self._redactor.message(text, is_about_it=is_about_it).encode(errors="surrogateescape")
+        else:
+            body = erased_text.split_file(body)[0]
+        return b"\n".join([*lines, b"", body or f"{_NO_MESSAGE}\n".encode()])
 
     @staticmethod
     def _trailer_text(trailer: CommitTrailer) -> str:
@@ -240,7 +278,9 @@ class Rewriter:
                 if self._kept([tombstone.entry])
             ),
             moves=self._moves(save_record.moves, save_record.serial),
-            source=None if self._redactor.erased_text.found_in(save_record.source or "") else save_record.source,
+            source=None
+            if not self._lineage and self._redactor.erased_text.found_in(save_record.source or "")
+            else save_record.source,
             taught=tuple(self._kept(save_record.taught)),
             seconded=tuple(self._kept(save_record.seconded)),
             absorbed={
@@ -248,6 +288,7 @@ class Rewriter:
                 for entry, successor in save_record.absorbed.items()
                 if len(self._kept([entry, successor])) == 2
             },
+            replaced={entry: key for entry, key in save_record.replaced.items() if len(self._kept([entry, key])) == 2},
             pushed=tuple(
                 Pushed(ids[one.revision], one.merged, one.base and ids[one.base], one.serial)
                 for one in save_record.pushed
@@ -270,7 +311,9 @@ class Rewriter:
             remark
             for remark in remarks
             if remark.entry not in self._keys
-            and not self._redactor.erased_text.found_in(f"{remark.path}\n{remark.detail}")
+            # A warning may name another entry by its id, which begins with its key.
+            and self._keys.isdisjoint(_ENTRY_KEY.findall(remark.detail))
+            and (self._lineage or not self._redactor.erased_text.found_in(f"{remark.path}\n{remark.detail}"))
         ]
 
 

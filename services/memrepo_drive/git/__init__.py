@@ -4,9 +4,9 @@ Start at `repository.py`. Saves are encoded in memory; only `program.py` runs th
 """
 
 from memrepo_drive.git.commits import Commit, CommitTrailer, trailer_of
-from memrepo_drive.git.objects import CacheLost, Delta, Kind, Objects, WholeObjects, object_id
+from memrepo_drive.git.objects import CacheLost, Delta, HistoryNeeded, Kind, Objects, WholeObjects, object_id
 from memrepo_drive.git.pack_cache import PackCache, open_cache
-from memrepo_drive.git.pack_size_check import check_size, check_total
+from memrepo_drive.git.pack_size_check import PackSize, check_size, check_total
 from memrepo_drive.git.pack_writer import Pack, pack_recent
 from memrepo_drive.git.repository import Changes, Repository
 
@@ -16,10 +16,12 @@ __all__ = [
     "Commit",
     "CommitTrailer",
     "Delta",
+    "HistoryNeeded",
     "Kind",
     "Objects",
     "Pack",
     "PackCache",
+    "PackSize",
     "Repository",
     "WholeObjects",
     "check_size",

@@ -19,6 +19,10 @@ class CacheLost(Exception):
     """The packs on disk are missing or damaged. Loading the drive again restores them."""
 
 
+class HistoryNeeded(CacheLost):
+    """The drive was loaded from a tip cache, which lacks something. Loading the whole drive supplies it."""
+
+
 class Delta(NamedTuple):
     """An object as the log stores it: whole, or as one splice into a base object.
 
@@ -111,6 +115,8 @@ class Objects:
         """Return an object's kind, or None if the drive has no such object."""
         if delta := self.recent.get(oid):
             return delta.kind
+        if self.tip_cache:
+            return self._packed(oid)[0]
         if self._packs is not None and any(oid) and self._packs.exists(pygit2.Oid(raw=oid)):
             return self._packed(oid)[0]
         self.pack_files()  # raises if the object is unknown only because a pack is missing
@@ -118,14 +124,18 @@ class Objects:
 
     def pack_files(self) -> list[Path]:
         """Return the pack files. Raise `CacheLost` if one is missing from the disk."""
+        if self.tip_cache:
+            raise HistoryNeeded
         if not all(file.exists() for file in self._pack_files):
             raise CacheLost
         return self._pack_files
 
     def _packed(self, oid: bytes) -> tuple[Kind, bytes]:
+        if self._packs is None:
+            if oid not in self.tip_cache:
+                raise HistoryNeeded if self.tip_cache else CacheLost
+            return self.tip_cache[oid]
         try:
-            if self._packs is None:
-                return self.tip_cache[oid]
             kind, data = self._packs.read(pygit2.Oid(raw=oid))
         except (KeyError, OSError, ValueError, pygit2.GitError) as error:
             raise CacheLost from error

@@ -1,41 +1,56 @@
 """Measures an untrusted pack before git is given it, because a few bytes can unpack to any size."""
 
+import os
 import struct
 import zlib
+from typing import IO, NamedTuple
 
 from memrepo_contracts.problems import Problem
 
 _OFFSET_DELTA, _REF_DELTA = 6, 7
 _CHUNK = 4 << 10
+_MAX_HEADER = 32
 # What an object costs beside its bytes, so that a million empty ones are too large as well.
 _PER_OBJECT = 256
+# However large `max_inflated` is, a pack has at most this many times the objects that `limit` has room for.
+_MANY = 4
 # git may resend, as deltas, versions that the drive already has. The new objects alone are counted later.
 _RESENT = 16
 
 
-def check_size(pack: bytes, limit: int, max_ratio: int = _RESENT) -> int:
-    """Return the number of objects in a pack, or raise `Problem` if the pack is malformed or too large.
+class PackSize(NamedTuple):
+    objects: int
+    inflated: int  # in bytes, with each delta counted as a delta
 
-    The pack may inflate to `limit` bytes, and to `max_ratio` times that with every delta applied.
+
+def check_size(pack: IO[bytes], limit: int, max_ratio: int = _RESENT, max_inflated: int = 0) -> PackSize:
+    """Measure the pack that starts at the file's position, or raise `Problem` if it is malformed or too large.
+
+    The pack may inflate to `limit` bytes, or to `max_inflated` if that is more. With every delta applied, one object
+    may have `limit` bytes, and all together `max_ratio` times that. The file's position is left where it was.
     """
+    begin, max_inflated = pack.tell(), max(limit, max_inflated)
     try:
-        sign, version, count = struct.unpack_from(">4sII", pack)
+        sign, version, count = struct.unpack(">4sII", pack.read(12))
         if sign != b"PACK" or version not in (2, 3):
             raise ValueError
-        at, total, work = 12, 0, 0
-        for _ in range(count):
-            kind, size, at = _header(pack, at)
-            check_total(total + size, limit)
-            start, at = _inflate(pack, at, size)
-            total += size + _PER_OBJECT
+        total = work = 0
+        for number in range(count):
+            at = pack.tell()
+            kind, size, length = _header(pack.read(_MAX_HEADER), 0)
+            check_total(size, limit)
+            check_total(total := total + size + _PER_OBJECT, max_inflated)
+            pack.seek(at + length)
+            start = _inflate(pack, size)
             if kind in (_OFFSET_DELTA, _REF_DELTA):
                 # A delta opens with the size of its base, and then that of its result.
                 size = max(size, _number(start, _number(start, 0)[1])[0])
             work += size
-            check_total(max(total, size, work // max_ratio), limit)
+            check_total(max(size, work // max_ratio, number * _PER_OBJECT // _MANY), limit)
     except (ValueError, IndexError, struct.error, zlib.error) as error:
         raise Problem("invalid", "The push is not a whole git pack. Push again.") from error
-    return int(count)
+    pack.seek(begin)
+    return PackSize(count, total)
 
 
 def check_total(size: int, limit: int) -> None:
@@ -64,15 +79,15 @@ def _number(data: bytes, at: int) -> tuple[int, int]:
     raise ValueError
 
 
-def _inflate(pack: bytes, at: int, size: int) -> tuple[bytes, int]:
-    """Return the first bytes of an object, and the offset at which the object ends in the pack."""
+def _inflate(pack: IO[bytes], size: int) -> bytes:
+    """Read to the end of an object, and return its first bytes."""
     stream, start = zlib.decompressobj(), b""
     while not stream.eof:
-        chunk = pack[at : at + _CHUNK]
+        chunk = pack.read(_CHUNK)
         data = stream.decompress(chunk, size + 1)
         size -= len(data)
         if not chunk or size < 0:
             raise ValueError
         start += data[: 20 - len(start)]
-        at += len(chunk) - len(stream.unused_data)
-    return start, at
+    pack.seek(-len(stream.unused_data), os.SEEK_CUR)
+    return start

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from collections.abc import Sequence
 from hashlib import sha1
 from itertools import accumulate
 from typing import NamedTuple
@@ -36,7 +37,7 @@ def pack_recent(objects: Objects) -> Pack:
         rows.append((oid, zlib.crc32(entry), offset))
         parts.append(entry)
         offset += len(entry)
-    pack = _with_checksum(b"".join(parts))
+    pack = _with_checksum(parts)
     return Pack(pack, _index(sorted(rows), pack[-20:]))
 
 
@@ -59,11 +60,14 @@ def _index(rows: list[tuple[bytes, int, int]], pack_checksum: bytes) -> bytes:
         struct.pack(f">{len(rows)}i", *(offset for _, _, offset in rows)),
         pack_checksum,
     )
-    return _with_checksum(b"".join(tables))
+    return _with_checksum(tables)
 
 
-def _with_checksum(data: bytes) -> bytes:
-    return data + sha1(data, usedforsecurity=False).digest()
+def _with_checksum(parts: Sequence[bytes]) -> bytes:
+    checksum = sha1(usedforsecurity=False)
+    for part in parts:
+        checksum.update(part)
+    return b"".join([*parts, checksum.digest()])
 
 
 def _header(kind: int, size: int) -> bytes:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from hashlib import sha1
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import pygit2
 
@@ -40,30 +40,30 @@ class ScratchRepo(NamedTuple):
     started: float  # the time of the first commit, which an erasure keeps and a deletion does not
 
 
-def bundle(scratch: ScratchRepo, sources: bytes | None) -> bytes:
-    """Return the drive as a git bundle, with `sources` as a blob under a ref of its own."""
+def bundle(scratch: ScratchRepo, sources: bytes | None, into: IO[bytes] | None = None) -> bytes:
+    """Return the drive as a git bundle, or write it `into` a file. `sources` is a blob under a ref of its own."""
     with _at_tip(scratch) as path:
         refs = ["HEAD", _BRANCH]
         if sources:
             blob = _git(path, "hash-object", "-w", "--stdin", stdin=sources)
             _git(path, "update-ref", SOURCES, blob.decode().strip())
             refs.append(SOURCES)
-        return _git(path, "bundle", "create", "--quiet", "-", *refs)
+        return _git(path, "bundle", "create", "--quiet", "-", *refs, into=into)
 
 
-def upload_pack(scratch: ScratchRepo, negotiation: bytes) -> bytes:
-    """Answer one round of a fetch."""
+def upload_pack(scratch: ScratchRepo, negotiation: bytes, into: IO[bytes]) -> None:
+    """Write the answer to one round of a fetch into a file."""
     with _at_tip(scratch) as path:
         try:
-            return _git(path, *_SERVING, "upload-pack", "--stateless-rpc", ".", stdin=negotiation)
+            _git(path, *_SERVING, "upload-pack", "--stateless-rpc", ".", stdin=negotiation, into=into)
         except subprocess.CalledProcessError as error:
             _check_packs(scratch)
             raise Problem("invalid", "The drive does not have what this fetch asks for. Clone it afresh.") from error
 
 
 @contextmanager
-def unpacked(scratch: ScratchRepo, pack: bytes | None) -> Iterator[Callable[[bytes], tuple[Kind, bytes]]]:
-    """Have git check a pushed pack, then yield a function that reads the objects of the pack and of the drive."""
+def unpacked(scratch: ScratchRepo, pack: IO[bytes] | None) -> Iterator[Callable[[bytes], tuple[Kind, bytes]]]:
+    """Have git check the pack at a file's position, then yield a function that reads its objects and the drive's."""
     with _at_tip(scratch) as path:
         try:
             if pack:
@@ -140,15 +140,24 @@ def _repository(pack_cache: PackCache, files: list[Path], recent: Pack) -> Itera
         raise CacheLost from error
 
 
-def _git(repository: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+def _git(repository: Path, *arguments: str, stdin: bytes | IO[bytes] = b"", into: IO[bytes] | None = None) -> bytes:
+    """Run git and return its output, unless that goes `into` a file, whose content it then replaces."""
+    if into:
+        into.seek(0)
+        into.truncate()
+    if not isinstance(stdin, bytes):
+        # git reads from the descriptor's position, which this sets to that of the buffered file.
+        stdin.flush()
     # Neither the operator's git configuration nor the service's secrets reach git.
     environment = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1", "GIT_DIR": "."}
     return subprocess.run(
         ["git", *arguments],
-        input=stdin,
+        input=stdin if isinstance(stdin, bytes) else None,
+        stdin=None if isinstance(stdin, bytes) else stdin,
         cwd=repository,
         env=environment,
-        capture_output=True,
+        stdout=into or subprocess.PIPE,
+        stderr=subprocess.PIPE,
         check=True,
         timeout=_SECONDS,
     ).stdout

@@ -3,6 +3,7 @@
 Policy is checked before any handler runs, and the partition's lease again before any answer leaves.
 """
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -17,6 +18,7 @@ from memrepo_contracts.drive import (
     EraseFromDrive,
     ExportBundle,
     Fetch,
+    FindInDrive,
     FindRelevant,
     Import,
     Push,
@@ -24,30 +26,40 @@ from memrepo_contracts.drive import (
     SaveChanges,
     Search,
 )
+from memrepo_contracts.erasure import Found
+from memrepo_contracts.problems import Problem
+from memrepo_drive.erasure import Rewriter, frozen
+from memrepo_drive.git import CacheLost
 from memrepo_drive.handlers import reads
 from memrepo_drive.handlers.git_remote import GitRemote
 from memrepo_drive.handlers.search import Searcher
+from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.writer import Job, WriterDependencies, WriterPool
+from memrepo_notes.errors import Refused
+from memrepo_runtime.bus import FileStaging
 from memrepo_runtime.tasks import after_the_answer
 
 
 class Dispatcher:
-    def __init__(self, dependencies: WriterDependencies, writers: WriterPool, searcher: Searcher) -> None:
+    def __init__(
+        self, dependencies: WriterDependencies, writers: WriterPool, searcher: Searcher, staging: FileStaging
+    ) -> None:
         self._writers = writers
         self._policy = dependencies.policy
         self._limits = dependencies.write_rules.limits
         self._log = dependencies.telemetry.log.bind()
-        self._remote = GitRemote(dependencies.settings, writers.submit)
+        self._remote = GitRemote(dependencies.settings, staging, writers.submit)
         self._handlers: dict[type[DriveRequest[Any]], Callable[[Any], Awaitable[BaseModel | bytes]]] = {
             **dict.fromkeys(reads.HANDLERS, self._read),
             **dict.fromkeys((SaveChanges, RevertCommit, AdoptNote, ApplyPlan), self._write),
             **dict.fromkeys((EraseFromDrive, DeleteDrive), self._write),
-            Push: self._push,
-            Import: self._import,
+            FindInDrive: self._find_erasable,
+            Push: self._remote.push,
+            Import: self._remote.import_archive,
             Fetch: self._remote.fetch,
             ExportBundle: self._remote.bundle,
-            Search: lambda request: searcher.search(request, writers.submit),
-            FindRelevant: lambda request: searcher.find_relevant(request, writers.submit),
+            Search: lambda request: searcher.search(request, writers.submit, dependencies.vectors),
+            FindRelevant: lambda request: searcher.find_relevant(request, writers.submit, dependencies.vectors),
         }
 
     async def handle(self, request: DriveRequest[Any]) -> BaseModel | bytes:
@@ -71,11 +83,20 @@ class Dispatcher:
     def _write(self, request: DriveRequest[Any]) -> Awaitable[BaseModel]:
         return self._writers.submit(Job(request, None))
 
-    async def _push(self, request: Push) -> BaseModel:
-        return await self._write(await self._remote.check(request))
+    async def _find_erasable(self, request: FindInDrive) -> Found:
+        """Search the whole history on a copy of the drive, so that its writer goes on meanwhile."""
 
-    async def _import(self, request: Import) -> BaseModel:
-        return await self._write(await self._remote.unpack(request))
+        def find(drive: OpenDrive) -> Found:
+            return Rewriter(drive, request.target, self._limits).find()
+
+        try:
+            return await asyncio.to_thread(find, await self._writers.submit(Job(request, frozen)))
+        except Refused as refusal:
+            raise Problem(refusal.code, refusal.detail) from None
+        except CacheLost:
+            # A snapshot has replaced a pack, or the cache is damaged. The writer can tell, and load it again.
+            found: Found = await self._writers.submit(Job(request, find))
+            return found
 
     def _log_save(self, card: Card) -> None:
         self._log.info("saved", drive=card.drive, session=card.session, revision=card.revision, changed=card.changed)

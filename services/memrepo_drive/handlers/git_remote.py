@@ -1,14 +1,19 @@
-"""Serves a drive as a git remote: fetches, exports, and the checks of pushes and imports.
+"""Serves a drive as a git remote: fetches, exports, pushes and imports.
 
 The git program works on a frozen view of the drive in another thread, so saves go on meanwhile.
 """
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from itertools import islice
-from typing import Any, TypeVar
+from tempfile import TemporaryFile
+from typing import IO, Any, TypeVar
+
+from pydantic import BaseModel
 
 from memrepo_contracts.drive import Advertise, DriveRequest, ExportBundle, Fetch, Import, Push, Tips
+from memrepo_contracts.messages import StagedFile
 from memrepo_drive.credential_guard import CredentialGuard
 from memrepo_drive.git import CacheLost, check_size, program
 from memrepo_drive.imports import CheckedImport, Unpacker, source_links
@@ -16,8 +21,12 @@ from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.push import CheckedPush, CommitInspector, IncomingCommits
 from memrepo_drive.settings import DriveSettings
 from memrepo_drive.writer import Job
+from memrepo_runtime.bus import FileStaging
+from memrepo_runtime.fairness import FairQueue
 
-_AT_ONCE = 4
+# git does not try again after a refusal, so there is room for a whole fleet of sandboxes that start together.
+_MAX_WAITING = 1_024
+_LARGE_BYTES = 2 << 20
 _MAX_OFFERED = 256
 _DENSITY = 32
 
@@ -25,63 +34,83 @@ T = TypeVar("T")
 
 
 class GitRemote:
-    def __init__(self, settings: DriveSettings, submit: Callable[[Job], Awaitable[Any]]) -> None:
+    def __init__(self, settings: DriveSettings, staging: FileStaging, submit: Callable[[Job], Awaitable[Any]]) -> None:
         self._settings = settings
+        self._staging = staging
         self._submit = submit
         self._guard = CredentialGuard(settings.secret_scanner)
-        self._room = asyncio.Semaphore(_AT_ONCE)
+        self._outgoing = FairQueue("clones and exports", 8, per_org=4, max_waiting=_MAX_WAITING)
+        self._incoming = FairQueue("pushes and imports", 8, per_org=4, max_waiting=_MAX_WAITING)
+        self._large = FairQueue("large pushes and imports", 1)
 
-    async def fetch(self, request: Fetch) -> bytes:
-        return await self._on_scratch(request, lambda scratch: program.upload_pack(scratch, request.negotiation))
+    async def fetch(self, request: Fetch) -> StagedFile:
+        return await self._send(request, lambda scratch, into: program.upload_pack(scratch, request.negotiation, into))
 
-    async def bundle(self, request: ExportBundle) -> bytes:
+    async def bundle(self, request: ExportBundle) -> StagedFile:
         """Return the drive as a git bundle, with the source links that git does not hold."""
         epoch, known = await self._submit(
             Job(request, lambda drive: (drive.repository.tip.trailer.epoch, source_links.encode(drive)))
         )
-        return await self._on_scratch(
-            request, lambda scratch: program.bundle(scratch, known if scratch.epoch == epoch else None)
+        return await self._send(
+            request, lambda scratch, into: program.bundle(scratch, known if scratch.epoch == epoch else None, into)
         )
 
-    async def check(self, request: Push) -> CheckedPush:
-        """Unpack and inspect a push, and return the write request that merges it."""
+    async def push(self, request: Push) -> BaseModel:
+        """Unpack and inspect a push, and have the writer merge it."""
+        limit = self._settings.max_push_bytes
 
         def inspect(scratch: program.ScratchRepo) -> IncomingCommits:
-            count = check_size(request.pack, self._settings.max_push_bytes)
-            with program.unpacked(scratch, request.pack if count else None) as read:
-                return CommitInspector(
-                    scratch.objects, read, self._settings.limits, self._guard, self._settings.max_push_bytes
-                ).inspect(request.head, scratch.epoch)
+            pack.seek(0)
+            with program.unpacked(scratch, pack if size.objects else None) as read:
+                inspector = CommitInspector(scratch.objects, read, self._settings.limits, self._guard, limit)
+                return inspector.inspect(request.head, scratch.epoch)
 
-        incoming = await self._on_scratch(request, inspect)
-        return CheckedPush(
-            actor=request.actor, drive=request.drive, operation=request.operation, keyed=False, incoming=incoming
-        )
+        async with self._incoming.turn():
+            with await self._staging.open(request.pack) as pack:
+                size = await asyncio.to_thread(check_size, pack, limit)
+                async with self._room_for(size.inflated):
+                    return await self._write(CheckedPush, request, incoming=await self._on_scratch(request, inspect))
 
-    async def unpack(self, request: Import) -> CheckedImport:
-        """Unpack and inspect an import, and return the write request that merges it."""
-        unpacker = Unpacker(request, self._settings.limits, self._guard, self._settings.max_push_bytes)
-        return CheckedImport(
-            actor=request.actor,
-            drive=request.drive,
-            operation=request.operation,
-            keyed=False,
-            unpacked=await self._on_scratch(request, unpacker.unpack),
-            dry_run=request.dry_run,
-        )
+    async def import_archive(self, request: Import) -> BaseModel:
+        """Unpack and inspect an import, and have the writer merge it."""
+        settings, limits = self._settings, self._settings.limits
+        async with self._incoming.turn():
+            with await self._staging.open(request.archive) as archive, TemporaryFile() as spare:
+                max_bytes = max(limits.drive_bytes, settings.max_push_bytes)
+                unpacker = Unpacker(
+                    request, archive, spare, limits, self._guard, max_bytes, settings.max_imported_history_bytes
+                )
+                async with self._room_for(await asyncio.to_thread(unpacker.measure)):
+                    unpacked = await self._on_scratch(request, unpacker.unpack)
+                    return await self._write(CheckedImport, request, unpacked=unpacked, dry_run=request.dry_run)
+
+    def _room_for(self, size: int) -> AbstractAsyncContextManager[None]:
+        """Return the turn in which to merge so many bytes. Memory has room for one large upload at a time."""
+        return self._large.turn() if size > _LARGE_BYTES else nullcontext()
+
+    async def _write(self, kind: type[CheckedPush | CheckedImport], request: Push | Import, **found: Any) -> BaseModel:
+        checked = kind(actor=request.actor, drive=request.drive, operation=request.operation, keyed=False, **found)
+        reply: BaseModel = await self._submit(Job(checked, None))
+        return reply
+
+    async def _send(
+        self, request: DriveRequest[Any], write: Callable[[program.ScratchRepo, IO[bytes]], object]
+    ) -> StagedFile:
+        """Have `write` fill a file from a frozen view of the drive, and stage the file for the gateway."""
+        async with self._outgoing.turn():
+            with TemporaryFile() as file:
+                await self._on_scratch(request, lambda scratch: write(scratch, file))
+                return await self._staging.put(request.drive, file)
 
     async def _on_scratch(self, request: DriveRequest[Any], work: Callable[[program.ScratchRepo], T]) -> T:
         """Run `work` in a thread, on a frozen view of the drive."""
-        async with self._room:
-            scratch = await self._submit(
-                Job(request, _scratch_of, lambda drive: not drive.repository.tip.trailer.epoch)
-            )
-            try:
-                return await asyncio.to_thread(work, scratch)
-            except CacheLost:
-                # A snapshot has replaced a pack, or the cache is damaged. The writer can tell, and load it again.
-                result: T = await self._submit(Job(request, lambda drive: work(_scratch_of(drive))))
-                return result
+        scratch = await self._submit(Job(request, _scratch_of, lambda drive: not drive.repository.tip.trailer.epoch))
+        try:
+            return await asyncio.to_thread(work, scratch)
+        except CacheLost:
+            # A snapshot has replaced a pack, or the cache is damaged. The writer can tell, and load it again.
+            result: T = await self._submit(Job(request, lambda drive: work(_scratch_of(drive))))
+            return result
 
 
 def advertise(drive: OpenDrive, request: Advertise) -> Tips:

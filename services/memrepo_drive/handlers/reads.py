@@ -13,7 +13,6 @@ from memrepo_contracts.drive import (
     FileContent,
     FileList,
     FileSize,
-    FindInDrive,
     ListCards,
     ListCommits,
     ListFiles,
@@ -27,9 +26,7 @@ from memrepo_contracts.drive import (
     ReadFile,
     Tips,
 )
-from memrepo_contracts.erasure import Found
 from memrepo_contracts.problems import Problem, bad_cursor
-from memrepo_drive.erasure import Rewriter
 from memrepo_drive.git import Commit
 from memrepo_drive.handlers import git_remote
 from memrepo_drive.history import entry_of, for_dreams, listing
@@ -106,10 +103,6 @@ def _list_commits(drive: OpenDrive, request: ListCommits, limits: Limits) -> Out
     return for_dreams.outlines(drive, commit_named(drive, request.revision), request)
 
 
-def _find_erasable(drive: OpenDrive, request: FindInDrive, limits: Limits) -> Found:
-    return Rewriter(drive, request.target, limits).find()
-
-
 def _advertise(drive: OpenDrive, request: Advertise, limits: Limits) -> Tips:
     return git_remote.advertise(drive, request)
 
@@ -122,6 +115,5 @@ HANDLERS: dict[type[DriveRequest[Any]], Callable[[OpenDrive, Any, Limits], BaseM
     ListCards: _list_cards,
     ListNotes: _list_notes,
     ListCommits: _list_commits,
-    FindInDrive: _find_erasable,
     Advertise: _advertise,
 }

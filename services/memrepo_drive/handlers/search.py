@@ -5,7 +5,6 @@ Saves therefore go on however long indexing takes, and policy is checked again b
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -21,21 +20,22 @@ from memrepo_drive.search.embedding_worker import Embedder
 from memrepo_drive.search.index import Found, Index, RevisionView
 from memrepo_drive.search.lines import Line
 from memrepo_drive.search.ranking import Meaning
+from memrepo_drive.search.vector_format import Rows
 from memrepo_drive.settings import DriveSettings
+from memrepo_drive.snapshots import VectorSpace, VectorStore
 from memrepo_drive.writer import Job
 from memrepo_notes.context import excerpt, short_hash, split_hashes
 from memrepo_notes.files import Files, Spot, block_at, entry_at, note_at
 from memrepo_notes.projects import Scope, is_archived
 from memrepo_notes.text import normalised, words
 from memrepo_runtime.bus import AskAgain
+from memrepo_runtime.fairness import FairQueue
 from memrepo_runtime.telemetry import Telemetry
 
 # A search embeds up to this many lines itself, for at most this long. More are left to the background worker.
 _OWN_LINES, _OWN_SECONDS = 400, 2.0
 _QUICK_HITS = 20
 _START_CHARS, _END_CHARS = 600, 300
-# Searches have their own pool, so that they cannot take all the threads that saves need.
-_THREADS = 4
 
 T = TypeVar("T")
 Submit = Callable[[Job], Awaitable[Any]]
@@ -49,33 +49,33 @@ class _SearchInput:
     commit: Commit
     files: Files
     is_tip: bool
+    drive: str
+    sequence: int  # of the drive's newest record
 
 
 class Searcher:
     def __init__(self, settings: DriveSettings, telemetry: Telemetry) -> None:
         self._max_chars = settings.max_entry_chars
         self._embedder = Embedder(settings.search_model, telemetry)
-        self._threads = ThreadPoolExecutor(_THREADS, "search")
+        # An organization's searches cannot take all of its threads, which its saves need too.
+        self._turns = FairQueue("searches", 12, per_org=3)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        try:
-            async with self._embedder.running():
-                yield
-        finally:
-            self._threads.shutdown(wait=False, cancel_futures=True)
+        async with self._embedder.running():
+            yield
 
-    async def search(self, request: Search, submit: Submit) -> Hits:
+    async def search(self, request: Search, submit: Submit, store: VectorStore) -> Hits:
         """Return the lines that best match a query."""
 
         def find(index: Index, view: RevisionView) -> list[Found]:
             meaning = self._meaning(request.query)
             return index.search(view, request.query, meaning, _searched(view, request), request.limit)
 
-        revision, hits, indexing = await self._answer(request, request.revision, submit, find, self._hit)
+        revision, hits, indexing = await self._answer(request, request.revision, submit, store, find, self._hit)
         return Hits(revision=revision, hits=hits, indexing=indexing)
 
-    async def find_relevant(self, request: FindRelevant, submit: Submit) -> RelevantEntries:
+    async def find_relevant(self, request: FindRelevant, submit: Submit, store: VectorStore) -> RelevantEntries:
         """Return the entries that bear on a task, and that the session has not been given yet."""
 
         def find(index: Index, view: RevisionView) -> list[Found]:
@@ -93,13 +93,14 @@ class Searcher:
             return sorted(found, key=lambda one: -one[2])[: request.limit]
 
         project = request.actor.project
-        return RelevantEntries(found=(await self._answer(request, None, submit, find, _relevant))[1])
+        return RelevantEntries(found=(await self._answer(request, None, submit, store, find, _relevant))[1])
 
     async def _answer(
         self,
         request: Search | FindRelevant,
         revision: str | None,
         submit: Submit,
+        store: VectorStore,
         find: Callable[[Index, RevisionView], list[Found]],
         shown: Callable[[OpenDrive, Files, str, Line, float], T],
     ) -> tuple[str, list[T], bool]:
@@ -107,7 +108,7 @@ class Searcher:
         await self._embedder.wait_at_start()
         taken: _SearchInput = await submit(Job(request, lambda drive: _take(drive, revision), lambda _: not revision))
         await taken.index.lock.acquire()
-        work = asyncio.get_running_loop().run_in_executor(self._threads, self._find, taken, find)
+        work = asyncio.create_task(self._find_in_turn(taken, store, find))
         # The thread goes on if this request is cancelled, and must keep the lock until it ends.
         work.add_done_callback(lambda _: self._release(taken.index))
         found, indexing = await asyncio.shield(work)
@@ -117,29 +118,48 @@ class Searcher:
                 return None
             return [shown(drive, taken.files, *one) for one in found]
 
-        results: list[T] | None = await submit(Job(request, show, lambda _: len(found) <= _QUICK_HITS))
+        def is_quick(_: OpenDrive) -> bool:
+            return len(found) <= _QUICK_HITS and all(
+                taken.files[path].is_parsed for path, line, _ in found if line.place
+            )
+
+        results: list[T] | None = await submit(Job(request, show, is_quick))
         if results is None:
             # An erasure came between.
             raise AskAgain
         return taken.commit.id, results, indexing
+
+    async def _find_in_turn(
+        self, taken: _SearchInput, store: VectorStore, find: Callable[[Index, RevisionView], list[Found]]
+    ) -> tuple[list[Found], bool]:
+        """Fetch the drive's stored vectors, the first time that there is a model, and then run `_find` in a thread."""
+        async with self._turns.turn():
+            index, stored = taken.index, list[Rows]()
+            if (encoder := self._embedder.encoder) and not index.has_stored_vectors:
+                space = VectorSpace(taken.drive, taken.commit.trailer.epoch, taken.sequence, encoder.id, encoder.size)
+                stored, index.has_stored_vectors = await store.open(space, index), True
+            return await asyncio.to_thread(self._find, taken, stored, find)
 
     def _release(self, index: Index) -> None:
         index.lock.release()
         self._embedder.catch_up(index.vectors.backlog)
 
     def _find(
-        self, taken: _SearchInput, find: Callable[[Index, RevisionView], list[Found]]
+        self, taken: _SearchInput, stored: list[Rows], find: Callable[[Index, RevisionView], list[Found]]
     ) -> tuple[list[Found], bool]:
         """Update the index and run `find` on it. Also return whether some vectors are still missing."""
         index = taken.index
         view = index.view(taken.commit.tree, taken.files, is_tip=taken.is_tip)
         # In this order, since the model may arrive between the two.
         is_loading, encoder = self._embedder.is_loading, self._embedder.encoder
-        if encoder or is_loading:
-            index.ask_for_vectors(view)
-        if encoder and len(index.vectors.backlog.texts) <= _OWN_LINES and index.vectors.backlog not in self._embedder:
+        if not (encoder and index.has_stored_vectors):
+            return find(index, view), is_loading or encoder is not None
+        while stored:
+            index.vectors.add(stored.pop())
+        index.ask_for_vectors(view)
+        if len(index.vectors.backlog.texts) <= _OWN_LINES and index.vectors.backlog not in self._embedder:
             index.vectors.backlog.work(encoder, _OWN_SECONDS)
-        return find(index, view), index.vectors.awaited(view.rows) if encoder else is_loading
+        return find(index, view), index.vectors.awaited(view.rows)
 
     def _meaning(self, query: str) -> Meaning | None:
         """Return the query's embedding, or None if there is no model or it cannot read the query."""
@@ -150,8 +170,7 @@ class Searcher:
         return Meaning(vector, len(asked), encoder.pieces(" ".join(asked)))
 
     def _hit(self, drive: OpenDrive, files: Files, path: str, line: Line, score: float) -> Hit:
-        note = note_at(files, path)
-        if note and line.place:
+        if line.place and (note := note_at(files, path)):
             return Hit(**vars(entry_of(entry_at(path, note, *line.place), drive.history_index)), score=score)
         text = line.text.strip()[: self._max_chars]
         return Hit(id=None, path=path, line=line.number, section=line.section, text=text, score=score)
@@ -198,4 +217,5 @@ def _parts_of(task: str) -> list[str]:
 def _take(drive: OpenDrive, revision: str | None) -> _SearchInput:
     """Take a revision's files for another thread to read, which is safe because they never change."""
     commit = reads.commit_named(drive, revision)
-    return _SearchInput(drive.index, commit, drive.repository.files_at(commit), commit.id == drive.repository.tip.id)
+    files, is_tip = drive.repository.files_at(commit), commit.id == drive.repository.tip.id
+    return _SearchInput(drive.index, commit, files, is_tip, drive.id, drive.sequence)

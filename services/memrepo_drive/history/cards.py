@@ -1,12 +1,12 @@
 """Builds the card of a commit. A card is the same whether the save is answered, retried or listed in the history."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from datetime import UTC, datetime
 
 from memrepo_contracts import cards
 from memrepo_drive.git import Changes, Commit, CommitTrailer
 from memrepo_drive.open_drive import OpenDrive
-from memrepo_notes.diff import FileReport, HistoryIndex, compare, report, summarise, unified
+from memrepo_notes.diff import FileReport, HistoryIndex, Reports, compare_in_parts, report, summarise, unified
 from memrepo_notes.files import File, Files, NoteEntry, entry_at, is_markdown
 from memrepo_notes.remarks import Remark
 
@@ -36,10 +36,11 @@ def entry_of(entry: NoteEntry, history_index: HistoryIndex) -> cards.Entry:
     )
 
 
-def diff_of(drive: OpenDrive, commit: Commit, *, whole: bool = True) -> CommitDiff:
+def diff_of(drive: OpenDrive, commit: Commit, *, whole: bool = True, keys: Container[str] = ()) -> CommitDiff:
     """Compare a commit with its first parent.
 
-    With `whole=False`, added and deleted files that a card has no room for are only named, and not parsed.
+    With `whole=False`, added and deleted files that a card has no room for are only named, and not parsed. In any
+    case such added notes list only their entries with one of `keys`.
     """
     repository = drive.repository
     parent = repository.commit_at(commit.parent or commit.id)
@@ -48,7 +49,7 @@ def diff_of(drive: OpenDrive, commit: Commit, *, whole: bool = True) -> CommitDi
     for one in named:
         del changes[one.path]
     new = {path: repository.file(path, oid) for path, (_, oid) in changes.items() if oid}
-    for path in filter(is_markdown, new):
+    for path in (path for path, (was, now) in changes.items() if was and now and is_markdown(path)):
         # Parsed first, so that the version before it can be parsed as a change to it.
         _ = new[path].note
     old = {path: repository.file(path, oid, new.get(path)) for path, (oid, _) in changes.items() if oid}
@@ -56,8 +57,11 @@ def diff_of(drive: OpenDrive, commit: Commit, *, whole: bool = True) -> CommitDi
         # A file has moved from or to a path whose content is the same as before.
         if file := repository.file_at(commit, path):
             old[path] = new[path] = file
-    files = report(compare(old, new, commit.trailer.known_edits, changes.keys()))
-    return sorted([*files, *named], key=lambda file: file.path), old, new
+    reports = Reports(keys)
+    for diff in compare_in_parts(old, new, commit.trailer.known_edits, changes.keys()):
+        reports.add(report(diff))
+    reports.add(named)
+    return reports.files, old, new
 
 
 def _beyond_room(drive: OpenDrive, commit: Commit, changes: Changes) -> list[FileReport]:
@@ -118,7 +122,7 @@ def card_of(drive: OpenDrive, commit: Commit, diff: CommitDiff | None = None) ->
                     for was, now in revised
                 ],
                 diff=unified(file, before, after),
-                truncated=len(added) + len(removed) + 2 * len(revised) < len(file.entries),
+                truncated=len(added) + len(removed) + 2 * len(revised) < len(file.entries) + file.unlisted,
             )
         )
         size += len(changes[-1].diff.encode())

@@ -61,7 +61,7 @@ def _of_path(drive: OpenDrive, commits: Iterator[Commit], path: str) -> Iterator
 
 def _of_entry(drive: OpenDrive, commits: Iterator[Commit], entry: str) -> Iterator[Commit]:
     """Yield the commits that changed an entry, following it back through revisions."""
-    fate = drive.history_index.since(0).fate(entry)
+    fate = drive.history_index.since(0, of=[entry]).fate(entry)
     keys = {
         key_in(entry),
         *(key_in(successor) for successor, sure in (fate.successors if fate else {}).items() if sure),
@@ -69,7 +69,7 @@ def _of_entry(drive: OpenDrive, commits: Iterator[Commit], entry: str) -> Iterat
     for commit in commits:
         touched = commit.trailer.keys
         if touched is None:
-            touched = [found.key for file in diff_of(drive, commit)[0] for found in file.entries]
+            touched = [found.key for file in diff_of(drive, commit, keys=keys)[0] for found in file.entries]
         if not keys.isdisjoint(touched):
             yield commit
             keys |= {

@@ -1,4 +1,4 @@
-"""Imports a zip or a git bundle: `unpack.py` checks it outside the writer, then `apply.py` merges it."""
+"""Imports notes or facts: `unpack.py` checks it outside the writer, then `apply.py` merges it."""
 
 from memrepo_drive.imports.apply import CheckedImport, Importer
 from memrepo_drive.imports.unpack import Unpacker

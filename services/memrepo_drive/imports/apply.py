@@ -12,15 +12,20 @@ from memrepo_contracts.problems import Problem
 from memrepo_drive.git import Commit, Repository, trailer_of
 from memrepo_drive.history import card_of, diff_of
 from memrepo_drive.imports.replay_history import replay
+from memrepo_drive.imports.session_loads import session_loads
 from memrepo_drive.imports.unpack import UnpackedImport
 from memrepo_drive.open_drive import OpenDrive, PreparedCommit
 from memrepo_drive.push import merge_base, place_of
 from memrepo_notes.diff import SaveRecord, summarise
 from memrepo_notes.files import MEMORY, NEW_MEMORY, changed_paths, conflict_markers, original_of
-from memrepo_notes.imports import FolderMerge, RemovedContent
+from memrepo_notes.imports import Fact, FactLayout, FolderMerge, RemovedContent
 from memrepo_notes.limits import Limits
-from memrepo_notes.save import Saved, check_save
+from memrepo_notes.save import Saved, check_save, day_of
 
+_NO_PROJECT = (
+    "The project of these entries is not known, so no project's sessions get them. Write `project: ID` into the note's "
+    "front matter, or revert this and import with 'project'."
+)
 _AGAIN = "These files were imported before. What has been done to them since stays as it is."
 
 
@@ -47,6 +52,7 @@ class Importer:
         self._now = now
         self._skipped = dict(unpacked.folder.skipped)
         self._warnings = list(unpacked.warnings)
+        self._files = repository.files  # as they are once the import is done
         history = unpacked.history
         self._new_history = history if history and not repository.objects.kind_of(bytes.fromhex(history.head)) else None
 
@@ -68,6 +74,7 @@ class Importer:
     def preview(self) -> tuple[PreparedCommit, Card]:
         """Merge and check the imported files, and return their commit with the card of the whole import."""
         repository, prepared = self._drive.repository, self._check(self._merge())
+        self._files = prepared.files
         as_if_made = repository.tip._replace(message=prepared.message, trailer=prepared.trailer)
         return prepared, card_of(self._drive, as_if_made, (prepared.checked.files, repository.files, prepared.files))
 
@@ -95,11 +102,12 @@ class Importer:
         return prepared
 
     def reply(self, card: Card) -> Imported:
-        """Return the card with the import's own warnings and its skipped files."""
+        """Return the card with the import's own warnings, its skipped files, and what sessions will load."""
         return Imported(
             **{**dict(card), "warnings": [*self._warnings, *card.warnings]},
             skipped=[Skipped(path=path, reason=reason) for path, reason in sorted(self._skipped.items())],
             dry_run=self._request.dry_run,
+            loads=session_loads(self._files, (file.path for file in card.files), self._limits.context_bytes),
         )
 
     def _merge(self) -> Saved:
@@ -115,7 +123,19 @@ class Importer:
         conflict_markers.check({} if unpacked.is_export else files, repository.files, "and import again.")
         removed = partial(_removed_from, repository, commits, reverts)
         merge = FolderMerge(repository.files, self._drive.history_index, reverts, removed, self._skipped)
-        return merge.merge(files, unpacked.index)
+        return (
+            merge.merge(files, unpacked.index) if unpacked.facts is None else self._merge_facts(merge, unpacked.facts)
+        )
+
+    def _merge_facts(self, merge: FolderMerge, facts: list[Fact]) -> Saved:
+        today = day_of(self._now)
+        expired = {fact.origin: "It has expired." for fact in facts if (fact.expires or today) < today}
+        self._skipped |= expired
+        layout = FactLayout((fact for fact in facts if fact.origin not in expired), merge.tip)
+        files = layout.named(merge.merge(layout.files, MEMORY).files)
+        unnamed = [path for owner, path in layout.main_notes.items() if owner.name and path in files]
+        self._warnings += [Advice(code="no_project", path=path, detail=_NO_PROJECT) for path in unnamed]
+        return Saved(files, changed_paths(merge.tip, files))
 
     def _check(self, saved: Saved) -> PreparedCommit:
         repository, actor = self._drive.repository, self._request.actor

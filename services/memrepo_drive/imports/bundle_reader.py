@@ -13,14 +13,14 @@ from memrepo_notes.limits import Limits
 _SIGNATURES = (b"# v2 git bundle\n", b"# v3 git bundle\n")
 _LINE = re.compile(rb"(-?)([0-9a-f]{40})(?: (.*))?", re.DOTALL)
 _USUAL = (b"HEAD", b"refs/heads/main", b"refs/heads/master")
-_MAX_HEADER_BYTES = 1 << 20
+MAX_HEADER_BYTES = 1 << 20
 _REMEDY = "Make it with `git bundle create memory.bundle HEAD`."
 
 
 class Bundle(NamedTuple):
     head: str
     prerequisites: list[str]
-    pack: bytes
+    pack_at: int  # the offset of the pack
     sources: str | None  # the id of the blob with an export's source links
 
 
@@ -29,8 +29,8 @@ def is_bundle(data: bytes) -> bool:
 
 
 def parse(data: bytes) -> Bundle:
-    """Split a bundle into its header and its pack, and choose the branch to import."""
-    end = data.find(b"\n\n", 0, _MAX_HEADER_BYTES)
+    """Read the header from a bundle's first `MAX_HEADER_BYTES`, and choose the branch to import."""
+    end = data.find(b"\n\n", 0, MAX_HEADER_BYTES)
     if end < 0 or not is_bundle(data):
         raise damaged()
     refs, prerequisites = {}, []
@@ -48,7 +48,7 @@ def parse(data: bytes) -> Bundle:
     head = next((refs[name] for name in _USUAL if name in refs), branches.pop() if len(branches) == 1 else None)
     if head is None:
         raise Problem("invalid", f"The bundle has no HEAD, main or master, and not just one other branch. {_REMEDY}")
-    return Bundle(head, prerequisites, data[end + 2 :], refs.get(program.SOURCES.encode()))
+    return Bundle(head, prerequisites, end + 2, refs.get(program.SOURCES.encode()))
 
 
 def members_of(tree: bytes, read: Read, limits: Limits, max_bytes: int) -> list[ArchiveMember]:

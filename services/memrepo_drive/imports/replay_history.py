@@ -10,7 +10,7 @@ from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.push import IncomingCommits
 from memrepo_notes.diff import KnownEdits, SaveRecord, summarise
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import MEMORY, File, Files, SimilarityIndex
+from memrepo_notes.files import MEMORY, File, Files
 from memrepo_notes.limits import Limits
 from memrepo_notes.save import Saved, check_save
 from memrepo_notes.text import normalised
@@ -31,7 +31,8 @@ def replay(drive: OpenDrive, history: IncomingCommits, sources: dict[str, str], 
     def read(oid: bytes) -> bytes:
         return history.objects.read(oid, repository.objects)
 
-    limits = Limits(drive_files=sys.maxsize, drive_bytes=sys.maxsize, context_bytes=sys.maxsize)
+    most = sys.maxsize
+    limits = Limits(drive_files=most, drive_bytes=most, context_bytes=most, note_lines=most, drive_lines=most)
     done, latest = None, 0.0
     for revision in reversed(line):
         data, tip = read(bytes.fromhex(revision)), repository.tip
@@ -54,7 +55,7 @@ def replay(drive: OpenDrive, history: IncomingCommits, sources: dict[str, str], 
         )
         saved = Saved(files, touched, _known_edits(claim, repository.files, files) if claim else KnownEdits())
         try:
-            result = check_save(repository.files, repository.size, saved, save_record, SimilarityIndex({}), limits)
+            result = check_save(repository.files, repository.size, saved, save_record, None, limits)
         except Refused:
             continue
         done = tree

@@ -1,29 +1,41 @@
 """Unpacks an import and checks it for credentials, erased text and size. This blocks, so run it in a thread."""
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from typing import IO, NamedTuple
 
 from memrepo_contracts.cards import Advice
 from memrepo_contracts.drive import Import
 from memrepo_contracts.problems import Problem
 from memrepo_drive.credential_guard import CredentialGuard
-from memrepo_drive.git import CommitTrailer, check_size, commits, program
+from memrepo_drive.git import CommitTrailer, PackSize, check_size, commits, program
 from memrepo_drive.imports import bundle_reader
 from memrepo_drive.imports import source_links as sources
+from memrepo_drive.imports.other_products import FactReader
 from memrepo_drive.push import CommitInspector, IncomingCommits, Read
 from memrepo_notes.erasure import ErasedFingerprints
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, is_markdown, paths
-from memrepo_notes.imports import ArchiveMember, ImportedFolder, find_user_export, zip_reader
+from memrepo_notes.imports import ArchiveMember, Fact, FoundFacts, ImportedFolder, find_user_export, zip_reader
 from memrepo_notes.imports import folder as folders
 from memrepo_notes.limits import Limits
 
 _MAX_COMMITS = 100_000
 # A note that has grown to 1 MiB in 10,000 saves has 5 GiB in all of its versions.
 _MAX_RATIO = 128
+# A pack of real text inflates to less than this many times its size. One that goes beyond that is refused early.
+_MAX_INFLATION, _MAX_INFLATED = 16, 2 << 30
+# A history is measured in our own deltas. It is not inspected if git's are this many times over the limit.
+_BEYOND_DOUBT = 2
+_TOO_LARGE = "It is too large."
 _OR_SKIP = "Or import with on_secret=skip, which leaves it out."
+_UNKNOWN = (
+    "The body is neither a git bundle nor a zip, nor mem0's JSON, which starts with [ or {. Send one as it is, not in "
+    "a form. For a CLAUDE.md, name its 'project' or format=claude-code."
+)
 _HIDDEN = "(a name that holds a credential)"
 
 
@@ -33,6 +45,7 @@ class UnpackedImport:
 
     epoch: int  # the drive's epoch when the import was checked
     folder: ImportedFolder = field(default_factory=ImportedFolder)
+    facts: list[Fact] | None = None  # in place of the folder's files, if it comes from another product
     index: str = MEMORY  # where the folder's own MEMORY.md goes
     content_hash: str = ""  # of its files, by which a second import of them is known
     is_export: bool = False
@@ -41,43 +54,95 @@ class UnpackedImport:
     warnings: list[Advice] = field(default_factory=list)
 
 
+class _MeasuredBundle(NamedTuple):
+    header: bundle_reader.Bundle
+    file: IO[bytes]
+    size: PackSize
+
+
 @dataclass
 class Unpacker:
+    """Call `measure`, which holds little in memory, and then `unpack`."""
+
     request: Import
+    archive: IO[bytes]
+    spare: IO[bytes]  # an empty file, for the bundle in a user's export
     limits: Limits
     guard: CredentialGuard
-    max_bytes: int
+    max_bytes: int  # of the newest files
+    max_history_bytes: int
 
     def __post_init__(self) -> None:
         self._erased = ErasedFingerprints(self.request.mark_keys, self.request.marks)
+        self._members: list[ArchiveMember] | None = None
+        self._skipped: dict[str, str] = {}
+        self._pack: _MeasuredBundle | None = None
+
+    def measure(self) -> int:
+        """Read the archive's headers, and return how many bytes it unpacks to, or raise `Problem`."""
+        start = self.archive.read(bundle_reader.MAX_HEADER_BYTES)
+        if bundle_reader.is_bundle(start):
+            return self._measure_bundle(self.archive)
+        if not zip_reader.is_zip(start):
+            return self.archive.seek(0, os.SEEK_END)
+        with self._refusals():
+            members = zip_reader.members_of(self.archive, self.limits)
+            # Of a user's export, only the bundle is unpacked.
+            bundle, self._members, self._skipped = find_user_export(members) or (None, members, {})
+            if bundle is None or bundle.chunks is None:
+                return sum(member.size for member in self._members)
+            # A bundle is compressed already, so a real one is hardly larger than the zip.
+            if bundle.size > max(self.max_bytes, 2 * self.archive.seek(0, os.SEEK_END)):
+                raise self._too_large()
+            self.spare.writelines(bundle.chunks())
+        return self._measure_bundle(self.spare)
+
+    def _measure_bundle(self, file: IO[bytes]) -> int:
+        inflated = min(self.max_history_bytes + _MAX_INFLATION * file.seek(0, os.SEEK_END), _MAX_INFLATED)
+        file.seek(0)
+        header = bundle_reader.parse(file.read(bundle_reader.MAX_HEADER_BYTES))
+        file.seek(header.pack_at)
+        with self._bundle_errors():
+            self._pack = _MeasuredBundle(header, file, check_size(file, self.max_bytes, _MAX_RATIO, inflated))
+        return self._pack.size.inflated
 
     def unpack(self, scratch: program.ScratchRepo) -> UnpackedImport:
         """Return the checked content of the request's archive, or raise `Problem`."""
-        try:
+        with self._refusals():
             return self._unpack(scratch)
+
+    @contextmanager
+    def _refusals(self) -> Iterator[None]:
+        try:
+            yield
         except Refused as refusal:
             self.guard.check_text(refusal.detail, "A file's name")
             raise Problem(refusal.code, refusal.detail) from refusal
 
     def _unpack(self, scratch: program.ScratchRepo) -> UnpackedImport:
-        data, limits, unpacked = self.request.archive, self.limits, UnpackedImport(self.request.epoch)
+        limits, unpacked = self.limits, UnpackedImport(self.request.epoch)
+        if found := FactReader(self.request, self.archive, limits, self.guard, self._erased, self.max_bytes).read():
+            return self._of_facts(unpacked, found)
         if prefix := self.request.prefix.removesuffix("/"):
             self.guard.check_text(prefix, "The prefix")
             unpacked.index = paths.clean(f"{prefix}/{MEMORY}", limits)
-        if bundle_reader.is_bundle(data):
-            self._bundle(unpacked, scratch, bundle_reader.parse(data))
-        elif zip_reader.is_zip(data):
-            self._zip(unpacked, scratch, zip_reader.members_of(data, limits))
+            paths.check_new(unpacked.index)
+        if self._pack:
+            self._bundle(unpacked, scratch, self._pack)
+        elif self._members is not None:
+            self._zip(unpacked, self._members)
+        elif self.archive.seek(0, os.SEEK_END):
+            raise Problem("invalid", _UNKNOWN)
         else:
-            raise Problem("invalid", "The body is neither a git bundle nor a zip. Send one as it is, not in a form.")
+            raise Problem("invalid", "The import is empty. Check the file, or export it again.")
+        unpacked.folder.skipped |= self._skipped
         self._screen_skipped(unpacked.folder)
         if prefix:
             unpacked.folder = folders.under(prefix, unpacked.folder, limits)
         files, content_hash = unpacked.folder.files, blake2b(digest_size=12)
         for path in sorted(files):
             content_hash.update(path.encode() + b"\0" + files[path].id)
-            # Parsed here, so that the writer need not.
-            if is_markdown(path) and files[path].note is None:
+            if is_markdown(path) and not files[path].is_text:
                 detail = f"'{path}' is not text (it has a NUL byte), so it is kept as a file without entries."
                 unpacked.warnings.append(Advice(code="not_text", path=path, detail=detail))
         unpacked.content_hash = content_hash.hexdigest()
@@ -88,20 +153,23 @@ class Unpacker:
         ]
         return unpacked
 
-    def _zip(self, unpacked: UnpackedImport, scratch: program.ScratchRepo, members: list[ArchiveMember]) -> None:
-        """Unpack a zip. If it is a user's export, unpack the bundle inside it."""
-        bundle, members, skipped = find_user_export(members) or (None, members, {})
-        if bundle and bundle.size > self.max_bytes:
-            raise self._too_large()
-        if bundle:
-            self._bundle(unpacked, scratch, bundle_reader.parse(bundle.read()))
-        else:
-            unpacked.folder = folders.unpack(members, self.limits, self.max_bytes, is_zip=True, verbatim=False)
-            self._screen(unpacked.folder)
-        unpacked.folder.skipped |= skipped
+    def _of_facts(self, unpacked: UnpackedImport, found: FoundFacts) -> UnpackedImport:
+        unpacked.facts, unpacked.folder.skipped = found.facts, found.skipped
+        unpacked.content_hash = blake2b(repr(found.facts).encode(), digest_size=12).hexdigest()
+        self._screen_skipped(unpacked.folder)
+        if found.missing:
+            detail = f"mem0 counts {found.missing:,} more memories than the export has. Import its other pages too."
+            unpacked.warnings.append(Advice(code="partial_export", path=MEMORY, detail=detail))
+        return unpacked
 
-    def _bundle(self, unpacked: UnpackedImport, scratch: program.ScratchRepo, bundle: bundle_reader.Bundle) -> None:
+    def _zip(self, unpacked: UnpackedImport, members: list[ArchiveMember]) -> None:
+        unpacked.folder = folders.unpack(members, self.limits, self.max_bytes, is_zip=True, verbatim=False)
+        self._screen(unpacked.folder)
+
+    def _bundle(self, unpacked: UnpackedImport, scratch: program.ScratchRepo, measured: _MeasuredBundle) -> None:
         """Unpack a bundle's newest files, and its history if that can be kept."""
+        bundle, file, size = measured
+        file.seek(bundle.pack_at)
         if any(scratch.objects.kind_of(bytes.fromhex(one)) != "commit" for one in bundle.prerequisites):
             raise Problem(
                 "invalid",
@@ -110,8 +178,7 @@ class Unpacker:
             )
         with ExitStack() as stack:
             with self._bundle_errors():
-                count = check_size(bundle.pack, self.max_bytes, _MAX_RATIO)
-                read = stack.enter_context(program.unpacked(scratch._replace(epoch=0), bundle.pack if count else None))
+                read = stack.enter_context(program.unpacked(scratch._replace(epoch=0), file if size.objects else None))
                 kind, head = read(bytes.fromhex(bundle.head))
                 if kind != "commit":
                     raise bundle_reader.damaged()
@@ -131,7 +198,8 @@ class Unpacker:
             if found := sources.decode(listed):
                 self.guard.check_text("\n".join(set(found.values())), "The bundle's list of sources")
                 unpacked.sources = {at: source for at, source in found.items() if not self._erased.found_in(source)}
-            if why := self._history(unpacked, scratch, read, bundle.head):
+            is_too_large = size.inflated > _BEYOND_DOUBT * self.max_history_bytes
+            if why := _TOO_LARGE if is_too_large else self._history(unpacked, scratch, read, bundle.head):
                 detail = f"The files are imported without the bundle's history. {why}"
                 unpacked.warnings.append(Advice(code="history_dropped", path=unpacked.index, detail=detail.strip()))
 
@@ -143,8 +211,9 @@ class Unpacker:
                 raise Problem("unknown_base", "It contains text that was erased from the drive.")
 
         inspector = CommitInspector(
-            scratch.objects, read, self.limits, self.guard, self.max_bytes, "", _MAX_COMMITS, _MAX_RATIO
+            scratch.objects, read, self.limits, self.guard, self.max_history_bytes, "", _MAX_COMMITS, _MAX_RATIO
         )
+        inspector.allows_any_name = unpacked.is_export
         if self.request.marks:
             inspector.screen = screen
         try:
@@ -152,7 +221,7 @@ class Unpacker:
         except Problem as problem:
             if problem.code == "secret_detected" and not self.request.skip_secrets:
                 raise Problem(problem.code, f"In the bundle's history: {problem.detail} {_OR_SKIP}") from problem
-            return "It is too large." if problem.code == "too_large" else problem.detail
+            return _TOO_LARGE if problem.code == "too_large" else problem.detail
         if unpacked.folder.is_moved or unpacked.index != MEMORY:
             return "They have other paths there, under which an erasure would not find them."
         unpacked.history = history
@@ -195,7 +264,7 @@ class Unpacker:
             raise bundle_reader.damaged() from problem
 
     def _too_large(self) -> Problem:
-        detail = f"The bundle is over {self.max_bytes:,} bytes unpacked. Import its newest files as a zip."
+        detail = "The bundle is too large once it is unpacked. Import its newest files as a zip."
         return Problem("too_large", detail)
 
 

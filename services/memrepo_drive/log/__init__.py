@@ -5,13 +5,14 @@ Start at `log.py`.
 
 from memrepo_drive.log.blob_names import new_name, sweep
 from memrepo_drive.log.event_relay import PARTITION, EventRelay
-from memrepo_drive.log.log import STREAMS, Log, Tail, number_of
+from memrepo_drive.log.log import FILLER, STREAMS, Log, Tail, number_of, stream_of, subject_of
 from memrepo_drive.log.records import (
     Ledger,
     Receipt,
     Record,
     Snapshot,
     TipCache,
+    decode_record,
     decode_segment,
     decode_tip_cache,
     encode_segment,
@@ -19,6 +20,7 @@ from memrepo_drive.log.records import (
 )
 
 __all__ = [
+    "FILLER",
     "PARTITION",
     "STREAMS",
     "EventRelay",
@@ -30,11 +32,14 @@ __all__ = [
     "Tail",
     "TipCache",
     "blob_names",
+    "decode_record",
     "decode_segment",
     "decode_tip_cache",
     "encode_segment",
     "encode_tip_cache",
     "new_name",
     "number_of",
+    "stream_of",
+    "subject_of",
     "sweep",
 ]

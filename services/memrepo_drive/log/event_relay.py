@@ -16,7 +16,7 @@ from memrepo_drive.log.log import STREAMS, Log, number_of
 from memrepo_runtime.bus import EventLog, Stop
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.single_flight import SingleFlight
-from memrepo_runtime.storage import Fenced
+from memrepo_runtime.storage import Fenced, Unsealable
 from memrepo_runtime.tasks import wait_for
 from memrepo_runtime.telemetry import Telemetry
 
@@ -150,6 +150,10 @@ class EventRelay:
         if not self._through:
             self._fence, self._through = await self._stored()
         ends = await self._log.ends() if scan else [0] * STREAMS
+        for stream in range(STREAMS):
+            if scan and ends[stream] < self._through[stream]:
+                self._logger.warning("a log ends before its published records", stream=stream, end=ends[stream])
+                await self._log.skip_to(stream, self._through[stream])
         batch: list[StoredEvent] = []
         self._is_whole = True
         for stream in range(STREAMS):
@@ -186,8 +190,8 @@ class EventRelay:
     async def _read(self, stream: int, after: int) -> tuple[int, list[StoredEvent]] | None:
         try:
             return await self._log.events_after(stream, after)
-        except ValueError as error:
-            # Nothing is skipped: this stream waits for a release that can read the record, and the others go on.
+        except (ValueError, Unsealable) as error:
+            # Nothing is skipped: this stream waits for a repair, or for a release that can read it. The others go on.
             self._logger.error("cannot read a record for its events", stream=stream, after=after, exc_info=error)
             self._is_whole = False
             return None

@@ -3,21 +3,35 @@
 Every append names the sequence of the record before it, and the server refuses the append if that record is not the
 newest. This is the fence: of two writers only one wins, whatever the leases say. A drive's newest record is never
 removed, because the fence would go with it.
+
+Each record names the one before it, and the drive's head names the newest, so the loss of any record is noticed.
 """
 
 import asyncio
 from dataclasses import dataclass, field
-
-from nats.js import JetStreamContext, errors
 
 from memrepo_contracts.events import StoredEvent
 from memrepo_contracts.ids import partition_of
 from memrepo_drive.git import Delta
 from memrepo_drive.log.blob_names import STORE, new_name
 from memrepo_drive.log.records import Record, Snapshot, decode_record, encode_record
-from memrepo_runtime.storage import INLINE_BYTES, BlobStore, Stored, Stores, Stream
+from memrepo_runtime.storage import (
+    INLINE_BYTES,
+    BlobStore,
+    Head,
+    Heads,
+    Missing,
+    SealingJetStream,
+    Stored,
+    Stores,
+    Stream,
+)
 
 STREAMS = 16
+# In the place of a drive's id, this marks a message that only uses up a sequence.
+FILLER = "filler"
+
+_FILLERS_AT_ONCE = 64
 
 
 @dataclass
@@ -30,13 +44,16 @@ class Tail:
 
 
 class Log:
-    def __init__(self, js: JetStreamContext, blobs: BlobStore) -> None:
+    def __init__(self, js: SealingJetStream, blobs: BlobStore) -> None:
         self._streams = [Stream(js, f"MEMREPO_LOG_{n}") for n in range(STREAMS)]
         self.blobs = blobs
+        self.keys = js.keys
+        self.heads = Heads(js)
 
     @classmethod
     async def open(cls, stores: Stores) -> "Log":
         await asyncio.gather(*(stores.stream(f"MEMREPO_LOG_{n}", f"memrepo.log.{n}.*") for n in range(STREAMS)))
+        await stores.heads()
         return cls(stores.js, await stores.blob_store(STORE))
 
     async def append(self, drive: str, record: Record, deltas: dict[bytes, Delta]) -> int:
@@ -52,20 +69,23 @@ class Log:
             stub = Record(format=1, previous=record.previous, tip=record.tip, reference=name)
             stub.events = record.events
             data = encode_record(stub, {})
-        return await self._stream(drive).append(subject_of(drive), data, record.previous)
+        sequence = await self._stream(drive).append(subject_of(drive), data, record.previous)
+        self.heads.record_soon(subject_of(drive), Head(sequence=sequence, revision=record.tip))
+        return sequence
 
     async def read(self, drive: str) -> Tail:
-        """Return the drive's records since its last snapshot.
+        """Return the drive's records since its last snapshot. Raise `Missing` if one of them is not there.
 
         This follows each record's pointer to the one before, which is several times faster than scanning by subject.
         """
         stream = self._stream(drive)
-        stored = await stream.newest(subject_of(drive))
+        stored = await self.heads.newest(stream, subject_of(drive), lambda data: decode_record(data)[0].tip)
         if stored is None:
             return Tail()
         tail = Tail(stored.sequence)
         fetched: dict[int, Stored | None] = {}
-        while stored:
+        # After damage, NATS may have given a lost record's sequence to another drive.
+        while stored and stored.data and stored.subject == subject_of(drive):
             record, deltas = decode_record(stored.data)
             if record.reference:
                 record, deltas = decode_record(await self.blobs.get(record.reference))
@@ -79,8 +99,23 @@ class Log:
                 wanted = [at for back in (0, *record.earlier) if (at := record.previous - back) > covered]
                 fetched = dict(zip(wanted, await asyncio.gather(*map(stream.at, wanted)), strict=True))
             stored = fetched[record.previous]
-        # A record is missing. Another instance's snapshot may just have trimmed it, so the caller retries.
-        raise errors.NotFoundError
+        # Another instance's snapshot may just have trimmed the record, so the caller retries.
+        raise Missing(stream.name)
+
+    async def check_snapshot(self, drive: str) -> None:
+        """Read back the newest snapshot's record and its new segment. Call this before removing what they replace."""
+        if snapshot := (await self.read(drive)).snapshot:
+            await self.blobs.get(snapshot.segments[-1])
+
+    async def skip_to(self, stream: int, sequence: int) -> None:
+        """Make sure that the stream's next record comes after this sequence.
+
+        NATS gives the sequences of lost records out again, whereas snapshots and the relay rely on their order.
+        """
+        log, subject = self._streams[stream], f"memrepo.log.{stream}.{FILLER}"
+        while (gap := sequence - (await log.bounds())[1]) > 0:
+            await asyncio.gather(*(log.append(subject, b"") for _ in range(min(gap, _FILLERS_AT_ONCE))))
+        await log.purge(subject)
 
     async def ends(self) -> list[int]:
         """Return the last sequence of each stream."""
@@ -89,7 +124,8 @@ class Log:
     async def events_after(self, stream: int, sequence: int) -> tuple[int, list[StoredEvent]] | None:
         """Return the sequence and the events of a stream's next record, whichever drive it belongs to."""
         stored = await self._streams[stream].next(sequence, f"memrepo.log.{stream}.*")
-        return (stored.sequence, decode_record(stored.data)[0].events) if stored else None
+        # A filler is empty. So is a record whose key has just been retired, but its events are published by then.
+        return (stored.sequence, decode_record(stored.data)[0].events if stored.data else []) if stored else None
 
     async def trim(self, drive: str, covered: int) -> None:
         """Remove the drive's records up to and including sequence `covered`."""

@@ -4,6 +4,7 @@ Each is a four-byte length, a JSON head of that length with the format version, 
 alias, the alias is its stored name and must not change.
 """
 
+import base64
 import struct
 import zlib
 from typing import Literal, NamedTuple, TypeVar
@@ -25,6 +26,7 @@ class Receipt(NamedTuple):
     revision: str
     unchanged_at: float | None = None  # when it was found to change nothing; otherwise the revision is its commit
     remarks: tuple[Remark, ...] = ()
+    key: int = 0  # for the latest erasure, the id of the key that seals the new history
 
 
 class Ledger(BaseModel, validate_by_name=True, serialize_by_alias=True):
@@ -42,6 +44,7 @@ class TipCache(BaseModel, validate_by_name=True, serialize_by_alias=True):
     name: str
     has_all_files: bool  # or else MEMORY.md alone
     has_save_records: bool = Field(alias="has_trails")
+    lists_omitted: bool = False  # it says what it leaves out, so a drive that was loaded from it can be written to
 
 
 class Snapshot(BaseModel, validate_by_name=True, serialize_by_alias=True):
@@ -71,6 +74,7 @@ class _SegmentHead(Ledger):
 
 class _TipCacheHead(Ledger):
     objects: list[tuple[str, Kind, int]]  # the id, kind and size of each; one zlib stream of them all follows
+    omitted: str = ""  # in base64; see `open_drive/omitted.py`
 
 
 Head = TypeVar("Head", bound=Ledger)
@@ -117,19 +121,24 @@ def decode_segment(data: bytes) -> tuple[Ledger, Pack]:
     return head, Pack(data[at : at + head.pack_bytes], data[at + head.pack_bytes :])
 
 
-def encode_tip_cache(save_records: list[SaveRecord], objects: WholeObjects) -> bytes:
+def encode_tip_cache(save_records: list[SaveRecord], objects: WholeObjects, omitted: bytes = b"") -> bytes:
     listed = [(oid.hex(), kind, len(data)) for oid, (kind, data) in objects.items()]
-    body = zlib.compress(b"".join(data for _, data in objects.values()), 3)
-    return _frame(_TipCacheHead(format=1, save_records=save_records, objects=listed), body)
+    head = _TipCacheHead(
+        format=1, save_records=save_records, objects=listed, omitted=base64.b64encode(omitted).decode()
+    )
+    stream = zlib.compressobj(3)
+    return _frame(head, *[stream.compress(data) for _, data in objects.values()], stream.flush())
 
 
-def decode_tip_cache(data: bytes) -> tuple[Ledger, WholeObjects]:
+def decode_tip_cache(data: bytes) -> tuple[Ledger, WholeObjects, bytes]:
+    """Return a tip cache's save records, its objects, and its list of what it leaves out."""
     head, end = _head(_TipCacheHead, data)
-    body, at, objects = zlib.decompress(data[end:], bufsize=sum(size for *_, size in head.objects)), 0, {}
+    body = zlib.decompress(memoryview(data)[end:], bufsize=sum(size for *_, size in head.objects))
+    at, objects = 0, {}
     for oid, kind, size in head.objects:
         objects[bytes.fromhex(oid)] = kind, body[at : at + size]
         at += size
-    return head, objects
+    return head, objects, base64.b64decode(head.omitted)
 
 
 def _frame(head: Ledger, *parts: bytes) -> bytes:

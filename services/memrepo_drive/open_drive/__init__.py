@@ -1,6 +1,7 @@
 """The state of one drive in memory, and the step that commits a change to it. Start at `open_drive.py`."""
 
 from memrepo_drive.open_drive.commit import PreparedCommit, commit
+from memrepo_drive.open_drive.omitted import Omitted, only_moves
 from memrepo_drive.open_drive.open_drive import OpenDrive, Segment, start
 
-__all__ = ["OpenDrive", "PreparedCommit", "Segment", "commit", "start"]
+__all__ = ["Omitted", "OpenDrive", "PreparedCommit", "Segment", "commit", "only_moves", "start"]

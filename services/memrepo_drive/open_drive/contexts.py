@@ -17,8 +17,8 @@ class Contexts:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._projects = Projects({})
-        # By project and by whether room is left for a task, each with the files that it is made of.
-        self._cached: dict[tuple[str | None, bool], tuple[object, Context]] = {}
+        # By project, room for a task and the size asked for, each with the files that it is made of.
+        self._cached: dict[tuple[str | None, bool, int | None], tuple[object, Context]] = {}
 
     @property
     def memory_bytes(self) -> int:
@@ -32,15 +32,16 @@ class Contexts:
 
     def is_cached(self, request: LoadContext) -> bool:
         """Return whether the cache has a current context for this request."""
-        made_of, _ = self._cached.get((request.actor.project, request.has_task), (None, None))
+        made_of, _ = self._cached.get((request.actor.project, request.has_task, request.max_bytes), (None, None))
         return made_of is self._made_of(request.actor.project)
 
     def load(self, request: LoadContext, budget: int) -> Loaded:
         """Return the context that a session starts with, in at most `budget` bytes."""
         project, tip = request.actor.project, self._repository.tip
         scope = Scope(self.projects, project)
+        budget = min(budget, request.max_bytes or budget)
         room = min(recall.DEFAULT_BYTES, budget // 3) if request.has_task else 0
-        key = project, request.has_task
+        key = project, request.has_task, request.max_bytes
         if not self.is_cached(request):
             if len(self._cached) >= _MAX_CACHED:
                 del self._cached[next(iter(self._cached))]

@@ -4,20 +4,22 @@ Between a commit and its append the drive is ahead of its log. If the append fai
 """
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 from memrepo_contracts.events import StoredEvent
 from memrepo_drive.git import Commit, CommitTrailer, Delta, Objects, PackCache, Repository
 from memrepo_drive.log import Ledger, Receipt, Record, Snapshot, Tail, TipCache, decode_tip_cache
 from memrepo_drive.open_drive.contexts import Contexts
+from memrepo_drive.open_drive.omitted import Omitted, PartialHistory
 from memrepo_drive.open_drive.save_rate import SaveRate
 from memrepo_drive.search.index import Index
 from memrepo_notes.diff import HistoryIndex, SaveRecord
-from memrepo_notes.files import MEMORY, NEW_MEMORY, File, SimilarityIndex
+from memrepo_notes.files import MEMORY, NEW_MEMORY, File, SimilarityIndex, is_markdown
 from memrepo_notes.lazy import lazy
 from memrepo_runtime.telemetry import traceparent
 
-# Estimated bytes of memory: per byte of notes (parsed and indexed), per receipt, save record or delta, and per drive.
-_PER_BYTE, _PER_ITEM, _PER_DRIVE = 16, 400, 20_000
+# Estimated bytes of memory: per file, per receipt or delta, and per drive.
+_PER_FILE, _PER_ITEM, _PER_DRIVE = 800, 400, 20_000
 _QUICK_TO_PARSE = 32 << 10
 # A record points to this many records before its predecessor, so that a load can fetch them at once.
 _EARLIER = 15
@@ -53,11 +55,13 @@ class OpenDrive:
         for _, deltas in tail.records:
             for oid, delta in deltas.items():
                 self.objects.keep(oid, delta)
-        ledgers = self.ledgers
+        ledgers, omitted = self.ledgers, b""
         if tip_cache:
-            ledger, self.objects.tip_cache = decode_tip_cache(tip_cache[1])
+            ledger, self.objects.tip_cache, omitted = decode_tip_cache(tip_cache[1])
             ledgers.insert(0, ledger)
-        self.history_index = HistoryIndex(save_record for ledger in ledgers for save_record in ledger.save_records)
+        save_records = (save_record for ledger in ledgers for save_record in ledger.save_records)
+        self._omitted = Omitted(omitted) if omitted else Omitted()
+        self.history_index = PartialHistory(save_records, self._omitted) if omitted else HistoryIndex(save_records)
         self.expire_receipts(now)
         only = MEMORY if self.tip_cache and not self.tip_cache.has_all_files else None
         self.repository = Repository(
@@ -67,14 +71,10 @@ class OpenDrive:
         self._save_records: list[SaveRecord] = []
         self._events: list[StoredEvent] = []
         self.rate = SaveRate()
+        self.similar = SimilarityIndex()
         self.contexts = Contexts(self.repository)
         if not self.recent:
             start(self.repository, drive_id, now)
-
-    @lazy
-    def similar(self) -> SimilarityIndex:
-        """The index that finds entries which resemble a new one. It is built at the first write."""
-        return SimilarityIndex(self.repository.files)
 
     @lazy
     def index(self) -> Index:
@@ -83,15 +83,22 @@ class OpenDrive:
 
     @property
     def warm(self) -> bool:
-        """Whether a small save can be made without first parsing many notes."""
-        return "similar" in vars(self) or self.repository.size < _QUICK_TO_PARSE
+        """Whether a small save or a session's start can be served without first reading or parsing many notes."""
+        if self.repository.size < _QUICK_TO_PARSE:
+            return True
+        files = self.repository.files.items()
+        unparsed = accumulate(len(file.data) for path, file in files if not file.is_parsed and is_markdown(path))
+        return self.similar.is_ready and all(size < _QUICK_TO_PARSE for size in unparsed)
 
     @property
     def memory_bytes(self) -> int:
-        items = len(self.receipts) + len(self.objects.recent) + len(self.history_index)
-        notes = self.repository.size * _PER_BYTE + self.repository.former_bytes * 4
-        notes += self.index.memory_bytes if "index" in vars(self) else 0
-        return _PER_DRIVE + notes + self.contexts.memory_bytes + self.objects.recent_bytes + items * _PER_ITEM
+        """An estimate of the drive's memory, without its parsed notes, which `PARSES` counts."""
+        repository = self.repository
+        # A note whose parse was dropped keeps the keys of its entries.
+        files = repository.size * 9 // 8 + len(repository.files) * _PER_FILE + repository.former_bytes
+        items = (len(self.receipts) + len(self.objects.recent)) * _PER_ITEM + self.objects.recent_bytes
+        indexes = self.history_index.memory_bytes + self.similar.memory_bytes + self.contexts.memory_bytes
+        return _PER_DRIVE + files + items + indexes + (self.index.memory_bytes if "index" in vars(self) else 0)
 
     @property
     def disk_bytes(self) -> int:
@@ -101,6 +108,19 @@ class OpenDrive:
     def has_unlogged(self) -> bool:
         """Whether the drive is ahead of its log."""
         return bool(self._receipts or self.repository.unlogged)
+
+    def receipt_of(self, operation: str) -> Receipt | None:
+        """Return the receipt of an operation that was applied, or None if it has none."""
+        if operation not in self.receipts:
+            self._omitted.check_operation(operation)
+        return self.receipts.get(operation)
+
+    def take_over(self, earlier: "OpenDrive") -> None:
+        """Close an earlier load of this drive, and keep its search index if nothing was erased in between."""
+        if "index" in vars(earlier) and earlier.covered == self.covered:
+            self.index = vars(earlier).pop("index")
+        self.rate = earlier.rate
+        earlier.close()
 
     def record_write(self, receipt: Receipt, save_record: SaveRecord) -> None:
         """Queue the receipt, event and save record of the latest write for the log.

@@ -51,6 +51,7 @@ class CommitInspector:
     max_ratio: int = 1  # how many times `max_bytes` it may have with every version counted whole
     # An extra check of each file's path, blob id and changed part. A commit is passed with an empty path.
     screen: Callable[[str, bytes, bytes], None] = lambda path, oid, changed: None
+    allows_any_name: bool = False  # a drive's own export may have names that are no longer accepted
     _visits: int = 0
     _size: int = 0
 
@@ -118,6 +119,8 @@ class CommitInspector:
                 continue
             self._visits += _PER_CHANGE
             path = self._path(prefix, name)
+            if not earlier and not self.allows_any_name:
+                paths.check_new(path.rpartition("/")[2])
             if mode == trees.FOLDER:
                 self._folder(f"{path}/", child, [old for kind, old in earlier if kind == mode])
             elif mode in trees.FILES:

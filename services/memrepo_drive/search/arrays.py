@@ -7,4 +7,5 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.int32]
+Hashes = NDArray[np.uint64]
 Flags = NDArray[np.bool_]

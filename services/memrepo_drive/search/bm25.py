@@ -1,7 +1,7 @@
 """Stores the terms of a drive's texts, and scores a query against them with BM25.
 
-The postings are two flat arrays, which a query scans once for each of its terms. At the size of a drive that takes
-microseconds, and a term costs 12 bytes where a map from terms to lists would cost hundreds.
+The postings are one flat array, which a query scans once for each of its terms. At the size of a drive that takes
+microseconds, and a term costs 4 bytes where a map from terms to lists would cost hundreds.
 """
 
 import math
@@ -15,6 +15,7 @@ from memrepo_drive.search import terms
 from memrepo_drive.search.arrays import Flags, Floats, Ints
 
 _SATURATION, _LENGTH = 0.9, 0.5  # BM25's k1 and b
+_HASH_BITS = 0xFFFFFFFF
 
 
 class Words(NamedTuple):
@@ -30,29 +31,24 @@ class Postings:
     """The terms of all texts. A text is identified by its row, which is the order in which it was added."""
 
     def __init__(self) -> None:
-        self._terms = np.empty(0, np.int64)  # hashes
-        self._rows = np.empty(0, np.int32)
-        self._lengths = np.empty(0, np.int32)
+        self._terms = array("I")  # the 32-bit hashes of each row's terms, row after row
+        self._lengths = array("i")
 
     @property
     def memory_bytes(self) -> int:
-        return self._terms.nbytes + self._rows.nbytes + self._lengths.nbytes
+        return 4 * (len(self._terms) + len(self._lengths))
 
     def add(self, texts: Iterable[str]) -> None:
-        hashes, lengths = array("q"), array("i")
         for text in texts:
             found = terms.of_line(text)
-            hashes.extend(map(hash, found))
-            lengths.append(len(found))
-        rows = np.arange(len(lengths), dtype=np.int32) + len(self._lengths)
-        self._terms = np.concatenate([self._terms, hashes])
-        self._rows = np.concatenate([self._rows, rows.repeat(lengths)])
-        self._lengths = np.concatenate([self._lengths, lengths])
+            self._terms.extend([hash(term) & _HASH_BITS for term in found])
+            self._lengths.append(len(found))
 
-    def keep(self, kept: Flags, new_rows: Ints) -> None:
+    def keep(self, kept: Flags) -> None:
         """Drop the rows that are not flagged in `kept`, and renumber the others."""
-        stays = kept[self._rows]
-        self._terms, self._rows, self._lengths = self._terms[stays], new_rows[self._rows[stays]], self._lengths[kept]
+        lengths = np.asarray(self._lengths)
+        self._terms = array("I", np.asarray(self._terms)[kept.repeat(lengths)].tobytes())
+        self._lengths = array("i", lengths[kept].tobytes())
 
     def match(self, asked: Sequence[str], rows: Ints, contexts: Ints) -> Words:
         """Score the lines in `rows`. `contexts` has the row of each line's path and heading.
@@ -62,12 +58,14 @@ class Postings:
         count = len(rows)
         own, around = np.zeros((2, count), np.float32)
         matched = np.zeros(count, np.int32)
-        lengths = self._lengths[rows]
+        all_terms, ends = np.asarray(self._terms), np.cumsum(self._lengths)
+        lengths = np.asarray(self._lengths)[rows]
         damping = _SATURATION * (1 - _LENGTH + _LENGTH * lengths / max(lengths.mean(), 1))
         # The longer a query, the likelier that one of its words matches by chance.
         share = max(len(asked), 1) ** -0.5
         for term in asked:
-            by_row = np.bincount(self._rows[self._terms == hash(term)], minlength=len(self._lengths))
+            places = np.flatnonzero(all_terms == hash(term) & _HASH_BITS)
+            by_row = np.bincount(np.searchsorted(ends, places, "right"), minlength=len(ends))
             times = by_row[rows]
             has = times > 0
             weight = share * _rarity(int(np.count_nonzero(has)), count) / _rarity(1, count)

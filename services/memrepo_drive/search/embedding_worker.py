@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from memrepo_drive.search.model_files import NoModel, fetch
 from memrepo_drive.search.vectors import EmbeddingQueue
 from memrepo_drive.settings import NO_SEARCH_MODEL
+from memrepo_runtime.fairness import FairQueue, current_tenant, work_for
 from memrepo_runtime.tasks import Tasks, wait_for
 from memrepo_runtime.telemetry import Telemetry
 
@@ -38,8 +39,9 @@ class Embedder:
         self._log = telemetry.log
         self._started = time.monotonic()
         self._settled = asyncio.Event()  # the model is there, or has been given up on for now
-        self._backlogs: dict[EmbeddingQueue, None] = {}
-        self._more = asyncio.Event()
+        self._backlogs: set[EmbeddingQueue] = set()
+        self._turns = FairQueue("indexing", 1)
+        self._tasks = Tasks(self._log)
         self._thread = ThreadPoolExecutor(1, "embedding", _lower_priority)
         ready = telemetry.gauge("search_model_loaded", "1 if search ranks by meaning, 0 if by words alone.")
         ready.set_function(lambda: self.encoder is not None)
@@ -55,17 +57,19 @@ class Embedder:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        tasks = Tasks(self._log)
         self._started = time.monotonic()
         if self._model == NO_SEARCH_MODEL:
             self._settled.set()
         else:
-            tasks.start(self._run())
+            self._tasks.start(self._run())
         with self._thread:
             try:
                 yield
             finally:
-                await tasks.close()
+                await self._tasks.close()
+                # A search that is still under way must start no more work.
+                self.encoder = None
+                self._settled.set()
 
     async def wait_at_start(self) -> None:
         """Wait for the model, but only during the service's first few seconds."""
@@ -73,30 +77,27 @@ class Embedder:
             await wait_for(self._settled, self._started + _START_SECONDS - time.monotonic())
 
     def catch_up(self, backlog: EmbeddingQueue) -> None:
-        """Have the background thread work through a drive's waiting lines."""
-        if backlog and (self.encoder or self.is_loading):
-            self._backlogs[backlog] = None
-            self._more.set()
+        """Have the background thread work through the waiting lines of a drive of the current organization."""
+        if backlog and backlog not in self._backlogs and (self.encoder or self.is_loading):
+            self._backlogs.add(backlog)
+            self._tasks.start(self._embed(backlog, current_tenant().org))
 
     async def _run(self) -> None:
-        encoder = self.encoder = await self._load()
+        self.encoder = await self._load()
         self._settled.set()
         self._log.info("search ranks by meaning", model=self._model)
-        while True:
-            await self._more.wait()
-            self._more.clear()
-            while self._backlogs:
-                await self._take_turn(encoder)
 
-    async def _take_turn(self, encoder: "Encoder") -> None:
-        """Embed for the first drive in line for a moment, then move that drive to the back."""
-        backlog = next(iter(self._backlogs))
-        try:
-            await asyncio.get_running_loop().run_in_executor(self._thread, backlog.work, encoder, _TURN_SECONDS)
-        except Exception as error:
-            self._log.warning("a line got no vector", exc_info=error)
-        del self._backlogs[backlog]
-        self.catch_up(backlog)
+    async def _embed(self, backlog: EmbeddingQueue, org: str) -> None:
+        """Embed a drive's lines for a moment at a time. Organizations take turns, and so do the drives of each."""
+        work_for(org)
+        await self._settled.wait()
+        while backlog and (encoder := self.encoder):
+            try:
+                async with self._turns.turn():
+                    await asyncio.get_running_loop().run_in_executor(self._thread, backlog.work, encoder, _TURN_SECONDS)
+            except Exception as error:
+                self._log.warning("a line got no vector", exc_info=error)
+        self._backlogs.remove(backlog)
 
     async def _load(self) -> "Encoder":
         """Fetch and open the model, retrying with backoff until that succeeds."""
@@ -121,7 +122,6 @@ class Embedder:
         """Stop waiting for the model, and warn once."""
         if self.is_loading:
             self._settled.set()
-            self._backlogs.clear()
             self._log.warning(
                 "search is by words alone until its model can be had",
                 model=self._model,

@@ -6,6 +6,7 @@ would depend on its neighbours; and on one thread a batch is no faster.
 
 import unicodedata
 from collections import Counter
+from hashlib import file_digest, sha256
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,9 @@ from tokenizers.models import WordPiece
 
 from memrepo_drive.search.arrays import Floats
 from memrepo_drive.search.model_files import TOKENIZER, graph_in
+from memrepo_drive.search.vectors import MAX_CHARS
 
 _MAX_TOKENS = 128
-_MAX_CHARS = 2_000
 # With fewer pieces than this in a script, a model only spells its words out, and finds all text in it alike.
 _PIECES_OF_A_SCRIPT = 600
 
@@ -42,6 +43,8 @@ class Encoder:
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._outputs = [self._session.get_outputs()[0].name]
         self.size = len(self._run("A trial."))
+        # Stored vectors are filed under this, since a model's name or folder may come to hold other weights.
+        self.id = _hash_of(graph, folder / TOKENIZER)
 
     def encode(self, text: str) -> Floats | None:
         """Return the text's unit vector, or None if the model can read none of the text."""
@@ -50,7 +53,7 @@ class Encoder:
 
     def readable(self, text: str) -> str:
         """Return the start of the text, with spaces for the characters of scripts that the model cannot read."""
-        text, scripts = text[:_MAX_CHARS], self._scripts
+        text, scripts = text[:MAX_CHARS], self._scripts
         if scripts is None or text.isascii():
             return text
         return "".join([char if char.isascii() or _script(char) in scripts else " " for char in text])
@@ -65,6 +68,15 @@ class Encoder:
         tokens = self._session.run(self._outputs, {name: given[name] for name in self._inputs})[0][0]
         vector: Floats = tokens.sum(axis=0)
         return vector / np.float32(np.linalg.norm(vector))
+
+
+def _hash_of(*files: Path) -> str:
+    """Return a hash of all that a text's vector depends on: the model's files, and how much of the text it reads."""
+    whole = sha256(f"{_MAX_TOKENS} {MAX_CHARS} {_PIECES_OF_A_SCRIPT}".encode())
+    for path in files:
+        with path.open("rb") as file:
+            whole.update(file_digest(file, sha256).digest())
+    return whole.hexdigest()[:16]
 
 
 def _script(char: str) -> str:

@@ -29,6 +29,14 @@ def lines_of(path: str, files: Files) -> Iterator[Line]:
         yield from _plain_lines(decoded[0].removeprefix(encoding.BOM), 1, None)
 
 
+def entry_line(note: Note, number: int, place: tuple[int, int]) -> Line:
+    """Return the line of the entry at this place, which starts at line `number`."""
+    section = note.sections[place[0]]
+    block = section.body[place[1]]
+    text = f"{block.text}\n{block.details}" if block.raw.count("\n") > 1 else block.text
+    return Line(text, number, section.title, place)
+
+
 def _note_lines(path: str, note: Note, files: Files) -> Iterator[Line]:
     yield from _plain_lines(note.front, 1, None)
     number = 1
@@ -40,7 +48,7 @@ def _note_lines(path: str, note: Note, files: Files) -> Iterator[Line]:
             number += block.gap.count("\n")
             size = block.raw.count("\n")
             if block.kind is Kind.ENTRY:
-                yield Line(f"{block.text}\n{block.details}" if size > 1 else block.text, number, title, (at, position))
+                yield entry_line(note, number, (at, position))
             elif size > 1 or not _BARE_LINK.fullmatch(block.text):
                 describes = next(links.targets(path, block, files), None) if block.kind is Kind.LINK else None
                 yield from (line._replace(describes=describes) for line in _plain_lines(block.raw, number, title))

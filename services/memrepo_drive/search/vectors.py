@@ -1,21 +1,25 @@
-"""Stores the vectors of a drive's texts by row, at one byte for each dimension."""
+"""Holds the vectors of a drive's texts by row, at one byte for each dimension."""
 
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from memrepo_drive.search.arrays import Flags, Floats, Ints
+from memrepo_drive.search.text_rows import TextRows
+from memrepo_drive.search.vector_format import Rows, hash_of, rows_of
 
 if TYPE_CHECKING:
     from memrepo_drive.search.encoder import Encoder
 
 # Later rows get no vector, and are found by their words.
 MAX_ROWS = 100_000
+# The model is given no more of a text than this.
+MAX_CHARS = 2_000
 _CHUNK = 1_024
-_PER_WAITING = 600
+_PER_WAITING = 400
 _NEW, _ASKED, _DONE = range(3)
 
 
@@ -23,8 +27,10 @@ class EmbeddingQueue:
     """The texts that wait to be embedded. Any thread may work on the queue, without the index's lock."""
 
     def __init__(self) -> None:
-        self.texts: deque[str] = deque()
-        self.done: deque[tuple[str, bytes]] = deque()
+        self.texts: deque[tuple[int, str]] = deque()  # each with its hash
+        self.done: deque[tuple[int, bytes]] = deque()  # vectors that the index has yet to collect
+        self.unstored: deque[tuple[int, bytes]] = deque()  # vectors that have yet to be stored with the drive
+        self.on_progress: Callable[[], None] | None = None  # called by the thread that has made vectors
         self.is_closed = False
 
     def __bool__(self) -> bool:
@@ -35,54 +41,71 @@ class EmbeddingQueue:
         deadline = time.monotonic() + seconds
         while not self.is_closed and time.monotonic() < deadline:
             try:
-                text, packed = self.texts.popleft(), b""
+                (key, text), packed = self.texts.popleft(), bytes(encoder.size)
             except IndexError:
-                return
+                break
             try:
                 if (vector := encoder.encode(text)) is not None:
                     packed = np.rint(vector * (127 / np.abs(vector).max())).astype(np.int8).tobytes()
+                self.unstored.append((key, packed))
             finally:
                 # Even a text that the model fails on is done, or its drive would be catching up for ever.
-                self.done.append((text, packed))
+                self.done.append((key, packed))
+        if self.unstored and (on_progress := self.on_progress):
+            on_progress()
+
+    def close(self) -> None:
+        self.is_closed, self.on_progress = True, None
 
 
 class Vectors:
-    def __init__(self) -> None:
+    def __init__(self, texts: TextRows) -> None:
         self.backlog = EmbeddingQueue()
         self.version = 0
+        self._texts = texts
         self._states = np.empty(0, np.int8)
         self._values = np.empty((0, 0), np.int8)
         self._scales = np.empty(0, np.float32)  # to length 1; 0 for a row without a vector
 
     @property
     def memory_bytes(self) -> int:
-        return self._values.nbytes + (len(self.backlog.texts) + len(self.backlog.done)) * _PER_WAITING
+        """The memory of the vectors, or of the texts that wait for them. While a row has both, one counts."""
+        return max(self._values.nbytes, (len(self.backlog.texts) + len(self.backlog.done)) * _PER_WAITING)
+
+    def lacking(self, rows: Ints) -> Ints:
+        """Return the positions in `rows` of those that should have a vector, and were never queued for one."""
+        self._grow()
+        at = np.flatnonzero(rows < MAX_ROWS)
+        return np.asarray(at[self._states[rows[at]] == _NEW], np.int32)
 
     def ask_for(self, rows: Ints, texts: Sequence[str]) -> None:
-        """Queue the rows that have not been queued or embedded before."""
-        rows = rows[rows < MAX_ROWS]
-        if more := min(len(texts), MAX_ROWS) - len(self._states):
-            self._states = np.pad(self._states, (0, more))
-        if len(new := rows[self._states[rows] == _NEW]):
-            self._states[new] = _ASKED
-            self.backlog.texts.extend(texts[row] for row in dict.fromkeys(new.tolist()))
+        """Queue lacking rows for embedding. `texts` has the text of each."""
+        self._grow()
+        for row, text in zip(rows.tolist(), texts, strict=True):
+            if self._states[row] == _NEW:
+                self._states[row] = _ASKED
+                self.backlog.texts.append((hash_of(text), text[:MAX_CHARS]))
 
-    def collect(self, row_of: Mapping[str, int]) -> None:
-        """Store the vectors that the queue has finished."""
-        for _ in range(len(self.backlog.done)):
-            text, packed = self.backlog.done.popleft()
-            row = row_of.get(text, MAX_ROWS)
-            if row >= len(self._states):
-                continue
-            self._states[row] = _DONE
-            if packed:
-                if row >= len(self._values):
-                    more = len(self._states) - len(self._values)
-                    self._values = np.pad(self._values, ((0, more), (0, len(packed) - self._values.shape[1])))
-                    self._scales = np.pad(self._scales, (0, more))
-                self._values[row] = np.frombuffer(packed, np.int8)
-                self._scales[row] = 1 / np.linalg.norm(self._values[row])
-                self.version += 1
+    def collect(self) -> None:
+        """Take the vectors that the queue has finished."""
+        if done := [self.backlog.done.popleft() for _ in range(len(self.backlog.done))]:
+            self.add(rows_of(done))
+
+    def add(self, given: Rows) -> None:
+        """Take those of the vectors whose texts have a row."""
+        self._grow()
+        rows = self._texts.find(given["hash"])
+        is_wanted = (rows >= 0) & (rows < MAX_ROWS)
+        if not is_wanted.any():
+            return
+        rows, values = rows[is_wanted], given["vector"][is_wanted]
+        if more := len(self._states) - len(self._values):
+            self._values = np.pad(self._values, ((0, more), (0, values.shape[1] - self._values.shape[1])))
+            self._scales = np.pad(self._scales, (0, more))
+        lengths = np.sqrt(np.einsum("ij,ij->i", values, values, dtype=np.int32))
+        self._states[rows], self._values[rows] = _DONE, values
+        self._scales[rows] = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+        self.version += 1
 
     def awaited(self, rows: Ints) -> bool:
         """Return whether any of the rows still waits for its vector."""
@@ -114,6 +137,10 @@ class Vectors:
     def of(self, rows: Ints) -> Floats:
         vectors: Floats = self._values[rows].astype(np.float32) * self._scales[rows, None]
         return vectors
+
+    def _grow(self) -> None:
+        if more := min(len(self._texts), MAX_ROWS) - len(self._states):
+            self._states = np.pad(self._states, (0, more))
 
     def _chunks(self) -> Iterator[tuple[int, Floats]]:
         for at in range(0, len(self._values), _CHUNK):

@@ -29,6 +29,7 @@ from memrepo_drive.log import (
 )
 from memrepo_drive.open_drive import OpenDrive, Segment
 from memrepo_drive.snapshots import tip_cache
+from memrepo_drive.snapshots.stored_vectors import is_vector_blob
 from memrepo_notes.context import names_projects
 from memrepo_runtime.errors import OUTAGE
 
@@ -83,6 +84,16 @@ def is_due(drive: OpenDrive, records: int) -> bool:
 
 
 @dataclass
+class _InUse:
+    """The blobs that a snapshot does not replace: its own segments, and the drive's search vectors."""
+
+    segments: list[str]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.segments or is_vector_blob(str(name))
+
+
+@dataclass
 class SnapshotAttempt:
     """A snapshot that is being made. It works on a frozen copy of the drive, so saves go on meanwhile."""
 
@@ -97,16 +108,16 @@ class SnapshotAttempt:
 
     @classmethod
     def of(cls, drive: OpenDrive) -> "SnapshotAttempt":
-        tip_objects = tip_cache.worth_having(drive.repository, drive.disk_bytes + drive.objects.recent_bytes)
+        tip_objects = tip_cache.worth_having(drive)
         return cls(drive, drive.sequence, list(drive.recent), drive.objects.frozen(), drive.segments, [], tip_objects)
 
     async def upload(self, log: Log, now: float) -> None:
         """Build the new segment and the tip caches, and store them. No record names them yet."""
         await log.blobs.put(*await asyncio.to_thread(self._build, now))
-        save_records = [save_record for segment in self.after for save_record in segment.ledger.save_records]
+        ledgers = [segment.ledger for segment in self.after]
         for objects in self.tip_objects:
             name = new_name(self.drive.id, _TIP_CACHE_KIND, self.covers)
-            cached, data = await asyncio.to_thread(tip_cache.build, name, objects, save_records)
+            cached, data = await asyncio.to_thread(tip_cache.build, name, objects, ledgers)
             await log.blobs.put(name, data)
             self.built.append(cached)
 
@@ -148,7 +159,8 @@ class SnapshotAttempt:
         """Remove the blobs and log records that the snapshot has replaced."""
         # If this fails, the next snapshot's clean-up does the rest.
         with suppress(*OUTAGE):
-            await sweep(log.blobs, self.drive.id, self.covers, self.snapshot.segments)
+            await log.check_snapshot(self.drive.id)
+            await sweep(log.blobs, self.drive.id, self.covers, _InUse(self.snapshot.segments))
             # A purge below sequence 1 would be taken for one without a bound.
             if published := await relay.wait_until_published(self.drive.id, self.covers):
                 await log.trim(self.drive.id, published)

@@ -1,13 +1,17 @@
 """Holds what all writers of a process share, and lets them take turns on its event loop."""
 
 import asyncio
+from collections.abc import Callable
 from pathlib import Path
 
 from memrepo_drive.log import EventRelay, Log
 from memrepo_drive.settings import DriveSettings
+from memrepo_drive.snapshots import VectorStore
 from memrepo_drive.writer.policy_cache import PolicyCache
 from memrepo_drive.writes import WriteRules
+from memrepo_runtime.fairness import FairQueue
 from memrepo_runtime.service import Clock
+from memrepo_runtime.storage import DamageGuard
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry
 
@@ -21,14 +25,17 @@ class WriterDependencies:
         self,
         settings: DriveSettings,
         log: Log,
+        guard: DamageGuard,
         relay: EventRelay,
         cache: Path,
         policy: PolicyCache,
         clock: Clock,
         telemetry: Telemetry,
+        holds: Callable[[int], bool],
     ) -> None:
         self.settings = settings
         self.log = log
+        self.guard = guard
         self.relay = relay
         self.cache = cache
         self.policy = policy
@@ -37,8 +44,9 @@ class WriterDependencies:
         self.busy_writers = 0
         self.write_rules = WriteRules.of(settings)
         self.tasks = Tasks(telemetry.log)
-        self.loads = asyncio.Semaphore(settings.max_cold_loads)
-        self.snapshots = asyncio.Semaphore(2)
+        self.vectors = VectorStore(log, holds, self.tasks, telemetry)
+        self.loads = FairQueue("loads", settings.max_cold_loads)
+        self.snapshots = FairQueue("snapshots", 3)
         self.append_seconds = telemetry.seconds("append", "Appends to the log, each of a group of saves.")
         self.load_seconds = telemetry.seconds("load", "Loads of a drive from its snapshot and log.")
         self.queue_seconds = telemetry.seconds("queue_wait", "Waits of saves for their drive's writer.")

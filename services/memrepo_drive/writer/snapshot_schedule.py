@@ -12,6 +12,7 @@ from memrepo_drive.git import CacheLost
 from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.snapshots import SnapshotAttempt, is_due
 from memrepo_drive.writer.dependencies import WriterDependencies
+from memrepo_runtime.fairness import work_for
 
 _RETRY_SECONDS = 5
 # A drive that goes idle gets a snapshot sooner, since its next load has to read every record after that.
@@ -28,19 +29,26 @@ class SnapshotSchedule:
     ) -> None:
         self.uploading: asyncio.Task[None] | None = None
         self.uploaded: SnapshotAttempt | None = None
+        self.awaits_history = False  # a snapshot is due, but the drive was loaded from a tip cache
         self._dependencies = dependencies
         self._idle_drive = idle_drive
         self._wake_writer = wake_writer
         self._closed = False
         self._not_before = 0.0
+        self._was_idle = False  # when it began to await the history
         self._idle_timer: asyncio.TimerHandle | None = None
 
     def consider(self, drive: OpenDrive | None, *, is_idle: bool = False) -> None:
         """Start a snapshot if one is due. Otherwise set a timer to check again once the drive is idle."""
         busy = self._closed or self.uploading or self.uploaded or time.monotonic() < self._not_before
-        if not drive or drive.tip_cache or busy:
+        if not drive or (drive.tip_cache and not drive.tip_cache.lists_omitted) or busy:
             return
-        if is_due(drive, _RECORDS_WHEN_IDLE if is_idle else self._dependencies.settings.snapshot_records):
+        is_idle, self._was_idle = is_idle or self._was_idle, False
+        due = is_due(drive, _RECORDS_WHEN_IDLE if is_idle else self._dependencies.settings.snapshot_records)
+        if due and drive.tip_cache:
+            self.awaits_history, self._was_idle = True, is_idle
+            self._wake_writer()
+        elif due:
             self.uploading = self._dependencies.tasks.start(self._upload(SnapshotAttempt.of(drive)))
         elif not self._idle_timer and len(drive.recent) > _RECORDS_WHEN_IDLE:
             self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._on_idle, drive.sequence)
@@ -49,6 +57,11 @@ class SnapshotSchedule:
         """Remove and return the finished upload, if there is one."""
         attempt, self.uploaded = self.uploaded, None
         return attempt
+
+    def take_request_for_history(self) -> bool:
+        """Return whether a snapshot awaits the history. The writer must then load it."""
+        awaited, self.awaits_history = self.awaits_history, False
+        return awaited
 
     async def discard(self) -> None:
         """Wait for an upload that is under way, and throw it away so that the log never names it."""
@@ -69,8 +82,9 @@ class SnapshotSchedule:
 
     async def _upload(self, attempt: SnapshotAttempt) -> None:
         dependencies = self._dependencies
+        work_for(attempt.drive.id)
         try:
-            async with dependencies.snapshots:
+            async with dependencies.snapshots.turn():
                 await attempt.upload(dependencies.log, dependencies.clock())
             self.uploaded = attempt
         except Exception as error:

@@ -9,18 +9,18 @@ that did get through is then answered from its receipt.
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from itertools import takewhile
-from typing import Any
+from typing import Any, TypeVar
 
 from opentelemetry import trace
 from opentelemetry.context import Context
 
 from memrepo_contracts.drive import WriteRequest
 from memrepo_contracts.problems import Problem, drive_is_busy
-from memrepo_drive.erasure import new_epoch
-from memrepo_drive.git import CacheLost
-from memrepo_drive.log import Snapshot, TipCache
+from memrepo_drive.erasure import frozen, new_epoch
+from memrepo_drive.git import CacheLost, HistoryNeeded
+from memrepo_drive.log import Snapshot, TipCache, stream_of, subject_of
 from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.snapshots import snapshot as snapshots
 from memrepo_drive.snapshots import tip_cache
@@ -30,7 +30,9 @@ from memrepo_drive.writer.snapshot_schedule import SnapshotSchedule
 from memrepo_drive.writes import apply_write, is_quick
 from memrepo_notes.errors import Refused
 from memrepo_runtime.bus import AskAgain
-from memrepo_runtime.errors import OUTAGE
+from memrepo_runtime.errors import OUTAGE, StoreFull
+from memrepo_runtime.fairness import work_for
+from memrepo_runtime.storage import DataDamaged, Missing
 
 _GROUP = 64
 # Added to the time for which a policy approval is cached, this stays under a second.
@@ -39,12 +41,14 @@ _GROUP_SECONDS = 0.2
 _READ_SLICE_SECONDS = 0.001
 _ATTEMPTS = 3
 
+T = TypeVar("T")
+
 
 def _in_running_order(jobs: list[Job]) -> list[Job]:
     """Choose and order the jobs that can run in this group. The oldest job always runs.
 
     Reads go before writes, because they must not see a commit that is not in the log yet. If the oldest job is a write,
-    the reads wait for the next group. Nothing behind an erasure runs before the erasure.
+    the reads wait for the next group. No write behind an erasure runs before the erasure.
     """
     jobs = list(takewhile(lambda job: not job.replaces, jobs))
     saves = [job for job in jobs if not job.read]
@@ -63,6 +67,7 @@ class Writer:
         self._queue: deque[Job] = deque()
         self._task: asyncio.Task[None] | None = None
         self._closed = False
+        self._arrived = asyncio.Event()
         self._snapshots = SnapshotSchedule(dependencies, self._idle_drive, self._wake)
 
     @property
@@ -74,6 +79,7 @@ class Writer:
         if len(self._queue) >= self._dependencies.settings.max_queued_requests:
             raise drive_is_busy()
         self._queue.append(job)
+        self._arrived.set()
         self._wake()
         return job.answer
 
@@ -99,13 +105,13 @@ class Writer:
         self.drive = None
 
     async def _run(self) -> None:
+        work_for(self.id)
         self._dependencies.busy_writers += 1
         try:
-            while self._queue or self._snapshots.uploaded:
+            while self._queue or self._snapshots.uploaded or self._snapshots.awaits_history:
                 jobs = [self._queue.popleft() for _ in range(min(len(self._queue), _GROUP))]
                 try:
-                    await self._name_snapshot()
-                    await self._serve(jobs)
+                    await self._take_turn(jobs)
                 except Exception as error:
                     self._recover(jobs, error)
                 # The answers leave before the housekeeping.
@@ -122,13 +128,26 @@ class Writer:
                 self._drop()
             self._on_idle(self)
 
+    async def _take_turn(self, jobs: list[Job]) -> None:
+        """Do what the snapshots need, and run a group of jobs. Load the drive's history if either needs it."""
+        if self._snapshots.take_request_for_history() and self.drive and self.drive.tip_cache:
+            await self._load_again(Context())
+        await self._name_snapshot()
+        try:
+            await self._serve(jobs)
+        except HistoryNeeded:
+            # The group's commits are in no log, so they go with this copy of the drive, and its jobs run again.
+            await self._load_again(jobs[0].trace)
+
     def _recover(self, jobs: list[Job], error: Exception) -> None:
         """Drop the drive after a group has failed, and answer those of its jobs that are not to be retried here."""
         self._drop()
         self._log.warning("loading the drive again", exc_info=error)
         for job in jobs:
             job.attempts += 1
-            if isinstance(error, (AskAgain, *OUTAGE)):
+            if isinstance(error, DataDamaged | StoreFull):
+                job.finish(error)
+            elif isinstance(error, (AskAgain, *OUTAGE)):
                 job.finish(AskAgain())
             elif job.attempts >= _ATTEMPTS:
                 job.finish(
@@ -146,7 +165,7 @@ class Writer:
             return all(tip_cache.can_answer(cache, job.request) for job in jobs)
 
         if self.drive and self.drive.tip_cache and not is_enough(self.drive.tip_cache):
-            self._drop()
+            await self._load_again(jobs[0].trace, is_enough)
         drive = self.drive = self.drive or await self._load(jobs[0].trace, is_enough)
         if drive.has_unlogged:
             await self._append(drive, jobs[:1])
@@ -154,7 +173,7 @@ class Writer:
         if unapproved := [job for job in jobs if not self._dependencies.policy.is_approved(job.request)]:
             await asyncio.gather(*map(self._check_policy, unapproved))
         if jobs[0].replaces and not jobs[0].answer.done():
-            await self._replace(jobs[0], drive)
+            await self._replace(jobs[0], drive, jobs[1:])
             return
         deadline = time.monotonic() + _GROUP_SECONDS
         outcomes, next_pause = [], time.monotonic() + _READ_SLICE_SECONDS
@@ -175,25 +194,49 @@ class Writer:
                 await self._dependencies.give_way()
             job.finish(outcome)
 
-    async def _replace(self, job: Job, drive: OpenDrive) -> None:
-        """Erase from the drive or delete it, and answer once the old history is gone from storage."""
+    async def _replace(self, job: Job, drive: OpenDrive, behind: list[Job]) -> None:
+        """Erase from the drive or delete it, and answer once the old history is gone from storage.
+
+        That takes time in proportion to the history. Writes wait for it, and reads are answered meanwhile.
+        """
         request, dependencies = job.request, self._dependencies
         assert isinstance(request, new_epoch.Replacement)
-        # A snapshot that is on its way holds the old history.
-        await self._snapshots.discard()
-        with dependencies.telemetry.span("erase", parent=job.trace):
+
+        async def replace() -> OpenDrive:
+            # A snapshot or search vectors that are on their way hold the old history.
+            await self._snapshots.discard()
+            await dependencies.vectors.stop(self.id, drive.index)
             if request.operation not in drive.receipts:
-                await new_epoch.replace(
-                    drive,
-                    request,
-                    dependencies.log,
-                    dependencies.relay,
-                    dependencies.settings.limits,
-                    dependencies.clock(),
-                )
+                limits, now = dependencies.settings.limits, dependencies.clock()
+                view = await asyncio.to_thread(frozen, drive)
+                await new_epoch.replace(view, request, dependencies.log, dependencies.relay, limits, now)
+            return await self._load(job.trace)
+
+        with dependencies.telemetry.span("erase", parent=job.trace):
+            new = await self._reading_meanwhile(replace(), drive, behind)
             self._drop()
-            self.drive = await self._load(job.trace)
-            job.finish(await new_epoch.clean_up(self.drive, dependencies.log, dependencies.relay))
+            self.drive = new
+            clean_up = new_epoch.clean_up(new, dependencies.log, dependencies.relay)
+            job.finish(await self._reading_meanwhile(clean_up, new, behind))
+
+    async def _reading_meanwhile(self, work: Coroutine[Any, Any, T], drive: OpenDrive, behind: list[Job]) -> T:
+        """Await work that does not change the open drive, and answer the reads that wait or arrive until it is done."""
+        working = asyncio.create_task(work)
+        working.add_done_callback(lambda _: self._arrived.set())
+        try:
+            while not working.done():
+                self._arrived.clear()
+                for job in [job for job in (*behind, *self._queue) if job.read and not job.answer.done()]:
+                    await self._check_policy(job)
+                    if job.read and not job.answer.done():
+                        job.finish(await self._attempt(job, drive, job.read, job.quick(drive)))
+                self._queue = deque(job for job in self._queue if not job.answer.done())
+                await self._arrived.wait()
+        finally:
+            # It must not go on behind the next attempt.
+            working.cancel()
+            await asyncio.wait([working])
+        return working.result()
 
     async def _check_policy(self, job: Job) -> None:
         """Ask the policy service about a job, and answer the job if it is refused."""
@@ -236,11 +279,26 @@ class Writer:
 
     async def _load(self, parent: Context, is_enough: Callable[[TipCache], bool] = lambda _: False) -> OpenDrive:
         dependencies = self._dependencies
-        with dependencies.telemetry.span("load", parent=parent):
-            async with dependencies.loads:
+
+        async def load() -> OpenDrive:
+            async with dependencies.loads.turn():
                 with dependencies.load_seconds.time(), dependencies.load_failures.count_exceptions():
                     now = round(dependencies.clock(), 3)
-                    return await snapshots.load(dependencies.log, dependencies.cache, self.id, now, is_enough)
+                    try:
+                        return await snapshots.load(dependencies.log, dependencies.cache, self.id, now, is_enough)
+                    except CacheLost as error:
+                        # If this lasts it is not the cache, which is new each time: the records do not fit together.
+                        raise Missing(stream_of(self.id)) from error
+
+        with dependencies.telemetry.span("load", parent=parent):
+            return await dependencies.guard.read(subject_of(self.id), "This drive", load)
+
+    async def _load_again(self, parent: Context, is_enough: Callable[[TipCache], bool] = lambda _: False) -> None:
+        """Replace a drive that was loaded from a tip cache with one that has more."""
+        drive = await self._load(parent, is_enough)
+        if self.drive:
+            drive.take_over(self.drive)
+        self.drive = drive
 
     async def _append(self, drive: OpenDrive, jobs: list[Job], snapshot: Snapshot | None = None) -> None:
         """Append all that the drive has not logged yet as one record."""

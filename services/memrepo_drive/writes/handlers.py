@@ -20,18 +20,42 @@ from memrepo_drive.open_drive import OpenDrive, PreparedCommit
 from memrepo_drive.push import CheckedPush, PushMerger
 from memrepo_drive.writes.project_notes import keep_projects, link_new_notes
 from memrepo_drive.writes.transaction import Transaction, WriteRules
-from memrepo_drive.writes.translate_changes import checked_changes, checked_message, remarks_without_project
-from memrepo_notes.files import SimilarityIndex
+from memrepo_drive.writes.translate_changes import (
+    check_original_stamps,
+    checked_changes,
+    checked_message,
+    remarks_without_project,
+)
+from memrepo_notes.files import is_markdown, lines_in
 from memrepo_notes.save import Revision, Rounds, Saved, apply_steps
 from memrepo_notes.text import RestatementIndex
 
 _QUICK_CHANGES = 8
+_MEMORY_PER_BYTE, _MEMORY_PER_LINE, _USUAL_LINE_BYTES = 6, 1_500, 50
 _ROUNDS = TypeAdapter(Rounds)
 
 
 def apply_write(drive: OpenDrive, request: WriteRequest[Any], rules: WriteRules, now: float) -> BaseModel:
     """Apply a write to the drive in memory, and return the reply to send once the log has it."""
     return _HANDLERS[type(request)](Transaction(drive, request, rules, now), request)
+
+
+def memory_for(request: object) -> int:
+    """Return about how many bytes of memory a write takes while it is merged and stored."""
+    size = lines = 0
+    match request:
+        case SaveChanges():
+            for change in request.save.changes:
+                if isinstance(change, asked.Write):
+                    size += len(change.content)
+                    lines += change.content.count("\n") if is_markdown(change.path) else 0
+        case CheckedPush():
+            size = request.incoming.objects.size
+            lines = size // _USUAL_LINE_BYTES
+        case CheckedImport():
+            files = request.unpacked.folder.files
+            size, lines = sum(len(file.data) for file in files.values()), lines_in(files, files)
+    return size * _MEMORY_PER_BYTE + lines * _MEMORY_PER_LINE
 
 
 def is_quick(drive: OpenDrive, request: WriteRequest[Any]) -> bool:
@@ -52,6 +76,7 @@ def _prepare_save(write: Transaction, request: SaveChanges) -> PreparedCommit:
     """Merge a set of changes into the tip, from the revision that the caller read."""
     repository, save, scope = write.drive.repository, request.save, write.scope(request.save.project)
     message = checked_message(save, write.guard, write.limits)
+    check_original_stamps(save, request.actor, write.now, write.guard)
     base = repository.tip if save.base is None else repository.find(save.base)
     if base is None:
         raise Problem(
@@ -138,7 +163,7 @@ def _apply_import(write: Transaction, request: CheckedImport) -> Imported:
     if request.dry_run or not (prepared.checked.paths or importer.replays_history):
         return importer.reply(card)
     receipt = write.commit(importer.with_history(prepared))
-    drive.similar = SimilarityIndex(drive.repository.files)
+    drive.similar.clear()
     return importer.reply(card.model_copy(update={"revision": receipt.revision}))
 
 

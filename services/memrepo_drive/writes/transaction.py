@@ -48,7 +48,11 @@ class Transaction:
         repository, actor = self.drive.repository, self.request.actor
         author = Author(Stamp(actor.source, day_of(self.now)), actor.session, actor.loaded)
         return Saver(
-            repository.files, self.drive.history_index, lambda at: repository.files_at(repository.commit_at(at)), author
+            repository.files,
+            self.drive.history_index,
+            lambda at: repository.files_at(repository.commit_at(at)),
+            author,
+            self.limits.note_lines,
         )
 
     def scope(self, project: str | None = None) -> Scope:
@@ -68,7 +72,7 @@ class Transaction:
     def commit_once(self, prepare: Callable[["Transaction", Any], PreparedCommit]) -> Card:
         """Commit what `prepare` makes of the request, and return the card. A retry gets the first attempt's card."""
         drive, request, fingerprint = self.drive, self.request, _fingerprint(self.request)
-        receipt = drive.receipts.get(request.operation)
+        receipt = drive.receipt_of(request.operation)
         if receipt and receipt.expires > self.now:
             if receipt.fingerprint not in (fingerprint, ""):
                 raise Problem(
@@ -81,7 +85,7 @@ class Transaction:
         receipt = self.commit(prepared, fingerprint)
         if receipt.unchanged_at is not None:
             return self._card_from(receipt)
-        update_similar(drive.similar, prepared.files, prepared.checked.files)
+        update_similar(drive.similar, prepared.checked.files)
         return card_of(drive, drive.repository.tip, (prepared.checked.files, before, prepared.files))
 
     def commit(self, prepared: PreparedCommit, fingerprint: str = "") -> Receipt:

@@ -5,8 +5,9 @@ gateway sees what that session reads. A drive's record also holds the fingerprin
 """
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from hashlib import sha256
 
 from memrepo_contracts.activity import MAX_COUNTED, MAX_DIGEST_SESSIONS, Usage, note_key
 from memrepo_contracts.cards import Card
@@ -15,27 +16,40 @@ from memrepo_contracts.ids import is_team
 from memrepo_contracts.messages import Actor
 from memrepo_gateway.activity.schedule import DreamSchedule
 from memrepo_gateway.session_store import StoredSession
-from memrepo_notes.erasure import TEXT
+from memrepo_notes.erasure import is_of_text
 from memrepo_notes.files import MEMORY, is_markdown
 from memrepo_notes.text import normalised
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
-from memrepo_runtime.storage import Stores, Table
+from memrepo_runtime.storage import SealingJetStream, SealScope, Stores, Stream, Table
 from memrepo_runtime.tasks import Tasks
 
 BUCKET = "memrepo-usage"
 
+# This key is written once every record has its `earlier_keys`.
+_UPGRADED = "upgraded.fingerprints"
 _GATHER_SECONDS = 1
 _RETRY_SECONDS = 2
 _MAX_NOTES = 15_000
 _MAX_FINGERPRINTS = 5_000
 _MAX_MARKS = 10_000
+_MAX_WITHHELD = 2_000
 _DAY = 86_400
 
 
 class UsageRecorder:
-    def __init__(self, table: Table[Usage], schedule: DreamSchedule, tasks: Tasks, clock: Clock) -> None:
+    def __init__(
+        self,
+        js: SealingJetStream,
+        table: Table[Usage],
+        schedule: DreamSchedule,
+        tasks: Tasks,
+        clock: Clock,
+        token_secrets: Sequence[str],
+    ) -> None:
+        self._js = js
         self._table = table
+        self._earlier_keys = [sha256(b"memrepo erasures\0" + secret.encode()).hexdigest() for secret in token_secrets]
         self._schedule = schedule
         self._tasks = tasks
         self._clock = clock
@@ -44,8 +58,12 @@ class UsageRecorder:
         self._active: dict[str, list[str]] = {}
 
     @classmethod
-    async def open(cls, stores: Stores, schedule: DreamSchedule, tasks: Tasks, clock: Clock) -> "UsageRecorder":
-        return cls(Table(await stores.bucket(BUCKET), Usage), schedule, tasks, clock)
+    async def open(
+        cls, stores: Stores, schedule: DreamSchedule, tasks: Tasks, clock: Clock, token_secrets: Sequence[str]
+    ) -> "UsageRecorder":
+        recorder = cls(stores.js, Table(await stores.bucket(BUCKET), Usage), schedule, tasks, clock, token_secrets)
+        tasks.start(recorder._upgrade(Stream(stores.js, f"KV_{BUCKET}")))
+        return recorder
 
     def opened(self, session: StoredSession, teams: Iterable[str], *, is_watched: bool) -> None:
         """Record a session's opening on its own drive and its teams' drives.
@@ -84,15 +102,38 @@ class UsageRecorder:
             self._pending(session.drive).unseen[_short_id(session.id)] = False
             await self.flush(session.drive)
 
-    async def erased(self, drive: str, fingerprints: Iterable[str], marks: list[str]) -> None:
-        """Store the fingerprints of erased text: `fingerprints` screen messages, and `marks` imports."""
-        pending = Usage(erased=self._clock(), fingerprints=sorted(fingerprints), marks=marks)
-        await self._table.change(drive, lambda old: _merged(old or Usage(), pending))
+    async def erased(self, drive: str, fingerprints: Usage, *, is_all: bool) -> None:
+        """Record an erasure, with the fingerprints that keep its text out of later messages and imports."""
+        now = self._clock()
+        pending = fingerprints.model_copy(update={"erased": now, "cleared": now if is_all else 0})
+        await self._table.change(drive, lambda old: _merged(self._with_keys(old), pending))
+
+    async def withheld(self, drive: str, marks: list[str]) -> None:
+        """Store the marks of messages that were not stored, by which they are known if they come again."""
+        if marks:
+            await self._table.change(drive, lambda old: _merged(self._with_keys(old), Usage(withheld=marks)))
+
+    async def forget_notes(self, drive: str, paths: Iterable[str] | None) -> None:
+        """Remove what is recorded of the use of these notes, or of all."""
+        keys = None if paths is None else set(map(note_key, paths))
+
+        def without(old: Usage | None) -> Usage:
+            usage = self._with_keys(old)
+            notes = {} if keys is None else {key: at for key, at in usage.notes.items() if key not in keys}
+            return usage.model_copy(update={"notes": notes})
+
+        await self.flush(drive)
+        await self._table.change(drive, without)
 
     async def delete(self, drive: str) -> None:
         self._active.pop(drive, None)
         self._unwritten.pop(drive, None)
         await self._table.delete(drive)
+        await self.shred_old_records(drive)
+
+    async def shred_old_records(self, drive: str) -> None:
+        """Make the earlier values of the drive's record unreadable in NATS's files."""
+        await self._js.rotate(SealScope.of("usage", drive), (Stream(self._js, f"KV_{BUCKET}"), f"$KV.{BUCKET}.{drive}"))
 
     async def read(self, drive: str) -> Usage:
         """Return the drive's usage, after writing what this gateway has pending."""
@@ -101,7 +142,7 @@ class UsageRecorder:
 
     async def written(self, drive: str) -> Usage:
         """Return the drive's usage as stored. It may lack the latest uses, but never an erasure."""
-        return await self._table.get(drive) or Usage()
+        return self._with_keys(await self._table.get(drive))
 
     async def flush(self, drive: str) -> None:
         """Write what is pending for the drive. It stays pending until it is stored, so a failure loses nothing."""
@@ -112,7 +153,7 @@ class UsageRecorder:
                 del self._active[drive]
         if pending := self._unwritten.get(drive):
             written = pending.model_copy(deep=True)
-            await self._table.change(drive, lambda old: _merged(old or Usage(), written))
+            await self._table.change(drive, lambda old: _merged(self._with_keys(old), written))
             if self._unwritten.get(drive) == written:
                 del self._unwritten[drive]
 
@@ -120,6 +161,33 @@ class UsageRecorder:
         with suppress(*OUTAGE):
             async with asyncio.timeout(3):
                 await asyncio.gather(*map(self.flush, self._active.keys() | self._unwritten.keys()))
+
+    def _with_keys(self, stored: Usage | None) -> Usage:
+        """Return the record with the keys that release 0.1.0 derived from the token secrets, if it used them."""
+        usage = stored or Usage()
+        if usage.earlier_keys is not None:
+            return usage
+        return usage.model_copy(update={"earlier_keys": self._earlier_keys if usage.erased else []})
+
+    async def _upgrade(self, records: Stream) -> None:
+        """Store the keys of release 0.1.0's fingerprints beside them, once, so that the token secret can be rotated."""
+        position = 0
+        while True:
+            try:
+                if await self._table.get(_UPGRADED) is None:
+                    async for stored in records.after(position, f"$KV.{BUCKET}.*"):
+                        await self._store_keys(stored.subject.rpartition(".")[2])
+                        position = stored.sequence
+                    await self._table.change(_UPGRADED, lambda _: Usage())
+                return
+            except OUTAGE:
+                await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _store_keys(self, drive: str) -> None:
+        # If another write comes between, that one stores the keys.
+        usage, revision = await self._table.read(drive)
+        if usage and usage.erased and usage.earlier_keys is None:
+            await self._table.swap(drive, self._with_keys(usage), revision)
 
     def _mark(self, drive: str, session: str | None) -> None:
         if not self._schedule.is_marked(drive, [session] if session else []):
@@ -173,8 +241,12 @@ def _merged(old: Usage, pending: Usage) -> Usage:
         fetched=max(old.fetched, pending.fetched),
         erased=max(old.erased, pending.erased),
         fingerprints=list(dict.fromkeys(old.fingerprints + pending.fingerprints))[-_MAX_FINGERPRINTS:],
+        sentences=list(dict.fromkeys(old.sentences + pending.sentences))[-_MAX_FINGERPRINTS:],
+        cleared=max(old.cleared, pending.cleared),
         # The fingerprints of erased texts go last, so that those of one large file cannot push them out.
-        marks=sorted(dict.fromkeys(old.marks + pending.marks), key=lambda mark: mark[0] == TEXT)[-_MAX_MARKS:],
+        marks=sorted(dict.fromkeys(old.marks + pending.marks), key=is_of_text)[-_MAX_MARKS:],
+        withheld=list(dict.fromkeys(old.withheld + pending.withheld))[-_MAX_WITHHELD:],
+        earlier_keys=old.earlier_keys,
         others=max([old.others, *(at for _, at in notes[:-_MAX_NOTES])]),
     )
 

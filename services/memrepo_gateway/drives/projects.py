@@ -24,13 +24,15 @@ def checked_project(given: str | None, secret_scanner: SecretScanner) -> str | N
     return project
 
 
-async def load_context(bus: Bus, actor: Actor, drive: str, *, has_task: bool = False) -> Loaded:
+async def load_context(
+    bus: Bus, actor: Actor, drive: str, *, has_task: bool = False, max_bytes: int | None = None
+) -> Loaded:
     """Return the drive's context for the actor's project.
 
     If the project adopts an existing note, the note is marked with the project's id at once. Otherwise a second project
     of the same name would be given that note too.
     """
-    request = LoadContext(actor=actor, drive=drive, has_task=has_task)
+    request = LoadContext(actor=actor, drive=drive, has_task=has_task, max_bytes=max_bytes)
     loaded = await bus.ask(request)
     if loaded.awaits_adoption and actor.access == "write":
         # A session that may only read a team's drive is given the note without marking it.

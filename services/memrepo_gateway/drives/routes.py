@@ -1,10 +1,13 @@
 """The routes that read, write, import, export and erase a drive's notes."""
 
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from tempfile import TemporaryFile
 from typing import Annotated, Literal
 
 from fastapi import Header, Query, Response
 
-from memrepo_contracts.cards import Card, Cards, Imported
+from memrepo_contracts.cards import Card, Cards, Imported, ImportFormat
 from memrepo_contracts.changes import ChangeSet
 from memrepo_contracts.drive import (
     ExportBundle,
@@ -23,21 +26,33 @@ from memrepo_contracts.drive import (
     Search,
 )
 from memrepo_contracts.ids import ProjectId
-from memrepo_contracts.messages import Body
+from memrepo_contracts.messages import Body, StagedFile
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.activity import UsageRecorder
 from memrepo_gateway.auth import AuditWriter
 from memrepo_gateway.drives.projects import checked_project
-from memrepo_gateway.http import MAX_PAGE, ApiRequest, Cursor, Decoded, Limit, read_body, router
-from memrepo_gateway.transcripts import Fingerprints
+from memrepo_gateway.http import (
+    MAX_PAGE,
+    ApiRequest,
+    Cursor,
+    Decoded,
+    HeavyWork,
+    Limit,
+    file_response,
+    receive_file,
+    router,
+)
+from memrepo_gateway.transcripts import import_keys
+from memrepo_runtime.bus import Bus
 from memrepo_runtime.secret_scan import SecretScanner
 
 routes = router("Drives")
 
 _BUNDLE = "application/x-git-bundle"
 _PAST_ALL_PATHS = "\U0010ffff"
-_ARCHIVE = {"schema": {"type": "string", "format": "binary"}}
-_IMPORT_BODY = {"required": True, "content": dict.fromkeys(("application/zip", _BUNDLE), _ARCHIVE)}
+# In OpenAPI 3.1 raw bytes have no `type`. With "string", generated clients would take only text.
+_ARCHIVES = ("application/zip", _BUNDLE, "application/octet-stream")
+_IMPORT_BODY = {"required": True, "content": {kind: {"schema": {"contentMediaType": kind}} for kind in _ARCHIVES}}
 
 Revision = Annotated[str | None, Query(description="The newest by default.")]
 Key = Annotated[
@@ -147,9 +162,13 @@ async def revert(call: ApiRequest, drive: str, body: Revert, key: Key = None) ->
 @routes.get("/drives/{drive}/export", response_class=Response, responses={200: {"content": {_BUNDLE: {}}}})
 async def export(call: ApiRequest, drive: str) -> Response:
     """Returns the drive with its history, as a bundle that `git clone` takes. It works while memory is off."""
-    bundle = await call.ask(ExportBundle(actor=call.caller.as_owner(drive), drive=drive))
-    await call.use(AuditWriter).record(call.caller, "drive.exported", drive=drive)
-    return Response(bundle, media_type=_BUNDLE, headers={"Content-Disposition": 'attachment; filename="memory.bundle"'})
+    request = ExportBundle(actor=call.caller.as_owner(drive), drive=drive)
+    with ExitStack() as unless_sent:
+        async with call.use(HeavyWork).transfers.turn():
+            bundle = unless_sent.enter_context(await call.use(Bus).staging.take(await call.ask(request)))
+        await call.use(AuditWriter).record(call.caller, "drive.exported", drive=drive)
+        unless_sent.pop_all()
+    return file_response(bundle, _BUNDLE, {"Content-Disposition": 'attachment; filename="memory.bundle"'})
 
 
 @routes.post("/drives/{drive}/import", openapi_extra={"requestBody": _IMPORT_BODY})
@@ -159,28 +178,43 @@ async def import_notes(
     prefix: Annotated[str, Query(max_length=4_096, description="A folder for it, linked from the index.")] = "",
     dry_run: Annotated[bool, Query(description="The same card, with nothing changed.")] = False,
     on_secret: Annotated[Literal["refuse", "skip"], Query(description="For a file with a credential.")] = "refuse",
+    format: Annotated[ImportFormat, Query(description="`notes` keeps every file as it is.")] = "auto",
+    project: Annotated[ProjectId | None, Query(description="Takes it as entries of this project.")] = None,
+    mem0_user: Annotated[str | None, Query(max_length=1_024, description="Whose, if the export has several.")] = None,
 ) -> Imported:
-    """Merges a git bundle or a zip of a folder into the drive. It removes nothing, and is safe to repeat."""
+    """Merges in a git bundle, a zip, or Claude Code's or mem0's memory. It removes nothing, and can be repeated."""
     call.caller.on_drive(drive)
-    actor, limit = call.caller.as_platform(), call.gateway.settings.max_push_bytes
-    try:
-        archive = await read_body(call, limit)
-    except Problem as problem:
-        raise Problem(problem.code, f"The import is over {limit:,} bytes. Import less at a time.") from problem
-    # An erasure stores its fingerprints before it starts an epoch, so reading the epoch first misses none of them.
-    epoch = (await call.ask(ListNotes(actor=actor, drive=drive, revision=None, after=_PAST_ALL_PATHS))).epoch
-    marks = (await call.use(UsageRecorder).written(drive)).marks
-    return await call.ask(
-        Import(
-            actor=actor,
-            drive=drive,
-            operation=call.caller.operation(),
-            archive=archive,
-            prefix=prefix,
-            dry_run=dry_run,
-            skip_secrets=on_secret == "skip",
-            epoch=epoch,
-            marks=marks,
-            mark_keys=call.use(Fingerprints).import_keys(drive) if marks else [],
+    actor = call.caller.as_platform()
+    # The body is read in its turn, so that those which wait take no room on the disk.
+    async with call.use(HeavyWork).transfers.turn(), _staged_body(call, drive) as archive:
+        # An erasure stores its fingerprints before it starts an epoch, so reading the epoch first misses none of them.
+        epoch = (await call.ask(ListNotes(actor=actor, drive=drive, revision=None, after=_PAST_ALL_PATHS))).epoch
+        usage = await call.use(UsageRecorder).written(drive)
+        return await call.ask(
+            Import(
+                actor=actor,
+                drive=drive,
+                operation=call.caller.operation(),
+                archive=archive,
+                prefix=prefix,
+                dry_run=dry_run,
+                skip_secrets=on_secret == "skip",
+                format=format,
+                project=checked_project(project, call.use(SecretScanner)),
+                mem0_user=mem0_user or None,
+                epoch=epoch,
+                marks=usage.marks,
+                mark_keys=import_keys(drive, usage),
+            )
         )
-    )
+
+
+@asynccontextmanager
+async def _staged_body(call: ApiRequest, drive: str) -> AsyncIterator[StagedFile]:
+    """Stage an import's body for the drive service. It goes to a file first, since staged parts soon expire."""
+    limit = call.gateway.settings.max_import_bytes
+    with TemporaryFile() as file:
+        if not await receive_file(call, file, limit):
+            raise Problem("too_large", f"The import is over {limit:,} bytes. Import less at a time.")
+        async with call.use(Bus).staging.lend(drive, file) as staged:
+            yield staged

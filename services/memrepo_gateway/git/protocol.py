@@ -18,7 +18,7 @@ _FETCH = (
     "multi_ack multi_ack_detailed no-done thin-pack side-band side-band-64k ofs-delta shallow deepen-since deepen-not "
     f"deepen-relative no-progress allow-reachable-sha1-in-want symref=HEAD:{BRANCH} object-format=sha1 agent=memrepo"
 )
-_PUSH = "report-status side-band-64k quiet atomic ofs-delta object-format=sha1 agent=memrepo"
+_PUSH = "report-status side-band-64k quiet atomic push-options ofs-delta object-format=sha1 agent=memrepo"
 _LENGTH = re.compile(rb"[0-9a-fA-F]{4}")
 _COMMAND = re.compile(rb"[0-9a-f]{40} ([0-9a-f]{40}) ([^\0\n ]{1,1024})(?:\0(.*))?\n?")
 _MAX_LINES = 10_000
@@ -55,7 +55,10 @@ def commands_in(body: bytes) -> Commands:
     at = 0
     for _ in range(_MAX_LINES):
         if body.startswith(FLUSH, at):
-            return Commands(heads, capabilities, body[at + len(FLUSH) :])
+            at += len(FLUSH)
+            return Commands(
+                heads, capabilities, body[_after_options(body, at) if b"push-options" in capabilities else at :]
+            )
         length = int(body[at : at + 4], 16) if _LENGTH.match(body, at) else 0
         line, at = body[at + 4 : at + length], at + length
         if found := _COMMAND.fullmatch(line):
@@ -63,7 +66,22 @@ def commands_in(body: bytes) -> Commands:
             capabilities += (found[3] or b"").split()
         elif not line.startswith(b"shallow "):
             break
-    raise Problem("invalid", "This is not a git push. Push with git, over HTTP.")
+    raise _not_a_push()
+
+
+def _after_options(body: bytes, at: int) -> int:
+    """Return where the options of `git push -o` end. They mean nothing here, and are neither read nor stored."""
+    for _ in range(_MAX_LINES):
+        if body.startswith(FLUSH, at):
+            return at + len(FLUSH)
+        if not _LENGTH.match(body, at) or (length := int(body[at : at + 4], 16)) < 4:
+            break
+        at += length
+    raise _not_a_push()
+
+
+def _not_a_push() -> Problem:
+    return Problem("invalid", "This is not a git push. Push with git, over HTTP.")
 
 
 def report(commands: Commands, refusals: Mapping[str, str], message: str) -> bytes:

@@ -1,6 +1,7 @@
 """Applies a push, and reports its outcome in the lines that git prints for the agent."""
 
 from collections.abc import Iterator
+from io import BytesIO
 from itertools import islice
 
 from memrepo_contracts.cards import Card
@@ -25,9 +26,10 @@ async def push(drives: DriveClient, caller: Caller, drive: str, commands: Comman
     lines = [_ONLY_MAIN] if refusals else []
     if BRANCH in commands.heads.keys() - refusals:
         head, operation = commands.heads[BRANCH], caller.operation()
-        card = await drives.ask(
-            caller, Push(actor=caller.on_drive(drive), drive=drive, operation=operation, head=head, pack=commands.pack)
-        )
+        async with drives.bus.staging.lend(drive, BytesIO(commands.pack)) as pack:
+            card = await drives.ask(
+                caller, Push(actor=caller.on_drive(drive), drive=drive, operation=operation, head=head, pack=pack)
+            )
         lines += _card_lines(card)
     return protocol.report(commands, refusals, _printable(lines))
 

@@ -15,7 +15,18 @@ from memrepo_contracts.problems import STATUS, Problem
 from memrepo_gateway.activity import UsageRecorder
 from memrepo_gateway.auth import Authenticator, Caller
 from memrepo_gateway.git import protocol, push_report
-from memrepo_gateway.http import DOCUMENTED, DriveClient, DriveLimiter, bearer_of, gateway_of, operation_id, respond
+from memrepo_gateway.http import (
+    DOCUMENTED,
+    DriveClient,
+    DriveLimiter,
+    HeavyWork,
+    bearer_of,
+    file_response,
+    gateway_of,
+    operation_id,
+    respond,
+)
+from memrepo_runtime.fairness import work_for
 
 # git reads no response until it has sent everything, so we read on through an oversized push, up to this many times the
 # limit.
@@ -31,6 +42,7 @@ class _GitRoute(APIRoute):
         async def handle(request: Request) -> Response:
             try:
                 await _caller(request)
+                work_for(request.path_params["drive"])
                 async with gateway_of(request).get(DriveLimiter).on(request.path_params["drive"]):
                     return await handler(request)
             except Problem as problem:
@@ -72,13 +84,9 @@ async def fetch(request: Request, drive: str) -> Response:
     negotiation = await _read_body(request, limit)
     if len(negotiation) > limit:
         raise Problem("too_large", f"The request is over {limit:,} bytes. Clone the drive afresh.")
-    caller = await _caller(request)
-    return _git_response(
-        await gateway_of(request)
-        .get(DriveClient)
-        .ask(caller, Fetch(actor=caller.on_drive(drive), drive=drive, negotiation=negotiation)),
-        "git-upload-pack-result",
-    )
+    caller, drives = await _caller(request), gateway_of(request).get(DriveClient)
+    staged = await drives.ask(caller, Fetch(actor=caller.on_drive(drive), drive=drive, negotiation=negotiation))
+    return file_response(await drives.bus.staging.take(staged), "application/x-git-upload-pack-result")
 
 
 @routes.post("/{drive}.git/git-receive-pack")
@@ -90,7 +98,9 @@ async def push(request: Request, drive: str) -> Response:
     try:
         if len(body) > limit:
             raise Problem("too_large", f"The push is over {limit:,} bytes. Push fewer commits at a time.")
-        report = await push_report.push(gateway_of(request).get(DriveClient), await _caller(request), drive, commands)
+        gateway = gateway_of(request)
+        async with gateway.get(HeavyWork).turn_for(body):
+            report = await push_report.push(gateway.get(DriveClient), await _caller(request), drive, commands)
     except Problem as problem:
         if not _is_git(request):
             raise

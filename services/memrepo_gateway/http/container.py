@@ -18,6 +18,7 @@ class HttpSettings:
     public_url: str | None
     max_request_bytes: int
     max_push_bytes: int
+    max_import_bytes: int
     max_changes: int
 
 

@@ -16,7 +16,7 @@ from memrepo_contracts.audit import Via
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.dreams import Dream, DreamPage, DreamRequest
 from memrepo_contracts.drive import DriveRequest, FileContent, FileList, Hits, ProjectList, SaveChanges
-from memrepo_contracts.messages import PLATFORM, Actor, Reply, Request
+from memrepo_contracts.messages import PLATFORM, Actor, Reply, Request, StagedFile
 from memrepo_contracts.policy import LookUpNames
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.activity import UsageRecorder
@@ -50,10 +50,11 @@ class DriveClient:
         assert isinstance(request, DriveRequest | DreamRequest), "other requests go straight to the bus"
         drive, via = request.drive, _via(request.reply)
         # A session's actor on a mounted drive differs from that on its own: in its access, and in the serial it loaded.
-        if (actor := caller.on_drive(drive, content=bool(via) or request.reply is bytes)) is not request.actor:
+        if (actor := caller.on_drive(drive, content=bool(via) or request.reply is StagedFile)) is not request.actor:
             request.actor = actor
-        if caller.viewer and isinstance(request, SaveChanges):
-            raise Problem("forbidden", "A viewer token cannot save. Ask the agent, or use the platform key.")
+        changes = request.save.changes if isinstance(request, SaveChanges) else ()
+        if caller.viewer and any(change.op != "forget" for change in changes):
+            raise Problem("forbidden", "A viewer token can only forget. Ask the agent, or use the platform key.")
         try:
             answer: Reply = await self._send(request, drive)
         except Problem as problem:

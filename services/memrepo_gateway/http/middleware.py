@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.http.problems import respond
 from memrepo_runtime.bus import internal_problem
-from memrepo_runtime.errors import OUTAGE
+from memrepo_runtime.errors import OUTAGE, StoreFull
 from memrepo_runtime.telemetry import Telemetry, trace_in
 
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
@@ -80,6 +80,8 @@ def as_problem(error: Exception, telemetry: Telemetry) -> Problem:
     """Return the problem to answer an exception with. An unexpected exception is logged and counted."""
     if isinstance(error, Problem):
         return error
+    if isinstance(error, StoreFull):
+        return error.problem
     if isinstance(error, OUTAGE):
         return Problem("unavailable", "NATS did not answer. Try again shortly.")
     telemetry.log.error("request failed", exc_info=error)

@@ -1,7 +1,6 @@
 """Turns every failure into an RFC 9457 problem document."""
 
 from http import HTTPStatus
-from typing import Any
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -20,18 +19,6 @@ class ProblemDocument(Failure):
     title: str
     status: int
     trace_id: str
-
-
-DOCUMENTED: dict[int | str, dict[str, Any]] = {
-    status: {
-        "description": about,
-        "content": {MEDIA_TYPE: {"schema": ProblemDocument.model_json_schema(mode="serialization")}},
-    }
-    for status, about in (
-        ("4XX", "Refused. Nothing has changed."),
-        ("5XX", "Failed. Send a save again with the same Idempotency-Key."),
-    )
-}
 
 
 def respond(problem: Problem) -> Response:

@@ -1,19 +1,22 @@
 """What the API's routes share: authentication, the per-drive limit, the JSON body, and common parameters."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import lru_cache
 from typing import Annotated, Any, TypeVar
 from urllib.parse import unquote_to_bytes
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BeforeValidator
 from pydantic_core import from_json
 from starlette.datastructures import URL
 from starlette.requests import ClientDisconnect
 
+from memrepo_contracts import ids
 from memrepo_contracts.ids import PlatformId
 from memrepo_contracts.messages import Actor, Reply
 from memrepo_contracts.messages import Request as BusRequest
@@ -22,7 +25,10 @@ from memrepo_gateway.auth import SLOW_SECONDS, Authenticator, Caller
 from memrepo_gateway.http.container import Container
 from memrepo_gateway.http.drive_client import DriveClient
 from memrepo_gateway.http.drive_limiter import DriveLimiter
-from memrepo_gateway.http.problems import DOCUMENTED
+from memrepo_gateway.http.heavy_work import LARGE_BYTES, HeavyWork
+from memrepo_gateway.http.openapi import DOCUMENTED
+from memrepo_gateway.session_store import SessionStore
+from memrepo_runtime.fairness import work_for
 
 _LEVELS = ("enterprise", "org", "drive", "session")
 
@@ -87,16 +93,35 @@ async def authenticated(request: Request, route: APIRoute, handler: Callable[[Ap
     """
     gateway, caller = gateway_of(request), await caller_of(request)
     drive = caller.queue_for(request.path_params.get("drive"))
+    work_for(drive or caller.drive or await _owner_in_path(request))
     async with gateway.get(DriveLimiter).on(drive) if drive else nullcontext(False) as waited:
         call = request if isinstance(request, ApiRequest) else ApiRequest(request.scope, request.receive)
         started = time.monotonic()
         if route.body_field:
             call.raw_body = await read_body(request, gateway.settings.max_request_bytes)
-            if call.raw_body or route.body_field.field_info.is_required():
+        async with gateway.get(HeavyWork).turn_for(call.raw_body):
+            if len(call.raw_body) > LARGE_BYTES:
+                call.parsed_body = await asyncio.to_thread(
+                    _validate, route, call.raw_body, gateway.settings.max_changes
+                )
+            elif route.body_field and (call.raw_body or route.body_field.field_info.is_required()):
                 call.parsed_body = _parse(call.raw_body, gateway.settings.max_changes)
-        is_late = waited or time.monotonic() - started > SLOW_SECONDS
-        call.gateway, call.caller = gateway, await caller_of(request) if is_late else caller
-        return await handler(call)
+            is_late = waited or time.monotonic() - started > SLOW_SECONDS
+            call.gateway, call.caller = gateway, await caller_of(request) if is_late else caller
+            return await handler(call)
+
+
+async def _owner_in_path(request: Request) -> str:
+    """Return the organization's key or the drive that a platform's request is about, or "" if its path names none."""
+    named = request.path_params
+    if "org" in named:
+        with suppress(ValueError):
+            return ids.org_key(_decoded(named["org"]))
+    if "session" in named and (
+        chain := await gateway_of(request).get(SessionStore).find(named["session"], fresh=False)
+    ):
+        return chain.session.drive
+    return ""
 
 
 async def caller_of(request: Request) -> Caller:
@@ -156,6 +181,7 @@ async def read_body(request: Request, limit: int) -> bytes:
     """Return the body. Raise `too_large` as soon as it is known to exceed `limit` bytes."""
     declared = int(header_of(request, b"content-length") or 0)
     body, has_more = bytearray(), declared <= limit
+    gateway_of(request).get(HeavyWork).require_room_for(declared if has_more else 0)
     while has_more and len(body) <= limit:
         message = await request.receive()
         if message["type"] == "http.disconnect":
@@ -176,6 +202,15 @@ def _parse(body: bytes, max_changes: int) -> Any:
     if isinstance(parsed, dict) and isinstance(changes := parsed.get("changes"), list) and len(changes) > max_changes:
         raise Problem("too_large", f"A save has at most {max_changes:,} changes. Send several.")
     return parsed
+
+
+def _validate(route: APIRoute, body: bytes, max_changes: int) -> Any:
+    """Return the body as the route's model. FastAPI takes that as it is, and so spends no time on the event loop."""
+    assert route.body_field is not None
+    model, faults = route.body_field.validate(_parse(body, max_changes), loc=("body",))
+    if faults:
+        raise RequestValidationError(faults)
+    return model
 
 
 def _decoded(raw: str) -> str:

@@ -31,8 +31,8 @@ class MountedBy:
     async def sessions_of(self, drive: str) -> list[StoredSession]:
         """Return the sessions that have ever mounted the drive, and their descendants."""
         found: list[StoredSession] = []
-        for subject in await self.stream.subjects(_subject(drive, "*")):
-            sessions = [session for session, _ in await self.sessions.of_drive(subject.rpartition(".")[2])]
+        for host in await self._hosts(drive):
+            sessions = [session for session, _ in await self.sessions.of_drive(host)]
             mounting = {session.id for session in sessions if any(one.drive == drive for one in session.mounts)}
             found += [session for session in sessions if not mounting.isdisjoint((session.id, *session.ancestors))]
         return found
@@ -45,6 +45,8 @@ class MountedBy:
         if not ids.is_team(drive):
             for session in await self.sessions_of(drive):
                 await self.remove_mount(session.id, drive)
+            for host in await self._hosts(drive):
+                await self.sessions.shred_old_records(host)
             await self.stream.purge(_subject("*", drive))
         await self.stream.purge(_subject(drive, "*"))
 
@@ -57,6 +59,9 @@ class MountedBy:
         # The session may have been deleted.
         with suppress(Problem):
             await self.sessions.change(session_id, without)
+
+    async def _hosts(self, drive: str) -> list[str]:
+        return [subject.rpartition(".")[2] for subject in await self.stream.subjects(_subject(drive, "*"))]
 
 
 def _subject(drive: str, host: str) -> str:

@@ -44,7 +44,7 @@ class Mounter:
     bus: Bus
     mounted_by: MountedBy
 
-    async def load(self, chain: SessionChain, mount: StoredMount) -> LoadedMount:
+    async def load(self, chain: SessionChain, mount: StoredMount, max_bytes: int | None = None) -> LoadedMount:
         """Ask whether the mount is allowed, and load its context. Raise the refusal if it is not.
 
         A mount without a generation is new, and takes the drive's current generation.
@@ -53,15 +53,17 @@ class Mounter:
         mount = mount.model_copy(update={"generation": permit.generation, "is_mounted": True})
         if permit.access == "none":
             return LoadedMount(mount, permit.access, None)
-        loaded = await load_context(self.bus, chain.actor_on(mount), mount.drive)
+        loaded = await load_context(self.bus, chain.actor_on(mount), mount.drive, max_bytes=max_bytes)
         return LoadedMount(mount.model_copy(update={"serial": loaded.serial}), permit.access, loaded)
 
-    async def load_allowed(self, chain: SessionChain, wanted: Iterable[StoredMount]) -> list[LoadedMount]:
+    async def load_allowed(
+        self, chain: SessionChain, wanted: Iterable[StoredMount], max_bytes: int | None = None
+    ) -> list[LoadedMount]:
         """Load each of the wanted mounts, and return those that are not refused."""
 
         async def unless_refused(mount: StoredMount) -> LoadedMount | None:
             try:
-                return await self.load(chain, mount)
+                return await self.load(chain, mount, max_bytes)
             except Problem as problem:
                 if not problem.is_refusal:
                     raise
@@ -70,7 +72,9 @@ class Mounter:
         found = await asyncio.gather(*map(unless_refused, wanted))
         return [one for one in found if one and chain.may_have(one.mount)]
 
-    async def mount_for_opening(self, chain: SessionChain) -> tuple[StoredSession, list[LoadedMount]]:
+    async def mount_for_opening(
+        self, chain: SessionChain, max_bytes: int | None
+    ) -> tuple[StoredSession, list[LoadedMount]]:
         """Mount the teams that the session names and the guests that it had, where still allowed.
 
         Return the session, not yet stored, and those mounts.
@@ -81,7 +85,7 @@ class Mounter:
         teams = [StoredMount(name=name, kind="team", drive=drive) for drive, name in names.items()]
         stored = tuple(one.model_copy(update={"is_mounted": one in guests}) for one in session.mounts)
         allowed = []
-        for one in await self.load_allowed(chain, [*teams, *guests]):
+        for one in await self.load_allowed(chain, [*teams, *guests], max_bytes):
             allowed.append(one._replace(mount=stored_mounts.with_unique_name(stored, session.drive, one.mount)))
             stored = stored_mounts.with_mount(stored, allowed[-1].mount)
         await asyncio.gather(*(self.mounted_by.add(one.mount.drive, session.drive) for one in allowed))

@@ -17,7 +17,6 @@ NOTICES = {
     "on": "Memory is on. New sessions start with your notes.",
     "reverted": "The change was reverted.",
     "unchanged": "There was nothing left to revert.",
-    "erased": "It has been erased from your notes, their history, your transcripts and your dreams.",
     "approve": "The dream was approved.",
     "discard": "The dream was discarded.",
     "undo": "The dream was undone. No later dream will make those changes again.",
@@ -79,10 +78,6 @@ LINK_USED = PageMessage("This link has been used", f"A sign-in link works only o
 LINK_EXPIRED = PageMessage("This link has expired", f"A sign-in link lasts an hour. {_AGAIN}")
 LINK_BAD = PageMessage("This link does not work", f"It may have been cut short when it was copied. {_AGAIN}")
 SIGNED_OUT = PageMessage("You are signed out", _AGAIN)
-DELETED = PageMessage(
-    "Everything has been erased",
-    "Your notes, their history, your transcripts and your dreams are gone, and you are signed out.",
-)
 _FAILURES = {
     "unauthenticated": PageMessage(
         "You are not signed in", f"A visit lasts an hour. {_AGAIN} If you just did, allow cookies for this site."

@@ -25,6 +25,7 @@ from memrepo_gateway.pages import cookies, labels, templating
 from memrepo_gateway.pages.render.markdown import Renderer
 from memrepo_gateway.pages.urls import PERSONAL, PREFIX, PageUrls, root_of
 from memrepo_runtime.errors import OUTAGE
+from memrepo_runtime.fairness import work_for
 
 _MAX_FORM_BYTES = 64 << 10
 
@@ -128,6 +129,7 @@ class _PageRoute(PublicRoute):
         visit = PageRequest(request.scope, request.receive)
         visit.gateway, visit.viewer = gateway_of(request), await signed_in(request)
         visit.caller = Caller.of_viewer(visit.viewer)
+        work_for(visit.viewer.drive)
         try:
             if request.method == "POST":
                 visit.fields = dict(parse_qsl((await read_body(request, _MAX_FORM_BYTES)).decode(errors="replace")))

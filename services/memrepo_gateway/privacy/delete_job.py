@@ -21,6 +21,7 @@ from memrepo_gateway.privacy.job_queue import JobQueue
 from memrepo_gateway.privacy.stores import DriveDataStore, DriveDeletion, leave_teams
 from memrepo_gateway.session_store import SessionStore
 from memrepo_runtime.bus import Bus, RetryLater
+from memrepo_runtime.fairness import FairQueue
 
 USERS, ORGS = "MEMREPO_USER_DELETIONS", "MEMREPO_ORG_DELETIONS"
 
@@ -62,7 +63,7 @@ class Deleter:
     stores: Sequence[DriveDataStore]
 
     def __post_init__(self) -> None:
-        self._slots = asyncio.Semaphore(_DRIVES_AT_ONCE)
+        self._slots = FairQueue("drive deletions", _DRIVES_AT_ONCE)
 
     async def delete_owner(self, actor: Actor, drive: str) -> None:
         """Delete the user or the team that owns the drive, and return once the job is done."""
@@ -101,7 +102,7 @@ class Deleter:
         # This ends the tokens, so nothing new arrives. The walk below deletes any session that was still opening.
         await self.sessions.delete_all(job.drive)
         await asyncio.sleep(_SETTLE_SECONDS)
-        async with self._slots:
+        async with self._slots.turn():
             # Checked again, since this worker may have been paused for so long that another has finished the job.
             if (await self.bus.ask(mark)).state == "held":
                 for store in self.stores:

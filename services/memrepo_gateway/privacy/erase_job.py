@@ -1,4 +1,4 @@
-"""Erases a text or a path from every store that holds something of a drive.
+"""Erases an entry, a text, a path or all from every store that holds something of a drive.
 
 An erasure is a job that any gateway runs, and runs again if it was interrupted, so each step is safe to repeat. The job
 keeps the text until its last step, which is why the caller is answered only after the job has left the queue.
@@ -13,33 +13,51 @@ from dataclasses import dataclass
 from typing import Literal, Self
 from uuid import uuid4
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
 from memrepo_contracts.drive import FindInDrive
-from memrepo_contracts.erasure import Erased, Found, Target
+from memrepo_contracts.erasure import Erased, Target
 from memrepo_contracts.ids import DriveId
 from memrepo_contracts.messages import Actor, Body, Message
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.privacy.job_queue import JobQueue
-from memrepo_gateway.privacy.stores import DriveDataStore, DriveErasure, DriveHistoryData
+from memrepo_gateway.privacy.stores import (
+    DriveDataStore,
+    DriveErasure,
+    DriveHistoryData,
+    ErasureOrder,
+    ErasureOrderData,
+)
 from memrepo_notes.erasure import quote_in
 from memrepo_runtime.bus import Bus
-from memrepo_runtime.storage import BlobStore
+from memrepo_runtime.storage import Locks
 
 QUEUE = "MEMREPO_ERASURES"
-# The blob store of the orders, and how long it keeps an order whose job was never queued.
-ORDERS, ORDER_SECONDS = "erasures", 7 * 86_400
+_MAX_LISTED, _MAX_CHARS = 1_000, 2_000
 
 
 class Erase(Body):
-    text: str | None = Field(None, max_length=2_000, description="Every line that holds exactly this goes.")
+    """Names exactly one of `entry`, `text`, `path` and `all`."""
+
+    entry: str | None = Field(
+        None,
+        min_length=1,
+        max_length=64,
+        description="An entry's id. It goes with its earlier wordings, those merged into it, its nested lines and the "
+        "sentences that it was learned from.",
+    )
+    text: str | None = Field(None, max_length=2_000, description="Every line that holds this goes.")
+    ignore_case: bool = Field(False, description="With `text`: match it in upper and lower case alike.")
     path: str | None = Field(None, max_length=4_096, description="A file, under its former names too, or a folder.")
-    dry_run: bool = Field(False, description="Only count.")
+    all: bool = Field(False, description="All notes, history, transcripts and dreams. Teams and switches stay.")
+    dry_run: bool = Field(False, description="Only show what would go.")
 
     @model_validator(mode="after")
     def _one_target(self) -> Self:
-        if (self.text is None) == (self.path is None):
-            raise ValueError("must have either 'text' or 'path'")
+        if sum(one is not None for one in (self.entry, self.text, self.path, self.all or None)) != 1:
+            raise ValueError("must have exactly one of 'entry', 'text', 'path' and 'all'")
+        if self.ignore_case and self.text is None:
+            raise ValueError("'ignore_case' needs 'text'")
         if self.text is not None and (not self.text.strip() or len(self.text.strip().splitlines()) > 1):
             raise ValueError("'text' must be one line that is not blank; erase several one by one")
         return self
@@ -55,45 +73,52 @@ class Erasure(Message):
     id: str
 
 
-class ErasureOrder(BaseModel):
-    """What an erasure is to remove. It is stored apart from the job, since it may be larger than a message."""
-
-    format: Literal[1] = 1
-    target: Target
-    found: Found
-
-
 @dataclass(frozen=True)
 class Eraser:
     bus: Bus
     queue: JobQueue
-    orders: BlobStore
+    orders: ErasureOrderData
+    locks: Locks
     stores: Sequence[DriveDataStore]
 
     async def find(self, actor: Actor, drive: str, asked: Erase) -> tuple[ErasureOrder, Erased]:
-        """Return the order to pass to `erase`, and the counts of what it would remove. Nothing is changed."""
-        target = Target(text=asked.text and asked.text.strip("\r\n"), path=asked.path)
-        found = await self.bus.ask(FindInDrive(actor=actor, drive=drive, target=target))
+        """Return the order to pass to `erase`, and what it would remove. Nothing is changed."""
+        target = Target(**asked.model_dump(exclude={"text", "dry_run"}), text=asked.text and asked.text.strip("\r\n"))
+        counts = Erased(dry_run=asked.dry_run, lines=0, files=0, commits=0, messages=0, dreams=0)
+        try:
+            found = await self.bus.ask(FindInDrive(actor=actor, drive=drive, target=target))
+        except Problem as problem:
+            # The caller has sent it again to wait for it, and the entry has left the history already.
+            if asked.entry and problem.code == "not_found" and (order := await self.orders.of(drive, asked.entry)):
+                return order, counts
+            raise
+        erasure = DriveErasure(actor, drive, target, found)
         if asked.path is not None:
             target.names, target.quotes = found.paths, list(filter(None, map(quote_in, found.lines)))
-        erasure = DriveErasure(actor, drive, target, found)
-        counts = Erased(dry_run=asked.dry_run, lines=0, files=0, commits=0, messages=0, dreams=0)
+        if asked.entry is not None:
+            target.lineage, found.lineage = found.lineage, None
+            for store in self.stores:
+                await store.trace(erasure)
         for store in self.stores:
             await store.count(erasure, counts)
-        return ErasureOrder(target=target, found=found), counts
+        return ErasureOrder(target=target, found=found), _within_limits(counts)
 
     async def erase(self, actor: Actor, drive: str, order: ErasureOrder) -> None:
         """Queue the erasure, and return once some gateway has finished it."""
         job = Erasure(actor=actor, drive=drive, id=uuid4().hex)
-        await self.orders.put(f"{drive}.{job.id}", order.model_dump_json().encode())
+        await self.orders.put(drive, job.id, order)
         await self.queue.run(job, "erasure")
 
     async def work(self, job: Erasure) -> None:
         """Run one queued erasure. If its order is gone, it is already done or its drive has been deleted."""
-        name = f"{job.drive}.{job.id}"
-        if name not in await self.orders.names(job.drive):
-            return
-        order = ErasureOrder.model_validate_json(await self.orders.get(name))
+        # Two at once would each store a copy that still holds the other's text.
+        async with self.locks.hold(f"erasure.{job.drive}"):
+            order, fulfilled = await self.orders.for_job(job.drive, job.id)
+            if order:
+                await self._run(job, order)
+            await self.orders.shred(job.drive, *fulfilled)
+
+    async def _run(self, job: Erasure, order: ErasureOrder) -> None:
         erasure = DriveErasure(job.actor, job.drive, order.target, order.found, operation=job.id)
         history = [store for store in self.stores if isinstance(store, DriveHistoryData)]
         others = [store for store in self.stores if store not in history]
@@ -107,4 +132,13 @@ class Eraser:
                 raise
             # The drive has been deleted meanwhile. Only the request that found that out may still be staged.
             await self.bus.discard_staged(job.drive)
-        await self.orders.delete(name)
+
+
+def _within_limits(erased: Erased) -> Erased:
+    sentences = erased.sentences[:_MAX_LISTED]
+    listed = {
+        "note_lines": [line[:_MAX_CHARS] for line in erased.note_lines[:_MAX_LISTED]],
+        "paths": erased.paths[:_MAX_LISTED],
+        "sentences": [one.model_copy(update={"text": one.text[:_MAX_CHARS]}) for one in sentences],
+    }
+    return erased.model_copy(update=listed | {"truncated": erased.model_copy(update=listed) != erased})

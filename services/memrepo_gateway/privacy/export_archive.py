@@ -4,14 +4,16 @@ No file name in the zip contains one of the platform's ids, which may be any tex
 """
 
 import os
+import shutil
 import stat
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from itertools import takewhile
 from tempfile import TemporaryDirectory
 from typing import IO, Self
-from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import pygit2
 from pydantic_core import to_json
@@ -19,6 +21,7 @@ from pydantic_core import to_json
 from memrepo_gateway.git import BRANCH
 
 _GIT_SECONDS = 240
+_CHUNK_BYTES = 1 << 20
 _README = """\
 This is all that memrepo holds on one user in one organization. What it does not hold is left out.
 
@@ -51,17 +54,24 @@ class ExportArchive:
     def add_json(self, name: str, value: object) -> None:
         self._add(name, to_json(value, indent=2) + b"\n")
 
-    def add_drive(self, bundle: bytes) -> tuple[str, list[str]]:
+    def add_drive(self, bundle: IO[bytes]) -> tuple[str, list[str]]:
         """Add the git bundle, and the notes at its tip. Return the tip's revision and the notes' paths."""
-        self._add("history.bundle", bundle, ZIP_STORED)
-        head, _, pack = bundle.partition(b"\n\n")
-        revision, paths = next(line[:40] for line in head.decode().splitlines() if line.endswith(f" {BRANCH}")), []
+        member = self._member("history.bundle")
+        member.file_size = bundle.seek(0, os.SEEK_END)
+        bundle.seek(0)
+        with self._zip.open(member, "w") as stored:
+            shutil.copyfileobj(bundle, stored, _CHUNK_BYTES)
+        bundle.seek(0)
+        head = b"".join(takewhile(lambda line: line != b"\n", bundle)).decode()
+        revision, paths = next(line[:40] for line in head.splitlines() if line.endswith(f" {BRANCH}")), []
+        # git reads the pack from the descriptor's position, which this sets to that of the buffered file.
+        bundle.flush()
         with TemporaryDirectory(prefix="memrepo-export-") as folder:
             repository = pygit2.init_repository(folder, bare=True)
             try:
                 subprocess.run(
                     ["git", "index-pack", "--stdin", "--threads=1"],
-                    input=pack,
+                    stdin=bundle,
                     cwd=folder,
                     env={"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1", "GIT_DIR": "."},
                     capture_output=True,
@@ -76,10 +86,13 @@ class ExportArchive:
                 repository.free()
         return revision, paths
 
-    def _add(self, name: str, data: bytes, method: int = ZIP_DEFLATED) -> None:
+    def _add(self, name: str, data: bytes) -> None:
+        self._zip.writestr(self._member(name), data, ZIP_DEFLATED)
+
+    def _member(self, name: str) -> ZipInfo:
         member = ZipInfo(name, self._time)
         member.external_attr = (stat.S_IFREG | 0o644) << 16
-        self._zip.writestr(member, data, method)
+        return member
 
 
 def _files(tree: pygit2.Tree, folder: str) -> Iterator[tuple[str, bytes]]:

@@ -1,13 +1,10 @@
 """The routes that list users and their sessions, export a user, erase, and delete users, teams and organizations."""
 
 import re
-from collections.abc import Iterator
 from contextlib import ExitStack
 from tempfile import TemporaryFile
-from typing import IO
 
 from fastapi import Response
-from fastapi.responses import StreamingResponse
 
 from memrepo_contracts import ids
 from memrepo_contracts.erasure import Erased
@@ -15,7 +12,7 @@ from memrepo_contracts.policy import Deletion, ListUsers
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.users import OrgDeletion, Users, UserSessions
 from memrepo_gateway.auth import AuditWriter
-from memrepo_gateway.http import MAX_PAGE, ApiRequest, Cursor, Id, Limit, router
+from memrepo_gateway.http import MAX_PAGE, ApiRequest, Cursor, HeavyWork, Id, Limit, file_response, router
 from memrepo_gateway.privacy.delete_job import Deleter
 from memrepo_gateway.privacy.erase_job import Erase, Eraser
 from memrepo_gateway.privacy.export import Exporter
@@ -25,7 +22,6 @@ from memrepo_runtime.bus import Bus
 routes = router("People")
 
 _ZIP = "application/zip"
-_CHUNK_BYTES = 256 << 10
 _DELETION = re.compile("[a-z2-7]{1,64}")
 
 
@@ -50,11 +46,11 @@ async def export_user(call: ApiRequest, org: Id, user: Id) -> Response:
     with ExitStack() as unless_sent:
         # The zip is complete before its first byte is sent, so that a failure is an error and not a short file.
         file = unless_sent.enter_context(TemporaryFile())
-        await call.use(Exporter).export(actor, org, user, file)
+        async with call.use(HeavyWork).transfers.turn():
+            await call.use(Exporter).export(actor, org, user, file)
         await call.use(AuditWriter).record(call.caller, "user.exported", drive=ids.drive_of(org, user))
         unless_sent.pop_all()
-    headers = {"Content-Disposition": 'attachment; filename="memory.zip"', "Content-Length": str(file.tell())}
-    return StreamingResponse(_chunks(file), media_type=_ZIP, headers=headers)
+    return file_response(file, _ZIP, {"Content-Disposition": 'attachment; filename="memory.zip"'})
 
 
 @routes.delete("/orgs/{org}/users/{user}", status_code=204)
@@ -95,19 +91,13 @@ def _shown(deletion: Deletion) -> OrgDeletion:
     )
 
 
-def _chunks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        file.seek(0)
-        while chunk := file.read(_CHUNK_BYTES):
-            yield chunk
-
-
 @routes.post("/drives/{drive}/erase", tags=["Drives"])
 async def erase(call: ApiRequest, drive: str, body: Erase) -> Erased:
-    """Erases a text or a path from all history, cards, transcripts and dreams, also while memory is off."""
-    # The counts say whether the notes hold a text, so they need a key with content, and count as a read.
+    """Erases an entry, a text, a path or all from history, cards, transcripts and dreams, also while memory is off."""
+    # The answer quotes what goes, so it needs a key with content, and counts as a read.
     actor, eraser = call.caller.as_owner(drive), call.use(Eraser)
-    order, counts = await eraser.find(actor, drive, body)
+    async with call.use(HeavyWork).erasures.turn():
+        order, counts = await eraser.find(actor, drive, body)
     if not body.dry_run and (counts.commits or counts.messages or counts.dreams):
         # Recorded first, since a queued erasure finishes even if this gateway stops before it answers.
         await call.use(AuditWriter).record(call.caller, "drive.erased", drive=drive)

@@ -2,6 +2,7 @@
 
 from memrepo_gateway.session_store.counters import SessionCounters
 from memrepo_gateway.session_store.records import ACTIVE_SECONDS, SessionChain, StoredSession
+from memrepo_gateway.session_store.start_index import SessionStart
 from memrepo_gateway.session_store.store import BUCKET, SessionStore, is_of, new_id, no_such_session, session_ended
 from memrepo_gateway.session_store.stored_mounts import OWN, StoredMount
 
@@ -11,6 +12,7 @@ __all__ = [
     "OWN",
     "SessionChain",
     "SessionCounters",
+    "SessionStart",
     "SessionStore",
     "StoredMount",
     "StoredSession",

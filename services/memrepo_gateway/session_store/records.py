@@ -3,7 +3,7 @@
 A child session never has more than its ancestors: it has the least access of them all, and ends when any of them ends.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -16,6 +16,7 @@ from memrepo_contracts.problems import Problem, Reason
 from memrepo_gateway.session_store.stored_mounts import StoredMount
 from memrepo_notes.context import SHORT_HASH_CHARS, short_hash, split_hashes
 from memrepo_notes.lazy import lazy
+from memrepo_runtime.spans import FOREVER, Spans, bounded, lasting, switched, union
 
 # `active_at` may be behind by this much, so that resuming a session again and again writes nothing.
 ACTIVE_SECONDS = 60
@@ -33,10 +34,12 @@ class StoredSession(BaseModel, frozen=True):
     external_id: str | None
     source: str
     access: Access
+    unwritable: Spans = ()  # when its access was not `write`; to be read through `SessionChain`
     ancestors: tuple[str, ...]
     backfill: bool
     started_at: datetime
     start_given: bool = False  # the platform gave `started_at`, which then dates messages without a time
+    opened_at: float = FOREVER  # by our own clock; release 0.1.0 did not record it
     ended_at: datetime | None = None
     reason: Reason | None = None  # why memory was off when it was last opened
     first_serial: int = 0  # its commits, and its children's, all have a later serial
@@ -56,6 +59,15 @@ class StoredSession(BaseModel, frozen=True):
     project_path: str | None = None  # the path of the project's note when it was last loaded
     earlier_projects: tuple[tuple[str | None, float], ...] = ()  # each with the time at which the session left it
     given: str = ""  # the concatenated short hashes of the entries that it has had in a context or by recall
+    # After a time without memory: hashes of how its latest requests ended, and when the newest arrived.
+    request_ends: tuple[tuple[str, ...], float] = ((), 0)
+
+    def with_access(self, access: Access | None, now: float) -> "StoredSession":
+        """Return the session with another access, or unchanged for None."""
+        if access in (None, self.access):
+            return self
+        unwritable = bounded(switched(self.unwritable, self.access != "write", access != "write", now))
+        return self.model_copy(update={"access": access, "unwritable": unwritable})
 
     def touched(self, now: float) -> "StoredSession":
         """Return the session marked as active now, or unchanged if it was marked a moment ago."""
@@ -85,6 +97,22 @@ class StoredSession(BaseModel, frozen=True):
         """Return the index in `projects` of the session's project at this time, or now for None."""
         return sum(at is None or left <= at.timestamp() for _, left in self.earlier_projects)
 
+    def after_erasure(self, drive: str, keys: Iterable[str], paths: Container[str], *, is_all: bool) -> "StoredSession":
+        """Return the session without its marks of the entries and paths that were erased from a drive."""
+        is_own, gone = drive == self.drive, set(map(short_hash, keys))
+        update: dict[str, object] = {"given": "".join(one for one in split_hashes(self.given) if one not in gone)}
+        if is_own and (is_all or self.project_path in paths):
+            update["project_path"] = None
+        # The history starts again, and so do its serials.
+        restarted = {"first_serial": 0, "serial": None}
+        if is_all and is_own:
+            update |= restarted | {"given": "", "revision": None}
+        elif is_all:
+            update["mounts"] = tuple(
+                one.model_copy(update=restarted) if one.drive == drive else one for one in self.mounts
+            )
+        return self.model_copy(update=update)
+
     def with_given(self, entries: Iterable[str]) -> "StoredSession":
         """Return the session with these entries, by id or key, recorded as given to its agent."""
         given = "".join(dict.fromkeys([*split_hashes(self.given), *map(short_hash, entries)]))[
@@ -108,11 +136,24 @@ class SessionChain:
     def orphaned(self) -> bool:
         return None in self.ancestors
 
+    @property
+    def began(self) -> float:
+        """Return when the conversation began. A child may have been given what was said to its ancestors."""
+        return min(min(one.started_at.timestamp(), one.opened_at) for one in self._everyone)
+
+    @property
+    def unwritable(self) -> Spans:
+        """Return the times at which the session or one of its ancestors had no write access."""
+        return union(*(lasting(one.unwritable, one.access != "write") for one in self._everyone))
+
+    @property
+    def _everyone(self) -> list[StoredSession]:
+        return [self.session, *filter(None, self.ancestors)]
+
     @lazy
     def actor(self) -> Actor:
         """Return the actor for the session's own drive, with the least access of the whole chain."""
-        own = self.session
-        everyone = [own, *filter(None, self.ancestors)]
+        own, everyone = self.session, self._everyone
         return Actor(
             kind="session",
             home=own.drive,

@@ -70,8 +70,14 @@ class OpenSession(InterfaceOptions):
     task: str | None = Field(
         None, description="What the user asked for. What bears on it is recalled; it is not stored."
     )
+    max_context_bytes: int | None = Field(
+        None, ge=500, description="A lower limit than the server's for each drive's context in this answer."
+    )
     token_only: bool = Field(
         False, description="To renew a token. The answer has no context and no mounts, so nothing counts as given."
+    )
+    reset_recall: bool = Field(
+        False, description="For a history that does not keep what was recalled: only the new context counts as given."
     )
     backfill: bool = False
     started_at: Moment | None = None
@@ -145,9 +151,9 @@ class SessionOpener:
 
         With a `reason`, memory is off, and the session is stored without loading anything.
         """
-        task = (asked.task or "").strip()
+        task, most = (asked.task or "").strip(), asked.max_context_bytes
         try:
-            reason, loaded = (reason, None) if reason else await self.load(chain, has_task=bool(task))
+            reason, loaded = (reason, None) if reason else await self.load(chain, has_task=bool(task), max_bytes=most)
             await self._keep_alive(chain.ancestors)
         except Problem as problem:
             # The user's deletion has begun, or an ancestor is gone. The next attempt finds out which.
@@ -158,7 +164,7 @@ class SessionOpener:
         session = chain.session.model_copy(update=update).touched(self.clock())
         mounts: list[LoadedMount] = []
         if session.mounts or (session.teams and not reason):
-            session, mounts = await self.mounter.mount_for_opening(SessionChain(session, chain.ancestors))
+            session, mounts = await self.mounter.mount_for_opening(SessionChain(session, chain.ancestors), most)
         recalled = Recalled(context="", entries=[])
         if loaded and not asked.token_only:
             # A resumed session's context takes the place of its last, so only what this one holds is not recalled.
@@ -166,11 +172,17 @@ class SessionOpener:
             if task:
                 given = "".join(map(short_hash, keys))
                 recalled = await self._recall(SessionChain(session, chain.ancestors), task, loaded.room, given)
+            if asked.reset_recall:
+                session = session.model_copy(update={"given": ""})
             session = session.with_given([*keys, *(entry.id for entry in recalled.entries)]).with_project_note(
                 loaded.project
             )
         # An unchanged session needs no write, but it may have been deleted while the decision was on its way.
-        is_stored = await (self.sessions.find(session.id) if session == old else self.sessions.store(session, revision))
+        is_stored = await (
+            self.sessions.find(session.id)
+            if session == old
+            else self.sessions.store(session, revision, is_new=old is None)
+        )
         return _Opening(session, loaded, mounts, recalled) if is_stored else None
 
     async def _recall(self, chain: SessionChain, task: str, room: int, given: str) -> Recalled:
@@ -249,14 +261,15 @@ class SessionOpener:
             backfill=asked.backfill,
             started_at=asked.started_at or datetime.fromtimestamp(now, UTC),
             start_given=asked.started_at is not None,
+            opened_at=now,
             active_at=now,
         )
         return SessionChain(session, (parent.session, *parent.ancestors) if parent else ())
 
     async def _resume(self, old: StoredSession, asked: OpenSession) -> SessionChain:
         """Return the stored session with the request's changes, not yet stored, and its ancestors."""
-        update = {"access": asked.access or old.access, "source": asked.url or old.source}
-        moved = old.in_project(asked.project or old.project, self.clock())
+        update = {"source": asked.url or old.source}
+        moved = old.with_access(asked.access, self.clock()).in_project(asked.project or old.project, self.clock())
         chain = await self.sessions.chain(moved.model_copy(update={**update, "teams": asked.teams_or(old.teams)}))
         if chain.ended:
             raise Problem(
@@ -270,12 +283,16 @@ class SessionOpener:
             raise Problem("mismatch", "The session with this 'external_id' has another parent. Send that one, or none.")
         return chain
 
-    async def load(self, chain: SessionChain, *, has_task: bool = False) -> tuple[Reason | None, Loaded | None]:
+    async def load(
+        self, chain: SessionChain, *, has_task: bool = False, max_bytes: int | None = None
+    ) -> tuple[Reason | None, Loaded | None]:
         """Return why memory is off, or else the context of the session's own drive if it has any access."""
         if chain.actor.access == "none":
             return None, None
         try:
-            return None, await load_context(self.bus, chain.actor, chain.session.drive, has_task=has_task)
+            return None, await load_context(
+                self.bus, chain.actor, chain.session.drive, has_task=has_task, max_bytes=max_bytes
+            )
         except Problem as problem:
             if problem.code != "memory_off":
                 raise

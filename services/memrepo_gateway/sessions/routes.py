@@ -89,9 +89,9 @@ async def recall(call: ApiRequest, session: str, body: RecallQuery) -> Recalled:
 
 @routes.post("/sessions/{session}/messages", status_code=202)
 async def add_messages(call: ApiRequest, session: str, body: Messages) -> Accepted:
-    """Adds to the transcript that dreams read, with credentials masked. A session that may not save stores none."""
+    """Adds to the transcript that dreams read, with credentials masked. What was said without memory is dropped."""
     call.caller.as_platform(content=False)
-    return Accepted(accepted=await call.use(TranscriptIntake).accept(session, body))
+    return await call.use(TranscriptIntake).accept(session, body)
 
 
 @routes.post("/sessions/{session}/end", status_code=204)

@@ -50,7 +50,7 @@ class SessionUpdater:
             raise session_ended()
 
         def patched(old: StoredSession) -> StoredSession:
-            new = old.model_copy(update={"access": patch.access or old.access})
+            new = old.with_access(patch.access, self.clock())
             return new.in_project(project, self.clock()) if patch.sets_project else new
 
         chain = await sessions.chain(await sessions.change(session_id, patched))

@@ -2,16 +2,15 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC
 
 from memrepo_contracts.drive import Project
 from memrepo_contracts.problems import bad_cursor
 from memrepo_contracts.sessions import SessionState
 from memrepo_contracts.users import SessionSummary, UserSessions
-from memrepo_gateway.session_store import SessionChain, SessionCounters, SessionStore
+from memrepo_gateway.session_store import SessionChain, SessionCounters, SessionStart, SessionStore
 
 _CURSOR = re.compile(r"(-?[0-9]{1,19})\.([a-z2-7]+)")
-_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 @dataclass(frozen=True)
@@ -24,16 +23,17 @@ class SessionLister:
         await self.counters.flush(drive)
         sessions = {session.id: session for session, _ in await self.sessions.of_drive(drive)}
         found = [SessionChain(session, tuple(map(sessions.get, session.ancestors))) for session in sessions.values()]
-        return sorted(found, key=_position, reverse=True)
+        return sorted(found, key=lambda chain: SessionStart.of(chain.session), reverse=True)
 
     async def page(self, drive: str, limit: int, cursor: str | None) -> UserSessions:
         last = _CURSOR.fullmatch(cursor or "")
         if cursor and not last:
             raise bad_cursor()
-        rest = [one for one in await self.chains(drive) if not last or _position(one) < (int(last[1]), last[2])]
+        await self.counters.flush(drive)
+        found = await self.sessions.newest(drive, limit + 1, SessionStart(int(last[1]), last[2]) if last else None)
         return UserSessions(
-            sessions=list(map(summary, rest[:limit])),
-            next="{}.{}".format(*_position(rest[limit - 1])) if len(rest) > limit else None,
+            sessions=list(map(summary, found[:limit])),
+            next="{}.{}".format(*SessionStart.of(found[limit - 1].session)) if len(found) > limit else None,
         )
 
 
@@ -53,7 +53,3 @@ def state(chain: SessionChain) -> SessionState:
 def summary(chain: SessionChain) -> SessionSummary:
     counts = chain.session.model_dump(include={"messages", "saves", "refusals"})
     return SessionSummary(**dict(state(chain)), enabled=not chain.session.reason, **counts)
-
-
-def _position(chain: SessionChain) -> tuple[int, str]:
-    return (chain.session.started_at - _EPOCH) // timedelta(microseconds=1), chain.session.id

@@ -1,22 +1,27 @@
 """Sessions' messages, from their intake to the dream that reads them. Start with `intake.py`."""
 
 from memrepo_gateway.transcripts.bus_handlers import DreamInputHandlers
-from memrepo_gateway.transcripts.fingerprints import Fingerprints
+from memrepo_gateway.transcripts.entry_fingerprints import sentence_fingerprints
+from memrepo_gateway.transcripts.fingerprints import import_keys, message_fingerprints, salt_of
 from memrepo_gateway.transcripts.intake import TranscriptIntake
 from memrepo_gateway.transcripts.messages import Messages, Moment
 from memrepo_gateway.transcripts.records import whole_messages
+from memrepo_gateway.transcripts.redactor import MessageRedactor
 from memrepo_gateway.transcripts.scrubber import Scrubber
-from memrepo_gateway.transcripts.store import STREAM, TranscriptStore, subjects_of
+from memrepo_gateway.transcripts.store import STREAM, TranscriptStore
 
 __all__ = [
     "STREAM",
     "DreamInputHandlers",
-    "Fingerprints",
+    "MessageRedactor",
     "Messages",
     "Moment",
     "Scrubber",
     "TranscriptIntake",
     "TranscriptStore",
-    "subjects_of",
+    "import_keys",
+    "message_fingerprints",
+    "salt_of",
+    "sentence_fingerprints",
     "whole_messages",
 ]

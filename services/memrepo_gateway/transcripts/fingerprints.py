@@ -1,42 +1,79 @@
-"""Recognizes erased text in messages that arrive later, without keeping the text.
+"""Makes the fingerprints of erased text, and recognizes that text in messages that arrive later.
 
 A session that was open during an erasure may send its transcript afterwards. What is kept is a fingerprint: a hash of
-the text's first words. Its key is not stored in NATS, so someone who can read NATS cannot test guesses against it.
+the text's first words, or for a number one that many numbers share. Fingerprints are salted with the drive's id and
+need no secret, so they outlive any rotation. Release 0.1.0 keyed them with the token secret; for those, the drive's
+record holds the keys that were derived from it, in `earlier_keys`.
 """
 
 from collections.abc import Iterable, Sequence
-from hashlib import blake2b, sha256
+from hashlib import blake2b
 
+from memrepo_contracts.activity import Usage
+from memrepo_gateway.transcripts.entry_fingerprints import ErasedSentences
+from memrepo_notes.erasure import NUMBER, ErasedNumbers, digits_of_number, number_fingerprint
 from memrepo_notes.text import words
 
 _MAX_WORDS = 6
 
 
-class Fingerprints:
-    def __init__(self, secrets: Sequence[str]) -> None:
-        """Make fingerprints with the first secret, and recognize those made with any of them."""
-        self._keys = [sha256(b"memrepo erasures\0" + secret.encode()).digest() for secret in secrets]
+def message_fingerprints(drive: str, texts: Iterable[str]) -> set[str]:
+    """Return the fingerprints by which `ErasedInMessages` recognizes the texts."""
+    key, runs = salt_of(drive), filter(None, (words(text)[:_MAX_WORDS] for text in texts))
+    return {
+        number_fingerprint(key, joined) if digits_of_number(joined := " ".join(run)) else _fingerprint(key, drive, run)
+        for run in runs
+    }
 
-    def of(self, drive: str, texts: Iterable[str]) -> set[str]:
-        """Return the fingerprints of the texts. Each begins with the number of words that it covers."""
-        return {_fingerprint(self._keys[0], drive, own) for text in texts if (own := words(text)[:_MAX_WORDS])}
 
-    def import_keys(self, drive: str) -> list[bytes]:
-        """Return the keys of the fingerprints with which the drive service screens an import."""
-        return [blake2b(drive.encode(), key=key, person=b"marks", digest_size=16).digest() for key in self._keys]
+def salt_of(drive: str) -> bytes:
+    """Return the key with which a drive's fingerprints are made. It is no secret."""
+    return blake2b(drive.encode(), person=b"erasures", digest_size=16).digest()
 
-    def without(self, drive: str, known: set[str], text: str) -> str:
-        """Return the text without the lines that match one of the `known` fingerprints."""
-        lengths = {int(fingerprint[0]) for fingerprint in known}
 
-        def holds(line: str) -> bool:
-            own = words(line)
-            runs = (own[at : at + length] for length in lengths for at in range(len(own) - length + 1))
-            return any(_fingerprint(key, drive, run) in known for run in runs for key in self._keys)
+def import_keys(drive: str, usage: Usage) -> list[bytes]:
+    """Return the keys with which the drive service screens an import for `usage.marks`, the current one first."""
+    earlier = (blake2b(drive.encode(), key=key, person=b"marks", digest_size=16) for key in _earlier_keys(usage))
+    return [salt_of(drive), *(key.digest() for key in earlier)]
 
-        return "".join(line for line in text.splitlines(True) if not holds(line)) if known else text
+
+class ErasedInMessages:
+    """Removes from one session's messages what was erased from one drive."""
+
+    def __init__(self, drive: str, usage: Usage, session: str, source: str) -> None:
+        self.erased_at = usage.erased
+        self._sentences = ErasedSentences(salt_of(drive), usage.sentences, session, source)
+        self._drive = drive
+        self._keys = [salt_of(drive), *_earlier_keys(usage)]
+        self._numbers = ErasedNumbers(self._keys[0], usage.fingerprints)
+        self._known = {fingerprint for fingerprint in usage.fingerprints if fingerprint[0] != NUMBER}
+        self._lengths = {int(fingerprint[0]) for fingerprint in self._known}
+        self._number_lengths = {one.count(" ") + 1 for one in usage.fingerprints if one[0] == NUMBER}
+
+    def without(self, text: str) -> str:
+        """Return the text without the lines and sentences that match a fingerprint."""
+        text = self._sentences.without(text)
+        if not self._known and not self._numbers:
+            return text
+        return "".join(line for line in text.splitlines(True) if not self._holds(words(line)))
+
+    def _holds(self, line: list[str]) -> bool:
+        return any(self._numbers.matches(" ".join(run)) for run in _runs(line, self._number_lengths)) or any(
+            _fingerprint(key, self._drive, run) in self._known
+            for run in _runs(line, self._lengths)
+            for key in self._keys
+        )
+
+
+def _earlier_keys(usage: Usage) -> list[bytes]:
+    return list(map(bytes.fromhex, usage.earlier_keys or ()))
+
+
+def _runs(line: list[str], lengths: set[int]) -> Iterable[list[str]]:
+    return (line[at : at + length] for length in lengths for at in range(len(line) - length + 1))
 
 
 def _fingerprint(key: bytes, drive: str, run: Sequence[str]) -> str:
+    """Return the number of words, followed by their hash."""
     data = " ".join([drive, *run]).encode(errors="replace")
     return f"{len(run)}{blake2b(data, key=key, digest_size=6).hexdigest()}"

@@ -3,17 +3,32 @@
 import asyncio
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
+from memrepo_contracts.activity import Usage
+from memrepo_contracts.dreams import WithdrawSessions
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
+from memrepo_contracts.sessions import Accepted
 from memrepo_gateway.activity import DreamSchedule, UsageRecorder
-from memrepo_gateway.session_store import SessionCounters, SessionStore, StoredSession, no_such_session
-from memrepo_gateway.transcripts.fingerprints import Fingerprints
+from memrepo_gateway.session_store import SessionChain, SessionCounters, SessionStore, StoredSession, no_such_session
+from memrepo_gateway.transcripts.fingerprints import ErasedInMessages
+from memrepo_gateway.transcripts.formats import match_calls
 from memrepo_gateway.transcripts.messages import Messages, PlainMessage, TranscriptMessage, plain
 from memrepo_gateway.transcripts.store import TranscriptStore
+from memrepo_gateway.transcripts.withholding import RequestEnds, Upload
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.secret_scan import SecretScanner
 from memrepo_runtime.service import Clock
+from memrepo_runtime.spans import Spans, union, within
+
+_INSTANT = 0.001
+
+
+class _Screened(NamedTuple):
+    kept: list[TranscriptMessage]
+    dropped: int = 0
+    ends: RequestEnds | None = None  # to be stored with the session
 
 
 @dataclass(frozen=True)
@@ -24,52 +39,101 @@ class TranscriptIntake:
     usage: UsageRecorder
     schedule: DreamSchedule
     counters: SessionCounters
-    fingerprints: Fingerprints
     secret_scanner: SecretScanner
     clock: Clock
 
-    async def accept(self, session_id: str, body: Messages) -> int:
-        """Store the messages, without credentials or erased text, and return how many were new.
+    async def accept(self, session_id: str, body: Messages) -> Accepted:
+        """Store the messages, without credentials or erased text, and return how many were new or were dropped.
 
-        Nothing is stored while memory is off, or for a session that may not save.
+        A message is dropped if it may have been said while memory was off, or while the session could not save.
         """
         chain = await self.sessions.require(session_id)
         session, actor = chain.session, chain.actor
-        if session.reason or chain.orphaned:
-            return 0
+        if "automation" in actor.origins or chain.orphaned:
+            return Accepted(accepted=0, dropped=len(body.messages))
+        off = await self._off_times(chain)
+        if off is not None:
+            await self.usage.reported(session, body.used)
+        if not body.messages:
+            return Accepted(accepted=0)
+        drives = (session.drive, *(mount.drive for mount in session.mounts))
+        usages = [await self.usage.written(drive) for drive in drives]
+        # What a session may not save itself, it may not save by way of a dream.
+        screened = await self._screen(chain, body, off if actor.access == "write" else None, usages[0])
+        body.messages = screened.kept
+        accepted = await self._store(chain, body, dict(zip(drives, usages, strict=True))) if body.messages else 0
+        # This comes last: if the request fails and is sent again, it must be screened as it was the first time.
+        if ends := screened.ends:
+            await self.sessions.change(session_id, lambda old: old.model_copy(update={"request_ends": tuple(ends)}))
+        return Accepted(accepted=accepted, dropped=screened.dropped)
+
+    async def _off_times(self, chain: SessionChain) -> Spans | None:
+        """Return the times at which the session had no memory to save to, or None if it has no memory now."""
+        if chain.session.reason:
+            return None
         try:
-            await self.bus.ask(Decide(actor=actor, drive=session.drive, action="read"))
+            decide = Decide(actor=chain.actor, drive=chain.session.drive, action="read", with_off_times=True)
+            return union((await self.bus.ask(decide)).off, chain.unwritable)
         except Problem as problem:
             if problem.code not in ("memory_off", "forbidden"):
                 raise
-            return 0
-        await self.usage.reported(session, body.used)
-        # What a session may not save itself, it may not save by way of a dream.
-        if actor.access != "write" or not body.messages:
-            return 0
-        erasures = []
-        for drive in (session.drive, *(mount.drive for mount in session.mounts)):
-            usage = await self.usage.written(drive)
-            erasures.append((drive, usage.erased, set(usage.fingerprints)))
+            return None
+
+    async def _screen(self, chain: SessionChain, body: Messages, off: Spans | None, usage: Usage) -> _Screened:
+        """Leave out the messages that may be from the times in `off`, or all if that is None, and mark them."""
+        session, known, now = chain.session, set(usage.withheld), self.clock()
+        if off is not None and usage.cleared:
+            # What may have been said before all was erased went with it.
+            off = union(off, [(0, usage.cleared - _INSTANT)])
+        if off == () and not known:
+            return _Screened(body.messages)
+        ends = RequestEnds(*session.request_ends)
+
+        def judge() -> tuple[Upload, list[bool]]:
+            upload = Upload(session.drive, [plain(message, session.user, str) for message in body.messages], now)
+            return upload, [True] * len(body.messages) if off is None else upload.withheld(
+                off, chain.began, ends, known
+            )
+
+        upload, withheld = await asyncio.to_thread(judge)
+        stored = await self.transcripts.stored(session, upload.messages)
+        dropped = [is_withheld and not is_stored for is_withheld, is_stored in zip(withheld, stored, strict=True)]
+        await self.usage.withheld(
+            session.drive, await asyncio.to_thread(upload.marks, dropped, known, chain.unwritable)
+        )
+        # A request that ends in what is stored may be a late retry, and so does not show where the transcript ends.
+        shows_end = (
+            off and within(off, chain.began, now) and not stored[-1] and any(not one.at for one in body.messages)
+        )
+        kept = [message for message, is_withheld in zip(body.messages, withheld, strict=True) if not is_withheld]
+        return _Screened(kept, sum(dropped), upload.ends_after(ends) if shows_end else None)
+
+    async def _store(self, chain: SessionChain, body: Messages, usages: dict[str, Usage]) -> int:
+        """Mask and store the messages, and return how many were new. `usages` are of the drives that it has had."""
+        session = chain.session
+        erasures = [ErasedInMessages(drive, usage, session.id, session.source) for drive, usage in usages.items()]
         hears_others = chain.hears_others
         if hears_others:
             await self._note_authors(session, body)
+        read = [message.read for message in body.messages]
+        if missing := match_calls(read, {}):
+            match_calls(read, await self.transcripts.calls(session, missing))
 
         def clean(message: TranscriptMessage) -> PlainMessage:
             def mask(text: str) -> str:
-                for drive, at, erased in erasures:
-                    if (message.at or session.started_at).timestamp() < at:
-                        text = self.fingerprints.without(drive, erased, text)
+                for erased in erasures:
+                    if (message.at or session.started_at).timestamp() < erased.erased_at:
+                        text = erased.without(text)
                 return self.secret_scanner.mask(text)
 
             return plain(message, session.user, mask)._replace(unnamed=hears_others and message.author is None)
 
         messages = await asyncio.to_thread(lambda: list(map(clean, body.messages)))
         accepted = await self.transcripts.add(session, messages, datetime.fromtimestamp(self.clock(), UTC))
-        if await self.sessions.find(session_id) is None:
+        if await self.sessions.find(session.id) is None:
             await self.transcripts.delete(session)
             raise no_such_session()
-        self.counters.add(session_id, "messages", accepted)
+        self.counters.add(session.id, "messages", accepted)
         await self.schedule.mark(session.drive, [session.id])
         return accepted
 
@@ -81,10 +145,15 @@ class TranscriptIntake:
             await self.sessions.change(session.id, lambda old: old.model_copy(update=news))
 
     async def delete_session(self, session_id: str) -> None:
-        """Delete the session's record and its transcript."""
-        session = (await self.sessions.require(session_id)).session
+        """Delete the session's record, its transcript, and what dreams' reports quote of it."""
+        chain = await self.sessions.require(session_id)
+        session, withdraw = chain.session, WithdrawSessions(actor=chain.actor, drive=chain.session.drive)
         # The transcript goes first, so that a failure leaves a session to delete again. It is deleted once more
         # afterwards, for messages that arrived meanwhile.
         await self.transcripts.delete(session)
+        await self.bus.ask(withdraw.model_copy(update={"deleting": [session_id]}))
         await self.sessions.delete(session_id)
+        await self.sessions.shred_old_records(session.drive)
         await self.transcripts.delete(session)
+        # This reaches the session's children, and a dream that has just ended.
+        await self.bus.ask(withdraw)

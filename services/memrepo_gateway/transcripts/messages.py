@@ -1,20 +1,29 @@
 """Turns messages as a platform sends them into plain, masked text, filed under the role that really said it."""
 
-import json
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable
 from datetime import datetime
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    InstanceOf,
+    StringConstraints,
+    model_validator,
+)
+from pydantic.json_schema import SkipJsonSchema
 
 from memrepo_contracts import ids
 from memrepo_contracts.activity import Role
 from memrepo_contracts.messages import Body
+from memrepo_gateway.transcripts.formats import ReadMessage, calls_in, match_calls, read_message, texts_by_role
 
-_SPOKEN = ("text", "input_text", "output_text")
-# Nothing is learned from these, and they are large.
-_DROPPED = ("image", "audio", "video", "thinking", "reasoning", "file")
-_MAX_DEPTH = 8
+# These keep a message's calls within the room that its text leaves in a record.
+_MAX_CALLS, _TOOL_NAME = 64, re.compile(r"[ -~]{0,128}")
 
 
 def _in_range(moment: datetime) -> datetime:
@@ -27,15 +36,26 @@ Moment = Annotated[AwareDatetime, Field(strict=False), AfterValidator(_in_range)
 
 
 class TranscriptMessage(BaseModel):
-    """A message of a session. Other fields are ignored, so a provider's messages can be sent as they are."""
+    """A message as OpenAI, Anthropic, Gemini, Bedrock, the AI SDK, LangChain or pydantic-ai writes it.
 
-    model_config = ConfigDict(strict=True)
+    The simplest has a `role` and a `content`. Any of them may be given an `id`, `at` and `author`.
+    """
 
-    role: Literal["user", "assistant", "tool", "system"]
-    content: str | list[dict[str, Any] | str] | None = Field(description="Text, or content blocks.")
+    model_config = ConfigDict(strict=True, json_schema_extra={"additionalProperties": True})
+
+    role: str | None = Field(None, description="`user`, `assistant`, `tool` or `system`, or a format's name for one.")
+    content: Any = Field(None, description="Text, or content blocks.")
     id: str | int | None = Field(None, description="A repeated one counts once.")
     at: Moment | None = Field(None, description='With its offset, which says what day "yesterday" was.')
     author: str | None = Field(None, description="One other than the session's user teaches nothing.")
+    read: SkipJsonSchema[InstanceOf[ReadMessage]]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_any_format(cls, given: Any) -> dict[str, object]:
+        read = read_message(given)
+        at = read.at if given.get("at") is None else given["at"]
+        return {"role": read.role, "id": read.id, "at": at, "author": given.get("author"), "read": read}
 
 
 class Messages(Body):
@@ -44,50 +64,30 @@ class Messages(Body):
         [], max_length=10_000, fail_fast=True, description="The notes that were read in a checkout."
     )
 
+    @model_validator(mode="after")
+    def _match_calls(self) -> Self:
+        match_calls((message.read for message in self.messages), {})
+        return self
+
 
 class PlainMessage(NamedTuple):
     id: str | None  # a hash of the platform's id
     at: datetime | None
     texts: dict[Role, str]
+    calls: dict[str, str]  # as `calls_in` returns them
     unnamed: bool = False  # it has no author, in a session where that need not mean its user
 
 
 def plain(message: TranscriptMessage, user: str, mask: Callable[[str], str]) -> PlainMessage:
     """Return the message's text by role, masked. An author other than `user` gets the role `other`."""
-    role: Role = message.role if message.role == "tool" or message.author in (None, user) else "other"
-    texts: dict[Role, list[str]] = {}
-    for speaker, text in _texts(message.content, role, 0):
-        texts.setdefault(speaker, []).append(text)
+    role, is_own = message.read.role, message.author in (None, user)
+    texts = texts_by_role(
+        message.read.pieces, role if role == "tool" or is_own else "other", "user" if is_own else "other"
+    )
+    calls = list(calls_in(message.read).items())[-_MAX_CALLS:]
     return PlainMessage(
         None if message.id is None else ids.hashed("message", str(message.id), length=16),
         message.at,
-        {speaker: mask("\n\n".join(parts)) for speaker, parts in texts.items()} or {role: ""},
+        {speaker: mask(text) for speaker, text in texts.items()},
+        {key: mask(name) for key, name in calls if _TOOL_NAME.fullmatch(name)},
     )
-
-
-def _texts(content: object, role: Role, depth: int) -> Iterator[tuple[Role, str]]:
-    """Yield each text in the content with its role.
-
-    Providers put tool results and fetched documents into a message of the user. Those get the role `tool`.
-    """
-    if isinstance(content, str):
-        yield role, content
-    elif depth > _MAX_DEPTH:
-        return
-    elif isinstance(content, list):
-        for block in content:
-            yield from _texts(block, role, depth + 1)
-    elif isinstance(content, dict):
-        kind = str(content.get("type", "text"))
-        if kind in _SPOKEN and isinstance(content.get("text"), str):
-            yield role, content["text"]
-        elif any(word in kind for word in _DROPPED):
-            return
-        elif (given := content.get("input", content.get("arguments"))) is not None:
-            yield "tool", f"{content.get('name', kind)} {given if isinstance(given, str) else _json(given)}"
-        else:
-            yield from _texts([content.get(name) for name in ("content", "output", "text")], "tool", depth + 1)
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

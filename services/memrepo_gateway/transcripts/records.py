@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from memrepo_contracts.activity import Role
+from memrepo_notes.erasure import Span
 from memrepo_runtime.storage import Stored
 
 
@@ -20,9 +21,11 @@ class MessagePart(BaseModel):
     id: str | None = None
     at: datetime | None = None
     output: int | None = None  # the sequence of the record that has its text
-    mute: bool = False  # it restates something that was erased, so dreams do not read it
+    muted: list[Span] = []  # the sentences that restate something that was erased, which dreams do not read
+    mute: bool = False  # dreams read none of it; only release 0.1.0 set this
     unnamed: bool = False  # as in `PlainMessage`
     project: int = 0  # an index into `StoredSession.projects`
+    calls: dict[str, str] = {}  # as in `PlainMessage`; kept only beside the text that has these names too
 
 
 class TextRecord(BaseModel):
@@ -31,6 +34,7 @@ class TextRecord(BaseModel):
     format: Literal[1]
     pieces: list[MessagePart]
     replaces: int | None = None  # the record that this is a copy of, less what was erased
+    pending: bool = False  # it is a copy that counts only once a later one is stored which is not pending
 
 
 class MessageRecord(TextRecord):

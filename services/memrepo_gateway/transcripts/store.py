@@ -4,6 +4,9 @@ The subject `talk` has every message. It is appended behind a fence, so a repeat
 run. The text of tool output is in `output`, and any long text that is not the user's is in `reply`. A transcript that
 grows too large loses those first, in that order, so the user's words go last. A position in the stream says how far a
 dream has read.
+
+No record may stay readable in NATS's files once it is gone. One that is evicted or scrubbed is overwritten, and the
+others become unreadable with their session's key, their user's key, or the key of the time at which they were stored.
 """
 
 import asyncio
@@ -11,13 +14,15 @@ from collections import OrderedDict, deque
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 
 from memrepo_contracts.activity import Role, SessionMessage
 from memrepo_gateway.session_store import StoredSession
 from memrepo_gateway.transcripts.messages import PlainMessage
 from memrepo_gateway.transcripts.records import MessagePart, MessageRecord, TextRecord, encode
 from memrepo_gateway.transcripts.tool_output import excerpt
-from memrepo_runtime.storage import INLINE_BYTES, Fenced, Stored, Stores, Stream
+from memrepo_notes.erasure import cut
+from memrepo_runtime.storage import INLINE_BYTES, Fenced, SealingJetStream, SealScope, Stored, Stores, Stream
 
 STREAM = "MEMREPO_TRANSCRIPTS"
 
@@ -26,6 +31,8 @@ _SUBJECT = "memrepo.transcripts"
 _PIECE_CHARS = INLINE_BYTES // 8
 _SHORT_CHARS = 200
 _MAX_INDEXES = 1_000
+# A result follows its call closely, so the call is looked for in only this many records.
+_CALL_RECORDS = 32
 
 
 @dataclass
@@ -52,36 +59,35 @@ class _TranscriptIndex:
         self.records["talk"].append((sequence, size))
         self.size += size + sum(record.outputs.values())
 
-    def evict(self, limit: int) -> dict[str, int]:
-        """Drop the oldest records until the transcript fits `limit`, and return the last dropped of each subject.
+    def evict(self, limit: int) -> list[int]:
+        """Drop the oldest records until the transcript fits `limit`, and return their sequences.
 
         The newest `talk` record is always kept, since it is the fence for the next append.
         """
-        gone = {}
+        gone = []
         for kind, records in self.records.items():
             while self.size > limit and len(records) > (kind == "talk"):
-                gone[kind], size = records.popleft()
+                sequence, size = records.popleft()
+                gone.append(sequence)
                 self.size -= size
         return gone
 
 
 class TranscriptStore:
-    def __init__(self, stream: Stream, max_bytes: int) -> None:
+    def __init__(self, js: SealingJetStream, stream: Stream, max_bytes: int, seconds: float) -> None:
         self.stream = stream
+        self._js = js
+        self._seconds = seconds
         self._max_bytes = max_bytes
         self._indexes: OrderedDict[str, _TranscriptIndex] = OrderedDict()
 
     @classmethod
     async def open(cls, stores: Stores, max_bytes: int, seconds: float) -> "TranscriptStore":
-        return cls(await stores.stream(STREAM, f"{_SUBJECT}.*.*.*", seconds=seconds), max_bytes)
+        return cls(stores.js, await stores.stream(STREAM, f"{_SUBJECT}.*.*.*", seconds=seconds), max_bytes, seconds)
 
     async def add(self, session: StoredSession, messages: Sequence[PlainMessage], now: datetime) -> int:
         """Append the messages whose ids are not stored yet, and return how many those were."""
-        index = self._indexes.pop(session.id, None) or _TranscriptIndex()
-        self._indexes[session.id] = index
-        if len(self._indexes) > _MAX_INDEXES:
-            self._indexes.popitem(last=False)
-        accepted, waiting = 0, deque(messages)
+        index, accepted, waiting = self._index_of(session), 0, deque(messages)
         async with index.lock:
             await self._catch_up(session, index)
             previous = index.accepted
@@ -95,44 +101,86 @@ class TranscriptStore:
                     if not await self._catch_up(session, index):
                         # Its newest record has expired.
                         index.sequence = 0
-            for kind, sequence in index.evict(self._max_bytes).items():
-                await self.stream.purge(_subject(session, kind), below=sequence + 1)
+            for sequence in index.evict(self._max_bytes):
+                await self.stream.delete(sequence)
         return accepted
+
+    async def stored(self, session: StoredSession, messages: Sequence[PlainMessage]) -> list[bool]:
+        """Return for each message whether one with its id is stored."""
+        index = self._index_of(session)
+        async with index.lock:
+            await self._catch_up(session, index)
+            return [message.id is not None and message.id in index.ids for message in messages]
+
+    async def calls(self, session: StoredSession, keys: set[str]) -> dict[str, str]:
+        """Return those of the calls with these keys that are among the transcript's latest."""
+        index = self._index_of(session)
+        async with index.lock:
+            await self._catch_up(session, index)
+            latest = list(islice(reversed(index.records["output"]), _CALL_RECORDS))
+        found: dict[str, str] = {}
+        for sequence, _ in latest:
+            for piece in reversed(await self._texts_at(sequence)):
+                found = {key: name for key, name in piece.calls.items() if key in keys} | found
+            if len(found) == len(keys):
+                break
+        return found
 
     async def delete(self, session: StoredSession) -> None:
         self._indexes.pop(session.id, None)
         await self.stream.purge(_subject(session, "*"))
+        await self._js.keys.retire(SealScope.of("transcript", session.drive, session.id))
+
+    async def clear(self, drive: str) -> None:
+        """Remove all of the drive's transcripts. The sessions' keys stay, since a session may go on."""
+        await self.stream.purge(subjects_of(drive))
+        await self._js.rotate(SealScope.of("transcripts", drive))
 
     async def delete_all(self, drive: str) -> None:
-        await self.stream.purge(subjects_of(drive))
+        await self.clear(drive)
+        await self._js.keys.discard(SealScope.of("transcript", drive, "*"))
+
+    async def mark_erased(self, drive: str) -> None:
+        """Let a restore of an older backup know that the drive's transcripts have been scrubbed."""
+        await self._js.keys.mark_erased(SealScope.of("transcripts", drive))
+
+    async def drop_key(self, session: StoredSession) -> None:
+        """Remove the key of a session whose transcript has expired."""
+        await self._js.keys.discard(SealScope.of("transcript", session.drive, session.id))
+
+    async def shred_expired(self) -> None:
+        """Make the records that have expired unreadable in NATS's files."""
+        await self._js.keys.retire_periods(self._seconds)
 
     async def has(self, session: StoredSession) -> bool:
         return await self.stream.newest(_subject(session, "talk")) is not None
 
     async def records(self, session: StoredSession) -> list[Stored]:
-        return [stored async for stored in self.stream.after(0, _subject(session, "*"))]
+        return [stored async for stored in self.stream.after(0, _subject(session, "*")) if stored.data]
 
     async def after(self, drive: str, position: int) -> AsyncGenerator[tuple[int, str, MessageRecord], None]:
         """Yield the drive's message records after a position, each with its position and its session's id."""
         async for stored in self.stream.after(position, f"{_SUBJECT}.{drive}.*.talk"):
-            yield stored.sequence, stored.subject.split(".")[-2], MessageRecord.model_validate_json(stored.data)
+            if stored.data:
+                yield stored.sequence, stored.subject.split(".")[-2], MessageRecord.model_validate_json(stored.data)
 
     async def messages_in(
         self, record: MessageRecord, position: int, session: StoredSession, *, with_tools: bool
     ) -> list[SessionMessage]:
-        """Return a record's messages as a dream reads them, dated and without the muted ones.
+        """Return a record's messages as a dream reads them, dated and without what is muted.
 
         Texts that are stored apart, which are tool output and long replies, are included only `with_tools`.
         """
         outputs: dict[tuple[int, int, Role], str] = {}
         for sequence in record.outputs if with_tools else ():
-            stored = await self.stream.at(sequence)
-            for piece in TextRecord.model_validate_json(stored.data).pieces if stored else ():
+            for piece in await self._texts_at(sequence):
                 key = sequence, piece.number, piece.role
-                outputs[key] = outputs.get(key, "") + ("" if piece.mute else piece.text)
+                outputs[key] = outputs.get(key, "") + ("" if piece.mute else cut(piece.text, piece.muted))
 
         def text_of(piece: MessagePart) -> str:
-            text = outputs.pop((piece.output, piece.number, piece.role)) if piece.output else piece.text
+            text = (
+                outputs.pop((piece.output, piece.number, piece.role)) if piece.output else cut(piece.text, piece.muted)
+            )
             return excerpt(text) if piece.role == "tool" else text
 
         undated = session.started_at if session.start_given else record.accepted
@@ -155,11 +203,25 @@ class TranscriptStore:
             if not piece.mute and (not piece.output or (piece.output, piece.number, piece.role) in outputs)
         ]
 
+    async def _texts_at(self, sequence: int) -> list[MessagePart]:
+        stored = await self.stream.at(sequence)
+        return TextRecord.model_validate_json(stored.data).pieces if stored and stored.data else []
+
+    def _index_of(self, session: StoredSession) -> _TranscriptIndex:
+        index = self._indexes.pop(session.id, None) or _TranscriptIndex()
+        self._indexes[session.id] = index
+        if len(self._indexes) > _MAX_INDEXES:
+            self._indexes.popitem(last=False)
+        return index
+
     async def _catch_up(self, session: StoredSession, index: _TranscriptIndex) -> bool:
         """Add the records that other gateways have appended to the index. Return whether there were any."""
         before = index.sequence
         async for stored in self.stream.after(before, _subject(session, "talk")):
-            index.add(MessageRecord.model_validate_json(stored.data), stored.sequence, len(stored.data))
+            # A record whose key is gone is empty, but is still the fence.
+            index.sequence = stored.sequence
+            if stored.data:
+                index.add(MessageRecord.model_validate_json(stored.data), stored.sequence, len(stored.data))
         return index.sequence != before
 
     async def _append(
@@ -179,6 +241,7 @@ class TranscriptStore:
                 at=message.at,
                 unnamed=message.unnamed and role == "user",
                 project=session.project_at(message.at),
+                calls=message.calls if role == "tool" and not at else {},
             )
             for number, message in enumerate(batch, index.count)
             for role, text in message.texts.items()
@@ -195,7 +258,7 @@ class TranscriptStore:
             sequence = await self.stream.append(_subject(session, kind), data)
             sizes[sequence] = len(data)
             for piece in group:
-                piece.text, piece.output = "", sequence
+                piece.text, piece.calls, piece.output = "", {}, sequence
         groups = list(_in_records(pieces))
         for group in groups:
             if group is not groups[-1]:

@@ -9,14 +9,15 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import aclosing, suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
 
 from memrepo_contracts.events import CloudEvent, StoredEvent
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.events import EventFeed, Position, PositionExpired, within_scope
 from memrepo_gateway.webhooks.circuit_breaker import CircuitBreaker
-from memrepo_gateway.webhooks.failures import FailedAttempt
-from memrepo_gateway.webhooks.sender import DeliveryContext, WebhookSender
+from memrepo_gateway.webhooks.failures import PAUSES, FailedAttempt
+from memrepo_gateway.webhooks.sender import DeliveryContext, SendFailure, WebhookSender
 from memrepo_gateway.webhooks.store import StoredWebhook, WebhookStore
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.tasks import raise_if_cancelled, wait_for
@@ -56,6 +57,8 @@ class DeliveryWorker:
         self._attempt_finished = asyncio.Event()
         self._steps: dict[int, asyncio.Event] = {}
         self._missed_at = webhook.missed_at
+        self._storing = asyncio.Lock()
+        self._reloaded = asyncio.Event()
 
     async def run(self) -> None:
         try:
@@ -72,23 +75,46 @@ class DeliveryWorker:
             await self._sender.close()
 
     async def _save_on_change(self) -> None:
-        """Store the position when it changes, at most once a second, and act on requests to resend."""
+        """Store the position when it changes, at most once a second. That also shows requests to resend."""
         while True:
             await wait_for(self._changed, _POLL_SECONDS)
             self._changed.clear()
-            resend = self._stored.resend
             await self._save()
-            if self._stored.resend > resend:
-                self._breaker.reset()
-                for wake in self._steps.values():
-                    wake.set()
             await asyncio.sleep(_SAVE_SECONDS)
 
     async def _save(self) -> None:
         position = min([self._next, *self._in_flight.values()])
-        self._stored = await self._store.update(
-            self._id, position=position, paused=self._breaker.paused, missed_at=self._missed_at
-        )
+        await self._update(position=position, paused=self._breaker.paused, missed_at=self._missed_at)
+
+    async def _update(self, **fields: object) -> None:
+        """Store the fields, and act on what has been stored by others."""
+        async with self._storing:
+            resend, self._stored = self._stored.resend, await self._store.update(self._id, **fields)
+        self._reloaded.set()
+        if self._stored.resend > resend:
+            self._breaker.reset()
+            for wake in self._steps.values():
+                wake.set()
+
+    async def _heed(self, failure: SendFailure) -> None:
+        """Store that the receiver wants nothing more, or nothing for a while, so that it outlasts this worker."""
+        now = datetime.now(UTC)
+        if failure.status == HTTPStatus.GONE:
+            await self._update(disabled_at=now)
+        elif failure.wait:
+            until = now + timedelta(seconds=failure.wait)
+            await self._update(throttled_until=max(until, self._stored.throttled_until or until))
+
+    async def _wait_for_receiver(self) -> None:
+        """Wait while the webhook is disabled or throttled."""
+        while True:
+            async with self._storing:
+                disabled, until = self._stored.disabled_at, self._stored.throttled_until
+                self._reloaded.clear()
+            seconds = until.timestamp() - time.time() if until else 0
+            if not disabled and seconds <= 0:
+                return
+            await wait_for(self._reloaded, None if disabled else seconds)
 
     async def _send_new(self) -> None:
         types = self._stored.types
@@ -161,6 +187,7 @@ class DeliveryWorker:
 
     async def _attempt(self, event: StoredEvent, attempts: int, step: int) -> bool:
         """Try one delivery, and return True if nothing more is needed. A failure is stored on back-off step `step`."""
+        await self._wait_for_receiver()
         # The event's organization may have left the webhook's enterprise while the event waited.
         if not await within_scope([(event, self._next)], self._stored.scope, self._feed):
             return True
@@ -170,6 +197,8 @@ class DeliveryWorker:
                 self._changed.set()
             self._breaker.reset()
             return True
+        await self._heed(error)
+        step = len(PAUSES) if error.status == HTTPStatus.GONE else step
         failure = FailedAttempt(
             happening=event, attempts=attempts, step=step, at=round(time.time(), 3), **error._asdict()
         )

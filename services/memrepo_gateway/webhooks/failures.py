@@ -31,11 +31,12 @@ class FailedAttempt(BaseModel):
     error: DeliveryError
     status: int | None
     at: float
+    wait: float = 0  # as in `SendFailure`
 
     @property
     def due(self) -> float | None:
         """Return the Unix time of the next attempt, or None if the delivery has been given up."""
-        return self.at + PAUSES[self.step] if self.step < len(PAUSES) else None
+        return self.at + max(PAUSES[self.step], self.wait) if self.step < len(PAUSES) else None
 
     @property
     def public(self) -> FailedDelivery:

@@ -54,7 +54,7 @@ async def list_failures(call: ApiRequest, webhook: str, limit: Limit = 100, curs
 
 @routes.post("/webhooks/{webhook}/retry", status_code=202)
 async def retry_failures(call: ApiRequest, webhook: str) -> Webhook:
-    """Retry every failed delivery now, even those that were given up, and restart their back-off."""
+    """Retry every failed delivery now, even those that were given up, and enable a webhook that a 410 disabled."""
     await _require_visible(call, webhook)
     return await call.use(WebhookStore).resend(webhook)
 

@@ -4,6 +4,7 @@ import asyncio
 import ssl
 from contextlib import suppress
 from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import NamedTuple
 
@@ -19,6 +20,9 @@ from memrepo_runtime.telemetry import VERSION, Telemetry, trace_headers, trace_i
 # A response's body is read only so that its connection can be reused.
 _DRAIN_BYTES = 16 << 10
 _DRAIN_SECONDS = 0.25
+# These say that the receiver is overloaded, so it gets a moment's rest even if it names no time.
+_OVERLOADED, _REST_SECONDS = (429, 502, 504), 1
+_MAX_WAIT_SECONDS = 86_400
 
 
 class SendFailure(NamedTuple):
@@ -26,6 +30,7 @@ class SendFailure(NamedTuple):
 
     error: DeliveryError
     status: int | None = None
+    wait: float = 0  # the seconds for which the receiver is to be sent nothing
 
 
 class DeliveryContext:
@@ -89,7 +94,19 @@ class WebhookSender:
         except (httpx.TransportError, OSError, UnicodeError):
             return SendFailure("connection")
         await _drain(response)
-        return None if response.is_success else SendFailure("status", response.status_code)
+        return None if response.is_success else SendFailure("status", response.status_code, _wait_after(response))
+
+
+def _wait_after(response: httpx.Response) -> float:
+    """Return the seconds to wait after a failure. `Retry-After` may give them as a number or as a date."""
+    asked, seconds = response.headers.get("retry-after", "").strip(), 0.0
+    with suppress(ValueError, OverflowError):
+        if asked.isdigit():
+            seconds = float(asked)
+        elif asked:
+            until = parsedate_to_datetime(asked)
+            seconds = (until.replace(tzinfo=until.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
+    return min(max(seconds, _REST_SECONDS * (response.status_code in _OVERLOADED)), _MAX_WAIT_SECONDS)
 
 
 async def _drain(response: httpx.Response) -> None:

@@ -43,6 +43,8 @@ class StoredWebhook(BaseModel, frozen=True):
     resend: int = 0  # the failures up to this sequence are due at once
     paused: bool = False
     missed_at: datetime | None = None
+    disabled_at: datetime | None = None
+    throttled_until: datetime | None = None
 
     @property
     def public(self) -> Webhook:
@@ -128,8 +130,8 @@ class WebhookStore:
         return await self._table.change(_key(webhook), change)
 
     async def resend(self, webhook: str) -> Webhook:
-        """Make all of the webhook's failures so far due at once."""
-        stored = await self.update(webhook, resend=await self.failures.newest())
+        """Make all of the webhook's failures so far due at once, even if it was disabled or throttled."""
+        stored = await self.update(webhook, resend=await self.failures.newest(), disabled_at=None, throttled_until=None)
         await self._announce_change(webhook)
         return stored.public
 

@@ -44,6 +44,18 @@ groups:
         annotations:
           summary: A drive could not be loaded from its log and snapshot.
 
+      - alert: MemrepoDataDamaged
+        expr: max(memrepo_policy_damaged) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} drives or switches are damaged in storage, and need a repair."
+
+      - alert: MemrepoStoreFull
+        expr: max(max_over_time(memrepo_drive_nats_full[5m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: NATS refuses writes for lack of space.
+
       - alert: MemrepoJobGivenUp
         expr: |
           sum by (kind) (increase(memrepo_session_gateway_jobs_total{outcome="given_up"}[1h])) > 0

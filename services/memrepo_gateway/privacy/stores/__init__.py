@@ -1,8 +1,9 @@
 """One `DriveDataStore` for each place that holds something of a drive. Start with `interface.py`."""
 
 from memrepo_gateway.privacy.stores.activity import DreamScheduleData, NoteUsageData
-from memrepo_gateway.privacy.stores.in_flight import ErasureOrderData, StagedBodyData
+from memrepo_gateway.privacy.stores.in_flight import StagedBodyData
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
+from memrepo_gateway.privacy.stores.orders import ErasureOrder, ErasureOrderData
 from memrepo_gateway.privacy.stores.services import DreamData, DriveHistoryData, MembershipData, leave_teams
 from memrepo_gateway.privacy.stores.sessions import MountedByData, SessionData
 from memrepo_gateway.privacy.stores.transcripts import TranscriptData
@@ -15,6 +16,7 @@ __all__ = [
     "DriveErasure",
     "DriveExport",
     "DriveHistoryData",
+    "ErasureOrder",
     "ErasureOrderData",
     "MembershipData",
     "MountedByData",

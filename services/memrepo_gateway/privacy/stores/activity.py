@@ -4,11 +4,12 @@ import asyncio
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from memrepo_contracts.activity import DIGESTS, Digest, note_key
+from memrepo_contracts.activity import DIGESTS, Digest, Usage, note_key
 from memrepo_gateway.activity import DreamSchedule, UsageRecorder, note_usage, schedule
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
-from memrepo_gateway.transcripts import Fingerprints
-from memrepo_notes.erasure import fingerprints_of
+from memrepo_gateway.transcripts import message_fingerprints, salt_of, sentence_fingerprints
+from memrepo_notes.erasure import entry_fingerprints, fingerprints_of
+from memrepo_notes.text import content
 from memrepo_runtime.storage import Stream
 
 
@@ -17,7 +18,6 @@ class NoteUsageData(DriveDataStore):
     streams = (f"KV_{note_usage.BUCKET}",)
 
     usage: UsageRecorder
-    fingerprints: Fingerprints
 
     async def export(self, export: DriveExport) -> None:
         if export.member.has_drive:
@@ -25,18 +25,19 @@ class NoteUsageData(DriveDataStore):
             await export.add_json("usage.json", await asyncio.to_thread(_last_used, export.paths, used))
 
     async def erase(self, erasure: DriveErasure) -> None:
-        """Store fingerprints of the target in the first sweep, so that later messages and imports cannot restore it."""
+        """Store fingerprints in the first sweep, so that later messages and imports cannot restore the target.
+
+        The second sweep removes the hashes of the erased paths.
+        """
+        drive, is_all = erasure.drive, erasure.target.all
         if erasure.rewritten is None:
-            await self.usage.erased(erasure.drive, *await asyncio.to_thread(self._fingerprint, erasure))
+            await self.usage.erased(drive, await asyncio.to_thread(_fingerprints, erasure), is_all=is_all)
+        elif is_all or erasure.found.paths:
+            await self.usage.forget_notes(drive, None if is_all else erasure.found.paths)
+            await self.usage.shred_old_records(drive)
 
     async def delete(self, deletion: DriveDeletion) -> None:
         await self.usage.delete(deletion.drive)
-
-    def _fingerprint(self, erasure: DriveErasure) -> tuple[set[str], list[str]]:
-        """Return the fingerprints that screen messages, and those that screen imports."""
-        target, key = erasure.target, self.fingerprints.import_keys(erasure.drive)[0]
-        for_imports = fingerprints_of(key, target.text, target.names, erasure.found.blobs, target.quotes)
-        return self.fingerprints.of(erasure.drive, target.texts), for_imports
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,20 @@ class DreamScheduleData(DriveDataStore):
     async def delete(self, deletion: DriveDeletion) -> None:
         await self.schedule.delete(deletion.drive)
         await self.digests.purge(Digest.channel.format(drive=deletion.drive))
+
+
+def _fingerprints(erasure: DriveErasure) -> Usage:
+    """Return a record with the fingerprints that screen messages, and those that screen imports."""
+    target, found, key = erasure.target, erasure.found, salt_of(erasure.drive)
+    if target.lineage:
+        # The hash of a single word could be guessed.
+        replies = (one.text for one in target.sentences if one.role == "assistant" and len(content(one.text)) > 1)
+        sentences = sentence_fingerprints(key, target.lineage, [*target.quotes, *replies])
+        return Usage(sentences=sorted(sentences), marks=entry_fingerprints(key, found.keys))
+    marks = fingerprints_of(
+        key, target.text, target.names, found.blobs, target.quotes, found.lines, ignore_case=target.ignore_case
+    )
+    return Usage(fingerprints=sorted(message_fingerprints(erasure.drive, target.texts)), marks=marks)
 
 
 def _last_used(paths: list[str], used: dict[str, float]) -> dict[str, datetime]:

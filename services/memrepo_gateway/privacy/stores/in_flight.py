@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
 from memrepo_runtime.bus import Bus
-from memrepo_runtime.storage import BlobStore
 
 
 @dataclass(frozen=True)
@@ -25,22 +24,3 @@ class StagedBodyData(DriveDataStore):
 
     async def delete(self, deletion: DriveDeletion) -> None:
         await self.bus.discard_staged(deletion.drive)
-
-
-@dataclass(frozen=True)
-class ErasureOrderData(DriveDataStore):
-    """The text that unfinished erasures are to remove."""
-
-    streams = ("MEMREPO_SHELF_ERASURES",)
-
-    orders: BlobStore
-
-    async def export(self, export: DriveExport) -> None:
-        """Add nothing: the user has asked for this text to be erased."""
-
-    async def erase(self, erasure: DriveErasure) -> None:
-        """Do nothing: each erasure needs its order until its last step, and then deletes it."""
-
-    async def delete(self, deletion: DriveDeletion) -> None:
-        """Delete the drive's orders, which cancels their erasures."""
-        await self.orders.delete(f"{deletion.drive}.*")

@@ -37,7 +37,7 @@ class DriveExport:
 
 @dataclass(eq=False)
 class DriveErasure:
-    """One attempt to erase a text or a path from a drive, or to count where it occurs."""
+    """One attempt to erase a target from a drive, or to find where it occurs."""
 
     actor: Actor
     drive: str
@@ -76,6 +76,10 @@ class DriveDataStore(Protocol):
     @abstractmethod
     async def delete(self, deletion: DriveDeletion) -> None:
         """Remove everything that the store holds of the drive."""
+
+    async def trace(self, erasure: DriveErasure) -> None:
+        """Add to the target what the store knows of where an erased entry came from. Most stores know nothing."""
+        return
 
     async def count(self, erasure: DriveErasure, counts: Erased) -> None:
         """Add what `erase` would remove to `counts`, and change nothing. Most stores have nothing to count."""

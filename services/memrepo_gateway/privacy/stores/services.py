@@ -26,12 +26,14 @@ class DriveHistoryData(DriveDataStore):
 
     async def export(self, export: DriveExport) -> None:
         if export.member.has_drive:
-            bundle = await self.bus.ask(ExportBundle(actor=export.actor, drive=export.drive))
-            export.revision, export.paths = await asyncio.to_thread(export.archive.add_drive, bundle)
+            staged = await self.bus.ask(ExportBundle(actor=export.actor, drive=export.drive))
+            with await self.bus.staging.take(staged) as bundle:
+                export.revision, export.paths = await asyncio.to_thread(export.archive.add_drive, bundle)
 
     async def count(self, erasure: DriveErasure, counts: Erased) -> None:
         found = erasure.found
         counts.lines, counts.files, counts.commits = len(found.lines), found.files, found.commits
+        counts.note_lines, counts.paths = found.lines, found.paths
 
     async def erase(self, erasure: DriveErasure) -> None:
         """Rewrite the history without the target. This is the step between the other stores' two sweeps."""
@@ -64,15 +66,16 @@ class DreamData(DriveDataStore):
                 return
             request.cursor = page.next
 
+    async def trace(self, erasure: DriveErasure) -> None:
+        erasure.target.citations = (await self.bus.ask(_from_dreams(erasure, dry_run=True))).citations
+
     async def count(self, erasure: DriveErasure, counts: Erased) -> None:
-        request = EraseFromDreams(actor=erasure.actor, drive=erasure.drive, target=erasure.target, dry_run=True)
-        counts.dreams += (await self.bus.ask(request)).count
+        found = await self.bus.ask(_from_dreams(erasure, dry_run=True))
+        counts.dreams, counts.discarded_dreams = found.count, found.held
 
     async def erase(self, erasure: DriveErasure) -> None:
         """Remove the target from the dreams. The second sweep also tells them the new revisions of their commits."""
-        request = EraseFromDreams(
-            actor=erasure.actor, drive=erasure.drive, target=erasure.target, is_new_epoch=erasure.found.commits > 0
-        )
+        request = _from_dreams(erasure, dry_run=False)
         if erasure.rewritten:
             request.revisions = erasure.rewritten.dreams
         await self.bus.ask(request)
@@ -101,6 +104,17 @@ class MembershipData(DriveDataStore):
     async def delete(self, deletion: DriveDeletion) -> None:
         """Take the user out of their teams. Their own record marks the deletion, so the job removes that last."""
         await leave_teams(self.bus, deletion.actor, deletion.drive)
+
+
+def _from_dreams(erasure: DriveErasure, *, dry_run: bool) -> EraseFromDreams:
+    return EraseFromDreams(
+        actor=erasure.actor,
+        drive=erasure.drive,
+        target=erasure.target,
+        lines=erasure.found.lines,
+        dry_run=dry_run,
+        is_new_epoch=erasure.found.commits > 0,
+    )
 
 
 async def leave_teams(bus: Bus, actor: Actor, drive: str) -> None:

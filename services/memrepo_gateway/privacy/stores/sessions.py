@@ -1,11 +1,13 @@
 """A drive's sessions, and the list of other users' sessions that have mounted the drive."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 
+from memrepo_contracts.problems import Problem
 from memrepo_gateway.mounts import MountedBy, mounted_by
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
-from memrepo_gateway.session_store import BUCKET, SessionStore
+from memrepo_gateway.session_store import BUCKET, SessionStore, StoredSession
 from memrepo_gateway.sessions import SessionLister, summary
 
 
@@ -22,10 +24,13 @@ class SessionData(DriveDataStore):
         await export.add_json("sessions.json", await asyncio.to_thread(lambda: list(map(summary, chains))))
 
     async def erase(self, erasure: DriveErasure) -> None:
-        """Do nothing: a session's record has short hashes of entries, but none of their text."""
+        if erasure.rewritten:
+            stored = await self.sessions.of_drive(erasure.drive)
+            await _unmark(self.sessions, [session for session, _ in stored], erasure)
 
     async def delete(self, deletion: DriveDeletion) -> None:
-        await self.sessions.delete_all(deletion.drive)
+        await self.sessions.delete_stragglers(deletion.drive)
+        await self.sessions.shred_old_records(deletion.drive)
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,24 @@ class MountedByData(DriveDataStore):
         """Add nothing: the list is about other users' sessions."""
 
     async def erase(self, erasure: DriveErasure) -> None:
-        """Do nothing: the list has only the ids of drives."""
+        if erasure.rewritten:
+            await _unmark(self.mounted_by.sessions, await self.mounted_by.sessions_of(erasure.drive), erasure)
 
     async def delete(self, deletion: DriveDeletion) -> None:
         await self.mounted_by.delete(deletion.drive)
+
+
+async def _unmark(store: SessionStore, sessions: list[StoredSession], erasure: DriveErasure) -> None:
+    """Remove from the sessions' records the short hashes of the erased entries, and the erased paths."""
+    found, paths = erasure.found, set(erasure.found.paths)
+
+    def without(session: StoredSession) -> StoredSession:
+        return session.after_erasure(erasure.drive, found.keys, paths, is_all=erasure.target.all)
+
+    marked = await asyncio.to_thread(lambda: [session for session in sessions if without(session) != session])
+    for session in marked:
+        # It may have been deleted meanwhile.
+        with suppress(Problem):
+            await store.change(session.id, without)
+    for drive in {session.drive for session in marked}:
+        await store.shred_old_records(drive)

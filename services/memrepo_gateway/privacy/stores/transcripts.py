@@ -7,15 +7,19 @@ from memrepo_contracts.erasure import Erased
 from memrepo_contracts.ids import is_team
 from memrepo_gateway.mounts import MountedBy
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
-from memrepo_gateway.transcripts import STREAM, Scrubber, TranscriptStore, subjects_of, whole_messages
-from memrepo_notes.erasure import ErasedText
-from memrepo_notes.text import RestatementIndex
+from memrepo_gateway.transcripts import STREAM, MessageRedactor, Scrubber, TranscriptStore, whole_messages
+from memrepo_notes.text import content
+from memrepo_runtime.storage import Locks
+
+# A sentence with fewer content words, such as "Yes, do that", is erased only in the message that taught the entry.
+_QUOTABLE_TERMS = 2
 
 
 class TranscriptData(DriveDataStore):
     streams = (STREAM,)
 
-    def __init__(self, transcripts: TranscriptStore, mounted_by: MountedBy) -> None:
+    def __init__(self, transcripts: TranscriptStore, mounted_by: MountedBy, locks: Locks) -> None:
+        self._locks = locks
         self._transcripts = transcripts
         self._mounted_by = mounted_by
         # A scrubber remembers how far it has read, so an erasure's second sweep reads only what has arrived since.
@@ -27,29 +31,51 @@ class TranscriptData(DriveDataStore):
                 messages = await asyncio.to_thread(whole_messages, records)
                 await export.add_json(f"transcripts/{session.id}.json", messages)
 
+    async def trace(self, erasure: DriveErasure) -> None:
+        """Add the sentences that the entry was learned from to the target."""
+        target = erasure.target
+        assert target.lineage is not None
+        redactor = await asyncio.to_thread(MessageRedactor, target, [])
+        teachers = {*target.lineage.teachers, *(cited.session for cited in target.citations)}
+        own = [session for session, _ in await self._mounted_by.sessions.of_drive(erasure.drive)]
+        for session in (*own, *await self._mounted_by.sessions_of(erasure.drive)):
+            if session.id in teachers or session.source in teachers:
+                scrubber = Scrubber(self._transcripts.stream, redactor, session.drive, session.id)
+                target.sentences += await scrubber.evidence(session.source)
+        said = (sentence.text for sentence in target.sentences if sentence.role == "user")
+        target.quotes = [text for text in dict.fromkeys(said) if len(content(text)) >= _QUOTABLE_TERMS]
+
     async def count(self, erasure: DriveErasure, counts: Erased) -> None:
-        # A guest's count leaves out their hosts' transcripts, or it would reveal what those hold.
+        # A guest's answer leaves out their hosts' transcripts, or it would reveal what those hold.
         for scrubber in await self._scrubbers(erasure, [], with_hosts=is_team(erasure.drive)):
-            await scrubber.find()
-            counts.messages += len(scrubber.messages)
+            if erasure.target.all:
+                counts.messages += await scrubber.count()
+            else:
+                counts.sentences += await scrubber.find()
+        counts.messages += len({(sentence.session, sentence.message) for sentence in counts.sentences})
 
     async def erase(self, erasure: DriveErasure) -> None:
+        if erasure.target.all:
+            await self._transcripts.clear(erasure.drive)
+            return
         if erasure not in self._running:
             # From a host's transcripts, a guest may erase only text that was in the guest's own drive.
             with_hosts = is_team(erasure.drive) or erasure.found.commits > 0
             self._running[erasure] = await self._scrubbers(erasure, erasure.found.lines, with_hosts=with_hosts)
         for scrubber in self._running[erasure]:
-            await scrubber.scrub()
+            # The erasures of a user and of their teams may meet in one transcript.
+            async with self._locks.hold(f"transcripts.{scrubber.drive}"):
+                await scrubber.scrub()
+        for host in {scrubber.drive for scrubber in self._running[erasure]} - {erasure.drive}:
+            await self._transcripts.mark_erased(host)
 
     async def delete(self, deletion: DriveDeletion) -> None:
         await self._transcripts.delete_all(deletion.drive)
 
     async def _scrubbers(self, erasure: DriveErasure, lines: list[str], *, with_hosts: bool) -> list[Scrubber]:
         """Return a scrubber for the drive's own transcripts and, `with_hosts`, for each session that mounted it."""
-        drive, target = erasure.drive, erasure.target
-        erased_text, restatements = await asyncio.to_thread(
-            lambda: (ErasedText(target.texts, target.names), RestatementIndex(lines) if lines else None)
-        )
-        hosts = await self._mounted_by.sessions_of(drive) if with_hosts else []
-        subjects = [subjects_of(drive), *(subjects_of(session.drive, session.id) for session in hosts)]
-        return [Scrubber(self._transcripts.stream, own, erased_text, restatements) for own in subjects]
+        stream, redactor = self._transcripts.stream, await asyncio.to_thread(MessageRedactor, erasure.target, lines)
+        # Erasing all takes whole transcripts, and those of the hosts are not this drive's.
+        hosts = await self._mounted_by.sessions_of(erasure.drive) if with_hosts and not erasure.target.all else []
+        own = Scrubber(stream, redactor, erasure.drive)
+        return [own, *(Scrubber(stream, redactor, session.drive, session.id) for session in hosts)]

@@ -1,0 +1,126 @@
+"""Decides which of the messages in a request may have been said while memory was off. This module does no I/O.
+
+A message is withheld if the time in which it can have been said touches a time without memory.
+
+| The message | Was said |
+|---|---|
+| has `at` | then; up to five minutes earlier if the request shows that the platform's clock is ahead |
+| has none, and follows the end of an earlier request that this one repeats | since that request |
+| has none otherwise | since its session, or the first of its ancestors, began |
+
+Order alone proves nothing, because a long transcript arrives in several requests. A message that was once withheld
+is also known by a short hash, so that it is withheld in another session too.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import NamedTuple
+
+from memrepo_gateway.transcripts.messages import PlainMessage
+from memrepo_runtime.spans import Spans, within
+
+# A clock that is ahead by less than this is taken to be right.
+_TOLERANCE_SECONDS = 5
+_SKEW_SECONDS = 300
+# A request's end is known by this many of its last messages, since one alone may be as common as "Done."
+_END_MESSAGES = 3
+_MAX_ENDS = 100
+
+
+class RequestEnds(NamedTuple):
+    """Hashes of how a session's latest requests ended, the newest last, and when the newest arrived."""
+
+    hashes: tuple[str, ...] = ()
+    at: float = 0
+
+
+@dataclass
+class Upload:
+    """The messages of one request. Their hashes are salted with the drive's id, and are too short to reveal them."""
+
+    drive: str
+    messages: Sequence[PlainMessage]
+    now: float
+
+    def __post_init__(self) -> None:
+        self._contents = [self._hash(*sorted(one.texts.items()), size=16) for one in self.messages]
+
+    def withheld(self, off: Spans, started: float, ends: RequestEnds, known: Collection[str]) -> list[bool]:
+        """Return for each message whether it may be from a time in `off`, or has one of the `known` marks."""
+        times = [message.at.timestamp() for message in self.messages if message.at]
+        ahead = max(times, default=0) - self.now
+        margin = ahead + _SKEW_SECONDS if ahead > _TOLERANCE_SECONDS else 0
+        first_new = self._first_new(ends) if off else 0
+
+        def is_withheld(index: int, message: PlainMessage) -> bool:
+            if message.at is None:
+                if off and index >= first_new:
+                    return bool(within(off, ends.at, self.now))
+                return bool(within(off, min(started, self.now), self.now)) or self._is_known(index, known)
+            at = message.at.timestamp()
+            # A time in whole seconds may have been rounded down.
+            latest = min(at + (0 if message.at.microsecond else 0.999), self.now)
+            earliest = min(max(at - margin, min(at, started)), self.now)
+            return bool(within(off, earliest, latest)) or self._is_known(index, known)
+
+        return [is_withheld(index, message) for index, message in enumerate(self.messages)]
+
+    def marks(self, withheld: Sequence[bool], known: Collection[str], unwritable: Spans) -> list[str]:
+        """Return the marks by which the withheld messages are known if they come again, but for those that are.
+
+        A message that comes with its time needs one only if that time is wrong, or is one at which only this session
+        was `unwritable`.
+        """
+        marks = []
+        for index in (index for index, is_withheld in enumerate(withheld) if is_withheld):
+            message = self.messages[index]
+            if self._is_known(index, known):
+                continue
+            if message.at and ((at := message.at.timestamp()) > self.now or within(unwritable, at, at + 1)):
+                marks.append(self._dated_mark(index))
+            if message.id:
+                marks.append(self._id_mark(index))
+            if index and withheld[index - 1]:
+                marks.append(self._pair_mark(index))
+        return marks
+
+    def ends_after(self, ends: RequestEnds) -> RequestEnds:
+        """Return the session's request ends with this one's. A repeated part of a long transcript changes nothing."""
+        end = self._end_at(len(self.messages))
+        if end in ends.hashes[:-1]:
+            return ends
+        return RequestEnds(tuple(dict.fromkeys((*ends.hashes, end)))[-_MAX_ENDS:], self.now)
+
+    def _first_new(self, ends: RequestEnds) -> int:
+        """Return the index of the first message that is shown to be later than the newest request."""
+        count = len(self.messages)
+        found = {self._end_at(index): index for index in range(1, count + 1)} if ends.hashes else {}
+        if not ends.hashes or ends.hashes[-1] not in found:
+            return count
+        return max(found.get(end, 0) for end in ends.hashes)
+
+    def _is_known(self, index: int, known: Collection[str]) -> bool:
+        return bool(known) and any(mark in known for mark in self._marks(index))
+
+    def _marks(self, index: int) -> list[str]:
+        """Return a message's marks. Its words alone are none, since the user may well say them again."""
+        if self.messages[index].at:
+            return [self._dated_mark(index)]
+        pairs = [self._pair_mark(later) for later in (index, index + 1) if 0 < later < len(self.messages)]
+        return [self._id_mark(index), *pairs]
+
+    def _dated_mark(self, index: int) -> str:
+        return self._hash("at", str(self.messages[index].at), self._contents[index])
+
+    def _id_mark(self, index: int) -> str:
+        return self._hash("id", self.messages[index].id, self._contents[index])
+
+    def _pair_mark(self, index: int) -> str:
+        return self._hash("pair", *self._contents[index - 1 : index + 1])
+
+    def _end_at(self, index: int) -> str:
+        return self._hash("end", *self._contents[max(index - _END_MESSAGES, 0) : index])
+
+    def _hash(self, *parts: object, size: int = 4) -> str:
+        return blake2b(ascii((self.drive, parts)).encode(), digest_size=size).hexdigest()

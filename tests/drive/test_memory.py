@@ -1,0 +1,68 @@
+"""A large drive stays open beside its neighbours, and input past the limits is refused."""
+
+import pytest
+
+from memrepo_drive.writes import apply_write
+from memrepo_notes.limits import Limits
+from memrepo_notes.markdown import parse
+from scripts.bench.limits import notes_of
+from tests.drive.test_import import importing, zipped
+from tests.support.platform import eventually, refused, remember, write
+from tests.support.world import running
+
+# The default setting and a drive of 19 MiB, each at a 32nd of its size.
+MEMORY_BYTES, DRIVE_BYTES = (256 << 20) // 32, (19 << 20) // 32
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    with running(tmp_path_factory.mktemp("memory"), max_memory_bytes=MEMORY_BYTES) as world:
+        yield world
+
+
+@pytest.fixture
+def platform(world):
+    with world.platform() as platform:
+        yield platform
+
+
+def sample(world, name):
+    return world.services["drive"].telemetry.registry.get_sample_value(f"memrepo_drive_{name}")
+
+
+def test_a_large_drive_is_not_loaded_again_after_a_neighbours_save(world, platform):
+    large, small = platform.open(), platform.open(user="bob")
+    for seed in range(5):
+        large.save(write(f"{seed}.md", *notes_of(DRIVE_BYTES // 500, 100, seed).values()))
+    loads = sample(world, "load_seconds_count")
+    for number in range(3):
+        small.save(remember(f"Runs build {number}"))
+        large.save(remember(f"Runs build {number}"))
+    assert sample(world, "load_seconds_count") == loads
+    eventually(lambda: DRIVE_BYTES < sample(world, "memory_bytes") <= MEMORY_BYTES)
+
+
+def test_a_large_write_closes_idle_drives_before_it_runs(world, platform, monkeypatch):
+    for user in ("bob", "cy"):
+        for name in "abcd":
+            platform.open(user=user).save(write(f"{name}.txt", f"{name} " * 100_000))
+    session, open_drives = platform.open(), []
+    before = sample(world, "open_drives")
+    monkeypatch.setattr(
+        "memrepo_drive.writer.writer.apply_write",
+        lambda *given: open_drives.append(sample(world, "open_drives")) or apply_write(*given),
+    )
+    session.save(write("small.txt", "word " * 100))
+    session.save(write("large.txt", "word " * 200_000))
+    assert open_drives[1] < open_drives[0] == before
+
+
+def test_14_mib_of_short_bullets_are_refused_without_being_parsed(platform, monkeypatch):
+    session, sizes = platform.open(), [0]
+    monkeypatch.setattr("memrepo_notes.files.files.parse", lambda *given: sizes.append(len(given[0])) or parse(*given))
+    notes = {f"{number}.md": "- Likes it\n" * 95_000 for number in range(14)}
+    limit = f"over {Limits().drive_lines:,} lines"
+    assert limit in refused(importing(session, zipped(notes)), 413, "too_large")["detail"]
+    first = [write(path, notes[path]) for path in list(notes)[:6]]
+    assert limit in refused(session.saving(*first), 413, "too_large")["detail"]
+    assert (max(sizes) < 100, session.paths()) == (True, ["MEMORY.md"])

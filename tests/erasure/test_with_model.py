@@ -1,0 +1,62 @@
+"""What only a model's dream does: it rewords, quotes in its reasons, and replaces one entry with another."""
+
+import pytest
+
+from tests.dreaming.planning import action, verdicts
+from tests.erasure.looking import everywhere, transcript
+from tests.support.platform import remember
+from tests.support.stand_in import StandIn
+from tests.support.world import running
+
+pytestmark = pytest.mark.processes
+
+
+@pytest.fixture(scope="module")
+def model():
+    with StandIn() as model:
+        yield model
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory, model):
+    settings = {"dream_model": "openai:stand-in", "dream_base_url": f"{model.url}/v1", "dream_api_key": "dummy"}
+    with running(tmp_path_factory.mktemp("world"), search_model="off", **settings) as world:
+        yield world
+
+
+def dream(session, model, *proposals):
+    def script(call):
+        if call.name == "verify":
+            return verdicts(call.prompt)
+        return {"actions": [action(kind, call.prompt, **more) for kind, more in proposals]}
+
+    model.script = script
+    done = session.dream()
+    assert (done["status"], done["refused"]) == ("applied", [])
+    return done
+
+
+def test_a_cited_sentence_goes_though_it_shares_no_word_with_the_entry(world, model, session, tmp_path):
+    session.tell("Ich habe Zöliakie. We indent with tabs.")
+    illness = {"text": "Must avoid gluten", "cites": ["Ich habe Zöliakie"], "reason": "They said: Ich habe Zöliakie."}
+    dream(session, model, ("add", illness), ("add", {"text": "Indents with tabs", "cites": ["indent with tabs"]}))
+    session.erase(entry=session.id_of("Must avoid gluten"))
+    assert (session.texts(), transcript(session)) == (["Indents with tabs"], ["We indent with tabs."])
+    left = everywhere(world, session, tmp_path)
+    assert [word for word in ("gluten", "liakie") if word in left] == []
+
+
+def test_what_an_entry_replaced_or_absorbed_goes_with_it(world, model, platform, session, tmp_path):
+    session.save(*map(remember, ("Home is in Oslo", "Has a flat by the harbour", "Likes tea")))
+    later = platform.open()
+    later.tell("I moved to Bergen. Thanks!")
+    first = dream(later, model, ("add", {"text": "Lives in Bergen", "cites": ["moved to Bergen"], "entries": ["Oslo"]}))
+    merged = "Lives in Bergen, in a flat by the harbour"
+    later.tell("Good night.")
+    second = dream(later, model, ("merge", {"text": merged, "entries": ["Lives in Bergen", "harbour"]}))
+    session.erase(entry=session.id_of(merged))
+    for one in (second, first):
+        session.review(one, "undo")
+    assert (session.texts(), transcript(later)) == (["Likes tea"], ["Thanks!", "Good night."])
+    left = everywhere(world, session, tmp_path)
+    assert [word for word in ("Oslo", "Bergen", "harbour") if word in left] == []
