@@ -1,7 +1,7 @@
 """Events and webhooks as callers see them, and events as they are stored and passed on the bus."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -98,6 +98,16 @@ class StoredEvent(BaseModel, frozen=True):
     dream: str | None = None
     status: Status | None = None
     level: Level | None = None
+    # The rest is for counting usage, and is in no CloudEvent.
+    author: str | None = None  # the personal drive of whoever saved to another
+    size: tuple[int, int] | None = None  # the drive's `bytes` and `sequence` afterwards, as in `DriveSize`
+    tokens: tuple[int, int] | None = None  # input and output; only in the first event of a dream
+
+
+class DriveSize(NamedTuple):
+    drive: str
+    bytes: int  # of the files at its tip
+    sequence: int  # in its log, so that of two sizes the later is known
 
 
 class Batch(BaseModel, validate_by_name=True, serialize_by_alias=True):
@@ -106,6 +116,7 @@ class Batch(BaseModel, validate_by_name=True, serialize_by_alias=True):
     format: Literal[1]
     events: list[StoredEvent] = Field(alias="happenings")
     through: list[int] = Field([], description="From the relay: how far it has come in each stream of logs.")
+    sizes: list[DriveSize] = Field([], description="From the survey of the drives, which has no events.")
 
 
 class EventsStored(Message):

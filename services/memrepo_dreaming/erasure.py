@@ -10,6 +10,7 @@ from memrepo_contracts.problems import Problem
 from memrepo_dreaming.journal import DreamRecord, DreamRedactor, Journal, Report
 from memrepo_dreaming.plan import mark_of
 from memrepo_dreaming.run import PlanSaver
+from memrepo_runtime.bus import AskAgain
 
 _ERASED = "Something was erased from the drive meanwhile. The next dream reads the same sessions."
 
@@ -44,6 +45,10 @@ class DreamEraser:
 
     async def delete(self, request: DeleteDreams) -> Count:
         await self._stop(request.drive)
+        # The events that are still in the journal have the dreams' tokens, which must be counted.
+        await self.saver.outbox.publish(request.drive)
+        if (await self.saver.store.journal(request.drive)).untold:
+            raise AskAgain
         return Count(count=await self.saver.store.delete_all(request.drive))
 
     async def _stop(self, drive: str) -> None:

@@ -13,10 +13,12 @@ from memrepo_drive.handlers import Dispatcher, Searcher
 from memrepo_drive.log import PARTITION, EventRelay, Log
 from memrepo_drive.partitions import BUCKET, Leases, Ownership
 from memrepo_drive.settings import DriveSettings
+from memrepo_drive.snapshots import SizeSurvey
 from memrepo_drive.writer import Allocator, PolicyCache, WriterDependencies, WriterPool
 from memrepo_runtime.bus import Bus, EventLog, Stop, describe_service
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.storage import DamageGuard, Table
+from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry
 
 
@@ -34,11 +36,13 @@ def create(settings: DriveSettings, clock: Clock = time.time) -> Service:
             async with searcher.running(), bus.running():
                 policy = PolicyCache(bus)
                 log = await Log.open(bus.stores)
-                relay = EventRelay(await EventLog.open(bus), log, telemetry)
+                event_log = await EventLog.open(bus)
+                relay, survey = EventRelay(event_log, log, telemetry), SizeSurvey(event_log, log, cache)
                 guard = DamageGuard(bus.stores.js, telemetry.log)
                 dependencies = WriterDependencies(
                     settings, log, guard, relay, cache, policy, clock, telemetry, lambda at: ownership.holds(at)
                 )
+                surveying = Tasks(telemetry.log)
                 stops: dict[int, list[Stop]] = {}
 
                 async def take(partition: int) -> None:
@@ -47,6 +51,7 @@ def create(settings: DriveSettings, clock: Clock = time.time) -> Service:
                     ]
                     if partition == PARTITION:
                         await relay.lead()
+                        surveying.start(survey.run())
                         # Only the copy that leads the relay has all of the service's handlers.
                         stops[partition].append(await describe_service(bus))
 
@@ -56,6 +61,7 @@ def create(settings: DriveSettings, clock: Clock = time.time) -> Service:
                         await stop()
                     if partition == PARTITION:
                         await relay.follow()
+                        await surveying.close()
 
                 async def check(_: CheckDrives) -> Readiness:
                     return Readiness(ready=ownership.all_served)
@@ -81,6 +87,7 @@ def create(settings: DriveSettings, clock: Clock = time.time) -> Service:
                     renewing.cancel()
                     relaying.cancel()
                     await ownership.resign()
+                    await surveying.close()
                     recording.cancel()
                     await dependencies.tasks.close(grace=3)
 

@@ -48,6 +48,8 @@ from memrepo_runtime.storage import (
     with_retries,
 )
 
+RELAYED = "memrepo.feed.drive"
+
 _AT_ONCE = 4
 # A snapshot or an erasure may remove a part between two reads. A part that is missing this often is lost.
 _ATTEMPTS = 8
@@ -96,6 +98,10 @@ class BackupReader:
         published = await with_retries(lambda: _published(js))
         with open_cache(None) as cache:
             yield cls(client, log, cache, ends, published)
+
+    def note_published(self, batch: bytes) -> None:
+        """Take the relay's last batch that the backup has. A restore would publish and count its events twice."""
+        self.published[:] = map(max, self.published, Batch.model_validate_json(batch).through)
 
     async def count(self) -> int:
         """Return the number of drives."""
@@ -209,7 +215,7 @@ async def for_each_drive(drives: AsyncIterator[str], work: Callable[[str], Await
 
 async def _published(js: JetStreamContext) -> list[int]:
     """Return, for each log stream, the sequence up to which the relay has published events."""
-    stored = await Stream(js, STREAM).newest("memrepo.feed.drive")
+    stored = await Stream(js, STREAM).newest(RELAYED)
     batch = Batch.model_validate_json(stored.data) if stored else None
     mark = await Table(await js.key_value(CHECKPOINTS), Checkpoint).get("drive")
     return [max((one.through[stream] for one in (batch, mark) if one), default=0) for stream in range(STREAMS)]

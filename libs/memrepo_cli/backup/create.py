@@ -6,6 +6,7 @@ refer to. If a drive had an erasure in between, its owner's messages are copied 
 
 import asyncio
 import itertools
+from collections import deque
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,8 +18,9 @@ from memrepo_cli.backup.copy_streams import StreamCopier
 from memrepo_cli.backup.layout import BackedUpStore, BackupDraft, IndexLine, Manifest, ReportProgress
 from memrepo_cli.host import damage_scan, roll_call, streams
 from memrepo_contracts.ids import split_drive
-from memrepo_drive.backup import BackupReader, Unreadable, for_each_drive
+from memrepo_drive.backup import RELAYED, BackupReader, Unreadable, for_each_drive
 from memrepo_policy import store as policy
+from memrepo_runtime.bus import event_log
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.storage import SealingJetStream, with_retries
 from memrepo_runtime.telemetry import VERSION
@@ -47,6 +49,8 @@ async def take(
         with message_db.writing(draft.path / layout.MESSAGES) as messages:
             copier = StreamCopier(js, copied, messages)
             await copier.copy(lambda: progress("Copying messages", min(next(done), total), total))
+            for batch in deque((one for one in messages.in_stream(event_log.STREAM) if one.subject == RELAYED), 1):
+                reader.note_published(batch.data)
             drives = _DriveCopier(reader, copier, messages, draft)
             await drives.copy(progress)
             count = messages.count()

@@ -198,6 +198,7 @@ class _Repairer:
             lines += (f"  {_time(it.at)}  {it.revision}  {it.actor} {it.session or ''}" for it in reversed(lost))
         if is_done := is_whole or self.accept_loss:
             await repair.store(copy, fence)
+            await event_log.measure_drives_again(self.js)
         return RepairOutcome("repaired" if is_done else "would lose", lines)
 
     def _backup_of(self, drive: str, erased_at: float) -> tuple[tuple[bytes, bytes] | None, list[str]]:

@@ -67,6 +67,7 @@ async def restore(
         progress("Restoring drives", next(restored), manifest.drives)
 
     await backup.for_each_drive(drives(), put)
+    await event_log.measure_drives_again(js)
     before_resume()
     await _delete(js, roll_call.RESTORING)
     # Wake the paused processes. They also poll, but only every few seconds.

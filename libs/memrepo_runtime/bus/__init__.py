@@ -2,7 +2,7 @@
 
 from memrepo_runtime.bus.asyncapi import BusDocument, describe_service
 from memrepo_runtime.bus.bus import Bus, Stop
-from memrepo_runtime.bus.event_log import CHECKPOINTS, STREAM, Checkpoint, EventLog
+from memrepo_runtime.bus.event_log import CHECKPOINTS, SIZES, STREAM, Checkpoint, EventLog
 from memrepo_runtime.bus.jobs import JobWorker, RetryLater
 from memrepo_runtime.bus.outbox import Outbox, OutboxRoute
 from memrepo_runtime.bus.rpc_server import AskAgain, internal_problem
@@ -10,6 +10,7 @@ from memrepo_runtime.bus.staging import FileStaging
 
 __all__ = [
     "CHECKPOINTS",
+    "SIZES",
     "STREAM",
     "AskAgain",
     "Bus",

@@ -72,6 +72,10 @@ class Bus:
         full.set_function(lambda: self._open and self.stores.js.is_full)
 
     @property
+    def client(self) -> Client:
+        return self._client
+
+    @property
     def connected(self) -> bool:
         return self._open and self._client.is_connected
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from nats.js import JetStreamContext
 from pydantic import BaseModel
 
 from memrepo_contracts.events import Batch, EventsStored
@@ -16,6 +17,8 @@ from memrepo_runtime.storage import Stream, Table
 
 STREAM = "MEMREPO_EVENTS"
 CHECKPOINTS = "memrepo-relays"
+# The source that publishes the drives' sizes. Without its checkpoint, the drive service measures all drives again.
+SIZES = "sizes"
 
 _SUBJECT = "memrepo.feed"
 
@@ -25,6 +28,11 @@ class Checkpoint(BaseModel):
 
     format: Literal[1] = 1
     through: list[int]
+
+
+async def measure_drives_again(js: JetStreamContext) -> None:
+    """Have the drives' sizes published afresh, after something has changed them without an event."""
+    await Stream(js, f"KV_{CHECKPOINTS}").purge(f"$KV.{CHECKPOINTS}.{SIZES}")
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,7 @@ class EventLog:
 
         With `after` the append is fenced. Without it, NATS drops a repeat of the first event's id for two minutes.
         """
-        once = {"Nats-Msg-Id": batch.events[0].id} if after is None else None
+        once = {"Nats-Msg-Id": batch.events[0].id} if after is None and batch.events else None
         data = batch.model_dump_json(exclude_defaults=True).encode()
         sequence = await self.stream.append(f"{_SUBJECT}.{source}", data, after, once)
         await self.bus.announce(EventsStored(actor=PLATFORM, sequence=sequence))

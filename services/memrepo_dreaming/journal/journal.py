@@ -97,7 +97,7 @@ class Journal(BaseModel):
     def end(self, record: DreamRecord, status: Status, now: datetime) -> None:
         was_held = record.status == "held"
         record.status, record.finished_at, record.saving = status, now, False
-        self._announce(record, now)
+        self._announce(record, now, None if was_held else (record.usage.input_tokens, record.usage.output_tokens))
         # What a held dream read was counted when it was held. Since then an erasure may have made messages unread.
         if status != "failed" and not was_held:
             self.progress = dict(list(record.progress.items())[-_MAX_SESSIONS:])
@@ -112,7 +112,7 @@ class Journal(BaseModel):
             record.status = "discarded"
             self._announce(record, now)
 
-    def _announce(self, record: DreamRecord, now: datetime) -> None:
+    def _announce(self, record: DreamRecord, now: datetime, tokens: tuple[int, int] | None = None) -> None:
         self.untold.append(
             StoredEvent(
                 id=f"evt_{uuid4().hex}",
@@ -122,6 +122,7 @@ class Journal(BaseModel):
                 actor="dream",
                 dream=record.id,
                 status=record.status,
+                tokens=tokens,
             )
         )
 

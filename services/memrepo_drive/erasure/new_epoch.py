@@ -13,7 +13,7 @@ from memrepo_contracts.events import StoredEvent
 from memrepo_drive.erasure.rewrite_history import Rewriter, RewrittenHistory
 from memrepo_drive.git import Objects, Repository, pack_recent
 from memrepo_drive.log import EventRelay, Ledger, Log, Receipt, Record, Snapshot, blob_names, encode_segment
-from memrepo_drive.open_drive import OpenDrive, start
+from memrepo_drive.open_drive import OpenDrive, start, stored_bytes
 from memrepo_notes.limits import Limits
 from memrepo_runtime.bus import AskAgain
 from memrepo_runtime.storage import SealScope
@@ -29,7 +29,7 @@ async def replace(
 ) -> None:
     """Store the drive's new history. Afterwards the open drive is out of date, and must be dropped."""
 
-    def build() -> tuple[str, bytes]:
+    def build() -> tuple[str, bytes, int]:
         history = (
             _empty(drive, now)
             if isinstance(request, DeleteDrive) or request.target.all
@@ -38,11 +38,12 @@ async def replace(
         expires = int(now) + _RECEIPT_SECONDS
         own = Receipt(request.operation, "", expires, history.tip, now, key=key.id)
         history.ledger.receipts = [*(receipt._replace(key=0) for receipt in history.ledger.receipts), own]
-        return history.tip, encode_segment(history.ledger, pack_recent(history.objects))
+        size = stored_bytes(Repository(history.objects, history.tip))
+        return history.tip, encode_segment(history.ledger, pack_recent(history.objects)), size
 
     drive.expire_receipts(now)
     key = await log.keys.add(SealScope.of("notes", drive.id))
-    tip, segment = await asyncio.to_thread(build)
+    tip, segment, size = await asyncio.to_thread(build)
     name = blob_names.new_name(drive.id, "segment", drive.sequence)
     await log.blobs.put(name, segment)
     erased = StoredEvent(
@@ -53,6 +54,7 @@ async def replace(
         drive=drive.id,
         revision=tip,
         actor=request.actor.kind,
+        size=(size, drive.sequence + 1),
     )
     snapshot = Snapshot(covers=drive.sequence, segments=[name])
     record = Record(format=1, previous=drive.sequence, tip=tip, events=[erased], snapshot=snapshot)

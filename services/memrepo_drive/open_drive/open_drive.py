@@ -130,7 +130,7 @@ class OpenDrive:
         self.receipts[receipt.operation] = receipt
         self._receipts.append(receipt)
         if receipt.unchanged_at is None:
-            self._events.append(_updated(self.id, self.repository.tip))
+            self._events.append(_updated(self.id, self.repository.tip, (self.repository.size, self.sequence + 1)))
         self.add_save_record(save_record)
 
     def add_save_record(self, save_record: SaveRecord) -> None:
@@ -194,7 +194,12 @@ def start(repository: Repository, drive: str, now: float, epoch: int = 0) -> Non
     repository.commit({MEMORY: File(NEW_MEMORY)}, [MEMORY], "Start a memory", trailer)
 
 
-def _updated(drive: str, commit: Commit) -> StoredEvent:
+def stored_bytes(repository: Repository) -> int:
+    """Return the size of the tip's files, or 0 for the initial commit, which holds nothing of anyone's."""
+    return repository.size if repository.tip.parent else 0
+
+
+def _updated(drive: str, commit: Commit, size: tuple[int, int]) -> StoredEvent:
     """Return the `memory.updated` event of a commit."""
     trailer = commit.trailer
     return StoredEvent(
@@ -207,4 +212,6 @@ def _updated(drive: str, commit: Commit) -> StoredEvent:
         ancestors=trailer.ancestors,
         revision=commit.id,
         actor=trailer.actor,
+        author=trailer.author,
+        size=size,
     )
