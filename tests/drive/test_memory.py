@@ -1,7 +1,12 @@
 """A large drive stays open beside its neighbours, and input past the limits is refused."""
 
-import pytest
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+from prometheus_client import REGISTRY
+
+from memrepo_drive.room import UNLIMITED
 from memrepo_drive.writes import apply_write
 from memrepo_notes.limits import Limits
 from memrepo_notes.markdown import parse
@@ -54,7 +59,7 @@ def test_a_large_write_closes_idle_drives_before_it_runs(world, platform, monkey
     )
     session.save(write("small.txt", "word " * 100))
     session.save(write("large.txt", "word " * 200_000))
-    assert open_drives[1] < open_drives[0] == before
+    assert open_drives[-1] < open_drives[0] == before
 
 
 def test_14_mib_of_short_bullets_are_refused_without_being_parsed(platform, monkeypatch):
@@ -66,3 +71,30 @@ def test_14_mib_of_short_bullets_are_refused_without_being_parsed(platform, monk
     first = [write(path, notes[path]) for path in list(notes)[:6]]
     assert limit in refused(session.saving(*first), 413, "too_large")["detail"]
     assert (max(sizes) < 100, session.paths()) == (True, ["MEMORY.md"])
+
+
+def test_large_writes_take_turns_and_hold_up_no_small_request(world, platform, monkeypatch):
+    running, go_on, large = [], threading.Event(), write("large.md", "Text\n" * 40_000)
+
+    def held_up(drive, *given):
+        if drive.repository.room is UNLIMITED:
+            running.append(drive.id)
+            assert go_on.wait(30)
+        return apply_write(drive, *given)
+
+    monkeypatch.setattr("memrepo_drive.writer.writer.apply_write", held_up)
+    with world.platform() as second, world.platform() as third, ThreadPoolExecutor() as pool:
+        first, waiting, quiet = platform.open(), second.open(), third.open()
+        saves = [pool.submit(first.save, large)]
+        eventually(lambda: running)
+        saves.append(pool.submit(waiting.save, large))
+        eventually(
+            lambda: REGISTRY.get_sample_value("memrepo_fair_waiting", {"queue": "requests that need much memory"})
+        )
+        waiting.save(remember("Likes tea"))
+        for lines in (10, 5_000):
+            assert importing(quiet, zipped({f"{lines}.md": "Text\n" * lines})).status_code == 200
+        assert running == [first.drive]
+        go_on.set()
+        assert all(save.result()["changed"] for save in saves)
+        assert waiting.paths() == ["MEMORY.md", "large.md"]

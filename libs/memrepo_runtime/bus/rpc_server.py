@@ -64,10 +64,7 @@ class RpcServer:
             try:
                 asked = _parse(request, await self._envelopes.unpack(message))
                 work_for(asked)
-                result = await handler(asked)
-                body = await self._envelopes.pack(
-                    result if isinstance(result, bytes) else result.model_dump_json().encode(), headers, asked
-                )
+                body = await self._envelopes.pack(_encoded(await handler(asked)), headers, asked)
             except StoreFull as error:
                 outcome, headers = error.problem.code, {OUTCOME: FAILED}
                 body = error.problem.failure.model_dump_json().encode()
@@ -94,6 +91,10 @@ class RpcServer:
 
 def internal_problem() -> Problem:
     return Problem("internal", "memrepo failed. Try again; its log has the cause under this request's trace id.")
+
+
+def _encoded(reply: BaseModel | bytes) -> bytes:
+    return reply if isinstance(reply, bytes) else reply.model_dump_json().encode()
 
 
 def _parse(request: type[Request[Any]], data: bytes) -> Request[Any]:

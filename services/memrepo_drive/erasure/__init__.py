@@ -3,7 +3,7 @@
 Start at `new_epoch.py`, which stores the history that `rewrite_history.py` builds.
 """
 
-from memrepo_drive.erasure.frozen_drive import frozen
+from memrepo_drive.erasure.frozen_drive import frozen, memory_to_erase
 from memrepo_drive.erasure.rewrite_history import Rewriter
 
-__all__ = ["Rewriter", "frozen", "new_epoch"]
+__all__ = ["Rewriter", "frozen", "memory_to_erase", "new_epoch"]

@@ -7,6 +7,7 @@ from collections.abc import Collection, Container, Iterator
 from memrepo_drive.git import commits, trees
 from memrepo_drive.git.commits import Commit, CommitTrailer
 from memrepo_drive.git.objects import Delta, Kind, Objects, WholeObjects, object_id
+from memrepo_drive.room import MEDIUM, UNLIMITED, memory_to_compare
 from memrepo_notes.files import File, Files
 
 _REVISION = re.compile(r"[0-9a-f]{40}")
@@ -31,6 +32,7 @@ class Repository:
         self.executables: frozenset[str] = frozenset()
         self.offered: dict[str, None] = {}  # the latest tips that were shown to a fetch
         self.size = 0
+        self.room = UNLIMITED  # that of the request which is being served
         self.unlogged: dict[bytes, Delta] = {}
         self._folders: dict[str, tuple[bytes, bytes]] = {}  # the id and content of the tip's trees
         self._mainline: list[str] = []
@@ -42,6 +44,12 @@ class Repository:
             self.files = {path: file for path, _, file in found}
             self.executables = frozenset(path for path, mode, _ in found if mode == trees.EXECUTABLE)
             self.size = sum(len(file.data) for file in self.files.values())
+
+    def frozen(self, objects: Objects, pushed: Container[str]) -> "Repository":
+        """Return a copy that another thread can read. It shares the files, which never change."""
+        other = Repository(objects, None, pushed)
+        other.tip, other.files, other.size, other._mainline = self.tip, self.files, self.size, list(self._mainline)
+        return other
 
     def commit_at(self, revision: str) -> Commit:
         return commits.decode(revision, self.objects.read(bytes.fromhex(revision)))
@@ -74,8 +82,9 @@ class Repository:
     def files_at(self, commit: Commit) -> Files:
         if commit.tree == self.tip.tree:
             return self.files
-        files = dict(self.files)
-        for path, (_, oid) in self.changes(self.tip.tree, commit.tree).items():
+        files, changes = dict(self.files), self.changes(self.tip.tree, commit.tree)
+        self.require_room_for(changes)
+        for path, (_, oid) in changes.items():
             if oid:
                 files[path] = self.file(path, oid)
             else:
@@ -104,6 +113,15 @@ class Repository:
         found = trees.differences(self.objects.read, old, new).items()
         blobs = {path: (was and was[1], now and now[1]) for path, (was, now) in found}
         return {path: (was, now) for path, (was, now) in blobs.items() if was != now}
+
+    def require_room_for(self, changes: Changes) -> None:
+        """Raise `NeedsRoom` if the request has too little room to compare these versions."""
+        needed = 0
+        for path, oids in changes.items() if self.room is not UNLIMITED else ():
+            old, new = (self.file(path, oid) if oid else None for oid in oids)
+            if (needed := needed + memory_to_compare(path, old, new)) > MEDIUM.size:
+                break
+        self.room.require(needed)
 
     def tip_objects(self, only: str | None = None) -> WholeObjects:
         """Return the tip's commit, trees and blobs; with `only`, just those needed to read that file."""

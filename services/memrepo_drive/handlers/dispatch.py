@@ -5,6 +5,7 @@ Policy is checked before any handler runs, and the partition's lease again befor
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -28,12 +29,13 @@ from memrepo_contracts.drive import (
 )
 from memrepo_contracts.erasure import Found
 from memrepo_contracts.problems import Problem
-from memrepo_drive.erasure import Rewriter, frozen
+from memrepo_drive.erasure import Rewriter, frozen, memory_to_erase
 from memrepo_drive.git import CacheLost
 from memrepo_drive.handlers import reads
 from memrepo_drive.handlers.git_remote import GitRemote
 from memrepo_drive.handlers.search import Searcher
 from memrepo_drive.open_drive import OpenDrive
+from memrepo_drive.room import Room
 from memrepo_drive.writer import Job, WriterDependencies, WriterPool
 from memrepo_notes.errors import Refused
 from memrepo_runtime.bus import FileStaging
@@ -48,18 +50,18 @@ class Dispatcher:
         self._policy = dependencies.policy
         self._limits = dependencies.write_rules.limits
         self._log = dependencies.telemetry.log.bind()
-        self._remote = GitRemote(dependencies.settings, staging, writers.submit)
+        self._remote = GitRemote(dependencies.settings, staging, writers)
         self._handlers: dict[type[DriveRequest[Any]], Callable[[Any], Awaitable[BaseModel | bytes]]] = {
             **dict.fromkeys(reads.HANDLERS, self._read),
             **dict.fromkeys((SaveChanges, RevertCommit, AdoptNote, ApplyPlan), self._write),
             **dict.fromkeys((EraseFromDrive, DeleteDrive), self._write),
-            FindInDrive: self._find_erasable,
+            FindInDrive: lambda request: writers.with_room(request.drive, partial(self._find_erasable, request)),
             Push: self._remote.push,
             Import: self._remote.import_archive,
             Fetch: self._remote.fetch,
             ExportBundle: self._remote.bundle,
-            Search: lambda request: searcher.search(request, writers.submit, dependencies.vectors),
-            FindRelevant: lambda request: searcher.find_relevant(request, writers.submit, dependencies.vectors),
+            Search: lambda request: searcher.search(request, writers, dependencies.vectors),
+            FindRelevant: lambda request: searcher.find_relevant(request, writers, dependencies.vectors),
         }
 
     async def handle(self, request: DriveRequest[Any]) -> BaseModel | bytes:
@@ -83,19 +85,23 @@ class Dispatcher:
     def _write(self, request: DriveRequest[Any]) -> Awaitable[BaseModel]:
         return self._writers.submit(Job(request, None))
 
-    async def _find_erasable(self, request: FindInDrive) -> Found:
+    async def _find_erasable(self, request: FindInDrive, room: Room) -> Found:
         """Search the whole history on a copy of the drive, so that its writer goes on meanwhile."""
+
+        def take(drive: OpenDrive) -> OpenDrive:
+            room.require(memory_to_erase(drive))
+            return frozen(drive)
 
         def find(drive: OpenDrive) -> Found:
             return Rewriter(drive, request.target, self._limits).find()
 
         try:
-            return await asyncio.to_thread(find, await self._writers.submit(Job(request, frozen)))
+            return await asyncio.to_thread(find, await self._writers.submit(Job(request, take, room=room)))
         except Refused as refusal:
             raise Problem(refusal.code, refusal.detail) from None
         except CacheLost:
             # A snapshot has replaced a pack, or the cache is damaged. The writer can tell, and load it again.
-            found: Found = await self._writers.submit(Job(request, find))
+            found: Found = await self._writers.submit(Job(request, find, room=room))
             return found
 
     def _log_save(self, card: Card) -> None:

@@ -4,8 +4,7 @@ The git program works on a frozen view of the drive in another thread, so saves 
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections.abc import Callable
 from itertools import islice
 from tempfile import TemporaryFile
 from typing import IO, Any, TypeVar
@@ -19,14 +18,16 @@ from memrepo_drive.git import CacheLost, check_size, program
 from memrepo_drive.imports import CheckedImport, Unpacker, source_links
 from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.push import CheckedPush, CommitInspector, IncomingCommits
+from memrepo_drive.room import Room, memory_for_text
 from memrepo_drive.settings import DriveSettings
-from memrepo_drive.writer import Job
+from memrepo_drive.writer import Job, WriterPool
 from memrepo_runtime.bus import FileStaging
 from memrepo_runtime.fairness import FairQueue
 
 # git does not try again after a refusal, so there is room for a whole fleet of sandboxes that start together.
 _MAX_WAITING = 1_024
-_LARGE_BYTES = 2 << 20
+# Until an upload is unpacked, its lines are taken to be this long.
+_USUAL_LINE_BYTES = 80
 _MAX_OFFERED = 256
 _DENSITY = 32
 
@@ -34,14 +35,13 @@ T = TypeVar("T")
 
 
 class GitRemote:
-    def __init__(self, settings: DriveSettings, staging: FileStaging, submit: Callable[[Job], Awaitable[Any]]) -> None:
+    def __init__(self, settings: DriveSettings, staging: FileStaging, writers: WriterPool) -> None:
         self._settings = settings
         self._staging = staging
-        self._submit = submit
+        self._submit, self._with_room = writers.submit, writers.with_room
         self._guard = CredentialGuard(settings.secret_scanner)
         self._outgoing = FairQueue("clones and exports", 8, per_org=4, max_waiting=_MAX_WAITING)
         self._incoming = FairQueue("pushes and imports", 8, per_org=4, max_waiting=_MAX_WAITING)
-        self._large = FairQueue("large pushes and imports", 1)
 
     async def fetch(self, request: Fetch) -> StagedFile:
         return await self._send(request, lambda scratch, into: program.upload_pack(scratch, request.negotiation, into))
@@ -65,32 +65,39 @@ class GitRemote:
                 inspector = CommitInspector(scratch.objects, read, self._settings.limits, self._guard, limit)
                 return inspector.inspect(request.head, scratch.epoch)
 
+        async def merge(room: Room) -> BaseModel:
+            return await self._write(
+                CheckedPush, request, room, incoming=await self._on_scratch(request, inspect, room)
+            )
+
         async with self._incoming.turn():
             with await self._staging.open(request.pack) as pack:
                 size = await asyncio.to_thread(check_size, pack, limit)
-                async with self._room_for(size.inflated):
-                    return await self._write(CheckedPush, request, incoming=await self._on_scratch(request, inspect))
+                return await self._with_room(request.drive, merge, _memory_for(size.inflated))
 
     async def import_archive(self, request: Import) -> BaseModel:
         """Unpack and inspect an import, and have the writer merge it."""
         settings, limits = self._settings, self._settings.limits
+
+        async def merge(room: Room) -> BaseModel:
+            unpacked = await self._on_scratch(request, unpacker.unpack, room)
+            return await self._write(CheckedImport, request, room, unpacked=unpacked, dry_run=request.dry_run)
+
         async with self._incoming.turn():
             with await self._staging.open(request.archive) as archive, TemporaryFile() as spare:
                 max_bytes = max(limits.drive_bytes, settings.max_push_bytes)
                 unpacker = Unpacker(
                     request, archive, spare, limits, self._guard, max_bytes, settings.max_imported_history_bytes
                 )
-                async with self._room_for(await asyncio.to_thread(unpacker.measure)):
-                    unpacked = await self._on_scratch(request, unpacker.unpack)
-                    return await self._write(CheckedImport, request, unpacked=unpacked, dry_run=request.dry_run)
+                return await self._with_room(
+                    request.drive, merge, _memory_for(await asyncio.to_thread(unpacker.measure))
+                )
 
-    def _room_for(self, size: int) -> AbstractAsyncContextManager[None]:
-        """Return the turn in which to merge so many bytes. Memory has room for one large upload at a time."""
-        return self._large.turn() if size > _LARGE_BYTES else nullcontext()
-
-    async def _write(self, kind: type[CheckedPush | CheckedImport], request: Push | Import, **found: Any) -> BaseModel:
+    async def _write(
+        self, kind: type[CheckedPush | CheckedImport], request: Push | Import, room: Room, **found: Any
+    ) -> BaseModel:
         checked = kind(actor=request.actor, drive=request.drive, operation=request.operation, keyed=False, **found)
-        reply: BaseModel = await self._submit(Job(checked, None))
+        reply: BaseModel = await self._submit(Job(checked, None, room=room))
         return reply
 
     async def _send(
@@ -102,15 +109,23 @@ class GitRemote:
                 await self._on_scratch(request, lambda scratch: write(scratch, file))
                 return await self._staging.put(request.drive, file)
 
-    async def _on_scratch(self, request: DriveRequest[Any], work: Callable[[program.ScratchRepo], T]) -> T:
+    async def _on_scratch(
+        self, request: DriveRequest[Any], work: Callable[[program.ScratchRepo], T], room: Room | None = None
+    ) -> T:
         """Run `work` in a thread, on a frozen view of the drive."""
-        scratch = await self._submit(Job(request, _scratch_of, lambda drive: not drive.repository.tip.trailer.epoch))
+        scratch = await self._submit(
+            Job(request, _scratch_of, lambda drive: not drive.repository.tip.trailer.epoch, room)
+        )
         try:
             return await asyncio.to_thread(work, scratch)
         except CacheLost:
             # A snapshot has replaced a pack, or the cache is damaged. The writer can tell, and load it again.
-            result: T = await self._submit(Job(request, lambda drive: work(_scratch_of(drive))))
+            result: T = await self._submit(Job(request, lambda drive: work(_scratch_of(drive)), room=room))
             return result
+
+
+def _memory_for(upload_bytes: int) -> int:
+    return memory_for_text(upload_bytes, upload_bytes // _USUAL_LINE_BYTES)
 
 
 def advertise(drive: OpenDrive, request: Advertise) -> Tips:

@@ -31,6 +31,7 @@ from memrepo_drive.git import Commit
 from memrepo_drive.handlers import git_remote
 from memrepo_drive.history import entry_of, for_dreams, listing
 from memrepo_drive.open_drive import OpenDrive
+from memrepo_drive.room import memory_to_compare
 from memrepo_notes.files import entries_of, note_at, paths
 from memrepo_notes.limits import Limits
 from memrepo_notes.text import encoding
@@ -78,6 +79,7 @@ def _read_file(drive: OpenDrive, request: ReadFile, limits: Limits) -> FileConte
     file = drive.repository.file_at(commit, path)
     if file is None:
         raise Problem("not_found", f"There is no file '{path}'. List the drive's files for their paths.")
+    drive.repository.room.require(memory_to_compare(path, None, file))
     text, charset = encoding.decode(file.data) or ("", None)
     note = note_at({path: file}, path)
     return FileContent(

@@ -4,10 +4,11 @@ Saves therefore go on however long indexing takes, and policy is checked again b
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
 from memrepo_contracts.cards import Hit
 from memrepo_contracts.drive import ALL_PROJECTS, FindRelevant, Hits, Relevant, RelevantEntries, Search
@@ -15,6 +16,7 @@ from memrepo_drive.git import Commit
 from memrepo_drive.handlers import reads
 from memrepo_drive.history import entry_of
 from memrepo_drive.open_drive import OpenDrive
+from memrepo_drive.room import Room, memory_to_parse
 from memrepo_drive.search.arrays import Flags
 from memrepo_drive.search.embedding_worker import Embedder
 from memrepo_drive.search.index import Found, Index, RevisionView
@@ -23,7 +25,7 @@ from memrepo_drive.search.ranking import Meaning
 from memrepo_drive.search.vector_format import Rows
 from memrepo_drive.settings import DriveSettings
 from memrepo_drive.snapshots import VectorSpace, VectorStore
-from memrepo_drive.writer import Job
+from memrepo_drive.writer import Job, WriterPool
 from memrepo_notes.context import excerpt, short_hash, split_hashes
 from memrepo_notes.files import Files, Spot, block_at, entry_at, note_at
 from memrepo_notes.projects import Scope, is_archived
@@ -38,7 +40,6 @@ _QUICK_HITS = 20
 _START_CHARS, _END_CHARS = 600, 300
 
 T = TypeVar("T")
-Submit = Callable[[Job], Awaitable[Any]]
 
 
 @dataclass(frozen=True)
@@ -65,17 +66,18 @@ class Searcher:
         async with self._embedder.running():
             yield
 
-    async def search(self, request: Search, submit: Submit, store: VectorStore) -> Hits:
+    async def search(self, request: Search, writers: WriterPool, store: VectorStore) -> Hits:
         """Return the lines that best match a query."""
 
         def find(index: Index, view: RevisionView) -> list[Found]:
             meaning = self._meaning(request.query)
             return index.search(view, request.query, meaning, _searched(view, request), request.limit)
 
-        revision, hits, indexing = await self._answer(request, request.revision, submit, store, find, self._hit)
+        answer = partial(self._answer, request, request.revision, writers, store, find, self._hit)
+        revision, hits, indexing = await writers.with_room(request.drive, answer)
         return Hits(revision=revision, hits=hits, indexing=indexing)
 
-    async def find_relevant(self, request: FindRelevant, submit: Submit, store: VectorStore) -> RelevantEntries:
+    async def find_relevant(self, request: FindRelevant, writers: WriterPool, store: VectorStore) -> RelevantEntries:
         """Return the entries that bear on a task, and that the session has not been given yet."""
 
         def find(index: Index, view: RevisionView) -> list[Found]:
@@ -93,22 +95,26 @@ class Searcher:
             return sorted(found, key=lambda one: -one[2])[: request.limit]
 
         project = request.actor.project
-        return RelevantEntries(found=(await self._answer(request, None, submit, store, find, _relevant))[1])
+        answer = partial(self._answer, request, None, writers, store, find, _relevant)
+        return RelevantEntries(found=(await writers.with_room(request.drive, answer))[1])
 
     async def _answer(
         self,
         request: Search | FindRelevant,
         revision: str | None,
-        submit: Submit,
+        writers: WriterPool,
         store: VectorStore,
         find: Callable[[Index, RevisionView], list[Found]],
         shown: Callable[[OpenDrive, Files, str, Line, float], T],
+        room: Room,
     ) -> tuple[str, list[T], bool]:
         """Return the revision, what `shown` makes of each line that is found, and whether vectors are still to come."""
         await self._embedder.wait_at_start()
-        taken: _SearchInput = await submit(Job(request, lambda drive: _take(drive, revision), lambda _: not revision))
+        taken: _SearchInput = await writers.submit(
+            Job(request, lambda drive: _take(drive, revision), lambda _: not revision, room)
+        )
         await taken.index.lock.acquire()
-        work = asyncio.create_task(self._find_in_turn(taken, store, find))
+        work = asyncio.create_task(self._find_in_turn(taken, store, find, room))
         # The thread goes on if this request is cancelled, and must keep the lock until it ends.
         work.add_done_callback(lambda _: self._release(taken.index))
         found, indexing = await asyncio.shield(work)
@@ -123,16 +129,19 @@ class Searcher:
                 taken.files[path].is_parsed for path, line, _ in found if line.place
             )
 
-        results: list[T] | None = await submit(Job(request, show, is_quick))
+        results: list[T] | None = await writers.submit(Job(request, show, is_quick, room))
         if results is None:
             # An erasure came between.
             raise AskAgain
         return taken.commit.id, results, indexing
 
     async def _find_in_turn(
-        self, taken: _SearchInput, store: VectorStore, find: Callable[[Index, RevisionView], list[Found]]
+        self, taken: _SearchInput, store: VectorStore, find: Callable[[Index, RevisionView], list[Found]], room: Room
     ) -> tuple[list[Found], bool]:
         """Fetch the drive's stored vectors, the first time that there is a model, and then run `_find` in a thread."""
+        room.require(
+            sum(map(memory_to_parse, taken.index.unindexed(taken.commit.tree, taken.files, is_tip=taken.is_tip)))
+        )
         async with self._turns.turn():
             index, stored = taken.index, list[Rows]()
             if (encoder := self._embedder.encoder) and not index.has_stored_vectors:

@@ -45,6 +45,7 @@ def diff_of(drive: OpenDrive, commit: Commit, *, whole: bool = True, keys: Conta
     repository = drive.repository
     parent = repository.commit_at(commit.parent or commit.id)
     changes = repository.changes(parent.tree, commit.tree)
+    repository.require_room_for(changes)
     named = [] if whole else _beyond_room(drive, commit, changes)
     for one in named:
         del changes[one.path]

@@ -53,6 +53,9 @@ class Snapshot(BaseModel, validate_by_name=True, serialize_by_alias=True):
     covers: int  # the sequence of the last record that the segments replace
     segments: list[str]
     tip_caches: list[TipCache] = Field(default_factory=list, alias="fronts")  # the smallest first
+    # The memory of the drive's files and of its save records, so that a load can wait for room. 0 if it is not known.
+    file_bytes: int = 0
+    ledger_bytes: int = 0
 
 
 class Record(Ledger):

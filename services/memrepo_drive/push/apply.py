@@ -1,7 +1,7 @@
 """Merges a push like any other stale save: the change from the pusher's base to its head is applied to the tip."""
 
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, starmap
 from typing import NamedTuple
 
 from pydantic import ConfigDict, SkipValidation
@@ -15,9 +15,10 @@ from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.push import merge_base
 from memrepo_drive.push.inspect import IncomingCommits
 from memrepo_drive.push.retaught_entries import RetaughtEntries
+from memrepo_drive.room import memory_to_compare
 from memrepo_notes.context import write_back
 from memrepo_notes.diff import Pushed
-from memrepo_notes.files import MEMORY, File, Files, conflict_markers, same
+from memrepo_notes.files import MEMORY, File, Files, changed_paths, conflict_markers, same
 from memrepo_notes.limits import Limits
 from memrepo_notes.merge import merge
 from memrepo_notes.projects import Projects, Scope
@@ -86,7 +87,15 @@ class PushMerger:
         start = merge_base.start_of(
             map(self._place, known), lambda revision: [*map(self._place, self._links(revision)[1])]
         )
+        for one in start.bases[:_MAX_BASES]:
+            self._repository.require_room_for(
+                self._repository.changes(self._links(one.revision)[0], self._repository.tip.tree)
+            )
         base, theirs = self._base(start.bases), self._check_out(self.head)
+        versions = (
+            (path, base.files.get(path), theirs.files.get(path)) for path in changed_paths(base.files, theirs.files)
+        )
+        self._repository.room.require(sum(starmap(memory_to_compare, versions)))
         self._check(base.files, theirs.files)
         serial = start.bases[0].serial if start.bases else 0
         retaught = RetaughtEntries(self.drive.history_index, self._read, self.actor, self._placed, start.own)

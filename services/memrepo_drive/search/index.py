@@ -23,7 +23,7 @@ from memrepo_drive.search.ranking import Meaning, Space, rank
 from memrepo_drive.search.relevance import relevant
 from memrepo_drive.search.text_rows import TextRows
 from memrepo_drive.search.vectors import Vectors
-from memrepo_notes.files import MEMORY, Files, is_markdown
+from memrepo_notes.files import MEMORY, File, Files, is_markdown
 from memrepo_notes.projects import Projects
 
 # Rough bytes of memory, beside the rows, their terms and their vectors.
@@ -82,7 +82,7 @@ class RevisionView:
 
 class Index:
     def __init__(self) -> None:
-        self.lock = asyncio.Lock()  # held around every use but `close`, `memory_bytes` and reading `texts.hashes`
+        self.lock = asyncio.Lock()  # held around every use but `close`, `memory_bytes`, `unindexed` and `texts.hashes`
         self.clear()
 
     def clear(self) -> None:
@@ -98,6 +98,14 @@ class Index:
     @property
     def memory_bytes(self) -> int:
         return self._bytes + self.vectors.memory_bytes
+
+    def unindexed(self, tree: bytes, files: Files, *, is_tip: bool) -> list[File]:
+        """Return the files that `view` would have to read. This needs no lock."""
+        before = self._views.get(is_tip) or self._views.get(not is_tip)
+        if before and before.tree == tree:
+            return []
+        known = before.parts if before else {}
+        return [files[path] for path in _searchable(files) if path not in known or known[path].id != files[path].id]
 
     def view(self, tree: bytes, files: Files, *, is_tip: bool) -> RevisionView:
         """Return the view of a revision, indexing the files that changed since the last view."""

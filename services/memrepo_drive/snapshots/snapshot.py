@@ -28,6 +28,7 @@ from memrepo_drive.log import (
     sweep,
 )
 from memrepo_drive.open_drive import OpenDrive, Segment
+from memrepo_drive.room import UNLIMITED, Room
 from memrepo_drive.snapshots import tip_cache
 from memrepo_drive.snapshots.stored_vectors import is_vector_blob
 from memrepo_notes.context import names_projects
@@ -36,18 +37,26 @@ from memrepo_runtime.errors import OUTAGE
 _MAX_RECENT_BYTES = 4 << 20
 _MAX_RECENT_OBJECTS = 8_192
 _MAX_SEGMENTS = 8
+_COPIES_IN_A_LOAD = 2
 _TIP_CACHE_KIND = "front"  # as stored in blob names
 
 
 async def load(
-    log: Log, cache: Path, drive_id: str, now: float, is_enough: Callable[[TipCache], bool] = lambda _: False
+    log: Log,
+    cache: Path,
+    drive_id: str,
+    now: float,
+    is_enough: Callable[[TipCache], bool] = lambda _: False,
+    room: Room = UNLIMITED,
 ) -> OpenDrive:
     """Load a drive: from the smallest tip cache that `is_enough` accepts, or else from its segments."""
     tail = await log.read(drive_id)
     pack_cache, snapshot = PackCache(cache, drive_id), tail.snapshot
     if not tail.records:
         return OpenDrive(drive_id, pack_cache, [], tail, now)
+    files, ledgers = (snapshot.file_bytes, snapshot.ledger_bytes) if snapshot else (0, 0)
     for cached in filter(is_enough, snapshot.tip_caches if snapshot else []):
+        room.require(_COPIES_IN_A_LOAD * files if cached.has_all_files else 0)
         # Fall back on the segments: a save during the upload may have gone back to a version that only they hold.
         with suppress(ObjectNotFoundError, CacheLost):
             data = await log.blobs.get(cached.name)
@@ -55,6 +64,7 @@ async def load(
             # Only the notes themselves say which lines of the index describe a project.
             if cached.has_all_files or not names_projects(drive.repository.files):
                 return drive
+    room.require(_COPIES_IN_A_LOAD * (files + ledgers))
     try:
         segments = await _fetch(log, pack_cache, snapshot.segments if snapshot else [])
         return await asyncio.to_thread(OpenDrive, drive_id, pack_cache, segments, tail, now)
@@ -144,7 +154,13 @@ class SnapshotAttempt:
 
     @property
     def snapshot(self) -> Snapshot:
-        return Snapshot(covers=self.covers, segments=[segment.name for segment in self.after], tip_caches=self.built)
+        return Snapshot(
+            covers=self.covers,
+            segments=[segment.name for segment in self.after],
+            tip_caches=self.built,
+            file_bytes=self.drive.repository.size,
+            ledger_bytes=self.drive.history_index.memory_bytes,
+        )
 
     def take_effect(self, now: float) -> None:
         """Switch the open drive to the new segments. Call this once the log names the snapshot."""

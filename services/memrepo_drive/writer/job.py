@@ -12,6 +12,7 @@ from opentelemetry.context import Context
 from memrepo_contracts.drive import DriveRequest
 from memrepo_drive.erasure import new_epoch
 from memrepo_drive.open_drive import OpenDrive
+from memrepo_drive.room import Room
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Job:
     request: DriveRequest[Any]
     read: Callable[[OpenDrive], Any] | None  # None for a job that changes the drive
     quick: Callable[[OpenDrive], bool] = lambda _: False  # whether the read may run on the event loop
+    room: Room | None = None  # set if the request already has a turn, in `WriterPool.with_room`
     trace: Context = field(default_factory=context.get_current)
     answer: asyncio.Future[Any] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
     attempts: int = 0

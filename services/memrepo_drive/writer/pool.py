@@ -1,27 +1,35 @@
 """Keeps one writer for each open drive, and closes the least recently used when memory or disk runs short.
 
 Open drives and parsed notes share one limit on memory. The parses get what the drives leave, and are dropped first,
-because parsing a note again costs far less than loading a drive again. A large write or an erasure reserves the
-memory that it will work in, so room is made before it runs.
+because parsing a note again costs far less than loading a drive again.
+
+Work that needs more than a little memory waits here for a turn, outside its drive's writer, which goes on meanwhile.
+There are turns for two pieces of medium work and for one of any size, and idle drives are closed to make room for them.
 """
 
-from collections import OrderedDict
-from collections.abc import Awaitable, Callable
-from typing import Any
+import asyncio
+from collections import Counter, OrderedDict
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
 
 from memrepo_contracts.ids import partition_of
+from memrepo_drive.room import MEDIUM, SMALL, UNLIMITED, NeedsRoom, Room
 from memrepo_drive.writer.allocator import Allocator
 from memrepo_drive.writer.dependencies import WriterDependencies
 from memrepo_drive.writer.job import Job
 from memrepo_drive.writer.writer import Writer
-from memrepo_drive.writes import memory_for
 from memrepo_notes.files import PARSES
 from memrepo_runtime.bus import AskAgain
+from memrepo_runtime.fairness import FairQueue
 
 # The least and the most of the memory that parsed notes have. With less, a drive's working notes would be parsed for
 # each save. With more, a large write would fill what its own files are about to need.
 _LEAST_FOR_PARSES, _MOST_FOR_PARSES = 1 / 8, 1 / 4
-_LEAST_RESERVED = 2 << 20
+# As many requests as may wait for one drive at a gateway, and more than the gateways let through of large ones.
+_MAX_WAITING = 1_024
+
+T = TypeVar("T")
 
 
 class WriterPool:
@@ -33,6 +41,9 @@ class WriterPool:
         self._writers: OrderedDict[str, Writer] = OrderedDict()
         self._sizes: dict[str, tuple[int, int]] = {}  # each drive's bytes of memory and of disk
         self._memory = self._disk = self._reserved = 0
+        self._medium = FairQueue("requests that need memory", 2, max_waiting=_MAX_WAITING)
+        self._large = FairQueue("requests that need much memory", 1, max_waiting=_MAX_WAITING)
+        self._with_turn = Counter[str]()  # by drive
         self._allocator = Allocator()
         self._share_memory()
         gauge = dependencies.telemetry.gauge
@@ -46,30 +57,58 @@ class WriterPool:
         if not self._holds(partition_of(drive)):
             raise AskAgain
 
-    def submit(self, job: Job) -> Awaitable[Any]:
-        """Queue a job with its drive's writer, and return its future answer."""
+    async def submit(self, job: Job) -> Any:
+        """Have the drive's writer run a job, and return its answer. A job without room waits for what it needs."""
+        try:
+            return await self._queue(job)
+        except NeedsRoom as refusal:
+            if job.room:
+                raise
+            needed = refusal.size
+        return await self.with_room(
+            job.request.drive, lambda room: self._queue(Job(job.request, job.read, job.quick, room)), needed
+        )
+
+    async def with_room(self, drive: str, work: Callable[[Room], Awaitable[T]], needed: int = 0) -> T:
+        """Run `work` with room for `needed` bytes, and again with more if it raises `NeedsRoom`.
+
+        It must give that room to each job that it submits, so that it never waits for a turn while it holds one.
+        """
+        while True:
+            try:
+                if needed <= SMALL.size:
+                    return await work(SMALL)
+                async with self._turn(drive, needed) as room:
+                    return await work(room)
+            except NeedsRoom as refusal:
+                needed = refusal.size
+
+    @asynccontextmanager
+    async def _turn(self, drive: str, needed: int) -> AsyncIterator[Room]:
+        queue, room = (self._medium, MEDIUM) if needed <= MEDIUM.size else (self._large, UNLIMITED)
+        async with queue.turn():
+            # The snapshot after a large write holds that drive open, and is part of its work.
+            if room is UNLIMITED and (uploads := [it.uploading for it in self._writers.values() if it.uploading]):
+                await asyncio.wait(uploads)
+            # An estimate above the medium may have stopped counting there.
+            reserved = needed if room is MEDIUM else self._dependencies.settings.max_memory_bytes
+            self._reserved += reserved
+            self._with_turn[drive] += 1
+            try:
+                self._make_room(None)
+                yield room
+            finally:
+                self._reserved -= reserved
+                self._with_turn -= Counter([drive])
+
+    def _queue(self, job: Job) -> Awaitable[Any]:
         drive = job.request.drive
         self.require_lease(drive)
         if drive in self._writers:
             self._writers.move_to_end(drive)
         else:
             self._writers[drive] = Writer(drive, self._dependencies, self._on_idle)
-        answer = self._writers[drive].submit(job)
-        if needed := self._working_bytes(job):
-            self._reserve(needed)
-            self._make_room(None)
-            answer.add_done_callback(lambda _: self._reserve(-needed))
-        return answer
-
-    def _working_bytes(self, job: Job) -> int:
-        """Return the memory to reserve for a job. An erasure holds the old drive and the new one."""
-        if job.replaces:
-            return 2 * self._sizes.get(job.request.drive, (0, 0))[0]
-        needed = 0 if job.read else memory_for(job.request)
-        return needed if needed >= _LEAST_RESERVED else 0
-
-    def _reserve(self, size: int) -> None:
-        self._reserved += size
+        return self._writers[drive].submit(job)
 
     def leave(self, partition: int) -> None:
         """Close the drives of a partition that this instance no longer holds."""
@@ -81,12 +120,14 @@ class WriterPool:
             return
         self._set_size(writer.id, (writer.drive.memory_bytes, writer.drive.disk_bytes) if writer.drive else None)
         # The drive that was just used stays, even if it is over a limit by itself: it would only be loaded again.
-        self._make_room(writer)
+        # A large one does give way to another's turn.
+        self._make_room(None if self._reserved and self._sizes.get(writer.id, (0, 0))[0] > MEDIUM.size else writer)
 
     def _make_room(self, keep: Writer | None) -> None:
-        while self._is_over_limits and (
-            oldest := next((other for other in self._writers.values() if other.idle and other is not keep), None)
-        ):
+        def can_close(writer: Writer) -> bool:
+            return writer.idle and writer is not keep and writer.id not in self._with_turn
+
+        while self._is_over_limits and (oldest := next(filter(can_close, self._writers.values()), None)):
             self._close(oldest.id)
         self._share_memory()
 
@@ -103,6 +144,8 @@ class WriterPool:
         settings = self._dependencies.settings
         # However much is reserved, the busiest small drives stay open.
         reserved = min(self._reserved, settings.max_memory_bytes * 3 // 4)
+        # The drives with a turn are part of what is reserved.
+        reserved = max(0, reserved - sum(self._sizes.get(drive, (0, 0))[0] for drive in self._with_turn))
         return (
             len(self._writers) > settings.max_open_drives
             or self._memory + reserved > settings.max_memory_bytes * (1 - _LEAST_FOR_PARSES)

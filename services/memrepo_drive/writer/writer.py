@@ -16,12 +16,13 @@ from typing import Any, TypeVar
 from opentelemetry import trace
 from opentelemetry.context import Context
 
-from memrepo_contracts.drive import WriteRequest
+from memrepo_contracts.drive import DeleteDrive, WriteRequest
 from memrepo_contracts.problems import Problem, drive_is_busy
-from memrepo_drive.erasure import frozen, new_epoch
+from memrepo_drive.erasure import frozen, memory_to_erase, new_epoch
 from memrepo_drive.git import CacheLost, HistoryNeeded
 from memrepo_drive.log import Snapshot, TipCache, stream_of, subject_of
 from memrepo_drive.open_drive import OpenDrive
+from memrepo_drive.room import SMALL, UNLIMITED, NeedsRoom, Room
 from memrepo_drive.snapshots import snapshot as snapshots
 from memrepo_drive.snapshots import tip_cache
 from memrepo_drive.writer.dependencies import WriterDependencies
@@ -55,6 +56,10 @@ def _in_running_order(jobs: list[Job]) -> list[Job]:
     return [job for job in jobs if job.read] + saves if jobs and jobs[0].read else saves
 
 
+def _room_of(jobs: list[Job]) -> Room:
+    return max(job.room or SMALL for job in jobs)
+
+
 class Writer:
     """The queue and the task of one drive. The task exists only while there is work."""
 
@@ -73,6 +78,11 @@ class Writer:
     @property
     def idle(self) -> bool:
         return self._task is None and self._snapshots.uploading is None
+
+    @property
+    def uploading(self) -> asyncio.Task[None] | None:
+        """The upload of a snapshot, while one is under way."""
+        return self._snapshots.uploading
 
     def submit(self, job: Job) -> asyncio.Future[Any]:
         """Queue a job and return its future answer. Refuse it if the queue is full."""
@@ -112,6 +122,12 @@ class Writer:
                 jobs = [self._queue.popleft() for _ in range(min(len(self._queue), _GROUP))]
                 try:
                     await self._take_turn(jobs)
+                except NeedsRoom as refusal:
+                    # A load or an erasure needs it. Commits that the group has made are in no log.
+                    if self.drive and self.drive.has_unlogged:
+                        self._drop()
+                    for job in jobs[:1] if jobs[0].replaces else jobs:
+                        job.finish(NeedsRoom(refusal.size))
                 except Exception as error:
                     self._recover(jobs, error)
                 # The answers leave before the housekeeping.
@@ -131,13 +147,13 @@ class Writer:
     async def _take_turn(self, jobs: list[Job]) -> None:
         """Do what the snapshots need, and run a group of jobs. Load the drive's history if either needs it."""
         if self._snapshots.take_request_for_history() and self.drive and self.drive.tip_cache:
-            await self._load_again(Context())
+            await self._load_again(Context(), UNLIMITED)
         await self._name_snapshot()
         try:
             await self._serve(jobs)
         except HistoryNeeded:
             # The group's commits are in no log, so they go with this copy of the drive, and its jobs run again.
-            await self._load_again(jobs[0].trace)
+            await self._load_again(jobs[0].trace, _room_of(jobs))
 
     def _recover(self, jobs: list[Job], error: Exception) -> None:
         """Drop the drive after a group has failed, and answer those of its jobs that are not to be retried here."""
@@ -165,8 +181,8 @@ class Writer:
             return all(tip_cache.can_answer(cache, job.request) for job in jobs)
 
         if self.drive and self.drive.tip_cache and not is_enough(self.drive.tip_cache):
-            await self._load_again(jobs[0].trace, is_enough)
-        drive = self.drive = self.drive or await self._load(jobs[0].trace, is_enough)
+            await self._load_again(jobs[0].trace, _room_of(jobs), is_enough)
+        drive = self.drive = self.drive or await self._load(jobs[0].trace, _room_of(jobs), is_enough)
         if drive.has_unlogged:
             await self._append(drive, jobs[:1])
         # A job may have waited for longer than its approval is valid.
@@ -201,6 +217,7 @@ class Writer:
         """
         request, dependencies = job.request, self._dependencies
         assert isinstance(request, new_epoch.Replacement)
+        (job.room or SMALL).require(0 if isinstance(request, DeleteDrive) else memory_to_erase(drive))
 
         async def replace() -> OpenDrive:
             # A snapshot or search vectors that are on their way hold the old history.
@@ -210,7 +227,7 @@ class Writer:
                 limits, now = dependencies.settings.limits, dependencies.clock()
                 view = await asyncio.to_thread(frozen, drive)
                 await new_epoch.replace(view, request, dependencies.log, dependencies.relay, limits, now)
-            return await self._load(job.trace)
+            return await self._load(job.trace, UNLIMITED)
 
         with dependencies.telemetry.span("erase", parent=job.trace):
             new = await self._reading_meanwhile(replace(), drive, behind)
@@ -265,6 +282,7 @@ class Writer:
 
         Any other error is raised, and ends the group, because it may have left the drive half changed.
         """
+        drive.repository.room = job.room or SMALL
         try:
             return work(drive) if quick else await asyncio.to_thread(work, drive)
         except Refused as refusal:
@@ -277,25 +295,34 @@ class Writer:
             job.finish(error)
             raise
 
-    async def _load(self, parent: Context, is_enough: Callable[[TipCache], bool] = lambda _: False) -> OpenDrive:
+    async def _load(
+        self, parent: Context, room: Room, is_enough: Callable[[TipCache], bool] = lambda _: False
+    ) -> OpenDrive:
         dependencies = self._dependencies
 
-        async def load() -> OpenDrive:
+        async def load() -> OpenDrive | NeedsRoom:
             async with dependencies.loads.turn():
                 with dependencies.load_seconds.time(), dependencies.load_failures.count_exceptions():
                     now = round(dependencies.clock(), 3)
                     try:
-                        return await snapshots.load(dependencies.log, dependencies.cache, self.id, now, is_enough)
+                        return await snapshots.load(dependencies.log, dependencies.cache, self.id, now, is_enough, room)
+                    except NeedsRoom as refusal:
+                        return refusal
                     except CacheLost as error:
                         # If this lasts it is not the cache, which is new each time: the records do not fit together.
                         raise Missing(stream_of(self.id)) from error
 
         with dependencies.telemetry.span("load", parent=parent):
-            return await dependencies.guard.read(subject_of(self.id), "This drive", load)
+            loaded = await dependencies.guard.read(subject_of(self.id), "This drive", load)
+        if isinstance(loaded, NeedsRoom):
+            raise loaded
+        return loaded
 
-    async def _load_again(self, parent: Context, is_enough: Callable[[TipCache], bool] = lambda _: False) -> None:
+    async def _load_again(
+        self, parent: Context, room: Room, is_enough: Callable[[TipCache], bool] = lambda _: False
+    ) -> None:
         """Replace a drive that was loaded from a tip cache with one that has more."""
-        drive = await self._load(parent, is_enough)
+        drive = await self._load(parent, room, is_enough)
         if self.drive:
             drive.take_over(self.drive)
         self.drive = drive

@@ -3,7 +3,7 @@
 Start at `handlers.py`, which has one handler for each kind.
 """
 
-from memrepo_drive.writes.handlers import apply_write, is_quick, memory_for
+from memrepo_drive.writes.handlers import apply_write, is_quick
 from memrepo_drive.writes.transaction import WriteRules
 
-__all__ = ["WriteRules", "apply_write", "is_quick", "memory_for"]
+__all__ = ["WriteRules", "apply_write", "is_quick"]

@@ -18,6 +18,7 @@ from memrepo_drive.history import for_dreams
 from memrepo_drive.imports import CheckedImport, Importer
 from memrepo_drive.open_drive import OpenDrive, PreparedCommit
 from memrepo_drive.push import CheckedPush, PushMerger
+from memrepo_drive.room import memory_for_text
 from memrepo_drive.writes.project_notes import keep_projects, link_new_notes
 from memrepo_drive.writes.transaction import Transaction, WriteRules
 from memrepo_drive.writes.translate_changes import (
@@ -31,17 +32,18 @@ from memrepo_notes.save import Revision, Rounds, Saved, apply_steps
 from memrepo_notes.text import RestatementIndex
 
 _QUICK_CHANGES = 8
-_MEMORY_PER_BYTE, _MEMORY_PER_LINE, _USUAL_LINE_BYTES = 6, 1_500, 50
+_MEMORY_PER_RECORDED_BYTE = 4
 _ROUNDS = TypeAdapter(Rounds)
 
 
 def apply_write(drive: OpenDrive, request: WriteRequest[Any], rules: WriteRules, now: float) -> BaseModel:
     """Apply a write to the drive in memory, and return the reply to send once the log has it."""
+    drive.repository.room.require(_memory_for(request))
     return _HANDLERS[type(request)](Transaction(drive, request, rules, now), request)
 
 
-def memory_for(request: object) -> int:
-    """Return about how many bytes of memory a write takes while it is merged and stored."""
+def _memory_for(request: object) -> int:
+    """Return about how many bytes of memory it takes to merge and store the files that a write brings."""
     size = lines = 0
     match request:
         case SaveChanges():
@@ -49,13 +51,10 @@ def memory_for(request: object) -> int:
                 if isinstance(change, asked.Write):
                     size += len(change.content)
                     lines += change.content.count("\n") if is_markdown(change.path) else 0
-        case CheckedPush():
-            size = request.incoming.objects.size
-            lines = size // _USUAL_LINE_BYTES
         case CheckedImport():
             files = request.unpacked.folder.files
             size, lines = sum(len(file.data) for file in files.values()), lines_in(files, files)
-    return size * _MEMORY_PER_BYTE + lines * _MEMORY_PER_LINE
+    return memory_for_text(size, lines)
 
 
 def is_quick(drive: OpenDrive, request: WriteRequest[Any]) -> bool:
@@ -156,6 +155,8 @@ def _apply_plan(write: Transaction, request: ApplyPlan) -> AppliedPlan:
 def _apply_import(write: Transaction, request: CheckedImport) -> Imported:
     """Commit an import. Its card is made first, because a dry run stops there, and it may span many commits."""
     drive = write.drive
+    # What the drive's history has removed is looked up.
+    drive.repository.room.require(drive.history_index.memory_bytes * _MEMORY_PER_RECORDED_BYTE)
     importer = Importer(drive, request, write.limits, write.now)
     if earlier := importer.earlier_card():
         return importer.reply(earlier)

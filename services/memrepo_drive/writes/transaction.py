@@ -12,6 +12,7 @@ from memrepo_drive.git import CommitTrailer, trailer_of
 from memrepo_drive.history import card_of, unchanged_card
 from memrepo_drive.log import Receipt
 from memrepo_drive.open_drive import OpenDrive, PreparedCommit, commit
+from memrepo_drive.room import memory_to_remove
 from memrepo_drive.settings import DriveSettings
 from memrepo_notes.diff import SaveRecord, summarise
 from memrepo_notes.limits import Limits
@@ -63,6 +64,7 @@ class Transaction:
         """Check a merged change against the limits, and prepare its commit. An empty message becomes a summary."""
         repository, actor = self.drive.repository, self.request.actor
         tip = repository.tip
+        repository.room.require(sum(memory_to_remove(repository.files, saved.files, path) for path in saved.touched))
         record = SaveRecord(tip.trailer.serial + 1, tip.id, self.now, actor.session, source=actor.source)
         checked = check_save(repository.files, repository.size, saved, record, self.drive.similar, self.limits)
         trailer = trailer_of(checked, actor.kind, tip.trailer.epoch)
