@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from memrepo_contracts.activity import SessionMessage
 from memrepo_contracts.cards import Card, Entry
 from memrepo_contracts.erasure import Count, FoundInDreams, Target
 from memrepo_contracts.ids import DriveId
@@ -13,6 +14,7 @@ from memrepo_contracts.messages import Reply, Request
 Status = Literal["queued", "running", "applied", "unchanged", "held", "discarded", "undone", "failed"]
 Trigger = Literal["digest", "manual"]
 Kind = Literal["merge", "supersede", "prune", "add", "revise", "move", "archive", "index"]
+MessageOutcome = Literal["waiting", "learned", "known", "left_out", "nothing"]
 
 
 class Evidence(BaseModel):
@@ -82,6 +84,22 @@ class DreamPage(BaseModel):
     model: str | None = Field(None, description="The model that dreams use now.")
 
 
+class Explanation(BaseModel):
+    """What the dreams made of one message."""
+
+    outcome: MessageOutcome
+    reason: str
+    dream: str | None = Field(None, description="The dream that read it. Null if none has, or it is no longer kept.")
+
+
+class Explanations(BaseModel):
+    explanations: list[Explanation]
+
+
+class MessageToExplain(SessionMessage):
+    is_cut: bool = Field(description="An erasure has taken some of it, or keeps dreams from reading some of it.")
+
+
 class DreamRequest(Request[Reply]):
     drive: DriveId
 
@@ -120,6 +138,18 @@ class ReadDream(DreamRequest[Dream]):
     reply = Dream
 
     dream: str
+
+
+class ExplainMessages(DreamRequest[Explanations]):
+    """Returns what the dreams made of each of these messages of one session."""
+
+    channel = "memrepo.dreaming.explain"
+    reply = Explanations
+
+    session: str
+    source: str
+    is_orphaned: bool = Field(description="One of the session's ancestors has been deleted.")
+    messages: list[MessageToExplain] = Field(description="Only the user's come with their text.")
 
 
 class ReviewDream(DreamRequest[Dream]):
@@ -168,6 +198,7 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     ListDreams,
     ExportDreams,
     ReadDream,
+    ExplainMessages,
     ReviewDream,
     EraseFromDreams,
     WithdrawSessions,

@@ -12,6 +12,8 @@ from memrepo_contracts.dreams import (
     DreamPage,
     DreamRequest,
     EraseFromDreams,
+    ExplainMessages,
+    Explanations,
     ExportDreams,
     ListDreams,
     ReadDream,
@@ -28,6 +30,7 @@ from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_dreaming.erasure import DreamEraser
 from memrepo_dreaming.journal import DreamRecord, Journal
 from memrepo_dreaming.run import DREAM, Dreamer, InputReader, withdraw_sessions
+from memrepo_dreaming.run.explain import MessageExplainer
 from memrepo_runtime.storage import Stream
 from memrepo_runtime.telemetry import trace_headers
 
@@ -55,6 +58,7 @@ class DreamHandlers:
     def __post_init__(self) -> None:
         self._saver = self.dreamer.saver
         self._bus, self._store = self._saver.bus, self._saver.store
+        self._explainer = MessageExplainer(self.dreamer)
 
     async def on_digest(self, digest: Digest) -> None:
         new = DreamRecord(
@@ -75,7 +79,7 @@ class DreamHandlers:
     async def on_asked(self, asked: AskedDream) -> None:
         await self.dreamer.dream(asked.drive, asked.dream)
 
-    async def handle(self, request: DreamRequest[Any]) -> Dream | DreamPage | Count:
+    async def handle(self, request: DreamRequest[Any]) -> Dream | DreamPage | Count | Explanations:
         if isinstance(request, WithdrawSessions):
             reader = InputReader(self._bus, request.drive)
             count = await withdraw_sessions(self._store, reader, deleting=request.deleting, is_expiry=request.is_expiry)
@@ -86,6 +90,8 @@ class DreamHandlers:
             return await (eraser.erase(request) if isinstance(request, EraseFromDreams) else eraser.delete(request))
         action: Action = "export" if isinstance(request, ExportDreams) else "write" if request.writes else "read"
         await self._bus.ask(Decide(actor=request.actor, drive=request.drive, action=action))
+        if isinstance(request, ExplainMessages):
+            return await self._explainer.explain(request)
         if isinstance(request, StartDream):
             return await self._store.dream(await self._start(request))
         journal = await self._store.journal(request.drive)

@@ -16,6 +16,10 @@ class Report(BaseModel):
     planned: list[Planned] = []
     left_out: list[LeftOut] = []
     refused: list[str] = []
+    # These have the numbers of messages, by session, and no text. So they are complete, and outlast an erasure.
+    read: dict[str, tuple[int, int]] = {}  # the first that it read, and the first that it left unread
+    known: dict[str, list[int]] = {}  # those that said what memory had already
+    passed: dict[str, list[int]] = {}  # those of which something was left out
 
     def marks(self) -> list[str]:
         return [mark for planned in self.planned for mark in planned.marks]

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 ActionKind = Literal["add", "revise", "merge", "remove", "forget", "move", "merge_note", "describe"]
-Omission = Literal["one_off", "taken_back", "not_the_users", "private", "unclear"]
+Omission = Literal["one_off", "taken_back", "not_the_users", "private", "unclear", "known"]
 Ruling = Literal["accept", "untrue", "wrong_subject", "not_lasting", "wrong_scope", "unwanted", "loses", "needless"]
 
 
@@ -29,7 +29,7 @@ class Proposal(BaseModel):
 class NotKept(BaseModel):
     message: str
     text: str = Field(description="What it was, in a few words.")
-    why: Omission
+    why: Omission = Field(description="`known` if an entry says it already.")
 
 
 class Proposals(BaseModel):

@@ -109,7 +109,9 @@ def _report(view: PromptView, exclusions: Exclusions, answer: Proposals, refused
 
     for one in answer.left_out:
         cited = view.messages.get(one.message.strip())
-        if cited and cited.episode.session not in plan.off_the_record:
+        if cited and one.why == "known":
+            plan.already_has([cited.evidence])
+        elif cited and cited.episode.session not in plan.off_the_record:
             is_quotable = one.why != "private" and may_quote(one.text, cited)
             plan.leave_out(one.text if is_quotable else "", _OMITTED[one.why], cited)
     for proposal, invalid in refused:

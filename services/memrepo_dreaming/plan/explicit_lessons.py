@@ -17,6 +17,7 @@ from memrepo_notes.text import content, words
 
 _ASKED = "The user asked for this to be remembered."
 _STATED = "The user stated this as a lasting rule."
+_TAKEN_BACK = "The user later asked to have it forgotten."
 _UNCLEAR = "The user asked to have something forgotten, and no one entry was plainly meant."
 
 
@@ -101,6 +102,7 @@ def _add(plan: Plan, lesson: _Lesson, twins: list[Item]) -> None:
     latest = lesson.cited[-1]
     known = next((item for item in twins if _holds_for(plan, item, lesson)), None)
     if known:
+        plan.already_has(cited.evidence for cited in lesson.cited)
         # A rule that the context holds may be no more than that context, quoted.
         if lesson.is_asked or (known.path != MEMORY and known.path not in plan.scope(latest.episode.project).notes):
             plan.add_sources(known, Rationale("The user said this again.", cited=lesson.cited))
@@ -130,6 +132,8 @@ def _forget(plan: Plan, about: str, request: Cited, lessons: list[_Lesson]) -> N
 
     taken_back = [one for one in lessons if is_within_reach(one.path) and rules.meant(about, [one.text])]
     lessons[:] = [one for one in lessons if one not in taken_back]
+    for cited in (cited for one in taken_back for cited in one.cited):
+        plan.leave_out("", _TAKEN_BACK, cited)
     asked = content(about)
     items = [item for item in plan.items() if is_within_reach(item.path) and not asked.isdisjoint(content(item.text))]
     meant = _meant(about, items)

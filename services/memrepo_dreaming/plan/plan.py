@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel
 
 from memrepo_contracts import ids
-from memrepo_contracts.dreams import Action, Kind, LeftOut
+from memrepo_contracts.dreams import Action, Evidence, Kind, LeftOut
 from memrepo_dreaming.plan import checks
 from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.episodes import Cited
@@ -76,6 +76,8 @@ class Plan:
         self.planned: list[Planned] = []
         self.left_out: list[LeftOut] = []
         self.refused: list[str] = []
+        self.known: dict[str, list[int]] = {}  # this and `passed` are as in the report
+        self.passed: dict[str, list[int]] = {}
         self.off_the_record = set(inputs.off_the_record)
         self.opted_out: set[str] = set()  # those of them whose request this dream has read
         self.recency = Recency(inputs.commits)
@@ -144,6 +146,13 @@ class Plan:
         one = LeftOut(text=text, reason=reason, session=session, message=message)
         if len(self.left_out) < _MAX_LEFT_OUT and one not in self.left_out:
             self.left_out.append(one)
+        if cited:
+            self.passed.setdefault(cited.episode.session, []).append(cited.said.number)
+
+    def already_has(self, messages: Iterable[Evidence]) -> None:
+        """Report messages that said what an entry says already."""
+        for one in messages:
+            self.known.setdefault(one.session, []).append(one.message)
 
     def refuse(self, text: str, invalid: InvalidAction, cited: Cited | None = None) -> None:
         self.leave_out("" if isinstance(invalid, checks.UnwantedAction) else text, str(invalid), cited)
@@ -285,6 +294,9 @@ class Plan:
             return False
         saved, skipped = apply_steps(self.files, [[planned.step for planned in self.planned[first:]]])
         for number in reversed(skipped):
+            # An addition that needs no other entry comes to nothing where its note has the same words.
+            if (planned := self.planned[first + number]).action.kind == "add":
+                self.already_has(planned.action.evidence)
             del self.planned[first + number], self._results[first + number]
         self.files, self._derived = saved.files, {}
         self._show_results(saved.touched, first)

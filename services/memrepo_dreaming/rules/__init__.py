@@ -4,10 +4,19 @@ These are pure functions over word lists. Each does only what is certain: in dou
 removed, and in doubt about privacy nothing is kept.
 """
 
-from memrepo_dreaming.rules.comparing import are_opposite, claims_in, keys_of, meant, same_words, says_no_more
+from memrepo_dreaming.rules.comparing import (
+    are_opposite,
+    claims_in,
+    is_negated,
+    keys_of,
+    meant,
+    same_words,
+    says_no_more,
+)
 from memrepo_dreaming.rules.dates import has_expired
 from memrepo_dreaming.rules.privacy import banned_topic, is_off_the_record, is_sensitive, touches
 from memrepo_dreaming.rules.reading import ForgetRequest, Lesson, Passed, Reading, Turn, read
+from memrepo_dreaming.rules.sentences import sentences
 from memrepo_dreaming.rules.voice import is_injected, own_words
 
 __all__ = [
@@ -21,6 +30,7 @@ __all__ = [
     "claims_in",
     "has_expired",
     "is_injected",
+    "is_negated",
     "is_off_the_record",
     "is_sensitive",
     "keys_of",
@@ -29,5 +39,6 @@ __all__ = [
     "read",
     "same_words",
     "says_no_more",
+    "sentences",
     "touches",
 ]

@@ -65,7 +65,7 @@ def are_opposite(one: str, other: str) -> bool:
     return longer == ("not", *shorter)
 
 
-def _is_negated(text: str) -> bool:
+def is_negated(text: str) -> bool:
     return in_any_language("negation", masked(text))
 
 
@@ -84,7 +84,7 @@ def _is_about(entry: str, about: str, wanted: frozenset[str]) -> bool:
     if about.istitle() and main.startswith(f"{about} "):
         return True
     is_statement = len(wanted) > 2 or in_any_language("statement", about)
-    if is_statement and _is_negated(about) != _is_negated(main):
+    if is_statement and is_negated(about) != is_negated(main):
         return False
     # "Kim prefers npm" and "Email address is…" are about something else than "I prefer npm" and "my address".
     subject = english().opening("subject", main)

@@ -175,6 +175,8 @@ class _Run:
         if has_read:
             firsts = {one.session: one.messages[0].number for one in unread.transcripts}
             report.sessions = [session for session, first in firsts.items() if read.get(session, 0) > first]
+            report.read = {session: (firsts[session], read[session]) for session in report.sessions}
+        report.known, report.passed = plan.known, plan.passed
         report.planned, report.left_out, report.refused = plan.planned, plan.left_out, list(dict.fromkeys(plan.refused))
         if record.report or report != Report():
             await self._keep(record, report)

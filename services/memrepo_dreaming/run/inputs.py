@@ -1,7 +1,7 @@
 """Asks the gateway and the drive for what a dream needs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from memrepo_contracts.activity import CheckSessions, ReadTranscripts, ReadUsage, SessionMessage, Transcript, Usage
 from memrepo_contracts.cards import Hit
@@ -52,6 +52,7 @@ class Unread:
 class InputReader:
     bus: Bus
     drive: str
+    actor: Actor = field(default_factory=lambda: DREAM)  # who reads the notes and their history
 
     async def unread(self, after: int, progress: Mapping[str, int], *, with_tools: bool) -> Unread:
         """Return the messages after a position, without those that `progress` counts as read."""
@@ -79,10 +80,10 @@ class InputReader:
         return Unread([transcript for transcript, _ in by_session.values()], after, more, ends)
 
     async def notes(self) -> Notes:
-        notes = await self.bus.ask(ListNotes(actor=DREAM, drive=self.drive, revision=None, after=""))
+        notes = await self.bus.ask(ListNotes(actor=self.actor, drive=self.drive, revision=None, after=""))
         while notes.more:
             request = ListNotes(
-                actor=DREAM, drive=self.drive, revision=notes.revision, after=next(reversed(notes.files))
+                actor=self.actor, drive=self.drive, revision=notes.revision, after=next(reversed(notes.files))
             )
             page = await self.bus.ask(request)
             notes.files |= page.files
@@ -95,7 +96,9 @@ class InputReader:
         commits: list[Outline] = []
         cursor: str | None = revision
         while cursor and (len(commits) < _MAX_COMMITS or (since is not None and commits[-1].at >= since)):
-            page = await self.bus.ask(ListCommits(actor=DREAM, drive=self.drive, revision=cursor, removed_since=since))
+            page = await self.bus.ask(
+                ListCommits(actor=self.actor, drive=self.drive, revision=cursor, removed_since=since)
+            )
             commits += page.commits
             cursor = page.next
         return commits
