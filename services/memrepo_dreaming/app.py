@@ -11,6 +11,7 @@ from memrepo_dreaming.settings import DreamingSettings
 from memrepo_runtime.bus import Bus, JobWorker, Outbox, describe_service
 from memrepo_runtime.fairness import FairQueue
 from memrepo_runtime.service import Clock, Service
+from memrepo_runtime.storage import DamageGuard
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry
 
@@ -34,7 +35,8 @@ def create(settings: DreamingSettings, clock: Clock = time.time) -> Service:
                 bus, BUCKET, lambda drive, event: event.model_copy(update={"drive": drive})
             )
             bus.depend_on(tasks.start(outbox.run()), "The dreaming service cannot publish events.")
-            dreamer = Dreamer(PlanSaver(bus, await DreamStore.open(stores), outbox, clock), model, settings, telemetry)
+            store = await DreamStore.open(stores, DamageGuard(stores.js, telemetry.log))
+            dreamer = Dreamer(PlanSaver(bus, store, outbox, clock), model, settings, telemetry)
             digests = await stores.stream(*DIGESTS, newest_only=True)
             handlers = DreamHandlers(dreamer, await stores.stream(QUEUE, AskedDream.channel, queue=True))
             slots, lease = FairQueue("dreams", settings.max_dreams_at_once), settings.dream_lease_seconds

@@ -50,7 +50,7 @@ from memrepo_gateway.webhooks import WebhookAssigner, WebhookStore
 from memrepo_runtime.bus import Bus, BusDocument, JobWorker, describe_service
 from memrepo_runtime.fairness import FairQueue
 from memrepo_runtime.service import Clock, Service
-from memrepo_runtime.storage import Locks
+from memrepo_runtime.storage import DamageGuard, Locks
 from memrepo_runtime.tasks import Tasks
 from memrepo_runtime.telemetry import Telemetry
 
@@ -110,7 +110,8 @@ async def _connected(
     mounted_by = await MountedBy.open(stores, sessions)
     counters = SessionCounters(sessions, tasks, clock)
     schedule = await DreamSchedule.open(stores, sessions, Periods(settings.dream_interval_seconds), clock)
-    usage = await UsageRecorder.open(stores, schedule, tasks, clock, settings.token_secrets)
+    guard = DamageGuard(stores.js, telemetry.log)
+    usage = await UsageRecorder.open(stores, guard, schedule, tasks, clock, settings.token_secrets)
     feed = await EventFeed.open(bus, settings.event_seconds)
     webhooks = await WebhookStore.open(bus, feed, settings.webhook_config)
     transcripts = await TranscriptStore.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)

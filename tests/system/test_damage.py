@@ -22,7 +22,7 @@ from memrepo_runtime.storage import Stores, Stream
 from scripts.faults import disks
 from scripts.launch import COMMAND, serving
 from tests.support.cluster import Cluster, memrepo, metric
-from tests.support.platform import Platform, eventually, ok, refused, remember, write
+from tests.support.platform import Platform, eventually, ok, refused, remember, said, write
 
 pytestmark = pytest.mark.processes
 
@@ -194,6 +194,35 @@ def test_a_damaged_switch_is_not_on_and_comes_back_off(tmp_path, harm):
         assert platform.open(user="ada").reason == "user_off"
         ok(platform.switch({"personal": True}, "ada"))
         assert platform.open(user="ada").texts() == FIVE
+
+
+def test_a_lost_journal_or_fingerprint_is_not_taken_for_none_and_a_backup_notices_an_unreadable_message(tmp_path):
+    files, data = tmp_path / "data/nats", ("--data-dir", tmp_path / "data")
+    drive, late = ids.drive_of(ORG, "ada"), said("user", "I live at 12 Elm Street.")
+    with served(tmp_path) as platform:
+        session = platform.open(user="ada", external_id="chat")
+        session.save(remember("Lives at 12 Elm Street"))
+        session.erase(text="12 Elm Street")
+        session.tell(said("user", "Remember that I use tabs."))
+        session.dream()
+        platform.open(user="bob").tell(said("user", "Hello."))
+    disks.flip(disks.places(files, "KV_memrepo-dreams", f"$KV.memrepo-dreams.{drive}")[-1])
+    disks.shorten(disks.places(files, "KV_memrepo-usage", f"$KV.memrepo-usage.{drive}")[0])
+    disks.flip(disks.places(files, "MEMREPO_TRANSCRIPTS", f"memrepo.transcripts.{ids.drive_of(ORG, 'bob')}")[-1])
+
+    with served(tmp_path) as platform:
+        session = platform.open(user="ada", external_id="chat")
+        for answer in (session.telling(late), platform.call("GET", f"/drives/{drive}/dreams")):
+            assert "is damaged" in refused(answer, 503, "unavailable")["detail"]
+        assert f"dreams.{drive}, fingerprints.{drive}" in " ".join(memrepo("doctor", *data, status=1).split())
+        assert "No backup was made" in memrepo("backup", tmp_path / "b", *data, status=1)
+        assert "would lose" in memrepo("repair", f"dreams.{drive}", *data, status=1)
+        memrepo("repair", "--accept-loss", *data)
+        assert ok(session.telling(late), 202)["dropped"] == 1
+        platform.open(user="ada").tell(said("user", "Remember that I use Vim."))
+        assert session.dream()["status"] == "applied"
+        assert "fault" not in memrepo("doctor", *data)
+        assert "messages of MEMREPO_TRANSCRIPTS that" in memrepo("backup", tmp_path / "b", *data, status=1)
 
 
 def test_a_repair_moves_the_neighbours_out_of_a_file_that_nats_would_cut_short_at_its_next_crash(cluster):

@@ -20,12 +20,12 @@ class StoredAt(NamedTuple):
     filler: str  # a subject of the stream that nobody uses
 
 
-async def has_unreadable(js: JetStreamContext, place: StoredAt) -> bool:
+async def has_unreadable(js: JetStreamContext, stream: str, pattern: str) -> bool:
     """Return whether NATS counts more messages there than it returns, twice in a row. `js` must not decrypt."""
 
     async def lacks_some() -> bool:
-        counts = (await js.stream_info(place.stream, subjects_filter=place.pattern)).state.subjects or {}
-        return sum([1 async for _ in Stream(js, place.stream).after(0, place.pattern)]) < sum(counts.values())
+        counts = (await js.stream_info(stream, subjects_filter=pattern)).state.subjects or {}
+        return sum([1 async for _ in Stream(js, stream).after(0, pattern)]) < sum(counts.values())
 
     return await lacks_some() and await lacks_some()
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from nats.aio.client import Client
 
-from memrepo_cli.backup import layout, message_db
+from memrepo_cli.backup import bad_blocks, layout, message_db
 from memrepo_cli.backup.copy_streams import StreamCopier
 from memrepo_cli.backup.layout import BackedUpStore, BackupDraft, IndexLine, Manifest, ReportProgress
 from memrepo_cli.host import damage_scan, roll_call, streams
@@ -22,7 +22,7 @@ from memrepo_drive.backup import RELAYED, BackupReader, Unreadable, for_each_dri
 from memrepo_policy import store as policy
 from memrepo_runtime.bus import event_log
 from memrepo_runtime.errors import CannotStart
-from memrepo_runtime.storage import SealingJetStream, with_retries
+from memrepo_runtime.storage import RetryingJetStream, SealingJetStream, subject_counts, with_retries
 from memrepo_runtime.telemetry import VERSION
 
 
@@ -38,9 +38,9 @@ async def take(
         raise CannotStart(
             "This NATS holds no memrepo data. Check MEMREPO_NATS_URL, and the account of its credentials."
         )
-    if damaged := (await damage_scan.switches(client)).damaged:
+    if damaged := (await damage_scan.switches(client)).damaged + (await damage_scan.side_records(client)).damaged:
         raise CannotStart(
-            f"No backup was made, since a restore would turn on {len(damaged):,} damaged switches, such as "
+            f"No backup was made, since a restore would reset {len(damaged):,} damaged switches or records, such as "
             f"{damage_scan.name_of(damaged[0])}. Run `memrepo repair`."
         )
     copied = {name: info.config for name, info in infos.items() if not streams.holds_drives(name)}
@@ -51,6 +51,7 @@ async def take(
             await copier.copy(lambda: progress("Copying messages", min(next(done), total), total))
             for batch in deque((one for one in messages.in_stream(event_log.STREAM) if one.subject == RELAYED), 1):
                 reader.note_published(batch.data)
+            damaged_stores = [name for name in copied if await _has_unreadable(client, name, messages)]
             drives = _DriveCopier(reader, copier, messages, draft)
             await drives.copy(progress)
             count = messages.count()
@@ -66,10 +67,21 @@ async def take(
         finished_at=datetime.now(UTC),
         drives=drives.count,
         unreadable=drives.unreadable,
+        damaged_stores=damaged_stores,
         messages=count,
         stores={name: BackedUpStore(config=info.config.as_dict(), end=ends[name]) for name, info in infos.items()},
     )
     return draft.finish(manifest), manifest
+
+
+async def _has_unreadable(client: Client, stream: str, copied: message_db.MessageDb) -> bool:
+    """Return whether the copy lacks a message that NATS counts but cannot read. Others that it lacks are newer."""
+    async for subject, count in subject_counts(client, stream, ">"):
+        if copied.count_on(subject) < count and await bad_blocks.has_unreadable(
+            RetryingJetStream(client), stream, subject
+        ):
+            return True
+    return False
 
 
 @dataclass

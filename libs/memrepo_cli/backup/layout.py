@@ -43,6 +43,7 @@ class Manifest(BaseModel):
     finished_at: datetime
     drives: int
     unreadable: list[DriveId]
+    damaged_stores: list[str] = []  # the streams that had a message which could not be read
     messages: int
     stores: dict[str, BackedUpStore]
     checksums: str = ""  # the checksum of SHA256SUMS, which lists those of all other files

@@ -16,6 +16,7 @@ CREATE TABLE messages (
     PRIMARY KEY (stream, sequence)
 );
 CREATE INDEX owners ON messages (owner);
+CREATE INDEX subjects ON messages (subject);
 CREATE TEMP TABLE late (owner, stream, sequence, subject, PRIMARY KEY (owner, stream, sequence));
 """
 
@@ -67,6 +68,9 @@ class MessageDb:
         """Return the stored value of a subject in a keyed stream, or None."""
         row = self._run("SELECT data FROM messages WHERE key = ?", (subject,)).fetchone()
         return row[0] if row else None
+
+    def count_on(self, subject: str) -> int:
+        return int(self._run("SELECT count(*) FROM messages WHERE subject = ?", (subject,)).fetchone()[0])
 
     def count(self) -> int:
         return int(self._run("SELECT count(*) FROM messages").fetchone()[0])

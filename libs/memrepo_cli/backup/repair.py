@@ -5,6 +5,7 @@ before an erasure is not used, and a switch whose position is lost comes back of
 """
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,12 +15,15 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from nats.aio.client import Client
+from pydantic import BaseModel
 
 from memrepo_cli.backup import bad_blocks, layout, message_db
 from memrepo_cli.backup.bad_blocks import StoredAt
 from memrepo_cli.host import damage_scan
+from memrepo_contracts.activity import Usage
 from memrepo_contracts.events import Batch, StoredEvent
 from memrepo_contracts.ids import split_drive
+from memrepo_dreaming.journal import Journal
 from memrepo_drive.backup import BackupReader, DriveBackup, Unreadable, for_each_drive
 from memrepo_drive.log import FILLER, stream_of, subject_of
 from memrepo_drive.repair import DriveRepair
@@ -60,6 +64,14 @@ class RepairOutcome(NamedTuple):
     lines: list[str]
 
 
+class _Replacement(NamedTuple):
+    """What takes the place of a bucket's lost value. Its key may be what was lost, so its scope gets a new one."""
+
+    value: BaseModel
+    scope: SealScope | None
+    lines: list[str]
+
+
 class BackupSource(NamedTuple):
     path: Path
     manifest: layout.Manifest
@@ -75,8 +87,12 @@ async def repair(
     await Stores(js, replicas).heads()
     async with BackupReader.open(client) as reader:
         if not subjects:
-            scans = await damage_scan.switches(client), await damage_scan.drives(reader)
-            subjects = sorted({*await DamageReports(js).all(), *scans[0].damaged, *scans[1].damaged})
+            scans = (
+                await damage_scan.switches(client),
+                await damage_scan.side_records(client),
+                await damage_scan.drives(reader),
+            )
+            subjects = sorted(set(await DamageReports(js).all()).union(*(scan.damaged for scan in scans)))
         repairer = _Repairer(reader, js, backup, accept_loss)
         for subject in subjects:
             moved = await repairer.rescue_neighbours(subject)
@@ -96,7 +112,7 @@ class _Repairer:
         """Store again what may share a file with an unreadable message of this subject, and say what was done."""
         lines, js = [], RetryingJetStream(self.reader.client)
         for place in _places_of(subject):
-            if place.stream in self._rescued or not await bad_blocks.has_unreadable(js, place):
+            if place.stream in self._rescued or not await bad_blocks.has_unreadable(js, place.stream, place.pattern):
                 continue
             self._rescued.add(place.stream)
             await bad_blocks.start_new_block(js, place)
@@ -105,9 +121,7 @@ class _Repairer:
             if place.stream == KEYS:
                 lines.append("Other keys are in the damaged file. Back up now, and restore into an empty NATS.")
                 continue
-            await (
-                self._store_values_again() if place.stream == damage_scan.SWITCHES else self._store_drives_again(place)
-            )
+            await (self._store_values_again if place.stream.startswith("KV_") else self._store_drives_again)(place)
             lines.append(f"The rest of {place.stream} was stored again, away from the damaged file.")
         return lines
 
@@ -130,27 +144,28 @@ class _Repairer:
 
         await for_each_drive(neighbours(), store_again)
 
-    async def _store_values_again(self) -> None:
-        """Append each value of the policy bucket again, in the order that some lists rely on, and drop the old."""
-        sealed, stream = (Stream(js, damage_scan.SWITCHES) for js in (RetryingJetStream(self.reader.client), self.js))
+    async def _store_values_again(self, place: StoredAt) -> None:
+        """Append each value of a bucket again, in the order that some lists rely on, and drop the old."""
+        sealed, stream = (Stream(js, place.stream) for js in (RetryingJetStream(self.reader.client), self.js))
+        every = place.filler.removesuffix(FILLER) + ">"
         _, end = await stream.bounds()
-        async for old in sealed.after(0, f"{damage_scan.SWITCH_PREFIX}>"):
+        async for old in sealed.after(0, every):
             if old.sequence > end:
                 break
             # A value that has been rolled back must stay behind its head.
             with suppress(Fenced, *DAMAGE):
-                if value := await Heads(self.js).newest(stream, old.subject):
+                if (value := await Heads(self.js).newest(stream, old.subject)) and value.data:
                     await stream.append(value.subject, value.data, value.sequence)
         # A bucket cannot replace a value that it cannot read, so the old files must go. A head keeps the loss known.
         heads = Heads(self.js)
-        for subject in (await damage_scan.switches(self.reader.client)).damaged:
+        for subject in (await damage_scan.values(self.reader.client, [every])).damaged:
             if not await heads.of(subject):
                 await heads.record(subject, Head(sequence=1))
         await self.js.purge_stream(stream.name, seq=end + 1)
 
     async def repair(self, subject: str) -> RepairOutcome:
-        """Repair the drive or the switch that is stored on this subject."""
-        repair = self._switch if subject.startswith(damage_scan.SWITCH_PREFIX) else self._drive
+        """Repair the drive, switch or side record that is stored on this subject."""
+        repair = self._value if subject.startswith("$KV.") else self._drive
         for _ in range(_ATTEMPTS):
             with suppress(Fenced):
                 outcome = await repair(subject)
@@ -224,13 +239,22 @@ class _Repairer:
                             return
                         yield event
 
-    async def _switch(self, subject: str) -> RepairOutcome:
-        heads, stream = Heads(self.js), Stream(self.js, damage_scan.SWITCHES)
+    async def _value(self, subject: str) -> RepairOutcome:
+        heads, stream = Heads(self.js), Stream(self.js, damage_scan.bucket_of(subject))
         with suppress(DataDamaged):
             if not (stored := await self._guard.read(subject, subject, partial(heads.newest, stream, subject))):
-                return RepairOutcome("failed", ["There is no such switch."])
+                return RepairOutcome("failed", ["There is no such switch or record."])
             await heads.record(subject, Head(sequence=await stream.append(subject, stored.data, stored.sequence)))
             return RepairOutcome("repaired", ["Stored again from a whole replica. Nothing was lost."])
+        is_switch = subject.startswith(damage_scan.SWITCH_PREFIX)
+        value, scope, lines = await self._switched_off(subject) if is_switch else _started_afresh(subject)
+        if self.accept_loss:
+            if scope:
+                await self.js.keys.add(scope)
+            await heads.record(subject, Head(sequence=await stream.append(subject, value.model_dump_json().encode())))
+        return RepairOutcome("repaired" if self.accept_loss else "would lose", lines)
+
+    async def _switched_off(self, subject: str) -> _Replacement:
         level, *_, owner = damage_scan.name_of(subject).split(".")
         (model, off), scope = _OFF[level], SealScope("org" if level == "org" else "member", owner)
         earlier = None
@@ -238,25 +262,31 @@ class _Repairer:
             with message_db.reading(self.backup.path / layout.MESSAGES) as messages:
                 earlier = messages.value(subject)
         value = model.model_validate_json(earlier or b"{}").model_copy(update=off | model().outbox_items)
-        if self.accept_loss:
-            if level != "enterprise":
-                await self.js.keys.add(scope)
-            await heads.record(subject, Head(sequence=await stream.append(subject, value.model_dump_json().encode())))
         rest = "as in the backup" if earlier else "lost too, and must be sent again"
         lines = ["Its position is lost, so it comes back off.", f"Any enterprise link or team roster is {rest}."]
-        return RepairOutcome("repaired" if self.accept_loss else "would lose", lines)
+        return _Replacement(value, None if level == "enterprise" else scope, lines)
 
     async def _erased_at(self, scope: SealScope) -> float:
         stored = await Stream(self.js, ERASED).newest(f"{ERASED_SUBJECT}.{scope.owner}.{scope.kind}")
         return ErasureMark.model_validate_json(stored.data).at if stored else 0
 
 
+def _started_afresh(subject: str) -> _Replacement:
+    kind, drive = damage_scan.name_of(subject).split(".")
+    if kind == "dreams":
+        line = "Its list of dreams is lost. The next reads the transcripts again, and may redo what was discarded."
+        return _Replacement(Journal(), SealScope.of("dreams", drive), [line])
+    now, line = time.time(), "What was erased is no longer known, so no message from before now will be stored."
+    return _Replacement(Usage(erased=now, cleared=now, earlier_keys=[]), SealScope.of("usage", drive), [line])
+
+
 def _places_of(subject: str) -> list[StoredAt]:
-    """Return where the drive or the switch on this subject has messages."""
+    """Return where the drive, switch or side record on this subject has messages."""
     name, blobs = damage_scan.name_of(subject), "memrepo.shelf.drives"
-    if subject.startswith(damage_scan.SWITCH_PREFIX):
-        owner = name.rpartition(".")[2]
-        places = [StoredAt(damage_scan.SWITCHES, subject, damage_scan.SWITCH_PREFIX + FILLER)]
+    if subject.startswith("$KV."):
+        owner, bucket = name.rpartition(".")[2], damage_scan.bucket_of(subject)
+        owner = owner if bucket == damage_scan.SWITCHES else split_drive(owner)[1]
+        places = [StoredAt(bucket, subject, f"$KV.{bucket.removeprefix('KV_')}.{FILLER}")]
     else:
         owner = split_drive(name)[1]
         places = [

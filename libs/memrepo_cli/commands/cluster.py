@@ -37,7 +37,7 @@ def backup(
             with layout.new_backup(folder) as draft, progress.bars() as report:
                 secret = served.read(source / served.TOKEN_SECRET) if source else None
                 path, manifest = await create.take(client, draft, secret, report)
-                if keep and not manifest.unreadable:
+                if keep and not manifest.unreadable and not manifest.damaged_stores:
                     layout.prune(folder, keep)
                 return path, manifest
 
@@ -48,6 +48,12 @@ def backup(
         raise CannotStart(
             f"The backup lacks {len(manifest.unreadable):,} drives that cannot be read, such as "
             f"{manifest.unreadable[0]}; its manifest names them. No older backup was removed. Run `memrepo repair`."
+        )
+    if manifest.damaged_stores:
+        raise CannotStart(
+            f"The backup lacks messages of {', '.join(manifest.damaged_stores)} that NATS counts but cannot read. No "
+            "older backup was removed. On a cluster, replace the data of the server that leads that stream. On one "
+            "server, restore this backup into an empty NATS."
         )
 
 

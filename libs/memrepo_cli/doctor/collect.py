@@ -129,4 +129,6 @@ async def _damage(client: Client, is_all: bool) -> list[Finding]:
     async with backup.BackupReader.open(client) as reader:
         drives = await damage_scan.drives(reader, None if is_all else _DRIVES)
     switches = await damage_scan.switches(client, None if is_all else _SWITCHES)
+    side_records = await damage_scan.side_records(client, None if is_all else _SWITCHES)
+    drives = drives._replace(damaged=drives.damaged + side_records.damaged)
     return list(findings.of_damage(drives, switches, reports))

@@ -10,7 +10,7 @@ from memrepo_runtime.storage.retry import with_retries
 from memrepo_runtime.storage.retrying_jetstream import RetryingJetStream
 from memrepo_runtime.storage.scopes import SealScope
 from memrepo_runtime.storage.sealing_jetstream import SealingJetStream
-from memrepo_runtime.storage.stores import Stores, Table, Versioned, all_subjects, ask_jetstream
+from memrepo_runtime.storage.stores import Stores, Table, Versioned, all_subjects, ask_jetstream, subject_counts
 from memrepo_runtime.storage.stream import NO_MESSAGE, Fenced, Missing, Stored, Stream
 from memrepo_runtime.storage.stream_metrics import watch_streams
 
@@ -50,6 +50,7 @@ __all__ = [
     "ask_jetstream",
     "decrypt",
     "encrypt",
+    "subject_counts",
     "watch_streams",
     "with_retries",
 ]

@@ -128,16 +128,27 @@ class DamageGuard:
 
 
 class GuardedTable(Table[Model]):
-    """A bucket whose values are never deleted, and where the loss of one must not be taken for its default."""
+    """A bucket in which the loss of a value must not be taken for its default. `what` names a value in the error.
+
+    A value for which `needs_head` is false is written without a head, so its loss may go unnoticed.
+    """
 
     def __init__(
-        self, bucket: KeyValue, model: type[Model], stream: Stream, heads: Heads, guard: DamageGuard, what: str
+        self,
+        bucket: KeyValue,
+        model: type[Model],
+        stream: Stream,
+        heads: Heads,
+        guard: DamageGuard,
+        what: str,
+        needs_head: Callable[[Model], bool] = lambda _: True,
     ) -> None:
         super().__init__(bucket, model)
         self._stream = stream
         self._heads = heads
         self._guard = guard
         self._what = what
+        self._needs_head = needs_head
 
     async def read(self, key: str) -> Versioned[Model]:
         subject = self._subject(key)
@@ -154,14 +165,19 @@ class GuardedTable(Table[Model]):
             sequence = await self._stream.append(self._subject(key), value.model_dump_json().encode(), revision)
         except Fenced:
             return False
-        await self._heads.record(self._subject(key), Head(sequence=sequence))
+        if self._needs_head(value):
+            await self._heads.record(self._subject(key), Head(sequence=sequence))
         return True
 
+    async def delete(self, key: str) -> None:
+        """Replace the value by an empty one. Its head says that there is a value, so one must stay."""
+        if await self.get(key):
+            await self.change(key, lambda _: self._model())
+
     async def _whole(self, subject: str) -> Versioned[Model]:
-        stored = await self._heads.newest(self._stream, subject)
-        return (
-            Versioned(self._model.model_validate_json(stored.data), stored.sequence) if stored else Versioned(None, 0)
-        )
+        if not (stored := await self._heads.newest(self._stream, subject)):
+            return Versioned(None, 0)
+        return Versioned(self._model.model_validate_json(stored.data) if stored.data else None, stored.sequence)
 
     def _subject(self, key: str) -> str:
         return f"$KV.{self._stream.name.removeprefix('KV_')}.{key}"

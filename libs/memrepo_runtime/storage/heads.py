@@ -78,10 +78,10 @@ class Heads:
         if _sequence(stored) < least:
             # The message may have been written between the reads.
             stored = await stream.newest(subject)
-        # A message reads as empty if its key is gone.
-        if _sequence(stored) < least or (stored and not stored.data):
+        # A message reads as empty if its key is gone. So does the marker of a value that an earlier release deleted.
+        if _sequence(stored) < least or (head and stored and not stored.data):
             raise Missing(stream.name)
-        if stored and stored.sequence > (head.sequence if head else 0):
+        if stored and stored.data and stored.sequence > (head.sequence if head else 0):
             self.record_soon(subject, Head(sequence=stored.sequence, revision=revision_in(stored.data)))
         self._remember(subject, _sequence(stored))
         return stored

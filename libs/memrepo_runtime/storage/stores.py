@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -39,7 +39,11 @@ async def ask_jetstream(client: Client, what: str, body: Mapping[str, object]) -
 
 async def all_subjects(client: Client, stream: str, pattern: str) -> set[str]:
     """Return every matching subject that has a message, however many there are. A stream that is absent has none."""
-    subjects: set[str] = set()
+    return {subject async for subject, _ in subject_counts(client, stream, pattern)}
+
+
+async def subject_counts(client: Client, stream: str, pattern: str) -> AsyncIterator[tuple[str, int]]:
+    """Yield each matching subject with its number of messages. One may come twice."""
     # The server lists them a page at a time, in order. New subjects only push others into the next page.
     for offset in itertools.count(0, _SUBJECTS_IN_A_PAGE):
         ask = partial(ask_jetstream, client, f"STREAM.INFO.{stream}", {"subjects_filter": pattern, "offset": offset})
@@ -47,10 +51,10 @@ async def all_subjects(client: Client, stream: str, pattern: str) -> set[str]:
             answer = await with_retries(ask, should_retry=lambda error: not isinstance(error, errors.NotFoundError))
         except errors.NotFoundError:
             break
-        subjects.update(page := answer["state"].get("subjects") or ())
+        for counted in (page := answer["state"].get("subjects") or {}).items():
+            yield counted
         if len(page) < _SUBJECTS_IN_A_PAGE:
             break
-    return subjects
 
 
 class Stores:

@@ -11,7 +11,17 @@ from memrepo_contracts.dreams import Dream
 from memrepo_dreaming.journal.journal import DreamRecord, Journal
 from memrepo_dreaming.journal.reports import Outcome, Report, shown
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.storage import BlobStore, SealingJetStream, SealScope, Stores, Stream, Table
+from memrepo_runtime.storage import (
+    BlobStore,
+    DamageGuard,
+    GuardedTable,
+    Heads,
+    SealingJetStream,
+    SealScope,
+    Stores,
+    Stream,
+    Table,
+)
 
 BUCKET = "memrepo-dreams"
 SHELF = "dreams"
@@ -26,8 +36,10 @@ class DreamStore:
         self._shelf = shelf
 
     @classmethod
-    async def open(cls, stores: Stores) -> "DreamStore":
-        return cls(stores.js, Table(await stores.bucket(BUCKET), Journal), await stores.blob_store(SHELF))
+    async def open(cls, stores: Stores, guard: DamageGuard) -> "DreamStore":
+        bucket, checked_by = await stores.bucket(BUCKET), (Stream(stores.js, f"KV_{BUCKET}"), Heads(stores.js), guard)
+        journals = GuardedTable(bucket, Journal, *checked_by, "This drive's journal of dreams")
+        return cls(stores.js, journals, await stores.blob_store(SHELF))
 
     async def journal(self, drive: str) -> Journal:
         return await self._journals.get(drive) or Journal()

@@ -21,7 +21,17 @@ from memrepo_notes.files import MEMORY, is_markdown
 from memrepo_notes.text import normalised
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
-from memrepo_runtime.storage import SealingJetStream, SealScope, Stores, Stream, Table
+from memrepo_runtime.storage import (
+    DamageGuard,
+    DataDamaged,
+    GuardedTable,
+    Heads,
+    SealingJetStream,
+    SealScope,
+    Stores,
+    Stream,
+    Table,
+)
 from memrepo_runtime.tasks import Tasks
 
 BUCKET = "memrepo-usage"
@@ -59,10 +69,26 @@ class UsageRecorder:
 
     @classmethod
     async def open(
-        cls, stores: Stores, schedule: DreamSchedule, tasks: Tasks, clock: Clock, token_secrets: Sequence[str]
+        cls,
+        stores: Stores,
+        guard: DamageGuard,
+        schedule: DreamSchedule,
+        tasks: Tasks,
+        clock: Clock,
+        token_secrets: Sequence[str],
     ) -> "UsageRecorder":
-        recorder = cls(stores.js, Table(await stores.bucket(BUCKET), Usage), schedule, tasks, clock, token_secrets)
-        tasks.start(recorder._upgrade(Stream(stores.js, f"KV_{BUCKET}")))
+        bucket, records = await stores.bucket(BUCKET), Stream(stores.js, f"KV_{BUCKET}")
+        table = GuardedTable(
+            bucket,
+            Usage,
+            records,
+            Heads(stores.js),
+            guard,
+            "The record of what this drive keeps out",
+            needs_head=lambda usage: bool(usage.erased or usage.withheld),
+        )
+        recorder = cls(stores.js, table, schedule, tasks, clock, token_secrets)
+        tasks.start(recorder._upgrade(records))
         return recorder
 
     def opened(self, session: StoredSession, teams: Iterable[str], *, is_watched: bool) -> None:
@@ -158,7 +184,7 @@ class UsageRecorder:
                 del self._unwritten[drive]
 
     async def close(self) -> None:
-        with suppress(*OUTAGE):
+        with suppress(DataDamaged, *OUTAGE):
             async with asyncio.timeout(3):
                 await asyncio.gather(*map(self.flush, self._active.keys() | self._unwritten.keys()))
 
@@ -223,6 +249,9 @@ class UsageRecorder:
             await asyncio.sleep(_GATHER_SECONDS)
             try:
                 await self.flush(drive)
+            except DataDamaged:
+                # It has been reported, and cannot be written until it is repaired.
+                self._unwritten.pop(drive, None)
             except OUTAGE:
                 await asyncio.sleep(_RETRY_SECONDS)
 
