@@ -27,8 +27,8 @@ from memrepo_drive.log import (
     Record,
     Snapshot,
     blob_names,
-    encode_segment,
     number_of,
+    segment_head,
     subject_of,
 )
 from memrepo_drive.open_drive import OpenDrive
@@ -172,7 +172,8 @@ class BackupReader:
 def as_segment(bundle: bytes, ledger: bytes) -> tuple[BackupLedger, bytes]:
     """Return a drive's backup as one segment, with its parsed ledger. This blocks."""
     held = BackupLedger.model_validate_json(ledger)
-    return held, encode_segment(held, program.index_pack(bundle[bundle_reader.parse(bundle).pack_at :]))
+    pack = bundle[bundle_reader.parse(bundle).pack_at :]
+    return held, segment_head(held, len(pack)) + pack + program.index_pack(pack)
 
 
 async def restore_drive(log: Log, drive: str, bundle: Path, ledger: Path) -> None:

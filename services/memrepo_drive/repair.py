@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from subprocess import CalledProcessError
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import pygit2
 
@@ -22,7 +22,6 @@ from memrepo_drive.log import (
     Snapshot,
     Tail,
     decode_record,
-    decode_segment,
     new_name,
     number_of,
     stream_of,
@@ -53,8 +52,11 @@ class _BlobsWithBackup(BlobStore):
         super().__init__(blobs.stream, blobs.prefix)
         self._name, self._segment = name, segment
 
-    async def get(self, name: str) -> bytes:
-        return self._segment if name == self._name else await super().get(name)
+    async def download(self, name: str, into: IO[bytes]) -> None:
+        if name == self._name:
+            into.write(self._segment)
+        else:
+            await super().download(name, into)
 
 
 class _PiecedLog(Log):
@@ -151,7 +153,7 @@ class DriveRepair:
         """Return the one commit in the segment that is no other's parent, or None if it cannot be told."""
         cache = PackCache(self.reader.cache, self.drive)
         try:
-            cache.write(segment, decode_segment(await self.reader.log.blobs.get(segment))[1])
+            await self.reader.log.get_segment(segment, cache)
             return await asyncio.to_thread(_childless_commit, cache)
         except DAMAGE:
             return None

@@ -23,17 +23,17 @@ def world(tmp_path_factory):
 @pytest.fixture
 def blobs(monkeypatch):
     """The kinds of the blobs that are fetched, and the drives whose logs are trimmed after a snapshot."""
-    seen, get, trim = {"fetched": [], "trimmed": []}, BlobStore.get, Log.trim
+    seen, get, trim = {"fetched": [], "trimmed": []}, BlobStore.download, Log.trim
 
-    async def getting(store, name):
+    async def getting(store, name, into):
         seen["fetched"].append(name.partition(".")[2].partition("-")[0])
-        return await get(store, name)
+        await get(store, name, into)
 
     async def trimming(log, drive, covered):
         await trim(log, drive, covered)
         seen["trimmed"].append(drive)
 
-    monkeypatch.setattr(BlobStore, "get", getting)
+    monkeypatch.setattr(BlobStore, "download", getting)
     monkeypatch.setattr(Log, "trim", trimming)
     return seen
 

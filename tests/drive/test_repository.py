@@ -57,7 +57,8 @@ def test_every_revision_reads_back_from_the_log_from_packs_and_in_git(tmp_path, 
             replayed.keep(oid, delta)
         if serial in (10, 125):
             packs += folder.files(str(serial))
-            folder.write(str(serial), pack_recent(repository.objects))
+            with folder.adding(str(serial)) as written:
+                pack_recent(repository.objects, written)
             for objects in (repository.objects, replayed):
                 objects.use_packs(folder.path, packs)
                 objects.forget(dict(objects.recent))
@@ -65,9 +66,10 @@ def test_every_revision_reads_back_from_the_log_from_packs_and_in_git(tmp_path, 
     for reader in (repository, Repository(replayed, commit.id)):
         for revision, files in expected.items():
             assert {path: file.data for path, file in reader.files_at(reader.find(revision)).items()} == files
-    recent = pack_recent(repository.objects)
-    folder.write("recent", recent)
-    folder.write("folded", fold(folder, packs, recent))
+    with folder.adding("recent") as written:
+        pack_recent(repository.objects, written)
+    with folder.adding("folded") as written:
+        fold(folder, packs, repository.objects, written)
     git(tmp_path, "update-ref", "HEAD", commit.id)
     git(tmp_path, "verify-pack", *map(str, tmp_path.glob("objects/pack/*.idx")))
     for alone in (False, True):

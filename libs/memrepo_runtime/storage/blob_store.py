@@ -4,8 +4,11 @@ NATS's object store files chunks under a random id, so it cannot list one drive'
 upload that was cut off. An erasure has to do both. A blob's name is `owner.name`, and is used once.
 """
 
+import asyncio
 from contextlib import aclosing
 from hashlib import sha256
+from io import BytesIO
+from typing import IO
 
 from nats.js import JetStreamContext, errors
 
@@ -29,10 +32,19 @@ class BlobStore:
         return cls(Stream(js, f"MEMREPO_SHELF_{name.upper()}"), f"memrepo.shelf.{name}")
 
     async def put(self, name: str, data: bytes) -> None:
-        head = _FORMAT + len(data).to_bytes(8) + sha256(data).digest()
-        last = 0
-        for at in range(0, len(data) or 1, INLINE_BYTES):
-            chunk = (b"" if at else head) + data[at : at + INLINE_BYTES]
+        await self.upload(name, BytesIO(data))
+
+    async def upload(self, name: str, file: IO[bytes]) -> None:
+        """Store the whole file, with one chunk of it in memory at a time."""
+        checksum, last = sha256(), 0
+        file.seek(0)
+        while chunk := file.read(INLINE_BYTES):
+            checksum.update(chunk)
+            await asyncio.sleep(0)
+        size = file.tell()
+        file.seek(0)
+        for at in range(0, size or 1, INLINE_BYTES):
+            chunk = (b"" if at else _FORMAT + size.to_bytes(8) + checksum.digest()) + file.read(INLINE_BYTES)
             try:
                 # Fenced, so that a chunk which is sent again is stored once.
                 last = await self.stream.append(f"{self.prefix}.{name}", chunk, last)
@@ -42,10 +54,13 @@ class BlobStore:
 
     async def get(self, name: str) -> bytes:
         """Return a blob. One that is missing or damaged raises `Missing`."""
-        _, body = await read_blob(self.stream, f"{self.prefix}.{name}")
-        if body is None:
+        await self.download(name, file := BytesIO())
+        return file.getvalue()
+
+    async def download(self, name: str, into: IO[bytes]) -> None:
+        """Write a blob into an empty file, chunk by chunk. One that is missing or damaged raises `Missing`."""
+        if not (await read_blob(self.stream, f"{self.prefix}.{name}", into))[1]:
             raise Missing(self.stream.name)
-        return body
 
     async def names(self, owner: str) -> list[str]:
         subjects = await self.stream.subjects(f"{self.prefix}.{owner}.*")
@@ -56,24 +71,28 @@ class BlobStore:
         await self.stream.purge(f"{self.prefix}.{name}")
 
 
-async def read_blob(stream: Stream, subject: str) -> tuple[list[Stored], bytes | None]:
-    """Return the chunks of a blob's first copy, and its data, or None if that is incomplete or damaged.
+async def read_blob(stream: Stream, subject: str, into: IO[bytes] | None = None) -> tuple[list[Stored], bool]:
+    """Return the chunks of a blob's first copy, and whether that is whole. With `into`, their data goes there instead.
 
     A rotation of keys may move the blob between two chunks, so a read that fails its checksum is repeated until two
     agree.
     """
     earlier: list[Stored] = []
     while True:
-        chunks, data = [], bytearray()
+        chunks, head, size, checksum = list[Stored](), b"", 0, sha256()
+        if into:
+            into.seek(0)
+            into.truncate()
         async with aclosing(stream.after(0, subject)) as stored:
             async for chunk in stored:
-                chunks.append(chunk)
-                data += chunk.data
-                if len(data) - _HEAD >= int.from_bytes(data[1:9]):
+                head, body = (head, chunk.data) if chunks else (chunk.data[:_HEAD], chunk.data[_HEAD:])
+                chunks.append(chunk._replace(data=b"") if into else chunk)
+                checksum.update(body)
+                if into:
+                    into.write(body)
+                if (size := size + len(body)) >= int.from_bytes(head[1:9]):
                     break
-        body = bytes(memoryview(data)[_HEAD:])
-        if data[:1] == _FORMAT and data[9:_HEAD] == sha256(body).digest():
-            return chunks, body
-        if chunks == earlier:
-            return chunks, None
+        is_whole = head[:1] == _FORMAT and head[9:] == checksum.digest()
+        if is_whole or chunks == earlier:
+            return chunks, is_whole
         earlier = chunks

@@ -6,14 +6,15 @@ key, and the clean-up ends by overwriting the old ones.
 """
 
 import asyncio
+from pathlib import Path
 
 from memrepo_contracts.drive import DeleteDrive, EraseFromDrive
 from memrepo_contracts.erasure import Rewritten
 from memrepo_contracts.events import StoredEvent
 from memrepo_drive.erasure.rewrite_history import Rewriter, RewrittenHistory
-from memrepo_drive.git import Objects, Repository, pack_recent
-from memrepo_drive.log import EventRelay, Ledger, Log, Receipt, Record, Snapshot, blob_names, encode_segment
-from memrepo_drive.open_drive import OpenDrive, start, stored_bytes
+from memrepo_drive.git import Objects, PackWriter, Repository, writing_pack
+from memrepo_drive.log import EventRelay, Ledger, Log, Receipt, Record, Snapshot, blob_names
+from memrepo_drive.open_drive import OpenDrive, start
 from memrepo_notes.limits import Limits
 from memrepo_runtime.bus import AskAgain
 from memrepo_runtime.storage import SealScope
@@ -29,23 +30,23 @@ async def replace(
 ) -> None:
     """Store the drive's new history. Afterwards the open drive is out of date, and must be dropped."""
 
-    def build() -> tuple[str, bytes, int]:
-        history = (
-            _empty(drive, now)
-            if isinstance(request, DeleteDrive) or request.target.all
-            else Rewriter(drive, request.target, limits).rewrite()
-        )
+    def build(files: list[Path]) -> RewrittenHistory:
+        with writing_pack(files) as pack:
+            if isinstance(request, DeleteDrive) or request.target.all:
+                history = _empty(drive, now, pack)
+            else:
+                history = Rewriter(drive, request.target, limits, pack).rewrite()
         expires = int(now) + _RECEIPT_SECONDS
         own = Receipt(request.operation, "", expires, history.tip, now, key=key.id)
         history.ledger.receipts = [*(receipt._replace(key=0) for receipt in history.ledger.receipts), own]
-        size = stored_bytes(Repository(history.objects, history.tip))
-        return history.tip, encode_segment(history.ledger, pack_recent(history.objects)), size
+        return history
 
     drive.expire_receipts(now)
     key = await log.keys.add(SealScope.of("notes", drive.id))
-    tip, segment, size = await asyncio.to_thread(build)
     name = blob_names.new_name(drive.id, "segment", drive.sequence)
-    await log.blobs.put(name, segment)
+    with drive.pack_cache.scratch() as folder:
+        tip, ledger, size = await asyncio.to_thread(build, files := [folder / "pack", folder / "index"])
+        await log.put_segment(name, ledger, files)
     erased = StoredEvent(
         id=f"evt_{request.operation}",
         type="memory.erased",
@@ -56,7 +57,12 @@ async def replace(
         actor=request.actor.kind,
         size=(size, drive.sequence + 1),
     )
-    snapshot = Snapshot(covers=drive.sequence, segments=[name])
+    snapshot = Snapshot(
+        covers=drive.sequence,
+        segments=[name],
+        file_bytes=size,
+        ledger_bytes=sum(one.memory_bytes for one in ledger.save_records),
+    )
     record = Record(format=1, previous=drive.sequence, tip=tip, events=[erased], snapshot=snapshot)
     relay.appended(drive.id, await log.append(drive.id, record, {}), record.events)
 
@@ -79,10 +85,11 @@ async def clean_up(drive: OpenDrive, log: Log, relay: EventRelay) -> Rewritten:
     return Rewritten(revision=repository.tip.id, dreams=dreams)
 
 
-def _empty(drive: OpenDrive, now: float) -> RewrittenHistory:
+def _empty(drive: OpenDrive, now: float, pack: PackWriter) -> RewrittenHistory:
     """Return the history of a drive that has lost all: one initial commit, in the next epoch."""
     repository = Repository(Objects(), None)
     start(repository, drive.id, now, drive.repository.tip.trailer.epoch + 1)
     # The receipts stay, or a retry would bring a save back. Their fingerprints go: they are hashes of what was saved.
     receipts = [Receipt(old.operation, "", old.expires, repository.tip.id, now) for old in drive.receipts.values()]
-    return RewrittenHistory(repository.objects, repository.tip.id, Ledger(format=1, receipts=receipts))
+    pack.add_recent(repository.objects)
+    return RewrittenHistory(repository.tip.id, Ledger(format=1, receipts=receipts), 0)

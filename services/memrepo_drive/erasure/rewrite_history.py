@@ -2,20 +2,21 @@
 
 Every commit keeps its place, its serial and its time. If any commit held erased content, a new epoch starts and all
 commits get new ids, so that no earlier revision names anything. Only objects that the new tip reaches are kept.
+Files and commits go into a pack on disk as they are rewritten, and only the trees stay in memory, as deltas.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from memrepo_contracts.erasure import Found, Target
 from memrepo_contracts.problems import Problem
 from memrepo_drive.erasure.redact import Redactor
 from memrepo_drive.erasure.trace_entry import EntryTracer
-from memrepo_drive.git import CommitTrailer, Kind, Objects, commits, object_id, trees
+from memrepo_drive.git import Commit, CommitTrailer, Delta, Objects, PackWriter, commits, delta_of, object_id, trees
 from memrepo_drive.history import CommitPosition, FileRenames
 from memrepo_drive.log import Ledger, Receipt
 from memrepo_drive.open_drive import OpenDrive
@@ -29,22 +30,23 @@ from memrepo_notes.text import normalised
 _IDENTITY = re.compile(rb"^(author|committer) (.*) (\d+ [-+]\d+)$", re.MULTILINE)
 _ENTRY_KEY = re.compile(r"\b[0-9a-f]{16}")
 _NO_MESSAGE = "Erased"
-# Every so many versions, an object is kept whole. Reading one applies every delta since then.
+# Every so many versions, a tree is kept whole. Reading one applies every delta since then.
 _MAX_DELTAS = 50
 
 Changes = dict[str, trees.Item | None]
 
 
 class RewrittenHistory(NamedTuple):
-    objects: Objects
     tip: str
     ledger: Ledger
+    size: int  # as `stored_bytes` counts it
 
 
 class Rewriter:
     """Rewrites one drive for one erasure. Call either `find` or `rewrite`, once. The drive is not changed."""
 
-    def __init__(self, drive: OpenDrive, target: Target, limits: Limits) -> None:
+    def __init__(self, drive: OpenDrive, target: Target, limits: Limits, pack: PackWriter | None = None) -> None:
+        """Only `rewrite` needs a `pack`."""
         if target.path is not None:
             target = target.model_copy(update={"path": paths.clean(target.path.removesuffix("/"), limits)})
         if target.path == MEMORY:
@@ -53,21 +55,23 @@ class Rewriter:
         self._path, self._is_all = target.path, target.all
         self._read = drive.objects.read
         self._epoch = drive.repository.tip.trailer.epoch
-        newest_first = [drive.repository.tip]
-        while newest_first[-1].parent:
-            newest_first.append(drive.repository.commit_at(newest_first[-1].parent))
-        self._own_commits = {commit.id: commit for commit in reversed(newest_first)}
+        self._serials = {revision: serial for serial, revision in enumerate(drive.repository.mainline())}
         renames = FileRenames(drive, target.path) if target.path else None
         entry = ErasedEntry()
         if target.entry:
             # Traced again for the rewriting, since the entry may have been revised after it was found.
-            entry, lineage = EntryTracer(drive, newest_first[::-1]).trace(target.entry)
+            entry, lineage = EntryTracer(drive).trace(target.entry)
             lineage.details = target.lineage.details if target.lineage else []
             target = target.model_copy(update={"lineage": lineage})
         self._lineage = target.lineage
         self._redactor = Redactor(target, renames, entry, self._epoch + 1, drive.repository.files)
+        self._pack = pack
+        self._sizes: dict[bytes, int] = {}  # of the new blobs
         self._objects = Objects()
-        self._latest: dict[str, tuple[bytes, bytes]] = {}  # the id and content last written at a path
+        self._latest: dict[str, tuple[bytes, bytes]] = {}  # the id and content of the tree last written at a path
+        self._latest_blobs: dict[str, tuple[bytes, Callable[[], bytes]]] = {}  # and of the blob, to be read again
+        redactor, read = self._redactor, self._read
+        self._content = lru_cache(4)(lambda path, oid, when: redactor.content(path, oid, read(oid), when))
         self._versions = Counter[str]()
         self._blobs: dict[tuple[str, bytes, frozenset[Place]], bytes] = {}
         self._trees: dict[str, bytes] = {}  # the new tree of each commit
@@ -81,7 +85,7 @@ class Rewriter:
         if self._is_all:
             files = self._drive.repository.files
             names = sorted(path for path in files if path != MEMORY or files[path].data != NEW_MEMORY)
-            return Found(commits=len(self._own_commits) - 1, files=len(names), lines=[], paths=names)
+            return Found(commits=len(self._serials) - 1, files=len(names), lines=[], paths=names)
         redactor, note, lineage = self._redactor, f"{self._path}.md", self._lineage
         if lineage and not lineage.keys:
             raise Problem(
@@ -106,15 +110,19 @@ class Rewriter:
         )
 
     def rewrite(self) -> RewrittenHistory:
-        """Return the new history, with its receipts and save records."""
+        """Write the new history into the pack, and return its tip, its receipts and its save records."""
+        pack = self._pack
+        assert pack is not None
         for revision in self._in_order():
             parent, changes = self._redact(revision)
-            self._trees[revision] = self._tree("", self._trees.get(parent), changes) or self._add("tree", b"")
+            self._trees[revision] = self._tree("", self._trees.get(parent), changes) or self._add_tree(b"", "")
+        pack.add_recent(self._objects)
         self._keys = self._redactor.keys
         self._epoch += bool(self._held)
         for revision in self._trees:
             data = self._commit(revision) if self._held else self._read(bytes.fromhex(revision))
-            self._ids[revision] = self._add("commit", data).hex()
+            pack.add(oid := object_id("commit", data), Delta("commit", data), partial(bytes, data))
+            self._ids[revision] = oid.hex()
         ledger = Ledger(
             format=1,
             receipts=[self._receipt(receipt) for receipt in self._drive.receipts.values()],
@@ -122,22 +130,28 @@ class Rewriter:
                 self._save_record(save_record) for ledger in self._drive.ledgers for save_record in ledger.save_records
             ],
         )
-        return RewrittenHistory(self._objects, self._ids[self._drive.repository.tip.id], ledger)
+        tip = self._drive.repository.tip
+        files = trees.differences(self._objects.read, None, self._trees[tip.id]).values() if tip.parent else ()
+        return RewrittenHistory(self._ids[tip.id], ledger, sum(self._sizes[item[1]] for _, item in files if item))
 
     def _in_order(self) -> Iterator[str]:
         """Yield every commit, pushed ones included, each after its parents."""
         pushed: dict[int, list[str]] = {}
         for commit in self._drive.history_index.pushed.values():
             pushed.setdefault(commit.merged, []).append(commit.revision)
-        for revision, own_commit in self._own_commits.items():
-            yield from pushed.get(own_commit.trailer.serial, ())
+        for revision, serial in self._serials.items():
+            yield from pushed.get(serial, ())
             yield revision
+
+    def _own(self, revision: str, data: bytes) -> Commit | None:
+        """Parse a commit if it is one of the service's own."""
+        return commits.decode(revision, data) if revision in self._serials else None
 
     def _redact(self, revision: str) -> tuple[str, Changes]:
         """Return a commit's first parent, if any, and its changes since then without what is erased."""
         data = self._read(bytes.fromhex(revision))
         tree, parents = commits.tree_and_parents(data)
-        own_commit, redactor = self._own_commits.get(revision), self._redactor
+        own_commit, redactor = self._own(revision, data), self._redactor
         pushed = self._drive.history_index.pushed
         when = (
             _at(own_commit.trailer.serial)
@@ -167,7 +181,12 @@ class Rewriter:
             return None
         version = path, oid, self._redactor.spared(when)
         if version not in self._blobs:
-            self._blobs[version] = self._add("blob", self._redactor.content(path, oid, self._read(oid), when), name)
+            data = (content := partial(self._content, path, oid, when))()
+            new = self._blobs[version] = object_id("blob", data)
+            if self._pack:
+                latest, self._sizes[new] = self._latest_blobs.get(name), len(data)
+                self._pack.add(new, delta_of("blob", data, latest and (latest[0], latest[1]())), content)
+                self._latest_blobs[name] = new, partial(self._read, oid) if new == oid else content
         return self._blobs[version]
 
     def _tree(self, prefix: str, old: bytes | None, changes: Changes) -> bytes | None:
@@ -194,16 +213,13 @@ class Rewriter:
         data = trees.with_items(
             data, {name: ((item_named(name) or (None, None))[1], item) for name, item in own.items()}
         )
-        return self._add("tree", data, prefix) if data else None
+        return self._add_tree(data, prefix) if data else None
 
-    def _add(self, kind: Kind, data: bytes, path: str | None = None) -> bytes:
-        oid = object_id(kind, data)
-        like = None
-        if path is not None:
-            self._versions[path] += 1
-            like = self._latest.get(path) if self._versions[path] % _MAX_DELTAS else None
-            self._latest[path] = oid, data
-        self._objects.add(oid, kind, data, like)
+    def _add_tree(self, data: bytes, path: str) -> bytes:
+        oid = object_id("tree", data)
+        self._versions[path] += 1
+        self._objects.add(oid, "tree", data, self._latest.get(path) if self._versions[path] % _MAX_DELTAS else None)
+        self._latest[path] = oid, data
         return oid
 
     def _commit(self, revision: str) -> bytes:
@@ -211,7 +227,7 @@ class Rewriter:
         data, erased_text = self._read(bytes.fromhex(revision)), self._redactor.erased_text
         parents = [self._ids[parent] for parent in commits.tree_and_parents(data)[1]]
         is_about_it = revision in self._changed_entry
-        if own_commit := self._own_commits.get(revision):
+        if own_commit := self._own(revision, data):
             message = self._redactor.message(own_commit.message, is_about_it=is_about_it).strip() or _NO_MESSAGE
             return commits.encode(self._trees[revision], parents, message, self._trailer(own_commit.trailer))
         # A signature would no longer hold, and the trailer of an imported commit has hashes of entries.

@@ -1,11 +1,11 @@
 """Finds an entry's lineage in a drive's history. Only the commits that touch one of its wordings are compared."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator
 from functools import cache, cached_property
 
 from memrepo_contracts.erasure import Lineage
-from memrepo_drive.git import Commit, commits
+from memrepo_drive.git import Changes, Commit, commits
 from memrepo_drive.open_drive import OpenDrive
 from memrepo_notes.diff import Diff, KnownEdits, SaveRecord, compare
 from memrepo_notes.erasure import EntryChanges, EntryTracker, ErasedEntry, Wording
@@ -16,15 +16,20 @@ from memrepo_notes.text import content, likeness
 # How many words an entry shares with the one that a dream put in its place, where that was not recorded.
 _REPLACED_LIKENESS = 0.3
 _MAX_OTHERS = 5_000
+# A commit whose notes have more lines is looked at note by note, and only in the notes that have a wording.
+_MANY_LINES = 20_000
 
 Key = str
 
 
 class EntryTracer:
-    def __init__(self, drive: OpenDrive, history: Sequence[Commit]) -> None:
-        """`history` has the drive's own commits, by serial."""
+    def __init__(self, drive: OpenDrive) -> None:
         self._drive = drive
-        self._history = history
+        self._revisions = drive.repository.mainline()
+        self._moving: set[int] = set()
+        # What large commits touch and link is held as text, which takes a twentieth of the memory.
+        self._large: dict[int, dict[str, str]] = {}  # by serial and path, the keys of the entries that changed
+        self._large_links: list[str] = []  # two keys on each line
         self._records: defaultdict[int, list[SaveRecord]] = defaultdict(list)
         self._touching: defaultdict[Key, set[int]] = defaultdict(set)
         self._linked: defaultdict[Key, set[Key]] = defaultdict(set)
@@ -36,13 +41,13 @@ class EntryTracer:
         """Return what goes with the entry. That is nothing if the history has no entry with this id."""
         self._index()
         keys = self._related(key_in(entry))
-        serials = {serial for key in keys for serial in self._touching[key]}
+        serials = {serial for key in keys for serial in self._commits_with(key)}
         tracker = EntryTracker(keys)
-        for serial, commit in enumerate(self._history):
-            trailer = commit.trailer
+        for serial in sorted(serials | self._moving):
+            trailer = (commit := self._commit(serial)).trailer
             if serial in serials or (trailer.moves and any(place.path in trailer.moves for place in tracker.places)):
                 sessions = [trailer.session, *trailer.ancestors] if trailer.session and not trailer.undoes else []
-                diff, records = self._diff(commit), self._records[serial]
+                diff, records = self._diff(commit, keys), self._records[serial]
                 tracker.follow(
                     EntryChanges(serial, diff, records, self._replaced(serial), sessions, bool(trailer.undoes))
                 )
@@ -54,17 +59,43 @@ class EntryTracer:
 
     def _index(self) -> None:
         """Record which commits touch each key, and which keys a commit or its save record links."""
-        for serial, commit in enumerate(self._history[1:], 1):
-            trailer = commit.trailer
-            keys = trailer.keys if trailer.keys is not None else _keys_in(self._diff(commit))
-            for key in keys:
+        for serial in range(1, len(self._revisions)):
+            trailer = (commit := self._commit(serial)).trailer
+            self._moving |= {serial} if trailer.moves else set()
+            for key in trailer.keys if trailer.keys is not None else self._keys_of(commit):
                 self._touching[key].add(serial)
             links = [(entry, successor) for entry, successors in trailer.revised.items() for successor in successors]
             for record in self._records.get(serial, ()):
                 links += [*record.absorbed.items(), *record.replaced.items()]
                 links += [(one.entry, successor) for one in record.tombstones if one.late for successor in one.heirs]
+            if serial in self._large:
+                self._large_links.append("".join(f"{key_in(one)} {key_in(other)}\n" for one, other in links))
+                continue
             for one, other in links:
                 self._link(key_in(one), key_in(other))
+
+    def _keys_of(self, commit: Commit) -> Iterable[Key]:
+        """Return the keys that a commit touches. Those of a large commit go into `_large` instead."""
+        changes, file = self._changes(commit), self._drive.repository.file
+        if sum(file(path, oid).lines for path, oids in changes.items() for oid in oids if oid) <= _MANY_LINES:
+            return _keys_in(self._diff(commit))
+        self._large[commit.trailer.serial] = {
+            path: " ".join(_keys_in(self._compare({path: oids}, KnownEdits(complete=True))))
+            for path, oids in changes.items()
+            if is_markdown(path)
+        }
+        return ()
+
+    def _commits_with(self, key: Key) -> set[int]:
+        """Return the serials of the commits that touch a key."""
+        large = (serial for serial, notes in self._large.items() if any(key in keys for keys in notes.values()))
+        return {*self._touching.get(key, ()), *large}
+
+    def _linked_by_large(self, key: Key) -> Iterator[Key]:
+        for links in self._large_links:
+            at = -1
+            while (at := links.find(key, at + 1)) >= 0:
+                yield from links[links.rfind("\n", 0, at) + 1 : links.index("\n", at)].split()
 
     def _link(self, one: Key, other: Key) -> None:
         self._linked[one].add(other)
@@ -76,10 +107,10 @@ class EntryTracer:
         while waiting:
             if (key := waiting.pop()) not in found:
                 found.add(key)
-                for serial in self._touching[key]:
+                for serial in self._commits_with(key):
                     for entry, successor in self._replaced(serial).items():
                         self._link(key_in(entry), successor)
-                waiting += self._linked[key]
+                waiting += [*self._linked[key], *self._linked_by_large(key)]
         return found
 
     def _replaced_by(self, serial: int) -> dict[str, Key]:
@@ -87,7 +118,7 @@ class EntryTracer:
 
         The first release did not record this, nor does an import, so for a dream it is otherwise judged by the words.
         """
-        commit = self._history[serial]
+        commit = self._commit(serial)
         recorded = {entry: key for record in self._records.get(serial, ()) for entry, key in record.replaced.items()}
         if recorded or commit.trailer.actor != "dream":
             return recorded or self._reworded_in_push(commit)
@@ -105,7 +136,7 @@ class EntryTracer:
         linked, keys = self._edits_in_pushes, commit.trailer.keys
         if not linked or (keys is not None and linked.keys().isdisjoint(keys)):
             return {}
-        diff = self._diff(commit)
+        diff = self._diff(commit, linked)
         added = {block_at(diff.new, spot).key for spot in diff.added}
         removed = (block_at(diff.old, spot).key for spot, outcome in diff.outcomes.items() if not outcome.successors)
         reworded = {}
@@ -114,7 +145,7 @@ class EntryTracer:
             while waiting:
                 following = {block.key for block in linked.get(waiting.pop(), ())} - seen
                 seen |= following
-                waiting += [one for one in following if not self._touching[one]]
+                waiting += [one for one in following if not self._commits_with(one)]
             if successors := seen & added:
                 reworded[key] = min(successors)
         return reworded
@@ -128,7 +159,11 @@ class EntryTracer:
             tree, parents = commits.tree_and_parents(read(bytes.fromhex(revision)))
             for parent in parents[:1]:
                 before = commits.tree_and_parents(read(bytes.fromhex(parent)))[0]
-                for old, new in _edits_in(self._compare(before, tree, KnownEdits())):
+                changes = self._drive.repository.changes(before, tree)
+                # A commit that only adds files has reworded nothing.
+                for old, new in (
+                    _edits_in(self._compare(changes, KnownEdits())) if any(was for was, _ in changes.values()) else ()
+                ):
                     linked.setdefault(old.key, []).append(new)
                     linked.setdefault(new.key, []).append(old)
         return linked
@@ -139,7 +174,11 @@ class EntryTracer:
         found: dict[Key, Wording] = {}
         waiting = [block for key in keys for block in linked.get(key, ())]
         while waiting:
-            if (block := waiting.pop()).key not in found and block.key not in keys and not self._touching[block.key]:
+            if (
+                (block := waiting.pop()).key not in found
+                and block.key not in keys
+                and not self._commits_with(block.key)
+            ):
                 found[block.key] = Wording(block.key, block.text)
                 waiting += linked[block.key]
         return list(found.values())
@@ -166,14 +205,25 @@ class EntryTracer:
             others=sorted(others, key=others.__getitem__, reverse=True)[:_MAX_OTHERS],
         )
 
-    def _diff(self, commit: Commit) -> Diff:
-        trailer = commit.trailer
-        return self._compare(self._history[max(trailer.serial - 1, 0)].tree, commit.tree, trailer.known_edits)
+    def _commit(self, serial: int) -> Commit:
+        return self._drive.repository.commit_at(self._revisions[serial])
 
-    def _compare(self, before: bytes, after: bytes, edits: KnownEdits) -> Diff:
-        """Compare the notes that differ between two trees."""
+    def _changes(self, commit: Commit) -> Changes:
+        before = commits.tree_and_parents(self._drive.objects.read(bytes.fromhex(commit.parent or commit.id)))[0]
+        return self._drive.repository.changes(before, commit.tree)
+
+    def _diff(self, commit: Commit, keys: Container[Key] | None = None) -> Diff:
+        """Compare a commit with its parent: a large one only in the notes that changed or moved one of the `keys`."""
+        trailer, changes = commit.trailer, self._changes(commit)
+        if keys is not None and (notes := self._large.get(trailer.serial)):
+            wanted = {path for path, changed in notes.items() if any(key in keys for key in changed.split())}
+            wanted |= {path for move in trailer.moves.items() if not wanted.isdisjoint(move) for path in move}
+            changes = {path: oids for path, oids in changes.items() if path in wanted}
+        return self._compare(changes, trailer.known_edits)
+
+    def _compare(self, changes: Changes, edits: KnownEdits) -> Diff:
+        """Compare the versions of the notes among these files."""
         repository = self._drive.repository
-        changes = repository.changes(before, after)
         changes = {path: pair for path, pair in changes.items() if is_markdown(path) or edits.moves}
         new = {path: repository.file(path, oid) for path, (_, oid) in changes.items() if oid}
         old = {path: repository.file(path, oid) for path, (oid, _) in changes.items() if oid}

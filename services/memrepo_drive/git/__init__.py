@@ -4,10 +4,10 @@ Start at `repository.py`. Saves are encoded in memory; only `program.py` runs th
 """
 
 from memrepo_drive.git.commits import Commit, CommitTrailer, trailer_of
-from memrepo_drive.git.objects import CacheLost, Delta, HistoryNeeded, Kind, Objects, WholeObjects, object_id
+from memrepo_drive.git.objects import CacheLost, Delta, HistoryNeeded, Kind, Objects, WholeObjects, delta_of, object_id
 from memrepo_drive.git.pack_cache import PackCache, open_cache
 from memrepo_drive.git.pack_size_check import PackSize, check_size, check_total
-from memrepo_drive.git.pack_writer import Pack, pack_recent
+from memrepo_drive.git.pack_writer import PackWriter, pack_recent, writing_pack
 from memrepo_drive.git.repository import Changes, Repository
 
 __all__ = [
@@ -19,18 +19,20 @@ __all__ = [
     "HistoryNeeded",
     "Kind",
     "Objects",
-    "Pack",
     "PackCache",
     "PackSize",
+    "PackWriter",
     "Repository",
     "WholeObjects",
     "check_size",
     "check_total",
     "commits",
+    "delta_of",
     "object_id",
     "open_cache",
     "pack_recent",
     "program",
     "trailer_of",
     "trees",
+    "writing_pack",
 ]

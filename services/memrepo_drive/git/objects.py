@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import pygit2
+from pygit2.enums import Option
 
 from memrepo_notes.text import common_ends
 
@@ -13,6 +14,11 @@ WholeObjects = dict[bytes, tuple[Kind, bytes]]  # objects by id
 
 TYPE_NUMBERS: dict[Kind, int] = {"commit": 1, "tree": 2, "blob": 3}
 KINDS = {number: kind for kind, number in TYPE_NUMBERS.items()}
+
+# By default libgit2 keeps every page of a pack that it has read, and 256 MB of commits and trees.
+pygit2.option(Option.SET_MWINDOW_SIZE, 4 << 20)
+pygit2.option(Option.SET_MWINDOW_MAPPED_LIMIT, 16 << 20)
+pygit2.option(Option.SET_CACHE_MAX_SIZE, 8 << 20)
 
 
 class CacheLost(Exception):
@@ -39,6 +45,14 @@ class Delta(NamedTuple):
 
 def object_id(kind: Kind, data: bytes) -> bytes:
     return sha1(b"%s %d\0%s" % (kind.encode(), len(data), data), usedforsecurity=False).digest()
+
+
+def delta_of(kind: Kind, data: bytes, like: tuple[bytes, bytes] | None) -> Delta:
+    """Return an object as a splice into `like`, the id and content of an earlier version, or else whole."""
+    head, tail = common_ends(like[1], data) if like else (0, 0)
+    if like and head + tail > 40:
+        return Delta(kind, data[head : len(data) - tail], like[0], head, len(like[1]) - head - tail, tail)
+    return Delta(kind, data)
 
 
 class Objects:
@@ -89,12 +103,7 @@ class Objects:
         # An object that is a base must not become a splice itself, or reading it would never end.
         if oid in self.recent or oid in self._bases or (like and like[0] == oid):
             return None
-        delta = Delta(kind, data)
-        if like:
-            head, tail = common_ends(like[1], data)
-            if head + tail > 40:
-                delta = Delta(kind, data[head : len(data) - tail], like[0], head, len(like[1]) - head - tail, tail)
-        self.keep(oid, delta)
+        self.keep(oid, delta := delta_of(kind, data, like))
         return delta
 
     def read(self, oid: bytes) -> bytes:

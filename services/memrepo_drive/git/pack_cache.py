@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-from memrepo_drive.git.pack_writer import Pack
 from memrepo_runtime.errors import CannotStart
 
 _PREFIX = "memrepo-drives-"
@@ -23,13 +22,15 @@ class PackCache:
         """Return the paths of a pack and of its index."""
         return [self.path / "pack" / f"pack-{name}.{extension}" for extension in ("pack", "idx")]
 
-    def write(self, name: str, pack: Pack) -> None:
+    @contextmanager
+    def adding(self, name: str) -> Iterator[list[Path]]:
+        """Yield the paths at which to write a pack and its index, and then give them this name."""
         self._make()
-        # git uses a pack as soon as its index exists, so the index is written last, and atomically.
-        for file, data in zip(self.files(name), pack, strict=True):
-            partial = file.with_suffix(".partial")
-            partial.write_bytes(data)
-            partial.rename(file)
+        partial = [file.with_name(f"{file.name}.partial") for file in self.files(name)]
+        yield partial
+        # git uses a pack as soon as its index exists, so the index comes last.
+        for written, file in zip(partial, self.files(name), strict=True):
+            written.rename(file)
 
     def discard(self, name: str) -> None:
         for file in reversed(self.files(name)):

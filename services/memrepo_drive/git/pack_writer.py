@@ -2,10 +2,13 @@
 
 import struct
 import zlib
-from collections.abc import Sequence
-from hashlib import sha1
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from hashlib import file_digest, sha1
 from itertools import accumulate
-from typing import NamedTuple
+from pathlib import Path
+from typing import IO
 
 from memrepo_drive.git.objects import TYPE_NUMBERS, Delta, Objects
 
@@ -14,31 +17,52 @@ _REF_DELTA = 7
 _MAX_DEPTH = 100
 _MAX_COPY = 0xFFFFFF
 _MAX_INSERT = 0x7F
+_LARGE_OFFSET = 1 << 31
 
 
-class Pack(NamedTuple):
-    data: bytes
-    index_data: bytes
+class PackWriter:
+    """Writes objects into a self-contained pack as they come, and holds none of them."""
 
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.rows: dict[bytes, tuple[int, int, int]] = {}  # each object's checksum, offset and depth
 
-def pack_recent(objects: Objects) -> Pack:
-    """Return a self-contained pack of the objects that are in memory."""
-    parts = [b"PACK" + struct.pack(">II", 2, len(objects.recent))]
-    offset = len(parts[0])
-    depths: dict[bytes, int] = {}
-    rows = []
-    for oid, delta in objects.recent.items():
-        if delta.base is not None and depths.get(delta.base, _MAX_DEPTH) < _MAX_DEPTH:
-            depths[oid], encoded = depths[delta.base] + 1, _delta(delta)
+    def add(self, oid: bytes, delta: Delta, read: Callable[[], bytes]) -> None:
+        """Write an object, unless the pack has it. `read` returns it whole, in case the delta cannot be used."""
+        if oid in self.rows:
+            return
+        if delta.base in self.rows and self.rows[delta.base][2] < _MAX_DEPTH:
+            depth, encoded = self.rows[delta.base][2] + 1, _delta(delta)
             entry = _header(_REF_DELTA, len(encoded)) + delta.base + zlib.compress(encoded, 1)
         else:
-            depths[oid], data = 0, objects.read(oid)
+            depth, data = 0, read()
             entry = _header(TYPE_NUMBERS[delta.kind], len(data)) + zlib.compress(data, 1)
-        rows.append((oid, zlib.crc32(entry), offset))
-        parts.append(entry)
-        offset += len(entry)
-    pack = _with_checksum(parts)
-    return Pack(pack, _index(sorted(rows), pack[-20:]))
+        self.rows[oid] = zlib.crc32(entry), self._file.tell(), depth
+        self._file.write(entry)
+
+    def add_recent(self, objects: Objects) -> None:
+        """Write the objects that a store has in memory."""
+        for oid, delta in objects.recent.items():
+            self.add(oid, delta, partial(objects.read, oid))
+
+
+@contextmanager
+def writing_pack(files: Sequence[Path]) -> Iterator[PackWriter]:
+    """Yield a writer, and then finish its pack and its index at these two paths."""
+    with files[0].open("w+b") as file:
+        file.write(b"PACK" + struct.pack(">II", 2, 0))
+        yield (writer := PackWriter(file))
+        file.seek(8)
+        file.write(struct.pack(">I", len(writer.rows)))
+        file.seek(0)
+        file.write(checksum := file_digest(file, partial(sha1, usedforsecurity=False)).digest())
+    files[1].write_bytes(_index(writer.rows, checksum))
+
+
+def pack_recent(objects: Objects, files: Sequence[Path]) -> None:
+    """Write a pack of the objects that are in memory, and its index."""
+    with writing_pack(files) as pack:
+        pack.add_recent(objects)
 
 
 def ids_in(index: bytes) -> list[bytes]:
@@ -48,26 +72,22 @@ def ids_in(index: bytes) -> list[bytes]:
     return [index[at : at + 20] for at in range(start, start + 20 * count, 20)]
 
 
-def _index(rows: list[tuple[bytes, int, int]], pack_checksum: bytes) -> bytes:
-    first_bytes = [0] * 256
-    for oid, _, _ in rows:
+def _index(rows: dict[bytes, tuple[int, int, int]], pack_checksum: bytes) -> bytes:
+    ids, first_bytes, offsets, large = sorted(rows), [0] * 256, [], list[int]()
+    for oid in ids:
         first_bytes[oid[0]] += 1
+        if (offset := rows[oid][1]) >= _LARGE_OFFSET:
+            large.append(offset)
+            offset = _LARGE_OFFSET | len(large) - 1
+        offsets.append(offset)
     tables = (
         b"\xfftOc" + struct.pack(">I256I", 2, *accumulate(first_bytes)),
-        *(oid for oid, _, _ in rows),
-        struct.pack(f">{len(rows)}I", *(crc for _, crc, _ in rows)),
-        # Signed, so that an offset which would need the table of large offsets fails here.
-        struct.pack(f">{len(rows)}i", *(offset for _, _, offset in rows)),
+        b"".join(ids),
+        struct.pack(f">{len(ids)}I", *(rows[oid][0] for oid in ids)),
+        struct.pack(f">{len(ids)}I{len(large)}Q", *offsets, *large),
         pack_checksum,
     )
-    return _with_checksum(tables)
-
-
-def _with_checksum(parts: Sequence[bytes]) -> bytes:
-    checksum = sha1(usedforsecurity=False)
-    for part in parts:
-        checksum.update(part)
-    return b"".join([*parts, checksum.digest()])
+    return (index := b"".join(tables)) + sha1(index, usedforsecurity=False).digest()
 
 
 def _header(kind: int, size: int) -> bytes:

@@ -18,7 +18,7 @@ import pygit2
 from memrepo_contracts.problems import Problem, erased_history
 from memrepo_drive.git.objects import KINDS, CacheLost, Kind, Objects
 from memrepo_drive.git.pack_cache import PackCache
-from memrepo_drive.git.pack_writer import Pack, ids_in, pack_recent
+from memrepo_drive.git.pack_writer import ids_in, pack_recent
 
 SOURCES = "refs/memrepo/sources"
 _BRANCH = "main"
@@ -90,42 +90,48 @@ def unpacked(scratch: ScratchRepo, pack: IO[bytes] | None) -> Iterator[Callable[
         yield read
 
 
-def fold(pack_cache: PackCache, files: list[Path], recent: Pack) -> Pack:
-    """Merge the packs in `files` and `recent` into one pack, with deltas across them."""
-    with _repository(pack_cache, files, recent) as path:
-        indexes = [*(file.read_bytes() for file in files if file.suffix == ".idx"), recent.index_data]
-        wanted = "".join(f"{oid.hex()}\n" for index in indexes for oid in ids_in(index))
-        name = _git(path, "pack-objects", "--quiet", "--threads=1", "--depth=250", "folded", stdin=wanted.encode())
-        return Pack(*((path / f"folded-{name.decode().strip()}.{kind}").read_bytes() for kind in ("pack", "idx")))
+def fold(pack_cache: PackCache, files: list[Path], recent: Objects, into: list[Path]) -> None:
+    """Merge the packs in `files` and the objects in memory into one pack, with deltas across them."""
+    with _repository(pack_cache, files, recent) as path, tempfile.TemporaryFile() as wanted:
+        for index in (path / "objects" / "pack").glob("*.idx"):
+            wanted.writelines(oid.hex().encode() + b"\n" for oid in ids_in(index.read_bytes()))
+        wanted.seek(0)
+        name = _git(path, "pack-objects", "--quiet", "--threads=1", "--depth=250", "folded", stdin=wanted)
+        for kind, file in zip(("pack", "idx"), into, strict=True):
+            (path / f"folded-{name.decode().strip()}.{kind}").rename(file)
 
 
-def index_pack(pack: bytes) -> Pack:
-    """Return a self-contained pack together with its index."""
+def index_pack(pack: bytes) -> bytes:
+    """Return the index of a self-contained pack."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder)
         (path / "drive.pack").write_bytes(pack)
         _git(path, "index-pack", "--threads=1", "drive.pack")
-        return Pack(pack, (path / "drive.idx").read_bytes())
+        return (path / "drive.idx").read_bytes()
 
 
 def _check_packs(scratch: ScratchRepo) -> None:
     """Raise `CacheLost` if a pack is damaged. git's errors do not tell that from a bad request."""
     for file in scratch.files:
-        data = file.read_bytes()
-        if sha1(data[:-20], usedforsecurity=False).digest() != data[-20:]:
-            raise CacheLost
+        checksum, left = sha1(usedforsecurity=False), file.stat().st_size - 20
+        with file.open("rb") as data:
+            while left > 0 and (part := data.read(min(left, 1 << 20))):
+                checksum.update(part)
+                left -= len(part)
+            if checksum.digest() != data.read():
+                raise CacheLost
 
 
 @contextmanager
 def _at_tip(scratch: ScratchRepo) -> Iterator[Path]:
     """Yield a temporary repository whose branch is at the drive's tip."""
-    with _repository(scratch.pack_cache, scratch.files, pack_recent(scratch.objects)) as path:
+    with _repository(scratch.pack_cache, scratch.files, scratch.objects) as path:
         (path / "refs" / "heads" / _BRANCH).write_text(f"{scratch.tip}\n")
         yield path
 
 
 @contextmanager
-def _repository(pack_cache: PackCache, files: list[Path], recent: Pack) -> Iterator[Path]:
+def _repository(pack_cache: PackCache, files: list[Path], recent: Objects) -> Iterator[Path]:
     """Yield a temporary bare repository. It hard-links the packs, since a snapshot may delete them meanwhile."""
     try:
         with pack_cache.scratch() as path:
@@ -133,8 +139,7 @@ def _repository(pack_cache: PackCache, files: list[Path], recent: Pack) -> Itera
             packs = path / "objects" / "pack"
             for file in files:
                 (packs / file.name).hardlink_to(file)
-            (packs / "pack-recent.pack").write_bytes(recent.data)
-            (packs / "pack-recent.idx").write_bytes(recent.index_data)
+            pack_recent(recent, [packs / "pack-recent.pack", packs / "pack-recent.idx"])
             yield path
     except (FileNotFoundError, subprocess.CalledProcessError, pygit2.GitError) as error:
         raise CacheLost from error

@@ -13,10 +13,9 @@ from memrepo_drive.log.records import (
     Snapshot,
     TipCache,
     decode_record,
-    decode_segment,
     decode_tip_cache,
-    encode_segment,
     encode_tip_cache,
+    segment_head,
 )
 
 __all__ = [
@@ -33,12 +32,11 @@ __all__ = [
     "TipCache",
     "blob_names",
     "decode_record",
-    "decode_segment",
     "decode_tip_cache",
-    "encode_segment",
     "encode_tip_cache",
     "new_name",
     "number_of",
+    "segment_head",
     "stream_of",
     "subject_of",
     "sweep",

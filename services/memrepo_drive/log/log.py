@@ -8,13 +8,24 @@ Each record names the one before it, and the drive's head names the newest, so t
 """
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
 
 from memrepo_contracts.events import StoredEvent
 from memrepo_contracts.ids import partition_of
-from memrepo_drive.git import Delta
+from memrepo_drive.git import Delta, PackCache
 from memrepo_drive.log.blob_names import STORE, new_name
-from memrepo_drive.log.records import Record, Snapshot, decode_record, encode_record
+from memrepo_drive.log.records import (
+    Ledger,
+    Record,
+    Snapshot,
+    decode_record,
+    encode_record,
+    read_segment,
+    write_segment,
+)
 from memrepo_runtime.storage import (
     INLINE_BYTES,
     BlobStore,
@@ -102,10 +113,25 @@ class Log:
         # Another instance's snapshot may just have trimmed the record, so the caller retries.
         raise Missing(stream.name)
 
+    async def put_segment(self, name: str, ledger: Ledger, files: Sequence[Path]) -> int:
+        """Store a ledger with the pack and index at these paths, and return the segment's size."""
+        with SpooledTemporaryFile(INLINE_BYTES) as segment:
+            await asyncio.to_thread(write_segment, segment, ledger, files)
+            await self.blobs.upload(name, segment)
+            return segment.tell()
+
+    async def get_segment(self, name: str, pack_cache: PackCache) -> tuple[int, Ledger]:
+        """Put a segment's pack into the cache, and return the segment's size and its ledger."""
+        with SpooledTemporaryFile(INLINE_BYTES) as segment:
+            await self.blobs.download(name, segment)
+            with pack_cache.adding(name) as files:
+                return segment.tell(), await asyncio.to_thread(read_segment, segment, files)
+
     async def check_snapshot(self, drive: str) -> None:
         """Read back the newest snapshot's record and its new segment. Call this before removing what they replace."""
         if snapshot := (await self.read(drive)).snapshot:
-            await self.blobs.get(snapshot.segments[-1])
+            with SpooledTemporaryFile(INLINE_BYTES) as segment:
+                await self.blobs.download(snapshot.segments[-1], segment)
 
     async def skip_to(self, stream: int, sequence: int) -> None:
         """Make sure that the stream's next record comes after this sequence.

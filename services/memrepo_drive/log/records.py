@@ -5,14 +5,17 @@ alias, the alias is its stored name and must not change.
 """
 
 import base64
+import shutil
 import struct
 import zlib
-from typing import Literal, NamedTuple, TypeVar
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field
 
 from memrepo_contracts.events import StoredEvent
-from memrepo_drive.git import Delta, Kind, Pack, WholeObjects
+from memrepo_drive.git import Delta, Kind, WholeObjects
 from memrepo_notes.diff import SaveRecord
 from memrepo_notes.remarks import Remark
 
@@ -80,6 +83,8 @@ class _TipCacheHead(Ledger):
     omitted: str = ""  # in base64; see `open_drive/omitted.py`
 
 
+_PART_BYTES = 1 << 20
+
 Head = TypeVar("Head", bound=Ledger)
 
 
@@ -112,16 +117,30 @@ def decode_record(data: bytes) -> tuple[Record, dict[bytes, Delta]]:
     return record, deltas
 
 
-def encode_segment(ledger: Ledger, pack: Pack) -> bytes:
+def segment_head(ledger: Ledger, pack_bytes: int) -> bytes:
+    """Return the start of a segment. A git pack of this size follows it, and then the pack's index."""
     return _frame(
-        _SegmentHead(format=1, receipts=ledger.receipts, save_records=ledger.save_records, pack_bytes=len(pack.data)),
-        *pack,
+        _SegmentHead(format=1, receipts=ledger.receipts, save_records=ledger.save_records, pack_bytes=pack_bytes)
     )
 
 
-def decode_segment(data: bytes) -> tuple[Ledger, Pack]:
-    head, at = _head(_SegmentHead, data)
-    return head, Pack(data[at : at + head.pack_bytes], data[at + head.pack_bytes :])
+def write_segment(into: IO[bytes], ledger: Ledger, files: Sequence[Path]) -> None:
+    """Write the segment of a ledger, and of the pack and index at these paths."""
+    into.write(segment_head(ledger, files[0].stat().st_size))
+    for path in files:
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, into)
+
+
+def read_segment(segment: IO[bytes], files: Sequence[Path]) -> Ledger:
+    """Return a segment's ledger, and write its pack and index to these paths."""
+    segment.seek(0)
+    head = _SegmentHead.model_validate_json(segment.read(int.from_bytes(segment.read(4))))
+    with files[0].open("wb") as pack:
+        for left in range(head.pack_bytes, 0, -_PART_BYTES):
+            pack.write(segment.read(min(left, _PART_BYTES)))
+    files[1].write_bytes(segment.read())
+    return head
 
 
 def encode_tip_cache(save_records: list[SaveRecord], objects: WholeObjects, omitted: bytes = b"") -> bytes:

@@ -22,8 +22,6 @@ from memrepo_drive.log import (
     Record,
     Snapshot,
     TipCache,
-    decode_segment,
-    encode_segment,
     new_name,
     sweep,
 )
@@ -66,20 +64,12 @@ async def load(
                 return drive
     room.require(_COPIES_IN_A_LOAD * (files + ledgers))
     try:
-        segments = await _fetch(log, pack_cache, snapshot.segments if snapshot else [])
+        names = snapshot.segments if snapshot else []
+        segments = [Segment(name, *await log.get_segment(name, pack_cache)) for name in names]
         return await asyncio.to_thread(OpenDrive, drive_id, pack_cache, segments, tail, now)
     except BaseException:
         pack_cache.remove()
         raise
-
-
-async def _fetch(log: Log, pack_cache: PackCache, names: list[str]) -> list[Segment]:
-    def unpack(name: str, data: bytes) -> Segment:
-        ledger, pack = decode_segment(data)
-        pack_cache.write(name, pack)
-        return Segment(name, len(data), ledger)
-
-    return [await asyncio.to_thread(unpack, name, await log.blobs.get(name)) for name in names]
 
 
 def is_due(drive: OpenDrive, records: int) -> bool:
@@ -123,7 +113,12 @@ class SnapshotAttempt:
 
     async def upload(self, log: Log, now: float) -> None:
         """Build the new segment and the tip caches, and store them. No record names them yet."""
-        await log.blobs.put(*await asyncio.to_thread(self._build, now))
+        name = new_name(self.drive.id, "segment", self.covers)
+        kept, ledger = await asyncio.to_thread(self._build, name, now)
+        self.after = [
+            *kept,
+            Segment(name, await log.put_segment(name, ledger, self.drive.pack_cache.files(name)), ledger),
+        ]
         ledgers = [segment.ledger for segment in self.after]
         for objects in self.tip_objects:
             name = new_name(self.drive.id, _TIP_CACHE_KIND, self.covers)
@@ -131,26 +126,24 @@ class SnapshotAttempt:
             await log.blobs.put(name, data)
             self.built.append(cached)
 
-    def _build(self, now: float) -> tuple[str, bytes]:
-        """Return the new segment's name and content, and set `after` to the snapshot's segments."""
-        pack = pack_recent(self.objects)
-        keep = len(self.before)
-        if keep >= _MAX_SEGMENTS:
-            # A segment is folded only with others that add up to half its size, so each byte is rewritten few times.
-            size = len(pack.data)
-            while keep and (keep > _MAX_SEGMENTS - 2 or self.before[keep - 1].size < 2 * size):
-                keep -= 1
-                size += self.before[keep].size
-            files = [file for segment in self.before[keep:] for file in self.drive.pack_cache.files(segment.name)]
-            pack = program.fold(self.drive.pack_cache, files, pack)
+    def _build(self, name: str, now: float) -> tuple[list[Segment], Ledger]:
+        """Write the new segment's pack into the cache. Return the segments that stay, and the new one's ledger."""
+        keep, pack_cache = len(self.before), self.drive.pack_cache
+        with pack_cache.adding(name) as new:
+            pack_recent(self.objects, new)
+            if keep >= _MAX_SEGMENTS:
+                # A segment is folded only with others of half its size or more, so each byte is rewritten few times.
+                size = new[0].stat().st_size
+                while keep and (keep > _MAX_SEGMENTS - 2 or self.before[keep - 1].size < 2 * size):
+                    keep -= 1
+                    size += self.before[keep].size
+                files = [file for segment in self.before[keep:] for file in pack_cache.files(segment.name)]
+                program.fold(pack_cache, files, self.objects, new)
         ledgers = [*(segment.ledger for segment in self.before[keep:]), *self.records]
         ledger = Ledger(format=1)
         ledger.receipts = [receipt for part in ledgers for receipt in part.receipts if receipt.expires > now]
         ledger.save_records = [save_record for part in ledgers for save_record in part.save_records]
-        name, data = new_name(self.drive.id, "segment", self.covers), encode_segment(ledger, pack)
-        self.drive.pack_cache.write(name, pack)
-        self.after = [*self.before[:keep], Segment(name, len(data), ledger)]
-        return name, data
+        return self.before[:keep], ledger
 
     @property
     def snapshot(self) -> Snapshot:
