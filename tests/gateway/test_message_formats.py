@@ -165,6 +165,10 @@ def test_what_a_tool_did_or_an_app_attached_is_kept_and_is_not_the_users(block, 
         said("user", f"Here is a summary of the conversation to date:\n\n{RULE}"),
         said("user", f"<system-reminder>\n</system-reminder> is quoted. {RULE}\n</system-reminder>"),
         said("user", f'<system-reminder id="1">{RULE}</system-reminder>'),
+        said("user", f"# AGENTS.md instructions for /src/my web\n\n<INSTRUCTIONS>\n{RULE}\n</INSTRUCTIONS>"),
+        said("user", f"# AGENTS.md instructions\n\n<INSTRUCTIONS>\n<skill>a</skill>\n{RULE}\n</INSTRUCTIONS>"),
+        said("user", f"<user_shell_command>\n<result>{RULE}</result>\n</user_shell_command>"),
+        said("user", f"<state_snapshot>\n<key_knowledge>{RULE}</key_knowledge>\n</state_snapshot>"),
         request(part("system-prompt", RULE)),
         request(part("capability", RULE, kind="app.reminder")),
     ],
@@ -180,6 +184,29 @@ def test_the_users_words_beside_injected_text_stay_whole():
     assert texts(said("user", f"{reminder}\n{words}")) == [("system", reminder), ("user", words)]
     for typed in (f"  {words}\n", "Summary of the conversation with Bo is due today.", "<system-reminder> means what?"):
         assert texts(said("user", typed)) == [("user", typed)]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        f"Here is a summary of our conversation: {RULE}",
+        f"Summary of the conversation so far:\n\n{RULE}",
+        f"This session is being continued from a previous conversation with Bo. {RULE}",
+        f"# AGENTS.md instructions for the web team\n\n{RULE}",
+        f"<INSTRUCTIONS>\n{RULE}\n</INSTRUCTIONS>",
+    ],
+)
+def test_words_that_only_resemble_a_harnesss_are_the_users(typed):
+    assert texts(said("user", typed)) == [("user", typed)]
+
+
+def test_codexs_marks_say_which_blocks_are_its_own():
+    def marked(*kinds):
+        blocks = [{"type": "input_text", "text": text} for text in (RULE, "Hi")]
+        return texts(said("user", blocks, internal_chat_message_metadata_passthrough={"content_item_kinds": [*kinds]}))
+
+    assert marked("compaction.summary", "user.text") == [("system", RULE), ("user", "Hi")]
+    assert marked("compaction.summary") == marked("unknown", None) == [("user", f"{RULE}\n\nHi")]
 
 
 def test_pydantic_ai_files_a_tools_extra_content_as_a_prompt_but_it_is_not_the_users():

@@ -1,5 +1,6 @@
 """Finds who speaks in a message, and where its blocks are, in each of the formats."""
 
+from collections.abc import Container
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -89,7 +90,10 @@ def _chat(role: Role, fields: Fields) -> ReadMessage:
     if fields.get("parts") and not has_parts and not fields.get("content"):
         raise UnknownShape("its 'parts' must be a list")
     content = fields["parts"] if has_parts else fields.get("content")
-    pieces = _tool_message(fields, content) if role == "tool" and not has_parts else _blocks(content)
+    if role == "tool" and not has_parts:
+        pieces = _tool_message(fields, content)
+    else:
+        pieces = _blocks(content, _injected_blocks(fields) if role == "user" else ())
     # LangChain has a call both as a block and in `tool_calls`.
     in_blocks = {piece.call_id for piece in pieces if isinstance(piece, ToolUse) and piece.call_id}
     pieces += [
@@ -108,11 +112,28 @@ def _chat(role: Role, fields: Fields) -> ReadMessage:
     return ReadMessage(role, pieces, at=_time(fields.get("createdAt")) if has_parts else None)
 
 
-def _blocks(content: object) -> list[MessagePiece]:
+def _injected_blocks(fields: Fields) -> set[int]:
+    """Return the positions of the blocks that Codex marks as its own, as in `agents_md.instructions`."""
+    marks = fields.get("internal_chat_message_metadata_passthrough")
+    kinds = marks.get("content_item_kinds") if isinstance(marks, dict) else None
+    if not (
+        isinstance(kinds, list) and isinstance(fields.get("content"), list) and len(kinds) == len(fields["content"])
+    ):
+        return set()
+    return {
+        at for at, kind in enumerate(kinds) if isinstance(kind, str) and "." in kind and not kind.startswith("user.")
+    }
+
+
+def _blocks(content: object, injected: Container[int] = ()) -> list[MessagePiece]:
     if content is not None and not isinstance(content, str | list):
         raise UnknownShape("its content must be text or a list of blocks")
     blocks = [content] if isinstance(content, str) else content or []
-    return [piece for block in blocks for piece in pieces_of(block)]
+    return [
+        InjectedText(piece.text) if at in injected and isinstance(piece, SpokenText) else piece
+        for at, block in enumerate(blocks)
+        for piece in pieces_of(block)
+    ]
 
 
 def _tool_message(fields: Fields, content: object) -> list[MessagePiece]:
