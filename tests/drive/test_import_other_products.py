@@ -166,6 +166,9 @@ def test_a_mem0_export_keeps_its_dates_and_one_users_memories(session):
         record("Is allergic to nuts", "bob"),
         record("Is a travel agent", None, agent_id="travel"),
     ]
+    for key in ("created_at", "updated_at"):
+        late = as_json([record("Likes tea", **{key: "2999-01-01T00:00:00Z"})])
+        assert "'memory 1' is in the future" in refused(importing(session, late), 422, "invalid")["detail"]
     body = as_json({"count": 9, "next": "https://mem0.example/?page=2", "results": records})
     assert "2 users" in refused(importing(session, body), 422, "invalid")["detail"]
     card = imported(session, body, mem0_user="ada")

@@ -34,7 +34,7 @@ def read(text, name="CLAUDE.md"):
         (f"{LONG}\nUse bun.\nLint first.\n", [(LONG, ""), ("Use bun.", ""), ("Lint first.", "")]),
         ("Use bun.\n**Why:** speed\n\n**How to apply:**\n- in CI\n", [("Use bun.", "  - **Why:** speed\n  - **How to apply:**\n    - in CI\n")]),
         ("See [[other]], [the plan](plan.md) and `[[ -f x ]]`.\n", [("See other, the plan (plan.md) and `[[ -f x ]]`.", "")]),
-        ("<!-- a comment -->\n---\n## Notes\n## Never push to main\n", [("Never push to main", "")]),
+        ("<!-- a comment -->\n---\n## Notes\n## Never push to main\n", [("Notes", ""), ("Never push to main", "")]),
         ("<!-- a\ncomment --> Use bun. <!-- b -->\n", [("Use bun.", "")]),
         ("# Never mock the database\n\n**Why:** it hid a bug\n", [("Never mock the database", "  - **Why:** it hid a bug\n")]),
     ],
@@ -42,6 +42,29 @@ def read(text, name="CLAUDE.md"):
 def test_prose_becomes_facts_that_stand_alone(text, facts):
     for ending in ("\n", "\r\n"):
         assert [(fact.text, fact.details) for fact in read(text.replace("\n", ending))] == facts
+
+
+@pytest.mark.parametrize(
+    ("text", "facts"),
+    [
+        ("# Legacy API only\nUse XML.\n## Tests\n- Use nose\n", [("Legacy API only", "Use XML."), ("Legacy API only / Tests", "Use nose")]),
+        ("# CLAUDE.md\n## Style\n### No emojis\n### 不要用分号\n", [("Style", "No emojis"), ("Style", "不要用分号")]),
+        ("# Use pnpm\n<!-- later -->\n", [(None, "Use pnpm")]),
+        ("## CI\n<details>\n<summary><b>On Macs</b></summary>\n\n- Use brew\n</details>\nUse make.\n", [("CI / On Macs", "Use brew"), ("CI", "Use make.")]),
+        ("<details open><summary>Ports</summary>Web is on 80.</details>\n", [("Ports", "Web is on 80.")]),
+        ("<details>\n  <summary>\n  Old setup\n  </summary>\n\n## Node\nUse 18.\n</details>\n", [(None, "Old setup"), ("Node", "Use 18.")]),
+        ('<div align="center">\nNever write `<div>` or `</details>`\n</div>\n', [(None, "Never write `<div>` or `</details>`")]),
+    ],
+)  # fmt: skip
+def test_titles_headings_and_summaries_are_sections_or_else_facts(text, facts):
+    assert [(fact.section, fact.text) for fact in read(text)] == facts
+
+
+def test_what_becomes_no_fact_is_reported():
+    data = b"---\npaths: src/**\n---\n<!-- Ask Kim -->\nUse bun.\n"
+    found = claude_code.read([ArchiveMember("CLAUDE.md", len(data), data.__bytes__)], "web")
+    assert list(found.skipped) == ["CLAUDE.md (comments)", "CLAUDE.md (front matter)"]
+    assert [fact.bullet for fact in found.facts] == ["- Use bun. [source: claude-code:CLAUDE.md]\n"]
 
 
 def test_a_description_is_kept_only_where_the_body_lacks_it():
@@ -55,6 +78,7 @@ def test_a_description_is_kept_only_where_the_body_lacks_it():
 
 
 LINES = ["", "- {}", "  - {}", "1. {}", "{}", "{}:", "  {}", "    {}", "**Why:** {}", "```", "| {} |", "|---|", "> {}"]
+LINES += ["# {}", "## {}", "### {}", "<details>", "<summary>{}</summary>", "</details>"]
 
 
 @settings(max_examples=100)
@@ -64,8 +88,10 @@ def test_no_word_is_lost_and_the_notes_have_nothing_but_entries(shapes):
     files = FactLayout(read(text), {MEMORY: File(NEW_MEMORY)}).files
     kept = [block for file in files.values() for section in file.note.sections for block in section.body]
     assert all(block.is_bullet for block in kept)
-    in_entries = words("".join(block.raw for block in kept if block.kind is Kind.ENTRY))
-    assert set(words(text)) - {"1"} <= set(in_entries)
+    assert set(words(text)) - {"1", "details", "summary"} <= set(
+        words("".join(fact.bullet + str(fact.section) for fact in read(text)))
+    )
+    assert all(fact.text in "".join(block.raw for block in kept if block.kind is Kind.ENTRY) for fact in read(text))
 
 
 RECORD = {

@@ -19,7 +19,7 @@ from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, is_markdown, links
 from memrepo_notes.imports.facts import Fact, FoundFacts, Owner, Topic, one_line
 from memrepo_notes.imports.folder import ArchiveMember, junk_in
-from memrepo_notes.imports.prose_facts import facts_in, is_reason
+from memrepo_notes.imports.prose_facts import facts_in, has_comments, is_reason
 from memrepo_notes.markdown import Note, metadata, parse, plain
 from memrepo_notes.projects import canonical
 from memrepo_notes.projects import ids as project_ids
@@ -30,6 +30,8 @@ INSTRUCTIONS = ("claude.md", "claude.local.md", "agents.md")
 
 _FOLDER = re.compile(r"((?:.*/)?((?:-|[A-Za-z]--)[^/]*)/memory)/")
 _TYPES = ("user", "feedback", "project", "reference")
+# These are read, or are Claude Code's own bookkeeping.
+_KNOWN_FIELDS = {"name", "description", "type", "modified", "metadata", "node_type", "originSessionId"}
 _FIELD = re.compile(r"^( *)(\w+):[ \t]*(.*(?:\n\1 ++(?!\w+:).*)*)", re.MULTILINE)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _POINTER = re.compile(r"[*_]*\[([^\[\]]*)\]\(<?([^()<>#]+)[^()]*\)[*_]*[\s:—–-]*(.*)")
@@ -60,7 +62,8 @@ def read(members: Sequence[ArchiveMember], project: str | None) -> FoundFacts:
         if member.fault or owner is None or not is_markdown(member.name):
             found.skipped[member.name] = member.fault or _NO_NOTE
         elif decoded := encoding.decode(member.read()):
-            groups.setdefault(owner, {})[member] = parse(decoded[0])
+            note = groups.setdefault(owner, {})[member] = parse(decoded[0])
+            found.skipped |= _left_out_of(note, member.name)
         else:
             found.skipped[member.name] = "It is not text in a known encoding. Save it as UTF-8."
     if project and (manifests or has_folders) and sum(owner != Owner() for owner in groups) > 1:
@@ -69,6 +72,16 @@ def read(members: Sequence[ArchiveMember], project: str | None) -> FoundFacts:
         is_named = project and (owner != Owner() or len(groups) == 1 or not has_folders)
         found.facts += _of_folder(notes, Owner(project) if is_named else owner)
     return found
+
+
+def _left_out_of(note: Note, name: str) -> dict[str, str]:
+    """Return the parts of a file that become no fact, each with the reason."""
+    left = {}
+    if has_comments(note):
+        left[f"{name} (comments)"] = "HTML comments are not memory. To import their text, take it out of them."
+    if not _KNOWN_FIELDS.issuperset(_fields(note)):
+        left[f"{name} (front matter)"] = "Only its name, description, type and date are read. Put the rest in the text."
+    return left
 
 
 def _owner(member: ArchiveMember, manifests: dict[str, Owner], *, has_folders: bool) -> Owner | None:
@@ -131,7 +144,8 @@ def _of_file(
         owner = Owner()
     title = None
     if len(facts) > 1 and not is_loaded and not topic:
-        title = one_line(fields.get("name") or pointer[0] or stem)
+        name = one_line(fields.get("name") or pointer[0] or stem)
+        title = None if words(name) == words(facts[0].section or "") else name
     day = _DAY.match(fields.get("modified", ""))
     stamp = {metadata.SOURCE: f"claude-code:{quote(posixpath.basename(member.name), errors='replace')}"}
     stamp[metadata.ADDED] = day[0] if day else member.day or ""

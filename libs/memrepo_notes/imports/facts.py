@@ -17,6 +17,7 @@ from memrepo_notes.projects import FOLDER, Projects, Scope, projects
 from memrepo_notes.projects import ids as project_ids
 
 _COLOUR_CODE = re.compile("\x1b\\[[0-9;]*m")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ") | dict.fromkeys(range(0xD800, 0xE000), "\ufffd")
 
 
@@ -42,6 +43,12 @@ class Fact:
     owner: Owner = field(default_factory=Owner)
     topic: Topic | None = None
     expires: str | None = None  # the last day on which it holds
+
+    @property
+    def last_changed(self) -> str:
+        """Return the later of the days on which it was added and updated, or "" if it has neither."""
+        days = (_DAY.match(value) for key, value in self.pairs if key in (metadata.ADDED, "updated"))
+        return max((day[0] for day in days if day), default="")
 
     @property
     def bullet(self) -> str:

@@ -4,9 +4,9 @@
     "Label:" and a list                      one fact for each item, which starts with the label
     a sentence with a colon, and a list      one fact with the list nested, as for numbered steps
     code, "Why:" and "How to apply:"         nested under the fact that they explain
-    headings                                 the facts' section
+    headings, the title, an HTML <summary>   the facts' section, or a fact if there is nothing under it
 
-Comments, rules, the title and short headings with nothing under them are dropped, and no other word.
+Comments, rules, HTML's layout tags and a title that only names the file are dropped, and no other word.
 """
 
 import re
@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from memrepo_notes.imports.facts import Fact, one_line
 from memrepo_notes.markdown import BULLET, Block, Kind, Note, Section, plain
+from memrepo_notes.text import words
 
 _REASON = re.compile(r"[*_]{0,2}(?:why|how to apply)[*_]{0,2}[:：]", re.I)
 _LABEL = re.compile(r"\*\*[^*]{1,80}(?:[:：]\*\*|\*\*[:：])")
@@ -24,44 +25,81 @@ _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _NO_WORDS = re.compile(r"[\s|:>*_=-]*")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
-_OPENS_BLOCK = re.compile(r"```|~~~|[|>#]")
+_OPENS_BLOCK = re.compile(r"```|~~~|[|>#]|</?details")
 _FULL_STOPS = (".", "!", "?", "。", "！", "？")
 # A short line that ends in a colon labels its list. A longer one says something itself.
 _LABEL_CHARS = 60
 # A line that is shorter than this was not broken by wrapping.
 _WRAP_CHARS = 60
-# A heading with nothing under it is a fact if it has this many words, and otherwise an empty form.
-_STATEMENT_WORDS = 4
+# A title of only these words names the file, as "CLAUDE.md" and "Memory index" do.
+_FILE_WORDS = {"claude", "agents", "local", "md", "memory", "index"}
+_LAYOUT_TAG = r"</?(?:details|summary|div|p|center|br|hr)(?:\s[^<>]{0,500})?/?>"
+_HAS_LAYOUT = re.compile(rf"^\s*+{_LAYOUT_TAG}|</(?:details|summary|div|p|center)>$", re.I)
+_LAYOUT = re.compile(rf"(`[^`]*`)|({_LAYOUT_TAG})", re.I)
+_HTML_STYLE = re.compile(r"</?(?:b|i|em|strong|h[1-6])>", re.I)
 
 
 class _Piece(NamedTuple):
-    kind: Kind
+    kind: Kind  # HEADING for a layout tag, whose name is the text: "details", "/details", "summary" and so on
     text: str
     block: Block | None = None  # of a bullet; an entry without one is a table's row
 
 
 def facts_in(note: Note) -> list[Fact]:
-    """Return the note's facts in order. Their section is their headings, without a title that heads all of them."""
+    """Return the note's facts in order. Their section is the headings above them."""
     facts: list[Fact] = []
     above: list[Block] = []
-    titles = [section.heading for section in note.sections if section.heading and section.heading.level == 1]
     for at, section in enumerate(note.sections):
         if heading := section.heading:
             above = [*(one for one in above if one.level < heading.level), heading]
         following = note.sections[at + 1].heading if at + 1 < len(note.sections) else None
         tail = [_Piece(Kind.CODE, plain(note.tail))] if following is None and note.tail.strip() else []
         pieces = [*_pieces(section), *tail]
-        if heading and [heading] == titles and pieces and _REASON.match(pieces[0].text):
+        names = [one_line(one.text) for one in above if not _says_nothing(one)]
+        if heading and heading.level == 1 and not _says_nothing(heading) and pieces and _REASON.match(pieces[0].text):
             # A title that the text only explains is the fact itself.
-            pieces.insert(0, _Piece(Kind.PROSE, one_line(heading.text)))
-        found = _facts_of(pieces, section.title)
-        names = [one_line(one.text) for one in above if [one] != titles and one.text.casefold() != "index"]
-        is_empty = heading and not section.body and not (following and following.level > heading.level)
-        if heading and is_empty and not tail and len(heading.text.split()) >= _STATEMENT_WORDS:
-            found, names = [Fact(one_line(heading.text))], names[:-1]
-        for fact in found:
-            fact.section = " / ".join(filter(None, names)) or None
+            pieces.insert(0, _Piece(Kind.PROSE, names.pop()))
+        found = [fact for path, run in _by_summary(pieces, names) for fact in _filed(run, path, section.title)]
+        has_parts = heading and following and following.level > heading.level and not _says_nothing(following)
+        if heading and not (found or has_parts or _says_nothing(heading)):
+            found = _filed([_Piece(Kind.PROSE, names[-1])], names[:-1], None)
         facts += found
+    return facts
+
+
+def has_comments(note: Note) -> bool:
+    """Return whether `facts_in` leaves out a comment of this note."""
+    return any(_is_comment(block) for section in note.sections for block in section.body)
+
+
+def _says_nothing(heading: Block) -> bool:
+    said = set(words(heading.text))
+    return said <= (_FILE_WORDS if heading.level == 1 else {"index"})
+
+
+def _by_summary(pieces: list[_Piece], names: list[str]) -> Iterator[tuple[list[str], list[_Piece]]]:
+    """Yield the runs of pieces between layout tags, each with `names` and the summaries of the <details> around it."""
+    summaries: list[str] = []  # one for each open element
+    run: list[_Piece] = []
+    is_bare = False  # nothing has followed the last summary
+    for piece in [*pieces, _Piece(Kind.HEADING, "/details")]:
+        if piece.kind is not Kind.HEADING:
+            run.append(piece)
+        elif piece.text == "/summary" and summaries and run and all(one.kind is Kind.PROSE for one in run):
+            summaries[-1] = " ".join([summaries[-1], *(_HTML_STYLE.sub("", one.text) for one in run)]).strip()
+            run, is_bare = [], True
+        elif piece.text in ("details", "/details"):
+            if is_bare and not run:
+                run, summaries[-1] = [_Piece(Kind.PROSE, summaries[-1])], ""
+            yield [*names, *summaries], run
+            summaries, run, is_bare = [*summaries, ""] if piece.text == "details" else summaries[:-1], [], False
+
+
+def _filed(pieces: list[_Piece], path: list[str], title: str | None) -> list[Fact]:
+    path = list(filter(None, path))
+    facts = _facts_of([piece for piece in pieces if piece.text or piece.block], path[-1] if path else title)
+    for fact in facts:
+        fact.section = " / ".join(path) or None
     return facts
 
 
@@ -116,15 +154,33 @@ def _pieces(section: Section) -> Iterator[_Piece]:
         if block.gap or block.kind is not Kind.PROSE:
             yield from _paragraphs(lines)
             lines = []
-        if block.kind is Kind.PROSE:
+        if block.kind is Kind.PROSE and _HAS_LAYOUT.search(block.head.rstrip()):
+            yield from _paragraphs(lines)
+            lines = []
+            yield from _around_tags(block.head)
+        elif block.kind is Kind.PROSE:
             lines.append(block.head)
         elif block.is_bullet:
             yield _Piece(Kind.ENTRY, block.text, block)
-        elif not block.raw.lstrip().startswith("<!--"):
+        elif not _is_comment(block):
             yield _Piece(Kind.CODE, plain(block.raw))
         else:
             yield from _paragraphs([_COMMENT.sub("", plain(block.raw)).strip()])
     yield from _paragraphs(lines)
+
+
+def _is_comment(block: Block) -> bool:
+    return block.kind is Kind.CODE and block.raw.lstrip().startswith("<!--")
+
+
+def _around_tags(line: str) -> Iterator[_Piece]:
+    """Yield a line's layout tags and the text between them."""
+    at = 0
+    for tag in (found for found in _LAYOUT.finditer(line) if found[2]):
+        yield from _paragraphs([line[at : tag.start()].strip()])
+        yield _Piece(Kind.HEADING, tag[2].lower().strip("<>").split()[0])
+        at = tag.end()
+    yield from _paragraphs([line[at:].strip()])
 
 
 def _with_lazy_lines(body: tuple[Block, ...]) -> list[Block]:

@@ -128,7 +128,11 @@ class Importer:
         )
 
     def _merge_facts(self, merge: FolderMerge, facts: list[Fact]) -> Saved:
-        today = day_of(self._now)
+        # It is already tomorrow in some time zones.
+        today, tomorrow = day_of(self._now), day_of(self._now + 86_400)
+        for fact in facts:
+            if (day := fact.last_changed) > tomorrow:
+                raise Problem("invalid", f"The date of '{fact.origin}' is in the future ({day}). Correct it.")
         expired = {fact.origin: "It has expired." for fact in facts if (fact.expires or today) < today}
         self._skipped |= expired
         layout = FactLayout((fact for fact in facts if fact.origin not in expired), merge.tip)
