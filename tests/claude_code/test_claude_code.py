@@ -97,22 +97,30 @@ def test_a_slash_commands_words_are_the_users_and_its_template_is_not(claude, we
     assert ["pages in <app-shell>…</app-shell> tags" in text for text in learned(session)] == [True]
 
 
-def test_a_prompt_recalls_a_subagent_has_memory_and_a_resume_adds_only_what_changed(claude, web, install, session):
+def test_a_prompt_recalls_a_subagent_has_memory_and_a_resume_or_fork_adds_only_what_changed(
+    claude, web, install, session
+):
     filler = [f"- Fact number {number} of many\n" for number in range(500)]
     filler[250] = "- Invoices are approved by Kim\n"
+    filler[260] = "- Refunds are signed by Noor\n"
     session.save(write("MEMORY.md", "# Memory\n\n- Lives in Oslo\n" + "".join(filler)), base=session.revision)
     session.save(remember("Builds with vite"), project=WEB)
     install()
-    first = claude.ask(web, "Who approves invoices?", replies=[claude.api.subagent("Look around.")])
+    first = claude.ask(web, "Who approves invoices?", replies=[claude.api.subagent("Find who signs refunds.")])
     parent, (subagent, *_) = first["turns"][0], claude.api.subagent_turns
     assert [parent.count(fact) for fact in ("Oslo", "with vite", "approved by Kim", "Output too large")] == [1, 1, 1, 0]
-    assert [subagent.count(fact) for fact in ("Oslo", "with vite")] == [1, 1]
+    assert [subagent.count(fact) for fact in ("Oslo", "with vite", "signed by Noor", "by Kim")] == [1, 1, 1, 0]
 
     note = ok(session.get("/projects"))["projects"][0]["path"]
     session.save({"op": "revise", "entry": session.id_of("Builds with vite", note), "text": "Builds with rspack"})
     resumed = claude.ask(web, "Who approves invoices?", "--resume", first["session_id"])["turns"][0]
     assert [resumed.count(fact) for fact in ("Oslo", "approved by Kim", "with rspack")] == [1, 1, 1]
     assert re.search(r"do not rely on it:\\n- Builds with vite", resumed)
+
+    session.save({"op": "revise", "entry": session.id_of("Builds with rspack", note), "text": "Builds with parcel"})
+    fork = claude.ask(web, "Who approves invoices?", "--resume", first["session_id"], "--fork-session")["turns"][0]
+    assert [fork.count(fact) for fact in ("Oslo", "approved by Kim", "with parcel", "with vite")] == [1, 1, 1, 2]
+    assert re.search(r"do not rely on it:\\n- Builds with rspack", fork)
 
 
 def test_memory_commands_need_no_approval_and_reach_only_the_session(claude, web, install, server, platform):

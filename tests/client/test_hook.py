@@ -354,6 +354,20 @@ def test_each_event_gives_the_repositorys_memory_once(claude, session, tmp_path)
     assert "vegan" in claude.given("UserPromptSubmit", prompt="Is lunch vegan?")[0]
 
 
+def test_a_fork_is_told_what_has_changed_if_its_origin_is_certain(claude, session, tmp_path):
+    def fork():
+        claude.id, claude.transcript = uuid4().hex, tmp_path / "not yet written.jsonl"
+        return claude.fire("SessionStart", source="fork", seconds_since_last_response=0).out
+
+    session.save(remember("Prefers bun"))
+    claude.given("SessionStart")
+    session.save(remember("Lives in Oslo"))
+    claude.hears(line("Done.", "assistant"))
+    assert [fact in fork() for fact in ("Oslo", "Prefers bun")] == [True, False]
+    (tmp_path / "without memory.jsonl").write_bytes(line("Done.", "assistant"))
+    assert [words in fork() for words in ("This replaces", "Prefers bun")] == [True, True]
+
+
 def test_after_an_outage_the_next_prompt_brings_memory_the_shell_and_the_unsent_transcript(
     claude, session, monkeypatch, capsys
 ):

@@ -15,6 +15,9 @@ class HookEvent:
     folder: str  # where the conversation began
     source: str  # why a SessionStart came: `startup`, `resume`, `fork`, `clear` or `compact`
     prompt: str
+    idle_seconds: float | None  # since the last reply of a conversation that is resumed or forked
+    agent: str  # the id of the subagent that starts
+    agent_type: str
 
     @classmethod
     def parse(cls, payload: bytes) -> "HookEvent":
@@ -28,6 +31,9 @@ class HookEvent:
                 os.environ.get("CLAUDE_PROJECT_DIR") or given.get("cwd") or "",
                 given.get("source") or "",
                 given.get("prompt") or "",
+                given.get("seconds_since_last_response"),
+                given.get("agent_id") or "",
+                given.get("agent_type") or "",
             )
         except (ValueError, KeyError, TypeError):
             raise MemrepoError("invalid", "The input is not a hook event of Claude Code. See --help.") from None

@@ -28,13 +28,13 @@ def open_session(memrepo: Memrepo, settings: HookSettings, state: HookState) -> 
     )
 
 
-def open_for_subagent(memrepo: Memrepo, settings: HookSettings, parent: str) -> Session:
+def open_for_subagent(memrepo: Memrepo, settings: HookSettings, parent: str, task: str | None) -> Session:
     """Open a child session, which has its parent's project and teams and ends with it.
 
     It may only read, since a subagent hears the user's words second-hand.
     """
     return memrepo.open_session(
-        settings.org, settings.user, origin="user", parent=parent, access="read", max_context_bytes=_room()
+        settings.org, settings.user, origin="user", parent=parent, access="read", task=task, max_context_bytes=_room()
     )
 
 

@@ -5,7 +5,7 @@ A token cannot open a session, so the notes are read as files. The platform send
 
 from memrepo_client._client import Memrepo
 from memrepo_client._drive import Drive
-from memrepo_client.claude_code import _shell, _updates
+from memrepo_client.claude_code import _relatives, _shell, _updates
 from memrepo_client.claude_code._briefing import briefing, usage_text
 from memrepo_client.claude_code._event import HookEvent
 from memrepo_client.content import text_of
@@ -40,8 +40,10 @@ def context_for(memrepo: Memrepo, event: HookEvent) -> str:
         _notes(memrepo.drive(), project),
         {mount.name: _notes(memrepo.drive(mount.drive), mount.project) for mount in mounts},
     )
-    is_resumed = event.source in ("resume", "fork")
-    return _updates.update(text, _updates.briefing_in(event.transcript) if is_resumed else (), event.transcript)
+    if event.source not in ("resume", "fork"):
+        return text
+    held = _updates.held_in(_relatives.possible_origins(event))
+    return _updates.update(text, held.given, held.transcript)
 
 
 def _notes(drive: Drive, project: Project | None) -> str:

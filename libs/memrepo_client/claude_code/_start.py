@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from memrepo_client._client import Memrepo
 from memrepo_client._session import Session
-from memrepo_client.claude_code import _jobs, _sandbox, _shell, _updates
+from memrepo_client.claude_code import _jobs, _relatives, _sandbox, _shell, _updates
 from memrepo_client.claude_code._briefing import briefing, usage_text
 from memrepo_client.claude_code._event import HookEvent, HookReply
 from memrepo_client.claude_code._opening import open_for_subagent, open_session, teams
@@ -16,7 +16,6 @@ from memrepo_client.errors import MemrepoError
 
 # These are short, because the user's prompt waits for the hook.
 _TIMEOUT, RETRY_SECONDS = 5, 2
-_RECALLED = "From memory, in case it bears on this request:\n"
 
 
 def load(event: HookEvent, reply: HookReply) -> None:
@@ -32,7 +31,8 @@ def load(event: HookEvent, reply: HookReply) -> None:
         state = HookState.load(settings, event.conversation)
         if event.name == "SubagentStart":
             if state and state.session and state.reopen_at:
-                reply.context = _briefing_of(open_for_subagent(memrepo, settings, state.session))
+                task = _relatives.task_of_subagent(event)
+                reply.context = _briefing_of(open_for_subagent(memrepo, settings, state.session, task))
             return
         if event.name == "SessionStart" or state is None or state.ended or state.reopen_at < time.time():
             state = _start(memrepo, settings, state, event, reply)
@@ -43,7 +43,7 @@ def load(event: HookEvent, reply: HookReply) -> None:
             )
             if recalled:
                 replace(state, recalled=[*state.recalled, *_updates.hashes_of(recalled)]).store()
-                reply.context += ("\n" if reply.context else "") + _RECALLED + recalled
+                reply.context += ("\n" if reply.context else "") + _updates.RECALLED + recalled
         reply.notices += _jobs.repeat_failed(settings)
 
 
@@ -60,7 +60,9 @@ def _start(
     if event.source in ("compact", "clear"):
         state = replace(state, given=[], recalled=[])
     elif not state.given:
-        state = replace(state, given=_updates.briefing_in(event.transcript))
+        held = _updates.held_in(_relatives.possible_origins(event))
+        state = replace(state, given=held.given, recalled=held.recalled)
+        event = replace(event, transcript=held.transcript)
     if event.source == "resume":
         state = replace(state, project=find_event_project(event))
     if not state.ended:
