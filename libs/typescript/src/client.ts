@@ -94,7 +94,11 @@ export class Memrepo {
    * Pass the messages as your framework has them. Give each an `id` if a later call may send it again, and an `at` if
    * you know when it was said.
    */
-  addMessages(session: string, messages: Iterable<object>, options: TranscriptOptions = {}): Promise<number> {
+  addMessages(
+    session: string,
+    messages: Iterable<object>,
+    options: TranscriptOptions = {},
+  ): Promise<Schemas["Accepted"]> {
     return sendTranscript(this.#api, session, messages, options);
   }
 

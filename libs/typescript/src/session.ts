@@ -112,8 +112,9 @@ export class Session extends Notes implements AsyncDisposable {
   }
 
   /** Send the transcript for dreaming, as `Memrepo.addMessages` does. If memory is off, send nothing. */
-  async addMessages(messages: Iterable<object>, options: TranscriptOptions = {}): Promise<number> {
-    return this.enabled ? this.#client.addMessages(this.id, messages, options) : 0;
+  async addMessages(messages: Iterable<object>, options: TranscriptOptions = {}): Promise<Schemas["Accepted"]> {
+    if (!this.enabled) return { accepted: 0, dropped: [...messages].length };
+    return this.#client.addMessages(this.id, messages, options);
   }
 
   /** Change what the session and its children may do. */

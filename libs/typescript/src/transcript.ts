@@ -18,22 +18,24 @@ export interface TranscriptOptions {
   at?: Date | string;
 }
 
-/** Send the messages in order, and return how many were new. */
+/** Send the messages in order, and return how many were new and how many were dropped. */
 export async function sendTranscript(
   connection: Connection,
   session: string,
   messages: Iterable<object>,
   { used = [], at }: TranscriptOptions,
-): Promise<number> {
-  const post = async (body: Schemas["Messages"]) => {
+): Promise<Schemas["Accepted"]> {
+  const post = (body: Schemas["Messages"]) => {
     const request = { params: { session }, body, repeatable: true };
-    return (await connection.request("POST /v1/sessions/{session}/messages", request)).accepted;
+    return connection.request("POST /v1/sessions/{session}/messages", request);
   };
   let sent = 0;
-  let accepted = 0;
+  const total = { accepted: 0, dropped: 0 };
   const send = async (batch: string[]): Promise<void> => {
     try {
-      accepted += await post({ messages: batch.map((message) => JSON.parse(message)) });
+      const { accepted, dropped } = await post({ messages: batch.map((message) => JSON.parse(message)) });
+      total.accepted += accepted;
+      total.dropped += dropped;
       sent += batch.length;
     } catch (error) {
       if (!(error instanceof MemrepoError)) throw error;
@@ -47,7 +49,7 @@ export async function sendTranscript(
   };
   for (const batch of batches(Array.from(messages, (message) => encode(message, at)))) await send(batch);
   if (used.length) await post({ used });
-  return accepted;
+  return total;
 }
 
 /** Yield the encoded messages in batches of at most `BATCH_BYTES`, or singly if they are larger. */

@@ -125,7 +125,7 @@ test("where memory is off, a session is empty and sends nothing", async (t) => {
   const { url, seen } = await proxy(t);
   const session = await new Memrepo({ url }).openSession(ada);
   assert.deepEqual([session.enabled, session.prompt, session.environment, session.token], [false, "", {}, null]);
-  assert.equal(await session.addMessages([{ role: "user", content: "Private" }]), 0);
+  assert.deepEqual(await session.addMessages([{ role: "user", content: "Private" }]), { accepted: 0, dropped: 1 });
   assert.deepEqual(await session.recall("Private"), { context: "", entries: [] });
   assert.deepEqual([await session.tools(), await all(session.cards())], [[], []]);
   for (const call of [() => session.remember("Private"), () => session.read(), () => session.callTool("x", {})]) {

@@ -17,7 +17,7 @@ test("a long transcript goes in order in batches, which are halved for a proxy w
   const ada = someone();
   const session = await new Memrepo({ url }).openSession(ada);
   const messages = Array.from({ length: 30 }, (_, n) => ({ role: "user", content: `${n} ${"äö ".repeat(10_000)}` }));
-  assert.equal(await session.addMessages(messages.values()), 30);
+  assert.deepEqual(await session.addMessages(messages.values()), { accepted: 30, dropped: 0 });
   assert(Math.max(...sizes) > 600_000 && Math.max(...sizes) < 1_050_000);
   assert.deepEqual(
     saidBy("user", await stored(ada)).map((text) => Number.parseInt(text, 10)),
@@ -31,8 +31,16 @@ test("a long transcript goes in order in batches, which are halved for a proxy w
 test("a message with an id counts once, and an empty id is no id", async () => {
   const session = await memrepo.openSession(someone());
   const messages = [0, 0, "", "", null].map((id) => ({ id, role: "user", content: "Half an emoji: \ud83d" }));
-  assert.equal(await session.addMessages(messages), 4);
+  assert.equal((await session.addMessages(messages)).accepted, 4);
   await failure("invalid", () => session.addMessages(["Hello" as never]));
+});
+
+test("the answer counts what was dropped since memory was off", async () => {
+  const ada = someone();
+  const session = await memrepo.openSession(ada);
+  for (const personal of [false, true]) await memrepo.setUser(ada.org, ada.user, { personal });
+  const messages = [undefined, new Date(Date.now() + 1000)].map((at) => ({ role: "user", content: "Hello", at }));
+  assert.deepEqual(await session.addMessages(messages), { accepted: 1, dropped: 1 });
 });
 
 test("messages get the time that is given, unless they have their own", async () => {
