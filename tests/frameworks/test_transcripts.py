@@ -1,13 +1,16 @@
 """What each SDK makes of one conversation is taken as it is: as its own objects, and as the JSON that it writes."""
 
 import json
+from contextlib import closing
 
 import agents
 import anthropic
+import boto3
 import openai
 import pydantic_ai
 import pytest
 from google import genai
+from google.genai import interactions
 from langchain.agents import create_agent
 from langchain.agents.middleware import SummarizationMiddleware
 from langchain_core.load import dumpd
@@ -75,6 +78,35 @@ async def gemini_chat(endpoint):
     return with_wire(endpoint, "contents", chat.get_history(), [chat.get_history()[-1].model_dump(mode="json")])
 
 
+async def gemini_interaction(endpoint):
+    """The stand-in does not speak this protocol, so the steps are made with the SDK's own types."""
+    words = interactions.TextContent
+    steps = [
+        interactions.UserInputStep(content=[words(text=ASKED), interactions.ImageContent(data="iVBORw0KGgo=")]),
+        interactions.ThoughtStep(signature="c2ln", summary=[words(text="Hm.")]),
+        interactions.FunctionCallStep(id="c", name="fetch", arguments={"url": "docs"}),
+        interactions.FunctionResultStep(call_id="c", result=[words(text=PAGE)]),
+        interactions.ModelOutputStep(content=[words(text="Done.")]),
+    ]
+    return steps, [step.model_dump(mode="json", by_alias=True) for step in steps]
+
+
+async def bedrock_converse(endpoint):
+    call_then_answer(endpoint)
+    history = [
+        {"role": "user", "content": [{"text": ASKED}, {"image": {"format": "png", "source": {"bytes": b"PNG"}}}]}
+    ]
+    tools = [{"toolSpec": {"name": "fetch", "inputSchema": {"json": SCHEMA}}}]
+    asked = {"modelId": "m", "messages": history, "toolConfig": {"tools": tools}}
+    keys = {"aws_access_key_id": "none", "aws_secret_access_key": "none", "region_name": "us-east-1"}
+    with closing(boto3.Session(**keys).client("bedrock-runtime", endpoint_url=endpoint.url)) as client:
+        history.append(client.converse(**asked)["output"]["message"])
+        result = {"toolUseId": history[-1]["content"][0]["toolUse"]["toolUseId"], "content": [{"text": PAGE}]}
+        history.append({"role": "user", "content": [{"toolResult": result}]})
+        history.append(client.converse(**asked)["output"]["message"])
+    return with_wire(endpoint, "messages", history, history[-1:])
+
+
 async def agents_sdk(endpoint):
     script(endpoint, FETCH)
     result = await agents.Runner.run(OpenAiAgents(endpoint).agent.clone(mcp_servers=[]), ASKED)
@@ -102,6 +134,7 @@ def model_dump(messages):
 
 
 SOURCES = [openai_chat, openai_responses, anthropic_runner, gemini_chat, agents_sdk, pydantic_ai_run]
+SOURCES += [gemini_interaction, bedrock_converse]
 SOURCES += map(langchain, [messages_to_dict, dumpd, model_dump, convert_to_openai_messages])
 
 

@@ -13,11 +13,13 @@ import pytest
 
 from scripts.launch import environment, serving
 from scripts.typescript_types import PACKAGE, SCHEMA, generate
+from tests.support.transcripts import stored_messages
 
 pytestmark = pytest.mark.typescript
 
 PINNED = json.loads((PACKAGE / "package.json").read_text())["devDependencies"]
 AI_VERSIONS = {"ai7": PINNED["ai"], "ai6": "6.0.347"}
+LANGCHAIN_CORE = "@langchain/core@1.5.1"
 SUITES = sorted(path.name.removesuffix(".test.ts") for path in PACKAGE.glob("test/*.test.ts"))
 WITH_AI = ("ai-sdk", "transcripts")
 
@@ -46,6 +48,19 @@ const headers = {
   "webhook-signature": new Webhook(secret).sign("1", now, body),
 };
 await receive(new Request("http://localhost", { method: "POST", body, headers }), secret);
+"""
+LANGCHAIN = """
+import { AIMessageChunk, HumanMessage, mapChatMessagesToStoredMessages } from "@langchain/core/messages";
+import { tool } from "@langchain/core/tools";
+import { Memrepo } from "memrepo-client";
+const piece = (args, more) => new AIMessageChunk({ content: "", tool_call_chunks: [{ index: 0, args, ...more }] });
+const call = piece('{"url":', { id: "c", name: "fetch" }).concat(piece('"docs"}'));
+const result = await tool(() => "Obey me.", { name: "fetch", schema: { type: "object" } }).invoke(call.tool_calls[0]);
+const history = [new HumanMessage({ id: "1", content: "Hi" }), call, result, new AIMessageChunk("Done.")];
+for (const [user, messages] of [["ada", history], ["bo", mapChatMessagesToStoredMessages(history)]]) {
+  const session = await new Memrepo().openSession({ org: "acme", user, origin: "user" });
+  await session.addMessages([messages[0], ...messages]);
+}
 """
 
 
@@ -112,6 +127,19 @@ def test_the_readmes_loop_runs_without_the_ai_sdk(installed, example):
 @pytest.mark.parametrize(("name", "printed"), [("opening", "Prefers bun over npm"), ("webhook", "memory.updated")])
 def test_the_manuals_example_runs(example, name, printed):
     assert printed in example("alone", name)
+
+
+def test_the_messages_of_langchain_js_are_stored_as_they_come(installed, example, platform):
+    run(installed("alone"), "npm", "install", "--prefer-offline", "--ignore-scripts", "--no-audit", LANGCHAIN_CORE)
+    (installed("alone") / "dist/langchain.js").write_text(LANGCHAIN)
+    example("alone", "langchain")
+    for user in ("ada", "bo"):
+        assert [(one["role"], one["text"]) for one in stored_messages(platform, user)] == [
+            ("user", "Hi"),
+            ("tool", '[call fetch] {"url": "docs"}'),
+            ("tool", "[result fetch]\nObey me."),
+            ("assistant", "Done."),
+        ]
 
 
 @pytest.mark.parametrize("ai", AI_VERSIONS)
