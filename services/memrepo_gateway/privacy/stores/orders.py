@@ -1,6 +1,5 @@
 """The orders of unfinished erasures, which hold the text that they are to remove."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -42,23 +41,15 @@ class ErasureOrderData(DriveDataStore):
 
         Those are its own, and any for the same target: a request that failed may have left one that no job names.
         """
-        names = await self.blobs.names(drive)
-        if f"{drive}.{job}" not in names:
+        orders = await self._all(drive, needed=(own := f"{drive}.{job}"))
+        if (order := orders.get(own)) is None:
             return None, []
-        order, fulfilled = await self._get(f"{drive}.{job}"), []
-        for name in names:
-            with suppress(Missing):
-                if (await self._get(name)).target.model_dump(include=_ASKED) == order.target.model_dump(include=_ASKED):
-                    fulfilled.append(name)
-        return order, fulfilled
+        asked = order.target.model_dump(include=_ASKED)
+        return order, [name for name, one in orders.items() if one.target.model_dump(include=_ASKED) == asked]
 
     async def of(self, drive: str, entry: str) -> ErasureOrder | None:
         """Return the order of an unfinished erasure of this entry, if there is one."""
-        for name in await self.blobs.names(drive):
-            with suppress(Missing):
-                if (order := await self._get(name)).target.entry == entry:
-                    return order
-        return None
+        return next((order for order in (await self._all(drive)).values() if order.target.entry == entry), None)
 
     async def shred(self, drive: str, *names: str) -> None:
         """Delete these orders of the drive, and make all that it no longer has unreadable in NATS's files."""
@@ -76,5 +67,13 @@ class ErasureOrderData(DriveDataStore):
         """Delete the drive's orders, which cancels their erasures."""
         await self.shred(deletion.drive, f"{deletion.drive}.*")
 
-    async def _get(self, name: str) -> ErasureOrder:
-        return ErasureOrder.model_validate_json(await self.blobs.get(name))
+    async def _all(self, drive: str, needed: str = "") -> dict[str, ErasureOrder]:
+        """Return the drive's orders by name. One that cannot be read whole is left out, unless it is `needed`."""
+        orders = {}
+        for name in await self.blobs.names(drive):
+            try:
+                orders[name] = ErasureOrder.model_validate_json(await self.blobs.get(name))
+            except Missing:
+                if name == needed:
+                    raise
+        return orders
