@@ -118,10 +118,11 @@ class Keyring:
     async def retire_periods(self, retention: float) -> None:
         """Overwrite the keys of the periods whose messages have all expired, being older than `retention` seconds."""
         expired = (time.time() - retention - _SLACK_SECONDS) // PERIOD_SECONDS
-        async for stored in self._keys.after(0, _subject(SealScope("period", "all", "*"))):
-            if int(stored.subject.rpartition(".")[2]) >= expired:
-                return
-            await self._overwrite(stored.sequence)
+        # A copy is sealed for its original's period, so the keys are not always made in the order of their periods.
+        for subject in await self._keys.subjects(_subject(SealScope("period", "all", "*"))):
+            if int(subject.rpartition(".")[2]) < expired:
+                async for stored in self._keys.after(0, subject):
+                    await self._overwrite(stored.sequence)
 
     async def discard(self, scope: SealScope) -> None:
         """Remove keys without overwriting them. Use this only where another key of the same messages is retired."""

@@ -7,6 +7,7 @@ their key changes only with a fenced record, which every later writer has read.
 """
 
 import asyncio
+import math
 import time
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -24,6 +25,8 @@ from memrepo_runtime.storage.stream import FENCE, Fenced, Stream
 
 # Its value is the format version, and then the id of the key of each of the message's scopes.
 SEAL = "Memrepo-Seal"
+# Given with a copy, to seal it for the period of its original. Its value is a time, and it is not stored.
+FIRST_STORED = "Memrepo-First-Stored"
 
 _FORMAT = "1"
 _AT_ONCE = 32
@@ -40,9 +43,10 @@ class SealingJetStream(RetryingJetStream):
         super().__init__(client, timeout=timeout)
         self.keys = Keyring(self)
 
-    async def seal(self, subject: str, data: bytes) -> Sealed:
+    async def seal(self, subject: str, data: bytes, first_stored: float = math.inf) -> Sealed:
         """Return a message as it is stored. One that is empty, or in no scope, stays as it is."""
-        keys = {scope: await self.keys.current(scope) for scope in scopes_of(subject, time.time())} if data else {}
+        scopes = scopes_of(subject, min(time.time(), first_stored)) if data else []
+        keys = {scope: await self.keys.current(scope) for scope in scopes}
         if not keys:
             return Sealed(data, {}, {})
         header = " ".join((_FORMAT, *(str(key.id) for key in keys.values())))
@@ -57,8 +61,10 @@ class SealingJetStream(RetryingJetStream):
         headers: dict[str, Any] | None = None,
         msg_ttl: float | None = None,
     ) -> api.PubAck:
-        sealed = await self.seal(subject, payload)
-        headers = (headers or {}) | sealed.headers
+        headers = dict(headers or {})
+        first_stored = headers.pop(FIRST_STORED, "inf")
+        sealed = await self.seal(subject, payload, float(first_stored))
+        headers |= sealed.headers
         ack = await super().publish(subject, sealed.data, timeout, stream, headers or None, msg_ttl)
         scope = next(iter(sealed.keys), None)
         if scope is None or scope.kind == "notes" or (newest := await self.keys.newest(scope)) == sealed.keys[scope]:
@@ -69,7 +75,7 @@ class SealingJetStream(RetryingJetStream):
             raise Unsealable
         stored = Stream(self, ack.stream)
         try:
-            again = await stored.append(subject, payload, ack.seq)
+            again = await stored.append(subject, payload, ack.seq, {FIRST_STORED: first_stored})
         except Fenced:
             # Someone has written over it. A rotation waits for a message that replaces another, so that one was read
             # first. A subject's first message may have been missed.
