@@ -27,6 +27,8 @@ class Lineage(BaseModel):
     wordings: list[str] = []
     details: list[str] = Field([], description="Its nested and wrapped lines.")
     teachers: dict[str, list[str]] = Field({}, description="The wordings that each session or source link taught.")
+    saved_at: dict[str, dict[str, float]] = Field({}, description="When each session's agent saved each wording.")
+    also_taught: dict[str, list[str]] = Field({}, description="The other entries that have each of those links.")
     twins: list[str] = Field([], description="The ids of other entries that have one of its wordings, and stay.")
     others: list[str] = Field([], description="The texts of the other entries that share a word with it.")
 
@@ -59,7 +61,14 @@ class Found(BaseModel):
     paths: list[str] = Field(description="The paths that go: all names of a file, or those that hold the text.")
     blobs: list[str] = Field([], description="With a path: git's ids of the versions of its files.")
     keys: list[str] = Field([], description="The keys of the entries that go.")
+    copied_in: list[str] = Field([], description="With an entry: the files that lose a copy of it.")
     lineage: Lineage | None = None
+
+
+class Compared(BaseModel):
+    """For each entry, its cosine with each sentence, or null where the search model cannot read one of the two."""
+
+    cosines: list[list[float | None]]
 
 
 class Rewritten(BaseModel):
@@ -91,6 +100,7 @@ class Erased(BaseModel):
     dreams: int
     note_lines: list[str] = Field([], description="The lines of notes, without bullets and stamps. Empty for `all`.")
     paths: list[str] = Field([], description="The files that go whole, or that are renamed since their names match.")
+    copied_in: list[str] = Field([], description="With an entry: the files that lose a copy of its words, and stay.")
     sentences: list[ErasedSentence] = Field([], description="What goes from transcripts. Empty for `all`.")
     discarded_dreams: list[str] = Field([], description="The ids of dreams that awaited review, and are discarded.")
     truncated: bool = Field(False, description="A list was cut at 1,000 items, or a text at 2,000 characters.")

@@ -163,6 +163,56 @@ def test_an_entry_that_contains_it_or_has_the_same_words_stays_with_its_history_
     assert (session.texts()[-1], session.texts("web.md")) == ("Uses npm", [])
 
 
+def test_a_short_entry_takes_no_sentence_that_only_contains_its_words_or_those_of_a_nested_line(platform, session):
+    session.save(write("a.md", "- Uses npm\n  - on Mondays\n"))
+    session.tell("We use npm. On Mondays I swim. The shop uses npm scripts for its deploys.")
+    lessons = ["The other repo uses npm workspaces for the monorepo", "I work late on Mondays"]
+    elsewhere = platform.open()
+    elsewhere.tell(said("system", session.read("a.md")["content"]), *(f"Remember that {one}." for one in lessons))
+    going = [one["text"] for one in erase(session, "Uses npm", "a.md")["sentences"] if one["role"] == "user"]
+    session.tell("The blog uses npm too.")
+    session.dream()
+    assert (going, session.texts()[-2:]) == (["We use npm."], lessons)
+    assert (transcript(session)[-1], transcript(elsewhere)[0].strip()) == ("The blog uses npm too.", "")
+
+
+def test_an_address_with_abbreviations_is_learned_whole_and_stays_out_when_it_is_sent_again(session):
+    address = "12 St. Ormond Rd. Apt. 9, Mt. Eden"
+    told = [f"Remember that I live at {address}.", said("assistant", f"Parcels go to {address} then. Anything else?")]
+    session.tell(*told)
+    session.dream()
+    erase(session, f"I live at {address}")
+    session.tell(*told)
+    assert transcript(session) == ["", "Anything else?"] * 2
+
+
+def test_copies_in_other_files_go_and_the_rest_of_those_files_and_other_entries_stay(session, tmp_path):
+    files = {
+        "a.txt": ("Before\n- Uses npm\n  - Since May\nUses npm workspaces\n", "Before\nUses npm workspaces\n"),
+        "b.json": ('{"facts": ["Uses npm", "Likes tea"]}', '{"facts": ["", "Likes tea"]}'),
+        "c.md": ("```\nUses npm\n```\n- Shop\n  - Uses npm\n", "```\n```\n- Shop\n  - Uses npm\n"),
+        "d.txt": ("The shop uses npm.\n", "The shop uses npm.\n"),
+    }
+    session.save(
+        write("own.md", "- Uses npm\n  - Since May\n"), *(write(path, both[0]) for path, both in files.items())
+    )
+    before = session.read("c.md")["content"]
+    preview = erase(session, "Uses npm", "own.md", dry_run=True)
+    assert preview["files"] == 4
+    assert erase(session, "Uses npm", "own.md") == preview | {"dry_run": False}
+    assert session.read("c.md")["content"] == before.replace("Uses npm\n", "", 1)
+    assert [session.read(path)["content"] for path in files if path != "c.md"] == [
+        both[1] for path, both in files.items() if path != "c.md"
+    ]
+    assert "Since May" not in git_objects(session, tmp_path)
+
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as opened:
+        opened.writestr("e.txt", 'Uses npm\n"fact": "Uses npm",\nKept\n')
+    importing(session, archive.getvalue())
+    assert session.read("e.txt")["content"] == "Kept\n"
+
+
 def test_a_merge_that_was_undone_leaves_two_entries_and_a_forgotten_entry_can_be_erased(session, tmp_path):
     session.save(remember("Likes tea"), remember("likes tea."))
     session.review(session.dream(), "undo")

@@ -11,7 +11,7 @@ from memrepo_drive.git import trees
 from memrepo_gateway.transcripts.records import MessagePart, MessageRecord, TextRecord, encode, whole_messages
 from memrepo_gateway.transcripts.redactor import MessageRedactor
 from memrepo_gateway.transcripts.stored_transcript import StoredTranscript, with_texts_at
-from memrepo_notes.erasure import EntryQuotes, Said, sentence_spans
+from memrepo_notes.erasure import EntryEvidence, EntryQuotes, Said, sentence_spans
 from memrepo_runtime.storage import Stored
 
 
@@ -20,6 +20,13 @@ from memrepo_runtime.storage import Stored
     [
         ["I see Dr. Lee, e.g. on Mondays.", " Really?!", " It's v1.2 at example.com"],
         ['He said "stop."', " I don't.", "\r\n1. First", "\n- second"],
+        ["I live at 4 Mt. Pleasant Ave. Apt. 9, Leeds.", " It is off Elm St.", " We meet at 5 p.m. sharp."],
+        [
+            "Send it to Ormond Rd. Leeds, for Acme Ltd. in the U.S.",
+            " Take vitamin D.",
+            " Then ask John F. Kennedy today.",
+        ],
+        ["It is no. 7 on Kings Pkwy. near the park.", " I said no.", " use npm.", " then stop"],
         ["我住在北京。", "请用中文"],
         [f"{'word ' * 14}and it\nwraps here.", "\nNext line"],
     ],
@@ -27,6 +34,10 @@ from memrepo_runtime.storage import Stored
 def test_sentences_end_where_a_reader_would_end_them(sentences):
     text = "".join(sentences)
     assert [text[start:stop] for start, stop in sentence_spans(text)] == [one.strip() for one in sentences]
+
+
+def evidence(wording, said, others=()):
+    return EntryEvidence(EntryQuotes([wording], [], others), said, {wording: None}, {}).chosen({})
 
 
 @pytest.mark.parametrize(
@@ -40,14 +51,18 @@ def test_sentences_end_where_a_reader_would_end_them(sentences):
     ],
 )
 def test_only_the_sentences_that_taught_an_entry_are_its_evidence(wording, others, goes, stays):
-    said = [Said(0, True, text) for text in (*stays, *goes)]
-    assert {one.text for one in EntryQuotes([wording], [], others).evidence(said, [wording], {})} == set(goes)
+    said = [Said(0, "user", text) for text in (*stays, *goes)]
+    assert [one.text for one in evidence(wording, said, others)] == goes
 
 
 def test_what_an_agent_saved_in_other_words_was_learned_from_the_sentence_before_its_call():
     wording = "Has coeliac disease"
-    said = [Said(0, True, "Hello."), Said(1, True, "I can't eat gluten."), Said(2, False, f'{{"text": "{wording}"}}')]
-    assert EntryQuotes([wording], [], []).evidence([*said, Said(3, True, "Thanks.")], [wording], {}) == set(said[1:])
+    said = [
+        Said(0, "user", "Hello."),
+        Said(1, "user", "I can't eat gluten."),
+        Said(2, "assistant", f'{{"text": "{wording}"}}'),
+    ]
+    assert evidence(wording, [*said, Said(3, "user", "Thanks.")]) == said[1:]
 
 
 def test_in_other_sessions_only_a_quotation_or_a_restatement_goes():
@@ -75,13 +90,33 @@ def test_an_entry_that_is_recited_in_another_session_goes_there_too(wording, goe
     assert EntryQuotes([wording], [], []).without(f"{goes} {stays}") == stays
 
 
+@pytest.mark.parametrize(
+    ("wording", "goes", "stays"),
+    [
+        ("Uses npm", "As I said, I use npm.", "The other repo uses npm. Never use npm. What is npm? Use npm audit."),
+        ("Lives in Oslo", "I still live in Oslo.", "My sister lives in Oslo. I don't live in Oslo."),
+        ("Uses port 5432", "We use port 5432 for the replica.", "The billing service uses port 5432."),
+        ("Run the tests", 'You noted "Run the tests" once.', "Run the tests before each release."),
+    ],
+)
+def test_a_persons_sentence_that_only_contains_an_entrys_words_stays(wording, goes, stays):
+    text = f"{goes} {stays}"
+    assert EntryQuotes([wording], [], []).spans(text, is_persons=True) == [(0, len(goes) + 1)]
+
+
 def test_the_reply_to_a_lesson_loses_what_echoes_it_and_keeps_what_answers_the_rest():
     wording = "Takes sertraline every morning"
-    goes = [Said(0, True, "I take sertraline every morning."), Said(1, False, "Sure, noted about the sertraline.")]
-    stays = [Said(0, True, "Which train goes in the morning?"), Said(1, False, "The first morning train is at six.")]
-    later = [Said(2, True, "Thanks."), Said(3, False, "Have a good morning!")]
+    goes = [
+        Said(0, "user", "I take sertraline every morning."),
+        Said(1, "assistant", "Sure, noted about the sertraline."),
+    ]
+    stays = [
+        Said(0, "user", "Which train goes in the morning?"),
+        Said(1, "assistant", "The first morning train is at six."),
+    ]
+    later = [Said(2, "user", "Thanks."), Said(3, "assistant", "Have a good morning!")]
     said = sorted([*goes, *stays, *later], key=lambda one: one.message)
-    assert EntryQuotes([wording], [], []).evidence(said, [wording], {}) == set(goes)
+    assert evidence(wording, said) == goes
 
 
 def scrub(records, steps):

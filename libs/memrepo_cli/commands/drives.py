@@ -121,6 +121,7 @@ def _listed(found: "Erased") -> list[str]:
     return [
         *(f"line: {line}" for line in found.note_lines),
         *(f"path: {path}" for path in found.paths),
+        *(f"copy in: {path}" for path in found.copied_in),
         *(f"{one.role}, in message {one.message} of {one.session}: {one.text}" for one in found.sentences),
         *(f"held dream, to be discarded: {dream}" for dream in found.discarded_dreams),
         *(["…and more than can be listed"] if found.truncated else []),

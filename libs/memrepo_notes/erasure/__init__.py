@@ -1,10 +1,13 @@
 """Erasure: finding text that must be gone for good, and removing the lines that hold it.
 
 Start at `erased_text.py`, which is used while the text is still known. `erased_fingerprints.py` recognises it later, in
-an import, from hashes alone. For an entry, `lineage.py` decides which bullets go and `entry_quotes.py` which sentences.
+an import, from hashes alone. For an entry, `lineage.py` decides which bullets go, `entry_evidence.py` which sentences
+taught it, and `entry_quotes.py` which repeat it.
 """
 
-from memrepo_notes.erasure.entry_quotes import EntryQuotes, Phrase, Said
+from memrepo_notes.erasure.entry_copies import EntryCopies
+from memrepo_notes.erasure.entry_evidence import EntryEvidence, Said
+from memrepo_notes.erasure.entry_quotes import EntryQuotes
 from memrepo_notes.erasure.entry_removal import EntryRemover
 from memrepo_notes.erasure.erased_fingerprints import (
     ErasedFingerprints,
@@ -15,12 +18,15 @@ from memrepo_notes.erasure.erased_fingerprints import (
 from memrepo_notes.erasure.erased_numbers import NUMBER, ErasedNumbers, digits_of_number, number_fingerprint
 from memrepo_notes.erasure.erased_text import ErasedText, quote_in, text_of, without_index_lines
 from memrepo_notes.erasure.lineage import EntryChanges, EntryTracker, ErasedEntry, Place, Wording
+from memrepo_notes.erasure.phrases import Phrase
 from memrepo_notes.erasure.sentences import Span, cut, sentence_spans, with_spacing
 from memrepo_notes.erasure.targets import erased_text_of
 
 __all__ = [
     "NUMBER",
     "EntryChanges",
+    "EntryCopies",
+    "EntryEvidence",
     "EntryQuotes",
     "EntryRemover",
     "EntryTracker",

@@ -1,95 +1,59 @@
-"""Decides which sentences say what an erased entry said, and which are about another entry.
+"""Decides which sentences say what an erased entry said, wherever they stand. `entry_evidence.py` finds the others.
 
-An entry is seldom in the words that it was learned from, so sentences are compared by their terms: the stems of their
-content words. How close a sentence must be depends on where it stands:
+Sentences are compared by their terms: the stems of their content words. To contain the entry's words is not enough:
 
-    anywhere                       it holds a wording; or has all of its terms, and a number of it or few other terms;
-                                   or has most of its terms and no others
-    in a session that taught it    it has most of the terms or one of the numbers, or is the closest there is
-    in the reply to a lesson       it has a term that the rest of the user's message does not
-    in a message that is cited     it is the closest, or else no other entry was learned from it
+    a sentence goes if it      holds a copy of a wording; or says the same and nothing else; or has all the terms of a
+                               distinctive wording, and no other subject
+    an agent's or a tool's     also goes if one of its clauses says the same and nothing else
 
-A sentence that another entry explains better always stays. So "We use npm workspaces" stays when "Uses npm" is erased,
-if there is an entry about the workspaces.
+A sentence that another entry explains better always stays.
 """
 
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
 
+from memrepo_notes.erasure.entry_copies import EntryCopies
 from memrepo_notes.erasure.erased_text import ErasedText
+from memrepo_notes.erasure.phrases import MOST, Phrase, phrases_of
 from memrepo_notes.erasure.sentences import Span, cut, sentence_spans, with_spacing
-from memrepo_notes.text import content, likeness, words
-
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
-_NAME = re.compile(r"(?<=\S )[A-Z]\w+")
-# The share of a wording's terms that a sentence needs in a session that taught it, and if it is the closest there.
-_MOST, _SOME = 0.6, 1 / 3
-_NUMBER_CHARS = 3
-
-
-class Phrase(NamedTuple):
-    """A text in the forms in which it is compared."""
-
-    spelled: str  # its words, with a space around each
-    words: frozenset[str]
-    terms: frozenset[str]
-    specifics: frozenset[str]  # the terms that are numbers or names, which count double
-
-    @classmethod
-    def of(cls, text: str) -> "Phrase":
-        # A tool's input or output may be JSON.
-        text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", text)
-        own = words(text) or text.split()
-        terms = content(text) or frozenset(own)
-        numbers = {term for term in terms if any(map(str.isdigit, term))}
-        return cls(f" {' '.join(own)} ", frozenset(own), terms, content(" ".join(_NAME.findall(text))) | numbers)
-
-    def share_in(self, sentence: "Phrase") -> float:
-        """Return the share of this phrase's terms that the sentence has, from 0 to 1."""
-        shared = len(self.terms & sentence.terms) + len(self.specifics & sentence.terms)
-        return shared / (len(self.terms) + len(self.specifics) or 1)
-
-
-class Said(NamedTuple):
-    """A sentence of a transcript."""
-
-    message: int
-    is_users: bool
-    text: str
+from memrepo_notes.text import content, likeness
 
 
 class EntryQuotes(ErasedText):
     """Finds the sentences that quote or restate an entry."""
 
-    def __init__(self, wordings: Iterable[str], lines: Iterable[str], others: Iterable[str]) -> None:
-        """`lines` are its nested lines and the sentences that taught it. `others` are the entries that stay."""
+    def __init__(
+        self, wordings: Collection[str], details: Iterable[str], others: Iterable[str], taught_by: Iterable[str] = ()
+    ) -> None:
+        """`details` are its nested lines, and `taught_by` the user's sentences. `others` are the entries that stay."""
         super().__init__(())
-        self._wordings = _phrases(wordings)
+        self.wordings = phrases_of(wordings)
         self._others: dict[str, list[Phrase]] = {}
         twins = []
         for other in map(Phrase.of, others):
-            twins += [other] if other in self._wordings else []
+            twins += [other] if any(other.spelled == one.spelled for one in self.wordings) else []
             for term in other.terms:
                 self._others.setdefault(term, []).append(other)
-        # A line such as "yes" would match anything, and a sentence that taught a twin's words may be the twin's.
-        self._lines = [
-            line
-            for line in map(Phrase.of, lines)
-            if len(line.words) > 1 and content(line.spelled) and not any(twin.terms <= line.terms for twin in twins)
-        ]
+
+        def telling(lines: Iterable[str]) -> list[Phrase]:
+            # A line such as "yes" would match anything, and a sentence that taught a twin's words may be the twin's.
+            phrases = (line for line in map(Phrase.of, lines) if len(line.words) > 1 and content(line.spelled))
+            return [line for line in phrases if not any(twin.terms <= line.terms for twin in twins)]
+
+        self.details, self._taught_by = telling(details), telling(taught_by)
+        phrases = (*self.wordings, *self.details, *self._taught_by)
+        self._copies = {phrase: EntryCopies([phrase.text]) for phrase in phrases}
         # Each begins every form of a phrase's longest term, so most text is passed over without being split in words.
-        longest = {max(sorted(phrase.terms), key=len) for phrase in (*self._wordings, *self._lines) if phrase.terms}
+        longest = {max(sorted(phrase.terms), key=len) for phrase in phrases if phrase.terms}
         self._starts = {term[: max(len(term) - 1, 2)] for term in longest}
 
     def found_in(self, text: str) -> bool:
         return bool(self.spans(text))
 
-    def spans(self, text: str) -> list[Span]:
+    def spans(self, text: str, *, is_persons: bool = False) -> list[Span]:
         if not self._may_hold(text):
             return []
         sentences = (span for span in sentence_spans(text) if self._may_hold(text[slice(*span)]))
-        return with_spacing(text, (span for span in sentences if self._quotes(Phrase.of(text[slice(*span)]))))
+        return with_spacing(text, (span for span in sentences if self.says(text[slice(*span)], is_persons=is_persons)))
 
     def without(self, text: str) -> str:
         return cut(text, self.spans(text))
@@ -99,108 +63,58 @@ class EntryQuotes(ErasedText):
         spans = (span for span in sentence_spans(text) if self._mentions(Phrase.of(text[slice(*span)])))
         return self.without(cut(text, with_spacing(text, spans)))
 
-    def explained(self, sentence: str) -> bool:
-        """Return whether other entries explain all that the sentence shares with this one."""
-        return not self._mentions(Phrase.of(sentence))
-
-    def evidence(
-        self, transcript: Sequence[Said], taught: Iterable[str], cited: Mapping[int, Collection[str]]
-    ) -> set[Said]:
-        """Return the sentences of one session that the entry was learned from, and those that repeat it there.
-
-        `taught` has the wordings that the session taught. `cited` has the messages that dreams gave as evidence, each
-        with the other entries that were learned from it.
-        """
-        phrases = {said: Phrase.of(said.text) for said in transcript}
-        chosen = {said for said, phrase in phrases.items() if self._repeats(phrase, is_users=said.is_users)}
-        for number, also_taught in cited.items():
-            message = {said: phrase for said, phrase in phrases.items() if said.message == number}
-            users = {said: phrase for said, phrase in message.items() if said.is_users} or message
-            closest = {said for wording in self._wordings for said in self._closest(users, wording, 0)}
-            others = list(map(Phrase.of, also_taught))
-            unclaimed = {said for said in users if not any(other.share_in(users[said]) >= _SOME for other in others)}
-            chosen |= closest or unclaimed or set(users)
-        users = {said: phrase for said, phrase in phrases.items() if said.is_users}
-        for wording in (wordings := _phrases(taught)):
-            chosen.update(self._closest(users, wording, _SOME))
-        saved = (
-            said.message for said, phrase in phrases.items() if any(one.spelled in phrase.spelled for one in wordings)
+    def says(self, text: str, *, is_persons: bool) -> bool:
+        """Return whether one sentence quotes or restates the entry."""
+        sentence = Phrase.of(text)
+        parts = (
+            [] if is_persons and sentence.is_question else [sentence] if is_persons else [sentence, *sentence.clauses()]
         )
-        if chosen.isdisjoint(users) and (saved_at := next(saved, None)) is not None:
-            # The agent put it in words of its own, so it is what the user had just said, if that was one thing.
-            last = max((said.message for said in users if said.message < saved_at), default=None)
-            before = [said for said in users if said.message == last]
-            chosen.update(before if len(before) == 1 else ())
-        return chosen | set(self._echoes(phrases, chosen))
 
-    def _echoes(self, phrases: Mapping[Said, Phrase], chosen: Collection[Said]) -> Iterator[Said]:
-        """Yield the sentences with which the agent's next message takes up the user's chosen ones."""
-        own = {term for wording in self._wordings for term in wording.terms if term not in self._others}
-        telling = {said.message: set(own) for said in chosen if said.is_users}
-        for said, phrase in phrases.items():
-            if said.message in telling and said not in chosen:
-                telling[said.message] -= phrase.terms
-        for said, phrase in phrases.items():
-            if not said.is_users and not phrase.terms.isdisjoint(telling.get(said.message - 1, ())):
-                yield said
+        def is_copied(phrase: Phrase) -> bool:
+            return any(self._copies[phrase].spans(text))
+
+        def is_stated(phrase: Phrase) -> bool:
+            if not phrase.terms <= sentence.terms or not phrase.is_distinctive:
+                return False
+            is_close = phrase.spelled in sentence.spelled or len(phrase.added_by(sentence)) <= len(phrase.terms)
+            is_quoted = not is_persons and phrase.spelled in sentence.spelled
+            return is_quoted or ((is_close or bool(phrase.numbers)) and phrase.is_subject_of(sentence))
+
+        found = [
+            *(one for one in (*self.wordings, *self._taught_by) if is_copied(one) or is_stated(one)),
+            *(one for one in self.wordings if any(map(one.is_all_of, parts))),
+            *(one for one in self._taught_by if one.spelled == sentence.spelled),
+            # Without its entry, a nested line such as "on Mondays" is no quotation in what a person says.
+            *(one for one in self.details if is_stated(one) or (not is_persons and is_copied(one))),
+        ]
+        return any(not self._is_anothers(sentence, phrase, if_equal=True) for phrase in found)
+
+    def would_teach(self, text: str) -> bool:
+        """Return whether a sentence that stays is so much like the entry that a dream would learn it again."""
+        sentence = Phrase.of(text)
+        return any(
+            (wording.specifics or wording.is_distinctive)
+            and len(wording.terms & sentence.terms) > 1
+            and wording.share_in(sentence) >= MOST
+            and wording.is_subject_of(sentence)
+            and self.is_about(sentence, wording)
+            for wording in self.wordings
+        )
+
+    def is_about(self, sentence: Phrase, wording: Phrase) -> bool:
+        """Return whether the two share a term, and no entry that stays explains that better."""
+        return bool(wording.terms & sentence.terms) and not self._is_anothers(sentence, wording, if_equal=False)
+
+    def own(self, terms: Iterable[str]) -> set[str]:
+        """Return those of the terms that no entry which stays has."""
+        return {term for term in terms if term not in self._others}
 
     def _may_hold(self, text: str) -> bool:
         lower = text.lower()
         return not text.isascii() or "\\u" in text or any(start in lower for start in self._starts)
 
-    def _quotes(self, sentence: Phrase) -> bool:
-        def restates(wording: Phrase) -> bool:
-            room = len(wording.terms) if len(wording.terms) > 1 else 0
-            if wording.terms <= sentence.terms:
-                has_number = room > 0 and any(map(_is_number, wording.specifics))
-                return has_number or len(sentence.terms - wording.terms) <= room
-            is_part = len(sentence.terms) > 1 and sentence.terms <= wording.terms
-            return is_part and wording.share_in(sentence) >= _MOST
-
-        quoted = [phrase for phrase in (*self._wordings, *self._lines) if phrase.spelled in sentence.spelled]
-        return any(
-            not self._is_anothers(sentence, phrase, if_equal=True)
-            for phrase in (*quoted, *filter(restates, self._wordings))
-        )
-
     def _mentions(self, sentence: Phrase) -> bool:
-        return any(self._is_about(sentence, wording) for wording in self._wordings)
-
-    def _is_about(self, sentence: Phrase, wording: Phrase) -> bool:
-        return bool(wording.terms & sentence.terms) and not self._is_anothers(sentence, wording, if_equal=False)
-
-    def _repeats(self, sentence: Phrase, *, is_users: bool) -> bool:
-        """Return whether a sentence of a session that taught the entry says much the same, or gives it away."""
-
-        def gives_away(wording: Phrase) -> bool:
-            own = [term for term in wording.specifics & sentence.terms if term not in self._others]
-            # The agent names what it has just saved. The user may well go on to say something else about a name.
-            return any(_is_number(term) or not is_users for term in own)
-
-        def has_most(wording: Phrase) -> bool:
-            return len(wording.terms & sentence.terms) > 1 and wording.share_in(sentence) >= _MOST
-
-        return any(
-            (wording.spelled in sentence.spelled or has_most(wording) or gives_away(wording))
-            and self._is_about(sentence, wording)
-            for wording in self._wordings
-        ) or any(line.share_in(sentence) >= _MOST and self._is_about(sentence, line) for line in self._lines)
-
-    def _closest(self, sentences: Mapping[Said, Phrase], wording: Phrase, at_least: float) -> Iterator[Said]:
-        """Yield the sentence that is closest to a wording, and those of its message that supply the other terms."""
-        ranks = {
-            said: (wording.share_in(phrase), likeness(wording.terms, phrase.terms))
-            for said, phrase in sentences.items()
-            if self._is_about(phrase, wording)
-        }
-        ranked = sorted(ranks, key=ranks.__getitem__, reverse=True)
-        if not ranked or (ranks[ranked[0]][0] < at_least and wording.specifics.isdisjoint(sentences[ranked[0]].terms)):
-            return
-        missing = wording.terms
-        for said in ranked:
-            if said.message == ranked[0].message and missing & sentences[said].terms:
-                missing -= sentences[said].terms
-                yield said
+        return any(self.is_about(sentence, wording) for wording in self.wordings)
 
     def _is_anothers(self, sentence: Phrase, phrase: Phrase, *, if_equal: bool) -> bool:
         """Return whether an entry that stays has all that the sentence shares with the phrase, and fits it better."""
@@ -211,16 +125,3 @@ class EntryQuotes(ErasedText):
         shared, own = phrase.terms & sentence.terms, fit(phrase)
         others = min((self._others.get(term, []) for term in shared), key=len, default=[])
         return any(shared <= other.terms and (fit(other) >= own if if_equal else fit(other) > own) for other in others)
-
-
-def _is_number(term: str) -> bool:
-    return not term.isalpha() and len(term) >= _NUMBER_CHARS
-
-
-def _phrases(wordings: Iterable[str]) -> list[Phrase]:
-    """Return the phrase of each wording, and of each sentence with several terms in a wording that has many."""
-    phrases = []
-    for wording in wordings:
-        parts = (Phrase.of(wording[slice(*span)]) for span in sentence_spans(wording))
-        phrases += [Phrase.of(wording), *(part for part in parts if len(part.terms) > 1)]
-    return list(dict.fromkeys(phrases))

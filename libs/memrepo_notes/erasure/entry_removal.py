@@ -1,13 +1,14 @@
-"""Takes an erased entry out of one version of a note, with every line that belongs to it, and changes no other."""
+"""Takes an erased entry out of one version of a file, with its own lines and its copies, and changes no other entry."""
 
 import re
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Iterator
 
+from memrepo_notes.erasure.entry_copies import EntryCopies
 from memrepo_notes.erasure.erased_text import ErasedText
 from memrepo_notes.erasure.lineage import Place, places_in
 from memrepo_notes.erasure.owned_lines import end_of_bullet
 from memrepo_notes.files import MEMORY, File, is_markdown
-from memrepo_notes.markdown import STARTS_WITH_LINK, Block, Kind, Note, edit
+from memrepo_notes.markdown import STARTS_WITH_LINK, Block, Kind, Note, edit, parse
 from memrepo_notes.text import encoding, normalised
 
 # What no Unicode form or escape changes: printable ASCII but for a bracket and a backslash.
@@ -15,10 +16,13 @@ _PLAIN_RUN = re.compile(r"[ -Z\]-~]+")
 
 
 class EntryRemover:
-    def __init__(self, wordings: Collection[str], keys: Collection[str], quotes: ErasedText) -> None:
+    def __init__(
+        self, wordings: Collection[str], keys: Collection[str], quotes: ErasedText, copies: EntryCopies
+    ) -> None:
         """`quotes` finds the entry in the descriptions of the index, which a dream makes from a note's entries."""
         self._keys = keys
         self._quotes = quotes
+        self._copies = copies
         # Every spelling of a wording holds its longest plain run, so most versions of most notes need no parsing.
         runs = (_PLAIN_RUN.findall(normalised("NFC", wording)) for wording in wordings)
         anchors = {r"\s+".join(map(re.escape, max(own, key=len, default="").split())) for own in runs}
@@ -48,6 +52,17 @@ class EntryRemover:
             note = edit.put(note, number, at, blocks[0]) if blocks else edit.remove(note, number, at)
         return (File(note).data, lines) if replacements else (data, [])
 
+    def without_copies(self, path: str, data: bytes) -> bytes:
+        """Return a file that has lost the entry itself without the copies of its words that are part of no entry."""
+        if (decoded := encoding.decode(data)) is None:
+            return self._copies.blanked(data)
+        text, charset = decoded
+        if not any(self._copies.spans(text)):
+            return data
+        parts = _parts(text) if is_markdown(path) else [(text, True)]
+        left = "".join(self._copies.without(part) if is_free else part for part, is_free in parts)
+        return data if left == text else encoding.encode(left, charset)
+
     def _cut_descriptions(self, note: Note, replacements: dict[tuple[int, int], list[Block]]) -> list[str]:
         """Leave only the link of each line of the index that quotes the entry, and return those descriptions."""
         descriptions = []
@@ -59,3 +74,22 @@ class EntryRemover:
                     self.index_keys.add(block.key)
                     descriptions.append(description.lstrip(" :-–—"))
         return descriptions
+
+
+def _parts(text: str) -> Iterator[tuple[str, bool]]:
+    """Yield a note's text in parts, each with whether it is free: no bullet's, and neither front matter nor heading."""
+    note, at = parse(text), 0
+
+    def take(length: int) -> str:
+        nonlocal at
+        at += length
+        return text[at - length : at]
+
+    yield take(len(note.bom + note.front)), False
+    for section in note.sections:
+        yield take(len(section.opening)), False
+        owned_until = 0
+        for position, block in enumerate(section.body):
+            owned_until = end_of_bullet(section.body, position) if block.is_bullet else owned_until
+            yield take(len(block.gap) + len(block.raw)), position >= owned_until
+    yield text[at:], False

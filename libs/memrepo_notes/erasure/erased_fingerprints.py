@@ -6,6 +6,7 @@ recognised only in the lines that it was erased from, since any fingerprint that
 """
 
 import posixpath
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from hashlib import blake2b
@@ -20,6 +21,7 @@ from memrepo_notes.text import encoding, normalised
 # A fingerprint's first letter gives its kind. Fingerprints are stored, so their format must not change.
 TEXT, _NAME, _BYTES, _LINE, _ENTRY, _ANY_CASE = "tnblei"
 _START = 4
+_STRING = re.compile(r'"((?:[^"\\\n]|\\.)*+)"')
 # With fewer digits, a number's fingerprint fits too many others to be searched for.
 _MIN_DIGITS = 6
 _CACHE_SIZE = 1 << 17
@@ -53,7 +55,7 @@ def fingerprints_of(
 
 
 def entry_fingerprints(key: bytes, entry_keys: Iterable[str]) -> list[str]:
-    """Return the fingerprints of an erased entry's wordings, which match a bullet only if it says just the same."""
+    """Return the fingerprints of an erased entry's wordings, which match a line only if it says just the same."""
     return [_ENTRY + _keyed_hash(key, entry_key) for entry_key in entry_keys]
 
 
@@ -97,8 +99,10 @@ class ErasedFingerprints(ErasedText):
     def _holds(self, text: str) -> bool:
         if self._any_case and self._any_case.found_in(text.casefold()):
             return True
-        bullets = filter(blocks.BULLET.match, text.removeprefix(encoding.BOM).splitlines()) if self._entries else ()
-        if any(_keyed_hash(self._keys[0], blocks.key_of(text_of(line))) in self._entries for line in bullets):
+        # A copy of an entry in another file is a line or a string.
+        lines = [*text.splitlines(), *_STRING.findall(text)] if self._entries else []
+        own = (line for line in lines if blocks.BULLET.match(line.removeprefix(encoding.BOM)) or " " in line.strip())
+        if any(_keyed_hash(self._keys[0], blocks.key_of(text_of(line))) in self._entries for line in own):
             return True
         if self._numbers and (
             self._numbers.found_in(text, _MIN_DIGITS)

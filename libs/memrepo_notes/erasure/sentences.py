@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from memrepo_notes.text import is_abbreviation
+
 Span = tuple[int, int]
 
-_ABBREVIATIONS = "Dr|Mr|Ms|St|vs|Mrs|Prof|e\\.g|i\\.e|approx"
-_NOT_ABBREVIATED = "".join(rf"(?<!\b{word})" for word in (*_ABBREVIATIONS.split("|"), "(?<!')[A-Z]"))
 _END = re.compile(
-    rf"(?=[.!?؟。！？।\r\n])(?:(?:{_NOT_ABBREVIATED}(?<!\.)\.++|(?<![!?؟])[!?؟]++)[\"'”’)*]*+(?!\S)|[。！？।]++"
+    r"(?=[.!?؟。！？।\r\n])(?:(?:(?<!\.)\.++|(?<![!?؟])[!?؟]++)[\"'”’)*]*+(?!\S)|[。！？।]++"
     # A line break ends a sentence, unless it only wraps a long line.
     r"|(?!(?<=[^\n]{60}[\w,])\r?\n[a-z])(?:\r\n?|(?<!\r)\n))"
 )
@@ -20,7 +20,7 @@ def sentence_spans(text: str) -> Iterator[Span]:
     """Yield the span of each sentence, without the white space around it."""
     start = 0
     for stop in (*(end.end() for end in _END.finditer(text)), len(text)):
-        if stop < len(text) and _NUMBERED.fullmatch(text, start, stop):
+        if stop < len(text) and (_NUMBERED.fullmatch(text, start, stop) or is_abbreviation(text, stop)):
             continue
         sentence = text[start:stop]
         if sentence.strip():

@@ -26,5 +26,5 @@ class _Target(Protocol):
 def erased_text_of(target: _Target) -> ErasedText:
     """Return what finds the quotations of an erasure's target."""
     if lineage := target.lineage:
-        return EntryQuotes(lineage.wordings, [*lineage.details, *target.texts], lineage.others)
+        return EntryQuotes(lineage.wordings, lineage.details, lineage.others, target.texts)
     return ErasedText(target.texts, target.names, ignore_case=target.ignore_case)

@@ -3,6 +3,7 @@
 Start at `encoding.py` for how a file is read, or `sequence_diff.py` for the diff under every merge.
 """
 
+from memrepo_notes.text.abbreviations import is_abbreviation
 from memrepo_notes.text.encoding import BOM, UTF8
 from memrepo_notes.text.restatements import RestatementIndex
 from memrepo_notes.text.sequence_diff import Hunk, common_ends, hunks, kept, merge_text, new_position
@@ -19,6 +20,7 @@ __all__ = [
     "encoding",
     "folded",
     "hunks",
+    "is_abbreviation",
     "kept",
     "likeness",
     "merge_text",

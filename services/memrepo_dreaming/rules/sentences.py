@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memrepo_dreaming.rules.vocabulary import Language, english, languages_of
+from memrepo_dreaming.rules.vocabulary import Language, languages_of
+from memrepo_notes.text import is_abbreviation
 
 # No lesson is longer, so no word list is ever matched against a longer sentence.
 LONGEST = 500
@@ -19,9 +20,7 @@ _BOLD = re.compile(r"(?<!\S)\*\*(\w[^*]{0,500})(?<! )\*\*(?!\w)")
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)]) ")
 _WRAPPED = re.compile(r"(?<=[^\n]{60}[\w,])\r?\n(?=[a-z])")
 # A dot after a space is a path, as in "git add .", unless a capital follows it or a file name comes before it.
-_END = re.compile(
-    r"(?<![ .!?])(?!(?<=\b[Nn]o)\. \d)[.!?؟]++(?= )|\.(?= [A-Z])|(?:(?<=\.\w\w )|(?<=\.\w\w\w ))\.(?= )|[。！？।]++"
-)
+_END = re.compile(r"(?<![ .!?])[.!?؟]++(?= )|\.(?= [A-Z])|(?:(?<=\.\w\w )|(?<=\.\w\w\w ))\.(?= )|[。！？।]++")
 
 
 class Sentence(NamedTuple):
@@ -56,9 +55,7 @@ def sentences(text: str) -> Iterator[Sentence]:
         bullet = _BULLET.match(line)
         start = bullet.end() if bullet else 0
         for end in _END.finditer(masked(line), start):
-            last_word = line[max(start, end.end() - 8) : end.end()].rpartition(" ")[2]
-            goes_on = line[end.end() + 1 : end.end() + 2].islower() and english().has("weak_abbreviation", last_word)
-            if not goes_on and not english().has("abbreviation", last_word.lstrip("(")):
+            if not is_abbreviation(line, end.end()):
                 yield Sentence(line[start : end.end()].strip(), bool(bullet))
                 start = end.end()
         if rest := line[start:].strip():

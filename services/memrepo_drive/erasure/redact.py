@@ -4,9 +4,10 @@ import posixpath
 from collections.abc import Container, Iterable
 from itertools import count
 
-from memrepo_contracts.erasure import Target
+from memrepo_contracts.erasure import Lineage, Target
 from memrepo_drive.history import CommitPosition, FileRenames
 from memrepo_notes.erasure import (
+    EntryCopies,
     EntryQuotes,
     EntryRemover,
     ErasedEntry,
@@ -29,13 +30,16 @@ class Redactor:
         self.erased_text = erased_text_of(target)  # to find quotes, as in messages
         self._in_files = ErasedText([target.text] if target.text else [], ignore_case=target.ignore_case)
         self._entry, self._lineage = entry, (lineage := target.lineage)
-        self._remover = lineage and EntryRemover(lineage.wordings, set(lineage.keys), self.erased_text)
+        self._remover = lineage and EntryRemover(
+            lineage.wordings, set(lineage.keys), self.erased_text, _copies_of(lineage)
+        )
         self._renames = renames
         self._free = (f"erased-{epoch}-{number}" for number in count(1))
         self._taken = taken
         self._renamed: dict[str, str] = {}
         self._entry_in: dict[bytes | None, int] = {}  # by blob id, a hash of the erased entry's lines in it
         self.paths: set[str] = set()  # the files that held erased content
+        self.copied_in: set[str] = set()  # the files that held a copy of the erased entry
         self.names: set[str] = set()  # the files that are erased whole
         self.names_with_text: set[str] = set()  # the files that are renamed
         self.blobs: dict[str, None] = {}  # the blob ids of those files' versions
@@ -77,6 +81,8 @@ class Redactor:
         if self._remover:
             data, lines = self._remover.without(normalised("NFC", path), data, self.spared(when))
             self._entry_in |= {oid: hash(tuple(lines))} if lines else {}
+            data, before = self._remover.without_copies(path, data), data
+            self.copied_in |= {normalised("NFC", path)} if data != before else set()
         else:
             data, lines = self._in_files.split_file(data, is_note=is_markdown(path))
         self._note(lines)
@@ -107,3 +113,10 @@ class Redactor:
 
     def _note(self, lines: Iterable[str]) -> None:
         self.lines.update(dict.fromkeys(lines))
+
+
+def _copies_of(lineage: Lineage) -> EntryCopies:
+    """Return what finds the entry's copies. Words that an entry which stays has too may be a copy of that one."""
+    others = "\n".join(lineage.others)
+    own = [text for text in lineage.wordings if not any(EntryCopies([text]).spans(others))]
+    return EntryCopies(own, lineage.details if own else ())

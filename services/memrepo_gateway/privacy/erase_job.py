@@ -139,6 +139,7 @@ def _within_limits(erased: Erased) -> Erased:
     listed = {
         "note_lines": [line[:_MAX_CHARS] for line in erased.note_lines[:_MAX_LISTED]],
         "paths": erased.paths[:_MAX_LISTED],
+        "copied_in": erased.copied_in[:_MAX_LISTED],
         "sentences": [one.model_copy(update={"text": one.text[:_MAX_CHARS]}) for one in sentences],
     }
     return erased.model_copy(update=listed | {"truncated": erased.model_copy(update=listed) != erased})

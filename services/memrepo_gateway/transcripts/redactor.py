@@ -5,7 +5,7 @@ from functools import cache
 
 from memrepo_contracts.erasure import ErasedSentence, Target
 from memrepo_gateway.transcripts.stored_transcript import StoredTranscript, WholeMessage
-from memrepo_notes.erasure import EntryQuotes, Said, Span, erased_text_of, sentence_spans, with_spacing
+from memrepo_notes.erasure import EntryEvidence, EntryQuotes, Said, Span, erased_text_of, sentence_spans, with_spacing
 from memrepo_notes.text import RestatementIndex
 
 # Of a longer sentence, only so much is compared with the erased lines.
@@ -22,34 +22,30 @@ class MessageRedactor:
         for sentence in target.sentences:
             self._chosen.setdefault((sentence.session, sentence.message), set()).add(sentence.text)
 
-    def evidence(self, session: str, source: str, messages: Sequence[WholeMessage]) -> list[ErasedSentence]:
-        """Return the sentences that go from a session because it taught the erased entry.
+    def evidence(self, session: str, source: str, messages: Sequence[WholeMessage]) -> EntryEvidence:
+        """Return what chooses the sentences that go from a session because it taught the erased entry.
 
         Some are chosen for being the closest. That is done once, before anything goes, or each attempt would take more.
         """
         lineage, quotes = self._target.lineage, self._quotes
         assert lineage is not None
         assert isinstance(quotes, EntryQuotes)
-        said = {
-            Said(message.number, message.role == "user", text): message.role
-            for message in messages
-            for text in _sentences(message.text)
-        }
-        taught = {*lineage.teachers.get(session, ()), *lineage.teachers.get(source, ())}
+        said = [Said(message.number, message.role, text) for message in messages for text in _sentences(message.text)]
+        saved_at = lineage.saved_at.get(session, {})
+        taught = {text: saved_at.get(text) for name in (session, source) for text in lineage.teachers.get(name, ())}
         cited = {one.message: one.also_taught for one in self._target.citations if one.session == session}
-        chosen = quotes.evidence(list(said), taught, cited)
-        return [
-            ErasedSentence(session=session, message=one.message, role=role, text=one.text)
-            for one, role in said.items()
-            if one in chosen
-        ]
+        return EntryEvidence(quotes, said, taught, cited, lineage.also_taught.get(source, ()))
 
     def redact(self, session: str, transcript: StoredTranscript) -> list[ErasedSentence]:
         """Edit the transcript in memory, and return what was taken out."""
         removed = []
         for message in transcript.messages():
             text = message.text
-            spans = self._quotes.spans(text)
+            spans = (
+                quotes.spans(text, is_persons=message.role in ("user", "other"))
+                if isinstance(quotes := self._quotes, EntryQuotes)
+                else quotes.spans(text)
+            )
             if chosen := self._chosen.get((session, message.number)):
                 found = [*spans, *with_spacing(text, (at for at in sentence_spans(text) if text[slice(*at)] in chosen))]
                 spans = sorted(set(found))
@@ -71,7 +67,7 @@ class MessageRedactor:
         @cache
         def restates(sentence: str) -> bool:
             return any(
-                restatements.of(part) and not (isinstance(quotes, EntryQuotes) and quotes.explained(part))
+                restatements.of(part) and (not isinstance(quotes, EntryQuotes) or quotes.would_teach(part))
                 for part in (sentence[at : at + _COMPARED_CHARS] for at in range(0, len(sentence), _COMPARED_CHARS))
             )
 

@@ -8,6 +8,7 @@ from memrepo_gateway.transcripts.records import encode
 from memrepo_gateway.transcripts.redactor import MessageRedactor
 from memrepo_gateway.transcripts.store import subjects_of
 from memrepo_gateway.transcripts.stored_transcript import StoredTranscript, with_texts_at
+from memrepo_notes.erasure import EntryEvidence
 from memrepo_runtime.storage import Stream
 
 
@@ -21,8 +22,8 @@ class Scrubber:
     session: str = "*"
     _through: int = 0
 
-    async def evidence(self, source: str) -> list[ErasedSentence]:
-        """Return the sentences with which the one session, which has this source link, taught the erased entry."""
+    async def evidence(self, source: str) -> EntryEvidence:
+        """Return what weighs the sentences of the one session, which has this source link."""
         transcript = await self._load(self.session)
         return await asyncio.to_thread(lambda: self.redactor.evidence(self.session, source, transcript.messages()))
 

@@ -9,7 +9,6 @@ from memrepo_gateway.activity import DreamSchedule, UsageRecorder, note_usage, s
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
 from memrepo_gateway.transcripts import message_fingerprints, salt_of, sentence_fingerprints
 from memrepo_notes.erasure import entry_fingerprints, fingerprints_of
-from memrepo_notes.text import content
 from memrepo_runtime.storage import Stream
 
 
@@ -62,10 +61,7 @@ def _fingerprints(erasure: DriveErasure) -> Usage:
     """Return a record with the fingerprints that screen messages, and those that screen imports."""
     target, found, key = erasure.target, erasure.found, salt_of(erasure.drive)
     if target.lineage:
-        # The hash of a single word could be guessed.
-        replies = (one.text for one in target.sentences if one.role == "assistant" and len(content(one.text)) > 1)
-        sentences = sentence_fingerprints(key, target.lineage, [*target.quotes, *replies])
-        return Usage(sentences=sorted(sentences), marks=entry_fingerprints(key, found.keys))
+        return Usage(sentences=sorted(sentence_fingerprints(key, target)), marks=entry_fingerprints(key, found.keys))
     marks = fingerprints_of(
         key, target.text, target.names, found.blobs, target.quotes, found.lines, ignore_case=target.ignore_case
     )

@@ -33,7 +33,7 @@ class DriveHistoryData(DriveDataStore):
     async def count(self, erasure: DriveErasure, counts: Erased) -> None:
         found = erasure.found
         counts.lines, counts.files, counts.commits = len(found.lines), found.files, found.commits
-        counts.note_lines, counts.paths = found.lines, found.paths
+        counts.note_lines, counts.paths, counts.copied_in = found.lines, found.paths, found.copied_in
 
     async def erase(self, erasure: DriveErasure) -> None:
         """Rewrite the history without the target. This is the step between the other stores' two sweeps."""

@@ -3,7 +3,7 @@
 import asyncio
 from weakref import WeakKeyDictionary
 
-from memrepo_contracts.erasure import Erased
+from memrepo_contracts.erasure import Erased, ErasedSentence
 from memrepo_contracts.ids import is_team
 from memrepo_gateway.mounts import MountedBy
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
@@ -41,7 +41,11 @@ class TranscriptData(DriveDataStore):
         for session in (*own, *await self._mounted_by.sessions_of(erasure.drive)):
             if session.id in teachers or session.source in teachers:
                 scrubber = Scrubber(self._transcripts.stream, redactor, session.drive, session.id)
-                target.sentences += await scrubber.evidence(session.source)
+                evidence = await scrubber.evidence(session.source)
+                target.sentences += [
+                    ErasedSentence(session=session.id, message=one.message, role=one.role, text=one.text)
+                    for one in await asyncio.to_thread(evidence.chosen, {})
+                ]
         said = (sentence.text for sentence in target.sentences if sentence.role == "user")
         target.quotes = [text for text in dict.fromkeys(said) if len(content(text)) >= _QUOTABLE_TERMS]
 
