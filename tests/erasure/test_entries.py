@@ -198,7 +198,7 @@ def test_copies_in_other_files_go_and_the_rest_of_those_files_and_other_entries_
     )
     before = session.read("c.md")["content"]
     preview = erase(session, "Uses npm", "own.md", dry_run=True)
-    assert preview["files"] == 4
+    assert (preview["files"], preview["copied_in"]) == (4, ["a.txt", "b.json", "c.md"])
     assert erase(session, "Uses npm", "own.md") == preview | {"dry_run": False}
     assert session.read("c.md")["content"] == before.replace("Uses npm\n", "", 1)
     assert [session.read(path)["content"] for path in files if path != "c.md"] == [

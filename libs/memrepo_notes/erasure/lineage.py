@@ -35,6 +35,7 @@ class Wording:
     text: str
     ids: set[str] = field(default_factory=set)
     teachers: set[str] = field(default_factory=set)  # the sessions that wrote it, and its source links
+    saved_at: dict[str, float] = field(default_factory=dict)  # when each of those sessions wrote it
     same: list["Wording"] = field(default_factory=list)  # the wordings before and after it
     merged_into: "Wording | None" = None
     absorbed: list["Wording"] = field(default_factory=list)  # those that were merged into it
@@ -50,7 +51,7 @@ class EntryChanges(NamedTuple):
     diff: Diff
     records: Sequence[SaveRecord]
     replaced: Mapping[str, str]  # as in `SaveRecord`
-    sessions: Collection[str]  # the session that made it, with its ancestors
+    sessions: Mapping[str, float]  # the session that made it and its ancestors, each with the commit's time
     is_undo: bool
 
 
@@ -126,7 +127,7 @@ class EntryTracker:
         """Take note of the ids at the tip, and of any entry there whose commits an earlier erasure has obscured."""
         for place, spot in self._places_of(tip, tip):
             if place not in self.places:
-                self.places = self.places | {place: self._new(tip, spot, ())}
+                self.places = self.places | {place: self._new(tip, spot, {})}
                 self._history = [(at, {place: self.places[place]} | was) for at, was in [(0, {}), *self._history]]
             self._see(self.places[place], tip, spot)
 
@@ -158,9 +159,9 @@ class EntryTracker:
         for path in filter(None, paths):
             yield from places_in(path, note_at(files, path), self._keys)
 
-    def _new(self, files: Files, spot: Spot, sessions: Collection[str]) -> Wording:
+    def _new(self, files: Files, spot: Spot, sessions: Mapping[str, float]) -> Wording:
         block = block_at(files, spot)
-        self._wordings.append(Wording(block.key, block.text, {_id_at(files, spot)}, set(sessions)))
+        self._wordings.append(Wording(block.key, block.text, {_id_at(files, spot)}, set(sessions), dict(sessions)))
         return self._wordings[-1]
 
     def _see(self, wording: Wording, files: Files, spot: Spot) -> None:

@@ -106,6 +106,7 @@ class Rewriter:
             paths=sorted(redactor.names | redactor.names_with_text),
             blobs=list(redactor.blobs),
             keys=sorted(redactor.keys),
+            copied_in=sorted(redactor.copied_in),
             lineage=lineage,
         )
 

@@ -10,12 +10,12 @@ from memrepo_drive.open_drive import OpenDrive
 from memrepo_notes.diff import Diff, KnownEdits, SaveRecord, compare
 from memrepo_notes.erasure import EntryChanges, EntryTracker, ErasedEntry, Wording
 from memrepo_notes.files import block_at, is_markdown, key_in, note_at
-from memrepo_notes.markdown import Block, Kind
+from memrepo_notes.markdown import Block, Kind, metadata
 from memrepo_notes.text import content, likeness
 
 # How many words an entry shares with the one that a dream put in its place, where that was not recorded.
 _REPLACED_LIKENESS = 0.3
-_MAX_OTHERS = 5_000
+_MAX_OTHERS, _MAX_ALSO_TAUGHT = 5_000, 50
 # A commit whose notes have more lines is looked at note by note, and only in the notes that have a wording.
 _MANY_LINES = 20_000
 
@@ -48,8 +48,9 @@ class EntryTracer:
             if serial in serials or (trailer.moves and any(place.path in trailer.moves for place in tracker.places)):
                 sessions = [trailer.session, *trailer.ancestors] if trailer.session and not trailer.undoes else []
                 diff, records = self._diff(commit, keys), self._records[serial]
+                saved_at = dict.fromkeys(sessions, trailer.at)
                 tracker.follow(
-                    EntryChanges(serial, diff, records, self._replaced(serial), sessions, bool(trailer.undoes))
+                    EntryChanges(serial, diff, records, self._replaced(serial), saved_at, bool(trailer.undoes))
                 )
         tracker.finish(self._drive.repository.files)
         erased = tracker.erased(entry)
@@ -186,7 +187,11 @@ class EntryTracer:
     def _lineage(self, erased: ErasedEntry, live: Collection[Key]) -> Lineage:
         wordings = {wording.key: wording.text for wording in erased.wordings}
         teachers: dict[str, list[str]] = {}
+        saved_at: dict[str, dict[str, float]] = {}
+        also_taught: dict[str, list[str]] = {}
         for wording in erased.wordings:
+            for session, at in wording.saved_at.items():
+                saved_at.setdefault(session, {}).setdefault(wording.text, at)
             for teacher in sorted(wording.teachers):
                 teachers.setdefault(teacher, []).append(wording.text)
         terms = content(" ".join(wordings.values()))
@@ -195,12 +200,18 @@ class EntryTracer:
         for path in files if wordings else ():
             note = note_at(files, path)
             for other in (block for section in (note.sections if note else ()) for block in section.body):
-                if other.kind is Kind.ENTRY and other.key not in wordings and (shared := terms & content(other.text)):
+                if other.kind is not Kind.ENTRY or other.key in wordings:
+                    continue
+                if shared := terms & content(other.text):
                     others[other.text] = len(shared)
+                for source in teachers.keys() & metadata.sources(other.pairs):
+                    also_taught.setdefault(source, []).append(other.text)
         return Lineage(
             keys=list(wordings),
             wordings=list(wordings.values()),
             teachers=teachers,
+            saved_at=saved_at,
+            also_taught={source: texts[:_MAX_ALSO_TAUGHT] for source, texts in also_taught.items()},
             twins=sorted({entry for twin in erased.twins for entry in twin.ids}),
             others=sorted(others, key=others.__getitem__, reverse=True)[:_MAX_OTHERS],
         )
