@@ -13,6 +13,7 @@ Role = Literal["user", "assistant", "tool", "system", "other"]
 # How many of a drive's latest sessions, and days with a session, are known.
 MAX_COUNTED = 1_000
 MAX_DIGEST_SESSIONS = 100
+NOTE_KEY_CHARS = 8
 
 
 class SessionMessage(BaseModel):
@@ -128,7 +129,7 @@ class AskForDigest(Request[Done]):
 
 def note_key(path: str) -> str:
     """Return a short hash of a note's path. If two paths collide, both notes count as used."""
-    return hashed("note", path, length=8)
+    return hashed("note", path, length=NOTE_KEY_CHARS)
 
 
 DIGESTS = ("MEMREPO_DIGESTS", "memrepo.digests.*")  # the stream and its subjects

@@ -24,7 +24,7 @@ AuditKind = Literal[
     "guest.mounted",
     "guest.removed",
 ]
-Via = Literal["files", "search", "history", "card", "dreams", "erase"]
+Via = Literal["files", "search", "history", "card", "dreams", "erase", "messages", "activity"]
 
 
 class AuditRecord(BaseModel, frozen=True):

@@ -12,6 +12,8 @@ from memrepo_contracts.messages import ActorKind, Readiness, Reply, Request, Sta
 
 ALL_PROJECTS = "*"
 
+How = Literal["context", "recall", "search", "read"]
+
 _BINARY = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 
@@ -34,6 +36,8 @@ class Loaded(BaseModel):
 
     revision: str
     serial: int
+    epoch: int
+    budget: int = Field(description="The bytes that the context had to fit in.")
     context: str
     context_truncated: bool
     keys: list[str] = Field(description="The keys of the entries in the context.")
@@ -51,6 +55,7 @@ class Relevant(BaseModel):
 
 
 class RelevantEntries(BaseModel):
+    serial: int
     found: list[Relevant]
 
 
@@ -78,6 +83,36 @@ class Hits(BaseModel):
     revision: str
     hits: list[Hit]
     indexing: bool = Field(False, description="True while ranking by meaning is still catching up.")
+
+
+class FileAtSerial(FileContent):
+    """A file as the gateway gets it, with the serial of its revision. Callers are not shown that."""
+
+    serial: int
+
+
+class HitsAtSerial(Hits):
+    serial: int
+
+
+class GivenFrom(BaseModel):
+    """One occasion on which a session was given entries, as in the gateway's `Giving`."""
+
+    how: How
+    serial: int
+    places: list[str]
+    project: str | None
+    budget: int
+    cut_in: int | None
+
+
+class GivenAt(BaseModel):
+    revision: str
+    entries: list[Entry]
+
+
+class FoundGiven(BaseModel):
+    givings: list[GivenAt] = Field(description="One for each that was asked about.")
 
 
 class Tips(BaseModel):
@@ -227,21 +262,21 @@ class ListFiles(DriveRequest[FileList]):
     cursor: str | None
 
 
-class ReadFile(DriveRequest[FileContent]):
+class ReadFile(DriveRequest[FileAtSerial]):
     """Returns a file and its entries."""
 
     channel = "memrepo.drive.{partition}.read"
-    reply = FileContent
+    reply = FileAtSerial
 
     path: str
     revision: str | None
 
 
-class Search(DriveRequest[Hits]):
+class Search(DriveRequest[HitsAtSerial]):
     """Returns the entries and other lines that match a query."""
 
     channel = "memrepo.drive.{partition}.search"
-    reply = Hits
+    reply = HitsAtSerial
 
     query: str
     revision: str | None
@@ -259,6 +294,17 @@ class FindRelevant(DriveRequest[RelevantEntries]):
     query: str
     limit: int
     given: str = Field("", description="The joined short hashes of the entries that the session has had.")
+
+
+class FindGiven(DriveRequest[FoundGiven]):
+    """Returns the entries that a session was given, as they were then. Each comes once for each way of giving."""
+
+    channel = "memrepo.drive.{partition}.given"
+    reply = FoundGiven
+
+    givings: list[GivenFrom]
+    given: str = Field(description="As in `FindRelevant`.")
+    limit: int = Field(description="For each occasion.")
 
 
 class ListProjects(DriveRequest[ProjectList]):
@@ -380,6 +426,6 @@ class CheckDrives(Request[Readiness]):
 
 PARTITIONED: tuple[type[DriveRequest[Any]], ...] = (
     LoadContext, SaveChanges, RevertCommit, ListFiles, ReadFile, Search, ListCards, ExportBundle,
-    AdoptNote, FindRelevant, ListProjects,
+    AdoptNote, FindRelevant, FindGiven, ListProjects,
     ApplyPlan, ListNotes, ListCommits, Advertise, Fetch, Push, Import, FindInDrive, EraseFromDrive, DeleteDrive,
 )  # fmt: skip

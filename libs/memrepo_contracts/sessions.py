@@ -5,11 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from memrepo_contracts.activity import Role
 from memrepo_contracts.cards import Entry
-from memrepo_contracts.dreams import DreamPage
-from memrepo_contracts.drive import Project
+from memrepo_contracts.dreams import DreamPage, Explanation
+from memrepo_contracts.drive import How, Project
 from memrepo_contracts.messages import Access, Origin
-from memrepo_contracts.problems import Reason
+from memrepo_contracts.problems import Code, Reason
 
 Page = Literal["files", "history", "dreams", "admin"]
 Interface = Literal["mcp", "git", "rest"]
@@ -104,6 +105,47 @@ class ChangedSession(SessionState):
     context_truncated: bool = False
     instructions: str | None = None
     mounts: list[Mount] = []
+
+
+class GivenEntry(RecalledEntry):
+    """An entry as it was when a session was first given it in this way."""
+
+    how: How
+    revision: str
+    at: datetime
+
+
+class RefusedRequest(BaseModel):
+    code: Code
+    at: datetime
+
+
+class SessionActivity(BaseModel):
+    given: list[GivenEntry] = Field(description="Oldest first, and without what has been erased.")
+    refusals: list[RefusedRequest]
+    truncated: bool = Field(description="The lists lack some of a long session, or of one from release 0.1.0.")
+    hidden_drives: int = Field(description="How many drives' entries are not shown, as the caller may not read them.")
+    memory_off: Reason | None = Field(description="Why memory is off now, if that keeps the entries from being shown.")
+
+
+class ExplainedMessage(Explanation):
+    """What one role said in a message, and what the dreams made of it."""
+
+    id: str | int = Field(description="The id that it was sent with, or else its `number`.")
+    number: int = Field(description="Counts the session's messages from 0, as a dream's report does.")
+    role: Role
+    text: str = Field(description="As it is stored. Empty if it was erased, or went to keep the transcript small.")
+    at: datetime
+
+
+class ExplainedMessages(BaseModel):
+    messages: list[ExplainedMessage]
+    next: str | None
+    dropped: int = Field(
+        description="How many were sent and not stored, since memory was off or the session could not save. One that "
+        "is sent again counts again."
+    )
+    memory_off: Reason | None = Field(description="Why memory is off now, if that keeps the messages from being shown.")
 
 
 class Schedule(BaseModel):

@@ -23,7 +23,9 @@ class SessionSummary(SessionState):
     enabled: bool = Field(description="The decision when it was last opened; `reason` says why not.")
     messages: int = Field(description="How many messages were accepted.")
     saves: int = Field(description="How many saves and pushes were acknowledged.")
-    refusals: int = Field(description="Saves that were refused, and reads that its access or a switch forbade.")
+    refusals: int = Field(
+        description="Saves and pushes that were refused, and reads that its access or a switch forbade."
+    )
 
 
 class UserSessions(BaseModel):

@@ -42,8 +42,15 @@ from memrepo_gateway.privacy.stores import (
     TranscriptData,
 )
 from memrepo_gateway.routes import build
-from memrepo_gateway.session_store import SessionCounters, SessionStore
-from memrepo_gateway.sessions import ExpiryWorker, Recaller, SessionLister, SessionOpener, SessionUpdater
+from memrepo_gateway.session_store import FlushCounters, SessionCounters, SessionStore
+from memrepo_gateway.sessions import (
+    ExpiryWorker,
+    Recaller,
+    SessionExplainer,
+    SessionLister,
+    SessionOpener,
+    SessionUpdater,
+)
 from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.transcripts import DreamInputHandlers, TranscriptIntake, TranscriptStore
 from memrepo_gateway.webhooks import WebhookAssigner, WebhookStore
@@ -108,7 +115,7 @@ async def _connected(
     stores, tasks = bus.stores, Tasks(telemetry.log)
     sessions = await SessionStore.open(stores)
     mounted_by = await MountedBy.open(stores, sessions)
-    counters = SessionCounters(sessions, tasks, clock)
+    counters = SessionCounters(bus, sessions, tasks, clock)
     schedule = await DreamSchedule.open(stores, sessions, Periods(settings.dream_interval_seconds), clock)
     guard = DamageGuard(stores.js, telemetry.log)
     usage = await UsageRecorder.open(stores, guard, schedule, tasks, clock, settings.token_secrets)
@@ -125,9 +132,10 @@ async def _connected(
     tokens = Tokens(settings.api_keys, settings.token_secrets, settings.token_seconds, clock)
     secret_scanner = settings.secret_scanner
     viewers, audit = await Viewers.open(bus, tokens, clock), AuditWriter(bus)
-    mounter, recaller = Mounter(bus, mounted_by), Recaller(bus, sessions, usage)
+    mounter, recaller = Mounter(bus, mounted_by), Recaller(bus, sessions, usage, clock)
     opener = SessionOpener(bus, sessions, tokens, usage, mounter, recaller, secret_scanner, clock)
     session_lister = SessionLister(sessions, counters)
+    drives = DriveClient(bus, sessions, counters, usage, audit)
 
     # Every store that holds something of a drive. A deletion goes down this list, so a store comes after those
     # that could still write to it: dreams write to the drive, and work on the drive records usage, schedules a
@@ -135,7 +143,7 @@ async def _connected(
     # before the transcripts. An erasure goes up it, rewrites the drive, and goes down it.
     drive_data: list[DriveDataStore] = [
         MembershipData(bus),
-        MountedByData(mounted_by),
+        MountedByData(mounted_by, counters),
         orders,
         DreamData(bus),
         DriveHistoryData(bus),
@@ -164,7 +172,8 @@ async def _connected(
         viewers,
         Authenticator(tokens, viewers, sessions, feed.names.enterprise_of),
         audit,
-        DriveClient(bus, sessions, counters, usage, audit),
+        drives,
+        counters,
         DriveLimiter(settings.max_queued_requests),
         HeavyWork(),
         usage,
@@ -174,8 +183,9 @@ async def _connected(
         SessionUpdater(sessions, opener, mounter, usage, secret_scanner, clock),
         recaller,
         session_lister,
+        SessionExplainer(bus, drives, sessions, counters, transcripts),
         mounter,
-        Guests(bus, sessions, mounter, mounted_by, audit),
+        Guests(bus, sessions, mounter, mounted_by, audit, clock),
         TranscriptIntake(bus, sessions, transcripts, usage, schedule, counters, secret_scanner, clock),
         Exporter(bus, drive_data, clock),
         eraser,
@@ -196,6 +206,7 @@ async def _connected(
     bus.depend_on(tasks.start(assigner.run()), "The gateway cannot deliver to webhooks.")
 
     await bus.listen(PolicyChanged, lambda change: schedule.forget(change.key))
+    await bus.listen(FlushCounters, counters.on_flush)
     handlers = DreamInputHandlers(bus, sessions, transcripts, usage, schedule)
     stop = await bus.answer("memrepo.gateway.*", activity.REQUESTS, handlers.answer, queue="gateway")
     await describe_service(bus)

@@ -83,6 +83,7 @@ def test_an_export_has_all_that_is_held_even_while_memory_is_off(platform, tmp_p
     files = exported(platform, "../ada")
     about = {"README.txt", "export.json", "history.bundle", "sessions.json", "switches.json", "usage.json"}
     transcript, report = f"transcripts/{session.session}.json", f"dreams/{dream['id']}.json"
+    about.add("activity.json")
     assert set(files) == {*about, transcript, report, "notes/MEMORY.md", "notes/日本/a.txt", "notes/.gitattributes"}
     assert (files["notes/MEMORY.md"].decode(), files["notes/日本/a.txt"]) == (notes["content"], b"one\r\n")
     parsed = {name: json.loads(data) for name, data in files.items() if name.endswith(".json")}

@@ -139,6 +139,8 @@ ROUTES = {
     "PATCH /v1/sessions/{session}": Route("session", body={"access": "write"}),
     "POST /v1/sessions/{session}/recall": Route("session", True, "read", {"query": NOTE}, before=Target.teach),
     "POST /v1/sessions/{session}/messages": Route("session", body={"messages": []}, status=202),
+    "GET /v1/sessions/{session}/messages": Route("session", True, viewer="own"),
+    "GET /v1/sessions/{session}/activity": Route("session", True, viewer="own"),
     "POST /v1/sessions/{session}/end": Route("session", status=204, spends=True),
     "DELETE /v1/sessions/{session}": Route("session", status=204, spends=True),
     "GET /v1/sessions/{session}/cards": Route("session", True, "read"),

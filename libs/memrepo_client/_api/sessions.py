@@ -15,11 +15,13 @@ from memrepo_contracts.messages import Access
 from memrepo_contracts.sessions import (
     Accepted,
     ChangedSession,
+    ExplainedMessages,
     GuestMount,
     Interface,
     Mount,
     Mounts,
     Recalled,
+    SessionActivity,
     SessionState,
 )
 
@@ -105,6 +107,18 @@ class SessionCalls:
         async for page in self._connection.pages(Cards, route("sessions", session, "cards"), limit=page_size):
             for card in page.cards:
                 yield card
+
+    @call
+    async def session_messages(self, session: str, *, page_size: int = 1_000) -> ExplainedMessages:
+        """Return a session's whole transcript, with what the dreams made of each message and why."""
+        path = route("sessions", session, "messages")
+        pages = [page async for page in self._connection.pages(ExplainedMessages, path, limit=page_size)]
+        return pages[-1].model_copy(update={"messages": [message for page in pages for message in page.messages]})
+
+    @call
+    async def session_activity(self, session: str) -> SessionActivity:
+        """Return the entries that a session was given and how, and the requests that it was refused."""
+        return await self._connection.ask(SessionActivity, "GET", route("sessions", session, "activity"))
 
     @call
     async def mounts(self, session: str) -> list[Mount]:

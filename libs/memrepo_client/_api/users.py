@@ -23,10 +23,12 @@ class UserCalls:
                 yield user
 
     @listing
-    async def user_sessions(self, org: str, user: str, *, page_size: int = 100) -> AsyncGenerator[SessionSummary, None]:
-        """Yield a user's sessions with their counts, newest first."""
+    async def user_sessions(
+        self, org: str, user: str, *, external_id: str | None = None, page_size: int = 100
+    ) -> AsyncGenerator[SessionSummary, None]:
+        """Yield a user's sessions with their counts, newest first, or only the one with this `external_id`."""
         path = route("orgs", org, "users", user, "sessions")
-        async for page in self._connection.pages(UserSessions, path, limit=page_size):
+        async for page in self._connection.pages(UserSessions, path, external_id=external_id, limit=page_size):
             for session in page.sessions:
                 yield session
 

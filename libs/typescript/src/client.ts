@@ -107,6 +107,23 @@ export class Memrepo {
     return this.#api.list("GET /v1/sessions/{session}/cards", "cards", { params: { session }, query });
   }
 
+  /** Return a session's whole transcript, with what the dreams made of each message and why. */
+  async sessionMessages(session: string, { limit = 1000 }: PageSize = {}): Promise<Schemas["ExplainedMessages"]> {
+    const messages: Schemas["ExplainedMessage"][] = [];
+    for (let cursor: string | undefined; ; ) {
+      const query = { limit, cursor };
+      const page = await this.#api.request("GET /v1/sessions/{session}/messages", { params: { session }, query });
+      messages.push(...page.messages);
+      if (!page.next) return { ...page, messages };
+      cursor = page.next;
+    }
+  }
+
+  /** Return the entries that a session was given and how, and the requests that it was refused. */
+  sessionActivity(session: string): Promise<Schemas["SessionActivity"]> {
+    return this.#api.request("GET /v1/sessions/{session}/activity", { params: { session } });
+  }
+
   /** Return the teams' and guests' drives that a session may use now. */
   async mounts(session: string): Promise<Schemas["Mount"][]> {
     return (await this.#api.request("GET /v1/sessions/{session}/mounts", { params: { session } })).mounts;

@@ -259,13 +259,37 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        /**
+         * List Messages
+         * @description Returns the stored transcript, oldest first, with what the dreams made of each message and why.
+         */
+        get: operations["list_messages"];
         put?: never;
         /**
          * Add Messages
          * @description Adds to the transcript that dreams read, with credentials masked. What was said without memory is dropped.
          */
         post: operations["add_messages"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{session}/activity": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Activity
+         * @description Returns the entries that the session was given and how, and the requests that it was refused.
+         */
+        get: operations["read_activity"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1069,7 +1093,7 @@ export interface components {
              * Via
              * @description With `notes.read`: what showed the notes.
              */
-            via?: ("files" | "search" | "history" | "card" | "dreams" | "erase") | null;
+            via?: ("files" | "search" | "history" | "card" | "dreams" | "erase" | "messages" | "activity") | null;
             /**
              * Level
              * @description With `policy.changed`: the level of the switch.
@@ -1617,6 +1641,66 @@ export interface components {
              */
             at: string;
         };
+        /**
+         * ExplainedMessage
+         * @description What one role said in a message, and what the dreams made of it.
+         */
+        ExplainedMessage: {
+            /**
+             * Outcome
+             * @enum {string}
+             */
+            outcome: "waiting" | "learned" | "known" | "left_out" | "nothing";
+            /** Reason */
+            reason: string;
+            /**
+             * Dream
+             * @description The dream that read it. Null if none has, or it is no longer kept.
+             */
+            dream?: string | null;
+            /**
+             * Id
+             * @description The id that it was sent with, or else its `number`.
+             */
+            id: string | number;
+            /**
+             * Number
+             * @description Counts the session's messages from 0, as a dream's report does.
+             */
+            number: number;
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "user" | "assistant" | "tool" | "system" | "other";
+            /**
+             * Text
+             * @description As it is stored. Empty if it was erased, or went to keep the transcript small.
+             */
+            text: string;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+        };
+        /** ExplainedMessages */
+        ExplainedMessages: {
+            /** Messages */
+            messages: components["schemas"]["ExplainedMessage"][];
+            /** Next */
+            next: string | null;
+            /**
+             * Dropped
+             * @description How many were sent and not stored, since memory was off or the session could not save. One that is sent again counts again.
+             */
+            dropped: number;
+            /**
+             * Memory Off
+             * @description Why memory is off now, if that keeps the messages from being shown.
+             */
+            memory_off: ("automation" | "enterprise_off" | "org_off" | "user_off") | null;
+        };
         /** FailedDeliveries */
         FailedDeliveries: {
             /** Failures */
@@ -1737,6 +1821,62 @@ export interface components {
             op: "forget";
             /** Entry */
             entry: string;
+        };
+        /**
+         * GivenEntry
+         * @description An entry as it was when a session was first given it in this way.
+         */
+        GivenEntry: {
+            /** Path */
+            path: string;
+            /** Line */
+            line: number;
+            /**
+             * Section
+             * @description The title of the nearest heading above.
+             */
+            section: string | null;
+            /** Text */
+            text: string;
+            /**
+             * Sources
+             * @default []
+             */
+            sources: string[];
+            /** Added */
+            added?: string | null;
+            /**
+             * Meta
+             * @default {}
+             */
+            meta: {
+                [key: string]: string;
+            };
+            /**
+             * Details
+             * @description The nested bullets and continuation lines.
+             * @default
+             */
+            details: string;
+            /** Id */
+            id: string;
+            /**
+             * Drive
+             * @description The session's own drive, or a mount.
+             */
+            drive: string;
+            /**
+             * How
+             * @enum {string}
+             */
+            how: "context" | "recall" | "search" | "read";
+            /** Revision */
+            revision: string;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
         };
         /** Guest */
         Guest: {
@@ -2390,6 +2530,19 @@ export interface components {
              */
             drive: string;
         };
+        /** RefusedRequest */
+        RefusedRequest: {
+            /**
+             * Code
+             * @enum {string}
+             */
+            code: "unauthenticated" | "token_expired" | "memory_off" | "forbidden" | "not_found" | "method_not_allowed" | "exists" | "policy_locked" | "unknown_base" | "session_ended" | "mismatch" | "too_large" | "invalid" | "secret_detected" | "busy" | "internal" | "unavailable";
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+        };
         /**
          * Remember
          * @description Adds an entry, unless its section has that text already.
@@ -2457,6 +2610,31 @@ export interface components {
         Revised: {
             before: components["schemas"]["Entry"];
             after: components["schemas"]["Entry"];
+        };
+        /** SessionActivity */
+        SessionActivity: {
+            /**
+             * Given
+             * @description Oldest first, and without what has been erased.
+             */
+            given: components["schemas"]["GivenEntry"][];
+            /** Refusals */
+            refusals: components["schemas"]["RefusedRequest"][];
+            /**
+             * Truncated
+             * @description The lists lack some of a long session, or of one from release 0.1.0.
+             */
+            truncated: boolean;
+            /**
+             * Hidden Drives
+             * @description How many drives' entries are not shown, as the caller may not read them.
+             */
+            hidden_drives: number;
+            /**
+             * Memory Off
+             * @description Why memory is off now, if that keeps the entries from being shown.
+             */
+            memory_off: ("automation" | "enterprise_off" | "org_off" | "user_off") | null;
         };
         /**
          * SessionLoads
@@ -2586,7 +2764,7 @@ export interface components {
             saves: number;
             /**
              * Refusals
-             * @description Saves that were refused, and reads that its access or a switch forbade.
+             * @description Saves and pushes that were refused, and reads that its access or a switch forbade.
              */
             refusals: number;
         };
@@ -3365,6 +3543,37 @@ export interface operations {
             "5XX": components["responses"]["Failed"];
         };
     };
+    list_messages: {
+        parameters: {
+            query?: {
+                /** @description A page may hold fewer. */
+                limit?: number;
+                /** @description The `next` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path: {
+                session: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExplainedMessages"];
+                };
+            };
+            /** @description Refused. Nothing has changed. */
+            "4XX": components["responses"]["Refused"];
+            /** @description Failed. Send a save again with the same Idempotency-Key. */
+            "5XX": components["responses"]["Failed"];
+        };
+    };
     add_messages: {
         parameters: {
             query?: never;
@@ -3387,6 +3596,32 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Accepted"];
+                };
+            };
+            /** @description Refused. Nothing has changed. */
+            "4XX": components["responses"]["Refused"];
+            /** @description Failed. Send a save again with the same Idempotency-Key. */
+            "5XX": components["responses"]["Failed"];
+        };
+    };
+    read_activity: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                session: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SessionActivity"];
                 };
             };
             /** @description Refused. Nothing has changed. */
@@ -4051,6 +4286,8 @@ export interface operations {
                 limit?: number;
                 /** @description The `next` of the page before. */
                 cursor?: string | null;
+                /** @description Only the session that was opened with this. */
+                external_id?: string | null;
             };
             header?: never;
             path: {

@@ -10,9 +10,10 @@ from memrepo_contracts.cards import Cards
 from memrepo_contracts.drive import (
     Advertise,
     DriveRequest,
-    FileContent,
+    FileAtSerial,
     FileList,
     FileSize,
+    FindGiven,
     ListCards,
     ListCommits,
     ListFiles,
@@ -29,7 +30,7 @@ from memrepo_contracts.drive import (
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_drive.git import Commit
 from memrepo_drive.handlers import git_remote
-from memrepo_drive.history import entry_of, for_dreams, listing
+from memrepo_drive.history import entry_of, for_dreams, given, listing
 from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.room import memory_to_compare
 from memrepo_notes.files import entries_of, note_at, paths
@@ -74,7 +75,7 @@ def _list_files(drive: OpenDrive, request: ListFiles, limits: Limits) -> FileLis
     )
 
 
-def _read_file(drive: OpenDrive, request: ReadFile, limits: Limits) -> FileContent:
+def _read_file(drive: OpenDrive, request: ReadFile, limits: Limits) -> FileAtSerial:
     commit, path = commit_named(drive, request.revision), paths.clean(request.path, limits)
     file = drive.repository.file_at(commit, path)
     if file is None:
@@ -82,7 +83,8 @@ def _read_file(drive: OpenDrive, request: ReadFile, limits: Limits) -> FileConte
     drive.repository.room.require(memory_to_compare(path, None, file))
     text, charset = encoding.decode(file.data) or ("", None)
     note = note_at({path: file}, path)
-    return FileContent(
+    return FileAtSerial(
+        serial=commit.trailer.serial,
         revision=commit.id,
         path=path,
         content=text if charset == encoding.UTF8 else base64.b64encode(file.data).decode(),
@@ -114,6 +116,7 @@ HANDLERS: dict[type[DriveRequest[Any]], Callable[[OpenDrive, Any, Limits], BaseM
     ListProjects: _list_projects,
     ListFiles: _list_files,
     ReadFile: _read_file,
+    FindGiven: lambda drive, request, _: given.find(drive, request),
     ListCards: _list_cards,
     ListNotes: _list_notes,
     ListCommits: _list_commits,

@@ -11,7 +11,7 @@ from functools import partial
 from typing import TypeVar
 
 from memrepo_contracts.cards import Hit
-from memrepo_contracts.drive import ALL_PROJECTS, FindRelevant, Hits, Relevant, RelevantEntries, Search
+from memrepo_contracts.drive import ALL_PROJECTS, FindRelevant, HitsAtSerial, Relevant, RelevantEntries, Search
 from memrepo_drive.git import Commit
 from memrepo_drive.handlers import reads
 from memrepo_drive.history import entry_of
@@ -66,7 +66,7 @@ class Searcher:
         async with self._embedder.running():
             yield
 
-    async def search(self, request: Search, writers: WriterPool, store: VectorStore) -> Hits:
+    async def search(self, request: Search, writers: WriterPool, store: VectorStore) -> HitsAtSerial:
         """Return the lines that best match a query."""
 
         def find(index: Index, view: RevisionView) -> list[Found]:
@@ -74,8 +74,8 @@ class Searcher:
             return index.search(view, request.query, meaning, _searched(view, request), request.limit)
 
         answer = partial(self._answer, request, request.revision, writers, store, find, self._hit)
-        revision, hits, indexing = await writers.with_room(request.drive, answer)
-        return Hits(revision=revision, hits=hits, indexing=indexing)
+        commit, hits, indexing = await writers.with_room(request.drive, answer)
+        return HitsAtSerial(revision=commit.id, serial=commit.trailer.serial, hits=hits, indexing=indexing)
 
     async def find_relevant(self, request: FindRelevant, writers: WriterPool, store: VectorStore) -> RelevantEntries:
         """Return the entries that bear on a task, and that the session has not been given yet."""
@@ -96,7 +96,8 @@ class Searcher:
 
         project = request.actor.project
         answer = partial(self._answer, request, None, writers, store, find, _relevant)
-        return RelevantEntries(found=(await writers.with_room(request.drive, answer))[1])
+        commit, found, _ = await writers.with_room(request.drive, answer)
+        return RelevantEntries(serial=commit.trailer.serial, found=found)
 
     async def _answer(
         self,
@@ -107,8 +108,8 @@ class Searcher:
         find: Callable[[Index, RevisionView], list[Found]],
         shown: Callable[[OpenDrive, Files, str, Line, float], T],
         room: Room,
-    ) -> tuple[str, list[T], bool]:
-        """Return the revision, what `shown` makes of each line that is found, and whether vectors are still to come."""
+    ) -> tuple[Commit, list[T], bool]:
+        """Return the commit, what `shown` makes of each line that is found, and whether vectors are still to come."""
         await self._embedder.wait_at_start()
         taken: _SearchInput = await writers.submit(
             Job(request, lambda drive: _take(drive, revision), lambda _: not revision, room)
@@ -133,7 +134,7 @@ class Searcher:
         if results is None:
             # An erasure came between.
             raise AskAgain
-        return taken.commit.id, results, indexing
+        return taken.commit, results, indexing
 
     async def _find_in_turn(
         self, taken: _SearchInput, store: VectorStore, find: Callable[[Index, RevisionView], list[Found]], room: Room

@@ -6,4 +6,14 @@ Start at `cards.py`. Nothing here changes a drive.
 from memrepo_drive.history.cards import card_of, diff_of, entry_of, unchanged_card
 from memrepo_drive.history.file_renames import CommitPosition, FileRenames
 
-__all__ = ["CommitPosition", "FileRenames", "card_of", "diff_of", "entry_of", "for_dreams", "listing", "unchanged_card"]
+__all__ = [
+    "CommitPosition",
+    "FileRenames",
+    "card_of",
+    "diff_of",
+    "entry_of",
+    "for_dreams",
+    "given",
+    "listing",
+    "unchanged_card",
+]

@@ -50,6 +50,8 @@ class Contexts:
         return Loaded(
             revision=tip.id,
             serial=tip.trailer.serial,
+            epoch=tip.trailer.epoch,
+            budget=budget - room,
             context=context.text,
             context_truncated=context.truncated,
             keys=context.keys,

@@ -31,6 +31,8 @@ async def push(drives: DriveClient, caller: Caller, drive: str, commands: Comman
                 caller, Push(actor=caller.on_drive(drive), drive=drive, operation=operation, head=head, pack=pack)
             )
         lines += _card_lines(card)
+    elif refusals:
+        drives.counters.count_refusal(caller.actor.session, Problem("invalid", _ONLY_MAIN), is_write=True)
     return protocol.report(commands, refusals, _printable(lines))
 
 

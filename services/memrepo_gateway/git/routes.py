@@ -26,6 +26,7 @@ from memrepo_gateway.http import (
     operation_id,
     respond,
 )
+from memrepo_gateway.session_store import SessionCounters
 from memrepo_runtime.fairness import work_for
 
 # git reads no response until it has sent everything, so we read on through an oversized push, up to this many times the
@@ -46,6 +47,7 @@ class _GitRoute(APIRoute):
                 async with gateway_of(request).get(DriveLimiter).on(request.path_params["drive"]):
                     return await handler(request)
             except Problem as problem:
+                _count_refusal(request, problem)
                 return _error_response(request, problem)
 
         return handle
@@ -104,6 +106,7 @@ async def push(request: Request, drive: str) -> Response:
     except Problem as problem:
         if not _is_git(request):
             raise
+        _count_refusal(request, problem)
         report = push_report.refuse(commands, problem)
     return _git_response(report, "git-receive-pack-result")
 
@@ -119,9 +122,16 @@ async def _caller(request: Request) -> Caller:
         raise Problem("unauthenticated", "Give the session's token as the password, with any user name.")
     authenticator = gateway_of(request).get(Authenticator)
     caller = await authenticator.refresh_mounts(await authenticator.identify(token), request.path_params["drive"])
+    request.state.session = caller.actor.session
     caller.own_drive()
     caller.on_drive(request.path_params["drive"])
     return caller
+
+
+def _count_refusal(request: Request, problem: Problem) -> None:
+    if session := getattr(request.state, "session", None):
+        is_push = request.url.path.endswith("git-receive-pack")
+        gateway_of(request).get(SessionCounters).count_refusal(session, problem, is_write=is_push)
 
 
 async def _read_body(request: Request, limit: int) -> bytes:

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from memrepo_contracts.audit import Via
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.dreams import Dream, DreamPage, DreamRequest
-from memrepo_contracts.drive import DriveRequest, FileContent, FileList, Hits, ProjectList, SaveChanges
+from memrepo_contracts.drive import DriveRequest, FileContent, FileList, FoundGiven, Hits, ProjectList, SaveChanges
 from memrepo_contracts.messages import PLATFORM, Actor, Reply, Request, StagedFile
 from memrepo_contracts.policy import LookUpNames
 from memrepo_contracts.problems import Problem
@@ -34,6 +34,7 @@ _SHOWS_NOTES: dict[type[BaseModel], Via] = {
     Card: "card",
     Dream: "dreams",
     DreamPage: "dreams",
+    FoundGiven: "activity",
 }
 
 
@@ -45,8 +46,11 @@ class DriveClient:
     usage: UsageRecorder
     audit: AuditWriter
 
-    async def ask(self, caller: Caller, request: Request[Reply]) -> Reply:
-        """Send a request about one drive as the caller, record what it did, and return the reply."""
+    async def ask(self, caller: Caller, request: Request[Reply], *, is_shown_whole: bool = True) -> Reply:
+        """Send a request about one drive as the caller, record what it did, and return the reply.
+
+        Whoever shows a session only a part of the reply notes that part with `SessionCounters.note_given`.
+        """
         assert isinstance(request, DriveRequest | DreamRequest), "other requests go straight to the bus"
         drive, via = request.drive, _via(request.reply)
         # A session's actor on a mounted drive differs from that on its own: in its access, and in the serial it loaded.
@@ -55,12 +59,10 @@ class DriveClient:
         changes = request.save.changes if isinstance(request, SaveChanges) else ()
         if caller.viewer and any(change.op != "forget" for change in changes):
             raise Problem("forbidden", "A viewer token can only forget. Ask the agent, or use the platform key.")
-        try:
-            answer: Reply = await self._send(request, drive)
-        except Problem as problem:
-            self.counters.count_refusal(request, problem)
-            raise
+        answer: Reply = await self._send(request, drive)
         self.counters.count_save(request)
+        if actor.session and is_shown_whole:
+            self.counters.note_given(actor.session, drive, answer)
         if isinstance(answer, Cards):
             await self._name_authors(answer.cards)
         elif isinstance(answer, Card) and answer.author_drive:

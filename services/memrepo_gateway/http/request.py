@@ -27,7 +27,7 @@ from memrepo_gateway.http.drive_client import DriveClient
 from memrepo_gateway.http.drive_limiter import DriveLimiter
 from memrepo_gateway.http.heavy_work import LARGE_BYTES, HeavyWork
 from memrepo_gateway.http.openapi import DOCUMENTED
-from memrepo_gateway.session_store import SessionStore
+from memrepo_gateway.session_store import SessionCounters, SessionStore
 from memrepo_runtime.fairness import work_for
 
 _LEVELS = ("enterprise", "org", "drive", "session")
@@ -89,9 +89,22 @@ async def authenticated(request: Request, route: APIRoute, handler: Callable[[Ap
     """Authenticate the request, wait for its drive's limiter, read its body, and call the handler.
 
     No byte of the body is read before authentication, so an unauthenticated request costs almost nothing. A request
-    that had to wait is authenticated again.
+    that had to wait is authenticated again. A refusal to a session's agent goes into that session's activity.
     """
     gateway, caller = gateway_of(request), await caller_of(request)
+    try:
+        return await _handle(request, route, handler, gateway, caller)
+    except (Problem, RequestValidationError) as error:
+        if "drive" in request.path_params or route.name == "recall":
+            problem = error if isinstance(error, Problem) else Problem("invalid", "")
+            is_write = route.name == "save_changes"
+            gateway.get(SessionCounters).count_refusal(caller.actor.session, problem, is_write=is_write)
+        raise
+
+
+async def _handle(
+    request: Request, route: APIRoute, handler: Callable[[ApiRequest], Awaitable[T]], gateway: Container, caller: Caller
+) -> T:
     drive = caller.queue_for(request.path_params.get("drive"))
     work_for(drive or caller.drive or await _owner_in_path(request))
     async with gateway.get(DriveLimiter).on(drive) if drive else nullcontext(False) as waited:

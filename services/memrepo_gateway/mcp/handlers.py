@@ -10,7 +10,7 @@ from memrepo_gateway.auth import Authenticator, Caller
 from memrepo_gateway.drives import checked_project
 from memrepo_gateway.http import Container, DriveClient
 from memrepo_gateway.mcp import results, tools
-from memrepo_gateway.session_store import OWN
+from memrepo_gateway.session_store import OWN, SessionCounters
 from memrepo_gateway.sessions import Recaller
 from memrepo_notes.files import is_markdown
 from memrepo_runtime.secret_scan import SecretScanner
@@ -18,6 +18,7 @@ from memrepo_runtime.secret_scan import SecretScanner
 _MAX_FILES = 1_000
 _MAX_HITS = 100
 _LINK = re.compile(r"\s*\[\[([^\[\]|#]++)(?:[|#][^\[\]]*+)?\]\]\s*")
+_ENTRY_ID = re.compile(r"\n([0-9a-f]+): ")
 _OPS: dict[type[tools.Arguments], str] = {
     tools.RememberArguments: "remember",
     tools.ReviseArguments: "revise",
@@ -35,6 +36,12 @@ async def run(
     caller = await gateway.get(Authenticator).refresh_mounts(caller, arguments.drive)
     drive = _drive(caller, arguments.drive)
     actor = caller.on_drive(drive)
+
+    def given(answer: object, text: str) -> tuple[str, None]:
+        """Note the entries that there was room for, which the text names by their ids."""
+        gateway.get(SessionCounters).note_given(actor.session or "", drive, answer, set(_ENTRY_ID.findall(text)))
+        return text, None
+
     match arguments:
         case tools.ListArguments():
             limit = min(arguments.limit, _MAX_FILES)
@@ -55,7 +62,8 @@ async def run(
                 await recaller.recall(actor.session or "", arguments.query, arguments.max_bytes)
             ), None
         case tools.ReadArguments():
-            return results.file(await _read(gateway, caller, drive, arguments), arguments.offset), None
+            file = await _read(gateway, caller, drive, arguments)
+            return given(file, results.file(file, arguments.offset))
         case tools.SearchArguments():
             limit = min(arguments.limit, _MAX_HITS)
             search = Search(
@@ -67,7 +75,8 @@ async def run(
                 path=arguments.path and (_link_target(arguments.path) or arguments.path),
                 project=checked_project(arguments.project, gateway.get(SecretScanner)),
             )
-            return results.hits(await gateway.get(DriveClient).ask(caller, search), limit), None
+            hits = await gateway.get(DriveClient).ask(caller, search, is_shown_whole=False)
+            return given(hits, results.hits(hits, limit))
     assert isinstance(arguments, tools.SavingArguments)
     change = arguments.model_dump(exclude={"base", "message", "drive"}, exclude_none=True) | {
         "op": _OPS[type(arguments)]
@@ -104,10 +113,9 @@ async def _read(gateway: Container, caller: Caller, drive: str, arguments: tools
     name = linked or arguments.path.removeprefix("./")
     missing = []
     for path in dict.fromkeys((_as_note(name), name) if linked else (name, _as_note(name))):
+        read = ReadFile(actor=caller.on_drive(drive), drive=drive, path=path, revision=arguments.revision)
         try:
-            return await gateway.get(DriveClient).ask(
-                caller, ReadFile(actor=caller.on_drive(drive), drive=drive, path=path, revision=arguments.revision)
-            )
+            return await gateway.get(DriveClient).ask(caller, read, is_shown_whole=False)
         except Problem as problem:
             if problem.code != "not_found":
                 raise

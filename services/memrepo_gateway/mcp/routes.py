@@ -13,6 +13,7 @@ from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth import SLOW_SECONDS, Authenticator
 from memrepo_gateway.frame_origins import origin_of, pattern_of
 from memrepo_gateway.http import DriveLimiter, HeavyWork, bearer_of, gateway_of, read_body, respond
+from memrepo_gateway.session_store import SessionCounters
 from memrepo_gateway.settings import GatewaySettings
 from memrepo_runtime.fairness import work_for
 from memrepo_runtime.telemetry import Telemetry
@@ -55,7 +56,11 @@ class _Endpoint:
         work_for(drive)
         started = time.monotonic()
         async with gateway.get(DriveLimiter).on(drive):
-            unread = [await read_body(request, gateway.settings.max_request_bytes)]
+            try:
+                unread = [await read_body(request, gateway.settings.max_request_bytes)]
+            except Problem as problem:
+                gateway.get(SessionCounters).count_refusal(caller.actor.session, problem, is_write=True)
+                raise
 
             async def replay() -> Message:
                 return {"type": "http.request", "body": unread.pop()} if unread else await receive()

@@ -20,10 +20,11 @@ from starlette.types import Receive, Scope, Send
 
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.auth import Caller
-from memrepo_gateway.http import Container, as_problem, gateway_of
+from memrepo_gateway.http import Container, as_problem
 from memrepo_gateway.mcp import results
 from memrepo_gateway.mcp.handlers import run
 from memrepo_gateway.mcp.tools import TOOLS, SavingArguments, Tool
+from memrepo_gateway.session_store import SessionCounters
 from memrepo_gateway.sessions import FOR_MCP_CLIENTS
 from memrepo_runtime.telemetry import VERSION, Telemetry, trace_in
 
@@ -60,7 +61,7 @@ class McpToolServer:
             max_request_body_size=gateway.settings.max_request_bytes,
         )
         async with transport.run():
-            await transport.handle_request({**scope, _CALLER: caller}, receive, send)
+            await transport.handle_request({**scope, _CALLER: (gateway, caller)}, receive, send)
 
     async def _list(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
         """List the same tools for every session, since its access may change while its client caches the list."""
@@ -78,17 +79,18 @@ class McpToolServer:
         sent = trace_in({name: value for name, value in meta.items() if isinstance(value, str)})
         parent = sent if trace.get_current_span(sent).get_span_context().is_valid else None
         links = [Link(trace.get_current_span().get_span_context())] if parent else []
+        gateway, caller = request.scope[_CALLER]
         started, outcome = time.perf_counter(), "ok"
         with self._telemetry.span(f"tools/call {tool.name}", SpanKind.SERVER, parent, links) as span:
             try:
                 key = _key(meta.get(_KEY, request.headers.get("idempotency-key")))
-                text, card = await run(
-                    gateway_of(request), request.scope[_CALLER], tool.parse(params.arguments or {}), key
-                )
+                text, card = await run(gateway, caller, tool.parse(params.arguments or {}), key)
             except Exception as error:
                 problem = as_problem(error, self._telemetry)
                 text, card, outcome = results.refusal(problem, tool), None, problem.code
                 span.set_attribute("error.type", outcome)
+                is_write = issubclass(tool.arguments, SavingArguments)
+                gateway.get(SessionCounters).count_refusal(caller.actor.session, problem, is_write=is_write)
             self._seconds.labels(tool.name, outcome).observe(time.perf_counter() - started)
             self._telemetry.log.info("tool", tool=tool.name, outcome=outcome)
         return types.CallToolResult(

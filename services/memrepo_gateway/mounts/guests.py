@@ -18,6 +18,7 @@ from memrepo_gateway.session_store import (
     stored_mounts,
 )
 from memrepo_runtime.bus import Bus
+from memrepo_runtime.service import Clock
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Guests:
     mounter: Mounter
     mounted_by: MountedBy
     audit: AuditWriter
+    clock: Clock
 
     async def mount(self, caller: Caller, chain: SessionChain, user: str, access: Access) -> LoadedMount:
         """Mount the user's drive in the session, and return the mount with the drive's context."""
@@ -40,10 +42,12 @@ class Guests:
         drive = ids.drive_of(session.org, user)
         await self.bus.ask(SetMember(actor=caller.actor, org=session.org, user=user))
         loaded_mount = await self.mounter.load(chain, StoredMount(name=user, kind="guest", drive=drive, access=access))
+        loaded = loaded_mount.loaded
+        givings = session.context_givings({drive: loaded} if loaded else {}, self.clock())
 
         def with_guest(old: StoredSession) -> StoredSession:
             new = stored_mounts.with_unique_name(old.mounts, old.drive, loaded_mount.mount)
-            given = old.with_given(loaded_mount.loaded.keys if loaded_mount.loaded else ())
+            given = old.with_given(loaded.keys if loaded else (), givings)
             return given.model_copy(update={"mounts": stored_mounts.with_mount(old.mounts, new), "had_guest": True})
 
         with_guest(session)  # raises before anything is written, if there is no room

@@ -33,6 +33,33 @@ STATUSES: dict[Status, str] = {
     "undone": "Undone",
     "failed": "Failed",
 }
+GIVEN: dict[str, str] = {
+    "context": "Loaded into its prompt",
+    "recall": "Recalled for what you asked",
+    "search": "Found by a search",
+    "read": "Read in a note",
+}
+OUTCOMES: dict[str, str] = {
+    "waiting": "Waiting",
+    "learned": "Learned",
+    "known": "Already known",
+    "left_out": "Left out",
+    "nothing": "Nothing to keep",
+}
+SPEAKERS = {
+    "user": "You",
+    "assistant": "The agent",
+    "tool": "A tool",
+    "system": "The platform",
+    "other": "Someone else",
+}
+REFUSALS: dict[str, str] = {
+    "secret_detected": "A save held a password, a key or a card number.",
+    "too_large": "A save was too large.",
+    "forbidden": "The session was not allowed to read or save.",
+    "memory_off": "Memory was off.",
+    "not_found": "A save named something that was not there.",
+}
 ACTIONS: dict[Kind, str] = {
     "add": "Learned",
     "revise": "Revised",

@@ -29,6 +29,7 @@ export.json      whose it is, when it was made, and the version of this layout
 notes/           the notes as they are now; start with MEMORY.md
 history.bundle   the notes with every earlier version: git clone history.bundle
 sessions.json    the sessions, newest first
+activity.json    the ids of the entries that each session was given, and what it was refused
 transcripts/     the messages of each session, with credentials masked
 dreams/          what each tidying of the notes changed, and why
 usage.json       when each note was last used

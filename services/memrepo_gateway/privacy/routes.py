@@ -3,8 +3,9 @@
 import re
 from contextlib import ExitStack
 from tempfile import TemporaryFile
+from typing import Annotated
 
-from fastapi import Response
+from fastapi import Query, Response
 
 from memrepo_contracts import ids
 from memrepo_contracts.erasure import Erased
@@ -33,9 +34,20 @@ async def list_users(call: ApiRequest, org: Id, limit: Limit = 100, cursor: Curs
 
 
 @routes.get("/orgs/{org}/users/{user}/sessions")
-async def list_sessions(call: ApiRequest, org: Id, user: Id, limit: Limit = 100, cursor: Cursor = None) -> UserSessions:
+async def list_sessions(
+    call: ApiRequest,
+    org: Id,
+    user: Id,
+    limit: Limit = 100,
+    cursor: Cursor = None,
+    external_id: Annotated[
+        str | None, Query(min_length=1, max_length=1_024, description="Only the session that was opened with this.")
+    ] = None,
+) -> UserSessions:
     """Returns each session's decision, the revision that it loaded, and its counts. The newest come first."""
     call.caller.as_platform(content=False)
+    if external_id is not None:
+        return await call.use(SessionLister).named(ids.drive_of(org, user), external_id)
     return await call.use(SessionLister).page(ids.drive_of(org, user), min(limit, MAX_PAGE), cursor)
 
 

@@ -3,16 +3,18 @@
 A child session never has more than its ancestors: it has the least access of them all, and ends when any of them ends.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel
 
-from memrepo_contracts.drive import Project
+from memrepo_contracts.activity import Role
+from memrepo_contracts.drive import Loaded, Project
 from memrepo_contracts.messages import Access, Actor, Origin, least
 from memrepo_contracts.problems import Problem, Reason
+from memrepo_gateway.session_store.activity_log import ActivityLog, Giving
 from memrepo_gateway.session_store.stored_mounts import StoredMount
 from memrepo_notes.context import SHORT_HASH_CHARS, short_hash, split_hashes
 from memrepo_notes.lazy import lazy
@@ -49,6 +51,8 @@ class StoredSession(BaseModel, frozen=True):
     messages: int = 0
     saves: int = 0
     refusals: int = 0
+    dropped: int = 0  # messages that were sent and not stored
+    activity: ActivityLog = ActivityLog()
     teams: tuple[str, ...] = ()  # as they were last asked for
     mounts: tuple[StoredMount, ...] = ()  # including those that have been unmounted
     had_guest: bool = False
@@ -93,14 +97,23 @@ class StoredSession(BaseModel, frozen=True):
         """Return all projects that the session has had, in order. Stored messages refer to them by index."""
         return [*(project for project, _ in self.earlier_projects), self.project]
 
+    @property
+    def unnamed_role(self) -> Role:
+        """A message without an author is the user's only where the platform names the others, and never the user."""
+        return "user" if self.names_others and not self.names_user else "other"
+
     def project_at(self, at: datetime | None) -> int:
         """Return the index in `projects` of the session's project at this time, or now for None."""
         return sum(at is None or left <= at.timestamp() for _, left in self.earlier_projects)
 
-    def after_erasure(self, drive: str, keys: Iterable[str], paths: Container[str], *, is_all: bool) -> "StoredSession":
+    def after_erasure(
+        self, drive: str, keys: Collection[str], twins: Container[str], paths: Collection[str], *, is_all: bool
+    ) -> "StoredSession":
         """Return the session without its marks of the entries and paths that were erased from a drive."""
         is_own, gone = drive == self.drive, set(map(short_hash, keys))
         update: dict[str, object] = {"given": "".join(one for one in split_hashes(self.given) if one not in gone)}
+        log = self.activity
+        update["activity"] = log.without_drive(drive) if is_all else log.without(drive, keys, twins, paths)
         if is_own and (is_all or self.project_path in paths):
             update["project_path"] = None
         # The history starts again, and so do its serials.
@@ -113,12 +126,18 @@ class StoredSession(BaseModel, frozen=True):
             )
         return self.model_copy(update=update)
 
-    def with_given(self, entries: Iterable[str]) -> "StoredSession":
-        """Return the session with these entries, by id or key, recorded as given to its agent."""
+    def context_givings(self, contexts: Mapping[str, Loaded], now: float) -> list[Giving]:
+        """Return the givings for contexts, by drive, that were loaded for the session's present project."""
+        project = len(self.earlier_projects)
+        return [Giving.of_context(drive, loaded, project, now) for drive, loaded in contexts.items() if loaded.keys]
+
+    def with_given(self, entries: Iterable[str], givings: Collection[Giving]) -> "StoredSession":
+        """Return the session with these entries, by id or key, recorded as given to its agent, and with how."""
         given = "".join(dict.fromkeys([*split_hashes(self.given), *map(short_hash, entries)]))[
             -_MAX_GIVEN * SHORT_HASH_CHARS :
         ]
-        return self if given == self.given else self.model_copy(update={"given": given})
+        activity = self.activity.adding(givings) if givings else self.activity
+        return self.model_copy(update={"given": given, "activity": activity})
 
 
 @dataclass(frozen=True)

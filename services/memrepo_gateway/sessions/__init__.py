@@ -4,6 +4,7 @@ from memrepo_gateway.sessions.agent_instructions import FOR_MCP_CLIENTS
 from memrepo_gateway.sessions.expiry_worker import ExpiryWorker
 from memrepo_gateway.sessions.open import SessionOpener
 from memrepo_gateway.sessions.recall import Recaller
+from memrepo_gateway.sessions.support import SessionExplainer, exported_activity
 from memrepo_gateway.sessions.update import SessionUpdater
 from memrepo_gateway.sessions.views import SessionLister, summary
 
@@ -11,9 +12,11 @@ __all__ = [
     "FOR_MCP_CLIENTS",
     "ExpiryWorker",
     "Recaller",
+    "SessionExplainer",
     "SessionLister",
     "SessionOpener",
     "SessionUpdater",
+    "exported_activity",
     "routes",
     "summary",
 ]

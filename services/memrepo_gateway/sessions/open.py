@@ -23,7 +23,7 @@ from memrepo_gateway.drives import checked_project, load_context
 from memrepo_gateway.mounts import LoadedMount, Mounter, git_url
 from memrepo_gateway.session_store import SessionChain, SessionStore, StoredSession, new_id
 from memrepo_gateway.sessions.agent_instructions import InterfaceOptions, Line, instructions
-from memrepo_gateway.sessions.recall import Recaller, choose_entries
+from memrepo_gateway.sessions.recall import RecallCandidate, Recaller, choose_entries
 from memrepo_gateway.transcripts import Moment
 from memrepo_notes.context import short_hash
 from memrepo_runtime.bus import Bus
@@ -168,15 +168,18 @@ class SessionOpener:
         recalled = Recalled(context="", entries=[])
         if loaded and not asked.token_only:
             # A resumed session's context takes the place of its last, so only what this one holds is not recalled.
-            keys = [*loaded.keys, *(key for one in mounts if one.loaded for key in one.loaded.keys)]
+            contexts = {session.drive: loaded} | {one.mount.drive: one.loaded for one in mounts if one.loaded}
+            keys = [key for one in contexts.values() for key in one.keys]
+            givings = session.context_givings(contexts, self.clock())
             if task:
                 given = "".join(map(short_hash, keys))
-                recalled = await self._recall(SessionChain(session, chain.ancestors), task, loaded.room, given)
+                found = await self._relevant(SessionChain(session, chain.ancestors), task, loaded.room, given)
+                recalled = choose_entries(found, given, loaded.room)
+                givings += self.recaller.givings(found, recalled)
             if asked.reset_recall:
                 session = session.model_copy(update={"given": ""})
-            session = session.with_given([*keys, *(entry.id for entry in recalled.entries)]).with_project_note(
-                loaded.project
-            )
+            keys += [entry.id for entry in recalled.entries]
+            session = session.with_given(keys, givings).with_project_note(loaded.project)
         # An unchanged session needs no write, but it may have been deleted while the decision was on its way.
         is_stored = await (
             self.sessions.find(session.id)
@@ -185,14 +188,14 @@ class SessionOpener:
         )
         return _Opening(session, loaded, mounts, recalled) if is_stored else None
 
-    async def _recall(self, chain: SessionChain, task: str, room: int, given: str) -> Recalled:
+    async def _relevant(self, chain: SessionChain, task: str, room: int, given: str) -> list[RecallCandidate]:
         try:
-            return choose_entries(await self.recaller.find(chain, task, room, given), given, room)
+            return await self.recaller.find(chain, task, room, given)
         except Problem as problem:
             # Memory has been switched off since the context was loaded. The session's next request is told.
             if not problem.is_refusal:
                 raise
-            return Recalled(context="", entries=[])
+            return []
 
     def _count_use(self, opening: _Opening, *, is_watched: bool) -> None:
         """Record the drives as active, and the notes in their contexts as used."""

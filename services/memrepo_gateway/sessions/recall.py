@@ -15,9 +15,10 @@ from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Recalled, RecalledEntry
 from memrepo_gateway.activity import UsageRecorder
-from memrepo_gateway.session_store import SessionChain, SessionStore, StoredMount, StoredSession, session_ended
+from memrepo_gateway.session_store import Giving, SessionChain, SessionStore, StoredMount, StoredSession, session_ended
 from memrepo_notes.context import recall
 from memrepo_runtime.bus import Bus
+from memrepo_runtime.service import Clock
 
 # Of a longer query, the start and the end are read.
 _QUERY_CHARS = 4_000
@@ -29,6 +30,7 @@ class RecallCandidate(NamedTuple):
     relevant: Relevant
     drive: str
     mount: str | None
+    serial: int
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Recaller:
     bus: Bus
     sessions: SessionStore
     usage: UsageRecorder
+    clock: Clock
 
     async def recall(self, session_id: str, query: str, max_bytes: int) -> Recalled:
         """Return the relevant entries that the session has not had yet, and record them as given."""
@@ -54,7 +57,7 @@ class Recaller:
                 raise Problem("unavailable", "The session changed while this request waited. Send it again.")
             # Chosen again, since another request of the session may have been given some of them meanwhile.
             recalled = choose_entries(found, now.given, max_bytes)
-            return now.with_given(entry.id for entry in recalled.entries)
+            return now.with_given((entry.id for entry in recalled.entries), self.givings(found, recalled))
 
         if recalled.entries:
             await self.sessions.change(session_id, give)
@@ -73,7 +76,7 @@ class Recaller:
 
         async def ask(actor: Actor, drive: str, mount: str | None) -> list[RecallCandidate]:
             answer = await self.bus.ask(FindRelevant(actor=actor, drive=drive, query=query, limit=limit, given=given))
-            return [RecallCandidate(relevant, drive, mount) for relevant in answer.found]
+            return [RecallCandidate(relevant, drive, mount, answer.serial) for relevant in answer.found]
 
         async def unless_refused(mount: StoredMount) -> list[RecallCandidate]:
             try:
@@ -85,6 +88,14 @@ class Recaller:
 
         own = ask(chain.actor, chain.session.drive, None)
         return [one for found in await asyncio.gather(own, *map(unless_refused, chain.mounts)) for one in found]
+
+    def givings(self, found: Iterable[RecallCandidate], recalled: Recalled) -> list[Giving]:
+        """Return what the session's activity is to say of the entries that were chosen from the candidates."""
+        return [
+            Giving.of_entries("recall", drive, serial, self.clock(), entries)
+            for drive, serial in {one.drive: one.serial for one in found}.items()
+            if (entries := [(entry.path, entry.id) for entry in recalled.entries if entry.drive == drive])
+        ]
 
     def count_as_used(self, recalled: Recalled) -> None:
         for entry in recalled.entries:

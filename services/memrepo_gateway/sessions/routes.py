@@ -10,11 +10,13 @@ from memrepo_contracts.messages import Access, Body
 from memrepo_contracts.sessions import (
     Accepted,
     ChangedSession,
+    ExplainedMessages,
     GuestMount,
     Interface,
     Mounts,
     Opened,
     Recalled,
+    SessionActivity,
     SessionState,
 )
 from memrepo_gateway.auth import AuditWriter, Authenticator
@@ -25,6 +27,7 @@ from memrepo_gateway.sessions import cards, views
 from memrepo_gateway.sessions.agent_instructions import about_mounts
 from memrepo_gateway.sessions.open import OpenSession, SessionOpener
 from memrepo_gateway.sessions.recall import Recaller
+from memrepo_gateway.sessions.support import SessionExplainer
 from memrepo_gateway.sessions.update import SessionPatch, SessionUpdater
 from memrepo_gateway.transcripts import Messages, TranscriptIntake
 from memrepo_notes.context import DEFAULT_BYTES
@@ -92,6 +95,26 @@ async def add_messages(call: ApiRequest, session: str, body: Messages) -> Accept
     """Adds to the transcript that dreams read, with credentials masked. What was said without memory is dropped."""
     call.caller.as_platform(content=False)
     return await call.use(TranscriptIntake).accept(session, body)
+
+
+@routes.get("/sessions/{session}/messages")
+async def list_messages(call: ApiRequest, session: str, limit: Limit = 100, cursor: Cursor = None) -> ExplainedMessages:
+    """Returns the stored transcript, oldest first, with what the dreams made of each message and why."""
+    explainer = call.use(SessionExplainer)
+    chain = await explainer.session_for(call.caller, session)
+    page = await explainer.messages(call.caller, chain, min(limit, MAX_PAGE), cursor)
+    await call.use(AuditWriter).record(call.caller, "notes.read", drive=chain.session.drive, via="messages")
+    return page
+
+
+@routes.get("/sessions/{session}/activity")
+async def read_activity(call: ApiRequest, session: str) -> SessionActivity:
+    """Returns the entries that the session was given and how, and the requests that it was refused."""
+    explainer = call.use(SessionExplainer)
+    chain = await explainer.session_for(call.caller, session)
+    activity = await explainer.activity(call.caller, chain)
+    await call.use(AuditWriter).record(call.caller, "notes.read", drive=chain.session.drive, via="activity")
+    return activity
 
 
 @routes.post("/sessions/{session}/end", status_code=204)

@@ -61,7 +61,10 @@ class SessionUpdater:
         mounts = await self.mounter.load_allowed(chain, chain.mounts)
         contexts = {chain.session.drive: loaded} | {one.mount.drive: one.loaded for one in mounts if one.loaded}
         keys = [key for one in contexts.values() for key in one.keys]
-        session = await sessions.change(session_id, lambda old: old.with_given(keys).with_project_note(loaded.project))
+        givings = chain.session.context_givings(contexts, self.clock())
+        session = await sessions.change(
+            session_id, lambda old: old.with_given(keys, givings).with_project_note(loaded.project)
+        )
         for drive, context in contexts.items():
             self.usage.use(drive, context.notes)
         shown = [one.shown(base_url) for one in mounts]

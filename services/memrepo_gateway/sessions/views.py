@@ -8,7 +8,7 @@ from memrepo_contracts.drive import Project
 from memrepo_contracts.problems import bad_cursor
 from memrepo_contracts.sessions import SessionState
 from memrepo_contracts.users import SessionSummary, UserSessions
-from memrepo_gateway.session_store import SessionChain, SessionCounters, SessionStart, SessionStore
+from memrepo_gateway.session_store import SessionChain, SessionCounters, SessionStart, SessionStore, new_id
 
 _CURSOR = re.compile(r"(-?[0-9]{1,19})\.([a-z2-7]+)")
 
@@ -24,6 +24,12 @@ class SessionLister:
         sessions = {session.id: session for session, _ in await self.sessions.of_drive(drive)}
         found = [SessionChain(session, tuple(map(sessions.get, session.ancestors))) for session in sessions.values()]
         return sorted(found, key=lambda chain: SessionStart.of(chain.session), reverse=True)
+
+    async def named(self, drive: str, external_id: str) -> UserSessions:
+        """Return the session with this `external_id`, if there is one. Only its slot is read."""
+        await self.counters.flush(drive)
+        session, _ = await self.sessions.read_slot(new_id(drive, external_id))
+        return UserSessions(sessions=[summary(await self.sessions.chain(session))] if session else [], next=None)
 
     async def page(self, drive: str, limit: int, cursor: str | None) -> UserSessions:
         last = _CURSOR.fullmatch(cursor or "")

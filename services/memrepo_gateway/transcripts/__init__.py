@@ -5,7 +5,7 @@ from memrepo_gateway.transcripts.entry_fingerprints import sentence_fingerprints
 from memrepo_gateway.transcripts.fingerprints import import_keys, message_fingerprints, salt_of
 from memrepo_gateway.transcripts.intake import TranscriptIntake
 from memrepo_gateway.transcripts.messages import Messages, Moment
-from memrepo_gateway.transcripts.records import whole_messages
+from memrepo_gateway.transcripts.records import ExportedMessage, whole_messages
 from memrepo_gateway.transcripts.redactor import MessageRedactor
 from memrepo_gateway.transcripts.scrubber import Scrubber
 from memrepo_gateway.transcripts.store import STREAM, TranscriptStore
@@ -13,6 +13,7 @@ from memrepo_gateway.transcripts.store import STREAM, TranscriptStore
 __all__ = [
     "STREAM",
     "DreamInputHandlers",
+    "ExportedMessage",
     "MessageRedactor",
     "Messages",
     "Moment",

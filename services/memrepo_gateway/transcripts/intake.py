@@ -50,6 +50,7 @@ class TranscriptIntake:
         chain = await self.sessions.require(session_id)
         session, actor = chain.session, chain.actor
         if "automation" in actor.origins or chain.orphaned:
+            self.counters.add(session_id, "dropped", len(body.messages))
             return Accepted(accepted=0, dropped=len(body.messages))
         off = await self._off_times(chain)
         if off is not None:
@@ -65,6 +66,7 @@ class TranscriptIntake:
         # This comes last: if the request fails and is sent again, it must be screened as it was the first time.
         if ends := screened.ends:
             await self.sessions.change(session_id, lambda old: old.model_copy(update={"request_ends": tuple(ends)}))
+        self.counters.add(session_id, "dropped", screened.dropped)
         return Accepted(accepted=accepted, dropped=screened.dropped)
 
     async def _off_times(self, chain: SessionChain) -> Spans | None:

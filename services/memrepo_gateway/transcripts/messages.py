@@ -24,6 +24,7 @@ from memrepo_gateway.transcripts.formats import ReadMessage, calls_in, match_cal
 
 # These keep a message's calls within the room that its text leaves in a record.
 _MAX_CALLS, _TOOL_NAME = 64, re.compile(r"[ -~]{0,128}")
+_NAME = re.compile(r"[!-~]{1,128}")
 
 
 def _in_range(moment: datetime) -> datetime:
@@ -76,6 +77,7 @@ class PlainMessage(NamedTuple):
     texts: dict[Role, str]
     calls: dict[str, str]  # as `calls_in` returns them
     unnamed: bool = False  # it has no author, in a session where that need not mean its user
+    name: str | int | None = None  # the platform's id itself, to show the message by
 
 
 def plain(message: TranscriptMessage, user: str, mask: Callable[[str], str]) -> PlainMessage:
@@ -90,4 +92,5 @@ def plain(message: TranscriptMessage, user: str, mask: Callable[[str], str]) -> 
         message.at,
         {speaker: mask(text) for speaker, text in texts.items()},
         {key: mask(name) for key, name in calls if _TOOL_NAME.fullmatch(name)},
+        name=message.id if _NAME.fullmatch(own := str(message.id)) and mask(own) == own else None,
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from memrepo_contracts.activity import Role
 from memrepo_notes.erasure import Span
@@ -19,6 +19,8 @@ class MessagePart(BaseModel):
     role: Role
     text: str = ""
     id: str | None = None
+    name: str | int | None = None  # as in `PlainMessage`
+    is_cut: bool = False  # an erasure has taken some of its text
     at: datetime | None = None
     output: int | None = None  # the sequence of the record that has its text
     muted: list[Span] = []  # the sentences that restate something that was erased, which dreams do not read
@@ -50,10 +52,14 @@ class ExportedMessage(BaseModel):
     """All that one role said in a message, as a user's export shows it."""
 
     number: int
+    id: str | int | None
     role: Role
     text: str | None  # None if the text was evicted or has expired
     at: datetime | None
     accepted: datetime
+    # These are for explaining the message, and are not exported.
+    position: int = Field(exclude=True)
+    parts: list[MessagePart] = Field(exclude=True)
 
 
 def whole_messages(records: Sequence[Stored]) -> list[ExportedMessage]:
@@ -66,19 +72,26 @@ def whole_messages(records: Sequence[Stored]) -> list[ExportedMessage]:
             batches[batch.position or stored.sequence] = batch
         else:
             outputs[stored.sequence] = deque(TextRecord.model_validate_json(stored.data).pieces)
-    parts: dict[tuple[int, Role], tuple[MessagePart, MessageRecord, list[str]]] = {}
-    for _, batch in sorted(batches.items()):
+    found: dict[tuple[int, Role], tuple[MessagePart, int, list[MessagePart]]] = {}
+    for position, batch in sorted(batches.items()):
         for piece in batch.pieces:
-            texts = parts.setdefault((piece.number, piece.role), (piece, batch, []))[2]
+            parts = found.setdefault((piece.number, piece.role), (piece, position, []))[2]
             if piece.output is None:
-                texts.append(piece.text)
+                parts.append(piece)
             elif output := outputs.get(piece.output):
-                texts.append(output.popleft().text)
+                parts.append(output.popleft())
     return [
         ExportedMessage(
-            number=number, role=role, text="".join(texts) if texts else None, at=piece.at, accepted=batch.accepted
+            number=number,
+            id=piece.name,
+            role=role,
+            text="".join(part.text for part in parts) if parts else None,
+            at=piece.at,
+            accepted=batches[position].accepted,
+            position=position,
+            parts=parts or [piece],
         )
-        for (number, role), (piece, batch, texts) in parts.items()
+        for (number, role), (piece, position, parts) in found.items()
     ]
 
 

@@ -184,13 +184,11 @@ class TranscriptStore:
             return excerpt(text) if piece.role == "tool" else text
 
         undated = session.started_at if session.start_given else record.accepted
-        # Only where the platform names the others and never the user is a message without an author the user's.
-        unnamed: Role = "user" if session.names_others and not session.names_user else "other"
         projects = session.projects
         return [
             SessionMessage(
                 number=piece.number,
-                role=unnamed if piece.unnamed else piece.role,
+                role=session.unnamed_role if piece.unnamed else piece.role,
                 text=text_of(piece),
                 position=position,
                 # A clock that runs ahead is set back, but its offset still says what day it was for the speaker.
@@ -238,6 +236,7 @@ class TranscriptStore:
                 role=role,
                 text=text[at : at + _PIECE_CHARS],
                 id=message.id,
+                name=message.name,
                 at=message.at,
                 unnamed=message.unnamed and role == "user",
                 project=session.project_at(message.at),

@@ -74,6 +74,7 @@ class StoredTranscript:
             # What is erased may be a tool's name.
             part.calls = {} if spans else part.calls
             if (part.text, part.muted, part.calls) != old:
+                part.is_cut = True
                 self._changed.add(sequence)
 
     def copies(self) -> list[tuple[int, str, TextRecord]]:

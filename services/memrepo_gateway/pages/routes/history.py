@@ -11,10 +11,12 @@ from memrepo_gateway.pages.render.markdown import Renderer
 from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.pages.urls import OF_DRIVE
 from memrepo_gateway.session_store import SessionStore, is_of, no_such_session
+from memrepo_gateway.sessions import SessionExplainer
 
 routes = router()
 
 _PAGE = 20
+_MESSAGES = 500
 
 
 @routes.get(OF_DRIVE + "/history")
@@ -36,8 +38,8 @@ async def show_entry(visit: PageRequest, entry: str, path: str, cursor: Cursor =
 
 
 @routes.get("/sessions/{session}")
-async def show_session(visit: PageRequest, session: str, cursor: Cursor = None) -> Response:
-    """Show the changes that a session made. This works even after the session's record has expired."""
+async def show_session(visit: PageRequest, session: str, cursor: Cursor = None, said: Cursor = None) -> Response:
+    """Show a session's changes, what it was given and what became of its messages. The changes outlast its record."""
     drive = visit.drive
     if not is_of(session, drive):
         raise no_such_session()
@@ -54,7 +56,15 @@ async def show_session(visit: PageRequest, session: str, cursor: Cursor = None) 
         )
     )
     older = page.next and visit.urls.own(f"sessions/{session}", cursor=page.next)
-    return visit.show("session.html", record=record, cards=page.cards, older=older)
+    activity = transcript = later = None
+    if record and not cursor:
+        explainer = visit.use(SessionExplainer)
+        chain = await explainer.session_for(visit.caller, session)
+        activity = await explainer.activity(visit.caller, chain)
+        transcript = await explainer.messages(visit.caller, chain, _MESSAGES, said)
+        later = transcript.next and visit.urls.own(f"sessions/{session}", said=transcript.next) + "#left-out"
+    values = {"activity": activity, "transcript": transcript, "later": later}
+    return visit.show("session.html", record=record, cards=page.cards, older=older, **values)
 
 
 @routes.get(OF_DRIVE + "/cards/{revision}")

@@ -1,14 +1,15 @@
 """A drive's sessions, and the list of other users' sessions that have mounted the drive."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.mounts import MountedBy, mounted_by
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
-from memrepo_gateway.session_store import BUCKET, SessionStore, StoredSession
-from memrepo_gateway.sessions import SessionLister, summary
+from memrepo_gateway.session_store import BUCKET, SessionCounters, SessionStore, StoredSession
+from memrepo_gateway.sessions import SessionLister, exported_activity, summary
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class SessionData(DriveDataStore):
         chains = await self.lister.chains(export.drive)
         export.sessions = [chain.session for chain in chains]
         await export.add_json("sessions.json", await asyncio.to_thread(lambda: list(map(summary, chains))))
+        if activity := await asyncio.to_thread(exported_activity, export.sessions):
+            await export.add_json("activity.json", activity)
 
     async def erase(self, erasure: DriveErasure) -> None:
         if erasure.rewritten:
@@ -38,25 +41,42 @@ class MountedByData(DriveDataStore):
     streams = (mounted_by.STREAM,)
 
     mounted_by: MountedBy
+    counters: SessionCounters
 
     async def export(self, export: DriveExport) -> None:
         """Add nothing: the list is about other users' sessions."""
 
     async def erase(self, erasure: DriveErasure) -> None:
         if erasure.rewritten:
+            # This store comes before the drive's own sessions, so the flush serves them too.
+            await self.counters.flush_everywhere(erasure.drive)
             await _unmark(self.mounted_by.sessions, await self.mounted_by.sessions_of(erasure.drive), erasure)
 
     async def delete(self, deletion: DriveDeletion) -> None:
+        def without(session: StoredSession) -> StoredSession:
+            return session.model_copy(update={"activity": session.activity.without_drive(deletion.drive)})
+
+        if await self.mounted_by.sessions_of(deletion.drive):
+            await self.counters.flush_everywhere(deletion.drive)
+            await _change_all(self.mounted_by.sessions, await self.mounted_by.sessions_of(deletion.drive), without)
         await self.mounted_by.delete(deletion.drive)
 
 
 async def _unmark(store: SessionStore, sessions: list[StoredSession], erasure: DriveErasure) -> None:
     """Remove from the sessions' records the short hashes of the erased entries, and the erased paths."""
-    found, paths = erasure.found, set(erasure.found.paths)
+    keys, paths, lineage = set(erasure.found.keys), set(erasure.found.paths), erasure.target.lineage
+    twins = set(lineage.twins if lineage else ())
 
     def without(session: StoredSession) -> StoredSession:
-        return session.after_erasure(erasure.drive, found.keys, paths, is_all=erasure.target.all)
+        return session.after_erasure(erasure.drive, keys, twins, paths, is_all=erasure.target.all)
 
+    await _change_all(store, sessions, without)
+
+
+async def _change_all(
+    store: SessionStore, sessions: list[StoredSession], without: Callable[[StoredSession], StoredSession]
+) -> None:
+    """Take something out of the sessions' records, and make the earlier records unreadable."""
     marked = await asyncio.to_thread(lambda: [session for session in sessions if without(session) != session])
     for session in marked:
         # It may have been deleted meanwhile.
