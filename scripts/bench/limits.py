@@ -1,11 +1,15 @@
-"""The drive service's peak memory while drives at their limits are written, read, searched and loaded. Linux only."""
+"""The drive service's peak memory while drives at their limits are used, one at a time and at once. Linux only."""
 
 import io
 import random
+import subprocess
+import sys
+import tempfile
 import time
 import zipfile
 from collections.abc import Callable, Iterator
-from itertools import count
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -15,18 +19,19 @@ from rich.table import Table
 
 from memrepo_notes.limits import Limits
 from scripts.bench.services import Services
-from scripts.launch import KEY
+from scripts.launch import KEY, environment
 
 TARGET_MEGABYTES = 700
 _LIMITS = Limits()
 _NOTES_IN_A_SAVE = 7
 _PATIENCE_SECONDS = 900
+_HISTORY_SAVES = 40
 
 
 class _User:
-    def __init__(self, http: httpx.Client) -> None:
+    def __init__(self, http: httpx.Client, org: str = "bench") -> None:
         self._http = http
-        body = {"org": "bench", "user": uuid4().hex, "origin": "user", "url": "https://a.example/1"}
+        body = {"org": org, "user": uuid4().hex, "origin": "user", "url": "https://a.example/1"}
         self._session = http.post("/v1/sessions", json=body, headers=_as(KEY)).raise_for_status().json()
 
     def call(self, method: str, route: str, **more: Any) -> httpx.Response:
@@ -44,6 +49,47 @@ class _User:
     def get(self, route: str, **params: str) -> Any:
         return self.call("GET", route, params=params).raise_for_status().json()
 
+    def write(self, path: str, content: str, base: str | None = None) -> None:
+        self.save({"op": "write", "path": path, "content": content}, base=base or self.revision())
+
+    def revision(self) -> str:
+        return str(self.get("files", limit="1")["revision"])
+
+    def upload(self, archive: bytes) -> None:
+        self.call("POST", "import", content=archive).raise_for_status()
+
+    def erase(self, **target: str) -> None:
+        self.call("POST", "erase", json=target).raise_for_status()
+
+    def push(self, notes: dict[str, str]) -> None:
+        url = self._http.base_url.copy_with(
+            username="x", password=self._session["token"], path=f"/git/{self._session['drive']}.git"
+        )
+        with tempfile.TemporaryDirectory() as folder:
+
+            def git(*arguments: str) -> None:
+                command = [
+                    "git",
+                    "-c",
+                    "user.name=Bench",
+                    "-c",
+                    "user.email=a@a.example",
+                    "-c",
+                    "core.compression=1",
+                    *arguments,
+                ]
+                subprocess.run(
+                    command, cwd=folder, env=environment({"NO_PROXY": "127.0.0.1"}), check=True, capture_output=True
+                )
+
+            git("clone", str(url), ".")
+            Path(folder, "notes").mkdir()
+            for path, content in notes.items():
+                Path(folder, path).write_text(content)
+            git("add", ".")
+            git("commit", "-m", "Add notes")
+            git("push")
+
     def use(self) -> None:
         """Remember, search and forget, each of which looks at the whole drive in some way."""
         card = self.save({"op": "remember", "text": "Keeps a ferret", "path": "pets.md"})
@@ -57,10 +103,15 @@ def _as(credential: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {credential}"}
 
 
+@cache
+def _words() -> list[str]:
+    chance = random.Random(0)
+    return ["".join(chance.choices("etaoinshrdlucmfwyp", k=chance.randint(2, 9))) for _ in range(20_000)]
+
+
 def notes_of(lines: int, line_bytes: int, seed: int = 0) -> dict[str, str]:
     """Return notes of almost 1 MiB each, which together have this many different entries of this length."""
-    chance = random.Random(seed)
-    words = ["".join(chance.choices("etaoinshrdlucmfwyp", k=chance.randint(2, 9))) for _ in range(20_000)]
+    chance, words = random.Random(seed), _words()
     per_note = min(_LIMITS.note_lines, (_LIMITS.file_bytes - 1_000) // line_bytes)
 
     def line(number: int) -> str:
@@ -102,26 +153,55 @@ def _steps(http: httpx.Client, services: Services, share: float) -> Iterator[tup
     archive, save = _zipped(too_many), next(writes_of(too_many))
     yield "14 MiB of short bullets are refused: an import", lambda: refused("import", content=archive)
     yield "a save of the first 7 MiB", lambda: refused("changes", json={"changes": save})
-    bullets, seeds = notes_of(lines, 11), count(1)
-    first = next(iter(bullets))
+    bullets = notes_of(lines, 11)
+    first, *others = bullets
     yield f"{lines:,} short bullets: one save", lambda: [short.save(*changes) for changes in writes_of(bullets)]
+    old = short.revision()
     yield "remember, search and forget", short.use
     yield "read a note", lambda: short.get(f"files/{first}")
+    rewritten = notes_of(bullets[first].count("\n"), 11, seed=1)[first]
+    yield "rewrite every line of it", lambda: short.write(first, rewritten)
+    yield "delete the other notes", lambda: [short.save({"op": "delete", "path": path}) for path in others]
+    yield (
+        "add a line to the note as it was before all that",
+        lambda: short.write(first, f"{bullets[first]}- New\n", old),
+    )
+    entry = short.get("search", q=rewritten.partition("\n")[0], limit="1")["hits"][0]["id"]
+    yield "erase one of its entries", lambda: short.erase(entry=entry)
 
-    def rewrite() -> None:
-        other = notes_of(bullets[first].count("\n"), 11, next(seeds))[first]
-        short.save({"op": "write", "path": first, "content": other}, base=short.get("files")["revision"])
-
-    yield "rewrite every line of it", rewrite
-    yield "list the history", lambda: short.get("history")
-    archive = _zipped(notes_of(lines, _LIMITS.drive_bytes // _LIMITS.drive_lines))
-    name = f"{lines:,} lines in {_LIMITS.drive_bytes * share / 2**20:.0f} MiB: one import"
-    yield name, lambda: long.call("POST", "import", content=archive).raise_for_status()
+    wordy = notes_of(lines, _LIMITS.drive_bytes // _LIMITS.drive_lines)
+    archive = _zipped(wordy)
+    yield f"{lines:,} lines in {_LIMITS.drive_bytes * share / 2**20:.0f} MiB: one import", lambda: long.upload(archive)
     yield "remember, search and forget", long.use
     yield "export", lambda: long.call("GET", "export").raise_for_status()
-    yield "erase a word", lambda: long.call("POST", "erase", json={"text": "ferret"}).raise_for_status()
+    yield "erase a word", lambda: long.erase(text="ferret")
+
+    def churn() -> None:
+        chance, base = random.Random(0), busy.revision()
+        for _ in range(saves):
+            files = {f"{at}.txt": chance.randbytes(500_000).hex("\n", 40) for at in range(_NOTES_IN_A_SAVE)}
+            base = busy.save(*next(writes_of(files)), base=base)["revision"]
+        busy.use()
+
+    busy, saves = _User(http), max(1, int(_HISTORY_SAVES * share))
+    yield f"a history of {saves * _NOTES_IN_A_SAVE} MB that does not compress well", churn
+    yield "erase a word", lambda: busy.erase(text="ferret")
+
+    def at_once() -> None:
+        pushers = _User(http, "second"), _User(http, "third")
+        with ThreadPoolExecutor() as pool:
+            for work in [
+                pool.submit(pushers[0].push, bullets),
+                pool.submit(pushers[1].push, wordy),
+                pool.submit(short.get, "history"),
+                pool.submit(long.use),
+                pool.submit(busy.get, "history"),
+                *(pool.submit(user.save, {"op": "remember", "text": "Likes tea"}) for user in neighbours),
+            ]:
+                work.result()
+
     services.restart_drive()
-    yield "after a restart, use both drives and the neighbours", lambda: [it.use() for it in (long, short, *neighbours)]
+    yield "after a restart, at once: push each large drive anew, list two histories, and use the rest", at_once
 
 
 def measure(services: Services, share: float) -> tuple[Table, float]:
@@ -134,5 +214,6 @@ def measure(services: Services, share: float) -> tuple[Table, float]:
             started = time.monotonic()
             step()
             peaks.append(services.peak_megabytes())
+            print(f"{name}: {peaks[-1]:.0f} MB", file=sys.stderr)
             table.add_row(name, f"{time.monotonic() - started:.1f}", f"{peaks[-1]:.0f}")
     return table, max(peaks)

@@ -80,7 +80,15 @@ async def large_drive(port: int) -> Figure:
     return Figure(name, "ms", median(beside) * 1000, "alone", median(alone) * 1000, 3, is_own=True)
 
 
-async def measure(folder: Path, drives: int) -> None:
+async def memory(services: Services, console: Console, drives: int) -> None:
+    await asyncio.to_thread(services.restart_drive)
+    steps, most = await asyncio.to_thread(limits.measure, services, min(1, drives / _FULL_SIZE))
+    console.print(steps)
+    verdict = "" if most <= limits.TARGET_MEGABYTES else ", missed"
+    print(f"In those steps it had at most {most:.0f} MB (target: {limits.TARGET_MEGABYTES}{verdict})")
+
+
+async def measure(folder: Path, drives: int, only_memory: bool) -> None:
     nats, console, users = (
         NatsServer(nats_program.require(), folder / "nats"),
         Console(width=150),
@@ -90,6 +98,9 @@ async def measure(folder: Path, drives: int) -> None:
         services = Services(folder, nats.url)
         try:
             await asyncio.to_thread(services.wait)
+            if only_memory:
+                await memory(services, console, drives)
+                return
             print("Measuring costs, neighbours, cold drives, many drives and the limits…", file=sys.stderr)
             short, long = [await loads.with_history(services.port, commits) for commits in (drives // 10, drives)]
             rested = time.monotonic() + (_REST_SECONDS if drives >= _LEAST_TO_REST else 0)
@@ -108,11 +119,7 @@ async def measure(folder: Path, drives: int) -> None:
             most = services.peak_megabytes()
             print(f"With {drives:,} drives in use, the drive service had at most {most:.0f} MB and {files} open files")
             console.print(await tenants.measure(services.port, drives))
-            await asyncio.to_thread(services.restart_drive)
-            steps, most = await asyncio.to_thread(limits.measure, services, min(1, drives / _FULL_SIZE))
-            console.print(steps)
-            verdict = "" if most <= limits.TARGET_MEGABYTES else ", missed"
-            print(f"In those steps it had at most {most:.0f} MB (target: {limits.TARGET_MEGABYTES}{verdict})")
+            await memory(services, console, drives)
         finally:
             services.stop()
 
@@ -120,5 +127,7 @@ async def measure(folder: Path, drives: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="scale")
     parser.add_argument("--size", type=int, default=_FULL_SIZE, help="drives, and commits of the longer history")
+    parser.add_argument("--memory", action="store_true", help="measure only the memory at the limits")
+    arguments = parser.parse_args()
     with workspace() as space:
-        uvloop.run(measure(space, parser.parse_args().size))
+        uvloop.run(measure(space, arguments.size, arguments.memory))

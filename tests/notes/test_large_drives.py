@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from memrepo_notes.diff import HistoryIndex, SaveRecord, Tombstone, summarise
+from memrepo_notes.diff import HistoryIndex, SaveRecord, Tombstone, compare, summarise
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import PARSES, File
 from memrepo_notes.markdown import front_matter, key_of, parse
@@ -165,3 +165,20 @@ def test_the_history_of_a_large_save_is_small_and_answers_as_that_of_many_small_
             ()
         ] * 2
     assert large.memory_bytes < small.memory_bytes * 0.7
+
+
+@pytest.mark.parametrize("many", [10, 10_000])
+def test_an_old_save_is_merged_alike_if_only_the_notes_that_it_can_affect_are_compared(monkeypatch, many):
+    monkeypatch.setattr("memrepo_notes.save.old_bases.MANY", many)
+    drive = Drive({"a.md": "- Uses npm\n- Likes tea\n- Runs zsh\n", "gone.md": bullets("gone", 30)})
+    npm, tea = drive.entry("Uses npm").id, drive.entry("Likes tea").id
+    drive.save(DeleteChange("gone.md"), ForgetChange(tea))
+    drive.save(WriteChange("a.md", b"- Runs zsh\n"), WriteChange("b.md", b"- Uses npm\n"), base=drive.serial)
+    compared = set()
+    monkeypatch.setattr(
+        "memrepo_notes.merge.three_way.compare", lambda *given: compared.update(given[3]) or compare(*given)
+    )
+    nested = b"- Runs zsh\n  - Likes tea\n- Fact gone3 holds\n- New\n"
+    drive.save(ForgetChange(npm), WriteChange("a.md", nested), base=0)
+    assert (drive.files["a.md"].data, drive.files["b.md"].data) == (b"- Runs zsh\n- New\n", b"")
+    assert ("gone.md" in compared) == (many > 30)

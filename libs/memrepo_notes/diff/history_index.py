@@ -174,6 +174,10 @@ class HistoryIndex:
                 keys.update(key_in(successor) for one in tombstones for successor in one.heirs)
         return edits
 
+    def removals_since(self, serial: int) -> int:
+        """Return the number of tombstones after the commit `serial`, without unpacking any."""
+        return sum(len(record.tombstones) for record in _after(self._removals, serial))
+
     def serial_before(self, at: float, otherwise: int) -> int:
         """Return a serial for which `since` gives every removal made at or after the time `at`.
 

@@ -50,6 +50,11 @@ def without_newly_nested(diff: Diff, keys: Container[str]) -> dict[str, File]:
     }
 
 
+def keys_in(details: str) -> list[str]:
+    """Return the keys of the entries among a bullet's nested lines."""
+    return [key for key, _ in _pieces(details) if key]
+
+
 def _pieces(details: str) -> list[tuple[str, str]]:
     """Split nested lines into blocks. Return (key, lines) for each, with an empty key unless it is an entry."""
     if not details:

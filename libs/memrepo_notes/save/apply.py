@@ -4,8 +4,9 @@ Changes against the tip are applied directly. Changes against an older revision,
 revision, and the result is merged into the tip. A save is never refused for being stale.
 """
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import NamedTuple
 
 from memrepo_notes.diff import HistoryIndex, KnownEdits, Tombstone
@@ -25,6 +26,7 @@ from memrepo_notes.save.changes import (
 )
 from memrepo_notes.save.draft import Draft, Stamp
 from memrepo_notes.save.entry_lookup import locate
+from memrepo_notes.save.old_bases import narrowed
 
 
 class Revision(NamedTuple):
@@ -121,8 +123,7 @@ class Saver:
         `oldest` stay removed unless their keys are in `taught`. `own` has the serials of the commits that merged this
         writer's earlier pushes, whose removals the writer knows of.
         """
-        ours = replace(self._history.since(oldest, but=own), moves=self._history.moves_since(serial))
-        self._merge(Revision("", serial), base, theirs, KnownEdits(taught=taught), ours)
+        self._merge(Revision("", serial), base, theirs, KnownEdits(taught=taught), oldest, own)
         return self._saved
 
     def _merge_targets(self, ids: set[str]) -> set[str]:
@@ -223,16 +224,29 @@ class Saver:
         return left
 
     def _merge(
-        self, base: Revision, old: Files, theirs: Files, edits: KnownEdits, ours: KnownEdits | None = None
+        self,
+        base: Revision,
+        old: Files,
+        theirs: Files,
+        edits: KnownEdits,
+        oldest: int | None = None,
+        own: Container[int] = (),
     ) -> Merged:
         """Merge `theirs`, which is `old` after `edits`, into the tip, and record the outcome in the result.
 
-        `ours` is what happened on the drive since `base`; by default it is read from the history index.
+        `oldest` and `own` are as in `push`.
         """
-        saved = self._saved
-        ours = ours or self._history.since(base.serial)
+        saved, history, since = self._saved, self._history, base.serial if oldest is None else oldest
+        undone = history.removals_at(base.serial) if saved.is_undo else []
+
+        def edits_of(keys: Iterable[str] | None) -> KnownEdits:
+            merged_into = (successor for record in undone for successor in record.absorbed.values())
+            known = history.since(since, own, None if keys is None else chain(keys, merged_into))
+            return replace(known, moves=history.moves_since(base.serial))
+
+        old, theirs, ours = narrowed(old, saved.files, theirs, history.removals_since(since), edits_of)
         ours.add(*saved.edits.all())
-        for record in self._history.removals_at(base.serial) if saved.is_undo else ():
+        for record in undone:
             if record.parent == base.id:
                 # A stale save removed the same entries as the commit did. Undoing the commit must not undo that save.
                 ours.add(*record.tombstones)

@@ -6,7 +6,7 @@ is recognised by its commit, which was authored before the removal and committed
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 from memrepo_contracts.messages import Actor
 from memrepo_drive.git import commits, trees
@@ -25,7 +25,10 @@ class RetaughtEntries:
     own: frozenset[int]  # the serials of the commits that merged the pusher's earlier pushes
 
     def __post_init__(self) -> None:
-        self._removed_since = cache(lambda serial: self.history_index.since(serial, but=self.own).tombstones)
+        self._keys: set[str] = set()  # of the bullets that the commits add
+        self._removed_since = lru_cache(4)(
+            lambda serial: self.history_index.since(serial, self.own, self._keys).tombstones
+        )
 
     def oldest(self, serial: int) -> int:
         """Return the serial after which the pusher may not know of a removal. It is at most `serial`."""
@@ -36,6 +39,8 @@ class RetaughtEntries:
     def taught(self, oldest: int) -> set[str]:
         """Return the keys of entries that were removed after `oldest`, and that the pusher added knowing that."""
         keys = set()
+        if self.history_index.removals_since(oldest):
+            self._keys = {block.key for revision in self.placed for block in self._added(revision)}
         for revision in self.placed if self._removed_since(oldest) else ():
             unknown = self._removed_since(self._written_at(revision))
             for block in self._added(revision):
