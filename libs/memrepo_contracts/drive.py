@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from memrepo_contracts.cards import Card, Cards, Entry, Hit, Imported, ImportFormat
 from memrepo_contracts.changes import ChangeSet
-from memrepo_contracts.erasure import Found, Rewritten, Target
+from memrepo_contracts.erasure import Compared, Found, Rewritten, Target
 from memrepo_contracts.ids import DriveId, partition_of
 from memrepo_contracts.messages import ActorKind, Readiness, Reply, Request, StagedFile
 
@@ -398,6 +398,16 @@ class FindInDrive(DriveRequest[Found]):
     target: Target
 
 
+class CompareMeanings(DriveRequest[Compared]):
+    """Returns how close sentences are to entries by the search model, for an erasure to find an entry's evidence."""
+
+    channel = "memrepo.drive.{partition}.compare"
+    reply = Compared
+
+    entries: list[str]
+    sentences: list[str]
+
+
 class EraseFromDrive(DriveRequest[Rewritten]):
     """Rewrites the history, and answers once the old one is gone from the log, the snapshots and the cache."""
 
@@ -426,6 +436,6 @@ class CheckDrives(Request[Readiness]):
 
 PARTITIONED: tuple[type[DriveRequest[Any]], ...] = (
     LoadContext, SaveChanges, RevertCommit, ListFiles, ReadFile, Search, ListCards, ExportBundle,
-    AdoptNote, FindRelevant, FindGiven, ListProjects,
+    AdoptNote, CompareMeanings, FindRelevant, FindGiven, ListProjects,
     ApplyPlan, ListNotes, ListCommits, Advertise, Fetch, Push, Import, FindInDrive, EraseFromDrive, DeleteDrive,
 )  # fmt: skip

@@ -25,6 +25,7 @@ class Lineage(BaseModel):
 
     keys: list[str] = Field([], description="The keys of its wordings.")
     wordings: list[str] = []
+    paths: list[str] = Field([], description="The notes in which it has stood.")
     details: list[str] = Field([], description="Its nested and wrapped lines.")
     teachers: dict[str, list[str]] = Field({}, description="The wordings that each session or source link taught.")
     saved_at: dict[str, dict[str, float]] = Field({}, description="When each session's agent saved each wording.")
@@ -44,6 +45,7 @@ class Target(BaseModel):
     names: list[str] = Field([], description="With a path: every name that its files have had.")
     quotes: list[str] = Field([], description="The lines of a path's files, or the sentences that taught an entry.")
     lineage: Lineage | None = None
+    in_other_projects: list[str] = Field([], description="With a project's entry: the sessions of other projects.")
     citations: list[CitedMessage] = []
     sentences: list[ErasedSentence] = Field([], description="With an entry: what goes where it was taught.")
 

@@ -148,7 +148,7 @@ async def _connected(
         DreamData(bus),
         DriveHistoryData(bus),
         SessionData(sessions, session_lister),
-        TranscriptData(transcripts, mounted_by, locks),
+        TranscriptData(bus, transcripts, mounted_by, locks),
         NoteUsageData(usage),
         DreamScheduleData(schedule, digests),
         StagedBodyData(bus),

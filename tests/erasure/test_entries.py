@@ -176,6 +176,38 @@ def test_a_short_entry_takes_no_sentence_that_only_contains_its_words_or_those_o
     assert (transcript(session)[-1], transcript(elsewhere)[0].strip()) == ("The blog uses npm too.", "")
 
 
+def test_a_projects_entry_leaves_the_same_lesson_of_another_project(platform):
+    web, api = platform.open(project="acme/web"), platform.open(project="acme/api")
+    web.save(remember("Uses npm"))
+    for session in (web, api):
+        session.tell("Remember that we use npm.")
+    erase(web, "Uses npm", web.project["path"])
+    assert (transcript(web), transcript(api)) == ([""], ["Remember that we use npm."])
+
+
+def test_a_description_of_its_note_loses_a_word_that_only_the_entry_had(session):
+    session.save(
+        remember("Takes zolpiclone nightly", path="health", description="Zolpiclone and other drugs"),
+        remember("Builds run at two", path="builds", description="The nightly jobs"),
+    )
+    erase(session, "Takes zolpiclone nightly", "health.md")
+    assert session.read()["content"].endswith("- [[health]]\n- [[builds]]: The nightly jobs\n")
+
+
+def test_a_team_keeps_a_deleted_users_entry_and_no_link_that_holds_their_id(world, platform, tmp_path):
+    user, url = "Ada Zorblatt@example", "https://x.example/u/ada%20zorblatt%40example/s/1"
+    platform.team("ops", **{user: "write", "bob": "write"})
+    leaver, bob = (platform.open(user=one, teams=["ops"], url=url, interface="git") for one in (user, "bob"))
+    leaver.save(remember("Likes tea"))
+    leaver.on("ops").save(remember("Deploys on Fridays"))
+    route = f"/v1/sessions/{leaver.session}"
+    assert leaver.read()["entries"][0]["sources"] == [url]
+    ok(platform.call("DELETE", f"/orgs/{platform.org}/users/{user}"), 204)
+    team = bob.on("ops")
+    assert [(one["text"], one["sources"]) for one in team.read()["entries"]] == [("Deploys on Fridays", [route])]
+    assert "zorblatt" not in (stored(world, team) + git_objects(team, tmp_path) + str(team.history())).lower()
+
+
 def test_an_address_with_abbreviations_is_learned_whole_and_stays_out_when_it_is_sent_again(session):
     address = "12 St. Ormond Rd. Apt. 9, Mt. Eden"
     told = [f"Remember that I live at {address}.", said("assistant", f"Parcels go to {address} then. Anything else?")]

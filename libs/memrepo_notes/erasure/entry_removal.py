@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Container, Iterator
 
 from memrepo_notes.erasure.entry_copies import EntryCopies
-from memrepo_notes.erasure.erased_text import ErasedText
+from memrepo_notes.erasure.entry_quotes import EntryQuotes
 from memrepo_notes.erasure.lineage import Place, places_in
 from memrepo_notes.erasure.owned_lines import end_of_bullet
-from memrepo_notes.files import MEMORY, File, is_markdown
+from memrepo_notes.files import MEMORY, File, is_markdown, links
 from memrepo_notes.markdown import STARTS_WITH_LINK, Block, Kind, Note, edit, parse
-from memrepo_notes.text import encoding, normalised
+from memrepo_notes.text import content, encoding, normalised
 
 # What no Unicode form or escape changes: printable ASCII but for a bracket and a backslash.
 _PLAIN_RUN = re.compile(r"[ -Z\]-~]+")
@@ -17,9 +17,15 @@ _PLAIN_RUN = re.compile(r"[ -Z\]-~]+")
 
 class EntryRemover:
     def __init__(
-        self, wordings: Collection[str], keys: Collection[str], quotes: ErasedText, copies: EntryCopies
+        self,
+        wordings: Collection[str],
+        keys: Collection[str],
+        paths: Collection[str],
+        quotes: EntryQuotes,
+        copies: EntryCopies,
     ) -> None:
-        """`quotes` finds the entry in the descriptions of the index, which a dream makes from a note's entries."""
+        """`quotes` finds the entry in the descriptions of the index. `paths` are the notes in which it has stood."""
+        self._paths = paths
         self._keys = keys
         self._quotes = quotes
         self._copies = copies
@@ -69,11 +75,17 @@ class EntryRemover:
         for number, section in enumerate(note.sections):
             for at, block in enumerate(section.body) if section.in_index else ():
                 link = STARTS_WITH_LINK.match(block.text) if block.kind is Kind.LINK else None
-                if link and self._quotes.found_in(description := block.text[link.end() :]):
+                if link and self._gives_away(block, description := block.text[link.end() :]):
                     replacements[number, at] = [block.with_head(block.marker + link[0])]
                     self.index_keys.add(block.key)
                     descriptions.append(description.lstrip(" :-–—"))
         return descriptions
+
+    def _gives_away(self, line: Block, description: str) -> bool:
+        """Return whether a description quotes the entry, or describes its note by a word that only the entry had."""
+        path = next(links.targets(MEMORY, line, self._paths), "")
+        own = self._quotes.own(term for wording in self._quotes.wordings for term in wording.terms) - content(path)
+        return (path in self._paths and not own.isdisjoint(content(description))) or self._quotes.found_in(description)
 
 
 def _parts(text: str) -> Iterator[tuple[str, bool]]:

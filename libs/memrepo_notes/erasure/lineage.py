@@ -63,6 +63,7 @@ class ErasedEntry:
     twins: list[Wording] = field(default_factory=list)
     serials: list[int] = field(default_factory=list)
     spared: list[frozenset[Place]] = field(default_factory=list)  # the twins' places from each of those serials on
+    paths: set[str] = field(default_factory=set)  # the notes in which it has stood
 
     def spared_at(self, serial: int) -> frozenset[Place]:
         at = bisect_right(self.serials, serial)
@@ -153,6 +154,7 @@ class EntryTracker:
             list(twins),
             [serial for serial, _ in self._history],
             [frozenset(place for place, one in places.items() if one in twins) for _, places in self._history],
+            {place.path for _, places in self._history for place, one in places.items() if one in gone},
         )
 
     def _places_of(self, files: Files, paths: Iterable[str | None]) -> Iterator[tuple[Place, Spot]]:

@@ -9,7 +9,7 @@ from memrepo_runtime.storage.locks import LOCKS, Locks
 from memrepo_runtime.storage.retry import with_retries
 from memrepo_runtime.storage.retrying_jetstream import RetryingJetStream
 from memrepo_runtime.storage.scopes import SealScope
-from memrepo_runtime.storage.sealing_jetstream import SealingJetStream
+from memrepo_runtime.storage.sealing_jetstream import FIRST_STORED, SealingJetStream
 from memrepo_runtime.storage.stores import Stores, Table, Versioned, all_subjects, ask_jetstream, subject_counts
 from memrepo_runtime.storage.stream import NO_MESSAGE, Fenced, Missing, Stored, Stream
 from memrepo_runtime.storage.stream_metrics import watch_streams
@@ -18,6 +18,7 @@ __all__ = [
     "DAMAGE",
     "ERASED",
     "ERASED_SUBJECT",
+    "FIRST_STORED",
     "HEADS",
     "HEAD_PREFIX",
     "INLINE_BYTES",

@@ -1552,6 +1552,12 @@ export interface components {
              */
             paths: string[];
             /**
+             * Copied In
+             * @description With an entry: the files that lose a copy of its words, and stay.
+             * @default []
+             */
+            copied_in: string[];
+            /**
              * Sentences
              * @description What goes from transcripts. Empty for `all`.
              * @default []

@@ -30,9 +30,11 @@ class Redactor:
         self.erased_text = erased_text_of(target)  # to find quotes, as in messages
         self._in_files = ErasedText([target.text] if target.text else [], ignore_case=target.ignore_case)
         self._entry, self._lineage = entry, (lineage := target.lineage)
-        self._remover = lineage and EntryRemover(
-            lineage.wordings, set(lineage.keys), self.erased_text, _copies_of(lineage)
-        )
+        self._remover = None
+        if lineage and isinstance(quotes := self.erased_text, EntryQuotes):
+            self._remover = EntryRemover(
+                lineage.wordings, set(lineage.keys), lineage.paths, quotes, _copies_of(lineage)
+            )
         self._renames = renames
         self._free = (f"erased-{epoch}-{number}" for number in count(1))
         self._taken = taken

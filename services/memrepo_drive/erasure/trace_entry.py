@@ -209,6 +209,7 @@ class EntryTracer:
         return Lineage(
             keys=list(wordings),
             wordings=list(wordings.values()),
+            paths=sorted(erased.paths),
             teachers=teachers,
             saved_at=saved_at,
             also_taught={source: texts[:_MAX_ALSO_TAUGHT] for source, texts in also_taught.items()},

@@ -14,6 +14,7 @@ from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import (
     AdoptNote,
     ApplyPlan,
+    CompareMeanings,
     DeleteDrive,
     DriveRequest,
     EraseFromDrive,
@@ -56,6 +57,7 @@ class Dispatcher:
             **dict.fromkeys((SaveChanges, RevertCommit, AdoptNote, ApplyPlan), self._write),
             **dict.fromkeys((EraseFromDrive, DeleteDrive), self._write),
             FindInDrive: lambda request: writers.with_room(request.drive, partial(self._find_erasable, request)),
+            CompareMeanings: searcher.compare,
             Push: self._remote.push,
             Import: self._remote.import_archive,
             Fetch: self._remote.fetch,

@@ -11,7 +11,16 @@ from functools import partial
 from typing import TypeVar
 
 from memrepo_contracts.cards import Hit
-from memrepo_contracts.drive import ALL_PROJECTS, FindRelevant, HitsAtSerial, Relevant, RelevantEntries, Search
+from memrepo_contracts.drive import (
+    ALL_PROJECTS,
+    CompareMeanings,
+    FindRelevant,
+    HitsAtSerial,
+    Relevant,
+    RelevantEntries,
+    Search,
+)
+from memrepo_contracts.erasure import Compared
 from memrepo_drive.git import Commit
 from memrepo_drive.handlers import reads
 from memrepo_drive.history import entry_of
@@ -98,6 +107,21 @@ class Searcher:
         answer = partial(self._answer, request, None, writers, store, find, _relevant)
         commit, found, _ = await writers.with_room(request.drive, answer)
         return RelevantEntries(serial=commit.trailer.serial, found=found)
+
+    async def compare(self, request: CompareMeanings) -> Compared:
+        """Return the cosine of each entry with each sentence. No vector is kept."""
+
+        def cosines() -> list[list[float | None]]:
+            encoder = self._embedder.encoder
+            entries, sentences = (
+                [encoder.encode(text) if encoder else None for text in texts]
+                for texts in (request.entries, request.sentences)
+            )
+            return [[None if one is None or to is None else float(one @ to) for to in sentences] for one in entries]
+
+        await self._embedder.wait_at_start()
+        async with self._turns.turn():
+            return Compared(cosines=await asyncio.to_thread(cosines))
 
     async def _answer(
         self,

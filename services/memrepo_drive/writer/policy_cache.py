@@ -8,7 +8,15 @@ import time
 from collections.abc import Hashable
 from typing import Any
 
-from memrepo_contracts.drive import Advertise, DeleteDrive, DriveRequest, EraseFromDrive, ExportBundle, FindInDrive
+from memrepo_contracts.drive import (
+    Advertise,
+    CompareMeanings,
+    DeleteDrive,
+    DriveRequest,
+    EraseFromDrive,
+    ExportBundle,
+    FindInDrive,
+)
 from memrepo_contracts.policy import Action, Decide, PolicyChanged
 from memrepo_contracts.problems import Problem
 from memrepo_runtime.bus import Bus
@@ -62,7 +70,7 @@ class PolicyCache:
 def _action(request: DriveRequest[Any]) -> Action:
     if request.writes or (isinstance(request, Advertise) and request.to_push):
         return "write"
-    if isinstance(request, FindInDrive | EraseFromDrive | DeleteDrive):
+    if isinstance(request, FindInDrive | CompareMeanings | EraseFromDrive | DeleteDrive):
         return "erase"
     return "export" if isinstance(request, ExportBundle) else "read"
 

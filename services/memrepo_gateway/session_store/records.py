@@ -3,10 +3,12 @@
 A child session never has more than its ancestors: it has the least access of them all, and ends when any of them ends.
 """
 
+import re
 from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
+from urllib.parse import unquote, unquote_plus
 
 from pydantic import BaseModel
 
@@ -101,6 +103,19 @@ class StoredSession(BaseModel, frozen=True):
     def unnamed_role(self) -> Role:
         """A message without an author is the user's only where the platform names the others, and never the user."""
         return "user" if self.names_others and not self.names_user else "other"
+
+    @property
+    def shared_source(self) -> str:
+        """The link that stamps what the session saves in other people's drives.
+
+        Those outlast the user's deletion, so a `url` that holds the user's id gives way to the session's own route.
+        """
+        route, user = f"/v1/sessions/{self.id}", self.user.casefold()
+        spellings = (self.source.casefold(), unquote(self.source).casefold(), unquote_plus(self.source).casefold())
+        names_user = any(
+            user in one and re.search(rf"(?<![^\W_]){re.escape(user)}(?![^\W_])", one) for one in spellings
+        )
+        return route if names_user and not self.source.endswith(route) else self.source
 
     def project_at(self, at: datetime | None) -> int:
         """Return the index in `projects` of the session's project at this time, or now for None."""
@@ -202,7 +217,12 @@ class SessionChain:
         """Return the actor for a mounted drive, whose access the mount may lower further."""
         actor = self.actor
         return actor.model_copy(
-            update={"mounted": mount.generation, "access": least(actor.access, mount.access), "loaded": mount.serial}
+            update={
+                "mounted": mount.generation,
+                "access": least(actor.access, mount.access),
+                "loaded": mount.serial,
+                "source": self.session.shared_source,
+            }
         )
 
     def actor_on_drive(self, drive: str | None) -> Actor | None:

@@ -18,6 +18,7 @@ class MessageRedactor:
         self._target = target
         self._quotes = erased_text_of(target)
         self._restatements = RestatementIndex(lines) if lines else None
+        self._in_other_projects = set(target.in_other_projects)
         self._chosen: dict[tuple[str, int], set[str]] = {}
         for sentence in target.sentences:
             self._chosen.setdefault((sentence.session, sentence.message), set()).add(sentence.text)
@@ -30,7 +31,11 @@ class MessageRedactor:
         lineage, quotes = self._target.lineage, self._quotes
         assert lineage is not None
         assert isinstance(quotes, EntryQuotes)
-        said = [Said(message.number, message.role, text) for message in messages for text in _sentences(message.text)]
+        said = [
+            Said(message.number, message.role, text, *message.said_between)
+            for message in messages
+            for text in _sentences(message.text)
+        ]
         saved_at = lineage.saved_at.get(session, {})
         taught = {text: saved_at.get(text) for name in (session, source) for text in lineage.teachers.get(name, ())}
         cited = {one.message: one.also_taught for one in self._target.citations if one.session == session}
@@ -40,9 +45,12 @@ class MessageRedactor:
         """Edit the transcript in memory, and return what was taken out."""
         removed = []
         for message in transcript.messages():
-            text = message.text
+            text, is_persons = message.text, message.role in ("user", "other")
+            # What a person says in another project is a fact of that one, even in the same words.
+            if is_persons and session in self._in_other_projects:
+                continue
             spans = (
-                quotes.spans(text, is_persons=message.role in ("user", "other"))
+                quotes.spans(text, is_persons=is_persons)
                 if isinstance(quotes := self._quotes, EntryQuotes)
                 else quotes.spans(text)
             )

@@ -5,6 +5,7 @@ records, and would no longer be found once half of it is gone. So the copies of 
 is stored: the others are `pending`, and a later edit that finds no last copy starts again from the originals.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -21,6 +22,7 @@ class WholeMessage:
     number: int
     role: Role
     parts: list[tuple[int, MessagePart]] = field(default_factory=list)  # each with the sequence of its record
+    said_between: tuple[float, float] = (-math.inf, math.inf)
 
     @property
     def text(self) -> str:
@@ -28,8 +30,8 @@ class WholeMessage:
 
 
 class StoredTranscript:
-    def __init__(self, stored: Sequence[Stored]) -> None:
-        """`stored` has all of the session's records, in order."""
+    def __init__(self, stored: Sequence[Stored], expired_by: float = 0) -> None:
+        """`stored` has all of the session's records, in order. Those accepted before `expired_by` are leftovers."""
         self._subjects = {one.sequence: one.subject for one in stored}
         self._records = {
             one.sequence: (MessageRecord if one.subject.endswith(".talk") else TextRecord).model_validate_json(one.data)
@@ -37,7 +39,15 @@ class StoredTranscript:
             if one.data
         }
         self._changed: set[int] = set()
-        self.leftovers = self._leftovers()  # the records that an interrupted edit did not get to delete
+        self.accepted = {
+            sequence: record.accepted.timestamp()
+            for at, record in self._records.items()
+            if isinstance(record, MessageRecord)
+            for sequence in (at, *record.outputs)
+            if sequence in self._records
+        }
+        # The records that an interrupted edit did not get to delete, and those that have expired but can be read.
+        self.leftovers = sorted({*self._leftovers(), *(at for at, when in self.accepted.items() if when < expired_by)})
         for sequence in self.leftovers:
             del self._records[sequence]
 
@@ -58,6 +68,12 @@ class StoredTranscript:
             messages.setdefault((part.number, part.role), WholeMessage(part.number, part.role)).parts.append(
                 (sequence, part)
             )
+        for record in talk.values():
+            accepted, previous = record.accepted.timestamp(), record.previous
+            for piece in (piece for piece in record.pieces if (piece.number, piece.role) in messages):
+                at = piece.at and min(piece.at.timestamp(), accepted)
+                between = (at, at) if at else (previous.timestamp() if previous else -math.inf, accepted)
+                messages[piece.number, piece.role].said_between = between
         return list(messages.values())
 
     def edit(self, message: WholeMessage, spans: Sequence[Span], *, mute: Sequence[Span]) -> None:

@@ -3,22 +3,28 @@
 import asyncio
 from weakref import WeakKeyDictionary
 
+from memrepo_contracts.drive import CompareMeanings
 from memrepo_contracts.erasure import Erased, ErasedSentence
 from memrepo_contracts.ids import is_team
 from memrepo_gateway.mounts import MountedBy
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
 from memrepo_gateway.transcripts import STREAM, MessageRedactor, Scrubber, TranscriptStore, whole_messages
+from memrepo_notes.erasure import EntryEvidence, Said
+from memrepo_notes.projects import FOLDER as PROJECTS
 from memrepo_notes.text import content
+from memrepo_runtime.bus import Bus
 from memrepo_runtime.storage import Locks
 
 # A sentence with fewer content words, such as "Yes, do that", is erased only in the message that taught the entry.
 _QUOTABLE_TERMS = 2
+_COMPARED_CHARS = 500
 
 
 class TranscriptData(DriveDataStore):
     streams = (STREAM,)
 
-    def __init__(self, transcripts: TranscriptStore, mounted_by: MountedBy, locks: Locks) -> None:
+    def __init__(self, bus: Bus, transcripts: TranscriptStore, mounted_by: MountedBy, locks: Locks) -> None:
+        self._bus = bus
         self._locks = locks
         self._transcripts = transcripts
         self._mounted_by = mounted_by
@@ -38,14 +44,22 @@ class TranscriptData(DriveDataStore):
         redactor = await asyncio.to_thread(MessageRedactor, target, [])
         teachers = {*target.lineage.teachers, *(cited.session for cited in target.citations)}
         own = [session for session, _ in await self._mounted_by.sessions.of_drive(erasure.drive)]
-        for session in (*own, *await self._mounted_by.sessions_of(erasure.drive)):
-            if session.id in teachers or session.source in teachers:
-                scrubber = Scrubber(self._transcripts.stream, redactor, session.drive, session.id)
-                evidence = await scrubber.evidence(session.source)
+        sessions, taught_in = [*own, *await self._mounted_by.sessions_of(erasure.drive)], set[str | None]()
+        for session in sessions:
+            source = session.source if session.drive == erasure.drive else session.shared_source
+            if session.id in teachers or source in teachers:
+                taught_in.update(session.projects)
+                evidence = await Scrubber(self._transcripts.stream, redactor, session.drive, session.id).evidence(
+                    source
+                )
                 target.sentences += [
                     ErasedSentence(session=session.id, message=one.message, role=one.role, text=one.text)
-                    for one in await asyncio.to_thread(evidence.chosen, {})
+                    for one in await self._chosen(erasure, evidence)
                 ]
+        if any(taught_in) and all(path.startswith(PROJECTS) for path in target.lineage.paths):
+            target.in_other_projects = [
+                one.id for one in sessions if all(one.projects) and taught_in.isdisjoint(one.projects)
+            ]
         said = (sentence.text for sentence in target.sentences if sentence.role == "user")
         target.quotes = [text for text in dict.fromkeys(said) if len(content(text)) >= _QUOTABLE_TERMS]
 
@@ -75,6 +89,17 @@ class TranscriptData(DriveDataStore):
 
     async def delete(self, deletion: DriveDeletion) -> None:
         await self._transcripts.delete_all(deletion.drive)
+
+    async def _chosen(self, erasure: DriveErasure, evidence: EntryEvidence) -> list[Said]:
+        """Return a session's evidence, judged with the help of the drive service's search model."""
+        entries, sentences = await asyncio.to_thread(evidence.to_compare)
+        cosines: dict[tuple[str, str], float] = {}
+        if sentences:
+            starts = [sentence[:_COMPARED_CHARS] for sentence in sentences]
+            request = CompareMeanings(actor=erasure.actor, drive=erasure.drive, entries=entries, sentences=starts)
+            for entry, row in zip(entries, (await self._bus.ask(request)).cosines, strict=True):
+                cosines |= {(entry, text): one for text, one in zip(sentences, row, strict=True) if one is not None}
+        return await asyncio.to_thread(evidence.chosen, cosines)
 
     async def _scrubbers(self, erasure: DriveErasure, lines: list[str], *, with_hosts: bool) -> list[Scrubber]:
         """Return a scrubber for the drive's own transcripts and, `with_hosts`, for each session that mounted it."""
