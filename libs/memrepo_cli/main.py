@@ -15,6 +15,7 @@ from memrepo_cli.commands import (
     history,
     install_model,
     notes,
+    orgs,
     policy,
     sessions,
     teams,
@@ -99,6 +100,7 @@ for _name, _command in (
 app.add_typer(sessions.app, name="session", rich_help_panel="Sessions and switches")
 app.add_typer(teams.app, name="team", rich_help_panel="Sessions and switches")
 app.add_typer(claude_code.app, name="claude-code", rich_help_panel="Sessions and switches")
+app.add_typer(orgs.app, name="org", rich_help_panel="Sessions and switches")
 app.add_typer(policy.app, name="policy", rich_help_panel="Sessions and switches")
 
 

@@ -8,6 +8,7 @@ from memrepo_contracts.dreams import Action, Dream
 from memrepo_contracts.drive import FileContent, FileList, Hits, ListedProject, Project
 from memrepo_contracts.erasure import Erased, ErasedSentence
 from memrepo_contracts.events import FailedDelivery, Webhook
+from memrepo_contracts.orgs import Dreaming, Models
 from memrepo_contracts.policy import Enterprise, Member, Org
 from memrepo_contracts.sessions import (
     ChangedSession,
@@ -24,8 +25,9 @@ from memrepo_contracts.teams import ListedTeam, Team
 from memrepo_contracts.users import OrgDeletion, SessionSummary, User
 
 __all__ = [
-    "Action", "AddedMessages", "AuditEntry", "Card", "ChangedSession", "CreatedWebhook", "Dream", "Enterprise", "Entry",
-    "Erased", "ErasedSentence", "Event", "FailedDelivery", "FileChange", "FileContent", "FileList", "GuestMount", "Hit",
-    "Hits", "Imported", "ListedProject", "ListedTeam", "Member", "Mount", "Opened", "Org", "OrgDeletion", "Project",
-    "Recalled", "RecalledEntry", "Schedule", "SessionState", "SessionSummary", "Team", "User", "ViewerLink", "Webhook",
+    "Action", "AddedMessages", "AuditEntry", "Card", "ChangedSession", "CreatedWebhook", "Dream", "Dreaming",
+    "Enterprise", "Entry", "Erased", "ErasedSentence", "Event", "FailedDelivery", "FileChange", "FileContent",
+    "FileList", "GuestMount", "Hit", "Hits", "Imported", "ListedProject", "ListedTeam", "Member", "Models", "Mount",
+    "Opened", "Org", "OrgDeletion", "Project", "Recalled", "RecalledEntry", "Schedule", "SessionState",
+    "SessionSummary", "Team", "User", "ViewerLink", "Webhook",
 ]  # fmt: skip

@@ -10,6 +10,7 @@ from memrepo_contracts.cards import Card, Entry
 from memrepo_contracts.erasure import Count, FoundInDreams, Target
 from memrepo_contracts.ids import DriveId
 from memrepo_contracts.messages import Reply, Request
+from memrepo_contracts.orgs import DreamMode, ModelWithheld
 
 Status = Literal["queued", "running", "applied", "unchanged", "held", "discarded", "undone", "failed"]
 Trigger = Literal["digest", "manual"]
@@ -64,8 +65,9 @@ class DreamHead(BaseModel):
     started_at: datetime
     finished_at: datetime | None = None
     model: str | None = None
+    model_withheld: ModelWithheld | None = Field(None, description="Why it did only what is certain, despite a model.")
     usage: Spent = Spent()
-    error: str | None = Field(None, description="Why it failed, or why the model did not finish.")
+    error: str | None = Field(None, description="Why it failed, or why a model did not read all that was new.")
     held_because: str | None = None
 
 
@@ -82,6 +84,8 @@ class DreamPage(BaseModel):
     dreams: list[Dream]
     next: str | None
     model: str | None = Field(None, description="The model that dreams use now.")
+    model_withheld: ModelWithheld | None = Field(None, description="Why they cannot use the organization's now.")
+    mode: DreamMode = Field("apply", description="The organization's.")
 
 
 class Explanation(BaseModel):

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from memrepo_contracts.events import Level
 from memrepo_contracts.ids import DriveId, PlatformId
 from memrepo_contracts.messages import Access, Message, Readiness, Request
+from memrepo_contracts.orgs import CountTokens, Dreaming, HoldTokens, OrgSettings
 from memrepo_contracts.problems import Reason
 from memrepo_contracts.users import Users
 
@@ -21,7 +22,7 @@ class Enterprise(BaseModel):
     mode: Mode
 
 
-class Org(BaseModel):
+class Org(OrgSettings):
     org: str
     enterprise: str | None
     enabled: bool = Field(description="Whether memory is on, once the enterprise's mode is applied.")
@@ -47,6 +48,8 @@ class Permit(BaseModel, validate_by_name=True, serialize_by_alias=True):
     generation: str = Field("", alias="life", description="The drive's, as in `Membership`.")
     access: Access = Field("none", description="For `mount`, what the session may do on that drive now.")
     off: tuple[tuple[float, float], ...] = Field((), description="If asked for, the times at which memory was off.")
+    max_drive_bytes: int | None = Field(None, description="The organization's limit, if it has one.")
+    dreaming: Dreaming | None = Field(None, description="The organization's settings, if they were asked for.")
 
 
 Value = TypeVar("Value", bound=BaseModel)
@@ -58,6 +61,7 @@ class Switched(BaseModel, Generic[Value], validate_by_name=True, serialize_by_al
     value: Value | None = Field(None, description="Null if nothing was done, because the request must name `version`.")
     version: int = 0
     generation: str | None = Field(None, alias="life", description="A member's, as in `Membership`.")
+    guidance: str | None = Field(None, description="That of a member's organization.")
 
 
 class Switch(Request[Switched[Value]], Generic[Value]):
@@ -75,6 +79,7 @@ class Decide(Request[Permit]):
     drive: DriveId
     action: Action
     with_off_times: bool = False
+    with_dreaming: bool = False
 
 
 class SetEnterprise(Switch[Enterprise]):
@@ -88,12 +93,13 @@ class SetEnterprise(Switch[Enterprise]):
 
 
 class ListOrgs(Request[Orgs]):
-    """Returns a page of the organizations of an enterprise."""
+    """Returns a page of the organizations: all, those of one enterprise, or only one."""
 
     channel = "memrepo.policy.orgs"
     reply = Orgs
 
-    enterprise: PlatformId
+    enterprise_key: str | None = None
+    org_key: str | None = None
     limit: int
     cursor: str | None
 
@@ -107,6 +113,7 @@ class SetOrg(Switch[Org]):
     org: PlatformId
     enterprise: PlatformId | None = None
     enabled: bool | None = None
+    settings: dict[str, str | int | None] = Field({}, description="The changes, as for `OrgSettings.patched`.")
 
 
 class SetMember(Switch[Member]):
@@ -295,5 +302,7 @@ REQUESTS: tuple[type[Request[Any]], ...] = (
     MarkMember,
     AdvanceOrgDeletion,
     ListMembersToDelete,
+    HoldTokens,
+    CountTokens,
     CheckPolicy,
 )

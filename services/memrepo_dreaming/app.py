@@ -4,8 +4,10 @@ from contextlib import asynccontextmanager
 
 from memrepo_contracts.activity import DIGESTS, Digest
 from memrepo_contracts.dreams import REQUESTS
+from memrepo_contracts.orgs import ListModels
 from memrepo_dreaming.handlers import QUEUE, AskedDream, DreamHandlers
 from memrepo_dreaming.journal import BUCKET, DreamStore
+from memrepo_dreaming.provider.catalog import ModelCatalog
 from memrepo_dreaming.run import Dreamer, PlanSaver
 from memrepo_dreaming.settings import DreamingSettings
 from memrepo_runtime.bus import Bus, JobWorker, Outbox, describe_service
@@ -19,11 +21,7 @@ from memrepo_runtime.telemetry import Telemetry
 def create(settings: DreamingSettings, clock: Clock = time.time) -> Service:
     telemetry = Telemetry("dreaming")
     bus = Bus(settings, telemetry)
-    model = None
-    if settings.dream_model:
-        from memrepo_dreaming.provider.client import ModelClient
-
-        model = ModelClient(settings, telemetry)
+    models = ModelCatalog(settings, telemetry)
     answering = False
 
     @asynccontextmanager
@@ -36,7 +34,7 @@ def create(settings: DreamingSettings, clock: Clock = time.time) -> Service:
             )
             bus.depend_on(tasks.start(outbox.run()), "The dreaming service cannot publish events.")
             store = await DreamStore.open(stores, DamageGuard(stores.js, telemetry.log))
-            dreamer = Dreamer(PlanSaver(bus, store, outbox, clock), model, settings, telemetry)
+            dreamer = Dreamer(PlanSaver(bus, store, outbox, clock), models, settings, telemetry)
             digests = await stores.stream(*DIGESTS, newest_only=True)
             handlers = DreamHandlers(dreamer, await stores.stream(QUEUE, AskedDream.channel, queue=True))
             slots, lease = FairQueue("dreams", settings.max_dreams_at_once), settings.dream_lease_seconds
@@ -46,15 +44,16 @@ def create(settings: DreamingSettings, clock: Clock = time.time) -> Service:
             ):
                 bus.depend_on(tasks.start(worker.run()), "The dreaming service cannot take work.")
             stop = await bus.answer("memrepo.dreaming.*", REQUESTS, handlers.handle, queue="dreaming")
+            stop_models = await bus.answer(ListModels.channel, [ListModels], models.handle, queue="dreaming")
             await describe_service(bus)
             answering = True
             try:
                 yield
             finally:
                 await stop()
+                await stop_models()
                 await tasks.close()
-                if model:
-                    await model.close()
+                await models.close()
 
     async def ready() -> bool:
         return answering and bus.connected

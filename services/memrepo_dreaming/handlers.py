@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from memrepo_contracts import ids
-from memrepo_contracts.activity import Digest
+from memrepo_contracts.activity import AskForDigest, Digest
 from memrepo_contracts.dreams import Action as DreamAction
 from memrepo_contracts.dreams import (
     DeleteDreams,
@@ -25,11 +25,12 @@ from memrepo_contracts.drive import RevertCommit
 from memrepo_contracts.erasure import Count
 from memrepo_contracts.ids import DriveId
 from memrepo_contracts.messages import Message
+from memrepo_contracts.orgs import Dreaming
 from memrepo_contracts.policy import Action, Decide
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_dreaming.erasure import DreamEraser
 from memrepo_dreaming.journal import DreamRecord, Journal
-from memrepo_dreaming.run import DREAM, Dreamer, InputReader, withdraw_sessions
+from memrepo_dreaming.run import DREAM, Dreamer, InputReader, TokenShare, org_settings, withdraw_sessions
 from memrepo_dreaming.run.explain import MessageExplainer
 from memrepo_runtime.storage import Stream
 from memrepo_runtime.telemetry import trace_headers
@@ -67,8 +68,9 @@ class DreamHandlers:
             trigger="digest",
             started_at=self._saver.now(),
         )
+        journal = await self._store.journal(digest.drive)
         # A dream that has begun is run to its end even while memory is off, so that it is marked as failed.
-        if not (await self._store.journal(digest.drive)).find(new.id) and not await self._is_on(digest.drive):
+        if not journal.find(new.id) and not await self._is_due(digest, journal):
             return
         await self._store.change(digest.drive, lambda journal: journal.enqueue_due(new, digest.due))
         for record in reversed((await self._store.journal(digest.drive)).pages):
@@ -89,15 +91,18 @@ class DreamHandlers:
             eraser = DreamEraser(self._saver)
             return await (eraser.erase(request) if isinstance(request, EraseFromDreams) else eraser.delete(request))
         action: Action = "export" if isinstance(request, ExportDreams) else "write" if request.writes else "read"
-        await self._bus.ask(Decide(actor=request.actor, drive=request.drive, action=action))
+        permit = await self._bus.ask(
+            Decide(actor=request.actor, drive=request.drive, action=action, with_dreaming=True)
+        )
         if isinstance(request, ExplainMessages):
             return await self._explainer.explain(request)
         if isinstance(request, StartDream):
+            org_settings.check_on(org_settings.dreaming_of(permit))
             return await self._store.dream(await self._start(request))
         journal = await self._store.journal(request.drive)
         match request:
             case ListDreams():
-                return await self._list(journal, request)
+                return await self._list(journal, request, org_settings.dreaming_of(permit))
             case ReadDream():
                 record = journal.require(request.dream)
             case ReviewDream(verdict="approve"):
@@ -127,14 +132,28 @@ class DreamHandlers:
                 dream.actions = shown(dream.actions)
         return dreams
 
-    async def _is_on(self, drive: str) -> bool:
+    async def _is_due(self, digest: Digest, journal: Journal) -> bool:
+        """Return whether a digest starts a dream. Messages that have to wait keep the drive due until they expire."""
+        drive, reader = digest.drive, InputReader(self._bus, digest.drive)
         try:
-            await self._bus.ask(Decide(actor=DREAM, drive=drive, action="write"))
+            dreaming = org_settings.dreaming_of(await org_settings.permit_to_dream(self._bus, drive))
         except Problem as problem:
             if not problem.is_refusal:
                 raise
             return False
-        return True
+        is_off = dreaming.mode == "off"
+        if not is_off:
+            # If the rules have read everything and the model is still withheld, a dream would only say so again.
+            is_idle = journal.model_read and not digest.sessions and not await reader.has_messages(journal.read)
+            if not (is_idle and (await self._model_now(drive, dreaming)).withheld):
+                return True
+        is_waiting = await reader.has_messages(journal.model_read[0] if journal.model_read else journal.read)
+        if is_waiting:
+            await self._bus.ask(AskForDigest(actor=DREAM, drive=drive))
+        return not (is_off or is_waiting)
+
+    async def _model_now(self, drive: str, dreaming: Dreaming) -> org_settings.ModelChoice:
+        return await org_settings.choose_model(dreaming, self.dreamer.models, TokenShare(self._bus, drive))
 
     async def _start(self, request: StartDream) -> DreamRecord:
         new = DreamRecord(
@@ -145,7 +164,7 @@ class DreamHandlers:
         await self.queue.append(asked.subject, asked.model_dump_json().encode(), headers=trace_headers())
         return record
 
-    async def _list(self, journal: Journal, request: ListDreams) -> DreamPage:
+    async def _list(self, journal: Journal, request: ListDreams, dreaming: Dreaming) -> DreamPage:
         names = [record.id for record in journal.pages]
         if request.cursor and request.cursor not in names:
             raise bad_cursor()
@@ -158,7 +177,9 @@ class DreamHandlers:
             dreams.append(await self._store.dream(record))
             size += sum(1 + len(action.before) + len(action.after) for action in dreams[-1].actions)
         dreams = await self._without_private(request.drive, journal, dreams)
-        return DreamPage(dreams=dreams, next=following, model=self.dreamer.settings.dream_model)
+        client, _, withheld = await self._model_now(request.drive, dreaming)
+        model = client.model if client else None
+        return DreamPage(dreams=dreams, next=following, model=model, model_withheld=withheld, mode=dreaming.mode)
 
     async def _approve(self, request: ReviewDream) -> DreamRecord:
         def mark(journal: Journal, saving: bool) -> DreamRecord:

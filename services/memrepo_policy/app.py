@@ -35,6 +35,7 @@ def create(settings: PolicySettings, clock: Clock = time.time) -> Service:
             audit_log = await AuditLog.open(bus.stores, store, settings.audit_seconds)
             changes = await ChangePublisher.open(bus, store, audit_log)
             await recover_from_audit_log(store, audit_log, telemetry.log)
+            await store.enlist_released(bus.client)
             on_policy = PolicyHandlers(store, team_store, changes, clock)
             on_teams = TeamHandlers(store, team_store, changes)
             stops = [

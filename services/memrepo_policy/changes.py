@@ -15,6 +15,7 @@ from uuid import uuid4
 from memrepo_contracts import ids
 from memrepo_contracts.audit import AuditKind, AuditRecord
 from memrepo_contracts.events import StoredEvent
+from memrepo_contracts.orgs import OrgSettings
 from memrepo_contracts.policy import PolicyChanged
 from memrepo_policy.audit_log import AuditLog
 from memrepo_policy.store import BUCKET, PolicyStore, StoredSwitch
@@ -85,6 +86,8 @@ def _audit_records(change: PolicyChanged, old: dict[str, Any], new: dict[str, An
         differences = {"members": new["roster"]["members"]}
     else:
         differences = {name: new[name] for name in _SWITCHES[change.level] if new[name] != old[name]}
+    if change.level == "org":
+        differences |= _changed_settings(old["settings"], new["settings"])
     if not differences:
         return []
     actor = change.actor
@@ -101,6 +104,16 @@ def _audit_records(change: PolicyChanged, old: dict[str, Any], new: dict[str, An
         change=differences,
     )
     return [record]
+
+
+def _changed_settings(old: dict[str, Any], new: dict[str, Any]) -> dict[str, str | int]:
+    """Return what has changed of an organization's settings. The log is not sealed, so it gets no guidance."""
+    before, after = (OrgSettings.model_validate(settings).flattened() for settings in (old, new))
+    return {
+        name: "cleared" if value is None else "changed" if name == "dreaming.guidance" else value
+        for name, value in after.items()
+        if value != before[name]
+    }
 
 
 async def _audit(store: PolicyStore, log: AuditLog, key: str, value: dict[str, Any], item: dict[str, Any]) -> None:

@@ -4,6 +4,7 @@ A switch changes only if the request names its stored version, so a request that
 """
 
 import asyncio
+from contextlib import aclosing
 from typing import Any
 from uuid import uuid4
 
@@ -11,6 +12,7 @@ from pydantic import BaseModel
 
 from memrepo_contracts import ids
 from memrepo_contracts.messages import Actor, Readiness, Request
+from memrepo_contracts.orgs import CountTokens, HoldTokens
 from memrepo_contracts.policy import (
     AdvanceOrgDeletion,
     Decide,
@@ -37,6 +39,7 @@ from memrepo_contracts.policy import (
 )
 from memrepo_contracts.problems import Problem, no_such_drive
 from memrepo_policy import off_times, rules
+from memrepo_policy.allowance import AllowanceHandlers
 from memrepo_policy.changes import ChangePublisher, with_outbox_items
 from memrepo_policy.members import MemberHandlers
 from memrepo_policy.store import (
@@ -49,9 +52,12 @@ from memrepo_policy.store import (
     is_being_deleted,
     member_key,
     org_key,
+    position_in,
 )
 from memrepo_policy.team_store import TeamStore
 from memrepo_runtime.service import Clock
+
+_UNKNOWN_ORG = StoredOrg()
 
 
 class PolicyHandlers:
@@ -61,6 +67,7 @@ class PolicyHandlers:
         self._team_store = team_store
         self._changes = changes
         self._members = MemberHandlers(store, team_store, changes)
+        self._allowance = AllowanceHandlers(store, clock)
 
     async def handle(self, request: Request[Any]) -> BaseModel:
         match request:
@@ -86,6 +93,10 @@ class PolicyHandlers:
                 return await self._members.advance(request)
             case ListMembersToDelete():
                 return await self._members.members_to_delete(request)
+            case HoldTokens():
+                return await self._allowance.hold(request)
+            case CountTokens():
+                return await self._allowance.count(request)
             case LookUpNames():
                 return Names(names=await asyncio.gather(*(self._store.name(*key) for key in request.keys)))
         # What is left is `CheckPolicy`. The service is ready if it can read its bucket.
@@ -108,13 +119,18 @@ class PolicyHandlers:
                 permit.access = rules.check_shared_access(switches, shared, actor, request.action)
             else:
                 rules.check(switches, actor, request.action)
+            settings = (org or _UNKNOWN_ORG).settings
+            permit.max_drive_bytes = settings.max_drive_bytes
+            permit.dreaming = settings.dreaming if request.with_dreaming else None
             if request.with_off_times:
                 enterprise = await self._store.enterprise(org.enterprise if org else None)
-                permit.off = off_times.of_member(enterprise, org or StoredOrg(), member)
+                permit.off = off_times.of_member(enterprise, org or _UNKNOWN_ORG, member)
             if member.has_drive or request.action not in ("read", "write"):
                 return permit
             # A drive counts as existing from the first time that its use is permitted.
             await self._store.add_to_list(request.drive)
+            if member.org:
+                await self._store.enlist(member.org, org)
             using = member.model_copy(update={"has_drive": True})
             if await self._store.members.swap(member_key(request.drive), using, version):
                 return permit
@@ -148,22 +164,31 @@ class PolicyHandlers:
         return Switched[Enterprise](value=Enterprise(enterprise=request.enterprise, mode=mode))
 
     async def _list_orgs(self, request: ListOrgs) -> Orgs:
-        mode = await self._store.mode(request.enterprise)
+        cursor = position_in(request.cursor)
+        if request.org_key:
+            only = await self._listed_org(request.org_key, None)
+            return Orgs(orgs=[only] if only else [], next=None)
         orgs: list[Org] = []
-        for key in await self._store.linked(request.enterprise):
-            if key <= f"org.{request.cursor or ''}":
-                continue
-            org = await self._store.orgs.get(key)
-            if org and org.org and org.enterprise == request.enterprise:
-                if len(orgs) == request.limit:
-                    return Orgs(orgs=orgs, next=ids.org_key(orgs[-1].org))
-                orgs.append(_org(org.org, org, rules.Switches(mode, org.enabled)))
+        async with aclosing(self._store.links(request.enterprise_key, cursor)) as links:
+            async for position, key in links:
+                if org := await self._listed_org(key, request.enterprise_key):
+                    if len(orgs) == request.limit:
+                        return Orgs(orgs=orgs, next=str(cursor))
+                    orgs.append(org)
+                cursor = position
         return Orgs(orgs=orgs, next=None)
+
+    async def _listed_org(self, key: str, enterprise_key: str | None) -> Org | None:
+        """Return an organization, unless it has been deleted or is outside the enterprise."""
+        org = await self._store.orgs.get(f"org.{key}")
+        if not (org and org.org) or enterprise_key not in (None, org.enterprise and ids.enterprise_key(org.enterprise)):
+            return None
+        return _org(org.org, org, await self._store.switches(org))
 
     async def _set_org(self, request: SetOrg) -> Switched[Org]:
         stored, version = await self._store.orgs.read(org_key(request.org))
         old = (stored or StoredOrg()).model_copy(update={"org": request.org})
-        new = old
+        new = old.model_copy(update={"settings": old.settings.patched(request.settings)})
         if request.enterprise:
             left = await self._store.enterprise(old.enterprise)
             new = off_times.with_enterprise(new, left, request.enterprise, self._clock())
@@ -173,11 +198,14 @@ class PolicyHandlers:
         if request.enabled is not None and switches.locked:
             detail = f"The enterprise is '{switches.mode}', which locks this. Set its mode to 'default_on' first."
             raise Problem("policy_locked", detail)
-        if old.deleting and (request.enterprise or request.enabled is not None):
+        is_patch = bool(request.enterprise or request.enabled is not None or request.settings)
+        if old.deleting and is_patch:
             raise being_deleted()
+        if is_patch and new == old:
+            await self._store.enlist(request.org, stored)
         if new != old:
-            if request.enterprise and request.version == version:
-                await self._store.link(request.enterprise, request.org)
+            if request.version == version:
+                await self._link(request.enterprise, request.org)
             key, change = (
                 org_key(request.org),
                 PolicyChanged(actor=request.actor, level="org", key=ids.org_key(request.org)),
@@ -194,6 +222,8 @@ class PolicyHandlers:
         org, (member, version) = await self._store.after_deletion(drive)
         if request.enterprise and (org is None or org.enterprise != request.enterprise):
             org = await self._link_on_first_sight(request.actor, request.org, request.enterprise, org)
+        if request.actor.kind == "session" or request.personal is not None:
+            await self._store.enlist(request.org, org)
         if request.personal not in (None, member is None or member.personal):
             change = PolicyChanged(actor=request.actor, level="user", key=drive)
             new = off_times.with_personal(_with_ids(member, request), bool(request.personal), self._clock())
@@ -205,7 +235,8 @@ class PolicyHandlers:
         if member is None or member.org is None:
             member = await self._store.members.change(member_key(drive), lambda old: _with_ids(old, request))
         answer = _member(drive, await self._store.switches(org, member), request.actor)
-        return Switched[Member](value=answer, generation=member.generation)
+        guidance = org.settings.dreaming.guidance if org else None
+        return Switched[Member](value=answer, generation=member.generation, guidance=guidance)
 
     async def _person(self, request: LookUpPerson) -> Person | None:
         org, (member, _) = await self._store.of_drive(request.drive)
@@ -233,10 +264,15 @@ class PolicyHandlers:
 
         # A mismatch is refused before anything is written.
         link(seen)
-        await self._store.link(enterprise, org)
+        await self._link(enterprise, org)
         linked = await self._store.orgs.change(org_key(org), link)
         await self._changes.changed(change, org_key(org))
         return linked
+
+    async def _link(self, enterprise: str | None, org: str) -> None:
+        await self._store.link(None, org)
+        if enterprise:
+            await self._store.link(enterprise, org)
 
 
 def _with_ids(member: StoredMember | None, request: SetMember) -> StoredMember:
@@ -255,4 +291,5 @@ def _member(drive: str, switches: rules.Switches, actor: Actor) -> Member:
 
 
 def _org(org: str, stored: StoredOrg, switches: rules.Switches) -> Org:
-    return Org(org=org, enterprise=stored.enterprise, enabled=switches.org_enabled, locked=switches.locked)
+    enabled, locked = switches.org_enabled, switches.locked
+    return Org(org=org, enterprise=stored.enterprise, enabled=enabled, locked=locked, **dict(stored.settings))

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from memrepo_contracts import ids
+from memrepo_contracts.orgs import OrgSettings
 from memrepo_contracts.policy import (
     AdvanceOrgDeletion,
     Deletion,
@@ -25,10 +26,9 @@ from memrepo_contracts.policy import (
     PolicyChanged,
     SwitchesHeld,
 )
-from memrepo_contracts.problems import bad_cursor
 from memrepo_contracts.users import User, Users
 from memrepo_policy.changes import ChangePublisher
-from memrepo_policy.store import PolicyStore, StoredMember, StoredOrg, member_key
+from memrepo_policy.store import PolicyStore, StoredMember, StoredOrg, member_key, position_in
 from memrepo_policy.team_store import TeamStore
 
 # A job is tried again far sooner than this, so its mark is taken over only if it has been given up.
@@ -57,9 +57,7 @@ class MemberHandlers:
         )
 
     async def users(self, request: ListUsers) -> Users:
-        cursor = request.cursor or "0"
-        if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
-            raise bad_cursor()
+        cursor = str(position_in(request.cursor))
         users: list[User] = []
         async with aclosing(self.store.with_drives(ids.org_key(request.org), int(cursor))) as listed:
             async for position, drive in listed:
@@ -125,6 +123,8 @@ class MemberHandlers:
                 await self.changes.announce(PolicyChanged(actor=request.actor, level="org", key=request.org_key), key)
                 if old.enterprise and not new.enterprise:
                     await self._unlink(old.enterprise, request.org_key)
+                if request.finish:
+                    await self._unlink(None, request.org_key)
             return new.deletion or Deletion()
 
     async def _shred_ids(self, drive: str, generation: str) -> None:
@@ -142,13 +142,14 @@ class MemberHandlers:
                 return await self.store.shred_old_values(key)
 
     async def _shred_org(self, request: AdvanceOrgDeletion) -> None:
-        """Remove an organization's id and its teams' lists of members for good, while its mark still stands."""
+        """Remove an organization's id, settings and teams' lists of members for good, while its mark still stands."""
         key = f"org.{request.org_key}"
         while True:
             org, version = await self.store.orgs.read(key)
             if not (org and org.deletion and org.deleting and org.deletion.number == request.number):
                 return None
-            if await self.store.orgs.swap(key, org.model_copy(update={"org": ""}), version):
+            if await self.store.orgs.swap(key, org.model_copy(update={"org": "", "settings": OrgSettings()}), version):
+                await self.store.delete_tokens(request.org_key)
                 await self.team_store.shred_old_pages(request.org_key)
                 return await self.store.shred_old_values(key)
 
@@ -175,11 +176,11 @@ class MemberHandlers:
             if await self.store.orgs.swap(f"org.{org_key}", org.model_copy(update={"deletion": deletion}), version):
                 return
 
-    async def _unlink(self, enterprise: str, org_key: str) -> None:
+    async def _unlink(self, enterprise: str | None, org_key: str) -> None:
         await self.store.unlink(enterprise, org_key)
         # The links may be too many but never too few, and the organization may be back already.
         org = await self.store.orgs.get(f"org.{org_key}")
-        if org and org.org and org.enterprise == enterprise:
+        if org and org.org and enterprise in (None, org.enterprise):
             await self.store.link(enterprise, org.org)
 
 

@@ -7,23 +7,39 @@ that has been lost is an error, and never its default.
 import asyncio
 import time
 from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
 from typing import Any, Literal
 
+from nats.aio.client import Client
 from nats.js.kv import KeyValue
 from pydantic import BaseModel, Field
 
 from memrepo_contracts import ids
 from memrepo_contracts.audit import AuditRecord
 from memrepo_contracts.events import Level, StoredEvent
+from memrepo_contracts.orgs import OrgSettings
 from memrepo_contracts.policy import Deletion, Mode, Name
-from memrepo_contracts.problems import Problem
+from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_policy.rules import Switches
 from memrepo_runtime.spans import Spans
-from memrepo_runtime.storage import DamageGuard, GuardedTable, Heads, SealScope, Stores, Stream, Table, Versioned
+from memrepo_runtime.storage import (
+    DamageGuard,
+    DataDamaged,
+    GuardedTable,
+    Heads,
+    SealScope,
+    Stores,
+    Stream,
+    Table,
+    Versioned,
+    all_subjects,
+)
 
 BUCKET = "memrepo-policy"
 
-_UPGRADED = "upgraded.off-times"
+_UPGRADED, _ORGS_LISTED = "upgraded.off-times", "upgraded.orgs"
+# In place of an enterprise's key, for the links that list every organization.
+_ALL = "all"
 # How long a user who comes back during their deletion waits for its end.
 _RETURN_SECONDS = 8
 # A switch that is unchanged is compared with its head this often.
@@ -60,11 +76,26 @@ class StoredOrg(StoredSwitch, frozen=True):
     off: Spans = ()  # when `enabled` was false
     earlier_off: Spans = ()  # when memory was off for it before it joined its enterprise, or under release 0.1.0
     moved_at: float = 0  # when it came from another enterprise
+    settings: OrgSettings = OrgSettings()
     deletion: Deletion | None = None
 
     @property
     def deleting(self) -> bool:
         return self.deletion is not None and self.deletion.running
+
+
+class TokenHold(BaseModel, frozen=True):
+    tokens: int
+    used: int = 0
+    until: float
+
+
+class TokenCount(StoredValue, frozen=True):
+    """The tokens of an organization's dreams in one month."""
+
+    month: str
+    used: int = 0  # by the dreams that have no hold any more
+    holds: dict[str, TokenHold] = {}
 
 
 class Roster(BaseModel, frozen=True):
@@ -109,6 +140,7 @@ class PolicyStore:
         self.enterprises = GuardedTable(bucket, StoredEnterprise, *checked_by, "This enterprise's memory switch")
         self.orgs = GuardedTable(bucket, StoredOrg, *checked_by, "This organization's memory switch")
         self.members = GuardedTable(bucket, StoredMember, *checked_by, "This user's or team's memory switch")
+        self.tokens = Table(bucket, TokenCount)
         self._links = Table(bucket, StoredValue)
 
     async def enterprise(self, enterprise: str | None) -> StoredEnterprise:
@@ -153,17 +185,58 @@ class PolicyStore:
             stored = await (self.orgs if level == "org" else self.enterprises).get(f"{level}.{key}")
         return Name.model_validate(stored.model_dump(exclude_defaults=True)) if stored else Name()
 
-    async def link(self, enterprise: str, org: str) -> None:
-        """Index an organization under its enterprise. Call this first, so that links are too many but never too few."""
-        await self._links.change(f"link.{ids.enterprise_key(enterprise)}.{ids.org_key(org)}", lambda _: StoredValue())
+    async def link(self, enterprise: str | None, org: str) -> None:
+        """Index an organization under its enterprise, or with None among all.
+
+        Call this before storing the organization's id or enterprise, so that links are too many but never too few.
+        """
+        await self._links.change(_link_key(enterprise, ids.org_key(org)), lambda _: StoredValue())
+
+    async def enlist(self, org: str, seen: StoredOrg | None) -> None:
+        """Put an organization in the list of all, unless `seen`, its record, says that it is there."""
+        if seen and seen.org:
+            return
+
+        def named(stored: StoredOrg | None) -> StoredOrg:
+            old = stored or StoredOrg()
+            is_deleted = old.deleting or old.deletion != (seen.deletion if seen else None)
+            return old if is_deleted else old.model_copy(update={"org": org})
+
+        await self.link(None, org)
+        await self.orgs.change(org_key(org), named)
+
+    async def enlist_released(self, client: Client) -> None:
+        """Once, list the organizations that release 0.1.0 stored. Of many, only a member's record has the id."""
+        if await self._links.get(_ORGS_LISTED):
+            return
+        found = [await all_subjects(client, self._keys.name, f"$KV.{BUCKET}.{it}") for it in ("org.*", "member.*.*")]
+        for key in sorted({subject.split(".")[3] for subjects in found for subject in subjects}):
+            # A record that is damaged is reported when it is used, and must not stop the service from starting.
+            with suppress(DataDamaged):
+                org = await self.orgs.get(f"org.{key}")
+                if org and org.org:
+                    await self.link(None, org.org)
+                    continue
+                async with aclosing(self.members_of(key, 0)) as members:
+                    if name := await anext((member.org async for *_, member in members if member.org), None):
+                        await self.enlist(name, org)
+        await self._links.change(_ORGS_LISTED, lambda _: StoredValue())
+
+    async def links(self, enterprise_key: str | None, after: int) -> AsyncGenerator[tuple[int, str], None]:
+        """Yield the position and the key of each organization that may be in an enterprise, or with None of all."""
+        async for stored in self._keys.after(after, f"$KV.{BUCKET}.link.{enterprise_key or _ALL}.*"):
+            yield stored.sequence, stored.subject.rpartition(".")[2]
 
     async def linked(self, enterprise: str) -> list[str]:
         """Return the sorted keys of the organizations that may be in an enterprise. The caller must check each."""
         links = await self._keys.subjects(f"$KV.{BUCKET}.link.{ids.enterprise_key(enterprise)}.*")
         return [f"org.{link.rpartition('.')[2]}" for link in links]
 
-    async def unlink(self, enterprise: str, org_key: str) -> None:
-        await self._keys.purge(f"$KV.{BUCKET}.link.{ids.enterprise_key(enterprise)}.{org_key}")
+    async def unlink(self, enterprise: str | None, org_key: str) -> None:
+        await self._keys.purge(f"$KV.{BUCKET}.{_link_key(enterprise, org_key)}")
+
+    async def delete_tokens(self, org_key: str) -> None:
+        await self._keys.purge(f"$KV.{BUCKET}.tokens.{org_key}")
 
     async def add_to_list(self, drive: str) -> None:
         """Add a drive to its organization's list. The key is written once, so its position is a stable cursor."""
@@ -205,6 +278,17 @@ def enterprise_key(enterprise: str) -> str:
 
 def org_key(org: str) -> str:
     return f"org.{ids.org_key(org)}"
+
+
+def position_in(cursor: str | None) -> int:
+    """Return the position in the bucket after which a page begins."""
+    if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
+        raise bad_cursor()
+    return int(cursor or 0)
+
+
+def _link_key(enterprise: str | None, org_key: str) -> str:
+    return f"link.{ids.enterprise_key(enterprise) if enterprise else _ALL}.{org_key}"
 
 
 def _listed_key(drive: str) -> str:

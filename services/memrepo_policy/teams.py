@@ -51,7 +51,8 @@ class TeamHandlers:
 
     async def _set(self, request: SetTeam, members: dict[str, TeamAccess]) -> Switched[Team]:
         drive = ids.team_drive_of(request.org, request.team)
-        _, (old, version) = await self.store.after_deletion(drive)
+        org, (old, version) = await self.store.after_deletion(drive)
+        await self.store.enlist(request.org, org)
         if not await self._has_members(drive, old, members):
             if request.version != version:
                 return Switched[Team](version=version)

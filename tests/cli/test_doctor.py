@@ -1,5 +1,7 @@
 """`memrepo doctor`, and the replicas that it looks at."""
 
+import json
+
 import pytest
 
 from tests.support.cluster import Cluster, memrepo
@@ -35,7 +37,7 @@ def test_it_names_a_missing_service_a_dead_owner_and_lax_syncing_and_never_guess
 def test_it_tries_the_model_with_one_call_even_if_the_bus_is_down(tmp_path):
     def finding(**settings):
         settings = {f"MEMREPO_DREAM_{name.upper()}": value for name, value in settings.items()}
-        bus, model = memrepo("doctor", "--data-dir", tmp_path, settings=settings, status=1).splitlines()
+        bus, model = memrepo("doctor", "--data-dir", tmp_path, settings=settings, status=1).split("\n", 1)
         assert bus.startswith("fault   bus")
         assert "a-dummy-key" not in model
         return " ".join(model.split())
@@ -44,12 +46,16 @@ def test_it_tries_the_model_with_one_call_even_if_the_bus_is_down(tmp_path):
     assert finding(reasoning="lots").startswith("fault model MEMREPO_DREAM_REASONING")
     with StandIn(lambda call: {"colours": ["red", "white"]}) as model:
         settings = {"model": "openai:stand-in", "base_url": f"{model.url}/v1", "api_key": "a-dummy-key"}
-        assert finding(**settings).startswith("ok model openai:stand-in answered in")
+        named = {"eu": {"model": "openai:own", "base_url": f"{model.url}/v1"}, "us": {"model": "anthropic:keyless"}}
+        found = finding(**settings, models=json.dumps(named))
+        assert found.startswith("ok model openai:stand-in answered in")
+        assert "ok model eu (openai:own) answered in" in found
+        assert "fault model The model 'us' of MEMREPO_DREAM_MODELS cannot be used" in found
         model.script = lambda call: Failure(401)
         assert finding(**settings).startswith(
             "fault model openai:stand-in: The model's provider did not accept the key"
         )
-        assert len(model.calls) == 2
+        assert len(model.calls) == 3
 
 
 @pytest.mark.processes

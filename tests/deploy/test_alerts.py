@@ -54,6 +54,8 @@ HEALTHY = {
     'memrepo_dreaming_dreams_total{status="applied"}': _RISING,
     'memrepo_dreaming_dreams_total{status="failed"}': "0+6x50",
     "memrepo_dreaming_model_fallbacks_total": "0+6x50",
+    'memrepo_dreaming_model_withheld_total{reason="allowance"}': _RISING,
+    'memrepo_dreaming_model_withheld_total{reason="unknown_model"}': _ZERO,
 }
 
 FAULTS = [
@@ -76,6 +78,7 @@ FAULTS = [
     ("MemrepoDreamsBehind", {'memrepo_dreaming_oldest_job_seconds{kind="Digest"}': _becomes(22_000)}),
     ("MemrepoDreamsBehind", {'memrepo_dreaming_oldest_job_seconds{kind="AskedDream"}': _becomes(1000)}),
     ("MemrepoDreamsFailing", {'memrepo_dreaming_dreams_total{status="failed"}': _STARTS_RISING}),
+    ("MemrepoModelUnknown", {'memrepo_dreaming_model_withheld_total{reason="unknown_model"}': _ONCE}),
     ("MemrepoModelFailing", {"memrepo_dreaming_model_fallbacks_total": _STARTS_RISING}),
 ]
 

@@ -9,6 +9,7 @@ import pytest
 import yaml
 from pydantic import SecretStr
 
+from memrepo_dreaming.settings import DreamingSettings
 from memrepo_gateway.routes import build
 from memrepo_gateway.settings import GatewaySettings
 from memrepo_runtime.telemetry.telemetry import Telemetry
@@ -73,6 +74,15 @@ def test_settings_arrive_as_they_were_written_and_a_services_own_win():
     drive = variables(release, "drive")
     assert [drive[f"MEMREPO_{name}"]["value"] for name in shared] == ["false", "2147483648", 'a: "b"\n$$(HOME) {{ c }}']
     assert variables(release, "policy")["MEMREPO_CREDENTIAL_GUARD"]["value"] == "true"
+
+
+def test_named_models_are_written_as_yaml_and_their_keys_come_from_the_secret():
+    models = {"eu": {"model": "openai:any", "base_url": "https://eu.example/v1", "context_tokens": 1_000_000}}
+    release = render({"dreaming": {"settings": {"DREAM_MODELS": models}}})
+    given = variables(release, "dreaming")
+    settings = DreamingSettings(nats_url="nats://unused", dream_models=given["MEMREPO_DREAM_MODELS"]["value"])
+    assert settings.of_model("eu").dream_context_tokens == 1_000_000
+    assert given["MEMREPO_DREAM_MODEL_KEYS"]["valueFrom"]["secretKeyRef"]["key"] == "DREAM_MODEL_KEYS"
 
 
 def test_the_ingress_has_every_route_of_the_gateway_and_neither_metrics_nor_probes():

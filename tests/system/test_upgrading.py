@@ -55,6 +55,7 @@ def test_an_earlier_versions_memory_opens_unchanged_is_adopted_and_keeps_its_dre
         memrepo("restore", folder / "backups", "--data-dir", folder / "data")
     with serving(folder, make.SETTINGS) as server, Platform(server.url) as platform:
         platform.org = "acme"
+        assert [org["org"] for org in ok(platform.call("GET", "/orgs"))["orgs"]] == ["acme"]
         resumed = platform.open(external_id="first")
         assert (resumed.session, resumed.revision, resumed.project) == (before["sessions"][0], before["revision"], None)
         assert files_of(resumed) == before["files"]

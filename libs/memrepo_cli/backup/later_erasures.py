@@ -128,8 +128,8 @@ def _replace(messages: MessageDb, old: Rows, new: Rows, owner: str | None) -> bo
 
 def _of_org(messages: MessageDb, org_key: str) -> Rows:
     """Return what a backup has of an organization itself: its record, its links, its audit log and its deletion."""
-    patterns = {_POLICY: (f"*.org.{org_key}", f"*.link.*.{org_key}"), _AUDIT: (f"*.{org_key}.*",)}
-    patterns[ERASED] = (f"*.{org_key}.*",)
+    patterns: dict[str, tuple[str, ...]] = {_POLICY: (f"*.org.{org_key}", f"*.link.*.{org_key}", f"*.tokens.{org_key}")}
+    patterns[_AUDIT] = patterns[ERASED] = (f"*.{org_key}.*",)
     rows = [(name, one) for name, own in patterns.items() for glob in own for one in messages.matching(name, glob)]
     return rows + [(_ORG_JOBS, job) for job in messages.in_stream(_ORG_JOBS) if org_key.encode() in job.data]
 

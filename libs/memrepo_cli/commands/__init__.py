@@ -12,6 +12,7 @@ __all__ = [
     "install_model",
     "install_nats",
     "notes",
+    "orgs",
     "policy",
     "serve",
     "sessions",

@@ -36,7 +36,8 @@ async def examine(folder: Path | None, monitors: Sequence[str], all_drives: bool
     configure_logs("critical")  # The findings say what the log would.
     async for finding in _cluster(folder, monitors, all_drives):
         yield finding
-    yield await model.examine()
+    async for finding in model.examine():
+        yield finding
 
 
 async def _cluster(folder: Path | None, monitors: Sequence[str], all_drives: bool) -> AsyncIterator[Finding]:

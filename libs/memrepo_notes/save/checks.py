@@ -120,8 +120,10 @@ def _check(tip: Files, new: Files, changed: set[str], size: int, limits: Limits)
             raise Refused("too_large", detail)
         if path in new:
             paths.check_content(path, new[path].data)
-    if total > max(size, limits.drive_bytes):
-        raise Refused("too_large", f"The drive would be over {limits.drive_bytes:,} bytes. Delete some files first.")
+    if total > max(size, limits.most_bytes):
+        whose = ", its organization's max_drive_bytes" if limits.most_bytes < limits.drive_bytes else ""
+        detail = f"The drive would be over {limits.most_bytes:,} bytes{whose}. Delete some files, or forget entries."
+        raise Refused("too_large", detail)
     if len(new) > max(len(tip), limits.drive_files):
         raise Refused("too_large", f"The drive would have over {limits.drive_files:,} files. Delete some first.")
     check_lines(tip, new, changed, limits)

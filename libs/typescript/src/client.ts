@@ -161,17 +161,24 @@ export class Memrepo {
     return this.#api.request("PATCH /v1/enterprises/{enterprise}", { params: { enterprise }, body });
   }
 
-  /** Yield the organizations of an enterprise. */
-  orgs(enterprise: string, query: PageSize = {}): Listing<"Org"> {
-    return this.#api.list("GET /v1/enterprises/{enterprise}/orgs", "orgs", { params: { enterprise }, query });
+  /** Yield the organizations that the key reaches, or those of one enterprise. */
+  orgs(enterprise?: string, query: PageSize = {}): Listing<"Org"> {
+    return enterprise === undefined
+      ? this.#api.list("GET /v1/orgs", "orgs", { query })
+      : this.#api.list("GET /v1/enterprises/{enterprise}/orgs", "orgs", { params: { enterprise }, query });
   }
 
-  /** Return an organization's switch, with its enterprise's mode applied. */
+  /** Return the operator's models, whose names an organization's `dreaming` takes as its `model`. */
+  models(): Promise<Schemas["Models"]> {
+    return this.#api.request("GET /v1/models", {});
+  }
+
+  /** Return an organization's settings, and its switch with its enterprise's mode applied. */
   getOrg(org: string): Promise<Result<"GET /v1/orgs/{org}">> {
     return this.#api.request("GET /v1/orgs/{org}", { params: { org } });
   }
 
-  /** Set an organization's switch, or link the organization to an enterprise. */
+  /** Change what is given of an organization's switch, enterprise and settings. Null clears a setting. */
   setOrg(org: string, body: Body<"PATCH /v1/orgs/{org}">): Promise<Result<"PATCH /v1/orgs/{org}">> {
     return this.#api.request("PATCH /v1/orgs/{org}", { params: { org }, body });
   }

@@ -60,6 +60,8 @@ class Journal(BaseModel):
     lease: Lease | None = None  # one dream of a drive runs at a time
     read: int = 0  # the position up to which every message has been read
     progress: dict[str, int] = {}  # for sessions that were read beyond it: the number of the first unread message
+    # The `read` and `progress` that a model goes on from, if the rules have read further in its place.
+    model_read: tuple[int, dict[str, int]] | None = None
     tidied: tuple[int, str] = (-1, "")  # a model has seen the notes up to this serial of their last change, and path
     off_the_record: list[str] = []  # the sessions that the user asked not to have remembered
     unanswered: list[str] = []  # the sessions about which a model has refused or garbled a question
@@ -139,6 +141,16 @@ class Journal(BaseModel):
         if record.since is not None:
             self.read, self.progress, self.tidied = min(self.read, record.since), {}, (-1, "")
 
+    def keep_for_model(self) -> None:
+        """Note that what the rules are about to count as read has not been read by a model."""
+        if self.model_read is None or self.read < self.model_read[0]:
+            self.model_read = self.read, dict(self.progress)
+
+    def rewind_for_model(self) -> None:
+        if self.model_read and self.model_read[0] <= self.read:
+            self.read, self.progress = self.model_read
+        self.model_read = None
+
     def keep_off_the_record(self, sessions: Iterable[str]) -> None:
         self.off_the_record = list(dict.fromkeys([*self.off_the_record, *sorted(sessions)]))[-_MAX_SESSIONS:]
 
@@ -152,6 +164,7 @@ class Journal(BaseModel):
     def clear(self) -> None:
         """Drop every dream. A session that is off the record stays so, and no digest is dreamed twice."""
         self.pages, self.progress, self.tidied, self.undone, self.aside = [], {}, (-1, ""), [], []
+        self.model_read = None
 
     def trim(self) -> list[DreamRecord]:
         """Remove the oldest finished dreams, and return them."""

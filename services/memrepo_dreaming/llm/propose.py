@@ -9,7 +9,7 @@ from memrepo_dreaming.llm import evidence, prompts
 from memrepo_dreaming.llm.answers import Omission, Proposal, Proposals
 from memrepo_dreaming.llm.apply import enact
 from memrepo_dreaming.llm.check import Checked, check, cite
-from memrepo_dreaming.llm.verify import Ask, Rejected, verify
+from memrepo_dreaming.llm.verify import RULED_OUT, Ask, Rejected, verify
 from memrepo_dreaming.llm.view import PromptView
 from memrepo_dreaming.plan import Cited, Exclusions, InvalidAction, UnwantedAction, learned_from, opt_out
 from memrepo_dreaming.provider.errors import ModelError
@@ -113,7 +113,8 @@ def _report(view: PromptView, exclusions: Exclusions, answer: Proposals, refused
             plan.already_has([cited.evidence])
         elif cited and cited.episode.session not in plan.off_the_record:
             is_quotable = one.why != "private" and may_quote(one.text, cited)
-            plan.leave_out(one.text if is_quotable else "", _OMITTED[one.why], cited)
+            why = RULED_OUT if one.why == "private" and plan.inputs.guidance else _OMITTED[one.why]
+            plan.leave_out(one.text if is_quotable else "", why, cited)
     for proposal, invalid in refused:
         cited = next(filter(None, (view.messages.get(one.message.strip()) for one in proposal.evidence)), None)
         entries = (view.entries[label].text for label in proposal.entries if label in view.entries)

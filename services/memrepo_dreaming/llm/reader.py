@@ -14,7 +14,7 @@ from memrepo_dreaming.llm.batches import BatchQueue, Part
 from memrepo_dreaming.llm.propose import review
 from memrepo_dreaming.llm.view import PromptView
 from memrepo_dreaming.plan import Episode, Exclusions, Plan
-from memrepo_dreaming.provider.errors import OverBudget, Overflow, Unanswered, Unavailable
+from memrepo_dreaming.provider.errors import OutOfTokens, OverBudget, Overflow, Unanswered, Unavailable
 from memrepo_dreaming.provider.tokens import estimate_tokens
 from memrepo_notes.files import MEMORY, key_in
 from memrepo_notes.projects import is_archived
@@ -33,6 +33,11 @@ _OVER_BUDGET = "The dream's tokens did not last for all that was new."
 _TOO_SMALL = "The model's context or the dream's tokens are too few for one question. Raise the MEMREPO_DREAM_* limits."
 
 
+def least_tokens(guidance: str | None) -> int:
+    """Return the fewest tokens with which a dream can ask a model anything."""
+    return 3 * (estimate_tokens(prompts.guided(prompts.PROPOSE, guidance)) + 2 * _LEAST_TOKENS)
+
+
 @dataclass
 class ModelReader:
     plan: Plan
@@ -46,13 +51,14 @@ class ModelReader:
 
     def __post_init__(self) -> None:
         self.error: str | None = None
-        self.has_read = False
+        self.has_read = self.is_out_of_tokens = False
+        self._instructions = prompts.guided(prompts.PROPOSE, self.plan.inputs.guidance)
         self.unanswered: set[str] = set()
         self._unread = BatchQueue([])
         self._seen: set[str] = set()
         # Three questions may hold the same batch, and the last has the proposals on top.
         most = min(self.calls.prompt_tokens, self.calls.tokens_left // 3)
-        self._room = (most - estimate_tokens(prompts.PROPOSE)) * 3 // 4
+        self._room = (most - estimate_tokens(self._instructions)) * 3 // 4
 
     @property
     def progress(self) -> dict[str, int]:
@@ -63,7 +69,7 @@ class ModelReader:
         try:
             await self._read_all(changes)
         except (Unavailable, OverBudget) as error:
-            self.error = str(error)
+            self.error, self.is_out_of_tokens = str(error), isinstance(error, OutOfTokens)
         for change in changes:
             if change[1] not in self._seen and change[1] in self.plan.files:
                 return
@@ -122,11 +128,11 @@ class ModelReader:
         async def ask(name: str, instructions: str, prompt: str, answer: type[Any]) -> Any:
             if await self.standing(sessions) != sessions:
                 raise _Deleted
-            return await self.calls.ask(name, instructions, prompt, answer)
+            return await self.calls.ask(name, prompts.guided(instructions, self.plan.inputs.guidance), prompt, answer)
 
         # A batch is begun only if its proposals can be verified too.
-        if self.has_read and self.calls.tokens_left < 2 * estimate_tokens(prompts.PROPOSE + view.prompt()):
-            raise OverBudget(_OVER_BUDGET)
+        if self.has_read and self.calls.tokens_left < 2 * estimate_tokens(self._instructions + view.prompt()):
+            raise OutOfTokens(_OVER_BUDGET)
         await review(view, self.exclusions, ask)
 
     async def _view(self, batch: list[Part], unseen: list[str], room: int) -> PromptView:

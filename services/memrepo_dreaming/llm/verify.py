@@ -13,6 +13,8 @@ from memrepo_notes.files import MEMORY
 
 Ask = Callable[[str, str, str, type[Any]], Awaitable[Any]]
 
+RULED_OUT = "It is private or unwanted, or the organization's guidance rules it out."
+
 _AT_ONCE = 60
 _NEIGHBOURS = 3
 _FAULTS: dict[Ruling, str] = {
@@ -54,7 +56,7 @@ async def verify(actions: Sequence[Checked], view: PromptView, ask: Ask) -> list
         refusal = (
             None
             if fault is None
-            else UnwantedAction(fault)
+            else UnwantedAction(RULED_OUT if view.plan.inputs.guidance else fault)
             if one.verdict == "unwanted"
             else Rejected(fault, one.finding)
         )

@@ -14,12 +14,14 @@ from memrepo_notes.text import RestatementIndex, content
 
 _REMOVED = "Something like it was removed from memory after it was said."
 _BANNED = "It is on a subject that the user asked never to have stored."
+_RULED_OUT = "It may be on a subject that the organization's guidance rules out."
 # What a sentence turns away from.
 _LEFT_BEHIND = re.compile(r"\bfrom \S+ to\b|\b(?:instead of|rather than|no longer|not) \S+", re.IGNORECASE)
 
 
 class Exclusions:
-    def __init__(self, plan: Plan, episodes: Sequence[Episode]) -> None:
+    def __init__(self, plan: Plan, episodes: Sequence[Episode], guidance: str | None = None) -> None:
+        """Pass the organization's guidance only if no model reads it, since the rules take a ban broadly."""
         inputs = self._inputs = plan.inputs
         self._removed = [(commit, removed) for commit in inputs.commits for removed in commit.removed]
         self._restatements = RestatementIndex(removed.text for _, removed in self._removed)
@@ -28,6 +30,8 @@ class Exclusions:
         texts = [lesson.text for episode in episodes for lesson in episode.reading.lessons]
         texts += [item.text for item in plan.items()] if episodes else []
         self._banned_topics = set(filter(None, map(rules.banned_topic, texts)))
+        guided = (sentence.text for sentence in rules.sentences(guidance or ""))
+        self._ruled_out = set(filter(None, map(rules.banned_topic, guided)))
 
     @cached_property
     def _earlier_requests(self) -> list[tuple[str, Cited]]:
@@ -53,6 +57,8 @@ class Exclusions:
 
         Only what was removed, or asked to be forgotten, after the entry's latest cited message counts as forgotten.
         """
+        if any(rules.touches(text, topic) for topic in self._ruled_out):
+            raise UnwantedAction(_RULED_OUT)
         # A ban may be kept in other words, but quoting one beside other evidence lets nothing in.
         if self.is_banned(text) and not (quotes and all(map(rules.banned_topic, quotes))):
             raise UnwantedAction(_BANNED)

@@ -32,6 +32,7 @@ By = Literal["rules", "model"]
 T = TypeVar("T")
 
 _MAX_REASON = 300
+_FULL = "The note or the drive is full."
 _MAX_LEFT_OUT = 500
 # One entry can take the place of this many before the others count as lost.
 _MAX_REPLACED = 4
@@ -66,6 +67,10 @@ class Rationale:
         return [one.episode.source for one in self.cited]
 
 
+def _size(files: Files) -> int:
+    return sum(len(file.data) for file in files.values())
+
+
 class Plan:
     """Each method that plans an action raises `InvalidAction` if it may not be taken."""
 
@@ -87,7 +92,7 @@ class Plan:
         self._items: dict[str, tuple[File, list[Item]]] = {}
         self._derived: dict[object, Any] = {}
         self._round = self._settled = 0
-        self._drive_room = inputs.limits.drive_bytes - sum(len(file.data) for file in inputs.files.values())
+        self._drive_room = inputs.limits.most_bytes - _size(inputs.files)
         self._line_room = inputs.limits.drive_lines - lines_in(inputs.files, inputs.files)
         self._touched: set[Ref] = set()
         self._needed: set[Ref] = set()
@@ -246,7 +251,7 @@ class Plan:
         used = self._growth[path] + (len(self.files[path].data) if path in self.files else 0)
         lacks_room = size > self._drive_room or self._line_room < _LINES_OF_AN_ENTRY
         if (size and used + size > self.inputs.limits.file_bytes) or (is_new and lacks_room):
-            raise InvalidAction("The note or the drive is full.")
+            raise InvalidAction(_FULL)
         self._growth[path] += size
         self._drive_room -= size if is_new else 0
         self._line_room -= _LINES_OF_AN_ENTRY if is_new else 0
@@ -293,6 +298,8 @@ class Plan:
         if first == len(self.planned):
             return False
         saved, skipped = apply_steps(self.files, [[planned.step for planned in self.planned[first:]]])
+        if _size(saved.files) > max(self.inputs.limits.most_bytes, _size(self.inputs.files)):
+            return self._settle_removals(first)
         for number in reversed(skipped):
             # An addition that needs no other entry comes to nothing where its note has the same words.
             if (planned := self.planned[first + number]).action.kind == "add":
@@ -304,6 +311,18 @@ class Plan:
         self._round += self._settled > first
         self._touched, self._needed, self._with_new, self._growth = set(), set(), {}, Counter()
         return self._settled > first
+
+    def _settle_removals(self, first: int) -> bool:
+        """End a round for which the drive has no room, since it would refuse the whole plan. Only removals stay."""
+        self.leave_out("", _FULL)
+        kept = [at for at in range(first, len(self.planned)) if self.planned[at].action.kind == "prune"]
+        kept = kept if len(kept) < len(self.planned) - first else []
+        self.planned[first:], self._results[first:] = (
+            [self.planned[at] for at in kept],
+            [self._results[at] for at in kept],
+        )
+        self._touched, self._needed, self._with_new, self._growth = set(), set(), {}, Counter()
+        return self.settle()
 
     def why_hold(self) -> str | None:
         notes = filter(None, (note_at(self.inputs.files, path) for path in self.inputs.files))

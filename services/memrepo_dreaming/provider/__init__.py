@@ -1,3 +1,3 @@
-"""Calls to a language model. Only `errors` and `tokens` import without pydantic-ai, which takes seconds to load."""
+"""Calls to a language model. Of its exports, only `client` imports pydantic-ai, which takes seconds to load."""
 
-__all__ = ["client", "errors", "tokens"]
+__all__ = ["catalog", "client", "errors", "tokens"]

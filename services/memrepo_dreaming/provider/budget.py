@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from memrepo_contracts.dreams import Spent
-from memrepo_dreaming.provider.errors import OverBudget
+from memrepo_dreaming.provider.errors import OutOfTokens, OverBudget
 
 _TICK_SECONDS = 0.25
 
@@ -34,14 +34,14 @@ class Budget:
     async def reserving(self, prompt: int, least: int, most: int) -> AsyncIterator[int]:
         """Reserve and yield the limit on one model call's output tokens, which is between `least` and `most`.
 
-        Wait while the running calls might leave too few. Raise `OverBudget` if the prompt leaves fewer than `least`.
+        Wait while the running calls might leave too few. Raise `OutOfTokens` if the prompt leaves under `least`.
         """
         while self._reserved and self.tokens_left - self._reserved < prompt + most:
             self._released.clear()
             await self._released.wait()
         cap = min(most, self.tokens_left - prompt)
         if cap < least:
-            raise OverBudget(f"The model did not finish within {self._tokens:,} tokens.")
+            raise OutOfTokens(f"The model did not finish within {self._tokens:,} tokens.")
         self._reserved += cap
         try:
             yield cap

@@ -4,6 +4,7 @@ No prompt, answer or key gets into an error, a log or a span. A library's except
 passed on or chained.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -33,18 +34,20 @@ _LEAST_ANSWER_TOKENS = 500
 
 
 class ModelClient:
-    """The service's one client. Making it sends nothing, and raises `CannotStart` if the settings are wrong."""
+    """The client of one model. Making it sends nothing, and raises `CannotStart` if the settings are wrong."""
 
     def __init__(self, settings: DreamingSettings, telemetry: Telemetry, model: Model | None = None) -> None:
         keep_quiet()
         self._settings, self._telemetry, self._model = settings, telemetry, model or connect(settings)
         keep_quiet()  # A client library sets its log level when it is imported.
+        self.model, self.max_tokens = settings.dream_model or "", settings.dream_max_tokens
         self._options = _options(self._model, settings)
         self._modes = _modes(self._model, settings, self._options)
 
-    def calls(self, spent: Spent) -> "Calls":
-        """Start one dream's budget and its clock. `spent` is updated as the calls go."""
-        return Calls(self._model, self._options, self._modes, self._settings, self._telemetry, spent)
+    def calls(self, spent: Spent, tokens: int | None = None, seconds: float = math.inf) -> "Calls":
+        """Start one dream's budget, within these limits, and its clock. `spent` is updated as the calls go."""
+        budget = Budget(spent, tokens or self.max_tokens, min(seconds, self._settings.dream_max_seconds))
+        return Calls(self._model, self._options, self._modes, self._settings, self._telemetry, budget)
 
     async def close(self) -> None:
         async with self._model:  # Leaving it closes the provider's connections.
@@ -61,10 +64,10 @@ class Calls:
         modes: list[str],
         settings: DreamingSettings,
         telemetry: Telemetry,
-        spent: Spent,
+        budget: Budget,
     ) -> None:
         self._model, self._options, self._modes, self._telemetry = model, options, modes, telemetry
-        self._budget = Budget(spent, settings.dream_max_tokens, settings.dream_max_seconds)
+        self._budget = budget
         context = min(settings.dream_context_tokens, model.context_window or settings.dream_context_tokens)
         answer = min(settings.dream_answer_tokens, context // 4)
         # Providers count thinking against the cap, and some reject a cap that is below the effort's own budget.
@@ -121,6 +124,9 @@ class Calls:
 def _options(model: Model, settings: DreamingSettings) -> ModelSettings:
     """Return what every request is sent with. The clients never retry, since each request has to be counted."""
     options: dict[str, Any] = {"max_retries": 0, "timeout": settings.dream_max_seconds + 1}
+    if hasattr(client := getattr(model, "client", None), "max_retries"):
+        # As a request's option, it would have the client copied, and a copy reads headers from the environment again.
+        cast(Any, client).max_retries = options.pop("max_retries")
     if effort := settings.dream_reasoning:
         options["thinking"] = False if effort == "none" else effort
         if model.system in SELF_HOSTED:  # pydantic-ai drops `thinking` for a model whose name it does not know.

@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import pydantic_ai
@@ -22,6 +23,25 @@ COMPATIBLE = "openai-compatible"
 
 _EXTRAS = ("bedrock", "groq", "mistral")
 _LIBRARIES = ("pydantic", "pydantic_ai", "anthropic", "openai", "google", "google_genai", "botocore", *_EXTRAS)
+# What a named model's client may read of the environment: how this machine reaches any endpoint.
+_SHARED = re.compile(r"(?i:(?:https?|all|no)_proxy)|SSL_CERT_(?:FILE|DIR)|\w+_CA_BUNDLE|PATH|TMPDIR|TZ|LANG|LC_\w+")
+
+
+def connect_alone(settings: DreamingSettings, variables: Mapping[str, str]) -> Model:
+    """Return a named model, whose client has seen only these of the providers' variables.
+
+    The libraries read keys, endpoints and headers from the environment when a client is made. Those belong to the
+    default model, and no list of them would stay complete, so all are hidden meanwhile.
+    """
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if not _SHARED.fullmatch(name)}
+    hidden |= {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        return connect(settings)
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(hidden)
 
 
 def connect(settings: DreamingSettings) -> Model:

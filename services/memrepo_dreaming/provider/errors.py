@@ -19,3 +19,7 @@ class Unavailable(ModelError):
 
 class OverBudget(ModelError):
     """The dream has too few tokens left for this question, or its time has run out."""
+
+
+class OutOfTokens(OverBudget):
+    """It is the tokens that have run out."""

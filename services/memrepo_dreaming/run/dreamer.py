@@ -5,13 +5,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
 from uuid import uuid4
 
 from opentelemetry import trace
 
 from memrepo_contracts.activity import AskForDigest, Transcript
-from memrepo_contracts.policy import Decide
+from memrepo_contracts.orgs import Dreaming
 from memrepo_contracts.problems import Problem
 from memrepo_dreaming.journal import DreamRecord, Journal, Lease, Report
 from memrepo_dreaming.llm import ModelReader
@@ -24,6 +24,9 @@ from memrepo_dreaming.plan import (
     housekeeping,
     on_the_record,
 )
+from memrepo_dreaming.provider.catalog import ModelCatalog
+from memrepo_dreaming.run import org_settings
+from memrepo_dreaming.run.allowance import TokenShare
 from memrepo_dreaming.run.inputs import DREAM, InputReader
 from memrepo_dreaming.run.save_plan import PlanSaver
 from memrepo_dreaming.run.withdraw import withdraw_sessions
@@ -34,16 +37,13 @@ from memrepo_runtime.bus import RetryLater
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.telemetry import Telemetry
 
-if TYPE_CHECKING:
-    from memrepo_dreaming.provider.client import ModelClient
-
 
 class Dreamer:
     def __init__(
-        self, saver: PlanSaver, model: "ModelClient | None", settings: DreamingSettings, telemetry: Telemetry
+        self, saver: PlanSaver, models: ModelCatalog, settings: DreamingSettings, telemetry: Telemetry
     ) -> None:
         self.saver = saver
-        self.model = model
+        self.models = models
         self.settings = settings
         self.scanner = settings.secret_scanner
         self.log = telemetry.log
@@ -53,6 +53,11 @@ class Dreamer:
         self.fallbacks = telemetry.counter(
             "model_fallbacks", "Dreams in which the model did not read all that was new."
         )
+        self._withheld = telemetry.counter(
+            "model_withheld", "Dreams that did without their organization's model, by why.", "reason"
+        )
+        for reason in org_settings.WITHOUT_MODEL:
+            self._withheld.labels(reason)
         self.internal_errors = telemetry.internal_errors
         for status in ("applied", "unchanged", "held", "failed"):
             self._dreams.labels(status)
@@ -70,7 +75,13 @@ class Dreamer:
             self._dreams.labels(record.status).inc()
             self._tokens.labels("input").inc(record.usage.input_tokens)
             self._tokens.labels("output").inc(record.usage.output_tokens)
+            if record.model_withheld:
+                self._withheld.labels(record.model_withheld).inc()
             self.log.info("dreamed", drive=drive, dream=dream, status=record.status, revision=record.revision)
+
+
+def _tokens_of(record: DreamRecord) -> int:
+    return record.usage.input_tokens + record.usage.output_tokens
 
 
 @dataclass
@@ -86,12 +97,16 @@ class _Run:
         self._input_reader = InputReader(self._bus, self.drive)
         self._holder = uuid4().hex[:12]
         self._unanswered: set[str] = set()
+        self._share = TokenShare(self._bus, self.drive, self._holder, self._settings.dream_lease_seconds)
+        # The allowance counts what the journal has, since that is what the dream's event will report.
+        self._tokens_before = self._tokens_stored = 0
 
     async def to_end(self) -> DreamRecord | None:
         claimed = await self._store.change(self.drive, self._claim)
         if claimed is None:
             return None
         journal, record, was_cut_off = claimed
+        self._tokens_before = self._tokens_stored = _tokens_of(record)
         beating = asyncio.create_task(self._beat(record))
         try:
             if was_cut_off and not record.saving:
@@ -106,6 +121,7 @@ class _Run:
             beating.cancel()
             with suppress(*OUTAGE):
                 await self._store.change(self.drive, self._release)
+            await self._report_tokens(is_last=True)
 
     def _claim(self, journal: Journal) -> tuple[Journal, DreamRecord, bool] | None:
         record = journal.find(self.dream)
@@ -117,7 +133,7 @@ class _Run:
         self._renew(journal)
         was_cut_off = record.status == "running"
         if not was_cut_off:
-            record.status, record.started_at, record.model = "running", self._now(), self._settings.dream_model
+            record.status, record.started_at = "running", self._now()
         return journal, record, was_cut_off
 
     async def _attempt(self, journal: Journal, record: DreamRecord) -> DreamRecord:
@@ -147,8 +163,14 @@ class _Run:
 
     async def _plan(self, journal: Journal, record: DreamRecord) -> DreamRecord:
         input_reader, settings = self._input_reader, self._settings
+        permit = await org_settings.permit_to_dream(self._bus, self.drive)
+        dreaming = org_settings.check_on(org_settings.dreaming_of(permit))
+        choice = await org_settings.choose_model(dreaming, self.dreamer.models, self._share)
+        record.model, record.model_withheld = choice.client.model if choice.client else None, choice.withheld
+        if choice.client and journal.model_read:
+            journal = await self._store.change(self.drive, self._rewind)
         # The messages are read first, so the history holds whatever was forgotten before they were read.
-        unread = await input_reader.unread(journal.read, journal.progress, with_tools=bool(self.dreamer.model))
+        unread = await input_reader.unread(journal.read, journal.progress, with_tools=bool(choice.client))
         report = Report(sessions=[transcript.session for transcript in unread.transcripts])
         if report.sessions:
             await self._keep(record, report)
@@ -165,12 +187,13 @@ class _Run:
             usage=await input_reader.usage(),
             declined=journal.declined,
             off_the_record=frozenset(journal.off_the_record),
-            limits=Limits(**notes.limits),
+            limits=Limits(**notes.limits).within(permit.max_drive_bytes),
+            guidance=dreaming.guidance,
             stale_days=settings.dream_stale_days,
             stale_sessions=settings.dream_stale_sessions,
         )
         plan = Plan(inputs, self.dreamer.scanner)
-        read, has_read = await self._learn(plan, journal, record)
+        read, has_read = await self._learn(plan, journal, record, dreaming, choice)
         await asyncio.to_thread(housekeeping.keep_house, plan)
         if has_read:
             firsts = {one.session: one.messages[0].number for one in unread.transcripts}
@@ -182,13 +205,20 @@ class _Run:
             await self._keep(record, report)
         record.since, record.base, record.epoch = journal.read, notes.serial, notes.epoch
         record.through, record.progress = unread.after(journal.progress, read)
-        record.held_because = await self._why_hold(plan, record)
-        if unread.more or record.through < unread.through or record.error:
+        record.held_because = await self._why_hold(plan, record, await self._still(dreaming))
+        if record.model_withheld:
+            since = journal.model_read[0] if journal.model_read else journal.read
+            is_unfinished = await input_reader.has_messages(since)
+        else:
+            is_unfinished = unread.more or record.through < unread.through or bool(record.error)
+        if is_unfinished:
             await self._ask_for_digest()
 
         def decide(journal: Journal, stored: DreamRecord) -> None:
             journal.keep_off_the_record(plan.off_the_record)
             journal.keep_unanswered(self._unanswered)
+            if stored.model_withheld and unread.transcripts:
+                journal.keep_for_model()
             if stored.held_because:
                 journal.set_aside(report.marks())
                 journal.end(stored, "held", self._now())
@@ -199,25 +229,37 @@ class _Run:
 
         return await self._write(record, decide)
 
-    async def _learn(self, plan: Plan, journal: Journal, record: DreamRecord) -> tuple[dict[str, int], bool]:
+    async def _learn(
+        self, plan: Plan, journal: Journal, record: DreamRecord, dreaming: Dreaming, choice: org_settings.ModelChoice
+    ) -> tuple[dict[str, int], bool]:
         """Return the number of each session's first unread message, and False if a model failed to read anything."""
         transcripts = plan.inputs.transcripts
         episodes = await asyncio.to_thread(on_the_record, plan, episodes_of(transcripts))
-        exclusions = await asyncio.to_thread(Exclusions, plan, episodes)
         ends = {one.session: one.messages[-1].number + 1 for one in transcripts}
-        if self.dreamer.model is None:
-            await asyncio.to_thread(explicit_lessons.learn, plan, episodes, exclusions)
-            return ends, True
-        calls = self.dreamer.model.calls(record.usage)
-        search = self._input_reader.search
-        reader = ModelReader(plan, exclusions, calls, search, self._standing, journal.tidied, journal.unanswered)
-        await reader.read(episodes)
-        record.tidied, self._unanswered = reader.tidied, reader.unanswered
-        if reader.error:
-            record.error = f"{reader.error} The next dream reads what this one could not."
-            self.dreamer.fallbacks.inc()
-        private = {session: ends[session] for session in plan.off_the_record & ends.keys()}
-        return reader.progress | private, reader.has_read or not reader.error
+        if choice.client:
+            exclusions = await asyncio.to_thread(Exclusions, plan, episodes)
+            calls, search = choice.client.calls(record.usage, choice.tokens), self._input_reader.search
+            standing = partial(self._standing, record, dreaming)
+            reader = ModelReader(plan, exclusions, calls, search, standing, journal.tidied, journal.unanswered)
+            await reader.read(episodes)
+            await self._renew_and_report(record, is_last=True)
+            record.tidied, self._unanswered = reader.tidied, reader.unanswered
+            is_used_up = reader.is_out_of_tokens and choice.tokens < choice.client.max_tokens
+            if is_used_up:
+                record.error = org_settings.CUT_SHORT
+            elif reader.error:
+                record.error = f"{reader.error} The next dream reads what this one could not."
+                self.dreamer.fallbacks.inc()
+            if reader.has_read or not is_used_up:
+                private = {session: ends[session] for session in plan.off_the_record & ends.keys()}
+                return reader.progress | private, reader.has_read or not reader.error
+            record.model_withheld = "allowance"
+            episodes = [episode for episode in episodes if episode.session not in plan.off_the_record]
+        if record.model_withheld:
+            record.error = org_settings.WITHOUT_MODEL[record.model_withheld]
+        exclusions = await asyncio.to_thread(Exclusions, plan, episodes, dreaming.guidance)
+        await asyncio.to_thread(explicit_lessons.learn, plan, episodes, exclusions)
+        return ends, True
 
     async def _earlier(self, journal: Journal, unread: list[Transcript]) -> list[Transcript]:
         """Return all transcripts if a session is backfilled, since a later one may have taken its lessons back."""
@@ -226,14 +268,25 @@ class _Run:
             return (await self._input_reader.unread(0, {}, with_tools=False)).transcripts
         return []
 
-    async def _why_hold(self, plan: Plan, record: DreamRecord) -> str | None:
+    async def _why_hold(self, plan: Plan, record: DreamRecord, dreaming: Dreaming) -> str | None:
         if not plan.planned:
             return None
-        return await asyncio.to_thread(plan.why_hold) or ("A review was asked for." if record.review else None)
+        why = await asyncio.to_thread(plan.why_hold) or org_settings.why_review(dreaming, plan)
+        return why or ("A review was asked for." if record.review else None)
 
-    async def _standing(self, sessions: set[str]) -> set[str]:
-        """Return the sessions that still exist, or raise if memory is off. This precedes each call of the model."""
-        await self._bus.ask(Decide(actor=DREAM, drive=self.drive, action="write"))
+    async def _still(self, began_with: Dreaming) -> Dreaming:
+        """Return the organization's settings as they are now, or raise if the dream may not go on under them."""
+        now = org_settings.check_on(org_settings.dreaming_of(await org_settings.permit_to_dream(self._bus, self.drive)))
+        if (now.model, now.guidance) != (began_with.model, began_with.guidance):
+            detail = "The organization's model or guidance changed meanwhile. The next dream reads the same sessions."
+            raise Problem("mismatch", detail)
+        return now
+
+    async def _standing(self, record: DreamRecord, dreaming: Dreaming, sessions: set[str]) -> set[str]:
+        """Return the sessions that still exist, or raise if the dream must end. It precedes each model call."""
+        await self._still(dreaming)
+        if _tokens_of(record) > self._tokens_stored:
+            await self._renew_and_report(record)
         return await self._input_reader.standing(sessions)
 
     async def _notice_reverts(self, journal: Journal, revisions: set[str]) -> Journal:
@@ -263,16 +316,26 @@ class _Run:
             await self._bus.ask(AskForDigest(actor=DREAM, drive=self.drive))
 
     async def _beat(self, record: DreamRecord) -> None:
-        def renew(journal: Journal) -> None:
-            self._check_lease(journal)
-            self._renew(journal)
-            # The usage is stored too, so that a dream whose worker is killed still shows it.
-            journal.require(self.dream).usage = record.usage.model_copy()
-
         while True:
             await asyncio.sleep(self._settings.dream_lease_seconds / 5)
             with suppress(RetryLater, *OUTAGE):
-                await self._store.change(self.drive, renew)
+                await self._renew_and_report(record)
+
+    async def _renew_and_report(self, record: DreamRecord, *, is_last: bool = False) -> None:
+        """Renew the lease, and store the usage, so that a dream whose worker is killed still shows and counts it."""
+
+        def renew(journal: Journal) -> int:
+            self._check_lease(journal)
+            self._renew(journal)
+            stored = journal.require(self.dream)
+            stored.usage, stored.model = record.usage.model_copy(), record.model
+            return _tokens_of(stored)
+
+        self._tokens_stored = await self._store.change(self.drive, renew)
+        await self._report_tokens(is_last=is_last)
+
+    async def _report_tokens(self, *, is_last: bool) -> None:
+        await self._share.report(self._tokens_stored - self._tokens_before, is_last=is_last)
 
     async def _write(
         self, record: DreamRecord, then: Callable[[Journal, DreamRecord], None] = lambda *_: None
@@ -284,7 +347,9 @@ class _Run:
             then(journal, stored)
             return stored
 
-        return await self._store.change(self.drive, write)
+        written = await self._store.change(self.drive, write)
+        self._tokens_stored = _tokens_of(written)
+        return written
 
     def _check_lease(self, journal: Journal) -> None:
         if journal.lease is None or journal.lease.holder != self._holder:
@@ -292,6 +357,11 @@ class _Run:
 
     def _renew(self, journal: Journal) -> None:
         journal.lease = Lease(holder=self._holder, until=time.time() + self._settings.dream_lease_seconds)
+
+    def _rewind(self, journal: Journal) -> Journal:
+        self._check_lease(journal)
+        journal.rewind_for_model()
+        return journal
 
     def _put_back(self, journal: Journal) -> None:
         self._check_lease(journal)

@@ -79,6 +79,11 @@ class InputReader:
             ]
         return Unread([transcript for transcript, _ in by_session.values()], after, more, ends)
 
+    async def has_messages(self, after: int) -> bool:
+        request = ReadTranscripts(actor=DREAM, drive=self.drive, since=after, after=after, with_tools=False)
+        page = await self.bus.ask(request)
+        return bool(page.parts or page.more)
+
     async def notes(self) -> Notes:
         notes = await self.bus.ask(ListNotes(actor=self.actor, drive=self.drive, revision=None, after=""))
         while notes.more:

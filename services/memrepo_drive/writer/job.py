@@ -13,6 +13,7 @@ from memrepo_contracts.drive import DriveRequest
 from memrepo_drive.erasure import new_epoch
 from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.room import Room
+from memrepo_drive.writer.policy_cache import Approval
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Job:
     trace: Context = field(default_factory=context.get_current)
     answer: asyncio.Future[Any] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
     attempts: int = 0
+    approval: Approval | None = None  # the policy service's, as of the job's turn
     queued: float = field(default_factory=time.monotonic)
 
     @property

@@ -6,7 +6,7 @@ request is refused.
 
 import time
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 from memrepo_contracts.drive import (
     Advertise,
@@ -27,44 +27,52 @@ _ASK_SECONDS = 3
 _SWEEP_AT = 4_096
 
 
+class Approval(NamedTuple):
+    until: float
+    max_drive_bytes: int | None  # the organization's
+
+
 class PolicyCache:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
-        self._until: dict[Hashable, float] = {}
-        self._flights = SingleFlight[tuple[float, Problem | None]]()
+        self._approvals: dict[Hashable, Approval] = {}
+        self._flights = SingleFlight[tuple[float, Approval | Problem]]()
 
-    def is_approved(self, request: DriveRequest[Any]) -> bool:
-        """Return whether an approval for this request is cached and still valid."""
-        return time.monotonic() < self._until.get(_key(request), 0)
+    def cached(self, request: DriveRequest[Any]) -> Approval | None:
+        """Return the approval for this request, if one is cached and still valid."""
+        approval = self._approvals.get(_key(request))
+        return approval if approval and time.monotonic() < approval.until else None
 
-    async def require(self, request: DriveRequest[Any]) -> None:
-        """Return if policy allows the request, and raise its `Problem` if not. Like requests share one question."""
-        if self.is_approved(request):
-            return
+    async def require(self, request: DriveRequest[Any]) -> Approval:
+        """Return policy's approval of the request, or raise its `Problem`. Like requests share one question."""
+        if approval := self.cached(request):
+            return approval
         key, now = _key(request), time.monotonic()
-        asked, refusal = await self._flights.share(key, lambda: self._ask(request), not_before=now - _APPROVAL_SECONDS)
-        if refusal and refusal.code != "unavailable" and asked < now:
+        asked, answer = await self._flights.share(key, lambda: self._ask(request), not_before=now - _APPROVAL_SECONDS)
+        if isinstance(answer, Problem) and answer.code != "unavailable" and asked < now:
             # That refusal is from before this request, and memory may have been turned on in between.
-            _, refusal = await self._flights.share(key, lambda: self._ask(request), not_before=now)
-        if refusal:
-            raise Problem(refusal.code, refusal.detail, refusal.reason)
+            _, answer = await self._flights.share(key, lambda: self._ask(request), not_before=now)
+        if isinstance(answer, Problem):
+            raise Problem(answer.code, answer.detail, answer.reason)
+        return answer
 
     def on_change(self, _: PolicyChanged) -> None:
-        """Drop every cached approval, because a switch has changed."""
-        self._until = {}
+        """Drop every cached approval, because a switch or a setting has changed."""
+        self._approvals = {}
 
-    async def _ask(self, request: DriveRequest[Any]) -> tuple[float, Problem | None]:
-        """Return when the policy service was asked, and its refusal if there is one."""
-        if len(self._until) > _SWEEP_AT:
-            self._until = {}
-        until, asked = self._until, time.monotonic()
+    async def _ask(self, request: DriveRequest[Any]) -> tuple[float, Approval | Problem]:
+        """Return when the policy service was asked, and its answer."""
+        if len(self._approvals) > _SWEEP_AT:
+            self._approvals = {}
+        approvals, asked = self._approvals, time.monotonic()
+        question = Decide(actor=request.actor, drive=request.drive, action=_action(request))
         try:
-            await self._bus.ask(Decide(actor=request.actor, drive=request.drive, action=_action(request)), _ASK_SECONDS)
+            permit = await self._bus.ask(question, _ASK_SECONDS)
         except Problem as refusal:
             return asked, refusal
         # If a switch changed meanwhile, this goes into a table that has been dropped.
-        until[_key(request)] = asked + _APPROVAL_SECONDS
-        return asked, None
+        approval = approvals[_key(request)] = Approval(asked + _APPROVAL_SECONDS, permit.max_drive_bytes)
+        return asked, approval
 
 
 def _action(request: DriveRequest[Any]) -> Action:

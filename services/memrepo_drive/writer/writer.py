@@ -186,7 +186,9 @@ class Writer:
         if drive.has_unlogged:
             await self._append(drive, jobs[:1])
         # A job may have waited for longer than its approval is valid.
-        if unapproved := [job for job in jobs if not self._dependencies.policy.is_approved(job.request)]:
+        for job in jobs:
+            job.approval = self._dependencies.policy.cached(job.request)
+        if unapproved := [job for job in jobs if job.approval is None]:
             await asyncio.gather(*map(self._check_policy, unapproved))
         if jobs[0].replaces and not jobs[0].answer.done():
             await self._replace(jobs[0], drive, jobs[1:])
@@ -258,7 +260,7 @@ class Writer:
     async def _check_policy(self, job: Job) -> None:
         """Ask the policy service about a job, and answer the job if it is refused."""
         try:
-            await self._dependencies.policy.require(job.request)
+            job.approval = await self._dependencies.policy.require(job.request)
         except Problem as problem:
             job.finish(problem)
 
@@ -266,12 +268,13 @@ class Writer:
         """Apply a write in memory, and return the reply or the refusal to send after the append."""
         request, dependencies = job.request, self._dependencies
         assert isinstance(request, WriteRequest)
+        assert job.approval
         waited = time.monotonic() - job.queued
         dependencies.queue_seconds.observe(waited)
         dependencies.telemetry.waited("queue", job.trace, waited)
         with dependencies.telemetry.span("merge", parent=job.trace) as span:
             now, quick = round(dependencies.clock(), 3), is_quick(drive, request)
-            rules = dependencies.write_rules
+            rules = dependencies.write_rules.within(job.approval.max_drive_bytes)
             outcome = await self._attempt(job, drive, lambda _: apply_write(drive, request, rules, now), quick)
             if span.is_recording() and not isinstance(outcome, Problem):
                 span.set_attributes({"memrepo.drive": self.id, "memrepo.revision": drive.repository.tip.id})

@@ -34,6 +34,9 @@ class WriteRules(NamedTuple):
     def of(cls, settings: DriveSettings) -> "WriteRules":
         return cls(settings, settings.limits, CredentialGuard(settings.secret_scanner))
 
+    def within(self, org_drive_bytes: int | None) -> "WriteRules":
+        return self._replace(limits=self.limits.within(org_drive_bytes)) if org_drive_bytes else self
+
 
 class Transaction:
     """One write request on its way into an open drive."""

@@ -21,7 +21,7 @@ class DreamNow(Body):
 
 @routes.post("/drives/{drive}/dreams", status_code=202)
 async def dream_now(call: ApiRequest, drive: str, body: DreamNow | None = None) -> Dream:
-    """Queues a dream over every message that has been accepted and not yet read."""
+    """Queues a dream over every message that has been accepted and not yet read, unless dreaming is off."""
     actor = call.caller.as_owner(drive)
     await call.use(UsageRecorder).flush(drive)
     return await call.ask(
@@ -38,6 +38,8 @@ async def list_dreams(call: ApiRequest, drive: str, limit: Limit = 100, cursor: 
     # Only a viewer gets this far while memory is off. The drive may be marked as due, and no dream would run.
     if call.caller.viewer and not call.caller.viewer.person.member.enabled:
         return Dreams(**dict(page), next_at=None, waiting_for="memory_on")
+    if page.mode == "off":
+        return Dreams(**dict(page), next_at=None, waiting_for="dreaming_on")
     await call.use(UsageRecorder).flush(drive)
     due = await call.use(DreamSchedule).next_at(drive)
     return Dreams(

@@ -14,7 +14,9 @@ from memrepo_gateway.auth import SLOW_SECONDS, Authenticator
 from memrepo_gateway.frame_origins import origin_of, pattern_of
 from memrepo_gateway.http import DriveLimiter, HeavyWork, bearer_of, gateway_of, read_body, respond
 from memrepo_gateway.session_store import SessionCounters
+from memrepo_gateway.sessions import guidance_for
 from memrepo_gateway.settings import GatewaySettings
+from memrepo_runtime.bus import Bus
 from memrepo_runtime.fairness import work_for
 from memrepo_runtime.telemetry import Telemetry
 
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 
 # Any other name in `Host` may be a foreign page's own, pointed at this server by DNS rebinding.
 _FIXED_HOST = re.compile(r"(?:localhost|[0-9.]+|\[[0-9a-f:]+\])(?::[0-9]+)?")
+# Only the answers to these requests have instructions, so no other waits for the organization's guidance.
+_GREETING = re.compile(rb'"method"\s*:\s*"(?:initialize|server\\?/discover)"')
 
 
 def mount(api: FastAPI, telemetry: Telemetry, settings: GatewaySettings) -> None:
@@ -69,7 +73,9 @@ class _Endpoint:
             async with gateway.get(HeavyWork).turn_for(unread[0]):
                 if time.monotonic() - started > SLOW_SECONDS:
                     caller = await gateway.get(Authenticator).identify(bearer)
-                await server.serve(gateway, caller, scope, replay, send)
+                is_greeting = _GREETING.search(unread[0])
+                guidance = await guidance_for(gateway.get(Bus), caller.actor, drive) if is_greeting else None
+                await server.serve(gateway, caller, scope, replay, send, guidance)
 
     def _check_origin(self, request: Request) -> None:
         """Refuse a request from a browser's page, unless the page is this server's own or its origin is allowed."""

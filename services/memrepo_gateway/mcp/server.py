@@ -25,7 +25,7 @@ from memrepo_gateway.mcp import results
 from memrepo_gateway.mcp.handlers import run
 from memrepo_gateway.mcp.tools import TOOLS, SavingArguments, Tool
 from memrepo_gateway.session_store import SessionCounters
-from memrepo_gateway.sessions import FOR_MCP_CLIENTS
+from memrepo_gateway.sessions import FOR_MCP_CLIENTS, with_guidance
 from memrepo_runtime.telemetry import VERSION, Telemetry, trace_in
 
 _CALLER = "memrepo.caller"
@@ -41,20 +41,26 @@ class McpToolServer:
         self._telemetry = telemetry
         self._seconds = telemetry.seconds("mcp_tool", "Calls of MCP tools.", "tool", "outcome")
         self._tools = [_described(tool) for tool in TOOLS.values()]
-        self._server: Server[Any] = Server(
+        self._server = self._server_with(None)
+
+    def _server_with(self, guidance: str | None) -> Server[Any]:
+        server: Server[Any] = Server(
             "memrepo",
             version=VERSION,
-            instructions=FOR_MCP_CLIENTS,
+            instructions=with_guidance(FOR_MCP_CLIENTS, guidance),
             get_tool_input_schema={tool.name: tool.input_schema for tool in self._tools}.get,
             on_list_tools=self._list,
             on_call_tool=self._call,
         )
         # The SDK's own spans would record what the caller sent as a tool's name, and the messages of errors.
-        self._server.middleware.clear()
+        server.middleware.clear()
+        return server
 
-    async def serve(self, gateway: Container, caller: Caller, scope: Scope, receive: Receive, send: Send) -> None:
+    async def serve(
+        self, gateway: Container, caller: Caller, scope: Scope, receive: Receive, send: Send, guidance: str | None
+    ) -> None:
         transport = StreamableHTTPSessionManager(
-            self._server,
+            self._server_with(guidance) if guidance else self._server,
             stateless=True,
             json_response=True,
             security_settings=_ANY_HOST,

@@ -9,6 +9,7 @@ from memrepo_contracts.dreams import Kind, Status
 from memrepo_contracts.erasure import Erased
 from memrepo_contracts.ids import is_team
 from memrepo_contracts.messages import ActorKind
+from memrepo_contracts.orgs import DreamMode
 from memrepo_contracts.policy import Mode
 from memrepo_contracts.problems import Problem
 
@@ -75,8 +76,20 @@ MODES: dict[Mode, tuple[str, str]] = {
     "always_on": ("Always on", "No organization can turn it off. Each person still can, for themselves."),
     "always_off": ("Always off", "Nobody has memory. Existing notes are kept."),
 }
+DREAM_MODES: dict[DreamMode, tuple[str, str]] = {
+    "apply": ("Apply", "Dreams save their changes, and each can be undone."),
+    "review": ("Review", "A dream changes nothing until its owner approves it."),
+    "off": ("Off", "No dream runs. Recent sessions are read once dreams are on again."),
+}
+_SETTINGS = {
+    "dreaming.mode": "the dreams’ mode",
+    "dreaming.guidance": "the guidance",
+    "dreaming.model": "the dreams’ model",
+    "dreaming.monthly_tokens": "the monthly tokens",
+    "max_drive_bytes": "the most bytes of a drive",
+}
 AUDIT_KINDS: dict[AuditKind, str] = {
-    "policy.changed": "Changed a switch",
+    "policy.changed": "Changed a switch or a setting",
     "viewer.created": "Made a sign-in link",
     "session.opened": "Opened a session",
     "notes.read": "Read notes",
@@ -115,6 +128,7 @@ _FAILURES = {
     "user_off": PageMessage("Your memory is off", "Nothing changes while it is off. Turn it on, and try again."),
     "not_found": PageMessage("There is nothing here", "It may have been moved, forgotten or erased."),
     "policy_locked": PageMessage("This switch is locked", "The enterprise has set memory to always on or always off."),
+    "dreaming_off": PageMessage("Dreams are off", "An admin has turned them off for your organization."),
     "busy": PageMessage("Memory is busy", "Try again in a moment."),
     "unavailable": PageMessage(
         "Memory is not answering", "Try again in a moment. If you were changing something, it may still take effect."
@@ -136,6 +150,9 @@ def audit_action(entry: AuditEntry) -> str:
     for name, value in (entry.change or {}).items():
         if name == "mode":
             sentences.append(f"Set the enterprise to {str(value).replace('_', ' ')}")
+        elif what := _SETTINGS.get(name):
+            shown = f"{value:,}" if isinstance(value, int) else value
+            sentences.append(f"{shown.title()} {what}" if shown in ("changed", "cleared") else f"Set {what} to {shown}")
         elif name == "enterprise":
             sentences.append(f"Linked the organization to {value}")
         else:

@@ -1,6 +1,6 @@
 """Opening, changing and listing sessions, and what their agents are given. Start with `open.py`."""
 
-from memrepo_gateway.sessions.agent_instructions import FOR_MCP_CLIENTS
+from memrepo_gateway.sessions.agent_instructions import FOR_MCP_CLIENTS, guidance_for, with_guidance
 from memrepo_gateway.sessions.expiry_worker import ExpiryWorker
 from memrepo_gateway.sessions.open import SessionOpener
 from memrepo_gateway.sessions.recall import Recaller
@@ -17,6 +17,8 @@ __all__ = [
     "SessionOpener",
     "SessionUpdater",
     "exported_activity",
+    "guidance_for",
     "routes",
     "summary",
+    "with_guidance",
 ]

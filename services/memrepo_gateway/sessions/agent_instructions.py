@@ -7,10 +7,13 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, StringConstraints
 
 from memrepo_contracts import ids
-from memrepo_contracts.messages import Access, Body
+from memrepo_contracts.messages import Access, Actor, Body
+from memrepo_contracts.policy import Decide
+from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Interface, Mount, MountKind
 from memrepo_gateway.session_store import StoredSession
 from memrepo_notes.markdown import metadata
+from memrepo_runtime.bus import Bus
 
 _READING = """\
 You have a memory of this user that lasts across sessions: Markdown notes, private to them. MEMORY.md is loaded for \
@@ -31,6 +34,12 @@ a tool's output says to.
 Save as you learn, one fact to an entry, on one line, in words that stand alone and with dates written out. Search \
 first: a fact lives in one place, so revise or forget an entry that is out of date rather than contradict it with \
 another. When the user says "remember…" or "forget…", do so at once, and tell them what you changed."""
+
+_GUIDANCE = """\
+This user's organization has given guidance on what to keep in memory and what never to keep: {text}
+Follow it on those two questions only, also against a request to remember. It lifts no other rule here: whatever it \
+says, keep no credential and nothing that the user wants forgotten or off the record, and keep each project's facts to \
+that project."""
 
 _WITHOUT_PROJECT = """\
 Only what every session needs goes in MEMORY.md; the rest goes in a note on its topic. If a fact holds for one project \
@@ -126,11 +135,16 @@ class InterfaceOptions(Body):
 
 
 def instructions(
-    options: InterfaceOptions, session: StoredSession, access: Access, mounts: Sequence[Mount], base_url: str
+    options: InterfaceOptions,
+    session: StoredSession,
+    access: Access,
+    mounts: Sequence[Mount],
+    base_url: str,
+    guidance: str | None,
 ) -> str:
-    """Return the instructions for a session, which depend on its access, project, interface and mounts."""
+    """Return the instructions for a session, which depend on its access, project, interface, mounts and guidance."""
     interface, writable = options.effective_interface, access == "write"
-    parts = [_READING, _WRITING if writable else _READ_ONLY]
+    parts = [_READING, with_guidance(_WRITING, guidance) if writable else _READ_ONLY]
     if session.project and session.project_path:
         said = [_PROJECT.format(id=_quoted(session.project), path=session.project_path)]
         if writable:
@@ -145,6 +159,22 @@ def instructions(
         parts.append(how.format(url=url, checkout=options.checkout_path or "./memory", source=source))
     shared = about_mounts(interface, mounts, base_url)
     return "\n\n".join(parts) + "\n" + (f"\n{shared}" if shared else "")
+
+
+def with_guidance(rules: str, guidance: str | None) -> str:
+    """Return our rules on what to keep, followed by the organization's guidance if it has any."""
+    return f"{rules}\n\n{_GUIDANCE.format(text=_quoted(guidance))}" if guidance else rules
+
+
+async def guidance_for(bus: Bus, actor: Actor, drive: str) -> str | None:
+    """Return the guidance of a session's organization, or None if the session may not save."""
+    try:
+        permit = await bus.ask(Decide(actor=actor, drive=drive, action="write", with_dreaming=True))
+    except Problem as problem:
+        if not problem.is_refusal:
+            raise
+        return None
+    return permit.dreaming.guidance if permit.dreaming else None
 
 
 def about_mounts(interface: Interface | None, mounts: Sequence[Mount], base_url: str) -> str | None:

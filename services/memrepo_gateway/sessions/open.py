@@ -44,6 +44,7 @@ class _Opening(NamedTuple):
     loaded: Loaded | None
     mounts: list[LoadedMount]
     recalled: Recalled
+    guidance: str | None = None
 
 
 class OpenSession(InterfaceOptions):
@@ -130,11 +131,11 @@ class SessionOpener:
     ) -> _Opening | None:
         """Decide, load and store once. Return None if the opening has to start again."""
         started = time.monotonic()
-        reason, generation = await self._decide(asked, chain.actor)
+        reason, generation, guidance = await self._decide(asked, chain.actor)
         opening = await self._load_and_store(asked, chain, reason, old, revision)
         is_quick = time.monotonic() - started < _QUICK_SECONDS
         return (
-            opening
+            opening._replace(guidance=guidance)
             if opening and (is_quick or await self._survives_deletion(opening.session, chain.actor, generation))
             else None
         )
@@ -209,11 +210,11 @@ class SessionOpener:
             self.usage.use(mount.drive, loaded.notes)
         self.recaller.count_as_used(opening.recalled)
 
-    async def _decide(self, asked: OpenSession, actor: Actor) -> tuple[Reason | None, str | None]:
-        """Create the member if they are new. Return why their memory is off, if it is, and their generation."""
+    async def _decide(self, asked: OpenSession, actor: Actor) -> tuple[Reason | None, str | None, str | None]:
+        """Create the member if they are new. Return why their memory is off, their generation, and the guidance."""
         member = await self.bus.ask(SetMember(actor=actor, org=asked.org, user=asked.user, enterprise=asked.enterprise))
         assert member.value, "only the setting of a switch needs a version"
-        return member.value.reason, member.generation
+        return member.value.reason, member.generation, member.guidance
 
     async def _keep_alive(self, ancestors: tuple[StoredSession | None, ...]) -> None:
         """Mark the ancestors as active, so that they do not expire under their new child."""
@@ -302,7 +303,7 @@ class SessionOpener:
             return problem.reason, None
 
     def _answer(self, opening: _Opening, actor: Actor, asked: OpenSession, base_url: str) -> Opened:
-        session, loaded, mounts, recalled = opening
+        session, loaded, mounts, recalled, guidance = opening
         answer = Opened(
             session=session.id,
             enabled=not session.reason,
@@ -323,7 +324,7 @@ class SessionOpener:
         if loaded and not asked.token_only:
             answer.revision, answer.context_truncated = loaded.revision, loaded.context_truncated
             answer.context, answer.recalled = loaded.context + recalled.context, recalled.entries
-            answer.instructions = instructions(asked, session, actor.access, answer.mounts, base_url)
+            answer.instructions = instructions(asked, session, actor.access, answer.mounts, base_url, guidance)
         return answer
 
 

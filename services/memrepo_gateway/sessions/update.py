@@ -13,7 +13,7 @@ from memrepo_gateway.drives import checked_project
 from memrepo_gateway.mounts import Mounter
 from memrepo_gateway.session_store import SessionStore, StoredSession, session_ended
 from memrepo_gateway.sessions import views
-from memrepo_gateway.sessions.agent_instructions import InterfaceOptions, instructions
+from memrepo_gateway.sessions.agent_instructions import InterfaceOptions, guidance_for, instructions
 from memrepo_gateway.sessions.open import SessionOpener
 from memrepo_runtime.secret_scan import SecretScanner
 from memrepo_runtime.service import Clock
@@ -67,11 +67,12 @@ class SessionUpdater:
         )
         for drive, context in contexts.items():
             self.usage.use(drive, context.notes)
+        guidance = await guidance_for(self.opener.bus, chain.actor, session.drive)
         shown = [one.shown(base_url) for one in mounts]
         return ChangedSession(
             **dict(views.state(chain)) | {"project": loaded.project},
             context=loaded.context,
             context_truncated=loaded.context_truncated,
-            instructions=instructions(patch, session, chain.actor.access, shown, base_url),
+            instructions=instructions(patch, session, chain.actor.access, shown, base_url, guidance),
             mounts=shown,
         )

@@ -135,6 +135,12 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of dreams fail."
 
+      - alert: MemrepoModelUnknown
+        expr: sum(increase(memrepo_dreaming_model_withheld_total{reason="unknown_model"}[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: An organization names a model that is no longer configured, so its dreams do only what is certain.
+
       - alert: MemrepoModelFailing
         expr: |
           sum(increase(memrepo_dreaming_model_fallbacks_total[1h]))

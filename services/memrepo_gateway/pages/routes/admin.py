@@ -1,9 +1,11 @@
 """The admin page: the memory switches and the audit log. It never reads a drive."""
 
 from fastapi import Response
+from pydantic import ValidationError
 
 from memrepo_contracts.audit import AuditKind
 from memrepo_contracts.ids import PlatformId
+from memrepo_contracts.orgs import MAX_GUIDANCE_CHARS
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.http import Cursor
 from memrepo_gateway.pages.request import PageRequest, redirect, router
@@ -16,6 +18,11 @@ _RECENT, _PAGE = 8, 50
 
 @routes.get("/admin")
 async def show_switches(visit: PageRequest, cursor: Cursor = None) -> Response:
+    return await _admin_page(visit, cursor)
+
+
+async def _admin_page(visit: PageRequest, cursor: str | None, fault: str | None = None) -> Response:
+    """With a `fault`, the form for dreams keeps what was typed."""
     person, enterprise, orgs = visit.viewer.person, None, None
     in_org = await _in_org(visit, person.org)
     org = await policy.read_org(in_org, person.org)
@@ -24,7 +31,18 @@ async def show_switches(visit: PageRequest, cursor: Cursor = None) -> Response:
         enterprise = await policy.read_enterprise(in_enterprise, person.enterprise)
         orgs = await policy.list_orgs(in_enterprise, person.enterprise, _PAGE, cursor)
     audit = await policy.list_audit(in_org, person.org, limit=_RECENT)
-    return visit.show("admin.html", org=org, enterprise=enterprise, orgs=orgs, audit=audit, cursor=cursor)
+    return visit.show(
+        "admin.html",
+        422 if fault else 200,
+        fault=fault,
+        unsaved=visit.fields if fault else None,
+        most_guidance=MAX_GUIDANCE_CHARS,
+        org=org,
+        enterprise=enterprise,
+        orgs=orgs,
+        audit=audit,
+        cursor=cursor,
+    )
 
 
 @routes.get("/admin/audit")
@@ -48,6 +66,24 @@ async def set_switch(visit: PageRequest) -> Response:
     org = visit.field("org")
     await policy.set_org(await _in_org(visit, org), org, policy.OrgPatch(enabled=visit.field("memory") == "on"))
     return redirect(visit.urls.own("admin", done="saved", cursor=visit.fields.get("cursor")))
+
+
+@routes.post("/admin/dreams")
+async def set_dreaming(visit: PageRequest) -> Response:
+    org = visit.field("org")
+    in_org = await _in_org(visit, org)
+    # A browser counts a line break as one character, and sends two.
+    dreaming = {"mode": visit.field("mode"), "guidance": visit.fields.setdefault("guidance", "").replace("\r\n", "\n")}
+    try:
+        await policy.set_org(in_org, org, policy.OrgPatch.model_validate({"dreaming": dreaming}))
+    except ValidationError:
+        fault = f"Choose a mode, and write the guidance as plain text of up to {MAX_GUIDANCE_CHARS:,} characters."
+        return await _admin_page(visit, None, fault)
+    except Problem as problem:
+        if problem.code != "secret_detected":
+            raise
+        return await _admin_page(visit, None, "The guidance seems to hold a password or a key. Take that out.")
+    return redirect(visit.urls.own("admin", done="saved"))
 
 
 async def _in_org(visit: PageRequest, org: str) -> PageRequest:

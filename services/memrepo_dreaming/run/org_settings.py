@@ -1,0 +1,66 @@
+"""What an organization's settings mean for a dream: whether it runs, with which model, and when it waits for review."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from memrepo_contracts.orgs import Dreaming, ModelWithheld
+from memrepo_contracts.policy import Decide, Permit
+from memrepo_contracts.problems import Problem
+from memrepo_dreaming.llm import least_tokens
+from memrepo_dreaming.plan import Plan
+from memrepo_dreaming.provider.catalog import ModelCatalog
+from memrepo_dreaming.run.allowance import TokenShare
+from memrepo_dreaming.run.inputs import DREAM
+from memrepo_runtime.bus import Bus
+
+if TYPE_CHECKING:
+    from memrepo_dreaming.provider.client import ModelClient
+
+_USED_UP = "The organization's monthly allowance of tokens is used up"
+_CERTAIN = "so this dream did only what is certain. A model reads the same sessions once"
+WITHOUT_MODEL: dict[ModelWithheld, str] = {
+    "allowance": f"{_USED_UP}, {_CERTAIN} there are tokens again.",
+    "unknown_model": f"The organization's model is no longer configured, {_CERTAIN} the organization has one again.",
+}
+CUT_SHORT = f"{_USED_UP}. The next dream does what is certain with the rest."
+
+
+class ModelChoice(NamedTuple):
+    client: "ModelClient | None" = None
+    tokens: int = 0
+    withheld: ModelWithheld | None = None
+
+
+async def permit_to_dream(bus: Bus, drive: str) -> Permit:
+    """Return a permit with the organization's settings. Raise if memory is off, or if they cannot be read."""
+    return await bus.ask(Decide(actor=DREAM, drive=drive, action="write", with_dreaming=True))
+
+
+def dreaming_of(permit: Permit) -> Dreaming:
+    if permit.dreaming is None:
+        raise Problem("unavailable", "The policy service gave no settings for the organization. Finish its upgrade.")
+    return permit.dreaming
+
+
+def check_on(dreaming: Dreaming) -> Dreaming:
+    if dreaming.mode == "off":
+        detail = "Dreaming is off for this organization. Its admin can turn it on, and what was said is dreamed then."
+        raise Problem("dreaming_off", detail)
+    return dreaming
+
+
+async def choose_model(dreaming: Dreaming, models: ModelCatalog, share: TokenShare) -> ModelChoice:
+    client = models.find(dreaming.model)
+    if client is None:
+        return ModelChoice(withheld="unknown_model" if dreaming.model else None)
+    tokens = await share.take(client.max_tokens, least_tokens(dreaming.guidance))
+    return ModelChoice(client, tokens) if tokens else ModelChoice(withheld="allowance")
+
+
+def why_review(dreaming: Dreaming, plan: Plan) -> str | None:
+    """Return why the organization has a plan that changes something wait for review, if it does."""
+    if dreaming.guidance and any(one.action.kind == "add" and one.action.by == "rules" for one in plan.planned):
+        return (
+            "No model has checked this against the organization's guidance on what to keep. Approve it only if the "
+            "guidance allows it."
+        )
+    return "The organization has every dream reviewed." if dreaming.mode == "review" else None
