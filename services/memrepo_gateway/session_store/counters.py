@@ -4,6 +4,7 @@ It all goes into the session's own record, so it is deleted with that, and a ses
 """
 
 import asyncio
+import time
 from collections import Counter, OrderedDict
 from collections.abc import Container
 from contextlib import suppress
@@ -24,6 +25,8 @@ from memrepo_runtime.tasks import Tasks
 
 # Each write is synced, so a busy session must not make many.
 _GATHER_SECONDS = 3
+# A write costs a third of a search. So searches and reads wait for the next count, such as the turn's messages.
+_GIVEN_SECONDS, _MAX_UNWRITTEN_GIVEN = 60, 50
 _MAX_SEEN = 20_000
 # Nobody knows how many gateways there are, so the others are given this long to write, and do not answer.
 _OTHERS_SECONDS = 0.1
@@ -32,7 +35,7 @@ Counted = Literal["messages", "saves", "refusals", "dropped"]
 
 
 class FlushCounters(Message):
-    """Asks every gateway to write what it has pending of a drive's sessions. If it is lost, they do so in seconds."""
+    """Asks every gateway to write what it has pending of a drive's sessions. If it is lost, they do so later."""
 
     channel = "memrepo.sessions.flush"
 
@@ -137,10 +140,13 @@ class SessionCounters:
         return self._unwritten[session]
 
     async def _write(self, session: str) -> None:
-        while self._unwritten[session].counts or self._unwritten[session].given:
+        unwritten, due = self._unwritten[session], time.monotonic() + _GIVEN_SECONDS
+        while unwritten.counts or unwritten.given:
             await asyncio.sleep(_GATHER_SECONDS)
-            with suppress(*OUTAGE):
-                await self._flush(session)
+            if unwritten.counts or len(unwritten.given) > _MAX_UNWRITTEN_GIVEN or time.monotonic() > due:
+                due = time.monotonic() + _GIVEN_SECONDS
+                with suppress(*OUTAGE):
+                    await self._flush(session)
         del self._unwritten[session]
 
     async def _flush(self, session: str) -> None:

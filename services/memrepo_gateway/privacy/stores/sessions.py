@@ -20,6 +20,7 @@ class SessionData(DriveDataStore):
     lister: SessionLister
 
     async def export(self, export: DriveExport) -> None:
+        await self.lister.counters.flush_everywhere(export.drive)
         chains = await self.lister.chains(export.drive)
         export.sessions = [chain.session for chain in chains]
         await export.add_json("sessions.json", await asyncio.to_thread(lambda: list(map(summary, chains))))
