@@ -61,6 +61,9 @@ def tour(page: Page, call: sample.Caller) -> Iterator[str]:
     revision = page.url.rpartition("/")[2]
     follow("Dreams")
     yield "dreams"
+    with page.expect_navigation():
+        page.locator(".applied .action").filter(has_text="imperative").get_by_role("link", name="Source").click()
+    yield "session-explained"
     page.goto(call.link(card=revision))
     yield "embedded-card"
 

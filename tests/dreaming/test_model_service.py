@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from scripts.launch import Process
-from tests.dreaming.planning import action, verdicts
+from tests.dreaming.planning import action, label, verdicts
 from tests.support.platform import Platform, eventually, forget, remember, said
 from tests.support.stand_in import Failure, Prose, Refusal, StandIn
 
@@ -78,6 +78,33 @@ def test_a_lesson_is_added_with_its_source_and_the_usage_is_reported(at):
     assert [done["usage"][name] for name in ("requests", "input_tokens", "output_tokens")] == [2, 1_400, 60]
     assert {call.key for call in at.model.calls} == {MODEL_KEY}
     assert at.session.dreams()["model"] == done["model"]
+
+
+def test_each_message_is_explained_after_a_failed_dream_and_after_one_that_worked(at):
+    def explained():
+        return at.platform.call("GET", f"/sessions/{at.session.session}/messages").json()["messages"]
+
+    def script(call):
+        if call.name == "verify":
+            return verdicts(call.prompt)
+        omitted = {"skip the tests": "one_off", "fond of a cuppa": "known"}
+        left_out = [{"message": label(call.prompt, text), "text": text, "why": why} for text, why in omitted.items()]
+        return {"actions": learning(call.prompt), "left_out": left_out}
+
+    at.session.save(remember("Likes tea"), remember("Uses the Helix editor"))
+    at.session.tell("use tabs", "skip the tests", "I am fond of a cuppa", "My editor is Helix", "Hello")
+    at.model.script = lambda _: Failure(401)
+    assert at.session.dream()["status"] == "failed"
+    assert {(one["outcome"], "did not finish" in one["reason"]) for one in explained()} == {("waiting", True)}
+    at.model.script = script
+    at.session.dream()
+    assert [(one["outcome"], one["reason"]) for one in explained()] == [
+        ("learned", "The proposer's own reason."),
+        ("left_out", "It was meant for that task only."),
+        ("known", "Memory already had it."),
+        ("known", "The agent saved it itself."),
+        ("nothing", "The model read it, and found nothing new to keep."),
+    ]
 
 
 def test_a_second_dream_changes_nothing_and_with_nothing_new_there_is_no_call(at):

@@ -164,6 +164,12 @@ test("organizations and users are switched, listed, exported and deleted", async
   await (await memrepo.openSession({ ...ada, user: "bea" })).remember("Uses uv");
   assert.equal((await all(memrepo.users(org, { limit: 1 }))).length, 2);
   assert.equal((await all(memrepo.userSessions(org, "ada")))[0].session, session.id);
+  const chat = await memrepo.openSession({ ...ada, external_id: "why" });
+  await chat.addMessages(["One", "Two"].map((content) => ({ role: "user", content })));
+  const [found, ...others] = await all(memrepo.userSessions(org, "ada", { external_id: "why" }));
+  assert.deepEqual([found.session, others], [chat.id, []]);
+  assert.equal((await memrepo.sessionMessages(chat.id, { limit: 1 })).messages[1].outcome, "waiting");
+  assert.equal((await memrepo.sessionActivity(chat.id)).given[0].text, "Uses bun");
   assert("notes/MEMORY.md" in unzipSync(await memrepo.exportUser(org, "ada")));
   assert.equal((await memrepo.createViewer({ org, user: "ada" })).drive, session.drive);
   assert.equal((await all(memrepo.audit(org, { kind: "user.exported" }))).length, 1);
