@@ -202,6 +202,7 @@ def test_a_team_keeps_a_deleted_users_entry_and_no_link_that_holds_their_id(worl
     leaver.on("ops").save(remember("Deploys on Fridays"))
     route = f"/v1/sessions/{leaver.session}"
     assert leaver.read()["entries"][0]["sources"] == [url]
+    assert f"source there is {route}," in leaver.instructions
     ok(platform.call("DELETE", f"/orgs/{platform.org}/users/{user}"), 204)
     team = bob.on("ops")
     assert [(one["text"], one["sources"]) for one in team.read()["entries"]] == [("Deploys on Fridays", [route])]

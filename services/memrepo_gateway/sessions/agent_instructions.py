@@ -157,7 +157,7 @@ def instructions(
         url, source = f"{base_url}/v1/drives/{session.drive}", metadata.escaped(session.source)
         how = " ".join(_HOW[interface][: 1 + writable])
         parts.append(how.format(url=url, checkout=options.checkout_path or "./memory", source=source))
-    shared = about_mounts(interface, mounts, base_url)
+    shared = about_mounts(session, interface, mounts, base_url)
     return "\n\n".join(parts) + "\n" + (f"\n{shared}" if shared else "")
 
 
@@ -177,9 +177,13 @@ async def guidance_for(bus: Bus, actor: Actor, drive: str) -> str | None:
     return permit.dreaming.guidance if permit.dreaming else None
 
 
-def about_mounts(interface: Interface | None, mounts: Sequence[Mount], base_url: str) -> str | None:
+def about_mounts(
+    session: StoredSession, interface: Interface | None, mounts: Sequence[Mount], base_url: str
+) -> str | None:
     """Return the part of the instructions that describes the mounted drives, or None if none is readable."""
     lines = [_about(interface, mount, base_url) for mount in mounts if mount.access != "none"]
+    if lines and interface == "git" and session.shared_source != session.source:
+        lines.append(f"An entry's source there is {session.shared_source}, in place of this session's usual link.")
     return "\n\n".join([_SHARED, "\n".join(lines), _WHICH_DRIVE]) + "\n" if lines else None
 
 

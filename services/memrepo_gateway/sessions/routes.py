@@ -161,7 +161,7 @@ async def mount_guest(call: ApiRequest, session: str, user: Id, body: Guest) -> 
     chain = await call.use(SessionStore).require(session)
     mount = (await call.use(Guests).mount(call.caller, chain, user, body.access)).shown(call.public_url)
     await call.use(AuditWriter).record(call.caller, "session.opened", drive=mount.drive)
-    return GuestMount(**dict(mount), instructions=about_mounts(body.interface, [mount], call.public_url))
+    return GuestMount(**dict(mount), instructions=about_mounts(chain.session, body.interface, [mount], call.public_url))
 
 
 @routes.delete("/sessions/{session}/guests/{user}", status_code=204)
