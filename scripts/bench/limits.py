@@ -127,7 +127,7 @@ def writes_of(notes: dict[str, str]) -> Iterator[list[dict[str, str]]]:
     return (changes[at : at + _NOTES_IN_A_SAVE] for at in range(0, len(changes), _NOTES_IN_A_SAVE))
 
 
-def _zipped(notes: dict[str, str]) -> bytes:
+def zipped(notes: dict[str, str]) -> bytes:
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as writing:
         for path, content in notes.items():
@@ -150,7 +150,7 @@ def _steps(http: httpx.Client, services: Services, share: float) -> Iterator[tup
 
     yield f"{len(neighbours)} neighbours of 200 entries", fill_neighbours
     too_many = notes_of((14 << 20) // 11, 11)
-    archive, save = _zipped(too_many), next(writes_of(too_many))
+    archive, save = zipped(too_many), next(writes_of(too_many))
     yield "14 MiB of short bullets are refused: an import", lambda: refused("import", content=archive)
     yield "a save of the first 7 MiB", lambda: refused("changes", json={"changes": save})
     bullets = notes_of(lines, 11)
@@ -170,7 +170,7 @@ def _steps(http: httpx.Client, services: Services, share: float) -> Iterator[tup
     yield "erase one of its entries", lambda: short.erase(entry=entry)
 
     wordy = notes_of(lines, _LIMITS.drive_bytes // _LIMITS.drive_lines)
-    archive = _zipped(wordy)
+    archive = zipped(wordy)
     yield f"{lines:,} lines in {_LIMITS.drive_bytes * share / 2**20:.0f} MiB: one import", lambda: long.upload(archive)
     yield "remember, search and forget", long.use
     yield "export", lambda: long.call("GET", "export").raise_for_status()

@@ -6,13 +6,13 @@ deletes its packs, so each turn finds its drive cold, in a process that is warm.
 
 import asyncio
 import time
+from collections.abc import Mapping
 from statistics import median
 from urllib.parse import quote
 from uuid import uuid4
 
 from scripts.bench import costs
 from scripts.bench.figures import Figure
-from scripts.bench.machine import processor_seconds
 from scripts.bench.over_http import Writer
 from scripts.bench.workload import facts, questions
 from scripts.launch import KEY
@@ -60,8 +60,8 @@ async def cold_saves(port: int, short: str, long: str, commits: int) -> list[Fig
     return [figure(f"a cold start at {commits:,} commits", starts), figure("the first save after it", saves)]
 
 
-async def days(port: int, drive_pid: int, users: int) -> list[Figure]:
-    """Time first and later searches, and count the drive service's CPU over a day of each user."""
+async def days(port: int, pids: Mapping[str, int], users: int) -> tuple[list[Figure], dict[str, float]]:
+    """Time first and later searches, and count each process's milliseconds of CPU for a user's day."""
     writers = [await Writer.of_new_user(port) for _ in range(users)]
     for writer in writers:
         changes = [
@@ -77,7 +77,8 @@ async def days(port: int, drive_pid: int, users: int) -> list[Figure]:
             # The first includes the load.
             first.append(await _search(writer, query))
             later.append(await _search(writer, query))
-    before, texts = processor_seconds(drive_pid), iter(facts(4 * users, start=_ENTRIES))
+    await (meter := costs.Meter(pids)).start()
+    texts = iter(facts(4 * users, start=_ENTRIES))
     for searches, saves in _SESSIONS:
         for writer in writers:
             session = await writer.connection.open_session(writer.user)
@@ -90,12 +91,12 @@ async def days(port: int, drive_pid: int, users: int) -> list[Figure]:
     for writer in writers:
         await costs.dream(writer)
         writer.close()
-    day = (processor_seconds(drive_pid) - before) / users * 1000
+    day = {name: used / users for name, used in (await meter.lap()).items()}
     name = f"a search that loads {_ENTRIES} entries"
     return [
         Figure(name, "ms", median(first) * 1000, "a later one", median(later) * 1000, 10, is_own=True),
-        Figure("the drive service's CPU for a day", "ms", day, "before", _FORMER_DAY_MS, 0.1, is_own=True),
-    ]
+        Figure("the drive service's CPU for a day", "ms", day["drive"], "before", _FORMER_DAY_MS, 0.1, is_own=True),
+    ], day
 
 
 async def _search(writer: Writer, query: str) -> float:

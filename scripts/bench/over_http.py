@@ -28,7 +28,7 @@ class Connection:
         return json.loads(await self.fetch(path, credential, body))
 
     async def fetch(self, path: str, credential: str, body: Any = None) -> bytes:
-        data = b"" if body is None else json.dumps(body).encode()
+        data = b"" if body is None else body if isinstance(body, bytes) else json.dumps(body).encode()
         head = (
             f"{'POST' if data else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {credential}\r\n"
         )

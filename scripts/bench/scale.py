@@ -109,12 +109,14 @@ async def measure(folder: Path, drives: int, only_memory: bool) -> None:
             await asyncio.sleep(rested - time.monotonic())
             await asyncio.to_thread(services.restart_drive, **loads.ONE_OPEN_DRIVE)
             figures += await loads.cold_saves(services.port, short, long, drives)
-            figures += await loads.days(services.port, services.pids["drive"], users)
+            nats_pid = {"NATS": int((folder / "nats" / "pid").read_text())}
+            searches, day = await loads.days(services.port, services.pids | nats_pid, users)
+            figures += searches
             figures += await erasing.measure(services.port, short, long, drives)
             console.print(table("The services as separate processes", figures))
             await asyncio.to_thread(services.restart_drive)
-            pids = services.pids | {"NATS": int((folder / "nats" / "pid").read_text())}
-            console.print(await costs.measure(services.port, pids, nats.url, users))
+            console.print(await costs.measure(services.port, services.pids | nats_pid, nats.url, users))
+            console.print(costs.plan(day))
             files = await many_drives(services, drives)
             most = services.peak_megabytes()
             print(f"With {drives:,} drives in use, the drive service had at most {most:.0f} MB and {files} open files")

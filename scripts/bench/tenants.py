@@ -1,4 +1,4 @@
-"""Measures how long a quiet organization waits while another sends a burst of uploads, or dreams over large drives."""
+"""Measures how long a quiet organization waits during another's burst of transcripts, imports or dreams."""
 
 import asyncio
 import time
@@ -9,6 +9,7 @@ from uuid import uuid4
 import uvloop
 from rich.table import Table
 
+from scripts.bench import limits
 from scripts.bench.figures import number
 from scripts.bench.over_http import Connection, Writer
 from scripts.bench.workload import facts
@@ -43,12 +44,19 @@ async def _say(writer: Writer, opened: Any, text: str) -> None:
     await writer.connection.call(f"/v1/sessions/{opened['session']}/messages", KEY, body)
 
 
+async def _import(writer: Writer, archive: bytes) -> None:
+    await writer.connection.call(f"/v1/drives/{writer.drive}/import", KEY, archive)
+
+
 _CALLS: dict[str, Callable[[Writer, Any], Awaitable[object]]] = {
     "message": lambda writer, opened: _say(writer, opened, "What does the billing job read?"),
     "history": lambda writer, _: writer.call("history?limit=20"),
     "search": lambda writer, _: writer.call("search?q=billing"),
     "save": lambda writer, _: writer.remember(facts(1, 100 + len(writer.acknowledged))[0], "notes/0.md"),
     "session start": lambda writer, _: writer.connection.open_session(writer.user, org="quiet"),
+    "import": lambda writer, _: _import(
+        writer, limits.zipped({f"{uuid4().hex}.md": "".join(f"- {one}\n" for one in facts(20))})
+    ),
     "dream": lambda writer, _: _dream(writer),
 }
 
@@ -97,6 +105,16 @@ async def uploads(port: int, size: int) -> tuple[float, list[float]]:
     return await beside(port, burst)
 
 
+async def imports(port: int, lines: int) -> tuple[float, list[float]]:
+    archive = limits.zipped(limits.notes_of(lines, 100))
+
+    async def burst() -> float:
+        writers = [(await _session(port, "busy"))[0] for _ in range(_UPLOADS)]
+        return await _timed(writers, [_import(writer, archive) for writer in writers])
+
+    return await beside(port, burst)
+
+
 async def dreams(port: int, entries: int) -> tuple[float, list[float]]:
     users, texts = [], facts(entries)
     for _ in range(_DREAMS):
@@ -116,10 +134,11 @@ async def dreams(port: int, entries: int) -> tuple[float, list[float]]:
 
 
 async def measure(port: int, size: int) -> Table:
-    """Run both bursts. `size` is that of `make scale`, and the bursts are smaller below 10,000."""
+    """Run the bursts. `size` is that of `make scale`, and the bursts are smaller below 10,000."""
     megabytes, entries = (3, 40_000) if size >= 10_000 else (1, 10_000)
     bursts = {
         f"{_UPLOADS} transcripts of {megabytes} MB": await uploads(port, megabytes * 10**6),
+        f"{_UPLOADS} imports of {entries:,} entries": await imports(port, entries),
         f"dreams over {_DREAMS} drives of {entries:,} entries": await dreams(port, entries),
     }
     title = "A quiet organization's longest waits during another's burst"
