@@ -8,7 +8,7 @@ from memrepo_contracts.orgs import ListModels
 from memrepo_dreaming.handlers import QUEUE, AskedDream, DreamHandlers
 from memrepo_dreaming.journal import BUCKET, DreamStore
 from memrepo_dreaming.provider.catalog import ModelCatalog
-from memrepo_dreaming.run import Dreamer, PlanSaver
+from memrepo_dreaming.run import AskedQueue, Dreamer, PlanSaver
 from memrepo_dreaming.settings import DreamingSettings
 from memrepo_runtime.bus import Bus, JobWorker, Outbox, describe_service
 from memrepo_runtime.fairness import FairQueue
@@ -36,7 +36,8 @@ def create(settings: DreamingSettings, clock: Clock = time.time) -> Service:
             store = await DreamStore.open(stores, DamageGuard(stores.js, telemetry.log))
             dreamer = Dreamer(PlanSaver(bus, store, outbox, clock), models, settings, telemetry)
             digests = await stores.stream(*DIGESTS, newest_only=True)
-            handlers = DreamHandlers(dreamer, await stores.stream(QUEUE, AskedDream.channel, queue=True))
+            asked = AskedQueue(await stores.stream(QUEUE, AskedDream.channel, queue=True), settings.max_waiting_dreams)
+            handlers = DreamHandlers(dreamer, asked)
             slots, lease = FairQueue("dreams", settings.max_dreams_at_once), settings.dream_lease_seconds
             for worker in (
                 JobWorker(bus, digests.name, Digest, handlers.on_digest, slots, lease),

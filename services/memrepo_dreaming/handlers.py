@@ -30,10 +30,8 @@ from memrepo_contracts.policy import Action, Decide
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_dreaming.erasure import DreamEraser
 from memrepo_dreaming.journal import DreamRecord, Journal
-from memrepo_dreaming.run import DREAM, Dreamer, InputReader, TokenShare, org_settings, withdraw_sessions
+from memrepo_dreaming.run import DREAM, AskedQueue, Dreamer, InputReader, TokenShare, org_settings, withdraw_sessions
 from memrepo_dreaming.run.explain import MessageExplainer
-from memrepo_runtime.storage import Stream
-from memrepo_runtime.telemetry import trace_headers
 
 QUEUE = "MEMREPO_DREAM_QUEUE"
 
@@ -54,7 +52,7 @@ class AskedDream(Message):
 @dataclass
 class DreamHandlers:
     dreamer: Dreamer
-    queue: Stream
+    queue: AskedQueue
 
     def __post_init__(self) -> None:
         self._saver = self.dreamer.saver
@@ -159,9 +157,10 @@ class DreamHandlers:
         new = DreamRecord(
             id=request.dream, status="queued", trigger="manual", review=request.review, started_at=self._saver.now()
         )
-        record = await self._store.change(request.drive, lambda journal: journal.enqueue(new))
-        asked = AskedDream(actor=request.actor, drive=request.drive, dream=record.id)
-        await self.queue.append(asked.subject, asked.model_dump_json().encode(), headers=trace_headers())
+        async with self.queue.place():
+            record = await self._store.change(request.drive, lambda journal: journal.enqueue(new))
+            asked = AskedDream(actor=request.actor, drive=request.drive, dream=record.id)
+            await self.queue.append(asked.subject, asked.model_dump_json().encode())
         return record
 
     async def _list(self, journal: Journal, request: ListDreams, dreaming: Dreaming) -> DreamPage:

@@ -50,6 +50,7 @@ class DreamingSettings(RuntimeSettings):
     dream_stale_days: float = Field(90, ge=0, le=MAX_COUNTED)
     dream_stale_sessions: int = Field(20, ge=0, le=MAX_COUNTED)
     max_dreams_at_once: PositiveInt = 4
+    max_waiting_dreams: PositiveInt = 256
     # A worker that is silent for this long counts as dead.
     dream_lease_seconds: float = Field(10, ge=1)
 

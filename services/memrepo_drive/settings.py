@@ -35,6 +35,7 @@ class DriveSettings(RuntimeSettings):
     max_drive_lines: PositiveInt = _DEFAULT.drive_lines
     max_push_bytes: PositiveInt = 64 << 20
     max_imported_history_bytes: PositiveInt = 128 << 20
+    max_ledger_bytes: PositiveInt = 64 << 20
     max_context_bytes: int = Field(_DEFAULT.context_bytes, ge=300)
     max_saves_per_minute: PositiveInt = 6_000
     idempotency_seconds: PositiveInt = 86_400

@@ -229,7 +229,11 @@ def _find_outcomes(
     gone = pair_same_text(0)
 
     diff.outcomes.update({old.spot: EntryOutcome((), old.spot in fates and fates[old.spot].forgotten) for old in gone})
-    unknown = [old for old in gone if old.spot not in fates and not edits.complete]
+    unknown = [
+        old
+        for old in gone
+        if old.spot not in fates and not edits.complete and (edits.only is None or old.key in edits.only)
+    ]
     for group_of, guess in _GUESSES:
         groups: dict[object, tuple[list[_UnmatchedBullet], list[_UnmatchedBullet]]] = {}
         for old in (old for old in unknown if not diff.outcomes[old.spot].successors):

@@ -49,6 +49,7 @@ class KnownEdits:
     moves: dict[str, str] = field(default_factory=dict)  # the old path of a file to its new one
     replaced: dict[str, str] = field(default_factory=dict)  # as in `SaveRecord`
     complete: bool = False  # these are all the edits, so nothing needs guessing
+    only: set[str] | None = None  # the keys of the entries that matter, if not all do; no other is followed
     count: int = 0
 
     @classmethod
@@ -94,6 +95,7 @@ class KnownEdits:
         if not keys:
             return self
         other = replace(self, tombstones={}, taught={keys.get(key, key) for key in self.taught})
+        other.only = self.only and self.only | {keys.get(key, key) for key in self.only}
         for number, tombstone in self._rows():
             entry, successors = (
                 renamed(tombstone.entry),

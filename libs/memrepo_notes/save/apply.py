@@ -244,7 +244,9 @@ class Saver:
             known = history.since(since, own, None if keys is None else chain(keys, merged_into))
             return replace(known, moves=history.moves_since(base.serial))
 
-        old, theirs, ours = narrowed(old, saved.files, theirs, history.removals_since(since), edits_of)
+        old, theirs, ours = narrowed(
+            old, saved.files, theirs, history.removals_since(since), edits_of, self._max_removed
+        )
         ours.add(*saved.edits.all())
         for record in undone:
             if record.parent == base.id:

@@ -33,6 +33,11 @@ _WAITING = prometheus.Gauge("memrepo_fair_waiting", "Heavy work that is waiting 
 _REFUSED = prometheus.Counter("memrepo_fair_refused", "Heavy work that met its organization's full queue.", ["queue"])
 
 
+def count_refusal(queue: str) -> None:
+    """Count a refusal by a queue that is bounded elsewhere."""
+    _REFUSED.labels(queue).inc()
+
+
 class FairQueue:
     def __init__(self, name: str, slots: int, *, per_org: int | None = None, max_waiting: int | None = None) -> None:
         """`name` is a plural noun, for the metrics and the refusal. Without `max_waiting`, nothing is refused."""

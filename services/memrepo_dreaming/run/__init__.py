@@ -2,9 +2,19 @@
 
 from memrepo_dreaming.run import org_settings
 from memrepo_dreaming.run.allowance import TokenShare
+from memrepo_dreaming.run.asked_queue import AskedQueue
 from memrepo_dreaming.run.dreamer import Dreamer
 from memrepo_dreaming.run.inputs import DREAM, InputReader
 from memrepo_dreaming.run.save_plan import PlanSaver
 from memrepo_dreaming.run.withdraw import withdraw_sessions
 
-__all__ = ["DREAM", "Dreamer", "InputReader", "PlanSaver", "TokenShare", "org_settings", "withdraw_sessions"]
+__all__ = [
+    "DREAM",
+    "AskedQueue",
+    "Dreamer",
+    "InputReader",
+    "PlanSaver",
+    "TokenShare",
+    "org_settings",
+    "withdraw_sessions",
+]

@@ -231,6 +231,9 @@ class EntryTracer:
             wanted = {path for path, changed in notes.items() if any(key in keys for key in changed.split())}
             wanted |= {path for move in trailer.moves.items() if not wanted.isdisjoint(move) for path in move}
             changes = {path: oids for path, oids in changes.items() if path in wanted}
+            trailer = trailer.model_copy(
+                update={"revised": {old: new for old, new in trailer.revised.items() if key_in(old) in keys}}
+            )
         return self._compare(changes, trailer.known_edits)
 
     def _compare(self, changes: Changes, edits: KnownEdits) -> Diff:

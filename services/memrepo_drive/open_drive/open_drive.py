@@ -62,6 +62,7 @@ class OpenDrive:
         save_records = (save_record for ledger in ledgers for save_record in ledger.save_records)
         self._omitted = Omitted(omitted) if omitted else Omitted()
         self.history_index = PartialHistory(save_records, self._omitted) if omitted else HistoryIndex(save_records)
+        self._omitted_bytes = tail.snapshot.ledger_bytes if tail.snapshot and omitted else 0
         self.expire_receipts(now)
         only = MEMORY if self.tip_cache and not self.tip_cache.has_all_files else None
         self.repository = Repository(
@@ -99,6 +100,11 @@ class OpenDrive:
         items = (len(self.receipts) + len(self.objects.recent)) * _PER_ITEM + self.objects.recent_bytes
         indexes = self.history_index.memory_bytes + self.similar.memory_bytes + self.contexts.memory_bytes
         return _PER_DRIVE + files + items + indexes + (self.index.memory_bytes if "index" in vars(self) else 0)
+
+    @property
+    def ledger_bytes(self) -> int:
+        """An estimate of the memory of all the drive's save records, also those that a tip cache has left out."""
+        return self._omitted_bytes + self.history_index.memory_bytes
 
     @property
     def disk_bytes(self) -> int:

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from opentelemetry import trace
 from opentelemetry.context import Context
 
-from memrepo_contracts.drive import DeleteDrive, WriteRequest
+from memrepo_contracts.drive import DeleteDrive, FindRelevant, Search, WriteRequest
 from memrepo_contracts.problems import Problem, drive_is_busy
 from memrepo_drive.erasure import frozen, memory_to_erase, new_epoch
 from memrepo_drive.git import CacheLost, HistoryNeeded
@@ -41,6 +41,7 @@ _GROUP_SECONDS = 0.2
 # Most reads take less time than giving way to other drives does, so they run back to back for this long.
 _READ_SLICE_SECONDS = 0.001
 _ATTEMPTS = 3
+_MOST_BESIDE_LARGE_WORK = 1 / 3  # of the memory for open drives
 
 T = TypeVar("T")
 
@@ -193,6 +194,8 @@ class Writer:
         if jobs[0].replaces and not jobs[0].answer.done():
             await self._replace(jobs[0], drive, jobs[1:])
             return
+        if any(job.room is UNLIMITED and not isinstance(job.request, Search | FindRelevant) for job in jobs):
+            await self._give_up_index(drive)
         deadline = time.monotonic() + _GROUP_SECONDS
         outcomes, next_pause = [], time.monotonic() + _READ_SLICE_SECONDS
         for number, job in enumerate(_in_running_order([job for job in jobs if not job.answer.done()])):
@@ -211,6 +214,12 @@ class Writer:
             if number:
                 await self._dependencies.give_way()
             job.finish(outcome)
+
+    async def _give_up_index(self, drive: OpenDrive) -> None:
+        """Make room for large work on a large drive. The next search builds the index again, from stored vectors."""
+        if drive.memory_bytes > self._dependencies.settings.max_memory_bytes * _MOST_BESIDE_LARGE_WORK:
+            await self._dependencies.vectors.stop(self.id, drive.index)
+            del drive.index
 
     async def _replace(self, job: Job, drive: OpenDrive, behind: list[Job]) -> None:
         """Erase from the drive or delete it, and answer once the old history is gone from storage.

@@ -161,6 +161,7 @@ def _apply_import(write: Transaction, request: CheckedImport) -> Imported:
     if earlier := importer.earlier_card():
         return importer.reply(earlier)
     prepared, card = importer.preview()
+    write.check_ledger(prepared)
     if request.dry_run or not (prepared.checked.paths or importer.replays_history):
         return importer.reply(card)
     receipt = write.commit(importer.with_history(prepared))

@@ -21,6 +21,7 @@ from memrepo_notes.save import Author, Saved, Saver, Stamp, check_save, day_of, 
 
 # How long a receipt is kept if the gateway chose the operation's id. That is far longer than the gateway retries.
 _UNKEYED_SECONDS = 3_600
+_MANY_ENTRIES = 250
 
 
 class WriteRules(NamedTuple):
@@ -74,6 +75,16 @@ class Transaction:
         trailer.ancestors, trailer.author = actor.ancestors, self._author_drive()
         return PreparedCommit(saved.files, checked, message or summarise(checked.files), trailer)
 
+    def check_ledger(self, prepared: PreparedCommit) -> None:
+        """Refuse to add or revise many entries at once in a drive whose save records are over their limit."""
+        entries = sum(len(file.added) + file.unlisted + len(file.revised) for file in prepared.checked.files)
+        if entries > _MANY_ENTRIES and self.drive.ledger_bytes > self.settings.max_ledger_bytes:
+            raise Problem(
+                "too_large",
+                f"So much has come and gone in this drive that a write may add or revise only {_MANY_ENTRIES}. "
+                "Write fewer at a time, or ask the operator to raise MEMREPO_MAX_LEDGER_BYTES.",
+            )
+
     def commit_once(self, prepare: Callable[["Transaction", Any], PreparedCommit]) -> Card:
         """Commit what `prepare` makes of the request, and return the card. A retry gets the first attempt's card."""
         drive, request, fingerprint = self.drive, self.request, _fingerprint(self.request)
@@ -87,6 +98,7 @@ class Transaction:
         if request.actor.session:
             drive.rate.spend(request.actor.session, self.settings.max_saves_per_minute)
         before, prepared = drive.repository.files, prepare(self, request)
+        self.check_ledger(prepared)
         receipt = self.commit(prepared, fingerprint)
         if receipt.unchanged_at is not None:
             return self._card_from(receipt)
