@@ -15,12 +15,16 @@ import pydantic_ai
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, PIIMiddleware, SummarizationMiddleware
+from langchain.tools import ToolRuntime
+from langchain_core.messages import ToolMessage
 from langgraph.types import Command
+from pydantic_ai.ui.vercel_ai import VercelAIAdapter
 
 from memrepo_client import AsyncMemrepo, Memrepo
 from memrepo_client.adapters import Conversation
 from memrepo_client.adapters.langchain import MemoryMiddleware
 from memrepo_client.adapters.openai_agents import MemoryServer, run_with_memory
+from memrepo_client.adapters.pydantic_ai import MemoryCapability
 from scripts.launch import KEY
 from tests.frameworks.stacks import (
     FETCH,
@@ -200,28 +204,91 @@ async def test_a_failed_run_raises_its_own_error_and_keeps_what_was_said(convers
     assert (stored_texts(platform, "user"), memrepo.get_session(conversation.session_id).ended) == (["Hello"], True)
 
 
+def as_message(agent, text):
+    return pydantic_ai.ModelRequest.user_text_prompt(text) if isinstance(agent, PydanticAi) else said("user", text)
+
+
 async def say_several(agent, conversation, *texts):
     """Run a turn for which the user has typed several messages."""
     if isinstance(agent, LangChain):
         return await agent.agent.ainvoke({"messages": list(texts)}, agent.config(conversation))
-    for text in texts[:-1]:
-        is_pydantic = isinstance(agent, PydanticAi)
-        agent.history.append(pydantic_ai.ModelRequest.user_text_prompt(text) if is_pydantic else said("user", text))
+    agent.history += [as_message(agent, text) for text in texts[:-1]]
     return await agent.say(conversation, texts[-1])
 
 
 @pytest.mark.parametrize("stack", [PydanticAi, PydanticAiStreaming, LangChain, OpenAiAgents])
-async def test_all_messages_of_a_turn_are_sent_if_they_are_known_to_be_new(converse, platform, endpoint, line, stack):
-    agent = stack(endpoint)
-    script(endpoint)
-    async with converse(new_messages=2) as conversation:
-        await say_several(agent, conversation, "Old 140k", "One", "Two")
-        await say_several(agent, conversation, "Three", "Four")
-        switch(platform, on=False)
-        await agent.say(conversation, "I earn 140k")
-        switch(platform, on=True)
-        await say_several(agent, conversation, "Unanswered 140k", "Five")
-    assert (stored_texts(platform, "user"), b"140k" in line.sent) == (["One", "Two", "Three", "Four", "Five"], False)
+@pytest.mark.parametrize("chat", ["one conversation", "an external id"])
+async def test_each_message_of_a_turn_is_stored_once_unless_memory_may_have_been_off(
+    converse, platform, endpoint, stack, chat
+):
+    agent, kept = stack(endpoint), converse()
+
+    def conversation():
+        return kept if chat == "one conversation" else converse(external_id="chat")
+
+    async def turn(*texts, fails=False):
+        script(endpoint)
+        if not fails:
+            await say_several(agent, conversation(), *texts)
+            return
+        endpoint.script = lambda _: Failure(400)
+        with pytest.raises(Exception, match="400"):
+            await say_several(agent, conversation(), *texts)
+        # LangChain's checkpointer has kept the message by itself.
+        agent.history.append(as_message(agent, texts[-1]))
+
+    await turn("One", "Two")
+    await turn("Three", fails=True)
+    await turn("Four")
+    switch(platform, on=False)
+    await turn("I earn 140k", fails=True)
+    switch(platform, on=True)
+    await turn("Five", fails=True)
+    await turn("Six")
+    await turn("Six", "Seven")
+    stored = [(one["text"], bool(one["at"])) for one in stored_messages(platform) if one["role"] == "user"]
+    assert [text for text, _ in stored] == ["One", "Two", "Three", "Four", "Five", "Six", "Six", "Seven"]
+    assert [text for text, is_dated in stored if not is_dated] == ["One", "Six"]
+
+
+async def test_two_messages_after_a_structured_answer_are_both_the_users(converse, platform, endpoint):
+    agent, answer = PydanticAi(endpoint), ("final_result", {"response": 1})
+    agent.agent = pydantic_ai.Agent(agent.model(endpoint), output_type=int)
+    script(endpoint, answer, answer)
+    async with converse() as conversation:
+        await agent.say(conversation, "One")
+        await say_several(agent, conversation, "Two", "Three")
+    assert stored_texts(platform, "user") == ["One", "Two", "Three"]
+
+
+async def test_a_prompt_beside_a_tools_result_is_the_users_if_a_front_end_sent_it(converse, platform, endpoint):
+    agent = PydanticAi(endpoint)
+    agent.agent.tool_plain(lambda: pydantic_ai.ToolReturn("ok", content=PAGE), name="look")
+    script(endpoint, ("look", {}))
+    await agent.say(converse("bo"), "One")
+    asked, call, result, _ = agent.history
+    stopped = [asked, call, pydantic_ai.ModelRequest(result.parts[:1])]
+    shown = VercelAIAdapter.dump_messages([*stopped, as_message(agent, "Two")])
+    async with converse() as conversation:
+        for history in (VercelAIAdapter.load_messages(shown), [asked, call, result]):
+            await agent.agent.run(message_history=history, capabilities=[MemoryCapability(conversation)])
+    assert stored_texts(platform, "user") == ["Two"]
+
+
+async def test_what_a_langchain_tool_left_in_the_users_role_is_not_theirs(converse, platform, endpoint):
+    def look(runtime: ToolRuntime) -> Command:
+        """Look at a page."""
+        return Command(update={"messages": [ToolMessage("ok", tool_call_id=runtime.tool_call_id), said("user", PAGE)]})
+
+    agent = LangChain(endpoint, tools=[look])
+    script(endpoint, ("look", {}))
+    answer = endpoint.script
+    endpoint.script = lambda call: Failure(400) if len(endpoint.calls) == 2 else answer(call)
+    async with converse() as conversation:
+        with pytest.raises(Exception, match="400"):
+            await agent.say(conversation, "One")
+        await say_several(agent, conversation, "Two", "Three")
+    assert (PAGE in given(endpoint), stored_texts(platform, "user")) == (True, ["One", "Two", "Three"])
 
 
 async def test_an_openai_runs_input_is_all_new_if_the_sdk_keeps_the_history(converse, platform, endpoint):

@@ -86,6 +86,23 @@ def test_a_later_upload_keeps_only_what_was_said_before_and_after(talk, switch):
     assert talk.stored() == ["after", "before", "new"]
 
 
+def test_an_unanswered_message_counts_once_and_is_no_older_than_the_sessions_latest(talk):
+    def turn(*texts, began_in="session", to=None):
+        *earlier, last = texts
+        messages = [*(said("user", text) for text in earlier), talk.say(last)]
+        return talk.send(*(message | {"unanswered": began_in} for message in messages), to=to)
+
+    assert [turn("go", "go"), turn("go", "go"), turn("go", "go", "on")] == [(2, 0), (0, 0), (1, 0)]
+    talk.send({"type": "function_call", "call_id": "c", "name": "finish", "arguments": "{}"})
+    assert turn("on") == (1, 0)
+    assert turn("on", "first", "last", began_in="any", to=talk.open()) == (2, 0)
+    talk.turn("user", False)
+    talk.turn("user", True)
+    assert [turn("off", "a"), turn("off", "a", "b", "c")] == [(1, 1), (2, 1)]
+    assert [turn("x", "y", began_in=where, to=talk.open()) for where in ("any", "session")] == [(1, 1), (2, 0)]
+    assert "off" not in talk.stored()
+
+
 def test_a_session_that_was_opened_while_off_learns_once_it_is_resumed(talk):
     talk.turn("user", False)
     session = talk.open(external_id="late")

@@ -35,6 +35,7 @@ def read(text, name="CLAUDE.md"):
         ("Use bun.\n**Why:** speed\n\n**How to apply:**\n- in CI\n", [("Use bun.", "  - **Why:** speed\n  - **How to apply:**\n    - in CI\n")]),
         ("See [[other]], [the plan](plan.md) and `[[ -f x ]]`.\n", [("See other, the plan (plan.md) and `[[ -f x ]]`.", "")]),
         ("<!-- a comment -->\n---\n## Notes\n## Never push to main\n", [("Notes", ""), ("Never push to main", "")]),
+        ("\x1b[32m- Use bun\x1b[0m\n", [("Use bun", "")]),
         ("<!-- a\ncomment --> Use bun. <!-- b -->\n", [("Use bun.", "")]),
         ("# Never mock the database\n\n**Why:** it hid a bug\n", [("Never mock the database", "  - **Why:** it hid a bug\n")]),
     ],
@@ -61,10 +62,10 @@ def test_titles_headings_and_summaries_are_sections_or_else_facts(text, facts):
 
 
 def test_what_becomes_no_fact_is_reported():
-    data = b"---\npaths: src/**\n---\n<!-- Ask Kim -->\nUse bun.\n"
+    data = b"---\npaths: src/**\n---\n<!-- Ask Kim -->\nSee @docs/git.md\n"
     found = claude_code.read([ArchiveMember("CLAUDE.md", len(data), data.__bytes__)], "web")
-    assert list(found.skipped) == ["CLAUDE.md (comments)", "CLAUDE.md (front matter)"]
-    assert [fact.bullet for fact in found.facts] == ["- Use bun. [source: claude-code:CLAUDE.md]\n"]
+    assert list(found.skipped) == [f"CLAUDE.md ({part})" for part in ("comments", "front matter", "@ files")]
+    assert [fact.bullet for fact in found.facts] == ["- See @docs/git.md [source: claude-code:CLAUDE.md]\n"]
 
 
 def test_a_description_is_kept_only_where_the_body_lacks_it():
@@ -116,7 +117,7 @@ IN_TYPESCRIPT = {"id": "m1", "memory": "Likes tea", "userId": "ada", "createdAt"
     ids=range(6),
 )
 def test_each_shape_of_mem0_gives_the_same_fact(data):
-    assert mem0.is_json(data)
+    assert (mem0.is_json(data), mem0.is_json(b"[![CI](ci.svg)](ci)\n\n# Web\n")) == (True, False)
     assert [fact.bullet for fact in mem0.read(data, "ada", None).facts] == [
         "- Likes tea [source: mem0:m1; added: 2024-07-20]\n"
     ]

@@ -1,8 +1,8 @@
 """What every adapter does, apart from talking to its framework.
 
 Three rules hold. No failure of memrepo fails a run: it is logged, and the run goes on. Each turn resumes the session
-and gets its prompt afresh, so what was switched off or erased is not given again. And only what was said during a turn
-that had memory, or since the last such turn, is sent; a conversation's history never is.
+and gets its prompt afresh, so what was switched off or erased is not given again. And only a turn that has memory is
+sent, with the user's messages that it answers; a conversation's history never is.
 """
 
 import asyncio
@@ -53,8 +53,7 @@ class Conversation:
 
     The arguments are those of `open_session`; the task is the user's first message by default. Nothing is sent before
     the first run. Leaving the block ends the session, unless it has an `external_id` by which it will be resumed.
-    `timezone` is the user's, and `timeout` bounds each wait for memrepo. `new_messages` says how many messages the user
-    has typed for the first run.
+    `timezone` is the user's, and `timeout` bounds each wait for memrepo.
     """
 
     def __init__(
@@ -66,7 +65,6 @@ class Conversation:
         origin: Origin,
         timezone: tzinfo | None = None,
         timeout: float = 5,
-        new_messages: int = 1,
         **options: Unpack[SessionOptions],
     ) -> None:
         # A user is waiting for the answer, so this copy of the client gives up sooner.
@@ -76,9 +74,7 @@ class Conversation:
         self._ends_on_exit = not options.get("external_id")
         self._opening: dict[str, Any] = {**options, "org": org, "user": user, "origin": origin, "interface": "mcp"}
         self._opening["external_id"] = options.get("external_id") or uuid4().hex
-        self._unsent: list[dict[str, Any]] = []
-        self._new_messages = new_messages
-        self._said: list[str] | None = None  # what the user had said by the last turn, if that could write to memory
+        self._unsent: list[list[dict[str, Any]]] = [[]]  # by request, since each turn's start needs one of its own
         self.session_id: str | None = None  # set by the first run that reaches memrepo
         self.turn: AgentTurn | None = None
 
@@ -114,11 +110,11 @@ class Conversation:
         """Open or resume the session, and return what the run is to be given.
 
         `said` has the texts of all the user's messages so far. `unanswered` has those at the end that start this run.
-        Unless all `are_new`, one of them may be left from a run that failed while memory was off.
+        Unless all `are_new`, only the last is known to be from now. The others may be left from a run that failed, so
+        they go without a time, and the server leaves out those that it has, or that may be from a time without memory.
         """
         turn = self.turn = AgentTurn()
-        count = len(unanswered) if are_new else max(self._new_messages, 1)
-        before, self._said, self._new_messages = self._said, None, 1
+        began_in = "session" if self.session_id or not self._ends_on_exit else "any"
         with _carrying_on("load memory"):
             # The task stays the same from turn to turn, and with it the prompt, which providers cache.
             task = self._opening.get("task") or next(iter(said), None)
@@ -127,12 +123,11 @@ class Conversation:
                 return turn
             turn.session = session
             if session.opened.access == "write":
-                self._said = list(said)
-                if before and self._said[: len(before)] == before and len(said) - len(before) <= len(unanswered):
-                    # These came since the last turn. With no time, they are dropped if memory was off in between.
-                    since = unanswered[len(unanswered) - (len(said) - len(before)) : -count]
-                    self._unsent += [with_id(message, None) for message in since]
-            self.record(unanswered[-count:])
+                typed = [
+                    with_id(message, self.now() if are_new or number == len(unanswered) else None)
+                    for number, message in enumerate(unanswered, 1)
+                ]
+                self._unsent += [[message | {"unanswered": began_in} for message in typed], []]
             tools = await list_tools(session)
             turn.prompt = session.prompt
             turn.tools = [tool for tool in tools if tool.is_read_only or session.opened.access == "write"]
@@ -152,7 +147,7 @@ class Conversation:
             except MemrepoError as error:
                 if error.code != "not_found":
                     raise
-                self._unsent.clear()
+                self._unsent = [[]]
         session = await self._client._open(AsyncSession, **fields)
         self.session_id = session.id
         return session
@@ -167,13 +162,15 @@ class Conversation:
     def record(self, messages: Iterable[object], at: datetime | None = None) -> None:
         """Queue messages that were said at `at`, or just now, if this turn may write to memory."""
         if self.turn and self.turn.session and self.turn.session.opened.access == "write":
-            self._unsent += [with_id(message, at or self.now()) for message in messages]
+            self._unsent[-1] += [with_id(message, at or self.now()) for message in messages]
 
     async def send(self) -> None:
         """Send the queued messages. If memrepo cannot be reached, they stay queued for the next call."""
         with _carrying_on("send the transcript"):
-            await self._send(self._unsent)
-            self._unsent.clear()
+            for messages in self._unsent:
+                await self._send(messages)
+                messages.clear()
+            self._unsent = [[]]
 
     async def _send(self, messages: list[dict[str, Any]]) -> None:
         if not (messages and self.session_id):

@@ -12,7 +12,15 @@ from typing import Any
 from weakref import WeakSet
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, ToolCallRequest
-from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import (
+    AIMessage,
+    AnyMessage,
+    BaseMessage,
+    HumanMessage,
+    SystemMessage,
+    ToolMessage,
+    convert_to_messages,
+)
 from langchain_core.tools import StructuredTool
 from langgraph.config import get_config
 from langgraph.runtime import Runtime
@@ -64,7 +72,7 @@ class MemoryMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         conversation = _conversation()
         request = conversation.block_on(self._with_tool(conversation, request))
         with _inside_tool():
-            return handler(request)
+            return _marked(handler(request))
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolAnswer]]
@@ -72,7 +80,7 @@ class MemoryMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         conversation = _conversation()
         request = await conversation.wait_for(self._with_tool(conversation, request))
         with _inside_tool():
-            return await handler(request)
+            return _marked(await handler(request))
 
     def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         conversation = _conversation()
@@ -88,9 +96,6 @@ class MemoryMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
             return conversation.turn
         unanswered = list(takewhile(lambda message: not isinstance(message, AIMessage), reversed(messages)))[::-1]
         new = list(filter(_is_typed, unanswered)) if conversation in self._starting else []
-        if any(isinstance(message, ToolMessage) for message in unanswered):
-            # A tool can put a message in the user's role after its result.
-            new = new[-1:]
         self._starting.discard(conversation)
         return await conversation.begin_turn([message.text for message in messages if _is_typed(message)], new)
 
@@ -144,6 +149,16 @@ def _inside_tool() -> Iterator[None]:
         yield
     finally:
         _in_tool.reset(token)
+
+
+def _marked(answer: ToolAnswer) -> ToolAnswer:
+    """Mark the messages that a tool adds in the user's role, so that a later turn does not take them for the user's."""
+    for command in answer if isinstance(answer, list) else [answer]:
+        if isinstance(command, Command) and isinstance(command.update, dict) and "messages" in command.update:
+            command.update["messages"] = convert_to_messages(command.update["messages"])
+            for message in filter(_is_typed, command.update["messages"]):
+                message.additional_kwargs["lc_source"] = "tool"
+    return answer
 
 
 def _record(conversation: Conversation, messages: Sequence[BaseMessage]) -> None:

@@ -23,6 +23,9 @@ from pydantic_ai.models import ModelRequestContext
 from memrepo_client.adapters._conversation import AgentTurn, Conversation
 from memrepo_client.adapters._tools import RemoteTool
 
+# A run that has structured output ends with this result, and the next run's prompts are merged into its request.
+_END_OF_RUN = "Final result processed."
+
 
 @dataclass
 class MemoryCapability(AbstractCapability[Any]):
@@ -32,19 +35,13 @@ class MemoryCapability(AbstractCapability[Any]):
     _turn: AgentTurn = field(default_factory=AgentTurn, repr=False)
 
     async def for_run(self, ctx: RunContext[Any]) -> "MemoryCapability":
-        prompts = _prompts(ctx.messages)
-        if ctx.prompt is not None:
-            prompts.append(UserPromptPart(ctx.prompt))
-        # The adapters for web front ends pass the new prompt as the end of the history.
-        last_parts = ctx.messages[-1].parts if ctx.messages else ()
-        is_answering_tools = any(isinstance(part, ToolReturnPart) for part in last_parts)
-        is_new = ctx.prompt is not None or (_prompts(ctx.messages[-1:]) and not is_answering_tools)
-        requests = list(takewhile(lambda message: isinstance(message, ModelRequest), reversed(ctx.messages)))
-        # What a tool adds to its result is filed as a prompt too.
-        has_results = any(isinstance(part, ToolReturnPart) for request in requests for part in request.parts)
-        count = 1 if has_results else len(_prompts(requests)) + (ctx.prompt is not None)
-        unanswered = [ModelRequest([prompt]) for prompt in prompts[-count:]] if is_new else []
-        said = [_text(prompt.content) for prompt in prompts]
+        given = [] if ctx.prompt is None else [UserPromptPart(ctx.prompt)]
+        # The adapters for web front ends pass the new prompts as the end of the history.
+        requests = list(takewhile(lambda message: isinstance(message, ModelRequest), reversed(ctx.messages)))[::-1]
+        typed = _prompts([request for request in requests if not _has_results(request)])
+        is_new = given or not (requests and _has_results(requests[-1]))
+        unanswered = [ModelRequest([prompt]) for prompt in (*typed, *given)] if is_new else []
+        said = [_text(prompt.content) for prompt in (*_prompts(ctx.messages), *given)]
         turn = await self.conversation.wait_for(self.conversation.begin_turn(said, unanswered))
         return replace(self, _turn=turn)
 
@@ -89,6 +86,17 @@ def _with_recalled(messages: list[ModelMessage], recalled: str) -> list[ModelMes
             parts = [*message.parts[:at], UserPromptPart(recalled), *message.parts[at:]]
             return [*messages[:index], replace(message, parts=parts), *messages[index + 1 :]]
     return messages
+
+
+def _has_results(request: ModelMessage) -> bool:
+    """Return whether a tool may have written this request's prompts. What it adds to its result is filed as one.
+
+    A request that no run has made comes from a front end, which puts the user's next message beside the last results.
+    """
+    return request.run_id is not None and any(
+        isinstance(part, ToolReturnPart) and part.outcome == "success" and part.content != _END_OF_RUN
+        for part in request.parts
+    )
 
 
 def _prompts(messages: Sequence[ModelMessage]) -> list[UserPromptPart]:

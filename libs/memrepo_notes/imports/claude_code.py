@@ -17,10 +17,10 @@ from urllib.parse import quote, unquote
 
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, is_markdown, links
-from memrepo_notes.imports.facts import Fact, FoundFacts, Owner, Topic, one_line
+from memrepo_notes.imports.facts import Fact, FoundFacts, Owner, Topic, one_line, uncoloured
 from memrepo_notes.imports.folder import ArchiveMember, junk_in
 from memrepo_notes.imports.prose_facts import facts_in, has_comments, is_reason
-from memrepo_notes.markdown import Note, metadata, parse, plain
+from memrepo_notes.markdown import Kind, Note, metadata, parse, plain
 from memrepo_notes.projects import canonical
 from memrepo_notes.projects import ids as project_ids
 from memrepo_notes.text import encoding, normalised, words
@@ -36,6 +36,7 @@ _FIELD = re.compile(r"^( *)(\w+):[ \t]*(.*(?:\n\1 ++(?!\w+:).*)*)", re.MULTILINE
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _POINTER = re.compile(r"[*_]*\[([^\[\]]*)\]\(<?([^()<>#]+)[^()]*\)[*_]*[\s:—–-]*(.*)")
 _LINK = re.compile(r"(`+).*?\1|\[\[(?P<name>[^\s\[\]][^\[\]]*)\]\]|\[(?P<title>[^\[\]]*)\]\((?P<target>[^()\s]+)\)")
+_INCLUDED = re.compile(r"(?<!\S)@\S{1,500}\.md\b")
 _ABOUT_A_PROJECT = frozenset({"project", "repo", "repository", "codebase", "here"})
 _LARGEST_MEMORY = 100_000
 _NO_NOTE = "Only the Markdown files of a memory folder, and CLAUDE.md, hold memory."
@@ -62,7 +63,7 @@ def read(members: Sequence[ArchiveMember], project: str | None) -> FoundFacts:
         if member.fault or owner is None or not is_markdown(member.name):
             found.skipped[member.name] = member.fault or _NO_NOTE
         elif decoded := encoding.decode(member.read()):
-            note = groups.setdefault(owner, {})[member] = parse(decoded[0])
+            note = groups.setdefault(owner, {})[member] = parse(uncoloured(decoded[0]))
             found.skipped |= _left_out_of(note, member.name)
         else:
             found.skipped[member.name] = "It is not text in a known encoding. Save it as UTF-8."
@@ -81,6 +82,9 @@ def _left_out_of(note: Note, name: str) -> dict[str, str]:
         left[f"{name} (comments)"] = "HTML comments are not memory. To import their text, take it out of them."
     if not _KNOWN_FIELDS.issuperset(_fields(note)):
         left[f"{name} (front matter)"] = "Only its name, description, type and date are read. Put the rest in the text."
+    blocks = (block for section in note.sections for block in section.body if block.kind is not Kind.CODE)
+    if any(_INCLUDED.search(block.raw) for block in blocks):
+        left[f"{name} (@ files)"] = "The files that it includes with @ are not read. Import each of them too."
     return left
 
 

@@ -62,8 +62,12 @@ class FoundFacts:
     missing: int = 0  # how many more records the export says there are
 
 
+def uncoloured(text: str) -> str:
+    return _COLOUR_CODE.sub("", text)
+
+
 def one_line(text: str) -> str:
-    return " ".join(_COLOUR_CODE.sub("", text).translate(_CONTROLS).split())
+    return " ".join(uncoloured(text).translate(_CONTROLS).split())
 
 
 class FactLayout:

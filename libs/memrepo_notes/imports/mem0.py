@@ -27,6 +27,7 @@ _MAX_LOADED = 50
 _NOTE_BYTES = 200_000
 # Parsed JSON takes up to a hundred bytes for each value, however short that is.
 _MAX_VALUES = 2_000_000
+_JSON_START = re.compile(rb'\{|\[[\s\[]*+(?:[\]{"\d]|\Z)')
 _SPACE = re.compile(r"\s*")
 _REMEDY = "Save what mem0's get_all() returns, as JSON."
 
@@ -34,8 +35,8 @@ _Record = dict[str, Any]
 
 
 def is_json(data: bytes) -> bool:
-    """Return whether the data starts as a JSON list or object does, in any Unicode encoding."""
-    return data[:4_096].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1] in (b"[", b"{")
+    """Return whether the data starts as JSON does, in any Unicode encoding, and not as a Markdown link does."""
+    return bool(_JSON_START.match(data[:4_096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")))
 
 
 def backup_in(members: Sequence[ArchiveMember]) -> ArchiveMember | None:

@@ -31,8 +31,6 @@ export interface MemoryOptions extends Omit<SessionOptions, "interface" | "check
   end?: boolean;
   /** When the user's last message was said, with the user's offset from UTC. Now by default. */
   at?: string;
-  /** How many messages the user has typed for this call, at the end of its history. 1 by default. */
-  newMessages?: number;
   /** The longest that the call waits for one request to memrepo. 5,000 by default. */
   timeoutMs?: number;
   /** Receives the session once it is open, for its `id` or its `cards`. */
@@ -73,7 +71,7 @@ export async function withMemory<Call extends ModelCall, Tools extends ToolSet =
   hinted: Call & { tools?: Tools } & (NoInfer<Hints<Tools>> | { runtimeContext?: object }),
 ): Promise<NoInfer<Call>> {
   const call: Call = hinted;
-  const { end = !options.external_id, at = now(), newMessages = 1, timeoutMs = 5000, ...others } = options;
+  const { end = !options.external_id, at = now(), timeoutMs = 5000, ...others } = options;
   const { onSession, onError = warn, ...opening } = others;
   const attempt: Attempt = (work) =>
     work.catch((error) => {
@@ -96,7 +94,7 @@ export async function withMemory<Call extends ModelCall, Tools extends ToolSet =
   }
 
   const transcript = new Transcript(memrepo, session.id, attempt, timeoutMs);
-  transcript.add(typedNow(messages, newMessages).map((message) => ({ at, ...message })));
+  transcript.add(typedNow(messages, at, opening.external_id ? "session" : "any"));
   const [listed = [], recalled = new Map()] = await Promise.all([
     toolLists.get(memrepo) ?? attempt(session.tools()),
     attempt(recallFor(session, said.slice(-RECALLED_TURNS), task)),
@@ -123,20 +121,23 @@ export async function withMemory<Call extends ModelCall, Tools extends ToolSet =
 }
 
 /**
- * Return what the user has typed for this call: their last `count` messages, or their reasons for allowing or denying
- * tools. An earlier message has been sent, or was said while memory was off.
+ * Return the user's words that this call answers: their last messages, or their reasons for allowing or denying tools.
+ *
+ * Only the last message is known to be from now. The others may be left from a call that failed, so they go without a
+ * time, and the server leaves out those that it has, or that may be from a time without memory.
  */
-function typedNow(messages: ModelMessage[], count: number): object[] {
+function typedNow(messages: ModelMessage[], at: string, unanswered: "session" | "any"): object[] {
   const spoken = messages.filter(({ role }) => role !== "system");
   const last = spoken.at(-1);
   if (last?.role !== "tool") {
-    return spoken.slice(spoken.findLastIndex(({ role }) => role !== "user") + 1).slice(-Math.max(count, 1));
+    const typed = spoken.slice(spoken.findLastIndex(({ role }) => role !== "user") + 1);
+    return typed.map((message, index) => ({ ...(index === typed.length - 1 && { at }), ...message, unanswered }));
   }
   const ofModel = spoken.flatMap(({ role, content }) => (role === "assistant" ? (content as Part[]) : []));
   const asked = ofModel.filter((part) => part.type === "tool-approval-request" && !part.isAutomatic);
   return last.content.flatMap((part) =>
     part.type === "tool-approval-response" && part.reason && asked.some((one) => one.approvalId === part.approvalId)
-      ? [{ id: part.approvalId, role: "user", content: part.reason }]
+      ? [{ id: part.approvalId, role: "user", content: part.reason, at }]
       : [],
   );
 }

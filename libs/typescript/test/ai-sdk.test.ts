@@ -16,7 +16,7 @@ import {
 import { Memrepo, type MemrepoError, type Session } from "memrepo-client";
 import { type MemoryOptions, withMemory } from "memrepo-client/ai-sdk";
 import { z } from "zod";
-import { say, scripted, sentTo, use } from "./scripted.js";
+import { type Reply, say, scripted, sentTo, use } from "./scripted.js";
 import { all, listen, memrepo, proxy, saidBy, someone, stopped, stored, texts } from "./support.js";
 
 const weather = tool({ inputSchema: z.object({}), execute: async () => ({ celsius: 3 }) });
@@ -136,20 +136,34 @@ test("what is said while memory is off gets no memory, and is not sent later", a
   assert.deepEqual(saidBy("user", await stored(ada)), ["Before", "After"]);
 });
 
-test("a message that got no answer earlier is not sent either, as nobody knows when it was said", async () => {
-  const ada = strictly(someone());
-  const messages = ["Earlier", "Now"].map((content) => ({ role: "user" as const, content }));
-  await generateText(await withMemory(memrepo, ada, { model: scripted(say("Hello.")), messages }));
-  assert.deepEqual(saidBy("user", await stored(ada)), ["Now"]);
-});
-
-test("the caller can say that several messages are new, but not that an answered one is", async () => {
-  const ada = { ...strictly(someone()), newMessages: 3 };
-  const typed = (content: string) => ({ role: "user" as const, content });
-  const messages: ModelMessage[] = [typed("Old"), { role: "assistant", content: "Hello." }, typed("One"), typed("Two")];
-  await generateText(await withMemory(memrepo, ada, { model: scripted(say("Hello.")), messages }));
-  assert.deepEqual(saidBy("user", await stored(ada)), ["One", "Two"]);
-});
+for (const external_id of ["chat", undefined]) {
+  test(`each message of a turn is stored once, and none from while memory was off (${external_id})`, async () => {
+    const ada = { ...strictly(someone()), external_id };
+    const messages: ModelMessage[] = [];
+    const turn = async (typed: string[], ...replies: Reply[]) => {
+      messages.push(...typed.map((content) => ({ role: "user" as const, content })));
+      const call = generateText(await withMemory(memrepo, ada, { model: scripted(...replies), messages }));
+      if (replies.length) messages.push(...(await call).response.messages);
+      else await assert.rejects(call, /no more replies/);
+    };
+    await turn(["One", "Two"], say("Hello."));
+    await turn(["Three"]);
+    await turn(["Four"], say("Hello."));
+    await memrepo.setUser(ada.org, ada.user, { personal: false });
+    await turn(["While it is off"]);
+    await memrepo.setUser(ada.org, ada.user, { personal: true });
+    await turn(["Five"], say("Hello."));
+    const kept = (await stored(ada)).filter(({ role }) => role === "user");
+    assert.deepEqual(saidBy("user", kept).sort(), ["Five", "Four", "One", "Three", "Two"]);
+    assert.deepEqual(
+      saidBy(
+        "user",
+        kept.filter(({ at }) => !at),
+      ),
+      ["One"],
+    );
+  });
+}
 
 test("an automation's call is left as it is, and a read-only one gets no tool that saves", async () => {
   const ada = await known();

@@ -16,6 +16,7 @@ from memrepo_gateway.transcripts.fingerprints import ErasedInMessages
 from memrepo_gateway.transcripts.formats import match_calls
 from memrepo_gateway.transcripts.messages import Messages, PlainMessage, TranscriptMessage, plain
 from memrepo_gateway.transcripts.store import TranscriptStore
+from memrepo_gateway.transcripts.unanswered import find_repeats
 from memrepo_gateway.transcripts.withholding import RequestEnds, Upload
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.secret_scan import SecretScanner
@@ -23,6 +24,8 @@ from memrepo_runtime.service import Clock
 from memrepo_runtime.spans import Spans, union, within
 
 _INSTANT = 0.001
+# A chat that has no session of its own is looked for in this many of the user's latest.
+_RECENT_SESSIONS = 10
 
 
 class _Screened(NamedTuple):
@@ -59,8 +62,11 @@ class TranscriptIntake:
             return Accepted(accepted=0)
         drives = (session.drive, *(mount.drive for mount in session.mounts))
         usages = [await self.usage.written(drive) for drive in drives]
+        last = await self._leave_out_repeats(session, body) if any(one.unanswered for one in body.messages) else 0
+        if not body.messages:
+            return Accepted(accepted=0)
         # What a session may not save itself, it may not save by way of a dream.
-        screened = await self._screen(chain, body, off if actor.access == "write" else None, usages[0])
+        screened = await self._screen(chain, body, off if actor.access == "write" else None, usages[0], last)
         body.messages = screened.kept
         accepted = await self._store(chain, body, dict(zip(drives, usages, strict=True))) if body.messages else 0
         # This comes last: if the request fails and is sent again, it must be screened as it was the first time.
@@ -81,7 +87,22 @@ class TranscriptIntake:
                 raise
             return None
 
-    async def _screen(self, chain: SessionChain, body: Messages, off: Spans | None, usage: Usage) -> _Screened:
+    async def _leave_out_repeats(self, session: StoredSession, body: Messages) -> float:
+        """Take out the unanswered messages that a failed run has sent. Return the time of the session's latest."""
+        own, others = await self.transcripts.end_of(session), []
+        if any(one.unanswered == "any" and not one.at for one in body.messages):
+            recent = await self.sessions.newest(session.drive, _RECENT_SESSIONS + 1, None)
+            others = [await self.transcripts.end_of(one.session) for one in recent if one.session.id != session.id]
+        if any(end.waiting for end in (own, *others)):
+            mask = self.secret_scanner.mask
+            messages = await asyncio.to_thread(lambda: [plain(one, session.user, mask) for one in body.messages])
+            repeats = find_repeats(messages, own, others)
+            body.messages = [one for one, is_repeat in zip(body.messages, repeats, strict=True) if not is_repeat]
+        return own.latest
+
+    async def _screen(
+        self, chain: SessionChain, body: Messages, off: Spans | None, usage: Usage, last: float
+    ) -> _Screened:
         """Leave out the messages that may be from the times in `off`, or all if that is None, and mark them."""
         session, known, now = chain.session, set(usage.withheld), self.clock()
         if off is not None and usage.cleared:
@@ -94,7 +115,7 @@ class TranscriptIntake:
         def judge() -> tuple[Upload, list[bool]]:
             upload = Upload(session.drive, [plain(message, session.user, str) for message in body.messages], now)
             return upload, [True] * len(body.messages) if off is None else upload.withheld(
-                off, chain.began, ends, known
+                off, chain.began, ends, known, last
             )
 
         upload, withheld = await asyncio.to_thread(judge)
@@ -122,9 +143,11 @@ class TranscriptIntake:
             match_calls(read, await self.transcripts.calls(session, missing))
 
         def clean(message: TranscriptMessage) -> PlainMessage:
+            is_of_any_age = message.unanswered == "any" and not message.at
+
             def mask(text: str) -> str:
                 for erased in erasures:
-                    if (message.at or session.started_at).timestamp() < erased.erased_at:
+                    if is_of_any_age or (message.at or session.started_at).timestamp() < erased.erased_at:
                         text = erased.without(text)
                 return self.secret_scanner.mask(text)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import datetime
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
@@ -34,6 +34,7 @@ def _in_range(moment: datetime) -> datetime:
 
 
 Moment = Annotated[AwareDatetime, Field(strict=False), AfterValidator(_in_range)]
+Unanswered = Literal["session", "any"]
 
 
 class TranscriptMessage(BaseModel):
@@ -49,14 +50,19 @@ class TranscriptMessage(BaseModel):
     id: str | int | None = Field(None, description="A repeated one counts once.")
     at: Moment | None = Field(None, description='With its offset, which says what day "yesterday" was.')
     author: str | None = Field(None, description="One other than the session's user teaches nothing.")
+    unanswered: Unanswered | None = Field(
+        None, description="It has no reply yet, and a run that failed may have sent it: in this session, or in any."
+    )
     read: SkipJsonSchema[InstanceOf[ReadMessage]]
 
     @model_validator(mode="before")
     @classmethod
     def _from_any_format(cls, given: Any) -> dict[str, object]:
         read = read_message(given)
-        at = read.at if given.get("at") is None else given["at"]
-        return {"role": read.role, "id": read.id, "at": at, "author": given.get("author"), "read": read}
+        # A framework stamps an unanswered message anew when it loads a front end's history.
+        at = read.at if given.get("at") is None and not given.get("unanswered") else given.get("at")
+        own = {name: given.get(name) for name in ("author", "unanswered")}
+        return {"role": read.role, "id": read.id, "at": at, "read": read, **own}
 
 
 class Messages(Body):
@@ -78,6 +84,7 @@ class PlainMessage(NamedTuple):
     calls: dict[str, str]  # as `calls_in` returns them
     unnamed: bool = False  # it has no author, in a session where that need not mean its user
     name: str | int | None = None  # the platform's id itself, to show the message by
+    unanswered: Unanswered | None = None
 
 
 def plain(message: TranscriptMessage, user: str, mask: Callable[[str], str]) -> PlainMessage:
@@ -93,4 +100,5 @@ def plain(message: TranscriptMessage, user: str, mask: Callable[[str], str]) -> 
         {speaker: mask(text) for speaker, text in texts.items()},
         {key: mask(name) for key, name in calls if _TOOL_NAME.fullmatch(name)},
         name=message.id if _NAME.fullmatch(own := str(message.id)) and mask(own) == own else None,
+        unanswered=message.unanswered,
     )

@@ -21,6 +21,7 @@ from memrepo_gateway.session_store import StoredSession
 from memrepo_gateway.transcripts.messages import PlainMessage
 from memrepo_gateway.transcripts.records import MessagePart, MessageRecord, TextRecord, encode
 from memrepo_gateway.transcripts.tool_output import excerpt
+from memrepo_gateway.transcripts.unanswered import TranscriptEnd
 from memrepo_notes.erasure import cut
 from memrepo_runtime.storage import INLINE_BYTES, Fenced, SealingJetStream, SealScope, Stored, Stores, Stream
 
@@ -45,6 +46,7 @@ class _TranscriptIndex:
     accepted: datetime | None = None
     size: int = 0
     ids: set[str | None] = field(default_factory=set)
+    end: TranscriptEnd = field(default_factory=TranscriptEnd)
     records: dict[str, deque[tuple[int, int]]] = field(
         default_factory=lambda: {kind: deque() for kind in ("output", "reply", "talk")}
     )
@@ -53,6 +55,7 @@ class _TranscriptIndex:
         self.sequence, self.count = sequence, max(self.count, record.pieces[-1].number + 1)
         self.accepted = max(self.accepted or record.accepted, record.accepted)
         self.ids.update(piece.id for piece in record.pieces)
+        self.end.add(record)
         kinds = {piece.output: _kind_of(piece.role) for piece in record.pieces}
         for output, output_size in record.outputs.items():
             self.records[kinds.get(output, "output")].append((output, output_size))
@@ -111,6 +114,12 @@ class TranscriptStore:
         async with index.lock:
             await self._catch_up(session, index)
             return [message.id is not None and message.id in index.ids for message in messages]
+
+    async def end_of(self, session: StoredSession) -> TranscriptEnd:
+        index = self._index_of(session)
+        async with index.lock:
+            await self._catch_up(session, index)
+            return index.end
 
     async def calls(self, session: StoredSession, keys: set[str]) -> dict[str, str]:
         """Return those of the calls with these keys that are among the transcript's latest."""

@@ -6,6 +6,7 @@ A message is withheld if the time in which it can have been said touches a time 
 |---|---|
 | has `at` | then; up to five minutes earlier if the request shows that the platform's clock is ahead |
 | has none, and follows the end of an earlier request that this one repeats | since that request |
+| has none, and is `unanswered` | since the session's latest message; with none, as below, or at any time |
 | has none otherwise | since its session, or the first of its ancestors, began |
 
 Order alone proves nothing, because a long transcript arrives in several requests. A message that was once withheld
@@ -46,14 +47,22 @@ class Upload:
     def __post_init__(self) -> None:
         self._contents = [self._hash(*sorted(one.texts.items()), size=16) for one in self.messages]
 
-    def withheld(self, off: Spans, started: float, ends: RequestEnds, known: Collection[str]) -> list[bool]:
-        """Return for each message whether it may be from a time in `off`, or has one of the `known` marks."""
+    def withheld(
+        self, off: Spans, started: float, ends: RequestEnds, known: Collection[str], last: float
+    ) -> list[bool]:
+        """Return for each message whether it may be from a time in `off`, or has one of the `known` marks.
+
+        `last` is the time of the session's latest message, or 0.
+        """
         times = [message.at.timestamp() for message in self.messages if message.at]
         ahead = max(times, default=0) - self.now
         margin = ahead + _SKEW_SECONDS if ahead > _TOLERANCE_SECONDS else 0
         first_new = self._first_new(ends) if off else 0
 
         def is_withheld(index: int, message: PlainMessage) -> bool:
+            if message.at is None and message.unanswered:
+                since = last or (min(started, self.now) if message.unanswered == "session" else 0)
+                return bool(within(off, since, self.now)) or self._unanswered_mark(index) in known
             if message.at is None:
                 if off and index >= first_new:
                     return bool(within(off, ends.at, self.now))
@@ -75,6 +84,8 @@ class Upload:
         marks = []
         for index in (index for index, is_withheld in enumerate(withheld) if is_withheld):
             message = self.messages[index]
+            if message.unanswered and self._unanswered_mark(index) not in known:
+                marks.append(self._unanswered_mark(index))
             if self._is_known(index, known):
                 continue
             if message.at and ((at := message.at.timestamp()) > self.now or within(unwritable, at, at + 1)):
@@ -112,6 +123,9 @@ class Upload:
 
     def _dated_mark(self, index: int) -> str:
         return self._hash("at", str(self.messages[index].at), self._contents[index])
+
+    def _unanswered_mark(self, index: int) -> str:
+        return self._hash("unanswered", self._contents[index])
 
     def _id_mark(self, index: int) -> str:
         return self._hash("id", self.messages[index].id, self._contents[index])

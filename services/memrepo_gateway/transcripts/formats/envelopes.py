@@ -25,7 +25,7 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("tool", "function"), "tool"),
     **dict.fromkeys(("system", "developer", "system_input"), "system"),
 }
-_ABOUT_MESSAGE = {"role", "type", "id", "at", "author", "name", "status", "content", "parts"}
+_ABOUT_MESSAGE = {"role", "type", "id", "at", "author", "unanswered", "name", "status", "content", "parts"}
 # The OpenAI Agents SDK gives this id to every item that did not come from the Responses API.
 _PLACEHOLDER_IDS = ("", "__fake_id__")
 # A tool's extra content is stamped along with its result. A person takes longer than this to answer.
