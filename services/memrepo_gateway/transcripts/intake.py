@@ -113,7 +113,8 @@ class TranscriptIntake:
         ends = RequestEnds(*session.request_ends)
 
         def judge() -> tuple[Upload, list[bool]]:
-            upload = Upload(session.drive, [plain(message, session.user, str) for message in body.messages], now)
+            messages = [plain(message, session.user, str) for message in body.messages]
+            upload = Upload(session.drive, session.id, messages, now)
             return upload, [True] * len(body.messages) if off is None else upload.withheld(
                 off, chain.began, ends, known, last
             )

@@ -41,6 +41,7 @@ class Upload:
     """The messages of one request. Their hashes are salted with the drive's id, and are too short to reveal them."""
 
     drive: str
+    session: str
     messages: Sequence[PlainMessage]
     now: float
 
@@ -125,7 +126,8 @@ class Upload:
         return self._hash("at", str(self.messages[index].at), self._contents[index])
 
     def _unanswered_mark(self, index: int) -> str:
-        return self._hash("unanswered", self._contents[index])
+        """Return the mark that keeps a message out once its session has later ones, and so seems to vouch for it."""
+        return self._hash("unanswered", self.session, self._contents[index])
 
     def _id_mark(self, index: int) -> str:
         return self._hash("id", self.messages[index].id, self._contents[index])
