@@ -230,16 +230,22 @@ class EntryEvidence:
     def _echoes(self, chosen: Collection[Said]) -> Iterator[Said]:
         """Yield the sentences with which the agent takes up the user's chosen ones, before and after it saves."""
         own = {term for wording in self._quotes.wordings for term in wording.terms}
-        for number in {said.message for said in chosen if said.role == "user"}:
-            message = {said: phrase.terms for said, phrase in self._phrases.items() if said.message == number}
-            # The clauses of a long sentence may be about other things, so only a short one lends its own terms.
-            short = (terms for said, terms in message.items() if said in chosen and len(terms) <= _ECHOED_TERMS)
-            rest = (terms for said, terms in message.items() if said not in chosen)
-            telling = self._quotes.own(own.union(*short).difference(*rest))
-            end = min((said.message for said in self._users if said.message > number), default=math.inf)
-            turn = [said for said in self._phrases if number < said.message < end]
-            replies = sorted({said.message for said in turn if said.role == "assistant"})[:2]
-            for said in turn:
-                is_reply = said.message == number + 1 or (said.role == "assistant" and said.message in replies)
-                if is_reply and not telling.isdisjoint(self._phrases[said].terms):
+        messages: dict[int, list[Said]] = {}
+        for said in self._phrases:
+            messages.setdefault(said.message, []).append(said)
+        telling, lesson, replies = set[str](), 0, 0
+        for number, message in messages.items():
+            terms = {said: self._phrases[said].terms for said in message}
+            if users := [said for said in message if said.role == "user"]:
+                # The clauses of a long sentence may be about other things, so only a short one lends its own terms.
+                short = (terms[said] for said in users if said in chosen and len(terms[said]) <= _ECHOED_TERMS)
+                rest = (terms[said] for said in users if said not in chosen)
+                is_lesson = any(said in chosen for said in users)
+                telling = self._quotes.own(own.union(*short).difference(*rest)) if is_lesson else set()
+                lesson, replies = number, 0
+                continue
+            replies += any(said.role == "assistant" for said in message)
+            for said in message:
+                is_reply = number == lesson + 1 or (said.role == "assistant" and replies <= 2)
+                if is_reply and not telling.isdisjoint(terms[said]):
                     yield said

@@ -14,22 +14,26 @@ _OTHERS = listed("""
 """)
 # Letters with stops between them, or a capitalised word with no vowel.
 _SHAPE = re.compile(r"(?:[^\W\d]{1,2}\.)+[^\W\d]|[B-DF-HJ-NP-TV-Z][b-df-hj-np-tv-xz]{1,3}|[A-Z]")
-_BEFORE = re.compile(r"(?:(\S+) )?[(\"“]?(?<![\w'’./-])([^\W\d][\w.]*)\.$")
 _AFTER = re.compile(r" +[(\"“#]?(\w+)([,.]|$|\n| [\dA-Z](?!\b(?<=I)))?")
 _REACH = 40
 
 
 def is_abbreviation(text: str, stop: int) -> bool:
     """Return whether the text before `stop` ends in the full stop of an abbreviation, and the sentence goes on."""
-    before, after = _BEFORE.search(text[max(stop - _REACH, 0) : stop]), _AFTER.match(text, stop, stop + _REACH)
-    if not before or not after:
+    if text[stop - 1] != ".":
         return False
-    previous, word, following = before[1] or "", before[2], after[1]
-    if word.lower() in _LEADING or (word.lower() == "no" and following[0].isdigit()):
-        return True
-    is_title = word.lower() in _TITLES
-    if not (is_title or word.lower() in _OTHERS or _SHAPE.fullmatch(word)):
+    previous, word = ["", "", *text[max(stop - _REACH, 0) : stop - 1].split(" ")][-2:]
+    word = word.rpartition("\n")[2].lstrip('("“')
+    lower = word.lower()
+    is_title = lower in _TITLES
+    is_shortened = is_title or lower in _OTHERS or _SHAPE.fullmatch(word)
+    if not (is_shortened or lower in _LEADING or lower == "no") or not (
+        after := _AFTER.match(text, stop, stop + _REACH)
+    ):
         return False
+    following = after[1]
+    if not is_shortened:
+        return lower in _LEADING or following[0].isdigit()
     if not following[0].isupper():
         return True
     # A sentence tends to open with a stop word, and a name to be followed by a comma, a number or another name.
