@@ -79,6 +79,12 @@ def tour(page: Page, call: sample.Caller) -> Iterator[str]:
 
     page.goto(call.link(role="enterprise_admin"))
     yield "admin"
+    page.get_by_role("radio", name="Review").check()
+    page.get_by_label("Guidance").fill("Keep decisions. The database is postgres://app:Xk29fjq81LmZ@db.example/app")
+    press("Save dream settings")
+    yield "admin-refused"
+    page.get_by_label("Guidance").fill("Keep decisions and their reasons.\nNever keep anything about customers.")
+    press("Save dream settings")
     page.get_by_role("radio", name="Always off").check()
     press("Save mode")
     follow("The whole audit log")

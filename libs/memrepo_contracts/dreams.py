@@ -86,6 +86,7 @@ class DreamPage(BaseModel):
     model: str | None = Field(None, description="The model that dreams use now.")
     model_withheld: ModelWithheld | None = Field(None, description="Why they cannot use the organization's now.")
     mode: DreamMode = Field("apply", description="The organization's.")
+    guidance: str | None = Field(None, description="The organization's, which whoever reviews a dream needs.")
 
 
 class Explanation(BaseModel):

@@ -130,6 +130,7 @@ class Notes(BaseModel):
     epoch: int
     limits: dict[str, int]
     files: dict[str, bytes] = Field({}, description="In order. A file that is not Markdown comes empty.")
+    other_bytes: int = Field(0, description="The size of those that come empty.")
     sources: dict[str, list[str]] = Field({}, description="By entry id, the sources of entries whose lines name none.")
     more: bool = False
 

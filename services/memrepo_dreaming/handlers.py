@@ -93,7 +93,7 @@ class DreamHandlers:
             Decide(actor=request.actor, drive=request.drive, action=action, with_dreaming=True)
         )
         if isinstance(request, ExplainMessages):
-            return await self._explainer.explain(request)
+            return await self._explainer.explain(request, is_off=org_settings.dreaming_of(permit).mode == "off")
         if isinstance(request, StartDream):
             org_settings.check_on(org_settings.dreaming_of(permit))
             return await self._store.dream(await self._start(request))
@@ -178,7 +178,14 @@ class DreamHandlers:
         dreams = await self._without_private(request.drive, journal, dreams)
         client, _, withheld = await self._model_now(request.drive, dreaming)
         model = client.model if client else None
-        return DreamPage(dreams=dreams, next=following, model=model, model_withheld=withheld, mode=dreaming.mode)
+        return DreamPage(
+            dreams=dreams,
+            next=following,
+            model=model,
+            model_withheld=withheld,
+            mode=dreaming.mode,
+            guidance=dreaming.guidance,
+        )
 
     async def _approve(self, request: ReviewDream) -> DreamRecord:
         def mark(journal: Journal, saving: bool) -> DreamRecord:

@@ -143,6 +143,18 @@ def test_switches_are_set_and_shown_at_three_levels(memrepo, platform):
     assert [org["org"] for org in memrepo("policy", "show", *enterprise, "--json").json["orgs"]] == [platform.org]
 
 
+def test_an_organizations_settings_are_set_cleared_and_listed(memrepo, platform):
+    memrepo("org", "set", "--mode", "review", "--guidance", "Keep decisions.", "--monthly-tokens", "0")
+    memrepo("org", "set", "--max-drive-bytes", "5000")
+    memrepo("org", "set", "--model", "unknown", status=5)
+    memrepo("org", "set", "--monthly-tokens", "many", status=2)
+    assert [platform.org, "on", "review", "(default)", "0", "5,000"] in memrepo("org", "list").rows
+    cleared = memrepo("org", "set", "--monthly-tokens", "", "--max-drive-bytes", "", "--json").json
+    assert (cleared["dreaming"]["monthly_tokens"], cleared["max_drive_bytes"]) == (None, None)
+    assert "Keep decisions." in memrepo("org", "show").out
+    assert memrepo("org", "models").rows == [["(default)", "none"]]
+
+
 def test_a_read_only_an_ended_and_a_switched_off_session_are_refused_though_the_key_is_at_hand(memrepo, session):
     def enter(*options):
         lines = memrepo("session", "open", "--env", *options).out.splitlines()

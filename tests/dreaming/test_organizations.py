@@ -62,6 +62,11 @@ def heard(model):
     return json.dumps([[call.headers, call.body] for call in model.calls])
 
 
+def explained(session):
+    first, *_ = ok(session.platform.call("GET", f"/sessions/{session.session}/messages"))["messages"]
+    return f"{first['outcome']}: {first['reason']}"
+
+
 def left(at, **holding):
     request = {"holder": None, "wanted": 10**9, "seconds": 0} | holding
     return at.world.run(at.bus.ask(HoldTokens(actor=PLATFORM, org_key=ids.org_key(at.platform.org), **request)))
@@ -120,6 +125,7 @@ def test_a_model_that_is_gone_is_replaced_by_no_other_and_its_successor_reads_wh
     assert "no longer configured" in dream["error"]
     assert (session.texts(), at.default.calls + at.eu.calls + at.us.calls) == (["The office is in Porto"], [])
     assert session.dream()["sessions"] == []
+    assert explained(session).startswith("waiting: The organization's model is no longer configured")
     set_dreaming(at, model="eu")
     assert session.dream()["error"] is None
     assert session.texts() == ["The office is in Porto", "Use tabs"]
@@ -147,6 +153,7 @@ def test_review_holds_every_dream_and_off_runs_none_and_loses_nothing(at):
     refused(at.platform.call("POST", f"/drives/{bob.drive}/dreams"), 409, "dreaming_off")
     for _ in range(2):
         pass_a_digest(at, bob)
+    assert explained(bob).startswith("waiting: Dreaming is off")
     listed = bob.dreams()
     assert (listed["dreams"], listed["mode"], listed["next_at"], listed["waiting_for"]) == (
         [],

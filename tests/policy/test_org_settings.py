@@ -146,6 +146,7 @@ def test_an_admin_sets_the_mode_and_the_guidance_on_the_page_and_a_refusal_keeps
         assert settings_of(platform)["mode"] == "off"
         dreams = admin.follow(page, "Dreams")
         assert ("Dreams are off" in dreams.text, "Dream now" in dreams.text) == (True, False)
+        assert dreams.all("q")[0]["text"].startswith("</textarea>")
         admin.submit(page, "admin/dreams", mode="apply", guidance="")
         assert settings_of(platform) == DEFAULTS | {"max_drive_bytes": None}
     with Visitor(platform) as member:

@@ -178,6 +178,11 @@ test("organizations and users are switched, listed, exported and deleted", async
   await memrepo.setEnterprise(enterprise, { mode: "always_on" });
   assert.equal((await memrepo.getEnterprise(enterprise)).mode, "always_on");
   assert.equal((await all(memrepo.orgs(enterprise)))[0].org, org);
+  await memrepo.setOrg(org, { dreaming: { guidance: "Keep decisions.", monthly_tokens: 5 } });
+  await memrepo.setOrg(org, { dreaming: { monthly_tokens: null } });
+  const listed = (await all(memrepo.orgs())).find((one) => one.org === org);
+  assert.deepEqual(listed?.dreaming, { mode: "apply", guidance: "Keep decisions.", model: null, monthly_tokens: null });
+  assert.deepEqual((await memrepo.models()).models, []);
   assert.equal((await memrepo.getOrg(org)).locked, true);
   const locked = await failure("policy_locked", () => memrepo.setOrg(org, { enabled: false }));
   assert.deepEqual([locked.status, locked.maybeApplied, locked.traceId?.length], [409, false, 32]);

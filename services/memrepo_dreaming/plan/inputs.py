@@ -23,6 +23,7 @@ class DreamInputs:
     declined: frozenset[str] = frozenset()  # the marks of actions that the user does not want
     off_the_record: frozenset[str] = frozenset()  # the sessions that the user has asked not to have remembered
     limits: Limits = field(default_factory=Limits)
+    other_bytes: int = 0  # the size of the files that are not notes, which are empty in `files`
     guidance: str | None = None  # the organization's, on what to keep and what never to keep
     stale_days: float = 90
     stale_sessions: int = 20

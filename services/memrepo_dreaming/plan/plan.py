@@ -92,7 +92,8 @@ class Plan:
         self._items: dict[str, tuple[File, list[Item]]] = {}
         self._derived: dict[object, Any] = {}
         self._round = self._settled = 0
-        self._drive_room = inputs.limits.most_bytes - _size(inputs.files)
+        self._drive_room = inputs.limits.most_bytes - inputs.other_bytes - _size(inputs.files)
+        self._most_bytes = _size(inputs.files) + max(self._drive_room, 0)
         self._line_room = inputs.limits.drive_lines - lines_in(inputs.files, inputs.files)
         self._touched: set[Ref] = set()
         self._needed: set[Ref] = set()
@@ -298,7 +299,7 @@ class Plan:
         if first == len(self.planned):
             return False
         saved, skipped = apply_steps(self.files, [[planned.step for planned in self.planned[first:]]])
-        if _size(saved.files) > max(self.inputs.limits.most_bytes, _size(self.inputs.files)):
+        if _size(saved.files) > self._most_bytes:
             return self._settle_removals(first)
         for number in reversed(skipped):
             # An addition that needs no other entry comes to nothing where its note has the same words.

@@ -100,6 +100,7 @@ class _Run:
         self._share = TokenShare(self._bus, self.drive, self._holder, self._settings.dream_lease_seconds)
         # The allowance counts what the journal has, since that is what the dream's event will report.
         self._tokens_before = self._tokens_stored = 0
+        self._reporting = asyncio.Lock()
 
     async def to_end(self) -> DreamRecord | None:
         claimed = await self._store.change(self.drive, self._claim)
@@ -188,6 +189,7 @@ class _Run:
             declined=journal.declined,
             off_the_record=frozenset(journal.off_the_record),
             limits=Limits(**notes.limits).within(permit.max_drive_bytes),
+            other_bytes=notes.other_bytes,
             guidance=dreaming.guidance,
             stale_days=settings.dream_stale_days,
             stale_sessions=settings.dream_stale_sessions,
@@ -331,8 +333,10 @@ class _Run:
             stored.usage, stored.model = record.usage.model_copy(), record.model
             return _tokens_of(stored)
 
-        self._tokens_stored = await self._store.change(self.drive, renew)
-        await self._report_tokens(is_last=is_last)
+        # The heartbeat and the dream both come here, and the later count must be the last to be reported.
+        async with self._reporting:
+            self._tokens_stored = await self._store.change(self.drive, renew)
+            await self._report_tokens(is_last=is_last)
 
     async def _report_tokens(self, *, is_last: bool) -> None:
         await self._share.report(self._tokens_stored - self._tokens_before, is_last=is_last)

@@ -93,6 +93,7 @@ class InputReader:
             page = await self.bus.ask(request)
             notes.files |= page.files
             notes.sources |= page.sources
+            notes.other_bytes += page.other_bytes
             notes.more = page.more
         return notes
 

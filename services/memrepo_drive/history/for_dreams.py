@@ -27,6 +27,7 @@ def notes(drive: OpenDrive, commit: Commit, request: ListNotes, limits: Limits) 
             page.more = True
             break
         page.files[path] = files[path].data if is_markdown(path) else b""
+        page.other_bytes += len(files[path].data) - len(page.files[path])
         size += len(path) + len(page.files[path])
         note = note_at(files, path)
         for entry in entries_of(path, note) if note else ():

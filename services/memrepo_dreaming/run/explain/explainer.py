@@ -22,7 +22,7 @@ class MessageExplainer:
         self._store = self.dreamer.saver.store
         self._turns = FairQueue("explanations", 4, per_org=2)
 
-    async def explain(self, request: ExplainMessages) -> Explanations:
+    async def explain(self, request: ExplainMessages, *, is_off: bool) -> Explanations:
         async with self._turns.turn():
             journal = await self._store.journal(request.drive)
             positions = [said.position for said in request.messages]
@@ -38,7 +38,9 @@ class MessageExplainer:
 
             def explain() -> Explanations:
                 memory = PresentMemory(Plan(inputs, self.dreamer.scanner), request.source)
-                return Explanations(explanations=SessionOutcomes(request, journal, dreams, memory).explain_all())
+                return Explanations(
+                    explanations=SessionOutcomes(request, journal, dreams, memory, is_off).explain_all()
+                )
 
             return await asyncio.to_thread(explain)
 

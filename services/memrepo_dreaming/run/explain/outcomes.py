@@ -9,6 +9,7 @@ The first row that fits a message decides.
 | led to an action that awaits review, or is unread | `waiting` |
 | says what memory had, or what the agent saved | `known` |
 | led to an action that was undone, discarded or skipped, or is listed as left out | `left_out` |
+| was read only by the rules, in place of a model that is withheld | `waiting` |
 | did none of these | `nothing` |
 """
 
@@ -74,6 +75,7 @@ class SessionOutcomes:
     journal: Journal
     dreams: Sequence[PastDream]  # oldest first
     memory: PresentMemory
+    is_off: bool  # the organization has turned dreaming off
 
     def explain_all(self) -> list[Explanation]:
         by_rank = sorted(self.request.messages, key=lambda said: list(_ROLES).index(said.role), reverse=True)
@@ -164,11 +166,15 @@ class SessionOutcomes:
             return _Finding("nothing", reason, dream)
         if reader is None:
             return _Finding("nothing", f"No entry in memory says what it does. {_NO_REPORT}", None)
-        if reader.record.model:
+        if reader.record.model_withheld and self.journal.model_read and said.position > self.journal.model_read[0]:
+            return _Finding("waiting", reader.record.error or _NO_MODEL, dream)
+        if reader.record.model and not reader.record.model_withheld:
             return _Finding("nothing", "The model read it, and found nothing new to keep.", dream)
         return _Finding("nothing", _NO_MODEL if said.role == "user" else f"It is the agent's own. {_NO_MODEL}", dream)
 
     def _why_waiting(self) -> str:
+        if self.is_off:
+            return "Dreaming is off for the organization. A dream reads it once that is on again."
         if any(record.status in ("queued", "running") for record in self.journal.pages):
             return "A dream is under way, and has yet to finish with it."
         if self.journal.pages and (error := self.journal.pages[0].error):
