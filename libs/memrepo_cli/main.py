@@ -19,6 +19,7 @@ from memrepo_cli.commands import (
     policy,
     sessions,
     teams,
+    why,
 )
 
 app = typer.Typer(
@@ -97,6 +98,7 @@ for _name, _command in (
     ("erase", drives.erase),
 ):
     app.command(_name, rich_help_panel="The whole drive")(_command)
+app.command(rich_help_panel="Sessions and switches")(why.why)
 app.add_typer(sessions.app, name="session", rich_help_panel="Sessions and switches")
 app.add_typer(teams.app, name="team", rich_help_panel="Sessions and switches")
 app.add_typer(claude_code.app, name="claude-code", rich_help_panel="Sessions and switches")

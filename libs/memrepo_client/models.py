@@ -12,12 +12,17 @@ from memrepo_contracts.orgs import Dreaming, Models
 from memrepo_contracts.policy import Enterprise, Member, Org
 from memrepo_contracts.sessions import (
     ChangedSession,
+    ExplainedMessage,
+    ExplainedMessages,
+    GivenEntry,
     GuestMount,
     Mount,
     Opened,
     Recalled,
     RecalledEntry,
+    RefusedRequest,
     Schedule,
+    SessionActivity,
     SessionState,
     ViewerLink,
 )
@@ -26,8 +31,9 @@ from memrepo_contracts.users import OrgDeletion, SessionSummary, User
 
 __all__ = [
     "Action", "AddedMessages", "AuditEntry", "Card", "ChangedSession", "CreatedWebhook", "Dream", "Dreaming",
-    "Enterprise", "Entry", "Erased", "ErasedSentence", "Event", "FailedDelivery", "FileChange", "FileContent",
-    "FileList", "GuestMount", "Hit", "Hits", "Imported", "ListedProject", "ListedTeam", "Member", "Models", "Mount",
-    "Opened", "Org", "OrgDeletion", "Project", "Recalled", "RecalledEntry", "Schedule", "SessionState",
-    "SessionSummary", "Team", "User", "ViewerLink", "Webhook",
+    "Enterprise", "Entry", "Erased", "ErasedSentence", "Event", "ExplainedMessage", "ExplainedMessages",
+    "FailedDelivery", "FileChange", "FileContent", "FileList", "GivenEntry", "GuestMount", "Hit", "Hits", "Imported",
+    "ListedProject", "ListedTeam", "Member", "Models", "Mount", "Opened", "Org", "OrgDeletion", "Project", "Recalled",
+    "RecalledEntry", "RefusedRequest", "Schedule", "SessionActivity", "SessionState", "SessionSummary", "Team", "User",
+    "ViewerLink", "Webhook",
 ]  # fmt: skip
