@@ -1,4 +1,4 @@
-"""Simulates agents that save, forget and read through any gateway, retry what fails, and record every answer."""
+"""Simulates agents that open sessions, save, forget and read through any gateway, retry, and record every answer."""
 
 import asyncio
 import random
@@ -30,6 +30,7 @@ class Attempt(NamedTuple):
 @dataclass
 class Drive:
     history: History
+    user: str
     token: str
     entries: dict[str, str] = field(default_factory=dict)  # the id of each text that nobody has begun to forget
     recent: list[tuple[Save, dict[str, str]]] = field(default_factory=list)
@@ -54,10 +55,10 @@ class Callers:
     def gateway(self) -> Host:
         return random.choice([host for host in self._gateways if not host.is_leaving])
 
-    async def open(self, user: str) -> None:
+    async def open(self, org: str, user: str) -> None:
         """Open a session for a new user, and save a first entry."""
-        session = (await self.call("POST", "/sessions", KEY, {"org": "faults", "user": user, "origin": "user"})).json()
-        drive = Drive(History(session["drive"]), session["token"])
+        session = await self._open_session(org, user, 0)
+        drive = Drive(History(session["drive"], org, [session["session"]]), user, session["token"])
         self.drives.append(drive)
         await self._remember(drive, random.Random(user))
 
@@ -77,6 +78,11 @@ class Callers:
                 await self.read(drive)
             elif pick < 0.3:
                 await self._send(drive, *chance.choice(drive.recent))
+            elif pick < 0.35:
+                # Callers often choose the same new number at once, and one in three resumes the latest session.
+                number = len(set(drive.history.sessions)) - (chance.random() < 1 / 3)
+                session = await self._open_session(drive.history.org, drive.user, number)
+                drive.history.sessions.append(session["session"])
             elif len(drive.entries) > 1 + 2 * _ENTRIES * chance.random():
                 text = chance.choice(list(drive.entries))
                 await self._save(drive, "forget", text, {"op": "forget", "entry": drive.entries.pop(text)})
@@ -113,6 +119,13 @@ class Callers:
                 failures.append(f"{response.status} {response.json()['detail']}")
             await asyncio.sleep(0.1)
         raise Stuck(f"{method} {path} has failed for {GIVE_UP_SECONDS} seconds, at last with: {failures[-1]}")
+
+    async def _open_session(self, org: str, user: str, number: int) -> Any:
+        body = {"org": org, "user": user, "origin": "user", "external_id": str(number)}
+        response = await self.call("POST", "/sessions", KEY, body)
+        if response.status != 201:
+            raise Stuck(f"A session was refused: {response.json()['detail']}")
+        return response.json()
 
     async def _remember(self, drive: Drive, chance: random.Random) -> None:
         # No two are alike, so no dream merges them.

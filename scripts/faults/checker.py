@@ -6,7 +6,7 @@ an order of the operations. A save that was never acknowledged may have been app
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from math import inf
 from typing import Literal, NamedTuple
@@ -15,7 +15,7 @@ from scripts.faults.history import History
 
 
 class Violation(NamedTuple):
-    kind: Literal["lost", "doubled", "resurrected", "stale", "digest", "unavailable", "alarm"]
+    kind: Literal["lost", "doubled", "resurrected", "stale", "digest", "usage", "unavailable", "alarm"]
     drive: str
     detail: str
 
@@ -65,6 +65,18 @@ def of_words(drive: str, kept: list[str], erased: list[str], notes: str, history
     """Yield a violation for each kept word that the notes lack, and each erased word that the history has."""
     yield from (Violation("lost", drive, f"the notes lack '{word}'") for word in kept if word not in notes)
     yield from (Violation("resurrected", drive, f"'{word}' was erased") for word in erased if word in history)
+
+
+def of_usage(org: str, histories: Sequence[History], days: Sequence[Mapping[str, int]]) -> Iterator[Violation]:
+    """Yield a violation unless the organization's days add up to the saves and sessions that were acknowledged."""
+    own = [history for history in histories if history.org == org]
+    acknowledged = {
+        "saves": sum(bool(save.acknowledged) for history in own for save in history.saves),
+        "sessions": sum(len(set(history.sessions)) for history in own),
+    }
+    for what, count in acknowledged.items():
+        if (counted := sum(day[what] for day in days)) != count:
+            yield Violation("usage", f"any of {org}", f"{counted:,} {what} were counted, and {count:,} acknowledged")
 
 
 def of_digests(history: History, end_of: Callable[[float], int], margin: float, until: float) -> Iterator[Violation]:

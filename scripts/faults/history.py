@@ -25,6 +25,8 @@ class Read:
 @dataclass
 class History:
     drive: str
+    org: str = ""
+    sessions: list[str] = field(default_factory=list)  # of each acknowledged opening: some resume an earlier one
     saves: list[Save] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)  # the last is made after all faults, by a new instance
     commits: list[tuple[str, str]] = field(default_factory=list)  # revision and message, oldest first

@@ -29,7 +29,10 @@ from scripts.faults.nemesis import Nemesis
 from scripts.launch import KEY
 
 _DRIVES, _CALLERS, _CHORE_DRIVES = 48, 32, 2
+# The chores are in none of these: a push that is made again after a lost answer is a second save.
+_ORGS = ("acme", "globex", "initech")
 _CALM_SECONDS = 2
+_USAGE_SECONDS = 60
 # A gateway notes activity a moment after it, or after an outage; and it looks for late markers every 30 seconds.
 _MARGIN_SECONDS, _SWEEP_SECONDS = 20, 35
 
@@ -65,7 +68,7 @@ class Run:
             try:
                 async with cluster.running() as bus:
                     for number in range(_DRIVES):
-                        await callers.open(f"user-{number}")
+                        await callers.open(_ORGS[number % len(_ORGS)], f"user-{number}")
                     await self._load(cluster, bus, callers)
                     return await self._judge(cluster, bus, callers)
             finally:
@@ -131,6 +134,7 @@ class Run:
             due.extend(checker.periods_due(history, end_of, _MARGIN_SECONDS, until))
 
         await asyncio.gather(*map(judge, callers.drives))
+        violations += await _usage_violations(callers)
         for chores in self.chores:
             await chores.check()
             violations += chores.violations
@@ -139,7 +143,8 @@ class Run:
             violations.append(Violation("alarm", subject, f"was reported as damaged: {report}"))
         done = sum((chores.done for chores in self.chores), Counter[str]())
         reads = sum(len(drive.history.reads) for drive in callers.drives)
-        checked = f"{callers.saves:,} saves, {reads:,} reads, {len(due):,} periods"
+        sessions = sum(len(set(drive.history.sessions)) for drive in callers.drives)
+        checked = f"{callers.saves:,} saves, {sessions:,} sessions, {reads:,} reads, {len(due):,} periods"
         checked += "".join(f", {done[name]:,} {name}" for name in sorted(done))
         print(f"\nChecked {checked}, under {len(self.spans)} faults. Repairs: {self.repaired}.")
         return violations
@@ -162,6 +167,17 @@ class Run:
             return [(line[:40], line[41:]) for line in lines]
 
         return await asyncio.to_thread(read)
+
+
+async def _usage_violations(callers: Callers) -> list[Violation]:
+    """Return where usage differs from what was acknowledged, once it has had its minute to catch up."""
+    histories, deadline = [drive.history for drive in callers.drives], time.monotonic() + _USAGE_SECONDS
+    while True:
+        days = {org: (await callers.call("GET", f"/orgs/{org}/usage", KEY)).json()["days"] for org in _ORGS}
+        found = [violation for org in _ORGS for violation in checker.of_usage(org, histories, days[org])]
+        if not found or time.monotonic() > deadline:
+            return found
+        await asyncio.sleep(2)
 
 
 async def _digests(bus: Client, drive: str) -> list[int]:

@@ -11,7 +11,7 @@ from memrepo_contracts.drive import CheckDrives
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.policy import CheckPolicy, PolicyChanged
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.activity import DreamSchedule, Periods, UsageRecorder
+from memrepo_gateway.activity import DreamSchedule, Meter, Periods, UsageRecorder
 from memrepo_gateway.auth import AuditWriter, Authenticator, Tokens, Viewers, sign_in_url, welcome_link
 from memrepo_gateway.dreams import DigestWorker
 from memrepo_gateway.events import EventFeed
@@ -53,8 +53,9 @@ from memrepo_gateway.sessions import (
 )
 from memrepo_gateway.settings import GatewaySettings
 from memrepo_gateway.transcripts import DreamInputHandlers, TranscriptIntake, TranscriptStore
+from memrepo_gateway.usage import TallyStore, UsageCounter
 from memrepo_gateway.webhooks import WebhookAssigner, WebhookStore
-from memrepo_runtime.bus import Bus, BusDocument, JobWorker, describe_service
+from memrepo_runtime.bus import Bus, BusDocument, EventLog, JobWorker, describe_service
 from memrepo_runtime.fairness import FairQueue
 from memrepo_runtime.service import Clock, Service
 from memrepo_runtime.storage import DamageGuard, Locks
@@ -119,9 +120,10 @@ async def _connected(
     schedule = await DreamSchedule.open(stores, sessions, Periods(settings.dream_interval_seconds), clock)
     guard = DamageGuard(stores.js, telemetry.log)
     usage = await UsageRecorder.open(stores, guard, schedule, tasks, clock, settings.token_secrets)
+    meter, tallies = await Meter.open(bus, clock), await TallyStore.open(stores)
     feed = await EventFeed.open(bus, settings.event_seconds)
     webhooks = await WebhookStore.open(bus, feed, settings.webhook_config)
-    transcripts = await TranscriptStore.open(stores, settings.max_transcript_bytes, settings.transcript_seconds)
+    transcripts = await TranscriptStore.open(stores, meter, settings.max_transcript_bytes, settings.transcript_seconds)
     digests = await stores.stream(*activity.DIGESTS, newest_only=True)
     users = await JobQueue.open(stores, delete_job.USERS, DeleteUser)
     orgs = await JobQueue.open(stores, delete_job.ORGS, DeleteOrg)
@@ -132,10 +134,10 @@ async def _connected(
     tokens = Tokens(settings.api_keys, settings.token_secrets, settings.token_seconds, clock)
     secret_scanner = settings.secret_scanner
     viewers, audit = await Viewers.open(bus, tokens, clock), AuditWriter(bus)
-    mounter, recaller = Mounter(bus, mounted_by), Recaller(bus, sessions, usage, clock)
-    opener = SessionOpener(bus, sessions, tokens, usage, mounter, recaller, secret_scanner, clock)
+    mounter, recaller = Mounter(bus, mounted_by), Recaller(bus, sessions, usage, meter, clock)
+    opener = SessionOpener(bus, sessions, tokens, usage, meter, mounter, recaller, secret_scanner, clock)
     session_lister = SessionLister(sessions, counters)
-    drives = DriveClient(bus, sessions, counters, usage, audit)
+    drives = DriveClient(bus, sessions, counters, usage, meter, audit)
 
     # Every store that holds something of a drive. A deletion goes down this list, so a store comes after those
     # that could still write to it: dreams write to the drive, and work on the drive records usage, schedules a
@@ -186,12 +188,14 @@ async def _connected(
         SessionExplainer(bus, drives, sessions, counters, transcripts),
         mounter,
         Guests(bus, sessions, mounter, mounted_by, audit, clock),
-        TranscriptIntake(bus, sessions, transcripts, usage, schedule, counters, secret_scanner, clock),
+        TranscriptIntake(bus, sessions, transcripts, usage, meter, schedule, counters, secret_scanner, clock),
         Exporter(bus, drive_data, clock),
         eraser,
         deleter,
         feed,
         webhooks,
+        meter,
+        tallies,
     )
 
     for worker in _job_workers(bus, eraser, deleter):
@@ -205,6 +209,10 @@ async def _connected(
     assigner = WebhookAssigner(bus, webhooks, feed, settings.webhook_config, telemetry)
     bus.depend_on(tasks.start(assigner.run()), "The gateway cannot deliver to webhooks.")
 
+    counter = UsageCounter(tallies, (await EventLog.open(bus)).stream, meter, telemetry)
+    bus.depend_on(tasks.start(counter.run()), "The gateway cannot count usage.")
+    bus.depend_on(tasks.start(meter.run()), "The gateway cannot record searches.")
+
     await bus.listen(PolicyChanged, lambda change: schedule.forget(change.key))
     await bus.listen(FlushCounters, counters.on_flush)
     handlers = DreamInputHandlers(bus, sessions, transcripts, usage, schedule)
@@ -216,6 +224,7 @@ async def _connected(
         await stop()
         await asyncio.gather(usage.close(), counters.close())
         await tasks.close()
+        await meter.close()
 
 
 def _job_workers(bus: Bus, eraser: Eraser, deleter: Deleter) -> list[JobWorker[Any]]:

@@ -19,6 +19,7 @@ from memrepo_gateway.policy import routes as policy
 from memrepo_gateway.privacy import routes as privacy
 from memrepo_gateway.sessions import routes as sessions
 from memrepo_gateway.settings import GatewaySettings
+from memrepo_gateway.usage import routes as usage
 from memrepo_gateway.viewers import routes as viewers
 from memrepo_gateway.webhooks import routes as webhooks
 from memrepo_runtime.bus import BusDocument
@@ -49,7 +50,7 @@ def build(telemetry: Telemetry, settings: GatewaySettings) -> FastAPI:
     )
     api.state.gateway = None
     api.add_middleware(TelemetryMiddleware, telemetry=telemetry)
-    for module in (drives, sessions, dreams, policy, viewers, privacy, teams, git, events, webhooks):
+    for module in (drives, sessions, dreams, policy, usage, viewers, privacy, teams, git, events, webhooks):
         # `include_router` would match each request twice. These routers have their prefixes and need nothing from it.
         api.router.routes += module.routes.routes
     mcp.mount(api, telemetry, settings)

@@ -28,7 +28,7 @@ from memrepo_runtime.storage.blob_store import BlobStore
 from scripts.launch import COMMAND, environment, free_port, serving
 from tests.support.checkouts import Clone
 from tests.support.cluster import SERVICES, Cluster, memrepo
-from tests.support.platform import Platform, eventually, forget, git, ok, refused, remember, said, write
+from tests.support.platform import Platform, eventually, forget, git, ok, refused, remember, said, total, write
 from tests.support.receivers import Receiver, watching
 
 processes = pytest.mark.processes
@@ -187,6 +187,9 @@ def test_a_restored_cluster_is_the_same_and_goes_on(tmp_path, nodes):
                 node.join()
             start_all(new, port)
             assert seen_by(platform, [ada, team]) == before
+            # The latest of these may be in the backup only as records that are yet to be counted.
+            counts = {"sessions": 5, "saves": 8, "messages": 6, "dreams": 1}
+            eventually(lambda: {what: total(platform.usage(), what) for what in counts} == counts)
             assert (team.save(remember("Escalate after a day"))["author"], guest.texts()) == ("ada", [])
             assert {info.config.num_replicas for info in new.inspect(lambda js: js.streams_info())} == {nodes}
             refused(off.get("/files"), 403, "memory_off")
@@ -252,6 +255,9 @@ def test_an_erasure_and_a_dream_in_the_middle_of_a_backup_are_in_it_whole(cluste
             if stage == moment and once.acquire(blocking=False):
                 for session in sessions:
                     session.erase(text="Zorblatt")
+                # Its event is published after the backup began, and may be copied from both the log and the events.
+                sessions[0].save(remember("Counts once"))
+                eventually(lambda: total(platform.usage(), "saves"))
 
         async def back_up():
             async with await nats.connect(cluster.url) as client:
@@ -272,6 +278,10 @@ def test_an_erasure_and_a_dream_in_the_middle_of_a_backup_are_in_it_whole(cluste
                 erased.append("Zorblatt" not in session.read()["content"])
                 assert erased[-1] == (b"Zorblatt" not in held)
             assert any(erased)
+            sessions[0].save(remember("Is counted after all that was restored"))
+            size = sum(len(session.read()["content"]) for session in sessions)
+            eventually(lambda: platform.usage()["stored_bytes"] == size)
+            assert total(platform.usage(), "saves") == len({"Counts once"} & set(sessions[0].texts())) + 1
 
 
 @processes

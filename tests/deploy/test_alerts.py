@@ -41,6 +41,7 @@ HEALTHY = {
     "memrepo_drive_nats_full": _ZERO,
     "memrepo_policy_damaged": _ZERO,
     "memrepo_drive_relay_unchecked_seconds": "4x50",
+    "memrepo_session_gateway_usage_uncounted_seconds": "3x50",
     **dict.fromkeys(map(_saves, ("0.5", "1.0", "2.5", "+Inf")), _RISING),
     # A NATS server restarts.
     "memrepo_policy_nats_degraded_streams": "0x45 30x4",
@@ -73,6 +74,7 @@ FAULTS = [
     ("MemrepoSnapshotsFailing", {"memrepo_drive_snapshot_failures_total": _ONCE}),
     ("MemrepoInternalErrors", {'memrepo_dreaming_internal_errors_total{instance="dreaming"}': _ONCE}),
     ("MemrepoEventsStalled", {"memrepo_drive_relay_unchecked_seconds": "4x19 60+60x30"}),
+    ("MemrepoUsageBehind", {"memrepo_session_gateway_usage_uncounted_seconds": "3x19 60+60x30"}),
     ("MemrepoWebhookEventsLost", {'memrepo_session_gateway_webhook_losses_total{cause="given_up"}': _ONCE}),
     ("MemrepoErasureStuck", {'memrepo_session_gateway_oldest_job_seconds{kind="Erasure"}': _becomes(4000)}),
     ("MemrepoDreamsBehind", {'memrepo_dreaming_oldest_job_seconds{kind="Digest"}': _becomes(22_000)}),

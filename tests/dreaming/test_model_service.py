@@ -7,7 +7,7 @@ import pytest
 
 from scripts.launch import Process
 from tests.dreaming.planning import action, label, verdicts
-from tests.support.platform import Platform, eventually, forget, remember, said
+from tests.support.platform import Platform, eventually, forget, ok, remember, said, total
 from tests.support.stand_in import Failure, Prose, Refusal, StandIn
 
 PROVIDERS = ("anthropic", "openai")
@@ -283,3 +283,19 @@ def test_a_dream_whose_worker_is_killed_fails_and_the_sessions_are_read_again(cl
             assert failed["usage"]["input_tokens"] > 0
             again = session.dream()
             assert (again["status"], again["sessions"]) == ("applied", failed["sessions"])
+
+
+def test_the_organizations_usage_has_the_tokens_of_a_failed_dream_and_of_a_held_one_once(at):
+    at.session.tell("no, we use tabs here")
+    at.model.script, at.model.usage = lambda _: Prose("No answer that can be read"), (700, 30)
+    failed = at.session.dream()
+    at.model.script = scripted(learning)
+    held = at.session.dream(review=True)
+    assert (failed["status"], at.session.review(held, "approve")["status"]) == ("failed", "applied")
+    assert failed["usage"]["input_tokens"]
+    ok(at.platform.call("DELETE", f"/orgs/{at.platform.org}/users/ada"), 204)
+    # The deletion's event is the last, and takes the bytes away.
+    usage = eventually(lambda: (now := at.platform.usage())["stored_bytes"] == 0 and total(now, "dreams") and now)
+    assert (total(usage, "dreams"), total(usage, "saves")) == (1, 0)
+    for kind in ("input_tokens", "output_tokens"):
+        assert total(usage, kind) == failed["usage"][kind] + held["usage"][kind]

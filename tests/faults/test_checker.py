@@ -94,3 +94,11 @@ def test_a_period_with_a_save_has_one_digest_unless_it_is_too_soon_to_tell(histo
 )
 def test_a_pushed_or_dreamed_word_stays_in_the_notes_and_an_erased_one_leaves_the_history(notes, history, kinds):
     assert [violation.kind for violation in checker.of_words("drive", ["tea"], ["jam"], notes, history)] == kinds
+
+
+@pytest.mark.parametrize(("saves", "sessions", "wrong"), [(3, 2, 0), (2, 2, 1), (4, 2, 1), (3, 3, 1), (0, 0, 2)])
+def test_usage_must_equal_what_its_organization_was_acknowledged(history, saves, sessions, wrong):
+    history.org, history.sessions = "acme", ["first", "second", "first"]
+    other = History("another drive", "globex", ["third"], history.saves)
+    days = [{"saves": saves - 1, "sessions": 0}, {"saves": 1, "sessions": sessions}]
+    assert [violation.kind for violation in checker.of_usage("acme", [history, other], days)] == ["usage"] * wrong

@@ -226,7 +226,7 @@ async def test_a_route_that_forgets_a_limit_refuses_the_key():
             with pytest.raises(Problem):
                 check(*given)
         with pytest.raises(Problem):
-            await DriveClient(None, None, None, None, None).ask(caller, listing)
+            await DriveClient(None, None, None, None, None, None).ask(caller, listing)
 
 
 def test_a_pasted_token_is_in_no_git_object_log_event_or_stored_byte(server, platform, tmp_path):

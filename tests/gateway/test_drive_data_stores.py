@@ -13,6 +13,7 @@ from tests.support.world import running
 HOLDS_NOTHING_OF_A_DRIVE = {
     "KV_memrepo-leases": "It says which copy of the drive service serves each partition.",
     "KV_memrepo-relays": "It says how far each source of events has published.",
+    "KV_memrepo-tallies": "It has numbers under hashes, and must outlast a deletion for the last invoice.",
     "KV_memrepo-webhooks": "It has the platform's webhooks, and their positions in the events.",
     "MEMREPO_AUDIT": "It is the organization's record, has hashes in place of ids, and must outlast a deletion.",
     "MEMREPO_DREAM_QUEUE": "A job has only ids, and leaves the queue when it is done.",
@@ -22,6 +23,7 @@ HOLDS_NOTHING_OF_A_DRIVE = {
     "MEMREPO_ERASURES": "A job has only ids, and leaves the queue when it is done.",
     "MEMREPO_EVENTS": "An event has hashes in place of ids and no content, and expires.",
     "MEMREPO_LOCKS": "A lock has only a drive's id, and expires in seconds.",
+    "MEMREPO_METER": "It has hashes and numbers that are yet to be counted, and expires in a week.",
     "MEMREPO_ORG_DELETIONS": "A job has only ids, and leaves the queue when it is done.",
     "MEMREPO_SPENT_LINKS": "It has the random ids of sign-in links, for two hours.",
     "MEMREPO_USER_DELETIONS": "A job has only ids, and leaves the queue when it is done.",

@@ -174,6 +174,7 @@ ROUTES = {
     "GET /v1/models": Route("own"),
     "GET /v1/orgs/{org}": Route("org"),
     "PATCH /v1/orgs/{org}": Route("org", body={"enabled": True, "dreaming": {"mode": "apply"}}),
+    "GET /v1/orgs/{org}/usage": Route("org", query="to=2020-01-31"),
     "GET /v1/orgs/{org}/audit": Route("org", query="limit=3"),
     "GET /v1/orgs/{org}/users/{user}": Route("org"),
     "PATCH /v1/orgs/{org}/users/{user}": Route("org", body={"personal": True}),
@@ -207,7 +208,7 @@ _VIEWERS = {
         *(name for name in ROUTES if _DRIVE in name and not name.endswith(("/changes", "/import"))),
         *(name for name in ROUTES if name.endswith(("/users/{user}", "/users/{user}/export", "/users/{user}/teams"))),
     ],
-    "org_admin": ["GET /v1/orgs/{org}", "PATCH /v1/orgs/{org}", "GET /v1/orgs/{org}/audit"],
+    "org_admin": ["GET /v1/orgs/{org}", "PATCH /v1/orgs/{org}", "GET /v1/orgs/{org}/usage", "GET /v1/orgs/{org}/audit"],
     "enterprise_admin": [name for name in ROUTES if "/enterprises/" in name],
 }
 ROUTES |= {name: ROUTES[name]._replace(viewer=who) for who, names in _VIEWERS.items() for name in names}

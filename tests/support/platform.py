@@ -47,6 +47,10 @@ def eventually(check, seconds=30):
     return result
 
 
+def total(usage, what):
+    return sum(day[what] for day in usage["days"])
+
+
 def git(folder, *arguments, text=True):
     return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=text, check=True).stdout
 
@@ -82,6 +86,22 @@ class Platform:
 
     def team(self, team, **members):
         return ok(self.teaming(team, members))["drive"]
+
+    def usage(self, **params):
+        return ok(self.call("GET", f"/orgs/{self.org}/usage", params=params))
+
+    def expect_usage(self, days, stored_bytes=None):
+        """Wait until the last 30 days have these numbers, by day, and no others but zeros."""
+        deadline = time.monotonic() + 30
+        while True:
+            usage = self.usage()
+            numbers = {day.pop("day"): {name: n for name, n in day.items() if n} for day in usage["days"]}
+            found = {day: some for day, some in numbers.items() if some}, stored_bytes is None or usage["stored_bytes"]
+            wanted = days, stored_bytes is None or stored_bytes
+            if found == wanted:
+                return
+            assert time.monotonic() < deadline, f"{found} is not {wanted}"
+            time.sleep(0.1)
 
     def clone(self, drive, folder):
         """The drive as stock git sees it, after its strictest check."""

@@ -9,7 +9,7 @@ import pytest
 from scripts.launch import serving
 from tests.support.cluster import memrepo
 from tests.support.disks import Disks
-from tests.support.platform import Platform, ok, remember
+from tests.support.platform import Platform, eventually, ok, remember, total
 from tests.support.released import make
 
 BILLING = "git.example/acme/billing"
@@ -59,6 +59,13 @@ def test_an_earlier_versions_memory_opens_unchanged_is_adopted_and_keeps_its_dre
         resumed = platform.open(external_id="first")
         assert (resumed.session, resumed.revision, resumed.project) == (before["sessions"][0], before["revision"], None)
         assert files_of(resumed) == before["files"]
+        owners = [
+            *ok(platform.call("GET", "/orgs/acme/users"))["users"],
+            ok(platform.teaming("platform", method="GET")),
+        ]
+        files = [file for one in owners for file in ok(platform.call("GET", f"/drives/{one['drive']}/files"))["files"]]
+        eventually(lambda: platform.usage()["stored_bytes"] == sum(file["size"] for file in files))
+        assert total(platform.usage(), "sessions") == 0
         applied, held = before["dreams"]["applied"], before["dreams"]["held"]
         for dream in (applied, held):
             assert is_within(dream, resumed.dreamed(dream))

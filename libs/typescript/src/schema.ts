@@ -395,7 +395,7 @@ export interface paths {
         put?: never;
         /**
          * Dream Now
-         * @description Queues a dream over every message that has been accepted and not yet read.
+         * @description Queues a dream over every message that has been accepted and not yet read, unless dreaming is off.
          */
         post: operations["dream_now"];
         delete?: never;
@@ -528,6 +528,46 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/orgs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List All Orgs
+         * @description Returns the organizations within the key's limit, with their settings.
+         */
+        get: operations["list_all_orgs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/models": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Models
+         * @description Returns the operator's models, one of which an organization's dreams may use.
+         */
+        get: operations["list_models"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/orgs/{org}": {
         parameters: {
             query?: never;
@@ -537,7 +577,7 @@ export interface paths {
         };
         /**
          * Read Org
-         * @description Returns whether memory is on for the organization, once its enterprise's mode is applied.
+         * @description Returns whether memory is on for the organization, once its enterprise's mode is applied, and its settings.
          */
         get: operations["read_org"];
         put?: never;
@@ -551,7 +591,7 @@ export interface paths {
         head?: never;
         /**
          * Set Org
-         * @description Sets the switch, unless the enterprise has locked it, or links the organization to an enterprise.
+         * @description Changes the keys that are sent: the settings, the enterprise, and the switch unless that is locked.
          */
         patch: operations["set_org"];
         trace?: never;
@@ -602,6 +642,26 @@ export interface paths {
          * @description Sets the user's own switch. While it is off, the notes are kept.
          */
         patch: operations["set_user"];
+        trace?: never;
+    };
+    "/v1/orgs/{org}/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Usage
+         * @description Returns what the organization used on each day, and how much it stores now. It is a few seconds behind.
+         */
+        get: operations["read_usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
         trace?: never;
     };
     "/v1/viewers": {
@@ -1311,6 +1371,52 @@ export interface components {
             detail: string;
             entry?: components["schemas"]["Entry"] | null;
         };
+        /** DayUsage */
+        DayUsage: {
+            /**
+             * Day
+             * Format: date
+             * @description In UTC.
+             */
+            day: string;
+            /**
+             * Active Users
+             * @description Users who opened or used a session with memory on, each once.
+             */
+            active_users: number;
+            /**
+             * Sessions
+             * @description Sessions that were opened with memory on. Resuming one adds nothing.
+             */
+            sessions: number;
+            /**
+             * Saves
+             * @description Saves, pushes, imports and reverts that changed a drive, but not a dream's.
+             */
+            saves: number;
+            /**
+             * Searches
+             * @description Searches and recalls that were answered.
+             */
+            searches: number;
+            /**
+             * Messages
+             * @description Messages that were accepted.
+             */
+            messages: number;
+            /**
+             * Dreams
+             * @description Dreams that ended or were held, and did not fail.
+             */
+            dreams: number;
+            /**
+             * Input Tokens
+             * @description Of all dreams, failed ones too.
+             */
+            input_tokens: number;
+            /** Output Tokens */
+            output_tokens: number;
+        };
         /**
          * Delete
          * @description Deletes a file and its link in the index.
@@ -1354,6 +1460,11 @@ export interface components {
             /** Model */
             model?: string | null;
             /**
+             * Model Withheld
+             * @description Why it did only what is certain, despite a model.
+             */
+            model_withheld?: ("allowance" | "unknown_model") | null;
+            /**
              * @default {
              *       "requests": 0,
              *       "input_tokens": 0,
@@ -1364,7 +1475,7 @@ export interface components {
             usage: components["schemas"]["Spent"];
             /**
              * Error
-             * @description Why it failed, or why the model did not finish.
+             * @description Why it failed, or why a model did not read all that was new.
              */
             error?: string | null;
             /** Held Because */
@@ -1407,6 +1518,48 @@ export interface components {
              */
             review?: boolean;
         };
+        /** Dreaming */
+        Dreaming: {
+            /**
+             * Mode
+             * @description `review` holds each dream until it is approved. `off` runs none.
+             * @default apply
+             * @enum {string}
+             */
+            mode: "apply" | "review" | "off";
+            /**
+             * Guidance
+             * @description What to keep and what never to keep, for agents and dreams.
+             */
+            guidance?: string | null;
+            /**
+             * Model
+             * @description A name from `GET /v1/models`. Null for the default model.
+             */
+            model?: string | null;
+            /**
+             * Monthly Tokens
+             * @description For all dreams in a calendar month (UTC). Null: no limit.
+             */
+            monthly_tokens?: number | null;
+        };
+        /**
+         * DreamingPatch
+         * @description Only the keys that are sent change, and null restores the default.
+         */
+        DreamingPatch: {
+            /** Mode */
+            mode?: ("apply" | "review" | "off") | null;
+            /** Guidance */
+            guidance?: string | null;
+            /**
+             * Model
+             * @description A name from `GET /v1/models`.
+             */
+            model?: string | null;
+            /** Monthly Tokens */
+            monthly_tokens?: number | null;
+        };
         /** Dreams */
         Dreams: {
             /** Dreams */
@@ -1418,13 +1571,25 @@ export interface components {
              * @description The model that dreams use now.
              */
             model?: string | null;
+            /**
+             * Model Withheld
+             * @description Why they cannot use the organization's now.
+             */
+            model_withheld?: ("allowance" | "unknown_model") | null;
+            /**
+             * Mode
+             * @description The organization's.
+             * @default apply
+             * @enum {string}
+             */
+            mode: "apply" | "review" | "off";
             /** Next At */
             next_at: string | null;
             /**
              * Waiting For
              * @description Why no dream is due.
              */
-            waiting_for: ("activity" | "memory_on") | null;
+            waiting_for: ("activity" | "memory_on" | "dreaming_on") | null;
         };
         /** Enterprise */
         Enterprise: {
@@ -2139,6 +2304,16 @@ export interface components {
              */
             used?: string[];
         };
+        /** Models */
+        Models: {
+            /** Models */
+            models: components["schemas"]["NamedModel"][];
+            /**
+             * Default
+             * @description The model of organizations that name none. Null if there is none.
+             */
+            default: string | null;
+        };
         /**
          * Mount
          * @description A team's or a guest's drive that a session can use beside its own.
@@ -2194,6 +2369,19 @@ export interface components {
             path: string;
             /** To */
             to: string;
+        };
+        /** NamedModel */
+        NamedModel: {
+            /**
+             * Name
+             * @description What an organization's `dreaming.model` is set to.
+             */
+            name: string;
+            /**
+             * Model
+             * @description The provider and its model, as a dream reports it.
+             */
+            model: string;
         };
         /** NewViewer */
         NewViewer: {
@@ -2389,6 +2577,17 @@ export interface components {
         };
         /** Org */
         Org: {
+            /**
+             * @default {
+             *       "mode": "apply"
+             *     }
+             */
+            dreaming: components["schemas"]["Dreaming"];
+            /**
+             * Max Drive Bytes
+             * @description For each drive's files. The server's own limit holds too.
+             */
+            max_drive_bytes?: number | null;
             /** Org */
             org: string;
             /** Enterprise */
@@ -2430,6 +2629,23 @@ export interface components {
             enterprise?: string | null;
             /** Enabled */
             enabled?: boolean | null;
+            /** @description An admin may set `mode` and `guidance`. */
+            dreaming?: components["schemas"]["DreamingPatch"] | null;
+            /** Max Drive Bytes */
+            max_drive_bytes?: number | null;
+        };
+        /** OrgUsage */
+        OrgUsage: {
+            /**
+             * Days
+             * @description Every day of the range, oldest first.
+             */
+            days: components["schemas"]["DayUsage"][];
+            /**
+             * Stored Bytes
+             * @description The size of the files in the organization's drives now, without history.
+             */
+            stored_bytes: number;
         };
         /** Orgs */
         Orgs: {
@@ -2542,7 +2758,7 @@ export interface components {
              * Code
              * @enum {string}
              */
-            code: "unauthenticated" | "token_expired" | "memory_off" | "forbidden" | "not_found" | "method_not_allowed" | "exists" | "policy_locked" | "unknown_base" | "session_ended" | "mismatch" | "too_large" | "invalid" | "secret_detected" | "busy" | "internal" | "unavailable";
+            code: "unauthenticated" | "token_expired" | "memory_off" | "forbidden" | "not_found" | "method_not_allowed" | "exists" | "policy_locked" | "dreaming_off" | "unknown_base" | "session_ended" | "mismatch" | "too_large" | "invalid" | "secret_detected" | "busy" | "internal" | "unavailable";
             /**
              * At
              * Format: date-time
@@ -2901,6 +3117,11 @@ export interface components {
              * @description One other than the session's user teaches nothing.
              */
             author?: string | null;
+            /**
+             * Unanswered
+             * @description It has no reply yet, and a run that failed may have sent it: in this session, or in any.
+             */
+            unanswered?: ("session" | "any") | null;
         } & {
             [key: string]: unknown;
         };
@@ -3062,7 +3283,7 @@ export interface components {
              * Code
              * @enum {string}
              */
-            code: "unauthenticated" | "token_expired" | "memory_off" | "forbidden" | "not_found" | "method_not_allowed" | "exists" | "policy_locked" | "unknown_base" | "session_ended" | "mismatch" | "too_large" | "invalid" | "secret_detected" | "busy" | "internal" | "unavailable";
+            code: "unauthenticated" | "token_expired" | "memory_off" | "forbidden" | "not_found" | "method_not_allowed" | "exists" | "policy_locked" | "dreaming_off" | "unknown_base" | "session_ended" | "mismatch" | "too_large" | "invalid" | "secret_detected" | "busy" | "internal" | "unavailable";
             /**
              * Detail
              * @description The cause and the remedy.
@@ -4029,6 +4250,59 @@ export interface operations {
             "5XX": components["responses"]["Failed"];
         };
     };
+    list_all_orgs: {
+        parameters: {
+            query?: {
+                /** @description A page may hold fewer. */
+                limit?: number;
+                /** @description The `next` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Orgs"];
+                };
+            };
+            /** @description Refused. Nothing has changed. */
+            "4XX": components["responses"]["Refused"];
+            /** @description Failed. Send a save again with the same Idempotency-Key. */
+            "5XX": components["responses"]["Failed"];
+        };
+    };
+    list_models: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Models"];
+                };
+            };
+            /** @description Refused. Nothing has changed. */
+            "4XX": components["responses"]["Refused"];
+            /** @description Failed. Send a save again with the same Idempotency-Key. */
+            "5XX": components["responses"]["Failed"];
+        };
+    };
     read_org: {
         parameters: {
             query?: never;
@@ -4218,6 +4492,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Member"];
+                };
+            };
+            /** @description Refused. Nothing has changed. */
+            "4XX": components["responses"]["Refused"];
+            /** @description Failed. Send a save again with the same Idempotency-Key. */
+            "5XX": components["responses"]["Failed"];
+        };
+    };
+    read_usage: {
+        parameters: {
+            query?: {
+                /** @description The first day; by default 29 before `to`. */
+                from?: string | null;
+                /** @description The last day; by default today, in UTC. */
+                to?: string | null;
+            };
+            header?: never;
+            path: {
+                org: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OrgUsage"];
                 };
             };
             /** @description Refused. Nothing has changed. */

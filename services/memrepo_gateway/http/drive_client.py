@@ -19,7 +19,7 @@ from memrepo_contracts.drive import DriveRequest, FileContent, FileList, FoundGi
 from memrepo_contracts.messages import PLATFORM, Actor, Reply, Request, StagedFile
 from memrepo_contracts.policy import LookUpNames
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.activity import UsageRecorder
+from memrepo_gateway.activity import Meter, UsageRecorder
 from memrepo_gateway.auth import SLOW_SECONDS, AuditWriter, Caller
 from memrepo_gateway.session_store import SessionCounters, SessionStore
 from memrepo_runtime.bus import Bus
@@ -44,6 +44,7 @@ class DriveClient:
     sessions: SessionStore
     counters: SessionCounters
     usage: UsageRecorder
+    meter: Meter
     audit: AuditWriter
 
     async def ask(self, caller: Caller, request: Request[Reply], *, is_shown_whole: bool = True) -> Reply:
@@ -63,7 +64,9 @@ class DriveClient:
         self.counters.count_save(request)
         if actor.session and is_shown_whole:
             self.counters.note_given(actor.session, drive, answer)
-        if isinstance(answer, Cards):
+        if isinstance(answer, Hits):
+            self.meter.searched(drive, caller.drive)
+        elif isinstance(answer, Cards):
             await self._name_authors(answer.cards)
         elif isinstance(answer, Card) and answer.author_drive:
             # A single card is the reply to a write, so its author is the caller.

@@ -4,7 +4,15 @@ from memrepo_gateway.session_store.activity_log import Giving
 from memrepo_gateway.session_store.counters import FlushCounters, SessionCounters
 from memrepo_gateway.session_store.records import ACTIVE_SECONDS, SessionChain, StoredSession
 from memrepo_gateway.session_store.start_index import SessionStart
-from memrepo_gateway.session_store.store import BUCKET, SessionStore, is_of, new_id, no_such_session, session_ended
+from memrepo_gateway.session_store.store import (
+    BUCKET,
+    SessionStore,
+    is_of,
+    new_id,
+    no_such_session,
+    session_ended,
+    slot_of,
+)
 from memrepo_gateway.session_store.stored_mounts import OWN, StoredMount
 
 __all__ = [
@@ -23,5 +31,6 @@ __all__ = [
     "new_id",
     "no_such_session",
     "session_ended",
+    "slot_of",
     "stored_mounts",
 ]

@@ -50,6 +50,7 @@ class StoredSession(BaseModel, frozen=True):
     revision: str | None = None  # the revision of the drive that it last loaded, and its serial
     serial: int | None = None
     active_at: float = 0
+    metered: tuple[str, float] | None = None  # its name in the meter, and when it was first opened with memory on
     messages: int = 0
     saves: int = 0
     refusals: int = 0

@@ -37,6 +37,11 @@ def new_id(drive: str, external_id: str | None) -> str:
     return ids.split_drive(drive)[1] + salted
 
 
+def slot_of(session_id: str) -> str:
+    """Return the part of a session's id that all sessions with its user and its `external_id` share."""
+    return session_id[:-_SALT]
+
+
 def is_of(session_id: str, drive: str) -> bool:
     """Return whether the session belongs to the drive's own user, judging by its id alone."""
     return session_id.startswith(ids.split_drive(drive)[1])

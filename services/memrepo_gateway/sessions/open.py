@@ -1,9 +1,10 @@
 """Opens or resumes a session: asks whether memory is on, loads the context, stores the session and signs its token.
 
 Nothing is loaded or stored before the policy service has decided. A new session takes three round trips in a row: the
-decision, the context and the write. One with an `external_id` first reads its slot.
+decision, the context and the write, beside which it is metered. One with an `external_id` first reads its slot.
 """
 
+import asyncio
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -17,11 +18,11 @@ from memrepo_contracts.messages import Access, Actor, Origin
 from memrepo_contracts.policy import LookUpMember, SetMember
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_contracts.sessions import Opened, Recalled
-from memrepo_gateway.activity import UsageRecorder
+from memrepo_gateway.activity import Meter, UsageRecorder, name_of
 from memrepo_gateway.auth import Tokens
 from memrepo_gateway.drives import checked_project, load_context
 from memrepo_gateway.mounts import LoadedMount, Mounter, git_url
-from memrepo_gateway.session_store import SessionChain, SessionStore, StoredSession, new_id
+from memrepo_gateway.session_store import SessionChain, SessionStore, StoredSession, new_id, slot_of
 from memrepo_gateway.sessions.agent_instructions import InterfaceOptions, Line, instructions
 from memrepo_gateway.sessions.recall import RecallCandidate, Recaller, choose_entries
 from memrepo_gateway.transcripts import Moment
@@ -100,6 +101,7 @@ class SessionOpener:
     sessions: SessionStore
     tokens: Tokens
     usage: UsageRecorder
+    meter: Meter
     mounter: Mounter
     recaller: Recaller
     secret_scanner: SecretScanner
@@ -132,7 +134,7 @@ class SessionOpener:
         """Decide, load and store once. Return None if the opening has to start again."""
         started = time.monotonic()
         reason, generation, guidance = await self._decide(asked, chain.actor)
-        opening = await self._load_and_store(asked, chain, reason, old, revision)
+        opening = await self._load_and_store(asked, chain, reason, generation, old, revision)
         is_quick = time.monotonic() - started < _QUICK_SECONDS
         return (
             opening._replace(guidance=guidance)
@@ -145,6 +147,7 @@ class SessionOpener:
         asked: OpenSession,
         chain: SessionChain,
         reason: Reason | None,
+        generation: str | None,
         old: StoredSession | None,
         revision: int,
     ) -> _Opening | None:
@@ -162,6 +165,9 @@ class SessionOpener:
                 raise
             return None
         update = _as_opened(reason, loaded, is_new=old is None)
+        if is_first := not reason and (old is None or bool(old.reason and not old.metered)):
+            # Attempts at one opening differ in their ids, but have the same slot.
+            update["metered"] = name_of(slot_of(chain.session.id), generation or ""), self.clock()
         session = chain.session.model_copy(update=update).touched(self.clock())
         mounts: list[LoadedMount] = []
         if session.mounts or (session.teams and not reason):
@@ -182,11 +188,13 @@ class SessionOpener:
             keys += [entry.id for entry in recalled.entries]
             session = session.with_given(keys, givings).with_project_note(loaded.project)
         # An unchanged session needs no write, but it may have been deleted while the decision was on its way.
-        is_stored = await (
+        storing = (
             self.sessions.find(session.id)
             if session == old
             else self.sessions.store(session, revision, is_new=old is None)
         )
+        metering = [] if reason else [self.meter.opened(session, is_first=is_first)]
+        is_stored, *_ = await asyncio.gather(storing, *metering)
         return _Opening(session, loaded, mounts, recalled) if is_stored else None
 
     async def _relevant(self, chain: SessionChain, task: str, room: int, given: str) -> list[RecallCandidate]:

@@ -14,7 +14,7 @@ from memrepo_contracts.drive import FindRelevant, Relevant
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Recalled, RecalledEntry
-from memrepo_gateway.activity import UsageRecorder
+from memrepo_gateway.activity import Meter, UsageRecorder
 from memrepo_gateway.session_store import Giving, SessionChain, SessionStore, StoredMount, StoredSession, session_ended
 from memrepo_notes.context import recall
 from memrepo_runtime.bus import Bus
@@ -38,6 +38,7 @@ class Recaller:
     bus: Bus
     sessions: SessionStore
     usage: UsageRecorder
+    meter: Meter
     clock: Clock
 
     async def recall(self, session_id: str, query: str, max_bytes: int) -> Recalled:
@@ -62,6 +63,7 @@ class Recaller:
         if recalled.entries:
             await self.sessions.change(session_id, give)
             self.count_as_used(recalled)
+        self.meter.searched(chain.session.drive, chain.session.drive)
         return recalled
 
     async def find(self, chain: SessionChain, query: str, max_bytes: int, given: str) -> list[RecallCandidate]:

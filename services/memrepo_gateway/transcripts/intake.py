@@ -10,7 +10,7 @@ from memrepo_contracts.dreams import WithdrawSessions
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Accepted
-from memrepo_gateway.activity import DreamSchedule, UsageRecorder
+from memrepo_gateway.activity import DreamSchedule, Meter, UsageRecorder
 from memrepo_gateway.session_store import SessionChain, SessionCounters, SessionStore, StoredSession, no_such_session
 from memrepo_gateway.transcripts.fingerprints import ErasedInMessages
 from memrepo_gateway.transcripts.formats import match_calls
@@ -40,6 +40,7 @@ class TranscriptIntake:
     sessions: SessionStore
     transcripts: TranscriptStore
     usage: UsageRecorder
+    meter: Meter
     schedule: DreamSchedule
     counters: SessionCounters
     secret_scanner: SecretScanner
@@ -178,6 +179,7 @@ class TranscriptIntake:
         # afterwards, for messages that arrived meanwhile.
         await self.transcripts.delete(session)
         await self.bus.ask(withdraw.model_copy(update={"deleting": [session_id]}))
+        await self.meter.release(session)
         await self.sessions.delete(session_id)
         await self.sessions.shred_old_records(session.drive)
         await self.transcripts.delete(session)

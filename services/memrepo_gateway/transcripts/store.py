@@ -17,6 +17,7 @@ from datetime import datetime
 from itertools import islice
 
 from memrepo_contracts.activity import Role, SessionMessage
+from memrepo_gateway.activity import Meter
 from memrepo_gateway.session_store import StoredSession
 from memrepo_gateway.transcripts.messages import PlainMessage
 from memrepo_gateway.transcripts.records import MessagePart, MessageRecord, TextRecord, encode
@@ -47,11 +48,16 @@ class _TranscriptIndex:
     size: int = 0
     ids: set[str | None] = field(default_factory=set)
     end: TranscriptEnd = field(default_factory=TranscriptEnd)
+    # The position, number of messages and time of each record that this gateway has not seen into the meter.
+    unmetered: list[tuple[int, int, float]] = field(default_factory=list)
     records: dict[str, deque[tuple[int, int]]] = field(
         default_factory=lambda: {kind: deque() for kind in ("output", "reply", "talk")}
     )
 
     def add(self, record: MessageRecord, sequence: int, size: int) -> None:
+        # An erasure's copy has a position. A message that fills several records counts in the first.
+        if not record.position and (new := {piece.number for piece in record.pieces if piece.number >= self.count}):
+            self.unmetered.append((sequence, len(new), record.accepted.timestamp()))
         self.sequence, self.count = sequence, max(self.count, record.pieces[-1].number + 1)
         self.accepted = max(self.accepted or record.accepted, record.accepted)
         self.ids.update(piece.id for piece in record.pieces)
@@ -77,16 +83,18 @@ class _TranscriptIndex:
 
 
 class TranscriptStore:
-    def __init__(self, js: SealingJetStream, stream: Stream, max_bytes: int, seconds: float) -> None:
+    def __init__(self, js: SealingJetStream, stream: Stream, meter: Meter, max_bytes: int, seconds: float) -> None:
         self.stream = stream
         self._js = js
+        self._meter = meter
         self._seconds = seconds
         self._max_bytes = max_bytes
         self._indexes: OrderedDict[str, _TranscriptIndex] = OrderedDict()
 
     @classmethod
-    async def open(cls, stores: Stores, max_bytes: int, seconds: float) -> "TranscriptStore":
-        return cls(stores.js, await stores.stream(STREAM, f"{_SUBJECT}.*.*.*", seconds=seconds), max_bytes, seconds)
+    async def open(cls, stores: Stores, meter: Meter, max_bytes: int, seconds: float) -> "TranscriptStore":
+        stream = await stores.stream(STREAM, f"{_SUBJECT}.*.*.*", seconds=seconds)
+        return cls(stores.js, stream, meter, max_bytes, seconds)
 
     async def add(self, session: StoredSession, messages: Sequence[PlainMessage], now: datetime) -> int:
         """Append the messages whose ids are not stored yet, and return how many those were."""
@@ -104,6 +112,10 @@ class TranscriptStore:
                     if not await self._catch_up(session, index):
                         # Its newest record has expired.
                         index.sequence = 0
+            # Other requests' records too, since one that was cut off before this step is retried with nothing new.
+            while index.unmetered:
+                await self._meter.accepted(session, *index.unmetered[-1])
+                index.unmetered.pop()
             for sequence in index.evict(self._max_bytes):
                 await self.stream.delete(sequence)
         return accepted

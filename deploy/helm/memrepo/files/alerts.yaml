@@ -104,6 +104,13 @@ groups:
         annotations:
           summary: The events of saves have not all been published for {{ $value | humanizeDuration }}.
 
+      - alert: MemrepoUsageBehind
+        expr: min(memrepo_session_gateway_usage_uncounted_seconds) > 60
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The count of usage is {{ $value | humanizeDuration }} behind.
+
       - alert: MemrepoWebhookEventsLost
         expr: sum by (cause) (increase(memrepo_session_gateway_webhook_losses_total[1h])) > 0
         labels: {severity: warning}

@@ -1,4 +1,4 @@
-"""The admin page: the memory switches and the audit log. It never reads a drive."""
+"""The admin page: the memory switches, the usage and the audit log. It never reads a drive."""
 
 from fastapi import Response
 from pydantic import ValidationError
@@ -8,8 +8,10 @@ from memrepo_contracts.ids import PlatformId
 from memrepo_contracts.orgs import MAX_GUIDANCE_CHARS
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.http import Cursor
+from memrepo_gateway.pages.render.usage_charts import charts_of
 from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.policy import routes as policy
+from memrepo_gateway.usage.routes import read_usage
 
 routes = router()
 
@@ -31,6 +33,7 @@ async def _admin_page(visit: PageRequest, cursor: str | None, fault: str | None 
         enterprise = await policy.read_enterprise(in_enterprise, person.enterprise)
         orgs = await policy.list_orgs(in_enterprise, person.enterprise, _PAGE, cursor)
     audit = await policy.list_audit(in_org, person.org, limit=_RECENT)
+    usage = await read_usage(in_org, person.org)
     return visit.show(
         "admin.html",
         422 if fault else 200,
@@ -41,6 +44,8 @@ async def _admin_page(visit: PageRequest, cursor: str | None, fault: str | None 
         enterprise=enterprise,
         orgs=orgs,
         audit=audit,
+        usage=usage,
+        charts=charts_of(usage),
         cursor=cursor,
     )
 
