@@ -123,7 +123,9 @@ async def _connected(
     meter, tallies = await Meter.open(bus, clock), await TallyStore.open(stores)
     feed = await EventFeed.open(bus, settings.event_seconds)
     webhooks = await WebhookStore.open(bus, feed, settings.webhook_config)
-    transcripts = await TranscriptStore.open(stores, meter, settings.max_transcript_bytes, settings.transcript_seconds)
+    transcripts = await TranscriptStore.open(
+        stores, meter, settings.max_transcript_bytes, settings.transcript_seconds, clock
+    )
     digests = await stores.stream(*activity.DIGESTS, newest_only=True)
     users = await JobQueue.open(stores, delete_job.USERS, DeleteUser)
     orgs = await JobQueue.open(stores, delete_job.ORGS, DeleteOrg)

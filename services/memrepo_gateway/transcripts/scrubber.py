@@ -1,22 +1,23 @@
 """Removes what is erased from stored transcripts, one session at a time."""
 
 import asyncio
+import math
 from dataclasses import dataclass
 
 from memrepo_contracts.erasure import ErasedSentence
 from memrepo_gateway.transcripts.records import encode
 from memrepo_gateway.transcripts.redactor import MessageRedactor
-from memrepo_gateway.transcripts.store import subjects_of
+from memrepo_gateway.transcripts.store import TranscriptStore, subjects_of
 from memrepo_gateway.transcripts.stored_transcript import StoredTranscript, with_texts_at
 from memrepo_notes.erasure import EntryEvidence
-from memrepo_runtime.storage import Stream
+from memrepo_runtime.storage import FIRST_STORED
 
 
 @dataclass
 class Scrubber:
     """Scrubs the transcripts of a drive, or of one session. It remembers how far it has read, so a repeat is cheap."""
 
-    stream: Stream
+    store: TranscriptStore
     redactor: MessageRedactor
     drive: str
     session: str = "*"
@@ -38,13 +39,14 @@ class Scrubber:
         for session in await self._sessions():
             transcript = await self._load(session)
             for sequence in transcript.leftovers:
-                await self.stream.delete(sequence)
+                await self.store.stream.delete(sequence)
             await asyncio.to_thread(self.redactor.redact, session, transcript)
             moved: dict[int, int] = {}
             for sequence, subject, record in transcript.copies():
-                moved[sequence] = await self.stream.append(subject, encode(with_texts_at(record, moved)))
+                data, first = encode(with_texts_at(record, moved)), transcript.accepted.get(sequence, math.inf)
+                moved[sequence] = await self.store.stream.append(subject, data, headers={FIRST_STORED: str(first)})
             for sequence in moved:
-                await self.stream.delete(sequence)
+                await self.store.stream.delete(sequence)
 
     async def count(self) -> int:
         """Return how many messages there are."""
@@ -57,14 +59,14 @@ class Scrubber:
         subjects = subjects_of(self.drive, self.session)
         if self._through:
             changed = []
-            async for stored in self.stream.after(self._through, subjects):
+            async for stored in self.store.stream.after(self._through, subjects):
                 changed.append(stored.subject)
                 self._through = stored.sequence
         else:
-            self._through = (await self.stream.bounds())[1]
-            changed = await self.stream.subjects(subjects)
+            self._through = (await self.store.stream.bounds())[1]
+            changed = await self.store.stream.subjects(subjects)
         return list(dict.fromkeys(subject.split(".")[-2] for subject in changed))
 
     async def _load(self, session: str) -> StoredTranscript:
-        records = [stored async for stored in self.stream.after(0, subjects_of(self.drive, session))]
-        return await asyncio.to_thread(StoredTranscript, records)
+        records = [stored async for stored in self.store.stream.after(0, subjects_of(self.drive, session))]
+        return await asyncio.to_thread(StoredTranscript, records, self.store.expired_by)

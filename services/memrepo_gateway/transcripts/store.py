@@ -7,6 +7,9 @@ dream has read.
 
 No record may stay readable in NATS's files once it is gone. One that is evicted or scrubbed is overwritten, and the
 others become unreadable with their session's key, their user's key, or the key of the time at which they were stored.
+
+A message expires by the time at which it was accepted, and is not read after that. NATS keeps its record until the key
+of that time has gone too, so an erasure can reach every record that the files could give back.
 """
 
 import asyncio
@@ -24,6 +27,7 @@ from memrepo_gateway.transcripts.records import MessagePart, MessageRecord, Text
 from memrepo_gateway.transcripts.tool_output import excerpt
 from memrepo_gateway.transcripts.unanswered import TranscriptEnd
 from memrepo_notes.erasure import cut
+from memrepo_runtime.service import Clock
 from memrepo_runtime.storage import INLINE_BYTES, Fenced, SealingJetStream, SealScope, Stored, Stores, Stream
 
 STREAM = "MEMREPO_TRANSCRIPTS"
@@ -32,6 +36,8 @@ _SUBJECT = "memrepo.transcripts"
 # A character takes at most six bytes in JSON.
 _PIECE_CHARS = INLINE_BYTES // 8
 _SHORT_CHARS = 200
+# NATS keeps a record for this long after it has expired. The key of its period goes within twelve minutes.
+_GRACE_SECONDS = 3_600
 _MAX_INDEXES = 1_000
 # A result follows its call closely, so the call is looked for in only this many records.
 _CALL_RECORDS = 32
@@ -83,18 +89,28 @@ class _TranscriptIndex:
 
 
 class TranscriptStore:
-    def __init__(self, js: SealingJetStream, stream: Stream, meter: Meter, max_bytes: int, seconds: float) -> None:
+    def __init__(
+        self, js: SealingJetStream, stream: Stream, meter: Meter, max_bytes: int, seconds: float, clock: Clock
+    ) -> None:
         self.stream = stream
         self._js = js
         self._meter = meter
         self._seconds = seconds
+        self._clock = clock
         self._max_bytes = max_bytes
         self._indexes: OrderedDict[str, _TranscriptIndex] = OrderedDict()
 
     @classmethod
-    async def open(cls, stores: Stores, meter: Meter, max_bytes: int, seconds: float) -> "TranscriptStore":
-        stream = await stores.stream(STREAM, f"{_SUBJECT}.*.*.*", seconds=seconds)
-        return cls(stores.js, stream, meter, max_bytes, seconds)
+    async def open(
+        cls, stores: Stores, meter: Meter, max_bytes: int, seconds: float, clock: Clock
+    ) -> "TranscriptStore":
+        stream = await stores.stream(STREAM, f"{_SUBJECT}.*.*.*", seconds=seconds + _GRACE_SECONDS)
+        return cls(stores.js, stream, meter, max_bytes, seconds, clock)
+
+    @property
+    def expired_by(self) -> float:
+        """What was accepted before this time has expired."""
+        return self._clock() - self._seconds
 
     async def add(self, session: StoredSession, messages: Sequence[PlainMessage], now: datetime) -> int:
         """Append the messages whose ids are not stored yet, and return how many those were."""
@@ -167,6 +183,10 @@ class TranscriptStore:
 
     async def drop_key(self, session: StoredSession) -> None:
         """Remove the key of a session whose transcript has expired."""
+        # Without its key, an erasure could not find a record that is still in NATS's files.
+        async for stored in self.stream.after(0, _subject(session, "*")):
+            if stored.data:
+                await self.stream.delete(stored.sequence)
         await self._js.keys.discard(SealScope.of("transcript", session.drive, session.id))
 
     async def shred_expired(self) -> None:
@@ -174,16 +194,23 @@ class TranscriptStore:
         await self._js.keys.retire_periods(self._seconds)
 
     async def has(self, session: StoredSession) -> bool:
-        return await self.stream.newest(_subject(session, "talk")) is not None
+        async for stored in self.stream.after(0, _subject(session, "talk")):
+            if self._unexpired(stored):
+                return True
+        return False
 
     async def records(self, session: StoredSession) -> list[Stored]:
-        return [stored async for stored in self.stream.after(0, _subject(session, "*")) if stored.data]
+        """Return the session's message records that have not expired, and all of its texts."""
+        records = [stored async for stored in self.stream.after(0, _subject(session, "*")) if stored.data]
+        return await asyncio.to_thread(
+            lambda: [stored for stored in records if not stored.subject.endswith(".talk") or self._unexpired(stored)]
+        )
 
     async def after(self, drive: str, position: int) -> AsyncGenerator[tuple[int, str, MessageRecord], None]:
         """Yield the drive's message records after a position, each with its position and its session's id."""
         async for stored in self.stream.after(position, f"{_SUBJECT}.{drive}.*.talk"):
-            if stored.data:
-                yield stored.sequence, stored.subject.split(".")[-2], MessageRecord.model_validate_json(stored.data)
+            if record := self._unexpired(stored):
+                yield stored.sequence, stored.subject.split(".")[-2], record
 
     async def messages_in(
         self, record: MessageRecord, position: int, session: StoredSession, *, with_tools: bool
@@ -221,6 +248,10 @@ class TranscriptStore:
             for piece in record.pieces
             if not piece.mute and (not piece.output or (piece.output, piece.number, piece.role) in outputs)
         ]
+
+    def _unexpired(self, stored: Stored) -> MessageRecord | None:
+        record = MessageRecord.model_validate_json(stored.data) if stored.data else None
+        return record if record and record.accepted.timestamp() >= self.expired_by else None
 
     async def _texts_at(self, sequence: int) -> list[MessagePart]:
         stored = await self.stream.at(sequence)

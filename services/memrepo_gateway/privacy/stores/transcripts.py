@@ -49,9 +49,7 @@ class TranscriptData(DriveDataStore):
             source = session.source if session.drive == erasure.drive else session.shared_source
             if session.id in teachers or source in teachers:
                 taught_in.update(session.projects)
-                evidence = await Scrubber(self._transcripts.stream, redactor, session.drive, session.id).evidence(
-                    source
-                )
+                evidence = await Scrubber(self._transcripts, redactor, session.drive, session.id).evidence(source)
                 target.sentences += [
                     ErasedSentence(session=session.id, message=one.message, role=one.role, text=one.text)
                     for one in await self._chosen(erasure, evidence)
@@ -77,6 +75,8 @@ class TranscriptData(DriveDataStore):
             await self._transcripts.clear(erasure.drive)
             return
         if erasure not in self._running:
+            # If no gateway has run for a while, NATS has dropped records whose keys are still there.
+            await self._transcripts.shred_expired()
             # From a host's transcripts, a guest may erase only text that was in the guest's own drive.
             with_hosts = is_team(erasure.drive) or erasure.found.commits > 0
             self._running[erasure] = await self._scrubbers(erasure, erasure.found.lines, with_hosts=with_hosts)
@@ -103,8 +103,8 @@ class TranscriptData(DriveDataStore):
 
     async def _scrubbers(self, erasure: DriveErasure, lines: list[str], *, with_hosts: bool) -> list[Scrubber]:
         """Return a scrubber for the drive's own transcripts and, `with_hosts`, for each session that mounted it."""
-        stream, redactor = self._transcripts.stream, await asyncio.to_thread(MessageRedactor, erasure.target, lines)
+        store, redactor = self._transcripts, await asyncio.to_thread(MessageRedactor, erasure.target, lines)
         # Erasing all takes whole transcripts, and those of the hosts are not this drive's.
         hosts = await self._mounted_by.sessions_of(erasure.drive) if with_hosts and not erasure.target.all else []
-        own = Scrubber(stream, redactor, erasure.drive)
-        return [own, *(Scrubber(stream, redactor, session.drive, session.id) for session in hosts)]
+        own = Scrubber(store, redactor, erasure.drive)
+        return [own, *(Scrubber(store, redactor, session.drive, session.id) for session in hosts)]
