@@ -19,6 +19,7 @@ from memrepo_cli.commands import (
     policy,
     sessions,
     teams,
+    usage,
     why,
 )
 
@@ -104,6 +105,7 @@ app.add_typer(teams.app, name="team", rich_help_panel="Sessions and switches")
 app.add_typer(claude_code.app, name="claude-code", rich_help_panel="Sessions and switches")
 app.add_typer(orgs.app, name="org", rich_help_panel="Sessions and switches")
 app.add_typer(policy.app, name="policy", rich_help_panel="Sessions and switches")
+app.command(rich_help_panel="Sessions and switches")(usage.usage)
 
 
 @app.command(rich_help_panel="Sessions and switches")

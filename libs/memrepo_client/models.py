@@ -27,13 +27,14 @@ from memrepo_contracts.sessions import (
     ViewerLink,
 )
 from memrepo_contracts.teams import ListedTeam, Team
+from memrepo_contracts.usage import DayUsage, OrgUsage
 from memrepo_contracts.users import OrgDeletion, SessionSummary, User
 
 __all__ = [
-    "Action", "AddedMessages", "AuditEntry", "Card", "ChangedSession", "CreatedWebhook", "Dream", "Dreaming",
-    "Enterprise", "Entry", "Erased", "ErasedSentence", "Event", "ExplainedMessage", "ExplainedMessages",
+    "Action", "AddedMessages", "AuditEntry", "Card", "ChangedSession", "CreatedWebhook", "DayUsage", "Dream",
+    "Dreaming", "Enterprise", "Entry", "Erased", "ErasedSentence", "Event", "ExplainedMessage", "ExplainedMessages",
     "FailedDelivery", "FileChange", "FileContent", "FileList", "GivenEntry", "GuestMount", "Hit", "Hits", "Imported",
-    "ListedProject", "ListedTeam", "Member", "Models", "Mount", "Opened", "Org", "OrgDeletion", "Project", "Recalled",
-    "RecalledEntry", "RefusedRequest", "Schedule", "SessionActivity", "SessionState", "SessionSummary", "Team", "User",
-    "ViewerLink", "Webhook",
+    "ListedProject", "ListedTeam", "Member", "Models", "Mount", "Opened", "Org", "OrgDeletion", "OrgUsage", "Project",
+    "Recalled", "RecalledEntry", "RefusedRequest", "Schedule", "SessionActivity", "SessionState", "SessionSummary",
+    "Team", "User", "ViewerLink", "Webhook",
 ]  # fmt: skip

@@ -284,3 +284,12 @@ def test_a_session_is_opened_in_a_project_recalls_and_moves_to_another(memrepo):
     memrepo("forget", "Uses uv", status=3)
     assert "- Uses uv" in memrepo("session", "set-project", "api").out
     assert memrepo("session", "set-project", "", "--json").json["project"] is None
+
+
+def test_usage_has_a_row_for_each_day(memrepo, session):
+    session.save(remember("Likes tea"))
+    eventually(lambda: sum(day["saves"] for day in memrepo("usage", "--json").json["days"]))
+    shown = memrepo("usage", "--from", "2020-02-28", "--to", "2020-02-29")
+    assert shown.rows == [[day, *"00000000"] for day in ("2020-02-28", "2020-02-29")]
+    assert shown.error == f"Stored now: {len(session.read()['content'])} bytes.\n"
+    assert "from" in memrepo("usage", "--from", "March", status=5).error

@@ -17,4 +17,5 @@ __all__ = [
     "serve",
     "sessions",
     "teams",
+    "usage",
 ]

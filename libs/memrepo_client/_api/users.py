@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import AsyncGenerator
+from datetime import date
 
 from memrepo_client._transport.codec import decode, route
 from memrepo_client._transport.connection import Connection
 from memrepo_client._transport.sync_async import call, listing
 from memrepo_contracts.audit import AuditEntry, AuditKind, AuditPage
+from memrepo_contracts.usage import OrgUsage
 from memrepo_contracts.users import OrgDeletion, SessionSummary, User, Users, UserSessions
 
 _POLL_SECONDS = 0.25
@@ -54,6 +56,13 @@ class UserCalls:
             await connection.io.sleep(min(_POLL_SECONDS, left))
             deletion = await connection.ask(OrgDeletion, "GET", path)
         return deletion
+
+    @call
+    async def usage(self, org: str, *, first: date | str | None = None, last: date | str | None = None) -> OrgUsage:
+        """Return an organization's usage from the `first` day to the `last`, in UTC. By default it is 30 days."""
+        return await self._connection.ask(
+            OrgUsage, "GET", route("orgs", org, "usage"), query={"from": first, "to": last}
+        )
 
     @listing
     async def audit(

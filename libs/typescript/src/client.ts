@@ -7,7 +7,7 @@ import { findCredential, findUrl, setting } from "./environment.js";
 import { badAnswer, MemrepoError } from "./errors.js";
 import { currentPosition, type EventOptions, type StreamedEvent, watch } from "./events.js";
 import type { Transport } from "./exchange.js";
-import type { Body, ListQuery, Result, Route, Schemas } from "./routes.js";
+import type { Body, ListQuery, Query, Result, Route, Schemas } from "./routes.js";
 import { type RecallOptions, recall, Session, type SessionOptions } from "./session.js";
 import { sendTranscript, type TranscriptOptions } from "./transcript.js";
 import { poll } from "./waiting.js";
@@ -190,6 +190,11 @@ export class Memrepo {
     const deletion = received.response.headers.get("Location")?.split("/").at(-1) ?? "";
     const read = () => this.#api.request("GET /v1/deletions/{deletion}", { params: { deletion } });
     return poll(decode(received) as Schemas["OrgDeletion"], read, waitMs, this.#api.transport.signal);
+  }
+
+  /** Return the organization's usage for each day in UTC, with both ends included. By default it is 30 days. */
+  usage(org: string, query: Query<"GET /v1/orgs/{org}/usage"> = {}): Promise<Result<"GET /v1/orgs/{org}/usage">> {
+    return this.#api.request("GET /v1/orgs/{org}/usage", { params: { org }, query });
   }
 
   /** Yield the entries of the organization's audit log, newest first. */

@@ -173,6 +173,8 @@ test("organizations and users are switched, listed, exported and deleted", async
   assert("notes/MEMORY.md" in unzipSync(await memrepo.exportUser(org, "ada")));
   assert.equal((await memrepo.createViewer({ org, user: "ada" })).drive, session.drive);
   assert.equal((await all(memrepo.audit(org, { kind: "user.exported" }))).length, 1);
+  const { days } = await memrepo.usage(org, { from: "2020-02-28", to: "2020-03-01" });
+  assert.deepEqual([days.length, days[1].day, days[1].saves], [3, "2020-02-29", 0]);
 
   await memrepo.setOrg(org, { enterprise });
   await memrepo.setEnterprise(enterprise, { mode: "always_on" });
