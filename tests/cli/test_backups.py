@@ -58,7 +58,8 @@ async def queue_erasure(js, drive, text):
 
 def seen_by(platform, sessions):
     """Return everything that the platform can read, except the values that reading changes."""
-    routes = [f"/orgs/{platform.org}{rest}" for rest in ("", "/users", "/users/ada", "/users/off")] + ["/webhooks"]
+    routes = [f"/orgs/{platform.org}{rest}" for rest in ("", "/users", "/users/ada", "/users/off")]
+    routes += ["/webhooks", "/orgs"]
     routes += [f"/drives/{session.drive}/{rest}" for session in sessions for rest in ("history", "files", "dreams")]
     routes += [f"/orgs/{platform.org}/audit?kind={kind}" for kind in ("policy.changed", "drive.erased")]
     return {route: ok(platform.call("GET", route)) for route in routes}
@@ -148,6 +149,7 @@ def test_a_restored_cluster_is_the_same_and_goes_on(tmp_path, nodes):
             ada.tell("Remember that the dog is called Rex.")
             off.save(remember("Kept while off"))
             ok(platform.switch({"personal": False}, "off"))
+            ok(platform.switch({"dreaming": {"monthly_tokens": 7}, "max_drive_bytes": 10**7}))
             ok(platform.call("DELETE", f"/orgs/{platform.org}/users/gone"), 204)
             with watching(platform) as events:
                 last = ada.save(remember("Likes jam"))["revision"]

@@ -218,6 +218,7 @@ def test_the_allowance_holds_across_dreams_failures_and_deletions_and_a_new_mont
         sum(dream["usage"]["input_tokens"] + dream["usage"]["output_tokens"] for dream in dreams),
         left(at).left,
     ) == (50_000, 0)
+    eventually(lambda: sum(day["input_tokens"] + day["output_tokens"] for day in at.platform.usage()["days"]) == 60_000)
     assert sorted(session.texts() for session in sessions) == [["The office is in Porto"]] * 2 + [["Use tabs"]] * 2
     session, dream = next(pair for pair in zip(sessions, dreams, strict=True) if pair[1]["model_withheld"])
     assert (dream["status"], dream["model_withheld"]) == ("applied", "allowance")

@@ -1583,6 +1583,11 @@ export interface components {
              * @enum {string}
              */
             mode: "apply" | "review" | "off";
+            /**
+             * Guidance
+             * @description The organization's, which whoever reviews a dream needs.
+             */
+            guidance?: string | null;
             /** Next At */
             next_at: string | null;
             /**

@@ -8,8 +8,8 @@ The first row that fits a message decides.
 | is from a session that is off the record | `left_out` |
 | led to an action that awaits review, or is unread | `waiting` |
 | says what memory had, or what the agent saved | `known` |
+| led to no action of the rules, which stood in for a model | `waiting` |
 | led to an action that was undone, discarded or skipped, or is listed as left out | `left_out` |
-| was read only by the rules, in place of a model that is withheld | `waiting` |
 | did none of these | `nothing` |
 """
 
@@ -109,6 +109,9 @@ class SessionOutcomes:
             found += self._in_memory(said, dream, is_decided=bool(found))
         if said.is_cut and not of("learned", "known"):
             return _Finding("nothing", _ERASED, dream)
+        awaits_model = journal.model_read and said.position > journal.model_read[0] and not of("learned", "known")
+        if awaits_model and reader and reader.record.model_withheld and not reader.actions.get(said.number):
+            return _Finding("waiting", reader.record.error or _NO_MODEL, dream)
         return _joined(of("learned", "known", "left_out", "nothing") or [self._nothing(said, reader)])
 
     def _findings(self, dream: PastDream, said: MessageToExplain, *, is_private: bool) -> Iterator[_Finding]:
@@ -166,8 +169,6 @@ class SessionOutcomes:
             return _Finding("nothing", reason, dream)
         if reader is None:
             return _Finding("nothing", f"No entry in memory says what it does. {_NO_REPORT}", None)
-        if reader.record.model_withheld and self.journal.model_read and said.position > self.journal.model_read[0]:
-            return _Finding("waiting", reader.record.error or _NO_MODEL, dream)
         if reader.record.model and not reader.record.model_withheld:
             return _Finding("nothing", "The model read it, and found nothing new to keep.", dream)
         return _Finding("nothing", _NO_MODEL if said.role == "user" else f"It is the agent's own. {_NO_MODEL}", dream)
