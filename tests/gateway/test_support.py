@@ -4,6 +4,8 @@ import json
 from io import BytesIO
 from zipfile import ZipFile
 
+import pytest
+
 from tests.support.checkouts import Clone
 from tests.support.mcp_tools import Tools
 from tests.support.platform import forget, ok, refused, remember, said, write
@@ -233,6 +235,7 @@ def test_an_outcome_follows_its_dream_through_review_undoing_and_opting_out(plat
     assert (outcomes(session), "not to be remembered" in fate(session)) == (["left_out"] * 2, True)
 
 
+@pytest.mark.processes
 def test_outcomes_outlast_a_full_list_of_what_was_left_out_and_the_dream_itself(tmp_path):
     with running(tmp_path, search_model="off") as world, world.platform() as platform:
         session = platform.open()

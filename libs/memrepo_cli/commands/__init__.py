@@ -18,4 +18,5 @@ __all__ = [
     "sessions",
     "teams",
     "usage",
+    "why",
 ]
