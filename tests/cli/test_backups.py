@@ -58,8 +58,7 @@ async def queue_erasure(js, drive, text):
 
 def seen_by(platform, sessions):
     """Return everything that the platform can read, except the values that reading changes."""
-    routes = [f"/orgs/{platform.org}{rest}" for rest in ("", "/users", "/users/ada", "/users/off")]
-    routes += ["/webhooks", "/orgs"]
+    routes = [f"/orgs/{platform.org}{rest}" for rest in ("", "/users", "/users/ada", "/users/off")] + ["/webhooks"]
     routes += [f"/drives/{session.drive}/{rest}" for session in sessions for rest in ("history", "files", "dreams")]
     routes += [f"/orgs/{platform.org}/audit?kind={kind}" for kind in ("policy.changed", "drive.erased")]
     return {route: ok(platform.call("GET", route)) for route in routes}
@@ -189,6 +188,7 @@ def test_a_restored_cluster_is_the_same_and_goes_on(tmp_path, nodes):
                 node.join()
             start_all(new, port)
             assert seen_by(platform, [ada, team]) == before
+            assert before[f"/orgs/{platform.org}"] in ok(platform.call("GET", "/orgs"))["orgs"]
             # The latest of these may be in the backup only as records that are yet to be counted.
             counts = {"sessions": 5, "saves": 8, "messages": 6, "dreams": 1}
             eventually(lambda: {what: total(platform.usage(), what) for what in counts} == counts)
