@@ -166,8 +166,8 @@ def _steps(http: httpx.Client, services: Services, share: float) -> Iterator[tup
         "add a line to the note as it was before all that",
         lambda: short.write(first, f"{bullets[first]}- New\n", old),
     )
-    entry = short.get("search", q=rewritten.partition("\n")[0], limit="1")["hits"][0]["id"]
-    yield "erase one of its entries", lambda: short.erase(entry=entry)
+    erased = rewritten.partition("\n")[0]
+    yield "find and erase one of its entries", lambda: short.erase(entry=short.get("search", q=erased)["hits"][0]["id"])
 
     wordy = notes_of(lines, _LIMITS.drive_bytes // _LIMITS.drive_lines)
     archive = zipped(wordy)

@@ -5,6 +5,7 @@ threads, so the process would grow to the sum of their peaks.
 """
 
 import ctypes
+import gc
 import platform
 import time
 
@@ -25,6 +26,12 @@ class Allocator:
             self._libc.mallopt(_M_ARENA_MAX, 1)
             self._libc.mallopt(_M_MMAP_THRESHOLD, _LARGE_BYTES)
             self._libc.mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE_BYTES)
+
+    def collect(self) -> None:
+        """Free and return all that earlier work has left. Python itself looks for old cycles only seldom."""
+        gc.collect()
+        self._next_release = 0
+        self.release()
 
     def release(self) -> None:
         """Return the heap's free pages to the system, unless that was done a moment ago."""

@@ -96,6 +96,8 @@ class WriterPool:
             self._with_turn[drive] += 1
             try:
                 self._make_room(None)
+                if room is UNLIMITED:
+                    self._allocator.collect()
                 yield room
             finally:
                 self._reserved -= reserved
