@@ -232,7 +232,7 @@ def _by_path(verdicts: dict[Spot, list[Block]]) -> dict[str, Replacements]:
 
 def _rewritten(files: Files, path: str, verdicts: dict[str, Replacements]) -> File:
     """Return one side's file with the verdicts on its bullets applied."""
-    note = note_at(files, path)
+    note = note_at(files, path) if path in verdicts else None
     replacements = {
         (number, at): [block.with_eol(note.eol) for block in blocks]
         for (number, at), blocks in verdicts.get(path, {}).items()
