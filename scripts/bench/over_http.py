@@ -19,6 +19,7 @@ class Connection:
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
+        self._address = writer.get_extra_info("peername")
 
     @classmethod
     async def to(cls, port: int) -> "Connection":
@@ -28,6 +29,10 @@ class Connection:
         return json.loads(await self.fetch(path, credential, body))
 
     async def fetch(self, path: str, credential: str, body: Any = None) -> bytes:
+        if self._reader.at_eof():
+            # The server closes a connection that is idle.
+            self.close()
+            self._reader, self._writer = await asyncio.open_connection(*self._address)
         data = b"" if body is None else body if isinstance(body, bytes) else json.dumps(body).encode()
         head = (
             f"{'POST' if data else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {credential}\r\n"
