@@ -8,7 +8,7 @@ from memrepo_contracts.dreams import Action, Dream
 from memrepo_contracts.drive import FileContent, FileList, Hits, ListedProject, Project
 from memrepo_contracts.erasure import Erased, ErasedSentence
 from memrepo_contracts.events import FailedDelivery, Webhook
-from memrepo_contracts.orgs import Dreaming, Models
+from memrepo_contracts.orgs import DayUsage, Dreaming, Models, OrgUsage
 from memrepo_contracts.policy import Enterprise, Member, Org
 from memrepo_contracts.sessions import (
     ChangedSession,
@@ -27,7 +27,6 @@ from memrepo_contracts.sessions import (
     ViewerLink,
 )
 from memrepo_contracts.teams import ListedTeam, Team
-from memrepo_contracts.usage import DayUsage, OrgUsage
 from memrepo_contracts.users import OrgDeletion, SessionSummary, User
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""Events and webhooks as callers see them, and events as they are stored and passed on the bus."""
+"""Events and webhooks as callers see them, and events and the meter's records as they are stored and passed on."""
 
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -149,3 +149,28 @@ class WebhookChanged(Message):
 
     webhook: str
     deleted: bool
+
+
+class Use(NamedTuple):
+    """Something that happened at a gateway, and is in no event."""
+
+    what: Literal["sessions", "searches", "messages"]
+    day: int  # since 1970
+    org: str  # its key
+    user: str | None  # the drive of the user who was active, if any
+
+
+class MeterRecord(BaseModel):
+    """One message of the meter's stream."""
+
+    format: Literal[1] = 1
+    uses: list[tuple[Use, int]] = Field(default_factory=list, description="Each with how often. 0 is activity alone.")
+    claimed_by: str | None = None
+
+
+class UsesRecorded(Message):
+    """Hands the counter what another gateway has just recorded. If it is lost, the counter reads the stream."""
+
+    channel = "memrepo.usage.recorded"
+
+    records: dict[int, MeterRecord] = Field(description="By sequence.")

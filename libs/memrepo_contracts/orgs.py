@@ -1,5 +1,6 @@
-"""An organization's settings, the requests that count its tokens, and the request for the operator's models."""
+"""An organization's settings and usage, and the requests that count its tokens and list the operator's models."""
 
+from datetime import date
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -81,3 +82,20 @@ class ListModels(Request[Models]):
 
     channel = "memrepo.models.list"
     reply = Models
+
+
+class DayUsage(BaseModel):
+    day: date = Field(description="In UTC.")
+    active_users: int = Field(description="Users who opened or used a session with memory on, each once.")
+    sessions: int = Field(description="Sessions that were opened with memory on. Resuming one adds nothing.")
+    saves: int = Field(description="Saves, pushes, imports and reverts that changed a drive, but not a dream's.")
+    searches: int = Field(description="Searches and recalls that were answered.")
+    messages: int = Field(description="Messages that were accepted.")
+    dreams: int = Field(description="Dreams that ended or were held, and did not fail.")
+    input_tokens: int = Field(description="Of all dreams, failed ones too.")
+    output_tokens: int
+
+
+class OrgUsage(BaseModel):
+    days: list[DayUsage] = Field(description="Every day of the range, oldest first.")
+    stored_bytes: int = Field(description="The size of the files in the organization's drives now, without history.")

@@ -58,7 +58,7 @@ def test_deletions_finish_after_a_crash_and_leave_neither_text_nor_id(cluster, t
             refused(platform.call("GET", f"/drives/{gone.drive}/files"), 404, "not_found")
             for stream in ("MEMREPO_DUE", "MEMREPO_TRANSCRIPTS", "MEMREPO_SHELF_DREAMS"):
                 assert not [subject for subject in cluster.subjects(stream) if gone.drive in subject]
-        assert ok(platform.call("GET", route)) == {"org": org, "enterprise": None, "enabled": True, "locked": False}
+        assert ok(platform.call("GET", route)) == ok(platform.call("GET", "/orgs/never-seen")) | {"org": org}
         assert ok(platform.call("GET", "/enterprises/big/orgs"))["orgs"] == []
         entries = ok(platform.call("GET", f"{route}/audit"))["entries"]
         assert [(entry["kind"], entry["key"]) for entry in entries] == [("org.deleted", "own")]

@@ -8,7 +8,7 @@ from memrepo_client._transport.codec import decode, route
 from memrepo_client._transport.connection import Connection
 from memrepo_client._transport.sync_async import call, listing
 from memrepo_contracts.audit import AuditEntry, AuditKind, AuditPage
-from memrepo_contracts.usage import OrgUsage
+from memrepo_contracts.orgs import OrgUsage
 from memrepo_contracts.users import OrgDeletion, SessionSummary, User, Users, UserSessions
 
 _POLL_SECONDS = 0.25

@@ -14,8 +14,8 @@ from contextlib import suppress
 from itertools import islice
 
 from memrepo_contracts import ids
+from memrepo_contracts.events import MeterRecord, Use, UsesRecorded
 from memrepo_contracts.messages import PLATFORM
-from memrepo_contracts.usage import MeterRecord, Use, UsesRecorded
 from memrepo_gateway.session_store import StoredSession
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.errors import OUTAGE

@@ -8,8 +8,8 @@ from fastapi import Query
 from pydantic import BeforeValidator
 
 from memrepo_contracts.ids import org_key
+from memrepo_contracts.orgs import OrgUsage
 from memrepo_contracts.problems import Problem
-from memrepo_contracts.usage import OrgUsage
 from memrepo_gateway.http import ApiRequest, Id, router
 from memrepo_gateway.usage.store import TallyStore
 

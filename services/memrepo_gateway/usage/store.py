@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel
 
-from memrepo_contracts.usage import DayUsage, OrgUsage
+from memrepo_contracts.orgs import DayUsage, OrgUsage
 from memrepo_gateway.usage.tallies import Numbers, bytes_key, day_key
 from memrepo_runtime.storage import Stores, Stream, Table, Versioned
 

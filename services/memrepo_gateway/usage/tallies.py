@@ -9,9 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
-from memrepo_contracts.events import Batch, DriveSize, StoredEvent
+from memrepo_contracts.events import Batch, DriveSize, MeterRecord, StoredEvent
 from memrepo_contracts.ids import split_drive
-from memrepo_contracts.usage import MeterRecord
 from memrepo_gateway.activity import DAY, name_of
 
 Numbers = dict[str, int]

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from memrepo_contracts.usage import DayUsage, OrgUsage
+from memrepo_contracts.orgs import DayUsage, OrgUsage
 
 _TITLES = {
     "active_users": "Active users",
