@@ -21,7 +21,7 @@ MEMORY_BYTES, DRIVE_BYTES = (256 << 20) // 32, (19 << 20) // 32
 
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
-    with running(tmp_path_factory.mktemp("memory"), max_memory_bytes=MEMORY_BYTES, max_ledger_bytes=500_000) as world:
+    with running(tmp_path_factory.mktemp("memory"), max_memory_bytes=MEMORY_BYTES, max_ledger_bytes=1_000_000) as world:
         yield world
 
 
@@ -103,7 +103,7 @@ def test_large_writes_take_turns_and_hold_up_no_small_request(world, platform, m
 def test_a_drive_whose_save_records_are_over_their_limit_takes_only_small_additions(world, platform):
     session = platform.open()
     notes = ["".join(f"- Fact {turn}x{number}\n" for number in range(300)) for turn in range(2)]
-    session.save(write("large.md", "".join(f"- Entry {number}\n" for number in range(3_000))), write("a.md", notes[0]))
+    session.save(write("large.md", "".join(f"- Entry {number}\n" for number in range(12_000))), write("a.md", notes[0]))
     assert "MAX_LEDGER_BYTES" in refused(session.saving(write("b.md", notes[1])), 413, "too_large")["detail"]
     refused(importing(session, zipped({"b.md": notes[1]})), 413, "too_large")
     session.save(remember("Likes tea"), {"op": "delete", "path": "large.md"})
