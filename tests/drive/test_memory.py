@@ -1,12 +1,14 @@
 """A large drive stays open beside its neighbours, and input past the limits is refused."""
 
+import asyncio
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from prometheus_client import REGISTRY
 
 from memrepo_drive.room import UNLIMITED
+from memrepo_drive.snapshots import SnapshotAttempt
 from memrepo_drive.writes import apply_write
 from memrepo_notes.limits import Limits
 from memrepo_notes.markdown import parse
@@ -109,3 +111,21 @@ def test_a_drive_whose_save_records_are_over_their_limit_takes_only_small_additi
     session.save(remember("Likes tea"), {"op": "delete", "path": "large.md"})
     session.erase(text="tea")
     assert session.paths() == ["MEMORY.md", "a.md"]
+
+
+def test_writes_that_outrun_a_snapshot_wait_for_it_and_reads_do_not(platform, monkeypatch):
+    session, go_on, upload = platform.open(), threading.Event(), SnapshotAttempt.upload
+
+    async def held_up(*given):
+        await asyncio.to_thread(go_on.wait, 30)
+        await upload(*given)
+
+    monkeypatch.setattr(SnapshotAttempt, "upload", held_up)
+    monkeypatch.setattr("memrepo_drive.snapshots.snapshot._MAX_RECENT_BYTES", 10_000)
+    monkeypatch.setattr("memrepo_drive.writer.pool._MAX_UNPACKED_BYTES", 20_000)
+    session.save(write("a.txt", "word " * 5_000))
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(session.save, remember("Likes tea"))
+        assert (wait([waiting], 0.5).done, session.texts()) == (set(), [])
+        go_on.set()
+        assert waiting.result()["changed"]

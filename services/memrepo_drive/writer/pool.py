@@ -28,6 +28,8 @@ from memrepo_runtime.fairness import FairQueue
 _LEAST_FOR_PARSES, _MOST_FOR_PARSES = 1 / 8, 1 / 4
 # As many requests as may wait for one drive at a gateway, and more than the gateways let through of large ones.
 _MAX_WAITING = 1_024
+# What is saved stays in memory until a snapshot has packed it. Past this much, a drive's writes wait for that.
+_MAX_UNPACKED_BYTES = 16 << 20
 
 T = TypeVar("T")
 
@@ -59,6 +61,9 @@ class WriterPool:
 
     async def submit(self, job: Job) -> Any:
         """Have the drive's writer run a job, and return its answer. A job without room waits for what it needs."""
+        writer = None if job.read else self._writers.get(job.request.drive)
+        if writer and writer.uploading and writer.drive and writer.drive.objects.recent_bytes > _MAX_UNPACKED_BYTES:
+            await asyncio.wait([writer.uploading])
         try:
             return await self._queue(job)
         except NeedsRoom as refusal:
