@@ -198,6 +198,7 @@ def test_guidance_lifts_no_check_and_what_no_model_has_checked_against_it_is_not
     assert "organization's guidance" in dream["held_because"]
 
 
+@pytest.mark.processes
 def test_the_allowance_holds_across_dreams_failures_and_deletions_and_a_new_month_reads_what_waited(at):
     at.world.now = datetime.fromisoformat("2030-05-02T00:00Z").timestamp()
     set_dreaming(at, monthly_tokens=60_000)

@@ -94,7 +94,7 @@ def test_an_export_has_all_that_is_held_even_while_memory_is_off(platform, tmp_p
     (tmp_path / "bundle").write_bytes(files["history.bundle"])
     git(tmp_path, "clone", "--quiet", "bundle", "clone")
     assert git(tmp_path / "clone", "rev-list", "--count", "HEAD") == "3\n"
-    assert set(exported(platform, "nobody")) == about - {"history.bundle", "usage.json"}
+    assert set(exported(platform, "nobody")) == about - {"history.bundle", "usage.json", "activity.json"}
 
 
 def test_deleting_a_user_touches_nobody_else_and_nothing_old_comes_back(platform, tmp_path):

@@ -155,6 +155,7 @@ def test_an_admin_sets_the_mode_and_the_guidance_on_the_page_and_a_refusal_keeps
         assert member.post(action, data=fields | {"mode": "off"}).status_code == 403
 
 
+@pytest.mark.processes
 def test_organizations_are_listed_within_a_keys_limit_and_a_deleted_one_takes_its_guidance_along(tmp_path):
     def listed(credential=KEYS["blind"]):
         names, cursor = [], {}
