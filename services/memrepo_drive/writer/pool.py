@@ -14,6 +14,7 @@ from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from memrepo_contracts.ids import partition_of
+from memrepo_contracts.problems import Problem
 from memrepo_drive.room import MEDIUM, SMALL, UNLIMITED, NeedsRoom, Room
 from memrepo_drive.writer.allocator import Allocator
 from memrepo_drive.writer.dependencies import WriterDependencies
@@ -67,9 +68,12 @@ class WriterPool:
         try:
             return await self._queue(job)
         except NeedsRoom as refusal:
-            if job.room:
-                raise
-            needed = refusal.size
+            # The job holds its refusal, whose traceback holds the job. That cycle would keep a large request alive.
+            needed = refusal.with_traceback(None).size
+        except Problem as refusal:
+            raise Problem(refusal.with_traceback(None).code, refusal.detail, refusal.reason) from None
+        if job.room:
+            raise NeedsRoom(needed)
         return await self.with_room(
             job.request.drive, lambda room: self._queue(Job(job.request, job.read, job.quick, room)), needed
         )

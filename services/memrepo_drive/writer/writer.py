@@ -298,7 +298,7 @@ class Writer:
         try:
             return work(drive) if quick else await asyncio.to_thread(work, drive)
         except Refused as refusal:
-            return Problem(refusal.code, refusal.detail)
+            return Problem(refusal.with_traceback(None).code, refusal.detail)
         except Problem as problem:
             return problem
         except CacheLost:
