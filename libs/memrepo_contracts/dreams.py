@@ -87,6 +87,7 @@ class DreamPage(BaseModel):
     model_withheld: ModelWithheld | None = Field(None, description="Why they cannot use the organization's now.")
     mode: DreamMode = Field("apply", description="The organization's.")
     guidance: str | None = Field(None, description="The organization's, which whoever reviews a dream needs.")
+    awaits_review: bool = Field(False, description="So many dreams are held that none starts until one is reviewed.")
 
 
 class Explanation(BaseModel):

@@ -150,7 +150,9 @@ class ExplainedMessages(BaseModel):
 
 class Schedule(BaseModel):
     next_at: datetime | None
-    waiting_for: Literal["activity", "memory_on", "dreaming_on"] | None = Field(description="Why no dream is due.")
+    waiting_for: Literal["activity", "memory_on", "dreaming_on", "review"] | None = Field(
+        description="Why no dream is due."
+    )
 
 
 class Dreams(Schedule, DreamPage):

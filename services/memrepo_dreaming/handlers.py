@@ -139,8 +139,8 @@ class DreamHandlers:
             if not problem.is_refusal:
                 raise
             return False
-        is_off = dreaming.mode == "off"
-        if not is_off:
+        is_paused = dreaming.mode == "off" or journal.awaits_review
+        if not is_paused:
             # If the rules have read everything and the model is still withheld, a dream would only say so again.
             is_idle = journal.model_read and not digest.sessions and not await reader.has_messages(journal.read)
             if not (is_idle and (await self._model_now(drive, dreaming)).withheld):
@@ -148,7 +148,7 @@ class DreamHandlers:
         is_waiting = await reader.has_messages(journal.model_read[0] if journal.model_read else journal.read)
         if is_waiting:
             await self._bus.ask(AskForDigest(actor=DREAM, drive=drive))
-        return not (is_off or is_waiting)
+        return not (is_paused or is_waiting)
 
     async def _model_now(self, drive: str, dreaming: Dreaming) -> org_settings.ModelChoice:
         return await org_settings.choose_model(dreaming, self.dreamer.models, TokenShare(self._bus, drive))
@@ -157,8 +157,14 @@ class DreamHandlers:
         new = DreamRecord(
             id=request.dream, status="queued", trigger="manual", review=request.review, started_at=self._saver.now()
         )
+
+        def enqueue(journal: Journal) -> DreamRecord:
+            if journal.awaits_review and not journal.find(new.id):
+                raise Problem("mismatch", "Too many of this drive's dreams await review. Approve or discard one first.")
+            return journal.enqueue(new)
+
         async with self.queue.place():
-            record = await self._store.change(request.drive, lambda journal: journal.enqueue(new))
+            record = await self._store.change(request.drive, enqueue)
             asked = AskedDream(actor=request.actor, drive=request.drive, dream=record.id)
             await self.queue.append(asked.subject, asked.model_dump_json().encode())
         return record
@@ -185,6 +191,7 @@ class DreamHandlers:
             model_withheld=withheld,
             mode=dreaming.mode,
             guidance=dreaming.guidance,
+            awaits_review=journal.awaits_review,
         )
 
     async def _approve(self, request: ReviewDream) -> DreamRecord:

@@ -13,6 +13,7 @@ from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.orgs import CountTokens, HoldTokens
 from memrepo_contracts.policy import SetOrg
 from memrepo_gateway.policy import apply_switch
+from memrepo_gateway.transcripts import STREAM as TRANSCRIPTS
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.storage import Stream
 from tests.dreaming.planning import action
@@ -164,6 +165,67 @@ def test_review_holds_every_dream_and_off_runs_none_and_loses_nothing(at):
     set_dreaming(at, mode="apply")
     pass_a_digest(at, bob)
     assert bob.texts() == ["Use tabs"]
+
+
+@pytest.mark.processes
+def test_an_unreviewed_lesson_outlasts_later_dreams_and_its_session(tmp_path, monkeypatch):
+    settings = {"dream_interval_seconds": DAY, "session_seconds": 5 * DAY, "token_seconds": 5 * DAY}
+    with running(tmp_path, **settings) as world, world.platform() as platform:
+        at = SimpleNamespace(world=world, platform=platform)
+        set_dreaming(at, mode="review")
+        first, deleted, session = platform.open(), platform.open(), platform.open()
+        first.tell(RULE)
+        deleted.tell("Remember that the depot is in Braga.")
+        oldest = first.dream()
+        for number in range(10):
+            session.tell(f"Remember that server s{number} is in rack {number}.")
+            newest = session.dream()
+        assert [one["status"] for one in session.dreams()["dreams"]] == ["held"] * 11
+
+        monkeypatch.setattr("memrepo_dreaming.journal.journal._MAX_HELD", 11)
+        late = platform.open()
+        late.tell("Remember that the lab is in Faro.")
+        refused(platform.call("POST", f"/drives/{late.drive}/dreams"), 409, "mismatch")
+        pass_a_digest(at, late)
+        listed = late.dreams()
+        assert (len(listed["dreams"]), listed["next_at"], listed["waiting_for"]) == (11, None, "review")
+        assert explained(late).startswith("waiting: Too many dreams await review")
+        with Visitor(platform, world) as visitor:
+            assert "Too many dreams await review" in visitor.enter(page="dreams").text
+        session.review(newest, "discard")
+        world.now += DAY
+        eventually(lambda: "Faro" in json.dumps(late.dreams()))
+
+        # Transcripts expire by the clock of NATS.
+        world.inspect(lambda js: js.purge_stream(TRANSCRIPTS, subject=f"*.*.*.{first.session}.*"))
+        world.now += 10 * DAY
+        eventually(lambda: platform.call("GET", f"/sessions/{first.session}").status_code == 404)
+        ok(platform.call("DELETE", f"/sessions/{deleted.session}"), 204)
+        assert session.review(oldest, "approve")["status"] == "applied"
+        assert platform.open().texts() == ["The office is in Porto"]
+
+
+@pytest.mark.processes
+def test_no_dream_falls_back_to_the_default_settings_while_the_policy_service_is_down(at):
+    def failures():
+        registry = at.world.services["dreaming"].telemetry.registry
+        return registry.get_sample_value("memrepo_dreaming_dreams_total", {"status": "failed"})
+
+    set_dreaming(at, mode="review", model="eu")
+    session, before = at.platform.open(), failures()
+    session.tell("no, we use tabs here", RULE)
+    at.eu.script = lambda call: at.eu.hold() or scripted(learning)(call)
+    running_dream = session.start_dream()
+    assert at.eu.holding.wait(30)
+    queued_dream = session.start_dream()
+    with at.world.without("policy"):
+        at.eu.released.set()
+        eventually(lambda: failures() == before + 2, 90)
+    assert [session.dreamed(one)["status"] for one in (running_dream, queued_dream)] == ["failed", "failed"]
+    assert (len(at.eu.calls), at.default.calls, session.texts()) == (1, [], [])
+    at.eu.script = scripted(learning)
+    dream = session.dream()
+    assert (dream["status"], dream["model"], dream["sessions"]) == ("held", "openai:eu-model", [session.session])
 
 
 def test_a_dream_stops_when_its_organization_turns_dreaming_off(at):

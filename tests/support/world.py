@@ -49,14 +49,28 @@ class World(httpx.BaseTransport):
         folder.mkdir(exist_ok=True)
         server = NatsServer(nats_program.require(), folder / "nats")
         await stack.enter_async_context(server.running())
-        self.nats_url, self.services = server.url, {}
+        self.nats_url, self.services, self._running = server.url, {}, {}
         given = {"nats_url": server.url, "api_key": KEY, "token_secret": "s", "dream_interval_seconds": 10**9, **given}
         for name in ("policy", "drive", "dreaming", "gateway"):
             model = getattr(import_module(f"memrepo_{name}.settings"), f"{name.title()}Settings")
             settings = model(**{field: value for field, value in given.items() if field in model.model_fields})
-            service = self.services[name] = import_module(f"memrepo_{name}.app").create(settings, lambda: self.now)
-            await stack.enter_async_context(service.running())
-        self._gateway = httpx.ASGITransport(service.http)
+            self._running[name] = await stack.enter_async_context(AsyncExitStack()), settings
+            await self._start_service(name)
+        self._gateway = httpx.ASGITransport(self.services["gateway"].http)
+
+    async def _start_service(self, name):
+        stack, settings = self._running[name]
+        self.services[name] = import_module(f"memrepo_{name}.app").create(settings, lambda: self.now)
+        await stack.enter_async_context(self.services[name].running())
+
+    @contextmanager
+    def without(self, name):
+        """Stop one of the services behind the gateway, and start it again afterwards."""
+        self.run(self._running[name][0].aclose())
+        try:
+            yield
+        finally:
+            self.run(self._start_service(name))
 
 
 @contextmanager

@@ -1588,13 +1588,19 @@ export interface components {
              * @description The organization's, which whoever reviews a dream needs.
              */
             guidance?: string | null;
+            /**
+             * Awaits Review
+             * @description So many dreams are held that none starts until one is reviewed.
+             * @default false
+             */
+            awaits_review: boolean;
             /** Next At */
             next_at: string | null;
             /**
              * Waiting For
              * @description Why no dream is due.
              */
-            waiting_for: ("activity" | "memory_on" | "dreaming_on") | null;
+            waiting_for: ("activity" | "memory_on" | "dreaming_on" | "review") | null;
         };
         /** Enterprise */
         Enterprise: {

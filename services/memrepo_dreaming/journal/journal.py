@@ -20,7 +20,7 @@ from memrepo_contracts.dreams import DreamHead, Status
 from memrepo_contracts.events import StoredEvent
 from memrepo_contracts.problems import Problem
 
-_MAX_HELD = 10
+_MAX_HELD = 100
 # A journal keeps this many dreams that can be undone, and as many that changed nothing.
 _MAX_KEPT = 100
 _MAX_MARKS = 14_000
@@ -96,6 +96,11 @@ class Journal(BaseModel):
         """Return the marks of the actions that no dream may take."""
         return frozenset(self.undone + self.aside)
 
+    @property
+    def awaits_review(self) -> bool:
+        """Whether so many dreams are held that no other may start. None is ever dropped to make room."""
+        return sum(record.status == "held" for record in self.pages) >= _MAX_HELD
+
     def end(self, record: DreamRecord, status: Status, now: datetime) -> None:
         was_held = record.status == "held"
         record.status, record.finished_at, record.saving = status, now, False
@@ -105,9 +110,6 @@ class Journal(BaseModel):
             self.progress = dict(list(record.progress.items())[-_MAX_SESSIONS:])
             self.read, self.tidied = max(self.read, record.through), max(self.tidied, record.tidied or self.tidied)
         record.progress, record.tidied = {}, None
-        for old in [record for record in self.pages if record.status == "held" and not record.saving][_MAX_HELD:]:
-            old.error = f"It was not reviewed before {_MAX_HELD} later dreams were held."
-            self.discard(old, now)
 
     def discard(self, record: DreamRecord, now: datetime) -> None:
         if record.status != "discarded":

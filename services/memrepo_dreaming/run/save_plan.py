@@ -9,7 +9,7 @@ from memrepo_contracts import ids
 from memrepo_contracts.activity import note_key
 from memrepo_contracts.dreams import Kind
 from memrepo_contracts.drive import ApplyPlan
-from memrepo_dreaming.journal import DreamRecord, DreamStore, Journal, Outcome
+from memrepo_dreaming.journal import DreamRecord, DreamStore, Journal, Outcome, Report
 from memrepo_dreaming.plan import Planned
 from memrepo_dreaming.run.inputs import DREAM, InputReader
 from memrepo_runtime.bus import Bus, Outbox
@@ -41,7 +41,7 @@ class PlanSaver:
         """Send the dream's plan to the drive, and record the outcome. The record must be marked as `saving`."""
         report = await self.store.report(record)
         planned = report.planned
-        wanted = await self._still_wanted(drive, record, planned)
+        wanted = await self._still_wanted(drive, record, report)
         # A step that is left out keeps its number, as an empty one.
         rounds = [
             [asdict(one.step) if at in wanted else {} for at, one in own]
@@ -85,15 +85,15 @@ class PlanSaver:
 
         return await self.store.change(drive, undo)
 
-    async def _still_wanted(self, drive: str, record: DreamRecord, planned: list[Planned]) -> set[int]:
+    async def _still_wanted(self, drive: str, record: DreamRecord, report: Report) -> set[int]:
         """Return the positions of the actions that may still be taken.
 
         An action is dropped if it cites a session that has since been deleted or taken off the record, or if it
         archives a note that has since been used.
         """
-        reader = InputReader(self.bus, drive)
+        reader, planned = InputReader(self.bus, drive), report.planned
         cited = [{evidence.session for evidence in one.action.evidence} for one in planned]
-        standing = await reader.standing(set().union(*cited))
+        standing = await reader.standing(set().union(*cited)) | set(report.expired)
         private = set((await self.store.journal(drive)).off_the_record)
         used = (await reader.usage()).notes if any(one.unused for one in planned) else {}
         return {

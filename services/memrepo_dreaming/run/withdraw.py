@@ -18,7 +18,8 @@ async def withdraw_sessions(
     """Rewrite the reports of a drive's dreams, or of `only` one, and return how many changed.
 
     The sessions in `deleting` count as deleted already. A dream that is under way does this itself when it ends.
-    With `is_expiry` only `left_out` changes: what an expired session taught stays, and so do the reasons for it.
+    With `is_expiry` only `left_out` changes: what an expired session taught stays, and so do the reasons for it. A held
+    dream can still be approved for it.
     """
     drive, count = reader.drive, 0
     journal = await store.journal(drive)
@@ -29,9 +30,11 @@ async def withdraw_sessions(
     for record, old in reports if deleted or private else ():
         outcome = await store.outcome(record)
         saved = set(range(len(old.planned))) - set(outcome.skipped) if outcome else ()
-        new = report_without_sessions(old, saved, deleted, private)
+        new = report_without_sessions(old, saved, deleted - set(old.expired), private)
         if is_expiry:
             new.planned = old.planned
+            if record.status == "held":
+                new.expired = sorted({*old.expired, *(sessions_quoted_in(old) & set(deleting))})
         if new != old:
             name = await store.put(drive, new)
             await store.delete(await store.change(drive, partial(_swap, record, name)))

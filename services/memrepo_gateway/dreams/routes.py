@@ -40,6 +40,8 @@ async def list_dreams(call: ApiRequest, drive: str, limit: Limit = 100, cursor: 
         return Dreams(**dict(page), next_at=None, waiting_for="memory_on")
     if page.mode == "off":
         return Dreams(**dict(page), next_at=None, waiting_for="dreaming_on")
+    if page.awaits_review:
+        return Dreams(**dict(page), next_at=None, waiting_for="review")
     await call.use(UsageRecorder).flush(drive)
     due = await call.use(DreamSchedule).next_at(drive)
     return Dreams(

@@ -176,6 +176,8 @@ class SessionOutcomes:
     def _why_waiting(self) -> str:
         if self.is_off:
             return "Dreaming is off for the organization. A dream reads it once that is on again."
+        if self.journal.awaits_review:
+            return "Too many dreams await review. A dream reads it once one of them is approved or discarded."
         if any(record.status in ("queued", "running") for record in self.journal.pages):
             return "A dream is under way, and has yet to finish with it."
         if self.journal.pages and (error := self.journal.pages[0].error):
