@@ -28,6 +28,7 @@ from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.storage import KEY_SUBJECT, KEYS, SealingJetStream, Stores, Stream, with_retries
 
 _ROLE = "restore"
+_MIGRATION_MARKS = "$KV.*.upgraded.*"
 _GAP = "memrepo.gaps.{}"
 _WINDOW, _WINDOW_BYTES = 128, 2 << 20
 _ROLL_SECONDS, _GONE_SECONDS, _PAUSE_SECONDS = 0.5, 5, 60
@@ -99,11 +100,10 @@ async def _clear(client: Client, stores: Stores) -> None:
 
 async def _require_empty(client: Client) -> None:
     for name, info in (await streams.infos(client)).items():
-        # The services write to these two kinds of stream even when they hold no memory, and note their migrations.
+        # The services write to these two kinds of stream even when they hold no memory.
         if streams.is_transient(name) or name == f"KV_{event_log.CHECKPOINTS}" or not info.state.messages:
             continue
-        found = await Stream(client.jetstream(), name).subjects(">") if info.state.messages == 1 else [""]
-        if not all(".upgraded" in subject for subject in found):
+        if info.state.messages > len(await Stream(client.jetstream(), name).subjects(_MIGRATION_MARKS)):
             raise CannotStart(
                 f"This NATS already holds memory (in {name}), and nothing was changed. "
                 "Restore into an empty NATS, or into a new --data-dir."

@@ -21,7 +21,7 @@ from memrepo_notes.text import encoding, normalised
 # A fingerprint's first letter gives its kind. Fingerprints are stored, so their format must not change.
 TEXT, _NAME, _BYTES, _LINE, _ENTRY, _ANY_CASE = "tnblei"
 _START = 4
-_STRING = re.compile(r'"((?:[^"\\\n]|\\.)*+)"')
+_STRING = re.compile(r'"((?>(?:[^"\\\n]|\\.)*))"')
 # With fewer digits, a number's fingerprint fits too many others to be searched for.
 _MIN_DIGITS = 6
 _CACHE_SIZE = 1 << 17
