@@ -1,5 +1,6 @@
 """Requests to the drive service. Each goes to the copy that holds the drive's partition."""
 
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -91,8 +92,54 @@ class FileAtSerial(FileContent):
     serial: int
 
 
+class Match(BaseModel):
+    """Why a line was found."""
+
+    words: list[str] = Field(description="Those of its words that match the query, as they are written in it.")
+    is_weak: bool = Field(description="It may have been found by chance.")
+
+
 class HitsAtSerial(Hits):
     serial: int
+    matches: list[Match] = Field([], description="One for each hit, if they were asked for.")
+
+
+class StampedEntry(BaseModel):
+    id: str
+    added: str | None
+    sources: list[str]
+
+
+class Teacher(BaseModel):
+    """Someone who taught an entry in a drive that is not their own."""
+
+    drive: str = Field(description="Their own drive, which is all that the commit says.")
+    at: float
+    name: str | None = Field(None, description="Null once they are deleted.")
+
+
+class Provenance(BaseModel):
+    at: datetime | None = Field(description="The moment of `added`. Null for a day that came with the entry.")
+    teachers: list[Teacher]
+
+
+class FoundProvenance(BaseModel):
+    entries: dict[str, Provenance] = Field(description="By id. Ask again for those that are missing.")
+
+
+class EntryWhereabouts(BaseModel):
+    entry: Entry = Field(description="As it is now, or as it last was.")
+    fate: Literal["same", "revised", "merged", "forgotten", "removed"]
+    revision: str | None = Field(None, description="The commit that forgot or removed it.")
+
+
+class PathWhereabouts(BaseModel):
+    path: str = Field(description="Where it is now, or where it last was.")
+    revision: str | None = Field(None, description="The commit that deleted it.")
+
+
+class PathsWhereabouts(BaseModel):
+    paths: dict[str, PathWhereabouts] = Field(description="Without those that never were, or that were erased.")
 
 
 class GivenFrom(BaseModel):
@@ -284,6 +331,7 @@ class Search(DriveRequest[HitsAtSerial]):
     limit: int
     path: str | None = Field(None, description="A prefix of the paths to search.")
     project: str | None = Field(None, description="In place of the actor's own, or `*` for all.")
+    with_matches: bool = False
 
 
 class FindRelevant(DriveRequest[RelevantEntries]):
@@ -306,6 +354,34 @@ class FindGiven(DriveRequest[FoundGiven]):
     givings: list[GivenFrom]
     given: str = Field(description="As in `FindRelevant`.")
     limit: int = Field(description="For each occasion.")
+
+
+class FindProvenance(DriveRequest[FoundProvenance]):
+    """Returns when entries were learned, and who taught them."""
+
+    channel = "memrepo.drive.{partition}.provenance"
+    reply = FoundProvenance
+
+    entries: list[StampedEntry]
+
+
+class FollowEntry(DriveRequest[EntryWhereabouts]):
+    """Returns what has become of an entry, through moves, revisions and merges."""
+
+    channel = "memrepo.drive.{partition}.follow-entry"
+    reply = EntryWhereabouts
+
+    entry: str
+    path: str | None = Field(description="The note to look in first.")
+
+
+class FollowPaths(DriveRequest[PathsWhereabouts]):
+    """Returns what has become of files or folders, through moves and merges."""
+
+    channel = "memrepo.drive.{partition}.follow-paths"
+    reply = PathsWhereabouts
+
+    paths: list[str]
 
 
 class ListProjects(DriveRequest[ProjectList]):
@@ -437,6 +513,6 @@ class CheckDrives(Request[Readiness]):
 
 PARTITIONED: tuple[type[DriveRequest[Any]], ...] = (
     LoadContext, SaveChanges, RevertCommit, ListFiles, ReadFile, Search, ListCards, ExportBundle,
-    AdoptNote, CompareMeanings, FindRelevant, FindGiven, ListProjects,
+    AdoptNote, CompareMeanings, FindRelevant, FindGiven, ListProjects, FindProvenance, FollowEntry, FollowPaths,
     ApplyPlan, ListNotes, ListCommits, Advertise, Fetch, Push, Import, FindInDrive, EraseFromDrive, DeleteDrive,
 )  # fmt: skip

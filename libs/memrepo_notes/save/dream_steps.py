@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Literal, NamedTuple
 
-from memrepo_notes.markdown import HEADING, Note, plain
+from memrepo_notes.markdown import HEADING, Note, blocks, key_of, metadata, plain
 
 
 class Ref(NamedTuple):
@@ -39,6 +39,14 @@ class Step:
     rename: tuple[str, str] | None = None  # a note and its new path; links follow
     content: str | None = None  # the id of the content that the renamed note must still have
     project: str | None = None  # the project that the note which it writes to must belong to
+    said_at: float | None = None  # the time of the latest message that it rests on
+
+    @property
+    def key(self) -> str | None:
+        """The key of the entry that the step adds or rewrites."""
+        if self.add:
+            return key_of(metadata.text_of(self.add))
+        return blocks.bullet("", self.lines, in_index=False).key if self.lines else None
 
 
 Rounds = list[list[Step]]  # each round's steps refer to the blocks as the earlier rounds leave them

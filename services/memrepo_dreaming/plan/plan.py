@@ -6,7 +6,7 @@ one round touch no line twice; `settle` ends the round and shows their result to
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Literal, TypeVar
 
@@ -59,8 +59,12 @@ class Rationale:
     cited: Sequence[Cited] = ()
 
     @property
+    def said_at(self) -> float | None:
+        return max((one.when.latest[0] for one in self.cited), default=None)
+
+    @property
     def day(self) -> date | None:
-        return max((day_at(one.when.latest[0]) for one in self.cited), default=None)
+        return None if self.said_at is None else day_at(self.said_at)
 
     @property
     def sources(self) -> list[str]:
@@ -288,7 +292,7 @@ class Plan:
             evidence=list({(one.episode.session, one.said.number): one.evidence for one in why.cited}.values()),
             by=why.by,
         )
-        marks = [*_said_marks(why.cited), *marks]
+        marks, step = [*_said_marks(why.cited), *marks], replace(step, said_at=why.said_at)
         self.planned.append(Planned(round=self._round, action=action, step=step, marks=marks, lost=lost, unused=unused))
         self._results.append([(path, blocks.key_of(text)) for path, text in after])
         self._written |= {blocks.key_of(metadata.text_of(step.add))} if step.add else set()

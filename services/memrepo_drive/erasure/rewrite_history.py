@@ -263,6 +263,7 @@ class Rewriter:
                 "undoes": self._ids.get(trailer.undoes or ""),
                 "revised": {entry: successors for entry, successors in revised.items() if successors},
                 "moves": self._moves(trailer.moves, serial),
+                "learned": {key: trailer.learned[key] for key in self._kept(trailer.learned)},
                 "remarks": self._remarks(trailer.remarks),
                 "paths": sorted(names) or None,
                 "keys": trailer.keys and self._kept(trailer.keys),

@@ -5,7 +5,7 @@ two trees cannot tell. A pushed or imported commit may carry any trailer, so tha
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import takewhile
 from typing import Literal, NamedTuple
@@ -42,6 +42,8 @@ class CommitTrailer(BaseModel):
     skipped: list[int] = Field(default_factory=list)  # the steps of a dream that changed nothing
     revised: dict[str, list[str]] = {}  # from the id of an entry to those that it became
     moves: dict[str, str] = {}
+    # By key, when an entry was learned if that was not at `at`. None stands for a day that the writer gave.
+    learned: dict[str, float | None] = {}
     remarks: list[Remark] = []
     # The paths and entry keys that changed, to filter the history without reading trees. None if there are too many.
     paths: list[str] | None = None
@@ -83,6 +85,12 @@ def trailer_of(result: CheckedSave, actor: ActorKind, epoch: int) -> CommitTrail
         paths=sorted(result.paths) if len(result.paths) <= _MAX_LISTED else None,
         keys=sorted(keys) if len(keys) <= _MAX_LISTED else None,
     )
+
+
+def learned_in(result: CheckedSave, times: Mapping[str, float | None]) -> dict[str, float | None]:
+    """Return a trailer's `learned`: those of the times whose entries the change has written."""
+    written = {entry.key for file in result.files for entry in file.entries} if times else set()
+    return {key: at for key, at in times.items() if key in written}
 
 
 def encode(tree: bytes, parents: Sequence[str], message: str, trailer: CommitTrailer) -> bytes:

@@ -14,6 +14,9 @@ from memrepo_contracts.drive import (
     FileList,
     FileSize,
     FindGiven,
+    FindProvenance,
+    FollowEntry,
+    FollowPaths,
     ListCards,
     ListCommits,
     ListFiles,
@@ -30,7 +33,7 @@ from memrepo_contracts.drive import (
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_drive.git import Commit
 from memrepo_drive.handlers import git_remote
-from memrepo_drive.history import entry_of, for_dreams, given, listing
+from memrepo_drive.history import entry_of, for_dreams, given, listing, provenance, whereabouts
 from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.room import memory_to_compare
 from memrepo_notes.files import entries_of, note_at, paths
@@ -117,6 +120,9 @@ HANDLERS: dict[type[DriveRequest[Any]], Callable[[OpenDrive, Any, Limits], BaseM
     ListFiles: _list_files,
     ReadFile: _read_file,
     FindGiven: lambda drive, request, _: given.find(drive, request),
+    FindProvenance: lambda drive, request, _: provenance.find(drive, request),
+    FollowEntry: lambda drive, request, _: whereabouts.of_entry(drive, request),
+    FollowPaths: lambda drive, request, _: whereabouts.of_paths(drive, request),
     ListCards: _list_cards,
     ListNotes: _list_notes,
     ListCommits: _list_commits,

@@ -16,6 +16,7 @@ from memrepo_contracts.drive import (
     CompareMeanings,
     FindRelevant,
     HitsAtSerial,
+    Match,
     Relevant,
     RelevantEntries,
     Search,
@@ -30,6 +31,7 @@ from memrepo_drive.search.arrays import Flags
 from memrepo_drive.search.embedding_worker import Embedder
 from memrepo_drive.search.index import Found, Index, RevisionView
 from memrepo_drive.search.lines import Line
+from memrepo_drive.search.matches import around_first, matching_words
 from memrepo_drive.search.ranking import Meaning
 from memrepo_drive.search.vector_format import Rows
 from memrepo_drive.settings import DriveSettings
@@ -79,12 +81,21 @@ class Searcher:
         """Return the lines that best match a query."""
 
         def find(index: Index, view: RevisionView) -> list[Found]:
-            meaning = self._meaning(request.query)
-            return index.search(view, request.query, meaning, _searched(view, request), request.limit)
+            asked = view, request.query, self._meaning(request.query), _searched(view, request), request.limit
+            if not request.with_matches:
+                return index.search(*asked)
+            found, doubts = index.search_with_doubts(*asked)
+            matches.clear()
+            for at, ((path, line, score), is_weak) in enumerate(zip(found, doubts, strict=True)):
+                matches.append(Match(words=matching_words(line.text, request.query), is_weak=is_weak))
+                found[at] = path, line._replace(text=around_first(line.text, matches[-1].words, self._max_chars)), score
+            return found
 
+        matches: list[Match] = []
         answer = partial(self._answer, request, request.revision, writers, store, find, self._hit)
         commit, hits, indexing = await writers.with_room(request.drive, answer)
-        return HitsAtSerial(revision=commit.id, serial=commit.trailer.serial, hits=hits, indexing=indexing)
+        serial = commit.trailer.serial
+        return HitsAtSerial(revision=commit.id, serial=serial, hits=hits, indexing=indexing, matches=matches)
 
     async def find_relevant(self, request: FindRelevant, writers: WriterPool, store: VectorStore) -> RelevantEntries:
         """Return the entries that bear on a task, and that the session has not been given yet."""

@@ -1,4 +1,4 @@
-"""Reads a drive's history: as cards for callers, as outlines for dreams, and as a file's former names.
+"""Reads a drive's history: as cards, as outlines for dreams, and for where entries and files came from and went.
 
 Start at `cards.py`. Nothing here changes a drive.
 """
@@ -15,5 +15,7 @@ __all__ = [
     "for_dreams",
     "given",
     "listing",
+    "provenance",
     "unchanged_card",
+    "whereabouts",
 ]

@@ -61,7 +61,7 @@ def replay(drive: OpenDrive, history: IncomingCommits, sources: dict[str, str], 
         done = tree
         if result.paths or executables != repository.executables:
             trailer = commits.trailer_of(result, claim.actor if claim else "platform", tip.trailer.epoch)
-            trailer.remarks = []
+            trailer.remarks, trailer.learned = [], commits.learned_in(result, claim.learned if claim else {})
             message = commits.summary_of(data, _SUMMARY_CHARS)
             repository.commit(
                 files, result.paths, message or summarise(result.files), trailer, None, frozenset(executables)

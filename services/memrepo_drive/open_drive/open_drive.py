@@ -9,6 +9,7 @@ from itertools import accumulate
 from memrepo_contracts.events import StoredEvent
 from memrepo_drive.git import Commit, CommitTrailer, Delta, Objects, PackCache, Repository
 from memrepo_drive.log import Ledger, Receipt, Record, Snapshot, Tail, TipCache, decode_tip_cache
+from memrepo_drive.open_drive.change_index import ChangeIndex
 from memrepo_drive.open_drive.contexts import Contexts
 from memrepo_drive.open_drive.omitted import Omitted, PartialHistory
 from memrepo_drive.open_drive.save_rate import SaveRate
@@ -73,6 +74,7 @@ class OpenDrive:
         self._events: list[StoredEvent] = []
         self.rate = SaveRate()
         self.similar = SimilarityIndex()
+        self.change_index = ChangeIndex()
         self.contexts = Contexts(self.repository)
         if not self.recent:
             start(self.repository, drive_id, now)
@@ -98,7 +100,7 @@ class OpenDrive:
         # A note whose parse was dropped keeps the keys of its entries.
         files = repository.size * 9 // 8 + len(repository.files) * _PER_FILE + repository.former_bytes
         items = (len(self.receipts) + len(self.objects.recent)) * _PER_ITEM + self.objects.recent_bytes
-        indexes = self.history_index.memory_bytes + self.similar.memory_bytes + self.contexts.memory_bytes
+        indexes = sum(one.memory_bytes for one in (self.history_index, self.change_index, self.similar, self.contexts))
         return _PER_DRIVE + files + items + indexes + (self.index.memory_bytes if "index" in vars(self) else 0)
 
     @property

@@ -10,4 +10,4 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Whole modules are exported, so that fetching or running the model does not import the index.
-__all__ = ["arrays", "embedding_worker", "index", "lines", "model_files", "ranking", "vector_format"]
+__all__ = ["arrays", "embedding_worker", "index", "lines", "matches", "model_files", "ranking", "vector_format"]

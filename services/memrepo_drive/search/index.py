@@ -20,7 +20,7 @@ from memrepo_drive.search.arrays import Flags, Ints
 from memrepo_drive.search.bm25 import Postings, Words
 from memrepo_drive.search.lines import Line, entry_line, lines_of
 from memrepo_drive.search.ranking import Meaning, Space, rank
-from memrepo_drive.search.relevance import relevant
+from memrepo_drive.search.relevance import convincing, relevant
 from memrepo_drive.search.text_rows import TextRows
 from memrepo_drive.search.vectors import Vectors
 from memrepo_notes.files import MEMORY, File, Files, is_markdown
@@ -134,6 +134,17 @@ class Index:
         """Return the lines flagged in `among` that best match the query."""
         words = self._match(view, terms.of_query(query), meaning, among)
         return view.found(rank(words, meaning, view.space, limit, among)) if words else []
+
+    def search_with_doubts(
+        self, view: RevisionView, query: str, meaning: Meaning | None, among: Flags, limit: int
+    ) -> tuple[list[Found], list[bool]]:
+        """Return what `search` does, and for each line whether it may have been found by chance."""
+        asked = terms.of_query(query)
+        if not (words := self._match(view, asked, meaning, among)):
+            return [], []
+        ranked = rank(words, meaning, view.space, limit, among)
+        is_sure = convincing(words, meaning, view.space, among, len(asked))
+        return view.found(ranked), [not is_sure[position] for position, _ in ranked]
 
     def recall(self, view: RevisionView, task: str, meaning: Meaning | None, among: Flags, limit: int) -> list[Found]:
         """Return the entries flagged in `among` that bear on a task."""

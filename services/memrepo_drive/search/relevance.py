@@ -44,6 +44,17 @@ def relevant(
     return list(zip(lines.tolist(), np.tanh(scores[lines]).tolist(), strict=True))
 
 
+def convincing(words: Words, meaning: Meaning | None, space: Space | None, among: Flags, terms: int) -> Flags:
+    """Flag the lines that a search has not found by chance: those with all of its words, and those that bear on it.
+
+    Once a line has all the words, one that has none of them is only related.
+    """
+    flags = np.zeros_like(among)
+    flags[[line for line, _ in relevant(words, meaning, space, among, terms, len(among))]] = True
+    has_all = words.has_all & among
+    return has_all | (flags & (words.matched > 0)) if has_all.any() else flags
+
+
 def _scores(words: Words, meaning: Meaning | None, space: Space | None) -> Floats:
     """Return each line's score, which is 0 where neither its meaning nor two of its words match the task."""
     cosines = _COSINE_BY_WORDS * words.own

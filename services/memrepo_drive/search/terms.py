@@ -8,7 +8,7 @@ from memrepo_notes.text import unspaced_characters, words
 
 _MAX_QUERY_TERMS = 64
 _CAMEL_CASE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-_COMPOUND = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]++(?:[_.-]++[A-Za-z0-9]++)+")
+COMPOUND = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]++(?:[_.-]++[A-Za-z0-9]++)+")
 _JOINT = re.compile(r"[_.-]")
 _LETTERS_OR_DIGITS = re.compile(r"[a-z]{3,}|[0-9]{3,}")
 _STANDARD = re.compile(r"(?<=[Cc]\+\+)(?=[0-9])")
@@ -47,7 +47,7 @@ def _words(text: str) -> list[str]:
 
 def _joined(text: str) -> list[str]:
     """Return each compound identifier as one word, so that `user_name` also matches `username` and `userName`."""
-    return [_JOINT.sub("", compound).lower() for compound in _COMPOUND.findall(text)]
+    return [_JOINT.sub("", compound).lower() for compound in COMPOUND.findall(text)]
 
 
 def _stems(found: list[str]) -> list[str]:

@@ -14,6 +14,7 @@ from memrepo_contracts import changes as asked
 from memrepo_contracts.cards import Imported
 from memrepo_contracts.drive import AdoptNote, AppliedPlan, ApplyPlan, RevertCommit, SaveChanges, WriteRequest
 from memrepo_contracts.problems import Problem
+from memrepo_drive.git import commits
 from memrepo_drive.history import for_dreams
 from memrepo_drive.imports import CheckedImport, Importer
 from memrepo_drive.open_drive import OpenDrive, PreparedCommit
@@ -25,6 +26,7 @@ from memrepo_drive.writes.translate_changes import (
     check_original_stamps,
     checked_changes,
     checked_message,
+    dated_today,
     remarks_without_project,
 )
 from memrepo_notes.files import is_markdown, lines_in
@@ -91,7 +93,9 @@ def _prepare_save(write: Transaction, request: SaveChanges) -> PreparedCommit:
     if not scope.project:
         saved.conflicts += remarks_without_project(save)
     keep_projects(saved, scope)
-    return write.check(saved, message)
+    prepared = write.check(saved, message)
+    prepared.trailer.learned = commits.learned_in(prepared.checked, dict.fromkeys(dated_today(changes, write.now)))
+    return prepared
 
 
 def _prepare_revert(write: Transaction, request: RevertCommit) -> PreparedCommit:
@@ -141,6 +145,8 @@ def _prepare_plan(write: Transaction, request: ApplyPlan) -> PreparedCommit:
     link_new_notes(saved, write.scope())
     prepared = write.check(saved, request.message)
     prepared.trailer.skipped = skipped
+    said = {key: step.said_at for steps in rounds for step in steps if step.said_at is not None and (key := step.key)}
+    prepared.trailer.learned = commits.learned_in(prepared.checked, said)
     return prepared
 
 

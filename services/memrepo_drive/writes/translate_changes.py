@@ -3,7 +3,7 @@
 import base64
 import binascii
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 
 from memrepo_contracts import changes as asked
@@ -13,9 +13,10 @@ from memrepo_drive.credential_guard import CredentialGuard
 from memrepo_notes.context import write_back
 from memrepo_notes.files import MEMORY, Files, paths
 from memrepo_notes.limits import Limits
+from memrepo_notes.markdown import key_of
 from memrepo_notes.projects import Projects, Scope
 from memrepo_notes.remarks import Remark
-from memrepo_notes.save import changes
+from memrepo_notes.save import changes, day_of
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f]")
 _SOURCE = re.compile("[^\x00-\x1f\x7f-\x9f\u2028\u2029]{1,2048}")
@@ -64,6 +65,12 @@ def check_original_stamps(save: asked.ChangeSet, actor: Actor, now: float, guard
         if one.source is not None and not _SOURCE.fullmatch(one.source.strip()):
             raise Problem("invalid", f"'source' of change {number} must be one line of 1 to 2,048 characters.")
         guard.check_text(one.source or "", f"The source of change {number}")
+
+
+def dated_today(checked: Iterable[changes.Change], now: float) -> list[str]:
+    """Return the keys of the entries whose given `added` is today, and so cannot be told from our own stamp."""
+    remembered = (change for change in checked if isinstance(change, changes.RememberChange))
+    return [key_of(change.text) for change in remembered if change.day == day_of(now)]
 
 
 def checked_message(save: asked.ChangeSet, guard: CredentialGuard, limits: Limits) -> str:

@@ -6,7 +6,7 @@ log before the answer is returned.
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -15,9 +15,21 @@ from pydantic import BaseModel
 from memrepo_contracts.audit import Via
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.dreams import Dream, DreamPage, DreamRequest
-from memrepo_contracts.drive import DriveRequest, FileContent, FileList, FoundGiven, Hits, ProjectList, SaveChanges
+from memrepo_contracts.drive import (
+    DriveRequest,
+    EntryWhereabouts,
+    FileContent,
+    FileList,
+    FoundGiven,
+    FoundProvenance,
+    Hits,
+    PathsWhereabouts,
+    ProjectList,
+    SaveChanges,
+    Teacher,
+)
 from memrepo_contracts.messages import PLATFORM, Actor, Reply, Request, StagedFile
-from memrepo_contracts.policy import LookUpNames
+from memrepo_contracts.policy import LookUpNames, Name
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.activity import Meter, UsageRecorder
 from memrepo_gateway.auth import SLOW_SECONDS, AuditWriter, Caller
@@ -31,6 +43,8 @@ _SHOWS_NOTES: dict[type[BaseModel], Via] = {
     ProjectList: "files",
     Hits: "search",
     Cards: "history",
+    EntryWhereabouts: "history",
+    PathsWhereabouts: "history",
     Card: "card",
     Dream: "dreams",
     DreamPage: "dreams",
@@ -68,6 +82,8 @@ class DriveClient:
             self.meter.searched(drive, caller.drive)
         elif isinstance(answer, Cards):
             await self._name_authors(answer.cards)
+        elif isinstance(answer, FoundProvenance):
+            await self._name_teachers([teacher for one in answer.entries.values() for teacher in one.teachers])
         elif isinstance(answer, Card) and answer.author_drive:
             # A single card is the reply to a write, so its author is the caller.
             person = caller.chain.session if caller.chain else caller.viewer.person if caller.viewer else None
@@ -104,14 +120,22 @@ class DriveClient:
         A commit holds only the id of its author's drive, which is a hash. The name is looked up whenever a card is
         shown, so it disappears with its user, and a later user with the same id does not get the credit.
         """
-        drives = list({card.author_drive for card in cards if card.author_drive})
-        if not drives:
-            return
-        found = await self.bus.ask(LookUpNames(actor=PLATFORM, keys=[("user", drive) for drive in drives]))
-        names = dict(zip(drives, found.names, strict=True))
+        names = await self._names({card.author_drive for card in cards if card.author_drive})
         for card in cards:
             if card.author_drive and card.at.timestamp() > names[card.author_drive].deleted_at:
                 card.author = names[card.author_drive].user
+
+    async def _name_teachers(self, teachers: Sequence[Teacher]) -> None:
+        names = await self._names({teacher.drive for teacher in teachers})
+        for teacher in teachers:
+            if teacher.at > names[teacher.drive].deleted_at:
+                teacher.name = names[teacher.drive].user
+
+    async def _names(self, drives: Collection[str]) -> dict[str, Name]:
+        if not drives:
+            return {}
+        found = await self.bus.ask(LookUpNames(actor=PLATFORM, keys=[("user", drive) for drive in drives]))
+        return dict(zip(drives, found.names, strict=True))
 
 
 @cache
