@@ -1,4 +1,4 @@
-"""What a drive records about its saves beside git: tombstones, file moves, and the sources of unstamped entries.
+"""What a drive records about its saves beside git: tombstones, moves, conflicts, and unstamped entries' sources.
 
 With this index, a stale save is merged without walking the commits that it missed. It holds ids and paths, never text.
 A commit's serial is its position in the drive's history, counted from 0.
@@ -11,6 +11,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from memrepo_notes.diff.conflict_index import ConflictIndex, ConflictRecord
 from memrepo_notes.diff.packed import FEW, EntryTable, PackedIds, PackedTombstones
 from memrepo_notes.diff.tombstones import KnownEdits, Tombstone
 from memrepo_notes.files import key_in
@@ -20,6 +21,8 @@ from memrepo_notes.markdown import metadata
 _PER_RECORD, _PER_TOMBSTONE, _PER_ID = 700, 350, 80
 # A tombstone is found by one number: its place in its record times this, plus the record's position.
 _MAX_RECORDS = 1 << 28
+# A conflict is recorded with at most this many versions, the latest.
+_MAX_VERSIONS = 64
 
 
 class Pushed(NamedTuple):
@@ -50,6 +53,7 @@ class SaveRecord:
     pushed: tuple[Pushed, ...] = ()
     # From the id of an entry that was removed in favour of another to that one's key. An erasure follows these back.
     replaced: dict[str, str] = field(default_factory=dict)
+    conflicts: tuple[ConflictRecord, ...] = ()
 
     def __post_init__(self) -> None:
         """Pack what a large save has many of."""
@@ -65,6 +69,7 @@ class SaveRecord:
         sizes = ((self.tombstones, _PER_TOMBSTONE), (self.taught, _PER_ID), (self.seconded, _PER_ID))
         items = sum(len(held) * each if isinstance(held, tuple) else len(held.packed) for held, each in sizes)
         others = len(self.moves) + len(self.absorbed) + len(self.pushed) + len(self.replaced)
+        items += sum(_PER_TOMBSTONE + len(conflict.entries) * 2 * _PER_ID for conflict in self.conflicts)
         return _PER_RECORD + items + others * _PER_TOMBSTONE
 
     def without_commit(self) -> "SaveRecord":
@@ -72,7 +77,7 @@ class SaveRecord:
         return replace(self, serial=self.serial - 1)
 
     def __bool__(self) -> bool:
-        return bool(self.tombstones or self.moves or self.taught or self.seconded or self.pushed)
+        return bool(self.tombstones or self.moves or self.taught or self.seconded or self.pushed or self.conflicts)
 
 
 class HistoryIndex:
@@ -80,6 +85,9 @@ class HistoryIndex:
 
     def __init__(self, records: Iterable[SaveRecord] = ()) -> None:
         self.pushed: dict[str, Pushed] = {}
+        self.conflicts = ConflictIndex()
+        # By an entry's id and the serial of its removal, what stale saves have made of it since.
+        self._late_versions: dict[tuple[str, int], list[str]] = {}
         self._removals: list[SaveRecord] = []
         self._moves: list[SaveRecord] = []
         self._by_entry = EntryTable()
@@ -101,8 +109,13 @@ class HistoryIndex:
     def has_removals(self) -> bool:
         return bool(self._removals)
 
-    def add(self, record: SaveRecord) -> None:
-        self._record_bytes += record.memory_bytes
+    def add(self, record: SaveRecord) -> SaveRecord:
+        """Add a record. Return it with the conflicts that follow from its tombstones, to be stored in its place.
+
+        They cannot always be worked out again: an erasure or a tip cache may take away the earlier tombstones.
+        """
+        conflicts: list[ConflictRecord] = []
+        relinked: dict[str, str] = {}
         self.pushed.update((commit.revision, commit) for commit in record.pushed)
         if tombstones := record.tombstones:
             self._removals.append(record)
@@ -113,6 +126,15 @@ class HistoryIndex:
                 self._by_entry.put(tombstone.entry, place * _MAX_RECORDS + len(self._removals) - 1)
                 if tombstone.heirs and (inherited := self.sources(tombstone.entry)):
                     self._set_sources(tombstone.heirs, inherited)
+                if tombstone.relinked and self.conflicts:
+                    relinked |= {key_in(tombstone.entry): heir for heir in tombstone.heirs}
+            elif tombstone.heirs and len(versions := self._versions_with(tombstone)) > 1:
+                conflicts.append(ConflictRecord("edited_twice", versions))
+        if (conflicts or relinked) and not record.conflicts:
+            record = replace(record, conflicts=(*conflicts, *self.conflicts.relinked(relinked)))
+        for conflict in record.conflicts:
+            self.conflicts.add(record.serial, conflict)
+        self._record_bytes += record.memory_bytes
         source = (record.source,) if record.source else ()
         self._set_sources(record.taught, source)
         for entry in record.taught if self._later_sources else ():
@@ -121,6 +143,25 @@ class HistoryIndex:
             self._later_sources[key] = tuple(dict.fromkeys(self._later_sources.get(key, ()) + source))[
                 : metadata.MAX_SOURCES
             ]
+        return record
+
+    def _versions_with(self, late: Tombstone) -> tuple[str, ...]:
+        """Return the latest wording of each version of an entry that a stale save has reworded, its own last."""
+        if (first := self._latest(late.entry)) is None:
+            return ()
+        stale = self._late_versions.setdefault((late.entry, first[0].serial), [])
+        versions, waiting = [], [(heir, first[0].serial) for heir in (*first[1].heirs, *stale[-_MAX_VERSIONS:])]
+        seen = set(waiting)
+        for entry, since in waiting:
+            removal = self._latest(entry) or self._latest(key_in(entry))
+            if removal and removal[0].serial > since and removal[1].heirs:
+                later = [(heir, removal[0].serial) for heir in removal[1].heirs]
+                waiting += [one for one in later if one not in seen]
+                seen.update(later)
+            else:
+                versions.append(entry)
+        stale += late.heirs
+        return tuple({key_in(entry): entry for entry in (*versions, *late.heirs)}.values())[-_MAX_VERSIONS:]
 
     def _set_sources(self, entries: Iterable[str], sources: tuple[str, ...]) -> None:
         for entry in entries:
@@ -139,6 +180,9 @@ class HistoryIndex:
 
     def tombstone(self, id_or_key: str) -> tuple[SaveRecord, Tombstone] | None:
         """Return the latest tombstone of an entry with the record of its save, or None if it has none."""
+        return self._latest(id_or_key)
+
+    def _latest(self, id_or_key: str) -> tuple[SaveRecord, Tombstone] | None:
         if (number := self._by_entry.get(id_or_key)) is None:
             return None
         place, position = divmod(number, _MAX_RECORDS)

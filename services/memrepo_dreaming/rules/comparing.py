@@ -28,7 +28,7 @@ def says_no_more(text: str, known: str) -> bool:
 
 def keys_of(text: str) -> set[Hashable]:
     """Return a text's lookup keys. If any is in `claims_in(entry)`, that entry already says all that the text says."""
-    claim = _claim(text) if len(text) <= LONGEST else ()
+    claim = claim_of(text) if len(text) <= LONGEST else ()
     return {("words", same_words(text)), *([("claim", claim)] if claim else [])}
 
 
@@ -43,7 +43,7 @@ def claims_in(known: str) -> set[Hashable]:
         readings.update(first.text for first in islice(sentences(known), 1))
         for part in ("aside", "alternative", "purpose", "project_subject"):
             readings |= {english().replace(part, reading) for reading in readings}
-    return keys | {("claim", _claim(reading)) for reading in readings}
+    return keys | {("claim", claim_of(reading)) for reading in readings}
 
 
 def meant(about: str, texts: Sequence[str]) -> list[int]:
@@ -53,7 +53,7 @@ def meant(about: str, texts: Sequence[str]) -> list[int]:
         return []
     found = [at for at, text in enumerate(texts) if len(text) <= LONGEST and _is_about(text, about, wanted)]
     found = [at for at in found if content(texts[at]) == wanted] or found
-    are_twins = any(len({key(texts[at]) for at in found}) == 1 for key in (same_words, _claim))
+    are_twins = any(len({key(texts[at]) for at in found}) == 1 for key in (same_words, claim_of))
     return found if are_twins else []
 
 
@@ -61,7 +61,7 @@ def are_opposite(one: str, other: str) -> bool:
     """Return whether two lessons are the same but for one negation, as "always squash" and "never squash" are."""
     if one == other or one[-6:].lower() != other[-6:].lower():
         return False
-    shorter, longer = sorted([_claim(one), _claim(other)], key=len)
+    shorter, longer = sorted([claim_of(one), claim_of(other)], key=len)
     return longer == ("not", *shorter)
 
 
@@ -95,7 +95,7 @@ def _is_about(entry: str, about: str, wanted: frozenset[str]) -> bool:
     return len(named - wanted) <= len(named & wanted) + (copula is None and len(wanted) > 1)
 
 
-def _claim(text: str) -> tuple[str, ...]:
+def claim_of(text: str) -> tuple[str, ...]:
     """Return what a sentence says, without its cue and its speaker, and with one spelling for words that mean alike."""
     text = english().after("filler", text.translate(_QUOTES))
     text = english().replace("means_not", english().replace("means_use", text, "use"), "not")

@@ -61,12 +61,12 @@ def only_moves(records: Iterable[SaveRecord]) -> list[SaveRecord]:
     return [
         replace(record, tombstones=(), taught=(), seconded=(), absorbed={}, pushed=(), replaced={})
         for record in records
-        if record.moves
+        if record.moves or record.conflicts
     ]
 
 
 class PartialHistory(HistoryIndex):
-    """An index of the moves and of the newer save records, which refuses to answer what depends on the others."""
+    """An index of the moves, the conflicts and the newer save records, which refuses to answer from the others."""
 
     def __init__(self, records: Iterable[SaveRecord], omitted: Omitted) -> None:
         self._omitted = omitted
