@@ -87,10 +87,12 @@ class PolicyCalls:
         page: Page | None = None,
         card: str | None = None,
         drive: str | None = None,
+        language: str | None = None,
     ) -> ViewerLink:
         """Return a single-use URL that signs a browser in to a user's Memory page, and a token. Both last an hour.
 
         With `card`, a revision, the URL shows only that card, for a frame in a chat. `drive` names a team's drive.
+        Without a `language`, such as "de", the browser chooses one.
         """
-        body = without_none(org=org, user=user, role=role, page=page, card=card, drive=drive)
+        body = without_none(org=org, user=user, role=role, page=page, card=card, drive=drive, language=language)
         return await self._connection.ask(ViewerLink, "POST", route("viewers"), body)

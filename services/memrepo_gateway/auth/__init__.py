@@ -5,7 +5,7 @@ from memrepo_gateway.auth.authenticator import Authenticator
 from memrepo_gateway.auth.caller import SLOW_SECONDS, Caller
 from memrepo_gateway.auth.platform_keys import EVERYTHING, KeyScope, PlatformKey, read_keys
 from memrepo_gateway.auth.tokens import FORM, LINK, VIEWER, Tokens
-from memrepo_gateway.auth.viewers import PAGES_PREFIX, Viewer, Viewers, sign_in_url, welcome_link
+from memrepo_gateway.auth.viewers import PAGES_PREFIX, Language, Viewer, Viewers, sign_in_url, welcome_link
 
 __all__ = [
     "EVERYTHING",
@@ -18,6 +18,7 @@ __all__ = [
     "Authenticator",
     "Caller",
     "KeyScope",
+    "Language",
     "PlatformKey",
     "Tokens",
     "Viewer",

@@ -6,7 +6,7 @@ link is spent by a fenced append, so only one gateway accepts it, once.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 from urllib.parse import urlencode
 from uuid import uuid4
 
@@ -28,6 +28,8 @@ SECONDS = 3_600
 # The path under which the pages are served.
 PAGES_PREFIX = "/memory"
 
+Language = Annotated[str, Field(pattern="^[A-Za-z]{2,3}([-_][A-Za-z0-9]{1,8}){0,4}$")]
+
 _STREAM, _SUBJECT = "MEMREPO_SPENT_LINKS", "memrepo.spent"
 
 
@@ -41,6 +43,7 @@ class Grant(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=Tr
     generation: str = Field(alias="life")
     role: Role
     enterprise: str | None = None  # the hashed id of an enterprise admin's enterprise
+    language: str | None = None  # of the pages, in the token that a browser's cookie holds
 
 
 @dataclass(frozen=True)
@@ -152,9 +155,12 @@ def welcome_link(tokens: Tokens, org: str, user: str, now: float) -> str:
     return tokens.sign(WELCOME, {"sub": user, "org": org, "jti": uuid4().hex[:16], "exp": int(now) + SECONDS})
 
 
-def sign_in_url(public_url: str, drive: str, link: str, to: str | None = None, team: str | None = None) -> str:
+def sign_in_url(
+    public_url: str, drive: str, link: str, to: str | None = None, team: str | None = None, language: str | None = None
+) -> str:
     """Return the URL that signs a browser in with the link, and then opens the page or the card named by `to`."""
-    query = {name: value for name, value in {"to": to, "team": team, "link": link}.items() if value is not None}
+    given = {"to": to, "team": team, "lang": language, "link": link}
+    query = {name: value for name, value in given.items() if value is not None}
     return f"{public_url}{PAGES_PREFIX}/{ids.split_drive(drive)[1]}/enter?{urlencode(query)}"
 
 

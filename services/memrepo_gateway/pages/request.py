@@ -21,7 +21,7 @@ from memrepo_contracts.teams import ListedTeam
 from memrepo_gateway.auth import FORM, Authenticator, Caller, Tokens, Viewer, Viewers
 from memrepo_gateway.http import MAX_PAGE, ApiRequest, DriveLimiter, gateway_of, read_body
 from memrepo_gateway.mounts import routes as teams
-from memrepo_gateway.pages import cookies, labels, templating
+from memrepo_gateway.pages import cookies, failures, labels, language, templating
 from memrepo_gateway.pages.render.markdown import Renderer
 from memrepo_gateway.pages.urls import PERSONAL, PREFIX, PageUrls, root_of
 from memrepo_runtime.errors import OUTAGE
@@ -58,7 +58,7 @@ class PageRequest(ApiRequest):
 
     def field(self, name: str) -> str:
         if name not in self.fields:
-            raise Problem("invalid", "The form is incomplete. Go back, reload the page and send it again.")
+            raise Problem("invalid", "The form is incomplete.")
         return self.fields[name]
 
     async def within(self, **named: str) -> "PageRequest":
@@ -108,12 +108,13 @@ class PublicRoute(APIRoute):
         handler = super().get_route_handler()
 
         async def handle(request: Request) -> Response:
+            language.choose(request.query_params.get("lang"), request.headers.get("accept-language", ""))
             try:
                 return await self.run(handler, request)
             except _FAILURES as error:
                 problem = _as_problem(error)
                 return templating.show(
-                    request, "failure.html", STATUS[problem.code], {"message": labels.failure(problem)}
+                    request, "failure.html", STATUS[problem.code], {"message": failures.message_of(problem)}
                 )
 
         return handle
@@ -129,6 +130,7 @@ class _PageRoute(PublicRoute):
         visit = PageRequest(request.scope, request.receive)
         visit.gateway, visit.viewer = gateway_of(request), await signed_in(request)
         visit.caller = Caller.of_viewer(visit.viewer)
+        language.choose(visit.viewer.grant.language, request.headers.get("accept-language", ""))
         work_for(visit.viewer.drive)
         try:
             if request.method == "POST":
@@ -141,7 +143,9 @@ class _PageRoute(PublicRoute):
         except _FAILURES as error:
             problem = _as_problem(error)
             is_embedded = self.path.endswith("/embed")
-            return visit.show("failure.html", STATUS[problem.code], message=labels.failure(problem), bare=is_embedded)
+            return visit.show(
+                "failure.html", STATUS[problem.code], message=failures.message_of(problem), bare=is_embedded
+            )
 
 
 def router(route_class: type[APIRoute] = _PageRoute) -> APIRouter:
@@ -154,7 +158,7 @@ def _check_form(visit: PageRequest) -> None:
         with suppress(Problem):
             if visit.use(Tokens).claims(FORM, visit.fields.get("csrf", ""))["sub"] == visit.viewer.drive:
                 return
-    raise Problem("forbidden", "The form is too old, or is not from this page. Nothing was changed. Reload and retry.")
+    raise failures.PageProblem("forbidden", failures.STALE_FORM)
 
 
 _FAILURES = (Problem, RequestValidationError, ValidationError, *OUTAGE)
@@ -164,5 +168,5 @@ def _as_problem(error: Exception) -> Problem:
     if isinstance(error, Problem):
         return error
     if isinstance(error, RequestValidationError | ValidationError):
-        return Problem("invalid", f"{error.errors()[0]['msg'].removeprefix('Value error, ')[:200]}.")
+        return Problem("invalid", "The address or the form is not valid.")
     return Problem("unavailable", "NATS did not answer. Try again shortly.")

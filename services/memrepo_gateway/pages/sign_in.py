@@ -7,9 +7,9 @@ from fastapi import Request, Response
 
 from memrepo_contracts import ids
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.auth import VIEWER, Viewer, Viewers
+from memrepo_gateway.auth import VIEWER, Language, Viewer, Viewers
 from memrepo_gateway.http import gateway_of
-from memrepo_gateway.pages import cookies, labels, templating
+from memrepo_gateway.pages import cookies, failures, templating
 from memrepo_gateway.pages.request import PublicRoute, redirect, router, signed_in, urls_of
 from memrepo_gateway.pages.urls import PageUrls
 
@@ -17,16 +17,18 @@ routes = router(PublicRoute)
 
 _PREVIEWER = re.compile(r"bot\b|preview|crawler|spider|externalhit|whatsapp", re.IGNORECASE)
 _REVISION = re.compile("[0-9a-f]{40}")
-_REFUSALS = {"token_expired": labels.LINK_EXPIRED, "unauthenticated": labels.LINK_BAD}
+_REFUSALS = {"token_expired": failures.LINK_EXPIRED, "unauthenticated": failures.LINK_BAD}
 
 
 @routes.api_route("/enter", methods=["GET", "HEAD", "POST"])
-async def enter(request: Request, link: str = "", to: str = "", team: ids.DriveId | None = None) -> Response:
+async def enter(
+    request: Request, link: str = "", to: str = "", team: ids.DriveId | None = None, lang: Language | None = None
+) -> Response:
     if request.method != "POST" and _is_preview(request):
         return templating.show(request, "enter.html", 200, {})
     gateway, urls = gateway_of(request), urls_of(request)
     try:
-        viewer, message = await gateway.get(Viewers).spend(link), labels.LINK_USED
+        viewer, message = await gateway.get(Viewers).spend(link), failures.LINK_USED
     except Problem as problem:
         if problem.code not in _REFUSALS:
             raise
@@ -34,7 +36,8 @@ async def enter(request: Request, link: str = "", to: str = "", team: ids.DriveI
     if viewer:
         urls = PageUrls(urls.root, ids.split_drive(viewer.drive)[1])
         response, seconds = redirect(_landing(urls.of(team), viewer, to)), viewer.grant.exp - int(gateway.clock())
-        cookies.set_token(response, request, urls.base, gateway.get(Viewers).sign(VIEWER, viewer.grant), seconds)
+        token = gateway.get(Viewers).sign(VIEWER, viewer.grant.model_copy(update={"language": lang}))
+        cookies.set_token(response, request, urls.base, token, seconds)
         return response
     # A reloaded frame requests its spent link again. Let it in if the cookie is still valid.
     with suppress(Problem):

@@ -7,8 +7,9 @@ from uuid import uuid4
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
-from memrepo_gateway.pages import assets, labels
+from memrepo_gateway.pages import assets, audit_labels, labels, language
 from memrepo_gateway.pages.render.diffs import diff_lines
 from memrepo_gateway.pages.urls import root_of
 from memrepo_gateway.settings import GatewaySettings
@@ -24,6 +25,7 @@ def show(request: Request, template: str, status: int, values: Mapping[str, obje
     shared = {"static": f"{root_of(settings.public_url)}/static", "person": None, "notice": None, "bare": False}
     headers = {
         "Content-Security-Policy": _POLICY + (" ".join(settings.origins) or "'none'"),
+        "Content-Language": language.current(),
         "Referrer-Policy": "same-origin",
         "X-Content-Type-Options": "nosniff",
         "X-Robots-Tag": "noindex",
@@ -37,11 +39,29 @@ def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
+        extensions=["jinja2.ext.i18n"],
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"versioned": assets.versioned, "labels": labels, "fresh_key": lambda: uuid4().hex}
-    environment.filters |= {"size": labels.size, "counted": labels.counted, "day": labels.day, "diff": diff_lines}
+    environment.policies["ext.i18n.trimmed"] = True
+    environment.newstyle_gettext = True  # type: ignore[attr-defined]
+    environment.globals |= {
+        # A message is our own HTML, and its values are escaped.
+        "gettext": lambda message, **values: language._(Markup(message), **values),
+        "ngettext": lambda one, many, count, /, **values: language.ngettext(Markup(one), many, count, **values),
+        "language": language.current,
+        "versioned": assets.versioned,
+        "labels": labels,
+        "audit_labels": audit_labels,
+        "fresh_key": lambda: uuid4().hex,
+    }
+    environment.filters |= {
+        "size": language.size,
+        "number": language.number,
+        "day": language.day,
+        "diff": diff_lines,
+        "bdi": Markup("<bdi>{}</bdi>").format,
+    }
     return environment

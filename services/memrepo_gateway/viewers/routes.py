@@ -10,7 +10,7 @@ from memrepo_contracts.messages import Body
 from memrepo_contracts.policy import Role
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Page, ViewerLink
-from memrepo_gateway.auth import LINK, VIEWER, AuditWriter, Authenticator, Viewers, sign_in_url
+from memrepo_gateway.auth import LINK, VIEWER, AuditWriter, Authenticator, Language, Viewers, sign_in_url
 from memrepo_gateway.http import ApiRequest, router
 
 routes = router("Policy")
@@ -23,6 +23,7 @@ class NewViewer(Body):
     page: Page | None = Field(None, description="Where the URL opens: `files` for a member and `admin` for an admin.")
     card: str | None = Field(None, pattern="^[0-9a-f]{40}$", description="A revision. The URL opens on its card alone.")
     drive: DriveId | None = Field(None, description="Of the page or the card: a team's, or the person's own.")
+    language: Language | None = Field(None, description="Such as `de`. If the pages lack it, the browser chooses.")
 
     @model_validator(mode="after")
     def _opens_somewhere(self) -> Self:
@@ -52,8 +53,9 @@ async def create_viewer(call: ApiRequest, body: NewViewer) -> ViewerLink:
     if grant.enterprise and caller.scope.enterprise not in (None, grant.enterprise):
         raise Problem("not_found", "The organization has left this key's enterprise. Use the key of its new one.")
     await call.use(AuditWriter).record(call.caller, "viewer.created", drive=grant.sub, change={"role": body.role})
+    link = viewers.sign(LINK, grant)
     return ViewerLink(
-        url=sign_in_url(call.public_url, grant.sub, viewers.sign(LINK, grant), body.card or body.page, body.team_drive),
+        url=sign_in_url(call.public_url, grant.sub, link, body.card or body.page, body.team_drive, body.language),
         token=viewers.sign(VIEWER, grant),
         expires_at=datetime.fromtimestamp(grant.exp, UTC),
         drive=grant.sub,

@@ -3,16 +3,17 @@
 from typing import NamedTuple
 
 from memrepo_contracts.orgs import DayUsage, OrgUsage
+from memrepo_gateway.pages.language import N_, _
 
 _TITLES = {
-    "active_users": "Active users",
-    "sessions": "Sessions",
-    "saves": "Saves",
-    "searches": "Searches",
-    "messages": "Messages",
-    "dreams": "Dreams",
-    "input_tokens": "Input tokens",
-    "output_tokens": "Output tokens",
+    "active_users": N_("Active users"),
+    "sessions": N_("Sessions"),
+    "saves": N_("Saves"),
+    "searches": N_("Searches"),
+    "messages": N_("Messages"),
+    "dreams": N_("Dreams"),
+    "input_tokens": N_("Input tokens"),
+    "output_tokens": N_("Output tokens"),
 }
 # In percent. A day with a little must not look like a day with nothing.
 _LEAST_HEIGHT = 4
@@ -38,5 +39,5 @@ def charts_of(usage: OrgUsage) -> list[UsageChart]:
         heights = [value and max(round(100 * value / max(values)), _LEAST_HEIGHT) for value in values]
         bars = list(map(Bar, usage.days, values, heights))
         total = None if measure == "active_users" else sum(values)
-        charts.append(UsageChart(title, bars, total, max(reversed(bars), key=lambda bar: bar.value)))
+        charts.append(UsageChart(_(title), bars, total, max(reversed(bars), key=lambda bar: bar.value)))
     return charts

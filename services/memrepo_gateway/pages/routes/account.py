@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from memrepo_contracts.erasure import Erased
-from memrepo_gateway.pages import cookies, labels
+from memrepo_gateway.pages import cookies, failures
+from memrepo_gateway.pages.language import _
 from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.pages.urls import OF_DRIVE
 from memrepo_gateway.policy import routes as policy
@@ -14,8 +15,6 @@ from memrepo_gateway.privacy import routes as privacy
 from memrepo_notes.files import MEMORY
 
 routes = router()
-
-_CONFIRMATION = "erase"
 
 Count = Annotated[int, Query(ge=0, le=10**9)]
 
@@ -72,7 +71,7 @@ async def ask_to_erase_all(visit: PageRequest) -> Response:
 
 @routes.post("/delete")
 async def erase_all(visit: PageRequest) -> Response:
-    if visit.fields.get("confirmation", "").strip().lower() != _CONFIRMATION:
+    if visit.fields.get("confirmation", "").strip().casefold() != _("erase"):
         return await _show_all(visit, is_mistyped=True)
     return _to_result(visit, await privacy.erase(visit, visit.viewer.drive, Erase(all=True)))
 
@@ -80,7 +79,7 @@ async def erase_all(visit: PageRequest) -> Response:
 async def _show_all(visit: PageRequest, *, is_mistyped: bool) -> Response:
     found = await privacy.erase(visit, visit.viewer.drive, Erase(all=True, dry_run=True))
     status = 422 if is_mistyped else 200
-    return visit.show("delete.html", status, word=_CONFIRMATION, is_mistyped=is_mistyped, found=found)
+    return visit.show("delete.html", status, word=_("erase"), is_mistyped=is_mistyped, found=found)
 
 
 def _to_result(visit: PageRequest, erased: Erased) -> Response:
@@ -91,6 +90,6 @@ def _to_result(visit: PageRequest, erased: Erased) -> Response:
 
 @routes.post("/leave")
 async def sign_out(visit: PageRequest) -> Response:
-    response = visit.show("failure.html", message=labels.SIGNED_OUT, person=None)
+    response = visit.show("failure.html", message=failures.SIGNED_OUT, person=None)
     cookies.set_token(response, visit, visit.urls.base, "", 0)
     return response

@@ -8,6 +8,8 @@ from memrepo_contracts.ids import PlatformId
 from memrepo_contracts.orgs import MAX_GUIDANCE_CHARS
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.http import Cursor
+from memrepo_gateway.pages.failures import NOT_ADMIN, PageProblem
+from memrepo_gateway.pages.language import _, number
 from memrepo_gateway.pages.render.usage_charts import charts_of
 from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.policy import routes as policy
@@ -82,16 +84,19 @@ async def set_dreaming(visit: PageRequest) -> Response:
     try:
         await policy.set_org(in_org, org, policy.OrgPatch.model_validate({"dreaming": dreaming}))
     except ValidationError:
-        fault = f"Choose a mode, and write the guidance as plain text of up to {MAX_GUIDANCE_CHARS:,} characters."
+        fault = _(
+            "Choose a mode, and write the guidance as plain text of up to %(most)s characters.",
+            most=number(MAX_GUIDANCE_CHARS),
+        )
         return await _admin_page(visit, None, fault)
     except Problem as problem:
         if problem.code != "secret_detected":
             raise
-        return await _admin_page(visit, None, "The guidance seems to hold a password or a key. Take that out.")
+        return await _admin_page(visit, None, _("The guidance seems to hold a password or a key. Take that out."))
     return redirect(visit.urls.own("admin", done="saved"))
 
 
 async def _in_org(visit: PageRequest, org: str) -> PageRequest:
     if visit.viewer.role == "member":
-        raise Problem("forbidden", "This page is for admins. If you are one, open it from your platform's settings.")
+        raise PageProblem("forbidden", NOT_ADMIN)
     return await visit.within(org=org)

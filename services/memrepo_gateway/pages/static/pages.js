@@ -1,12 +1,15 @@
 // Optional enhancements: every page works without this file.
 "use strict";
 
-const moments = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+// Dates are in the page's language, written as in the reader's region.
+const language = document.documentElement.lang;
+const locale = navigator.languages.find((tag) => tag.split("-")[0] === language) ?? language;
+const moments = new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeStyle: "short" });
 for (const time of document.querySelectorAll("time[data-moment]")) {
   time.title = time.textContent;
   time.textContent = moments.format(new Date(time.dateTime));
 }
-const days = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
+const days = new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeZone: "UTC" });
 for (const time of document.querySelectorAll("time:not([data-moment])")) {
   const day = new Date(time.dateTime);
   if (/^\d{4}-\d\d-\d\d$/.test(time.dateTime) && !isNaN(day)) time.textContent = days.format(day);

@@ -1,80 +1,18 @@
-"""The pages in Chromium. `python -m scripts.browser` installs it, and axe-core."""
+"""The pages in Chromium."""
 
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote
 from uuid import uuid4
 from zipfile import ZipFile
 
 import pytest
 from playwright.sync_api import expect
 
-from scripts.browser import AXE, chromium
-from scripts.launch import serving
 from scripts.sample import Caller
 from scripts.tour import tour
+from tests.browser.support import faults_of, hosting
 from tests.support.platform import remember, write
 from tests.support.visitor import viewer
 
 pytestmark = [pytest.mark.browser, pytest.mark.timeout(600)]
-expect.set_options(timeout=30_000)
-
-
-class Host(BaseHTTPRequestHandler):
-    """A platform's own site, which frames the address after the question mark."""
-
-    def do_GET(self):
-        framed = unquote(self.path.partition("?")[2])
-        self.send_response(200)
-        self.send_header("Content-Type", "text/html")
-        self.end_headers()
-        script = "<script>onmessage = (event) => { window.told = event.data }</script>"
-        self.wfile.write(f'<h1>The platform</h1>{script}<iframe width=900 height=600 src="{framed}"></iframe>'.encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@contextmanager
-def hosting():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Host) as host:
-        threading.Thread(target=host.serve_forever, args=(0.01,)).start()
-        try:
-            # To a browser, this is another site than 127.0.0.1.
-            yield f"http://localhost:{host.server_port}"
-        finally:
-            host.shutdown()
-
-
-@pytest.fixture(scope="module")
-def host():
-    with hosting() as origin:
-        yield origin
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, host):
-    with serving(tmp_path_factory.mktemp("pages"), {"MEMREPO_ALLOWED_ORIGINS": host}) as process:
-        yield process
-    assert '"level": "error"' not in process.log.read_text()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser, request):
-    with browser.new_context(java_script_enabled=getattr(request, "param", True)) as context:
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
-        page.faults = faults
-        yield page
-    assert faults == []
 
 
 def menu(page, item):
@@ -125,20 +63,7 @@ def test_a_preference_is_taught_seen_dreamed_over_and_switched_off(platform, pag
 
 
 def test_no_page_has_a_serious_fault_or_scrolls_sideways_on_a_phone(platform, page):
-    found = {}
-    for name in tour(page, Caller(platform.http, platform.org)):
-        page.evaluate(AXE.read_text())
-        for scheme, width in (("dark", 320), ("light", 1200)):
-            page.emulate_media(color_scheme=scheme)
-            page.set_viewport_size({"width": width, "height": 800})
-            result = page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")
-            faults = [
-                (fault["id"], fault["impact"], fault["nodes"][0]["html"])
-                for fault in result["violations"]
-                if fault["impact"] in ("serious", "critical")
-            ]
-            if faults or page.evaluate("document.documentElement.scrollWidth") > width:
-                found[name, scheme] = faults or "too wide"
+    found = {name: faults for name in tour(page, Caller(platform.http, platform.org)) if (faults := faults_of(page))}
     assert found == {}
 
 
