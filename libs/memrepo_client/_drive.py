@@ -1,7 +1,7 @@
 """`Drive` and `AsyncDrive`. Their calls beyond reading and saving need the platform key."""
 
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterable
 from os import PathLike
 from pathlib import Path
 
@@ -143,9 +143,10 @@ class _Drive(NoteCalls):
         return await self._connection.ask(Schedule, "GET", self._route("dreams"), query={"limit": 1})
 
     @call
-    async def approve_dream(self, dream: str) -> Dream:
-        """Apply a held dream."""
-        return await self._connection.ask(Dream, "POST", self._route("dreams", dream, "approve"))
+    async def approve_dream(self, dream: str, *, actions: Iterable[int] | None = None) -> Dream:
+        """Apply a held dream. With `actions`, apply only those with these numbers, and discard the rest."""
+        body = None if actions is None else {"actions": list(actions)}
+        return await self._connection.ask(Dream, "POST", self._route("dreams", dream, "approve"), body)
 
     @call
     async def discard_dream(self, dream: str) -> Dream:

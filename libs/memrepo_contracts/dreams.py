@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from memrepo_contracts.activity import SessionMessage
+from memrepo_contracts.activity import Role, SessionMessage
 from memrepo_contracts.cards import Card, Entry
 from memrepo_contracts.erasure import Count, FoundInDreams, Target
 from memrepo_contracts.ids import DriveId
@@ -18,18 +18,46 @@ Kind = Literal["merge", "supersede", "prune", "add", "revise", "move", "archive"
 MessageOutcome = Literal["waiting", "learned", "known", "left_out", "nothing"]
 
 
+class Cause(BaseModel):
+    """A reason that memrepo worded itself, as a code from which a program can word it in another language."""
+
+    code: str
+    values: dict[str, int | str] = Field({}, description="The numbers, paths and texts that the sentence names.")
+
+
+class Passage(BaseModel):
+    """Where in a message the words are that an action rests on."""
+
+    role: Role
+    spans: list[tuple[int, int]] = Field(description="The start and the end of each part, in characters.")
+    chars: int = Field(description="The length of the message then. If an erasure changes that, the spans are stale.")
+
+
+class Quote(BaseModel):
+    role: Role
+    text: str
+
+
 class Evidence(BaseModel):
-    """A message that an action rests on. It is not quoted, so deleting its session leaves none of it here."""
+    """A message that an action rests on. Its words are not stored here, so deleting its session leaves none of them."""
 
     session: str
     source: str
     message: int = Field(description="Counts the session's messages from 0.")
     at: datetime
+    passage: Passage | None = None
+    off_the_record: bool = Field(False, description="The user has asked for its session not to be remembered.")
+    quote: Quote | None = Field(
+        None, description="The words, read from the transcript now. Null once they are gone, or off the record."
+    )
 
 
 class Action(BaseModel):
+    number: int = Field(0, description="Names it in an approval. Counts the plan's actions from 0, and never changes.")
+    needs: list[int] = Field([], description="In a plan that was held, the actions that it cannot be approved without.")
     kind: Kind
     reason: str
+    cause: Cause | None = Field(None, description="Null if a model wrote the reason.")
     before: list[Entry] = []
     after: list[Entry] = []
     paths: list[str] = Field([], description="The notes that it changes, makes, deletes or links.")
@@ -42,6 +70,7 @@ class LeftOut(BaseModel):
 
     text: str = Field(description="Empty where the user would not want it kept even here.")
     reason: str
+    cause: Cause | None = None
     session: str | None = Field(description="Null for a change to the notes that rests on no message.")
     message: int | None
 
@@ -68,13 +97,16 @@ class DreamHead(BaseModel):
     model_withheld: ModelWithheld | None = Field(None, description="Why it did only what is certain, despite a model.")
     usage: Spent = Spent()
     error: str | None = Field(None, description="Why it failed, or why a model did not read all that was new.")
+    error_cause: Cause | None = None
     held_because: str | None = None
+    held_cause: Cause | None = None
 
 
 class Dream(DreamHead):
     sessions: list[str] = Field([], description="The sessions whose messages the dream read.")
     actions: list[Action] = []
     skipped: list[Action] = Field([], description="Planned, and left out since a session or a deletion came first.")
+    discarded: list[Action] = Field([], description="Those that were not chosen when the dream was approved in part.")
     left_out: list[LeftOut] = []
     refused: list[str] = Field([], description="The kinds of fault that were found in what the model proposed.")
     card: Card | None = None
@@ -95,6 +127,7 @@ class Explanation(BaseModel):
 
     outcome: MessageOutcome
     reason: str
+    causes: list[Cause] = Field([], description="One for each sentence of `reason`. A model's own is `as_written`.")
     dream: str | None = Field(None, description="The dream that read it. Null if none has, or it is no longer kept.")
 
 
@@ -167,6 +200,7 @@ class ReviewDream(DreamRequest[Dream]):
 
     dream: str
     verdict: Literal["approve", "discard", "undo"]
+    actions: list[int] | None = Field(None, description="The numbers of those to approve, if not all.")
 
 
 class EraseFromDreams(DreamRequest[FoundInDreams]):

@@ -9,10 +9,13 @@ from memrepo_contracts.erasure import Count, FoundInDreams
 from memrepo_contracts.problems import Problem
 from memrepo_dreaming.journal import DreamRecord, DreamRedactor, Journal, Report
 from memrepo_dreaming.plan import mark_of
+from memrepo_dreaming.rules import Reason
 from memrepo_dreaming.run import PlanSaver
 from memrepo_runtime.bus import AskAgain
 
-_ERASED = "Something was erased from the drive meanwhile. The next dream reads the same sessions."
+_ERASED = Reason(
+    "Something was erased from the drive meanwhile. The next dream reads the same sessions.", "erased_meanwhile"
+)
 
 
 @dataclass
@@ -53,7 +56,8 @@ class DreamEraser:
 
     async def _stop(self, drive: str) -> None:
         def fail(journal: Journal, record: DreamRecord) -> None:
-            record.error, journal.lease = _ERASED, None
+            record.set_error(_ERASED)
+            journal.lease = None
             journal.end(record, "failed", self.saver.now())
 
         def stop(journal: Journal) -> list[DreamRecord]:
@@ -97,7 +101,7 @@ class DreamEraser:
             if stored and stored.objects == record.objects:
                 stored.report, stored.outcome, stored.revision = report, outcome, revision
                 if _is_discarded(stored, request, changes=new != old):
-                    stored.error = _ERASED
+                    stored.set_error(_ERASED)
                     journal.discard(stored, self.saver.now())
                     journal.release(old.marks())
                     journal.read_again(stored)

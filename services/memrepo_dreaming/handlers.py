@@ -104,7 +104,7 @@ class DreamHandlers:
             case ReadDream():
                 record = journal.require(request.dream)
             case ReviewDream(verdict="approve"):
-                record = await self._approve(request)
+                record = await self._approve(request, journal)
             case ReviewDream(verdict="discard"):
                 record = await self._discard(request, journal.require(request.dream))
             case ReviewDream():
@@ -126,8 +126,11 @@ class DreamHandlers:
             left_out = [one for one in dream.left_out if one.session not in deleted]
             dream.left_out = [one for one in left_out if not (one.text and one.session in private)]
             dream.skipped = [one for one in dream.skipped if private.isdisjoint(by.session for by in one.evidence)]
+            dream.discarded = shown(dream.discarded)
             if dream.status in ("held", "discarded"):
                 dream.actions = shown(dream.actions)
+            for evidence in (one for action in (*dream.actions, *dream.discarded) for one in action.evidence):
+                evidence.off_the_record = evidence.session in private
         return dreams
 
     async def _is_due(self, digest: Digest, journal: Journal) -> bool:
@@ -180,7 +183,8 @@ class DreamHandlers:
                 following = record.id
                 break
             dreams.append(await self._store.dream(record))
-            size += sum(1 + len(action.before) + len(action.after) for action in dreams[-1].actions)
+            actions = (*dreams[-1].actions, *dreams[-1].discarded)
+            size += sum(1 + len(action.before) + len(action.after) for action in actions)
         dreams = await self._without_private(request.drive, journal, dreams)
         client, _, withheld = await self._model_now(request.drive, dreaming)
         model = client.model if client else None
@@ -194,22 +198,37 @@ class DreamHandlers:
             awaits_review=journal.awaits_review,
         )
 
-    async def _approve(self, request: ReviewDream) -> DreamRecord:
-        def mark(journal: Journal, saving: bool) -> DreamRecord:
+    async def _approve(self, request: ReviewDream, seen: Journal) -> DreamRecord:
+        """Save the chosen actions. The first choice counts: a later approval finishes saving it, and must match it."""
+
+        def approvable(journal: Journal) -> DreamRecord:
             record = journal.require(request.dream)
-            if record.status == "held":
-                record.saving = saving
-            elif not (record.held_because and record.status in ("applied", "unchanged")):
+            if not (record.held_because and record.status in ("held", "applied", "unchanged")):
                 raise _not_now(record, "held", "approved")
             return record
 
+        def mark(journal: Journal, saving: bool) -> DreamRecord:
+            record = approvable(journal)
+            if record.status == "held" and record.saving != saving:
+                record.saving, record.discarding = saving, unchosen if saving else []
+            return record
+
+        unchosen = []
+        if request.actions is not None:
+            [dream] = await self._without_private(request.drive, seen, [await self._store.dream(approvable(seen))])
+            unchosen = _unchosen(dream, set(request.actions))
         record = await self._store.change(request.drive, lambda journal: mark(journal, True))
         try:
-            return await self._saver.save(request.drive, record) if record.saving else record
+            record = await self._saver.save(request.drive, record) if record.saving else record
         except Problem as problem:
             if problem.is_refusal:
                 await self._store.change(request.drive, lambda journal: mark(journal, False))
             raise
+        [dream] = await self._without_private(request.drive, seen, [await self._store.dream(record)])
+        if [action.number for action in dream.discarded] != unchosen:
+            await self._saver.outbox.publish(request.drive)
+            raise Problem("mismatch", "This dream has been approved with another choice of actions. Read it for which.")
+        return record
 
     async def _discard(self, request: ReviewDream, seen: DreamRecord) -> DreamRecord:
         marks = (await self._store.report(seen)).marks() if seen.status == "held" else []
@@ -240,6 +259,18 @@ class DreamHandlers:
             )
         )
         return (await self._saver.undone(request.drive, record)).require(record.id)
+
+
+def _unchosen(dream: Dream, chosen: set[int]) -> list[int]:
+    """Return the numbers of the actions that a choice leaves out. Refuse a choice that cannot be saved as it is."""
+    needs = {action.number: action.needs for action in (*dream.actions, *dream.skipped, *dream.discarded)}
+    if unknown := chosen - needs.keys():
+        raise Problem("invalid", f"The dream has no action {min(unknown)}. Read it for each action's 'number'.")
+    unchosen = needs.keys() - chosen
+    for number in sorted(chosen):
+        if lacking := unchosen.intersection(needs[number]):
+            raise Problem("invalid", f"Action {number} needs action {min(lacking)}. Approve both, or neither.")
+    return sorted(unchosen)
 
 
 def _not_now(record: DreamRecord, needed: str, done: str) -> Problem:

@@ -52,7 +52,7 @@ from memrepo_gateway.sessions import (
     SessionUpdater,
 )
 from memrepo_gateway.settings import GatewaySettings
-from memrepo_gateway.transcripts import DreamInputHandlers, TranscriptIntake, TranscriptStore
+from memrepo_gateway.transcripts import DreamInputHandlers, EvidenceQuoter, TranscriptIntake, TranscriptStore
 from memrepo_gateway.usage import TallyStore, UsageCounter
 from memrepo_gateway.webhooks import WebhookAssigner, WebhookStore
 from memrepo_runtime.bus import Bus, BusDocument, EventLog, JobWorker, describe_service
@@ -188,6 +188,7 @@ async def _connected(
         recaller,
         session_lister,
         SessionExplainer(bus, drives, sessions, counters, transcripts),
+        EvidenceQuoter(sessions, transcripts, audit),
         mounter,
         Guests(bus, sessions, mounter, mounted_by, audit, clock),
         TranscriptIntake(bus, sessions, transcripts, usage, meter, schedule, counters, secret_scanner, clock),

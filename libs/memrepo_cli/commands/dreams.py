@@ -1,5 +1,6 @@
 """The `dream` command."""
 
+import re
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 Action = Literal["now", "list", "show", "approve", "discard", "undo"]
 
+_NUMBERS = re.compile(r" *[0-9]{1,9} *(?:, *[0-9]{1,9} *)*")
+
 
 @command
 def dream(
@@ -24,10 +27,15 @@ def dream(
     review: Annotated[bool, typer.Option("--review", help="Hold the new dream until it is approved.")] = False,
     wait: Annotated[bool, typer.Option(help="Wait for the new dream to finish.")] = True,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="For list.")] = 20,
+    only: Annotated[
+        str | None, typer.Option(metavar="0,2", help="For approve: the numbers of the actions. The rest is discarded.")
+    ] = None,
 ) -> None:
     """Tidy the notes and learn from transcripts now, or list, show, approve, discard or undo dreams."""
     if id and action in ("now", "list"):
         raise MemrepoError("not_configured", f"`dream {action}` takes no id. See `memrepo dream --help`.")
+    if only is not None and not (action == "approve" and _NUMBERS.fullmatch(only)):
+        raise MemrepoError("not_configured", "--only takes actions' numbers, as in `dream approve ID --only 0,2`.")
     drive = call.notes(as_platform=True)
     if action == "now":
         found = drive.start_dream(review=review)
@@ -39,8 +47,10 @@ def dream(
         if newest is None:
             raise MemrepoError("not_found", "The drive has had no dream. Start one with `memrepo dream`.")
         found = newest
+    elif id and action == "approve":
+        found = drive.approve_dream(id, actions=None if only is None else map(int, only.split(",")))
     elif id:
-        found = {"approve": drive.approve_dream, "discard": drive.discard_dream, "undo": drive.undo_dream}[action](id)
+        found = {"discard": drive.discard_dream, "undo": drive.undo_dream}[action](id)
     else:
         raise MemrepoError("not_configured", f"Name the dream to {action}. `memrepo dream list` has the ids.")
     call.answer(found, cards.dream)

@@ -29,16 +29,23 @@ def card(card: "Card") -> None:
 
 def dream(dream: "Dream") -> None:
     say(f"Dream {dream.id}: {dream.status} ({when(dream.started_at)}, sessions read: {len(dream.sessions)})")
-    for prefix, actions in (("", dream.actions), ("skipped ", dream.skipped)):
+    is_held = dream.status == "held"
+    for prefix, actions in (("", dream.actions), ("discarded ", dream.discarded), ("skipped ", dream.skipped)):
         for action in actions:
-            say(f"{prefix}{action.kind}: {action.reason}", "cyan")
+            say(f"{f'{action.number}. ' * is_held}{prefix}{action.kind}: {action.reason}", "cyan")
             _entries(action.before, action.after)
+            for quote in filter(None, (one.quote for one in action.evidence)):
+                say(f"  > {quote.role}: {one_line(quote.text)}")
+            if is_held and action.needs:
+                say(f"  needs {', '.join(map(str, action.needs))}", "yellow")
     for one in dream.left_out:
         say(f"left out: {one_line(one.text)} ({one_line(one.reason)})" if one.text else f"left out: {one.reason}")
     for remark in filter(None, (dream.error, dream.held_because)):
         say(remark, "yellow")
-    if dream.status == "held":
+    if is_held:
         say(f"Go on with `memrepo dream approve {dream.id}` or `memrepo dream discard {dream.id}`.")
+        if dream.actions[1:]:
+            say("To approve some actions and discard the rest, add their numbers, as in `--only 0,2`.")
 
 
 def _entries(before: list["Entry"], after: list["Entry"]) -> None:

@@ -19,8 +19,8 @@ from memrepo_notes.erasure.erased_numbers import NUMBER, ErasedNumbers, digits_o
 from memrepo_notes.erasure.erased_text import ErasedText, quote_in, text_of, without_index_lines
 from memrepo_notes.erasure.lineage import EntryChanges, EntryTracker, ErasedEntry, Place, Wording
 from memrepo_notes.erasure.phrases import Phrase
-from memrepo_notes.erasure.sentences import Span, cut, sentence_spans, with_spacing
 from memrepo_notes.erasure.targets import erased_text_of
+from memrepo_notes.text import Span, cut, sentence_spans, with_spacing
 
 __all__ = [
     "NUMBER",

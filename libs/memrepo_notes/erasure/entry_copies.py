@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from memrepo_notes.erasure.erased_text import spellings_of, text_of
 from memrepo_notes.erasure.phrases import Phrase
-from memrepo_notes.erasure.sentences import Span, cut
+from memrepo_notes.text import Span, cut
 
 _STAMP = r"(?: \[(?:source|added):[^\]\n\"]*\])?"
 _OPENS = re.compile(r"(?:^|[\n\r\t\"'`“|>=:;,(\[\]\ufeff—]|\\[nt]|(?<!\w)[-*+•]|[\w)][.)] |:\d+ ) *$")

@@ -14,8 +14,7 @@ from collections.abc import Collection, Iterable
 from memrepo_notes.erasure.entry_copies import EntryCopies
 from memrepo_notes.erasure.erased_text import ErasedText
 from memrepo_notes.erasure.phrases import MOST, Phrase, phrases_of
-from memrepo_notes.erasure.sentences import Span, cut, sentence_spans, with_spacing
-from memrepo_notes.text import content, likeness
+from memrepo_notes.text import Span, content, cut, likeness, sentence_spans, with_spacing
 
 
 class EntryQuotes(ErasedText):

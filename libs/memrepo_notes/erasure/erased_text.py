@@ -6,10 +6,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 
 from memrepo_notes.erasure.owned_lines import owned_spans
-from memrepo_notes.erasure.sentences import Span, cut
 from memrepo_notes.files import MEMORY, links
 from memrepo_notes.markdown import blocks, metadata
-from memrepo_notes.text import encoding, normalised
+from memrepo_notes.text import Span, cut, encoding, normalised
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _FENCE = re.compile(r"[ \t]*+(?:`{3,}+(?![^`]*`)|~{3,})")

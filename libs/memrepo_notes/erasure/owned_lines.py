@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from memrepo_notes.erasure.sentences import Span
 from memrepo_notes.markdown import BULLET, Block, Kind, blocks, parse
+from memrepo_notes.text import Span
 
 # What may follow a bullet without an empty line, and yet is not a part of it: a quotation, a table, HTML or a rule.
 _NEW_BLOCK = re.compile(r"\s*(?:[>|<]|(?:[-*_=][ \t]*){3,}$)")

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memrepo_notes.erasure.sentences import sentence_spans
-from memrepo_notes.text import content, unspaced_characters, words
+from memrepo_notes.text import content, sentence_spans, unspaced_characters, words
 
 # The share of a wording's terms that counts as most of it.
 MOST = 0.6

@@ -78,9 +78,10 @@ export class Drive extends Notes {
     return { next_at, waiting_for };
   }
 
-  /** Apply a held dream. */
-  approveDream(dream: string): Promise<Dream> {
-    return this.#decide(dream, "approve");
+  /** Apply a held dream. With `actions`, apply only those with these numbers, and discard the rest. */
+  approveDream(dream: string, body: Schemas["ChosenActions"] = {}): Promise<Dream> {
+    const request = { params: { ...this.params, dream }, body, repeatable: true };
+    return this.connection.request("POST /v1/drives/{drive}/dreams/{dream}/approve", request);
   }
 
   /** Drop a held dream without applying it. */
@@ -93,7 +94,7 @@ export class Drive extends Notes {
     return this.#decide(dream, "undo");
   }
 
-  #decide(dream: string, decision: "approve" | "discard" | "undo"): Promise<Dream> {
+  #decide(dream: string, decision: "discard" | "undo"): Promise<Dream> {
     const request = { params: { ...this.params, dream }, repeatable: true };
     return this.connection.request(`POST /v1/drives/{drive}/dreams/{dream}/${decision}`, request);
   }

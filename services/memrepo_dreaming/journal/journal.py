@@ -19,6 +19,7 @@ from pydantic import BaseModel, Field
 from memrepo_contracts.dreams import DreamHead, Status
 from memrepo_contracts.events import StoredEvent
 from memrepo_contracts.problems import Problem
+from memrepo_dreaming.rules import cause_of
 
 _MAX_HELD = 100
 # A journal keeps this many dreams that can be undone, and as many that changed nothing.
@@ -33,6 +34,7 @@ _OPEN: tuple[Status, ...] = ("queued", "running", "held")
 class DreamRecord(DreamHead):
     report: str | None = None  # the name of the object with its sessions and its plan
     saving: bool = False  # its plan may be in the drive
+    discarding: list[int] = Field(default_factory=list)  # while it is saved, the actions that its approval left out
     outcome: str | None = None  # the name of the object with its card
     revision: str | None = None
     serial: int = 0  # of that revision
@@ -47,6 +49,9 @@ class DreamRecord(DreamHead):
     @property
     def objects(self) -> list[str]:
         return [name for name in (self.report, self.outcome) if name]
+
+    def set_error(self, reason: str) -> None:
+        self.error, self.error_cause = str(reason), cause_of(reason)
 
 
 class Lease(BaseModel):
@@ -103,7 +108,7 @@ class Journal(BaseModel):
 
     def end(self, record: DreamRecord, status: Status, now: datetime) -> None:
         was_held = record.status == "held"
-        record.status, record.finished_at, record.saving = status, now, False
+        record.status, record.finished_at, record.saving, record.discarding = status, now, False, []
         self._announce(record, now, None if was_held else (record.usage.input_tokens, record.usage.output_tokens))
         # What a held dream read was counted when it was held. Since then an erasure may have made messages unread.
         if status != "failed" and not was_held:

@@ -6,7 +6,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from memrepo_contracts.cards import Card, Entry
-from memrepo_contracts.dreams import LeftOut
+from memrepo_contracts.dreams import Action, Cause, LeftOut
 from memrepo_contracts.erasure import CitedMessage, Target
 from memrepo_dreaming.journal.reports import Report
 from memrepo_dreaming.plan import Planned
@@ -17,11 +17,14 @@ from memrepo_notes.save import Step
 Model = TypeVar("Model", bound=BaseModel)
 
 # Fields that hold our own words and ids.
-_OURS = ("kind", "by", "removal", "code", "id", "session", "added")
+_OURS = ("kind", "by", "removal", "code", "id", "session", "added", "role")
 # The fields by which an erased entry is looked for. Its note's name and its sources are other entries' too.
 _TEXTS = ("text", "before", "after", "entry", "step", "add", "lines", "detail")
-_ERASED = "What this was about has been erased."
-_WITHDRAWN = "The session that this rests on has been deleted or taken off the record."
+_ERASED = {"reason": "What this was about has been erased.", "cause": Cause(code="erased")}
+_WITHDRAWN = {
+    "reason": "The session that this rests on has been deleted or taken off the record.",
+    "cause": Cause(code="withdrawn"),
+}
 
 
 class DreamRedactor:
@@ -75,22 +78,21 @@ class DreamRedactor:
     def _planned(self, planned: Planned, keys: set[str]) -> Planned:
         action = planned.action
         may_quote = action.by == "model" or action.kind in ("move", "index", "archive")
-        parts = planned.model_dump(include={"step", "unused"}) | action.model_dump(exclude={"reason"})
+        parts = planned.model_dump(include={"step", "unused"}) | action.model_dump(exclude={"reason", "cause"})
         if not self._holds(parts, keys):
             is_cut = any((one.session, one.message) in self._cut for one in action.evidence)
-            if not may_quote or not (
-                self._quotes.found_in(action.reason) or (is_cut and self._mentions(action.reason))
-            ):
+            reason = _reason_of(action)
+            if not may_quote or not (self._quotes.found_in(reason) or (is_cut and self._mentions(reason))):
                 return planned
-            return planned.model_copy(update={"action": action.model_copy(update={"reason": _ERASED})})
+            return planned.model_copy(update={"action": action.model_copy(update=_ERASED)})
         # What an erased entry was to become is a wording of it too, even if that was never saved.
         rewords = planned.step.lines or planned.step.add
         is_reworded = rewords and any(self._is_erased(entry.id, keys) for entry in action.before)
         update = {
-            "reason": _ERASED if may_quote else action.reason,
+            **(_ERASED if may_quote else {}),
             "before": self._clean(action.before, keys),
             "after": [] if is_reworded else self._clean(action.after, keys),
-            "evidence": self._clean(action.evidence),
+            "evidence": [one.model_copy(update={"passage": None}) for one in self._clean(action.evidence)],
             "paths": [path for path in action.paths if keys or not self._quotes.found_in(path)],
         }
         changed = action.model_copy(update=update)
@@ -98,9 +100,8 @@ class DreamRedactor:
 
     def _paraphrases(self, left_out: LeftOut) -> bool:
         is_cut = (left_out.session, left_out.message) in self._cut
-        return self._quotes.found_in(left_out.reason) or (
-            is_cut and self._mentions(f"{left_out.text}\n{left_out.reason}")
-        )
+        reason = _reason_of(left_out)
+        return self._quotes.found_in(reason) or (is_cut and self._mentions(f"{left_out.text}\n{reason}"))
 
     def _mentions(self, text: str) -> bool:
         return isinstance(self._quotes, EntryQuotes) and self._quotes.without_mentions(text) != text
@@ -128,6 +129,12 @@ class DreamRedactor:
         return isinstance(value, str) and self._quotes.found_in(value)
 
 
+def _reason_of(one: Action | LeftOut) -> str:
+    """Return the reason, with the texts of its cause that it lacks because it was shortened."""
+    texts = (value for value in (one.cause.values.values() if one.cause else ()) if isinstance(value, str))
+    return "\n".join([one.reason, *(text for text in texts if text not in one.reason)])
+
+
 def sessions_quoted_in(report: Report) -> set[str]:
     cited = {evidence.session for planned in report.planned for evidence in planned.action.evidence}
     return cited | {one.session for one in report.left_out if one.session}
@@ -144,7 +151,7 @@ def report_without_sessions(report: Report, saved: Container[int], deleted: set[
         if all(one.session not in deleted and one.session not in private for one in action.evidence):
             return planned
         if action.by == "model":
-            action = action.model_copy(update={"reason": _WITHDRAWN})
+            action = action.model_copy(update=_WITHDRAWN)
         if at in saved or not (action.after or planned.step.add or planned.step.lines):
             return planned.model_copy(update={"action": action})
         action = action.model_copy(update={"before": [], "after": [], "paths": []})

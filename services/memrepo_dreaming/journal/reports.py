@@ -1,8 +1,9 @@
 """What is stored of a dream beside its record in the journal, and how the two make the dream that callers see."""
 
+from collections.abc import Container
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from memrepo_contracts.dreams import Dream, DreamHead, LeftOut
 from memrepo_contracts.drive import AppliedPlan
@@ -22,22 +23,27 @@ class Report(BaseModel):
     known: dict[str, list[int]] = {}  # those that said what memory had already
     passed: dict[str, list[int]] = {}  # those of which something was left out
 
-    def marks(self) -> list[str]:
-        return [mark for planned in self.planned for mark in planned.marks]
+    def marks(self, only: Container[int] | None = None) -> list[str]:
+        """Return the marks of all actions, or of those at `only` these positions."""
+        return [mark for at, planned in enumerate(self.planned) if only is None or at in only for mark in planned.marks]
 
 
 class Outcome(AppliedPlan):
     format: Literal[1] = 1
+    discarded: list[int] = Field(default_factory=list)  # those of `skipped` that an approval left out
 
 
 def shown(record: DreamRecord, report: Report, outcome: Outcome | None) -> Dream:
-    skipped = set(outcome.skipped if outcome else ())
+    skipped, discarded = (set(outcome.skipped), set(outcome.discarded)) if outcome else (set(), set())
     actions = {at: planned.action for at, planned in enumerate(report.planned) if not planned.withdrawn}
+    for at, action in actions.items():
+        action.number, action.needs = at, [other for other in action.needs if other in actions]
     return Dream(
         **{name: getattr(record, name) for name in DreamHead.model_fields},
         sessions=report.sessions,
         actions=[action for at, action in actions.items() if at not in skipped],
-        skipped=[action for at, action in actions.items() if at in skipped],
+        skipped=[action for at, action in actions.items() if at in skipped and at not in discarded],
+        discarded=[action for at, action in actions.items() if at in discarded],
         left_out=report.left_out,
         refused=report.refused,
         card=outcome.card if outcome and outcome.card.changed else None,

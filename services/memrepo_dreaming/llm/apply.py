@@ -8,6 +8,7 @@ from memrepo_dreaming.llm import evidence
 from memrepo_dreaming.llm.answers import ActionKind
 from memrepo_dreaming.llm.check import Checked
 from memrepo_dreaming.plan import InvalidAction, Item, Plan, Rationale, notes
+from memrepo_dreaming.rules import Reason
 from memrepo_notes.files import note_at
 from memrepo_notes.markdown import key_of
 from memrepo_notes.save import Ref
@@ -26,7 +27,9 @@ def enact(plan: Plan, actions: Sequence[Checked]) -> Iterator[tuple[Checked, Inv
         plan.settle()
     for path in sorted({item.path for action in actions for item in action.items}):
         with suppress(InvalidAction):
-            notes.delete_if_empty(plan, path, Rationale(f"Nothing was left in '{path}'.", "model"))
+            notes.delete_if_empty(
+                plan, path, Rationale(Reason(f"Nothing was left in '{path}'.", "note_empty", path=path), "model")
+            )
 
 
 class _Enactor:

@@ -1,12 +1,13 @@
 """Checks a proposal for all that code can decide, and resolves its labels. A refusal says what would put it right."""
 
 import posixpath
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memrepo_dreaming.llm import evidence
 from memrepo_dreaming.llm.answers import Citation, Proposal
 from memrepo_dreaming.llm.view import PromptView
 from memrepo_dreaming.plan import Cited, Exclusions, InvalidAction, Item, checks, taking
+from memrepo_dreaming.rules import Reason
 from memrepo_notes.files import MEMORY
 from memrepo_notes.projects import is_archived
 
@@ -55,8 +56,10 @@ def cite(citation: Citation, view: PromptView) -> Cited:
     if cited is None or not evidence.holds(cited.said.text, citation.quote):
         raise InvalidAction("A quote is not in the message that it is cited from.")
     if cited.episode.session in view.plan.off_the_record:
-        raise checks.UnwantedAction("The user asked for this conversation not to be remembered.")
-    return cited
+        raise checks.UnwantedAction(
+            Reason("The user asked for this conversation not to be remembered.", "off_the_record")
+        )
+    return replace(cited, quote=citation.quote)
 
 
 def _entries(labels: list[str], view: PromptView) -> list[Item]:

@@ -13,16 +13,17 @@ from memrepo_dreaming.llm.verify import RULED_OUT, Ask, Rejected, verify
 from memrepo_dreaming.llm.view import PromptView
 from memrepo_dreaming.plan import Cited, Exclusions, InvalidAction, UnwantedAction, learned_from, opt_out
 from memrepo_dreaming.provider.errors import ModelError
+from memrepo_dreaming.rules import Reason
 
 Refusal = tuple[Proposal, InvalidAction]
 
 _MAX_ACTIONS = 300
 _OMITTED: dict[Omission, str] = {
-    "one_off": "It was meant for that task only.",
-    "taken_back": "The user took it back.",
-    "not_the_users": "It did not come from the user.",
-    "private": "It is private, and the user did not ask for it to be kept.",
-    "unclear": "It was not clear enough to keep.",
+    "one_off": Reason("It was meant for that task only.", "one_off"),
+    "taken_back": Reason("The user took it back.", "taken_back"),
+    "not_the_users": Reason("It did not come from the user.", "not_the_users"),
+    "private": Reason("It is private, and the user did not ask for it to be kept.", "private"),
+    "unclear": Reason("It was not clear enough to keep.", "unclear"),
 }
 
 
@@ -96,7 +97,9 @@ def _is_redone(old: Proposal, new: Proposal) -> bool:
 
 
 def _why(invalid: InvalidAction) -> str:
-    return f"{invalid} {invalid.finding}" if isinstance(invalid, Rejected) else str(invalid)
+    if isinstance(invalid, Rejected):
+        return Reason(f"{invalid} {invalid.finding}", invalid.reason.cause.code, finding=invalid.finding)
+    return invalid.reason
 
 
 def _report(view: PromptView, exclusions: Exclusions, answer: Proposals, refused: list[Refusal]) -> None:
@@ -124,4 +127,4 @@ def _report(view: PromptView, exclusions: Exclusions, answer: Proposals, refused
         )
         is_quotable = not isinstance(invalid, UnwantedAction) and may_quote(text, cited)
         if cited is None or cited.episode.session not in plan.off_the_record:
-            plan.leave_out(text if is_quotable else "", _why(invalid) if is_quotable else str(invalid), cited)
+            plan.leave_out(text if is_quotable else "", _why(invalid) if is_quotable else invalid.reason, cited)

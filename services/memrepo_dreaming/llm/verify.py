@@ -9,22 +9,23 @@ from memrepo_dreaming.llm.check import Checked
 from memrepo_dreaming.llm.view import PromptView, quoted
 from memrepo_dreaming.plan import InvalidAction, Item, UnwantedAction
 from memrepo_dreaming.provider.errors import Overflow
+from memrepo_dreaming.rules import Reason
 from memrepo_notes.files import MEMORY
 
 Ask = Callable[[str, str, str, type[Any]], Awaitable[Any]]
 
-RULED_OUT = "It is private or unwanted, or the organization's guidance rules it out."
+RULED_OUT = Reason("It is private or unwanted, or the organization's guidance rules it out.", "ruled_out")
 
 _AT_ONCE = 60
 _NEIGHBOURS = 3
 _FAULTS: dict[Ruling, str] = {
-    "untrue": "The evidence does not bear it out.",
-    "wrong_subject": "It has the wrong subject, or none.",
-    "not_lasting": "It is about one task or occasion.",
-    "wrong_scope": "It would reach the wrong sessions.",
-    "unwanted": "It is private, or the user does not want it kept.",
-    "loses": "It would lose something that still holds.",
-    "needless": "It would not improve memory.",
+    "untrue": Reason("The evidence does not bear it out.", "untrue"),
+    "wrong_subject": Reason("It has the wrong subject, or none.", "wrong_subject"),
+    "not_lasting": Reason("It is about one task or occasion.", "one_off"),
+    "wrong_scope": Reason("It would reach the wrong sessions.", "wrong_scope"),
+    "unwanted": Reason("It is private, or the user does not want it kept.", "unwanted"),
+    "loses": Reason("It would lose something that still holds.", "loses"),
+    "needless": Reason("It would not improve memory.", "needless"),
 }
 
 

@@ -8,6 +8,7 @@ from memrepo_dreaming.plan.checks import InvalidAction, checked_place
 from memrepo_dreaming.plan.index import INDEX, index_lines_for, index_of, reachable
 from memrepo_dreaming.plan.inputs import DreamInputs
 from memrepo_dreaming.plan.plan import Plan, Rationale, mark_of
+from memrepo_dreaming.rules import Reason
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, Files, is_markdown, links, paths
 from memrepo_notes.projects import ARCHIVE, is_archived
@@ -28,10 +29,11 @@ def archive_unused(plan: Plan) -> None:
     # A note that a note in use refers to is part of that one. Only an index may name it and not keep it.
     in_use = {path for path in plan.files if not is_archived(path)} - unused
     unused -= reachable(plan.files, in_use, by_index=False)
-    why = Rationale(
+    sentence = (
         f"No session has read, found or changed this note in {inputs.stale_days:g} days "
         f"and {inputs.stale_sessions} sessions. Search still finds it, and it comes back once it is used."
     )
+    why = Rationale(Reason(sentence, "unused", days=int(inputs.stale_days), sessions=inputs.stale_sessions))
     listed = {path: index_lines_for(plan, path) for path in unused}
     # Names seldom clash, and looking for one note's clash takes as long as looking for that of any.
     try:
@@ -68,7 +70,9 @@ def restore_used(plan: Plan) -> None:
                 plan.place(home, None)
                 line = (described[path],) if path in described else ()
                 step = Step(rename=(path, home), move=line, to=MEMORY if line else None, section=INDEX)
-                why = Rationale(f"'{home}' was used again, so it is back from the archive.")
+                why = Rationale(
+                    Reason(f"'{home}' was used again, so it is back from the archive.", "used_again", path=home)
+                )
                 plan.take("move", why, step, [mark_of("restore", path)])
     plan.settle()
 

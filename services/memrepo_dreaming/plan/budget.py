@@ -14,6 +14,7 @@ from memrepo_dreaming.plan.index import INDEX, MORE, index_of, index_room, lines
 from memrepo_dreaming.plan.items import Item, is_general, is_preference
 from memrepo_dreaming.plan.plan import Plan, Rationale
 from memrepo_dreaming.plan.topics import by_topic
+from memrepo_dreaming.rules import Reason
 from memrepo_notes.context import without_sources
 from memrepo_notes.files import MEMORY, note_at, paths
 from memrepo_notes.markdown import HEADING, Block, Note, edit
@@ -99,7 +100,9 @@ class _Mover:
                 moved.append(ref)
         if moved:
             with suppress(InvalidAction):
-                why = Rationale(f"{_TOO_LONG} The end of its index is now in '{MORE}'.")
+                why = Rationale(
+                    Reason(f"{_TOO_LONG} The end of its index is now in '{MORE}'.", "index_too_long", path=MORE)
+                )
                 self._plan.move([], MORE, INDEX, why, moved[::-1])
 
     def _move_whole(self, part: _HeadedPart) -> None:
@@ -151,10 +154,11 @@ class _Mover:
     ) -> None:
         is_portable = not lines and not any("](" in item.entry.block.raw for item in items)
         path = self._note_for(title, size, is_portable=is_portable)
+        why = Rationale(Reason(f"{_TOO_LONG} {what} is now in '{path}'.", "too_long", path=path))
         with suppress(InvalidAction):
             # What the user has moved back counts as moved, or its neighbours would go in its place.
             with suppress(DeclinedAction):
-                self._plan.move(items, path, section, Rationale(f"{_TOO_LONG} {what} is now in '{path}'."), lines)
+                self._plan.move(items, path, section, why, lines)
             self._excess -= size - _LINK_BYTES
             self._has_moved = True
             if path not in self._sizes:

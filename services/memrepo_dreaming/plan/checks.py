@@ -3,6 +3,7 @@
 import re
 from fractions import Fraction
 
+from memrepo_dreaming.rules import Reason
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import Files, note_at, paths
 from memrepo_notes.limits import Limits
@@ -18,6 +19,12 @@ _STAMP = re.compile(r"\[\s*(?:source|added)\s*:|\[redacted", re.IGNORECASE)
 
 class InvalidAction(Exception):
     """An action that may not be taken. It says why in words that quote nothing."""
+
+    @property
+    def reason(self) -> Reason:
+        """Why, for the report. A fault that only a model or a programmer could put right has no code of its own."""
+        why = self.args[0]
+        return why if isinstance(why, Reason) else Reason(why, "failed_check")
 
 
 class UnwantedAction(InvalidAction):
@@ -54,7 +61,7 @@ def checked_place(
     if change.path in files and note_at(files, change.path) is None:
         raise InvalidAction("A note was in no known encoding.")
     if change.path not in files and len(files) >= limits.drive_files:
-        raise InvalidAction("The drive has no room for another note.")
+        raise InvalidAction(Reason("The drive has no room for another note.", "full"))
     if scanner.find(f"{change.path} {change.section}") or any(name[0] == "." for name in change.path.split("/")):
         raise InvalidAction("A note's path or section held a credential, or was hidden.")
     return change.path, change.section
@@ -68,7 +75,9 @@ def why_hold(lost: int, judged: int, rewritten: int, total: int) -> str | None:
     """
     loses_much = lost >= _LOST_LINES and lost >= _LOST_SHARE * total
     if loses_much or (judged >= _JUDGED_LINES and lost >= _JUDGED_SHARE * total):
-        return f"It would remove {lost:,} of the drive's {total:,} entries and lines."
+        sentence = f"It would remove {lost:,} of the drive's {total:,} entries and lines."
+        return Reason(sentence, "removes_much", count=lost, total=total)
     if rewritten >= _REWRITTEN_LINES and rewritten >= _REWRITTEN_SHARE * total:
-        return f"It would remove or reword {rewritten:,} of the drive's {total:,} entries and lines."
+        sentence = f"It would remove or reword {rewritten:,} of the drive's {total:,} entries and lines."
+        return Reason(sentence, "rewrites_much", count=rewritten, total=total)
     return None

@@ -9,12 +9,13 @@ from memrepo_dreaming import rules
 from memrepo_dreaming.plan.checks import UnwantedAction
 from memrepo_dreaming.plan.episodes import Cited, Episode, episodes_of
 from memrepo_dreaming.plan.plan import Plan
+from memrepo_dreaming.rules import Reason
 from memrepo_notes.projects import Projects, Scope
 from memrepo_notes.text import RestatementIndex, content
 
-_REMOVED = "Something like it was removed from memory after it was said."
-_BANNED = "It is on a subject that the user asked never to have stored."
-_RULED_OUT = "It may be on a subject that the organization's guidance rules out."
+_REMOVED = Reason("Something like it was removed from memory after it was said.", "removed_since")
+_BANNED = Reason("It is on a subject that the user asked never to have stored.", "banned")
+_RULED_OUT = Reason("It may be on a subject that the organization's guidance rules out.", "ruled_out")
 # What a sentence turns away from.
 _LEFT_BEHIND = re.compile(r"\bfrom \S+ to\b|\b(?:instead of|rather than|no longer|not) \S+", re.IGNORECASE)
 

@@ -11,14 +11,17 @@ from memrepo_dreaming.plan.exclusions import Exclusions
 from memrepo_dreaming.plan.inputs import day_at
 from memrepo_dreaming.plan.items import Item, is_preference
 from memrepo_dreaming.plan.plan import Plan, Rationale
+from memrepo_dreaming.rules import Reason
 from memrepo_notes.files import MEMORY
 from memrepo_notes.projects import is_archived
 from memrepo_notes.text import content, words
 
-_ASKED = "The user asked for this to be remembered."
-_STATED = "The user stated this as a lasting rule."
-_TAKEN_BACK = "The user later asked to have it forgotten."
-_UNCLEAR = "The user asked to have something forgotten, and no one entry was plainly meant."
+_ASKED = Reason("The user asked for this to be remembered.", "asked")
+_STATED = Reason("The user stated this as a lasting rule.", "stated")
+_TAKEN_BACK = Reason("The user later asked to have it forgotten.", "taken_back")
+_UNCLEAR = Reason("The user asked to have something forgotten, and no one entry was plainly meant.", "forget_unclear")
+_REPEATED = Reason("The user said this again.", "repeated")
+_FORGET = Reason("The user asked for this to be forgotten.", "asked_to_forget")
 
 
 @dataclass
@@ -33,8 +36,8 @@ def learn(plan: Plan, episodes: Sequence[Episode], exclusions: Exclusions) -> No
     found: list[tuple[Cited, rules.Lesson | rules.ForgetRequest]] = []
     for episode in episodes:
         reading = episode.reading
-        found += [(Cited(episode, episode.messages[one.turn]), one) for one in reading.forget_requests]
-        found += [(Cited(episode, episode.messages[one.turn]), one) for one in reading.lessons]
+        found += [(Cited(episode, episode.messages[one.turn], one.quote), one) for one in reading.forget_requests]
+        found += [(Cited(episode, episode.messages[one.turn], one.quote), one) for one in reading.lessons]
         for passed in reading.passed:
             cited = Cited(episode, episode.messages[passed.turn])
             text = passed.text if exclusions.allows(passed.text, cited) else ""
@@ -105,9 +108,9 @@ def _add(plan: Plan, lesson: _Lesson, twins: list[Item]) -> None:
         plan.already_has(cited.evidence for cited in lesson.cited)
         # A rule that the context holds may be no more than that context, quoted.
         if lesson.is_asked or (known.path != MEMORY and known.path not in plan.scope(latest.episode.project).notes):
-            plan.add_sources(known, Rationale("The user said this again.", cited=lesson.cited))
+            plan.add_sources(known, Rationale(_REPEATED, cited=lesson.cited))
     elif rules.has_expired(lesson.text, day_at(latest.when.latest[0]), plan.inputs.today):
-        raise InvalidAction("Its own date has passed.")
+        raise InvalidAction(Reason("Its own date has passed.", "expired"))
     else:
         plan.add(lesson.text, Rationale(_ASKED if lesson.is_asked else _STATED, cited=lesson.cited), lesson.path)
 
@@ -141,7 +144,7 @@ def _forget(plan: Plan, about: str, request: Cited, lessons: list[_Lesson]) -> N
         plan.leave_out("", _UNCLEAR, request)
     if meant := [item for item in meant if not _is_taught_after(plan, item, request)]:
         try:
-            plan.remove(meant, Rationale("The user asked for this to be forgotten.", cited=[request]), forget=True)
+            plan.remove(meant, Rationale(_FORGET, cited=[request]), forget=True)
         except InvalidAction as invalid:
             plan.refuse("", invalid, request)
         plan.settle()

@@ -8,6 +8,7 @@ from memrepo_dreaming.plan import archive, budget, index
 from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.items import Item
 from memrepo_dreaming.plan.plan import Plan, Rationale
+from memrepo_dreaming.rules import Reason
 from memrepo_notes.projects import is_archived
 
 _MAX_PASSES = 6
@@ -27,7 +28,7 @@ def remove_expired(plan: Plan) -> None:
     for item in _in_use(plan):
         if not item.entry.block.details and rules.has_expired(item.text, item.added, plan.inputs.today):
             with suppress(InvalidAction):
-                plan.remove([item], Rationale("Its own date has passed."))
+                plan.remove([item], Rationale(Reason("Its own date has passed.", "expired")))
 
 
 def merge_twins(plan: Plan) -> None:
@@ -39,7 +40,9 @@ def merge_twins(plan: Plan) -> None:
         keep = max(twins, key=lambda item: item.taught)
         with suppress(InvalidAction):
             plan.merge(
-                keep, [item for item in twins if item is not keep], Rationale("These entries have the same words.")
+                keep,
+                [item for item in twins if item is not keep],
+                Rationale(Reason("These entries have the same words.", "same_words")),
             )
 
 

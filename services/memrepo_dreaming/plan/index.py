@@ -7,6 +7,7 @@ from contextlib import suppress
 from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.items import is_preference
 from memrepo_dreaming.plan.plan import Plan, Rationale, mark_of
+from memrepo_dreaming.rules import Reason
 from memrepo_notes.files import MEMORY, Files, is_markdown, links, note_at
 from memrepo_notes.markdown import HEADING, Block, Kind, plain
 from memrepo_notes.projects import is_archived
@@ -72,7 +73,7 @@ def repair_links(plan: Plan) -> None:
         for (ref, old), (_, new) in zip(lines_of(files, path), lines_of({path: changed}, path), strict=True):
             if old.is_bullet and old.raw != new.raw:
                 before = [items[ref]] if ref in items else []
-                why = Rationale("The link led nowhere, and one file has that name.")
+                why = Rationale(Reason("The link led nowhere, and one file has that name.", "link_repaired"))
                 step = Step(keep=ref, lines=plain(new.raw))
                 with suppress(InvalidAction):
                     plan.take("index", why, step, [mark_of("relink", old.key)], before, [(path, new.text)], lost=0)
@@ -89,11 +90,12 @@ def drop_dead_links(plan: Plan) -> None:
             is_bare = block.text == links.link_to(target)
             with suppress(InvalidAction):
                 if target not in plan.files and is_markdown(target):
-                    why = Rationale(f"The index linked to '{target}', which does not exist: {block.text}")
+                    sentence = f"The index linked to '{target}', which does not exist: {block.text}"
+                    why = Rationale(Reason(sentence, "dead_link", path=target, text=block.text))
                     step = Step(remove=(ref,), missing=target)
                     plan.take("index", why, step, [mark_of("unlink", target)], lost=int(not is_bare))
                 elif (target, block.key) in seen:
-                    why = Rationale(f"The index linked to '{target}' twice.")
+                    why = Rationale(Reason(f"The index linked to '{target}' twice.", "linked_twice", path=target))
                     plan.take("index", why, Step(remove=(ref,)), [mark_of("unlink", target)])
             seen.add((target, block.key))
 
@@ -109,7 +111,8 @@ def link_orphans(plan: Plan) -> None:
             with suppress(InvalidAction):
                 to, section = (None, None) if room >= 0 or path == MORE else plan.place(MORE, INDEX)
                 step = Step(link=path, to=to, section=section)
-                plan.take("index", Rationale(f"Nothing linked to '{path}'."), step, [mark_of("link", path)])
+                why = Rationale(Reason(f"Nothing linked to '{path}'.", "unlinked", path=path))
+                plan.take("index", why, step, [mark_of("link", path)])
 
 
 def index_room(plan: Plan) -> int:

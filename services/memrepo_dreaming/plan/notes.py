@@ -6,6 +6,7 @@ from memrepo_dreaming.plan import checks
 from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.index import index_lines_for
 from memrepo_dreaming.plan.plan import Plan, Rationale, mark_of
+from memrepo_dreaming.rules import Reason
 from memrepo_notes.files import MEMORY, links, note_at
 from memrepo_notes.markdown import HEADING, edit, plain
 from memrepo_notes.save import Ref, Step, block_hashes, changes
@@ -37,7 +38,8 @@ def merge_into(plan: Plan, path: str, to: str, section: str | None, why: Rationa
         if lines:
             plan.move([item for item in items if item.ref in set(lines)], to, under, why, lines)
             plan.settle()
-    delete_if_empty(plan, path, Rationale(f"All of '{path}' is now in '{to}'.", why.by), links_to=to)
+    reason = Reason(f"All of '{path}' is now in '{to}'.", "note_merged", path=path, to=to)
+    delete_if_empty(plan, path, Rationale(reason, why.by), links_to=to)
 
 
 def delete_if_empty(plan: Plan, path: str, why: Rationale, links_to: str | None = None) -> None:
@@ -57,6 +59,8 @@ def describe(plan: Plan, path: str, text: str, why: Rationale) -> None:
         raise InvalidAction(f"A description has at most {changes.DESCRIPTION_CHARS} characters, and no link.")
     for ref, block in index_lines_for(plan, path)[:1]:
         if (new := links.with_description(block, text)).raw != block.raw:
-            why = Rationale(f"The index now says of '{path}': {text}", why.by)
+            why = Rationale(
+                Reason(f"The index now says of '{path}': {text}", "described", path=path, text=text), why.by
+            )
             plan.take("index", why, Step(keep=ref, lines=plain(new.raw)), [mark_of("describe", path)])
             plan.settle()

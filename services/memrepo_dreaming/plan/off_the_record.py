@@ -8,8 +8,9 @@ from memrepo_dreaming.plan.checks import InvalidAction
 from memrepo_dreaming.plan.episodes import Cited, Episode
 from memrepo_dreaming.plan.items import Item
 from memrepo_dreaming.plan.plan import By, Plan, Rationale
+from memrepo_dreaming.rules import Reason
 
-_REASON = "The user asked for this conversation not to be remembered."
+_REASON = Reason("The user asked for this conversation not to be remembered.", "off_the_record")
 
 
 def on_the_record(plan: Plan, episodes: Sequence[Episode]) -> list[Episode]:

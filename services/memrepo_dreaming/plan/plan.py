@@ -13,13 +13,14 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel
 
 from memrepo_contracts import ids
-from memrepo_contracts.dreams import Action, Evidence, Kind, LeftOut
+from memrepo_contracts.dreams import Action, Cause, Evidence, Kind, LeftOut
 from memrepo_dreaming.plan import checks
 from memrepo_dreaming.plan.checks import InvalidAction
-from memrepo_dreaming.plan.episodes import Cited
+from memrepo_dreaming.plan.episodes import Cited, evidence_of
 from memrepo_dreaming.plan.inputs import DreamInputs, day_at
 from memrepo_dreaming.plan.items import Item, items_of
 from memrepo_dreaming.plan.recency import Recency
+from memrepo_dreaming.rules import Reason, cause_of
 from memrepo_notes.files import File, Files, key_in, lines_in, note_at
 from memrepo_notes.markdown import blocks, metadata
 from memrepo_notes.merge import nested_lines
@@ -32,7 +33,8 @@ By = Literal["rules", "model"]
 T = TypeVar("T")
 
 _MAX_REASON = 300
-_FULL = "The note or the drive is full."
+_FULL = Reason("The note or the drive is full.", "full")
+_DECLINED = Reason("The user has undone or discarded the same change, or has yet to review it.", "declined")
 _MAX_LEFT_OUT = 500
 # One entry can take the place of this many before the others count as lost.
 _MAX_REPLACED = 4
@@ -151,13 +153,27 @@ class Plan:
 
     def leave_out(self, text: str, reason: str, cited: Cited | None = None) -> None:
         """Report something that was considered and not kept."""
-        text, reason = (self.scanner.mask(" ".join(one.split()))[:_MAX_REASON] for one in (text, reason))
         session, message = (cited.episode.session, cited.said.number) if cited else (None, None)
-        one = LeftOut(text=text, reason=reason, session=session, message=message)
+        one = LeftOut(
+            text=self._reported(text),
+            reason=self._reported(reason),
+            cause=self._cause(reason),
+            session=session,
+            message=message,
+        )
         if len(self.left_out) < _MAX_LEFT_OUT and one not in self.left_out:
             self.left_out.append(one)
         if cited:
             self.passed.setdefault(cited.episode.session, []).append(cited.said.number)
+
+    def _reported(self, text: str) -> str:
+        return self.scanner.mask(" ".join(text.split()))[:_MAX_REASON]
+
+    def _cause(self, reason: str) -> Cause | None:
+        if (cause := cause_of(reason)) is None:
+            return None
+        texts = {name: self._reported(value) for name, value in cause.values.items() if isinstance(value, str)}
+        return Cause(code=cause.code, values=cause.values | texts)
 
     def already_has(self, messages: Iterable[Evidence]) -> None:
         """Report messages that said what an entry says already."""
@@ -165,12 +181,12 @@ class Plan:
             self.known.setdefault(one.session, []).append(one.message)
 
     def refuse(self, text: str, invalid: InvalidAction, cited: Cited | None = None) -> None:
-        self.leave_out("" if isinstance(invalid, checks.UnwantedAction) else text, str(invalid), cited)
+        self.leave_out("" if isinstance(invalid, checks.UnwantedAction) else text, invalid.reason, cited)
 
     def check_not_declined(self, cited: Sequence[Cited], marks: Sequence[str] = ()) -> None:
         """Raise if the user has declined the action. One that cites messages is declined only for those messages."""
         if not self.inputs.declined.isdisjoint(_said_marks(cited) or marks):
-            raise checks.DeclinedAction("The user has undone or discarded the same change, or has yet to review it.")
+            raise checks.DeclinedAction(_DECLINED)
 
     def add(
         self, text: str, why: Rationale, path: str, section: str | None = None, replaces: Sequence[Item] = ()
@@ -286,10 +302,11 @@ class Plan:
         named = (*(ref.path for ref in touched), step.to, step.link, *(step.delete or ())[:1], *(step.rename or ()))
         action = Action(
             kind=kind,
-            reason=self.scanner.mask(" ".join(why.reason.split()))[:_MAX_REASON],
+            reason=self._reported(why.reason),
+            cause=self._cause(why.reason),
             before=[item.shown() for item in before],
             paths=sorted(set(filter(None, named))),
-            evidence=list({(one.episode.session, one.said.number): one.evidence for one in why.cited}.values()),
+            evidence=evidence_of(why.cited),
             by=why.by,
         )
         marks, step = [*_said_marks(why.cited), *marks], replace(step, said_at=why.said_at)

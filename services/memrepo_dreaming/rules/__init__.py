@@ -16,6 +16,7 @@ from memrepo_dreaming.rules.comparing import (
 from memrepo_dreaming.rules.dates import has_expired
 from memrepo_dreaming.rules.privacy import banned_topic, is_off_the_record, is_sensitive, touches
 from memrepo_dreaming.rules.reading import ForgetRequest, Lesson, Passed, Reading, Turn, read
+from memrepo_dreaming.rules.reasons import Reason, cause_of, stored_reason
 from memrepo_dreaming.rules.sentences import sentences
 from memrepo_dreaming.rules.voice import is_injected, own_words
 
@@ -24,9 +25,11 @@ __all__ = [
     "Lesson",
     "Passed",
     "Reading",
+    "Reason",
     "Turn",
     "are_opposite",
     "banned_topic",
+    "cause_of",
     "claims_in",
     "has_expired",
     "is_injected",
@@ -40,5 +43,6 @@ __all__ = [
     "same_words",
     "says_no_more",
     "sentences",
+    "stored_reason",
     "touches",
 ]

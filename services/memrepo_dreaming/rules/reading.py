@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 from memrepo_dreaming.rules.comparing import are_opposite, same_words
 from memrepo_dreaming.rules.dates import with_dates
 from memrepo_dreaming.rules.privacy import banned_topic, is_off_the_record, is_sensitive, touches
+from memrepo_dreaming.rules.reasons import Reason
 from memrepo_dreaming.rules.refusals import ONE_OFF, refusal
 from memrepo_dreaming.rules.sentences import LONGEST, masked, sentences, without_filler
 from memrepo_dreaming.rules.shapes import Candidate, candidate, to_forget
@@ -18,6 +19,9 @@ from memrepo_notes.text import content
 # A lesson can be taken back by name until this many more have been taught. That keeps a session's cost linear.
 _REACH = 50
 _ENDS_IN_PATH = re.compile(r" [\w-]+ \.$|\.\.$")
+_OFF_THE_RECORD = Reason("You asked not to remember this conversation.", "off_the_record")
+_BANNED = Reason("You asked that nothing be stored about its topic.", "banned")
+_TAKEN_BACK = Reason("You took it back later in the session.", "taken_back")
 
 
 @dataclass(frozen=True)
@@ -34,13 +38,14 @@ class Lesson:
     """A sentence to keep, from the turn at position `turn`.
 
     `is_personal` says that it is plainly about the person or holds everywhere. `is_asked` says that the user asked in
-    so many words for it to be remembered.
+    so many words for it to be remembered. `quote` has the sentences as they were said.
     """
 
     turn: int
     text: str
     is_personal: bool
     is_asked: bool
+    quote: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,7 @@ class ForgetRequest:
 
     turn: int
     about: str
+    quote: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,7 @@ def read(turns: Sequence[Turn], *, has_project: bool) -> Reading:
         reader.read_message(at, turn)
     for at, turn in said:
         if is_off_the_record(turn.text):
-            return Reading([], reader.forget_requests, [Passed(at, "", "You asked not to remember this conversation.")])
+            return Reading([], reader.forget_requests, [Passed(at, "", _OFF_THE_RECORD)])
     return reader.result()
 
 
@@ -93,6 +99,7 @@ class _SessionReader:
         self._turn = self._previous_turn = -1
         self._day = date.min
         self._just_taught = False
+        self._quote = ""  # the words that the sentence being read rests on
 
     def read_message(self, at: int, turn: Turn) -> None:
         """Read the user's next message."""
@@ -100,6 +107,7 @@ class _SessionReader:
         heading = before = ""
         is_pretence = False
         for text, is_item in sentences(own_words(turn.text)):
+            self._quote = text
             is_pretence = is_pretence or in_any_language("pretence", masked(text))
             heading = heading if is_item or before == heading else ""
             if len(text) > LONGEST or is_pretence:
@@ -114,7 +122,7 @@ class _SessionReader:
         lessons = {same_words(ban.text): ban for ban in self._bans.values()}
         for lesson in self._lessons:
             if self._is_banned(lesson.text):
-                self._passed.append(Passed(lesson.turn, "", "You asked that nothing be stored about its topic."))
+                self._passed.append(Passed(lesson.turn, "", _BANNED))
             else:
                 twin = lessons.pop(same_words(lesson.text), lesson)
                 lessons[same_words(lesson.text)] = replace(lesson, is_asked=lesson.is_asked or twin.is_asked)
@@ -135,6 +143,7 @@ class _SessionReader:
             self._withdraw(self._lessons[-1:])
         elif self._just_taught and any(language.opening("exception", seen) for language in languages_of(seen)):
             lesson = self._lessons.pop()
+            self._quote = f"{lesson.quote} … {text}" if lesson.turn == self._turn else text
             whole = Candidate(f"{lesson.text}. {text}", english(), is_asked=lesson.is_asked, is_order=True)
             self._just_taught = len(whole.text) <= LONGEST and self._consider(whole, is_personal=lesson.is_personal)
             return True
@@ -143,10 +152,10 @@ class _SessionReader:
     def _read_sentence(self, text: str, before: str, heading: str) -> bool:
         """Read a sentence, given the one before it and the heading of its list. Return whether it gave a lesson."""
         if topic := banned_topic(text):
-            self._bans[topic] = Lesson(self._turn, _tidy(english().after("filler", text)), True, True)
+            self._bans[topic] = Lesson(self._turn, _tidy(english().after("filler", text)), True, True, text)
             return False
         if things := to_forget(text):
-            self.forget_requests += [ForgetRequest(self._turn, about) for about in things]
+            self.forget_requests += [ForgetRequest(self._turn, about, text) for about in things]
             for stems in filter(None, map(content, things)):
                 self._withdraw([lesson for lesson in self._lessons[-_REACH:] if stems <= content(lesson.text)])
             return False
@@ -154,6 +163,7 @@ class _SessionReader:
         for language, _, seen in without_filler(text):
             if before and language.slot("remember_that", seen):
                 found = _asked(candidate(before) or Candidate(before, language))
+                self._quote = f"{before} … {text}"
             elif heading and language.has("remember_list", language.after("filler", masked(heading))):
                 found = _asked(found or Candidate(text, language))
         if found is None:
@@ -174,13 +184,13 @@ class _SessionReader:
         text = _tidy(with_dates(found.text, self._day, language))
         self._withdraw([old for old in self._lessons[-_REACH:] if are_opposite(old.text, text)])
         is_personal = (is_personal or bool(language.find("personal", seen))) and not language.find("here", seen)
-        self._lessons.append(Lesson(self._turn, text, is_personal, found.is_asked))
+        self._lessons.append(Lesson(self._turn, text, is_personal, found.is_asked, self._quote))
         return True
 
     def _withdraw(self, lessons: list[Lesson]) -> None:
         self._lessons[-_REACH:] = [lesson for lesson in self._lessons[-_REACH:] if lesson not in lessons]
         # The user may have taken it back to keep it out of memory, so the report does not repeat it.
-        self._passed += [Passed(lesson.turn, "", "You took it back later in the session.") for lesson in lessons]
+        self._passed += [Passed(lesson.turn, "", _TAKEN_BACK) for lesson in lessons]
         self._just_taught = False
 
     def _is_banned(self, text: str) -> bool:

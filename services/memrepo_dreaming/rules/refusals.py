@@ -1,25 +1,28 @@
 """Why a sentence that has the shape of a lesson is not kept."""
 
 from memrepo_dreaming.rules.privacy import is_sensitive
+from memrepo_dreaming.rules.reasons import Reason
 from memrepo_dreaming.rules.sentences import masked
 from memrepo_dreaming.rules.shapes import Candidate, is_question
 from memrepo_dreaming.rules.vocabulary import Language, english
 from memrepo_notes.text import content, words
 
-ONE_OFF = "It seems to hold for one occasion only."
+ONE_OFF = Reason("It seems to hold for one occasion only.", "one_off")
 
 
 def refusal(found: Candidate, *, has_project: bool) -> str | None:
     """Return the reason not to keep the candidate, as a sentence for the user, or None if there is none."""
     language, seen = found.language, masked(found.text)
     if is_sensitive(found.text) and not (found.is_asked or found.is_order or language.find("to_respect", seen)):
-        return "It is about health, beliefs, sexuality or money, and you did not ask for it to be remembered."
+        return Reason(
+            "It is about health, beliefs, sexuality or money, and you did not ask for it to be remembered.", "private"
+        )
     if "[redacted" in found.text.lower():
-        return "It held a credential."
+        return Reason("It held a credential.", "credential")
     if is_question(seen, language):
-        return "It is a question."
+        return Reason("It is a question.", "question")
     if not found.is_asked and not found.is_order and _is_reported(seen, language):
-        return "It reports what somebody else said."
+        return Reason("It reports what somebody else said.", "not_the_users")
     if (
         found.is_reminder
         or language.find("temporary", seen)
@@ -27,11 +30,11 @@ def refusal(found: Candidate, *, has_project: bool) -> str | None:
     ):
         return ONE_OFF
     if language.find("small_talk", seen):
-        return "It states no rule or fact."
+        return Reason("It states no rule or fact.", "no_fact")
     if len(words(seen)) < 2 or not content(seen) or language.find("unfinished", seen) or _leans(seen, language):
-        return "It cannot be understood without the conversation around it."
+        return Reason("It cannot be understood without the conversation around it.", "unclear")
     if not has_project and (found.needs_project or language.find("here", seen)):
-        return "It is about one project, and the session named none."
+        return Reason("It is about one project, and the session named none.", "no_project")
     return None
 
 

@@ -25,8 +25,10 @@ from memrepo_dreaming.plan import (
     on_the_record,
 )
 from memrepo_dreaming.provider.catalog import ModelCatalog
+from memrepo_dreaming.rules import Reason, cause_of
 from memrepo_dreaming.run import org_settings
 from memrepo_dreaming.run.allowance import TokenShare
+from memrepo_dreaming.run.dependencies import dependencies
 from memrepo_dreaming.run.inputs import DREAM, InputReader
 from memrepo_dreaming.run.save_plan import PlanSaver
 from memrepo_dreaming.run.withdraw import withdraw_sessions
@@ -36,6 +38,8 @@ from memrepo_notes.limits import Limits
 from memrepo_runtime.bus import RetryLater
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.telemetry import Telemetry
+
+_STOPPED = Reason("Its worker stopped. The next dream reads the same sessions.", "interrupted")
 
 
 class Dreamer:
@@ -111,7 +115,7 @@ class _Run:
         beating = asyncio.create_task(self._beat(record))
         try:
             if was_cut_off and not record.saving:
-                return await self._fail(record, "Its worker stopped. The next dream reads the same sessions.")
+                return await self._fail(record, _STOPPED)
             return await self._withdraw(journal, await self._attempt(journal, record))
         except asyncio.CancelledError:
             # The service is stopping, which is no fault of this dream.
@@ -151,8 +155,9 @@ class _Run:
             if not isinstance(error, (Problem, *OUTAGE)):
                 self.dreamer.log.error("dream failed", exc_info=error)
                 self.dreamer.internal_errors.inc()
-            why = error.detail if isinstance(error, Problem) else "memrepo failed. Its log has the cause."
-            return await self._fail(record, why)
+            if isinstance(error, Problem):
+                return await self._fail(record, Reason(error.detail, "failed", problem=error.code))
+            return await self._fail(record, Reason("memrepo failed. Its log has the cause.", "failed"))
 
     async def _withdraw(self, before: Journal, record: DreamRecord) -> DreamRecord:
         """Remove from the reports the sessions that this dream took off the record, or that were deleted meanwhile."""
@@ -203,11 +208,16 @@ class _Run:
             report.read = {session: (firsts[session], read[session]) for session in report.sessions}
         report.known, report.passed = plan.known, plan.passed
         report.planned, report.left_out, report.refused = plan.planned, plan.left_out, list(dict.fromkeys(plan.refused))
+        held = await self._why_hold(plan, record, await self._still(dreaming))
+        if held:
+            needs = await asyncio.to_thread(dependencies, inputs.files, plan.planned)
+            for planned, needed in zip(plan.planned, needs, strict=True):
+                planned.action.needs = needed
         if record.report or report != Report():
             await self._keep(record, report)
         record.since, record.base, record.epoch = journal.read, notes.serial, notes.epoch
         record.through, record.progress = unread.after(journal.progress, read)
-        record.held_because = await self._why_hold(plan, record, await self._still(dreaming))
+        record.held_because, record.held_cause = held and str(held), cause_of(held)
         if record.model_withheld:
             since = journal.model_read[0] if journal.model_read else journal.read
             is_unfinished = await input_reader.has_messages(since)
@@ -248,9 +258,10 @@ class _Run:
             record.tidied, self._unanswered = reader.tidied, reader.unanswered
             is_used_up = reader.is_out_of_tokens and choice.tokens < choice.client.max_tokens
             if is_used_up:
-                record.error = org_settings.CUT_SHORT
+                record.set_error(org_settings.CUT_SHORT)
             elif reader.error:
-                record.error = f"{reader.error} The next dream reads what this one could not."
+                code = "too_much" if reader.is_out_of_tokens else "model_failed"
+                record.set_error(Reason(f"{reader.error} The next dream reads what this one could not.", code))
                 self.dreamer.fallbacks.inc()
             if reader.has_read or not is_used_up:
                 private = {session: ends[session] for session in plan.off_the_record & ends.keys()}
@@ -258,7 +269,7 @@ class _Run:
             record.model_withheld = "allowance"
             episodes = [episode for episode in episodes if episode.session not in plan.off_the_record]
         if record.model_withheld:
-            record.error = org_settings.WITHOUT_MODEL[record.model_withheld]
+            record.set_error(org_settings.WITHOUT_MODEL[record.model_withheld])
         exclusions = await asyncio.to_thread(Exclusions, plan, episodes, dreaming.guidance)
         await asyncio.to_thread(explicit_lessons.learn, plan, episodes, exclusions)
         return ends, True
@@ -274,7 +285,7 @@ class _Run:
         if not plan.planned:
             return None
         why = await asyncio.to_thread(plan.why_hold) or org_settings.why_review(dreaming, plan)
-        return why or ("A review was asked for." if record.review else None)
+        return why or (Reason("A review was asked for.", "review_asked") if record.review else None)
 
     async def _still(self, began_with: Dreaming) -> Dreaming:
         """Return the organization's settings as they are now, or raise if the dream may not go on under them."""
@@ -309,7 +320,7 @@ class _Run:
         await self._store.discard(*filter(None, [old]))
 
     async def _fail(self, record: DreamRecord, why: str) -> DreamRecord:
-        record.error = why
+        record.set_error(why)
         await self._ask_for_digest()
         return await self._write(record, lambda journal, stored: journal.end(stored, "failed", self._now()))
 

@@ -8,6 +8,7 @@ from memrepo_contracts.problems import Problem
 from memrepo_dreaming.llm import least_tokens
 from memrepo_dreaming.plan import Plan
 from memrepo_dreaming.provider.catalog import ModelCatalog
+from memrepo_dreaming.rules import Reason
 from memrepo_dreaming.run.allowance import TokenShare
 from memrepo_dreaming.run.inputs import DREAM
 from memrepo_runtime.bus import Bus
@@ -18,10 +19,12 @@ if TYPE_CHECKING:
 _USED_UP = "The organization's monthly allowance of tokens is used up"
 _CERTAIN = "so this dream did only what is certain. A model reads the same sessions once"
 WITHOUT_MODEL: dict[ModelWithheld, str] = {
-    "allowance": f"{_USED_UP}, {_CERTAIN} there are tokens again.",
-    "unknown_model": f"The organization's model is no longer configured, {_CERTAIN} the organization has one again.",
+    "allowance": Reason(f"{_USED_UP}, {_CERTAIN} there are tokens again.", "allowance"),
+    "unknown_model": Reason(
+        f"The organization's model is no longer configured, {_CERTAIN} the organization has one again.", "unknown_model"
+    ),
 }
-CUT_SHORT = f"{_USED_UP}. The next dream does what is certain with the rest."
+CUT_SHORT = Reason(f"{_USED_UP}. The next dream does what is certain with the rest.", "allowance_ran_out")
 
 
 class ModelChoice(NamedTuple):
@@ -59,8 +62,9 @@ async def choose_model(dreaming: Dreaming, models: ModelCatalog, share: TokenSha
 def why_review(dreaming: Dreaming, plan: Plan) -> str | None:
     """Return why the organization has a plan that changes something wait for review, if it does."""
     if dreaming.guidance and any(one.action.kind == "add" and one.action.by == "rules" for one in plan.planned):
-        return (
+        return Reason(
             "No model has checked this against the organization's guidance on what to keep. Approve it only if the "
-            "guidance allows it."
+            "guidance allows it.",
+            "unchecked_guidance",
         )
-    return "The organization has every dream reviewed." if dreaming.mode == "review" else None
+    return Reason("The organization has every dream reviewed.", "review_mode") if dreaming.mode == "review" else None

@@ -41,7 +41,8 @@ class PlanSaver:
         """Send the dream's plan to the drive, and record the outcome. The record must be marked as `saving`."""
         report = await self.store.report(record)
         planned = report.planned
-        wanted = await self._still_wanted(drive, record, report)
+        discarding = set(record.discarding)
+        wanted = await self._still_wanted(drive, record, report) - discarding
         # A step that is left out keeps its number, as an empty one.
         rounds = [
             [asdict(one.step) if at in wanted else {} for at, one in own]
@@ -59,7 +60,8 @@ class PlanSaver:
                 rounds=rounds,
             )
         )
-        outcome = await self.store.put(drive, Outcome(**dict(tidied)))
+        discarded = discarding.intersection(tidied.skipped)
+        outcome = await self.store.put(drive, Outcome(**dict(tidied), discarded=sorted(discarded)))
 
         def end(journal: Journal) -> DreamRecord:
             stored = journal.require(record.id)
@@ -68,6 +70,7 @@ class PlanSaver:
                 stored.serial = tidied.serial if stored.revision else 0
                 journal.end(stored, "applied" if stored.revision else "unchanged", self.now())
                 journal.release(report.marks())
+                journal.set_aside(report.marks(only=discarded))
             return stored
 
         ended = await self.store.change(drive, end)

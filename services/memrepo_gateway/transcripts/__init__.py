@@ -5,6 +5,7 @@ from memrepo_gateway.transcripts.entry_fingerprints import sentence_fingerprints
 from memrepo_gateway.transcripts.fingerprints import import_keys, message_fingerprints, salt_of
 from memrepo_gateway.transcripts.intake import TranscriptIntake
 from memrepo_gateway.transcripts.messages import Messages, Moment
+from memrepo_gateway.transcripts.quotes import EvidenceQuoter
 from memrepo_gateway.transcripts.records import ExportedMessage, whole_messages
 from memrepo_gateway.transcripts.redactor import MessageRedactor
 from memrepo_gateway.transcripts.scrubber import Scrubber
@@ -13,6 +14,7 @@ from memrepo_gateway.transcripts.store import STREAM, TranscriptStore
 __all__ = [
     "STREAM",
     "DreamInputHandlers",
+    "EvidenceQuoter",
     "ExportedMessage",
     "MessageRedactor",
     "Messages",

@@ -47,7 +47,7 @@ class MessageExplainer:
     async def _past(self, record: DreamRecord, session: str) -> PastDream:
         report = await self._store.report(record)
         outcome = await self._store.outcome(record) if session in report.sessions else None
-        return PastDream(record, report, session, set(outcome.skipped if outcome else ()))
+        return PastDream(record, report, session, outcome)
 
     async def _notes(self, request: ExplainMessages) -> DreamInputs:
         reader = InputReader(self.dreamer.saver.bus, request.drive, request.actor)

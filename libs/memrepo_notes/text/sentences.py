@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from memrepo_notes.text import is_abbreviation
+from memrepo_notes.text.abbreviations import is_abbreviation
 
 Span = tuple[int, int]
 

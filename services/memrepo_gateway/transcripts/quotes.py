@@ -1,0 +1,77 @@
+"""Shows the words that a dream's actions rest on.
+
+A report has only the place of those words. They are read from the transcript whenever the report is shown, so what is
+deleted, erased or expired there is gone here too.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from memrepo_contracts.activity import Role
+from memrepo_contracts.dreams import Action, Dream, Evidence, Quote
+from memrepo_gateway.auth import AuditWriter, Caller
+from memrepo_gateway.session_store import SessionStore, StoredSession, is_of
+from memrepo_gateway.transcripts.records import whole_messages
+from memrepo_gateway.transcripts.store import TranscriptStore
+from memrepo_notes.text import PassageFinder, cut, excerpt_of
+from memrepo_runtime.storage import Stored
+
+# An action with no stored place is matched by the words of this many of its entries.
+_MAX_ENTRIES = 5
+
+
+class _CitedIn(NamedTuple):
+    dream: Dream
+    action: Action
+    evidence: Evidence
+
+
+@dataclass(frozen=True)
+class EvidenceQuoter:
+    sessions: SessionStore
+    transcripts: TranscriptStore
+    audit: AuditWriter
+
+    async def add_quotes(self, caller: Caller, drive: str, dreams: Sequence[Dream]) -> None:
+        """Set the `quote` of the dreams' evidence, for a key with content or the user whose sessions those are."""
+        if not (caller.key.content if caller.key else caller.viewer and caller.viewer.drive == drive):
+            return
+        by_session = defaultdict[str, list[_CitedIn]](list)
+        for dream in dreams:
+            for action in (*dream.actions, *dream.discarded, *dream.skipped):
+                for evidence in action.evidence:
+                    if is_of(evidence.session, drive) and not evidence.off_the_record:
+                        by_session[evidence.session].append(_CitedIn(dream, action, evidence))
+        for session, cited in by_session.items():
+            chain = await self.sessions.find(session)
+            if chain and not chain.orphaned:
+                await asyncio.to_thread(_quote, cited, chain.session, await self.transcripts.records(chain.session))
+        if any(one.evidence.quote for cited in by_session.values() for one in cited):
+            await self.audit.record(caller, "notes.read", drive=drive, via="messages")
+
+
+def _quote(cited: list[_CitedIn], session: StoredSession, records: Sequence[Stored]) -> None:
+    messages = {
+        (one.number, session.unnamed_role if one.parts[0].unnamed else one.role): one for one in whole_messages(records)
+    }
+    finder = cache(PassageFinder)
+    for dream, action, evidence in cited:
+        passage = evidence.passage
+        role: Role = passage.role if passage else "user"
+        message = messages.get((evidence.message, role))
+        # A session whose whole transcript has gone may number its later messages from 0 again.
+        if message is None or message.accepted > (dream.finished_at or message.accepted):
+            continue
+        text = "".join(cut(part.text, part.muted) for part in message.parts if not part.mute)
+        if passage and passage.chars == len(text):
+            spans = passage.spans
+        else:
+            # An erasure has moved the words or taken them, or the report is from before places were stored.
+            entries = (action.after or action.before)[:_MAX_ENTRIES]
+            spans = [span for entry in entries for span in finder(text).closest(entry.text)]
+        if spans and role in ("user", "assistant"):
+            evidence.quote = Quote(role=role, text=excerpt_of(text, spans))
