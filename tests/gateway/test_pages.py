@@ -124,7 +124,7 @@ def test_links_lead_to_notes_and_backlinks_follow_each_change(session, visitor):
     assert {"a/near.md", "utf16.md"} == set(backlinks()) - {"MEMORY.md"}
     session.save({"op": "delete", "path": "utf16.md"}, remember("See [[a/b c]]", path="new.md"))
     assert {"a/near.md", "new.md"} == set(backlinks()) - {"MEMORY.md"}
-    for missing in (other.url, home.url.path.replace("personal", "other"), f"{home.form('/switch')[0]}/x"):
+    for missing in (f"{other.url}x", home.url.path.replace("personal", "other"), f"{home.form('/switch')[0]}/x"):
         assert "There is nothing here" in visitor.open(missing).text
 
 

@@ -3,11 +3,14 @@
 Templates translate these constants with `_`.
 """
 
+from markupsafe import Markup, escape
+
 from memrepo_contracts.dreams import Kind, Status
+from memrepo_contracts.drive import Teacher
 from memrepo_contracts.erasure import Erased
 from memrepo_contracts.orgs import DreamMode
 from memrepo_contracts.policy import Mode
-from memrepo_gateway.pages.language import N_, listed, ngettext
+from memrepo_gateway.pages.language import N_, _, listed, ngettext
 
 # A URL names a notice by its key, so a crafted link cannot put its own text on a page.
 NOTICES = {
@@ -17,6 +20,9 @@ NOTICES = {
     "approve": N_("The dream was approved."),
     "discard": N_("The dream was discarded."),
     "undo": N_("The dream was undone. No later dream will make those changes again."),
+    "file-moved": N_("What you were looking for has moved here."),
+    "entry-revised": N_("That entry has been revised. This is what it says now."),
+    "entry-merged": N_("That entry was merged into this one."),
     "saved": N_("Saved. It takes effect within a second."),
 }
 STATUSES: dict[Status, str] = {
@@ -87,3 +93,11 @@ def places(held: Erased) -> str:
         (held.dreams, ngettext("%(num)s dream", "%(num)s dreams", held.dreams)),
     ]
     return listed([text for count, text in counts if count])
+
+
+def teachers(everyone: list[Teacher], most: int | None = None) -> Markup:
+    """List who taught an entry, as in "ada, bob and 2 others"."""
+    names = [Markup("<bdi>{}</bdi>").format(one.name or _("a deleted user")) for one in everyone[:most]]
+    if others := len(everyone) - len(names):
+        names.append(escape(ngettext("%(num)s other", "%(num)s others", others)))
+    return Markup(listed([str(name) for name in names]))

@@ -1,13 +1,16 @@
 """Builds the sidebar's file tree. For a large drive, only the folders on the way to the open file are expanded."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from memrepo_notes.files import MEMORY
+from memrepo_notes.text import folded
 
 _WHOLE_UP_TO = 200
 _OPEN_UP_TO = 24
 _MAX_SIBLINGS = 40
+_NUMBER = re.compile(r"(\d+)")
 
 
 class Node(NamedTuple):
@@ -31,7 +34,7 @@ def children(folder: str, paths: Iterable[str]) -> list[Node]:
     for path in paths:
         name, slash, _ = path[len(folder) :].partition("/")
         nodes.setdefault(name + slash, []).append(path)
-    order = sorted(nodes, key=lambda name: (folder + name != MEMORY, not name.endswith("/"), name.casefold()))
+    order = sorted(nodes, key=lambda name: (folder + name != MEMORY, not name.endswith("/"), _natural(name)))
     return [Node(name.rstrip("/"), folder + name, nodes[name] if name.endswith("/") else ()) for name in order]
 
 
@@ -46,6 +49,12 @@ def tree(paths: Collection[str], current: str) -> Branch:
         return bool(node.inside) and (len(paths) <= _WHOLE_UP_TO or _leads_to(node, current))
 
     return branch("", paths)
+
+
+def _natural(name: str) -> tuple[list[str | int], str]:
+    """Return a sort key that puts 2 before 10, É beside E, and `plan.md` before `plan-b.md`."""
+    parts = _NUMBER.split(folded(name.removesuffix("/").removesuffix(".md")))
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)], name
 
 
 def _leads_to(node: Node, current: str) -> bool:

@@ -1,28 +1,32 @@
 """The Files tab, which shows notes, folders and search results."""
 
-import asyncio
 import re
 from base64 import b64decode
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, NamedTuple
 
 from fastapi import Query, Response
 
-from memrepo_contracts.drive import FileContent, LoadContext
+from memrepo_contracts.drive import FileContent, LoadContext, Search
+from memrepo_contracts.problems import Problem
 from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.http import Decoded
-from memrepo_gateway.pages.render import file_tree, note
+from memrepo_gateway.pages import lookups
+from memrepo_gateway.pages.render import file_tree, hits, note
 from memrepo_gateway.pages.render.backlinks import LinkGraph
-from memrepo_gateway.pages.render.markdown import Renderer
-from memrepo_gateway.pages.request import PageRequest, router
+from memrepo_gateway.pages.render.markdown import Renderer, pattern_of
+from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.pages.urls import OF_DRIVE
 from memrepo_notes.files import MEMORY, NEW_MEMORY, is_markdown
-from memrepo_notes.text import encoding
+from memrepo_notes.text import encoding, normalised
 
 routes = router()
 
 _HITS = 30
 _MAX_MARKED = 12
+
+Words = Annotated[str, Query(max_length=1_000)]
 
 
 class _Listing(NamedTuple):
@@ -43,25 +47,29 @@ class _Listing(NamedTuple):
 
 
 @routes.get(OF_DRIVE + "/files/{path:path}")
-async def show_file(visit: PageRequest, path: Decoded, view: str = "", line: int = 1) -> Response:
-    listing = await _list(visit)
+async def show_file(visit: PageRequest, path: Decoded, view: str = "", line: int = 1, mark: Words = "") -> Response:
+    listing, path = await _list(visit), normalised("NFC", path)
     if path not in listing.sizes:
         folder = path and path.removesuffix("/") + "/"
         if inside := [other for other in listing.sizes if other.startswith(folder)]:
             return visit.show("folder.html", nodes=file_tree.children(folder, inside), **listing.sidebar(folder))
+        return await _follow(visit, path, listing, view, line)
     file = await drives.read_file(visit, visit.drive, path, listing.revision)
-    content = _text_of(file)
+    content, marked = _text_of(file), pattern_of(mark.split()[:_MAX_MARKED])
     lines = re.split(r"\r?\n" if "\n" in (content or "") else "\r", (content or "").rstrip("\r\n"))
-    shown, note_parts = note.page_of(line, len(lines)), None
+    shown, note_parts, provenance = note.page_of(line, len(lines)), None, {}
     if content is not None and is_markdown(file.path) and view != "source":
-        renderer = Renderer(visit.urls, visit.public_url, listing.sizes)
-        note_parts = await asyncio.to_thread(note.note_parts, content, file.path, file.entries, shown, renderer)
+        render = partial(note.note_parts, content, file.path, file.entries, shown)
+        note_parts = await lookups.with_links_followed(visit, listing.sizes, render, marked)
+        provenance = await lookups.provenance_of(visit, (entry for entry in file.entries if entry.line in shown))
     return visit.show(
         "file.html",
         is_text=content is not None,
         is_note=content is not None and is_markdown(file.path),
         is_new=len(listing.sizes) == 1 and (content or "").split() == NEW_MEMORY.decode().split(),
         note_parts=note_parts,
+        provenance=provenance,
+        text=Renderer(visit.urls, visit.public_url, marked=marked),
         lines=lines,
         shown=shown,
         backlinks=listing.graph.linking_to(file.path, listing.sizes),
@@ -70,20 +78,33 @@ async def show_file(visit: PageRequest, path: Decoded, view: str = "", line: int
 
 
 @routes.get(OF_DRIVE + "/search")
-async def show_hits(visit: PageRequest, q: Annotated[str, Query(max_length=1_000)] = "") -> Response:
-    listing = await _list(visit)
-    found = await drives.search(visit, visit.drive, q, _HITS) if q.strip() else None
-    words = sorted(set(re.findall(r"\w{2,}", q)), key=len, reverse=True)[:_MAX_MARKED]
-    marked = re.compile(rf"((?<![a-z])(?:{'|'.join(words)}))", re.IGNORECASE) if words else None
-    text = Renderer(visit.urls, visit.public_url, listing.sizes, marked)
-    return visit.show("search.html", query=q, found=found, text=text, **listing.sidebar(""))
+async def show_hits(visit: PageRequest, q: Words = "") -> Response:
+    listing, found, shown = await _list(visit), None, []
+    if q.strip():
+        request = Search(actor=visit.actor, drive=visit.drive, query=q, revision=None, limit=_HITS, with_matches=True)
+        found = await visit.ask(request)
+        shown = await lookups.with_links_followed(visit, listing.sizes, partial(hits.rendered, found))
+    provenance = await lookups.provenance_of(visit, (one.hit for one in shown))
+    return visit.show("search.html", query=q, found=found, hits=shown, provenance=provenance, **listing.sidebar(""))
+
+
+async def _follow(visit: PageRequest, path: str, listing: _Listing, view: str, line: int) -> Response:
+    """Answer for a path that has no file: lead to where it went, or say that it was deleted."""
+    # A card does not list the drive's files, so its link to `[[v1.2]]` or `[[tea]]` is only a guess at the path.
+    linked = Renderer(visit.urls, visit.public_url, listing.sizes).target(MEMORY, f"[[{path}]]")
+    candidates = [path, f"{path}.md", *filter(None, [linked])]
+    known = await lookups.whereabouts_of(visit, candidates)
+    asked = next((one for one in candidates if one in known), None)
+    if asked is None:
+        raise Problem("not_found", "The drive has no such file.")
+    if (found := known[asked]).revision:
+        return visit.show("gone.html", entry=None, path=found.path, revision=found.revision)
+    notice = None if found.path == asked else "file-moved"
+    return redirect(visit.urls.file(found.path, view=view or None, line=line if line > 1 else None, done=notice))
 
 
 async def _list(visit: PageRequest) -> _Listing:
-    pages = [await drives.list_files(visit, visit.drive)]
-    while pages[-1].next:
-        pages.append(await drives.list_files(visit, visit.drive, cursor=pages[-1].next))
-    revision, sizes = pages[0].revision, {file.path: file.size for page in pages for file in page.files}
+    revision, sizes = await lookups.file_sizes(visit)
     graph = await visit.app.state.backlinks.graph(visit, visit.drive, revision, sizes)
     # A context has no source links, so it is shorter than the file.
     loaded = await visit.ask(LoadContext(actor=visit.caller.on_drive(visit.drive), drive=visit.drive))

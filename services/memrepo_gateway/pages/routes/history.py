@@ -1,4 +1,4 @@
-"""The pages that show cards: the History tab, a session's or an entry's changes, and a single card."""
+"""The pages that show cards: the History tab, a session's changes, and a single card."""
 
 from fastapi import Response
 
@@ -24,17 +24,6 @@ async def show_history(visit: PageRequest, path: str | None = None, cursor: Curs
     page = await drives.list_history(visit, visit.drive, path=path, limit=_PAGE, cursor=cursor)
     older = page.next and visit.urls.page("history", path=path, cursor=page.next)
     return visit.show("history.html", cards=page.cards, older=older, path=path)
-
-
-@routes.get(OF_DRIVE + "/entries/{entry}")
-async def show_entry(visit: PageRequest, entry: str, path: str, cursor: Cursor = None) -> Response:
-    file = await drives.read_file(visit, visit.drive, path)
-    found = next((one for one in file.entries if one.id == entry), None)
-    if found is None:
-        raise Problem("not_found", "The note no longer has this entry.")
-    page = await drives.list_history(visit, visit.drive, entry=entry, limit=_PAGE, cursor=cursor)
-    older = page.next and visit.urls.page(f"entries/{entry}", path=path, cursor=page.next)
-    return visit.show("entry.html", entry=found, cards=page.cards, older=older)
 
 
 @routes.get("/sessions/{session}")

@@ -9,6 +9,12 @@ for (const time of document.querySelectorAll("time[data-moment]")) {
   time.title = time.textContent;
   time.textContent = moments.format(new Date(time.dateTime));
 }
+const ownDays = new Intl.DateTimeFormat(locale, { dateStyle: "medium" });
+for (const time of document.querySelectorAll("time[data-day]")) {
+  time.title = moments.format(new Date(time.dateTime));
+  time.textContent = ownDays.format(new Date(time.dateTime));
+}
+// A day that came without a time is the same everywhere.
 const days = new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeZone: "UTC" });
 for (const time of document.querySelectorAll("time:not([data-moment])")) {
   const day = new Date(time.dateTime);

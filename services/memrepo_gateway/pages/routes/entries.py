@@ -1,0 +1,45 @@
+"""An entry's page. Its address goes on working when the entry is moved, revised, merged or forgotten."""
+
+from textwrap import dedent
+
+from fastapi import Response
+from markupsafe import Markup
+
+from memrepo_contracts.drive import FollowEntry
+from memrepo_gateway.drives import routes as drives
+from memrepo_gateway.http import Cursor
+from memrepo_gateway.pages import lookups
+from memrepo_gateway.pages.render.markdown import Renderer
+from memrepo_gateway.pages.request import PageRequest, redirect, router
+from memrepo_gateway.pages.urls import OF_DRIVE
+
+routes = router()
+
+_PAGE = 20
+
+
+@routes.get(OF_DRIVE + "/entries/{entry}")
+async def show_entry(visit: PageRequest, entry: str, path: str | None = None, cursor: Cursor = None) -> Response:
+    followed = await visit.ask(FollowEntry(actor=visit.actor, drive=visit.drive, entry=entry, path=path))
+    found = followed.entry
+    if followed.revision:
+        return visit.show("gone.html", entry=found, path=found.path, fate=followed.fate, revision=followed.revision)
+    if found.id != entry:
+        notice = None if followed.fate == "same" else f"entry-{followed.fate}"
+        return redirect(visit.urls.page(f"entries/{found.id}", done=notice))
+
+    def render(renderer: Renderer) -> tuple[Markup, Markup]:
+        details = renderer.block(dedent(found.details), found.path) if found.details else Markup()
+        return renderer.inline(found.text, found.path), details
+
+    said, details = await lookups.with_links_followed(visit, (await lookups.file_sizes(visit))[1], render)
+    page = await drives.list_history(visit, visit.drive, entry=entry, limit=_PAGE, cursor=cursor)
+    return visit.show(
+        "entry.html",
+        entry=found,
+        said=said,
+        details=details,
+        provenance=await lookups.provenance_of(visit, [found]),
+        cards=page.cards,
+        older=page.next and visit.urls.page(f"entries/{entry}", path=path, cursor=page.next),
+    )
