@@ -6,6 +6,19 @@ from playwright.sync_api import Page
 
 from scripts import sample
 
+_TO_DO = """\
+---
+owner: ada
+---
+# To do
+
+<!-- Tick an item rather than deleting it. -->
+
+- [x] Export the client from __init__.py
+- [ ] Move the staging host
+  - renew its certificate first
+"""
+
 
 def tour(page: Page, call: sample.Caller) -> Iterator[str]:
     """Visit each page and yield its name. The tour starts with a user who has no notes, and ends by erasing them."""
@@ -53,6 +66,13 @@ def tour(page: Page, call: sample.Caller) -> Iterator[str]:
         page.get_by_role("searchbox").fill("deploys on tuesdays")
         page.keyboard.press("Enter")
     yield "search"
+    session, files = call.open(), page.url.partition("/search")[0] + "/files"
+    entry = call.save(session, {"op": "write", "path": "todo.md", "content": _TO_DO})["files"][0]["added"][0]
+    page.goto(f"{files}/todo.md?mark=certificate#L10")
+    yield "note-marked"
+    call.save(call.open(), {"op": "forget", "entry": entry["id"]})
+    follow("Details of this entry")
+    yield "entry-forgotten"
     follow("History")
     yield "history"
     with page.expect_navigation():

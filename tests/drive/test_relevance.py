@@ -6,7 +6,7 @@ import pytest
 from memrepo_drive.search import terms
 from memrepo_drive.search.bm25 import Postings
 from memrepo_drive.search.ranking import Meaning, Space
-from memrepo_drive.search.relevance import relevant
+from memrepo_drive.search.relevance import convincing, relevant
 from memrepo_drive.search.text_rows import TextRows
 from memrepo_drive.search.vectors import Vectors
 
@@ -25,8 +25,8 @@ class ScriptedEncoder:
         return None if cosine is None else np.array([cosine, (1 - cosine**2) ** 0.5], np.float32)
 
 
-def scored(cosines, task=TASK, *, hidden=(), headings=None, model=True, pieces=1, limit=20):
-    """Return the recalled texts with their scores. A line whose cosine is None has no vector."""
+def matched(cosines, task=TASK, *, hidden=(), headings=None, model=True, pieces=1):
+    """Return what the rules judge by. A line whose cosine is None has no vector."""
     texts = list(cosines)
     rows = np.arange(len(texts), dtype=np.int32)
     numbered = TextRows()
@@ -41,8 +41,12 @@ def scored(cosines, task=TASK, *, hidden=(), headings=None, model=True, pieces=1
     count = len(task.split())
     meaning = Meaning(np.array([1, 0], np.float32), count, count * pieces) if model else None
     asked, among = terms.of_query(task), np.array([text not in hidden for text in texts])
-    found = relevant(postings.match(asked, rows, rows + len(texts)), meaning, space, among, len(asked), limit)
-    return {texts[line]: score for line, score in found}
+    return postings.match(asked, rows, rows + len(texts)), meaning, space, among, len(asked)
+
+
+def scored(cosines, *arguments, limit=20, **options):
+    """Return the recalled texts with their scores."""
+    return {list(cosines)[line]: score for line, score in relevant(*matched(cosines, *arguments, **options), limit)}
 
 
 def recalled(*arguments, **options):
@@ -124,3 +128,9 @@ def test_an_entry_without_a_vector_is_recalled_by_its_words_beside_those_with_on
 
 def test_text_without_spaces_is_recalled_by_its_words():
     assert recalled({"发布前先跑测试": None, "我喜欢喝茶": None}, "准备发布前的测试", model=False) == ["发布前先跑测试"]
+
+
+def test_a_hit_convinces_by_its_words_and_by_its_meaning_only_if_no_line_has_them_all():
+    cosines = {"Runs zookeeper": 0.05, "Runs etcd": 0.6, "Likes tea": 0.15}
+    assert convincing(*matched(cosines, "zookeeper")).tolist() == [True, False, False]
+    assert convincing(*matched(cosines, "consensus")).tolist() == [False, True, False]

@@ -11,6 +11,7 @@ from tests.support.cluster import memrepo
 from tests.support.disks import Disks
 from tests.support.platform import Platform, eventually, ok, remember, total
 from tests.support.released import make
+from tests.support.visitor import Visitor, viewer
 
 BILLING = "git.example/acme/billing"
 
@@ -72,6 +73,11 @@ def test_an_earlier_versions_memory_opens_unchanged_is_adopted_and_keeps_its_dre
 
         session = check_adoption(platform, teams=["platform"])
         assert "second approval" in session.on("platform").context
+        with Visitor(platform) as visitor:
+            base = f"/memory/{session.drive[16:]}/drives/{before['team'][16:]}"
+            cookie = {"Cookie": f"__Secure-memrepo={viewer(platform)['token']}"}
+            page = visitor.open(f"{base}/files/projects/billing.md", headers=cookie)
+            assert ("by ada" in page.text, "data-day" in page.all("time")[0]) == (True, True)
         note = f"---\nproject: {BILLING}\n---\n{before['files']['projects/billing.md']}"
         assert files_of(session) == before["files"] | {"projects/billing.md": note}
         assert session.save(remember("Taxes are rounded once"))["files"][0]["path"] == "projects/billing.md"

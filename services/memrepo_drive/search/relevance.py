@@ -22,6 +22,8 @@ _COSINE_BY_WORDS = 0.25
 _THRESHOLD, _PER_TENFOLD_ENTRIES, _FOR_ONE_TERM = 0.17, 0.04, 0.08
 # Every other entry must reach these shares of the best score and of the threshold.
 _SHARE_OF_BEST, _SHARE_OF_THRESHOLD = 0.4, 0.55
+# A person reads a search's hits as answers, so a line must come nearer to the best to count as one.
+_SHARE_TO_CONVINCE = 0.7
 
 
 def relevant(
@@ -50,7 +52,8 @@ def convincing(words: Words, meaning: Meaning | None, space: Space | None, among
     Once a line has all the words, one that has none of them is only related.
     """
     flags = np.zeros_like(among)
-    flags[[line for line, _ in relevant(words, meaning, space, among, terms, len(among))]] = True
+    found = relevant(words, meaning, space, among, terms, len(among))
+    flags[[line for line, score in found if score >= _SHARE_TO_CONVINCE * found[0][1]]] = True
     has_all = words.has_all & among
     return has_all | (flags & (words.matched > 0)) if has_all.any() else flags
 
