@@ -4,16 +4,27 @@ Start at `projects.py`. `ids.py` has the spelling of a project's id.
 """
 
 from memrepo_notes.projects.ids import canonical
-from memrepo_notes.projects.projects import ARCHIVE, FOLDER, Projects, Scope, is_archived, other_project_warnings
+from memrepo_notes.projects.projects import (
+    ARCHIVE,
+    DESCRIPTIONS,
+    FOLDER,
+    Projects,
+    Scope,
+    is_archived,
+    is_restorable,
+    other_project_warnings,
+)
 
 __all__ = [
     "ARCHIVE",
+    "DESCRIPTIONS",
     "FOLDER",
     "Projects",
     "Scope",
     "canonical",
     "ids",
     "is_archived",
+    "is_restorable",
     "other_project_warnings",
     "projects",
 ]

@@ -16,6 +16,8 @@ from memrepo_notes.remarks import Remark
 
 FOLDER = "projects/"
 ARCHIVE = "archive/"
+# It keeps what the index said of each archived note, for the day on which the note comes back.
+DESCRIPTIONS = f"{ARCHIVE}archived-notes.md"
 
 
 class Projects:
@@ -202,6 +204,10 @@ def naming(note: Note, project: str) -> Note:
 
 def is_archived(path: str) -> bool:
     return path.startswith(ARCHIVE)
+
+
+def is_restorable(path: str) -> bool:
+    return is_archived(path) and path != DESCRIPTIONS
 
 
 def _is_under_projects(path: str) -> bool:

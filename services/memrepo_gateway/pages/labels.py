@@ -20,6 +20,8 @@ NOTICES = {
     "approve": N_("The dream was approved."),
     "discard": N_("The dream was discarded."),
     "undo": N_("The dream was undone. No later dream will make those changes again."),
+    "restored": N_("The note is back in its place and in the index."),
+    "restored-beside": N_("The note is back and in the index. Its old name was taken, so it has a new one."),
     "file-moved": N_("What you were looking for has moved here."),
     "entry-revised": N_("That entry has been revised. This is what it says now."),
     "entry-merged": N_("That entry was merged into this one."),

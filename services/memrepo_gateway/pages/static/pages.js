@@ -47,6 +47,20 @@ addEventListener("pageshow", () => {
   for (const form of document.forms) form.ariaBusy = null;
 });
 
+// A change is ticked together with those that it needs, and unticked with those that need it.
+function tickRelated(box) {
+  const needs = (one) => one.dataset.needs?.split(" ").map((number) => `action-${number}`) ?? [];
+  const related = box.checked
+    ? needs(box).map((name) => box.form.elements[name])
+    : [...box.form.querySelectorAll("[data-needs]")].filter((other) => needs(other).includes(box.name));
+  for (const other of related) {
+    if (other.checked === box.checked) continue;
+    other.checked = box.checked;
+    tickRelated(other);
+  }
+}
+addEventListener("change", (event) => event.target.matches(".choosable input") && tickRelated(event.target));
+
 async function follow(dream, wait) {
   await new Promise((resolve) => setTimeout(resolve, wait));
   const response = await fetch(dream.dataset.pending).catch(() => null);
