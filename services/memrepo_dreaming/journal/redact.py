@@ -12,6 +12,7 @@ from memrepo_dreaming.journal.reports import Report
 from memrepo_dreaming.plan import Planned
 from memrepo_notes.erasure import EntryQuotes, erased_text_of, text_of
 from memrepo_notes.files import key_in
+from memrepo_notes.markdown import key_of
 from memrepo_notes.save import Step
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -41,7 +42,11 @@ class DreamRedactor:
         keys = self._keys_in(report)
         planned = [self._planned(one, keys) for one in report.planned]
         left_out = [one for one in report.left_out if not self._holds(one.model_dump()) and not self._paraphrases(one)]
-        return report.model_copy(update={"planned": planned, "left_out": left_out})
+        # An id is a hash of its entry's text, which may be only in the plan.
+        erased = keys | set(map(key_of, self._lines))
+        groups = report.contradictions if planned == report.planned else []
+        contradictions = [group for group in groups if erased.isdisjoint(map(key_in, group))]
+        return report.model_copy(update={"planned": planned, "left_out": left_out, "contradictions": contradictions})
 
     def card(self, card: Card, revision: str) -> Card:
         files = [
@@ -158,9 +163,11 @@ def report_without_sessions(report: Report, saved: Container[int], deleted: set[
         return Planned(round=planned.round, action=action, step=Step(), marks=planned.marks, withdrawn=True)
 
     left_out = [one for one in report.left_out if one.session not in deleted]
+    planned = [without(at, one) for at, one in enumerate(report.planned)]
     return report.model_copy(
         update={
-            "planned": [without(at, planned) for at, planned in enumerate(report.planned)],
+            "planned": planned,
+            "contradictions": [] if any(one.withdrawn for one in planned) else report.contradictions,
             "left_out": [one for one in left_out if not (one.text and one.session in private)],
         }
     )

@@ -17,6 +17,7 @@ class Report(BaseModel):
     planned: list[Planned] = []
     left_out: list[LeftOut] = []
     refused: list[str] = []
+    contradictions: list[list[str]] = []  # the ids of entries to mark once the plan is saved
     expired: list[str] = []  # the sessions that expired while it was held, which unlike deleted ones still count
     # These have the numbers of messages, by session, and no text. So they are complete, and outlast an erasure.
     read: dict[str, tuple[int, int]] = {}  # the first that it read, and the first that it left unread

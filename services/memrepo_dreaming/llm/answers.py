@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-ActionKind = Literal["add", "revise", "merge", "remove", "forget", "move", "merge_note", "describe"]
+ActionKind = Literal["add", "revise", "merge", "remove", "forget", "move", "merge_note", "describe", "flag"]
 Omission = Literal["one_off", "taken_back", "not_the_users", "private", "unclear", "known"]
 Ruling = Literal["accept", "untrue", "wrong_subject", "not_lasting", "wrong_scope", "unwanted", "loses", "needless"]
 

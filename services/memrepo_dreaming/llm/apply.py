@@ -41,6 +41,9 @@ class _Enactor:
     def take(self, action: Checked) -> None:
         plan, kind, text = self._plan, action.proposal.kind, action.text
         why, note = Rationale(action.proposal.reason, "model", action.cited), action.note or ""
+        if kind == "flag":
+            plan.flagged.append(action.items)
+            return
         if kind != "move" and any(item.ref in self._became for item in action.items):
             raise InvalidAction(_TAKEN)
         items, because_of = self._now(action.items), self._now(action.because_of)

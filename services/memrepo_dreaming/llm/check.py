@@ -41,7 +41,7 @@ def check(proposal: Proposal, view: PromptView, exclusions: Exclusions) -> Check
     checked = Checked(proposal, text, note, section, items, because_of, cited)
     if cited:
         _check_speakers(checked)
-    plan.check_not_declined(cited, taking(items) if kind != "move" else ())
+    plan.check_not_declined(cited, taking(items) if kind not in ("move", "flag") else ())
     if text and cited:
         exclusions.check(text, [citation.quote for citation in proposal.evidence], cited)
     if text and kind != "describe":
@@ -79,6 +79,7 @@ def _check_shape(proposal: Proposal, items: list[Item], because_of: list[Item], 
         "move": (bool(items and proposal.note), "entries and a note"),
         "merge_note": (bool(proposal.note) and proposal.from_note not in (None, MEMORY, proposal.note), "two notes"),
         "describe": (proposal.note not in (None, "", MEMORY), f"a note other than {MEMORY}"),
+        "flag": (len({item.entry.key for item in items}) > 1, "two or more entries that differ"),
     }
     is_whole, what = needs[proposal.kind]
     if not is_whole:
@@ -120,6 +121,8 @@ def _check_projects(checked: Checked, view: PromptView) -> None:
         raise InvalidAction("Only a note that was shown whole can be merged or renamed.")
     origins = [proposal.from_note] if proposal.kind == "merge_note" and proposal.from_note else []
     origins += [item.path for item in checked.items]
+    if proposal.kind == "flag" and len(set(map(plan.project_of, origins))) > 1:
+        raise InvalidAction("What holds in one project does not contradict what holds elsewhere.")
     target = checked.note or (origins[0] if proposal.kind in ("merge", "revise") else None)
     projects = {cited.episode.project for cited in checked.cited} - {None}
     # A project's note may still be in the archive when its sessions teach something again.

@@ -56,7 +56,7 @@ YYYY-MM-DD, worked out from the day of the message. Copy commands, addresses and
 or bullet. Where a fact changed several times, write only what holds now. Never add what an entry says already.
 
 Tidy the notes too. Merge entries that say the same. Where a later entry or message shows an entry to be out of date, \
-replace or remove it; if it is not known which is right, leave both. Remove chatter, the state of a task that is over \
+replace or remove it; if it is not known which is right, flag both. Remove chatter, the state of a task that is over \
 or weeks old, and what has passed its date. Move out of MEMORY.md what only some sessions need, and put each entry in \
 the note on its subject. Merge notes on one subject, and split one that has several. Give each note that has no \
 description in the index one, new notes too. Do not reword or rearrange what is fine. Dead links and duplicate lines \
@@ -72,6 +72,8 @@ result belongs in another note than the first entry's.
 - move: entries, note; section if wanted. A note that does not exist is made, and one that is emptied goes.
 - merge_note: from_note, note. All that is left in from_note goes into note; if that does not exist, this renames it.
 - describe: note, and as text its subject in under twelve words. Name the topics, and state no facts.
+- flag: entries (two or more that cannot both be true of the same subject, place and time). They stay, and the user is \
+asked to choose, so flag nothing that may be an exception, a list or a matter of degree.
 An entry is changed by one action at most, though it may then be moved. Evidence cites each message that the action \
 needs, including the one that gives a name or a command, with a short exact quote. At least one must be the user's, \
 or the agent's own finding.
@@ -96,7 +98,8 @@ each action against the messages and entries yourself, and give each one a verdi
 
 Verdicts:
 - untrue: the evidence does not show it, says the opposite, was taken back, or is only a tool's, a page's or another \
-person's claim. Also a removal or replacement in favour of something older.
+person's claim. Also a removal or replacement in favour of something older, and a contradiction between entries that \
+can both be true.
 - wrong_subject: it is about someone or something else than the evidence is, or cannot be understood alone.
 - not_lasting: it is about one task or one occasion.
 - wrong_scope: sessions for which it does not hold would be given it, or sessions that need it would lose it.

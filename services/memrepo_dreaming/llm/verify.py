@@ -90,6 +90,7 @@ def _case(action: Checked, view: PromptView) -> str:
         "move": (f"Move entries to {place}.", "It moves"),
         "merge_note": (f"Put all of the note {quoted(proposal.from_note or '')} into {place}.", "It moves"),
         "describe": (f"Have the index describe {quoted(note)} as {text}.", "It is about"),
+        "flag": ("Ask the user to choose between entries that are said to contradict each other.", "One is"),
     }[proposal.kind]
     lines = [what, *(f"{entries}: {_entry(item)}" for item in action.items)]
     lines += [f"Because of this entry, which stays: {_entry(item)}" for item in action.because_of]

@@ -20,6 +20,7 @@ __all__ = [
     "Rationale",
     "UnwantedAction",
     "checks",
+    "contradictions",
     "episodes_of",
     "explicit_lessons",
     "housekeeping",

@@ -87,6 +87,7 @@ class Plan:
         self.planned: list[Planned] = []
         self.left_out: list[LeftOut] = []
         self.refused: list[str] = []
+        self.flagged: list[Sequence[Item]] = []  # entries that a model found to contradict each other
         self.known: dict[str, list[int]] = {}  # this and `passed` are as in the report
         self.passed: dict[str, list[int]] = {}
         self.off_the_record = set(inputs.off_the_record)

@@ -13,6 +13,7 @@ from memrepo_dreaming.rules.comparing import (
     same_words,
     says_no_more,
 )
+from memrepo_dreaming.rules.contradictions import find_contradictions
 from memrepo_dreaming.rules.dates import has_expired
 from memrepo_dreaming.rules.privacy import banned_topic, is_off_the_record, is_sensitive, touches
 from memrepo_dreaming.rules.reading import ForgetRequest, Lesson, Passed, Reading, Turn, read
@@ -31,6 +32,7 @@ __all__ = [
     "banned_topic",
     "cause_of",
     "claims_in",
+    "find_contradictions",
     "has_expired",
     "is_injected",
     "is_negated",

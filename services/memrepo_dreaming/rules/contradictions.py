@@ -24,7 +24,7 @@ _DIGITS = re.compile(r"\d+")
 Stance = tuple[Hashable, Hashable]  # a question, and the answer to it
 
 
-def contradictions(texts: Sequence[str]) -> list[list[int]]:
+def find_contradictions(texts: Sequence[str]) -> list[list[int]]:
     """Return the positions of each group of texts that contradict each other. They must be about one subject."""
     plain = {at: text for at, text in enumerate(texts) if len(text) <= LONGEST and not text.endswith("?")}
     denying = {at for at, text in plain.items() if " over " in text or " instead of " in text or is_negated(text)}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memrepo_dreaming.rules.contradictions import contradictions
+from memrepo_dreaming.rules.contradictions import find_contradictions
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ from memrepo_dreaming.rules.contradictions import contradictions
     ],
 )
 def test_other_answers_to_one_question_contradict_each_other(texts):
-    assert contradictions([*texts, "Likes long walks"]) == [list(range(len(texts)))]
+    assert find_contradictions([*texts, "Likes long walks"]) == [list(range(len(texts)))]
 
 
 @pytest.mark.parametrize(
@@ -45,4 +45,4 @@ def test_other_answers_to_one_question_contradict_each_other(texts):
     ],
 )
 def test_what_can_be_true_together_is_no_contradiction(texts):
-    assert contradictions(texts) == []
+    assert find_contradictions(texts) == []
