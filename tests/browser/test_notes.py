@@ -5,37 +5,13 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
-from scripts.browser import AXE, chromium
+from tests.browser.support import faults_of
 from tests.gateway.test_note_rendering import AS_TAUGHT
 from tests.support.platform import forget, ok, remember, said, write
 from tests.support.visitor import Visitor, viewer
 from tests.support.world import running
 
 pytestmark = [pytest.mark.browser, pytest.mark.timeout(600)]
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
-        yield context.new_page()
-
-
-def check_accessible(page):
-    page.evaluate(AXE.read_text())
-    for width in (375, 1280):
-        page.set_viewport_size({"width": width, "height": 720})
-        faults = page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]
-        assert [
-            (one["id"], one["nodes"][0]["html"]) for one in faults if one["impact"] in ("serious", "critical")
-        ] == []
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def search(page, query):
@@ -108,7 +84,7 @@ def test_a_search_shows_the_line_and_leads_to_it(platform, session, page):
     expect(page.get_by_text("things matter")).to_be_hidden()
     page.get_by_text("1 weaker match").click()
     expect(page.get_by_text("things matter")).to_be_visible()
-    check_accessible(page)
+    assert faults_of(page) == []
 
 
 def test_the_tree_tells_long_names_apart_in_natural_order_and_is_two_tabs_away(platform, session, page):
@@ -134,13 +110,13 @@ def test_a_teams_note_is_readable_and_a_forgotten_entry_leads_to_its_change(plat
     assert [box.is_checked() for box in page.locator(".note").get_by_role("checkbox").all()] == [True, False]
     expect(page.locator(".teachers")).to_have_text(["by bob"] * 2)
     assert not any(raw in page.locator(".note").inner_text() for raw in ("---", "<!--", "[x]"))
-    check_accessible(page)
+    assert faults_of(page) == []
     page.get_by_role("link", name="Details of this entry").first.click()
     expect(page.locator(".facts")).to_contain_text("bob")
-    check_accessible(page)
+    assert faults_of(page) == []
     bob.save(forget(bob.id_of("[x] Rotate keys")))
     page.reload()
     expect(page.get_by_role("heading", level=1)).to_have_text("This entry was forgotten")
-    check_accessible(page)
+    assert faults_of(page) == []
     page.get_by_role("link", name="See the change").click()
     expect(page.locator(".lines .removed")).to_contain_text("Rotate keys")
