@@ -112,7 +112,7 @@ def test_cat_is_exact_in_a_pipe_and_nothing_else_lets_an_escape_through(memrepo,
 
 def test_a_dream_is_held_shown_approved_and_undone(memrepo, session):
     memrepo("dream", "show", status=3)
-    session.tell("From now on, always use tabs in Makefiles.")
+    session.tell("From now on, always use tabs in Makefiles.", "Remember that the office is in Porto.")
     held = memrepo("dream", "--review")
     ((dream, _, status, *_),) = memrepo("dream", "list").rows
     assert (status, f"Dream {dream}: " in held.error, f"memrepo dream approve {dream}" in held.out) == (
@@ -121,7 +121,10 @@ def test_a_dream_is_held_shown_approved_and_undone(memrepo, session):
         True,
     )
     assert "tabs in Makefiles" in memrepo("dream", "show").out
-    assert memrepo("dream", "approve", dream, "--json").json["status"] == "applied"
+    assert ("1. add: " in held.out, "> user: Remember that the office is in Porto." in held.out) == (True, True)
+    memrepo("dream", "approve", dream, "--only", "", status=2)
+    approved = memrepo("dream", "approve", dream, "--only", "1", "--json").json
+    assert (approved["status"], session.texts()) == ("applied", ["The office is in Porto"])
     memrepo("dream", "discard", dream, status=5)
     memrepo("dream", "undo", status=2)
     assert "undone" in memrepo("dream", "undo", dream).out

@@ -28,13 +28,15 @@ def dream(
     wait: Annotated[bool, typer.Option(help="Wait for the new dream to finish.")] = True,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="For list.")] = 20,
     only: Annotated[
-        str | None, typer.Option(metavar="0,2", help="For approve: the numbers of the actions. The rest is discarded.")
+        list[str] | None,
+        typer.Option(metavar="0,2", help="For approve: the numbers of the actions. The rest is discarded."),
     ] = None,
 ) -> None:
     """Tidy the notes and learn from transcripts now, or list, show, approve, discard or undo dreams."""
     if id and action in ("now", "list"):
         raise MemrepoError("not_configured", f"`dream {action}` takes no id. See `memrepo dream --help`.")
-    if only is not None and not (action == "approve" and _NUMBERS.fullmatch(only)):
+    chosen = ",".join(only) if only else None
+    if chosen is not None and not (action == "approve" and _NUMBERS.fullmatch(chosen)):
         raise MemrepoError("not_configured", "--only takes actions' numbers, as in `dream approve ID --only 0,2`.")
     drive = call.notes(as_platform=True)
     if action == "now":
@@ -48,7 +50,7 @@ def dream(
             raise MemrepoError("not_found", "The drive has had no dream. Start one with `memrepo dream`.")
         found = newest
     elif id and action == "approve":
-        found = drive.approve_dream(id, actions=None if only is None else map(int, only.split(",")))
+        found = drive.approve_dream(id, actions=map(int, chosen.split(",")) if chosen else None)
     elif id:
         found = {"discard": drive.discard_dream, "undo": drive.undo_dream}[action](id)
     else:
