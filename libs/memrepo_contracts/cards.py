@@ -57,8 +57,21 @@ class Advice(Conflict):
 
     code: str = Field(
         description="`context_too_long`, `broken_link`, `similar_entry`, `converted`, `no_project` or "
-        "`other_project`; of an import also `not_text`, `history_dropped`, `imported_before` or `partial_export`."
+        "`other_project`; of an import also `not_text`, `history_dropped`, `imported_before` or `partial_export`; "
+        "of a revert also `taught_again`, `revised_since`, `edited_since`, `removed_since`, `reverted_too` or "
+        "`already_reverted`."
     )
+
+
+class Reversal(BaseModel):
+    """What a revert made of the commit that it names."""
+
+    revision: str = Field(description="The revert's. Its card has what was undone, and reverting it takes that back.")
+    of: str = Field(description="The revision that was reverted.")
+    at: datetime
+    undone: Literal["all", "part", "nothing"]
+    restores: bool = Field(description="It took back a revert, and so put a change into effect again.")
+    stayed: list[Advice] = Field(description="What it left as it was, and why. The revert's card has them as warnings.")
 
 
 class Card(BaseModel):
@@ -76,6 +89,8 @@ class Card(BaseModel):
     files: list[FileChange]
     conflicts: list[Conflict]
     warnings: list[Advice]
+    revert: Reversal | None = Field(None, description="Set if this commit is a revert.")
+    reverted: Reversal | None = Field(None, description="Set while this commit is reverted.")
 
 
 class Skipped(BaseModel):

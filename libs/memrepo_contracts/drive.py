@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from memrepo_contracts.cards import Card, Cards, Entry, Hit, Imported, ImportFormat
+from memrepo_contracts.cards import Card, Cards, Entry, Hit, Imported, ImportFormat, Reversal
 from memrepo_contracts.changes import ChangeSet
 from memrepo_contracts.erasure import Compared, Found, Rewritten, Target
 from memrepo_contracts.ids import DriveId, partition_of
@@ -207,6 +207,10 @@ class Outlines(BaseModel):
     next: str | None
 
 
+class Reversals(BaseModel):
+    by_serial: dict[int, Reversal]
+
+
 class AppliedPlan(BaseModel):
     """The result of merging a dream's steps."""
 
@@ -297,6 +301,15 @@ class ListCommits(DriveRequest[Outlines]):
 
     revision: str
     removed_since: float | None = Field(description="Commits from this time on come with the entries they removed.")
+
+
+class FindReverted(DriveRequest[Reversals]):
+    """Returns the latest reverting or restoring of each of these dreams' commits. It works while memory is off."""
+
+    channel = "memrepo.drive.{partition}.reverted"
+    reply = Reversals
+
+    serials: list[int]
 
 
 class ListFiles(DriveRequest[FileList]):
@@ -515,4 +528,5 @@ PARTITIONED: tuple[type[DriveRequest[Any]], ...] = (
     LoadContext, SaveChanges, RevertCommit, ListFiles, ReadFile, Search, ListCards, ExportBundle,
     AdoptNote, CompareMeanings, FindRelevant, FindGiven, ListProjects, FindProvenance, FollowEntry, FollowPaths,
     ApplyPlan, ListNotes, ListCommits, Advertise, Fetch, Push, Import, FindInDrive, EraseFromDrive, DeleteDrive,
+    FindReverted,
 )  # fmt: skip

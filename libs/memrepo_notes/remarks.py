@@ -2,9 +2,21 @@
 
 from typing import Literal, NamedTuple
 
-Code = Literal[
-    "conflict", "context_too_long", "broken_link", "similar_entry", "converted", "no_project", "other_project"
-]
+Leftover = Literal["taught_again", "revised_since", "edited_since", "removed_since", "reverted_too"]
+Code = (
+    Literal["conflict", "context_too_long", "broken_link", "similar_entry", "converted", "no_project", "other_project"]
+    | Literal["already_reverted"]
+    | Leftover
+)
+
+# Why a revert has left something as it was.
+LEFTOVERS: dict[str, str] = {
+    "taught_again": "An entry stays, since another save has taught it too.",
+    "revised_since": "An entry stays, since a later save has revised it.",
+    "edited_since": "Some lines stay, since a later save has edited them.",
+    "removed_since": "Something was not brought back, since another save has removed it.",
+    "reverted_too": "An entry was not brought back, since the save that taught it is reverted too.",
+}
 
 
 class Remark(NamedTuple):
@@ -22,3 +34,10 @@ class Remark(NamedTuple):
 
 def conflict(path: str, detail: str, entry: str | None = None) -> Remark:
     return Remark("conflict", path, detail, entry)
+
+
+def leftover(code: Leftover, path: str, entry: str | None = None) -> Remark:
+    return Remark(code, path, LEFTOVERS[code], entry)
+
+
+ALREADY_REVERTED = Remark("already_reverted", "MEMORY.md", "That commit is reverted already, so nothing was done.")

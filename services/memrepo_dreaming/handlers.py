@@ -30,7 +30,16 @@ from memrepo_contracts.policy import Action, Decide
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_dreaming.erasure import DreamEraser
 from memrepo_dreaming.journal import DreamRecord, Journal
-from memrepo_dreaming.run import DREAM, AskedQueue, Dreamer, InputReader, TokenShare, org_settings, withdraw_sessions
+from memrepo_dreaming.run import (
+    DREAM,
+    AskedQueue,
+    Dreamer,
+    InputReader,
+    RevertFollower,
+    TokenShare,
+    org_settings,
+    withdraw_sessions,
+)
 from memrepo_dreaming.run.explain import MessageExplainer
 
 QUEUE = "MEMREPO_DREAM_QUEUE"
@@ -108,10 +117,13 @@ class DreamHandlers:
             case ReviewDream(verdict="discard"):
                 record = await self._discard(request, journal.require(request.dream))
             case ReviewDream():
-                record = await self._undo(request, journal.require(request.dream))
+                record = await self._undo(request, journal)
         if request.writes:
             await self._saver.outbox.publish(request.drive)
-        return (await self._without_private(request.drive, journal, [await self._store.dream(record)]))[0]
+            journal = await self._store.journal(request.drive)
+        reverts = RevertFollower(self._saver, request.drive)
+        record = (await reverts.follow(journal, [journal.find(record.id) or record])).find(record.id) or record
+        return (await self._without_private(request.drive, journal, [await reverts.dream(record)]))[0]
 
     async def _without_private(self, drive: str, journal: Journal, dreams: list[Dream]) -> list[Dream]:
         """Hide what a report still quotes of a session whose withdrawal is not stored yet."""
@@ -173,6 +185,8 @@ class DreamHandlers:
         return record
 
     async def _list(self, journal: Journal, request: ListDreams, dreaming: Dreaming) -> DreamPage:
+        reverts = RevertFollower(self._saver, request.drive)
+        journal = await reverts.follow(journal)
         names = [record.id for record in journal.pages]
         if request.cursor and request.cursor not in names:
             raise bad_cursor()
@@ -182,7 +196,7 @@ class DreamHandlers:
             if len(dreams) == request.limit or size > _PAGE_ENTRIES:
                 following = record.id
                 break
-            dreams.append(await self._store.dream(record))
+            dreams.append(await reverts.dream(record))
             actions = (*dreams[-1].actions, *dreams[-1].discarded)
             size += sum(1 + len(action.before) + len(action.after) for action in actions)
         dreams = await self._without_private(request.drive, journal, dreams)
@@ -247,18 +261,22 @@ class DreamHandlers:
 
         return await self._store.change(request.drive, discard)
 
-    async def _undo(self, request: ReviewDream, record: DreamRecord) -> DreamRecord:
+    async def _undo(self, request: ReviewDream, journal: Journal) -> DreamRecord:
+        reverts = RevertFollower(self._saver, request.drive)
+        record = (await reverts.follow(journal, [journal.require(request.dream)])).require(request.dream)
         if record.status == "undone":
             return record
         if record.status != "applied" or record.revision is None:
             raise _not_now(record, "applied", "undone")
-        operation = ids.hashed("undo", record.id, length=24)
+        # A dream that was restored can be undone again, which is another operation.
+        restored = [one.revision for one in reverts.newest.values()]
+        operation = ids.hashed("undo", record.id, *restored, length=24)
         await self._bus.ask(
             RevertCommit(
                 actor=request.actor, drive=request.drive, revision=record.revision, operation=operation, keyed=True
             )
         )
-        return (await self._saver.undone(request.drive, record)).require(record.id)
+        return record
 
 
 def _unchosen(dream: Dream, chosen: set[int]) -> list[int]:

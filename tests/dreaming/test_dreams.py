@@ -116,7 +116,7 @@ def test_undo_restores_the_notes_and_no_later_dream_does_the_same_again(platform
     dream = session.dream()
     assert set(kinds(dream)) == {"add", "merge", "index"}
     if route == "undo":
-        assert session.review(dream, "undo") == session.review(dream, "undo") == dream | {"status": "undone"}
+        assert session.review(dream, "undo") == session.review(dream, "undo") == session.dreamed(dream)
     else:
         ok(platform.call("POST", f"/drives/{session.drive}/revert", {"revision": dream["card"]["revision"]}))
     assert session.read()["content"] == before

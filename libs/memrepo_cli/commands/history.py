@@ -13,6 +13,7 @@ from memrepo_client import MemrepoError
 
 if TYPE_CHECKING:
     from memrepo_client import Drive
+    from memrepo_client.models import Card
 
 Revision = Annotated[
     str | None, typer.Option("--revision", "-r", help="Read this revision; a prefix of its id will do.")
@@ -43,11 +44,16 @@ def log(
     """List what has changed, newest first."""
     found = list(islice(call.notes().history(path=path, entry=entry, page_size=limit), limit))
     rows = (
-        (card.revision[: cards.SHORT], cards.when(card.at), card.author or card.actor, card.summary) for card in found
+        (card.revision[: cards.SHORT], cards.when(card.at), card.author or card.actor, _summary(card)) for card in found
     )
     call.answer(
         {"cards": found}, lambda _: screen.table(("REVISION", "TIME", "BY", "SUMMARY"), rows, empty="Nothing changed.")
     )
+
+
+def _summary(card: "Card") -> str:
+    states = {"all": " (reverted)", "part": " (reverted in part)", "nothing": " (reverted, to no effect)"}
+    return card.summary + (states[card.reverted.undone] if card.reverted else "")
 
 
 @command

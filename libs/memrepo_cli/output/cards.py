@@ -9,6 +9,11 @@ if TYPE_CHECKING:
     from memrepo_client.models import Card, Dream, Entry
 
 SHORT = 10
+_UNDONE = {
+    "all": "Its changes were undone. `memrepo diff {revision}` shows how.",
+    "part": "Only a part was undone, which `memrepo diff {revision}` shows.",
+    "nothing": "Undoing it changed nothing in the notes.",
+}
 
 
 def when(moment: datetime) -> str:
@@ -38,6 +43,10 @@ def dream(dream: "Dream") -> None:
                 say(f"  > {quote.role}: {one_line(quote.text)}")
             if is_held and action.needs:
                 say(f"  needs {', '.join(map(str, action.needs))}", "yellow")
+    if reversal := dream.card and dream.card.reverted:
+        say(_UNDONE[reversal.undone].format(revision=reversal.revision[:SHORT]))
+        for stayed in reversal.stayed:
+            say(f"{stayed.path}: {one_line(stayed.detail)}", "yellow")
     for one in dream.left_out:
         say(f"left out: {one_line(one.text)} ({one_line(one.reason)})" if one.text else f"left out: {one.reason}")
     for remark in filter(None, (dream.error, dream.held_because)):

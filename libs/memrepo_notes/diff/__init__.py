@@ -34,6 +34,7 @@ __all__ = [
     "compare",
     "compare_in_parts",
     "find_moves",
+    "guess_edits",
     "outline",
     "pair_sections",
     "report",

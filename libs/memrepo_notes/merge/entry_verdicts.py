@@ -17,7 +17,7 @@ from memrepo_notes.diff import Diff, EntryOutcome, Successor
 from memrepo_notes.files import Spot, block_at, is_markdown, links
 from memrepo_notes.markdown import Block, Kind, metadata
 from memrepo_notes.merge import nested_lines
-from memrepo_notes.remarks import Remark, conflict
+from memrepo_notes.remarks import Leftover, Remark, conflict, leftover
 from memrepo_notes.text import merge_text
 
 _BOTH_EDITED = "An entry was edited in two ways at once. Both versions are kept, side by side."
@@ -34,7 +34,7 @@ class MergeRules:
     our_sources: Callable[[str], tuple[str, ...]]  # given a key: the sources of an entry whose line names none
     their_source: str | None
     relinked: set[str]  # new keys of entries whose links were updated after a move
-    is_undo: bool  # in an undo, all that we removed stays removed, and what we restored already is not added twice
+    is_undo: bool  # in an undo, what we removed stays removed, our edits win, and nothing is restored twice
 
     def edited(self, old: Block, new: Block) -> bool:
         """Return whether the bullet's text or its nested lines changed."""
@@ -64,16 +64,20 @@ class EntryVerdicts:
     carry: dict[Spot, list[Block]] = field(default_factory=dict)  # by spot in theirs: what is brought in for it
     anchors: dict[Spot, int] = field(default_factory=dict)  # by spot in theirs: base position of an in-place edit
     conflicts: list[Remark] = field(default_factory=list)
+    is_undo: bool = False
 
     def report(self, spot: Spot, block: Block, detail: str) -> None:
-        """Record a conflict about this block, unless it is only a link of the index."""
-        if block.kind is Kind.ENTRY:
+        """Record a conflict about this block, unless it is only a link of the index. An undo gives way instead."""
+        if block.kind is Kind.ENTRY and self.is_undo:
+            code: Leftover = "removed_since" if detail in (_BLOCKED, _FORGOTTEN_AND_EDITED) else "edited_since"
+            self.conflicts.append(leftover(code, spot.path, block.key))
+        elif block.kind is Kind.ENTRY:
             self.conflicts.append(conflict(spot.path, detail, block.key))
 
 
 def decide_entries(our: Diff, their: Diff, rules: MergeRules) -> EntryVerdicts:
     """Return the verdicts for every bullet that they added, edited, moved or removed."""
-    verdicts = EntryVerdicts()
+    verdicts = EntryVerdicts(is_undo=rules.is_undo)
 
     def admit(spot: Spot, old_key: str | None = None) -> bool:
         block = block_at(their.new, spot)
@@ -178,7 +182,7 @@ def _combine(old: Block, ours: Block, theirs: Block, rules: MergeRules, *, sure:
     if reworded_apart or (
         not sure and ours.key != theirs.key and rules.edited(old, ours) and rules.edited(old, theirs)
     ):
-        return [ours, theirs], True
+        return [ours] if rules.is_undo else [ours, theirs], True
     details = merge_text(old.details, ours.details, theirs.details)
     both = rules.fold(ours, theirs, old.details)
     if ours.key != theirs.key:
@@ -190,6 +194,10 @@ def _combine(old: Block, ours: Block, theirs: Block, rules: MergeRules, *, sure:
     # Lines that both sides only added are no conflict.
     clash = details is None and not (ours.details.startswith(old.details) and theirs.details.startswith(old.details))
     pairs, pairs_clash = metadata.merge(old.pairs, ours.pairs, theirs.pairs)
+    if rules.is_undo and clash:
+        details = ours.details
+    if rules.is_undo and pairs_clash:
+        pairs = tuple(pair for pair in ours.pairs if pair[0] not in metadata.STAMP)
     return [
         line.with_other_pairs(pairs).with_details(both.details if details is None else details)
     ], clash or pairs_clash

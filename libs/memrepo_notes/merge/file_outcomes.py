@@ -20,7 +20,7 @@ from memrepo_notes.markdown import Block, Kind, Note, edit, parse, plain, usual_
 from memrepo_notes.merge.entry_verdicts import EntryVerdicts, MergeRules
 from memrepo_notes.merge.note_layout import lay_out_note
 from memrepo_notes.merge.prose_lines import Side
-from memrepo_notes.remarks import Remark, conflict
+from memrepo_notes.remarks import Remark, conflict, leftover
 from memrepo_notes.text import encoding, merge_text
 
 _EMPTY = parse("")
@@ -154,6 +154,9 @@ class FileMerger:
             not old.sections[pair.old or 0].body[at].is_bullet for pair, hunk in hunks for at in range(*hunk[:2])
         )
         edited |= plain(old.front + old.tail).strip() != plain(side.note.front + side.note.tail).strip()
+        if self.rules.is_undo and not ours and (edited or written):
+            self.verdicts.conflicts.append(leftover("removed_since", path))
+            edited, written = False, set()
         content: list[Block] = []
         for number, section in enumerate(side.note.sections):
             body = edit.close_gaps(
@@ -167,15 +170,18 @@ class FileMerger:
         if not edited and all(block.kind is Kind.HEADING for block in content):
             return None
         if edited:
-            self.verdicts.conflicts.append(conflict(path, _DELETED_AND_CHANGED))
+            self._report(path, _DELETED_AND_CHANGED)
         return File(edit.compose(side.note if edited else replace(side.note, tail=""), content))
 
     def _other_file(self, path: str, base: File | None, ours: File | None, theirs: File | None) -> File | None:
         """Merge a file that is not a note, line by line. If that fails, keep ours and a copy of theirs."""
         if same(ours, theirs):
             return ours
+        if ours is None and self.rules.is_undo:
+            self.verdicts.conflicts.append(leftover("removed_since", path))
+            return None
         if ours is None or theirs is None:
-            self.verdicts.conflicts.append(conflict(path, _DELETED_AND_CHANGED))
+            self._report(path, _DELETED_AND_CHANGED)
             return ours or theirs
         merged = _merge_lines(base.data if base else b"", ours.data, theirs.data)
         if merged is None:
@@ -183,16 +189,20 @@ class FileMerger:
         return ours if merged is None else File(merged)
 
     def _keep_beside(self, path: str, file: File) -> None:
-        """Keep their version as a conflict copy next to `path`, and report the conflict."""
+        """Keep their version as a conflict copy next to `path`, and report the conflict. An undo gives way instead."""
         # Named by content, so that the same save sent again makes no second conflict copy.
         stem, extension = posixpath.splitext(path)
         mark = f".conflict-{file.id.hex()[:8]}"
         if len(posixpath.basename(path).encode()) + len(mark) > NAME_BYTES:
             stem, extension = stem[: max(len(stem) - len(mark), stem.rfind("/") + 1)], extension[:32]
         sibling = f"{stem}{mark}{extension}"
-        self.beside.append((sibling, file))
+        self.beside += [] if self.rules.is_undo else [(sibling, file)]
         detail = f"The same lines were changed in two ways at once. The later version is kept as '{sibling}'."
-        self.verdicts.conflicts.append(conflict(path, detail))
+        self._report(path, detail)
+
+    def _report(self, path: str, detail: str) -> None:
+        remark = leftover("edited_since", path) if self.rules.is_undo else conflict(path, detail)
+        self.verdicts.conflicts.append(remark)
 
 
 def _merge_lines(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:

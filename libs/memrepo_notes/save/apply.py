@@ -114,6 +114,14 @@ class Saver:
         self._merge(commit, self._files_at(commit.id), self._files_at(parent), inverse)
         return self._saved
 
+    def finish_undo(self, commit: Revision, parent: str, paths: Container[str]) -> None:
+        """After `undo`, try again to revert what an earlier commit did to these files. Later edits were in the way."""
+        after, before, remarks = self._files_at(commit.id), self._files_at(parent), list(self._saved.conflicts)
+        theirs = {path: file for path, file in after.items() if path not in paths}
+        theirs |= {path: file for path, file in before.items() if path in paths}
+        self._merge(commit, after, theirs, KnownEdits())
+        self._saved.conflicts = remarks
+
     def push(
         self, base: Files, theirs: Files, serial: int, *, oldest: int, own: Container[int], taught: set[str]
     ) -> Saved:
@@ -279,7 +287,7 @@ class Saver:
             saved.edits.revise(before, after)
         tombstones = merged.theirs.tombstones()
         saved.edits.add(*tombstones)
-        for tombstone in tombstones:
+        for tombstone in () if saved.is_undo else tombstones:
             # What they did to an entry of the base, they did to what it has become at the tip.
             fate = ours.fate(tombstone.entry, merged.theirs.had)
             if fate and tombstone.forgotten:
@@ -290,7 +298,7 @@ class Saver:
                 saved.late += [
                     Tombstone(successor, True, late=True) for successor, sure in tombstone.heirs.items() if sure
                 ]
-            elif fate and (tombstone.heirs or not saved.is_undo):
+            elif fate:
                 saved.late.append(replace(tombstone, entry=fate.entry, late=True))
         return merged
 

@@ -1,6 +1,6 @@
 """The journal of a drive's dreams. It is one stored value, so a change to it is atomic. Its only user's text is a path.
 
-    queued -> running -> applied -> undone
+    queued -> running -> applied <-> undone
                       -> held -> applied, unchanged or discarded
                       -> unchanged or failed
 
@@ -167,6 +167,10 @@ class Journal(BaseModel):
     def undo(self, record: DreamRecord, marks: Sequence[str]) -> None:
         record.status = "undone"
         self.undone = _newest(self.undone, marks)
+
+    def restore(self, record: DreamRecord, marks: Sequence[str]) -> None:
+        released = set(marks)
+        record.status, self.undone = "applied", [mark for mark in self.undone if mark not in released]
 
     def clear(self) -> None:
         """Drop every dream. A session that is off the record stays so, and no digest is dreamed twice."""

@@ -5,6 +5,7 @@ from memrepo_dreaming.run.allowance import TokenShare
 from memrepo_dreaming.run.asked_queue import AskedQueue
 from memrepo_dreaming.run.dreamer import Dreamer
 from memrepo_dreaming.run.inputs import DREAM, InputReader
+from memrepo_dreaming.run.reverts import RevertFollower
 from memrepo_dreaming.run.save_plan import PlanSaver
 from memrepo_dreaming.run.withdraw import withdraw_sessions
 
@@ -14,6 +15,7 @@ __all__ = [
     "Dreamer",
     "InputReader",
     "PlanSaver",
+    "RevertFollower",
     "TokenShare",
     "org_settings",
     "withdraw_sessions",

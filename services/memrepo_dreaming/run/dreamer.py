@@ -30,6 +30,7 @@ from memrepo_dreaming.run import org_settings
 from memrepo_dreaming.run.allowance import TokenShare
 from memrepo_dreaming.run.dependencies import dependencies
 from memrepo_dreaming.run.inputs import DREAM, InputReader
+from memrepo_dreaming.run.reverts import RevertFollower
 from memrepo_dreaming.run.save_plan import PlanSaver
 from memrepo_dreaming.run.withdraw import withdraw_sessions
 from memrepo_dreaming.settings import DreamingSettings
@@ -182,7 +183,7 @@ class _Run:
             await self._keep(record, report)
         notes = await input_reader.notes()
         commits = await input_reader.commits(notes.revision, unread.transcripts)
-        journal = await self._notice_reverts(journal, {commit.undoes for commit in commits if commit.undoes})
+        journal = await RevertFollower(self.dreamer.saver, self.drive).follow(journal)
         inputs = DreamInputs(
             files={path: File(data, keeps_parse=True) for path, data in notes.files.items()},
             now=self.dreamer.saver.clock(),
@@ -301,13 +302,6 @@ class _Run:
         if _tokens_of(record) > self._tokens_stored:
             await self._renew_and_report(record)
         return await self._input_reader.standing(sessions)
-
-    async def _notice_reverts(self, journal: Journal, revisions: set[str]) -> Journal:
-        """Mark as undone each dream whose commit has been reverted, and return the journal."""
-        for record in journal.pages:
-            if record.status == "applied" and record.revision in revisions:
-                journal = await self.dreamer.saver.undone(self.drive, record)
-        return journal
 
     async def _keep(self, record: DreamRecord, report: Report) -> None:
         old, record.report = record.report, await self._store.put(self.drive, report)

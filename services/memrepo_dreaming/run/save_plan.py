@@ -78,16 +78,6 @@ class PlanSaver:
             await self.store.discard(outcome)
         return ended
 
-    async def undone(self, drive: str, record: DreamRecord) -> Journal:
-        """Record that the dream's commit has been reverted, so that no later dream repeats its actions."""
-        marks = (await self.store.report(record)).marks()
-
-        def undo(journal: Journal) -> Journal:
-            journal.undo(journal.require(record.id), marks)
-            return journal
-
-        return await self.store.change(drive, undo)
-
     async def _still_wanted(self, drive: str, record: DreamRecord, report: Report) -> set[int]:
         """Return the positions of the actions that may still be taken.
 

@@ -1,14 +1,14 @@
 """Builds the card of a commit. A card is the same whether the save is answered, retried or listed in the history."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Iterator
 from datetime import UTC, datetime
 
 from memrepo_contracts import cards
 from memrepo_drive.git import Changes, Commit, CommitTrailer
-from memrepo_drive.open_drive import OpenDrive
+from memrepo_drive.open_drive import OpenDrive, Turn
 from memrepo_notes.diff import FileReport, HistoryIndex, Reports, compare_in_parts, report, summarise, unified
 from memrepo_notes.files import File, Files, NoteEntry, entry_at, is_markdown
-from memrepo_notes.remarks import Remark
+from memrepo_notes.remarks import LEFTOVERS
 
 # Without this limit, a megabyte of short bullets would get a card of fifty megabytes.
 _MAX_ENTRIES = 20_000
@@ -127,7 +127,29 @@ def card_of(drive: OpenDrive, commit: Commit, diff: CommitDiff | None = None) ->
             )
         )
         size += len(changes[-1].diff.encode())
-    return _card(drive, commit, commit.trailer, commit.summary, changes, new)
+    card = _card(drive, commit, commit.trailer, commit.summary, changes, new)
+    card.revert = _reversal(drive, commit, card.warnings) if commit.trailer.undoes else None
+    card.reverted = reversal_by(drive, turn) if (turn := drive.reverts.reverting(commit)) else None
+    return card
+
+
+def reversal_by(drive: OpenDrive, turn: Turn) -> cards.Reversal:
+    """Return what a revert did."""
+    revert = drive.repository.commit_at(turn.revision)
+    return _reversal(drive, revert, _remarks(drive, revert, revert.trailer, {})[1])
+
+
+def _reversal(drive: OpenDrive, revert: Commit, warnings: list[cards.Advice]) -> cards.Reversal:
+    stayed = [warning for warning in warnings if warning.code in LEFTOVERS]
+    has_changed = revert.tree != drive.repository.commit_at(revert.parent or revert.id).tree
+    return cards.Reversal(
+        revision=revert.id,
+        of=revert.trailer.undoes or "",
+        at=datetime.fromtimestamp(revert.trailer.at, UTC),
+        undone="nothing" if not has_changed else "part" if stayed else "all",
+        restores=not drive.reverts.turn_of(revert).takes_out,
+        stayed=stayed,
+    )
 
 
 def unchanged_card(drive: OpenDrive, tip: Commit, trailer: CommitTrailer) -> cards.Card:
@@ -138,9 +160,7 @@ def unchanged_card(drive: OpenDrive, tip: Commit, trailer: CommitTrailer) -> car
 def _card(
     drive: OpenDrive, commit: Commit, trailer: CommitTrailer, summary: str, files: list[cards.FileChange], known: Files
 ) -> cards.Card:
-    conflicts, warnings = _remarks(
-        trailer.remarks, lambda path: known.get(path) or drive.repository.file_at(commit, path), drive.history_index
-    )
+    conflicts, warnings = _remarks(drive, commit, trailer, known)
     return cards.Card(
         revision=commit.id,
         changed=bool(files),
@@ -157,19 +177,33 @@ def _card(
 
 
 def _remarks(
-    remarks: Sequence[Remark], file_at: Callable[[str], File | None], history_index: HistoryIndex
+    drive: OpenDrive, commit: Commit, trailer: CommitTrailer, known: Files
 ) -> tuple[list[cards.Conflict], list[cards.Advice]]:
     """Split a commit's remarks into the card's conflicts and warnings, each with the entry that it is about."""
     conflicts: list[cards.Conflict] = []
     warnings = []
-    for code, path, detail, key in remarks:
-        file = file_at(path) if key and (code != "conflict" or len(conflicts) < _MAX_SHOWN) else None
-        note = file.note if file else None
-        place = next(note.find(key), None) if note and key else None
-        entry = entry_of(entry_at(path, note, *place), history_index) if note and place else None
+    for code, path, detail, key in trailer.remarks:
+        is_shown = code != "conflict" or len(conflicts) < _MAX_SHOWN
+        found = _find(path, key, _versions(drive, commit, path, known)) if key and is_shown else None
+        entry = entry_of(found, drive.history_index) if found else None
         if code == "conflict":
             conflicts.append(cards.Conflict(path=path, detail=detail, entry=entry))
         else:
             quoted = f"{detail} It says: {entry.text}" if entry else detail
             warnings.append(cards.Advice(code=code, path=path, detail=quoted, entry=entry))
     return conflicts, warnings
+
+
+def _versions(drive: OpenDrive, commit: Commit, path: str, known: Files) -> Iterator[File | None]:
+    """Yield a file as a commit has it. What a revert did not bring back is in its original, or before that."""
+    repository = drive.repository
+    yield known.get(path) or repository.file_at(commit, path)
+    if commit.trailer.undoes:
+        original = repository.commit_at(drive.reverts.turn_of(commit).origin.revision)
+        yield repository.file_at(original, path)
+        yield repository.file_at(repository.commit_at(original.parent or original.id), path)
+
+
+def _find(path: str, key: str, versions: Iterator[File | None]) -> NoteEntry | None:
+    notes = (note for file in versions if file and (note := file.note))
+    return next((entry_at(path, note, *place) for note in notes for place in note.find(key)), None)

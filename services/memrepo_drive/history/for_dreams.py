@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import takewhile
 
-from memrepo_contracts.drive import ListCommits, ListNotes, Notes, Outline, Outlines, Removed
+from memrepo_contracts.drive import FindReverted, ListCommits, ListNotes, Notes, Outline, Outlines, Removed, Reversals
 from memrepo_drive.git import Commit
-from memrepo_drive.history.cards import diff_of, entry_of
+from memrepo_drive.history.cards import diff_of, entry_of, reversal_by
 from memrepo_drive.open_drive import OpenDrive
 from memrepo_notes.files import entries_of, is_markdown, note_at
 from memrepo_notes.limits import Limits
@@ -59,6 +59,11 @@ def outlines(drive: OpenDrive, newest: Commit, request: ListCommits) -> Outlines
     return Outlines(commits=page, next=None)
 
 
+def reverted(drive: OpenDrive, request: FindReverted) -> Reversals:
+    turns = {serial: turn for serial in request.serials if (turn := drive.reverts.newest(serial))}
+    return Reversals(by_serial={serial: reversal_by(drive, turn) for serial, turn in turns.items()})
+
+
 def removed_after(drive: OpenDrive, serial: int) -> Iterator[Removed]:
     """Yield the entries that the commits after `serial` removed."""
     for commit in takewhile(lambda it: it.trailer.serial > serial, drive.repository.back_from(drive.repository.tip)):
@@ -66,7 +71,12 @@ def removed_after(drive: OpenDrive, serial: int) -> Iterator[Removed]:
 
 
 def _removed_by(drive: OpenDrive, commit: Commit) -> Iterator[Removed]:
-    """Yield the entries that a commit forgot, removed or reworded, but not those that it moved or merged."""
+    """Yield the entries that a commit forgot, removed or reworded, but not those that it moved or merged.
+
+    What a commit removed no longer counts once that is reverted.
+    """
+    if drive.reverts.reverting(commit):
+        return
     tombstones = {
         tombstone.entry: tombstone
         for save_record in drive.history_index.removals_at(commit.trailer.serial)

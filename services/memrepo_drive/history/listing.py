@@ -41,7 +41,7 @@ def cards(drive: OpenDrive, newest: Commit, request: ListCards, path: str | None
         if len(page) == request.limit or size > _PAGE_BYTES:
             return Cards(cards=page, next=commit.id)
         card = card_of(drive, commit)
-        if not card.changed and not card.conflicts:
+        if not (card.changed or card.conflicts or card.revert):
             # This commit only records a push that had nothing new.
             continue
         page.append(card)

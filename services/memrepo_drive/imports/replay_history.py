@@ -3,6 +3,7 @@
 An imported commit can claim anything. Its trailer only labels the change, which is worked out from the trees.
 """
 
+import re
 import sys
 
 from memrepo_drive.git import CommitTrailer, commits, trees
@@ -12,10 +13,12 @@ from memrepo_notes.diff import KnownEdits, SaveRecord, summarise
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, File, Files
 from memrepo_notes.limits import Limits
+from memrepo_notes.remarks import LEFTOVERS, Remark
 from memrepo_notes.save import Saved, check_save
 from memrepo_notes.text import normalised
 
 _SUMMARY_CHARS = 2_000
+_KEY = re.compile("[0-9a-f]{16}")
 
 
 def replay(drive: OpenDrive, history: IncomingCommits, sources: dict[str, str], now: float) -> None:
@@ -33,7 +36,7 @@ def replay(drive: OpenDrive, history: IncomingCommits, sources: dict[str, str], 
 
     most = sys.maxsize
     limits = Limits(drive_files=most, drive_bytes=most, context_bytes=most, note_lines=most, drive_lines=most)
-    done, latest = None, 0.0
+    done, latest, replayed = None, 0.0, dict[str, str]()
     for revision in reversed(line):
         data, tip = read(bytes.fromhex(revision)), repository.tip
         tree, claim = commits.tree_and_parents(data)[0], commits.claimed_trailer(data)
@@ -59,15 +62,26 @@ def replay(drive: OpenDrive, history: IncomingCommits, sources: dict[str, str], 
         except Refused:
             continue
         done = tree
-        if result.paths or executables != repository.executables:
+        undoes = replayed.get(claim.undoes or "") if claim else None
+        if result.paths or undoes or executables != repository.executables:
             trailer = commits.trailer_of(result, claim.actor if claim else "platform", tip.trailer.epoch)
-            trailer.remarks, trailer.learned = [], commits.learned_in(result, claim.learned if claim else {})
+            trailer.undoes, trailer.learned = undoes, commits.learned_in(result, claim.learned if claim else {})
+            trailer.remarks = _leftovers(claim, files) if claim and undoes else []
             message = commits.summary_of(data, _SUMMARY_CHARS)
             repository.commit(
                 files, result.paths, message or summarise(result.files), trailer, None, frozenset(executables)
             )
             drive.add_save_record(result.record)
-            latest = at
+            latest, replayed[revision] = at, repository.tip.id
+
+
+def _leftovers(claim: CommitTrailer, files: Files) -> list[Remark]:
+    """Return what a revert claims to have left as it was, in our own words."""
+    return [
+        Remark(code, path, LEFTOVERS[code], key if key and _KEY.fullmatch(key) else None)
+        for code, path, _, key in claim.remarks
+        if code in LEFTOVERS and path in files
+    ]
 
 
 def _known_edits(claim: CommitTrailer, before: Files, after: Files) -> KnownEdits:

@@ -32,16 +32,18 @@ def commit(drive: OpenDrive, prepared: PreparedCommit, operation: str, fingerpri
     """Commit a prepared change in memory and return its receipt. The drive is then ahead of its log."""
     repository, checked, trailer = drive.repository, prepared.checked, prepared.trailer
     # Even a push that changes nothing becomes a parent, or the pusher's next pull would not be a fast-forward.
-    if checked.paths or prepared.second_parent:
+    # And a revert that changes nothing still takes its commit out of effect, which later reverts must know.
+    if checked.paths or prepared.second_parent or trailer.undoes:
         record = replace(checked.record, pushed=prepared.pushed) if prepared.pushed else checked.record
         repository.commit(
             prepared.files, checked.paths, prepared.message, trailer, prepared.second_parent, prepared.executables
         )
     else:
         record = checked.record.without_commit()
-    if checked.paths or trailer.replayed:
+    has_changed = bool(checked.paths or trailer.replayed)
+    if has_changed or trailer.undoes:
         receipt = Receipt(operation, fingerprint, expires, repository.tip.id)
     else:
         receipt = Receipt(operation, fingerprint, expires, repository.tip.id, trailer.at, tuple(checked.remarks))
-    drive.record_write(receipt, record)
+    drive.record_write(receipt, record, has_changed=has_changed)
     return receipt

@@ -12,6 +12,7 @@ from memrepo_drive.log import Ledger, Receipt, Record, Snapshot, Tail, TipCache,
 from memrepo_drive.open_drive.change_index import ChangeIndex
 from memrepo_drive.open_drive.contexts import Contexts
 from memrepo_drive.open_drive.omitted import Omitted, PartialHistory
+from memrepo_drive.open_drive.reverts import Reverts
 from memrepo_drive.open_drive.save_rate import SaveRate
 from memrepo_drive.search.index import Index
 from memrepo_notes.diff import HistoryIndex, SaveRecord
@@ -76,6 +77,7 @@ class OpenDrive:
         self.similar = SimilarityIndex()
         self.change_index = ChangeIndex()
         self.contexts = Contexts(self.repository)
+        self.reverts = Reverts(self.repository)
         if not self.recent:
             start(self.repository, drive_id, now)
 
@@ -130,14 +132,14 @@ class OpenDrive:
         self.rate = earlier.rate
         earlier.close()
 
-    def record_write(self, receipt: Receipt, save_record: SaveRecord) -> None:
+    def record_write(self, receipt: Receipt, save_record: SaveRecord, *, has_changed: bool) -> None:
         """Queue the receipt, event and save record of the latest write for the log.
 
         If the write made a commit, that commit must be the tip.
         """
         self.receipts[receipt.operation] = receipt
         self._receipts.append(receipt)
-        if receipt.unchanged_at is None:
+        if has_changed:
             self._events.append(_updated(self.id, self.repository.tip, (self.repository.size, self.sequence + 1)))
         self.add_save_record(save_record)
 
@@ -194,6 +196,11 @@ class OpenDrive:
     @property
     def ledgers(self) -> list[Ledger]:
         return [*(segment.ledger for segment in self.segments), *self.recent]
+
+    @property
+    def save_records(self) -> list[SaveRecord]:
+        """All save records, oldest first, of a drive that was not loaded from a tip cache."""
+        return [*(record for ledger in self.ledgers for record in ledger.save_records), *self._save_records]
 
 
 def start(repository: Repository, drive: str, now: float, epoch: int = 0) -> None:

@@ -16,6 +16,7 @@ from memrepo_contracts.drive import (
     EraseFromDrive,
     ExportBundle,
     FindInDrive,
+    FindReverted,
 )
 from memrepo_contracts.policy import Action, Decide, PolicyChanged
 from memrepo_contracts.problems import Problem
@@ -80,7 +81,7 @@ def _action(request: DriveRequest[Any]) -> Action:
         return "write"
     if isinstance(request, FindInDrive | CompareMeanings | EraseFromDrive | DeleteDrive):
         return "erase"
-    return "export" if isinstance(request, ExportBundle) else "read"
+    return "export" if isinstance(request, ExportBundle | FindReverted) else "read"
 
 
 def _key(request: DriveRequest[Any]) -> Hashable:

@@ -21,6 +21,7 @@ from memrepo_drive.open_drive import OpenDrive, PreparedCommit
 from memrepo_drive.push import CheckedPush, PushMerger
 from memrepo_drive.room import memory_for_text
 from memrepo_drive.writes.project_notes import keep_projects, link_new_notes
+from memrepo_drive.writes.revert import Reverter, summary_of_revert
 from memrepo_drive.writes.transaction import Transaction, WriteRules
 from memrepo_drive.writes.translate_changes import (
     check_original_stamps,
@@ -30,6 +31,7 @@ from memrepo_drive.writes.translate_changes import (
     remarks_without_project,
 )
 from memrepo_notes.files import is_markdown, lines_in
+from memrepo_notes.remarks import ALREADY_REVERTED
 from memrepo_notes.save import Revision, Rounds, Saved, apply_steps
 from memrepo_notes.text import RestatementIndex
 
@@ -106,10 +108,12 @@ def _prepare_revert(write: Transaction, request: RevertCommit) -> PreparedCommit
         raise Problem("not_found", "The drive has no such revision. Take one from its history.")
     if commit.parent is None:
         raise Problem("invalid", "That revision started the drive and cannot be undone. Take one from its history.")
-    undone = Revision(commit.id, commit.trailer.serial)
-    saved = write.saver().undo(undone, repository.revision_before(commit), commit.trailer.known_edits)
+    if write.drive.reverts.reverting(commit):
+        return write.check(Saved(repository.files, conflicts=[ALREADY_REVERTED]), "")
+    saved = Reverter(write.drive, commit).revert(write.saver())
     link_new_notes(saved, write.scope())
-    prepared = write.check(saved, f"Undid {request.revision[:12]}")
+    prepared = write.check(saved, "")
+    prepared.message = summary_of_revert(request.revision, prepared.checked)
     prepared.trailer.undoes = request.revision
     return prepared
 

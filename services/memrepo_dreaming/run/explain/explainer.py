@@ -10,6 +10,7 @@ from memrepo_dreaming.run.dreamer import Dreamer
 from memrepo_dreaming.run.explain.memory import PresentMemory
 from memrepo_dreaming.run.explain.outcomes import PastDream, SessionOutcomes
 from memrepo_dreaming.run.inputs import InputReader
+from memrepo_dreaming.run.reverts import RevertFollower
 from memrepo_notes.files import File
 from memrepo_runtime.fairness import FairQueue
 
@@ -25,6 +26,7 @@ class MessageExplainer:
     async def explain(self, request: ExplainMessages, *, is_off: bool) -> Explanations:
         async with self._turns.turn():
             journal = await self._store.journal(request.drive)
+            journal = await RevertFollower(self.dreamer.saver, request.drive).follow(journal)
             positions = [said.position for said in request.messages]
             # The others have read nothing yet, or began after all of these messages had been read.
             records = [

@@ -24,7 +24,6 @@ class PresentMemory:
         self._own = [item for item in self._items if source in item.sources]
         self._restatements = RestatementIndex(item.text for item in self._own)
         self.keys = {item.entry.key for item in self._items}
-        self.reverted = {commit.undoes for commit in plan.inputs.commits if commit.undoes}
 
     def is_from_a_dream(self, item: Item) -> bool:
         """Whether a dream wrote the entry, and learned it from this session."""

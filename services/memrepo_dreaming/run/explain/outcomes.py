@@ -171,7 +171,7 @@ class SessionOutcomes:
             return "left_out", [_NOT_CHOSEN]
         if taken.is_skipped:
             return ("known", [_HAD_BY_THEN]) if is_kept else ("left_out", [_OVERTAKEN])
-        if record.status == "undone" or (record.revision in self.memory.reverted and not is_kept):
+        if record.status == "undone":
             return "left_out", [_UNDONE]
         since = [_CHANGED_SINCE] if action.after and not is_kept else []
         return "learned", [stored_reason(action.reason, action.cause) or _CHANGED, *since]

@@ -1,0 +1,77 @@
+"""Says which commits are reverted. The commits' trailers are the only record of that, so it is the same everywhere.
+
+A revert names the commit that it undoes, which may be a revert too. Such a chain begins at an **original** commit, and
+each of its reverts takes that out of effect or puts it back. The newest decides. A commit counts as reverted while the
+original is not as that commit left it.
+"""
+
+from itertools import takewhile
+from typing import NamedTuple
+
+from memrepo_drive.git import Commit, Repository
+
+
+class Turn(NamedTuple):
+    """A commit, and what it did to its original."""
+
+    revision: str
+    serial: int
+    original: "Turn | None"  # None if it is the original
+    takes_out: bool
+
+    @property
+    def origin(self) -> "Turn":
+        return self.original or self
+
+
+class Reverts:
+    """Reads the trailers back from the tip, each once, and only as far as it is asked about."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self._turns: dict[str, Turn] = {}
+        self._newest: dict[int, Turn] = {}  # by the serial of the original
+        self._read: tuple[Commit, int] | None = None  # all after this commit have been read, up to this serial
+
+    def turn_of(self, commit: Commit) -> Turn:
+        chain = []
+        while commit.id not in self._turns and commit.trailer.undoes:
+            chain.append(commit)
+            commit = self._repository.commit_at(commit.trailer.undoes)
+        turn = self._turns.get(commit.id) or Turn(commit.id, commit.trailer.serial, None, False)
+        for one in reversed(chain):
+            turn = self._turns[one.id] = Turn(one.id, one.trailer.serial, turn.origin, not turn.takes_out)
+        return turn
+
+    def newest(self, serial: int) -> Turn | None:
+        """Return the newest revert in the chain of the original with this serial."""
+        self._read_after(serial)
+        return self._newest.get(serial)
+
+    def reverting(self, commit: Commit) -> Turn | None:
+        """Return the revert by which a commit is reverted now, or None if it is not."""
+        turn = self.turn_of(commit)
+        self._read_after(turn.serial)
+        newest = self._newest.get(turn.origin.serial)
+        return newest if newest and newest.takes_out != turn.takes_out else None
+
+    def all(self) -> list[Turn]:
+        """Return every revert, oldest first."""
+        self._read_after(0)
+        return sorted(self._turns.values(), key=lambda turn: turn.serial)
+
+    def _read_after(self, serial: int) -> None:
+        repository, tip = self._repository, self._repository.tip
+        oldest, newest = self._read or (tip, tip.trailer.serial)
+        for commit in takewhile(lambda one: one.trailer.serial > newest, repository.back_from(tip)):
+            self._note(commit)
+        while oldest.parent and oldest.trailer.serial > serial:
+            self._note(oldest)
+            oldest = repository.commit_at(oldest.parent)
+        self._read = oldest, tip.trailer.serial
+
+    def _note(self, commit: Commit) -> None:
+        if commit.trailer.undoes:
+            turn = self.turn_of(commit)
+            if turn.serial > self._newest.get(turn.origin.serial, turn.origin).serial:
+                self._newest[turn.origin.serial] = turn
