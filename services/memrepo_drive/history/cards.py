@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from memrepo_contracts import cards
 from memrepo_drive.git import Changes, Commit, CommitTrailer
-from memrepo_drive.open_drive import OpenDrive, Turn
+from memrepo_drive.open_drive import OpenDrive, RevertStep
 from memrepo_notes.diff import FileReport, HistoryIndex, Reports, compare_in_parts, report, summarise, unified
 from memrepo_notes.files import File, Files, NoteEntry, entry_at, is_markdown
 from memrepo_notes.remarks import LEFTOVERS
@@ -133,7 +133,7 @@ def card_of(drive: OpenDrive, commit: Commit, diff: CommitDiff | None = None) ->
     return card
 
 
-def reversal_by(drive: OpenDrive, turn: Turn) -> cards.Reversal:
+def reversal_by(drive: OpenDrive, turn: RevertStep) -> cards.Reversal:
     """Return what a revert did."""
     revert = drive.repository.commit_at(turn.revision)
     return _reversal(drive, revert, _remarks(drive, revert, revert.trailer, {})[1])

@@ -3,6 +3,16 @@
 from memrepo_drive.open_drive.commit import PreparedCommit, commit
 from memrepo_drive.open_drive.omitted import Omitted, only_moves
 from memrepo_drive.open_drive.open_drive import OpenDrive, Segment, start, stored_bytes
-from memrepo_drive.open_drive.reverts import Turn
+from memrepo_drive.open_drive.reverts import RevertStep
 
-__all__ = ["Omitted", "OpenDrive", "PreparedCommit", "Segment", "Turn", "commit", "only_moves", "start", "stored_bytes"]
+__all__ = [
+    "Omitted",
+    "OpenDrive",
+    "PreparedCommit",
+    "RevertStep",
+    "Segment",
+    "commit",
+    "only_moves",
+    "start",
+    "stored_bytes",
+]

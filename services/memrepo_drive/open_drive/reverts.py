@@ -11,16 +11,16 @@ from typing import NamedTuple
 from memrepo_drive.git import Commit, Repository
 
 
-class Turn(NamedTuple):
+class RevertStep(NamedTuple):
     """A commit, and what it did to its original."""
 
     revision: str
     serial: int
-    original: "Turn | None"  # None if it is the original
+    original: "RevertStep | None"  # None if it is the original
     takes_out: bool
 
     @property
-    def origin(self) -> "Turn":
+    def origin(self) -> "RevertStep":
         return self.original or self
 
 
@@ -29,33 +29,33 @@ class Reverts:
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
-        self._turns: dict[str, Turn] = {}
-        self._newest: dict[int, Turn] = {}  # by the serial of the original
+        self._turns: dict[str, RevertStep] = {}
+        self._newest: dict[int, RevertStep] = {}  # by the serial of the original
         self._read: tuple[Commit, int] | None = None  # all after this commit have been read, up to this serial
 
-    def turn_of(self, commit: Commit) -> Turn:
+    def turn_of(self, commit: Commit) -> RevertStep:
         chain = []
         while commit.id not in self._turns and commit.trailer.undoes:
             chain.append(commit)
             commit = self._repository.commit_at(commit.trailer.undoes)
-        turn = self._turns.get(commit.id) or Turn(commit.id, commit.trailer.serial, None, False)
+        turn = self._turns.get(commit.id) or RevertStep(commit.id, commit.trailer.serial, None, False)
         for one in reversed(chain):
-            turn = self._turns[one.id] = Turn(one.id, one.trailer.serial, turn.origin, not turn.takes_out)
+            turn = self._turns[one.id] = RevertStep(one.id, one.trailer.serial, turn.origin, not turn.takes_out)
         return turn
 
-    def newest(self, serial: int) -> Turn | None:
+    def newest(self, serial: int) -> RevertStep | None:
         """Return the newest revert in the chain of the original with this serial."""
         self._read_after(serial)
         return self._newest.get(serial)
 
-    def reverting(self, commit: Commit) -> Turn | None:
+    def reverting(self, commit: Commit) -> RevertStep | None:
         """Return the revert by which a commit is reverted now, or None if it is not."""
         turn = self.turn_of(commit)
         self._read_after(turn.serial)
         newest = self._newest.get(turn.origin.serial)
         return newest if newest and newest.takes_out != turn.takes_out else None
 
-    def all(self) -> list[Turn]:
+    def all(self) -> list[RevertStep]:
         """Return every revert, oldest first."""
         self._read_after(0)
         return sorted(self._turns.values(), key=lambda turn: turn.serial)

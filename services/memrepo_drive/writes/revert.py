@@ -5,7 +5,7 @@ from itertools import chain
 
 from memrepo_drive.git import Commit
 from memrepo_drive.history import diff_of
-from memrepo_drive.open_drive import OpenDrive, Turn
+from memrepo_drive.open_drive import OpenDrive, RevertStep
 from memrepo_notes.diff import SaveRecord
 from memrepo_notes.files import key_in
 from memrepo_notes.projects import Projects
@@ -46,7 +46,7 @@ class Reverter:
                 if paths := {one.path for one in remarks if one.code == "edited_since" and one.path in touched}:
                     yield self._repository.commit_at(turn.origin.revision), paths
 
-    def _span(self, original: Turn) -> range:
+    def _span(self, original: RevertStep) -> range:
         """Return the serials that a revert of an original takes out: for an import with a history, all up to it."""
         is_replayed = self._repository.commit_at(original.revision).trailer.replayed
         return range(1 if is_replayed else original.serial, original.serial + 1)

@@ -9,7 +9,7 @@ from memrepo_notes.save.apply import Saved
 from memrepo_notes.save.changes import DeleteChange
 from memrepo_notes.save.draft import Draft, Stamp
 from memrepo_notes.save.revert.leftovers import leftovers
-from memrepo_notes.save.revert.lines import EndsWith, Line, Teaching
+from memrepo_notes.save.revert.lines import EndsWith, Teaching, TrackedLine
 from memrepo_notes.save.revert.note_edits import NoteEdits
 from memrepo_notes.save.revert.past_saves import PastSave
 from memrepo_notes.save.revert.teachings import Teachings
@@ -50,7 +50,7 @@ def _merge_as_save(saved: Saved, tip: Files, keys: Collection[str]) -> PastSave:
     return PastSave(0, "", reports.files, tip, saved.files, saved.edits.moves, revised, is_revert=True)
 
 
-def _is_annotated(line: Line, reverted: set[int]) -> bool:
+def _is_annotated(line: TrackedLine, reverted: set[int]) -> bool:
     """Return whether a save that is in effect has given the line nested lines or metadata."""
     block = line.entry.block
     has_more = bool(block.details) or any(key not in metadata.STAMP for key, _ in block.pairs)
@@ -63,7 +63,7 @@ class _Corrector:
         self._saved, self._tip, self._teachings, self._held = saved, tip, teachings, held
         self._edits: dict[str, NoteEdits] = {}
 
-    def apply(self, lines: list[Line]) -> None:
+    def apply(self, lines: list[TrackedLine]) -> None:
         teachings = self._teachings
         leaving = {line: None for line in lines if line.is_present and not teachings.holding(line)}
         successors = {earlier: line for line in leaving for one in line.teachings for earlier in _wordings(one)}
@@ -87,14 +87,14 @@ class _Corrector:
                 self._note(line).replace(line.entry, None)
         self._write()
 
-    def _swap(self, leaving: Line, arriving: Line, block: Block) -> None:
+    def _swap(self, leaving: TrackedLine, arriving: TrackedLine, block: Block) -> None:
         """Put one wording of an entry in the place of another."""
         if _is_annotated(leaving, self._teachings.reverted):
             block = block.with_details(leaving.entry.block.details)
         self._note(leaving).replace(leaving.entry, block)
         self._teachings.lines.move({arriving: leaving.address._replace(key=arriving.address.key)})
 
-    def _stamped(self, line: Line) -> Block:
+    def _stamped(self, line: TrackedLine) -> Block:
         """Return the line with the sources of the teachings that hold, and the date of the first."""
         block, holding = line.entry.block, self._teachings.holding(line)
         named, day, _ = line.entry.stamp()
@@ -112,10 +112,10 @@ class _Corrector:
             pairs = tuple((key, min(days) if key == metadata.ADDED else value) for key, value in pairs)
         return block if pairs == block.pairs else block.with_head(block.marker + metadata.join(block.text, pairs))
 
-    def _implied(self, line: Line) -> tuple[str, ...]:
+    def _implied(self, line: TrackedLine) -> tuple[str, ...]:
         return self._teachings.implied(line.entry.id)
 
-    def _note(self, line: Line) -> NoteEdits:
+    def _note(self, line: TrackedLine) -> NoteEdits:
         path = line.address.path
         if path not in self._edits:
             self._edits[path] = NoteEdits(note_at(self._saved.files, path), line.file)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from memrepo_notes.files import Files, NoteEntry, note_at
 from memrepo_notes.remarks import LEFTOVERS, Leftover, Remark, leftover
 from memrepo_notes.save.apply import Saved
-from memrepo_notes.save.revert.lines import Line, Teaching
+from memrepo_notes.save.revert.lines import Teaching, TrackedLine
 from memrepo_notes.save.revert.teachings import Teachings
 
 # A commit's trailer has no room for more.
@@ -24,7 +24,7 @@ def leftovers(saved: Saved, teachings: Teachings) -> list[Remark]:
 def _of_entries(teachings: Teachings) -> Iterator[Remark]:
     is_restoring = all(serial not in teachings.target for serial in teachings.reverted)
     leaving, returning = (teachings.ended, teachings.taught) if is_restoring else (teachings.taught, teachings.ended)
-    successors: dict[Teaching, list[Line]] = {}
+    successors: dict[Teaching, list[TrackedLine]] = {}
     for line in (line for line in teachings.lines if line.is_present):
         for earlier in {earlier for one in teachings.holding(line) for earlier in one.earlier}:
             successors.setdefault(earlier, []).append(line)
@@ -42,7 +42,7 @@ def _of_entries(teachings: Teachings) -> Iterator[Remark]:
             yield _missing(entry, is_reverted=not teachings.reverted.isdisjoint(one.needs))
 
 
-def _about(line: Line, code: Leftover) -> Remark:
+def _about(line: TrackedLine, code: Leftover) -> Remark:
     return leftover(code, line.address.path, line.address.key)
 
 

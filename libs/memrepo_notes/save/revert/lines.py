@@ -34,7 +34,7 @@ class EndsWith(Flag):
 class Teaching:
     """That one source taught one wording. It holds while all of `needs` are in effect, and none of `ended_by` is."""
 
-    line: "Line"
+    line: "TrackedLine"
     source: str | None
     day: str | None
     needs: tuple[int, ...]  # the serials of the commit that taught it, and of the dreams that merged it into this line
@@ -45,7 +45,7 @@ class Teaching:
 
 
 @dataclass(eq=False)
-class Line:
+class TrackedLine:
     """One wording in one place, whether it stands there now or not."""
 
     address: Address
@@ -55,27 +55,27 @@ class Line:
     teachings: list[Teaching] = field(default_factory=list)
 
 
-class Lines:
+class TrackedLines:
     def __init__(self) -> None:
         self.ambiguous: set[str] = set()  # the keys of entries whose copies cannot be told apart
-        self._by_key: dict[str, dict[Address, Line]] = {}
+        self._by_key: dict[str, dict[Address, TrackedLine]] = {}
 
-    def __iter__(self) -> Iterator[Line]:
+    def __iter__(self) -> Iterator[TrackedLine]:
         return iter([line for key in self._by_key for line in self.saying(key)])
 
-    def saying(self, key: str) -> list[Line]:
+    def saying(self, key: str) -> list[TrackedLine]:
         return [] if key in self.ambiguous else list(self._by_key.get(key, {}).values())
 
-    def at(self, entry: NoteEntry, files: Files) -> Line:
+    def at(self, entry: NoteEntry, files: Files) -> TrackedLine:
         """Return the line of an entry of `files`, which is new if none has stood there."""
         lines, address = self._by_key.setdefault(entry.key, {}), Address.of(entry)
-        line = lines.setdefault(address, Line(address, entry, files[entry.path]))
+        line = lines.setdefault(address, TrackedLine(address, entry, files[entry.path]))
         line.entry, line.file = entry, files[entry.path]
         if len(lines) > _MAX_PLACES:
             self.ambiguous.add(entry.key)
         return line
 
-    def move(self, moves: Mapping[Line, Address]) -> None:
+    def move(self, moves: Mapping[TrackedLine, Address]) -> None:
         """Give lines new addresses, all at once. Each takes over the teachings of a line that had its address."""
         for line in moves:
             self._by_key[line.address.key].pop(line.address, None)

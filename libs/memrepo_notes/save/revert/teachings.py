@@ -16,7 +16,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from memrepo_notes.diff import SaveRecord, guess_edits
 from memrepo_notes.files import Files, NoteEntry, key_in, links
 from memrepo_notes.markdown import metadata
-from memrepo_notes.save.revert.lines import Address, EndsWith, Line, Lines, Teaching
+from memrepo_notes.save.revert.lines import Address, EndsWith, Teaching, TrackedLine, TrackedLines
 from memrepo_notes.save.revert.past_saves import EntryEdits, PastSave
 
 _NO_COMMIT = -1  # the serial for a save that changed no file, and so cannot be reverted
@@ -41,7 +41,7 @@ class Teachings:
         owner: Callable[[str], str | None],
     ) -> None:
         self.keys, self.implied, self.target = keys, implied, target
-        self.lines = Lines()
+        self.lines = TrackedLines()
         self.reverted: set[int] = set()  # the caller keeps this as it was at the time of the next commit
         self.made_by: dict[str, int] = {}  # the commit that made each note
         # What the target did, each with the entry as it saw it.
@@ -53,7 +53,7 @@ class Teachings:
     def holds(self, teaching: Teaching) -> bool:
         return self.reverted.isdisjoint(teaching.needs) and teaching.ended_by <= self.reverted
 
-    def holding(self, line: Line) -> list[Teaching]:
+    def holding(self, line: TrackedLine) -> list[Teaching]:
         return [teaching for teaching in line.teachings if self.holds(teaching)]
 
     def follow(self, save: PastSave) -> None:
@@ -101,7 +101,7 @@ class Teachings:
             self.lines.at(entry, save.after).is_present = True
             self.look_up(entry.key, entry.path, save.after)
 
-    def _learn(self, save: PastSave, edits: EntryEdits, old: dict[str, Line]) -> None:
+    def _learn(self, save: PastSave, edits: EntryEdits, old: dict[str, TrackedLine]) -> None:
         serial, record = save.serial, save.record or SaveRecord(save.serial, "", 0)
         replaced = self._end_late(record, serial)
         successors = _guessed_successors(edits) | record.replaced
@@ -180,7 +180,7 @@ class Teachings:
                 self._teach(line, [one.source], (*one.needs, serial), one.day, {})
 
     def _repeat(
-        self, line: Line, sources: Sequence[str | None], save: PastSave, day: str | None, earlier: Earlier
+        self, line: TrackedLine, sources: Sequence[str | None], save: PastSave, day: str | None, earlier: Earlier
     ) -> list[Teaching]:
         """Teach a line's wording, after which nothing that it replaced, or was replaced by, can stand beside it."""
         earlier = self._earlier(line) | earlier
@@ -193,7 +193,12 @@ class Teachings:
         return self._teach(line, sources, (save.serial,), day, earlier)
 
     def _teach(
-        self, line: Line, sources: Iterable[str | None], needs: tuple[int, ...], day: str | None, earlier: Earlier
+        self,
+        line: TrackedLine,
+        sources: Iterable[str | None],
+        needs: tuple[int, ...],
+        day: str | None,
+        earlier: Earlier,
     ) -> list[Teaching]:
         made = [Teaching(line, source, day, needs, earlier) for source in sources]
         line.teachings = [*filter(self._matters, line.teachings), *made]
@@ -201,7 +206,7 @@ class Teachings:
             teaching.later += made
         return made
 
-    def _end(self, line: Line, serial: int, how: EndsWith, entry: NoteEntry) -> Earlier:
+    def _end(self, line: TrackedLine, serial: int, how: EndsWith, entry: NoteEntry) -> Earlier:
         """End a line's teachings and those that end with them. Return all that a successor of the line stands for."""
         if serial in self.target:
             self.ended.update(dict.fromkeys(self.holding(line), entry))
@@ -232,7 +237,7 @@ class Teachings:
         for teaching in teachings:
             teaching.ended_by.add(serial)
 
-    def _earlier(self, line: Line) -> Earlier:
+    def _earlier(self, line: TrackedLine) -> Earlier:
         """Return what a line stands for, beside its own teachings."""
         found: Earlier = {}
         for earlier in (*(teaching.earlier for teaching in line.teachings), self._merged.get(line.address.key, {})):
