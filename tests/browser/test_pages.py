@@ -73,7 +73,7 @@ def test_the_keyboard_reaches_the_search_and_the_menu(platform, session, page):
     for key in ("/", "t", "e", "a", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("mark")).to_have_text("tea")
-    for key in (*["Tab"] * 5, "Enter", "Tab"):
+    for key in (*["Tab"] * (page.locator(".skip, .tabs a").count() + 1), "Enter", "Tab"):
         page.keyboard.press(key)
     expect(page.get_by_role("button", name="Turn memory off")).to_be_focused()
     page.keyboard.press("Escape")

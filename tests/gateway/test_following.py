@@ -148,5 +148,8 @@ def test_a_teams_entry_names_those_who_taught_it_while_their_lesson_and_they_rem
     assert teachers() == ["by bob", "by ada and bob"]
     revert(bob, revised)
     assert teachers() == ["by ada", "by ada and bob"]
+    first = ada.save(remember("Standup is at nine"))
+    bob.save(remember("Standup is at nine"))
+    revert(ada, first)
     ok(platform.call("DELETE", f"/orgs/{platform.org}/users/ada"), 204)
-    assert teachers() == ["by a deleted user", "by a deleted user and bob"]
+    assert teachers() == ["by a deleted user", "by a deleted user and bob", "by bob"]
