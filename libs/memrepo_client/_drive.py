@@ -56,6 +56,13 @@ class _Drive(NoteCalls):
         )
 
     @call
+    async def restore_note(self, path: str, *, idempotency_key: str | None = None) -> Card:
+        """Put a note from `archive/` back in its place and in the index."""
+        return await self._connection.ask(
+            Card, "POST", self._route("restore"), {"path": path}, headers=idempotency_header(idempotency_key)
+        )
+
+    @call
     async def export(self, to: str | PathLike[str] | None = None) -> bytes:
         """Return the drive with its history as a git bundle. If `to` is given, also write it there atomically."""
         bundle = (await self._connection.slow.send("GET", self._route("export"))).content

@@ -271,6 +271,15 @@ class RevertCommit(WriteRequest[Card]):
     revision: str
 
 
+class RestoreNote(WriteRequest[Card]):
+    """Moves a note out of the archive, and links it from the index."""
+
+    channel = "memrepo.drive.{partition}.restore"
+    reply = Card
+
+    path: str
+
+
 class ApplyPlan(WriteRequest[AppliedPlan]):
     """Merges a dream's steps into the drive."""
 
@@ -525,6 +534,7 @@ class CheckDrives(Request[Readiness]):
 
 
 PARTITIONED: tuple[type[DriveRequest[Any]], ...] = (
+    RestoreNote,
     LoadContext, SaveChanges, RevertCommit, ListFiles, ReadFile, Search, ListCards, ExportBundle,
     AdoptNote, CompareMeanings, FindRelevant, FindGiven, ListProjects, FindProvenance, FollowEntry, FollowPaths,
     ApplyPlan, ListNotes, ListCommits, Advertise, Fetch, Push, Import, FindInDrive, EraseFromDrive, DeleteDrive,

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.platform import remember, write
+from tests.support.platform import ok, refused, remember, write
+from tests.support.visitor import Visitor, viewer
 from tests.support.world import DAY, running
 
 OLD = "# Old\n\n- The importer read CSV files\n"
@@ -154,3 +155,49 @@ def test_a_teams_note_stays_while_any_member_may_be_using_it(world, use, is_kept
     live(world, team, 6, 10, teams=["support"])
     team.dream()
     assert ("old.md" in team.paths()) == is_kept
+
+
+def restoring(session, path, **more):
+    return session.platform.call("POST", f"/drives/{session.drive}/restore", {"path": path}, **more)
+
+
+def test_a_note_that_a_person_puts_back_is_as_it_was_and_stays(world, session):
+    session.save(remember("It also read TSV files", path="old", description="How importing used to work"))
+    before = [session.read(path)["content"] for path in ("MEMORY.md", "old.md")]
+    live(world, session, 10, 10)
+    session.dream()
+    with Visitor(session.platform, world) as visitor:
+        archive = visitor.follow(visitor.enter(), "Archive")
+        assert ("so a dream archived it on" in archive.text, "archived-notes" in archive.text) == (True, False)
+        for _ in range(2):
+            assert "back in its place" in visitor.submit(archive, "/archive").text
+    assert session.dream()["status"] == "unchanged"
+    assert [session.read(path)["content"] for path in ("MEMORY.md", "old.md")] == before
+    refused(restoring(session, "archive/old.md"), 404, "not_found")
+    for path in ("old.md", "archive/archived-notes.md", "archive/../MEMORY.md"):
+        refused(restoring(session, path), 422, "invalid")
+
+
+@pytest.mark.parametrize(
+    ("archived", "taken", "home"),
+    [
+        ("a.md", "a.md", "a-2.md"),
+        ("a.md", "A.md", "a-2.md"),
+        ("a/b.md", "A/c.md", "A/b.md"),
+        ("a/b.md", "a", "a-2/b.md"),
+    ],
+)
+def test_a_note_whose_place_is_taken_comes_back_beside_it(session, archived, taken, home):
+    session.save(write(f"archive/{archived}", "- Moved to Porto\n"), write(taken, "- Likes tea\n"))
+    ok(restoring(session, f"archive/{archived}", credential=viewer(session.platform)["token"]))
+    assert (session.texts(home), session.read(taken)["content"]) == (["Moved to Porto"], "- Likes tea\n")
+    assert f"[[{home.removesuffix('.md')}]]" in session.read()["content"]
+
+
+def test_looking_at_a_project_is_no_use_of_its_note(world, session):
+    session.platform.open(project="web").save(remember("Uses vitest"))
+    live(world, session, 10, 10)
+    with Visitor(session.platform, world) as visitor:
+        assert "Uses vitest" in visitor.follow(visitor.follow(visitor.enter(), "Projects"), "web").text
+    session.dream()
+    assert "archive/projects/web.md" in session.paths()

@@ -64,6 +64,9 @@ class Target:
         """Save an entry that the session has not been given."""
         self.opened.save(remember(f"{NOTE} {uuid4().hex}", path="health"))
 
+    def archive(self):
+        self.opened.save({"op": "write", "path": "archive/old.md", "content": "- Was on call in May\n"})
+
     def approve(self):
         self.opened.review({"id": self.dream}, "approve")
 
@@ -157,6 +160,9 @@ ROUTES = {
     "POST /v1/drives/{drive}/changes": Route("drive", True, "write", {"changes": [remember("Likes tea")]}),
     "POST /v1/drives/{drive}/revert": Route(
         "drive", True, body=lambda target: {"revision": target.revision}, spends=True
+    ),
+    "POST /v1/drives/{drive}/restore": Route(
+        "drive", True, body={"path": "archive/old.md"}, spends=True, before=Target.archive
     ),
     "GET /v1/drives/{drive}/export": Route("drive", True),
     "POST /v1/drives/{drive}/import": Route("drive", True, body=lambda _: zip_of_a_note()),

@@ -21,6 +21,7 @@ __all__ = [
     "Stamp",
     "Step",
     "apply_steps",
+    "archive",
     "block_hashes",
     "changes",
     "check_lines",

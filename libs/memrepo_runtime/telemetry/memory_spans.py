@@ -12,6 +12,7 @@ OPERATIONS: dict[type, str] = {
     drive.Import: "upsert_memory",
     drive.ApplyPlan: "upsert_memory",
     drive.RevertCommit: "update_memory",
+    drive.RestoreNote: "update_memory",
     drive.Search: "search_memory",
     drive.DeleteDrive: "delete_memory_store",
 }

@@ -34,6 +34,12 @@ export class Drive extends Notes {
     return this.connection.request("POST /v1/drives/{drive}/revert", request);
   }
 
+  /** Put a note from `archive/` back in its place and in the index. */
+  restoreNote(path: string, options: { idempotencyKey?: string } = {}): Promise<Schemas["Card"]> {
+    const request = { params: this.params, body: { path }, ...keyed(options.idempotencyKey) };
+    return this.connection.request("POST /v1/drives/{drive}/restore", request);
+  }
+
   /** Return the drive with its history as a git bundle. */
   export(): Promise<Uint8Array> {
     return slow(this.connection).request("GET /v1/drives/{drive}/export", { params: this.params });

@@ -5,17 +5,15 @@ from math import inf
 
 from memrepo_contracts.activity import note_key
 from memrepo_dreaming.plan.checks import InvalidAction, checked_place
-from memrepo_dreaming.plan.index import INDEX, index_lines_for, index_of, reachable
+from memrepo_dreaming.plan.index import INDEX, index_lines_for, reachable
 from memrepo_dreaming.plan.inputs import DreamInputs
 from memrepo_dreaming.plan.plan import Plan, Rationale, mark_of
 from memrepo_dreaming.rules import Reason
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, Files, is_markdown, links, paths
-from memrepo_notes.projects import ARCHIVE, is_archived
-from memrepo_notes.save import Step
+from memrepo_notes.projects import ARCHIVE, DESCRIPTIONS, is_archived
+from memrepo_notes.save import Step, archive
 
-# It keeps what the index said of each archived note, for the day on which the note comes back.
-_DESCRIPTIONS = f"{ARCHIVE}archived-notes.md"
 _DAY = 86_400
 # Time away says nothing of a note, so a longer pause between two sessions counts as this long.
 _LONGEST_PAUSE = 14 * _DAY
@@ -33,7 +31,6 @@ def archive_unused(plan: Plan) -> None:
         f"No session has read, found or changed this note in {inputs.stale_days:g} days "
         f"and {inputs.stale_sessions} sessions. Search still finds it, and it comes back once it is used."
     )
-    why = Rationale(Reason(sentence, "unused", days=int(inputs.stale_days), sessions=inputs.stale_sessions))
     listed = {path: index_lines_for(plan, path) for path in unused}
     # Names seldom clash, and looking for one note's clash takes as long as looking for that of any.
     try:
@@ -46,9 +43,10 @@ def archive_unused(plan: Plan) -> None:
         described = tuple(ref for ref, _ in listed[path] if ref not in bare)
         with suppress(InvalidAction):
             checked_place(ARCHIVE + path, None, rivals, inputs.limits, plan.scanner)
-            to, section = (_DESCRIPTIONS, INDEX) if described else (None, None)
+            to, section = (DESCRIPTIONS, INDEX) if described else (None, None)
             rename, content = (path, ARCHIVE + path), plan.files[path].id.hex()
             step = Step(rename=rename, content=content, remove=bare, move=described, to=to, section=section)
+            why = Rationale(Reason(sentence, "unused", path=path))
             plan.take("archive", why, step, [mark_of("archive", path)], unused=path)
     plan.settle()
 
@@ -61,15 +59,14 @@ def restore_used(plan: Plan) -> None:
         touched = set(commit.paths)
         at = commit.at if commit.actor == "dream" else inf
         archived |= {path: at for path in touched if is_archived(path) and path.removeprefix(ARCHIVE) in touched}
-    described = {target: ref for ref, _, targets in index_of(plan.files, _DESCRIPTIONS) for target in targets}
+    described = archive.descriptions(plan.files)
     for path in sorted(archived.keys() & plan.files.keys()):
         last, home = inputs.last_commits[path], path.removeprefix(ARCHIVE)
         used = max(inputs.usage.notes.get(note_key(path), 0), 0 if last.actor == "dream" else last.at + 1)
         if used > archived[path]:
             with suppress(InvalidAction):
                 plan.place(home, None)
-                line = (described[path],) if path in described else ()
-                step = Step(rename=(path, home), move=line, to=MEMORY if line else None, section=INDEX)
+                step = archive.step_back(path, home, described.get(path))
                 why = Rationale(
                     Reason(f"'{home}' was used again, so it is back from the archive.", "used_again", path=home)
                 )

@@ -12,7 +12,15 @@ from pydantic import BaseModel, TypeAdapter
 
 from memrepo_contracts import changes as asked
 from memrepo_contracts.cards import Imported
-from memrepo_contracts.drive import AdoptNote, AppliedPlan, ApplyPlan, RevertCommit, SaveChanges, WriteRequest
+from memrepo_contracts.drive import (
+    AdoptNote,
+    AppliedPlan,
+    ApplyPlan,
+    RestoreNote,
+    RevertCommit,
+    SaveChanges,
+    WriteRequest,
+)
 from memrepo_contracts.problems import Problem
 from memrepo_drive.git import commits
 from memrepo_drive.history import for_dreams
@@ -30,9 +38,9 @@ from memrepo_drive.writes.translate_changes import (
     dated_today,
     remarks_without_project,
 )
-from memrepo_notes.files import is_markdown, lines_in
+from memrepo_notes.files import is_markdown, lines_in, paths
 from memrepo_notes.remarks import ALREADY_REVERTED
-from memrepo_notes.save import Revision, Rounds, Saved, apply_steps
+from memrepo_notes.save import Revision, Rounds, Saved, apply_steps, archive
 from memrepo_notes.text import RestatementIndex
 
 _QUICK_CHANGES = 8
@@ -118,6 +126,12 @@ def _prepare_revert(write: Transaction, request: RevertCommit) -> PreparedCommit
     return prepared
 
 
+def _prepare_restore(write: Transaction, request: RestoreNote) -> PreparedCommit:
+    """Put an archived note back."""
+    saved = archive.restore(write.drive.repository.files, paths.clean(request.path, write.limits), write.limits)
+    return write.check(saved, "Put a note back from the archive")
+
+
 def _prepare_adoption(write: Transaction, _: AdoptNote) -> PreparedCommit:
     """Name the actor's project in the note that an agent had already made for it."""
     scope = write.scope()
@@ -182,6 +196,7 @@ def _apply_import(write: Transaction, request: CheckedImport) -> Imported:
 _HANDLERS: dict[type[WriteRequest[Any]], Callable[[Transaction, Any], BaseModel]] = {
     SaveChanges: lambda write, _: write.commit_once(_prepare_save),
     RevertCommit: lambda write, _: write.commit_once(_prepare_revert),
+    RestoreNote: lambda write, _: write.commit_once(_prepare_restore),
     AdoptNote: lambda write, _: write.commit_once(_prepare_adoption),
     CheckedPush: lambda write, _: write.commit_once(_prepare_push),
     ApplyPlan: _apply_plan,

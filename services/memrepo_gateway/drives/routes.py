@@ -6,6 +6,7 @@ from tempfile import TemporaryFile
 from typing import Annotated, Literal
 
 from fastapi import Header, Query, Response
+from pydantic import Field
 
 from memrepo_contracts.cards import Card, Cards, Imported, ImportFormat
 from memrepo_contracts.changes import ChangeSet
@@ -21,6 +22,7 @@ from memrepo_contracts.drive import (
     ListProjects,
     ProjectList,
     ReadFile,
+    RestoreNote,
     RevertCommit,
     SaveChanges,
     Search,
@@ -68,6 +70,10 @@ Key = Annotated[
 
 class Revert(Body):
     revision: str
+
+
+class ArchivedNote(Body):
+    path: str = Field(description="Its path now, which begins with `archive/`.")
 
 
 @routes.post("/drives/{drive}/changes")
@@ -157,6 +163,13 @@ async def revert(call: ApiRequest, drive: str, body: Revert, key: Key = None) ->
             actor=actor, drive=drive, revision=body.revision, operation=call.caller.operation(key), keyed=bool(key)
         )
     )
+
+
+@routes.post("/drives/{drive}/restore")
+async def restore_note(call: ApiRequest, drive: str, body: ArchivedNote, key: Key = None) -> Card:
+    """Puts an archived note back in its place and in the index. If the place is taken, its name gets a number."""
+    actor, operation = call.caller.as_owner(drive), call.caller.operation(key)
+    return await call.ask(RestoreNote(actor=actor, drive=drive, path=body.path, operation=operation, keyed=bool(key)))
 
 
 @routes.get("/drives/{drive}/export", response_class=Response, responses={200: {"content": {_BUNDLE: {}}}})

@@ -7,8 +7,9 @@ from typing import Annotated, NamedTuple
 from fastapi import Query, Response
 
 from memrepo_contracts.drive import ListCommits
+from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.pages import lookups
-from memrepo_gateway.pages.request import PageRequest, router
+from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.pages.urls import OF_DRIVE
 from memrepo_notes.projects import ARCHIVE, is_restorable
 
@@ -31,6 +32,17 @@ async def show_archive(visit: PageRequest, start: Annotated[int, Query(ge=0)] = 
     paths, rest = archived[start : start + _PAGE], archived[start + _PAGE :]
     more = visit.urls.page("archive", start=start + _PAGE) if rest else None
     return visit.show("archive.html", paths=paths, moves=await _archivings(visit, revision, paths), more=more)
+
+
+@routes.post(OF_DRIVE + "/archive")
+async def restore_note(visit: PageRequest) -> Response:
+    path = visit.field("path")
+    card = await drives.restore_note(visit, visit.drive, drives.ArchivedNote(path=path), visit.field("key"))
+    home = next((file.path for file in card.files if file.old_path == path), None)
+    if home is None:
+        # The card had no room for it, and the old address leads to the new one.
+        return redirect(visit.urls.file(path))
+    return redirect(visit.urls.file(home, done="restored" if ARCHIVE + home == path else "restored-beside"))
 
 
 async def _archivings(visit: PageRequest, revision: str, paths: Collection[str]) -> dict[str, _Archiving]:
