@@ -61,6 +61,7 @@ class Action(BaseModel):
     before: list[Entry] = []
     after: list[Entry] = []
     paths: list[str] = Field([], description="The notes that it changes, makes, deletes or links.")
+    renames: tuple[str, str] | None = Field(None, description="The old and the new path of a note that it moves whole.")
     evidence: list[Evidence] = Field([], description="The messages that it rests on, beside the entries in `before`.")
     by: Literal["rules", "model"] = "rules"
 

@@ -1,5 +1,6 @@
 """Approving some of a held dream's actions, and the words that each rests on."""
 
+import time
 from itertools import combinations
 
 import pytest
@@ -12,6 +13,7 @@ from tests.dreaming import planning
 from tests.dreaming.planning import Model, action, with_model
 from tests.support.platform import ok, refused, remember
 from tests.support.visitor import viewer
+from tests.support.world import running
 
 LESSONS = "Thanks, that works. Remember that the office is in Porto. From now on, answer in British English. Bye!"
 
@@ -141,6 +143,17 @@ def test_a_change_shows_its_own_sentence_for_as_long_as_the_transcript_has_it(pl
     assert quotes(read(session, dream)["actions"]) == [None, english]
     ok(platform.call("DELETE", f"/sessions/{session.session}"), 204)
     assert quotes(read(session, dream)["actions"]) == [None, None]
+
+
+def test_the_words_expire_with_the_transcript(tmp_path):
+    with running(tmp_path, transcript_seconds=7_200) as world, world.platform() as platform:
+        world.now = time.time()
+        session = platform.open()
+        session.tell(LESSONS)
+        held = session.dream(review=True)
+        assert all(quotes(held["actions"]))
+        world.now += 7_300
+        assert quotes(read(session, held)["actions"]) == [None, None]
 
 
 def test_nothing_is_quoted_of_a_session_that_is_off_the_record(session):

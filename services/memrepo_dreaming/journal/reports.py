@@ -39,6 +39,7 @@ def shown(record: DreamRecord, report: Report, outcome: Outcome | None) -> Dream
     actions = {at: planned.action for at, planned in enumerate(report.planned) if not planned.withdrawn}
     for at, action in actions.items():
         action.number, action.needs = at, [other for other in action.needs if other in actions]
+        action.renames = report.planned[at].step.rename
     return Dream(
         **{name: getattr(record, name) for name in DreamHead.model_fields},
         sessions=report.sessions,
