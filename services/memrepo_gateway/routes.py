@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from memrepo_gateway.dreams import routes as dreams
@@ -42,6 +42,7 @@ def build(telemetry: Telemetry, settings: GatewaySettings) -> FastAPI:
         title="memrepo",
         version=VERSION,
         description=_ABOUT,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         # FastAPI's own spans and logs would record paths and queries, that is, user ids and search text.
@@ -55,7 +56,6 @@ def build(telemetry: Telemetry, settings: GatewaySettings) -> FastAPI:
         api.router.routes += module.routes.routes
     mcp.mount(api, telemetry, settings)
     api.get("/asyncapi.json", include_in_schema=False)(_bus_document)
-    api.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))
     pages.mount(api, settings)
     return api
 

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 import os
-import subprocess
 
 import nkeys
 import pytest
@@ -14,17 +13,7 @@ from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.settings import RuntimeSettings
 from tests.support.cluster import Cluster, memrepo
 from tests.support.platform import Platform, eventually, remember
-
-
-def certify(folder, name, authority=None):
-    command = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name}"
-    command += f" -keyout {name}.key -out {name}.pem"
-    if authority:
-        command += f" -CA {authority}.pem -CAkey {authority}.key -addext subjectAltName=IP:127.0.0.1"
-        command += " -addext basicConstraints=CA:FALSE"
-    else:
-        command += " -addext keyUsage=keyCertSign"
-    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+from tests.support.tls import certify
 
 
 def key_pair(prefix):

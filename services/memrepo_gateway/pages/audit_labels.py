@@ -19,6 +19,22 @@ KINDS: dict[AuditKind, str] = {
     "guest.mounted": N_("Shared with a session"),
     "guest.removed": N_("Stopped sharing"),
 }
+# What showed the notes, the role of a link, or a guest's access.
+_DETAILS: dict[object, str] = {
+    "files": N_("files"),
+    "search": N_("search"),
+    "history": N_("history"),
+    "card": N_("one change"),
+    "dreams": N_("dreams"),
+    "erase": N_("the preview of an erasure"),
+    "messages": N_("a session’s messages"),
+    "activity": N_("what a session used"),
+    "member": N_("member"),
+    "org_admin": N_("organization admin"),
+    "enterprise_admin": N_("enterprise admin"),
+    "read": N_("to read"),
+    "write": N_("to read and write"),
+}
 _CHANGES: dict[tuple[str, object], str] = {
     ("mode", "default_on"): N_("Set the enterprise to default on"),
     ("mode", "always_on"): N_("Set the enterprise to always on"),
@@ -47,7 +63,7 @@ _SETTINGS = {
 def action(entry: AuditEntry) -> str:
     """Describe what an audit entry records as done."""
     if entry.kind != "policy.changed":
-        details = [*filter(None, [entry.via]), *map(str, (entry.change or {}).values())]
+        details = [_(_DETAILS[one]) for one in (entry.via, *(entry.change or {}).values()) if one in _DETAILS]
         return _(KINDS[entry.kind]) + (f" ({', '.join(details)})" if details else "")
     sentences = []
     for name, value in (entry.change or {}).items():

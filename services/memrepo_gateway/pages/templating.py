@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from memrepo_gateway.pages import assets, audit_labels, labels, language
 from memrepo_gateway.pages.render.diffs import diff_lines
-from memrepo_gateway.pages.urls import root_of
+from memrepo_gateway.pages.urls import PREFIX, root_of
 from memrepo_gateway.settings import GatewaySettings
 
 _POLICY = (
@@ -22,7 +22,14 @@ _POLICY = (
 
 def show(request: Request, template: str, status: int, values: Mapping[str, object]) -> Response:
     settings: GatewaySettings = request.app.state.settings
-    shared = {"static": f"{root_of(settings.public_url)}/static", "person": None, "notice": None, "bare": False}
+    root = root_of(settings.public_url)
+    shared = {
+        "site": root.removesuffix(PREFIX),
+        "static": f"{root}/static",
+        "person": None,
+        "notice": None,
+        "bare": False,
+    }
     headers = {
         "Content-Security-Policy": _POLICY + (" ".join(settings.origins) or "'none'"),
         "Content-Language": language.current(),

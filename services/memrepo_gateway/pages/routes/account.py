@@ -40,6 +40,8 @@ async def ask_what_to_erase(visit: PageRequest) -> Response:
 async def erase(visit: PageRequest) -> Response:
     """Show what would be erased, or erase it once confirmed. Both steps are POSTs, to keep the text out of the URL."""
     fields = visit.fields
+    if not fields.keys() & {"entry", "path"} and len(fields.get("text", "").strip().splitlines()) != 1:
+        return visit.show("erase.html", 422, asked=None, went=None, is_not_a_line=True)
     asked = Erase(
         entry=fields.get("entry"),
         text=fields.get("text"),
