@@ -1,6 +1,7 @@
 """The drive service's peak memory while drives at their limits are used, one at a time and at once. Linux only."""
 
 import io
+import json
 import random
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -55,10 +57,10 @@ class _User:
     def revision(self) -> str:
         return str(self.get("files", limit="1")["revision"])
 
-    def upload(self, archive: bytes) -> None:
-        self.call("POST", "import", content=archive).raise_for_status()
+    def upload(self, archive: bytes, **params: str) -> Any:
+        return self.call("POST", "import", content=archive, params=params).raise_for_status().json()
 
-    def erase(self, **target: str) -> None:
+    def erase(self, **target: str | bool) -> None:
         self.call("POST", "erase", json=target).raise_for_status()
 
     def push(self, notes: dict[str, str]) -> None:
@@ -204,11 +206,55 @@ def _steps(http: httpx.Client, services: Services, share: float) -> Iterator[tup
     yield "after a restart, at once: push each large drive anew, list two histories, and use the rest", at_once
 
 
+def _rare_steps(http: httpx.Client, share: float) -> Iterator[tuple[str, Callable[[], object]]]:
+    """Yield the largest of the other imports, erasures and merges."""
+    size, lines = int(_LIMITS.drive_bytes * share * 0.9), int((_LIMITS.note_lines - 1_000) * share)
+
+    def texts(count: int, each: int) -> list[str]:
+        return [line[2:] for note in notes_of(count, each).values() for line in note.splitlines()]
+
+    records = [
+        {"id": str(at), "memory": text, "user_id": "ada", "created_at": "2025-03-10T09:00:00Z"}
+        for at, text in enumerate(texts(size // 200, 110))
+    ]
+    export, moved = json.dumps(records).encode(), _User(http)
+    yield f"a mem0 export of {len(records):,} memories", lambda: moved.upload(export)
+    yield "erase all", lambda: moved.erase(all=True)
+    folder = zipped({f"memory/{path[6:]}": note for path, note in notes_of(lines, size // lines // 2).items()})
+    yield f"Claude Code's memory of {lines:,} lines", lambda: _User(http).upload(folder, format="claude-code")
+
+    filled, wordy = _User(http), zipped({"MEMORY.md": "# Memory\n", **notes_of(lines * 5, size // lines // 5)})
+    yield f"import a folder of {lines * 5:,} lines", lambda: filled.upload(wordy)
+    yield "erase that folder", lambda: filled.erase(path="notes")
+
+    def move_history() -> None:
+        first, chance = _User(http), random.Random(0)
+        for _ in range(max(1, int(17 * share))):
+            files = {f"{at}.txt": chance.randbytes(500_000).hex("\n", 40) for at in range(_NOTES_IN_A_SAVE)}
+            first.save(*next(writes_of(files)), base=first.revision())
+        card = _User(http).upload(first.call("GET", "export").raise_for_status().content)
+        if card["warnings"]:
+            raise RuntimeError("A history within the limits was not imported whole.")
+
+    yield "export a history of nearly the largest size that is kept, and import it", move_history
+
+    def merge_old_save() -> None:
+        user, notes = _User(http), notes_of(lines * 4, 11)
+        for changes in writes_of(notes):
+            user.save(*changes)
+        old = user.revision()
+        for path, note in notes_of(lines * 4, 11, seed=1).items():
+            user.write(path, note)
+        user.save(*next(writes_of({path: f"{note}- New\n" for path, note in notes.items()})), base=old)
+
+    yield "rewrite every line of several such notes, and add a line to each as it was before", merge_old_save
+
+
 def measure(services: Services, share: float) -> tuple[Table, float]:
     """Return each step's peak, and the highest. `share` scales the drives, which at 1 are at the default limits."""
     table, peaks = Table("", "seconds", "peak MB", title="The drive service's memory at the limits"), []
     with httpx.Client(base_url=f"http://127.0.0.1:{services.port}", timeout=None, trust_env=False) as http:
-        for name, step in _steps(http, services, share):
+        for name, step in chain(_steps(http, services, share), _rare_steps(http, share)):
             # This sets the process's peak to its present size.
             Path(f"/proc/{services.pids['drive']}/clear_refs").write_text("5")
             started = time.monotonic()

@@ -51,4 +51,4 @@ def test_the_link_chooses_the_language_and_else_the_browser(platform, session, n
 
 def test_a_language_must_be_a_tag(platform):
     answer = platform.call("POST", "/viewers", {"org": platform.org, "user": "ada", "language": "German, please"})
-    assert "language" in refused(answer, 422, "invalid")
+    assert "language" in refused(answer, 422, "invalid")["detail"]
