@@ -34,7 +34,7 @@ def children(folder: str, paths: Iterable[str]) -> list[Node]:
     for path in paths:
         name, slash, _ = path[len(folder) :].partition("/")
         nodes.setdefault(name + slash, []).append(path)
-    order = sorted(nodes, key=lambda name: (folder + name != MEMORY, not name.endswith("/"), _natural(name)))
+    order = sorted(nodes, key=lambda name: (folder + name != MEMORY, not name.endswith("/"), natural_order(name)))
     return [Node(name.rstrip("/"), folder + name, nodes[name] if name.endswith("/") else ()) for name in order]
 
 
@@ -51,7 +51,7 @@ def tree(paths: Collection[str], current: str) -> Branch:
     return branch("", paths)
 
 
-def _natural(name: str) -> tuple[list[str | int], str]:
+def natural_order(name: str) -> tuple[list[str | int], str]:
     """Return a sort key that puts 2 before 10, É beside E, and `plan.md` before `plan-b.md`."""
     parts = _NUMBER.split(folded(name.removesuffix("/").removesuffix(".md")))
     return [int(part) if at % 2 else part for at, part in enumerate(parts)], name
