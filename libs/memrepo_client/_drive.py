@@ -1,7 +1,7 @@
 """`Drive` and `AsyncDrive`. Their calls beyond reading and saving need the platform key."""
 
 import time
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -61,6 +61,12 @@ class _Drive(NoteCalls):
         return await self._connection.ask(
             Card, "POST", self._route("restore"), {"path": path}, headers=idempotency_header(idempotency_key)
         )
+
+    @call
+    async def settle(self, conflict: str, keep: Sequence[str], *, idempotency_key: str | None = None) -> Card:
+        """Keep the versions of an open conflict that have these ids, and forget the others."""
+        path, headers = self._route("conflicts", conflict, "settle"), idempotency_header(idempotency_key)
+        return await self._connection.ask(Card, "POST", path, {"keep": list(keep)}, headers=headers)
 
     @call
     async def export(self, to: str | PathLike[str] | None = None) -> bytes:

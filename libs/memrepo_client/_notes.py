@@ -10,8 +10,8 @@ from memrepo_client._transport.codec import route, without_none
 from memrepo_client._transport.connection import Connection
 from memrepo_client._transport.sync_async import call, listing
 from memrepo_client.content import bytes_of
-from memrepo_contracts.cards import Card, Cards
-from memrepo_contracts.drive import FileContent, FileList, Hits, ListedProject, ProjectList
+from memrepo_contracts.cards import Card, Cards, OpenConflict
+from memrepo_contracts.drive import ConflictList, FileContent, FileList, Hits, ListedProject, ProjectList
 
 
 class SaveOptions(TypedDict, total=False):
@@ -74,6 +74,11 @@ class NoteCalls:
     async def projects(self) -> list[ListedProject]:
         """Return the projects that have a note."""
         return (await self._connection.ask(ProjectList, "GET", self._route("projects"))).projects
+
+    @call
+    async def conflicts(self) -> list[OpenConflict]:
+        """Return the open conflicts: entries that all stand, though they may not all be true."""
+        return (await self._connection.ask(ConflictList, "GET", self._route("conflicts"))).conflicts
 
     @listing
     async def history(

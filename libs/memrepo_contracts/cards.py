@@ -46,13 +46,41 @@ class FileChange(BaseModel):
     )
 
 
-class Conflict(BaseModel):
+class Notice(BaseModel):
     path: str
     detail: str
     entry: Entry | None = None
 
 
-class Advice(Conflict):
+ConflictKind = Literal[
+    "edited_twice",
+    "removed_and_edited",
+    "forgotten_and_edited",
+    "left_out",
+    "deleted_and_changed",
+    "same_lines",
+    "other",
+]
+
+
+class Conflict(Notice):
+    """What a merge could not decide, as it was at that commit."""
+
+    kind: ConflictKind = "other"
+    versions: list[Entry] = Field([], description="The versions of the entry that it left side by side.")
+
+
+class OpenConflict(BaseModel):
+    """Entries that all stand, though they may not all be true."""
+
+    id: str = Field(description="It changes when a version comes or goes.")
+    kind: Literal["edited_twice", "contradiction"] = Field(
+        description="Saves reworded one entry in different ways, or a dream found that entries contradict each other."
+    )
+    versions: list[Entry]
+
+
+class Advice(Notice):
     """A warning about a change that was saved."""
 
     code: str = Field(

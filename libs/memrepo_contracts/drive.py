@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from memrepo_contracts.cards import Card, Cards, Entry, Hit, Imported, ImportFormat, Reversal
+from memrepo_contracts.cards import Card, Cards, Entry, Hit, Imported, ImportFormat, OpenConflict, Reversal
 from memrepo_contracts.changes import ChangeSet
 from memrepo_contracts.erasure import Compared, Found, Rewritten, Target
 from memrepo_contracts.ids import DriveId, partition_of
@@ -78,6 +78,12 @@ class FileContent(BaseModel):
     encoding: Literal["utf-8", "base64"]
     charset: str | None = Field(description="The encoding that the file's text is in; null for a binary file.")
     entries: list[Entry]
+    conflicts: list[OpenConflict] = Field([], description="Those that are open, with a version in this file.")
+
+
+class ConflictList(BaseModel):
+    revision: str
+    conflicts: list[OpenConflict] = Field(description="Those that are open, oldest first.")
 
 
 class Hits(BaseModel):
@@ -253,6 +259,26 @@ class SaveChanges(WriteRequest[Card]):
     reply = Card
 
     save: ChangeSet
+    as_read: bool = Field(False, description="Refuse it if it would forget other words than those at its base.")
+
+
+class SettleConflict(WriteRequest[Card]):
+    """Keeps some versions of an open conflict, and forgets the others."""
+
+    channel = "memrepo.drive.{partition}.settle"
+    reply = Card
+
+    conflict: str
+    keep: list[str]
+
+
+class MarkContradictions(WriteRequest[Card]):
+    """Opens a conflict for each group of entries that a dream found to contradict each other. It changes no note."""
+
+    channel = "memrepo.drive.{partition}.mark"
+    reply = Card
+
+    groups: list[list[str]]
 
 
 class AdoptNote(WriteRequest[Card]):
@@ -406,6 +432,13 @@ class FollowPaths(DriveRequest[PathsWhereabouts]):
     paths: list[str]
 
 
+class ListConflicts(DriveRequest[ConflictList]):
+    """Returns the open conflicts."""
+
+    channel = "memrepo.drive.{partition}.conflicts"
+    reply = ConflictList
+
+
 class ListProjects(DriveRequest[ProjectList]):
     """Returns the projects that have a note."""
 
@@ -539,4 +572,5 @@ PARTITIONED: tuple[type[DriveRequest[Any]], ...] = (
     AdoptNote, CompareMeanings, FindRelevant, FindGiven, ListProjects, FindProvenance, FollowEntry, FollowPaths,
     ApplyPlan, ListNotes, ListCommits, Advertise, Fetch, Push, Import, FindInDrive, EraseFromDrive, DeleteDrive,
     FindReverted,
+    ListConflicts, SettleConflict, MarkContradictions,
 )  # fmt: skip

@@ -18,6 +18,26 @@ LEFTOVERS: dict[str, str] = {
     "reverted_too": "An entry was not brought back, since the save that taught it is reverted too.",
 }
 
+Clash = Literal[
+    "edited_twice",
+    "removed_and_edited",
+    "forgotten_and_edited",
+    "left_out",
+    "deleted_and_changed",
+    "same_lines",
+    "other",
+]
+
+# A stored conflict has only its sentence to tell its kind, so each must go on beginning with these words.
+_OPENINGS: dict[Clash, str] = {
+    "edited_twice": "An entry was edited in two ways",
+    "removed_and_edited": "An entry was removed by one writer",
+    "forgotten_and_edited": "An entry was forgotten by one writer",
+    "left_out": "An entry was left out",
+    "deleted_and_changed": "The file was deleted by one writer",
+    "same_lines": "The same lines were changed",
+}
+
 
 class Remark(NamedTuple):
     """A conflict or a warning about a save.
@@ -34,6 +54,11 @@ class Remark(NamedTuple):
 
 def conflict(path: str, detail: str, entry: str | None = None) -> Remark:
     return Remark("conflict", path, detail, entry)
+
+
+def kind_of(detail: str) -> Clash:
+    """Return the kind of the conflict that this sentence reports."""
+    return next((kind for kind, opening in _OPENINGS.items() if detail.startswith(opening)), "other")
 
 
 def leftover(code: Leftover, path: str, entry: str | None = None) -> Remark:

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from memrepo_drive.log import Log
+from memrepo_notes.diff import HistoryIndex
 from memrepo_runtime.storage import BlobStore
 from tests.support.platform import eventually, forget, ok, refused, remember, write
 from tests.support.world import running
@@ -99,6 +100,31 @@ def test_what_depends_on_the_history_fetches_it(world, cold, blobs):
     stale = write("plain.md", "- Has no stamp\n- Goes away\n- New\n")
     fetching(lambda: cold.save(stale, base=cold.first["revision"]))
     assert cold.texts("moved.md") == ["Has no stamp", "New"]
+
+
+@pytest.mark.parametrize("is_recorded", [True, False], ids=["as stored now", "as the first release stored it"])
+def test_a_conflict_outlasts_snapshots_and_costs_other_requests_no_history(world, cold, blobs, is_recorded):
+    base, entry, add = cold.tip(), cold.id_of("Uses npm for installs"), HistoryIndex.add
+    with pytest.MonkeyPatch.context() as patch:
+        if not is_recorded:
+            patch.setattr(HistoryIndex, "add", lambda index, record: add(index, record) and record)
+        for text in ("Uses bun", "Uses yarn"):
+            cold.save({"op": "revise", "entry": entry, "text": text}, base=base)
+        evict(world, cold.platform)
+    if not is_recorded:
+        # That release wrote no tip cache that leaves save records out, so such a drive is first loaded whole.
+        cold.history()
+    cold.save(write("old.txt", random.Random(2).randbytes(150_000).hex()))
+    cold.save({"op": "delete", "path": "old.txt"})
+    for number in range(11):
+        cold.save(remember(f"Later {number}", path="filler.md"))
+    eventually(lambda: blobs["trimmed"].count(cold.drive) == 2)
+    evict(world, cold.platform)
+    blobs["fetched"].clear()
+    assert "Uses bun" in cold.platform.open().context
+    cold.save(remember("Likes tea"))
+    assert set(blobs["fetched"]) == {"front"}
+    assert [one["text"] for one in cold.read()["conflicts"][0]["versions"]] == ["Uses bun", "Uses yarn"]
 
 
 def test_a_drive_that_is_only_ever_loaded_without_its_history_still_gets_snapshots(world, cold, blobs):

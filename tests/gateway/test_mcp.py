@@ -109,7 +109,7 @@ def test_conflicts_and_warnings_name_the_entries_to_act_on(platform, session, to
     platform.open().save({"op": "revise", "entry": old, "text": "Runs no tests"})
     conflict = tools("memory_revise", entry=old, text="Runs all tests")
     assert "Conflict in MEMORY.md: " in conflict
-    assert session.id_of("Runs all tests") in conflict
+    assert all(session.id_of(text) in conflict for text in ("Runs no tests", "Runs all tests"))
 
 
 @pytest.mark.parametrize("path", ["a/v1.2.md", "a/v1.2", "./a/v1.2.md", "[[a/v1.2]]", "[[ a/v1.2.md#Top|notes ]]"])

@@ -60,6 +60,19 @@ class Target:
         self.opened.tell("Remember that the office is in Porto.")
         return self.opened.dream(review=True)["id"]
 
+    @cached_property
+    def versions(self):
+        """An open conflict."""
+        saved = self.opened.save(remember("Standup is at nine", path="standup"))
+        (entry,) = self.opened.read("standup.md")["entries"]
+        for text in ("Standup is at ten", "Standup is at noon"):
+            self.opened.save({"op": "revise", "entry": entry["id"], "text": text}, base=saved["revision"])
+        return self.opened.read("standup.md")["conflicts"][0]
+
+    @property
+    def conflict(self):
+        return self.versions["id"]
+
     def teach(self):
         """Save an entry that the session has not been given."""
         self.opened.save(remember(f"{NOTE} {uuid4().hex}", path="health"))
@@ -163,6 +176,10 @@ ROUTES = {
     ),
     "POST /v1/drives/{drive}/restore": Route(
         "drive", True, body={"path": "archive/old.md"}, spends=True, before=Target.archive
+    ),
+    "GET /v1/drives/{drive}/conflicts": Route("drive", True, "read"),
+    "POST /v1/drives/{drive}/conflicts/{conflict}/settle": Route(
+        "drive", True, body=lambda target: {"keep": [target.versions["versions"][0]["id"]]}, spends=True
     ),
     "GET /v1/drives/{drive}/export": Route("drive", True),
     "POST /v1/drives/{drive}/import": Route("drive", True, body=lambda _: zip_of_a_note()),

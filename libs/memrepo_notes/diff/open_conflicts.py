@@ -1,6 +1,6 @@
 """Finds the conflicts that are open at a revision: those of which two or more entries still stand."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -37,18 +37,30 @@ class ConflictFinder:
         for serial, record in index.about(keys):
             if serial > self._serial or record.kind == "compatible":
                 continue
-            rivals = self.standing(serial, record, path)
+            rivals = self._standing(serial, record, path)
             if len(own := rivals.keys) < 2 or index.are_compatible(own) or any(own <= one.keys for one in found):
                 continue
             # A third version is recorded with the two before it.
             found = [*(one for one in found if not one.keys < own), rivals]
         return [one for one in found if path is None or any(entry.path == path for entry in one.entries)]
 
-    def standing(self, serial: int, record: ConflictRecord, near: str | None) -> Rivals:
+    def versions_of(self, key: str, path: str) -> list[NoteEntry]:
+        """Return the versions that the commit's merge left in this note, or none if the entry has no other."""
+        about = self._history.conflicts.about([key])
+        own = [record for serial, record in about if serial <= self._serial and record.kind == "edited_twice"]
+        entries = self._standing(self._serial, own[-1], path).entries if own else []
+        return entries if len(entries) > 1 else []
+
+    def _standing(self, serial: int, record: ConflictRecord, near: str | None) -> Rivals:
         """Return those of a record's entries that stand, in the notes' order. The note `near` is looked at first."""
         entries = filter(None, (self._now(entry, serial, record.kind, near) for entry in record.entries))
         by_key = {entry.key: entry for entry in entries}
         return Rivals(record.kind, sorted(by_key.values(), key=lambda entry: (entry.path, entry.line)))
+
+    def exactly(self, ids: Collection[str]) -> list[NoteEntry]:
+        """Return those of the entries with these ids that stand."""
+        found = (self._at(spot, spot.path) for entry in ids for spot in self._everywhere(key_in(entry)))
+        return [entry for entry in found if entry.id in ids]
 
     def _now(self, entry: str, since: int, kind: Relation, near: str | None) -> NoteEntry | None:
         """Return the entry that had this id at the commit `since`, and not another with the same text."""

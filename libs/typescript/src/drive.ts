@@ -40,6 +40,12 @@ export class Drive extends Notes {
     return this.connection.request("POST /v1/drives/{drive}/restore", request);
   }
 
+  /** Keep the versions of an open conflict that have these ids, and forget the others. */
+  settle(conflict: string, keep: string[], options: { idempotencyKey?: string } = {}): Promise<Schemas["Card"]> {
+    const request = { params: { ...this.params, conflict }, body: { keep }, ...keyed(options.idempotencyKey) };
+    return this.connection.request("POST /v1/drives/{drive}/conflicts/{conflict}/settle", request);
+  }
+
   /** Return the drive with its history as a git bundle. */
   export(): Promise<Uint8Array> {
     return slow(this.connection).request("GET /v1/drives/{drive}/export", { params: this.params });

@@ -63,6 +63,11 @@ export abstract class Notes {
     return (await this.connection.request("GET /v1/drives/{drive}/projects", { params: this.params })).projects;
   }
 
+  /** Return the open conflicts: entries that all stand, though they may not all be true. */
+  async conflicts(): Promise<Schemas["OpenConflict"][]> {
+    return (await this.connection.request("GET /v1/drives/{drive}/conflicts", { params: this.params })).conflicts;
+  }
+
   /** Yield a card for each commit, newest first. */
   async *history(query: ListQuery<"GET /v1/drives/{drive}/history"> = {}): AsyncGenerator<Card, void> {
     yield* this.connection.list("GET /v1/drives/{drive}/history", "cards", { params: this.params, query });

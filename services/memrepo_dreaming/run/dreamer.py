@@ -19,6 +19,7 @@ from memrepo_dreaming.plan import (
     DreamInputs,
     Exclusions,
     Plan,
+    contradictions,
     episodes_of,
     explicit_lessons,
     housekeeping,
@@ -214,6 +215,11 @@ class _Run:
             needs = await asyncio.to_thread(dependencies, inputs.files, plan.planned)
             for planned, needed in zip(plan.planned, needs, strict=True):
                 planned.action.needs = needed
+        standing = await asyncio.to_thread(contradictions.left_standing, plan)
+        report.contradictions = standing if plan.planned else []
+        if held or not plan.planned:
+            # A mark changes no note, so those on entries that the drive has already wait for no review.
+            await self.dreamer.saver.mark(self.drive, standing)
         if record.report or report != Report():
             await self._keep(record, report)
         record.since, record.base, record.epoch = journal.read, notes.serial, notes.epoch

@@ -8,7 +8,8 @@ from itertools import groupby
 from memrepo_contracts import ids
 from memrepo_contracts.activity import note_key
 from memrepo_contracts.dreams import Kind
-from memrepo_contracts.drive import ApplyPlan
+from memrepo_contracts.drive import ApplyPlan, MarkContradictions
+from memrepo_contracts.problems import Problem
 from memrepo_dreaming.journal import DreamRecord, DreamStore, Journal, Outcome, Report
 from memrepo_dreaming.plan import Planned
 from memrepo_dreaming.run.inputs import DREAM, InputReader
@@ -60,6 +61,7 @@ class PlanSaver:
                 rounds=rounds,
             )
         )
+        await self.mark(drive, report.contradictions)
         discarded = discarding.intersection(tidied.skipped)
         outcome = await self.store.put(drive, Outcome(**dict(tidied), discarded=sorted(discarded)))
 
@@ -77,6 +79,18 @@ class PlanSaver:
         if ended.outcome != outcome:
             await self.store.discard(outcome)
         return ended
+
+    async def mark(self, drive: str, groups: list[list[str]]) -> None:
+        """Have the drive mark those of these contradictions whose entries it has. A refusal does not fail the dream."""
+        if not groups:
+            return
+        try:
+            await self.bus.ask(
+                MarkContradictions(actor=DREAM, drive=drive, operation=ids.random(24), keyed=False, groups=groups)
+            )
+        except Problem as problem:
+            if not problem.is_refusal:
+                raise
 
     async def _still_wanted(self, drive: str, record: DreamRecord, report: Report) -> set[int]:
         """Return the positions of the actions that may still be taken.

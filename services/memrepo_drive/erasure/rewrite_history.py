@@ -20,7 +20,7 @@ from memrepo_drive.git import Commit, CommitTrailer, Delta, Objects, PackWriter,
 from memrepo_drive.history import CommitPosition, FileRenames
 from memrepo_drive.log import Ledger, Receipt
 from memrepo_drive.open_drive import OpenDrive
-from memrepo_notes.diff import Pushed, SaveRecord
+from memrepo_notes.diff import ConflictRecord, Pushed, SaveRecord
 from memrepo_notes.erasure import ErasedEntry, Place
 from memrepo_notes.files import MEMORY, NEW_MEMORY, key_in, paths
 from memrepo_notes.limits import Limits
@@ -307,11 +307,20 @@ class Rewriter:
                 if len(self._kept([entry, successor])) == 2
             },
             replaced={entry: key for entry, key in save_record.replaced.items() if len(self._kept([entry, key])) == 2},
+            conflicts=tuple(self._conflicts(save_record.conflicts)),
             pushed=tuple(
                 Pushed(ids[one.revision], one.merged, one.base and ids[one.base], one.serial)
                 for one in save_record.pushed
             ),
         )
+
+    def _conflicts(self, conflicts: Iterable[ConflictRecord]) -> Iterator[ConflictRecord]:
+        """Yield the conflicts without their erased entries. An id that stayed could lead to an erased entry's twin."""
+        keys, twins = (self._lineage.keys, self._lineage.twins) if self._lineage else ([], [])
+        for conflict in conflicts:
+            entries = [entry for entry in self._kept(conflict.entries) if key_in(entry) not in keys or entry in twins]
+            if len(entries) > 1:
+                yield ConflictRecord(conflict.kind, tuple(entries))
 
     def _kept(self, entries: Iterable[str]) -> list[str]:
         """Return the entry ids that are not erased."""

@@ -23,11 +23,13 @@ from memrepo_contracts.drive import (
     FindInDrive,
     FindRelevant,
     Import,
+    MarkContradictions,
     Push,
     RestoreNote,
     RevertCommit,
     SaveChanges,
     Search,
+    SettleConflict,
 )
 from memrepo_contracts.erasure import Found
 from memrepo_contracts.problems import Problem
@@ -56,6 +58,7 @@ class Dispatcher:
         self._handlers: dict[type[DriveRequest[Any]], Callable[[Any], Awaitable[BaseModel | bytes]]] = {
             **dict.fromkeys(reads.HANDLERS, self._read),
             **dict.fromkeys((SaveChanges, RevertCommit, RestoreNote, AdoptNote, ApplyPlan), self._write),
+            **dict.fromkeys((SettleConflict, MarkContradictions), self._write),
             **dict.fromkeys((EraseFromDrive, DeleteDrive), self._write),
             FindInDrive: lambda request: writers.with_room(request.drive, partial(self._find_erasable, request)),
             CompareMeanings: searcher.compare,

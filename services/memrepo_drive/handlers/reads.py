@@ -20,6 +20,7 @@ from memrepo_contracts.drive import (
     FollowPaths,
     ListCards,
     ListCommits,
+    ListConflicts,
     ListFiles,
     ListNotes,
     ListProjects,
@@ -34,7 +35,7 @@ from memrepo_contracts.drive import (
 from memrepo_contracts.problems import Problem, bad_cursor
 from memrepo_drive.git import Commit
 from memrepo_drive.handlers import git_remote
-from memrepo_drive.history import entry_of, for_dreams, given, listing, provenance, whereabouts
+from memrepo_drive.history import conflicts, entry_of, for_dreams, given, listing, provenance, whereabouts
 from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.room import memory_to_compare
 from memrepo_notes.files import entries_of, note_at, paths
@@ -87,6 +88,7 @@ def _read_file(drive: OpenDrive, request: ReadFile, limits: Limits) -> FileAtSer
     drive.repository.room.require(memory_to_compare(path, None, file))
     text, charset = encoding.decode(file.data) or ("", None)
     note = note_at({path: file}, path)
+    entries = list(entries_of(path, note)) if note else []
     return FileAtSerial(
         serial=commit.trailer.serial,
         revision=commit.id,
@@ -94,7 +96,8 @@ def _read_file(drive: OpenDrive, request: ReadFile, limits: Limits) -> FileAtSer
         content=text if charset == encoding.UTF8 else base64.b64encode(file.data).decode(),
         encoding="utf-8" if charset == encoding.UTF8 else "base64",
         charset=charset,
-        entries=[entry_of(entry, drive.history_index) for entry in entries_of(path, note)] if note else [],
+        entries=[entry_of(entry, drive.history_index) for entry in entries],
+        conflicts=conflicts.in_note(drive, commit, entries),
     )
 
 
@@ -118,6 +121,7 @@ def _advertise(drive: OpenDrive, request: Advertise, limits: Limits) -> Tips:
 HANDLERS: dict[type[DriveRequest[Any]], Callable[[OpenDrive, Any, Limits], BaseModel]] = {
     LoadContext: _load_context,
     ListProjects: _list_projects,
+    ListConflicts: lambda drive, *_: conflicts.in_drive(drive),
     ListFiles: _list_files,
     ReadFile: _read_file,
     FindGiven: lambda drive, request, _: given.find(drive, request),

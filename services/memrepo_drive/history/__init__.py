@@ -10,6 +10,7 @@ __all__ = [
     "CommitPosition",
     "FileRenames",
     "card_of",
+    "conflicts",
     "diff_of",
     "entry_of",
     "for_dreams",

@@ -6,9 +6,18 @@ from datetime import UTC, datetime
 from memrepo_contracts import cards
 from memrepo_drive.git import Changes, Commit, CommitTrailer
 from memrepo_drive.open_drive import OpenDrive, RevertStep
-from memrepo_notes.diff import FileReport, HistoryIndex, Reports, compare_in_parts, report, summarise, unified
+from memrepo_notes.diff import (
+    ConflictFinder,
+    FileReport,
+    HistoryIndex,
+    Reports,
+    compare_in_parts,
+    report,
+    summarise,
+    unified,
+)
 from memrepo_notes.files import File, Files, NoteEntry, entry_at, is_markdown
-from memrepo_notes.remarks import LEFTOVERS
+from memrepo_notes.remarks import LEFTOVERS, kind_of
 
 # Without this limit, a megabyte of short bullets would get a card of fifty megabytes.
 _MAX_ENTRIES = 20_000
@@ -187,11 +196,21 @@ def _remarks(
         found = _find(path, key, _versions(drive, commit, path, known)) if key and is_shown else None
         entry = entry_of(found, drive.history_index) if found else None
         if code == "conflict":
-            conflicts.append(cards.Conflict(path=path, detail=detail, entry=entry))
+            conflict = cards.Conflict(path=path, detail=detail, entry=entry, kind=kind_of(detail))
+            if found and conflict.kind in ("edited_twice", "removed_and_edited"):
+                conflict.versions = _side_by_side(drive, commit, found, known)
+            conflicts.append(conflict)
         else:
             quoted = f"{detail} It says: {entry.text}" if entry else detail
             warnings.append(cards.Advice(code=code, path=path, detail=quoted, entry=entry))
     return conflicts, warnings
+
+
+def _side_by_side(drive: OpenDrive, commit: Commit, entry: NoteEntry, known: Files) -> list[cards.Entry]:
+    """Return the versions of an entry that a commit's merge left in its note."""
+    file = known.get(entry.path) or drive.repository.file_at(commit, entry.path)
+    finder = ConflictFinder({entry.path: file} if file else {}, drive.history_index, commit.trailer.serial)
+    return [entry_of(one, drive.history_index) for one in finder.versions_of(entry.key, entry.path)]
 
 
 def _versions(drive: OpenDrive, commit: Commit, path: str, known: Files) -> Iterator[File | None]:

@@ -1,7 +1,7 @@
 """The state of one drive in memory, and the step that commits a change to it. Start at `open_drive.py`."""
 
 from memrepo_drive.open_drive.commit import PreparedCommit, commit
-from memrepo_drive.open_drive.omitted import Omitted, only_moves
+from memrepo_drive.open_drive.omitted import Omitted, moves_and_conflicts
 from memrepo_drive.open_drive.open_drive import OpenDrive, Segment, start, stored_bytes
 from memrepo_drive.open_drive.reverts import RevertStep
 
@@ -12,7 +12,7 @@ __all__ = [
     "RevertStep",
     "Segment",
     "commit",
-    "only_moves",
+    "moves_and_conflicts",
     "start",
     "stored_bytes",
 ]

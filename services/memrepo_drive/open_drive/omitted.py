@@ -56,7 +56,7 @@ class Omitted:
             raise HistoryNeeded
 
 
-def only_moves(records: Iterable[SaveRecord]) -> list[SaveRecord]:
+def moves_and_conflicts(records: Iterable[SaveRecord]) -> list[SaveRecord]:
     """Return what a tip cache keeps of save records that it leaves out."""
     return [
         replace(record, tombstones=(), taught=(), seconded=(), absorbed={}, pushed=(), replaced={})
@@ -68,9 +68,9 @@ def only_moves(records: Iterable[SaveRecord]) -> list[SaveRecord]:
 class PartialHistory(HistoryIndex):
     """An index of the moves, the conflicts and the newer save records, which refuses to answer from the others."""
 
-    def __init__(self, records: Iterable[SaveRecord], omitted: Omitted) -> None:
+    def __init__(self, omitted: Omitted) -> None:
         self._omitted = omitted
-        super().__init__(records)
+        super().__init__()
 
     def sources(self, id_or_key: str) -> tuple[str, ...]:
         self._omitted.check(_HAS_SOURCE, key_in(id_or_key))

@@ -61,9 +61,10 @@ class OpenDrive:
         if tip_cache:
             ledger, self.objects.tip_cache, omitted = decode_tip_cache(tip_cache[1])
             ledgers.insert(0, ledger)
-        save_records = (save_record for ledger in ledgers for save_record in ledger.save_records)
         self._omitted = Omitted(omitted) if omitted else Omitted()
-        self.history_index = PartialHistory(save_records, self._omitted) if omitted else HistoryIndex(save_records)
+        self.history_index = PartialHistory(self._omitted) if omitted else HistoryIndex()
+        for ledger in ledgers:
+            ledger.save_records[:] = map(self.history_index.add, ledger.save_records)
         self._omitted_bytes = tail.snapshot.ledger_bytes if tail.snapshot and omitted else 0
         self.expire_receipts(now)
         only = MEMORY if self.tip_cache and not self.tip_cache.has_all_files else None
@@ -146,8 +147,7 @@ class OpenDrive:
     def add_save_record(self, save_record: SaveRecord) -> None:
         """Add a save record to the history index and queue it for the log, unless it is empty."""
         if save_record:
-            self.history_index.add(save_record)
-            self._save_records.append(save_record)
+            self._save_records.append(self.history_index.add(save_record))
 
     def next_record(self, snapshot: Snapshot | None = None) -> tuple[Record, dict[bytes, Delta]]:
         """Take all that is not in the log yet, and return it as a record with its deltas."""

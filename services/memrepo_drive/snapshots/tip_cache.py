@@ -21,7 +21,7 @@ from memrepo_contracts.drive import (
 )
 from memrepo_drive.git import WholeObjects
 from memrepo_drive.log import Ledger, TipCache, encode_tip_cache
-from memrepo_drive.open_drive import Omitted, OpenDrive, only_moves
+from memrepo_drive.open_drive import Omitted, OpenDrive, moves_and_conflicts
 from memrepo_notes.files import MEMORY
 
 # Every snapshot writes its tip caches anew, so they must be smaller than the history that they skip. One that is larger
@@ -61,7 +61,9 @@ def build(name: str, content: TipObjects, ledgers: Sequence[Ledger]) -> tuple[Ti
     if not is_whole:
         return cache, encode_tip_cache(records if has_records else [], content.objects)
     omitted = Omitted.of((receipt for ledger in ledgers for receipt in ledger.receipts), [] if has_records else records)
-    return cache, encode_tip_cache(records if has_records else only_moves(records), content.objects, omitted.data)
+    return cache, encode_tip_cache(
+        records if has_records else moves_and_conflicts(records), content.objects, omitted.data
+    )
 
 
 def can_answer(cache: TipCache, request: DriveRequest[Any]) -> bool:

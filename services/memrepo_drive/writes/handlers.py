@@ -16,9 +16,11 @@ from memrepo_contracts.drive import (
     AdoptNote,
     AppliedPlan,
     ApplyPlan,
+    MarkContradictions,
     RestoreNote,
     RevertCommit,
     SaveChanges,
+    SettleConflict,
     WriteRequest,
 )
 from memrepo_contracts.problems import Problem
@@ -28,6 +30,7 @@ from memrepo_drive.imports import CheckedImport, Importer
 from memrepo_drive.open_drive import OpenDrive, PreparedCommit
 from memrepo_drive.push import CheckedPush, PushMerger
 from memrepo_drive.room import memory_for_text
+from memrepo_drive.writes.conflicts import prepare_marks, prepare_settlement
 from memrepo_drive.writes.project_notes import keep_projects, link_new_notes
 from memrepo_drive.writes.revert import Reverter, summary_of_revert
 from memrepo_drive.writes.transaction import Transaction, WriteRules
@@ -38,7 +41,7 @@ from memrepo_drive.writes.translate_changes import (
     dated_today,
     remarks_without_project,
 )
-from memrepo_notes.files import is_markdown, lines_in, paths
+from memrepo_notes.files import is_markdown, key_in, lines_in, paths
 from memrepo_notes.remarks import ALREADY_REVERTED
 from memrepo_notes.save import Revision, Rounds, Saved, apply_steps, archive
 from memrepo_notes.text import RestatementIndex
@@ -104,6 +107,10 @@ def _prepare_save(write: Transaction, request: SaveChanges) -> PreparedCommit:
         saved.conflicts += remarks_without_project(save)
     keep_projects(saved, scope)
     prepared = write.check(saved, message)
+    if request.as_read:
+        named = {key_in(change.entry) for change in save.changes if isinstance(change, asked.Forget)}
+        if any(entry.key not in named for file in prepared.checked.files for entry in file.removed):
+            raise Problem("mismatch", "The entry has been reworded since 'base'. Read it again.")
     prepared.trailer.learned = commits.learned_in(prepared.checked, dict.fromkeys(dated_today(changes, write.now)))
     return prepared
 
@@ -197,6 +204,8 @@ _HANDLERS: dict[type[WriteRequest[Any]], Callable[[Transaction, Any], BaseModel]
     SaveChanges: lambda write, _: write.commit_once(_prepare_save),
     RevertCommit: lambda write, _: write.commit_once(_prepare_revert),
     RestoreNote: lambda write, _: write.commit_once(_prepare_restore),
+    SettleConflict: lambda write, _: write.commit_once(prepare_settlement),
+    MarkContradictions: lambda write, _: write.commit_once(prepare_marks),
     AdoptNote: lambda write, _: write.commit_once(_prepare_adoption),
     CheckedPush: lambda write, _: write.commit_once(_prepare_push),
     ApplyPlan: _apply_plan,

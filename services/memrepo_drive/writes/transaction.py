@@ -135,5 +135,5 @@ def _fingerprint(request: WriteRequest[Any]) -> str:
     """Return a hash of what the caller asked for, if the caller chose the operation's id and so might reuse it."""
     if not request.keyed:
         return ""
-    asked_for = request.model_dump_json(include={"save", "revision"}, exclude_defaults=True)
+    asked_for = request.model_dump_json(include={"save", "revision", "conflict", "keep"}, exclude_defaults=True)
     return blake2b(asked_for.encode(), digest_size=8).hexdigest()

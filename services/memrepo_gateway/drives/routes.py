@@ -11,12 +11,14 @@ from pydantic import Field
 from memrepo_contracts.cards import Card, Cards, Imported, ImportFormat
 from memrepo_contracts.changes import ChangeSet
 from memrepo_contracts.drive import (
+    ConflictList,
     ExportBundle,
     FileContent,
     FileList,
     Hits,
     Import,
     ListCards,
+    ListConflicts,
     ListFiles,
     ListNotes,
     ListProjects,
@@ -26,6 +28,7 @@ from memrepo_contracts.drive import (
     RevertCommit,
     SaveChanges,
     Search,
+    SettleConflict,
 )
 from memrepo_contracts.ids import ProjectId
 from memrepo_contracts.messages import Body, StagedFile
@@ -76,12 +79,17 @@ class ArchivedNote(Body):
     path: str = Field(description="Its path now, which begins with `archive/`.")
 
 
+class Settlement(Body):
+    keep: list[str] = Field(min_length=1, max_length=200, description="The ids of the versions that stay.")
+
+
 @routes.post("/drives/{drive}/changes")
 async def save_changes(call: ApiRequest, drive: str, body: ChangeSet, key: Key = None) -> Card:
     """Saves all of the changes as one commit, or none. A save from an older `base` is merged, never refused."""
     actor = call.caller.on_drive(drive)
     if body.project:
-        body.project = checked_project(body.project, call.use(SecretScanner))
+        # A viewer only forgets, and a save in a project may also name it in a note's front matter.
+        body.project = None if call.caller.viewer else checked_project(body.project, call.use(SecretScanner))
     return await call.ask(
         SaveChanges(actor=actor, drive=drive, save=body, operation=call.caller.operation(key), keyed=bool(key))
     )
@@ -170,6 +178,23 @@ async def restore_note(call: ApiRequest, drive: str, body: ArchivedNote, key: Ke
     """Puts an archived note back in its place and in the index. If the place is taken, its name gets a number."""
     actor, operation = call.caller.as_owner(drive), call.caller.operation(key)
     return await call.ask(RestoreNote(actor=actor, drive=drive, path=body.path, operation=operation, keyed=bool(key)))
+
+
+@routes.get("/drives/{drive}/conflicts")
+async def list_conflicts(call: ApiRequest, drive: str) -> ConflictList:
+    """Returns the entries that were reworded in different ways at once, or contradict each other, and all stand."""
+    return await call.ask(ListConflicts(actor=call.caller.on_drive(drive), drive=drive))
+
+
+@routes.post("/drives/{drive}/conflicts/{conflict}/settle")
+async def settle_conflict(call: ApiRequest, drive: str, conflict: str, body: Settlement, key: Key = None) -> Card:
+    """Forgets the versions that are not kept. Those that are kept together are never marked again."""
+    actor, operation = call.caller.as_owner(drive), call.caller.operation(key)
+    return await call.ask(
+        SettleConflict(
+            actor=actor, drive=drive, conflict=conflict, keep=body.keep, operation=operation, keyed=bool(key)
+        )
+    )
 
 
 @routes.get("/drives/{drive}/export", response_class=Response, responses={200: {"content": {_BUNDLE: {}}}})

@@ -16,6 +16,7 @@ from memrepo_contracts.audit import Via
 from memrepo_contracts.cards import Card, Cards
 from memrepo_contracts.dreams import Dream, DreamPage, DreamRequest
 from memrepo_contracts.drive import (
+    ConflictList,
     DriveRequest,
     EntryWhereabouts,
     FileContent,
@@ -41,6 +42,7 @@ _SHOWS_NOTES: dict[type[BaseModel], Via] = {
     FileList: "files",
     FileContent: "files",
     ProjectList: "files",
+    ConflictList: "files",
     Hits: "search",
     Cards: "history",
     EntryWhereabouts: "history",

@@ -168,7 +168,8 @@ def card(saved: Card, arguments: tools.SavingArguments) -> str:
         lines[0] += " Memory was like that already."
     lines += _first([line for file in saved.files for line in _changes(file)], "changes")
     conflicts = [
-        f"Conflict in {conflict.path}: {conflict.detail}" + (f" See {_entry(conflict.entry)}" if conflict.entry else "")
+        f"Conflict in {conflict.path}: {conflict.detail}"
+        + "".join(f" See {_entry(one)}" for one in conflict.versions[-3:] or filter(None, [conflict.entry]))
         for conflict in saved.conflicts
     ]
     lines += _first(conflicts, "conflicts")
