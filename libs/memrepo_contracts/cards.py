@@ -73,7 +73,7 @@ class Conflict(Notice):
 class OpenConflict(BaseModel):
     """Entries that all stand, though they may not all be true."""
 
-    id: str = Field(description="It changes when a version comes or goes.")
+    id: str = Field(description="It changes when a version comes, goes or moves.")
     kind: Literal["edited_twice", "contradiction"] = Field(
         description="Saves reworded one entry in different ways, or a dream found that entries contradict each other."
     )

@@ -175,3 +175,19 @@ def test_a_dream_that_removes_a_version_settles_the_conflict(session):
     session.tell("Forget that I prefer oat milk.")
     session.dream()
     assert (marked(session), "Prefers oat milk" in session.texts(NOTE)) == ([], False)
+
+
+def test_an_export_takes_its_conflicts_along(platform, session):
+    clash(session, TEN, ELEVEN, NOON)
+    clash(session, "Takes milk", "Takes sugar", old="Drinks coffee", path="coffee.md")
+    ok(settling(session, session.read("coffee.md")["conflicts"][0], "Takes milk", "Takes sugar"))
+    bundle, other = platform.call("GET", f"/drives/{session.drive}/export").content, platform.open(user="bob")
+    ok(platform.call("POST", f"/drives/{other.drive}/import", content=bundle))
+    assert (marked(other), marked(other, "coffee.md")) == ([[TEN, ELEVEN, NOON]], [])
+
+
+def test_the_same_clash_in_two_notes_is_two_conflicts(session):
+    clash(session, TEN, ELEVEN)
+    clash(session, TEN, ELEVEN, path="other-team.md")
+    ok(settling(session, session.read("other-team.md")["conflicts"][0], TEN))
+    assert (marked(session), marked(session, "other-team.md")) == ([[TEN, ELEVEN]], [])

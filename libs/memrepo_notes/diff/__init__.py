@@ -5,7 +5,7 @@ the files alone cannot show, and `conflict_index.py` which entries are in confli
 `unified_diff.py` present a diff to people.
 """
 
-from memrepo_notes.diff.conflict_index import ConflictRecord
+from memrepo_notes.diff.conflict_index import ConflictRecord, Relation
 from memrepo_notes.diff.entry_diff import Diff, EntryOutcome, Successor, compare
 from memrepo_notes.diff.file_reports import FileReport, report, summarise
 from memrepo_notes.diff.history_index import HistoryIndex, Pushed, SaveRecord
@@ -25,6 +25,7 @@ __all__ = [
     "HistoryIndex",
     "KnownEdits",
     "Pushed",
+    "Relation",
     "Reports",
     "Rivals",
     "SaveRecord",

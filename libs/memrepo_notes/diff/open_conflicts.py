@@ -20,9 +20,13 @@ class Rivals(NamedTuple):
         return frozenset(entry.key for entry in self.entries)
 
     @property
+    def ids(self) -> frozenset[str]:
+        return frozenset(entry.id for entry in self.entries)
+
+    @property
     def id(self) -> str:
-        """An id that outlasts moves, and changes as soon as a version comes or goes."""
-        return blake2b(" ".join(sorted(self.keys)).encode(), digest_size=8).hexdigest()
+        """An id that changes as soon as a version comes, goes or moves."""
+        return blake2b(" ".join(sorted(self.ids)).encode(), digest_size=8).hexdigest()
 
 
 class ConflictFinder:
@@ -33,16 +37,19 @@ class ConflictFinder:
 
     def open(self, keys: Iterable[str] | None = None, path: str | None = None) -> list[Rivals]:
         """Return the open conflicts, oldest first: all, or those with a version that has one of `keys` in `path`."""
-        index, found = self._history.conflicts, list[Rivals]()
+        index, found = self._history.conflicts, dict[frozenset[str], Rivals]()
+        groups: dict[str, list[frozenset[str]]] = {}  # by an entry's id, the conflicts that have it
         for serial, record in index.about(keys):
             if serial > self._serial or record.kind == "compatible":
                 continue
             rivals = self._standing(serial, record, path)
-            if len(own := rivals.keys) < 2 or index.are_compatible(own) or any(own <= one.keys for one in found):
-                continue
-            # A third version is recorded with the two before it.
-            found = [*(one for one in found if not one.keys < own), rivals]
-        return [one for one in found if path is None or any(entry.path == path for entry in one.entries)]
+            if len(own := rivals.ids) > 1 and own not in found and not index.are_compatible(rivals.keys):
+                found[own] = rivals
+                for entry in own:
+                    groups.setdefault(entry, []).append(own)
+        # A third version is recorded with the two before it, and their conflict is then part of its own.
+        whole = (rivals for own, rivals in found.items() if not any(own < other for other in groups[min(own)]))
+        return [one for one in whole if path is None or any(entry.path == path for entry in one.entries)]
 
     def versions_of(self, key: str, path: str) -> list[NoteEntry]:
         """Return the versions that the commit's merge left in this note, or none if the entry has no other."""

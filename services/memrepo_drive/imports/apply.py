@@ -88,7 +88,7 @@ class Importer:
         if history:
             history.objects.add_to(repository)
             if self.replays_history:
-                replay(drive, history, self._unpacked.sources, self._now)
+                replay(drive, history, self._unpacked.sources, self._unpacked.conflicts, self._now)
                 # What is left is the import's own change to the bundle's files. The preview has checked the limits.
                 prepared = self._check(Saved(files, changed_paths(repository.files, files)))
                 prepared.trailer.remarks = previewed.checked.remarks if prepared.checked.paths else []

@@ -9,7 +9,7 @@ import sys
 from memrepo_drive.git import CommitTrailer, commits, trees
 from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.push import IncomingCommits
-from memrepo_notes.diff import KnownEdits, SaveRecord, summarise
+from memrepo_notes.diff import ConflictRecord, KnownEdits, SaveRecord, summarise
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, File, Files
 from memrepo_notes.limits import Limits
@@ -21,7 +21,13 @@ _SUMMARY_CHARS = 2_000
 _KEY = re.compile("[0-9a-f]{16}")
 
 
-def replay(drive: OpenDrive, history: IncomingCommits, sources: dict[str, str], now: float) -> None:
+def replay(
+    drive: OpenDrive,
+    history: IncomingCommits,
+    sources: dict[str, str],
+    conflicts: dict[str, list[ConflictRecord]],
+    now: float,
+) -> None:
     """Make a commit for each first-parent commit of `history`, whose objects the drive must already have.
 
     This never refuses: a commit that a drive cannot hold is skipped, and its change comes with the next.
@@ -73,6 +79,9 @@ def replay(drive: OpenDrive, history: IncomingCommits, sources: dict[str, str], 
             )
             drive.add_save_record(result.record)
             latest, replayed[revision] = at, repository.tip.id
+        if records := conflicts.get(revision):
+            newest = repository.tip
+            drive.add_save_record(SaveRecord(newest.trailer.serial, newest.id, latest, conflicts=tuple(records)))
 
 
 def _leftovers(claim: CommitTrailer, files: Files) -> list[Remark]:

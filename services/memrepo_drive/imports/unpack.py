@@ -16,6 +16,7 @@ from memrepo_drive.imports import bundle_reader
 from memrepo_drive.imports import source_links as sources
 from memrepo_drive.imports.other_products import FactReader
 from memrepo_drive.push import CommitInspector, IncomingCommits, Read
+from memrepo_notes.diff import ConflictRecord
 from memrepo_notes.erasure import ErasedFingerprints
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, is_markdown, paths
@@ -51,6 +52,7 @@ class UnpackedImport:
     is_export: bool = False
     history: IncomingCommits | None = None
     sources: dict[str, str] = field(default_factory=dict)  # the source link of each commit
+    conflicts: dict[str, list[ConflictRecord]] = field(default_factory=dict)  # those that are filed under each
     warnings: list[Advice] = field(default_factory=list)
 
 
@@ -195,9 +197,12 @@ class Unpacker:
             unpacked.is_export = is_export = commits.claimed_trailer(head) is not None
             unpacked.folder = folders.unpack(members, self.limits, self.max_bytes, is_zip=False, verbatim=is_export)
             self._screen(unpacked.folder)
-            if found := sources.decode(listed):
+            if beside := sources.decode(listed):
+                found = beside.by_revision
                 self.guard.check_text("\n".join(set(found.values())), "The bundle's list of sources")
                 unpacked.sources = {at: source for at, source in found.items() if not self._erased.found_in(source)}
+                for revision, relation, entries in beside.conflicts:
+                    unpacked.conflicts.setdefault(revision, []).append(ConflictRecord(relation, entries))
             is_too_large = size.inflated > _BEYOND_DOUBT * self.max_history_bytes
             if why := _TOO_LARGE if is_too_large else self._history(unpacked, scratch, read, bundle.head):
                 detail = f"The files are imported without the bundle's history. {why}"
