@@ -15,8 +15,15 @@ from memrepo_gateway.pages.language import N_, _, listed, ngettext
 # A URL names a notice by its key, so a crafted link cannot put its own text on a page.
 NOTICES = {
     "on": N_("Memory is on. New sessions start with your notes."),
-    "reverted": N_("The change was reverted."),
-    "unchanged": N_("There was nothing left to revert."),
+    "reverted-all": N_("The change was reverted."),
+    "reverted-part": N_("Only part of the change was reverted. Its card says what stayed."),
+    "reverted-nothing": N_("Nothing was reverted. The card says why."),
+    "reverted-before": N_("That had been done already, so nothing was changed."),
+    "restored-all": N_("The change is back."),
+    "restored-part": N_("Only part of the change is back. Its card says what is not."),
+    "restored-nothing": N_("Nothing came back. The card says why."),
+    "undo-part": N_("Only part of the dream was undone. No later dream will make its changes again."),
+    "undo-nothing": N_("Undoing the dream changed nothing in the notes. No later dream will make its changes again."),
     "approve": N_("The dream was approved."),
     "discard": N_("The dream was discarded."),
     "undo": N_("The dream was undone. No later dream will make those changes again."),
@@ -27,6 +34,8 @@ NOTICES = {
     "entry-merged": N_("That entry was merged into this one."),
     "saved": N_("Saved. It takes effect within a second."),
 }
+# The notices that tell of less than was asked for.
+CAUTIONS = {text for key, text in NOTICES.items() if key.endswith(("-part", "-nothing", "-before"))}
 STATUSES: dict[Status, str] = {
     "queued": N_("Starting"),
     "running": N_("Dreaming"),

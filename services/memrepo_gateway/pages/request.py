@@ -21,7 +21,7 @@ from memrepo_contracts.teams import ListedTeam
 from memrepo_gateway.auth import FORM, Authenticator, Caller, Tokens, Viewer, Viewers
 from memrepo_gateway.http import MAX_PAGE, ApiRequest, DriveLimiter, gateway_of, read_body
 from memrepo_gateway.mounts import routes as teams
-from memrepo_gateway.pages import cookies, failures, labels, language, templating
+from memrepo_gateway.pages import cookies, failures, labels, language, revert_labels, templating
 from memrepo_gateway.pages.render.markdown import Renderer
 from memrepo_gateway.pages.urls import PERSONAL, PREFIX, PageUrls, root_of
 from memrepo_runtime.errors import OUTAGE
@@ -79,6 +79,7 @@ class PageRequest(ApiRequest):
             "role": self.viewer.role,
             "form_token": self.gateway.get(Tokens).sign(FORM, {"sub": grant.sub, "exp": grant.exp}),
             "notice": labels.NOTICES.get(self.query_params.get("done", "")),
+            "revert_labels": revert_labels,
             "text": Renderer(self.urls, self.public_url),
         }
         return templating.show(self, template, status, shared | values)

@@ -16,6 +16,7 @@ __all__ = [
     "SessionLister",
     "SessionOpener",
     "SessionUpdater",
+    "cards",
     "exported_activity",
     "guidance_for",
     "routes",

@@ -31,13 +31,20 @@ async def page(drives: DriveClient, caller: Caller, chain: SessionChain, limit: 
     # A session sees no more of a drive than it may read now. The platform sees what it did there before, too.
     mounts = session.mounts if caller.key else chain.mounts
     first_serials = {session.drive: session.first_serial} | {mount.drive: mount.first_serial for mount in mounts}
-    last = _CURSOR.fullmatch(cursor or "")
+    return await page_of_drives(drives, caller, session.id, first_serials, limit, cursor)
+
+
+async def page_of_drives(
+    drives: DriveClient, caller: Caller, session: str, first_serials: dict[str, int], limit: int, cursor: str | None
+) -> Cards:
+    """Return one page of the session's cards in these drives, each from its serial on. Its own drive is the first."""
+    own, last = next(iter(first_serials)), _CURSOR.fullmatch(cursor or "")
 
     async def cards_of(drive: str) -> Cards:
         asked = ListCards(
             actor=caller.on_drive(drive),
             drive=drive,
-            session=session.id,
+            session=session,
             after=first_serials[drive],
             limit=limit,
             cursor=None,
@@ -53,13 +60,13 @@ async def page(drives: DriveClient, caller: Caller, chain: SessionChain, limit: 
         try:
             return await drives.ask(caller, asked)
         except Problem as problem:
-            if drive == session.drive or problem.code not in ("not_found", "memory_off", "forbidden"):
+            if drive == own or problem.code not in ("not_found", "memory_off", "forbidden"):
                 raise
             return Cards(cards=[], next=None)
 
     # A list that was begun before there was a mount goes on without it.
-    if last is None and (cursor or not mounts):
-        return await cards_of(session.drive)
+    if last is None and (cursor or len(first_serials) == 1):
+        return await cards_of(own)
     return _merged(dict(zip(first_serials, await asyncio.gather(*map(cards_of, first_serials)), strict=True)), limit)
 
 

@@ -32,5 +32,6 @@ async def start_dream(visit: PageRequest) -> Response:
 
 @routes.post(OF_DRIVE + "/dreams/{dream}/{verdict}")
 async def review_dream(visit: PageRequest, dream: str, verdict: Literal["approve", "discard", "undo"]) -> Response:
-    await dreams.review(visit, visit.drive, dream, verdict)
-    return redirect(visit.urls.page("dreams", done=verdict))
+    card = (await dreams.review(visit, visit.drive, dream, verdict)).card
+    undone = card.reverted.undone if card and card.reverted else "all"
+    return redirect(visit.urls.page("dreams", done=verdict if undone == "all" else f"undo-{undone}"))

@@ -9,9 +9,11 @@ from memrepo_contracts.drive import FollowEntry
 from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.http import Cursor
 from memrepo_gateway.pages import lookups
+from memrepo_gateway.pages.render.cards import show_entry_cards
 from memrepo_gateway.pages.render.markdown import Renderer
 from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.pages.urls import OF_DRIVE
+from memrepo_notes.files import key_in
 
 routes = router()
 
@@ -19,7 +21,9 @@ _PAGE = 20
 
 
 @routes.get(OF_DRIVE + "/entries/{entry}")
-async def show_entry(visit: PageRequest, entry: str, path: str | None = None, cursor: Cursor = None) -> Response:
+async def show_entry(
+    visit: PageRequest, entry: str, path: str | None = None, cursor: Cursor = None, was: str = ""
+) -> Response:
     followed = await visit.ask(FollowEntry(actor=visit.actor, drive=visit.drive, entry=entry, path=path))
     found = followed.entry
     if followed.revision:
@@ -34,12 +38,14 @@ async def show_entry(visit: PageRequest, entry: str, path: str | None = None, cu
 
     said, details = await lookups.with_links_followed(visit, (await lookups.file_sizes(visit))[1], render)
     page = await drives.list_history(visit, visit.drive, entry=entry, limit=_PAGE, cursor=cursor)
+    cards, keys = show_entry_cards(page.cards, {key_in(entry), *was.split()}, found.path)
     return visit.show(
         "entry.html",
         entry=found,
         said=said,
         details=details,
         provenance=await lookups.provenance_of(visit, [found]),
-        cards=page.cards,
-        older=page.next and visit.urls.page(f"entries/{entry}", path=path, cursor=page.next),
+        cards=cards,
+        older=page.next
+        and visit.urls.page(f"entries/{entry}", path=path, cursor=page.next, was=" ".join(sorted(keys))),
     )
