@@ -16,7 +16,8 @@ def press(within, name, role="button"):
 
 
 def card_with(page, text, title="Updated memory"):
-    return page.locator("article.card").filter(has_text=text).filter(has=page.get_by_role("heading", name=title))
+    cards = page.locator("article.card").filter(has=page.locator(".lines", has_text=text))
+    return cards.filter(has=page.get_by_role("heading", name=title))
 
 
 def rows(card):
