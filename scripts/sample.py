@@ -120,7 +120,10 @@ def add_sample_memory(call: Caller) -> None:
     # The dream keeps the first, and lists the second as not kept, since the session has no project.
     said = "From now on, write commit messages in the imperative.", "In this repo, always use tabs."
     call.dream(call.open(), *(("user", text) for text in said))
-    call.dream(call.open(), ("user", "Remember that the staging database is reset every Sunday."), review=True)
+    said = "Thanks. Remember that the staging database is reset every Sunday.", "From now on, keep answers short."
+    call.dream(call.open(), *(("user", text) for text in said), review=True)
+    call.save(call.open(), {"op": "write", "path": "importer.md", "content": "# Importer\n\n- It read CSV files\n"})
+    call.save(call.open(), {"op": "move", "path": "importer.md", "to": "archive/importer.md"})
 
     for org in (call.org, f"{call.org}-labs"):
         call("PATCH", f"/orgs/{org}", {"enterprise": ENTERPRISE})

@@ -36,7 +36,7 @@ def tour(page: Page, call: sample.Caller) -> Iterator[str]:
 
     page.goto(used := call.link())
     yield "empty-files"
-    for tab in ("History", "Dreams"):
+    for tab in ("Projects", "History", "Dreams", "Archive"):
         follow(tab)
         yield f"empty-{tab.lower()}"
 
@@ -73,6 +73,14 @@ def tour(page: Page, call: sample.Caller) -> Iterator[str]:
     call.save(call.open(), {"op": "forget", "entry": entry["id"]})
     follow("Details of this entry")
     yield "entry-forgotten"
+    follow("Projects")
+    yield "projects"
+    follow("billing")
+    yield "project"
+    follow("Archive")
+    yield "archive"
+    follow("importer.md")
+    yield "archived-note"
     follow("History")
     yield "history"
     with page.expect_navigation():
@@ -81,6 +89,10 @@ def tour(page: Page, call: sample.Caller) -> Iterator[str]:
     revision = page.url.rpartition("/")[2]
     follow("Dreams")
     yield "dreams"
+    page.get_by_role("checkbox", name="You stated this").uncheck()
+    press("Approve selected")
+    page.get_by_text("not approved").click()
+    yield "dream-approved-in-part"
     with page.expect_navigation():
         page.locator(".applied .action").filter(has_text="imperative").get_by_role("link", name="Source").click()
     yield "session-explained"

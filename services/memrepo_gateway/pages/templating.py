@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from memrepo_gateway.pages import assets, audit_labels, labels, language
+from memrepo_gateway.pages import assets, audit_labels, labels, language, reason_labels
 from memrepo_gateway.pages.render.diffs import diff_lines
 from memrepo_gateway.pages.urls import PREFIX, root_of
 from memrepo_gateway.settings import GatewaySettings
@@ -61,6 +61,7 @@ def _environment() -> Environment:
         "language": language.current,
         "versioned": assets.versioned,
         "labels": labels,
+        "reason_labels": reason_labels,
         "audit_labels": audit_labels,
         "fresh_key": lambda: uuid4().hex,
     }
