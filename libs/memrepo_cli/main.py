@@ -90,6 +90,7 @@ for _command in (
     notes.projects,
     history.log,
     history.diff,
+    history.revert,
     dreams.dream,
 ):
     app.command(rich_help_panel="Notes")(_command)

@@ -50,7 +50,7 @@ class _Drive(NoteCalls):
 
     @call
     async def revert(self, revision: str, *, idempotency_key: str | None = None) -> Card:
-        """Undo one commit, and keep the changes that came after it."""
+        """Undo one commit, and keep what came after it. The card's `revert` says what was undone and what stayed."""
         return await self._connection.ask(
             Card, "POST", self._route("revert"), {"revision": revision}, headers=idempotency_header(idempotency_key)
         )
@@ -168,7 +168,7 @@ class _Drive(NoteCalls):
 
     @call
     async def undo_dream(self, dream: str) -> Dream:
-        """Revert an applied dream."""
+        """Revert an applied dream. Its `card.reverted` then says how much was undone, and what stayed."""
         return await self._connection.ask(Dream, "POST", self._route("dreams", dream, "undo"))
 
 

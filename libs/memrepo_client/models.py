@@ -3,7 +3,7 @@
 from memrepo_client._api.events import CreatedWebhook, Event
 from memrepo_client._api.sessions import AddedMessages
 from memrepo_contracts.audit import AuditEntry
-from memrepo_contracts.cards import Card, Entry, FileChange, Hit, Imported
+from memrepo_contracts.cards import Card, Entry, FileChange, Hit, Imported, Reversal
 from memrepo_contracts.dreams import Action, Dream
 from memrepo_contracts.drive import FileContent, FileList, Hits, ListedProject, Project
 from memrepo_contracts.erasure import Erased, ErasedSentence
@@ -34,6 +34,6 @@ __all__ = [
     "Dreaming", "Enterprise", "Entry", "Erased", "ErasedSentence", "Event", "ExplainedMessage", "ExplainedMessages",
     "FailedDelivery", "FileChange", "FileContent", "FileList", "GivenEntry", "GuestMount", "Hit", "Hits", "Imported",
     "ListedProject", "ListedTeam", "Member", "Models", "Mount", "Opened", "Org", "OrgDeletion", "OrgUsage", "Project",
-    "Recalled", "RecalledEntry", "RefusedRequest", "Schedule", "SessionActivity", "SessionState", "SessionSummary",
-    "Team", "User", "ViewerLink", "Webhook",
+    "Recalled", "RecalledEntry", "RefusedRequest", "Reversal", "Schedule", "SessionActivity", "SessionState",
+    "SessionSummary", "Team", "User", "ViewerLink", "Webhook",
 ]  # fmt: skip

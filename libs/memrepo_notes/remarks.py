@@ -37,6 +37,8 @@ _OPENINGS: dict[Clash, str] = {
     "deleted_and_changed": "The file was deleted by one writer",
     "same_lines": "The same lines were changed",
 }
+# The last of those is no shortfall: the entry is as absent as both reverts have asked.
+SHORTFALLS = LEFTOVERS.keys() - {"reverted_too"}
 
 
 class Remark(NamedTuple):

@@ -110,6 +110,14 @@ def test_cat_is_exact_in_a_pipe_and_nothing_else_lets_an_escape_through(memrepo,
     assert ("WHERE" in table, "[red]x[/red]" in table, "\x1b" in table) == (True, True, False)
 
 
+def test_a_revert_says_what_stayed_and_the_log_what_is_reverted(memrepo, session):
+    saved = session.save(remember("Standup at 9:00"), remember("Likes tea"))["revision"]
+    session.save({"op": "revise", "entry": session.id_of("Standup at 9:00"), "text": "Standup at 10:00"})
+    said = memrepo("revert", saved[:8]).out
+    assert ("Undid part of" in said, "- Likes tea" in said, "It says: Standup at 10:00" in said) == (True, True, True)
+    assert "(reverted in part)" in memrepo("log").out
+
+
 def test_a_dream_is_held_shown_approved_and_undone(memrepo, session):
     memrepo("dream", "show", status=3)
     session.tell("From now on, always use tabs in Makefiles.", "Remember that the office is in Porto.")

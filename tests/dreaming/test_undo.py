@@ -132,3 +132,4 @@ def test_two_dreams_of_which_one_replaced_the_others_entry_are_undone_in_any_ord
                 )
                 session.review(dreams[second], "undo")
                 assert (session.texts(), [states(session, one) for one in dreams]) == ([], [("undone", True)] * 2)
+                assert [stayed(session.dreamed(one))[0] for one in dreams] == ["all", "all"]

@@ -71,6 +71,21 @@ def test_the_same_words_in_another_note_or_section_are_another_entry(platform, s
     assert sources(session) == {"Prefers email": [other.source]}
 
 
+def test_a_revision_is_reverted_though_another_note_has_been_taught_its_words(session):
+    session.save(remember("At 9", path="a"))
+    revised = session.save(revise(session.id_of("At 9", "a.md"), "At 10"))
+    session.save(remember("At 10", path="b"))
+    assert (outcome(revert(session, revised)), session.texts("a.md")) == (("all", []), ["At 9"])
+
+
+def test_the_second_teaching_gives_the_date_and_a_large_save_is_reverted_around_it(platform, session):
+    lines = "".join(f"- Fact {number} [source: s://import; added: 2020-01-01]\n" for number in range(300))
+    large, other = session.save(write("a.md", f"# A\n\n{lines}")), platform.open()
+    again = other.save(remember("Fact 150", path="a"))
+    assert outcome(revert(session, large)) == ("part", [("taught_again", "Fact 150")])
+    assert session.read("a.md")["content"] == f"# A\n\n- Fact 150 [source: {other.source}; added: {again['at'][:10]}]\n"
+
+
 def test_an_entry_that_was_forgotten_in_one_project_comes_back_though_another_has_it(platform):
     web, api = (platform.open(project=name) for name in ("web", "api"))
     path = web.save(remember("Uses npm"))["files"][-1]["path"]

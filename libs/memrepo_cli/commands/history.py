@@ -1,4 +1,4 @@
-"""The commands that show a drive's history: `log` and `diff`."""
+"""The commands that show and revert a drive's history: `log`, `diff` and `revert`."""
 
 import difflib
 from collections.abc import Iterator
@@ -73,6 +73,13 @@ def diff(
         diffs = {file.path: file.diff for file in card.files} if card else {}
     files = [{"path": path, "diff": text} for path, text in diffs.items()]
     call.answer({"from": first, "revision": second, "files": files}, lambda _: [*map(screen.diff, diffs.values())])
+
+
+@command
+def revert(call: Call, revision: Annotated[str, typer.Argument(help="A prefix of its id will do.")]) -> None:
+    """Undo one commit, and keep what was taught or edited since. Reverting a revert takes that back."""
+    notes = call.notes(as_platform=True)
+    call.answer(notes.revert(resolve(notes, revision) or revision), cards.card)
 
 
 def _between(notes: "Drive", first: str, second: str) -> Iterator[tuple[str, str]]:

@@ -28,7 +28,7 @@ export class Drive extends Notes {
     return { drive: this.id };
   }
 
-  /** Undo one commit, and keep the changes that came after it. */
+  /** Undo one commit, and keep what came after it. The card's `revert` says what was undone and what stayed. */
   revert(revision: string, options: { idempotencyKey?: string } = {}): Promise<Schemas["Card"]> {
     const request = { params: this.params, body: { revision }, ...keyed(options.idempotencyKey) };
     return this.connection.request("POST /v1/drives/{drive}/revert", request);
@@ -101,7 +101,7 @@ export class Drive extends Notes {
     return this.#decide(dream, "discard");
   }
 
-  /** Revert an applied dream. */
+  /** Revert an applied dream. Its `card.reverted` then says how much was undone, and what stayed. */
   undoDream(dream: string): Promise<Dream> {
     return this.#decide(dream, "undo");
   }

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator
 from datetime import UTC, datetime
+from typing import Literal
 
 from memrepo_contracts import cards
 from memrepo_drive.git import Changes, Commit, CommitTrailer
@@ -16,8 +17,8 @@ from memrepo_notes.diff import (
     summarise,
     unified,
 )
-from memrepo_notes.files import File, Files, NoteEntry, entry_at, is_markdown
-from memrepo_notes.remarks import LEFTOVERS, kind_of
+from memrepo_notes.files import File, Files, NoteEntry, entry_at, is_markdown, key_in, note_at
+from memrepo_notes.remarks import LEFTOVERS, SHORTFALLS, kind_of
 
 # Without this limit, a megabyte of short bullets would get a card of fifty megabytes.
 _MAX_ENTRIES = 20_000
@@ -143,9 +144,29 @@ def card_of(drive: OpenDrive, commit: Commit, diff: CommitDiff | None = None) ->
 
 
 def reversal_by(drive: OpenDrive, turn: RevertStep) -> cards.Reversal:
-    """Return what a revert did."""
+    """Return what a revert has come to: what it did, without those leftovers that later reverts have taken out."""
     revert = drive.repository.commit_at(turn.revision)
-    return _reversal(drive, revert, _remarks(drive, revert, revert.trailer, {})[1])
+    reversal = _reversal(drive, revert, _remarks(drive, revert, revert.trailer, {})[1])
+    stayed = [one for one in reversal.stayed if not _is_reverted_since(drive, turn, one)]
+    if stayed != reversal.stayed:
+        reversal.stayed, reversal.undone = stayed, _how_much(stayed)
+    return reversal
+
+
+def _is_reverted_since(drive: OpenDrive, turn: RevertStep, stayed: cards.Advice) -> bool:
+    """Return whether a later revert has removed an entry that stayed, or has given it its wording from before both."""
+    if not (stayed.entry and turn.takes_out and stayed.code in ("taught_again", "revised_since")):
+        return False
+    key, note = key_in(stayed.entry.id), note_at(drive.repository.files, stayed.path)
+    removal = None if note and any(note.find(key)) else drive.history_index.tombstone(stayed.entry.id)
+    if removal is None or removal[0].serial <= turn.serial or not drive.reverts.is_revert(removal[0].serial):
+        return False
+    before = set(map(key_in, drive.repository.commit_at(turn.origin.revision).trailer.revised))
+    return before.issuperset(key_in(heir) for heir, is_sure in removal[1].heirs.items() if is_sure)
+
+
+def _how_much(stayed: list[cards.Advice]) -> Literal["all", "part"]:
+    return "part" if any(one.code in SHORTFALLS for one in stayed) else "all"
 
 
 def _reversal(drive: OpenDrive, revert: Commit, warnings: list[cards.Advice]) -> cards.Reversal:
@@ -155,7 +176,7 @@ def _reversal(drive: OpenDrive, revert: Commit, warnings: list[cards.Advice]) ->
         revision=revert.id,
         of=revert.trailer.undoes or "",
         at=datetime.fromtimestamp(revert.trailer.at, UTC),
-        undone="nothing" if not has_changed else "part" if stayed else "all",
+        undone=_how_much(stayed) if has_changed else "nothing",
         restores=not drive.reverts.turn_of(revert).takes_out,
         stayed=stayed,
     )

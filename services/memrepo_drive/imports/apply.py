@@ -114,8 +114,10 @@ class Importer:
         """Return the drive's files with the imported ones merged in, less what the drive has since removed."""
         repository, unpacked = self._drive.repository, self._unpacked
         commits = list(repository.back_from(repository.tip))
-        reverted, reverts = _reverted_imports(commits)
-        if any(one.trailer.imported == unpacked.content_hash and one.id not in reverted for one in commits):
+        imports = {commit.trailer.serial: commit for commit in commits if commit.trailer.imported}
+        reverts = {one.serial for one in self._drive.reverts.all() if one.takes_out and one.origin.serial in imports}
+        same = (commit for commit in imports.values() if commit.trailer.imported == unpacked.content_hash)
+        if not all(map(self._drive.reverts.reverting, same)):
             self._warnings = [Advice(code="imported_before", path=unpacked.index, detail=_AGAIN)]
             return Saved(repository.files)
         files = unpacked.folder.files
@@ -174,10 +176,3 @@ def _removed_from(
                     before = repository.file(path, was)
                     removed[source].add(path, before, after, stays_out=commit.trailer.serial not in reverts)
     return removed
-
-
-def _reverted_imports(commits: list[Commit]) -> tuple[set[str], set[int]]:
-    """Return the revisions of the imports that were reverted, and the serials of the commits that reverted them."""
-    imports = {commit.id for commit in commits if commit.trailer.imported}
-    reverts = {commit.trailer.serial: commit.trailer.undoes for commit in commits if commit.trailer.undoes in imports}
-    return set(filter(None, reverts.values())), set(reverts)

@@ -50,10 +50,17 @@ class Reverts:
 
     def reverting(self, commit: Commit) -> RevertStep | None:
         """Return the revert by which a commit is reverted now, or None if it is not."""
+        # So a save's own card reads no other commit, which a drive that was loaded from a tip cache may lack.
+        if commit.id == self._repository.tip.id:
+            return None
         turn = self.turn_of(commit)
         self._read_after(turn.serial)
         newest = self._newest.get(turn.origin.serial)
         return newest if newest and newest.takes_out != turn.takes_out else None
+
+    def is_revert(self, serial: int) -> bool:
+        self._read_after(serial - 1)
+        return any(turn.serial == serial for turn in self._turns.values())
 
     def all(self) -> list[RevertStep]:
         """Return every revert, oldest first."""

@@ -9,7 +9,7 @@ from memrepo_drive.open_drive import OpenDrive, RevertStep
 from memrepo_notes.diff import SaveRecord
 from memrepo_notes.files import key_in
 from memrepo_notes.projects import Projects
-from memrepo_notes.remarks import LEFTOVERS
+from memrepo_notes.remarks import SHORTFALLS
 from memrepo_notes.save import CheckedSave, Revision, Saved, Saver, day_of
 from memrepo_notes.save.revert import PastSave, Teachings, correct, related_keys
 
@@ -128,7 +128,7 @@ def summary_of_revert(revision: str, checked: CheckedSave) -> str:
     """Return the commit message, which claims no more than was done."""
     if not checked.paths:
         return f"Found nothing to undo of {revision[:12]}"
-    is_partial = any(remark.code in LEFTOVERS for remark in checked.remarks)
+    is_partial = any(remark.code in SHORTFALLS for remark in checked.remarks)
     return f"Undid part of {revision[:12]}" if is_partial else f"Undid {revision[:12]}"
 
 

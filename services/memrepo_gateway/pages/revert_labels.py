@@ -14,7 +14,7 @@ BADGES = {"all": N_("Reverted"), "part": N_("Partly reverted"), "nothing": N_("N
 DREAM_BADGES = {"all": N_("Undone"), "part": N_("Partly undone"), "nothing": N_("Nothing to undo")}
 
 STAYED = {
-    "taught_again": N_("Stayed, because it was taught another time too:"),
+    "taught_again": N_("Stayed, because it had been taught more than once:"),
     "revised_since": N_("Stayed, because it had been revised since:"),
     "edited_since": N_("Stayed, because its details had been edited since:"),
     "removed_since": N_("Did not come back, because another change removed it:"),

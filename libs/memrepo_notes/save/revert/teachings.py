@@ -140,7 +140,11 @@ class Teachings:
         self._end_all(self.holding(line), save.serial)
         for other in self.lines.saying(entry.key):
             # A fact lives in one place, so a copy that was removed from another note does not come back there.
-            if other is not line and self._owner(other.address.path) == self._owner(entry.path):
+            if (
+                other is not line
+                and not other.is_present
+                and self._owner(other.address.path) == self._owner(entry.path)
+            ):
                 earlier = earlier | self._earlier(other) | self._inherited(other.teachings)
         line.is_present = True
         made = self._repeat(line, self._sources(entry), save, entry.stamp()[1], earlier)
