@@ -33,7 +33,7 @@ def test_a_preference_is_taught_seen_dreamed_over_and_switched_off(platform, pag
     session.tell("Remember that the office is in Porto.")
     page.get_by_role("link", name="Dreams").click()
     page.get_by_role("button", name="Dream now").click()
-    expect(page.get_by_text("The office is in Porto")).to_be_visible()
+    expect(page.get_by_text("The office is in Porto", exact=True)).to_be_visible()
     assert "Porto" in platform.open().context
     page.get_by_role("button", name="Undo").click()
     expect(page.get_by_text("Undone", exact=True)).to_be_visible()

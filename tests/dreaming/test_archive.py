@@ -201,3 +201,10 @@ def test_looking_at_a_project_is_no_use_of_its_note(world, session):
         assert "Uses vitest" in visitor.follow(visitor.follow(visitor.enter(), "Projects"), "web").text
     session.dream()
     assert "archive/projects/web.md" in session.paths()
+
+
+def test_a_projects_folder_follows_its_note_to_a_new_name(session):
+    note = write("archive/projects/web.md", "---\nproject: web\n---\n- Uses vitest\n")
+    session.save(note, write("projects/web/ci.md", "- CI is slow\n"), write("projects/web.md", "- Spiders\n"))
+    ok(restoring(session, "archive/projects/web.md"))
+    assert ok(session.get("/projects"))["projects"] == [{"id": "web", "path": "projects/web-2.md", "entries": 2}]

@@ -88,6 +88,8 @@ def test_an_export_has_all_that_is_held_even_while_memory_is_off(platform, tmp_p
     assert (files["notes/MEMORY.md"].decode(), files["notes/日本/a.txt"]) == (notes["content"], b"one\r\n")
     parsed = {name: json.loads(data) for name, data in files.items() if name.endswith(".json")}
     assert [one["text"] for one in parsed[transcript]] == ["Remember that the office is in Porto.", output, long]
+    # The words are exported once, in the transcript.
+    dream["actions"][0]["evidence"][0]["quote"] = None
     assert (parsed[report], list(parsed["usage.json"])) == (dream, ["日本/a.txt"])
     assert [parsed["export.json"][name] for name in ("format", "user", "revision")] == [1, "../ada", notes["revision"]]
     assert (parsed["switches.json"]["org_enabled"], parsed["sessions.json"][0]["messages"]) == (False, 3)

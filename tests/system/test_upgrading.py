@@ -78,6 +78,8 @@ def test_an_earlier_versions_memory_opens_unchanged_is_adopted_and_keeps_its_dre
             cookie = {"Cookie": f"__Secure-memrepo={viewer(platform)['token']}"}
             page = visitor.open(f"{base}/files/projects/billing.md", headers=cookie)
             assert ("by ada" in page.text, "data-day" in page.all("time")[0]) == (True, True)
+            page = visitor.open(f"/memory/{session.drive[16:]}/drives/personal/dreams", headers=cookie)
+            assert all(action["reason"] in page.text for action in (*applied["actions"], *held["actions"]))
         note = f"---\nproject: {BILLING}\n---\n{before['files']['projects/billing.md']}"
         assert files_of(session) == before["files"] | {"projects/billing.md": note}
         assert session.save(remember("Taxes are rounded once"))["files"][0]["path"] == "projects/billing.md"

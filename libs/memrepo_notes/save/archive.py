@@ -1,13 +1,14 @@
 """Takes a note out of the archive, for a dream that saw it used or for a person who asks."""
 
 import posixpath
+from collections.abc import Iterator
 from itertools import count
 
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, Files, links, note_at, paths
 from memrepo_notes.limits import Limits
 from memrepo_notes.markdown import HEADING, Kind
-from memrepo_notes.projects import ARCHIVE, DESCRIPTIONS, is_archived, is_restorable
+from memrepo_notes.projects import ARCHIVE, DESCRIPTIONS, Projects, is_archived, is_restorable
 from memrepo_notes.save.apply import Saved
 from memrepo_notes.save.apply_dream import apply_steps
 from memrepo_notes.save.dream_steps import Ref, Step, block_hashes
@@ -40,7 +41,19 @@ def restore(files: Files, path: str, limits: Limits) -> Saved:
     home = paths.clean(_free_path(home, files), limits)
     # A description is left where it is if the index cannot be written to.
     description = descriptions(files).get(path) if note_at(files, MEMORY) else None
-    return apply_steps(files, [[step_back(path, home, description)], [Step(link=home)]])[0]
+    moves = [step_back(path, home, description), *_folder_moves(files, path, home)]
+    return apply_steps(files, [moves, [Step(link=home)]])[0]
+
+
+def _folder_moves(files: Files, note: str, home: str) -> Iterator[Step]:
+    """A project owns the folder of its note's name, so that follows a note which comes back under another."""
+    projects = Projects(files)
+    old, new = (posixpath.splitext(one.removeprefix(ARCHIVE))[0] + "/" for one in (note, home))
+    if old != new and (project := projects.owner(note)):
+        for path in files:
+            inside = path.removeprefix(ARCHIVE)
+            if inside.lower().startswith(old.lower()) and projects.owner(path) == project:
+                yield Step(rename=(path, path.removesuffix(inside) + new + inside[len(old) :]))
 
 
 def _free_path(wanted: str, files: Files) -> str:

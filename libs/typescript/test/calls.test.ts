@@ -230,8 +230,9 @@ test("dreams are started, awaited, reviewed and undone", async () => {
     assert.equal(dream.status, "held");
     return dream.id;
   };
-  const first = await held("From now on, answer in British English.");
-  assert.equal((await drive.approveDream(first)).status, "applied");
+  const first = await held("From now on, answer in British English. Remember that the office is in Porto.");
+  const approved = await drive.approveDream(first, { actions: [0] });
+  assert.deepEqual([approved.status, approved.discarded?.length], ["applied", 1]);
   assert.match((await texts(drive))[0], /British English/);
   await drive.undoDream(first);
   assert.equal((await drive.discardDream(await held("From now on, indent with tabs."))).status, "discarded");

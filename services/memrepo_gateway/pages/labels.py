@@ -25,7 +25,7 @@ NOTICES = {
     "undo-part": N_("Only part of the dream was undone. No later dream will make its changes again."),
     "undo-nothing": N_("Undoing the dream changed nothing in the notes. No later dream will make its changes again."),
     "approve": N_("The dream was approved."),
-    "approve-part": N_("The changes that you chose were approved, and the others discarded."),
+    "approve-chosen": N_("The changes that you chose were approved, and the others discarded."),
     "discard": N_("The dream was discarded."),
     "undo": N_("The dream was undone. No later dream will make those changes again."),
     "restored": N_("The note is back in its place and in the index."),

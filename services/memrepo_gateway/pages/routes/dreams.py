@@ -48,7 +48,7 @@ async def approve_dream(visit: PageRequest, dream: str) -> Response:
         if held.status != "held":
             raise
         return visit.show("dream.html", 422, dream=held, chosen=set(ticked))
-    return redirect(visit.urls.page("dreams", done="approve-part" if approved.discarded else "approve"))
+    return redirect(visit.urls.page("dreams", done="approve-chosen" if approved.discarded else "approve"))
 
 
 @routes.post(OF_DRIVE + "/dreams/{dream}/{verdict}")
