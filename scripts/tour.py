@@ -6,6 +6,7 @@ from playwright.sync_api import Page
 
 from scripts import sample
 
+_ROOMS = ("kitchen", "library", "lab", "studio", "workshop")
 _TO_DO = """\
 ---
 owner: ada
@@ -98,6 +99,16 @@ def tour(page: Page, call: sample.Caller) -> Iterator[str]:
     yield "session-explained"
     page.goto(call.link(card=revision))
     yield "embedded-card"
+    lessons = [
+        {"op": "remember", "text": f"The {room} is on floor {at}", "path": room} for at, room in enumerate(_ROOMS)
+    ]
+    call.save(call.open(), *lessons)
+    call.save(call.open(), lessons[0])
+    page.goto(call.link(page="history"))
+    press("Revert…")
+    yield "revert-question"
+    press("Revert all of it")
+    yield "reverted-in-part"
 
     page.goto(call.link())
     for item, name in (("Erase an entry…", "erase"), ("Erase everything…", "erase-everything")):

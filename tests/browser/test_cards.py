@@ -68,6 +68,17 @@ def test_a_dream_has_one_state_in_history_and_in_dreams(platform, session, page)
     assert faults_of(page) == []
 
 
+def test_undoing_a_dream_from_a_list_that_hides_some_of_its_changes_asks_first(platform, session, page):
+    session.save(*(remember(f"Offer {number} is valid until 2020-01-01", path="offers") for number in range(9)))
+    session.review(session.dream(review=True), "approve")
+    page.goto(viewer(platform, page="dreams")["url"])
+    press(page, "Undo…")
+    assert len(rows(page.locator("article.card"))) >= 9
+    press(page, "Revert all of it")
+    press(page, "Dreams", "link")
+    expect(page.locator(".card h2 .badge")).to_have_text("Undone")
+
+
 @pytest.mark.parametrize("page", [False], indirect=True)
 def test_an_entrys_and_a_files_page_show_their_part_of_a_large_save_and_ask_before_reverting_it(
     platform, session, page

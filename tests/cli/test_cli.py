@@ -135,7 +135,9 @@ def test_a_dream_is_held_shown_approved_and_undone(memrepo, session):
     assert (approved["status"], session.texts()) == ("applied", ["The office is in Porto"])
     memrepo("dream", "discard", dream, status=5)
     memrepo("dream", "undo", status=2)
-    assert "undone" in memrepo("dream", "undo", dream).out
+    session.save({"op": "revise", "entry": session.id_of("The office is in Porto"), "text": "The office is in Faro"})
+    undone = memrepo("dream", "undo", dream).out
+    assert ("undone to no effect" in undone, "It says: The office is in Faro" in undone) == (True, True)
 
 
 def test_switches_are_set_and_shown_at_three_levels(memrepo, platform):

@@ -74,7 +74,7 @@ def _list(call: Call, drive: "Drive", limit: int) -> None:
     if call.json:
         print(screen.as_json({"dreams": dreams, **schedule.model_dump(mode="json")}))
         return
-    rows = ((one.id, cards.when(one.started_at), one.status, one.trigger, len(one.actions)) for one in dreams)
+    rows = ((one.id, cards.when(one.started_at), cards.status(one), one.trigger, len(one.actions)) for one in dreams)
     screen.table(("ID", "TIME", "STATUS", "TRIGGER", "ACTIONS"), rows, empty="The drive has had no dream.")
     due = schedule.next_at
     screen.hint(f"The next is due at {cards.when(due)}." if due else f"The next waits for {schedule.waiting_for}.")

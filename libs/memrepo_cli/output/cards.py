@@ -32,8 +32,13 @@ def card(card: "Card") -> None:
             say(f"{kind} in {remark.path}: {remark.detail}", "yellow")
 
 
+def status(dream: "Dream") -> str:
+    undone = dream.card.reverted.undone if dream.card and dream.card.reverted else "all"
+    return dream.status + {"all": "", "part": " in part", "nothing": " to no effect"}[undone]
+
+
 def dream(dream: "Dream") -> None:
-    say(f"Dream {dream.id}: {dream.status} ({when(dream.started_at)}, sessions read: {len(dream.sessions)})")
+    say(f"Dream {dream.id}: {status(dream)} ({when(dream.started_at)}, sessions read: {len(dream.sessions)})")
     is_held = dream.status == "held"
     for prefix, actions in (("", dream.actions), ("discarded ", dream.discarded), ("skipped ", dream.skipped)):
         for action in actions:
