@@ -215,12 +215,17 @@ def _rare_steps(http: httpx.Client, share: float) -> Iterator[tuple[str, Callabl
 
     records = [
         {"id": str(at), "memory": text, "user_id": "ada", "created_at": "2025-03-10T09:00:00Z"}
-        for at, text in enumerate(texts(size // 200, 110))
+        for at, text in enumerate(texts(lines, size // lines - 90))
     ]
-    export, moved = json.dumps(records).encode(), _User(http)
+    # One emoji makes Python keep four bytes for each character of the whole text.
+    export, moved = (
+        json.dumps([{**records[0], "memory": "Likes 🍵"}, *records], ensure_ascii=False).encode(),
+        _User(http),
+    )
     yield f"a mem0 export of {len(records):,} memories", lambda: moved.upload(export)
     yield "erase all", lambda: moved.erase(all=True)
-    folder = zipped({f"memory/{path[6:]}": note for path, note in notes_of(lines, size // lines // 2).items()})
+    facts = texts(lines, size // lines - 90)
+    folder = zipped({f"memory/{at}.md": "- " + "\n- ".join(facts[at : at + 500]) for at in range(0, lines, 500)})
     yield f"Claude Code's memory of {lines:,} lines", lambda: _User(http).upload(folder, format="claude-code")
 
     filled, wordy = _User(http), zipped({"MEMORY.md": "# Memory\n", **notes_of(lines * 5, size // lines // 5)})

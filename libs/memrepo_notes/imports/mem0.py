@@ -27,6 +27,7 @@ _MAX_LOADED = 50
 _NOTE_BYTES = 200_000
 # Parsed JSON takes up to a hundred bytes for each value, however short that is.
 _MAX_VALUES = 2_000_000
+MAX_MEMORIES = 100_000
 _JSON_START = re.compile(rb'\{|\[[\s\[]*+(?:[\]{"\d]|\Z)')
 _SPACE = re.compile(r"\s*")
 _REMEDY = "Save what mem0's get_all() returns, as JSON."
@@ -59,6 +60,8 @@ def read(data: bytes, user: str | None, project: str | None) -> FoundFacts:
         raise Refused("invalid", f"The JSON is nested too deeply. {_REMEDY}") from None
     found.missing = max(0, total - len(records))
     user = _choose_user(records, user)
+    if sum(_user_of(record) in (user, None) for record in records) > MAX_MEMORIES:
+        raise Refused("too_large", f"The export has over {MAX_MEMORIES:,} memories of one user. Import it in parts.")
     categories = []
     for number, record in enumerate(records, 1):
         if _user_of(record) not in (user, None):
