@@ -215,7 +215,7 @@ def _rare_steps(http: httpx.Client, share: float) -> Iterator[tuple[str, Callabl
 
     records = [
         {"id": str(at), "memory": text, "user_id": "ada", "created_at": "2025-03-10T09:00:00Z"}
-        for at, text in enumerate(texts(lines, size // lines - 90))
+        for at, text in enumerate(texts(lines, size // lines * 5 // 9 - 100))
     ]
     # One emoji makes Python keep four bytes for each character of the whole text.
     export, moved = (
@@ -244,11 +244,11 @@ def _rare_steps(http: httpx.Client, share: float) -> Iterator[tuple[str, Callabl
     yield "export a history of nearly the largest size that is kept, and import it", move_history
 
     def merge_old_save() -> None:
-        user, notes = _User(http), notes_of(lines * 4, 11)
+        user, notes = _User(http), notes_of(lines * 3, 11)
         for changes in writes_of(notes):
             user.save(*changes)
         old = user.revision()
-        for path, note in notes_of(lines * 4, 11, seed=1).items():
+        for path, note in notes_of(lines * 3, 11, seed=1).items():
             user.write(path, note)
         user.save(*next(writes_of({path: f"{note}- New\n" for path, note in notes.items()})), base=old)
 

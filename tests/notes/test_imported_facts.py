@@ -131,8 +131,10 @@ def test_each_shape_of_mem0_gives_the_same_fact(data):
         ("[1]", "no mem0 record"),
         ("[" * 100_000, "nested"),
         ("[" + "{}," * 1_000_001, "one user at a time"),
+        ("[" + " " * (32 << 20), "over 32 MiB"),
+        ("{}" * 100_001, "over 100,000 memories"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_what_is_no_mem0_export_is_refused_with_the_cause(text, cause):
     with pytest.raises(Refused) as refusal:

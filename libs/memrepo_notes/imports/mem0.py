@@ -27,7 +27,9 @@ _MAX_LOADED = 50
 _NOTE_BYTES = 200_000
 # Parsed JSON takes up to a hundred bytes for each value, however short that is.
 _MAX_VALUES = 2_000_000
-MAX_MEMORIES = 100_000
+# One emoji makes the decoded text take four bytes for each character.
+_MAX_BYTES = 32 << 20
+_MAX_MEMORIES = 100_000
 _JSON_START = re.compile(rb'\{|\[[\s\[]*+(?:[\]{"\d]|\Z)')
 _SPACE = re.compile(r"\s*")
 _REMEDY = "Save what mem0's get_all() returns, as JSON."
@@ -60,8 +62,8 @@ def read(data: bytes, user: str | None, project: str | None) -> FoundFacts:
         raise Refused("invalid", f"The JSON is nested too deeply. {_REMEDY}") from None
     found.missing = max(0, total - len(records))
     user = _choose_user(records, user)
-    if sum(_user_of(record) in (user, None) for record in records) > MAX_MEMORIES:
-        raise Refused("too_large", f"The export has over {MAX_MEMORIES:,} memories of one user. Import it in parts.")
+    if sum(_user_of(record) in (user, None) for record in records) > _MAX_MEMORIES:
+        raise Refused("too_large", f"The export has over {_MAX_MEMORIES:,} memories of one user. Import it in parts.")
     categories = []
     for number, record in enumerate(records, 1):
         if _user_of(record) not in (user, None):
@@ -84,8 +86,9 @@ def read(data: bytes, user: str | None, project: str | None) -> FoundFacts:
 
 def _values(data: bytes) -> Iterator[object]:
     """Yield each JSON value of the file, which may hold several in a row."""
-    if sum(map(data.count, b",[{")) > _MAX_VALUES:
-        raise Refused("too_large", f"The export has over {_MAX_VALUES:,} values. Export one user at a time.")
+    if len(data) > _MAX_BYTES or sum(map(data.count, b",[{")) > _MAX_VALUES:
+        detail = f"The export has over {_MAX_BYTES >> 20} MiB or {_MAX_VALUES:,} values. Export one user at a time."
+        raise Refused("too_large", detail)
     decoded = encoding.decode(data)
     if decoded is None:
         raise Refused("invalid", "The export is in no known text encoding. Save it as UTF-8.")

@@ -46,6 +46,9 @@ class Redactor:
         self.names_with_text: set[str] = set()  # the files that are renamed
         self.blobs: dict[str, None] = {}  # the blob ids of those files' versions
         self.lines: dict[str, None] = {}
+        # Of the files that go whole, which may be all of a drive.
+        self._file_texts: dict[str, None] = {}
+        self._file_keys: set[str] = set()
 
     def path(self, path: str, when: CommitPosition) -> str | None:
         """Return a file's path after the erasure, or None if the whole file is erased."""
@@ -92,25 +95,30 @@ class Redactor:
             return without_index_lines(data, renames.names, lambda listed: renames.has(listed, when))[0]
         return data
 
-    def drop(self, oid: bytes, data: bytes) -> None:
-        """Record the lines and the blob id of a file that is erased whole."""
+    def drop(self, oid: bytes, data: bytes, *, with_texts: bool) -> None:
+        """Record the keys and the blob id of a file that is erased whole, and if asked the texts of its lines."""
         decoded = encoding.decode(data)
-        self._note(decoded[0].splitlines() if decoded else [])
+        texts = dict.fromkeys(filter(None, map(text_of, decoded[0].splitlines() if decoded else [])))
+        self._file_keys.update(map(blocks.key_of, texts))
+        if with_texts:
+            self._file_texts |= texts
         if data.strip():
             self.blobs[oid.hex()] = None
 
     @property
     def texts(self) -> list[str]:
         """The text of the erased lines, without bullets and stamps."""
-        return list(dict.fromkeys(filter(None, map(text_of, self.lines))))
+        return list(self._file_texts or dict.fromkeys(filter(None, map(text_of, self.lines))))
 
     @property
     def keys(self) -> set[str]:
         """The entry keys of the erased lines. They must go too, because a hash of a short text can be guessed."""
         if self._remover and self._lineage:
             return {*self._lineage.keys, *self._remover.index_keys} - set(map(key_in, self._lineage.twins))
+        if self._renames:
+            return self._file_keys
         # A nested line went for its bullet's sake, and an entry elsewhere may say the same.
-        own = (line for line in self.lines if self._renames or self._in_files.found_in(line))
+        own = (line for line in self.lines if self._in_files.found_in(line))
         return {blocks.key_of(text) for text in map(text_of, own) if text}
 
     def _note(self, lines: Iterable[str]) -> None:

@@ -178,7 +178,7 @@ class Rewriter:
 
     def _blob(self, path: str, name: str | None, oid: bytes, when: CommitPosition) -> bytes | None:
         if name is None:
-            self._redactor.drop(oid, self._read(oid))
+            self._redactor.drop(oid, self._read(oid), with_texts=self._pack is None)
             return None
         version = path, oid, self._redactor.spared(when)
         if version not in self._blobs:
