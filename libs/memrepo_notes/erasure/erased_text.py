@@ -2,6 +2,7 @@
 
 import json
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 
@@ -31,11 +32,10 @@ class ErasedText:
         self._name = re.compile(rf"(?<![\w.-])(?:{whole})(?![\w-])") if names else None
         spellings = {spelling for text in texts if text for spelling in spellings_of(text, ignore_case=ignore_case)}
         # Many texts are indexed by their first characters, so that a search does not slow down with their number.
-        indexed = {text for text in spellings if len(text) >= _ANCHOR} if len(spellings) > _FEW else set()
-        self._plain = sorted(spellings - indexed)
-        self._by_start: dict[str, list[str]] = {}
-        for text in indexed:
-            self._by_start.setdefault(text[:_ANCHOR], []).append(text)
+        is_many = len(spellings) > _FEW
+        self._plain = sorted(text for text in spellings if not is_many or len(text) < _ANCHOR)
+        self._sorted = sorted(text for text in spellings if is_many and len(text) >= _ANCHOR)
+        self._starts = {text[:_ANCHOR] for text in self._sorted}
 
     def found_in(self, text: str) -> bool:
         """Return whether the text holds any erased text or name.
@@ -50,12 +50,17 @@ class ErasedText:
         text = text.casefold() if self._ignore_case else text
         if any(spelling in text for spelling in self._plain) or (self._name and self._name.search(text)):
             return True
-        starts = self._by_start
+        starts = self._starts
         return bool(starts) and any(
             text.startswith(spelling, at)
             for at in range(len(text))
-            for spelling in starts.get(text[at : at + _ANCHOR], ())
+            if (start := text[at : at + _ANCHOR]) in starts
+            for spelling in self._starting_with(start)
         )
+
+    def _starting_with(self, start: str) -> list[str]:
+        first = bisect_left(self._sorted, start)
+        return self._sorted[first : bisect_right(self._sorted, start, first, key=lambda text: text[:_ANCHOR])]
 
     def spans(self, text: str) -> list[Span]:
         """Return the parts of a message that go, in order: the lines that hold erased text."""
