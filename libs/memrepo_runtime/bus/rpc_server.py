@@ -94,7 +94,8 @@ def internal_problem() -> Problem:
 
 
 def _encoded(reply: BaseModel | bytes) -> bytes:
-    return reply if isinstance(reply, bytes) else reply.model_dump_json().encode()
+    # `model_dump_json` would make two more copies, of a reply that may be as large as a drive.
+    return reply if isinstance(reply, bytes) else reply.__pydantic_serializer__.to_json(reply)
 
 
 def _parse(request: type[Request[Any]], data: bytes) -> Request[Any]:

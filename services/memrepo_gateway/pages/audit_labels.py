@@ -63,7 +63,8 @@ _SETTINGS = {
 def action(entry: AuditEntry) -> str:
     """Describe what an audit entry records as done."""
     if entry.kind != "policy.changed":
-        details = [_(_DETAILS[one]) for one in (entry.via, *(entry.change or {}).values()) if one in _DETAILS]
+        given = (one for one in (entry.via, *(entry.change or {}).values()) if one is not None)
+        details = [_(_DETAILS[one]) if one in _DETAILS else str(one) for one in given]
         return _(KINDS[entry.kind]) + (f" ({', '.join(details)})" if details else "")
     sentences = []
     for name, value in (entry.change or {}).items():
