@@ -12,7 +12,18 @@ from memrepo_contracts import ids
 from memrepo_gateway.frame_origins import pattern_of
 from memrepo_gateway.pages import assets, sign_in
 from memrepo_gateway.pages.render.backlinks import Backlinks
-from memrepo_gateway.pages.routes import account, admin, archive, dreams, entries, files, front, history, projects
+from memrepo_gateway.pages.routes import (
+    account,
+    admin,
+    archive,
+    dreams,
+    entries,
+    files,
+    forget,
+    front,
+    history,
+    projects,
+)
 from memrepo_gateway.pages.urls import PREFIX, PageUrls, root_of
 from memrepo_gateway.settings import GatewaySettings
 
@@ -25,7 +36,7 @@ def mount(api: FastAPI, settings: GatewaySettings) -> None:
     """Add the pages' routes and middleware. Call this last, so that other middleware's errors get CORS headers too."""
     api.state.settings = settings
     api.state.backlinks = Backlinks()
-    for module in (front, files, entries, projects, history, dreams, archive, account, admin, sign_in):
+    for module in (front, files, entries, forget, projects, history, dreams, archive, account, admin, sign_in):
         api.include_router(module.routes)
     api.add_middleware(_PublicPaths, root=root_of(settings.public_url))
     if settings.origins:

@@ -8,7 +8,18 @@ from fastapi import Response
 
 _TYPES = {"pages.css": "text/css", "pages.js": "text/javascript", "icon.svg": "image/svg+xml"}
 # The style sheet is written in parts and sent as one.
-_PARTS = {"pages.css": ("base.css", "frame.css", "notes.css", "cards.css", "review.css", "usage.css", "reference.css")}
+_PARTS = {
+    "pages.css": (
+        "base.css",
+        "frame.css",
+        "notes.css",
+        "cards.css",
+        "conflicts.css",
+        "review.css",
+        "usage.css",
+        "reference.css",
+    )
+}
 
 
 @cache

@@ -1,27 +1,35 @@
-"""Reads and sets the cookie that holds a viewer token."""
+"""Reads and sets the pages' cookies, such as the one that holds a viewer token."""
 
 from fastapi import Request, Response
 
 from memrepo_gateway.settings import GatewaySettings
 
-_SECURE, _PLAIN = "__Secure-memrepo", "memrepo"
+_TOKEN, _SECURE = "memrepo", "__Secure-"
 
 
 def token_in(request: Request) -> str | None:
-    return request.cookies.get(_SECURE) or (None if _is_https(request) else request.cookies.get(_PLAIN))
+    return read(request, _TOKEN)
 
 
 def set_token(response: Response, request: Request, path: str, token: str, seconds: int) -> None:
-    """Set the cookie for the pages under `path`. With `seconds=0`, delete it."""
+    write(response, request, _TOKEN, path, token, seconds)
+
+
+def read(request: Request, name: str) -> str | None:
+    return request.cookies.get(_SECURE + name) or (None if _is_https(request) else request.cookies.get(name))
+
+
+def write(response: Response, request: Request, name: str, path: str, value: str, seconds: int) -> None:
+    """Set a cookie for the pages under `path`. With `seconds=0`, delete it."""
     settings: GatewaySettings = request.app.state.settings
-    shared = f"{token}; Path={path}; Max-Age={seconds}; HttpOnly"
+    shared = f"{value}; Path={path}; Max-Age={seconds}; HttpOnly"
     # A frame on another site gets only a secure cookie. Most browsers accept one from http://127.0.0.1, but not all, so
     # over plain HTTP both kinds are set.
     if settings.origins or _is_https(request):
         same_site = "SameSite=None; Partitioned" if settings.origins else "SameSite=Lax"
-        response.headers.append("Set-Cookie", f"{_SECURE}={shared}; Secure; {same_site}")
+        response.headers.append("Set-Cookie", f"{_SECURE}{name}={shared}; Secure; {same_site}")
     if not _is_https(request):
-        response.headers.append("Set-Cookie", f"{_PLAIN}={shared}; SameSite=Lax")
+        response.headers.append("Set-Cookie", f"{name}={shared}; SameSite=Lax")
 
 
 def _is_https(request: Request) -> bool:

@@ -1,11 +1,11 @@
-"""Asks the drive for what a page needs beside a note's text: its files, its entries' provenance, and its links."""
+"""Asks the drive for what a page needs beside a note's text: files, provenance, conflicts and links."""
 
 import asyncio
 import re
 from collections.abc import Callable, Collection, Iterable
 from typing import TypeVar
 
-from memrepo_contracts.cards import Entry, Hit
+from memrepo_contracts.cards import Card, Entry, Hit, OpenConflict
 from memrepo_contracts.drive import FindProvenance, FollowPaths, PathWhereabouts, Provenance, StampedEntry
 from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.pages.render.markdown import Renderer
@@ -31,6 +31,12 @@ async def provenance_of(visit: PageRequest, entries: Iterable[Entry | Hit]) -> d
     while wanted := [one for one in wanted if one.id not in found]:
         found |= (await visit.ask(FindProvenance(actor=visit.actor, drive=visit.drive, entries=wanted))).entries
     return found
+
+
+async def conflicts_of(visit: PageRequest, cards: Iterable[Card]) -> dict[str, list[OpenConflict]]:
+    """Return the open conflicts of each drive whose cards here show one. Pass it to a template as `open_conflicts`."""
+    wanted = {card.drive for card in cards if card.drive and any(conflict.versions for conflict in card.conflicts)}
+    return {drive: (await drives.list_conflicts(visit, drive)).conflicts for drive in wanted}
 
 
 async def whereabouts_of(visit: PageRequest, paths: list[str]) -> dict[str, PathWhereabouts]:

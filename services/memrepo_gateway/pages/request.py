@@ -7,7 +7,8 @@ from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from copy import copy
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote, urlencode
+from uuid import uuid4
 
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -21,7 +22,7 @@ from memrepo_contracts.teams import ListedTeam
 from memrepo_gateway.auth import FORM, Authenticator, Caller, Tokens, Viewer, Viewers
 from memrepo_gateway.http import MAX_PAGE, ApiRequest, DriveLimiter, gateway_of, read_body
 from memrepo_gateway.mounts import routes as teams
-from memrepo_gateway.pages import cookies, failures, labels, language, revert_labels, templating
+from memrepo_gateway.pages import cookies, failures, labels, language, outcomes, revert_labels, templating
 from memrepo_gateway.pages.render.markdown import Renderer
 from memrepo_gateway.pages.urls import PERSONAL, PREFIX, PageUrls, root_of
 from memrepo_runtime.errors import OUTAGE
@@ -81,8 +82,20 @@ class PageRequest(ApiRequest):
             "notice": labels.NOTICES.get(self.query_params.get("done", "")),
             "revert_labels": revert_labels,
             "text": Renderer(self.urls, self.public_url),
+            "outcome": (outcome := outcomes.received(self)),
+            "here": self._address(),
+            # With what a button names, it makes an idempotency key, so that a second press changes nothing.
+            "page_key": uuid4().hex,
         }
-        return templating.show(self, template, status, shared | values)
+        response = templating.show(self, template, status, shared | values)
+        if outcome:
+            outcomes.clear(response, self, self.urls.base)
+        return response
+
+    def _address(self) -> str:
+        """Return the page's own address, without its notice."""
+        query = urlencode([pair for pair in self.query_params.multi_items() if pair[0] != "done"])
+        return self.urls.root + quote(self.scope["path"].removeprefix(PREFIX)) + (f"?{query}" if query else "")
 
 
 def urls_of(request: Request) -> PageUrls:

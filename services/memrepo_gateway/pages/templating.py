@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from memrepo_gateway.pages import assets, audit_labels, labels, language, reason_labels
+from memrepo_gateway.pages.render.conflicts import still_open
 from memrepo_gateway.pages.render.diffs import diff_lines
 from memrepo_gateway.pages.urls import PREFIX, root_of
 from memrepo_gateway.settings import GatewaySettings
@@ -28,6 +29,7 @@ def show(request: Request, template: str, status: int, values: Mapping[str, obje
         "static": f"{root}/static",
         "person": None,
         "notice": None,
+        "outcome": None,
         "bare": False,
     }
     headers = {
@@ -61,6 +63,7 @@ def _environment() -> Environment:
         "language": language.current,
         "versioned": assets.versioned,
         "labels": labels,
+        "still_open": still_open,
         "reason_labels": reason_labels,
         "audit_labels": audit_labels,
         "fresh_key": lambda: uuid4().hex,

@@ -41,6 +41,9 @@ class PageUrls:
         """Return the URLs for a team's drive, or with None for the user's own."""
         return replace(self, mount=ids.split_drive(drive)[1] if drive else PERSONAL)
 
+    def at(self, mount: str) -> "PageUrls":
+        return replace(self, mount=mount)
+
     def own(self, page: str, /, **query: object) -> str:
         """Return the URL of a page that belongs to the user, whichever drive they are viewing."""
         given = urlencode({name: value for name, value in query.items() if value is not None})

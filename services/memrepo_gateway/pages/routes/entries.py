@@ -24,6 +24,8 @@ _PAGE = 20
 async def show_entry(
     visit: PageRequest, entry: str, path: str | None = None, cursor: Cursor = None, was: str = ""
 ) -> Response:
+    # The revision is read first, so that Forget never acts on a later state than the page shows.
+    base, sizes = await lookups.file_sizes(visit)
     followed = await visit.ask(FollowEntry(actor=visit.actor, drive=visit.drive, entry=entry, path=path))
     found = followed.entry
     if followed.revision:
@@ -36,11 +38,15 @@ async def show_entry(
         details = renderer.block(dedent(found.details), found.path) if found.details else Markup()
         return renderer.inline(found.text, found.path), details
 
-    said, details = await lookups.with_links_followed(visit, (await lookups.file_sizes(visit))[1], render)
+    said, details = await lookups.with_links_followed(visit, sizes, render)
     page = await drives.list_history(visit, visit.drive, entry=entry, limit=_PAGE, cursor=cursor)
     cards, keys = show_entry_cards(page.cards, {key_in(entry), *was.split()}, found.path)
+    conflicts = (await drives.list_conflicts(visit, visit.drive)).conflicts
     return visit.show(
         "entry.html",
+        base=base,
+        open_conflicts={visit.drive: conflicts},
+        own_conflicts=[one for one in conflicts if any(version.id == entry for version in one.versions)],
         entry=found,
         said=said,
         details=details,

@@ -13,12 +13,12 @@ from memrepo_contracts.problems import Problem
 from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.http import Decoded
 from memrepo_gateway.pages import lookups
-from memrepo_gateway.pages.render import file_tree, hits, note
+from memrepo_gateway.pages.render import conflicts, file_tree, hits, note
 from memrepo_gateway.pages.render.backlinks import LinkGraph
 from memrepo_gateway.pages.render.markdown import Renderer, pattern_of
 from memrepo_gateway.pages.request import PageRequest, redirect, router
 from memrepo_gateway.pages.urls import OF_DRIVE
-from memrepo_notes.files import MEMORY, NEW_MEMORY, is_markdown
+from memrepo_notes.files import MEMORY, NEW_MEMORY, is_markdown, original_of
 from memrepo_notes.text import encoding, normalised
 
 routes = router()
@@ -61,7 +61,10 @@ async def show_file(visit: PageRequest, path: Decoded, view: str = "", line: int
     if content is not None and is_markdown(file.path) and view != "source":
         render = partial(note.note_parts, content, file.path, file.entries, shown)
         note_parts = await lookups.with_links_followed(visit, listing.sizes, render, marked)
-        provenance = await lookups.provenance_of(visit, (entry for entry in file.entries if entry.line in shown))
+        versions = [version for conflict in file.conflicts for version in conflict.versions]
+        provenance = await lookups.provenance_of(
+            visit, [*(one for one in file.entries if one.line in shown), *versions]
+        )
     return visit.show(
         "file.html",
         is_text=content is not None,
@@ -69,6 +72,10 @@ async def show_file(visit: PageRequest, path: Decoded, view: str = "", line: int
         is_new=len(listing.sizes) == 1 and (content or "").split() == NEW_MEMORY.decode().split(),
         note_parts=note_parts,
         provenance=provenance,
+        base=listing.revision,
+        marks=conflicts.by_line(file.conflicts, file.path, shown),
+        elsewhere=conflicts.first_beyond(file.conflicts, file.path, shown),
+        copies=[other for other in listing.sizes if other != file.path and original_of(other) == file.path],
         text=Renderer(visit.urls, visit.public_url, marked=marked),
         lines=lines,
         shown=shown,
@@ -85,7 +92,17 @@ async def show_hits(visit: PageRequest, q: Words = "") -> Response:
         found = await visit.ask(request)
         shown = await lookups.with_links_followed(visit, listing.sizes, partial(hits.rendered, found))
     provenance = await lookups.provenance_of(visit, (one.hit for one in shown))
-    return visit.show("search.html", query=q, found=found, hits=shown, provenance=provenance, **listing.sidebar(""))
+    standing = (await drives.list_conflicts(visit, visit.drive)).conflicts if shown else []
+    return visit.show(
+        "search.html",
+        query=q,
+        found=found,
+        base=found and found.revision,
+        hits=shown,
+        provenance=provenance,
+        in_conflict={version.id for conflict in standing for version in conflict.versions},
+        **listing.sidebar(""),
+    )
 
 
 async def _follow(visit: PageRequest, path: str, listing: _Listing, view: str, line: int) -> Response:

@@ -9,6 +9,7 @@ from memrepo_contracts.teams import ListedTeam
 from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.http import MAX_PAGE, Cursor, DriveClient
 from memrepo_gateway.mounts import routes as teams
+from memrepo_gateway.pages import lookups
 from memrepo_gateway.pages.render.cards import BRIEF, ONE_FILE, WHOLE, ShownCard, show_card, show_file_cards
 from memrepo_gateway.pages.render.markdown import Renderer
 from memrepo_gateway.pages.request import PageRequest, redirect, router
@@ -42,7 +43,8 @@ async def show_history(
     page = await drives.list_history(visit, visit.drive, path=path, limit=_PAGE, cursor=cursor)
     shown, was = show_file_cards(page.cards, was or path) if path else ([*map(show_card, page.cards)], None)
     older = page.next and visit.urls.page("history", path=path, cursor=page.next, was=None if was == path else was)
-    return visit.show("history.html", cards=shown, older=older, path=path)
+    conflicts = await lookups.conflicts_of(visit, page.cards)
+    return visit.show("history.html", cards=shown, open_conflicts=conflicts, older=older, path=path)
 
 
 @routes.get("/sessions/{session}")
@@ -63,7 +65,8 @@ async def show_session(visit: PageRequest, session: str, cursor: Cursor = None, 
         transcript = await explainer.messages(visit.caller, chain, _MESSAGES, said)
         later = transcript.next and visit.urls.own(f"sessions/{session}", said=transcript.next) + "#left-out"
     values = {"activity": activity, "transcript": transcript, "later": later}
-    return visit.show("session.html", record=record, cards=shown, older=older, **values)
+    conflicts = await lookups.conflicts_of(visit, (one.card for one, _ in shown))
+    return visit.show("session.html", record=record, cards=shown, open_conflicts=conflicts, older=older, **values)
 
 
 @routes.get(OF_DRIVE + "/cards/{revision}")
@@ -103,10 +106,11 @@ async def _card(visit: PageRequest, revision: str, view: View, path: str | None,
     card = next(iter((await drives.list_history(visit, visit.drive, revision=revision, limit=1)).cards), None)
     if card is None or card.revision != revision:
         raise Problem("not_found", "That revision changed nothing.")
-    if path is not None:
-        return {"card": show_card(card, ONE_FILE._replace(first_row=start), path=path), "view": "whole"}
-    window = BRIEF if view == "brief" else WHOLE._replace(first_file=start)
-    return {"card": show_card(card, window), "view": view}
+    if path is None:
+        shown = show_card(card, BRIEF if view == "brief" else WHOLE._replace(first_file=start))
+    else:
+        shown, view = show_card(card, ONE_FILE._replace(first_row=start), path=path), "whole"
+    return {"card": shown, "view": view, "open_conflicts": await lookups.conflicts_of(visit, [card])}
 
 
 async def _cards_of_session(

@@ -1,0 +1,47 @@
+"""Carries what a button did to the page that the browser returns to, which says so once.
+
+It travels in a short-lived cookie, since a search's address cannot be repeated in a redirect. It holds only ids.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, cast, get_args
+
+from fastapi import Request, Response
+
+from memrepo_gateway.pages import cookies
+
+Code = Literal["forgot", "gone", "changed", "kept", "kept_all", "outdated", "undone", "undone_part", "undone_nothing"]
+
+_COOKIE, _SECONDS = "memrepo-outcome", 60
+_FIELDS = re.compile(rf"({'|'.join(get_args(Code))})\.([a-z2-7]+)\.(\d{{1,9}})\.([0-9a-f]{{40}}|)\.([0-9a-f]{{22}}|)")
+
+
+@dataclass
+class ButtonOutcome:
+    code: Code
+    mount: str
+    at: int  # the line of the note, or the number of the hit, where the button was
+    revision: str = ""  # the commit that it made
+    entry: str = ""  # the entry that it forgot
+    is_shown: bool = False
+
+    def is_due(self, place: int | None = None) -> bool:
+        """Return True once: at the first place that is not before the button's, or when no place is given."""
+        is_due = not self.is_shown and (place is None or place >= self.at)
+        self.is_shown |= is_due
+        return is_due
+
+
+def send(response: Response, request: Request, path: str, outcome: ButtonOutcome) -> None:
+    value = ".".join((outcome.code, outcome.mount, str(outcome.at), outcome.revision, outcome.entry))
+    cookies.write(response, request, _COOKIE, path, value, _SECONDS)
+
+
+def received(request: Request) -> ButtonOutcome | None:
+    found = _FIELDS.fullmatch(cookies.read(request, _COOKIE) or "")
+    return ButtonOutcome(cast(Code, found[1]), found[2], int(found[3]), found[4], found[5]) if found else None
+
+
+def clear(response: Response, request: Request, path: str) -> None:
+    cookies.write(response, request, _COOKIE, path, "", 0)
