@@ -1,5 +1,7 @@
 """Forget, Undo and "Keep this one", in Chromium."""
 
+from urllib.parse import quote
+
 import pytest
 from playwright.sync_api import expect
 
@@ -86,6 +88,7 @@ def test_of_entries_that_read_alike_only_the_chosen_one_goes_however_often_it_is
     assert platform.http.post(form.get_attribute("action"), data=fields, headers={"Cookie": cookies}).status_code == 303
     press(page, "Forget", "green")
     says(page, "Forgotten")
+    expect(page.get_by_role("button", name="Erase…")).to_have_count(0)
     press(other, "Forget", "green")
     expect(other.locator("#outcome.warn")).to_be_visible()
     assert (session.read("a.md")["content"], session.texts("b.md")) == ("- Tea\n  - black\n\n## Kim\n- Tea\n", ["Tea"])
@@ -117,7 +120,8 @@ def test_a_page_that_is_out_of_date_does_no_harm_and_tells_the_truth(platform, s
     expect(page.get_by_role("button", name="Undo")).to_have_count(int(meanwhile == "move"))
 
 
-def test_a_forgotten_entry_is_not_learned_again_and_can_still_be_erased(platform, session, page):
+@pytest.mark.parametrize("is_later", [False, True])
+def test_a_forgotten_entry_is_not_learned_again_and_can_still_be_erased(platform, session, page, is_later):
     session.tell("Remember that the boat is called Zorblatt.")
     session.save(remember("The boat is called Zorblatt"), remember("Likes tea"))
     visit(platform, page, "files/MEMORY.md")
@@ -126,6 +130,9 @@ def test_a_forgotten_entry_is_not_learned_again_and_can_still_be_erased(platform
     assert faults_of(page) == []
     session.dream()
     assert session.texts() == ["Likes tea"]
+    if is_later:
+        page.get_by_role("link", name="History", exact=True).click()
+        page.locator(".removed").get_by_role("link", name="Details of this entry").click()
     page.get_by_role("button", name="Erase…").click()
     page.get_by_role("button", name="Erase for good").click()
     expect(page.get_by_role("heading", name="Erased")).to_be_visible()
@@ -159,7 +166,7 @@ def test_every_page_with_a_conflict_is_accessible(platform, session, page):
 
 def test_in_a_team_writers_settle_and_a_late_choice_loses_nothing(platform, page, browser):
     drive = platform.team("ops", ada="write", bob="write", cy="read")
-    session = platform.open().on("teams/ops")
+    session = platform.open(teams=["ops"]).on("ops")
     clash(session, TEN, ELEVEN)
     with browser.new_context() as others:
         late, reader = others.new_page(), others.new_page()
@@ -174,6 +181,30 @@ def test_in_a_team_writers_settle_and_a_late_choice_loses_nothing(platform, page
     press(page, "Forget", "Retro")
     says(page, "Forgotten")
     assert session.texts(NOTE) == [TEN]
+
+
+def test_a_teams_conflict_is_settled_from_the_sessions_page(platform, page):
+    platform.team("ops", ada="write")
+    session = platform.open(teams=["ops"]).on("ops")
+    clash(session, TEN, ELEVEN)
+    page.goto(viewer(platform)["url"])
+    page.goto(session.source)
+    page.get_by_role("button", name="Keep this one").last.click()
+    says(page, "Kept")
+    assert session.texts(NOTE) == [ELEVEN, "Retro is monthly"]
+    undo(page)
+    assert session.texts(NOTE) == [TEN, ELEVEN, "Retro is monthly"]
+
+
+def test_forget_and_undo_work_in_another_sites_frame(platform, session, page, host):
+    session.save(remember("Likes tea"))
+    page.goto(f"{host}/?{quote(viewer(platform)['url'], safe='')}")
+    frame = page.frame_locator("iframe")
+    frame.get_by_role("button", name="Forget").click()
+    says(frame, "Forgotten")
+    assert session.texts() == []
+    undo(frame)
+    assert session.texts() == ["Likes tea"]
 
 
 def test_a_dreams_contradiction_can_be_kept_whole(platform, session, page):

@@ -27,6 +27,7 @@ class CardRow(NamedTuple):
     # What happened to an entry that kept its words.
     note: Literal["taught", "untaught", "moved", "restamped"] | None = None
     is_revision: bool = False
+    removed: str | None = None  # the id of an entry that went, whose page can still erase it
 
 
 class CardWindow(NamedTuple):
@@ -143,7 +144,7 @@ def _entry_rows(file: FileChange, keys: Collection[str] | None) -> Iterator[Card
     groups: list[tuple[Sign, list[Entry]]] = [("removed", file.removed), ("added", file.added)]
     for sign, entries in groups:
         for entry in filter(is_wanted, entries):
-            yield CardRow(sign, entry.text)
+            yield CardRow(sign, entry.text, removed=entry.id if sign == "removed" else None)
             yield from (CardRow(sign, line, "nested") for line in _nested(entry))
 
 

@@ -22,24 +22,19 @@ _UNDONE: dict[str, outcomes.Code] = {"all": "undone", "part": "undone_part", "no
 
 @routes.post(OF_DRIVE + "/forget")
 async def forget(visit: PageRequest) -> Response:
-    drive, entry = visit.drive, visit.field("entry")
+    entry = visit.field("entry")
     try:
         card = await _forget(visit, entry, visit.field("base"), visit.field("key"))
         # The browser's Back button can bring back a form that was sent, and whose change has been undone.
         while card.reverted:
             card = await _forget(visit, entry, card.reverted.revision, card.reverted.revision)
         if removed := [one for file in card.files for one in file.removed]:
-            return _back(visit, "forgot", card.revision, removed[0].id)
+            # A twin below it has taken over its id, and must not be offered for erasing in its place.
+            return _back(visit, "forgot", card.revision, removed[0].id if await _is_gone(visit, removed[0].id) else "")
     except Problem as problem:
         if problem.code not in ("mismatch", "unknown_base", "not_found"):
             raise
-    try:
-        is_gone = bool((await visit.ask(FollowEntry(actor=visit.actor, drive=drive, entry=entry, path=None))).revision)
-    except Problem as problem:
-        if problem.code != "not_found":
-            raise
-        is_gone = True
-    return _back(visit, "gone" if is_gone else "changed")
+    return _back(visit, "gone" if await _is_gone(visit, entry) else "changed")
 
 
 @routes.post(OF_DRIVE + "/conflicts/{conflict}")
@@ -82,6 +77,16 @@ async def _forget(visit: PageRequest, entry: str, base: str, key: str) -> Card:
             keyed=True,
         )
     )
+
+
+async def _is_gone(visit: PageRequest, entry: str) -> bool:
+    try:
+        followed = await visit.ask(FollowEntry(actor=visit.actor, drive=visit.drive, entry=entry, path=None))
+    except Problem as problem:
+        if problem.code != "not_found":
+            raise
+        return True
+    return followed.revision is not None
 
 
 def _back(visit: PageRequest, code: outcomes.Code, revision: str = "", entry: str = "") -> Response:
