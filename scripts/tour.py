@@ -46,6 +46,10 @@ def tour(page: Page, call: sample.Caller) -> Iterator[str]:
     sample.add_sample_memory(call)
     follow("Files")
     yield "files"
+    for button, name in (("Forget", "forgotten"), ("Keep this one", "conflict-settled")):
+        press(button)
+        yield name
+        press("Undo")
     open_menu()
     yield "menu"
     page.keyboard.press("Escape")
@@ -85,7 +89,7 @@ def tour(page: Page, call: sample.Caller) -> Iterator[str]:
     follow("History")
     yield "history"
     with page.expect_navigation():
-        page.locator(".card:has(.conflict) time").click()
+        page.locator(".card:has(.rivals) time").click()
     yield "card"
     revision = page.url.rpartition("/")[2]
     follow("Dreams")

@@ -14,7 +14,7 @@ from memrepo_gateway.pages import cookies
 Code = Literal["forgot", "gone", "changed", "kept", "kept_all", "outdated", "undone", "undone_part", "undone_nothing"]
 
 _COOKIE, _SECONDS = "memrepo-outcome", 60
-_FIELDS = re.compile(rf"({'|'.join(get_args(Code))})\.([a-z2-7]+)\.(\d{{1,9}})\.([0-9a-f]{{40}}|)\.([0-9a-f]{{22}}|)")
+_FIELDS = re.compile(rf"({'|'.join(get_args(Code))})\.([a-z0-9]+)\.(\d{{1,9}})\.([0-9a-f]{{40}}|)\.([0-9a-f]{{22}}|)")
 
 
 @dataclass
