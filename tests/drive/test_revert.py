@@ -241,6 +241,6 @@ class RandomHistory:
         assert states == {card["revision"]: out != (number in self.reverted) for card, number, out in self.cards}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.processes) for seed in (2, 3, 11, 85))])
 def test_the_notes_are_always_what_the_saves_that_are_not_reverted_have_taught(platform, seed):
     RandomHistory(platform, seed).run(40)
