@@ -22,7 +22,7 @@ from memrepo_contracts.teams import ListedTeam
 from memrepo_gateway.auth import FORM, Authenticator, Caller, Tokens, Viewer, Viewers
 from memrepo_gateway.http import MAX_PAGE, ApiRequest, DriveLimiter, gateway_of, read_body
 from memrepo_gateway.mounts import routes as teams
-from memrepo_gateway.pages import cookies, failures, labels, language, outcomes, revert_labels, templating
+from memrepo_gateway.pages import cookies, failures, labels, language, outcomes, templating
 from memrepo_gateway.pages.render.markdown import Renderer
 from memrepo_gateway.pages.urls import PERSONAL, PREFIX, PageUrls, root_of
 from memrepo_runtime.errors import OUTAGE
@@ -80,7 +80,6 @@ class PageRequest(ApiRequest):
             "role": self.viewer.role,
             "form_token": self.gateway.get(Tokens).sign(FORM, {"sub": grant.sub, "exp": grant.exp}),
             "notice": labels.NOTICES.get(self.query_params.get("done", "")),
-            "revert_labels": revert_labels,
             "text": Renderer(self.urls, self.public_url),
             "outcome": (outcome := outcomes.received(self)),
             "here": self._address(),

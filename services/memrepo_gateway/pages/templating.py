@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from memrepo_gateway.pages import assets, audit_labels, labels, language, reason_labels
+from memrepo_gateway.pages import assets, audit_labels, labels, language, reason_labels, revert_labels
 from memrepo_gateway.pages.render.conflicts import still_open
 from memrepo_gateway.pages.render.diffs import diff_lines
 from memrepo_gateway.pages.urls import PREFIX, root_of
@@ -65,6 +65,7 @@ def _environment() -> Environment:
         "labels": labels,
         "still_open": still_open,
         "reason_labels": reason_labels,
+        "revert_labels": revert_labels,
         "audit_labels": audit_labels,
         "fresh_key": lambda: uuid4().hex,
     }
