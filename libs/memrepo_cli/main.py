@@ -91,6 +91,8 @@ for _command in (
     history.log,
     history.diff,
     history.revert,
+    history.conflicts,
+    history.settle,
     dreams.dream,
 ):
     app.command(rich_help_panel="Notes")(_command)

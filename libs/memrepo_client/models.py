@@ -3,7 +3,7 @@
 from memrepo_client._api.events import CreatedWebhook, Event
 from memrepo_client._api.sessions import AddedMessages
 from memrepo_contracts.audit import AuditEntry
-from memrepo_contracts.cards import Card, Entry, FileChange, Hit, Imported, Reversal
+from memrepo_contracts.cards import Card, Entry, FileChange, Hit, Imported, OpenConflict, Reversal
 from memrepo_contracts.dreams import Action, Dream
 from memrepo_contracts.drive import FileContent, FileList, Hits, ListedProject, Project
 from memrepo_contracts.erasure import Erased, ErasedSentence
@@ -33,7 +33,7 @@ __all__ = [
     "Action", "AddedMessages", "AuditEntry", "Card", "ChangedSession", "CreatedWebhook", "DayUsage", "Dream",
     "Dreaming", "Enterprise", "Entry", "Erased", "ErasedSentence", "Event", "ExplainedMessage", "ExplainedMessages",
     "FailedDelivery", "FileChange", "FileContent", "FileList", "GivenEntry", "GuestMount", "Hit", "Hits", "Imported",
-    "ListedProject", "ListedTeam", "Member", "Models", "Mount", "Opened", "Org", "OrgDeletion", "OrgUsage", "Project",
-    "Recalled", "RecalledEntry", "RefusedRequest", "Reversal", "Schedule", "SessionActivity", "SessionState",
-    "SessionSummary", "Team", "User", "ViewerLink", "Webhook",
+    "ListedProject", "ListedTeam", "Member", "Models", "Mount", "OpenConflict", "Opened", "Org", "OrgDeletion",
+    "OrgUsage", "Project", "Recalled", "RecalledEntry", "RefusedRequest", "Reversal", "Schedule", "SessionActivity",
+    "SessionState", "SessionSummary", "Team", "User", "ViewerLink", "Webhook",
 ]  # fmt: skip

@@ -110,6 +110,16 @@ def test_cat_is_exact_in_a_pipe_and_nothing_else_lets_an_escape_through(memrepo,
     assert ("WHERE" in table, "[red]x[/red]" in table, "\x1b" in table) == (True, True, False)
 
 
+def test_a_conflict_is_listed_and_settled(memrepo, session):
+    base, entry = session.save(remember("Uses npm"))["revision"], session.id_of("Uses npm")
+    for text in ("Uses bun", "Uses yarn"):
+        session.save({"op": "revise", "entry": entry, "text": text}, base=base)
+    rows = memrepo("conflicts").rows
+    assert [row[3] for row in rows] == ["Uses bun", "Uses yarn"]
+    assert "Uses yarn" in memrepo("settle", *rows[0][:2]).out
+    assert (session.texts(), memrepo("conflicts").rows) == (["Uses bun"], [])
+
+
 def test_a_revert_says_what_stayed_and_the_log_what_is_reverted(memrepo, session):
     saved = session.save(remember("Standup at 9:00"), remember("Likes tea"))["revision"]
     session.save({"op": "revise", "entry": session.id_of("Standup at 9:00"), "text": "Standup at 10:00"})

@@ -1,4 +1,4 @@
-"""The commands that show and revert a drive's history: `log`, `diff` and `revert`."""
+"""The commands that show and mend a drive's history: `log`, `diff`, `revert`, `conflicts` and `settle`."""
 
 import difflib
 from collections.abc import Iterator
@@ -80,6 +80,26 @@ def revert(call: Call, revision: Annotated[str, typer.Argument(help="A prefix of
     """Undo one commit, and keep what was taught or edited since. Reverting a revert takes that back."""
     notes = call.notes(as_platform=True)
     call.answer(notes.revert(resolve(notes, revision) or revision), cards.card)
+
+
+@command
+def conflicts(call: Call) -> None:
+    """List the versions of each open conflict."""
+    found = call.notes().conflicts()
+    rows = ((conflict.id, one.id, one.path, one.text) for conflict in found for one in conflict.versions)
+    call.answer(
+        {"conflicts": found}, lambda _: screen.table(("CONFLICT", "ENTRY", "PATH", "TEXT"), rows, empty="None is open.")
+    )
+
+
+@command
+def settle(
+    call: Call,
+    conflict: Annotated[str, typer.Argument(help="Its id, from `memrepo conflicts`.")],
+    keep: Annotated[list[str], typer.Argument(help="The ids of the entries that stay.")],
+) -> None:
+    """Keep some versions of a conflict, and forget the others."""
+    call.answer(call.notes(as_platform=True).settle(conflict, keep), cards.card)
 
 
 def _between(notes: "Drive", first: str, second: str) -> Iterator[tuple[str, str]]:
