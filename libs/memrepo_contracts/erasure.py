@@ -62,7 +62,7 @@ class Found(BaseModel):
     lines: list[str] = Field(description="The distinct lines that go, as plain text.")
     paths: list[str] = Field(description="The paths that go: all names of a file, or those that hold the text.")
     blobs: list[str] = Field([], description="With a path: git's ids of the versions of its files.")
-    keys: list[str] = Field([], description="The keys of the entries that go.")
+    keys: list[str] = Field([], description="The keys of the entries that go. With a path, the gateway adds them.")
     copied_in: list[str] = Field([], description="With an entry: the files that lose a copy of it.")
     lineage: Lineage | None = None
 

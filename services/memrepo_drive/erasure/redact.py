@@ -96,12 +96,13 @@ class Redactor:
         return data
 
     def drop(self, oid: bytes, data: bytes, *, with_texts: bool) -> None:
-        """Record the keys and the blob id of a file that is erased whole, and if asked the texts of its lines."""
+        """Record the blob id of a file that is erased whole, and either the texts of its lines or their keys."""
         decoded = encoding.decode(data)
         texts = dict.fromkeys(filter(None, map(text_of, decoded[0].splitlines() if decoded else [])))
-        self._file_keys.update(map(blocks.key_of, texts))
         if with_texts:
             self._file_texts |= texts
+        else:
+            self._file_keys.update(map(blocks.key_of, texts))
         if data.strip():
             self.blobs[oid.hex()] = None
 

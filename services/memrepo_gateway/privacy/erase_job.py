@@ -8,6 +8,7 @@ message that a dream has yet to read. Then the drive's history is rewritten. The
 meanwhile.
 """
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -29,6 +30,7 @@ from memrepo_gateway.privacy.stores import (
     ErasureOrderData,
 )
 from memrepo_notes.erasure import quote_in
+from memrepo_notes.markdown import key_of
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.storage import Locks
 
@@ -94,7 +96,9 @@ class Eraser:
             raise
         erasure = DriveErasure(actor, drive, target, found)
         if asked.path is not None:
-            target.names, target.quotes = found.paths, list(filter(None, map(quote_in, found.lines)))
+            target.names = found.paths
+            target.quotes = await asyncio.to_thread(list, filter(None, map(quote_in, found.lines)))
+            found.keys = await asyncio.to_thread(list, map(key_of, found.lines))
         if asked.entry is not None:
             target.lineage, found.lineage = found.lineage, None
             for store in self.stores:
