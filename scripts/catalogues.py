@@ -39,8 +39,11 @@ def main() -> None:
     for name, path in CATALOGUES.items():
         catalogue = read(name)
         catalogue.update(extract(), no_fuzzy_matching=True, update_creation_date=False)
+        # Babel's own header is full of placeholders.
+        header = path.read_bytes().partition(b"\n\n")[0]
         with path.open("wb") as file:
-            pofile.write_po(file, catalogue, width=120, ignore_obsolete=True, include_lineno=False)
+            file.write(header + b"\n\n")
+            pofile.write_po(file, catalogue, width=120, omit_header=True, ignore_obsolete=True, include_lineno=False)
         print(f"{path.name}: {len(untranslated(catalogue))} to translate")
 
 

@@ -19,6 +19,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--readme", action="store_true")
+    parser.add_argument("--language", default="en")
     asked = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as data,
@@ -27,7 +28,7 @@ def main() -> None:
         chromium() as browser,
     ):
         page = browser.new_page()
-        for name in tour(page, Caller(http)):
+        for name in tour(page, Caller(http), asked.language):
             page.mouse.move(0, 0)
             for scheme, (size, (width, height)) in product(("dark", "light"), reversed(_SIZES.items())):
                 page.set_viewport_size({"width": width, "height": height})

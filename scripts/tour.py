@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from playwright.sync_api import Page
 
+from memrepo_gateway.pages.language import _, choose, ngettext
 from scripts import sample
 
 _ROOMS = ("kitchen", "library", "lab", "studio", "workshop")
@@ -21,19 +22,21 @@ owner: ada
 """
 
 
-def tour(page: Page, call: sample.Caller) -> Iterator[str]:
+def tour(page: Page, call: sample.Caller, language: str) -> Iterator[str]:
     """Visit each page and yield its name. The tour starts with a user who has no notes, and ends by erasing them."""
+    page.set_extra_http_headers({"Accept-Language": language})
+    choose(language, "")
 
     def follow(name: str, *, exact: bool = True) -> None:
         with page.expect_navigation():
-            page.get_by_role("link", name=name, exact=exact).first.click()
+            page.get_by_role("link", name=_(name), exact=exact).first.click()
 
     def press(name: str) -> None:
         with page.expect_navigation():
-            page.get_by_role("button", name=name).first.click()
+            page.get_by_role("button", name=_(name)).first.click()
 
     def open_menu() -> None:
-        page.get_by_role("button", name="More options").click()
+        page.get_by_role("button", name=_("More options")).click()
 
     page.goto(used := call.link())
     yield "empty-files"
@@ -94,12 +97,12 @@ def tour(page: Page, call: sample.Caller) -> Iterator[str]:
     revision = page.url.rpartition("/")[2]
     follow("Dreams")
     yield "dreams"
-    page.get_by_role("checkbox", name="You stated this").uncheck()
+    page.get_by_role("checkbox", name=_("You stated this as a lasting rule.")).uncheck()
     press("Approve selected")
-    page.get_by_text("not approved").click()
+    page.get_by_text(ngettext("%(num)s change was not approved", "%(num)s changes were not approved", 1)).click()
     yield "dream-approved-in-part"
     with page.expect_navigation():
-        page.locator(".applied .action").filter(has_text="imperative").get_by_role("link", name="Source").click()
+        page.locator(".applied .action").filter(has_text="imperative").get_by_role("link", name=_("Source")).click()
     yield "session-explained"
     page.goto(call.link(card=revision))
     yield "embedded-card"
@@ -126,13 +129,13 @@ def tour(page: Page, call: sample.Caller) -> Iterator[str]:
 
     page.goto(call.link(role="enterprise_admin"))
     yield "admin"
-    page.get_by_role("radio", name="Review").check()
-    page.get_by_label("Guidance").fill("Keep decisions. The database is postgres://app:Xk29fjq81LmZ@db.example/app")
+    page.get_by_role("radio", name=_("Review")).check()
+    page.get_by_label(_("Guidance")).fill("Keep decisions. The database is postgres://app:Xk29fjq81LmZ@db.example/app")
     press("Save dream settings")
     yield "admin-refused"
-    page.get_by_label("Guidance").fill("Keep decisions and their reasons.\nNever keep anything about customers.")
+    page.get_by_label(_("Guidance")).fill("Keep decisions and their reasons.\nNever keep anything about customers.")
     press("Save dream settings")
-    page.get_by_role("radio", name="Always off").check()
+    page.get_by_role("radio", name=_("Always off")).check()
     press("Save mode")
     follow("The whole audit log")
     yield "audit"
@@ -142,8 +145,10 @@ def tour(page: Page, call: sample.Caller) -> Iterator[str]:
     yield "organization-off"
     open_menu()
     follow("Erase everything…")
-    page.get_by_label("to confirm").fill("erase")
+    page.locator("#confirmation").fill(_("erase"))
     press("Erase everything")
     yield "erased"
     page.goto(used)
     yield "dead-link"
+    page.goto(used.partition("/memory/")[0])
+    yield "front"

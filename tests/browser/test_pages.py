@@ -62,8 +62,10 @@ def test_a_preference_is_taught_seen_dreamed_over_and_switched_off(platform, pag
     expect(page.get_by_role("heading", name="Memory is off for your organization")).to_be_visible()
 
 
-def test_no_page_has_a_serious_fault_or_scrolls_sideways_on_a_phone(platform, page):
-    found = {name: faults for name in tour(page, Caller(platform.http, platform.org)) if (faults := faults_of(page))}
+@pytest.mark.parametrize("language", ["de", "en"])
+def test_no_page_has_a_serious_fault_or_scrolls_sideways_on_a_phone(platform, page, language):
+    visited = tour(page, Caller(platform.http, platform.org), language)
+    found = {name: faults for name in visited if (faults := faults_of(page))}
     assert found == {}
 
 
