@@ -106,17 +106,17 @@ def test_the_chart_installs_upgrades_and_rolls_back_under_the_restricted_profile
         return {found["spec"]["template"]["spec"]["containers"][0]["image"] for found in kubernetes.get("deployments")}
 
     assert "http://memrepo-gateway.memory:80" in kubernetes.helm("install", "memrepo", values={})
-    eventually(lambda: kubernetes.running("localhost/memrepo:0.1.0") == services, 90)
+    eventually(lambda: kubernetes.running("localhost/memrepo:0.2.0") == services, 90)
 
     kubernetes.helm("upgrade", "memrepo", values={**EVERYTHING, "image": {"tag": "next"}})
     kubernetes.kubectl("create", "job", "now", "--from=cronjob/memrepo-backup")
     eventually(lambda: kubernetes.running("localhost/memrepo:next") == {*services, "backup"}, 90)
     # No new pod has become ready, so the old ones stay.
-    assert kubernetes.running("localhost/memrepo:0.1.0") == services
+    assert kubernetes.running("localhost/memrepo:0.2.0") == services
     assert [len(kubernetes.get(kind)) for kind in ("hpa", "pdb", "networkpolicies", "ingresses")] == [4, 4, 3, 1]
 
     kubernetes.helm("rollback", "memrepo", "1")
-    assert images() == {"localhost/memrepo:0.1.0"}
+    assert images() == {"localhost/memrepo:0.2.0"}
     assert [found["spec"]["replicas"] for found in kubernetes.get("deployments")] == [2] * 4
     assert kubernetes.get("hpa,ingresses,cronjobs") == []
 

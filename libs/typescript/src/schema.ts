@@ -144,6 +144,66 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/drives/{drive}/restore": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Restore Note
+         * @description Puts an archived note back in its place and in the index. If the place is taken, its name gets a number.
+         */
+        post: operations["restore_note"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/drives/{drive}/conflicts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Conflicts
+         * @description Returns the entries that were reworded in different ways at once, or contradict each other, and all stand.
+         */
+        get: operations["list_conflicts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/drives/{drive}/conflicts/{conflict}/settle": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Settle Conflict
+         * @description Forgets the versions that are not kept. Those that are kept together are never marked again.
+         */
+        post: operations["settle_conflict"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/drives/{drive}/export": {
         parameters: {
             query?: never;
@@ -413,7 +473,7 @@ export interface paths {
         };
         /**
          * Read Dream
-         * @description Returns a dream, with the reason for each of its actions.
+         * @description Returns a dream, with the reason for each of its actions and the words that it rests on.
          */
         get: operations["read_dream"];
         put?: never;
@@ -435,7 +495,7 @@ export interface paths {
         put?: never;
         /**
          * Approve Dream
-         * @description Saves a held dream, without the actions that sessions have overtaken.
+         * @description Saves a held dream, or the chosen `actions` of it, without those that sessions have overtaken.
          */
         post: operations["approve_dream"];
         delete?: never;
@@ -1041,12 +1101,26 @@ export interface components {
         /** Action */
         Action: {
             /**
+             * Number
+             * @description Names it in an approval. Counts the plan's actions from 0, and never changes.
+             * @default 0
+             */
+            number: number;
+            /**
+             * Needs
+             * @description In a plan that was held, the actions that it cannot be approved without.
+             * @default []
+             */
+            needs: number[];
+            /**
              * Kind
              * @enum {string}
              */
             kind: "merge" | "supersede" | "prune" | "add" | "revise" | "move" | "archive" | "index";
             /** Reason */
             reason: string;
+            /** @description Null if a model wrote the reason. */
+            cause?: components["schemas"]["Cause"] | null;
             /**
              * Before
              * @default []
@@ -1063,6 +1137,14 @@ export interface components {
              * @default []
              */
             paths: string[];
+            /**
+             * Renames
+             * @description The old and the new path of a note that it moves whole.
+             */
+            renames?: [
+                string,
+                string
+            ] | null;
             /**
              * Evidence
              * @description The messages that it rests on, beside the entries in `before`.
@@ -1088,7 +1170,7 @@ export interface components {
             entry?: components["schemas"]["Entry"] | null;
             /**
              * Code
-             * @description `context_too_long`, `broken_link`, `similar_entry`, `converted`, `no_project` or `other_project`; of an import also `not_text`, `history_dropped`, `imported_before` or `partial_export`.
+             * @description `context_too_long`, `broken_link`, `similar_entry`, `converted`, `no_project` or `other_project`; of an import also `not_text`, `history_dropped`, `imported_before` or `partial_export`; of a revert also `taught_again`, `revised_since`, `edited_since`, `removed_since`, `reverted_too` or `already_reverted`.
              */
             code: string;
         };
@@ -1114,6 +1196,14 @@ export interface components {
         ApprovalRequest: {
             /** Id */
             id: string;
+        };
+        /** ArchivedNote */
+        ArchivedNote: {
+            /**
+             * Path
+             * @description Its path now, which begins with `archive/`.
+             */
+            path: string;
         };
         /**
          * AuditEntry
@@ -1235,6 +1325,10 @@ export interface components {
             conflicts: components["schemas"]["Conflict"][];
             /** Warnings */
             warnings: components["schemas"]["Advice"][];
+            /** @description Set if this commit is a revert. */
+            revert?: components["schemas"]["Reversal"] | null;
+            /** @description Set while this commit is reverted. */
+            reverted?: components["schemas"]["Reversal"] | null;
         };
         /** Cards */
         Cards: {
@@ -1242,6 +1336,22 @@ export interface components {
             cards: components["schemas"]["Card"][];
             /** Next */
             next: string | null;
+        };
+        /**
+         * Cause
+         * @description A reason that memrepo worded itself, as a code from which a program can word it in another language.
+         */
+        Cause: {
+            /** Code */
+            code: string;
+            /**
+             * Values
+             * @description The numbers, paths and texts that the sentence names.
+             * @default {}
+             */
+            values: {
+                [key: string]: number | string;
+            };
         };
         /** ChangeSet */
         ChangeSet: {
@@ -1317,6 +1427,14 @@ export interface components {
              */
             mounts: components["schemas"]["Mount"][];
         };
+        /** ChosenActions */
+        ChosenActions: {
+            /**
+             * Actions
+             * @description The `number` of each action to save, with all that it `needs`. The rest is discarded.
+             */
+            actions?: number[] | null;
+        };
         /**
          * CloudEvent
          * @description A CloudEvent. It holds ids, and nothing that a user or an agent wrote.
@@ -1363,13 +1481,38 @@ export interface components {
             traceparent?: string | null;
             data: components["schemas"]["EventData"];
         };
-        /** Conflict */
+        /**
+         * Conflict
+         * @description What a merge could not decide, as it was at that commit.
+         */
         Conflict: {
             /** Path */
             path: string;
             /** Detail */
             detail: string;
             entry?: components["schemas"]["Entry"] | null;
+            /**
+             * Kind
+             * @default other
+             * @enum {string}
+             */
+            kind: "edited_twice" | "removed_and_edited" | "forgotten_and_edited" | "left_out" | "deleted_and_changed" | "same_lines" | "other";
+            /**
+             * Versions
+             * @description The versions of the entry that it left side by side.
+             * @default []
+             */
+            versions: components["schemas"]["Entry"][];
+        };
+        /** ConflictList */
+        ConflictList: {
+            /** Revision */
+            revision: string;
+            /**
+             * Conflicts
+             * @description Those that are open, oldest first.
+             */
+            conflicts: components["schemas"]["OpenConflict"][];
         };
         /** DayUsage */
         DayUsage: {
@@ -1478,8 +1621,10 @@ export interface components {
              * @description Why it failed, or why a model did not read all that was new.
              */
             error?: string | null;
+            error_cause?: components["schemas"]["Cause"] | null;
             /** Held Because */
             held_because?: string | null;
+            held_cause?: components["schemas"]["Cause"] | null;
             /**
              * Sessions
              * @description The sessions whose messages the dream read.
@@ -1497,6 +1642,12 @@ export interface components {
              * @default []
              */
             skipped: components["schemas"]["Action"][];
+            /**
+             * Discarded
+             * @description Those that were not chosen when the dream was approved in part.
+             * @default []
+             */
+            discarded: components["schemas"]["Action"][];
             /**
              * Left Out
              * @default []
@@ -1805,7 +1956,7 @@ export interface components {
         };
         /**
          * Evidence
-         * @description A message that an action rests on. It is not quoted, so deleting its session leaves none of it here.
+         * @description A message that an action rests on. Its words are not stored here, so deleting its session leaves none of them.
          */
         Evidence: {
             /** Session */
@@ -1822,6 +1973,15 @@ export interface components {
              * Format: date-time
              */
             at: string;
+            passage?: components["schemas"]["Passage"] | null;
+            /**
+             * Off The Record
+             * @description The user has asked for its session not to be remembered.
+             * @default false
+             */
+            off_the_record: boolean;
+            /** @description The words, read from the transcript now. Null once they are gone, or off the record. */
+            quote?: components["schemas"]["Quote"] | null;
         };
         /**
          * ExplainedMessage
@@ -1835,6 +1995,12 @@ export interface components {
             outcome: "waiting" | "learned" | "known" | "left_out" | "nothing";
             /** Reason */
             reason: string;
+            /**
+             * Causes
+             * @description One for each sentence of `reason`. A model's own is `as_written`.
+             * @default []
+             */
+            causes: components["schemas"]["Cause"][];
             /**
              * Dream
              * @description The dream that read it. Null if none has, or it is no longer kept.
@@ -1974,6 +2140,12 @@ export interface components {
             charset: string | null;
             /** Entries */
             entries: components["schemas"]["Entry"][];
+            /**
+             * Conflicts
+             * @description Those that are open, with a version in this file.
+             * @default []
+             */
+            conflicts: components["schemas"]["OpenConflict"][];
         };
         /** FileList */
         FileList: {
@@ -2203,6 +2375,10 @@ export interface components {
             conflicts: components["schemas"]["Conflict"][];
             /** Warnings */
             warnings: components["schemas"]["Advice"][];
+            /** @description Set if this commit is a revert. */
+            revert?: components["schemas"]["Reversal"] | null;
+            /** @description Set while this commit is reverted. */
+            reverted?: components["schemas"]["Reversal"] | null;
             loads: components["schemas"]["SessionLoads"];
             /**
              * Skipped
@@ -2232,6 +2408,7 @@ export interface components {
             text: string;
             /** Reason */
             reason: string;
+            cause?: components["schemas"]["Cause"] | null;
             /**
              * Session
              * @description Null for a change to the notes that rests on no message.
@@ -2421,6 +2598,11 @@ export interface components {
              * @description Of the page or the card: a team's, or the person's own.
              */
             drive?: string | null;
+            /**
+             * Language
+             * @description Such as `de`. If the pages lack it, the browser chooses.
+             */
+            language?: string | null;
         };
         /** NewWebhook */
         NewWebhook: {
@@ -2442,6 +2624,25 @@ export interface components {
         OmittedBlock: {
             /** Kind */
             kind: string;
+        };
+        /**
+         * OpenConflict
+         * @description Entries that all stand, though they may not all be true.
+         */
+        OpenConflict: {
+            /**
+             * Id
+             * @description It changes when a version comes, goes or moves.
+             */
+            id: string;
+            /**
+             * Kind
+             * @description Saves reworded one entry in different ways, or a dream found that entries contradict each other.
+             * @enum {string}
+             */
+            kind: "edited_twice" | "contradiction";
+            /** Versions */
+            versions: components["schemas"]["Entry"][];
         };
         /** OpenSession */
         OpenSession: {
@@ -2665,6 +2866,30 @@ export interface components {
             /** Next */
             next: string | null;
         };
+        /**
+         * Passage
+         * @description Where in a message the words are that an action rests on.
+         */
+        Passage: {
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "user" | "assistant" | "tool" | "system" | "other";
+            /**
+             * Spans
+             * @description The start and the end of each part, in characters.
+             */
+            spans: [
+                number,
+                number
+            ][];
+            /**
+             * Chars
+             * @description The length of the message then. If an erasure changes that, the spans are stale.
+             */
+            chars: number;
+        };
         /** Project */
         Project: {
             /** Id */
@@ -2681,6 +2906,16 @@ export interface components {
             revision: string;
             /** Projects */
             projects: components["schemas"]["ListedProject"][];
+        };
+        /** Quote */
+        Quote: {
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "user" | "assistant" | "tool" | "system" | "other";
+            /** Text */
+            text: string;
         };
         /**
          * ReadMessage
@@ -2818,6 +3053,42 @@ export interface components {
              * @description With a platform key, a link or an id for where it was learned.
              */
             source?: string | null;
+        };
+        /**
+         * Reversal
+         * @description What a revert made of the commit that it names.
+         */
+        Reversal: {
+            /**
+             * Revision
+             * @description The revert's. Its card has what was undone, and reverting it takes that back.
+             */
+            revision: string;
+            /**
+             * Of
+             * @description The revision that was reverted.
+             */
+            of: string;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /**
+             * Undone
+             * @enum {string}
+             */
+            undone: "all" | "part" | "nothing";
+            /**
+             * Restores
+             * @description It took back a revert, and so put a change into effect again.
+             */
+            restores: boolean;
+            /**
+             * Stayed
+             * @description What it left as it was, and why. The revert's card has them as warnings.
+             */
+            stayed: components["schemas"]["Advice"][];
         };
         /** Revert */
         Revert: {
@@ -3000,6 +3271,14 @@ export interface components {
              * @description Saves and pushes that were refused, and reads that its access or a switch forbade.
              */
             refusals: number;
+        };
+        /** Settlement */
+        Settlement: {
+            /**
+             * Keep
+             * @description The ids of the versions that stay.
+             */
+            keep: string[];
         };
         /** Skipped */
         Skipped: {
@@ -3572,6 +3851,99 @@ export interface operations {
             "5XX": components["responses"]["Failed"];
         };
     };
+    restore_note: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Sent again within a day, it gets the same card. */
+                "Idempotency-Key"?: string | null;
+            };
+            path: {
+                drive: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ArchivedNote"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Card"];
+                };
+            };
+            /** @description Refused. Nothing has changed. */
+            "4XX": components["responses"]["Refused"];
+            /** @description Failed. Send a save again with the same Idempotency-Key. */
+            "5XX": components["responses"]["Failed"];
+        };
+    };
+    list_conflicts: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                drive: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConflictList"];
+                };
+            };
+            /** @description Refused. Nothing has changed. */
+            "4XX": components["responses"]["Refused"];
+            /** @description Failed. Send a save again with the same Idempotency-Key. */
+            "5XX": components["responses"]["Failed"];
+        };
+    };
+    settle_conflict: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Sent again within a day, it gets the same card. */
+                "Idempotency-Key"?: string | null;
+            };
+            path: {
+                drive: string;
+                conflict: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Settlement"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Card"];
+                };
+            };
+            /** @description Refused. Nothing has changed. */
+            "4XX": components["responses"]["Refused"];
+            /** @description Failed. Send a save again with the same Idempotency-Key. */
+            "5XX": components["responses"]["Failed"];
+        };
+    };
     export: {
         parameters: {
             query?: never;
@@ -4103,7 +4475,11 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody?: never;
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["ChosenActions"] | null;
+            };
+        };
         responses: {
             /** @description Successful Response */
             200: {
