@@ -23,7 +23,8 @@ def certify(folder, name, authority=None):
 @contextmanager
 def over_tls(folder, port):
     """Yield a port on which TLS leads to `port`, with a certificate that nobody trusts."""
-    certify(folder, "proxy")
+    certify(folder, "authority")
+    certify(folder, "proxy", "authority")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(folder / "proxy.pem", folder / "proxy.key")
 
