@@ -31,6 +31,7 @@ class Passage(BaseModel):
     role: Role
     spans: list[tuple[int, int]] = Field(description="The start and the end of each part, in characters.")
     chars: int = Field(description="The length of the message then. If an erasure changes that, the spans are stale.")
+    position: int = Field(0, description="Where memrepo looks for the message first.")
 
 
 class Quote(BaseModel):

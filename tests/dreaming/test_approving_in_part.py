@@ -6,6 +6,7 @@ from itertools import combinations
 import pytest
 
 from memrepo_dreaming.run.dependencies import dependencies
+from memrepo_gateway.transcripts.store import TranscriptStore
 from memrepo_notes.files import MEMORY, links, note_at
 from memrepo_notes.save import Step, apply_steps
 from memrepo_notes.text import PassageFinder, excerpt_of
@@ -154,6 +155,16 @@ def test_the_words_expire_with_the_transcript(tmp_path):
         assert all(quotes(held["actions"]))
         world.now += 7_300
         assert quotes(read(session, held)["actions"]) == [None, None]
+
+
+def test_showing_a_dream_reads_only_the_messages_that_it_cites(tmp_path, monkeypatch):
+    with running(tmp_path) as world, world.platform() as platform:
+        session, parsed, parse = platform.open(), [], TranscriptStore._unexpired
+        for words in ("Hello.", LESSONS, "Go on.", "Thanks."):
+            session.tell(words)
+        held = session.dream(review=True)
+        monkeypatch.setattr(TranscriptStore, "_unexpired", lambda *given: parsed.append(1) or parse(*given))
+        assert (all(quotes(read(session, held)["actions"])), len(parsed)) == (True, 1)
 
 
 def test_nothing_is_quoted_of_a_session_that_is_off_the_record(session):

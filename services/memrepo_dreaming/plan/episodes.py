@@ -56,7 +56,7 @@ def evidence_of(cited: Iterable[Cited]) -> list[Evidence]:
         said, finders = one.said, one.episode.finders
         evidence = found.setdefault((one.episode.session, said.number), one.evidence)
         if evidence.passage is None or said.role == "user" != evidence.passage.role:
-            evidence.passage = Passage(role=said.role, spans=[], chars=len(said.text))
+            evidence.passage = Passage(role=said.role, spans=[], chars=len(said.text), position=said.position)
         if one.quote and said.role == evidence.passage.role:
             finder = finders.get(said.text) or finders.setdefault(said.text, PassageFinder(said.text))
             evidence.passage.spans = sorted({*evidence.passage.spans, *finder.quoted(one.quote)})[:_MAX_SPANS]

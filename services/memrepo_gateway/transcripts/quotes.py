@@ -22,6 +22,7 @@ from memrepo_runtime.storage import Stored
 
 # An action with no stored place is matched by the words of this many of its entries.
 _MAX_ENTRIES = 5
+_SPEAKERS: tuple[Role, ...] = ("user", "assistant")
 
 
 class _CitedIn(NamedTuple):
@@ -49,29 +50,47 @@ class EvidenceQuoter:
         for session, cited in by_session.items():
             chain = await self.sessions.find(session)
             if chain and not chain.orphaned:
-                await asyncio.to_thread(_quote, cited, chain.session, await self.transcripts.records(chain.session))
+                await self._quote_session(chain.session, cited)
         if any(one.evidence.quote for cited in by_session.values() for one in cited):
             await self.audit.record(caller, "notes.read", drive=drive, via="messages")
 
+    async def _quote_session(self, session: StoredSession, cited: list[_CitedIn]) -> None:
+        """Read the cited messages where they were. Only for one that is not there as it was, search the transcript."""
+        wanted = {(one.evidence.message, role) for one in cited for role in _SPEAKERS}
+        positions = {passage.position for one in cited if (passage := one.evidence.passage) and passage.position}
+        records = await self.transcripts.records_for(session, wanted, positions)
+        if rest := await asyncio.to_thread(_quote, cited, session, records, is_whole=False):
+            records = await self.transcripts.records_for(session, wanted)
+            await asyncio.to_thread(_quote, rest, session, records, is_whole=True)
 
-def _quote(cited: list[_CitedIn], session: StoredSession, records: Sequence[Stored]) -> None:
+
+def _quote(
+    cited: list[_CitedIn], session: StoredSession, records: Sequence[Stored], *, is_whole: bool
+) -> list[_CitedIn]:
+    """Set the quotes, and return those that need more of the transcript than these records, unless it `is_whole`."""
     messages = {
         (one.number, session.unnamed_role if one.parts[0].unnamed else one.role): one for one in whole_messages(records)
     }
-    finder = cache(PassageFinder)
-    for dream, action, evidence in cited:
+    finder, rest = cache(PassageFinder), []
+    for one in cited:
+        dream, action, evidence = one
         passage = evidence.passage
         role: Role = passage.role if passage else "user"
         message = messages.get((evidence.message, role))
         # A session whose whole transcript has gone may number its later messages from 0 again.
         if message is None or message.accepted > (dream.finished_at or message.accepted):
+            rest.append(one)
             continue
         text = "".join(cut(part.text, part.muted) for part in message.parts if not part.mute)
         if passage and passage.chars == len(text):
             spans = passage.spans
+        elif not is_whole:
+            rest.append(one)
+            continue
         else:
             # An erasure has moved the words or taken them, or the report is from before places were stored.
             entries = (action.after or action.before)[:_MAX_ENTRIES]
             spans = [span for entry in entries for span in finder(text).closest(entry.text)]
         if spans and role in ("user", "assistant"):
             evidence.quote = Quote(role=role, text=excerpt_of(text, spans))
+    return rest

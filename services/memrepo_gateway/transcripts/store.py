@@ -14,7 +14,7 @@ of that time has gone too, so an erasure can reach every record that the files c
 
 import asyncio
 from collections import OrderedDict, deque
-from collections.abc import AsyncGenerator, Iterator, Sequence
+from collections.abc import AsyncGenerator, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
@@ -205,6 +205,23 @@ class TranscriptStore:
         return await asyncio.to_thread(
             lambda: [stored for stored in records if not stored.subject.endswith(".talk") or self._unexpired(stored)]
         )
+
+    async def records_for(
+        self, session: StoredSession, wanted: Container[tuple[int, Role]], positions: Iterable[int] | None = None
+    ) -> list[Stored]:
+        """Like `records`, but of the texts that are stored apart, only those of these messages, by number and role.
+
+        With `positions`, only the message records that are still there are read.
+        """
+        subject = _subject(session, "talk")
+        if positions is None:
+            talk = [stored async for stored in self.stream.after(0, subject)]
+        else:
+            talk = [stored for at in positions if (stored := await self.stream.at(at)) and stored.subject == subject]
+        batches = await asyncio.to_thread(lambda: [(one, record) for one in talk if (record := self._unexpired(one))])
+        pieces = (piece for _, record in batches for piece in record.pieces if (piece.number, piece.role) in wanted)
+        texts = [await self.stream.at(sequence) for sequence in {piece.output for piece in pieces if piece.output}]
+        return [*(stored for stored, _ in batches), *(stored for stored in texts if stored and stored.data)]
 
     async def after(self, drive: str, position: int) -> AsyncGenerator[tuple[int, str, MessageRecord], None]:
         """Yield the drive's message records after a position, each with its position and its session's id."""
