@@ -86,8 +86,8 @@ class Advice(Notice):
     code: str = Field(
         description="`context_too_long`, `broken_link`, `similar_entry`, `converted`, `no_project` or "
         "`other_project`; of an import also `not_text`, `history_dropped`, `imported_before` or `partial_export`; "
-        "of a revert also `taught_again`, `revised_since`, `edited_since`, `removed_since`, `reverted_too` or "
-        "`already_reverted`."
+        "of a revert also `taught_again`, `revised_since`, `edited_since`, `moved_since`, `removed_since`, "
+        "`reverted_too` or `already_reverted`."
     )
 
 

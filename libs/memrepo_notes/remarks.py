@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Leftover = Literal["taught_again", "revised_since", "edited_since", "removed_since", "reverted_too"]
+Leftover = Literal["taught_again", "revised_since", "edited_since", "moved_since", "removed_since", "reverted_too"]
 Code = (
     Literal["conflict", "context_too_long", "broken_link", "similar_entry", "converted", "no_project", "other_project"]
     | Literal["already_reverted"]
@@ -14,6 +14,7 @@ LEFTOVERS: dict[str, str] = {
     "taught_again": "An entry stays, since another save has taught it too.",
     "revised_since": "An entry stays, since a later save has revised it.",
     "edited_since": "Some lines stay, since a later save has edited them.",
+    "moved_since": "A file stays where it is, since a later save has moved it or taken its place.",
     "removed_since": "Something was not brought back, since another save has removed it.",
     "reverted_too": "An entry was not brought back, since the save that taught it is reverted too.",
 }

@@ -244,3 +244,68 @@ class RandomHistory:
 @pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.processes) for seed in (2, 3, 11, 85))])
 def test_the_notes_are_always_what_the_saves_that_are_not_reverted_have_taught(platform, seed):
     RandomHistory(platform, seed).run(40)
+
+
+def move(path, to):
+    return {"op": "move", "path": path, "to": to}
+
+
+@pytest.mark.parametrize("second", ["shares the link", "is the platform"])
+def test_a_second_teacher_counts_though_the_line_gets_no_further_source(platform, second):
+    platform.team("web", ada="write", bob="write")
+    ada, bob = (platform.open(user=user, teams=["web"], url="s://thread").on("web") for user in ("ada", "bob"))
+    first = ada.save(remember("Ships daily", path="a"), remember("Ships daily", path="b"), remember("Own", path="a"))
+    ada.save(move("a.md", "c.md"))
+    ada.save(remember("Own", path="c"))
+    if second == "shares the link":
+        bob.save(remember("Ships daily", path="c"))
+    else:
+        ok(platform.call("POST", f"/drives/{ada.drive}/changes", {"changes": [remember("Ships daily", path="c")]}))
+
+    assert outcome(revert(ada, first)) == ("part", [("taught_again", "Ships daily")])
+    assert sources(ada, "c.md") == {"Ships daily": ["s://thread"] if second == "shares the link" else []}
+    assert ada.paths() == ["MEMORY.md", "c.md"]
+
+
+def test_a_repeat_goes_with_the_save_that_it_was_part_of(platform):
+    one, other = (platform.open(url="s://thread") for _ in range(2))
+    first, second = one.save(remember("Ships daily")), other.save(remember("Ships daily"), remember("Likes tea"))
+    revert(one, first)
+    assert one.texts() == ["Ships daily", "Likes tea"]
+    revert(one, second)
+    assert one.texts() == []
+
+
+def test_a_revert_leaves_a_file_whose_old_place_is_taken_until_that_is_free(session):
+    session.save(remember("One", path="a"))
+    moved, taken = session.save(move("a.md", "b.md")), session.save(remember("Two", path="a"))
+    assert outcome(revert(session, moved)) == ("nothing", [("moved_since", "b.md")])
+    revert(session, taken)
+    assert (session.paths(), session.texts("a.md")) == (["MEMORY.md", "a.md"], ["One"])
+
+
+@pytest.mark.parametrize("kind", ["move", "prose", "description"])
+@pytest.mark.parametrize("turns", ["01010110", "10011001"])
+def test_the_last_save_in_effect_decides_a_files_place_prose_and_description(session, kind, turns):
+    changes = {
+        "move": lambda number: move(f"n{number - 1}.md", f"n{number}.md"),
+        "prose": lambda number: write("n0.md", f"We meet at n{number}.\n"),
+        "description": lambda number: remember(f"Fact {number}", path="n0", description=f"About n{number}"),
+    }
+    session.save(write("n0.md", "We meet at n0.\n", description="About n0"))
+    cards, in_effect = [session.save(changes[kind](number), base=session.tip()) for number in (1, 2)], {0, 1, 2}
+    for at in map(int, turns):
+        cards[at] = revert(session, cards[at])
+        in_effect ^= {at + 1}
+        place, prose, description = (max(in_effect) if kind == one else 0 for one in changes)
+        assert session.read(f"n{place}.md")["content"].startswith(f"We meet at n{prose}.\n")
+        assert session.read()["content"].endswith(f"## Index\n- [[n{place}]]: About n{description}\n")
+        if at == 0 and in_effect == {0, 2}:
+            assert cards[at]["revert"]["undone"] != "all"
+
+
+def test_an_erasure_leaves_no_old_revision_in_a_reverts_message(session):
+    revert(session, session.save(remember("Sits by Zorblatt"), remember("Likes tea")))
+    session.erase(text="Zorblatt")
+    undo, saved = session.history()
+    assert undo["summary"] == f"Undid {saved['revision'][:12]}"

@@ -54,6 +54,7 @@ class SaveRecord:
     # From the id of an entry that was removed in favour of another to that one's key. An erasure follows these back.
     replaced: dict[str, str] = field(default_factory=dict)
     conflicts: tuple[ConflictRecord, ...] = ()
+    repeated: tuple[str, ...] = ()  # ids of entries that it remembered again without changing their lines
 
     def __post_init__(self) -> None:
         """Pack what a large save has many of."""
@@ -70,14 +71,15 @@ class SaveRecord:
         items = sum(len(held) * each if isinstance(held, tuple) else len(held.packed) for held, each in sizes)
         others = len(self.moves) + len(self.absorbed) + len(self.pushed) + len(self.replaced)
         items += sum(_PER_TOMBSTONE + len(conflict.entries) * 2 * _PER_ID for conflict in self.conflicts)
-        return _PER_RECORD + items + others * _PER_TOMBSTONE
+        return _PER_RECORD + items + others * _PER_TOMBSTONE + len(self.repeated) * _PER_ID
 
     def without_commit(self) -> "SaveRecord":
         """Return the record for a save that changed no file, filed under the commit before it."""
         return replace(self, serial=self.serial - 1)
 
     def __bool__(self) -> bool:
-        return bool(self.tombstones or self.moves or self.taught or self.seconded or self.pushed or self.conflicts)
+        about_entries = self.tombstones or self.taught or self.seconded or self.repeated or self.conflicts
+        return bool(about_entries or self.moves or self.pushed)
 
 
 class HistoryIndex:

@@ -111,6 +111,16 @@ def in_index(files: Files, path: str) -> list[tuple[int, int]]:
     ]
 
 
+def index_lines(files: Files) -> dict[str, dict[tuple[int, int], Block]]:
+    """Return the bullets of MEMORY.md's index, by the file of their first link and then by their place."""
+    memory, found = note_at(files, MEMORY), dict[str, dict[tuple[int, int], Block]]()
+    for number, section in enumerate(memory.sections if memory else ()):
+        for position, block in enumerate(section.body if section.in_index else ()):
+            if block.kind is Kind.LINK and (path := next(targets(MEMORY, block, files), None)):
+                found.setdefault(path, {})[number, position] = block
+    return found
+
+
 def add_to_index(files: Files, path: str) -> File:
     """Return MEMORY.md with a link to the file in its index. If it is not text, it is returned unchanged."""
     memory = note_at(files, MEMORY)

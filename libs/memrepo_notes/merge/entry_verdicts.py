@@ -73,6 +73,8 @@ class EntryVerdicts:
             self.conflicts.append(leftover(code, spot.path, block.key))
         elif block.kind is Kind.ENTRY:
             self.conflicts.append(conflict(spot.path, detail, block.key))
+        elif self.is_undo and detail == _BOTH_EDITED:
+            self.conflicts.append(leftover("edited_since", spot.path))
 
 
 def decide_entries(our: Diff, their: Diff, rules: MergeRules) -> EntryVerdicts:

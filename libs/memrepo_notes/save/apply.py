@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from memrepo_notes.diff import HistoryIndex, KnownEdits, Tombstone
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import Files, block_at, changed_paths, is_markdown, key_in, links, note_at
-from memrepo_notes.markdown import blocks
+from memrepo_notes.files import MEMORY, File, Files, block_at, changed_paths, is_markdown, key_in, links, note_at
+from memrepo_notes.markdown import Block, blocks, edit
 from memrepo_notes.merge import Merged, merge
-from memrepo_notes.remarks import Remark
+from memrepo_notes.remarks import Remark, leftover
 from memrepo_notes.save.changes import (
     Change,
     DescribeChange,
@@ -55,6 +55,7 @@ class Saved:
     late: list[Tombstone] = field(default_factory=list)  # for entries that were already gone from the tip
     seconded: set[str] = field(default_factory=set)  # keys of entries that a merged save added, perhaps again
     absorbed: dict[str, str] = field(default_factory=dict)  # from the id of an entry to the one it was merged into
+    repeated: set[str] = field(default_factory=set)  # ids of entries that were remembered again, and did not change
     is_undo: bool = False
 
 
@@ -102,7 +103,19 @@ class Saver:
 
     def undo(self, commit: Revision, parent: str, done: KnownEdits) -> Saved:
         """Revert `commit`, whose edits were `done`, by merging its parent into the tip with the commit as base."""
-        inverse = KnownEdits(moves={new: old for old, new in done.moves.items()}, complete=True)
+        saved, after, moved = self._saved, self._files_at(commit.id), self._history.moves_since(commit.serial)
+        inverse, before = (
+            KnownEdits(complete=True),
+            Draft(self._files_at(parent), self._author.stamp, HistoryIndex(), {}),
+        )
+        for old, new in done.moves.items():
+            now = moved.get(new, new)
+            is_overtaken = now not in (old, new) or (now == new and old in saved.files and old not in after)
+            if is_overtaken and now in saved.files and old in before.files and new not in before.files:
+                before.apply(MoveChange(old, new))
+                saved.conflicts.append(leftover("moved_since", now))
+            else:
+                inverse.moves[new] = old
         inverse.add(
             *(
                 Tombstone(successor, heirs={tombstone.entry: True})
@@ -110,17 +123,57 @@ class Saver:
                 for successor in tombstone.heirs
             )
         )
-        self._saved.is_undo = True
-        self._merge(commit, self._files_at(commit.id), self._files_at(parent), inverse)
-        return self._saved
+        saved.is_undo = True
+        self._merge_giving_way(commit, after, before.files, inverse)
+        return saved
 
-    def finish_undo(self, commit: Revision, parent: str, paths: Container[str]) -> None:
-        """After `undo`, try again to revert what an earlier commit did to these files. Later edits were in the way."""
-        after, before, remarks = self._files_at(commit.id), self._files_at(parent), list(self._saved.conflicts)
-        theirs = {path: file for path, file in after.items() if path not in paths}
-        theirs |= {path: file for path, file in before.items() if path in paths}
-        self._merge(commit, after, theirs, KnownEdits())
-        self._saved.conflicts = remarks
+    def finish_text(self, commit: Revision, parent: str, paths: Container[str], *, takes_out: bool) -> list[Remark]:
+        """After `undo`, try again to revert or restore a commit's edits to these files, and return what still stays.
+
+        Other commits' edits were in the way.
+        """
+        start, end = self._files_at(parent), self._files_at(commit.id)
+        start, end = (end, start) if takes_out else (start, end)
+        moved = self._moves_since(commit.serial)
+        theirs = {path: file for path, file in start.items() if moved.get(path, path) not in paths}
+        theirs |= {path: file for path, file in end.items() if moved.get(path, path) in paths}
+        remarks, self._saved.conflicts = self._saved.conflicts, []
+        self._merge_giving_way(commit, start, theirs, KnownEdits())
+        left, self._saved.conflicts = self._saved.conflicts, remarks
+        return [remark for remark in left if remark.code == "edited_since"]
+
+    def finish_moves(self, serial: int, moves: Mapping[str, str], *, takes_out: bool) -> list[Remark]:
+        """After `undo`, try again to revert or restore the moves of a commit, and return the files that still stay."""
+        saved, left, moved = self._saved, [], self._moves_since(serial)
+        for old, new in moves.items():
+            now, (start, end) = moved.get(new, new), (new, old) if takes_out else (old, new)
+            if now == start and now in saved.files and end not in saved.files:
+                self._at_tip([MoveChange(start, end)])
+            elif now != end and now in saved.files:
+                left.append(leftover("moved_since", now))
+        return left
+
+    def _moves_since(self, serial: int) -> dict[str, str]:
+        """Return the moves after the commit `serial`, with those of this save so far."""
+        edits = KnownEdits(moves=self._history.moves_since(serial))
+        edits.move(self._saved.edits.moves)
+        return edits.moves
+
+    def _merge_giving_way(self, commit: Revision, old: Files, theirs: Files, edits: KnownEdits) -> None:
+        """Merge for a revert. A note that has been described anew keeps that line of the index, and gets no second."""
+        saved, tip = self._saved, self._saved.files
+        moves = self._merge(commit, old, theirs, edits).moves
+        had, has = links.index_lines(tip), links.index_lines(saved.files)
+        former = {new: old for old, new in moves.items()}
+        extra: dict[tuple[int, int], list[Block]] = {}
+        for path, lines in has.items():
+            known = {links.without_links(block.text) for block in had.get(former.get(path, path), {}).values()}
+            is_new = [at for at, block in lines.items() if links.without_links(block.text) not in known]
+            if len(lines) > len(had.get(former.get(path, path), lines)) and len(is_new) < len(lines):
+                extra |= {at: [] for at in is_new}
+        if extra and (memory := note_at(saved.files, MEMORY)):
+            saved.files = {**saved.files, MEMORY: File(edit.rewrite(memory, extra))}
+            saved.conflicts.append(leftover("edited_since", MEMORY))
 
     def push(
         self, base: Files, theirs: Files, serial: int, *, oldest: int, own: Container[int], taught: set[str]
@@ -192,7 +245,7 @@ class Saver:
         saved = self._saved
         located = locate(saved.files, _ids(changes), self._history)
         draft = Draft(saved.files, self._author.stamp, self._history, located)
-        draft.touched, draft.edits = saved.touched, saved.edits
+        draft.touched, draft.edits, draft.unmarked = saved.touched, saved.edits, saved.repeated
         by_base: dict[Revision, list[Change]] = {}
         for change in changes:
             if not isinstance(change, ReviseChange | ForgetChange) or change.entry in located:
@@ -223,6 +276,7 @@ class Saver:
             else:
                 theirs.apply(change)
         merged = self._merge(base, old, theirs.files, theirs.edits)
+        self._saved.repeated |= theirs.unmarked
         for change in theirs.repeated:
             # The base already had this entry, so remembering it changed nothing. If it was removed since, add it again.
             key, path = blocks.key_of(change.text), merged.paths.get(change.path, change.path)

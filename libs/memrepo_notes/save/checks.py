@@ -171,6 +171,7 @@ class _RecordBuilder:
             moves=self._moves,
             taught=tuple(self._taught),
             seconded=tuple(sorted(self._seconded)) if record.source and not saved.is_undo else (),
+            repeated=tuple(sorted(saved.repeated)),
             absorbed=saved.absorbed,
             replaced=saved.edits.replaced,
         )

@@ -68,6 +68,7 @@ class Draft:
         self.touched: set[str] = set()
         self.edits = KnownEdits()
         self.repeated: list[RememberChange] = []  # the changes whose entry was already there
+        self.unmarked: set[str] = set()  # the ids of those entries, if they got no further source
         self._stamp = stamp
         self._history = history
         self._handles = EntryHandles(files, located)
@@ -108,7 +109,11 @@ class Draft:
         self.edits.taught.add(key)
         if note.sections[number].repeats(key):
             self.repeated.append(change)
-            self._add_source(Spot(path, number, note.sections[number].keys.index(key)), stamp.source)
+            spot = Spot(path, number, note.sections[number].keys.index(key))
+            before = block_at(self.files, spot)
+            self._add_source(spot, stamp.source)
+            if block_at(self.files, spot) == before:
+                self.unmarked.add(self._entry(spot).id)
             return
         self._put(path, edit.append(note, number, metadata.join(change.text, stamp.pairs)))
         if is_new:

@@ -29,6 +29,7 @@ from memrepo_notes.text import normalised
 
 _IDENTITY = re.compile(rb"^(author|committer) (.*) (\d+ [-+]\d+)$", re.MULTILINE)
 _ENTRY_KEY = re.compile(r"\b[0-9a-f]{16}")
+_SHORT_REVISION = re.compile(r"\b[0-9a-f]{12}\b")
 _NO_MESSAGE = "Erased"
 # Every so many versions, a tree is kept whole. Reading one applies every delta since then.
 _MAX_DELTAS = 50
@@ -230,6 +231,9 @@ class Rewriter:
         is_about_it = revision in self._changed_entry
         if own_commit := self._own(revision, data):
             message = self._redactor.message(own_commit.message, is_about_it=is_about_it).strip() or _NO_MESSAGE
+            if undone := self._ids.get(own_commit.trailer.undoes or ""):
+                # The old id is a hash of what was erased, and names no commit any more.
+                message = _SHORT_REVISION.sub(undone[:12], message)
             return commits.encode(self._trees[revision], parents, message, self._trailer(own_commit.trailer))
         # A signature would no longer hold, and the trailer of an imported commit has hashes of entries.
         head, _, body = commits.without_trailer(data).partition(b"\n\n")
@@ -301,6 +305,7 @@ class Rewriter:
             else save_record.source,
             taught=tuple(self._kept(save_record.taught)),
             seconded=tuple(self._kept(save_record.seconded)),
+            repeated=tuple(self._kept(save_record.repeated)),
             absorbed={
                 entry: successor
                 for entry, successor in save_record.absorbed.items()

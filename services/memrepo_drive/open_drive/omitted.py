@@ -59,7 +59,7 @@ class Omitted:
 def moves_and_conflicts(records: Iterable[SaveRecord]) -> list[SaveRecord]:
     """Return what a tip cache keeps of save records that it leaves out."""
     return [
-        replace(record, tombstones=(), taught=(), seconded=(), absorbed={}, pushed=(), replaced={})
+        replace(record, tombstones=(), taught=(), seconded=(), repeated=(), absorbed={}, pushed=(), replaced={})
         for record in records
         if record.moves or record.conflicts
     ]

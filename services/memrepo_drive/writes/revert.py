@@ -1,6 +1,6 @@
 """Reverts a commit: merges the files as they were before it, and corrects that by the history of its entries."""
 
-from collections.abc import Collection, Container, Iterator
+from collections.abc import Container, Iterator
 from itertools import chain
 
 from memrepo_drive.git import Commit
@@ -9,11 +9,12 @@ from memrepo_drive.open_drive import OpenDrive, RevertStep
 from memrepo_notes.diff import SaveRecord
 from memrepo_notes.files import key_in
 from memrepo_notes.projects import Projects
-from memrepo_notes.remarks import SHORTFALLS
+from memrepo_notes.remarks import SHORTFALLS, Remark
 from memrepo_notes.save import CheckedSave, Revision, Saved, Saver, day_of
 from memrepo_notes.save.revert import PastSave, Teachings, correct, related_keys
 
 _MEMORY_PER_RECORDED_BYTE = 2
+_UNFINISHED = ("edited_since", "moved_since")
 
 
 class Reverter:
@@ -30,21 +31,48 @@ class Reverter:
         repository, last = self._repository, self._repository.commit_at(self._last.revision)
         repository.room.require(self._drive.history_index.memory_bytes * _MEMORY_PER_RECORDED_BYTE)
         saved = saver.undo(_revision(last), repository.revision_before(last), last.trailer.known_edits)
-        unfinished = list(self._unfinished(saved.touched))
-        for commit, paths in unfinished:
-            saver.finish_undo(_revision(commit), repository.revision_before(commit), paths)
-        teachings = self._teachings([last.trailer.serial, *(commit.trailer.serial for commit, _ in unfinished)])
+        merged = [last.trailer.serial]
+        if last.trailer.undoes:
+            # The last revert may have left something, or have finished another, so that its inverse falls short.
+            remarks, takes_out = [*last.trailer.remarks, *saved.conflicts], not self._last.takes_out
+            left = self._finish(saver, self._original, remarks, {one.path for one in remarks}, merged, takes_out)
+            saved.conflicts = [*(one for one in saved.conflicts if one.code not in _UNFINISHED), *left]
+        for turn in self._earlier_turns():
+            remarks = repository.commit_at(turn.revision).trailer.remarks
+            self._finish(saver, turn.origin, remarks, saved.touched, merged, turn.takes_out)
+        teachings = self._teachings(merged)
         correct(saved, repository.files, teachings, teachings.reverted ^ set(self._span(self._original)))
         return saved
 
-    def _unfinished(self, touched: Collection[str]) -> Iterator[tuple[Commit, set[str]]]:
-        """Yield the earlier commits whose revert left text in these files that had been edited since, newest first."""
+    def _earlier_turns(self) -> list[RevertStep]:
+        """Return the newest revert of each earlier commit, which this one may have been in the way of, newest first."""
         newest = {turn.origin.serial: turn for turn in self._turns} if not self._last.takes_out else {}
-        for serial, turn in sorted(newest.items(), reverse=True):
-            if turn.takes_out and serial < self._original.serial:
-                remarks = self._repository.commit_at(turn.revision).trailer.remarks
-                if paths := {one.path for one in remarks if one.code == "edited_since" and one.path in touched}:
-                    yield self._repository.commit_at(turn.origin.revision), paths
+        return [newest[serial] for serial in sorted(newest, reverse=True) if serial < self._original.serial]
+
+    def _finish(
+        self,
+        saver: Saver,
+        original: RevertStep,
+        remarks: list[Remark],
+        touched: Container[str],
+        merged: list[int],
+        takes_out: bool,
+    ) -> list[Remark]:
+        """Try again what the remarks say was left of reverting or restoring a commit, and return what still is.
+
+        Text is tried only in the `touched` files, and the commit is then added to `merged`.
+        """
+        left = []
+        if any(one.code == "moved_since" for one in remarks):
+            moves = self._repository.commit_at(original.revision).trailer.moves
+            left += saver.finish_moves(original.serial, moves, takes_out=takes_out)
+        if paths := {one.path for one in remarks if one.code == "edited_since" and one.path in touched}:
+            commit = self._repository.commit_at(original.revision)
+            left += saver.finish_text(
+                _revision(commit), self._repository.revision_before(commit), paths, takes_out=takes_out
+            )
+            merged.append(original.serial)
+        return left
 
     def _span(self, original: RevertStep) -> range:
         """Return the serials that a revert of an original takes out: for an import with a history, all up to it."""
@@ -95,8 +123,8 @@ class Reverter:
                 others.update(self._keys_of(commit))
         for record in records:
             others.update(record.seconded, (key_in(one.entry) for one in record.tombstones if one.late))
-            others.update(map(key_in, record.absorbed.values()))
-        shared: set[str] = set()
+            others.update(map(key_in, (*record.absorbed.values(), *record.repeated)))
+        shared = {key_in(entry) for record in records if record.serial in merged for entry in record.repeated}
         for commit in own:
             keys = set(self._keys_of(commit, others))
             shared |= keys if commit.trailer.keys else keys & others
@@ -121,6 +149,7 @@ class Reverter:
             trailer.revised,
             None if is_revert else record,
             is_revert,
+            trailer.session,
         )
 
 
@@ -142,4 +171,5 @@ def _concerns(commit: Commit, records: list[SaveRecord], keys: set[str]) -> bool
     if trailer.keys is None or trailer.moves or not keys.isdisjoint(trailer.keys):
         return True
     late = (key_in(one.entry) for record in records for one in record.tombstones if one.late)
-    return not keys.isdisjoint(chain(late, *(record.seconded for record in records)))
+    repeated = (key_in(entry) for record in records for entry in record.repeated)
+    return not keys.isdisjoint(chain(late, repeated, *(record.seconded for record in records)))

@@ -17,6 +17,7 @@ STAYED = {
     "taught_again": N_("Stayed, because it had been taught more than once:"),
     "revised_since": N_("Stayed, because it had been revised since:"),
     "edited_since": N_("Stayed, because its details had been edited since:"),
+    "moved_since": N_("This file stayed where it is, because another change moved it or took its place:"),
     "removed_since": N_("Did not come back, because another change removed it:"),
     "reverted_too": N_("Did not come back, because the change that taught it was reverted too:"),
 }

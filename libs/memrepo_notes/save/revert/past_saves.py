@@ -27,6 +27,7 @@ class PastSave:
     revised: Mapping[str, Sequence[str]]  # from the id of an entry to those that it became
     record: SaveRecord | None = None
     is_revert: bool = False
+    session: str | None = None
 
     def edits(self, keys: Container[str]) -> EntryEdits:
         """Return what became of the entries with these keys."""

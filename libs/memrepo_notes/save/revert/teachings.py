@@ -1,7 +1,8 @@
 """Follows who taught which wording through the history, so that it is known what holds without any of the commits.
 
-A save that adds an entry, or a source to one, makes a teaching. A save that removes or revises an entry ends its
-teachings, and also those of its earlier wordings. A revert makes and ends nothing: it takes a commit out of effect.
+A save that adds an entry, or a source to one, makes a teaching. So does another session's repeating it. A save that
+removes or revises an entry ends its teachings, and also those of its earlier wordings. A revert makes and ends nothing:
+it takes a commit out of effect.
 
     1: Ada teaches "At 9"     2: Bob teaches "At 9"     3: Eve revises it to "At 10"
 
@@ -14,8 +15,9 @@ Invariant: which teachings hold depends only on which commits are reverted, and 
 from collections.abc import Callable, Container, Iterable, Sequence
 
 from memrepo_notes.diff import SaveRecord, guess_edits
-from memrepo_notes.files import Files, NoteEntry, key_in, links
+from memrepo_notes.files import Files, NoteEntry, entry_at, key_in, links
 from memrepo_notes.markdown import metadata
+from memrepo_notes.save.draft import day_of
 from memrepo_notes.save.revert.lines import Address, EndsWith, Teaching, TrackedLine, TrackedLines
 from memrepo_notes.save.revert.past_saves import EntryEdits, PastSave
 
@@ -48,6 +50,7 @@ class Teachings:
         self.taught: dict[Teaching, NoteEntry] = {}
         self.ended: dict[Teaching, NoteEntry] = {}
         self._revertible, self._owner = revertible, owner
+        self._sessions: dict[int, str | None] = {}  # by the serial of a commit
         self._merged: dict[str, Earlier] = {}  # what dreams merged into the entry with each key
 
     def holds(self, teaching: Teaching) -> bool:
@@ -57,7 +60,7 @@ class Teachings:
         return [teaching for teaching in line.teachings if self.holds(teaching)]
 
     def follow(self, save: PastSave) -> None:
-        edits = save.edits(self.keys)
+        edits, self._sessions[save.serial] = save.edits(self.keys), save.session
         befores = [*edits.removed, *(before for before, _ in edits.changed)]
         for key, path in {(entry.key, entry.path) for entry in befores}:
             self.look_up(key, path, save.before)
@@ -92,7 +95,7 @@ class Teachings:
     def follow_unchanged(self, record: SaveRecord) -> None:
         """Follow a save that changed no file, since another had done the same before."""
         self._end_late(record, _NO_COMMIT)
-        self._second(record, (), None)
+        self._second(record, (), day_of(record.at))
 
     def _restore(self, save: PastSave, edits: EntryEdits) -> None:
         """Note where a revert has put entries, which for an old wording is where its successor stood."""
@@ -171,7 +174,12 @@ class Teachings:
                 teaching.annotated_by.add(save.serial)
 
     def _second(self, record: SaveRecord, needs: tuple[int, ...], day: str | None) -> None:
-        """Follow a stale save that added entries again, where their lines name no source and so did not change."""
+        """Follow a save that added entries again without changing their lines, which name its source or none."""
+        for entry in (entry for entry in record.repeated if key_in(entry) in self.keys):
+            for line in (line for line in self.lines.saying(key_in(entry)) if line.is_present and _has_id(line, entry)):
+                if record.session not in {self._sessions[one.needs[0]] for one in self.holding(line) if one.needs}:
+                    source = record.source if record.source in line.entry.stamp()[0] else None
+                    self._teach(line, [source], needs, day, self._earlier(line))
         for key in (key for key in record.seconded if key in self.keys):
             for line in self.lines.saying(key):
                 if line.is_present and line.teachings and not line.entry.stamp()[0]:
@@ -273,6 +281,12 @@ def _is_same(before: NoteEntry, after: NoteEntry, save: PastSave) -> bool:
     if links.without_links(before.block.text) != links.without_links(after.block.text):
         return False
     return any(one.relinked for one in save.record.tombstones) if save.record else bool(save.moves)
+
+
+def _has_id(line: TrackedLine, entry: str) -> bool:
+    """Return whether a line has this id where it stands now, which may not be where it was last seen."""
+    note = line.file.note
+    return bool(note and any(entry_at(line.address.path, note, *at).id == entry for at in note.find(key_in(entry))))
 
 
 def _only(earlier: Earlier, ends: EndsWith) -> Earlier:
