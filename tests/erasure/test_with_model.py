@@ -4,7 +4,7 @@ import pytest
 
 from tests.dreaming.planning import action, verdicts
 from tests.erasure.looking import everywhere, transcript
-from tests.support.platform import remember
+from tests.support.platform import ok, remember
 from tests.support.stand_in import StandIn
 from tests.support.world import running
 
@@ -60,3 +60,32 @@ def test_what_an_entry_replaced_or_absorbed_goes_with_it(world, model, platform,
     assert (session.texts(), transcript(later)) == (["Likes tea"], ["Thanks!", "Good night."])
     left = everywhere(world, session, tmp_path)
     assert [word for word in ("Oslo", "Bergen", "harbour") if word in left] == []
+
+
+def test_what_a_model_said_of_the_entry_goes_from_its_reasons_for_other_things(
+    world, model, platform, session, tmp_path
+):
+    session.tell("My boat is moored in Zanzibar.", "Ich habe Zöliakie.")
+    boat, illness = "Keeps a boat in Zanzibar", "Must avoid gluten"
+    dream(
+        session, model, ("add", {"text": boat, "cites": ["My boat"]}), ("add", {"text": illness, "cites": ["Ich habe"]})
+    )
+    later = platform.open()
+    later.tell("I fly south each winter.", "I bake my own bread.", "We indent with tabs.")
+    reasons = {
+        "I fly south each winter": "It fits what is known about Zanzibar.",
+        "I bake my own bread": "That is because of their Zöliakie.",
+        "We indent with tabs": "A convention to keep.",
+    }
+    dream(later, model, *(("add", {"text": text, "cites": [text], "reason": why}) for text, why in reasons.items()))
+    for text in (boat, illness):
+        session.erase(entry=session.id_of(text))
+    explained = ok(platform.call("GET", f"/sessions/{later.session}/messages"))["messages"]
+    erased = ("learned", "What this was about has been erased.")
+    assert [(one["outcome"], one["reason"]) for one in explained] == [
+        erased,
+        erased,
+        ("learned", "A convention to keep."),
+    ]
+    left = everywhere(world, session, tmp_path)
+    assert (session.texts(), [word for word in ("Zanzibar", "liakie") if word in left]) == (list(reasons), [])

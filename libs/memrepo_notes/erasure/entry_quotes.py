@@ -62,6 +62,16 @@ class EntryQuotes(ErasedText):
         spans = (span for span in sentence_spans(text) if self._mentions(Phrase.of(text[slice(*span)])))
         return self.without(cut(text, with_spacing(text, spans)))
 
+    def alludes(self, text: str, evidence: Iterable[Phrase]) -> bool:
+        """Return whether a text has a name or number that only the entry or its evidence has, or two such terms."""
+        terms = Phrase.of(text).terms
+        for phrase in (*self.wordings, *evidence):
+            shared = self.own(phrase.terms & terms)
+            names = {term for term in phrase.specifics if term.isalpha()}
+            if len(shared) > 1 or shared & (names | phrase.numbers):
+                return True
+        return False
+
     def says(self, text: str, *, is_persons: bool) -> bool:
         """Return whether one sentence quotes or restates the entry."""
         sentence = Phrase.of(text)

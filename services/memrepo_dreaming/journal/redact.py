@@ -10,7 +10,7 @@ from memrepo_contracts.dreams import Action, Cause, LeftOut
 from memrepo_contracts.erasure import CitedMessage, Target
 from memrepo_dreaming.journal.reports import Report
 from memrepo_dreaming.plan import Planned
-from memrepo_notes.erasure import EntryQuotes, erased_text_of, text_of
+from memrepo_notes.erasure import EntryQuotes, Phrase, erased_text_of, text_of
 from memrepo_notes.files import key_in
 from memrepo_notes.markdown import key_of
 from memrepo_notes.save import Step
@@ -36,6 +36,8 @@ class DreamRedactor:
         self._keys = set(target.lineage.keys if target.lineage else ())
         self._twins = set(target.lineage.twins if target.lineage else ())
         self._cut = {(sentence.session, sentence.message) for sentence in target.sentences}
+        said = {one.text for one in target.sentences if target.lineage and one.role == "user"}
+        self._evidence = list(map(Phrase.of, said))
 
     def report(self, report: Report) -> Report:
         """Return the report without what is erased. Actions keep their positions, by which `skipped` names them."""
@@ -87,7 +89,8 @@ class DreamRedactor:
         if not self._holds(parts, keys):
             is_cut = any((one.session, one.message) in self._cut for one in action.evidence)
             reason = _reason_of(action)
-            if not may_quote or not (self._quotes.found_in(reason) or (is_cut and self._mentions(reason))):
+            is_given_away = self._gives_away if action.by == "model" else self._quotes.found_in
+            if not may_quote or not (is_given_away(reason) or (is_cut and self._mentions(reason))):
                 return planned
             return planned.model_copy(update={"action": action.model_copy(update=_ERASED)})
         # What an erased entry was to become is a wording of it too, even if that was never saved.
@@ -106,7 +109,12 @@ class DreamRedactor:
     def _paraphrases(self, left_out: LeftOut) -> bool:
         is_cut = (left_out.session, left_out.message) in self._cut
         reason = _reason_of(left_out)
-        return self._quotes.found_in(reason) or (is_cut and self._mentions(f"{left_out.text}\n{reason}"))
+        return self._gives_away(reason) or (is_cut and self._mentions(f"{left_out.text}\n{reason}"))
+
+    def _gives_away(self, reason: str) -> bool:
+        """A model sees the whole drive, so it may speak of the entry in its reason for anything else."""
+        quotes = self._quotes
+        return quotes.found_in(reason) or (isinstance(quotes, EntryQuotes) and quotes.alludes(reason, self._evidence))
 
     def _mentions(self, text: str) -> bool:
         return isinstance(self._quotes, EntryQuotes) and self._quotes.without_mentions(text) != text
