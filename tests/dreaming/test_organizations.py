@@ -228,13 +228,14 @@ def test_no_dream_falls_back_to_the_default_settings_while_the_policy_service_is
     assert (dream["status"], dream["model"], dream["sessions"]) == ("held", "openai:eu-model", [session.session])
 
 
-def test_a_dream_stops_when_its_organization_turns_dreaming_off(at):
+@pytest.mark.parametrize("change", [{"mode": "off"}, {"monthly_tokens": 0}], ids=["off", "no tokens"])
+def test_a_dream_stops_when_its_organization_turns_dreaming_off_or_lowers_the_allowance(at, change):
     session = at.platform.open()
     session.tell("no, we use tabs here")
     at.default.script = lambda call: at.default.hold() or scripted(learning)(call)
     started = session.start_dream()
     assert at.default.holding.wait(30)
-    set_dreaming(at, mode="off")
+    set_dreaming(at, **change)
     at.default.released.set()
     assert (session.dreamed(started)["status"], len(at.default.calls), session.texts()) == ("failed", 1, [])
 
@@ -287,7 +288,7 @@ def test_the_allowance_holds_across_dreams_failures_and_deletions_and_a_new_mont
     assert (dream["status"], dream["model_withheld"]) == ("applied", "allowance")
     with Visitor(at.platform, at.world) as visitor:
         page = visitor.enter(user=f"user-{sessions.index(session)}", page="dreams")
-    assert ("allowance of tokens is used up" in page.text, "used up its monthly allowance" in page.text) == (True, True)
+    assert ("allowance was used up" in page.text, "used up its monthly allowance" in page.text) == (True, True)
 
     pass_a_digest(at, session)
     count, at.default.usage = len(session.dreams()["dreams"]), (700, 30)

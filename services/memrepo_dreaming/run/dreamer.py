@@ -304,7 +304,7 @@ class _Run:
 
     async def _standing(self, record: DreamRecord, dreaming: Dreaming, sessions: set[str]) -> set[str]:
         """Return the sessions that still exist, or raise if the dream must end. It precedes each model call."""
-        await self._still(dreaming)
+        org_settings.check_not_lowered(dreaming, await self._still(dreaming))
         if _tokens_of(record) > self._tokens_stored:
             await self._renew_and_report(record)
         return await self._input_reader.standing(sessions)

@@ -51,6 +51,14 @@ def check_on(dreaming: Dreaming) -> Dreaming:
     return dreaming
 
 
+def check_not_lowered(began_with: Dreaming, now: Dreaming) -> None:
+    """Raise if the allowance is below the one from which a running dream took its tokens."""
+    old, new = began_with.monthly_tokens, now.monthly_tokens
+    if new is not None and (old is None or new < old):
+        detail = "The organization's allowance of tokens was lowered meanwhile. The next dream reads the same sessions."
+        raise Problem("mismatch", detail)
+
+
 async def choose_model(dreaming: Dreaming, models: ModelCatalog, share: TokenShare) -> ModelChoice:
     client = models.find(dreaming.model)
     if client is None:
