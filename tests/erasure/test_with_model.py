@@ -89,3 +89,20 @@ def test_what_a_model_said_of_the_entry_goes_from_its_reasons_for_other_things(
     ]
     left = everywhere(world, session, tmp_path)
     assert (session.texts(), [word for word in ("Zanzibar", "liakie") if word in left]) == (list(reasons), [])
+
+
+def test_a_refused_proposal_that_gives_the_entry_away_goes_too(world, model, platform, session, tmp_path):
+    session.save(remember("Keeps a boat in Zanzibar"))
+    later = platform.open()
+    later.tell("I fly south each winter.", "We indent with tabs.")
+    texts = {"I fly south": "Spends each winter in Zanzibar", "We indent": "Indents with tabs"}
+    model.script = lambda call: (
+        verdicts(call.prompt, "untrue")
+        if call.name == "verify"
+        else {"actions": [action("add", call.prompt, text=text, cites=[said]) for said, text in texts.items()]}
+    )
+    done = later.dream()
+    assert {one["text"] for one in done["left_out"]} == set(texts.values())
+    session.erase(entry=session.id_of("Keeps a boat in Zanzibar"))
+    left = everywhere(world, session, tmp_path)
+    assert ("Zanzibar" in left, "Indents with tabs" in left) == (False, True)

@@ -108,8 +108,8 @@ class DreamRedactor:
 
     def _paraphrases(self, left_out: LeftOut) -> bool:
         is_cut = (left_out.session, left_out.message) in self._cut
-        reason = _reason_of(left_out)
-        return self._gives_away(reason) or (is_cut and self._mentions(f"{left_out.text}\n{reason}"))
+        written = f"{left_out.text}\n{_reason_of(left_out)}"
+        return self._gives_away(written) or (is_cut and self._mentions(written))
 
     def _gives_away(self, reason: str) -> bool:
         """A model sees the whole drive, so it may speak of the entry in its reason for anything else."""
