@@ -1170,7 +1170,7 @@ export interface components {
             entry?: components["schemas"]["Entry"] | null;
             /**
              * Code
-             * @description `context_too_long`, `broken_link`, `similar_entry`, `converted`, `no_project` or `other_project`; of an import also `not_text`, `history_dropped`, `imported_before` or `partial_export`; of a revert also `taught_again`, `revised_since`, `edited_since`, `removed_since`, `reverted_too` or `already_reverted`.
+             * @description `context_too_long`, `broken_link`, `similar_entry`, `converted`, `no_project` or `other_project`; of an import also `not_text`, `history_dropped`, `imported_before` or `partial_export`; of a revert also `taught_again`, `revised_since`, `edited_since`, `moved_since`, `removed_since`, `reverted_too` or `already_reverted`.
              */
             code: string;
         };
@@ -2889,6 +2889,12 @@ export interface components {
              * @description The length of the message then. If an erasure changes that, the spans are stale.
              */
             chars: number;
+            /**
+             * Position
+             * @description Where memrepo looks for the message first.
+             * @default 0
+             */
+            position: number;
         };
         /** Project */
         Project: {
