@@ -1,6 +1,5 @@
 """What a benchmark needs of the machine."""
 
-import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -18,9 +17,3 @@ def workspace() -> Iterator[Path]:
 def resident_megabytes(*pids: int) -> float:
     listed = subprocess.check_output(["ps", "-o", "rss=", "-p", ",".join(map(str, pids))], text=True)
     return sum(map(int, listed.split())) * 1_024 / 1e6
-
-
-def processor_seconds(pid: int) -> float:
-    """With those of its children that have ended. Linux only."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
