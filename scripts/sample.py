@@ -8,7 +8,7 @@ import httpx
 
 from scripts.launch import KEY
 
-ORG, USER, ENTERPRISE = "acme", "ada", "acme-group"
+ORG, USER = "acme", "ada"
 
 # By project.
 FIRST_LESSONS = {
@@ -126,5 +126,5 @@ def add_sample_memory(call: Caller) -> None:
     call.save(call.open(), {"op": "move", "path": "importer.md", "to": "archive/importer.md"})
 
     for org in (call.org, f"{call.org}-labs"):
-        call("PATCH", f"/orgs/{org}", {"enterprise": ENTERPRISE})
+        call("PATCH", f"/orgs/{org}", {"enterprise": f"{call.org}-group"})
     call("PATCH", f"/orgs/{call.org}-labs", {"enabled": False})

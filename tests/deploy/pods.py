@@ -10,8 +10,10 @@ import httpx
 import yaml
 
 from memrepo_cli.host import nats_program
+from scripts.faults.hosts import is_oldest_nats
 from scripts.launch import COMMAND, KEY, Process, environment, free_port
 from tests.deploy.tools import DEPLOY, pod_of, server
+from tests.support.cluster import wait_until_joined
 from tests.support.platform import eventually
 
 SECRETS = {
@@ -109,11 +111,9 @@ def nats_cluster(folder):
             (folder / f"{name}.conf").write_text(re.sub(r'"<< (.*?) >>"', r"\1", json.dumps(config, indent=2)))
             command = (nats_program.require(), "--config", f"{name}.conf")
             children.append(stack.enter_context(server(folder / f"{name}.log", *command, env=resolved(env))))
-        eventually(
-            lambda: any(
-                "JetStream cluster new metadata leader" in log.read_text() for log in folder.glob("nats-*.log")
-            ),
-            60,
-        )
+            # Started as in `Cluster`, which says why.
+            if len(children) >= (2 if is_oldest_nats() else len(ports)):
+                for _, _, started in ports[: len(children)]:
+                    wait_until_joined(started)
         url = ",".join(f"nats://127.0.0.1:{client}" for client, _, _ in ports)
         yield {"url": url, "monitors": [f"http://127.0.0.1:{monitor}" for _, _, monitor in ports]}, children

@@ -4,6 +4,7 @@ import asyncio
 import signal
 import socket
 import subprocess
+from contextlib import suppress
 
 import httpx
 import nats
@@ -16,6 +17,14 @@ from scripts.launch import COMMAND, Process, environment, free_port
 from tests.support.platform import eventually
 
 SERVICES = ("session-gateway", "policy", "drive", "dreaming")
+
+
+def wait_until_joined(monitor):
+    def is_healthy():
+        with suppress(httpx.ConnectError):
+            return httpx.get(f"http://127.0.0.1:{monitor}/healthz", trust_env=False).is_success
+
+    eventually(is_healthy, 90)
 
 
 class Node:
@@ -41,7 +50,7 @@ class Node:
         eventually(listening)
 
     def join(self):
-        eventually(lambda: httpx.get(f"http://127.0.0.1:{self.monitor}/healthz", trust_env=False).is_success, 90)
+        wait_until_joined(self.monitor)
 
     def kill(self):
         self.child.kill()
