@@ -78,10 +78,10 @@ def test_the_audit_log_names_the_admin_until_they_are_deleted(platform, session)
     assert calls(platform, viewer(platform))("GET", f"/drives/{session.drive}/export").status_code == 200
     assert [entry["actor_user"] for entry in audit_log(platform, limit=3)] == ["ada", None, "grace"]
     with Visitor(platform) as visitor:
-        assert "memory off grace" in visitor.enter("org_admin").text
+        assert "memory off By grace" in visitor.enter("org_admin").text
         ok(platform.call("DELETE", f"{org}/users/grace"), 204)
         platform.open(user="grace")
-        assert "memory off A deleted user" in visitor.enter("org_admin").text
+        assert "memory off By A deleted user" in visitor.enter("org_admin").text
 
 
 def test_the_command_line_prints_a_link(server, platform):

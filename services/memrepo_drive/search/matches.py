@@ -5,7 +5,7 @@ import re
 from memrepo_drive.search import terms
 from memrepo_notes.text import unspaced_characters
 
-_LETTERS = r"(?:[^\W_]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])++"
+_LETTERS = r"(?>(?:[^\W_]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])+)"
 _WORD = re.compile(rf"{_LETTERS}(?:(?:\+\+|#)(?!\w))?")
 _MAX_WORDS, _MAX_WORD_CHARS, _MAX_READ = 12, 80, 5_000
 _CHARS_BEFORE = 80

@@ -63,13 +63,13 @@ async def test_a_dream_that_is_tried_again_has_its_whole_budget_and_adds_to_its_
 async def test_a_call_is_counted_while_it_runs_and_ends_when_the_time_is_up(endpoint, model, provider):
     await ask(endpoint.calls(provider))  # The first call loads the client's code, which takes time too.
     before, model.script = endpoint.spent.model_copy(), model.hold
-    calls = endpoint.calls(provider, max_seconds=1)
+    calls = endpoint.calls(provider, max_seconds=4)
     asking = asyncio.create_task(ask(calls))
-    await asyncio.sleep(0.6)
-    assert endpoint.spent.input_tokens > before.input_tokens
-    assert endpoint.spent.seconds > before.seconds
+    while endpoint.spent.input_tokens == before.input_tokens or endpoint.spent.seconds == before.seconds:
+        await asyncio.sleep(0.05)
+        assert not asking.done()
     for late in (asking, ask(calls)):
-        with pytest.raises(OverBudget, match="within 1 seconds"):
+        with pytest.raises(OverBudget, match="within 4 seconds"):
             await late
     assert endpoint.spent.requests == 2
 

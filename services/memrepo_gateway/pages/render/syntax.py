@@ -21,9 +21,9 @@ WEB = re.compile(r"https?://(?:[^\s/?#\\@]*@)?([^\s/?#\\@]+)(?:[/?#]\S*)?", re.I
 # After a name or a closing bracket, a bracket is a subscript, as in `rows[[1]]` or `handlers[name](event)`.
 _SUBSCRIPT = re.compile(r"(?<=[A-Za-z0-9_)])")
 _WIKI = re.compile(r"\[\[([^\[\]|#\n]++)(?:#([^\[\]|\n]*+))?(?:\|([^\[\]\n]*+))?\]\]")
-_DESTINATION = re.compile(r"\]\(\s*+(?:<([^<>\n]*+)>|((?:[^\s()]|\([^\s()]*+\))*+))")
+_DESTINATION = re.compile(r"\]\(\s*+(?:<([^<>\n]*+)>|((?>(?:[^\s()]|\([^\s()]*+\))*)))")
 _BOLD = re.compile(
-    r"(?<![A-Za-z0-9*/\\_.=)\]-])\*\*(?=[\w`\[\"“])(?:`[^`\n]*+`|[^*`\n])++(?<![\s/\\(,])\*\*(?![A-Za-z0-9*/])"
+    r"(?<![A-Za-z0-9*/\\_.=)\]-])\*\*(?=[\w`\[\"“])(?>(?:`[^`\n]*+`|[^*`\n])+)(?<![\s/\\(,])\*\*(?![A-Za-z0-9*/])"
 )
 _TASK = re.compile(r"\[([ xX])\][ \t]+(?=\S)")
 
