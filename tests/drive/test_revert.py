@@ -1,6 +1,7 @@
 """A revert keeps what others taught, says what it left, and has one state, whatever the order."""
 
 import random
+import re
 from itertools import permutations
 
 import pytest
@@ -309,3 +310,36 @@ def test_an_erasure_leaves_no_old_revision_in_a_reverts_message(session):
     session.erase(text="Zorblatt")
     undo, saved = session.history()
     assert undo["summary"] == f"Undid {saved['revision'][:12]}"
+
+
+@pytest.mark.parametrize(
+    ("moves", "later", "expected", "stayed"),
+    [
+        ("bc ab", "", {"a": "A", "b": "B"}, []),
+        ("bc ab", "bd", {"d": "A", "b": "B"}, ["d.md"]),
+        ("bc ab", "cd", {"a": "A", "d": "B"}, ["d.md"]),
+        ("bc ab", "xa", {"a": "X", "b": "A", "c": "B"}, ["b.md", "c.md"]),
+        ("bc ab", "bd xb", {"d": "A", "b": "X", "c": "B"}, ["c.md", "d.md"]),
+        ("ac ba cb", "", {"a": "A", "b": "B"}, []),
+        ("ac ba cb", "bd", {"d": "A", "b": "B"}, ["d.md"]),
+    ],
+)
+def test_reverting_moves_that_follow_each_other_keeps_later_moves_and_merges_no_files(
+    session, moves, later, expected, stayed
+):
+    def save(pairs):
+        return session.save(*(move(f"{old}.md", f"{new}.md") for old, new in pairs.split()))
+
+    session.save(*(remember(f"Fact {name.upper()}", path=name) for name in "abx"))
+    card = save(moves)
+    for pair in later.split():
+        save(pair)
+
+    left = outcome(revert(session, card))[1]
+
+    notes = {path: session.texts(path) for path in session.paths() if path != "MEMORY.md"}
+    untouched = {} if "x" in later else {"x": "X"}
+    assert notes == {f"{name}.md": [f"Fact {fact}"] for name, fact in (expected | untouched).items()}
+    assert sorted(left) == [("moved_since", path) for path in stayed]
+    index = session.read()["content"]
+    assert sorted(re.findall(r"\[\[(\w)\]\]", index)) == sorted(expected | untouched)

@@ -26,6 +26,7 @@ from memrepo_notes.save.changes import (
 )
 from memrepo_notes.save.draft import Draft, Stamp
 from memrepo_notes.save.entry_lookup import locate
+from memrepo_notes.save.kept_moves import in_order, overtaken
 from memrepo_notes.save.old_bases import narrowed
 
 
@@ -103,19 +104,13 @@ class Saver:
 
     def undo(self, commit: Revision, parent: str, done: KnownEdits) -> Saved:
         """Revert `commit`, whose edits were `done`, by merging its parent into the tip with the commit as base."""
-        saved, after, moved = self._saved, self._files_at(commit.id), self._history.moves_since(commit.serial)
-        inverse, before = (
-            KnownEdits(complete=True),
-            Draft(self._files_at(parent), self._author.stamp, HistoryIndex(), {}),
-        )
-        for old, new in done.moves.items():
-            now = moved.get(new, new)
-            is_overtaken = now not in (old, new) or (now == new and old in saved.files and old not in after)
-            if is_overtaken and now in saved.files and old in before.files and new not in before.files:
-                before.apply(MoveChange(old, new))
-                saved.conflicts.append(leftover("moved_since", now))
-            else:
-                inverse.moves[new] = old
+        saved, after = self._saved, self._files_at(commit.id)
+        before = Draft(self._files_at(parent), self._author.stamp, HistoryIndex(), {})
+        # The merge leaves a file where it is if both of its sides have it under the same name.
+        staying = overtaken(done.moves, self._history.moves_since(commit.serial), before.files, after, saved.files)
+        for move in in_order(staying):
+            before.apply(move)
+        inverse = KnownEdits(moves={new: old for old, new in done.moves.items() if old not in staying}, complete=True)
         inverse.add(
             *(
                 Tombstone(successor, heirs={tombstone.entry: True})
@@ -125,6 +120,7 @@ class Saver:
         )
         saved.is_undo = True
         self._merge_giving_way(commit, after, before.files, inverse)
+        saved.conflicts += self.finish_moves(commit.serial, staying, takes_out=True)
         return saved
 
     def finish_text(self, commit: Revision, parent: str, paths: Container[str], *, takes_out: bool) -> list[Remark]:
