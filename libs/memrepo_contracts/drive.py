@@ -567,10 +567,8 @@ class CheckDrives(Request[Readiness]):
 
 
 PARTITIONED: tuple[type[DriveRequest[Any]], ...] = (
-    RestoreNote,
-    LoadContext, SaveChanges, RevertCommit, ListFiles, ReadFile, Search, ListCards, ExportBundle,
+    LoadContext, SaveChanges, RevertCommit, RestoreNote, ListFiles, ReadFile, Search, ListCards, ExportBundle,
     AdoptNote, CompareMeanings, FindRelevant, FindGiven, ListProjects, FindProvenance, FollowEntry, FollowPaths,
     ApplyPlan, ListNotes, ListCommits, Advertise, Fetch, Push, Import, FindInDrive, EraseFromDrive, DeleteDrive,
-    FindReverted,
-    ListConflicts, SettleConflict, MarkContradictions,
+    FindReverted, ListConflicts, SettleConflict, MarkContradictions,
 )  # fmt: skip

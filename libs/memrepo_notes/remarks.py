@@ -18,6 +18,8 @@ LEFTOVERS: dict[str, str] = {
     "removed_since": "Something was not brought back, since another save has removed it.",
     "reverted_too": "An entry was not brought back, since the save that taught it is reverted too.",
 }
+# The last of those is no shortfall: the entry is as absent as both reverts have asked.
+SHORTFALLS = LEFTOVERS.keys() - {"reverted_too"}
 
 Clash = Literal[
     "edited_twice",
@@ -38,8 +40,6 @@ _OPENINGS: dict[Clash, str] = {
     "deleted_and_changed": "The file was deleted by one writer",
     "same_lines": "The same lines were changed",
 }
-# The last of those is no shortfall: the entry is as absent as both reverts have asked.
-SHORTFALLS = LEFTOVERS.keys() - {"reverted_too"}
 
 
 class Remark(NamedTuple):

@@ -57,8 +57,10 @@ class Dispatcher:
         self._remote = GitRemote(dependencies.settings, staging, writers)
         self._handlers: dict[type[DriveRequest[Any]], Callable[[Any], Awaitable[BaseModel | bytes]]] = {
             **dict.fromkeys(reads.HANDLERS, self._read),
-            **dict.fromkeys((SaveChanges, RevertCommit, RestoreNote, AdoptNote, ApplyPlan), self._write),
-            **dict.fromkeys((SettleConflict, MarkContradictions), self._write),
+            **dict.fromkeys(
+                (SaveChanges, RevertCommit, RestoreNote, AdoptNote, ApplyPlan, SettleConflict, MarkContradictions),
+                self._write,
+            ),
             **dict.fromkeys((EraseFromDrive, DeleteDrive), self._write),
             FindInDrive: lambda request: writers.with_room(request.drive, partial(self._find_erasable, request)),
             CompareMeanings: searcher.compare,

@@ -1,9 +1,11 @@
 """The pages that need no sign-in: the front page, and the API's reference. Neither loads anything from elsewhere."""
 
-from fastapi import APIRouter, Request, Response
+from functools import lru_cache
+
+from fastapi import APIRouter, FastAPI, Request, Response
 
 from memrepo_gateway.pages import language, templating
-from memrepo_gateway.pages.render.reference import reference_of
+from memrepo_gateway.pages.render.reference import ApiReference, reference_of
 from memrepo_gateway.pages.request import PublicRoute
 from memrepo_gateway.pages.urls import PREFIX
 
@@ -20,4 +22,9 @@ async def show_front(request: Request) -> Response:
 @routes.get("/docs")
 async def show_reference(request: Request) -> Response:
     language.choose(language.SOURCE, "")
-    return templating.show(request, "reference.html", 200, {"api": reference_of(request.app.openapi())})
+    return templating.show(request, "reference.html", 200, {"api": _reference(request.app)})
+
+
+@lru_cache(1)
+def _reference(api: FastAPI) -> ApiReference:
+    return reference_of(api.openapi())
