@@ -1,4 +1,4 @@
-"""The daily digest, and the dreaming service's requests to the gateway for a drive's transcripts and note usage."""
+"""The daily digest, and the dreaming service's requests to the gateway for a drive's transcripts and note use."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -44,7 +44,7 @@ class Transcripts(BaseModel):
     more: bool
 
 
-class Usage(BaseModel):
+class NoteUse(BaseModel):
     """Which of a drive's notes were used when, in which sessions they could have been, and what was erased."""
 
     format: Literal[1] = 1
@@ -100,11 +100,11 @@ class ReadTranscripts(Request[Transcripts]):
     with_tools: bool = Field(description="Whether to send tool output, which is cut short, and the agent's long texts.")
 
 
-class ReadUsage(Request[Usage]):
+class ReadNoteUse(Request[NoteUse]):
     """Returns which notes were used when, and the sessions in which they could have been."""
 
     channel = "memrepo.gateway.usage"
-    reply = Usage
+    reply = NoteUse
 
     drive: DriveId
 
@@ -133,4 +133,4 @@ def note_key(path: str) -> str:
 
 
 DIGESTS = ("MEMREPO_DIGESTS", "memrepo.digests.*")  # the stream and its subjects
-REQUESTS: tuple[type[Request[Any]], ...] = (ReadTranscripts, ReadUsage, CheckSessions, AskForDigest)
+REQUESTS: tuple[type[Request[Any]], ...] = (ReadTranscripts, ReadNoteUse, CheckSessions, AskForDigest)

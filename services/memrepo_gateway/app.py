@@ -11,7 +11,7 @@ from memrepo_contracts.drive import CheckDrives
 from memrepo_contracts.messages import PLATFORM
 from memrepo_contracts.policy import CheckPolicy, PolicyChanged
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.activity import DreamSchedule, Meter, Periods, UsageRecorder
+from memrepo_gateway.activity import DreamSchedule, Meter, NoteUseRecorder, Periods
 from memrepo_gateway.auth import AuditWriter, Authenticator, Tokens, Viewers, sign_in_url, welcome_link
 from memrepo_gateway.dreams import DigestWorker
 from memrepo_gateway.events import EventFeed
@@ -36,7 +36,7 @@ from memrepo_gateway.privacy.stores import (
     ErasureOrderData,
     MembershipData,
     MountedByData,
-    NoteUsageData,
+    NoteUseData,
     SessionData,
     StagedBodyData,
     TranscriptData,
@@ -119,7 +119,7 @@ async def _connected(
     counters = SessionCounters(bus, sessions, tasks, clock)
     schedule = await DreamSchedule.open(stores, sessions, Periods(settings.dream_interval_seconds), clock)
     guard = DamageGuard(stores.js, telemetry.log)
-    usage = await UsageRecorder.open(stores, guard, schedule, tasks, clock, settings.token_secrets)
+    note_use = await NoteUseRecorder.open(stores, guard, schedule, tasks, clock, settings.token_secrets)
     meter, tallies = await Meter.open(bus, clock), await TallyStore.open(stores)
     feed = await EventFeed.open(bus, settings.event_seconds)
     webhooks = await WebhookStore.open(bus, feed, settings.webhook_config)
@@ -136,14 +136,14 @@ async def _connected(
     tokens = Tokens(settings.api_keys, settings.token_secrets, settings.token_seconds, clock)
     secret_scanner = settings.secret_scanner
     viewers, audit = await Viewers.open(bus, tokens, clock), AuditWriter(bus)
-    mounter, recaller = Mounter(bus, mounted_by), Recaller(bus, sessions, usage, meter, clock)
-    opener = SessionOpener(bus, sessions, tokens, usage, meter, mounter, recaller, secret_scanner, clock)
+    mounter, recaller = Mounter(bus, mounted_by), Recaller(bus, sessions, note_use, meter, clock)
+    opener = SessionOpener(bus, sessions, tokens, note_use, meter, mounter, recaller, secret_scanner, clock)
     session_lister = SessionLister(sessions, counters)
-    drives = DriveClient(bus, sessions, counters, usage, meter, audit)
+    drives = DriveClient(bus, sessions, counters, note_use, meter, audit)
 
     # Every store that holds something of a drive. A deletion goes down this list, so a store comes after those
-    # that could still write to it: dreams write to the drive, and work on the drive records usage, schedules a
-    # dream and stages bodies. An export goes down it too, and needs the drive before the usage and the sessions
+    # that could still write to it: dreams write to the drive, and work on the drive records note use, schedules a
+    # dream and stages bodies. An export goes down it too, and needs the drive before the note use and the sessions
     # before the transcripts. An erasure goes up it, rewrites the drive, and goes down it.
     drive_data: list[DriveDataStore] = [
         MembershipData(bus),
@@ -153,7 +153,7 @@ async def _connected(
         DriveHistoryData(bus),
         SessionData(sessions, session_lister),
         TranscriptData(bus, transcripts, mounted_by, locks),
-        NoteUsageData(usage),
+        NoteUseData(note_use),
         DreamScheduleData(schedule, digests),
         StagedBodyData(bus),
     ]
@@ -180,18 +180,18 @@ async def _connected(
         counters,
         DriveLimiter(settings.max_queued_requests),
         HeavyWork(),
-        usage,
+        note_use,
         schedule,
         sessions,
         opener,
-        SessionUpdater(sessions, opener, mounter, usage, secret_scanner, clock),
+        SessionUpdater(sessions, opener, mounter, note_use, secret_scanner, clock),
         recaller,
         session_lister,
         SessionExplainer(bus, drives, sessions, counters, transcripts),
         EvidenceQuoter(sessions, transcripts, audit),
         mounter,
         Guests(bus, sessions, mounter, mounted_by, audit, clock),
-        TranscriptIntake(bus, sessions, transcripts, usage, meter, schedule, counters, secret_scanner, clock),
+        TranscriptIntake(bus, sessions, transcripts, note_use, meter, schedule, counters, secret_scanner, clock),
         Exporter(bus, drive_data, clock),
         eraser,
         deleter,
@@ -218,14 +218,14 @@ async def _connected(
 
     await bus.listen(PolicyChanged, lambda change: schedule.forget(change.key))
     await bus.listen(FlushCounters, counters.on_flush)
-    handlers = DreamInputHandlers(bus, sessions, transcripts, usage, schedule)
+    handlers = DreamInputHandlers(bus, sessions, transcripts, note_use, schedule)
     stop = await bus.answer("memrepo.gateway.*", activity.REQUESTS, handlers.answer, queue="gateway")
     await describe_service(bus)
     try:
         yield gateway
     finally:
         await stop()
-        await asyncio.gather(usage.close(), counters.close())
+        await asyncio.gather(note_use.close(), counters.close())
         await tasks.close()
         await meter.close()
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memrepo_contracts.activity import Usage
+from memrepo_contracts.activity import NoteUse
 from memrepo_notes.limits import Limits
 from memrepo_notes.text.words import words
 from tests.dreaming.planning import content, session, texts, without_model
@@ -109,7 +109,7 @@ def test_no_entry_leaves_unless_the_user_asked_its_date_has_passed_or_its_twin_s
     said = choose.sample(_SAID, 2)
     material = {
         "limits": Limits(context_bytes=choose.choice([300, 25_000])),
-        "usage": Usage(sessions={"a": 1e10}, days=[20_000]),
+        "note_use": NoteUse(sessions={"a": 1e10}, days=[20_000]),
         "stale_days": choose.choice([0, 90]),
         "stale_sessions": 0,
     }

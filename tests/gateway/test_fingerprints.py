@@ -7,7 +7,7 @@ from zipfile import ZipFile
 import pytest
 
 from memrepo_contracts import ids
-from memrepo_contracts.activity import Usage
+from memrepo_contracts.activity import NoteUse
 from memrepo_gateway.transcripts.fingerprints import ErasedInMessages, message_fingerprints, salt_of
 from memrepo_notes.erasure import ErasedFingerprints, fingerprints_of
 from tests.drive.test_import import imported, zipped
@@ -73,8 +73,8 @@ def test_a_long_number_is_found_in_any_line_and_a_short_one_in_the_lines_that_he
 
 
 def test_a_late_message_loses_the_lines_with_an_erased_number_however_it_is_punctuated():
-    usage = Usage(fingerprints=sorted(message_fingerprints("drive", ["555-0142", "140K"])))
-    erased = ErasedInMessages("drive", usage, "session", "source")
+    note_use = NoteUse(fingerprints=sorted(message_fingerprints("drive", ["555-0142", "140K"])))
+    erased = ErasedInMessages("drive", note_use, "session", "source")
     assert (
         erased.without("Call 555 0142\nI earn $140k.\nCall 555 0143\nIt is 140m long")
         == "Call 555 0143\nIt is 140m long"

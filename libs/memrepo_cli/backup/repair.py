@@ -20,7 +20,7 @@ from pydantic import BaseModel
 from memrepo_cli.backup import bad_blocks, layout, message_db
 from memrepo_cli.backup.bad_blocks import StoredAt
 from memrepo_cli.host import damage_scan
-from memrepo_contracts.activity import Usage
+from memrepo_contracts.activity import NoteUse
 from memrepo_contracts.events import Batch, StoredEvent
 from memrepo_contracts.ids import split_drive
 from memrepo_dreaming.journal import Journal
@@ -277,7 +277,7 @@ def _started_afresh(subject: str) -> _Replacement:
         line = "Its list of dreams is lost. The next reads the transcripts again, and may redo what was discarded."
         return _Replacement(Journal(), SealScope.of("dreams", drive), [line])
     now, line = time.time(), "What was erased is no longer known, so no message from before now will be stored."
-    return _Replacement(Usage(erased=now, cleared=now, earlier_keys=[]), SealScope.of("usage", drive), [line])
+    return _Replacement(NoteUse(erased=now, cleared=now, earlier_keys=[]), SealScope.of("usage", drive), [line])
 
 
 def _places_of(subject: str) -> list[StoredAt]:

@@ -15,14 +15,14 @@ from memrepo_contracts.ids import DRIVE_PATTERN
 from memrepo_dreaming import journal
 from memrepo_drive.backup import BackupReader, Unreadable, for_each_drive
 from memrepo_drive.log import subject_of
-from memrepo_gateway.activity import note_usage
+from memrepo_gateway.activity import note_use
 from memrepo_policy.store import BUCKET
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.storage import DAMAGE, HEAD_PREFIX, HEADS, Heads, SealingJetStream, Stream, all_subjects
 
 SWITCHES, SWITCH_PREFIX = f"KV_{BUCKET}", f"$KV.{BUCKET}."
 # The prefix of each side record's name, and of its subject. The drive's id follows.
-SIDE_RECORDS = {"dreams": f"$KV.{journal.BUCKET}.", "fingerprints": f"$KV.{note_usage.BUCKET}."}
+SIDE_RECORDS = {"dreams": f"$KV.{journal.BUCKET}.", "fingerprints": f"$KV.{note_use.BUCKET}."}
 
 _LEVELS = ("enterprise", "org", "member")
 _SWITCH_NAME = re.compile(rf"({'|'.join(_LEVELS)})(\.\w+)+", re.ASCII)

@@ -62,7 +62,7 @@ def restore_used(plan: Plan) -> None:
     described = archive.descriptions(plan.files)
     for path in sorted(archived.keys() & plan.files.keys()):
         last, home = inputs.last_commits[path], path.removeprefix(ARCHIVE)
-        used = max(inputs.usage.notes.get(note_key(path), 0), 0 if last.actor == "dream" else last.at + 1)
+        used = max(inputs.note_use.notes.get(note_key(path), 0), 0 if last.actor == "dream" else last.at + 1)
         if used > archived[path]:
             with suppress(InvalidAction):
                 plan.place(home, None)
@@ -80,7 +80,7 @@ def _unused_notes(inputs: DreamInputs) -> set[str]:
     written = {path: commit.at for path, commit in inputs.last_commits.items()}
     # The history that a dream reads is bounded. A note that is not in it is no younger than its oldest commit.
     oldest = inputs.commits[-1].at if inputs.commits else inf
-    usage = inputs.usage
+    use = inputs.note_use
     return {
         path
         for path in inputs.files
@@ -88,19 +88,19 @@ def _unused_notes(inputs: DreamInputs) -> set[str]:
         and is_markdown(path)
         and not is_archived(path)
         and not path.startswith(".")
-        and max(written.get(path, oldest), usage.notes.get(note_key(path), usage.others), usage.fetched) < before
+        and max(written.get(path, oldest), use.notes.get(note_key(path), use.others), use.fetched) < before
     }
 
 
 def _by_sessions(inputs: DreamInputs) -> float:
-    usage = inputs.usage
-    starts = [inf, *sorted((at for name, at in usage.sessions.items() if not usage.unseen.get(name)), reverse=True)]
+    use = inputs.note_use
+    starts = [inf, *sorted((at for name, at in use.sessions.items() if not use.unseen.get(name)), reverse=True)]
     return starts[inputs.stale_sessions] if inputs.stale_sessions < len(starts) else -inf
 
 
 def _by_days(inputs: DreamInputs) -> float:
     left, at = inputs.stale_days * _DAY, inputs.now
-    for earlier in [*(day * _DAY for day in reversed(inputs.usage.days) if day * _DAY < at), -inf]:
+    for earlier in [*(day * _DAY for day in reversed(inputs.note_use.days) if day * _DAY < at), -inf]:
         counted = min(at - earlier, _LONGEST_PAUSE)
         if left <= counted:
             return at - left

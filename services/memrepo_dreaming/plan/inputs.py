@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from functools import cached_property
 
-from memrepo_contracts.activity import Transcript, Usage
+from memrepo_contracts.activity import NoteUse, Transcript
 from memrepo_contracts.drive import Outline
 from memrepo_notes.files import Files
 from memrepo_notes.limits import Limits
@@ -19,7 +19,7 @@ class DreamInputs:
     earlier: Sequence[Transcript] = ()  # all that are stored, if an unread message is dated before the last dream
     commits: Sequence[Outline] = ()  # newest first
     sources: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of entries whose lines name none, by id
-    usage: Usage = field(default_factory=Usage)
+    note_use: NoteUse = field(default_factory=NoteUse)
     declined: frozenset[str] = frozenset()  # the marks of actions that the user does not want
     off_the_record: frozenset[str] = frozenset()  # the sessions that the user has asked not to have remembered
     limits: Limits = field(default_factory=Limits)

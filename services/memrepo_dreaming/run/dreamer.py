@@ -192,7 +192,7 @@ class _Run:
             earlier=await self._earlier(journal, unread.transcripts),
             commits=commits,
             sources=notes.sources,
-            usage=await input_reader.usage(),
+            note_use=await input_reader.note_use(),
             declined=journal.declined,
             off_the_record=frozenset(journal.off_the_record),
             limits=Limits(**notes.limits).within(permit.max_drive_bytes),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from memrepo_contracts.activity import CheckSessions, ReadTranscripts, ReadUsage, SessionMessage, Transcript, Usage
+from memrepo_contracts.activity import CheckSessions, NoteUse, ReadNoteUse, ReadTranscripts, SessionMessage, Transcript
 from memrepo_contracts.cards import Hit
 from memrepo_contracts.drive import ListCommits, ListNotes, Notes, Outline, Search
 from memrepo_contracts.messages import Actor
@@ -113,8 +113,8 @@ class InputReader:
         request = Search(actor=DREAM, drive=self.drive, query=query, revision=None, limit=_HITS, project=project)
         return (await self.bus.ask(request)).hits
 
-    async def usage(self) -> Usage:
-        return await self.bus.ask(ReadUsage(actor=DREAM, drive=self.drive))
+    async def note_use(self) -> NoteUse:
+        return await self.bus.ask(ReadNoteUse(actor=DREAM, drive=self.drive))
 
     async def standing(self, sessions: set[str]) -> set[str]:
         """Return those of the sessions that have not been deleted."""

@@ -102,7 +102,7 @@ class PlanSaver:
         cited = [{evidence.session for evidence in one.action.evidence} for one in planned]
         standing = await reader.standing(set().union(*cited)) | set(report.expired)
         private = set((await self.store.journal(drive)).off_the_record)
-        used = (await reader.usage()).notes if any(one.unused for one in planned) else {}
+        used = (await reader.note_use()).notes if any(one.unused for one in planned) else {}
         return {
             at
             for at, one in enumerate(planned)

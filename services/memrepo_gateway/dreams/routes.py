@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 from memrepo_contracts.dreams import Dream, ListDreams, ReadDream, ReviewDream, StartDream
 from memrepo_contracts.messages import Body
 from memrepo_contracts.sessions import Dreams
-from memrepo_gateway.activity import DreamSchedule, UsageRecorder
+from memrepo_gateway.activity import DreamSchedule, NoteUseRecorder
 from memrepo_gateway.http import MAX_PAGE, ApiRequest, Cursor, Limit, router
 from memrepo_gateway.transcripts import EvidenceQuoter
 
@@ -39,7 +39,7 @@ class ChosenActions(Body):
 async def dream_now(call: ApiRequest, drive: str, body: DreamNow | None = None) -> Dream:
     """Queues a dream over every message that has been accepted and not yet read, unless dreaming is off."""
     actor = call.caller.as_owner(drive)
-    await call.use(UsageRecorder).flush(drive)
+    await call.use(NoteUseRecorder).flush(drive)
     return await call.ask(
         StartDream(actor=actor, drive=drive, dream=uuid4().hex[:20], review=bool(body and body.review))
     )
@@ -59,7 +59,7 @@ async def list_dreams(call: ApiRequest, drive: str, limit: Limit = 100, cursor: 
         return Dreams(**dict(page), next_at=None, waiting_for="dreaming_on")
     if page.awaits_review:
         return Dreams(**dict(page), next_at=None, waiting_for="review")
-    await call.use(UsageRecorder).flush(drive)
+    await call.use(NoteUseRecorder).flush(drive)
     due = await call.use(DreamSchedule).next_at(drive)
     return Dreams(
         **dict(page), next_at=datetime.fromtimestamp(due, UTC) if due else None, waiting_for=None if due else "activity"

@@ -33,7 +33,7 @@ from memrepo_contracts.drive import (
 from memrepo_contracts.ids import ProjectId
 from memrepo_contracts.messages import Body, StagedFile
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.activity import UsageRecorder
+from memrepo_gateway.activity import NoteUseRecorder
 from memrepo_gateway.auth import AuditWriter
 from memrepo_gateway.drives.projects import checked_project
 from memrepo_gateway.http import (
@@ -227,7 +227,7 @@ async def import_notes(
     async with call.use(HeavyWork).transfers.turn(), _staged_body(call, drive) as archive:
         # An erasure stores its fingerprints before it starts an epoch, so reading the epoch first misses none of them.
         epoch = (await call.ask(ListNotes(actor=actor, drive=drive, revision=None, after=_PAST_ALL_PATHS))).epoch
-        usage = await call.use(UsageRecorder).written(drive)
+        note_use = await call.use(NoteUseRecorder).written(drive)
         return await call.ask(
             Import(
                 actor=actor,
@@ -241,8 +241,8 @@ async def import_notes(
                 project=checked_project(project, call.use(SecretScanner)),
                 mem0_user=mem0_user or None,
                 epoch=epoch,
-                marks=usage.marks,
-                mark_keys=import_keys(drive, usage),
+                marks=note_use.marks,
+                mark_keys=import_keys(drive, note_use),
             )
         )
 

@@ -12,7 +12,7 @@ from fastapi.routing import APIRoute
 
 from memrepo_contracts.drive import Advertise, Fetch
 from memrepo_contracts.problems import STATUS, Problem
-from memrepo_gateway.activity import UsageRecorder
+from memrepo_gateway.activity import NoteUseRecorder
 from memrepo_gateway.auth import Authenticator, Caller
 from memrepo_gateway.git import protocol, push_report
 from memrepo_gateway.http import (
@@ -75,7 +75,7 @@ async def advertise_refs(request: Request, drive: str, service: str = "") -> Res
         .ask(caller, Advertise(actor=caller.on_drive(drive), drive=drive, to_push=to_push))
     )
     if not to_push:
-        gateway_of(request).get(UsageRecorder).checked_out(drive, caller.actor)
+        gateway_of(request).get(NoteUseRecorder).checked_out(drive, caller.actor)
     return _git_response(protocol.for_push(tips) if to_push else protocol.for_fetch(tips), f"{service}-advertisement")
 
 

@@ -32,7 +32,7 @@ from memrepo_contracts.drive import (
 from memrepo_contracts.messages import PLATFORM, Actor, Reply, Request, StagedFile
 from memrepo_contracts.policy import LookUpNames, Name
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.activity import Meter, UsageRecorder
+from memrepo_gateway.activity import Meter, NoteUseRecorder
 from memrepo_gateway.auth import SLOW_SECONDS, AuditWriter, Caller
 from memrepo_gateway.session_store import SessionCounters, SessionStore
 from memrepo_runtime.bus import Bus
@@ -59,7 +59,7 @@ class DriveClient:
     bus: Bus
     sessions: SessionStore
     counters: SessionCounters
-    usage: UsageRecorder
+    note_use: NoteUseRecorder
     meter: Meter
     audit: AuditWriter
 
@@ -92,7 +92,7 @@ class DriveClient:
             answer.author = person.user if person else None
         # A person who looks at a note has not shown that an agent needs it.
         if isinstance(request, DriveRequest) and (request.writes or not caller.viewer):
-            self.usage.saw(drive, answer)
+            self.note_use.saw(drive, answer)
         if caller.key and via:
             await self.audit.record(caller, "notes.read", drive=drive, via=via)
         return answer

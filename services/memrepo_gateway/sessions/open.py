@@ -18,7 +18,7 @@ from memrepo_contracts.messages import Access, Actor, Origin
 from memrepo_contracts.policy import LookUpMember, SetMember
 from memrepo_contracts.problems import Problem, Reason
 from memrepo_contracts.sessions import Opened, Recalled
-from memrepo_gateway.activity import Meter, UsageRecorder, name_of
+from memrepo_gateway.activity import Meter, NoteUseRecorder, name_of
 from memrepo_gateway.auth import Tokens
 from memrepo_gateway.drives import checked_project, load_context
 from memrepo_gateway.mounts import LoadedMount, Mounter, git_url
@@ -100,7 +100,7 @@ class SessionOpener:
     bus: Bus
     sessions: SessionStore
     tokens: Tokens
-    usage: UsageRecorder
+    note_use: NoteUseRecorder
     meter: Meter
     mounter: Mounter
     recaller: Recaller
@@ -212,10 +212,10 @@ class SessionOpener:
             return
         mounted = [(one.mount, one.loaded) for one in opening.mounts if one.loaded]
         teams = [mount.drive for mount, _ in mounted if mount.kind == "team"]
-        self.usage.opened(opening.session, teams, is_watched=is_watched)
-        self.usage.use(opening.session.drive, opening.loaded.notes)
+        self.note_use.opened(opening.session, teams, is_watched=is_watched)
+        self.note_use.use(opening.session.drive, opening.loaded.notes)
         for mount, loaded in mounted:
-            self.usage.use(mount.drive, loaded.notes)
+            self.note_use.use(mount.drive, loaded.notes)
         self.recaller.count_as_used(opening.recalled)
 
     async def _decide(self, asked: OpenSession, actor: Actor) -> tuple[Reason | None, str | None, str | None]:

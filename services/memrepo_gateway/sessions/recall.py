@@ -14,7 +14,7 @@ from memrepo_contracts.drive import FindRelevant, Relevant
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Recalled, RecalledEntry
-from memrepo_gateway.activity import Meter, UsageRecorder
+from memrepo_gateway.activity import Meter, NoteUseRecorder
 from memrepo_gateway.session_store import Giving, SessionChain, SessionStore, StoredMount, StoredSession, session_ended
 from memrepo_notes.context import recall
 from memrepo_runtime.bus import Bus
@@ -37,7 +37,7 @@ class RecallCandidate(NamedTuple):
 class Recaller:
     bus: Bus
     sessions: SessionStore
-    usage: UsageRecorder
+    note_use: NoteUseRecorder
     meter: Meter
     clock: Clock
 
@@ -101,7 +101,7 @@ class Recaller:
 
     def count_as_used(self, recalled: Recalled) -> None:
         for entry in recalled.entries:
-            self.usage.use(entry.drive, [entry.path])
+            self.note_use.use(entry.drive, [entry.path])
 
 
 def choose_entries(candidates: Iterable[RecallCandidate], given: str, max_bytes: int) -> Recalled:

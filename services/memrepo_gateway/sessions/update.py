@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from memrepo_contracts.ids import ProjectId
 from memrepo_contracts.messages import Access
 from memrepo_contracts.sessions import ChangedSession
-from memrepo_gateway.activity import UsageRecorder
+from memrepo_gateway.activity import NoteUseRecorder
 from memrepo_gateway.drives import checked_project
 from memrepo_gateway.mounts import Mounter
 from memrepo_gateway.session_store import SessionStore, StoredSession, session_ended
@@ -39,7 +39,7 @@ class SessionUpdater:
     sessions: SessionStore
     opener: SessionOpener
     mounter: Mounter
-    usage: UsageRecorder
+    note_use: NoteUseRecorder
     secret_scanner: SecretScanner
     clock: Clock
 
@@ -66,7 +66,7 @@ class SessionUpdater:
             session_id, lambda old: old.with_given(keys, givings).with_project_note(loaded.project)
         )
         for drive, context in contexts.items():
-            self.usage.use(drive, context.notes)
+            self.note_use.use(drive, context.notes)
         guidance = await guidance_for(self.opener.bus, chain.actor, session.drive)
         shown = [one.shown(base_url) for one in mounts]
         return ChangedSession(

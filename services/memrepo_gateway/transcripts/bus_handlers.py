@@ -1,4 +1,4 @@
-"""Answers the dreaming service's requests for transcripts, note usage and sessions, which the gateway stores."""
+"""Answers the dreaming service's requests for transcripts, note use and sessions, which the gateway stores."""
 
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -10,14 +10,14 @@ from memrepo_contracts.activity import (
     AskForDigest,
     CheckSessions,
     ExistingSessions,
+    ReadNoteUse,
     ReadTranscripts,
-    ReadUsage,
     Transcript,
     Transcripts,
 )
 from memrepo_contracts.messages import Done, Request
 from memrepo_contracts.policy import Decide
-from memrepo_gateway.activity import DreamSchedule, UsageRecorder
+from memrepo_gateway.activity import DreamSchedule, NoteUseRecorder
 from memrepo_gateway.session_store import SessionChain, SessionStore
 from memrepo_gateway.transcripts.store import TranscriptStore
 from memrepo_runtime.bus import Bus
@@ -31,7 +31,7 @@ class DreamInputHandlers:
     bus: Bus
     sessions: SessionStore
     transcripts: TranscriptStore
-    usage: UsageRecorder
+    note_use: NoteUseRecorder
     schedule: DreamSchedule
 
     async def answer(self, request: Request[Any]) -> BaseModel:
@@ -39,8 +39,8 @@ class DreamInputHandlers:
             case ReadTranscripts():
                 await self.bus.ask(Decide(actor=request.actor, drive=request.drive, action="read"))
                 return await self._page(request)
-            case ReadUsage():
-                return await self.usage.read(request.drive)
+            case ReadNoteUse():
+                return await self.note_use.read(request.drive)
             case CheckSessions():
                 return ExistingSessions(
                     sessions=[session for session in request.sessions if await self._find_with_ancestors(session)]

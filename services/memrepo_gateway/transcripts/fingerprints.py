@@ -9,7 +9,7 @@ record holds the keys that were derived from it, in `earlier_keys`.
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 
-from memrepo_contracts.activity import Usage
+from memrepo_contracts.activity import NoteUse
 from memrepo_gateway.transcripts.entry_fingerprints import ErasedSentences
 from memrepo_notes.erasure import NUMBER, ErasedNumbers, digits_of_number, number_fingerprint
 from memrepo_notes.text import words
@@ -31,24 +31,24 @@ def salt_of(drive: str) -> bytes:
     return blake2b(drive.encode(), person=b"erasures", digest_size=16).digest()
 
 
-def import_keys(drive: str, usage: Usage) -> list[bytes]:
-    """Return the keys with which the drive service screens an import for `usage.marks`, the current one first."""
-    earlier = (blake2b(drive.encode(), key=key, person=b"marks", digest_size=16) for key in _earlier_keys(usage))
+def import_keys(drive: str, note_use: NoteUse) -> list[bytes]:
+    """Return the keys with which the drive service screens an import for `note_use.marks`, the current one first."""
+    earlier = (blake2b(drive.encode(), key=key, person=b"marks", digest_size=16) for key in _earlier_keys(note_use))
     return [salt_of(drive), *(key.digest() for key in earlier)]
 
 
 class ErasedInMessages:
     """Removes from one session's messages what was erased from one drive."""
 
-    def __init__(self, drive: str, usage: Usage, session: str, source: str) -> None:
-        self.erased_at = usage.erased
-        self._sentences = ErasedSentences(salt_of(drive), usage.sentences, session, source)
+    def __init__(self, drive: str, note_use: NoteUse, session: str, source: str) -> None:
+        self.erased_at = note_use.erased
+        self._sentences = ErasedSentences(salt_of(drive), note_use.sentences, session, source)
         self._drive = drive
-        self._keys = [salt_of(drive), *_earlier_keys(usage)]
-        self._numbers = ErasedNumbers(self._keys[0], usage.fingerprints)
-        self._known = {fingerprint for fingerprint in usage.fingerprints if fingerprint[0] != NUMBER}
+        self._keys = [salt_of(drive), *_earlier_keys(note_use)]
+        self._numbers = ErasedNumbers(self._keys[0], note_use.fingerprints)
+        self._known = {fingerprint for fingerprint in note_use.fingerprints if fingerprint[0] != NUMBER}
         self._lengths = {int(fingerprint[0]) for fingerprint in self._known}
-        self._number_lengths = {one.count(" ") + 1 for one in usage.fingerprints if one[0] == NUMBER}
+        self._number_lengths = {one.count(" ") + 1 for one in note_use.fingerprints if one[0] == NUMBER}
 
     def without(self, text: str) -> str:
         """Return the text without the lines and sentences that match a fingerprint."""
@@ -65,8 +65,8 @@ class ErasedInMessages:
         )
 
 
-def _earlier_keys(usage: Usage) -> list[bytes]:
-    return list(map(bytes.fromhex, usage.earlier_keys or ()))
+def _earlier_keys(note_use: NoteUse) -> list[bytes]:
+    return list(map(bytes.fromhex, note_use.earlier_keys or ()))
 
 
 def _runs(line: list[str], lengths: set[int]) -> Iterable[list[str]]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from memrepo_contracts.activity import Usage
+from memrepo_contracts.activity import NoteUse
 from memrepo_contracts.dreams import WithdrawSessions
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Accepted
-from memrepo_gateway.activity import DreamSchedule, Meter, UsageRecorder
+from memrepo_gateway.activity import DreamSchedule, Meter, NoteUseRecorder
 from memrepo_gateway.session_store import SessionChain, SessionCounters, SessionStore, StoredSession, no_such_session
 from memrepo_gateway.transcripts.fingerprints import ErasedInMessages
 from memrepo_gateway.transcripts.formats import match_calls
@@ -39,7 +39,7 @@ class TranscriptIntake:
     bus: Bus
     sessions: SessionStore
     transcripts: TranscriptStore
-    usage: UsageRecorder
+    note_use: NoteUseRecorder
     meter: Meter
     schedule: DreamSchedule
     counters: SessionCounters
@@ -58,18 +58,18 @@ class TranscriptIntake:
             return Accepted(accepted=0, dropped=len(body.messages))
         off = await self._off_times(chain)
         if off is not None:
-            await self.usage.reported(session, body.used)
+            await self.note_use.reported(session, body.used)
         if not body.messages:
             return Accepted(accepted=0)
         drives = (session.drive, *(mount.drive for mount in session.mounts))
-        usages = [await self.usage.written(drive) for drive in drives]
+        note_uses = [await self.note_use.written(drive) for drive in drives]
         last = await self._leave_out_repeats(session, body) if any(one.unanswered for one in body.messages) else 0
         if not body.messages:
             return Accepted(accepted=0)
         # What a session may not save itself, it may not save by way of a dream.
-        screened = await self._screen(chain, body, off if actor.access == "write" else None, usages[0], last)
+        screened = await self._screen(chain, body, off if actor.access == "write" else None, note_uses[0], last)
         body.messages = screened.kept
-        accepted = await self._store(chain, body, dict(zip(drives, usages, strict=True))) if body.messages else 0
+        accepted = await self._store(chain, body, dict(zip(drives, note_uses, strict=True))) if body.messages else 0
         # This comes last: if the request fails and is sent again, it must be screened as it was the first time.
         if ends := screened.ends:
             await self.sessions.change(session_id, lambda old: old.model_copy(update={"request_ends": tuple(ends)}))
@@ -102,13 +102,13 @@ class TranscriptIntake:
         return own.latest
 
     async def _screen(
-        self, chain: SessionChain, body: Messages, off: Spans | None, usage: Usage, last: float
+        self, chain: SessionChain, body: Messages, off: Spans | None, note_use: NoteUse, last: float
     ) -> _Screened:
         """Leave out the messages that may be from the times in `off`, or all if that is None, and mark them."""
-        session, known, now = chain.session, set(usage.withheld), self.clock()
-        if off is not None and usage.cleared:
+        session, known, now = chain.session, set(note_use.withheld), self.clock()
+        if off is not None and note_use.cleared:
             # What may have been said before all was erased went with it.
-            off = union(off, [(0, usage.cleared - _INSTANT)])
+            off = union(off, [(0, note_use.cleared - _INSTANT)])
         if off == () and not known:
             return _Screened(body.messages)
         ends = RequestEnds(*session.request_ends)
@@ -123,7 +123,7 @@ class TranscriptIntake:
         upload, withheld = await asyncio.to_thread(judge)
         stored = await self.transcripts.stored(session, upload.messages)
         dropped = [is_withheld and not is_stored for is_withheld, is_stored in zip(withheld, stored, strict=True)]
-        await self.usage.withheld(
+        await self.note_use.withheld(
             session.drive, await asyncio.to_thread(upload.marks, dropped, known, chain.unwritable)
         )
         # A request that ends in what is stored may be a late retry, and so does not show where the transcript ends.
@@ -133,10 +133,12 @@ class TranscriptIntake:
         kept = [message for message, is_withheld in zip(body.messages, withheld, strict=True) if not is_withheld]
         return _Screened(kept, sum(dropped), upload.ends_after(ends) if shows_end else None)
 
-    async def _store(self, chain: SessionChain, body: Messages, usages: dict[str, Usage]) -> int:
-        """Mask and store the messages, and return how many were new. `usages` are of the drives that it has had."""
+    async def _store(self, chain: SessionChain, body: Messages, note_uses: dict[str, NoteUse]) -> int:
+        """Mask and store the messages, and return how many were new. `note_uses` are of the drives that it has had."""
         session = chain.session
-        erasures = [ErasedInMessages(drive, usage, session.id, session.source) for drive, usage in usages.items()]
+        erasures = [
+            ErasedInMessages(drive, note_use, session.id, session.source) for drive, note_use in note_uses.items()
+        ]
         hears_others = chain.hears_others
         if hears_others:
             await self._note_authors(session, body)

@@ -1,6 +1,6 @@
 """One `DriveDataStore` for each place that holds something of a drive. Start with `interface.py`."""
 
-from memrepo_gateway.privacy.stores.activity import DreamScheduleData, NoteUsageData
+from memrepo_gateway.privacy.stores.activity import DreamScheduleData, NoteUseData
 from memrepo_gateway.privacy.stores.in_flight import StagedBodyData
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
 from memrepo_gateway.privacy.stores.orders import ErasureOrder, ErasureOrderData
@@ -20,7 +20,7 @@ __all__ = [
     "ErasureOrderData",
     "MembershipData",
     "MountedByData",
-    "NoteUsageData",
+    "NoteUseData",
     "SessionData",
     "StagedBodyData",
     "TranscriptData",

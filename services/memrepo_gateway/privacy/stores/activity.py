@@ -4,8 +4,8 @@ import asyncio
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from memrepo_contracts.activity import DIGESTS, Digest, Usage, note_key
-from memrepo_gateway.activity import DreamSchedule, UsageRecorder, note_usage, schedule
+from memrepo_contracts.activity import DIGESTS, Digest, NoteUse, note_key
+from memrepo_gateway.activity import DreamSchedule, NoteUseRecorder, note_use, schedule
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
 from memrepo_gateway.transcripts import message_fingerprints, salt_of, sentence_fingerprints
 from memrepo_notes.erasure import entry_fingerprints, fingerprints_of
@@ -13,14 +13,14 @@ from memrepo_runtime.storage import Stream
 
 
 @dataclass(frozen=True)
-class NoteUsageData(DriveDataStore):
-    streams = (f"KV_{note_usage.BUCKET}",)
+class NoteUseData(DriveDataStore):
+    streams = (f"KV_{note_use.BUCKET}",)
 
-    usage: UsageRecorder
+    recorder: NoteUseRecorder
 
     async def export(self, export: DriveExport) -> None:
         if export.member.has_drive:
-            used = (await self.usage.read(export.drive)).notes
+            used = (await self.recorder.read(export.drive)).notes
             await export.add_json("usage.json", await asyncio.to_thread(_last_used, export.paths, used))
 
     async def erase(self, erasure: DriveErasure) -> None:
@@ -30,13 +30,13 @@ class NoteUsageData(DriveDataStore):
         """
         drive, is_all = erasure.drive, erasure.target.all
         if erasure.rewritten is None:
-            await self.usage.erased(drive, await asyncio.to_thread(_fingerprints, erasure), is_all=is_all)
+            await self.recorder.erased(drive, await asyncio.to_thread(_fingerprints, erasure), is_all=is_all)
         elif is_all or erasure.found.paths:
-            await self.usage.forget_notes(drive, None if is_all else erasure.found.paths)
-            await self.usage.shred_old_records(drive)
+            await self.recorder.forget_notes(drive, None if is_all else erasure.found.paths)
+            await self.recorder.shred_old_records(drive)
 
     async def delete(self, deletion: DriveDeletion) -> None:
-        await self.usage.delete(deletion.drive)
+        await self.recorder.delete(deletion.drive)
 
 
 @dataclass(frozen=True)
@@ -57,15 +57,15 @@ class DreamScheduleData(DriveDataStore):
         await self.digests.purge(Digest.channel.format(drive=deletion.drive))
 
 
-def _fingerprints(erasure: DriveErasure) -> Usage:
+def _fingerprints(erasure: DriveErasure) -> NoteUse:
     """Return a record with the fingerprints that screen messages, and those that screen imports."""
     target, found, key = erasure.target, erasure.found, salt_of(erasure.drive)
     if target.lineage:
-        return Usage(sentences=sorted(sentence_fingerprints(key, target)), marks=entry_fingerprints(key, found.keys))
+        return NoteUse(sentences=sorted(sentence_fingerprints(key, target)), marks=entry_fingerprints(key, found.keys))
     marks = fingerprints_of(
         key, target.text, target.names, found.blobs, target.quotes, found.lines, ignore_case=target.ignore_case
     )
-    return Usage(fingerprints=sorted(message_fingerprints(erasure.drive, target.texts)), marks=marks)
+    return NoteUse(fingerprints=sorted(message_fingerprints(erasure.drive, target.texts)), marks=marks)
 
 
 def _last_used(paths: list[str], used: dict[str, float]) -> dict[str, datetime]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from hashlib import sha256
 
-from memrepo_contracts.activity import MAX_COUNTED, MAX_DIGEST_SESSIONS, Usage, note_key
+from memrepo_contracts.activity import MAX_COUNTED, MAX_DIGEST_SESSIONS, NoteUse, note_key
 from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import FileContent, Hits
 from memrepo_contracts.ids import is_team
@@ -47,11 +47,11 @@ _MAX_WITHHELD = 2_000
 _DAY = 86_400
 
 
-class UsageRecorder:
+class NoteUseRecorder:
     def __init__(
         self,
         js: SealingJetStream,
-        table: Table[Usage],
+        table: Table[NoteUse],
         schedule: DreamSchedule,
         tasks: Tasks,
         clock: Clock,
@@ -63,7 +63,7 @@ class UsageRecorder:
         self._schedule = schedule
         self._tasks = tasks
         self._clock = clock
-        self._unwritten: dict[str, Usage] = {}
+        self._unwritten: dict[str, NoteUse] = {}
         # The drives that have yet to be marked as active, each with its sessions.
         self._active: dict[str, list[str]] = {}
 
@@ -76,16 +76,16 @@ class UsageRecorder:
         tasks: Tasks,
         clock: Clock,
         token_secrets: Sequence[str],
-    ) -> "UsageRecorder":
+    ) -> "NoteUseRecorder":
         bucket, records = await stores.bucket(BUCKET), Stream(stores.js, f"KV_{BUCKET}")
         table = GuardedTable(
             bucket,
-            Usage,
+            NoteUse,
             records,
             Heads(stores.js),
             guard,
             "The record of what this drive keeps out",
-            needs_head=lambda usage: bool(usage.erased or usage.withheld),
+            needs_head=lambda note_use: bool(note_use.erased or note_use.withheld),
         )
         recorder = cls(stores.js, table, schedule, tasks, clock, token_secrets)
         tasks.start(recorder._upgrade(records))
@@ -128,7 +128,7 @@ class UsageRecorder:
             self._pending(session.drive).unseen[_short_id(session.id)] = False
             await self.flush(session.drive)
 
-    async def erased(self, drive: str, fingerprints: Usage, *, is_all: bool) -> None:
+    async def erased(self, drive: str, fingerprints: NoteUse, *, is_all: bool) -> None:
         """Record an erasure, with the fingerprints that keep its text out of later messages and imports."""
         now = self._clock()
         pending = fingerprints.model_copy(update={"erased": now, "cleared": now if is_all else 0})
@@ -137,16 +137,16 @@ class UsageRecorder:
     async def withheld(self, drive: str, marks: list[str]) -> None:
         """Store the marks of messages that were not stored, by which they are known if they come again."""
         if marks:
-            await self._table.change(drive, lambda old: _merged(self._with_keys(old), Usage(withheld=marks)))
+            await self._table.change(drive, lambda old: _merged(self._with_keys(old), NoteUse(withheld=marks)))
 
     async def forget_notes(self, drive: str, paths: Iterable[str] | None) -> None:
         """Remove what is recorded of the use of these notes, or of all."""
         keys = None if paths is None else set(map(note_key, paths))
 
-        def without(old: Usage | None) -> Usage:
-            usage = self._with_keys(old)
-            notes = {} if keys is None else {key: at for key, at in usage.notes.items() if key not in keys}
-            return usage.model_copy(update={"notes": notes})
+        def without(old: NoteUse | None) -> NoteUse:
+            note_use = self._with_keys(old)
+            notes = {} if keys is None else {key: at for key, at in note_use.notes.items() if key not in keys}
+            return note_use.model_copy(update={"notes": notes})
 
         await self.flush(drive)
         await self._table.change(drive, without)
@@ -161,13 +161,13 @@ class UsageRecorder:
         """Make the earlier values of the drive's record unreadable in NATS's files."""
         await self._js.rotate(SealScope.of("usage", drive), (Stream(self._js, f"KV_{BUCKET}"), f"$KV.{BUCKET}.{drive}"))
 
-    async def read(self, drive: str) -> Usage:
-        """Return the drive's usage, after writing what this gateway has pending."""
+    async def read(self, drive: str) -> NoteUse:
+        """Return the drive's record, after writing what this gateway has pending."""
         await self.flush(drive)
         return await self.written(drive)
 
-    async def written(self, drive: str) -> Usage:
-        """Return the drive's usage as stored. It may lack the latest uses, but never an erasure."""
+    async def written(self, drive: str) -> NoteUse:
+        """Return the drive's record as stored. It may lack the latest uses, but never an erasure."""
         return self._with_keys(await self._table.get(drive))
 
     async def flush(self, drive: str) -> None:
@@ -188,12 +188,12 @@ class UsageRecorder:
             async with asyncio.timeout(3):
                 await asyncio.gather(*map(self.flush, self._active.keys() | self._unwritten.keys()))
 
-    def _with_keys(self, stored: Usage | None) -> Usage:
+    def _with_keys(self, stored: NoteUse | None) -> NoteUse:
         """Return the record with the keys that release 0.1.0 derived from the token secrets, if it used them."""
-        usage = stored or Usage()
-        if usage.earlier_keys is not None:
-            return usage
-        return usage.model_copy(update={"earlier_keys": self._earlier_keys if usage.erased else []})
+        note_use = stored or NoteUse()
+        if note_use.earlier_keys is not None:
+            return note_use
+        return note_use.model_copy(update={"earlier_keys": self._earlier_keys if note_use.erased else []})
 
     async def _upgrade(self, records: Stream) -> None:
         """Store the keys of release 0.1.0's fingerprints beside them, once, so that the token secret can be rotated."""
@@ -204,16 +204,16 @@ class UsageRecorder:
                     async for stored in records.after(position, f"$KV.{BUCKET}.*"):
                         await self._store_keys(stored.subject.rpartition(".")[2])
                         position = stored.sequence
-                    await self._table.change(_UPGRADED, lambda _: Usage())
+                    await self._table.change(_UPGRADED, lambda _: NoteUse())
                 return
             except OUTAGE:
                 await asyncio.sleep(_RETRY_SECONDS)
 
     async def _store_keys(self, drive: str) -> None:
         # If another write comes between, that one stores the keys.
-        usage, revision = await self._table.read(drive)
-        if usage and usage.erased and usage.earlier_keys is None:
-            await self._table.swap(drive, self._with_keys(usage), revision)
+        note_use, revision = await self._table.read(drive)
+        if note_use and note_use.erased and note_use.earlier_keys is None:
+            await self._table.swap(drive, self._with_keys(note_use), revision)
 
     def _mark(self, drive: str, session: str | None) -> None:
         if not self._schedule.is_marked(drive, [session] if session else []):
@@ -232,10 +232,10 @@ class UsageRecorder:
         if keys := [note_key(path) for path in paths if path != MEMORY]:
             self._pending(drive).notes.update(dict.fromkeys(keys, round(self._clock() + 0.0005, 3)))
 
-    def _pending(self, drive: str) -> Usage:
-        """Return the drive's pending usage for the caller to add to, and schedule its write."""
+    def _pending(self, drive: str) -> NoteUse:
+        """Return the drive's pending use for the caller to add to, and schedule its write."""
         self._write_soon(drive)
-        return self._unwritten.get(drive) or self._unwritten.setdefault(drive, Usage())
+        return self._unwritten.get(drive) or self._unwritten.setdefault(drive, NoteUse())
 
     def _has_pending(self, drive: str) -> bool:
         return drive in self._active or drive in self._unwritten
@@ -256,13 +256,13 @@ class UsageRecorder:
                 await asyncio.sleep(_RETRY_SECONDS)
 
 
-def _merged(old: Usage, pending: Usage) -> Usage:
-    """Return the stored usage with the pending usage added, each list cut to its limit."""
+def _merged(old: NoteUse, pending: NoteUse) -> NoteUse:
+    """Return the stored record with the pending use added, each list cut to its limit."""
     sessions = sorted((pending.sessions | old.sessions).items(), key=lambda item: item[1])
     latest = old.notes | {key: max(at, old.notes.get(key, 0)) for key, at in pending.notes.items()}
     notes = sorted(latest.items(), key=lambda item: item[1])
     unseen = old.unseen | {name: flag and old.unseen.get(name, True) for name, flag in pending.unseen.items()}
-    return Usage(
+    return NoteUse(
         unseen=dict(list(unseen.items())[-MAX_COUNTED:]),
         sessions=dict(sessions[-MAX_COUNTED:]),
         days=sorted({*old.days, *(int(at // _DAY) for at in pending.sessions.values())})[-MAX_COUNTED:],
