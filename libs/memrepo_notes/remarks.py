@@ -21,18 +21,8 @@ LEFTOVERS: dict[str, str] = {
 # The last of those is no shortfall: the entry is as absent as both reverts have asked.
 SHORTFALLS = LEFTOVERS.keys() - {"reverted_too"}
 
-Clash = Literal[
-    "edited_twice",
-    "removed_and_edited",
-    "forgotten_and_edited",
-    "left_out",
-    "deleted_and_changed",
-    "same_lines",
-    "other",
-]
-
 # A stored conflict has only its sentence to tell its kind, so each must go on beginning with these words.
-_OPENINGS: dict[Clash, str] = {
+_OPENINGS: dict[str, str] = {
     "edited_twice": "An entry was edited in two ways",
     "removed_and_edited": "An entry was removed by one writer",
     "forgotten_and_edited": "An entry was forgotten by one writer",
@@ -59,8 +49,8 @@ def conflict(path: str, detail: str, entry: str | None = None) -> Remark:
     return Remark("conflict", path, detail, entry)
 
 
-def kind_of(detail: str) -> Clash:
-    """Return the kind of the conflict that this sentence reports."""
+def kind_of(detail: str) -> str:
+    """Return the kind of the conflict that this sentence reports, as a card's `ConflictKind` names it."""
     return next((kind for kind, opening in _OPENINGS.items() if detail.startswith(opening)), "other")
 
 
