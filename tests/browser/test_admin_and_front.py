@@ -25,6 +25,8 @@ def test_over_fifty_organizations_are_in_order_across_pages_and_can_be_found(pla
     page.get_by_role("switch", name=names[54]).click()
     expect(page.get_by_role("switch", name=names[54])).not_to_be_checked()
     expect(listed).to_have_text([platform.org, *names[50:]])
+    page.locator("#guidance").press_sequentially("CI/CD")
+    expect(page.locator("#guidance")).to_have_value("CI/CD")
     page.get_by_role("searchbox").fill("SITE 6")
     page.keyboard.press("Enter")
     expect(listed).to_have_text([platform.org, names[5], names[59]])

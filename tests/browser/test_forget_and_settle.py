@@ -213,6 +213,10 @@ def test_a_dreams_contradiction_can_be_kept_whole(platform, session, page):
     session.dream()
     visit(platform, page, "files/MEMORY.md")
     expect(page.get_by_role("group", name="Conflict")).to_contain_text("A dream found")
+    expect(page.get_by_role("button", name="Keep both")).to_have_count(0)
+    page.get_by_text("Keep both…").click()
+    expect(page.get_by_text("cannot be undone")).to_be_visible()
+    assert faults_of(page) == []
     page.get_by_role("button", name="Keep both").click()
     says(page, "Kept together")
     session.dream()
@@ -230,3 +234,39 @@ def test_conflicts_that_leave_no_versions_are_told_in_a_persons_words(platform, 
     visit(platform, page, "files/plan.md")
     page.locator(".clash").get_by_role("link").click()
     expect(page.locator(".note")).to_contain_text("Ship in July.")
+
+
+@pytest.mark.parametrize("is_settling", [False, True], ids=["Forget", "Keep this one"])
+def test_undo_works_after_something_else_has_been_erased(platform, session, page, is_settling):
+    clash(session, TEN, ELEVEN)
+    visit(platform, page, "files/team.md")
+    press(page, "Keep this one", TEN) if is_settling else press(page, "Forget", "Retro")
+    expect(page.locator("#outcome.good")).to_be_visible()
+    session.save(remember("The boat is called Zorblatt"))
+    session.erase(text="Zorblatt")
+    undo(page)
+    assert session.texts(NOTE) == [TEN, ELEVEN, "Retro is monthly"]
+
+
+@pytest.mark.parametrize("erased", [{"text": "oolong"}, {"all": True}], ids=["the entry", "all"])
+def test_undo_says_that_what_was_forgotten_has_been_erased(platform, session, page, erased):
+    session.save(remember("Likes sencha"), remember("Likes oolong"), remember("Likes rooibos"))
+    visit(platform, page, "files/MEMORY.md")
+    press(page, "Forget", "sencha")
+    says(page, "Forgotten")
+    press(page, "Forget", "oolong")
+    expect(page.get_by_text("Likes oolong")).to_have_count(0)
+    session.erase(**erased)
+    page.get_by_role("button", name="Undo").click()
+    says(page, "has been erased")
+    assert session.texts() == ([] if "all" in erased else ["Likes rooibos"])
+
+
+def test_a_revert_from_before_an_erasure_says_so_and_changes_nothing(platform, session, page):
+    session.save(remember("The boat is called Zorblatt"))
+    session.save(remember("Likes tea"))
+    visit(platform, page, "history")
+    session.erase(text="Zorblatt")
+    page.get_by_role("button", name="Revert").first.click()
+    expect(page.get_by_role("heading", name="Something has been erased since")).to_be_visible()
+    assert session.texts() == ["Likes tea"]

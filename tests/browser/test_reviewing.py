@@ -84,3 +84,20 @@ def test_a_long_dream_says_why_it_waits_and_is_chosen_from_on_its_own_page(platf
     press(page, "Approve selected")
     assert session.texts("deals.md") == ["Deal 11 is valid until 2020-01-12"]
     assert faults_of(page) == []
+
+
+@pytest.mark.parametrize("page", [True, False], ids=["with the script", "without it"], indirect=True)
+def test_a_choice_is_kept_across_the_pages_of_a_very_long_dream(platform, session, page):
+    session.save(write("deals.md", "".join(f"- Deal {n} is valid until 2020-01-01\n" for n in range(2_010))))
+    dream = session.dream()
+    first, last = (dream["actions"][at] for at in (3, 2_005))
+    page.goto(viewer(platform, page="dreams")["url"])
+    page.get_by_role("link", name="Choose which changes to approve").click()
+    page.locator(f"[name=action-{first['number']}]").uncheck()
+    page.locator(".pager button").click()
+    page.locator(f"[name=action-{last['number']}]").uncheck()
+    press(page, "Previous")
+    expect(page.locator(".choosable input:not(:checked)")).to_have_attribute("name", f"action-{first['number']}")
+    with page.expect_navigation():
+        page.locator(".verdict .primary").click()
+    assert set(session.texts("deals.md")) == {one["before"][0]["text"] for one in (first, last)}

@@ -89,7 +89,7 @@ def test_an_export_has_all_that_is_held_even_while_memory_is_off(platform, tmp_p
     parsed = {name: json.loads(data) for name, data in files.items() if name.endswith(".json")}
     assert [one["text"] for one in parsed[transcript]] == ["Remember that the office is in Porto.", output, long]
     # The words are exported once, in the transcript.
-    dream["actions"][0]["evidence"][0]["quote"] = None
+    dream["actions"][0]["evidence"][0] |= {"quote": None, "passage": None}
     assert (parsed[report], list(parsed["usage.json"])) == (dream, ["日本/a.txt"])
     assert [parsed["export.json"][name] for name in ("format", "user", "revision")] == [1, "../ada", notes["revision"]]
     assert (parsed["switches.json"]["org_enabled"], parsed["sessions.json"][0]["messages"]) == (False, 3)
@@ -97,6 +97,19 @@ def test_an_export_has_all_that_is_held_even_while_memory_is_off(platform, tmp_p
     git(tmp_path, "clone", "--quiet", "bundle", "clone")
     assert git(tmp_path / "clone", "rev-list", "--count", "HEAD") == "3\n"
     assert set(exported(platform, "nobody")) == about - {"history.bundle", "usage.json", "activity.json"}
+
+
+def test_after_an_erasure_no_old_revision_or_length_helps_to_guess_what_went(platform, session):
+    session.tell("Remember that the office is in Porto.\nThe door code is 4711.")
+    session.dream()
+    slip = session.save(remember("The door code is 4711"), remember("Likes tea"))["revision"]
+    ok(platform.call("POST", f"/drives/{session.drive}/revert", {"revision": slip}))
+    later, old = platform.open(), [card["revision"] for card in session.history()]
+    session.erase(text="4711")
+    (evidence,) = session.dreams()["dreams"][0]["actions"][0]["evidence"]
+    assert (evidence["passage"], evidence["quote"]["text"]) == (None, "Remember that the office is in Porto.")
+    shown = str([exported(platform, "ada"), session.history(), ok(platform.call("GET", f"/sessions/{later.session}"))])
+    assert [one for one in ('"chars"', *(revision[:12] for revision in old)) if one in shown] == []
 
 
 def test_deleting_a_user_touches_nobody_else_and_nothing_old_comes_back(platform, tmp_path):

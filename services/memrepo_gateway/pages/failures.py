@@ -34,6 +34,7 @@ LINK_EXPIRED = PageMessage(N_("This link has expired"), N_("A sign-in link lasts
 LINK_BAD = PageMessage(N_("This link does not work"), N_("It may have been cut short when it was copied."), _AGAIN)
 SIGNED_OUT = PageMessage(N_("You are signed out"), _AGAIN)
 STALE_FORM = PageMessage(N_("This form is too old, or is not from this page"), _RELOAD)
+ERASED_SINCE = PageMessage(N_("Something has been erased since this page was loaded"), _RELOAD)
 NOT_ADMIN = PageMessage(N_("This page is for admins"), N_("If you are one, open it from your platform’s settings."))
 
 _BY_CAUSE: dict[Code | Reason, PageMessage] = {
@@ -54,7 +55,7 @@ _BY_CAUSE: dict[Code | Reason, PageMessage] = {
     "dreaming_off": PageMessage(N_("Dreams are off"), N_("An admin has turned them off for your organization.")),
     "exists": _OUTDATED,
     "mismatch": _OUTDATED,
-    "unknown_base": PageMessage(N_("Something has been erased since this page was loaded"), _RELOAD),
+    "unknown_base": ERASED_SINCE,
     "too_large": PageMessage(
         N_("There is no room for that"), N_("Nothing was changed. It is more than your memory or this page can take.")
     ),

@@ -11,10 +11,14 @@ from fastapi import Request, Response
 
 from memrepo_gateway.pages import cookies
 
-Code = Literal["forgot", "gone", "changed", "kept", "kept_all", "outdated", "undone", "undone_part", "undone_nothing"]
+Code = Literal[
+    "forgot", "gone", "changed", "kept", "kept_all", "outdated", "undone", "undone_part", "undone_nothing", "erased"
+]
 
 _COOKIE, _SECONDS = "memrepo-outcome", 60
-_FIELDS = re.compile(rf"({'|'.join(get_args(Code))})\.([a-z0-9]+)\.(\d{{1,9}})\.([0-9a-f]{{40}}|)\.([0-9a-f]{{22}}|)")
+_FIELDS = re.compile(
+    rf"({'|'.join(get_args(Code))})\.([a-z0-9]+)\.(\d{{1,15}})\.([0-9a-f]{{40}}|)\.(\d{{1,15}})\.([0-9a-f]{{22}}|)"
+)
 
 
 @dataclass
@@ -23,6 +27,7 @@ class ButtonOutcome:
     mount: str
     at: int  # the line of the note, or the number of the hit, where the button was
     revision: str = ""  # the commit that it made
+    saved_at: int = 0  # that commit's time in milliseconds, by which it is found once an erasure has changed its id
     entry: str = ""  # the entry that it forgot
     is_shown: bool = False
 
@@ -34,13 +39,13 @@ class ButtonOutcome:
 
 
 def send(response: Response, request: Request, path: str, outcome: ButtonOutcome) -> None:
-    value = ".".join((outcome.code, outcome.mount, str(outcome.at), outcome.revision, outcome.entry))
+    value = f"{outcome.code}.{outcome.mount}.{outcome.at}.{outcome.revision}.{outcome.saved_at}.{outcome.entry}"
     cookies.write(response, request, _COOKIE, path, value, _SECONDS)
 
 
 def received(request: Request) -> ButtonOutcome | None:
     found = _FIELDS.fullmatch(cookies.read(request, _COOKIE) or "")
-    return ButtonOutcome(cast(Code, found[1]), found[2], int(found[3]), found[4], found[5]) if found else None
+    return found and ButtonOutcome(cast(Code, found[1]), found[2], int(found[3]), found[4], int(found[5]), found[6])
 
 
 def clear(response: Response, request: Request, path: str) -> None:

@@ -1,7 +1,8 @@
 """Shows the words that a dream's actions rest on.
 
 A report has only the place of those words. They are read from the transcript whenever the report is shown, so what is
-deleted, erased or expired there is gone here too.
+deleted, erased or expired there is gone here too. The place is shown only while the message is as it was, since it
+would otherwise tell how much was erased, and where.
 """
 
 import asyncio
@@ -12,7 +13,7 @@ from functools import cache
 from typing import NamedTuple
 
 from memrepo_contracts.activity import Role
-from memrepo_contracts.dreams import Action, Dream, Evidence, Quote
+from memrepo_contracts.dreams import Action, Dream, Evidence, Passage, Quote
 from memrepo_gateway.auth import AuditWriter, Caller
 from memrepo_gateway.session_store import SessionStore, StoredSession, is_of
 from memrepo_gateway.transcripts.records import whole_messages
@@ -29,6 +30,7 @@ class _CitedIn(NamedTuple):
     dream: Dream
     action: Action
     evidence: Evidence
+    passage: Passage | None
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,9 @@ class EvidenceQuoter:
         for dream in dreams:
             for action in (*dream.actions, *dream.discarded, *dream.skipped):
                 for evidence in action.evidence:
+                    passage, evidence.passage = evidence.passage, None
                     if is_of(evidence.session, drive) and not evidence.off_the_record:
-                        by_session[evidence.session].append(_CitedIn(dream, action, evidence))
+                        by_session[evidence.session].append(_CitedIn(dream, action, evidence, passage))
         for session, cited in by_session.items():
             chain = await self.sessions.find(session)
             if chain and not chain.orphaned:
@@ -57,7 +60,7 @@ class EvidenceQuoter:
     async def _quote_session(self, session: StoredSession, cited: list[_CitedIn]) -> None:
         """Read the cited messages where they were. Only for one that is not there as it was, search the transcript."""
         wanted = {(one.evidence.message, role) for one in cited for role in _SPEAKERS}
-        positions = {passage.position for one in cited if (passage := one.evidence.passage) and passage.position}
+        positions = {one.passage.position for one in cited if one.passage and one.passage.position}
         records = await self.transcripts.records_for(session, wanted, positions)
         if rest := await asyncio.to_thread(_quote, cited, session, records, is_whole=False):
             records = await self.transcripts.records_for(session, wanted)
@@ -73,8 +76,7 @@ def _quote(
     }
     finder, rest = cache(PassageFinder), []
     for one in cited:
-        dream, action, evidence = one
-        passage = evidence.passage
+        dream, action, evidence, passage = one
         role: Role = passage.role if passage else "user"
         message = messages.get((evidence.message, role))
         # A session whose whole transcript has gone may number its later messages from 0 again.
@@ -83,7 +85,7 @@ def _quote(
             continue
         text = "".join(cut(part.text, part.muted) for part in message.parts if not part.mute)
         if passage and passage.chars == len(text):
-            spans = passage.spans
+            spans, evidence.passage = passage.spans, passage
         elif not is_whole:
             rest.append(one)
             continue

@@ -10,6 +10,7 @@ from memrepo_gateway.drives import routes as drives
 from memrepo_gateway.http import MAX_PAGE, Cursor, DriveClient
 from memrepo_gateway.mounts import routes as teams
 from memrepo_gateway.pages import lookups
+from memrepo_gateway.pages.failures import ERASED_SINCE, PageProblem
 from memrepo_gateway.pages.render.cards import BRIEF, ONE_FILE, WHOLE, ShownCard, show_card, show_file_cards
 from memrepo_gateway.pages.render.markdown import Renderer
 from memrepo_gateway.pages.request import PageRequest, redirect, router
@@ -97,8 +98,14 @@ async def revert_embedded(visit: PageRequest, revision: str) -> Response:
 
 async def _revert(visit: PageRequest, revision: str) -> str:
     """Revert a commit, or to restore it the revert that the form names. Return the key of the notice."""
-    asked = drives.Revert(revision=visit.fields.get("restore", revision))
-    return notice_of((await drives.revert(visit, visit.drive, asked, visit.field("key"))).revert)
+    drive, asked = visit.drive, drives.Revert(revision=visit.fields.get("restore", revision))
+    try:
+        return notice_of((await drives.revert(visit, drive, asked, visit.field("key"))).revert)
+    except Problem as problem:
+        # The form is from a card that was shown, and only an erasure takes a revision away.
+        if problem.code == "not_found":
+            raise PageProblem("not_found", ERASED_SINCE) from problem
+        raise
 
 
 async def _card(visit: PageRequest, revision: str, view: View, path: str | None, start: int) -> dict[str, object]:

@@ -30,7 +30,7 @@ if (address.searchParams.has("done")) {
 
 addEventListener("keydown", (event) => {
   const search = document.querySelector("input[type=search]");
-  if (event.key === "/" && search && !event.target.matches("input") && !event.ctrlKey && !event.metaKey) {
+  if (event.key === "/" && search && !event.target.matches("input, textarea") && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
     search.select();
   }
@@ -54,7 +54,7 @@ function tickRelated(box) {
     ? needs(box).map((name) => box.form.elements[name])
     : [...box.form.querySelectorAll("[data-needs]")].filter((other) => needs(other).includes(box.name));
   for (const other of related) {
-    if (other.checked === box.checked) continue;
+    if (!other || other.checked === box.checked) continue;
     other.checked = box.checked;
     tickRelated(other);
   }

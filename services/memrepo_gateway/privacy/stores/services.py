@@ -61,6 +61,10 @@ class DreamData(DriveDataStore):
         while True:
             page = await self.bus.ask(request)
             for dream in page.dreams:
+                # The place of an action's words has its message's length, which would show how much was erased.
+                for action in (*dream.actions, *dream.discarded, *dream.skipped):
+                    for evidence in action.evidence:
+                        evidence.passage = None
                 await export.add_json(f"dreams/{dream.id}.json", dream)
             if page.next is None:
                 return

@@ -11,6 +11,8 @@ from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeleti
 from memrepo_gateway.session_store import BUCKET, SessionCounters, SessionStore, StoredSession
 from memrepo_gateway.sessions import SessionLister, exported_activity, summary
 
+_AT_ONCE = 32
+
 
 @dataclass(frozen=True)
 class SessionData(DriveDataStore):
@@ -64,11 +66,14 @@ class MountedByData(DriveDataStore):
 
 
 async def _unmark(store: SessionStore, sessions: list[StoredSession], erasure: DriveErasure) -> None:
-    """Remove from the sessions' records the short hashes of the erased entries, and the erased paths."""
+    """Remove from the sessions' records the erased entries' short hashes, the erased paths, and old revisions."""
     keys, paths, lineage = set(erasure.found.keys), set(erasure.found.paths), erasure.target.lineage
-    twins = set(lineage.twins if lineage else ())
+    twins, tip = set(lineage.twins if lineage else ()), erasure.rewritten and erasure.rewritten.revision
 
     def without(session: StoredSession) -> StoredSession:
+        # A revision is a hash over the erased text. With the rest of the history, a guess could be tested against it.
+        if erasure.found.commits and session.drive == erasure.drive and session.revision != tip:
+            session = session.model_copy(update={"revision": None})
         return session.after_erasure(erasure.drive, keys, twins, paths, is_all=erasure.target.all)
 
     await _change_all(store, sessions, without)
@@ -79,9 +84,13 @@ async def _change_all(
 ) -> None:
     """Take something out of the sessions' records, and make the earlier records unreadable."""
     marked = await asyncio.to_thread(lambda: [session for session in sessions if without(session) != session])
-    for session in marked:
+
+    async def change(session: StoredSession) -> None:
         # It may have been deleted meanwhile.
         with suppress(Problem):
             await store.change(session.id, without)
+
+    for at in range(0, len(marked), _AT_ONCE):
+        await asyncio.gather(*map(change, marked[at : at + _AT_ONCE]))
     for drive in {session.drive for session in marked}:
         await store.shred_old_records(drive)
