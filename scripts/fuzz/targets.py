@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from memrepo_contracts.problems import Problem
 from memrepo_drive.git.pack_size_check import check_size
-from memrepo_drive.imports import bundle_reader, source_links
+from memrepo_drive.imports import beside_git, bundle_reader
 from memrepo_gateway.git import protocol
 from memrepo_notes.context.context import context_of
 from memrepo_notes.errors import Refused
@@ -70,7 +70,7 @@ def _git(data: bytes) -> None:
 
 
 def _archives(data: bytes) -> None:
-    source_links.decode(data)
+    beside_git.decode(data)
     with suppress(Problem, Refused):
         if bundle_reader.is_bundle(data):
             check_size(BytesIO(data[bundle_reader.parse(data).pack_at :]), _MAX_BYTES)

@@ -18,7 +18,7 @@ from pydantic import Field
 
 from memrepo_contracts.events import Batch, StoredEvent
 from memrepo_drive.git import CacheLost, open_cache, program
-from memrepo_drive.imports import bundle_reader, source_links
+from memrepo_drive.imports import beside_git, bundle_reader
 from memrepo_drive.log import (
     FILLER,
     STREAMS,
@@ -156,7 +156,7 @@ class BackupReader:
         )
         bundle = program.bundle(
             program.ScratchRepo(drive.pack_cache, objects.pack_files(), objects, tip.id, 0, 0),
-            source_links.encode(drive),
+            beside_git.encode(drive),
         )
         has_moved = drive.sequence > self.ends[stream]
         return DriveBackup(

@@ -263,3 +263,31 @@ def test_a_deleted_user_gets_their_export_back_and_can_erase_from_its_history(pl
     )
     imported(back, bundle)
     assert holding("Zorblatt", in_routes(back, tmp_path)) == []
+
+
+@pytest.mark.parametrize("second", ["shares the link", "also saves another", "wrote the same line"])
+def test_an_export_keeps_a_second_teacher_whose_save_changed_no_line(platform, second):
+    link = "s://chat?threads[]=one and two"
+    one, other = platform.open(url=link), platform.open(url="s://other" if "wrote" in second else link)
+    if second == "wrote the same line":
+        base = one.tip()
+        for session in (one, other):
+            session.save(write("a.md", "- Ships daily\n"), base=base)
+    else:
+        one.save(remember("Ships daily", path="a"))
+        other.save(remember("Ships daily", path="a"), *([remember("Likes tea")] if "another" in second else []))
+    copy = platform.open(user="bob")
+    imported(copy, exported(one))
+    assert copy.read("a.md")["entries"] == one.read("a.md")["entries"]
+
+    def revert(card):
+        ok(platform.call("POST", f"/drives/{copy.drive}/revert", {"revision": card["revision"]}))
+
+    *later, first = copy.history()
+    revert(first)
+    assert [(entry["text"], entry["sources"]) for entry in copy.read("a.md")["entries"]] == [
+        ("Ships daily", [other.source])
+    ]
+    for card in later:
+        revert(card)
+    assert ("a.md" in copy.paths()) == (not later)

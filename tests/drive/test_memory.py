@@ -13,8 +13,10 @@ from memrepo_drive.writes import apply_write
 from memrepo_notes.limits import Limits
 from memrepo_notes.markdown import parse
 from scripts.bench.limits import notes_of
-from tests.drive.test_import import importing, zipped
-from tests.support.platform import eventually, refused, remember, write
+from scripts.launch import serving
+from tests.drive.test_import import bundled, imported, importing, zipped
+from tests.support.checkouts import Clone
+from tests.support.platform import Platform, eventually, forget, refused, remember, write
 from tests.support.world import running
 
 # The default setting and a drive of 19 MiB, each at a 32nd of its size.
@@ -35,6 +37,10 @@ def platform(world):
 
 def sample(world, name):
     return world.services["drive"].telemetry.registry.get_sample_value(f"memrepo_drive_{name}")
+
+
+def bullets(turn, count):
+    return "".join(f"- Fact {turn}x{number}\n" for number in range(count))
 
 
 def test_a_large_drive_is_not_loaded_again_after_a_neighbours_save(world, platform):
@@ -104,13 +110,58 @@ def test_large_writes_take_turns_and_hold_up_no_small_request(world, platform, m
 
 def test_a_drive_whose_save_records_are_over_their_limit_takes_only_small_additions(world, platform):
     session = platform.open()
-    notes = ["".join(f"- Fact {turn}x{number}\n" for number in range(300)) for turn in range(2)]
-    session.save(write("large.md", "".join(f"- Entry {number}\n" for number in range(12_000))), write("a.md", notes[0]))
+    notes = [bullets(turn, 300) for turn in (1, 2)]
+    session.save(write("large.md", bullets(0, 12_000)), write("a.md", notes[0]))
     assert "MAX_LEDGER_BYTES" in refused(session.saving(write("b.md", notes[1])), 413, "too_large")["detail"]
     refused(importing(session, zipped({"b.md": notes[1]})), 413, "too_large")
     session.save(remember("Likes tea"), {"op": "delete", "path": "large.md"})
     session.erase(text="tea")
     assert session.paths() == ["MEMORY.md", "a.md"]
+
+
+@pytest.mark.processes
+def test_a_push_that_is_refused_for_its_save_records_is_not_taken_for_applied_when_it_comes_again(tmp_path):
+    with serving(tmp_path, {"MEMREPO_MAX_LEDGER_BYTES": "20000"}) as server, Platform(server.url) as platform:
+        session = platform.open()
+        session.save(write("a.md", bullets(1, 300)))
+        clone = Clone(session, tmp_path).write("b.md", bullets(2, 300)).commit()
+        for _ in range(2):
+            assert "MAX_LEDGER_BYTES" in clone.push(fails=True)
+
+
+def test_small_writes_cannot_grow_a_drives_save_records_without_end(world, platform, monkeypatch):
+    monkeypatch.setattr(world.settings_of("drive"), "max_ledger_bytes", 50_000)
+    session, other = platform.open(url="s://thread"), platform.open(url="s://thread")
+    session.save(remember("Likes tea"), remember("Likes jam"))
+    answers = [session.saving(write("a.md", bullets(turn, 60)), base=session.tip()) for turn in range(20)]
+    assert answers[2].status_code == 200
+    for answer in (answers[-1], other.saving(remember("Likes tea")), other.saving(remember("Likes figs"))):
+        assert "MAX_LEDGER_BYTES" in refused(answer, 413, "too_large")["detail"]
+    session.save(forget(session.id_of("Likes tea")), {"op": "delete", "path": "a.md"})
+    assert session.texts() == ["Likes jam"]
+    session.erase(all=True)
+    session.save(remember("Likes figs"))
+
+
+def test_a_drive_keeps_only_so_many_receipts_and_takes_saves_again_once_they_expire(world, platform, monkeypatch):
+    monkeypatch.setattr(world.settings_of("drive"), "max_ledger_bytes", 1_000)
+    session = platform.open()
+    first = session.save(remember("Likes tea"), key="first")
+    answers = [session.saving(write(f"{number}.txt", "text")) for number in range(10)]
+    refused(answers[-1], 429, "busy")
+    assert session.save(remember("Likes tea"), key="first") == first
+    session.save(forget(session.id_of("Likes tea")))
+    world.now += 2 * 3_600
+    session.save(remember("Likes figs"))
+
+
+def test_a_history_is_replayed_only_until_its_save_records_reach_their_limit(world, platform, tmp_path, monkeypatch):
+    monkeypatch.setattr(world.settings_of("drive"), "max_ledger_bytes", 50_000)
+    session, versions = platform.open(), [{"a.md": bullets(turn % 2, 60)} for turn in range(9)]
+    imported(session, bundled(tmp_path, *versions, {"b.md": "- Last\n"}))
+    summaries = [card["summary"] for card in session.history()]
+    assert {"Version 0", "Version 1", "Version 8", "Version 9"}.difference(summaries) == {"Version 8"}
+    assert (session.read("a.md")["content"], session.texts("b.md")) == (bullets(0, 60), ["Last"])
 
 
 def test_writes_that_outrun_a_snapshot_wait_for_it_and_reads_do_not(platform, monkeypatch):

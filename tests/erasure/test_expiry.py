@@ -2,6 +2,13 @@
 
 import time
 
+import nats
+import pytest
+
+from memrepo_cli.backup import create, later_erasures, layout, restore
+from memrepo_cli.host import nats_program
+from memrepo_cli.host.nats_server import NatsServer
+from memrepo_runtime.storage import SealingJetStream
 from tests.erasure.looking import transcript
 from tests.support.disks import Disks
 from tests.support.platform import said
@@ -42,3 +49,29 @@ def test_a_message_that_has_just_expired_is_in_no_file_after_an_erasure(tmp_path
         assert session.erase(text="Zorblatt")["messages"] == 0
         assert disks.giving_back(["Zorblatt"]) == {}
         assert (session.tell("Afresh"), transcript(session)) == (1, ["Afresh"])
+
+
+@pytest.mark.processes
+def test_a_restored_message_is_shredded_when_it_would_have_been(tmp_path, monkeypatch):
+    began, disks = time.time(), Disks(tmp_path / "new")
+
+    async def back_up_and_restore_later():
+        async with await nats.connect(world.nats_url) as client:
+            with layout.new_backup(tmp_path / "backups") as draft:
+                backup = await create.take(client, draft, None, lambda *_: None)
+        server = NatsServer(nats_program.require(), tmp_path / "new" / "nats")
+        async with server.running(), await nats.connect(server.url) as client:
+            monkeypatch.setattr(time, "time", lambda: began + RETENTION - 60)
+            with later_erasures.without_later_erasures(*backup) as source:
+                await restore.restore(client, 1, source, lambda *_: None, lambda: None)
+            assert disks.giving_back(["Zorblatt"])
+            monkeypatch.setattr(time, "time", lambda: began + RETENTION + 700)
+            await SealingJetStream(client).keys.retire_periods(RETENTION)
+            assert disks.giving_back(["Zorblatt"]) == {}
+
+    (tmp_path / "new").mkdir()
+    with running(tmp_path / "old", search_model="off", transcript_seconds=RETENTION) as world:
+        with world.platform() as platform:
+            world.now = began
+            platform.open().tell("Zorblatt is the vet")
+        world.run(back_up_and_restore_later())

@@ -26,6 +26,9 @@ class World(httpx.BaseTransport):
     def platform(self):
         return Platform("http://gateway", transport=self)
 
+    def settings_of(self, service):
+        return self._running[service][1]
+
     def run(self, work):
         return asyncio.run_coroutine_threadsafe(work, self.loop).result(60)
 

@@ -18,8 +18,8 @@ from typing import Any
 from memrepo_cli.backup import layout, message_db
 from memrepo_cli.backup.layout import Manifest
 from memrepo_cli.backup.message_db import BackedUpMessage, MessageDb
-from memrepo_cli.backup.rewind import rewind
 from memrepo_contracts.ids import split_drive
+from memrepo_drive.rewind import rewind
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.storage import ERASED, ErasureMark
 
@@ -61,7 +61,7 @@ def without_later_erasures(path: Path, manifest: Manifest) -> Iterator[RestoreSo
             for line in layout.index(path):
                 if (since := erased.get(split_drive(line.drive)[1])) and "notes" in since.kinds:
                     _require_drive(since.backup, line.drive)
-                    rewind(line.drive, path, since.backup, source.changes)
+                    _rewind_drive(source, since.backup, line.drive)
         yield source
 
 
@@ -97,6 +97,14 @@ def _require_drive(backup: Path, drive: str) -> None:
             f"The backup {backup} knows of a later erasure in the drive {drive}, but its copy of that drive is missing "
             "or damaged. Nothing was restored. To restore the erased text too, move that backup to another folder."
         ) from None
+
+
+def _rewind_drive(source: RestoreSource, newer: Path, drive: str) -> None:
+    bundle, ledger = layout.bundle_of(drive), layout.ledger_of(drive)
+    files = [((backup / bundle).read_bytes(), (backup / ledger).read_bytes()) for backup in (source.path, newer)]
+    (source.changes / bundle).parent.mkdir(parents=True, exist_ok=True)
+    for name, data in zip((bundle, ledger), rewind(*files), strict=True):
+        (source.changes / name).write_bytes(data)
 
 
 def _replace_messages(source: RestoreSource, erased: dict[str, _Erased]) -> None:

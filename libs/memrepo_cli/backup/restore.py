@@ -168,7 +168,8 @@ async def _fill(
 
 
 async def _sealed(js: SealingJetStream, message: BackedUpMessage) -> BackedUpMessage:
-    sealed = await js.seal(message.subject, message.data)
+    # A transcript gets the key of the period in which it was first stored, so it is shredded when it would have been.
+    sealed = await js.seal(message.subject, message.data, message.at)
     return message._replace(data=sealed.data, headers=message.headers | sealed.headers)
 
 

@@ -15,7 +15,7 @@ from memrepo_contracts.drive import Advertise, DriveRequest, ExportBundle, Fetch
 from memrepo_contracts.messages import StagedFile
 from memrepo_drive.credential_guard import CredentialGuard
 from memrepo_drive.git import CacheLost, check_size, program
-from memrepo_drive.imports import CheckedImport, Unpacker, source_links
+from memrepo_drive.imports import CheckedImport, Unpacker, beside_git
 from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.push import CheckedPush, CommitInspector, IncomingCommits
 from memrepo_drive.room import Room, memory_for_text
@@ -47,9 +47,9 @@ class GitRemote:
         return await self._send(request, lambda scratch, into: program.upload_pack(scratch, request.negotiation, into))
 
     async def bundle(self, request: ExportBundle) -> StagedFile:
-        """Return the drive as a git bundle, with the source links that git does not hold."""
+        """Return the drive as a git bundle, with a blob of what git does not hold."""
         epoch, known = await self._submit(
-            Job(request, lambda drive: (drive.repository.tip.trailer.epoch, source_links.encode(drive)))
+            Job(request, lambda drive: (drive.repository.tip.trailer.epoch, beside_git.encode(drive)))
         )
         return await self._send(
             request, lambda scratch, into: program.bundle(scratch, known if scratch.epoch == epoch else None, into)

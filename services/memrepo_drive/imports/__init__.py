@@ -3,4 +3,4 @@
 from memrepo_drive.imports.apply import CheckedImport, Importer
 from memrepo_drive.imports.unpack import Unpacker
 
-__all__ = ["CheckedImport", "Importer", "Unpacker", "bundle_reader", "source_links"]
+__all__ = ["CheckedImport", "Importer", "Unpacker", "beside_git", "bundle_reader"]

@@ -78,7 +78,7 @@ class Importer:
         as_if_made = repository.tip._replace(message=prepared.message, trailer=prepared.trailer)
         return prepared, card_of(self._drive, as_if_made, (prepared.checked.files, repository.files, prepared.files))
 
-    def with_history(self, previewed: PreparedCommit) -> PreparedCommit:
+    def with_history(self, previewed: PreparedCommit, max_ledger_bytes: int) -> PreparedCommit:
         """Add the bundle's history to the drive, if there is one, and return the import's final commit."""
         drive, repository, history = self._drive, self._drive.repository, self._new_history
         prepared, files = previewed, previewed.files
@@ -88,7 +88,7 @@ class Importer:
         if history:
             history.objects.add_to(repository)
             if self.replays_history:
-                replay(drive, history, self._unpacked.sources, self._unpacked.conflicts, self._now)
+                replay(drive, history, self._unpacked.beside, self._now, max_ledger_bytes)
                 # What is left is the import's own change to the bundle's files. The preview has checked the limits.
                 prepared = self._check(Saved(files, changed_paths(repository.files, files)))
                 prepared.trailer.remarks = previewed.checked.remarks if prepared.checked.paths else []

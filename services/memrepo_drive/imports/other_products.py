@@ -14,7 +14,9 @@ from memrepo_notes.imports import ArchiveMember, Fact, FoundFacts, claude_code, 
 from memrepo_notes.limits import Limits
 
 _ERASED = "Some of it was erased from the drive, and is left out. To restore it, save it explicitly."
-_HIDDEN = "(a name that holds a credential)"
+# What any import says of a credential.
+HIDDEN_NAME = "(a name that holds a credential)"
+OR_SKIP = "Or import with on_secret=skip, which leaves it out."
 
 
 @dataclass
@@ -85,15 +87,14 @@ class FactReader:
     def _may_keep(self, fact: Fact, skipped: dict[str, str]) -> bool:
         """Return whether the fact is free of credentials and erased text. If not, note why in `skipped`."""
         around = "\n".join(filter(None, (fact.section, *(fact.topic or ()), *fact.owner)))
-        where = _HIDDEN
+        where = HIDDEN_NAME
         try:
             self.guard.check_text(fact.origin, "A file's name")
             where = fact.origin
             self.guard.check_text(f"{fact.bullet}{around}", f"An entry from '{where}'")
         except Problem as problem:
             if not self.request.skip_secrets:
-                detail = f"{problem.detail} Or import with on_secret=skip, which leaves it out."
-                raise Problem(problem.code, detail) from problem
+                raise Problem(problem.code, f"{problem.detail} {OR_SKIP}") from problem
             skipped[where] = problem.detail
             return False
         if self.request.marks and (

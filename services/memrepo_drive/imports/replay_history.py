@@ -5,8 +5,11 @@ An imported commit can claim anything. Its trailer only labels the change, which
 
 import re
 import sys
+from collections import defaultdict
+from dataclasses import replace
 
 from memrepo_drive.git import CommitTrailer, commits, trees
+from memrepo_drive.imports.beside_git import BesideGit, Repeat
 from memrepo_drive.open_drive import OpenDrive
 from memrepo_drive.push import IncomingCommits
 from memrepo_notes.diff import ConflictRecord, KnownEdits, SaveRecord, summarise
@@ -21,18 +24,19 @@ _SUMMARY_CHARS = 2_000
 _KEY = re.compile("[0-9a-f]{16}")
 
 
-def replay(
-    drive: OpenDrive,
-    history: IncomingCommits,
-    sources: dict[str, str],
-    conflicts: dict[str, list[ConflictRecord]],
-    now: float,
-) -> None:
+def replay(drive: OpenDrive, history: IncomingCommits, beside: BesideGit, now: float, max_ledger_bytes: int) -> None:
     """Make a commit for each first-parent commit of `history`, whose objects the drive must already have.
 
-    This never refuses: a commit that a drive cannot hold is skipped, and its change comes with the next.
+    This never refuses: a commit that a drive cannot hold is skipped, and its change comes with the next. Once the
+    save records are over `max_ledger_bytes`, so are all but the last, since a small bundle can remove a large note and
+    put it back any number of times.
     """
     repository = drive.repository
+    conflicts, repeats = defaultdict[str, list[ConflictRecord]](list), defaultdict[str, list[Repeat]](list)
+    for revision, relation, entries in beside.conflicts:
+        conflicts[revision].append(ConflictRecord(relation, entries))
+    for repeat in beside.repeats:
+        repeats[repeat.revision].append(repeat)
     line = [history.head]
     while (parents := history.parents[line[-1]]) and parents[0] in history.parents:
         line.append(parents[0])
@@ -44,6 +48,8 @@ def replay(
     limits = Limits(drive_files=most, drive_bytes=most, context_bytes=most, note_lines=most, drive_lines=most)
     done, latest, replayed = None, 0.0, dict[str, str]()
     for revision in reversed(line):
+        if drive.ledger_bytes > max_ledger_bytes and revision != history.head:
+            continue
         data, tip = read(bytes.fromhex(revision)), repository.tip
         tree, claim = commits.tree_and_parents(data)[0], commits.claimed_trailer(data)
         files, executables, touched = dict(repository.files), set(repository.executables), set()
@@ -59,15 +65,14 @@ def replay(
         if files[MEMORY].note is None:
             continue
         at = max(latest, min(now, claim.at if claim and claim.at >= 0 else commits.times_of(data)[1]))
-        save_record = SaveRecord(
-            tip.trailer.serial + 1, tip.id, at, claim.session if claim else None, source=sources.get(revision)
-        )
+        session, source = claim.session if claim else None, beside.by_revision.get(revision)
+        save_record = SaveRecord(tip.trailer.serial + 1, tip.id, at, session, source=source)
         saved = Saved(files, touched, _known_edits(claim, repository.files, files) if claim else KnownEdits())
         try:
             result = check_save(repository.files, repository.size, saved, save_record, None, limits)
         except Refused:
             continue
-        done = tree
+        done, unchanged = tree, repeats.pop(revision, [])
         undoes = replayed.get(claim.undoes or "") if claim else None
         if result.paths or undoes or executables != repository.executables:
             trailer = commits.trailer_of(result, claim.actor if claim else "platform", tip.trailer.epoch)
@@ -77,11 +82,18 @@ def replay(
             repository.commit(
                 files, result.paths, message or summarise(result.files), trailer, None, frozenset(executables)
             )
-            drive.add_save_record(result.record)
+            is_repeat = unchanged and unchanged[0].made_commit
+            drive.add_save_record(_repeating(result.record, unchanged.pop(0)) if is_repeat else result.record)
             latest, replayed[revision] = at, repository.tip.id
-        if records := conflicts.get(revision):
-            newest = repository.tip
-            drive.add_save_record(SaveRecord(newest.trailer.serial, newest.id, latest, conflicts=tuple(records)))
+        # The records of saves that changed no file are filed under the commit before them.
+        after = SaveRecord(repository.tip.trailer.serial, repository.tip.id, latest)
+        for repeat in unchanged:
+            drive.add_save_record(_repeating(replace(after, at=min(now, repeat.at), session=repeat.session), repeat))
+        drive.add_save_record(replace(after, conflicts=tuple(conflicts.get(revision, ()))))
+
+
+def _repeating(record: SaveRecord, repeat: Repeat) -> SaveRecord:
+    return replace(record, source=repeat.source, seconded=repeat.seconded, repeated=repeat.repeated)
 
 
 def _leftovers(claim: CommitTrailer, files: Files) -> list[Remark]:

@@ -12,11 +12,9 @@ from memrepo_contracts.drive import Import
 from memrepo_contracts.problems import Problem
 from memrepo_drive.credential_guard import CredentialGuard
 from memrepo_drive.git import CommitTrailer, PackSize, check_size, commits, program
-from memrepo_drive.imports import bundle_reader
-from memrepo_drive.imports import source_links as sources
-from memrepo_drive.imports.other_products import FactReader
+from memrepo_drive.imports import beside_git, bundle_reader
+from memrepo_drive.imports.other_products import HIDDEN_NAME, OR_SKIP, FactReader
 from memrepo_drive.push import CommitInspector, IncomingCommits, Read
-from memrepo_notes.diff import ConflictRecord
 from memrepo_notes.erasure import ErasedFingerprints
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import MEMORY, is_markdown, paths
@@ -32,12 +30,10 @@ _MAX_INFLATION, _MAX_INFLATED = 16, 2 << 30
 # A history is measured in our own deltas. It is not inspected if git's are this many times over the limit.
 _BEYOND_DOUBT = 2
 _TOO_LARGE = "It is too large."
-_OR_SKIP = "Or import with on_secret=skip, which leaves it out."
 _UNKNOWN = (
     "The body is neither a git bundle nor a zip, nor mem0's JSON, which starts with [ or {. Send one as it is, not in "
     "a form. For a CLAUDE.md, name its 'project' or format=claude-code."
 )
-_HIDDEN = "(a name that holds a credential)"
 
 
 @dataclass
@@ -51,8 +47,7 @@ class UnpackedImport:
     content_hash: str = ""  # of its files, by which a second import of them is known
     is_export: bool = False
     history: IncomingCommits | None = None
-    sources: dict[str, str] = field(default_factory=dict)  # the source link of each commit
-    conflicts: dict[str, list[ConflictRecord]] = field(default_factory=dict)  # those that are filed under each
+    beside: beside_git.BesideGit = field(default_factory=lambda: beside_git.BesideGit(format=1))
     warnings: list[Advice] = field(default_factory=list)
 
 
@@ -197,12 +192,9 @@ class Unpacker:
             unpacked.is_export = is_export = commits.claimed_trailer(head) is not None
             unpacked.folder = folders.unpack(members, self.limits, self.max_bytes, is_zip=False, verbatim=is_export)
             self._screen(unpacked.folder)
-            if beside := sources.decode(listed):
-                found = beside.by_revision
-                self.guard.check_text("\n".join(set(found.values())), "The bundle's list of sources")
-                unpacked.sources = {at: source for at, source in found.items() if not self._erased.found_in(source)}
-                for revision, relation, entries in beside.conflicts:
-                    unpacked.conflicts.setdefault(revision, []).append(ConflictRecord(relation, entries))
+            beside = beside_git.decode(listed)
+            self.guard.check_text("\n".join(beside.sources), "The bundle's list of sources")
+            unpacked.beside = beside.without(set(filter(self._erased.found_in, beside.sources)))
             is_too_large = size.inflated > _BEYOND_DOUBT * self.max_history_bytes
             if why := _TOO_LARGE if is_too_large else self._history(unpacked, scratch, read, bundle.head):
                 detail = f"The files are imported without the bundle's history. {why}"
@@ -225,7 +217,7 @@ class Unpacker:
             history = inspector.inspect(head, 0)
         except Problem as problem:
             if problem.code == "secret_detected" and not self.request.skip_secrets:
-                raise Problem(problem.code, f"In the bundle's history: {problem.detail} {_OR_SKIP}") from problem
+                raise Problem(problem.code, f"In the bundle's history: {problem.detail} {OR_SKIP}") from problem
             return _TOO_LARGE if problem.code == "too_large" else problem.detail
         if unpacked.folder.is_moved or unpacked.index != MEMORY:
             return "They have other paths there, under which an erasure would not find them."
@@ -242,7 +234,7 @@ class Unpacker:
                 self.guard.check_file(file.data, b"", f"'{path}'")
             except Problem as problem:
                 if not self.request.skip_secrets:
-                    raise Problem(problem.code, f"{problem.detail} {_OR_SKIP}") from problem
+                    raise Problem(problem.code, f"{problem.detail} {OR_SKIP}") from problem
                 del folder.files[path]
                 folder.skipped[path] = problem.detail
 
@@ -253,7 +245,7 @@ class Unpacker:
                 self.guard.check_text(path, "Its name")
             except Problem as problem:
                 del folder.skipped[path]
-                folder.skipped[_HIDDEN] = problem.detail
+                folder.skipped[HIDDEN_NAME] = problem.detail
 
     @contextmanager
     def _bundle_errors(self) -> Iterator[None]:

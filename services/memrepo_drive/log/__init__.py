@@ -15,6 +15,7 @@ from memrepo_drive.log.records import (
     decode_record,
     decode_tip_cache,
     encode_tip_cache,
+    read_segment,
     segment_head,
 )
 
@@ -36,6 +37,7 @@ __all__ = [
     "encode_tip_cache",
     "new_name",
     "number_of",
+    "read_segment",
     "segment_head",
     "stream_of",
     "subject_of",

@@ -23,6 +23,7 @@ from memrepo_runtime.telemetry import traceparent
 # Estimated bytes of memory: per file, per receipt or delta, and per drive.
 _PER_FILE, _PER_ITEM, _PER_DRIVE = 800, 400, 20_000
 _QUICK_TO_PARSE = 32 << 10
+_RECOUNT_SECONDS = 60
 # A record points to this many records before its predecessor, so that a load can fetch them at once.
 _EARLIER = 15
 
@@ -67,6 +68,7 @@ class OpenDrive:
             ledger.save_records[:] = map(self.history_index.add, ledger.save_records)
         self._omitted_bytes = tail.snapshot.ledger_bytes if tail.snapshot and omitted else 0
         self.expire_receipts(now)
+        self._recount_at = now
         only = MEMORY if self.tip_cache and not self.tip_cache.has_all_files else None
         self.repository = Repository(
             self.objects, self.recent[-1].tip if self.recent else None, self.history_index.pushed, only
@@ -125,6 +127,14 @@ class OpenDrive:
         if operation not in self.receipts:
             self._omitted.check_operation(operation)
         return self.receipts.get(operation)
+
+    def has_receipts_over(self, most_bytes: int, now: float) -> bool:
+        """Return whether the receipts that have not expired take more memory than this."""
+        if len(self.receipts) * _PER_ITEM > most_bytes and now >= self._recount_at:
+            # They otherwise expire only with a snapshot, which a drive that takes no writes never gets.
+            self.receipts = {operation: one for operation, one in self.receipts.items() if one.expires > now}
+            self._recount_at = now + _RECOUNT_SECONDS
+        return len(self.receipts) * _PER_ITEM > most_bytes
 
     def take_over(self, earlier: "OpenDrive") -> None:
         """Close an earlier load of this drive, and keep its search index if nothing was erased in between."""

@@ -76,6 +76,11 @@ class PushMerger:
         return self.incoming.head if self._parents else None
 
     @property
+    def places(self) -> tuple[Pushed, ...]:
+        """Where each of the new commits stands in the drive's history."""
+        return tuple(self._placed.values())
+
+    @property
     def message(self) -> str:
         return commits.summary_of(self._read(bytes.fromhex(self.incoming.head)), _SUMMARY_CHARS)
 
@@ -108,13 +113,12 @@ class PushMerger:
         self.executables = frozenset((kept - cleared | (theirs.executables - base.executables)) & saved.files.keys())
         return saved
 
-    def keep(self) -> list[Pushed]:
-        """Add the pushed objects to the drive, and return the places of the new commits.
+    def keep(self) -> None:
+        """Add the pushed objects to the drive.
 
-        Call this only when a commit is about to name the pushed head as a parent.
+        Nothing may refuse the push after this, or its next attempt would find no new commit, and pass for applied.
         """
         self.incoming.objects.add_to(self._repository)
-        return list(self._placed.values())
 
     def _pushed_before(self, parents: set[str], base: Files, theirs: Files) -> Files:
         """Return the files that this session has already pushed unchanged, in a commit that it has since amended."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from memrepo_contracts.problems import Problem, erased_history
 from memrepo_drive.credential_guard import CredentialGuard
 from memrepo_drive.git import Kind, Objects, check_total, commits, trees
-from memrepo_drive.push.file_versions import IncomingObjects
+from memrepo_drive.push.incoming_objects import IncomingObjects
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import paths
 from memrepo_notes.limits import Limits

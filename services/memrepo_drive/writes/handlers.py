@@ -31,6 +31,7 @@ from memrepo_drive.open_drive import OpenDrive, PreparedCommit
 from memrepo_drive.push import CheckedPush, PushMerger
 from memrepo_drive.room import memory_for_text
 from memrepo_drive.writes.conflicts import prepare_marks, prepare_settlement
+from memrepo_drive.writes.ledger_limits import check_ledger
 from memrepo_drive.writes.project_notes import keep_projects, link_new_notes
 from memrepo_drive.writes.revert import Reverter, summary_of_revert
 from memrepo_drive.writes.transaction import Transaction, WriteRules
@@ -152,9 +153,10 @@ def _prepare_push(write: Transaction, request: CheckedPush) -> PreparedCommit:
     push = PushMerger(write.drive, request.incoming, request.actor, write.limits)
     saved = push.merge(write.saver())
     keep_projects(saved, write.scope())
-    prepared = write.check(saved, push.message)
+    prepared = write.check(saved, push.message, push.places)
     if push.head:
-        prepared.second_parent, prepared.pushed, prepared.executables = push.head, tuple(push.keep()), push.executables
+        push.keep()
+        prepared.second_parent, prepared.executables = push.head, push.executables
     return prepared
 
 
@@ -192,10 +194,10 @@ def _apply_import(write: Transaction, request: CheckedImport) -> Imported:
     if earlier := importer.earlier_card():
         return importer.reply(earlier)
     prepared, card = importer.preview()
-    write.check_ledger(prepared)
+    check_ledger(drive, prepared, write.settings.max_ledger_bytes, write.now)
     if request.dry_run or not (prepared.checked.paths or importer.replays_history):
         return importer.reply(card)
-    receipt = write.commit(importer.with_history(prepared))
+    receipt = write.commit(importer.with_history(prepared, write.settings.max_ledger_bytes))
     drive.similar.clear()
     return importer.reply(card.model_copy(update={"revision": receipt.revision}))
 

@@ -14,14 +14,14 @@ from memrepo_drive.log import Receipt
 from memrepo_drive.open_drive import OpenDrive, PreparedCommit, commit
 from memrepo_drive.room import memory_to_remove
 from memrepo_drive.settings import DriveSettings
-from memrepo_notes.diff import SaveRecord, summarise
+from memrepo_drive.writes.ledger_limits import check_ledger
+from memrepo_notes.diff import Pushed, SaveRecord, summarise
 from memrepo_notes.limits import Limits
 from memrepo_notes.projects import Scope
 from memrepo_notes.save import Author, Saved, Saver, Stamp, check_save, day_of, update_similar
 
 # How long a receipt is kept if the gateway chose the operation's id. That is far longer than the gateway retries.
 _UNKEYED_SECONDS = 3_600
-_MANY_ENTRIES = 250
 
 
 class WriteRules(NamedTuple):
@@ -64,7 +64,7 @@ class Transaction:
         """Return the part of the drive that belongs to this project, or else to the actor's."""
         return Scope(self.drive.contexts.projects, project or self.request.actor.project)
 
-    def check(self, saved: Saved, message: str) -> PreparedCommit:
+    def check(self, saved: Saved, message: str, pushed: tuple[Pushed, ...] = ()) -> PreparedCommit:
         """Check a merged change against the limits, and prepare its commit. An empty message becomes a summary."""
         repository, actor = self.drive.repository, self.request.actor
         tip = repository.tip
@@ -73,17 +73,9 @@ class Transaction:
         checked = check_save(repository.files, repository.size, saved, record, self.drive.similar, self.limits)
         trailer = trailer_of(checked, actor.kind, tip.trailer.epoch)
         trailer.ancestors, trailer.author = actor.ancestors, self._author_drive()
-        return PreparedCommit(saved.files, checked, message or summarise(checked.files), trailer)
-
-    def check_ledger(self, prepared: PreparedCommit) -> None:
-        """Refuse to add or revise many entries at once in a drive whose save records are over their limit."""
-        entries = sum(len(file.added) + file.unlisted + len(file.revised) for file in prepared.checked.files)
-        if entries > _MANY_ENTRIES and self.drive.ledger_bytes > self.settings.max_ledger_bytes:
-            raise Problem(
-                "too_large",
-                f"So much has come and gone in this drive that a write may add or revise only {_MANY_ENTRIES}. "
-                "Write fewer at a time, or ask the operator to raise MEMREPO_MAX_LEDGER_BYTES.",
-            )
+        prepared = PreparedCommit(saved.files, checked, message or summarise(checked.files), trailer, pushed=pushed)
+        check_ledger(self.drive, prepared, self.settings.max_ledger_bytes, self.now)
+        return prepared
 
     def commit_once(self, prepare: Callable[["Transaction", Any], PreparedCommit]) -> Card:
         """Commit what `prepare` makes of the request, and return the card. A retry gets the first attempt's card."""
@@ -98,7 +90,6 @@ class Transaction:
         if request.actor.session:
             drive.rate.spend(request.actor.session, self.settings.max_saves_per_minute)
         before, prepared = drive.repository.files, prepare(self, request)
-        self.check_ledger(prepared)
         receipt = self.commit(prepared, fingerprint)
         if receipt.unchanged_at is not None:
             return self._card_from(receipt)
