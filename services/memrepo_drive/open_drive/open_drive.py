@@ -67,6 +67,7 @@ class OpenDrive:
         for ledger in ledgers:
             ledger.save_records[:] = map(self.history_index.add, ledger.save_records)
         self._omitted_bytes = tail.snapshot.ledger_bytes if tail.snapshot and omitted else 0
+        self.receipts: dict[str, Receipt] = {}  # by operation
         self.expire_receipts(now)
         self._recount_at = now
         only = MEMORY if self.tip_cache and not self.tip_cache.has_all_files else None
