@@ -1,6 +1,7 @@
 """The guard that keeps erased text out of later messages and imports."""
 
 import json
+from datetime import UTC, datetime, timedelta
 from io import BytesIO
 from zipfile import ZipFile
 
@@ -11,7 +12,7 @@ from memrepo_contracts.activity import NoteUse
 from memrepo_gateway.transcripts.fingerprints import ErasedInMessages, message_fingerprints, salt_of
 from memrepo_notes.erasure import ErasedFingerprints, fingerprints_of
 from tests.drive.test_import import imported, zipped
-from tests.support.platform import eventually, remember, said
+from tests.support.platform import eventually, ok, remember, said
 from tests.support.world import running
 
 # Release 0.1.0 stored this when "Zorblatt" was erased for ada of acme, under the token secret "old".
@@ -79,3 +80,16 @@ def test_a_late_message_loses_the_lines_with_an_erased_number_however_it_is_punc
         erased.without("Call 555 0142\nI earn $140k.\nCall 555 0143\nIt is 140m long")
         == "Call 555 0143\nIt is 140m long"
     )
+
+
+def test_erased_text_stays_out_when_a_clock_is_ahead_or_a_child_repeats_its_parent(platform, session):
+    lesson = "Remember that the boat is called Zorblatt."
+    ahead = (datetime.now(UTC) + timedelta(seconds=90)).isoformat()
+    session.save(remember("The boat is called Zorblatt"))
+    session.erase(text="Zorblatt")
+    child, later = platform.open(parent=session.session), platform.open()
+    session.tell(said("user", lesson, at=ahead))
+    child.tell(lesson)
+    later.tell(said("user", lesson, at=ahead))
+    stored = [ok(platform.call("GET", f"/sessions/{one.session}/messages")) for one in (session, child, later)]
+    assert ["Zorblatt" in str(one) for one in stored] == [False, False, True]

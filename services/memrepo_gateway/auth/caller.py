@@ -83,7 +83,7 @@ class Caller(NamedTuple):
         return actor if self.viewer else self.as_platform()
 
     def as_watcher(self) -> KeyScope:
-        """Require a platform key and return its scope. The route must show only the events inside that scope."""
+        """Require a platform key and return its scope. The route must show only what is inside that scope."""
         self._replace(admitted=self.scope).as_platform(content=False)
         return self.scope
 

@@ -1,4 +1,4 @@
-"""The routes that read, write, import, export and erase a drive's notes."""
+"""The routes that read, search, write, revert, import and export a drive's notes."""
 
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager

@@ -32,7 +32,7 @@ _CALLER = "memrepo.caller"
 _CARD = "memrepo/card"
 _KEY = "memrepo/idempotency-key"
 _MAX_KEY = 1_024
-# DNS rebinding gains an attacker nothing without a token, so any Host and Origin are accepted.
+# `routes.py` has checked the Origin. Any Host is accepted, since DNS rebinding gains nothing without a token.
 _ANY_HOST = TransportSecuritySettings(enable_dns_rebinding_protection=False)
 
 

@@ -1,6 +1,6 @@
 """Carries what a button did to the page that the browser returns to, which says so once.
 
-It travels in a short-lived cookie, since a search's address cannot be repeated in a redirect. It holds only ids.
+It travels in a short-lived cookie, since a search's address cannot be repeated in a redirect. It holds no text.
 """
 
 import re

@@ -17,7 +17,7 @@ from memrepo_gateway.transcripts.formats import match_calls
 from memrepo_gateway.transcripts.messages import Messages, PlainMessage, TranscriptMessage, plain
 from memrepo_gateway.transcripts.store import TranscriptStore
 from memrepo_gateway.transcripts.unanswered import find_repeats
-from memrepo_gateway.transcripts.withholding import RequestEnds, Upload
+from memrepo_gateway.transcripts.withholding import RequestEnds, Upload, clock_margin, earliest_time
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.secret_scan import SecretScanner
 from memrepo_runtime.service import Clock
@@ -146,12 +146,17 @@ class TranscriptIntake:
         if missing := match_calls(read, {}):
             match_calls(read, await self.transcripts.calls(session, missing))
 
+        began, margin = chain.began, clock_margin((message.at for message in body.messages), self.clock())
+
         def clean(message: TranscriptMessage) -> PlainMessage:
-            is_of_any_age = message.unanswered == "any" and not message.at
+            if message.at:
+                earliest = earliest_time(message.at.timestamp(), margin, began)
+            else:
+                earliest = 0 if message.unanswered == "any" else began
 
             def mask(text: str) -> str:
                 for erased in erasures:
-                    if is_of_any_age or (message.at or session.started_at).timestamp() < erased.erased_at:
+                    if earliest < erased.erased_at:
                         text = erased.without(text)
                 return self.secret_scanner.mask(text)
 

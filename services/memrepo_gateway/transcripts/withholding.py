@@ -13,8 +13,9 @@ Order alone proves nothing, because a long transcript arrives in several request
 is also known by a short hash, so that it is withheld in another session too.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -27,6 +28,17 @@ _SKEW_SECONDS = 300
 # A request's end is known by this many of its last messages, since one alone may be as common as "Done."
 _END_MESSAGES = 3
 _MAX_ENDS = 100
+
+
+def clock_margin(times: Iterable[datetime | None], now: float) -> float:
+    """Return how much earlier than their times a request's messages may be, if those show a clock that is ahead."""
+    ahead = max((at.timestamp() for at in times if at), default=0) - now
+    return ahead + _SKEW_SECONDS if ahead > _TOLERANCE_SECONDS else 0
+
+
+def earliest_time(at: float, margin: float, began: float) -> float:
+    """Return the earliest that a message with this time can have been said, in a conversation that `began` then."""
+    return max(at - margin, min(at, began))
 
 
 class RequestEnds(NamedTuple):
@@ -55,9 +67,7 @@ class Upload:
 
         `last` is the time of the session's latest message, or 0.
         """
-        times = [message.at.timestamp() for message in self.messages if message.at]
-        ahead = max(times, default=0) - self.now
-        margin = ahead + _SKEW_SECONDS if ahead > _TOLERANCE_SECONDS else 0
+        margin = clock_margin((message.at for message in self.messages), self.now)
         first_new = self._first_new(ends) if off else 0
 
         def is_withheld(index: int, message: PlainMessage) -> bool:
@@ -71,7 +81,7 @@ class Upload:
             at = message.at.timestamp()
             # A time in whole seconds may have been rounded down.
             latest = min(at + (0 if message.at.microsecond else 0.999), self.now)
-            earliest = min(max(at - margin, min(at, started)), self.now)
+            earliest = min(earliest_time(at, margin, started), self.now)
             return bool(within(off, earliest, latest)) or self._is_known(index, known)
 
         return [is_withheld(index, message) for index, message in enumerate(self.messages)]

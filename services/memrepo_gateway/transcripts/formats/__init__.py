@@ -10,7 +10,7 @@ to approve a tool. And a message is never emptied silently: it is kept, marked a
 
 from memrepo_gateway.transcripts.formats.calls import calls_in, match_calls
 from memrepo_gateway.transcripts.formats.envelopes import read_message
-from memrepo_gateway.transcripts.formats.pieces import ReadMessage, UnknownShape
+from memrepo_gateway.transcripts.formats.pieces import ReadMessage
 from memrepo_gateway.transcripts.formats.texts import texts_by_role
 
-__all__ = ["ReadMessage", "UnknownShape", "calls_in", "match_calls", "read_message", "texts_by_role"]
+__all__ = ["ReadMessage", "calls_in", "match_calls", "read_message", "texts_by_role"]
