@@ -32,12 +32,12 @@ def create(settings: PolicySettings, clock: Clock = time.time) -> Service:
             bucket, tasks = await bus.stores.bucket(BUCKET), Tasks(telemetry.log)
             store = PolicyStore(bus.stores, bucket, DamageGuard(bus.stores.js, telemetry.log))
             team_store = TeamStore(bus.stores, bucket)
-            audit_log = await AuditLog.open(bus.stores, store, settings.audit_seconds)
+            audit_log = await AuditLog.open(bus.stores, store, settings.audit_seconds, clock)
             changes = await ChangePublisher.open(bus, store, audit_log)
-            await recover_from_audit_log(store, audit_log, telemetry.log)
+            await recover_from_audit_log(store, audit_log, telemetry.log, clock())
             await store.enlist_released(bus.client)
             on_policy = PolicyHandlers(store, team_store, changes, clock)
-            on_teams = TeamHandlers(store, team_store, changes)
+            on_teams = TeamHandlers(store, team_store, changes, clock)
             stops = [
                 await bus.answer("memrepo.teams.*", teams.REQUESTS, on_teams.handle, queue="policy"),
                 await bus.answer("memrepo.audit.*", audit.REQUESTS, audit_log.handle, queue="policy"),

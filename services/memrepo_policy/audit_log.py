@@ -19,6 +19,7 @@ from memrepo_contracts.messages import Done
 from memrepo_contracts.problems import bad_cursor
 from memrepo_policy.store import PolicyStore, StoredMember, member_key
 from memrepo_runtime.bus import AskAgain
+from memrepo_runtime.service import Clock
 from memrepo_runtime.storage import Fenced, Stored, Stores, Stream
 
 STREAM = "MEMREPO_AUDIT"
@@ -32,13 +33,14 @@ class _StoredRecord(BaseModel, validate_by_name=True, serialize_by_alias=True):
 
 
 class AuditLog:
-    def __init__(self, stream: Stream, store: PolicyStore) -> None:
+    def __init__(self, stream: Stream, store: PolicyStore, clock: Clock) -> None:
         self._stream = stream
         self._store = store
+        self._clock = clock
 
     @classmethod
-    async def open(cls, stores: Stores, store: PolicyStore, seconds: int) -> "AuditLog":
-        return cls(await stores.stream(STREAM, f"{_PREFIX}.>", seconds=seconds), store)
+    async def open(cls, stores: Stores, store: PolicyStore, seconds: int, clock: Clock) -> "AuditLog":
+        return cls(await stores.stream(STREAM, f"{_PREFIX}.>", seconds=seconds), store, clock)
 
     async def handle(self, request: RecordAuditEntry | ListAudit | DeleteAudit) -> BaseModel:
         match request:
@@ -70,7 +72,7 @@ class AuditLog:
 
     async def _record(self, request: RecordAuditEntry) -> None:
         """Store one record for an operation. Without an operation id, equal records are stored once a minute."""
-        now = datetime.now(UTC)
+        now = datetime.fromtimestamp(self._clock(), UTC)
         what = request.model_dump(include={"kind", "key", "drive", "via"}) | {"actor": request.actor.kind}
         when = request.operation or f"{now:%F %R}"
         record = AuditRecord(

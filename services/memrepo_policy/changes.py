@@ -5,7 +5,6 @@ stored value, and two outboxes deliver them from there. So every handler that ch
 """
 
 import asyncio
-import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -29,11 +28,11 @@ _SWITCHES = {"enterprise": ("mode",), "org": ("enabled", "enterprise"), "user": 
 Value = TypeVar("Value", bound=StoredSwitch)
 
 
-def with_outbox_items(new: Value, old: Value | None, change: PolicyChanged) -> Value:
+def with_outbox_items(new: Value, old: Value | None, change: PolicyChanged, now: float) -> Value:
     """Return the new value with the change's event and audit record, after any that the old value still held."""
     before = old or type(new)()
-    events = (*before.unpublished, _event(change))
-    records = (*before.unaudited, *_audit_records(change, before.model_dump(), new.model_dump()))
+    events = (*before.unpublished, _event(change, now))
+    records = (*before.unaudited, *_audit_records(change, before.model_dump(), new.model_dump(), now))
     return new.model_copy(update={"unpublished": events, "unaudited": records})
 
 
@@ -65,11 +64,11 @@ class ChangePublisher:
         await self.audit.publish(key)
 
 
-def _event(change: PolicyChanged) -> StoredEvent:
+def _event(change: PolicyChanged, now: float) -> StoredEvent:
     return StoredEvent(
         id=f"evt_{uuid4().hex}",
         type="policy.changed",
-        at=round(time.time(), 3),
+        at=round(now, 3),
         trace=traceparent(),
         enterprise=change.key if change.level == "enterprise" else None,
         org=change.key if change.level == "org" else None,
@@ -79,7 +78,7 @@ def _event(change: PolicyChanged) -> StoredEvent:
     )
 
 
-def _audit_records(change: PolicyChanged, old: dict[str, Any], new: dict[str, Any]) -> list[AuditRecord]:
+def _audit_records(change: PolicyChanged, old: dict[str, Any], new: dict[str, Any], now: float) -> list[AuditRecord]:
     """Return the record of what the change has set, or none if no switch differs."""
     kind: AuditKind = "team.changed" if change.level == "team" else "policy.changed"
     if change.level == "team":
@@ -93,7 +92,7 @@ def _audit_records(change: PolicyChanged, old: dict[str, Any], new: dict[str, An
     actor = change.actor
     record = AuditRecord(
         id=f"aud_{uuid4().hex[:24]}",
-        at=datetime.now(UTC),
+        at=datetime.fromtimestamp(now, UTC),
         kind=kind,
         # A session sets no switch. Its opening may link its organization, and the platform asked for that.
         actor="platform" if actor.kind == "session" else actor.kind,

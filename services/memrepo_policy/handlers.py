@@ -66,7 +66,7 @@ class PolicyHandlers:
         self._store = store
         self._team_store = team_store
         self._changes = changes
-        self._members = MemberHandlers(store, team_store, changes)
+        self._members = MemberHandlers(store, team_store, changes, clock)
         self._allowance = AllowanceHandlers(store, clock)
 
     async def handle(self, request: Request[Any]) -> BaseModel:
@@ -109,11 +109,8 @@ class PolicyHandlers:
             org, (member, version) = await self._store.of_drive(request.drive)
             if member is None or not member.exists or (is_being_deleted(org, member) and request.action != "erase"):
                 raise no_such_drive()
-            switches, actor, permit = (
-                await self._store.switches(org, member),
-                request.actor,
-                Permit(generation=member.generation),
-            )
+            switches = await self._store.switches(org, member)
+            actor, permit = request.actor, Permit(generation=member.generation)
             if rules.is_shared_access(actor, request.drive):
                 shared = await self._shared_access(request.drive, member, switches, actor.home or "")
                 permit.access = rules.check_shared_access(switches, shared, actor, request.action)
@@ -157,7 +154,7 @@ class PolicyHandlers:
             change = PolicyChanged(actor=request.actor, level="enterprise", key=ids.enterprise_key(request.enterprise))
             new = off_times.with_mode(old or StoredEnterprise(enterprise=request.enterprise), mode, self._clock())
             if request.version != version or not await self._store.enterprises.swap(
-                key, with_outbox_items(new, old, change), version
+                key, with_outbox_items(new, old, change, self._clock()), version
             ):
                 return Switched[Enterprise](version=version)
             await self._changes.changed(change, key)
@@ -206,12 +203,10 @@ class PolicyHandlers:
         if new != old:
             if request.version == version:
                 await self._link(request.enterprise, request.org)
-            key, change = (
-                org_key(request.org),
-                PolicyChanged(actor=request.actor, level="org", key=ids.org_key(request.org)),
-            )
+            key = org_key(request.org)
+            change = PolicyChanged(actor=request.actor, level="org", key=ids.org_key(request.org))
             if request.version != version or not await self._store.orgs.swap(
-                key, with_outbox_items(new, old, change), version
+                key, with_outbox_items(new, old, change, self._clock()), version
             ):
                 return Switched[Org](version=version)
             await self._changes.changed(change, key)
@@ -227,7 +222,7 @@ class PolicyHandlers:
         if request.personal not in (None, member is None or member.personal):
             change = PolicyChanged(actor=request.actor, level="user", key=drive)
             new = off_times.with_personal(_with_ids(member, request), bool(request.personal), self._clock())
-            member = with_outbox_items(new, member, change)
+            member = with_outbox_items(new, member, change, self._clock())
             if request.version != version or not await self._store.members.swap(member_key(drive), member, version):
                 return Switched[Member](version=version)
             await self._changes.changed(change, member_key(drive))
@@ -260,7 +255,7 @@ class PolicyHandlers:
                 raise Problem("mismatch", detail)
             named = (old or StoredOrg()).model_copy(update={"org": org})
             new = off_times.with_enterprise(named, StoredEnterprise(), enterprise, self._clock())
-            return new if new == old else with_outbox_items(new, old, change)
+            return new if new == old else with_outbox_items(new, old, change, self._clock())
 
         # A mismatch is refused before anything is written.
         link(seen)

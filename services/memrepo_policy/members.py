@@ -30,6 +30,7 @@ from memrepo_contracts.users import User, Users
 from memrepo_policy.changes import ChangePublisher
 from memrepo_policy.store import PolicyStore, StoredMember, StoredOrg, member_key, position_in
 from memrepo_policy.team_store import TeamStore
+from memrepo_runtime.service import Clock
 
 # A job is tried again far sooner than this, so its mark is taken over only if it has been given up.
 _HELD_SECONDS = 900
@@ -40,6 +41,7 @@ class MemberHandlers:
     store: PolicyStore
     team_store: TeamStore
     changes: ChangePublisher
+    clock: Clock
 
     async def look_up(self, request: LookUpMember) -> Membership:
         org, (member, _) = await self.store.of_drive(request.drive)
@@ -78,11 +80,12 @@ class MemberHandlers:
             member, version = await self.store.members.read(key)
             if member is None or not member.exists or member.generation != request.generation:
                 return Marked(state="gone")
+            # A mark lapses by the real time, even where a test sets the service's clock.
             if member.deleter not in (None, request.deleter) and member.held_until > time.time():
                 return Marked(state="taken")
             if request.finish:
                 new = StoredMember(
-                    personal=member.personal, off=member.off, **member.outbox_items, deleted_at=time.time()
+                    personal=member.personal, off=member.off, **member.outbox_items, deleted_at=self.clock()
                 )
             else:
                 new = member.model_copy(update={"deleter": request.deleter, "held_until": time.time() + _HELD_SECONDS})
@@ -116,7 +119,7 @@ class MemberHandlers:
         while True:
             stored, version = await self.store.orgs.read(key)
             old = stored or StoredOrg()
-            new = _advanced(old, request)
+            new = _advanced(old, request, datetime.fromtimestamp(self.clock(), UTC))
             if new != old:
                 if not await self.store.orgs.swap(key, new, version):
                     continue
@@ -184,9 +187,9 @@ class MemberHandlers:
             await self.store.link(enterprise, org.org)
 
 
-def _advanced(org: StoredOrg, request: AdvanceOrgDeletion) -> StoredOrg:
+def _advanced(org: StoredOrg, request: AdvanceOrgDeletion, now: datetime) -> StoredOrg:
     """Return the organization after this step of its deletion. A repeated or late step changes nothing."""
-    deletion, now = org.deletion or Deletion(), datetime.now(UTC)
+    deletion = org.deletion or Deletion()
     if request.number == deletion.number + 1:
         enterprise = org.enterprise and ids.enterprise_key(org.enterprise)
         begun = Deletion(number=request.number, enterprise_key=enterprise, started_at=now)

@@ -4,7 +4,6 @@ Invariant: a switch and its times change in one write. Where the record is cut s
 having been off for longer, never for less.
 """
 
-import time
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -63,7 +62,9 @@ def _of_org(enterprise: StoredEnterprise, org: StoredOrg) -> Spans:
     return union(org.earlier_off, within(union(own, imposed), org.moved_at, FOREVER))
 
 
-async def recover_from_audit_log(store: PolicyStore, audit_log: AuditLog, log: FilteringBoundLogger) -> None:
+async def recover_from_audit_log(
+    store: PolicyStore, audit_log: AuditLog, log: FilteringBoundLogger, now: float
+) -> None:
     """Store the times of the changes that release 0.1.0 recorded only in the audit log.
 
     This does its work once. A damaged record must not stop the service, so a failure is left to the next start.
@@ -76,25 +77,25 @@ async def recover_from_audit_log(store: PolicyStore, audit_log: AuditLog, log: F
         async for org_key, record in audit_log.switch_changes():
             (members[member_key(record.drive)] if record.drive else orgs[f"org.{org_key}"]).append(record)
         for key, records in members.items():
-            await _recover_member(store, key, records)
+            await _recover_member(store, key, records, now)
         for key, records in orgs.items():
-            await _recover_org(store, key, records)
+            await _recover_org(store, key, records, now)
         await store.mark_off_times()
     except (Problem, *OUTAGE) as error:
         log.warning("cannot read when memory was off before the upgrade", error=type(error).__name__)
 
 
-async def _recover_member(store: PolicyStore, key: str, records: list[AuditRecord]) -> None:
+async def _recover_member(store: PolicyStore, key: str, records: list[AuditRecord], now: float) -> None:
     found = _replayed(records, "personal", False)
 
     def recovered(stored: StoredMember | None) -> StoredMember:
         member = stored or StoredMember()
-        return member.model_copy(update={"off": _added(member.off, found, is_off=not member.personal)})
+        return member.model_copy(update={"off": _added(member.off, found, now, is_off=not member.personal)})
 
     await store.members.change(key, recovered)
 
 
-async def _recover_org(store: PolicyStore, key: str, records: list[AuditRecord]) -> None:
+async def _recover_org(store: PolicyStore, key: str, records: list[AuditRecord], now: float) -> None:
     own, imposed = _replayed(records, "enabled", False), _replayed(records, "mode", "always_off")
     # An enterprise's changes are in the log only while the organization is in it, so a move ends what it imposed.
     moves = [record.at.timestamp() for record in records if "enterprise" in (record.change or {})]
@@ -104,7 +105,8 @@ async def _recover_org(store: PolicyStore, key: str, records: list[AuditRecord])
 
     def recovered(stored: StoredOrg | None) -> StoredOrg:
         org = stored or StoredOrg()
-        off, earlier = _added(org.off, own, is_off=not org.enabled), _added(org.earlier_off, found, is_off=False)
+        off = _added(org.off, own, now, is_off=not org.enabled)
+        earlier = _added(org.earlier_off, found, now, is_off=False)
         return org.model_copy(update={"off": off, "earlier_off": earlier})
 
     await store.orgs.change(key, recovered)
@@ -123,5 +125,5 @@ def _replayed(records: Iterable[AuditRecord], switch: str, value: object) -> Spa
     return spans
 
 
-def _added(stored: Spans, found: Spans, *, is_off: bool) -> Spans:
-    return bounded(union(stored, found if is_off else within(found, 0, time.time())))
+def _added(stored: Spans, found: Spans, now: float, *, is_off: bool) -> Spans:
+    return bounded(union(stored, found if is_off else within(found, 0, now)))

@@ -17,6 +17,7 @@ from memrepo_policy.changes import ChangePublisher, with_outbox_items
 from memrepo_policy.store import PolicyStore, StoredMember, is_being_deleted, member_key
 from memrepo_policy.team_store import TeamStore
 from memrepo_runtime.bus import AskAgain
+from memrepo_runtime.service import Clock
 
 _AT_ONCE = 32
 
@@ -26,6 +27,7 @@ class TeamHandlers:
     store: PolicyStore
     team_store: TeamStore
     changes: ChangePublisher
+    clock: Clock
 
     async def handle(self, request: SetTeam | ListTeams | LeaveTeams) -> BaseModel:
         match request:
@@ -61,7 +63,8 @@ class TeamHandlers:
             generation = old.generation if old and old.exists else uuid4().hex[:16]
             new = (old or StoredMember()).model_copy(update=named | {"generation": generation})
             change = PolicyChanged(actor=request.actor, level="team", key=drive)
-            if not await self.store.members.swap(member_key(drive), with_outbox_items(new, old, change), version):
+            new = with_outbox_items(new, old, change, self.clock())
+            if not await self.store.members.swap(member_key(drive), new, version):
                 await self.team_store.discard(drive, roster)
                 return Switched[Team](version=version)
             await self.changes.changed(change, member_key(drive))

@@ -179,9 +179,6 @@ def test_the_times_outlast_the_users_deletion(talk):
 
 
 def test_the_times_that_the_last_release_had_only_in_its_audit_log_count(tmp_path):
-    def now():
-        return datetime.now(UTC).isoformat()
-
     async def as_released(js):
         bucket = await js.key_value("memrepo-policy")
         for key in (member_key(ids.drive_of("acme", "ada")), org_key("acme")):
@@ -195,10 +192,11 @@ def test_the_times_that_the_last_release_had_only_in_its_audit_log_count(tmp_pat
         for switch, user in (("personal", "ada"), ("enabled", None)):
             for is_on in (False, True):
                 ok(platform.switch({switch: is_on}, user))
-                messages.append(said("user", "on" if is_on else "off", at=now()))
-        world.inspect(as_released)
-    with running(tmp_path) as world, world.platform() as platform:
-        platform.org = "acme"
+                at = datetime.fromtimestamp(world.now + 5, UTC).isoformat()
+                messages.append(said("user", "on" if is_on else "off", at=at))
+                world.now += 10
+        with world.without("policy"):
+            world.inspect(as_released)
         talk = Talk(world, platform)
         assert (talk.send(*messages), talk.stored()) == ((2, 2), ["on", "on"])
 

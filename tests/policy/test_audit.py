@@ -1,4 +1,4 @@
-"""The audit audit_log. That every route which shows notes leaves an entry is held by the table in test_access.py."""
+"""The audit log. That every route which shows notes leaves an entry is held by the table in test_access.py."""
 
 from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
@@ -13,6 +13,7 @@ from tests.support.cluster import Cluster
 from tests.support.keyring import KEYS, SETTING, audit_log
 from tests.support.platform import Platform, eventually, ok, refused, remember
 from tests.support.traces import holding, in_nats
+from tests.support.world import running
 from tests.system.test_events_durability import hosting
 
 
@@ -183,3 +184,23 @@ def test_while_the_audit_log_takes_nothing_no_note_is_shown_and_a_switch_keeps_i
             served = sum(read.result().is_success for read in reads)
             changes = [entry["change"] for entry in audit_log(platform) if entry["kind"] != "session.opened"]
     assert (list(filter(None, changes)), changes.count(None)) == ([{"personal": True}, {"personal": False}], served)
+
+
+@pytest.mark.processes
+def test_a_user_who_comes_back_is_not_named_for_what_was_done_before_their_deletion(tmp_path):
+    with running(tmp_path, search_model="off") as world, world.platform() as platform:
+        team = platform.team("core", ada="write")
+        for text in ("Before", "After"):
+            session = platform.open(teams=["core"])
+            session.on(session.mounts[0]).save(remember(text))
+            if text == "Before":
+                world.now += 100
+                ok(platform.call("DELETE", f"/orgs/{platform.org}/users/ada"), 204)
+                world.now += 100
+                platform.team("core", ada="write")
+        cards = ok(platform.call("GET", f"/drives/{team}/history"))["cards"]
+        assert [card["author"] for card in cards[:2]] == ["ada", None]
+        ok(platform.switch({"personal": False}, "ada"))
+        entries = ok(platform.call("GET", f"/orgs/{platform.org}/audit"))["entries"]
+        own = [entry for entry in entries if entry["drive"] == session.drive]
+        assert brief([own[0], own[-1]], "kind", "user") == [("policy.changed", "ada"), ("session.opened", None)]
