@@ -1,4 +1,4 @@
-"""The Python client of memrepo, with adapters for Claude Code and for Anthropic's memory tool.
+"""The Python client of memrepo, with adapters for agent frameworks, Claude Code and Anthropic's memory tool.
 
 Start at `Memrepo` in `_client.py`. The types of the responses are in `memrepo_client.models`. This package can be
 installed alone, so it imports only httpx, pydantic and `memrepo_contracts`.

@@ -192,7 +192,24 @@ async def test_the_agent_goes_on_while_memrepo_is_unreachable(converse, platform
         assert await agent.say(conversation, "Two") == "Not saved."
         assert "Memory is not available" in given(endpoint)
         line.is_cut = False
-    assert (stored_texts(platform, "user"), stored_texts(platform, "assistant")) == (["Two"], ["Not saved."])
+    assert (stored_texts(platform, "user"), stored_texts(platform, "assistant")) == (
+        ["One", "Two"],
+        ["Hello.", "Not saved."],
+    )
+
+
+@pytest.mark.parametrize(("is_on", "stored"), [(True, ["Always use tabs."]), (False, [])])
+async def test_a_turn_that_could_not_reach_memrepo_is_stored_on_leaving_unless_memory_was_off(
+    converse, platform, endpoint, line, is_on, stored
+):
+    script(endpoint)
+    switch(platform, on=is_on)
+    async with converse() as conversation:
+        line.is_cut = True
+        await PydanticAi(endpoint).say(conversation, "Always use tabs.")
+        line.is_cut = False
+        switch(platform, on=True)
+    assert stored_texts(platform, "user") == stored
 
 
 @each_stack
@@ -438,9 +455,9 @@ async def test_an_openai_run_that_began_without_memory_sends_only_what_follows_i
     agent = OpenAiAgents(endpoint).agent.clone(tools=[agents.function_tool(fetch, needs_approval=True)])
     script(endpoint, ("fetch", {"url": "140k"}))
     async with converse() as conversation:
-        line.is_cut = True
+        switch(platform, on=False)
         paused = await run_with_memory(conversation, agent, "I earn 140k")
-        line.is_cut = False
+        switch(platform, on=True)
         state = await agents.RunState.from_string(agent, paused.to_state().to_string())
         state.approve(*state.get_interruptions())
         await run_with_memory(conversation, agent, state)

@@ -1,8 +1,9 @@
 """What every adapter does, apart from talking to its framework.
 
 Three rules hold. No failure of memrepo fails a run: it is logged, and the run goes on. Each turn resumes the session
-and gets its prompt afresh, so what was switched off or erased is not given again. And only a turn that has memory is
-sent, with the user's messages that it answers; a conversation's history never is.
+and gets its prompt afresh, so what was switched off or erased is not given again. And only turns are sent, each with
+the user's messages that it answers; a conversation's history never is. A turn without memory is not sent, unless
+memrepo could not be reached: then it is sent later, and the server tells by its time whether memory was off.
 """
 
 import asyncio
@@ -46,6 +47,7 @@ class AgentTurn:
     prompt: str = ""  # for the system prompt
     recalled: str = ""  # to show before the user's last message, without adding it to the history
     tools: list[RemoteTool] = field(default_factory=list)
+    is_recorded: bool = False  # its messages go to the transcript
 
 
 class Conversation:
@@ -75,6 +77,7 @@ class Conversation:
         self._opening: dict[str, Any] = {**options, "org": org, "user": user, "origin": origin, "interface": "mcp"}
         self._opening["external_id"] = options.get("external_id") or uuid4().hex
         self._unsent: list[list[dict[str, Any]]] = [[]]  # by request, since each turn's start needs one of its own
+        self._may_write = origin == "user" and options.get("access") in (None, "write")  # as far as is known
         self.session_id: str | None = None  # set by the first run that reaches memrepo
         self.turn: AgentTurn | None = None
 
@@ -115,19 +118,29 @@ class Conversation:
         """
         turn = self.turn = AgentTurn()
         began_in = "session" if self.session_id or not self._ends_on_exit else "any"
+
+        def start_recording() -> None:
+            turn.is_recorded = True
+            typed = [
+                with_id(message, self.now() if are_new or number == len(unanswered) else None)
+                for number, message in enumerate(unanswered, 1)
+            ]
+            self._unsent += [[message | {"unanswered": began_in} for message in typed], []]
+
         with _carrying_on("load memory"):
             # The task stays the same from turn to turn, and with it the prompt, which providers cache.
             task = self._opening.get("task") or next(iter(said), None)
-            session = await self._open(task)
+            try:
+                session = await self._open(task)
+            except MemrepoError as error:
+                if is_transient(error) and self._may_write:
+                    start_recording()
+                raise
             if not session.prompt:
                 return turn
             turn.session = session
-            if session.opened.access == "write":
-                typed = [
-                    with_id(message, self.now() if are_new or number == len(unanswered) else None)
-                    for number, message in enumerate(unanswered, 1)
-                ]
-                self._unsent += [[message | {"unanswered": began_in} for message in typed], []]
+            if self._may_write:
+                start_recording()
             tools = await list_tools(session)
             turn.prompt = session.prompt
             turn.tools = [tool for tool in tools if tool.is_read_only or session.opened.access == "write"]
@@ -150,6 +163,7 @@ class Conversation:
                 self._unsent = [[]]
         session = await self._client._open(AsyncSession, **fields)
         self.session_id = session.id
+        self._may_write = bool(session.prompt) and session.opened.access == "write"
         return session
 
     async def call_tool(self, name: str, arguments: object) -> str:
@@ -161,12 +175,17 @@ class Conversation:
 
     def record(self, messages: Iterable[object], at: datetime | None = None) -> None:
         """Queue messages that were said at `at`, or just now, if this turn may write to memory."""
-        if self.turn and self.turn.session and self.turn.session.opened.access == "write":
+        if self.turn and self.turn.is_recorded:
             self._unsent[-1] += [with_id(message, at or self.now()) for message in messages]
 
     async def send(self) -> None:
         """Send the queued messages. If memrepo cannot be reached, they stay queued for the next call."""
+        if self.turn and not self.turn.session:
+            # The user would only wait for memrepo a second time.
+            return
         with _carrying_on("send the transcript"):
+            if self.session_id is None and any(self._unsent):
+                await self._open(None)
             for messages in self._unsent:
                 await self._send(messages)
                 messages.clear()
@@ -188,8 +207,8 @@ class Conversation:
                 _log.warning("memrepo refused %d of a transcript's messages: %s", len(messages), error)
 
     async def _close(self) -> None:
-        await self.send()
         self.turn = None
+        await self.send()
         if self._ends_on_exit and self.session_id:
             with _carrying_on("end the session"):
                 await SessionCalls.end_session(self._client, self.session_id)
