@@ -46,7 +46,7 @@ def without_model(notes, *sessions, **inputs):
     return plan
 
 
-def with_model(model, notes, *sessions, hits=(), unanswered=(), **inputs):
+def with_model(model, notes, *sessions, hits=(), unanswered=(), tidied=(-1, ""), **inputs):
     async def search(query, project):
         return list(hits)
 
@@ -54,7 +54,7 @@ def with_model(model, notes, *sessions, hits=(), unanswered=(), **inputs):
         return asked - model.deleted
 
     plan, episodes, exclusions = _begin(notes, sessions, inputs)
-    reader = model.reader = ModelReader(plan, exclusions, model, search, standing, (-1, ""), unanswered)
+    reader = model.reader = ModelReader(plan, exclusions, model, search, standing, tidied, unanswered)
     asyncio.run(reader.read(episodes))
     housekeeping.keep_house(plan)
     return plan

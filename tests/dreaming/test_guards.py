@@ -169,3 +169,68 @@ def test_entries_go_with_a_conversation_only_if_the_verifier_agrees_that_the_use
     )
     assert texts(with_model(model, notes, session("hello", said), commits=[learned])) == left
     assert model.names == ["propose", "verify"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"kind": "add", "text": "Installs with npm", "cites": ["switch to npm"]},
+        {"kind": "add", "text": "Installs with npm", "cites": ["we install with npm"], "note": MEMORY},
+        {"kind": "revise", "text": "Installs with npm", "cites": ["we install with npm"]},
+        {"kind": "remove", "cites": ["we install with npm"]},
+        {"kind": "remove", "because_of": ["6432"]},
+        {"kind": "merge", "text": "Runs with bun on 6432", "entries": ["bun", "6432"], "note": "projects/api.md"},
+    ],
+)
+def test_a_general_rule_does_not_give_way_to_what_holds_in_one_project(fields):
+    said = session("Please switch to npm.", "Thanks. In this repo we install with npm.", project="api")
+    notes = {MEMORY: "- Installs with bun\n", "projects/api.md": API}
+    plan = with_model(one(**{"entries": ["bun"]} | fields), notes, said)
+    assert (texts(plan), "one project" in plan.left_out[0].reason) == (["Installs with bun"], True)
+
+
+def test_a_projects_session_still_corrects_what_is_about_the_person_or_names_that_project():
+    def propose(prompt):
+        return [
+            action("revise", prompt, text="Lives in Porto", entries=["Lisbon"], cites=["moved to Porto"]),
+            action("add", prompt, text="Installs with npm", entries=["bun"], cites=["npm here"]),
+            action("move", prompt, entries=["Django"], note="projects/web.md"),
+        ]
+
+    notes = {
+        MEMORY: "- Lives in Lisbon\n- In acme/web, installs with bun\n- The shop runs on Django\n",
+        "projects/web.md": "---\nproject: git.example/acme/web\n---\n",
+    }
+    said = session("I moved to Porto. We use npm here.", project="git.example/acme/web")
+    plan = with_model(Model(propose), notes, said)
+    assert (texts(plan), texts(plan, "projects/web.md")) == (
+        ["Lives in Porto"],
+        ["Installs with npm", "The shop runs on Django"],
+    )
+
+
+def test_a_note_that_a_model_always_refuses_blocks_no_lesson_and_is_not_asked_about_for_ever():
+    def propose(prompt):
+        if "poison" in prompt:
+            raise Unanswered("The model refused to answer.")
+        return [action("add", prompt, text="Use tabs", cites=["use tabs"])] if "use tabs" in prompt else []
+
+    notes = {"a.md": "- Rat poison is in the shed\n", "b.md": "- Likes tea\n"}
+    first, second, third = Model(propose), Model(propose), Model(propose)
+    assert texts(with_model(first, notes, session("use tabs"))) == ["Use tabs"]
+    assert (first.reader.error, "Likes tea" in first.asked[-1][1]) == ("The model refused to answer.", True)
+    plan = with_model(second, notes, unanswered=first.reader.unanswered, tidied=first.reader.tidied)
+    assert (second.reader.error, [one.text for one in plan.left_out]) == (None, ["a.md"])
+    with_model(third, notes, tidied=second.reader.tidied)
+    assert third.asked == []
+
+
+def test_a_refused_removal_is_reported_as_the_entry_alone_and_its_reason_says_that_it_stays():
+    model = Model(lambda seen: [action("remove", seen, entries=["tea"])], verify=lambda seen: verdicts(seen, "loses"))
+    [left] = with_model(model, {MEMORY: "- Likes tea\n"}).left_out
+    assert (left.text, left.reason[:19], left.cause.code, left.cause.values["not_done"]) == (
+        "Likes tea",
+        "It was not removed.",
+        "loses",
+        "removal",
+    )

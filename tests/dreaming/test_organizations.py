@@ -288,7 +288,7 @@ def test_the_allowance_holds_across_dreams_failures_and_deletions_and_a_new_mont
     assert (dream["status"], dream["model_withheld"]) == ("applied", "allowance")
     with Visitor(at.platform, at.world) as visitor:
         page = visitor.enter(user=f"user-{sessions.index(session)}", page="dreams")
-    assert ("allowance was used up" in page.text, "used up its monthly allowance" in page.text) == (True, True)
+    assert ("had too little left" in page.text, "has too little left" in page.text) == (True, True)
 
     pass_a_digest(at, session)
     count, at.default.usage = len(session.dreams()["dreams"]), (700, 30)
@@ -297,6 +297,18 @@ def test_the_allowance_holds_across_dreams_failures_and_deletions_and_a_new_mont
     at.world.now = datetime.fromisoformat("2030-06-01T00:00Z").timestamp()
     eventually(lambda: "Use tabs" in session.texts())
     assert session.texts() == ["The office is in Porto", "Use tabs"]
+
+
+def test_an_allowance_that_is_too_small_for_a_question_is_not_said_to_be_used_up(at):
+    set_dreaming(at, monthly_tokens=5_000)
+    session = at.platform.open()
+    session.tell(RULE)
+    dream = session.dream()
+    assert (dream["model_withheld"], "too few tokens left" in dream["error"], at.default.calls) == (
+        "allowance",
+        True,
+        [],
+    )
 
 
 def test_a_dead_workers_hold_lapses_and_its_last_report_stays_counted_once(at):

@@ -33,3 +33,8 @@ def test_values_stay_text_and_a_verifiers_finding_follows_in_its_own_words():
     assert "1,200 of 2,000" in reason(Cause(code="removes_much", values={"count": 1200, "total": 2000}), "")
     found = reason(Cause(code="untrue", values={"finding": "Nobody said <so>."}), "")
     assert found == "What was said does not bear it out. <bdi>Nobody said &lt;so&gt;.</bdi>"
+
+
+def test_a_refused_removal_says_that_the_entry_stays():
+    found = reason(Cause(code="loses", values={"not_done": "removal"}), "")
+    assert found == "It was not removed. It would lose something that still holds."

@@ -157,8 +157,8 @@ def test_each_message_has_its_outcome_without_a_model(platform):
     session = platform.open()
     session.save(remember("Uses the Helix editor"), remember("Never deploys on Fridays"))
     expected = [
-        ("Remember that my cat is called Miso.", "known", "another message"),
         ("Remember that my cat is called Miso.", "learned", "asked for this to be remembered"),
+        ("My cat is called Miso.", "known", "another message"),
         ("Remember that the office is in Porto.", "known", "already had it"),
         ("My editor is Helix these days.", "known", "agent saved it"),
         ("I deploy on Fridays.", "nothing", "marks as lasting"),
@@ -257,3 +257,10 @@ def test_outcomes_outlast_a_full_list_of_what_was_left_out_and_the_dream_itself(
         messages = transcript(session)["messages"]
         assert [(one["outcome"], one["dream"]) for one in messages] == [("learned", None), ("nothing", None)]
         assert all("too old" in one["reason"] for one in messages)
+
+
+def test_a_lesson_that_is_said_twice_is_one_entry_and_is_credited_to_both_messages(platform):
+    session = platform.open()
+    session.tell(*["Always use tabs.", "Never store anything about my health."] * 2)
+    session.dream()
+    assert (len(session.texts()), outcomes(session)) == (2, ["learned"] * 4)

@@ -69,7 +69,7 @@ class Journal(BaseModel):
     model_read: tuple[int, dict[str, int]] | None = None
     tidied: tuple[int, str] = (-1, "")  # a model has seen the notes up to this serial of their last change, and path
     off_the_record: list[str] = []  # the sessions that the user asked not to have remembered
-    unanswered: list[str] = []  # the sessions about which a model has refused or garbled a question
+    unanswered: list[str] = []  # the sessions, and the commits of notes, about which a model gave no answer
     due: int = 0  # of the last digest
     undone: list[str] = []  # the marks of actions that were undone
     aside: list[str] = []  # and of those that are held or were discarded
@@ -161,8 +161,8 @@ class Journal(BaseModel):
     def keep_off_the_record(self, sessions: Iterable[str]) -> None:
         self.off_the_record = list(dict.fromkeys([*self.off_the_record, *sorted(sessions)]))[-_MAX_SESSIONS:]
 
-    def keep_unanswered(self, sessions: Iterable[str]) -> None:
-        self.unanswered = list(dict.fromkeys([*self.unanswered, *sorted(sessions)]))[-_MAX_UNANSWERED:]
+    def keep_unanswered(self, names: Iterable[str]) -> None:
+        self.unanswered = list(dict.fromkeys([*self.unanswered, *sorted(names)]))[-_MAX_UNANSWERED:]
 
     def undo(self, record: DreamRecord, marks: Sequence[str]) -> None:
         record.status = "undone"

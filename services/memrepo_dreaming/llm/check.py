@@ -3,16 +3,24 @@
 import posixpath
 from dataclasses import dataclass, replace
 
+from memrepo_dreaming import rules
 from memrepo_dreaming.llm import evidence
 from memrepo_dreaming.llm.answers import Citation, Proposal
 from memrepo_dreaming.llm.view import PromptView
-from memrepo_dreaming.plan import Cited, Exclusions, InvalidAction, Item, checks, taking
+from memrepo_dreaming.plan import Cited, Exclusions, InvalidAction, Item, Plan, checks, taking
 from memrepo_dreaming.rules import Reason
 from memrepo_notes.files import MEMORY
+from memrepo_notes.projects import ids as project_ids
 from memrepo_notes.projects import is_archived
+from memrepo_notes.text import words
 
 _WRITES_TEXT = ("add", "revise", "merge", "describe")
 _MAX_ENTRIES = 200
+_STILL_GENERAL = Reason(
+    f"What holds in one project does not replace or remove an entry of {MEMORY}, which every project is given. "
+    "Unless it is about the person, it goes in that project's note and the entry stays.",
+    "wrong_scope",
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,7 @@ def check(proposal: Proposal, view: PromptView, exclusions: Exclusions) -> Check
         _check_text(checked, view)
     _check_dates(checked)
     _check_projects(checked, view)
+    _check_general_entries(checked, plan)
     return checked
 
 
@@ -141,3 +150,31 @@ def _check_projects(checked: Checked, view: PromptView) -> None:
     has_relative_link = (item for item in checked.items if "](" in item.entry.block.raw and checked.note)
     if any(posixpath.dirname(item.path) != posixpath.dirname(target or "") for item in has_relative_link):
         raise InvalidAction("An entry with a relative link stays in its folder.")
+
+
+def _check_general_entries(checked: Checked, plan: Plan) -> None:
+    """An entry of MEMORY.md gives way to a project's fact only if it names that project.
+
+    A fact is a project's if it is written to its note, is one of its entries, or was said to hold only there. What else
+    is said in a project may be about the person, which is the verifier's to judge.
+    """
+    if checked.proposal.kind not in ("add", "revise", "merge", "remove"):
+        return
+    paths = filter(None, [checked.note, *(item.path for item in checked.because_of)])
+    projects = set(map(plan.project_of, paths))
+    if all(map(_is_limited_to_its_project, checked.cited)):
+        projects |= {cited.episode.project for cited in checked.cited}
+    for item in checked.items:
+        if item.path == MEMORY and not all(_names(item, project) for project in projects if project):
+            raise InvalidAction(_STILL_GENERAL)
+
+
+def _is_limited_to_its_project(cited: Cited) -> bool:
+    quoted = (one.text for one in rules.sentences(cited.said.text) if evidence.holds(one.text, cited.quote))
+    return rules.is_about_one_project(next(quoted, cited.quote))
+
+
+def _names(item: Item, project: str) -> bool:
+    """Return whether an entry or its heading has the last part of the project's id, such as `web` of `acme/web`."""
+    name = set(words(" ".join(project_ids.known_as(project)[-1:])))
+    return bool(name) and name <= item.titles.union(words(item.text))

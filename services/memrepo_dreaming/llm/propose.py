@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from memrepo_dreaming import rules
 from memrepo_dreaming.llm import evidence, prompts
-from memrepo_dreaming.llm.answers import Omission, Proposal, Proposals
+from memrepo_dreaming.llm.answers import ActionKind, Omission, Proposal, Proposals
 from memrepo_dreaming.llm.apply import enact
 from memrepo_dreaming.llm.check import Checked, check, cite
 from memrepo_dreaming.llm.verify import RULED_OUT, Ask, Rejected, verify
@@ -24,6 +24,14 @@ _OMITTED: dict[Omission, str] = {
     "not_the_users": Reason("It did not come from the user.", "not_the_users"),
     "private": Reason("It is private, and the user did not ask for it to be kept.", "private"),
     "unclear": Reason("It was not clear enough to keep.", "unclear"),
+}
+# These actions have no text of their own, so the report shows what they are about, and says what was not done to it.
+_NOT_DONE: dict[ActionKind, tuple[str, str]] = {
+    "remove": ("removal", "It was not removed."),
+    "forget": ("removal", "It was not removed."),
+    "move": ("move", "It was not moved."),
+    "merge_note": ("move", "It was not moved."),
+    "flag": ("flag", "They were not marked as a contradiction."),
 }
 
 
@@ -96,7 +104,7 @@ def _is_redone(old: Proposal, new: Proposal) -> bool:
     return not subjects(old).isdisjoint(subjects(new))
 
 
-def _why(invalid: InvalidAction) -> str:
+def _why(invalid: InvalidAction) -> Reason:
     if isinstance(invalid, Rejected):
         return Reason(f"{invalid} {invalid.finding}", invalid.reason.cause.code, finding=invalid.finding)
     return invalid.reason
@@ -121,10 +129,10 @@ def _report(view: PromptView, exclusions: Exclusions, answer: Proposals, refused
     for proposal, invalid in refused:
         cited = next(filter(None, (view.messages.get(one.message.strip()) for one in proposal.evidence)), None)
         entries = (view.entries[label].text for label in proposal.entries if label in view.entries)
-        text = (
-            proposal.text
-            or f"{proposal.kind.replace('_', ' ').capitalize()}: {'; '.join(entries) or proposal.from_note}"
-        )
+        text, why = proposal.text or "", _why(invalid)
+        if proposal.kind in _NOT_DONE:
+            text, (not_done, sentence) = "; ".join(entries) or proposal.from_note or "", _NOT_DONE[proposal.kind]
+            why = Reason(f"{sentence} {why}", why.cause.code, **why.cause.values, not_done=not_done)
         is_quotable = not isinstance(invalid, UnwantedAction) and may_quote(text, cited)
         if cited is None or cited.episode.session not in plan.off_the_record:
-            plan.leave_out(text if is_quotable else "", _why(invalid) if is_quotable else invalid.reason, cited)
+            plan.leave_out(text if is_quotable else "", why if is_quotable else invalid.reason, cited)

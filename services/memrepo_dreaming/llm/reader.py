@@ -1,6 +1,8 @@
 """Takes the model through a dream: the unread sessions in batches, then the changed notes that it has not yet seen.
 
-A question that fails loses only itself. Whatever was not read stays unread for the next dream.
+A question that fails loses only itself. Its sessions are tried one by one, and then without the notes that they can do
+without, since any of those may be the cause. A session that was not read waits for the next dream. So does a note,
+but only once: notes do not expire, and every later dream would pay for the same refusal.
 """
 
 import asyncio
@@ -16,6 +18,7 @@ from memrepo_dreaming.llm.view import PromptView
 from memrepo_dreaming.plan import Episode, Exclusions, Plan
 from memrepo_dreaming.provider.errors import OutOfTokens, OverBudget, Overflow, Unanswered, Unavailable
 from memrepo_dreaming.provider.tokens import estimate_tokens
+from memrepo_dreaming.rules import Reason
 from memrepo_notes.files import MEMORY, key_in
 from memrepo_notes.projects import is_archived
 
@@ -31,6 +34,7 @@ _MAX_FAILURES = 5
 _MAX_QUERIES, _QUERY_CHARS = 12, 500
 _OVER_BUDGET = "The dream's tokens did not last for all that was new."
 _TOO_SMALL = "The model's context or the dream's tokens are too few for one question. Raise the MEMREPO_DREAM_* limits."
+_UNREVIEWED = Reason("The model gave no answer about this note, so it is left as it is until it changes.", "unreviewed")
 
 
 def least_tokens(guidance: str | None) -> int:
@@ -47,7 +51,7 @@ class ModelReader:
     # Asked before each call. It returns those of the sessions that still exist, and raises if memory is off.
     standing: Callable[[set[str]], Awaitable[set[str]]]
     tidied: Change  # the model has seen every note whose last change is not after this
-    unanswered_before: Collection[str] = ()  # the sessions about which earlier dreams got no answer
+    unanswered_before: Collection[str] = ()  # as in the journal
 
     def __post_init__(self) -> None:
         self.error: str | None = None
@@ -77,7 +81,7 @@ class ModelReader:
         self.tidied = (max((commit.serial for commit in self.plan.inputs.commits), default=0) + 1, "")
 
     async def _read_all(self, changes: list[Change]) -> None:
-        failures, room, skipped = 0, self._room, set[str]()
+        failures, room, skipped, is_narrow = 0, self._room, set[str](), False
         while failures < _MAX_FAILURES:
             self._unread.skip(self.plan.off_the_record)
             batch = await asyncio.to_thread(self._unread.next_batch, min(room * 3 // 5, _MAX_SESSION_TOKENS))
@@ -91,7 +95,8 @@ class ModelReader:
             if deleted := sessions - await self.standing(sessions):
                 self._unread.skip(deleted)
                 continue
-            view = await self._view(batch, unseen, room)
+            needed = self._needed_notes(batch, unseen)
+            view = await self._view(batch, unseen, room, only=needed if is_narrow else None)
             # A note that is too long is seen in part once it has been the first in line.
             seen = (view.notes.keys() - view.cut) | (set() if batch else set(unseen[:1]))
             try:
@@ -101,18 +106,46 @@ class ModelReader:
                 if isinstance(error, Overflow) and min(room, size) // 2 >= _LEAST_TOKENS:
                     room = min(room, size) // 2
                     continue
+                if len(sessions) <= 1 and not view.notes.keys() <= set(needed):
+                    is_narrow = True
+                    continue
+                if not batch:
+                    failures += 1
+                    skipped.add(unseen[0])
+                    self._set_note_aside(next(one for one in changes if one[1] == unseen[0]), str(error))
+                    continue
+                is_narrow = False
                 # Sessions that always fail would otherwise end every dream before it reached the later ones.
                 failures += len(sessions) != 1 or sessions.isdisjoint(self.unanswered_before)
                 self.unanswered |= sessions if len(sessions) == 1 else set()
                 self.error = self.error if len(sessions) > 1 else str(error)
                 self._unread.set_aside(batch)
-                skipped |= seen if len(sessions) <= 1 else set()
+                skipped |= seen if len(sessions) == 1 else set()
             except _Deleted:
                 continue
             else:
-                failures, self.has_read = 0, True
+                # The next session gets all of the notes again, since this failure may have been by chance.
+                failures, self.has_read, is_narrow = 0, True, is_narrow and not batch
                 self._unread.finish(batch)
                 self._seen |= seen
+
+    def _needed_notes(self, batch: list[Part], unseen: list[str]) -> list[str]:
+        """Return the notes without which a question makes no sense, the most needed first."""
+        if not batch:
+            return [unseen[0], MEMORY]
+        return [MEMORY, *(path for part in batch for path in self.plan.scope(part.episode.project).notes)]
+
+    def _set_note_aside(self, change: Change, error: str) -> None:
+        """Leave a note for the next dream, or count it as seen if an earlier dream got no answer either."""
+        serial, path = change
+        # The journal gets the commit and not the path, which may be erased.
+        if (name := f"commit {serial}") in self.unanswered_before:
+            self._seen.add(path)
+            self.has_read = True
+            self.plan.leave_out(path, _UNREVIEWED)
+        else:
+            self.unanswered.add(name)
+            self.error = error
 
     def _without_rivals(self, batch: list[Part]) -> list[Part]:
         """End a batch before a project that would adopt the same note as an earlier one."""
@@ -135,12 +168,14 @@ class ModelReader:
             raise OutOfTokens(_OVER_BUDGET)
         await review(view, self.exclusions, ask)
 
-    async def _view(self, batch: list[Part], unseen: list[str], room: int) -> PromptView:
-        """Show the whole drive where it fits, and else first what bears on the batch and what has changed."""
+    async def _view(self, batch: list[Part], unseen: list[str], room: int, only: list[str] | None) -> PromptView:
+        """Show `only` these notes, or the whole drive. If that does not fit, what bears on the batch comes first."""
         plan, view = self.plan, PromptView(self.plan, batch)
         room = min(room - estimate_tokens(view.prompt()), _MAX_NOTE_TOKENS)
+        if only:
+            await asyncio.to_thread(view.show_notes, only, room)
+            return view
         every = [path for path in sorted(plan.files) if not is_archived(path)]
-        own = [path for part in batch for path in plan.scope(part.episode.project).notes]
         hits: list[Hit] = []
         if sum(len(plan.files[path].data) for path in every) > 3 * room:
             asked = [
@@ -150,7 +185,7 @@ class ModelReader:
             for query, project in asked[:: len(asked) // _MAX_QUERIES + 1]:
                 hits += await self.search(query[:_QUERY_CHARS], project)
         found = [hit.path for hit in hits if not is_archived(hit.path)]
-        first = [MEMORY, *own, *found, *unseen] if batch else [*unseen[:1], MEMORY, *unseen, *found]
+        first = [*self._needed_notes(batch, unseen), *([*found, *unseen] if batch else [*unseen, *found])]
         await asyncio.to_thread(view.show_notes, [*first, *every], room, {key_in(hit.id) for hit in hits if hit.id})
         return view
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from memrepo_dreaming.llm import prompts
-from memrepo_dreaming.llm.answers import Ruling, Verdicts
+from memrepo_dreaming.llm.answers import Ruling, Verdict, Verdicts
 from memrepo_dreaming.llm.check import Checked
 from memrepo_dreaming.llm.view import PromptView, quoted
 from memrepo_dreaming.plan import InvalidAction, Item, UnwantedAction
@@ -53,16 +53,16 @@ async def verify(actions: Sequence[Checked], view: PromptView, ask: Ask) -> list
     results: dict[str, InvalidAction | None] = {}
     # Of two verdicts on one action, a refusal counts.
     for one in sorted(answer.verdicts, key=lambda one: one.verdict != "accept"):
-        fault = _FAULTS.get(one.verdict)
-        refusal = (
-            None
-            if fault is None
-            else UnwantedAction(RULED_OUT if view.plan.inputs.guidance else fault)
-            if one.verdict == "unwanted"
-            else Rejected(fault, one.finding)
-        )
-        results[one.action.strip()] = refusal
+        results[one.action.strip()] = _refusal(one, has_guidance=bool(view.plan.inputs.guidance))
     return [results.get(f"a{at}", InvalidAction("The model did not confirm it.")) for at in range(1, len(actions) + 1)]
+
+
+def _refusal(verdict: Verdict, *, has_guidance: bool) -> InvalidAction | None:
+    if verdict.verdict == "accept":
+        return None
+    if verdict.verdict == "unwanted":
+        return UnwantedAction(RULED_OUT if has_guidance else _FAULTS["unwanted"])
+    return Rejected(_FAULTS[verdict.verdict], verdict.finding)
 
 
 def _prompt(actions: Sequence[Checked], view: PromptView) -> str:

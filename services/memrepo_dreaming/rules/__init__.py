@@ -16,7 +16,7 @@ from memrepo_dreaming.rules.comparing import (
 from memrepo_dreaming.rules.contradictions import find_contradictions
 from memrepo_dreaming.rules.dates import has_expired
 from memrepo_dreaming.rules.privacy import banned_topic, is_off_the_record, is_sensitive, touches
-from memrepo_dreaming.rules.reading import ForgetRequest, Lesson, Passed, Reading, Turn, read
+from memrepo_dreaming.rules.reading import ForgetRequest, Lesson, Passed, Reading, Turn, is_about_one_project, read
 from memrepo_dreaming.rules.reasons import Reason, cause_of, stored_reason
 from memrepo_dreaming.rules.sentences import sentences
 from memrepo_dreaming.rules.voice import is_injected, own_words
@@ -34,6 +34,7 @@ __all__ = [
     "claims_in",
     "find_contradictions",
     "has_expired",
+    "is_about_one_project",
     "is_injected",
     "is_negated",
     "is_off_the_record",

@@ -87,6 +87,12 @@ def read(turns: Sequence[Turn], *, has_project: bool) -> Reading:
     return reader.result()
 
 
+def is_about_one_project(sentence: str) -> bool:
+    """Return whether a sentence limits itself to "here" or "this repo", and says nothing plainly of the person."""
+    seen = masked(sentence[:LONGEST])
+    return in_any_language("here", seen) and not in_any_language("personal", seen)
+
+
 class _SessionReader:
     """Goes through a user's messages in order, since a later sentence can limit or take back an earlier one."""
 
@@ -95,7 +101,7 @@ class _SessionReader:
         self._has_project = has_project
         self._lessons: list[Lesson] = []
         self._passed: list[Passed] = []
-        self._bans: dict[str, Lesson] = {}
+        self._bans: dict[str, list[Lesson]] = {}  # by topic
         self._turn = self._previous_turn = -1
         self._day = date.min
         self._just_taught = False
@@ -118,14 +124,15 @@ class _SessionReader:
             before = text
 
     def result(self) -> Reading:
-        """Return what the session gave, without twins and without anything on a topic that it banned."""
-        lessons = {same_words(ban.text): ban for ban in self._bans.values()}
+        """Return what the session gave, without anything on a topic that it banned. A message gives a lesson once."""
+        lessons = {(ban.turn, same_words(ban.text)): ban for bans in self._bans.values() for ban in bans}
         for lesson in self._lessons:
             if self._is_banned(lesson.text):
                 self._passed.append(Passed(lesson.turn, "", _BANNED))
             else:
-                twin = lessons.pop(same_words(lesson.text), lesson)
-                lessons[same_words(lesson.text)] = replace(lesson, is_asked=lesson.is_asked or twin.is_asked)
+                key = lesson.turn, same_words(lesson.text)
+                twin = lessons.pop(key, lesson)
+                lessons[key] = replace(lesson, is_asked=lesson.is_asked or twin.is_asked)
         passed = [
             replace(item, text="") if is_sensitive(item.text) or self._is_banned(item.text) else item
             for item in sorted(self._passed, key=lambda item: item.turn)
@@ -152,7 +159,8 @@ class _SessionReader:
     def _read_sentence(self, text: str, before: str, heading: str) -> bool:
         """Read a sentence, given the one before it and the heading of its list. Return whether it gave a lesson."""
         if topic := banned_topic(text):
-            self._bans[topic] = Lesson(self._turn, _tidy(english().after("filler", text)), True, True, text)
+            ban = Lesson(self._turn, _tidy(english().after("filler", text)), True, True, text)
+            self._bans.setdefault(topic, []).append(ban)
             return False
         if things := to_forget(text):
             self.forget_requests += [ForgetRequest(self._turn, about, text) for about in things]

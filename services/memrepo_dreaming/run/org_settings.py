@@ -16,15 +16,15 @@ from memrepo_runtime.bus import Bus
 if TYPE_CHECKING:
     from memrepo_dreaming.provider.client import ModelClient
 
-_USED_UP = "The organization's monthly allowance of tokens is used up"
+_TOO_FEW = "The organization's monthly allowance has too few tokens left for a question to the model"
 _CERTAIN = "so this dream did only what is certain. A model reads the same sessions once"
 WITHOUT_MODEL: dict[ModelWithheld, str] = {
-    "allowance": Reason(f"{_USED_UP}, {_CERTAIN} there are tokens again.", "allowance"),
+    "allowance": Reason(f"{_TOO_FEW}, {_CERTAIN} there are enough.", "allowance"),
     "unknown_model": Reason(
         f"The organization's model is no longer configured, {_CERTAIN} the organization has one again.", "unknown_model"
     ),
 }
-CUT_SHORT = Reason(f"{_USED_UP}. The next dream does what is certain with the rest.", "allowance_ran_out")
+CUT_SHORT = Reason(f"{_TOO_FEW}. The next dream does what is certain with the rest.", "allowance_ran_out")
 
 
 class ModelChoice(NamedTuple):

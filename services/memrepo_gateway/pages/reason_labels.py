@@ -50,6 +50,13 @@ _OF_OMISSIONS = {
     "loses": N_("It would lose something that still holds."),
     "needless": N_("It would not improve your memory."),
     "failed_check": N_("It did not pass the checks that every change must pass."),
+    "unreviewed": N_("The language model gave no answer about this note, so it is left as it is until it changes."),
+}
+# What a refused action would have done to the entries that are shown with it.
+_NOT_DONE: dict[int | str | None, str] = {
+    "removal": N_("It was not removed."),
+    "move": N_("It was not moved."),
+    "flag": N_("They were not marked as a contradiction."),
 }
 _OF_DREAMS = {
     "review_asked": N_("A review was asked for."),
@@ -60,7 +67,7 @@ _OF_DREAMS = {
     "removes_much": N_("It would remove a large part of this memory: %(count)s of %(total)s entries and lines."),
     "rewrites_much": N_("It would remove or reword most of this memory: %(count)s of %(total)s entries and lines."),
     "allowance": N_(
-        "Your organization’s monthly allowance was used up, so this dream did only what is certain. "
+        "Your organization’s monthly allowance had too little left, so this dream did only what is certain. "
         "A language model reads the same sessions later."
     ),
     "unknown_model": N_(
@@ -121,6 +128,8 @@ def reason(cause: Cause | None, written: str | None) -> Markup:
         for name, value in cause.values.items()
     }
     sentence = escape(_(Markup(REASONS[cause.code]), **values))
+    if not_done := _NOT_DONE.get(cause.values.get("not_done")):
+        sentence = Markup(" ").join([_(not_done), sentence])
     # What the verifying model found is in its own words.
     return Markup(" ").join([sentence, values["finding"]]) if "finding" in values else sentence
 

@@ -159,8 +159,9 @@ def test_a_wrapped_line_is_one_sentence() -> None:
     assert learned(f"{start}\nbefore a release.") == [f"{start} before a release"]
 
 
-def test_a_lesson_that_is_said_twice_is_given_once() -> None:
-    assert learned("Always use tabs", "always use tabs!") == ["Always use tabs"]
+def test_a_lesson_that_is_said_twice_is_given_once_for_each_message() -> None:
+    lessons = reading("Always use tabs. Always use tabs.", "always use tabs!").lessons
+    assert [(lesson.turn, lesson.text) for lesson in lessons] == [(0, "Always use tabs"), (1, "Always use tabs")]
 
 
 def test_a_refused_sentence_is_reported_with_its_reason() -> None:
