@@ -128,7 +128,7 @@ class EventsStored(Message):
 
 
 class RecordsAppended(Message):
-    """Hands the relay the events that another copy has just logged. If it is lost, the relay reads the log."""
+    """Hands the relay the events that another instance has just logged. If it is lost, the relay reads the log."""
 
     channel = "memrepo.relay.appended"
 

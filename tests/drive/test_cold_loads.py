@@ -103,6 +103,16 @@ def test_a_session_in_a_project_gets_its_note_from_a_drive_that_was_loaded_with_
         assert "Installs with bun" in platform.open(project="web").context
 
 
+def test_a_cold_start_leaves_out_the_description_of_a_project_that_is_linked_by_its_bare_name(world):
+    with world.platform() as platform:
+        session = platform.open(project="web")
+        revision = session.save(remember("Is a shop"))["revision"]
+        session.save(write("MEMORY.md", "# Memory\n\n## Index\n- [[web]]: Needs bun\n"), base=revision)
+        with_long_history(world, platform, write("deep/large.txt", "word " * 10_000))
+        evict(world, platform)
+        assert "- [[web]]\n" in platform.open().context
+
+
 @pytest.mark.parametrize("tip_cache", ["kept", "lost"])
 def test_retries_stale_saves_and_history_work_after_a_cold_start(world, tip_cache, tmp_path):
     with world.platform() as platform:

@@ -322,13 +322,18 @@ def test_an_erasure_leaves_no_old_revision_in_a_reverts_message(session):
         ("bc ab", "bd xb", {"d": "A", "b": "X", "c": "B"}, ["c.md", "d.md"]),
         ("ac ba cb", "", {"a": "A", "b": "B"}, []),
         ("ac ba cb", "bd", {"d": "A", "b": "B"}, ["d.md"]),
+        ("b- ab", "", {"a": "A", "b": "B"}, []),
+        ("b- ab", "bd", {"d": "A", "b": "B"}, ["d.md"]),
+        ("b- ab", "xa", {"a": "X", "b": "A", "b-2": "B"}, ["b.md"]),
+        ("bc ab", "c- bd", {"d": "A"}, ["d.md"]),
     ],
 )
 def test_reverting_moves_that_follow_each_other_keeps_later_moves_and_merges_no_files(
     session, moves, later, expected, stayed
 ):
     def save(pairs):
-        return session.save(*(move(f"{old}.md", f"{new}.md") for old, new in pairs.split()))
+        paths = ((f"{old}.md", f"{new}.md") for old, new in pairs.split())
+        return session.save(*({"op": "delete", "path": old} if new == "-.md" else move(old, new) for old, new in paths))
 
     session.save(*(remember(f"Fact {name.upper()}", path=name) for name in "abx"))
     card = save(moves)
@@ -342,4 +347,4 @@ def test_reverting_moves_that_follow_each_other_keeps_later_moves_and_merges_no_
     assert notes == {f"{name}.md": [f"Fact {fact}"] for name, fact in (expected | untouched).items()}
     assert sorted(left) == [("moved_since", path) for path in stayed]
     index = session.read()["content"]
-    assert sorted(re.findall(r"\[\[(\w)\]\]", index)) == sorted(expected | untouched)
+    assert sorted(re.findall(r"\[\[([\w-]+)\]\]", index)) == sorted(expected | untouched)

@@ -130,6 +130,144 @@ def test_a_project_follows_its_note_when_that_moves_and_outlasts_a_rewrite(platf
     assert projects_of(web) == {WEB: ("projects/shop.md", 2)}
 
 
+def move(path, to):
+    return {"op": "move", "path": path, "to": to}
+
+
+def revert(session, card):
+    return ok(session.platform.call("POST", f"/drives/{session.drive}/revert", {"revision": card["revision"]}))
+
+
+def under_projects(session):
+    return {path.removeprefix("projects/"): session.texts(path) for path in session.paths() if "/" in path}
+
+
+@pytest.fixture
+def two_folders(platform):
+    for name in ("api", "web"):
+        session = platform.open(project=name)
+        session.save(remember(f"Is {name}"), remember(f"Deploys {name}", path=f"projects/{name}/ops"))
+    return session
+
+
+@pytest.mark.parametrize("how", ["move", "with the folder", "write and delete", "push"])
+def test_a_projects_folder_follows_its_note_and_back(platform, two_folders, how, tmp_path):
+    web, note = two_folders, move("projects/web.md", "projects/shop.md")
+    before = under_projects(web)
+    if how == "push":
+        clone = Clone(web, tmp_path)
+        clone.git("mv", note["path"], note["to"])
+        clone.commit().push()
+    elif how == "write and delete":
+        web.save(write(note["to"], web.read(note["path"])["content"]), {"op": "delete", "path": note["path"]})
+    else:
+        folder = [move("projects/web/ops.md", "projects/shop/ops.md")] if how == "with the folder" else []
+        web.save(note, *folder)
+
+    assert projects_of(web)["web"] == ("projects/shop.md", 2)
+    assert "[[projects/shop/ops]]" in web.read()["content"]
+    assert platform.open().recall("Deploys web") == []
+    revert(web, web.history(limit=1)[0])
+    assert under_projects(web) == before
+
+
+def test_a_folder_follows_with_what_came_later_and_overwrites_nothing(two_folders):
+    web, base = two_folders, two_folders.tip()
+    web.save(remember("Tests nightly", path="projects/web/ci"), remember("Is no one's", path="projects/shop/ops"))
+    before = under_projects(web)
+
+    card = web.save(move("projects/web.md", "projects/shop.md"), base=base)
+
+    assert {path: texts for path, texts in under_projects(web).items() if "api" not in path} == {
+        "shop.md": ["Is web"],
+        "shop/ci.md": ["Tests nightly"],
+        "shop/ops.md": ["Is no one's"],
+        "shop/ops-2.md": ["Deploys web"],
+    }
+    web.save(remember("Logs little", path="projects/shop/logs"))
+    revert(web, card)
+    assert under_projects(web) == before | {"web/logs.md": ["Logs little"]}
+
+
+@pytest.mark.parametrize(
+    ("changes", "note"),
+    [
+        ([{"op": "delete", "path": "projects/web.md"}], "web"),
+        ([move("projects/web.md", "web.md")], "web"),
+        ([{"op": "delete", "path": "projects/web.md"}, move("projects/api.md", "projects/web.md")], "web-2"),
+    ],
+)
+def test_a_folder_stays_in_its_project_when_the_note_goes(platform, two_folders, changes, note):
+    web, before = two_folders, under_projects(two_folders)
+
+    card = web.save(*changes)
+
+    assert (projects_of(web)["web"], web.texts(f"projects/{note}/ops.md")) == (
+        (f"projects/{note}.md", 1),
+        ["Deploys web"],
+    )
+    for project in (None, "api", "git.example/other/web"):
+        assert "Deploys web" not in platform.open(project=project, task="Deploys web").context
+    revert(web, card)
+    assert under_projects(web) == before
+
+
+def test_a_folder_stays_in_its_project_when_the_save_that_made_the_note_is_reverted(platform):
+    web = platform.open(project="web")
+    card = web.save(remember("Is web"))
+    web.save(remember("Deploys web", path="projects/web/ops"))
+    revert(web, card)
+    assert projects_of(web) == {"web": ("projects/web.md", 1)}
+    web.save({"op": "delete", "path": "projects/web.md"}, {"op": "delete", "path": "projects/web/ops.md"})
+    assert web.paths() == ["MEMORY.md"]
+
+
+def test_a_zip_of_a_projects_folder_keeps_that_folder_in_any_case(platform, session):
+    archive = zip_of({"Projects/web.md": "---\nproject: web\n---\n- Is web\n"})
+    ok(platform.call("POST", f"/drives/{session.drive}/import", content=archive))
+    assert projects_of(session) == {"web": ("Projects/web.md", 1)}
+
+
+@pytest.mark.parametrize("how", ["remember", "stale write", "push", "import"])
+def test_a_new_note_follows_a_folder_that_has_moved_unseen(platform, two_folders, how, tmp_path):
+    web, base, path, text = two_folders, two_folders.tip(), "projects/web/ci.md", "- Tests nightly\n"
+    clone, note = Clone(web, tmp_path) if how == "push" else None, web.read("projects/web.md")["content"]
+    platform.open().save(move("projects/web.md", "projects/shop.md"))
+
+    if how == "push":
+        clone.write(path, text).commit().push()
+    elif how == "import":
+        archive = zip_of({"projects/web.md": note, path: text})
+        ok(platform.call("POST", f"/drives/{web.drive}/import", content=archive))
+    elif how == "stale write":
+        web.save(write(path, text), base=base)
+    else:
+        assert codes(web.save(remember("Tests nightly", path=path, description="CI"))) == []
+        assert "[[projects/shop/ci]]: CI" in web.read()["content"]
+
+    assert (web.texts("projects/shop/ci.md"), path in web.paths()) == (["Tests nightly"], False)
+    revert(web, web.history(limit=1)[0])
+    assert projects_of(web)["web"] == ("projects/shop.md", 2)
+
+
+def test_projects_that_swap_names_swap_folders_and_one_that_is_archived_keeps_its_own(two_folders):
+    web = two_folders
+    web.save(*(move(f"projects/{a}.md", f"projects/{b}.md") for a, b in [("web", "x"), ("api", "web"), ("x", "api")]))
+    web.save(move("projects/api.md", "archive/projects/api.md"))
+    assert (web.texts("projects/api/ops.md"), web.texts("projects/web/ops.md")) == (["Deploys web"], ["Deploys api"])
+
+
+@pytest.mark.parametrize("link", ["[[web]]", "[[web.md|Shop]]", "[[Web]]", "[Shop](./projects/web.md)"])
+def test_a_description_reaches_its_own_project_alone_however_its_link_is_written(platform, session, link):
+    session.save(write("MEMORY.md", f"# Memory\n\n## Index\n- {link}: Needs bun\n"), base=session.tip())
+    assert "Needs bun" in platform.open().context
+    session.save(write("projects/web.md", "---\nproject: web\n---\n- Is a shop\n"))
+
+    given = {project: "Needs bun" in platform.open(project=project).context for project in (None, "api", "web")}
+
+    assert given == {None: False, "api": False, "web": True}
+
+
 def test_a_search_finds_another_projects_notes_only_when_it_asks(platform, web, api):
     own, other = {"Installs with bun", "Installs nothing globally"}, {"Installs with uv"}
 

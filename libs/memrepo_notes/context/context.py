@@ -1,7 +1,7 @@
 """Builds a session's context: MEMORY.md and its project's note, without source links, within a budget of bytes."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ TOO_LONG = "[Too long to load whole: "
 
 _MAX_PROJECT_NOTES = 4
 _LINE = re.compile(r"([ \t]*)([^\r]*)")
+_BARE_LINK = re.compile(r"\[\[(?:\.?/)?([^\[\]|#/\n]+)[\]|#]")
 _SOURCE = re.compile(rb"source: [^\s;\]]+(?:; )?")
 _MOST_SOURCES = 20  # source links are assumed to make a note at most this many times longer
 _ADDED = re.compile(r"\badded: ?(\d{4}-\d\d-\d\d)")
@@ -45,20 +46,39 @@ def context_of(scope: Scope, budget: int) -> Context:
     )
 
 
-def names_projects(files: Files) -> bool:
-    """Return whether MEMORY.md mentions `projects/`. If not, a context with no project depends on that file alone."""
-    return FOLDER.encode() in files[MEMORY].data
+def names_projects(files: Files, top_level: Container[str] | None = None) -> bool:
+    """Return whether MEMORY.md may link to a project's note. If not, a context with no project depends on it alone.
+
+    `top_level` has the names in the drive's root, for when `files` holds only some of them.
+    """
+    return _may_link_to_project(files[MEMORY].text, files if top_level is None else top_level)
+
+
+def _may_link_to_project(text: str, top_level: Container[str]) -> bool:
+    """A link without a folder, such as `[[web]]`, may lead into any folder unless the root has that file."""
+    bare = (name.strip() for name in _BARE_LINK.findall(text))
+    return FOLDER in text.lower() or any(f"{name}.md" not in top_level and name not in top_level for name in bare)
+
+
+def _describes_foreign(path: str, block: Block, scope: Scope) -> bool:
+    """Return whether a line of the index is about a file of another project."""
+    files = scope.projects.files
+    if not (scope.project or _may_link_to_project(block.text, files)):
+        return False
+    target = next(links.targets(path, block, files), None)
+    if target is None or target in files or "/" in target:
+        return bool(target and scope.is_foreign(target))
+    # The bare name fits several files, or fits only in another case.
+    name = f"/{target}".casefold()
+    meant = [other for other in files if f"/{other}".casefold().endswith(name)]
+    return any(map(scope.is_foreign, meant)) and not any(map(scope.is_own, meant))
 
 
 def as_shown(path: str, block: Block, scope: Scope) -> str:
     """Return a block's lines as they appear in a context."""
-    if block.kind is Kind.LINK and (scope.project or FOLDER in block.text):
-        target = next(links.targets(path, block, scope.projects.files), None)
-        if target and scope.is_foreign(target):
-            # The description of another project's note is one of that project's facts.
-            return (
-                block.marker + links.leading_link(block.text) + block.raw[len(block.head) :].partition("\n")[0] + "\n"
-            )
+    if block.kind is Kind.LINK and _describes_foreign(path, block, scope):
+        # The description of another project's note is one of that project's facts.
+        return block.marker + links.leading_link(block.text) + block.raw[len(block.head) :].partition("\n")[0] + "\n"
     return without_sources(block.raw) if block.is_bullet else block.raw
 
 

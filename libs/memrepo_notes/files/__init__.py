@@ -22,7 +22,7 @@ from memrepo_notes.files.files import (
     same,
 )
 from memrepo_notes.files.parse_cache import PARSES
-from memrepo_notes.files.paths import NAME_BYTES, original_of
+from memrepo_notes.files.paths import NAME_BYTES, FreePaths, original_of
 from memrepo_notes.files.similar_entries import SimilarityIndex
 
 __all__ = [
@@ -32,6 +32,7 @@ __all__ = [
     "PARSES",
     "File",
     "Files",
+    "FreePaths",
     "NoteEntry",
     "SimilarityIndex",
     "Spot",

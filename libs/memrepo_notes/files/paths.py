@@ -1,7 +1,9 @@
 """Which paths a drive may hold: those that git accepts and that every file system can check out."""
 
+import posixpath
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from itertools import count
 
 from memrepo_notes.errors import Refused
 from memrepo_notes.limits import Limits
@@ -99,6 +101,31 @@ def check_room(new: Collection[str], others: Iterable[str]) -> None:
                 )
             if other_is_folder != is_folder:
                 raise Refused("invalid", f"'{path}' cannot be made, since '{other}' is a {what}. Choose another name.")
+
+
+class FreePaths:
+    """Hands out paths that `check_room` accepts beside the existing ones."""
+
+    def __init__(self, existing: Iterable[str]) -> None:
+        self._taken = {_fold(name): (name, is_folder) for path in existing for name, is_folder in _levels(path)}
+
+    def take(self, wanted: str) -> str:
+        """Return `wanted` in the spelling of the folders that exist, with a number after each name that is taken."""
+        path, names = "", wanted.split("/")
+        for level, name in enumerate(names, 1):
+            is_folder = level < len(names)
+            stem, extension = (name, "") if is_folder else posixpath.splitext(name)
+            for number in count(1):
+                tried = posixpath.join(path, stem + (f"-{number}" if number > 1 else "") + extension)
+                found = self._taken.get(_fold(tried))
+                if found is None or (is_folder and found[1]):
+                    path = self._taken.setdefault(_fold(tried), (tried, is_folder))[0]
+                    break
+        return path
+
+    def take_all(self, moves: Mapping[str, str]) -> dict[str, str]:
+        """Return the moves, each to a free path."""
+        return {path: self.take(to) for path, to in moves.items()}
 
 
 def _levels(path: str) -> Iterable[tuple[str, bool]]:

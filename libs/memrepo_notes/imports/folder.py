@@ -155,7 +155,7 @@ def _wrapping(members: list[list[str]], *, is_zip: bool) -> int:
     if any(len(names) == depth + 1 and names[depth].lower() == MEMORY.lower() for names in members):
         return depth
     # `projects/` is never stripped, or a project's notes would be given to every project.
-    return min(depth, int(is_zip)) if depth and f"{members[0][0]}/" != projects.FOLDER else 0
+    return min(depth, int(is_zip)) if depth and f"{members[0][0].lower()}/" != projects.FOLDER else 0
 
 
 def _too_large(path: str, limits: Limits) -> Refused:

@@ -72,7 +72,9 @@ class FolderMerge:
         """Yield each imported file at the path that it now has in the drive, without removed content."""
         every_move = self.history.moves_since(0)
         moves = {old: to for old, to in every_move.items() if old in files and old not in self.tip}
-        moves |= Projects(self.tip).moves_for(files)
+        projects = Projects(self.tip)
+        moves |= projects.moves_after_notes(files.keys() - self.tip.keys() - moves.keys(), moves.get)
+        moves |= projects.moves_for(files)
         files = {**files, **(links.follow(files, moves) if moves else {})}
         paths = {source: moves.get(source, source) for source in sorted(files)}
         paths = {source: path for source, path in paths.items() if not same(self.tip.get(path), files[source])}

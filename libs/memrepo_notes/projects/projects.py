@@ -5,7 +5,7 @@ note belongs to two projects, and one that is in the archive belongs where it di
 """
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from memrepo_notes.files import MEMORY, File, Files, is_markdown, links, new_note, note_at, original_of
@@ -50,6 +50,10 @@ class Projects:
     @lazy
     def _by_folder(self) -> dict[str, str]:
         return {_folder_of(path): project for path, project in reversed(self._by_path.items())}
+
+    def named_by(self, path: str) -> str | None:
+        """Return the project whose note this is."""
+        return self._by_path.get(path)
 
     def owner(self, path: str) -> str | None:
         """Return the project that a file belongs to, whether the file exists or not."""
@@ -106,6 +110,19 @@ class Projects:
                 depth = note.count("/") + 1
                 moves |= {path: "/".join([posixpath.splitext(to)[0], *path.split("/")[depth:]]) for path in inside}
                 moves[note] = to
+        return moves
+
+    def moves_after_notes(self, new: Iterable[str], moved: Callable[[str], str | None]) -> dict[str, str]:
+        """Return {path: better path} for new files in the former folder of a project, whose writer missed its move.
+
+        `moved` returns where a note has gone since the writer last looked, if anywhere.
+        """
+        moves = {}
+        for path in sorted(filter(_is_under_projects, new)):
+            folder = path
+            while path not in moves and "/" in (folder := posixpath.dirname(folder)):
+                if (home := moved(f"{folder}.md")) and self.named_by(home) and self.owner(path) is None:
+                    moves[path] = posixpath.splitext(home)[0] + path.removeprefix(folder)
         return moves
 
     def names_kept(self, files: Files, touched: Iterable[str]) -> dict[str, File]:

@@ -9,6 +9,7 @@ from memrepo_notes.save.apply_dream import apply_steps
 from memrepo_notes.save.checks import CheckedSave, check_lines, check_save, update_similar
 from memrepo_notes.save.draft import Stamp, day_of
 from memrepo_notes.save.dream_steps import Ref, Rounds, Step, block_hashes
+from memrepo_notes.save.project_folders import keep_folders
 
 __all__ = [
     "Author",
@@ -27,5 +28,6 @@ __all__ = [
     "check_lines",
     "check_save",
     "day_of",
+    "keep_folders",
     "update_similar",
 ]

@@ -11,9 +11,21 @@ from typing import NamedTuple
 
 from memrepo_notes.diff import HistoryIndex, KnownEdits, Tombstone
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import MEMORY, File, Files, block_at, changed_paths, is_markdown, key_in, links, note_at
+from memrepo_notes.files import (
+    MEMORY,
+    File,
+    Files,
+    FreePaths,
+    block_at,
+    changed_paths,
+    is_markdown,
+    key_in,
+    links,
+    note_at,
+)
 from memrepo_notes.markdown import Block, blocks, edit
 from memrepo_notes.merge import Merged, merge
+from memrepo_notes.projects import Projects
 from memrepo_notes.remarks import Remark, leftover
 from memrepo_notes.save.changes import (
     Change,
@@ -24,9 +36,9 @@ from memrepo_notes.save.changes import (
     ReviseChange,
     WriteChange,
 )
-from memrepo_notes.save.draft import Draft, Stamp
+from memrepo_notes.save.draft import Draft, Stamp, move_files
 from memrepo_notes.save.entry_lookup import locate
-from memrepo_notes.save.kept_moves import in_order, overtaken
+from memrepo_notes.save.kept_moves import in_order, overtaken, places
 from memrepo_notes.save.old_bases import narrowed
 
 
@@ -88,6 +100,7 @@ class Saver:
         # The last description wins, so these are not merged: they are set at the tip once all else is done.
         descriptions = [change for change in changes if isinstance(change, DescribeChange)]
         changes = [change for change in changes if not isinstance(change, DescribeChange)]
+        tip = self._saved.files
         merge_targets = self._merge_targets({change.entry for change in changes if isinstance(change, ForgetChange)})
         if base is None:
             self._at_tip(changes, self._without_base)
@@ -100,17 +113,21 @@ class Saver:
             self._at_tip(self._merge_from(base, changes))
         self._at_tip([ForgetChange(entry) for entry in merge_targets])
         self._at_tip(descriptions)
+        if base is None or stale:
+            self._follow_projects(tip, base and base.serial)
         return self._saved
 
     def undo(self, commit: Revision, parent: str, done: KnownEdits) -> Saved:
         """Revert `commit`, whose edits were `done`, by merging its parent into the tip with the commit as base."""
         saved, after = self._saved, self._files_at(commit.id)
         before = Draft(self._files_at(parent), self._author.stamp, HistoryIndex(), {})
-        # The merge leaves a file where it is if both of its sides have it under the same name.
-        staying = overtaken(done.moves, self._history.moves_since(commit.serial), before.files, after, saved.files)
-        for move in in_order(staying):
+        later = self._history.moves_since(commit.serial)
+        staying = overtaken(done.moves, later, before.files, after, saved.files)
+        placed = places(staying, later, before.files, saved.files)
+        for move in in_order(placed):
             before.apply(move)
-        inverse = KnownEdits(moves={new: old for old, new in done.moves.items() if old not in staying}, complete=True)
+        back = {new: placed.get(old, old) for old, new in done.moves.items()}
+        inverse = KnownEdits(moves={new: old for new, old in back.items() if new != old}, complete=True)
         inverse.add(
             *(
                 Tombstone(successor, heirs={tombstone.entry: True})
@@ -180,8 +197,24 @@ class Saver:
         `oldest` stay removed unless their keys are in `taught`. `own` has the serials of the commits that merged this
         writer's earlier pushes, whose removals the writer knows of.
         """
+        tip = self._saved.files
         self._merge(Revision("", serial), base, theirs, KnownEdits(taught=taught), oldest, own)
+        self._follow_projects(tip, serial)
         return self._saved
+
+    def _follow_projects(self, tip: Files, base: int | None) -> None:
+        """Take the new files along that were put in a project's folder after it had moved, unseen by their writer."""
+        saved = self._saved
+        if new := [path for path in saved.touched if path in saved.files and path not in tip]:
+            moved = self._moved_unseen if base is None else self._history.moves_since(base).get
+            if wanted := Projects(saved.files).moves_after_notes(new, moved):
+                moves = FreePaths(saved.files).take_all(wanted)
+                saved.files = move_files(saved.files, moves, saved.edits, saved.touched)
+
+    def _moved_unseen(self, path: str) -> str | None:
+        """Return where another writer has moved a file since the author's session started."""
+        author = self._author
+        return None if author.loaded is None else self._history.moved_unseen(path, author.loaded, author.session)
 
     def _merge_targets(self, ids: set[str]) -> set[str]:
         """Return the ids of the entries that dreams have merged these entries into, directly or not.
@@ -214,17 +247,12 @@ class Saver:
         if isinstance(change, WriteChange) and change.path in draft.files:
             detail = f"'{change.path}' exists. To change it, read it and send the revision that you read as 'base'."
             raise Refused("exists", detail)
-        author = self._author
         if (
             isinstance(change, RememberChange | MoveChange)
             and change.path not in draft.files
             and change.path not in draft.touched
         ):
-            moved = (
-                None
-                if author.loaded is None
-                else self._history.moved_unseen(change.path, author.loaded, author.session)
-            )
+            moved = self._moved_unseen(change.path)
             if moved is not None and moved in draft.files and (isinstance(change, MoveChange) or is_markdown(moved)):
                 return replace(change, path=moved)
         return change

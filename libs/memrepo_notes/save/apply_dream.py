@@ -24,6 +24,7 @@ from memrepo_notes.files import (
 from memrepo_notes.markdown import HEADING, Block, Kind, Note, blocks, edit, metadata, parse
 from memrepo_notes.projects import Projects, Scope, is_archived
 from memrepo_notes.save.apply import Saved
+from memrepo_notes.save.draft import move_files
 from memrepo_notes.save.dream_steps import Ref, Rounds, Step, block_hashes
 
 
@@ -161,7 +162,9 @@ class _Round:
             path = step.to or MEMORY
             note, number = edit.section_for(self._open(path), step.section)
             self._put(path, edit.append(note, number, step.add or ""))
-        self._follow_links()
+        if self._renamed or self._redirected:
+            saved = self._saved
+            self._files = move_files(self._files, self._renamed, saved.edits, saved.touched, self._redirected)
         for project, paths in self._written_for.items():
             claimed = Scope(self._projects, project).claim(self._files, paths)
             self._files |= claimed
@@ -170,20 +173,6 @@ class _Round:
             self._files[MEMORY] = links.add_to_index(self._files, path)
             self._saved.touched.add(MEMORY)
         self._saved.files = self._files
-
-    def _follow_links(self) -> None:
-        """Rename notes, and point the links to them and to merged notes at where those are now."""
-        if not (moves := self._renamed | self._redirected):
-            return
-        edits, relinked = self._saved.edits, links.follow(self._files, moves)
-        for before, after in links.relinked_entries(self._files, relinked):
-            edits.revise(before.id, after.id)
-            edits.relinked.add(after.key)
-        self._files |= relinked
-        for path, to in self._renamed.items():
-            self._files[to] = self._files.pop(path)
-        edits.move(self._renamed)
-        self._saved.touched |= {*relinked, *self._renamed, *self._renamed.values()}
 
     def _leave_tombstones(self) -> None:
         spots = [spot for spot in self._removed if self._block(spot).kind is Kind.ENTRY]

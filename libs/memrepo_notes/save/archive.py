@@ -1,17 +1,14 @@
 """Takes a note out of the archive, for a dream that saw it used or for a person who asks."""
 
-import posixpath
-from collections.abc import Iterator
-from itertools import count
-
 from memrepo_notes.errors import Refused
-from memrepo_notes.files import MEMORY, Files, links, note_at, paths
+from memrepo_notes.files import MEMORY, Files, FreePaths, links, note_at, paths
 from memrepo_notes.limits import Limits
 from memrepo_notes.markdown import HEADING, Kind
 from memrepo_notes.projects import ARCHIVE, DESCRIPTIONS, Projects, is_archived, is_restorable
 from memrepo_notes.save.apply import Saved
 from memrepo_notes.save.apply_dream import apply_steps
 from memrepo_notes.save.dream_steps import Ref, Step, block_hashes
+from memrepo_notes.save.project_folders import keep_folders
 
 
 def descriptions(files: Files) -> dict[str, Ref]:
@@ -38,37 +35,9 @@ def restore(files: Files, path: str, limits: Limits) -> Saved:
     home = path
     while is_archived(home):
         home = home.removeprefix(ARCHIVE)
-    home = paths.clean(_free_path(home, files), limits)
+    home = paths.clean(FreePaths(files).take(home), limits)
     # A description is left where it is if the index cannot be written to.
     description = descriptions(files).get(path) if note_at(files, MEMORY) else None
-    moves = [step_back(path, home, description), *_folder_moves(files, path, home)]
-    return apply_steps(files, [moves, [Step(link=home)]])[0]
-
-
-def _folder_moves(files: Files, note: str, home: str) -> Iterator[Step]:
-    """A project owns the folder of its note's name, so that follows a note which comes back under another."""
-    projects = Projects(files)
-    old, new = (posixpath.splitext(one.removeprefix(ARCHIVE))[0] + "/" for one in (note, home))
-    if old != new and (project := projects.owner(note)):
-        for path in files:
-            inside = path.removeprefix(ARCHIVE)
-            if inside.lower().startswith(old.lower()) and projects.owner(path) == project:
-                yield Step(rename=(path, path.removesuffix(inside) + new + inside[len(old) :]))
-
-
-def _free_path(wanted: str, files: Files) -> str:
-    """Return `wanted` in the spelling of the folders that exist, with a number after each name that is taken."""
-    taken = {path.casefold() for path in files}
-    folders = {path[:at].casefold(): path[:at] for path in files for at, char in enumerate(path) if char == "/"}
-    *parents, name = wanted.split("/")
-    folder = ""
-    for parent in parents:
-        free = _numbered(folder + parent, "", taken)
-        folder = folders.get(free.casefold(), free) + "/"
-    stem, extension = posixpath.splitext(name)
-    return _numbered(folder + stem, extension, taken | folders.keys())
-
-
-def _numbered(stem: str, extension: str, taken: set[str]) -> str:
-    names = (stem + (f"-{number}" if number > 1 else "") + extension for number in count(1))
-    return next(name for name in names if name.casefold() not in taken)
+    saved = apply_steps(files, [[step_back(path, home, description)], [Step(link=home)]])[0]
+    keep_folders(saved, Projects(files))
+    return saved

@@ -57,6 +57,23 @@ def _day(number: int) -> str:
     return datetime.fromtimestamp(number * 86_400, UTC).date().isoformat()
 
 
+def move_files(
+    files: Files, moves: Mapping[str, str], edits: KnownEdits, touched: set[str], merged: Mapping[str, str] = {}
+) -> dict[str, File]:
+    """Return the files after moves that happen at once, with their links updated. Record that in `edits` and `touched`.
+
+    `merged` says where the links to deleted files are to lead.
+    """
+    relinked = links.follow(files, {**moves, **merged})
+    for before, after in links.relinked_entries(files, relinked):
+        edits.revise(before.id, after.id)
+        edits.relinked.add(after.key)
+    edits.move(moves)
+    touched |= {*relinked, *moves, *moves.values()}
+    files = {**files, **relinked}
+    return {path: files[path] for path in files if path not in moves} | {moves[old]: files[old] for old in moves}
+
+
 class Draft:
     """A working copy of a revision's files, which also records the edits that are made to it."""
 

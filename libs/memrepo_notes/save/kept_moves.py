@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from uuid import uuid4
 
-from memrepo_notes.files import Files
+from memrepo_notes.files import Files, FreePaths
 from memrepo_notes.save.changes import MoveChange
 
 
@@ -21,10 +21,23 @@ def overtaken(
     # A file that stays keeps the one whose place it took from going back.
     while blocked := {new: standing[new] for new in staying.values() if new in standing and new not in staying}:
         staying |= blocked
-    # One that replaced a deleted file must make room for that.
-    while replacing := [old for old, new in staying.items() if new in before and new not in staying]:
-        del staying[replacing[0]]
     return staying
+
+
+def places(staying: Mapping[str, str], later: Mapping[str, str], before: Files, tip: Files) -> dict[str, str]:
+    """Return the moves to make in the files from `before` a commit, so that merging them in keeps the `staying` ones.
+
+    The merge leaves a file where it is if the revert has it under the commit's name for it, or under the tip's.
+    """
+    moves = dict(staying)
+    for old, new in staying.items():
+        if new in before and new not in staying:
+            # It took the place of a deleted file, which comes back there if it can, and else beside it.
+            if (now := later.get(new, new)) not in before and now not in moves.values():
+                moves[old] = now
+            else:
+                moves[new] = FreePaths([*before, *tip, *moves.values()]).take(new)
+    return moves
 
 
 def in_order(moves: Mapping[str, str]) -> Iterator[MoveChange]:

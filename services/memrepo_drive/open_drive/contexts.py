@@ -17,6 +17,8 @@ class Contexts:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._projects = Projects({})
+        # A revision's files, and what a context with no project is made of there.
+        self._without_project: tuple[Files, object] = {}, None
         # By project, room for a task and the size asked for, each with the files that it is made of.
         self._cached: dict[tuple[str | None, bool, int | None], tuple[object, Context]] = {}
 
@@ -74,7 +76,9 @@ class Contexts:
     def _made_of(self, project: str | None) -> object:
         """Return the object that a context is built from. A save replaces it, so its identity is the cache's check."""
         files = self._repository.files
-        return files if project or names_projects(files) else files[MEMORY]
+        if not project and self._without_project[0] is not files:
+            self._without_project = files, files if names_projects(files) else files[MEMORY]
+        return files if project else self._without_project[1]
 
 
 def _entries_in(files: Files, path: str) -> int:

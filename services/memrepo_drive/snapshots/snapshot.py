@@ -14,7 +14,7 @@ from pathlib import Path
 
 from nats.js.errors import ObjectNotFoundError
 
-from memrepo_drive.git import CacheLost, Objects, PackCache, pack_recent, program
+from memrepo_drive.git import CacheLost, Objects, PackCache, pack_recent, program, trees
 from memrepo_drive.log import (
     EventRelay,
     Ledger,
@@ -59,8 +59,7 @@ async def load(
         with suppress(ObjectNotFoundError, CacheLost):
             data = await log.blobs.get(cached.name)
             drive = await asyncio.to_thread(OpenDrive, drive_id, pack_cache, [], tail, now, (cached, data))
-            # Only the notes themselves say which lines of the index describe a project.
-            if cached.has_all_files or not names_projects(drive.repository.files):
+            if cached.has_all_files or _memory_is_enough(drive):
                 return drive
     room.require(_COPIES_IN_A_LOAD * (files + ledgers))
     try:
@@ -70,6 +69,12 @@ async def load(
     except BaseException:
         pack_cache.remove()
         raise
+
+
+def _memory_is_enough(drive: OpenDrive) -> bool:
+    """Only the other notes say which lines of the index describe a project, so they are needed if any line may."""
+    root = trees.items_of(drive.objects.read(drive.repository.tip.tree))
+    return not names_projects(drive.repository.files, {name.decode() for name in root})
 
 
 def is_due(drive: OpenDrive, records: int) -> bool:

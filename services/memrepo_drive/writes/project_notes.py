@@ -2,7 +2,7 @@
 
 from memrepo_notes.files import Files
 from memrepo_notes.projects import Projects, Scope, other_project_warnings
-from memrepo_notes.save import Saved
+from memrepo_notes.save import Saved, keep_folders
 
 _MAX_WARNINGS = 10
 
@@ -16,9 +16,10 @@ def link_new_notes(saved: Saved, scope: Scope) -> None:
 def keep_projects(saved: Saved, scope: Scope) -> None:
     """Mend a write whose text came from the caller, as that of a save or a push does.
 
-    This restores a project's name where the caller left out the front matter, links new notes, and warns of notes
-    outside the caller's project that the write has created or lengthened.
+    This keeps a project's folder beside its note, restores a project's name where the caller left out the front matter,
+    links new notes, and warns of notes outside the caller's project that the write has created or lengthened.
     """
+    keep_folders(saved, scope.projects)
     if kept := scope.projects.names_kept(saved.files, saved.touched):
         saved.files = {**saved.files, **kept}
     link_new_notes(saved, scope)

@@ -10,7 +10,7 @@ from memrepo_notes.diff import SaveRecord
 from memrepo_notes.files import key_in
 from memrepo_notes.projects import Projects
 from memrepo_notes.remarks import SHORTFALLS, Remark
-from memrepo_notes.save import CheckedSave, Revision, Saved, Saver, day_of
+from memrepo_notes.save import CheckedSave, Revision, Saved, Saver, day_of, keep_folders
 from memrepo_notes.save.revert import PastSave, Teachings, correct, related_keys
 
 _MEMORY_PER_RECORDED_BYTE = 2
@@ -42,6 +42,10 @@ class Reverter:
             self._finish(saver, turn.origin, remarks, saved.touched, merged, turn.takes_out)
         teachings = self._teachings(merged)
         correct(saved, repository.files, teachings, teachings.reverted ^ set(self._span(self._original)))
+        if saved.edits.moves or not saved.touched <= saved.files.keys():
+            # What has been added to a project's folder since stays in the project, whatever becomes of its note.
+            before = repository.files_at(repository.commit_at(repository.revision_before(last)))
+            keep_folders(saved, Projects(repository.files), exempt=before)
         return saved
 
     def _earlier_turns(self) -> list[RevertStep]:
