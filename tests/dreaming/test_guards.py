@@ -189,6 +189,19 @@ def test_a_general_rule_does_not_give_way_to_what_holds_in_one_project(fields):
     assert (texts(plan), "one project" in plan.left_out[0].reason) == (["Installs with bun"], True)
 
 
+def test_a_general_rule_is_not_replaced_by_a_projects_in_two_actions():
+    def propose(prompt):
+        return [
+            action("remove", prompt, entries=["bun"], cites=["npm"]),
+            action("add", prompt, text="Installs with npm", cites=["npm"]),
+            action("remove", prompt, entries=["on call"], cites=["no longer on"]),
+        ]
+
+    said = session("Install with npm. And I am no longer on duty.", project="api")
+    plan = with_model(Model(propose), {MEMORY: "- Installs with bun\n- Is on call\n"}, said)
+    assert (texts(plan), texts(plan, "projects/api.md")) == (["Installs with bun"], ["Installs with npm"])
+
+
 def test_a_projects_session_still_corrects_what_is_about_the_person_or_names_that_project():
     def propose(prompt):
         return [

@@ -249,6 +249,14 @@ def test_a_session_that_the_model_refuses_waits_and_the_others_are_not_read_twic
     assert (at.session.dream()["sessions"], len(at.model.calls)) == ([], 1)
 
 
+def test_a_note_that_the_model_refuses_is_asked_about_by_two_dreams_and_no_more(at):
+    at.session.save(remember("Rat poison is in the shed", path="shed"))
+    at.model.script = lambda call: Refusal() if "poison" in call.prompt else {"actions": []}
+    first, second, third = (at.session.dream() for _ in range(3))
+    assert ("refused" in first["error"], second["error"], second["left_out"][0]["text"]) == (True, None, "shed.md")
+    assert (third["status"], third["usage"]["requests"]) == ("unchanged", 0)
+
+
 @pytest.mark.parametrize("at", ["anthropic"], indirect=True)
 def test_a_model_that_never_finishes_fails_at_its_cap_and_the_sessions_are_read_again(at):
     at.session.tell("From now on, always use tabs for indentation.")

@@ -61,7 +61,7 @@ class Lease(BaseModel):
 
 class Journal(BaseModel):
     format: Literal[1] = 1
-    pages: list[DreamRecord] = []  # newest first
+    pages: list[DreamRecord] = []  # the dreams, newest first
     lease: Lease | None = None  # one dream of a drive runs at a time
     read: int = 0  # the position up to which every message has been read
     progress: dict[str, int] = {}  # for sessions that were read beyond it: the number of the first unread message

@@ -30,10 +30,10 @@ T = TypeVar("T")
 
 
 class DreamStore:
-    def __init__(self, js: SealingJetStream, journals: Table[Journal], shelf: BlobStore) -> None:
+    def __init__(self, js: SealingJetStream, journals: Table[Journal], blobs: BlobStore) -> None:
         self._js = js
         self._journals = journals
-        self._shelf = shelf
+        self._blobs = blobs
 
     @classmethod
     async def open(cls, stores: Stores, guard: DamageGuard) -> "DreamStore":
@@ -57,15 +57,15 @@ class DreamStore:
 
     async def put(self, drive: str, value: BaseModel) -> str:
         name = f"{drive}.{uuid4().hex[:16]}"
-        await self._shelf.put(name, value.model_dump_json().encode())
+        await self._blobs.put(name, value.model_dump_json().encode())
         return name
 
     async def objects(self, drive: str) -> list[str]:
-        return await self._shelf.names(drive)
+        return await self._blobs.names(drive)
 
     async def delete(self, *names: str) -> None:
         for name in names:
-            await self._shelf.delete(name)
+            await self._blobs.delete(name)
 
     async def discard(self, *names: str) -> None:
         """Delete objects if NATS can be reached. An erasure still finds any that stay."""
@@ -75,21 +75,21 @@ class DreamStore:
     async def delete_all(self, drive: str) -> int:
         count = len((await self.journal(drive)).pages)
         await self._journals.delete(drive)
-        await self._shelf.delete(f"{drive}.*")
+        await self._blobs.delete(f"{drive}.*")
         await self.shred_removed(drive)
         return count
 
     async def shred_removed(self, drive: str) -> None:
         """Make the drive's replaced journals and deleted reports unreadable in NATS's files."""
         journal = Stream(self._js, f"KV_{BUCKET}"), f"$KV.{BUCKET}.{drive}"
-        reports = self._shelf.stream, f"{self._shelf.prefix}.{drive}.*"
+        reports = self._blobs.stream, f"{self._blobs.prefix}.{drive}.*"
         await self._js.rotate(SealScope.of("dreams", drive), journal, reports)
 
     async def report(self, record: DreamRecord) -> Report:
-        return Report.model_validate_json(await self._shelf.get(record.report)) if record.report else Report()
+        return Report.model_validate_json(await self._blobs.get(record.report)) if record.report else Report()
 
     async def outcome(self, record: DreamRecord) -> Outcome | None:
-        return Outcome.model_validate_json(await self._shelf.get(record.outcome)) if record.outcome else None
+        return Outcome.model_validate_json(await self._blobs.get(record.outcome)) if record.outcome else None
 
     async def dream(self, record: DreamRecord) -> Dream:
         return shown(record, await self.report(record), await self.outcome(record))

@@ -1,18 +1,19 @@
 """Checks a proposal for all that code can decide, and resolves its labels. A refusal says what would put it right."""
 
 import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from memrepo_dreaming import rules
 from memrepo_dreaming.llm import evidence
 from memrepo_dreaming.llm.answers import Citation, Proposal
 from memrepo_dreaming.llm.view import PromptView
-from memrepo_dreaming.plan import Cited, Exclusions, InvalidAction, Item, Plan, checks, taking
+from memrepo_dreaming.plan import OFF_THE_RECORD, Cited, Exclusions, InvalidAction, Item, Plan, checks, taking
 from memrepo_dreaming.rules import Reason
 from memrepo_notes.files import MEMORY
 from memrepo_notes.projects import ids as project_ids
 from memrepo_notes.projects import is_archived
-from memrepo_notes.text import words
+from memrepo_notes.text import content, words
 
 _WRITES_TEXT = ("add", "revise", "merge", "describe")
 _MAX_ENTRIES = 200
@@ -60,14 +61,23 @@ def check(proposal: Proposal, view: PromptView, exclusions: Exclusions) -> Check
     return checked
 
 
+def check_beside(checked: Checked, others: Sequence[Checked], plan: Plan) -> None:
+    """Check a removal as the replacement that it is, if another action adds its subject from the same message."""
+    if checked.proposal.kind != "remove":
+        return
+    messages = {(one.episode, one.said.number) for one in checked.cited}
+    for other in others:
+        if other.proposal.kind == "add" and any((one.episode, one.said.number) in messages for one in other.cited):
+            replaced = [item for item in checked.items if not content(item.text).isdisjoint(content(other.text))]
+            _check_general_entries(replace(other, items=replaced), plan)
+
+
 def cite(citation: Citation, view: PromptView) -> Cited:
     cited = view.messages.get(citation.message.strip())
     if cited is None or not evidence.holds(cited.said.text, citation.quote):
         raise InvalidAction("A quote is not in the message that it is cited from.")
     if cited.episode.session in view.plan.off_the_record:
-        raise checks.UnwantedAction(
-            Reason("The user asked for this conversation not to be remembered.", "off_the_record")
-        )
+        raise checks.UnwantedAction(OFF_THE_RECORD)
     return replace(cited, quote=citation.quote)
 
 

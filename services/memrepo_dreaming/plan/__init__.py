@@ -5,10 +5,11 @@ from memrepo_dreaming.plan.episodes import Cited, Episode, episodes_of
 from memrepo_dreaming.plan.exclusions import Exclusions
 from memrepo_dreaming.plan.inputs import DreamInputs
 from memrepo_dreaming.plan.items import Item
-from memrepo_dreaming.plan.off_the_record import learned_from, on_the_record, opt_out
+from memrepo_dreaming.plan.off_the_record import OFF_THE_RECORD, learned_from, on_the_record, opt_out
 from memrepo_dreaming.plan.plan import Plan, Planned, Rationale, mark_of, taking
 
 __all__ = [
+    "OFF_THE_RECORD",
     "Cited",
     "DreamInputs",
     "Episode",

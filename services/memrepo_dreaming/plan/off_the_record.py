@@ -10,7 +10,7 @@ from memrepo_dreaming.plan.items import Item
 from memrepo_dreaming.plan.plan import By, Plan, Rationale
 from memrepo_dreaming.rules import Reason
 
-_REASON = Reason("The user asked for this conversation not to be remembered.", "off_the_record")
+OFF_THE_RECORD = Reason("The user asked for this conversation not to be remembered.", "off_the_record")
 
 
 def on_the_record(plan: Plan, episodes: Sequence[Episode]) -> list[Episode]:
@@ -38,8 +38,8 @@ def opt_out(plan: Plan, request: Cited, by: By = "rules", *, unlearn: bool = Tru
         return
     plan.opted_out.add(session)
     plan.off_the_record.add(session)
-    plan.leave_out("", _REASON, request)
+    plan.leave_out("", OFF_THE_RECORD, request)
     if unlearn and (learned := learned_from(plan, request)):
         with suppress(InvalidAction):
-            plan.remove(learned, Rationale(_REASON, by, [request]), forget=True)
+            plan.remove(learned, Rationale(OFF_THE_RECORD, by, [request]), forget=True)
         plan.settle()

@@ -21,13 +21,13 @@ from typing import NamedTuple
 from memrepo_contracts.activity import Role
 from memrepo_contracts.dreams import Action, Cause, ExplainMessages, Explanation, MessageOutcome, MessageToExplain
 from memrepo_dreaming.journal import DreamRecord, Journal, Outcome, Report
+from memrepo_dreaming.plan import OFF_THE_RECORD
 from memrepo_dreaming.rules import Reason, cause_of, stored_reason
 from memrepo_dreaming.run.explain.memory import PresentMemory
 from memrepo_notes.files import key_in
 from memrepo_notes.save import Step
 
 _MAX_REASONS = 5
-_OFF_THE_RECORD = Reason("The user asked for this conversation not to be remembered.", "off_the_record")
 _ERASED = Reason("What it said, or what was learned from it, has been erased in whole or in part.", "message_erased")
 _NO_REPORT = Reason("The dream that read it is too old to be kept.", "dream_not_kept")
 _NO_MODEL = Reason(
@@ -128,7 +128,7 @@ class SessionOutcomes:
         if of("learned"):
             return _joined(of("learned", "waiting", "left_out"))
         if is_private:
-            return _Finding("left_out", [_OFF_THE_RECORD], dream)
+            return _Finding("left_out", [OFF_THE_RECORD], dream)
         if of("waiting"):
             return _joined(of("waiting"))
         if self.request.is_orphaned and not readers:
