@@ -1,11 +1,15 @@
 """How instances share out the partitions."""
 
+import time
+
 from hypothesis import given
 from hypothesis import strategies as st
 
 from memrepo_contracts import ids
 from memrepo_drive.partitions.leases import Leases
 from memrepo_notes.markdown.blocks import key_of
+from tests.support.platform import write
+from tests.support.world import running
 
 
 @given(st.lists(st.tuples(st.sampled_from("abcde"), st.booleans())))
@@ -26,3 +30,9 @@ def test_the_hashes_that_stored_data_is_filed_under_never_change():
     drive = ids.drive_of("acme", "ada")
     assert (drive, ids.partition_of(drive)) == ("zplyggxwp3nccpozexy4kkeydqnjwjjncyml", 37)
     assert key_of("Prefers bun") == "e12aabf55730b76c"
+
+
+def test_a_large_write_is_saved_though_collecting_garbage_outlasts_the_lease(tmp_path, monkeypatch):
+    monkeypatch.setattr("gc.collect", lambda: time.sleep(1))
+    with running(tmp_path, lease_seconds=1) as world, world.platform() as platform:
+        assert platform.open().save(write("large.md", "Text\n" * 40_000))["changed"]

@@ -18,7 +18,7 @@ _RELEASE_SECONDS = 1
 class Allocator:
     def __init__(self) -> None:
         self._libc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-        self._next_release = 0.0
+        self._next_release = self._next_collection = 0.0
 
     def share_one_heap(self) -> None:
         """Make all threads use one heap. Call this before any is started."""
@@ -28,8 +28,14 @@ class Allocator:
             self._libc.mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE_BYTES)
 
     def collect(self) -> None:
-        """Free and return all that earlier work has left. Python itself looks for old cycles only seldom."""
-        gc.collect()
+        """Free and return all that earlier work has left. Python itself looks for old cycles only seldom.
+
+        A collection stops the process. One that outlasts the lease has its request sent again, and so must not be
+        repeated for it: the next waits for as long as the last took.
+        """
+        if (began := time.monotonic()) > self._next_collection:
+            gc.collect()
+            self._next_collection = 2 * time.monotonic() - began
         self._next_release = 0
         self.release()
 
