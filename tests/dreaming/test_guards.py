@@ -247,3 +247,23 @@ def test_a_refused_removal_is_reported_as_the_entry_alone_and_its_reason_says_th
         "loses",
         "removal",
     )
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"kind": "merge", "text": "Ask first", "entries": ["Ask first", "Always ask"]},
+        {"kind": "move", "entries": ["Always ask"], "note": "rules.md"},
+        {"kind": "merge_note", "from_note": "CLAUDE.md", "note": "AGENTS.md"},
+    ],
+)
+def test_a_file_that_an_agent_reads_by_its_name_keeps_its_entries(fields):
+    plan = with_model(one(**fields), {"AGENTS.md": "- Ask first\n", "CLAUDE.md": "- Always ask\n"})
+    assert (texts(plan, "CLAUDE.md"), "by its name" in plan.left_out[0].reason) == (["Always ask"], True)
+
+
+def test_such_a_file_loses_a_repeat_of_its_own_entry_and_not_one_of_anothers():
+    pairs = [{"entries": ["e2"], "because_of": ["e1"]}, {"entries": ["e4"], "because_of": ["e3"]}]
+    model = Model(lambda prompt: [action("remove", prompt) | pair for pair in pairs])
+    notes = {"AGENTS.md": "- Ask first\n", "CLAUDE.md": "- Ask first\n- Use tabs\n# More\n- Use tabs\n"}
+    assert texts(with_model(model, notes), "CLAUDE.md") == ["Ask first", "Use tabs"]

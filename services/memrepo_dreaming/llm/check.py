@@ -17,6 +17,8 @@ from memrepo_notes.text import content, words
 
 _WRITES_TEXT = ("add", "revise", "merge", "describe")
 _MAX_ENTRIES = 200
+# Coding agents load these from a checkout by their names, and each reads only its own.
+_READ_BY_NAME = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", "copilot-instructions.md")
 _STILL_GENERAL = Reason(
     f"What holds in one project does not replace or remove an entry of {MEMORY}, which every project is given. "
     "Unless it is about the person, it goes in that project's note and the entry stays.",
@@ -58,6 +60,7 @@ def check(proposal: Proposal, view: PromptView, exclusions: Exclusions) -> Check
     _check_dates(checked)
     _check_projects(checked, view)
     _check_general_entries(checked, plan)
+    _check_instruction_files(checked)
     return checked
 
 
@@ -177,6 +180,21 @@ def _check_general_entries(checked: Checked, plan: Plan) -> None:
     for item in checked.items:
         if item.path == MEMORY and not all(_names(item, project) for project in projects if project):
             raise InvalidAction(_STILL_GENERAL)
+
+
+def _check_instruction_files(checked: Checked) -> None:
+    """An entry does not leave such a file on the ground that another note has it, or could."""
+    kind = checked.proposal.kind
+    origins = {checked.proposal.from_note or ""} if kind == "merge_note" else {item.path for item in checked.items}
+    if kind == "remove":
+        twins = {item.entry.key for item in checked.because_of}
+        left = {item.path for item in checked.items if item.entry.key in twins} - {it.path for it in checked.because_of}
+    elif kind in ("merge", "move", "merge_note"):
+        left = origins - {checked.note or checked.items[0].path}
+    else:
+        return
+    if any(posixpath.basename(path) in _READ_BY_NAME for path in left):
+        raise InvalidAction("An agent reads that file by its name, so it keeps its entries, also those that repeat.")
 
 
 def _is_limited_to_its_project(cited: Cited) -> bool:
