@@ -52,7 +52,7 @@ def create(settings: DriveSettings, clock: Clock = time.time) -> Service:
                     if partition == PARTITION:
                         await relay.lead()
                         surveying.start(survey.run())
-                        # Only the copy that leads the relay has all of the service's handlers.
+                        # Only the instance that leads the relay has all of the service's handlers.
                         stops[partition].append(await describe_service(bus))
 
                 async def leave(partition: int) -> None:

@@ -291,3 +291,14 @@ def test_an_export_keeps_a_second_teacher_whose_save_changed_no_line(platform, s
     for card in later:
         revert(card)
     assert ("a.md" in copy.paths()) == (not later)
+
+
+def test_an_export_keeps_what_a_dream_merged_so_that_an_erasure_finds_it(platform, session, tmp_path):
+    session.save(remember("Feeds the Zorblatt a carrot"))
+    platform.open().save(remember("feeds a Zorblatt, the carrot!"), remember("Likes tea"))
+    assert session.dream()["status"] == "applied"
+    (kept, _), copy = session.texts(), platform.open(user="bob")
+    imported(copy, exported(session))
+    for one in (session, copy):
+        one.erase(entry=one.id_of(kept))
+        assert holding("Zorblatt", in_routes(one, tmp_path)) == []

@@ -57,10 +57,10 @@ class Bus:
             logger=None,
             # Each subscriber has a decoder that validates its message type straight from the JSON.
             apply_types=False,
-            # A job that is interrupted goes to another copy, so stopping does not wait for it.
+            # A job that is interrupted goes to another instance, so stopping does not wait for it.
             graceful_timeout=None,
         )
-        # Every type of request that this copy has answered, for the AsyncAPI document.
+        # Every type of request that this instance has answered, for the AsyncAPI document.
         self.requests: set[type[Request[Any]]] = set()
         self._subscribers: dict[type[Message], NotificationSubscriber[Any]] = {}
         self._tasks = Tasks(telemetry.log)
@@ -136,7 +136,7 @@ class Bus:
     ) -> Stop:
         """Answer these types of request on a subject, and return a function that stops doing so.
 
-        The last token of a request's subject says its type. Copies that name the same `queue` share the requests.
+        The last token of a request's subject says its type. Instances that name the same `queue` share the requests.
         """
         by_verb = {request.channel.rpartition(".")[2]: request for request in requests}
         self.requests.update(requests)
@@ -158,7 +158,7 @@ class Bus:
         await self._transit.delete(f"{drive}.*")
 
     async def announce(self, notification: Message) -> None:
-        """Publish a notification to every copy that listens now. It is not stored, so it may be lost."""
+        """Publish a notification to every instance that listens now. It is not stored, so it may be lost."""
         await self._client.publish(
             notification.subject, notification.model_dump_json().encode(), headers=trace_headers()
         )

@@ -1,4 +1,4 @@
-"""The metrics of a stream of jobs. Every copy of a service reports the backlog that they all share."""
+"""The metrics of a stream of jobs. Every instance of a service reports the backlog that they all share."""
 
 import asyncio
 import time
@@ -47,6 +47,6 @@ class JobMetrics:
 def _metrics(telemetry: Telemetry) -> tuple[Counter, Gauge, Gauge]:
     return (
         telemetry.counter("jobs", "Attempts at a job, by how they ended.", "kind", "outcome"),
-        telemetry.gauge("pending_jobs", "Jobs that wait or run, in all copies.", "kind"),
+        telemetry.gauge("pending_jobs", "Jobs that wait or run, in all instances.", "kind"),
         telemetry.gauge("oldest_job_seconds", "The age of the oldest of them.", "kind"),
     )

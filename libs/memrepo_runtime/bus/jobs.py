@@ -1,11 +1,11 @@
-"""Runs the jobs in a stream, as a FastStream subscriber on a durable pull consumer that all copies of a service share.
+"""Runs the jobs in a stream, as a FastStream subscriber on a durable pull consumer that a service's instances share.
 
 Invariants:
-- A job is acknowledged only when it is done or given up. If its worker dies, NATS hands the job to another copy, so
+- A job is acknowledged only when it is done or given up. If its worker dies, NATS hands the job to another instance, so
   every handler must be safe to run twice.
-- A job that fails comes back after a pause that doubles, and is given up once it has failed in one copy for a day.
-- Slots are shared out by organization. A stream is in order of arrival, so a copy reads ahead to find other
-  organizations' jobs. It holds a few of each, for a short while, and puts the rest back for any copy to take later.
+- A job that fails comes back after a pause that doubles, and is given up once it has failed in one instance for a day.
+- Slots are shared out by organization. A stream is in order of arrival, so an instance reads ahead to find other
+  organizations' jobs. It holds a few of each, for a short while, and puts the rest back for any instance to take later.
 - Putting a job back is no failure, so no job is ever given up for having waited.
 """
 
@@ -43,7 +43,7 @@ _LONGEST_PAUSE_SECONDS = 300
 # With the pauses between them, these take about a day.
 _MAX_FAILURES = 300
 _MAX_REMEMBERED = 10_000
-# A copy holds this many jobs that have no slot yet: of one organization, in all, and for at most this long.
+# An instance holds this many jobs that have no slot yet: of one organization, in all, and for at most this long.
 _HELD_PER_ORG, _HELD, _HELD_SECONDS = 4, 128, 30
 # The jobs of one organization that were put back return this far apart, so a long backlog costs little while it waits.
 _RETURN_SECONDS = 0.05
@@ -58,7 +58,7 @@ class RetryLater(Exception):
 
 
 class _NoSlot(Exception):
-    """Raised for a job that this copy will not hold while it waits for a slot."""
+    """Raised for a job that this instance will not hold while it waits for a slot."""
 
 
 def pause_after_failure(failures: int) -> float | None:
@@ -183,7 +183,7 @@ class JobWorker(Generic[Job]):
         return self._last_returns[org] - now
 
     def _count_failure(self, sequence: int) -> int:
-        """Return how often the job has now failed in this copy."""
+        """Return how often the job has now failed in this instance."""
         self._failures[sequence] += 1
         if len(self._failures) > _MAX_REMEMBERED:
             del self._failures[next(iter(self._failures))]

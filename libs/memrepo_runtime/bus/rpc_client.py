@@ -2,13 +2,13 @@
 
 The rules:
 
-1. A request is published again at an interval. The interval is short until some copy of the service has claimed the
-   request, because each attempt may go to a copy that is paused.
-2. A copy that gets a request which it is already handling replies `working`. The timeout counts from the latest such
-   reply for as long as that copy has the request, and otherwise from the start: work that was dropped earns no time.
-3. If nobody listens, or a copy replies `again`, the request is published again after a pause that starts at 10 ms.
-4. A request whose time is up gets up to three times the usual timeout if a copy has replied `again` (a partition is
-   moving) or NATS has had trouble. A readiness probe never does. No request waits for over five minutes.
+1. A request is published again at an interval. The interval is short until some instance of the service has claimed the
+   request, because each attempt may go to an instance that is paused.
+2. An instance that gets a request which it is already handling replies `working`. The timeout counts from the latest
+   such reply while that instance has the request, and otherwise from the start: work that was dropped earns no time.
+3. If nobody listens, or an instance replies `again`, the request is published again after a pause that starts at 10 ms.
+4. A request whose time is up gets up to three times the usual timeout if an instance has replied `again` (a partition
+   is moving) or NATS has had trouble. A readiness probe never does. No request waits for over five minutes.
 5. Each publication may have been handled, unless the reply to it was `working` or that nobody listens. If two may have
    been, a refusal of the last does not prove that nothing was written, and the caller is told `unavailable`.
 6. While NATS is full no lease can be renewed, so nobody answers. An overdue request then fails, and names that cause.
@@ -47,9 +47,9 @@ Check = Callable[[], Awaitable[None]]
 
 
 class RequestState(Enum):
-    UNCLAIMED = auto()  # No copy has said that it has the request.
-    CLAIMED = auto()  # A copy is working on it.
-    DROPPED = auto()  # The copy that was working on it has let go of it, or is gone.
+    UNCLAIMED = auto()  # No instance has said that it has the request.
+    CLAIMED = auto()  # An instance is working on it.
+    DROPPED = auto()  # The instance that was working on it has let go of it, or is gone.
     ANSWERED = auto()
 
 
@@ -88,7 +88,7 @@ class RequestProgress:
     def __init__(self, started: float, timeout: float) -> None:
         self.state = RequestState.UNCLAIMED
         self.started = started
-        self.was_deferred = False  # Whether any copy has replied `again`.
+        self.was_deferred = False  # Whether any instance has replied `again`.
         self._timeout = timeout
         self._heard = started
         self._maybe_handled = 0
@@ -117,7 +117,7 @@ class RequestProgress:
         return min(since + self._timeout, self.started + _LONGEST_SECONDS)
 
     def is_overdue(self, now: float) -> bool:
-        """Return whether the request has waited for a while, and no copy is working on it (rule 6)."""
+        """Return whether the request has waited for a while, and no instance is working on it (rule 6)."""
         return self.state is not RequestState.CLAIMED and now - self.started > _INTERVAL_SECONDS
 
     def next_pause(self) -> float:

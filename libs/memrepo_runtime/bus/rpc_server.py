@@ -29,7 +29,7 @@ Handler = Callable[[Any], Awaitable[BaseModel | bytes]]
 
 
 class AskAgain(Exception):
-    """Raised by a handler that cannot answer now. The sender publishes the request again, perhaps to another copy."""
+    """Raised by a handler that cannot answer now. The request is published again, perhaps to another instance."""
 
 
 class RpcServer:

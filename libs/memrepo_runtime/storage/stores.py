@@ -19,7 +19,7 @@ from memrepo_runtime.storage.retry import with_retries
 from memrepo_runtime.storage.sealing_jetstream import SealingJetStream
 from memrepo_runtime.storage.stream import Stream
 
-# No peers to place a stream on yet, no leader, and a name that another copy has just taken.
+# No peers to place a stream on yet, no leader, and a name that another instance has just taken.
 _TRANSIENT_CODES = (10005, 10008, 10058)
 _NO_ROOM = 10047
 _READ_SECONDS = 5
@@ -108,7 +108,7 @@ class Stores:
         """Create the stream if it is new, bring its replicas and its age up to date, and return its configuration."""
         name, config = config.name or "", config.evolve(num_replicas=self._replicas)
         found = (await self._open(name, lambda: self.js.stream_info(name), lambda: self.js.add_stream(config))).config
-        # Never fewer: a copy that starts with an old setting must not take away what a newer one has added.
+        # Never fewer: an instance that starts with an old setting must not take away what a newer one has added.
         wanted = found.evolve(num_replicas=max(found.num_replicas or 1, self._replicas))
         if seconds and found.max_age != seconds:
             wanted = wanted.evolve(max_age=seconds, duplicate_window=min(seconds, found.duplicate_window))

@@ -1,7 +1,7 @@
 """Encodes what a drive knows of its entries beside git, so that an export can carry it as a blob.
 
 That is the sources of entries whose lines name none, the saves that taught an entry again without changing its line,
-and the conflicts.
+the entries that were merged into others or replaced by them, and the conflicts. Reverts and erasures go by these.
 """
 
 from typing import Annotated, Literal, NamedTuple
@@ -36,6 +36,9 @@ class BesideGit(BaseModel):
     format: Literal[1]
     by_revision: dict[str, _Source] = {}  # the source link of each commit that added entries without a stamp
     repeats: list[Repeat] = []
+    # By revision, these two fields of the commit's `SaveRecord`.
+    absorbed: dict[str, dict[_EntryId, _EntryId]] = {}
+    replaced: dict[str, dict[_EntryId, _Key]] = {}
     # Each with the revision that it is filed under.
     conflicts: list[tuple[str, Relation, _Versions]] = Field([], max_length=_MAX_CONFLICTS)
 
@@ -52,8 +55,8 @@ class BesideGit(BaseModel):
 
 def encode(drive: OpenDrive) -> bytes | None:
     """Return the blob's JSON, or None if the drive has nothing to put in it."""
-    records = [one for one in drive.save_records if one.taught or one.seconded or one.repeated or one.conflicts]
-    beside, mainline = BesideGit(format=1), drive.repository.mainline() if records else []
+    records, beside = drive.save_records, BesideGit(format=1)
+    mainline = drive.repository.mainline() if records else []
     for record in records:
         revision = mainline[record.serial]
         if record.taught and record.source:
@@ -61,9 +64,12 @@ def encode(drive: OpenDrive) -> bytes | None:
         if record.seconded or record.repeated:
             taught = record.at, record.session, record.source, tuple(record.seconded), record.repeated
             beside.repeats.append(Repeat(revision, record.parent != revision, *taught))
+        for exported, own in ((beside.absorbed, record.absorbed), (beside.replaced, record.replaced)):
+            if own and record.parent != revision:
+                exported[revision] = own
         beside.conflicts += [(revision, conflict.kind, conflict.entries) for conflict in record.conflicts]
     del beside.conflicts[:-_MAX_CONFLICTS]
-    return beside.model_dump_json().encode() if beside.by_revision or beside.repeats or beside.conflicts else None
+    return beside.model_dump_json().encode() if beside != BesideGit(format=1) else None
 
 
 def decode(data: bytes) -> BesideGit:

@@ -82,14 +82,20 @@ def replay(drive: OpenDrive, history: IncomingCommits, beside: BesideGit, now: f
             repository.commit(
                 files, result.paths, message or summarise(result.files), trailer, None, frozenset(executables)
             )
+            record = _with_successors(result.record, beside, revision)
             is_repeat = unchanged and unchanged[0].made_commit
-            drive.add_save_record(_repeating(result.record, unchanged.pop(0)) if is_repeat else result.record)
+            drive.add_save_record(_repeating(record, unchanged.pop(0)) if is_repeat else record)
             latest, replayed[revision] = at, repository.tip.id
         # The records of saves that changed no file are filed under the commit before them.
         after = SaveRecord(repository.tip.trailer.serial, repository.tip.id, latest)
         for repeat in unchanged:
             drive.add_save_record(_repeating(replace(after, at=min(now, repeat.at), session=repeat.session), repeat))
         drive.add_save_record(replace(after, conflicts=tuple(conflicts.get(revision, ()))))
+
+
+def _with_successors(record: SaveRecord, beside: BesideGit, revision: str) -> SaveRecord:
+    """Add what the export says that the commit's removed entries were merged into, or replaced by."""
+    return replace(record, absorbed=beside.absorbed.get(revision, {}), replaced=beside.replaced.get(revision, {}))
 
 
 def _repeating(record: SaveRecord, repeat: Repeat) -> SaveRecord:
