@@ -21,8 +21,8 @@ from memrepo_drive.log import (
     Record,
     Snapshot,
     Tail,
+    blob_names,
     decode_record,
-    new_name,
     number_of,
     stream_of,
     subject_of,
@@ -89,7 +89,7 @@ class DriveRepair:
         bases = [*await self._stored_bases(records), _Base(None, "its readable records")]
         if backup:
             held, segment = await asyncio.to_thread(as_segment, *backup)
-            name = new_name(self.drive, "segment", held.sequence)
+            name = blob_names.new_name(self.drive, "segment", held.sequence)
             blobs = _BlobsWithBackup(blobs, name, segment)
             bases.append(_Base(Snapshot(covers=held.sequence, segments=[name]), "the backup", held.tip))
         tails = [found for base in bases for found in await self._tails(base, records)]
@@ -110,7 +110,7 @@ class DriveRepair:
         covers = max(fence, held.sequence, head.sequence if head else 0)
         await log.skip_to(number_of(drive), covers)
         await log.keys.add(SealScope.of("notes", drive))
-        await log.blobs.put(name := new_name(drive, "segment", covers), segment)
+        await log.blobs.put(name := blob_names.new_name(drive, "segment", covers), segment)
         record = Record(format=1, previous=fence, tip=held.tip, snapshot=Snapshot(covers=covers, segments=[name]))
         sequence = await log.append(drive, record, {})
         await log.heads.record(subject_of(drive), Head(sequence=sequence, revision=held.tip))

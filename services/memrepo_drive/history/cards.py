@@ -139,29 +139,29 @@ def card_of(drive: OpenDrive, commit: Commit, diff: CommitDiff | None = None) ->
         size += len(changes[-1].diff.encode())
     card = _card(drive, commit, commit.trailer, commit.summary, changes, new)
     card.revert = _reversal(drive, commit, card.warnings) if commit.trailer.undoes else None
-    card.reverted = reversal_by(drive, turn) if (turn := drive.reverts.reverting(commit)) else None
+    card.reverted = reversal_by(drive, step) if (step := drive.reverts.reverting(commit)) else None
     return card
 
 
-def reversal_by(drive: OpenDrive, turn: RevertStep) -> cards.Reversal:
+def reversal_by(drive: OpenDrive, step: RevertStep) -> cards.Reversal:
     """Return what a revert has come to: what it did, without those leftovers that later reverts have taken out."""
-    revert = drive.repository.commit_at(turn.revision)
+    revert = drive.repository.commit_at(step.revision)
     reversal = _reversal(drive, revert, _remarks(drive, revert, revert.trailer, {})[1])
-    stayed = [one for one in reversal.stayed if not _is_reverted_since(drive, turn, one)]
+    stayed = [one for one in reversal.stayed if not _is_reverted_since(drive, step, one)]
     if stayed != reversal.stayed:
         reversal.stayed, reversal.undone = stayed, _how_much(stayed)
     return reversal
 
 
-def _is_reverted_since(drive: OpenDrive, turn: RevertStep, stayed: cards.Advice) -> bool:
+def _is_reverted_since(drive: OpenDrive, step: RevertStep, stayed: cards.Advice) -> bool:
     """Return whether a later revert has removed an entry that stayed, or has given it its wording from before both."""
-    if not (stayed.entry and turn.takes_out and stayed.code in ("taught_again", "revised_since")):
+    if not (stayed.entry and step.takes_out and stayed.code in ("taught_again", "revised_since")):
         return False
     key, note = key_in(stayed.entry.id), note_at(drive.repository.files, stayed.path)
     removal = None if note and any(note.find(key)) else drive.history_index.tombstone(stayed.entry.id)
-    if removal is None or removal[0].serial <= turn.serial or not drive.reverts.is_revert(removal[0].serial):
+    if removal is None or removal[0].serial <= step.serial or not drive.reverts.is_revert(removal[0].serial):
         return False
-    before = set(map(key_in, drive.repository.commit_at(turn.origin.revision).trailer.revised))
+    before = set(map(key_in, drive.repository.commit_at(step.origin.revision).trailer.revised))
     return before.issuperset(key_in(heir) for heir, is_sure in removal[1].heirs.items() if is_sure)
 
 
@@ -177,7 +177,7 @@ def _reversal(drive: OpenDrive, revert: Commit, warnings: list[cards.Advice]) ->
         of=revert.trailer.undoes or "",
         at=datetime.fromtimestamp(revert.trailer.at, UTC),
         undone=_how_much(stayed) if has_changed else "nothing",
-        restores=not drive.reverts.turn_of(revert).takes_out,
+        restores=not drive.reverts.step_of(revert).takes_out,
         stayed=stayed,
     )
 
@@ -239,7 +239,7 @@ def _versions(drive: OpenDrive, commit: Commit, path: str, known: Files) -> Iter
     repository = drive.repository
     yield known.get(path) or repository.file_at(commit, path)
     if commit.trailer.undoes:
-        original = repository.commit_at(drive.reverts.turn_of(commit).origin.revision)
+        original = repository.commit_at(drive.reverts.step_of(commit).origin.revision)
         yield repository.file_at(original, path)
         yield repository.file_at(repository.commit_at(original.parent or original.id), path)
 

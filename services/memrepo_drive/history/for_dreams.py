@@ -60,8 +60,8 @@ def outlines(drive: OpenDrive, newest: Commit, request: ListCommits) -> Outlines
 
 
 def reverted(drive: OpenDrive, request: FindReverted) -> Reversals:
-    turns = {serial: turn for serial in request.serials if (turn := drive.reverts.newest(serial))}
-    return Reversals(by_serial={serial: reversal_by(drive, turn) for serial, turn in turns.items()})
+    steps = {serial: step for serial in request.serials if (step := drive.reverts.newest(serial))}
+    return Reversals(by_serial={serial: reversal_by(drive, step) for serial, step in steps.items()})
 
 
 def removed_after(drive: OpenDrive, serial: int) -> Iterator[Removed]:

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from memrepo_drive.open_drive import OpenDrive
-from memrepo_notes.diff import Relation
+from memrepo_notes.diff import Relation, SaveRecord
 
 # A source may come to be written into a line's stamp, so it must be one line.
 _Source = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f\x7f-\x9f\u2028\u2029]+$", max_length=8_192)]
@@ -55,8 +55,9 @@ class BesideGit(BaseModel):
 
 def encode(drive: OpenDrive) -> bytes | None:
     """Return the blob's JSON, or None if the drive has nothing to put in it."""
-    records, beside = drive.save_records, BesideGit(format=1)
-    mainline = drive.repository.mainline() if records else []
+    if not (records := list(filter(_is_exported, drive.save_records))):
+        return None
+    beside, mainline = BesideGit(format=1), drive.repository.mainline()
     for record in records:
         revision = mainline[record.serial]
         if record.taught and record.source:
@@ -69,7 +70,12 @@ def encode(drive: OpenDrive) -> bytes | None:
                 exported[revision] = own
         beside.conflicts += [(revision, conflict.kind, conflict.entries) for conflict in record.conflicts]
     del beside.conflicts[:-_MAX_CONFLICTS]
-    return beside.model_dump_json().encode() if beside != BesideGit(format=1) else None
+    return beside.model_dump_json().encode()
+
+
+def _is_exported(record: SaveRecord) -> bool:
+    about_teachers = (record.taught and record.source) or record.seconded or record.repeated
+    return bool(about_teachers or record.absorbed or record.replaced or record.conflicts)
 
 
 def decode(data: bytes) -> BesideGit:

@@ -3,7 +3,6 @@
 Start at `log.py`.
 """
 
-from memrepo_drive.log.blob_names import new_name, sweep
 from memrepo_drive.log.event_relay import PARTITION, EventRelay
 from memrepo_drive.log.log import FILLER, STREAMS, Log, Tail, number_of, stream_of, subject_of
 from memrepo_drive.log.records import (
@@ -35,11 +34,9 @@ __all__ = [
     "decode_record",
     "decode_tip_cache",
     "encode_tip_cache",
-    "new_name",
     "number_of",
     "read_segment",
     "segment_head",
     "stream_of",
     "subject_of",
-    "sweep",
 ]

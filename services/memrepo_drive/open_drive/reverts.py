@@ -29,19 +29,20 @@ class Reverts:
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
-        self._turns: dict[str, RevertStep] = {}
+        self._steps: dict[str, RevertStep] = {}
         self._newest: dict[int, RevertStep] = {}  # by the serial of the original
         self._read: tuple[Commit, int] | None = None  # all after this commit have been read, up to this serial
 
-    def turn_of(self, commit: Commit) -> RevertStep:
+    def step_of(self, commit: Commit) -> RevertStep:
+        """Return the place of any commit in its chain. One that is no revert is its own original."""
         chain = []
-        while commit.id not in self._turns and commit.trailer.undoes:
+        while commit.id not in self._steps and commit.trailer.undoes:
             chain.append(commit)
             commit = self._repository.commit_at(commit.trailer.undoes)
-        turn = self._turns.get(commit.id) or RevertStep(commit.id, commit.trailer.serial, None, False)
+        step = self._steps.get(commit.id) or RevertStep(commit.id, commit.trailer.serial, None, False)
         for one in reversed(chain):
-            turn = self._turns[one.id] = RevertStep(one.id, one.trailer.serial, turn.origin, not turn.takes_out)
-        return turn
+            step = self._steps[one.id] = RevertStep(one.id, one.trailer.serial, step.origin, not step.takes_out)
+        return step
 
     def newest(self, serial: int) -> RevertStep | None:
         """Return the newest revert in the chain of the original with this serial."""
@@ -53,19 +54,19 @@ class Reverts:
         # So a save's own card reads no other commit, which a drive that was loaded from a tip cache may lack.
         if commit.id == self._repository.tip.id:
             return None
-        turn = self.turn_of(commit)
-        self._read_after(turn.serial)
-        newest = self._newest.get(turn.origin.serial)
-        return newest if newest and newest.takes_out != turn.takes_out else None
+        step = self.step_of(commit)
+        self._read_after(step.serial)
+        newest = self._newest.get(step.origin.serial)
+        return newest if newest and newest.takes_out != step.takes_out else None
 
     def is_revert(self, serial: int) -> bool:
         self._read_after(serial - 1)
-        return any(turn.serial == serial for turn in self._turns.values())
+        return any(step.serial == serial for step in self._steps.values())
 
     def all(self) -> list[RevertStep]:
         """Return every revert, oldest first."""
         self._read_after(0)
-        return sorted(self._turns.values(), key=lambda turn: turn.serial)
+        return sorted(self._steps.values(), key=lambda step: step.serial)
 
     def _read_after(self, serial: int) -> None:
         repository, tip = self._repository, self._repository.tip
@@ -79,6 +80,6 @@ class Reverts:
 
     def _note(self, commit: Commit) -> None:
         if commit.trailer.undoes:
-            turn = self.turn_of(commit)
-            if turn.serial > self._newest.get(turn.origin.serial, turn.origin).serial:
-                self._newest[turn.origin.serial] = turn
+            step = self.step_of(commit)
+            if step.serial > self._newest.get(step.origin.serial, step.origin).serial:
+                self._newest[step.origin.serial] = step

@@ -15,16 +15,7 @@ from pathlib import Path
 from nats.js.errors import ObjectNotFoundError
 
 from memrepo_drive.git import CacheLost, Objects, PackCache, pack_recent, program, trees
-from memrepo_drive.log import (
-    EventRelay,
-    Ledger,
-    Log,
-    Record,
-    Snapshot,
-    TipCache,
-    new_name,
-    sweep,
-)
+from memrepo_drive.log import EventRelay, Ledger, Log, Record, Snapshot, TipCache, blob_names
 from memrepo_drive.open_drive import OpenDrive, Segment
 from memrepo_drive.room import UNLIMITED, Room
 from memrepo_drive.snapshots import tip_cache
@@ -118,7 +109,7 @@ class SnapshotAttempt:
 
     async def upload(self, log: Log, now: float) -> None:
         """Build the new segment and the tip caches, and store them. No record names them yet."""
-        name = new_name(self.drive.id, "segment", self.covers)
+        name = blob_names.new_name(self.drive.id, "segment", self.covers)
         kept, ledger = await asyncio.to_thread(self._build, name, now)
         self.after = [
             *kept,
@@ -126,7 +117,7 @@ class SnapshotAttempt:
         ]
         ledgers = [segment.ledger for segment in self.after]
         for objects in self.tip_objects:
-            name = new_name(self.drive.id, _TIP_CACHE_KIND, self.covers)
+            name = blob_names.new_name(self.drive.id, _TIP_CACHE_KIND, self.covers)
             cached, data = await asyncio.to_thread(tip_cache.build, name, objects, ledgers)
             await log.blobs.put(name, data)
             self.built.append(cached)
@@ -174,7 +165,7 @@ class SnapshotAttempt:
         # If this fails, the next snapshot's clean-up does the rest.
         with suppress(*OUTAGE):
             await log.check_snapshot(self.drive.id)
-            await sweep(log.blobs, self.drive.id, self.covers, _InUse(self.snapshot.segments))
+            await blob_names.sweep(log.blobs, self.drive.id, self.covers, _InUse(self.snapshot.segments))
             # A purge below sequence 1 would be taken for one without a bound.
             if published := await relay.wait_until_published(self.drive.id, self.covers):
                 await log.trim(self.drive.id, published)

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memrepo_contracts.ids import partition_of
-from memrepo_drive.log import Log, new_name
+from memrepo_drive.log import Log, blob_names
 from memrepo_drive.search import vector_format
 from memrepo_drive.search.index import Index
 from memrepo_drive.search.vector_format import Rows
@@ -139,7 +139,7 @@ class VectorStore:
             return len(rows), vector_format.encode(rows)
 
         count, data = await asyncio.to_thread(build)
-        name = new_name(space.drive, space.kind, space.sequence)
+        name = blob_names.new_name(space.drive, space.kind, space.sequence)
         if not self._holds(partition_of(space.drive)):
             return
         await self._blobs.put(name, data)

@@ -22,8 +22,8 @@ class Reverter:
 
     def __init__(self, drive: OpenDrive, commit: Commit) -> None:
         self._drive, self._repository = drive, drive.repository
-        self._turns = drive.reverts.all()
-        self._original = drive.reverts.turn_of(commit).origin
+        self._steps = drive.reverts.all()
+        self._original = drive.reverts.step_of(commit).origin
         # The newest of the chain has left the original as `commit` did, and has the least to be merged with.
         self._last = drive.reverts.newest(self._original.serial) or self._original
 
@@ -37,9 +37,9 @@ class Reverter:
             remarks, takes_out = [*last.trailer.remarks, *saved.conflicts], not self._last.takes_out
             left = self._finish(saver, self._original, remarks, {one.path for one in remarks}, merged, takes_out)
             saved.conflicts = [*(one for one in saved.conflicts if one.code not in _UNFINISHED), *left]
-        for turn in self._earlier_turns():
-            remarks = repository.commit_at(turn.revision).trailer.remarks
-            self._finish(saver, turn.origin, remarks, saved.touched, merged, turn.takes_out)
+        for step in self._earlier_steps():
+            remarks = repository.commit_at(step.revision).trailer.remarks
+            self._finish(saver, step.origin, remarks, saved.touched, merged, step.takes_out)
         teachings = self._teachings(merged)
         correct(saved, repository.files, teachings, teachings.reverted ^ set(self._span(self._original)))
         if saved.edits.moves or not saved.touched <= saved.files.keys():
@@ -48,9 +48,9 @@ class Reverter:
             keep_folders(saved, Projects(repository.files), exempt=before)
         return saved
 
-    def _earlier_turns(self) -> list[RevertStep]:
+    def _earlier_steps(self) -> list[RevertStep]:
         """Return the newest revert of each earlier commit, which this one may have been in the way of, newest first."""
-        newest = {turn.origin.serial: turn for turn in self._turns} if not self._last.takes_out else {}
+        newest = {step.origin.serial: step for step in self._steps} if not self._last.takes_out else {}
         return [newest[serial] for serial in sorted(newest, reverse=True) if serial < self._original.serial]
 
     def _finish(
@@ -86,7 +86,7 @@ class Reverter:
     def _teachings(self, merged: list[int]) -> Teachings:
         """Follow the entries of the original, and of the commits whose reverts were `merged`, up to the tip."""
         drive, target = self._drive, self._span(self._original)
-        spans = {turn.origin.serial: self._span(turn.origin) for turn in self._turns}
+        spans = {step.origin.serial: self._span(step.origin) for step in self._steps}
         revertible = set(chain(target, *spans.values()))
         # What is older than every commit that was ever reverted is simply in effect.
         revisions = self._repository.mainline()[min(revertible) :]
@@ -99,14 +99,14 @@ class Reverter:
             drive.history_index.sources,
             Projects(self._repository.files).owner,
         )
-        turns, by_serial = {turn.serial: turn for turn in self._turns}, dict[int, list[SaveRecord]]()
+        steps, by_serial = {step.serial: step for step in self._steps}, dict[int, list[SaveRecord]]()
         for record in records:
             by_serial.setdefault(record.serial, []).append(record)
         for commit in map(self._repository.commit_at, revisions):
             own = by_serial.get(commit.trailer.serial, [])
-            if turn := turns.get(commit.trailer.serial):
-                span = set(spans[turn.origin.serial])
-                teachings.reverted = teachings.reverted | span if turn.takes_out else teachings.reverted - span
+            if step := steps.get(commit.trailer.serial):
+                span = set(spans[step.origin.serial])
+                teachings.reverted = teachings.reverted | span if step.takes_out else teachings.reverted - span
             if teachings.keys and _concerns(commit, own, teachings.keys):
                 teachings.follow(self._past_save(commit, own, teachings.keys))
             for record in (record for record in own if record.parent == commit.id):
@@ -119,7 +119,7 @@ class Reverter:
         The merge is right about the others, which may be all of a large import's.
         """
         own, others = list[Commit](), set[str]()
-        reverts = {turn.serial for turn in self._turns if turn.origin == self._original}
+        reverts = {step.serial for step in self._steps if step.origin == self._original}
         for commit in map(self._repository.commit_at, revisions):
             if commit.trailer.serial in merged:
                 own.append(commit)
