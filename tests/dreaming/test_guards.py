@@ -174,7 +174,7 @@ def test_entries_go_with_a_conversation_only_if_the_verifier_agrees_that_the_use
 @pytest.mark.parametrize(
     "fields",
     [
-        {"kind": "add", "text": "Installs with npm", "cites": ["switch to npm"]},
+        {"kind": "add", "text": "Installs with npm", "cites": ["we install with npm"]},
         {"kind": "add", "text": "Installs with npm", "cites": ["we install with npm"], "note": MEMORY},
         {"kind": "revise", "text": "Installs with npm", "cites": ["we install with npm"]},
         {"kind": "remove", "cites": ["we install with npm"]},
@@ -183,23 +183,20 @@ def test_entries_go_with_a_conversation_only_if_the_verifier_agrees_that_the_use
     ],
 )
 def test_a_general_rule_does_not_give_way_to_what_holds_in_one_project(fields):
-    said = session("Please switch to npm.", "Thanks. In this repo we install with npm.", project="api")
+    said = session("Thanks. In this repo we install with npm.", project="api")
     notes = {MEMORY: "- Installs with bun\n", "projects/api.md": API}
     plan = with_model(one(**{"entries": ["bun"]} | fields), notes, said)
     assert (texts(plan), "one project" in plan.left_out[0].reason) == (["Installs with bun"], True)
 
 
-def test_a_general_rule_is_not_replaced_by_a_projects_in_two_actions():
-    def propose(prompt):
-        return [
-            action("remove", prompt, entries=["bun"], cites=["npm"]),
-            action("add", prompt, text="Installs with npm", cites=["npm"]),
-            action("remove", prompt, entries=["on call"], cites=["no longer on"]),
-        ]
-
-    said = session("Install with npm. And I am no longer on duty.", project="api")
-    plan = with_model(Model(propose), {MEMORY: "- Installs with bun\n- Is on call\n"}, said)
-    assert (texts(plan), texts(plan, "projects/api.md")) == (["Installs with bun"], ["Installs with npm"])
+@pytest.mark.parametrize(("verdict", "left"), [("accept", []), ("wrong_scope", ["Installs with bun"])])
+def test_the_verifier_decides_whether_a_plain_correction_in_a_project_replaces_a_general_entry(verdict, left):
+    model = Model(
+        lambda seen: [action("add", seen, text="Installs with npm", entries=["bun"], cites=["dropped bun"])],
+        verify=lambda seen: verdicts(seen, verdict),
+    )
+    said = session("We dropped bun last month, and all installs go through npm.", project="api")
+    assert texts(with_model(model, {MEMORY: "- Installs with bun\n"}, said)) == left
 
 
 def test_a_projects_session_still_corrects_what_is_about_the_person_or_names_that_project():

@@ -1,7 +1,6 @@
 """Checks a proposal for all that code can decide, and resolves its labels. A refusal says what would put it right."""
 
 import posixpath
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from memrepo_dreaming import rules
@@ -13,7 +12,7 @@ from memrepo_dreaming.rules import Reason
 from memrepo_notes.files import MEMORY
 from memrepo_notes.projects import ids as project_ids
 from memrepo_notes.projects import is_archived
-from memrepo_notes.text import content, words
+from memrepo_notes.text import words
 
 _WRITES_TEXT = ("add", "revise", "merge", "describe")
 _MAX_ENTRIES = 200
@@ -62,17 +61,6 @@ def check(proposal: Proposal, view: PromptView, exclusions: Exclusions) -> Check
     _check_general_entries(checked, plan)
     _check_instruction_files(checked)
     return checked
-
-
-def check_beside(checked: Checked, others: Sequence[Checked], plan: Plan) -> None:
-    """Check a removal as the replacement that it is, if another action adds its subject from the same message."""
-    if checked.proposal.kind != "remove":
-        return
-    messages = {(one.episode, one.said.number) for one in checked.cited}
-    for other in others:
-        if other.proposal.kind == "add" and any((one.episode, one.said.number) in messages for one in other.cited):
-            replaced = [item for item in checked.items if not content(item.text).isdisjoint(content(other.text))]
-            _check_general_entries(replace(other, items=replaced), plan)
 
 
 def cite(citation: Citation, view: PromptView) -> Cited:
@@ -168,13 +156,12 @@ def _check_projects(checked: Checked, view: PromptView) -> None:
 def _check_general_entries(checked: Checked, plan: Plan) -> None:
     """An entry of MEMORY.md gives way to a project's fact only if it names that project.
 
-    A fact is a project's if it is written to its note, is one of its entries, or was said to hold only there. What else
-    is said in a project may be about the person, which is the verifier's to judge.
+    A fact is a project's if it is one of its entries, or was said to hold only there. A plain correction ("we dropped
+    Maven") may show the entry to be out of date everywhere, which is the verifier's to judge.
     """
     if checked.proposal.kind not in ("add", "revise", "merge", "remove"):
         return
-    paths = filter(None, [checked.note, *(item.path for item in checked.because_of)])
-    projects = set(map(plan.project_of, paths))
+    projects = {plan.project_of(item.path) for item in (*checked.items, *checked.because_of)}
     if all(map(_is_limited_to_its_project, checked.cited)):
         projects |= {cited.episode.project for cited in checked.cited}
     for item in checked.items:

@@ -8,7 +8,7 @@ from memrepo_dreaming import rules
 from memrepo_dreaming.llm import evidence, prompts
 from memrepo_dreaming.llm.answers import ActionKind, Omission, Proposal, Proposals
 from memrepo_dreaming.llm.apply import enact
-from memrepo_dreaming.llm.check import Checked, check, check_beside, cite
+from memrepo_dreaming.llm.check import Checked, check, cite
 from memrepo_dreaming.llm.verify import RULED_OUT, Ask, Rejected, verify
 from memrepo_dreaming.llm.view import PromptView
 from memrepo_dreaming.plan import Cited, Exclusions, InvalidAction, UnwantedAction, learned_from, opt_out
@@ -45,7 +45,7 @@ async def review(view: PromptView, exclusions: Exclusions, ask: Ask) -> None:
         with suppress(ModelError):
             second: Proposals = await ask("repair", prompts.PROPOSE, _repair(view, accepted, repairable), Proposals)
             new = [one for one in second.actions if one not in answer.actions]
-            repaired, again = await judge(new, view, exclusions, ask, accepted)
+            repaired, again = await judge(new, view, exclusions, ask)
             accepted += repaired
             refused = [one for one in refused if not any(_is_redone(one[0], other) for other in new)] + again
     refused += [
@@ -55,7 +55,7 @@ async def review(view: PromptView, exclusions: Exclusions, ask: Ask) -> None:
 
 
 async def judge(
-    proposals: Sequence[Proposal], view: PromptView, exclusions: Exclusions, ask: Ask, accepted: Sequence[Checked] = ()
+    proposals: Sequence[Proposal], view: PromptView, exclusions: Exclusions, ask: Ask
 ) -> tuple[list[Checked], list[Refusal]]:
     """Return the proposals that pass both the checks and the verifier, and the others with their faults."""
     checked: list[Checked] = []
@@ -65,13 +65,6 @@ async def judge(
             checked.append(await asyncio.to_thread(check, proposal, view, exclusions))
         except InvalidAction as invalid:
             refused.append((proposal, invalid))
-    together = [*accepted, *checked]
-    for action in list(checked):
-        try:
-            check_beside(action, together, view.plan)
-        except InvalidAction as invalid:
-            checked.remove(action)
-            refused.append((action.proposal, invalid))
     verdicts = list(zip(checked, await verify(checked, view, ask), strict=True))
     refused += [(action.proposal, invalid) for action, invalid in verdicts if invalid]
     view.plan.refused += [str(invalid) for _, invalid in refused]
