@@ -18,6 +18,7 @@ import {
   wrapLanguageModel,
 } from "ai";
 import type { Memrepo } from "./client.js";
+import { isTransient } from "./connection.js";
 import type { Session, SessionOptions } from "./session.js";
 import type { MemoryTool } from "./tools.js";
 
@@ -85,32 +86,53 @@ export async function withMemory<Call extends ModelCall, Tools extends ToolSet =
   // The first message is the task on every turn, so the system prompt stays the same and the provider's cache holds.
   const task = opening.task ?? said[0];
   const impatient = memrepo.withOptions({ timeoutMs, retryMs: RETRY_MS });
-  const session = await attempt(impatient.openSession({ ...opening, task, interface: "mcp", reset_recall: true }));
-  if (!session) return call;
+  const named = { ...opening, external_id: opening.external_id ?? crypto.randomUUID(), interface: "mcp" } as const;
+  const typed = typedNow(messages, at, opening.external_id ? "session" : "any");
+  const opened = impatient.openSession({ ...named, task, reset_recall: true });
+  const session = await attempt(opened);
+  if (!session) {
+    const mayWrite = opening.origin === "user" && (opening.access ?? "write") === "write";
+    if (!(mayWrite && (await opened.then(() => false, isTransient)))) return call;
+    // The turn is sent once memrepo is back, and the server tells by its time whether memory was off. The user has
+    // waited for memrepo once, and does not wait again.
+    const late = new Transcript(memrepo, attempt(memrepo.openSession({ ...named, task: undefined })), attempt, 0);
+    late.add(typed);
+    return withMiddleware(call, recorderOf(late, end));
+  }
   onSession?.(session);
   if (!session.prompt) {
     if (end) await attempt(session.end());
     return call;
   }
 
-  const transcript = new Transcript(memrepo, session.id, attempt, timeoutMs);
-  transcript.add(typedNow(messages, at, opening.external_id ? "session" : "any"));
+  const transcript = new Transcript(memrepo, Promise.resolve(session), attempt, timeoutMs);
+  transcript.add(typed);
   const [listed = [], recalled = new Map()] = await Promise.all([
     toolLists.get(memrepo) ?? attempt(session.tools()),
     attempt(recallFor(session, said.slice(-RECALLED_TURNS), task)),
   ]);
   if (listed.length) toolLists.set(memrepo, listed);
   const tools = toolsOf(session, listed, attempt);
-  const middleware = middlewareOf(session.prompt, recalled, transcript, end);
+  const memory = session.prompt;
+  return {
+    ...withMiddleware(call, {
+      ...recorderOf(transcript, end),
+      transformParams: async ({ params }) => ({ ...params, prompt: withContext(params.prompt, memory, recalled) }),
+    }),
+    tools: { ...tools, ...call.tools },
+    activeTools: call.activeTools && [...call.activeTools, ...Object.keys(tools)],
+    stopWhen: call.stopWhen ?? unlessOnlyCalled(tools),
+  };
+}
+
+/** Return the call with the middleware on its model, and on any model that its `prepareStep` chooses. */
+function withMiddleware<Call extends ModelCall>(call: Call, middleware: LanguageModelMiddleware): Call {
   const wrap = (model: LanguageModel) => wrapped(model, middleware);
   const prepareStep = call.prepareStep as ((step: unknown) => Promise<Partial<ModelCall> | undefined>) | undefined;
   const model = wrap(call.model);
   return {
     ...call,
     model,
-    tools: { ...tools, ...call.tools },
-    activeTools: call.activeTools && [...call.activeTools, ...Object.keys(tools)],
-    stopWhen: call.stopWhen ?? unlessOnlyCalled(tools),
     prepareStep:
       prepareStep &&
       (async (step: unknown) => {
@@ -149,21 +171,22 @@ class Transcript {
 
   constructor(
     private readonly memrepo: Memrepo,
-    private readonly session: string,
+    /** Undefined if it could not be opened. */
+    private readonly session: Promise<Session | undefined>,
     private readonly attempt: Attempt,
     private readonly timeoutMs: number,
   ) {}
 
   add(messages: object[]): void {
-    this.#queue(() => this.memrepo.addMessages(this.session, messages));
+    this.#queue(async ({ id, prompt }) => prompt && this.memrepo.addMessages(id, messages));
   }
 
   end(): void {
-    this.#queue(() => this.memrepo.endSession(this.session));
+    this.#queue(({ id }) => this.memrepo.endSession(id));
   }
 
-  #queue(send: () => Promise<unknown>): void {
-    this.#sending = this.#sending.then(() => this.attempt(send()));
+  #queue(send: (session: Session) => Promise<unknown>): void {
+    this.#sending = Promise.all([this.session, this.#sending]).then(([open]) => open && this.attempt(send(open)));
     // If `onError` throws, `flush` rethrows that. Until then it must not count as unhandled, which ends a process.
     this.#sending.catch(() => {});
   }
@@ -208,12 +231,7 @@ function unlessOnlyCalled(tools: ToolSet): StopCondition<ToolSet> {
   return ({ steps }) => steps.length >= MAX_STEPS || !steps.at(-1)?.toolCalls.every((call) => call.toolName in tools);
 }
 
-function middlewareOf(
-  memory: string,
-  recalled: Map<string, string>,
-  transcript: Transcript,
-  end: boolean,
-): LanguageModelMiddleware {
+function recorderOf(transcript: Transcript, end: boolean): LanguageModelMiddleware {
   /** Add a step to the transcript: the tool results that the model was given, and its reply. */
   const record = async (prompt: Prompt, reply: Part[]) => {
     const results = prompt.slice(prompt.findLastIndex(({ role }) => role !== "tool") + 1);
@@ -224,7 +242,6 @@ function middlewareOf(
     await transcript.flush();
   };
   return {
-    transformParams: async ({ params }) => ({ ...params, prompt: withContext(params.prompt, memory, recalled) }),
     async wrapGenerate({ doGenerate, params }) {
       const result = await doGenerate();
       await record(params.prompt, result.content);

@@ -36,8 +36,9 @@ export class Memrepo {
   }
 
   /** Return a client like this one with other options, such as a `signal`. Its sessions and drives have them too. */
-  withOptions(options: Partial<Omit<Transport, "url">>): Memrepo {
-    return new Memrepo({ ...this.#api.with(options).transport, credential: this.#api.credential.value });
+  withOptions(options: Omit<MemrepoOptions, "url">): Memrepo {
+    const credential = "credential" in options ? options.credential : this.#api.credential.value;
+    return new Memrepo({ ...this.#api.with(options).transport, credential });
   }
 
   /** Call any route, with its types and the usual retries: `request("GET /v1/orgs/{org}", { params: { org } })`. */

@@ -146,7 +146,7 @@ export class Connection {
   }
 }
 
-function isTransient(error: MemrepoError): boolean {
+export function isTransient(error: MemrepoError): boolean {
   return error.code === "unreachable" || TRANSIENT_STATUSES.includes(error.status ?? 0);
 }
 

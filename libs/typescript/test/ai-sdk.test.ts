@@ -180,7 +180,8 @@ test("a call goes on without a memrepo that is down, hangs or refuses the key, a
   for (const options of clients) {
     const timeoutMs = options.url ? 300 : 60_000;
     const call = { model: scripted(say("Hello.")), prompt: "Hello" };
-    const { text } = await generateText(await withMemory(new Memrepo(options), { ...someone(), timeoutMs }, call));
+    const reader = { ...someone(), access: "read", timeoutMs } as const;
+    const { text } = await generateText(await withMemory(new Memrepo(options), reader, call));
     assert.equal(text, "Hello.");
   }
   const codes = warn.mock.calls.map((call) => /\((\w+)\)/.exec(call.arguments[0])?.[1]);
@@ -206,6 +207,24 @@ test("a call gets its answer though memrepo fails during it, and the transcript 
   while (!(await all(memrepo.userSessions(ada.org, ada.user)))[0].ended) await sleep(200);
   assert.deepEqual(saidBy("assistant", await stored(ada)), ["I could not look."]);
 });
+
+for (const wasOn of [true, false]) {
+  test(`a turn that begins while memrepo is down is sent once it is back, if memory was on (${wasOn})`, async (t) => {
+    const ada = someone();
+    await memrepo.setUser(ada.org, ada.user, { personal: wasOn });
+    let isDown = true;
+    const { url, count } = await proxy(t, ({ response }) => isDown && response.writeHead(503).end());
+    const call = { model: scripted(say("Noted.")), prompt: "From now on, use tabs." };
+    await generateText(await withMemory(new Memrepo({ url }), { ...ada, onError() {} }, call));
+    assert.deepEqual(sentTo(call.model), { messages: [{ role: "user", text: call.prompt }], tools: [] });
+    await memrepo.setUser(ada.org, ada.user, { personal: true });
+    isDown = false;
+    const signal = AbortSignal.timeout(20_000);
+    while (!count("/end")) await sleep(100, null, { signal });
+    const kept = (await stored(ada)).map(({ text }) => text);
+    assert.deepEqual(kept, wasOn ? [call.prompt, "Noted."] : []);
+  });
+}
 
 test("the user's words are kept when the model fails", async () => {
   const ada = strictly(someone());

@@ -267,3 +267,12 @@ test("no credential shows in a log or an error", async () => {
   for (const secret of [session.token, process.env.MEMREPO_API_KEY, "secret"])
     assert(secret && !shown.includes(secret));
 });
+
+test("a client that is given a token in `withOptions` no longer has the platform key", async () => {
+  const ada = someone();
+  await using session = await memrepo.openSession(ada);
+  const asSession = memrepo.withOptions({ credential: session.token });
+  await asSession.drive(session.drive).remember("Uses bun");
+  await failure("forbidden", () => asSession.getOrg(ada.org));
+  await failure("not_configured", () => memrepo.withOptions({ credential: undefined }));
+});
