@@ -19,6 +19,7 @@ import {
 } from "ai";
 import type { Memrepo } from "./client.js";
 import { isTransient } from "./connection.js";
+import { MemrepoError } from "./errors.js";
 import type { Session, SessionOptions } from "./session.js";
 import type { MemoryTool } from "./tools.js";
 
@@ -72,7 +73,7 @@ export async function withMemory<Call extends ModelCall, Tools extends ToolSet =
   hinted: Call & { tools?: Tools } & (NoInfer<Hints<Tools>> | { runtimeContext?: object }),
 ): Promise<NoInfer<Call>> {
   const call: Call = hinted;
-  const { end = !options.external_id, at = now(), timeoutMs = 5000, ...others } = options;
+  const { end = !options.external_id, at, timeoutMs = 5000, ...others } = options;
   const { onSession, onError = warn, ...opening } = others;
   const attempt: Attempt = (work) =>
     work.catch((error) => {
@@ -87,15 +88,17 @@ export async function withMemory<Call extends ModelCall, Tools extends ToolSet =
   const task = opening.task ?? said[0];
   const impatient = memrepo.withOptions({ timeoutMs, retryMs: RETRY_MS });
   const named = { ...opening, external_id: opening.external_id ?? crypto.randomUUID(), interface: "mcp" } as const;
-  const typed = typedNow(messages, at, opening.external_id ? "session" : "any");
   const opened = impatient.openSession({ ...named, task, reset_recall: true });
+  const began = now();
   const session = await attempt(opened);
+  // A message belongs to the project that the session had at its time, and the opening may have changed that.
+  const typed = typedNow(messages, at ?? (session ? now() : began), opening.external_id ? "session" : "any");
   if (!session) {
     const mayWrite = opening.origin === "user" && (opening.access ?? "write") === "write";
     if (!(mayWrite && (await opened.then(() => false, isTransient)))) return call;
     // The turn is sent once memrepo is back, and the server tells by its time whether memory was off. The user has
     // waited for memrepo once, and does not wait again.
-    const late = new Transcript(memrepo, attempt(memrepo.openSession({ ...named, task: undefined })), attempt, 0);
+    const late = new Transcript(memrepo, attempt(openLate(memrepo, named)), attempt, 0);
     late.add(typed);
     return withMiddleware(call, recorderOf(late, end));
   }
@@ -123,6 +126,17 @@ export async function withMemory<Call extends ModelCall, Tools extends ToolSet =
     activeTools: call.activeTools && [...call.activeTools, ...Object.keys(tools)],
     stopWhen: call.stopWhen ?? unlessOnlyCalled(tools),
   };
+}
+
+/** Open the session of a turn that is over. If it exists, change nothing in it, since later turns may have set it. */
+async function openLate(memrepo: Memrepo, options: SessionOptions & { external_id: string }): Promise<Session> {
+  const { org, user, origin, external_id, project } = options;
+  const { value: known } = await memrepo.userSessions(org, user, { external_id }).next();
+  if (!known) return memrepo.openSession({ ...options, task: undefined });
+  if (project && project !== known.project?.id) {
+    throw new MemrepoError("invalid", "A turn from an outage is not sent, since its session is in another project.");
+  }
+  return memrepo.openSession({ org, user, origin, external_id });
 }
 
 /** Return the call with the middleware on its model, and on any model that its `prepareStep` chooses. */

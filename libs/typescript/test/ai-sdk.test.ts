@@ -124,6 +124,20 @@ test("a dream learns from a turn, at the time that the caller gave", async () =>
   assert.match((await chat(ada)("Hello")).messages[0].text, /British English/);
 });
 
+test("a turn that moves a chat to another project teaches only that project", async () => {
+  const ada = strictly(someone());
+  const turn = chat(ada);
+  await turn("Hello", { project: "web" });
+  await turn("From now on, install packages with uv.", { project: "api" });
+  const drive = memrepo.drive((await memrepo.getUser(ada.org, ada.user)).drive);
+  await drive.getDream((await drive.startDream()).id, { waitMs: 60_000 });
+  const { hits } = await drive.search("uv", { project: "*" });
+  assert.deepEqual(
+    hits.map(({ path }) => path),
+    ["projects/api.md"],
+  );
+});
+
 test("what is said while memory is off gets no memory, and is not sent later", async () => {
   const ada = await known();
   const turn = chat(ada);
@@ -211,13 +225,13 @@ test("a call gets its answer though memrepo fails during it, and the transcript 
 for (const wasOn of [true, false]) {
   test(`a turn that begins while memrepo is down is sent once it is back, if memory was on (${wasOn})`, async (t) => {
     const ada = someone();
-    await memrepo.setUser(ada.org, ada.user, { personal: wasOn });
+    if (!wasOn) await memrepo.setUser(ada.org, ada.user, { personal: false });
     let isDown = true;
     const { url, count } = await proxy(t, ({ response }) => isDown && response.writeHead(503).end());
     const call = { model: scripted(say("Noted.")), prompt: "From now on, use tabs." };
     await generateText(await withMemory(new Memrepo({ url }), { ...ada, onError() {} }, call));
     assert.deepEqual(sentTo(call.model), { messages: [{ role: "user", text: call.prompt }], tools: [] });
-    await memrepo.setUser(ada.org, ada.user, { personal: true });
+    if (!wasOn) await memrepo.setUser(ada.org, ada.user, { personal: true });
     isDown = false;
     const signal = AbortSignal.timeout(20_000);
     while (!count("/end")) await sleep(100, null, { signal });
@@ -225,6 +239,25 @@ for (const wasOn of [true, false]) {
     assert.deepEqual(kept, wasOn ? [call.prompt, "Noted."] : []);
   });
 }
+
+test("a turn that is sent late joins its chat, unless that is in another project", async (t) => {
+  const ada = { ...someone(), external_id: "chat" };
+  const session = await memrepo.openSession({ ...ada, project: "web" });
+  let isDown = true;
+  const { url, count } = await proxy(t, ({ response }) => isDown && response.writeHead(503).end());
+  const errors: string[] = [];
+  const onError = (error: Error) => errors.push((error as MemrepoError).code);
+  for (const project of ["api", "web"]) {
+    const call = { model: scripted(say("Noted.")), prompt: `This is about ${project}.` };
+    await generateText(await withMemory(new Memrepo({ url }), { ...ada, project, onError }, call));
+  }
+  isDown = false;
+  const signal = AbortSignal.timeout(20_000);
+  while (count("/messages") < 2 || errors.length < 3) await sleep(100, null, { signal });
+  assert.deepEqual(errors, ["unavailable", "unavailable", "invalid"]);
+  assert.deepEqual(saidBy("user", await stored(ada)), ["This is about web."]);
+  assert.equal((await memrepo.getSession(session.id)).project?.id, "web");
+});
 
 test("the user's words are kept when the model fails", async () => {
   const ada = strictly(someone());
