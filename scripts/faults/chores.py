@@ -35,6 +35,7 @@ class Chores:
     done: Counter[str] = field(default_factory=Counter)
     violations: list[Violation] = field(default_factory=list)
     _session: dict[str, str] = field(default_factory=dict)
+    _undreamt: list[str] = field(default_factory=list)  # words that only failed dreams have read
     _kept: list[str] = field(default_factory=list)
     _erased: list[str] = field(default_factory=list)
 
@@ -54,7 +55,10 @@ class Chores:
             self.callers.complaint = str(stuck)
 
     async def check(self) -> None:
-        """Clone the drive afresh, and record any violation in it."""
+        """Clone the drive afresh, and record any violation in it. With the faults over, a dream may not fail."""
+        if self._undreamt:
+            await self._run_dream()
+        self._kept += self._undreamt
         await self._persist(self._clone)
 
     async def _push(self, word: str) -> None:
@@ -72,15 +76,23 @@ class Chores:
     async def _dream(self, word: str) -> None:
         message = {"role": "user", "content": f"Remember that I named a boat {word}."}
         await self._ask(f"/sessions/{self._session['session']}/messages", {"messages": [message]})
+        self._undreamt.append(word)
+        await self._run_dream()
+
+    async def _run_dream(self) -> None:
+        """A fault may fail a dream. The next one must then learn its lessons."""
         dreams = f"/drives/{self._session['drive']}/dreams"
-        dream = await self._ask(dreams, {})
+        dream, deadline = await self._ask(dreams, {}), time.monotonic() + GIVE_UP_SECONDS
         while dream["status"] in ("queued", "running"):
-            if self.callers.is_over:
-                return
+            if not self.callers.is_over:
+                deadline = time.monotonic() + GIVE_UP_SECONDS
+            elif time.monotonic() > deadline:
+                raise Stuck(f"A dream is still {dream['status']} {GIVE_UP_SECONDS} seconds after the last fault.")
             await asyncio.sleep(1)
             dream = await self._ask(f"{dreams}/{dream['id']}")
         if dream["status"] != "failed":
-            self._kept.append(word)
+            self._kept += self._undreamt
+            self._undreamt.clear()
 
     async def _erase(self, word: str) -> None:
         drive, changes = f"/drives/{self._session['drive']}", [{"op": "remember", "text": f"Regrets {word}"}]
