@@ -48,14 +48,10 @@ def with_long_history(world, platform, *changes):
     return session, first
 
 
-def sample(world, name):
-    return world.services["drive"].telemetry.registry.get_sample_value(f"memrepo_drive_{name}")
-
-
 def evict(world, platform):
     def is_alone():
         platform.open(user="bob").save(remember("Something"))
-        return sample(world, "open_drives") == 1
+        return world.drive_metric("open_drives") == 1
 
     eventually(is_alone)
 
@@ -79,15 +75,15 @@ def test_a_session_starts_without_the_other_notes_which_come_when_they_are_asked
         session, _ = with_long_history(world, platform, write("deep/large.txt", "word " * 10_000))
         session.save(remember("The newest"))
         evict(world, platform)
-        before = sample(world, "load_seconds_count")
+        before = world.drive_metric("load_seconds_count")
         again = platform.open()
         assert "The newest" in again.context
         assert "The newest" in again.read()["content"]
-        assert sample(world, "load_seconds_count") - before == 1
+        assert world.drive_metric("load_seconds_count") - before == 1
         assert again.read("deep/large.txt")["content"] == "word " * 10_000
-        assert (len(ok(again.get("/files"))["files"]), sample(world, "load_seconds_count") - before) == (4, 2)
+        assert (len(ok(again.get("/files"))["files"]), world.drive_metric("load_seconds_count") - before) == (4, 2)
         assert again.history(limit=1)
-        assert (len(ok(again.get("/files"))["files"]), sample(world, "load_seconds_count") - before) == (4, 3)
+        assert (len(ok(again.get("/files"))["files"]), world.drive_metric("load_seconds_count") - before) == (4, 3)
 
 
 def test_a_session_in_a_project_gets_its_note_from_a_drive_that_was_loaded_with_memory_alone(world):

@@ -62,7 +62,7 @@ def cold(world, blobs, monkeypatch):
 def evict(world, platform):
     def is_alone():
         platform.open(user="bob")
-        return world.services["drive"].telemetry.registry.get_sample_value("memrepo_drive_open_drives") == 1
+        return world.drive_metric("open_drives") == 1
 
     eventually(is_alone)
 

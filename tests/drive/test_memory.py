@@ -35,10 +35,6 @@ def platform(world):
         yield platform
 
 
-def sample(world, name):
-    return world.services["drive"].telemetry.registry.get_sample_value(f"memrepo_drive_{name}")
-
-
 def bullets(turn, count):
     return "".join(f"- Fact {turn}x{number}\n" for number in range(count))
 
@@ -47,12 +43,12 @@ def test_a_large_drive_is_not_loaded_again_after_a_neighbours_save(world, platfo
     large, small = platform.open(), platform.open(user="bob")
     for seed in range(5):
         large.save(write(f"{seed}.md", *notes_of(DRIVE_BYTES // 500, 100, seed).values()))
-    loads = sample(world, "load_seconds_count")
+    loads = world.drive_metric("load_seconds_count")
     for number in range(3):
         small.save(remember(f"Runs build {number}"))
         large.save(remember(f"Runs build {number}"))
-    assert sample(world, "load_seconds_count") == loads
-    eventually(lambda: DRIVE_BYTES < sample(world, "memory_bytes") <= MEMORY_BYTES)
+    assert world.drive_metric("load_seconds_count") == loads
+    eventually(lambda: DRIVE_BYTES < world.drive_metric("memory_bytes") <= MEMORY_BYTES)
 
 
 def test_a_large_write_closes_idle_drives_before_it_runs(world, platform, monkeypatch):
@@ -60,10 +56,10 @@ def test_a_large_write_closes_idle_drives_before_it_runs(world, platform, monkey
         for name in "abcd":
             platform.open(user=user).save(write(f"{name}.txt", f"{name} " * 100_000))
     session, open_drives = platform.open(), []
-    before = sample(world, "open_drives")
+    before = world.drive_metric("open_drives")
     monkeypatch.setattr(
         "memrepo_drive.writer.writer.apply_write",
-        lambda *given: open_drives.append(sample(world, "open_drives")) or apply_write(*given),
+        lambda *given: open_drives.append(world.drive_metric("open_drives")) or apply_write(*given),
     )
     session.save(write("small.txt", "word " * 100))
     session.save(write("large.txt", "word " * 200_000))

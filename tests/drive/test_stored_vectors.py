@@ -23,10 +23,6 @@ def with_model(folder, model):
     return running(folder, search_model=str(model), max_open_drives=1, snapshot_records=2)
 
 
-def sample(world, name):
-    return world.services["drive"].telemetry.registry.get_sample_value(f"memrepo_drive_{name}")
-
-
 @pytest.fixture(scope="module")
 def model():
     return asyncio.run(fetch(SEARCH_MODEL, 600))
@@ -35,7 +31,7 @@ def model():
 @pytest.fixture(scope="module")
 def world(tmp_path_factory, model):
     with with_model(tmp_path_factory.mktemp("vectors"), model) as world:
-        eventually(lambda: sample(world, "search_model_loaded"), 90)
+        eventually(lambda: world.drive_metric("search_model_loaded"), 90)
         yield world
 
 
@@ -84,7 +80,7 @@ def is_stored(world, session, text):
 def evict(world, session):
     def is_alone():
         session.platform.open(user="bob")
-        return sample(world, "open_drives") == 1
+        return world.drive_metric("open_drives") == 1
 
     eventually(is_alone)
 
@@ -178,7 +174,7 @@ def test_another_model_in_the_same_folder_does_not_get_the_first_ones_vectors(tm
     for turn, tokenizer in enumerate([original, f"{original}\n", original]):
         (folder / "tokenizer.json").write_text(tokenizer)
         with with_model(tmp_path / "data", folder) as world, world.platform() as platform:
-            eventually(lambda: sample(world, "search_model_loaded"), 90)
+            eventually(lambda: world.drive_metric("search_model_loaded"), 90)
             platform.org = "acme"
             session = platform.open()
             if not turn:

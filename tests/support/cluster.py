@@ -14,7 +14,7 @@ from memrepo_runtime.storage import SealingJetStream
 from memrepo_runtime.storage.stream import Stream
 from scripts.faults.hosts import is_oldest_nats
 from scripts.launch import COMMAND, Process, environment, free_port
-from tests.support.platform import eventually
+from tests.support.platform import TRUSTS_NOBODY, eventually
 
 SERVICES = ("session-gateway", "policy", "drive", "dreaming")
 
@@ -22,7 +22,7 @@ SERVICES = ("session-gateway", "policy", "drive", "dreaming")
 def wait_until_joined(monitor):
     def is_healthy():
         with suppress(httpx.ConnectError):
-            return httpx.get(f"http://127.0.0.1:{monitor}/healthz", trust_env=False).is_success
+            return httpx.get(f"http://127.0.0.1:{monitor}/healthz", trust_env=False, verify=TRUSTS_NOBODY).is_success
 
     eventually(is_healthy, 90)
 
@@ -147,5 +147,5 @@ def memrepo(*arguments, settings=None, status=0):
 
 
 def metric(process, name):
-    lines = httpx.get(f"{process.url}/metrics", trust_env=False).text.splitlines()
+    lines = httpx.get(f"{process.url}/metrics", trust_env=False, verify=TRUSTS_NOBODY).text.splitlines()
     return sum(float(line.split()[-1]) for line in lines if line.startswith((f"{name} ", f"{name}{{")))

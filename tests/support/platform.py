@@ -1,5 +1,6 @@
 """A platform's backend and its agents, as plain HTTP callers."""
 
+import ssl
 import subprocess
 import time
 from urllib.parse import quote
@@ -8,6 +9,9 @@ from uuid import uuid4
 import httpx
 
 from scripts.launch import KEY
+
+# Without this, each client loads the public certificates, which takes longer than most tests do.
+TRUSTS_NOBODY = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def remember(text, **more):
@@ -58,7 +62,9 @@ def git(folder, *arguments, text=True):
 class Platform:
     def __init__(self, url, transport=None):
         limits = httpx.Limits(max_connections=None)
-        self.http = httpx.Client(base_url=url, timeout=60, trust_env=False, limits=limits, transport=transport)
+        self.http = httpx.Client(
+            base_url=url, timeout=60, trust_env=False, verify=TRUSTS_NOBODY, limits=limits, transport=transport
+        )
         self.org = uuid4().hex
 
     def __enter__(self):

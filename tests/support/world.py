@@ -29,6 +29,9 @@ class World(httpx.BaseTransport):
     def settings_of(self, service):
         return self._running[service][1]
 
+    def drive_metric(self, name):
+        return self.services["drive"].telemetry.registry.get_sample_value(f"memrepo_drive_{name}")
+
     def run(self, work):
         return asyncio.run_coroutine_threadsafe(work, self.loop).result(60)
 
