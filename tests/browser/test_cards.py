@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.support import faults_of
-from tests.drive.test_revert import revise, sources
-from tests.support.platform import remember, write
+from tests.drive.test_revert import sources
+from tests.support.platform import remember, revise, write
 from tests.support.visitor import viewer
 
 pytestmark = [pytest.mark.browser, pytest.mark.timeout(600)]

@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.support import faults_of
-from tests.drive.test_conflicts import ELEVEN, NOON, NOTE, OLD, TEN, clash, move, revise
-from tests.support.platform import forget, remember, write
+from tests.drive.test_conflicts import ELEVEN, NOON, NOTE, OLD, TEN, clash
+from tests.support.platform import forget, move, remember, revise, write
 from tests.support.visitor import viewer
 
 pytestmark = [pytest.mark.browser, pytest.mark.timeout(600)]

@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 import subprocess
+import sys
 from urllib.parse import urlsplit
 
 import nats
@@ -13,6 +14,7 @@ import pytest
 
 from memrepo_cli.host import nats_program
 from memrepo_cli.host.nats_server import NatsServer
+from memrepo_cli.main import main
 from scripts.launch import COMMAND, environment, free_port, serving
 from tests.support.platform import Platform, eventually, ok, remember
 
@@ -27,13 +29,31 @@ def fails(folder, *arguments, **settings):
     return line
 
 
+@pytest.fixture
+def refusal(monkeypatch, capfd, tmp_path):
+    """Like `fails`, but in this process, which is much quicker. It is for errors that come before anything starts."""
+
+    def run(*arguments, **settings):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(os, "environ", environment(settings))
+        monkeypatch.setattr(sys, "argv", ["memrepo", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        assert capfd.readouterr() == ("", "")
+        (line,) = stop.value.code.splitlines()
+        return line
+
+    return run
+
+
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
     return bool(state) and not state.startswith("Z")
 
 
 def test_the_port_of_a_nats_server_that_has_yet_to_start_is_given_to_no_other(tmp_path):
-    servers = [NatsServer(nats_program.require(), tmp_path) for _ in range(500)]
+    program = nats_program.require()
+    servers = [NatsServer(program, tmp_path) for _ in range(500)]
     assert len({urlsplit(server.url).port for server in servers}) == len(servers)
     with socket.socket() as other, pytest.raises(OSError, match="in use"):
         other.bind(("127.0.0.1", urlsplit(servers[0].url).port))
@@ -67,16 +87,16 @@ def test_serve_makes_a_key_shows_it_once_and_leaves_nothing_running(tmp_path):
     assert '"sync_interval": "always"' in (tmp_path / "data/nats/server.conf").read_text()
 
 
-def test_a_second_serve_on_a_folder_is_refused_and_the_first_goes_on(server, session, tmp_path):
+def test_a_second_serve_on_a_folder_is_refused_and_the_first_goes_on(server, session, refusal):
     folder = server.log.parent / "data"
-    assert f"already using the folder {folder}" in fails(tmp_path, "serve", "--data-dir", str(folder), "--port", "0")
+    assert f"already using the folder {folder}" in refusal("serve", "--data-dir", str(folder), "--port", "0")
     session.save(remember("Still here"))
 
 
-def test_a_taken_port_is_named(tmp_path):
+def test_a_taken_port_is_named(refusal, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = str(taken.getsockname()[1])
-        assert f"port {port}: address already in use" in fails(tmp_path, "serve", "--port", port)
+        assert f"port {port}: address already in use" in refusal("serve", "--port", port)
     assert not list(tmp_path.iterdir())
 
 
@@ -97,8 +117,8 @@ def test_a_taken_port_is_named(tmp_path):
         (["run", "session-gateway"], {"MEMREPO_NATS_URL": "nats://127.0.0.1"}, "MEMREPO_TOKEN_SECRET is not set"),
     ],
 )
-def test_what_is_missing_is_named_in_one_line_and_nothing_is_made(tmp_path, arguments, settings, named):
-    assert named in fails(tmp_path, *arguments, "--port", "0", **settings)
+def test_what_is_missing_is_named_in_one_line_and_nothing_is_made(refusal, tmp_path, arguments, settings, named):
+    assert named in refusal(*arguments, "--port", "0", **settings)
     assert not list(tmp_path.iterdir())
 
 

@@ -9,27 +9,16 @@ from pathlib import Path
 import pytest
 
 from scripts.launch import KEY
+from tests.support.agent_models import BUN, openai_agents_model, pydantic_ai_model
 
 PAGE = (Path(__file__).parents[2] / "docs/integrating.md").read_text()
 EXAMPLES = re.findall(r"```(\w+)\n(.*?)```", PAGE[PAGE.index("\n## ") :], re.DOTALL)
-SAVE = ("memory_remember", {"text": "Prefers bun over npm"})
 
 
 def model_for(example):
     if "pydantic_ai" in example:
-        from pydantic_ai import ModelResponse, TextPart, ToolCallPart
-        from pydantic_ai.models.function import FunctionModel
-
-        return FunctionModel(
-            lambda messages, _: ModelResponse([TextPart("Noted.") if messages[1:] else ToolCallPart(*SAVE)])
-        )
-    if "from agents" in example:
-        from agents import set_tracing_disabled
-        from agents.testing import ScriptedModel, assistant_message, function_call
-
-        set_tracing_disabled(True)
-        return ScriptedModel([[function_call(*SAVE, call_id="1")], [assistant_message("Noted.")]])
-    return None
+        return pydantic_ai_model()
+    return openai_agents_model() if "from agents" in example else None
 
 
 @pytest.mark.parametrize("number", range(5), ids=["curl", "client", "git", "pydantic-ai", "OpenAI Agents SDK"])
@@ -47,4 +36,4 @@ async def test_the_example_saves_a_memory(server, platform, tmp_path, monkeypatc
         compile(example, "example", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {"model": model_for(example)}
     ):
         await waiting
-    assert platform.open().texts() == ["Prefers bun over npm"]
+    assert platform.open().texts() == [BUN]

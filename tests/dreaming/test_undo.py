@@ -5,8 +5,8 @@ from itertools import permutations
 import pytest
 
 from tests.dreaming.planning import action, verdicts
-from tests.drive.test_revert import revert, revise, sources
-from tests.support.platform import forget, ok, remember
+from tests.drive.test_revert import sources
+from tests.support.platform import forget, ok, remember, revert, revise
 from tests.support.stand_in import StandIn
 from tests.support.world import running
 

@@ -3,19 +3,11 @@
 import pytest
 
 from tests.support.checkouts import Clone
-from tests.support.platform import forget, ok, refused, remember, write
+from tests.support.platform import forget, move, ok, refused, remember, revert, revise, write
 from tests.support.visitor import viewer
 
 NOTE = "team.md"
 OLD, TEN, ELEVEN, NOON = (f"Standup starts at {time}" for time in ("9:15", "10:00", "11:00", "noon"))
-
-
-def revise(entry, text):
-    return {"op": "revise", "entry": entry, "text": text}
-
-
-def move(path, to):
-    return {"op": "move", "path": path, "to": to}
 
 
 def clash(session, *texts, old=OLD, path=NOTE):
@@ -38,10 +30,6 @@ def settling(session, conflict, *texts, **more):
     return session.platform.call(
         "POST", f"/drives/{session.drive}/conflicts/{conflict['id']}/settle", {"keep": keep}, **more
     )
-
-
-def revert(session, card):
-    return ok(session.platform.call("POST", f"/drives/{session.drive}/revert", {"revision": card["revision"]}))
 
 
 def test_the_card_and_the_note_have_both_versions(session):

@@ -14,7 +14,7 @@ from memrepo_notes.imports import folder as folders
 from memrepo_notes.imports import zip_reader
 from memrepo_notes.limits import Limits
 from memrepo_notes.markdown.blocks import key_of
-from tests.support.platform import forget, git, ok, refused, remember, write
+from tests.support.platform import forget, git, ok, refused, remember, write, zipped
 from tests.support.traces import holding, in_routes
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -22,14 +22,6 @@ NOTES = {
     "MEMORY.md": "# Memory\n\nAbout Ada.\n\n- Likes tea\n- Uses vim\n- Lives in Oslo\n\n## Index\n- [[people/kim]]\n",
     "people/kim.md": "# Kim\n\nSee [the index](../MEMORY.md).\n\n- Leads billing\n",
 }
-
-
-def zipped(files, method=zipfile.ZIP_DEFLATED):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", method) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 def importing(session, body, **params):

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.drive.test_import import NOTES, bundled, codes, exported, imported, zipped
+from tests.drive.test_import import NOTES, bundled, codes, exported, imported
 from tests.support.checkouts import run_git
-from tests.support.platform import ok, remember, write
+from tests.support.platform import ok, remember, write, zipped
 from tests.support.traces import holding, in_routes
 
 NAME = "Zorblatt"

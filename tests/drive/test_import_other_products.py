@@ -8,8 +8,8 @@ import re
 import pytest
 
 from memrepo_client import MemrepoError
-from tests.drive.test_import import TOKEN, codes, imported, importing, zipped
-from tests.support.platform import forget, git, refused, remember, write
+from tests.drive.test_import import TOKEN, codes, imported, importing
+from tests.support.platform import forget, git, refused, remember, write, zipped
 
 WEB = "git.example/acme/web"
 

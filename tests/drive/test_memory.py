@@ -14,9 +14,9 @@ from memrepo_notes.limits import Limits
 from memrepo_notes.markdown import parse
 from scripts.bench.limits import notes_of
 from scripts.launch import serving
-from tests.drive.test_import import bundled, imported, importing, zipped
+from tests.drive.test_import import bundled, imported, importing
 from tests.support.checkouts import Clone
-from tests.support.platform import Platform, eventually, forget, refused, remember, write
+from tests.support.platform import Platform, eventually, forget, refused, remember, write, zipped
 from tests.support.world import running
 
 # The default setting and a drive of 19 MiB, each at a 32nd of its size.

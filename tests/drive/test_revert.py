@@ -6,15 +6,7 @@ from itertools import permutations
 
 import pytest
 
-from tests.support.platform import forget, ok, remember, write
-
-
-def revise(entry, text):
-    return {"op": "revise", "entry": entry, "text": text}
-
-
-def revert(session, card):
-    return ok(session.platform.call("POST", f"/drives/{session.drive}/revert", {"revision": card["revision"]}))
+from tests.support.platform import forget, move, ok, remember, revert, revise, write
 
 
 def outcome(card):
@@ -22,10 +14,6 @@ def outcome(card):
     return card["revert"]["undone"], [
         (one["code"], one["entry"]["text"] if one["entry"] else one["path"]) for one in stayed
     ]
-
-
-def is_reverted(session, card):
-    return bool(session.history(revision=card["revision"], limit=1)[0]["reverted"])
 
 
 def sources(session, path="MEMORY.md"):
@@ -245,10 +233,6 @@ class RandomHistory:
 @pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.processes) for seed in (2, 3, 11, 85))])
 def test_the_notes_are_always_what_the_saves_that_are_not_reverted_have_taught(platform, seed):
     RandomHistory(platform, seed).run(40)
-
-
-def move(path, to):
-    return {"op": "move", "path": path, "to": to}
 
 
 @pytest.mark.parametrize("second", ["shares the link", "is the platform"])

@@ -4,9 +4,9 @@ import pytest
 
 from memrepo_notes.errors import Refused
 from memrepo_notes.files import paths
-from tests.drive.test_import import codes, imported, importing, zipped
+from tests.drive.test_import import codes, imported, importing
 from tests.support.checkouts import Clone, import_earlier_export
-from tests.support.platform import refused, remember, write
+from tests.support.platform import refused, remember, write, zipped
 
 
 @pytest.mark.parametrize(

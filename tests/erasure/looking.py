@@ -9,10 +9,6 @@ from tests.support.platform import git, ok
 from tests.support.traces import unpacked
 
 
-def revise(entry, text):
-    return {"op": "revise", "entry": entry, "text": text}
-
-
 def export_of(session):
     return session.platform.call("GET", f"/orgs/{session.platform.org}/users/ada/export").content
 

@@ -8,8 +8,8 @@ from itertools import count
 
 import pytest
 
-from tests.erasure.looking import everywhere, git_objects, revise, transcript
-from tests.support.platform import forget, remember, write
+from tests.erasure.looking import everywhere, git_objects, transcript
+from tests.support.platform import forget, remember, revise, write
 
 SEEDS, STEPS = int(os.environ.get("ERASURE_SEEDS", "4")), 30
 WORD = re.compile(r"zq\d+x", re.IGNORECASE)

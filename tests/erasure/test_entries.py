@@ -1,18 +1,16 @@
 """Erasing an entry takes its wordings, its lines and its evidence, and nothing of any other entry."""
 
-import io
 import json
 import threading
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from memrepo_contracts.activity import note_key
 from memrepo_drive.erasure import Rewriter
-from tests.erasure.looking import everywhere, export_of, git_objects, revise, stored, transcript
+from tests.erasure.looking import everywhere, export_of, git_objects, stored, transcript
 from tests.support.checkouts import Clone
-from tests.support.platform import eventually, forget, ok, refused, remember, said, write
+from tests.support.platform import eventually, forget, ok, refused, remember, revise, said, write, zipped
 
 
 def erase(session, text, path="MEMORY.md", **more):
@@ -21,14 +19,6 @@ def erase(session, text, path="MEMORY.md", **more):
 
 def importing(session, archive):
     return ok(session.platform.call("POST", f"/drives/{session.drive}/import", content=archive))
-
-
-def zipped(**notes):
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as opened:
-        for name, content in notes.items():
-            opened.writestr(f"{name}.md", content)
-    return archive.getvalue()
 
 
 def test_a_dreamt_entry_goes_with_its_sentence_and_the_message_keeps_its_other_lesson(world, session, tmp_path):
@@ -239,10 +229,7 @@ def test_copies_in_other_files_go_and_the_rest_of_those_files_and_other_entries_
     ]
     assert "Since May" not in git_objects(session, tmp_path)
 
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as opened:
-        opened.writestr("e.txt", 'Uses npm\n"fact": "Uses npm",\nKept\n')
-    importing(session, archive.getvalue())
+    importing(session, zipped({"e.txt": 'Uses npm\n"fact": "Uses npm",\nKept\n'}))
     assert session.read("e.txt")["content"] == "Kept\n"
 
 
@@ -300,7 +287,9 @@ def test_an_import_brings_back_no_wording_and_all_else(session):
     erase(session, "Uses pnpm", "a.md")
     assert session.read()["content"].endswith("- [[a]]\n")
     session.erase(text="zorblatt", ignore_case=True)
-    importing(session, zipped(b="- Uses npm\n  - Nested\n- Uses npm workspaces\n- Uses  pnpm\n- Ask Zorblatt\n"))
+    importing(
+        session, zipped({"b.md": "- Uses npm\n  - Nested\n- Uses npm workspaces\n- Uses  pnpm\n- Ask Zorblatt\n"})
+    )
     assert [(one["text"], one["details"]) for one in session.read("b.md")["entries"]] == [("Uses npm workspaces", "")]
 
 

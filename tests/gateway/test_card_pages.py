@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.drive.test_revert import revise
-from tests.support.platform import remember, write
+from tests.support.platform import remember, revise, write
 from tests.support.visitor import Visitor
 
 

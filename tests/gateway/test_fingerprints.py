@@ -11,8 +11,8 @@ from memrepo_contracts import ids
 from memrepo_contracts.activity import NoteUse
 from memrepo_gateway.transcripts.fingerprints import ErasedInMessages, message_fingerprints, salt_of
 from memrepo_notes.erasure import ErasedFingerprints, fingerprints_of
-from tests.drive.test_import import imported, zipped
-from tests.support.platform import eventually, ok, remember, said
+from tests.drive.test_import import imported
+from tests.support.platform import eventually, ok, remember, said, zipped
 from tests.support.world import running
 
 # Release 0.1.0 stored this when "Zorblatt" was erased for ada of acme, under the token secret "old".

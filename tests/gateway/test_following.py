@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.support.platform import forget, git, ok, remember, said, write
+from tests.support.platform import forget, git, move, ok, remember, revert, revise, said, write
 from tests.support.visitor import Visitor
 from tests.support.world import DAY, running
 
@@ -25,18 +25,6 @@ def platform(world):
 def visitor(world, platform):
     with Visitor(platform, world) as visitor:
         yield visitor
-
-
-def move(path, to):
-    return {"op": "move", "path": path, "to": to}
-
-
-def revise(entry, text):
-    return {"op": "revise", "entry": entry, "text": text}
-
-
-def revert(session, card):
-    return ok(session.platform.call("POST", f"/drives/{session.drive}/revert", {"revision": card["revision"]}))
 
 
 def root_of(page):

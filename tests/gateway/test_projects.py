@@ -2,11 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.access_table import zip_of
 from tests.support.checkouts import Clone
 from tests.support.disks import Disks
 from tests.support.mcp_tools import Tools
-from tests.support.platform import ok, refused, remember, write
+from tests.support.platform import move, ok, refused, remember, revert, write, zipped
 
 WEB, API = "git.example/acme/web", "git.example/acme/api"
 
@@ -130,14 +129,6 @@ def test_a_project_follows_its_note_when_that_moves_and_outlasts_a_rewrite(platf
     assert projects_of(web) == {WEB: ("projects/shop.md", 2)}
 
 
-def move(path, to):
-    return {"op": "move", "path": path, "to": to}
-
-
-def revert(session, card):
-    return ok(session.platform.call("POST", f"/drives/{session.drive}/revert", {"revision": card["revision"]}))
-
-
 def under_projects(session):
     return {path.removeprefix("projects/"): session.texts(path) for path in session.paths() if "/" in path}
 
@@ -223,7 +214,7 @@ def test_a_folder_stays_in_its_project_when_the_save_that_made_the_note_is_rever
 
 
 def test_a_zip_of_a_projects_folder_keeps_that_folder_in_any_case(platform, session):
-    archive = zip_of({"Projects/web.md": "---\nproject: web\n---\n- Is web\n"})
+    archive = zipped({"Projects/web.md": "---\nproject: web\n---\n- Is web\n"})
     ok(platform.call("POST", f"/drives/{session.drive}/import", content=archive))
     assert projects_of(session) == {"web": ("Projects/web.md", 1)}
 
@@ -237,7 +228,7 @@ def test_a_new_note_follows_a_folder_that_has_moved_unseen(platform, two_folders
     if how == "push":
         clone.write(path, text).commit().push()
     elif how == "import":
-        archive = zip_of({"projects/web.md": note, path: text})
+        archive = zipped({"projects/web.md": note, path: text})
         ok(platform.call("POST", f"/drives/{web.drive}/import", content=archive))
     elif how == "stale write":
         web.save(write(path, text), base=base)
@@ -364,7 +355,7 @@ def test_an_import_keeps_apart_two_projects_whose_notes_have_one_name(platform):
     ours.save(remember("Uses bun"))
     theirs = {"projects/web.md": f"---\nproject: {WEB}\n---\n- Uses npm\n", "projects/web/ci.md": "- Uses Jenkins\n"}
     for more in ({}, {"tea.md": "- Likes tea\n"}):
-        ok(platform.call("POST", f"/drives/{ours.drive}/import", content=zip_of(theirs | more)))
+        ok(platform.call("POST", f"/drives/{ours.drive}/import", content=zipped(theirs | more)))
         assert ours.search("uses") == ["Uses bun"]
         assert sorted(platform.open(project=WEB).search("uses")) == ["Uses Jenkins", "Uses npm"]
 

@@ -1,4 +1,5 @@
-import time
+import sys
+from unittest.mock import Mock
 
 import pytest
 
@@ -52,8 +53,9 @@ def test_one_word_in_passing_is_a_restatement_only_within_a_session(removed: str
     assert RestatementIndex([removed]).of(text, loosely=True) == [0]
 
 
-def test_many_entries_of_one_pattern_are_told_apart_quickly() -> None:
-    start = time.process_time()
+def test_many_entries_of_one_pattern_are_told_apart_without_comparing_each(monkeypatch: pytest.MonkeyPatch) -> None:
+    module = sys.modules[RestatementIndex.__module__]
+    monkeypatch.setattr(module, "_restates", compare := Mock(wraps=module._restates))
     index = RestatementIndex(f"The billing service s{number} logs errors" for number in range(3000))
     assert all(index.of(f"Billing service s{number} logs its errors") == [number] for number in range(1000))
-    assert time.process_time() - start < 1
+    assert compare.call_count == 1000

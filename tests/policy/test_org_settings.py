@@ -7,11 +7,10 @@ import pytest
 
 from memrepo_contracts import ids
 from tests.support import keyring
-from tests.support.access_table import zip_of
 from tests.support.disks import Disks
 from tests.support.keyring import KEYS, audit_log
 from tests.support.mcp_tools import MODERN, Tools
-from tests.support.platform import eventually, forget, git, ok, refused, remember, write
+from tests.support.platform import eventually, forget, git, ok, refused, remember, write, zipped
 from tests.support.visitor import Visitor, viewer
 from tests.support.world import running
 
@@ -102,7 +101,7 @@ def test_a_drive_stays_within_its_organizations_size_and_one_that_is_over_it_can
     for answer in (
         session.saving(remember("Likes snow")),
         session.on("crew").saving(write("big.txt", "x" * 3_000)),
-        platform.call("POST", f"/drives/{team}/import", content=zip_of({"a.txt": "x" * 3_000})),
+        platform.call("POST", f"/drives/{team}/import", content=zipped({"a.txt": "x" * 3_000})),
         platform.call("POST", f"/drives/{session.drive}/revert", {"revision": deletion}),
     ):
         assert "2,000 bytes, its organization's max_drive_bytes" in refused(answer, 413, "too_large")["detail"]

@@ -3,16 +3,14 @@
 from collections.abc import Callable
 from functools import cached_property
 from hashlib import sha1
-from io import BytesIO
 from string import Formatter
 from typing import NamedTuple
 from uuid import uuid4
-from zipfile import ZipFile
 
 from memrepo_contracts import ids
 from scripts.launch import KEY
 from tests.support.keyring import ENTERPRISE, KEYS, ORG, ORG_PATH, link
-from tests.support.platform import eventually, ok, remember
+from tests.support.platform import eventually, ok, remember, zipped
 
 NOTE = "Sees Dr Zorblatt on Mondays"
 YES, NO, GONE, WHO = "served", (403, "forbidden"), (404, "not_found"), (401, "unauthenticated")
@@ -182,7 +180,7 @@ ROUTES = {
         "drive", True, body=lambda target: {"keep": [target.versions["versions"][0]["id"]]}, spends=True
     ),
     "GET /v1/drives/{drive}/export": Route("drive", True),
-    "POST /v1/drives/{drive}/import": Route("drive", True, body=lambda _: zip_of_a_note()),
+    "POST /v1/drives/{drive}/import": Route("drive", True, body=zipped({"tea.md": "- Likes green tea\n"})),
     "POST /v1/drives/{drive}/erase": Route("drive", True, body={"text": "Zorblatt", "dry_run": True}),
     "POST /v1/drives/{drive}/dreams": Route("drive", True, status=202, spends=True),
     "GET /v1/drives/{drive}/dreams": Route("drive", True),
@@ -241,17 +239,6 @@ def revive(platform):
     """Links the organization again once its deletion is done."""
     eventually(lambda: ok(platform.call("GET", f"/deletions/{Target.deletion}"))["status"] == "done")
     return link(platform)
-
-
-def zip_of_a_note():
-    return zip_of({"tea.md": "- Likes green tea\n"})
-
-
-def zip_of(files):
-    with ZipFile(data := BytesIO(), "w") as archive:
-        for path, content in files.items():
-            archive.writestr(path, content)
-    return data.getvalue()
 
 
 def push_of(revision):

@@ -1,8 +1,10 @@
 """A platform's backend and its agents, as plain HTTP callers."""
 
+import io
 import ssl
 import subprocess
 import time
+import zipfile
 from urllib.parse import quote
 from uuid import uuid4
 
@@ -24,6 +26,25 @@ def write(path, content, **more):
 
 def forget(entry):
     return {"op": "forget", "entry": entry}
+
+
+def revise(entry, text):
+    return {"op": "revise", "entry": entry, "text": text}
+
+
+def move(path, to):
+    return {"op": "move", "path": path, "to": to}
+
+
+def revert(session, card):
+    return ok(session.platform.call("POST", f"/drives/{session.drive}/revert", {"revision": card["revision"]}))
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
 
 
 def said(role, content, **more):

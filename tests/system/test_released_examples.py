@@ -16,29 +16,11 @@ import memrepo_client
 from memrepo_cli.main import app
 from scripts.launch import KEY, environment
 from tests.support import released
+from tests.support.agent_models import BUN, openai_agents_model, pydantic_ai_model
 
 MANUAL = tomllib.loads(Path(released.__file__).with_name("772699b-manual.toml").read_text())
-BUN = "Prefers bun over npm"
-SAVE = ("memory_remember", {"text": BUN})
 # The entry that an example saves, and its note, where that is not BUN in MEMORY.md.
 SAVED = {"checkout": ("Uses bun", "tools.md"), "command-as-session": ("Deploys only on weekdays", "MEMORY.md")}
-
-
-def pydantic_ai_model():
-    from pydantic_ai import ModelResponse, TextPart, ToolCallPart
-    from pydantic_ai.models.function import FunctionModel
-
-    return FunctionModel(
-        lambda messages, _: ModelResponse([TextPart("Noted.") if messages[1:] else ToolCallPart(*SAVE)])
-    )
-
-
-def openai_agents_model():
-    from agents import set_tracing_disabled
-    from agents.testing import ScriptedModel, assistant_message, function_call
-
-    set_tracing_disabled(True)
-    return ScriptedModel([[function_call(*SAVE, call_id="1")], [assistant_message("Noted.")]])
 
 
 def mock_anthropic(monkeypatch):

@@ -104,7 +104,8 @@ async def test_anthropics_address_may_end_in_its_version_and_its_own_key_works(e
 
 @pytest.mark.parametrize("provider", ["anthropic", "compatible", "ollama"])
 async def test_a_server_of_ones_own_needs_no_key(endpoint, provider):
-    await ask(endpoint.calls(provider, api_key=None))
+    proposal = await ask(endpoint.calls(provider, api_key=None))
+    assert [action.text for action in proposal.actions] == ["Use uv"]
 
 
 async def test_openais_own_variable_for_the_address_also_selects_chat_completions(endpoint, model, monkeypatch):
