@@ -483,6 +483,8 @@ def test_a_message_belongs_to_the_project_that_its_session_had_at_the_time(platf
     earlier = datetime.now(UTC).isoformat()
     ok(platform.call("PATCH", f"/sessions/{session.session}", {"project": "api"}))
     session.tell("Never use tabs.", said("user", "Always run make lint.", at=earlier))
+    # An adapter's turn, dated by a clock that is behind.
+    session.tell(said("user", "Always pin versions.", at=earlier, unanswered="session"))
     session.dream()
     assert sorted(session.texts("projects/web.md")) == ["Always run make lint", "Always use tabs"]
-    assert (session.texts("projects/api.md"), session.texts()) == (["Never use tabs"], [])
+    assert (session.texts("projects/api.md"), session.texts()) == (["Always pin versions", "Never use tabs"], [])

@@ -212,6 +212,19 @@ async def test_a_turn_that_could_not_reach_memrepo_is_stored_on_leaving_unless_m
     assert stored_texts(platform, "user") == stored
 
 
+@pytest.mark.parametrize(("project", "stored"), [("git@git.example:acme/web.git", ["Always use tabs."]), ("api", [])])
+async def test_a_turn_that_could_not_reach_memrepo_teaches_no_other_project(
+    converse, platform, endpoint, line, project, stored
+):
+    script(endpoint)
+    platform.open(external_id="chat", project="git.example/acme/web")
+    async with converse(external_id="chat", project=project) as conversation:
+        line.is_cut = True
+        await PydanticAi(endpoint).say(conversation, "Always use tabs.")
+        line.is_cut = False
+    assert stored_texts(platform, "user") == stored
+
+
 @each_stack
 async def test_a_failed_run_raises_its_own_error_and_keeps_what_was_said(converse, memrepo, platform, endpoint, stack):
     endpoint.script = lambda _: Failure(400)

@@ -18,6 +18,7 @@ from uuid import uuid4
 
 from memrepo_client._api.sessions import SessionCalls
 from memrepo_client._api.transcript import with_id
+from memrepo_client._api.users import UserCalls
 from memrepo_client._client import AsyncMemrepo, Memrepo
 from memrepo_client._session import AsyncSession, SessionOptions
 from memrepo_client._transport.connection import is_transient
@@ -25,6 +26,7 @@ from memrepo_client._transport.sync_async import run_blocking
 from memrepo_client.adapters._tools import RemoteTool, call_tool, list_tools
 from memrepo_client.errors import MemrepoError
 from memrepo_contracts.messages import Origin
+from memrepo_contracts.users import SessionSummary
 
 T = TypeVar("T")
 
@@ -161,10 +163,21 @@ class Conversation:
                 if error.code != "not_found":
                     raise
                 self._unsent = [[]]
+        known = await self._found_by_name() if any(self._unsent) and not self.session_id else []
         session = await self._client._open(AsyncSession, **fields)
         self.session_id = session.id
+        project = session.opened.project
+        if any((one.project and one.project.id) != (project and project.id) for one in known):
+            # A message belongs to the project that the session had at its time.
+            _log.warning("memrepo was unreachable when the session was to change its project, so a turn is not sent")
+            self._unsent = [[]]
         self._may_write = bool(session.prompt) and session.opened.access == "write"
         return session
+
+    async def _found_by_name(self) -> list[SessionSummary]:
+        """Return the session that has this conversation's `external_id` already, if there is one."""
+        org, user, name = (self._opening[field] for field in ("org", "user", "external_id"))
+        return [one async for one in UserCalls.user_sessions(self._client, org, user, external_id=name)]
 
     async def call_tool(self, name: str, arguments: object) -> str:
         """Run one of the turn's tools, and return the text for the model, which may be about a failure."""

@@ -16,7 +16,7 @@ import asyncio
 from collections import OrderedDict, deque
 from collections.abc import AsyncGenerator, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 
 from memrepo_contracts.activity import Role, SessionMessage
@@ -33,6 +33,8 @@ from memrepo_runtime.storage import INLINE_BYTES, Fenced, SealingJetStream, Seal
 STREAM = "MEMREPO_TRANSCRIPTS"
 
 _SUBJECT = "memrepo.transcripts"
+# An adapter dates a turn just after it has set the session's project, by a clock that may be this far behind ours.
+_LAG = timedelta(seconds=5)
 # A character takes at most six bytes in JSON.
 _PIECE_CHARS = INLINE_BYTES // 8
 _SHORT_CHARS = 200
@@ -308,7 +310,7 @@ class TranscriptStore:
                 name=message.name,
                 at=message.at,
                 unnamed=message.unnamed and role == "user",
-                project=session.project_at(message.at),
+                project=session.project_at(message.at and message.at + _LAG * bool(message.unanswered)),
                 calls=message.calls if role == "tool" and not at else {},
             )
             for number, message in enumerate(batch, index.count)
