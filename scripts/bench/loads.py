@@ -18,8 +18,6 @@ from scripts.bench.workload import facts, questions
 from scripts.launch import KEY
 
 ONE_OPEN_DRIVE = {"MEMREPO_MAX_OPEN_DRIVES": "1"}
-# The drive service's CPU for the same day when it embedded a drive after every load.
-_FORMER_DAY_MS = 1_970
 _TURNS, _WRITERS = 15, 16
 _ENTRIES, _IN_A_SAVE = 200, 20
 # For each of the day's sessions: whether it searches, and how often it saves.
@@ -93,10 +91,7 @@ async def days(port: int, pids: Mapping[str, int], users: int) -> tuple[list[Fig
         writer.close()
     day = {name: used / users for name, used in (await meter.lap()).items()}
     name = f"a search that loads {_ENTRIES} entries"
-    return [
-        Figure(name, "ms", median(first) * 1000, "a later one", median(later) * 1000, 10, is_own=True),
-        Figure("the drive service's CPU for a day", "ms", day["drive"], "before", _FORMER_DAY_MS, 0.1, is_own=True),
-    ], day
+    return [Figure(name, "ms", median(first) * 1000, "a later one", median(later) * 1000, 10, is_own=True)], day
 
 
 async def _search(writer: Writer, query: str) -> float:

@@ -34,3 +34,13 @@ def score(world, platform, conversations, *, dated):
         taught, taken = play(world, platform, conversation, dated=dated)
         counts.update(taught=len(taught), found=len(taught & taken), wrong=len(taken - taught))
     return counts
+
+
+def with_unrelated_entries(conversations):
+    """Return each conversation with the entry of the one half-way round, which nothing in it has taught."""
+    entries = [next(line for line in one if line[0] == "=") for one in conversations]
+    others = entries[len(entries) // 2 :] + entries[: len(entries) // 2]
+    return [
+        [other if line == own else re.sub("[{}]", "", line) for line in one]
+        for one, own, other in zip(conversations, entries, others, strict=True)
+    ]
