@@ -41,7 +41,8 @@ def settings(server, platform):
 def memrepo(settings, monkeypatch, capsysbinary, tmp_path):
     """Return a function that runs the command in this process, which is much quicker than starting one."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(os, "environ", environment(settings))
+    # An empty folder of certificates spares each command the loading of the public ones.
+    monkeypatch.setattr(os, "environ", environment(settings | {"SSL_CERT_FILE": "", "SSL_CERT_DIR": str(tmp_path)}))
 
     def run(*arguments, status=0):
         monkeypatch.setattr(sys, "argv", ["memrepo", *arguments])

@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -6,6 +7,7 @@ from tests.support.checkouts import Clone
 from tests.support.disks import Disks
 from tests.support.mcp_tools import Tools
 from tests.support.platform import move, ok, refused, remember, revert, write, zipped
+from tests.support.world import running
 
 WEB, API = "git.example/acme/web", "git.example/acme/api"
 
@@ -370,12 +372,21 @@ def test_the_tools_save_search_and_list_by_project(web, api):
     assert f'"{API}": {api.project["path"]}' in tools("memory_list")
 
 
-def test_no_password_of_a_remote_and_no_task_or_query_is_stored_or_logged(server, platform):
+def tell_private_things(platform):
     remote = "https://ada:zorbpass@git.example/acme/web.git"
     session = platform.open(project=remote, task="zorbtask " * 100_000)
     session.save(remember("Likes zorbfact with tea", path="food"), remember("Uses bun"), project=remote)
     assert session.recall("zorbfact tea zorbquery") == ["Likes zorbfact with tea"]
     ok(session.changing(project=remote.replace("web", "api")))
     session.search("tea", project=remote)
-    found = Disks(server.log.parent).giving_back(["zorbfact", "zorbpass", "zorbtask", "zorbquery"])
-    assert list(found) == ["zorbfact"]
+
+
+def test_no_password_of_a_remote_and_no_task_or_query_is_logged(server, platform):
+    tell_private_things(platform)
+    assert not re.search("zorb(fact|pass|task|query)", server.log.read_text())
+
+
+def test_no_password_of_a_remote_and_no_task_or_query_is_stored(tmp_path):
+    with running(tmp_path, cache_dir=tmp_path / "cache", snapshot_records=3) as world, world.platform() as platform:
+        tell_private_things(platform)
+        assert list(Disks(tmp_path).giving_back(["zorbfact", "zorbpass", "zorbtask", "zorbquery"])) == ["zorbfact"]
