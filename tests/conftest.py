@@ -21,12 +21,12 @@ settings.load_profile("seeded")
 
 # Every server inherits this, so only the tests of search by meaning need the model.
 os.environ["MEMREPO_SEARCH_MODEL"] = "off"
+# As in a service's process. Otherwise each full collection walks every module that the tests have imported.
+gc.set_threshold(20_000, 20, 20)
 
 
 def pytest_collection_finish():
-    # As in a service's process. Otherwise each full collection walks every module that the tests have imported.
     gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
 
 
 def pytest_itemcollected(item):

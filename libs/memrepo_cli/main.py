@@ -1,5 +1,6 @@
 """Registers every subcommand, and turns a failure to start into one line of output."""
 
+import gc
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -137,6 +138,8 @@ def _options(
 
 
 def main() -> None:
+    # Modules and open drives are many small objects that live long, so collecting often finds nothing.
+    gc.set_threshold(20_000, 20, 20)
     if sys.argv[1:2] == ["hook"]:
         # Skip the parser: its exit status for a usage error would block Claude Code.
         hook()

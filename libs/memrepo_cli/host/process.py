@@ -60,9 +60,8 @@ def address_of(listener: socket.socket) -> str:
 
 
 def _tune_interpreter() -> None:
-    # Open drives are many small objects that live long and hold no cycles, so collecting often finds nothing.
+    # What has been loaded so far stays, so no collection needs to walk it.
     gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
     # After every system call, the event loop waits this long for a thread that is parsing or packing.
     sys.setswitchinterval(0.001)
 
