@@ -1,7 +1,8 @@
 """Odd drives, awkward orders of events and stale plans, none of which may lose, leak or block anything."""
 
-import time
+from cProfile import Profile
 from itertools import groupby
+from pstats import Stats
 
 import pytest
 
@@ -144,10 +145,14 @@ def test_an_approval_does_not_count_as_read_what_an_erasure_has_made_unread():
 
 
 def test_many_lessons_are_not_each_compared_with_every_entry():
-    notes = {"racks.md": "".join(f"- Server s{n} is in rack {n}\n" for n in range(600))}
-    started = time.process_time()
-    plan = without_model(notes, session(*(f"Remember that server t{n} is in rack {n}." for n in range(300))))
-    assert (len(plan.items()), time.process_time() - started < 10) == (900, True)
+    def calls(size):
+        notes = {"racks.md": "".join(f"- Server s{n} is in rack {n}\n" for n in range(2 * size))}
+        with Profile() as profile:
+            plan = without_model(notes, session(*(f"Remember that server t{n} is in rack {n}." for n in range(size))))
+        assert len(plan.items()) == 3 * size
+        return Stats(profile).total_calls
+
+    assert 6 * calls(25) > calls(100)
 
 
 def test_a_note_whose_name_is_taken_in_the_archive_stays_and_the_others_go():
