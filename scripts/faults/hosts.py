@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -116,13 +117,7 @@ class Cluster:
     async def running(self) -> AsyncIterator[Client]:
         """Start every process, yield a NATS connection, and kill them all afterwards."""
         try:
-            # On NATS 2.10, a server that joins during the first election may never be counted in. 2.15 waits for all.
-            first = 2 if is_oldest_nats() else 3
-            for nodes in (self.of("nats")[:first], self.of("nats")[first:]):
-                for host in nodes:
-                    host.start()
-                    await asyncio.sleep(0.5)
-                await self.until_ready(nodes)
+            await self._form_nats()
             async with connection.connected(
                 RuntimeSettings.model_validate({"nats_url": self.nats_url}), "faults"
             ) as bus:
@@ -134,6 +129,25 @@ class Cluster:
                 yield bus
         finally:
             await asyncio.gather(*(host.stop(signal.SIGKILL) for host in self.hosts))
+
+    async def _form_nats(self) -> None:
+        """Now and then a new cluster of NATS 2.10 never elects a leader, even after a restart. It is then made anew."""
+        servers = self.of("nats")
+        # On NATS 2.10, a server that joins during the first election may never be counted in. 2.15 waits for all.
+        first = 2 if is_oldest_nats() else 3
+        for _ in range(3):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_JOIN_SECONDS):
+                    for nodes in (servers[:first], servers[first:]):
+                        for host in nodes:
+                            host.start()
+                            await asyncio.sleep(0.5)
+                        await self.until_ready(nodes)
+                return
+            for host in servers:
+                await host.stop(signal.SIGKILL)
+                shutil.rmtree(host.disk / "jetstream", ignore_errors=True)
+        raise Stuck("NATS has elected no leader.")
 
     async def until_ready(self, hosts: Iterable[Host]) -> None:
         """Wait until each host passes its health check. A nats-server passes once its replicas have caught up."""
@@ -149,7 +163,6 @@ class Cluster:
                 if time.monotonic() > deadline:
                     raise Stuck(f"{host.name} is not ready after {_READY_SECONDS} seconds.")
                 if host.role == "nats" and time.monotonic() > restart:
-                    # Now and then a new cluster of NATS 2.10 elects nobody.
                     print(f"{host.name} has not caught up in {_JOIN_SECONDS} seconds, and is restarted.", flush=True)
                     await host.stop(signal.SIGKILL)
                     host.start()

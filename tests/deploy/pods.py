@@ -10,10 +10,9 @@ import httpx
 import yaml
 
 from memrepo_cli.host import nats_program
-from scripts.faults.hosts import is_oldest_nats
 from scripts.launch import COMMAND, KEY, Process, environment, free_port
 from tests.deploy.tools import DEPLOY, pod_of, server
-from tests.support.cluster import wait_until_joined
+from tests.support.cluster import form_cluster
 from tests.support.platform import eventually
 
 SECRETS = {
@@ -98,9 +97,10 @@ def nats_cluster(folder):
     ports = [(free_port(), free_port(), free_port()) for _ in range(files[0]["config"]["cluster"]["replicas"])]
     routes = [f"nats://127.0.0.1:{route}" for _, route, _ in ports]
     with ExitStack() as stack:
-        children = []
-        for number, (client, route, monitor) in enumerate(ports):
-            name = f"nats-{number}"
+        children = [None] * len(ports)
+
+        def start(number):
+            name, (client, route, monitor) = f"nats-{number}", ports[number]
             config = files[0]["config"]["merge"] | {
                 "server_name": name,
                 "listen": f"127.0.0.1:{client}",
@@ -110,10 +110,9 @@ def nats_cluster(folder):
             }
             (folder / f"{name}.conf").write_text(re.sub(r'"<< (.*?) >>"', r"\1", json.dumps(config, indent=2)))
             command = (nats_program.require(), "--config", f"{name}.conf")
-            children.append(stack.enter_context(server(folder / f"{name}.log", *command, env=resolved(env))))
-            # Started as in `Cluster`, which says why.
-            if len(children) >= (2 if is_oldest_nats() else len(ports)):
-                for _, _, started in ports[: len(children)]:
-                    wait_until_joined(started)
+            children[number] = stack.enter_context(server(folder / f"{name}.log", *command, env=resolved(env)))
+            return children[number], monitor
+
+        form_cluster([folder / f"nats-{number}" for number in range(len(ports))], start)
         url = ",".join(f"nats://127.0.0.1:{client}" for client, _, _ in ports)
         yield {"url": url, "monitors": [f"http://127.0.0.1:{monitor}" for _, _, monitor in ports]}, children

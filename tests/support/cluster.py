@@ -1,6 +1,7 @@
 """Runs the services as separate processes around one nats-server, or several."""
 
 import asyncio
+import shutil
 import signal
 import socket
 import subprocess
@@ -19,12 +20,33 @@ from tests.support.platform import TRUSTS_NOBODY, eventually
 SERVICES = ("session-gateway", "policy", "drive", "dreaming")
 
 
-def wait_until_joined(monitor):
+def wait_until_joined(monitor, seconds=90):
     def is_healthy():
         with suppress(httpx.ConnectError):
             return httpx.get(f"http://127.0.0.1:{monitor}/healthz", trust_env=False, verify=TRUSTS_NOBODY).is_success
 
-    eventually(is_healthy, 90)
+    eventually(is_healthy, seconds)
+
+
+def form_cluster(stores, start):
+    """Start a server for each of these folders. `start` takes its number, and returns its process and monitoring port.
+
+    Now and then a new cluster of NATS 2.10 never elects a leader, even after a restart. It is then made anew.
+    """
+    for _ in range(3):
+        started = []
+        with suppress(AssertionError):
+            for number in range(len(stores)):
+                started.append(start(number))
+                # On NATS 2.10, one that comes during the first election may never be counted in. 2.15 waits for all.
+                for _, monitor in started if len(started) >= (2 if is_oldest_nats() else len(stores)) else ():
+                    wait_until_joined(monitor, 30)
+            return
+        for (child, _), store in zip(started, stores, strict=False):
+            child.kill()
+            child.wait()
+            shutil.rmtree(store)
+    raise AssertionError("NATS elected no leader")
 
 
 class Node:
@@ -69,13 +91,14 @@ class Cluster:
             self.settings["nats_replicas"] = nodes
             ports = [free_port() for _ in range(nodes)]
             routes = ", ".join(f'"nats://127.0.0.1:{port}"' for port in ports)
-            self.nodes = []
-            for number, port in enumerate(ports):
-                peers = f'cluster {{name: test, listen: "127.0.0.1:{port}", routes: [{routes}]}}'
-                self.nodes.append(Node(folder / f"n{number}", f"server_name: n{number}\n{peers}"))
-                # On NATS 2.10, one that comes during the first election may never be counted in. 2.15 waits for all.
-                for node in self.nodes if len(self.nodes) >= (2 if is_oldest_nats() else nodes) else ():
-                    node.join()
+            self.nodes, stores = [None] * nodes, [folder / f"n{number}" for number in range(nodes)]
+
+            def start(number):
+                peers = f'cluster {{name: test, listen: "127.0.0.1:{ports[number]}", routes: [{routes}]}}'
+                node = self.nodes[number] = Node(stores[number], f"server_name: n{number}\n{peers}")
+                return node.child, node.monitor
+
+            form_cluster(stores, start)
         self.nats = self.nodes[0].child
         self.url = self.settings["nats_url"] = ",".join(f"nats://127.0.0.1:{node.port}" for node in self.nodes)
 
