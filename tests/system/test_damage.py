@@ -20,6 +20,7 @@ from memrepo_drive.log import Log, number_of, stream_of, subject_of
 from memrepo_drive.snapshots import SnapshotAttempt, snapshot
 from memrepo_runtime.storage import Stores, Stream
 from scripts.faults import disks
+from scripts.faults.hosts import is_oldest_nats
 from scripts.launch import COMMAND, serving
 from tests.support.cluster import Cluster, memrepo, metric
 from tests.support.platform import Platform, eventually, ok, refused, remember, said, write
@@ -273,13 +274,47 @@ def test_nothing_is_removed_for_a_snapshot_whose_segment_cannot_be_read_back(clu
         assert f"at revision {tip}" in memrepo("repair", drive, "--accept-loss", settings=cluster.environment())
 
 
-def test_with_one_damaged_replica_of_three_the_whole_drive_and_the_right_switch_are_served(tmp_path):
-    async def lead(js, stream):
-        if (leader := (await js.stream_info(stream)).cluster.leader) not in ("n0", None):
-            await js.step_down(stream)
-            await asyncio.sleep(0.5)
-        return leader == "n0"
+async def lead(js, stream):
+    """Have any other leader step down, and return whether the first server leads the stream."""
+    if (leader := (await js.stream_info(stream)).cluster.leader) not in ("n0", None):
+        await js.step_down(stream)
+        await asyncio.sleep(0.5)
+    return leader == "n0"
 
+
+def test_a_leader_whose_log_ends_early_is_replaced_and_the_other_replicas_are_not_padded(tmp_path):
+    stream = stream_of(ids.drive_of(ORG, "ada"))
+    with Cluster(tmp_path, 3) as cluster:
+        node = cluster.nodes[0]
+        started = [cluster.start(name) for name in ("session-gateway", "policy", "drive")]
+        gateway, _, instance = (process.wait_until_ready(120) for process in started)
+
+        def info():
+            return cluster.inspect(lambda js: js.stream_info(stream))
+
+        with Platform(gateway.url) as platform:
+            platform.org = ORG
+            teach(platform, "ada")
+            node.child.terminate()
+            node.child.wait()
+            disks.shorten(records(node.folder, "ada")[-3])
+            eventually(lambda: info().cluster.leader not in ("n0", None), 60)
+            node.start()
+            node.join()
+            teach(platform, "ada", ["Likes tea", "Likes coffee"])
+            eventually(lambda: sum(day["saves"] for day in platform.usage()["days"]) == len(FIVE) + 2, 60)
+        instance.stop()
+        end = info().state.last_seq
+        eventually(lambda: cluster.inspect(lambda js: lead(js, stream)), 90)
+        # On NATS 2.10 each replica checks the fence itself, so one that has lost a record refuses all that follow it.
+        is_short = info().state.last_seq < end
+        assert is_short == is_oldest_nats()
+        cluster.start("drive").wait_until_ready(120)
+        last = eventually(lambda: (found := info()).state.last_seq >= end and found, 60)
+        assert (last.cluster.leader != "n0", last.state.last_seq) == (is_short, end)
+
+
+def test_with_one_damaged_replica_of_three_the_whole_drive_and_the_right_switch_are_served(tmp_path):
     flipped, shortened = users(2)
     with Cluster(tmp_path, 3) as cluster:
         node, settings = cluster.nodes[0], cluster.environment()

@@ -43,6 +43,7 @@ STREAMS = 16
 FILLER = "filler"
 
 _FILLERS_AT_ONCE = 64
+_OTHER_LEADERS, _ELECTION_SECONDS = 3, 0.6
 
 
 @dataclass
@@ -56,6 +57,7 @@ class Tail:
 
 class Log:
     def __init__(self, js: SealingJetStream, blobs: BlobStore) -> None:
+        self._js = js
         self._streams = [Stream(js, f"MEMREPO_LOG_{n}") for n in range(STREAMS)]
         self.blobs = blobs
         self.keys = js.keys
@@ -137,8 +139,16 @@ class Log:
         """Make sure that the stream's next record comes after this sequence.
 
         NATS gives the sequences of lost records out again, whereas snapshots and the relay rely on their order.
+        On a cluster the other replicas are tried first. If only the leader has lost records, fillers would go to the
+        whole replicas too, and each would number all later records differently.
         """
         log, subject = self._streams[stream], f"memrepo.log.{stream}.{FILLER}"
+        for _ in range(_OTHER_LEADERS):
+            info = await self._js.stream_info(log.name)
+            if info.state.last_seq >= sequence or not (info.cluster and info.cluster.replicas):
+                break
+            await self._js.step_down(log.name)
+            await asyncio.sleep(_ELECTION_SECONDS)
         while (gap := sequence - (await log.bounds())[1]) > 0:
             await asyncio.gather(*(log.append(subject, b"") for _ in range(min(gap, _FILLERS_AT_ONCE))))
         await log.purge(subject)
