@@ -41,6 +41,8 @@ _ABOUT_A_PROJECT = frozenset({"project", "repo", "repository", "codebase", "here
 _LARGEST_MEMORY = 100_000
 _NO_NOTE = "Only the Markdown files of a memory folder, and CLAUDE.md, hold memory."
 
+_Contents = tuple[dict[str, str], list[Fact]]  # a file's front matter and facts, which are smaller than its parse
+
 
 def is_memory(members: Sequence[ArchiveMember]) -> bool:
     """Return whether the archive is unmistakably Claude Code's memory, by its paths or its front matter."""
@@ -57,13 +59,14 @@ def read(members: Sequence[ArchiveMember], project: str | None) -> FoundFacts:
     members = sorted((one for one in members if not junk_in(one.name.split("/"))), key=lambda one: one.name)
     manifests = {posixpath.dirname(one.name): _manifest(one) for one in members if _name(one) == MANIFEST}
     has_folders = any(_FOLDER.match(one.name) for one in members)
-    groups: dict[Owner, dict[ArchiveMember, Note]] = {}
+    groups: dict[Owner, dict[ArchiveMember, _Contents]] = {}
     for member in (one for one in members if _name(one) != MANIFEST):
         owner = _owner(member, manifests, has_folders=has_folders)
         if member.fault or owner is None or not is_markdown(member.name):
             found.skipped[member.name] = member.fault or _NO_NOTE
         elif decoded := encoding.decode(member.read()):
-            note = groups.setdefault(owner, {})[member] = parse(uncoloured(decoded[0]))
+            note = parse(uncoloured(decoded[0]))
+            groups.setdefault(owner, {})[member] = _fields(note), facts_in(note)
             found.skipped |= _left_out_of(note, member.name)
         else:
             found.skipped[member.name] = "It is not text in a known encoding. Save it as UTF-8."
@@ -107,10 +110,10 @@ def _manifest(member: ArchiveMember) -> Owner:
     raise Refused("invalid", f"{MANIFEST} needs the format 1, a project and a name, which may be null. Correct it.")
 
 
-def _of_folder(notes: dict[ArchiveMember, Note], owner: Owner) -> list[Fact]:
+def _of_folder(notes: dict[ArchiveMember, _Contents], owner: Owner) -> list[Fact]:
     """Return one folder's facts. A line of its MEMORY.md that points to one of the files only describes that file."""
     by_path = {normalised("NFC", member.name).casefold(): member for member in notes}
-    own = {member: facts_in(note) for member, note in notes.items()}
+    own = {member: facts for member, (_, facts) in notes.items()}
     pointers: dict[ArchiveMember, tuple[str, str]] = {}
     for index in (member for member in notes if _name(member) == MEMORY.lower()):
         for fact in list(own[index]):
@@ -121,8 +124,8 @@ def _of_folder(notes: dict[ArchiveMember, Note], owner: Owner) -> list[Fact]:
                     own[index].remove(fact)
     return [
         fact
-        for member, note in notes.items()
-        for fact in _of_file(member, _fields(note), own[member], pointers.get(member, ("", "")), owner)
+        for member, (fields, _) in notes.items()
+        for fact in _of_file(member, fields, own[member], pointers.get(member, ("", "")), owner)
     ]
 
 

@@ -53,7 +53,8 @@ def read(data: bytes, user: str | None, project: str | None) -> FoundFacts:
     found, total = FoundFacts(), 0
     records: list[_Record] = []
     try:
-        for page in (page for value in _values(data) for page in _pages(value)):
+        # All values are read first, so that the decoded text is freed before their records are copied.
+        for page in (page for value in list(_values(data)) for page in _pages(value)):
             records += _records(page)
             total = max(total, count if isinstance(count := page.get("count"), int) else 0)
             if page.get("relations"):

@@ -152,7 +152,12 @@ class Unpacker:
 
     def _of_facts(self, unpacked: UnpackedImport, found: FoundFacts) -> UnpackedImport:
         unpacked.facts, unpacked.folder.skipped = found.facts, found.skipped
-        unpacked.content_hash = blake2b(repr(found.facts).encode(), digest_size=12).hexdigest()
+        # This is the hash of the list's `repr`, which as one string could take four times the import's size.
+        hashed = blake2b(b"[", digest_size=12)
+        for at, fact in enumerate(found.facts):
+            hashed.update(f"{', ' if at else ''}{fact!r}".encode())
+        hashed.update(b"]")
+        unpacked.content_hash = hashed.hexdigest()
         self._screen_skipped(unpacked.folder)
         if found.missing:
             detail = f"mem0 counts {found.missing:,} more memories than the export has. Import its other pages too."
