@@ -43,7 +43,7 @@ class Target(BaseModel):
     entry: str | None = None
     all: bool = False
     names: list[str] = Field([], description="With a path: every name that its files have had.")
-    quotes: list[str] = Field([], description="The lines of a path's files, or the sentences that taught an entry.")
+    quotes: list[str] = Field([], description="Lines of a path's files, or the sentences that taught an entry.")
     lineage: Lineage | None = None
     in_other_projects: list[str] = Field([], description="With a project's entry: the sessions of other projects.")
     citations: list[CitedMessage] = []
@@ -54,15 +54,22 @@ class Target(BaseModel):
         return [*filter(None, [self.text]), *self.quotes]
 
 
+class ErasedPart(BaseModel):
+    """Some of the lines that go. They may be all that a drive ever held, so the stores are swept a part at a time."""
+
+    lines: list[str] = Field([], description="As plain text. No line is in two parts.")
+    keys: list[str] = Field([], description="The keys of the entries that go with them.")
+
+
 class Found(BaseModel):
-    """What a drive holds of a target."""
+    """What a drive holds of a target. The gateway adds the `lines` and the `keys` of the part that is at hand."""
 
     commits: int
     files: int
-    lines: list[str] = Field(description="The distinct lines that go, as plain text.")
+    lines: list[str] = []
     paths: list[str] = Field(description="The paths that go: all names of a file, or those that hold the text.")
     blobs: list[str] = Field([], description="With a path: git's ids of the versions of its files.")
-    keys: list[str] = Field([], description="The keys of the entries that go. With a path, the gateway adds them.")
+    keys: list[str] = Field([], description="The keys of the entries that go.")
     copied_in: list[str] = Field([], description="With an entry: the files that lose a copy of it.")
     lineage: Lineage | None = None
 
@@ -84,9 +91,10 @@ class Count(BaseModel):
     count: int
 
 
-class FoundInDreams(Count):
-    """What a drive's dreams hold of a target. `count` is the number of reports that hold it."""
+class FoundInDreams(BaseModel):
+    """What a drive's dreams hold of a target."""
 
+    dreams: list[str] = Field([], description="The dreams whose reports hold it.")
     held: list[str] = Field([], description="The dreams that await review, and that the erasure discards.")
     citations: list[CitedMessage] = []
 

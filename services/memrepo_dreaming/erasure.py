@@ -28,11 +28,11 @@ class DreamEraser:
         stored = await store.objects(drive)
         if not request.dry_run:
             await self._stop(drive)
-        found = FoundInDreams(count=0)
+        found = FoundInDreams()
         for record in (await store.journal(drive)).pages:
             old = await store.report(record)
             new = None if target.all else await asyncio.to_thread(redactor.report, old)
-            found.count += new != old
+            found.dreams += [record.id] if new != old else []
             found.held += [record.id] if _is_discarded(record, request, changes=new != old) else []
             found.citations += redactor.citations(old) if target.lineage else ()
             if new is not None and not request.dry_run:

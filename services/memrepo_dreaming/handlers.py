@@ -22,7 +22,7 @@ from memrepo_contracts.dreams import (
     WithdrawSessions,
 )
 from memrepo_contracts.drive import RevertCommit
-from memrepo_contracts.erasure import Count
+from memrepo_contracts.erasure import Count, FoundInDreams
 from memrepo_contracts.ids import DriveId
 from memrepo_contracts.messages import Message
 from memrepo_contracts.orgs import Dreaming
@@ -88,7 +88,7 @@ class DreamHandlers:
     async def on_asked(self, asked: AskedDream) -> None:
         await self.dreamer.dream(asked.drive, asked.dream)
 
-    async def handle(self, request: DreamRequest[Any]) -> Dream | DreamPage | Count | Explanations:
+    async def handle(self, request: DreamRequest[Any]) -> Dream | DreamPage | Count | FoundInDreams | Explanations:
         if isinstance(request, WithdrawSessions):
             reader = InputReader(self._bus, request.drive)
             count = await withdraw_sessions(self._store, reader, deleting=request.deleting, is_expiry=request.is_expiry)

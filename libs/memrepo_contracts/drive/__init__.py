@@ -35,7 +35,7 @@ from memrepo_contracts.drive.dreaming import (
     Removed,
     Reversals,
 )
-from memrepo_contracts.drive.erasing import CompareMeanings, DeleteDrive, EraseFromDrive, FindInDrive
+from memrepo_contracts.drive.erasing import CompareMeanings, DeleteDrive, EraseFromDrive, FindInDrive, FoundInDrive
 from memrepo_contracts.drive.history import (
     EntryWhereabouts,
     FindProvenance,
@@ -95,6 +95,7 @@ __all__ = [
     "FollowEntry",
     "FollowPaths",
     "FoundGiven",
+    "FoundInDrive",
     "FoundProvenance",
     "GivenAt",
     "GivenFrom",

@@ -1,14 +1,22 @@
 """Requests that erase from a drive's history, or delete it."""
 
+from pydantic import BaseModel, Field
+
 from memrepo_contracts.drive.base import DriveRequest
 from memrepo_contracts.erasure import Compared, Found, Rewritten, Target
+from memrepo_contracts.messages import StagedFile
 
 
-class FindInDrive(DriveRequest[Found]):
+class FoundInDrive(BaseModel):
+    found: Found
+    parts: StagedFile = Field(description="The lines that go: an `ErasedPart` as JSON on each line of the file.")
+
+
+class FindInDrive(DriveRequest[FoundInDrive]):
     """Returns what an erasure would take out of the drive's history."""
 
     channel = "memrepo.drive.{partition}.find"
-    reply = Found
+    reply = FoundInDrive
 
     target: Target
 

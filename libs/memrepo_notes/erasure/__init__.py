@@ -16,7 +16,7 @@ from memrepo_notes.erasure.erased_fingerprints import (
     is_of_text,
 )
 from memrepo_notes.erasure.erased_numbers import NUMBER, ErasedNumbers, digits_of_number, number_fingerprint
-from memrepo_notes.erasure.erased_text import ErasedText, quote_in, text_of, without_index_lines
+from memrepo_notes.erasure.erased_text import ErasedText, quotes_in, text_of, without_index_lines
 from memrepo_notes.erasure.lineage import EntryChanges, EntryTracker, ErasedEntry, Place, Wording
 from memrepo_notes.erasure.phrases import Phrase
 from memrepo_notes.erasure.targets import erased_text_of
@@ -46,7 +46,7 @@ __all__ = [
     "fingerprints_of",
     "is_of_text",
     "number_fingerprint",
-    "quote_in",
+    "quotes_in",
     "sentence_spans",
     "text_of",
     "with_spacing",

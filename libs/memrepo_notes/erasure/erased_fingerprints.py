@@ -7,12 +7,12 @@ recognised only in the lines that it was erased from, since any fingerprint that
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 
 from memrepo_notes.erasure.erased_numbers import NUMBER, ErasedNumbers, digits_of_number, number_fingerprint
-from memrepo_notes.erasure.erased_text import ErasedText, quote_in, spellings_of, text_of, without_index_lines
+from memrepo_notes.erasure.erased_text import ErasedText, quotes_in, spellings_of, text_of, without_index_lines
 from memrepo_notes.files import MEMORY, File, is_markdown
 from memrepo_notes.imports import ImportedFolder
 from memrepo_notes.markdown import blocks
@@ -165,9 +165,9 @@ class ErasedFingerprints(ErasedText):
         return any(found) if is_named else 2 * sum(found) > len(found)
 
 
-def _quotes(data: bytes) -> Iterator[str]:
+def _quotes(data: bytes) -> list[str]:
     decoded = encoding.decode(data)
-    return filter(None, map(quote_in, map(text_of, decoded[0].splitlines() if decoded else ())))
+    return quotes_in(map(text_of, decoded[0].splitlines() if decoded else ()))
 
 
 def _name_of(path: str) -> str:

@@ -48,15 +48,15 @@ class ErasedText:
 
     def _holds(self, text: str) -> bool:
         text = text.casefold() if self._ignore_case else text
-        if any(spelling in text for spelling in self._plain) or (self._name and self._name.search(text)):
-            return True
+        return any(self.spellings_in(text)) or bool(self._name and self._name.search(text))
+
+    def spellings_in(self, text: str) -> Iterator[str]:
+        """Yield each spelling of an erased text that occurs in this one, perhaps more than once."""
+        yield from (spelling for spelling in self._plain if spelling in text)
         starts = self._starts
-        return bool(starts) and any(
-            text.startswith(spelling, at)
-            for at in range(len(text))
-            if (start := text[at : at + _ANCHOR]) in starts
-            for spelling in self._starting_with(start)
-        )
+        for at in range(len(text) if starts else 0):
+            if (start := text[at : at + _ANCHOR]) in starts:
+                yield from (spelling for spelling in self._starting_with(start) if text.startswith(spelling, at))
 
     def _starting_with(self, start: str) -> list[str]:
         first = bisect_left(self._sorted, start)
@@ -131,10 +131,9 @@ def text_of(line: str) -> str:
     return metadata.text_of(line[bullet.end() :]) if bullet else line
 
 
-def quote_in(text: str) -> str | None:
-    """Return the text by which a line of an erased file is recognised elsewhere, or None if it is too unspecific."""
-    found = _QUOTABLE.match(text)
-    return found[1] if found else None
+def quotes_in(lines: Iterable[str]) -> list[str]:
+    """Return the texts by which an erased file's lines are recognised elsewhere. An unspecific line has none."""
+    return [found[1] for line in lines if (found := _QUOTABLE.match(line))]
 
 
 def without_index_lines(data: bytes, names: Collection[str], goes: Callable[[str], bool]) -> tuple[bytes, list[str]]:

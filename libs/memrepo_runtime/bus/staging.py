@@ -9,13 +9,12 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from secrets import token_bytes
-from tempfile import TemporaryFile
 from typing import IO
 from uuid import uuid4
 
 from memrepo_contracts.messages import StagedFile
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.storage import INLINE_BYTES, BlobStore, decrypt, encrypt
+from memrepo_runtime.storage import INLINE_BYTES, BlobStore, decrypt, encrypt, spooled_file
 
 # In base64, this leaves room for the rest of a message.
 _START_BYTES = INLINE_BYTES // 2
@@ -51,7 +50,7 @@ class FileStaging:
     async def open(self, staged: StagedFile) -> IO[bytes]:
         """Return a copy as a temporary file without a name, at its start. The caller closes it."""
         with ExitStack() as unless_whole:
-            file = unless_whole.enter_context(TemporaryFile())
+            file = unless_whole.enter_context(spooled_file())
             file.write(staged.start)
             for name in staged.parts:
                 await asyncio.to_thread(file.write, decrypt([staged.key], name, await self.transit.get(name)))

@@ -1,6 +1,6 @@
 """JetStream's streams, key-value buckets and blobs, sealed and retried. Start at `stores.py`, which opens them."""
 
-from memrepo_runtime.storage.blob_store import INLINE_BYTES, BlobStore
+from memrepo_runtime.storage.blob_store import INLINE_BYTES, BlobStore, spooled_file
 from memrepo_runtime.storage.cipher import decrypt, encrypt
 from memrepo_runtime.storage.damage import DAMAGE, DamageGuard, DamageReport, DamageReports, DataDamaged, GuardedTable
 from memrepo_runtime.storage.heads import HEAD_PREFIX, HEADS, Head, Heads
@@ -51,6 +51,7 @@ __all__ = [
     "ask_jetstream",
     "decrypt",
     "encrypt",
+    "spooled_file",
     "subject_counts",
     "watch_streams",
     "with_retries",

@@ -8,6 +8,7 @@ import asyncio
 from contextlib import aclosing
 from hashlib import sha256
 from io import BytesIO
+from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from nats.js import JetStreamContext, errors
@@ -19,6 +20,11 @@ INLINE_BYTES = 512 << 10
 
 _FORMAT = b"\1"
 _HEAD = 1 + 8 + 32
+
+
+def spooled_file() -> IO[bytes]:
+    """Return an empty file without a name, which reaches the disk only once it is larger than a message."""
+    return SpooledTemporaryFile(INLINE_BYTES)
 
 
 class BlobStore:

@@ -17,7 +17,7 @@ from memrepo_drive.log import EventRelay, Ledger, Log, Receipt, Record, Snapshot
 from memrepo_drive.open_drive import OpenDrive, start
 from memrepo_notes.limits import Limits
 from memrepo_runtime.bus import AskAgain
-from memrepo_runtime.storage import SealScope
+from memrepo_runtime.storage import SealScope, spooled_file
 from memrepo_runtime.telemetry import traceparent
 
 _RECEIPT_SECONDS = 7 * 86_400
@@ -31,11 +31,11 @@ async def replace(
     """Store the drive's new history. Afterwards the open drive is out of date, and must be dropped."""
 
     def build(files: list[Path]) -> RewrittenHistory:
-        with writing_pack(files) as pack:
+        with writing_pack(files) as pack, spooled_file() as lines:
             if isinstance(request, DeleteDrive) or request.target.all:
                 history = _empty(drive, now, pack)
             else:
-                history = Rewriter(drive, request.target, limits, pack).rewrite()
+                history = Rewriter(drive, request.target, limits, lines, pack).rewrite()
         expires = int(now) + _RECEIPT_SECONDS
         own = Receipt(request.operation, "", expires, history.tip, now, key=key.id)
         history.ledger.receipts = [*(receipt._replace(key=0) for receipt in history.ledger.receipts), own]

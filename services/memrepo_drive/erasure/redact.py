@@ -1,10 +1,11 @@
 """Takes what is erased out of a drive's paths and files, and records what it took out."""
 
 import posixpath
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from itertools import count
 
 from memrepo_contracts.erasure import Lineage, Target
+from memrepo_drive.erasure.erased_lines import ErasedLines
 from memrepo_drive.history import CommitPosition, FileRenames
 from memrepo_notes.erasure import (
     EntryCopies,
@@ -14,17 +15,22 @@ from memrepo_notes.erasure import (
     ErasedText,
     Place,
     erased_text_of,
-    text_of,
+    quotes_in,
     without_index_lines,
 )
 from memrepo_notes.files import MEMORY, is_markdown, key_in
-from memrepo_notes.markdown import blocks
 from memrepo_notes.text import encoding, normalised
 
 
 class Redactor:
     def __init__(
-        self, target: Target, renames: FileRenames | None, entry: ErasedEntry, epoch: int, taken: Container[str]
+        self,
+        target: Target,
+        renames: FileRenames | None,
+        entry: ErasedEntry,
+        epoch: int,
+        taken: Container[str],
+        lines: ErasedLines,
     ) -> None:
         """`renames` traces the target's path, and `entry` its entry. A renamed file gets no path that is `taken`."""
         self.erased_text = erased_text_of(target)  # to find quotes, as in messages
@@ -35,7 +41,7 @@ class Redactor:
             self._remover = EntryRemover(
                 lineage.wordings, set(lineage.keys), lineage.paths, quotes, _copies_of(lineage)
             )
-        self._renames = renames
+        self._renames, self._former_names = renames, target.names
         self._free = (f"erased-{epoch}-{number}" for number in count(1))
         self._taken = taken
         self._renamed: dict[str, str] = {}
@@ -45,10 +51,7 @@ class Redactor:
         self.names: set[str] = set()  # the files that are erased whole
         self.names_with_text: set[str] = set()  # the files that are renamed
         self.blobs: dict[str, None] = {}  # the blob ids of those files' versions
-        self.lines: dict[str, None] = {}
-        # Of the files that go whole, which may be all of a drive.
-        self._file_texts: dict[str, None] = {}
-        self._file_keys: set[str] = set()
+        self._lines = lines
 
     def path(self, path: str, when: CommitPosition) -> str | None:
         """Return a file's path after the erasure, or None if the whole file is erased."""
@@ -90,40 +93,33 @@ class Redactor:
             self.copied_in |= {normalised("NFC", path)} if data != before else set()
         else:
             data, lines = self._in_files.split_file(data, is_note=is_markdown(path))
-        self._note(lines)
+        # A nested line goes for its bullet's sake, and an entry elsewhere may say the same.
+        self._lines.add(lines, has_key=self._in_files.found_in)
         if (renames := self._renames) and path == MEMORY:
             return without_index_lines(data, renames.names, lambda listed: renames.has(listed, when))[0]
         return data
 
-    def drop(self, oid: bytes, data: bytes, *, with_texts: bool) -> None:
-        """Record the blob id of a file that is erased whole, and either the texts of its lines or their keys."""
+    def drop(self, oid: bytes, data: bytes) -> None:
+        """Record the blob id and the lines of a file that is erased whole."""
         decoded = encoding.decode(data)
-        texts = dict.fromkeys(filter(None, map(text_of, decoded[0].splitlines() if decoded else [])))
-        if with_texts:
-            self._file_texts |= texts
-        else:
-            self._file_keys.update(map(blocks.key_of, texts))
+        self._lines.add(decoded[0].splitlines() if decoded else [], has_key=lambda _: True)
         if data.strip():
             self.blobs[oid.hex()] = None
 
-    @property
-    def texts(self) -> list[str]:
-        """The text of the erased lines, without bullets and stamps."""
-        return list(self._file_texts or dict.fromkeys(filter(None, map(text_of, self.lines))))
+    def learn_quotes(self, texts: Callable[[], Iterable[str]]) -> None:
+        """Have `erased_text` find those lines of the dropped files that occur in the texts. The rest are too many."""
+        quoted: set[str] = set()
+        for lines in self._lines.parts():
+            quotes = ErasedText(quotes_in(lines))
+            quoted.update(spelling for text in texts() for spelling in quotes.spellings_in(text))
+        self.erased_text = ErasedText(quoted, {*self._former_names, *self.names})
 
     @property
-    def keys(self) -> set[str]:
-        """The entry keys of the erased lines. They must go too, because a hash of a short text can be guessed."""
-        if self._remover and self._lineage:
-            return {*self._lineage.keys, *self._remover.index_keys} - set(map(key_in, self._lineage.twins))
-        if self._renames:
-            return self._file_keys
-        # A nested line went for its bullet's sake, and an entry elsewhere may say the same.
-        own = (line for line in self.lines if self._in_files.found_in(line))
-        return {blocks.key_of(text) for text in map(text_of, own) if text}
-
-    def _note(self, lines: Iterable[str]) -> None:
-        self.lines.update(dict.fromkeys(lines))
+    def entry_keys(self) -> set[str]:
+        """The keys of the erased entry's wordings and index lines."""
+        if not (self._remover and self._lineage):
+            return set()
+        return {*self._lineage.keys, *self._remover.index_keys} - set(map(key_in, self._lineage.twins))
 
 
 def _copies_of(lineage: Lineage) -> EntryCopies:

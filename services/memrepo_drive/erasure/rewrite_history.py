@@ -7,13 +7,14 @@ Files and commits go into a pack on disk as they are rewritten, and only the tre
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, lru_cache, partial
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from memrepo_contracts.erasure import Found, Target
 from memrepo_contracts.problems import Problem
+from memrepo_drive.erasure.erased_lines import ErasedLines
 from memrepo_drive.erasure.redact import Redactor
 from memrepo_drive.erasure.trace_entry import EntryTracer
 from memrepo_drive.git import Commit, CommitTrailer, Delta, Objects, PackWriter, commits, delta_of, object_id, trees
@@ -25,7 +26,7 @@ from memrepo_notes.erasure import ErasedEntry, Place
 from memrepo_notes.files import MEMORY, NEW_MEMORY, key_in, paths
 from memrepo_notes.limits import Limits
 from memrepo_notes.remarks import Remark
-from memrepo_notes.text import normalised
+from memrepo_notes.text import encoding, normalised
 
 _IDENTITY = re.compile(rb"^(author|committer) (.*) (\d+ [-+]\d+)$", re.MULTILINE)
 _ENTRY_KEY = re.compile(r"\b[0-9a-f]{16}")
@@ -46,8 +47,10 @@ class RewrittenHistory(NamedTuple):
 class Rewriter:
     """Rewrites one drive for one erasure. Call either `find` or `rewrite`, once. The drive is not changed."""
 
-    def __init__(self, drive: OpenDrive, target: Target, limits: Limits, pack: PackWriter | None = None) -> None:
-        """Only `rewrite` needs a `pack`."""
+    def __init__(
+        self, drive: OpenDrive, target: Target, limits: Limits, lines: IO[bytes], pack: PackWriter | None = None
+    ) -> None:
+        """`lines` is an empty file for the lines that go. Only `rewrite` needs a `pack`."""
         if target.path is not None:
             target = target.model_copy(update={"path": paths.clean(target.path.removesuffix("/"), limits)})
         if target.path == MEMORY:
@@ -65,7 +68,8 @@ class Rewriter:
             lineage.details = target.lineage.details if target.lineage else []
             target = target.model_copy(update={"lineage": lineage})
         self._lineage = target.lineage
-        self._redactor = Redactor(target, renames, entry, self._epoch + 1, drive.repository.files)
+        self._lines = ErasedLines(lines)
+        self._redactor = Redactor(target, renames, entry, self._epoch + 1, drive.repository.files, self._lines)
         self._pack = pack
         self._sizes: dict[bytes, int] = {}  # of the new blobs
         self._objects = Objects()
@@ -79,14 +83,15 @@ class Rewriter:
         self._ids: dict[str, str] = {}
         self._held: set[str] = set()  # the commits that held erased content
         self._changed_entry: set[str] = set()  # the commits that added, changed, moved or removed an erased entry
-        self._keys: set[str] = set()
+        # Entry keys must go too, because a hash of a short text can be guessed.
+        self._keys: Container[str | None] = ()
 
     def find(self) -> Found:
         """Report what the erasure would remove."""
         if self._is_all:
             files = self._drive.repository.files
             names = sorted(path for path in files if path != MEMORY or files[path].data != NEW_MEMORY)
-            return Found(commits=len(self._serials) - 1, files=len(names), lines=[], paths=names)
+            return Found(commits=len(self._serials) - 1, files=len(names), paths=names)
         redactor, note, lineage = self._redactor, f"{self._path}.md", self._lineage
         if lineage and not lineage.keys:
             raise Problem(
@@ -95,18 +100,20 @@ class Rewriter:
             )
         for revision in self._in_order():
             self._redact(revision)
+        self._hold_quoting()
+        self._lines.flush()
         if lineage:
-            lineage.details = [text for text in redactor.texts if text not in set(lineage.wordings)]
+            wordings = set(lineage.wordings)
+            lineage.details = [text for lines in self._lines.parts() for text in lines if text not in wordings]
         # Unlike a save, this does not add ".md": a folder's erasure, sent twice, would then erase the note too.
         if self._path and not redactor.names and note in self._drive.repository.files:
             raise Problem("not_found", f"There is no file or folder '{self._path}'. To erase the note, name '{note}'.")
         return Found(
             commits=len(self._changed_entry or self._held),
             files=len(redactor.paths),
-            lines=redactor.texts,
             paths=sorted(redactor.names | redactor.names_with_text),
             blobs=list(redactor.blobs),
-            keys=sorted(redactor.keys),
+            keys=sorted(redactor.entry_keys),
             copied_in=sorted(redactor.copied_in),
             lineage=lineage,
         )
@@ -119,7 +126,10 @@ class Rewriter:
             parent, changes = self._redact(revision)
             self._trees[revision] = self._tree("", self._trees.get(parent), changes) or self._add_tree(b"", "")
         pack.add_recent(self._objects)
-        self._keys = self._redactor.keys
+        self._keys = self._redactor.entry_keys if self._lineage else self._lines.keys
+        if self._path:
+            self._redactor.learn_quotes(self._texts_beside_files)
+        self._hold_quoting()
         self._epoch += bool(self._held)
         for revision in self._trees:
             data = self._commit(revision) if self._held else self._read(bytes.fromhex(revision))
@@ -172,14 +182,28 @@ class Rewriter:
                 self._held.add(revision)
             if redactor.changes_entry(old and old[1], item and item[1]):
                 self._changed_entry.add(revision)
-        quoted = f"{own_commit.message}\n{self._trailer_text(own_commit.trailer)}" if own_commit else _free_text(data)
-        if redactor.erased_text.found_in(quoted):
-            self._held.add(revision)
         return next(iter(parents), ""), changes
+
+    def _hold_quoting(self) -> None:
+        found_in = self._redactor.erased_text.found_in
+        self._held |= {one for one in self._in_order() if one not in self._held and found_in(self._text_of(one))}
+
+    def _text_of(self, revision: str) -> str:
+        """Return all of a commit that may quote what is erased."""
+        data = self._read(bytes.fromhex(revision))
+        if not (own_commit := self._own(revision, data)):
+            return _free_text(data)
+        trailer = own_commit.trailer
+        return "\n".join([own_commit.message, *(trailer.paths or ()), *map(_remark_text, trailer.remarks)])
+
+    def _texts_beside_files(self) -> Iterator[str]:
+        yield from map(self._text_of, self._in_order())
+        yield from (_remark_text(remark) for receipt in self._drive.receipts.values() for remark in receipt.remarks)
+        yield from {record.source or "" for ledger in self._drive.ledgers for record in ledger.save_records}
 
     def _blob(self, path: str, name: str | None, oid: bytes, when: CommitPosition) -> bytes | None:
         if name is None:
-            self._redactor.drop(oid, self._read(oid), with_texts=self._pack is None)
+            self._redactor.drop(oid, self._read(oid))
             return None
         version = path, oid, self._redactor.spared(when)
         if version not in self._blobs:
@@ -248,10 +272,6 @@ class Rewriter:
         else:
             body = erased_text.split_file(body)[0]
         return b"\n".join([*lines, b"", body or f"{_NO_MESSAGE}\n".encode()])
-
-    @staticmethod
-    def _trailer_text(trailer: CommitTrailer) -> str:
-        return "\n".join([*(trailer.paths or ()), *(f"{remark.path}\n{remark.detail}" for remark in trailer.remarks)])
 
     def _trailer(self, trailer: CommitTrailer) -> CommitTrailer:
         serial = trailer.serial
@@ -344,8 +364,8 @@ class Rewriter:
             for remark in remarks
             if remark.entry not in self._keys
             # A warning may name another entry by its id, which begins with its key.
-            and self._keys.isdisjoint(_ENTRY_KEY.findall(remark.detail))
-            and (self._lineage or not self._redactor.erased_text.found_in(f"{remark.path}\n{remark.detail}"))
+            and not any(key in self._keys for key in _ENTRY_KEY.findall(remark.detail))
+            and (self._lineage or not self._redactor.erased_text.found_in(_remark_text(remark)))
         ]
 
 
@@ -353,7 +373,11 @@ def _at(serial: int) -> CommitPosition:
     return CommitPosition(serial, serial)
 
 
+def _remark_text(remark: Remark) -> str:
+    return f"{remark.path}\n{remark.detail}"
+
+
 def _free_text(commit: bytes) -> str:
     """Return all the text of a pushed commit except its tree and parent ids."""
-    text = commit.decode(errors="replace") + commit.decode("latin-1")
+    text = commit.decode(errors="replace") + commit.decode("latin-1") + (encoding.decode(commit) or ("",))[0]
     return re.sub(r"(?m)^(?:tree|parent) [0-9a-f]{40}$", "", text)

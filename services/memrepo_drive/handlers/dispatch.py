@@ -22,6 +22,7 @@ from memrepo_contracts.drive import (
     Fetch,
     FindInDrive,
     FindRelevant,
+    FoundInDrive,
     Import,
     MarkContradictions,
     Push,
@@ -43,6 +44,7 @@ from memrepo_drive.room import Room
 from memrepo_drive.writer import Job, WriterDependencies, WriterPool
 from memrepo_notes.errors import Refused
 from memrepo_runtime.bus import FileStaging
+from memrepo_runtime.storage import spooled_file
 from memrepo_runtime.tasks import after_the_answer
 
 
@@ -51,6 +53,7 @@ class Dispatcher:
         self, dependencies: WriterDependencies, writers: WriterPool, searcher: Searcher, staging: FileStaging
     ) -> None:
         self._writers = writers
+        self._staging = staging
         self._policy = dependencies.policy
         self._limits = dependencies.write_rules.limits
         self._log = dependencies.telemetry.log.bind()
@@ -93,7 +96,7 @@ class Dispatcher:
     def _write(self, request: DriveRequest[Any]) -> Awaitable[BaseModel]:
         return self._writers.submit(Job(request, None))
 
-    async def _find_erasable(self, request: FindInDrive, room: Room) -> Found:
+    async def _find_erasable(self, request: FindInDrive, room: Room) -> FoundInDrive:
         """Search the whole history on a copy of the drive, so that its writer goes on meanwhile."""
 
         def take(drive: OpenDrive) -> OpenDrive:
@@ -101,16 +104,19 @@ class Dispatcher:
             return frozen(drive)
 
         def find(drive: OpenDrive) -> Found:
-            return Rewriter(drive, request.target, self._limits).find()
+            parts.seek(0)
+            parts.truncate()
+            return Rewriter(drive, request.target, self._limits, parts).find()
 
-        try:
-            return await asyncio.to_thread(find, await self._writers.submit(Job(request, take, room=room)))
-        except Refused as refusal:
-            raise Problem(refusal.code, refusal.detail) from None
-        except CacheLost:
-            # A snapshot has replaced a pack, or the cache is damaged. The writer can tell, and load it again.
-            found: Found = await self._writers.submit(Job(request, find, room=room))
-            return found
+        with spooled_file() as parts:
+            try:
+                found = await asyncio.to_thread(find, await self._writers.submit(Job(request, take, room=room)))
+            except Refused as refusal:
+                raise Problem(refusal.code, refusal.detail) from None
+            except CacheLost:
+                # A snapshot has replaced a pack, or the cache is damaged. The writer can tell, and load it again.
+                found = await self._writers.submit(Job(request, find, room=room))
+            return FoundInDrive(found=found, parts=await self._staging.put(request.drive, parts))
 
     def _log_save(self, card: Card) -> None:
         self._log.info("saved", drive=card.drive, session=card.session, revision=card.revision, changed=card.changed)

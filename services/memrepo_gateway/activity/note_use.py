@@ -269,15 +269,20 @@ def _merged(old: NoteUse, pending: NoteUse) -> NoteUse:
         notes=dict(notes[-_MAX_NOTES:]),
         fetched=max(old.fetched, pending.fetched),
         erased=max(old.erased, pending.erased),
-        fingerprints=list(dict.fromkeys(old.fingerprints + pending.fingerprints))[-_MAX_FINGERPRINTS:],
-        sentences=list(dict.fromkeys(old.sentences + pending.sentences))[-_MAX_FINGERPRINTS:],
+        fingerprints=_newest_last(old.fingerprints + pending.fingerprints)[-_MAX_FINGERPRINTS:],
+        sentences=_newest_last(old.sentences + pending.sentences)[-_MAX_FINGERPRINTS:],
         cleared=max(old.cleared, pending.cleared),
         # The fingerprints of erased texts go last, so that those of one large file cannot push them out.
-        marks=sorted(dict.fromkeys(old.marks + pending.marks), key=is_of_text)[-_MAX_MARKS:],
+        marks=sorted(_newest_last(old.marks + pending.marks), key=is_of_text)[-_MAX_MARKS:],
         withheld=list(dict.fromkeys(old.withheld + pending.withheld))[-_MAX_WITHHELD:],
         earlier_keys=old.earlier_keys,
         others=max([old.others, *(at for _, at in notes[:-_MAX_NOTES])]),
     )
+
+
+def _newest_last(fingerprints: list[str]) -> list[str]:
+    """Return each fingerprint once, at its last position: every part of an erasure renews those of its files."""
+    return list(dict.fromkeys(reversed(fingerprints)))[::-1]
 
 
 def _short_id(session: str) -> str:

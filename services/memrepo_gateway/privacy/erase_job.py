@@ -5,19 +5,20 @@ keeps the text until its last step, which is why the caller is answered only aft
 
 The other stores are swept twice. The first sweep removes whatever could write the text into the new history, such as a
 message that a dream has yet to read. Then the drive's history is rewritten. The second sweep removes what arrived
-meanwhile.
+meanwhile. Each sweep takes the lines that go a part at a time, so its memory does not grow with their number.
 """
 
-import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 from uuid import uuid4
 
 from pydantic import Field, model_validator
 
 from memrepo_contracts.drive import FindInDrive
-from memrepo_contracts.erasure import Erased, Target
+from memrepo_contracts.erasure import Erased, Found, Target
 from memrepo_contracts.ids import DriveId
 from memrepo_contracts.messages import Actor, Body, Message
 from memrepo_contracts.problems import Problem
@@ -28,14 +29,13 @@ from memrepo_gateway.privacy.stores import (
     DriveHistoryData,
     ErasureOrder,
     ErasureOrderData,
+    OpenOrder,
+    Tally,
 )
-from memrepo_notes.erasure import quote_in
-from memrepo_notes.markdown import key_of
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.storage import Locks
 
 QUEUE = "MEMREPO_ERASURES"
-_MAX_LISTED, _MAX_CHARS = 1_000, 2_000
 
 
 class Erase(Body):
@@ -83,31 +83,34 @@ class Eraser:
     locks: Locks
     stores: Sequence[DriveDataStore]
 
-    async def find(self, actor: Actor, drive: str, asked: Erase) -> tuple[ErasureOrder, Erased]:
-        """Return the order to pass to `erase`, and what it would remove. Nothing is changed."""
+    async def find(self, actor: Actor, drive: str, asked: Erase) -> tuple[OpenOrder, Erased]:
+        """Return the order to pass to `erase`, and what it would remove. Nothing is changed. The caller closes it."""
         target = Target(**asked.model_dump(exclude={"text", "dry_run"}), text=asked.text and asked.text.strip("\r\n"))
-        counts = Erased(dry_run=asked.dry_run, lines=0, files=0, commits=0, messages=0, dreams=0)
+        tally = Tally()
         try:
-            found = await self.bus.ask(FindInDrive(actor=actor, drive=drive, target=target))
+            reply = await self.bus.ask(FindInDrive(actor=actor, drive=drive, target=target))
         except Problem as problem:
             # The caller has sent it again to wait for it, and the entry has left the history already.
             if asked.entry and problem.code == "not_found" and (order := await self.orders.of(drive, asked.entry)):
-                return order, counts
+                return order, tally.answer(Found(commits=0, files=0, paths=[]), dry_run=asked.dry_run)
             raise
-        erasure = DriveErasure(actor, drive, target, found)
-        if asked.path is not None:
-            target.names = found.paths
-            target.quotes = await asyncio.to_thread(list, filter(None, map(quote_in, found.lines)))
-            found.keys = await asyncio.to_thread(list, map(key_of, found.lines))
-        if asked.entry is not None:
-            target.lineage, found.lineage = found.lineage, None
-            for store in self.stores:
-                await store.trace(erasure)
-        for store in self.stores:
-            await store.count(erasure, counts)
-        return ErasureOrder(target=target, found=found), _within_limits(counts)
+        found = reply.found
+        with ExitStack() as unless_counted:
+            parts = unless_counted.enter_context(await self.bus.staging.take(reply.parts))
+            if asked.path is not None:
+                target.names = found.paths
+            if asked.entry is not None:
+                target.lineage, found.lineage = found.lineage, None
+                for store in self.stores:
+                    await store.trace(DriveErasure(actor, drive, target, found))
+            order = OpenOrder(ErasureOrder(target=target, found=found), parts)
+            async for part in order.parts():
+                for store in self.stores:
+                    await store.count(DriveErasure(actor, drive, part.target, part.found), tally)
+            unless_counted.pop_all()
+        return order, tally.answer(found, dry_run=asked.dry_run)
 
-    async def erase(self, actor: Actor, drive: str, order: ErasureOrder) -> None:
+    async def erase(self, actor: Actor, drive: str, order: OpenOrder) -> None:
         """Queue the erasure, and return once some gateway has finished it."""
         job = Erasure(actor=actor, drive=drive, id=uuid4().hex)
         await self.orders.put(drive, job.id, order)
@@ -117,33 +120,33 @@ class Eraser:
         """Run one queued erasure. If its order is gone, it is already done or its drive has been deleted."""
         # Two at once would each store a copy that still holds the other's text.
         async with self.locks.hold(f"erasure.{job.drive}"):
-            order, fulfilled = await self.orders.for_job(job.drive, job.id)
+            order, fulfilled = await self.orders.for_job(job.drive, job.id) or (None, [])
             if order:
-                await self._run(job, order)
+                with closing(order):
+                    await self._run(job, order)
             await self.orders.shred(job.drive, *fulfilled)
 
-    async def _run(self, job: Erasure, order: ErasureOrder) -> None:
-        erasure = DriveErasure(job.actor, job.drive, order.target, order.found, operation=job.id)
-        history = [store for store in self.stores if isinstance(store, DriveHistoryData)]
-        others = [store for store in self.stores if store not in history]
+    async def _run(self, job: Erasure, order: OpenOrder) -> None:
+        whole = DriveErasure(job.actor, job.drive, order.order.target, order.order.found, operation=job.id)
+        (history,) = (store for store in self.stores if isinstance(store, DriveHistoryData))
+        others = [store for store in self.stores if store is not history]
+        scrubbed: defaultdict[int, dict[tuple[str, str], int]] = defaultdict(dict)
+
+        async def sweep(stores: Sequence[DriveDataStore]) -> None:
+            number = 0
+            async for part in order.parts():
+                erasure = replace(whole, target=part.target, found=part.found, scrubbed=scrubbed[number := number + 1])
+                for store in stores:
+                    await store.erase(erasure)
+
         try:
             # The first sweep goes backwards through the list, so it follows the way that text takes into a drive:
             # new messages are screened, then stored transcripts are scrubbed, and then the dreams that read them.
-            for store in (*reversed(others), *history, *others):
-                await store.erase(erasure)
+            await sweep(others[::-1])
+            await history.erase(whole)
+            await sweep(others)
         except Problem as problem:
             if problem.code != "not_found":
                 raise
             # The drive has been deleted meanwhile. Only the request that found that out may still be staged.
             await self.bus.discard_staged(job.drive)
-
-
-def _within_limits(erased: Erased) -> Erased:
-    sentences = erased.sentences[:_MAX_LISTED]
-    listed = {
-        "note_lines": [line[:_MAX_CHARS] for line in erased.note_lines[:_MAX_LISTED]],
-        "paths": erased.paths[:_MAX_LISTED],
-        "copied_in": erased.copied_in[:_MAX_LISTED],
-        "sentences": [one.model_copy(update={"text": one.text[:_MAX_CHARS]}) for one in sentences],
-    }
-    return erased.model_copy(update=listed | {"truncated": erased.model_copy(update=listed) != erased})

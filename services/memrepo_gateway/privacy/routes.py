@@ -1,7 +1,7 @@
 """The routes that list users and their sessions, export a user, erase, and delete users, teams and organizations."""
 
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from tempfile import TemporaryFile
 from typing import Annotated
 
@@ -110,13 +110,14 @@ async def erase(call: ApiRequest, drive: str, body: Erase) -> Erased:
     actor, eraser = call.caller.as_owner(drive), call.use(Eraser)
     async with call.use(HeavyWork).erasures.turn():
         order, counts = await eraser.find(actor, drive, body)
-    if not body.dry_run and (counts.commits or counts.messages or counts.dreams):
-        # Recorded first, since a queued erasure finishes even if this gateway stops before it answers.
-        await call.use(AuditWriter).record(call.caller, "drive.erased", drive=drive)
-    elif call.caller.key:
-        await call.use(AuditWriter).record(call.caller, "notes.read", drive=drive, via="erase")
-    if not body.dry_run:
-        await eraser.erase(actor, drive, order)
+    with closing(order):
+        if not body.dry_run and (counts.commits or counts.messages or counts.dreams):
+            # Recorded first, since a queued erasure finishes even if this gateway stops before it answers.
+            await call.use(AuditWriter).record(call.caller, "drive.erased", drive=drive)
+        elif call.caller.key:
+            await call.use(AuditWriter).record(call.caller, "notes.read", drive=drive, via="erase")
+        if not body.dry_run:
+            await eraser.erase(actor, drive, order)
     return counts
 
 

@@ -123,10 +123,20 @@ class StoredSession(BaseModel, frozen=True):
         return sum(at is None or left <= at.timestamp() for _, left in self.earlier_projects)
 
     def after_erasure(
-        self, drive: str, keys: Collection[str], twins: Container[str], paths: Collection[str], *, is_all: bool
+        self,
+        drive: str,
+        keys: Container[str],
+        gone: Container[str],
+        twins: Container[str],
+        paths: Collection[str],
+        *,
+        is_all: bool,
     ) -> "StoredSession":
-        """Return the session without its marks of the entries and paths that were erased from a drive."""
-        is_own, gone = drive == self.drive, set(map(short_hash, keys))
+        """Return the session without its marks of the entries and paths that were erased from a drive.
+
+        `gone` has the short hashes of the `keys`.
+        """
+        is_own = drive == self.drive
         update: dict[str, object] = {"given": "".join(one for one in split_hashes(self.given) if one not in gone)}
         log = self.activity
         update["activity"] = log.without_drive(drive) if is_all else log.without(drive, keys, twins, paths)

@@ -1,11 +1,20 @@
 """Decides what an erasure takes out of a session's messages. This module does no I/O."""
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from memrepo_contracts.erasure import ErasedSentence, Target
 from memrepo_gateway.transcripts.stored_transcript import StoredTranscript, WholeMessage
-from memrepo_notes.erasure import EntryEvidence, EntryQuotes, Said, Span, erased_text_of, sentence_spans, with_spacing
+from memrepo_notes.erasure import (
+    EntryEvidence,
+    EntryQuotes,
+    ErasedText,
+    Said,
+    Span,
+    erased_text_of,
+    sentence_spans,
+    with_spacing,
+)
 from memrepo_notes.text import RestatementIndex
 
 # Of a longer sentence, only so much is compared with the erased lines.
@@ -15,13 +24,19 @@ _COMPARED_CHARS = 400
 class MessageRedactor:
     def __init__(self, target: Target, lines: Collection[str]) -> None:
         """`lines` are those that go from the notes. A sentence that restates one is kept from dreams."""
-        self._target = target
-        self._quotes = erased_text_of(target)
-        self._restatements = RestatementIndex(lines) if lines else None
+        self._target, self._lines = target, lines
         self._in_other_projects = set(target.in_other_projects)
         self._chosen: dict[tuple[str, int], set[str]] = {}
         for sentence in target.sentences:
             self._chosen.setdefault((sentence.session, sentence.message), set()).add(sentence.text)
+
+    @cached_property
+    def _quotes(self) -> ErasedText:
+        return erased_text_of(self._target)
+
+    @cached_property
+    def _restatements(self) -> RestatementIndex | None:
+        return RestatementIndex(self._lines) if self._lines else None
 
     def evidence(self, session: str, source: str, messages: Sequence[WholeMessage]) -> EntryEvidence:
         """Return what chooses the sentences that go from a session because it taught the erased entry.

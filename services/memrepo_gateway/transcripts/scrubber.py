@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from memrepo_contracts.erasure import ErasedSentence
@@ -13,30 +14,29 @@ from memrepo_notes.erasure import EntryEvidence
 from memrepo_runtime.storage import FIRST_STORED
 
 
-@dataclass
+@dataclass(frozen=True)
 class Scrubber:
-    """Scrubs the transcripts of a drive, or of one session. It remembers how far it has read, so a repeat is cheap."""
+    """Scrubs the transcripts of a drive, or of one session."""
 
     store: TranscriptStore
     redactor: MessageRedactor
     drive: str
     session: str = "*"
-    _through: int = 0
 
     async def evidence(self, source: str) -> EntryEvidence:
         """Return what weighs the sentences of the one session, which has this source link."""
         transcript = await self._load(self.session)
         return await asyncio.to_thread(lambda: self.redactor.evidence(self.session, source, transcript.messages()))
 
-    async def find(self) -> list[ErasedSentence]:
-        """Return what `scrub` would remove."""
-        found = []
-        for session in await self._sessions():
-            found += await asyncio.to_thread(self.redactor.redact, session, await self._load(session))
-        return found
+    async def find(self) -> AsyncIterator[list[ErasedSentence]]:
+        """Yield what `scrub` would remove from each session."""
+        for session in (await self._sessions())[0]:
+            yield await asyncio.to_thread(self.redactor.redact, session, await self._load(session))
 
-    async def scrub(self) -> None:
-        for session in await self._sessions():
+    async def scrub(self, after: int) -> int:
+        """Scrub the sessions that have a record after this position, and return the position to go on from."""
+        sessions, through = await self._sessions(after)
+        for session in sessions:
             transcript = await self._load(session)
             for sequence in transcript.leftovers:
                 await self.store.stream.delete(sequence)
@@ -47,25 +47,25 @@ class Scrubber:
                 moved[sequence] = await self.store.stream.append(subject, data, headers={FIRST_STORED: str(first)})
             for sequence in moved:
                 await self.store.stream.delete(sequence)
+        return through
 
     async def count(self) -> int:
         """Return how many messages there are."""
-        return sum(
-            [len({one.number for one in (await self._load(session)).messages()}) for session in await self._sessions()]
-        )
+        sessions, _ = await self._sessions()
+        return sum([len({one.number for one in (await self._load(session)).messages()}) for session in sessions])
 
-    async def _sessions(self) -> list[str]:
-        """Return the sessions that have a record since the last call."""
+    async def _sessions(self, after: int = 0) -> tuple[list[str], int]:
+        """Return the sessions that have a record after the position, and the position up to which that is so."""
         subjects = subjects_of(self.drive, self.session)
-        if self._through:
+        if through := after:
             changed = []
-            async for stored in self.store.stream.after(self._through, subjects):
+            async for stored in self.store.stream.after(after, subjects):
                 changed.append(stored.subject)
-                self._through = stored.sequence
+                through = stored.sequence
         else:
-            self._through = (await self.store.stream.bounds())[1]
+            through = (await self.store.stream.bounds())[1]
             changed = await self.store.stream.subjects(subjects)
-        return list(dict.fromkeys(subject.split(".")[-2] for subject in changed))
+        return list(dict.fromkeys(subject.split(".")[-2] for subject in changed)), through
 
     async def _load(self, session: str) -> StoredTranscript:
         records = [stored async for stored in self.store.stream.after(0, subjects_of(self.drive, session))]

@@ -3,9 +3,10 @@
 from memrepo_gateway.privacy.stores.activity import DreamScheduleData, NoteUseData
 from memrepo_gateway.privacy.stores.in_flight import StagedBodyData
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
-from memrepo_gateway.privacy.stores.orders import ErasureOrder, ErasureOrderData
+from memrepo_gateway.privacy.stores.orders import ErasureOrder, ErasureOrderData, OpenOrder
 from memrepo_gateway.privacy.stores.services import DreamData, DriveHistoryData, MembershipData, leave_teams
 from memrepo_gateway.privacy.stores.sessions import MountedByData, SessionData
+from memrepo_gateway.privacy.stores.tally import Tally
 from memrepo_gateway.privacy.stores.transcripts import TranscriptData
 
 __all__ = [
@@ -21,8 +22,10 @@ __all__ = [
     "MembershipData",
     "MountedByData",
     "NoteUseData",
+    "OpenOrder",
     "SessionData",
     "StagedBodyData",
+    "Tally",
     "TranscriptData",
     "leave_teams",
 ]

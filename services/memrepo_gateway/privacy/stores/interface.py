@@ -10,10 +10,11 @@ from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
-from memrepo_contracts.erasure import Erased, Found, Rewritten, Target
+from memrepo_contracts.erasure import Found, Rewritten, Target
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.policy import Membership
 from memrepo_gateway.privacy.export_archive import ExportArchive
+from memrepo_gateway.privacy.stores.tally import Tally
 from memrepo_gateway.session_store import StoredSession
 
 
@@ -35,9 +36,9 @@ class DriveExport:
         await asyncio.to_thread(self.archive.add_json, name, value)
 
 
-@dataclass(eq=False)
+@dataclass
 class DriveErasure:
-    """One attempt to erase a target from a drive, or to find where it occurs."""
+    """One attempt to erase a target from a drive, or to find where it occurs, with one part of the lines that go."""
 
     actor: Actor
     drive: str
@@ -45,6 +46,8 @@ class DriveErasure:
     found: Found  # what the drive's history held of the target when the erasure was requested
     operation: str = ""  # the id of the job, which is the same in every attempt
     rewritten: Rewritten | None = None  # None in the first sweep, and the drive's new history in the second
+    # How far the first sweep has read the transcripts of a drive and a session, so that the second reads only the rest.
+    scrubbed: dict[tuple[str, str], int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class DriveDataStore(Protocol):
 
     @abstractmethod
     async def erase(self, erasure: DriveErasure) -> None:
-        """Remove the target. This is called in two sweeps: before the drive's history is rewritten, and after."""
+        """Remove the target. This is called for each part in two sweeps: before the history is rewritten, and after."""
 
     @abstractmethod
     async def delete(self, deletion: DriveDeletion) -> None:
@@ -81,6 +84,6 @@ class DriveDataStore(Protocol):
         """Add to the target what the store knows of where an erased entry came from. Most stores know nothing."""
         return
 
-    async def count(self, erasure: DriveErasure, counts: Erased) -> None:
-        """Add what `erase` would remove to `counts`, and change nothing. Most stores have nothing to count."""
+    async def count(self, erasure: DriveErasure, tally: Tally) -> None:
+        """Add what `erase` would remove to the tally, and change nothing. Most stores have nothing to count."""
         return

@@ -1,13 +1,18 @@
 """The orders of unfinished erasures, which hold the text that they are to remove."""
 
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
-from typing import Literal
+from shutil import copyfileobj
+from typing import IO, Literal
 
 from pydantic import BaseModel
 
-from memrepo_contracts.erasure import Found, Target
+from memrepo_contracts.erasure import ErasedPart, Found, Target
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
-from memrepo_runtime.storage import BlobStore, Missing, SealingJetStream, SealScope, Stores
+from memrepo_notes.erasure import quotes_in
+from memrepo_runtime.storage import BlobStore, Missing, SealingJetStream, SealScope, Stores, spooled_file
 
 # How long an order is kept whose job was never queued, unless the same erasure is asked for again.
 _SECONDS = 7 * 86_400
@@ -22,6 +27,40 @@ class ErasureOrder(BaseModel):
     found: Found
 
 
+class OpenOrder:
+    """An order with the lines that go, which stay in a file. It is stored as JSON lines: the order, and each part."""
+
+    def __init__(self, order: ErasureOrder, file: IO[bytes]) -> None:
+        """The parts are the rest of the file."""
+        self.order, self._file, self._start = order, file, file.tell()
+
+    async def parts(self) -> AsyncIterator[ErasureOrder]:
+        """Yield the order with each part of the lines in turn, or once as it is if the file has none."""
+        self._file.seek(self._start)
+        if not (part := await asyncio.to_thread(self._next)):
+            yield self.order
+        while part:
+            yield part
+            part = await asyncio.to_thread(self._next)
+
+    def write_to(self, file: IO[bytes]) -> None:
+        file.write(self.order.model_dump_json().encode() + b"\n")
+        self._file.seek(self._start)
+        copyfileobj(self._file, file)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _next(self) -> ErasureOrder | None:
+        if not (data := self._file.readline()):
+            return None
+        part, target, found = ErasedPart.model_validate_json(data), self.order.target, self.order.found
+        return ErasureOrder(
+            target=target.model_copy(update={"quotes": quotes_in(part.lines)}) if target.path else target,
+            found=found.model_copy(update={"lines": part.lines, "keys": found.keys + part.keys}),
+        )
+
+
 @dataclass(frozen=True)
 class ErasureOrderData(DriveDataStore):
     streams = ("MEMREPO_SHELF_ERASURES",)
@@ -33,23 +72,31 @@ class ErasureOrderData(DriveDataStore):
     async def open(cls, stores: Stores) -> "ErasureOrderData":
         return cls(stores.js, await stores.blob_store("erasures", seconds=_SECONDS))
 
-    async def put(self, drive: str, job: str, order: ErasureOrder) -> None:
-        await self.blobs.put(f"{drive}.{job}", order.model_dump_json().encode())
+    async def put(self, drive: str, job: str, order: OpenOrder) -> None:
+        with spooled_file() as file:
+            await asyncio.to_thread(order.write_to, file)
+            await self.blobs.upload(f"{drive}.{job}", file)
 
-    async def for_job(self, drive: str, job: str) -> tuple[ErasureOrder | None, list[str]]:
-        """Return a job's order, and the names of the orders that it fulfils.
+    async def for_job(self, drive: str, job: str) -> tuple[OpenOrder, list[str]] | None:
+        """Return a job's order if it is still there, and the names of the orders that it fulfils. The caller closes it.
 
         Those are its own, and any for the same target: a request that failed may have left one that no job names.
         """
-        orders = await self._all(drive, needed=(own := f"{drive}.{job}"))
-        if (order := orders.get(own)) is None:
-            return None, []
-        asked = order.target.model_dump(include=_ASKED)
-        return order, [name for name, one in orders.items() if one.target.model_dump(include=_ASKED) == asked]
+        names, own = await self.blobs.names(drive), f"{drive}.{job}"
+        if own not in names:
+            return None
+        others, opened = await self._targets(set(names) - {own}), await self._open(own)
+        asked = opened.order.target.model_dump(include=_ASKED)
+        return opened, [own, *(name for name, one in others.items() if one.model_dump(include=_ASKED) == asked)]
 
-    async def of(self, drive: str, entry: str) -> ErasureOrder | None:
-        """Return the order of an unfinished erasure of this entry, if there is one."""
-        return next((order for order in (await self._all(drive)).values() if order.target.entry == entry), None)
+    async def of(self, drive: str, entry: str) -> OpenOrder | None:
+        """Return the order of an unfinished erasure of this entry, if there is one. The caller closes it."""
+        for name, target in (await self._targets(await self.blobs.names(drive))).items():
+            # It may finish meanwhile.
+            with suppress(Missing):
+                if target.entry == entry:
+                    return await self._open(name)
+        return None
 
     async def shred(self, drive: str, *names: str) -> None:
         """Delete these orders of the drive, and make all that it no longer has unreadable in NATS's files."""
@@ -67,13 +114,18 @@ class ErasureOrderData(DriveDataStore):
         """Delete the drive's orders, which cancels their erasures."""
         await self.shred(deletion.drive, f"{deletion.drive}.*")
 
-    async def _all(self, drive: str, needed: str = "") -> dict[str, ErasureOrder]:
-        """Return the drive's orders by name. One that cannot be read whole is left out, unless it is `needed`."""
-        orders = {}
-        for name in await self.blobs.names(drive):
-            try:
-                orders[name] = ErasureOrder.model_validate_json(await self.blobs.get(name))
-            except Missing:
-                if name == needed:
-                    raise
-        return orders
+    async def _targets(self, names: Iterable[str]) -> dict[str, Target]:
+        """Return the orders' targets by name. An order that cannot be read whole is left out."""
+        targets = {}
+        for name in names:
+            with suppress(Missing), closing(await self._open(name)) as opened:
+                targets[name] = opened.order.target
+        return targets
+
+    async def _open(self, name: str) -> OpenOrder:
+        with ExitStack() as unless_whole:
+            await self.blobs.download(name, file := unless_whole.enter_context(spooled_file()))
+            file.seek(0)
+            opened = OpenOrder(ErasureOrder.model_validate_json(file.readline()), file)
+            unless_whole.pop_all()
+        return opened

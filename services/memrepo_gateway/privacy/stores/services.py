@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from memrepo_contracts import ids
 from memrepo_contracts.dreams import DeleteDreams, EraseFromDreams, ExportDreams
 from memrepo_contracts.drive import DeleteDrive, EraseFromDrive, ExportBundle
-from memrepo_contracts.erasure import Erased
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.teams import LeaveTeams, ListTeams
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
+from memrepo_gateway.privacy.stores.tally import Tally
 from memrepo_runtime.bus import Bus
 
 _DREAMS_AT_ONCE = 20
@@ -30,10 +30,8 @@ class DriveHistoryData(DriveDataStore):
             with await self.bus.staging.take(staged) as bundle:
                 export.revision, export.paths = await asyncio.to_thread(export.archive.add_drive, bundle)
 
-    async def count(self, erasure: DriveErasure, counts: Erased) -> None:
-        found = erasure.found
-        counts.lines, counts.files, counts.commits = len(found.lines), found.files, found.commits
-        counts.note_lines, counts.paths, counts.copied_in = found.lines, found.paths, found.copied_in
+    async def count(self, erasure: DriveErasure, tally: Tally) -> None:
+        tally.add_lines(erasure.found.lines)
 
     async def erase(self, erasure: DriveErasure) -> None:
         """Rewrite the history without the target. This is the step between the other stores' two sweeps."""
@@ -73,9 +71,8 @@ class DreamData(DriveDataStore):
     async def trace(self, erasure: DriveErasure) -> None:
         erasure.target.citations = (await self.bus.ask(_from_dreams(erasure, dry_run=True))).citations
 
-    async def count(self, erasure: DriveErasure, counts: Erased) -> None:
-        found = await self.bus.ask(_from_dreams(erasure, dry_run=True))
-        counts.dreams, counts.discarded_dreams = found.count, found.held
+    async def count(self, erasure: DriveErasure, tally: Tally) -> None:
+        tally.add_dreams(await self.bus.ask(_from_dreams(erasure, dry_run=True)))
 
     async def erase(self, erasure: DriveErasure) -> None:
         """Remove the target from the dreams. The second sweep also tells them the new revisions of their commits."""

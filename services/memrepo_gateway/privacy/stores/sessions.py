@@ -10,6 +10,7 @@ from memrepo_gateway.mounts import MountedBy, mounted_by
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
 from memrepo_gateway.session_store import BUCKET, SessionCounters, SessionStore, StoredSession
 from memrepo_gateway.sessions import SessionLister, exported_activity, summary
+from memrepo_notes.context import short_hash
 
 _AT_ONCE = 32
 
@@ -69,12 +70,13 @@ async def _unmark(store: SessionStore, sessions: list[StoredSession], erasure: D
     """Remove from the sessions' records the erased entries' short hashes, the erased paths, and old revisions."""
     keys, paths, lineage = set(erasure.found.keys), set(erasure.found.paths), erasure.target.lineage
     twins, tip = set(lineage.twins if lineage else ()), erasure.rewritten and erasure.rewritten.revision
+    gone = set(map(short_hash, keys))
 
     def without(session: StoredSession) -> StoredSession:
         # A revision is a hash over the erased text. With the rest of the history, a guess could be tested against it.
         if erasure.found.commits and session.drive == erasure.drive and session.revision != tip:
             session = session.model_copy(update={"revision": None})
-        return session.after_erasure(erasure.drive, keys, twins, paths, is_all=erasure.target.all)
+        return session.after_erasure(erasure.drive, keys, gone, twins, paths, is_all=erasure.target.all)
 
     await _change_all(store, sessions, without)
 

@@ -1,13 +1,13 @@
 """A drive's transcripts. An erasure also reaches the transcripts of the sessions that mounted the drive."""
 
 import asyncio
-from weakref import WeakKeyDictionary
 
 from memrepo_contracts.drive import CompareMeanings
-from memrepo_contracts.erasure import Erased, ErasedSentence
+from memrepo_contracts.erasure import ErasedSentence
 from memrepo_contracts.ids import is_team
 from memrepo_gateway.mounts import MountedBy
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
+from memrepo_gateway.privacy.stores.tally import Tally
 from memrepo_gateway.transcripts import STREAM, MessageRedactor, Scrubber, TranscriptStore, whole_messages
 from memrepo_notes.erasure import EntryEvidence, Said
 from memrepo_notes.projects import FOLDER as PROJECTS
@@ -28,8 +28,6 @@ class TranscriptData(DriveDataStore):
         self._locks = locks
         self._transcripts = transcripts
         self._mounted_by = mounted_by
-        # A scrubber remembers how far it has read, so an erasure's second sweep reads only what has arrived since.
-        self._running: WeakKeyDictionary[DriveErasure, list[Scrubber]] = WeakKeyDictionary()
 
     async def export(self, export: DriveExport) -> None:
         for session in export.sessions:
@@ -41,7 +39,7 @@ class TranscriptData(DriveDataStore):
         """Add the sentences that the entry was learned from to the target."""
         target = erasure.target
         assert target.lineage is not None
-        redactor = await asyncio.to_thread(MessageRedactor, target, [])
+        redactor = MessageRedactor(target, [])
         teachers = {*target.lineage.teachers, *(cited.session for cited in target.citations)}
         own = [session for session, _ in await self._mounted_by.sessions.of_drive(erasure.drive)]
         sessions, taught_in = [*own, *await self._mounted_by.sessions_of(erasure.drive)], set[str | None]()
@@ -61,30 +59,31 @@ class TranscriptData(DriveDataStore):
         said = (sentence.text for sentence in target.sentences if sentence.role == "user")
         target.quotes = [text for text in dict.fromkeys(said) if len(content(text)) >= _QUOTABLE_TERMS]
 
-    async def count(self, erasure: DriveErasure, counts: Erased) -> None:
+    async def count(self, erasure: DriveErasure, tally: Tally) -> None:
         # A guest's answer leaves out their hosts' transcripts, or it would reveal what those hold.
         for scrubber in await self._scrubbers(erasure, [], with_hosts=is_team(erasure.drive)):
             if erasure.target.all:
-                counts.messages += await scrubber.count()
+                tally.whole_messages += await scrubber.count()
             else:
-                counts.sentences += await scrubber.find()
-        counts.messages += len({(sentence.session, sentence.message) for sentence in counts.sentences})
+                async for sentences in scrubber.find():
+                    tally.add_sentences(sentences)
 
     async def erase(self, erasure: DriveErasure) -> None:
         if erasure.target.all:
             await self._transcripts.clear(erasure.drive)
             return
-        if erasure not in self._running:
+        if not erasure.rewritten:
             # If no gateway has run for a while, NATS has dropped records whose keys are still there.
             await self._transcripts.shred_expired()
-            # From a host's transcripts, a guest may erase only text that was in the guest's own drive.
-            with_hosts = is_team(erasure.drive) or erasure.found.commits > 0
-            self._running[erasure] = await self._scrubbers(erasure, erasure.found.lines, with_hosts=with_hosts)
-        for scrubber in self._running[erasure]:
+        # From a host's transcripts, a guest may erase only text that was in the guest's own drive.
+        with_hosts = is_team(erasure.drive) or erasure.found.commits > 0
+        scrubbers = await self._scrubbers(erasure, erasure.found.lines, with_hosts=with_hosts)
+        for scrubber in scrubbers:
             # The erasures of a user and of their teams may meet in one transcript.
             async with self._locks.hold(f"transcripts.{scrubber.drive}"):
-                await scrubber.scrub()
-        for host in {scrubber.drive for scrubber in self._running[erasure]} - {erasure.drive}:
+                place = scrubber.drive, scrubber.session
+                erasure.scrubbed[place] = await scrubber.scrub(after=erasure.scrubbed.get(place, 0))
+        for host in {scrubber.drive for scrubber in scrubbers} - {erasure.drive}:
             await self._transcripts.mark_erased(host)
 
     async def delete(self, deletion: DriveDeletion) -> None:
@@ -103,7 +102,7 @@ class TranscriptData(DriveDataStore):
 
     async def _scrubbers(self, erasure: DriveErasure, lines: list[str], *, with_hosts: bool) -> list[Scrubber]:
         """Return a scrubber for the drive's own transcripts and, `with_hosts`, for each session that mounted it."""
-        store, redactor = self._transcripts, await asyncio.to_thread(MessageRedactor, erasure.target, lines)
+        store, redactor = self._transcripts, MessageRedactor(erasure.target, lines)
         # Erasing all takes whole transcripts, and those of the hosts are not this drive's.
         hosts = await self._mounted_by.sessions_of(erasure.drive) if with_hosts and not erasure.target.all else []
         own = Scrubber(store, redactor, erasure.drive)
