@@ -29,8 +29,8 @@ from memrepo_gateway.privacy.stores import (
     DriveHistoryData,
     ErasureOrder,
     ErasureOrderData,
+    ErasureTally,
     OpenOrder,
-    Tally,
 )
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.storage import Locks
@@ -86,7 +86,7 @@ class Eraser:
     async def find(self, actor: Actor, drive: str, asked: Erase) -> tuple[OpenOrder, Erased]:
         """Return the order to pass to `erase`, and what it would remove. Nothing is changed. The caller closes it."""
         target = Target(**asked.model_dump(exclude={"text", "dry_run"}), text=asked.text and asked.text.strip("\r\n"))
-        tally = Tally()
+        tally = ErasureTally()
         try:
             reply = await self.bus.ask(FindInDrive(actor=actor, drive=drive, target=target))
         except Problem as problem:

@@ -6,7 +6,7 @@ from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeleti
 from memrepo_gateway.privacy.stores.orders import ErasureOrder, ErasureOrderData, OpenOrder
 from memrepo_gateway.privacy.stores.services import DreamData, DriveHistoryData, MembershipData, leave_teams
 from memrepo_gateway.privacy.stores.sessions import MountedByData, SessionData
-from memrepo_gateway.privacy.stores.tally import Tally
+from memrepo_gateway.privacy.stores.tally import ErasureTally
 from memrepo_gateway.privacy.stores.transcripts import TranscriptData
 
 __all__ = [
@@ -19,13 +19,13 @@ __all__ = [
     "DriveHistoryData",
     "ErasureOrder",
     "ErasureOrderData",
+    "ErasureTally",
     "MembershipData",
     "MountedByData",
     "NoteUseData",
     "OpenOrder",
     "SessionData",
     "StagedBodyData",
-    "Tally",
     "TranscriptData",
     "leave_teams",
 ]

@@ -14,7 +14,7 @@ from memrepo_contracts.erasure import Found, Rewritten, Target
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.policy import Membership
 from memrepo_gateway.privacy.export_archive import ExportArchive
-from memrepo_gateway.privacy.stores.tally import Tally
+from memrepo_gateway.privacy.stores.tally import ErasureTally
 from memrepo_gateway.session_store import StoredSession
 
 
@@ -84,6 +84,6 @@ class DriveDataStore(Protocol):
         """Add to the target what the store knows of where an erased entry came from. Most stores know nothing."""
         return
 
-    async def count(self, erasure: DriveErasure, tally: Tally) -> None:
+    async def count(self, erasure: DriveErasure, tally: ErasureTally) -> None:
         """Add what `erase` would remove to the tally, and change nothing. Most stores have nothing to count."""
         return

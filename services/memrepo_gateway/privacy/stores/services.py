@@ -10,7 +10,7 @@ from memrepo_contracts.drive import DeleteDrive, EraseFromDrive, ExportBundle
 from memrepo_contracts.messages import Actor
 from memrepo_contracts.teams import LeaveTeams, ListTeams
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
-from memrepo_gateway.privacy.stores.tally import Tally
+from memrepo_gateway.privacy.stores.tally import ErasureTally
 from memrepo_runtime.bus import Bus
 
 _DREAMS_AT_ONCE = 20
@@ -30,7 +30,7 @@ class DriveHistoryData(DriveDataStore):
             with await self.bus.staging.take(staged) as bundle:
                 export.revision, export.paths = await asyncio.to_thread(export.archive.add_drive, bundle)
 
-    async def count(self, erasure: DriveErasure, tally: Tally) -> None:
+    async def count(self, erasure: DriveErasure, tally: ErasureTally) -> None:
         tally.add_lines(erasure.found.lines)
 
     async def erase(self, erasure: DriveErasure) -> None:
@@ -71,7 +71,7 @@ class DreamData(DriveDataStore):
     async def trace(self, erasure: DriveErasure) -> None:
         erasure.target.citations = (await self.bus.ask(_from_dreams(erasure, dry_run=True))).citations
 
-    async def count(self, erasure: DriveErasure, tally: Tally) -> None:
+    async def count(self, erasure: DriveErasure, tally: ErasureTally) -> None:
         tally.add_dreams(await self.bus.ask(_from_dreams(erasure, dry_run=True)))
 
     async def erase(self, erasure: DriveErasure) -> None:

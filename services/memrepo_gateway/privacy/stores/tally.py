@@ -7,7 +7,7 @@ from memrepo_contracts.erasure import Erased, ErasedSentence, Found, FoundInDrea
 _MAX_LISTED, _MAX_CHARS = 1_000, 2_000
 
 
-class Tally:
+class ErasureTally:
     def __init__(self) -> None:
         self.whole_messages = 0
         self._lines = 0

@@ -7,7 +7,7 @@ from memrepo_contracts.erasure import ErasedSentence
 from memrepo_contracts.ids import is_team
 from memrepo_gateway.mounts import MountedBy
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
-from memrepo_gateway.privacy.stores.tally import Tally
+from memrepo_gateway.privacy.stores.tally import ErasureTally
 from memrepo_gateway.transcripts import STREAM, MessageRedactor, Scrubber, TranscriptStore, whole_messages
 from memrepo_notes.erasure import EntryEvidence, Said
 from memrepo_notes.projects import FOLDER as PROJECTS
@@ -59,7 +59,7 @@ class TranscriptData(DriveDataStore):
         said = (sentence.text for sentence in target.sentences if sentence.role == "user")
         target.quotes = [text for text in dict.fromkeys(said) if len(content(text)) >= _QUOTABLE_TERMS]
 
-    async def count(self, erasure: DriveErasure, tally: Tally) -> None:
+    async def count(self, erasure: DriveErasure, tally: ErasureTally) -> None:
         # A guest's answer leaves out their hosts' transcripts, or it would reveal what those hold.
         for scrubber in await self._scrubbers(erasure, [], with_hosts=is_team(erasure.drive)):
             if erasure.target.all:
