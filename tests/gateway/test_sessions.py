@@ -57,6 +57,18 @@ def test_the_same_external_id_resumes_the_session_until_it_ends(platform):
         refused(session.saving(remember("Two")), 401, "unauthenticated")
 
 
+def test_a_session_is_found_by_its_external_id_and_any_spelling_of_its_project(platform):
+    session = platform.open(external_id="chat", project="https://git.example/acme/web")
+
+    def lookup(**params):
+        return platform.call("GET", f"/orgs/{platform.org}/users/ada/sessions", params=params)
+
+    for name, expected in (("web", [session.session]), ("api", [])):
+        found = ok(lookup(external_id="chat", project=f"git@git.example:acme/{name}.git"))
+        assert [one["session"] for one in found["sessions"]] == expected
+    refused(lookup(project="web"), 422, "invalid")
+
+
 def test_a_deleted_session_does_not_come_back_with_its_external_id(platform):
     old = platform.open(external_id="run")
     child = platform.open(parent=old.session)

@@ -131,9 +131,11 @@ export async function withMemory<Call extends ModelCall, Tools extends ToolSet =
 /** Open the session of a turn that is over. If it exists, change nothing in it, since later turns may have set it. */
 async function openLate(memrepo: Memrepo, options: SessionOptions & { external_id: string }): Promise<Session> {
   const { org, user, origin, external_id, project } = options;
-  const { value: known } = await memrepo.userSessions(org, user, { external_id }).next();
-  if (!known) return memrepo.openSession({ ...options, task: undefined });
-  if (project && project !== known.project?.id) {
+  const exists = async (query: { project?: string }) =>
+    !(await memrepo.userSessions(org, user, { external_id, ...query }).next()).done;
+  if (!(await exists({}))) return memrepo.openSession({ ...options, task: undefined });
+  // Only the server knows which spellings of a git remote are one project.
+  if (project && !(await exists({ project }))) {
     throw new MemrepoError("invalid", "A turn from an outage is not sent, since its session is in another project.");
   }
   return memrepo.openSession({ org, user, origin, external_id });

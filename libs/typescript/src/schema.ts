@@ -4992,6 +4992,8 @@ export interface operations {
                 cursor?: string | null;
                 /** @description Only the session that was opened with this. */
                 external_id?: string | null;
+                /** @description With `external_id`: only if it is in this project, however spelled. */
+                project?: string | null;
             };
             header?: never;
             path: {

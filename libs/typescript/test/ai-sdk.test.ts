@@ -242,21 +242,22 @@ for (const wasOn of [true, false]) {
 
 test("a turn that is sent late joins its chat, unless that is in another project", async (t) => {
   const ada = { ...someone(), external_id: "chat" };
-  const session = await memrepo.openSession({ ...ada, project: "web" });
+  const session = await memrepo.openSession({ ...ada, project: "https://git.example/acme/web" });
   let isDown = true;
   const { url, count } = await proxy(t, ({ response }) => isDown && response.writeHead(503).end());
   const errors: string[] = [];
   const onError = (error: Error) => errors.push((error as MemrepoError).code);
   for (const project of ["api", "web"]) {
     const call = { model: scripted(say("Noted.")), prompt: `This is about ${project}.` };
-    await generateText(await withMemory(new Memrepo({ url }), { ...ada, project, onError }, call));
+    const options = { ...ada, project: `git@git.example:acme/${project}.git`, onError };
+    await generateText(await withMemory(new Memrepo({ url }), options, call));
   }
   isDown = false;
   const signal = AbortSignal.timeout(20_000);
   while (count("/messages") < 2 || errors.length < 3) await sleep(100, null, { signal });
   assert.deepEqual(errors, ["unavailable", "unavailable", "invalid"]);
   assert.deepEqual(saidBy("user", await stored(ada)), ["This is about web."]);
-  assert.equal((await memrepo.getSession(session.id)).project?.id, "web");
+  assert.equal((await memrepo.getSession(session.id)).project?.id, "git.example/acme/web");
 });
 
 test("the user's words are kept when the model fails", async () => {

@@ -43,11 +43,16 @@ async def list_sessions(
     external_id: Annotated[
         str | None, Query(min_length=1, max_length=1_024, description="Only the session that was opened with this.")
     ] = None,
+    project: Annotated[
+        ids.ProjectId | None, Query(description="With `external_id`: only if it is in this project, however spelled.")
+    ] = None,
 ) -> UserSessions:
     """Returns each session's decision, the revision that it loaded, and its counts. The newest come first."""
     call.caller.as_platform(content=False)
     if external_id is not None:
-        return await call.use(SessionLister).named(ids.drive_of(org, user), external_id)
+        return await call.use(SessionLister).named(ids.drive_of(org, user), external_id, project)
+    if project is not None:
+        raise Problem("invalid", "'project' needs 'external_id'.")
     return await call.use(SessionLister).page(ids.drive_of(org, user), min(limit, MAX_PAGE), cursor)
 
 

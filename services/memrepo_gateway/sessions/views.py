@@ -9,6 +9,7 @@ from memrepo_contracts.problems import bad_cursor
 from memrepo_contracts.sessions import SessionState
 from memrepo_contracts.users import SessionSummary, UserSessions
 from memrepo_gateway.session_store import SessionChain, SessionCounters, SessionStart, SessionStore, new_id
+from memrepo_notes.projects import canonical
 
 _CURSOR = re.compile(r"(-?[0-9]{1,19})\.([a-z2-7]+)")
 
@@ -25,11 +26,13 @@ class SessionLister:
         found = [SessionChain(session, tuple(map(sessions.get, session.ancestors))) for session in sessions.values()]
         return sorted(found, key=lambda chain: SessionStart.of(chain.session), reverse=True)
 
-    async def named(self, drive: str, external_id: str) -> UserSessions:
-        """Return the session with this `external_id`, if there is one. Only its slot is read."""
+    async def named(self, drive: str, external_id: str, project: str | None) -> UserSessions:
+        """Return the session with this `external_id`, unless it is in another project. Only its slot is read."""
         await self.counters.flush(drive)
         session, _ = await self.sessions.read_slot(new_id(drive, external_id))
-        return UserSessions(sessions=[summary(await self.sessions.chain(session))] if session else [], next=None)
+        if session is None or (project and canonical(project) != session.project):
+            return UserSessions(sessions=[], next=None)
+        return UserSessions(sessions=[summary(await self.sessions.chain(session))], next=None)
 
     async def page(self, drive: str, limit: int, cursor: str | None) -> UserSessions:
         last = _CURSOR.fullmatch(cursor or "")
