@@ -1,4 +1,4 @@
-"""The drive service's peak memory while drives at their limits are used, one at a time and at once. Linux only."""
+"""Each service's peak memory while drives at their limits are used, one at a time and at once. Linux only."""
 
 import io
 import json
@@ -23,7 +23,7 @@ from memrepo_notes.limits import Limits
 from scripts.bench.services import Services
 from scripts.launch import KEY, environment
 
-TARGET_MEGABYTES = 700
+DRIVE_TARGET_MEGABYTES = 700
 _LIMITS = Limits()
 _NOTES_IN_A_SAVE = 7
 _PATIENCE_SECONDS = 900
@@ -35,10 +35,11 @@ class _User:
         self._http = http
         body = {"org": org, "user": uuid4().hex, "origin": "user", "url": "https://a.example/1"}
         self._session = http.post("/v1/sessions", json=body, headers=_as(KEY)).raise_for_status().json()
+        self._messages = f"/v1/sessions/{self._session['session']}/messages"
 
     def call(self, method: str, route: str, **more: Any) -> httpx.Response:
         """Send a request until it is answered, as the client library does."""
-        credential = KEY if route in ("import", "export", "erase") else self._session["token"]
+        credential = KEY if route.startswith(("import", "export", "erase", "dreams")) else self._session["token"]
         headers, deadline = _as(credential) | {"Idempotency-Key": uuid4().hex}, time.monotonic() + _PATIENCE_SECONDS
         while True:
             answer = self._http.request(method, f"/v1/drives/{self._session['drive']}/{route}", headers=headers, **more)
@@ -62,6 +63,19 @@ class _User:
 
     def erase(self, **target: str | bool) -> None:
         self.call("POST", "erase", json=target).raise_for_status()
+
+    def explain(self) -> None:
+        self._http.get(self._messages, headers=_as(KEY)).raise_for_status()
+
+    def dream(self) -> None:
+        body = {"messages": [{"role": "user", "content": "Hello. Remember that I keep a ferret."}]}
+        self._http.post(self._messages, json=body, headers=_as(KEY)).raise_for_status()
+        dream = self.call("POST", "dreams", json={"review": False}).raise_for_status().json()
+        while dream["status"] in ("queued", "running"):
+            time.sleep(1)
+            dream = self.get(f"dreams/{dream['id']}")
+        if dream["status"] == "failed":
+            raise RuntimeError(f"A dream failed: {dream['error']}")
 
     def push(self, notes: dict[str, str]) -> None:
         url = self._http.base_url.copy_with(
@@ -207,7 +221,7 @@ def _steps(http: httpx.Client, services: Services, share: float) -> Iterator[tup
 
 
 def _rare_steps(http: httpx.Client, share: float) -> Iterator[tuple[str, Callable[[], object]]]:
-    """Yield the largest of the other imports, erasures and merges."""
+    """Yield the largest of the other imports, dreams, erasures and merges."""
     size, lines = int(_LIMITS.drive_bytes * share * 0.9), int((_LIMITS.note_lines - 1_000) * share)
 
     def texts(count: int, each: int) -> list[str]:
@@ -230,7 +244,18 @@ def _rare_steps(http: httpx.Client, share: float) -> Iterator[tuple[str, Callabl
 
     filled, wordy = _User(http), zipped({"MEMORY.md": "# Memory\n", **notes_of(lines * 5, size // lines // 5)})
     yield f"import a folder of {lines * 5:,} lines", lambda: filled.upload(wordy)
+    saved, bullets = _User(http, "second"), notes_of(lines * 5, 11)
+
+    def dream_at_once() -> None:
+        for changes in writes_of(bullets):
+            saved.save(*changes)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(_User.dream, (filled, saved)))
+
+    yield "save as many short bullets in another organization, and dream over both drives at once", dream_at_once
+    yield "explain the message that was dreamed over", saved.explain
     yield "erase that folder", lambda: filled.erase(path="notes")
+    yield "erase a text that is in every line", lambda: saved.erase(text=".")
 
     def move_history() -> None:
         first, chance = _User(http), random.Random(0)
@@ -255,16 +280,18 @@ def _rare_steps(http: httpx.Client, share: float) -> Iterator[tuple[str, Callabl
     yield "rewrite every line of several such notes, and add a line to each as it was before", merge_old_save
 
 
-def measure(services: Services, share: float) -> tuple[Table, float]:
-    """Return each step's peak, and the highest. `share` scales the drives, which at 1 are at the default limits."""
-    table, peaks = Table("", "seconds", "peak MB", title="The drive service's memory at the limits"), []
+def measure(services: Services, share: float) -> tuple[Table, dict[str, float]]:
+    """Return each step's peaks, and each service's highest. `share` scales the drives: at 1 they are at the limits."""
+    table = Table("", "seconds", *services.pids, title="Peak memory at the limits, in MB")
+    most = dict.fromkeys(services.pids, 0.0)
     with httpx.Client(base_url=f"http://127.0.0.1:{services.port}", timeout=None, trust_env=False) as http:
         for name, step in chain(_steps(http, services, share), _rare_steps(http, share)):
-            # This sets the process's peak to its present size.
-            Path(f"/proc/{services.pids['drive']}/clear_refs").write_text("5")
+            services.reset_peaks()
             started = time.monotonic()
             step()
-            peaks.append(services.peak_megabytes())
-            print(f"{name}: {peaks[-1]:.0f} MB", file=sys.stderr)
-            table.add_row(name, f"{time.monotonic() - started:.1f}", f"{peaks[-1]:.0f}")
-    return table, max(peaks)
+            peaks = services.peak_megabytes()
+            most = {service: max(most[service], peak) for service, peak in peaks.items()}
+            row = name, f"{time.monotonic() - started:.1f}", *(f"{peak:.0f}" for peak in peaks.values())
+            print(*row, sep="\t", file=sys.stderr)
+            table.add_row(*row)
+    return table, most

@@ -84,8 +84,9 @@ async def memory(services: Services, console: Console, drives: int) -> None:
     await asyncio.to_thread(services.restart_drive)
     steps, most = await asyncio.to_thread(limits.measure, services, min(1, drives / _FULL_SIZE))
     console.print(steps)
-    verdict = "" if most <= limits.TARGET_MEGABYTES else ", missed"
-    print(f"In those steps it had at most {most:.0f} MB (target: {limits.TARGET_MEGABYTES}{verdict})")
+    print("In those steps, at most:", ", ".join(f"{service} {peak:.0f} MB" for service, peak in most.items()))
+    verdict = "met" if most["drive"] <= limits.DRIVE_TARGET_MEGABYTES else "missed"
+    print(f"The drive service's target of {limits.DRIVE_TARGET_MEGABYTES} MB is {verdict}")
 
 
 async def measure(folder: Path, drives: int, only_memory: bool) -> None:
@@ -118,7 +119,7 @@ async def measure(folder: Path, drives: int, only_memory: bool) -> None:
             console.print(await costs.measure(services.port, services.pids | nats_pid, nats.url, users))
             console.print(costs.plan(day))
             files = await many_drives(services, drives)
-            most = services.peak_megabytes()
+            most = services.peak_megabytes()["drive"]
             print(f"With {drives:,} drives in use, the drive service had at most {most:.0f} MB and {files} open files")
             console.print(await tenants.measure(services.port, drives))
             await memory(services, console, drives)

@@ -36,10 +36,14 @@ class Services:
                 raise RuntimeError("The search model has not loaded. Run `memrepo install-model`.")
             time.sleep(0.1)
 
-    def peak_megabytes(self) -> float:
-        """Return the most memory that the drive service has had. Linux only."""
-        status = Path(f"/proc/{self.pids['drive']}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) * 1_024 / 1e6
+    def peak_megabytes(self) -> dict[str, float]:
+        """Return the most memory that each service has had since its start or `reset_peaks`. Linux only."""
+        statuses = {name: Path(f"/proc/{pid}/status").read_text() for name, pid in self.pids.items()}
+        return {name: int(text.partition("VmHWM:")[2].split()[0]) * 1_024 / 1e6 for name, text in statuses.items()}
+
+    def reset_peaks(self) -> None:
+        for pid in self.pids.values():
+            Path(f"/proc/{pid}/clear_refs").write_text("5")
 
     def stop(self) -> None:
         for process in self._running.values():
