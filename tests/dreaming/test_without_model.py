@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memrepo_contracts.activity import NoteUse
+from memrepo_dreaming.plan import housekeeping
 from memrepo_notes.limits import Limits
 from memrepo_notes.text.words import words
 from tests.dreaming.planning import content, session, texts, without_model
@@ -23,6 +24,13 @@ def test_a_lesson_goes_to_its_project_unless_it_is_plainly_about_the_person():
     )
     assert content(plan, "projects/web.md").startswith("---\nproject: web\n---\n")
     assert "[[projects/web]]" in content(plan)
+
+
+def test_twins_past_what_one_plan_may_name_wait_for_the_next_dream(monkeypatch):
+    monkeypatch.setattr(housekeeping, "MAX_ENTRIES", 4)
+    first = without_model({"MEMORY.md": "- Likes tea\n- Has a cat\n- Plays chess\n" * 2})
+    second = without_model({"MEMORY.md": content(first)})
+    assert (len(texts(first)), sorted(texts(second))) == (4, ["Has a cat", "Likes tea", "Plays chess"])
 
 
 def test_a_request_to_forget_does_not_reach_another_projects_note():

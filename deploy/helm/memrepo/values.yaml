@@ -46,7 +46,7 @@ gateway:
   resources:
     requests: {cpu: 500m, memory: 256Mi}
     limits: {memory: 1Gi}
-  # Imports and exports that are under way.
+  # Imports, exports and erasures that are under way.
   tmpSize: 4Gi
   settings: {}
   # How long a pod that is to stop goes on serving, so that every proxy has heard of it.
@@ -67,7 +67,7 @@ drive:
   resources:
     requests: {cpu: 500m, memory: 768Mi}
     limits: {memory: 1536Mi}
-  # The cache, which MAX_CACHE_BYTES bounds, and git's work on pushes, imports and exports.
+  # The cache, which MAX_CACHE_BYTES bounds, and the work on pushes, imports, exports and erasures.
   tmpSize: 8Gi
   settings: {}
 
@@ -76,7 +76,7 @@ dreaming:
   autoscaling: {enabled: false, minReplicas: 1, maxReplicas: 10, cpuPercent: 70}
   resources:
     requests: {cpu: 250m, memory: 256Mi}
-    limits: {memory: 1Gi}
+    limits: {memory: 1536Mi}
   tmpSize: 64Mi
   settings: {}
 

@@ -7,6 +7,7 @@ reports a match.
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 from memrepo_notes.text.stems import content, listed, stem_key
 from memrepo_notes.text.words import words
@@ -21,6 +22,7 @@ _EVERYDAY = listed("""
 """)
 _REJECTED = re.compile(r"\b(?:over|instead of|rather than|statt|gegenüber|plutôt que|au lieu de|en vez de)\b|, not\b")
 _MAX_HOLDERS = 100  # a word that occurs in more removed entries than this is too common to search by
+_CACHED = 10_000  # the terms of a text take about thirty times its size
 _INCIDENTAL = frozenset(map(stem_key, _EVERYDAY))
 
 
@@ -39,15 +41,17 @@ class RestatementIndex:
 
     def __init__(self, removed: Iterable[str]) -> None:
         self._texts = list(removed)
-        self._removed = [(_terms(text), _chosen(text)) for text in self._texts]
+        self._terms_at = lru_cache(_CACHED)(
+            lambda index, texts=self._texts: (_terms(texts[index]), _chosen(texts[index]))
+        )
         self._holders: defaultdict[str, list[int]] = defaultdict(list)
-        for index, (terms, _) in enumerate(self._removed):
-            for term in terms:
+        for index, text in enumerate(self._texts):
+            for term in _terms(text):
                 self._holders[term].append(index)
-        self._filed: defaultdict[str, list[int]] = defaultdict(list)
-        for index, (terms, _) in enumerate(self._removed):
-            for term in self._rare(terms):
-                self._filed[term].append(index)
+        # A text is filed under its rare terms, or else under the rarest of its common ones.
+        self._filed = {term: holders for term, holders in self._holders.items() if len(holders) <= _MAX_HOLDERS}
+        for index in sorted(set(range(len(self._texts))).difference(*self._filed.values())):
+            self._filed.setdefault(self._rare(_terms(self._texts[index]))[0], []).append(index)
 
     def of(self, text: str, *, loosely: bool = False) -> list[int]:
         """Return the positions, in `removed`, of the entries that `text` may restate.
@@ -62,8 +66,8 @@ class RestatementIndex:
             index
             for index in near
             if (
-                _restates(terms, chosen, *self._removed[index])
-                or (loosely and not terms & self._removed[index][0] <= _INCIDENTAL)
+                _restates(terms, chosen, *self._terms_at(index))
+                or (loosely and not terms & self._terms_at(index)[0] <= _INCIDENTAL)
             )
             and not _names_another(text, self._texts[index])
         )

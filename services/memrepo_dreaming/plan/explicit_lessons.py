@@ -69,9 +69,9 @@ def _add_all(plan: Plan, lessons: list[_Lesson]) -> None:
         (now if writers.setdefault(lesson.path, project) == project else later).append(lesson)
     plan.write_for(writers.values())
     said = {word for lesson in now for word in content(lesson.text)}
-    by_claim: defaultdict[Hashable, list[Item]] = defaultdict(list)
+    by_claim: dict[Hashable, list[Item]] = {key: [] for lesson in now for key in rules.keys_of(lesson.text)}
     for item in plan.items() if now else ():
-        for claim in () if said.isdisjoint(content(item.text)) else rules.claims_in(item.text):
+        for claim in () if said.isdisjoint(content(item.text)) else by_claim.keys() & rules.claims_in(item.text):
             by_claim[claim].append(item)
     for lesson in _each_once(now):
         twins = [item for key in rules.keys_of(lesson.text) for item in by_claim[key]]

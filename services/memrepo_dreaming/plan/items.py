@@ -76,12 +76,16 @@ def items_of(path: str, note: Note, implied: Mapping[str, Sequence[str]], recenc
     """`implied` has the sources of lines that name none, by id or else by key."""
     marks = block_hashes(note)
     items = []
+    # Most entries have the range and the list of their neighbours, so they share those objects.
+    ranges: dict[TimeRange, TimeRange] = {}
+    lists: dict[tuple[int, int], tuple[int, int]] = {}
     for entry, (place, titles, above) in zip(entries_of(path, note), _titled(path, note), strict=True):
         named, stamp, _ = entry.stamp()
         sources = named or tuple(implied.get(entry.id) or implied.get(entry.key, ()))
         added = _date(stamp)
-        taught = recency.of(entry.key, added)
-        items.append(Item(Ref(path, marks[place]), entry, sources, added, taught, titles, (place[0], above)))
+        taught, list_at = recency.of(entry.key, added), (place[0], above)
+        taught, list_at = ranges.setdefault(taught, taught), lists.setdefault(list_at, list_at)
+        items.append(Item(Ref(path, marks[place]), entry, sources, added, taught, titles, list_at))
     return items
 
 

@@ -85,6 +85,7 @@ class Plan:
         self.scanner = scanner
         self.files = inputs.files
         self.planned: list[Planned] = []
+        self.entries_named = 0  # by the actions so far
         self.left_out: list[LeftOut] = []
         self.refused: list[str] = []
         self.flagged: list[Sequence[Item]] = []  # entries that a model found to contradict each other
@@ -295,6 +296,7 @@ class Plan:
         self.check_not_declined(why.cited, marks)
         if touched & self._touched or touched & self._needed or not self._touched.isdisjoint(step.needs):
             raise InvalidAction("Another action of this dream has the same entry.")
+        self.entries_named += len(before)
         self._touched |= touched
         self._needed.update(step.needs)
         if step.to and step.to not in self.files:

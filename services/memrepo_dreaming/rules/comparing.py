@@ -13,12 +13,12 @@ _QUOTES = str.maketrans("’‘“”", "''\"\"")
 _PLAIN_WORD = re.compile(r"[^\W\d_]++(?>(?:['-][^\W\d_]++)*)")
 
 
-def same_words(text: str) -> Hashable:
+def same_words(text: str) -> str:
     """Return a key that is equal for the same words, whatever their case, punctuation and English articles.
 
     Code, quotations, flags, numbers, units, symbols, acronyms and single letters are compared exactly.
     """
-    return tuple(_tokens(text))
+    return "\0".join(_tokens(text))
 
 
 def says_no_more(text: str, known: str) -> bool:

@@ -29,11 +29,12 @@ def find_contradictions(texts: Sequence[str]) -> list[list[int]]:
     plain = {at: text for at, text in enumerate(texts) if len(text) <= LONGEST and not text.endswith("?")}
     denying = {at for at, text in plain.items() if " over " in text or " instead of " in text or is_negated(text)}
     endings = {_ending(plain[at]) for at in denying}
-    answers: dict[Hashable, dict[Hashable, int]] = {}
+    # By the hash of the question, which has all the words of a text.
+    answers: dict[int, dict[Hashable, int]] = {}
     for at, text in plain.items():
         stances = [*(_claims(text) if at in denying or _ending(text) in endings else ()), *_values(text)]
         for question, answer in stances if stances and not english().find("limit", masked(text)) else ():
-            answers.setdefault(question, {}).setdefault(answer, at)
+            answers.setdefault(hash(question), {}).setdefault(answer, at)
     groups = (sorted(given.values()) for given in answers.values() if 1 < len(given) <= _MAX_ANSWERS)
     return [list(group) for group in dict.fromkeys(map(tuple, groups))]
 

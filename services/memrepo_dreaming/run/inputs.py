@@ -7,6 +7,8 @@ from memrepo_contracts.activity import CheckSessions, NoteUse, ReadNoteUse, Read
 from memrepo_contracts.cards import Hit
 from memrepo_contracts.drive import ListCommits, ListNotes, Notes, Outline, Search
 from memrepo_contracts.messages import Actor
+from memrepo_dreaming.run.memory_budget import MemoryBudget
+from memrepo_notes.files import File
 from memrepo_runtime.bus import Bus
 
 DREAM = Actor(kind="dream")
@@ -54,7 +56,9 @@ class InputReader:
     drive: str
     actor: Actor = field(default_factory=lambda: DREAM)  # who reads the notes and their history
 
-    async def unread(self, after: int, progress: Mapping[str, int], *, with_tools: bool) -> Unread:
+    async def unread(
+        self, after: int, progress: Mapping[str, int], budget: MemoryBudget, *, with_tools: bool
+    ) -> Unread:
         """Return the messages after a position, without those that `progress` counts as read."""
         ends: dict[str, tuple[int, int]] = {}
         by_session: dict[str, tuple[Transcript, dict[tuple[int, str], list[SessionMessage]]]] = {}
@@ -72,6 +76,7 @@ class InputReader:
                     _, pieces = by_session.setdefault(part.session, (part, {}))
                     pieces.setdefault((said.number, said.role), []).append(said)
                     size += len(said.text) + _PER_MESSAGE
+                    await budget.spend(len(said.text), 1)
         for transcript, pieces in by_session.values():
             transcript.messages = [
                 own[0].model_copy(update={"text": "".join(said.text for said in own)})
@@ -84,20 +89,22 @@ class InputReader:
         page = await self.bus.ask(request)
         return bool(page.parts or page.more)
 
-    async def notes(self) -> Notes:
-        notes = await self.bus.ask(ListNotes(actor=self.actor, drive=self.drive, revision=None, after=""))
+    async def notes(self, budget: MemoryBudget) -> Notes:
+        async def read(revision: str | None, after: str) -> Notes:
+            page = await self.bus.ask(ListNotes(actor=self.actor, drive=self.drive, revision=revision, after=after))
+            await budget.spend(sum(map(len, page.files.values())), sum(File(one).lines for one in page.files.values()))
+            return page
+
+        notes = await read(None, "")
         while notes.more:
-            request = ListNotes(
-                actor=self.actor, drive=self.drive, revision=notes.revision, after=next(reversed(notes.files))
-            )
-            page = await self.bus.ask(request)
+            page = await read(notes.revision, next(reversed(notes.files)))
             notes.files |= page.files
             notes.sources |= page.sources
             notes.other_bytes += page.other_bytes
             notes.more = page.more
         return notes
 
-    async def commits(self, revision: str, transcripts: list[Transcript]) -> list[Outline]:
+    async def commits(self, revision: str, transcripts: list[Transcript], budget: MemoryBudget) -> list[Outline]:
         since = min((said.not_before.timestamp() for one in transcripts for said in one.messages), default=None)
         commits: list[Outline] = []
         cursor: str | None = revision
@@ -105,6 +112,8 @@ class InputReader:
             page = await self.bus.ask(
                 ListCommits(actor=self.actor, drive=self.drive, revision=cursor, removed_since=since)
             )
+            removed = [one.text for commit in page.commits for one in commit.removed]
+            await budget.spend(sum(map(len, removed)), len(removed) + len(page.commits))
             commits += page.commits
             cursor = page.next
         return commits

@@ -10,6 +10,7 @@ from memrepo_dreaming.run.dreamer import Dreamer
 from memrepo_dreaming.run.explain.memory import PresentMemory
 from memrepo_dreaming.run.explain.outcomes import PastDream, SessionOutcomes
 from memrepo_dreaming.run.inputs import InputReader
+from memrepo_dreaming.run.memory_budget import MemoryBudget
 from memrepo_dreaming.run.reverts import RevertFollower
 from memrepo_notes.files import File
 from memrepo_runtime.fairness import FairQueue
@@ -24,7 +25,7 @@ class MessageExplainer:
         self._turns = FairQueue("explanations", 4, per_org=2)
 
     async def explain(self, request: ExplainMessages, *, is_off: bool) -> Explanations:
-        async with self._turns.turn():
+        async with self._turns.turn(), MemoryBudget(self.dreamer.large) as budget:
             journal = await self._store.journal(request.drive)
             journal = await RevertFollower(self.dreamer.saver, request.drive).follow(journal)
             positions = [said.position for said in request.messages]
@@ -36,7 +37,7 @@ class MessageExplainer:
             ]
             dreams = [await self._past(record, request.session) for record in records]
             is_read = journal.read >= min(positions) or any(dream.read for dream in dreams)
-            inputs = await self._notes(request) if is_read else DreamInputs(files={}, now=0)
+            inputs = await self._notes(request, budget) if is_read else DreamInputs(files={}, now=0)
 
             def explain() -> Explanations:
                 memory = PresentMemory(Plan(inputs, self.dreamer.scanner), request.source)
@@ -51,12 +52,12 @@ class MessageExplainer:
         outcome = await self._store.outcome(record) if session in report.sessions else None
         return PastDream(record, report, session, outcome)
 
-    async def _notes(self, request: ExplainMessages) -> DreamInputs:
+    async def _notes(self, request: ExplainMessages, budget: MemoryBudget) -> DreamInputs:
         reader = InputReader(self.dreamer.saver.bus, request.drive, request.actor)
-        notes = await reader.notes()
+        notes = await reader.notes(budget)
         return DreamInputs(
             files={path: File(data, keeps_parse=True) for path, data in notes.files.items()},
             now=self.dreamer.saver.clock(),
-            commits=await reader.commits(notes.revision, []),
+            commits=await reader.commits(notes.revision, [], budget),
             sources=notes.sources,
         )
