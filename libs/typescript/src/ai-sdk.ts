@@ -62,6 +62,9 @@ type Prompt = Parameters<Model["doGenerate"]>[0]["prompt"];
 type Part = { type: string; [field: string]: unknown };
 type Attempt = <T>(work: Promise<T>) => Promise<T | undefined>;
 
+/** The start of a git remote, through its user and password. */
+const LOGIN = /^([\w+.-]+:\/\/)?(?:[^/@:]*:(?!\d*\/)[^@]*|[^/]*)@(?:[^/]*@)?/;
+
 /** Every session has the same tools, so each client asks for them once. */
 const toolLists = new WeakMap<Memrepo, MemoryTool[]>();
 
@@ -131,11 +134,12 @@ export async function withMemory<Call extends ModelCall, Tools extends ToolSet =
 /** Open the session of a turn that is over. If it exists, change nothing in it, since later turns may have set it. */
 async function openLate(memrepo: Memrepo, options: SessionOptions & { external_id: string }): Promise<Session> {
   const { org, user, origin, external_id, project } = options;
-  const exists = async (query: { project?: string }) =>
-    !(await memrepo.userSessions(org, user, { external_id, ...query }).next()).done;
-  if (!(await exists({}))) return memrepo.openSession({ ...options, task: undefined });
-  // Only the server knows which spellings of a git remote are one project.
-  if (project && !(await exists({ project }))) {
+  const find = async (query: { project?: string }) =>
+    (await memrepo.userSessions(org, user, { external_id, ...query }).next()).value;
+  const known = await find({});
+  if (!known) return memrepo.openSession({ ...options, task: undefined });
+  // Only the server knows which spellings of a git remote are one project. A login must not go into the query.
+  if (project && project !== known.project?.id && !(await find({ project: project.replace(LOGIN, "$1x:x@") }))) {
     throw new MemrepoError("invalid", "A turn from an outage is not sent, since its session is in another project.");
   }
   return memrepo.openSession({ org, user, origin, external_id });

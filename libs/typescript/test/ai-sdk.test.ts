@@ -244,12 +244,12 @@ test("a turn that is sent late joins its chat, unless that is in another project
   const ada = { ...someone(), external_id: "chat" };
   const session = await memrepo.openSession({ ...ada, project: "https://git.example/acme/web" });
   let isDown = true;
-  const { url, count } = await proxy(t, ({ response }) => isDown && response.writeHead(503).end());
+  const { url, count, targets } = await proxy(t, ({ response }) => isDown && response.writeHead(503).end());
   const errors: string[] = [];
   const onError = (error: Error) => errors.push((error as MemrepoError).code);
   for (const project of ["api", "web"]) {
     const call = { model: scripted(say("Noted.")), prompt: `This is about ${project}.` };
-    const options = { ...ada, project: `git@git.example:acme/${project}.git`, onError };
+    const options = { ...ada, project: `https://ada:hunter2@git.example/acme/${project}.git`, onError };
     await generateText(await withMemory(new Memrepo({ url }), options, call));
   }
   isDown = false;
@@ -258,6 +258,7 @@ test("a turn that is sent late joins its chat, unless that is in another project
   assert.deepEqual(errors, ["unavailable", "unavailable", "invalid"]);
   assert.deepEqual(saidBy("user", await stored(ada)), ["This is about web."]);
   assert.equal((await memrepo.getSession(session.id)).project?.id, "git.example/acme/web");
+  assert.doesNotMatch(targets.join(), /hunter2/);
 });
 
 test("the user's words are kept when the model fails", async () => {

@@ -88,9 +88,11 @@ export interface Passing {
 /** Start a proxy before memrepo. A request is passed on unless `fault` returns true, which says that it dealt with it. */
 export async function proxy(t: TestContext, fault: (passing: Passing) => unknown = () => false) {
   const seen: string[] = [];
+  const targets: (string | undefined)[] = [];
   const url = await listen(t, async ({ method, url, headers }, body, response) => {
     const line = `${method} ${url?.split("?")[0]}`;
     seen.push(line);
+    targets.push(url);
     const forward = async (): Promise<IncomingMessage> =>
       (await once(request(memrepo.url + url, { method, headers, agent: false }).end(body), "response"))[0];
     const count = seen.filter((other) => other === line).length;
@@ -99,7 +101,7 @@ export async function proxy(t: TestContext, fault: (passing: Passing) => unknown
     response.on("close", () => answer.destroy());
     answer.pipe(response.writeHead(answer.statusCode ?? 500, answer.headers));
   });
-  return { url, seen, count: (end: string) => seen.filter((line) => line.endsWith(end)).length };
+  return { url, seen, targets, count: (end: string) => seen.filter((line) => line.endsWith(end)).length };
 }
 
 /** Let memrepo carry out the request, and hang up before its response reaches the client. */
