@@ -70,6 +70,7 @@ class Found(BaseModel):
     paths: list[str] = Field(description="The paths that go: all names of a file, or those that hold the text.")
     blobs: list[str] = Field([], description="With a path: git's ids of the versions of its files.")
     keys: list[str] = Field([], description="The keys of the entries that go.")
+    quoted: list[str] = Field([], description="With a path: those of its lines that commits quote.")
     copied_in: list[str] = Field([], description="With an entry: the files that lose a copy of it.")
     lineage: Lineage | None = None
 

@@ -41,7 +41,7 @@ class Redactor:
             self._remover = EntryRemover(
                 lineage.wordings, set(lineage.keys), lineage.paths, quotes, _copies_of(lineage)
             )
-        self._renames, self._former_names = renames, target.names
+        self._renames, self._target = renames, target
         self._free = (f"erased-{epoch}-{number}" for number in count(1))
         self._taken = taken
         self._renamed: dict[str, str] = {}
@@ -106,13 +106,14 @@ class Redactor:
         if data.strip():
             self.blobs[oid.hex()] = None
 
-    def learn_quotes(self, texts: Callable[[], Iterable[str]]) -> None:
-        """Have `erased_text` find those lines of the dropped files that occur in the texts. The rest are too many."""
-        quoted: set[str] = set()
+    def learn_quotes(self, texts: Callable[[], Iterable[str]]) -> list[str]:
+        """Have `erased_text` find the dropped lines that occur in the texts, and return them. The rest are too many."""
+        quoted = set(self._target.quotes)
         for lines in self._lines.parts():
             quotes = ErasedText(quotes_in(lines))
             quoted.update(spelling for text in texts() for spelling in quotes.spellings_in(text))
-        self.erased_text = ErasedText(quoted, {*self._former_names, *self.names})
+        self.erased_text = ErasedText(quoted, {*self._target.names, *self.names})
+        return sorted(quoted)
 
     @property
     def entry_keys(self) -> set[str]:

@@ -114,6 +114,7 @@ class Rewriter:
             paths=sorted(redactor.names | redactor.names_with_text),
             blobs=list(redactor.blobs),
             keys=sorted(redactor.entry_keys),
+            quoted=redactor.learn_quotes(self._texts_beside_files) if self._path else [],
             copied_in=sorted(redactor.copied_in),
             lineage=lineage,
         )
@@ -379,5 +380,8 @@ def _remark_text(remark: Remark) -> str:
 
 def _free_text(commit: bytes) -> str:
     """Return all the text of a pushed commit except its tree and parent ids."""
-    text = commit.decode(errors="replace") + commit.decode("latin-1") + (encoding.decode(commit) or ("",))[0]
+    head, _, body = commit.partition(b"\n\n")
+    # The message and each name may be in an encoding of its own.
+    own = filter(None, map(encoding.decode, (body, *(who for _, who, _ in _IDENTITY.findall(head)))))
+    text = "\n".join([commit.decode(errors="replace"), commit.decode("latin-1"), *(text for text, _ in own)])
     return re.sub(r"(?m)^(?:tree|parent) [0-9a-f]{40}$", "", text)

@@ -98,7 +98,8 @@ class Eraser:
         with ExitStack() as unless_counted:
             parts = unless_counted.enter_context(await self.bus.staging.take(reply.parts))
             if asked.path is not None:
-                target.names = found.paths
+                # Another erasure may take lines out of the files before this one rewrites them.
+                target.names, target.quotes, found.quoted = found.paths, found.quoted, []
             if asked.entry is not None:
                 target.lineage, found.lineage = found.lineage, None
                 for store in self.stores:
