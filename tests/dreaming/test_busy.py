@@ -2,12 +2,11 @@
 
 import asyncio
 import threading
-
-from prometheus_client import REGISTRY
+from contextlib import ExitStack
 
 from memrepo_dreaming.plan import housekeeping
 from memrepo_dreaming.run import Dreamer, memory_budget
-from tests.support.platform import eventually, refused, write
+from tests.support.platform import eventually, ok, refused, write
 from tests.support.world import running
 
 
@@ -31,7 +30,7 @@ def test_dreams_past_an_organizations_queue_are_refused_until_one_has_ended(tmp_
         eventually(lambda: busy.call("POST", f"/drives/{last.drive}/dreams").status_code == 202)
 
 
-def test_a_large_dream_waits_for_another_and_a_small_one_does_not(tmp_path, monkeypatch):
+def test_a_large_drive_that_does_not_fit_beside_another_waits_and_holds_up_nothing_small(tmp_path, monkeypatch):
     go_on, keep_house, planning = threading.Event(), housekeeping.keep_house, []
 
     def held_up(plan):
@@ -40,16 +39,21 @@ def test_a_large_dream_waits_for_another_and_a_small_one_does_not(tmp_path, monk
             go_on.wait(30)
         keep_house(plan)
 
-    monkeypatch.setattr(housekeeping, "keep_house", held_up)
     monkeypatch.setattr(memory_budget, "SMALL_BYTES", 50_000)
-    with running(tmp_path) as world, world.platform() as one, world.platform() as other, world.platform() as third:
-        large = [one.open(), other.open()]
-        for session in large:
-            session.save(write("large.md", "".join(f"- Fact {n}\n" for n in range(100))), base=session.revision)
-        started = [session.start_dream() for session in large]
-        eventually(lambda: REGISTRY.get_sample_value("memrepo_fair_waiting", {"queue": "large dreams"}) and planning)
-        assert (third.open().dream()["status"], len(planning)) == ("unchanged", 1)
+    monkeypatch.setattr(memory_budget, "POOL_BYTES", 200_000)
+    with running(tmp_path, max_dreams_at_once=2) as world, ExitStack() as stack:
+        first, second, small = (stack.enter_context(world.platform()).open() for _ in range(3))
+        second.tell("Remember that I indent with tabs.")
+        second.dream()
+        monkeypatch.setattr(housekeeping, "keep_house", held_up)
+        for session in (first, second):
+            session.save(write("large.md", "".join(f"- Fact {n}\n" for n in range(100))), base=session.tip())
+        running_first = first.start_dream()
+        eventually(lambda: planning)
+        waiting = second.start_dream()
+        assert small.dream()["status"] == "unchanged"
+        refused(second.platform.call("GET", f"/sessions/{second.session}/messages"), 429, "busy")
+        assert len(planning) == 1
         go_on.set()
-        assert [session.dreamed(dream)["status"] for session, dream in zip(large, started, strict=True)] == [
-            "applied"
-        ] * 2
+        assert ({first.dreamed(running_first)["error"], second.dreamed(waiting)["error"]}, len(planning)) == ({None}, 2)
+        ok(second.platform.call("GET", f"/sessions/{second.session}/messages"))

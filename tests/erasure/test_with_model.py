@@ -1,7 +1,11 @@
 """What only a model's dream does: it rewords, quotes in its reasons, and replaces one entry with another."""
 
+import asyncio
+import threading
+
 import pytest
 
+from memrepo_dreaming.run import InputReader
 from tests.dreaming.planning import action, verdicts
 from tests.erasure.looking import everywhere, transcript
 from tests.support.platform import ok, remember
@@ -106,3 +110,22 @@ def test_a_refused_proposal_that_gives_the_entry_away_goes_too(world, model, pla
     session.erase(entry=session.id_of("Keeps a boat in Zanzibar"))
     left = everywhere(world, session, tmp_path)
     assert ("Zanzibar" in left, "Indents with tabs" in left) == (False, True)
+
+
+def test_a_dream_that_has_read_a_text_does_not_send_it_to_the_model_once_it_is_erased(model, session, monkeypatch):
+    has_read, go_on, prompts, notes = threading.Event(), threading.Event(), [], InputReader.notes
+
+    async def held_up(*given):
+        has_read.set()
+        await asyncio.to_thread(go_on.wait, 30)
+        return await notes(*given)
+
+    monkeypatch.setattr(InputReader, "notes", held_up)
+    model.script = lambda call: prompts.append(call.prompt) or {"actions": []}
+    session.tell("I live at 12 Elm Street.", "I like tea.")
+    session.start_dream()
+    assert has_read.wait(30)
+    session.erase(text="12 Elm Street")
+    go_on.set()
+    session.dream()
+    assert (bool(prompts), [prompt for prompt in prompts if "Elm" in prompt]) == (True, [])

@@ -31,7 +31,7 @@ from memrepo_dreaming.run import org_settings
 from memrepo_dreaming.run.allowance import TokenShare
 from memrepo_dreaming.run.dependencies import dependencies
 from memrepo_dreaming.run.inputs import DREAM, InputReader
-from memrepo_dreaming.run.memory_budget import MemoryBudget
+from memrepo_dreaming.run.memory_budget import MemoryBudget, NoMemory, Spend
 from memrepo_dreaming.run.reverts import RevertFollower
 from memrepo_dreaming.run.save_plan import PlanSaver
 from memrepo_dreaming.run.withdraw import withdraw_sessions
@@ -40,7 +40,6 @@ from memrepo_notes.files import File
 from memrepo_notes.limits import Limits
 from memrepo_runtime.bus import RetryLater
 from memrepo_runtime.errors import OUTAGE
-from memrepo_runtime.fairness import FairQueue
 from memrepo_runtime.telemetry import Telemetry
 
 _STOPPED = Reason("Its worker stopped. The next dream reads the same sessions.", "interrupted")
@@ -55,7 +54,7 @@ class Dreamer:
         self.settings = settings
         self.scanner = settings.secret_scanner
         self.log = telemetry.log
-        self.large = FairQueue("large dreams", 1)
+        self.memory = MemoryBudget()
         self._dreams = telemetry.counter("dreams", "Dreams that ended, by how.", "status")
         self._tokens = telemetry.counter("model_tokens", "Tokens that dreams used.", "kind")
         self._seconds = telemetry.seconds("dream", "Dreams, from their start to their end.", slow=True)
@@ -74,9 +73,16 @@ class Dreamer:
             self._tokens.labels(kind)
 
     async def dream(self, drive: str, dream: str) -> None:
-        """Run a queued dream, which is safe to do twice. Raise `RetryLater` while another dream of the drive runs."""
+        """Run a queued dream, which is safe to do twice.
+
+        Raise `RetryLater` while another dream of the drive runs, or while there is no memory for this one.
+        """
         started = time.monotonic()
-        record = await _Run(self, drive, dream).to_end()
+        try:
+            self.memory.require_room(drive)
+            record = await _Run(self, drive, dream).to_end()
+        except NoMemory:
+            raise RetryLater from None
         if record:
             self._seconds.observe(time.monotonic() - started)
             await self.saver.outbox.publish(drive)
@@ -122,8 +128,8 @@ class _Run:
             if was_cut_off and not record.saving:
                 return await self._fail(record, _STOPPED)
             return await self._withdraw(journal, await self._attempt(journal, record))
-        except asyncio.CancelledError:
-            # The service is stopping, which is no fault of this dream.
+        except (asyncio.CancelledError, NoMemory):
+            # The service is stopping or is short of memory, which is no fault of this dream.
             with suppress(RetryLater, *OUTAGE):
                 await self._store.change(self.drive, self._put_back)
             raise
@@ -149,10 +155,10 @@ class _Run:
     async def _attempt(self, journal: Journal, record: DreamRecord) -> DreamRecord:
         try:
             if not record.saving:
-                async with MemoryBudget(self.dreamer.large) as budget:
-                    record = await self._plan(journal, record, budget)
+                with self.dreamer.memory.spending(self.drive) as spend:
+                    record = await self._plan(journal, record, spend)
             return await self.dreamer.saver.save(self.drive, record) if record.saving else record
-        except RetryLater:
+        except (RetryLater, NoMemory):
             raise
         except Exception as error:
             if record.saving and not (isinstance(error, Problem) and error.is_refusal):
@@ -173,7 +179,7 @@ class _Run:
             await withdraw_sessions(self._store, self._input_reader, only=record.id if is_same else None)
         return record
 
-    async def _plan(self, journal: Journal, record: DreamRecord, budget: MemoryBudget) -> DreamRecord:
+    async def _plan(self, journal: Journal, record: DreamRecord, spend: Spend) -> DreamRecord:
         input_reader, settings = self._input_reader, self._settings
         permit = await org_settings.permit_to_dream(self._bus, self.drive)
         dreaming = org_settings.check_on(org_settings.dreaming_of(permit))
@@ -182,18 +188,18 @@ class _Run:
         if choice.client and journal.model_read:
             journal = await self._store.change(self.drive, self._rewind)
         # The messages are read first, so the history holds whatever was forgotten before they were read.
-        unread = await input_reader.unread(journal.read, journal.progress, budget, with_tools=bool(choice.client))
+        unread = await input_reader.unread(journal.read, journal.progress, spend, with_tools=bool(choice.client))
         report = Report(sessions=[transcript.session for transcript in unread.transcripts])
         if report.sessions:
             await self._keep(record, report)
-        notes = await input_reader.notes(budget)
-        commits = await input_reader.commits(notes.revision, unread.transcripts, budget)
+        notes = await input_reader.notes(spend)
+        commits = await input_reader.commits(notes.revision, unread.transcripts, spend)
         journal = await RevertFollower(self.dreamer.saver, self.drive).follow(journal)
         inputs = DreamInputs(
             files={path: File(data, keeps_parse=True) for path, data in notes.files.items()},
             now=self.dreamer.saver.clock(),
             transcripts=unread.transcripts,
-            earlier=await self._earlier(journal, unread.transcripts, budget),
+            earlier=await self._earlier(journal, unread.transcripts, spend),
             commits=commits,
             sources=notes.sources,
             note_use=await input_reader.note_use(),
@@ -285,11 +291,11 @@ class _Run:
         await asyncio.to_thread(explicit_lessons.learn, plan, episodes, exclusions)
         return ends, True
 
-    async def _earlier(self, journal: Journal, unread: list[Transcript], budget: MemoryBudget) -> list[Transcript]:
+    async def _earlier(self, journal: Journal, unread: list[Transcript], spend: Spend) -> list[Transcript]:
         """Return all transcripts if a session is backfilled, since a later one may have taken its lessons back."""
         last = max((record.started_at for record in journal.pages if 0 < record.through <= journal.read), default=None)
         if last and any(said.at < last for transcript in unread for said in transcript.messages):
-            return (await self._input_reader.unread(0, {}, budget, with_tools=False)).transcripts
+            return (await self._input_reader.unread(0, {}, spend, with_tools=False)).transcripts
         return []
 
     async def _why_hold(self, plan: Plan, record: DreamRecord, dreaming: Dreaming) -> str | None:
@@ -309,6 +315,8 @@ class _Run:
     async def _standing(self, record: DreamRecord, dreaming: Dreaming, sessions: set[str]) -> set[str]:
         """Return the sessions that still exist, or raise if the dream must end. It precedes each model call."""
         org_settings.check_not_lowered(dreaming, await self._still(dreaming))
+        # An erasure takes the lease, and the prompt may hold what it has erased.
+        self._check_lease(await self._store.journal(self.drive))
         if _tokens_of(record) > self._tokens_stored:
             await self._renew_and_report(record)
         return await self._input_reader.standing(sessions)

@@ -7,7 +7,7 @@ from memrepo_contracts.activity import CheckSessions, NoteUse, ReadNoteUse, Read
 from memrepo_contracts.cards import Hit
 from memrepo_contracts.drive import ListCommits, ListNotes, Notes, Outline, Search
 from memrepo_contracts.messages import Actor
-from memrepo_dreaming.run.memory_budget import MemoryBudget
+from memrepo_dreaming.run.memory_budget import Spend
 from memrepo_notes.files import File
 from memrepo_runtime.bus import Bus
 
@@ -56,9 +56,7 @@ class InputReader:
     drive: str
     actor: Actor = field(default_factory=lambda: DREAM)  # who reads the notes and their history
 
-    async def unread(
-        self, after: int, progress: Mapping[str, int], budget: MemoryBudget, *, with_tools: bool
-    ) -> Unread:
+    async def unread(self, after: int, progress: Mapping[str, int], spend: Spend, *, with_tools: bool) -> Unread:
         """Return the messages after a position, without those that `progress` counts as read."""
         ends: dict[str, tuple[int, int]] = {}
         by_session: dict[str, tuple[Transcript, dict[tuple[int, str], list[SessionMessage]]]] = {}
@@ -76,7 +74,7 @@ class InputReader:
                     _, pieces = by_session.setdefault(part.session, (part, {}))
                     pieces.setdefault((said.number, said.role), []).append(said)
                     size += len(said.text) + _PER_MESSAGE
-                    await budget.spend(len(said.text), 1)
+                    spend(len(said.text), 1)
         for transcript, pieces in by_session.values():
             transcript.messages = [
                 own[0].model_copy(update={"text": "".join(said.text for said in own)})
@@ -89,10 +87,10 @@ class InputReader:
         page = await self.bus.ask(request)
         return bool(page.parts or page.more)
 
-    async def notes(self, budget: MemoryBudget) -> Notes:
+    async def notes(self, spend: Spend) -> Notes:
         async def read(revision: str | None, after: str) -> Notes:
             page = await self.bus.ask(ListNotes(actor=self.actor, drive=self.drive, revision=revision, after=after))
-            await budget.spend(sum(map(len, page.files.values())), sum(File(one).lines for one in page.files.values()))
+            spend(sum(map(len, page.files.values())), sum(File(one).lines for one in page.files.values()))
             return page
 
         notes = await read(None, "")
@@ -104,7 +102,7 @@ class InputReader:
             notes.more = page.more
         return notes
 
-    async def commits(self, revision: str, transcripts: list[Transcript], budget: MemoryBudget) -> list[Outline]:
+    async def commits(self, revision: str, transcripts: list[Transcript], spend: Spend) -> list[Outline]:
         since = min((said.not_before.timestamp() for one in transcripts for said in one.messages), default=None)
         commits: list[Outline] = []
         cursor: str | None = revision
@@ -113,7 +111,7 @@ class InputReader:
                 ListCommits(actor=self.actor, drive=self.drive, revision=cursor, removed_since=since)
             )
             removed = [one.text for commit in page.commits for one in commit.removed]
-            await budget.spend(sum(map(len, removed)), len(removed) + len(page.commits))
+            spend(sum(map(len, removed)), len(removed) + len(page.commits))
             commits += page.commits
             cursor = page.next
         return commits

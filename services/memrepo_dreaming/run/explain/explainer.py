@@ -10,7 +10,7 @@ from memrepo_dreaming.run.dreamer import Dreamer
 from memrepo_dreaming.run.explain.memory import PresentMemory
 from memrepo_dreaming.run.explain.outcomes import PastDream, SessionOutcomes
 from memrepo_dreaming.run.inputs import InputReader
-from memrepo_dreaming.run.memory_budget import MemoryBudget
+from memrepo_dreaming.run.memory_budget import Spend
 from memrepo_dreaming.run.reverts import RevertFollower
 from memrepo_notes.files import File
 from memrepo_runtime.fairness import FairQueue
@@ -25,7 +25,7 @@ class MessageExplainer:
         self._turns = FairQueue("explanations", 4, per_org=2)
 
     async def explain(self, request: ExplainMessages, *, is_off: bool) -> Explanations:
-        async with self._turns.turn(), MemoryBudget(self.dreamer.large) as budget:
+        async with self._turns.turn():
             journal = await self._store.journal(request.drive)
             journal = await RevertFollower(self.dreamer.saver, request.drive).follow(journal)
             positions = [said.position for said in request.messages]
@@ -37,27 +37,29 @@ class MessageExplainer:
             ]
             dreams = [await self._past(record, request.session) for record in records]
             is_read = journal.read >= min(positions) or any(dream.read for dream in dreams)
-            inputs = await self._notes(request, budget) if is_read else DreamInputs(files={}, now=0)
 
-            def explain() -> Explanations:
+            def explain(inputs: DreamInputs) -> Explanations:
                 memory = PresentMemory(Plan(inputs, self.dreamer.scanner), request.source)
                 return Explanations(
                     explanations=SessionOutcomes(request, journal, dreams, memory, is_off).explain_all()
                 )
 
-            return await asyncio.to_thread(explain)
+            with self.dreamer.memory.spending(request.drive) as spend:
+                inputs = await self._notes(request, spend) if is_read else DreamInputs(files={}, now=0)
+                return await asyncio.to_thread(explain, inputs)
 
     async def _past(self, record: DreamRecord, session: str) -> PastDream:
         report = await self._store.report(record)
         outcome = await self._store.outcome(record) if session in report.sessions else None
         return PastDream(record, report, session, outcome)
 
-    async def _notes(self, request: ExplainMessages, budget: MemoryBudget) -> DreamInputs:
+    async def _notes(self, request: ExplainMessages, spend: Spend) -> DreamInputs:
+        self.dreamer.memory.require_room(request.drive)
         reader = InputReader(self.dreamer.saver.bus, request.drive, request.actor)
-        notes = await reader.notes(budget)
+        notes = await reader.notes(spend)
         return DreamInputs(
             files={path: File(data, keeps_parse=True) for path, data in notes.files.items()},
             now=self.dreamer.saver.clock(),
-            commits=await reader.commits(notes.revision, [], budget),
+            commits=await reader.commits(notes.revision, [], spend),
             sources=notes.sources,
         )
