@@ -81,7 +81,7 @@ def test_notes_are_saved_found_and_forgotten_without_a_session(memrepo, platform
 
 
 def test_the_history_is_listed_and_compared_by_short_revisions(memrepo, session):
-    assert "@@" not in memrepo("diff")
+    assert memrepo("diff").out == ""
     session.save(write("a.md", "- One\n"), message="First")
     session.save(remember("Two", path="a"), message="Second")
     session.save(write("b.txt", "no line end"), message="Third")
