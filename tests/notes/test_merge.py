@@ -275,21 +275,23 @@ def merged(base, one, other, path="f.md"):
     [
         ("- k [a: 1; b: 1]\n", "- k [a: 2; b: 1]\n", "- k [a: 1]\n", "- k [a: 2]\n"),
         ("- k x [a: 1]\n", "- k x y [a: 1]\n", "- k x [a: 2]\n", "- k x y [a: 2]\n"),
-        ("- u\n\nP secret\n", "- u\n", "- u\n\n## B\n\nP secret\n", None),
+        ("- u\n\nP secret\n", "- u\n", "- u\n\n## B\n\nP secret\n", "- u\n\n## B\n"),
         (
             "- u\n\nP one\nP two\n",
             "- u\n\nP one\nP 2\n",
             "- u\n\n## B\n\nP one\nP two\n",
             "- u\n\n## B\n\nP one\nP 2\n",
         ),
-        ("a\r\n\n- b\n", "a\r\n\n- b\n- c\n", "x\r\ny\r\nz\r\na\r\n\n- b\n", None),
     ],
 )
 def test_metadata_and_prose_merge_wherever_they_stand(base, one, other, result):
-    for text, clashed in merged(base, one, other):
-        assert not clashed
-        assert "secret" not in text
-        assert text == result if result else ("- u\n" in text or "a\r\n\n- b\n- c" in text)
+    assert merged(base, one, other) == [(result, False)] * 2
+
+
+def test_a_note_with_mixed_line_ends_gets_both_sides_lines_and_keeps_its_own_bytes():
+    for text, clashed in merged("a\r\n\n- b\n", "a\r\n\n- b\n- c\n", "x\r\ny\r\nz\r\na\r\n\n- b\n"):
+        assert (text.splitlines(), clashed) == (["x", "y", "z", "a", "", "- b", "- c"], False)
+        assert "a\r\n\n- b\n- c" in text
 
 
 def test_two_values_for_one_key_are_both_kept():

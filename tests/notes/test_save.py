@@ -176,11 +176,14 @@ def test_an_undo_does_not_bring_back_what_was_removed_later():
 @pytest.mark.parametrize(
     ("change", "code", "named"),
     [
+        *((WriteChange(path, b""), "invalid", f"'{path}'") for path in ("", "/a.md", "a//b", "a/", "../a", "a/./b")),
+        (WriteChange("a\\b", b""), "invalid", "backslash"),
+        *((WriteChange(path, b""), "invalid", "control character") for path in ("a\n.md", "a\x7f")),
         *(
-            (WriteChange(path, b""), "invalid", "")
+            (WriteChange(path, b""), "invalid", "git's own")
             for path in (
-                *("", "/a.md", "a//b", "a/", "../a", "a/./b", "a\\b", "a\n.md", "a\x7f", ".git/config", "x/.GIT"),
-                *(".git .", "GIT~1/x", ".g\u200cit/x", ".git::$DATA", ".gitmodules", "gi7eba~1", ".gitattributes/x"),
+                *(".git/config", "x/.GIT", ".git .", "GIT~1/x", ".g\u200cit/x", ".git::$DATA"),
+                *(".gitmodules", "gi7eba~1", ".gitattributes/x"),
             )
         ),
         (WriteChange(".gitattributes", b"x" * 3000), "invalid", "line"),

@@ -188,4 +188,4 @@ def test_a_request_to_forget_names_its_object(said: str, things: list[str]) -> N
 @pytest.mark.parametrize("piece", [" ", '"', "<a ", "no, ", "says 'a ", "always use tabs. ", "\n", "`", ".", "a"])
 def test_a_huge_message_is_read_to_its_end(piece: str) -> None:
     found = learned(piece * (200_000 // len(piece)) + "\n\nRemember that Noor owns the ledger.")
-    assert found == ["Noor owns the ledger"] or piece == "`"
+    assert found == ["Noor owns the ledger"]
