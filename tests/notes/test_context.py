@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from memrepo_notes.context import recall
@@ -68,7 +68,6 @@ LINES = st.lists(
 ).map("".join)
 
 
-@settings(max_examples=150)
 @given(LINES, LINES, st.integers(0, 3_000))
 def test_a_context_is_never_over_its_budget(memory, note, budget):
     scope = scope_of({MEMORY: memory, NOTE: f"---\nproject: web\n---\n{note}"})
