@@ -1,4 +1,4 @@
-"""Small inputs on which a dream once went wrong, and scenarios with the recorded answers of a large model."""
+"""Small inputs that are easy for a dream to get wrong, and scenarios with the recorded answers of a large model."""
 
 import json
 from pathlib import Path

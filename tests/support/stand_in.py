@@ -73,11 +73,6 @@ class Call:
         return _text(next(turn for turn in self._turns if turn.get("role") == "user"))
 
     @property
-    def data(self) -> Any:
-        """The prompt, if it is JSON."""
-        return json.loads(self.prompt)
-
-    @property
     def key(self) -> str:
         names = ("x-api-key", "api-key", "x-goog-api-key", "authorization")
         return next(self.headers[name] for name in names if name in self.headers).removeprefix("Bearer ")

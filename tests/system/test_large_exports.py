@@ -1,11 +1,9 @@
 """What we export, we import: large drives, through separate processes whose peak memory is checked."""
 
 import base64
-import io
 import random
 import re
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -13,7 +11,7 @@ import pytest
 from memrepo_client import Memrepo
 from scripts.launch import KEY
 from tests.support.cluster import memrepo
-from tests.support.platform import Platform, git, ok, refused, remember, write
+from tests.support.platform import Platform, git, ok, refused, remember, write, zipped
 
 MB = 10**6
 
@@ -69,10 +67,7 @@ def test_what_is_past_a_limit_is_refused_and_too_long_a_history_is_left_out(clus
         # Each of these is small as it is sent.
         export = {"export.json": "", "sessions.json": "", "switches.json": "", "history.bundle": bytes(100 * MB)}
         for files in ({f"{number}.bin": bytes(MB) for number in range(3)}, export):
-            with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-                for name, content in files.items():
-                    archive.writestr(name, content)
-            refused(importing(bob, buffer.getvalue()), 413, "too_large")
+            refused(importing(bob, zipped(files)), 413, "too_large")
         assert bob.history() == []
 
         for _ in range(3):
