@@ -5,12 +5,10 @@ import itertools
 import random
 import threading
 
-import nats
 import pytest
 
 from memrepo_drive.snapshots.snapshot import SnapshotAttempt
 from memrepo_notes.files.files import File
-from memrepo_runtime.storage import SealingJetStream
 from memrepo_runtime.storage.stream import Stream
 from tests.support.platform import eventually, forget, ok, remember, write
 from tests.support.world import running
@@ -23,11 +21,7 @@ def world(tmp_path_factory):
 
 
 def in_blob_store(world, work):
-    async def connected():
-        async with await nats.connect(world.nats_url) as client:
-            return await work(Stream(SealingJetStream(client), "MEMREPO_SHELF_DRIVES"))
-
-    return world.run(connected())
+    return world.inspect(lambda js: work(Stream(js, "MEMREPO_SHELF_DRIVES")))
 
 
 def with_long_history(world, platform, *changes):
@@ -56,15 +50,16 @@ def evict(world, platform):
     eventually(is_alone)
 
 
-def test_the_tip_is_read_without_the_history_and_the_rest_waits_for_it(world):
+def test_the_tip_is_read_without_the_history(world):
     with world.platform() as platform:
         session, _ = with_long_history(world, platform)
         revision = session.save(remember("The newest"))["revision"]
         evict(world, platform)
-        segments = f"memrepo.blobs.drives.{session.drive}.*"
-        for name in in_blob_store(world, lambda blobs: blobs.subjects(segments)):
-            if ".segment-" in name:
-                in_blob_store(world, lambda blobs, name=name: blobs.purge(name))
+        names = in_blob_store(world, lambda blobs: blobs.subjects(f"memrepo.shelf.drives.{session.drive}.*"))
+        segments = [name for name in names if ".segment-" in name]
+        assert segments
+        for name in segments:
+            in_blob_store(world, lambda blobs, name=name: blobs.purge(name))
         again = platform.open()
         assert (again.revision, "The newest" in again.context) == (revision, True)
         assert again.read("plain.md")["entries"][0]["sources"] == ["https://agents.example/s/1"]
