@@ -1,4 +1,4 @@
-"""Search with the real model. Every other test's server has it off."""
+"""Search with the real model."""
 
 import json
 import socket

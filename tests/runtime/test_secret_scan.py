@@ -1,4 +1,4 @@
-"""What the secret scanner finds, what it leaves alone, and how long it takes."""
+"""What the secret scanner finds, and what it leaves alone."""
 
 import json
 from base64 import b64encode
