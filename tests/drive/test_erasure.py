@@ -41,12 +41,7 @@ def leave_traces(platform, folder):
 
 def take_segments(cluster, does):
     """While NATS does not, an erasure cannot get past the transcripts and the dreams."""
-
-    async def update(js):
-        config = (await js.stream_info("MEMREPO_SHELF_DRIVES")).config
-        await js.update_stream(config.evolve(max_msg_size=-1 if does else 1))
-
-    cluster.inspect(update)
+    cluster.configure("MEMREPO_SHELF_DRIVES", max_msg_size=-1 if does else 1)
 
 
 def test_after_an_erasure_the_text_is_nowhere_and_the_rest_is_whole(cluster, tmp_path):

@@ -14,7 +14,7 @@ from memrepo_notes.imports import folder as folders
 from memrepo_notes.imports import zip_reader
 from memrepo_notes.limits import Limits
 from memrepo_notes.markdown.blocks import key_of
-from tests.support.platform import forget, git, ok, refused, remember, write, zipped
+from tests.support.platform import forget, git, ok, refused, remember, revert, write, zipped
 from tests.support.traces import holding, in_routes
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -272,16 +272,13 @@ def test_an_export_keeps_a_second_teacher_whose_save_changed_no_line(platform, s
     imported(copy, exported(one))
     assert copy.read("a.md")["entries"] == one.read("a.md")["entries"]
 
-    def revert(card):
-        ok(platform.call("POST", f"/drives/{copy.drive}/revert", {"revision": card["revision"]}))
-
     *later, first = copy.history()
-    revert(first)
+    revert(copy, first)
     assert [(entry["text"], entry["sources"]) for entry in copy.read("a.md")["entries"]] == [
         ("Ships daily", [other.source])
     ]
     for card in later:
-        revert(card)
+        revert(copy, card)
     assert ("a.md" in copy.paths()) == (not later)
 
 

@@ -4,14 +4,13 @@ import asyncio
 import shutil
 import threading
 
-import nats
 import pytest
 
 from memrepo_drive.search import vector_format
 from memrepo_drive.search.encoder import Encoder
 from memrepo_drive.search.model_files import fetch
 from memrepo_drive.settings import SEARCH_MODEL
-from memrepo_runtime.storage import BlobStore, SealingJetStream
+from memrepo_runtime.storage import BlobStore
 from tests.support.platform import eventually, ok, remember, write
 from tests.support.world import running
 
@@ -57,11 +56,7 @@ def embedded(monkeypatch):
 
 
 def in_blobs(world, work):
-    async def connected():
-        async with await nats.connect(world.nats_url) as client:
-            return await work(BlobStore.named(SealingJetStream(client), "drives"))
-
-    return world.run(connected())
+    return world.inspect(lambda js: work(BlobStore.named(js, "drives")))
 
 
 def blobs_of(world, session):

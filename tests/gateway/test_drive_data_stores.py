@@ -2,7 +2,6 @@
 
 from fnmatch import fnmatchcase
 
-import nats
 import pytest
 
 from memrepo_gateway.privacy import Deleter, Eraser, Exporter
@@ -45,11 +44,7 @@ def world(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def streams(world):
-    async def names():
-        async with await nats.connect(world.nats_url) as client:
-            return {info.config.name for info in await client.jetstream().streams_info()}
-
-    return world.run(names())
+    return {info.config.name for info in world.inspect(lambda js: js.streams_info())}
 
 
 @pytest.fixture(scope="module")

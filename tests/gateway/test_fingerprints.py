@@ -2,8 +2,6 @@
 
 import json
 from datetime import UTC, datetime, timedelta
-from io import BytesIO
-from zipfile import ZipFile
 
 import pytest
 
@@ -13,6 +11,7 @@ from memrepo_gateway.transcripts.fingerprints import ErasedInMessages, message_f
 from memrepo_notes.erasure import ErasedFingerprints, fingerprints_of
 from tests.drive.test_import import imported
 from tests.support.platform import eventually, ok, remember, said, zipped
+from tests.support.transcripts import stored_messages
 from tests.support.world import running
 
 # Release 0.1.0 stored this when "Zorblatt" was erased for ada of acme, under the token secret "old".
@@ -20,12 +19,7 @@ RELEASED = {"format": 1, "erased": 2000000000.0, "fingerprints": ["19fa52c98f01c
 KEY = salt_of("drive")
 
 
-def transcript(session, user):
-    export = session.platform.call("GET", f"/orgs/{session.platform.org}/users/{user}/export").content
-    return ZipFile(BytesIO(export)).read(f"transcripts/{session.session}.json").decode()
-
-
-def test_erased_text_stays_out_after_the_secret_is_replaced_also_if_the_last_release_erased_it(tmp_path):
+def test_erased_text_stays_out_after_the_secret_is_replaced_also_if_the_first_release_erased_it(tmp_path):
     async def as_released(js):
         bucket = await js.key_value("memrepo-usage")
         await bucket.put(ids.drive_of("acme", "ada"), json.dumps(RELEASED).encode())
@@ -51,7 +45,7 @@ def test_erased_text_stays_out_after_the_secret_is_replaced_also_if_the_last_rel
             imported(session, zipped({"a.md": "- Knows Zorblatt\n- The door code is 4821\n- Likes tea\n"}))
             assert session.texts("a.md") == kept
             session.tell(said("user", "I see Dr Zorblatt\nTry 4821\nI like tea", at="2030-01-01T00:00:00Z"))
-            stored = transcript(session, user)
+            stored = "\n".join(message["text"] for message in stored_messages(platform, user))
             assert [word in stored for word in ("Zorblatt", "4821", "tea")] == [False, user == "ada", True]
 
 

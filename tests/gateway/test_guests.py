@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.gateway.test_teams import audit_log, names
+from tests.gateway.test_teams import names
 from tests.gateway.test_users import exported, of_user
 from tests.support.checkouts import Clone, run_git, url_of
+from tests.support.keyring import audit_log
 from tests.support.mcp_tools import Tools
 from tests.support.platform import Platform, eventually, ok, refused, remember, said
 from tests.support.traces import holding, in_nats
@@ -43,10 +44,10 @@ def test_a_guests_drive_serves_the_token_that_the_session_has_until_it_is_taken_
     cards = f"/sessions/{host.session}/cards"
     assert ok(platform.call("GET", cards, credential=host.token))["cards"] == []
     assert len(ok(platform.call("GET", cards))["cards"]) == 2
-    assert [(one["user"], one["session"], one["change"]) for one in audit_log(platform, "guest.mounted")] == [
+    assert [(one["user"], one["session"], one["change"]) for one in audit_log(platform, kind="guest.mounted")] == [
         ("bob", host.session, {"access": access}) for access in ("read", "write")
     ]
-    assert len(audit_log(platform, "guest.removed")) == 1
+    assert len(audit_log(platform, kind="guest.removed")) == 1
 
 
 def test_a_mount_obeys_both_peoples_switches_and_the_sessions_access(platform, session, bob):

@@ -2,9 +2,7 @@
 
 import json
 from datetime import UTC, datetime
-from io import BytesIO
 from uuid import uuid4
-from zipfile import ZipFile
 
 import pytest
 from hypothesis import given, settings
@@ -15,6 +13,7 @@ from memrepo_policy import off_times, rules
 from memrepo_policy.store import StoredEnterprise, StoredMember, StoredOrg, member_key, org_key
 from memrepo_runtime.spans import MAX_SPANS, within
 from tests.support.platform import ok, said
+from tests.support.transcripts import stored_messages
 from tests.support.world import running
 
 
@@ -56,9 +55,7 @@ class Talk:
         return answer["accepted"], answer["dropped"]
 
     def stored(self):
-        export = ZipFile(BytesIO(self.platform.call("GET", f"/orgs/{self.platform.org}/users/ada/export").content))
-        names = [name for name in export.namelist() if name.startswith("transcripts/")]
-        return sorted(message["text"] for name in names for message in json.loads(export.read(name)))
+        return sorted(message["text"] for message in stored_messages(self.platform))
 
 
 @pytest.fixture(scope="module")
@@ -178,7 +175,7 @@ def test_the_times_outlast_the_users_deletion(talk):
     assert talk.send(during, talk.say("after"), to=talk.open()) == (1, 1)
 
 
-def test_the_times_that_the_last_release_had_only_in_its_audit_log_count(tmp_path):
+def test_the_times_that_the_first_release_had_only_in_its_audit_log_count(tmp_path):
     async def as_released(js):
         bucket = await js.key_value("memrepo-policy")
         for key in (member_key(ids.drive_of("acme", "ada")), org_key("acme")):

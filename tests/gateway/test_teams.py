@@ -7,21 +7,15 @@ import pytest
 
 from tests.gateway.test_users import exported, of_user, paged
 from tests.support.checkouts import Clone, run_git, url_of
+from tests.support.keyring import audit_log
 from tests.support.mcp_tools import Tools
 from tests.support.platform import eventually, forget, git, ok, refused, remember, said, write
 from tests.support.receivers import watching
+from tests.support.visitor import viewer
 
 
 def names(session):
     return [(mount["name"], mount["access"]) for mount in session.mounts]
-
-
-def viewer(platform, user):
-    return ok(platform.call("POST", "/viewers", {"org": platform.org, "user": user}), 201)["token"]
-
-
-def audit_log(platform, kind):
-    return ok(platform.call("GET", f"/orgs/{platform.org}/audit", params={"kind": kind}))["entries"]
 
 
 @pytest.fixture
@@ -60,7 +54,7 @@ def test_a_put_replaces_the_members_of_a_team_of_any_size_and_a_repeat_changes_n
     assert answer == ok(platform.teaming("a/b c", method="GET"))
     assert answer["members"] == many
     assert [names(platform.open(user=user, teams=["a/b c"])) for user in ("ada", "bob")] == [[("a/b c", "write")], []]
-    assert [(one["team"], one["change"]) for one in audit_log(platform, "team.changed")] == [
+    assert [(one["team"], one["change"]) for one in audit_log(platform, kind="team.changed")] == [
         ("a/b c", {"members": 2_501}),
         ("a/b c", {"members": 1}),
     ]
@@ -135,7 +129,7 @@ def test_nothing_is_mounted_where_memory_is_off(platform, drive):
     running = platform.open(teams=["support"]).on("support")
     running.save(remember("Refunds need a ticket"))
     assert platform.open(origin="automation", teams=["support"]).mounts == []
-    token = viewer(platform, "ada")
+    token = viewer(platform)["token"]
     ok(platform.switch({"personal": False}, "ada"))
     assert platform.open(teams=["support"]).mounts == []
     assert eventually(lambda: running.get("/files").json().get("reason")) == "user_off"
@@ -187,8 +181,8 @@ def test_history_names_who_taught_until_they_are_deleted_and_the_notes_stay(plat
     grace, bob = (platform.open(user=one, teams=["support"]).on("support") for one in (user, "bob"))
     assert grace.save(remember("Refunds need a ticket"))["author"] == user
     Clone(bob, tmp_path).add("Escalate after a day").commit().push()
-    undo = {"revision": bob.tip()}
-    assert ok(platform.call("POST", f"/drives/{drive}/revert", undo, viewer(platform, user)))["author"] == user
+    undo, token = {"revision": bob.tip()}, viewer(platform, user=user)["token"]
+    assert ok(platform.call("POST", f"/drives/{drive}/revert", undo, token))["author"] == user
     assert [card["author"] for card in bob.history()] == [user, "bob", user]
     assert "grace" not in git(platform.clone(drive, tmp_path), "log", "--format=raw", "--patch")
     assert json.loads(exported(platform, user)["teams.json"]) == [
@@ -209,7 +203,7 @@ def test_a_team_that_is_deleted_and_made_again_is_empty_and_not_for_old_tokens(p
         ok(platform.teaming("support", method="DELETE"), 204)
     refused(platform.teaming("support", method="GET"), 404, "not_found")
     refused(platform.call("GET", f"/drives/{drive}/export"), 404, "not_found")
-    assert len(audit_log(platform, "team.deleted")) == 1
+    assert len(audit_log(platform, kind="team.deleted")) == 1
     platform.team("support", ada="write")
     new = platform.open(teams=["support"]).on("support")
     assert (new.texts(), new.history()) == ([], [])
