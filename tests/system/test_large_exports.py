@@ -28,6 +28,7 @@ def importing(session, body):
     return session.platform.call("POST", f"/drives/{session.drive}/import", content=body, timeout=300)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads peak memory from /proc.")
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize(("files", "versions"), [(35, 1), (1, 70)], ids=["35 MB of files", "70 MB of history"])
 def test_a_large_drive_comes_back_whole_by_rest_the_client_and_the_command(cluster, tmp_path, files, versions):
@@ -53,8 +54,7 @@ def test_a_large_drive_comes_back_whole_by_rest_the_client_and_the_command(clust
             clone = platform.clone(other.drive, tmp_path)
             assert git(clone, "rev-parse", "HEAD^{tree}") == tree
             assert tip in git(clone, "rev-list", "HEAD")
-    if sys.platform == "linux":
-        assert (peak_megabytes(gateway) < 200, peak_megabytes(drive) < 700) == (True, True)
+    assert (peak_megabytes(gateway) < 200, peak_megabytes(drive) < 700) == (True, True)
 
 
 def test_what_is_past_a_limit_is_refused_and_too_long_a_history_is_left_out(cluster):

@@ -218,7 +218,8 @@ test("a call gets its answer though memrepo fails during it, and the transcript 
   assert.match(sentTo(model, 1).messages.at(-1)?.text ?? "", /Memory is not available/);
   assert.deepEqual(errors, ["unavailable"]);
   isDown = false;
-  while (!(await all(memrepo.userSessions(ada.org, ada.user)))[0].ended) await sleep(200);
+  const signal = AbortSignal.timeout(20_000);
+  while (!(await all(memrepo.userSessions(ada.org, ada.user)))[0].ended) await sleep(200, null, { signal });
   assert.deepEqual(saidBy("assistant", await stored(ada)), ["I could not look."]);
 });
 
