@@ -41,6 +41,7 @@ class Callers:
         self._gateways = gateways
         self._http = Http()
         self._numbers = count()
+        self._under_way: set[asyncio.Task[Answer]] = set()
         self.drives: list[Drive] = []
         self.attempts: list[Attempt] = []
         self.saves = 0
@@ -103,6 +104,17 @@ class Callers:
     ) -> Answer:
         """Send a request to random gateways until one gives a final answer. Raise `Stuck` if none does in time."""
         headers = {"Authorization": f"Bearer {credential}"} | ({"Idempotency-Key": key} if key else {})
+        request = asyncio.create_task(self._until_answered(method, path, headers, body))
+        self._under_way.add(request)
+        request.add_done_callback(self._under_way.discard)
+        return await request
+
+    async def settle(self) -> None:
+        """Wait for the requests that are under way now, so that their waits do not count against the next fault."""
+        if self._under_way:
+            await asyncio.wait(self._under_way)
+
+    async def _until_answered(self, method: str, path: str, headers: dict[str, str], body: object) -> Answer:
         sent = time.time()
         failures: list[str] = []
         while time.time() - sent < GIVE_UP_SECONDS:

@@ -95,6 +95,7 @@ class Run:
                 await nemesis.do(fault)
                 await cluster.until_ready(cluster.hosts)
                 await asyncio.sleep(_CALM_SECONDS)
+                await callers.settle()
                 # Few saves are made while a part is away, so the round's are spread evenly between its faults.
                 share = plan.saves * (len(self.spans) + 1) / len(plan.faults)
                 while callers.saves < share and not callers.complaint:  # noqa: ASYNC110
