@@ -55,6 +55,7 @@ class NoteUse(BaseModel):
     fetched: float = Field(0, description="When git last fetched a team's drive, which may have been for any note.")
     erased: float = Field(0, description="When something was last erased.")
     fingerprints: list[str] = Field([], description="Hashes of erased text, the latest last.")
+    quotes: list[str] = Field([], description="The same for erased files' lines, which must not push out a text.")
     sentences: list[str] = Field([], description="Short hashes of the sentences of erased entries, the latest last.")
     cleared: float = Field(0, description="When all was last erased.")
     marks: list[str] = Field([], description="Hashes of erased text and files, for screening imports.")

@@ -40,7 +40,8 @@ BUCKET = "memrepo-usage"
 _UPGRADED = "upgraded.fingerprints"
 _GATHER_SECONDS = 1
 _RETRY_SECONDS = 2
-_MAX_NOTES = 15_000
+# These keep a record within what one message of NATS holds.
+_MAX_NOTES = 12_000
 _MAX_FINGERPRINTS = 5_000
 _MAX_MARKS = 10_000
 _MAX_WITHHELD = 2_000
@@ -270,6 +271,7 @@ def _merged(old: NoteUse, pending: NoteUse) -> NoteUse:
         fetched=max(old.fetched, pending.fetched),
         erased=max(old.erased, pending.erased),
         fingerprints=_newest_last(old.fingerprints + pending.fingerprints)[-_MAX_FINGERPRINTS:],
+        quotes=_newest_last(old.quotes + pending.quotes)[-_MAX_FINGERPRINTS:],
         sentences=_newest_last(old.sentences + pending.sentences)[-_MAX_FINGERPRINTS:],
         cleared=max(old.cleared, pending.cleared),
         # The fingerprints of erased texts go last, so that those of one large file cannot push them out.

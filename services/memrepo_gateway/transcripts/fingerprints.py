@@ -45,10 +45,11 @@ class ErasedInMessages:
         self._sentences = ErasedSentences(salt_of(drive), note_use.sentences, session, source)
         self._drive = drive
         self._keys = [salt_of(drive), *_earlier_keys(note_use)]
-        self._numbers = ErasedNumbers(self._keys[0], note_use.fingerprints)
-        self._known = {fingerprint for fingerprint in note_use.fingerprints if fingerprint[0] != NUMBER}
+        fingerprints = note_use.fingerprints + note_use.quotes
+        self._numbers = ErasedNumbers(self._keys[0], fingerprints)
+        self._known = {fingerprint for fingerprint in fingerprints if fingerprint[0] != NUMBER}
         self._lengths = {int(fingerprint[0]) for fingerprint in self._known}
-        self._number_lengths = {one.count(" ") + 1 for one in note_use.fingerprints if one[0] == NUMBER}
+        self._number_lengths = {one.count(" ") + 1 for one in fingerprints if one[0] == NUMBER}
 
     def without(self, text: str) -> str:
         """Return the text without the lines and sentences that match a fingerprint."""

@@ -65,7 +65,11 @@ def _fingerprints(erasure: DriveErasure) -> NoteUse:
     marks = fingerprints_of(
         key, target.text, target.names, found.blobs, target.quotes, found.lines, ignore_case=target.ignore_case
     )
-    return NoteUse(fingerprints=sorted(message_fingerprints(erasure.drive, target.texts)), marks=marks)
+    return NoteUse(
+        fingerprints=sorted(message_fingerprints(erasure.drive, [target.text] if target.text else [])),
+        quotes=sorted(message_fingerprints(erasure.drive, target.quotes)),
+        marks=marks,
+    )
 
 
 def _last_used(paths: list[str], used: dict[str, float]) -> dict[str, datetime]:
