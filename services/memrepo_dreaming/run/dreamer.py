@@ -2,18 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from uuid import uuid4
 
 from opentelemetry import trace
 
 from memrepo_contracts.activity import AskForDigest, Transcript
 from memrepo_contracts.orgs import Dreaming
 from memrepo_contracts.problems import Problem
-from memrepo_dreaming.journal import DreamRecord, Journal, Lease, Report
+from memrepo_dreaming.journal import DreamRecord, Journal, Report
 from memrepo_dreaming.llm import ModelReader
 from memrepo_dreaming.plan import (
     DreamInputs,
@@ -28,9 +26,9 @@ from memrepo_dreaming.plan import (
 from memrepo_dreaming.provider.catalog import ModelCatalog
 from memrepo_dreaming.rules import Reason, cause_of
 from memrepo_dreaming.run import org_settings
-from memrepo_dreaming.run.allowance import TokenShare
 from memrepo_dreaming.run.dependencies import dependencies
 from memrepo_dreaming.run.inputs import DREAM, InputReader
+from memrepo_dreaming.run.lease import DreamLease
 from memrepo_dreaming.run.memory_budget import MemoryBudget, NoMemory, Spend
 from memrepo_dreaming.run.reverts import RevertFollower
 from memrepo_dreaming.run.save_plan import PlanSaver
@@ -95,10 +93,6 @@ class Dreamer:
             self.log.info("dreamed", drive=drive, dream=dream, status=record.status, revision=record.revision)
 
 
-def _tokens_of(record: DreamRecord) -> int:
-    return record.usage.input_tokens + record.usage.output_tokens
-
-
 @dataclass
 class _Run:
     dreamer: Dreamer
@@ -110,20 +104,15 @@ class _Run:
         self._now = self.dreamer.saver.now
         self._settings = self.dreamer.settings
         self._input_reader = InputReader(self._bus, self.drive)
-        self._holder = uuid4().hex[:12]
         self._unanswered: set[str] = set()
-        self._share = TokenShare(self._bus, self.drive, self._holder, self._settings.dream_lease_seconds)
-        # The allowance counts what the journal has, since that is what the dream's event will report.
-        self._tokens_before = self._tokens_stored = 0
-        self._reporting = asyncio.Lock()
+        self._lease = DreamLease(self.dreamer.saver, self.drive, self.dream, self._settings.dream_lease_seconds)
 
     async def to_end(self) -> DreamRecord | None:
-        claimed = await self._store.change(self.drive, self._claim)
+        claimed = await self._lease.take()
         if claimed is None:
             return None
         journal, record, was_cut_off = claimed
-        self._tokens_before = self._tokens_stored = _tokens_of(record)
-        beating = asyncio.create_task(self._beat(record))
+        beating = asyncio.create_task(self._lease.beat(record))
         try:
             if was_cut_off and not record.saving:
                 return await self._fail(record, _STOPPED)
@@ -131,26 +120,11 @@ class _Run:
         except (asyncio.CancelledError, NoMemory):
             # The service is stopping or is short of memory, which is no fault of this dream.
             with suppress(RetryLater, *OUTAGE):
-                await self._store.change(self.drive, self._put_back)
+                await self._lease.queue_again()
             raise
         finally:
             beating.cancel()
-            with suppress(*OUTAGE):
-                await self._store.change(self.drive, self._release)
-            await self._report_tokens(is_last=True)
-
-    def _claim(self, journal: Journal) -> tuple[Journal, DreamRecord, bool] | None:
-        record = journal.find(self.dream)
-        if record is None or record.status not in ("queued", "running"):
-            return None
-        # A lease expires by the real time, even where a test sets the service's clock.
-        if journal.lease and journal.lease.until > time.time():
-            raise RetryLater
-        self._renew(journal)
-        was_cut_off = record.status == "running"
-        if not was_cut_off:
-            record.status, record.started_at = "running", self._now()
-        return journal, record, was_cut_off
+            await self._lease.release()
 
     async def _attempt(self, journal: Journal, record: DreamRecord) -> DreamRecord:
         try:
@@ -183,15 +157,15 @@ class _Run:
         input_reader, settings = self._input_reader, self._settings
         permit = await org_settings.permit_to_dream(self._bus, self.drive)
         dreaming = org_settings.check_on(org_settings.dreaming_of(permit))
-        choice = await org_settings.choose_model(dreaming, self.dreamer.models, self._share)
+        choice = await org_settings.choose_model(dreaming, self.dreamer.models, self._lease.share)
         record.model, record.model_withheld = choice.client.model if choice.client else None, choice.withheld
         if choice.client and journal.model_read:
-            journal = await self._store.change(self.drive, self._rewind)
+            journal = await self._lease.rewind_for_model()
         # The messages are read first, so the history holds whatever was forgotten before they were read.
         unread = await input_reader.unread(journal.read, journal.progress, spend, with_tools=bool(choice.client))
         report = Report(sessions=[transcript.session for transcript in unread.transcripts])
         if report.sessions:
-            await self._keep(record, report)
+            await self._lease.write_report(record, report)
         notes = await input_reader.notes(spend)
         commits = await input_reader.commits(notes.revision, unread.transcripts, spend)
         journal = await RevertFollower(self.dreamer.saver, self.drive).follow(journal)
@@ -231,7 +205,7 @@ class _Run:
             # A mark changes no note, so those on entries that the drive has already wait for no review.
             await self.dreamer.saver.mark(self.drive, standing)
         if record.report or report != Report():
-            await self._keep(record, report)
+            await self._lease.write_report(record, report)
         record.since, record.base, record.epoch = journal.read, notes.serial, notes.epoch
         record.through, record.progress = unread.after(journal.progress, read)
         record.held_because, record.held_cause = held and str(held), cause_of(held)
@@ -256,7 +230,7 @@ class _Run:
             else:
                 journal.end(stored, "unchanged" if has_read else "failed", self._now())
 
-        return await self._write(record, decide)
+        return await self._lease.write(record, decide)
 
     async def _learn(
         self, plan: Plan, journal: Journal, record: DreamRecord, dreaming: Dreaming, choice: org_settings.ModelChoice
@@ -271,7 +245,7 @@ class _Run:
             standing = partial(self._standing, record, dreaming)
             reader = ModelReader(plan, exclusions, calls, search, standing, journal.tidied, journal.unanswered)
             await reader.read(episodes)
-            await self._renew_and_report(record, is_last=True)
+            await self._lease.renew(record, is_last=True)
             record.tidied, self._unanswered = reader.tidied, reader.unanswered
             is_used_up = reader.is_out_of_tokens and choice.tokens < choice.client.max_tokens
             if is_used_up:
@@ -316,86 +290,14 @@ class _Run:
         """Return the sessions that still exist, or raise if the dream must end. It precedes each model call."""
         org_settings.check_not_lowered(dreaming, await self._still(dreaming))
         # An erasure takes the lease, and the prompt may hold what it has erased.
-        self._check_lease(await self._store.journal(self.drive))
-        if _tokens_of(record) > self._tokens_stored:
-            await self._renew_and_report(record)
+        await self._lease.confirm(record)
         return await self._input_reader.standing(sessions)
-
-    async def _keep(self, record: DreamRecord, report: Report) -> None:
-        old, record.report = record.report, await self._store.put(self.drive, report)
-        try:
-            await self._write(record)
-        except RetryLater:
-            # An erasure has stopped the dream, and may have looked for its objects already.
-            await self._store.discard(record.report)
-            raise
-        await self._store.discard(*filter(None, [old]))
 
     async def _fail(self, record: DreamRecord, why: str) -> DreamRecord:
         record.set_error(why)
         await self._ask_for_digest()
-        return await self._write(record, lambda journal, stored: journal.end(stored, "failed", self._now()))
+        return await self._lease.write(record, lambda journal, stored: journal.end(stored, "failed", self._now()))
 
     async def _ask_for_digest(self) -> None:
         with suppress(Problem):
             await self._bus.ask(AskForDigest(actor=DREAM, drive=self.drive))
-
-    async def _beat(self, record: DreamRecord) -> None:
-        while True:
-            await asyncio.sleep(self._settings.dream_lease_seconds / 5)
-            with suppress(RetryLater, *OUTAGE):
-                await self._renew_and_report(record)
-
-    async def _renew_and_report(self, record: DreamRecord, *, is_last: bool = False) -> None:
-        """Renew the lease, and store the usage, so that a dream whose worker is killed still shows and counts it."""
-
-        def renew(journal: Journal) -> int:
-            self._check_lease(journal)
-            self._renew(journal)
-            stored = journal.require(self.dream)
-            stored.usage, stored.model = record.usage.model_copy(), record.model
-            return _tokens_of(stored)
-
-        # The heartbeat and the dream both come here, and the later count must be the last to be reported.
-        async with self._reporting:
-            self._tokens_stored = await self._store.change(self.drive, renew)
-            await self._report_tokens(is_last=is_last)
-
-    async def _report_tokens(self, *, is_last: bool) -> None:
-        await self._share.report(self._tokens_stored - self._tokens_before, is_last=is_last)
-
-    async def _write(
-        self, record: DreamRecord, then: Callable[[Journal, DreamRecord], None] = lambda *_: None
-    ) -> DreamRecord:
-        def write(journal: Journal) -> DreamRecord:
-            self._check_lease(journal)
-            stored = record.model_copy(deep=True)
-            journal.pages = [stored if old.id == record.id else old for old in journal.pages]
-            then(journal, stored)
-            return stored
-
-        written = await self._store.change(self.drive, write)
-        self._tokens_stored = _tokens_of(written)
-        return written
-
-    def _check_lease(self, journal: Journal) -> None:
-        if journal.lease is None or journal.lease.holder != self._holder:
-            raise RetryLater
-
-    def _renew(self, journal: Journal) -> None:
-        journal.lease = Lease(holder=self._holder, until=time.time() + self._settings.dream_lease_seconds)
-
-    def _rewind(self, journal: Journal) -> Journal:
-        self._check_lease(journal)
-        journal.rewind_for_model()
-        return journal
-
-    def _put_back(self, journal: Journal) -> None:
-        self._check_lease(journal)
-        record = journal.require(self.dream)
-        if record.status == "running" and not record.saving:
-            record.status = "queued"
-
-    def _release(self, journal: Journal) -> None:
-        if journal.lease and journal.lease.holder == self._holder:
-            journal.lease = None
