@@ -68,6 +68,11 @@ class Process:
         self.stop()
         raise RuntimeError(f"memrepo did not become ready:\n{self.log.read_text()[-3000:]}")
 
+    def peak_megabytes(self) -> float:
+        """Return the most memory that the process has had. Linux only."""
+        status = Path(f"/proc/{self.child.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1_024 / 1e6
+
     def stop(self) -> int:
         self.child.terminate()
         try:

@@ -38,8 +38,7 @@ class Services:
 
     def peak_megabytes(self) -> dict[str, float]:
         """Return the most memory that each service has had since its start or `reset_peaks`. Linux only."""
-        statuses = {name: Path(f"/proc/{pid}/status").read_text() for name, pid in self.pids.items()}
-        return {name: int(text.partition("VmHWM:")[2].split()[0]) * 1_024 / 1e6 for name, text in statuses.items()}
+        return {name: process.peak_megabytes() for name, process in self._running.items()}
 
     def reset_peaks(self) -> None:
         for pid in self.pids.values():

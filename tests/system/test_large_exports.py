@@ -2,9 +2,7 @@
 
 import base64
 import random
-import re
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -14,10 +12,6 @@ from tests.support.cluster import memrepo
 from tests.support.platform import Platform, git, ok, refused, remember, write, zipped
 
 MB = 10**6
-
-
-def peak_megabytes(process):
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.child.pid}/status").read_text())[1]) * 1_024 / MB
 
 
 def photo(path, chance, size=MB):
@@ -54,7 +48,7 @@ def test_a_large_drive_comes_back_whole_by_rest_the_client_and_the_command(clust
             clone = platform.clone(other.drive, tmp_path)
             assert git(clone, "rev-parse", "HEAD^{tree}") == tree
             assert tip in git(clone, "rev-list", "HEAD")
-    assert (peak_megabytes(gateway) < 200, peak_megabytes(drive) < 700) == (True, True)
+    assert (gateway.peak_megabytes() < 200, drive.peak_megabytes() < 700) == (True, True)
 
 
 def test_what_is_past_a_limit_is_refused_and_too_long_a_history_is_left_out(cluster):
