@@ -121,7 +121,7 @@ class Eraser:
         """Run one queued erasure. If its order is gone, it is already done or its drive has been deleted."""
         # Two at once would each store a copy that still holds the other's text.
         async with self.locks.hold(f"erasure.{job.drive}"):
-            order, fulfilled = await self.orders.for_job(job.drive, job.id) or (None, [])
+            order, fulfilled = await self.orders.for_job(job.drive, job.id)
             if order:
                 with closing(order):
                     await self._run(job, order)

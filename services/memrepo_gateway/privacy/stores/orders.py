@@ -77,14 +77,14 @@ class ErasureOrderData(DriveDataStore):
             await asyncio.to_thread(order.write_to, file)
             await self.blobs.upload(f"{drive}.{job}", file)
 
-    async def for_job(self, drive: str, job: str) -> tuple[OpenOrder, list[str]] | None:
+    async def for_job(self, drive: str, job: str) -> tuple[OpenOrder | None, list[str]]:
         """Return a job's order if it is still there, and the names of the orders that it fulfils. The caller closes it.
 
         Those are its own, and any for the same target: a request that failed may have left one that no job names.
         """
         names, own = await self.blobs.names(drive), f"{drive}.{job}"
         if own not in names:
-            return None
+            return None, []
         others, opened = await self._targets(set(names) - {own}), await self._open(own)
         asked = opened.order.target.model_dump(include=_ASKED)
         return opened, [own, *(name for name, one in others.items() if one.model_dump(include=_ASKED) == asked)]
