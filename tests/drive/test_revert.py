@@ -20,6 +20,14 @@ def sources(session, path="MEMORY.md"):
     return {entry["text"]: entry["sources"] for entry in session.read(path)["entries"]}
 
 
+def test_a_forget_that_was_repeated_is_still_undone_by_reverting_its_one_commit(platform, session):
+    session.save(remember("Likes tea"))
+    entry = session.id_of("Likes tea")
+    first, again = session.save(forget(entry)), platform.open().save(forget(entry))
+    assert (again["changed"], again["revision"]) == (False, first["revision"])
+    assert (outcome(revert(session, first)), session.texts()) == (("all", []), ["Likes tea"])
+
+
 def test_what_two_people_taught_stays_until_both_are_reverted(platform):
     platform.team("web", ada="write", bob="write")
     ada, bob = (platform.open(user=user, teams=["web"]).on("web") for user in ("ada", "bob"))
