@@ -54,11 +54,12 @@ class NoteUse(BaseModel):
     notes: dict[str, float] = Field({}, description="When each note was last used, by `note_key`.")
     fetched: float = Field(0, description="When git last fetched a team's drive, which may have been for any note.")
     erased: float = Field(0, description="When something was last erased.")
-    fingerprints: list[str] = Field([], description="Hashes of erased text, the latest last.")
-    quotes: list[str] = Field([], description="The same for erased files' lines, which must not push out a text.")
-    sentences: list[str] = Field([], description="Short hashes of the sentences of erased entries, the latest last.")
+    fingerprints: list[str] = Field([], description="Hashes of erased text, for screening messages.")
+    sentences: list[str] = Field([], description="Short hashes of the sentences of erased entries.")
     cleared: float = Field(0, description="When all was last erased.")
     marks: list[str] = Field([], description="Hashes of erased text and files, for screening imports.")
+    pages: int = Field(0, description="How many pages have been written with the hashes that had no room here.")
+    paged: float = Field(0, description="The time of the latest erasure that has hashes in a page.")
     withheld: list[str] = Field([], description="Short hashes of messages from times without memory, the latest last.")
     earlier_keys: list[str] | None = Field(
         None, description="The keys of the hashes that release 0.1.0 made. Null until that has been looked into."

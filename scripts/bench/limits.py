@@ -67,9 +67,12 @@ class _User:
     def explain(self) -> None:
         self._http.get(self._messages, headers=_as(KEY)).raise_for_status()
 
-    def dream(self) -> None:
-        body = {"messages": [{"role": "user", "content": "Hello. Remember that I keep a ferret."}]}
+    def tell(self, text: str) -> None:
+        body = {"messages": [{"role": "user", "content": text}]}
         self._http.post(self._messages, json=body, headers=_as(KEY)).raise_for_status()
+
+    def dream(self) -> None:
+        self.tell("Hello. Remember that I keep a ferret.")
         dream = self.call("POST", "dreams", json={"review": False}).raise_for_status().json()
         while dream["status"] in ("queued", "running"):
             time.sleep(1)
@@ -255,6 +258,13 @@ def _rare_steps(http: httpx.Client, share: float) -> Iterator[tuple[str, Callabl
     yield "save as many short bullets in another organization, and dream over both drives at once", dream_at_once
     yield "explain the message that was dreamed over", saved.explain
     yield "erase that folder", lambda: filled.erase(path="notes")
+    yield "screen a late message for its lines", lambda: filled.tell("Hello again.")
+
+    def import_again() -> None:
+        if filled.upload(wordy)["changed"]:
+            raise RuntimeError("An import brought an erased folder back.")
+
+    yield "import it again", import_again
     yield "erase a text that is in every line", lambda: saved.erase(text=".")
 
     def move_history() -> None:

@@ -52,7 +52,13 @@ from memrepo_gateway.sessions import (
     SessionUpdater,
 )
 from memrepo_gateway.settings import GatewaySettings
-from memrepo_gateway.transcripts import DreamInputHandlers, EvidenceQuoter, TranscriptIntake, TranscriptStore
+from memrepo_gateway.transcripts import (
+    DreamInputHandlers,
+    ErasureScreen,
+    EvidenceQuoter,
+    TranscriptIntake,
+    TranscriptStore,
+)
 from memrepo_gateway.usage import TallyStore, UsageCounter
 from memrepo_gateway.webhooks import WebhookAssigner, WebhookStore
 from memrepo_runtime.bus import Bus, BusDocument, EventLog, JobWorker, describe_service
@@ -157,6 +163,7 @@ async def _connected(
         DreamScheduleData(schedule, digests),
         StagedBodyData(bus),
     ]
+    screen = ErasureScreen(note_use, transcripts, locks)
     eraser = Eraser(bus, erasures, orders, locks, drive_data)
     deleter = Deleter(bus, users, orgs, sessions, drive_data)
 
@@ -191,7 +198,9 @@ async def _connected(
         EvidenceQuoter(sessions, transcripts, audit),
         mounter,
         Guests(bus, sessions, mounter, mounted_by, audit, clock),
-        TranscriptIntake(bus, sessions, transcripts, note_use, meter, schedule, counters, secret_scanner, clock),
+        TranscriptIntake(
+            bus, sessions, transcripts, note_use, screen, meter, schedule, counters, secret_scanner, clock
+        ),
         Exporter(bus, drive_data, clock),
         eraser,
         deleter,

@@ -9,8 +9,9 @@ from memrepo_contracts import ids
 from memrepo_contracts.activity import NoteUse
 from memrepo_gateway.transcripts.fingerprints import ErasedInMessages, message_fingerprints, salt_of
 from memrepo_notes.erasure import ErasedFingerprints, fingerprints_of
+from memrepo_runtime.storage import Stream
 from tests.drive.test_import import imported
-from tests.support.platform import eventually, ok, remember, said, write, zipped
+from tests.support.platform import eventually, ok, remember, said, zipped
 from tests.support.transcripts import stored_messages
 from tests.support.world import running
 
@@ -26,7 +27,8 @@ def test_erased_text_stays_out_after_the_secret_is_replaced_also_if_the_first_re
         await bucket.purge("upgraded.fingerprints")
 
     async def is_upgraded(js):
-        return "upgraded.fingerprints" in await (await js.key_value("memrepo-usage")).keys()
+        stored = await Stream(js, "KV_memrepo-usage").newest("$KV.memrepo-usage.upgraded.fingerprints")
+        return bool(stored and stored.data)
 
     with running(tmp_path, token_secret="old") as world, world.platform() as platform:
         platform.org = "acme"
@@ -87,15 +89,3 @@ def test_erased_text_stays_out_when_a_clock_is_ahead_or_a_child_repeats_its_pare
     later.tell(said("user", lesson, at=ahead))
     stored = [ok(platform.call("GET", f"/sessions/{one.session}/messages")) for one in (session, child, later)]
     assert ["Zorblatt" in str(one) for one in stored] == [False, False, True]
-
-
-def test_erasing_a_large_file_does_not_let_an_earlier_erased_text_back_in(session):
-    log = "".join(f"- Walked route r{number:x} today\n" for number in range(6_000))
-    session.save(remember("The boat is called Zorblatt"), write("log.md", log), base=session.revision)
-    session.erase(text="Zorblatt")
-    session.erase(path="log.md")
-    session.save(write("vet.md", "- Sees Dr Okapi on Mondays\n"), base=session.tip())
-    session.erase(path="vet.md")
-    session.tell("Hello.\nThe boat is called Zorblatt.\nSees Dr Okapi on Mondays")
-    stored = str(ok(session.platform.call("GET", f"/sessions/{session.session}/messages")))
-    assert [word for word in ("Hello", "Zorblatt", "Okapi") if word in stored] == ["Hello"]

@@ -24,6 +24,7 @@ from scripts.faults.hosts import is_oldest_nats
 from scripts.launch import COMMAND, serving
 from tests.support.cluster import Cluster, memrepo, metric
 from tests.support.platform import Platform, eventually, ok, refused, remember, said, write
+from tests.support.transcripts import stored_texts
 
 pytestmark = pytest.mark.processes
 
@@ -224,6 +225,32 @@ def test_a_lost_journal_or_fingerprint_is_not_taken_for_none_and_a_backup_notice
         assert session.dream()["status"] == "applied"
         assert "fault" not in memrepo("doctor", *data)
         assert "messages of MEMREPO_TRANSCRIPTS that" in memrepo("backup", tmp_path / "b", *data, status=1)
+
+
+def test_a_lost_page_of_fingerprints_is_reported_and_repaired_and_a_backup_has_the_pages(tmp_path):
+    files, data = tmp_path / "data/nats", ("--data-dir", tmp_path / "data")
+    drive, late = ids.drive_of(ORG, "ada"), said("user", "Hello.\nWalked route rf today")
+    with served(tmp_path) as platform:
+        session = platform.open(user="ada", external_id="chat")
+        log = "".join(f"- Walked route r{number:x} today\n" for number in range(6_000))
+        session.save(write("log.md", log), base=session.revision)
+        session.erase(path="log.md")
+        memrepo("backup", tmp_path / "b", *data)
+    memrepo("restore", tmp_path / "b", "--data-dir", tmp_path / "restored/data")
+    with served(tmp_path / "restored") as platform:
+        platform.open(user="ada", external_id="chat").tell(late)
+        assert stored_texts(platform, "user") == ["Hello.\n"]
+    disks.flip(disks.places(files, "KV_memrepo-usage", f"$KV.memrepo-usage.page.0.{drive}")[-1])
+
+    with served(tmp_path) as platform:
+        session, name = platform.open(user="ada", external_id="chat"), f"fingerprints.page.0.{drive}"
+        assert "is damaged" in refused(session.telling(late), 503, "unavailable")["detail"]
+        assert platform.open(user="ada").tell("Good morning.") == 1
+        assert name in memrepo("doctor", *data, status=1)
+        assert "would lose" in memrepo("repair", name, *data, status=1)
+        memrepo("repair", "--accept-loss", *data)
+        assert ok(session.telling(late), 202)["dropped"] == 1
+        assert "fault" not in memrepo("doctor", *data)
 
 
 def test_a_repair_moves_the_neighbours_out_of_a_file_that_nats_would_cut_short_at_its_next_crash(cluster):

@@ -272,12 +272,14 @@ class _Repairer:
 
 
 def _started_afresh(subject: str) -> _Replacement:
-    kind, drive = damage_scan.name_of(subject).split(".")
+    kind, *page, drive = damage_scan.name_of(subject).split(".")
     if kind == "dreams":
         line = "Its list of dreams is lost. The next reads the transcripts again, and may redo what was discarded."
         return _Replacement(Journal(), SealScope.of("dreams", drive), [line])
-    now, line = time.time(), "What was erased is no longer known, so no message from before now will be stored."
-    return _Replacement(NoteUse(erased=now, cleared=now, earlier_keys=[]), SealScope.of("usage", drive), [line])
+    now, since = time.time(), "that erasure" if page else "now"
+    line = f"What was erased is no longer known, so no message from before {since} will be stored."
+    scope = SealScope.of("fingerprints" if page else "usage", drive)
+    return _Replacement(NoteUse(erased=now, cleared=now, earlier_keys=[]), scope, [line])
 
 
 def _places_of(subject: str) -> list[StoredAt]:

@@ -15,17 +15,18 @@ from memrepo_contracts.ids import DRIVE_PATTERN
 from memrepo_dreaming import journal
 from memrepo_drive.backup import BackupReader, Unreadable, for_each_drive
 from memrepo_drive.log import subject_of
-from memrepo_gateway.activity import note_use
+from memrepo_gateway.activity import PAGE_PREFIX, note_use
 from memrepo_policy.store import BUCKET
 from memrepo_runtime.errors import CannotStart
 from memrepo_runtime.storage import DAMAGE, HEAD_PREFIX, HEADS, Heads, SealingJetStream, Stream, all_subjects
 
 SWITCHES, SWITCH_PREFIX = f"KV_{BUCKET}", f"$KV.{BUCKET}."
-# The prefix of each side record's name, and of its subject. The drive's id follows.
+# The prefix of each side record's name, and of its subject. The drive's id follows, for a page after its number.
 SIDE_RECORDS = {"dreams": f"$KV.{journal.BUCKET}.", "fingerprints": f"$KV.{note_use.BUCKET}."}
 
 _LEVELS = ("enterprise", "org", "member")
 _SWITCH_NAME = re.compile(rf"({'|'.join(_LEVELS)})(\.\w+)+", re.ASCII)
+_PAGE = re.compile(rf"fingerprints\.{re.escape(PAGE_PREFIX)}[0-9]+")
 _VALUES_AT_ONCE = 32
 # A deletion seals a value with a new key, perhaps between two reads.
 _RETRY_SECONDS = 0.5
@@ -49,8 +50,9 @@ def subject_named(name: str) -> str:
     if _SWITCH_NAME.fullmatch(name):
         return SWITCH_PREFIX + name
     kind, _, drive = name.rpartition(".")
-    if re.fullmatch(DRIVE_PATTERN, drive) and kind in ("", *SIDE_RECORDS):
-        return SIDE_RECORDS[kind] + drive if kind else subject_of(drive)
+    if re.fullmatch(DRIVE_PATTERN, drive) and (kind in ("", *SIDE_RECORDS) or _PAGE.fullmatch(kind)):
+        kind, _, key = name.partition(".")
+        return SIDE_RECORDS[kind] + key if kind in SIDE_RECORDS else subject_of(drive)
     raise CannotStart(f"'{name}' is not a drive's id or a switch's key. Give it as `memrepo doctor` prints it.")
 
 
@@ -84,7 +86,8 @@ async def switches(client: Client, most: int | None = None) -> Scanned:
 
 
 async def side_records(client: Client, most: int | None = None) -> Scanned:
-    return await values(client, [f"{prefix}*" for prefix in SIDE_RECORDS.values()], most)
+    pages = f"{SIDE_RECORDS['fingerprints']}{PAGE_PREFIX}>"
+    return await values(client, [*(f"{prefix}*" for prefix in SIDE_RECORDS.values()), pages], most)
 
 
 async def values(client: Client, patterns: list[str], most: int | None = None) -> Scanned:

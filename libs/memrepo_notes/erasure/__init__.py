@@ -13,7 +13,6 @@ from memrepo_notes.erasure.erased_fingerprints import (
     ErasedFingerprints,
     entry_fingerprints,
     fingerprints_of,
-    is_of_text,
 )
 from memrepo_notes.erasure.erased_numbers import NUMBER, ErasedNumbers, digits_of_number, number_fingerprint
 from memrepo_notes.erasure.erased_text import ErasedText, quotes_in, text_of, without_index_lines
@@ -44,7 +43,6 @@ __all__ = [
     "entry_fingerprints",
     "erased_text_of",
     "fingerprints_of",
-    "is_of_text",
     "number_fingerprint",
     "quotes_in",
     "sentence_spans",

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 
-from memrepo_notes.erasure.erased_numbers import NUMBER, ErasedNumbers, digits_of_number, number_fingerprint
+from memrepo_notes.erasure.erased_numbers import ErasedNumbers, digits_of_number, number_fingerprint
 from memrepo_notes.erasure.erased_text import ErasedText, quotes_in, spellings_of, text_of, without_index_lines
 from memrepo_notes.files import MEMORY, File, is_markdown
 from memrepo_notes.imports import ImportedFolder
@@ -38,7 +38,7 @@ def fingerprints_of(
     *,
     ignore_case: bool = False,
 ) -> list[str]:
-    """Return the fingerprints to store for one erasure, the most important last.
+    """Return the fingerprints to store for one erasure.
 
     `text` is the erased text, and `lines` are those that held it. `names`, `blobs` and `quotes` are an erased file's
     paths, blob ids and lines.
@@ -57,11 +57,6 @@ def fingerprints_of(
 def entry_fingerprints(key: bytes, entry_keys: Iterable[str]) -> list[str]:
     """Return the fingerprints of an erased entry's wordings, which match a line only if it says just the same."""
     return [_ENTRY + _keyed_hash(key, entry_key) for entry_key in entry_keys]
-
-
-def is_of_text(fingerprint: str) -> bool:
-    """Return whether a fingerprint is of an erased text or entry, and not of a file."""
-    return fingerprint[0] in (TEXT, NUMBER, _ENTRY, _ANY_CASE)
 
 
 def _text_fingerprints(key: bytes, text: str, ignore_case: bool) -> list[str]:
@@ -88,7 +83,7 @@ class ErasedFingerprints(ErasedText):
         self._entries = {fingerprint[1:] for fingerprint in fingerprints if fingerprint[0] == _ENTRY}
         any_case = [fingerprint[1:] for fingerprint in fingerprints if fingerprint[0] == _ANY_CASE]
         self._any_case = ErasedFingerprints(keys[:1], any_case) if any_case else None
-        self._of_files = {fingerprint for fingerprint in fingerprints if not is_of_text(fingerprint)}
+        self._of_files = {fingerprint for fingerprint in fingerprints if fingerprint[0] in (_NAME, _BYTES, _LINE)}
         self._texts: dict[str, dict[int, set[str]]] = {}  # hashes of whole texts, by hash of their start and by length
         for fingerprint in (fingerprint for fingerprint in fingerprints if fingerprint[0] == TEXT):
             by_length = self._texts.setdefault(fingerprint[1:5].rstrip("-"), {})

@@ -13,7 +13,18 @@ from memrepo_contracts import ids
 PERIOD_SECONDS = 600
 
 ScopeKind = Literal[
-    "notes", "dreams", "sessions", "transcripts", "transcript", "period", "usage", "orders", "member", "org", "rosters"
+    "notes",
+    "dreams",
+    "sessions",
+    "transcripts",
+    "transcript",
+    "period",
+    "usage",
+    "fingerprints",
+    "orders",
+    "member",
+    "org",
+    "rosters",
 ]
 
 
@@ -44,6 +55,7 @@ _SEALED: dict[str, tuple[ScopeKind, ...]] = {
     r"\$KV\.memrepo-policy\.roster\.(\w+)\..+": ("rosters",),
     rf"memrepo\.transcripts\.{_DRIVE}\.(\w+)\.\w+": ("transcripts", "transcript", "period"),
     rf"\$KV\.memrepo-usage\.{_DRIVE}": ("usage",),
+    rf"\$KV\.memrepo-usage\.page\.\d+\.{_DRIVE}": ("fingerprints",),
     rf"memrepo\.shelf\.erasures\.{_DRIVE}\..+": ("orders",),
     rf"\$KV\.memrepo-dreams\.{_DRIVE}": ("dreams",),
     rf"memrepo\.shelf\.dreams\.{_DRIVE}\..+": ("dreams",),

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import blake2b
 from typing import IO, NamedTuple
 
@@ -70,10 +71,13 @@ class Unpacker:
     max_history_bytes: int
 
     def __post_init__(self) -> None:
-        self._erased = ErasedFingerprints(self.request.mark_keys, self.request.marks)
         self._members: list[ArchiveMember] | None = None
         self._skipped: dict[str, str] = {}
         self._pack: _MeasuredBundle | None = None
+
+    @cached_property
+    def _erased(self) -> ErasedFingerprints:
+        return ErasedFingerprints(self.request.mark_keys, self.request.marks)
 
     def measure(self) -> int:
         """Read the archive's headers, and return how many bytes it unpacks to, or raise `Problem`."""

@@ -1,8 +1,20 @@
 """What sessions do: which drives are active and which notes are used, for dreams, and what is metered, for usage."""
 
+from memrepo_gateway.activity.fingerprint_pages import PAGE_PREFIX, AllFingerprints
 from memrepo_gateway.activity.meter import DAY, Meter, name_of
 from memrepo_gateway.activity.note_use import NoteUseRecorder
 from memrepo_gateway.activity.periods import Periods
 from memrepo_gateway.activity.schedule import DreamSchedule
 
-__all__ = ["DAY", "DreamSchedule", "Meter", "NoteUseRecorder", "Periods", "name_of", "note_use", "schedule"]
+__all__ = [
+    "DAY",
+    "PAGE_PREFIX",
+    "AllFingerprints",
+    "DreamSchedule",
+    "Meter",
+    "NoteUseRecorder",
+    "Periods",
+    "name_of",
+    "note_use",
+    "schedule",
+]

@@ -14,9 +14,9 @@ from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import FileContent, Hits
 from memrepo_contracts.ids import is_team
 from memrepo_contracts.messages import Actor
+from memrepo_gateway.activity.fingerprint_pages import FingerprintPages, count_in, room_in, split, without_page
 from memrepo_gateway.activity.schedule import DreamSchedule
 from memrepo_gateway.session_store import StoredSession
-from memrepo_notes.erasure import is_of_text
 from memrepo_notes.files import MEMORY, is_markdown
 from memrepo_notes.text import normalised
 from memrepo_runtime.errors import OUTAGE
@@ -42,8 +42,6 @@ _GATHER_SECONDS = 1
 _RETRY_SECONDS = 2
 # These keep a record within what one message of NATS holds.
 _MAX_NOTES = 12_000
-_MAX_FINGERPRINTS = 5_000
-_MAX_MARKS = 10_000
 _MAX_WITHHELD = 2_000
 _DAY = 86_400
 
@@ -60,6 +58,7 @@ class NoteUseRecorder:
     ) -> None:
         self._js = js
         self._table = table
+        self.pages = FingerprintPages(js, table, Stream(js, f"KV_{BUCKET}"))
         self._earlier_keys = [sha256(b"memrepo erasures\0" + secret.encode()).hexdigest() for secret in token_secrets]
         self._schedule = schedule
         self._tasks = tasks
@@ -133,7 +132,16 @@ class NoteUseRecorder:
         """Record an erasure, with the fingerprints that keep its text out of later messages and imports."""
         now = self._clock()
         pending = fingerprints.model_copy(update={"erased": now, "cleared": now if is_all else 0})
-        await self._table.change(drive, lambda old: _merged(self._with_keys(old), pending))
+        while True:
+            stored, revision = await self._table.read(drive)
+            record = self._with_keys(stored)
+            if not (room := room_in(record)):
+                page = await self.pages.write(drive, record)
+                await self._table.swap(drive, without_page(record, page), revision)
+                continue
+            part, rest = split(pending, room)
+            if await self._table.swap(drive, _merged(record, part), revision) and not count_in(pending := rest):
+                return
 
     async def withheld(self, drive: str, marks: list[str]) -> None:
         """Store the marks of messages that were not stored, by which they are known if they come again."""
@@ -156,6 +164,7 @@ class NoteUseRecorder:
         self._active.pop(drive, None)
         self._unwritten.pop(drive, None)
         await self._table.delete(drive)
+        await self.pages.delete(drive)
         await self.shred_old_records(drive)
 
     async def shred_old_records(self, drive: str) -> None:
@@ -258,7 +267,7 @@ class NoteUseRecorder:
 
 
 def _merged(old: NoteUse, pending: NoteUse) -> NoteUse:
-    """Return the stored record with the pending use added, each list cut to its limit."""
+    """Return the stored record with the pending use added. Each list is cut to its limit, but for the fingerprints."""
     sessions = sorted((pending.sessions | old.sessions).items(), key=lambda item: item[1])
     latest = old.notes | {key: max(at, old.notes.get(key, 0)) for key, at in pending.notes.items()}
     notes = sorted(latest.items(), key=lambda item: item[1])
@@ -270,21 +279,16 @@ def _merged(old: NoteUse, pending: NoteUse) -> NoteUse:
         notes=dict(notes[-_MAX_NOTES:]),
         fetched=max(old.fetched, pending.fetched),
         erased=max(old.erased, pending.erased),
-        fingerprints=_newest_last(old.fingerprints + pending.fingerprints)[-_MAX_FINGERPRINTS:],
-        quotes=_newest_last(old.quotes + pending.quotes)[-_MAX_FINGERPRINTS:],
-        sentences=_newest_last(old.sentences + pending.sentences)[-_MAX_FINGERPRINTS:],
+        fingerprints=list(dict.fromkeys(old.fingerprints + pending.fingerprints)),
+        sentences=list(dict.fromkeys(old.sentences + pending.sentences)),
         cleared=max(old.cleared, pending.cleared),
-        # The fingerprints of erased texts go last, so that those of one large file cannot push them out.
-        marks=sorted(_newest_last(old.marks + pending.marks), key=is_of_text)[-_MAX_MARKS:],
+        marks=list(dict.fromkeys(old.marks + pending.marks)),
+        pages=old.pages,
+        paged=old.paged,
         withheld=list(dict.fromkeys(old.withheld + pending.withheld))[-_MAX_WITHHELD:],
         earlier_keys=old.earlier_keys,
         others=max([old.others, *(at for _, at in notes[:-_MAX_NOTES])]),
     )
-
-
-def _newest_last(fingerprints: list[str]) -> list[str]:
-    """Return each fingerprint once, at its last position: every part of an erasure renews those of its files."""
-    return list(dict.fromkeys(reversed(fingerprints)))[::-1]
 
 
 def _short_id(session: str) -> str:

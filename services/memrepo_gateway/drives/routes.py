@@ -227,7 +227,8 @@ async def import_notes(
     async with call.use(HeavyWork).transfers.turn(), _staged_body(call, drive) as archive:
         # An erasure stores its fingerprints before it starts an epoch, so reading the epoch first misses none of them.
         epoch = (await call.ask(ListNotes(actor=actor, drive=drive, revision=None, after=_PAST_ALL_PATHS))).epoch
-        note_use = await call.use(NoteUseRecorder).written(drive)
+        recorder = call.use(NoteUseRecorder)
+        note_use = (await recorder.pages.read(drive, await recorder.written(drive), "marks")).note_use
         return await call.ask(
             Import(
                 actor=actor,

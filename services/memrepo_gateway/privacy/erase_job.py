@@ -136,9 +136,10 @@ class Eraser:
         async def sweep(stores: Sequence[DriveDataStore]) -> None:
             number = 0
             async for part in order.parts():
-                erasure = replace(whole, target=part.target, found=part.found, scrubbed=scrubbed[number := number + 1])
+                erasure = replace(whole, target=part.target, found=part.found, part=number, scrubbed=scrubbed[number])
                 for store in stores:
                     await store.erase(erasure)
+                number += 1
 
         try:
             # The first sweep goes backwards through the list, so it follows the way that text takes into a drive:

@@ -2,6 +2,7 @@
 
 from memrepo_gateway.transcripts.bus_handlers import DreamInputHandlers
 from memrepo_gateway.transcripts.entry_fingerprints import sentence_fingerprints
+from memrepo_gateway.transcripts.erasure_screen import ErasureScreen
 from memrepo_gateway.transcripts.fingerprints import import_keys, message_fingerprints, salt_of
 from memrepo_gateway.transcripts.intake import TranscriptIntake
 from memrepo_gateway.transcripts.messages import Messages, Moment
@@ -14,6 +15,7 @@ from memrepo_gateway.transcripts.store import STREAM, TranscriptStore
 __all__ = [
     "STREAM",
     "DreamInputHandlers",
+    "ErasureScreen",
     "EvidenceQuoter",
     "ExportedMessage",
     "MessageRedactor",

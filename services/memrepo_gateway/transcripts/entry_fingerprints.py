@@ -16,7 +16,7 @@ from hashlib import blake2b
 from itertools import combinations, islice
 
 from memrepo_contracts.erasure import Target
-from memrepo_notes.erasure import Phrase, cut, sentence_spans, text_of, with_spacing
+from memrepo_notes.erasure import Phrase, Span, sentence_spans, text_of, with_spacing
 from memrepo_notes.text import content, words
 
 _WHOLE, _AGAIN, _PAIR = "=", "~", "+"
@@ -48,7 +48,7 @@ def sentence_fingerprints(key: bytes, target: Target) -> set[str]:
 
 
 class ErasedSentences:
-    """Removes from one session's messages the sentences of the entries that were erased from one drive."""
+    """Finds in one session's messages the sentences of the entries that were erased from one drive."""
 
     def __init__(self, key: bytes, fingerprints: Collection[str], session: str, source: str) -> None:
         self._key, self._session = key, session
@@ -57,10 +57,10 @@ class ErasedSentences:
         own = tuple(_PAIR + _hash(key, [teacher]) for teacher in (session, source))
         self._pairs = {fingerprint[len(own[0]) :] for fingerprint in fingerprints if fingerprint.startswith(own)}
 
-    def without(self, text: str) -> str:
+    def spans(self, text: str) -> list[Span]:
         if not (self._wholes or self._again or self._pairs):
-            return text
-        return cut(text, with_spacing(text, (at for at in sentence_spans(text) if self._matches(text[slice(*at)]))))
+            return []
+        return list(with_spacing(text, (at for at in sentence_spans(text) if self._matches(text[slice(*at)]))))
 
     def _matches(self, sentence: str) -> bool:
         # A context or a tool's output shows the entry with its stamp.

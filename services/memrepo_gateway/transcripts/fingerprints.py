@@ -8,11 +8,12 @@ record holds the keys that were derived from it, in `earlier_keys`.
 
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
+from itertools import accumulate, pairwise
 
 from memrepo_contracts.activity import NoteUse
 from memrepo_gateway.transcripts.entry_fingerprints import ErasedSentences
 from memrepo_notes.erasure import NUMBER, ErasedNumbers, digits_of_number, number_fingerprint
-from memrepo_notes.text import words
+from memrepo_notes.text import Span, cut, words
 
 _MAX_WORDS = 6
 
@@ -41,11 +42,10 @@ class ErasedInMessages:
     """Removes from one session's messages what was erased from one drive."""
 
     def __init__(self, drive: str, note_use: NoteUse, session: str, source: str) -> None:
-        self.erased_at = note_use.erased
         self._sentences = ErasedSentences(salt_of(drive), note_use.sentences, session, source)
         self._drive = drive
         self._keys = [salt_of(drive), *_earlier_keys(note_use)]
-        fingerprints = note_use.fingerprints + note_use.quotes
+        fingerprints = note_use.fingerprints
         self._numbers = ErasedNumbers(self._keys[0], fingerprints)
         self._known = {fingerprint for fingerprint in fingerprints if fingerprint[0] != NUMBER}
         self._lengths = {int(fingerprint[0]) for fingerprint in self._known}
@@ -53,10 +53,13 @@ class ErasedInMessages:
 
     def without(self, text: str) -> str:
         """Return the text without the lines and sentences that match a fingerprint."""
-        text = self._sentences.without(text)
-        if not self._known and not self._numbers:
-            return text
-        return "".join(line for line in text.splitlines(True) if not self._holds(words(line)))
+        return cut(text, self.spans(text))
+
+    def spans(self, text: str) -> list[Span]:
+        """Return the lines and sentences that match a fingerprint, in order. They may overlap."""
+        lines = text.splitlines(True) if self._known or self._numbers else []
+        spans = pairwise(accumulate(map(len, lines), initial=0))
+        return sorted([*self._sentences.spans(text), *(at for at in spans if self._holds(words(text[slice(*at)])))])
 
     def _holds(self, line: list[str]) -> bool:
         return any(self._numbers.matches(" ".join(run)) for run in _runs(line, self._number_lengths)) or any(

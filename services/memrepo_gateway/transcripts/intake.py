@@ -1,8 +1,10 @@
 """Accepts a session's messages if they may feed a dream, and removes them with the session."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import NamedTuple
 
 from memrepo_contracts.activity import NoteUse
@@ -10,8 +12,9 @@ from memrepo_contracts.dreams import WithdrawSessions
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Accepted
-from memrepo_gateway.activity import DreamSchedule, Meter, NoteUseRecorder
+from memrepo_gateway.activity import AllFingerprints, DreamSchedule, Meter, NoteUseRecorder
 from memrepo_gateway.session_store import SessionChain, SessionCounters, SessionStore, StoredSession, no_such_session
+from memrepo_gateway.transcripts.erasure_screen import ErasureScreen
 from memrepo_gateway.transcripts.fingerprints import ErasedInMessages
 from memrepo_gateway.transcripts.formats import match_calls
 from memrepo_gateway.transcripts.messages import Messages, PlainMessage, TranscriptMessage, plain
@@ -40,6 +43,7 @@ class TranscriptIntake:
     sessions: SessionStore
     transcripts: TranscriptStore
     note_use: NoteUseRecorder
+    erasures: ErasureScreen
     meter: Meter
     schedule: DreamSchedule
     counters: SessionCounters
@@ -61,15 +65,20 @@ class TranscriptIntake:
             await self.note_use.reported(session, body.used)
         if not body.messages:
             return Accepted(accepted=0)
-        drives = (session.drive, *(mount.drive for mount in session.mounts))
-        note_uses = [await self.note_use.written(drive) for drive in drives]
         last = await self._leave_out_repeats(session, body) if any(one.unanswered for one in body.messages) else 0
         if not body.messages:
             return Accepted(accepted=0)
-        # What a session may not save itself, it may not save by way of a dream.
-        screened = await self._screen(chain, body, off if actor.access == "write" else None, note_uses[0], last)
-        body.messages = screened.kept
-        accepted = await self._store(chain, body, dict(zip(drives, note_uses, strict=True))) if body.messages else 0
+        earliest, records = _earliest_times(chain, body, self.clock()), await self.erasures.records(session)
+        async with self.erasures.fingerprints(records, min(map(earliest, body.messages))) as known:
+            own = records[session.drive]
+            if off is not None and (cleared := max(own.cleared, *(one.lost_until for one in known.values()))):
+                # What may have been said before all was erased went with it. So does what cannot be screened.
+                off = union(off, [(0, cleared - _INSTANT)])
+            # What a session may not save itself, it may not save by way of a dream.
+            screened = await self._screen(chain, body, off if actor.access == "write" else None, own, last)
+            body.messages = screened.kept
+            messages = await self._cleaned(chain, body, known, earliest) if body.messages else []
+        accepted = await self._store(session, messages, records) if messages else 0
         # This comes last: if the request fails and is sent again, it must be screened as it was the first time.
         if ends := screened.ends:
             await self.sessions.change(session_id, lambda old: old.model_copy(update={"request_ends": tuple(ends)}))
@@ -106,9 +115,6 @@ class TranscriptIntake:
     ) -> _Screened:
         """Leave out the messages that may be from the times in `off`, or all if that is None, and mark them."""
         session, known, now = chain.session, set(note_use.withheld), self.clock()
-        if off is not None and note_use.cleared:
-            # What may have been said before all was erased went with it.
-            off = union(off, [(0, note_use.cleared - _INSTANT)])
         if off == () and not known:
             return _Screened(body.messages)
         ends = RequestEnds(*session.request_ends)
@@ -133,37 +139,41 @@ class TranscriptIntake:
         kept = [message for message, is_withheld in zip(body.messages, withheld, strict=True) if not is_withheld]
         return _Screened(kept, sum(dropped), upload.ends_after(ends) if shows_end else None)
 
-    async def _store(self, chain: SessionChain, body: Messages, note_uses: dict[str, NoteUse]) -> int:
-        """Mask and store the messages, and return how many were new. `note_uses` are of the drives that it has had."""
-        session = chain.session
-        erasures = [
-            ErasedInMessages(drive, note_use, session.id, session.source) for drive, note_use in note_uses.items()
-        ]
-        hears_others = chain.hears_others
+    async def _cleaned(
+        self,
+        chain: SessionChain,
+        body: Messages,
+        known: dict[str, AllFingerprints],
+        earliest: Callable[[TranscriptMessage], float],
+    ) -> list[PlainMessage]:
+        """Return the messages as they are stored, without credentials or erased text."""
+        session, hears_others = chain.session, chain.hears_others
         if hears_others:
             await self._note_authors(session, body)
         read = [message.read for message in body.messages]
         if missing := match_calls(read, {}):
             match_calls(read, await self.transcripts.calls(session, missing))
 
-        began, margin = chain.began, clock_margin((message.at for message in body.messages), self.clock())
+        @cache
+        def erased_from(drive: str) -> ErasedInMessages:
+            return ErasedInMessages(drive, known[drive].note_use, session.id, session.source)
 
         def clean(message: TranscriptMessage) -> PlainMessage:
-            if message.at:
-                earliest = earliest_time(message.at.timestamp(), margin, began)
-            else:
-                earliest = 0 if message.unanswered == "any" else began
-
             def mask(text: str) -> str:
-                for erased in erasures:
-                    if earliest < erased.erased_at:
-                        text = erased.without(text)
+                for drive, one in known.items():
+                    if earliest(message) < one.note_use.erased:
+                        text = erased_from(drive).without(text)
                 return self.secret_scanner.mask(text)
 
             return plain(message, session.user, mask)._replace(unnamed=hears_others and message.author is None)
 
-        messages = await asyncio.to_thread(lambda: list(map(clean, body.messages)))
-        accepted = await self.transcripts.add(session, messages, datetime.fromtimestamp(self.clock(), UTC))
+        return await asyncio.to_thread(lambda: list(map(clean, body.messages)))
+
+    async def _store(self, session: StoredSession, messages: list[PlainMessage], records: dict[str, NoteUse]) -> int:
+        """Store the messages, which were screened by these records, and return how many were new."""
+        now = datetime.fromtimestamp(self.clock(), UTC)
+        accepted = await self.transcripts.add(session, messages, now)
+        await self.erasures.catch_up(session, records, now.timestamp())
         if await self.sessions.find(session.id) is None:
             await self.transcripts.delete(session)
             raise no_such_session()
@@ -192,3 +202,15 @@ class TranscriptIntake:
         await self.transcripts.delete(session)
         # This reaches the session's children, and a dream that has just ended.
         await self.bus.ask(withdraw)
+
+
+def _earliest_times(chain: SessionChain, body: Messages, now: float) -> Callable[[TranscriptMessage], float]:
+    """Return a function that gives the earliest time at which a message of this request can have been said."""
+    began, margin = chain.began, clock_margin((message.at for message in body.messages), now)
+
+    def earliest(message: TranscriptMessage) -> float:
+        if message.at:
+            return earliest_time(message.at.timestamp(), margin, began)
+        return 0 if message.unanswered == "any" else began
+
+    return earliest

@@ -62,14 +62,10 @@ def _fingerprints(erasure: DriveErasure) -> NoteUse:
     target, found, key = erasure.target, erasure.found, salt_of(erasure.drive)
     if target.lineage:
         return NoteUse(sentences=sorted(sentence_fingerprints(key, target)), marks=entry_fingerprints(key, found.keys))
-    marks = fingerprints_of(
-        key, target.text, target.names, found.blobs, target.quotes, found.lines, ignore_case=target.ignore_case
-    )
-    return NoteUse(
-        fingerprints=sorted(message_fingerprints(erasure.drive, [target.text] if target.text else [])),
-        quotes=sorted(message_fingerprints(erasure.drive, target.quotes)),
-        marks=marks,
-    )
+    # Every part names all the files.
+    names, blobs = ((), ()) if erasure.part else (target.names, found.blobs)
+    marks = fingerprints_of(key, target.text, names, blobs, target.quotes, found.lines, ignore_case=target.ignore_case)
+    return NoteUse(fingerprints=sorted(message_fingerprints(erasure.drive, target.texts)), marks=marks)
 
 
 def _last_used(paths: list[str], used: dict[str, float]) -> dict[str, datetime]:

@@ -45,6 +45,7 @@ class DriveErasure:
     target: Target
     found: Found  # what the drive's history held of the target when the erasure was requested
     operation: str = ""  # the id of the job, which is the same in every attempt
+    part: int = 0  # which part of the lines this is, counted from 0
     rewritten: Rewritten | None = None  # None in the first sweep, and the drive's new history in the second
     # How far the first sweep has read the transcripts of a drive and a session, so that the second reads only the rest.
     scrubbed: dict[tuple[str, str], int] = field(default_factory=dict)

@@ -1,0 +1,98 @@
+"""Keeps the fingerprints of erased text for which a drive's record has no room, as after erasing a large folder.
+
+A page has the form of the record, with only its fingerprints. It is written before they leave the record, so whoever
+reads the record and then its pages misses none. The pages form a ring, which bounds what a reader holds in memory.
+
+Invariant: a fingerprint is in the record or in a page, or else a page's `cleared` is no earlier than its erasure.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+from memrepo_contracts.activity import NoteUse
+from memrepo_runtime.storage import SealingJetStream, SealScope, Stream, Table
+
+FingerprintKind = Literal["fingerprints", "sentences", "marks"]
+KINDS: tuple[FingerprintKind, ...] = get_args(FingerprintKind)
+
+# This keeps a page, and a record, within what one message of NATS holds.
+PAGE_SIZE = 10_000
+# A drive at the default limits fills about half of these when it is erased by path.
+MAX_PAGES = 200
+PAGE_PREFIX = "page."
+
+
+class AllFingerprints(NamedTuple):
+    note_use: NoteUse  # the record, with the fingerprints of its pages
+    lost_until: float = 0  # what was erased before this time may have no fingerprint any more
+
+
+@dataclass(frozen=True)
+class FingerprintPages:
+    js: SealingJetStream
+    table: Table[NoteUse]
+    stream: Stream
+
+    async def write(self, drive: str, record: NoteUse) -> NoteUse:
+        """Store the record's fingerprints as its next page, and return that page.
+
+        An interrupted attempt may have written the page already. It is then kept, since a reader may rely on it.
+        """
+
+        def replace(old: NoteUse | None) -> NoteUse:
+            if old and old.erased and old.pages >= record.pages:
+                return old
+            lists = {kind: getattr(record, kind) for kind in KINDS}
+            return NoteUse(**lists, pages=record.pages, erased=record.erased, cleared=old.erased if old else 0)
+
+        return await self.table.change(_key(drive, record.pages % MAX_PAGES), replace)
+
+    async def read(self, drive: str, record: NoteUse, *kinds: FingerprintKind, first: int = 0) -> AllFingerprints:
+        """Return the record with the fingerprints of these kinds that its pages have, from the number `first` on."""
+        whole, lost_until = record.model_copy(deep=True), 0.0
+        for number in range(max(first, record.pages - MAX_PAGES), record.pages):
+            page = await self.table.get(_key(drive, number % MAX_PAGES)) or NoteUse(cleared=record.paged)
+            lost_until = max(lost_until, min(page.cleared, record.paged))
+            for kind in kinds:
+                getattr(whole, kind).extend(getattr(page, kind))
+        return AllFingerprints(whole, lost_until)
+
+    async def delete(self, drive: str) -> None:
+        prefix = f"$KV.{self.stream.name.removeprefix('KV_')}."
+        if subjects := await self.stream.subjects(pattern := prefix + _key(drive, "*")):
+            for subject in subjects:
+                await self.table.delete(subject.removeprefix(prefix))
+            await self.js.rotate(SealScope.of("fingerprints", drive), (self.stream, pattern))
+
+
+def count_in(note_use: NoteUse) -> int:
+    return sum(len(getattr(note_use, kind)) for kind in KINDS)
+
+
+def room_in(record: NoteUse) -> int:
+    """Return how many more fingerprints the record takes. One from release 0.1.0 may have more than a page."""
+    return max(PAGE_SIZE - count_in(record), 0)
+
+
+def split(note_use: NoteUse, count: int) -> tuple[NoteUse, NoteUse]:
+    """Return two copies of the record: one with its first `count` fingerprints, and one with the rest."""
+    first, rest = note_use.model_copy(), note_use.model_copy()
+    for kind in KINDS:
+        own = getattr(note_use, kind)
+        setattr(first, kind, own[:count])
+        setattr(rest, kind, own[count:])
+        count = max(count - len(own), 0)
+    return first, rest
+
+
+def without_page(record: NoteUse, page: NoteUse) -> NoteUse:
+    """Return the record as it is once its next page has been written."""
+    rest = record.model_copy(update={"pages": record.pages + 1, "paged": record.erased})
+    for kind in KINDS:
+        paged = set(getattr(page, kind))
+        setattr(rest, kind, [one for one in getattr(record, kind) if one not in paged])
+    return rest
+
+
+def _key(drive: str, slot: int | str) -> str:
+    return f"{PAGE_PREFIX}{slot}.{drive}"
