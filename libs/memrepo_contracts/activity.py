@@ -60,6 +60,10 @@ class NoteUse(BaseModel):
     marks: list[str] = Field([], description="Hashes of erased text and files, for screening imports.")
     pages: int = Field(0, description="How many pages have been written with the hashes that had no room here.")
     paged: float = Field(0, description="The time of the latest erasure that has hashes in a page.")
+    lost: float = Field(0, description="What was erased before this time may have no hashes any more.")
+    recorded: dict[str, tuple[int, int]] = Field(
+        {}, description="For the latest erasures, the part that each has reached, and its hashes that are stored."
+    )
     withheld: list[str] = Field([], description="Short hashes of messages from times without memory, the latest last.")
     earlier_keys: list[str] | None = Field(
         None, description="The keys of the hashes that release 0.1.0 made. Null until that has been looked into."

@@ -1,17 +1,20 @@
 """Erased text stays out of later messages and imports, also when its fingerprints outgrow the drive's record."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
 
 from memrepo_contracts.activity import NoteUse
+from memrepo_drive.erasure import erased_lines
 from memrepo_gateway.activity import fingerprint_pages
 from memrepo_gateway.activity.fingerprint_pages import FingerprintPages, count_in
+from memrepo_gateway.privacy.stores import DriveHistoryData
 from memrepo_runtime.storage import Stream
 from tests.drive.test_import import imported
 from tests.support.platform import ok, remember, said, write, zipped
 from tests.support.transcripts import stored_texts
-from tests.support.world import running
+from tests.support.world import held, running
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +43,14 @@ def bullets(texts):
 def erase_file(session, path, texts):
     session.save(write(path, bullets(texts)), base=session.tip())
     session.erase(path=path)
+
+
+def stored_count(world, drive):
+    async def count(js):
+        values = [one async for one in Stream(js, "KV_memrepo-usage").after(0, ">") if one.subject.endswith(drive)]
+        return sum(count_in(NoteUse.model_validate_json(one.data)) for one in values)
+
+    return world.inspect(count)
 
 
 def test_no_line_of_a_large_erased_file_comes_back_and_neither_does_what_was_erased_before_or_after(session):
@@ -83,36 +94,58 @@ def test_once_the_pages_are_full_only_messages_from_before_the_oldest_erasure_ar
     assert (answer["accepted"], answer["dropped"], stored_texts(small, "user")) == (1, 1, ["Between them.\n"])
 
 
-def test_an_erasure_that_is_interrupted_after_writing_a_page_loses_no_fingerprint(world, small, monkeypatch):
-    write_page, failures = FingerprintPages.write, [TimeoutError()]
+def test_once_the_pages_are_full_an_import_still_skips_an_erased_text_and_files_with_the_same_bytes(small):
+    session, log = small.open(), lines("log", 60)
+    session.save(remember("The boat is called Zorblatt"))
+    session.erase(text="Zorblatt")
+    erase_file(session, "vet.md", ["Sees Dr Okapi on Mondays"])
+    erase_file(session, "log.md", log)
+    files = {"doctor.md": ["Sees Dr Okapi on Mondays"], "mixed.md": ["Sails Zorblatt", "Likes tea"]}
+    imported(session, zipped({path: bullets(texts) for path, texts in files.items()}))
+    assert (session.paths(), session.texts("mixed.md")) == (["MEMORY.md", "mixed.md"], ["Likes tea"])
 
-    async def write_and_fail(*given):
-        page = await write_page(*given)
+
+@pytest.mark.parametrize(("owner", "step"), [(FingerprintPages, "write"), (DriveHistoryData, "erase")])
+def test_an_erasure_that_is_retried_stores_each_fingerprint_once(world, small, monkeypatch, owner, step):
+    do, failures = getattr(owner, step), [TimeoutError()] * 2
+
+    async def do_and_fail(*given):
+        done = await do(*given)
         if failures:
             raise failures.pop()
-        return page
+        return done
 
-    monkeypatch.setattr(FingerprintPages, "write", write_and_fail)
+    monkeypatch.setattr(owner, step, do_and_fail)
+    monkeypatch.setattr(erased_lines, "PART_LINES", 5)
     session, texts = small.open(), lines("log", 12)
     world.now += 1_000
     erase_file(session, "log.md", texts)
     session.tell("\n".join([*texts, "Hello."]))
-    assert (failures, stored_texts(small, "user")) == ([], ["Hello."])
+    # Two for each line, and the file's name and its bytes.
+    assert (failures, stored_count(world, session.drive), stored_texts(small, "user")) == ([], 26, ["Hello."])
 
 
 def test_deleting_the_user_takes_the_pages_and_the_next_drive_of_that_name_has_its_own(world, small):
-    async def stored(js):
-        pages = Stream(js, "KV_memrepo-usage").after(0, f"$KV.memrepo-usage.page.*.{session.drive}")
-        return sum([count_in(NoteUse.model_validate_json(page.data)) async for page in pages])
-
     session, old, new = small.open(), lines("old", 12), lines("new", 12)
     erase_file(session, "old.md", old)
-    assert world.inspect(stored) == 20
+    assert stored_count(world, session.drive) == 26
     ok(small.call("DELETE", f"/orgs/{small.org}/users/ada"), 204)
-    assert world.inspect(stored) == 0
+    assert stored_count(world, session.drive) == 0
 
     session = small.open()
     world.now += 1_000
     erase_file(session, "new.md", new)
     session.tell("\n".join([*new, *old]))
     assert stored_texts(small, "user") == ["\n".join(old)]
+
+
+def test_an_erasure_whose_user_is_deleted_meanwhile_leaves_no_fingerprint(world, small):
+    session = small.open()
+    session.save(write("log.md", bullets(lines("log", 12))), base=session.tip())
+    with ThreadPoolExecutor() as pool, held(FingerprintPages, "write") as hold:
+        erasing = pool.submit(session.erasing, path="log.md")
+        hold.wait()
+        ok(small.call("DELETE", f"/orgs/{small.org}/users/ada"), 204)
+        hold.release()
+        erasing.result()
+    assert stored_count(world, session.drive) == 0

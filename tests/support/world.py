@@ -2,9 +2,12 @@
 
 import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, contextmanager
 from datetime import UTC, datetime
 from importlib import import_module
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import httpx
 import nats
@@ -93,3 +96,23 @@ def running(folder, **settings):
         world.loop.call_soon_threadsafe(world.loop.stop)
         thread.join()
         world.loop.close()
+
+
+@contextmanager
+def held(owner, name):
+    """Hold back the calls of an async function until `release()`, or the block's end. `wait()` waits for the first."""
+    call, has_come, may_go = getattr(owner, name), threading.Event(), threading.Event()
+
+    async def later(*given, **more):
+        has_come.set()
+        await asyncio.get_running_loop().run_in_executor(threads, may_go.wait)
+        return await call(*given, **more)
+
+    def wait():
+        assert has_come.wait(30)
+
+    with ThreadPoolExecutor() as threads, patch.object(owner, name, later):
+        try:
+            yield SimpleNamespace(wait=wait, release=may_go.set)
+        finally:
+            may_go.set()

@@ -22,8 +22,9 @@ from memrepo_runtime.storage import Stores, Stream
 from scripts.faults import disks
 from scripts.faults.hosts import is_oldest_nats
 from scripts.launch import COMMAND, serving
+from tests.drive.test_import import imported
 from tests.support.cluster import Cluster, memrepo, metric
-from tests.support.platform import Platform, eventually, ok, refused, remember, said, write
+from tests.support.platform import Platform, eventually, ok, refused, remember, said, write, zipped
 from tests.support.transcripts import stored_texts
 
 pytestmark = pytest.mark.processes
@@ -251,6 +252,24 @@ def test_a_lost_page_of_fingerprints_is_reported_and_repaired_and_a_backup_has_t
         memrepo("repair", "--accept-loss", *data)
         assert ok(session.telling(late), 202)["dropped"] == 1
         assert "fault" not in memrepo("doctor", *data)
+
+
+def test_a_teams_lost_fingerprints_keep_out_late_messages_and_their_pages_still_screen_imports(tmp_path):
+    with served(tmp_path) as platform:
+        platform.team("crew", ada="write")
+        crew = platform.open(user="ada", external_id="chat", teams=["crew"]).on("crew")
+        log = "".join(f"- Walked route r{number:x} today\n" for number in range(6_000))
+        crew.save(remember("The boat is called Zorblatt"), write("log.md", log), base=crew.tip())
+        crew.erase(text="Zorblatt")
+        crew.erase(path="log.md")
+    disks.flip(disks.places(tmp_path / "data/nats", "KV_memrepo-usage", f"$KV.memrepo-usage.{crew.drive}")[-1])
+
+    with served(tmp_path) as platform:
+        assert "An import can bring" in memrepo("repair", "--accept-loss", "--data-dir", tmp_path / "data")
+        session = platform.open(user="ada", external_id="chat", teams=["crew"])
+        assert ok(session.telling("Walked route r176f today"), 202)["dropped"] == 1
+        imported(crew := session.on("crew"), zipped({"a.md": "- Sails Zorblatt\n- Likes tea\n"}))
+        assert crew.texts("a.md") == ["Likes tea"]
 
 
 def test_a_repair_moves_the_neighbours_out_of_a_file_that_nats_would_cut_short_at_its_next_crash(cluster):

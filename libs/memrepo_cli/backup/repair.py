@@ -27,6 +27,7 @@ from memrepo_dreaming.journal import Journal
 from memrepo_drive.backup import BackupReader, DriveBackup, Unreadable, for_each_drive
 from memrepo_drive.log import FILLER, stream_of, subject_of
 from memrepo_drive.repair import DriveRepair
+from memrepo_gateway.activity import PAGE_PREFIX
 from memrepo_policy.store import StoredEnterprise, StoredMember, StoredOrg, StoredSwitch
 from memrepo_runtime.bus import event_log
 from memrepo_runtime.storage import (
@@ -247,7 +248,7 @@ class _Repairer:
             await heads.record(subject, Head(sequence=await stream.append(subject, stored.data, stored.sequence)))
             return RepairOutcome("repaired", ["Stored again from a whole replica. Nothing was lost."])
         is_switch = subject.startswith(damage_scan.SWITCH_PREFIX)
-        value, scope, lines = await self._switched_off(subject) if is_switch else _started_afresh(subject)
+        value, scope, lines = await self._switched_off(subject) if is_switch else await self._started_afresh(subject)
         if self.accept_loss:
             if scope:
                 await self.js.keys.add(scope)
@@ -266,20 +267,27 @@ class _Repairer:
         lines = ["Its position is lost, so it comes back off.", f"Any enterprise link or team roster is {rest}."]
         return _Replacement(value, None if level == "enterprise" else scope, lines)
 
+    async def _started_afresh(self, subject: str) -> _Replacement:
+        kind, *page, drive = damage_scan.name_of(subject).split(".")
+        if kind == "dreams":
+            line = "Its list of dreams is lost. The next reads the transcripts again, and may redo what was discarded."
+            return _Replacement(Journal(), SealScope.of("dreams", drive), [line])
+        now, since = time.time(), "that erasure" if page else "now"
+        lines = [
+            f"What was erased is no longer known, so no message from before {since} will be stored.",
+            "An import can bring that text back.",
+        ]
+        value = NoteUse(erased=now, lost=now, earlier_keys=[])
+        if page:
+            return _Replacement(value, SealScope.of("fingerprints", drive), lines)
+        # The record's pages may be whole.
+        pattern = f"{subject.removesuffix(drive)}{PAGE_PREFIX}*.{drive}"
+        value.pages, value.paged = len(await Stream(self.js, damage_scan.bucket_of(subject)).subjects(pattern)), now
+        return _Replacement(value, SealScope.of("usage", drive), lines)
+
     async def _erased_at(self, scope: SealScope) -> float:
         stored = await Stream(self.js, ERASED).newest(f"{ERASED_SUBJECT}.{scope.owner}.{scope.kind}")
         return ErasureMark.model_validate_json(stored.data).at if stored else 0
-
-
-def _started_afresh(subject: str) -> _Replacement:
-    kind, *page, drive = damage_scan.name_of(subject).split(".")
-    if kind == "dreams":
-        line = "Its list of dreams is lost. The next reads the transcripts again, and may redo what was discarded."
-        return _Replacement(Journal(), SealScope.of("dreams", drive), [line])
-    now, since = time.time(), "that erasure" if page else "now"
-    line = f"What was erased is no longer known, so no message from before {since} will be stored."
-    scope = SealScope.of("fingerprints" if page else "usage", drive)
-    return _Replacement(NoteUse(erased=now, cleared=now, earlier_keys=[]), scope, [line])
 
 
 def _places_of(subject: str) -> list[StoredAt]:

@@ -13,6 +13,7 @@ from memrepo_notes.erasure.erased_fingerprints import (
     ErasedFingerprints,
     entry_fingerprints,
     fingerprints_of,
+    most_important,
 )
 from memrepo_notes.erasure.erased_numbers import NUMBER, ErasedNumbers, digits_of_number, number_fingerprint
 from memrepo_notes.erasure.erased_text import ErasedText, quotes_in, text_of, without_index_lines
@@ -43,6 +44,7 @@ __all__ = [
     "entry_fingerprints",
     "erased_text_of",
     "fingerprints_of",
+    "most_important",
     "number_fingerprint",
     "quotes_in",
     "sentence_spans",

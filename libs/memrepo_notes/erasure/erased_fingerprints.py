@@ -59,6 +59,12 @@ def entry_fingerprints(key: bytes, entry_keys: Iterable[str]) -> list[str]:
     return [_ENTRY + _keyed_hash(key, entry_key) for entry_key in entry_keys]
 
 
+def most_important(fingerprints: Iterable[str], count: int) -> list[str]:
+    """Return at most so many. Those of files' lines are left out, and then those of their names and bytes."""
+    kept = sorted((one for one in fingerprints if one[0] != _LINE), key=lambda one: one[0] not in (_NAME, _BYTES))
+    return kept[-count:]
+
+
 def _text_fingerprints(key: bytes, text: str, ignore_case: bool) -> list[str]:
     """Return a fingerprint for each spelling of a text.
 

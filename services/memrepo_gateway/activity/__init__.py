@@ -1,6 +1,6 @@
 """What sessions do: which drives are active and which notes are used, for dreams, and what is metered, for usage."""
 
-from memrepo_gateway.activity.fingerprint_pages import PAGE_PREFIX, AllFingerprints
+from memrepo_gateway.activity.fingerprint_pages import PAGE_PREFIX
 from memrepo_gateway.activity.meter import DAY, Meter, name_of
 from memrepo_gateway.activity.note_use import NoteUseRecorder
 from memrepo_gateway.activity.periods import Periods
@@ -9,7 +9,6 @@ from memrepo_gateway.activity.schedule import DreamSchedule
 __all__ = [
     "DAY",
     "PAGE_PREFIX",
-    "AllFingerprints",
     "DreamSchedule",
     "Meter",
     "NoteUseRecorder",

@@ -1,15 +1,17 @@
 """Keeps the fingerprints of erased text for which a drive's record has no room, as after erasing a large folder.
 
 A page has the form of the record, with only its fingerprints. It is written before they leave the record, so whoever
-reads the record and then its pages misses none. The pages form a ring, which bounds what a reader holds in memory.
+reads the record and then its pages misses none. The pages form a ring, which bounds what a reader holds in memory. A
+page that replaces another keeps what that had against imports, but for the lines of files.
 
-Invariant: a fingerprint is in the record or in a page, or else a page's `cleared` is no earlier than its erasure.
+Invariant: a fingerprint is in the record or in a page, or else some `lost` there is no earlier than its erasure.
 """
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 from memrepo_contracts.activity import NoteUse
+from memrepo_notes.erasure import most_important
 from memrepo_runtime.storage import SealingJetStream, SealScope, Stream, Table
 
 FingerprintKind = Literal["fingerprints", "sentences", "marks"]
@@ -17,14 +19,9 @@ KINDS: tuple[FingerprintKind, ...] = get_args(FingerprintKind)
 
 # This keeps a page, and a record, within what one message of NATS holds.
 PAGE_SIZE = 10_000
-# A drive at the default limits fills about half of these when it is erased by path.
+# An erased file's line has two fingerprints, so these hold a million lines.
 MAX_PAGES = 200
 PAGE_PREFIX = "page."
-
-
-class AllFingerprints(NamedTuple):
-    note_use: NoteUse  # the record, with the fingerprints of its pages
-    lost_until: float = 0  # what was erased before this time may have no fingerprint any more
 
 
 @dataclass(frozen=True)
@@ -42,20 +39,26 @@ class FingerprintPages:
         def replace(old: NoteUse | None) -> NoteUse:
             if old and old.erased and old.pages >= record.pages:
                 return old
-            lists = {kind: getattr(record, kind) for kind in KINDS}
-            return NoteUse(**lists, pages=record.pages, erased=record.erased, cleared=old.erased if old else 0)
+            return NoteUse(
+                fingerprints=record.fingerprints,
+                sentences=record.sentences,
+                marks=most_important(old.marks if old else (), PAGE_SIZE) + record.marks,
+                pages=record.pages,
+                erased=record.erased,
+                lost=old.erased if old else 0,
+            )
 
         return await self.table.change(_key(drive, record.pages % MAX_PAGES), replace)
 
-    async def read(self, drive: str, record: NoteUse, *kinds: FingerprintKind, first: int = 0) -> AllFingerprints:
+    async def read(self, drive: str, record: NoteUse, *kinds: FingerprintKind, first: int = 0) -> NoteUse:
         """Return the record with the fingerprints of these kinds that its pages have, from the number `first` on."""
-        whole, lost_until = record.model_copy(deep=True), 0.0
+        whole = record.model_copy(deep=True)
         for number in range(max(first, record.pages - MAX_PAGES), record.pages):
-            page = await self.table.get(_key(drive, number % MAX_PAGES)) or NoteUse(cleared=record.paged)
-            lost_until = max(lost_until, min(page.cleared, record.paged))
+            page = await self.table.get(_key(drive, number % MAX_PAGES)) or NoteUse(lost=record.paged)
+            whole.lost = max(whole.lost, min(page.lost, record.paged))
             for kind in kinds:
                 getattr(whole, kind).extend(getattr(page, kind))
-        return AllFingerprints(whole, lost_until)
+        return whole
 
     async def delete(self, drive: str) -> None:
         prefix = f"$KV.{self.stream.name.removeprefix('KV_')}."

@@ -43,6 +43,7 @@ _RETRY_SECONDS = 2
 # These keep a record within what one message of NATS holds.
 _MAX_NOTES = 12_000
 _MAX_WITHHELD = 2_000
+_MAX_ERASURES = 8
 _DAY = 86_400
 
 
@@ -128,19 +129,26 @@ class NoteUseRecorder:
             self._pending(session.drive).unseen[_short_id(session.id)] = False
             await self.flush(session.drive)
 
-    async def erased(self, drive: str, fingerprints: NoteUse, *, is_all: bool) -> None:
-        """Record an erasure, with the fingerprints that keep its text out of later messages and imports."""
+    async def erased(self, drive: str, fingerprints: NoteUse, operation: str, part: int, *, is_all: bool) -> None:
+        """Record a part of an erasure, with the fingerprints that keep its text out of later messages and imports.
+
+        A retry skips those that are stored, since copies of them would fill the pages.
+        """
         now = self._clock()
         pending = fingerprints.model_copy(update={"erased": now, "cleared": now if is_all else 0})
         while True:
             stored, revision = await self._table.read(drive)
             record = self._with_keys(stored)
-            if not (room := room_in(record)):
+            reached, count = record.recorded.get(operation, (0, 0))
+            done = count if reached == part else 0 if reached < part else count_in(pending)
+            rest = split(pending, done)[1]
+            if count_in(rest) and not room_in(record):
                 page = await self.pages.write(drive, record)
                 await self._table.swap(drive, without_page(record, page), revision)
                 continue
-            part, rest = split(pending, room)
-            if await self._table.swap(drive, _merged(record, part), revision) and not count_in(pending := rest):
+            batch, rest = split(rest, room_in(record))
+            batch.recorded = {operation: max((reached, count), (part, done + count_in(batch)))}
+            if await self._table.swap(drive, _merged(record, batch), revision) and not count_in(rest):
                 return
 
     async def withheld(self, drive: str, marks: list[str]) -> None:
@@ -285,6 +293,8 @@ def _merged(old: NoteUse, pending: NoteUse) -> NoteUse:
         marks=list(dict.fromkeys(old.marks + pending.marks)),
         pages=old.pages,
         paged=old.paged,
+        lost=old.lost,
+        recorded=dict(list((old.recorded | pending.recorded).items())[-_MAX_ERASURES:]),
         withheld=list(dict.fromkeys(old.withheld + pending.withheld))[-_MAX_WITHHELD:],
         earlier_keys=old.earlier_keys,
         others=max([old.others, *(at for _, at in notes[:-_MAX_NOTES])]),

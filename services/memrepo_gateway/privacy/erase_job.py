@@ -20,7 +20,8 @@ from pydantic import Field, model_validator
 from memrepo_contracts.drive import FindInDrive
 from memrepo_contracts.erasure import Erased, Found, Target
 from memrepo_contracts.ids import DriveId
-from memrepo_contracts.messages import Actor, Body, Message
+from memrepo_contracts.messages import PLATFORM, Actor, Body, Message
+from memrepo_contracts.policy import LookUpMember
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.privacy.job_queue import JobQueue
 from memrepo_gateway.privacy.stores import (
@@ -30,6 +31,7 @@ from memrepo_gateway.privacy.stores import (
     ErasureOrder,
     ErasureOrderData,
     ErasureTally,
+    NoteUseData,
     OpenOrder,
 )
 from memrepo_runtime.bus import Bus
@@ -150,5 +152,12 @@ class Eraser:
         except Problem as problem:
             if problem.code != "not_found":
                 raise
-            # The drive has been deleted meanwhile. Only the request that found that out may still be staged.
-            await self.bus.discard_staged(job.drive)
+            await self._leave_nothing(job)
+
+    async def _leave_nothing(self, job: Erasure) -> None:
+        """Remove what an erasure has stored since its drive was deleted: a staged request, and fingerprints."""
+        await self.bus.discard_staged(job.drive)
+        owner = await self.bus.ask(LookUpMember(actor=PLATFORM, drive=job.drive))
+        if owner.generation is None or owner.deleting:
+            (note_use,) = (store for store in self.stores if isinstance(store, NoteUseData))
+            await note_use.recorder.delete(job.drive)

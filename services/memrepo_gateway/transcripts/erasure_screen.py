@@ -9,17 +9,18 @@ from contextlib import asynccontextmanager, nullcontext
 from typing import Final
 
 from memrepo_contracts.activity import NoteUse
-from memrepo_gateway.activity import AllFingerprints, NoteUseRecorder
+from memrepo_gateway.activity import NoteUseRecorder
 from memrepo_gateway.session_store import StoredSession
 from memrepo_gateway.transcripts.fingerprints import ErasedInMessages
 from memrepo_gateway.transcripts.scrubber import rewrite
 from memrepo_gateway.transcripts.store import TranscriptStore
 from memrepo_gateway.transcripts.stored_transcript import StoredTranscript
 from memrepo_runtime.fairness import FairQueue
-from memrepo_runtime.storage import Locks
+from memrepo_runtime.storage import Locks, with_retries
 
 _OF_MESSAGES: Final = ("fingerprints", "sentences")
 _OF_ERASURES = ("erased", "cleared", "pages", *_OF_MESSAGES)
+_RETRY_SECONDS = 10
 
 
 class ErasureScreen:
@@ -36,11 +37,9 @@ class ErasureScreen:
         return {drive: await self._note_use.written(drive) for drive in drives}
 
     @asynccontextmanager
-    async def fingerprints(
-        self, records: dict[str, NoteUse], since: float
-    ) -> AsyncIterator[dict[str, AllFingerprints]]:
+    async def fingerprints(self, records: dict[str, NoteUse], since: float) -> AsyncIterator[dict[str, NoteUse]]:
         """Yield each drive's fingerprints of what may have been erased since this time. They last for the block."""
-        known = {drive: AllFingerprints(record) for drive, record in records.items()}
+        known = dict(records)
         paged = [drive for drive, record in records.items() if since < record.paged]
         async with self._paged.turn() if paged else nullcontext():
             for drive in paged:
@@ -49,7 +48,10 @@ class ErasureScreen:
             known.clear()
 
     async def catch_up(self, session: StoredSession, before: dict[str, NoteUse], accepted: float) -> None:
-        """Take out of the messages that were accepted at this time what has been erased since `before` was read."""
+        """Screen the messages that were accepted at this time again, if an erasure has followed `before`."""
+        await with_retries(lambda: self._catch_up(session, before, accepted), _RETRY_SECONDS)
+
+    async def _catch_up(self, session: StoredSession, before: dict[str, NoteUse], accepted: float) -> None:
         changed = {
             drive: record
             for drive, record in (await self.records(session)).items()
@@ -65,7 +67,7 @@ class ErasureScreen:
         ]
 
         def edit(transcript: StoredTranscript) -> None:
-            erasures = [ErasedInMessages(drive, one.note_use, session.id, session.source) for drive, one in known]
+            erasures = [ErasedInMessages(drive, one, session.id, session.source) for drive, one in known]
             for message in transcript.messages():
                 if transcript.accepted.get(message.parts[0][0]) == accepted:
                     text = message.text

@@ -12,7 +12,7 @@ from memrepo_contracts.dreams import WithdrawSessions
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Accepted
-from memrepo_gateway.activity import AllFingerprints, DreamSchedule, Meter, NoteUseRecorder
+from memrepo_gateway.activity import DreamSchedule, Meter, NoteUseRecorder
 from memrepo_gateway.session_store import SessionChain, SessionCounters, SessionStore, StoredSession, no_such_session
 from memrepo_gateway.transcripts.erasure_screen import ErasureScreen
 from memrepo_gateway.transcripts.fingerprints import ErasedInMessages
@@ -71,7 +71,7 @@ class TranscriptIntake:
         earliest, records = _earliest_times(chain, body, self.clock()), await self.erasures.records(session)
         async with self.erasures.fingerprints(records, min(map(earliest, body.messages))) as known:
             own = records[session.drive]
-            if off is not None and (cleared := max(own.cleared, *(one.lost_until for one in known.values()))):
+            if off is not None and (cleared := max(own.cleared, *(one.lost for one in known.values()))):
                 # What may have been said before all was erased went with it. So does what cannot be screened.
                 off = union(off, [(0, cleared - _INSTANT)])
             # What a session may not save itself, it may not save by way of a dream.
@@ -143,7 +143,7 @@ class TranscriptIntake:
         self,
         chain: SessionChain,
         body: Messages,
-        known: dict[str, AllFingerprints],
+        known: dict[str, NoteUse],
         earliest: Callable[[TranscriptMessage], float],
     ) -> list[PlainMessage]:
         """Return the messages as they are stored, without credentials or erased text."""
@@ -156,12 +156,12 @@ class TranscriptIntake:
 
         @cache
         def erased_from(drive: str) -> ErasedInMessages:
-            return ErasedInMessages(drive, known[drive].note_use, session.id, session.source)
+            return ErasedInMessages(drive, known[drive], session.id, session.source)
 
         def clean(message: TranscriptMessage) -> PlainMessage:
             def mask(text: str) -> str:
                 for drive, one in known.items():
-                    if earliest(message) < one.note_use.erased:
+                    if earliest(message) < one.erased:
                         text = erased_from(drive).without(text)
                 return self.secret_scanner.mask(text)
 
@@ -172,8 +172,11 @@ class TranscriptIntake:
     async def _store(self, session: StoredSession, messages: list[PlainMessage], records: dict[str, NoteUse]) -> int:
         """Store the messages, which were screened by these records, and return how many were new."""
         now = datetime.fromtimestamp(self.clock(), UTC)
-        accepted = await self.transcripts.add(session, messages, now)
-        await self.erasures.catch_up(session, records, now.timestamp())
+        try:
+            accepted = await self.transcripts.add(session, messages, now)
+        finally:
+            # A failed attempt may have stored some, which a retry leaves as they are.
+            await self.erasures.catch_up(session, records, now.timestamp())
         if await self.sessions.find(session.id) is None:
             await self.transcripts.delete(session)
             raise no_such_session()

@@ -30,7 +30,8 @@ class NoteUseData(DriveDataStore):
         """
         drive, is_all = erasure.drive, erasure.target.all
         if erasure.rewritten is None:
-            await self.recorder.erased(drive, await asyncio.to_thread(_fingerprints, erasure), is_all=is_all)
+            fingerprints = await asyncio.to_thread(_fingerprints, erasure)
+            await self.recorder.erased(drive, fingerprints, erasure.operation, erasure.part, is_all=is_all)
         elif is_all or erasure.found.paths:
             await self.recorder.forget_notes(drive, None if is_all else erasure.found.paths)
             await self.recorder.shred_old_records(drive)

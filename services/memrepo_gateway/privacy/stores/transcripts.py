@@ -70,7 +70,9 @@ class TranscriptData(DriveDataStore):
 
     async def erase(self, erasure: DriveErasure) -> None:
         if erasure.target.all:
-            await self._transcripts.clear(erasure.drive)
+            # Whoever is scrubbing a transcript would store its copies afterwards.
+            async with self._locks.hold(f"transcripts.{erasure.drive}"):
+                await self._transcripts.clear(erasure.drive)
             return
         if not erasure.rewritten:
             # If no gateway has run for a while, NATS has dropped records whose keys are still there.
