@@ -84,6 +84,7 @@ def test_erasing_all_takes_what_an_upload_is_about_to_store_again(world, platfor
     async def load_and_pause(*given):
         transcript = await load(*given)
         if transcript.messages():
+            monkeypatch.undo()
             await pause.go()
         return transcript
 

@@ -9,12 +9,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from hashlib import sha256
 
-from memrepo_contracts.activity import MAX_COUNTED, MAX_DIGEST_SESSIONS, NoteUse, note_key
+from memrepo_contracts.activity import MAX_DIGEST_SESSIONS, NoteUse, note_key
 from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import FileContent, Hits
 from memrepo_contracts.ids import is_team
 from memrepo_contracts.messages import Actor
 from memrepo_gateway.activity.fingerprint_pages import FingerprintPages, count_in, room_in, split, without_page
+from memrepo_gateway.activity.merge import merged
 from memrepo_gateway.activity.schedule import DreamSchedule
 from memrepo_gateway.session_store import StoredSession
 from memrepo_notes.files import MEMORY, is_markdown
@@ -40,11 +41,6 @@ BUCKET = "memrepo-usage"
 _UPGRADED = "upgraded.fingerprints"
 _GATHER_SECONDS = 1
 _RETRY_SECONDS = 2
-# These keep a record within what one message of NATS holds.
-_MAX_NOTES = 12_000
-_MAX_WITHHELD = 2_000
-_MAX_ERASURES = 8
-_DAY = 86_400
 
 
 class NoteUseRecorder:
@@ -140,7 +136,7 @@ class NoteUseRecorder:
             stored, revision = await self._table.read(drive)
             record = self._with_keys(stored)
             reached, count = record.recorded.get(operation, (0, 0))
-            done = count if reached == part else 0 if reached < part else count_in(pending)
+            done = count_in(pending) if part < reached else count if part == reached else 0
             rest = split(pending, done)[1]
             if count_in(rest) and not room_in(record):
                 page = await self.pages.write(drive, record)
@@ -148,13 +144,13 @@ class NoteUseRecorder:
                 continue
             batch, rest = split(rest, room_in(record))
             batch.recorded = {operation: max((reached, count), (part, done + count_in(batch)))}
-            if await self._table.swap(drive, _merged(record, batch), revision) and not count_in(rest):
+            if await self._table.swap(drive, merged(record, batch), revision) and not count_in(rest):
                 return
 
     async def withheld(self, drive: str, marks: list[str]) -> None:
         """Store the marks of messages that were not stored, by which they are known if they come again."""
         if marks:
-            await self._table.change(drive, lambda old: _merged(self._with_keys(old), NoteUse(withheld=marks)))
+            await self._table.change(drive, lambda old: merged(self._with_keys(old), NoteUse(withheld=marks)))
 
     async def forget_notes(self, drive: str, paths: Iterable[str] | None) -> None:
         """Remove what is recorded of the use of these notes, or of all."""
@@ -197,7 +193,7 @@ class NoteUseRecorder:
                 del self._active[drive]
         if pending := self._unwritten.get(drive):
             written = pending.model_copy(deep=True)
-            await self._table.change(drive, lambda old: _merged(self._with_keys(old), written))
+            await self._table.change(drive, lambda old: merged(self._with_keys(old), written))
             if self._unwritten.get(drive) == written:
                 del self._unwritten[drive]
 
@@ -272,33 +268,6 @@ class NoteUseRecorder:
                 self._unwritten.pop(drive, None)
             except OUTAGE:
                 await asyncio.sleep(_RETRY_SECONDS)
-
-
-def _merged(old: NoteUse, pending: NoteUse) -> NoteUse:
-    """Return the stored record with the pending use added. Each list is cut to its limit, but for the fingerprints."""
-    sessions = sorted((pending.sessions | old.sessions).items(), key=lambda item: item[1])
-    latest = old.notes | {key: max(at, old.notes.get(key, 0)) for key, at in pending.notes.items()}
-    notes = sorted(latest.items(), key=lambda item: item[1])
-    unseen = old.unseen | {name: flag and old.unseen.get(name, True) for name, flag in pending.unseen.items()}
-    return NoteUse(
-        unseen=dict(list(unseen.items())[-MAX_COUNTED:]),
-        sessions=dict(sessions[-MAX_COUNTED:]),
-        days=sorted({*old.days, *(int(at // _DAY) for at in pending.sessions.values())})[-MAX_COUNTED:],
-        notes=dict(notes[-_MAX_NOTES:]),
-        fetched=max(old.fetched, pending.fetched),
-        erased=max(old.erased, pending.erased),
-        fingerprints=list(dict.fromkeys(old.fingerprints + pending.fingerprints)),
-        sentences=list(dict.fromkeys(old.sentences + pending.sentences)),
-        cleared=max(old.cleared, pending.cleared),
-        marks=list(dict.fromkeys(old.marks + pending.marks)),
-        pages=old.pages,
-        paged=old.paged,
-        lost=old.lost,
-        recorded=dict(list((old.recorded | pending.recorded).items())[-_MAX_ERASURES:]),
-        withheld=list(dict.fromkeys(old.withheld + pending.withheld))[-_MAX_WITHHELD:],
-        earlier_keys=old.earlier_keys,
-        others=max([old.others, *(at for _, at in notes[:-_MAX_NOTES])]),
-    )
 
 
 def _short_id(session: str) -> str:
