@@ -1,11 +1,13 @@
 """A user's list of sessions is read a page at a time."""
 
+import json
 from datetime import UTC, datetime
 from random import Random
 
 import nats
 
-from tests.support.platform import ok
+from memrepo_runtime.storage import Stream
+from tests.support.platform import eventually, ok
 from tests.support.world import running
 
 STREAM = "KV_memrepo-sessions"
@@ -21,6 +23,10 @@ def test_a_page_reads_only_its_own_sessions_and_those_stored_without_the_index_a
             found = page(cursor=cursor) if cursor else page()
             return [one["session"] for one in found["sessions"]] + (listed(found["next"]) if found["next"] else [])
 
+        async def scheduled(js):
+            marker = await Stream(js, "MEMREPO_DUE").newest("memrepo.due.>")
+            return json.loads(marker.data)["sessions"] if marker else []
+
         async def watch():
             client = await nats.connect(world.nats_url)
             reads = await client.subscribe(f"$JS.API.STREAM.MSG.GET.{STREAM}")
@@ -35,6 +41,8 @@ def test_a_page_reads_only_its_own_sessions_and_those_stored_without_the_index_a
         opened[60] = platform.open(external_id="3").session
         expected = [opened[day] for day in sorted(opened, reverse=True)]
 
+        # The dream schedule reads each new session in the background, which must not be counted as the page's.
+        eventually(lambda: set(expected) <= set(world.inspect(scheduled)))
         client, reads = world.run(watch())
         assert [one["session"] for one in page()["sessions"]] == expected[:5]
         world.run(client.flush())
