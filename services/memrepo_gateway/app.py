@@ -163,7 +163,7 @@ async def _connected(
         DreamScheduleData(schedule, digests),
         StagedBodyData(bus),
     ]
-    screen = ErasureScreen(note_use, transcripts, locks)
+    screen = ErasureScreen(note_use)
     eraser = Eraser(bus, erasures, orders, locks, drive_data)
     deleter = Deleter(bus, users, orgs, sessions, drive_data)
 

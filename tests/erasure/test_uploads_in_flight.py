@@ -1,13 +1,18 @@
-"""An erasure also reaches a transcript that was screened before it began, and is stored after it has ended."""
+"""An erasure or a deletion also reaches messages that were screened before it began, and come after it has ended."""
 
 from concurrent.futures import ThreadPoolExecutor, wait
-from unittest.mock import AsyncMock
+from contextlib import suppress
+from datetime import UTC, datetime
+from unittest.mock import AsyncMock, patch
 
 import pytest
+from nats.js.errors import BadRequestError
 
 from memrepo_gateway.activity import Meter, fingerprint_pages
-from memrepo_gateway.transcripts import TranscriptStore, scrubber
-from tests.support.platform import remember, said, write
+from memrepo_gateway.transcripts import STREAM, Scrubber, TranscriptStore
+from memrepo_runtime.storage import Stream
+from memrepo_runtime.storage.retrying_jetstream import RetryingJetStream
+from tests.support.platform import ok, remember, said, write
 from tests.support.transcripts import stored_messages, stored_texts
 from tests.support.world import held, running
 
@@ -62,39 +67,124 @@ def test_an_upload_that_an_erasure_overtakes_loses_what_was_erased(world, platfo
     assert [word in stored for word in ("Zorblatt", "Hello", "winds")] == [False, by != "all", by != "all"]
 
 
-def test_an_upload_that_fails_after_storing_is_scrubbed_too_and_earlier_messages_stay(
-    world, platform, pool, monkeypatch
-):
-    platform.open().erase(text="Paris")
-    world.now += 1_000
+def test_an_overtaken_upload_keeps_what_was_said_after_an_older_erasure(world, platform, pool):
     session = platform.open()
-    session.tell("Book a flight to Paris.")
+    session.erase(text="Paris")
+    world.now += 1_000
+    message = said("user", "Book a flight to Paris.", at=datetime.fromtimestamp(world.now, UTC).isoformat())
+    with held(TranscriptStore, "add") as hold:
+        upload = pool.submit(session.telling, message)
+        hold.wait()
+        session.erase(text="Zorblatt")
+    assert (ok(upload.result(), 202)["accepted"], stored_texts(platform, "user")) == (1, [message["content"]])
+
+
+def test_an_upload_that_is_overtaken_half_way_stores_each_message_once(world, platform, pool, monkeypatch):
+    session, append, pause = platform.open(), TranscriptStore._append, AsyncMock()
+    texts = [f"{FACT}.\n" + f"{word} " * 10_000 for word in ("first", "second", "third")]
+
+    async def append_and_pause(*given):
+        await append(*given)
+        await pause.go()
+
+    monkeypatch.setattr(TranscriptStore, "_append", append_and_pause)
+    with held(pause, "go") as hold:
+        upload = pool.submit(session.telling, *texts)
+        hold.wait()
+        world.now += 1
+        session.erase(text="Zorblatt")
+    assert ok(upload.result(), 202)["accepted"] == 3
+    assert stored_texts(platform, "user") == [text.partition("\n")[2] for text in texts]
+
+
+def cut_off(session, message):
+    """Fail an upload as its first write leaves the gateway, and return a function that delivers that write to NATS."""
+    publish, sent = RetryingJetStream.publish, []
+
+    async def lost(js, subject, *given):
+        if not subject.startswith("memrepo.transcripts."):
+            return await publish(js, subject, *given)
+        sent.append((subject, *given))
+        raise TimeoutError
+
+    with patch.object(RetryingJetStream, "publish", lost):
+        assert session.telling(message).status_code == 503
+
+    async def deliver(js):
+        with suppress(BadRequestError):
+            await publish(js, *sent[0])
+
+    return deliver
+
+
+def in_nats(world, drive):
+    async def read(js):
+        return b"".join([one.data async for one in Stream(js, STREAM).after(0, f"memrepo.transcripts.{drive}.>")])
+
+    return world.inspect(read)
+
+
+@pytest.mark.parametrize("role", ["user", "assistant", "tool"])
+@pytest.mark.parametrize("by", ["nothing", "text", "team", "all"])
+def test_what_a_dead_gateway_sent_is_refused_if_it_reaches_nats_after_an_erasure(world, platform, by, role):
+    platform.team("crew", ada="write")
+    session = platform.open(teams=["crew"])
+    message = said(role, f"{FACT}.\n" + "Fair winds. " * 30)
+    deliver = cut_off(session, message)
     world.now += 1
-    monkeypatch.setattr(Meter, "accepted", AsyncMock(side_effect=TimeoutError))
+    if by != "nothing":
+        (session.on("crew") if by == "team" else session).erase(**{"all": True} if by == "all" else {"text": FACT})
 
-    upload = overtaken(world, pool, session, [f"Hello.\n{FACT}."], lambda: session.erase(text="Zorblatt"))
+    world.inspect(deliver)
+    assert (b"Zorblatt" in in_nats(world, session.drive)) == (by == "nothing")
 
-    assert upload.result().status_code == 503
-    assert stored_texts(platform, "user") == ["Book a flight to Paris.", "Hello.\n"]
+    world.now += 1
+    later = said(role, "Calm seas. " * 30, at=datetime.fromtimestamp(world.now, UTC).isoformat())
+    assert (session.tell(later), stored_texts(platform, role)[-1]) == (1, later["content"])
 
 
-def test_erasing_all_takes_what_an_upload_is_about_to_store_again(world, platform, pool, monkeypatch):
-    session, load = platform.open(), scrubber._load
+@pytest.mark.parametrize("what", ["session", "user"])
+def test_an_upload_whose_session_is_deleted_before_it_is_stored_stores_nothing(world, platform, pool, what):
+    session = platform.open()
+    path = f"/sessions/{session.session}" if what == "session" else f"/orgs/{platform.org}/users/ada"
+    # It has made its last check by then. Nothing that it does after storing may be relied on.
+    with patch.object(Meter, "accepted", AsyncMock(side_effect=TimeoutError)), held(TranscriptStore, "_append") as hold:
+        upload = pool.submit(session.telling, f"{FACT}.")
+        hold.wait()
+        ok(platform.call("DELETE", path), 204)
+        hold.release()
+        status = upload.result().status_code
+    assert (status, in_nats(world, session.drive)) == (404, b"")
+
+
+def test_an_upload_that_has_succeeded_leaves_nothing_to_fence(world, platform):
+    session = platform.open()
+    session.tell("Hello.")
+    session.erase(all=True)
+    assert world.inspect(lambda js: Stream(js, STREAM).subjects(f"memrepo.transcripts.{session.drive}.>")) == []
+
+
+def test_erasing_all_takes_what_a_teams_erasure_is_about_to_store_again(world, platform, pool, monkeypatch):
+    platform.team("crew", ada="write")
+    session, load, pause = platform.open(teams=["crew"]), Scrubber._load, AsyncMock()
+    session.tell(f"Hello.\n{FACT}.")
 
     async def load_and_pause(*given):
         transcript = await load(*given)
-        if transcript.messages():
-            monkeypatch.undo()
-            await pause.go()
+        await pause.go()
         return transcript
 
-    pause = AsyncMock()
-    monkeypatch.setattr(scrubber, "_load", load_and_pause)
+    async def rewrite_slowly(*given):
+        with patch.object(Scrubber, "_load", load_and_pause):
+            await rewrite(*given)
+
+    rewrite = Scrubber._rewrite
+    monkeypatch.setattr(Scrubber, "_rewrite", rewrite_slowly)
     with held(pause, "go") as hold:
-        upload = overtaken(world, pool, session, [f"Hello.\n{FACT}."], lambda: session.erase(text="Zorblatt"))
+        of_team = pool.submit(session.on("crew").erase, text="Zorblatt")
         hold.wait()
-        # It must wait for the upload. If it did not, this would be long enough for it to end.
+        # It must wait for the other. If it did not, this would be long enough for it to end.
         wait([erasure := pool.submit(session.erase, all=True)], timeout=1.5)
-    upload.result()
+    of_team.result()
     erasure.result()
     assert stored_messages(platform) == []

@@ -11,11 +11,12 @@ from nats.js import api
 from memrepo_cli.host.roll_call import RESTORING
 from memrepo_drive.log import blob_names
 from memrepo_drive.partitions import ownership
+from memrepo_gateway.activity import uploads
 from memrepo_runtime.storage import HEADS, KEYS, LOCKS, ask_jetstream, with_retries
 
 _BUCKET, _BLOB_STORE = "KV_memrepo-", "MEMREPO_SHELF_"
 # These matter only to the running cluster, and are not backed up. A backup is not sealed, so it needs no keys.
-_TRANSIENT = (f"KV_{ownership.BUCKET}", f"{_BLOB_STORE}TRANSIT", KEYS, HEADS, LOCKS)
+_TRANSIENT = (f"KV_{ownership.BUCKET}", f"{_BLOB_STORE}TRANSIT", KEYS, HEADS, LOCKS, uploads.STREAM)
 
 
 async def names(client: Client) -> list[str]:

@@ -5,6 +5,7 @@ from memrepo_gateway.activity.meter import DAY, Meter, name_of
 from memrepo_gateway.activity.note_use import NoteUseRecorder
 from memrepo_gateway.activity.periods import Periods
 from memrepo_gateway.activity.schedule import DreamSchedule
+from memrepo_gateway.activity.uploads import Uploads
 
 __all__ = [
     "DAY",
@@ -13,7 +14,9 @@ __all__ = [
     "Meter",
     "NoteUseRecorder",
     "Periods",
+    "Uploads",
     "name_of",
     "note_use",
     "schedule",
+    "uploads",
 ]

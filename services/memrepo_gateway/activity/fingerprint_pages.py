@@ -50,10 +50,10 @@ class FingerprintPages:
 
         return await self.table.change(_key(drive, record.pages % MAX_PAGES), replace)
 
-    async def read(self, drive: str, record: NoteUse, *kinds: FingerprintKind, first: int = 0) -> NoteUse:
-        """Return the record with the fingerprints of these kinds that its pages have, from the number `first` on."""
+    async def read(self, drive: str, record: NoteUse, *kinds: FingerprintKind) -> NoteUse:
+        """Return the record with the fingerprints of these kinds that its pages have."""
         whole = record.model_copy(deep=True)
-        for number in range(max(first, record.pages - MAX_PAGES), record.pages):
+        for number in range(max(0, record.pages - MAX_PAGES), record.pages):
             page = await self.table.get(_key(drive, number % MAX_PAGES)) or NoteUse(lost=record.paged)
             whole.lost = max(whole.lost, min(page.lost, record.paged))
             for kind in kinds:

@@ -13,7 +13,7 @@ from itertools import accumulate, pairwise
 from memrepo_contracts.activity import NoteUse
 from memrepo_gateway.transcripts.entry_fingerprints import ErasedSentences
 from memrepo_notes.erasure import NUMBER, ErasedNumbers, digits_of_number, number_fingerprint
-from memrepo_notes.text import Span, cut, words
+from memrepo_notes.text import cut, words
 
 _MAX_WORDS = 6
 
@@ -53,13 +53,10 @@ class ErasedInMessages:
 
     def without(self, text: str) -> str:
         """Return the text without the lines and sentences that match a fingerprint."""
-        return cut(text, self.spans(text))
-
-    def spans(self, text: str) -> list[Span]:
-        """Return the lines and sentences that match a fingerprint, in order. They may overlap."""
         lines = text.splitlines(True) if self._known or self._numbers else []
         spans = pairwise(accumulate(map(len, lines), initial=0))
-        return sorted([*self._sentences.spans(text), *(at for at in spans if self._holds(words(text[slice(*at)])))])
+        held = (at for at in spans if self._holds(words(text[slice(*at)])))
+        return cut(text, sorted([*self._sentences.spans(text), *held]))
 
     def _holds(self, line: list[str]) -> bool:
         return any(self._numbers.matches(" ".join(run)) for run in _runs(line, self._number_lengths)) or any(

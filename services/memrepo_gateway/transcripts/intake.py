@@ -1,7 +1,7 @@
 """Accepts a session's messages if they may feed a dream, and removes them with the session."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -29,10 +29,12 @@ from memrepo_runtime.spans import Spans, union, within
 _INSTANT = 0.001
 # A chat that has no session of its own is looked for in this many of the user's latest.
 _RECENT_SESSIONS = 10
+# A large erasure has many parts, each of which may overtake an upload.
+_MAX_SCREENINGS = 8
 
 
 class _Screened(NamedTuple):
-    kept: list[TranscriptMessage]
+    kept: Sequence[int]  # by their places in the request
     dropped: int = 0
     ends: RequestEnds | None = None  # to be stored with the session
 
@@ -68,22 +70,38 @@ class TranscriptIntake:
         last = await self._leave_out_repeats(session, body) if any(one.unanswered for one in body.messages) else 0
         if not body.messages:
             return Accepted(accepted=0)
-        earliest, records = _earliest_times(chain, body, self.clock()), await self.erasures.records(session)
-        async with self.erasures.fingerprints(records, min(map(earliest, body.messages))) as known:
-            own = records[session.drive]
-            if off is not None and (cleared := max(own.cleared, *(one.lost for one in known.values()))):
-                # What may have been said before all was erased went with it. So does what cannot be screened.
-                off = union(off, [(0, cleared - _INSTANT)])
-            # What a session may not save itself, it may not save by way of a dream.
-            screened = await self._screen(chain, body, off if actor.access == "write" else None, own, last)
-            body.messages = screened.kept
-            messages = await self._cleaned(chain, body, known, earliest) if body.messages else []
-        accepted = await self._store(session, messages, records) if messages else 0
+        accepted, screened = await self._screen_and_store(chain, body.messages, off, last)
         # This comes last: if the request fails and is sent again, it must be screened as it was the first time.
         if ends := screened.ends:
             await self.sessions.change(session_id, lambda old: old.model_copy(update={"request_ends": tuple(ends)}))
         self.counters.add(session_id, "dropped", screened.dropped)
         return Accepted(accepted=accepted, dropped=screened.dropped)
+
+    async def _screen_and_store(
+        self, chain: SessionChain, messages: list[TranscriptMessage], off: Spans | None, last: float
+    ) -> tuple[int, _Screened]:
+        """Return how many messages were new. Those that an erasure overtakes are screened again."""
+        session, now, accepted, done = chain.session, self.clock(), 0, 0
+        earliest = _earliest_times(chain, messages, now)
+        for _ in range(_MAX_SCREENINGS):
+            records = await self.erasures.records(session)
+            async with self.erasures.fingerprints(records, min(map(earliest, messages))) as known:
+                own = records[session.drive]
+                if off is not None and (cleared := max(own.cleared, *(one.lost for one in known.values()))):
+                    # What may have been said before all was erased went with it. So does what cannot be screened.
+                    off = union(off, [(0, cleared - _INSTANT)])
+                # What a session may not save itself, it may not save by way of a dream.
+                writable_off = off if chain.actor.access == "write" else None
+                screened = await self._screen(chain, messages, writable_off, own, last, now)
+                if not (places := [at for at in screened.kept if at >= done]):
+                    return accepted, screened
+                cleaned = await self._cleaned(chain, [messages[at] for at in places], known, earliest)
+            new, left = await self._store(session, cleaned, records)
+            accepted += new
+            if not left:
+                return accepted, screened
+            done = places[-left]
+        raise Problem("unavailable", "An erasure is under way. Send the messages again shortly.")
 
     async def _off_times(self, chain: SessionChain) -> Spans | None:
         """Return the times at which the session had no memory to save to, or None if it has no memory now."""
@@ -111,20 +129,24 @@ class TranscriptIntake:
         return own.latest
 
     async def _screen(
-        self, chain: SessionChain, body: Messages, off: Spans | None, note_use: NoteUse, last: float
+        self,
+        chain: SessionChain,
+        given: list[TranscriptMessage],
+        off: Spans | None,
+        note_use: NoteUse,
+        last: float,
+        now: float,
     ) -> _Screened:
         """Leave out the messages that may be from the times in `off`, or all if that is None, and mark them."""
-        session, known, now = chain.session, set(note_use.withheld), self.clock()
+        session, known = chain.session, set(note_use.withheld)
         if off == () and not known:
-            return _Screened(body.messages)
+            return _Screened(range(len(given)))
         ends = RequestEnds(*session.request_ends)
 
         def judge() -> tuple[Upload, list[bool]]:
-            messages = [plain(message, session.user, str) for message in body.messages]
+            messages = [plain(message, session.user, str) for message in given]
             upload = Upload(session.drive, session.id, messages, now)
-            return upload, [True] * len(body.messages) if off is None else upload.withheld(
-                off, chain.began, ends, known, last
-            )
+            return upload, [True] * len(given) if off is None else upload.withheld(off, chain.began, ends, known, last)
 
         upload, withheld = await asyncio.to_thread(judge)
         stored = await self.transcripts.stored(session, upload.messages)
@@ -133,24 +155,22 @@ class TranscriptIntake:
             session.drive, await asyncio.to_thread(upload.marks, dropped, known, chain.unwritable)
         )
         # A request that ends in what is stored may be a late retry, and so does not show where the transcript ends.
-        shows_end = (
-            off and within(off, chain.began, now) and not stored[-1] and any(not one.at for one in body.messages)
-        )
-        kept = [message for message, is_withheld in zip(body.messages, withheld, strict=True) if not is_withheld]
+        shows_end = off and within(off, chain.began, now) and not stored[-1] and any(not one.at for one in given)
+        kept = [at for at, is_withheld in enumerate(withheld) if not is_withheld]
         return _Screened(kept, sum(dropped), upload.ends_after(ends) if shows_end else None)
 
     async def _cleaned(
         self,
         chain: SessionChain,
-        body: Messages,
+        messages: list[TranscriptMessage],
         known: dict[str, NoteUse],
         earliest: Callable[[TranscriptMessage], float],
     ) -> list[PlainMessage]:
         """Return the messages as they are stored, without credentials or erased text."""
         session, hears_others = chain.session, chain.hears_others
         if hears_others:
-            await self._note_authors(session, body)
-        read = [message.read for message in body.messages]
+            await self._note_authors(session, messages)
+        read = [message.read for message in messages]
         if missing := match_calls(read, {}):
             match_calls(read, await self.transcripts.calls(session, missing))
 
@@ -167,26 +187,28 @@ class TranscriptIntake:
 
             return plain(message, session.user, mask)._replace(unnamed=hears_others and message.author is None)
 
-        return await asyncio.to_thread(lambda: list(map(clean, body.messages)))
+        return await asyncio.to_thread(lambda: list(map(clean, messages)))
 
-    async def _store(self, session: StoredSession, messages: list[PlainMessage], records: dict[str, NoteUse]) -> int:
-        """Store the messages, which were screened by these records, and return how many were new."""
+    async def _store(
+        self, session: StoredSession, messages: list[PlainMessage], records: dict[str, NoteUse]
+    ) -> tuple[int, int]:
+        """Store the messages, which these records screened. Return how many were new, and how many were overtaken."""
+
+        async def is_overtaken() -> bool:
+            return await self.erasures.has_changed(session, records) or await self.sessions.find(session.id) is None
+
         now = datetime.fromtimestamp(self.clock(), UTC)
-        try:
-            accepted = await self.transcripts.add(session, messages, now)
-        finally:
-            # A failed attempt may have stored some, which a retry leaves as they are.
-            await self.erasures.catch_up(session, records, now.timestamp())
+        accepted, left = await self.transcripts.add(session, messages, now, is_overtaken)
         if await self.sessions.find(session.id) is None:
             await self.transcripts.delete(session)
             raise no_such_session()
         self.counters.add(session.id, "messages", accepted)
         await self.schedule.mark(session.drive, [session.id])
-        return accepted
+        return accepted, left
 
-    async def _note_authors(self, session: StoredSession, body: Messages) -> None:
+    async def _note_authors(self, session: StoredSession, messages: list[TranscriptMessage]) -> None:
         """Record whether the platform names the user, or others, as authors in this session."""
-        named = {message.author for message in body.messages if message.role == "user"} - {None}
+        named = {message.author for message in messages if message.role == "user"} - {None}
         seen = {"names_user": session.user in named, "names_others": bool(named - {session.user})}
         if news := {name: True for name, is_so in seen.items() if is_so and not getattr(session, name)}:
             await self.sessions.change(session.id, lambda old: old.model_copy(update=news))
@@ -207,9 +229,11 @@ class TranscriptIntake:
         await self.bus.ask(withdraw)
 
 
-def _earliest_times(chain: SessionChain, body: Messages, now: float) -> Callable[[TranscriptMessage], float]:
+def _earliest_times(
+    chain: SessionChain, messages: list[TranscriptMessage], now: float
+) -> Callable[[TranscriptMessage], float]:
     """Return a function that gives the earliest time at which a message of this request can have been said."""
-    began, margin = chain.began, clock_margin((message.at for message in body.messages), now)
+    began, margin = chain.began, clock_margin((message.at for message in messages), now)
 
     def earliest(message: TranscriptMessage) -> float:
         if message.at:

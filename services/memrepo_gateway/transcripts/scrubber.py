@@ -2,9 +2,8 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from functools import partial
 
 from memrepo_contracts.erasure import ErasedSentence
 from memrepo_gateway.transcripts.records import encode
@@ -35,10 +34,13 @@ class Scrubber:
             yield await asyncio.to_thread(self.redactor.redact, session, await self._load(session))
 
     async def scrub(self, after: int) -> int:
-        """Scrub the sessions that have a record after this position, and return the position to go on from."""
+        """Scrub the sessions that have a record after this position, and return the position to go on from.
+
+        The caller holds the lock on the drive's transcripts.
+        """
         sessions, through = await self._sessions(after)
         for session in sessions:
-            await rewrite(self.store, self.drive, session, partial(self.redactor.redact, session))
+            await self._rewrite(session)
         return through
 
     async def count(self) -> int:
@@ -59,24 +61,19 @@ class Scrubber:
             changed = await self.store.stream.subjects(subjects)
         return list(dict.fromkeys(subject.split(".")[-2] for subject in changed)), through
 
+    async def _rewrite(self, session: str) -> None:
+        """Replace the records of a session that the redactor changes."""
+        transcript, stream = await self._load(session), self.store.stream
+        for sequence in transcript.leftovers:
+            await stream.delete(sequence)
+        await asyncio.to_thread(self.redactor.redact, session, transcript)
+        moved: dict[int, int] = {}
+        for sequence, subject, record in transcript.copies():
+            data, first = encode(with_texts_at(record, moved)), transcript.accepted.get(sequence, math.inf)
+            moved[sequence] = await stream.append(subject, data, headers={FIRST_STORED: str(first)})
+        for sequence in moved:
+            await stream.delete(sequence)
+
     async def _load(self, session: str) -> StoredTranscript:
-        return await _load(self.store, self.drive, session)
-
-
-async def rewrite(store: TranscriptStore, drive: str, session: str, edit: Callable[[StoredTranscript], object]) -> None:
-    """Replace the records of a session that `edit` changes. The caller holds the lock on the drive's transcripts."""
-    transcript = await _load(store, drive, session)
-    for sequence in transcript.leftovers:
-        await store.stream.delete(sequence)
-    await asyncio.to_thread(edit, transcript)
-    moved: dict[int, int] = {}
-    for sequence, subject, record in transcript.copies():
-        data, first = encode(with_texts_at(record, moved)), transcript.accepted.get(sequence, math.inf)
-        moved[sequence] = await store.stream.append(subject, data, headers={FIRST_STORED: str(first)})
-    for sequence in moved:
-        await store.stream.delete(sequence)
-
-
-async def _load(store: TranscriptStore, drive: str, session: str) -> StoredTranscript:
-    records = [stored async for stored in store.stream.after(0, subjects_of(drive, session))]
-    return await asyncio.to_thread(StoredTranscript, records, store.expired_by)
+        records = [stored async for stored in self.store.stream.after(0, subjects_of(self.drive, session))]
+        return await asyncio.to_thread(StoredTranscript, records, self.store.expired_by)

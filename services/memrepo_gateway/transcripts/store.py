@@ -5,6 +5,11 @@ run. The text of tool output is in `output`, and any long text that is not the u
 grows too large loses those first, in that order, so the user's words go last. A position in the stream says how far a
 dream has read.
 
+An upload reads its fences, then checks that nothing has been erased or deleted since it was screened, and then appends
+behind them. An erasure or a deletion records itself, then moves the fences of the uploads under way by appending empty
+records, and then sweeps. So the sweep finds what an upload has stored, and NATS refuses the rest, even if that arrives
+late from a gateway that has died since.
+
 No record may stay readable in NATS's files once it is gone. One that is evicted or scrubbed is overwritten, and the
 others become unreadable with their session's key, their user's key, or the key of the time at which they were stored.
 
@@ -14,13 +19,14 @@ of that time has gone too, so an erasure can reach every record that the files c
 
 import asyncio
 from collections import OrderedDict, deque
-from collections.abc import AsyncGenerator, Container, Iterable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import islice
 
 from memrepo_contracts.activity import Role, SessionMessage
-from memrepo_gateway.activity import Meter
+from memrepo_gateway.activity import Meter, Uploads
 from memrepo_gateway.session_store import StoredSession
 from memrepo_gateway.transcripts.messages import PlainMessage
 from memrepo_gateway.transcripts.records import MessagePart, MessageRecord, TextRecord, encode
@@ -28,11 +34,12 @@ from memrepo_gateway.transcripts.tool_output import excerpt
 from memrepo_gateway.transcripts.unanswered import TranscriptEnd
 from memrepo_notes.erasure import cut
 from memrepo_runtime.service import Clock
-from memrepo_runtime.storage import INLINE_BYTES, Fenced, SealingJetStream, SealScope, Stored, Stores, Stream
+from memrepo_runtime.storage import INLINE_BYTES, Fenced, SealScope, Stored, Stores, Stream
 
 STREAM = "MEMREPO_TRANSCRIPTS"
 
 _SUBJECT = "memrepo.transcripts"
+_KINDS = ("output", "reply", "talk")
 # An adapter dates a turn just after it has set the session's project, by a clock that may be this far behind ours.
 _LAG = timedelta(seconds=5)
 # A character takes at most six bytes in JSON.
@@ -58,9 +65,7 @@ class _TranscriptIndex:
     end: TranscriptEnd = field(default_factory=TranscriptEnd)
     # The position, number of messages and time of each record that this gateway has not seen into the meter.
     unmetered: list[tuple[int, int, float]] = field(default_factory=list)
-    records: dict[str, deque[tuple[int, int]]] = field(
-        default_factory=lambda: {kind: deque() for kind in ("output", "reply", "talk")}
-    )
+    records: dict[str, deque[tuple[int, int]]] = field(default_factory=lambda: {kind: deque() for kind in _KINDS})
 
     def add(self, record: MessageRecord, sequence: int, size: int) -> None:
         # An erasure's copy has a position. A message that fills several records counts in the first.
@@ -90,12 +95,42 @@ class _TranscriptIndex:
         return gone
 
 
+class _Overtaken(Exception):
+    """An erasure or a deletion has followed the screening of an upload."""
+
+
+@dataclass
+class _Fences:
+    """One upload's fences on the subjects of the texts that are stored apart."""
+
+    stream: Stream
+    subjects: set[str]
+    is_overtaken: Callable[[], Awaitable[bool]]
+    newest: dict[str, int] = field(default_factory=dict)
+
+    async def read(self) -> None:
+        """Read the fences, and then raise `_Overtaken` if that is so. The fence on `talk` has been read before."""
+        for subject in self.subjects:
+            self.newest[subject] = await _newest(self.stream, subject)
+        if await self.is_overtaken():
+            raise _Overtaken
+
+    async def append(self, subject: str, data: bytes) -> int:
+        while True:
+            try:
+                self.newest[subject] = await self.stream.append(subject, data, self.newest[subject])
+                return self.newest[subject]
+            except Fenced:
+                await self.read()
+
+
 class TranscriptStore:
     def __init__(
-        self, js: SealingJetStream, stream: Stream, meter: Meter, max_bytes: int, seconds: float, clock: Clock
+        self, uploads: Uploads, stream: Stream, meter: Meter, max_bytes: int, seconds: float, clock: Clock
     ) -> None:
         self.stream = stream
-        self._js = js
+        self._js = uploads.js
+        self._uploads = uploads
         self._meter = meter
         self._seconds = seconds
         self._clock = clock
@@ -107,36 +142,55 @@ class TranscriptStore:
         cls, stores: Stores, meter: Meter, max_bytes: int, seconds: float, clock: Clock
     ) -> "TranscriptStore":
         stream = await stores.stream(STREAM, f"{_SUBJECT}.*.*.*", seconds=seconds + _GRACE_SECONDS)
-        return cls(stores.js, stream, meter, max_bytes, seconds, clock)
+        return cls(await Uploads.open(stores), stream, meter, max_bytes, seconds, clock)
 
     @property
     def expired_by(self) -> float:
         """What was accepted before this time has expired."""
         return self._clock() - self._seconds
 
-    async def add(self, session: StoredSession, messages: Sequence[PlainMessage], now: datetime) -> int:
-        """Append the messages whose ids are not stored yet, and return how many those were."""
-        index, accepted, waiting = self._index_of(session), 0, deque(messages)
-        async with index.lock:
+    async def add(
+        self,
+        session: StoredSession,
+        messages: Sequence[PlainMessage],
+        now: datetime,
+        is_overtaken: Callable[[], Awaitable[bool]],
+    ) -> tuple[int, int]:
+        """Append the messages whose ids are not stored yet, in order, until an erasure or a deletion overtakes them.
+
+        Return how many were new, and how many are left at their end, which have to be screened again.
+        """
+        index, accepted, left, waiting = self._index_of(session), 0, len(messages), deque(messages)
+        roles = {role for one in messages for role, text in one.texts.items() if _is_apart(role, text)}
+        fences = _Fences(self.stream, {_subject(session, _kind_of(role)) for role in roles}, is_overtaken)
+        async with index.lock, self._uploads.listed(session):
             await self._catch_up(session, index)
             previous = index.accepted
-            while waiting:
-                batch = _next_batch(waiting, index.ids)
-                try:
-                    await self._append(session, index, batch, now, previous)
-                    accepted += len(batch)
-                except Fenced:
-                    waiting.extendleft(reversed(batch))
-                    if not await self._catch_up(session, index):
-                        # Its newest record has expired.
-                        index.sequence = 0
+            with suppress(_Overtaken):
+                await fences.read()
+                while waiting:
+                    batch = _next_batch(waiting, index.ids)
+                    try:
+                        await self._append(session, index, fences, batch, now, previous)
+                        accepted, left = accepted + len(batch), len(waiting)
+                    except Fenced:
+                        waiting.extendleft(reversed(batch))
+                        if not await self._catch_up(session, index):
+                            # Its newest record is gone.
+                            index.sequence = min(index.sequence, await _newest(self.stream, _subject(session, "talk")))
+                        await fences.read()
             # Other requests' records too, since one that was cut off before this step is retried with nothing new.
             while index.unmetered:
                 await self._meter.accepted(session, *index.unmetered[-1])
                 index.unmetered.pop()
             for sequence in index.evict(self._max_bytes):
                 await self.stream.delete(sequence)
-        return accepted
+        return accepted, left
+
+    async def fence(self, drive: str, session: str = "*") -> list[int]:
+        """Make the uploads under way check whether they are overtaken. Return the sequences of the empty records."""
+        uploading = await self._uploads.sessions(drive, session)
+        return [await self.stream.append(subjects_of(drive, one, kind), b"") for one in uploading for kind in _KINDS]
 
     async def stored(self, session: StoredSession, messages: Sequence[PlainMessage]) -> list[bool]:
         """Return for each message whether one with its id is stored."""
@@ -167,12 +221,12 @@ class TranscriptStore:
 
     async def delete(self, session: StoredSession) -> None:
         self._indexes.pop(session.id, None)
-        await self.stream.purge(_subject(session, "*"))
+        await self._purge(session.drive, session.id)
         await self._js.keys.retire(SealScope.of("transcript", session.drive, session.id))
 
     async def clear(self, drive: str) -> None:
         """Remove all of the drive's transcripts. The sessions' keys stay, since a session may go on."""
-        await self.stream.purge(subjects_of(drive))
+        await self._purge(drive, "*")
         await self._js.rotate(SealScope.of("transcripts", drive))
 
     async def delete_all(self, drive: str) -> None:
@@ -268,6 +322,10 @@ class TranscriptStore:
             if not piece.mute and (not piece.output or (piece.output, piece.number, piece.role) in outputs)
         ]
 
+    async def _purge(self, drive: str, session: str) -> None:
+        # The empty records stay. Without them, a session's first upload would find its fence as it left it.
+        await self.stream.purge(subjects_of(drive, session), below=min(await self.fence(drive, session), default=None))
+
     def _unexpired(self, stored: Stored) -> MessageRecord | None:
         record = MessageRecord.model_validate_json(stored.data) if stored.data else None
         return record if record and record.accepted.timestamp() >= self.expired_by else None
@@ -287,7 +345,7 @@ class TranscriptStore:
         """Add the records that other gateways have appended to the index. Return whether there were any."""
         before = index.sequence
         async for stored in self.stream.after(before, _subject(session, "talk")):
-            # A record whose key is gone is empty, but is still the fence.
+            # A record may be empty, as when its key is gone, but is still the fence.
             index.sequence = stored.sequence
             if stored.data:
                 index.add(MessageRecord.model_validate_json(stored.data), stored.sequence, len(stored.data))
@@ -297,6 +355,7 @@ class TranscriptStore:
         self,
         session: StoredSession,
         index: _TranscriptIndex,
+        fences: _Fences,
         batch: list[PlainMessage],
         now: datetime,
         previous: datetime | None,
@@ -318,14 +377,13 @@ class TranscriptStore:
             for at in range(0, len(text) or 1, _PIECE_CHARS)
         ]
         sizes: dict[int, int] = {}
-        long = {
-            (piece.number, piece.role) for piece in pieces if len(piece.text) > _SHORT_CHARS and piece.role != "user"
-        }
-        apart = [piece for piece in pieces if piece.role == "tool" or (piece.number, piece.role) in long]
+        apart = [
+            piece for piece in pieces if _is_apart(piece.role, batch[piece.number - index.count].texts[piece.role])
+        ]
         by_kind = {kind: [piece for piece in apart if _kind_of(piece.role) == kind] for kind in ("output", "reply")}
         for kind, group in [(kind, group) for kind, own in by_kind.items() for group in _in_records(own)]:
             data = encode(TextRecord(format=1, pieces=group))
-            sequence = await self.stream.append(_subject(session, kind), data)
+            sequence = await fences.append(_subject(session, kind), data)
             sizes[sequence] = len(data)
             for piece in group:
                 piece.text, piece.calls, piece.output = "", {}, sequence
@@ -357,6 +415,14 @@ def _next_batch(waiting: deque[PlainMessage], known: set[str | None]) -> list[Pl
     return batch
 
 
+def _is_apart(role: Role, text: str) -> bool:
+    return role == "tool" or (role != "user" and len(text) > _SHORT_CHARS)
+
+
+async def _newest(stream: Stream, subject: str) -> int:
+    return stored.sequence if (stored := await stream.newest(subject)) else 0
+
+
 def _kind_of(role: Role) -> str:
     return "output" if role == "tool" else "reply"
 
@@ -376,9 +442,9 @@ def _in_records(pieces: list[MessagePart]) -> Iterator[list[MessagePart]]:
         yield group
 
 
-def subjects_of(drive: str, session: str = "*") -> str:
-    return f"{_SUBJECT}.{drive}.{session}.*"
+def subjects_of(drive: str, session: str = "*", kind: str = "*") -> str:
+    return f"{_SUBJECT}.{drive}.{session}.{kind}"
 
 
 def _subject(session: StoredSession, kind: str) -> str:
-    return f"{_SUBJECT}.{session.drive}.{session.id}.{kind}"
+    return subjects_of(session.drive, session.id, kind)

@@ -81,6 +81,8 @@ class TranscriptData(DriveDataStore):
         with_hosts = is_team(erasure.drive) or erasure.found.commits > 0
         scrubbers = await self._scrubbers(erasure, erasure.found.lines, with_hosts=with_hosts)
         for scrubber in scrubbers:
+            if not erasure.rewritten:
+                await self._transcripts.fence(scrubber.drive, scrubber.session)
             # The erasures of a user and of their teams may meet in one transcript.
             async with self._locks.hold(f"transcripts.{scrubber.drive}"):
                 place = scrubber.drive, scrubber.session
