@@ -390,3 +390,18 @@ def test_no_password_of_a_remote_and_no_task_or_query_is_stored(tmp_path):
     with running(tmp_path, cache_dir=tmp_path / "cache", snapshot_records=3) as world, world.platform() as platform:
         tell_private_things(platform)
         assert list(Disks(tmp_path).giving_back(["zorbfact", "zorbpass", "zorbtask", "zorbquery"])) == ["zorbfact"]
+
+
+def test_erasing_a_projects_note_keeps_the_rest_of_its_folder_in_the_project(platform, web, tmp_path):
+    note, task = web.project["path"], "How do deploys reach the staging cluster?"
+    folder = note.removesuffix(".md")
+    web.save(remember("Deploys go through the Zorblatt staging cluster", path=f"{folder}/deploy.md"))
+    assert web.erase(path=note)["note_lines"] == ["Installs with bun"]
+
+    assert web.read(note)["content"].strip() == f"---\nproject: {WEB}\n---\n# Web"
+    assert ["Zorblatt" in platform.open(task=task, project=project).context for project in (None, WEB)] == [False, True]
+    assert "with bun" not in Clone(platform.open(), tmp_path).git("log", "--patch")
+    assert web.erase(path=note)["commits"] == 0
+    web.erase(path=folder)
+    web.erase(path=note)
+    assert web.paths() == ["MEMORY.md"]

@@ -19,6 +19,7 @@ class FindInDrive(DriveRequest[FoundInDrive]):
     reply = FoundInDrive
 
     target: Target
+    with_lines: bool = Field(False, description="List the lines for `all` too, which reads the whole history.")
 
 
 class CompareMeanings(DriveRequest[Compared]):

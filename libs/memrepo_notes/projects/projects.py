@@ -138,6 +138,15 @@ class Projects:
                 kept[path] = File(naming(new, self._by_path[path]))
         return kept
 
+    def notes_left(self, goes: Callable[[str], bool]) -> dict[str, File]:
+        """Return an empty note for each project's note that goes without all of its folder, to keep that in it."""
+        staying = [path for path in self._paths if not goes(path) and path not in self._by_path]
+        return {
+            note: File(naming(new_note(note), project))
+            for note, project in self._by_path.items()
+            if goes(note) and any(_is_at(path, _folder_of(note)) for path in staying)
+        }
+
     def _unnamed(self) -> Iterator[str]:
         """Yield the notes under `projects/` that belong to no project, then a note's path for each such folder."""
         free = [path for path in self._paths if _is_under_projects(path) and self.owner(path) is None]

@@ -1,7 +1,7 @@
 """Takes what is erased out of a drive's paths and files, and records what it took out."""
 
 import posixpath
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping
 from itertools import count
 
 from memrepo_contracts.erasure import Lineage, Target
@@ -18,7 +18,7 @@ from memrepo_notes.erasure import (
     quotes_in,
     without_index_lines,
 )
-from memrepo_notes.files import MEMORY, is_markdown, key_in
+from memrepo_notes.files import MEMORY, File, is_markdown, key_in
 from memrepo_notes.text import encoding, normalised
 
 
@@ -27,12 +27,16 @@ class Redactor:
         self,
         target: Target,
         renames: FileRenames | None,
+        emptied: Mapping[str, File],
         entry: ErasedEntry,
         epoch: int,
         taken: Container[str],
         lines: ErasedLines,
     ) -> None:
-        """`renames` traces the target's path, and `entry` its entry. A renamed file gets no path that is `taken`."""
+        """`renames` traces the target's path, and `entry` its entry. A renamed file gets no path that is `taken`.
+
+        `emptied` has what is to be left of the erased notes that keep other files in a project.
+        """
         self.erased_text = erased_text_of(target)  # to find quotes, as in messages
         self._in_files = ErasedText([target.text] if target.text else [], ignore_case=target.ignore_case)
         self._entry, self._lineage = entry, (lineage := target.lineage)
@@ -41,7 +45,7 @@ class Redactor:
             self._remover = EntryRemover(
                 lineage.wordings, set(lineage.keys), lineage.paths, quotes, _copies_of(lineage)
             )
-        self._renames, self._target = renames, target
+        self._renames, self._emptied, self._target = renames, emptied, target
         self._free = (f"erased-{epoch}-{number}" for number in count(1))
         self._taken = taken
         self._renamed: dict[str, str] = {}
@@ -55,7 +59,9 @@ class Redactor:
 
     def path(self, path: str, when: CommitPosition) -> str | None:
         """Return a file's path after the erasure, or None if the whole file is erased."""
-        if self._renames and self._renames.has(path, when):
+        if path in self._emptied:
+            return path
+        if self._target.all or (self._renames and self._renames.has(path, when)):
             self.names.add(normalised("NFC", path))
             return None
         if path == MEMORY or not self._in_files.found_in(f"{path}\n{normalised('NFC', path)}"):
@@ -86,6 +92,10 @@ class Redactor:
 
     def content(self, path: str, oid: bytes, data: bytes, when: CommitPosition) -> bytes:
         """Return a file's content without the erased lines, and MEMORY.md without links to erased files."""
+        if empty := self._emptied.get(path):
+            if data != empty.data:
+                self.drop(oid, data, but=empty.data.decode().splitlines())
+            return empty.data
         if self._remover:
             data, lines = self._remover.without(normalised("NFC", path), data, self.spared(when))
             self._entry_in |= {oid: hash(tuple(lines))} if lines else {}
@@ -99,10 +109,11 @@ class Redactor:
             return without_index_lines(data, renames.names, lambda listed: renames.has(listed, when))[0]
         return data
 
-    def drop(self, oid: bytes, data: bytes) -> None:
+    def drop(self, oid: bytes, data: bytes, but: Container[str] = ()) -> None:
         """Record the blob id and the lines of a file that is erased whole."""
         decoded = encoding.decode(data)
-        self._lines.add(decoded[0].splitlines() if decoded else [], has_key=lambda _: True)
+        lines = decoded[0].splitlines() if decoded else []
+        self._lines.add((line for line in lines if line not in but), has_key=lambda _: True)
         if data.strip():
             self.blobs[oid.hex()] = None
 

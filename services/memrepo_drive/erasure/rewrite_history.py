@@ -25,6 +25,7 @@ from memrepo_notes.diff import ConflictRecord, Pushed, SaveRecord
 from memrepo_notes.erasure import ErasedEntry, Place
 from memrepo_notes.files import MEMORY, NEW_MEMORY, key_in, paths
 from memrepo_notes.limits import Limits
+from memrepo_notes.projects import Projects
 from memrepo_notes.remarks import Remark
 from memrepo_notes.text import encoding, normalised
 
@@ -69,7 +70,9 @@ class Rewriter:
             target = target.model_copy(update={"lineage": lineage})
         self._lineage = target.lineage
         self._lines = ErasedLines(lines)
-        self._redactor = Redactor(target, renames, entry, self._epoch + 1, drive.repository.files, self._lines)
+        files, tip = drive.repository.files, _at(len(self._serials) - 1)
+        emptied = Projects(files).notes_left(partial(renames.has, when=tip)) if renames else {}
+        self._redactor = Redactor(target, renames, emptied, entry, self._epoch + 1, files, self._lines)
         self._pack = pack
         self._sizes: dict[bytes, int] = {}  # of the new blobs
         self._objects = Objects()
@@ -86,9 +89,12 @@ class Rewriter:
         # Entry keys must go too, because a hash of a short text can be guessed.
         self._keys: Container[str | None] = ()
 
-    def find(self) -> Found:
-        """Report what the erasure would remove."""
+    def find(self, *, with_lines: bool = False) -> Found:
+        """Report what the erasure would remove. The lines of `all` are collected only `with_lines`."""
         if self._is_all:
+            for revision in self._in_order() if with_lines else ():
+                self._redact(revision)
+            self._lines.flush()
             files = self._drive.repository.files
             names = sorted(path for path in files if path != MEMORY or files[path].data != NEW_MEMORY)
             return Found(commits=len(self._serials) - 1, files=len(names), paths=names)
