@@ -20,13 +20,16 @@ from memrepo_gateway.mounts import Guests, MountedBy, Mounter
 from memrepo_gateway.privacy import (
     DeleteOrg,
     Deleter,
+    DeleteSession,
     DeleteUser,
     Eraser,
     Erasure,
     Exporter,
     JobQueue,
+    SessionDeleter,
     delete_job,
     erase_job,
+    session_delete_job,
 )
 from memrepo_gateway.privacy.stores import (
     DreamData,
@@ -34,6 +37,7 @@ from memrepo_gateway.privacy.stores import (
     DriveDataStore,
     DriveHistoryData,
     ErasureOrderData,
+    HostTranscriptData,
     MembershipData,
     MountedByData,
     NoteUseData,
@@ -136,6 +140,7 @@ async def _connected(
     users = await JobQueue.open(stores, delete_job.USERS, DeleteUser)
     orgs = await JobQueue.open(stores, delete_job.ORGS, DeleteOrg)
     erasures = await JobQueue.open(stores, erase_job.QUEUE, Erasure)
+    session_deletions = await JobQueue.open(stores, session_delete_job.QUEUE, DeleteSession)
     orders = await ErasureOrderData.open(stores)
     locks = await Locks.open(stores)
 
@@ -150,9 +155,11 @@ async def _connected(
     # Every store that holds something of a drive. A deletion goes down this list, so a store comes after those
     # that could still write to it: dreams write to the drive, and work on the drive records note use, schedules a
     # dream and stages bodies. An export goes down it too, and needs the drive before the note use and the sessions
-    # before the transcripts. An erasure goes up it, rewrites the drive, and goes down it.
+    # before the transcripts. An erasure goes up it, rewrites the drive, and goes down it. The hosts' transcripts need
+    # the drive's mounts and its history.
     drive_data: list[DriveDataStore] = [
         MembershipData(bus),
+        HostTranscriptData(bus, transcripts, mounted_by, note_use, locks),
         MountedByData(mounted_by, counters),
         orders,
         DreamData(bus),
@@ -166,6 +173,7 @@ async def _connected(
     screen = ErasureScreen(note_use)
     eraser = Eraser(bus, erasures, orders, locks, drive_data)
     deleter = Deleter(bus, users, orgs, sessions, drive_data)
+    session_deleter = SessionDeleter(bus, session_deletions, sessions, transcripts, meter, locks)
 
     gateway = Container(
         HttpSettings(
@@ -204,13 +212,14 @@ async def _connected(
         Exporter(bus, drive_data, clock),
         eraser,
         deleter,
+        session_deleter,
         feed,
         webhooks,
         meter,
         tallies,
     )
 
-    for worker in _job_workers(bus, eraser, deleter):
+    for worker in _job_workers(bus, eraser, deleter, session_deleter):
         bus.depend_on(tasks.start(worker.run()), "The gateway cannot erase or delete.")
     expiry = ExpiryWorker(
         bus, sessions, transcripts, settings.session_seconds, settings.token_seconds, clock, telemetry
@@ -239,7 +248,7 @@ async def _connected(
         await meter.close()
 
 
-def _job_workers(bus: Bus, eraser: Eraser, deleter: Deleter) -> list[JobWorker[Any]]:
+def _job_workers(bus: Bus, eraser: Eraser, deleter: Deleter, sessions: SessionDeleter) -> list[JobWorker[Any]]:
     """Return a worker for each queue of jobs, with the number of jobs that it runs at once."""
     return [
         JobWorker(bus, erase_job.QUEUE, Erasure, eraser.work, FairQueue("erasures", 4), _JOB_SECONDS),
@@ -247,4 +256,12 @@ def _job_workers(bus: Bus, eraser: Eraser, deleter: Deleter) -> list[JobWorker[A
             bus, delete_job.USERS, DeleteUser, deleter.work_on_user, FairQueue("user deletions", 64), _JOB_SECONDS
         ),
         JobWorker(bus, delete_job.ORGS, DeleteOrg, deleter.work_on_org, FairQueue("org deletions", 4), _JOB_SECONDS),
+        JobWorker(
+            bus,
+            session_delete_job.QUEUE,
+            DeleteSession,
+            sessions.work,
+            FairQueue("session deletions", 32),
+            _JOB_SECONDS,
+        ),
     ]

@@ -9,8 +9,10 @@ import pytest
 from nats.js.errors import BadRequestError
 
 from memrepo_gateway.activity import Meter, fingerprint_pages
+from memrepo_gateway.session_store import SessionStore
 from memrepo_gateway.transcripts import STREAM, Scrubber, TranscriptStore
-from memrepo_runtime.storage import Stream
+from memrepo_runtime.bus import jobs
+from memrepo_runtime.storage import INLINE_BYTES, Stream
 from memrepo_runtime.storage.retrying_jetstream import RetryingJetStream
 from tests.support.platform import ok, remember, said, write
 from tests.support.transcripts import stored_messages, stored_texts
@@ -35,6 +37,10 @@ def platform(world):
 def pool():
     with ThreadPoolExecutor() as pool:
         yield pool
+
+
+def stamp(seconds):
+    return datetime.fromtimestamp(seconds, UTC).isoformat()
 
 
 def overtaken(world, pool, session, messages, erase):
@@ -67,34 +73,63 @@ def test_an_upload_that_an_erasure_overtakes_loses_what_was_erased(world, platfo
     assert [word in stored for word in ("Zorblatt", "Hello", "winds")] == [False, by != "all", by != "all"]
 
 
-def test_an_overtaken_upload_keeps_what_was_said_after_an_older_erasure(world, platform, pool):
+def test_an_overtaken_upload_is_older_than_the_erasure_whatever_its_clock_says(world, platform, pool):
+    session, message = platform.open(), said("user", f"Hello.\n{FACT}.", at=stamp(world.now + 3))
+    ok(overtaken(world, pool, session, [message], lambda: session.erase(text="Zorblatt")).result(), 202)
+    assert stored_texts(platform, "user") == ["Hello.\n"]
+
+
+def test_a_childs_upload_loses_what_is_erased_from_a_drive_that_only_its_parent_has(world, platform, pool):
+    platform.team("crew", ada="write")
+    parent = platform.open(teams=["crew"])
+    child = platform.open(parent=parent.session, teams=[])
+    upload = overtaken(world, pool, child, [f"Hello.\n{FACT}."], lambda: parent.on("crew").erase(text="Zorblatt"))
+    assert (upload.result().status_code, stored_texts(platform, "user")) == (202, ["Hello.\n"])
+
+
+def test_a_late_message_loses_an_erased_text_that_is_part_of_a_word(world, platform, monkeypatch):
+    monkeypatch.setattr(fingerprint_pages, "PAGE_SIZE", 2)
     session = platform.open()
-    session.erase(text="Paris")
-    world.now += 1_000
-    message = said("user", "Book a flight to Paris.", at=datetime.fromtimestamp(world.now, UTC).isoformat())
-    with held(TranscriptStore, "add") as hold:
-        upload = pool.submit(session.telling, message)
-        hold.wait()
-        session.erase(text="Zorblatt")
-    assert (ok(upload.result(), 202)["accepted"], stored_texts(platform, "user")) == (1, [message["content"]])
+    world.now += 1
+    for text in ("Müller", "5551234567", "김철수"):
+        session.erase(text=text)
+    session.tell("Das ist Müllers Haus.\nCall +15551234567.\n김철수는 아프다.\nCall +15557654321 at the mill.")
+    assert stored_texts(platform, "user") == ["Call +15557654321 at the mill."]
 
 
-def test_an_upload_that_is_overtaken_half_way_stores_each_message_once(world, platform, pool, monkeypatch):
-    session, append, pause = platform.open(), TranscriptStore._append, AsyncMock()
-    texts = [f"{FACT}.\n" + f"{word} " * 10_000 for word in ("first", "second", "third")]
+def overtaken_half_way(world, pool, session, messages, **target):
+    """Erase once the first record of an upload is stored, and return the upload's answer."""
+    append, pause, stored = Stream.append, AsyncMock(), []
 
-    async def append_and_pause(*given):
-        await append(*given)
-        await pause.go()
+    async def append_and_pause(stream, *given, **more):
+        sequence = await append(stream, *given, **more)
+        if stream.name == STREAM and not stored:
+            stored.append(sequence)
+            await pause.go()
+        return sequence
 
-    monkeypatch.setattr(TranscriptStore, "_append", append_and_pause)
-    with held(pause, "go") as hold:
-        upload = pool.submit(session.telling, *texts)
+    with patch.object(Stream, "append", append_and_pause), held(pause, "go") as hold:
+        upload = pool.submit(session.telling, *messages)
         hold.wait()
         world.now += 1
-        session.erase(text="Zorblatt")
-    assert ok(upload.result(), 202)["accepted"] == 3
-    assert stored_texts(platform, "user") == [text.partition("\n")[2] for text in texts]
+        session.erase(**target)
+    return ok(upload.result(), 202)
+
+
+@pytest.mark.parametrize("is_all", [False, True])
+def test_an_upload_that_is_overtaken_half_way_stores_or_drops_each_message_once(world, platform, pool, is_all):
+    texts = [f"{word} " * 10_000 for word in ("first", "second", "third")]
+    target = {"all": True} if is_all else {"text": "Zorblatt"}
+    answer = overtaken_half_way(world, pool, platform.open(), [f"{FACT}.\n{text}" for text in texts], **target)
+    expected = (1, 2, []) if is_all else (3, 0, texts)
+    assert (answer["accepted"], answer["dropped"], stored_texts(platform, "user")) == expected
+
+
+@pytest.mark.parametrize(("role", "lines"), [("user", INLINE_BYTES // 8), ("assistant", 30)])
+def test_a_message_of_several_records_that_is_overtaken_between_them_is_stored_once(world, platform, pool, role, lines):
+    session, text = platform.open(), "Ahoy.\n" + "Fair winds.\n" * lines
+    assert overtaken_half_way(world, pool, session, [said(role, text)], text="Zorblatt")["accepted"] == 1
+    assert (stored_texts(platform, role), in_nats(world, session.drive).count(b"Ahoy")) == ([text], 1)
 
 
 def cut_off(session, message):
@@ -139,7 +174,7 @@ def test_what_a_dead_gateway_sent_is_refused_if_it_reaches_nats_after_an_erasure
     assert (b"Zorblatt" in in_nats(world, session.drive)) == (by == "nothing")
 
     world.now += 1
-    later = said(role, "Calm seas. " * 30, at=datetime.fromtimestamp(world.now, UTC).isoformat())
+    later = said(role, "Calm seas. " * 30, at=stamp(world.now))
     assert (session.tell(later), stored_texts(platform, role)[-1]) == (1, later["content"])
 
 
@@ -164,7 +199,25 @@ def test_an_upload_that_has_succeeded_leaves_nothing_to_fence(world, platform):
     assert world.inspect(lambda js: Stream(js, STREAM).subjects(f"memrepo.transcripts.{session.drive}.>")) == []
 
 
-def test_erasing_all_takes_what_a_teams_erasure_is_about_to_store_again(world, platform, pool, monkeypatch):
+def test_a_text_that_a_dead_gateway_left_is_no_part_of_the_next_message(world, platform):
+    session, text = platform.open(), "Fair winds.\n" * 30 + "Keep this line."
+    world.inspect(cut_off(session, said("assistant", f"{FACT}.\n{text}")))
+    session.tell(said("assistant", text))
+    session.erase(text="Zorblatt")
+    assert (stored_texts(platform, "assistant"), b"Zorblatt" in in_nats(world, session.drive)) == ([text], False)
+
+
+def test_a_sessions_deletion_that_fails_once_its_record_is_gone_finishes_by_itself(world, platform, monkeypatch):
+    session = platform.open()
+    session.tell(f"{FACT}.")
+    monkeypatch.setattr(jobs, "pause_after_failure", lambda _: 0.01)
+    monkeypatch.setattr(SessionStore, "shred_old_records", shred := AsyncMock(side_effect=[TimeoutError, None]))
+    ok(platform.call("DELETE", f"/sessions/{session.session}"), 204)
+    assert (shred.call_count, in_nats(world, session.drive)) == (2, b"")
+
+
+@pytest.mark.parametrize("what", ["all", "session"])
+def test_what_a_teams_erasure_is_about_to_store_again_goes_with_its_transcript(world, platform, pool, what):
     platform.team("crew", ada="write")
     session, load, pause = platform.open(teams=["crew"]), Scrubber._load, AsyncMock()
     session.tell(f"Hello.\n{FACT}.")
@@ -178,13 +231,14 @@ def test_erasing_all_takes_what_a_teams_erasure_is_about_to_store_again(world, p
         with patch.object(Scrubber, "_load", load_and_pause):
             await rewrite(*given)
 
+    def remove():
+        return session.erasing(all=True) if what == "all" else platform.call("DELETE", f"/sessions/{session.session}")
+
     rewrite = Scrubber._rewrite
-    monkeypatch.setattr(Scrubber, "_rewrite", rewrite_slowly)
-    with held(pause, "go") as hold:
+    with patch.object(Scrubber, "_rewrite", rewrite_slowly), held(pause, "go") as hold:
         of_team = pool.submit(session.on("crew").erase, text="Zorblatt")
         hold.wait()
         # It must wait for the other. If it did not, this would be long enough for it to end.
-        wait([erasure := pool.submit(session.erase, all=True)], timeout=1.5)
+        wait([removal := pool.submit(remove)], timeout=1)
     of_team.result()
-    erasure.result()
-    assert stored_messages(platform) == []
+    assert (removal.result().is_success, in_nats(world, session.drive)) == (True, b"")

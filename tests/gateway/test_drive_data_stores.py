@@ -24,6 +24,7 @@ HOLDS_NOTHING_OF_A_DRIVE = {
     "MEMREPO_LOCKS": "A lock has only a drive's id, and expires in seconds.",
     "MEMREPO_METER": "It has hashes and numbers that are yet to be counted, and expires in a week.",
     "MEMREPO_ORG_DELETIONS": "A job has only ids, and leaves the queue when it is done.",
+    "MEMREPO_SESSION_DELETIONS": "A job has only ids, and leaves the queue when it is done.",
     "MEMREPO_SPENT_LINKS": "It has the random ids of sign-in links, for two hours.",
     "MEMREPO_UPLOADS": "It has only the ids of sessions that are sending messages, for a day at most.",
     "MEMREPO_USER_DELETIONS": "A job has only ids, and leaves the queue when it is done.",

@@ -7,8 +7,9 @@ from tests.gateway.test_users import exported, of_user
 from tests.support.checkouts import Clone, run_git, url_of
 from tests.support.keyring import audit_log
 from tests.support.mcp_tools import Tools
-from tests.support.platform import Platform, eventually, ok, refused, remember, said
+from tests.support.platform import Platform, eventually, forget, ok, refused, remember, said
 from tests.support.traces import holding, in_nats
+from tests.support.transcripts import stored_messages
 
 
 @pytest.fixture
@@ -86,6 +87,26 @@ def test_a_guests_erasure_takes_from_the_hosts_transcript_only_what_their_drive_
     assert [bob.erase(text=text)["messages"] for text in ("Zorblatt", "plans to quit")] == [0, 0]
     transcript = exported(platform, "ada")[f"transcripts/{session.session}.json"]
     assert (b"Zorblatt" in transcript, b"plans to quit" in transcript) == (False, True)
+
+
+@pytest.mark.parametrize("how", ["erased", "deleted"])
+@pytest.mark.parametrize("kind", ["guest", "team"])
+def test_when_all_of_a_mounted_drive_goes_so_do_the_hosts_quotations_of_it(platform, bob, kind, how):
+    platform.team("crew", ada="write")
+    host = platform.open(teams=["crew"])
+    host.invite("bob")
+    drive, path = (bob, "users/bob") if kind == "guest" else (host.on("crew"), "teams/crew")
+    drive.save(remember("Takes insulin daily"), remember("Uses npm"))
+    drive.save(forget(drive.id_of("Takes insulin daily")))
+    host.tell(said("tool", "- Takes insulin daily\n3 files"), said("assistant", "Uses npm.\nDone."), "Uses npm, I do.")
+
+    if how == "erased":
+        drive.erase(all=True)
+        host.tell(said("tool", "- Takes insulin daily\nLate."))
+    else:
+        ok(platform.call("DELETE", f"/orgs/{platform.org}/{path}"), 204)
+    texts = [message["text"] for message in stored_messages(platform)]
+    assert texts == ["3 files", "Done.", "Uses npm, I do.", *["Late."] * (how == "erased")]
 
 
 @pytest.mark.parametrize(

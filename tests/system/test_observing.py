@@ -175,7 +175,7 @@ def test_both_documents_describe_what_is_there(platform):
 def test_the_bus_document_has_every_services_subscribers_and_requests_and_no_address_of_nats(platform):
     response = platform.http.get("/asyncapi.json")
     document = ok(response)
-    jobs = {"Digest", "AskedDream", "Erasure", "DeleteUser", "DeleteOrg"}
+    jobs = {"Digest", "AskedDream", "Erasure", "DeleteSession", "DeleteUser", "DeleteOrg"}
     notifications = {"PolicyChanged", "EventsStored", "RecordsAppended", "WebhookChanged"}
     lists = (activity.REQUESTS, audit.REQUESTS, dreams.REQUESTS, drive.PARTITIONED, policy.REQUESTS, teams.REQUESTS)
     requests = {request.__name__ for listed in lists for request in listed} | {"CheckDrives", "FlushRelay"}

@@ -14,6 +14,7 @@ from memrepo_notes.erasure.erased_fingerprints import (
     entry_fingerprints,
     fingerprints_of,
     most_important,
+    of_texts,
 )
 from memrepo_notes.erasure.erased_numbers import NUMBER, ErasedNumbers, digits_of_number, number_fingerprint
 from memrepo_notes.erasure.erased_text import ErasedText, quotes_in, text_of, without_index_lines
@@ -46,6 +47,7 @@ __all__ = [
     "fingerprints_of",
     "most_important",
     "number_fingerprint",
+    "of_texts",
     "quotes_in",
     "sentence_spans",
     "text_of",

@@ -65,6 +65,11 @@ def most_important(fingerprints: Iterable[str], count: int) -> list[str]:
     return kept[-count:]
 
 
+def of_texts(fingerprints: Iterable[str]) -> list[str]:
+    """Return those that erasures by text have left, and not those of files and entries."""
+    return [one for one in fingerprints if one[0] not in (_NAME, _BYTES, _LINE, _ENTRY)]
+
+
 def _text_fingerprints(key: bytes, text: str, ignore_case: bool) -> list[str]:
     """Return a fingerprint for each spelling of a text.
 

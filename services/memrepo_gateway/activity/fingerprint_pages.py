@@ -8,14 +8,12 @@ Invariant: a fingerprint is in the record or in a page, or else some `lost` ther
 """
 
 from dataclasses import dataclass
-from typing import Literal, get_args
 
 from memrepo_contracts.activity import NoteUse
-from memrepo_notes.erasure import most_important
+from memrepo_notes.erasure import most_important, of_texts
 from memrepo_runtime.storage import SealingJetStream, SealScope, Stream, Table
 
-FingerprintKind = Literal["fingerprints", "sentences", "marks"]
-KINDS: tuple[FingerprintKind, ...] = get_args(FingerprintKind)
+KINDS = ("fingerprints", "sentences", "marks")
 
 # This keeps a page, and a record, within what one message of NATS holds.
 PAGE_SIZE = 10_000
@@ -50,14 +48,18 @@ class FingerprintPages:
 
         return await self.table.change(_key(drive, record.pages % MAX_PAGES), replace)
 
-    async def read(self, drive: str, record: NoteUse, *kinds: FingerprintKind) -> NoteUse:
-        """Return the record with the fingerprints of these kinds that its pages have."""
+    async def read(self, drive: str, record: NoteUse, *, for_import: bool) -> NoteUse:
+        """Return the record with those fingerprints of its pages that screen an import, or else messages."""
         whole = record.model_copy(deep=True)
         for number in range(max(0, record.pages - MAX_PAGES), record.pages):
             page = await self.table.get(_key(drive, number % MAX_PAGES)) or NoteUse(lost=record.paged)
             whole.lost = max(whole.lost, min(page.lost, record.paged))
-            for kind in kinds:
-                getattr(whole, kind).extend(getattr(page, kind))
+            if for_import:
+                whole.marks += page.marks
+            else:
+                whole.marks += of_texts(page.marks)
+                whole.fingerprints += page.fingerprints
+                whole.sentences += page.sentences
         return whole
 
     async def delete(self, drive: str) -> None:

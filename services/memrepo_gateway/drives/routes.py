@@ -228,7 +228,7 @@ async def import_notes(
         # An erasure stores its fingerprints before it starts an epoch, so reading the epoch first misses none of them.
         epoch = (await call.ask(ListNotes(actor=actor, drive=drive, revision=None, after=_PAST_ALL_PATHS))).epoch
         recorder = call.use(NoteUseRecorder)
-        note_use = await recorder.pages.read(drive, await recorder.written(drive), "marks")
+        note_use = await recorder.pages.read(drive, await recorder.written(drive), for_import=True)
         return await call.ask(
             Import(
                 actor=actor,

@@ -17,6 +17,7 @@ from memrepo_gateway.http import MAX_PAGE, ApiRequest, Cursor, HeavyWork, Id, Li
 from memrepo_gateway.privacy.delete_job import Deleter
 from memrepo_gateway.privacy.erase_job import Erase, Eraser
 from memrepo_gateway.privacy.export import Exporter
+from memrepo_gateway.privacy.session_delete_job import SessionDeleter
 from memrepo_gateway.sessions import SessionLister
 from memrepo_runtime.bus import Bus
 
@@ -130,3 +131,10 @@ async def erase(call: ApiRequest, drive: str, body: Erase) -> Erased:
 async def delete_team(call: ApiRequest, org: Id, team: Id) -> None:
     """Deletes a team for good, and answers once its members, its drive and its dreams are gone."""
     await call.use(Deleter).delete_owner(call.caller.as_platform(content=False), ids.team_drive_of(org, team))
+
+
+@routes.delete("/sessions/{session}", status_code=204, tags=["Sessions"])
+async def delete_session(call: ApiRequest, session: str) -> None:
+    """Ends the session and removes its record and its transcript. What it learned stays in the drive."""
+    call.caller.as_platform(content=False)
+    await call.use(SessionDeleter).delete(session)

@@ -125,13 +125,6 @@ async def end_session(call: ApiRequest, session: str) -> None:
     await call.use(SessionStore).change(session, lambda old: old.model_copy(update={"ended_at": old.ended_at or now}))
 
 
-@routes.delete("/sessions/{session}", status_code=204)
-async def delete_session(call: ApiRequest, session: str) -> None:
-    """Ends the session and removes its record and its transcript. What it learned stays in the drive."""
-    call.caller.as_platform(content=False)
-    await call.use(TranscriptIntake).delete_session(session)
-
-
 @routes.get("/sessions/{session}/cards")
 async def list_cards(call: ApiRequest, session: str, limit: Limit = 100, cursor: Cursor = None) -> Cards:
     """Returns what this session and its children changed, in its mounts too. The newest come first."""

@@ -2,15 +2,13 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
-from typing import Final
 
 from memrepo_contracts.activity import NoteUse
 from memrepo_gateway.activity import NoteUseRecorder
-from memrepo_gateway.session_store import StoredSession
+from memrepo_gateway.session_store import SessionChain
 from memrepo_runtime.fairness import FairQueue
 
-_OF_MESSAGES: Final = ("fingerprints", "sentences")
-_OF_ERASURES = ("erased", "cleared", "pages", *_OF_MESSAGES)
+_OF_ERASURES = ("erased", "cleared", "pages", "fingerprints", "sentences", "marks")
 
 
 class ErasureScreen:
@@ -19,9 +17,10 @@ class ErasureScreen:
         # An upload that needs a drive's pages of fingerprints holds them all in memory.
         self._paged = FairQueue("late messages", 2, per_org=1, max_waiting=64)
 
-    async def records(self, session: StoredSession) -> dict[str, NoteUse]:
-        """Return the record of each drive that the session has had."""
-        drives = (session.drive, *(mount.drive for mount in session.mounts))
+    async def records(self, chain: SessionChain) -> dict[str, NoteUse]:
+        """Return the record of each drive that the session has had, or an ancestor, which may have told it of that."""
+        mounts = (mount for session in filter(None, (chain.session, *chain.ancestors)) for mount in session.mounts)
+        drives = dict.fromkeys((chain.session.drive, *(mount.drive for mount in mounts)))
         return {drive: await self._note_use.written(drive) for drive in drives}
 
     @asynccontextmanager
@@ -31,11 +30,11 @@ class ErasureScreen:
         paged = [drive for drive, record in records.items() if since < record.paged]
         async with self._paged.turn() if paged else nullcontext():
             for drive in paged:
-                known[drive] = await self._note_use.pages.read(drive, records[drive], *_OF_MESSAGES)
+                known[drive] = await self._note_use.pages.read(drive, records[drive], for_import=False)
             yield known
             known.clear()
 
-    async def has_changed(self, session: StoredSession, before: dict[str, NoteUse]) -> bool:
-        """Return whether something has been erased since these records were read."""
-        records = await self.records(session)
-        return any(getattr(records[at], name) != getattr(before[at], name) for at in before for name in _OF_ERASURES)
+
+def erased_between(before: dict[str, NoteUse], after: dict[str, NoteUse]) -> set[str]:
+    """Return the drives from which something was erased between two readings of their records."""
+    return {at for at in before if any(getattr(before[at], name) != getattr(after[at], name) for name in _OF_ERASURES)}

@@ -12,7 +12,14 @@ from itertools import accumulate, pairwise
 
 from memrepo_contracts.activity import NoteUse
 from memrepo_gateway.transcripts.entry_fingerprints import ErasedSentences
-from memrepo_notes.erasure import NUMBER, ErasedNumbers, digits_of_number, number_fingerprint
+from memrepo_notes.erasure import (
+    NUMBER,
+    ErasedFingerprints,
+    ErasedNumbers,
+    digits_of_number,
+    number_fingerprint,
+    of_texts,
+)
 from memrepo_notes.text import cut, words
 
 _MAX_WORDS = 6
@@ -43,6 +50,9 @@ class ErasedInMessages:
 
     def __init__(self, drive: str, note_use: NoteUse, session: str, source: str) -> None:
         self._sentences = ErasedSentences(salt_of(drive), note_use.sentences, session, source)
+        # These find an erased text inside a longer word too, as its erasure did.
+        marks = of_texts(note_use.marks)
+        self._texts = ErasedFingerprints(import_keys(drive, note_use), marks) if marks else None
         self._drive = drive
         self._keys = [salt_of(drive), *_earlier_keys(note_use)]
         fingerprints = note_use.fingerprints
@@ -56,7 +66,8 @@ class ErasedInMessages:
         lines = text.splitlines(True) if self._known or self._numbers else []
         spans = pairwise(accumulate(map(len, lines), initial=0))
         held = (at for at in spans if self._holds(words(text[slice(*at)])))
-        return cut(text, sorted([*self._sentences.spans(text), *held]))
+        inside_words = self._texts.spans(text) if self._texts else []
+        return cut(text, sorted([*self._sentences.spans(text), *held, *inside_words]))
 
     def _holds(self, line: list[str]) -> bool:
         return any(self._numbers.matches(" ".join(run)) for run in _runs(line, self._number_lengths)) or any(

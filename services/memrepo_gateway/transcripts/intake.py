@@ -1,20 +1,20 @@
-"""Accepts a session's messages if they may feed a dream, and removes them with the session."""
+"""Accepts a session's messages if they may feed a dream."""
 
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
+from itertools import compress, count
 from typing import NamedTuple
 
 from memrepo_contracts.activity import NoteUse
-from memrepo_contracts.dreams import WithdrawSessions
 from memrepo_contracts.policy import Decide
 from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Accepted
 from memrepo_gateway.activity import DreamSchedule, Meter, NoteUseRecorder
 from memrepo_gateway.session_store import SessionChain, SessionCounters, SessionStore, StoredSession, no_such_session
-from memrepo_gateway.transcripts.erasure_screen import ErasureScreen
+from memrepo_gateway.transcripts.erasure_screen import ErasureScreen, erased_between
 from memrepo_gateway.transcripts.fingerprints import ErasedInMessages
 from memrepo_gateway.transcripts.formats import match_calls
 from memrepo_gateway.transcripts.messages import Messages, PlainMessage, TranscriptMessage, plain
@@ -34,8 +34,10 @@ _MAX_SCREENINGS = 8
 
 
 class _Screened(NamedTuple):
-    kept: Sequence[int]  # by their places in the request
-    dropped: int = 0
+    """Messages by their places in the request. One that is withheld but stored already is in neither list."""
+
+    kept: Sequence[int]
+    dropped: Sequence[int] = ()
     ends: RequestEnds | None = None  # to be stored with the session
 
 
@@ -70,37 +72,42 @@ class TranscriptIntake:
         last = await self._leave_out_repeats(session, body) if any(one.unanswered for one in body.messages) else 0
         if not body.messages:
             return Accepted(accepted=0)
-        accepted, screened = await self._screen_and_store(chain, body.messages, off, last)
+        answer, ends = await self._screen_and_store(chain, body.messages, off, last)
         # This comes last: if the request fails and is sent again, it must be screened as it was the first time.
-        if ends := screened.ends:
+        if ends:
             await self.sessions.change(session_id, lambda old: old.model_copy(update={"request_ends": tuple(ends)}))
-        self.counters.add(session_id, "dropped", screened.dropped)
-        return Accepted(accepted=accepted, dropped=screened.dropped)
+        self.counters.add(session_id, "dropped", answer.dropped)
+        return answer
 
     async def _screen_and_store(
         self, chain: SessionChain, messages: list[TranscriptMessage], off: Spans | None, last: float
-    ) -> tuple[int, _Screened]:
-        """Return how many messages were new. Those that an erasure overtakes are screened again."""
-        session, now, accepted, done = chain.session, self.clock(), 0, 0
+    ) -> tuple[Accepted, RequestEnds | None]:
+        """Store the messages that pass. Those that an erasure overtakes are screened again."""
+        drive, now, answer, done = chain.session.drive, self.clock(), Accepted(accepted=0), 0
         earliest = _earliest_times(chain, messages, now)
+        first = records = await self.erasures.records(chain)
+        # What a session may not save itself, it may not save by way of a dream.
+        off = off if chain.actor.access == "write" else None
         for _ in range(_MAX_SCREENINGS):
-            records = await self.erasures.records(session)
-            async with self.erasures.fingerprints(records, min(map(earliest, messages))) as known:
-                own = records[session.drive]
+            # The messages are older than these erasures, whatever any clock says.
+            overtaking = erased_between(first, records)
+            async with self.erasures.fingerprints(records, 0 if overtaking else min(map(earliest, messages))) as known:
+                own = records[drive]
+                if own.cleared != first[drive].cleared:
+                    off = None
                 if off is not None and (cleared := max(own.cleared, *(one.lost for one in known.values()))):
                     # What may have been said before all was erased went with it. So does what cannot be screened.
                     off = union(off, [(0, cleared - _INSTANT)])
-                # What a session may not save itself, it may not save by way of a dream.
-                writable_off = off if chain.actor.access == "write" else None
-                screened = await self._screen(chain, messages, writable_off, own, last, now)
-                if not (places := [at for at in screened.kept if at >= done]):
-                    return accepted, screened
-                cleaned = await self._cleaned(chain, [messages[at] for at in places], known, earliest)
-            new, left = await self._store(session, cleaned, records)
-            accepted += new
+                screened = await self._screen(chain, messages, off, own, last, now)
+                places = [at for at in screened.kept if at >= done]
+                cleaned = await self._cleaned(chain, [messages[at] for at in places], known, earliest, overtaking)
+            new, left = await self._store(chain, cleaned, records) if cleaned else (0, 0)
+            start, done = done, places[-left] if left else len(messages)
+            answer.accepted += new
+            answer.dropped += sum(start <= at < done for at in screened.dropped)
             if not left:
-                return accepted, screened
-            done = places[-left]
+                return answer, screened.ends
+            records = await self.erasures.records(chain)
         raise Problem("unavailable", "An erasure is under way. Send the messages again shortly.")
 
     async def _off_times(self, chain: SessionChain) -> Spans | None:
@@ -157,7 +164,7 @@ class TranscriptIntake:
         # A request that ends in what is stored may be a late retry, and so does not show where the transcript ends.
         shows_end = off and within(off, chain.began, now) and not stored[-1] and any(not one.at for one in given)
         kept = [at for at, is_withheld in enumerate(withheld) if not is_withheld]
-        return _Screened(kept, sum(dropped), upload.ends_after(ends) if shows_end else None)
+        return _Screened(kept, list(compress(count(), dropped)), upload.ends_after(ends) if shows_end else None)
 
     async def _cleaned(
         self,
@@ -165,6 +172,7 @@ class TranscriptIntake:
         messages: list[TranscriptMessage],
         known: dict[str, NoteUse],
         earliest: Callable[[TranscriptMessage], float],
+        overtaking: set[str],
     ) -> list[PlainMessage]:
         """Return the messages as they are stored, without credentials or erased text."""
         session, hears_others = chain.session, chain.hears_others
@@ -181,7 +189,7 @@ class TranscriptIntake:
         def clean(message: TranscriptMessage) -> PlainMessage:
             def mask(text: str) -> str:
                 for drive, one in known.items():
-                    if earliest(message) < one.erased:
+                    if drive in overtaking or earliest(message) < one.erased:
                         text = erased_from(drive).without(text)
                 return self.secret_scanner.mask(text)
 
@@ -190,17 +198,18 @@ class TranscriptIntake:
         return await asyncio.to_thread(lambda: list(map(clean, messages)))
 
     async def _store(
-        self, session: StoredSession, messages: list[PlainMessage], records: dict[str, NoteUse]
+        self, chain: SessionChain, messages: list[PlainMessage], records: dict[str, NoteUse]
     ) -> tuple[int, int]:
         """Store the messages, which these records screened. Return how many were new, and how many were overtaken."""
 
         async def is_overtaken() -> bool:
-            return await self.erasures.has_changed(session, records) or await self.sessions.find(session.id) is None
+            erased = erased_between(records, await self.erasures.records(chain))
+            return bool(erased) or await self.sessions.find(session.id) is None
 
-        now = datetime.fromtimestamp(self.clock(), UTC)
+        session, now = chain.session, datetime.fromtimestamp(self.clock(), UTC)
         accepted, left = await self.transcripts.add(session, messages, now, is_overtaken)
         if await self.sessions.find(session.id) is None:
-            await self.transcripts.delete(session)
+            await self.transcripts.delete(session.drive, session.id)
             raise no_such_session()
         self.counters.add(session.id, "messages", accepted)
         await self.schedule.mark(session.drive, [session.id])
@@ -213,21 +222,6 @@ class TranscriptIntake:
         if news := {name: True for name, is_so in seen.items() if is_so and not getattr(session, name)}:
             await self.sessions.change(session.id, lambda old: old.model_copy(update=news))
 
-    async def delete_session(self, session_id: str) -> None:
-        """Delete the session's record, its transcript, and what dreams' reports quote of it."""
-        chain = await self.sessions.require(session_id)
-        session, withdraw = chain.session, WithdrawSessions(actor=chain.actor, drive=chain.session.drive)
-        # The transcript goes first, so that a failure leaves a session to delete again. It is deleted once more
-        # afterwards, for messages that arrived meanwhile.
-        await self.transcripts.delete(session)
-        await self.bus.ask(withdraw.model_copy(update={"deleting": [session_id]}))
-        await self.meter.release(session)
-        await self.sessions.delete(session_id)
-        await self.sessions.shred_old_records(session.drive)
-        await self.transcripts.delete(session)
-        # This reaches the session's children, and a dream that has just ended.
-        await self.bus.ask(withdraw)
-
 
 def _earliest_times(
     chain: SessionChain, messages: list[TranscriptMessage], now: float
@@ -237,7 +231,7 @@ def _earliest_times(
 
     def earliest(message: TranscriptMessage) -> float:
         if message.at:
-            return earliest_time(message.at.timestamp(), margin, began)
+            return min(earliest_time(message.at.timestamp(), margin, began), now)
         return 0 if message.unanswered == "any" else began
 
     return earliest

@@ -64,6 +64,9 @@ class MessageRedactor:
             # What a person says in another project is a fact of that one, even in the same words.
             if is_persons and session in self._in_other_projects:
                 continue
+            # Of all the lines that a drive ever held, some are common words, and the user's own are no copy of them.
+            if message.role == "user" and self._target.all:
+                continue
             spans = (
                 quotes.spans(text, is_persons=is_persons)
                 if isinstance(quotes := self._quotes, EntryQuotes)

@@ -23,7 +23,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Container, Iter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from itertools import islice
+from itertools import islice, product
 
 from memrepo_contracts.activity import Role, SessionMessage
 from memrepo_gateway.activity import Meter, Uploads
@@ -101,12 +101,13 @@ class _Overtaken(Exception):
 
 @dataclass
 class _Fences:
-    """One upload's fences on the subjects of the texts that are stored apart."""
+    """One upload's fences on the subjects of the texts that are stored apart, and its unfinished batch's records."""
 
     stream: Stream
     subjects: set[str]
     is_overtaken: Callable[[], Awaitable[bool]]
     newest: dict[str, int] = field(default_factory=dict)
+    unfinished: list[int] = field(default_factory=list)
 
     async def read(self) -> None:
         """Read the fences, and then raise `_Overtaken` if that is so. The fence on `talk` has been read before."""
@@ -119,9 +120,15 @@ class _Fences:
         while True:
             try:
                 self.newest[subject] = await self.stream.append(subject, data, self.newest[subject])
+                self.unfinished.append(self.newest[subject])
                 return self.newest[subject]
             except Fenced:
                 await self.read()
+
+    async def take_back(self) -> None:
+        """Delete what is stored of a batch that will be stored again."""
+        while self.unfinished:
+            await self.stream.delete(self.unfinished.pop())
 
 
 class TranscriptStore:
@@ -175,10 +182,12 @@ class TranscriptStore:
                         accepted, left = accepted + len(batch), len(waiting)
                     except Fenced:
                         waiting.extendleft(reversed(batch))
+                        await fences.take_back()
                         if not await self._catch_up(session, index):
                             # Its newest record is gone.
                             index.sequence = min(index.sequence, await _newest(self.stream, _subject(session, "talk")))
                         await fences.read()
+            await fences.take_back()
             # Other requests' records too, since one that was cut off before this step is retried with nothing new.
             while index.unmetered:
                 await self._meter.accepted(session, *index.unmetered[-1])
@@ -187,10 +196,10 @@ class TranscriptStore:
                 await self.stream.delete(sequence)
         return accepted, left
 
-    async def fence(self, drive: str, session: str = "*") -> list[int]:
-        """Make the uploads under way check whether they are overtaken. Return the sequences of the empty records."""
-        uploading = await self._uploads.sessions(drive, session)
-        return [await self.stream.append(subjects_of(drive, one, kind), b"") for one in uploading for kind in _KINDS]
+    async def fence(self, drive: str, session: str = "*") -> None:
+        """Make the uploads under way check whether they are overtaken, before they store any more."""
+        for one, kind in product(await self._uploads.sessions(drive, session), _KINDS):
+            await self.stream.append(subjects_of(drive, one, kind), b"")
 
     async def stored(self, session: StoredSession, messages: Sequence[PlainMessage]) -> list[bool]:
         """Return for each message whether one with its id is stored."""
@@ -219,10 +228,10 @@ class TranscriptStore:
                 break
         return found
 
-    async def delete(self, session: StoredSession) -> None:
-        self._indexes.pop(session.id, None)
-        await self._purge(session.drive, session.id)
-        await self._js.keys.retire(SealScope.of("transcript", session.drive, session.id))
+    async def delete(self, drive: str, session: str) -> None:
+        self._indexes.pop(session, None)
+        await self._purge(drive, session)
+        await self._js.keys.retire(SealScope.of("transcript", drive, session))
 
     async def clear(self, drive: str) -> None:
         """Remove all of the drive's transcripts. The sessions' keys stay, since a session may go on."""
@@ -323,8 +332,12 @@ class TranscriptStore:
         ]
 
     async def _purge(self, drive: str, session: str) -> None:
-        # The empty records stay. Without them, a session's first upload would find its fence as it left it.
-        await self.stream.purge(subjects_of(drive, session), below=min(await self.fence(drive, session), default=None))
+        await self.fence(drive, session)
+        # NATS takes a bound of 1 for none.
+        if last := (await self.stream.bounds())[1]:
+            # These empty records outlast the purge. Without them, a first upload would find its fence as it left it.
+            await self.fence(drive, session)
+            await self.stream.purge(subjects_of(drive, session), below=last + 1)
 
     def _unexpired(self, stored: Stored) -> MessageRecord | None:
         record = MessageRecord.model_validate_json(stored.data) if stored.data else None
@@ -387,7 +400,7 @@ class TranscriptStore:
             sizes[sequence] = len(data)
             for piece in group:
                 piece.text, piece.calls, piece.output = "", {}, sequence
-        groups = list(_in_records(pieces))
+        groups, fence, appended = list(_in_records(pieces)), index.sequence, []
         for group in groups:
             if group is not groups[-1]:
                 # Only the last part of a message that fills several records has its id, so a retry completes it.
@@ -395,7 +408,11 @@ class TranscriptStore:
             outputs = {piece.output: sizes.pop(piece.output) for piece in group if piece.output in sizes}
             record = MessageRecord(format=1, accepted=now, previous=previous, pieces=group, outputs=outputs)
             data = encode(record)
-            index.add(record, await self.stream.append(_subject(session, "talk"), data, index.sequence), len(data))
+            fences.unfinished.append(fence := await self.stream.append(_subject(session, "talk"), data, fence))
+            appended.append((record, fence, len(data)))
+        fences.unfinished.clear()
+        for one in appended:
+            index.add(*one)
 
 
 def _next_batch(waiting: deque[PlainMessage], known: set[str | None]) -> list[PlainMessage]:

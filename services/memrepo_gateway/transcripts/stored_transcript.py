@@ -62,19 +62,16 @@ class StoredTranscript:
                     parts.append((sequence, piece))
                 elif piece.output in texts:
                     parts += [(piece.output, part) for part in texts.pop(piece.output).pieces]
-        parts += [(sequence, part) for sequence, record in texts.items() for part in record.pieces]
-        messages: dict[tuple[int, Role], WholeMessage] = {}
-        for sequence, part in parts:
-            messages.setdefault((part.number, part.role), WholeMessage(part.number, part.role)).parts.append(
-                (sequence, part)
-            )
+        messages = _joined(parts)
+        # An upload that was cut off may have left these, and another message then has their number.
+        strays = _joined([(sequence, part) for sequence, record in texts.items() for part in record.pieces])
         for record in talk.values():
             accepted, previous = record.accepted.timestamp(), record.previous
             for piece in (piece for piece in record.pieces if (piece.number, piece.role) in messages):
                 at = piece.at and min(piece.at.timestamp(), accepted)
                 between = (at, at) if at else (previous.timestamp() if previous else -math.inf, accepted)
                 messages[piece.number, piece.role].said_between = between
-        return list(messages.values())
+        return [*messages.values(), *strays.values()]
 
     def edit(self, message: WholeMessage, spans: Sequence[Span], *, mute: Sequence[Span]) -> None:
         """Cut the spans out of the message's text, and keep dreams from reading what is left of those in `mute`."""
@@ -113,6 +110,13 @@ class StoredTranscript:
         complete = max((at for at, record in copies.items() if not record.pending), default=0)
         both = {at: record.replaces for at, record in copies.items() if record.replaces in self._records}
         return sorted({original or 0 if at <= complete else at for at, original in both.items()})
+
+
+def _joined(parts: list[tuple[int, MessagePart]]) -> dict[tuple[int, Role], WholeMessage]:
+    messages: dict[tuple[int, Role], WholeMessage] = {}
+    for at, part in parts:
+        messages.setdefault((part.number, part.role), WholeMessage(part.number, part.role)).parts.append((at, part))
+    return messages
 
 
 def with_texts_at(record: TextRecord, moved: dict[int, int]) -> TextRecord:

@@ -91,7 +91,8 @@ class TranscriptData(DriveDataStore):
             await self._transcripts.mark_erased(host)
 
     async def delete(self, deletion: DriveDeletion) -> None:
-        await self._transcripts.delete_all(deletion.drive)
+        async with self._locks.hold(f"transcripts.{deletion.drive}"):
+            await self._transcripts.delete_all(deletion.drive)
 
     async def _chosen(self, erasure: DriveErasure, evidence: EntryEvidence) -> list[Said]:
         """Return a session's evidence, judged with the help of the drive service's search model."""
@@ -107,7 +108,7 @@ class TranscriptData(DriveDataStore):
     async def _scrubbers(self, erasure: DriveErasure, lines: list[str], *, with_hosts: bool) -> list[Scrubber]:
         """Return a scrubber for the drive's own transcripts and, `with_hosts`, for each session that mounted it."""
         store, redactor = self._transcripts, MessageRedactor(erasure.target, lines)
-        # Erasing all takes whole transcripts, and those of the hosts are not this drive's.
+        # Erasing all takes whole transcripts. For those of the hosts, see `HostTranscriptData`.
         hosts = await self._mounted_by.sessions_of(erasure.drive) if with_hosts and not erasure.target.all else []
         own = Scrubber(store, redactor, erasure.drive)
         return [own, *(Scrubber(store, redactor, session.drive, session.id) for session in hosts)]
