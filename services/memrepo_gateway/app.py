@@ -159,7 +159,7 @@ async def _connected(
     # the drive's mounts and its history.
     drive_data: list[DriveDataStore] = [
         MembershipData(bus),
-        HostTranscriptData(bus, transcripts, mounted_by, note_use, locks),
+        HostTranscriptData(bus, transcripts, mounted_by, locks),
         MountedByData(mounted_by, counters),
         orders,
         DreamData(bus),
@@ -171,7 +171,7 @@ async def _connected(
         StagedBodyData(bus),
     ]
     screen = ErasureScreen(note_use)
-    eraser = Eraser(bus, erasures, orders, locks, drive_data)
+    eraser = Eraser(bus, erasures, orders, locks, mounted_by, drive_data)
     deleter = Deleter(bus, users, orgs, sessions, drive_data)
     session_deleter = SessionDeleter(bus, session_deletions, sessions, transcripts, meter, locks)
 

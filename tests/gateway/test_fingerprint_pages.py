@@ -10,6 +10,7 @@ from memrepo_drive.erasure import erased_lines
 from memrepo_gateway.activity import fingerprint_pages
 from memrepo_gateway.activity.fingerprint_pages import FingerprintPages, count_in
 from memrepo_gateway.privacy.stores import DriveHistoryData
+from memrepo_runtime.bus import jobs
 from memrepo_runtime.storage import Stream
 from tests.drive.test_import import imported
 from tests.support.platform import ok, remember, said, write, zipped
@@ -116,6 +117,7 @@ def test_an_erasure_that_is_retried_stores_each_fingerprint_once(world, small, m
         return done
 
     monkeypatch.setattr(owner, step, do_and_fail)
+    monkeypatch.setattr(jobs, "pause_after_failure", lambda _: 0.01)
     monkeypatch.setattr(erased_lines, "PART_LINES", 5)
     session, texts = small.open(), lines("log", 12)
     world.now += 1_000

@@ -81,6 +81,13 @@ def test_a_deleted_guests_mount_goes_and_does_not_come_back_with_a_namesake(plat
     assert "bob" not in Tools(session)("memory_list")
 
 
+def test_a_guests_erasure_reaches_inside_the_words_of_a_late_message_but_not_the_hosts_own(platform, session, bob):
+    session.invite("bob")
+    bob.erase(text="Al")
+    session.tell("Always run the tests.", said("tool", "Sees Al's dog\nIs Also here\n3 files"))
+    assert [message["text"] for message in stored_messages(platform)] == ["Always run the tests.", "3 files"]
+
+
 def test_a_guests_erasure_takes_from_the_hosts_transcript_only_what_their_drive_held(platform, session, bob):
     session.invite("bob")
     session.tell(said("tool", "Sees Dr Zorblatt on Mondays"), "Ada plans to quit")
@@ -102,11 +109,11 @@ def test_when_all_of_a_mounted_drive_goes_so_do_the_hosts_quotations_of_it(platf
 
     if how == "erased":
         drive.erase(all=True)
-        host.tell(said("tool", "- Takes insulin daily\nLate."))
+        host.tell(said("tool", "- Takes insulin daily"), "My team uses npm.")
     else:
         ok(platform.call("DELETE", f"/orgs/{platform.org}/{path}"), 204)
     texts = [message["text"] for message in stored_messages(platform)]
-    assert texts == ["3 files", "Done.", "Uses npm, I do.", *["Late."] * (how == "erased")]
+    assert texts == ["3 files", "Done.", "Uses npm, I do.", *["", "My team uses npm."] * (how == "erased")]
 
 
 @pytest.mark.parametrize(

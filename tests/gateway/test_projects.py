@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.drive.test_import import imported
 from tests.support.checkouts import Clone
 from tests.support.disks import Disks
 from tests.support.mcp_tools import Tools
@@ -396,7 +397,9 @@ def test_erasing_a_projects_note_keeps_the_rest_of_its_folder_in_the_project(pla
     note, task = web.project["path"], "How do deploys reach the staging cluster?"
     folder = note.removesuffix(".md")
     web.save(remember("Deploys go through the Zorblatt staging cluster", path=f"{folder}/deploy.md"))
-    assert web.erase(path=note)["note_lines"] == ["Installs with bun"]
+    old, erased = web.read(note)["content"], web.erase(path=note)
+    assert (erased["note_lines"], erased["paths"]) == (["Installs with bun"], [note])
+    imported(web, zipped({note: f"{old}- Is new\n- Is newer\n"}))
 
     assert web.read(note)["content"].strip() == f"---\nproject: {WEB}\n---\n# Web"
     assert ["Zorblatt" in platform.open(task=task, project=project).context for project in (None, WEB)] == [False, True]

@@ -46,6 +46,7 @@ class Redactor:
                 lineage.wordings, set(lineage.keys), lineage.paths, quotes, _copies_of(lineage)
             )
         self._renames, self._emptied, self._target = renames, emptied, target
+        self._staying = {line for file in emptied.values() for line in file.data.decode().splitlines()}
         self._free = (f"erased-{epoch}-{number}" for number in count(1))
         self._taken = taken
         self._renamed: dict[str, str] = {}
@@ -94,7 +95,8 @@ class Redactor:
         """Return a file's content without the erased lines, and MEMORY.md without links to erased files."""
         if empty := self._emptied.get(path):
             if data != empty.data:
-                self.drop(oid, data, but=empty.data.decode().splitlines())
+                self.names.add(path)
+                self.drop(oid, data)
             return empty.data
         if self._remover:
             data, lines = self._remover.without(normalised("NFC", path), data, self.spared(when))
@@ -109,11 +111,11 @@ class Redactor:
             return without_index_lines(data, renames.names, lambda listed: renames.has(listed, when))[0]
         return data
 
-    def drop(self, oid: bytes, data: bytes, but: Container[str] = ()) -> None:
+    def drop(self, oid: bytes, data: bytes) -> None:
         """Record the blob id and the lines of a file that is erased whole."""
         decoded = encoding.decode(data)
         lines = decoded[0].splitlines() if decoded else []
-        self._lines.add((line for line in lines if line not in but), has_key=lambda _: True)
+        self._lines.add((line for line in lines if line not in self._staying), has_key=lambda _: True)
         if data.strip():
             self.blobs[oid.hex()] = None
 

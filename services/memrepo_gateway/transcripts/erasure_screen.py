@@ -1,11 +1,14 @@
-"""Gives an upload the fingerprints of erased text that screen it, and tells whether there are newer ones."""
+"""Reads the fingerprints of erased text that an upload needs, and screens its messages by them."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
+from functools import cache
 
 from memrepo_contracts.activity import NoteUse
+from memrepo_contracts.ids import is_team
 from memrepo_gateway.activity import NoteUseRecorder
-from memrepo_gateway.session_store import SessionChain
+from memrepo_gateway.session_store import SessionChain, StoredSession
+from memrepo_gateway.transcripts.fingerprints import ErasedInMessages
 from memrepo_runtime.fairness import FairQueue
 
 _OF_ERASURES = ("erased", "cleared", "pages", "fingerprints", "sentences", "marks")
@@ -33,6 +36,28 @@ class ErasureScreen:
                 known[drive] = await self._note_use.pages.read(drive, records[drive], for_import=False)
             yield known
             known.clear()
+
+
+class MessageScreen:
+    """Takes what was erased from any of a session's drives out of the texts of one upload."""
+
+    def __init__(self, session: StoredSession, known: dict[str, NoteUse], overtaking: set[str]) -> None:
+        """The messages are older than the latest erasure of each drive in `overtaking`, whatever their times."""
+        self._own, self._known, self._overtaking = session.drive, known, overtaking
+        self._erased_from = cache(lambda drive: ErasedInMessages(drive, known[drive], session.id, session.source))
+        self.has_erasures = any(record.erased for record in known.values())
+
+    def without(self, text: str, said: float, is_own: bool) -> str:
+        """Screen a text that was `said` then or later. It `is_own` if these are the words of the session's user."""
+        for drive, record in self._known.items():
+            if drive != self._own and said < record.cleared and not is_own:
+                # It may quote a drive of which all was erased, and of that no fingerprints are kept.
+                return ""
+            if drive in self._overtaking or said < record.erased:
+                # A guest's erasure of two letters must not take most of what their host says.
+                is_guests = drive != self._own and not is_team(drive)
+                text = self._erased_from(drive).without(text, inside_words=not (is_own and is_guests))
+        return text
 
 
 def erased_between(before: dict[str, NoteUse], after: dict[str, NoteUse]) -> set[str]:

@@ -61,13 +61,13 @@ class ErasedInMessages:
         self._lengths = {int(fingerprint[0]) for fingerprint in self._known}
         self._number_lengths = {one.count(" ") + 1 for one in fingerprints if one[0] == NUMBER}
 
-    def without(self, text: str) -> str:
-        """Return the text without the lines and sentences that match a fingerprint."""
+    def without(self, text: str, *, inside_words: bool) -> str:
+        """Return the text without the lines and sentences that match a fingerprint, in whole words or also inside."""
         lines = text.splitlines(True) if self._known or self._numbers else []
         spans = pairwise(accumulate(map(len, lines), initial=0))
         held = (at for at in spans if self._holds(words(text[slice(*at)])))
-        inside_words = self._texts.spans(text) if self._texts else []
-        return cut(text, sorted([*self._sentences.spans(text), *held, *inside_words]))
+        inside = self._texts.spans(text) if self._texts and inside_words else []
+        return cut(text, sorted([*self._sentences.spans(text), *held, *inside]))
 
     def _holds(self, line: list[str]) -> bool:
         return any(self._numbers.matches(" ".join(run)) for run in _runs(line, self._number_lengths)) or any(

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
-from itertools import compress, count
+from functools import partial
+from itertools import compress, count, repeat
 from typing import NamedTuple
 
 from memrepo_contracts.activity import NoteUse
@@ -14,10 +14,9 @@ from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Accepted
 from memrepo_gateway.activity import DreamSchedule, Meter, NoteUseRecorder
 from memrepo_gateway.session_store import SessionChain, SessionCounters, SessionStore, StoredSession, no_such_session
-from memrepo_gateway.transcripts.erasure_screen import ErasureScreen, erased_between
-from memrepo_gateway.transcripts.fingerprints import ErasedInMessages
+from memrepo_gateway.transcripts.erasure_screen import ErasureScreen, MessageScreen, erased_between
 from memrepo_gateway.transcripts.formats import match_calls
-from memrepo_gateway.transcripts.messages import Messages, PlainMessage, TranscriptMessage, plain
+from memrepo_gateway.transcripts.messages import Messages, PlainMessage, TranscriptMessage, id_of, plain
 from memrepo_gateway.transcripts.store import TranscriptStore
 from memrepo_gateway.transcripts.unanswered import find_repeats
 from memrepo_gateway.transcripts.withholding import RequestEnds, Upload, clock_margin, earliest_time
@@ -100,7 +99,8 @@ class TranscriptIntake:
                     off = union(off, [(0, cleared - _INSTANT)])
                 screened = await self._screen(chain, messages, off, own, last, now)
                 places = [at for at in screened.kept if at >= done]
-                cleaned = await self._cleaned(chain, [messages[at] for at in places], known, earliest, overtaking)
+                kept = [messages[at] for at in places]
+                cleaned = await self._cleaned(chain, kept, MessageScreen(chain.session, known, overtaking), earliest)
             new, left = await self._store(chain, cleaned, records) if cleaned else (0, 0)
             start, done = done, places[-left] if left else len(messages)
             answer.accepted += new
@@ -156,7 +156,7 @@ class TranscriptIntake:
             return upload, [True] * len(given) if off is None else upload.withheld(off, chain.began, ends, known, last)
 
         upload, withheld = await asyncio.to_thread(judge)
-        stored = await self.transcripts.stored(session, upload.messages)
+        stored = await self.transcripts.stored(session, (one.id for one in upload.messages))
         dropped = [is_withheld and not is_stored for is_withheld, is_stored in zip(withheld, stored, strict=True)]
         await self.note_use.withheld(
             session.drive, await asyncio.to_thread(upload.marks, dropped, known, chain.unwritable)
@@ -170,9 +170,8 @@ class TranscriptIntake:
         self,
         chain: SessionChain,
         messages: list[TranscriptMessage],
-        known: dict[str, NoteUse],
+        screen: MessageScreen,
         earliest: Callable[[TranscriptMessage], float],
-        overtaking: set[str],
     ) -> list[PlainMessage]:
         """Return the messages as they are stored, without credentials or erased text."""
         session, hears_others = chain.session, chain.hears_others
@@ -182,20 +181,17 @@ class TranscriptIntake:
         if missing := match_calls(read, {}):
             match_calls(read, await self.transcripts.calls(session, missing))
 
-        @cache
-        def erased_from(drive: str) -> ErasedInMessages:
-            return ErasedInMessages(drive, known[drive], session.id, session.source)
+        # Screening is slow, and an adapter may send its whole transcript each time.
+        stored = await self.transcripts.stored(session, map(id_of, messages)) if screen.has_erasures else repeat(False)
 
-        def clean(message: TranscriptMessage) -> PlainMessage:
-            def mask(text: str) -> str:
-                for drive, one in known.items():
-                    if drive in overtaking or earliest(message) < one.erased:
-                        text = erased_from(drive).without(text)
-                return self.secret_scanner.mask(text)
+        def clean(message: TranscriptMessage, is_stored: bool) -> PlainMessage:
+            def mask(text: str, is_own: bool = False) -> str:
+                return "" if is_stored else self.secret_scanner.mask(screen.without(text, earliest(message), is_own))
 
-            return plain(message, session.user, mask)._replace(unnamed=hears_others and message.author is None)
+            cleaned = plain(message, session.user, mask, partial(mask, is_own=True))
+            return cleaned._replace(unnamed=hears_others and message.author is None)
 
-        return await asyncio.to_thread(lambda: list(map(clean, messages)))
+        return await asyncio.to_thread(lambda: list(map(clean, messages, stored)))
 
     async def _store(
         self, chain: SessionChain, messages: list[PlainMessage], records: dict[str, NoteUse]

@@ -87,18 +87,28 @@ class PlainMessage(NamedTuple):
     unanswered: Unanswered | None = None
 
 
-def plain(message: TranscriptMessage, user: str, mask: Callable[[str], str]) -> PlainMessage:
-    """Return the message's text by role, masked. An author other than `user` gets the role `other`."""
+def id_of(message: TranscriptMessage) -> str | None:
+    return None if message.id is None else ids.hashed("message", str(message.id), length=16)
+
+
+def plain(
+    message: TranscriptMessage, user: str, mask: Callable[[str], str], mask_own: Callable[[str], str] | None = None
+) -> PlainMessage:
+    """Return the message's text by role, masked. An author other than `user` gets the role `other`.
+
+    `mask_own` is for the user's own words, and for the message's id.
+    """
+    mask_own = mask_own or mask
     role, is_own = message.read.role, message.author in (None, user)
     texts = texts_by_role(
         message.read.pieces, role if role == "tool" or is_own else "other", "user" if is_own else "other"
     )
     calls = list(calls_in(message.read).items())[-_MAX_CALLS:]
     return PlainMessage(
-        None if message.id is None else ids.hashed("message", str(message.id), length=16),
+        id_of(message),
         message.at,
-        {speaker: mask(text) for speaker, text in texts.items()},
+        {speaker: mask_own(text) if speaker == "user" else mask(text) for speaker, text in texts.items()},
         {key: mask(name) for key, name in calls if _TOOL_NAME.fullmatch(name)},
-        name=message.id if _NAME.fullmatch(own := str(message.id)) and mask(own) == own else None,
+        name=message.id if _NAME.fullmatch(own := str(message.id)) and mask_own(own) == own else None,
         unanswered=message.unanswered,
     )

@@ -201,12 +201,12 @@ class TranscriptStore:
         for one, kind in product(await self._uploads.sessions(drive, session), _KINDS):
             await self.stream.append(subjects_of(drive, one, kind), b"")
 
-    async def stored(self, session: StoredSession, messages: Sequence[PlainMessage]) -> list[bool]:
-        """Return for each message whether one with its id is stored."""
+    async def stored(self, session: StoredSession, ids: Iterable[str | None]) -> list[bool]:
+        """Return for each id whether a message with it is stored."""
         index = self._index_of(session)
         async with index.lock:
             await self._catch_up(session, index)
-            return [message.id is not None and message.id in index.ids for message in messages]
+            return [one is not None and one in index.ids for one in ids]
 
     async def end_of(self, session: StoredSession) -> TranscriptEnd:
         index = self._index_of(session)

@@ -33,6 +33,9 @@ class NoteUseData(DriveDataStore):
             fingerprints = await asyncio.to_thread(_fingerprints, erasure)
             await self.recorder.erased(drive, fingerprints, erasure.operation, erasure.part, is_all=is_all)
         elif is_all or erasure.found.paths:
+            if is_all:
+                # Until now, sessions could read the drive, and so could quote it in a message that is yet to arrive.
+                await self.recorder.erased(drive, NoteUse(), erasure.operation, erasure.part, is_all=True)
             await self.recorder.forget_notes(drive, None if is_all else erasure.found.paths)
             await self.recorder.shred_old_records(drive)
 
