@@ -30,7 +30,7 @@ demo: install ## Sessions in two projects learn at once, a dream adds what they 
 test: install ## Run the tests, against a real nats-server and real git (NATS=2.10 or 2.15)
 	$(WITH_NATS) $(BIN)/pytest -q --numprocesses 3 --dist loadfile $(ARGS)
 
-test-processes: install ## Run the tests that start the services apart, and kill and pause them (NATS=…)
+test-processes: install ## Run the manual's examples, and the tests that start, kill and pause services (NATS=…)
 	$(WITH_NATS) $(BIN)/pytest -q --numprocesses 3 --dist worksteal --timeout 300 -m processes $(ARGS)
 
 test-long: install ## Run the property tests with EXAMPLES cases each (10,000)

@@ -65,6 +65,7 @@ def test_the_port_of_a_nats_server_that_has_yet_to_start_is_given_to_no_other(tm
     assert asyncio.run(start())
 
 
+@pytest.mark.processes
 def test_serve_makes_a_key_shows_it_once_and_leaves_nothing_running(tmp_path):
     no_key = {"MEMREPO_API_KEY": ""}
     with serving(tmp_path, no_key) as server, Platform(server.url) as platform:
@@ -122,6 +123,7 @@ def test_what_is_missing_is_named_in_one_line_and_nothing_is_made(refusal, tmp_p
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.processes
 def test_a_bus_that_is_not_there_is_named_without_its_password(tmp_path):
     address = f"127.0.0.1:{free_port()}"
     line = fails(tmp_path, "run", "policy", "--port", "0", MEMREPO_NATS_URL=f"nats://me:hunter2@{address}")

@@ -62,6 +62,7 @@ def test_the_example_of_projects_prints_what_it_says(server, platform):
     assert [printed.count(words) for words in ("short answers", "vegan dish", "bun")] == [1, 1, 0]
 
 
+@pytest.mark.processes
 @pytest.mark.parametrize(
     "name",
     "access api client command-line git import mcp notes observing pages people search security teams".split(),  # noqa: SIM905

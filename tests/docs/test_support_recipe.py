@@ -7,12 +7,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from scripts.launch import COMMAND, environment
 from tests.support.platform import remember
 
 PAGE = (Path(__file__).parents[2] / "docs/support.md").read_text()
 
 
+@pytest.mark.processes
 def test_the_recipe_prints_what_it_says_and_a_users_text_stays_text(server, platform):
     setup, command, shown = (one.replace("acme", platform.org) for one in re.findall(r"```\w+\n(.*?)```", PAGE, re.S))
     given = environment({"MEMREPO_URL": server.url})

@@ -1,7 +1,7 @@
 """An erasure or a deletion also reaches messages that were screened before it began, and come after it has ended."""
 
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from unittest.mock import AsyncMock, patch
 
@@ -11,7 +11,7 @@ from nats.js.errors import BadRequestError
 from memrepo_gateway.activity import Meter, fingerprint_pages
 from memrepo_gateway.privacy.stores import DriveHistoryData
 from memrepo_gateway.session_store import SessionStore
-from memrepo_gateway.transcripts import STREAM, Scrubber, TranscriptStore
+from memrepo_gateway.transcripts import STREAM, TranscriptStore
 from memrepo_runtime.bus import jobs
 from memrepo_runtime.storage import INLINE_BYTES, Stream
 from memrepo_runtime.storage.retrying_jetstream import RetryingJetStream
@@ -114,18 +114,27 @@ def test_erasing_all_of_a_team_reaches_what_a_member_reads_until_the_drive_is_em
     assert stored_texts(platform, "tool") == ["1 file", "", "No files"]
 
 
-def overtaken_half_way(world, pool, session, messages, **target):
-    """Erase once the first record of an upload is stored, and return the upload's answer."""
-    append, pause, stored = Stream.append, AsyncMock(), []
+@contextmanager
+def held_at_record(when):
+    """Hold back whoever stores the next record of a transcript, "before" or "after" it is stored."""
+    append, pause, first = Stream.append, AsyncMock(), iter([True])
 
-    async def append_and_pause(stream, *given, **more):
-        sequence = await append(stream, *given, **more)
-        if stream.name == STREAM and not stored:
-            stored.append(sequence)
+    async def append_with_pause(stream, subject, data, *given, **more):
+        is_held = stream.name == STREAM and data and next(first, False)
+        if is_held and when == "before":
+            await pause.go()
+        sequence = await append(stream, subject, data, *given, **more)
+        if is_held and when == "after":
             await pause.go()
         return sequence
 
-    with patch.object(Stream, "append", append_and_pause), held(pause, "go") as hold:
+    with patch.object(Stream, "append", append_with_pause), held(pause, "go") as hold:
+        yield hold
+
+
+def overtaken_half_way(world, pool, session, messages, **target):
+    """Erase once the first record of an upload is stored, and return the upload's answer."""
+    with held_at_record("after") as hold:
         upload = pool.submit(session.telling, *messages)
         hold.wait()
         world.now += 1
@@ -200,7 +209,7 @@ def test_an_upload_whose_session_is_deleted_before_it_is_stored_stores_nothing(w
     session = platform.open()
     path = f"/sessions/{session.session}" if what == "session" else f"/orgs/{platform.org}/users/ada"
     # It has made its last check by then. Nothing that it does after storing may be relied on.
-    with patch.object(Meter, "accepted", AsyncMock(side_effect=TimeoutError)), held(TranscriptStore, "_append") as hold:
+    with patch.object(Meter, "accepted", AsyncMock(side_effect=TimeoutError)), held_at_record("before") as hold:
         upload = pool.submit(session.telling, f"{FACT}.")
         hold.wait()
         ok(platform.call("DELETE", path), 204)
@@ -236,23 +245,13 @@ def test_a_sessions_deletion_that_fails_once_its_record_is_gone_finishes_by_itse
 @pytest.mark.parametrize("what", ["all", "session"])
 def test_what_a_teams_erasure_is_about_to_store_again_goes_with_its_transcript(world, platform, pool, what):
     platform.team("crew", ada="write")
-    session, load, pause = platform.open(teams=["crew"]), Scrubber._load, AsyncMock()
+    session = platform.open(teams=["crew"])
     session.tell(f"Hello.\n{FACT}.")
-
-    async def load_and_pause(*given):
-        transcript = await load(*given)
-        await pause.go()
-        return transcript
-
-    async def rewrite_slowly(*given):
-        with patch.object(Scrubber, "_load", load_and_pause):
-            await rewrite(*given)
 
     def remove():
         return session.erasing(all=True) if what == "all" else platform.call("DELETE", f"/sessions/{session.session}")
 
-    rewrite = Scrubber._rewrite
-    with patch.object(Scrubber, "_rewrite", rewrite_slowly), held(pause, "go") as hold:
+    with held_at_record("before") as hold:
         of_team = pool.submit(session.on("crew").erase, text="Zorblatt")
         hold.wait()
         # It must wait for the other. If it did not, this would be long enough for it to end.

@@ -31,6 +31,7 @@ def copy(server, tmp_path):
         process.stop()
 
 
+@pytest.mark.processes
 def test_another_copy_takes_up_a_conversation_and_its_trace_and_records_nothing_private(session, copy):
     gateway, exported = copy
     assert "mcp_types" not in gateway.log.read_text(), "the SDK is loaded before it is needed"

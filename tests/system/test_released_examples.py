@@ -44,6 +44,7 @@ def mock_anthropic(monkeypatch):
     monkeypatch.setattr(anthropic, "Anthropic", partial(anthropic.Anthropic, api_key="dummy", http_client=http))
 
 
+@pytest.mark.processes
 @pytest.mark.parametrize("name", MANUAL["examples"])
 async def test_the_example_saves_an_entry(server, platform, memrepo, tmp_path, monkeypatch, name):
     example = MANUAL["examples"][name]

@@ -49,7 +49,7 @@ def check_adoption(platform, **given):
     return session
 
 
-@pytest.mark.parametrize("source", ["data folder", "backup"])
+@pytest.mark.parametrize("source", ["data folder", pytest.param("backup", marks=pytest.mark.processes)])
 def test_an_earlier_versions_memory_opens_unchanged_is_adopted_and_keeps_its_dreams(folder, before, source):
     if source == "backup":
         (folder / "data").rename(folder / "unused")
