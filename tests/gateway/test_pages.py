@@ -201,6 +201,13 @@ def test_nothing_is_erased_before_it_is_confirmed(platform, session, visitor):
     assert [mount["name"] for mount in platform.open(teams=["ops"]).mounts] == ["ops"]
 
 
+def test_before_a_projects_note_is_erased_the_page_says_that_it_may_stay_empty(session, visitor):
+    session.save(remember("Installs with bun", path="projects/web.md"), remember("Likes tea", path="food.md"))
+    form = visitor.follow(visitor.enter(), "Erase an entry…")
+    asked = [visitor.submit(form, "/erase", text="", path=path).text for path in ("projects/web.md", "food.md")]
+    assert ["stays, empty" in text for text in asked] == [True, False]
+
+
 def test_an_entrys_button_erases_it_alone_and_first_shows_all_that_goes(session, visitor):
     session.save(remember("Uses npm"), remember("Uses npm workspaces"))
     session.tell("We use npm. Remember that the office is in Porto.")

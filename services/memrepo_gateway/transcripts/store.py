@@ -19,7 +19,7 @@ of that time has gone too, so an erasure can reach every record that the files c
 
 import asyncio
 from collections import OrderedDict, deque
-from collections.abc import AsyncGenerator, Awaitable, Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -29,70 +29,32 @@ from memrepo_contracts.activity import Role, SessionMessage
 from memrepo_gateway.activity import Meter, Uploads
 from memrepo_gateway.session_store import StoredSession
 from memrepo_gateway.transcripts.messages import PlainMessage
+from memrepo_gateway.transcripts.packing import (
+    KINDS,
+    PIECE_CHARS,
+    TranscriptIndex,
+    in_records,
+    is_apart,
+    kind_of,
+    next_batch,
+)
 from memrepo_gateway.transcripts.records import MessagePart, MessageRecord, TextRecord, encode
 from memrepo_gateway.transcripts.tool_output import excerpt
 from memrepo_gateway.transcripts.unanswered import TranscriptEnd
 from memrepo_notes.erasure import cut
 from memrepo_runtime.service import Clock
-from memrepo_runtime.storage import INLINE_BYTES, Fenced, SealScope, Stored, Stores, Stream
+from memrepo_runtime.storage import Fenced, SealScope, Stored, Stores, Stream
 
 STREAM = "MEMREPO_TRANSCRIPTS"
 
 _SUBJECT = "memrepo.transcripts"
-_KINDS = ("output", "reply", "talk")
 # An adapter dates a turn just after it has set the session's project, by a clock that may be this far behind ours.
 _LAG = timedelta(seconds=5)
-# A character takes at most six bytes in JSON.
-_PIECE_CHARS = INLINE_BYTES // 8
-_SHORT_CHARS = 200
 # NATS keeps a record for this long after it has expired. The key of its period goes within twelve minutes.
 _GRACE_SECONDS = 3_600
 _MAX_INDEXES = 1_000
 # A result follows its call closely, so the call is looked for in only this many records.
 _CALL_RECORDS = 32
-
-
-@dataclass
-class _TranscriptIndex:
-    """What an append needs to know of a transcript. Every gateway builds the same from the records."""
-
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    sequence: int = 0
-    count: int = 0
-    accepted: datetime | None = None
-    size: int = 0
-    ids: set[str | None] = field(default_factory=set)
-    end: TranscriptEnd = field(default_factory=TranscriptEnd)
-    # The position, number of messages and time of each record that this gateway has not seen into the meter.
-    unmetered: list[tuple[int, int, float]] = field(default_factory=list)
-    records: dict[str, deque[tuple[int, int]]] = field(default_factory=lambda: {kind: deque() for kind in _KINDS})
-
-    def add(self, record: MessageRecord, sequence: int, size: int) -> None:
-        # An erasure's copy has a position. A message that fills several records counts in the first.
-        if not record.position and (new := {piece.number for piece in record.pieces if piece.number >= self.count}):
-            self.unmetered.append((sequence, len(new), record.accepted.timestamp()))
-        self.sequence, self.count = sequence, max(self.count, record.pieces[-1].number + 1)
-        self.accepted = max(self.accepted or record.accepted, record.accepted)
-        self.ids.update(piece.id for piece in record.pieces)
-        self.end.add(record)
-        kinds = {piece.output: _kind_of(piece.role) for piece in record.pieces}
-        for output, output_size in record.outputs.items():
-            self.records[kinds.get(output, "output")].append((output, output_size))
-        self.records["talk"].append((sequence, size))
-        self.size += size + sum(record.outputs.values())
-
-    def evict(self, limit: int) -> list[int]:
-        """Drop the oldest records until the transcript fits `limit`, and return their sequences.
-
-        The newest `talk` record is always kept, since it is the fence for the next append.
-        """
-        gone = []
-        for kind, records in self.records.items():
-            while self.size > limit and len(records) > (kind == "talk"):
-                sequence, size = records.popleft()
-                gone.append(sequence)
-                self.size -= size
-        return gone
 
 
 class _Overtaken(Exception):
@@ -142,7 +104,7 @@ class TranscriptStore:
         self._seconds = seconds
         self._clock = clock
         self._max_bytes = max_bytes
-        self._indexes: OrderedDict[str, _TranscriptIndex] = OrderedDict()
+        self._indexes: OrderedDict[str, TranscriptIndex] = OrderedDict()
 
     @classmethod
     async def open(
@@ -168,15 +130,15 @@ class TranscriptStore:
         Return how many were new, and how many are left at their end, which have to be screened again.
         """
         index, accepted, left, waiting = self._index_of(session), 0, len(messages), deque(messages)
-        roles = {role for one in messages for role, text in one.texts.items() if _is_apart(role, text)}
-        fences = _Fences(self.stream, {_subject(session, _kind_of(role)) for role in roles}, is_overtaken)
+        roles = {role for one in messages for role, text in one.texts.items() if is_apart(role, text)}
+        fences = _Fences(self.stream, {_subject(session, kind_of(role)) for role in roles}, is_overtaken)
         async with index.lock, self._uploads.listed(session):
             await self._catch_up(session, index)
             previous = index.accepted
             with suppress(_Overtaken):
                 await fences.read()
                 while waiting:
-                    batch = _next_batch(waiting, index.ids)
+                    batch = next_batch(waiting, index.ids)
                     try:
                         await self._append(session, index, fences, batch, now, previous)
                         accepted, left = accepted + len(batch), len(waiting)
@@ -198,7 +160,7 @@ class TranscriptStore:
 
     async def fence(self, drive: str, session: str = "*") -> None:
         """Make the uploads under way check whether they are overtaken, before they store any more."""
-        for one, kind in product(await self._uploads.sessions(drive, session), _KINDS):
+        for one, kind in product(await self._uploads.sessions(drive, session), KINDS):
             await self.stream.append(subjects_of(drive, one, kind), b"")
 
     async def stored(self, session: StoredSession, ids: Iterable[str | None]) -> list[bool]:
@@ -347,14 +309,14 @@ class TranscriptStore:
         stored = await self.stream.at(sequence)
         return TextRecord.model_validate_json(stored.data).pieces if stored and stored.data else []
 
-    def _index_of(self, session: StoredSession) -> _TranscriptIndex:
-        index = self._indexes.pop(session.id, None) or _TranscriptIndex()
+    def _index_of(self, session: StoredSession) -> TranscriptIndex:
+        index = self._indexes.pop(session.id, None) or TranscriptIndex()
         self._indexes[session.id] = index
         if len(self._indexes) > _MAX_INDEXES:
             self._indexes.popitem(last=False)
         return index
 
-    async def _catch_up(self, session: StoredSession, index: _TranscriptIndex) -> bool:
+    async def _catch_up(self, session: StoredSession, index: TranscriptIndex) -> bool:
         """Add the records that other gateways have appended to the index. Return whether there were any."""
         before = index.sequence
         async for stored in self.stream.after(before, _subject(session, "talk")):
@@ -367,7 +329,7 @@ class TranscriptStore:
     async def _append(
         self,
         session: StoredSession,
-        index: _TranscriptIndex,
+        index: TranscriptIndex,
         fences: _Fences,
         batch: list[PlainMessage],
         now: datetime,
@@ -377,7 +339,7 @@ class TranscriptStore:
             MessagePart(
                 number=number,
                 role=role,
-                text=text[at : at + _PIECE_CHARS],
+                text=text[at : at + PIECE_CHARS],
                 id=message.id,
                 name=message.name,
                 at=message.at,
@@ -387,20 +349,18 @@ class TranscriptStore:
             )
             for number, message in enumerate(batch, index.count)
             for role, text in message.texts.items()
-            for at in range(0, len(text) or 1, _PIECE_CHARS)
+            for at in range(0, len(text) or 1, PIECE_CHARS)
         ]
         sizes: dict[int, int] = {}
-        apart = [
-            piece for piece in pieces if _is_apart(piece.role, batch[piece.number - index.count].texts[piece.role])
-        ]
-        by_kind = {kind: [piece for piece in apart if _kind_of(piece.role) == kind] for kind in ("output", "reply")}
-        for kind, group in [(kind, group) for kind, own in by_kind.items() for group in _in_records(own)]:
+        apart = [piece for piece in pieces if is_apart(piece.role, batch[piece.number - index.count].texts[piece.role])]
+        by_kind = {kind: [piece for piece in apart if kind_of(piece.role) == kind] for kind in ("output", "reply")}
+        for kind, group in [(kind, group) for kind, own in by_kind.items() for group in in_records(own)]:
             data = encode(TextRecord(format=1, pieces=group))
             sequence = await fences.append(_subject(session, kind), data)
             sizes[sequence] = len(data)
             for piece in group:
                 piece.text, piece.calls, piece.output = "", {}, sequence
-        groups, fence, appended = list(_in_records(pieces)), index.sequence, []
+        groups, fence, appended = list(in_records(pieces)), index.sequence, []
         for group in groups:
             if group is not groups[-1]:
                 # Only the last part of a message that fills several records has its id, so a retry completes it.
@@ -415,48 +375,8 @@ class TranscriptStore:
             index.add(*one)
 
 
-def _next_batch(waiting: deque[PlainMessage], known: set[str | None]) -> list[PlainMessage]:
-    """Take from `waiting` as many new messages as fit into one record, and at least one if there is any."""
-    batch: list[PlainMessage] = []
-    taken: set[str | None] = set()
-    size = 0
-    while waiting:
-        message = waiting[0]
-        if message.id is None or (message.id not in known and message.id not in taken):
-            size += sum(32 + (len(text) if role != "tool" else 0) for role, text in message.texts.items())
-            if batch and size > _PIECE_CHARS:
-                break
-            batch.append(message)
-            taken.add(message.id)
-        waiting.popleft()
-    return batch
-
-
-def _is_apart(role: Role, text: str) -> bool:
-    return role == "tool" or (role != "user" and len(text) > _SHORT_CHARS)
-
-
 async def _newest(stream: Stream, subject: str) -> int:
     return stored.sequence if (stored := await stream.newest(subject)) else 0
-
-
-def _kind_of(role: Role) -> str:
-    return "output" if role == "tool" else "reply"
-
-
-def _in_records(pieces: list[MessagePart]) -> Iterator[list[MessagePart]]:
-    """Split the parts into groups that each fit into one record."""
-    group: list[MessagePart] = []
-    size = 0
-    for piece in pieces:
-        weight = len(encode(piece))
-        if group and size + weight > INLINE_BYTES:
-            yield group
-            group, size = [], 0
-        group.append(piece)
-        size += weight
-    if group:
-        yield group
 
 
 def subjects_of(drive: str, session: str = "*", kind: str = "*") -> str:
