@@ -159,7 +159,7 @@ async def _connected(
     # the drive's mounts and its history.
     drive_data: list[DriveDataStore] = [
         MembershipData(bus),
-        HostTranscriptData(bus, transcripts, mounted_by, locks),
+        HostTranscriptData(bus, transcripts, mounted_by, locks, clock),
         MountedByData(mounted_by, counters),
         orders,
         DreamData(bus),

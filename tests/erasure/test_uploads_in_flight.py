@@ -88,6 +88,15 @@ def test_a_childs_upload_loses_what_is_erased_from_a_drive_that_only_its_parent_
     assert (upload.result().status_code, stored_texts(platform, "user")) == (202, ["Hello.\n"])
 
 
+def test_an_upload_that_a_guests_deletion_overtakes_keeps_only_its_users_words(world, platform, pool):
+    platform.open(user="bob").save(remember(FACT))
+    session, bob = platform.open(), f"/orgs/{platform.org}/users/bob"
+    session.invite("bob")
+    upload = overtaken(world, pool, session, [said("tool", FACT), "Hi."], lambda: ok(platform.call("DELETE", bob), 204))
+    assert ok(upload.result(), 202)["accepted"] == 2
+    assert [message["text"] for message in stored_messages(platform)] == ["", "Hi."]
+
+
 def test_a_late_message_loses_an_erased_text_that_is_part_of_a_word(world, platform, monkeypatch):
     monkeypatch.setattr(fingerprint_pages, "PAGE_SIZE", 2)
     session = platform.open()

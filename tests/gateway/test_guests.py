@@ -1,5 +1,7 @@
 """A second person's own drive in a session."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from tests.gateway.test_teams import names
@@ -109,11 +111,12 @@ def test_when_all_of_a_mounted_drive_goes_so_do_the_hosts_quotations_of_it(platf
 
     if how == "erased":
         drive.erase(all=True)
-        host.tell(said("tool", "- Takes insulin daily"), "My team uses npm.")
     else:
         ok(platform.call("DELETE", f"/orgs/{platform.org}/{path}"), 204)
+    host.tell(said("tool", "- Takes insulin daily"), "My team uses npm.")
+    host.tell(said("tool", "Is later", at=datetime.now(UTC).isoformat()))
     texts = [message["text"] for message in stored_messages(platform)]
-    assert texts == ["3 files", "Done.", "Uses npm, I do.", *["", "My team uses npm."] * (how == "erased")]
+    assert texts == ["3 files", "Done.", "Uses npm, I do.", "", "My team uses npm.", "Is later"]
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,7 @@ class StoredSession(BaseModel, frozen=True):
     teams: tuple[str, ...] = ()  # as they were last asked for
     mounts: tuple[StoredMount, ...] = ()  # including those that have been unmounted
     had_guest: bool = False
+    mount_deleted: float = 0  # when a drive that it had mounted was last deleted
     # Whether the platform has named the user, or anyone else, as a message's `author` since the session was shared.
     names_user: bool = False
     names_others: bool = False
@@ -185,6 +186,11 @@ class SessionChain:
     def began(self) -> float:
         """Return when the conversation began. A child may have been given what was said to its ancestors."""
         return min(min(one.started_at.timestamp(), one.opened_at) for one in self._everyone)
+
+    @property
+    def mount_deleted(self) -> float:
+        """Return when a drive that the session or an ancestor had mounted was last deleted, or 0."""
+        return max(one.mount_deleted for one in self._everyone)
 
     @property
     def unwritable(self) -> Spans:

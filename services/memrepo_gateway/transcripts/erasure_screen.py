@@ -7,7 +7,7 @@ from functools import cache
 from memrepo_contracts.activity import NoteUse
 from memrepo_contracts.ids import is_team
 from memrepo_gateway.activity import NoteUseRecorder
-from memrepo_gateway.session_store import SessionChain, StoredSession
+from memrepo_gateway.session_store import SessionChain
 from memrepo_gateway.transcripts.fingerprints import ErasedInMessages
 from memrepo_runtime.fairness import FairQueue
 
@@ -41,18 +41,20 @@ class ErasureScreen:
 class MessageScreen:
     """Takes what was erased from any of a session's drives out of the texts of one upload."""
 
-    def __init__(self, session: StoredSession, known: dict[str, NoteUse], overtaking: set[str]) -> None:
+    def __init__(self, chain: SessionChain, known: dict[str, NoteUse], overtaking: set[str]) -> None:
         """The messages are older than the latest erasure of each drive in `overtaking`, whatever their times."""
+        session, cleared = chain.session, (one.cleared for drive, one in known.items() if drive != chain.session.drive)
+        self._emptied = max([chain.mount_deleted, *cleared])
         self._own, self._known, self._overtaking = session.drive, known, overtaking
         self._erased_from = cache(lambda drive: ErasedInMessages(drive, known[drive], session.id, session.source))
         self.has_erasures = any(record.erased for record in known.values())
 
     def without(self, text: str, said: float, is_own: bool) -> str:
         """Screen a text that was `said` then or later. It `is_own` if these are the words of the session's user."""
+        if said < self._emptied and not is_own:
+            # It may quote a mounted drive that was deleted or of which all was erased, and that leaves no fingerprints.
+            return ""
         for drive, record in self._known.items():
-            if drive != self._own and said < record.cleared and not is_own:
-                # It may quote a drive of which all was erased, and of that no fingerprints are kept.
-                return ""
             if drive in self._overtaking or said < record.erased:
                 # A guest's erasure of two letters must not take most of what their host says.
                 is_guests = drive != self._own and not is_team(drive)
@@ -62,4 +64,5 @@ class MessageScreen:
 
 def erased_between(before: dict[str, NoteUse], after: dict[str, NoteUse]) -> set[str]:
     """Return the drives from which something was erased between two readings of their records."""
-    return {at for at in before if any(getattr(before[at], name) != getattr(after[at], name) for name in _OF_ERASURES)}
+    both = before.keys() & after.keys()
+    return {at for at in both if any(getattr(before[at], name) != getattr(after[at], name) for name in _OF_ERASURES)}

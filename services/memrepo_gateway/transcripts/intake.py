@@ -100,13 +100,14 @@ class TranscriptIntake:
                 screened = await self._screen(chain, messages, off, own, last, now)
                 places = [at for at in screened.kept if at >= done]
                 kept = [messages[at] for at in places]
-                cleaned = await self._cleaned(chain, kept, MessageScreen(chain.session, known, overtaking), earliest)
+                cleaned = await self._cleaned(chain, kept, MessageScreen(chain, known, overtaking), earliest)
             new, left = await self._store(chain, cleaned, records) if cleaned else (0, 0)
             start, done = done, places[-left] if left else len(messages)
             answer.accepted += new
             answer.dropped += sum(start <= at < done for at in screened.dropped)
             if not left:
                 return answer, screened.ends
+            chain = await self.sessions.require(chain.session.id)
             records = await self.erasures.records(chain)
         raise Problem("unavailable", "An erasure is under way. Send the messages again shortly.")
 
@@ -200,7 +201,8 @@ class TranscriptIntake:
 
         async def is_overtaken() -> bool:
             erased = erased_between(records, await self.erasures.records(chain))
-            return bool(erased) or await self.sessions.find(session.id) is None
+            current = await self.sessions.find(session.id)
+            return bool(erased) or current is None or current.mount_deleted != chain.mount_deleted
 
         session, now = chain.session, datetime.fromtimestamp(self.clock(), UTC)
         accepted, left = await self.transcripts.add(session, messages, now, is_overtaken)

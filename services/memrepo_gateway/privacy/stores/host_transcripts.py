@@ -5,15 +5,18 @@ unless the session's own user said them.
 """
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from memrepo_contracts.drive import FindInDrive
 from memrepo_contracts.erasure import Target
+from memrepo_contracts.problems import Problem
 from memrepo_gateway.mounts import MountedBy
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
 from memrepo_gateway.privacy.stores.orders import quotes_of_parts
 from memrepo_gateway.transcripts import MessageRedactor, Scrubber, TranscriptStore
 from memrepo_runtime.bus import Bus
+from memrepo_runtime.service import Clock
 from memrepo_runtime.storage import Locks
 
 
@@ -25,6 +28,7 @@ class HostTranscriptData(DriveDataStore):
     transcripts: TranscriptStore
     mounted_by: MountedBy
     locks: Locks
+    clock: Clock
 
     async def export(self, export: DriveExport) -> None:
         """Add nothing: the transcripts are other users'."""
@@ -35,10 +39,19 @@ class HostTranscriptData(DriveDataStore):
             await self._scrub(erasure.drive, erasure.quotes())
 
     async def delete(self, deletion: DriveDeletion) -> None:
-        if await self.mounted_by.sessions_of(drive := deletion.drive):
+        if hosts := await self.mounted_by.sessions_of(drive := deletion.drive):
+            # Nothing of the drive will be left to screen later messages by, so the sessions keep the time.
+            for host in hosts:
+                await self._mark(host.id)
             find = FindInDrive(actor=deletion.actor, drive=drive, target=Target(all=True), with_lines=True)
             with await self.bus.staging.take((await self.bus.ask(find)).parts) as parts:
                 await self._scrub(drive, quotes_of_parts(parts))
+
+    async def _mark(self, session: str) -> None:
+        update = {"mount_deleted": self.clock()}
+        # It may have been deleted meanwhile.
+        with suppress(Problem):
+            await self.mounted_by.sessions.change(session, lambda old: old.model_copy(update=update))
 
     async def _scrub(self, drive: str, parts: AsyncIterator[list[str]]) -> None:
         hosts = await self.mounted_by.sessions_of(drive)
