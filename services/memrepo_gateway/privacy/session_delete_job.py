@@ -10,7 +10,6 @@ from typing import Literal
 from memrepo_contracts.dreams import WithdrawSessions
 from memrepo_contracts.ids import DriveId
 from memrepo_contracts.messages import PLATFORM, Message
-from memrepo_contracts.problems import Problem
 from memrepo_gateway.activity import Meter
 from memrepo_gateway.privacy.job_queue import JobQueue
 from memrepo_gateway.session_store import SessionStore
@@ -50,12 +49,7 @@ class SessionDeleter:
     async def work(self, job: DeleteSession) -> None:
         if chain := await self.sessions.find(job.session):
             await self.meter.release(chain.session)
-            try:
-                await self.sessions.delete(job.session)
-            except Problem as problem:
-                # Another deletion has come first.
-                if problem.code != "not_found":
-                    raise
+            await self.sessions.delete(job.session)
         await self.sessions.shred_old_records(job.drive)
         # Whoever is scrubbing the transcript would store its copies afterwards.
         async with self.locks.hold(f"transcripts.{job.drive}"):

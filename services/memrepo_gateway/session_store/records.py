@@ -185,26 +185,26 @@ class SessionChain:
     @property
     def began(self) -> float:
         """Return when the conversation began. A child may have been given what was said to its ancestors."""
-        return min(min(one.started_at.timestamp(), one.opened_at) for one in self._everyone)
+        return min(min(one.started_at.timestamp(), one.opened_at) for one in self.everyone)
 
     @property
     def mount_deleted(self) -> float:
         """Return when a drive that the session or an ancestor had mounted was last deleted, or 0."""
-        return max(one.mount_deleted for one in self._everyone)
+        return max(one.mount_deleted for one in self.everyone)
 
     @property
     def unwritable(self) -> Spans:
         """Return the times at which the session or one of its ancestors had no write access."""
-        return union(*(lasting(one.unwritable, one.access != "write") for one in self._everyone))
+        return union(*(lasting(one.unwritable, one.access != "write") for one in self.everyone))
 
     @property
-    def _everyone(self) -> list[StoredSession]:
+    def everyone(self) -> list[StoredSession]:
         return [self.session, *filter(None, self.ancestors)]
 
     @lazy
     def actor(self) -> Actor:
         """Return the actor for the session's own drive, with the least access of the whole chain."""
-        own, everyone = self.session, self._everyone
+        own, everyone = self.session, self.everyone
         return Actor(
             kind="session",
             home=own.drive,

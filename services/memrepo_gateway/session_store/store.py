@@ -103,7 +103,9 @@ class SessionStore:
         return session
 
     async def delete(self, session_id: str) -> None:
-        await self.require(session_id)
+        """Delete the session's record, unless that is gone already. Its slot may then be another session's."""
+        if await self.find(session_id) is None:
+            return
         await self._table.delete(_key(session_id))
         self._remember(session_id, None, time.monotonic())
         await self._starts.remove(session_id)

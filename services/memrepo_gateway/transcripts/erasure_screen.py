@@ -22,7 +22,7 @@ class ErasureScreen:
 
     async def records(self, chain: SessionChain) -> dict[str, NoteUse]:
         """Return the record of each drive that the session has had, or an ancestor, which may have told it of that."""
-        mounts = (mount for session in filter(None, (chain.session, *chain.ancestors)) for mount in session.mounts)
+        mounts = (mount for session in chain.everyone for mount in session.mounts)
         drives = dict.fromkeys((chain.session.drive, *(mount.drive for mount in mounts)))
         return {drive: await self._note_use.written(drive) for drive in drives}
 
