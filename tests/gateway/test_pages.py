@@ -193,6 +193,7 @@ def test_nothing_is_erased_before_it_is_confirmed(platform, session, visitor):
     assert ("Sees Dr Zorblatt" in asked.text, len(session.texts())) == (True, 2)
     assert "Zorblatt" not in visitor.follow(visitor.submit(asked, "/erase"), "History").text
     everything = visitor.follow(form, "Erase everything…")
+    assert "lose the lines that quote your notes" in everything.text
     assert (visitor.submit(everything, "/delete", confirmation="no").status, session.texts()) == (422, ["Likes tea"])
     assert "Likes tea" in visitor.submit(form, "/erase", text="LIKES", ignore_case="yes").text
     platform.team("ops", ada="write")
