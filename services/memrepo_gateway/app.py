@@ -133,8 +133,9 @@ async def _connected(
     meter, tallies = await Meter.open(bus, clock), await TallyStore.open(stores)
     feed = await EventFeed.open(bus, settings.event_seconds)
     webhooks = await WebhookStore.open(bus, feed, settings.webhook_config)
+    locks = await Locks.open(stores)
     transcripts = await TranscriptStore.open(
-        stores, meter, settings.max_transcript_bytes, settings.transcript_seconds, clock
+        stores, locks, meter, settings.max_transcript_bytes, settings.transcript_seconds, clock
     )
     digests = await stores.stream(*activity.DIGESTS, newest_only=True)
     users = await JobQueue.open(stores, delete_job.USERS, DeleteUser)
@@ -142,7 +143,6 @@ async def _connected(
     erasures = await JobQueue.open(stores, erase_job.QUEUE, Erasure)
     session_deletions = await JobQueue.open(stores, session_delete_job.QUEUE, DeleteSession)
     orders = await ErasureOrderData.open(stores)
-    locks = await Locks.open(stores)
 
     tokens = Tokens(settings.api_keys, settings.token_secrets, settings.token_seconds, clock)
     secret_scanner = settings.secret_scanner
@@ -159,13 +159,13 @@ async def _connected(
     # the drive's mounts and its history.
     drive_data: list[DriveDataStore] = [
         MembershipData(bus),
-        HostTranscriptData(bus, transcripts, mounted_by, locks, clock),
+        HostTranscriptData(bus, transcripts, mounted_by, clock),
         MountedByData(mounted_by, counters),
         orders,
         DreamData(bus),
         DriveHistoryData(bus),
         SessionData(sessions, session_lister),
-        TranscriptData(bus, transcripts, mounted_by, locks),
+        TranscriptData(bus, transcripts, mounted_by),
         NoteUseData(note_use),
         DreamScheduleData(schedule, digests),
         StagedBodyData(bus),
@@ -173,7 +173,7 @@ async def _connected(
     screen = ErasureScreen(note_use)
     eraser = Eraser(bus, erasures, orders, locks, mounted_by, drive_data)
     deleter = Deleter(bus, users, orgs, sessions, drive_data)
-    session_deleter = SessionDeleter(bus, session_deletions, sessions, transcripts, meter, locks)
+    session_deleter = SessionDeleter(bus, session_deletions, sessions, transcripts, meter)
 
     gateway = Container(
         HttpSettings(

@@ -15,7 +15,6 @@ from memrepo_gateway.privacy.job_queue import JobQueue
 from memrepo_gateway.session_store import SessionStore
 from memrepo_gateway.transcripts import TranscriptStore
 from memrepo_runtime.bus import Bus
-from memrepo_runtime.storage import Locks
 
 QUEUE = "MEMREPO_SESSION_DELETIONS"
 
@@ -37,7 +36,6 @@ class SessionDeleter:
     sessions: SessionStore
     transcripts: TranscriptStore
     meter: Meter
-    locks: Locks
 
     async def delete(self, session_id: str) -> None:
         """Queue the deletion, and return once some gateway has finished it."""
@@ -51,8 +49,6 @@ class SessionDeleter:
             await self.meter.release(chain.session)
             await self.sessions.delete(job.session)
         await self.sessions.shred_old_records(job.drive)
-        # Whoever is scrubbing the transcript would store its copies afterwards.
-        async with self.locks.hold(f"transcripts.{job.drive}"):
-            await self.transcripts.delete(job.drive, job.session)
+        await self.transcripts.delete(job.drive, job.session)
         # This reaches the session's children, and a dream that has just ended.
         await self.bus.ask(WithdrawSessions(actor=PLATFORM, drive=job.drive))

@@ -34,13 +34,11 @@ class Scrubber:
             yield await asyncio.to_thread(self.redactor.redact, session, await self._load(session))
 
     async def scrub(self, after: int) -> int:
-        """Scrub the sessions that have a record after this position, and return the position to go on from.
-
-        The caller holds the lock on the drive's transcripts.
-        """
-        sessions, through = await self._sessions(after)
-        for session in sessions:
-            await self._rewrite(session)
+        """Scrub the sessions that have a record after this position, and return the position to go on from."""
+        async with self.store.lock(self.drive):
+            sessions, through = await self._sessions(after)
+            for session in sessions:
+                await self._rewrite(session)
         return through
 
     async def count(self) -> int:

@@ -20,7 +20,7 @@ of that time has gone too, so an erasure can reach every record that the files c
 import asyncio
 from collections import OrderedDict, deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Container, Iterable, Sequence
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import islice, product
@@ -43,7 +43,7 @@ from memrepo_gateway.transcripts.tool_output import excerpt
 from memrepo_gateway.transcripts.unanswered import TranscriptEnd
 from memrepo_notes.erasure import cut
 from memrepo_runtime.service import Clock
-from memrepo_runtime.storage import Fenced, SealScope, Stored, Stores, Stream
+from memrepo_runtime.storage import Fenced, Locks, SealScope, Stored, Stores, Stream
 
 STREAM = "MEMREPO_TRANSCRIPTS"
 
@@ -95,11 +95,12 @@ class _Fences:
 
 class TranscriptStore:
     def __init__(
-        self, uploads: Uploads, stream: Stream, meter: Meter, max_bytes: int, seconds: float, clock: Clock
+        self, uploads: Uploads, locks: Locks, stream: Stream, meter: Meter, max_bytes: int, seconds: float, clock: Clock
     ) -> None:
         self.stream = stream
         self._js = uploads.js
         self._uploads = uploads
+        self._locks = locks
         self._meter = meter
         self._seconds = seconds
         self._clock = clock
@@ -108,10 +109,10 @@ class TranscriptStore:
 
     @classmethod
     async def open(
-        cls, stores: Stores, meter: Meter, max_bytes: int, seconds: float, clock: Clock
+        cls, stores: Stores, locks: Locks, meter: Meter, max_bytes: int, seconds: float, clock: Clock
     ) -> "TranscriptStore":
         stream = await stores.stream(STREAM, f"{_SUBJECT}.*.*.*", seconds=seconds + _GRACE_SECONDS)
-        return cls(await Uploads.open(stores), stream, meter, max_bytes, seconds, clock)
+        return cls(await Uploads.open(stores), locks, stream, meter, max_bytes, seconds, clock)
 
     @property
     def expired_by(self) -> float:
@@ -163,6 +164,13 @@ class TranscriptStore:
         for one, kind in product(await self._uploads.sessions(drive, session), KINDS):
             await self.stream.append(subjects_of(drive, one, kind), b"")
 
+    def lock(self, drive: str) -> AbstractAsyncContextManager[None]:
+        """Return the lock for scrubbing or removing the drive's transcripts.
+
+        A scrub stores copies of the records that it has read, which would undo another scrub or a removal meanwhile.
+        """
+        return self._locks.hold(f"transcripts.{drive}")
+
     async def stored(self, session: StoredSession, ids: Iterable[str | None]) -> list[bool]:
         """Return for each id whether a message with it is stored."""
         index = self._index_of(session)
@@ -192,13 +200,15 @@ class TranscriptStore:
 
     async def delete(self, drive: str, session: str) -> None:
         self._indexes.pop(session, None)
-        await self._purge(drive, session)
-        await self._js.keys.retire(SealScope.of("transcript", drive, session))
+        async with self.lock(drive):
+            await self._purge(drive, session)
+            await self._js.keys.retire(SealScope.of("transcript", drive, session))
 
     async def clear(self, drive: str) -> None:
         """Remove all of the drive's transcripts. The sessions' keys stay, since a session may go on."""
-        await self._purge(drive, "*")
-        await self._js.rotate(SealScope.of("transcripts", drive))
+        async with self.lock(drive):
+            await self._purge(drive, "*")
+            await self._js.rotate(SealScope.of("transcripts", drive))
 
     async def delete_all(self, drive: str) -> None:
         await self.clear(drive)

@@ -17,7 +17,6 @@ from memrepo_gateway.privacy.stores.orders import quotes_of_parts
 from memrepo_gateway.transcripts import MessageRedactor, Scrubber, TranscriptStore
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.service import Clock
-from memrepo_runtime.storage import Locks
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,6 @@ class HostTranscriptData(DriveDataStore):
     bus: Bus
     transcripts: TranscriptStore
     mounted_by: MountedBy
-    locks: Locks
     clock: Clock
 
     async def export(self, export: DriveExport) -> None:
@@ -54,13 +52,13 @@ class HostTranscriptData(DriveDataStore):
             await self.mounted_by.sessions.change(session, lambda old: old.model_copy(update=update))
 
     async def _scrub(self, drive: str, parts: AsyncIterator[list[str]]) -> None:
+        # A deletion lists them again here, since a child may have begun before its parent was marked.
         hosts = await self.mounted_by.sessions_of(drive)
         for host in hosts:
             await self.transcripts.fence(host.drive, host.id)
         async for quotes in parts:
             redactor = MessageRedactor(Target(all=True, quotes=quotes), [])
             for host in hosts:
-                async with self.locks.hold(f"transcripts.{host.drive}"):
-                    await Scrubber(self.transcripts, redactor, host.drive, host.id).scrub(after=0)
+                await Scrubber(self.transcripts, redactor, host.drive, host.id).scrub(after=0)
         for host_drive in {host.drive for host in hosts}:
             await self.transcripts.mark_erased(host_drive)

@@ -13,7 +13,6 @@ from memrepo_notes.erasure import EntryEvidence, Said
 from memrepo_notes.projects import FOLDER as PROJECTS
 from memrepo_notes.text import content
 from memrepo_runtime.bus import Bus
-from memrepo_runtime.storage import Locks
 
 # A sentence with fewer content words, such as "Yes, do that", is erased only in the message that taught the entry.
 _QUOTABLE_TERMS = 2
@@ -23,9 +22,8 @@ _COMPARED_CHARS = 500
 class TranscriptData(DriveDataStore):
     streams = (STREAM,)
 
-    def __init__(self, bus: Bus, transcripts: TranscriptStore, mounted_by: MountedBy, locks: Locks) -> None:
+    def __init__(self, bus: Bus, transcripts: TranscriptStore, mounted_by: MountedBy) -> None:
         self._bus = bus
-        self._locks = locks
         self._transcripts = transcripts
         self._mounted_by = mounted_by
 
@@ -70,9 +68,7 @@ class TranscriptData(DriveDataStore):
 
     async def erase(self, erasure: DriveErasure) -> None:
         if erasure.target.all:
-            # Whoever is scrubbing a transcript would store its copies afterwards.
-            async with self._locks.hold(f"transcripts.{erasure.drive}"):
-                await self._transcripts.clear(erasure.drive)
+            await self._transcripts.clear(erasure.drive)
             return
         if not erasure.rewritten:
             # If no gateway has run for a while, NATS has dropped records whose keys are still there.
@@ -83,16 +79,13 @@ class TranscriptData(DriveDataStore):
         for scrubber in scrubbers:
             if not erasure.rewritten:
                 await self._transcripts.fence(scrubber.drive, scrubber.session)
-            # The erasures of a user and of their teams may meet in one transcript.
-            async with self._locks.hold(f"transcripts.{scrubber.drive}"):
-                place = scrubber.drive, scrubber.session
-                erasure.scrubbed[place] = await scrubber.scrub(after=erasure.scrubbed.get(place, 0))
+            place = scrubber.drive, scrubber.session
+            erasure.scrubbed[place] = await scrubber.scrub(after=erasure.scrubbed.get(place, 0))
         for host in {scrubber.drive for scrubber in scrubbers} - {erasure.drive}:
             await self._transcripts.mark_erased(host)
 
     async def delete(self, deletion: DriveDeletion) -> None:
-        async with self._locks.hold(f"transcripts.{deletion.drive}"):
-            await self._transcripts.delete_all(deletion.drive)
+        await self._transcripts.delete_all(deletion.drive)
 
     async def _chosen(self, erasure: DriveErasure, evidence: EntryEvidence) -> list[Said]:
         """Return a session's evidence, judged with the help of the drive service's search model."""
