@@ -171,7 +171,7 @@ async def _connected(
         StagedBodyData(bus),
     ]
     screen = ErasureScreen(note_use)
-    eraser = Eraser(bus, erasures, orders, locks, mounted_by, drive_data)
+    eraser = Eraser(bus, erasures, orders, locks, drive_data)
     deleter = Deleter(bus, users, orgs, sessions, drive_data)
     session_deleter = SessionDeleter(bus, session_deletions, sessions, transcripts, meter)
 

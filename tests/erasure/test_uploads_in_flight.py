@@ -9,7 +9,6 @@ import pytest
 from nats.js.errors import BadRequestError
 
 from memrepo_gateway.activity import Meter, fingerprint_pages
-from memrepo_gateway.privacy.stores import DriveHistoryData
 from memrepo_gateway.session_store import SessionStore
 from memrepo_gateway.transcripts import STREAM, TranscriptStore
 from memrepo_runtime.bus import jobs
@@ -92,7 +91,8 @@ def test_an_upload_that_a_guests_deletion_overtakes_keeps_only_its_users_words(w
     platform.open(user="bob").save(remember(FACT))
     session, bob = platform.open(), f"/orgs/{platform.org}/users/bob"
     session.invite("bob")
-    upload = overtaken(world, pool, session, [said("tool", FACT), "Hi."], lambda: ok(platform.call("DELETE", bob), 204))
+    messages = [said("tool", FACT), said("user", "Hi.", author="ada")]
+    upload = overtaken(world, pool, session, messages, lambda: ok(platform.call("DELETE", bob), 204))
     assert ok(upload.result(), 202)["accepted"] == 2
     assert [message["text"] for message in stored_messages(platform)] == ["", "Hi."]
 
@@ -105,22 +105,6 @@ def test_a_late_message_loses_an_erased_text_that_is_part_of_a_word(world, platf
         session.erase(text=text)
     session.tell("Das ist Müllers Haus.\nCall +15551234567.\n김철수는 아프다.\nCall +15557654321 at the mill.")
     assert stored_texts(platform, "user") == ["Call +15557654321 at the mill."]
-
-
-def test_erasing_all_of_a_team_reaches_what_a_member_reads_until_the_drive_is_empty(world, platform, pool):
-    platform.team("crew", ada="write")
-    session = platform.open(teams=["crew"])
-    session.on("crew").save(remember(FACT))
-    with held(DriveHistoryData, "erase") as hold:
-        erasure = pool.submit(session.on("crew").erase, all=True)
-        hold.wait()
-        world.now += 10
-        quote = said("tool", f"- {FACT}\n1 file", at=stamp(world.now - 1))
-        session.tell(quote)
-    erasure.result()
-    world.now += 10
-    session.tell(quote, said("tool", "No files", at=stamp(world.now)))
-    assert stored_texts(platform, "tool") == ["1 file", "", "No files"]
 
 
 @contextmanager

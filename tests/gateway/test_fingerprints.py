@@ -73,7 +73,7 @@ def test_a_late_message_loses_the_lines_with_an_erased_number_however_it_is_punc
     note_use = NoteUse(fingerprints=sorted(message_fingerprints("drive", ["555-0142", "140K"])))
     erased = ErasedInMessages("drive", note_use, "session", "source")
     assert (
-        erased.without("Call 555 0142\nI earn $140k.\nCall 555 0143\nIt is 140m long", inside_words=True)
+        erased.without("Call 555 0142\nI earn $140k.\nCall 555 0143\nIt is 140m long")
         == "Call 555 0143\nIt is 140m long"
     )
 

@@ -83,10 +83,12 @@ def test_a_deleted_guests_mount_goes_and_does_not_come_back_with_a_namesake(plat
     assert "bob" not in Tools(session)("memory_list")
 
 
-def test_a_guests_erasure_reaches_inside_the_words_of_a_late_message_but_not_the_hosts_own(platform, session, bob):
+def test_a_guests_erasure_reaches_inside_a_late_hosts_words_only_from_three_letters(platform, session, bob):
     session.invite("bob")
     bob.erase(text="Al")
-    session.tell("Always run the tests.", said("tool", "Sees Al's dog\nIs Also here\n3 files"))
+    bob.erase(text="Müller")
+    bob.erase(text="Eva", ignore_case=True)
+    session.tell("Müllers Haus\nEVAS Boot\nAlways run the tests.", said("tool", "Sees Al's dog\nIs Also here\n3 files"))
     assert [message["text"] for message in stored_messages(platform)] == ["Always run the tests.", "3 files"]
 
 
@@ -107,13 +109,14 @@ def test_when_all_of_a_mounted_drive_goes_so_do_the_hosts_quotations_of_it(platf
     drive, path = (bob, "users/bob") if kind == "guest" else (host.on("crew"), "teams/crew")
     drive.save(remember("Takes insulin daily"), remember("Uses npm"))
     drive.save(forget(drive.id_of("Takes insulin daily")))
-    host.tell(said("tool", "- Takes insulin daily\n3 files"), said("assistant", "Uses npm.\nDone."), "Uses npm, I do.")
+    host.tell(said("tool", "- Takes insulin daily\n3 files"), said("assistant", "Uses npm.\nDone."))
+    host.tell(said("user", "Uses npm, I do.", author="ada"))
 
     if how == "erased":
         drive.erase(all=True)
     else:
         ok(platform.call("DELETE", f"/orgs/{platform.org}/{path}"), 204)
-    host.tell(said("tool", "- Takes insulin daily"), "My team uses npm.")
+    host.tell(said("tool", "- Takes insulin daily"), said("user", "My team uses npm.", author="ada"))
     host.tell(said("tool", "Is later", at=datetime.now(UTC).isoformat()))
     texts = [message["text"] for message in stored_messages(platform)]
     assert texts == ["3 files", "Done.", "Uses npm, I do.", "", "My team uses npm.", "Is later"]

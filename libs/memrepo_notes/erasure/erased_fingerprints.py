@@ -65,9 +65,10 @@ def most_important(fingerprints: Iterable[str], count: int) -> list[str]:
     return kept[-count:]
 
 
-def of_texts(fingerprints: Iterable[str]) -> list[str]:
-    """Return those that erasures by text have left, and not those of files and entries."""
-    return [one for one in fingerprints if one[0] not in (_NAME, _BYTES, _LINE, _ENTRY)]
+def of_texts(fingerprints: Iterable[str], min_chars: int = 0) -> list[str]:
+    """Return those that erasures by text have left: of numbers, and of other texts that are at least so long."""
+    texts = ((one, one.removeprefix(_ANY_CASE)) for one in fingerprints if one[0] not in (_NAME, _BYTES, _LINE, _ENTRY))
+    return [one for one, bare in texts if bare[0] != TEXT or int(bare[17:]) >= min_chars]
 
 
 def _text_fingerprints(key: bytes, text: str, ignore_case: bool) -> list[str]:

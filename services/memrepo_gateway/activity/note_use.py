@@ -147,6 +147,9 @@ class NoteUseRecorder:
             if await self._table.swap(drive, merged(record, batch), revision) and not count_in(rest):
                 return
 
+    async def set_clearing(self, drive: str, *, clearing: bool) -> None:
+        await self._table.change(drive, lambda old: self._with_keys(old).model_copy(update={"clearing": clearing}))
+
     async def withheld(self, drive: str, marks: list[str]) -> None:
         """Store the marks of messages that were not stored, by which they are known if they come again."""
         if marks:

@@ -29,12 +29,15 @@ class MountedBy:
             await self.stream.append(_subject(drive, host), b'{"format":1}')
 
     async def sessions_of(self, drive: str) -> list[StoredSession]:
-        """Return the sessions that have ever mounted the drive, and their descendants."""
+        """Return the sessions that have ever mounted the drive, and their descendants.
+
+        Nothing shows what a deleted or expired ancestor had mounted, so a host's sessions that have one are included.
+        """
         found: list[StoredSession] = []
         for host in await self._hosts(drive):
             sessions = [session for session, _ in await self.sessions.of_drive(host)]
-            mounting = {session.id for session in sessions if any(one.drive == drive for one in session.mounts)}
-            found += [session for session in sessions if not mounting.isdisjoint((session.id, *session.ancestors))]
+            without = {session.id for session in sessions if all(one.drive != drive for one in session.mounts)}
+            found += [session for session in sessions if not without.issuperset((session.id, *session.ancestors))]
         return found
 
     async def delete(self, drive: str) -> None:

@@ -23,7 +23,6 @@ from memrepo_contracts.ids import DriveId
 from memrepo_contracts.messages import PLATFORM, Actor, Body, Message
 from memrepo_contracts.policy import LookUpMember
 from memrepo_contracts.problems import Problem
-from memrepo_gateway.mounts import MountedBy
 from memrepo_gateway.privacy.job_queue import JobQueue
 from memrepo_gateway.privacy.stores import (
     DriveDataStore,
@@ -84,16 +83,14 @@ class Eraser:
     queue: JobQueue
     orders: ErasureOrderData
     locks: Locks
-    mounted_by: MountedBy
     stores: Sequence[DriveDataStore]
 
     async def find(self, actor: Actor, drive: str, asked: Erase) -> tuple[OpenOrder, Erased]:
         """Return the order to pass to `erase`, and what it would remove. Nothing is changed. The caller closes it."""
         target = Target(**asked.model_dump(exclude={"text", "dry_run"}), text=asked.text and asked.text.strip("\r\n"))
         tally = ErasureTally()
-        with_lines = asked.all and not asked.dry_run and bool(await self.mounted_by.sessions_of(drive))
         try:
-            reply = await self.bus.ask(FindInDrive(actor=actor, drive=drive, target=target, with_lines=with_lines))
+            reply = await self.bus.ask(FindInDrive(actor=actor, drive=drive, target=target))
         except Problem as problem:
             # The caller has sent it again to wait for it, and the entry has left the history already.
             if asked.entry and problem.code == "not_found" and (order := await self.orders.of(drive, asked.entry)):
@@ -133,9 +130,7 @@ class Eraser:
             await self.orders.shred(job.drive, *fulfilled)
 
     async def _run(self, job: Erasure, order: OpenOrder) -> None:
-        whole = DriveErasure(
-            job.actor, job.drive, order.order.target, order.order.found, operation=job.id, quotes=order.quotes
-        )
+        whole = DriveErasure(job.actor, job.drive, order.order.target, order.order.found, operation=job.id)
         (history,) = (store for store in self.stores if isinstance(store, DriveHistoryData))
         others = [store for store in self.stores if store is not history]
         scrubbed: defaultdict[int, dict[tuple[str, str], int]] = defaultdict(dict)

@@ -67,7 +67,8 @@ class StoredSession(BaseModel, frozen=True):
     project_path: str | None = None  # the path of the project's note when it was last loaded
     earlier_projects: tuple[tuple[str | None, float], ...] = ()  # each with the time at which the session left it
     given: str = ""  # the concatenated short hashes of the entries that it has had in a context or by recall
-    # After a time without memory: hashes of how its latest requests ended, and when the newest arrived.
+    # After a time without memory, or a mounted drive's emptying: hashes of how its latest requests ended, and when the
+    # newest arrived.
     request_ends: tuple[tuple[str, ...], float] = ((), 0)
 
     def with_access(self, access: Access | None, now: float) -> "StoredSession":

@@ -1,5 +1,6 @@
 """Reads the fingerprints of erased text that an upload needs, and screens its messages by them."""
 
+import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from functools import cache
@@ -11,7 +12,9 @@ from memrepo_gateway.session_store import SessionChain
 from memrepo_gateway.transcripts.fingerprints import ErasedInMessages
 from memrepo_runtime.fairness import FairQueue
 
-_OF_ERASURES = ("erased", "cleared", "pages", "fingerprints", "sentences", "marks")
+_OF_ERASURES = ("erased", "cleared", "clearing", "pages", "fingerprints", "sentences", "marks")
+# A guest's erasure of two letters must not take most of what their host says.
+_MIN_INSIDE_HOSTS_WORDS = 3
 
 
 class ErasureScreen:
@@ -43,23 +46,29 @@ class MessageScreen:
 
     def __init__(self, chain: SessionChain, known: dict[str, NoteUse], overtaking: set[str]) -> None:
         """The messages are older than the latest erasure of each drive in `overtaking`, whatever their times."""
-        session, cleared = chain.session, (one.cleared for drive, one in known.items() if drive != chain.session.drive)
-        self._emptied = max([chain.mount_deleted, *cleared])
+        session = chain.session
         self._own, self._known, self._overtaking = session.drive, known, overtaking
-        self._erased_from = cache(lambda drive: ErasedInMessages(drive, known[drive], session.id, session.source))
+        self._erased_from = cache(
+            lambda drive, min_inside: ErasedInMessages(drive, known[drive], session.id, session.source, min_inside)
+        )
         self.has_erasures = any(record.erased for record in known.values())
 
     def without(self, text: str, said: float, is_own: bool) -> str:
-        """Screen a text that was `said` then or later. It `is_own` if these are the words of the session's user."""
-        if said < self._emptied and not is_own:
-            # It may quote a mounted drive that was deleted or of which all was erased, and that leaves no fingerprints.
-            return ""
+        """Screen a text that was `said` then or later. It `is_own` if these may be the words of the session's user."""
         for drive, record in self._known.items():
             if drive in self._overtaking or said < record.erased:
-                # A guest's erasure of two letters must not take most of what their host says.
                 is_guests = drive != self._own and not is_team(drive)
-                text = self._erased_from(drive).without(text, inside_words=not (is_own and is_guests))
+                text = self._erased_from(drive, _MIN_INSIDE_HOSTS_WORDS if is_own and is_guests else 0).without(text)
         return text
+
+
+def mount_emptied(chain: SessionChain, records: dict[str, NoteUse]) -> float:
+    """Return until when the session could read a mounted drive that was deleted or of which all was erased, or 0.
+
+    That leaves no fingerprints, so of what may have been said before then, only the user's own words are stored.
+    """
+    mounted = (record for drive, record in records.items() if drive != chain.session.drive)
+    return max([chain.mount_deleted, *(math.inf if record.clearing else record.cleared for record in mounted)])
 
 
 def erased_between(before: dict[str, NoteUse], after: dict[str, NoteUse]) -> set[str]:

@@ -48,10 +48,11 @@ def import_keys(drive: str, note_use: NoteUse) -> list[bytes]:
 class ErasedInMessages:
     """Removes from one session's messages what was erased from one drive."""
 
-    def __init__(self, drive: str, note_use: NoteUse, session: str, source: str) -> None:
+    def __init__(self, drive: str, note_use: NoteUse, session: str, source: str, min_inside: int = 0) -> None:
+        """An erased text of fewer than `min_inside` characters is found only in whole words."""
         self._sentences = ErasedSentences(salt_of(drive), note_use.sentences, session, source)
         # These find an erased text inside a longer word too, as its erasure did.
-        marks = of_texts(note_use.marks)
+        marks = of_texts(note_use.marks, min_inside)
         self._texts = ErasedFingerprints(import_keys(drive, note_use), marks) if marks else None
         self._drive = drive
         self._keys = [salt_of(drive), *_earlier_keys(note_use)]
@@ -61,12 +62,12 @@ class ErasedInMessages:
         self._lengths = {int(fingerprint[0]) for fingerprint in self._known}
         self._number_lengths = {one.count(" ") + 1 for one in fingerprints if one[0] == NUMBER}
 
-    def without(self, text: str, *, inside_words: bool) -> str:
-        """Return the text without the lines and sentences that match a fingerprint, in whole words or also inside."""
+    def without(self, text: str) -> str:
+        """Return the text without the lines and sentences that match a fingerprint."""
         lines = text.splitlines(True) if self._known or self._numbers else []
         spans = pairwise(accumulate(map(len, lines), initial=0))
         held = (at for at in spans if self._holds(words(text[slice(*at)])))
-        inside = self._texts.spans(text) if self._texts and inside_words else []
+        inside = self._texts.spans(text) if self._texts else []
         return cut(text, sorted([*self._sentences.spans(text), *held, *inside]))
 
     def _holds(self, line: list[str]) -> bool:

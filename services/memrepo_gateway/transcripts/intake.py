@@ -1,7 +1,7 @@
 """Accepts a session's messages if they may feed a dream."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -14,7 +14,7 @@ from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Accepted
 from memrepo_gateway.activity import DreamSchedule, Meter, NoteUseRecorder
 from memrepo_gateway.session_store import SessionChain, SessionCounters, SessionStore, StoredSession, no_such_session
-from memrepo_gateway.transcripts.erasure_screen import ErasureScreen, MessageScreen, erased_between
+from memrepo_gateway.transcripts.erasure_screen import ErasureScreen, MessageScreen, erased_between, mount_emptied
 from memrepo_gateway.transcripts.formats import match_calls
 from memrepo_gateway.transcripts.messages import Messages, PlainMessage, TranscriptMessage, id_of, plain
 from memrepo_gateway.transcripts.store import TranscriptStore
@@ -38,6 +38,7 @@ class _Screened(NamedTuple):
     kept: Sequence[int]
     dropped: Sequence[int] = ()
     ends: RequestEnds | None = None  # to be stored with the session
+    later: Container[int] = ()  # those without a time that are shown to be later than the session's newest request
 
 
 @dataclass(frozen=True)
@@ -97,10 +98,12 @@ class TranscriptIntake:
                 if off is not None and (cleared := max(own.cleared, *(one.lost for one in known.values()))):
                     # What may have been said before all was erased went with it. So does what cannot be screened.
                     off = union(off, [(0, cleared - _INSTANT)])
-                screened = await self._screen(chain, messages, off, own, last, now)
+                emptied, newest = mount_emptied(chain, records), RequestEnds(*chain.session.request_ends).at
+                screened = await self._screen(chain, messages, off, own, last, now, emptied)
                 places = [at for at in screened.kept if at >= done]
-                kept = [messages[at] for at in places]
-                cleaned = await self._cleaned(chain, kept, MessageScreen(chain, known, overtaking), earliest)
+                kept, screen = [messages[at] for at in places], MessageScreen(chain, known, overtaking)
+                may_quote = [(newest if at in screened.later else earliest(messages[at])) < emptied for at in places]
+                cleaned = await self._cleaned(chain, kept, may_quote, screen, earliest)
             new, left = await self._store(chain, cleaned, records) if cleaned else (0, 0)
             start, done = done, places[-left] if left else len(messages)
             answer.accepted += new
@@ -144,40 +147,53 @@ class TranscriptIntake:
         note_use: NoteUse,
         last: float,
         now: float,
+        emptied: float,
     ) -> _Screened:
-        """Leave out the messages that may be from the times in `off`, or all if that is None, and mark them."""
+        """Leave out the messages that may be from the times in `off`, or all if that is None, and mark them.
+
+        `emptied` is as `mount_emptied` returns it.
+        """
         session, known = chain.session, set(note_use.withheld)
-        if off == () and not known:
+        undated = [at for at, one in enumerate(given) if not one.at]
+        # Whether it matters that a message without a time is later than an earlier request.
+        needs_end = undated and off is not None and (chain.began < emptied or within(off, chain.began, now))
+        if off == () and not known and not needs_end:
             return _Screened(range(len(given)))
         ends = RequestEnds(*session.request_ends)
 
-        def judge() -> tuple[Upload, list[bool]]:
+        def judge() -> tuple[Upload, list[bool], int]:
             messages = [plain(message, session.user, str) for message in given]
             upload = Upload(session.drive, session.id, messages, now)
-            return upload, [True] * len(given) if off is None else upload.withheld(off, chain.began, ends, known, last)
+            withheld = [True] * len(given) if off is None else upload.withheld(off, chain.began, ends, known, last)
+            return upload, withheld, upload.first_new(ends)
 
-        upload, withheld = await asyncio.to_thread(judge)
+        upload, withheld, first_new = await asyncio.to_thread(judge)
         stored = await self.transcripts.stored(session, (one.id for one in upload.messages))
         dropped = [is_withheld and not is_stored for is_withheld, is_stored in zip(withheld, stored, strict=True)]
         await self.note_use.withheld(
             session.drive, await asyncio.to_thread(upload.marks, dropped, known, chain.unwritable)
         )
         # A request that ends in what is stored may be a late retry, and so does not show where the transcript ends.
-        shows_end = off and within(off, chain.began, now) and not stored[-1] and any(not one.at for one in given)
+        shows_end = needs_end and not stored[-1]
         kept = [at for at, is_withheld in enumerate(withheld) if not is_withheld]
-        return _Screened(kept, list(compress(count(), dropped)), upload.ends_after(ends) if shows_end else None)
+        later = {at for at in undated if at >= first_new and not given[at].unanswered}
+        return _Screened(kept, list(compress(count(), dropped)), upload.ends_after(ends) if shows_end else None, later)
 
     async def _cleaned(
         self,
         chain: SessionChain,
         messages: list[TranscriptMessage],
+        may_quote: list[bool],
         screen: MessageScreen,
         earliest: Callable[[TranscriptMessage], float],
     ) -> list[PlainMessage]:
-        """Return the messages as they are stored, without credentials or erased text."""
+        """Return the messages as they are stored, without credentials or erased text.
+
+        One that `may_quote` an emptied drive keeps only the user's own words.
+        """
         session, hears_others = chain.session, chain.hears_others
         if hears_others:
-            await self._note_authors(session, messages)
+            session = await self._note_authors(session, messages)
         read = [message.read for message in messages]
         if missing := match_calls(read, {}):
             match_calls(read, await self.transcripts.calls(session, missing))
@@ -185,14 +201,17 @@ class TranscriptIntake:
         # Screening is slow, and an adapter may send its whole transcript each time.
         stored = await self.transcripts.stored(session, map(id_of, messages)) if screen.has_erasures else repeat(False)
 
-        def clean(message: TranscriptMessage, is_stored: bool) -> PlainMessage:
+        def clean(message: TranscriptMessage, is_stored: bool, only_own: bool) -> PlainMessage:
             def mask(text: str, is_own: bool = False) -> str:
                 return "" if is_stored else self.secret_scanner.mask(screen.without(text, earliest(message), is_own))
 
             cleaned = plain(message, session.user, mask, partial(mask, is_own=True))
-            return cleaned._replace(unnamed=hears_others and message.author is None)
+            unnamed = hears_others and message.author is None
+            has_own = not unnamed or session.unnamed_role == "user"
+            own = {role: text if role == "user" and has_own else "" for role, text in cleaned.texts.items()}
+            return cleaned._replace(unnamed=unnamed, texts=own if only_own else cleaned.texts)
 
-        return await asyncio.to_thread(lambda: list(map(clean, messages, stored)))
+        return await asyncio.to_thread(lambda: list(map(clean, messages, stored, may_quote)))
 
     async def _store(
         self, chain: SessionChain, messages: list[PlainMessage], records: dict[str, NoteUse]
@@ -213,12 +232,13 @@ class TranscriptIntake:
         await self.schedule.mark(session.drive, [session.id])
         return accepted, left
 
-    async def _note_authors(self, session: StoredSession, messages: list[TranscriptMessage]) -> None:
-        """Record whether the platform names the user, or others, as authors in this session."""
+    async def _note_authors(self, session: StoredSession, messages: list[TranscriptMessage]) -> StoredSession:
+        """Record whether the platform names the user, or others, as authors in this session. Return its record."""
         named = {message.author for message in messages if message.role == "user"} - {None}
         seen = {"names_user": session.user in named, "names_others": bool(named - {session.user})}
         if news := {name: True for name, is_so in seen.items() if is_so and not getattr(session, name)}:
-            await self.sessions.change(session.id, lambda old: old.model_copy(update=news))
+            return await self.sessions.change(session.id, lambda old: old.model_copy(update=news))
+        return session
 
 
 def _earliest_times(

@@ -1,6 +1,6 @@
 """Decides what an erasure takes out of a session's messages. This module does no I/O."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from functools import cache, cached_property
 
 from memrepo_contracts.erasure import ErasedSentence, Target
@@ -22,9 +22,12 @@ _COMPARED_CHARS = 400
 
 
 class MessageRedactor:
-    def __init__(self, target: Target, lines: Collection[str]) -> None:
-        """`lines` are those that go from the notes. A sentence that restates one is kept from dreams."""
-        self._target, self._lines = target, lines
+    def __init__(self, target: Target, lines: Collection[str], unnamed_is_user: Container[str] = ()) -> None:
+        """`lines` are those that go from the notes. A sentence that restates one is kept from dreams.
+
+        In the sessions in `unnamed_is_user`, a message that is stored as unnamed counts as the user's.
+        """
+        self._target, self._lines, self._unnamed_is_user = target, lines, unnamed_is_user
         self._in_other_projects = set(target.in_other_projects)
         self._chosen: dict[tuple[str, int], set[str]] = {}
         for sentence in target.sentences:
@@ -65,7 +68,8 @@ class MessageRedactor:
             if is_persons and session in self._in_other_projects:
                 continue
             # Of all the lines that a drive ever held, some are common words, and the user's own are no copy of them.
-            if message.role == "user" and self._target.all:
+            is_own = message.role == "user" and (not message.parts[0][1].unnamed or session in self._unnamed_is_user)
+            if is_own and self._target.all:
                 continue
             spans = (
                 quotes.spans(text, is_persons=is_persons)

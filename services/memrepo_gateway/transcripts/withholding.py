@@ -68,7 +68,7 @@ class Upload:
         `last` is the time of the session's latest message, or 0.
         """
         margin = clock_margin((message.at for message in self.messages), self.now)
-        first_new = self._first_new(ends) if off else 0
+        first_new = self.first_new(ends) if off else 0
 
         def is_withheld(index: int, message: PlainMessage) -> bool:
             if message.at is None and message.unanswered:
@@ -114,7 +114,7 @@ class Upload:
             return ends
         return RequestEnds(tuple(dict.fromkeys((*ends.hashes, end)))[-_MAX_ENDS:], self.now)
 
-    def _first_new(self, ends: RequestEnds) -> int:
+    def first_new(self, ends: RequestEnds) -> int:
         """Return the index of the first message that is shown to be later than the newest request."""
         count = len(self.messages)
         found = {self._end_at(index): index for index in range(1, count + 1)} if ends.hashes else {}

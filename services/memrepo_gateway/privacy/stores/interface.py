@@ -7,7 +7,6 @@ erasure and deletion jobs walk that list. To add a store, implement the interfac
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
@@ -50,8 +49,6 @@ class DriveErasure:
     rewritten: Rewritten | None = None  # None in the first sweep, and the drive's new history in the second
     # How far the first sweep has read the transcripts of a drive and a session, so that the second reads only the rest.
     scrubbed: dict[tuple[str, str], int] = field(default_factory=dict)
-    # With `all`, if any session has mounted the drive: all lines that it ever held, a part at a time.
-    quotes: Callable[[], AsyncIterator[list[str]]] | None = None
 
 
 @dataclass(frozen=True)

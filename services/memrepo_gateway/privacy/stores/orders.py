@@ -35,18 +35,13 @@ class OpenOrder:
         self.order, self._file, self._start = order, file, file.tell()
 
     async def parts(self) -> AsyncIterator[ErasureOrder]:
-        """Yield the order with each part of the lines in turn, or once as it is if it has none or is for all."""
+        """Yield the order with each part of the lines in turn, or once as it is if it has none."""
         self._file.seek(self._start)
-        if not (part := None if self.order.target.all else await asyncio.to_thread(self._next)):
+        if not (part := await asyncio.to_thread(self._next)):
             yield self.order
         while part:
             yield part
             part = await asyncio.to_thread(self._next)
-
-    def quotes(self) -> AsyncIterator[list[str]]:
-        """Yield the lines of an order for all, as `quotes_of_parts` does."""
-        self._file.seek(self._start)
-        return quotes_of_parts(self._file)
 
     def write_to(self, file: IO[bytes]) -> None:
         file.write(self.order.model_dump_json().encode() + b"\n")
@@ -64,12 +59,6 @@ class OpenOrder:
             target=target.model_copy(update={"quotes": quotes_in(part.lines)}) if target.path else target,
             found=found.model_copy(update={"lines": part.lines, "keys": found.keys + part.keys}),
         )
-
-
-async def quotes_of_parts(file: IO[bytes]) -> AsyncIterator[list[str]]:
-    """Yield for each part in the rest of the file those of its lines that can be recognized elsewhere."""
-    while data := await asyncio.to_thread(file.readline):
-        yield quotes_in(ErasedPart.model_validate_json(data).lines)
 
 
 @dataclass(frozen=True)
