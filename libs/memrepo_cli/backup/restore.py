@@ -144,7 +144,8 @@ async def _fill(
     js, gap = stores.js, _GAP.format(name)
     # The placement and the server's metadata belong to the old cluster.
     config = api.StreamConfig.from_response(dict(store.config)).evolve(placement=None, metadata=None, first_seq=None)
-    oldest = time.time() - config.max_age if config.max_age else 0
+    # However old the backup is, an unfinished erasure needs its order, which is a blob.
+    oldest = time.time() - config.max_age if config.max_age and not streams.is_blob_store(config) else 0
 
     def unexpired() -> Iterator[BackedUpMessage]:
         for message in messages:
