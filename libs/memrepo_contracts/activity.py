@@ -57,7 +57,7 @@ class NoteUse(BaseModel):
     fingerprints: list[str] = Field([], description="Hashes of erased text, for screening messages.")
     sentences: list[str] = Field([], description="Short hashes of the sentences of erased entries.")
     cleared: float = Field(0, description="When all was last erased.")
-    clearing: bool = Field(False, description="An erasure of all is under way, and the notes may still be read.")
+    clearing_until: float = Field(0, description="Until when an erasure of all may be under way, or 0 if none is.")
     marks: list[str] = Field([], description="Hashes of erased text and files, for screening imports.")
     pages: int = Field(0, description="How many pages have been written with the hashes that had no room here.")
     paged: float = Field(0, description="The time of the latest erasure that has hashes in a page.")

@@ -100,6 +100,32 @@ def test_quotations_go_if_erasing_all_fails_once_the_drive_is_empty(platform, ho
     assert texts(platform) == ["1 file"]
 
 
+def test_replies_are_stored_again_an_hour_after_an_erasure_of_all_got_stuck(world, platform, host, pool):
+    with held(DriveHistoryData, "erase") as rewriting:
+        erasure = pool.submit(host.on("crew").erase, all=True)
+        rewriting.wait()
+        for seconds in (3_599, 2):
+            world.now += seconds
+            host.tell(said("assistant", "Done.", at=now(world)))
+    erasure.result()
+    assert texts(platform) == ["", "Done."]
+
+
+def test_what_was_dropped_while_memory_was_off_stays_out_of_a_session_whose_mount_was_emptied(world, platform, host):
+    chat = [said("user", "Hi.", id="0"), said("user", "I plan to quit.", id="1"), said("assistant", "Noted.", id="2")]
+    ok(platform.switch({"enabled": False}))
+    assert host.tell(*chat[1:]) == 0
+    ok(platform.switch({"enabled": True}))
+    world.now += 10
+    later = platform.open(teams=["crew"])
+    world.now += 10
+    later.on("crew").erase(all=True)
+    world.now += 10
+    later.tell(chat[0])
+    later.tell(*chat)
+    assert texts(platform) == ["Hi."]
+
+
 @pytest.mark.parametrize("how", ["erased", "deleted"])
 def test_a_childs_prompt_is_not_spared_as_the_users_words(platform, host, how):
     platform.open(parent=host.session).tell(f"The team knows:\n- {FACT}\nPaint it.")

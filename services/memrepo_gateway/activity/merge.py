@@ -25,7 +25,7 @@ def merged(old: NoteUse, pending: NoteUse) -> NoteUse:
         fingerprints=list(dict.fromkeys(old.fingerprints + pending.fingerprints)),
         sentences=list(dict.fromkeys(old.sentences + pending.sentences)),
         cleared=max(old.cleared, pending.cleared),
-        clearing=old.clearing,
+        clearing_until=old.clearing_until,
         marks=list(dict.fromkeys(old.marks + pending.marks)),
         pages=old.pages,
         paged=old.paged,

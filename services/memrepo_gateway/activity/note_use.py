@@ -41,6 +41,7 @@ BUCKET = "memrepo-usage"
 _UPGRADED = "upgraded.fingerprints"
 _GATHER_SECONDS = 1
 _RETRY_SECONDS = 2
+_CLEARING_SECONDS = 3_600
 
 
 class NoteUseRecorder:
@@ -148,7 +149,9 @@ class NoteUseRecorder:
                 return
 
     async def set_clearing(self, drive: str, *, clearing: bool) -> None:
-        await self._table.change(drive, lambda old: self._with_keys(old).model_copy(update={"clearing": clearing}))
+        """Record that an attempt to erase all is under way, or has ended. The first lapses, should its job be lost."""
+        update = {"clearing_until": self._clock() + _CLEARING_SECONDS if clearing else 0}
+        await self._table.change(drive, lambda old: self._with_keys(old).model_copy(update=update))
 
     async def withheld(self, drive: str, marks: list[str]) -> None:
         """Store the marks of messages that were not stored, by which they are known if they come again."""

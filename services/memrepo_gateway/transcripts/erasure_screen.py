@@ -1,6 +1,5 @@
 """Reads the fingerprints of erased text that an upload needs, and screens its messages by them."""
 
-import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from functools import cache
@@ -12,7 +11,7 @@ from memrepo_gateway.session_store import SessionChain
 from memrepo_gateway.transcripts.fingerprints import ErasedInMessages
 from memrepo_runtime.fairness import FairQueue
 
-_OF_ERASURES = ("erased", "cleared", "clearing", "pages", "fingerprints", "sentences", "marks")
+_OF_ERASURES = ("erased", "cleared", "clearing_until", "pages", "fingerprints", "sentences", "marks")
 # A guest's erasure of two letters must not take most of what their host says.
 _MIN_INSIDE_HOSTS_WORDS = 3
 
@@ -68,7 +67,7 @@ def mount_emptied(chain: SessionChain, records: dict[str, NoteUse]) -> float:
     That leaves no fingerprints, so of what may have been said before then, only the user's own words are stored.
     """
     mounted = (record for drive, record in records.items() if drive != chain.session.drive)
-    return max([chain.mount_deleted, *(math.inf if record.clearing else record.cleared for record in mounted)])
+    return max([chain.mount_deleted, *(max(record.cleared, record.clearing_until) for record in mounted)])
 
 
 def erased_between(before: dict[str, NoteUse], after: dict[str, NoteUse]) -> set[str]:

@@ -68,16 +68,17 @@ class Upload:
         `last` is the time of the session's latest message, or 0.
         """
         margin = clock_margin((message.at for message in self.messages), self.now)
-        first_new = self.first_new(ends) if off else 0
+        has_been_off = bool(within(off, min(started, self.now), self.now))
+        first_new = self.first_new(ends) if has_been_off else len(self.messages)
 
         def is_withheld(index: int, message: PlainMessage) -> bool:
             if message.at is None and message.unanswered:
                 since = last or (min(started, self.now) if message.unanswered == "session" else 0)
                 return bool(within(off, since, self.now)) or self._unanswered_mark(index) in known
             if message.at is None:
-                if off and index >= first_new:
+                if index >= first_new:
                     return bool(within(off, ends.at, self.now))
-                return bool(within(off, min(started, self.now), self.now)) or self._is_known(index, known)
+                return has_been_off or self._is_known(index, known)
             at = message.at.timestamp()
             # A time in whole seconds may have been rounded down.
             latest = min(at + (0 if message.at.microsecond else 0.999), self.now)
