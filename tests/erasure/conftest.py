@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.support.platform import Platform
@@ -26,3 +28,9 @@ def over_http(server):
     """A platform whose sessions git can reach."""
     with Platform(server.url) as platform:
         yield platform
+
+
+@pytest.fixture
+def pool():
+    with ThreadPoolExecutor() as pool:
+        yield pool

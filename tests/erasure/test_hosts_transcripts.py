@@ -1,6 +1,5 @@
 """What goes from the transcripts of the sessions that mounted a drive, and what stays."""
 
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from unittest.mock import patch
 
@@ -10,27 +9,9 @@ from memrepo_gateway.privacy.stores import DriveHistoryData
 from memrepo_gateway.session_store import SessionCounters
 from tests.support.platform import eventually, ok, remember, said
 from tests.support.transcripts import stored_messages, stored_texts
-from tests.support.world import held, running
+from tests.support.world import held
 
 FACT = "The boat is called Zorblatt"
-
-
-@pytest.fixture(scope="module")
-def world(tmp_path_factory):
-    with running(tmp_path_factory.mktemp("hosts")) as world:
-        yield world
-
-
-@pytest.fixture
-def platform(world):
-    with world.platform() as platform:
-        yield platform
-
-
-@pytest.fixture
-def pool():
-    with ThreadPoolExecutor() as pool:
-        yield pool
 
 
 @pytest.fixture

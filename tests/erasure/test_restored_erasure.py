@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -17,12 +16,6 @@ from tests.support.platform import eventually, remember
 from tests.support.world import DAY, held, running
 
 FACT = "The boat is called Zorblatt"
-
-
-@pytest.fixture
-def pool():
-    with ThreadPoolExecutor() as pool:
-        yield pool
 
 
 @pytest.mark.processes

@@ -1,6 +1,6 @@
 """An erasure or a deletion also reaches messages that were screened before it began, and come after it has ended."""
 
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from unittest.mock import AsyncMock, patch
@@ -31,12 +31,6 @@ def world(tmp_path_factory):
 def platform(world):
     with world.platform() as platform:
         yield platform
-
-
-@pytest.fixture
-def pool():
-    with ThreadPoolExecutor() as pool:
-        yield pool
 
 
 def stamp(seconds):

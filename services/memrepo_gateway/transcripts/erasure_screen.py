@@ -7,7 +7,7 @@ from functools import cache
 from memrepo_contracts.activity import NoteUse
 from memrepo_contracts.ids import is_team
 from memrepo_gateway.activity import NoteUseRecorder
-from memrepo_gateway.session_store import SessionChain
+from memrepo_gateway.session_store import SessionChain, StoredSession
 from memrepo_gateway.transcripts.fingerprints import ErasedInMessages
 from memrepo_runtime.fairness import FairQueue
 
@@ -43,9 +43,8 @@ class ErasureScreen:
 class MessageScreen:
     """Takes what was erased from any of a session's drives out of the texts of one upload."""
 
-    def __init__(self, chain: SessionChain, known: dict[str, NoteUse], overtaking: set[str]) -> None:
+    def __init__(self, session: StoredSession, known: dict[str, NoteUse], overtaking: set[str]) -> None:
         """The messages are older than the latest erasure of each drive in `overtaking`, whatever their times."""
-        session = chain.session
         self._own, self._known, self._overtaking = session.drive, known, overtaking
         self._erased_from = cache(
             lambda drive, min_inside: ErasedInMessages(drive, known[drive], session.id, session.source, min_inside)

@@ -101,7 +101,7 @@ class TranscriptIntake:
                 emptied, newest = mount_emptied(chain, records), RequestEnds(*chain.session.request_ends).at
                 screened = await self._screen(chain, messages, off, own, last, now, emptied)
                 places = [at for at in screened.kept if at >= done]
-                kept, screen = [messages[at] for at in places], MessageScreen(chain, known, overtaking)
+                kept, screen = [messages[at] for at in places], MessageScreen(chain.session, known, overtaking)
                 may_quote = [(newest if at in screened.later else earliest(messages[at])) < emptied for at in places]
                 cleaned = await self._cleaned(chain, kept, may_quote, screen, earliest)
             new, left = await self._store(chain, cleaned, records) if cleaned else (0, 0)
@@ -207,9 +207,11 @@ class TranscriptIntake:
 
             cleaned = plain(message, session.user, mask, partial(mask, is_own=True))
             unnamed = hears_others and message.author is None
-            has_own = not unnamed or session.unnamed_role == "user"
-            own = {role: text if role == "user" and has_own else "" for role, text in cleaned.texts.items()}
-            return cleaned._replace(unnamed=unnamed, texts=own if only_own else cleaned.texts)
+            texts = cleaned.texts
+            if only_own:
+                has_own = not unnamed or session.unnamed_role == "user"
+                texts = {role: text if role == "user" and has_own else "" for role, text in texts.items()}
+            return cleaned._replace(unnamed=unnamed, texts=texts)
 
         return await asyncio.to_thread(lambda: list(map(clean, messages, stored, may_quote)))
 
