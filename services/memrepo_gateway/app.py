@@ -37,6 +37,7 @@ from memrepo_gateway.privacy.stores import (
     DriveDataStore,
     DriveHistoryData,
     ErasureOrderData,
+    HostFingerprints,
     HostTranscriptData,
     MembershipData,
     MountedByData,
@@ -143,6 +144,7 @@ async def _connected(
     erasures = await JobQueue.open(stores, erase_job.QUEUE, Erasure)
     session_deletions = await JobQueue.open(stores, session_delete_job.QUEUE, DeleteSession)
     orders = await ErasureOrderData.open(stores)
+    host_fingerprints = HostFingerprints(note_use, mounted_by, locks, clock, telemetry)
 
     tokens = Tokens(settings.api_keys, settings.token_secrets, settings.token_seconds, clock)
     secret_scanner = settings.secret_scanner
@@ -159,7 +161,7 @@ async def _connected(
     # the drive's mounts and its history.
     drive_data: list[DriveDataStore] = [
         MembershipData(bus),
-        HostTranscriptData(bus, transcripts, mounted_by, clock),
+        HostTranscriptData(bus, transcripts, mounted_by, host_fingerprints),
         MountedByData(mounted_by, counters),
         orders,
         DreamData(bus),
@@ -172,7 +174,7 @@ async def _connected(
     ]
     screen = ErasureScreen(note_use)
     eraser = Eraser(bus, erasures, orders, locks, drive_data)
-    deleter = Deleter(bus, users, orgs, sessions, drive_data)
+    deleter = Deleter(bus, users, orgs, sessions, drive_data, host_fingerprints)
     session_deleter = SessionDeleter(bus, session_deletions, sessions, transcripts, meter)
 
     gateway = Container(
@@ -225,6 +227,7 @@ async def _connected(
         bus, sessions, transcripts, settings.session_seconds, settings.token_seconds, clock, telemetry
     )
     bus.depend_on(tasks.start(expiry.run()), "The gateway cannot expire sessions.")
+    bus.depend_on(tasks.start(host_fingerprints.run()), "The gateway cannot remove fingerprints.")
     digest_worker = DigestWorker(schedule, digests, clock, telemetry)
     bus.depend_on(tasks.start(digest_worker.run()), "The gateway cannot publish digests.")
     assigner = WebhookAssigner(bus, webhooks, feed, settings.webhook_config, telemetry)

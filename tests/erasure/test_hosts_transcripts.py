@@ -1,14 +1,19 @@
 """What goes from the transcripts of the sessions that mounted a drive, and what stays."""
 
+import json
 from datetime import UTC, datetime
 from unittest.mock import patch
 
 import pytest
 
+from memrepo_gateway.activity import fingerprint_pages
+from memrepo_gateway.privacy import Deleter
 from memrepo_gateway.privacy.stores import DriveHistoryData
 from memrepo_gateway.session_store import SessionCounters
-from tests.support.platform import eventually, ok, remember, said
-from tests.support.transcripts import stored_messages, stored_texts
+from memrepo_gateway.transcripts import TranscriptStore
+from tests.drive.test_import import imported
+from tests.support.platform import eventually, ok, remember, said, write, zipped
+from tests.support.transcripts import count_fingerprints, stored_messages
 from tests.support.world import held
 
 FACT = "The boat is called Zorblatt"
@@ -33,30 +38,40 @@ def now(world):
     return datetime.fromtimestamp(world.now, UTC).isoformat()
 
 
-def texts(platform):
-    return [message["text"] for message in stored_messages(platform)]
+def texts(platform, user="ada"):
+    return [message["text"] for message in stored_messages(platform, user)]
+
+
+def read_as_json(line):
+    return "200 OK " + json.dumps({"content": f"# Notes\n{line}"})
 
 
 def delete(platform, path):
     ok(platform.call("DELETE", f"/orgs/{platform.org}/{path}"), 204)
 
 
+@pytest.fixture(params=["erased", "deleted"])
+def empty(request, platform, host):
+    """A function that erases all of the team's drive, or deletes the team."""
+    return lambda: host.on("crew").erase(all=True) if request.param == "erased" else delete(platform, "teams/crew")
+
+
 def test_erasing_all_reaches_what_is_saved_read_and_quoted_until_the_drive_is_empty(world, platform, host, pool):
+    def quote():
+        world.now += 10
+        return said("tool", f"- {FACT}\n- The code word is Quux\n2 lines", at=now(world))
+
     with held(SessionCounters, "flush_everywhere") as second_sweep:
-        with held(DriveHistoryData, "erase") as rewriting:
+        with held(TranscriptStore, "mark_erased") as scrubbed:
             erasure = pool.submit(host.on("crew").erase, all=True)
-            rewriting.wait()
-            world.now += 10
+            scrubbed.wait()
             host.on("crew").save(remember("The code word is Quux"))
-            quote = said("tool", f"- {FACT}\n- The code word is Quux", at=now(world))
-            host.tell(quote, said("user", "Thanks.", at=now(world)))
+            platform.open(teams=["crew"]).tell(late := quote())
         second_sweep.wait()
-        world.now += 1
-        host.tell(quote)
+        host.tell(quote())
     erasure.result()
-    world.now += 10
-    host.tell(quote, said("tool", "No files", at=now(world)))
-    assert texts(platform) == ["", "Thanks.", "", "", "No files"]
+    host.tell(late, quote())
+    assert sorted(texts(platform)) == [quote()["content"], *["2 lines"] * 3]
 
 
 @pytest.mark.parametrize("then", ["sent again", "deleted"])
@@ -81,39 +96,9 @@ def test_quotations_go_if_erasing_all_fails_once_the_drive_is_empty(platform, ho
     assert texts(platform) == ["1 file"]
 
 
-def test_replies_are_stored_again_an_hour_after_an_erasure_of_all_got_stuck(world, platform, host, pool):
-    with held(DriveHistoryData, "erase") as rewriting:
-        erasure = pool.submit(host.on("crew").erase, all=True)
-        rewriting.wait()
-        for seconds in (3_599, 2):
-            world.now += seconds
-            host.tell(said("assistant", "Done.", at=now(world)))
-    erasure.result()
-    assert texts(platform) == ["", "Done."]
-
-
-def test_what_was_dropped_while_memory_was_off_stays_out_of_a_session_whose_mount_was_emptied(world, platform, host):
-    chat = [said("user", "Hi.", id="0"), said("user", "I plan to quit.", id="1"), said("assistant", "Noted.", id="2")]
-    ok(platform.switch({"enabled": False}))
-    assert host.tell(*chat[1:]) == 0
-    ok(platform.switch({"enabled": True}))
-    world.now += 10
-    later = platform.open(teams=["crew"])
-    world.now += 10
-    later.on("crew").erase(all=True)
-    world.now += 10
-    later.tell(chat[0])
-    later.tell(*chat)
-    assert texts(platform) == ["Hi."]
-
-
-@pytest.mark.parametrize("how", ["erased", "deleted"])
-def test_a_childs_prompt_is_not_spared_as_the_users_words(platform, host, how):
+def test_a_childs_prompt_is_not_spared_as_the_users_words(platform, host, empty):
     platform.open(parent=host.session).tell(f"The team knows:\n- {FACT}\nPaint it.")
-    if how == "erased":
-        host.on("crew").erase(all=True)
-    else:
-        delete(platform, "teams/crew")
+    empty()
     assert texts(platform) == ["The team knows:\nPaint it."]
 
 
@@ -142,17 +127,71 @@ def test_a_child_is_reached_after_its_parent_is_deleted_and_a_session_without_th
     assert sorted(texts(platform)) == ["Done", FACT]
 
 
-@pytest.mark.parametrize("how", ["erased", "deleted"])
-def test_a_transcript_that_is_sent_whole_without_times_loses_only_its_first_new_reply(world, platform, host, how):
-    chat = []
-    for turn in range(4):
-        world.now += 60
-        chat += [said("user", f"Question {turn}", id=f"q{turn}"), said("assistant", f"Answer {turn}", id=f"a{turn}")]
-        host.tell(*chat)
-        world.now += 60
-        if turn == 0 and how == "erased":
-            host.on("crew").erase(all=True)
-        elif turn == 0:
-            delete(platform, "teams/crew")
-    assert stored_texts(platform, "assistant") == ["Answer 0", "", "Answer 2", "Answer 3"]
-    assert len(stored_texts(platform, "user")) == 4
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_messages_without_times_lose_their_quotations_and_nothing_else(platform, host, empty, is_whole):
+    chat = [("user", f"{FACT}?"), ("tool", f"- {FACT}\n1 file"), ("assistant", "It has a name."), ("tool", FACT)]
+    chat = [said(role, text, id=number) for number, (role, text) in enumerate(chat)]
+    empty()
+    for count in range(1, 5):
+        host.tell(*chat[0 if is_whole else count - 1 : count])
+    assert texts(platform) == [f"{FACT}?", "1 file", "It has a name.", ""]
+
+
+def test_a_late_message_loses_the_same_lines_as_a_stored_one(platform, host, empty, monkeypatch):
+    monkeypatch.setattr(fingerprint_pages, "PAGE_SIZE", 2)
+    held_lines = ["Python", "} else {", "Grüße an Müller 🙂", "Her locker is 4821", "会议在周三下午举行", 'Say "aye"']
+    host.on("crew").save(write("a.md", "\n".join(held_lines)), base=host.on("crew").tip())
+    quotes = [one for line in held_lines for one in (f"它说 {line}.", read_as_json(line))]
+    others = ["Run python now.", "Anything else?", "Her locker is 1234", "会议取消了"]
+    host.tell(message := said("tool", "\n".join(quotes + others)))
+    empty()
+    host.tell(message)
+    assert texts(platform) == ["\n".join(others)] * 2
+
+
+@pytest.mark.parametrize("by", ["text", "entry", "path"])
+def test_what_was_erased_from_a_team_stays_out_after_its_deletion(platform, host, by, monkeypatch):
+    monkeypatch.setattr(fingerprint_pages, "PAGE_SIZE", 1)
+    crew, line = host.on("crew"), "Quillon owes the marina money"
+    crew.save(write("debts.md", f"- {line}\n"), base=crew.tip())
+    crew.erase(**{by: {"text": "Quillon", "entry": crew.id_of(line, "debts.md"), "path": "debts.md"}[by]})
+    delete(platform, "teams/crew")
+    host.tell(said("tool", f"- {line}\n1 file"), said("tool", read_as_json(line)))
+    assert texts(platform) == ["1 file", ""]
+
+
+def test_the_fingerprints_bind_neither_a_later_drive_of_that_name_nor_its_hosts(platform, bob):
+    platform.open().invite("bob")
+    bob.erase(text="Quillon")
+    delete(platform, "users/bob")
+    bob, later = platform.open(user="bob", started_at="2020-01-01T00:00:00Z"), platform.open()
+    imported(bob, zipped({"old.md": f"- {FACT}\n- Quillon is the cat\n"}))
+    later.invite("bob")
+    for session in (bob, later):
+        session.tell(said("assistant", f"{FACT}\nQuillon"))
+    assert (len(bob.texts("old.md")), texts(platform)) == (2, [f"{FACT}\nQuillon"])
+    assert texts(platform, "bob") == texts(platform)
+
+
+def test_the_fingerprints_go_with_the_last_session_that_could_read_the_drive(world, platform, host, empty, monkeypatch):
+    monkeypatch.setattr(fingerprint_pages, "PAGE_SIZE", 1)
+    drive, other = host.on("crew").drive, platform.open(teams=["crew"])
+    host.on("crew").save(remember("The code word is Quux"))
+    empty()
+    platform.open(teams=["crew"])
+    ok(platform.call("DELETE", f"/sessions/{host.session}"), 204)
+    world.run(world.services["gateway"].http.state.gateway.get(Deleter).host_fingerprints.sweep())
+    assert count_fingerprints(world, drive) == 2
+    ok(platform.call("DELETE", f"/sessions/{other.session}"), 204)
+    world.now += 3_600
+    eventually(lambda: count_fingerprints(world, drive) == 0)
+
+
+def test_no_fingerprints_are_kept_without_hosts_or_after_the_organizations_deletion(world, platform, host, bob):
+    drive = host.on("crew").drive
+    bob.erase(all=True)
+    delete(platform, "teams/crew")
+    assert [count_fingerprints(world, one) for one in (bob.drive, drive)] == [0, 1]
+    location = platform.call("DELETE", f"/orgs/{platform.org}").headers["location"].partition("/v1")[2]
+    eventually(lambda: ok(platform.call("GET", location))["status"] == "done")
+    assert count_fingerprints(world, drive) == 0

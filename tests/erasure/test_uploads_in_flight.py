@@ -81,14 +81,14 @@ def test_a_childs_upload_loses_what_is_erased_from_a_drive_that_only_its_parent_
     assert (upload.result().status_code, stored_texts(platform, "user")) == (202, ["Hello.\n"])
 
 
-def test_an_upload_that_a_guests_deletion_overtakes_keeps_only_its_users_words(world, platform, pool):
+def test_an_upload_that_a_guests_deletion_overtakes_loses_its_quotations(world, platform, pool):
     platform.open(user="bob").save(remember(FACT))
     session, bob = platform.open(), f"/orgs/{platform.org}/users/bob"
     session.invite("bob")
-    messages = [said("tool", FACT), said("user", "Hi.", author="ada")]
+    messages = [said("tool", f"{FACT}\n1 file"), said("user", "Hi.", author="ada")]
     upload = overtaken(world, pool, session, messages, lambda: ok(platform.call("DELETE", bob), 204))
     assert ok(upload.result(), 202)["accepted"] == 2
-    assert [message["text"] for message in stored_messages(platform)] == ["", "Hi."]
+    assert [message["text"] for message in stored_messages(platform)] == ["1 file", "Hi."]
 
 
 def test_a_late_message_loses_an_erased_text_that_is_part_of_a_word(world, platform, monkeypatch):

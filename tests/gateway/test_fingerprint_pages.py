@@ -5,16 +5,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memrepo_contracts.activity import NoteUse
 from memrepo_drive.erasure import erased_lines
 from memrepo_gateway.activity import fingerprint_pages
-from memrepo_gateway.activity.fingerprint_pages import FingerprintPages, count_in
+from memrepo_gateway.activity.fingerprint_pages import FingerprintPages
 from memrepo_gateway.privacy.stores import DriveHistoryData
 from memrepo_runtime.bus import jobs
-from memrepo_runtime.storage import Stream
 from tests.drive.test_import import imported
 from tests.support.platform import ok, remember, said, write, zipped
-from tests.support.transcripts import stored_texts
+from tests.support.transcripts import count_fingerprints, stored_texts
 from tests.support.world import held, running
 
 
@@ -44,14 +42,6 @@ def bullets(texts):
 def erase_file(session, path, texts):
     session.save(write(path, bullets(texts)), base=session.tip())
     session.erase(path=path)
-
-
-def stored_count(world, drive):
-    async def count(js):
-        values = [one async for one in Stream(js, "KV_memrepo-usage").after(0, ">") if one.subject.endswith(drive)]
-        return sum(count_in(NoteUse.model_validate_json(one.data)) for one in values)
-
-    return world.inspect(count)
 
 
 def test_no_line_of_a_large_erased_file_comes_back_and_neither_does_what_was_erased_before_or_after(session):
@@ -124,15 +114,15 @@ def test_an_erasure_that_is_retried_stores_each_fingerprint_once(world, small, m
     erase_file(session, "log.md", texts)
     session.tell("\n".join([*texts, "Hello."]))
     # Two for each line, and the file's name and its bytes.
-    assert (failures, stored_count(world, session.drive), stored_texts(small, "user")) == ([], 26, ["Hello."])
+    assert (failures, count_fingerprints(world, session.drive), stored_texts(small, "user")) == ([], 26, ["Hello."])
 
 
 def test_deleting_the_user_takes_the_pages_and_the_next_drive_of_that_name_has_its_own(world, small):
     session, old, new = small.open(), lines("old", 12), lines("new", 12)
     erase_file(session, "old.md", old)
-    assert stored_count(world, session.drive) == 26
+    assert count_fingerprints(world, session.drive) == 26
     ok(small.call("DELETE", f"/orgs/{small.org}/users/ada"), 204)
-    assert stored_count(world, session.drive) == 0
+    assert count_fingerprints(world, session.drive) == 0
 
     session = small.open()
     world.now += 1_000
@@ -150,4 +140,4 @@ def test_an_erasure_whose_user_is_deleted_meanwhile_leaves_no_fingerprint(world,
         ok(small.call("DELETE", f"/orgs/{small.org}/users/ada"), 204)
         hold.release()
         erasing.result()
-    assert stored_count(world, session.drive) == 0
+    assert count_fingerprints(world, session.drive) == 0

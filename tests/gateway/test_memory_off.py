@@ -115,30 +115,14 @@ def test_a_session_that_was_opened_while_off_learns_once_it_is_resumed(talk):
 
 
 @pytest.mark.parametrize("has_ids", [True, False])
-def test_a_transcript_that_is_sent_whole_without_times_is_learned_from_again(talk, has_ids):
-    texts = ["before", "during", "unsent", "doubtful", "after", "later", "off again", "last"]
+def test_whole_transcripts_without_times_that_waited_in_a_queue_store_nothing_from_the_time(talk, has_ids):
+    texts = ["before", "during", "also during"]
     messages = [said("user", text, **({"id": text} if has_ids else {})) for text in texts]
     talk.send(*messages[:1])
     talk.turn("user", False)
-    talk.send(*messages[:2])
     talk.turn("user", True)
-    assert talk.send(*messages[:4]) == (0, 4 - has_ids)
-    assert [talk.send(*messages[:count])[0] for count in (5, 5, 6)] == [1, 0, 1]
-    talk.turn("org", False)
-    talk.turn("org", True)
-    assert [talk.send(*messages[:count])[0] for count in (7, 8)] == [0, 1]
-    assert talk.stored() == ["after", "before", "last", "later"]
-
-
-def test_the_batches_of_a_long_transcript_are_not_taken_for_later_turns(talk):
-    talk.send(said("user", "before", id=0))
-    talk.turn("user", False)
-    talk.turn("user", True)
-    first, second = ["a", "b", "Done."], ["c", "Done.", "d"]
-    assert talk.send(said("user", "before", id=0)) == (0, 0)
-    for batch in ([said("user", "before", id=0), *first], second, first[:2], [*first, *second], second):
-        assert talk.send(*batch)[0] == 0
-    assert talk.send(*first, *second, "after")[0] == 1
+    assert [talk.send(*messages[:count]) for count in (2, 3)] == [(0, 2 - has_ids), (0, 3 - has_ids)]
+    assert talk.send(*messages, talk.say("after"))[0] == 1
     assert talk.stored() == ["after", "before"]
 
 

@@ -19,7 +19,7 @@ class FindInDrive(DriveRequest[FoundInDrive]):
     reply = FoundInDrive
 
     target: Target
-    with_lines: bool = Field(False, description="List the lines for `all` too, which reads the whole history.")
+    lines_after: int | None = Field(None, description="For `all`, list the lines of the commits after this serial.")
 
 
 class CompareMeanings(DriveRequest[Compared]):

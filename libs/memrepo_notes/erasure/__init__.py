@@ -1,8 +1,9 @@
 """Erasure: finding text that must be gone for good, and removing the lines that hold it.
 
 Start at `erased_text.py`, which is used while the text is still known. `erased_fingerprints.py` recognises it later, in
-an import, from hashes alone. For an entry, `lineage.py` decides which bullets go, `entry_evidence.py` which sentences
-taught it, and `entry_quotes.py` which repeat it.
+an import, from hashes alone, and `quoted_lines.py` does so for a whole drive's lines in messages. For an entry,
+`lineage.py` decides which bullets go, `entry_evidence.py` which sentences taught it, and `entry_quotes.py` which repeat
+it.
 """
 
 from memrepo_notes.erasure.entry_copies import EntryCopies
@@ -20,6 +21,7 @@ from memrepo_notes.erasure.erased_numbers import NUMBER, ErasedNumbers, digits_o
 from memrepo_notes.erasure.erased_text import ErasedText, quotes_in, text_of, without_index_lines
 from memrepo_notes.erasure.lineage import EntryChanges, EntryTracker, ErasedEntry, Place, Wording
 from memrepo_notes.erasure.phrases import Phrase
+from memrepo_notes.erasure.quoted_lines import QuotedLines, quote_fingerprints, unescaped
 from memrepo_notes.erasure.targets import erased_text_of
 from memrepo_notes.text import Span, cut, sentence_spans, with_spacing
 
@@ -37,6 +39,7 @@ __all__ = [
     "ErasedText",
     "Phrase",
     "Place",
+    "QuotedLines",
     "Said",
     "Span",
     "Wording",
@@ -48,9 +51,11 @@ __all__ = [
     "most_important",
     "number_fingerprint",
     "of_texts",
+    "quote_fingerprints",
     "quotes_in",
     "sentence_spans",
     "text_of",
+    "unescaped",
     "with_spacing",
     "without_index_lines",
 ]

@@ -10,7 +10,7 @@ from memrepo_notes.text.restatements import RestatementIndex
 from memrepo_notes.text.sentences import Span, cut, sentence_spans, with_spacing
 from memrepo_notes.text.sequence_diff import Hunk, common_ends, hunks, kept, merge_text, new_position
 from memrepo_notes.text.stems import content, singular
-from memrepo_notes.text.words import folded, likeness, normalised, unspaced_characters, words
+from memrepo_notes.text.words import folded, likeness, normalised, tokens, unspaced_characters, words
 
 __all__ = [
     "BOM",
@@ -34,6 +34,7 @@ __all__ = [
     "normalised",
     "sentence_spans",
     "singular",
+    "tokens",
     "unspaced_characters",
     "with_spacing",
     "words",

@@ -54,7 +54,7 @@ _SEALED: dict[str, tuple[ScopeKind, ...]] = {
     r"\$KV\.memrepo-policy\.org\.(\w+)": ("org",),
     r"\$KV\.memrepo-policy\.roster\.(\w+)\..+": ("rosters",),
     rf"memrepo\.transcripts\.{_DRIVE}\.(\w+)\.\w+": ("transcripts", "transcript", "period"),
-    rf"\$KV\.memrepo-usage\.{_DRIVE}": ("usage",),
+    rf"\$KV\.memrepo-usage\.(?:emptied\.)?{_DRIVE}": ("usage",),
     rf"\$KV\.memrepo-usage\.page\.\d+\.{_DRIVE}": ("fingerprints",),
     rf"memrepo\.shelf\.erasures\.{_DRIVE}\..+": ("orders",),
     rf"\$KV\.memrepo-dreams\.{_DRIVE}": ("dreams",),

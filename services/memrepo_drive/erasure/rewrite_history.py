@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, lru_cache, partial
+from itertools import islice
 from typing import IO, NamedTuple
 
 from memrepo_contracts.erasure import Found, Target
@@ -89,10 +90,10 @@ class Rewriter:
         # Entry keys must go too, because a hash of a short text can be guessed.
         self._keys: Container[str | None] = ()
 
-    def find(self, *, with_lines: bool = False) -> Found:
-        """Report what the erasure would remove. The lines of `all` are collected only `with_lines`."""
+    def find(self, *, lines_after: int | None = None) -> Found:
+        """Report what the erasure would remove. For `all`, lines are collected only after a given serial."""
         if self._is_all:
-            for revision in self._in_order() if with_lines else ():
+            for revision in () if lines_after is None else self._in_order(lines_after + 1):
                 self._redact(revision)
             self._lines.flush()
             files = self._drive.repository.files
@@ -153,12 +154,12 @@ class Rewriter:
         files = trees.differences(self._objects.read, None, self._trees[tip.id]).values() if tip.parent else ()
         return RewrittenHistory(self._ids[tip.id], ledger, sum(self._sizes[item[1]] for _, item in files if item))
 
-    def _in_order(self) -> Iterator[str]:
-        """Yield every commit, pushed ones included, each after its parents."""
+    def _in_order(self, first: int = 0) -> Iterator[str]:
+        """Yield every commit from the serial `first`, pushed ones included, each after its parents."""
         pushed: dict[int, list[str]] = {}
         for commit in self._drive.history_index.pushed.values():
             pushed.setdefault(commit.merged, []).append(commit.revision)
-        for revision, serial in self._serials.items():
+        for revision, serial in islice(self._serials.items(), first, None):
             yield from pushed.get(serial, ())
             yield revision
 

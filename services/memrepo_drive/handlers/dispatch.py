@@ -106,7 +106,7 @@ class Dispatcher:
         def find(drive: OpenDrive) -> Found:
             parts.seek(0)
             parts.truncate()
-            return Rewriter(drive, request.target, self._limits, parts).find(with_lines=request.with_lines)
+            return Rewriter(drive, request.target, self._limits, parts).find(lines_after=request.lines_after)
 
         with spooled_file() as parts:
             try:

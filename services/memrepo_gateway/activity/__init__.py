@@ -15,6 +15,7 @@ __all__ = [
     "NoteUseRecorder",
     "Periods",
     "Uploads",
+    "for_hosts",
     "name_of",
     "note_use",
     "schedule",

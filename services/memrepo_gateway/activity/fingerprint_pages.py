@@ -7,13 +7,14 @@ page that replaces another keeps what that had against imports, but for the line
 Invariant: a fingerprint is in the record or in a page, or else some `lost` there is no earlier than its erasure.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from memrepo_contracts.activity import NoteUse
 from memrepo_notes.erasure import most_important, of_texts
 from memrepo_runtime.storage import SealingJetStream, SealScope, Stream, Table
 
-KINDS = ("fingerprints", "sentences", "marks")
+KINDS = ("fingerprints", "sentences", "marks", "for_hosts")
 
 # This keeps a page, and a record, within what one message of NATS holds.
 PAGE_SIZE = 10_000
@@ -41,6 +42,7 @@ class FingerprintPages:
                 fingerprints=record.fingerprints,
                 sentences=record.sentences,
                 marks=most_important(old.marks if old else (), PAGE_SIZE) + record.marks,
+                for_hosts=record.for_hosts,
                 pages=record.pages,
                 erased=record.erased,
                 lost=old.erased if old else 0,
@@ -60,13 +62,15 @@ class FingerprintPages:
                 whole.marks += of_texts(page.marks)
                 whole.fingerprints += page.fingerprints
                 whole.sentences += page.sentences
+                whole.for_hosts += page.for_hosts
         return whole
 
-    async def delete(self, drive: str) -> None:
+    async def reduce(self, drive: str, kept: Callable[[NoteUse], NoteUse]) -> None:
+        """Replace each page by what is `kept` of it, and make the rest unreadable in NATS's files."""
         prefix = f"$KV.{self.stream.name.removeprefix('KV_')}."
         if subjects := await self.stream.subjects(pattern := prefix + _key(drive, "*")):
             for subject in subjects:
-                await self.table.delete(subject.removeprefix(prefix))
+                await self.table.change(subject.removeprefix(prefix), lambda old: kept(old or NoteUse()))
             await self.js.rotate(SealScope.of("fingerprints", drive), (self.stream, pattern))
 
 

@@ -14,6 +14,7 @@ from memrepo_contracts.cards import Card
 from memrepo_contracts.drive import FileContent, Hits
 from memrepo_contracts.ids import is_team
 from memrepo_contracts.messages import Actor
+from memrepo_gateway.activity import for_hosts
 from memrepo_gateway.activity.fingerprint_pages import FingerprintPages, count_in, room_in, split, without_page
 from memrepo_gateway.activity.merge import merged
 from memrepo_gateway.activity.schedule import DreamSchedule
@@ -39,9 +40,10 @@ BUCKET = "memrepo-usage"
 
 # This key is written once every record has its `earlier_keys`.
 _UPGRADED = "upgraded.fingerprints"
+# Each drive that keeps fingerprints for its hosts is listed on a subject that begins so.
+_EMPTIED = f"$KV.{BUCKET}.emptied."
 _GATHER_SECONDS = 1
 _RETRY_SECONDS = 2
-_CLEARING_SECONDS = 3_600
 
 
 class NoteUseRecorder:
@@ -56,7 +58,8 @@ class NoteUseRecorder:
     ) -> None:
         self._js = js
         self._table = table
-        self.pages = FingerprintPages(js, table, Stream(js, f"KV_{BUCKET}"))
+        self._stream = Stream(js, f"KV_{BUCKET}")
+        self.pages = FingerprintPages(js, table, self._stream)
         self._earlier_keys = [sha256(b"memrepo erasures\0" + secret.encode()).hexdigest() for secret in token_secrets]
         self._schedule = schedule
         self._tasks = tasks
@@ -148,10 +151,26 @@ class NoteUseRecorder:
             if await self._table.swap(drive, merged(record, batch), revision) and not count_in(rest):
                 return
 
-    async def set_clearing(self, drive: str, *, clearing: bool) -> None:
-        """Record that an attempt to erase all is under way, or has ended. The first lapses, should its job be lost."""
-        update = {"clearing_until": self._clock() + _CLEARING_SECONDS if clearing else 0}
-        await self._table.change(drive, lambda old: self._with_keys(old).model_copy(update=update))
+    async def begin_emptying(self, drive: str, until: float) -> None:
+        """Have hosts' messages screened by the fingerprints that follow, until `end_emptying` or else until then."""
+        await self._stream.append(_EMPTIED + drive, NoteUse().model_dump_json(include={"format"}).encode())
+        await self._table.change(drive, lambda old: self._with_keys(old).model_copy(update={"emptied": until}))
+
+    async def end_emptying(self, drive: str) -> None:
+        """Record that no session can read the drive's old lines any more."""
+        if (await self.written(drive)).emptied > (now := self._clock()):
+            await self._table.change(drive, lambda old: self._with_keys(old).model_copy(update={"emptied": now}))
+
+    async def emptied_drives(self) -> list[str]:
+        """Return the drives that may keep fingerprints for their hosts."""
+        return [subject.removeprefix(_EMPTIED) for subject in await self._stream.subjects(f"{_EMPTIED}*")]
+
+    async def remove_for_hosts(self, drive: str) -> None:
+        """Remove the fingerprints that the drive keeps for its hosts."""
+        await self._table.change(drive, lambda old: for_hosts.removed(self._with_keys(old)))
+        await self.pages.reduce(drive, for_hosts.removed)
+        await self.shred_old_records(drive)
+        await self._stream.purge(_EMPTIED + drive)
 
     async def withheld(self, drive: str, marks: list[str]) -> None:
         """Store the marks of messages that were not stored, by which they are known if they come again."""
@@ -171,15 +190,22 @@ class NoteUseRecorder:
         await self._table.change(drive, without)
 
     async def delete(self, drive: str) -> None:
+        """Remove all that is recorded of the drive, but for the fingerprints that it keeps for its hosts."""
         self._active.pop(drive, None)
         self._unwritten.pop(drive, None)
-        await self._table.delete(drive)
-        await self.pages.delete(drive)
+        if (await self.written(drive)).emptied:
+            await self.end_emptying(drive)
+            await self._table.change(drive, lambda old: for_hosts.after_deletion(self._with_keys(old)))
+            await self.pages.reduce(drive, for_hosts.after_deletion)
+        else:
+            await self._table.delete(drive)
+            await self.pages.reduce(drive, lambda _: NoteUse())
         await self.shred_old_records(drive)
 
     async def shred_old_records(self, drive: str) -> None:
         """Make the earlier values of the drive's record unreadable in NATS's files."""
-        await self._js.rotate(SealScope.of("usage", drive), (Stream(self._js, f"KV_{BUCKET}"), f"$KV.{BUCKET}.{drive}"))
+        kept = ((self._stream, subject) for subject in (f"$KV.{BUCKET}.{drive}", _EMPTIED + drive))
+        await self._js.rotate(SealScope.of("usage", drive), *kept)
 
     async def read(self, drive: str) -> NoteUse:
         """Return the drive's record, after writing what this gateway has pending."""

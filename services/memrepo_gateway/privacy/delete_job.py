@@ -18,7 +18,7 @@ from memrepo_contracts.audit import AuditKind, DeleteAudit, RecordAuditEntry
 from memrepo_contracts.messages import Actor, Message
 from memrepo_contracts.policy import AdvanceOrgDeletion, Deletion, ListMembersToDelete, LookUpMember, MarkMember
 from memrepo_gateway.privacy.job_queue import JobQueue
-from memrepo_gateway.privacy.stores import DriveDataStore, DriveDeletion, leave_teams
+from memrepo_gateway.privacy.stores import DriveDataStore, DriveDeletion, HostFingerprints, leave_teams
 from memrepo_gateway.session_store import SessionStore
 from memrepo_runtime.bus import Bus, RetryLater
 from memrepo_runtime.fairness import FairQueue
@@ -61,6 +61,7 @@ class Deleter:
     orgs: JobQueue
     sessions: SessionStore
     stores: Sequence[DriveDataStore]
+    host_fingerprints: HostFingerprints
 
     def __post_init__(self) -> None:
         self._slots = FairQueue("drive deletions", _DRIVES_AT_ONCE)
@@ -127,6 +128,7 @@ class Deleter:
             if page.through > deletion.through:
                 deletion = await self.bus.ask(step.model_copy(update={"through": page.through}))
             elif (deletion := await self.bus.ask(step)).running and deletion.number == job.number:
+                await self.host_fingerprints.sweep(job.org_key)
                 await self._replace_audit_log(job)
                 deletion = await self.bus.ask(step.model_copy(update={"finish": True}))
 

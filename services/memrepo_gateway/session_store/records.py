@@ -59,7 +59,7 @@ class StoredSession(BaseModel, frozen=True):
     teams: tuple[str, ...] = ()  # as they were last asked for
     mounts: tuple[StoredMount, ...] = ()  # including those that have been unmounted
     had_guest: bool = False
-    mount_deleted: float = 0  # when a drive that it had mounted was last deleted
+    deleted_guests: tuple[str, ...] = ()  # their drives, since a deleted guest's mount is removed with its name
     # Whether the platform has named the user, or anyone else, as a message's `author` since the session was shared.
     names_user: bool = False
     names_others: bool = False
@@ -67,9 +67,6 @@ class StoredSession(BaseModel, frozen=True):
     project_path: str | None = None  # the path of the project's note when it was last loaded
     earlier_projects: tuple[tuple[str | None, float], ...] = ()  # each with the time at which the session left it
     given: str = ""  # the concatenated short hashes of the entries that it has had in a context or by recall
-    # After a time without memory, or a mounted drive's emptying: hashes of how its latest requests ended, and when the
-    # newest arrived.
-    request_ends: tuple[tuple[str, ...], float] = ((), 0)
 
     def with_access(self, access: Access | None, now: float) -> "StoredSession":
         """Return the session with another access, or unchanged for None."""
@@ -101,6 +98,15 @@ class StoredSession(BaseModel, frozen=True):
     def projects(self) -> list[str | None]:
         """Return all projects that the session has had, in order. Stored messages refer to them by index."""
         return [*(project for project, _ in self.earlier_projects), self.project]
+
+    @property
+    def began(self) -> float:
+        return min(self.started_at.timestamp(), self.opened_at)
+
+    @property
+    def drives_mounted(self) -> list[str]:
+        """Return every drive that the session has ever mounted."""
+        return [*(mount.drive for mount in self.mounts), *self.deleted_guests]
 
     @property
     def unnamed_role(self) -> Role:
@@ -186,12 +192,7 @@ class SessionChain:
     @property
     def began(self) -> float:
         """Return when the conversation began. A child may have been given what was said to its ancestors."""
-        return min(min(one.started_at.timestamp(), one.opened_at) for one in self.everyone)
-
-    @property
-    def mount_deleted(self) -> float:
-        """Return when a drive that the session or an ancestor had mounted was last deleted, or 0."""
-        return max(one.mount_deleted for one in self.everyone)
+        return min(one.began for one in self.everyone)
 
     @property
     def unwritable(self) -> Spans:

@@ -6,12 +6,13 @@ from functools import cache
 
 from memrepo_contracts.activity import NoteUse
 from memrepo_contracts.ids import is_team
-from memrepo_gateway.activity import NoteUseRecorder
+from memrepo_gateway.activity import NoteUseRecorder, for_hosts
 from memrepo_gateway.session_store import SessionChain, StoredSession
-from memrepo_gateway.transcripts.fingerprints import ErasedInMessages
+from memrepo_gateway.transcripts.fingerprints import ErasedInMessages, salt_of
+from memrepo_notes.erasure import QuotedLines
 from memrepo_runtime.fairness import FairQueue
 
-_OF_ERASURES = ("erased", "cleared", "clearing_until", "pages", "fingerprints", "sentences", "marks")
+_OF_ERASURES = ("erased", "cleared", "emptied", "pages", "fingerprints", "sentences", "marks", "for_hosts")
 # A guest's erasure of two letters must not take most of what their host says.
 _MIN_INSIDE_HOSTS_WORDS = 3
 
@@ -24,15 +25,15 @@ class ErasureScreen:
 
     async def records(self, chain: SessionChain) -> dict[str, NoteUse]:
         """Return the record of each drive that the session has had, or an ancestor, which may have told it of that."""
-        mounts = (mount for session in chain.everyone for mount in session.mounts)
-        drives = dict.fromkeys((chain.session.drive, *(mount.drive for mount in mounts)))
+        mounted = (drive for session in chain.everyone for drive in session.drives_mounted)
+        drives = dict.fromkeys((chain.session.drive, *mounted))
         return {drive: await self._note_use.written(drive) for drive in drives}
 
     @asynccontextmanager
     async def fingerprints(self, records: dict[str, NoteUse], since: float) -> AsyncIterator[dict[str, NoteUse]]:
         """Yield each drive's fingerprints of what may have been erased since this time. They last for the block."""
         known = dict(records)
-        paged = [drive for drive, record in records.items() if since < record.paged]
+        paged = [drive for drive, one in records.items() if one.pages and since < max(one.paged, one.emptied)]
         async with self._paged.turn() if paged else nullcontext():
             for drive in paged:
                 known[drive] = await self._note_use.pages.read(drive, records[drive], for_import=False)
@@ -49,6 +50,7 @@ class MessageScreen:
         self._erased_from = cache(
             lambda drive, min_inside: ErasedInMessages(drive, known[drive], session.id, session.source, min_inside)
         )
+        self._left_by = cache(lambda drive: _screens_for_host(drive, known[drive], session))
         self.has_erasures = any(record.erased for record in known.values())
 
     def without(self, text: str, said: float, is_own: bool) -> str:
@@ -59,14 +61,18 @@ class MessageScreen:
                 text = self._erased_from(drive, _MIN_INSIDE_HOSTS_WORDS if is_own and is_guests else 0).without(text)
         return text
 
+    def without_emptied(self, text: str, said: float) -> str:
+        """Screen a text for the mounted drives that were emptied or deleted. The user's own words need none of this."""
+        for drive, record in self._known.items():
+            if drive != self._own and record.emptied and (drive in self._overtaking or said < record.emptied):
+                quoted, erased = self._left_by(drive)
+                text = erased.without(quoted.without(text))
+        return text
 
-def mount_emptied(chain: SessionChain, records: dict[str, NoteUse]) -> float:
-    """Return until when the session could read a mounted drive that was deleted or of which all was erased, or 0.
 
-    That leaves no fingerprints, so of what may have been said before then, only the user's own words are stored.
-    """
-    mounted = (record for drive, record in records.items() if drive != chain.session.drive)
-    return max([chain.mount_deleted, *(max(record.cleared, record.clearing_until) for record in mounted)])
+def _screens_for_host(drive: str, record: NoteUse, session: StoredSession) -> tuple[QuotedLines, ErasedInMessages]:
+    quotes, erased = for_hosts.unpacked(record)
+    return QuotedLines(salt_of(drive), quotes), ErasedInMessages(drive, erased, session.id, session.source)
 
 
 def erased_between(before: dict[str, NoteUse], after: dict[str, NoteUse]) -> set[str]:

@@ -19,6 +19,7 @@ from memrepo_notes.erasure import (
     digits_of_number,
     number_fingerprint,
     of_texts,
+    unescaped,
 )
 from memrepo_notes.text import cut, words
 
@@ -66,7 +67,7 @@ class ErasedInMessages:
         """Return the text without the lines and sentences that match a fingerprint."""
         lines = text.splitlines(True) if self._known or self._numbers else []
         spans = pairwise(accumulate(map(len, lines), initial=0))
-        held = (at for at in spans if self._holds(words(text[slice(*at)])))
+        held = (at for at in spans if any(self._holds(words(one)) for one in _readings(text[slice(*at)])))
         inside = self._texts.spans(text) if self._texts else []
         return cut(text, sorted([*self._sentences.spans(text), *held, *inside]))
 
@@ -80,6 +81,11 @@ class ErasedInMessages:
 
 def _earlier_keys(note_use: NoteUse) -> list[bytes]:
     return list(map(bytes.fromhex, note_use.earlier_keys or ()))
+
+
+def _readings(line: str) -> set[str]:
+    """Return the line as it is, and as it reads if it is JSON, where an escape would be taken for a part of a word."""
+    return {line, unescaped(line)}
 
 
 def _runs(line: list[str], lengths: set[int]) -> Iterable[list[str]]:

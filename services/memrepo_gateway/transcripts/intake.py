@@ -1,7 +1,7 @@
 """Accepts a session's messages if they may feed a dream."""
 
 import asyncio
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -14,16 +14,16 @@ from memrepo_contracts.problems import Problem
 from memrepo_contracts.sessions import Accepted
 from memrepo_gateway.activity import DreamSchedule, Meter, NoteUseRecorder
 from memrepo_gateway.session_store import SessionChain, SessionCounters, SessionStore, StoredSession, no_such_session
-from memrepo_gateway.transcripts.erasure_screen import ErasureScreen, MessageScreen, erased_between, mount_emptied
+from memrepo_gateway.transcripts.erasure_screen import ErasureScreen, MessageScreen, erased_between
 from memrepo_gateway.transcripts.formats import match_calls
 from memrepo_gateway.transcripts.messages import Messages, PlainMessage, TranscriptMessage, id_of, plain
 from memrepo_gateway.transcripts.store import TranscriptStore
 from memrepo_gateway.transcripts.unanswered import find_repeats
-from memrepo_gateway.transcripts.withholding import RequestEnds, Upload, clock_margin, earliest_time
+from memrepo_gateway.transcripts.withholding import Upload, clock_margin, earliest_time
 from memrepo_runtime.bus import Bus
 from memrepo_runtime.secret_scan import SecretScanner
 from memrepo_runtime.service import Clock
-from memrepo_runtime.spans import Spans, union, within
+from memrepo_runtime.spans import Spans, union
 
 _INSTANT = 0.001
 # A chat that has no session of its own is looked for in this many of the user's latest.
@@ -37,8 +37,6 @@ class _Screened(NamedTuple):
 
     kept: Sequence[int]
     dropped: Sequence[int] = ()
-    ends: RequestEnds | None = None  # to be stored with the session
-    later: Container[int] = ()  # those without a time that are shown to be later than the session's newest request
 
 
 @dataclass(frozen=True)
@@ -72,16 +70,13 @@ class TranscriptIntake:
         last = await self._leave_out_repeats(session, body) if any(one.unanswered for one in body.messages) else 0
         if not body.messages:
             return Accepted(accepted=0)
-        answer, ends = await self._screen_and_store(chain, body.messages, off, last)
-        # This comes last: if the request fails and is sent again, it must be screened as it was the first time.
-        if ends:
-            await self.sessions.change(session_id, lambda old: old.model_copy(update={"request_ends": tuple(ends)}))
+        answer = await self._screen_and_store(chain, body.messages, off, last)
         self.counters.add(session_id, "dropped", answer.dropped)
         return answer
 
     async def _screen_and_store(
         self, chain: SessionChain, messages: list[TranscriptMessage], off: Spans | None, last: float
-    ) -> tuple[Accepted, RequestEnds | None]:
+    ) -> Accepted:
         """Store the messages that pass. Those that an erasure overtakes are screened again."""
         drive, now, answer, done = chain.session.drive, self.clock(), Accepted(accepted=0), 0
         earliest = _earliest_times(chain, messages, now)
@@ -98,18 +93,16 @@ class TranscriptIntake:
                 if off is not None and (cleared := max(own.cleared, *(one.lost for one in known.values()))):
                     # What may have been said before all was erased went with it. So does what cannot be screened.
                     off = union(off, [(0, cleared - _INSTANT)])
-                emptied, newest = mount_emptied(chain, records), RequestEnds(*chain.session.request_ends).at
-                screened = await self._screen(chain, messages, off, own, last, now, emptied)
+                screened = await self._screen(chain, messages, off, own, last, now)
                 places = [at for at in screened.kept if at >= done]
                 kept, screen = [messages[at] for at in places], MessageScreen(chain.session, known, overtaking)
-                may_quote = [(newest if at in screened.later else earliest(messages[at])) < emptied for at in places]
-                cleaned = await self._cleaned(chain, kept, may_quote, screen, earliest)
+                cleaned = await self._cleaned(chain, kept, screen, earliest)
             new, left = await self._store(chain, cleaned, records) if cleaned else (0, 0)
             start, done = done, places[-left] if left else len(messages)
             answer.accepted += new
             answer.dropped += sum(start <= at < done for at in screened.dropped)
             if not left:
-                return answer, screened.ends
+                return answer
             chain = await self.sessions.require(chain.session.id)
             records = await self.erasures.records(chain)
         raise Problem("unavailable", "An erasure is under way. Send the messages again shortly.")
@@ -147,50 +140,34 @@ class TranscriptIntake:
         note_use: NoteUse,
         last: float,
         now: float,
-        emptied: float,
     ) -> _Screened:
-        """Leave out the messages that may be from the times in `off`, or all if that is None, and mark them.
-
-        `emptied` is as `mount_emptied` returns it.
-        """
+        """Leave out the messages that may be from the times in `off`, or all if that is None, and mark them."""
         session, known = chain.session, set(note_use.withheld)
-        undated = [at for at, one in enumerate(given) if not one.at]
-        # Whether it matters that a message without a time is later than an earlier request.
-        needs_end = undated and off is not None and (chain.began < emptied or within(off, chain.began, now))
-        if off == () and not known and not needs_end:
+        if off == () and not known:
             return _Screened(range(len(given)))
-        ends = RequestEnds(*session.request_ends)
 
-        def judge() -> tuple[Upload, list[bool], int]:
+        def judge() -> tuple[Upload, list[bool]]:
             messages = [plain(message, session.user, str) for message in given]
             upload = Upload(session.drive, session.id, messages, now)
-            withheld = [True] * len(given) if off is None else upload.withheld(off, chain.began, ends, known, last)
-            return upload, withheld, upload.first_new(ends)
+            return upload, [True] * len(given) if off is None else upload.withheld(off, chain.began, known, last)
 
-        upload, withheld, first_new = await asyncio.to_thread(judge)
+        upload, withheld = await asyncio.to_thread(judge)
         stored = await self.transcripts.stored(session, (one.id for one in upload.messages))
         dropped = [is_withheld and not is_stored for is_withheld, is_stored in zip(withheld, stored, strict=True)]
         await self.note_use.withheld(
             session.drive, await asyncio.to_thread(upload.marks, dropped, known, chain.unwritable)
         )
-        # A request that ends in what is stored may be a late retry, and so does not show where the transcript ends.
-        shows_end = needs_end and not stored[-1]
         kept = [at for at, is_withheld in enumerate(withheld) if not is_withheld]
-        later = {at for at in undated if at >= first_new and not given[at].unanswered}
-        return _Screened(kept, list(compress(count(), dropped)), upload.ends_after(ends) if shows_end else None, later)
+        return _Screened(kept, list(compress(count(), dropped)))
 
     async def _cleaned(
         self,
         chain: SessionChain,
         messages: list[TranscriptMessage],
-        may_quote: list[bool],
         screen: MessageScreen,
         earliest: Callable[[TranscriptMessage], float],
     ) -> list[PlainMessage]:
-        """Return the messages as they are stored, without credentials or erased text.
-
-        One that `may_quote` an emptied drive keeps only the user's own words.
-        """
+        """Return the messages as they are stored, without credentials or erased text."""
         session, hears_others = chain.session, chain.hears_others
         if hears_others:
             session = await self._note_authors(session, messages)
@@ -201,19 +178,19 @@ class TranscriptIntake:
         # Screening is slow, and an adapter may send its whole transcript each time.
         stored = await self.transcripts.stored(session, map(id_of, messages)) if screen.has_erasures else repeat(False)
 
-        def clean(message: TranscriptMessage, is_stored: bool, only_own: bool) -> PlainMessage:
+        def clean(message: TranscriptMessage, is_stored: bool) -> PlainMessage:
+            said, unnamed = earliest(message), hears_others and message.author is None
+            is_users = not unnamed or session.unnamed_role == "user"
+
             def mask(text: str, is_own: bool = False) -> str:
-                return "" if is_stored else self.secret_scanner.mask(screen.without(text, earliest(message), is_own))
+                if is_stored:
+                    return ""
+                text = text if is_own and is_users else screen.without_emptied(text, said)
+                return self.secret_scanner.mask(screen.without(text, said, is_own))
 
-            cleaned = plain(message, session.user, mask, partial(mask, is_own=True))
-            unnamed = hears_others and message.author is None
-            texts = cleaned.texts
-            if only_own:
-                has_own = not unnamed or session.unnamed_role == "user"
-                texts = {role: text if role == "user" and has_own else "" for role, text in texts.items()}
-            return cleaned._replace(unnamed=unnamed, texts=texts)
+            return plain(message, session.user, mask, partial(mask, is_own=True))._replace(unnamed=unnamed)
 
-        return await asyncio.to_thread(lambda: list(map(clean, messages, stored, may_quote)))
+        return await asyncio.to_thread(lambda: list(map(clean, messages, stored)))
 
     async def _store(
         self, chain: SessionChain, messages: list[PlainMessage], records: dict[str, NoteUse]
@@ -222,8 +199,7 @@ class TranscriptIntake:
 
         async def is_overtaken() -> bool:
             erased = erased_between(records, await self.erasures.records(chain))
-            current = await self.sessions.find(session.id)
-            return bool(erased) or current is None or current.mount_deleted != chain.mount_deleted
+            return bool(erased) or await self.sessions.find(session.id) is None
 
         session, now = chain.session, datetime.fromtimestamp(self.clock(), UTC)
         accepted, left = await self.transcripts.add(session, messages, now, is_overtaken)

@@ -5,19 +5,17 @@ A message is withheld if the time in which it can have been said touches a time 
 | The message | Was said |
 |---|---|
 | has `at` | then; up to five minutes earlier if the request shows that the platform's clock is ahead |
-| has none, and follows the end of an earlier request that this one repeats | since that request |
 | has none, and is `unanswered` | since the session's latest message; with none, as below, or at any time |
 | has none otherwise | since its session, or the first of its ancestors, began |
 
-Order alone proves nothing, because a long transcript arrives in several requests. A message that was once withheld
-is also known by a short hash, so that it is withheld in another session too.
+The order of messages or of requests proves nothing, because requests may have waited in a queue. A message that was
+once withheld is also known by a short hash, so that it is withheld in another session too.
 """
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import blake2b
-from typing import NamedTuple
 
 from memrepo_gateway.transcripts.messages import PlainMessage
 from memrepo_runtime.spans import Spans, within
@@ -25,9 +23,6 @@ from memrepo_runtime.spans import Spans, within
 # A clock that is ahead by less than this is taken to be right.
 _TOLERANCE_SECONDS = 5
 _SKEW_SECONDS = 300
-# A request's end is known by this many of its last messages, since one alone may be as common as "Done."
-_END_MESSAGES = 3
-_MAX_ENDS = 100
 
 
 def clock_margin(times: Iterable[datetime | None], now: float) -> float:
@@ -39,13 +34,6 @@ def clock_margin(times: Iterable[datetime | None], now: float) -> float:
 def earliest_time(at: float, margin: float, began: float) -> float:
     """Return the earliest that a message with this time can have been said, in a conversation that `began` then."""
     return max(at - margin, min(at, began))
-
-
-class RequestEnds(NamedTuple):
-    """Hashes of how a session's latest requests ended, the newest last, and when the newest arrived."""
-
-    hashes: tuple[str, ...] = ()
-    at: float = 0
 
 
 @dataclass
@@ -60,24 +48,19 @@ class Upload:
     def __post_init__(self) -> None:
         self._contents = [self._hash(*sorted(one.texts.items()), size=16) for one in self.messages]
 
-    def withheld(
-        self, off: Spans, started: float, ends: RequestEnds, known: Collection[str], last: float
-    ) -> list[bool]:
+    def withheld(self, off: Spans, started: float, known: Collection[str], last: float) -> list[bool]:
         """Return for each message whether it may be from a time in `off`, or has one of the `known` marks.
 
         `last` is the time of the session's latest message, or 0.
         """
         margin = clock_margin((message.at for message in self.messages), self.now)
         has_been_off = bool(within(off, min(started, self.now), self.now))
-        first_new = self.first_new(ends) if has_been_off else len(self.messages)
 
         def is_withheld(index: int, message: PlainMessage) -> bool:
             if message.at is None and message.unanswered:
                 since = last or (min(started, self.now) if message.unanswered == "session" else 0)
                 return bool(within(off, since, self.now)) or self._unanswered_mark(index) in known
             if message.at is None:
-                if index >= first_new:
-                    return bool(within(off, ends.at, self.now))
                 return has_been_off or self._is_known(index, known)
             at = message.at.timestamp()
             # A time in whole seconds may have been rounded down.
@@ -108,21 +91,6 @@ class Upload:
                 marks.append(self._pair_mark(index))
         return marks
 
-    def ends_after(self, ends: RequestEnds) -> RequestEnds:
-        """Return the session's request ends with this one's. A repeated part of a long transcript changes nothing."""
-        end = self._end_at(len(self.messages))
-        if end in ends.hashes[:-1]:
-            return ends
-        return RequestEnds(tuple(dict.fromkeys((*ends.hashes, end)))[-_MAX_ENDS:], self.now)
-
-    def first_new(self, ends: RequestEnds) -> int:
-        """Return the index of the first message that is shown to be later than the newest request."""
-        count = len(self.messages)
-        found = {self._end_at(index): index for index in range(1, count + 1)} if ends.hashes else {}
-        if not ends.hashes or ends.hashes[-1] not in found:
-            return count
-        return max(found.get(end, 0) for end in ends.hashes)
-
     def _is_known(self, index: int, known: Collection[str]) -> bool:
         return bool(known) and any(mark in known for mark in self._marks(index))
 
@@ -145,9 +113,6 @@ class Upload:
 
     def _pair_mark(self, index: int) -> str:
         return self._hash("pair", *self._contents[index - 1 : index + 1])
-
-    def _end_at(self, index: int) -> str:
-        return self._hash("end", *self._contents[max(index - _END_MESSAGES, 0) : index])
 
     def _hash(self, *parts: object, size: int = 4) -> str:
         return blake2b(ascii((self.drive, parts)).encode(), digest_size=size).hexdigest()

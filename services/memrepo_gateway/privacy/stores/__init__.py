@@ -1,6 +1,7 @@
 """One `DriveDataStore` for each place that holds something of a drive. Start with `interface.py`."""
 
 from memrepo_gateway.privacy.stores.activity import DreamScheduleData, NoteUseData
+from memrepo_gateway.privacy.stores.host_fingerprints import HostFingerprints
 from memrepo_gateway.privacy.stores.host_transcripts import HostTranscriptData
 from memrepo_gateway.privacy.stores.in_flight import StagedBodyData
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
@@ -21,6 +22,7 @@ __all__ = [
     "ErasureOrder",
     "ErasureOrderData",
     "ErasureTally",
+    "HostFingerprints",
     "HostTranscriptData",
     "MembershipData",
     "MountedByData",

@@ -32,13 +32,11 @@ class NoteUseData(DriveDataStore):
         if erasure.rewritten is None:
             fingerprints = await asyncio.to_thread(_fingerprints, erasure)
             await self.recorder.erased(drive, fingerprints, erasure.operation, erasure.part, is_all=is_all)
-            if is_all:
-                await self.recorder.set_clearing(drive, clearing=True)
         elif is_all or erasure.found.paths:
             if is_all:
                 # Until now, sessions could read the drive, and so could quote it in a message that is yet to arrive.
                 await self.recorder.erased(drive, NoteUse(), erasure.operation, erasure.part, is_all=True)
-                await self.recorder.set_clearing(drive, clearing=False)
+                await self.recorder.end_emptying(drive)
             await self.recorder.forget_notes(drive, None if is_all else erasure.found.paths)
             await self.recorder.shred_old_records(drive)
 

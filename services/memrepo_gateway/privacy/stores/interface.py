@@ -49,6 +49,8 @@ class DriveErasure:
     rewritten: Rewritten | None = None  # None in the first sweep, and the drive's new history in the second
     # How far the first sweep has read the transcripts of a drive and a session, so that the second reads only the rest.
     scrubbed: dict[tuple[str, str], int] = field(default_factory=dict)
+    # For `all`: the quotes of the lines that were saved during the first sweep, in parts, for the second.
+    saved_meanwhile: list[list[str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,78 @@
+"""Keeps fingerprints of an emptied or deleted drive's lines for as long as a session that had mounted it exists.
+
+Such a session may send a quotation of the drive at any later time, and only its words can show that it is one.
+"""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from uuid import uuid4
+
+from memrepo_contracts.activity import NoteUse
+from memrepo_gateway.activity import NoteUseRecorder, for_hosts
+from memrepo_gateway.mounts import MountedBy
+from memrepo_gateway.transcripts import salt_of
+from memrepo_notes.erasure import quote_fingerprints
+from memrepo_runtime.errors import OUTAGE
+from memrepo_runtime.service import Clock
+from memrepo_runtime.storage import DataDamaged, Locks
+from memrepo_runtime.tasks import raise_if_cancelled
+from memrepo_runtime.telemetry import Telemetry
+
+# Should a job be lost, its hosts' new messages are screened for no longer than this.
+_EMPTYING_SECONDS = 7 * 86_400
+_SWEEP_SECONDS = 3_600
+_LOOK_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class HostFingerprints:
+    recorder: NoteUseRecorder
+    mounted_by: MountedBy
+    locks: Locks
+    clock: Clock
+    telemetry: Telemetry
+
+    async def begin(self, drive: str) -> set[str]:
+        """Begin to screen the hosts' messages. Return the fingerprints that an earlier attempt has stored."""
+        async with self.locks.hold(_lock_of(drive)):
+            await self.recorder.begin_emptying(drive, self.clock() + _EMPTYING_SECONDS)
+        record = await self.recorder.pages.read(drive, await self.recorder.written(drive), for_import=False)
+        return set(record.for_hosts)
+
+    async def add(self, drive: str, quotes: Iterable[str], stored: set[str]) -> None:
+        """Store the quotes' fingerprints, but for those that are `stored`, since copies would fill the pages."""
+        new = for_hosts.of_quotes(await asyncio.to_thread(quote_fingerprints, salt_of(drive), quotes)) - stored
+        await self.recorder.erased(drive, NoteUse(for_hosts=sorted(new)), uuid4().hex, 0, is_all=False)
+
+    async def sweep(self, org_key: str = "") -> None:
+        """Remove the fingerprints that are no longer needed, in one organization or in all."""
+        for drive in await self.recorder.emptied_drives():
+            # A damaged record has been reported, and must not hold up the others.
+            with suppress(DataDamaged):
+                if drive.startswith(org_key):
+                    await self._remove_unless_needed(drive)
+
+    async def run(self) -> None:
+        """Sweep about once an hour, until cancelled."""
+        swept = 0.0
+        while True:
+            if abs((now := self.clock()) - swept) >= _SWEEP_SECONDS:
+                swept = now
+                try:
+                    await self.sweep()
+                except OUTAGE as error:
+                    self.telemetry.log.warning("cannot remove fingerprints", error=type(error).__name__)
+            raise_if_cancelled()
+            await asyncio.sleep(_LOOK_SECONDS)
+
+    async def _remove_unless_needed(self, drive: str) -> None:
+        async with self.locks.hold(_lock_of(drive)):
+            emptied = (await self.recorder.written(drive)).emptied
+            if emptied <= self.clock() and not await self.mounted_by.has_session(drive, before=emptied):
+                await self.recorder.remove_for_hosts(drive)
+
+
+def _lock_of(drive: str) -> str:
+    return f"hosts.{drive}"
