@@ -31,10 +31,16 @@ _HISTORY_SAVES = 40
 
 
 class _User:
-    def __init__(self, http: httpx.Client, org: str = "bench") -> None:
-        self._http = http
-        body = {"org": org, "user": uuid4().hex, "origin": "user", "url": "https://a.example/1"}
+    def __init__(self, http: httpx.Client, org: str = "bench", team: str | None = None) -> None:
+        """With a `team`, the user works in that team's drive."""
+        self._http, user = http, uuid4().hex
+        body: dict[str, object] = {"org": org, "user": user, "origin": "user", "url": "https://a.example/1"}
+        if team:
+            members = {"members": {user: "write"}}
+            http.put(f"/v1/orgs/{org}/teams/{team}", json=members, headers=_as(KEY)).raise_for_status()
+            body["teams"] = [team]
         self._session = http.post("/v1/sessions", json=body, headers=_as(KEY)).raise_for_status().json()
+        self._drive = (self._session["mounts"][0] if team else self._session)["drive"]
         self._messages = f"/v1/sessions/{self._session['session']}/messages"
 
     def call(self, method: str, route: str, **more: Any) -> httpx.Response:
@@ -42,7 +48,7 @@ class _User:
         credential = KEY if route.startswith(("import", "export", "erase", "dreams")) else self._session["token"]
         headers, deadline = _as(credential) | {"Idempotency-Key": uuid4().hex}, time.monotonic() + _PATIENCE_SECONDS
         while True:
-            answer = self._http.request(method, f"/v1/drives/{self._session['drive']}/{route}", headers=headers, **more)
+            answer = self._http.request(method, f"/v1/drives/{self._drive}/{route}", headers=headers, **more)
             if answer.status_code != httpx.codes.SERVICE_UNAVAILABLE or time.monotonic() > deadline:
                 return answer
 
@@ -67,8 +73,8 @@ class _User:
     def explain(self) -> None:
         self._http.get(self._messages, headers=_as(KEY)).raise_for_status()
 
-    def tell(self, text: str) -> None:
-        body = {"messages": [{"role": "user", "content": text}]}
+    def tell(self, text: str, role: str = "user") -> None:
+        body = {"messages": [{"role": role, "content": text}]}
         self._http.post(self._messages, json=body, headers=_as(KEY)).raise_for_status()
 
     def dream(self) -> None:
@@ -82,7 +88,7 @@ class _User:
 
     def push(self, notes: dict[str, str]) -> None:
         url = self._http.base_url.copy_with(
-            username="x", password=self._session["token"], path=f"/git/{self._session['drive']}.git"
+            username="x", password=self._session["token"], path=f"/git/{self._drive}.git"
         )
         with tempfile.TemporaryDirectory() as folder:
 
@@ -266,6 +272,9 @@ def _rare_steps(http: httpx.Client, share: float) -> Iterator[tuple[str, Callabl
 
     yield "import it again", import_again
     yield "erase a text that is in every line", lambda: saved.erase(text=".")
+    host = _User(http, team="crew")
+    yield "import that folder into a team's drive, and erase all", lambda: (host.upload(wordy), host.erase(all=True))
+    yield "screen a host's late reply for its lines", lambda: host.tell("Hello again.", "assistant")
 
     def move_history() -> None:
         first, chance = _User(http), random.Random(0)
