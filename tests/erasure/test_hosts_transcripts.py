@@ -8,8 +8,7 @@ import pytest
 
 from memrepo_gateway.activity import fingerprint_pages
 from memrepo_gateway.privacy import Deleter
-from memrepo_gateway.privacy.stores import DriveHistoryData
-from memrepo_gateway.session_store import SessionCounters
+from memrepo_gateway.privacy.stores import DriveHistoryData, HostFingerprints
 from memrepo_gateway.transcripts import TranscriptStore
 from tests.drive.test_import import imported
 from tests.support.platform import eventually, ok, remember, said, write, zipped
@@ -61,7 +60,7 @@ def test_erasing_all_reaches_what_is_saved_read_and_quoted_until_the_drive_is_em
         world.now += 10
         return said("tool", f"- {FACT}\n- The code word is Quux\n2 lines", at=now(world))
 
-    with held(SessionCounters, "flush_everywhere") as second_sweep:
+    with held(HostFingerprints, "end") as second_sweep:
         with held(TranscriptStore, "mark_erased") as scrubbed:
             erasure = pool.submit(host.on("crew").erase, all=True)
             scrubbed.wait()
@@ -140,9 +139,16 @@ def test_messages_without_times_lose_their_quotations_and_nothing_else(platform,
 def test_a_late_message_loses_the_same_lines_as_a_stored_one(platform, host, empty, monkeypatch):
     monkeypatch.setattr(fingerprint_pages, "PAGE_SIZE", 2)
     held_lines = ["Python", "} else {", "Grüße an Müller 🙂", "Her locker is 4821", "会议在周三下午举行", 'Say "aye"']
+    held_lines += ["10.4.0.7 is\u2028the vault", "https://git.example/acme/web/pull/12"]
     host.on("crew").save(write("a.md", "\n".join(held_lines)), base=host.on("crew").tip())
-    quotes = [one for line in held_lines for one in (f"它说 {line}.", read_as_json(line))]
-    others = ["Run python now.", "Anything else?", "Her locker is 1234", "会议取消了"]
+    quotes = [one for line in held_lines for one in (f"它说:1:{line},2", read_as_json(line))]
+    others = [
+        "Run python now.",
+        "Anything else?",
+        "Her locker is 1234",
+        "会议取消了",
+        "https://git.example/acme/web/issues/12",
+    ]
     host.tell(message := said("tool", "\n".join(quotes + others)))
     empty()
     host.tell(message)
@@ -156,8 +162,35 @@ def test_what_was_erased_from_a_team_stays_out_after_its_deletion(platform, host
     crew.save(write("debts.md", f"- {line}\n"), base=crew.tip())
     crew.erase(**{by: {"text": "Quillon", "entry": crew.id_of(line, "debts.md"), "path": "debts.md"}[by]})
     delete(platform, "teams/crew")
-    host.tell(said("tool", f"- {line}\n1 file"), said("tool", read_as_json(line)))
-    assert texts(platform) == ["1 file", ""]
+    host.tell(said("tool", f"- {line}\n1 file"), said("tool", read_as_json(line)), f"{line}\nPay up.")
+    assert texts(platform) == ["1 file", "", "Pay up."]
+
+
+def test_a_drives_first_host_is_reached_if_it_comes_while_all_is_being_erased(platform, bob, pool):
+    quote = said("tool", f"- {FACT}\n1 file")
+    with held(DriveHistoryData, "erase") as rewriting:
+        erasure = pool.submit(bob.erase, all=True)
+        rewriting.wait()
+        session = platform.open()
+        assert session.invite("bob").texts() == [FACT]
+        session.tell(quote)
+    erasure.result()
+    session.tell(quote)
+    assert texts(platform) == ["1 file"] * 2
+
+
+@pytest.mark.parametrize("owner", ["teams/crew", "users/bob"])
+def test_a_later_drive_of_the_same_name_neither_reads_nor_erases_the_old_hosts_transcripts(platform, host, owner):
+    host.invite("bob")
+    host.tell(said("user", "My salary is 140k.", author="ada"))
+    delete(platform, owner)
+    platform.team("crew", ada="write")
+    later = platform.open(teams=["crew"])
+    drive = later.on("crew") if owner == "teams/crew" else later.invite("bob")
+    drive.save(remember("Asks about salary"))
+    assert drive.erase(text="salary")["sentences"] == []
+    host.tell(said("assistant", "That is a good salary."))
+    assert texts(platform) == ["My salary is 140k.", "That is a good salary."]
 
 
 def test_the_fingerprints_bind_neither_a_later_drive_of_that_name_nor_its_hosts(platform, bob):

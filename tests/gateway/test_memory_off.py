@@ -100,6 +100,16 @@ def test_an_unanswered_message_counts_once_and_is_no_older_than_the_sessions_lat
     assert "off" not in talk.stored()
 
 
+def test_an_unanswered_message_whose_request_was_overtaken_is_not_taken_for_the_latest(talk):
+    talk.turn("user", False)
+    during = said("user", "during", unanswered="session")
+    talk.turn("user", True)
+    overtaken = [during, talk.say("first") | {"unanswered": "session"}]
+    talk.send(talk.say("second"))
+    assert talk.send(*overtaken) == (1, 1)
+    assert talk.send(said("user", "alone", unanswered="session")) == (0, 1)
+
+
 def test_a_session_that_was_opened_while_off_learns_once_it_is_resumed(talk):
     talk.turn("user", False)
     session = talk.open(external_id="late")

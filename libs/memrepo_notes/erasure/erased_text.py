@@ -11,7 +11,7 @@ from memrepo_notes.files import MEMORY, links
 from memrepo_notes.markdown import blocks, metadata
 from memrepo_notes.text import Span, cut, encoding, normalised
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _FENCE = re.compile(r"[ \t]*+(?:`{3,}+(?![^`]*`)|~{3,})")
 # A shorter line of an erased file, or a heading of one word, would match what has nothing to do with it.
 _QUOTABLE = re.compile(r"(?:#++ ++(?=\S+ )|(?!#))((?=.*[^\W_]).{6,})")
@@ -64,7 +64,7 @@ class ErasedText:
 
     def spans(self, text: str) -> list[Span]:
         """Return the parts of a message that go, in order: the lines that hold erased text."""
-        return [line.span() for line in _LINE.finditer(text) if self.found_in(line[0])] if self.found_in(text) else []
+        return [line.span() for line in LINE.finditer(text) if self.found_in(line[0])] if self.found_in(text) else []
 
     def split(self, text: str, *, is_note: bool = False) -> tuple[str, list[str]]:
         """Return the text without the lines that hold erased text, and those lines.
@@ -174,7 +174,7 @@ def _as_utf16(data: bytes) -> Iterator[tuple[str, str]]:
 def _lines(text: str) -> tuple[str, list[str]]:
     """Split the text into its byte order mark, if any, and its lines with their ends."""
     bom = encoding.BOM if text.startswith(encoding.BOM) else ""
-    return bom, _LINE.findall(text, len(bom))
+    return bom, LINE.findall(text, len(bom))
 
 
 def _listed_in(line: str, names: Collection[str]) -> str | None:

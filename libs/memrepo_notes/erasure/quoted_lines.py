@@ -1,43 +1,56 @@
 """Recognises quotations of a drive's lines in messages, from hashes alone, once all of the drive has gone.
 
-A fingerprint is a hash of a line's first tokens. Case and punctuation count, since a drive's lines may be as short as
-"Python" or "} else {". A number counts by its own fingerprint, so that no guess can single it out.
+A fingerprint is a hash of a line's tokens. Case and punctuation count, since a drive's lines may be as short as
+"Python" or "} else {". Numbers are blurred, so that no guess can single one out. To be searched for, a fingerprint also
+has the number of tokens, and a hash of the first three that is too short to tell which they are.
 """
 
 import re
 from collections.abc import Iterable
+from functools import cache, partial
 from hashlib import blake2b
+from zlib import crc32
 
 from memrepo_notes.erasure.erased_numbers import digits_of_number, number_fingerprint
+from memrepo_notes.erasure.erased_text import LINE
 from memrepo_notes.text import tokens
 
-_MAX_TOKENS = 12
+_MAX_TOKENS, _START_TOKENS = 64, 3
+_START_MASK = 0xFFFFF
 # Any number of backslashes counts as one, since JSON may be nested in JSON.
 _ESCAPE = re.compile(r"\\+(?:u(?P<unit>[0-9a-fA-F]{4})|(?P<space>[nrt]))?")
 
 
 def quote_fingerprints(key: bytes, quotes: Iterable[str]) -> set[str]:
     """Return the fingerprints by which `QuotedLines` recognises the quotes."""
-    runs = (_tokens(key, quote)[:_MAX_TOKENS] for quote in quotes)
-    return {_hasher(key, b"".join(run)).hexdigest() for run in runs if run}
+    runs = ([_blurred(key, token) for token in tokens(unescaped(quote))[:_MAX_TOKENS]] for quote in quotes)
+    starts = ((crc32(b"".join(run[:_START_TOKENS]), crc32(key)) & _START_MASK, run) for run in runs if run)
+    return {f"{start:05x}{_hash(key, run)}{len(run)}" for start, run in starts}
 
 
 class QuotedLines:
     def __init__(self, key: bytes, fingerprints: Iterable[str]) -> None:
-        self._key, self._known = key, set(fingerprints)
+        self._key, self._blurred = key, cache(partial(_blurred, key))
+        self._hashes: set[str] = set()
+        self._lengths: dict[int, tuple[int, ...]] = {}  # by the hash of the start
+        for fingerprint in fingerprints:
+            start, length = int(fingerprint[:5], 16), int(fingerprint[17:])
+            self._lengths[start] = tuple({*self._lengths.get(start, ()), length})
+            self._hashes.add(fingerprint[5:17])
 
     def without(self, text: str) -> str:
         """Return the text without the lines that hold a quotation."""
-        return "".join(line for line in text.splitlines(True) if not self._quotes(line)) if self._known else text
+        return "".join(line for line in LINE.findall(text) if not self._quotes(line)) if self._hashes else text
 
     def _quotes(self, line: str) -> bool:
-        found, empty = _tokens(self._key, line), _hasher(self._key, b"")
-        for start in range(len(found)):
-            hasher = empty.copy()
-            for token in found[start : start + _MAX_TOKENS]:
-                hasher.update(token)
-                if hasher.hexdigest() in self._known:
-                    return True
+        found, salt = list(map(self._blurred, tokens(unescaped(line)))), crc32(self._key)
+        for at in range(len(found)):
+            start = salt
+            for token in found[at : at + _START_TOKENS]:
+                start = crc32(token, start)
+                for length in self._lengths.get(start & _START_MASK, ()):
+                    if _hash(self._key, found[at : at + length]) in self._hashes:
+                        return True
         return False
 
 
@@ -48,10 +61,14 @@ def unescaped(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _tokens(key: bytes, text: str) -> list[bytes]:
-    blurred = (number_fingerprint(key, one) if digits_of_number(one) else one for one in tokens(unescaped(text)))
-    return [f"{one} ".encode() for one in blurred]
+def _blurred(key: bytes, token: str) -> bytes:
+    """Return the token as it is hashed. Of two digits, such as a part of a date or a phone number, one is left out."""
+    if digits_of_number(token):
+        token = number_fingerprint(key, token)
+    elif re.fullmatch(r"\d\d", token):
+        token = f"#{token[1]}"
+    return f"{token} ".encode()
 
 
-def _hasher(key: bytes, data: bytes) -> blake2b:
-    return blake2b(data, key=key, digest_size=6)
+def _hash(key: bytes, run: list[bytes]) -> str:
+    return blake2b(b"".join(run), key=key, digest_size=6).hexdigest()

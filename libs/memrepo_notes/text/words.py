@@ -8,8 +8,7 @@ _UNSPACED = "\u0e00-\u0eff\u1100-\u11ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\u
 # Indic vowel signs are marks, which `\w` leaves out although they are a part of the word.
 _WORD = re.compile(rf"(?P<run>[{_UNSPACED}]+)|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+(?:(?:\+\+|#)(?!\w))?")
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:(?:\+\+|#)(?!\w))?")
-_SPACED = rf"[^\W_{_UNSPACED}]"
-_TOKEN = re.compile(rf"{_SPACED}+(?:(?<=\d)[.,:/-]\d{_SPACED}*)*|\S")
+_TOKEN = re.compile(rf"[^\W_{_UNSPACED}]+|\S")
 _RUN = 256
 _LONG_RUN = re.compile(f"([^\x00-\u02ff]{{{_RUN}}})")
 _ACCENT = re.compile("[\u0300-\u036f]")

@@ -11,30 +11,41 @@ from memrepo_notes.erasure import of_texts
 
 _QUOTE = "q"
 _OF_ERASURES = {"f": "fingerprints", "s": "sentences", "m": "marks"}
+_NEEDED = {"for_hosts", "emptied", "erased", "pages", "paged", "lost", "earlier_keys"}
 
 
 def of_quotes(fingerprints: Iterable[str]) -> set[str]:
     return {_QUOTE + one for one in fingerprints}
 
 
-def after_deletion(note_use: NoteUse) -> NoteUse:
-    """Return what a deleted drive's record, or one of its pages, keeps for hosts."""
+def with_erasures(note_use: NoteUse) -> NoteUse:
+    """Return the record or the page with the fingerprints of its erasures handed over to the hosts."""
     own = note_use.model_copy(update={"marks": of_texts(note_use.marks)})
     moved = [letter + one for letter, kind in _OF_ERASURES.items() for one in getattr(own, kind)]
-    kept = note_use.model_dump(include={"emptied", "erased", "pages", "paged", "lost", "earlier_keys"})
-    return NoteUse(**kept, for_hosts=note_use.for_hosts + moved)
+    update: dict[str, list[str]] = {kind: [] for kind in _OF_ERASURES.values()}
+    return note_use.model_copy(update=update | {"for_hosts": note_use.for_hosts + moved})
 
 
-def unpacked(note_use: NoteUse) -> tuple[list[str], NoteUse]:
-    """Return the fingerprints of the drive's lines, and a record with those of its erasures before its deletion."""
+def alone(note_use: NoteUse) -> NoteUse:
+    """Return the record or the page with only what the hosts need."""
+    return NoteUse(**note_use.model_dump(include=_NEEDED))
 
-    def of_kind(letter: str) -> list[str]:
-        return [one[1:] for one in note_use.for_hosts if one[0] == letter]
 
-    erasures = {kind: of_kind(letter) for letter, kind in _OF_ERASURES.items()}
-    return of_kind(_QUOTE), NoteUse(earlier_keys=note_use.earlier_keys).model_copy(update=erasures)
+def quotes(note_use: NoteUse) -> list[str]:
+    """Return the fingerprints of the drive's lines."""
+    return _of_kind(note_use, _QUOTE)
+
+
+def erasures(note_use: NoteUse) -> NoteUse:
+    """Return a record with the fingerprints of the erasures that preceded the drive's deletion."""
+    kinds = {kind: _of_kind(note_use, letter) for letter, kind in _OF_ERASURES.items()}
+    return NoteUse(earlier_keys=note_use.earlier_keys).model_copy(update=kinds)
 
 
 def removed(note_use: NoteUse) -> NoteUse:
     """Return the record or the page without anything for hosts."""
     return note_use.model_copy(update={"for_hosts": [], "emptied": 0})
+
+
+def _of_kind(note_use: NoteUse, letter: str) -> list[str]:
+    return [one[1:] for one in note_use.for_hosts if one[0] == letter]

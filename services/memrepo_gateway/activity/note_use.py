@@ -5,7 +5,7 @@ gateway sees what that session reads. A drive's record also holds the fingerprin
 """
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from hashlib import sha256
 
@@ -167,10 +167,14 @@ class NoteUseRecorder:
 
     async def remove_for_hosts(self, drive: str) -> None:
         """Remove the fingerprints that the drive keeps for its hosts."""
-        await self._table.change(drive, lambda old: for_hosts.removed(self._with_keys(old)))
-        await self.pages.reduce(drive, for_hosts.removed)
+        await self.reduce(drive, for_hosts.removed)
         await self.shred_old_records(drive)
         await self._stream.purge(_EMPTIED + drive)
+
+    async def reduce(self, drive: str, kept: Callable[[NoteUse], NoteUse]) -> None:
+        """Replace the drive's record, and each of its pages, by what is `kept` of it."""
+        await self._table.change(drive, lambda old: kept(self._with_keys(old)))
+        await self.pages.reduce(drive, kept)
 
     async def withheld(self, drive: str, marks: list[str]) -> None:
         """Store the marks of messages that were not stored, by which they are known if they come again."""
@@ -195,8 +199,7 @@ class NoteUseRecorder:
         self._unwritten.pop(drive, None)
         if (await self.written(drive)).emptied:
             await self.end_emptying(drive)
-            await self._table.change(drive, lambda old: for_hosts.after_deletion(self._with_keys(old)))
-            await self.pages.reduce(drive, for_hosts.after_deletion)
+            await self.reduce(drive, for_hosts.alone)
         else:
             await self._table.delete(drive)
             await self.pages.reduce(drive, lambda _: NoteUse())

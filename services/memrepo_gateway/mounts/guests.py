@@ -58,7 +58,7 @@ class Guests:
         # Checked after the mount is stored: a deletion that begins later finds it, and an earlier one is seen here.
         guest = await self.bus.ask(LookUpMember(actor=caller.actor, drive=drive))
         if guest.deleting or guest.generation != loaded_mount.mount.generation:
-            await self.mounted_by.remove_mount(session.id, drive)
+            await self.mounted_by.mark_deleted(session.id, drive)
             raise Problem("unavailable", "This user is being deleted. Try again once that is done.")
         return loaded_mount._replace(mount=next(one for one in stored.mounts if one.drive == drive))
 

@@ -1,6 +1,7 @@
 """Records which users' sessions have mounted a drive, so that an erasure or a deletion can find those sessions.
 
-The list may name a user who no longer has such a session, but it never misses one who has.
+The list may name a user who no longer has such a session, but it never misses one who has. A deleted drive's
+hosts move to a list of their own, so that a later drive of the same name does not reach their sessions.
 """
 
 from collections.abc import AsyncIterator
@@ -10,7 +11,6 @@ from dataclasses import dataclass
 from memrepo_contracts import ids
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.session_store import SessionStore, StoredSession
-from memrepo_runtime.spans import FOREVER
 from memrepo_runtime.storage import Stores, Stream
 
 STREAM, _SUBJECT = "MEMREPO_HOSTS", "memrepo.hosts"
@@ -41,38 +41,35 @@ class MountedBy:
             found += [session for session in sessions if not without.issuperset((session.id, *session.ancestors))]
         return found
 
-    async def has_session(self, drive: str, before: float = FOREVER) -> bool:
-        """Return whether a session that began before this time has ever mounted the drive."""
-        async for sessions in self._sessions_by_host(drive):
-            if any(drive in session.drives_mounted and session.began < before for session in sessions):
-                return True
+    async def has_session(self, drive: str, by: float) -> bool:
+        """Return whether a session that had begun by this time has mounted the drive, be that deleted or not."""
+        for listed in (drive, _deleted(drive)):
+            async for sessions in self._sessions_by_host(listed):
+                if any(drive in (*one.drives_mounted, *one.deleted_drives) and one.began <= by for one in sessions):
+                    return True
         return False
 
     async def delete(self, drive: str) -> None:
-        """Remove a deleted drive from the list. Its own hosts stay listed if their sessions may yet quote it.
-
-        A guest's mount is named by the guest's user id, so it is also removed from the sessions' records.
-        """
+        """Record a drive's deletion in its hosts' sessions, and take its user off the lists of hosts."""
+        sessions = await self.sessions_of(drive)
+        for host in {session.drive for session in sessions}:
+            await self.add(_deleted(drive), host)
+        for session in sessions:
+            await self.mark_deleted(session.id, drive)
         if not ids.is_team(drive):
-            for session in await self.sessions_of(drive):
-                await self.remove_mount(session.id, drive)
             for host in await self._hosts(drive):
                 await self.sessions.shred_old_records(host)
             await self.stream.purge(_subject("*", drive))
-        if not await self.has_session(drive):
-            await self.stream.purge(_subject(drive, "*"))
+        await self.stream.purge(_subject(drive, "*"))
 
-    async def remove_mount(self, session_id: str, drive: str) -> None:
-        """Remove a deleted guest's mount, with its name, from the session's record."""
+    async def forget_deleted(self, drive: str) -> None:
+        """Remove the list of those who had mounted the drive before it was deleted."""
+        await self.stream.purge(_subject(_deleted(drive), "*"))
 
-        def without(old: StoredSession) -> StoredSession:
-            mounts = tuple(mount for mount in old.mounts if mount.drive != drive)
-            deleted = {*old.deleted_guests, drive} if mounts != old.mounts else old.deleted_guests
-            return old.model_copy(update={"mounts": mounts, "deleted_guests": tuple(sorted(deleted))})
-
-        # The session may have been deleted.
+    async def mark_deleted(self, session_id: str, drive: str) -> None:
+        # The session may have been deleted too.
         with suppress(Problem):
-            await self.sessions.change(session_id, without)
+            await self.sessions.change(session_id, lambda old: old.after_deletion(drive))
 
     async def _sessions_by_host(self, drive: str) -> AsyncIterator[list[StoredSession]]:
         for host in await self._hosts(drive):
@@ -80,6 +77,10 @@ class MountedBy:
 
     async def _hosts(self, drive: str) -> list[str]:
         return [subject.rpartition(".")[2] for subject in await self.stream.subjects(_subject(drive, "*"))]
+
+
+def _deleted(drive: str) -> str:
+    return f"deleted-{drive}"
 
 
 def _subject(drive: str, host: str) -> str:

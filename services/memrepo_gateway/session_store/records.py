@@ -59,7 +59,7 @@ class StoredSession(BaseModel, frozen=True):
     teams: tuple[str, ...] = ()  # as they were last asked for
     mounts: tuple[StoredMount, ...] = ()  # including those that have been unmounted
     had_guest: bool = False
-    deleted_guests: tuple[str, ...] = ()  # their drives, since a deleted guest's mount is removed with its name
+    deleted_drives: tuple[str, ...] = ()  # those that were deleted after it had mounted them
     # Whether the platform has named the user, or anyone else, as a message's `author` since the session was shared.
     names_user: bool = False
     names_others: bool = False
@@ -105,8 +105,8 @@ class StoredSession(BaseModel, frozen=True):
 
     @property
     def drives_mounted(self) -> list[str]:
-        """Return every drive that the session has ever mounted."""
-        return [*(mount.drive for mount in self.mounts), *self.deleted_guests]
+        """Return the drives that the session has ever mounted, but for those that have been deleted since."""
+        return [mount.drive for mount in self.mounts if not mount.is_deleted]
 
     @property
     def unnamed_role(self) -> Role:
@@ -160,6 +160,15 @@ class StoredSession(BaseModel, frozen=True):
             )
         return self.model_copy(update=update)
 
+    def after_deletion(self, drive: str) -> "StoredSession":
+        """Return the session once a drive is deleted. A guest's mount is removed, since its name is their user id."""
+        if drive not in self.drives_mounted:
+            return self
+        kept = (one for one in self.mounts if one.drive != drive or one.kind == "team")
+        mounts = tuple(one.model_copy(update={"is_deleted": True}) if one.drive == drive else one for one in kept)
+        deleted = tuple(dict.fromkeys((*self.deleted_drives, drive)))
+        return self.model_copy(update={"mounts": mounts, "deleted_drives": deleted})
+
     def context_givings(self, contexts: Mapping[str, Loaded], now: float) -> list[Giving]:
         """Return the givings for contexts, by drive, that were loaded for the session's present project."""
         project = len(self.earlier_projects)
@@ -193,6 +202,11 @@ class SessionChain:
     def began(self) -> float:
         """Return when the conversation began. A child may have been given what was said to its ancestors."""
         return min(one.began for one in self.everyone)
+
+    @property
+    def drives_had(self) -> list[str]:
+        """Return the session's drive, and those that it or an ancestor has mounted, which may have told it of them."""
+        return [self.session.drive, *(drive for one in self.everyone for drive in one.drives_mounted)]
 
     @property
     def unwritable(self) -> Spans:

@@ -7,7 +7,7 @@ from functools import cache
 from memrepo_contracts.activity import NoteUse
 from memrepo_contracts.ids import is_team
 from memrepo_gateway.activity import NoteUseRecorder, for_hosts
-from memrepo_gateway.session_store import SessionChain, StoredSession
+from memrepo_gateway.session_store import SessionChain
 from memrepo_gateway.transcripts.fingerprints import ErasedInMessages, salt_of
 from memrepo_notes.erasure import QuotedLines
 from memrepo_runtime.fairness import FairQueue
@@ -24,9 +24,8 @@ class ErasureScreen:
         self._paged = FairQueue("late messages", 2, per_org=1, max_waiting=64)
 
     async def records(self, chain: SessionChain) -> dict[str, NoteUse]:
-        """Return the record of each drive that the session has had, or an ancestor, which may have told it of that."""
-        mounted = (drive for session in chain.everyone for drive in session.drives_mounted)
-        drives = dict.fromkeys((chain.session.drive, *mounted))
+        """Return the record of each drive that the session or an ancestor has had, also if that is deleted."""
+        drives = dict.fromkeys((*chain.drives_had, *(drive for one in chain.everyone for drive in one.deleted_drives)))
         return {drive: await self._note_use.written(drive) for drive in drives}
 
     @asynccontextmanager
@@ -44,35 +43,33 @@ class ErasureScreen:
 class MessageScreen:
     """Takes what was erased from any of a session's drives out of the texts of one upload."""
 
-    def __init__(self, session: StoredSession, known: dict[str, NoteUse], overtaking: set[str]) -> None:
+    def __init__(self, chain: SessionChain, known: dict[str, NoteUse], overtaking: set[str]) -> None:
         """The messages are older than the latest erasure of each drive in `overtaking`, whatever their times."""
+        session, self._existing = chain.session, set(chain.drives_had)
         self._own, self._known, self._overtaking = session.drive, known, overtaking
-        self._erased_from = cache(
-            lambda drive, min_inside: ErasedInMessages(drive, known[drive], session.id, session.source, min_inside)
-        )
-        self._left_by = cache(lambda drive: _screens_for_host(drive, known[drive], session))
         self.has_erasures = any(record.erased for record in known.values())
 
-    def without(self, text: str, said: float, is_own: bool) -> str:
-        """Screen a text that was `said` then or later. It `is_own` if these may be the words of the session's user."""
+        def erased_in(drive: str, record: NoteUse, is_own: bool) -> ErasedInMessages:
+            min_inside = _MIN_INSIDE_HOSTS_WORDS if is_own and drive != session.drive and not is_team(drive) else 0
+            return ErasedInMessages(drive, record, session.id, session.source, min_inside)
+
+        self._erased = cache(lambda drive, is_own: erased_in(drive, known[drive], is_own))
+        self._erased_earlier = cache(lambda drive, is_own: erased_in(drive, for_hosts.erasures(known[drive]), is_own))
+        self._quoted = cache(lambda drive: QuotedLines(salt_of(drive), for_hosts.quotes(known[drive])))
+
+    def without(self, text: str, said: float, *, may_be_own: bool, is_own: bool) -> str:
+        """Screen a text that was `said` then or later. The flags say whether these are the words of the session's user.
+
+        Those are no copy of an emptied drive's lines, of which some are common words.
+        """
         for drive, record in self._known.items():
-            if drive in self._overtaking or said < record.erased:
-                is_guests = drive != self._own and not is_team(drive)
-                text = self._erased_from(drive, _MIN_INSIDE_HOSTS_WORDS if is_own and is_guests else 0).without(text)
+            is_overtaken = drive in self._overtaking
+            if drive in self._existing and (is_overtaken or said < record.erased):
+                text = self._erased(drive, may_be_own).without(text)
+            if drive != self._own and (is_overtaken or said < record.emptied):
+                text = self._erased_earlier(drive, may_be_own).without(text)
+                text = text if is_own else self._quoted(drive).without(text)
         return text
-
-    def without_emptied(self, text: str, said: float) -> str:
-        """Screen a text for the mounted drives that were emptied or deleted. The user's own words need none of this."""
-        for drive, record in self._known.items():
-            if drive != self._own and record.emptied and (drive in self._overtaking or said < record.emptied):
-                quoted, erased = self._left_by(drive)
-                text = erased.without(quoted.without(text))
-        return text
-
-
-def _screens_for_host(drive: str, record: NoteUse, session: StoredSession) -> tuple[QuotedLines, ErasedInMessages]:
-    quotes, erased = for_hosts.unpacked(record)
-    return QuotedLines(salt_of(drive), quotes), ErasedInMessages(drive, erased, session.id, session.source)
 
 
 def erased_between(before: dict[str, NoteUse], after: dict[str, NoteUse]) -> set[str]:

@@ -95,7 +95,7 @@ class TranscriptIntake:
                     off = union(off, [(0, cleared - _INSTANT)])
                 screened = await self._screen(chain, messages, off, own, last, now)
                 places = [at for at in screened.kept if at >= done]
-                kept, screen = [messages[at] for at in places], MessageScreen(chain.session, known, overtaking)
+                kept, screen = [messages[at] for at in places], MessageScreen(chain, known, overtaking)
                 cleaned = await self._cleaned(chain, kept, screen, earliest)
             new, left = await self._store(chain, cleaned, records) if cleaned else (0, 0)
             start, done = done, places[-left] if left else len(messages)
@@ -182,13 +182,13 @@ class TranscriptIntake:
             said, unnamed = earliest(message), hears_others and message.author is None
             is_users = not unnamed or session.unnamed_role == "user"
 
-            def mask(text: str, is_own: bool = False) -> str:
+            def mask(text: str, as_user: bool = False) -> str:
                 if is_stored:
                     return ""
-                text = text if is_own and is_users else screen.without_emptied(text, said)
-                return self.secret_scanner.mask(screen.without(text, said, is_own))
+                left = screen.without(text, said, may_be_own=as_user, is_own=as_user and is_users)
+                return self.secret_scanner.mask(left)
 
-            return plain(message, session.user, mask, partial(mask, is_own=True))._replace(unnamed=unnamed)
+            return plain(message, session.user, mask, partial(mask, as_user=True))._replace(unnamed=unnamed)
 
         return await asyncio.to_thread(lambda: list(map(clean, messages, stored)))
 

@@ -5,10 +5,11 @@ A message is withheld if the time in which it can have been said touches a time 
 | The message | Was said |
 |---|---|
 | has `at` | then; up to five minutes earlier if the request shows that the platform's clock is ahead |
-| has none, and is `unanswered` | since the session's latest message; with none, as below, or at any time |
+| has none, and is `unanswered` | since the session's latest message, if the request has an `at` that is no earlier |
+| is `unanswered` otherwise | as below, or at any time |
 | has none otherwise | since its session, or the first of its ancestors, began |
 
-The order of messages or of requests proves nothing, because requests may have waited in a queue. A message that was
+The order in which requests arrive proves nothing, because they may have waited in a queue. A message that was
 once withheld is also known by a short hash, so that it is withheld in another session too.
 """
 
@@ -54,11 +55,13 @@ class Upload:
         `last` is the time of the session's latest message, or 0.
         """
         margin = clock_margin((message.at for message in self.messages), self.now)
+        # A request that has been overtaken does not follow the session's latest message.
+        is_next = max((one.at.timestamp() for one in self.messages if one.at), default=0) >= last
         has_been_off = bool(within(off, min(started, self.now), self.now))
 
         def is_withheld(index: int, message: PlainMessage) -> bool:
             if message.at is None and message.unanswered:
-                since = last or (min(started, self.now) if message.unanswered == "session" else 0)
+                since = (is_next and last) or (min(started, self.now) if message.unanswered == "session" else 0)
                 return bool(within(off, since, self.now)) or self._unanswered_mark(index) in known
             if message.at is None:
                 return has_been_off or self._is_known(index, known)

@@ -36,7 +36,6 @@ class NoteUseData(DriveDataStore):
             if is_all:
                 # Until now, sessions could read the drive, and so could quote it in a message that is yet to arrive.
                 await self.recorder.erased(drive, NoteUse(), erasure.operation, erasure.part, is_all=True)
-                await self.recorder.end_emptying(drive)
             await self.recorder.forget_notes(drive, None if is_all else erasure.found.paths)
             await self.recorder.shred_old_records(drive)
 

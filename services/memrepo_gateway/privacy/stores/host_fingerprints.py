@@ -16,7 +16,7 @@ from memrepo_gateway.transcripts import salt_of
 from memrepo_notes.erasure import quote_fingerprints
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
-from memrepo_runtime.storage import DataDamaged, Locks
+from memrepo_runtime.storage import DAMAGE, DataDamaged, Locks
 from memrepo_runtime.tasks import raise_if_cancelled
 from memrepo_runtime.telemetry import Telemetry
 
@@ -46,11 +46,20 @@ class HostFingerprints:
         new = for_hosts.of_quotes(await asyncio.to_thread(quote_fingerprints, salt_of(drive), quotes)) - stored
         await self.recorder.erased(drive, NoteUse(for_hosts=sorted(new)), uuid4().hex, 0, is_all=False)
 
+    async def end(self, drive: str) -> None:
+        """Record that the drive is empty. If it has no hosts, its fingerprints go at once."""
+        await self.recorder.end_emptying(drive)
+        await self._remove_unless_needed(drive)
+
+    async def add_erasures(self, drive: str) -> None:
+        """Keep the fingerprints of the drive's earlier erasures for its hosts, since the drive is being deleted."""
+        await self.recorder.reduce(drive, for_hosts.with_erasures)
+
     async def sweep(self, org_key: str = "") -> None:
         """Remove the fingerprints that are no longer needed, in one organization or in all."""
         for drive in await self.recorder.emptied_drives():
-            # A damaged record has been reported, and must not hold up the others.
-            with suppress(DataDamaged):
+            # One damaged record must not hold up the others.
+            with suppress(DataDamaged, *DAMAGE):
                 if drive.startswith(org_key):
                     await self._remove_unless_needed(drive)
 
@@ -70,7 +79,8 @@ class HostFingerprints:
     async def _remove_unless_needed(self, drive: str) -> None:
         async with self.locks.hold(_lock_of(drive)):
             emptied = (await self.recorder.written(drive)).emptied
-            if emptied <= self.clock() and not await self.mounted_by.has_session(drive, before=emptied):
+            if emptied <= self.clock() and not await self.mounted_by.has_session(drive, by=emptied):
+                await self.mounted_by.forget_deleted(drive)
                 await self.recorder.remove_for_hosts(drive)
 
 

@@ -40,21 +40,26 @@ class HostTranscriptData(DriveDataStore):
         Sessions go on saving during the scrub. Their lines get fingerprints at the last moment before the drive is
         emptied, and are scrubbed afterwards, so that a busy drive cannot keep the erasure from ending.
         """
+        if not erasure.target.all:
+            return
         actor, drive = erasure.actor, erasure.drive
-        if erasure.saved_meanwhile:
-            hosts = await self._fenced_hosts(drive)
+        if erasure.rewritten:
+            hosts = await self._fenced_hosts(drive) if erasure.saved_meanwhile else []
             for quotes in erasure.saved_meanwhile:
                 await self._scrub(hosts, quotes)
-        elif erasure.target.all and not erasure.rewritten and await self.mounted_by.sessions_of(drive):
-            _, parts = await self._lines(actor, drive, after=await self._screen_and_scrub(actor, drive))
-            with parts:
-                async for quotes in _quotes(parts):
-                    await self.fingerprints.add(drive, quotes, set())
-                    erasure.saved_meanwhile.append(quotes)
+            await self.fingerprints.end(drive)
+            return
+        # Even a drive without hosts needs fingerprints, since it may get its first before it is empty.
+        _, parts = await self._lines(actor, drive, after=await self._screen_and_scrub(actor, drive))
+        with parts:
+            async for quotes in _quotes(parts):
+                await self.fingerprints.add(drive, quotes, set())
+                erasure.saved_meanwhile.append(quotes)
 
     async def delete(self, deletion: DriveDeletion) -> None:
         if await self.mounted_by.sessions_of(deletion.drive):
             await self._screen_and_scrub(deletion.actor, deletion.drive)
+            await self.fingerprints.add_erasures(deletion.drive)
 
     async def _screen_and_scrub(self, actor: Actor, drive: str) -> int:
         """Take the drive's lines out of later and of stored messages. Return the serial up to which that is done."""
@@ -63,9 +68,9 @@ class HostTranscriptData(DriveDataStore):
         with parts:
             async for quotes in _quotes(parts):
                 await self.fingerprints.add(drive, quotes, stored)
-            hosts = await self._fenced_hosts(drive)
-            async for quotes in _quotes(parts):
-                await self._scrub(hosts, quotes)
+            if hosts := await self._fenced_hosts(drive):
+                async for quotes in _quotes(parts):
+                    await self._scrub(hosts, quotes)
         return serial
 
     async def _lines(self, actor: Actor, drive: str, after: int) -> tuple[int, IO[bytes]]:
