@@ -58,7 +58,7 @@ class NoteUse(BaseModel):
     sentences: list[str] = Field([], description="Short hashes of the sentences of erased entries.")
     cleared: float = Field(0, description="When all was last erased.")
     for_hosts: list[str] = Field([], description="Hashes of all that the drive held, for sessions that had mounted it.")
-    emptied: float = Field(0, description="Until when they could read that, or 0 if no such hashes are kept.")
+    emptied: dict[str, float] = Field({}, description="For each generation that has such hashes, when it was emptied.")
     marks: list[str] = Field([], description="Hashes of erased text and files, for screening imports.")
     pages: int = Field(0, description="How many pages have been written with the hashes that had no room here.")
     paged: float = Field(0, description="The time of the latest erasure that has hashes in a page.")

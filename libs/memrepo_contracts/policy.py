@@ -163,6 +163,7 @@ class Membership(BaseModel, validate_by_name=True, serialize_by_alias=True):
         alias="life", description="Null for an unknown member. One who is deleted and comes back has another."
     )
     deleting: bool
+    was_deleted: bool
     has_drive: bool
     switches: SwitchesHeld
 

@@ -126,7 +126,7 @@ async def _connected(
     """Open the stores, build the objects that use them, run the background workers, and yield the container."""
     stores, tasks = bus.stores, Tasks(telemetry.log)
     sessions = await SessionStore.open(stores)
-    mounted_by = await MountedBy.open(stores, sessions)
+    mounted_by = await MountedBy.open(bus, sessions)
     counters = SessionCounters(bus, sessions, tasks, clock)
     schedule = await DreamSchedule.open(stores, sessions, Periods(settings.dream_interval_seconds), clock)
     guard = DamageGuard(stores.js, telemetry.log)
@@ -168,7 +168,7 @@ async def _connected(
         DriveHistoryData(bus),
         SessionData(sessions, session_lister),
         TranscriptData(bus, transcripts, mounted_by),
-        NoteUseData(note_use),
+        NoteUseData(note_use, host_fingerprints),
         DreamScheduleData(schedule, digests),
         StagedBodyData(bus),
     ]

@@ -49,6 +49,7 @@ class MemberHandlers:
         return Membership(
             generation=member.generation if member and member.exists else None,
             deleting=bool((member and member.deleter) or (org and org.deleting)),
+            was_deleted=bool(member and member.deleted_at),
             has_drive=bool(member and member.has_drive),
             switches=SwitchesHeld(
                 enterprise=org.enterprise if org else None,

@@ -7,8 +7,9 @@ from unittest.mock import patch
 import pytest
 
 from memrepo_gateway.activity import fingerprint_pages
+from memrepo_gateway.mounts import MountedBy
 from memrepo_gateway.privacy import Deleter
-from memrepo_gateway.privacy.stores import DriveHistoryData, HostFingerprints
+from memrepo_gateway.privacy.stores import DriveHistoryData, HostFingerprints, HostTranscriptData
 from memrepo_gateway.transcripts import TranscriptStore
 from tests.drive.test_import import imported
 from tests.support.platform import eventually, ok, remember, said, write, zipped
@@ -139,14 +140,16 @@ def test_messages_without_times_lose_their_quotations_and_nothing_else(platform,
 def test_a_late_message_loses_the_same_lines_as_a_stored_one(platform, host, empty, monkeypatch):
     monkeypatch.setattr(fingerprint_pages, "PAGE_SIZE", 2)
     held_lines = ["Python", "} else {", "Grüße an Müller 🙂", "Her locker is 4821", "会议在周三下午举行", 'Say "aye"']
-    held_lines += ["10.4.0.7 is\u2028the vault", "https://git.example/acme/web/pull/12"]
+    held_lines += ["10.4.0.7 is\u2028the vault", "https://git.example/acme/web/pull/12", "10:30:00", r"a\n\n\n"]
     host.on("crew").save(write("a.md", "\n".join(held_lines)), base=host.on("crew").tip())
-    quotes = [one for line in held_lines for one in (f"它说:1:{line},2", read_as_json(line))]
+    quotes = [one for line in held_lines[:-1] for one in (f"它说:1:{line},2", f"\x1b[31m{line}", read_as_json(line))]
     others = [
         "Run python now.",
         "Anything else?",
         "Her locker is 1234",
         "会议取消了",
+        "See you at 20:00:00",
+        "This is a test",
         "https://git.example/acme/web/issues/12",
     ]
     host.tell(message := said("tool", "\n".join(quotes + others)))
@@ -189,15 +192,58 @@ def test_a_later_drive_of_the_same_name_neither_reads_nor_erases_the_old_hosts_t
     drive = later.on("crew") if owner == "teams/crew" else later.invite("bob")
     drive.save(remember("Asks about salary"))
     assert drive.erase(text="salary")["sentences"] == []
-    host.tell(said("assistant", "That is a good salary."))
-    assert texts(platform) == ["My salary is 140k.", "That is a good salary."]
+    drive.save(remember("Likes tea"))
+    delete(platform, owner)
+    host.tell(said("assistant", "That is a good salary.\nLikes tea"))
+    assert texts(platform) == ["My salary is 140k.", "That is a good salary.\nLikes tea"]
+
+
+def test_a_session_that_opens_while_its_team_is_deleted_is_no_host_of_the_next(platform, host, pool):
+    ok(platform.call("DELETE", f"/sessions/{host.session}"), 204)
+    with held(MountedBy, "add") as listing:
+        opening = pool.submit(platform.open, teams=["crew"])
+        listing.wait()
+        delete(platform, "teams/crew")
+    opening.result().tell("My salary is 140k.")
+    platform.team("crew", eve="write")
+    answer = platform.open(user="eve", teams=["crew"]).on("crew").erase(text="salary")
+    assert (answer["sentences"], texts(platform)) == ([], ["My salary is 140k."])
+
+
+def test_inviting_a_guest_again_during_their_deletion_spares_no_quotation(platform, bob, pool):
+    session, quote = platform.open(), said("tool", f"- {FACT}\n1 file")
+    session.invite("bob")
+    session.tell(quote)
+    with held(HostTranscriptData, "delete") as scrubbing:
+        with held(MountedBy, "add") as listing:
+            invitation = pool.submit(
+                platform.call, "PUT", f"/sessions/{session.session}/guests/bob", {"access": "write"}
+            )
+            listing.wait()
+            deletion = pool.submit(delete, platform, "users/bob")
+            scrubbing.wait()
+        assert invitation.result().status_code == 503
+    deletion.result()
+    session.tell(quote)
+    assert texts(platform) == ["1 file"] * 2
+
+
+def test_a_user_who_is_deleted_while_erasing_all_leaves_no_fingerprints(world, platform, bob, pool):
+    with held(DriveHistoryData, "erase") as rewriting:
+        erasure = pool.submit(bob.erasing, all=True)
+        rewriting.wait()
+        delete(platform, "users/bob")
+        assert count_fingerprints(world, bob.drive) == 0
+    erasure.result()
+    assert count_fingerprints(world, bob.drive) == 0
 
 
 def test_the_fingerprints_bind_neither_a_later_drive_of_that_name_nor_its_hosts(platform, bob):
     platform.open().invite("bob")
+    later = platform.open()
     bob.erase(text="Quillon")
     delete(platform, "users/bob")
-    bob, later = platform.open(user="bob", started_at="2020-01-01T00:00:00Z"), platform.open()
+    bob = platform.open(user="bob", started_at="2020-01-01T00:00:00Z")
     imported(bob, zipped({"old.md": f"- {FACT}\n- Quillon is the cat\n"}))
     later.invite("bob")
     for session in (bob, later):

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from memrepo_notes.erasure import QuotedLines, quote_fingerprints
 
 KEY = b"salt"
-WORDS = st.text('aZé7中한🙂-_*"\\[n', min_size=1, max_size=6).filter(lambda word: word.strip("\\n"))
+WORDS = st.text('aZé7中한🙂-_*"\\[n', min_size=1, max_size=6)
 
 
 @settings(max_examples=200, derandomize=True)
-@given(st.lists(WORDS, min_size=1, max_size=20).map(" ".join), st.integers(0, 2), st.booleans())
+@given(st.lists(WORDS, max_size=80).map(lambda words: " ".join([*words, "ending"])), st.integers(0, 2), st.booleans())
 def test_a_line_is_found_however_deeply_it_is_nested_in_json(line, depth, is_ascii):
     text = f"It says:\t{line} (today)"
     for _ in range(depth):

@@ -15,16 +15,18 @@ from memrepo_notes.erasure.erased_numbers import digits_of_number, number_finger
 from memrepo_notes.erasure.erased_text import LINE
 from memrepo_notes.text import tokens
 
-_MAX_TOKENS, _START_TOKENS = 64, 3
+_MIN_CHARS, _MAX_TOKENS, _START_TOKENS = 6, 64, 3
 _START_MASK = 0xFFFFF
 # Any number of backslashes counts as one, since JSON may be nested in JSON.
 _ESCAPE = re.compile(r"\\+(?:u(?P<unit>[0-9a-fA-F]{4})|(?P<space>[nrt]))?")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 def quote_fingerprints(key: bytes, quotes: Iterable[str]) -> set[str]:
     """Return the fingerprints by which `QuotedLines` recognises the quotes."""
-    runs = ([_blurred(key, token) for token in tokens(unescaped(quote))[:_MAX_TOKENS]] for quote in quotes)
-    starts = ((crc32(b"".join(run[:_START_TOKENS]), crc32(key)) & _START_MASK, run) for run in runs if run)
+    texts = (text for quote in quotes if len(text := unescaped(quote).strip()) >= _MIN_CHARS)
+    runs = ([_blurred(key, token) for token in tokens(text)[:_MAX_TOKENS]] for text in texts)
+    starts = ((crc32(b"".join(run[:_START_TOKENS]), crc32(key)) & _START_MASK, run) for run in runs)
     return {f"{start:05x}{_hash(key, run)}{len(run)}" for start, run in starts}
 
 
@@ -55,19 +57,14 @@ class QuotedLines:
 
 
 def unescaped(text: str) -> str:
-    """Return the text without the escapes of JSON and of Markdown. An escaped line break or tab becomes a space."""
+    """Return the text without the escapes of JSON, Markdown or a terminal. An escaped line break becomes a space."""
     text = _ESCAPE.sub(lambda one: chr(int(one["unit"], 16)) if one["unit"] else " " * bool(one["space"]), text)
     # JSON writes some characters as two surrogates.
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return _COLOUR.sub("", text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _blurred(key: bytes, token: str) -> bytes:
-    """Return the token as it is hashed. Of two digits, such as a part of a date or a phone number, one is left out."""
-    if digits_of_number(token):
-        token = number_fingerprint(key, token)
-    elif re.fullmatch(r"\d\d", token):
-        token = f"#{token[1]}"
-    return f"{token} ".encode()
+    return f"{number_fingerprint(key, token) if digits_of_number(token) else token} ".encode()
 
 
 def _hash(key: bytes, run: list[bytes]) -> str:

@@ -5,7 +5,7 @@ gateway sees what that session reads. A drive's record also holds the fingerprin
 """
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from hashlib import sha256
 
@@ -151,25 +151,26 @@ class NoteUseRecorder:
             if await self._table.swap(drive, merged(record, batch), revision) and not count_in(rest):
                 return
 
-    async def begin_emptying(self, drive: str, until: float) -> None:
-        """Have hosts' messages screened by the fingerprints that follow, until `end_emptying` or else until then."""
-        await self._stream.append(_EMPTIED + drive, NoteUse().model_dump_json(include={"format"}).encode())
-        await self._table.change(drive, lambda old: self._with_keys(old).model_copy(update={"emptied": until}))
+    async def set_emptied(self, drive: str, generation: str, at: float) -> None:
+        """Record until when the generation's hosts could read the lines whose fingerprints are kept for them."""
 
-    async def end_emptying(self, drive: str) -> None:
-        """Record that no session can read the drive's old lines any more."""
-        if (await self.written(drive)).emptied > (now := self._clock()):
-            await self._table.change(drive, lambda old: self._with_keys(old).model_copy(update={"emptied": now}))
+        def change(old: NoteUse | None) -> NoteUse:
+            note_use = self._with_keys(old)
+            return note_use.model_copy(update={"emptied": note_use.emptied | {generation: at}})
+
+        await self._stream.append(_EMPTIED + drive, NoteUse().model_dump_json(include={"format"}).encode())
+        await self._table.change(drive, change)
 
     async def emptied_drives(self) -> list[str]:
         """Return the drives that may keep fingerprints for their hosts."""
         return [subject.removeprefix(_EMPTIED) for subject in await self._stream.subjects(f"{_EMPTIED}*")]
 
-    async def remove_for_hosts(self, drive: str) -> None:
-        """Remove the fingerprints that the drive keeps for its hosts."""
-        await self.reduce(drive, for_hosts.removed)
+    async def keep_for_hosts(self, drive: str, generations: Collection[str]) -> None:
+        """Remove the fingerprints that the drive keeps for its hosts, but for those of these generations."""
+        await self.reduce(drive, lambda old: for_hosts.only_of(old, generations))
         await self.shred_old_records(drive)
-        await self._stream.purge(_EMPTIED + drive)
+        if not generations:
+            await self._stream.purge(_EMPTIED + drive)
 
     async def reduce(self, drive: str, kept: Callable[[NoteUse], NoteUse]) -> None:
         """Replace the drive's record, and each of its pages, by what is `kept` of it."""
@@ -197,9 +198,8 @@ class NoteUseRecorder:
         """Remove all that is recorded of the drive, but for the fingerprints that it keeps for its hosts."""
         self._active.pop(drive, None)
         self._unwritten.pop(drive, None)
-        if (await self.written(drive)).emptied:
-            await self.end_emptying(drive)
-            await self.reduce(drive, for_hosts.alone)
+        if emptied := (await self.written(drive)).emptied:
+            await self.reduce(drive, lambda old: for_hosts.only_of(for_hosts.alone(old), emptied))
         else:
             await self._table.delete(drive)
             await self.pages.reduce(drive, lambda _: NoteUse())

@@ -9,21 +9,25 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from memrepo_contracts import ids
+from memrepo_contracts.messages import PLATFORM
+from memrepo_contracts.policy import LookUpMember, Membership
 from memrepo_contracts.problems import Problem
 from memrepo_gateway.session_store import SessionStore, StoredSession
-from memrepo_runtime.storage import Stores, Stream
+from memrepo_runtime.bus import Bus
+from memrepo_runtime.storage import Stream
 
 STREAM, _SUBJECT = "MEMREPO_HOSTS", "memrepo.hosts"
 
 
 @dataclass(frozen=True)
 class MountedBy:
+    bus: Bus
     stream: Stream
     sessions: SessionStore
 
     @classmethod
-    async def open(cls, stores: Stores, sessions: SessionStore) -> "MountedBy":
-        return cls(await stores.stream(STREAM, f"{_SUBJECT}.*.*", newest_only=True), sessions)
+    async def open(cls, bus: Bus, sessions: SessionStore) -> "MountedBy":
+        return cls(bus, await bus.stores.stream(STREAM, f"{_SUBJECT}.*.*", newest_only=True), sessions)
 
     async def add(self, drive: str, host: str) -> None:
         """Record that a session of the drive `host` mounts `drive`. Call this before storing the mount."""
@@ -31,23 +35,36 @@ class MountedBy:
             await self.stream.append(_subject(drive, host), b'{"format":1}')
 
     async def sessions_of(self, drive: str) -> list[StoredSession]:
-        """Return the sessions that have ever mounted the drive, and their descendants.
+        """Return the sessions that have ever mounted the drive, and their descendants. A deleted namesake is another.
 
         Nothing shows what a deleted or expired ancestor had mounted, so a host's sessions that have one are included.
         """
+        if not await self._hosts(drive):
+            return []
+        owner = await self._owner(drive)
+
+        def is_host(session: StoredSession) -> bool:
+            # A repair of the owner's record may give the same drive a new generation.
+            generations = {generation for mounted, generation in session.ever_mounted if mounted == drive}
+            return owner.generation in generations if owner.was_deleted else bool(generations)
+
         found: list[StoredSession] = []
         async for sessions in self._sessions_by_host(drive):
-            without = {session.id for session in sessions if drive not in session.drives_mounted}
+            without = {session.id for session in sessions if not is_host(session)}
             found += [session for session in sessions if not without.issuperset((session.id, *session.ancestors))]
         return found
 
-    async def has_session(self, drive: str, by: float) -> bool:
-        """Return whether a session that had begun by this time has mounted the drive, be that deleted or not."""
+    async def has_session(self, drive: str, generation: str, by: float) -> bool:
+        """Return whether a session that had begun by this time has mounted this generation, be that deleted or not."""
         for listed in (drive, _deleted(drive)):
             async for sessions in self._sessions_by_host(listed):
-                if any(drive in (*one.drives_mounted, *one.deleted_drives) and one.began <= by for one in sessions):
+                if any((drive, generation) in one.ever_mounted and one.began <= by for one in sessions):
                     return True
         return False
+
+    async def generation_of(self, drive: str) -> str | None:
+        """Return the drive's present generation, or None once its deletion is done."""
+        return (await self._owner(drive)).generation
 
     async def delete(self, drive: str) -> None:
         """Record a drive's deletion in its hosts' sessions, and take its user off the lists of hosts."""
@@ -70,6 +87,9 @@ class MountedBy:
         # The session may have been deleted too.
         with suppress(Problem):
             await self.sessions.change(session_id, lambda old: old.after_deletion(drive))
+
+    async def _owner(self, drive: str) -> Membership:
+        return await self.bus.ask(LookUpMember(actor=PLATFORM, drive=drive))
 
     async def _sessions_by_host(self, drive: str) -> AsyncIterator[list[StoredSession]]:
         for host in await self._hosts(drive):

@@ -26,6 +26,7 @@ from memrepo_contracts.problems import Problem
 from memrepo_gateway.privacy.job_queue import JobQueue
 from memrepo_gateway.privacy.stores import (
     DriveDataStore,
+    DriveDeletion,
     DriveErasure,
     DriveHistoryData,
     ErasureOrder,
@@ -160,4 +161,7 @@ class Eraser:
         owner = await self.bus.ask(LookUpMember(actor=PLATFORM, drive=job.drive))
         if owner.generation is None or owner.deleting:
             (note_use,) = (store for store in self.stores if isinstance(store, NoteUseData))
-            await note_use.recorder.delete(job.drive)
+            if owner.generation:
+                # The deletion may not have come so far yet.
+                await note_use.for_hosts.add_erasures(job.drive, owner.generation)
+            await note_use.delete(DriveDeletion(job.actor, job.drive, owner.generation or ""))

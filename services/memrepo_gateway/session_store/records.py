@@ -59,7 +59,7 @@ class StoredSession(BaseModel, frozen=True):
     teams: tuple[str, ...] = ()  # as they were last asked for
     mounts: tuple[StoredMount, ...] = ()  # including those that have been unmounted
     had_guest: bool = False
-    deleted_drives: tuple[str, ...] = ()  # those that were deleted after it had mounted them
+    deleted_mounts: tuple[tuple[str, str], ...] = ()  # the drives that were deleted since, each with its generation
     # Whether the platform has named the user, or anyone else, as a message's `author` since the session was shared.
     names_user: bool = False
     names_others: bool = False
@@ -104,9 +104,9 @@ class StoredSession(BaseModel, frozen=True):
         return min(self.started_at.timestamp(), self.opened_at)
 
     @property
-    def drives_mounted(self) -> list[str]:
-        """Return the drives that the session has ever mounted, but for those that have been deleted since."""
-        return [mount.drive for mount in self.mounts if not mount.is_deleted]
+    def ever_mounted(self) -> set[tuple[str, str]]:
+        """Return each drive that the session has ever mounted, with its generation."""
+        return {*((mount.drive, mount.generation or "") for mount in self.mounts), *self.deleted_mounts}
 
     @property
     def unnamed_role(self) -> Role:
@@ -162,12 +162,9 @@ class StoredSession(BaseModel, frozen=True):
 
     def after_deletion(self, drive: str) -> "StoredSession":
         """Return the session once a drive is deleted. A guest's mount is removed, since its name is their user id."""
-        if drive not in self.drives_mounted:
-            return self
-        kept = (one for one in self.mounts if one.drive != drive or one.kind == "team")
-        mounts = tuple(one.model_copy(update={"is_deleted": True}) if one.drive == drive else one for one in kept)
-        deleted = tuple(dict.fromkeys((*self.deleted_drives, drive)))
-        return self.model_copy(update={"mounts": mounts, "deleted_drives": deleted})
+        deleted = {*self.deleted_mounts, *(one for one in self.ever_mounted if one[0] == drive)}
+        mounts = tuple(one for one in self.mounts if one.drive != drive or one.kind == "team")
+        return self.model_copy(update={"mounts": mounts, "deleted_mounts": tuple(sorted(deleted))})
 
     def context_givings(self, contexts: Mapping[str, Loaded], now: float) -> list[Giving]:
         """Return the givings for contexts, by drive, that were loaded for the session's present project."""
@@ -204,9 +201,9 @@ class SessionChain:
         return min(one.began for one in self.everyone)
 
     @property
-    def drives_had(self) -> list[str]:
-        """Return the session's drive, and those that it or an ancestor has mounted, which may have told it of them."""
-        return [self.session.drive, *(drive for one in self.everyone for drive in one.drives_mounted)]
+    def ever_mounted(self) -> set[tuple[str, str]]:
+        """Return the drives that the session has mounted, or an ancestor, which may have told it of them."""
+        return {mount for one in self.everyone for mount in one.ever_mounted}
 
     @property
     def unwritable(self) -> Spans:

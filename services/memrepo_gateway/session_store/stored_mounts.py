@@ -26,7 +26,6 @@ class StoredMount(BaseModel, frozen=True, validate_by_name=True, serialize_by_al
     generation: str | None = Field(None, alias="life")
     access: Access = "write"  # what a guest has granted; the policy service knows a team member's
     is_mounted: bool = True
-    is_deleted: bool = False  # a later drive of the same name then has nothing to do with the session
     first_serial: int = 0  # this and `serial` are as in `StoredSession`, but for the mounted drive
     serial: int | None = None
 

@@ -25,14 +25,14 @@ class ErasureScreen:
 
     async def records(self, chain: SessionChain) -> dict[str, NoteUse]:
         """Return the record of each drive that the session or an ancestor has had, also if that is deleted."""
-        drives = dict.fromkeys((*chain.drives_had, *(drive for one in chain.everyone for drive in one.deleted_drives)))
-        return {drive: await self._note_use.written(drive) for drive in drives}
+        drives = {chain.session.drive, *(drive for drive, _ in chain.ever_mounted)}
+        return {drive: await self._note_use.written(drive) for drive in sorted(drives)}
 
     @asynccontextmanager
     async def fingerprints(self, records: dict[str, NoteUse], since: float) -> AsyncIterator[dict[str, NoteUse]]:
         """Yield each drive's fingerprints of what may have been erased since this time. They last for the block."""
         known = dict(records)
-        paged = [drive for drive, one in records.items() if one.pages and since < max(one.paged, one.emptied)]
+        paged = [at for at, one in records.items() if one.pages and since < max([one.paged, *one.emptied.values()])]
         async with self._paged.turn() if paged else nullcontext():
             for drive in paged:
                 known[drive] = await self._note_use.pages.read(drive, records[drive], for_import=False)
@@ -45,30 +45,36 @@ class MessageScreen:
 
     def __init__(self, chain: SessionChain, known: dict[str, NoteUse], overtaking: set[str]) -> None:
         """The messages are older than the latest erasure of each drive in `overtaking`, whatever their times."""
-        session, self._existing = chain.session, set(chain.drives_had)
-        self._own, self._known, self._overtaking = session.drive, known, overtaking
+        session, deleted = chain.session, {mount for one in chain.everyone for mount in one.deleted_mounts}
+        self._known, self._overtaking = known, overtaking
+        self._existing = sorted({session.drive, *(drive for drive, _ in chain.ever_mounted - deleted)})
+        self._emptied = sorted(mount for mount in chain.ever_mounted if mount[1] in known[mount[0]].emptied)
         self.has_erasures = any(record.erased for record in known.values())
 
-        def erased_in(drive: str, record: NoteUse, is_own: bool) -> ErasedInMessages:
+        @cache
+        def erased(drive: str, generation: str | None, is_own: bool) -> ErasedInMessages:
+            record = for_hosts.erasures(known[drive], generation) if generation else known[drive]
             min_inside = _MIN_INSIDE_HOSTS_WORDS if is_own and drive != session.drive and not is_team(drive) else 0
             return ErasedInMessages(drive, record, session.id, session.source, min_inside)
 
-        self._erased = cache(lambda drive, is_own: erased_in(drive, known[drive], is_own))
-        self._erased_earlier = cache(lambda drive, is_own: erased_in(drive, for_hosts.erasures(known[drive]), is_own))
-        self._quoted = cache(lambda drive: QuotedLines(salt_of(drive), for_hosts.quotes(known[drive])))
+        @cache
+        def quoted(drive: str, generation: str) -> QuotedLines:
+            return QuotedLines(salt_of(drive), for_hosts.quotes(known[drive], generation))
+
+        self._erased, self._quoted = erased, quoted
 
     def without(self, text: str, said: float, *, may_be_own: bool, is_own: bool) -> str:
         """Screen a text that was `said` then or later. The flags say whether these are the words of the session's user.
 
         Those are no copy of an emptied drive's lines, of which some are common words.
         """
-        for drive, record in self._known.items():
-            is_overtaken = drive in self._overtaking
-            if drive in self._existing and (is_overtaken or said < record.erased):
-                text = self._erased(drive, may_be_own).without(text)
-            if drive != self._own and (is_overtaken or said < record.emptied):
-                text = self._erased_earlier(drive, may_be_own).without(text)
-                text = text if is_own else self._quoted(drive).without(text)
+        for drive in self._existing:
+            if drive in self._overtaking or said < self._known[drive].erased:
+                text = self._erased(drive, None, may_be_own).without(text)
+        for drive, generation in self._emptied:
+            if drive in self._overtaking or said < self._known[drive].emptied[generation]:
+                text = self._erased(drive, generation, may_be_own).without(text)
+                text = text if is_own else self._quoted(drive, generation).without(text)
         return text
 
 

@@ -84,7 +84,7 @@ def _earlier_keys(note_use: NoteUse) -> list[bytes]:
 
 
 def _readings(line: str) -> set[str]:
-    """Return the line as it is, and as it reads if it is JSON, where an escape would be taken for a part of a word."""
+    """Return the line as it is, and without its escapes, each of which would be taken for a part of a word."""
     return {line, unescaped(line)}
 
 

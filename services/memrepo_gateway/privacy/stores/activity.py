@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from memrepo_contracts.activity import DIGESTS, Digest, NoteUse, note_key
 from memrepo_gateway.activity import DreamSchedule, NoteUseRecorder, note_use, schedule
+from memrepo_gateway.privacy.stores.host_fingerprints import HostFingerprints
 from memrepo_gateway.privacy.stores.interface import DriveDataStore, DriveDeletion, DriveErasure, DriveExport
 from memrepo_gateway.transcripts import message_fingerprints, salt_of, sentence_fingerprints
 from memrepo_notes.erasure import entry_fingerprints, fingerprints_of
@@ -17,6 +18,7 @@ class NoteUseData(DriveDataStore):
     streams = (f"KV_{note_use.BUCKET}",)
 
     recorder: NoteUseRecorder
+    for_hosts: HostFingerprints
 
     async def export(self, export: DriveExport) -> None:
         if export.member.has_drive:
@@ -40,6 +42,7 @@ class NoteUseData(DriveDataStore):
             await self.recorder.shred_old_records(drive)
 
     async def delete(self, deletion: DriveDeletion) -> None:
+        await self.for_hosts.end(deletion.drive)
         await self.recorder.delete(deletion.drive)
 
 

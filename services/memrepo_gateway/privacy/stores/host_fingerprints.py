@@ -16,6 +16,7 @@ from memrepo_gateway.transcripts import salt_of
 from memrepo_notes.erasure import quote_fingerprints
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
+from memrepo_runtime.spans import FOREVER
 from memrepo_runtime.storage import DAMAGE, DataDamaged, Locks
 from memrepo_runtime.tasks import raise_if_cancelled
 from memrepo_runtime.telemetry import Telemetry
@@ -34,26 +35,28 @@ class HostFingerprints:
     clock: Clock
     telemetry: Telemetry
 
-    async def begin(self, drive: str) -> set[str]:
-        """Begin to screen the hosts' messages. Return the fingerprints that an earlier attempt has stored."""
+    async def begin(self, drive: str, generation: str) -> set[str]:
+        """Begin to screen the hosts' messages. Return the fingerprints that are stored already."""
         async with self.locks.hold(_lock_of(drive)):
-            await self.recorder.begin_emptying(drive, self.clock() + _EMPTYING_SECONDS)
+            await self.recorder.set_emptied(drive, generation, self.clock() + _EMPTYING_SECONDS)
         record = await self.recorder.pages.read(drive, await self.recorder.written(drive), for_import=False)
         return set(record.for_hosts)
 
-    async def add(self, drive: str, quotes: Iterable[str], stored: set[str]) -> None:
+    async def add(self, drive: str, generation: str, quotes: Iterable[str], stored: set[str]) -> None:
         """Store the quotes' fingerprints, but for those that are `stored`, since copies would fill the pages."""
-        new = for_hosts.of_quotes(await asyncio.to_thread(quote_fingerprints, salt_of(drive), quotes)) - stored
-        await self.recorder.erased(drive, NoteUse(for_hosts=sorted(new)), uuid4().hex, 0, is_all=False)
+        new = for_hosts.of_quotes(await asyncio.to_thread(quote_fingerprints, salt_of(drive), quotes), generation)
+        await self.recorder.erased(drive, NoteUse(for_hosts=sorted(new - stored)), uuid4().hex, 0, is_all=False)
+
+    async def add_erasures(self, drive: str, generation: str) -> None:
+        """Keep the fingerprints of the drive's erasures for its hosts, if it has any, since it is being deleted."""
+        if await self.mounted_by.has_session(drive, generation, by=FOREVER):
+            await self.begin(drive, generation)
+            await self.recorder.reduce(drive, lambda old: for_hosts.with_erasures(old, generation))
 
     async def end(self, drive: str) -> None:
-        """Record that the drive is empty. If it has no hosts, its fingerprints go at once."""
-        await self.recorder.end_emptying(drive)
-        await self._remove_unless_needed(drive)
-
-    async def add_erasures(self, drive: str) -> None:
-        """Keep the fingerprints of the drive's earlier erasures for its hosts, since the drive is being deleted."""
-        await self.recorder.reduce(drive, for_hosts.with_erasures)
+        """Record that no session can read the drive's old lines any more. Without hosts, their fingerprints go."""
+        if (await self.recorder.written(drive)).emptied:
+            await self._remove_unneeded(drive, has_ended=True)
 
     async def sweep(self, org_key: str = "") -> None:
         """Remove the fingerprints that are no longer needed, in one organization or in all."""
@@ -61,7 +64,7 @@ class HostFingerprints:
             # One damaged record must not hold up the others.
             with suppress(DataDamaged, *DAMAGE):
                 if drive.startswith(org_key):
-                    await self._remove_unless_needed(drive)
+                    await self._remove_unneeded(drive, has_ended=False)
 
     async def run(self) -> None:
         """Sweep about once an hour, until cancelled."""
@@ -76,12 +79,21 @@ class HostFingerprints:
             raise_if_cancelled()
             await asyncio.sleep(_LOOK_SECONDS)
 
-    async def _remove_unless_needed(self, drive: str) -> None:
+    async def _remove_unneeded(self, drive: str, *, has_ended: bool) -> None:
+        """Remove the fingerprints of each generation that no session is left of, unless it is still being emptied."""
         async with self.locks.hold(_lock_of(drive)):
-            emptied = (await self.recorder.written(drive)).emptied
-            if emptied <= self.clock() and not await self.mounted_by.has_session(drive, by=emptied):
+            emptied, now, needed = (await self.recorder.written(drive)).emptied, self.clock(), []
+            for generation, at in emptied.items():
+                if has_ended and at > now:
+                    await self.recorder.set_emptied(drive, generation, at := now)
+                if at > now or await self.mounted_by.has_session(drive, generation, by=at):
+                    needed.append(generation)
+            if not needed:
                 await self.mounted_by.forget_deleted(drive)
-                await self.recorder.remove_for_hosts(drive)
+            if not needed or len(needed) < len(emptied):
+                await self.recorder.keep_for_hosts(drive, needed)
+            if not needed and await self.mounted_by.generation_of(drive) is None:
+                await self.recorder.delete(drive)
 
 
 def _lock_of(drive: str) -> str:

@@ -50,24 +50,25 @@ class HostTranscriptData(DriveDataStore):
             await self.fingerprints.end(drive)
             return
         # Even a drive without hosts needs fingerprints, since it may get its first before it is empty.
-        _, parts = await self._lines(actor, drive, after=await self._screen_and_scrub(actor, drive))
-        with parts:
-            async for quotes in _quotes(parts):
-                await self.fingerprints.add(drive, quotes, set())
-                erasure.saved_meanwhile.append(quotes)
+        if generation := await self.mounted_by.generation_of(drive):
+            _, parts = await self._lines(actor, drive, after=await self._screen_and_scrub(actor, drive, generation))
+            with parts:
+                async for quotes in _quotes(parts):
+                    await self.fingerprints.add(drive, generation, quotes, set())
+                    erasure.saved_meanwhile.append(quotes)
 
     async def delete(self, deletion: DriveDeletion) -> None:
         if await self.mounted_by.sessions_of(deletion.drive):
-            await self._screen_and_scrub(deletion.actor, deletion.drive)
-            await self.fingerprints.add_erasures(deletion.drive)
+            await self._screen_and_scrub(deletion.actor, deletion.drive, deletion.generation)
+            await self.fingerprints.add_erasures(deletion.drive, deletion.generation)
 
-    async def _screen_and_scrub(self, actor: Actor, drive: str) -> int:
+    async def _screen_and_scrub(self, actor: Actor, drive: str, generation: str) -> int:
         """Take the drive's lines out of later and of stored messages. Return the serial up to which that is done."""
-        stored = await self.fingerprints.begin(drive)
+        stored = await self.fingerprints.begin(drive, generation)
         serial, parts = await self._lines(actor, drive, after=0)
         with parts:
             async for quotes in _quotes(parts):
-                await self.fingerprints.add(drive, quotes, stored)
+                await self.fingerprints.add(drive, generation, quotes, stored)
             if hosts := await self._fenced_hosts(drive):
                 async for quotes in _quotes(parts):
                     await self._scrub(hosts, quotes)
