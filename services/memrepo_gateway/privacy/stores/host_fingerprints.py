@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from uuid import uuid4
 
 from memrepo_contracts.activity import NoteUse
+from memrepo_contracts.problems import Problem
 from memrepo_gateway.activity import NoteUseRecorder, for_hosts
 from memrepo_gateway.mounts import MountedBy
 from memrepo_gateway.transcripts import salt_of
@@ -17,7 +18,7 @@ from memrepo_notes.erasure import quote_fingerprints
 from memrepo_runtime.errors import OUTAGE
 from memrepo_runtime.service import Clock
 from memrepo_runtime.spans import FOREVER
-from memrepo_runtime.storage import DAMAGE, DataDamaged, Locks
+from memrepo_runtime.storage import DAMAGE, Locks
 from memrepo_runtime.tasks import raise_if_cancelled
 from memrepo_runtime.telemetry import Telemetry
 
@@ -61,8 +62,8 @@ class HostFingerprints:
     async def sweep(self, org_key: str = "") -> None:
         """Remove the fingerprints that are no longer needed, in one organization or in all."""
         for drive in await self.recorder.emptied_drives():
-            # One damaged record must not hold up the others.
-            with suppress(DataDamaged, *DAMAGE):
+            # Neither a damaged record nor a service that is down may end the sweeps.
+            with suppress(Problem, *DAMAGE):
                 if drive.startswith(org_key):
                     await self._remove_unneeded(drive, has_ended=False)
 
