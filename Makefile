@@ -4,6 +4,8 @@ DATA_DIR ?= .memrepo
 BIN := .venv/bin
 TYPESCRIPT := libs/typescript
 WITH_NATS = $(if $(NATS),MEMREPO_NATS_SERVER=$$($(BIN)/python -m scripts.nats_version '$(NATS)') && export MEMREPO_NATS_SERVER &&)
+# Without cached bytecode, each of pytest's processes compiles every test again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help install run demo test test-processes test-long test-packaging test-browser test-claude-code test-frameworks test-deploy test-typescript typescript-types faults lint format bench scale recall eval fuzz
 
@@ -30,7 +32,7 @@ demo: install ## Sessions in two projects learn at once, a dream adds what they 
 test: install ## Run the tests, against a real nats-server and real git (NATS=2.10 or 2.15)
 	$(WITH_NATS) $(BIN)/pytest -q --numprocesses 3 --dist loadfile $(ARGS)
 
-test-processes: install ## Run the manual's examples, and the tests that start, kill and pause services (NATS=…)
+test-processes: install ## Run the manual's examples, and the tests that start, kill, pause and race services (NATS=…)
 	$(WITH_NATS) $(BIN)/pytest -q --numprocesses 3 --dist worksteal --timeout 300 -m processes $(ARGS)
 
 test-long: install ## Run the property tests with EXAMPLES cases each (10,000)

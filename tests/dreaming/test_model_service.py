@@ -10,6 +10,8 @@ from tests.dreaming.planning import action, label, verdicts
 from tests.support.platform import Platform, eventually, forget, ok, remember, said, total
 from tests.support.stand_in import Failure, Prose, Refusal, StandIn
 
+pytestmark = pytest.mark.processes
+
 PROVIDERS = ("anthropic", "openai")
 MODEL_KEY = "a-key-for-the-stand-in"
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"

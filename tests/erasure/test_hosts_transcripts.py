@@ -56,6 +56,7 @@ def empty(request, platform, host):
     return lambda: host.on("crew").erase(all=True) if request.param == "erased" else delete(platform, "teams/crew")
 
 
+@pytest.mark.processes
 def test_erasing_all_reaches_what_is_saved_read_and_quoted_until_the_drive_is_empty(world, platform, host, pool):
     def quote():
         world.now += 10
@@ -75,6 +76,7 @@ def test_erasing_all_reaches_what_is_saved_read_and_quoted_until_the_drive_is_em
 
 
 @pytest.mark.parametrize("then", ["sent again", "deleted"])
+@pytest.mark.processes
 def test_quotations_go_if_erasing_all_fails_once_the_drive_is_empty(platform, host, pool, then):
     host.tell(said("tool", f"- {FACT}\n1 file"))
     erase, failed = DriveHistoryData.erase, []
@@ -169,6 +171,7 @@ def test_what_was_erased_from_a_team_stays_out_after_its_deletion(platform, host
     assert texts(platform) == ["1 file", "", "Pay up."]
 
 
+@pytest.mark.processes
 def test_a_drives_first_host_is_reached_if_it_comes_while_all_is_being_erased(platform, bob, pool):
     quote = said("tool", f"- {FACT}\n1 file")
     with held(DriveHistoryData, "erase") as rewriting:
@@ -198,6 +201,7 @@ def test_a_later_drive_of_the_same_name_neither_reads_nor_erases_the_old_hosts_t
     assert texts(platform) == ["My salary is 140k.", "That is a good salary.\nLikes tea"]
 
 
+@pytest.mark.processes
 def test_a_session_that_opens_while_its_team_is_deleted_is_no_host_of_the_next(platform, host, pool):
     ok(platform.call("DELETE", f"/sessions/{host.session}"), 204)
     with held(MountedBy, "add") as listing:
@@ -210,6 +214,7 @@ def test_a_session_that_opens_while_its_team_is_deleted_is_no_host_of_the_next(p
     assert (answer["sentences"], texts(platform)) == ([], ["My salary is 140k."])
 
 
+@pytest.mark.processes
 def test_inviting_a_guest_again_during_their_deletion_spares_no_quotation(platform, bob, pool):
     session, quote = platform.open(), said("tool", f"- {FACT}\n1 file")
     session.invite("bob")
@@ -228,6 +233,7 @@ def test_inviting_a_guest_again_during_their_deletion_spares_no_quotation(platfo
     assert texts(platform) == ["1 file"] * 2
 
 
+@pytest.mark.processes
 def test_a_user_who_is_deleted_while_erasing_all_leaves_no_fingerprints(world, platform, bob, pool):
     with held(DriveHistoryData, "erase") as rewriting:
         erasure = pool.submit(bob.erasing, all=True)

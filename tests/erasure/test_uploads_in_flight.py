@@ -18,6 +18,8 @@ from tests.support.platform import ok, remember, said, write
 from tests.support.transcripts import stored_messages, stored_texts
 from tests.support.world import held, running
 
+pytestmark = pytest.mark.processes
+
 FACT = "The boat is called Zorblatt"
 
 

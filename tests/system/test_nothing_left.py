@@ -78,6 +78,7 @@ def forget_in_every_way(platform, disks):
     return ada, words.split()
 
 
+@processes
 def test_nothing_is_left_in_the_folder(tmp_path):
     folder = tmp_path / "data"
     with running(folder, cache_dir=folder / "cache", **SETTINGS) as world, world.platform() as platform:
