@@ -4,7 +4,6 @@ The list may name a user who no longer has such a session, but it never misses o
 hosts move to a list of their own, so that a later drive of the same name does not reach their sessions.
 """
 
-from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -39,7 +38,7 @@ class MountedBy:
 
         Nothing shows what a deleted or expired ancestor had mounted, so a host's sessions that have one are included.
         """
-        if not await self._hosts(drive):
+        if not (hosts := await self._hosts(drive)):
             return []
         owner = await self._owner(drive)
 
@@ -49,7 +48,8 @@ class MountedBy:
             return owner.generation in generations if owner.was_deleted else bool(generations)
 
         found: list[StoredSession] = []
-        async for sessions in self._sessions_by_host(drive):
+        for host in hosts:
+            sessions = await self._sessions(host)
             without = {session.id for session in sessions if not is_host(session)}
             found += [session for session in sessions if not without.issuperset((session.id, *session.ancestors))]
         return found
@@ -57,7 +57,8 @@ class MountedBy:
     async def has_session(self, drive: str, generation: str, by: float) -> bool:
         """Return whether a session that had begun by this time has mounted this generation, be that deleted or not."""
         for listed in (drive, _deleted(drive)):
-            async for sessions in self._sessions_by_host(listed):
+            for host in await self._hosts(listed):
+                sessions = await self._sessions(host)
                 if any((drive, generation) in one.ever_mounted and one.began <= by for one in sessions):
                     return True
         return False
@@ -91,9 +92,8 @@ class MountedBy:
     async def _owner(self, drive: str) -> Membership:
         return await self.bus.ask(LookUpMember(actor=PLATFORM, drive=drive))
 
-    async def _sessions_by_host(self, drive: str) -> AsyncIterator[list[StoredSession]]:
-        for host in await self._hosts(drive):
-            yield [session for session, _ in await self.sessions.of_drive(host)]
+    async def _sessions(self, host: str) -> list[StoredSession]:
+        return [session for session, _ in await self.sessions.of_drive(host)]
 
     async def _hosts(self, drive: str) -> list[str]:
         return [subject.rpartition(".")[2] for subject in await self.stream.subjects(_subject(drive, "*"))]

@@ -36,10 +36,13 @@ class HostFingerprints:
     clock: Clock
     telemetry: Telemetry
 
-    async def begin(self, drive: str, generation: str) -> set[str]:
-        """Begin to screen the hosts' messages. Return the fingerprints that are stored already."""
+    async def begin(self, drive: str, generation: str) -> None:
+        """Begin to screen the hosts' messages."""
         async with self.locks.hold(_lock_of(drive)):
             await self.recorder.set_emptied(drive, generation, self.clock() + _EMPTYING_SECONDS)
+
+    async def stored(self, drive: str) -> set[str]:
+        """Return the fingerprints that the drive has for its hosts. This reads all of its pages."""
         record = await self.recorder.pages.read(drive, await self.recorder.written(drive), for_import=False)
         return set(record.for_hosts)
 

@@ -64,7 +64,8 @@ class HostTranscriptData(DriveDataStore):
 
     async def _screen_and_scrub(self, actor: Actor, drive: str, generation: str) -> int:
         """Take the drive's lines out of later and of stored messages. Return the serial up to which that is done."""
-        stored = await self.fingerprints.begin(drive, generation)
+        await self.fingerprints.begin(drive, generation)
+        stored = await self.fingerprints.stored(drive)
         serial, parts = await self._lines(actor, drive, after=0)
         with parts:
             async for quotes in _quotes(parts):
